@@ -1,0 +1,1 @@
+//! The compiler behind `#[model]`.

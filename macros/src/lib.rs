@@ -1,0 +1,1 @@
+//! The attribute macros of rolldiff. Depend on the `rolldiff` crate, which re-exports them.
