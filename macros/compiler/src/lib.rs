@@ -1,1 +1,3 @@
 //! The compiler behind `#[model]`.
+
+pub mod graph;

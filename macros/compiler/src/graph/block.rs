@@ -1,0 +1,271 @@
+//! Statements: the effects of a program, in order.
+
+use super::{BufferId, LoopId, NodeId};
+use proc_macro2::TokenStream;
+
+pub type Block = Vec<Stmt>;
+
+/// A load or store out of range gives 0 or does nothing.
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Load {
+        var: NodeId,
+        buffer: BufferId,
+        index: NodeId,
+    },
+    Store {
+        buffer: BufferId,
+        index: NodeId,
+        value: NodeId,
+    },
+    /// `buffer[index] += value`, where the order of the additions is free.
+    Add {
+        buffer: BufferId,
+        index: NodeId,
+        value: NodeId,
+    },
+    /// Makes a temporary at least `len` long, and keeps its content.
+    Reserve {
+        buffer: BufferId,
+        len: NodeId,
+    },
+    Push {
+        buffer: BufferId,
+        value: NodeId,
+    },
+    Pop {
+        var: NodeId,
+        buffer: BufferId,
+    },
+    /// Panics unless `holds`.
+    Check {
+        holds: NodeId,
+        failure: Failure,
+    },
+    Host(Host),
+    Branch(Branch),
+    Loop(Loop),
+}
+
+/// One element of a result whose place is known at expansion. No two writes of a program share a place, and nothing
+/// loads it afterwards, so their order is free.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Write {
+    pub buffer: BufferId,
+    pub index: usize,
+    pub value: NodeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Failure {
+    Index { index: NodeId, len: NodeId },
+    Message(&'static str),
+}
+
+/// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged or replayed.
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    pub code: Vec<Piece>,
+    /// Whether it may be dropped when nothing uses the variables that it defines.
+    pub removable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// Need not have balanced brackets. `__rt` is the runtime's private module and `__F` the float type.
+    Text(String),
+    /// The user's tokens, with the user's spans.
+    Tokens(TokenStream),
+    /// The value of a node: `__F`, `i64` or `bool`.
+    Use(NodeId),
+    /// The name of a variable that the code assigns.
+    Def(NodeId),
+    /// The name of a buffer that the code binds, or borrows as a slice.
+    Buffer(BufferId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub test: Test,
+    pub then: Block,
+    pub otherwise: Block,
+}
+
+#[derive(Clone, Debug)]
+pub enum Test {
+    Flag(NodeId),
+    /// `if let` on passive data: `code` is what follows the `if`, and the variable `matched` tells the outcome.
+    Pattern {
+        code: Vec<Piece>,
+        matched: NodeId,
+    },
+}
+
+impl Test {
+    pub fn condition(&self) -> NodeId {
+        match *self {
+            Test::Flag(condition) | Test::Pattern { matched: condition, .. } => condition,
+        }
+    }
+}
+
+/// Runs `body` with `counter` from 0 while it is below `trips`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub id: LoopId,
+    pub counter: NodeId,
+    pub trips: NodeId,
+    pub carried: Vec<Carried>,
+    /// Ends the loop after an iteration in which it holds.
+    pub stop: Option<NodeId>,
+    pub body: Block,
+    /// A promise that no iteration loads or stores a place that another one stores.
+    pub disjoint: bool,
+}
+
+/// `current` is `initial` at first, and then the `next` of the iteration before. `result` is its value after the loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    pub current: NodeId,
+    pub initial: NodeId,
+    pub next: NodeId,
+    pub result: NodeId,
+}
+
+impl Loop {
+    pub fn new(id: LoopId, counter: NodeId, trips: NodeId, body: Block) -> Self {
+        Self { id, counter, trips, carried: Vec::new(), stop: None, body, disjoint: false }
+    }
+
+    /// The nodes that are read after the body, in every iteration.
+    pub fn closing_operands(&self) -> impl Iterator<Item = NodeId> {
+        self.carried.iter().map(|carried| carried.next).chain(self.stop)
+    }
+}
+
+/// Both forms of the walk over a statement's operands: `$(mut)?` is their only difference.
+macro_rules! operands {
+    ($stmt:ident, $visit:ident $(, $mutable:tt)?) => {
+        match $stmt {
+            Stmt::Load { index: id, .. } | Stmt::Reserve { len: id, .. } | Stmt::Push { value: id, .. } => $visit(id),
+            Stmt::Branch(Branch { test: Test::Flag(id), .. }) => $visit(id),
+            Stmt::Store { index, value, .. } | Stmt::Add { index, value, .. } => {
+                $visit(index);
+                $visit(value);
+            }
+            Stmt::Pop { .. } => {}
+            Stmt::Check { holds, failure } => {
+                $visit(holds);
+                if let Failure::Index { index, len } = failure {
+                    $visit(index);
+                    $visit(len);
+                }
+            }
+            Stmt::Host(Host { code, .. }) | Stmt::Branch(Branch { test: Test::Pattern { code, .. }, .. }) => {
+                for piece in code {
+                    if let Piece::Use(id) = piece {
+                        $visit(id);
+                    }
+                }
+            }
+            Stmt::Loop(Loop { trips, carried, .. }) => {
+                $visit(trips);
+                for carried in carried {
+                    $visit(&$($mutable)? carried.initial);
+                }
+            }
+        }
+    };
+}
+
+impl Stmt {
+    /// Visits the nodes that are read on reaching this statement, and not those that its blocks read.
+    pub fn for_each_operand(&self, mut visit: impl FnMut(NodeId)) {
+        let mut visit = |id: &NodeId| visit(*id);
+        operands!(self, visit);
+    }
+
+    /// Visits the nodes that are read anywhere in this statement.
+    pub fn for_each_operand_within(&self, visit: &mut impl FnMut(NodeId)) {
+        self.walk(&mut |stmt| {
+            stmt.for_each_operand(&mut *visit);
+            if let Stmt::Loop(looped) = stmt {
+                looped.closing_operands().for_each(&mut *visit);
+            }
+        });
+    }
+
+    /// Replaces the nodes that are read anywhere in this statement.
+    pub fn replace_operands(&mut self, replace: &mut impl FnMut(NodeId) -> NodeId) {
+        self.walk_mut(&mut |stmt| {
+            let mut visit = |id: &mut NodeId| *id = replace(*id);
+            if let Stmt::Loop(looped) = stmt {
+                looped.carried.iter_mut().for_each(|carried| visit(&mut carried.next));
+                looped.stop.iter_mut().for_each(&mut visit);
+            }
+            operands!(stmt, visit, mut);
+        });
+    }
+
+    /// Visits the variables that this statement defines for the statements after it, and not those of its blocks.
+    pub fn for_each_definition(&self, mut visit: impl FnMut(NodeId)) {
+        match self {
+            Stmt::Load { var, .. } | Stmt::Pop { var, .. } => visit(*var),
+            Stmt::Branch(Branch { test: Test::Pattern { matched, .. }, .. }) => visit(*matched),
+            Stmt::Loop(looped) => looped.carried.iter().for_each(|carried| visit(carried.result)),
+            Stmt::Host(host) => {
+                for piece in &host.code {
+                    if let Piece::Def(var) = piece {
+                        visit(*var);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The buffer that this statement accesses, if it is a memory statement.
+    pub fn buffer(&self) -> Option<BufferId> {
+        match *self {
+            Stmt::Load { buffer, .. } | Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => Some(buffer),
+            Stmt::Reserve { buffer, .. } | Stmt::Push { buffer, .. } | Stmt::Pop { buffer, .. } => Some(buffer),
+            _ => None,
+        }
+    }
+
+    /// The opaque code of this statement itself.
+    pub fn host_code(&self) -> Option<&[Piece]> {
+        match self {
+            Stmt::Host(Host { code, .. }) | Stmt::Branch(Branch { test: Test::Pattern { code, .. }, .. }) => Some(code),
+            _ => None,
+        }
+    }
+
+    /// Visits this statement and then those inside it, in order. Blocks nest only as deep as the source does.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+        visit(self);
+        match self {
+            Stmt::Branch(branch) => branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(visit)),
+            Stmt::Loop(looped) => looped.body.iter().for_each(|stmt| stmt.walk(visit)),
+            _ => {}
+        }
+    }
+
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Stmt)) {
+        visit(self);
+        match self {
+            Stmt::Branch(branch) => {
+                branch.then.iter_mut().chain(&mut branch.otherwise).for_each(|stmt| stmt.walk_mut(visit));
+            }
+            Stmt::Loop(looped) => looped.body.iter_mut().for_each(|stmt| stmt.walk_mut(visit)),
+            _ => {}
+        }
+    }
+
+    /// Whether `test` accepts this statement or one inside it.
+    pub fn contains(&self, mut test: impl FnMut(&Stmt) -> bool) -> bool {
+        let mut found: bool = false;
+        self.walk(&mut |stmt| found |= test(stmt));
+        found
+    }
+}

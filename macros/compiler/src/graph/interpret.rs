@@ -1,0 +1,135 @@
+//! Runs a program directly, so that tests can compare a pass's output with its input. `Host` statements are skipped.
+
+use super::{BufferId, BufferKind, FastMap, Graph, Loop, Node, NodeId, Op, Stmt, Ty};
+
+/// The buffers of a run. Integers are held as floats, which is exact for every index.
+pub type Memory = FastMap<BufferId, Vec<f64>>;
+
+/// Runs `block` on `memory`, which must hold every input and output. Temporaries start as NaN.
+/// An error stands for a panic.
+pub fn run(graph: &Graph, block: &[Stmt], memory: &mut Memory) -> Result<(), String> {
+    for buffer in (0..graph.buffer_count() as u32).map(BufferId) {
+        if matches!(graph.buffer(buffer).kind, BufferKind::Temporary | BufferKind::Stack) {
+            memory.insert(buffer, vec![f64::NAN; graph.buffer(buffer).len.unwrap_or(0)]);
+        }
+    }
+    let values: Vec<(u64, f64)> = vec![(0, f64::NAN); graph.node_count()];
+    Machine { graph, memory, values, epochs: FastMap::default(), clock: 1 }.block(block)
+}
+
+struct Machine<'a> {
+    graph: &'a Graph,
+    memory: &'a mut Memory,
+    /// Each node's value, and the iteration of its loop that the value belongs to.
+    values: Vec<(u64, f64)>,
+    epochs: FastMap<super::LoopId, u64>,
+    clock: u64,
+}
+
+impl Machine<'_> {
+    fn block(&mut self, block: &[Stmt]) -> Result<(), String> {
+        block.iter().try_for_each(|stmt| self.stmt(stmt))
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Result<(), String> {
+        match *stmt {
+            Stmt::Load { var, buffer, index } => {
+                self.values[var.index()].1 = self.cell(buffer, index).map_or(0.0, |c| *c)
+            }
+            Stmt::Store { buffer, index, value } | Stmt::Add { buffer, index, value } => {
+                let value: f64 = self.value(value);
+                if let Some(cell) = self.cell(buffer, index) {
+                    *cell = if matches!(stmt, Stmt::Add { .. }) { *cell + value } else { value };
+                }
+            }
+            Stmt::Reserve { buffer, len } => {
+                let len: usize = self.value(len) as usize;
+                let cells: &mut Vec<f64> = self.memory.entry(buffer).or_default();
+                cells.resize(len.max(cells.len()), f64::NAN);
+            }
+            Stmt::Push { buffer, value } => {
+                let value: f64 = self.value(value);
+                self.memory.entry(buffer).or_default().push(value);
+            }
+            Stmt::Pop { var, buffer } => {
+                self.values[var.index()].1 = self.memory.entry(buffer).or_default().pop().ok_or("an empty stack")?;
+            }
+            Stmt::Check { holds, failure } if self.value(holds) == 0.0 => return Err(format!("{failure:?}")),
+            Stmt::Check { .. } | Stmt::Host(_) => {}
+            Stmt::Branch(ref branch) => {
+                let taken: bool = self.value(branch.test.condition()) != 0.0;
+                self.block(if taken { &branch.then } else { &branch.otherwise })?;
+            }
+            Stmt::Loop(ref looped) => self.repeat(looped)?,
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, looped: &Loop) -> Result<(), String> {
+        let mut state: Vec<f64> = looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
+        for counter in 0..self.value(looped.trips) as i64 {
+            self.clock += 1;
+            self.epochs.insert(looped.id, self.clock);
+            self.values[looped.counter.index()].1 = counter as f64;
+            for (carried, &value) in looped.carried.iter().zip(&state) {
+                self.values[carried.current.index()].1 = value;
+            }
+            self.block(&looped.body)?;
+            state = looped.carried.iter().map(|carried| self.value(carried.next)).collect();
+            if looped.stop.is_some_and(|stop| self.value(stop) != 0.0) {
+                break;
+            }
+        }
+        for (carried, value) in looped.carried.iter().zip(state) {
+            self.values[carried.result.index()].1 = value;
+        }
+        Ok(())
+    }
+
+    fn cell(&mut self, buffer: BufferId, index: NodeId) -> Option<&mut f64> {
+        let index: i64 = self.value(index) as i64;
+        self.memory.get_mut(&buffer)?.get_mut(index as usize)
+    }
+
+    fn epoch(&self, id: NodeId) -> u64 {
+        self.epochs.get(&self.graph[id].scope).copied().unwrap_or(1)
+    }
+
+    fn value(&mut self, root: NodeId) -> f64 {
+        let is_known = |id: NodeId| self.graph[id].op == Op::Var || self.values[id.index()].0 == self.epoch(id);
+        for id in self.graph.cone(&[root], is_known) {
+            self.values[id.index()] = (self.epoch(id), self.evaluate(&self.graph[id]));
+        }
+        self.values[root.index()].1
+    }
+
+    fn evaluate(&self, node: &Node) -> f64 {
+        let args: Vec<f64> = node.operands().iter().map(|operand| self.values[operand.index()].1).collect();
+        match node.op {
+            Op::Float(bits) => f64::from_bits(bits),
+            Op::Int(value) => value as f64,
+            Op::Bool(value) => f64::from(value),
+            Op::Var => unreachable!("statements assign variables"),
+            Op::Read(buffer) => {
+                let index: usize = args[0] as i64 as usize;
+                match &self.graph.buffer(buffer).kind {
+                    BufferKind::Table(entries) => entries.get(index).map_or(0.0, |&id| self.evaluate(&self.graph[id])),
+                    _ => self.memory.get(&buffer).and_then(|cells| cells.get(index)).copied().unwrap_or(0.0),
+                }
+            }
+            Op::Math(prim) => prim.evaluate(self.graph.precision, &args),
+            Op::Integer(op) => op.apply(args[0] as i64, args[1] as i64) as f64,
+            Op::Less => f64::from(args[0] < args[1]),
+            Op::LessEqual => f64::from(args[0] <= args[1]),
+            Op::Equal => f64::from(args[0] == args[1]),
+            Op::LessUnsigned => f64::from((args[0] as i64 as u64) < args[1] as i64 as u64),
+            Op::Not => f64::from(args[0] == 0.0),
+            Op::And => f64::from(args[0] != 0.0 && args[1] != 0.0),
+            Op::Or => f64::from(args[0] != 0.0 || args[1] != 0.0),
+            Op::Select => args[if args[0] != 0.0 { 1 } else { 2 }],
+            Op::ToFloat(_) => self.graph.precision.round(args[0]),
+            Op::ToInt(ty) if self.graph[node.args[0]].ty == Ty::Float => ty.saturate(args[0]) as i64 as f64,
+            Op::ToInt(ty) => ty.wrap(args[0] as i128) as i64 as f64,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The intermediate representation that every stage after `syntax` reads and writes.
+//!
+//! A [`Graph`] holds pure scalar nodes. They have no position and cannot fail: a read out of range or a division by
+//! zero gives 0, and the panic that Rust would raise is a separate [`Stmt::Check`]. A [`Block`] orders the effects.
+//! Only loops scope values. A variable defined on the untaken side of a branch holds an arbitrary number, and a
+//! `Select` on the same condition keeps that number out of every result.
+
+mod affine;
+mod block;
+mod fold;
+mod hash;
+pub mod interpret;
+mod node;
+mod primitive;
+mod text;
+pub mod verify;
+
+pub use affine::Affine;
+pub use block::{Block, Branch, Carried, Failure, Host, Loop, Piece, Stmt, Test, Write};
+pub use hash::{FastMap, FastSet, mix};
+pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
+pub use primitive::{Precision, Prim};
+use std::rc::Rc;
+
+/// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands precede their users.
+#[derive(Clone)]
+pub struct Graph {
+    pub precision: Precision,
+    nodes: Vec<Node>,
+    /// Open addressing over `nodes`. Macros run unoptimised, where this is several times faster than a `HashMap`.
+    interned: Vec<NodeId>,
+    buffers: Vec<Buffer>,
+    loop_depths: Vec<u32>,
+}
+
+/// Flat memory of floats or integers.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub ty: Ty,
+    pub kind: BufferKind,
+    pub len: Option<usize>,
+    pub dependence: Dependence,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BufferKind {
+    /// Bound by a `Host` statement and never written: [`Op::Read`] applies.
+    Input,
+    /// Bound by a `Host` statement, and loaded and stored in order.
+    Output,
+    /// Constant nodes: [`Op::Read`] applies.
+    Table(Rc<[NodeId]>),
+    /// Memory of unspecified content. Without a fixed length it grows by [`Stmt::Reserve`].
+    Temporary,
+    /// Memory for [`Stmt::Push`] and [`Stmt::Pop`].
+    Stack,
+}
+
+impl Graph {
+    pub fn new(precision: Precision) -> Self {
+        let interned: Vec<NodeId> = vec![NodeId::NONE; 256];
+        Self { precision, nodes: Vec::new(), interned, buffers: Vec::new(), loop_depths: vec![0] }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn buffer_count(&self) -> usize {
+        self.buffers.len()
+    }
+
+    pub fn buffer(&self, id: BufferId) -> &Buffer {
+        &self.buffers[id.index()]
+    }
+
+    pub fn buffer_mut(&mut self, id: BufferId) -> &mut Buffer {
+        &mut self.buffers[id.index()]
+    }
+
+    pub fn new_buffer(&mut self, ty: Ty, kind: BufferKind, len: Option<usize>, dependence: Dependence) -> BufferId {
+        self.buffers.push(Buffer { ty, kind, len, dependence });
+        BufferId(self.buffers.len() as u32 - 1)
+    }
+
+    /// A table of `constants`, which are of one type. Equal tables are shared.
+    pub fn table(&mut self, constants: &[NodeId]) -> BufferId {
+        let same = |buffer: &Buffer| matches!(&buffer.kind, BufferKind::Table(known) if **known == *constants);
+        if let Some(found) = self.buffers.iter().position(same) {
+            return BufferId(found as u32);
+        }
+        let ty: Ty = constants.first().map_or(Ty::Float, |&first| self[first].ty);
+        self.new_buffer(ty, BufferKind::Table(constants.into()), Some(constants.len()), Dependence::Passive)
+    }
+
+    /// A new loop directly inside `parent`, and its counter.
+    pub fn new_loop(&mut self, parent: LoopId) -> (LoopId, NodeId) {
+        self.loop_depths.push(self.depth(parent) + 1);
+        let id: LoopId = LoopId(self.loop_depths.len() as u32 - 1);
+        (id, self.var(Ty::Int, id, Dependence::Passive))
+    }
+
+    pub fn depth(&self, scope: LoopId) -> u32 {
+        self.loop_depths[scope.index()]
+    }
+
+    /// A value that a statement in `scope` defines.
+    pub fn var(&mut self, ty: Ty, scope: LoopId, dependence: Dependence) -> NodeId {
+        let dependence: Dependence = dependence.of_type(ty);
+        self.nodes.push(Node { op: Op::Var, args: [NodeId::NONE; 3], arity: 0, ty, scope, dependence });
+        NodeId(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn is_active(&self, id: NodeId) -> bool {
+        matches!(self[id].dependence, Dependence::Active)
+    }
+
+    /// Marks, by node index, `roots` and all that they are computed from. Variables are leaves.
+    pub fn reachable(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+        let mut marked: Vec<bool> = vec![false; self.nodes.len()];
+        let mut pending: Vec<NodeId> = roots.into_iter().collect();
+        while let Some(id) = pending.pop() {
+            if !marked[id.index()] {
+                marked[id.index()] = true;
+                pending.extend_from_slice(self[id].operands());
+            }
+        }
+        marked
+    }
+
+    /// `roots` and all that they are computed from, operands first, without entering nodes that `stop` accepts.
+    /// Unlike [`Self::reachable`], the cost does not grow with the rest of the graph.
+    pub fn cone(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let mut seen: FastSet<NodeId> = FastSet::default();
+        let mut found: Vec<NodeId> = Vec::new();
+        let mut pending: Vec<NodeId> = roots.to_vec();
+        while let Some(id) = pending.pop() {
+            if !stop(id) && seen.insert(id) {
+                found.push(id);
+                pending.extend_from_slice(self[id].operands());
+            }
+        }
+        found.sort_unstable();
+        found
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    #[inline(always)]
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+}

@@ -1,0 +1,80 @@
+//! The text form of a program, for tests and for error reports.
+
+use super::{Graph, NodeId, Op, Piece, Stmt};
+use std::fmt::Write;
+
+impl Graph {
+    /// The statements of `block`, one a line, and then the nodes that they read.
+    pub fn text(&self, block: &[Stmt]) -> String {
+        let mut out: String = String::new();
+        self.write_block(block, 0, &mut out);
+        let mut roots: Vec<NodeId> = Vec::new();
+        block.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+        for id in self.cone(&roots, |id| self[id].operands().is_empty()) {
+            let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect();
+            let op: String = match self[id].op {
+                Op::Math(prim) => format!("{prim:?}"),
+                Op::Integer(op) => format!("Int{op:?}"),
+                op => format!("{op:?}"),
+            };
+            let _ = writeln!(out, "{id:?} = {op} {}", operands.join(" "));
+        }
+        out
+    }
+
+    fn name(&self, id: NodeId) -> String {
+        match self[id].op {
+            Op::Float(bits) => format!("{:?}", f64::from_bits(bits)),
+            Op::Int(value) => value.to_string(),
+            Op::Bool(value) => value.to_string(),
+            _ => format!("{id:?}"),
+        }
+    }
+
+    fn write_block(&self, block: &[Stmt], depth: usize, out: &mut String) {
+        let indent: String = "  ".repeat(depth);
+        for stmt in block {
+            let _ = writeln!(out, "{indent}{}", self.heading(stmt));
+            match stmt {
+                Stmt::Branch(branch) => {
+                    self.write_block(&branch.then, depth + 1, out);
+                    let _ = writeln!(out, "{indent}else");
+                    self.write_block(&branch.otherwise, depth + 1, out);
+                }
+                Stmt::Loop(looped) => self.write_block(&looped.body, depth + 1, out),
+                _ => {}
+            }
+        }
+    }
+
+    fn heading(&self, stmt: &Stmt) -> String {
+        match *stmt {
+            Stmt::Load { var, buffer, index } => format!("{var:?} = {buffer:?}[{}]", self.name(index)),
+            Stmt::Store { buffer, index, value } => format!("{buffer:?}[{}] = {}", self.name(index), self.name(value)),
+            Stmt::Add { buffer, index, value } => format!("{buffer:?}[{}] += {}", self.name(index), self.name(value)),
+            Stmt::Reserve { buffer, len } => format!("reserve {buffer:?} {}", self.name(len)),
+            Stmt::Push { buffer, value } => format!("push {buffer:?} {}", self.name(value)),
+            Stmt::Pop { var, buffer } => format!("{var:?} = pop {buffer:?}"),
+            Stmt::Check { holds, .. } => format!("check {}", self.name(holds)),
+            Stmt::Host(ref host) => host.code.iter().fold("host ".into(), |line, piece| line + &self.piece(piece)),
+            Stmt::Branch(ref branch) => format!("if {}", self.name(branch.test.condition())),
+            Stmt::Loop(ref looped) => {
+                let mut line: String = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
+                for carried in &looped.carried {
+                    let (initial, next): (String, String) = (self.name(carried.initial), self.name(carried.next));
+                    let _ = write!(line, ", {:?} = {initial} then {next} into {:?}", carried.current, carried.result);
+                }
+                looped.stop.iter().fold(line, |line, &stop| format!("{line}, until {}", self.name(stop)))
+            }
+        }
+    }
+
+    fn piece(&self, piece: &Piece) -> String {
+        match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Tokens(tokens) => tokens.to_string(),
+            Piece::Use(id) | Piece::Def(id) => self.name(*id),
+            Piece::Buffer(buffer) => format!("{buffer:?}"),
+        }
+    }
+}
