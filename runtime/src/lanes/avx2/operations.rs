@@ -1,0 +1,108 @@
+//! The operators and bit operations of both vector types.
+
+/// Defines methods whose body is one expression of intrinsics.
+macro_rules! intrinsic_methods {
+    ($(fn $name:ident($($parameters:tt)*) -> $result:ty = $body:expr;)*) => {$(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn $name($($parameters)*) -> $result {
+            // SAFETY: the CPU has AVX2 and FMA wherever these types are used, and no body touches memory.
+            unsafe { $body }
+        }
+    )*};
+}
+
+macro_rules! operator {
+    ($type:ty, $trait:ident, $method:ident, $intrinsic:path) => {
+        impl std::ops::$trait for $type {
+            type Output = Self;
+
+            intrinsic_methods! {
+                fn $method(self, other: Self) -> Self = Self($intrinsic(self.0, other.0));
+            }
+        }
+    };
+}
+
+/// Implements the operators and `Vector`, given a module `op` that names the intrinsics for the lane type.
+macro_rules! implement_operations {
+    ($vector:ident, $mask:ident, $float:ident) => {
+        operator!($vector, Add, add, op::add);
+        operator!($vector, Sub, sub, op::sub);
+        operator!($vector, Mul, mul, op::mul);
+        operator!($vector, Div, div, op::div);
+        operator!($mask, BitAnd, bitand, op::and);
+        operator!($mask, BitOr, bitor, op::or);
+        operator!($mask, BitXor, bitxor, op::xor);
+
+        impl std::ops::Rem for $vector {
+            type Output = Self;
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn rem(self, divisor: Self) -> Self {
+                Self::from_array(math::each_lane(self.to_array(), divisor.to_array(), |a, b| a % b))
+            }
+        }
+
+        impl std::ops::Neg for $vector {
+            type Output = Self;
+
+            intrinsic_methods! {
+                fn neg(self) -> Self = Self(op::xor(self.0, op::splat(-0.0)));
+            }
+        }
+
+        impl std::ops::Not for $mask {
+            type Output = Self;
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn not(self) -> Self {
+                self ^ $vector::mask(true)
+            }
+        }
+
+        impl $vector {
+            intrinsic_methods! {
+                fn from_array(lanes: [$float; WIDTH]) -> Self = std::mem::transmute::<[$float; WIDTH], Self>(lanes);
+                fn to_array(self) -> [$float; WIDTH] = std::mem::transmute::<Self, [$float; WIDTH]>(self);
+                fn bits(self) -> __m256i = op::to_bits(self.0);
+            }
+        }
+
+        impl math::Vector for $vector {
+            type Float = $float;
+            const MANTISSA_BITS: i32 = $float::MANTISSA_DIGITS as i32 - 1;
+
+            intrinsic_methods! {
+                fn constant(value: f64) -> Self = Self(op::splat(value as $float));
+                fn and(self, other: Self) -> Self = Self(op::and(self.0, other.0));
+                fn or(self, other: Self) -> Self = Self(op::or(self.0, other.0));
+                fn xor(self, other: Self) -> Self = Self(op::xor(self.0, other.0));
+                fn add_bits(self, other: Self) -> Self = Self(op::from_bits(op::add_ints(self.bits(), other.bits())));
+                fn sub_bits(self, other: Self) -> Self = Self(op::from_bits(op::sub_ints(self.bits(), other.bits())));
+                fn shift_left(self, count: i32) -> Self =
+                    Self(op::from_bits(op::shift_left(self.bits(), _mm_cvtsi32_si128(count))));
+                fn shift_right(self, count: i32) -> Self =
+                    Self(op::from_bits(op::shift_right(self.bits(), _mm_cvtsi32_si128(count))));
+                fn select_by_sign(sign: Self, a: Self, b: Self) -> Self = Self(op::blend(b.0, a.0, sign.0));
+                fn smaller(self, other: Self) -> Self = Self(op::min(self.0, other.0));
+                fn larger(self, other: Self) -> Self = Self(op::max(self.0, other.0));
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn or_std(self, valid: $mask, a: Self, b: Self, function: fn($float, $float) -> $float) -> Self {
+                if Self::all(valid) {
+                    return self;
+                }
+                Self::from_array(math::mend_lanes(self.to_array(), valid.bits(), a.to_array(), b.to_array(), function))
+            }
+        }
+
+        impl $mask {
+            intrinsic_methods! {
+                fn bits(self) -> u32 = op::sign_bits(self.0) as u32;
+            }
+        }
+    };
+}
+
+pub(super) use {implement_operations, intrinsic_methods, operator};

@@ -1,0 +1,139 @@
+//! One interface to a float and to a vector of floats, so that a loop body is generated once for both.
+
+mod dispatch;
+mod scalar;
+
+pub use dispatch::{force_wide, wide_available, with_wide};
+
+cfg_select! {
+    target_arch = "x86_64" => {
+        mod avx2;
+        mod math;
+        pub use avx2::{F32x8 as WideF32, F64x4 as WideF64};
+    }
+    _ => {
+        pub type WideF32 = f32;
+        pub type WideF64 = f64;
+    }
+}
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Index, Mul, Neg, Not, Rem, Sub};
+
+macro_rules! std_methods {
+    ($($name:ident($($argument:ident),*))*) => {$(
+        #[doc = concat!("[`f64::", stringify!($name), "`] in each lane.")]
+        fn $name(self $(, $argument: Self)*) -> Self;
+    )*};
+}
+
+/// `WIDTH` floats that are computed on together.
+///
+/// `f32` and `f64` implement it with one lane and std's own functions. On the wide types, exactly rounded operations
+/// give std's bits and the others are within 2 ulp of std.
+///
+/// A wide type may be used only where [`wide_available`] holds, and is fast only when inlined into [`with_wide`].
+/// Generated code sees to both; that is why the trait is not part of the public interface.
+pub trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
+    + Neg<Output = Self>
+{
+    /// The type of one lane.
+    type Real: Copy;
+    /// A `bool` for each lane.
+    type Mask: Copy
+        + BitAnd<Output = Self::Mask>
+        + BitOr<Output = Self::Mask>
+        + BitXor<Output = Self::Mask>
+        + Not<Output = Self::Mask>;
+    /// An integer for each lane: `[i64; WIDTH]`.
+    type Ints: Copy + Index<usize, Output = i64>;
+    /// The number of lanes.
+    const WIDTH: usize;
+
+    /// `value` in every lane.
+    fn splat(value: Self::Real) -> Self;
+    /// `f(l)` in lane `l`, called in order.
+    fn from_fn(f: impl FnMut(usize) -> Self::Real) -> Self;
+    /// One lane's value.
+    fn lane(self, lane: usize) -> Self::Real;
+    /// The sum of the lanes.
+    fn sum(self) -> Self::Real;
+    /// `f(l)` in lane `l`, called in order.
+    fn ints(f: impl FnMut(usize) -> i64) -> Self::Ints;
+
+    /// `value` in every lane.
+    fn mask(value: bool) -> Self::Mask;
+    /// `f(l)` in lane `l`, called in order.
+    fn mask_from_fn(f: impl FnMut(usize) -> bool) -> Self::Mask;
+    /// One lane's value.
+    fn mask_lane(mask: Self::Mask, lane: usize) -> bool;
+    /// Whether every lane is true.
+    fn all(mask: Self::Mask) -> bool;
+
+    /// `a < b`, false for NaN.
+    fn less(a: Self, b: Self) -> Self::Mask;
+    /// `a <= b`, false for NaN.
+    fn less_equal(a: Self, b: Self) -> Self::Mask;
+    /// `a == b`, false for NaN.
+    fn equal(a: Self, b: Self) -> Self::Mask;
+    /// `a` where the mask is true, else `b`.
+    fn select(mask: Self::Mask, a: Self, b: Self) -> Self;
+    /// `a` where the mask is true, else `+0.0`.
+    fn keep(mask: Self::Mask, a: Self) -> Self;
+    /// `+0.0` where `a` is zero, even if `b` is infinite or NaN, else `a * b`.
+    fn mul_zero_wins(a: Self, b: Self) -> Self;
+    /// `a * b + c`, rounded once on the wide types and twice on scalars, which may have no such instruction.
+    fn fused(a: Self, b: Self, c: Self) -> Self;
+
+    std_methods! {
+        abs() sqrt() cbrt() floor() ceil() round() round_ties_even() trunc() signum()
+        exp() exp2() exp_m1() ln() log2() log10() ln_1p()
+        sin() cos() tan() asin() acos() atan() sinh() cosh() tanh() asinh() acosh() atanh()
+        powf(exponent) atan2(x) hypot(other) copysign(sign) max(other) min(other)
+        rem_euclid(divisor) div_euclid(divisor) mul_add(factor, addend)
+    }
+
+    /// [`f64::sin_cos`] in each lane.
+    fn sin_cos(self) -> (Self, Self);
+
+    /// Reads `slice[index..][..WIDTH]`.
+    ///
+    /// # Safety
+    /// On a wide type those elements must exist. A scalar reads zero out of range.
+    unsafe fn load(slice: &[Self::Real], index: i64) -> Self;
+
+    /// Overwrites `slice[index..][..WIDTH]`.
+    ///
+    /// # Safety
+    /// On a wide type those elements must exist. A scalar writes nothing out of range.
+    unsafe fn store(slice: &mut [Self::Real], index: i64, value: Self);
+
+    /// Adds to `slice[index..][..WIDTH]`.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    unsafe fn add_to(slice: &mut [Self::Real], index: i64, value: Self);
+
+    /// Reads 1 to 4 adjacent elements for each lane: lane `l` of result `k` is `slice[at[l] + offset + k]`.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    unsafe fn load_run<const N: usize>(slice: &[Self::Real], at: Self::Ints, offset: i64) -> [Self; N];
+
+    /// Overwrites what [`load_run`](Self::load_run) reads. Where runs overlap, the later lane wins.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    unsafe fn store_run<const N: usize>(slice: &mut [Self::Real], at: Self::Ints, offset: i64, values: [Self; N]);
+
+    /// Adds to what [`load_run`](Self::load_run) reads, lane after lane, so runs may overlap.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    unsafe fn add_run<const N: usize>(slice: &mut [Self::Real], at: Self::Ints, offset: i64, values: [Self; N]);
+}

@@ -1,0 +1,46 @@
+//! The float types that models compute in.
+
+use crate::lanes::{Lanes, WideF32, WideF64};
+use crate::scratch::Pooled;
+use std::fmt::Debug;
+
+/// A float type that derivatives can be computed in: `f32` or `f64`. The trait is sealed.
+pub trait Real: Sealed + Lanes<Real = Self> + Pooled + PartialOrd + Default + Debug + Send + Sync + 'static {
+    /// The widest vector of this type, to be used only where `wide_available()` holds.
+    #[doc(hidden)]
+    type Wide: Lanes<Real = Self>;
+
+    /// The nearest value of this type.
+    #[doc(hidden)]
+    fn from_f64(value: f64) -> Self;
+
+    /// The same value as an `f64`.
+    #[doc(hidden)]
+    fn to_f64(self) -> f64;
+}
+
+/// Cannot be named outside the crate.
+pub trait Sealed {}
+
+macro_rules! real {
+    ($float:ty, $wide:ty) => {
+        impl Sealed for $float {}
+
+        impl Real for $float {
+            type Wide = $wide;
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as $float
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+        }
+    };
+}
+
+real!(f64, WideF64);
+real!(f32, WideF32);

@@ -1,0 +1,110 @@
+//! Growable working buffers that cost no allocation once they have been used.
+
+use crate::pool::Pool;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::thread::LocalKey;
+
+/// A buffer borrowed from this thread's pool, used either as a slice or as a stack.
+///
+/// The slice may be longer than asked for, and holds whatever its last user left in it.
+pub struct Scratch<T: Pooled> {
+    buffer: Box<[T]>,
+    top: usize,
+    slot: usize,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl<T: Pooled> Scratch<T> {
+    /// Borrows a buffer until it is dropped. As a stack it is empty.
+    #[inline]
+    pub fn take() -> Self {
+        let (slot, buffer) = Pool::lend(T::pool());
+        Self { buffer, top: 0, slot, stays_on_its_thread: PhantomData }
+    }
+
+    /// Makes the slice at least `len` long and keeps its contents. A negative length asks for nothing.
+    #[inline(always)]
+    pub fn reserve(&mut self, len: i64) {
+        if len > self.buffer.len() as i64 {
+            self.grow(usize::try_from(len).unwrap_or(usize::MAX));
+        }
+    }
+
+    /// Puts a value on the stack.
+    #[inline(always)]
+    pub fn push(&mut self, value: T) {
+        if self.top >= self.buffer.len() {
+            self.grow(self.top + 1);
+        }
+        self.buffer[self.top] = value;
+        self.top += 1;
+    }
+
+    /// Takes the latest value off the stack. Panics if there is none.
+    #[inline(always)]
+    pub fn pop(&mut self) -> T {
+        let value = self.buffer[self.top.wrapping_sub(1)];
+        self.top -= 1;
+        value
+    }
+
+    /// The cold call takes the buffer by value: given `&mut self`, it would force the fields out of registers.
+    #[inline(always)]
+    fn grow(&mut self, len: usize) {
+        self.buffer = grown(std::mem::take(&mut self.buffer), len);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn grown<T: Pooled>(buffer: Box<[T]>, len: usize) -> Box<[T]> {
+    // Zeroed pages come untouched from the system, so the spare half costs nothing until it is used.
+    let mut larger = vec![T::default(); len.max(2 * buffer.len()).max(64)].into_boxed_slice();
+    larger[..buffer.len()].copy_from_slice(&buffer);
+    larger
+}
+
+impl<T: Pooled> Deref for Scratch<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.buffer
+    }
+}
+
+impl<T: Pooled> DerefMut for Scratch<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.buffer
+    }
+}
+
+impl<T: Pooled> Drop for Scratch<T> {
+    #[inline]
+    fn drop(&mut self) {
+        Pool::restore(T::pool(), self.slot, std::mem::take(&mut self.buffer));
+    }
+}
+
+/// An element type of [`Scratch`].
+pub trait Pooled: Copy + Default + 'static {
+    /// This thread's buffers of the type.
+    #[doc(hidden)]
+    fn pool() -> &'static LocalKey<Pool<Box<[Self]>>>;
+}
+
+macro_rules! pooled {
+    ($($element:ty),*) => {$(
+        impl Pooled for $element {
+            #[inline(always)]
+            fn pool() -> &'static LocalKey<Pool<Box<[Self]>>> {
+                thread_local!(static POOL: Pool<Box<[$element]>> = const { Pool::new() });
+                &POOL
+            }
+        }
+    )*};
+}
+
+pooled!(f64, f32, i64);

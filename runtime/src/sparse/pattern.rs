@@ -1,0 +1,88 @@
+//! Where a sparse matrix has entries.
+
+use std::ops::Range;
+
+/// A CSR structure with sorted, distinct columns in each row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pattern {
+    pub ncols: usize,
+    /// Whether the entries are the lower triangle of a symmetric matrix.
+    pub symmetric: bool,
+    pub row_offsets: Vec<usize>,
+    pub col_indices: Vec<usize>,
+}
+
+impl Pattern {
+    pub fn empty() -> Self {
+        Self { ncols: 0, symmetric: false, row_offsets: vec![0], col_indices: Vec::new() }
+    }
+
+    pub fn nrows(&self) -> usize {
+        self.row_offsets.len() - 1
+    }
+
+    pub fn nnz(&self) -> usize {
+        self.col_indices.len()
+    }
+
+    /// The positions of a row's entries.
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        self.row_offsets[row]..self.row_offsets[row + 1]
+    }
+
+    /// The columns of a row's entries.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[usize] {
+        &self.col_indices[self.span(row)]
+    }
+
+    /// Every `(row, column)`, in storage order.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        (0..self.nrows()).flat_map(move |row| self.row(row).iter().map(move |&col| (row, col)))
+    }
+
+    pub fn position(&self, row: usize, col: usize) -> Option<usize> {
+        if row >= self.nrows() {
+            return None;
+        }
+        self.row(row).binary_search(&col).ok().map(|found| self.row_offsets[row] + found)
+    }
+
+    /// The transpose of the stored entries, and the position here of each of its entries.
+    pub fn transposed(&self) -> (Self, Vec<usize>) {
+        let mut row_offsets = vec![0; self.ncols + 1];
+        for &col in &self.col_indices {
+            row_offsets[col + 1] += 1;
+        }
+        for col in 0..self.ncols {
+            row_offsets[col + 1] += row_offsets[col];
+        }
+        let mut next = row_offsets.clone();
+        let mut col_indices = vec![0; self.nnz()];
+        let mut origins = vec![0; self.nnz()];
+        self.entries().enumerate().for_each(|(position, (row, col))| {
+            col_indices[next[col]] = row;
+            origins[next[col]] = position;
+            next[col] += 1;
+        });
+        (Self { ncols: self.nrows(), symmetric: false, row_offsets, col_indices }, origins)
+    }
+
+    /// Both triangles of a lower triangle, and the position here of each of their entries.
+    pub fn mirrored(&self) -> (Self, Vec<usize>) {
+        let (upper, upper_origins) = self.transposed();
+        let mut full = Self { ncols: self.ncols, ..Self::empty() };
+        let mut origins = Vec::with_capacity(2 * self.nnz());
+        for row in 0..self.nrows() {
+            full.col_indices.extend_from_slice(self.row(row));
+            origins.extend(self.span(row));
+            for position in upper.span(row).filter(|&position| upper.col_indices[position] != row) {
+                full.col_indices.push(upper.col_indices[position]);
+                origins.push(upper_origins[position]);
+            }
+            full.row_offsets.push(origins.len());
+        }
+        (full, origins)
+    }
+}
