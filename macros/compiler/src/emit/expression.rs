@@ -1,0 +1,122 @@
+//! Scalar expressions. Functions are called by path, so that no trait of the user's can answer in their place.
+
+use super::Printer;
+use crate::graph::{IntOp, Node, NodeId, Op, Precision, Prim, Ty};
+
+impl Printer<'_> {
+    /// A value where no operator binds to it. In a wide loop, that is the value of lane `__lane`.
+    pub(super) fn expression(&mut self, id: NodeId) -> String {
+        match self.graph[id].op {
+            Op::Float(bits) => self.float_literal(f64::from_bits(bits)),
+            Op::Int(value) if value < 0 => format!("({value}i64)"),
+            Op::Int(value) => format!("{value}i64"),
+            Op::Bool(value) => value.to_string(),
+            _ if self.is_wide(id) => self.one_lane(id),
+            _ if self.schedule.inlined[id.index()] => self.operation(id),
+            _ => self.name(id),
+        }
+    }
+
+    /// A value beside an operator.
+    pub(super) fn operand(&mut self, id: NodeId) -> String {
+        let text: String = self.expression(id);
+        if self.schedule.inlined[id.index()] { format!("({text})") } else { text }
+    }
+
+    /// The computation of a node from its operands.
+    pub(super) fn operation(&mut self, id: NodeId) -> String {
+        let Node { op, args: [a, b, c], .. } = self.graph[id];
+        match op {
+            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var => unreachable!("{id:?} is not computed"),
+            Op::Read(buffer) => self.load(buffer, a),
+            Op::Math(prim) => self.math(prim, id),
+            Op::Integer(op) => format!("{}({}, {})", integer_function(op), self.expression(a), self.expression(b)),
+            Op::Less => self.infix(a, "<", b),
+            Op::LessEqual => self.infix(a, "<=", b),
+            Op::Equal => self.infix(a, "==", b),
+            Op::LessUnsigned => format!("({} as u64) < ({} as u64)", self.operand(a), self.operand(b)),
+            Op::Not => format!("!{}", self.operand(a)),
+            Op::And => self.infix(a, "&", b),
+            Op::Or => self.infix(a, "|", b),
+            Op::Select => {
+                format!("if {} {{ {} }} else {{ {} }}", self.expression(a), self.expression(b), self.expression(c))
+            }
+            Op::ToFloat(from) => {
+                let value: String = format!("{} as {} as {}", self.operand(a), from.name(), self.literal_type());
+                if self.is_generic() { self.converted(&value) } else { value }
+            }
+            Op::ToInt(to) if self.is_generic() && self.graph[a].ty == Ty::Float => {
+                format!("__rt::Real::to_f64({}) as {} as i64", self.expression(a), to.name())
+            }
+            Op::ToInt(to) => format!("{} as {} as i64", self.operand(a), to.name()),
+        }
+    }
+
+    fn infix(&mut self, a: NodeId, operator: &str, b: NodeId) -> String {
+        format!("{} {operator} {}", self.operand(a), self.operand(b))
+    }
+
+    fn math(&mut self, prim: Prim, id: NodeId) -> String {
+        let [a, b, _] = self.graph[id].args;
+        let owner: &str = match prim {
+            Prim::Neg => return format!("-{}", self.operand(a)),
+            _ if is_infix(prim) => return self.infix(a, prim.name(), b),
+            Prim::ZeroWins => "__rt::Lanes",
+            _ if !self.is_generic() => self.literal_type(),
+            _ if is_outside_lanes(prim) => "__rt",
+            _ => "__rt::Lanes",
+        };
+        let arguments: Vec<String> = match prim {
+            Prim::Powi => vec![self.expression(a), format!("{} as i32", self.operand(b))],
+            _ => self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect(),
+        };
+        format!("{owner}::{}({})", prim.name(), arguments.join(", "))
+    }
+
+    /// The type of literals and tables.
+    pub(super) fn literal_type(&self) -> &'static str {
+        if matches!(self.graph.precision, Precision::Single) { "f32" } else { "f64" }
+    }
+
+    /// An `f64` as the float type of a generic model.
+    pub(super) fn converted(&self, value: &str) -> String {
+        format!("<{} as __rt::Real>::from_f64({value})", self.float())
+    }
+
+    pub(super) fn float_literal(&self, value: f64) -> String {
+        let literal: String = self.plain_float_literal(value);
+        if self.is_generic() { self.converted(&literal) } else { literal }
+    }
+
+    /// Always with a suffix: rustc checks a literal without one many times slower.
+    pub(super) fn plain_float_literal(&self, value: f64) -> String {
+        let literal: String = match (self.graph.precision, value.is_finite()) {
+            (Precision::Single, true) => format!("{:?}f32", value as f32),
+            (Precision::Single, false) => return format!("f32::from_bits({:#x}u32)", (value as f32).to_bits()),
+            (_, true) => format!("{value:?}f64"),
+            (_, false) => return format!("f64::from_bits({:#x}u64)", value.to_bits()),
+        };
+        if value.is_sign_negative() { format!("({literal})") } else { literal }
+    }
+}
+
+pub fn is_infix(prim: Prim) -> bool {
+    matches!(prim, Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::Rem | Prim::LooseAdd | Prim::LooseSub)
+}
+
+/// Whether the runtime has it as a free function, and not as a method of `Lanes`.
+pub fn is_outside_lanes(prim: Prim) -> bool {
+    matches!(prim, Prim::Powi | Prim::Midpoint | Prim::NextUp | Prim::NextDown)
+}
+
+fn integer_function(op: IntOp) -> &'static str {
+    match op {
+        IntOp::Add => "i64::wrapping_add",
+        IntOp::Sub => "i64::wrapping_sub",
+        IntOp::Mul => "i64::wrapping_mul",
+        IntOp::Div => "__rt::quotient",
+        IntOp::Rem => "__rt::remainder",
+        IntOp::DivUnsigned => "__rt::unsigned_quotient",
+        IntOp::RemUnsigned => "__rt::unsigned_remainder",
+    }
+}

@@ -1,0 +1,188 @@
+//! Functions: their locals, and the parameters and calls of the inner ones.
+//!
+//! A function's text is written first. What it mentioned on the way then gives its declarations and its parameters.
+
+use super::Printer;
+use crate::graph::{BufferId, LoopId, NodeId, Ty};
+use crate::schedule::{Class, Home, LoopStep, Step};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub const TYPES: [Ty; 3] = [Ty::Float, Ty::Int, Ty::Bool];
+/// Each `let` nests the debug scope of all later code, and rustc overflows its stack at a few thousand.
+const LOCALS_PER_LET: usize = 32;
+
+#[derive(Default)]
+pub struct Function {
+    pub text: String,
+    pub is_inner: bool,
+    /// The wide loop being written.
+    pub wide_loop: Option<LoopId>,
+    /// Each buffer that is mentioned, and whether it may grow.
+    pub buffers: BTreeMap<BufferId, bool>,
+    /// By type: whether its array of slots is mentioned.
+    pub slots: [bool; 3],
+    /// By width, type and number: whether the local is mentioned.
+    locals: [[Vec<bool>; 3]; 2],
+    /// In a loop nest, the depth of its outermost loop. Values from outside it are `arguments`.
+    nest_depth: u32,
+    arguments: BTreeSet<NodeId>,
+}
+
+impl Function {
+    pub fn outer() -> Self {
+        Self::default()
+    }
+
+    fn inner(nest_depth: u32) -> Self {
+        Self { is_inner: true, nest_depth, ..Self::default() }
+    }
+}
+
+fn letter(ty: Ty) -> char {
+    ['f', 'i', 'c'][ty as usize]
+}
+
+pub fn slots_name(ty: Ty) -> String {
+    format!("__s{}", letter(ty))
+}
+
+fn local_name(class: Class, number: usize) -> String {
+    format!("__{}{}{number}", if class.is_wide { "v" } else { "" }, letter(class.ty))
+}
+
+impl Printer<'_> {
+    /// The assignable place that holds a value.
+    pub(super) fn name(&mut self, id: NodeId) -> String {
+        if self.graph.depth(self.graph[id].scope) < self.function.nest_depth {
+            self.function.arguments.insert(id);
+            return format!("__a{}", id.0);
+        }
+        let Home { class, is_slot, number } = self.schedule.homes.of(id);
+        if is_slot {
+            self.function.slots[class.ty as usize] = true;
+            return format!("__s{}[{number}usize]", letter(class.ty));
+        }
+        let mentioned: &mut Vec<bool> = &mut self.function.locals[class.is_wide as usize][class.ty as usize];
+        if mentioned.len() <= number as usize {
+            mentioned.resize(number as usize + 1, false);
+        }
+        mentioned[number as usize] = true;
+        local_name(class, number as usize)
+    }
+
+    pub(super) fn type_name(&self, ty: Ty) -> &str {
+        match ty {
+            Ty::Float => self.float(),
+            Ty::Int => "i64",
+            Ty::Bool => "bool",
+        }
+    }
+
+    pub(super) fn zero(&self, ty: Ty) -> String {
+        match ty {
+            Ty::Float => self.float_literal(0.0),
+            Ty::Int => "0i64".into(),
+            Ty::Bool => "false".into(),
+        }
+    }
+
+    /// Every local starts at zero, because one that a branch assigns may be read after it.
+    pub(super) fn local_declarations(&self) -> String {
+        let mut text: String = String::new();
+        for class in [false, true].into_iter().flat_map(|is_wide| TYPES.map(|ty| Class { ty, is_wide })) {
+            let mentioned: &[bool] = &self.function.locals[class.is_wide as usize][class.ty as usize];
+            let numbers = (0..mentioned.len()).filter(|&number| mentioned[number]);
+            let patterns: Vec<String> = numbers.map(|number| format!("mut {},", local_name(class, number))).collect();
+            let zero: String = self.zero(class.ty);
+            let zero: String = if class.is_wide { Self::splat(class.ty, &zero) } else { zero } + ",";
+            for group in patterns.chunks(LOCALS_PER_LET) {
+                text += &format!("let ({}) = ({});\n", group.concat(), zero.repeat(group.len()));
+            }
+        }
+        text
+    }
+
+    pub(super) fn part(&mut self, steps: &[Step]) {
+        let caller: Function = std::mem::replace(&mut self.function, Function::inner(0));
+        self.steps(steps);
+        let name: String = self.next_function_name("part");
+        let generics: &str = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
+        let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
+        self.items += &format!("#[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
+        let arguments: String = self.return_to(caller).join(", ");
+        let types: String = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };
+        self.line(&format!("{name}{types}({arguments});"));
+    }
+
+    /// Writes a loop as a function that is generic over the lane type, and a call that chooses that type.
+    pub(super) fn nest(&mut self, looped: &LoopStep) {
+        let depth: u32 = self.graph.depth(looped.header.id);
+        let caller: Function = std::mem::replace(&mut self.function, Function::inner(depth));
+        self.repeat(looped);
+        let carried = || looped.header.carried.iter();
+        let finals: String = carried().map(|carried| self.name(carried.current) + ",").collect();
+        let types: String =
+            carried().map(|carried| format!("{},", self.type_name(self.graph[carried.current].ty))).collect();
+        let name: String = self.next_function_name("nest");
+        let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
+        let generics: String = format!("{real}__V: __rt::Lanes<Real = {}>", self.float());
+        let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
+        self.items +=
+            &format!("#[inline(always)] fn {name}<{generics}>({parameters}) -> ({types}) {{\n{body}({finals})\n}}\n");
+        let arguments: Vec<String> = self.return_to(caller);
+        let results: String = carried().map(|carried| self.name(carried.result) + ",").collect();
+        self.line(&format!("({results}) = {};", self.dispatch(&name, &arguments)));
+    }
+
+    /// The closure takes its arguments by value, so that the caller's locals can stay in registers.
+    ///
+    /// The `unsafe` block is sound because `wide_available` has just vouched for the instructions that `with_wide`
+    /// enables. No other call names the wide type.
+    fn dispatch(&self, name: &str, arguments: &[String]) -> String {
+        let float: &str = self.float();
+        let real: String = if self.is_generic() { format!("{float}, ") } else { String::new() };
+        let packed: String = arguments.iter().map(|argument| format!("{argument},")).collect();
+        let unpacked: String = (0..arguments.len()).map(|at| format!("__packed.{at},")).collect();
+        format!(
+            "if __rt::wide_available() {{
+                let __packed = ({packed});
+                unsafe {{
+                    __rt::with_wide(#[inline(always)] move || {name}::<{real}<{float} as __rt::Real>::Wide>({unpacked}))
+                }}
+            }} else {{
+                {name}::<{real}{float}>({packed})
+            }}"
+        )
+    }
+
+    fn next_function_name(&mut self, kind: &str) -> String {
+        self.function_count += 1;
+        format!("__{kind}{}", self.function_count)
+    }
+
+    fn finished_text(&self) -> String {
+        self.local_declarations() + &self.function.text
+    }
+
+    fn parameters(&self) -> String {
+        let Function { arguments, buffers, slots, .. } = &self.function;
+        let values = arguments.iter().map(|&id| format!("__a{}: {},", id.0, self.type_name(self.graph[id].ty)));
+        let buffers = buffers.iter().map(|(&buffer, &grows)| self.buffer_parameter(buffer, grows));
+        let slots = TYPES.into_iter().filter(|&ty| slots[ty as usize]).map(|ty| {
+            format!("{}: &mut [{}; {}],", slots_name(ty), self.type_name(ty), self.schedule.homes.slot_count(ty))
+        });
+        values.chain(buffers).chain(slots).collect()
+    }
+
+    /// Goes on with `caller`, and gives the arguments for the function that has ended.
+    fn return_to(&mut self, caller: Function) -> Vec<String> {
+        let callee: Function = std::mem::replace(&mut self.function, caller);
+        let mut arguments: Vec<String> = callee.arguments.iter().map(|&id| self.name(id)).collect();
+        arguments.extend(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
+        for ty in TYPES.into_iter().filter(|&ty| callee.slots[ty as usize]) {
+            self.function.slots[ty as usize] = true;
+            arguments.push(slots_name(ty));
+        }
+        arguments
+    }
+}

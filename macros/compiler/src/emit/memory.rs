@@ -1,0 +1,166 @@
+//! Buffers: their declarations, their types and scalar access to them. The name of a buffer is always a reference.
+
+use super::Printer;
+use super::function::{TYPES, slots_name};
+use crate::graph::{Buffer, BufferId, BufferKind, IntTy, NodeId, Op, Ty};
+
+/// In elements. A longer array is scratch memory, which needs no clearing and cannot overflow the stack.
+const MAX_STACK_ARRAY: usize = 512;
+const MAX_STACK_TOTAL: usize = 4096;
+
+impl Printer<'_> {
+    pub(super) fn buffer(&mut self, id: BufferId) -> String {
+        if matches!(self.graph.buffer(id).kind, BufferKind::Table(_)) {
+            self.tables.insert(id);
+            return format!("(&__T{})", id.0);
+        }
+        let owner: BufferId = self.schedule.storage[id.index()];
+        self.function.buffers.entry(owner).or_insert(false);
+        format!("__b{}", owner.0)
+    }
+
+    /// A buffer as a `Scratch`, and not just as a slice.
+    pub(super) fn growing_buffer(&mut self, id: BufferId) -> String {
+        self.function.buffers.insert(self.schedule.storage[id.index()], true);
+        self.buffer(id)
+    }
+
+    pub(super) fn buffer_parameter(&self, id: BufferId, grows: bool) -> String {
+        let buffer: &Buffer = self.graph.buffer(id);
+        let element: &str = self.element_type(buffer);
+        let reference: &str = if buffer.kind == BufferKind::Input { "&" } else { "&mut " };
+        match buffer.len {
+            _ if grows => format!("__b{}: &mut __rt::Scratch<{element}>,", id.0),
+            Some(len) => format!("__b{}: {reference}[{element}; {len}],", id.0),
+            None => format!("__b{}: {reference}[{element}],", id.0),
+        }
+    }
+
+    pub(super) fn buffer_argument(&mut self, id: BufferId, grows: bool) -> String {
+        let name: String = if grows { self.growing_buffer(id) } else { self.buffer(id) };
+        if self.graph.buffer(id).kind == BufferKind::Input { name } else { format!("&mut *{name}") }
+    }
+
+    fn element_type(&self, buffer: &Buffer) -> &str {
+        match (buffer.ty, is_borrowed(buffer)) {
+            (Ty::Float, _) => self.float(),
+            (Ty::Int, true) => "usize",
+            (Ty::Bool, true) => "bool",
+            (Ty::Int | Ty::Bool, false) => "i64",
+        }
+    }
+
+    /// The value of a node, from the text of an element.
+    pub(super) fn decoded(&self, id: BufferId, element: String) -> String {
+        let buffer: &Buffer = self.graph.buffer(id);
+        match buffer.ty {
+            Ty::Float if self.is_generic() && matches!(buffer.kind, BufferKind::Table(_)) => self.converted(&element),
+            Ty::Int => format!("({element} as i64)"),
+            Ty::Bool if !is_borrowed(buffer) => format!("({element} != 0)"),
+            Ty::Float | Ty::Bool => element,
+        }
+    }
+
+    /// The text of an element, from the value of a node.
+    pub(super) fn encoded(&mut self, id: BufferId, value: NodeId) -> String {
+        let buffer: &Buffer = self.graph.buffer(id);
+        match buffer.ty {
+            Ty::Float => self.expression(value),
+            Ty::Int | Ty::Bool => format!("{} as {}", self.operand(value), self.element_type(buffer)),
+        }
+    }
+
+    pub(super) fn load(&mut self, id: BufferId, index: NodeId) -> String {
+        let element: String = match self.fixed_element(id, index) {
+            Some(element) => element,
+            None => format!("__rt::get({}, {})", self.buffer(id), self.expression(index)),
+        };
+        self.decoded(id, element)
+    }
+
+    pub(super) fn write(&mut self, id: BufferId, index: NodeId, value: NodeId, adds: bool) -> String {
+        let value: String = self.encoded(id, value);
+        match (self.fixed_element(id, index), adds) {
+            (Some(element), false) => format!("{element} = {value};"),
+            (Some(element), true) => format!("{element} = {element} + ({value});"),
+            (None, _) => {
+                let function: &str = if adds { "add" } else { "set" };
+                format!("__rt::{function}({}, {}, {value});", self.buffer(id), self.expression(index))
+            }
+        }
+    }
+
+    /// Plain indexing, where it cannot fail.
+    fn fixed_element(&mut self, id: BufferId, index: NodeId) -> Option<String> {
+        let index: usize = usize::try_from(self.graph.as_int(index)?).ok()?;
+        (index < self.graph.buffer(id).len?).then(|| format!("{}[{index}usize]", self.buffer(id)))
+    }
+
+    /// The temporaries, stacks and slots that the outer function or its callees mention.
+    pub(super) fn memory_declarations(&self) -> String {
+        let mut stack_left: usize = MAX_STACK_TOTAL;
+        let mut text: String = String::new();
+        for ty in TYPES.into_iter().filter(|&ty| self.function.slots[ty as usize]) {
+            let len: usize = self.schedule.homes.slot_count(ty) as usize;
+            text += &self.declaration(&slots_name(ty), ty, Some(len), &mut stack_left);
+        }
+        for &id in self.function.buffers.keys() {
+            let buffer: &Buffer = self.graph.buffer(id);
+            if !is_borrowed(buffer) {
+                let ty: Ty = if buffer.ty == Ty::Float { Ty::Float } else { Ty::Int };
+                let len: Option<usize> = buffer.len.filter(|_| buffer.kind == BufferKind::Temporary);
+                text += &self.declaration(&format!("__b{}", id.0), ty, len, &mut stack_left);
+            }
+        }
+        text
+    }
+
+    fn declaration(&self, name: &str, ty: Ty, len: Option<usize>, stack_left: &mut usize) -> String {
+        let scratch: String = format!("let {name} = &mut __rt::Scratch::<{}>::take();", self.type_name(ty));
+        match len {
+            // Flags have no scratch memory, and take only a byte each.
+            Some(len) if len <= MAX_STACK_ARRAY.min(*stack_left) || ty == Ty::Bool => {
+                *stack_left = stack_left.saturating_sub(len);
+                format!("let {name} = &mut [{}; {len}];\n", self.zero(ty))
+            }
+            Some(len) => format!("{scratch} let {name} = __rt::scratch_array::<_, {len}>({name});\n"),
+            None => scratch + "\n",
+        }
+    }
+
+    pub(super) fn table_declarations(&self) -> String {
+        let declaration = |id: &BufferId| {
+            let Buffer { kind: BufferKind::Table(entries), ty, .. } = self.graph.buffer(*id) else { return None };
+            let element: &str = match ty {
+                Ty::Float => self.literal_type(),
+                Ty::Int | Ty::Bool => self.narrowest(entries).name(),
+            };
+            let entry = |&id: &NodeId| match self.graph.as_float(id) {
+                Some(value) => self.plain_float_literal(value) + ",",
+                None => format!("{}{element},", self.table_integer(id)),
+            };
+            let values: String = entries.iter().map(entry).collect();
+            Some(format!("static __T{}: [{element}; {}] = [{values}];\n", id.0, entries.len()))
+        };
+        self.tables.iter().filter_map(declaration).collect()
+    }
+
+    fn table_integer(&self, entry: NodeId) -> i128 {
+        match self.graph[entry].op {
+            Op::Int(value) => value.into(),
+            op => (op == Op::Bool(true)).into(),
+        }
+    }
+
+    fn narrowest(&self, entries: &[NodeId]) -> IntTy {
+        let values = || entries.iter().map(|&entry| self.table_integer(entry));
+        let (low, high): (i128, i128) = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        let narrow: [IntTy; 6] = [IntTy::U8, IntTy::I8, IntTy::U16, IntTy::I16, IntTy::U32, IntTy::I32];
+        narrow.into_iter().find(|ty| ty.lowest() <= low && high <= ty.highest()).unwrap_or(IntTy::I64)
+    }
+}
+
+/// Whether host code binds the buffer.
+fn is_borrowed(buffer: &Buffer) -> bool {
+    matches!(buffer.kind, BufferKind::Input | BufferKind::Output)
+}

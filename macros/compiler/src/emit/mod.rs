@@ -1,0 +1,84 @@
+//! Writes a program as Rust.
+//!
+//! The text is built as a string and lexed once. Generated names start with `__`: `__f`, `__i` and `__c` are locals
+//! (`__vf` and so on hold lanes), `__s*` arrays of values that cross functions, `__b` buffers and `__T` tables.
+
+mod expression;
+mod function;
+mod lane_expression;
+mod lane_loop;
+mod memory;
+mod splice;
+mod statement;
+
+use crate::graph::{Block, BufferId, Graph, Precision};
+use crate::schedule::{self, Schedule};
+use crate::vectorise::{self, WideLoops};
+use function::Function;
+use proc_macro2::TokenStream;
+use std::collections::BTreeSet;
+
+pub struct Settings {
+    /// The float type. For `Precision::Generic`, any type that implements `Real`.
+    pub float: String,
+    /// Whether every float must have the bits that scalar code with std's functions gives.
+    pub exact: bool,
+}
+
+pub struct Body {
+    /// The statements of a function, in which `__rt` must name the runtime's private module.
+    pub tokens: TokenStream,
+    pub vectorised_loops: usize,
+}
+
+pub fn body(graph: &mut Graph, mut block: Block, settings: &Settings) -> Body {
+    schedule::prune(graph, &mut block);
+    let wide_loops: WideLoops = vectorise::vectorise(graph, &block, settings.exact);
+    let vectorised_loops: usize = wide_loops.len();
+    let schedule: Schedule = schedule::schedule(graph, block, wide_loops);
+    let mut printer: Printer = Printer {
+        graph,
+        schedule: &schedule,
+        settings,
+        function: Function::outer(),
+        items: String::new(),
+        function_count: 0,
+        tables: BTreeSet::new(),
+        user_tokens: Vec::new(),
+    };
+    printer.steps(&schedule.steps);
+    let statements: String = printer.memory_declarations() + &printer.local_declarations() + &printer.function.text;
+    let mut tokens: TokenStream = splice::lex(&(printer.table_declarations() + &printer.items));
+    tokens.extend([splice::splice(splice::lex(&statements), &printer.user_tokens)]);
+    Body { tokens, vectorised_loops }
+}
+
+struct Printer<'a> {
+    graph: &'a Graph,
+    schedule: &'a Schedule,
+    settings: &'a Settings,
+    /// The function being written.
+    function: Function,
+    /// The inner functions that are finished.
+    items: String,
+    function_count: usize,
+    tables: BTreeSet<BufferId>,
+    /// What the placeholders in the outer function stand for.
+    user_tokens: Vec<TokenStream>,
+}
+
+impl Printer<'_> {
+    fn line(&mut self, text: &str) {
+        self.function.text.push_str(text);
+        self.function.text.push('\n');
+    }
+
+    fn is_generic(&self) -> bool {
+        matches!(self.graph.precision, Precision::Generic)
+    }
+
+    /// An inner function cannot see the outer one's type parameters, so it has one of its own.
+    fn float(&self) -> &str {
+        if self.function.is_inner && self.is_generic() { "__R" } else { &self.settings.float }
+    }
+}

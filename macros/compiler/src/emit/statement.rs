@@ -1,0 +1,152 @@
+//! Steps as statements.
+
+use super::{Printer, splice};
+use crate::graph::{Carried, Failure, Loop, NodeId, Piece, Stmt, Test};
+use crate::schedule::{LoopStep, Step};
+
+impl Printer<'_> {
+    pub(super) fn steps(&mut self, steps: &[Step]) {
+        steps.iter().for_each(|step| self.step(step));
+    }
+
+    fn step(&mut self, step: &Step) {
+        match *step {
+            Step::Compute(id) => {
+                let value: String = if self.is_wide(id) { self.lane_operation(id) } else { self.operation(id) };
+                self.assign(id, &value);
+            }
+            Step::SinCos { sin, cos } => {
+                let angle: NodeId = self.graph[sin].args[0];
+                let angle: String = if self.is_wide(sin) { self.lanes(angle) } else { self.expression(angle) };
+                let text: String = format!("({}, {}) = __rt::Lanes::sin_cos({angle});", self.name(sin), self.name(cos));
+                self.line(&text);
+            }
+            Step::Copy { target, value } => self.copy(target, value),
+            Step::Effect(ref stmt) => {
+                let text: String = self.effect(stmt);
+                self.line(&text);
+            }
+            Step::Lanes(ref stmt) => {
+                let text: String = self.lane_statement(stmt);
+                self.line(&text);
+            }
+            Step::If { ref test, ref then, ref otherwise } => self.branch(test, then, otherwise),
+            Step::Loop(ref looped) if looped.dispatches => self.nest(looped),
+            Step::Loop(ref looped) => {
+                self.repeat(looped);
+                looped.header.carried.iter().for_each(|carried| self.copy(carried.result, carried.current));
+            }
+            Step::Part(ref steps) => self.part(steps),
+        }
+    }
+
+    pub(super) fn assign(&mut self, target: NodeId, value: &str) {
+        let text: String = format!("{} = {value};", self.name(target));
+        self.line(&text);
+    }
+
+    fn copy(&mut self, target: NodeId, value: NodeId) {
+        let value: String = self.expression(value);
+        self.assign(target, &value);
+    }
+
+    fn effect(&mut self, stmt: &Stmt) -> String {
+        match *stmt {
+            Stmt::Load { var, buffer, index } => format!("{} = {};", self.name(var), self.load(buffer, index)),
+            Stmt::Store { buffer, index, value } => self.write(buffer, index, value, false),
+            Stmt::Add { buffer, index, value } => self.write(buffer, index, value, true),
+            Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).len.is_some() => String::new(),
+            Stmt::Reserve { buffer, len } => {
+                format!("__rt::Scratch::reserve({}, {});", self.growing_buffer(buffer), self.expression(len))
+            }
+            Stmt::Push { buffer, value } => {
+                format!("__rt::Scratch::push({}, {});", self.growing_buffer(buffer), self.encoded(buffer, value))
+            }
+            Stmt::Pop { var, buffer } => {
+                let element: String = format!("__rt::Scratch::pop({})", self.growing_buffer(buffer));
+                format!("{} = {};", self.name(var), self.decoded(buffer, element))
+            }
+            Stmt::Check { holds, failure } => format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure)),
+            Stmt::Host(ref host) => self.host_code(&host.code),
+            Stmt::Branch(_) | Stmt::Loop(_) => unreachable!("branches and loops have steps of their own"),
+        }
+    }
+
+    fn panic(&mut self, failure: Failure) -> String {
+        match failure {
+            Failure::Index { index, len } => {
+                format!("__rt::out_of_bounds({}, {})", self.expression(index), self.expression(len))
+            }
+            Failure::Message(message) => format!("::core::panic!(\"{{}}\", {message:?})"),
+        }
+    }
+
+    fn host_code(&mut self, code: &[Piece]) -> String {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => text.replace("__F", self.float()),
+            Piece::Tokens(tokens) => {
+                self.user_tokens.push(tokens.clone());
+                format!(" {} ", splice::placeholder(self.user_tokens.len() - 1))
+            }
+            Piece::Use(id) | Piece::Def(id) => format!(" {} ", self.expression(*id)),
+            Piece::Buffer(buffer) => format!(" {} ", self.buffer(*buffer)),
+        };
+        code.iter().map(piece).collect()
+    }
+
+    fn branch(&mut self, test: &Test, then: &[Step], otherwise: &[Step]) {
+        let (condition, flag): (String, Option<NodeId>) = match test {
+            Test::Flag(condition) => (self.expression(*condition), None),
+            Test::Pattern { code, matched } => (self.host_code(code), Some(*matched)),
+        };
+        for (opening, outcome, steps) in
+            [(format!("if {condition} {{"), "true", then), ("else {".into(), "false", otherwise)]
+        {
+            self.line(&opening);
+            if let Some(flag) = flag {
+                self.assign(flag, outcome);
+            }
+            self.steps(steps);
+            self.line("}");
+        }
+    }
+
+    /// Leaves the results in the carried variables.
+    pub(super) fn repeat(&mut self, looped: &LoopStep) {
+        looped.header.carried.iter().for_each(|carried| self.copy(carried.current, carried.initial));
+        self.assign(looped.header.counter, "0i64");
+        match &looped.wide {
+            Some(wide) => self.loop_with_lanes(looped, wide),
+            None => {
+                let trips: String = self.expression(looped.header.trips);
+                self.iterate(looped, &trips);
+            }
+        }
+    }
+
+    /// The iterations from the counter's present value up to `end`.
+    pub(super) fn iterate(&mut self, looped: &LoopStep, end: &str) {
+        let Loop { counter, stop, ref carried, .. } = looped.header;
+        let counter: String = self.name(counter);
+        self.line(&format!("while {counter} < {end} {{"));
+        self.steps(&looped.body);
+        let stop: Option<String> = stop.map(|stop| self.expression(stop));
+        if let Some(stop) = &stop {
+            self.line(&format!("let __stop = {stop};"));
+        }
+        self.advance(carried);
+        if stop.is_some() {
+            self.line("if __stop { break; }");
+        }
+        self.line(&format!("{counter} += 1i64; }}"));
+    }
+
+    /// All at once, since the next value of one may be made from the present value of another.
+    fn advance(&mut self, carried: &[Carried]) {
+        if !carried.is_empty() {
+            let targets: String = carried.iter().map(|carried| self.name(carried.current) + ",").collect();
+            let values: String = carried.iter().map(|carried| self.expression(carried.next) + ",").collect();
+            self.line(&format!("({targets}) = ({values});"));
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Gives each named value a local, or a slot of an array if several parts mention it, and reuses those of dead values.
+//!
+//! A value lives from its first mention in the program's text to its last. One that a loop mentions but did not
+//! define lives to that loop's end.
+
+use super::{LoopStep, Step, WideStep};
+use crate::graph::{Graph, LoopId, NodeId, Piece, Test, Ty};
+
+/// The Rust type of a home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class {
+    pub ty: Ty,
+    /// Whether it holds one value per lane.
+    pub is_wide: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Home {
+    pub class: Class,
+    pub is_slot: bool,
+    /// Counts the homes of the same class and kind.
+    pub number: u32,
+}
+
+pub struct Homes {
+    by_node: Vec<Option<Home>>,
+    counts: [u32; POOLS],
+}
+
+impl Homes {
+    pub fn of(&self, id: NodeId) -> Home {
+        self.by_node[id.index()].expect("every value that a step mentions has a home")
+    }
+
+    pub fn local_count(&self, class: Class) -> u32 {
+        self.counts[pool(class, false)]
+    }
+
+    pub fn slot_count(&self, ty: Ty) -> u32 {
+        self.counts[pool(Class { ty, is_wide: false }, true)]
+    }
+}
+
+const POOLS: usize = 12;
+
+#[inline(always)]
+fn pool(class: Class, is_slot: bool) -> usize {
+    4 * class.ty as usize + 2 * class.is_wide as usize + is_slot as usize
+}
+
+pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool]) -> Homes {
+    let mut liveness: Liveness = Liveness {
+        graph,
+        inlined,
+        lives: vec![None; graph.node_count()],
+        born: Vec::new(),
+        open_loops: Vec::new(),
+        wide_loop: None,
+        part: 0,
+        now: 0,
+    };
+    liveness.steps(steps);
+    let mut homes: Homes = Homes { by_node: vec![None; graph.node_count()], counts: [0; POOLS] };
+    let mut free: [Vec<u32>; POOLS] = Default::default();
+    let mut deaths: Vec<Vec<Home>> = vec![Vec::new(); liveness.now + 1];
+    let mut buried: usize = 0;
+    for id in liveness.born {
+        let Some(life) = liveness.lives[id.index()] else { continue };
+        while buried < life.first {
+            while let Some(home) = deaths[buried].pop() {
+                free[pool(home.class, home.is_slot)].push(home.number);
+            }
+            buried += 1;
+        }
+        let class: Class = Class { ty: graph[id].ty, is_wide: life.is_wide };
+        let pool: usize = pool(class, life.crosses_parts);
+        let number: u32 = free[pool].pop().unwrap_or_else(|| {
+            homes.counts[pool] += 1;
+            homes.counts[pool] - 1
+        });
+        let home: Home = Home { class, is_slot: life.crosses_parts, number };
+        homes.by_node[id.index()] = Some(home);
+        deaths[life.last].push(home);
+    }
+    homes
+}
+
+#[derive(Clone, Copy)]
+struct Life {
+    first: usize,
+    last: usize,
+    /// The number of loops around the first mention.
+    depth: usize,
+    part: usize,
+    crosses_parts: bool,
+    is_wide: bool,
+}
+
+struct Liveness<'a> {
+    graph: &'a Graph,
+    inlined: &'a [bool],
+    lives: Vec<Option<Life>>,
+    /// Values in the order of their first mentions.
+    born: Vec<NodeId>,
+    /// For each loop around the current step, the outside values that must last to its end.
+    open_loops: Vec<Vec<NodeId>>,
+    wide_loop: Option<LoopId>,
+    /// The time at which the current part began, or 0 in the outer function.
+    part: usize,
+    now: usize,
+}
+
+impl Liveness<'_> {
+    fn steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            self.now += 1;
+            self.step(step);
+        }
+        self.now += 1;
+    }
+
+    fn step(&mut self, step: &Step) {
+        match step {
+            Step::Compute(id) => {
+                self.read_operands(*id);
+                // The result may take the home of an operand that dies here.
+                self.now += 1;
+                self.mention(*id);
+            }
+            Step::SinCos { sin, cos } => {
+                self.read_operands(*sin);
+                self.mention(*sin);
+                self.mention(*cos);
+            }
+            Step::Copy { target, value } => {
+                self.read(*value);
+                self.mention(*target);
+            }
+            Step::Effect(stmt) => {
+                stmt.for_each_operand(|id| self.read(id));
+                stmt.for_each_definition(|var| self.mention(var));
+            }
+            Step::Lanes(stmt) => {
+                stmt.for_each_operand(|id| self.read(id));
+                stmt.definitions().iter().for_each(|&var| self.mention(var));
+            }
+            Step::If { test, then, otherwise } => {
+                self.test(test, then);
+                self.steps(otherwise);
+            }
+            Step::Loop(looped) => self.repeat(looped),
+            Step::Part(steps) => {
+                let outer: usize = std::mem::replace(&mut self.part, self.now);
+                self.steps(steps);
+                self.part = outer;
+            }
+        }
+    }
+
+    /// A pattern may borrow what it mentions for the whole of the first arm, and its flag is set in both.
+    fn test(&mut self, test: &Test, then: &[Step]) {
+        let mention_all = |this: &mut Self| {
+            if let Test::Pattern { code, matched } = test {
+                this.mention(*matched);
+                for piece in code {
+                    if let Piece::Use(id) | Piece::Def(id) = piece {
+                        this.read(*id);
+                    }
+                }
+            }
+        };
+        self.read(test.condition());
+        mention_all(self);
+        self.steps(then);
+        mention_all(self);
+    }
+
+    fn repeat(&mut self, LoopStep { header, body, wide, .. }: &LoopStep) {
+        header.carried.iter().for_each(|carried| self.read(carried.initial));
+        let mut state: Vec<NodeId> = header.carried.iter().map(|carried| carried.current).collect();
+        state.push(header.counter);
+        state.iter().for_each(|&var| self.mention(var));
+        self.open_loops.push(state);
+        self.read(header.trips);
+        self.steps(body);
+        header.closing_operands().for_each(|id| self.read(id));
+        if let Some(wide) = wide {
+            self.repeat_wide(wide);
+        }
+        self.close_loop();
+        header.carried.iter().for_each(|carried| self.mention(carried.result));
+    }
+
+    fn repeat_wide(&mut self, WideStep { header, body }: &WideStep) {
+        self.wide_loop = Some(header.id);
+        header.limits.iter().for_each(|limit| limit.for_each_operand(|id| self.read(id)));
+        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect();
+        state.iter().for_each(|&var| self.mention(var));
+        self.open_loops.push(state);
+        self.steps(body);
+        header.sums.iter().for_each(|sum| self.read(sum.next));
+        self.close_loop();
+        self.wide_loop = None;
+    }
+
+    fn close_loop(&mut self) {
+        self.now += 1;
+        for id in self.open_loops.pop().unwrap_or_default() {
+            if let Some(life) = &mut self.lives[id.index()] {
+                life.last = self.now;
+            }
+        }
+    }
+
+    fn read_operands(&mut self, id: NodeId) {
+        for &operand in self.graph[id].operands() {
+            self.read(operand);
+        }
+    }
+
+    /// The recursion is as deep as an expression, which inlining caps.
+    fn read(&mut self, id: NodeId) {
+        if self.inlined[id.index()] {
+            self.read_operands(id);
+        } else if !self.graph[id].is_constant() {
+            self.mention(id);
+        }
+    }
+
+    fn mention(&mut self, id: NodeId) {
+        let (now, depth, part): (usize, usize, usize) = (self.now, self.open_loops.len(), self.part);
+        let Some(life) = &mut self.lives[id.index()] else {
+            let is_wide: bool = self.wide_loop == Some(self.graph[id].scope);
+            self.lives[id.index()] = Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });
+            self.born.push(id);
+            return;
+        };
+        life.last = now;
+        life.crosses_parts |= life.part != part;
+        if depth > life.depth {
+            self.open_loops[life.depth].push(id);
+        }
+    }
+}

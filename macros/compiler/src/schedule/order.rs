@@ -1,0 +1,123 @@
+//! Turns placed nodes into steps: inlines single uses, pairs sines with cosines, and moves writes up to their values.
+
+use super::place::{Placement, Usage};
+use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
+use super::{LoopStep, Step, WideStep};
+use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
+
+/// An expression with more operations than this gets a name.
+const MAX_INLINED_OPERATIONS: u32 = 6;
+/// Moving a computation further than this many nodes would keep its operands alive in place of its one result.
+const MAX_INLINED_DISTANCE: u32 = 256;
+
+pub struct Ordered {
+    pub steps: Vec<Step>,
+    pub inlined: Vec<bool>,
+    /// By node: the operations in its expression.
+    pub sizes: Vec<u32>,
+}
+
+pub fn order(graph: &Graph, mut placement: Placement) -> Ordered {
+    let partners: FastMap<NodeId, NodeId> = pair_sines(graph, &mut placement);
+    let (inlined, sizes): (Vec<bool>, Vec<u32>) = inline(graph, &placement.usage);
+    let steps: Vec<Step> = Assembler { graph, placement, partners, inlined: &inlined }.steps(Scopes::TOP);
+    Ordered { steps, inlined, sizes }
+}
+
+/// Maps a sine to the cosine of the same argument in the same scope, and back.
+fn pair_sines(graph: &Graph, placement: &mut Placement) -> FastMap<NodeId, NodeId> {
+    let mut unpaired: FastMap<(NodeId, ScopeId), NodeId> = FastMap::default();
+    let mut partners: FastMap<NodeId, NodeId> = FastMap::default();
+    for index in 0..graph.node_count() {
+        let id: NodeId = NodeId(index as u32);
+        if let Op::Math(Prim::Sin | Prim::Cos) = graph[id].op
+            && let Some(point) = placement.points[index]
+            && !placement.repeats.contains_key(&id)
+            && let Some(other) = unpaired.insert((graph[id].args[0], point.scope), id)
+        {
+            partners.extend([(id, other), (other, id)]);
+            (placement.usage[index], placement.usage[other.index()]) = (Usage::Named, Usage::Named);
+        }
+    }
+    partners
+}
+
+fn inline(graph: &Graph, usage: &[Usage]) -> (Vec<bool>, Vec<u32>) {
+    let (mut inlined, mut sizes): (Vec<bool>, Vec<u32>) = (vec![false; usage.len()], vec![1; usage.len()]);
+    for index in 0..usage.len() {
+        let node: &Node = &graph[NodeId(index as u32)];
+        for operand in node.operands() {
+            if inlined[operand.index()] {
+                sizes[index] += sizes[operand.index()];
+            }
+        }
+        if let Usage::Single(user) = usage[index] {
+            let is_statement: bool = user.0 == NodeId::NONE.0;
+            let is_near: bool = is_statement || user.0 - index as u32 <= MAX_INLINED_DISTANCE;
+            let may_fuse: bool = !is_statement
+                && matches!(
+                    (node.op, graph[user].op),
+                    (Op::Math(Prim::Mul), Op::Math(Prim::LooseAdd | Prim::LooseSub))
+                );
+            inlined[index] = is_near && (sizes[index] <= MAX_INLINED_OPERATIONS || may_fuse);
+        }
+    }
+    (inlined, sizes)
+}
+
+struct Assembler<'a> {
+    graph: &'a Graph,
+    placement: Placement,
+    partners: FastMap<NodeId, NodeId>,
+    inlined: &'a [bool],
+}
+
+impl Assembler<'_> {
+    fn steps(&mut self, scope: ScopeId) -> Vec<Step> {
+        let mut items: Vec<(u64, Item)> = std::mem::take(&mut self.placement.scopes.scopes[scope].items);
+        items.retain(|(_, item)| !matches!(item, Item::Node(id) if self.inlined[id.index()]));
+        for (key, item) in &mut items {
+            if let Item::Write(write) = item {
+                *key = self.earliest(write, scope, (*key >> 32) as u32);
+            }
+        }
+        items.sort_by_key(|(key, _)| *key);
+        items.into_iter().filter_map(|(_, item)| self.step(item)).collect()
+    }
+
+    /// The key just after the last operand of `write`, among the nodes computed for statement `number`.
+    fn earliest(&self, write: &Stmt, scope: ScopeId, number: u32) -> u64 {
+        let mut rank: u32 = 0;
+        write.for_each_operand(|id| match self.placement.points[id.index()] {
+            Some(_) if self.placement.repeats.contains_key(&id) => rank = Point::LAST,
+            Some(point) if point.scope == scope && point.number == number => rank = rank.max(point.rank + 1),
+            _ => {}
+        });
+        Point { scope, number, rank }.key()
+    }
+
+    fn step(&mut self, item: Item) -> Option<Step> {
+        Some(match item {
+            Item::Node(id) => return self.computation(id),
+            Item::Step(step) => *step,
+            Item::Write(stmt) => Step::Effect(*stmt),
+            Item::If(test, [then, otherwise]) => {
+                Step::If { test: *test, then: self.steps(then), otherwise: self.steps(otherwise) }
+            }
+            Item::Loop(looped) => {
+                let LoopItem { header, body, wide } = *looped;
+                let wide: Option<WideStep> = wide.map(|(header, body)| WideStep { header, body: self.steps(body) });
+                Step::Loop(Box::new(LoopStep { header, body: self.steps(body), wide, dispatches: false }))
+            }
+        })
+    }
+
+    /// Of a sine and its cosine, the earlier one computes both.
+    fn computation(&self, id: NodeId) -> Option<Step> {
+        let Op::Math(prim @ (Prim::Sin | Prim::Cos)) = self.graph[id].op else { return Some(Step::Compute(id)) };
+        let Some(&partner) = self.partners.get(&id) else { return Some(Step::Compute(id)) };
+        let key = |id: NodeId| self.placement.points[id.index()].map(Point::key);
+        let (sin, cos): (NodeId, NodeId) = if prim == Prim::Sin { (id, partner) } else { (partner, id) };
+        (key(id) < key(partner)).then_some(Step::SinCos { sin, cos })
+    }
+}

@@ -1,0 +1,56 @@
+//! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
+
+use crate::graph::{Buffer, BufferId, BufferKind, Graph, Piece, Stmt};
+
+/// By buffer: the buffer whose memory it uses.
+pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
+    let mut lifetimes: Lifetimes = Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
+    lifetimes.visit(block);
+    let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect();
+    let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
+    for (id, first) in lifetimes.born {
+        let buffer: &Buffer = graph.buffer(id);
+        if !matches!(buffer.kind, BufferKind::Temporary) {
+            continue;
+        }
+        let last: Option<usize> = lifetimes.last[id.index()];
+        let fits = |owner: BufferId| (graph.buffer(owner).ty, graph.buffer(owner).len) == (buffer.ty, buffer.len);
+        match owners.iter_mut().find(|(owner, busy_until)| *busy_until < Some(first) && fits(*owner)) {
+            Some((owner, busy_until)) => (storage[id.index()], *busy_until) = (*owner, last),
+            None => owners.push((id, last)),
+        }
+    }
+    storage
+}
+
+struct Lifetimes {
+    /// Each buffer with the time of its first mention, in that order.
+    born: Vec<(BufferId, usize)>,
+    last: Vec<Option<usize>>,
+    now: usize,
+}
+
+impl Lifetimes {
+    /// A whole loop is one instant, because an iteration may load what an earlier one stored.
+    fn visit(&mut self, block: &[Stmt]) {
+        for stmt in block {
+            self.now += 1;
+            if let Stmt::Branch(branch) = stmt {
+                self.mention_buffers(stmt);
+                self.visit(&branch.then);
+                self.visit(&branch.otherwise);
+            } else {
+                stmt.walk(&mut |inner| self.mention_buffers(inner));
+            }
+        }
+    }
+
+    fn mention_buffers(&mut self, stmt: &Stmt) {
+        let borrowed = |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
+        for buffer in stmt.host_code().unwrap_or_default().iter().filter_map(borrowed).chain(stmt.buffer()) {
+            if self.last[buffer.index()].replace(self.now).is_none() {
+                self.born.push((buffer, self.now));
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Groups the accesses of a branch-free body by buffer and base index, as far as their order allows.
+
+use super::Sum;
+use super::limits::split;
+use crate::graph::{Block, BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt};
+
+pub enum Action {
+    Require(NodeId),
+    Access(Batch),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Load,
+    Store,
+    Add,
+}
+
+pub struct Batch {
+    pub kind: Kind,
+    pub buffer: BufferId,
+    pub base: NodeId,
+    /// Offsets from `base` in ascending order, each with the node that is defined or written.
+    pub members: Vec<(i64, NodeId)>,
+}
+
+impl Action {
+    pub fn batch(&self) -> Option<&Batch> {
+        if let Action::Access(batch) = self { Some(batch) } else { None }
+    }
+}
+
+impl Batch {
+    pub fn first_offset(&self) -> i64 {
+        self.members[0].0
+    }
+
+    pub fn last_offset(&self) -> i64 {
+        self.members[self.members.len() - 1].0
+    }
+}
+
+/// `None` if a check cannot be made before the first write.
+pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Option<Vec<Action>> {
+    let body: Block = checks_first(graph, scope, body)?;
+    let mut grouper: Grouper =
+        Grouper { graph, scope, actions: Vec::new(), open: FastMap::default(), seen: FastSet::default() };
+    for stmt in body {
+        match stmt {
+            Stmt::Load { var, buffer, index } => {
+                grouper.load_reads(&[index]);
+                grouper.access(Kind::Load, buffer, index, var);
+            }
+            Stmt::Store { buffer, index, value } | Stmt::Add { buffer, index, value } => {
+                grouper.load_reads(&[index, value]);
+                grouper.access(
+                    if matches!(stmt, Stmt::Add { .. }) { Kind::Add } else { Kind::Store },
+                    buffer,
+                    index,
+                    value,
+                );
+            }
+            Stmt::Check { holds, .. } => {
+                grouper.load_reads(&[holds]);
+                grouper.actions.push(Some(Action::Require(holds)));
+            }
+            _ => return None,
+        }
+    }
+    sums.iter().for_each(|sum| grouper.load_reads(&[sum.next]));
+    Some(grouper.actions.into_iter().flatten().collect())
+}
+
+/// Whether running an iteration again changes nothing.
+pub fn only_overwrite(actions: &[Action]) -> bool {
+    let batches = || actions.iter().filter_map(Action::batch);
+    let loaded: FastSet<BufferId> =
+        batches().filter(|batch| batch.kind == Kind::Load).map(|batch| batch.buffer).collect();
+    batches().all(|batch| batch.kind == Kind::Load || (batch.kind == Kind::Store && !loaded.contains(&batch.buffer)))
+}
+
+/// A failed check hands its iterations to the scalar loop, so by then they must have had no effect.
+fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> {
+    let is_write = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
+    let late: Block = body.split_off(body.iter().position(is_write).unwrap_or(body.len()));
+    let (checks, accesses): (Block, Block) = late.into_iter().partition(|stmt| matches!(stmt, Stmt::Check { .. }));
+    let condition = |stmt: &Stmt| if let Stmt::Check { holds, .. } = *stmt { Some(holds) } else { None };
+    let conditions: Vec<NodeId> = checks.iter().filter_map(condition).collect();
+    let needed: Vec<NodeId> = graph.cone(&conditions, |id| graph[id].scope != scope);
+    if accesses.iter().any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok())) {
+        return None;
+    }
+    body.extend(checks.into_iter().chain(accesses));
+    Some(body)
+}
+
+struct Grouper<'a> {
+    graph: &'a mut Graph,
+    scope: LoopId,
+    /// A batch of loads stands where its first member did, and a batch of writes where its last did.
+    actions: Vec<Option<Action>>,
+    /// By buffer: the batches that can still grow, all of one kind, by their bases.
+    open: FastMap<BufferId, (Kind, FastMap<NodeId, usize>)>,
+    seen: FastSet<NodeId>,
+}
+
+impl Grouper<'_> {
+    fn load_reads(&mut self, roots: &[NodeId]) {
+        for id in self.graph.cone(roots, |id| self.graph[id].scope != self.scope || self.seen.contains(&id)) {
+            self.seen.insert(id);
+            if let Op::Read(buffer) = self.graph[id].op {
+                self.access(Kind::Load, buffer, self.graph[id].args[0], id);
+            }
+        }
+    }
+
+    fn access(&mut self, kind: Kind, buffer: BufferId, index: NodeId, node: NodeId) {
+        let (base, offset): (NodeId, i64) = split(self.graph, index);
+        let (open_kind, open) = self.open.entry(buffer).or_insert((kind, FastMap::default()));
+        // Stores with different bases may hit one place, so they keep their order.
+        if std::mem::replace(open_kind, kind) != kind || (kind == Kind::Store && !open.contains_key(&base)) {
+            open.clear();
+        }
+        let known: Option<usize> = open.get(&base).copied();
+        let mut batch: Batch = match known.and_then(|at| self.actions[at].take()) {
+            Some(Action::Access(batch)) => batch,
+            _ => Batch { kind, buffer, base, members: Vec::new() },
+        };
+        match (kind, batch.members.binary_search_by_key(&offset, |member| member.0)) {
+            (Kind::Store, Ok(same)) => batch.members[same].1 = node,
+            (Kind::Add, Ok(same)) => {
+                batch.members[same].1 = self.graph.math(Prim::LooseAdd, &[batch.members[same].1, node])
+            }
+            (_, Ok(at) | Err(at)) => batch.members.insert(at, (offset, node)),
+        }
+        let at: usize = known.filter(|_| kind == Kind::Load).unwrap_or_else(|| {
+            self.actions.push(None);
+            self.actions.len() - 1
+        });
+        self.actions[at] = Some(Action::Access(batch));
+        open.insert(base, at);
+    }
+}

@@ -1,0 +1,75 @@
+//! Estimates whether a wide loop beats its scalar loop. The unit is the time of one addition.
+
+use super::{LaneStmt, Place, WideLoop};
+use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Prim, Ty};
+
+/// Choosing the lane type, computing the limits and adding up the lanes.
+const SETUP: u64 = 40;
+/// Lanes must take at most this share of the scalar time, in percent, to be worth their code.
+const MAX_SHARE: u64 = 85;
+
+pub fn pays(graph: &Graph, wide: &WideLoop, trips: NodeId) -> bool {
+    let width: u64 = if graph.precision == Precision::Single { 8 } else { 4 };
+    let Cost { scalar, vector } = iteration(graph, wide, width);
+    let Some(trips) = graph.as_int(trips) else { return 100 * vector <= MAX_SHARE * width * scalar };
+    let trips: u64 = trips.clamp(0, 1 << 20) as u64;
+    let tail: u64 = if wide.is_repeatable { vector * (trips % width).min(1) } else { scalar * (trips % width) };
+    trips >= width && 100 * (SETUP + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
+}
+
+/// Of one scalar iteration, and of one vector of them.
+#[derive(Default)]
+struct Cost {
+    scalar: u64,
+    vector: u64,
+}
+
+fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
+    let mut cost: Cost = Cost::default();
+    let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect();
+    for stmt in &wide.body {
+        stmt.for_each_operand(|id| roots.push(id));
+        let (count, place, weight): (usize, Place, u64) = match stmt {
+            LaneStmt::Load { vars: nodes, place, .. } | LaneStmt::Store { values: nodes, place, .. } => {
+                (nodes.len(), *place, 1)
+            }
+            LaneStmt::Add { values, place, .. } => (values.len(), *place, 2),
+            LaneStmt::Require(_) | LaneStmt::Delay { .. } => {
+                cost.scalar += 1;
+                cost.vector += 2;
+                continue;
+            }
+        };
+        cost.scalar += weight * count as u64;
+        cost.vector += weight
+            * match place {
+                Place::Contiguous { is_reversed, .. } => 1 + u64::from(is_reversed),
+                Place::Run { .. } => width * count.div_ceil(2) as u64 + 1,
+                Place::Checked { .. } => 2 * width,
+            };
+    }
+    for id in graph.cone(&roots, |id| graph[id].scope != wide.id) {
+        let (scalar, is_per_lane): (u64, bool) = operation(graph, &graph[id]);
+        cost.scalar += scalar;
+        cost.vector += if is_per_lane { width * scalar } else { scalar + scalar / 4 };
+    }
+    cost
+}
+
+/// The scalar cost, and whether each lane pays it.
+fn operation(graph: &Graph, node: &Node) -> (u64, bool) {
+    use Prim::*;
+    match node.op {
+        // Mostly address arithmetic, which the accesses absorb.
+        Op::Var | Op::Read(_) | Op::Integer(IntOp::Add | IntOp::Sub | IntOp::Mul) => (0, true),
+        Op::Integer(_) => (4, true),
+        Op::Math(prim) => {
+            let has_no_kernel: bool =
+                matches!(prim, Rem | RemEuclid | DivEuclid | Midpoint | NextUp | NextDown | Hypot)
+                    || matches!(prim, Cbrt | Exp2 | Log2 | Log10 | Tan | Asin | Acos | Atan)
+                    || matches!(prim, Sinh | Cosh | Asinh | Acosh | Atanh);
+            (prim.cost().into(), has_no_kernel)
+        }
+        _ => (1, node.ty == Ty::Int || node.operands().iter().any(|&operand| graph[operand].ty == Ty::Int)),
+    }
+}

@@ -1,0 +1,96 @@
+//! Integer conditions and remainders that are the same in all iterations but a few at the ends.
+//!
+//! Each function gives the simpler node for the loop's interior, and records the limit under which it is right. A
+//! poor guess about where the interior lies leaves more iterations to the scalar loop, and does no other harm.
+
+use super::Bound;
+use super::limits::Limits;
+use crate::graph::{Affine, Graph, IntOp, LoopId, NodeId, Op, Ty};
+
+/// The most iterations to peel from the start of a loop of unknown length.
+const MAX_HEAD: i64 = 8;
+
+pub struct Edges {
+    pub counter: NodeId,
+    pub trips: NodeId,
+    pub limits: Limits,
+}
+
+impl Edges {
+    /// The outcome of `a op b`. A check passes the outcome that it needs as `wanted`.
+    pub fn compare(&mut self, graph: &mut Graph, op: Op, [a, b]: [NodeId; 2], wanted: Option<bool>) -> Option<NodeId> {
+        let moves = |id: NodeId| graph[id].scope == graph[self.counter].scope;
+        if graph[a].ty != Ty::Int || moves(a) == moves(b) {
+            return None;
+        }
+        let is_flipped: bool = moves(b);
+        let (moving, bound): (NodeId, NodeId) = if is_flipped { (b, a) } else { (a, b) };
+        let value: Affine = graph.affine(moving, self.counter)?;
+        let stays_below: bool = match (op, wanted) {
+            (Op::Equal, Some(true)) => return None,
+            (Op::Equal, _) | (_, None) => self.is_mostly_below(graph, value, bound)?,
+            (_, Some(outcome)) => outcome != is_flipped,
+        };
+        let bound_counts_as_below: bool =
+            if op == Op::Equal { !stays_below } else { (op == Op::LessEqual) != is_flipped };
+        let threshold: Bound = if bound_counts_as_below { Bound::After(bound) } else { Bound::At(bound) };
+        let zero: NodeId = graph.int(0);
+        let floor: Bound = if op == Op::LessUnsigned { Bound::At(zero) } else { Bound::Open };
+        if stays_below {
+            self.limits.within(graph, value, floor, threshold);
+        } else {
+            self.limits.within(graph, value, threshold, Bound::Open);
+            if op == Op::LessUnsigned && graph.as_int(bound).is_none_or(i64::is_negative) {
+                self.limits.within(graph, Affine { start: bound, step: zero }, floor, Bound::Open);
+            }
+        }
+        Some(graph.bool(op != Op::Equal && stays_below != is_flipped))
+    }
+
+    /// On which side of `bound` most iterations lie, if they cross it near an end.
+    fn is_mostly_below(&self, graph: &mut Graph, value: Affine, bound: NodeId) -> Option<bool> {
+        let step: i64 = graph.as_int(value.step)?;
+        let gap: NodeId = graph.integer(IntOp::Sub, bound, value.start);
+        let crosses_late: bool = match graph.as_int(gap) {
+            // A bound that an outer loop moves, as in `j != i`, may be anywhere.
+            None => (graph[gap].scope == LoopId::TOP).then_some(true)?,
+            Some(gap) => match (gap.checked_div(step)?, graph.as_int(self.trips)) {
+                (crossing, Some(trips)) if crossing >= trips - trips / 4 => true,
+                (crossing, trips) if crossing <= trips.map_or(MAX_HEAD, |trips| trips / 4) => false,
+                _ => return None,
+            },
+        };
+        Some(crosses_late == (step > 0))
+    }
+
+    /// `dividend % divisor` as a difference, where it looks like the index of a periodic neighbour.
+    pub fn remainder(&mut self, graph: &mut Graph, dividend: NodeId, divisor: NodeId) -> Option<NodeId> {
+        let value: Affine = graph.affine(dividend, self.counter)?;
+        let step: i64 = graph.as_int(value.step).filter(|step| step.unsigned_abs() == 1)?;
+        if graph[divisor].scope == graph[self.counter].scope || !self.spans_the_loop(graph, divisor) {
+            return None;
+        }
+        let (zero, two): (NodeId, NodeId) = (graph.int(0), graph.int(2));
+        let middle: NodeId = graph.integer(IntOp::Div, self.trips, two);
+        let advance: NodeId = graph.scale(middle, step);
+        let at_middle: NodeId = graph.integer(IntOp::Add, value.start, advance);
+        let quotient: NodeId = graph.integer(IntOp::Div, at_middle, divisor);
+        let multiple: NodeId = graph.integer(IntOp::Mul, quotient, divisor);
+        let start: NodeId = graph.integer(IntOp::Sub, value.start, multiple);
+        self.limits.within(graph, Affine { start, ..value }, Bound::At(zero), Bound::At(divisor));
+        self.limits.within(graph, value, Bound::At(zero), Bound::Open);
+        Some(graph.integer(IntOp::Sub, dividend, multiple))
+    }
+
+    /// A flattened nest, whose length is a product, passes through many periods.
+    fn spans_the_loop(&self, graph: &Graph, period: NodeId) -> bool {
+        match (graph.as_int(period), graph.as_int(self.trips)) {
+            (Some(period), Some(trips)) => period >= trips,
+            (Some(_), None) => false,
+            (None, _) => {
+                let parts: Vec<NodeId> = graph.cone(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
+                !parts.iter().any(|&id| graph[id].op == Op::Integer(IntOp::Mul))
+            }
+        }
+    }
+}

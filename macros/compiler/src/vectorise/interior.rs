@@ -1,0 +1,143 @@
+//! Copies a loop's body into a new scope, without branches, and simplified for the iterations away from its ends.
+
+use super::edges::Edges;
+use super::limits::Limits;
+use super::{Limit, Sum};
+use crate::graph::{Block, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Stmt};
+
+pub struct Interior {
+    pub id: LoopId,
+    pub counter: NodeId,
+    /// Only loads, stores, additions and checks.
+    pub body: Block,
+    pub sums: Vec<Sum>,
+    pub limits: Limits,
+}
+
+pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId) -> Option<Interior> {
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(parent);
+    let edges: Edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
+    let copies: FastMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
+    let mut copier: Copier = Copier { graph, from: looped.id, to: id, copies, edges, body: Vec::new() };
+    let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
+    let always: NodeId = copier.graph.bool(true);
+    copier.block(&looped.body, always)?;
+    let sums: Vec<Sum> = looped
+        .carried
+        .iter()
+        .zip(currents)
+        .map(|(sum, current)| Sum { current, next: copier.value(sum.next) })
+        .collect();
+    Some(Interior { id, counter, body: copier.body, sums, limits: copier.edges.limits })
+}
+
+struct Copier<'a> {
+    graph: &'a mut Graph,
+    from: LoopId,
+    to: LoopId,
+    copies: FastMap<NodeId, NodeId>,
+    edges: Edges,
+    body: Block,
+}
+
+impl Copier<'_> {
+    /// Copies statements that take effect where `guard` holds.
+    fn block(&mut self, block: &[Stmt], guard: NodeId) -> Option<()> {
+        if self.graph.as_bool(guard) == Some(false) {
+            return Some(());
+        }
+        block.iter().try_for_each(|stmt| self.stmt(stmt, guard))
+    }
+
+    fn stmt(&mut self, stmt: &Stmt, guard: NodeId) -> Option<()> {
+        match *stmt {
+            Stmt::Load { var, buffer, index } => {
+                let (index, var): (NodeId, NodeId) = (self.value(index), self.variable(var));
+                self.body.push(Stmt::Load { var, buffer, index });
+            }
+            Stmt::Store { buffer, index, value } => {
+                let (index, mut value): (NodeId, NodeId) = (self.value(index), self.value(value));
+                if self.graph.as_bool(guard).is_none() {
+                    // A lane that writes back the old value must not share its place with one that does not.
+                    let step: NodeId = self.graph.affine(index, self.edges.counter)?.step;
+                    self.graph.as_int(step).filter(|&step| step != 0)?;
+                    let old: NodeId = self.graph.var(self.graph[value].ty, self.to, self.graph[value].dependence);
+                    self.body.push(Stmt::Load { var: old, buffer, index });
+                    value = self.graph.select(guard, value, old);
+                }
+                self.body.push(Stmt::Store { buffer, index, value });
+            }
+            Stmt::Add { buffer, index, value } => {
+                let (index, value, zero) = (self.value(index), self.value(value), self.graph.float(0.0));
+                self.body.push(Stmt::Add { buffer, index, value: self.graph.select(guard, value, zero) });
+            }
+            Stmt::Check { holds, failure } => {
+                self.assume(holds);
+                let (holds, skipped): (NodeId, NodeId) = (self.value(holds), self.graph.not(guard));
+                let holds: NodeId = self.graph.or(skipped, holds);
+                if self.graph[holds].scope == self.to {
+                    self.body.push(Stmt::Check { holds, failure });
+                } else if self.graph.as_bool(holds) != Some(true) {
+                    self.edges.limits.push(Limit::Holds(holds));
+                }
+            }
+            Stmt::Branch(ref branch) => {
+                let condition: NodeId = self.value(branch.test.condition());
+                let opposite: NodeId = self.graph.not(condition);
+                for (arm, taken) in [(&branch.then, condition), (&branch.otherwise, opposite)] {
+                    let guard: NodeId = self.graph.and(guard, taken);
+                    self.block(arm, guard)?;
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn variable(&mut self, var: NodeId) -> NodeId {
+        let copy: NodeId = self.graph.var(self.graph[var].ty, self.to, self.graph[var].dependence);
+        self.copies.insert(var, copy);
+        copy
+    }
+
+    /// Limits the wide loop to the iterations in which the affine comparisons among `condition` come out right.
+    fn assume(&mut self, condition: NodeId) {
+        let mut pending: Vec<(NodeId, bool)> = vec![(condition, true)];
+        while let Some((id, wanted)) = pending.pop() {
+            let Node { op, args: [a, b, _], scope, .. } = self.graph[id];
+            match (op, wanted) {
+                _ if scope != self.from => {}
+                (Op::Not, _) => pending.push((a, !wanted)),
+                (Op::And, true) | (Op::Or, false) => pending.extend([(a, wanted), (b, wanted)]),
+                (Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal, _) => {
+                    let operands: [NodeId; 2] = [self.value(a), self.value(b)];
+                    let outcome: Option<NodeId> = self.edges.compare(self.graph, op, operands, Some(wanted));
+                    self.copies.extend(outcome.map(|outcome| (id, outcome)));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn value(&mut self, root: NodeId) -> NodeId {
+        for id in self.graph.cone(&[root], |id| self.graph[id].scope != self.from || self.copies.contains_key(&id)) {
+            let copy: NodeId = match self.graph[id].op {
+                // Its statement is in an arm that the interior never takes, so any value will do.
+                Op::Var => self.graph.zero(self.graph[id].ty),
+                _ => self.graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand)),
+            };
+            let copy: NodeId = self.simplified(copy).unwrap_or(copy);
+            self.copies.insert(id, copy);
+        }
+        self.copies.get(&root).copied().unwrap_or(root)
+    }
+
+    fn simplified(&mut self, id: NodeId) -> Option<NodeId> {
+        let Node { op, args: [a, b, _], .. } = self.graph[id];
+        match op {
+            Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal => self.edges.compare(self.graph, op, [a, b], None),
+            Op::Integer(IntOp::Rem | IntOp::RemUnsigned) => self.edges.remainder(self.graph, a, b),
+            _ => None,
+        }
+    }
+}

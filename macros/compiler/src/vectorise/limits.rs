@@ -1,0 +1,65 @@
+//! Collects a wide loop's limits, and merges those that differ only by a constant offset.
+
+use super::{Bound, Limit};
+use crate::graph::{Affine, Graph, NodeId};
+
+/// Keeps sums and differences of offsets far from overflow.
+const MAX_OFFSET: u64 = 1 << 40;
+
+#[derive(Default)]
+pub struct Limits {
+    ranges: Vec<Range>,
+    others: Vec<Limit>,
+}
+
+/// `low <= base + offset + step * i < high` for every offset from `first` to `last`.
+struct Range {
+    base: NodeId,
+    step: NodeId,
+    bounds: (Bound, Bound),
+    first: i64,
+    last: i64,
+}
+
+/// `id` as a base and a moderate constant. The base of a constant is zero.
+pub fn split(graph: &mut Graph, id: NodeId) -> (NodeId, i64) {
+    let (base, offset): (NodeId, i64) = match graph.as_int(id) {
+        Some(constant) => (graph.int(0), constant),
+        None => graph.split_offset(id),
+    };
+    if offset.unsigned_abs() <= MAX_OFFSET { (base, offset) } else { (id, 0) }
+}
+
+impl Limits {
+    /// Requires `low <= value < high`.
+    pub fn within(&mut self, graph: &mut Graph, value: Affine, low: Bound, high: Bound) {
+        self.stretch_within(graph, value, 0, low, high);
+    }
+
+    /// Requires `low <= value` and `value + reach < high`.
+    pub fn stretch_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
+        let (base, offset): (NodeId, i64) = split(graph, value.start);
+        let (step, bounds): (NodeId, (Bound, Bound)) = (value.step, (low, high));
+        match self.ranges.iter_mut().find(|range| (range.base, range.step, range.bounds) == (base, step, bounds)) {
+            Some(range) => (range.first, range.last) = (range.first.min(offset), range.last.max(offset + reach)),
+            None => self.ranges.push(Range { base, step, bounds, first: offset, last: offset + reach }),
+        }
+    }
+
+    pub fn push(&mut self, limit: Limit) {
+        if !self.others.contains(&limit) {
+            self.others.push(limit);
+        }
+    }
+
+    pub fn finish(self, graph: &mut Graph) -> Vec<Limit> {
+        let limit = |Range { base, step, bounds: (low, high), first, last }: Range| Limit::Within {
+            start: graph.offset(base, first),
+            step,
+            reach: last - first,
+            low,
+            high,
+        };
+        self.ranges.into_iter().map(limit).chain(self.others).collect()
+    }
+}

@@ -1,0 +1,154 @@
+//! A loop in lanes: what it does, and for which iterations that is right.
+
+use crate::graph::{BufferId, LoopId, NodeId};
+
+/// Stands in for the iterations of a scalar loop that meet all `limits`, several at a time. Every node of the scope
+/// `id` holds one value per lane.
+#[derive(Debug)]
+pub struct WideLoop {
+    pub id: LoopId,
+    /// Each lane's iteration of the scalar loop.
+    pub counter: NodeId,
+    pub limits: Vec<Limit>,
+    pub body: Vec<LaneStmt>,
+    /// One for each carried value of the scalar loop. It starts at zero, and its lanes are added to that value.
+    pub sums: Vec<Sum>,
+    /// Whether iterations may run twice, so that a last, overlapping vector can replace the scalar tail.
+    pub is_repeatable: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sum {
+    pub current: NodeId,
+    pub next: NodeId,
+}
+
+/// A condition on the iteration `i`. Its nodes do not change in the loop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Limit {
+    /// `low <= start + step * i` and `start + step * i + reach < high`, without wrapping.
+    Within {
+        start: NodeId,
+        step: NodeId,
+        reach: i64,
+        low: Bound,
+        high: Bound,
+    },
+    /// Two stretches of at most `reach + 1` elements, which start `distance` apart and move by `step`, never meet in
+    /// different lanes of one vector.
+    Apart {
+        distance: NodeId,
+        step: NodeId,
+        reach: i64,
+    },
+    Holds(NodeId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bound {
+    /// The end of the range of `i64`.
+    Open,
+    At(NodeId),
+    /// One more than the node.
+    After(NodeId),
+    Len(BufferId),
+}
+
+#[derive(Debug)]
+pub enum LaneStmt {
+    /// Unless this holds in all lanes, the scalar loop takes over, and panics where it should. No write precedes it.
+    Require(NodeId),
+    /// Defines `vars`, which are variables or `Read` nodes, as adjacent elements.
+    Load {
+        vars: Vec<NodeId>,
+        buffer: BufferId,
+        place: Place,
+    },
+    Store {
+        values: Vec<NodeId>,
+        buffer: BufferId,
+        place: Place,
+    },
+    Add {
+        values: Vec<NodeId>,
+        buffer: BufferId,
+        place: Place,
+    },
+    /// Defines `var` as the `value` of the iteration before, or zero at first. What is left over after the last
+    /// iteration is added to `buffer[origin + step * i]`, for the `i` that would come next.
+    Delay {
+        var: NodeId,
+        value: NodeId,
+        buffer: BufferId,
+        origin: NodeId,
+        step: i64,
+    },
+}
+
+/// Where each lane's element is. Only `Checked` may be out of range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// `origin + i`, or `origin - i` if reversed.
+    Contiguous {
+        origin: NodeId,
+        is_reversed: bool,
+    },
+    /// From `at + offset` on, for up to [`Place::MAX_RUN`] elements.
+    Run {
+        at: NodeId,
+        offset: i64,
+    },
+    Checked {
+        at: NodeId,
+    },
+}
+
+impl Place {
+    pub const MAX_RUN: usize = 4;
+
+    fn operand(self) -> NodeId {
+        match self {
+            Place::Contiguous { origin: id, .. } | Place::Run { at: id, .. } | Place::Checked { at: id } => id,
+        }
+    }
+}
+
+impl Limit {
+    pub fn for_each_operand(&self, mut visit: impl FnMut(NodeId)) {
+        match *self {
+            Limit::Within { start, step, low, high, .. } => {
+                visit(start);
+                visit(step);
+                for bound in [low, high] {
+                    if let Bound::At(id) | Bound::After(id) = bound {
+                        visit(id);
+                    }
+                }
+            }
+            Limit::Apart { distance, step, .. } => [distance, step].into_iter().for_each(visit),
+            Limit::Holds(condition) => visit(condition),
+        }
+    }
+}
+
+impl LaneStmt {
+    pub fn for_each_operand(&self, mut visit: impl FnMut(NodeId)) {
+        match self {
+            LaneStmt::Require(condition) => visit(*condition),
+            LaneStmt::Load { place, .. } => visit(place.operand()),
+            LaneStmt::Store { values, place, .. } | LaneStmt::Add { values, place, .. } => {
+                visit(place.operand());
+                values.iter().copied().for_each(visit);
+            }
+            LaneStmt::Delay { value, origin, .. } => [*value, *origin].into_iter().for_each(visit),
+        }
+    }
+
+    pub fn definitions(&self) -> &[NodeId] {
+        match self {
+            LaneStmt::Load { vars, .. } => vars,
+            LaneStmt::Delay { var, .. } => std::slice::from_ref(var),
+            _ => &[],
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Recognises carried values that only collect terms, so that each lane can collect its own.
+
+use crate::graph::{FastMap, Graph, Loop, NodeId, Op, Prim, Ty};
+
+/// `nodes` are those of the loop's scope, operands first, and `operands` those that its statements read.
+pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[NodeId]) -> bool {
+    // Each partial sum, with the carried variable that it extends.
+    let mut partial: FastMap<NodeId, NodeId> = looped.carried.iter().map(|sum| (sum.current, sum.current)).collect();
+    for &id in nodes {
+        let owners: [Option<NodeId>; 3] = graph[id].args.map(|arg| partial.get(&arg).copied());
+        let owner: NodeId = match (graph[id].op, owners) {
+            (_, [None, None, None]) => continue,
+            (Op::Math(Prim::Add | Prim::LooseAdd), [Some(owner), None, _] | [None, Some(owner), _]) => owner,
+            (Op::Math(Prim::Sub | Prim::LooseSub), [Some(owner), None, _]) => owner,
+            (Op::Select, [None, Some(owner), Some(other)]) if owner == other => owner,
+            _ => return false,
+        };
+        partial.insert(id, owner);
+    }
+    !operands.iter().any(|id| partial.contains_key(id))
+        && (looped.carried.iter())
+            .all(|sum| graph[sum.current].ty == Ty::Float && partial.get(&sum.next) == Some(&sum.current))
+}

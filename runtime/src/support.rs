@@ -1,0 +1,165 @@
+//! Small operations that generated code needs beside [`Lanes`].
+
+use crate::access::{add, set};
+use crate::lanes::Lanes;
+use crate::real::Real;
+use crate::scratch::{Pooled, Scratch};
+
+/// The iterations `from..to` of a loop, narrowed to those that may run on lanes. It only ever shrinks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The first iteration.
+    pub from: i64,
+    /// One past the last iteration.
+    pub to: i64,
+}
+
+impl Span {
+    const EMPTY: Self = Self { from: 0, to: 0 };
+
+    /// All of a loop's iterations.
+    #[inline(always)]
+    pub fn new(trips: i64) -> Self {
+        Self { from: 0, to: trips.max(0) }
+    }
+
+    /// The iterations `i` with `low <= start + step * i` and `start + step * i + reach < high`, in exact arithmetic.
+    #[inline(always)]
+    pub fn within(self, start: i64, step: i64, reach: i64, low: i64, high: i64) -> Self {
+        let (start, step) = (i128::from(start), i128::from(step));
+        let (least, most) = (i128::from(low) - start, i128::from(high) - 1 - i128::from(reach) - start);
+        let holds = |i: i64| (least..=most).contains(&(step * i128::from(i)));
+        match step {
+            _ if holds(self.from) && holds(self.to - 1) => self,
+            1 => self.between(least, most),
+            _ => self.divided(step, least, most),
+        }
+    }
+
+    /// The iterations `i` with `least <= step * i <= most`.
+    #[cold]
+    fn divided(self, step: i128, least: i128, most: i128) -> Self {
+        match step {
+            0 => self.only_if(least <= 0 && 0 <= most),
+            ..0 => self.divided(-step, -most, -least),
+            _ => self.between((least + step - 1).div_euclid(step), most.div_euclid(step)),
+        }
+    }
+
+    #[inline(always)]
+    fn between(self, first: i128, last: i128) -> Self {
+        let (from, to) = (first.max(self.from.into()), (last + 1).min(self.to.into()));
+        if from < to { Self { from: from as i64, to: to as i64 } } else { Self::EMPTY }
+    }
+
+    /// Empty if two stretches of `reach + 1` elements, which start `distance` apart and move by `step`, might meet in
+    /// different iterations that are fewer than `width` apart.
+    #[inline(always)]
+    pub fn apart(self, distance: i64, step: i64, reach: i64, width: i64) -> Self {
+        let (distance, step, reach) = (i128::from(distance).abs(), i128::from(step).abs(), i128::from(reach));
+        self.only_if(if distance == 0 { step > reach } else { distance > step * i128::from(width - 1) + reach })
+    }
+
+    /// Empty unless `condition` holds.
+    #[inline(always)]
+    pub fn only_if(self, condition: bool) -> Self {
+        if condition { self } else { Self::EMPTY }
+    }
+}
+
+/// The lanes in the opposite order.
+#[inline(always)]
+pub fn reversed<V: Lanes>(value: V) -> V {
+    V::from_fn(
+        #[inline(always)]
+        |lane| value.lane(V::WIDTH - 1 - lane),
+    )
+}
+
+/// `value` moved up by one lane, with the last lane of `before` in its first. Leaves `value` in `before`.
+#[inline(always)]
+pub fn delay<V: Lanes>(before: &mut V, value: V) -> V {
+    let before = std::mem::replace(before, value);
+    V::from_fn(
+        #[inline(always)]
+        |lane| if lane == 0 { before.lane(V::WIDTH - 1) } else { value.lane(lane - 1) },
+    )
+}
+
+/// [`set`] for each lane in turn.
+#[inline(always)]
+pub fn scatter<V: Lanes<Real: Real>>(slice: &mut [V::Real], at: V::Ints, value: V) {
+    for lane in 0..V::WIDTH {
+        set(slice, at[lane], value.lane(lane));
+    }
+}
+
+/// [`add`] for each lane in turn.
+#[inline(always)]
+pub fn scatter_add<V: Lanes<Real: Real>>(slice: &mut [V::Real], at: V::Ints, value: V) {
+    for lane in 0..V::WIDTH {
+        add(slice, at[lane], value.lane(lane));
+    }
+}
+
+/// [`f64::powi`] in each lane, by repeated squaring.
+#[inline(always)]
+pub fn powi<V: Lanes<Real: Real>>(mut base: V, exponent: i32) -> V {
+    let one = V::splat(Real::from_f64(1.0));
+    let (mut power, mut bits) = (one, exponent.unsigned_abs());
+    while bits != 0 {
+        if bits & 1 == 1 {
+            power = power * base;
+        }
+        base = base * base;
+        bits >>= 1;
+    }
+    if exponent < 0 { one / power } else { power }
+}
+
+macro_rules! in_own_precision {
+    ($($name:ident($($argument:ident),+))*) => {$(
+        #[doc = concat!("[`f64::", stringify!($name), "`] for either float type.")]
+        #[inline]
+        pub fn $name<R: Real>($($argument: R),+) -> R {
+            R::from_f64(match size_of::<R>() {
+                4 => f32::$name($($argument.to_f64() as f32),+).into(),
+                _ => f64::$name($($argument.to_f64()),+),
+            })
+        }
+    )*};
+}
+
+in_own_precision! { midpoint(a, b) next_up(a) next_down(a) }
+
+macro_rules! total_division {
+    ($($name:ident: $integer:ident::$checked:ident;)*) => {$(
+        #[doc = concat!("[`", stringify!($integer), "::", stringify!($checked), "`], with 0 in place of `None`.")]
+        #[inline(always)]
+        pub fn $name(a: i64, b: i64) -> i64 {
+            $integer::$checked(a as $integer, b as $integer).unwrap_or(0) as i64
+        }
+    )*};
+}
+
+total_division! {
+    quotient: i64::checked_div;
+    remainder: i64::checked_rem;
+    unsigned_quotient: u64::checked_div;
+    unsigned_remainder: u64::checked_rem;
+}
+
+/// The first `N` elements of scratch memory, which grows to hold them.
+#[inline]
+pub fn scratch_array<T: Pooled, const N: usize>(scratch: &mut Scratch<T>) -> &mut [T; N] {
+    scratch.reserve(N as i64);
+    scratch.first_chunk_mut().expect("the elements have just been reserved")
+}
+
+/// Panics as indexing a slice does.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn out_of_bounds(index: i64, len: i64) -> ! {
+    panic!("index out of bounds: the len is {} but the index is {}", len as usize, index as usize)
+}
