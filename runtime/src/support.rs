@@ -163,3 +163,20 @@ pub fn scratch_array<T: Pooled, const N: usize>(scratch: &mut Scratch<T>) -> &mu
 pub fn out_of_bounds(index: i64, len: i64) -> ! {
     panic!("index out of bounds: the len is {} but the index is {}", len as usize, index as usize)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Span;
+
+    #[test]
+    fn a_span_keeps_exactly_the_iterations_within_bounds() {
+        let numbers = [i64::MIN, -7, -3, -1, 0, 1, 2, 5, 11, i64::MAX];
+        let pairs = || numbers.into_iter().flat_map(|a| numbers.map(|b| (a, b)));
+        for ((start, step), (low, high)) in pairs().flat_map(|line| pairs().map(move |bounds| (line, bounds))) {
+            let value = |i: i64| i128::from(start) + i128::from(step) * i128::from(i);
+            let expected = (0..9).filter(|&i| value(i) >= low.into() && value(i) + 2 < high.into());
+            let span = Span::new(9).within(start, step, 2, low, high);
+            assert!(expected.eq(span.from..span.to), "{low} <= {start} + {step} * i < {high} - 2");
+        }
+    }
+}

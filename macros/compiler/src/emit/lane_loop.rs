@@ -62,6 +62,9 @@ impl Printer<'_> {
             Bound::At(id) => self.expression(id),
             Bound::After(id) => format!("i64::saturating_add({}, 1i64)", self.expression(id)),
             Bound::Len(buffer) => format!("<[_]>::len({}) as i64", self.buffer(buffer)),
+            Bound::AtMostLen(id, buffer) => {
+                format!("::core::cmp::min({}, {})", self.expression(id), self.bound(Bound::Len(buffer), open))
+            }
         }
     }
 

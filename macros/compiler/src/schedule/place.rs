@@ -4,7 +4,7 @@
 //! whose arms are scopes too: that is what sinks the operands that only one side needs.
 
 use super::Step;
-use super::scopes::{Demand, Item, Point, ScopeId, Scopes};
+use super::scopes::{Demand, Item, Point, Scope, ScopeId, Scopes};
 use crate::graph::{FastMap, Graph, Node, NodeId, Op, Test};
 
 /// Selects deeper than this stay expressions, because rustc recurses along nested blocks.
@@ -126,7 +126,7 @@ impl Placer<'_> {
     fn settle(&mut self, id: NodeId, first_use: Point) -> Point {
         let node: &Node = &self.graph[id];
         let at: Point = Point { rank: 2 * id.0, ..first_use };
-        let scope: &super::scopes::Scope = &self.placement.scopes.scopes[at.scope];
+        let scope: &Scope = &self.placement.scopes.scopes[at.scope];
         if matches!(node.op, Op::Select) && !scope.is_wide && scope.depth < MAX_DEPTH {
             return self.settle_select(id, at, first_use);
         }

@@ -52,7 +52,25 @@ impl Limits {
         }
     }
 
-    pub fn finish(self, graph: &mut Graph) -> Vec<Limit> {
+    /// A check of an index and the access that it guards need only one test between them.
+    fn merge_checks_with_accesses(&mut self) {
+        let extent = |range: &Range| (range.base, range.step, range.bounds.0, range.first, range.last);
+        for range in std::mem::take(&mut self.ranges) {
+            let merge = |known: &mut Range| match (known.bounds.1, range.bounds.1) {
+                (Bound::At(len), Bound::Len(buffer)) if extent(known) == extent(&range) => {
+                    known.bounds.1 = Bound::AtMostLen(len, buffer);
+                    true
+                }
+                _ => false,
+            };
+            if !self.ranges.iter_mut().any(merge) {
+                self.ranges.push(range);
+            }
+        }
+    }
+
+    pub fn finish(mut self, graph: &mut Graph) -> Vec<Limit> {
+        self.merge_checks_with_accesses();
         let limit = |Range { base, step, bounds: (low, high), first, last }: Range| Limit::Within {
             start: graph.offset(base, first),
             step,

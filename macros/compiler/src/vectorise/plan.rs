@@ -52,6 +52,8 @@ pub enum Bound {
     /// One more than the node.
     After(NodeId),
     Len(BufferId),
+    /// The lesser of the node and the length.
+    AtMostLen(NodeId, BufferId),
 }
 
 #[derive(Debug)]
@@ -120,7 +122,7 @@ impl Limit {
                 visit(start);
                 visit(step);
                 for bound in [low, high] {
-                    if let Bound::At(id) | Bound::After(id) = bound {
+                    if let Bound::At(id) | Bound::After(id) | Bound::AtMostLen(id, _) = bound {
                         visit(id);
                     }
                 }
