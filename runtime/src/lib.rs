@@ -7,6 +7,7 @@ mod pool;
 mod real;
 mod scratch;
 mod sparse;
+mod tape;
 
 pub use dense::Dense;
 pub use real::Real;
@@ -20,4 +21,5 @@ pub mod __private {
     pub use crate::real::Real;
     pub use crate::scratch::{Pooled, Scratch};
     pub use crate::sparse::{FixedStructure, fixed_values};
+    pub use crate::tape::{Fill, Tape, fill_of, force_fill};
 }

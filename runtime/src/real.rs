@@ -5,7 +5,9 @@ use crate::scratch::Pooled;
 use std::fmt::Debug;
 
 /// A float type that derivatives can be computed in: `f32` or `f64`. The trait is sealed.
-pub trait Real: Sealed + Lanes<Real = Self> + Pooled + PartialOrd + Default + Debug + Send + Sync + 'static {
+pub trait Real:
+    Sealed + Lanes<Real = Self, Mask = bool> + Pooled + PartialOrd + Default + Debug + Send + Sync + 'static
+{
     /// The widest vector of this type, to be used only where `wide_available()` holds.
     #[doc(hidden)]
     type Wide: Lanes<Real = Self>;

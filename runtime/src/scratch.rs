@@ -49,6 +49,11 @@ impl<T: Pooled> Scratch<T> {
         value
     }
 
+    /// What is on the stack, oldest first.
+    pub(crate) fn pushed(&self) -> &[T] {
+        &self.buffer[..self.top]
+    }
+
     /// The cold call takes the buffer by value: given `&mut self`, it would force the fields out of registers.
     #[inline(always)]
     fn grow(&mut self, len: usize) {
@@ -107,4 +112,4 @@ macro_rules! pooled {
     )*};
 }
 
-pooled!(f64, f32, i64);
+pooled!(f64, f32, i64, u32, [u32; 2]);

@@ -10,6 +10,7 @@ pub use fixed::{FixedStructure, fixed_values};
 pub(crate) use pattern::Pattern;
 
 use crate::access::check_len;
+use crate::tape::Plan;
 use crate::{Dense, Real};
 use std::fmt;
 use std::sync::Arc;
@@ -35,6 +36,7 @@ pub struct Sparse<T> {
 enum Source {
     None,
     Fixed(&'static FixedStructure),
+    Tape(Arc<Plan>),
 }
 
 impl<T> Sparse<T> {
@@ -159,6 +161,32 @@ impl<T: Real> Sparse<T> {
             }
             y[row] = sum;
         }
+    }
+}
+
+impl<T: Real> Sparse<T> {
+    pub(crate) fn pattern(&self) -> &Pattern {
+        &self.pattern
+    }
+
+    /// The plan that fills the matrix, if a tape built it.
+    pub(crate) fn plan(&self) -> Option<&Plan> {
+        if let Source::Tape(plan) = &self.source { Some(plan) } else { None }
+    }
+
+    /// The same, with the values that it fills.
+    pub(crate) fn plan_and_values(&mut self) -> Option<(&Plan, &mut [T])> {
+        if let Source::Tape(plan) = &self.source { Some((plan, &mut self.values)) } else { None }
+    }
+
+    /// Zeroes the values and hands them to `plan`. A new pattern makes a new revision.
+    pub(crate) fn adopt(&mut self, plan: Plan, new_pattern: Option<Pattern>) {
+        if let Some(pattern) = new_pattern {
+            self.pattern = Arc::new(pattern);
+            self.revision += 1;
+        }
+        self.values = vec![T::default(); self.pattern.nnz()];
+        self.source = Source::Tape(Arc::new(plan));
     }
 }
 

@@ -49,6 +49,40 @@ impl Pattern {
         self.row(row).binary_search(&col).ok().map(|found| self.row_offsets[row] + found)
     }
 
+    /// The entries of both patterns, and the position there of each entry here.
+    pub fn union(&self, other: &Self) -> (Self, Vec<usize>) {
+        let mut union = Self { ncols: self.ncols, symmetric: self.symmetric, ..Self::empty() };
+        let mut positions = Vec::with_capacity(self.nnz());
+        for row in 0..self.nrows() {
+            let mut others = other.row(row).iter().copied().peekable();
+            for &col in self.row(row) {
+                union.col_indices.extend(std::iter::from_fn(|| others.next_if(|&other| other < col)));
+                others.next_if_eq(&col);
+                positions.push(union.nnz());
+                union.col_indices.push(col);
+            }
+            union.col_indices.extend(others);
+            union.end_row();
+        }
+        (union, positions)
+    }
+
+    /// The entries on and below the diagonal of a symmetric pattern.
+    pub fn lower_triangle(&self) -> Self {
+        let mut lower = Self { ncols: self.ncols, symmetric: true, ..Self::empty() };
+        for row in 0..self.nrows() {
+            lower.col_indices.extend(self.row(row).iter().take_while(|&&col| col <= row));
+            lower.end_row();
+        }
+        lower
+    }
+
+    /// Makes a row of the columns that were pushed since the last one.
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.row_offsets.push(self.nnz());
+    }
+
     /// The transpose of the stored entries, and the position here of each of its entries.
     pub fn transposed(&self) -> (Self, Vec<usize>) {
         let mut row_offsets = vec![0; self.ncols + 1];
@@ -81,7 +115,7 @@ impl Pattern {
                 full.col_indices.push(upper.col_indices[position]);
                 origins.push(upper_origins[position]);
             }
-            full.row_offsets.push(origins.len());
+            full.end_row();
         }
         (full, origins)
     }

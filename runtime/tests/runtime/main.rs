@@ -5,4 +5,6 @@ mod buffers;
 mod lanes;
 mod matrices;
 mod random;
+mod tape_plans;
+mod tape_properties;
 mod vector_math;

@@ -1,0 +1,126 @@
+//! Which inputs reach chosen nodes of an acyclic graph.
+//!
+//! A set for every node is quadratic on a long sum, and a search from every row is quadratic on a long chain that the
+//! rows share. So a node's set is stored only when searching past it has come to cost about as much as copying it:
+//! always for small sets, and at geometrically growing distances along a sum.
+
+use crate::sparse::Pattern;
+use crate::tape::lists::Lists;
+
+/// How many elements of a set can be copied for the price of following one edge.
+const COPIES_PER_EDGE: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Demand {
+    None,
+    Once,
+    Often,
+    Row,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// Where its set is stored, if it is.
+    start: usize,
+    /// The size of that set, or else a lower bound for it.
+    size: u32,
+    /// 0 if its set is stored, else an estimate of the edges between it and stored sets.
+    debt: u32,
+}
+
+struct Sets<'a> {
+    sources: &'a Lists<u32>,
+    nodes: Vec<Node>,
+    elements: Vec<u32>,
+    /// For each node, the latest node whose search met it.
+    met_by: Vec<u32>,
+    pending: Vec<u32>,
+}
+
+/// A pattern with a row for each node in `rows`. Nodes `1..=inputs` are the inputs, and `sources` lists the earlier
+/// nodes that each other node reads.
+pub fn inputs_reaching(inputs: usize, sources: &Lists<u32>, rows: &[u32]) -> Pattern {
+    let demands = demands(sources, rows);
+    let mut sets = Sets::new(inputs, sources);
+    for id in (inputs + 1..sources.len()).filter(|&id| demands[id] != Demand::None) {
+        let node = sets.estimate(id, &demands);
+        let pays = demands[id] == Demand::Often && node.debt.saturating_mul(COPIES_PER_EDGE) >= node.size;
+        sets.nodes[id] = if pays || demands[id] == Demand::Row { sets.store(id as u32) } else { node };
+    }
+    let mut pattern = Pattern { ncols: inputs, ..Pattern::empty() };
+    pattern.col_indices.reserve_exact(rows.iter().map(|&row| sets.nodes[row as usize].size as usize).sum());
+    for &row in rows {
+        let Node { start, size, .. } = sets.nodes[row as usize];
+        let set = &mut sets.elements[start..][..size as usize];
+        set.sort_unstable();
+        pattern.col_indices.extend(set.iter().map(|&input| input as usize - 1));
+        pattern.end_row();
+    }
+    pattern
+}
+
+fn demands(sources: &Lists<u32>, rows: &[u32]) -> Vec<Demand> {
+    let mut demands = vec![Demand::None; sources.len()];
+    rows.iter().for_each(|&row| demands[row as usize] = Demand::Row);
+    for id in (0..sources.len()).rev() {
+        if demands[id] == Demand::None {
+            continue;
+        }
+        for &source in &sources[id] {
+            let demand = &mut demands[source as usize];
+            *demand = match *demand {
+                Demand::None => Demand::Once,
+                Demand::Once | Demand::Often => Demand::Often,
+                Demand::Row => Demand::Row,
+            };
+        }
+    }
+    demands
+}
+
+impl<'a> Sets<'a> {
+    fn new(inputs: usize, sources: &'a Lists<u32>) -> Self {
+        let mut nodes = vec![Node::default(); sources.len()];
+        (1..=inputs).for_each(|input| nodes[input] = Node { start: input, size: 1, debt: 0 });
+        let elements = (0..=inputs as u32).collect();
+        Self { sources, nodes, elements, met_by: vec![0; sources.len()], pending: Vec::new() }
+    }
+
+    /// The debts of shared sources may overlap, and their sum could grow exponentially, so only the largest counts.
+    fn estimate(&self, id: usize, demands: &[Demand]) -> Node {
+        let (mut size, mut own_debt, mut shared_debt) = (0, 0_u32, 0);
+        for &source in &self.sources[id] {
+            let node = self.nodes[source as usize];
+            size = size.max(node.size);
+            if demands[source as usize] == Demand::Once {
+                own_debt = own_debt.saturating_add(node.debt);
+            } else {
+                shared_debt = shared_debt.max(node.debt);
+            }
+            own_debt = own_debt.saturating_add(1);
+        }
+        Node { start: 0, size, debt: own_debt.saturating_add(shared_debt) }
+    }
+
+    /// Searches back from a node as far as the stored sets, and stores their union.
+    fn store(&mut self, id: u32) -> Node {
+        let start = self.elements.len();
+        let mut meet = |node: u32| std::mem::replace(&mut self.met_by[node as usize], id) != id;
+        self.pending.push(id);
+        while let Some(reader) = self.pending.pop() {
+            for &source in &self.sources[reader as usize] {
+                let node = self.nodes[source as usize];
+                if node.debt > 0 {
+                    self.pending.extend(meet(source).then_some(source));
+                } else if node.size == 1 || meet(source) {
+                    // An input's only element is itself, so it must not be marked before it is copied.
+                    for place in node.start..node.start + node.size as usize {
+                        let input = self.elements[place];
+                        self.elements.extend(meet(input).then_some(input));
+                    }
+                }
+            }
+        }
+        Node { start, size: (self.elements.len() - start) as u32, debt: 0 }
+    }
+}

@@ -1,0 +1,112 @@
+//! How a sparse matrix is filled from a tape, and when that has to be worked out again.
+
+use super::Tape;
+use super::colours::Colours;
+use super::elements::Elements;
+use super::graph::{Graph, OwnedGraph};
+use crate::sparse::Pattern;
+use crate::{Real, Sparse};
+use std::cell::Cell;
+
+/// Elements are used while their plan has at most this many items for each cell, row and input of the tape.
+const ELEMENTS_PER_CELL: usize = 16;
+
+/// The two ways to fill a sparse matrix from a tape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// A list of products that go straight to their entries.
+    Elements,
+    /// Sweeps that carry many rows or columns in each direction.
+    Colours,
+}
+
+thread_local!(static FORCED: Cell<Option<Fill>> = const { Cell::new(None) });
+
+/// For tests: chooses the way for the plans that this thread makes from now on. `None` ends the override.
+pub fn force_fill(fill: Option<Fill>) {
+    FORCED.set(fill);
+}
+
+/// For tests: the way that `matrix` is filled, if a tape built it.
+pub fn fill_of<T: Real>(matrix: &Sparse<T>) -> Option<Fill> {
+    matrix.plan().map(|plan| match plan.method {
+        Method::Elements(_) => Fill::Elements,
+        Method::Colours(_) => Fill::Colours,
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Derivative {
+    Jacobian,
+    Hessian,
+}
+
+/// Fills one matrix from any tape with the same graph.
+pub struct Plan {
+    model: &'static u8,
+    derivative: Derivative,
+    graph: OwnedGraph,
+    method: Method,
+}
+
+enum Method {
+    Elements(Elements),
+    Colours(Colours),
+}
+
+/// Fills `matrix` with the Hessian if there are weights, else with the Jacobian.
+pub fn fill<T: Real>(tape: &mut Tape<T>, model: &'static u8, weights: Option<&[T]>, matrix: &mut Sparse<T>) {
+    let derivative = if weights.is_some() { Derivative::Hessian } else { Derivative::Jacobian };
+    let (graph, partials) = tape.parts();
+    if !matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph) && plan.graph.view() == graph) {
+        rebuild(graph, model, derivative, matrix);
+    }
+    let (plan, values) = matrix.plan_and_values().expect("the matrix has a plan by now");
+    match &plan.method {
+        Method::Elements(elements) => elements.fill(&mut tape.partials, weights.unwrap_or_default(), values),
+        Method::Colours(colours) => colours.fill(graph, partials, weights, values),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn rebuild<T: Real>(graph: Graph, model: &'static u8, derivative: Derivative, matrix: &mut Sparse<T>) {
+    let (pattern, mut method) = Method::choose(graph, derivative);
+    let new_pattern = if matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph)) {
+        // Growing, not replacing, lets a solver keep its symbolic factorisation once all cases have come up.
+        let (union, positions) = pattern.union(matrix.pattern());
+        match &mut method {
+            Method::Elements(elements) => elements.relocate(&positions, union.nnz()),
+            Method::Colours(colours) => colours.relocate(&positions),
+        }
+        (union.nnz() > matrix.nnz()).then_some(union)
+    } else {
+        Some(pattern)
+    };
+    matrix.adopt(Plan { model, derivative, graph: OwnedGraph::new(graph), method }, new_pattern);
+}
+
+impl Plan {
+    /// Whether the plan is for this derivative of this model, at the sizes of this graph.
+    fn is_for(&self, model: &'static u8, derivative: Derivative, graph: Graph) -> bool {
+        let own = self.graph.view();
+        std::ptr::eq(self.model, model)
+            && (self.derivative, own.inputs, own.outputs.len()) == (derivative, graph.inputs, graph.outputs.len())
+    }
+}
+
+impl Method {
+    fn choose(graph: Graph, derivative: Derivative) -> (Pattern, Self) {
+        let size = graph.links.len() + graph.outputs.len() + graph.inputs;
+        let elements = match FORCED.get() {
+            None => Elements::plan(graph, derivative, size.saturating_mul(ELEMENTS_PER_CELL)),
+            Some(Fill::Elements) => Elements::plan(graph, derivative, usize::MAX),
+            Some(Fill::Colours) => None,
+        };
+        if let Some((pattern, elements)) = elements {
+            return (pattern, Self::Elements(elements));
+        }
+        let (pattern, colours) = Colours::plan(graph, derivative);
+        (pattern, Self::Colours(colours))
+    }
+}

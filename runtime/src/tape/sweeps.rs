@@ -1,0 +1,191 @@
+//! Forward, reverse and second-order sweeps over a tape, in several directions at once.
+
+use super::graph::Graph;
+use crate::Real;
+use crate::lanes::{Lanes, wide_available, with_wide};
+use crate::scratch::Scratch;
+
+/// The directions of one sweep. In `f64` they fill a cache line for each vertex.
+pub const DIRECTIONS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    /// From seeds on inputs to Jacobian products on outputs.
+    Forward,
+    /// From seeds on outputs to Jacobian products on inputs.
+    Reverse,
+    /// From seeds on inputs to Hessian products on inputs.
+    SecondOrder,
+}
+
+/// The working memory for sweeps over one tape.
+pub struct Sweeper<'a, T: Real> {
+    graph: Graph<'a>,
+    partials: &'a [T],
+    tangents: Scratch<T>,
+    adjoints: Scratch<T>,
+    /// The derivative of the weighted sum of the rows with respect to each vertex.
+    weights: Scratch<T>,
+}
+
+/// What a sweep found.
+pub struct Products<'a, T> {
+    values: &'a [T],
+    stride: usize,
+}
+
+impl<T> Products<'_, T> {
+    /// A vertex's value in each direction.
+    #[inline]
+    pub fn of(&self, vertex: usize) -> &[T] {
+        &self.values[vertex * self.stride..][..self.stride]
+    }
+}
+
+impl<'a, T: Real> Sweeper<'a, T> {
+    pub fn new(graph: Graph<'a>, partials: &'a [T]) -> Self {
+        Self { graph, partials, tangents: Scratch::take(), adjoints: Scratch::take(), weights: Scratch::take() }
+    }
+
+    /// Prepares second-order sweeps of the sum of the rows with these weights.
+    pub fn weigh(&mut self, row_weights: &[T]) {
+        let weights = aligned(&mut self.weights, self.graph.len());
+        weights.fill(T::default());
+        for (&output, &weight) in self.graph.outputs.iter().zip(row_weights) {
+            weights[output as usize] = weights[output as usize] + weight;
+        }
+        reverse::<T, T, 1>(self.graph, self.partials, weights.as_chunks_mut().0, None);
+    }
+
+    /// Sweeps in up to [`DIRECTIONS`] directions, each the sum of the unit vectors that `(vertex, direction)`s name.
+    pub fn sweep(
+        &mut self,
+        mode: Mode,
+        directions: usize,
+        seeds: impl Iterator<Item = (usize, usize)>,
+    ) -> Products<'_, T> {
+        let stride = if directions == 1 { 1 } else { DIRECTIONS };
+        let len = self.graph.len() * stride;
+        let tangents = aligned(&mut self.tangents, if mode == Mode::Reverse { 0 } else { len });
+        let adjoints = aligned(&mut self.adjoints, if mode == Mode::Forward { 0 } else { len });
+        let weights = aligned(&mut self.weights, if mode == Mode::SecondOrder { self.graph.len() } else { 0 });
+        adjoints.fill(T::default());
+        if mode != Mode::Reverse {
+            tangents[..(self.graph.inputs + 1) * stride].fill(T::default());
+        }
+        let seeded = if mode == Mode::Reverse { &mut *adjoints } else { &mut *tangents };
+        seeds.for_each(|(vertex, direction)| seeded[vertex * stride + direction] = T::from_f64(1.0));
+
+        let pass = Pass { mode, graph: self.graph, partials: self.partials, weights, tangents, adjoints };
+        Products { values: pass.dispatch(stride), stride }
+    }
+}
+
+/// `len` elements from the start of a cache line, so that no vertex straddles two.
+fn aligned<T: Real>(scratch: &mut Scratch<T>, len: usize) -> &mut [T] {
+    const LINE: usize = 64;
+    scratch.reserve((len + LINE / size_of::<T>()) as i64);
+    let skipped = scratch.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
+    &mut scratch[skipped..][..len]
+}
+
+/// A seeded sweep.
+struct Pass<'a, T> {
+    mode: Mode,
+    graph: Graph<'a>,
+    partials: &'a [T],
+    weights: &'a [T],
+    tangents: &'a mut [T],
+    adjoints: &'a mut [T],
+}
+
+impl<'a, T: Real> Pass<'a, T> {
+    fn dispatch(self, stride: usize) -> &'a [T] {
+        if stride == 1 {
+            self.run::<T, 1>()
+        } else if wide_available() {
+            // SAFETY: just tested.
+            unsafe {
+                with_wide(
+                    #[inline(always)]
+                    || self.run::<T::Wide, DIRECTIONS>(),
+                )
+            }
+        } else {
+            self.run::<T, DIRECTIONS>()
+        }
+    }
+
+    #[inline(always)]
+    fn run<V: Lanes<Real = T>, const D: usize>(self) -> &'a [T] {
+        let (tangents, adjoints) = (self.tangents.as_chunks_mut().0, self.adjoints.as_chunks_mut().0);
+        if self.mode != Mode::Reverse {
+            forward::<T, V, D>(self.graph, self.partials, tangents);
+        }
+        if self.mode == Mode::Forward {
+            return self.tangents;
+        }
+        let curvature = (self.mode == Mode::SecondOrder).then_some((self.weights, &*tangents));
+        reverse::<T, V, D>(self.graph, self.partials, adjoints, curvature);
+        self.adjoints
+    }
+}
+
+#[inline(always)]
+fn forward<T: Real, V: Lanes<Real = T>, const D: usize>(graph: Graph, partials: &[T], tangents: &mut [[T; D]]) {
+    for vertex in graph.vertices() {
+        let mut tangent = [T::default(); D];
+        for (cell, from) in vertex.edges() {
+            add_scaled::<T, V, D>(&mut tangent, partials[cell], &tangents[from]);
+        }
+        tangents[vertex.id] = tangent;
+    }
+}
+
+/// With the vertices' weights and tangents, this is the derivative of a reverse sweep along those tangents.
+#[inline(always)]
+fn reverse<T: Real, V: Lanes<Real = T>, const D: usize>(
+    graph: Graph,
+    partials: &[T],
+    adjoints: &mut [[T; D]],
+    curvature: Option<(&[T], &[[T; D]])>,
+) {
+    for vertex in graph.vertices().rev() {
+        let adjoint = adjoints[vertex.id];
+        for (cell, from) in vertex.edges() {
+            add_scaled::<T, V, D>(&mut adjoints[from], partials[cell], &adjoint);
+        }
+        let Some((weights, tangents)) = curvature else { continue };
+        for pair in vertex.pairs() {
+            let factor = product(weights[vertex.id], partials[pair.cell]);
+            add_scaled::<T, V, D>(&mut adjoints[pair.a], factor, &tangents[pair.b]);
+            if pair.off_diagonal {
+                add_scaled::<T, V, D>(&mut adjoints[pair.b], factor, &tangents[pair.a]);
+            }
+        }
+    }
+}
+
+/// `sum += factor * values`.
+#[inline(always)]
+fn add_scaled<T: Real, V: Lanes<Real = T>, const D: usize>(sum: &mut [T; D], factor: T, values: &[T; D]) {
+    const { assert!(D.is_multiple_of(V::WIDTH)) };
+    let factor = V::splat(factor);
+    let nonzero = !V::equal(factor, V::splat(T::default()));
+    for vector in 0..D / V::WIDTH {
+        let at = (vector * V::WIDTH) as i64;
+        // SAFETY: a whole number of vectors fits in `D`.
+        unsafe { V::add_to(sum, at, V::keep(nonzero, V::mul_zero_wins(V::load(values, at), factor))) }
+    }
+}
+
+/// `a * b`, where either factor's zero wins.
+#[inline(always)]
+pub fn product<T: Real>(a: T, b: T) -> T {
+    let plain = a * b;
+    if T::equal(plain, plain) {
+        return plain;
+    }
+    std::hint::cold_path();
+    if a == T::default() || b == T::default() { T::default() } else { plain }
+}
