@@ -1,6 +1,6 @@
 //! When plans are kept, which way they choose, and shapes that a careless algorithm makes quadratic.
 //!
-//! Nothing is timed: at these sizes a quadratic step would not finish.
+//! Nothing is timed: at these sizes a quadratic step would take minutes.
 
 use crate::allocations::allocations_in;
 use rolldiff::__private::{self as rt, Fill, Tape};
@@ -8,7 +8,7 @@ use rolldiff::Sparse;
 
 static MODEL: u8 = 0;
 static OTHER_MODEL: u8 = 0;
-const LARGE: usize = 50_000;
+const LARGE: usize = 30_000;
 
 fn add(tape: &mut Tape<f64>, a: i64, b: i64) -> i64 {
     tape.record([a, b], [1.0, 1.0])

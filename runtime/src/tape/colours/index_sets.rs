@@ -8,7 +8,7 @@ use crate::sparse::Pattern;
 use crate::tape::lists::Lists;
 
 /// How many elements of a set can be copied for the price of following one edge.
-const COPIES_PER_EDGE: u32 = 4;
+const COPIES_PER_EDGE: u32 = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Demand {
@@ -26,6 +26,14 @@ struct Node {
     size: u32,
     /// 0 if its set is stored, else an estimate of the edges between it and stored sets.
     debt: u32,
+    /// The part of the debt that lies before any node with several readers.
+    own_debt: u32,
+}
+
+impl Node {
+    fn stored(start: usize, size: usize) -> Self {
+        Self { start, size: size as u32, debt: 0, own_debt: 0 }
+    }
 }
 
 struct Sets<'a> {
@@ -40,13 +48,7 @@ struct Sets<'a> {
 /// A pattern with a row for each node in `rows`. Nodes `1..=inputs` are the inputs, and `sources` lists the earlier
 /// nodes that each other node reads.
 pub fn inputs_reaching(inputs: usize, sources: &Lists<u32>, rows: &[u32]) -> Pattern {
-    let demands = demands(sources, rows);
-    let mut sets = Sets::new(inputs, sources);
-    for id in (inputs + 1..sources.len()).filter(|&id| demands[id] != Demand::None) {
-        let node = sets.estimate(id, &demands);
-        let pays = demands[id] == Demand::Often && node.debt.saturating_mul(COPIES_PER_EDGE) >= node.size;
-        sets.nodes[id] = if pays || demands[id] == Demand::Row { sets.store(id as u32) } else { node };
-    }
+    let mut sets = Sets::propagate(inputs, sources, rows);
     let mut pattern = Pattern { ncols: inputs, ..Pattern::empty() };
     pattern.col_indices.reserve_exact(rows.iter().map(|&row| sets.nodes[row as usize].size as usize).sum());
     for &row in rows {
@@ -79,27 +81,32 @@ fn demands(sources: &Lists<u32>, rows: &[u32]) -> Vec<Demand> {
 }
 
 impl<'a> Sets<'a> {
-    fn new(inputs: usize, sources: &'a Lists<u32>) -> Self {
+    /// Stores the set of every row, and those on the way that pay.
+    fn propagate(inputs: usize, sources: &'a Lists<u32>, rows: &[u32]) -> Self {
         let mut nodes = vec![Node::default(); sources.len()];
-        (1..=inputs).for_each(|input| nodes[input] = Node { start: input, size: 1, debt: 0 });
+        (1..=inputs).for_each(|input| nodes[input] = Node::stored(input, 1));
         let elements = (0..=inputs as u32).collect();
-        Self { sources, nodes, elements, met_by: vec![0; sources.len()], pending: Vec::new() }
+        let mut sets = Self { sources, nodes, elements, met_by: vec![0; sources.len()], pending: Vec::new() };
+        let demands = demands(sources, rows);
+        for id in (inputs + 1..sources.len()).filter(|&id| demands[id] != Demand::None) {
+            let node = sets.estimate(id, &demands);
+            let pays = demands[id] == Demand::Often && node.debt.saturating_mul(COPIES_PER_EDGE) >= node.size;
+            sets.nodes[id] = if pays || demands[id] == Demand::Row { sets.store(id as u32) } else { node };
+        }
+        sets
     }
 
-    /// The debts of shared sources may overlap, and their sum could grow exponentially, so only the largest counts.
+    /// Debts behind nodes with several readers may overlap. Their sum could grow exponentially, so the largest counts.
     fn estimate(&self, id: usize, demands: &[Demand]) -> Node {
         let (mut size, mut own_debt, mut shared_debt) = (0, 0_u32, 0);
         for &source in &self.sources[id] {
             let node = self.nodes[source as usize];
+            let inherited = if demands[source as usize] == Demand::Once { node.own_debt } else { 0 };
             size = size.max(node.size);
-            if demands[source as usize] == Demand::Once {
-                own_debt = own_debt.saturating_add(node.debt);
-            } else {
-                shared_debt = shared_debt.max(node.debt);
-            }
-            own_debt = own_debt.saturating_add(1);
+            own_debt = own_debt.saturating_add(inherited).saturating_add(1);
+            shared_debt = shared_debt.max(node.debt - inherited);
         }
-        Node { start: 0, size, debt: own_debt.saturating_add(shared_debt) }
+        Node { start: 0, size, debt: own_debt.saturating_add(shared_debt), own_debt }
     }
 
     /// Searches back from a node as far as the stored sets, and stores their union.
@@ -121,6 +128,27 @@ impl<'a> Sets<'a> {
                 }
             }
         }
-        Node { start, size: (self.elements.len() - start) as u32, debt: 0 }
+        Node::stored(start, self.elements.len() - start)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_of_diamonds_stores_a_linear_number_of_elements() {
+        const INPUTS: usize = 4000;
+        let last = 3 * INPUTS;
+        let sources = Lists::group(last + 1, |sink| {
+            for input in 1..=INPUTS {
+                let (longer, chosen) = (INPUTS + 2 * input - 1, INPUTS + 2 * input);
+                let edges = [(longer, longer - 1), (longer, input), (chosen, longer - 1), (chosen, longer)];
+                edges.into_iter().for_each(|(reader, source)| sink.put(reader, source as u32));
+            }
+        });
+        let sets = Sets::propagate(INPUTS, &sources, &[last as u32]);
+        assert_eq!(sets.nodes[last].size as usize, INPUTS);
+        assert!(sets.elements.len() < 12 * INPUTS, "{} elements", sets.elements.len());
     }
 }

@@ -59,6 +59,7 @@ impl<'a> Gradients<'a> {
         for id in self.graph.inputs + 1..self.graph.len() {
             if self.roles[id] == Role::Shared {
                 self.expand(id, program, |input, factors| terms.push((input, factors)))?;
+                program.check_pace(id - self.graph.inputs, self.graph.ends.len())?;
                 let start = self.entries.len();
                 for (input, factors) in terms.drain(..) {
                     let place = &mut latest[input as usize];

@@ -19,6 +19,7 @@ pub struct Program {
     first_step: usize,
     steps: Vec<Step>,
     budget: usize,
+    spent: usize,
 }
 
 impl Program {
@@ -27,14 +28,27 @@ impl Program {
         let first_step = graph.links.len() + weights;
         // Two steps for each cell and one for each weight go uncharged, and a charged item takes at most two.
         let spare = (u32::MAX as usize).checked_sub(first_step.checked_mul(3)?)?;
-        Some(Self { first_weight: graph.links.len(), first_step, steps: Vec::new(), budget: budget.min(spare / 2) })
+        Some(Self {
+            first_weight: graph.links.len(),
+            first_step,
+            steps: Vec::new(),
+            budget: budget.min(spare / 2),
+            spent: 0,
+        })
     }
 
     /// Accounts for items that are about to be made. `None` abandons the plan.
     #[inline]
     pub fn charge(&mut self, items: usize) -> Option<()> {
-        self.budget = self.budget.checked_sub(items)?;
-        Some(())
+        self.spent = self.spent.saturating_add(items);
+        (self.spent <= self.budget).then_some(())
+    }
+
+    /// Abandons a plan that has spent far more than its progress warrants. Quadratic growth then wastes little.
+    #[inline]
+    pub fn check_pace(&self, done: usize, total: usize) -> Option<()> {
+        let (ahead, budget) = (self.spent.saturating_sub(self.budget / 16) as u64, self.budget as u64);
+        (ahead * total as u64 <= budget * done as u64).then_some(())
     }
 
     pub fn weight(&self, row: usize) -> Value {
