@@ -8,6 +8,7 @@ mod real;
 mod scratch;
 mod sparse;
 mod support;
+mod tape;
 
 pub use dense::Dense;
 pub use real::Real;
@@ -22,4 +23,5 @@ pub mod __private {
     pub use crate::scratch::{Pooled, Scratch};
     pub use crate::sparse::{FixedStructure, fixed_values};
     pub use crate::support::*;
+    pub use crate::tape::{Fill, Tape, fill_of, force_fill};
 }
