@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub const TYPES: [Ty; 3] = [Ty::Float, Ty::Int, Ty::Bool];
 /// Each `let` nests the debug scope of all later code, and rustc overflows its stack at a few thousand.
 const LOCALS_PER_LET: usize = 32;
+const QUIET: &str = "#[allow(clippy::all, clippy::pedantic)]";
 
 #[derive(Default)]
 pub struct Function {
@@ -108,7 +109,7 @@ impl Printer<'_> {
         let name: String = self.next_function_name("part");
         let generics: &str = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
         let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
-        self.items += &format!("#[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
+        self.items += &format!("{QUIET} #[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
         let arguments: String = self.return_to(caller).join(", ");
         let types: String = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };
         self.line(&format!("{name}{types}({arguments});"));
@@ -127,8 +128,9 @@ impl Printer<'_> {
         let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
         let generics: String = format!("{real}__V: __rt::Lanes<Real = {}>", self.float());
         let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
-        self.items +=
-            &format!("#[inline(always)] fn {name}<{generics}>({parameters}) -> ({types}) {{\n{body}({finals})\n}}\n");
+        self.items += &format!(
+            "{QUIET} #[inline(always)] fn {name}<{generics}>({parameters}) -> ({types}) {{\n{body}({finals})\n}}\n"
+        );
         let arguments: Vec<String> = self.return_to(caller);
         let results: String = carried().map(|carried| self.name(carried.result) + ",").collect();
         self.line(&format!("({results}) = {};", self.dispatch(&name, &arguments)));
