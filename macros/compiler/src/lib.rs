@@ -2,5 +2,6 @@
 
 pub mod emit;
 pub mod graph;
+pub mod roll;
 pub mod schedule;
 pub mod vectorise;

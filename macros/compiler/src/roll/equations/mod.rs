@@ -1,0 +1,77 @@
+//! Rolls independent iterations and sums.
+//!
+//! `shapes` hashes each expression without its indices and constants, and `sums` takes long sums apart. The values
+//! that must be produced are the `roots`. Those that share temporaries form `groups`, which are the iterations to be,
+//! and `staging` moves the costly values that several groups need into loops of their own. `loops` makes a loop of
+//! like groups, with `bundles` for its body and `pieces` to straighten its indices, and `emit` writes the statements.
+//!
+//! Hashes only propose. What a loop computes is decided by `bundles`, from the nodes themselves.
+
+mod accumulate;
+mod bundles;
+mod emit;
+mod groups;
+mod loops;
+mod pieces;
+mod roots;
+mod shapes;
+mod staging;
+mod sums;
+
+use super::usage::Usage;
+use super::{Rolled, Thresholds, store};
+use crate::graph::{Block, Graph, NodeId, Write};
+use groups::Groups;
+use loops::Rows;
+use roots::Root;
+use shapes::Shapes;
+use sums::Sum;
+
+/// The program as the search sees it.
+struct Model<'a> {
+    writes: &'a [Write],
+    exact: bool,
+    thresholds: Thresholds,
+    usage: Usage,
+    shapes: Shapes,
+    sums: Vec<Sum>,
+    /// The nodes that each staging array holds.
+    arrays: Vec<Vec<NodeId>>,
+    roots: Vec<Root>,
+}
+
+pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool, thresholds: Thresholds) -> Rolled {
+    let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
+    let shapes: Shapes = Shapes::of(graph, &usage, thresholds);
+    let sums: Vec<Sum> = sums::find(graph, &usage, &shapes, exact, thresholds);
+    let mut model: Model =
+        Model { writes, exact, thresholds, usage, shapes, sums, arrays: Vec::new(), roots: Vec::new() };
+    let loops: Vec<Rows> = model.find_loops(graph);
+    if loops.is_empty() {
+        let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
+        return Rolled::new(graph, block, Vec::new());
+    }
+    emit::emit(graph, &model, &loops)
+}
+
+impl Model<'_> {
+    fn find_loops(&mut self, graph: &Graph) -> Vec<Rows> {
+        let Some(mut groups) = self.regroup(graph) else { return Vec::new() };
+        self.arrays = staging::choose(graph, self, &groups);
+        if !self.arrays.is_empty() {
+            let Some(staged) = self.regroup(graph) else { return Vec::new() };
+            groups = staged;
+        }
+        loops::choose(graph, self, &groups)
+    }
+
+    /// Brings the shapes and the roots up to date with the sums and the arrays. `None` if no root repeats.
+    fn regroup(&mut self, graph: &Graph) -> Option<Groups> {
+        if !self.sums.is_empty() || !self.arrays.is_empty() {
+            self.shapes.cut_at(&self.sums, &self.arrays);
+            self.shapes.update(graph, &self.usage, self.thresholds);
+        }
+        self.roots = roots::collect(self);
+        groups::find(graph, self)
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds the long sums of like terms.
+
+use super::shapes::Shapes;
+use crate::graph::{Graph, Node, NodeId, Op, Prim};
+use crate::roll::Thresholds;
+use crate::roll::numbering::Classes;
+use crate::roll::usage::Usage;
+
+/// Many sums of one shape are the iterations of a loop themselves, unless each has this many times more terms.
+const LENGTH_PER_COPY: usize = 4;
+
+pub struct Sum {
+    pub total: NodeId,
+    /// From left to right.
+    pub terms: Vec<Term>,
+    pub is_loose: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub value: NodeId,
+    pub is_subtracted: bool,
+}
+
+/// With `exact`, adding a sum's terms one after the other gives every bit of its total.
+pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, thresholds: Thresholds) -> Vec<Sum> {
+    let mut chains: Chains = Chains { graph, uses: &usage.uses, exact, lengths: vec![0; graph.node_count()] };
+    let mut long: Vec<NodeId> = Vec::new();
+    for &id in &usage.live {
+        if let Op::Math(Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub) = graph[id].op {
+            let [left, right]: [u32; 2] = chains.absorbed_lengths(id);
+            let length: u32 = left.max(1) + right.max(1);
+            chains.lengths[id.index()] = length;
+            if length as usize >= thresholds.iterations {
+                long.push(id);
+            }
+        }
+    }
+    let mut by_shape: Classes<Sum> = Classes::new();
+    let mut is_partial: Vec<bool> = vec![false; graph.node_count()];
+    for &total in long.iter().rev() {
+        if !is_partial[total.index()] {
+            by_shape.add(shapes[total].hash, chains.take_apart(total, &mut is_partial));
+        }
+    }
+    let stand_alone = |copies: &Vec<Sum>| {
+        copies.len() < thresholds.iterations || copies[0].terms.len() >= LENGTH_PER_COPY * copies.len()
+    };
+    by_shape.members.into_iter().filter(stand_alone).flatten().filter(|sum| repeats(sum, shapes, thresholds)).collect()
+}
+
+fn repeats(sum: &Sum, shapes: &Shapes, thresholds: Thresholds) -> bool {
+    let mut costs: Classes<usize> = Classes::new();
+    for term in &sum.terms {
+        costs.add(shapes[term.value].hash, shapes[term.value].cost as usize + 1);
+    }
+    costs.with_at_least(thresholds.iterations).iter().flatten().sum::<usize>() > thresholds.saving
+}
+
+struct Chains<'a> {
+    graph: &'a Graph,
+    uses: &'a [u32],
+    exact: bool,
+    /// By node: how many terms it adds up, or 0 if it is no sum.
+    lengths: Vec<u32>,
+}
+
+impl Chains<'_> {
+    /// For each operand of the sum `id`, its length if it is a partial sum, and 0 if it is a term.
+    fn absorbed_lengths(&self, id: NodeId) -> [u32; 2] {
+        let node: &Node = &self.graph[id];
+        let length = |operand: NodeId| {
+            let is_other_kind: bool = self.exact && is_loose(&self.graph[operand]) != is_loose(node);
+            if self.uses[operand.index()] > 1 || is_other_kind { 0 } else { self.lengths[operand.index()] }
+        };
+        let (left, right): (u32, u32) = (length(node.args[0]), length(node.args[1]));
+        match self.exact {
+            false => [left, right],
+            true if right > left && !subtracts(node) => [0, right],
+            true => [left, 0],
+        }
+    }
+
+    fn take_apart(&self, total: NodeId, is_partial: &mut [bool]) -> Sum {
+        let mut terms: Vec<Term> = Vec::new();
+        let mut pending: Vec<(Term, bool)> = vec![(Term { value: total, is_subtracted: false }, true)];
+        while let Some((term, is_sum)) = pending.pop() {
+            if !is_sum {
+                terms.push(term);
+                continue;
+            }
+            is_partial[term.value.index()] = true;
+            let node: &Node = &self.graph[term.value];
+            let [left, right]: [u32; 2] = self.absorbed_lengths(term.value);
+            let first: (Term, bool) = (Term { value: node.args[0], ..term }, left > 0);
+            let second: (Term, bool) =
+                (Term { value: node.args[1], is_subtracted: term.is_subtracted != subtracts(node) }, right > 0);
+            // In `term + sum`, the term is the later one.
+            pending.extend_from_slice(&if right > left { [first, second] } else { [second, first] });
+        }
+        Sum { total, terms, is_loose: is_loose(&self.graph[total]) }
+    }
+}
+
+fn subtracts(node: &Node) -> bool {
+    matches!(node.op, Op::Math(Prim::Sub | Prim::LooseSub))
+}
+
+fn is_loose(node: &Node) -> bool {
+    matches!(node.op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
+}

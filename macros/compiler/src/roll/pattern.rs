@@ -1,0 +1,137 @@
+//! Rules that give an integer from a loop's counter.
+
+use crate::graph::{BufferId, Graph, IntOp, NodeId, Op};
+
+/// With more sections, a table is faster than the comparisons.
+const MAX_SECTIONS: usize = 3;
+/// Bounds the search for the width of a plane.
+const MAX_WIDTHS_TRIED: usize = 16;
+
+/// How far an integer has moved, in iteration `i`, from its value in the first iteration.
+#[derive(Clone, Debug, PartialEq)]
+pub enum IndexPattern {
+    /// `step * i`
+    Linear {
+        step: i64,
+    },
+    Sectioned(Vec<Section>),
+    /// `outer * (i / width) + inner * (i % width)`
+    Plane {
+        width: usize,
+        outer: i64,
+        inner: i64,
+    },
+    /// `rows[i / columns.len()] + columns[i % columns.len()]`
+    Grid {
+        rows: Vec<i64>,
+        columns: Vec<i64>,
+    },
+    Table(Vec<i64>),
+}
+
+/// `start + step * (i - from)`, from the iteration `from` until the next section's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Section {
+    pub from: usize,
+    pub start: i64,
+    pub step: i64,
+}
+
+/// `sequence` less its first element.
+pub fn from_zero(sequence: &[i64]) -> Vec<i64> {
+    sequence.iter().map(|value| value.wrapping_sub(sequence[0])).collect()
+}
+
+impl IndexPattern {
+    /// The simplest pattern for `moves`, which starts with 0.
+    pub(super) fn of(moves: &[i64]) -> Self {
+        let sections: Option<Vec<Section>> = sections(moves);
+        if let Some([only]) = sections.as_deref() {
+            return Self::Linear { step: only.step };
+        }
+        match (two_dimensional(moves), sections) {
+            (Some(plane @ Self::Plane { .. }), _) => plane,
+            (_, Some(sections)) => Self::Sectioned(sections),
+            (grid, None) => grid.unwrap_or_else(|| Self::Table(moves.to_vec())),
+        }
+    }
+
+    pub(super) fn node(&self, graph: &mut Graph, counter: NodeId) -> NodeId {
+        match self {
+            Self::Linear { step } => graph.scale(counter, *step),
+            Self::Sectioned(sections) => {
+                let mut moved: NodeId = sections[0].node(graph, counter);
+                for section in &sections[1..] {
+                    let (from, later): (NodeId, NodeId) =
+                        (graph.int(section.from as i64), section.node(graph, counter));
+                    let is_earlier: NodeId = graph.compare(Op::Less, counter, from);
+                    moved = graph.select(is_earlier, moved, later);
+                }
+                moved
+            }
+            Self::Plane { width, outer, inner } => {
+                let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, *width);
+                let (down, across): (NodeId, NodeId) = (graph.scale(row, *outer), graph.scale(column, *inner));
+                graph.integer(IntOp::Add, down, across)
+            }
+            Self::Grid { rows, columns } => {
+                let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, columns.len());
+                let (down, across): (NodeId, NodeId) = (look_up(graph, rows, row), look_up(graph, columns, column));
+                graph.integer(IntOp::Add, down, across)
+            }
+            Self::Table(entries) => look_up(graph, entries, counter),
+        }
+    }
+}
+
+impl Section {
+    fn node(self, graph: &mut Graph, counter: NodeId) -> NodeId {
+        let within: NodeId = graph.offset(counter, -(self.from as i64));
+        let moved: NodeId = graph.scale(within, self.step);
+        graph.offset(moved, self.start)
+    }
+}
+
+fn sections(moves: &[i64]) -> Option<Vec<Section>> {
+    let mut sections: Vec<Section> = Vec::new();
+    let mut from: usize = 0;
+    while from < moves.len() {
+        let step: i64 = moves.get(from + 1).map_or(0, |next| next.wrapping_sub(moves[from]));
+        sections.push(Section { from, start: moves[from], step });
+        (sections.len() <= MAX_SECTIONS).then_some(())?;
+        from += 1;
+        while from < moves.len() && moves[from].wrapping_sub(moves[from - 1]) == step {
+            from += 1;
+        }
+    }
+    Some(sections)
+}
+
+/// A plane or a grid of at least three rows.
+fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
+    let repeats = |width: usize, until: usize| {
+        (width..until).all(|at| moves[at] == moves[at - at % width].wrapping_add(moves[at % width]))
+    };
+    // A row of a plane ends where the first section does, and any narrower width repeats inside that row.
+    let first_bend: usize = (2..moves.len()).find(|&at| moves[at].wrapping_sub(moves[at - 1]) != moves[1])?;
+    let width: usize = (first_bend..=moves.len() / 3)
+        .filter(|&width| repeats(width, 2 * width))
+        .take(MAX_WIDTHS_TRIED)
+        .find(|&width| repeats(width, moves.len()))?;
+    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect(), &moves[..width]);
+    Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
+        (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
+        _ => IndexPattern::Grid { rows, columns: columns.to_vec() },
+    })
+}
+
+fn row_and_column(graph: &mut Graph, counter: NodeId, width: usize) -> (NodeId, NodeId) {
+    let width: NodeId = graph.int(width as i64);
+    (graph.integer(IntOp::DivUnsigned, counter, width), graph.integer(IntOp::RemUnsigned, counter, width))
+}
+
+fn look_up(graph: &mut Graph, entries: &[i64], index: NodeId) -> NodeId {
+    let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect();
+    let table: BufferId = graph.table(&entries);
+    graph.read(table, index)
+}

@@ -1,0 +1,22 @@
+//! Rolls repeated steps that carry state.
+//!
+//! No two steps have the same shape, since each contains all before it. But a traced loop makes its nodes in the same
+//! order every time round: `sequence` lists them, `periods` guesses how long a step is, `repeats` finds where the
+//! steps really match, and `emit` writes the statements.
+
+mod emit;
+mod periods;
+mod repeats;
+mod sequence;
+
+use super::{Rolled, Thresholds};
+use crate::graph::{Graph, Write};
+use repeats::Repeat;
+use sequence::Sequence;
+
+pub fn roll(graph: &mut Graph, writes: &[Write], thresholds: Thresholds) -> Option<Rolled> {
+    let sequence: Sequence = Sequence::of(graph, writes, thresholds);
+    let periods: Vec<usize> = periods::guess(&sequence.tokens, thresholds);
+    let repeats: Vec<Repeat> = repeats::choose(graph, &sequence, &periods, thresholds);
+    (!repeats.is_empty()).then(|| emit::emit(graph, &sequence, &repeats))
+}
