@@ -11,6 +11,8 @@ mod equations;
 mod numbering;
 mod pattern;
 mod recurrence;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 pub use pattern::{IndexPattern, Section};

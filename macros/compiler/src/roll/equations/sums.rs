@@ -40,13 +40,23 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
     let mut is_partial: Vec<bool> = vec![false; graph.node_count()];
     for &total in long.iter().rev() {
         if !is_partial[total.index()] {
-            by_shape.add(shapes[total].hash, chains.take_apart(total, &mut is_partial));
+            let mut sum: Sum = chains.take_apart(total, &mut is_partial);
+            put_odd_term_first(&mut sum.terms, shapes);
+            by_shape.add(shapes[total].hash, sum);
         }
     }
     let stand_alone = |copies: &Vec<Sum>| {
         copies.len() < thresholds.iterations || copies[0].terms.len() >= LENGTH_PER_COPY * copies.len()
     };
     by_shape.members.into_iter().filter(stand_alone).flatten().filter(|sum| repeats(sum, shapes, thresholds)).collect()
+}
+
+/// The first two terms commute, and in `term + start` the start would come between like terms.
+fn put_odd_term_first(terms: &mut [Term], shapes: &Shapes) {
+    let recurs = |term: Term| terms[2..].iter().any(|later| shapes[later.value].hash == shapes[term.value].hash);
+    if !terms[1].is_subtracted && recurs(terms[0]) && !recurs(terms[1]) {
+        terms.swap(0, 1);
+    }
 }
 
 fn repeats(sum: &Sum, shapes: &Shapes, thresholds: Thresholds) -> bool {

@@ -76,8 +76,10 @@ impl Finder<'_> {
         // Tokens are quick to compare, so only their long runs are looked at closely.
         while at + period <= tokens.len() {
             if at + period == tokens.len() || tokens[at] != tokens[at + period] {
-                if at > start + period && self.is_long_enough(at + period - start, period) {
-                    self.matching_parts(start..at, period, &mut found);
+                if at > start + period && self.is_long_enough(at + 3 * period - start, period) {
+                    // Values have other use counts in the first and the last step, and so their users other tokens.
+                    let run: Range<usize> = start.saturating_sub(period)..(at + period).min(tokens.len() - period);
+                    self.matching_parts(run, period, &mut found);
                 }
                 start = at + 1;
             }
@@ -143,7 +145,8 @@ impl Finder<'_> {
         let with_phase =
             |phase: usize| Repeat { start: stretch.start + phase, period, trips: (stretch.len() - phase) / period };
         let phases = (0..period).filter(|&phase| self.is_long_enough(with_phase(phase).trips * period, period));
-        let phase: usize = phases.min_by_key(|&phase| crossing[phase])?;
+        let parts_a_write = |phase: usize| matches!(self.sequence.items[stretch.start + phase], Item::Write(_));
+        let phase: usize = phases.min_by_key(|&phase| (crossing[phase], parts_a_write(phase)))?;
         let repeat: Repeat = with_phase(phase);
         let used_later = |&&last_use: &&usize| last_use >= repeat.end();
         let loaded: usize = self.sequence.last_use[repeat.start..repeat.end()].iter().filter(used_later).count();
