@@ -51,6 +51,8 @@ pub fn likeness(graph: &Graph, node: &Node) -> u64 {
         Op::Float(_) | Op::Int(_) => 0,
         // A constant power becomes a few products, where a varying one is a call that may round differently.
         Op::Math(Prim::Powi) => payload | (graph.as_int(node.args[1]).unwrap_or(0) as u64) << 8,
+        // These take integers or floats.
+        Op::Less | Op::LessEqual | Op::Equal | Op::ToInt(_) => payload | (graph[node.args[0]].ty as u64) << 8,
         _ => payload,
     };
     payload << 8 | kind << 2 | node.ty as u64

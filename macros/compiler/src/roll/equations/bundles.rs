@@ -78,7 +78,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
     Some(body)
 }
 
-/// `None` if the members are one operation on operands of the same types.
+/// `None` if the members are one operation.
 fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Option<Kind> {
     let first: &Node = &graph[members[0]];
     if are_same(members) {
@@ -90,14 +90,13 @@ fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Op
         let is_element = |&id: &NodeId| matches!(model.shapes[id].cut, Cut::Staged { array: own, .. } if own == array);
         return Some(if members.iter().all(is_element) { Kind::Staged(array as usize) } else { Kind::Gathered });
     }
-    let operand_type = |node: &Node| if let [operand, ..] = node.operands() { graph[*operand].ty as u8 } else { 0 };
-    let (wanted, wanted_type): (u64, u8) = (likeness(graph, first), operand_type(first));
-    for &member in members {
-        let node: &Node = &graph[member];
-        if likeness(graph, node) != wanted || operand_type(node) != wanted_type || model.shapes.is_given(member, level)
-        {
+    let wanted: u64 = likeness(graph, first);
+    let mut unchecked: &[NodeId] = members;
+    while let [member, rest @ ..] = unchecked {
+        if likeness(graph, &graph[*member]) != wanted || model.shapes.is_given(*member, level) {
             return Some(Kind::Gathered);
         }
+        unchecked = rest;
     }
     match first.op {
         Op::Float(_) | Op::Int(_) => Some(Kind::Constants),
@@ -109,16 +108,17 @@ fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Op
 /// The members of each operand, in the order in which the first member has them.
 fn operands(graph: &Graph, model: &Model, members: &[NodeId]) -> Vec<Vec<NodeId>> {
     let first: &Node = &graph[members[0]];
-    let mut operands: Vec<Vec<NodeId>> = vec![members.to_vec(); first.operands().len()];
-    for (slot, operand) in operands.iter_mut().enumerate() {
-        for member in operand {
-            *member = model.shapes.aligned_operands(&graph[*member])[slot];
-        }
+    let mut operands: [Vec<NodeId>; 3] = [members.to_vec(), members.to_vec(), members.to_vec()];
+    let [a, b, c]: [&mut [NodeId]; 3] = operands.each_mut().map(Vec::as_mut_slice);
+    let mut at: usize = 0;
+    while at < members.len() {
+        [a[at], b[at], c[at]] = model.shapes.aligned_operands(&graph[members[at]]);
+        at += 1;
     }
     if operands[0][0] != first.args[0] {
         operands.swap(0, 1);
     }
-    operands
+    operands.into_iter().take(first.operands().len()).collect()
 }
 
 fn hash(mut members: &[NodeId]) -> u64 {

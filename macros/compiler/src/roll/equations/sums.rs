@@ -41,7 +41,7 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
     for &total in long.iter().rev() {
         if !is_partial[total.index()] {
             let mut sum: Sum = chains.take_apart(total, &mut is_partial);
-            put_odd_term_first(&mut sum.terms, shapes);
+            put_odd_term_first(&mut sum.terms, shapes, thresholds);
             by_shape.add(shapes[total].hash, sum);
         }
     }
@@ -52,8 +52,11 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
 }
 
 /// The first two terms commute, and in `term + start` the start would come between like terms.
-fn put_odd_term_first(terms: &mut [Term], shapes: &Shapes) {
-    let recurs = |term: Term| terms[2..].iter().any(|later| shapes[later.value].hash == shapes[term.value].hash);
+fn put_odd_term_first(terms: &mut [Term], shapes: &Shapes, thresholds: Thresholds) {
+    let recurs = |term: Term| {
+        let mut like = terms.iter().filter(|other| shapes[other.value].hash == shapes[term.value].hash);
+        like.nth(thresholds.iterations - 1).is_some()
+    };
     if !terms[1].is_subtracted && recurs(terms[0]) && !recurs(terms[1]) {
         terms.swap(0, 1);
     }

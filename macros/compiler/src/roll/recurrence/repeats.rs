@@ -128,10 +128,7 @@ impl Finder<'_> {
                 (LEAF, LEAF) if are_alike(own[slot], later[slot]) => {}
                 (LEAF, _) | (_, LEAF) => return None,
                 (a, b) if a == b => matched.earliest_start = matched.earliest_start.max(a + 1),
-                (a, b) if a + period == b && at - a <= MAX_LAG * period => {
-                    (graph[own[slot]].ty == graph[later[slot]].ty).then_some(())?;
-                    matched.moving |= 1 << slot;
-                }
+                (a, b) if a + period == b && at - a <= MAX_LAG * period => matched.moving |= 1 << slot,
                 _ => return None,
             }
         }
