@@ -1,7 +1,14 @@
-//! The compiler behind `#[model]`.
+//! The compiler behind `#[model]`. `docs/architecture.md` describes its stages.
 
+pub mod derive;
 pub mod emit;
+mod expand;
+mod flatten;
 pub mod graph;
 pub mod roll;
 pub mod schedule;
+pub mod syntax;
+pub mod trace;
 pub mod vectorise;
+
+pub use expand::model;

@@ -47,8 +47,8 @@ pub enum Stmt {
     Loop(Loop),
 }
 
-/// One element of a result whose place is known at expansion. No two writes of a program share a place, and nothing
-/// loads it afterwards, so their order is free.
+/// One element of a result whose place is known at expansion. No two writes of a program share a place, so their
+/// order is free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Write {
     pub buffer: BufferId,

@@ -7,6 +7,7 @@
 
 mod affine;
 mod block;
+mod code;
 mod fold;
 mod hash;
 pub mod interpret;
@@ -17,6 +18,8 @@ pub mod verify;
 
 pub use affine::Affine;
 pub use block::{Block, Branch, Carried, Failure, Host, Loop, Piece, Stmt, Test, Write};
+pub use code::Fragment;
+pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Precision, Prim};

@@ -66,6 +66,8 @@ primitives! {
     ZeroWins "mul_zero_wins" 2 |a, b| if a == 0.0 { 0.0 } else { a * b };
     /// The exponent is an integer node.
     Powi "powi" 4 |a, n| a.powi(n as i32);
+    /// The slope of `tanh`. As a primitive it has an accurate slope of its own; `derive` writes it out at the end.
+    TanhSlope "slope of tanh" 40 |a| (a.cosh() * a.cosh()).recip();
     MulAdd "mul_add" 2 |a, b, c| a.mul_add(b, c);
     Abs "abs" 1 |a| a.abs();
     Sqrt "sqrt" 8 |a| a.sqrt();

@@ -1,0 +1,120 @@
+//! The seeds and the result of a derivative function, as buffers.
+
+use super::Twin;
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, NodeId, Stmt, Ty, code};
+use crate::syntax::options::Derivative;
+use crate::trace::{Model, Output};
+
+/// The variables that generated code expects: two slices, and a `Target` or a `&mut Sparse`.
+pub const WEIGHTS: &str = "__weights";
+pub const DIRECTION: &str = "__direction";
+pub const RESULT: &str = "__result";
+
+pub struct Interface {
+    pub kind: Derivative,
+    pub inputs: NodeId,
+    pub outputs: NodeId,
+    /// Where each input and each output starts among all of them.
+    pub input_starts: Vec<NodeId>,
+    pub output_starts: Vec<NodeId>,
+    /// Whether the number of outputs is known before the body runs.
+    pub knows_outputs: bool,
+    pub weights: Option<BufferId>,
+    pub direction: Option<BufferId>,
+}
+
+fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>, NodeId) {
+    let mut total: NodeId = graph.int(0);
+    let mut starts: Vec<NodeId> = Vec::new();
+    for len in lens {
+        starts.push(total);
+        total = graph.integer(IntOp::Add, total, len);
+    }
+    (starts, total)
+}
+
+impl Interface {
+    /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they are known.
+    pub fn new(model: &mut Model, kind: Derivative) -> Self {
+        let graph: &mut Graph = &mut model.graph;
+        let one: NodeId = graph.int(1);
+        let (input_starts, inputs) = starts(graph, model.inputs.iter().map(|input| input.len));
+        let (output_starts, outputs) = starts(
+            graph,
+            model.outputs.iter().map(|output| if let Output::Memory { len, .. } = output { *len } else { one }),
+        );
+        let is_fixed = |output: &Output| !matches!(*output, Output::Memory { buffer, len, .. } if !model.memories.contains(&(buffer, len)));
+        let knows_outputs: bool = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
+        let mut seed = |name: &str, label: &str, len: NodeId, is_known: bool| {
+            let buffer: BufferId = graph.new_buffer(
+                Ty::Float,
+                BufferKind::Input,
+                graph.as_int(len).map(|len| len as usize),
+                Dependence::Passive,
+            );
+            let check: Stmt =
+                Stmt::host(code![format!("__rt::check_len({label:?}, {name}.len(), "), len, " as usize);"]);
+            if is_known { &mut model.prologue } else { &mut model.body }.push(check);
+            model.prologue.push(graph.bind_buffer(buffer, code![name]));
+            buffer
+        };
+        let direction: Option<BufferId> = kind.takes_direction().then(|| seed(DIRECTION, "v", inputs, true));
+        let weights: Option<BufferId> = kind.takes_weights().then(|| seed(WEIGHTS, "w", outputs, knows_outputs));
+        if kind.for_several_outputs().is_some() && model.graph.as_int(outputs).is_none() {
+            model.body.push(Stmt::host(code![format!("__rt::check_one_output({:?}, ", kind.name()), outputs, ");"]));
+        }
+        Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
+    }
+
+    /// The name of the dense result in the documentation, and its rows and columns.
+    fn result_shape(&self, graph: &mut Graph) -> (&'static str, NodeId, NodeId) {
+        let one: NodeId = graph.int(1);
+        match self.kind {
+            Derivative::Gradient => ("g", one, self.inputs),
+            Derivative::Jvp => ("jv", one, self.outputs),
+            Derivative::Vjp => ("wj", one, self.inputs),
+            Derivative::Hvp { .. } => ("hv", one, self.inputs),
+            Derivative::Jacobian { .. } => ("j", self.outputs, self.inputs),
+            Derivative::Hessian { .. } => ("h", self.inputs, self.inputs),
+        }
+    }
+
+    /// Code that gives the dense result as a slice of the right length.
+    pub fn claim(&self, graph: &mut Graph) -> Vec<crate::graph::Piece> {
+        let (name, rows, columns) = self.result_shape(graph);
+        code![format!("{RESULT}.claim({name:?}, "), rows, " as usize, ", columns, " as usize)"]
+    }
+
+    /// The dense result as a buffer, bound at the end of `block`.
+    pub fn dense_result(&self, graph: &mut Graph, block: &mut Block) -> BufferId {
+        let (_, rows, columns) = self.result_shape(graph);
+        let len: NodeId = graph.integer(IntOp::Mul, rows, columns);
+        let buffer: BufferId = graph.new_buffer(
+            Ty::Float,
+            BufferKind::Output,
+            graph.as_int(len).map(|len| len as usize),
+            Dependence::Active,
+        );
+        let slice = self.claim(graph);
+        block.push(graph.bind_buffer(buffer, slice));
+        buffer
+    }
+
+    /// Each input's stretch of `buffer`, which has an element for each of their floats.
+    pub fn input_twins(&self, model: &Model, buffer: BufferId) -> super::Twins {
+        model
+            .inputs
+            .iter()
+            .zip(&self.input_starts)
+            .map(|(input, &offset)| (input.buffer, Twin { buffer, offset }))
+            .collect()
+    }
+
+    /// The weight of the output at `position`.
+    pub fn weight(&self, graph: &mut Graph, position: NodeId) -> NodeId {
+        match self.weights {
+            Some(weights) => graph.read(weights, position),
+            None => graph.float(1.0),
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Makes a program record its local partials on the runtime's tape, from which Jacobians and Hessians of any size come.
+//!
+//! Every stored or carried value gets a vertex, and an integer beside it holds that vertex's id. The expression
+//! between vertices is differentiated here, once, whatever the number of iterations.
+
+use super::eliminate::{Row, jacobian};
+use super::slope::{Slope, both};
+use super::speculate::Validity;
+use super::{Twin, Twins};
+use crate::graph::{
+    Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
+};
+
+/// An expression gets vertices inside it once it has this many leaves, counted as a tree.
+const MOST_LEAVES: usize = 40;
+/// In an expression of more nodes than this, for first and for second order, shared nodes get vertices.
+const LARGE: [usize; 2] = [160, 60];
+
+pub struct Recorder {
+    pub has_second_order: bool,
+    /// For each input, its length and the position of its first float among all of them.
+    pub inputs: FastMap<BufferId, (NodeId, NodeId)>,
+    /// The buffers of ids.
+    pub shadows: Twins,
+    pub validity: Validity,
+    /// The ids of the nodes that have a vertex here, and the order in which they got it.
+    ids: FastMap<NodeId, NodeId>,
+    history: Vec<NodeId>,
+}
+
+/// Where statements are being added.
+pub struct Site<'a> {
+    pub scope: LoopId,
+    /// The conjunction of the branches around it, within its scope.
+    pub guard: Option<NodeId>,
+    pub out: &'a mut Block,
+}
+
+impl Recorder {
+    pub fn new(has_second_order: bool, inputs: FastMap<BufferId, (NodeId, NodeId)>, validity: Validity) -> Self {
+        Self {
+            has_second_order,
+            inputs,
+            shadows: Twins::default(),
+            validity,
+            ids: FastMap::default(),
+            history: Vec::new(),
+        }
+    }
+
+    pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Twin> {
+        let new = |graph: &mut Graph| {
+            let twin: Twin = Twin::beside(graph, buffer);
+            *graph.buffer_mut(twin.buffer) = crate::graph::Buffer {
+                ty: Ty::Int,
+                dependence: Dependence::Passive,
+                ..graph.buffer(twin.buffer).clone()
+            };
+            twin
+        };
+        (graph.buffer(buffer).dependence == Dependence::Active)
+            .then(|| *self.shadows.entry(buffer).or_insert_with(|| new(graph)))
+    }
+
+    /// A variable for the id of `var`. It counts only where its statement has run.
+    fn id_var(&mut self, graph: &mut Graph, var: NodeId, guard: Option<NodeId>) -> NodeId {
+        let (id, zero): (NodeId, NodeId) = (graph.var(Ty::Int, graph[var].scope, Dependence::Passive), graph.int(0));
+        let is_real: Option<NodeId> = both(graph, guard, self.validity.get(&var).copied());
+        self.ids.insert(var, is_real.map_or(id, |is_real| graph.select(is_real, id, zero)));
+        id
+    }
+
+    pub fn block(&mut self, graph: &mut Graph, block: Block, scope: LoopId, guard: Option<NodeId>) -> Block {
+        let mut out: Block = Vec::with_capacity(2 * block.len());
+        for mut stmt in block {
+            let shadow: Option<BufferId> =
+                stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|twin| twin.buffer);
+            let mut site: Site = Site { scope, guard, out: &mut out };
+            let mirror: Option<Stmt> = match (&mut stmt, shadow) {
+                (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
+                    Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
+                }
+                (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
+                    Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut site) })
+                }
+                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
+                (Stmt::Branch(branch), _) => {
+                    let taken: NodeId = branch.test.condition();
+                    for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
+                        let (known, guard): (usize, Option<NodeId>) =
+                            (self.history.len(), both(graph, guard, Some(condition)));
+                        *side = self.block(graph, std::mem::take(side), scope, guard);
+                        for id in self.history.drain(known..) {
+                            self.ids.remove(&id);
+                        }
+                    }
+                    None
+                }
+                (Stmt::Loop(_), _) => {
+                    self.repeat(graph, &mut stmt, &mut site);
+                    None
+                }
+                _ => None,
+            };
+            out.push(stmt);
+            out.extend(mirror);
+        }
+        out
+    }
+
+    fn repeat(&mut self, graph: &mut Graph, stmt: &mut Stmt, site: &mut Site) {
+        // What the loop uses from around it is recorded once, before it.
+        let mut roots: Vec<NodeId> = Vec::new();
+        stmt.walk(&mut |inner| match inner {
+            Stmt::Store { value, .. } => roots.push(*value),
+            Stmt::Loop(nested) => {
+                roots.extend(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
+            }
+            _ => {}
+        });
+        let depth: u32 = graph.depth(site.scope);
+        let inside: Vec<NodeId> =
+            graph.cone(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
+        let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
+        let used: Vec<NodeId> =
+            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
+        for id in used {
+            self.vertex(graph, id, site);
+        }
+
+        let Stmt::Loop(looped) = stmt else { return };
+        let active: Vec<Carried> =
+            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
+        let currents: Vec<NodeId> = active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
+        looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
+        for (carried, current) in active.into_iter().zip(currents) {
+            let next: NodeId =
+                self.vertex(graph, carried.next, &mut Site { scope: looped.id, guard: None, out: &mut looped.body });
+            let initial: NodeId = self.vertex(graph, carried.initial, site);
+            looped.carried.push(Carried {
+                current,
+                initial,
+                next,
+                result: self.id_var(graph, carried.result, site.guard),
+            });
+        }
+    }
+
+    fn has_id(&self, graph: &Graph, id: NodeId) -> bool {
+        self.ids.contains_key(&id) || matches!(graph[id].op, Op::Read(_) | Op::Var)
+    }
+
+    fn id_of(&mut self, graph: &mut Graph, id: NodeId) -> NodeId {
+        let zero: NodeId = graph.int(0);
+        match (self.ids.get(&id), graph[id].op) {
+            (Some(&known), _) => known,
+            (_, Op::Read(buffer)) if let Some(&(len, start)) = self.inputs.get(&buffer) => {
+                let index: NodeId = graph[id].args[0];
+                let (exists, position) =
+                    (graph.compare(Op::LessUnsigned, index, len), graph.integer(IntOp::Add, start, index));
+                let id: NodeId = graph.offset(position, 1);
+                graph.select(exists, id, zero)
+            }
+            _ => zero,
+        }
+    }
+
+    /// The id of the vertex for `root`, which is recorded here unless it has one.
+    pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, site: &mut Site) -> NodeId {
+        let nodes: Vec<NodeId> = graph.cone(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
+        let mut uses: FastMap<NodeId, usize> = FastMap::default();
+        for &id in &nodes {
+            let operands: &[NodeId] = graph[id].operands();
+            operands
+                .iter()
+                .enumerate()
+                .filter(|(slot, operand)| !operands[..*slot].contains(operand))
+                .for_each(|(_, &operand)| *uses.entry(operand).or_default() += 1);
+        }
+        let is_large: bool = nodes.len() > LARGE[usize::from(self.has_second_order)];
+        let mut leaves: FastMap<NodeId, Vec<NodeId>> = FastMap::default();
+        for id in nodes {
+            let mut own: Vec<NodeId> = Vec::new();
+            for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {
+                own.extend(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
+            }
+            own.sort_unstable();
+            own.dedup();
+            if id == root || own.len() > MOST_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
+                self.record(graph, id, &own, site);
+            } else {
+                leaves.insert(id, own);
+            }
+        }
+        self.id_of(graph, root)
+    }
+
+    fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], site: &mut Site) {
+        let column = |_: &Graph, id: NodeId| leaves.binary_search(&id).ok();
+        let first: Row =
+            jacobian(graph, &[root], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
+        let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect();
+        let mut ids: Vec<NodeId> = Vec::new();
+        for &(leaf, Slope { gate, .. }) in &first {
+            let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
+            ids.push(gate.map_or(id, |gate| {
+                let is_possible: NodeId = passive_part(graph, gate, true, 0);
+                graph.select(is_possible, id, zero)
+            }));
+        }
+        let (mut pairs, mut curvatures): (String, Vec<NodeId>) = (String::new(), Vec::new());
+        let second: Option<Vec<Row>> =
+            self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
+        for (row, entries) in second.into_iter().flatten().enumerate() {
+            for (leaf, slope) in entries {
+                if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
+                    pairs += &format!("({row}, {other}), ");
+                    curvatures.push(slope.resolve(graph));
+                }
+            }
+        }
+        let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect::<Vec<Piece>>();
+        let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
+        let call: Vec<Piece> = code![
+            " = __tape.record_curved([",
+            list(&ids),
+            "], [",
+            list(&values),
+            format!("], [{pairs}], ["),
+            list(&curvatures),
+            "]);"
+        ];
+        site.out.push(Stmt::Host(crate::graph::Host { code: code![Piece::Def(var), call], removable: true }));
+        self.ids.insert(root, var);
+        self.history.push(root);
+    }
+}
+
+/// `gate` with every decision of the inputs replaced by `assumed`.
+fn passive_part(graph: &mut Graph, gate: NodeId, assumed: bool, depth: usize) -> NodeId {
+    /// Beyond this depth a gate counts as open, which only widens the structure.
+    const DEEPEST: usize = 8;
+    let node = graph[gate];
+    match node.op {
+        _ if node.dependence == Dependence::Passive => gate,
+        Op::Not if depth < DEEPEST => {
+            let inner: NodeId = passive_part(graph, node.args[0], !assumed, depth + 1);
+            graph.not(inner)
+        }
+        Op::And | Op::Or if depth < DEEPEST => {
+            let parts: [NodeId; 2] = [0, 1].map(|slot| passive_part(graph, node.args[slot], assumed, depth + 1));
+            graph.apply(node.op, &parts)
+        }
+        _ => graph.bool(assumed),
+    }
+}

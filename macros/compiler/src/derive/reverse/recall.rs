@@ -1,0 +1,131 @@
+//! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or from a tape.
+
+use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
+
+/// In a recurrence, results that cost this much are taped and not computed again.
+const COSTLY: u32 = 20;
+
+/// A loop whose reverse sweep is a loop of its own.
+pub struct Replay {
+    pub forward: LoopId,
+    pub reverse: LoopId,
+    /// The forward loop's counter, in the reverse loop.
+    pub iteration: NodeId,
+    pub tapes_costly: bool,
+    /// The loads that give the same value when they are done again.
+    pub repeatable: FastMap<NodeId, (BufferId, NodeId)>,
+    /// Each value from the tape, and the variable that holds it. Flags are held as integers.
+    taped: Vec<(NodeId, NodeId)>,
+    loads: Block,
+}
+
+#[derive(Default)]
+pub struct Recall {
+    pub replays: Vec<Replay>,
+    known: FastMap<NodeId, NodeId>,
+    stacks: FastMap<Ty, BufferId>,
+}
+
+impl Replay {
+    pub fn new(forward: LoopId, reverse: LoopId, iteration: NodeId) -> Self {
+        Self {
+            forward,
+            reverse,
+            iteration,
+            tapes_costly: false,
+            repeatable: FastMap::default(),
+            taped: Vec::new(),
+            loads: Vec::new(),
+        }
+    }
+}
+
+impl Recall {
+    pub fn enter(&mut self, counter: NodeId, replay: Replay) {
+        self.known.insert(counter, replay.iteration);
+        self.replays.push(replay);
+    }
+
+    fn replay_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
+        self.replays.iter().position(|replay| replay.forward == graph[id].scope)
+    }
+
+    pub fn value(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
+        let mut pending: Vec<NodeId> = vec![root];
+        while let Some(&id) = pending.last() {
+            let Some(level) = self.replay_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
+                pending.pop();
+                continue;
+            };
+            let (node, replay) = (graph[id], &self.replays[level]);
+            let load: Option<(BufferId, NodeId)> = replay.repeatable.get(&id).copied();
+            let is_costly: bool = replay.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= COSTLY);
+            let is_taped: bool = is_costly || (node.op == Op::Var && load.is_none());
+            let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
+            let missing: Vec<NodeId> = needs
+                .filter(|need| !is_taped && self.replay_of(graph, *need).is_some() && !self.known.contains_key(need))
+                .collect();
+            if !missing.is_empty() {
+                pending.extend(missing);
+                continue;
+            }
+            let recalled = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
+            let again: NodeId = if is_taped || load.is_some() {
+                let (index, ty) =
+                    (load.map(|load| recalled(load.1)), if node.ty == Ty::Bool { Ty::Int } else { node.ty });
+                let replay: &mut Replay = &mut self.replays[level];
+                let var: NodeId = graph.var(ty, replay.reverse, node.dependence);
+                match load.zip(index) {
+                    Some(((buffer, _), index)) => replay.loads.push(Stmt::Load { var, buffer, index }),
+                    None => replay.taped.push((id, var)),
+                }
+                let zero: NodeId = graph.int(0);
+                if node.ty == Ty::Bool { graph.compare(Op::Less, zero, var) } else { var }
+            } else {
+                graph.rebuild(id, recalled)
+            };
+            self.known.insert(id, again);
+        }
+        self.known.get(&root).copied().unwrap_or(root)
+    }
+
+    /// Ends the innermost replay: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
+    pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
+        let Some(replay) = self.replays.pop() else { return Vec::new() };
+        let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
+        reverse.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+        let mut needed: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
+        let mut recovered: Block = Vec::new();
+        for load in replay.loads.into_iter().rev() {
+            if let Stmt::Load { var, index, .. } = load
+                && needed.contains(&var)
+            {
+                needed.extend(graph.cone(&[index], |id| graph[id].scope == LoopId::TOP));
+                recovered.push(load);
+            }
+        }
+        // An array can be read in lanes, but serves only one run of a loop whose length is known beforehand.
+        let is_indexed: bool = self.replays.is_empty() && forward.stop.is_none();
+        let mut before: Block = Vec::new();
+        for (mut value, var) in replay.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
+            if graph[value].ty == Ty::Bool {
+                let (zero, one): (NodeId, NodeId) = (graph.int(0), graph.int(1));
+                value = graph.select(value, one, zero);
+            }
+            let (ty, dependence) = (graph[var].ty, graph[var].dependence);
+            if is_indexed {
+                let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
+                before.push(Stmt::Reserve { buffer, len: forward.trips });
+                forward.body.push(Stmt::Store { buffer, index: forward.counter, value });
+                recovered.push(Stmt::Load { var, buffer, index: replay.iteration });
+            } else {
+                let new_stack = || graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
+                let buffer: BufferId = *self.stacks.entry(ty).or_insert_with(new_stack);
+                forward.body.push(Stmt::Push { buffer, value });
+                recovered.push(Stmt::Pop { var, buffer });
+            }
+        }
+        reverse.body.splice(0..0, recovered.into_iter().rev());
+        before
+    }
+}

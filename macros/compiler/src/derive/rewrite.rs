@@ -1,0 +1,67 @@
+//! Rewrites of a whole program, before and after it is differentiated.
+
+use super::rules::tanh_slope;
+use super::slope::is_zero;
+use crate::graph::{Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::trace::{Model, Output};
+
+/// What each node has become.
+pub struct Rewritten(Vec<NodeId>);
+
+impl Rewritten {
+    /// Rebuilds every node on its new operands, unless `rule`, which is given them, has something better.
+    fn new(graph: &mut Graph, mut rule: impl FnMut(&mut Graph, &Node, &[NodeId]) -> Option<NodeId>) -> Self {
+        let mut new: Vec<NodeId> = Vec::with_capacity(graph.node_count());
+        let mut has_changed: bool = false;
+        for index in 0..graph.node_count() {
+            let (id, node): (NodeId, Node) = (NodeId(index as u32), graph[NodeId(index as u32)]);
+            let better: Option<NodeId> = if matches!(node.op, Op::Math(_)) { rule(graph, &node, &new) } else { None };
+            has_changed |= better.is_some();
+            new.push(
+                better.unwrap_or_else(|| if has_changed { graph.rebuild(id, |arg| new[arg.index()]) } else { id }),
+            );
+        }
+        Self(new)
+    }
+
+    pub fn node(&self, old: NodeId) -> NodeId {
+        self.0.get(old.index()).copied().unwrap_or(old)
+    }
+
+    pub fn block(&self, block: &mut [Stmt]) {
+        block.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |old| self.node(old)));
+    }
+}
+
+/// Drops products with a constant zero, and the zero that a sum starts from.
+pub fn drop_zeros(model: &mut Model) {
+    let rewritten: Rewritten = Rewritten::new(&mut model.graph, |graph, node, new| {
+        let [a, b] = *node.operands() else { return None };
+        let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
+        match (node.op, is_zero(graph, left), is_zero(graph, right)) {
+            (_, false, false) | (_, true, true) => None,
+            (Op::Math(Prim::Mul), ..) => Some(graph.float(0.0)),
+            (Op::Math(Prim::Add), true, _) => Some(right),
+            (Op::Math(Prim::Add | Prim::Sub), _, true) if right != b => Some(left),
+            (Op::Math(Prim::Sub), true, _) if left != a => Some(graph.neg(right)),
+            _ => None,
+        }
+    });
+    rewritten.block(&mut model.body);
+    rewritten.block(&mut model.epilogue);
+    model.writes.iter_mut().for_each(|write| write.value = rewritten.node(write.value));
+    for output in &mut model.outputs {
+        match output {
+            Output::Scalar(value) => *value = rewritten.node(*value),
+            Output::Memory { start, len, .. } => (*start, *len) = (rewritten.node(*start), rewritten.node(*len)),
+        }
+    }
+}
+
+/// Writes out the primitives that exist only to be differentiated.
+pub fn lower(graph: &mut Graph) -> Rewritten {
+    Rewritten::new(graph, |graph, node, new| match node.op {
+        Op::Math(Prim::TanhSlope) => Some(tanh_slope(graph, new[node.args[0].index()])),
+        _ => None,
+    })
+}

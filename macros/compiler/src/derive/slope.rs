@@ -1,0 +1,161 @@
+//! The arithmetic of derivatives, which may be reordered and fused, and in which zeros are exact.
+
+use crate::graph::{Graph, NodeId, Op, Prim};
+
+/// A partial, a tangent or an adjoint: `value` where `gate` holds, and exactly zero elsewhere.
+/// Gates travel outwards through products, so the untaken side of a branch is never multiplied with anything.
+#[derive(Clone, Copy, Debug)]
+pub struct Slope {
+    pub gate: Option<NodeId>,
+    pub value: NodeId,
+    /// It may be infinite or NaN, and a zero that comes to meet it must win.
+    pub singular: bool,
+    /// A zero in it may stand for a gate that was lost, so it wins over any factor.
+    pub soft: bool,
+}
+
+impl Slope {
+    pub fn of(value: NodeId) -> Self {
+        Self { gate: None, value, singular: false, soft: false }
+    }
+
+    pub fn singular(value: NodeId) -> Self {
+        Self { singular: true, ..Self::of(value) }
+    }
+
+    pub fn gated(self, graph: &mut Graph, gate: Option<NodeId>) -> Self {
+        Self { gate: both(graph, self.gate, gate), ..self }
+    }
+
+    /// Its value as one node.
+    pub fn resolve(self, graph: &mut Graph) -> NodeId {
+        let Some(gate) = self.gate else { return self.value };
+        let zero: NodeId = graph.float(0.0);
+        graph.select(gate, self.value, zero)
+    }
+
+    pub fn is_zero(self, graph: &Graph) -> bool {
+        is_zero(graph, self.value) || self.gate.is_some_and(|gate| graph.as_bool(gate) == Some(false))
+    }
+
+    /// `self`, a tangent or an adjoint, times a `partial`.
+    pub fn times(self, graph: &mut Graph, partial: Slope) -> Self {
+        let (a, b): (NodeId, NodeId) = (self.value, partial.value);
+        let value: NodeId = match (partial.singular || self.soft, partial.soft) {
+            (true, _) => zero_wins(graph, a, b),
+            (false, true) => zero_wins(graph, b, a),
+            (false, false) => times(graph, a, b),
+        };
+        Self {
+            gate: both(graph, self.gate, partial.gate),
+            value,
+            singular: self.singular || partial.singular,
+            soft: self.soft || partial.soft,
+        }
+    }
+
+    pub fn plus(self, graph: &mut Graph, other: Slope) -> Self {
+        let gate: Option<NodeId> = match (self.gate, other.gate) {
+            (Some(a), Some(b)) => Some(graph.or(a, b)).filter(|&either| graph.as_bool(either) != Some(true)),
+            _ => None,
+        };
+        let value: NodeId = match (self.gate, other.gate) {
+            (Some(a), Some(b)) if graph.not(a) == b => graph.select(a, self.value, other.value),
+            _ => {
+                let [a, b] = [self, other].map(|term| if term.gate == gate { term.value } else { term.resolve(graph) });
+                plus(graph, a, b)
+            }
+        };
+        // A sum is zero for want of a gate only if all its terms are.
+        let may_vanish = |term: Slope| term.soft || term.gate != gate;
+        let soft: bool = (self.soft || other.soft) && may_vanish(self) && may_vanish(other);
+        Self { gate, value, singular: self.singular || other.singular, soft }
+    }
+
+    /// Adds `self` to a sum that may still be empty.
+    pub fn add_to(self, graph: &mut Graph, sum: &mut Option<Slope>) {
+        if !self.is_zero(graph) {
+            *sum = Some(sum.map_or(self, |sum| sum.plus(graph, self)));
+        }
+    }
+}
+
+/// The value of a slope that may be missing.
+pub fn resolve(graph: &mut Graph, slope: Option<Slope>) -> NodeId {
+    match slope {
+        Some(slope) => slope.resolve(graph),
+        None => graph.float(0.0),
+    }
+}
+
+/// The conjunction of two conditions, where `None` is true.
+pub fn both(graph: &mut Graph, a: Option<NodeId>, b: Option<NodeId>) -> Option<NodeId> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(graph.and(a, b)),
+        _ => a.or(b),
+    }
+    .filter(|&gate| graph.as_bool(gate) != Some(true))
+}
+
+#[inline(always)]
+pub fn is_zero(graph: &Graph, id: NodeId) -> bool {
+    matches!(graph[id].op, Op::Float(bits) if bits << 1 == 0)
+}
+
+pub fn plus(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
+    match (graph.as_float(a), graph.as_float(b), graph.negated(a), graph.negated(b)) {
+        (Some(a), Some(b), ..) => graph.float(a + b),
+        (Some(0.0), ..) => b,
+        (_, Some(0.0), ..) => a,
+        (.., Some(a), Some(b)) => {
+            let sum: NodeId = plus(graph, a, b);
+            graph.neg(sum)
+        }
+        (.., None, Some(b)) => graph.math(Prim::LooseSub, &[a, b]),
+        (.., Some(a), None) => graph.math(Prim::LooseSub, &[b, a]),
+        _ if a == b => scaled(graph, 2.0, a),
+        _ => graph.math(Prim::LooseAdd, &[a, b]),
+    }
+}
+
+pub fn times(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
+    match (graph.as_float(a), graph.as_float(b)) {
+        (Some(constant), _) => scaled(graph, constant, b),
+        (_, Some(constant)) => scaled(graph, constant, a),
+        _ => graph.math(Prim::Mul, &[a, b]),
+    }
+}
+
+/// `constant * a`, with the constants of nested products gathered.
+pub fn scaled(graph: &mut Graph, constant: f64, a: NodeId) -> NodeId {
+    let node = graph[a];
+    match node.op {
+        _ if constant == 1.0 => return a,
+        _ if constant == 0.0 => return graph.float(0.0),
+        Op::Float(bits) => return graph.float(constant * f64::from_bits(bits)),
+        Op::Math(Prim::Neg) => return scaled(graph, -constant, node.args[0]),
+        Op::Math(Prim::Mul) => {
+            let gathered: Option<f64> = graph.as_float(node.args[0]).map(|inner| constant * inner);
+            if let Some(gathered) = gathered.filter(|&product| (product as f32).is_normal()) {
+                return scaled(graph, gathered, node.args[1]);
+            }
+        }
+        _ => {}
+    }
+    let constant: NodeId = graph.float(constant);
+    graph.math(Prim::Mul, &[constant, a])
+}
+
+/// `a * b`, and zero wherever `a` is.
+pub fn zero_wins(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
+    if graph[a].is_constant() || graph.as_float(b).is_some_and(f64::is_finite) {
+        return times(graph, a, b);
+    }
+    match (graph.negated(a), graph.negated(b)) {
+        (None, None) => graph.math(Prim::ZeroWins, &[a, b]),
+        (left, right) => {
+            let size: NodeId = zero_wins(graph, left.unwrap_or(a), right.unwrap_or(b));
+            if left.is_some() && right.is_some() { size } else { graph.neg(size) }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The derivatives of models with loops and memory, put together from the transformations.
+
+use super::forward::Forward;
+use super::interface::{Interface, RESULT, WEIGHTS};
+use super::record::{Recorder, Site};
+use super::reverse::{self, Seeds, Stretch};
+use super::rewrite::lower;
+use super::speculate::{Validity, both_sides};
+use super::{Program, Twin, Twins};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
+use crate::syntax::options::Derivative;
+use crate::trace::{Model, Output};
+
+pub fn derivative(mut model: Model, kind: Derivative) -> Program {
+    let interface: Interface = Interface::new(&mut model, kind);
+    let body: Block = std::mem::take(&mut model.body);
+    let body: Block = match kind {
+        Derivative::Jvp => tangents(&mut model, &interface, body),
+        Derivative::Gradient | Derivative::Vjp => {
+            let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
+            adjoints(&mut model, &interface, body, result)
+        }
+        Derivative::Hvp { .. } => hessian_product(&mut model, &interface, body),
+        Derivative::Jacobian { .. } | Derivative::Hessian { .. } => taped(&mut model, &interface, body),
+    };
+    let graph: &mut Graph = &mut model.graph;
+    let writes: Block = model
+        .writes
+        .iter()
+        .map(|write| Stmt::Store { buffer: write.buffer, index: graph.int(write.index as i64), value: write.value })
+        .collect();
+    let mut block: Block = [model.prologue, body, writes, model.epilogue].concat();
+    lower(graph).block(&mut block);
+    Program { graph: model.graph, block, rolled: None }
+}
+
+/// A loop that gives `use_element` each element of a stretch of `buffer`, with its position in the stretch.
+fn for_each_element(
+    graph: &mut Graph,
+    buffer: BufferId,
+    start: NodeId,
+    len: NodeId,
+    use_element: impl FnOnce(&mut Graph, NodeId, NodeId) -> Stmt,
+) -> Stmt {
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    let (var, index) = (
+        graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence),
+        graph.integer(IntOp::Add, start, counter),
+    );
+    Stmt::Loop(Loop::new(id, counter, len, vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)]))
+}
+
+/// Zeroes the tangents of the caller's memory, whose content on entry is passive.
+fn start_tangents(model: &mut Model, forward: &mut Forward) -> Block {
+    let graph: &mut Graph = &mut model.graph;
+    model
+        .memories
+        .iter()
+        .flat_map(|&(buffer, len)| forward.twin(graph, buffer).map_or(Vec::new(), |twin| twin.zeroed(graph, len)))
+        .collect()
+}
+
+fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
+    let mut twins: Twins =
+        interface.direction.map(|direction| interface.input_twins(model, direction)).unwrap_or_default();
+    let early: Option<BufferId> =
+        interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
+    // The tangents of the caller's memory are computed in the result itself.
+    for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
+        if let (Output::Memory { buffer, len, .. }, Some(result)) = (*output, early)
+            && model.memories.contains(&(buffer, len))
+        {
+            twins.insert(buffer, Twin { buffer: result, offset });
+        }
+    }
+    let mut forward: Forward = Forward::new(twins);
+    let mut block: Block = start_tangents(model, &mut forward);
+    let graph: &mut Graph = &mut model.graph;
+    block.extend(forward.block(graph, body));
+    let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
+    for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
+        let result: Twin = Twin { buffer, offset };
+        match *output {
+            Output::Scalar(value) => {
+                block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
+            }
+            Output::Memory { buffer: source, start, len } => match forward.twin(graph, source) {
+                None => block.extend(result.zeroed(graph, len)),
+                Some(twin) if twin.buffer == buffer => {}
+                Some(twin) => block.push(for_each_element(graph, twin.buffer, start, len, |graph, value, position| {
+                    Stmt::Store { buffer, index: result.at(graph, position).1, value }
+                })),
+            },
+        }
+    }
+    block
+}
+
+/// `body`, and the gradient of the weighted outputs in `result`.
+fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: BufferId) -> Block {
+    let inputs: Twins = interface.input_twins(model, result);
+    let graph: &mut Graph = &mut model.graph;
+    let mut seeds: Seeds = Seeds::default();
+    for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
+        match *output {
+            Output::Scalar(value) => seeds.scalars.push((value, interface.weight(graph, offset))),
+            Output::Memory { buffer, start, len } => {
+                seeds.stretches.push(Stretch {
+                    buffer,
+                    start,
+                    len,
+                    weights: interface.weights.map(|buffer| Twin { buffer, offset }),
+                });
+            }
+        }
+    }
+    let clear: Block = Twin { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
+    [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories)].concat()
+}
+
+/// The tangent of the gradient. The gradient itself is never read, so it is never computed.
+fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Block {
+    let gradient: BufferId = model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
+    let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
+    let mut block: Block = adjoints(model, interface, body, gradient);
+    block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
+    let mut twins: Twins =
+        interface.direction.map(|direction| interface.input_twins(model, direction)).unwrap_or_default();
+    twins.insert(gradient, Twin { buffer: result, offset: model.graph.int(0) });
+    let mut forward: Forward = Forward::new(twins);
+    [start_tangents(model, &mut forward), forward.block(&mut model.graph, block)].concat()
+}
+
+fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
+    let graph: &mut Graph = &mut model.graph;
+    let mut validity: Validity = Validity::default();
+    let body: Block =
+        if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
+    let inputs = model
+        .inputs
+        .iter()
+        .zip(&interface.input_starts)
+        .map(|(input, &start)| (input.buffer, (input.len, start)))
+        .collect();
+    let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
+    let mut block: Block =
+        vec![Stmt::host(code!["let mut __tape = __rt::Tape::<__F>::take(", interface.inputs, " as usize);"])];
+    for &(buffer, len) in &model.memories {
+        block.extend(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+    }
+    block.extend(recorder.block(graph, body, LoopId::TOP, None));
+    let add_row = |id: NodeId| Stmt::host(code!["__tape.output(", id, ");"]);
+    for output in &model.outputs {
+        let row: Stmt = match *output {
+            Output::Scalar(value) => {
+                add_row(recorder.vertex(graph, value, &mut Site { scope: LoopId::TOP, guard: None, out: &mut block }))
+            }
+            Output::Memory { buffer, start, len } => match recorder.shadow(graph, buffer) {
+                Some(shadow) => for_each_element(graph, shadow.buffer, start, len, |_, id, _| add_row(id)),
+                None => super::counted_loop(graph, len, |graph, _| add_row(graph.int(0))),
+            },
+        };
+        block.push(row);
+    }
+    let weights: String = match (is_hessian, interface.weights) {
+        (false, _) => String::new(),
+        (true, Some(_)) => format!("{WEIGHTS}, "),
+        (true, None) => "&[__rt::Real::from_f64(1.0)], ".to_owned(),
+    };
+    let matrix: &str = if is_hessian { "hessian" } else { "jacobian" };
+    block.push(Stmt::host(match interface.kind.is_sparse() {
+        true => code![format!("static __MODEL: u8 = 0; __tape.sparse_{matrix}(&__MODEL, {weights}{RESULT});")],
+        false => code![format!("__tape.{matrix}({weights}"), interface.claim(graph), ");"],
+    }));
+    block
+}

@@ -1,0 +1,154 @@
+//! The owned form of a derivative, which makes its result and returns it.
+
+use super::signature::Signature;
+use crate::syntax::options::Derivative;
+use crate::syntax::tree::{FloatTy, Items, Type, TypeKind};
+use crate::trace::Model;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+
+/// A gradient up to this long is computed on the stack.
+const SMALL: i64 = 1024;
+
+pub struct Owned {
+    pub output: TokenStream,
+    pub body: TokenStream,
+}
+
+impl Owned {
+    /// `call` calls the derivative with the result that it is given.
+    pub fn new(
+        kind: Derivative,
+        float: &TokenStream,
+        sig: &syn::Signature,
+        signature: &Signature,
+        traced: Option<(&Model, &Items)>,
+        call: &dyn Fn(TokenStream) -> TokenStream,
+    ) -> Self {
+        let target: TokenStream = quote!(::rolldiff::__private::Target);
+        let vector: TokenStream = quote!(::std::vec::Vec<#float>);
+        let plain = |ty: TokenStream, start: TokenStream, lent: TokenStream| Made {
+            ty,
+            before: quote!(let mut __made = #start;),
+            lent,
+            value: quote!(__made),
+        };
+        let made: Made = match (kind, traced) {
+            (Derivative::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
+            (Derivative::Gradient, None) => {
+                return Self { output: quote!(::rolldiff::__private::Unknown), body: quote!(::core::unreachable!()) };
+            }
+            _ if kind.is_sparse() => {
+                plain(quote!(::rolldiff::Sparse<#float>), quote!(::rolldiff::Sparse::new()), quote!(&mut __made))
+            }
+            (Derivative::Jacobian { .. } | Derivative::Hessian { .. }, _) => plain(
+                quote!(::rolldiff::Dense<#float>),
+                quote!(::core::default::Default::default()),
+                quote!(#target::Matrix(&mut __made)),
+            ),
+            _ => plain(vector, quote!(::std::vec::Vec::new()), quote!(#target::Vector(&mut __made))),
+        };
+        let (Made { ty, before, value, .. }, call) = (&made, call(made.lent.clone()));
+        if !traced.is_some_and(|(model, _)| model.is_wrapped) {
+            return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value) };
+        }
+        let outcome: TokenStream = quote!(::rolldiff::__private::Outcome);
+        let written: &TokenStream = &signature.output;
+        let output: TokenStream =
+            with_payload(&sig.output, ty).unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
+        Self { output, body: quote!(#before let __returned = #call; #outcome::with(__returned, || #value)) }
+    }
+}
+
+/// A result of type `ty`: the statements that make room for it, what the derivative is lent, and its value afterwards.
+struct Made {
+    ty: TokenStream,
+    before: TokenStream,
+    lent: TokenStream,
+    value: TokenStream,
+}
+
+/// `Result<T, E>` or `Option<T>` as written, with `payload` for `T`.
+fn with_payload(output: &syn::ReturnType, payload: &TokenStream) -> Option<TokenStream> {
+    let syn::ReturnType::Type(_, ty) = output else { return None };
+    let syn::Type::Path(mut path) = syn::Type::clone(ty) else { return None };
+    let syn::PathArguments::AngleBracketed(list) = &mut path.path.segments.last_mut()?.arguments else { return None };
+    *list.args.first_mut()? = syn::GenericArgument::Type(syn::Type::Verbatim(payload.clone()));
+    Some(path.into_token_stream())
+}
+
+/// Each input's part of the gradient starts as a copy of the input, since the call may consume that.
+fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made {
+    let float: &TokenStream = &model.float;
+    let total: Option<i64> = model.inputs.iter().map(|input| model.graph.as_int(input.len)).sum();
+    let (mut before, lent): (TokenStream, TokenStream) =
+        match total.filter(|&total| total <= SMALL).map(|total| total as usize) {
+            Some(total) => (
+                quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
+                quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
+            ),
+            None => (
+                quote!(let mut __flat = ::std::vec::Vec::<#float>::new();),
+                quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
+            ),
+        };
+    let (mut types, mut names, mut fill): (Vec<TokenStream>, Vec<Ident>, TokenStream) =
+        (Vec::new(), Vec::new(), TokenStream::new());
+    for (index, input) in model.inputs.iter().enumerate() {
+        let (name, place): (Ident, TokenStream) =
+            (format_ident!("__part{index}"), Model::input_place(input, &signature.arguments));
+        let own: FloatTy = items.find_float(&input.ty, &|_| true).unwrap_or(FloatTy::F64);
+        let mut shape: Type = input.ty.clone();
+        let (ty, start): (TokenStream, TokenStream) = match (&*input.ty.kind, &input.written) {
+            (TypeKind::Float(_), _) => (float.clone(), quote!(::rolldiff::__private::zero::<#float>())),
+            (TypeKind::Slice(_), _) | (_, None) => {
+                let count: TokenStream = items.for_each_float(&input.ty, own, &place, &|_| quote!(__count += 1;));
+                shape = Type::new(TypeKind::Vec(Type::new(TypeKind::Float(own), float.clone())), TokenStream::new());
+                (
+                    quote!(::std::vec::Vec<#float>),
+                    quote!({ let mut __count = 0; #count ::std::vec![::rolldiff::__private::zero::<#float>(); __count] }),
+                )
+            }
+            (_, Some(written)) if input.ty.is_guessed() => (
+                quote!(<#written as ::std::borrow::ToOwned>::Owned),
+                quote!(<#written as ::std::borrow::ToOwned>::to_owned(&#place)),
+            ),
+            (_, Some(written)) => (written.clone(), copy(items, &input.ty, &place)),
+        };
+        before.extend(quote!(let mut #name: #ty = #start;));
+        fill.extend(items.for_each_float(
+            &shape,
+            own,
+            &quote!(#name),
+            &|leaf| quote!(#leaf = __flat[__next]; __next += 1;),
+        ));
+        types.push(ty);
+        names.push(name);
+    }
+    Made { ty: quote!((#(#types),*)), before, lent, value: quote!({ let mut __next = 0; #fill (#(#names),*) }) }
+}
+
+/// A copy of the value at `place`. A visible struct need not be `Clone` itself.
+fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
+    let parts = items.fields(ty).unwrap_or_default().into_iter().map(|(field, ty)| {
+        let name: TokenStream = field.tokens;
+        (copy(items, &ty, &quote!(#place.#name)), name)
+    });
+    let (values, names): (Vec<TokenStream>, Vec<TokenStream>) = parts.unzip();
+    match &*ty.kind {
+        TypeKind::Tuple(_) => quote!((#(#values,)*)),
+        TypeKind::Adt(adt, _) if !values.is_empty() => {
+            let path: &TokenStream = &items.adts[*adt].variants[0].path;
+            quote!(#path { #(#names: #values),* })
+        }
+        TypeKind::Array(element, _) => {
+            let item: TokenStream = copy(items, element, &quote!(__item));
+            quote!(#place.each_ref().map(|__item| #item))
+        }
+        TypeKind::Vec(element) => {
+            let item: TokenStream = copy(items, element, &quote!(__item));
+            quote!(#place.iter().map(|__item| #item).collect())
+        }
+        _ => quote!(#place.clone()),
+    }
+}

@@ -1,0 +1,114 @@
+//! The signatures of generated functions: the model's own parameters, and then theirs.
+
+use super::function::Home;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{FnArg, GenericParam, Generics, Pat};
+
+/// A function or a method as written.
+#[derive(Clone, Copy)]
+pub struct Parts<'a> {
+    pub attrs: &'a [syn::Attribute],
+    pub vis: &'a syn::Visibility,
+    pub sig: &'a syn::Signature,
+    pub block: &'a syn::Block,
+}
+
+impl Parts<'_> {
+    /// The function without its `#[model]`s, and with `body` in place of its own.
+    pub fn with_body(&self, body: Option<TokenStream>) -> TokenStream {
+        let inner = self.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
+        let (attrs, vis, sig, stmts) = (super::without_models(self.attrs), self.vis, self.sig, &self.block.stmts);
+        let body: TokenStream =
+            body.unwrap_or_else(|| quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }));
+        quote!(#(#attrs)* #vis #sig #body)
+    }
+
+    /// The attributes that generated functions share.
+    pub fn conditions(&self) -> TokenStream {
+        self.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    }
+}
+
+pub struct Signature {
+    /// A name for each parameter: its own, unless it is a pattern.
+    pub arguments: Vec<Ident>,
+    /// Whether the function as written has these names too.
+    pub is_plain: bool,
+    params: Vec<TokenStream>,
+    generics: Generics,
+    unsafety: Option<syn::Token![unsafe]>,
+    pub output: TokenStream,
+}
+
+impl Signature {
+    pub fn new(sig: &syn::Signature, home: Home) -> Self {
+        let mut generics: Generics = sig.generics.clone();
+        if let Home::Block(block) = home {
+            let moved: Generics = super::siblings::split_generics(block).1;
+            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect();
+            params.sort_by_key(|param| !matches!(param, GenericParam::Lifetime(_)));
+            generics.params = params.into_iter().collect();
+            generics
+                .make_where_clause()
+                .predicates
+                .extend(moved.where_clause.into_iter().flat_map(|clause| clause.predicates));
+        }
+        let (mut arguments, mut params, mut is_plain): (Vec<Ident>, Vec<TokenStream>, bool) =
+            (Vec::new(), Vec::new(), true);
+        for (index, input) in sig.inputs.iter().enumerate() {
+            let (name, param): (Ident, TokenStream) = match input {
+                FnArg::Receiver(receiver) => (receiver.self_token.into(), receiver.to_token_stream()),
+                FnArg::Typed(typed) => {
+                    let name: Ident = match &*typed.pat {
+                        Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
+                            binding.ident.clone()
+                        }
+                        _ => {
+                            is_plain = false;
+                            format_ident!("__argument{index}")
+                        }
+                    };
+                    let ty: &syn::Type = &typed.ty;
+                    (name.clone(), quote!(#name: #ty))
+                }
+            };
+            arguments.push(name);
+            params.push(param);
+        }
+        let output: TokenStream =
+            if let syn::ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
+        Self { arguments, is_plain, params, generics, unsafety: sig.unsafety, output }
+    }
+
+    /// Derivatives exist where the type parameter `float` is `f32` or `f64`.
+    pub fn require_float(&mut self, float: &TokenStream) {
+        self.generics.make_where_clause().predicates.push(syn::parse_quote!(#float: ::rolldiff::Float));
+    }
+
+    /// `wanted`, or a name like it that no parameter has.
+    pub fn free_name(&self, wanted: &str) -> Ident {
+        let mut name: String = wanted.to_owned();
+        while self.arguments.iter().any(|argument| *argument == name) {
+            name.push('_');
+        }
+        Ident::new(&name, Span::call_site())
+    }
+
+    /// `fn name(the model's parameters, extra) -> output where ..`
+    pub fn declare(&self, name: &Ident, extra: &[TokenStream], output: &TokenStream) -> TokenStream {
+        let (unsafety, params, (generics, _, clause)) = (&self.unsafety, &self.params, self.generics.split_for_impl());
+        quote!(#unsafety fn #name #generics(#(#params,)* #(#extra),*) -> #output #clause)
+    }
+
+    /// A call of the generated function `name` with the model's own arguments and `extra`.
+    pub fn call(&self, name: &Ident, extra: &[TokenStream]) -> TokenStream {
+        let generics = self.generics.params.iter().filter_map(|param| match param {
+            GenericParam::Type(param) => Some(&param.ident),
+            GenericParam::Const(param) => Some(&param.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+        let (unsafety, arguments) = (&self.unsafety, &self.arguments);
+        quote!(#unsafety { Self::#name::<#(#generics),*>(#(#arguments,)* #(#extra),*) })
+    }
+}

@@ -1,0 +1,439 @@
+//! Expressions and statements.
+
+use super::Reader;
+use super::items::is_conditional;
+use super::scope::name_of;
+use super::tree::{
+    Arm, BinOp, Closure, Expr, ExprKind, Field, FloatTy, Label, ListKind, LocalId, Method, Number, Pat, PatKind, Role,
+    Stmt, Type,
+};
+use super::types::first_type_argument;
+use super::verbatim::looks_pure;
+use crate::graph::IntTy;
+use proc_macro2::Span;
+use quote::{ToTokens, quote};
+use std::rc::Rc;
+use syn::spanned::Spanned;
+
+impl Reader {
+    pub(super) fn node(&mut self, kind: ExprKind, span: Span) -> Expr {
+        Expr { kind, span, site: self.new_site() }
+    }
+
+    fn new_site(&mut self) -> Label {
+        self.sites += 1;
+        self.sites
+    }
+
+    pub(super) fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
+        Box::new(self.expr(expr))
+    }
+
+    fn optional(&mut self, expr: &Option<Box<syn::Expr>>) -> Option<Box<Expr>> {
+        expr.as_ref().map(|expr| self.boxed(expr))
+    }
+
+    pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Expr> {
+        let mut read: Vec<Expr> = Vec::new();
+        for expr in exprs {
+            read.push(self.expr(expr));
+        }
+        read
+    }
+
+    /// Spans are those of single tokens: `Spanned` prints its whole argument, which would be quadratic here.
+    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Expr {
+        let (kind, span): (ExprKind, Span) = match expr {
+            syn::Expr::Paren(inner) => return self.expr(&inner.expr),
+            syn::Expr::Group(inner) => return self.expr(&inner.expr),
+            syn::Expr::Binary(binary) => return self.binary(binary),
+            syn::Expr::Lit(literal) => (self.literal(&literal.lit), literal.lit.span()),
+            syn::Expr::Path(path) => (self.name(path), path.path.segments[0].ident.span()),
+            syn::Expr::Index(at) => {
+                let (base, index): (Box<Expr>, Box<Expr>) = (self.boxed(&at.expr), self.boxed(&at.index));
+                let span: Span = base.span;
+                (ExprKind::Index(base, index), span)
+            }
+            syn::Expr::MethodCall(call) => (self.method(call, None), call.method.span()),
+            syn::Expr::Unary(unary) => {
+                let operand: Box<Expr> = self.boxed(&unary.expr);
+                match unary.op {
+                    syn::UnOp::Neg(op) => (ExprKind::Neg(operand), op.span),
+                    syn::UnOp::Not(op) => (ExprKind::Not(operand), op.span),
+                    _ => (ExprKind::Deref(operand), unary.op.span()),
+                }
+            }
+            _ => return self.control(expr),
+        };
+        self.node(kind, span)
+    }
+
+    fn control(&mut self, expr: &syn::Expr) -> Expr {
+        let (kind, span): (ExprKind, Span) = match expr {
+            syn::Expr::Block(block) => return self.block(&block.block, block.label.as_ref()),
+            syn::Expr::Const(block) => return self.block(&block.block, None),
+            syn::Expr::If(branch) => {
+                let otherwise: Option<Rc<Expr>> = branch.else_branch.as_ref().map(|(_, expr)| Rc::new(self.expr(expr)));
+                return self.conditional(&conjuncts(&branch.cond), &branch.then_branch, otherwise);
+            }
+            syn::Expr::Match(choice) => {
+                let subject: Box<Expr> = self.boxed(&choice.expr);
+                (
+                    ExprKind::Match(subject, choice.arms.iter().map(|arm| self.arm(arm)).collect()),
+                    choice.match_token.span,
+                )
+            }
+            syn::Expr::Loop(endless) => {
+                let (label, body) =
+                    self.labelled(endless.label.as_ref(), true, |this, _| this.block(&endless.body, None));
+                (ExprKind::Loop(label, Box::new(body)), endless.loop_token.span)
+            }
+            syn::Expr::While(looped) => {
+                let span: Span = looped.while_token.span;
+                let (label, body) = self.labelled(looped.label.as_ref(), true, |this, label| {
+                    let leave: Rc<Expr> = Rc::new(this.node(ExprKind::Break(label, None), span));
+                    this.conditional(&conjuncts(&looped.cond), &looped.body, Some(leave))
+                });
+                (ExprKind::Loop(label, Box::new(body)), span)
+            }
+            syn::Expr::ForLoop(looped) => {
+                let source: Box<Expr> = self.boxed(&looped.expr);
+                let (label, (pattern, body)) = self.labelled(looped.label.as_ref(), true, |this, _| {
+                    (Box::new(this.pattern(&looped.pat, false)), Box::new(this.block(&looped.body, None)))
+                });
+                (ExprKind::For { label, pattern, source, body }, looped.for_token.span)
+            }
+            syn::Expr::Break(leave) => {
+                (ExprKind::Break(self.label(leave.label.as_ref()), self.optional(&leave.expr)), leave.break_token.span)
+            }
+            syn::Expr::Continue(skip) => {
+                (ExprKind::Continue(self.label(skip.label.as_ref())), skip.continue_token.span)
+            }
+            syn::Expr::Return(leave) => (ExprKind::Return(self.optional(&leave.expr)), leave.return_token.span),
+            syn::Expr::Try(attempt) => (ExprKind::Try(self.boxed(&attempt.expr)), attempt.question_token.span),
+            syn::Expr::Closure(closure) => (ExprKind::Closure(Rc::new(self.closure(closure))), closure.or1_token.span),
+            syn::Expr::Macro(call) => return self.macro_call(&call.mac),
+            syn::Expr::Assign(assign) => return self.assignment(&assign.left, &assign.right, assign.eq_token.span),
+            _ => self.data(expr),
+        };
+        self.node(kind, span)
+    }
+
+    fn data(&mut self, expr: &syn::Expr) -> (ExprKind, Span) {
+        match expr {
+            syn::Expr::Reference(borrow) => {
+                let place: Box<Expr> = self.boxed(&borrow.expr);
+                let span: Span = place.span;
+                (ExprKind::Borrow { mutable: borrow.mutability.is_some(), place }, span)
+            }
+            syn::Expr::Field(field) => {
+                (ExprKind::Field(self.boxed(&field.base), (&field.member).into()), field.member.span())
+            }
+            syn::Expr::Range(range) => {
+                let inclusive: bool = matches!(range.limits, syn::RangeLimits::Closed(_));
+                let (start, end) = (self.optional(&range.start), self.optional(&range.end));
+                (ExprKind::Range { start, end, inclusive }, range.limits.span())
+            }
+            syn::Expr::Call(call) => {
+                let callee: Box<Expr> = self.boxed(&call.func);
+                let span: Span = callee.span;
+                (ExprKind::Call(callee, self.exprs(&call.args)), span)
+            }
+            syn::Expr::Tuple(tuple) => (ExprKind::Tuple(self.exprs(&tuple.elems)), tuple.paren_token.span.join()),
+            syn::Expr::Array(array) => {
+                (ExprKind::List(ListKind::Array, self.exprs(&array.elems)), array.bracket_token.span.join())
+            }
+            syn::Expr::Repeat(array) => {
+                let (element, len) = (self.boxed(&array.expr), self.boxed(&array.len));
+                (ExprKind::Repeat { kind: ListKind::Array, element, len }, array.bracket_token.span.join())
+            }
+            syn::Expr::Struct(literal) if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) => {
+                let path = self.path(literal.qself.as_ref(), &literal.path);
+                let fields: Vec<(Field, Expr)> =
+                    literal.fields.iter().map(|field| ((&field.member).into(), self.expr(&field.expr))).collect();
+                (ExprKind::Struct { path, fields, rest: self.optional(&literal.rest) }, literal.path.span())
+            }
+            syn::Expr::Cast(cast) => (ExprKind::Cast(self.boxed(&cast.expr), self.ty(&cast.ty)), cast.as_token.span),
+            _ => (self.verbatim_expr(expr.to_token_stream(), Role::Expression), expr.span()),
+        }
+    }
+
+    fn name(&mut self, path: &syn::ExprPath) -> ExprKind {
+        let ident: Option<&syn::Ident> = path.path.get_ident().filter(|_| path.qself.is_none());
+        match ident.and_then(|ident| self.local(&name_of(ident), ident)) {
+            Some(local) => {
+                self.used.push(local);
+                ExprKind::Local(local)
+            }
+            None => ExprKind::Path(self.path(path.qself.as_ref(), &path.path)),
+        }
+    }
+
+    pub(super) fn literal(&mut self, literal: &syn::Lit) -> ExprKind {
+        let number = |digits: &str, suffix: &str| {
+            let ty: Option<FloatTy> = match suffix {
+                "f32" => Some(FloatTy::F32),
+                "f64" => Some(FloatTy::F64),
+                "" => None,
+                _ => return None,
+            };
+            Some(ExprKind::Number(Number { double: digits.parse().ok()?, single: digits.parse().ok()?, ty }))
+        };
+        let known: Option<ExprKind> = match literal {
+            syn::Lit::Bool(value) => Some(ExprKind::Bool(value.value)),
+            syn::Lit::Float(value) => number(value.base10_digits(), value.suffix()),
+            syn::Lit::Int(value) => match (IntTy::named(value.suffix()), value.suffix()) {
+                (ty @ Some(_), _) | (ty, "") => {
+                    let fits = |value: &i128| *value <= ty.unwrap_or(IntTy::I64).highest() + 1;
+                    value.base10_digits().parse().ok().filter(fits).map(|value| ExprKind::Int(value, ty))
+                }
+                (None, suffix) => number(value.base10_digits(), suffix),
+            },
+            _ => None,
+        };
+        known.unwrap_or_else(|| self.verbatim_expr(literal.to_token_stream(), Role::Literal))
+    }
+
+    fn binary(&mut self, outermost: &syn::ExprBinary) -> Expr {
+        if let (op, true) = operator(outermost.op) {
+            let (place, value) = (self.boxed(&outermost.left), self.boxed(&outermost.right));
+            return self.node(ExprKind::Assign { place, op: Some(op), value }, operator_span(outermost.op));
+        }
+        let mut spine: Vec<&syn::ExprBinary> = vec![outermost];
+        let mut leftmost: &syn::Expr = &outermost.left;
+        while let syn::Expr::Binary(inner) = leftmost {
+            spine.push(inner);
+            leftmost = &inner.left;
+        }
+        let first: Box<Expr> = self.boxed(leftmost);
+        let mut rest: Vec<(BinOp, Span, Expr)> = Vec::with_capacity(spine.len());
+        while let Some(step) = spine.pop() {
+            rest.push((operator(step.op).0, operator_span(step.op), self.expr(&step.right)));
+        }
+        let span: Span = first.span;
+        self.node(ExprKind::Chain(first, rest), span)
+    }
+
+    fn method(&mut self, call: &syn::ExprMethodCall, annotation: Option<Type>) -> ExprKind {
+        let written: Option<Type> = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
+        let turbofish = call.turbofish.as_ref().map(|list| self.portable(list.to_token_stream())).unwrap_or_default();
+        let (name, ident) = (name_of(&call.method), call.method.clone());
+        let method: Rc<Method> = Rc::new(Method { name, ident, turbofish, target: written.or(annotation) });
+        ExprKind::Method { receiver: self.boxed(&call.receiver), method, args: self.exprs(&call.args) }
+    }
+
+    /// `(a, b) = value` becomes `{ let (x, y) = value; a = x; b = y; }`.
+    fn assignment(&mut self, target: &syn::Expr, value: &syn::Expr, span: Span) -> Expr {
+        let mut places: Vec<(LocalId, &syn::Expr)> = Vec::new();
+        let Some(pattern) = self.assignee(target, &mut places) else {
+            let (place, value) = (self.boxed(target), self.boxed(value));
+            return self.node(ExprKind::Assign { place, op: None, value }, span);
+        };
+        let mut stmts: Vec<Stmt> = vec![Stmt::Let { pattern, value: Some(self.expr(value)), otherwise: None }];
+        for (local, place) in places {
+            let (place, value) = (self.boxed(place), Box::new(self.node(ExprKind::Local(local), span)));
+            stmts.push(Stmt::Expr(self.node(ExprKind::Assign { place, op: None, value }, span)));
+        }
+        self.node(ExprKind::Block { label: None, stmts, tail: None }, span)
+    }
+
+    /// `if a && let p = e { .. } else { .. }` becomes an `if` around a `match`, which share the `else`.
+    fn conditional(&mut self, conditions: &[&syn::Expr], then: &syn::Block, otherwise: Option<Rc<Expr>>) -> Expr {
+        let span: Span = then.brace_token.span.join();
+        let kind: ExprKind = match conditions {
+            [] => return self.block(then, None),
+            [syn::Expr::Let(test), rest @ ..] => {
+                let subject: Box<Expr> = self.boxed(&test.expr);
+                let matched: Arm = self.scoped(|this| {
+                    let pattern: Pat = this.pattern(&test.pat, true);
+                    Arm { pattern, guard: None, body: Rc::new(this.conditional(rest, then, otherwise.clone())) }
+                });
+                let body: Rc<Expr> = otherwise.unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
+                let pattern: Pat = Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
+                ExprKind::Match(subject, vec![matched, Arm { pattern, guard: None, body }])
+            }
+            [first, rest @ ..] => {
+                let condition: Box<Expr> = self.boxed(first);
+                ExprKind::If { condition, then: Box::new(self.conditional(rest, then, otherwise.clone())), otherwise }
+            }
+        };
+        self.node(kind, span)
+    }
+
+    fn arm(&mut self, arm: &syn::Arm) -> Arm {
+        self.scoped(|this| {
+            let pattern: Pat = this.pattern(&arm.pat, true);
+            let mut guard: Option<Expr> = arm.guard.as_ref().map(|(_, guard)| this.expr(guard));
+            if is_conditional(&arm.attrs) {
+                guard = Some(this.node(ExprKind::Unsupported(CONDITIONAL), pattern.span));
+            }
+            Arm { pattern, guard, body: Rc::new(this.expr(&arm.body)) }
+        })
+    }
+
+    fn labelled<T>(
+        &mut self,
+        name: Option<&syn::Label>,
+        is_loop: bool,
+        read: impl FnOnce(&mut Self, Label) -> T,
+    ) -> (Label, T) {
+        let label: Label = self.new_site();
+        self.labels.push((name.map(|name| name_of(&name.name.ident)), is_loop, label));
+        let result: T = self.scoped(|this| read(this, label));
+        self.labels.pop();
+        (label, result)
+    }
+
+    /// 0, which no loop has, for a label that rustc will refuse.
+    fn label(&self, written: Option<&syn::Lifetime>) -> Label {
+        let wanted: Option<String> = written.map(|written| name_of(&written.ident));
+        let mut around = self.labels.iter().rev();
+        around
+            .find(|(name, is_loop, _)| if wanted.is_some() { *name == wanted } else { *is_loop })
+            .map_or(0, |found| found.2)
+    }
+
+    fn closure(&mut self, closure: &syn::ExprClosure) -> Closure {
+        let source = self.verbatim(closure.to_token_stream(), Role::Expression);
+        let (first_local, first_use): (LocalId, usize) = (self.items.locals.len(), self.used.len());
+        let mut read: Closure = self.scoped(|this| Closure {
+            params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
+            output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
+            body: this.expr(&closure.body),
+            is_move: closure.capture.is_some(),
+            locals: first_local..this.items.locals.len(),
+            is_pure: looks_pure(closure.body.to_token_stream()),
+            source,
+        });
+        // Its own parameters and locals may hide the ones around it.
+        read.source.mentions.retain(|mention| self.used[first_use..].contains(&mention.local));
+        read
+    }
+
+    pub(super) fn block(&mut self, block: &syn::Block, name: Option<&syn::Label>) -> Expr {
+        let (label, (stmts, tail)) = self.labelled(name, false, |this, _| this.statements(&block.stmts));
+        self.node(ExprKind::Block { label: name.map(|_| label), stmts, tail }, block.brace_token.span.join())
+    }
+
+    fn statements(&mut self, written: &[syn::Stmt]) -> (Vec<Stmt>, Option<Box<Expr>>) {
+        let items: Vec<&syn::Item> = written
+            .iter()
+            .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
+            .collect();
+        if !items.is_empty() {
+            self.scope().declarations = quote!(#(#items)*);
+            self.declare_items(&items);
+        }
+        let (mut stmts, mut tail): (Vec<Stmt>, Option<Box<Expr>>) = (Vec::new(), None);
+        for stmt in written {
+            let (expr, is_terminated): (Expr, bool) = match stmt {
+                syn::Stmt::Item(item) => match refusal(item) {
+                    Some(why) => (self.node(ExprKind::Unsupported(why), item.span()), true),
+                    None => continue,
+                },
+                syn::Stmt::Local(binding) if !is_conditional(&binding.attrs) => {
+                    stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
+                    stmts.push(self.binding(binding));
+                    continue;
+                }
+                syn::Stmt::Macro(call) if is_conditional(&call.attrs) => (self.conditional_macro(call), true),
+                syn::Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
+                syn::Stmt::Expr(expr, end) if !is_conditional(leading_attributes(expr)) => {
+                    (self.expr(expr), end.is_some())
+                }
+                _ => (self.node(ExprKind::Unsupported(CONDITIONAL), stmt.span()), true),
+            };
+            stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
+            if is_terminated {
+                stmts.push(Stmt::Expr(expr));
+            } else {
+                tail = Some(Box::new(expr));
+            }
+        }
+        (stmts, tail)
+    }
+
+    fn binding(&mut self, binding: &syn::Local) -> Stmt {
+        let init: Option<&syn::LocalInit> = binding.init.as_ref();
+        let value: Option<Expr> = init.map(|init| match (&*init.expr, &binding.pat) {
+            (syn::Expr::MethodCall(call), syn::Pat::Type(typed)) => {
+                let annotation: Type = self.ty(&typed.ty);
+                let kind: ExprKind = self.method(call, Some(annotation));
+                self.node(kind, call.method.span())
+            }
+            (value, _) => self.expr(value),
+        });
+        let otherwise: Option<Expr> = init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.expr(expr));
+        Stmt::Let { pattern: self.pattern(&binding.pat, otherwise.is_some()), value, otherwise }
+    }
+}
+
+pub(super) const CONDITIONAL: &str = "a model cannot tell whether `#[cfg]` holds; write `if cfg!(..) { .. }` instead";
+
+fn refusal(item: &syn::Item) -> Option<&'static str> {
+    match item {
+        syn::Item::Macro(_) => {
+            Some("a macro defined inside a model could hide the use of a local; use a closure instead")
+        }
+        syn::Item::Static(_) => {
+            Some("each derivative would get its own copy of this `static`; move it out of the model")
+        }
+        _ => None,
+    }
+}
+
+/// The operands of a chain of `&&` if it has a `let` among them, or else the condition alone.
+fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
+    let (mut parts, mut rest): (Vec<&syn::Expr>, &syn::Expr) = (Vec::new(), condition);
+    while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest {
+        parts.push(right);
+        rest = left;
+    }
+    parts.push(rest);
+    parts.reverse();
+    if parts.iter().any(|part| matches!(part, syn::Expr::Let(_))) { parts } else { vec![condition] }
+}
+
+/// syn gives a statement's attributes to the leftmost operand of an operator.
+fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
+    macro_rules! attributes {
+        ($($kind:ident)+) => {
+            loop {
+                expr = match expr {
+                    syn::Expr::Binary(outer) if outer.attrs.is_empty() => &outer.left,
+                    syn::Expr::Assign(outer) if outer.attrs.is_empty() => &outer.left,
+                    syn::Expr::Cast(outer) if outer.attrs.is_empty() => &outer.expr,
+                    $(syn::Expr::$kind(inner) => return &inner.attrs,)+
+                    _ => return &[],
+                };
+            }
+        };
+    }
+    attributes!(Array Assign Binary Block Break Call Cast Continue Field ForLoop Group If Index Lit Loop Macro Match
+        MethodCall Paren Path Reference Repeat Return Struct Try Tuple Unary Unsafe While)
+}
+
+/// The operator, and whether it assigns.
+fn operator(op: syn::BinOp) -> (BinOp, bool) {
+    macro_rules! table {
+        ($($plain:ident $assigning:ident),+; $($other:ident)+) => {
+            match op {
+                $(syn::BinOp::$plain(_) => (BinOp::$plain, false), syn::BinOp::$assigning(_) => (BinOp::$plain, true),)+
+                $(syn::BinOp::$other(_) => (BinOp::$other, false),)+
+                _ => (BinOp::Ge, false),
+            }
+        };
+    }
+    table!(Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign, BitAnd BitAndAssign,
+        BitOr BitOrAssign, BitXor BitXorAssign, Shl ShlAssign, Shr ShrAssign; And Or Eq Ne Lt Le Gt)
+}
+
+fn operator_span(op: syn::BinOp) -> Span {
+    match op {
+        syn::BinOp::Add(token) => token.span,
+        syn::BinOp::Sub(token) => token.span,
+        syn::BinOp::Mul(token) => token.span,
+        syn::BinOp::Div(token) => token.span,
+        _ => op.span(),
+    }
+}

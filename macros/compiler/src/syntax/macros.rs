@@ -1,0 +1,74 @@
+//! Macro calls: the few that are traced, and the roles of those that go through as written.
+
+use super::Reader;
+use super::body::CONDITIONAL;
+use super::scope::name_of;
+use super::tree::{Expr, ExprKind, ListKind, Role};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::ParseStream;
+
+impl Reader {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
+        let (name, span) = macro_name(call);
+        let arguments: &TokenStream = &call.tokens;
+        let traced: Option<syn::Expr> = match name.as_str() {
+            "vec" => syn::parse2(quote_spanned!(span=> [#arguments])).ok(),
+            "matches" => call.parse_body_with(matches_as_match).ok(),
+            "dbg" => syn::parse2(quote_spanned!(span=> { let __h_shown = #arguments; ::std::eprintln!(
+                "[{}:{}] {} = {:#?}", ::core::file!(), ::core::line!(), ::core::stringify!(#arguments), &__h_shown
+            ); __h_shown }))
+            .ok(),
+            _ => None,
+        };
+        let Some(traced) = traced else {
+            let kind: ExprKind = self.verbatim_expr(call.to_token_stream(), role(&name));
+            return self.node(kind, span);
+        };
+        let mut expr: Expr = self.expr(&traced);
+        if let ExprKind::List(kind, _) | ExprKind::Repeat { kind, .. } = &mut expr.kind {
+            *kind = ListKind::Vec;
+        }
+        expr
+    }
+
+    /// Only a macro without effect on the model's values can stand under `#[cfg]`.
+    pub(super) fn conditional_macro(&mut self, stmt: &syn::StmtMacro) -> Expr {
+        let (name, span) = macro_name(&stmt.mac);
+        let kind: ExprKind = match role(&name) {
+            Role::Sink | Role::Panic => self.verbatim_expr(quote!({ #stmt }), Role::Sink),
+            _ => ExprKind::Unsupported(CONDITIONAL),
+        };
+        self.node(kind, span)
+    }
+}
+
+fn macro_name(call: &syn::Macro) -> (String, Span) {
+    call.path
+        .segments
+        .last()
+        .map_or((String::new(), call.bang_token.span), |last| (name_of(&last.ident), last.ident.span()))
+}
+
+fn role(name: &str) -> Role {
+    match name.strip_prefix("debug_").unwrap_or(name) {
+        "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => Role::Sink,
+        "trace" | "debug" | "info" | "warn" | "error" => Role::Sink,
+        "panic" | "unreachable" | "todo" | "unimplemented" => Role::Panic,
+        "bail" => Role::Bail { always: true },
+        "ensure" => Role::Bail { always: false },
+        "format" | "anyhow" => Role::Format,
+        "cfg" => Role::Expression,
+        _ => Role::Macro,
+    }
+}
+
+fn matches_as_match(input: ParseStream) -> syn::Result<syn::Expr> {
+    let subject: syn::Expr = input.parse()?;
+    input.parse::<syn::Token![,]>()?;
+    let pattern: syn::Pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+    let guard: Option<syn::Expr> = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
+    input.parse::<Option<syn::Token![,]>>()?;
+    let guard = guard.iter();
+    syn::parse2(quote!(match (#subject) { #pattern #(if #guard)* => true, _ => false }))
+}

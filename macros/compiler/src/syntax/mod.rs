@@ -1,0 +1,14 @@
+//! Reads syn's tree into a small resolved one. Surface forms are reduced here, once.
+
+mod body;
+mod items;
+mod macros;
+pub mod options;
+mod patterns;
+mod scope;
+pub mod tree;
+mod types;
+mod verbatim;
+
+pub use items::{Reader, positional};
+pub use verbatim::substitute;

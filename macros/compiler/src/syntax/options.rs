@@ -1,0 +1,242 @@
+//! The options of `#[model(..)]`.
+
+use super::scope::name_of;
+use super::tree::Field;
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Error, Result, Token};
+
+#[derive(Default)]
+pub struct Options {
+    pub wrt: Option<Vec<PlacePath>>,
+    pub outputs: Option<Vec<PlacePath>>,
+    pub types: Vec<Claim>,
+    pub name: Option<Ident>,
+    pub math: Math,
+    pub derivatives: Vec<(Derivative, Span)>,
+    pub each_output: Option<Span>,
+    /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
+    pub unrolls: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Math {
+    /// No function splits a sum or uses vector math.
+    Strict,
+    /// Only derivative functions do.
+    #[default]
+    Standard,
+    /// The annotated function does too.
+    Fast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Derivative {
+    Gradient,
+    Jvp,
+    Vjp,
+    Jacobian { sparse: bool },
+    Hessian { sparse: bool, weighted: bool },
+    Hvp { weighted: bool },
+}
+
+impl Derivative {
+    pub const ALL: [(&'static str, Derivative); 11] = [
+        ("gradient", Derivative::Gradient),
+        ("jvp", Derivative::Jvp),
+        ("vjp", Derivative::Vjp),
+        ("jacobian", Derivative::Jacobian { sparse: false }),
+        ("sparse_jacobian", Derivative::Jacobian { sparse: true }),
+        ("hessian", Derivative::Hessian { sparse: false, weighted: false }),
+        ("hvp", Derivative::Hvp { weighted: false }),
+        ("sparse_hessian", Derivative::Hessian { sparse: true, weighted: false }),
+        ("weighted_hessian", Derivative::Hessian { sparse: false, weighted: true }),
+        ("weighted_hvp", Derivative::Hvp { weighted: true }),
+        ("weighted_sparse_hessian", Derivative::Hessian { sparse: true, weighted: true }),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL.iter().find(|row| row.1 == self).map_or("", |row| row.0)
+    }
+
+    /// Whether it takes a weight for each output.
+    pub fn takes_weights(self) -> bool {
+        matches!(self, Self::Vjp | Self::Hessian { weighted: true, .. } | Self::Hvp { weighted: true })
+    }
+
+    /// Whether it takes a direction in the inputs.
+    pub fn takes_direction(self) -> bool {
+        matches!(self, Self::Jvp | Self::Hvp { .. })
+    }
+
+    pub fn is_sparse(self) -> bool {
+        matches!(self, Self::Jacobian { sparse: true } | Self::Hessian { sparse: true, .. })
+    }
+
+    /// What to ask for instead, if this one needs the model to have exactly one output.
+    pub fn for_several_outputs(self) -> Option<Derivative> {
+        match self {
+            Self::Gradient => Some(Self::Jacobian { sparse: false }),
+            Self::Hessian { sparse, weighted: false } => Some(Self::Hessian { sparse, weighted: true }),
+            Self::Hvp { weighted: false } => Some(Self::Hvp { weighted: true }),
+            _ => None,
+        }
+    }
+}
+
+/// A parameter, or a field of one: `x`, `self.params`.
+#[derive(Clone)]
+pub struct PlacePath {
+    pub root: Ident,
+    pub fields: Vec<Field>,
+}
+
+impl PlacePath {
+    pub fn root_name(&self) -> String {
+        name_of(&self.root)
+    }
+}
+
+impl std::fmt::Display for PlacePath {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.root)?;
+        self.fields.iter().try_for_each(|field| write!(f, ".{}", field.name))
+    }
+}
+
+/// One entry of `types(..)`.
+#[derive(Clone)]
+pub enum Claim {
+    Alias { name: String, written: syn::Path, ty: syn::Type },
+    Place(PlacePath, syn::Type),
+}
+
+const OTHER_OPTIONS: [&str; 6] = ["wrt", "outputs", "types", "name", "math", "each_output"];
+
+impl Options {
+    pub fn read(tokens: TokenStream) -> Result<Self> {
+        syn::parse2(tokens)
+    }
+
+    /// Whether the attribute asks for any function beside the annotated one.
+    pub fn asks_for_functions(&self) -> bool {
+        !self.derivatives.is_empty() || self.each_output.is_some()
+    }
+
+    fn read_option(&mut self, key: &Ident, input: ParseStream) -> Result<()> {
+        match key.to_string().as_str() {
+            "wrt" => self.wrt = Some(list(key, input, "x, self.params")?),
+            "outputs" => self.outputs = Some(list(key, input, "y")?),
+            "types" => self.types = list(key, input, "State = [f64; 3]")?,
+            "name" => self.name = Some(assigned(key, input, "other")?),
+            "each_output" => self.each_output = Some(key.span()),
+            "__keep_loops" => self.unrolls = false,
+            "math" => {
+                let mode: Ident = assigned(key, input, "strict")?;
+                self.math = match mode.to_string().as_str() {
+                    "strict" => Math::Strict,
+                    "fast" => Math::Fast,
+                    _ => return Err(Error::new(mode.span(), "expected `strict` or `fast`")),
+                };
+            }
+            name => {
+                let found = Derivative::ALL.iter().find(|row| row.0 == name).ok_or_else(|| unknown_option(key))?;
+                self.derivatives.push((found.1, key.span()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let mut options: Options = Options { unrolls: true, ..Options::default() };
+        let mut seen: Vec<Ident> = Vec::new();
+        while !input.is_empty() {
+            let key: Ident =
+                Ident::parse_any(input).map_err(|_| input.error("expected an option, such as `gradient`"))?;
+            if seen.contains(&key) {
+                return Err(Error::new(key.span(), format!("`{key}` is given twice; remove one")));
+            }
+            options.read_option(&key, input)?;
+            seen.push(key);
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+impl Parse for PlacePath {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let root: Ident = Ident::parse_any(input).map_err(|_| input.error("expected a parameter's name"))?;
+        let mut fields: Vec<Field> = Vec::new();
+        while input.parse::<Option<Token![.]>>()?.is_some() {
+            fields.push((&input.parse::<syn::Member>()?).into());
+        }
+        Ok(Self { root, fields })
+    }
+}
+
+impl Parse for Claim {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let first: String = Ident::parse_any(&input.fork())?.to_string();
+        if first.starts_with(char::is_uppercase) || input.peek2(Token![::]) {
+            let written: syn::Path = input.parse()?;
+            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+            input.parse::<Token![=]>()?;
+            return Ok(Claim::Alias { name: names.join("::"), written, ty: input.parse()? });
+        }
+        let place: PlacePath = input.parse()?;
+        input.parse::<Token![=]>()?;
+        Ok(Claim::Place(place, input.parse()?))
+    }
+}
+
+fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<T>> {
+    if !input.peek(syn::token::Paren) {
+        return Err(Error::new(key.span(), format!("`{key}` takes a list, as in `{key}({example})`")));
+    }
+    let content;
+    syn::parenthesized!(content in input);
+    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect())
+}
+
+fn assigned(key: &Ident, input: ParseStream, example: &str) -> Result<Ident> {
+    let value: Result<Ident> = input.parse::<Token![=]>().and_then(|_| input.parse());
+    value.map_err(|_| Error::new(key.span(), format!("`{key}` takes a word, as in `{key} = {example}`")))
+}
+
+fn unknown_option(key: &Ident) -> Error {
+    let known: Vec<&str> = Derivative::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect();
+    Error::new(key.span(), format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)))
+}
+
+/// The nearest of the `known` names if one is near, or else all of them.
+pub fn suggestion(written: &str, known: &[&str]) -> String {
+    let is_near = |name: &&&str| {
+        3 * edit_distance(written, name) <= written.len().max(name.len())
+            || (written.len() > 2 && name.starts_with(written))
+    };
+    match known.iter().filter(is_near).min_by_key(|name| edit_distance(written, name)) {
+        Some(nearest) => format!("did you mean `{nearest}`?"),
+        None => {
+            format!("expected one of {}", known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+fn edit_distance(a: &str, b: &str) -> usize {
+    let mut row: Vec<usize> = (0..=b.chars().count()).collect();
+    for (i, left) in a.chars().enumerate() {
+        let mut diagonal: usize = std::mem::replace(&mut row[0], i + 1);
+        for (j, right) in b.chars().enumerate() {
+            let best: usize = (diagonal + usize::from(left != right)).min(row[j] + 1).min(row[j + 1] + 1);
+            diagonal = std::mem::replace(&mut row[j + 1], best);
+        }
+    }
+    row[row.len() - 1]
+}

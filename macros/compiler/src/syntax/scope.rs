@@ -1,0 +1,201 @@
+//! What a name means at a point of the source.
+
+use super::Reader;
+use super::tree::{AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind};
+use crate::graph::FastMap;
+use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
+use std::rc::Rc;
+use syn::ext::IdentExt;
+
+#[derive(Default)]
+pub(super) struct Scope {
+    /// Every binding of each name, oldest first.
+    pub locals: FastMap<String, Vec<LocalId>>,
+    pub values: FastMap<String, Resolved>,
+    pub types: FastMap<String, TypeName>,
+    pub imports: FastMap<String, syn::Path>,
+    /// A glob import may hide any name of the scopes around this one.
+    pub has_glob: bool,
+    /// The locals of the scopes around a function are not visible in it.
+    pub is_function: bool,
+    /// The items of a block that generated code does not repeat. Passive code takes them along.
+    pub declarations: TokenStream,
+}
+
+#[derive(Clone)]
+pub(super) enum TypeName {
+    Adt(AdtId),
+    Alias(Rc<syn::Type>),
+    Known(Type),
+}
+
+pub(super) fn name_of(ident: &Ident) -> String {
+    let name: String = ident.to_string();
+    if name.starts_with("r#") { ident.unraw().to_string() } else { name }
+}
+
+/// What tells apart two locals of one name that different macros wrote. Only a span's debug text shows it.
+fn hygiene(ident: &Ident) -> String {
+    let text: String = format!("{:?}", ident.span());
+    text.split(' ').next().filter(|mark| mark.starts_with('#')).unwrap_or_default().to_owned()
+}
+
+impl Reader {
+    pub(super) fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(Scope::default());
+        let result: T = read(self);
+        self.scopes.pop();
+        result
+    }
+
+    pub(super) fn scope(&mut self) -> &mut Scope {
+        self.scopes.last_mut().expect("the outermost scope is never closed")
+    }
+
+    pub(super) fn declare_local(&mut self, ident: &Ident, mutable: bool) -> LocalId {
+        let local: LocalId = self.items.locals.len();
+        self.items.locals.push(Local { ident: ident.clone(), mutable });
+        self.scope().locals.entry(name_of(ident)).or_default().push(local);
+        local
+    }
+
+    /// The local that `name`, written as `ident`, means here.
+    pub(super) fn local(&self, name: &str, ident: &Ident) -> Option<LocalId> {
+        let depth: usize = self.scopes.iter().rposition(|scope| scope.is_function).unwrap_or(0);
+        let visible = self.scopes[depth..].iter().rev();
+        let mut candidates = visible
+            .map_while(|scope| match scope.locals.get(name) {
+                Some(locals) => Some(locals.as_slice()),
+                None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name)).then_some(&[][..]),
+            })
+            .flat_map(|locals| locals.iter().rev().copied())
+            .peekable();
+        let latest: LocalId = candidates.next()?;
+        if candidates.peek().is_none() {
+            return Some(latest);
+        }
+        let mark: String = hygiene(ident);
+        std::iter::once(latest)
+            .chain(candidates)
+            .find(|&local| hygiene(&self.items.locals[local].ident) == mark)
+            .or(Some(latest))
+    }
+
+    /// The innermost entry that `find` gives, unless an import may hide it.
+    pub(super) fn lookup<T>(&self, name: &str, find: impl Fn(&Scope) -> Option<T>) -> Option<T> {
+        for scope in self.scopes.iter().rev() {
+            let found: Option<T> = find(scope);
+            if found.is_some() || scope.imports.contains_key(name) || scope.has_glob {
+                return found;
+            }
+        }
+        None
+    }
+
+    /// `path` with a visible import written out.
+    pub(super) fn expand_imports(&self, path: &syn::Path) -> syn::Path {
+        let first: &syn::PathSegment = &path.segments[0];
+        let name: String = name_of(&first.ident);
+        let import: Option<syn::Path> = self
+            .lookup(&name, |scope| {
+                let is_item: bool = scope.values.contains_key(&name) || scope.types.contains_key(&name);
+                if is_item { Some(None) } else { scope.imports.get(&name).cloned().map(Some) }
+            })
+            .flatten();
+        let Some(mut full) = import.filter(|_| path.leading_colon.is_none()) else { return path.clone() };
+        for segment in &mut full.segments {
+            segment.ident.set_span(segment.ident.span().located_at(first.ident.span()));
+        }
+        if let Some(last) = full.segments.last_mut() {
+            last.arguments = first.arguments.clone();
+        }
+        full.segments.extend(path.segments.iter().skip(1).cloned());
+        full
+    }
+
+    pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Path {
+        let path: syn::Path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
+        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        let owner: Option<Type> = match qself {
+            Some(qself) => Some(self.ty(&qself.ty)),
+            None if names.len() > 1 => {
+                let mut prefix: syn::Path = path.clone();
+                prefix.segments.pop();
+                prefix.segments.pop_punct();
+                Some(self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix })))
+            }
+            None => None,
+        };
+        let resolved: Resolved = self.resolve(&names, owner.as_ref());
+        let const_args: Rc<[_]> = self.const_args(&path);
+        let expr: syn::ExprPath = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
+        Path { names: names.into(), tokens: self.portable(expr.to_token_stream()), resolved, owner, const_args }
+    }
+
+    fn resolve(&self, names: &[String], owner: Option<&Type>) -> Resolved {
+        let variant = |adt: AdtId| {
+            let index: Option<usize> = self.variant_names[adt].iter().position(|name| Some(name) == names.last());
+            index.map(|index| Resolved::Variant(adt, index))
+        };
+        let found: Option<Resolved> = match (names, owner.map(|owner| &*owner.kind)) {
+            (_, Some(&TypeKind::Adt(adt, _))) => variant(adt),
+            ([name], None) => self
+                .lookup(name, |scope| scope.values.get(name).copied())
+                .or_else(|| variant(OPTION))
+                .or_else(|| variant(RESULT)),
+            ([module, name], _) if module == "self" => self.scopes[0].values.get(name).copied(),
+            ([.., kind, _], _) if kind == "Ordering" => variant(ORDERING),
+            _ => None,
+        };
+        found.unwrap_or(Resolved::Outside)
+    }
+
+    fn const_args(&mut self, path: &syn::Path) -> Rc<[super::tree::Expr]> {
+        let Some(syn::PathArguments::AngleBracketed(list)) = path.segments.last().map(|last| &last.arguments) else {
+            return Rc::new([]);
+        };
+        let as_expr = |arg: &syn::GenericArgument| match arg {
+            syn::GenericArgument::Const(expr) => Some(expr.clone()),
+            syn::GenericArgument::Type(syn::Type::Path(ty)) => {
+                Some(syn::Expr::Path(syn::ExprPath { attrs: Vec::new(), qself: None, path: ty.path.clone() }))
+            }
+            _ => None,
+        };
+        list.args.iter().filter_map(as_expr).map(|expr| self.expr(&expr)).collect()
+    }
+
+    pub(super) fn declare_import(&mut self, tree: &syn::UseTree, mut prefix: syn::Path) {
+        let (target, name): (&Ident, &Ident) = match tree {
+            syn::UseTree::Path(step) => {
+                prefix.segments.push(step.ident.clone().into());
+                return self.declare_import(&step.tree, prefix);
+            }
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|item| self.declare_import(item, prefix.clone()));
+            }
+            syn::UseTree::Glob(_) => return self.declare_glob(&prefix),
+            syn::UseTree::Name(leaf) => (&leaf.ident, &leaf.ident),
+            syn::UseTree::Rename(leaf) => (&leaf.ident, &leaf.rename),
+        };
+        if target != "self" {
+            prefix.segments.push(target.clone().into());
+        }
+        if let Some(last) = prefix.segments.last() {
+            let name: String = name_of(if name == "self" { &last.ident } else { name });
+            self.scope().imports.insert(name, prefix);
+        }
+    }
+
+    /// Only the variants of a visible enum are known.
+    fn declare_glob(&mut self, prefix: &syn::Path) {
+        let ty: Type = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
+        if let TypeKind::Adt(adt, _) = *ty.kind {
+            for (index, name) in self.variant_names[adt].clone().into_iter().enumerate() {
+                self.scope().values.entry(name).or_insert(Resolved::Variant(adt, index));
+            }
+            return;
+        }
+        self.scope().has_glob = true;
+    }
+}

@@ -1,0 +1,260 @@
+//! Code that is kept as tokens: which locals it mentions, and how to put other tokens in their place.
+
+use super::Reader;
+use super::scope::name_of;
+use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
+use crate::graph::Prim;
+use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, TokenStream, TokenTree};
+use quote::quote;
+
+impl Reader {
+    pub(super) fn verbatim_expr(&mut self, tokens: TokenStream, role: Role) -> ExprKind {
+        let leaves = |ident: &Ident| ident == "return" || ident == "break" || ident == "continue";
+        if role != Role::Literal && any_ident(tokens.clone(), &leaves) {
+            return ExprKind::Unsupported("a model cannot leave from inside this; move the exit out of it");
+        }
+        ExprKind::Verbatim(self.verbatim(tokens, role))
+    }
+
+    pub(super) fn verbatim(&mut self, tokens: TokenStream, role: Role) -> Verbatim {
+        let mut mentions: Vec<Mention> = Vec::new();
+        if role != Role::Literal {
+            visit_names(tokens.clone(), &mut |ident, access| {
+                let Some(local) = self.local(&name_of(ident), ident) else { return };
+                match mentions.iter_mut().find(|mention| mention.local == local) {
+                    Some(mention) => mention.access = mention.access.max(access),
+                    None => mentions.push(Mention { local, access }),
+                }
+            });
+        }
+        self.used.extend(mentions.iter().map(|mention| mention.local));
+        Verbatim { tokens: self.with_declarations(self.portable(tokens)), mentions, role }
+    }
+
+    /// `tokens` in a block with the local items that they may name.
+    fn with_declarations(&self, mut tokens: TokenStream) -> TokenStream {
+        for scope in self.scopes.iter().rev().filter(|scope| !scope.declarations.is_empty()) {
+            let is_declared = |ident: &Ident| {
+                let name: String = name_of(ident);
+                scope.values.contains_key(&name) || scope.imports.contains_key(&name)
+            };
+            let mut needed: bool = scope.has_glob;
+            visit_names(tokens.clone(), &mut |ident, _| needed |= is_declared(ident));
+            if needed {
+                let declarations: &TokenStream = &scope.declarations;
+                tokens = quote!({ #declarations #tokens });
+            }
+        }
+        tokens
+    }
+
+    /// `tokens` with `Self` written out, so that they can be inlined into another impl block.
+    pub(super) fn portable(&self, tokens: TokenStream) -> TokenStream {
+        let Some(self_type) = &self.self_type else { return tokens };
+        let trees: Vec<TokenTree> = tokens.into_iter().collect();
+        let is_associated_type = |at: usize| match trees.get(at + 3) {
+            Some(TokenTree::Ident(name)) if is_punct(&trees, at + 1, ':') => {
+                let key: String = format!("Self::{name}");
+                self.scopes.iter().any(|scope| scope.types.contains_key(&key))
+            }
+            _ => false,
+        };
+        let written_out = |(at, tree): (usize, &TokenTree)| match tree {
+            TokenTree::Ident(ident) if ident == "Self" && !is_associated_type(at) => self_type.clone(),
+            TokenTree::Group(group) => regrouped(group, self.portable(group.stream())).into(),
+            _ => tree.clone().into(),
+        };
+        trees.iter().enumerate().map(written_out).collect()
+    }
+}
+
+fn regrouped(group: &Group, content: TokenStream) -> TokenTree {
+    let mut changed: Group = Group::new(group.delimiter(), content);
+    changed.set_span(group.span());
+    changed.into()
+}
+
+fn any_ident(tokens: TokenStream, test: &impl Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|tree| match tree {
+        TokenTree::Ident(ident) => test(&ident),
+        TokenTree::Group(group) => any_ident(group.stream(), test),
+        _ => false,
+    })
+}
+
+fn is_punct(trees: &[TokenTree], at: usize, wanted: char) -> bool {
+    matches!(trees.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == wanted)
+}
+
+fn is_group(trees: &[TokenTree], at: usize, wanted: Delimiter) -> bool {
+    matches!(trees.get(at), Some(TokenTree::Group(group)) if group.delimiter() == wanted)
+}
+
+/// The operator that starts at `at`.
+fn operator(trees: &[TokenTree], at: usize) -> String {
+    let mut text: String = String::new();
+    for tree in trees.iter().skip(at) {
+        let TokenTree::Punct(punct) = tree else { break };
+        text.push(punct.as_char());
+        if punct.spacing() == Spacing::Alone {
+            break;
+        }
+    }
+    text
+}
+
+fn assigns(operator: &str) -> bool {
+    let compares: bool = ["==", "!=", "<=", ">=", "=>", "..="].iter().any(|other| operator.starts_with(other));
+    operator.contains('=') && !compares
+}
+
+/// Whether the identifier at `at` could be a local: it is no field, path segment, lifetime or macro.
+fn may_be_local(trees: &[TokenTree], at: usize) -> bool {
+    let before = |back: usize, wanted: char| at >= back && is_punct(trees, at - back, wanted);
+    let after: String = operator(trees, at + 1);
+    let is_qualified: bool =
+        (before(1, '.') && !before(2, '.')) || (before(1, ':') && before(2, ':')) || before(1, '\'');
+    !is_qualified && !after.starts_with("::") && after != "!"
+}
+
+/// The names in the braces of a format string, with their byte positions.
+fn interpolated(literal: &str) -> Vec<(usize, &str)> {
+    let is_name_part = |c: char| c.is_alphanumeric() || c == '_';
+    let mut names: Vec<(usize, &str)> = Vec::new();
+    let mut from: usize = 0;
+    while let Some(open) = literal[from..].find('{').map(|offset| from + offset + 1) {
+        if literal[open..].starts_with('{') {
+            from = open + 1;
+            continue;
+        }
+        from = literal[open..].find('}').map_or(literal.len(), |offset| open + offset);
+        let mut start: usize = open;
+        for word in literal[open..from].split(|c: char| !is_name_part(c)) {
+            let is_argument: bool = start == open || literal[start + word.len()..].starts_with('$');
+            if is_argument && word.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                names.push((start, word));
+            }
+            start += word.len() + literal[start + word.len()..].chars().next().map_or(0, char::len_utf8);
+        }
+    }
+    names
+}
+
+fn is_string(literal: &str) -> bool {
+    literal.starts_with(['"', 'r'])
+}
+
+/// Visits each name that could be a local, with what the text around it does.
+fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access)) {
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    for (at, tree) in trees.iter().enumerate() {
+        match tree {
+            TokenTree::Group(group) => visit_names(group.stream(), visit),
+            TokenTree::Ident(ident) if may_be_local(&trees, at) => {
+                let mut end: usize = at + 1;
+                while is_group(&trees, end, Delimiter::Bracket) || operator(&trees, end) == "." {
+                    end += 1 + usize::from(is_punct(&trees, end, '.'));
+                }
+                let is_borrowed: bool = at > 0 && matches!(&trees[at - 1], TokenTree::Ident(word) if word == "mut");
+                visit(
+                    ident,
+                    match is_group(&trees, end, Delimiter::Parenthesis) {
+                        _ if is_borrowed || assigns(&operator(&trees, end)) => Access::Write,
+                        true => Access::Call,
+                        false => Access::Read,
+                    },
+                );
+            }
+            TokenTree::Literal(literal) => {
+                let text: String = literal.to_string();
+                for (_, name) in interpolated(&text).into_iter().filter(|_| is_string(&text)) {
+                    if let Ok(mut ident) = syn::parse_str::<Ident>(name) {
+                        ident.set_span(literal.span());
+                        visit(&ident, Access::Read);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// `tokens` with the locals in `renames` under their new names.
+pub fn substitute(tokens: TokenStream, renames: &[(String, Ident)]) -> TokenStream {
+    rename(tokens, renames, Context::Plain)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Plain,
+    /// The braces of a struct literal or pattern.
+    Fields,
+    MacroArguments,
+}
+
+fn rename(tokens: TokenStream, renames: &[(String, Ident)], context: Context) -> TokenStream {
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    let new_name = |name: &str| renames.iter().find(|(old, _)| old == name).map(|(_, new)| new.clone());
+    let mut out: TokenStream = TokenStream::new();
+    for (at, tree) in trees.iter().enumerate() {
+        let previous: Option<&TokenTree> = at.checked_sub(1).map(|at| &trees[at]);
+        let starts_field: bool = context == Context::Fields && (at == 0 || is_punct(&trees, at - 1, ','));
+        out.extend(match tree {
+            TokenTree::Group(group) => {
+                let inner: Context = match previous {
+                    Some(TokenTree::Punct(bang)) if bang.as_char() == '!' && at > 1 => Context::MacroArguments,
+                    Some(TokenTree::Ident(name)) if names_a_struct(name) && group.delimiter() == Delimiter::Brace => {
+                        Context::Fields
+                    }
+                    _ => Context::Plain,
+                };
+                regrouped(group, rename(group.stream(), renames, inner)).into()
+            }
+            TokenTree::Ident(ident) if may_be_local(&trees, at) => match new_name(&name_of(ident)) {
+                Some(_) if starts_field && is_punct(&trees, at + 1, ':') => quote!(#ident),
+                Some(new) if starts_field && (at + 1 == trees.len() || is_punct(&trees, at + 1, ',')) => {
+                    quote!(#ident: #new)
+                }
+                Some(new) => quote!(#new),
+                None => quote!(#ident),
+            },
+            TokenTree::Literal(literal) if context == Context::MacroArguments => {
+                let mut text: String = literal.to_string();
+                let written: String = text.clone();
+                for (start, name) in interpolated(&written).into_iter().rev().filter(|_| is_string(&written)) {
+                    if let Some(new) = new_name(name) {
+                        text.replace_range(start..start + name.len(), &new.to_string());
+                    }
+                }
+                let changed: Option<Literal> = text.parse().ok().filter(|_| text != written);
+                TokenTree::from(changed.unwrap_or_else(|| literal.clone())).into()
+            }
+            _ => TokenStream::from(tree.clone()),
+        });
+    }
+    out
+}
+
+fn names_a_struct(ident: &Ident) -> bool {
+    let name: String = ident.to_string();
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
+/// Whether `tokens` have no assignment, no macro and no call but of a float's methods.
+pub(super) fn looks_pure(tokens: TokenStream) -> bool {
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    trees.iter().enumerate().all(|(at, tree)| match tree {
+        TokenTree::Group(group) => looks_pure(group.stream()),
+        TokenTree::Ident(ident) if is_group(&trees, at + 1, Delimiter::Parenthesis) => {
+            Prim::method(&ident.to_string()).is_some()
+        }
+        TokenTree::Ident(_) => operator(&trees, at + 1) != "!",
+        TokenTree::Punct(_)
+            if at > 0 && matches!(&trees[at - 1], TokenTree::Punct(p) if p.spacing() == Spacing::Joint) =>
+        {
+            true
+        }
+        TokenTree::Punct(_) => !assigns(&operator(&trees, at)),
+        TokenTree::Literal(_) => true,
+    })
+}

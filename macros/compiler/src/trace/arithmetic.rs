@@ -1,0 +1,395 @@
+//! Operators and casts, and values taken as scalars.
+
+use super::host::{Form, Host, HostData, HostPlace};
+use super::value::{Kind, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntOp, IntTy, NodeId, Op, Precision, Prim, Ty};
+use crate::syntax::tree::{BinOp, FloatTy, Number, Type, TypeKind};
+use proc_macro2::Span;
+use quote::quote;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// Whether `ty` is the model's float type.
+    pub(super) fn is_own(&self, ty: FloatTy) -> bool {
+        matches!(
+            (ty, self.graph.precision),
+            (FloatTy::F32, Precision::Single) | (FloatTy::F64, Precision::Double) | (FloatTy::Param, _)
+        )
+    }
+
+    pub(super) fn float(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
+        match value {
+            Value::Float(node) => Ok(*node),
+            Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => {
+                Err(Stop::error(span, MIXED_PRECISION))
+            }
+            Value::Number(number) if matches!(self.graph.precision, Precision::Single) => {
+                Ok(self.graph.float(number.single.into()))
+            }
+            Value::Number(number) => Ok(self.graph.float(number.double)),
+            Value::Neutral(op) => Ok(self.graph.float(if *op == BinOp::Add { -0.0 } else { 1.0 })),
+            Value::Host(host) => match host.form() {
+                Form::Arithmetic { .. } => {
+                    let model: Value = Value::number(0.0);
+                    self.compute(host, &model).and_then(|value| self.float(&value, span))
+                }
+                _ => self.read_scalar(host, Ty::Float, None),
+            },
+            _ => self.behind(value, span, "a float").and_then(|target| self.float(&target, span)),
+        }
+    }
+
+    /// `ty` is what the use demands, where it does.
+    pub(super) fn int(&mut self, value: &Value, ty: Option<IntTy>, span: Span) -> Flow<NodeId> {
+        match value {
+            Value::Int(node, _) => Ok(*node),
+            Value::Neutral(op) => Ok(self.graph.int(i64::from(*op == BinOp::Mul))),
+            Value::Host(host) => match (host.form(), host.scalar_leaf()) {
+                (Form::Arithmetic { .. }, leaf) => {
+                    let known: Option<IntTy> = if let Some(Value::Int(_, known)) = leaf { known } else { None };
+                    self.compute(host, &Value::Int(NodeId::NONE, ty.or(known)))
+                        .and_then(|value| self.int(&value, ty, span))
+                }
+                _ => self.read_scalar(host, Ty::Int, ty),
+            },
+            _ => self.behind(value, span, "an integer").and_then(|target| self.int(&target, ty, span)),
+        }
+    }
+
+    pub(super) fn size(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
+        self.int(value, Some(IntTy::Usize), span)
+    }
+
+    pub(super) fn bool(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
+        match value {
+            Value::Bool(node) => Ok(*node),
+            Value::Host(host) => self.read_scalar(host, Ty::Bool, None),
+            _ => self.behind(value, span, "a `bool`").and_then(|target| self.bool(&target, span)),
+        }
+    }
+
+    fn behind(&mut self, value: &Value, span: Span, wanted: &str) -> Flow<Value> {
+        match value {
+            Value::Ref { .. } => self.referent(value),
+            _ => Err(Stop::error(span, format!("the model expected {wanted} here"))),
+        }
+    }
+
+    /// `value` as a node of the kind of the scalar `model`.
+    pub(super) fn scalar_like(&mut self, model: &Value, value: &Value, span: Span) -> Flow<Value> {
+        Ok(match (model, value) {
+            (Value::Int(..), Value::Int(_, Some(_))) => value.clone(),
+            (Value::Int(_, ty), _) => Value::Int(self.int(value, *ty, span)?, *ty),
+            (Value::Bool(_), _) => Value::Bool(self.bool(value, span)?),
+            _ => Value::Float(self.float(value, span)?),
+        })
+    }
+
+    /// Does waiting arithmetic, now that its operands are known to be like `model`.
+    fn compute(&mut self, host: &Host, model: &Value) -> Flow<Value> {
+        let Form::Arithmetic { op, operands, .. } = host.form() else { return Ok(Value::Host(host.clone())) };
+        let mut scalar = |operand: &Value| {
+            if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, host.span) }
+        };
+        match &operands[..] {
+            [left, right] => {
+                let (left, right): (Value, Value) = (scalar(left)?, scalar(right)?);
+                self.binary(op, left, right, host.span)
+            }
+            _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, host.span)),
+        }
+    }
+
+    /// A primitive on floats. Constants stay constants in both precisions, as long as their type is open.
+    pub(super) fn math(&mut self, prim: Prim, args: &[Value], span: Span) -> Flow<Value> {
+        if let [Value::Number(_), ..] = args
+            && let Some(numbers) = args.iter().map(|arg| self.as_number(arg)).collect::<Option<Vec<Number>>>()
+        {
+            let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect();
+            let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect();
+            let (double, single) =
+                (prim.evaluate(Precision::Double, &doubles), prim.evaluate(Precision::Single, &singles) as f32);
+            return Ok(Value::Number(Number { double, single, ty: numbers.iter().find_map(|number| number.ty) }));
+        }
+        let mut nodes: [NodeId; 3] = [NodeId::NONE; 3];
+        for index in 0..args.len() {
+            let is_exponent: bool = index == 1 && matches!(prim, Prim::Powi);
+            nodes[index] =
+                if is_exponent { self.int(&args[1], Some(IntTy::I32), span)? } else { self.float(&args[index], span)? };
+        }
+        Ok(Value::Float(self.graph.math(prim, &nodes[..args.len()])))
+    }
+
+    fn as_number(&self, value: &Value) -> Option<Number> {
+        match value {
+            Value::Number(number) => Some(*number),
+            Value::Int(node, _) => {
+                self.graph.as_int(*node).map(|n| Number { double: n as f64, single: n as f32, ty: None })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn binary(&mut self, op: BinOp, left: Value, right: Value, span: Span) -> Flow<Value> {
+        match (&left, &right) {
+            (Value::Float(_) | Value::Number(_), Value::Float(_) | Value::Number(_)) => {
+                self.on_floats(op, [left, right], span)
+            }
+            (Value::Int(a, ty), Value::Int(b, other)) => self.on_ints(op, (*a, *ty), (*b, *other), span),
+            (Value::Bool(a), Value::Bool(b)) => self.on_bools(op, *a, *b, span),
+            (Value::Neutral(_), _) => Ok(self.operand(right)),
+            _ => self.on_others(op, left, right, span),
+        }
+    }
+
+    fn on_others(&mut self, op: BinOp, left: Value, right: Value, span: Span) -> Flow<Value> {
+        if let Some(result) = self.user_operator(op.method(), &[left.clone(), right.clone()], span)? {
+            return Ok(result);
+        }
+        let is_reference = |value: &Value| {
+            matches!(value, Value::Ref { .. }) || matches!(value, Value::Host(host) if host.ty.is_some())
+        };
+        let (a, b): (Value, Value) = (self.scalar_operand(&left), self.scalar_operand(&right));
+        if a.is_scalar() && b.is_scalar() && (is_reference(&left) || is_reference(&right)) {
+            return self.binary(op, a, b, span);
+        }
+        let (a, b): (Value, Value) = (if a.is_scalar() { a } else { left }, if b.is_scalar() { b } else { right });
+        let is_active: bool = self.is_active(&a) || self.is_active(&b);
+        let is_passive_data = |this: &mut Self, value: &Value| {
+            matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Host(_))
+        };
+        let model: Option<&Value> = [(&a, &b), (&b, &a)]
+            .into_iter()
+            .find(|(one, other)| one.is_scalar() && is_passive_data(self, other))
+            .map(|pair| pair.0);
+        match (model, &a, &b) {
+            (Some(model), ..)
+                if is_active || (op.is_comparison() && !matches!(model, Value::Number(Number { ty: Some(_), .. }))) =>
+            {
+                let (a, b): (Value, Value) = (self.scalar_like(model, &a, span)?, self.scalar_like(model, &b, span)?);
+                self.binary(op, a, b, span)
+            }
+            _ if matches!(op, BinOp::Eq | BinOp::Ne)
+                && let Some(equal) = self.equal_parts(&a, &b, span)? =>
+            {
+                Ok(Value::Bool(if op == BinOp::Eq { equal } else { self.graph.not(equal) }))
+            }
+            _ if is_active && !self.is_sinking => Err(self
+                .retry_as_list(&a)
+                .or_else(|| self.retry_as_list(&b))
+                .unwrap_or(Stop::error(span, UNSEEN_OPERATOR))),
+            _ => self.host_operation(op, vec![a, b], span),
+        }
+    }
+
+    fn scalar_operand(&mut self, value: &Value) -> Value {
+        match value {
+            Value::Host(host) => self.typed_scalar(host).unwrap_or_else(|| value.clone()),
+            _ => self.operand(value.clone()),
+        }
+    }
+
+    /// `==` on tuples, arrays and the enums of std, part by part.
+    fn equal_parts(&mut self, a: &Value, b: &Value, span: Span) -> Flow<Option<NodeId>> {
+        let (a, b): (Value, Value) = (self.operand(a.clone()), self.operand(b.clone()));
+        let (Value::Compound(kind, a), Value::Compound(_, b)) = (&a, &b) else { return Ok(None) };
+        let is_plain: bool = !matches!(kind, Kind::Record(_))
+            || a.len() == 1 && matches!(kind, Kind::Record(adt) if adt.name == "Ordering");
+        if !is_plain || a.len() != b.len() || a.iter().chain(b.iter()).any(Value::has_host) {
+            return Ok(None);
+        }
+        let mut all: NodeId = self.graph.bool(true);
+        for (a, b) in a.iter().zip(b.iter()) {
+            let equal: Value = self.binary(BinOp::Eq, a.clone(), b.clone(), span)?;
+            let equal: NodeId = self.bool(&equal, span)?;
+            all = self.graph.and(all, equal);
+        }
+        Ok(Some(all))
+    }
+
+    fn on_floats(&mut self, op: BinOp, operands: [Value; 2], span: Span) -> Flow<Value> {
+        let prim: Prim = match op {
+            BinOp::Add => Prim::Add,
+            BinOp::Sub => Prim::Sub,
+            BinOp::Mul => Prim::Mul,
+            BinOp::Div => Prim::Div,
+            BinOp::Rem => Prim::Rem,
+            _ if !op.is_comparison() => return Err(Stop::error(span, "this operator does not apply to floats")),
+            _ => {
+                let is_foreign =
+                    |value: &Value| matches!(value, Value::Number(Number { ty: Some(ty), .. }) if !self.is_own(*ty));
+                if operands.iter().any(is_foreign) {
+                    return self.host_operation(op, operands.to_vec(), span);
+                }
+                let (a, b): (NodeId, NodeId) = (self.float(&operands[0], span)?, self.float(&operands[1], span)?);
+                return Ok(Value::Bool(self.comparison(op, a, b, false)));
+            }
+        };
+        self.math(prim, &operands, span)
+    }
+
+    pub(super) fn comparison(&mut self, op: BinOp, a: NodeId, b: NodeId, is_unsigned: bool) -> NodeId {
+        let (compare, a, b, is_negated): (Op, NodeId, NodeId, bool) = match (op, is_unsigned) {
+            (BinOp::Eq | BinOp::Ne, _) => (Op::Equal, a, b, op == BinOp::Ne),
+            (BinOp::Lt | BinOp::Ge, true) => (Op::LessUnsigned, a, b, op == BinOp::Ge),
+            (_, true) => (Op::LessUnsigned, b, a, op == BinOp::Le),
+            (BinOp::Lt, _) => (Op::Less, a, b, false),
+            (BinOp::Le, _) => (Op::LessEqual, a, b, false),
+            (BinOp::Gt, _) => (Op::Less, b, a, false),
+            _ => (Op::LessEqual, b, a, false),
+        };
+        let result: NodeId = self.graph.compare(compare, a, b);
+        if is_negated { self.graph.not(result) } else { result }
+    }
+
+    fn on_ints(
+        &mut self,
+        op: BinOp,
+        (a, left): (NodeId, Option<IntTy>),
+        (b, right): (NodeId, Option<IntTy>),
+        span: Span,
+    ) -> Flow<Value> {
+        let ty: Option<IntTy> = if matches!(op, BinOp::Shl | BinOp::Shr) { left } else { left.or(right) };
+        let is_unsigned: bool = matches!(ty, Some(IntTy::Usize | IntTy::U64));
+        let arithmetic: IntOp = match op {
+            BinOp::Add => IntOp::Add,
+            BinOp::Sub => IntOp::Sub,
+            BinOp::Mul => IntOp::Mul,
+            BinOp::Div | BinOp::Rem => {
+                let zero: NodeId = self.graph.int(0);
+                let is_nonzero: NodeId = self.comparison(BinOp::Ne, b, zero, false);
+                let (message, signed, unsigned) = match op {
+                    BinOp::Div => ("attempt to divide by zero", IntOp::Div, IntOp::DivUnsigned),
+                    _ => ("attempt to calculate the remainder with a divisor of zero", IntOp::Rem, IntOp::RemUnsigned),
+                };
+                self.require(is_nonzero, message, span)?;
+                if is_unsigned { unsigned } else { signed }
+            }
+            _ if op.is_comparison() => return Ok(Value::Bool(self.comparison(op, a, b, is_unsigned))),
+            _ => return self.on_bits(op, (a, ty), (b, right), span),
+        };
+        let exact: NodeId = self.graph.integer(arithmetic, a, b);
+        let result: NodeId = ty.map_or(exact, |ty| self.graph.cast_to_int(ty, exact));
+        self.may_overflow |= self.graph.as_int(exact).is_none_or(|value| result != exact || (is_unsigned && value < 0));
+        Ok(Value::Int(result, ty))
+    }
+
+    fn on_bits(
+        &mut self,
+        op: BinOp,
+        (a, ty): (NodeId, Option<IntTy>),
+        (b, right): (NodeId, Option<IntTy>),
+        span: Span,
+    ) -> Flow<Value> {
+        let known: Option<i128> = self.graph.as_int(a).zip(self.graph.as_int(b)).and_then(|(a, b)| {
+            let (a, b): (i128, i128) = (ty.map_or(a.into(), |ty| ty.wrap(a.into())), b.into());
+            let fits: bool = (0..ty.map_or(63, IntTy::bits).into()).contains(&b);
+            match op {
+                BinOp::BitAnd => Some(a & b),
+                BinOp::BitOr => Some(a | b),
+                BinOp::BitXor => Some(a ^ b),
+                BinOp::Shl if fits => Some(a << b),
+                BinOp::Shr if fits => Some(a >> b),
+                _ => None,
+            }
+        });
+        if let Some(known) = known {
+            return Ok(Value::Int(self.graph.int(ty.map_or(known, |ty| ty.wrap(known)) as i64), ty));
+        }
+        let wide: Option<IntTy> = ty.or(Some(IntTy::I64));
+        let right: Option<IntTy> = if matches!(op, BinOp::Shl | BinOp::Shr) { right.or(wide) } else { wide };
+        let result: Value = self.host_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
+        Ok(Value::Int(self.int(&result, wide, span)?, ty))
+    }
+
+    fn on_bools(&mut self, op: BinOp, a: NodeId, b: NodeId, span: Span) -> Flow<Value> {
+        let opposite: NodeId = self.graph.not(b);
+        Ok(Value::Bool(match op {
+            BinOp::BitAnd => self.graph.and(a, b),
+            BinOp::BitOr => self.graph.or(a, b),
+            BinOp::Eq => self.graph.select(a, b, opposite),
+            BinOp::Ne | BinOp::BitXor => self.graph.select(a, opposite, b),
+            _ => return self.host_operation(op, vec![Value::Bool(a), Value::Bool(b)], span),
+        }))
+    }
+
+    pub(super) fn negate(&mut self, value: Value, span: Span) -> Flow<Value> {
+        match self.scalar_operand(&value) {
+            operand if operand.is_float() => self.math(Prim::Neg, &[operand], span),
+            Value::Int(node, ty) => {
+                let zero: NodeId = self.graph.int(0);
+                self.on_ints(BinOp::Sub, (zero, ty), (node, ty), span)
+            }
+            _ if let Some(result) = self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? => Ok(result),
+            _ if self.is_active(&value) => Err(Stop::error(span, UNSEEN_OPERATOR)),
+            _ => self.host_operation(BinOp::Sub, vec![value], span),
+        }
+    }
+
+    pub(super) fn invert(&mut self, value: Value, span: Span) -> Flow<Value> {
+        if let Value::Bool(node) = self.scalar_operand(&value) {
+            return Ok(Value::Bool(self.graph.not(node)));
+        }
+        let (dependence, operand) = (self.dependence(&value), self.render_operand(&value, span)?);
+        Ok(self.deferred(quote!((!#operand)), dependence, span))
+    }
+
+    pub(super) fn cast(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
+        let value: Value = match (&value, self.scalar_operand(&value)) {
+            (Value::Host(host), _) if let Some(leaf) = host.scalar_leaf() => self.scalar_like(&leaf, &value, span)?,
+            (_, Value::Bool(flag)) => {
+                let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+                Value::Int(self.graph.select(flag, one, zero), Some(IntTy::U8))
+            }
+            (_, scalar) if scalar.is_scalar() => scalar,
+            _ => value,
+        };
+        Ok(match (&value, &*ty.kind) {
+            (Value::Number(number), &TypeKind::Float(to)) => {
+                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                Value::Number(Number { double, single: double as f32, ty: Some(to) })
+            }
+            (Value::Number(number), &TypeKind::Int(to)) => {
+                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                Value::Int(self.graph.int(to.saturate(double) as i64), Some(to))
+            }
+            (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.graph.as_int(*node) => {
+                let known: i128 = from.map_or(known.into(), |from| from.wrap(known.into()));
+                Value::Number(Number { double: known as f64, single: known as f32, ty: Some(to) })
+            }
+            (Value::Int(node, from), &TypeKind::Float(to)) if self.is_own(to) => {
+                Value::Float(self.graph.cast_to_float(from.unwrap_or(IntTy::I64), *node))
+            }
+            (Value::Float(_), &TypeKind::Float(to)) if self.is_own(to) => value,
+            (Value::Float(node) | Value::Int(node, _), &TypeKind::Int(to)) => {
+                Value::Int(self.graph.cast_to_int(to, *node), Some(to))
+            }
+            _ if self.is_active(&value) && !self.is_sinking => return Err(Stop::error(span, MIXED_PRECISION)),
+            _ => return self.host_cast(&value, ty, span),
+        })
+    }
+
+    /// The cast of a stable place is as stable as the place.
+    fn host_cast(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<Value> {
+        let (operand, target) = (self.render_operand(value, span)?, &ty.tokens);
+        let tokens = quote!((#operand as #target));
+        let stable: Option<HostPlace> =
+            if let Value::Host(host) = value { host.place().filter(|place| self.is_stable(place)) } else { None };
+        let host: Host = match stable {
+            Some(place) => Rc::new(HostData {
+                ty: Some(ty.clone()),
+                ..HostData::new(Form::Place(HostPlace { tokens, ..place }), self.dependence(value), span)
+            }),
+            None => self.defer(HostData {
+                ty: Some(ty.clone()),
+                ..HostData::new(Form::Deferred { tokens, is_place: false }, self.dependence(value), span)
+            }),
+        };
+        Ok(self.typed_scalar(&host).unwrap_or(Value::Host(host)))
+    }
+}
+
+const MIXED_PRECISION: &str = "a model differentiates in one float type; convert the values before or after the model";
+const UNSEEN_OPERATOR: &str = "a differentiated value reaches an operator that the model cannot see; \
+                               put its `impl` in the same `#[model] mod`";

@@ -1,0 +1,350 @@
+//! Paths, and calls of closures and of visible functions, methods and operators, which are inlined.
+
+use super::conform::same_type;
+use super::control::Exit;
+use super::host::Form;
+use super::methods::Call;
+use super::patterns::is_local;
+use super::render::UNSEEN;
+use super::value::{Callable, Place, Slot, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::NodeId;
+use crate::syntax::tree::{
+    Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
+    Type, TypeKind,
+};
+use proc_macro2::{Ident, Span};
+use quote::quote;
+use std::rc::Rc;
+
+/// How deep calls may nest.
+const DEEPEST_CALL: usize = 48;
+
+impl<'t> Tracer<'t> {
+    /// What `path` names, among the members of visible impl blocks too.
+    fn resolve(&mut self, path: &Path) -> Resolved {
+        let Some(owner) = path.owner.as_ref().filter(|_| path.resolved == Resolved::Outside) else {
+            return path.resolved;
+        };
+        let is_named = |member: &&Member| Some(&member.name) == path.names.last() && same_type(&member.owner, owner);
+        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect();
+        self.preferred(&members).map_or(Resolved::Outside, |member| member.item)
+    }
+
+    /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc then finds out.
+    fn preferred(&mut self, members: &[&'t Member]) -> Option<&'t Member> {
+        let inherent: Option<&&Member> = members.iter().find(|member| member.of_trait.is_none());
+        let member: &Member = inherent.or(members.first().filter(|_| members.len() == 1))?;
+        if let (Some((_, of_trait)), Resolved::Function(id)) = (&member.of_trait, member.item)
+            && let Some(function) = &self.items.functions[id]
+            && !function.has_type_params
+            && function.const_params.is_empty()
+        {
+            let (owner, name) = (&member.owner.tokens, &function.ident);
+            self.assume(quote!(__rt::same_item(<#owner>::#name, <#owner as #of_trait>::#name);));
+        }
+        Some(member)
+    }
+
+    pub(super) fn path_value(&mut self, path: &Path, expr: &Expr) -> Flow<Value> {
+        match self.resolve(path) {
+            Resolved::Const(id) if !self.facts.opaque_calls.contains(&expr.site) => {
+                self.constant(id, expr.span).map_err(|stop| self.or_opaque(expr.site, stop))
+            }
+            Resolved::Variant(id, index) if self.items.adts[id].variants[index].fields.is_empty() => {
+                self.variant(id, index, Vec::new(), expr.span)
+            }
+            Resolved::Function(_) | Resolved::Variant(..) => Ok(Value::Callable(Rc::new(Callable::Path(path.clone())))),
+            _ => Ok(self.library_value(path).unwrap_or_else(|| self.outside(path.tokens.clone(), expr.span))),
+        }
+    }
+
+    fn constant(&mut self, id: ConstId, span: Span) -> Flow<Value> {
+        if let Some(known) = self.constants.get(&id) {
+            return Ok(known.clone());
+        }
+        let (ty, value) = self.items.consts[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))?;
+        let value: Value = self.inlined(Some(ty), span, &mut |this| this.eval(value))?;
+        let is_variable = |part: &Value| match part {
+            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => !self.graph[*node].is_constant(),
+            _ => !matches!(part, Value::Number(_) | Value::Uninit),
+        };
+        if !value.any_part(&is_variable) {
+            self.constants.insert(id, value.clone());
+        }
+        Ok(value)
+    }
+
+    pub(super) fn call_expr(&mut self, callee: &Expr, args: &[Expr], call: &Expr) -> Flow<Value> {
+        let ExprKind::Path(path) = &callee.kind else {
+            let place: Place = self.place(callee)?;
+            let (callee, args): (Value, Vec<Value>) = (self.behind_references(place).1, self.eval_all(args)?);
+            return self.call(&callee, args, call.span);
+        };
+        let is_error: bool = path.resolved == Resolved::Variant(RESULT, 1);
+        let args: Vec<Value> = if is_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let is_passive: bool = self.all_passive(&args);
+        if is_passive && self.facts.opaque_calls.contains(&call.site) {
+            return self.call_outside(path, &args, call.span);
+        }
+        let result: Flow<Value> = self.call_path(path, args, call.site, call.span);
+        result.map_err(|stop| if is_passive { self.or_opaque(call.site, stop) } else { stop })
+    }
+
+    fn call_path(&mut self, path: &Path, args: Vec<Value>, site: u32, span: Span) -> Flow<Value> {
+        match self.resolve(path) {
+            Resolved::Variant(id, index) => self.construct(id, index, args, span),
+            Resolved::Function(id) if !self.function(id, span)?.has_type_params || !self.all_passive(&args) => {
+                self.call_function(id, args, &path.const_args, span)
+            }
+            Resolved::Outside if let Some(result) = self.library_call(path, &args, site, span)? => Ok(result),
+            _ => self.call_outside(path, &args, span),
+        }
+    }
+
+    fn call_outside(&mut self, path: &Path, args: &[Value], span: Span) -> Flow<Value> {
+        if !self.is_sinking && !self.all_passive(args) {
+            let name: &str = &path.names[path.names.len() - 1];
+            let advice: &str = "make it a closure, a nested `fn` or part of the same `#[model] mod`";
+            return Err(Stop::error(
+                span,
+                format!("a differentiated value reaches `{name}`, which the model cannot see; {advice}"),
+            ));
+        }
+        let result = self.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
+        Ok(Value::Host(self.defer(result)))
+    }
+
+    pub(super) fn call(&mut self, callee: &Value, args: Vec<Value>, span: Span) -> Flow<Value> {
+        match callee {
+            Value::Callable(callable) => match &**callable {
+                Callable::Closure { closure, captures } => self.call_closure(closure, captures, args, span),
+                Callable::Path(path) => self.call_path(path, args, 0, span),
+            },
+            Value::Ref { .. } => self.referent(callee).and_then(|callee| self.call(&callee, args, span)),
+            Value::Host(host) => {
+                // An iterator calls its function in many places.
+                let host = if matches!(host.form(), Form::Deferred { is_place: true, .. }) {
+                    host.clone()
+                } else {
+                    self.pinned(host)?
+                };
+                let tokens = self.render(&Value::Host(host), span)?;
+                let result = self.host_call(quote!((#tokens)), callee, &args, span)?;
+                Ok(Value::Host(self.defer(result)))
+            }
+            _ => Err(Stop::error(span, "the model expected a function here")),
+        }
+    }
+
+    /// Traces a body that `return` leaves.
+    fn inlined(
+        &mut self,
+        output: Option<&Type>,
+        span: Span,
+        body: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        self.spend(span)?;
+        if self.calls.len() >= DEEPEST_CALL {
+            let limit: String = format!("calls nest more than {DEEPEST_CALL} deep here");
+            return Err(Stop::error(
+                span,
+                format!("{limit}; a recursion must end at a depth known at expansion, or be written as a loop"),
+            ));
+        }
+        self.calls.push(output.cloned());
+        let result: Flow<Value> =
+            self.catching(Exit::Return, &mut |this| body(this).and_then(|value| this.returned(value, span)));
+        self.calls.pop();
+        result
+    }
+
+    /// `value` as the result of the function that is being traced.
+    pub(super) fn returned(&mut self, value: Value, span: Span) -> Flow<Value> {
+        match self.calls.last().cloned() {
+            Some(Some(output)) => self.conform(value, &output, span),
+            Some(None) => Ok(value),
+            None => self.model_result(value, span),
+        }
+    }
+
+    fn call_closure(
+        &mut self,
+        closure: &Closure,
+        captures: &[(LocalId, Slot)],
+        args: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
+        let own: Vec<Option<Slot>> = self.bound[closure.locals.clone()].to_vec();
+        let outer: Vec<Option<Slot>> = captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
+        let mut args = args.into_iter();
+        let result: Flow<Value> = self.inlined(closure.output.as_ref(), span, &mut |this| {
+            closure.params.iter().zip(&mut args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
+            this.eval(&closure.body)
+        });
+        captures.iter().zip(outer).for_each(|(&(local, _), slot)| self.bound[local] = slot);
+        self.bound[closure.locals.clone()].copy_from_slice(&own);
+        result
+    }
+
+    fn function(&self, id: FunctionId, span: Span) -> Flow<&'t Function> {
+        self.items.functions[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))
+    }
+
+    fn call_function(&mut self, id: FunctionId, args: Vec<Value>, const_args: &[Expr], span: Span) -> Flow<Value> {
+        let function: &Function = self.function(id, span)?;
+        if args.len() != function.params.len() {
+            return Err(Stop::error(span, format!("`{}` takes {} arguments", function.ident, function.params.len())));
+        }
+        let consts: Vec<Value> =
+            if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
+        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
+        let (mut consts, mut args) = (Some(consts), Some(args));
+        let result: Flow<Value> = self.inlined(Some(&function.output), span, &mut |this| {
+            let args: Vec<Value> = args.take().unwrap_or_default();
+            for ((local, ty), value) in function.const_params.iter().zip(consts.take().unwrap_or_default()) {
+                let value: Value = this.conform(value, ty, span)?;
+                this.declare(*local, value, false);
+            }
+            if !function.const_params.is_empty() {
+                function
+                    .params
+                    .iter()
+                    .zip(&args)
+                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg, span))?;
+            }
+            for (param, arg) in function.params.iter().zip(args) {
+                let arg: Value = this.conform(arg, &param.ty, span)?;
+                this.bind(&param.pattern, Place::Value(arg))?;
+            }
+            this.eval(&function.body)
+        });
+        self.bound[function.locals.clone()].copy_from_slice(&own);
+        result
+    }
+
+    /// Binds the const parameters that are lengths in `ty` to those of `value`.
+    fn infer_lengths(&mut self, ty: &Type, value: &Value, span: Span) -> Flow<()> {
+        let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
+        let (place, value): (Place, Value) = self.behind_references(Place::Value(value.clone()));
+        let count: NodeId = match &value {
+            Value::Host(host) => self.pinned(host).and_then(|host| self.host_len(&host, element))?,
+            _ if value.is_sequence() => self.value_len(&value),
+            _ => return Ok(()),
+        };
+        if let Some(local) = is_local(len).filter(|&local| self.bound[local].is_none()) {
+            self.declare(local, Value::size(count), false);
+        }
+        let first: Place = self.part(place, 0);
+        let first: Value = self.peek(&first);
+        self.infer_lengths(element, &first, span)
+    }
+
+    /// Calls the visible method that `call` names, if there is one.
+    pub(super) fn user_method(
+        &mut self,
+        receiver: &Place,
+        place: &Place,
+        value: &Value,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
+        let mut members: Vec<&'t Member> = Vec::new();
+        for member in self.items.members.iter().filter(|member| member.name == call.method.name) {
+            let is_owner: bool = match value {
+                Value::Host(host) => host.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
+                _ => self.has_type(value, &member.owner),
+            };
+            members.extend(is_owner.then_some(member));
+        }
+        let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
+        // Passive methods of passive data are left alone: they may use anything of Rust.
+        let is_passive: bool = matches!(value, Value::Host(_)) && !self.is_active(value) && self.all_passive(call.args);
+        if is_passive || !self.function(id, call.span())?.has_receiver {
+            return Ok(None);
+        }
+        let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item) else { return Ok(None) };
+        let is_reference: bool = matches!(value, Value::Host(host) if host.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
+        let this: Value = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
+            (TypeKind::Ref { .. }, true) => value.clone(),
+            (&TypeKind::Ref { mutable, .. }, false) => self.borrow(place.clone(), mutable),
+            (_, true) => {
+                let target: Place = self.deref(receiver.clone());
+                self.load(&target, call.span())?
+            }
+            (_, false) => self.load(place, call.span())?,
+        };
+        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect(), &[], call.span())
+            .map(Some)
+    }
+
+    /// Calls the visible impl of the operator whose method is `name`, if the operands have one.
+    pub(super) fn user_operator(&mut self, name: Option<&str>, operands: &[Value], span: Span) -> Flow<Option<Value>> {
+        let mut found: Vec<FunctionId> = Vec::new();
+        for member in
+            self.items.members.iter().filter(|member| Some(member.name.as_str()) == name && member.of_trait.is_some())
+        {
+            let Resolved::Function(id) = member.item else { continue };
+            let params = &self.function(id, span)?.params;
+            let mut fits = |(param, operand): (&crate::syntax::tree::Param, &Value)| {
+                let is_open: bool = matches!(operand, Value::Host(host) if host.ty.is_none());
+                is_open || self.has_type(operand, &param.ty)
+            };
+            if params.len() == operands.len() && params.iter().zip(operands).all(&mut fits) {
+                found.push(id);
+            }
+        }
+        let is_traced: bool = operands.iter().any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
+            || operands.iter().any(|operand| matches!(operand, Value::Host(host) if host.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)))));
+        match found[..] {
+            [id] if is_traced => self.call_function(id, operands.to_vec(), &[], span).map(Some),
+            [_, _, ..] if is_traced && !self.all_passive(operands) => Err(Stop::error(
+                span,
+                "a model cannot tell which impl of this operator applies; give the passive operand a type with `let`",
+            )),
+            _ => Ok(None),
+        }
+    }
+
+    /// `place op= value`, on a struct.
+    pub(super) fn user_assignment(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
+        let operands: [Value; 2] = [self.borrow(place.clone(), true), value];
+        let name: Option<String> = op.method().map(|name| format!("{name}_assign"));
+        if self.user_operator(name.as_deref(), &operands, span)?.is_some() {
+            return Ok(());
+        }
+        self.render_place(&place, true, span)?;
+        Err(Stop::error(span, UNSEEN))
+    }
+
+    /// Whether `value` is a closure that assigns a traced variable, or an iterator that would call one.
+    pub(super) fn changes_variables(&self, value: &Value) -> bool {
+        match value {
+            Value::Iter(iter) => iter.ingredients.iter().any(|part| self.changes_variables(part)),
+            Value::Ref { place, mutable: true } => !matches!(&**place, Place::Value(Value::Host(_))),
+            Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
+                captures.iter().any(|&(local, slot)| {
+                    let (cell, access) = (
+                        &self.slots[slot],
+                        closure
+                            .source
+                            .mentions
+                            .iter()
+                            .find(|mention| mention.local == local)
+                            .map(|mention| mention.access),
+                    );
+                    let changes: bool =
+                        access == Some(Access::Write) || (access == Some(Access::Call) && !cell.value.is_scalar());
+                    changes
+                        && !matches!(cell.value, Value::Host(_))
+                        && (cell.mutable || self.changes_variables(&cell.value))
+                })
+            }
+            _ => false,
+        }
+    }
+}
+
+pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {
+    let ident: Ident = Ident::new(name, span);
+    Rc::new(crate::syntax::tree::Method { name: name.to_owned(), ident, turbofish: Default::default(), target: None })
+}

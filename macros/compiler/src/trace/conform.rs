@@ -1,0 +1,370 @@
+//! What a written type says about a value, and the type that a value has.
+
+use super::host::{Host, HostData};
+use super::memory::{Shape, View};
+use super::value::{Kind, Place, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{NodeId, Op, Precision};
+use crate::syntax::positional;
+use crate::syntax::tree::{Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Number, RESULT, Type, TypeKind};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+/// Passive arrays with up to this many floats are read into nodes as soon as their type is known.
+const SMALL_ARRAY: usize = 64;
+
+impl Tracer<'_> {
+    pub(super) fn own_float(&self) -> FloatTy {
+        match self.graph.precision {
+            Precision::Single => FloatTy::F32,
+            Precision::Double => FloatTy::F64,
+            Precision::Generic => FloatTy::Param,
+        }
+    }
+
+    /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape of its passive parts.
+    pub(super) fn conform(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
+        Ok(match (&*ty.kind, &value) {
+            (TypeKind::Float(_), Value::Float(_)) | (TypeKind::Inferred | TypeKind::Hidden, _)
+                if !matches!(value, Value::Host(_)) =>
+            {
+                value
+            }
+            (&TypeKind::Float(float), Value::Number(number)) if float != FloatTy::Param => {
+                Value::Number(Number { ty: Some(float), ..*number })
+            }
+            (&TypeKind::Int(int), Value::Int(node, _)) => Value::Int(*node, Some(int)),
+            (_, Value::Host(host)) => self.conform_host(host, ty, span)?,
+            (TypeKind::Array(_, len), Value::Unmeasured(sites)) => {
+                let is_known: bool = !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
+                return Err(self.measure(sites, is_known.then(|| ty.clone()), span));
+            }
+            (&TypeKind::Ref { mutable, ref target }, Value::Ref { place, .. }) => {
+                match (&*target.kind, self.peek(place), &**place) {
+                    (TypeKind::Ref { .. } | TypeKind::Hidden | TypeKind::Inferred, ..) => {
+                        Value::Ref { place: place.clone(), mutable }
+                    }
+                    (_, inner @ Value::Ref { .. }, _) => self.conform(inner, ty, span)?,
+                    (_, Value::Host(host), _) if mutable => {
+                        Value::reference(Place::Value(self.retyped(&host, target)?), true)
+                    }
+                    (_, inner @ Value::Host(_), _) | (_, inner @ Value::Unmeasured(_), _) => {
+                        self.conform(inner, target, span)?.borrowed()
+                    }
+                    (TypeKind::Array(_, len), Value::Memory(view), Place::Value(_)) if view.kind == ListKind::Slice => {
+                        Value::reference(Place::Value(Value::Memory(self.as_array(&view, len, span)?)), mutable)
+                    }
+                    _ => Value::Ref { place: place.clone(), mutable },
+                }
+            }
+            // The result of `try_into` on a slice.
+            (TypeKind::Array(..), Value::Ref { .. }) => {
+                let target: Value = self.operand(value);
+                let array: Value = self.conform(target, ty, span)?;
+                self.copied(array, true, span)?
+            }
+            (TypeKind::Array(_, len), Value::Memory(view)) if view.kind != ListKind::Array => {
+                Value::Memory(self.as_array(view, len, span)?)
+            }
+            (TypeKind::Array(element, _) | TypeKind::Vec(element), Value::Compound(Kind::List(kind), items)) => {
+                let kind: ListKind = if let TypeKind::Array(_, len) = &*ty.kind {
+                    if *kind != ListKind::Array {
+                        let given: NodeId = self.graph.int(items.len() as i64);
+                        self.require_len(given, len, span)?;
+                    }
+                    ListKind::Array
+                } else {
+                    *kind
+                };
+                if matches!(*element.kind, TypeKind::Float(_))
+                    && items.iter().all(|item| matches!(item, Value::Float(_)))
+                {
+                    return Ok(Value::Compound(Kind::List(kind), items.clone()));
+                }
+                Value::list(
+                    kind,
+                    items.iter().map(|item| self.conform(item.clone(), element, span)).collect::<Flow<_>>()?,
+                )
+            }
+            (TypeKind::Tuple(types), Value::Compound(Kind::Tuple, parts)) if types.len() == parts.len() => {
+                Value::tuple(
+                    parts
+                        .iter()
+                        .zip(types)
+                        .map(|(part, ty)| self.conform(part.clone(), ty, span))
+                        .collect::<Flow<_>>()?,
+                )
+            }
+            (&TypeKind::Adt(id, Some(ref payload)), Value::Compound(kind @ Kind::Record(_), parts)) => {
+                let mut parts: Vec<Value> = parts.to_vec();
+                parts[1] = self.conform(parts[1].clone(), payload, span)?;
+                if id == RESULT && !self.calls.is_empty() {
+                    parts[2] = self.as_error_of(&parts[2], ty, false, span)?;
+                }
+                Value::Compound(kind.clone(), Rc::new(parts))
+            }
+            _ => value,
+        })
+    }
+
+    fn require_len(&mut self, given: NodeId, len: &Expr, span: Span) -> Flow<NodeId> {
+        let wanted: NodeId = self.length(len)?;
+        let fits: NodeId = self.graph.compare(Op::Equal, given, wanted);
+        self.require(fits, "could not convert slice to array", span).map(|()| wanted)
+    }
+
+    fn as_array(&mut self, view: &View, len: &Expr, span: Span) -> Flow<Rc<View>> {
+        Ok(Rc::new(View {
+            len: self.require_len(view.len, len, span)?,
+            kind: ListKind::Array,
+            source: None,
+            ..view.clone()
+        }))
+    }
+
+    pub(super) fn length(&mut self, len: &Expr) -> Flow<NodeId> {
+        let value: Value = self.eval(len)?;
+        self.size(&value, len.span)
+    }
+
+    fn conform_host(&mut self, host: &Host, ty: &Type, span: Span) -> Flow<Value> {
+        let value: Value = Value::Host(host.clone());
+        match &*ty.kind {
+            TypeKind::Inferred => Ok(value),
+            _ if host.is_tainted() => Ok(value),
+            &TypeKind::Float(float) if self.is_own(float) => self.float(&value, span).map(Value::Float),
+            &TypeKind::Int(int) => self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),
+            TypeKind::Bool => self.bool(&value, span).map(Value::Bool),
+            TypeKind::Array(..) | TypeKind::Tuple(_) if self.is_small(ty) => self.import(host, ty),
+            TypeKind::Ref { mutable: false, target }
+                if matches!(*target.kind, TypeKind::Array(..)) && self.is_small(target) =>
+            {
+                self.import(host, target).map(Value::borrowed)
+            }
+            _ => self.retyped(host, ty),
+        }
+    }
+
+    fn is_small(&mut self, ty: &Type) -> bool {
+        self.is_numeric(ty) && self.float_count(ty).is_some_and(|count| (1..=SMALL_ARRAY).contains(&count))
+    }
+
+    pub(super) fn retyped(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
+        let host: Host = self.pinned(host)?;
+        Ok(Value::Host(Rc::new(HostData {
+            ty: Some(ty.clone()),
+            origin: host.origin.clone(),
+            ..HostData::new(host.form(), host.dependence, host.span)
+        })))
+    }
+
+    /// A traced copy of passive data of type `ty`.
+    pub(super) fn import(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
+        let span: Span = host.span;
+        if ty.element().is_none() && self.items.fields(ty).is_none() {
+            return self.conform_host(host, ty, span);
+        }
+        let host: Host = self.pinned(host)?;
+        let whole: Value = Value::Host(host.clone());
+        if let Some(fields) = self.items.fields(ty) {
+            let mut parts: Vec<Value> = Vec::new();
+            for (field, ty) in &fields {
+                parts.push(match self.host_field(&host, field, span)? {
+                    Place::Value(Value::Host(part)) => self.import(&part, ty)?,
+                    traced => self.load(&traced, span)?,
+                });
+            }
+            return Ok(Value::Compound(self.kind_of(ty), Rc::new(parts)));
+        }
+        let element: &Type = ty.element().unwrap_or(ty);
+        let (kind, len): (ListKind, NodeId) = (list_kind(ty), self.host_len(&host, ty)?);
+        if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
+            let items = (0..len as usize)
+                .map(|index| self.host_item(&host, index).and_then(|item| self.import(&item, element)));
+            return Ok(Value::list(kind, items.collect::<Flow<_>>()?));
+        }
+        self.build_list(kind, len, span, &mut |this, index| match this.index(
+            Place::Value(whole.clone()),
+            &Value::size(index),
+            span,
+        )? {
+            Place::Value(Value::Host(item)) => this.import(&item, element),
+            other => this.load(&other, span),
+        })
+    }
+
+    pub(super) fn host_len(&mut self, host: &Host, ty: &Type) -> Flow<NodeId> {
+        if let TypeKind::Array(_, len) = &*ty.kind {
+            return self.length(len);
+        }
+        let list: TokenStream = self.host_tokens(host)?;
+        let len: Value = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, host.span);
+        self.size(&len, host.span)
+    }
+
+    pub(super) fn kind_of(&self, ty: &Type) -> Kind {
+        match *ty.kind {
+            TypeKind::Adt(adt, _) => Kind::Record(self.items.adts[adt].clone()),
+            _ => Kind::Tuple,
+        }
+    }
+
+    /// Whether `ty` is made of the model's floats, integers and flags alone.
+    pub(super) fn is_numeric(&self, ty: &Type) -> bool {
+        let mut pending: Vec<Type> = vec![ty.clone()];
+        for _ in 0..1000 {
+            let Some(ty) = pending.pop() else { return true };
+            match (&*ty.kind, ty.element(), self.items.fields(&ty)) {
+                (&TypeKind::Float(float), ..) if self.is_own(float) => {}
+                (TypeKind::Int(_) | TypeKind::Bool, ..) => {}
+                (_, Some(element), _) => pending.push(element.clone()),
+                (_, _, Some(fields)) => pending.extend(fields.into_iter().map(|field| field.1)),
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    pub(super) fn has_floats(&self, ty: &Type) -> bool {
+        self.items.find_float(ty, &|float| self.is_own(float)).is_some()
+    }
+
+    /// How many floats a value of type `ty` has, if that is known now.
+    pub(super) fn float_count(&mut self, ty: &Type) -> Option<usize> {
+        match &*ty.kind {
+            _ if !self.has_floats(ty) => Some(0),
+            TypeKind::Float(_) => Some(1),
+            TypeKind::Ref { target, .. } => self.float_count(target),
+            TypeKind::Array(element, len) => {
+                let len: NodeId = self.length(len).ok()?;
+                usize::try_from(self.graph.as_int(len)?).ok()?.checked_mul(self.float_count(element)?)
+            }
+            _ => self.items.fields(ty)?.iter().map(|(_, ty)| self.float_count(ty)).sum(),
+        }
+    }
+
+    /// How a value of type `ty` lies in memory, if it is made of `scalar`s alone and has no `Vec` inside.
+    pub(super) fn dense_shape(&mut self, ty: &Type) -> Flow<Option<Rc<Shape>>> {
+        Ok(Some(Rc::new(match &*ty.kind {
+            &TypeKind::Float(float) if self.is_own(float) => Shape::Float,
+            &TypeKind::Int(int) => Shape::Int(Some(int)),
+            TypeKind::Array(element, len) => match self.dense_shape(element)? {
+                Some(element) => Shape::Array(element, self.length(len)?),
+                None => return Ok(None),
+            },
+            _ if self.is_numeric(ty)
+                && let Some(fields) = self.items.fields(ty) =>
+            {
+                let parts: Option<Vec<Rc<Shape>>> =
+                    fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
+                let Some(parts) = parts else { return Ok(None) };
+                Shape::Parts(self.kind_of(ty), parts)
+            }
+            _ => return Ok(None),
+        })))
+    }
+
+    pub(super) fn field_type(&self, ty: &Type, name: &str) -> Option<Type> {
+        self.items.fields(ty)?.into_iter().find(|(field, _)| &*field.name == name).map(|field| field.1)
+    }
+
+    /// What `types(..)` says of a field of a parameter.
+    pub(super) fn claimed_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
+        let is_parameter: bool = self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
+        let mut claims = self
+            .request
+            .claims
+            .iter()
+            .filter(|(place, _)| is_parameter && place.root == self.items.locals[local].ident);
+        claims.find(|(place, _)| same_fields(&place.fields, fields)).map(|claim| claim.1.clone())
+    }
+
+    /// A type for `value`, without tokens.
+    pub(super) fn type_of(&mut self, value: &Value) -> Option<Type> {
+        let before: bool = std::mem::replace(&mut self.takes_hosts_for_floats, true);
+        let shape: Option<Rc<Shape>> = self.shape_of(value);
+        self.takes_hosts_for_floats = before;
+        self.type_of_shape(&*shape?)
+    }
+
+    pub(super) fn type_of_shape(&self, shape: &Shape) -> Option<Type> {
+        let kind: TypeKind = match shape {
+            Shape::Float => TypeKind::Float(self.own_float()),
+            Shape::Int(int) => TypeKind::Int(int.unwrap_or(crate::graph::IntTy::Usize)),
+            Shape::Bool => TypeKind::Bool,
+            Shape::Array(element, len) if let Some(len) = self.graph.as_int(*len) => {
+                return Some(array_type(self.type_of_shape(element)?, len as usize, self.span));
+            }
+            Shape::Array(element, _) | Shape::Vec(element) => TypeKind::Vec(self.type_of_shape(element)?),
+            Shape::Parts(Kind::Tuple, parts) => {
+                TypeKind::Tuple(parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?)
+            }
+            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => {
+                TypeKind::Adt(self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?, None)
+            }
+            Shape::Parts(..) => return None,
+        };
+        Some(Type::new(kind, TokenStream::new()))
+    }
+
+    /// If `value` is an input of hidden type that was taken for a float, learns that it is a list of them.
+    pub(super) fn retry_as_list(&mut self, value: &Value) -> Option<Stop> {
+        let Value::Float(node) = self.operand(value.clone()) else { return None };
+        let (_, local, fields) = self.passive.guessed.iter().find(|guess| guess.0 == node)?.clone();
+        let float: Type = Type::new(TypeKind::Float(self.own_float()), TokenStream::new());
+        self.facts.shapes.push((local, fields, Type::new(TypeKind::Vec(float), TokenStream::new())));
+        Some(Stop::Restart)
+    }
+
+    /// Whether `value` is visibly of type `ty`.
+    pub(super) fn has_type(&mut self, value: &Value, ty: &Type) -> bool {
+        match (&*ty.kind, value) {
+            (_, Value::Host(host)) => host.ty.as_ref().is_some_and(|known| same_type(known, ty)),
+            (TypeKind::Float(_), _) => value.is_float(),
+            (&TypeKind::Int(int), Value::Int(_, known)) => known.is_none_or(|known| known == int),
+            (TypeKind::Ref { target, .. }, Value::Ref { place, .. }) => {
+                let inner: Value = self.peek(place);
+                self.has_type(&inner, target)
+            }
+            (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => Rc::ptr_eq(adt, &self.items.adts[id]),
+            (TypeKind::Hidden, Value::Compound(Kind::Record(adt), _)) => {
+                !adt.is_declared && adt.name == ty.tokens.to_string()
+            }
+            _ => false,
+        }
+    }
+}
+
+pub fn same_type(a: &Type, b: &Type) -> bool {
+    match (&*a.kind, &*b.kind) {
+        (TypeKind::Float(a), TypeKind::Float(b)) => a == b,
+        (TypeKind::Adt(a, _), TypeKind::Adt(b, _)) => a == b,
+        (TypeKind::Ref { target: a, .. }, TypeKind::Ref { target: b, .. }) => same_type(a, b),
+        (TypeKind::Hidden, TypeKind::Hidden) => a.tokens.to_string() == b.tokens.to_string(),
+        _ => false,
+    }
+}
+
+pub fn same_fields(a: &[Field], b: &[Field]) -> bool {
+    a.iter().map(|field| &field.name).eq(b.iter().map(|field| &field.name))
+}
+
+pub fn list_kind(ty: &Type) -> ListKind {
+    match *ty.kind {
+        TypeKind::Array(..) => ListKind::Array,
+        TypeKind::Slice(_) => ListKind::Slice,
+        _ => ListKind::Vec,
+    }
+}
+
+pub fn array_type(element: Type, len: usize, span: Span) -> Type {
+    Type::new(
+        TypeKind::Array(element, Expr { kind: ExprKind::Int(len as i128, None), span, site: 0 }),
+        TokenStream::new(),
+    )
+}
+
+pub fn numbered(count: usize) -> impl Iterator<Item = Field> {
+    (0..count).map(positional)
+}

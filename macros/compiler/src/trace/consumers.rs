@@ -1,0 +1,255 @@
+//! The methods that run an iterator.
+
+use super::iterators::{Adaptor, Iter, adapted};
+use super::methods::Call;
+use super::value::{Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{NodeId, Op};
+use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
+use proc_macro2::Span;
+use std::rc::Rc;
+
+pub const CONSUMERS: [&str; 23] = [
+    "sum",
+    "product",
+    "fold",
+    "reduce",
+    "for_each",
+    "count",
+    "len",
+    "last",
+    "next",
+    "nth",
+    "any",
+    "all",
+    "find",
+    "find_map",
+    "position",
+    "max",
+    "min",
+    "max_by",
+    "min_by",
+    "max_by_key",
+    "min_by_key",
+    "collect",
+    "unzip",
+];
+
+type Step<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<Value>;
+
+impl<'t> Tracer<'t> {
+    /// `place` holds `iter`.
+    pub(super) fn consume(&mut self, place: &Place, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
+        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let target: Option<&Type> = call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
+        Ok(Some(match (name, call.args) {
+            ("sum" | "product", []) => {
+                self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?
+            }
+            ("fold", [initial, step]) => self
+                .fold(iter, initial.clone(), span, &mut |this, state, item| this.call(step, vec![state, item], span))?,
+            ("reduce", [step]) => {
+                self.reduce(iter, span, &mut |this, state, item| this.call(step, vec![state, item], span))?
+            }
+            ("last", []) => self.reduce(iter, span, &mut |_, _, item| Ok(item))?,
+            ("for_each", [action]) => {
+                self.drive(iter, span, &mut |this, item| {
+                    this.call(action, vec![item], span).and_then(|result| this.discard(&result))
+                })?;
+                Value::unit()
+            }
+            ("len" | "count", []) if let Some(len) = self.extent(iter, name == "len") => Value::size(len),
+            ("count", []) => {
+                let counter: Var = self.new_counter();
+                self.drive(iter, span, &mut |this, _| this.advance(&counter).map(drop))?;
+                self.value(&counter)
+            }
+            ("next", []) | ("nth", [_]) => {
+                let skipped: NodeId = if let [count] = call.args { self.size(count, span)? } else { self.graph.int(0) };
+                let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
+                let used: NodeId = self.graph.offset(skipped, 1);
+                let rest: Option<Rc<Iter>> =
+                    self.extent(iter, false).map(|_| adapted(iter.clone(), Adaptor::Skip(used)));
+                self.leave_behind(place, rest);
+                item
+            }
+            ("any" | "all" | "find" | "find_map" | "position", [test]) => {
+                let found: Value = self.search(iter, name, test, span)?;
+                self.leave_behind(place, None);
+                found
+            }
+            ("max" | "min", []) | ("max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => {
+                self.reduce(iter, span, &mut |this, best, item| {
+                    let is_greater: NodeId = this.is_greater(&best, &item, call)?;
+                    let (then, otherwise): (&Value, &Value) =
+                        if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
+                    this.choose(is_greater, then, otherwise, span)
+                })?
+            }
+            ("collect", []) => match target.map(|ty| &*ty.kind) {
+                None => self.collect(iter, None, span)?,
+                Some(TypeKind::Vec(element)) => self.collect(iter, Some(element), span)?,
+                _ if self.is_active(&Value::Iter(iter.clone())) => {
+                    return Err(Stop::error(span, "a model can collect differentiated values only into a `Vec`"));
+                }
+                _ => return Ok(None),
+            },
+            ("unzip", []) => {
+                let lists: [Var; 2] = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
+                self.drive(iter, span, &mut |this, pair| {
+                    lists.iter().enumerate().try_for_each(|(index, list)| {
+                        let part: Place =
+                            this.field(Place::Value(pair.clone()), &crate::syntax::positional(index), span)?;
+                        this.load(&part, span).and_then(|part| this.push(&Place::Var(list.clone()), part, span))
+                    })
+                })?;
+                Value::tuple(lists.iter().map(|list| self.value(list)).collect())
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Puts what is left of an iterator back into its variable. Where that is unknown, a further use is an error.
+    fn leave_behind(&mut self, place: &Place, rest: Option<Rc<Iter>>) {
+        if let Place::Var(var) = place {
+            self.write(var, rest.map_or(Value::unit(), Value::Iter));
+        }
+    }
+
+    fn fold(&mut self, iter: &Iter, initial: Value, span: Span, step: Step<'_, 't>) -> Flow<Value> {
+        let state: Var = self.new_var(initial);
+        self.drive(iter, span, &mut |this, item| {
+            let next: Value = step(this, this.value(&state), item)?;
+            this.flush();
+            this.write(&state, next);
+            Ok(())
+        })?;
+        Ok(self.value(&state))
+    }
+
+    fn total(&mut self, iter: &Iter, op: BinOp, target: Option<&Type>, span: Span) -> Flow<Value> {
+        let model: Value = match target.map(|ty| &*ty.kind) {
+            Some(&TypeKind::Int(ty)) => Value::Int(self.graph.int(0), Some(ty)),
+            Some(&TypeKind::Float(ty)) if !self.is_own(ty) => {
+                return Err(Stop::error(span, "a model sums in its own float type"));
+            }
+            _ => Value::number(0.0),
+        };
+        let total: Value = self.fold(iter, Value::Neutral(op), span, &mut |this, total, item| {
+            let term: Value = match this.operand(item) {
+                term if term.is_scalar() => term,
+                Value::Compound(..) => return Err(Stop::error(span, "a model can sum only numbers; use `fold`")),
+                term => this.scalar_like(&model, &term, span)?,
+            };
+            this.binary(op, total, term, span)
+        })?;
+        if matches!(total, Value::Neutral(_)) { self.scalar_like(&model, &total, span) } else { Ok(total) }
+    }
+
+    fn reduce(&mut self, iter: &Rc<Iter>, span: Span, step: Step<'_, 't>) -> Flow<Value> {
+        if let Some(len) = self.extent(iter, false) {
+            let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+            let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+            return self.optional(has_items, span, &mut |this| {
+                let first: Value = this.nth(iter, zero, span)?;
+                this.fold(&adapted(iter.clone(), Adaptor::Skip(one)), first, span, step)
+            });
+        }
+        let none: Value = self.none()?;
+        self.fold(iter, none, span, &mut |this, state, item| {
+            this.flush();
+            let next: Value = this.on_outcome(&state, span, &mut |this, state, _| {
+                state.map_or(Ok(item.clone()), |state| step(this, state, item.clone()))
+            })?;
+            this.some(next)
+        })
+    }
+
+    /// Whether `a` comes after `b` in the order that `call` asks for.
+    fn is_greater(&mut self, a: &Value, b: &Value, call: &Call) -> Flow<NodeId> {
+        let span: Span = call.span();
+        let [a_ref, b_ref] = [a, b].map(|value| value.clone().borrowed());
+        match call.args {
+            [key] if call.method.name.ends_with("key") => {
+                let (a, b): (Value, Value) = (self.call(key, vec![a_ref], span)?, self.call(key, vec![b_ref], span)?);
+                self.holds(BinOp::Gt, &a, &b, span)
+            }
+            [compare] => match self.call(compare, vec![a_ref, b_ref], span)? {
+                Value::Compound(_, parts) => self.int(&parts[0], None, span).map(|tag| self.is_variant(tag, 2)),
+                order => {
+                    let (dependence, order) = (self.dependence(&order), self.render(&order, span)?);
+                    let is_greater: Value =
+                        self.deferred(quote::quote!(::core::cmp::Ordering::is_gt(#order)), dependence, span);
+                    self.bool(&is_greater, span)
+                }
+            },
+            _ => self.holds(BinOp::Gt, a, b, span),
+        }
+    }
+
+    pub(super) fn first_item(&mut self, iter: &Iter, span: Span) -> Flow<Value> {
+        if let Some(len) = self.extent(iter, true) {
+            let zero: NodeId = self.graph.int(0);
+            let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+            return self.optional(has_items, span, &mut |this| this.nth(iter, zero, span));
+        }
+        self.finishing(&mut |this, done| {
+            this.drive(iter, span, &mut |this, item| {
+                let item: Value =
+                    if matches!(item, Value::Host(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                this.some(item).and_then(|first| this.leave(done, first, span))
+            })?;
+            this.none()
+        })
+    }
+
+    fn search(&mut self, iter: &Iter, name: &str, test: &Value, span: Span) -> Flow<Value> {
+        let counter: Var = self.new_counter();
+        let verdict = |this: &mut Self, found: bool| Value::Bool(this.graph.bool(found == (name == "any")));
+        self.finishing(&mut |this, done| {
+            this.drive(iter, span, &mut |this, item| {
+                this.flush();
+                if name == "find_map" {
+                    let mapped: Value = this.call(test, vec![item], span)?;
+                    return this
+                        .on_outcome(&mapped, span, &mut |this, payload, _| match payload {
+                            Some(payload) => this.some(payload).and_then(|found| this.leave(done, found, span)),
+                            None => Ok(Value::unit()),
+                        })
+                        .map(drop);
+                }
+                let accepts: NodeId =
+                    this.accepts(test, if name == "find" { item.clone().borrowed() } else { item.clone() }, span)?;
+                let (is_found, result): (NodeId, Value) = match name {
+                    "any" => (accepts, verdict(this, true)),
+                    "all" => (this.graph.not(accepts), verdict(this, true)),
+                    "find" => (accepts, this.some(item)?),
+                    _ => (accepts, this.advance(&counter).and_then(|index| this.some(Value::size(index)))?),
+                };
+                this.leave_when(is_found, done, &result, span)
+            })?;
+            if matches!(name, "any" | "all") { Ok(verdict(this, false)) } else { this.none() }
+        })
+    }
+
+    fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
+        let is_active: bool = self.is_active(&Value::Iter(iter.clone()));
+        let typed = |this: &mut Self, item: Value| match element {
+            _ if !is_active && item.has_host() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
+                Err(Stop::error(span, super::memory::UNSTORABLE))
+            }
+            Some(element) => this.conform(item, element, span),
+            None => Ok(item),
+        };
+        if let Some(len) = self.extent(iter, true) {
+            return self.build_list(ListKind::Vec, len, span, &mut |this, index| {
+                this.nth(iter, index, span).and_then(|item| typed(this, item))
+            });
+        }
+        let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        self.drive(iter, span, &mut |this, item| {
+            typed(this, item).and_then(|item| this.push(&Place::Var(list.clone()), item, span))
+        })?;
+        Ok(self.value(&list))
+    }
+}

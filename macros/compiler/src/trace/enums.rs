@@ -1,0 +1,359 @@
+//! Structs and enums as values, the methods of `Option` and `Result`, and `?`.
+
+use super::conform::numbered;
+use super::control::Exit;
+use super::host::Host;
+use super::methods::Call;
+use super::value::{Kind, Place, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntTy, NodeId, Op};
+use crate::syntax::tree::{Adt, AdtId, Expr, Field, OPTION, Path, RESULT, Resolved, Type, TypeKind, Variant};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+/// Gives the value of one side of a test for success, from the payload or from the error.
+type Arm<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Option<Value>, Option<Value>) -> Flow<Value>;
+
+impl<'t> Tracer<'t> {
+    pub(super) fn variant(&mut self, id: AdtId, index: usize, fields: Vec<Value>, span: Span) -> Flow<Value> {
+        let adt: Rc<Adt> = self.items.adts[id].clone();
+        let mut parts: Vec<Value> = vec![Value::Uninit; adt.first_part(adt.variants.len())];
+        if adt.has_tag() {
+            parts[0] = Value::Int(self.graph.int(index as i64), Some(IntTy::I64));
+        }
+        for (position, (value, (_, ty))) in fields.into_iter().zip(&adt.variants[index].fields).enumerate() {
+            parts[adt.first_part(index) + position] = self.conform(value, ty, span)?;
+        }
+        Ok(Value::Compound(Kind::Record(adt), Rc::new(parts)))
+    }
+
+    /// A value of an enum without fields.
+    pub(super) fn with_tag(&mut self, id: AdtId, tag: NodeId) -> Value {
+        Value::Compound(Kind::Record(self.items.adts[id].clone()), Rc::new(vec![Value::Int(tag, Some(IntTy::I64))]))
+    }
+
+    /// A tag that a branch has chosen gives back the branch's condition.
+    pub(super) fn is_variant(&mut self, tag: NodeId, variant: usize) -> NodeId {
+        let wanted: NodeId = self.graph.int(variant as i64);
+        let node = self.graph[tag];
+        if node.op == Op::Select
+            && node.args[1..].iter().any(|&side| self.graph[side].is_constant())
+            && self.graph.cone(&node.args[1..], |id| self.graph[id].op != Op::Select).len() < 8
+        {
+            let (then, otherwise) = (self.is_variant(node.args[1], variant), self.is_variant(node.args[2], variant));
+            return self.graph.select(node.args[0], then, otherwise);
+        }
+        self.graph.compare(Op::Equal, tag, wanted)
+    }
+
+    pub(super) fn some(&mut self, value: Value) -> Flow<Value> {
+        self.variant(OPTION, 1, vec![value], self.span)
+    }
+
+    pub(super) fn none(&mut self) -> Flow<Value> {
+        self.variant(OPTION, 0, Vec::new(), self.span)
+    }
+
+    /// `condition.then(make)`
+    pub(super) fn optional(
+        &mut self,
+        condition: NodeId,
+        span: Span,
+        make: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        self.branch(condition, span, &mut |this, taken| {
+            if taken { make(this).and_then(|value| this.some(value)) } else { this.none() }
+        })
+    }
+
+    pub(super) fn struct_literal(
+        &mut self,
+        path: &Path,
+        fields: &[(Field, Expr)],
+        rest: Option<&Expr>,
+        span: Span,
+    ) -> Flow<Value> {
+        let mut given: Vec<(&Field, Value)> = Vec::new();
+        for (field, value) in fields {
+            given.push((field, self.eval(value)?));
+        }
+        let rest: Option<Place> = rest.map(|rest| self.subject(rest)).transpose()?;
+        if let Resolved::Variant(id, index) = path.resolved {
+            let mut values: Vec<Value> = Vec::new();
+            for (field, _) in &self.items.adts[id].variants[index].fields {
+                values.push(match (given.iter().find(|(name, _)| name.name == field.name), &rest) {
+                    (Some((_, value)), _) => value.clone(),
+                    (None, Some(rest)) => {
+                        self.field(rest.clone(), field, span).and_then(|part| self.load(&part, span))?
+                    }
+                    (None, None) => Value::Uninit,
+                });
+            }
+            return self.variant(id, index, values, span);
+        }
+        let mut values: Vec<Value> = given.iter().map(|(_, value)| value.clone()).collect();
+        if rest.is_none() && !self.is_sinking && !self.all_passive(&values) {
+            let inferred: Type = Type::new(TypeKind::Inferred, quote!(_));
+            let fields: Vec<(Field, Type)> =
+                given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect();
+            let name: String = path.names[path.names.len() - 1].clone();
+            let variants: Vec<Variant> = vec![Variant { name, path: path.tokens.clone(), fields, discriminant: None }];
+            let adt: Adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
+            return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
+        }
+        values.extend(rest.as_ref().map(|rest| self.peek(rest)));
+        let tokens: Vec<TokenStream> = values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
+        let (path, names, rest) =
+            (&path.tokens, given.iter().map(|(field, _)| &field.tokens), tokens.get(given.len()).into_iter());
+        Ok(self.deferred(quote!((#path { #(#names: #tokens,)* #(..#rest)* })), self.strongest(&values), span))
+    }
+
+    /// Which of `Option` and `Result` `value` is, where that is known.
+    fn outcome_kind(&self, value: &Value) -> Option<AdtId> {
+        match value {
+            Value::Compound(Kind::Record(adt), _) => {
+                [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
+            }
+            Value::Host(host) if let TypeKind::Adt(id @ (OPTION | RESULT), _) = *host.ty.as_ref()?.referent().kind => {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+
+    /// Branches on whether an `Option` or a `Result` holds its payload.
+    pub(super) fn on_outcome(&mut self, value: &Value, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
+        match (value, self.outcome_kind(value)) {
+            (Value::Compound(_, parts), Some(id)) => {
+                let tag: NodeId = self.int(&parts[0], None, span)?;
+                let succeeds: NodeId = self.is_variant(tag, usize::from(id == OPTION));
+                let has = |index: usize| parts.get(index).is_none_or(|part| !matches!(part, Value::Uninit));
+                let succeeds: NodeId = if has(1) && has(2) { succeeds } else { self.graph.bool(has(1)) };
+                self.branch(succeeds, span, &mut |this, taken| match taken {
+                    true => arm(this, Some(parts[1].clone()), None),
+                    false => arm(this, None, parts.get(2).cloned()),
+                })
+            }
+            (Value::Host(host), kind) => self.on_host_outcome(host, kind, span, arm),
+            // `map` on passive data is taken for an iterator's.
+            (Value::Iter(iter), _) => {
+                let first: Value = self.first_item(iter, span)?;
+                self.on_outcome(&first, span, arm)
+            }
+            _ => Err(Stop::error(span, "the model expected an `Option` or a `Result` here")),
+        }
+    }
+
+    fn on_host_outcome(&mut self, host: &Host, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
+        let (tokens, name) = (self.render(&Value::Host(host.clone()), span)?, self.fresh_name());
+        self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
+        let succeeds: Value = self.deferred(quote!(#name.is_ok()), host.dependence, span);
+        let succeeds: NodeId = self.bool(&succeeds, span)?;
+        self.branch(succeeds, span, &mut |this, taken| {
+            let side: TokenStream = if taken { quote!(ok) } else { quote!(err) };
+            let content: Value = this.deferred(quote!(#name.#side().unwrap()), host.dependence, span);
+            this.flush();
+            if taken {
+                arm(this, Some(content), None)
+            } else {
+                arm(this, None, Some(content).filter(|_| kind != Some(OPTION)))
+            }
+        })
+    }
+
+    /// `Ok(payload)` or `Some(payload)`, or else `Err(error)` or `None`.
+    fn outcome(&mut self, id: AdtId, payload: Option<Value>, error: Option<Value>, span: Span) -> Flow<Value> {
+        match (id, payload) {
+            (OPTION, Some(payload)) => self.some(payload),
+            (OPTION, None) => self.none(),
+            (_, Some(payload)) => self.variant(RESULT, 0, vec![payload], span),
+            (_, None) => self.variant(RESULT, 1, error.into_iter().collect(), span),
+        }
+    }
+
+    pub(super) fn enum_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
+        let kind: Option<AdtId> = self.outcome_kind(value);
+        if kind.is_none() && matches!(value, Value::Compound(..)) {
+            return Ok(None);
+        }
+        let (name, span, id): (&str, Span, AdtId) = (&call.method.name, call.span(), kind.unwrap_or(OPTION));
+        match (name, call.args, value) {
+            ("as_ref" | "as_mut" | "as_deref" | "as_deref_mut", [], Value::Compound(kind, parts)) => {
+                let mut borrowed: Vec<Value> = parts.to_vec();
+                for index in (1..parts.len()).filter(|&index| !matches!(parts[index], Value::Uninit)) {
+                    let part: Place = self.part(place.clone(), index);
+                    borrowed[index] = self.borrow(part, name.ends_with("mut"));
+                }
+                return Ok(Some(Value::Compound(kind.clone(), Rc::new(borrowed))));
+            }
+            ("take" | "replace", [] | [_], Value::Compound(..)) => {
+                let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
+                return self.store(place, new, span).map(|()| Some(value.clone()));
+            }
+            ("iter" | "into_iter", [], Value::Compound(..)) => {
+                return self.iterator(value, call.site, span).map(|iter| Some(Value::Iter(iter)));
+            }
+            _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
+            _ => {}
+        }
+        self.on_outcome(value, span, &mut |this, payload, error| this.outcome_method(call, id, payload, error))
+            .map(Some)
+    }
+
+    fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
+        let (name, args, span): (&str, &[Value], Span) = (&call.method.name, call.args, call.span());
+        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
+        match (name, payload) {
+            ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
+                Ok(Value::Bool(self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok"))))
+            }
+            ("unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default", Some(payload)) => Ok(payload),
+            ("unwrap", None) if id == OPTION => self.panic("called `Option::unwrap()` on a `None` value", span),
+            ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
+            ("expect", None) => {
+                let message: TokenStream = self.sinking(|this| this.render(&args[0], span))?;
+                self.statement(quote!(::core::panic!("{}", #message);));
+                Err(Stop::Diverged)
+            }
+            ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
+            ("unwrap_or_else" | "map_or_else" | "or_else", None) => self.call(&args[0], error_args(error), span),
+            ("unwrap_or_default", None) => {
+                Ok(self.deferred(quote!(::core::default::Default::default()), crate::graph::Dependence::Passive, span))
+            }
+            ("map_or" | "map_or_else" | "and_then" | "is_some_and" | "is_ok_and" | "is_none_or", Some(payload)) => {
+                self.call(&args[args.len() - 1], vec![payload], span)
+            }
+            ("is_some_and" | "is_ok_and" | "is_none_or", None) => {
+                Ok(Value::Bool(self.graph.bool(name == "is_none_or")))
+            }
+            ("map", Some(payload)) => {
+                self.call(&args[0], vec![payload], span).and_then(|mapped| self.outcome(id, Some(mapped), None, span))
+            }
+            ("copied" | "cloned", Some(payload)) => {
+                let target: Place = self.deref(Place::Value(payload));
+                let copy: Value = self.clone_of(&target, span)?;
+                self.outcome(id, Some(copy), None, span)
+            }
+            ("filter", Some(payload)) => {
+                let keeps: Value = self.call(&args[0], vec![payload.clone().borrowed()], span)?;
+                let keeps: NodeId = self.bool(&keeps, span)?;
+                self.optional(keeps, span, &mut |_| Ok(payload.clone()))
+            }
+            ("zip", Some(first)) => self.on_outcome(&args[0], span, &mut |this, second, _| {
+                this.outcome(OPTION, second.map(|second| Value::tuple(vec![first.clone(), second])), None, span)
+            }),
+            ("flatten", Some(inner)) => Ok(inner),
+            ("ok", payload) => self.outcome(OPTION, payload, None, span),
+            ("ok_or", payload) => self.outcome(RESULT, payload, Some(args[0].clone()), span),
+            ("ok_or_else" | "map_err", None) => {
+                let error: Value = self.sinking(|this| this.call(&args[0], error_args(error), span))?;
+                self.outcome(RESULT, None, Some(error), span)
+            }
+            ("ok_or_else", payload) => self.outcome(RESULT, payload, None, span),
+            (_, payload) => self.outcome(id, payload, error, span),
+        }
+    }
+
+    /// `attempt?`
+    pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
+        let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
+        let written: Option<AdtId> =
+            output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
+        let id: AdtId = written.or(self.outcome_kind(attempt)).unwrap_or(OPTION);
+        self.on_outcome(attempt, span, &mut |this, payload, error| {
+            let error: Option<Value> = match (payload, error, &output) {
+                (Some(payload), ..) => return Ok(payload),
+                (_, Some(error), Some(output)) if id == RESULT => Some(this.as_error_of(&error, output, true, span)?),
+                (_, error, _) => error,
+            };
+            let failure: Value = this.outcome(id, None, error, span)?;
+            this.leave(Exit::Return, failure, span)
+        })
+    }
+
+    /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
+    pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
+        let is_open: bool =
+            matches!(error, Value::Host(host) if matches!(host.form(), super::host::Form::Deferred { .. }));
+        if !is_open && !converts {
+            return Ok(error.clone());
+        }
+        let (dependence, tokens, ty) =
+            (self.dependence(error), self.sinking(|this| this.render(error, span))?, &ty.tokens);
+        let tokens: TokenStream = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
+        Ok(self.deferred(
+            quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
+            dependence,
+            span,
+        ))
+    }
+
+    /// The payload of `attempt`. A failure returns from the generated function, with no derivative.
+    pub(super) fn payload_or_return(&mut self, attempt: &Value, converts: bool, span: Span) -> Flow<Value> {
+        self.may_fail = true;
+        if let Value::Host(host) = attempt {
+            let tokens: TokenStream = self.render(attempt, span)?;
+            let output: &TokenStream = &self.request.function.output.tokens;
+            let tokens: TokenStream =
+                if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
+            let payload: Value = self.deferred(tokens, host.dependence, span);
+            self.flush();
+            return Ok(payload);
+        }
+        self.on_outcome(attempt, span, &mut |this, payload, error| {
+            let failure: TokenStream = match (payload, error) {
+                (Some(payload), _) => return Ok(payload),
+                (_, None) => quote!(::core::option::Option::None),
+                (_, Some(error)) => {
+                    let error: TokenStream = this.sinking(|this| this.render(&error, span))?;
+                    let error: TokenStream = if converts { quote!(::core::convert::From::from(#error)) } else { error };
+                    quote!(::core::result::Result::Err(#error))
+                }
+            };
+            this.statement(quote!(return #failure;));
+            Err(Stop::Diverged)
+        })
+    }
+
+    /// A tuple struct or variant that is called like a function.
+    pub(super) fn construct(&mut self, id: AdtId, index: usize, args: Vec<Value>, span: Span) -> Flow<Value> {
+        let fields = self.items.adts[id].variants[index].fields.iter().map(|(field, _)| field.name.clone());
+        if !fields.eq(numbered(args.len()).map(|field| field.name)) {
+            return Err(Stop::error(span, "this takes other fields"));
+        }
+        self.variant(id, index, args, span)
+    }
+}
+
+/// The methods that branch on success, and how many arguments they take.
+const OUTCOME_METHODS: [(&str, usize); 28] = [
+    ("is_some", 0),
+    ("is_ok", 0),
+    ("is_none", 0),
+    ("is_err", 0),
+    ("unwrap", 0),
+    ("expect", 1),
+    ("unwrap_or", 1),
+    ("unwrap_or_else", 1),
+    ("unwrap_or_default", 0),
+    ("map", 1),
+    ("map_or", 2),
+    ("map_or_else", 2),
+    ("and", 1),
+    ("and_then", 1),
+    ("or", 1),
+    ("or_else", 1),
+    ("is_some_and", 1),
+    ("is_ok_and", 1),
+    ("is_none_or", 1),
+    ("copied", 0),
+    ("cloned", 0),
+    ("filter", 1),
+    ("zip", 1),
+    ("flatten", 0),
+    ("ok", 0),
+    ("ok_or", 1),
+    ("ok_or_else", 1),
+    ("map_err", 1),
+];

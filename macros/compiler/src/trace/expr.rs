@@ -1,0 +1,318 @@
+//! Expressions and statements.
+
+use super::control::Exit;
+use super::loops::ENDLESS;
+use super::memory::{Address, View};
+use super::value::{Callable, Kind, Place, Slot, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{self, IntTy, NodeId, code};
+use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Stmt};
+use proc_macro2::Span;
+use quote::quote;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    pub(super) fn eval(&mut self, expr: &Expr) -> Flow<Value> {
+        match &expr.kind {
+            ExprKind::Int(value, ty) => Ok(Value::Int(self.graph.int(*value as i64), *ty)),
+            ExprKind::Number(number) => Ok(Value::Number(*number)),
+            ExprKind::Local(local)
+                if let Some(slot) = self.bound[*local]
+                    && self.slots[slot].value.is_scalar() =>
+            {
+                Ok(self.slots[slot].value.clone())
+            }
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => {
+                let place: Place = self.place(expr)?;
+                self.load(&place, expr.span)
+            }
+            ExprKind::Chain(first, rest) => self.chain(first, rest),
+            ExprKind::Method { receiver, method, args } => self.method_call(receiver, method, args, expr.site),
+            ExprKind::Call(callee, args) => self.call_expr(callee, args, expr),
+            ExprKind::Block { label: None, stmts, tail } => self.block(stmts, tail.as_deref()),
+            ExprKind::Assign { place, op, value } => {
+                self.assignment(place, *op, value, expr.span).map(|()| Value::unit())
+            }
+            ExprKind::Path(path) => self.path_value(path, expr),
+            _ => self.control(expr),
+        }
+    }
+
+    pub(super) fn eval_all(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {
+        let mut values: Vec<Value> = Vec::with_capacity(exprs.len());
+        for expr in exprs {
+            values.push(self.eval(expr)?);
+        }
+        Ok(values)
+    }
+
+    fn eval_or_unit(&mut self, expr: Option<&Expr>) -> Flow<Value> {
+        expr.map_or(Ok(Value::unit()), |expr| self.eval(expr))
+    }
+
+    pub(super) fn condition(&mut self, expr: &Expr) -> Flow<NodeId> {
+        let value: Value = self.eval(expr)?;
+        self.bool(&value, expr.span)
+    }
+
+    fn control(&mut self, expr: &Expr) -> Flow<Value> {
+        let span: Span = expr.span;
+        match &expr.kind {
+            ExprKind::If { condition, then, otherwise } => {
+                let holds: NodeId = self.condition(condition)?;
+                self.branch(holds, span, &mut |this, taken| {
+                    this.eval_or_unit(if taken { Some(then) } else { otherwise.as_deref() })
+                })
+            }
+            ExprKind::Match(subject, arms) => {
+                let subject: Place = self.subject(subject)?;
+                self.arms(&subject, arms, span)
+            }
+            ExprKind::Block { label: Some(label), stmts, tail } => {
+                self.catching(Exit::Break(*label), &mut |this| this.block(stmts, tail.as_deref()))
+            }
+            ExprKind::Loop(label, body) => self.catching(Exit::Break(*label), &mut |this| {
+                let trips: NodeId = this.graph.int(ENDLESS);
+                this.repeat(expr.site, trips, span, &mut |this, _| this.iteration(*label, body))?;
+                Err(Stop::Diverged)
+            }),
+            ExprKind::For { label, pattern, source, body } => {
+                let source: Value = self.eval(source)?;
+                let iter = self.iterator(&source, expr.site, span)?;
+                self.catching(Exit::Break(*label), &mut |this| {
+                    this.drive(&iter, span, &mut |this, item| {
+                        this.bind(pattern, Place::Value(item))?;
+                        this.iteration(*label, body)
+                    })?;
+                    Ok(Value::unit())
+                })
+            }
+            ExprKind::Break(label, value) => {
+                let value: Value = self.eval_or_unit(value.as_deref())?;
+                self.leave(Exit::Break(*label), value, span)
+            }
+            ExprKind::Continue(label) => self.leave(Exit::Continue(*label), Value::unit(), span),
+            ExprKind::Return(value) => {
+                let value: Value = self.eval_or_unit(value.as_deref())?;
+                let value: Value = self.returned(value, span)?;
+                self.leave(Exit::Return, value, span)
+            }
+            ExprKind::Try(attempt) => {
+                let attempt: Value = self.eval(attempt)?;
+                self.question_mark(&attempt, span)
+            }
+            _ => self.data(expr),
+        }
+    }
+
+    fn iteration(&mut self, label: Label, body: &Expr) -> Flow<()> {
+        self.catching(Exit::Continue(label), &mut |this| this.eval(body)).map(drop)
+    }
+
+    fn data(&mut self, expr: &Expr) -> Flow<Value> {
+        let span: Span = expr.span;
+        match &expr.kind {
+            ExprKind::Bool(value) => Ok(Value::Bool(self.graph.bool(*value))),
+            ExprKind::Neg(operand) => self.eval(operand).and_then(|value| self.negate(value, span)),
+            ExprKind::Not(operand) => self.eval(operand).and_then(|value| self.invert(value, span)),
+            ExprKind::Cast(operand, ty) => self.eval(operand).and_then(|value| self.cast(value, ty, span)),
+            ExprKind::Borrow { mutable, place } => self.place(place).map(|place| self.borrow(place, *mutable)),
+            ExprKind::Tuple(parts) => self.eval_all(parts).map(Value::tuple),
+            ExprKind::List(kind, items) => Ok(Value::list(*kind, self.eval_all(items)?)),
+            ExprKind::Repeat { kind, element, len } => {
+                let (element, len): (Value, Value) = (self.eval(element)?, self.eval(len)?);
+                self.repeated(*kind, element, &len, span)
+            }
+            ExprKind::Range { start, end, inclusive } => {
+                let mut eval = |end: &Option<Box<Expr>>| end.as_ref().map_or(Ok(Value::Uninit), |end| self.eval(end));
+                Ok(Value::Compound(Kind::Range { inclusive: *inclusive }, Rc::new(vec![eval(start)?, eval(end)?])))
+            }
+            ExprKind::Struct { path, fields, rest } => self.struct_literal(path, fields, rest.as_deref(), span),
+            ExprKind::Closure(closure) => self.closure(closure, span),
+            ExprKind::Verbatim(code) => self.verbatim(code, span),
+            ExprKind::Unsupported(message) => Err(Stop::error(span, message)),
+            _ => unreachable!("`eval` and `control` take the other expressions"),
+        }
+    }
+
+    fn chain(&mut self, first: &Expr, rest: &[(BinOp, Span, Expr)]) -> Flow<Value> {
+        let mut left: Value = self.eval(first)?;
+        for (op, span, right) in rest {
+            left = if matches!(op, BinOp::And | BinOp::Or) {
+                let first: NodeId = self.bool(&left, *span)?;
+                Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| this.condition(right))?)
+            } else {
+                let right: Value = self.eval(right)?;
+                self.binary(*op, left, right, *span)?
+            };
+        }
+        Ok(left)
+    }
+
+    fn assignment(&mut self, target: &Expr, op: Option<BinOp>, value: &Expr, span: Span) -> Flow<()> {
+        let value: Value = self.eval(value)?;
+        let place: Place = self.place(target)?;
+        match op {
+            Some(op) => self.update(place, op, value, span),
+            None => self.store(&place, value, span),
+        }
+    }
+
+    /// `place op= value`
+    pub(super) fn update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
+        let old: Value = self.peek(&place);
+        let value: Value = match &old {
+            Value::Host(host) if !host.is_temporary() || matches!(place, Place::Value(_)) => {
+                return self.host_assign(host, Some(op), &value, span);
+            }
+            Value::Compound(..) => return self.user_assignment(place, op, value, span),
+            _ if old.is_float() && matches!(value, Value::Host(_)) => Value::Float(self.float(&value, span)?),
+            _ => value,
+        };
+        let new: Value = self.binary(op, old, value, span)?;
+        self.store(&place, new, span)
+    }
+
+    fn block(&mut self, stmts: &[Stmt], tail: Option<&Expr>) -> Flow<Value> {
+        self.flush();
+        let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
+        let (owners, escapes): (usize, usize) = (self.passive.owners, self.escapes);
+        for stmt in stmts {
+            self.stmt(stmt)?;
+        }
+        let value: Value = self.eval_or_unit(tail)?;
+        // A lock or a borrow that a `let` holds must end with its block.
+        let may_borrow =
+            |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
+        if self.passive.owners != owners
+            && self.escapes == escapes
+            && self.frames.len() == depth
+            && !value.any_part(&may_borrow)
+        {
+            self.frame().block.insert(start, graph::Stmt::host(code!["{"]));
+            self.emit(graph::Stmt::host(code!["}"]));
+        }
+        Ok(value)
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
+        match stmt {
+            Stmt::Expr(expr) => {
+                self.span = expr.span;
+                let value: Value = self.eval(expr)?;
+                self.discard(&value)
+            }
+            Stmt::Let { pattern, value: None, .. } => {
+                pattern.locals.iter().for_each(|&local| self.declare(local, Value::Uninit, true));
+                Ok(())
+            }
+            Stmt::Let { pattern, value: Some(value), otherwise: None } => {
+                self.span = pattern.span;
+                let place: Place = self.place(value)?;
+                self.let_binding(pattern, place)
+            }
+            Stmt::Let { pattern, value: Some(value), otherwise: Some(otherwise) } => {
+                self.let_else(pattern, value, otherwise)
+            }
+        }
+    }
+
+    /// Runs a passive call whose result is not used.
+    pub(super) fn discard(&mut self, value: &Value) -> Flow<()> {
+        if let Value::Host(host) = value
+            && matches!(host.form(), super::host::Form::Deferred { .. })
+        {
+            let tokens = self.host_tokens(host)?;
+            self.statement(quote!(let _ = #tokens;));
+        }
+        self.flush();
+        Ok(())
+    }
+
+    /// An annotation may be all that tells rustc the type of passive code, so it is kept.
+    fn let_binding(&mut self, pattern: &Pat, mut place: Place) -> Flow<()> {
+        if let PatKind::Typed(inner, ty) = &pattern.kind {
+            let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
+            let is_call: bool = matches!(&place, Place::Value(Value::Host(host)) if matches!(host.form(), super::host::Form::Deferred { .. }));
+            if is_left || is_call {
+                let value: Value = self.load(&place, pattern.span)?;
+                let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
+                let tokens = if is_tainted {
+                    self.sinking(|this| this.render(&value, pattern.span))
+                } else {
+                    self.render(&value, pattern.span)
+                }?;
+                let (name, annotation, dependence) = (self.fresh_name(), &ty.tokens, self.dependence(&value));
+                self.statement(quote!(let #name: #annotation = #tokens;));
+                place = Place::Value(self.deferred(quote!(#name), dependence, pattern.span));
+            }
+        }
+        self.bind(pattern, place)
+    }
+
+    fn let_else(&mut self, pattern: &Pat, value: &Expr, otherwise: &Expr) -> Flow<()> {
+        let subject: Place = self.subject(value)?;
+        let matches: NodeId = self.test(pattern, &subject)?;
+        let fails: NodeId = self.graph.not(matches);
+        self.when(fails, pattern.span, &mut |this| this.eval(otherwise).and(Err(Stop::Diverged)))?;
+        self.bind(pattern, subject)
+    }
+
+    pub(super) fn declare(&mut self, local: LocalId, value: Value, mutable: bool) {
+        let slot: Slot = self.new_slot(value, mutable);
+        self.slots[slot].local = Some(local);
+        self.bound[local] = Some(slot);
+    }
+
+    fn closure(&mut self, closure: &Rc<Closure>, span: Span) -> Flow<Value> {
+        let mut captures: Vec<(LocalId, Slot)> = Vec::new();
+        for mention in &closure.source.mentions {
+            let Some(mut slot) = self.bound[mention.local] else { continue };
+            if closure.is_move && self.slots[slot].mutable {
+                let copy: Value = self.load(&Place::Var(super::value::Var::whole(slot)), span)?;
+                let copy: Value = self.writable(copy, span)?;
+                slot = self.new_slot(copy, true);
+                self.slots[slot].local = Some(mention.local);
+            }
+            captures.push((mention.local, slot));
+        }
+        Ok(Value::Callable(Rc::new(Callable::Closure { closure: closure.clone(), captures })))
+    }
+
+    /// `[element; len]` or `vec![element; len]`
+    pub(super) fn repeated(&mut self, kind: ListKind, element: Value, len: &Value, span: Span) -> Flow<Value> {
+        let count: NodeId = self.int(len, Some(IntTy::Usize), span)?;
+        let shape = self.shape_of(&element);
+        if shape.is_none() && !self.is_active(&element) {
+            let (dependence, element, len) =
+                (self.dependence(&element), self.render(&element, span)?, self.render(len, span)?);
+            let tokens = match (kind, self.graph.as_int(count)) {
+                (ListKind::Vec, _) => quote!(::std::vec![#element; #len]),
+                (_, Some(_)) => quote!([#element; #len]),
+                (_, None) => quote!(__rt::repeated(#element)),
+            };
+            return Ok(self.deferred(tokens, dependence, span));
+        }
+        let each: [NodeId; 2] = shape.as_ref().map_or([count; 2], |shape| shape.size(&mut self.graph));
+        let total: NodeId = self.graph.integer(graph::IntOp::Mul, count, each[0]);
+        let is_small: bool = self.is_short(count, true) && self.graph.as_int(total).is_some()
+            || self.is_short(total, false) && self.is_short(count, false);
+        match (shape, self.graph.as_int(count)) {
+            (Some(shape), _) if !is_small => {
+                let at: Address = self.new_storage();
+                self.allocate(&at, &shape, count);
+                let view: View = View { at, len: count, element: shape, kind, source: None };
+                self.for_indices(count, span, &mut |this, index| {
+                    let place: Place = this.element_at(&view, index);
+                    this.store(&place, element.clone(), span)
+                })?;
+                Ok(Value::Memory(Rc::new(view)))
+            }
+            (_, Some(count)) => {
+                let copies: Flow<Vec<Value>> = (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
+                Ok(Value::list(kind, copies?))
+            }
+            _ => Err(Stop::error(span, super::memory::UNSTORABLE)),
+        }
+    }
+}

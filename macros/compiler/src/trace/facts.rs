@@ -1,0 +1,113 @@
+//! What earlier attempts at a trace have learnt.
+
+use super::host::{Host, Origin};
+use super::value::{Place, Slot, Value};
+use super::{Stop, Tracer};
+use crate::graph::{FastMap, FastSet};
+use crate::syntax::tree::{Field, LocalId, Site, Type, TypeKind};
+use proc_macro2::{Span, TokenStream};
+use std::rc::Rc;
+
+/// Field names that lead from a variable to a part of it.
+pub type FieldPath = Vec<Rc<str>>;
+
+#[derive(Default)]
+pub struct Facts {
+    /// Whether the model has slopes in loops or in memory, so that unrolling it further gains nothing.
+    pub has_real_loops: bool,
+    pub real_loops: FastSet<Site>,
+    /// Passive calls that are left to rustc, because they could not be traced.
+    pub opaque_calls: FastSet<Site>,
+    /// Passive variables that are left to rustc.
+    pub hosts: FastSet<LocalId>,
+    /// Lists whose passive items are floats.
+    pub numeric: FastSet<LocalId>,
+    /// The types of variables and fields that start passive and are given a differentiated value.
+    pub shapes: Vec<(LocalId, Vec<Field>, Type)>,
+    /// Passive places that passive code may change.
+    pub touched: FastSet<(LocalId, FieldPath)>,
+    /// `&mut Vec` parameters that change their length or are replaced.
+    pub resized: FastSet<LocalId>,
+    /// The types of the arrays that `from_fn` makes.
+    pub lengths: FastMap<Site, Type>,
+}
+
+impl Tracer<'_> {
+    /// `stop`, unless leaving the passive variable in `slot` to rustc may avoid it.
+    pub(super) fn or_as_host(&mut self, slot: Slot, stop: Stop) -> Stop {
+        let local: Option<LocalId> = self.slots[slot].local.filter(|_| !self.is_active(&self.slots[slot].value));
+        self.or_local_as_host(local, stop)
+    }
+
+    pub(super) fn or_local_as_host(&mut self, local: Option<LocalId>, stop: Stop) -> Stop {
+        let is_parameter =
+            |local: &LocalId| self.request.function.params.iter().any(|param| param.pattern.locals.contains(local));
+        let local: Option<LocalId> = local.filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
+        match (local, &stop) {
+            (Some(local), Stop::Error(_)) if !self.has_shape(local) && self.facts.hosts.insert(local) => Stop::Restart,
+            _ => stop,
+        }
+    }
+
+    fn has_shape(&self, local: LocalId) -> bool {
+        self.facts.shapes.iter().any(|(known, fields, _)| *known == local && fields.is_empty())
+    }
+
+    /// `stop`, unless leaving the passive call at `site` to rustc may avoid it.
+    pub(super) fn or_opaque(&mut self, site: Site, stop: Stop) -> Stop {
+        if matches!(stop, Stop::Error(_)) && self.facts.opaque_calls.insert(site) { Stop::Restart } else { stop }
+    }
+
+    /// Learns that the passive place `host` takes values like `model`, `indices` levels of lists down.
+    pub(super) fn learn_shape(&mut self, host: &Host, indices: usize, model: &Value, span: Span) -> Stop {
+        let refusal: Stop = Stop::error(span, HIDDEN_STORE);
+        let (Origin::Place { local, fields, indices: depth, whole }, Some(mut ty)) =
+            (&host.origin, self.type_of(model))
+        else {
+            return refusal;
+        };
+        for _ in 0..indices + depth {
+            ty = Type::new(TypeKind::Vec(ty), TokenStream::new());
+        }
+        let ty: Type = whole
+            .clone()
+            .filter(|whole| self.is_numeric(whole.referent()))
+            .map_or(ty, |whole| whole.referent().clone());
+        let same = |known: &[Field]| known.iter().map(|field| &field.name).eq(fields.iter().map(|field| &field.name));
+        if self.facts.shapes.iter().any(|(known, path, _)| known == local && same(path)) {
+            return refusal;
+        }
+        if fields.is_empty() && self.facts.hosts.remove(local) {
+            self.facts.numeric.insert(*local);
+        }
+        self.facts.shapes.push((*local, fields.clone(), ty));
+        Stop::Restart
+    }
+
+    /// Learns that `from_fn` at `sites` makes arrays of type `ty`.
+    pub(super) fn measure(&mut self, sites: &[Site], ty: Option<Type>, span: Span) -> Stop {
+        let Some(ty) = ty.filter(|_| sites.iter().any(|site| !self.facts.lengths.contains_key(site))) else {
+            return Stop::error(span, UNMEASURED);
+        };
+        self.facts.lengths.extend(sites.iter().map(|&site| (site, ty.clone())));
+        Stop::Restart
+    }
+
+    pub(super) fn measure_like(&mut self, sites: &[Site], model: &Value, span: Span) -> Stop {
+        let ty: Option<Type> = self.type_of(model).filter(|ty| matches!(*ty.kind, TypeKind::Array(..)));
+        self.measure(sites, ty, span)
+    }
+
+    /// The error for a use that the value at `place` does not allow. An input of hidden type is tried as a list first.
+    pub(super) fn misshapen(&mut self, place: &Place, span: Span, message: &str) -> Stop {
+        match self.peek(place) {
+            Value::Unmeasured(_) => Stop::error(span, UNMEASURED),
+            value => self.retry_as_list(&value).unwrap_or_else(|| Stop::error(span, message)),
+        }
+    }
+}
+
+const HIDDEN_STORE: &str = "a differentiated value is stored where the model cannot follow it; \
+                            store it in a `let mut` variable, a `&mut` parameter or a field of one";
+pub const UNMEASURED: &str =
+    "a model cannot tell the length of this array from `from_fn`; give it a type, as in `let a: [f64; 3] = ..`";

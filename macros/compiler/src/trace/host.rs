@@ -1,0 +1,327 @@
+//! Passive values of unknown type, kept as the Rust that gives them.
+//!
+//! A call is *deferred*: it waits to become part of a larger passive expression, so that its temporaries live as they
+//! did, and is flushed to a variable before anything else is emitted. A path of fields that nothing changes is
+//! *stable*: it is read once, where its root is bound. Arithmetic on stable values waits until its type is known.
+
+use super::facts::FieldPath;
+use super::value::{Slot, Value};
+use super::{Flow, Tracer};
+use crate::graph::{Dependence, FastMap, FastSet, NodeId, Piece, Stmt, code};
+use crate::syntax::tree::{BinOp, Field, LocalId, Type};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub type Host = Rc<HostData>;
+
+pub struct HostData {
+    pub form: RefCell<Form>,
+    pub ty: Option<Type>,
+    pub origin: Origin,
+    /// `Active` marks text or an error that was made from a differentiated number. No float may be read from it.
+    pub dependence: Dependence,
+    pub span: Span,
+}
+
+#[derive(Clone)]
+pub enum Form {
+    Place(HostPlace),
+    /// `op` on two operands, or the negation of one.
+    Arithmetic {
+        op: BinOp,
+        operands: Vec<Value>,
+        size: usize,
+        depth: usize,
+    },
+    Deferred {
+        tokens: TokenStream,
+        is_place: bool,
+    },
+    /// The content of an `Option` variable that a branch has filled.
+    Optional {
+        name: Ident,
+        depth: usize,
+    },
+}
+
+#[derive(Clone)]
+pub struct HostPlace {
+    pub root: Rc<Root>,
+    pub tokens: TokenStream,
+    pub path: FieldPath,
+    pub reach: Reach,
+    /// How many frames must be open for `tokens` to be in scope.
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// The variable itself.
+    Bare,
+    /// Through fields and `*`, which cannot fail.
+    Projected,
+    Indexed,
+}
+
+/// A Rust variable of the generated function, or the world outside it.
+pub struct Root {
+    pub depth: usize,
+    pub kind: RootKind,
+    pub local: Cell<Option<LocalId>>,
+    /// The fields that are traced, because they hold differentiated values.
+    pub fields: RefCell<Vec<(FieldPath, Slot)>>,
+    /// The scalars that have been read from it, by their code.
+    pub reads: RefCell<FastMap<String, NodeId>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RootKind {
+    /// Nothing behind it changes: a shared reference, or a path.
+    Frozen,
+    /// An immutable variable, which may still be a `&mut`.
+    Fixed,
+    Variable,
+}
+
+/// Whose part a value is, for the day a differentiated value is stored in it.
+#[derive(Clone)]
+pub enum Origin {
+    Unknown,
+    /// `whole` is the type before the indices, where that is known.
+    Place {
+        local: LocalId,
+        fields: Vec<Field>,
+        indices: usize,
+        whole: Option<Type>,
+    },
+    /// An iterator over items of this origin.
+    Items(Rc<Origin>),
+    Pair(Rc<[Origin; 2]>),
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    deferred: Vec<Host>,
+    names: usize,
+    pub outside: Option<Rc<Root>>,
+    /// The places that were taken for stable.
+    trusted: FastSet<(LocalId, FieldPath)>,
+    /// The checks of identity that have been emitted.
+    pub checks: FastSet<String>,
+    /// How many results of calls have been bound by `let`.
+    pub owners: usize,
+    /// The inputs of hidden type that are taken for single floats, until a use says otherwise.
+    pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
+}
+
+impl HostData {
+    pub fn new(form: Form, dependence: Dependence, span: Span) -> Self {
+        Self { form: RefCell::new(form), ty: None, origin: Origin::Unknown, dependence, span }
+    }
+
+    pub fn form(&self) -> Form {
+        self.form.borrow().clone()
+    }
+
+    pub fn place(&self) -> Option<HostPlace> {
+        if let Form::Place(place) = self.form() { Some(place) } else { None }
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.dependence == Dependence::Active
+    }
+
+    pub fn is_temporary(&self) -> bool {
+        !matches!(*self.form.borrow(), Form::Place(_))
+    }
+
+    pub fn is_variable(&self) -> bool {
+        self.place().is_some_and(|place| place.root.kind == RootKind::Variable && place.reach == Reach::Bare)
+    }
+
+    pub fn option_name(&self) -> Option<Ident> {
+        if let Form::Optional { name, .. } = self.form() { Some(name) } else { None }
+    }
+
+    pub fn depth(&self) -> usize {
+        match &*self.form.borrow() {
+            Form::Place(HostPlace { depth, .. }) | Form::Arithmetic { depth, .. } | Form::Optional { depth, .. } => {
+                *depth
+            }
+            Form::Deferred { .. } => usize::MAX,
+        }
+    }
+
+    pub fn hides_traced_fields(&self) -> bool {
+        self.place()
+            .is_some_and(|place| place.root.fields.borrow().iter().any(|(path, _)| path.starts_with(&place.path)))
+    }
+
+    /// An operand of waiting arithmetic that shows whether it is on floats or on integers.
+    pub fn scalar_leaf(&self) -> Option<Value> {
+        let Form::Arithmetic { operands, .. } = self.form() else { return None };
+        operands.into_iter().find_map(|operand| match operand {
+            Value::Host(inner) => inner.scalar_leaf(),
+            scalar => Some(scalar),
+        })
+    }
+}
+
+impl Root {
+    pub fn new(kind: RootKind, depth: usize) -> Rc<Self> {
+        Rc::new(Self { depth, kind, local: Cell::new(None), fields: RefCell::default(), reads: RefCell::default() })
+    }
+
+    /// The place that `tokens` name.
+    pub fn place(self: Rc<Self>, tokens: TokenStream) -> Form {
+        Form::Place(HostPlace { depth: self.depth, root: self, tokens, path: Vec::new(), reach: Reach::Bare })
+    }
+}
+
+fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
+    a.starts_with(b) || b.starts_with(a)
+}
+
+impl Tracer<'_> {
+    pub(super) fn fresh_name(&mut self) -> Ident {
+        self.passive.names += 1;
+        Ident::new(&format!("__h{}", self.passive.names), Span::call_site())
+    }
+
+    /// Emits passive code.
+    pub(super) fn statement(&mut self, tokens: TokenStream) {
+        self.hosts += 1;
+        self.emit(Stmt::host(vec![Piece::Tokens(tokens)]));
+    }
+
+    /// Names the value of `code`, which has no effect, so deferred calls may wait.
+    pub(super) fn name(&mut self, code: Vec<Piece>) -> Ident {
+        let name: Ident = self.fresh_name();
+        self.frame().block.push(Stmt::host(code![format!("let {name} = "), code, ";"]));
+        name
+    }
+
+    /// Emits, once, code that only has to compile.
+    pub(super) fn assume(&mut self, check: TokenStream) {
+        if self.passive.checks.insert(check.to_string()) {
+            self.frames[0].block.push(Stmt::host(code!["if false {", &check, "}"]));
+        }
+    }
+
+    /// Runs `work` as if only the first `depth` frames were open.
+    pub(super) fn at_depth<T>(&mut self, depth: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        let inner: Vec<_> = self.frames.split_off(depth.min(self.frames.len()));
+        let deferred: Vec<Host> = std::mem::take(&mut self.passive.deferred);
+        let result: T = work(self);
+        self.flush();
+        self.passive.deferred = deferred;
+        self.frames.extend(inner);
+        result
+    }
+
+    pub(super) fn defer(&mut self, host: HostData) -> Host {
+        let host: Host = Rc::new(host);
+        self.passive.deferred.push(host.clone());
+        host
+    }
+
+    /// The value of the passive expression `tokens`.
+    pub(super) fn deferred(&mut self, tokens: TokenStream, dependence: Dependence, span: Span) -> Value {
+        Value::Host(self.defer(HostData::new(Form::Deferred { tokens, is_place: false }, dependence, span)))
+    }
+
+    pub(super) fn optional_host(&self, name: Ident, dependence: Dependence, span: Span) -> Value {
+        Value::Host(Rc::new(HostData::new(Form::Optional { name, depth: self.frames.len() }, dependence, span)))
+    }
+
+    /// Gives each deferred call a variable.
+    pub(super) fn flush(&mut self) {
+        if self.passive.deferred.is_empty() {
+            return;
+        }
+        for host in std::mem::take(&mut self.passive.deferred) {
+            if let Form::Deferred { tokens, is_place } = host.form() {
+                let name: Ident = self.fresh_name();
+                let root: Rc<Root> = Root::new(RootKind::Fixed, self.frames.len());
+                self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
+                host.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
+            }
+        }
+    }
+
+    /// The code for `host`, to be used once. A deferred call becomes part of that use.
+    pub(super) fn host_tokens(&mut self, host: &Host) -> Flow<TokenStream> {
+        Ok(match host.form() {
+            Form::Place(place) => place.tokens,
+            Form::Optional { name, .. } => quote!(#name.unwrap()),
+            Form::Deferred { tokens, .. } => {
+                self.passive.deferred.retain(|other| !Rc::ptr_eq(other, host));
+                tokens
+            }
+            Form::Arithmetic { op, operands, depth, .. } => {
+                self.escapes += 1;
+                let name: Ident = self.fresh_name();
+                self.at_depth(depth, |this| {
+                    let tokens: TokenStream = this.operation_tokens(op, &operands, host.span)?;
+                    this.statement(quote!(let mut #name = #tokens;));
+                    Ok(())
+                })?;
+                host.form.replace(Root::new(RootKind::Fixed, depth).place(quote!(#name)));
+                quote!(#name)
+            }
+        })
+    }
+
+    /// A new variable that holds the value of `tokens`.
+    pub(super) fn new_host(&mut self, kind: RootKind, tokens: TokenStream, like: &HostData) -> Host {
+        let name: Ident = self.fresh_name();
+        self.statement(quote!(let mut #name = #tokens;));
+        let form: Form = Root::new(kind, self.frames.len()).place(quote!(#name));
+        Rc::new(HostData {
+            ty: like.ty.clone(),
+            origin: like.origin.clone(),
+            ..HostData::new(form, like.dependence, like.span)
+        })
+    }
+
+    /// `host` as a place, which can be named any number of times.
+    pub(super) fn pinned(&mut self, host: &Host) -> Flow<Host> {
+        self.flush();
+        if host.is_temporary() {
+            let tokens: TokenStream = self.host_tokens(host)?;
+            if host.is_temporary() {
+                return Ok(self.new_host(RootKind::Fixed, tokens, host));
+            }
+        }
+        Ok(host.clone())
+    }
+
+    /// Whether the place has the same value wherever it is in scope. A later change to it makes the trace stale.
+    pub(super) fn is_stable(&mut self, place: &HostPlace) -> bool {
+        match (place.root.kind, place.reach, place.root.local.get()) {
+            (_, Reach::Indexed, _) => false,
+            (RootKind::Frozen, ..) | (RootKind::Fixed, Reach::Bare, _) => true,
+            (_, _, None) => false,
+            (_, _, Some(local)) => {
+                let is_touched: bool =
+                    self.facts.touched.iter().any(|(other, path)| *other == local && overlap(path, &place.path));
+                if !is_touched {
+                    self.passive.trusted.insert((local, place.path.clone()));
+                }
+                !is_touched
+            }
+        }
+    }
+
+    /// Notes that passive code may change `host`.
+    pub(super) fn touch(&mut self, host: &Host) {
+        let Some(place) = host.place().filter(|place| place.root.kind != RootKind::Frozen) else { return };
+        let Some(local) = place.root.local.get() else { return };
+        if self.facts.touched.insert((local, place.path.clone())) {
+            self.is_stale |=
+                self.passive.trusted.iter().any(|(other, path)| *other == local && overlap(path, &place.path));
+        }
+    }
+}

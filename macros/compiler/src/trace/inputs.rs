@@ -1,0 +1,466 @@
+//! Binds the parameters: the inputs as flat buffers, the mutable ones as what will be outputs, the rest as passive data.
+
+use super::conform::{list_kind, same_fields};
+use super::host::{Host, HostData, Origin, Root, RootKind};
+use super::memory::{Address, Shape, View};
+use super::value::{Kind, Place, Slot, Value, Var};
+use super::{Flow, Input, Request, Stop, Tracer};
+use crate::graph::{BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
+use crate::syntax::options::{PlacePath, suggestion};
+use crate::syntax::tree::{Field, FloatTy, LocalId, Param, PatKind, Type, TypeKind};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use std::rc::Rc;
+use syn::ext::IdentExt;
+
+/// A parameter and the fields that lead to a part of it.
+#[derive(Clone)]
+pub struct Part {
+    pub parameter: usize,
+    pub fields: Vec<Field>,
+}
+
+/// A traced place that the caller sees after the call.
+pub struct Mutable {
+    pub part: Part,
+    pub local: Option<LocalId>,
+    pub host: Host,
+    pub ty: Type,
+    pub slot: Slot,
+    pub entry: Value,
+    /// The caller's own memory and its length, if the place is an array, a slice or a `Vec` of floats.
+    pub memory: Option<(BufferId, NodeId)>,
+}
+
+fn parameter_name(request: &Request, param: &Param) -> Option<String> {
+    let PatKind::Bind { local, .. } = param.pattern.kind else { return None };
+    Some(request.items.locals[local].ident.unraw().to_string())
+}
+
+fn is_mutable_reference(ty: &Type) -> bool {
+    matches!(*ty.kind, TypeKind::Ref { mutable: true, .. })
+}
+
+/// The parts that an option such as `wrt` names.
+pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<Part>> {
+    let names: Vec<Option<String>> =
+        request.function.params.iter().map(|param| parameter_name(request, param)).collect();
+    let mut parts: Vec<Part> = Vec::new();
+    for place in places {
+        let Some(parameter) = names.iter().position(|name| name.as_ref() == Some(&place.root_name())) else {
+            let known: Vec<&str> = names.iter().flatten().map(String::as_str).collect();
+            let advice: String = if known.is_empty() {
+                "it has none with a name".into()
+            } else {
+                suggestion(&place.root_name(), &known)
+            };
+            return Err(syn::Error::new(
+                place.root.span(),
+                format!("`{}` has no parameter `{}`; {advice}", request.function.ident, place.root),
+            ));
+        };
+        if parts.iter().any(|part| part.parameter == parameter && same_fields(&part.fields, &place.fields)) {
+            return Err(syn::Error::new(place.root.span(), format!("`{place}` is named twice; remove one")));
+        }
+        parts.push(Part { parameter, fields: place.fields.clone() });
+    }
+    Ok(parts)
+}
+
+/// The model's float type: that of its first input, or else of its result or of any parameter.
+pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
+    let function = request.function;
+    let named: Vec<Part> = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
+    let inputs = named.iter().filter(|part| part.fields.is_empty()).map(|part| &function.params[part.parameter].ty);
+    let claimed = request.claims.iter().map(|claim| &claim.1);
+    let mut types =
+        inputs.chain([&function.output]).chain(function.params.iter().map(|param| &param.ty)).chain(claimed);
+    Ok(match (types.find_map(|ty| request.items.find_float(ty, &|_| true)), &function.float_param) {
+        (Some(FloatTy::Param) | None, Some(name)) => (Precision::Generic, quote!(#name)),
+        (Some(FloatTy::F32), _) => (Precision::Single, quote!(f32)),
+        _ => (Precision::Double, quote!(f64)),
+    })
+}
+
+impl Tracer<'_> {
+    pub(super) fn bind_parameters(&mut self) -> Flow<(Vec<Input>, Vec<Mutable>)> {
+        let request: &Request = self.request;
+        for (local, ty) in &request.function.const_params {
+            let ident: &Ident = &self.items.locals[*local].ident;
+            let value: Value = self.outside(quote!(#ident), ident.span());
+            let value: Value = self.conform(value, ty, ident.span())?;
+            self.declare(*local, value, false);
+        }
+        let wrt: Vec<Part> = self.differentiated_parts()?;
+        let outputs: Vec<Part> =
+            named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::Error)?;
+        let (mut inputs, mut mutables): (Vec<(usize, Input)>, Vec<Mutable>) = (Vec::new(), Vec::new());
+        for (parameter, param) in request.function.params.iter().enumerate() {
+            let local: Option<LocalId> =
+                if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
+            let host: Host = self.parameter_host(parameter, local);
+            let mut traced: Vec<Vec<Field>> = wrt
+                .iter()
+                .chain(&outputs)
+                .filter(|part| part.parameter == parameter)
+                .map(|part| part.fields.clone())
+                .collect();
+            if is_mutable_reference(&param.ty) {
+                traced.extend(
+                    self.facts.shapes.iter().filter(|shape| Some(shape.0) == local).map(|shape| shape.1.clone()),
+                );
+                let is_receiver: bool = parameter == 0 && request.function.has_receiver;
+                traced.extend(
+                    (!is_receiver && self.has_floats(&param.ty) && self.is_numeric(param.ty.referent())).then(Vec::new),
+                );
+            }
+            traced.sort_by_key(Vec::len);
+            let mut value: Option<Value> = None;
+            for (index, fields) in traced.iter().enumerate() {
+                if traced[..index]
+                    .iter()
+                    .any(|outer| fields.len() >= outer.len() && same_fields(outer, &fields[..outer.len()]))
+                {
+                    continue;
+                }
+                let position: Option<usize> =
+                    wrt.iter().position(|part| part.parameter == parameter && same_fields(&part.fields, fields));
+                let part: Part = Part { parameter, fields: fields.clone() };
+                let (slot, input, mutable) = self.trace_part(part, &host, local, position.is_some())?;
+                inputs.extend(position.zip(input));
+                mutables.extend(mutable);
+                match (&fields[..], host.place(), &*param.ty.kind) {
+                    ([], _, &TypeKind::Ref { mutable, .. }) => {
+                        value = Some(Value::reference(Place::Var(Var::whole(slot)), mutable))
+                    }
+                    ([], ..) => value = Some(self.slots[slot].value.clone()),
+                    (_, Some(place), _) => place
+                        .root
+                        .fields
+                        .borrow_mut()
+                        .push((fields.iter().map(|field| field.name.clone()).collect(), slot)),
+                    _ => {}
+                }
+            }
+            let value: Value = value.map_or_else(|| self.passive_parameter(&host, &param.ty), Ok)?;
+            self.bind(&param.pattern, Place::Value(value))?;
+        }
+        if let Some(lost) = (0..wrt.len()).find(|position| inputs.iter().all(|input| input.0 != *position)) {
+            return Err(Stop::error(
+                self.input_span(&wrt[lost]),
+                "this is part of something that is traced whole; name the whole in `wrt`",
+            ));
+        }
+        inputs.sort_by_key(|input| input.0);
+        Ok((inputs.into_iter().map(|input| input.1).collect(), mutables))
+    }
+
+    fn differentiated_parts(&mut self) -> Flow<Vec<Part>> {
+        let function = self.request.function;
+        let parts: Vec<Part> = match &self.request.options.wrt {
+            Some(places) => named_parts(self.request, places).map_err(Stop::Error)?,
+            None => {
+                let is_input = |(index, param): &(usize, &Param)| {
+                    let is_receiver: bool = *index == 0 && function.has_receiver;
+                    !is_receiver
+                        && !is_mutable_reference(&param.ty)
+                        && self.has_floats(&param.ty)
+                        && self.is_numeric(param.ty.referent())
+                };
+                function
+                    .params
+                    .iter()
+                    .enumerate()
+                    .filter(is_input)
+                    .map(|(parameter, _)| Part { parameter, fields: Vec::new() })
+                    .collect()
+            }
+        };
+        if parts.is_empty() {
+            return Err(Stop::error(
+                function.ident.span(),
+                "this function has no input to differentiate by; name one with `wrt(..)`",
+            ));
+        }
+        Ok(parts)
+    }
+
+    /// Where `wrt` names `part`, or else its parameter.
+    fn input_span(&self, part: &Part) -> Span {
+        let param: &Param = &self.request.function.params[part.parameter];
+        let mut places = self.request.options.wrt.iter().flatten();
+        places
+            .find(|place| Some(place.root_name()) == parameter_name(self.request, param))
+            .map_or(param.pattern.span, |place| place.root.span())
+    }
+
+    /// The parameter under a name of ours, which no local of the user's can hide.
+    fn parameter_host(&mut self, parameter: usize, local: Option<LocalId>) -> Host {
+        let (argument, param): (&Ident, &Param) =
+            (&self.request.arguments[parameter], &self.request.function.params[parameter]);
+        let name: Ident = if argument == "self" {
+            argument.clone()
+        } else {
+            Ident::new(&format!("__p{parameter}"), Span::call_site().located_at(argument.span()))
+        };
+        if argument != "self" {
+            self.emit(Stmt::host(code![&quote!(let mut #name = #argument;)]));
+        }
+        let is_shared: bool = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. });
+        let root: Rc<Root> = Root::new(if is_shared { RootKind::Frozen } else { RootKind::Fixed }, 1);
+        root.local.set(local);
+        for (place, ty) in
+            self.request.claims.iter().filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
+        {
+            let (fields, ty) = (place.fields.iter().map(|field| &field.tokens), &ty.tokens);
+            self.assume(quote!(let _: &#ty = &#name #(.#fields)*;));
+        }
+        let ty: Type = local
+            .and_then(|local| self.claimed_type(local, &[]))
+            .filter(|_| !matches!(*param.ty.kind, TypeKind::Ref { .. }))
+            .unwrap_or(param.ty.clone());
+        let origin: Origin = local.map_or(Origin::Unknown, |local| Origin::Place {
+            local,
+            fields: Vec::new(),
+            indices: 0,
+            whole: Some(ty.clone()),
+        });
+        Rc::new(HostData {
+            ty: Some(ty),
+            origin,
+            ..HostData::new(root.place(quote!(#name)), Dependence::Passive, param.pattern.span)
+        })
+    }
+
+    /// Lists of floats and of indices are read as memory, so that loops over them need no passive code.
+    fn passive_parameter(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
+        let is_readable =
+            |scalar: &Type| matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar);
+        if is_mutable_reference(ty) || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar)) {
+            return self.conform(Value::Host(host.clone()), host.ty.as_ref().unwrap_or(ty), host.span);
+        }
+        let target: Host = self.host_referent(host);
+        let value: Value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
+        Ok(if matches!(*ty.kind, TypeKind::Ref { .. }) { value.borrowed() } else { value })
+    }
+
+    fn host_referent(&mut self, host: &Host) -> Host {
+        match host.ty.as_ref().map(|ty| &*ty.kind) {
+            Some(TypeKind::Ref { .. }) if let Value::Host(target) = self.host_deref(host) => {
+                self.host_referent(&target)
+            }
+            _ => host.clone(),
+        }
+    }
+
+    fn trace_part(
+        &mut self,
+        part: Part,
+        parameter: &Host,
+        local: Option<LocalId>,
+        is_input: bool,
+    ) -> Flow<(Slot, Option<Input>, Option<Mutable>)> {
+        let is_mutable: bool = is_mutable_reference(&self.request.function.params[part.parameter].ty);
+        let host: Host = self.host_path(parameter, &part.fields)?;
+        let host: Host = self.host_referent(&host);
+        let learnt = self
+            .facts
+            .shapes
+            .iter()
+            .find(|shape| Some(shape.0) == local && same_fields(&shape.1, &part.fields))
+            .map(|shape| shape.2.clone());
+        let claimed: Option<Type> = local.and_then(|local| self.claimed_type(local, &part.fields));
+        let known: Option<Type> =
+            claimed.or(host.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
+        let ty: Type = known.clone().unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
+        if !self.has_floats(&ty) || matches!(*ty.kind, TypeKind::Adt(_, Some(_))) {
+            let float: &TokenStream = &self.float;
+            return Err(Stop::error(
+                self.input_span(&part),
+                format!(
+                    "only `{float}`, and arrays, slices, `Vec`s, tuples and structs of it, can be differentiated here"
+                ),
+            ));
+        }
+        let dependence: Dependence = if is_input { Dependence::Active } else { Dependence::Passive };
+        let is_flat: bool = ty.contiguous().is_some() && !ty.is_guessed();
+        let is_listed: bool = self
+            .float_count(&ty)
+            .is_some_and(|count| count as i64 <= super::place::LONGEST_LISTS[usize::from(self.facts.has_real_loops)]);
+        let is_direct: bool = is_flat
+            && is_mutable
+            && part.fields.is_empty()
+            && !local.is_some_and(|local| self.facts.resized.contains(&local));
+        let (mut value, mut input): (Value, Option<(BufferId, NodeId)>) = (Value::Uninit, None);
+        if is_flat && !is_mutable {
+            (value, input) = self
+                .view(&host, &ty, BufferKind::Input, dependence)
+                .map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+        } else if is_input || is_listed || !is_direct {
+            (value, input) =
+                self.flat_copy(&host, &ty, dependence).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+        }
+        if let (None, Value::Float(node), Some(local)) = (&known, &value, local) {
+            self.passive.guessed.push((*node, local, part.fields.clone()));
+        }
+        let mut own: Option<(BufferId, NodeId)> = None;
+        if is_direct {
+            let (memory, buffer, len) = self.view(&host, &ty, BufferKind::Output, Dependence::Passive)?;
+            own = Some((buffer, len));
+            if !is_listed {
+                if is_input {
+                    self.store(&Place::Value(memory.clone()), value, host.span)?;
+                }
+                value = memory;
+            }
+        }
+        if is_mutable {
+            value = self.unshared(value, host.span)?;
+        }
+        let slot: Slot = self.new_slot(value.clone(), is_mutable);
+        let fields = part.fields.iter().map(|field| &field.tokens);
+        let written: Option<TokenStream> =
+            host.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
+        let input = input.filter(|_| is_input).map(|(buffer, len)| Input {
+            buffer,
+            len,
+            parameter: part.parameter,
+            fields: quote!(#(.#fields)*),
+            ty: ty.clone(),
+            written,
+        });
+        Ok((slot, input, is_mutable.then_some(Mutable { part, local, host, ty, slot, entry: value, memory: own })))
+    }
+
+    /// `value` with no read-only memory in it. Its passive parts stay the caller's.
+    fn unshared(&mut self, value: Value, span: Span) -> Flow<Value> {
+        match &value {
+            Value::Compound(kind, parts) if value.has_host() => Ok(Value::Compound(
+                kind.clone(),
+                Rc::new(parts.iter().map(|part| self.unshared(part.clone(), span)).collect::<Flow<_>>()?),
+            )),
+            Value::Host(_) => Ok(value),
+            _ => self.writable(value, span),
+        }
+    }
+
+    /// The contiguous list at `host`, in place: its value, its buffer and the buffer's length.
+    fn view(
+        &mut self,
+        host: &Host,
+        ty: &Type,
+        kind: BufferKind,
+        dependence: Dependence,
+    ) -> Flow<(Value, BufferId, NodeId)> {
+        let ((scalar, levels), element) =
+            ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(host.span, "expected a list"))?;
+        let element: Rc<Shape> =
+            self.dense_shape(element)?.ok_or_else(|| Stop::error(host.span, super::memory::UNSTORABLE))?;
+        let (len, is_float): (NodeId, bool) = (self.host_len(host, ty)?, matches!(*scalar.kind, TypeKind::Float(_)));
+        let each: NodeId = element.size(&mut self.graph)[usize::from(!is_float)];
+        let total: NodeId = self.graph.integer(IntOp::Mul, len, each);
+        let is_output: bool = kind == BufferKind::Output;
+        let buffer: BufferId = self.graph.new_buffer(
+            if is_float { Ty::Float } else { Ty::Int },
+            kind,
+            self.graph.as_int(total).map(|len| len as usize),
+            dependence,
+        );
+        let place: TokenStream = self.host_tokens(host)?;
+        let (borrow, flatten, convert) = if is_output {
+            ("&mut ", ".as_flattened_mut()", "native_slice_mut")
+        } else {
+            ("&", ".as_flattened()", "native_slice")
+        };
+        let slice: Vec<Piece> = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
+        self.bind_buffer(buffer, if is_float { self.converted(convert, slice) } else { slice });
+        let at: Address =
+            if is_float { self.storage_of(Some(buffer), None) } else { self.storage_of(None, Some(buffer)) };
+        let view: View = View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
+        Ok((Value::Memory(Rc::new(view)), buffer, total))
+    }
+
+    pub(super) fn bind_buffer(&mut self, buffer: BufferId, slice: Vec<Piece>) {
+        let stmt: Stmt = self.graph.bind_buffer(buffer, slice);
+        self.emit(stmt);
+    }
+
+    /// Copies the floats at `host` to a buffer: the value that reads them there, the buffer and its length.
+    fn flat_copy(&mut self, host: &Host, ty: &Type, dependence: Dependence) -> Flow<(Value, BufferId, NodeId)> {
+        /// The most floats that are copied on the stack.
+        const SMALL: usize = 2048;
+        let count: Option<usize> = self.float_count(ty);
+        let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
+        let (place, copy, len, float) =
+            (self.host_tokens(host)?, self.fresh_name(), self.fresh_name(), self.float.clone());
+        let is_generic: bool = self.is_generic();
+        let fill: TokenStream = self.items.for_each_float(ty, self.own_float(), &place, &|leaf| {
+            let leaf: TokenStream = quote_spanned!(host.span=> (#leaf));
+            let value: TokenStream =
+                if is_generic { quote!(__rt::native::<#float>#leaf) } else { quote!(__rt::passive::<#float, _>#leaf) };
+            let reserve: Option<TokenStream> =
+                count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
+            quote!(#reserve #copy[#len] = #value; #len += 1;)
+        });
+        let storage: String = match count.filter(|&count| count <= SMALL) {
+            Some(count) => format!("[<__F as ::core::default::Default>::default(); {count}]"),
+            None => "__rt::Scratch::<__F>::take()".to_owned(),
+        };
+        self.emit(Stmt::host(code![format!("let mut {copy} = {storage}; let mut {len} = 0usize;"), &fill]));
+        self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
+        let cursor: Var = self.new_counter();
+        let value: Value = self.assemble(host, ty, buffer, &cursor)?;
+        let len: Value = match count {
+            Some(count) => Value::size(self.graph.int(count as i64)),
+            None => self.deferred(quote!(#len), Dependence::Passive, host.span),
+        };
+        Ok((value, buffer, self.size(&len, host.span)?))
+    }
+
+    /// The value at `host`, whose floats are in `buffer` from `cursor` on.
+    fn assemble(&mut self, host: &Host, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+        let span: Span = host.span;
+        if let TypeKind::Ref { target, mutable: false } = &*ty.kind
+            && self.has_floats(target)
+            && let Value::Host(inner) = self.host_deref(host)
+        {
+            return self.assemble(&inner, target, buffer, cursor).map(Value::borrowed);
+        }
+        let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
+        let shape: Option<Rc<Shape>> = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
+        if let Some(shape) = shape {
+            let len: NodeId = if ty.element().is_some() { self.host_len(host, ty)? } else { self.graph.int(1) };
+            let at: Address =
+                Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
+            let end: Value = Value::size(at.after(&mut self.graph, &shape, len).floats);
+            self.write(cursor, end);
+            return Ok(match ty.element() {
+                Some(_) => Value::Memory(Rc::new(View { at, len, element: shape, kind: list_kind(ty), source: None })),
+                None => self.load_element(&at, &shape),
+            });
+        }
+        match (ty.element(), self.items.fields(ty)) {
+            _ if !self.has_floats(ty) => self.conform(Value::Host(host.clone()), ty, span),
+            (Some(element), _) => {
+                let len: NodeId = self.host_len(host, ty)?;
+                self.build_list(list_kind(ty), len, span, &mut |this, index| match this.host_index(
+                    host,
+                    &Value::size(index),
+                    span,
+                )? {
+                    Value::Host(item) => this.assemble(&item, element, buffer, cursor),
+                    other => Ok(other),
+                })
+            }
+            (_, Some(fields)) => {
+                let kind: Kind = self.kind_of(ty);
+                let part = |(field, ty): &(Field, Type)| {
+                    self.host_path(host, std::slice::from_ref(field))
+                        .and_then(|part| self.assemble(&part, ty, buffer, cursor))
+                };
+                Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect::<Flow<_>>()?)))
+            }
+            _ => Err(Stop::error(span, "the floats in an enum cannot be inputs or outputs; pass them on their own")),
+        }
+    }
+}

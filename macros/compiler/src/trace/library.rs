@@ -1,0 +1,225 @@
+//! The functions and constants of std and of `num_traits` that are known by their paths.
+
+use super::calls::method_named;
+use super::iterators::{Iter, Source};
+use super::methods::Call;
+use super::scalars::is_float_method;
+use super::value::{Callable, Place, Value};
+use super::{Flow, Tracer};
+use crate::graph::{IntTy, NodeId, Precision};
+use crate::syntax::tree::{FloatTy, ListKind, Path, Site, Type, TypeKind};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+/// Traits whose methods may be called on a float by path.
+const FLOAT_TRAITS: [&str; 5] = ["Float", "Real", "RealField", "ComplexField", "FloatCore"];
+
+/// The module and the name of each function of std, and generic arguments that fit it.
+const FUNCTIONS: [(&str, &str, &str); 14] = [
+    ("array", "from_fn", "u8, 0, fn(usize) -> u8"),
+    ("mem", "swap", "u8"),
+    ("mem", "replace", "u8"),
+    ("mem", "take", "u8"),
+    ("mem", "drop", "u8"),
+    ("hint", "black_box", "u8"),
+    ("cmp", "min", "u8"),
+    ("cmp", "max", "u8"),
+    ("iter", "once", "u8"),
+    ("iter", "empty", "u8"),
+    ("iter", "repeat", "u8"),
+    ("iter", "repeat_n", "u8"),
+    ("iter", "zip", "[u8; 0], [u8; 0]"),
+    ("iter", "successors", "u8, fn(&u8) -> Option<u8>"),
+];
+
+fn is_from_std(path: &Path) -> bool {
+    path.names.len() > 2 && matches!(path.names[0].as_str(), "std" | "core")
+}
+
+impl Tracer<'_> {
+    pub(super) fn library_value(&mut self, path: &Path) -> Option<Value> {
+        let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
+        let float = |name: &str| {
+            [("f32", FloatTy::F32), ("f64", FloatTy::F64)].into_iter().find(|row| row.0 == name).map(|row| row.1)
+        };
+        match (&names[..], path.owner.as_ref().map(|owner| &*owner.kind)) {
+            ([_, module, "consts", name], _) if is_from_std(path) => self.float_constant(name, float(module)?, true),
+            ([.., name], Some(&TypeKind::Float(ty))) if name.starts_with(char::is_uppercase) => {
+                self.float_constant(name, ty, false)
+            }
+            ([.., "MAX"], Some(&TypeKind::Int(ty))) => Some(Value::Int(self.graph.int(ty.highest() as i64), Some(ty))),
+            ([.., "MIN"], Some(&TypeKind::Int(ty))) => Some(Value::Int(self.graph.int(ty.lowest() as i64), Some(ty))),
+            ([.., name], Some(TypeKind::Float(_) | TypeKind::Int(_) | TypeKind::Vec(_)))
+                if name.starts_with(char::is_lowercase) =>
+            {
+                Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
+            }
+            ([.., owner, _], _) if FLOAT_TRAITS.contains(owner) => {
+                Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn library_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+        let name: &str = &path.names[path.names.len() - 1];
+        let module: Option<&str> = path.names.len().checked_sub(2).map(|index| path.names[index].as_str());
+        match (path.owner.as_ref().map(|owner| (owner, &*owner.kind)), name, args) {
+            (Some((owner, &TypeKind::Float(ty))), ..) => self.float_function(name, owner, ty, args, site, span),
+            (Some((owner, TypeKind::Int(_))), "from", [value]) if !matches!(value, Value::Host(_)) => {
+                self.cast(value.clone(), owner, span).map(Some)
+            }
+            (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..]) if matches!(first, Value::Int(..)) => {
+                let first: Value = self.conform(first.clone(), owner, span)?;
+                self.int_method(name, &[&[first], rest].concat(), span)
+            }
+            (Some((_, TypeKind::Vec(_))), "new", []) | (Some((_, TypeKind::Vec(_))), "with_capacity", [_]) => {
+                Ok(Some(Value::list(ListKind::Vec, Vec::new())))
+            }
+            (Some((_, TypeKind::Vec(_))), "from", [list]) if self.operand(list.clone()).is_sequence() => {
+                self.as_method("to_vec", args, site, span)
+            }
+            (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Host(_)) => {
+                let items: Value = Value::Iter(self.iterator(items, site, span)?);
+                self.as_method("collect", &[items], site, span)
+            }
+            _ if module.is_some_and(|owner| FLOAT_TRAITS.contains(&owner))
+                && is_float_method(name)
+                && !self.all_passive(args) =>
+            {
+                self.float_method(name, args, span)
+            }
+            _ => {
+                let is_meant = |row: &&(&str, &str, &str)| row.1 == name && module.is_none_or(|module| module == row.0);
+                let Some(&(module, _, generics)) = FUNCTIONS.iter().find(is_meant) else { return Ok(None) };
+                // A bare name may well be the user's own, and passive code does not need the difference.
+                let is_needed: bool =
+                    name == "from_fn" || !self.all_passive(args) || args.iter().any(|arg| self.changes_variables(arg));
+                if (path.names.len() == 1 && !is_needed)
+                    || args.iter().all(|arg| self.is_passive_data(arg)) && !args.is_empty()
+                {
+                    return Ok(None);
+                }
+                let result: Option<Value> = self.std_function(path, name, args, site, span)?;
+                if result.is_some() && !is_from_std(path) {
+                    let (module, name) = (Ident::new(module, span), Ident::new(name, span));
+                    let written =
+                        path.tokens.clone().into_iter().take(3 * path.names.len() - 2).collect::<TokenStream>();
+                    let generics: TokenStream = generics.parse().unwrap_or_default();
+                    self.assume(quote!(__rt::same_item(#written::<#generics>, ::core::#module::#name::<#generics>);));
+                }
+                Ok(result)
+            }
+        }
+    }
+
+    fn is_passive_data(&mut self, value: &Value) -> bool {
+        matches!(self.behind_references(Place::Value(value.clone())).1, Value::Host(_))
+    }
+
+    fn as_method(&mut self, name: &str, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+        self.method(Place::Value(args[0].clone()), &Call { method: &method_named(name, span), args: &args[1..], site })
+            .map(Some)
+    }
+
+    /// `f64::name(args)`, or the same on a type parameter.
+    fn float_function(
+        &mut self,
+        name: &str,
+        owner: &Type,
+        ty: FloatTy,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        let is_generic: bool = ty == FloatTy::Param;
+        match (name, args) {
+            ("zero" | "one", []) if is_generic => self.generic_constant(&Value::number(f64::from(name == "one")), span),
+            (
+                "from" | "from_f64" | "from_f32" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64",
+                [value],
+            ) if is_generic => self.generic_constant(value, span)?.map(|constant| self.some(constant)).transpose(),
+            ("from", [value]) if value.is_scalar() => self.cast(value.clone(), owner, span).map(Some),
+            (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
+                let first: Value = if first.is_float() {
+                    self.conform(first.clone(), owner, span)?
+                } else {
+                    Value::Float(self.float(first, span)?)
+                };
+                self.as_method(name, &[&[first], rest].concat(), site, span)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn std_function(&mut self, path: &Path, name: &str, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+        let target = |this: &mut Self, index: usize| this.deref(Place::Value(args[index].clone()));
+        let iter = |source: Source| {
+            Value::Iter(Rc::new(Iter {
+                source,
+                site,
+                ingredients: args.to_vec(),
+                made_by: Some(super::iterators::Maker::Function(path.tokens.clone())),
+            }))
+        };
+        Ok(Some(match (name, args) {
+            ("from_fn", [make]) => self.array_from_fn(path, make, site, span)?,
+            ("swap", [_, _]) => {
+                let (a, b): (Place, Place) = (target(self, 0), target(self, 1));
+                self.swap(&a, &b, span)?
+            }
+            ("replace" | "take", [_, new @ ..]) => {
+                let place: Place = target(self, 0);
+                let old: Value = self.load(&place, span)?;
+                let new: Value = match (new, &old) {
+                    ([new], _) => new.clone(),
+                    (_, Value::Int(_, ty)) => Value::Int(self.graph.int(0), *ty),
+                    _ if old.is_float() => Value::number(0.0),
+                    (_, Value::Memory(view)) if view.kind == ListKind::Vec => Value::list(ListKind::Vec, Vec::new()),
+                    (_, Value::Compound(super::value::Kind::List(ListKind::Vec), _)) => {
+                        Value::list(ListKind::Vec, Vec::new())
+                    }
+                    _ => return Ok(None),
+                };
+                let old: Value = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
+                self.store(&place, new, span).map(|()| old)?
+            }
+            ("drop", [value]) if !value.has_host() => Value::unit(),
+            ("black_box", [value]) => value.clone(),
+            ("min" | "max", [Value::Int(..), _]) => return self.int_method(name, args, span),
+            ("once", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(1))),
+            ("empty", []) => iter(Source::Repeat(Value::Uninit, self.graph.int(0))),
+            ("repeat", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(super::loops::ENDLESS))),
+            ("repeat_n", [value, count]) => iter(Source::Repeat(value.clone(), self.size(count, span)?)),
+            ("zip", [a, b]) => iter(Source::Zip(self.iterator(a, site, span)?, self.iterator(b, site, span)?)),
+            ("successors", [first, next]) => iter(Source::Successors(first.clone(), next.clone())),
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn swap(&mut self, a: &Place, b: &Place, span: Span) -> Flow<Value> {
+        let (first, second): (Value, Value) = (self.load(a, span)?, self.load(b, span)?);
+        self.flush();
+        self.store(a, second, span)?;
+        self.store(b, first, span).map(|()| Value::unit())
+    }
+
+    fn array_from_fn(&mut self, path: &Path, make: &Value, site: Site, span: Span) -> Flow<Value> {
+        let learnt: Option<Type> = self.facts.lengths.get(&site).cloned();
+        let (len, element): (NodeId, Option<&Type>) = match (learnt.as_ref().map(|ty| &*ty.kind), &path.const_args[..])
+        {
+            (Some(TypeKind::Array(element, len)), _) => (self.length(len)?, Some(element)),
+            (_, [len] | [_, len]) => (self.length(len)?, None),
+            _ => return Ok(Value::Unmeasured(Rc::new([site]))),
+        };
+        self.build_list(ListKind::Array, len, span, &mut |this, index| {
+            let item: Value = this.call(make, vec![Value::Int(index, Some(IntTy::Usize))], span)?;
+            element.map_or(Ok(item.clone()), |element| this.conform(item, element, span))
+        })
+    }
+
+    pub(super) fn is_generic(&self) -> bool {
+        self.graph.precision == Precision::Generic
+    }
+}

@@ -1,0 +1,336 @@
+//! Loops: unrolled within a budget, and otherwise traced until the values that they carry stop changing shape.
+
+use super::memory::{Address, View};
+use super::merge::mismatch;
+use super::state::Frame;
+use super::value::{Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{BufferId, Carried, Dependence, FastMap, Loop, LoopId, NodeId, Stmt};
+use crate::syntax::tree::{ListKind, Site};
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// The trip count of a loop that only an exit ends.
+pub const ENDLESS: i64 = i64::MAX;
+/// Loops up to this long are unrolled in any model, so that small arrays stay in scalars.
+pub const SHORT_LOOP: i64 = 16;
+/// Beyond this, a loop that runs passive code or may exit in each iteration is not worth unrolling.
+const MEDIUM_LOOP: i64 = 32;
+const LONGEST_UNROLLED: i64 = 4096;
+/// The most work, in nodes, for one unrolled loop, in a model without and with run-time loops.
+const BUDGETS: [usize; 2] = [120_000, 6_000];
+const MOST_PASSES: usize = 64;
+
+pub type Body<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId) -> Flow<()>;
+
+/// What a loop carries from one iteration to the next.
+struct Carry {
+    id: LoopId,
+    span: Span,
+    /// The variables that stand for carried scalars at the top of the body.
+    vars: Vec<NodeId>,
+    /// Memory that belongs to one carried sequence.
+    homes: Vec<Address>,
+    /// What each of `vars` is given.
+    links: FastMap<NodeId, NodeId>,
+    /// The sequences to be copied to their homes.
+    copies: Vec<(Rc<View>, Value)>,
+    is_stable: bool,
+}
+
+impl<'t> Tracer<'t> {
+    /// Traces `body` for each counter below `trips`.
+    pub(super) fn repeat(&mut self, site: Site, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
+        let longest: i64 = if self.facts.has_real_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
+        match self.graph.as_int(trips) {
+            Some(count) if count <= 0 => Ok(()),
+            Some(count)
+                if (count <= longest || count == ENDLESS) && self.unrolls && !self.facts.real_loops.contains(&site) =>
+            {
+                self.unroll(site, count, longest, span, body)
+            }
+            _ => self.real_loop(trips, span, body),
+        }
+    }
+
+    fn unroll(&mut self, site: Site, count: i64, longest: i64, span: Span, body: Body<'_, 't>) -> Flow<()> {
+        let (start, depth): (usize, usize) = (self.work(), self.frames.len());
+        for counter in 0..count {
+            let hosts: usize = self.hosts;
+            self.spend(span)?;
+            let node: NodeId = self.graph.int(counter);
+            body(self, node)?;
+            let (done, expected) = (counter as usize + 1, if count == ENDLESS { counter + 1 } else { count });
+            let projected: usize = (self.work() - start) / done * expected as usize;
+            let has_guard: bool = self.frames.len() > depth;
+            let is_opaque: bool = has_guard || (counter > 0 && self.hosts > hosts);
+            let is_too_big: bool = count > 1 && projected > BUDGETS[usize::from(self.facts.has_real_loops)];
+            if is_too_big
+                || expected > longest
+                || (is_opaque && expected > MEDIUM_LOOP)
+                || (has_guard && count == ENDLESS)
+            {
+                self.facts.real_loops.insert(site);
+                return Err(Stop::Restart);
+            }
+            self.longest_unrolled = self.longest_unrolled.max(counter + 1);
+        }
+        Ok(())
+    }
+
+    /// A loop that stays one, whatever its length.
+    pub(super) fn real_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
+        self.flush();
+        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
+        let (links, exits): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), self.exits);
+        let mut carry: Carry =
+            Carry { id, span, vars: Vec::new(), homes: Vec::new(), links, copies: Vec::new(), is_stable: false };
+        let mut heads: Vec<(Var, Value)> = Vec::new();
+        for _ in 0..MOST_PASSES {
+            let (frame, stop) = self.pass(&mut carry, &mut heads, counter, body)?;
+            if !carry.is_stable {
+                continue;
+            }
+            let nexts: FastMap<NodeId, NodeId> = std::mem::take(&mut carry.links);
+            for (var, head) in &heads {
+                self.widen(&mut carry, head, &self.value(var), true)?;
+            }
+            self.copy_home(&mut carry)?;
+            let mut looped: Loop = Loop::new(id, counter, trips, frame.block);
+            looped.stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
+            for (var, head) in heads {
+                let result: Value = self.map_scalars(&head, &mut |this, current| {
+                    if this.graph[current].scope != id {
+                        return current;
+                    }
+                    let (ty, dependence) = (this.graph[current].ty, this.graph[current].dependence);
+                    let initial: NodeId = carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
+                    let result: NodeId = this.graph.var(ty, this.scope(), dependence);
+                    looped.carried.push(Carried {
+                        current,
+                        initial,
+                        next: *nexts.get(&current).unwrap_or(&current),
+                        result,
+                    });
+                    result
+                });
+                self.write(&var, result);
+            }
+            self.emit(Stmt::Loop(looped));
+            let is_endless: bool = self.graph.as_int(trips) == Some(ENDLESS);
+            return match (self.exits != exits, is_endless) {
+                (false, true) => Err(Stop::Diverged),
+                (true, true) => Err(Stop::Exit),
+                (true, false) => self.resume(),
+                (false, false) => Ok(()),
+            };
+        }
+        Err(Stop::error(
+            span,
+            "the variables of this loop change their shape in every iteration; give them fixed types",
+        ))
+    }
+
+    /// Traces the body once from `heads`, and widens them to cover what it leaves.
+    fn pass(
+        &mut self,
+        carry: &mut Carry,
+        heads: &mut Vec<(Var, Value)>,
+        counter: NodeId,
+        body: Body<'_, 't>,
+    ) -> Flow<(Frame, NodeId)> {
+        let before: Vec<Dependence> = self.buffer_dependences(self.graph.buffer_count());
+        self.open_frame(carry.id);
+        heads.iter().for_each(|(var, head)| self.write(var, head.clone()));
+        self.clear_exits();
+        let depth: usize = self.frames.len();
+        let outcome: Flow<Value> = body(self, counter).map(|()| Value::unit());
+        let _ = self.close_guards(depth, outcome)?;
+        let stop: NodeId = self.is_leaving();
+        let frame: Frame = self.close_frame();
+        for (Var { slot, .. }, _) in &frame.journal {
+            if !heads.iter().any(|(var, _)| var.slot == *slot) {
+                heads.push((Var::whole(*slot), self.slots[*slot].value.clone()));
+            }
+        }
+        self.reopen_frame(frame);
+        carry.is_stable = true;
+        carry.links.clear();
+        for (var, head) in heads.iter_mut() {
+            *head = self.widen(carry, head, &self.value(var), false).map_err(|stop| self.or_as_host(var.slot, stop))?;
+        }
+        self.copy_home(carry)?;
+        carry.is_stable &= self.buffer_dependences(before.len()) == before;
+        Ok((self.close_frame(), stop))
+    }
+
+    fn buffer_dependences(&self, count: usize) -> Vec<Dependence> {
+        (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect()
+    }
+
+    /// A value that stands for both `head` and `given`, which is the value on entry if `is_initial`.
+    fn widen(&mut self, carry: &mut Carry, head: &Value, given: &Value, is_initial: bool) -> Flow<Value> {
+        let span: Span = carry.span;
+        match (head, given) {
+            (_, Value::Uninit) => Ok(head.clone()),
+            _ if head.is_same(given) => Ok(head.clone()),
+            (Value::Uninit, _) => {
+                carry.is_stable = false;
+                self.blank(carry, given)
+            }
+            _ if head.is_scalar() || given.is_scalar() => {
+                let is_open: bool = !head.is_scalar() || matches!(head, Value::Neutral(_) | Value::Int(_, None));
+                let model: &Value =
+                    if is_open && given.is_scalar() && !matches!(given, Value::Neutral(_)) { given } else { head };
+                let given: Value = self.scalar_like(model, given, span)?;
+                let current: Option<NodeId> = match (head, &given) {
+                    (Value::Int(_, None), Value::Int(_, Some(_))) if !is_initial => None,
+                    (Value::Float(node) | Value::Int(node, _) | Value::Bool(node), _) => Some(*node),
+                    _ => None,
+                };
+                let floor: Dependence = self.dependence(head);
+                Ok(self.map_scalars(&given, &mut |this, next| this.link(carry, current, floor, next)))
+            }
+            (Value::Compound(kind, parts), Value::Compound(other, next))
+                if kind.matches(other) && parts.len() == next.len() =>
+            {
+                let next: Rc<Vec<Value>> = self.in_field_order(kind, other, next);
+                let widened: Flow<Vec<Value>> =
+                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect();
+                Ok(Value::Compound(kind.clone(), Rc::new(widened?)))
+            }
+            _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
+            (Value::Ref { mutable: false, .. }, Value::Ref { .. }) => {
+                let (head, given): (Value, Value) = (self.referent(head)?, self.referent(given)?);
+                Ok(self.widen(carry, &head, &given, is_initial)?.borrowed())
+            }
+            (Value::Host(_), Value::Compound(..) | Value::Memory(_)) => {
+                carry.is_stable = false;
+                self.blank(carry, given)
+            }
+            (Value::Compound(..) | Value::Memory(_), Value::Host(host)) => {
+                let ty = self.type_of(head).ok_or_else(|| mismatch(span))?;
+                let given: Value = self.import(host, &ty)?;
+                self.widen(carry, head, &given, is_initial)
+            }
+            _ => Err(Stop::error(span, UNCARRIED)),
+        }
+    }
+
+    /// The variable that carries `next`: `current` if it can, or else a new one.
+    fn link(&mut self, carry: &mut Carry, current: Option<NodeId>, floor: Dependence, next: NodeId) -> NodeId {
+        let dependence: Dependence = self.graph[next].dependence.max(floor);
+        match current {
+            Some(current) if current == next => current,
+            Some(current) if carry.vars.contains(&current) && self.graph[current].dependence >= dependence => {
+                carry.links.insert(current, next);
+                current
+            }
+            _ => {
+                carry.is_stable = false;
+                carry.vars.push(self.graph.var(self.graph[next].ty, carry.id, dependence));
+                carry.vars[carry.vars.len() - 1]
+            }
+        }
+    }
+
+    /// A value of the shape of `model`, made of new carried variables.
+    fn blank(&mut self, carry: &mut Carry, model: &Value) -> Flow<Value> {
+        match model {
+            Value::Uninit => Ok(Value::Uninit),
+            Value::Compound(kind, parts) => {
+                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.blank(carry, part)).collect();
+                Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
+            }
+            Value::Memory(view) => self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model),
+            Value::Ref { mutable: false, .. } => {
+                let target: Value = self.referent(model)?;
+                Ok(self.blank(carry, &target)?.borrowed())
+            }
+            Value::Host(_) => Err(Stop::error(carry.span, UNCARRIED)),
+            _ if model.is_scalar() => {
+                let scalar: Value = self.scalar_like(model, model, carry.span)?;
+                Ok(self.map_scalars(&scalar, &mut |this, node| this.link(carry, None, Dependence::Passive, node)))
+            }
+            _ => Err(Stop::error(carry.span, UNCARRIED)),
+        }
+    }
+
+    fn widen_sequence(&mut self, carry: &mut Carry, head: &Value, given: &Value) -> Flow<Value> {
+        let (len, next_len): (NodeId, NodeId) = (self.value_len(head), self.value_len(given));
+        let mut link = |this: &mut Self, a: NodeId, b: NodeId| this.link(carry, Some(a), this.graph[a].dependence, b);
+        let len: NodeId = link(self, len, next_len);
+        if let (Value::Memory(view), Value::Memory(next)) = (head, given)
+            && Rc::ptr_eq(&view.at.storage, &next.at.storage)
+        {
+            let (floats, ints) = (link(self, view.at.floats, next.at.floats), link(self, view.at.ints, next.at.ints));
+            return Ok(Value::Memory(Rc::new(View {
+                at: Address { floats, ints, ..view.at.clone() },
+                len,
+                source: None,
+                ..View::clone(view)
+            })));
+        }
+        let home: Rc<View> = match head {
+            Value::Memory(view) if carry.homes.iter().any(|home| home.is_same(&view.at)) => {
+                Rc::new(View { len, ..View::clone(view) })
+            }
+            _ => {
+                let (element, kind) = self.common_layout([head, given]);
+                let element = element.ok_or_else(|| Stop::error(carry.span, UNCARRIED))?;
+                carry.is_stable = false;
+                carry.homes.push(self.new_storage());
+                let at: Address = carry.homes[carry.homes.len() - 1].clone();
+                let dependence: Dependence = self.dependence(head);
+                at.raise(&mut self.graph, dependence);
+                Rc::new(View { at, len, element, kind, source: None })
+            }
+        };
+        carry.copies.push((home.clone(), given.clone()));
+        Ok(Value::Memory(home))
+    }
+
+    /// A sequence that lives in another's home moves out first, so that swaps work.
+    fn copy_home(&mut self, carry: &mut Carry) -> Flow<()> {
+        let mut copies: Vec<(Rc<View>, Value)> = std::mem::take(&mut carry.copies);
+        let overwritten: Vec<Address> = copies.iter().map(|(home, _)| home.at.clone()).collect();
+        for (index, (_, source)) in copies.iter_mut().enumerate() {
+            let is_earlier_home =
+                |view: &View| overwritten[..index].iter().any(|home| Rc::ptr_eq(&home.storage, &view.at.storage));
+            if matches!(source, Value::Memory(view) if is_earlier_home(view)) {
+                *source = self.in_new_memory(source, ListKind::Vec, carry.span)?;
+            }
+        }
+        copies
+            .iter()
+            .try_for_each(|(home, source)| self.copy_into(&home.at, &home.element, source, carry.span).map(drop))
+    }
+
+    /// `value` with each of its nodes replaced.
+    fn map_scalars(&mut self, value: &Value, replace: &mut dyn FnMut(&mut Self, NodeId) -> NodeId) -> Value {
+        match value {
+            Value::Float(node) => Value::Float(replace(self, *node)),
+            Value::Int(node, ty) => Value::Int(replace(self, *node), *ty),
+            Value::Bool(node) => Value::Bool(replace(self, *node)),
+            Value::Compound(kind, parts) => Value::Compound(
+                kind.clone(),
+                Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect()),
+            ),
+            Value::Memory(view) => {
+                let at: Address = Address {
+                    floats: replace(self, view.at.floats),
+                    ints: replace(self, view.at.ints),
+                    ..view.at.clone()
+                };
+                Value::Memory(Rc::new(View { at, len: replace(self, view.len), ..View::clone(view) }))
+            }
+            Value::Ref { place, mutable } if let Place::Value(target) = &**place => {
+                Value::reference(Place::Value(self.map_scalars(target, replace)), *mutable)
+            }
+            _ => value.clone(),
+        }
+    }
+}
+
+const UNCARRIED: &str = "this loop passes a value of unknown type from one iteration to the next, or out of itself; \
+                         give it a type, as in `let value: f64 = ..`";

@@ -1,0 +1,267 @@
+//! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
+
+use super::host::{Host, HostData, Origin};
+use super::iterators::is_iterator_method;
+use super::scalars::is_float_method;
+use super::value::{Kind, Place, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntTy, Prim};
+use crate::syntax::tree::{BinOp, Expr, Method, Site, Type, TypeKind};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+/// A method call whose arguments have been evaluated.
+pub struct Call<'a> {
+    pub method: &'a Rc<Method>,
+    pub args: &'a [Value],
+    pub site: Site,
+}
+
+impl Call<'_> {
+    pub fn span(&self) -> Span {
+        self.method.ident.span()
+    }
+}
+
+/// Methods that put their last argument, or its items, into a list.
+const FILLING: [&str; 4] = ["push", "fill", "resize", "insert"];
+const COPYING: [&str; 4] = ["copy_from_slice", "clone_from_slice", "extend", "extend_from_slice"];
+/// Methods of std's collections that only read.
+const READING: [&str; 22] = [
+    "len",
+    "is_empty",
+    "iter",
+    "get",
+    "first",
+    "last",
+    "contains",
+    "contains_key",
+    "windows",
+    "chunks",
+    "chunks_exact",
+    "partition_point",
+    "binary_search",
+    "binary_search_by",
+    "starts_with",
+    "ends_with",
+    "clone",
+    "to_vec",
+    "is_some",
+    "is_none",
+    "as_slice",
+    "as_ref",
+];
+
+impl Tracer<'_> {
+    pub(super) fn method_call(
+        &mut self,
+        receiver: &Expr,
+        method: &Rc<Method>,
+        args: &[Expr],
+        site: Site,
+    ) -> Flow<Value> {
+        let receiver: Place = self.place(receiver)?;
+        let makes_error: bool = matches!(method.name.as_str(), "ok_or" | "expect");
+        let args: Vec<Value> =
+            if makes_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        self.method(receiver, &Call { method, args: &args, site })
+    }
+
+    pub(super) fn method(&mut self, receiver: Place, call: &Call) -> Flow<Value> {
+        let (place, value): (Place, Value) = self.behind_references(receiver.clone());
+        if !self.facts.opaque_calls.contains(&call.site) {
+            let is_passive: bool = !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
+            match self.traced_method(&receiver, &place, value, call) {
+                Ok(Some(result)) => return Ok(result),
+                Ok(None) => {}
+                Err(stop) if is_passive || self.all_passive(call.args) && !self.is_active_at(&place) => {
+                    return Err(self.or_opaque(call.site, stop));
+                }
+                Err(stop) => return Err(stop),
+            }
+        }
+        self.host_method(&place, call)
+    }
+
+    fn is_active_at(&mut self, place: &Place) -> bool {
+        self.is_active(&Value::reference(place.clone(), false))
+    }
+
+    /// `value` is taken, so that a list that is about to change has no second owner.
+    fn traced_method(&mut self, receiver: &Place, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
+        let name: &str = &call.method.name;
+        let value: Value = match &value {
+            Value::Host(host) if is_float_method(name) && !self.all_passive(call.args) => {
+                Value::Float(self.float(&value, host.span)?)
+            }
+            Value::Host(host)
+                if host.scalar_leaf().is_some_and(|leaf| matches!(leaf, Value::Float(_)))
+                    && Prim::method(name).is_some() =>
+            {
+                Value::Float(self.float(&value, host.span)?)
+            }
+            Value::Host(host) => self.typed_scalar(host).unwrap_or(value),
+            _ => value,
+        };
+        if value.is_float() && is_float_method(name) && matches!(self.peek(receiver), Value::Ref { .. }) {
+            self.assume_inherent(call.method);
+        } else if !(value.is_float() && is_float_method(name))
+            && let Some(result) = self.user_method(receiver, place, &value, call)?
+        {
+            return Ok(Some(result));
+        }
+        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>();
+        let own: Option<Value> = match &value {
+            Value::Number(_) | Value::Float(_) => match self.float_method(name, &all(value.clone()), call.span())? {
+                None => self.classifying_method(call, &value)?,
+                found => found,
+            },
+            Value::Int(..) => self.int_method(name, &all(value.clone()), call.span())?,
+            Value::Bool(flag) => self.bool_method(call, *flag)?,
+            Value::Host(host) => return self.traced_host_method(host, call),
+            Value::Iter(_) | Value::Compound(Kind::Range { .. }, _) if name != "clone" => {
+                return self.iterator_method(place, &value, call);
+            }
+            Value::Compound(Kind::Record(_), _) => self.enum_method(place, &value, call)?,
+            _ if value.is_sequence() => {
+                drop(value);
+                return self.sequence_method(receiver, place, call);
+            }
+            _ => None,
+        };
+        if own.is_some() { Ok(own) } else { self.common_method(place, value, call) }
+    }
+
+    /// The methods of std's traits that any type may have.
+    fn common_method(&mut self, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
+        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let operators: [BinOp; 5] = [BinOp::Add, BinOp::Sub, BinOp::Mul, BinOp::Div, BinOp::Rem];
+        let operator: Option<BinOp> =
+            operators.into_iter().find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
+        let is_unseen_type: bool = matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
+        Ok(Some(match (name, call.args, operator) {
+            ("clone" | "to_owned", [], _) if !value.has_host() && !is_unseen_type => self.copied(value, true, span)?,
+            ("into", [], _) if value.is_float() && self.is_active(&value) => value,
+            ("neg", [], _) if value.is_scalar() => self.negate(value, span)?,
+            (_, [other], Some(op)) if value.is_scalar() && name.ends_with("_assign") => {
+                self.update(place.clone(), op, other.clone(), span)?;
+                Value::unit()
+            }
+            (_, [other], Some(op)) if value.is_scalar() => self.binary(op, value, other.clone(), span)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A trait of the user's for `&f64` would come before the float's own method. Beside a second one it is an error.
+    fn assume_inherent(&mut self, method: &Method) {
+        let (name, float): (&proc_macro2::Ident, &TokenStream) = (&method.ident, &self.float);
+        if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp") {
+            self.assume(quote! {
+                trait TheFloatsOwnMethod: ::core::marker::Sized { fn #name(self) {} }
+                impl TheFloatsOwnMethod for &#float {}
+                let _ = |reference: &#float| reference.#name();
+            });
+        }
+    }
+
+    /// Passive data is traced where a differentiated value, or a closure that changes traced variables, comes into it.
+    fn traced_host_method(&mut self, host: &Host, call: &Call) -> Flow<Option<Value>> {
+        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        if let Some(last) = call.args.last().filter(|_| !self.all_passive(call.args)) {
+            if FILLING.contains(&name) {
+                return Err(self.learn_shape(host, 1, last, span));
+            }
+            if COPYING.contains(&name) {
+                return Err(self.learn_shape(host, 1, &Value::number(0.0), span));
+            }
+        }
+        if self.all_passive(call.args) && !call.args.iter().any(|arg| self.changes_variables(arg)) {
+            return Ok(None);
+        }
+        let value: Value = Value::Host(host.clone());
+        let is_iterator: bool = matches!(host.origin, Origin::Items(_));
+        let is_enum: bool = host.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
+        if is_iterator_method(name) && (is_iterator || !is_enum) {
+            return self.iterator_method(&Place::Value(value.clone()), &value, call);
+        }
+        self.enum_method(&Place::Value(value.clone()), &value, call)
+    }
+
+    fn host_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
+        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let value: Value = self.peek(place);
+        let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
+        let may_sink: bool = self.is_sinking || (is_tainted && call.args.is_empty());
+        if !may_sink && (self.is_active(&value) || !self.all_passive(call.args)) {
+            if let Some(stop) = self.retry_as_list(&value) {
+                return Err(stop);
+            }
+            return Err(Stop::error(span, unseen_method(name, &value)));
+        }
+        let is_variable: bool = match place {
+            Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,
+            _ => {
+                matches!(&value, Value::Host(_))
+                    || matches!(&value, Value::Memory(view) if !view.at.is_read_only(&self.graph))
+            }
+        };
+        let mutable: bool = (is_variable || matches!(value, Value::Host(_)))
+            && !value.is_scalar()
+            && !READING.contains(&name)
+            && !self.is_sinking;
+        let render = |this: &mut Self| this.render_place(place, mutable, span);
+        let receiver: TokenStream = if is_tainted { self.sinking(render)? } else { render(self)? };
+        let (ident, turbofish) = (&call.method.ident, &call.method.turbofish);
+        let mut result: HostData = self.host_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
+        if let Value::Host(host) = &value {
+            result.origin = item_origin(&host.origin, name, call.args);
+            let is_list: bool = host.ty.as_ref().is_some_and(|ty| ty.referent().element().is_some());
+            result.ty = (is_list && name == "len").then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize)));
+        }
+        let result: Host = self.defer(result);
+        Ok(self.typed_scalar(&result).unwrap_or(Value::Host(result)))
+    }
+}
+
+fn unseen_method(name: &str, receiver: &Value) -> String {
+    match name {
+        "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string" if receiver.is_float() => {
+            format!("`{name}` would hide the slope of a differentiated value; compute with the float itself")
+        }
+        _ => format!(
+            "a differentiated value reaches the method `{name}`, which the model cannot see; \
+             make it a closure, a nested `fn` or part of the same `#[model]` block"
+        ),
+    }
+}
+
+/// Where the items of the iterator that `method` makes come from.
+fn item_origin(receiver: &Origin, method: &str, args: &[Value]) -> Origin {
+    let pair = |a: Origin, b: Origin| Origin::Items(Rc::new(Origin::Pair(Rc::new([a, b]))));
+    match (method, receiver, args) {
+        ("iter" | "iter_mut" | "into_iter", Origin::Place { .. } | Origin::Unknown, _) => {
+            Origin::Items(Rc::new(receiver.clone().indexed()))
+        }
+        ("chunks_mut" | "chunks_exact_mut", ..) => Origin::Items(Rc::new(receiver.clone())),
+        ("as_mut_slice" | "as_mut", ..) | ("rev" | "skip" | "take" | "step_by" | "filter", Origin::Items(_), _) => {
+            receiver.clone()
+        }
+        ("enumerate", Origin::Items(item), _) => pair(Origin::Unknown, Origin::clone(item)),
+        ("zip", Origin::Items(item), [other]) => pair(Origin::clone(item), item_origin_of(other)),
+        _ if matches!(receiver, Origin::Items(_)) && is_iterator_method(method) => {
+            Origin::Items(Rc::new(Origin::Unknown))
+        }
+        _ => Origin::Unknown,
+    }
+}
+
+/// Where the items of `source`, an iterator or a collection, come from.
+pub fn item_origin_of(source: &Value) -> Origin {
+    match source {
+        Value::Host(host) if let Origin::Items(item) = &host.origin => Origin::clone(item),
+        Value::Host(host) => host.origin.clone().indexed(),
+        Value::Ref { place, .. } if let Place::Value(target) = &**place => item_origin_of(target),
+        _ => Origin::Unknown,
+    }
+}

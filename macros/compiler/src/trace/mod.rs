@@ -1,0 +1,185 @@
+//! A partial evaluator that turns a function's body into a [`Model`].
+//!
+//! A macro sees no types, so some decisions can only be made from what comes later: that a loop is too long to
+//! unroll, that a variable is a list of floats. Each is recorded as a fact, and the trace starts again.
+
+mod arithmetic;
+mod calls;
+mod conform;
+mod consumers;
+mod control;
+mod enums;
+mod expr;
+mod facts;
+mod host;
+mod inputs;
+mod iterators;
+mod library;
+mod loops;
+mod memory;
+mod merge;
+mod methods;
+mod model;
+mod outputs;
+mod passive;
+mod patterns;
+mod place;
+mod render;
+mod scalars;
+mod sequences;
+mod state;
+mod value;
+mod verbatim;
+
+use crate::graph::{FastMap, Graph, LoopId, Precision};
+use crate::syntax::options::{Options, PlacePath};
+use crate::syntax::tree::{ConstId, Function, Items, LocalId, Type};
+use facts::Facts;
+pub use model::{Input, Model, Output};
+use proc_macro2::{Span, TokenStream};
+use value::{Slot, Value};
+
+/// The most work, in nodes and inlined calls, that a model may take.
+const MOST_WORK: usize = 2_000_000;
+
+/// What to trace.
+pub struct Request<'t> {
+    pub items: &'t Items,
+    pub function: &'t Function,
+    pub options: &'t Options,
+    /// The types that `types(..)` gives to places.
+    pub claims: &'t [(PlacePath, Type)],
+    /// How generated code names each parameter.
+    pub arguments: &'t [proc_macro2::Ident],
+    /// Whether loops of known length may be unrolled. Tests turn it off.
+    pub unrolls: bool,
+}
+
+pub fn trace(request: &Request) -> syn::Result<Model> {
+    let (precision, float): (Precision, TokenStream) = inputs::float_type(request)?;
+    let mut facts: Facts = Facts::default();
+    let mut spent: usize = 0;
+    loop {
+        let mut tracer: Tracer = Tracer::new(request, precision, float.clone(), facts, spent / 8);
+        match tracer.model() {
+            Ok(model) => return Ok(model),
+            Err(Stop::Error(error)) if !tracer.is_stale => return Err(error),
+            Err(Stop::Exit | Stop::Diverged) if !tracer.is_stale => {
+                return Err(syn::Error::new(
+                    request.function.ident.span(),
+                    "this function never gives a value to differentiate",
+                ));
+            }
+            Err(_) => spent += tracer.graph.node_count() + tracer.steps + 1000,
+        }
+        facts = tracer.facts;
+    }
+}
+
+type Flow<T> = Result<T, Stop>;
+
+/// Why evaluation did not give a value.
+#[derive(Debug)]
+enum Stop {
+    /// `return`, `break` or `continue` was taken.
+    Exit,
+    /// The code panicked, or left the model with an error.
+    Diverged,
+    /// A fact was learnt.
+    Restart,
+    Error(syn::Error),
+}
+
+impl Stop {
+    fn error(span: Span, message: impl std::fmt::Display) -> Self {
+        Stop::Error(syn::Error::new(span, message))
+    }
+}
+
+struct Tracer<'t> {
+    request: &'t Request<'t>,
+    items: &'t Items,
+    facts: Facts,
+    /// Whether a fact learnt since the start makes part of this trace wrong.
+    is_stale: bool,
+    graph: Graph,
+    /// The float type as the user writes it.
+    float: TokenStream,
+    unrolls: bool,
+
+    slots: Vec<state::Cell>,
+    /// The slot of each local that is in scope.
+    bound: Vec<Option<Slot>>,
+    constants: FastMap<ConstId, Value>,
+    frames: Vec<state::Frame>,
+    targets: Vec<control::Target>,
+    /// The return types of the functions and closures being inlined.
+    calls: Vec<Option<Type>>,
+    passive: host::Ledger,
+    /// Whether the expression at hand ends up in an error, which may hold the value of a differentiated number.
+    is_sinking: bool,
+    takes_hosts_for_floats: bool,
+    /// The statement being traced.
+    span: Span,
+
+    // Counters. A change between two points tells what has happened between them.
+    exits: usize,
+    hosts: usize,
+    /// Passive values that have been put where they may outlive their block.
+    escapes: usize,
+    steps: usize,
+    longest_unrolled: i64,
+    /// Whether any integer arithmetic might overflow, which panics in a debug build.
+    may_overflow: bool,
+    may_fail: bool,
+}
+
+impl<'t> Tracer<'t> {
+    fn new(request: &'t Request<'t>, precision: Precision, float: TokenStream, facts: Facts, steps: usize) -> Self {
+        Self {
+            request,
+            items: request.items,
+            facts,
+            is_stale: false,
+            graph: Graph::new(precision),
+            float,
+            unrolls: request.unrolls,
+            slots: Vec::new(),
+            bound: vec![None; request.items.locals.len()],
+            constants: FastMap::default(),
+            frames: vec![state::Frame::new(LoopId::TOP, 0)],
+            targets: Vec::new(),
+            calls: Vec::new(),
+            passive: host::Ledger::default(),
+            is_sinking: false,
+            takes_hosts_for_floats: false,
+            span: request.function.ident.span(),
+            exits: 0,
+            hosts: 0,
+            escapes: 0,
+            steps,
+            longest_unrolled: 0,
+            may_overflow: false,
+            may_fail: false,
+        }
+    }
+
+    fn work(&self) -> usize {
+        self.graph.node_count() + self.steps
+    }
+
+    /// Counts one unrolled iteration or inlined call.
+    fn spend(&mut self, span: Span) -> Flow<()> {
+        self.steps += 2;
+        if self.work() > MOST_WORK {
+            let limit: String = format!("this model takes more than {MOST_WORK} steps to trace");
+            return Err(Stop::error(span, format!("{limit}; write the repeated calls as a loop")));
+        }
+        Ok(())
+    }
+
+    fn slot_of(&self, local: LocalId, span: Span) -> Flow<Slot> {
+        self.bound[local]
+            .ok_or_else(|| Stop::error(span, "a model cannot tell the value of this here; pass it as an argument"))
+    }
+}

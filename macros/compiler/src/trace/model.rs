@@ -1,0 +1,82 @@
+//! What tracing gives: the function as a program over flat inputs and outputs.
+
+use crate::graph::{Block, BufferId, Graph, NodeId, Op, Write};
+use crate::syntax::tree::Type;
+use proc_macro2::{Ident, TokenStream};
+
+/// Running `prologue`, `body`, then `writes`, then `epilogue` does what the function does.
+#[derive(Clone)]
+pub struct Model {
+    pub graph: Graph,
+    /// The float type as the user writes it.
+    pub float: TokenStream,
+    /// Binds the parameters. The lengths of the inputs and of `memories` are known after it.
+    pub prologue: Block,
+    pub body: Block,
+    pub writes: Vec<Write>,
+    /// Hands the outputs back. Its last statement is the value of the function.
+    pub epilogue: Block,
+    pub inputs: Vec<Input>,
+    pub outputs: Vec<Output>,
+    /// The caller's memory that the body writes, with its lengths.
+    pub memories: Vec<(BufferId, NodeId)>,
+    /// Whether integer arithmetic might overflow. The graph wraps where a debug build would panic.
+    pub may_overflow: bool,
+    /// Whether the function may return an error before it has written all that it would have.
+    pub may_fail: bool,
+    /// Whether the function returns a `Result` or an `Option`.
+    pub is_wrapped: bool,
+}
+
+/// The floats of one differentiated parameter or field.
+#[derive(Clone)]
+pub struct Input {
+    pub buffer: BufferId,
+    pub len: NodeId,
+    /// The parameter, and the fields that lead from it to the input.
+    pub parameter: usize,
+    pub fields: TokenStream,
+    pub ty: Type,
+    /// The type behind any references as the user can write it, if that is known.
+    pub written: Option<TokenStream>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Output {
+    Scalar(NodeId),
+    /// A stretch of a buffer, as it is at the end of the body.
+    Memory {
+        buffer: BufferId,
+        start: NodeId,
+        len: NodeId,
+    },
+}
+
+impl Model {
+    /// The outputs, if they are straight-line functions of inputs at known places.
+    pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
+        let graph: &Graph = &self.graph;
+        let scalar = |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
+        let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
+        self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
+        let live: Vec<bool> = graph.reachable(outputs.iter().copied());
+        for index in 0..live.len() {
+            let id: NodeId = NodeId(index as u32);
+            let is_opaque: bool = match graph[id].op {
+                Op::Var => true,
+                Op::Read(_) => !graph[graph[id].args[0]].is_constant(),
+                _ => false,
+            };
+            if is_opaque && live[index] && graph.is_active(id) {
+                return None;
+            }
+        }
+        Some(outputs)
+    }
+
+    /// The name of the parameter that holds an input, followed by its fields.
+    pub fn input_place(input: &Input, arguments: &[Ident]) -> TokenStream {
+        let (parameter, fields) = (&arguments[input.parameter], &input.fields);
+        quote::quote!(#parameter #fields)
+    }
+}

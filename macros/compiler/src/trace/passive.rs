@@ -1,0 +1,329 @@
+//! Operations on passive values of unknown type.
+
+use super::host::{Form, Host, HostData, HostPlace, Origin, Reach, Root, RootKind};
+use super::value::{Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{self, Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
+use crate::syntax::tree::{BinOp, Field, Type, TypeKind};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use std::rc::Rc;
+
+/// Waiting arithmetic grows to this many operations.
+const LONGEST_WAIT: usize = 24;
+/// Methods whose result takes its type from where it goes.
+const INFERRED_METHODS: [&str; 4] = ["into", "sum", "product", "parse"];
+
+impl Tracer<'_> {
+    /// A const, a static or a function outside the macro's sight.
+    pub(super) fn outside(&mut self, tokens: TokenStream, span: Span) -> Value {
+        let root: Rc<Root> = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Frozen, 1)).clone();
+        Value::Host(Rc::new(HostData::new(root.place(tokens), Dependence::Passive, span)))
+    }
+
+    /// `host` under `project`, which adds a field, an index or a `*`.
+    fn projected(
+        &mut self,
+        host: &Host,
+        reach: Reach,
+        project: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> Flow<HostData> {
+        let is_deferred: bool = matches!(host.form(), Form::Deferred { .. } | Form::Optional { .. });
+        let tokens: TokenStream = project(self.host_tokens(host)?);
+        let form: Form = match host.place().filter(|_| !is_deferred) {
+            Some(place) => {
+                let depth: usize = if reach == Reach::Indexed { self.frames.len() } else { place.depth };
+                Form::Place(HostPlace { tokens, reach: place.reach.max(reach), depth, ..place })
+            }
+            None => Form::Deferred { tokens, is_place: true },
+        };
+        Ok(HostData { origin: host.origin.clone(), ..HostData::new(form, host.dependence, host.span) })
+    }
+
+    fn kept(&mut self, host: HostData) -> Value {
+        Value::Host(if host.is_temporary() { self.defer(host) } else { Rc::new(host) })
+    }
+
+    pub(super) fn host_deref(&mut self, host: &Host) -> Value {
+        let Ok(mut target) = self.projected(host, Reach::Projected, |tokens| quote!((*#tokens))) else {
+            return Value::Uninit;
+        };
+        target.ty = host.ty.as_ref().and_then(|ty| match &*ty.kind {
+            TypeKind::Ref { target, .. } => Some(target.clone()),
+            _ => None,
+        });
+        self.kept(target)
+    }
+
+    pub(super) fn host_field(&mut self, host: &Host, field: &Field, span: Span) -> Flow<Place> {
+        let member: &TokenStream = &field.tokens;
+        let mut part: HostData = self.projected(host, Reach::Projected, |tokens| quote!(#tokens.#member))?;
+        part.span = span;
+        part.ty = host.ty.as_ref().and_then(|ty| self.field_type(ty.referent(), &field.name));
+        if let Form::Place(place) = part.form.get_mut()
+            && place.reach != Reach::Indexed
+        {
+            place.path.push(field.name.clone());
+            if let Some((_, slot)) = place.root.fields.borrow().iter().find(|(path, _)| *path == place.path) {
+                return Ok(Place::Var(Var::whole(*slot)));
+            }
+        }
+        part.origin = match part.origin {
+            Origin::Place { local, mut fields, indices: 0, .. } => {
+                fields.push(field.clone());
+                part.ty = self.claimed_type(local, &fields).or(part.ty);
+                Origin::Place { local, fields, indices: 0, whole: part.ty.clone() }
+            }
+            _ => Origin::Unknown,
+        };
+        Ok(Place::Value(self.kept(part)))
+    }
+
+    pub(super) fn host_index(&mut self, host: &Host, index: &Value, span: Span) -> Flow<Value> {
+        let element: Option<Type> = host.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
+        let is_range: bool = matches!(index, Value::Compound(super::value::Kind::Range { .. }, _));
+        let index: Value = match index {
+            Value::Int(node, None) if element.is_some() => Value::size(*node),
+            _ => index.clone(),
+        };
+        let at: TokenStream = self.render_operand(&index, span)?;
+        let mut item: HostData = self.projected(host, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
+        item.dependence = item.dependence.max(self.dependence(&index));
+        item.ty = element
+            .map(|element| if is_range { Type::new(TypeKind::Slice(element), TokenStream::new()) } else { element });
+        item.origin = if is_range { item.origin } else { item.origin.indexed() };
+        Ok(self.kept(item))
+    }
+
+    /// The item at a position that the type of the array `host` shows to be in range.
+    pub(super) fn host_item(&mut self, host: &Host, index: usize) -> Flow<Host> {
+        Ok(Rc::new(self.projected(host, Reach::Projected, |tokens| quote!(#tokens[#index]))?))
+    }
+
+    pub(super) fn host_borrow(&mut self, host: &Host, mutable: bool) -> Value {
+        let mutability: Option<TokenStream> = mutable.then(|| quote!(mut));
+        let Ok(tokens) = self.host_tokens(host) else { return Value::Uninit };
+        self.deferred(quote!((&#mutability #tokens)), host.dependence, host.span)
+    }
+
+    /// Reads the place `host` by value.
+    pub(super) fn load_host(&mut self, host: &Host) -> Flow<Value> {
+        if host.ty.as_ref().is_some_and(|ty| !matches!(*ty.kind, TypeKind::Ref { .. }))
+            && let Some(scalar) = self.typed_scalar(host)
+        {
+            return Ok(scalar);
+        }
+        let is_lazy: bool = match host.form() {
+            Form::Place(place) => host.hides_traced_fields() || self.is_stable(&place),
+            Form::Deferred { is_place, .. } => !is_place,
+            _ => true,
+        };
+        if is_lazy {
+            return Ok(Value::Host(host.clone()));
+        }
+        let form: Form = Form::Deferred { tokens: self.host_tokens(host)?, is_place: false };
+        let copy: HostData = HostData {
+            ty: host.ty.clone(),
+            origin: host.origin.clone(),
+            ..HostData::new(form, host.dependence, host.span)
+        };
+        Ok(Value::Host(self.defer(copy)))
+    }
+
+    /// The value of `host` as a node, if its type is known to be a scalar or a reference to one.
+    pub(super) fn typed_scalar(&mut self, host: &Host) -> Option<Value> {
+        let ty: &Type = host.ty.as_ref().filter(|_| !host.is_tainted())?.referent();
+        match *ty.kind {
+            TypeKind::Float(float) if self.is_own(float) => {
+                self.read_scalar(host, Ty::Float, None).ok().map(Value::Float)
+            }
+            TypeKind::Int(int) => {
+                self.read_scalar(host, Ty::Int, Some(int)).ok().map(|node| Value::Int(node, Some(int)))
+            }
+            TypeKind::Bool => self.read_scalar(host, Ty::Bool, None).ok().map(Value::Bool),
+            _ => None,
+        }
+    }
+
+    /// Takes `host` for a scalar, which rustc checks.
+    pub(super) fn read_scalar(&mut self, host: &Host, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
+        if ty == Ty::Float && host.is_tainted() {
+            return Err(Stop::error(
+                host.span,
+                "this was made from a differentiated value, so a number from it would lose its slope",
+            ));
+        }
+        let stable: Option<HostPlace> = host.place().filter(|place| self.is_stable(place));
+        let tokens: TokenStream = self.host_tokens(host)?;
+        let key: Option<String> = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
+        if let Some(known) =
+            stable.as_ref().zip(key.as_ref()).and_then(|(place, key)| place.root.reads.borrow().get(key).copied())
+        {
+            return Ok(known);
+        }
+        let (float, span): (&TokenStream, Span) = (&self.float, host.span);
+        let value: Vec<Piece> = match (ty, int) {
+            (Ty::Float, _) if self.takes_its_type(&tokens) => {
+                self.to_native(code![&quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))])
+            }
+            (Ty::Float, _) => self.to_native(code!["__rt::passive::<", float, ", _>", &parenthesised(&tokens, span)]),
+            (Ty::Bool, _) => code!["__rt::passive::<bool, _>", &parenthesised(&tokens, span)],
+            (Ty::Int, Some(int)) => {
+                code![format!("__rt::passive::<{}, _>", int.name()), &parenthesised(&tokens, span), " as i64"]
+            }
+            (Ty::Int, None) => code!["__rt::any_integer", &parenthesised(&tokens, span)],
+        };
+        let define = |this: &mut Self| {
+            let var: NodeId = this.graph.var(ty, this.scope(), host.dependence.min(Dependence::Discrete));
+            this.emit(Stmt::Host(graph::Host {
+                code: code![Piece::Def(var), " = ", value, ";"],
+                removable: stable.is_some(),
+            }));
+            var
+        };
+        let Some((place, key)) = stable.clone().zip(key) else {
+            self.hosts += 1;
+            return Ok(define(self));
+        };
+        let var: NodeId = self.at_depth(place.root.depth, define);
+        place.root.reads.borrow_mut().insert(key, var);
+        Ok(var)
+    }
+
+    /// Whether `tokens` end in a call that may be generic in its result.
+    fn takes_its_type(&self, tokens: &TokenStream) -> bool {
+        let trees: Vec<proc_macro2::TokenTree> = tokens.clone().into_iter().collect();
+        match &trees[..] {
+            [
+                ..,
+                proc_macro2::TokenTree::Punct(dot),
+                proc_macro2::TokenTree::Ident(name),
+                proc_macro2::TokenTree::Group(_),
+            ] if dot.as_char() == '.' => INFERRED_METHODS.iter().any(|known| name == known),
+            [.., proc_macro2::TokenTree::Ident(name), proc_macro2::TokenTree::Group(call)] => {
+                call.delimiter() == proc_macro2::Delimiter::Parenthesis
+                    && (self.graph.precision == Precision::Generic || name == "default")
+            }
+            _ => false,
+        }
+    }
+
+    /// A variable of its own for `host`, which may then change.
+    pub(super) fn host_variable(&mut self, host: &Host) -> Flow<Value> {
+        let tokens: TokenStream = self
+            .render(&Value::Host(host.clone()), host.span)
+            .or_else(|stop| if host.is_tainted() { self.host_tokens(host) } else { Err(stop) })?;
+        Ok(Value::Host(self.new_host(RootKind::Variable, tokens, host)))
+    }
+
+    /// A passive `value` as a Rust variable.
+    pub(super) fn as_host(&mut self, value: &Value, span: Span) -> Flow<Value> {
+        let (tokens, dependence) = (self.render(value, span)?, self.dependence(value));
+        let host: Value = self.deferred(tokens, dependence, span);
+        self.flush();
+        Ok(host)
+    }
+
+    /// `host = value`, or `host op= value`.
+    pub(super) fn host_assign(&mut self, host: &Host, op: Option<BinOp>, value: &Value, span: Span) -> Flow<()> {
+        if self.is_active(value) {
+            let model: Value = self.operand(value.clone());
+            return Err(self.learn_shape(host, 0, &model, span));
+        }
+        if host.hides_traced_fields() {
+            return Err(Stop::error(span, "a field of this holds differentiated values; assign its fields one by one"));
+        }
+        self.touch(host);
+        let value: TokenStream = self.render(value, span)?;
+        let (place, operator) =
+            (self.host_tokens(host)?, operator(&format!("{}=", op.map_or("", BinOp::symbol)), span));
+        self.statement(quote!(#place #operator #value;));
+        Ok(())
+    }
+
+    /// `op` on passive operands, or the negation of one.
+    pub(super) fn host_operation(&mut self, op: BinOp, operands: Vec<Value>, span: Span) -> Flow<Value> {
+        let dependence: Dependence = self.dependence(&Value::tuple(operands.clone()));
+        let mut size: usize = 1;
+        for operand in &operands {
+            size += match operand {
+                Value::Host(host) => match host.form() {
+                    Form::Arithmetic { size, .. } => size,
+                    Form::Place(place) if self.is_stable(&place) => 0,
+                    _ => LONGEST_WAIT,
+                },
+                Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => LONGEST_WAIT,
+                _ if operand.is_scalar() => 0,
+                _ => LONGEST_WAIT,
+            };
+        }
+        if size <= LONGEST_WAIT && op.method().is_some() && dependence != Dependence::Active {
+            let form: Form = Form::Arithmetic { op, operands, size, depth: self.frames.len() };
+            return Ok(Value::Host(Rc::new(HostData::new(form, dependence, span))));
+        }
+        let tokens: TokenStream = self.operation_tokens(op, &operands, span)?;
+        Ok(self.deferred(tokens, dependence, span))
+    }
+
+    pub(super) fn operation_tokens(&mut self, op: BinOp, operands: &[Value], span: Span) -> Flow<TokenStream> {
+        let tokens: Vec<TokenStream> =
+            operands.iter().map(|operand| self.render_operand(operand, span)).collect::<Flow<_>>()?;
+        let operator: TokenStream = operator(op.symbol(), span);
+        Ok(match &tokens[..] {
+            [left, right] => quote!((#left #operator #right)),
+            _ => quote!((- #(#tokens)*)),
+        })
+    }
+
+    /// `callee(args)`, where nothing is differentiated. `callee` may end in a method's name.
+    pub(super) fn host_call(
+        &mut self,
+        callee: TokenStream,
+        receiver: &Value,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<HostData> {
+        let dependence: Dependence =
+            args.iter().chain([receiver]).map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive);
+        let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
+        let tokens: TokenStream = quote_spanned!(span=> #callee(#(#args),*));
+        Ok(HostData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
+    }
+
+    /// Whether the place `host` matches `pattern`. Nothing is moved out of it.
+    pub(super) fn host_matches(&mut self, subject: &TokenStream, pattern: &TokenStream, like: &Host) -> Flow<NodeId> {
+        let flag: Ident = self.fresh_name();
+        let test: TokenStream = quote!({
+            let mut #flag = false;
+            match #subject { #pattern if { #flag = true; false } => ::core::unreachable!(), _ => {} }
+            #flag
+        });
+        let test: Value = self.deferred(test, like.dependence.min(Dependence::Discrete), like.span);
+        self.bool(&test, like.span)
+    }
+}
+
+impl Origin {
+    pub fn indexed(self) -> Self {
+        match self {
+            Origin::Place { local, fields, indices, whole } => {
+                Origin::Place { local, fields, indices: indices + 1, whole }
+            }
+            _ => Origin::Unknown,
+        }
+    }
+}
+
+fn parenthesised(tokens: &TokenStream, span: Span) -> TokenStream {
+    quote_spanned!(span=> (#tokens))
+}
+
+fn operator(symbol: &str, span: Span) -> TokenStream {
+    let punct = |(at, symbol_char): (usize, char)| {
+        let spacing = if at + 1 < symbol.len() { proc_macro2::Spacing::Joint } else { proc_macro2::Spacing::Alone };
+        let mut punct: proc_macro2::Punct = proc_macro2::Punct::new(symbol_char, spacing);
+        punct.set_span(span);
+        proc_macro2::TokenTree::from(punct)
+    };
+    symbol.char_indices().map(punct).collect()
+}

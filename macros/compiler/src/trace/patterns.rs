@@ -1,0 +1,430 @@
+//! Patterns: whether a place matches one, and the bindings that it makes.
+
+use super::conform::array_type;
+use super::host::{Form, Host, HostData, Origin, Root, RootKind};
+use super::value::{Kind, Place, Slot, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntOp, NodeId, Op};
+use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, Field, LocalId, Pat, PatKind, Path, Resolved, Type, TypeKind};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+/// `None` moves a value into a binding. `Some` borrows it, mutably or not.
+type Mode = Option<bool>;
+
+impl Tracer<'_> {
+    /// The place that a `match` looks at, which it may then name many times.
+    pub(super) fn subject(&mut self, expr: &Expr) -> Flow<Place> {
+        let place: Place = self.place(expr)?;
+        self.flush();
+        match &place {
+            Place::Value(Value::Host(host)) => Ok(Place::Value(Value::Host(self.pinned(host)?))),
+            _ => Ok(place),
+        }
+    }
+
+    pub(super) fn arms(&mut self, subject: &Place, arms: &[Arm], span: Span) -> Flow<Value> {
+        let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
+        let is_last: bool = rest.is_empty() && arm.guard.is_none();
+        let mut matches: NodeId = if is_last { self.graph.bool(true) } else { self.test(&arm.pattern, subject)? };
+        if let Some(guard) = &arm.guard {
+            matches = self.short_circuit(matches, false, span, &mut |this| {
+                this.bind(&arm.pattern, subject.clone())?;
+                this.condition(guard)
+            })?;
+        }
+        self.branch(matches, span, &mut |this, taken| {
+            if !taken {
+                return this.arms(subject, rest, span);
+            }
+            this.bind(&arm.pattern, subject.clone())?;
+            this.eval(&arm.body)
+        })
+    }
+
+    /// Goes through the references that a pattern which is no reference looks through.
+    fn peel(&mut self, mut place: Place, mut mode: Mode) -> (Place, Value, Mode) {
+        loop {
+            match self.peek(&place) {
+                Value::Ref { place: target, mutable } => {
+                    (place, mode) = (Place::clone(&target), Some(mode.unwrap_or(true) && mutable))
+                }
+                value => return (place, value, mode),
+            }
+        }
+    }
+
+    pub(super) fn test(&mut self, pattern: &Pat, place: &Place) -> Flow<NodeId> {
+        let span: Span = pattern.span;
+        match &pattern.kind {
+            PatKind::Wild | PatKind::Bind { inner: None, .. } => return Ok(self.graph.bool(true)),
+            PatKind::Bind { inner: Some(inner), .. } | PatKind::Typed(inner, _) => return self.test(inner, place),
+            PatKind::Deref(inner) => {
+                let target: Place = self.deref(place.clone());
+                return self.test(inner, &target);
+            }
+            PatKind::Or(cases) => {
+                let none: NodeId = self.graph.bool(false);
+                return cases.iter().try_fold(none, |any, case| {
+                    self.short_circuit(any, true, span, &mut |this| this.test(case, place))
+                });
+            }
+            _ => {}
+        }
+        let (place, value, _) = self.peel(place.clone(), None);
+        match (&pattern.kind, &value) {
+            (PatKind::Equal(constant), _) if value.is_scalar() => {
+                let constant: Value = self.eval(constant)?;
+                self.holds(BinOp::Eq, &value, &constant, span)
+            }
+            (PatKind::Range { start, end, inclusive }, _) if value.is_scalar() => {
+                let mut within: NodeId = self.graph.bool(true);
+                for (bound, op) in [(start, BinOp::Ge), (end, if *inclusive { BinOp::Le } else { BinOp::Lt })] {
+                    let Some(bound) = bound else { continue };
+                    let bound: Value = self.eval(bound)?;
+                    let holds: NodeId = self.holds(op, &value, &bound, span)?;
+                    within = self.graph.and(within, holds);
+                }
+                Ok(within)
+            }
+            (
+                PatKind::Tuple { .. } | PatKind::Slice { .. } | PatKind::Record { .. },
+                Value::Compound(..) | Value::Memory(_),
+            ) => {
+                let mut all: NodeId = self.outline_matches(pattern, &value)?;
+                for index in 0..subpatterns(pattern).len() {
+                    let inner: &Pat = subpatterns(pattern)[index];
+                    if !matches!(inner.kind, PatKind::Wild | PatKind::Bind { inner: None, .. }) {
+                        all = self.short_circuit(all, false, span, &mut |this| {
+                            let part: Place = this.subplace(pattern, index, &place)?;
+                            this.test(inner, &part)
+                        })?;
+                    }
+                }
+                Ok(all)
+            }
+            _ => {
+                let host: Host = self.as_subject(&value, span)?;
+                let subject: TokenStream = self.host_tokens(&host)?;
+                self.host_matches(&subject, &pattern.tokens, &host)
+            }
+        }
+    }
+
+    fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Host> {
+        match value {
+            Value::Host(host) => self.pinned(host),
+            _ if self.is_active(value) => {
+                Err(Stop::error(span, "a model cannot match a differentiated value against this pattern; use `if`"))
+            }
+            _ => self.as_host(value, span).and_then(|host| self.as_subject(&host, span)),
+        }
+    }
+
+    /// Whether the variant or the length fits.
+    fn outline_matches(&mut self, pattern: &Pat, value: &Value) -> Flow<NodeId> {
+        Ok(match (&pattern.kind, value) {
+            (PatKind::Slice { items, rest }, _) => {
+                let (len, needed) =
+                    (self.value_len(value), self.graph.int(items.len() as i64 - i64::from(rest.is_some())));
+                self.graph.compare(if rest.is_some() { Op::LessEqual } else { Op::Equal }, needed, len)
+            }
+            (PatKind::Record { path, .. }, Value::Compound(Kind::Record(adt), parts)) if adt.has_tag() => {
+                let (variant, tag) =
+                    (variant_index(path, value, pattern.span)?, self.int(&parts[0], None, pattern.span)?);
+                self.is_variant(tag, variant)
+            }
+            _ => self.graph.bool(true),
+        })
+    }
+
+    /// The place that subpattern `index` applies to.
+    fn subplace(&mut self, pattern: &Pat, index: usize, whole: &Place) -> Flow<Place> {
+        let (span, value): (Span, Value) = (pattern.span, self.peek(whole));
+        let position: Option<usize> = match (&pattern.kind, &value) {
+            (PatKind::Tuple { items, rest }, Value::Compound(Kind::Tuple, parts)) => {
+                if rest.is_some_and(|rest| index >= rest) {
+                    (parts.len() + index).checked_sub(items.len())
+                } else {
+                    Some(index)
+                }
+            }
+            (PatKind::Record { path, fields }, Value::Compound(Kind::Record(adt), _)) => {
+                adt.part(variant_index(path, &value, span)?, &fields[index].0)
+            }
+            (PatKind::Slice { items, rest }, _) if value.is_sequence() => {
+                let (len, front): (NodeId, NodeId) = (self.value_len(&value), self.graph.int(index as i64));
+                let others: NodeId = self.graph.int(items.len() as i64 - 1);
+                let spare: NodeId = self.graph.integer(IntOp::Sub, len, others);
+                let back: NodeId = self.graph.offset(spare, index as i64 - 1);
+                return match *rest {
+                    Some(rest) if rest == index => self.window(whole.clone(), front, spare, span),
+                    Some(rest) if rest < index => self.item(whole.clone(), back, span),
+                    _ => self.item(whole.clone(), front, span),
+                };
+            }
+            _ => None,
+        };
+        match position {
+            Some(position) => Ok(self.part(whole.clone(), position)),
+            None => Err(self.misshapen(whole, span, "a model cannot take this value apart with this pattern")),
+        }
+    }
+
+    /// Binds the locals of `pattern`, which `place` is known to match.
+    pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Flow<()> {
+        self.bind_as(pattern, place, None)
+    }
+
+    fn bind_as(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        match &pattern.kind {
+            PatKind::Bind { local, by_ref, inner } => {
+                if let Some(inner) = inner {
+                    self.bind_as(inner, place.clone(), mode)?;
+                }
+                let value: Value = match by_ref.or(mode.filter(|_| !self.items.locals[*local].mutable)) {
+                    Some(mutable) => self.borrow(place, mutable),
+                    None => self.load(&place, span)?,
+                };
+                self.bind_local(*local, value, span)
+            }
+            PatKind::Typed(inner, ty) => {
+                if let (TypeKind::Vec(element), [local]) = (&*ty.kind, &inner.locals[..])
+                    && matches!(*element.kind, TypeKind::Float(float) if self.is_own(float))
+                    && !self.facts.hosts.contains(local)
+                {
+                    self.facts.numeric.insert(*local);
+                }
+                let value: Value = self.load(&place, span)?;
+                let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
+                let value: Value = if is_left { value } else { self.conform(value, ty, span)? };
+                self.bind_as(inner, Place::Value(value), None)
+            }
+            _ if pattern.locals.is_empty() => {
+                if let Place::Value(value) = &place {
+                    self.discard(value)?;
+                }
+                Ok(())
+            }
+            PatKind::Deref(inner) => {
+                let target: Place = self.deref(place);
+                self.bind_as(inner, target, None)
+            }
+            _ => self.destructure(pattern, place, mode),
+        }
+    }
+
+    fn destructure(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        let (place, value, mode) = self.peel(place, mode);
+        match (&pattern.kind, &value) {
+            (_, Value::Host(host)) => self.bind_host(pattern, host, mode),
+            (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {
+                let element: Type = Type::new(TypeKind::Inferred, TokenStream::new());
+                Err(self.measure(sites, Some(array_type(element, items.len(), span)), span))
+            }
+            (PatKind::Or(cases), _) => {
+                let values: Value = self.bind_any(cases, &place, mode, span)?;
+                for (index, &local) in pattern.locals.iter().enumerate() {
+                    let part: Place = self.part(Place::Value(values.clone()), index);
+                    let value: Value = self.peek(&part);
+                    self.bind_local(local, value, span)?;
+                }
+                Ok(())
+            }
+            _ => {
+                drop(value);
+                for (index, inner) in
+                    subpatterns(pattern).into_iter().enumerate().filter(|(_, inner)| !inner.locals.is_empty())
+                {
+                    let part: Place = self.subplace(pattern, index, &place)?;
+                    self.bind_as(inner, part, mode)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The values that the first matching case binds, as a tuple.
+    fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
+        let mut locals: Vec<LocalId> = cases[0].locals.clone();
+        locals.sort_unstable();
+        let matches: NodeId = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
+        self.branch(matches, span, &mut |this, taken| {
+            if !taken {
+                return this.bind_any(&cases[1..], place, mode, span);
+            }
+            this.bind_as(&cases[0], place.clone(), mode)?;
+            let value = |&local: &LocalId| this.slot_of(local, span).map(|slot| this.slots[slot].value.clone());
+            locals.iter().map(value).collect::<Flow<_>>().map(Value::tuple)
+        })
+    }
+
+    /// Lets rustc take passive data apart.
+    fn bind_host(&mut self, pattern: &Pat, host: &Host, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, host.hides_traced_fields()) {
+            let mode: Mode = mode.or(host
+                .ty
+                .as_ref()
+                .and_then(|ty| if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }));
+            for (name, inner) in fields {
+                let field: Field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
+                let part: Place = self.host_field(host, &field, span)?;
+                self.bind_as(inner, part, mode)?;
+            }
+            return Ok(());
+        }
+        let value: Value = Value::Host(host.clone());
+        let value: Value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
+        let subject: TokenStream =
+            if host.is_tainted() { self.sinking(|this| this.render(&value, span)) } else { self.render(&value, span) }?;
+        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
+        let (written, idents) = (&pattern.tokens, pattern.locals.iter().map(|&local| &self.items.locals[local].ident));
+        self.statement(
+            quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ => ::core::unreachable!() };),
+        );
+        for (&local, name) in pattern.locals.iter().zip(names) {
+            let form: Form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
+            let part: HostData = HostData {
+                origin: origin_of(local, pattern, &host.origin),
+                ..HostData::new(form, host.dependence, span)
+            };
+            self.bind_local(local, Value::Host(Rc::new(part)), span)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn bind_local(&mut self, local: LocalId, mut value: Value, span: Span) -> Flow<()> {
+        let mutable: bool = self.items.locals[local].mutable;
+        if !value.is_scalar() || !self.facts.hosts.is_empty() {
+            if self.facts.hosts.contains(&local) && !matches!(value, Value::Host(_)) {
+                value = self.as_host(&value, span)?;
+            }
+            value = match &value {
+                Value::Host(host) => self.adopt(local, host)?,
+                _ if mutable => self.writable(value, span)?,
+                _ => value,
+            };
+            if let Value::Memory(view) = &value {
+                view.at.storage.owner.set(view.at.storage.owner.get().or(Some(local)));
+            }
+        }
+        self.flush();
+        self.declare(local, value, mutable);
+        Ok(())
+    }
+
+    /// `host` as the value of `local`, with the parts traced that are known to be given differentiated values.
+    fn adopt(&mut self, local: LocalId, host: &Host) -> Flow<Value> {
+        self.passive.owners += usize::from(matches!(host.form(), Form::Deferred { .. }));
+        let mut bound: Host = host.clone();
+        if !self.items.locals[local].mutable {
+            // A copy of a field must not depend on the whole staying where it is.
+            let is_part: bool =
+                host.place().is_some_and(|place| place.root.kind != RootKind::Frozen && !place.path.is_empty());
+            if is_part && !host.hides_traced_fields() {
+                let tokens: TokenStream = self.host_tokens(host)?;
+                bound = self.new_host(RootKind::Fixed, tokens, host);
+            } else if host.option_name().is_some() {
+                bound = self.pinned(host)?;
+            }
+            self.flush();
+            bound.place().into_iter().for_each(|place| place.root.local.set(place.root.local.get().or(Some(local))));
+            return Ok(Value::Host(bound));
+        }
+        let shapes: Vec<(Vec<Field>, Type)> = self
+            .facts
+            .shapes
+            .iter()
+            .filter(|shape| shape.0 == local)
+            .map(|shape| (shape.1.clone(), shape.2.clone()))
+            .collect();
+        if let [(fields, ty)] = &shapes[..]
+            && fields.is_empty()
+            && matches!(*ty.kind, TypeKind::Float(_))
+        {
+            return self.import(host, ty);
+        }
+        let Value::Host(variable) = self.host_variable(host)? else { return Ok(Value::Uninit) };
+        let origin: Origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: host.ty.clone() };
+        bound = Rc::new(HostData {
+            ty: host.ty.clone(),
+            origin,
+            ..HostData::new(variable.form(), host.dependence, host.span)
+        });
+        let Some(place) = bound.place() else { return Ok(Value::Host(bound)) };
+        place.root.local.set(Some(local));
+        for (fields, ty) in shapes {
+            let (tokens, span): (&TokenStream, Span) = (&place.tokens, self.items.locals[local].ident.span());
+            let check: TokenStream = quote::quote_spanned!(span=> (&#tokens));
+            self.emit(crate::graph::Stmt::host(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
+            let part: Host = self.host_path(&bound, &fields)?;
+            let copy: Value = self.import(&part, &ty)?;
+            if fields.is_empty() {
+                return Ok(copy);
+            }
+            let slot: Slot = self.new_slot(copy, true);
+            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
+        }
+        Ok(Value::Host(bound))
+    }
+
+    /// The passive place that `fields` lead to.
+    pub(super) fn host_path(&mut self, host: &Host, fields: &[Field]) -> Flow<Host> {
+        fields.iter().try_fold(host.clone(), |whole, field| match self.host_field(&whole, field, host.span)? {
+            Place::Value(Value::Host(part)) => Ok(part),
+            _ => Err(Stop::error(host.span, "two differentiated fields of this overlap; name only the outer one")),
+        })
+    }
+}
+
+fn subpatterns(pattern: &Pat) -> Vec<&Pat> {
+    match &pattern.kind {
+        PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => items.iter().collect(),
+        PatKind::Record { fields, .. } => fields.iter().map(|field| &field.1).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn variant_index(path: &Path, value: &Value, span: Span) -> Flow<usize> {
+    let Value::Compound(Kind::Record(adt), _) = value else { return Ok(0) };
+    match path.resolved {
+        Resolved::Variant(_, index) => Ok(index),
+        _ if !adt.has_tag()
+            && (adt.is_declared
+                || adt.variants[0].name == path.names[path.names.len() - 1]
+                || path.names[0] == "Self") =>
+        {
+            Ok(0)
+        }
+        _ => {
+            let found: Option<usize> = adt.variants.iter().position(|variant| Some(&variant.name) == path.names.last());
+            found.ok_or_else(|| {
+                Stop::error(
+                    span,
+                    "a model cannot tell which variant this is; declare the enum in the same `#[model] mod`",
+                )
+            })
+        }
+    }
+}
+
+fn origin_of(local: LocalId, pattern: &Pat, whole: &Origin) -> Origin {
+    match (&pattern.kind, whole) {
+        (PatKind::Bind { .. }, _) => whole.clone(),
+        (PatKind::Tuple { items, rest: None }, Origin::Pair(origins)) => {
+            let mut parts = items.iter().zip(origins.iter());
+            parts
+                .find(|(item, _)| item.locals.contains(&local))
+                .map_or(Origin::Unknown, |(item, origin)| origin_of(local, item, origin))
+        }
+        _ => Origin::Unknown,
+    }
+}
+
+pub fn is_local(expr: &Expr) -> Option<LocalId> {
+    if let ExprKind::Local(local) = expr.kind { Some(local) } else { None }
+}

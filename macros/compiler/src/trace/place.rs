@@ -1,0 +1,436 @@
+//! Places: projections, reads and writes.
+
+use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::value::{Kind, Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
+use crate::syntax::tree::{Expr, ExprKind, Field, ListKind};
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// A run-time index into a list up to this long chooses among its items.
+const FEW_ITEMS: usize = 4;
+/// Arrays up to this long are taken apart in a model without, and with, run-time loops.
+pub const LONGEST_LISTS: [i64; 2] = [16_384, 16];
+
+impl Tracer<'_> {
+    pub(super) fn place(&mut self, expr: &Expr) -> Flow<Place> {
+        match &expr.kind {
+            ExprKind::Local(local) => Ok(Place::Var(Var::whole(self.slot_of(*local, expr.span)?))),
+            ExprKind::Field(base, field) => {
+                let base: Place = self.place(base)?;
+                self.field(base, field, expr.span)
+            }
+            ExprKind::Index(base, index) => {
+                let base: Place = self.place(base)?;
+                let index: Value = self.eval(index)?;
+                self.index(base, &index, expr.span)
+            }
+            ExprKind::Deref(base) => {
+                let base: Place = self.place(base)?;
+                Ok(self.deref(base))
+            }
+            _ => self.eval(expr).map(Place::Value),
+        }
+    }
+
+    /// `*place`
+    pub(super) fn deref(&mut self, place: Place) -> Place {
+        match self.peek(&place) {
+            Value::Ref { place, .. } => Place::clone(&place),
+            Value::Host(host) => Place::Value(self.host_deref(&host)),
+            _ => place,
+        }
+    }
+
+    /// The place behind any references, and what it holds.
+    pub(super) fn behind_references(&mut self, mut place: Place) -> (Place, Value) {
+        loop {
+            place = self.settle(place);
+            match self.peek(&place) {
+                Value::Ref { place: target, .. } => place = Place::clone(&target),
+                value => return (place, value),
+            }
+        }
+    }
+
+    /// What a reference refers to, or the value itself if it is none.
+    pub(super) fn referent(&mut self, value: &Value) -> Flow<Value> {
+        let Value::Ref { place, .. } = value else { return Ok(value.clone()) };
+        Ok(self.peek(place))
+    }
+
+    /// The value behind any references, as an operator reads it.
+    pub(super) fn operand(&mut self, value: Value) -> Value {
+        if !matches!(value, Value::Ref { .. }) {
+            return value;
+        }
+        match self.behind_references(Place::Value(value.clone())).1 {
+            Value::Host(host) => self.typed_scalar(&host).unwrap_or(value),
+            target => target,
+        }
+    }
+
+    /// `place` as it is now: a list may have moved into memory since a reference into it was taken.
+    pub(super) fn settle(&mut self, place: Place) -> Place {
+        match &place {
+            Place::Var(var) if self.try_value(var).is_none() => {
+                let mut settled: Place = Place::Var(Var::whole(var.slot));
+                for &index in &var.path {
+                    settled = self.part(settled, index);
+                }
+                settled
+            }
+            Place::Window { list, start, len } if !matches!(self.try_value(list), Some(Value::Compound(..))) => {
+                let (start, len) = (self.graph.int(*start as i64), self.graph.int(*len as i64));
+                let Value::Memory(view) = self.peek(&Place::Var(list.clone())) else { return place };
+                self.subview(&view, start, len)
+            }
+            _ => place,
+        }
+    }
+
+    /// What `place` holds, without the copy that reading it by value would make.
+    pub(super) fn peek(&mut self, place: &Place) -> Value {
+        match place {
+            Place::Value(value) => value.clone(),
+            Place::Element(at, shape) => self.load_element(at, shape),
+            Place::Var(var) if let Some(value) = self.try_value(var) => value.clone(),
+            Place::Window { list, start, len } if let Some(Value::Compound(_, items)) = self.try_value(list) => {
+                Value::list(ListKind::Slice, items.get(*start..start + len).unwrap_or_default().to_vec())
+            }
+            _ => match self.settle(place.clone()) {
+                Place::Var(_) | Place::Window { .. } => Value::Uninit,
+                settled => self.peek(&settled),
+            },
+        }
+    }
+
+    /// Reads `place` by value.
+    pub(super) fn load(&mut self, place: &Place, span: Span) -> Flow<Value> {
+        match self.peek(place) {
+            Value::Host(host) => self.load_host(&host),
+            value @ (Value::Memory(_) | Value::Compound(..)) => self.copied(value, false, span),
+            value => Ok(value),
+        }
+    }
+
+    /// `value`, sharing no memory that could change: its arrays are copied, and also its `Vec`s if it is a `clone`.
+    pub(super) fn copied(&mut self, value: Value, is_clone: bool, span: Span) -> Flow<Value> {
+        match &value {
+            Value::Memory(view) if view.kind == ListKind::Vec && !is_clone => Ok(value),
+            Value::Memory(view) if view.at.is_read_only(&self.graph) && !self.is_short(view.len, true) => Ok(value),
+            Value::Memory(view) => self.own_copy(view, view.kind, span),
+            Value::Compound(kind, parts) if holds_memory(&value) => {
+                let parts: Flow<Vec<Value>> =
+                    parts.iter().map(|part| self.copied(part.clone(), is_clone, span)).collect();
+                Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
+            }
+            _ => Ok(value),
+        }
+    }
+
+    /// Whether a list of this length is taken apart: in any model if `always`, or else in this one.
+    pub(super) fn is_short(&self, len: NodeId, always: bool) -> bool {
+        let longest: i64 = LONGEST_LISTS[usize::from(always || self.facts.has_real_loops)];
+        self.graph.as_int(len).is_some_and(|len| (0..=longest).contains(&len))
+    }
+
+    /// A copy of `view` that can be changed.
+    pub(super) fn own_copy(&mut self, view: &Rc<View>, kind: ListKind, span: Span) -> Flow<Value> {
+        let Some(len) = self.graph.as_int(view.len).filter(|_| self.is_short(view.len, false)) else {
+            return self.in_new_memory(&Value::Memory(view.clone()), kind, span);
+        };
+        let mut items: Vec<Value> = Vec::with_capacity(len as usize);
+        for index in 0..len {
+            let index: NodeId = self.graph.int(index);
+            let place: Place = self.element_at(view, index);
+            let item: Value = self.peek(&place);
+            let item: Value = self.copied(item, true, span)?;
+            items.push(self.writable(item, span)?);
+        }
+        Ok(Value::list(kind, items))
+    }
+
+    /// `value`, ready to live in a variable that may change.
+    pub(super) fn writable(&mut self, value: Value, span: Span) -> Flow<Value> {
+        match &value {
+            Value::Memory(view) if view.at.is_read_only(&self.graph) => self.own_copy(view, view.kind, span),
+            Value::Host(host) => self.host_variable(host),
+            Value::Compound(kind, parts) if holds_memory(&value) || value.has_host() => {
+                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.writable(part.clone(), span)).collect();
+                Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
+            }
+            _ => Ok(value),
+        }
+    }
+
+    pub(super) fn store(&mut self, place: &Place, value: Value, span: Span) -> Flow<()> {
+        match self.settle(place.clone()) {
+            Place::Element(at, shape) => self.store_element(&at, &shape, &value, span),
+            Place::Value(Value::Host(host)) => self.host_assign(&host, None, &value, span),
+            Place::Value(Value::Memory(view)) => self.copy_elements(&view.at, &view.element, &value, span),
+            Place::Var(var) => {
+                self.escapes += usize::from(value.has_host());
+                let value: Value = match self.value(&var) {
+                    old if old.is_sequence()
+                        && let Value::Unmeasured(sites) = &value =>
+                    {
+                        return Err(self.measure_like(sites, &old, span));
+                    }
+                    Value::Host(host) if var.path.is_empty() && host.is_variable() => {
+                        return self.host_assign(&host, None, &value, span);
+                    }
+                    // The caller's own array cannot be swapped for another.
+                    Value::Memory(view) if view.kind == ListKind::Array && !view.at.can_grow(&self.graph) => {
+                        return self.store_element(
+                            &view.at,
+                            &Shape::Array(view.element.clone(), view.len),
+                            &value,
+                            span,
+                        );
+                    }
+                    old if old.is_scalar() && !matches!(old, Value::Neutral(_)) && matches!(value, Value::Host(_)) => {
+                        self.scalar_like(&old, &value, span)?
+                    }
+                    _ => self.writable(value, span)?,
+                };
+                self.write(&var, value);
+                Ok(())
+            }
+            Place::Value(_) | Place::Window { .. } => {
+                Err(Stop::error(span, "a model cannot assign to this; use a variable"))
+            }
+        }
+    }
+
+    /// `&place` or `&mut place`
+    pub(super) fn borrow(&mut self, place: Place, mutable: bool) -> Value {
+        match &place {
+            Place::Value(Value::Host(host)) if host.is_temporary() => self.host_borrow(host, mutable),
+            Place::Value(Value::Host(_) | Value::Memory(_)) => Value::reference(place, mutable),
+            Place::Value(value) if mutable => Value::reference(Place::Var(self.new_var(value.clone())), true),
+            _ => Value::reference(place, mutable),
+        }
+    }
+
+    /// The part at a known position of a tuple, a record or a list.
+    pub(super) fn part(&mut self, whole: Place, index: usize) -> Place {
+        match whole {
+            Place::Window { list, start, .. } => Place::Var(list.part(start + index)),
+            Place::Element(ref at, ref shape) if let Shape::Parts(_, parts) = &**shape => {
+                Place::Element(at.part(&mut self.graph, parts, index), parts[index].clone())
+            }
+            _ => match (self.peek(&whole), whole) {
+                (Value::Memory(view), _) => {
+                    let index: NodeId = self.graph.int(index as i64);
+                    self.element_at(&view, index)
+                }
+                (Value::Compound(..), Place::Var(var)) => Place::Var(var.part(index)),
+                (Value::Compound(_, parts), _) => Place::Value(parts.get(index).cloned().unwrap_or(Value::Uninit)),
+                _ => Place::Value(Value::Uninit),
+            },
+        }
+    }
+
+    pub(super) fn field(&mut self, base: Place, field: &Field, span: Span) -> Flow<Place> {
+        let (base, value): (Place, Value) = self.behind_references(base);
+        let index: Option<usize> = match &value {
+            Value::Host(host) => return self.host_field(host, field, span),
+            Value::Compound(Kind::Tuple, parts) => field.name.parse().ok().filter(|&index| index < parts.len()),
+            Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => adt.part(0, &field.name),
+            Value::Compound(Kind::Range { .. }, _) => ["start", "end"].iter().position(|end| **end == *field.name),
+            _ => None,
+        };
+        match index {
+            Some(index) => Ok(self.part(base, index)),
+            None => Err(self.misshapen(
+                &base,
+                span,
+                &format!("a model cannot tell what the field `{}` of this is", field.name),
+            )),
+        }
+    }
+
+    pub(super) fn index(&mut self, base: Place, index: &Value, span: Span) -> Flow<Place> {
+        let (base, value): (Place, Value) = self.behind_references(base);
+        if let Value::Host(host) = &value {
+            return self.host_index(host, index, span).map(Place::Value);
+        }
+        if !value.is_sequence() {
+            return Err(self.misshapen(&base, span, "a model can index only arrays, slices and `Vec`s"));
+        }
+        let len: NodeId = self.value_len(&value);
+        drop(value);
+        if let Value::Compound(Kind::Range { inclusive }, ends) = index {
+            let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
+            self.require_order(start, end, "slice index starts after it ends", span)?;
+            self.require_order(end, len, "range end index out of range for slice", span)?;
+            let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
+            return self.window(base, start, len, span);
+        }
+        let index: NodeId = self.int(index, Some(IntTy::Usize), span)?;
+        let in_range: NodeId = self.graph.compare(Op::LessUnsigned, index, len);
+        self.check(in_range, Failure::Index { index, len }, span)?;
+        self.item(base, index, span)
+    }
+
+    /// The first index of a range, and the one after its last.
+    pub(super) fn range_ends(
+        &mut self,
+        ends: &[Value],
+        inclusive: bool,
+        len: NodeId,
+        span: Span,
+    ) -> Flow<(NodeId, NodeId)> {
+        let mut end = |value: &Value, missing: NodeId| match value {
+            Value::Uninit => Ok(missing),
+            _ => self.int(value, Some(IntTy::Usize), span),
+        };
+        let (last, start) = (end(&ends[1], len)?, end(&ends[0], NodeId::NONE)?);
+        Ok((
+            if start == NodeId::NONE { self.graph.int(0) } else { start },
+            self.graph.offset(last, i64::from(inclusive)),
+        ))
+    }
+
+    /// The item at `index`, which is in range.
+    pub(super) fn item(&mut self, sequence: Place, index: NodeId, span: Span) -> Flow<Place> {
+        let sequence: Place = self.settle(sequence);
+        if let Some(index) = self.graph.as_int(index) {
+            return Ok(self.part(sequence, index as usize));
+        }
+        if let Value::Compound(_, items) = self.peek(&sequence)
+            && !self.may_change(&sequence)
+        {
+            if items.iter().all(|item| item.has_host()) && !items.iter().any(|item| self.is_active(item)) {
+                let list: Value = self.as_host(&Value::list(ListKind::Array, items.to_vec()), span)?;
+                return self.index(Place::Value(list), &Value::size(index), span);
+            }
+            let is_storable: bool = items.first().is_none_or(|first| self.shape_of(first).is_some());
+            if !is_storable || (items.len() <= FEW_ITEMS && self.as_table(&items).is_none()) {
+                return self.choose_item(&items, index, span).map(Place::Value);
+            }
+        }
+        let view: Rc<View> = self.in_memory(&sequence, span)?;
+        Ok(self.element_at(&view, index))
+    }
+
+    fn choose_item(&mut self, items: &[Value], index: NodeId, span: Span) -> Flow<Value> {
+        let mut chosen: Value = items.last().cloned().unwrap_or(Value::Uninit);
+        for (position, item) in items.iter().enumerate().rev().skip(1) {
+            let position: NodeId = self.graph.int(position as i64);
+            let is_here: NodeId = self.graph.compare(Op::Equal, index, position);
+            chosen = self.choose(is_here, item, &chosen, span)?;
+        }
+        Ok(chosen)
+    }
+
+    fn may_change(&self, place: &Place) -> bool {
+        matches!(place, Place::Var(var) | Place::Window { list: var, .. } if self.slots[var.slot].mutable)
+    }
+
+    /// The slice of `len` items from `start`, which is in range.
+    pub(super) fn window(&mut self, sequence: Place, start: NodeId, len: NodeId, span: Span) -> Flow<Place> {
+        let sequence: Place = self.settle(sequence);
+        if let (Some(from), Some(count)) = (self.graph.as_int(start), self.graph.as_int(len)) {
+            let (from, len): (usize, usize) = (from as usize, count as usize);
+            match (self.peek(&sequence), &sequence) {
+                (Value::Compound(..), Place::Var(list)) => {
+                    return Ok(Place::Window { list: list.clone(), start: from, len });
+                }
+                (_, Place::Window { list, start, .. }) => {
+                    return Ok(Place::Window { list: list.clone(), start: start + from, len });
+                }
+                (Value::Compound(_, items), _) => {
+                    return Ok(Place::Value(Value::list(
+                        ListKind::Slice,
+                        items.get(from..from + len).unwrap_or_default().to_vec(),
+                    )));
+                }
+                _ => {}
+            }
+        }
+        let view: Rc<View> = self.in_memory(&sequence, span)?;
+        Ok(self.subview(&view, start, len))
+    }
+
+    fn subview(&mut self, view: &View, start: NodeId, len: NodeId) -> Place {
+        let at: Address = view.at.after(&mut self.graph, &view.element, start);
+        Place::Value(Value::Memory(Rc::new(View {
+            at,
+            len,
+            element: view.element.clone(),
+            kind: ListKind::Slice,
+            source: None,
+        })))
+    }
+
+    /// The sequence at `place`, moved into memory for good if it was taken apart.
+    pub(super) fn in_memory(&mut self, place: &Place, span: Span) -> Flow<Rc<View>> {
+        let value: Value = match (self.peek(place), place) {
+            (Value::Memory(view), _) => return Ok(view),
+            (Value::Compound(_, items), _)
+                if !self.may_change(place)
+                    && let Some(view) = self.as_table(&items) =>
+            {
+                return Ok(view);
+            }
+            (_, Place::Window { list, .. }) => {
+                self.in_memory(&Place::Var(list.clone()), span)?;
+                match self.settle(place.clone()) {
+                    Place::Window { .. } => self.peek(place),
+                    settled => return self.in_memory(&settled, span),
+                }
+            }
+            (value, _) => value,
+        };
+        let Value::Compound(Kind::List(kind), _) = value else { return Err(Stop::error(span, UNSTORABLE)) };
+        let slot = if let Place::Var(var) = place { Some(var.slot) } else { None };
+        let local = slot.and_then(|slot| self.slots[slot].local);
+        self.takes_hosts_for_floats =
+            local.is_some_and(|local| self.facts.numeric.contains(&local)) || self.is_active(&value);
+        let moved: Flow<Value> = self.in_new_memory(&value, kind, span);
+        self.takes_hosts_for_floats = false;
+        let moved: Value =
+            moved.map_err(|stop| self.or_local_as_host(local.filter(|_| !self.is_active(&value)), stop))?;
+        let Value::Memory(view) = &moved else { return Err(Stop::error(span, UNSTORABLE)) };
+        view.at.storage.owner.set(local);
+        if let Place::Var(var) = place {
+            self.write(var, moved.clone());
+        }
+        Ok(view.clone())
+    }
+
+    /// A list of constants as read-only memory.
+    fn as_table(&mut self, items: &[Value]) -> Option<Rc<View>> {
+        let (mut floats, mut ints): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let mut pending: Vec<&Value> = items.iter().rev().collect();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Compound(Kind::List(ListKind::Vec), _) => return None,
+                Value::Compound(_, parts) => pending.extend(parts.iter().rev()),
+                Value::Int(node, _) => ints.push(*node),
+                Value::Number(_) | Value::Float(_) => floats.push(self.float(value, self.span).ok()?),
+                _ => return None,
+            }
+        }
+        if !floats.iter().chain(&ints).all(|&node| self.graph[node].is_constant()) {
+            return None;
+        }
+        let element: Rc<Shape> = self.shape_of(items.first()?)?;
+        let [floats, ints] = [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
+        let (at, len) = (self.storage_of(floats, ints), self.graph.int(items.len() as i64));
+        Some(Rc::new(View { at, len, element, kind: ListKind::Array, source: None }))
+    }
+}
+
+fn holds_memory(value: &Value) -> bool {
+    match value {
+        Value::Memory(_) => true,
+        // Items that are numbers are all numbers, so a long list is not searched.
+        Value::Compound(Kind::List(_), items) if items.first().is_some_and(Value::is_scalar) => false,
+        Value::Compound(_, parts) => parts.iter().any(holds_memory),
+        _ => false,
+    }
+}

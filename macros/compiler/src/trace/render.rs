@@ -1,0 +1,329 @@
+//! Traced values as Rust, for passive code to use.
+
+use super::memory::{Address, Shape, View};
+use super::value::{Callable, Kind, Place, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, code};
+use crate::syntax::tree::{Adt, BinOp, FloatTy, ListKind, Number};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+
+pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; \
+                          make that code a closure, a nested `fn` or part of the same `#[model] mod`";
+
+impl Tracer<'_> {
+    /// `value` as an argument of passive code, which may keep it or change what it refers to.
+    pub(super) fn render(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
+        if let Value::Host(host) = value {
+            self.touch(host);
+        }
+        self.render_operand(value, span)
+    }
+
+    /// `value` for passive code that only reads it.
+    pub(super) fn render_operand(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
+        if !self.is_sinking && self.is_active(value) {
+            return Err(Stop::error(span, UNSEEN));
+        }
+        Ok(match value {
+            Value::Uninit => return Err(Stop::error(span, "this may not have a value yet")),
+            Value::Neutral(op) => {
+                if *op == BinOp::Add {
+                    quote!((-0.0))
+                } else {
+                    quote!(1.0)
+                }
+            }
+            Value::Number(number) => self.render_number(*number),
+            Value::Int(node, ty) if let Some(known) = self.graph.as_int(*node) => render_int(known, *ty),
+            Value::Float(_) | Value::Int(..) | Value::Bool(_) => self.name(self.scalar_code(value)).into_token_stream(),
+            Value::Compound(kind, parts) => self.render_compound(kind, parts, span)?,
+            Value::Memory(view) => match &view.source {
+                Some(source) => source.clone(),
+                None => {
+                    let code: Vec<Piece> =
+                        self.sequence_code(&view.at, &view.element, code![view.len], view.kind, &Cursor::at(&view.at));
+                    self.name(code).into_token_stream()
+                }
+            },
+            Value::Ref { place, mutable } => {
+                let mutable: bool = *mutable && !self.is_sinking;
+                let (target, mutability) = (self.render_place(place, mutable, span)?, mutable.then(|| quote!(mut)));
+                quote!((&#mutability #target))
+            }
+            Value::Iter(iter) => {
+                let (first, rest) = iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;
+                let first: TokenStream = self.render(first, span)?;
+                let rest: Vec<TokenStream> = rest.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
+                match iter.made_by.as_ref() {
+                    Some(call) => call.spell(first, &rest),
+                    None => quote!(::core::iter::IntoIterator::into_iter(#first)),
+                }
+            }
+            Value::Callable(callable) => match &**callable {
+                Callable::Path(path) => path.tokens.clone(),
+                Callable::Closure { closure, captures } => self.render_closure(closure, captures, span)?,
+            },
+            Value::Unmeasured(sites) => {
+                let refusal: Stop = Stop::error(span, super::facts::UNMEASURED);
+                return Err(self.or_opaque(sites[0], refusal));
+            }
+            Value::Host(host) if host.hides_traced_fields() => return Err(Stop::error(span, UNSEEN)),
+            Value::Host(host) => self.host_tokens(host)?,
+        })
+    }
+
+    /// `place` as a place expression. Passive code can change only passive data and plain memory.
+    pub(super) fn render_place(&mut self, place: &Place, mutable: bool, span: Span) -> Flow<TokenStream> {
+        let value: Value = self.peek(place);
+        if !self.is_sinking && self.is_active(&value) {
+            return Err(Stop::error(span, UNSEEN));
+        }
+        match (&value, place) {
+            (Value::Host(_), _) if mutable => self.render(&value, span),
+            (Value::Host(_), _) => self.render_operand(&value, span),
+            (Value::Memory(view), _)
+                if view.source.is_none()
+                    && matches!(*view.element, Shape::Float)
+                    && self.lends_slice(view, mutable) =>
+            {
+                let (mutability, lend) = if mutable { ("mut ", "own_slice_mut") } else { ("", "own_slice") };
+                let (buffer, start) = (view.at.storage.floats, view.at.floats);
+                let slice: Vec<Piece> =
+                    code!["&", mutability, buffer, "[", start, " as usize..][..", view.len, " as usize]"];
+                let name: Ident = self.name(self.converted(lend, slice));
+                Ok(quote!((*#name)))
+            }
+            (_, Place::Var(var) | Place::Window { list: var, .. }) if mutable => {
+                let refusal: Stop = Stop::error(span, UNSEEN_CHANGE);
+                Err(self.or_as_host(var.slot, refusal))
+            }
+            (Value::Memory(view), _) if mutable => {
+                Err(self.or_local_as_host(view.at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
+            }
+            (_, Place::Element(at, _)) if mutable => {
+                Err(self.or_local_as_host(at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
+            }
+            (Value::Memory(view), _) if let Some(source) = &view.source => Ok(source.clone()),
+            _ => {
+                let tokens: TokenStream = self.render_operand(&value, span)?;
+                if value.has_host() || matches!(value, Value::Iter(_) | Value::Callable(_)) {
+                    return Ok(tokens);
+                }
+                let name: Ident = self.name(code![&tokens]);
+                let is_slice: bool = matches!(&value, Value::Compound(Kind::List(ListKind::Slice), _));
+                Ok(if is_slice { quote!(#name[..]) } else { quote!(#name) })
+            }
+        }
+    }
+
+    /// A slice serves for an array only where nothing better exists, and for a `Vec` only where it is not changed.
+    fn lends_slice(&self, view: &View, mutable: bool) -> bool {
+        match view.kind {
+            ListKind::Slice => true,
+            ListKind::Vec => !mutable,
+            ListKind::Array => mutable && !view.at.can_grow(&self.graph),
+        }
+    }
+
+    fn render_number(&self, number: Number) -> TokenStream {
+        let is_single: bool = number
+            .ty
+            .map_or(self.graph.precision == Precision::Single && number.double as f32 != number.single, |ty| {
+                ty == FloatTy::F32
+            });
+        let literal: Literal = match number.ty {
+            _ if is_single && number.single.is_finite() => Literal::f32_suffixed(number.single),
+            _ if is_single || !number.double.is_finite() => {
+                let (single, double): (u32, u64) = (number.single.to_bits(), number.double.to_bits());
+                return if is_single { quote!(f32::from_bits(#single)) } else { quote!(f64::from_bits(#double)) };
+            }
+            None => Literal::f64_unsuffixed(number.double),
+            Some(_) => Literal::f64_suffixed(number.double),
+        };
+        quote!((#literal))
+    }
+
+    fn scalar_code(&self, scalar: &Value) -> Vec<Piece> {
+        match *scalar {
+            Value::Float(node) => self.to_own(code![node]),
+            Value::Int(node, ty) => int_code(code![node], ty),
+            Value::Bool(node) => code![node],
+            _ => Vec::new(),
+        }
+    }
+
+    /// A float of the user's type as one of the graph's. They differ where the user's is a type parameter.
+    pub(super) fn to_native(&self, value: Vec<Piece>) -> Vec<Piece> {
+        self.converted("native", value)
+    }
+
+    pub(super) fn to_own(&self, value: Vec<Piece>) -> Vec<Piece> {
+        self.converted("own", value)
+    }
+
+    pub(super) fn converted(&self, function: &str, value: Vec<Piece>) -> Vec<Piece> {
+        match self.graph.precision {
+            Precision::Generic => code![format!("__rt::{function}::<"), &self.float, ">(", value, ")"],
+            _ => value,
+        }
+    }
+
+    fn render_compound(&mut self, kind: &Kind, parts: &[Value], span: Span) -> Flow<TokenStream> {
+        if let Kind::Record(adt) = kind {
+            return self.render_record(adt, parts, span);
+        }
+        let optional = |part: &Value| match (kind, part) {
+            (Kind::Range { .. }, Value::Uninit) => Ok(TokenStream::new()),
+            _ => self.render(part, span),
+        };
+        let parts: Vec<TokenStream> = parts.iter().map(optional).collect::<Flow<_>>()?;
+        Ok(match (kind, &parts[..]) {
+            (Kind::Range { inclusive: true }, [start, end]) => quote!((#start..=#end)),
+            (Kind::Range { .. }, [start, end]) => quote!((#start..#end)),
+            (Kind::List(ListKind::Vec), _) => quote!(::std::vec![#(#parts),*]),
+            (Kind::List(_), _) => quote!([#(#parts),*]),
+            _ => quote!((#(#parts,)*)),
+        })
+    }
+
+    fn render_record(&mut self, adt: &Adt, parts: &[Value], span: Span) -> Flow<TokenStream> {
+        let tag: Option<NodeId> =
+            if let (true, Some(Value::Int(tag, _))) = (adt.has_tag(), parts.first()) { Some(*tag) } else { None };
+        let known: Option<i64> = tag.map_or(Some(0), |tag| self.graph.as_int(tag));
+        let mut arms: Vec<(i64, TokenStream)> = Vec::new();
+        for (variant, index) in
+            adt.variants.iter().zip(0..).filter(|&(_, index)| known.is_none_or(|known| known == index))
+        {
+            let fields: &[Value] = &parts[adt.first_part(index as usize)..][..variant.fields.len()];
+            if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
+                let values: Vec<TokenStream> =
+                    fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
+                let (path, names) = (&variant.path, variant.fields.iter().map(|(field, _)| &field.tokens));
+                arms.push((index, quote!(#path { #(#names: #values),* })));
+            }
+        }
+        Ok(match (tag.filter(|_| known.is_none()), &arms[..]) {
+            (None, [(_, only)]) => quote!((#only)),
+            (None, _) => return Err(Stop::error(span, "this may not have a value yet")),
+            (Some(tag), _) => {
+                let (tag, arms) = (self.name(code![tag]), arms.iter().map(|(index, value)| quote!(#index => #value)));
+                quote!((match #tag { #(#arms,)* _ => ::core::unreachable!() }))
+            }
+        })
+    }
+
+    /// Code that builds a sequence of `len` elements from `cursor` on.
+    fn sequence_code(
+        &mut self,
+        at: &Address,
+        element: &Shape,
+        len: Vec<Piece>,
+        kind: ListKind,
+        cursor: &Cursor,
+    ) -> Vec<Piece> {
+        let index: String = self.fresh_name().to_string();
+        let [floats, ints] = element.size(&mut self.graph).map(|size| code![format!(" + {index} as i64 * "), size]);
+        let inner: Cursor =
+            Cursor { floats: code![cursor.floats.clone(), floats], ints: code![cursor.ints.clone(), ints] };
+        let make: Vec<Piece> = code![format!("|{index}: usize| "), self.element_code(at, element, &inner)];
+        match (kind, &len[..]) {
+            (ListKind::Array, [Piece::Use(node)]) if let Some(len) = self.graph.as_int(*node) => {
+                code![format!("::core::array::from_fn::<_, {len}, _>("), make, ")"]
+            }
+            (ListKind::Array, _) => code!["::core::array::from_fn(", make, ")"],
+            _ => code!["(0..", len, " as usize).map(", make, ").collect::<::std::vec::Vec<_>>()"],
+        }
+    }
+
+    fn element_code(&mut self, at: &Address, shape: &Shape, cursor: &Cursor) -> Vec<Piece> {
+        let int = |offset: usize| {
+            code!["(__rt::get(&", at.storage.ints, "[..], ", cursor.ints.clone(), format!(" + {offset}) as i64)")]
+        };
+        match shape {
+            Shape::Float => self.to_own(code!["__rt::get(&", at.storage.floats, "[..], ", cursor.floats.clone(), ")"]),
+            Shape::Int(ty) => int_code(int(0), *ty),
+            Shape::Bool => code!["(", int(0), " != 0)"],
+            Shape::Array(element, len) => self.sequence_code(at, element, code![*len], ListKind::Array, cursor),
+            Shape::Vec(element) => {
+                let pool: Address = Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
+                self.sequence_code(&pool, element, int(2), ListKind::Vec, &Cursor { floats: int(0), ints: int(1) })
+            }
+            Shape::Parts(kind, shapes) => {
+                let mut cursor: Cursor = cursor.clone();
+                let mut parts: Vec<Vec<Piece>> = Vec::new();
+                for shape in shapes {
+                    parts.push(self.element_code(at, shape, &cursor));
+                    let [floats, ints] = shape.size(&mut self.graph);
+                    cursor =
+                        Cursor { floats: code![cursor.floats, " + ", floats], ints: code![cursor.ints, " + ", ints] };
+                }
+                parts_code(kind, parts)
+            }
+        }
+    }
+
+    /// Whether `value` is passive enough for a result of passive code that is made from it to be of use.
+    pub(super) fn all_passive(&self, values: &[Value]) -> bool {
+        values.iter().all(|value| !self.is_active(value))
+    }
+
+    /// Runs `work` where a differentiated value may be shown or put into an error.
+    pub(super) fn sinking<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before: bool = std::mem::replace(&mut self.is_sinking, true);
+        let result: T = work(self);
+        self.is_sinking = before;
+        result
+    }
+
+    pub(super) fn strongest(&self, values: &[Value]) -> Dependence {
+        values.iter().map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive)
+    }
+}
+
+const UNSEEN_CHANGE: &str =
+    "code that the model cannot see may change this; let that code return the new value instead";
+
+/// Code for a position in the floats and in the integers of a storage.
+#[derive(Clone)]
+struct Cursor {
+    floats: Vec<Piece>,
+    ints: Vec<Piece>,
+}
+
+impl Cursor {
+    fn at(address: &Address) -> Self {
+        Self { floats: code![address.floats], ints: code![address.ints] }
+    }
+}
+
+fn parts_code(kind: &Kind, parts: Vec<Vec<Piece>>) -> Vec<Piece> {
+    let Kind::Record(adt) = kind else {
+        return code!["(", parts.into_iter().flat_map(|part| code![part, ","]).collect::<Vec<Piece>>(), ")"];
+    };
+    let variant_code = |index: usize| {
+        let variant = &adt.variants[index];
+        let values = variant.fields.iter().zip(&parts[adt.first_part(index)..]);
+        let fields: Vec<Piece> =
+            values.flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","]).collect();
+        code!["(", &variant.path, " {", fields, "})"]
+    };
+    if !adt.has_tag() {
+        return variant_code(0);
+    }
+    let arms: Vec<Piece> =
+        (0..adt.variants.len()).flat_map(|index| code![format!("{index} => "), variant_code(index), ","]).collect();
+    code!["match ", parts[0].clone(), " {", arms, "_ => ::core::unreachable!() }"]
+}
+
+fn int_code(value: Vec<Piece>, ty: Option<IntTy>) -> Vec<Piece> {
+    match ty {
+        Some(ty) => code!["(", value, format!(" as {})", ty.name())],
+        None => code!["__rt::inferred_integer(0, ", value, ")"],
+    }
+}
+
+fn render_int(value: i64, ty: Option<IntTy>) -> TokenStream {
+    let text: String = ty.map_or(format!("({value})"), |ty| format!("({}{})", ty.wrap(value.into()), ty.name()));
+    text.parse().unwrap_or_default()
+}

@@ -1,0 +1,253 @@
+//! The methods of floats, integers and `bool`.
+
+use super::methods::Call;
+use super::value::Value;
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntTy, NodeId, Precision, Prim};
+use crate::syntax::tree::{BinOp, FloatTy, Number, ORDERING};
+use proc_macro2::Span;
+
+/// The float methods of std that are not primitives themselves.
+const COMPOSITE: [&str; 17] = [
+    "recip",
+    "fract",
+    "log",
+    "to_degrees",
+    "to_radians",
+    "sin_cos",
+    "clamp",
+    "abs_sub",
+    "is_nan",
+    "is_finite",
+    "is_infinite",
+    "is_normal",
+    "is_subnormal",
+    "is_sign_negative",
+    "is_sign_positive",
+    "total_cmp",
+    "partial_cmp",
+];
+
+pub fn is_float_method(name: &str) -> bool {
+    Prim::method(name).is_some() || COMPOSITE.contains(&name)
+}
+
+impl Tracer<'_> {
+    /// `args` starts with the receiver.
+    pub(super) fn float_method(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+        if let Some(prim) = Prim::method(name).filter(|prim| prim.arity() == args.len()) {
+            return self.math(prim, args, span).map(Some);
+        }
+        let x: &Value = &args[0];
+        let constant = |double: f64, single: f32| Value::Number(Number { double, single, ty: None });
+        Ok(Some(match (name, &args[1..]) {
+            ("recip", []) => self.math(Prim::Div, &[Value::number(1.0), x.clone()], span)?,
+            ("fract", []) => {
+                let whole: Value = self.math(Prim::Trunc, args, span)?;
+                self.math(Prim::Sub, &[x.clone(), whole], span)?
+            }
+            ("log", [base]) => {
+                let logarithms: [Value; 2] =
+                    [self.math(Prim::Ln, &args[..1], span)?, self.math(Prim::Ln, std::slice::from_ref(base), span)?];
+                self.math(Prim::Div, &logarithms, span)?
+            }
+            ("to_degrees", []) => {
+                self.math(Prim::Mul, &[x.clone(), constant(1f64.to_degrees(), 1f32.to_degrees())], span)?
+            }
+            ("to_radians", []) => {
+                self.math(Prim::Mul, &[x.clone(), constant(1f64.to_radians(), 1f32.to_radians())], span)?
+            }
+            ("sin_cos", []) => Value::tuple(vec![self.math(Prim::Sin, args, span)?, self.math(Prim::Cos, args, span)?]),
+            ("clamp", [low, high]) => self.clamp(x, low, high, "min > max, or either was NaN", span)?,
+            ("abs_sub", [other]) => {
+                let (is_below, difference) =
+                    (self.holds(BinOp::Le, x, other, span)?, self.math(Prim::Sub, args, span)?);
+                self.choose(is_below, &Value::number(0.0), &difference, span)?
+            }
+            ("is_nan", []) => Value::Bool(self.holds(BinOp::Ne, x, x, span)?),
+            ("is_finite" | "is_infinite", []) => {
+                let (size, op) =
+                    (self.math(Prim::Abs, args, span)?, if name == "is_finite" { BinOp::Lt } else { BinOp::Eq });
+                Value::Bool(self.holds(op, &size, &Value::number(f64::INFINITY), span)?)
+            }
+            ("is_sign_negative" | "is_sign_positive", []) => {
+                let (sign, op) = (
+                    self.math(Prim::Copysign, &[Value::number(1.0), x.clone()], span)?,
+                    if name == "is_sign_negative" { BinOp::Lt } else { BinOp::Gt },
+                );
+                Value::Bool(self.holds(op, &sign, &Value::number(0.0), span)?)
+            }
+            ("partial_cmp", [other]) => {
+                let (below, above) = (self.holds(BinOp::Le, x, other, span)?, self.holds(BinOp::Ge, x, other, span)?);
+                let is_ordered: NodeId = self.graph.or(below, above);
+                self.optional(is_ordered, span, &mut |this| this.ordering(x, other, span))?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Methods of std whose result has no slope, and that no nodes express: rustc runs them on the plain value.
+    pub(super) fn classifying_method(&mut self, call: &Call, x: &Value) -> Flow<Option<Value>> {
+        let (name, span) = (call.method.name.as_str(), call.span());
+        if !matches!(name, "is_normal" | "is_subnormal" | "classify" | "total_cmp") {
+            return Ok(None);
+        }
+        let receiver = self.sinking(|this| this.render(x, span))?;
+        let args: Vec<_> =
+            self.sinking(|this| call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>())?;
+        let (float, ident) = (self.float.clone(), &call.method.ident);
+        let borrow = (name == "total_cmp").then(|| quote::quote!(&));
+        let dependence = self.strongest(call.args).max(self.dependence(x)).min(crate::graph::Dependence::Discrete);
+        let tokens = quote::quote!(<#float>::#ident(#borrow #receiver, #(#args),*));
+        if name != "total_cmp" {
+            return Ok(Some(self.deferred(tokens, dependence, span)));
+        }
+        let sign: Value = self.deferred(quote::quote!((#tokens as i64)), dependence, span);
+        let sign: NodeId = self.int(&sign, Some(IntTy::I64), span)?;
+        let tag: NodeId = self.graph.offset(sign, 1);
+        Ok(Some(self.with_tag(ORDERING, tag)))
+    }
+
+    pub(super) fn holds(&mut self, op: BinOp, a: &Value, b: &Value, span: Span) -> Flow<NodeId> {
+        let result: Value = self.binary(op, a.clone(), b.clone(), span)?;
+        self.bool(&result, span)
+    }
+
+    pub(super) fn ordering(&mut self, a: &Value, b: &Value, span: Span) -> Flow<Value> {
+        let (less, greater) = (self.holds(BinOp::Lt, a, b, span)?, self.holds(BinOp::Gt, a, b, span)?);
+        let [zero, one, two] = [0, 1, 2].map(|tag| self.graph.int(tag));
+        let rest: NodeId = self.graph.select(greater, two, one);
+        let tag: NodeId = self.graph.select(less, zero, rest);
+        Ok(self.with_tag(ORDERING, tag))
+    }
+
+    fn clamp(&mut self, x: &Value, low: &Value, high: &Value, failure: &'static str, span: Span) -> Flow<Value> {
+        let (low, high): (Value, Value) = (self.scalar_like(x, low, span)?, self.scalar_like(x, high, span)?);
+        let is_ordered: NodeId = self.holds(BinOp::Le, &low, &high, span)?;
+        self.require(is_ordered, failure, span)?;
+        let (is_below, is_above) = (self.holds(BinOp::Lt, x, &low, span)?, self.holds(BinOp::Gt, x, &high, span)?);
+        let capped: Value = self.choose(is_above, &high, x, span)?;
+        self.choose(is_below, &low, &capped, span)
+    }
+
+    /// `args` starts with the receiver. Any other method is left to rustc.
+    pub(super) fn int_method(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+        let Value::Int(node, ty) = args[0] else { return Ok(None) };
+        let (x, zero, one): (&Value, Value, Value) =
+            (&args[0], Value::Int(self.graph.int(0), ty), Value::Int(self.graph.int(1), ty));
+        let is_signed: bool = ty.is_none_or(IntTy::is_signed);
+        let choose = |this: &mut Self, op: BinOp, a: &Value, b: &Value, then: &Value, otherwise: &Value| {
+            let holds: NodeId = this.holds(op, a, b, span)?;
+            this.choose(holds, then, otherwise, span)
+        };
+        Ok(Some(match (name, &args[1..]) {
+            ("min" | "max" | "abs_diff" | "saturating_sub" | "checked_sub" | "rem_euclid" | "div_ceil", [other]) => {
+                if is_signed
+                    && ty.is_some()
+                    && matches!(name, "abs_diff" | "saturating_sub" | "checked_sub" | "div_ceil")
+                {
+                    return Ok(None);
+                }
+                let y: Value = self.scalar_like(x, other, span)?;
+                let difference: Value = self.binary(BinOp::Sub, x.clone(), y.clone(), span)?;
+                match name {
+                    "min" => choose(self, BinOp::Lt, &y, x, &y, x)?,
+                    "max" => choose(self, BinOp::Lt, x, &y, &y, x)?,
+                    "abs_diff" => {
+                        let reverse: Value = self.binary(BinOp::Sub, y.clone(), x.clone(), span)?;
+                        choose(self, BinOp::Lt, x, &y, &reverse, &difference)?
+                    }
+                    "rem_euclid" => {
+                        let rest: Value = self.binary(BinOp::Rem, x.clone(), y.clone(), span)?;
+                        if !is_signed {
+                            return Ok(Some(rest));
+                        }
+                        let size: Value = self.int_method("abs", &[y], span)?.unwrap_or(Value::Uninit);
+                        let lifted: Value = self.binary(BinOp::Add, rest.clone(), size, span)?;
+                        choose(self, BinOp::Lt, &rest, &zero, &lifted, &rest)?
+                    }
+                    _ if ty.is_none()
+                        && !matches!(y, Value::Int(_, Some(ty)) if !ty.is_signed())
+                        && self.graph.as_int(node).is_some_and(|x| x < 0) =>
+                    {
+                        return Ok(None);
+                    }
+                    "saturating_sub" => choose(self, BinOp::Lt, x, &y, &zero, &difference)?,
+                    "checked_sub" => {
+                        let fits: NodeId = self.holds(BinOp::Ge, x, &y, span)?;
+                        self.optional(fits, span, &mut |_| Ok(difference.clone()))?
+                    }
+                    _ => {
+                        let (whole, rest) = (
+                            self.binary(BinOp::Div, x.clone(), y.clone(), span)?,
+                            self.binary(BinOp::Rem, x.clone(), y, span)?,
+                        );
+                        let next: Value = self.binary(BinOp::Add, whole.clone(), one, span)?;
+                        choose(self, BinOp::Gt, &rest, &zero, &next, &whole)?
+                    }
+                }
+            }
+            ("abs", []) => {
+                let negated: Value = self.negate(x.clone(), span)?;
+                choose(self, BinOp::Lt, x, &zero, &negated, x)?
+            }
+            ("clamp", [low, high]) => self.clamp(x, low, high, "min > max", span)?,
+            ("pow", [Value::Int(exponent, _)]) if let Some(exponent @ 0..=64) = self.graph.as_int(*exponent) => {
+                (0..exponent).try_fold(one, |power, _| self.binary(BinOp::Mul, power, x.clone(), span))?
+            }
+            ("cmp", [other]) => self.ordering(x, other, span)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn bool_method(&mut self, call: &Call, flag: NodeId) -> Flow<Option<Value>> {
+        match (call.method.name.as_str(), call.args) {
+            ("then", [make]) => {
+                self.optional(flag, call.span(), &mut |this| this.call(make, Vec::new(), call.span())).map(Some)
+            }
+            ("then_some", [value]) => self.optional(flag, call.span(), &mut |_| Ok(value.clone())).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// `f64::NAME` or `std::f64::consts::NAME`.
+    pub(super) fn float_constant(&self, name: &str, ty: FloatTy, is_mathematical: bool) -> Option<Value> {
+        macro_rules! lookup {
+            ($($double:ident)::+, $($single:ident)::+; $names:tt) => {{
+                use {$($double)::+ as double, $($single)::+ as single};
+                lookup!(@ double, single, $names)
+            }};
+            (@ $double:ident, $single:ident, [$($name:ident)+]) => {
+                match name { $(stringify!($name) => Some(($double::$name, $single::$name)),)+ _ => None }
+            };
+        }
+        let (double, single): (f64, f32) = match is_mathematical {
+            true => {
+                lookup!(std::f64::consts, std::f32::consts; [PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
+                FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_1_SQRT_2 FRAC_2_SQRT_PI])
+            }
+            false => lookup!(@ f64, f32, [EPSILON INFINITY NEG_INFINITY NAN MAX MIN MIN_POSITIVE]),
+        }?;
+        (ty != FloatTy::Param).then_some(Value::Number(Number { double, single, ty: Some(ty) }))
+    }
+
+    /// A constant of a generic float type.
+    pub(super) fn generic_constant(&mut self, value: &Value, span: Span) -> Flow<Option<Value>> {
+        let double: f64 = match *value {
+            Value::Number(Number { single, ty: Some(FloatTy::F32), .. }) => single.into(),
+            Value::Number(number) => number.double,
+            Value::Int(node, ty) => {
+                return Ok(Some(Value::Float(self.graph.cast_to_float(ty.unwrap_or(IntTy::I64), node))));
+            }
+            Value::Float(_) => return Ok(Some(value.clone())),
+            _ if self.is_active(value) => return Err(Stop::error(span, super::render::UNSEEN)),
+            _ => return Ok(None),
+        };
+        let single: f64 = f64::from(double as f32);
+        Ok(Some(Value::Float(self.graph.float(if self.graph.precision == Precision::Single {
+            single
+        } else {
+            double
+        }))))
+    }
+}

@@ -1,0 +1,431 @@
+//! The methods of arrays, slices and `Vec`s.
+
+use super::iterators::{Iter, Maker, Source};
+use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::methods::Call;
+use super::value::{Kind, Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntOp, NodeId, Op};
+use crate::syntax::tree::{ListKind, RESULT};
+use proc_macro2::Span;
+use quote::quote;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// `receiver` is the place as written, and `place` the sequence behind its references.
+    pub(super) fn sequence_method(&mut self, receiver: &Place, place: &Place, call: &Call) -> Flow<Option<Value>> {
+        let (written, span): (&str, Span) = (&call.method.name, call.span());
+        let (name, mutable): (&str, bool) = written.strip_suffix("_mut").map_or((written, false), |name| (name, true));
+        let len: NodeId = self.len_at(place);
+        let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+        let lend = |this: &mut Self, part: Flow<Place>| part.map(|part| this.borrow(part, mutable));
+        Ok(Some(match (name, call.args) {
+            ("len", []) => Value::size(len),
+            ("is_empty", []) => Value::Bool(self.graph.compare(Op::Equal, len, zero)),
+            ("as_slice" | "as_mut_slice" | "as_ref" | "as", []) => self.borrow(place.clone(), written.contains("mut")),
+            ("iter", []) | ("windows" | "chunks" | "chunks_exact", [_]) => {
+                self.sequence_iterator(place, name, mutable, call)?
+            }
+            ("into_iter", []) => {
+                let source: Value = self.load(receiver, span)?;
+                Value::Iter(self.iterator(&source, call.site, span)?)
+            }
+            ("first" | "last" | "split_first" | "split_last", []) => {
+                let (has_items, last): (NodeId, NodeId) =
+                    (self.graph.compare(Op::Less, zero, len), self.graph.offset(len, -1));
+                let (index, rest): (NodeId, NodeId) = if name.ends_with("first") { (zero, one) } else { (last, zero) };
+                self.optional(has_items, span, &mut |this| {
+                    let item: Flow<Place> = this.item(place.clone(), index, span);
+                    let item: Value = lend(this, item)?;
+                    if !name.starts_with("split") {
+                        return Ok(item);
+                    }
+                    let rest: Flow<Place> = this.window(place.clone(), rest, last, span);
+                    Ok(Value::tuple(vec![item, lend(this, rest)?]))
+                })?
+            }
+            ("get", [index]) => {
+                let fits: NodeId = self.is_in_range(index, len, span)?;
+                self.optional(fits, span, &mut |this| {
+                    let part: Flow<Place> = this.index(place.clone(), index, span);
+                    lend(this, part)
+                })?
+            }
+            ("split_at", [middle]) => {
+                let middle: NodeId = self.size(middle, span)?;
+                self.require_order(middle, len, "mid > len", span)?;
+                let rest: NodeId = self.graph.integer(IntOp::Sub, len, middle);
+                let halves: [Flow<Place>; 2] =
+                    [(zero, middle), (middle, rest)].map(|(start, len)| self.window(place.clone(), start, len, span));
+                Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect::<Flow<_>>()?)
+            }
+            ("clone" | "to_owned" | "to_vec", []) => match self.peek(place) {
+                value if value.has_host() => return Ok(None),
+                Value::Memory(view) => self.own_copy(
+                    &view,
+                    if name == "to_vec" || view.kind == ListKind::Slice { ListKind::Vec } else { view.kind },
+                    span,
+                )?,
+                value => {
+                    let copy: Value = self.copied(value, true, span)?;
+                    relisted(
+                        copy,
+                        |kind| if name == "to_vec" || kind == ListKind::Slice { ListKind::Vec } else { kind },
+                    )
+                }
+            },
+            ("into_boxed_slice" | "into_vec", []) => self.load(place, span)?,
+            ("try_into", []) => {
+                let slice: Value = self.borrow(place.clone(), true);
+                self.variant(RESULT, 0, vec![slice], span)?
+            }
+            ("map", [function]) => {
+                let items: Value = self.load(place, span)?;
+                let source: Place = Place::Var(Var::whole(self.new_slot(items, false)));
+                self.build_list(ListKind::Array, len, span, &mut |this, index| {
+                    let item: Value = this.item(source.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    this.call(function, vec![item], span)
+                })?
+            }
+            ("as_flattened", [])
+                if let Value::Memory(view) = self.peek(place)
+                    && let Shape::Array(element, each) = &*view.element =>
+            {
+                let len: NodeId = self.graph.integer(IntOp::Mul, view.len, *each);
+                let flat: View =
+                    View { at: view.at.clone(), len, element: element.clone(), kind: ListKind::Slice, source: None };
+                Value::reference(Place::Value(Value::Memory(Rc::new(flat))), mutable)
+            }
+            ("concat" | "as_flattened", []) if !mutable => {
+                let (rows, flat): (Value, Var) =
+                    (self.borrow(place.clone(), false), self.new_var(Value::list(ListKind::Vec, Vec::new())));
+                let rows: Rc<Iter> = self.iterator(&rows, call.site, span)?;
+                self.drive(&rows, span, &mut |this, row| this.extend(&Place::Var(flat.clone()), &row, call))?;
+                if name == "concat" { self.value(&flat) } else { self.borrow(Place::Var(flat), false) }
+            }
+            _ => return self.changing_method(place, len, call),
+        }))
+    }
+
+    fn changing_method(&mut self, place: &Place, len: NodeId, call: &Call) -> Flow<Option<Value>> {
+        let span: Span = call.span();
+        let place: &Place = &match place {
+            Place::Value(list @ Value::Compound(..)) => Place::Var(self.new_var(list.clone())),
+            _ => place.clone(),
+        };
+        match (call.method.name.as_str(), call.args) {
+            ("swap", [a, b]) => {
+                let (a, b): (Place, Place) = (self.index(place.clone(), a, span)?, self.index(place.clone(), b, span)?);
+                self.swap(&a, &b, span)?;
+            }
+            ("reverse", []) => {
+                let (two, last): (NodeId, NodeId) = (self.graph.int(2), self.graph.offset(len, -1));
+                let half: NodeId = self.graph.integer(IntOp::Div, len, two);
+                self.repeat(call.site, half, span, &mut |this, index| {
+                    let mirror: NodeId = this.graph.integer(IntOp::Sub, last, index);
+                    let (a, b): (Place, Place) =
+                        (this.item(place.clone(), index, span)?, this.item(place.clone(), mirror, span)?);
+                    this.swap(&a, &b, span).map(drop)
+                })?;
+            }
+            ("fill", [value]) => {
+                let value: Value = self.reusable(value)?;
+                self.set_each(place, len, call, &mut |this, _| this.copied(value.clone(), true, span))?;
+            }
+            ("copy_from_slice" | "clone_from_slice", [source]) => {
+                let (source, given): (Place, NodeId) = self.as_sequence(source, span)?;
+                let fits: NodeId = self.graph.compare(Op::Equal, given, len);
+                self.require(fits, "source slice length does not match destination slice length", span)?;
+                self.set_each(place, len, call, &mut |this, index| {
+                    let item: Place = this.index(source.clone(), &Value::size(index), span)?;
+                    this.clone_of(&item, span)
+                })?;
+            }
+            ("push", [item]) => self.push(place, item.clone(), span)?,
+            ("extend" | "extend_from_slice", [items]) => self.extend(place, items, call)?,
+            ("append", [other]) => {
+                self.extend(place, other, call)?;
+                let (other, zero): (Place, NodeId) = (self.deref(Place::Value(other.clone())), self.graph.int(0));
+                self.truncate(&other, zero, span)?;
+            }
+            ("clear", []) => {
+                let zero: NodeId = self.graph.int(0);
+                self.truncate(place, zero, span)?;
+            }
+            ("truncate" | "resize", [wanted, filler @ ..]) => {
+                let wanted: NodeId = self.size(wanted, span)?;
+                let (kept, missing): (NodeId, NodeId) = (self.graph.int_min(wanted, len), self.excess(wanted, len));
+                self.truncate(place, kept, span)?;
+                if let [filler] = filler {
+                    let source: Source = Source::Repeat(self.reusable(filler)?, missing);
+                    let copies: Iter =
+                        Iter { source, site: call.site, ingredients: vec![filler.clone()], made_by: None };
+                    self.extend(place, &Value::Iter(Rc::new(copies)), call)?;
+                }
+            }
+            ("pop", []) => {
+                let (zero, last): (NodeId, NodeId) = (self.graph.int(0), self.graph.offset(len, -1));
+                let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+                return self
+                    .optional(has_items, span, &mut |this| {
+                        let item: Value =
+                            this.item(place.clone(), last, span).and_then(|item| this.load(&item, span))?;
+                        this.truncate(place, last, span).map(|()| item)
+                    })
+                    .map(Some);
+            }
+            ("reserve" | "reserve_exact", [_]) | ("shrink_to_fit", []) => {}
+            _ => return Ok(None),
+        }
+        Ok(Some(Value::unit()))
+    }
+
+    /// `value` in a form that can be used many times.
+    fn reusable(&mut self, value: &Value) -> Flow<Value> {
+        if let Value::Host(host) = value { self.pinned(host).map(Value::Host) } else { Ok(value.clone()) }
+    }
+
+    pub(super) fn len_at(&mut self, place: &Place) -> NodeId {
+        match self.settle(place.clone()) {
+            Place::Window { len, .. } => self.graph.int(len as i64),
+            place => {
+                let value: Value = self.peek(&place);
+                self.value_len(&value)
+            }
+        }
+    }
+
+    /// The place of a sequence, traced or passive, and its length.
+    fn as_sequence(&mut self, value: &Value, span: Span) -> Flow<(Place, NodeId)> {
+        match self.behind_references(Place::Value(value.clone())) {
+            (_, Value::Host(host)) => {
+                let host = self.pinned(&host)?;
+                let tokens = self.host_tokens(&host)?;
+                let len: Value = self.deferred(quote!(#tokens.len()), host.dependence, span);
+                Ok((Place::Value(Value::Host(host)), self.size(&len, span)?))
+            }
+            (place, value) if value.is_sequence() => Ok((place, self.value_len(&value))),
+            (place, _) => Err(self.misshapen(&place, span, "the model expected a slice here")),
+        }
+    }
+
+    fn is_in_range(&mut self, index: &Value, len: NodeId, span: Span) -> Flow<NodeId> {
+        let Value::Compound(Kind::Range { inclusive }, ends) = index else {
+            let index: NodeId = self.size(index, span)?;
+            return Ok(self.graph.compare(Op::LessUnsigned, index, len));
+        };
+        let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
+        let (backwards, beyond) =
+            (self.graph.compare(Op::LessUnsigned, end, start), self.graph.compare(Op::LessUnsigned, len, end));
+        let fails: NodeId = self.graph.or(backwards, beyond);
+        Ok(self.graph.not(fails))
+    }
+
+    /// `place.clone()`
+    pub(super) fn clone_of(&mut self, place: &Place, span: Span) -> Flow<Value> {
+        match self.peek(place) {
+            Value::Host(host) if let Some(scalar) = self.typed_scalar(&host) => Ok(scalar),
+            Value::Host(host) => {
+                let tokens = self.render_operand(&Value::Host(host.clone()), span)?;
+                Ok(self.deferred(quote!(::core::clone::Clone::clone(&#tokens)), host.dependence, span))
+            }
+            value => self.copied(value, true, span),
+        }
+    }
+
+    fn set_each(
+        &mut self,
+        place: &Place,
+        len: NodeId,
+        call: &Call,
+        make: &mut dyn FnMut(&mut Self, NodeId) -> Flow<Value>,
+    ) -> Flow<()> {
+        let span: Span = call.span();
+        self.repeat(call.site, len, span, &mut |this, index| {
+            let (value, item): (Value, Place) = (make(this, index)?, this.item(place.clone(), index, span)?);
+            this.store(&item, value, span)
+        })
+    }
+
+    fn sequence_iterator(&mut self, place: &Place, name: &str, mutable: bool, call: &Call) -> Flow<Value> {
+        let (span, total): (Span, NodeId) = (call.span(), self.len_at(place));
+        let receiver: Value = self.borrow(place.clone(), mutable);
+        let of: Place = self.deref(Place::Value(receiver.clone()));
+        let source: Source = match call.args {
+            [size] => {
+                let (size, zero, one): (NodeId, NodeId, NodeId) =
+                    (self.size(size, span)?, self.graph.int(0), self.graph.int(1));
+                let is_empty: NodeId = self.graph.compare(Op::Equal, size, zero);
+                let has_size: NodeId = self.graph.not(is_empty);
+                self.require(
+                    has_size,
+                    if name == "windows" { "window size must be non-zero" } else { "chunk size must be non-zero" },
+                    span,
+                )?;
+                let overhang: NodeId = self.graph.offset(size, -1);
+                let covered: NodeId =
+                    if name == "chunks" { self.graph.integer(IntOp::Add, total, overhang) } else { total };
+                let (count, step): (NodeId, NodeId) = match name {
+                    "windows" => (self.excess(total, overhang), one),
+                    _ => (self.graph.integer(IntOp::DivUnsigned, covered, size), size),
+                };
+                Source::Chunks { of, count, size, step, total: (name == "chunks").then_some(total), mutable }
+            }
+            _ => Source::Items { of, len: total, borrows: Some(mutable) },
+        };
+        let ingredients: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
+        Ok(Value::Iter(Rc::new(Iter {
+            source,
+            site: call.site,
+            ingredients,
+            made_by: Some(Maker::Method(call.method.clone())),
+        })))
+    }
+
+    /// The list of `make(index)` for each index below `len`.
+    pub(super) fn build_list(
+        &mut self,
+        kind: ListKind,
+        len: NodeId,
+        span: Span,
+        make: &mut dyn FnMut(&mut Self, NodeId) -> Flow<Value>,
+    ) -> Flow<Value> {
+        if let Some(count) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
+            let mut items: Vec<Value> = Vec::with_capacity(count as usize);
+            for index in 0..count {
+                self.spend(span)?;
+                let index: NodeId = self.graph.int(index);
+                items.push(make(self, index)?);
+            }
+            return Ok(Value::list(kind, items));
+        }
+        // The shape of the elements is known only once the body has been traced.
+        let (at, mut element): (Address, Option<Rc<Shape>>) = (self.new_storage(), None);
+        self.flush();
+        let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
+        self.real_loop(len, span, &mut |this, index| {
+            let item: Value = make(this, index)?;
+            let shape: Rc<Shape> = this.item_shape(&item, span)?;
+            this.prepare_pool(&at, &shape);
+            let place: Address = at.after(&mut this.graph, &shape, index);
+            this.store_element(&place, element.insert(shape), &item, span)
+        })?;
+        let element: Rc<Shape> = element.unwrap_or_else(|| Rc::new(Shape::Float));
+        self.at_depth(depth, |this| {
+            let looped = this.frame().block.split_off(start);
+            this.allocate(&at, &element, len);
+            this.frame().block.extend(looped);
+        });
+        Ok(Value::Memory(Rc::new(View { at, len, element, kind, source: None })))
+    }
+
+    /// The shape of `item`, which must not change from one iteration to the next.
+    fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
+        let shape: Option<Rc<Shape>> = self.shape_of(item);
+        let varies = |shape: &Shape| matches!(shape, Shape::Array(_, len) if self.graph[*len].scope == self.scope());
+        shape.filter(|shape| !shape.any(&varies)).ok_or_else(|| Stop::error(span, UNSTORABLE))
+    }
+
+    /// Makes the `Vec` at `place` `extra` items longer, and returns where the first of them goes.
+    fn grow(&mut self, place: &Place, extra: NodeId, model: &Value, span: Span) -> Flow<View> {
+        let mut view: Rc<View> = match self.peek(place) {
+            Value::Compound(_, items) if items.is_empty() => {
+                let (at, element): (Address, Rc<Shape>) =
+                    (self.new_storage(), self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?);
+                let len: NodeId = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
+                Rc::new(View { at, len, element, kind: ListKind::Vec, source: None })
+            }
+            _ => self.in_memory(place, span)?,
+        };
+        let len: NodeId = self.graph.integer(IntOp::Add, view.len, extra);
+        let at: Address = match self.settle(place.clone()) {
+            Place::Element(header, _) => {
+                let home: Address = self.place_in_pool(&header, &view.element, len, span)?;
+                self.copy_elements(&home, &view.element, &Value::Memory(view.clone()), span).map(|()| home)?
+            }
+            Place::Var(var) => {
+                if !view.at.can_grow(&self.graph)
+                    && let Value::Memory(copy) =
+                        self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?
+                {
+                    view = copy;
+                }
+                self.reserve(&view.at, &view.element, len);
+                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+                view.at.clone()
+            }
+            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+        };
+        Ok(View { at: at.after(&mut self.graph, &view.element, view.len), len: extra, ..View::clone(&view) })
+    }
+
+    pub(super) fn push(&mut self, place: &Place, mut item: Value, span: Span) -> Flow<()> {
+        if let Place::Var(var) = self.settle(place.clone()) {
+            let is_numeric: bool = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
+            if is_numeric && matches!(item, Value::Host(_)) {
+                item = Value::Float(self.float(&item, span)?);
+            }
+            if matches!(self.try_value(&var), Some(Value::Compound(..))) {
+                self.escapes += usize::from(item.has_host());
+                let item: Value = self.writable(item, span)?;
+                self.edit_list(&var, |items| items.push(item));
+                return Ok(());
+            }
+        }
+        let one: NodeId = self.graph.int(1);
+        let room: View = self.grow(place, one, &item, span)?;
+        self.store_element(&room.at, &room.element, &item, span)
+    }
+
+    /// Items whose number is known only at run time are made first, so that the loop that stores them carries nothing.
+    fn extend(&mut self, place: &Place, items: &Value, call: &Call) -> Flow<()> {
+        let span: Span = call.span();
+        let items: Rc<Iter> = self.iterator(items, call.site, span)?;
+        let owned = |this: &mut Self, item: Value| match &item {
+            Value::Ref { place, .. } => this.clone_of(place, span),
+            _ => this.copied(item, matches!(items.source, Source::Repeat(..)), span),
+        };
+        let Some(count) = self.extent(&items, true).filter(|&count| !self.is_short(count, false)) else {
+            return self.drive(&items, span, &mut |this, item| {
+                owned(this, item).and_then(|item| this.push(place, item, span))
+            });
+        };
+        let mut made =
+            |this: &mut Self, index: NodeId| this.nth(&items, index, span).and_then(|item| owned(this, item));
+        if matches!(self.peek(place), Value::Compound(_, old) if old.is_empty()) {
+            let list: Value = self.build_list(ListKind::Vec, count, span, &mut made)?;
+            return self.store(place, list, span);
+        }
+        let room: View = self.grow(place, count, &Value::Uninit, span)?;
+        self.real_loop(count, span, &mut |this, index| {
+            let (item, to): (Value, Place) = (made(this, index)?, this.element_at(&room, index));
+            this.store(&to, item, span)
+        })
+    }
+
+    fn truncate(&mut self, place: &Place, len: NodeId, span: Span) -> Flow<()> {
+        match (self.settle(place.clone()), self.graph.as_int(len)) {
+            (Place::Var(var), Some(len)) if matches!(self.try_value(&var), Some(Value::Compound(..))) => {
+                self.edit_list(&var, |items| items.truncate(len as usize));
+            }
+            (Place::Var(var), _) => {
+                let view: Rc<View> = self.in_memory(place, span)?;
+                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+            }
+            (Place::Element(header, _), _) => {
+                let at: Address = Address { ints: self.graph.offset(header.ints, 2), ..header };
+                self.store_element(&at, &Shape::Int(None), &Value::size(len), span)?;
+            }
+            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+        }
+        Ok(())
+    }
+}
+
+fn relisted(list: Value, change: impl Fn(ListKind) -> ListKind) -> Value {
+    if let Value::Compound(Kind::List(kind), items) = list {
+        Value::Compound(Kind::List(change(kind)), items)
+    } else {
+        list
+    }
+}

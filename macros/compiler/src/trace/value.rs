@@ -1,0 +1,207 @@
+//! What an expression evaluates to while it is traced, and where such values live.
+
+use super::host::Host;
+use super::iterators::Iter;
+use super::memory::{Address, Shape, View};
+use crate::graph::{IntTy, NodeId};
+use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
+use std::rc::Rc;
+
+pub type Slot = usize;
+
+#[derive(Clone)]
+pub enum Value {
+    /// A variable before its first assignment, or a field of another variant.
+    Uninit,
+    /// The start of a sum or a product whose type is not known yet.
+    Neutral(BinOp),
+    Number(Number),
+    /// A float of the model's own type.
+    Float(NodeId),
+    /// The type is `None` while rustc would still be inferring it.
+    Int(NodeId, Option<IntTy>),
+    Bool(NodeId),
+    /// Taken apart into its parts.
+    Compound(Kind, Rc<Vec<Value>>),
+    /// A sequence in a buffer.
+    Memory(Rc<View>),
+    Ref {
+        place: Rc<Place>,
+        mutable: bool,
+    },
+    Iter(Rc<Iter>),
+    Callable(Rc<Callable>),
+    /// An array from `from_fn` at these sites, whose length a later type must give.
+    Unmeasured(Rc<[Site]>),
+    /// Passive, and of a type that only rustc knows.
+    Host(Host),
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Tuple,
+    List(ListKind),
+    /// An enum's parts are its tag and then the fields of all its variants.
+    Record(Rc<Adt>),
+    /// The parts are the two ends.
+    Range {
+        inclusive: bool,
+    },
+}
+
+pub enum Callable {
+    Closure { closure: Rc<Closure>, captures: Vec<(LocalId, Slot)> },
+    Path(Path),
+}
+
+#[derive(Clone)]
+pub enum Place {
+    Var(Var),
+    /// A stretch of a list that is taken apart.
+    Window {
+        list: Var,
+        start: usize,
+        len: usize,
+    },
+    Element(Address, Rc<Shape>),
+    /// A temporary. A slice of memory and a place in passive data are values that can still be written through.
+    Value(Value),
+}
+
+/// A variable, or a part of it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Var {
+    pub slot: Slot,
+    pub path: Vec<usize>,
+}
+
+impl Var {
+    pub fn whole(slot: Slot) -> Self {
+        Self { slot, path: Vec::new() }
+    }
+
+    pub fn part(&self, index: usize) -> Self {
+        let mut part: Var = self.clone();
+        part.path.push(index);
+        part
+    }
+}
+
+impl Value {
+    pub fn unit() -> Self {
+        Self::tuple(Vec::new())
+    }
+
+    pub fn tuple(parts: Vec<Value>) -> Self {
+        Value::Compound(Kind::Tuple, Rc::new(parts))
+    }
+
+    pub fn list(kind: ListKind, items: Vec<Value>) -> Self {
+        Value::Compound(Kind::List(kind), Rc::new(items))
+    }
+
+    pub fn size(node: NodeId) -> Self {
+        Value::Int(node, Some(IntTy::Usize))
+    }
+
+    pub fn number(value: f64) -> Self {
+        Value::Number(Number { double: value, single: value as f32, ty: None })
+    }
+
+    pub fn reference(place: Place, mutable: bool) -> Self {
+        Value::Ref { place: Rc::new(place), mutable }
+    }
+
+    /// A shared reference to this value.
+    pub fn borrowed(self) -> Self {
+        Self::reference(Place::Value(self), false)
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self, Value::Number(_) | Value::Float(_))
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Value::Number(_) | Value::Float(_) | Value::Int(..) | Value::Bool(_) | Value::Neutral(_))
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Value::Memory(_) | Value::Compound(Kind::List(_), _))
+    }
+
+    /// Whether the two are visibly one value. `false` only costs a needless merge.
+    pub fn is_same(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Uninit, Value::Uninit) | (Value::Neutral(_), Value::Neutral(_)) => true,
+            (Value::Number(a), Value::Number(b)) => a.double.to_bits() == b.double.to_bits(),
+            (Value::Float(a), Value::Float(b)) | (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Int(a, left), Value::Int(b, right)) => a == b && left == right,
+            (Value::Compound(_, a), Value::Compound(_, b)) => Rc::ptr_eq(a, b),
+            (Value::Memory(a), Value::Memory(b)) => a.at.is_same(&b.at) && a.len == b.len,
+            (Value::Ref { place: a, .. }, Value::Ref { place: b, .. }) => a.is_same(b),
+            (Value::Iter(a), Value::Iter(b)) => Rc::ptr_eq(a, b),
+            (Value::Callable(a), Value::Callable(b)) => Rc::ptr_eq(a, b),
+            (Value::Host(a), Value::Host(b)) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// Whether `test` accepts this value or a part of it.
+    pub fn any_part(&self, test: &impl Fn(&Value) -> bool) -> bool {
+        match self {
+            Value::Compound(_, parts) => parts.iter().any(|part| part.any_part(test)),
+            Value::Ref { place, .. } => matches!(&**place, Place::Value(target) if target.any_part(test)),
+            _ => test(self),
+        }
+    }
+
+    pub fn has_host(&self) -> bool {
+        self.any_part(&|part| matches!(part, Value::Host(_)))
+    }
+}
+
+impl Place {
+    fn is_same(&self, other: &Place) -> bool {
+        match (self, other) {
+            (Place::Var(a), Place::Var(b)) => a == b,
+            (Place::Window { list, start, len }, Place::Window { list: other, start: from, len: count }) => {
+                list == other && start == from && len == count
+            }
+            (Place::Element(a, _), Place::Element(b, _)) => a.is_same(b),
+            (Place::Value(a), Place::Value(b)) => a.is_same(b),
+            _ => false,
+        }
+    }
+}
+
+impl Kind {
+    pub fn matches(&self, other: &Kind) -> bool {
+        match (self, other) {
+            (Kind::Tuple, Kind::Tuple) | (Kind::List(_), Kind::List(_)) => true,
+            (Kind::Record(a), Kind::Record(b)) => a.name == b.name,
+            (Kind::Range { inclusive: a }, Kind::Range { inclusive: b }) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Adt {
+    pub fn has_tag(&self) -> bool {
+        self.variants.len() != 1
+    }
+
+    /// The position of the variant's first field among the parts.
+    pub fn first_part(&self, variant: usize) -> usize {
+        usize::from(self.has_tag()) + self.variants[..variant].iter().map(|earlier| earlier.fields.len()).sum::<usize>()
+    }
+
+    /// The position among the parts of a field, which may be numbered from the end.
+    pub fn part(&self, variant: usize, name: &str) -> Option<usize> {
+        let fields = &self.variants[variant].fields;
+        let index: Option<usize> = match name.strip_prefix('-') {
+            Some(back) => fields.len().checked_sub(back.parse().ok()?),
+            None => fields.iter().position(|(field, _)| &*field.name == name),
+        };
+        Some(self.first_part(variant) + index?)
+    }
+}

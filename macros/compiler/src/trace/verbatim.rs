@@ -1,0 +1,111 @@
+//! Macros, closures and other code that goes through as written, with the locals that it mentions bound around it.
+
+use super::render::UNSEEN;
+use super::value::{Place, Slot, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{Dependence, code};
+use crate::syntax::substitute;
+use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::quote;
+use syn::ext::IdentExt;
+
+impl Tracer<'_> {
+    pub(super) fn verbatim(&mut self, code: &Verbatim, span: Span) -> Flow<Value> {
+        if code.role == Role::Literal {
+            return Ok(self.outside(code.tokens.clone(), span));
+        }
+        let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect();
+        let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
+        let dependence: Dependence = self.strongest(&values);
+        let tokens: TokenStream = match code.role {
+            Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
+            _ => self.sinking(|this| this.bound_around(code, &slots, false, span))?,
+        };
+        match code.role {
+            Role::Bail { .. } if !self.calls.is_empty() => {
+                Err(Stop::error(span, "this macro returns from an inlined function; write `return Err(..)` instead"))
+            }
+            Role::Sink | Role::Bail { always: false } => {
+                self.statement(quote!(#tokens;));
+                Ok(Value::unit())
+            }
+            Role::Panic | Role::Bail { always: true } => {
+                self.statement(quote!(#tokens;));
+                Err(Stop::Diverged)
+            }
+            // In a closure, a hidden `return` or `break` does not compile.
+            Role::Macro => Ok(self.deferred(quote!((|| __rt::MacroValue(#tokens))().0), dependence, span)),
+            _ => Ok(self.deferred(tokens, dependence, span)),
+        }
+    }
+
+    pub(super) fn render_closure(
+        &mut self,
+        closure: &Closure,
+        captures: &[(LocalId, Slot)],
+        span: Span,
+    ) -> Flow<TokenStream> {
+        let slot =
+            |mention: &Mention| captures.iter().find(|capture| capture.0 == mention.local).map(|capture| capture.1);
+        let slots: Vec<Option<Slot>> = closure.source.mentions.iter().map(slot).collect();
+        self.bound_around(&closure.source, &slots, true, span)
+    }
+
+    /// The tokens of `code` with a binding for each mention. Numbers keep their names, which `assert!` prints,
+    /// unless the code `outlives` the block that would bind them.
+    fn bound_around(
+        &mut self,
+        code: &Verbatim,
+        slots: &[Option<Slot>],
+        outlives: bool,
+        span: Span,
+    ) -> Flow<TokenStream> {
+        let (mut renames, mut bindings): (Vec<(String, Ident)>, TokenStream) = (Vec::new(), TokenStream::new());
+        for (mention, slot) in code.mentions.iter().zip(slots) {
+            let Some(slot) = slot.filter(|&slot| !matches!(self.slots[slot].value, Value::Uninit)) else { continue };
+            let (ident, value): (&Ident, Value) =
+                (&self.items.locals[mention.local].ident, self.slots[slot].value.clone());
+            let tokens: TokenStream = self.mentioned(slot, mention.access, span)?;
+            let new: Ident = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
+                [TokenTree::Ident(name)] if outlives || !value.is_scalar() => name.clone(),
+                _ if outlives || ident == "self" => self.name(code![&tokens]),
+                _ => {
+                    bindings.extend(quote!(let #ident = #tokens;));
+                    continue;
+                }
+            };
+            renames.push((ident.unraw().to_string(), new));
+        }
+        let tokens: TokenStream = substitute(code.tokens.clone(), &renames);
+        Ok(if outlives { quote!((#tokens)) } else { quote!(({ #bindings #tokens })) })
+    }
+
+    /// What stands for the variable in `slot`. A copy that is bound immutably cannot be changed unnoticed.
+    fn mentioned(&mut self, slot: Slot, access: Access, span: Span) -> Flow<TokenStream> {
+        let value: Value = self.slots[slot].value.clone();
+        let may_change: bool =
+            access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.is_sinking);
+        match &value {
+            _ if !self.is_sinking && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),
+            Value::Host(host) if host.hides_traced_fields() => Err(Stop::error(
+                span,
+                "a field of this holds differentiated values; bind what this code needs with `let` first",
+            )),
+            Value::Host(host) => {
+                let pinned = self.pinned(host)?;
+                if self.is_sinking && access == Access::Read {
+                    self.host_tokens(&pinned)
+                } else {
+                    self.render(&Value::Host(pinned), span)
+                }
+            }
+            Value::Ref { place, mutable: true } if !may_change => {
+                self.render(&Value::Ref { place: place.clone(), mutable: false }, span)
+            }
+            _ if may_change && self.slots[slot].mutable => self.render_place(&Place::Var(Var::whole(slot)), true, span),
+            Value::Memory(view) if view.source.is_some() => self.render(&value.borrowed(), span),
+            _ => self.render(&value, span),
+        }
+    }
+}

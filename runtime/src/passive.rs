@@ -1,0 +1,180 @@
+//! How passive Rust enters generated code. The macro sees no types, so each of its assumptions is a bound here.
+
+/// A value of type `T`, or a reference to one.
+#[diagnostic::on_unimplemented(
+    message = "the model takes this for `{T}`, but it is `{Self}`",
+    label = "expected `{T}`",
+    note = "give the value a type with `let`, or convert it before it meets a differentiated value"
+)]
+pub trait Passive<T> {
+    /// The value.
+    fn value(self) -> T;
+}
+
+impl<T> Passive<T> for T {
+    #[inline(always)]
+    fn value(self) -> T {
+        self
+    }
+}
+
+impl<T: Copy> Passive<T> for &T {
+    #[inline(always)]
+    fn value(self) -> T {
+        *self
+    }
+}
+
+impl<T: Copy> Passive<T> for &&T {
+    #[inline(always)]
+    fn value(self) -> T {
+        **self
+    }
+}
+
+/// `value` as a `T`.
+#[inline(always)]
+pub fn passive<T, P: Passive<T>>(value: P) -> T {
+    value.value()
+}
+
+/// An integer of at most 64 bits, or a reference to one.
+#[diagnostic::on_unimplemented(
+    message = "the model takes this for an integer, but it is `{Self}`",
+    note = "give the value a type with `let`"
+)]
+pub trait Integer {
+    /// Its bits.
+    fn widen(self) -> i64;
+}
+
+/// An integer type.
+pub trait FromBits {
+    /// `bits as Self`
+    fn narrow(bits: i64) -> Self;
+}
+
+impl<I: Integer + Copy> Integer for &I {
+    #[inline(always)]
+    fn widen(self) -> i64 {
+        (*self).widen()
+    }
+}
+
+macro_rules! integers {
+    ($($integer:ty)+) => {$(
+        impl Integer for $integer {
+            #[inline(always)]
+            fn widen(self) -> i64 {
+                self as i64
+            }
+        }
+
+        impl FromBits for $integer {
+            #[inline(always)]
+            fn narrow(bits: i64) -> Self {
+                bits as Self
+            }
+        }
+    )+};
+}
+
+integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+/// An integer of any type, in 64 bits.
+#[inline(always)]
+pub fn any_integer(value: impl Integer) -> i64 {
+    value.widen()
+}
+
+/// `bits` in the type that rustc infers for `literal`.
+#[inline(always)]
+pub fn inferred_integer<I: FromBits>(_literal: I, bits: i64) -> I {
+    I::narrow(bits)
+}
+
+/// An array of the length that rustc infers.
+#[inline]
+pub fn repeated<T: Clone, const N: usize>(element: T) -> [T; N] {
+    std::array::from_fn(|_| element.clone())
+}
+
+/// Compiles only if two paths name one function, since each function has a type of its own.
+pub fn same_item<F>(_written: F, _assumed: F) {}
+
+/// A variable whose content nothing else can see. References and guards are not `Clone`.
+#[diagnostic::on_unimplemented(
+    message = "a differentiated value is stored through `{Self}`, where the model cannot follow it",
+    note = "store it in an array, a `Vec` or a struct of the model's own, or in a `&mut` parameter"
+)]
+pub trait OwnsItsData {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> OwnsItsData for T {}
+
+/// Compiles only if `variable` owns its data.
+pub fn owns_its_data<T: OwnsItsData>(_variable: &T) {}
+
+/// The value of an unknown macro. It is the result of a closure, so a `return` hidden in the macro has the wrong type.
+pub struct MacroValue<T>(pub T);
+
+/// `Option` and `Result`.
+#[diagnostic::on_unimplemented(message = "the model takes this for an `Option` or a `Result`, but it is `{Self}`")]
+pub trait Outcome {
+    /// What success holds.
+    type Payload;
+    /// What failure holds.
+    type Error;
+    /// The same wrapper around another payload.
+    type With<T>;
+
+    /// As a `Result`.
+    fn split(self) -> Result<Self::Payload, Self::Error>;
+    /// The same outcome with another payload.
+    fn with<T>(self, payload: impl FnOnce() -> T) -> Self::With<T>;
+}
+
+impl<P> Outcome for Option<P> {
+    type Payload = P;
+    type Error = ();
+    type With<T> = Option<T>;
+
+    fn split(self) -> Result<P, ()> {
+        self.ok_or(())
+    }
+
+    fn with<T>(self, payload: impl FnOnce() -> T) -> Option<T> {
+        self.map(|_| payload())
+    }
+}
+
+impl<P, E> Outcome for Result<P, E> {
+    type Payload = P;
+    type Error = E;
+    type With<T> = Result<T, E>;
+
+    fn split(self) -> Self {
+        self
+    }
+
+    fn with<T>(self, payload: impl FnOnce() -> T) -> Result<T, E> {
+        self.map(|_| payload())
+    }
+}
+
+impl<O: Outcome + Copy> Outcome for &O {
+    type Payload = O::Payload;
+    type Error = O::Error;
+    type With<T> = O::With<T>;
+
+    fn split(self) -> Result<O::Payload, O::Error> {
+        (*self).split()
+    }
+
+    fn with<T>(self, payload: impl FnOnce() -> T) -> O::With<T> {
+        (*self).with(payload)
+    }
+}
+
+/// The type of an owned gradient whose model did not compile.
+pub enum Unknown {}
