@@ -28,7 +28,7 @@ pub mod __private {
     pub use crate::passive::*;
     pub use crate::real::Real;
     pub use crate::scratch::{Pooled, Scratch};
-    pub use crate::sparse::{FixedStructure, fixed_values};
+    pub use crate::sparse::{FixedStructure, StencilFill, StencilKey, fixed_row, fixed_values};
     pub use crate::support::*;
     pub use crate::tape::{Fill, Tape, fill_of, force_fill};
     pub use crate::target::{Target, check_one_output};

@@ -32,6 +32,29 @@ pub fn fixed_values<'a, T: Real>(matrix: &'a mut Sparse<T>, structure: &'static 
     &mut matrix.values
 }
 
+/// The values of `matrix`, which becomes row `row` of `structure` alone. Going from row to row allocates nothing.
+#[inline]
+pub fn fixed_row<'a, T: Real>(
+    matrix: &'a mut Sparse<T>,
+    structure: &'static FixedStructure,
+    row: usize,
+) -> &'a mut [T] {
+    if !matches!(matrix.source, Source::Row(current, known) if std::ptr::eq(current, structure) && known == row) {
+        let offset = |row: usize| u32::from_le_bytes(structure.row_offsets.as_chunks().0[row]) as usize;
+        let columns: &[[u8; 4]] = &structure.col_indices.as_chunks().0[offset(row)..offset(row + 1)];
+        let pattern: &mut Pattern = Arc::make_mut(&mut matrix.pattern);
+        (pattern.ncols, pattern.symmetric) = (structure.ncols, false);
+        pattern.row_offsets.truncate(1);
+        pattern.col_indices.clear();
+        pattern.col_indices.extend(columns.iter().map(|&bytes| u32::from_le_bytes(bytes) as usize));
+        pattern.end_row();
+        matrix.values.resize(columns.len(), T::default());
+        matrix.source = Source::Row(structure, row);
+        matrix.revision += 1;
+    }
+    &mut matrix.values
+}
+
 #[cold]
 #[inline(never)]
 fn rebuild<T: Real>(matrix: &mut Sparse<T>, structure: &'static FixedStructure) {

@@ -4,10 +4,12 @@ mod csc;
 mod display;
 mod fixed;
 mod pattern;
+mod stencil;
 
 pub use csc::Csc;
-pub use fixed::{FixedStructure, fixed_values};
+pub use fixed::{FixedStructure, fixed_row, fixed_values};
 pub(crate) use pattern::Pattern;
+pub use stencil::{StencilFill, StencilKey};
 
 use crate::access::check_len;
 use crate::tape::Plan;
@@ -24,8 +26,9 @@ use std::sync::Arc;
 /// `Display` prints the entries of a small matrix and draws the pattern of a large one.
 #[derive(Clone)]
 pub struct Sparse<T> {
-    /// Never changed in place, so whoever shares it can tell by its address that it is still the same.
+    /// Never changed while it is shared, so whoever shares it can tell by its address that it is still the same.
     pattern: Arc<Pattern>,
+    /// A stencil keeps work space after the entries.
     values: Vec<T>,
     revision: u64,
     source: Source,
@@ -36,6 +39,9 @@ pub struct Sparse<T> {
 enum Source {
     None,
     Fixed(&'static FixedStructure),
+    /// One row of a fixed structure.
+    Row(&'static FixedStructure, usize),
+    Stencil(Box<stencil::Stencil>),
     Tape(Arc<Plan>),
 }
 
@@ -57,7 +63,7 @@ impl<T> Sparse<T> {
 
     /// The number of stored entries, some of which may be zero at present.
     pub fn nnz(&self) -> usize {
-        self.values.len()
+        self.pattern.nnz()
     }
 
     /// Where each row starts in [`col_indices`](Self::col_indices) and [`values`](Self::values), then `nnz()`.
@@ -72,7 +78,7 @@ impl<T> Sparse<T> {
 
     /// The stored entries, row by row.
     pub fn values(&self) -> &[T] {
-        &self.values
+        &self.values[..self.nnz()]
     }
 
     /// Whether this is the lower triangle of a symmetric matrix.
@@ -86,7 +92,8 @@ impl<T> Sparse<T> {
     }
 
     /// The row offsets, the column indices and the values, as other libraries' CSR constructors take them.
-    pub fn into_parts(self) -> (Vec<usize>, Vec<usize>, Vec<T>) {
+    pub fn into_parts(mut self) -> (Vec<usize>, Vec<usize>, Vec<T>) {
+        self.values.truncate(self.nnz());
         let pattern = Arc::unwrap_or_clone(self.pattern);
         (pattern.row_offsets, pattern.col_indices, self.values)
     }
@@ -199,7 +206,7 @@ impl<T> Default for Sparse<T> {
 /// Compares structure and values, not revisions.
 impl<T: PartialEq> PartialEq for Sparse<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.pattern == other.pattern && self.values == other.values
+        self.pattern == other.pattern && self.values() == other.values()
     }
 }
 
@@ -211,7 +218,7 @@ impl<T: fmt::Debug> fmt::Debug for Sparse<T> {
             .field("symmetric", &self.is_symmetric())
             .field("row_offsets", &self.row_offsets())
             .field("col_indices", &self.col_indices())
-            .field("values", &self.values)
+            .field("values", &self.values())
             .field("revision", &self.revision)
             .finish()
     }

@@ -11,6 +11,9 @@ use crate::graph::{Graph, NodeId, Op};
 /// The entries of one row, by ascending column.
 pub type Row = Vec<(usize, Slope)>;
 
+/// Numbers the nodes to differentiate by.
+pub type Column<'a> = &'a dyn Fn(&Graph, NodeId) -> Option<usize>;
+
 /// Up to this many active nodes, every mode is tried.
 const SMALL: usize = 4000;
 /// Sets of inputs are counted up to this size.
@@ -25,12 +28,7 @@ enum Mode {
 }
 
 /// The Jacobian of `outputs` by the nodes that `column` numbers, unless it takes more than `budget` products.
-pub fn jacobian(
-    graph: &mut Graph,
-    outputs: &[NodeId],
-    column: &dyn Fn(&Graph, NodeId) -> Option<usize>,
-    budget: usize,
-) -> Option<Vec<Row>> {
+pub fn jacobian(graph: &mut Graph, outputs: &[NodeId], column: Column, budget: usize) -> Option<Vec<Row>> {
     let sweep: Sweep = Sweep::new(graph, outputs, column);
     let modes: &[Mode] = match (outputs.len(), sweep.nodes.len()) {
         (1, _) => &[Mode::Reverse],
@@ -47,6 +45,11 @@ pub fn jacobian(
         }
     }
     best.map(|(_, rows)| rows)
+}
+
+/// The same in reverse mode, in which a row needs nothing of any other.
+pub fn independent_rows(graph: &mut Graph, outputs: &[NodeId], column: Column, budget: usize) -> Option<Vec<Row>> {
+    Sweep::new(graph, outputs, column).run(graph, outputs, Mode::Reverse, budget)
 }
 
 fn cost(graph: &Graph, rows: &[Row]) -> usize {
@@ -74,7 +77,7 @@ struct Sweep {
 }
 
 impl Sweep {
-    fn new(graph: &Graph, outputs: &[NodeId], column: &dyn Fn(&Graph, NodeId) -> Option<usize>) -> Self {
+    fn new(graph: &Graph, outputs: &[NodeId], column: Column) -> Self {
         let ids: Vec<NodeId> = active_cone(graph, outputs, column);
         let position = |id: NodeId| ids.binary_search_by(|known| known.0.cmp(&id.0)).unwrap_or(usize::MAX);
         let mut nodes: Vec<Vertex> = Vec::with_capacity(ids.len());
@@ -157,7 +160,7 @@ fn is_worth_owning(vertex: &Vertex, owners: usize, mode: Mode) -> bool {
 }
 
 /// The active nodes that `outputs` are computed from, down to the columns, operands first.
-fn active_cone(graph: &Graph, outputs: &[NodeId], column: &dyn Fn(&Graph, NodeId) -> Option<usize>) -> Vec<NodeId> {
+fn active_cone(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<NodeId> {
     let mut seen: Vec<bool> = vec![false; outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
     let (mut pending, mut found): (Vec<NodeId>, Vec<u32>) = (outputs.to_vec(), Vec::new());
     while let Some(id) = pending.pop() {

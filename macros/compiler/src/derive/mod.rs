@@ -1,8 +1,10 @@
 //! Turns a model into the program of one derivative.
 //!
 //! Straight-line models are differentiated symbolically, and loops are found in the result. Models with loops or
-//! memory are transformed: forward, reverse, or forward over reverse for products, and onto a tape for matrices.
+//! memory are transformed: forward, reverse, or forward over reverse for products, and for matrices into loops that
+//! fill a stencil or record a tape.
 
+mod each;
 mod eliminate;
 mod forward;
 mod interface;
@@ -12,6 +14,7 @@ mod rewrite;
 mod rules;
 mod slope;
 mod speculate;
+mod stencil;
 mod straight;
 mod transformed;
 
@@ -19,6 +22,7 @@ use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntO
 use crate::roll;
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
+pub use each::{CHOICE, one_output};
 pub use interface::{DIRECTION, RESULT, WEIGHTS};
 
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.

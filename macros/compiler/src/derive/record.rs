@@ -237,7 +237,7 @@ impl Recorder {
 }
 
 /// `gate` with every decision of the inputs replaced by `assumed`.
-fn passive_part(graph: &mut Graph, gate: NodeId, assumed: bool, depth: usize) -> NodeId {
+pub fn passive_part(graph: &mut Graph, gate: NodeId, assumed: bool, depth: usize) -> NodeId {
     /// Beyond this depth a gate counts as open, which only widens the structure.
     const DEEPEST: usize = 8;
     let node = graph[gate];

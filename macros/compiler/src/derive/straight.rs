@@ -1,7 +1,7 @@
 //! The derivatives of straight-line models: every entry is an expression, and the structure is a constant.
 
 use super::Program;
-use super::eliminate::{Row, jacobian};
+use super::eliminate::{Column, Row, jacobian};
 use super::forward::Forward;
 use super::interface::{Interface, RESULT};
 use super::rewrite::{Rewritten, lower};
@@ -14,7 +14,7 @@ use proc_macro2::Literal;
 use quote::quote;
 
 /// The most products that a symbolic matrix may take. A larger one is left to the tape.
-const BUDGET: usize = 600_000;
+pub const BUDGET: usize = 600_000;
 /// A dense result with more zeros than this is cleared first.
 const FEW_ZEROS: usize = 32;
 
@@ -27,19 +27,11 @@ pub fn derivative(
     longest: usize,
 ) -> Option<Program> {
     let interface: Interface = Interface::new(&mut model, kind);
-    let start =
-        |(input, start): (&crate::trace::Input, &NodeId)| Some((input.buffer, model.graph.as_int(*start)? as usize));
-    let starts: FastMap<BufferId, usize> =
-        model.inputs.iter().zip(&interface.input_starts).map(start).collect::<Option<_>>()?;
+    let (column, inputs) = input_columns(&model)?;
     let direction = interface.direction.map(|direction| interface.input_twins(&model, direction));
-    let inputs: usize = model.graph.as_int(interface.inputs)? as usize;
-    let mut symbolic: Symbolic = Symbolic {
-        graph: &mut model.graph,
-        interface: &interface,
-        starts,
-        inputs,
-        budget: BUDGET.min(longest.saturating_mul(4)),
-    };
+    let budget: usize = BUDGET.min(longest.saturating_mul(4));
+    let mut symbolic: Symbolic =
+        Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
     let rows: Vec<Row> = match kind {
         Derivative::Jacobian { .. } => symbolic.jacobian(outputs)?,
         Derivative::Jvp => vec![symbolic.tangents(outputs, direction?)],
@@ -53,10 +45,7 @@ pub fn derivative(
             }
         }
     };
-    let entries: Vec<Vec<(usize, NodeId)>> = rows
-        .iter()
-        .map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(&mut model.graph))).collect())
-        .collect();
+    let entries: Vec<Entries> = resolved(&mut model.graph, &rows);
     let columns: usize = if kind == Derivative::Jvp { outputs.len() } else { inputs };
     if kind.is_sparse() {
         sparse_writes(&mut model, &entries, columns, kind)
@@ -72,22 +61,38 @@ pub fn derivative(
     (summary.0 <= longest).then_some(Program { graph: model.graph, block, rolled: Some(summary) })
 }
 
+/// The entries of one row, by ascending column.
+pub type Entries = Vec<(usize, NodeId)>;
+
+pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
+    rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect()).collect()
+}
+
+/// What numbers the reads of the inputs, and how many there are.
+pub fn input_columns(model: &Model) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
+    let (mut starts, mut count): (FastMap<BufferId, usize>, usize) = (FastMap::default(), 0);
+    for input in &model.inputs {
+        starts.insert(input.buffer, count);
+        count += model.graph.as_int(input.len)? as usize;
+    }
+    let column = move |graph: &Graph, id: NodeId| match graph[id].op {
+        Op::Read(buffer) => Some(starts.get(&buffer)? + graph.as_int(graph[id].args[0])? as usize),
+        _ => None,
+    };
+    Some((column, count))
+}
+
 struct Symbolic<'a> {
     graph: &'a mut Graph,
     interface: &'a Interface,
-    /// The first column of each input.
-    starts: FastMap<BufferId, usize>,
+    column: Column<'a>,
     inputs: usize,
     budget: usize,
 }
 
 impl Symbolic<'_> {
     fn jacobian(&mut self, outputs: &[NodeId]) -> Option<Vec<Row>> {
-        let column = |graph: &Graph, id: NodeId| match graph[id].op {
-            Op::Read(buffer) => Some(self.starts.get(&buffer)? + graph.as_int(graph[id].args[0])? as usize),
-            _ => None,
-        };
-        jacobian(self.graph, outputs, &column, self.budget)
+        jacobian(self.graph, outputs, self.column, self.budget)
     }
 
     /// The gradient of the weighted sum of `outputs`.
@@ -123,7 +128,7 @@ impl Symbolic<'_> {
     }
 }
 
-fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Vec<(usize, NodeId)>], columns: usize) {
+fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) {
     let buffer: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
     let is_symmetric: bool = matches!(interface.kind, Derivative::Hessian { .. });
     let mut entries: Vec<(usize, NodeId)> = Vec::new();
@@ -148,29 +153,32 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Vec<(usize, No
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
-fn sparse_writes(model: &mut Model, rows: &[Vec<(usize, NodeId)>], columns: usize, kind: Derivative) {
+fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Derivative) {
     let graph: &mut Graph = &mut model.graph;
-    let count: usize = rows.iter().map(Vec::len).sum();
-    let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(count), Dependence::Active);
-    let (mut offsets, mut indices, mut constants): (Vec<u8>, Vec<u8>, Vec<u8>) = (vec![0; 4], Vec::new(), Vec::new());
+    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect();
+    let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
+    let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
+    model.writes.extend(varying.map(|(index, &value)| Write { buffer, index, value }));
+    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
+    model.prologue.push(structure(rows, columns, matches!(kind, Derivative::Hessian { .. }), &constants));
+    model.prologue.push(graph.bind_buffer(buffer, code![format!("__rt::fixed_values({RESULT}, &__STRUCTURE)")]));
+}
+
+/// Declares `__STRUCTURE`. Its tables are byte strings, which cost rustc next to nothing.
+pub fn structure(rows: &[Entries], columns: usize, symmetric: bool, constants: &[f64]) -> Stmt {
+    let (mut offsets, mut indices): (Vec<u8>, Vec<u8>) = (vec![0; 4], Vec::new());
     for row in rows {
-        for &(column, value) in row {
-            let constant: Option<f64> = graph.as_float(value);
-            model.writes.extend(constant.is_none().then_some(Write { buffer, index: indices.len() / 4, value }));
-            indices.extend((column as u32).to_le_bytes());
-            constants.extend(constant.unwrap_or(0.0).to_le_bytes());
-        }
+        indices.extend(row.iter().flat_map(|entry| (entry.0 as u32).to_le_bytes()));
         offsets.extend((indices.len() as u32 / 4).to_le_bytes());
     }
-    if constants.iter().all(|&byte| byte == 0) {
-        constants.clear();
-    }
-    let [offsets, indices, constants] = [offsets, indices, constants].map(|bytes| Literal::byte_string(&bytes));
-    let (nrows, symmetric): (usize, bool) = (rows.len(), matches!(kind, Derivative::Hessian { .. }));
-    model.prologue.push(Stmt::host(code![&quote! {
+    let constants: &[f64] = if constants.iter().all(|&constant| constant == 0.0) { &[] } else { constants };
+    let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
+    let ([offsets, indices, constants], nrows) =
+        ([offsets, indices, constants].map(|bytes| Literal::byte_string(&bytes)), rows.len());
+    Stmt::host(code![&quote! {
         static __STRUCTURE: __rt::FixedStructure = __rt::FixedStructure {
-            nrows: #nrows, ncols: #columns, symmetric: #symmetric, row_offsets: #offsets, col_indices: #indices, constants: #constants,
+            nrows: #nrows, ncols: #columns, symmetric: #symmetric,
+            row_offsets: #offsets, col_indices: #indices, constants: #constants,
         };
-    }]));
-    model.prologue.push(graph.bind_buffer(buffer, code![format!("__rt::fixed_values({RESULT}, &__STRUCTURE)")]));
+    }])
 }

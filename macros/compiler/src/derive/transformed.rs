@@ -6,7 +6,7 @@ use super::record::{Recorder, Site};
 use super::reverse::{self, Seeds, Stretch};
 use super::rewrite::lower;
 use super::speculate::{Validity, both_sides};
-use super::{Program, Twin, Twins};
+use super::{Program, Twin, Twins, stencil};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
@@ -21,6 +21,11 @@ pub fn derivative(mut model: Model, kind: Derivative) -> Program {
             adjoints(&mut model, &interface, body, result)
         }
         Derivative::Hvp { .. } => hessian_product(&mut model, &interface, body),
+        Derivative::Jacobian { sparse: true }
+            if let Some(block) = stencil::sparse_jacobian(&mut model, &interface, &body) =>
+        {
+            block
+        }
         Derivative::Jacobian { .. } | Derivative::Hessian { .. } => taped(&mut model, &interface, body),
     };
     let graph: &mut Graph = &mut model.graph;

@@ -130,6 +130,9 @@ impl Generator<'_> {
                 self.derivative(kind, &model.float, Some((body.tokens, &model, &items)), is_generic);
             }
         }
+        if let Some(span) = self.options.each_output {
+            self.each_output(&model, function, span)?;
+        }
         let is_replaceable: bool =
             wanted && !is_generic && !model.may_fail && self.signature.is_plain && sig.constness.is_none();
         Ok(is_replaceable.then(|| self.better_body(&model, function)).flatten())
@@ -256,6 +259,39 @@ impl Generator<'_> {
         self.add(quote!(#[doc = #owned_doc]), true, own, owned.body);
     }
 
+    fn each_output(&mut self, model: &Model, function: &Function, span: Span) -> Result<()> {
+        if model.is_wrapped {
+            return Err(Error::new(span, "`each_output` needs a model that cannot fail; return the floats themselves"));
+        }
+        let body = |with_gradient: bool| match derive::one_output(model.clone(), with_gradient)
+            .filter(|_| !model.outputs.is_empty())
+        {
+            Some(program) => Ok(self.emit(program, model, function, true).tokens),
+            None => Err(Error::new(span, UNFIXED)),
+        };
+        let bodies: [TokenStream; 2] = [body(false)?, body(true)?];
+        self.output_functions(&model.float, bodies, model.graph.precision == Precision::Generic);
+        Ok(())
+    }
+
+    fn output_functions(&mut self, float: &TokenStream, [value, gradient]: [TokenStream; 2], is_generic: bool) {
+        let (index, row, model) =
+            (self.signature.free_name("i"), self.signature.free_name("row"), self.parts.sig.ident.unraw());
+        let [choice, result] = [derive::CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
+        let lent: TokenStream =
+            if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
+        let params: [TokenStream; 2] = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
+        let doc: String = format!(
+            "Returns output `{index}` of `{model}`, computing only what it needs. Mutable parameters stay as they are."
+        );
+        let declaration: TokenStream = self.signature.declare(&self.function_name("output"), &params[..1], float);
+        self.add(quote!(#[doc = #doc]), true, declaration, quote!(let #choice = #index; #value));
+        let doc: String = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
+        let declaration: TokenStream =
+            self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
+        self.add(quote!(#[doc = #doc]), true, declaration, quote!(let (#choice, #result) = (#index, #lent); #gradient));
+    }
+
     /// After an error, the functions are still declared, so that their callers add no errors of their own.
     fn declare_without_bodies(&mut self) {
         let written: String = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
@@ -263,6 +299,9 @@ impl Generator<'_> {
             if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
         self.functions = TokenStream::new();
         self.options.derivatives.iter().for_each(|&(kind, _)| self.derivative(kind, &float, None, false));
+        if self.options.each_output.is_some() {
+            self.output_functions(&float, [quote!(::core::unreachable!()), quote!(::core::unreachable!())], false);
+        }
     }
 
     fn finish(self) -> TokenStream {
@@ -284,6 +323,9 @@ impl Generator<'_> {
         }
     }
 }
+
+const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fixed at expansion, and small enough to unroll; \
+                       use `sparse_jacobian` or `vjp` instead";
 
 fn written_with_impl(sig: &syn::Signature) -> bool {
     quote::ToTokens::to_token_stream(&sig.inputs).to_string().contains("impl ")

@@ -1,0 +1,265 @@
+//! The sparse Jacobian of loops that compute each output straight from a few inputs.
+//!
+//! A copy of the loops with only their indices finds the structure, and runs again only when the passive data that it
+//! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
+
+use super::eliminate::{Row, jacobian};
+use super::interface::{Interface, RESULT};
+use super::record::passive_part;
+use crate::graph::{
+    Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
+    Stmt, Test, Ty, code,
+};
+use crate::trace::{Model, Output};
+
+/// A row that reads more inputs than this is left to the tape.
+const WIDEST: usize = 48;
+
+/// One assignment to an output.
+struct Site {
+    first_row: NodeId,
+    rows: NodeId,
+    /// Negative where there is no entry.
+    columns: Vec<NodeId>,
+    partials: Vec<NodeId>,
+    slots: BufferId,
+}
+
+/// `body` with what fills the matrix, if the model is of this kind.
+pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
+    let first_store: usize = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
+    let (before, loops) = body.split_at(first_store);
+    let mut rows: FastMap<BufferId, (NodeId, NodeId)> = FastMap::default();
+    for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
+        let Output::Memory { buffer, len, .. } = *output else { return None };
+        rows.insert(model.memories.contains(&(buffer, len)).then_some(buffer)?, (first_row, len));
+    }
+    let inputs = model
+        .inputs
+        .iter()
+        .zip(&interface.input_starts)
+        .map(|(input, &start)| (input.buffer, (input.len, start)))
+        .collect();
+    let graph: &mut Graph = &mut model.graph;
+    let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: FastMap::default() };
+    let mut search: Block = finder.block(loops, LoopId::TOP)?;
+    let sites: Vec<Site> = finder.sites;
+    let declare = |site: &Site| {
+        Stmt::host(code!["__fill.site(", site.first_row, ", ", site.rows, format!(", {});", site.columns.len())])
+    };
+    search.splice(0..0, sites.iter().map(declare));
+    search.push(Stmt::host(code!["__fill.build();"]));
+
+    let mut later: FastSet<NodeId> = FastSet::default();
+    loops
+        .iter()
+        .chain(&search)
+        .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var]))));
+    let is_uniform = |graph: &Graph, partial: NodeId| {
+        let is_fixed: bool = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
+        is_fixed && graph.cone(&[partial], |_| false).iter().all(|id| !later.contains(id))
+    };
+    let mut uniform: Vec<Piece> = Vec::new();
+    for (index, site) in sites.iter().enumerate() {
+        let fixed = site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial));
+        uniform.extend(fixed.flat_map(|(position, &partial)| code![format!("({index}, {position}, "), partial, "), "]));
+    }
+    let is_stale: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+    let start: Vec<Piece> = code![
+        format!("__rt::StencilFill::new({RESULT}, &__MODEL, "),
+        interface.outputs,
+        " as usize, ",
+        interface.inputs,
+        " as usize)"
+    ];
+    let mut block: Block = before.to_vec();
+    block.extend([
+        Stmt::host(code!["static __MODEL: u8 = 0; let mut __fill = ", start, ";"]),
+        Stmt::host(code![Piece::Def(is_stale), " = __fill.is_stale(", key(graph, &search, &later), ");"]),
+        Stmt::Branch(Branch { test: Test::Flag(is_stale), then: search, otherwise: Vec::new() }),
+        Stmt::host(code!["let (__values, __sites) = __fill.parts(&[", uniform, "]);"]),
+        graph.bind_buffer(values, code!["__values"]),
+    ]);
+    block.extend(
+        sites
+            .iter()
+            .enumerate()
+            .map(|(index, site)| graph.bind_buffer(site.slots, code![format!("&__sites[{index}].slots")])),
+    );
+    let mut filling: Block = loops.to_vec();
+    add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
+    block.extend(filling.into_iter().chain([Stmt::host(code!["__fill.finish();"])]));
+    Some(block)
+}
+
+/// Everything from outside that `search` reads.
+fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
+    let mut roots: Vec<NodeId> = Vec::new();
+    search.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    let (mut integers, mut indices, mut floats): (Vec<Piece>, Vec<Piece>, Vec<Piece>) =
+        (Vec::new(), Vec::new(), Vec::new());
+    let mut tables: FastSet<BufferId> = FastSet::default();
+    for id in graph.cone(&roots, |_| false) {
+        match (graph[id].op, graph[id].ty) {
+            (Op::Var, _) if graph[id].scope != LoopId::TOP || later.contains(&id) => {}
+            (Op::Var, Ty::Float) => floats.extend(code!["&[", id, "], "]),
+            (Op::Var, _) => integers.extend(code![id, " as i64, "]),
+            (Op::Read(buffer), ty) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
+                if ty == Ty::Float { &mut floats } else { &mut indices }.extend(code!["&", buffer, "[..], "]);
+            }
+            _ => {}
+        }
+    }
+    code!["__rt::StencilKey { integers: &[", integers, "], indices: &[", indices, "], floats: &[", floats, "] }"]
+}
+
+/// Follows each store by those of its partials.
+fn add_partials(
+    graph: &mut Graph,
+    block: &mut Block,
+    sites: &mut std::slice::Iter<Site>,
+    values: BufferId,
+    is_uniform: &impl Fn(&Graph, NodeId) -> bool,
+) {
+    for mut stmt in std::mem::take(block) {
+        match &mut stmt {
+            &mut Stmt::Store { index, .. } if let Some(site) = sites.next() => {
+                let first: NodeId = graph.scale(index, site.partials.len() as i64);
+                for (&value, position) in site.partials.iter().zip(0..) {
+                    if !is_uniform(graph, value) {
+                        let at: NodeId = graph.offset(first, position);
+                        block.push(Stmt::Store { buffer: values, index: graph.read(site.slots, at), value });
+                    }
+                }
+            }
+            Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise]
+                .into_iter()
+                .for_each(|side| add_partials(graph, side, sites, values, is_uniform)),
+            Stmt::Loop(looped) => {
+                // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
+                let mut stored: Vec<BufferId> = Vec::new();
+                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
+                looped.disjoint |= stored.iter().collect::<FastSet<_>>().len() == stored.len();
+                add_partials(graph, &mut looped.body, sites, values, is_uniform);
+            }
+            _ => {}
+        }
+        block.push(stmt);
+    }
+}
+
+/// Collects the sites, and copies the loops with their indices alone.
+struct Finder<'a> {
+    graph: &'a mut Graph,
+    /// For each output and each input, where it starts among all of them, and its length.
+    rows: FastMap<BufferId, (NodeId, NodeId)>,
+    inputs: FastMap<BufferId, (NodeId, NodeId)>,
+    sites: Vec<Site>,
+    copies: FastMap<NodeId, NodeId>,
+}
+
+impl Finder<'_> {
+    /// `root` in the copied loops, if the inputs have no say in it.
+    fn copy(&mut self, root: NodeId) -> Option<NodeId> {
+        for id in self.graph.cone(&[root], |id| self.copies.contains_key(&id)) {
+            let copy: NodeId = self.graph.rebuild(id, |arg| self.copies[&arg]);
+            self.copies.insert(id, copy);
+        }
+        (self.graph[root].dependence == Dependence::Passive).then(|| self.copies[&root])
+    }
+
+    fn copy_var(&mut self, var: NodeId, scope: LoopId) -> NodeId {
+        let copy: NodeId = self.graph.var(self.graph[var].ty, scope, Dependence::Passive);
+        self.copies.insert(var, copy);
+        copy
+    }
+
+    fn block(&mut self, block: &[Stmt], scope: LoopId) -> Option<Block> {
+        let mut out: Block = Vec::new();
+        for stmt in block {
+            let only_checks: bool = !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
+            match stmt {
+                Stmt::Check { holds, .. } if self.graph[*holds].dependence != Dependence::Passive => {}
+                Stmt::Branch(branch)
+                    if only_checks && self.graph[branch.test.condition()].dependence != Dependence::Passive => {}
+                Stmt::Check { .. } => {
+                    let mut check: Stmt = stmt.clone();
+                    check.replace_operands(&mut |id| self.copy(id).unwrap_or(id));
+                    out.push(check);
+                }
+                Stmt::Branch(branch) => {
+                    let test: Test = Test::Flag(self.copy(branch.test.condition())?);
+                    out.push(Stmt::Branch(Branch {
+                        test,
+                        then: self.block(&branch.then, scope)?,
+                        otherwise: self.block(&branch.otherwise, scope)?,
+                    }));
+                }
+                Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
+                &Stmt::Store { buffer, index, value } => {
+                    let site: Site = self.site(buffer, value)?;
+                    let columns: Vec<Piece> = site
+                        .columns
+                        .iter()
+                        .map(|&column| Some(code![self.copy(column)?, ", "]))
+                        .collect::<Option<Vec<_>>>()?
+                        .concat();
+                    out.push(Stmt::host(code![
+                        format!("__fill.row({}, ", self.sites.len()),
+                        self.copy(index)?,
+                        ", &[",
+                        columns,
+                        "]);"
+                    ]));
+                    self.sites.push(site);
+                }
+                _ => return None,
+            }
+        }
+        Some(out)
+    }
+
+    fn repeat(&mut self, looped: &Loop, parent: LoopId) -> Option<Loop> {
+        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(parent);
+        self.copies.insert(looped.counter, counter);
+        let mut copy: Loop = Loop::new(id, counter, self.copy(looped.trips)?, Vec::new());
+        for carried in &looped.carried {
+            (self.graph[carried.current].dependence == Dependence::Passive).then_some(())?;
+            copy.carried.push(crate::graph::Carried {
+                current: self.copy_var(carried.current, id),
+                initial: self.copy(carried.initial)?,
+                ..*carried
+            });
+        }
+        copy.body = self.block(&looped.body, id)?;
+        for carried in &mut copy.carried {
+            (carried.next, carried.result) = (self.copy(carried.next)?, self.copy_var(carried.result, parent));
+        }
+        if let Some(stop) = looped.stop {
+            copy.stop = Some(self.copy(stop)?);
+        }
+        Some(copy)
+    }
+
+    fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Site> {
+        let (graph, &(first_row, rows)) = (&mut *self.graph, self.rows.get(&buffer)?);
+        let mut leaves: Vec<NodeId> = graph.cone(&[value], |id| !graph.is_active(id));
+        leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
+        (leaves.len() <= WIDEST).then_some(())?;
+        let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
+        let slots: BufferId = graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive);
+        let mut site: Site = Site { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
+        for (leaf, slope) in row {
+            let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };
+            let (len, start): (NodeId, NodeId) = *self.inputs.get(&input)?;
+            let possible: Option<NodeId> = slope.gate.map(|gate| passive_part(graph, gate, true, 0));
+            let in_range: NodeId = graph.compare(Op::LessUnsigned, index, len);
+            let exists: NodeId = possible.map_or(in_range, |possible| graph.and(possible, in_range));
+            let (column, absent): (NodeId, NodeId) = (graph.integer(IntOp::Add, start, index), graph.int(-1));
+            site.columns.push(graph.select(exists, column, absent));
+            site.partials.push(if possible == slope.gate { slope.value } else { slope.resolve(graph) });
+        }
+        Some(site)
+    }
+}

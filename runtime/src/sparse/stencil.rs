@@ -1,0 +1,201 @@
+//! Jacobians whose rows are each computed straight from a few inputs, and written to slots that a table gives.
+//!
+//! A *site* is one assignment in the model, with a fixed number of partials. The structure depends only on a *key* of
+//! passive data, so a refill compares that and never looks at an index. Partials that are the same in every row are
+//! written only when their value changes.
+
+use super::{Pattern, Source, Sparse};
+use crate::Real;
+use std::sync::Arc;
+
+/// The column of a partial that does not exist.
+const ABSENT: usize = usize::MAX;
+
+/// The passive data that decides a structure.
+pub struct StencilKey<'a, T> {
+    /// Sizes, flags and other scalars.
+    pub integers: &'a [i64],
+    /// Index tables.
+    pub indices: &'a [&'a [usize]],
+    /// Floats that conditions or indices are computed from.
+    pub floats: &'a [&'a [T]],
+}
+
+/// The slots of one site.
+#[derive(Clone)]
+pub struct Site {
+    first_row: usize,
+    width: usize,
+    /// `width` slots for each row. While the structure is being found, they are columns.
+    pub slots: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub(super) struct Stencil {
+    model: &'static u8,
+    key: Vec<u64>,
+    sites: Vec<Site>,
+    /// The entries with several partials, and the stretch beyond the matrix's own values where those are written.
+    shared: Vec<(usize, std::ops::Range<usize>)>,
+    /// The bits of the uniform partials, once they have been written.
+    uniform: Option<Vec<u64>>,
+}
+
+/// One call's work on a matrix.
+pub struct StencilFill<'a, T> {
+    matrix: &'a mut Sparse<T>,
+    model: &'static u8,
+    shape: (usize, usize),
+    key: Vec<u64>,
+    sites: Vec<Site>,
+    /// The site that wrote each row last.
+    writers: Vec<usize>,
+}
+
+impl<T: Real> StencilKey<'_, T> {
+    fn for_each_word(&self, mut visit: impl FnMut(u64)) {
+        self.integers.iter().for_each(|&integer| visit(integer as u64));
+        for table in self.indices {
+            visit(table.len() as u64);
+            table.iter().for_each(|&index| visit(index as u64));
+        }
+        for table in self.floats {
+            visit(table.len() as u64);
+            table.iter().for_each(|float| visit(float.to_f64().to_bits()));
+        }
+    }
+
+    fn equals(&self, words: &[u64]) -> bool {
+        let (mut known, mut is_equal) = (words.iter(), true);
+        self.for_each_word(|word| is_equal &= known.next() == Some(&word));
+        is_equal && known.next().is_none()
+    }
+}
+
+impl<'a, T: Real> StencilFill<'a, T> {
+    /// The address of `model`, a `static`, identifies the model.
+    #[inline]
+    pub fn new(matrix: &'a mut Sparse<T>, model: &'static u8, nrows: usize, ncols: usize) -> Self {
+        Self { matrix, model, shape: (nrows, ncols), key: Vec::new(), sites: Vec::new(), writers: Vec::new() }
+    }
+
+    /// The matrix's stencil, if it is of this model and this size.
+    fn known(&self) -> Option<&Stencil> {
+        let Source::Stencil(stencil) = &self.matrix.source else { return None };
+        (std::ptr::eq(stencil.model, self.model) && (self.matrix.nrows(), self.matrix.ncols()) == self.shape)
+            .then_some(stencil)
+    }
+
+    /// Whether the structure must be found again: by [`Self::site`], [`Self::row`] and then [`Self::build`].
+    pub fn is_stale(&mut self, key: StencilKey<T>) -> bool {
+        let is_stale: bool = !self.known().is_some_and(|stencil| key.equals(&stencil.key));
+        if is_stale {
+            key.for_each_word(|word| self.key.push(word));
+            self.writers = vec![ABSENT; self.shape.0];
+        }
+        is_stale
+    }
+
+    /// Declares the next site, which writes some of `rows` rows from `first_row` on.
+    pub fn site(&mut self, first_row: i64, rows: i64, width: usize) {
+        self.sites.push(Site { first_row: first_row as usize, width, slots: vec![ABSENT; rows as usize * width] });
+    }
+
+    /// Notes that `site` writes its row `index` from `columns`, of which the negative ones do not exist.
+    pub fn row(&mut self, site: usize, index: i64, columns: &[i64]) {
+        let Site { first_row, width, slots } = &mut self.sites[site];
+        self.writers[*first_row + index as usize] = site;
+        for (slot, &column) in slots[index as usize * *width..].iter_mut().zip(columns) {
+            *slot = usize::try_from(column).unwrap_or(ABSENT);
+        }
+    }
+
+    fn columns(&mut self, row: usize) -> &mut [usize] {
+        match self.sites.get_mut(self.writers[row]) {
+            Some(site) => &mut site.slots[(row - site.first_row) * site.width..][..site.width],
+            None => &mut [],
+        }
+    }
+
+    fn pattern(&mut self) -> Pattern {
+        let mut pattern: Pattern = Pattern { ncols: self.shape.1, ..Pattern::empty() };
+        let mut columns: Vec<usize> = Vec::new();
+        for row in 0..self.shape.0 {
+            columns.clear();
+            columns.extend(self.columns(row).iter().filter(|&&column| column != ABSENT));
+            columns.sort_unstable();
+            columns.dedup();
+            pattern.col_indices.extend(&columns);
+            pattern.end_row();
+        }
+        pattern
+    }
+
+    /// Turns the columns into slots.
+    #[cold]
+    pub fn build(&mut self) {
+        let mut pattern: Pattern = self.pattern();
+        if self.known().is_some() {
+            pattern = pattern.union(&self.matrix.pattern).0;
+        }
+        let is_new: bool = self.known().is_none() || pattern.nnz() > self.matrix.nnz();
+        // Partials that belong to no entry go to the slot after the last one.
+        let (unused, mut end): (usize, usize) = (pattern.nnz(), pattern.nnz() + 1);
+        let (mut shared, mut sorted): (Vec<_>, Vec<(usize, usize)>) = (Vec::new(), Vec::new());
+        for row in 0..self.shape.0 {
+            let slots: &mut [usize] = self.columns(row);
+            sorted.clear();
+            sorted.extend(slots.iter().copied().zip(0..));
+            sorted.sort_unstable();
+            for partials in sorted.chunk_by(|a, b| a.0 == b.0) {
+                match (pattern.position(row, partials[0].0), partials) {
+                    (Some(entry), &[(_, only)]) => slots[only] = entry,
+                    (Some(entry), _) => {
+                        partials.iter().zip(end..).for_each(|(partial, slot)| slots[partial.1] = slot);
+                        shared.push((entry, end..end + partials.len()));
+                        end += partials.len();
+                    }
+                    (None, _) => partials.iter().for_each(|partial| slots[partial.1] = unused),
+                }
+            }
+        }
+        for (position, site) in self.sites.iter_mut().enumerate().filter(|(_, site)| site.width > 0) {
+            let rows = site.slots.chunks_mut(site.width).zip(&self.writers[site.first_row..]);
+            rows.filter(|(_, writer)| **writer != position).for_each(|(slots, _)| slots.fill(unused));
+        }
+        let (key, sites) = (std::mem::take(&mut self.key), std::mem::take(&mut self.sites));
+        self.matrix.source =
+            Source::Stencil(Box::new(Stencil { model: self.model, key, sites, shared, uniform: None }));
+        self.matrix.values = vec![T::default(); end];
+        if is_new {
+            self.matrix.pattern = Arc::new(pattern);
+            self.matrix.revision += 1;
+        }
+    }
+
+    /// Writes the `uniform` partials, each given with its site and its position there. Returns the values and the sites.
+    pub fn parts(&mut self, uniform: &[(usize, usize, T)]) -> (&mut [T], &[Site]) {
+        let Sparse { source: Source::Stencil(stencil), values, .. } = self.matrix else {
+            unreachable!("the stencil has been built")
+        };
+        let bits = || uniform.iter().map(|partial| partial.2.to_f64().to_bits());
+        if !stencil.uniform.as_ref().is_some_and(|known| known.iter().copied().eq(bits())) {
+            for &(site, position, value) in uniform {
+                let site: &Site = &stencil.sites[site];
+                site.slots.iter().skip(position).step_by(site.width).for_each(|&slot| values[slot] = value);
+            }
+            let known: &mut Vec<u64> = stencil.uniform.get_or_insert_default();
+            known.clear();
+            known.extend(bits());
+        }
+        (values, &stencil.sites)
+    }
+
+    /// Adds up the partials that share an entry.
+    pub fn finish(self) {
+        let Sparse { source: Source::Stencil(stencil), values, .. } = self.matrix else { return };
+        for (entry, partials) in &stencil.shared {
+            values[*entry] = values[partials.clone()].iter().fold(T::default(), |sum, &partial| sum + partial);
+        }
+    }
+}
