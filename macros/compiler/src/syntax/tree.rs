@@ -282,7 +282,7 @@ pub enum Resolved {
 }
 
 pub enum Stmt {
-    Let { pattern: Pat, value: Option<Expr>, otherwise: Option<Expr> },
+    Let { pattern: Box<Pat>, value: Option<Expr>, otherwise: Option<Box<Expr>> },
     Expr(Expr),
 }
 

@@ -211,7 +211,7 @@ impl<'t> Tracer<'t> {
                     .params
                     .iter()
                     .zip(&args)
-                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg, span))?;
+                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
             }
             for (param, arg) in function.params.iter().zip(args) {
                 let arg: Value = this.conform(arg, &param.ty, span)?;
@@ -224,7 +224,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// Binds the const parameters that are lengths in `ty` to those of `value`.
-    fn infer_lengths(&mut self, ty: &Type, value: &Value, span: Span) -> Flow<()> {
+    fn infer_lengths(&mut self, ty: &Type, value: &Value) -> Flow<()> {
         let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
         let (place, value): (Place, Value) = self.behind_references(Place::Value(value.clone()));
         let count: NodeId = match &value {
@@ -237,7 +237,7 @@ impl<'t> Tracer<'t> {
         }
         let first: Place = self.part(place, 0);
         let first: Value = self.peek(&first);
-        self.infer_lengths(element, &first, span)
+        self.infer_lengths(element, &first)
     }
 
     /// Calls the visible method that `call` names, if there is one.

@@ -4,12 +4,12 @@ use super::iterators::{Adaptor, Iter, adapted};
 use super::methods::Call;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{NodeId, Op};
+use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 
-pub const CONSUMERS: [&str; 23] = [
+pub const CONSUMERS: [&str; 24] = [
     "sum",
     "product",
     "fold",
@@ -25,6 +25,7 @@ pub const CONSUMERS: [&str; 23] = [
     "find",
     "find_map",
     "position",
+    "rposition",
     "max",
     "min",
     "max_by",
@@ -67,9 +68,10 @@ impl<'t> Tracer<'t> {
             ("next", []) | ("nth", [_]) => {
                 let skipped: NodeId = if let [count] = call.args { self.size(count, span)? } else { self.graph.int(0) };
                 let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
-                let used: NodeId = self.graph.offset(skipped, 1);
+                let ((start, before), now): ((Rc<Iter>, NodeId), NodeId) = (self.progress(iter), self.graph.offset(skipped, 1));
+                let used: NodeId = self.graph.integer(IntOp::Add, before, now);
                 let rest: Option<Rc<Iter>> =
-                    self.extent(iter, false).map(|_| adapted(iter.clone(), Adaptor::Skip(used)));
+                    self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
                 self.leave_behind(place, rest);
                 item
             }
@@ -77,6 +79,16 @@ impl<'t> Tracer<'t> {
                 let found: Value = self.search(iter, name, test, span)?;
                 self.leave_behind(place, None);
                 found
+            }
+            ("rposition", [test]) if let Some(len) = self.extent(iter, false) => {
+                let from_end: Value = self.search(&adapted(iter.clone(), Adaptor::Rev), "position", test, span)?;
+                self.leave_behind(place, None);
+                self.on_outcome(&from_end, span, &mut |this, passed, _| {
+                    let Some(passed) = passed else { return this.none() };
+                    let (last, passed): (NodeId, NodeId) = (this.graph.offset(len, -1), this.size(&passed, span)?);
+                    let position: NodeId = this.graph.integer(IntOp::Sub, last, passed);
+                    this.some(Value::size(position))
+                })?
             }
             ("max" | "min", []) | ("max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => {
                 self.reduce(iter, span, &mut |this, best, item| {
@@ -166,7 +178,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// Whether `a` comes after `b` in the order that `call` asks for.
-    fn is_greater(&mut self, a: &Value, b: &Value, call: &Call) -> Flow<NodeId> {
+    pub(super) fn is_greater(&mut self, a: &Value, b: &Value, call: &Call) -> Flow<NodeId> {
         let span: Span = call.span();
         let [a_ref, b_ref] = [a, b].map(|value| value.clone().borrowed());
         match call.args {

@@ -110,7 +110,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// Which of `Option` and `Result` `value` is, where that is known.
-    fn outcome_kind(&self, value: &Value) -> Option<AdtId> {
+    pub(super) fn outcome_kind(&self, value: &Value) -> Option<AdtId> {
         match value {
             Value::Compound(Kind::Record(adt), _) => {
                 [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
@@ -172,6 +172,19 @@ impl<'t> Tracer<'t> {
         }
     }
 
+    /// The enum at `place` with a reference for each field, as `as_ref` gives it.
+    pub(super) fn borrowed_fields(&mut self, place: &Place, mutable: bool) -> Value {
+        let mut value: Value = self.peek(place);
+        if let Value::Compound(_, parts) = &mut value {
+            let fields = Rc::make_mut(parts).iter_mut().enumerate().skip(1);
+            for (index, field) in fields.filter(|(_, field)| !matches!(field, Value::Uninit)) {
+                let part: Place = self.part(place.clone(), index);
+                *field = self.borrow(part, mutable);
+            }
+        }
+        value
+    }
+
     pub(super) fn enum_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
         let kind: Option<AdtId> = self.outcome_kind(value);
         if kind.is_none() && matches!(value, Value::Compound(..)) {
@@ -179,20 +192,30 @@ impl<'t> Tracer<'t> {
         }
         let (name, span, id): (&str, Span, AdtId) = (&call.method.name, call.span(), kind.unwrap_or(OPTION));
         match (name, call.args, value) {
-            ("as_ref" | "as_mut" | "as_deref" | "as_deref_mut", [], Value::Compound(kind, parts)) => {
-                let mut borrowed: Vec<Value> = parts.to_vec();
-                for index in (1..parts.len()).filter(|&index| !matches!(parts[index], Value::Uninit)) {
-                    let part: Place = self.part(place.clone(), index);
-                    borrowed[index] = self.borrow(part, name.ends_with("mut"));
-                }
-                return Ok(Some(Value::Compound(kind.clone(), Rc::new(borrowed))));
+            ("as_ref" | "as_mut" | "as_deref" | "as_deref_mut", [], Value::Compound(..)) => {
+                return Ok(Some(self.borrowed_fields(place, name.ends_with("mut"))));
+            }
+            ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
+                self.on_outcome(value, span, &mut |this, payload, _| {
+                    if payload.is_none() || name == "insert" {
+                        let new: Value = if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
+                        this.some(new).and_then(|filled| this.store(place, filled, span))?;
+                    }
+                    Ok(Value::unit())
+                })?;
+                let payload: Place = self.part(place.clone(), 1);
+                return Ok(Some(self.borrow(payload, true)));
+            }
+            ("unwrap_or_default", [], Value::Compound(_, parts)) if let Some(default) = self.default_like(&parts[1]) => {
+                return self.on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone()))).map(Some);
             }
             ("take" | "replace", [] | [_], Value::Compound(..)) => {
                 let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
                 return self.store(place, new, span).map(|()| Some(value.clone()));
             }
-            ("iter" | "into_iter", [], Value::Compound(..)) => {
-                return self.iterator(value, call.site, span).map(|iter| Some(Value::Iter(iter)));
+            ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
+                let source: Value = if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
+                return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
             }
             _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
             _ => {}
@@ -275,7 +298,7 @@ impl<'t> Tracer<'t> {
     /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
     pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
         let is_open: bool =
-            matches!(error, Value::Host(host) if matches!(host.form(), super::host::Form::Deferred { .. }));
+            matches!(error, Value::Host(host) if host.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
         }

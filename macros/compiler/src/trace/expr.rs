@@ -1,13 +1,14 @@
 //! Expressions and statements.
 
 use super::control::Exit;
+use super::host::{HostPlace, Reach};
 use super::loops::ENDLESS;
 use super::memory::{Address, View};
-use super::value::{Callable, Kind, Place, Slot, Value};
+use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, IntTy, NodeId, code};
 use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Stmt};
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
@@ -174,33 +175,47 @@ impl Tracer<'_> {
     }
 
     fn block(&mut self, stmts: &[Stmt], tail: Option<&Expr>) -> Flow<Value> {
+        self.scoped(&mut |this| {
+            stmts.iter().try_for_each(|stmt| this.stmt(stmt))?;
+            this.eval_or_unit(tail)
+        })
+    }
+
+    /// Traces a block or a statement. A lock or a borrow that passive code takes in it must end with it.
+    fn scoped(&mut self, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
         self.flush();
         let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
         let (owners, escapes): (usize, usize) = (self.passive.owners, self.escapes);
-        for stmt in stmts {
-            self.stmt(stmt)?;
-        }
-        let value: Value = self.eval_or_unit(tail)?;
-        // A lock or a borrow that a `let` holds must end with its block.
+        let outcome: Flow<Value> = body(self);
         let may_borrow =
             |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
-        if self.passive.owners != owners
-            && self.escapes == escapes
-            && self.frames.len() == depth
-            && !value.any_part(&may_borrow)
-        {
-            self.frame().block.insert(start, graph::Stmt::host(code!["{"]));
-            self.emit(graph::Stmt::host(code!["}"]));
+        let is_contained: bool = match &outcome {
+            Ok(value) => !value.any_part(&may_borrow),
+            Err(stop) => matches!(stop, Stop::Exit),
+        };
+        if self.passive.owners == owners || self.escapes != escapes || !is_contained {
+            return outcome;
         }
-        Ok(value)
+        let has_guards: bool = self.frames.len() > depth;
+        let outcome: Flow<Value> = self.close_guards(depth, outcome)?;
+        self.frame().block.insert(start, graph::Stmt::host(code!["{"]));
+        self.emit(graph::Stmt::host(code!["}"]));
+        self.passive.owners = owners;
+        if has_guards && outcome.is_ok() {
+            self.resume()?;
+        }
+        outcome
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
         match stmt {
             Stmt::Expr(expr) => {
                 self.span = expr.span;
-                let value: Value = self.eval(expr)?;
-                self.discard(&value)
+                let mut run = |this: &mut Self| {
+                    let value: Value = this.eval(expr)?;
+                    this.discard(&value).map(|()| Value::unit())
+                };
+                self.scoped(&mut run).map(drop)
             }
             Stmt::Let { pattern, value: None, .. } => {
                 pattern.locals.iter().for_each(|&local| self.declare(local, Value::Uninit, true));
@@ -208,7 +223,10 @@ impl Tracer<'_> {
             }
             Stmt::Let { pattern, value: Some(value), otherwise: None } => {
                 self.span = pattern.span;
-                let place: Place = self.place(value)?;
+                let place: Place = match value.kind {
+                    ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => self.place(value)?,
+                    _ => Place::Value(self.scoped(&mut |this| this.eval(value))?),
+                };
                 self.let_binding(pattern, place)
             }
             Stmt::Let { pattern, value: Some(value), otherwise: Some(otherwise) } => {
@@ -220,7 +238,7 @@ impl Tracer<'_> {
     /// Runs a passive call whose result is not used.
     pub(super) fn discard(&mut self, value: &Value) -> Flow<()> {
         if let Value::Host(host) = value
-            && matches!(host.form(), super::host::Form::Deferred { .. })
+            && host.is_deferred()
         {
             let tokens = self.host_tokens(host)?;
             self.statement(quote!(let _ = #tokens;));
@@ -233,19 +251,21 @@ impl Tracer<'_> {
     fn let_binding(&mut self, pattern: &Pat, mut place: Place) -> Flow<()> {
         if let PatKind::Typed(inner, ty) = &pattern.kind {
             let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
-            let is_call: bool = matches!(&place, Place::Value(Value::Host(host)) if matches!(host.form(), super::host::Form::Deferred { .. }));
+            let is_call: bool = matches!(&place, Place::Value(Value::Host(host)) if host.is_deferred());
             if is_left || is_call {
                 let value: Value = self.load(&place, pattern.span)?;
-                let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
-                let tokens = if is_tainted {
-                    self.sinking(|this| this.render(&value, pattern.span))
-                } else {
-                    self.render(&value, pattern.span)
-                }?;
+                let tokens: TokenStream = self.render_moved(&value, pattern.span)?;
                 let (name, annotation, dependence) = (self.fresh_name(), &ty.tokens, self.dependence(&value));
                 self.statement(quote!(let #name: #annotation = #tokens;));
                 place = Place::Value(self.deferred(quote!(#name), dependence, pattern.span));
             }
+        }
+        // A lookup that is only borrowed is made where it is used, but it fails here.
+        if let Place::Value(Value::Ref { place: target, .. }) = &place
+            && let Place::Value(Value::Host(host)) = &**target
+            && let Some(HostPlace { tokens, reach: Reach::Indexed, .. }) = host.place()
+        {
+            self.statement(quote!(let _ = &#tokens;));
         }
         self.bind(pattern, place)
     }
@@ -265,16 +285,19 @@ impl Tracer<'_> {
     }
 
     fn closure(&mut self, closure: &Rc<Closure>, span: Span) -> Flow<Value> {
-        let mut captures: Vec<(LocalId, Slot)> = Vec::new();
-        for mention in &closure.source.mentions {
-            let Some(mut slot) = self.bound[mention.local] else { continue };
-            if closure.is_move && self.slots[slot].mutable {
-                let copy: Value = self.load(&Place::Var(super::value::Var::whole(slot)), span)?;
+        let locals = closure.source.mentions.iter().map(|mention| mention.local);
+        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect(), span)
+    }
+
+    /// A `move` closure, and each copy of it, has its own copy of the variables that may change.
+    pub(super) fn capturing(&mut self, closure: &Rc<Closure>, mut captures: Vec<(LocalId, Slot)>, span: Span) -> Flow<Value> {
+        for (local, slot) in captures.iter_mut().filter(|_| closure.is_move) {
+            if self.slots[*slot].mutable {
+                let copy: Value = self.load(&Place::Var(Var::whole(*slot)), span)?;
                 let copy: Value = self.writable(copy, span)?;
-                slot = self.new_slot(copy, true);
-                self.slots[slot].local = Some(mention.local);
+                *slot = self.new_slot(copy, true);
+                self.slots[*slot].local = Some(*local);
             }
-            captures.push((mention.local, slot));
         }
         Ok(Value::Callable(Rc::new(Callable::Closure { closure: closure.clone(), captures })))
     }

@@ -9,7 +9,7 @@ use super::value::{Slot, Value};
 use super::{Flow, Tracer};
 use crate::graph::{Dependence, FastMap, FastSet, NodeId, Piece, Stmt, code};
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -110,7 +110,7 @@ pub struct Ledger {
     trusted: FastSet<(LocalId, FieldPath)>,
     /// The checks of identity that have been emitted.
     pub checks: FastSet<String>,
-    /// How many results of calls have been bound by `let`.
+    /// How many variables in open scopes may hold a lock or a borrow.
     pub owners: usize,
     /// The inputs of hidden type that are taken for single floats, until a use says otherwise.
     pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
@@ -135,6 +135,10 @@ impl HostData {
 
     pub fn is_temporary(&self) -> bool {
         !matches!(*self.form.borrow(), Form::Place(_))
+    }
+
+    pub fn is_deferred(&self) -> bool {
+        matches!(*self.form.borrow(), Form::Deferred { .. })
     }
 
     pub fn is_variable(&self) -> bool {
@@ -178,6 +182,16 @@ impl Root {
     pub fn place(self: Rc<Self>, tokens: TokenStream) -> Form {
         Form::Place(HostPlace { depth: self.depth, root: self, tokens, path: Vec::new(), reach: Reach::Bare })
     }
+}
+
+/// Whether `call` visibly borrows a `RefCell` or takes a lock.
+fn takes_a_guard(call: &TokenStream) -> bool {
+    const GUARDS: [&str; 5] = ["borrow", "borrow_mut", "lock", "read", "write"];
+    call.clone().into_iter().any(|tree| match tree {
+        TokenTree::Ident(name) => GUARDS.iter().any(|guard| name == guard),
+        TokenTree::Group(group) => takes_a_guard(&group.stream()),
+        _ => false,
+    })
 }
 
 fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
@@ -243,12 +257,39 @@ impl Tracer<'_> {
         }
         for host in std::mem::take(&mut self.passive.deferred) {
             if let Form::Deferred { tokens, is_place } = host.form() {
+                let is_iterator: bool = matches!(host.origin, Origin::Items(_));
+                let tokens: TokenStream = if is_iterator { self.without_temporaries(tokens) } else { tokens };
+                self.passive.owners += usize::from(takes_a_guard(&tokens));
                 let name: Ident = self.fresh_name();
                 let root: Rc<Root> = Root::new(RootKind::Fixed, self.frames.len());
                 self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
                 host.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
             }
         }
+    }
+
+    /// Runs the calls that were deferred before `host` and after it, unless it is the last and can wait for its use.
+    pub(super) fn flush_around(&mut self, host: &Host) {
+        if self.passive.deferred.iter().rev().skip(1).any(|other| Rc::ptr_eq(other, host)) {
+            self.flush();
+        }
+    }
+
+    /// The last call of a chain, after the others have been given variables: an iterator borrows from them.
+    fn without_temporaries(&mut self, chain: TokenStream) -> TokenStream {
+        let mut rest: Vec<TokenTree> = Vec::new();
+        for tree in chain {
+            let ends_in_call: bool = matches!(&rest[..], [.., TokenTree::Ident(_), TokenTree::Group(group)]
+                if group.delimiter() == Delimiter::Parenthesis);
+            if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
+                let (name, call): (Ident, TokenStream) = (self.fresh_name(), rest.drain(..).collect());
+                self.passive.owners += usize::from(takes_a_guard(&call));
+                self.statement(quote!(let mut #name = #call;));
+                rest.push(name.into());
+            }
+            rest.push(tree);
+        }
+        rest.into_iter().collect()
     }
 
     /// The code for `host`, to be used once. A deferred call becomes part of that use.

@@ -79,7 +79,7 @@ pub enum Adaptor {
 
 pub type Sink<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value) -> Flow<()>;
 
-const ADAPTORS: [&str; 23] = [
+pub const ADAPTORS: [&str; 23] = [
     "map",
     "copied",
     "cloned",
@@ -121,6 +121,16 @@ impl Maker {
     }
 }
 
+impl Iter {
+    /// The iterator that `next` was called on, and how many of its items are gone.
+    pub fn stepped(&self) -> Option<(&Rc<Iter>, NodeId)> {
+        match (&self.source, &self.made_by) {
+            (Source::Adapted(start, Adaptor::Skip(used)), None) => Some((start, *used)),
+            _ => None,
+        }
+    }
+}
+
 pub fn adapted(inner: Rc<Iter>, adaptor: Adaptor) -> Rc<Iter> {
     Rc::new(Iter {
         site: inner.site,
@@ -141,7 +151,10 @@ impl<'t> Tracer<'t> {
             }
             Value::Iter(iter) => return Ok(iter.clone()),
             Value::Compound(Kind::Range { inclusive }, ends) => self.count(ends, *inclusive, span)?,
-            Value::Compound(Kind::Record(_), _) if borrows.is_none() => Source::AtMostOne(target),
+            Value::Compound(Kind::Record(_), _) => Source::AtMostOne(match borrows {
+                Some(mutable) => self.borrowed_fields(&place, mutable),
+                None => target,
+            }),
             Value::Host(_) => {
                 self.flush();
                 Source::Passive(value.clone())
@@ -157,6 +170,17 @@ impl<'t> Tracer<'t> {
             _ => return Err(self.misshapen(&place, span, "a model cannot iterate over this")),
         };
         Ok(Rc::new(Iter { source, site, ingredients: vec![value.clone()], made_by: None }))
+    }
+
+    /// `iter` as the iterator that it started as, and how many items it has given since.
+    pub(super) fn progress(&mut self, iter: &Rc<Iter>) -> (Rc<Iter>, NodeId) {
+        iter.stepped().map_or_else(|| (iter.clone(), self.graph.int(0)), |(start, used)| (start.clone(), used))
+    }
+
+    /// The iterator that both started as, if there is one, and how many items each has given.
+    pub(super) fn common_start(&mut self, a: &Rc<Iter>, b: &Rc<Iter>) -> Option<(Rc<Iter>, NodeId, NodeId)> {
+        let ((start, first), (other, second)) = (self.progress(a), self.progress(b));
+        Rc::ptr_eq(&start, &other).then_some((start, first, second))
     }
 
     fn count(&mut self, ends: &[Value], inclusive: bool, span: Span) -> Flow<Source> {
@@ -390,7 +414,7 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    fn until(&mut self, body: &mut dyn FnMut(&mut Self, Exit) -> Flow<()>) -> Flow<()> {
+    pub(super) fn until(&mut self, body: &mut dyn FnMut(&mut Self, Exit) -> Flow<()>) -> Flow<()> {
         self.finishing(&mut |this, done| body(this, done).map(|()| Value::unit())).map(drop)
     }
 

@@ -4,10 +4,10 @@ use super::calls::method_named;
 use super::iterators::{Iter, Source};
 use super::methods::Call;
 use super::scalars::is_float_method;
-use super::value::{Callable, Place, Value};
+use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::{IntTy, NodeId, Precision};
-use crate::syntax::tree::{FloatTy, ListKind, Path, Site, Type, TypeKind};
+use crate::syntax::tree::{FloatTy, ListKind, OPTION, Path, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -172,16 +172,7 @@ impl Tracer<'_> {
             ("replace" | "take", [_, new @ ..]) => {
                 let place: Place = target(self, 0);
                 let old: Value = self.load(&place, span)?;
-                let new: Value = match (new, &old) {
-                    ([new], _) => new.clone(),
-                    (_, Value::Int(_, ty)) => Value::Int(self.graph.int(0), *ty),
-                    _ if old.is_float() => Value::number(0.0),
-                    (_, Value::Memory(view)) if view.kind == ListKind::Vec => Value::list(ListKind::Vec, Vec::new()),
-                    (_, Value::Compound(super::value::Kind::List(ListKind::Vec), _)) => {
-                        Value::list(ListKind::Vec, Vec::new())
-                    }
-                    _ => return Ok(None),
-                };
+                let Some(new) = new.first().cloned().or_else(|| self.default_like(&old)) else { return Ok(None) };
                 let old: Value = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
                 self.store(&place, new, span).map(|()| old)?
             }
@@ -196,6 +187,23 @@ impl Tracer<'_> {
             ("successors", [first, next]) => iter(Source::Successors(first.clone(), next.clone())),
             _ => return Ok(None),
         }))
+    }
+
+    /// `Default::default()` of the type of `model`, unless that is the user's to define.
+    pub(super) fn default_like(&mut self, model: &Value) -> Option<Value> {
+        Some(match model {
+            _ if model.is_float() => Value::number(0.0),
+            Value::Int(_, ty) => Value::Int(self.graph.int(0), *ty),
+            Value::Bool(_) => Value::Bool(self.graph.bool(false)),
+            Value::Memory(view) if view.kind == ListKind::Vec => Value::list(ListKind::Vec, Vec::new()),
+            Value::Compound(Kind::List(ListKind::Vec), _) => Value::list(ListKind::Vec, Vec::new()),
+            Value::Compound(kind @ (Kind::Tuple | Kind::List(ListKind::Array)), parts) => {
+                let parts: Option<Vec<Value>> = parts.iter().map(|part| self.default_like(part)).collect();
+                Value::Compound(kind.clone(), Rc::new(parts?))
+            }
+            _ if self.outcome_kind(model) == Some(OPTION) => self.none().ok()?,
+            _ => return None,
+        })
     }
 
     pub(super) fn swap(&mut self, a: &Place, b: &Place, span: Span) -> Flow<Value> {

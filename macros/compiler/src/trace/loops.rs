@@ -1,5 +1,6 @@
 //! Loops: unrolled within a budget, and otherwise traced until the values that they carry stop changing shape.
 
+use super::iterators::{Adaptor, adapted};
 use super::memory::{Address, View};
 use super::merge::mismatch;
 use super::state::Frame;
@@ -204,6 +205,11 @@ impl<'t> Tracer<'t> {
                 let (head, given): (Value, Value) = (self.referent(head)?, self.referent(given)?);
                 Ok(self.widen(carry, &head, &given, is_initial)?.borrowed())
             }
+            (Value::Ref { .. }, Value::Ref { .. }) => Err(Stop::error(span, MOVING_REFERENCE)),
+            (Value::Iter(head), Value::Iter(given)) if let Some((start, used, next)) = self.common_start(head, given) => {
+                let used: NodeId = self.link(carry, Some(used), self.graph[used].dependence, next);
+                Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
+            }
             (Value::Host(_), Value::Compound(..) | Value::Memory(_)) => {
                 carry.is_stable = false;
                 self.blank(carry, given)
@@ -327,10 +333,15 @@ impl<'t> Tracer<'t> {
             Value::Ref { place, mutable } if let Place::Value(target) = &**place => {
                 Value::reference(Place::Value(self.map_scalars(target, replace)), *mutable)
             }
+            Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
+                Value::Iter(adapted(start.clone(), Adaptor::Skip(replace(self, used))))
+            }
             _ => value.clone(),
         }
     }
 }
 
+const MOVING_REFERENCE: &str = "a `&mut` reference cannot change its target from one iteration of this loop to the next; \
+                                swap the `Vec`s themselves, or keep an index instead";
 const UNCARRIED: &str = "this loop passes a value of unknown type from one iteration to the next, or out of itself; \
                          give it a type, as in `let value: f64 = ..`";

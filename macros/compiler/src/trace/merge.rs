@@ -1,12 +1,13 @@
 //! The value after a branch, from its value on each side.
 
 use super::control::Side;
+use super::iterators::{Adaptor, adapted};
 use super::memory::{Address, Shape, View};
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
 use crate::syntax::tree::ListKind;
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
@@ -66,6 +67,9 @@ impl Tracer<'_> {
                     Ok(self.merge(condition, sides, [&a, &b], span)?.borrowed())
                 }
             },
+            [Value::Iter(a), Value::Iter(b)] if let Some((start, a, b)) = self.common_start(a, b) => {
+                Ok(Value::Iter(adapted(start, Adaptor::Skip(self.graph.select(condition, a, b)))))
+            }
             [a, b] if !self.is_active(a) && !self.is_active(b) => self.merge_passive(sides, values, span),
             [Value::Host(a), Value::Host(b)] if a.is_tainted() || b.is_tainted() => {
                 self.merge_passive(sides, values, span)
@@ -162,7 +166,7 @@ impl Tracer<'_> {
         let source = match value {
             Value::Host(host) if let Some(option) = host.option_name() => quote!(#option),
             _ => {
-                let tokens = self.render(value, span)?;
+                let tokens: TokenStream = self.render_moved(value, span)?;
                 quote!(::core::option::Option::Some(#tokens))
             }
         };

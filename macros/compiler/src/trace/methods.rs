@@ -1,7 +1,7 @@
 //! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
 
 use super::host::{Host, HostData, Origin};
-use super::iterators::is_iterator_method;
+use super::iterators::{ADAPTORS, is_iterator_method};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
@@ -61,7 +61,11 @@ impl Tracer<'_> {
         args: &[Expr],
         site: Site,
     ) -> Flow<Value> {
-        let receiver: Place = self.place(receiver)?;
+        let mut receiver: Place = self.place(receiver)?;
+        // A number is passed by value, so the arguments cannot change it any more.
+        if !args.is_empty() && self.holds_scalar(&receiver) && takes_number_by_value(&method.name) {
+            receiver = Place::Value(self.peek(&receiver));
+        }
         let makes_error: bool = matches!(method.name.as_str(), "ok_or" | "expect");
         let args: Vec<Value> =
             if makes_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
@@ -84,7 +88,7 @@ impl Tracer<'_> {
         self.host_method(&place, call)
     }
 
-    fn is_active_at(&mut self, place: &Place) -> bool {
+    pub(super) fn is_active_at(&mut self, place: &Place) -> bool {
         self.is_active(&Value::reference(place.clone(), false))
     }
 
@@ -125,6 +129,9 @@ impl Tracer<'_> {
             }
             Value::Compound(Kind::Record(_), _) => self.enum_method(place, &value, call)?,
             _ if value.is_sequence() => {
+                if name == "clone_from" {
+                    return self.common_method(place, value, call);
+                }
                 drop(value);
                 return self.sequence_method(receiver, place, call);
             }
@@ -142,6 +149,11 @@ impl Tracer<'_> {
         let is_unseen_type: bool = matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
         Ok(Some(match (name, call.args, operator) {
             ("clone" | "to_owned", [], _) if !value.has_host() && !is_unseen_type => self.copied(value, true, span)?,
+            ("clone_from", [source], _) if !value.has_host() && !is_unseen_type => {
+                let source: Place = self.behind_references(Place::Value(source.clone())).0;
+                let copy: Value = self.clone_of(&source, span)?;
+                self.store(place, copy, span).map(|()| Value::unit())?
+            }
             ("into", [], _) if value.is_float() && self.is_active(&value) => value,
             ("neg", [], _) if value.is_scalar() => self.negate(value, span)?,
             (_, [other], Some(op)) if value.is_scalar() && name.ends_with("_assign") => {
@@ -224,11 +236,22 @@ impl Tracer<'_> {
     }
 }
 
+fn takes_number_by_value(method: &str) -> bool {
+    is_float_method(method) || ["add", "sub", "mul", "div", "rem", "pow", "abs_diff", "saturating_sub"].contains(&method)
+}
+
 fn unseen_method(name: &str, receiver: &Value) -> String {
     match name {
         "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string" if receiver.is_float() => {
             format!("`{name}` would hide the slope of a differentiated value; compute with the float itself")
         }
+        _ if matches!(receiver, Value::Iter(_)) => {
+            format!("a model does not know `{name}` on an iterator of differentiated values; write a `for` loop instead")
+        }
+        _ if receiver.is_sequence() => format!(
+            "a model does not know `{name}` on a list of differentiated values; write it as a loop, \
+             or as a function in the same `#[model] mod`"
+        ),
         _ => format!(
             "a differentiated value reaches the method `{name}`, which the model cannot see; \
              make it a closure, a nested `fn` or part of the same `#[model]` block"
@@ -249,7 +272,8 @@ fn item_origin(receiver: &Origin, method: &str, args: &[Value]) -> Origin {
         }
         ("enumerate", Origin::Items(item), _) => pair(Origin::Unknown, Origin::clone(item)),
         ("zip", Origin::Items(item), [other]) => pair(Origin::clone(item), item_origin_of(other)),
-        _ if matches!(receiver, Origin::Items(_)) && is_iterator_method(method) => {
+        ("windows" | "chunks" | "chunks_exact" | "keys" | "values", ..) => Origin::Items(Rc::new(Origin::Unknown)),
+        _ if matches!(receiver, Origin::Items(_)) && ADAPTORS.contains(&method) => {
             Origin::Items(Rc::new(Origin::Unknown))
         }
         _ => Origin::Unknown,

@@ -60,14 +60,14 @@ impl Model {
         let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
         self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
         let live: Vec<bool> = graph.reachable(outputs.iter().copied());
-        for index in 0..live.len() {
+        for (index, is_live) in live.into_iter().enumerate() {
             let id: NodeId = NodeId(index as u32);
             let is_opaque: bool = match graph[id].op {
                 Op::Var => true,
                 Op::Read(_) => !graph[graph[id].args[0]].is_constant(),
                 _ => false,
             };
-            if is_opaque && live[index] && graph.is_active(id) {
+            if is_opaque && is_live && graph.is_active(id) {
                 return None;
             }
         }

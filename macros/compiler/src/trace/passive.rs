@@ -86,6 +86,10 @@ impl Tracer<'_> {
             Value::Int(node, None) if element.is_some() => Value::size(*node),
             _ => index.clone(),
         };
+        // A place may be named later, or many times, and must keep the index that it has now.
+        if host.place().is_some() && index.any_part(&|part| matches!(part, Value::Host(part) if part.is_deferred())) {
+            self.flush();
+        }
         let at: TokenStream = self.render_operand(&index, span)?;
         let mut item: HostData = self.projected(host, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
         item.dependence = item.dependence.max(self.dependence(&index));
@@ -153,6 +157,7 @@ impl Tracer<'_> {
                 "this was made from a differentiated value, so a number from it would lose its slope",
             ));
         }
+        self.flush_around(host);
         let stable: Option<HostPlace> = host.place().filter(|place| self.is_stable(place));
         let tokens: TokenStream = self.host_tokens(host)?;
         let key: Option<String> = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
@@ -210,9 +215,8 @@ impl Tracer<'_> {
 
     /// A variable of its own for `host`, which may then change.
     pub(super) fn host_variable(&mut self, host: &Host) -> Flow<Value> {
-        let tokens: TokenStream = self
-            .render(&Value::Host(host.clone()), host.span)
-            .or_else(|stop| if host.is_tainted() { self.host_tokens(host) } else { Err(stop) })?;
+        self.flush_around(host);
+        let tokens: TokenStream = self.render_moved(&Value::Host(host.clone()), host.span)?;
         Ok(Value::Host(self.new_host(RootKind::Variable, tokens, host)))
     }
 

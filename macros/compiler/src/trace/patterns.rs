@@ -319,7 +319,7 @@ impl Tracer<'_> {
 
     /// `host` as the value of `local`, with the parts traced that are known to be given differentiated values.
     fn adopt(&mut self, local: LocalId, host: &Host) -> Flow<Value> {
-        self.passive.owners += usize::from(matches!(host.form(), Form::Deferred { .. }));
+        self.passive.owners += usize::from(host.is_deferred());
         let mut bound: Host = host.clone();
         if !self.items.locals[local].mutable {
             // A copy of a field must not depend on the whole staying where it is.

@@ -1,7 +1,7 @@
 //! Places: projections, reads and writes.
 
 use super::memory::{Address, Shape, UNSTORABLE, View};
-use super::value::{Kind, Place, Value, Var};
+use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
 use crate::syntax::tree::{Expr, ExprKind, Field, ListKind};
@@ -106,11 +106,22 @@ impl Tracer<'_> {
         }
     }
 
+    pub(super) fn holds_scalar(&self, place: &Place) -> bool {
+        match place {
+            Place::Var(var) => self.try_value(var).is_some_and(Value::is_scalar),
+            Place::Element(_, shape) => matches!(**shape, Shape::Float | Shape::Int(_) | Shape::Bool),
+            _ => false,
+        }
+    }
+
     /// Reads `place` by value.
     pub(super) fn load(&mut self, place: &Place, span: Span) -> Flow<Value> {
         match self.peek(place) {
             Value::Host(host) => self.load_host(&host),
             value @ (Value::Memory(_) | Value::Compound(..)) => self.copied(value, false, span),
+            Value::Callable(ref callable) if let Callable::Closure { closure, captures } = &**callable => {
+                self.capturing(closure, captures.clone(), span)
+            }
             value => Ok(value),
         }
     }

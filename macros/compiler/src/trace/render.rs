@@ -20,6 +20,14 @@ impl Tracer<'_> {
         self.render_operand(value, span)
     }
 
+    /// `value` on its way into another variable. Text that was made from a differentiated number may go there too.
+    pub(super) fn render_moved(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
+        match value {
+            Value::Host(host) if host.is_tainted() => self.sinking(|this| this.render(value, span)),
+            _ => self.render(value, span),
+        }
+    }
+
     /// `value` for passive code that only reads it.
     pub(super) fn render_operand(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
         if !self.is_sinking && self.is_active(value) {
@@ -50,6 +58,10 @@ impl Tracer<'_> {
                 let mutable: bool = *mutable && !self.is_sinking;
                 let (target, mutability) = (self.render_place(place, mutable, span)?, mutable.then(|| quote!(mut)));
                 quote!((&#mutability #target))
+            }
+            Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
+                let (start, used) = (self.render(&Value::Iter(start.clone()), span)?, self.render(&Value::size(used), span)?);
+                quote!(::core::iter::Iterator::skip(#start, #used))
             }
             Value::Iter(iter) => {
                 let (first, rest) = iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;

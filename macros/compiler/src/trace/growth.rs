@@ -1,0 +1,108 @@
+//! `Vec`s that change their length.
+
+use super::iterators::{Iter, Source};
+use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::methods::Call;
+use super::value::{Place, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntOp, NodeId};
+use crate::syntax::tree::ListKind;
+use proc_macro2::Span;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// Makes the `Vec` at `place` `extra` items longer, and returns where the first of them goes.
+    fn grow(&mut self, place: &Place, extra: NodeId, model: &Value, span: Span) -> Flow<View> {
+        let mut view: Rc<View> = match self.peek(place) {
+            Value::Compound(_, items) if items.is_empty() => {
+                let (at, element): (Address, Rc<Shape>) =
+                    (self.new_storage(), self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?);
+                let len: NodeId = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
+                Rc::new(View { at, len, element, kind: ListKind::Vec, source: None })
+            }
+            _ => self.in_memory(place, span)?,
+        };
+        let len: NodeId = self.graph.integer(IntOp::Add, view.len, extra);
+        let at: Address = match self.settle(place.clone()) {
+            Place::Element(header, _) => {
+                let home: Address = self.place_in_pool(&header, &view.element, len, span)?;
+                self.copy_elements(&home, &view.element, &Value::Memory(view.clone()), span).map(|()| home)?
+            }
+            Place::Var(var) => {
+                if !view.at.can_grow(&self.graph)
+                    && let Value::Memory(copy) =
+                        self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?
+                {
+                    view = copy;
+                }
+                self.reserve(&view.at, &view.element, len);
+                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+                view.at.clone()
+            }
+            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+        };
+        Ok(View { at: at.after(&mut self.graph, &view.element, view.len), len: extra, ..View::clone(&view) })
+    }
+
+    pub(super) fn push(&mut self, place: &Place, mut item: Value, span: Span) -> Flow<()> {
+        if let Place::Var(var) = self.settle(place.clone()) {
+            let is_numeric: bool = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
+            if is_numeric && matches!(item, Value::Host(_)) {
+                item = Value::Float(self.float(&item, span)?);
+            }
+            if matches!(self.try_value(&var), Some(Value::Compound(..))) {
+                self.escapes += usize::from(item.has_host());
+                let item: Value = self.writable(item, span)?;
+                self.edit_list(&var, |items| items.push(item));
+                return Ok(());
+            }
+        }
+        let one: NodeId = self.graph.int(1);
+        let room: View = self.grow(place, one, &item, span)?;
+        self.store_element(&room.at, &room.element, &item, span)
+    }
+
+    /// Items whose number is known only at run time are made first, so that the loop that stores them carries nothing.
+    pub(super) fn extend(&mut self, place: &Place, items: &Value, call: &Call) -> Flow<()> {
+        let span: Span = call.span();
+        let items: Rc<Iter> = self.iterator(items, call.site, span)?;
+        let owned = |this: &mut Self, item: Value| match &item {
+            Value::Ref { place, .. } => this.clone_of(place, span),
+            _ => this.copied(item, matches!(items.source, Source::Repeat(..)), span),
+        };
+        let Some(count) = self.extent(&items, true).filter(|&count| !self.is_short(count, false)) else {
+            return self.drive(&items, span, &mut |this, item| {
+                owned(this, item).and_then(|item| this.push(place, item, span))
+            });
+        };
+        let mut made =
+            |this: &mut Self, index: NodeId| this.nth(&items, index, span).and_then(|item| owned(this, item));
+        if matches!(self.peek(place), Value::Compound(_, old) if old.is_empty()) {
+            let list: Value = self.build_list(ListKind::Vec, count, span, &mut made)?;
+            return self.store(place, list, span);
+        }
+        let room: View = self.grow(place, count, &Value::Uninit, span)?;
+        self.real_loop(count, span, &mut |this, index| {
+            let (item, to): (Value, Place) = (made(this, index)?, this.element_at(&room, index));
+            this.store(&to, item, span)
+        })
+    }
+
+    pub(super) fn truncate(&mut self, place: &Place, len: NodeId, span: Span) -> Flow<()> {
+        match (self.settle(place.clone()), self.graph.as_int(len)) {
+            (Place::Var(var), Some(len)) if matches!(self.try_value(&var), Some(Value::Compound(..))) => {
+                self.edit_list(&var, |items| items.truncate(len as usize));
+            }
+            (Place::Var(var), _) => {
+                let view: Rc<View> = self.in_memory(place, span)?;
+                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+            }
+            (Place::Element(header, _), _) => {
+                let at: Address = Address { ints: self.graph.offset(header.ints, 2), ..header };
+                self.store_element(&at, &Shape::Int(None), &Value::size(len), span)?;
+            }
+            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+        }
+        Ok(())
+    }
+}

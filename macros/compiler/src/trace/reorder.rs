@@ -1,0 +1,135 @@
+//! The methods that move the items of a sequence around.
+
+use super::loops::ENDLESS;
+use super::memory::View;
+use super::methods::Call;
+use super::value::{Kind, Place, Value, Var};
+use super::{Flow, Tracer};
+use crate::graph::{IntOp, NodeId, Op};
+use crate::syntax::tree::ListKind;
+use proc_macro2::Span;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// `len` is the length of the sequence at `list`.
+    pub(super) fn reordering_method(&mut self, list: &Place, len: NodeId, call: &Call) -> Flow<Option<Value>> {
+        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let (zero, last): (NodeId, NodeId) = (self.graph.int(0), self.graph.offset(len, -1));
+        match (name, call.args) {
+            ("reverse", []) => self.reverse(list, zero, len, call)?,
+            ("rotate_left" | "rotate_right", [count]) => {
+                let count: NodeId = self.size(count, span)?;
+                self.require_order(count, len, "a rotation by more than the length", span)?;
+                let middle: NodeId = if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
+                self.rotate(list, [zero, middle, len], call)?;
+            }
+            ("insert", [index, item]) => {
+                let (index, end): (NodeId, NodeId) = (self.size(index, span)?, self.graph.offset(len, 1));
+                self.require_order(index, len, "insertion index should be <= len", span)?;
+                self.push(list, item.clone(), span)?;
+                self.rotate(list, [index, len, end], call)?;
+            }
+            ("remove" | "swap_remove", [index]) => {
+                let removed: Place = self.index(list.clone(), index, span)?;
+                if name == "remove" {
+                    let index: NodeId = self.size(index, span)?;
+                    let next: NodeId = self.graph.offset(index, 1);
+                    self.rotate(list, [index, next, len], call)?;
+                } else {
+                    self.item(list.clone(), last, span).and_then(|end| self.swap(&removed, &end, span))?;
+                }
+                let item: Value = self.item(list.clone(), last, span).and_then(|item| self.load(&item, span))?;
+                return self.truncate(list, last, span).map(|()| Some(item));
+            }
+            ("copy_within", [range @ Value::Compound(Kind::Range { .. }, _), to]) => {
+                let (source, to): (Place, NodeId) = (self.index(list.clone(), range, span)?, self.size(to, span)?);
+                let (count, copy): (NodeId, Value) = (self.len_at(&source), self.clone_of(&source, span)?);
+                let copy: Place = Place::Var(self.new_var(copy));
+                let room: NodeId = self.graph.integer(IntOp::Sub, len, count);
+                self.require_order(to, room, "dest is out of bounds", span)?;
+                self.repeat(call.site, count, span, &mut |this, index| {
+                    let item: Value = this.item(copy.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    let target: NodeId = this.graph.integer(IntOp::Add, to, index);
+                    this.item(list.clone(), target, span).and_then(|target| this.store(&target, item, span))
+                })?;
+            }
+            ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [order]) if self.is_active_at(list) || self.is_active(order) => self.sort(list, call)?,
+            _ => return Ok(None),
+        }
+        Ok(Some(Value::unit()))
+    }
+
+    fn reverse(&mut self, list: &Place, start: NodeId, end: NodeId, call: &Call) -> Flow<()> {
+        let (span, two, last): (Span, NodeId, NodeId) = (call.span(), self.graph.int(2), self.graph.offset(end, -1));
+        let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
+        let half: NodeId = self.graph.integer(IntOp::Div, len, two);
+        self.repeat(call.site, half, span, &mut |this, step| {
+            let (front, back): (NodeId, NodeId) =
+                (this.graph.integer(IntOp::Add, start, step), this.graph.integer(IntOp::Sub, last, step));
+            let (a, b): (Place, Place) = (this.item(list.clone(), front, span)?, this.item(list.clone(), back, span)?);
+            this.swap(&a, &b, span).map(drop)
+        })
+    }
+
+    /// Exchanges the stretches on the two sides of `middle`.
+    fn rotate(&mut self, list: &Place, [start, middle, end]: [NodeId; 3], call: &Call) -> Flow<()> {
+        let stretches: [(NodeId, NodeId); 3] = [(start, middle), (middle, end), (start, end)];
+        stretches.into_iter().try_for_each(|(start, end)| self.reverse(list, start, end, call))
+    }
+
+    /// A merge sort, which is stable and leaves only n log n moves for reverse mode to record.
+    fn sort(&mut self, list: &Place, call: &Call) -> Flow<()> {
+        let (span, one, endless): (Span, NodeId, NodeId) = (call.span(), self.graph.int(1), self.graph.int(ENDLESS));
+        let (view, run): (Rc<View>, Var) = (self.in_memory(list, span)?, self.new_var(Value::size(one)));
+        self.until(&mut |this, done| {
+            this.real_loop(endless, span, &mut |this, _| {
+                let width: NodeId = this.size(&this.value(&run), span)?;
+                let is_sorted: NodeId = this.graph.compare(Op::LessEqual, view.len, width);
+                this.leave_when(is_sorted, done, &Value::unit(), span)?;
+                let doubled: NodeId = this.graph.integer(IntOp::Add, width, width);
+                this.write(&run, Value::size(doubled));
+                this.merge_runs(&view, width, call)
+            })
+        })
+    }
+
+    /// Merges each pair of sorted runs of `width` items.
+    fn merge_runs(&mut self, view: &Rc<View>, width: NodeId, call: &Call) -> Flow<()> {
+        let span: Span = call.span();
+        let runs: Place = Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
+        let (cursors, pair): ([Var; 2], NodeId) =
+            ([self.new_counter(), self.new_counter()], self.graph.integer(IntOp::Add, width, width));
+        let read = |this: &mut Self, index: NodeId| {
+            this.index(runs.clone(), &Value::size(index), span).map(|item| this.peek(&item))
+        };
+        self.real_loop(view.len, span, &mut |this, position| {
+            let within: NodeId = this.graph.integer(IntOp::RemUnsigned, position, pair);
+            let start: NodeId = this.graph.integer(IntOp::Sub, position, within);
+            let [middle, end]: [NodeId; 2] = [width, pair].map(|len| {
+                let end: NodeId = this.graph.integer(IntOp::Add, start, len);
+                this.graph.int_min(end, view.len)
+            });
+            let is_first: NodeId = this.graph.compare(Op::Equal, position, start);
+            let (left, right): (NodeId, NodeId) =
+                (this.size(&this.value(&cursors[0]), span)?, this.size(&this.value(&cursors[1]), span)?);
+            let (left, right): (NodeId, NodeId) =
+                (this.graph.select(is_first, start, left), this.graph.select(is_first, middle, right));
+            let (is_left_done, has_right): (NodeId, NodeId) =
+                (this.graph.compare(Op::LessEqual, middle, left), this.graph.compare(Op::Less, right, end));
+            let takes_right: NodeId = this.short_circuit(is_left_done, true, span, &mut |this| {
+                this.short_circuit(has_right, false, span, &mut |this| {
+                    let (a, b): (Value, Value) = (read(this, left)?, read(this, right)?);
+                    this.is_greater(&a, &b, call)
+                })
+            })?;
+            let taken: NodeId = this.graph.select(takes_right, right, left);
+            let next: NodeId = this.graph.offset(taken, 1);
+            for (cursor, (then, otherwise)) in cursors.iter().zip([(left, next), (next, right)]) {
+                let moved: NodeId = this.graph.select(takes_right, then, otherwise);
+                this.write(cursor, Value::size(moved));
+            }
+            let (item, target): (Value, Place) = (read(this, taken)?, this.element_at(view, position));
+            this.store(&target, item, span)
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! Models as users write them, each checked against the same function without the attribute.
+
+// The models spell things in many ways on purpose, and not all of them are idiomatic.
+#![allow(clippy::style, clippy::complexity, clippy::perf)]
+
+#[macro_use]
+mod harness;
+
+mod bad_input;
+mod control;
+mod data;
+mod floats;
+mod forms;
+mod iterators;
+mod numbers;
+mod options;
+mod passive;
+mod sequences;
+mod signatures;
+mod sparse;
+mod values;

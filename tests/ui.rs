@@ -1,0 +1,7 @@
+//! Each mistake gives one error, at the user's tokens, that names the way out.
+//! `TRYBUILD=overwrite cargo test --test ui` rewrites the expected messages.
+
+#[test]
+fn refusals() {
+    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+}

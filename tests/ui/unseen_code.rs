@@ -1,0 +1,68 @@
+use rolldiff::model;
+
+fn helper(v: f64) -> f64 {
+    v * v
+}
+
+struct Table;
+
+impl Table {
+    fn lookup(&self, v: f64) -> f64 {
+        v
+    }
+}
+
+macro_rules! square {
+    ($v:expr) => {
+        $v * $v
+    };
+}
+
+#[model(gradient)]
+fn function(x: &[f64]) -> f64 {
+    helper(x[0])
+}
+
+#[model(gradient)]
+fn method(x: &[f64], table: &Table) -> f64 {
+    table.lookup(x[0])
+}
+
+#[model(gradient)]
+fn callback(x: &[f64], f: fn(f64) -> f64) -> f64 {
+    f(x[0])
+}
+
+#[model(gradient)]
+fn in_a_macro(x: &[f64]) -> f64 {
+    square!(x[0])
+}
+
+#[model(gradient)]
+fn bits(x: &[f64]) -> f64 {
+    f64::from_bits(x[0].to_bits())
+}
+
+#[model(gradient)]
+fn text(x: &[f64]) -> f64 {
+    format!("{}", x[0]).parse().unwrap()
+}
+
+#[model(gradient)]
+fn list_method(x: &[f64]) -> f64 {
+    let mut y = x.to_vec();
+    y.dedup();
+    y[0]
+}
+
+#[model(gradient)]
+fn iterator_method(x: &[f64]) -> f64 {
+    x.iter().try_fold(0.0, |sum, v| Some(sum + v)).unwrap()
+}
+
+#[model(gradient)]
+fn other_precision(x: &[f64]) -> f64 {
+    (x[0] as f32) as f64
+}
+
+fn main() {}
