@@ -72,6 +72,23 @@ models! { |x, p| [jacobian, vjp]
         let powers = iter::successors(Some(1.0), |power| Some(power * x[0]));
         iter::zip(&sines, cosines).zip(powers).map(|((s, c), power)| s * c * power).sum()
     }
+    fn zips_with_endless_sides() -> f64 {
+        let mut calls = 0.0;
+        let powers = iter::successors(Some(1.0), |power| { calls += 1.0; Some(power * x[0]) });
+        let sum: f64 = x.iter().filter(|v| **v > 0.6).zip(powers).map(|(v, power)| v * power).sum();
+        sum * calls
+    }
+    fn zips_stop_with_their_first_side() -> f64 {
+        let mut state = 1.0;
+        let sum: f64 = p.queue.iter().zip(x.iter().map(|v| { state *= v; state })).map(|(q, v)| q * v).sum();
+        sum + state
+    }
+    fn stepped_passive_iterators() -> f64 {
+        let (mut weights, mut indices) = (p.weights.iter(), 0..x.len());
+        let mut sum = x[indices.next().unwrap()] * weights.next().unwrap();
+        for i in indices { sum = sum * x[i] + weights.next().unwrap(); }
+        sum
+    }
     fn folds_of_compound_states() -> (f64, Vec<f64>) {
         let (sum, squares) = x.iter().fold((0.0, [0.0; 2]), |(sum, [a, b]), v| (sum + v, [b, a + v * v]));
         let sums = x.iter().fold(vec![1.0], |mut sums, v| { sums.push(sums[sums.len() - 1] * v); sums });

@@ -96,6 +96,38 @@ models! { |x, p| [jacobian, vjp]
         for entry in p.log.borrow().iter() { assert_eq!(*entry, 0); }
         a * scaled(x[1]) * p.tick(1)
     }
+    fn iterators_over_temporaries() -> f64 {
+        let a: f64 = p.weights.clone().iter().zip(x).map(|(w, v)| w * v * v).sum();
+        let b: f64 = x.iter().zip(p.order.to_vec().iter().rev()).map(|(v, &i)| v.sin() * i as f64).sum();
+        let picks: Vec<usize> = (0..x.len()).map(|i| i / 2).collect();
+        p.log.borrow_mut().push(picks[x.len() / 2]);
+        a * b * p.tick(0)
+    }
+    fn passive_values_chosen_and_carried() -> f64 {
+        let row = if x[0] > 1.0 { &p.rows[0] } else { &p.rows[2] };
+        let (mut previous, mut sum) = (p.gain, 0.0);
+        for (&(j, a), w) in row.iter().zip(&p.weights) { sum += previous * x[j % x.len()] * x[0]; previous = a * w; }
+        let mut at = p.order[0];
+        while at < x.len() { sum *= x[at]; at += p.steps; }
+        sum
+    }
+    fn passive_closures_see_current_values() -> f64 {
+        let (mut offset, mut counts) = (0, [0usize; 3]);
+        let mut sum = 0.0;
+        for v in x {
+            offset += 1;
+            let near = p.order.iter().filter(|&&i| i < offset).count();
+            p.order.iter().for_each(|&i| counts[(i + offset) % 3] += i);
+            sum += v * v * (near + counts[1]) as f64;
+        }
+        sum
+    }
+    fn lookups_by_the_inputs() -> f64 {
+        let cell = p.weights.iter().position(|&w| w > x[0]).unwrap_or(1);
+        let slope = p.weights[cell + 1] - p.weights[cell];
+        let table = [p.gain, SCALE, 2.0];
+        slope * (x[0] - p.weights[cell]) * table[(x[1] * 1.7) as usize] * x[1]
+    }
     fn passive_locals_change() -> f64 {
         let (mut seen, mut k) = (std::collections::BTreeSet::new(), p.gain);
         let mut order: Vec<usize> = (0..x.len()).collect();
@@ -136,6 +168,21 @@ methods! { |self, x|
         let alias = &mut self.gain;
         *alias *= 3.0;
         first * second + third * self.gain
+    }
+    fn receivers_are_read_first, receivers_are_read_first_jacobian, receivers_are_read_first_vjp() -> f64 {
+        let a = self.gain.atan2(x[0] * self.advance());
+        let b = self.table[self.cursor].hypot(x[0] * self.advance());
+        let pair = (self.gain, self.advance(), self.gain);
+        a + b + x[0] * pair.0 + x[1] * pair.2
+    }
+    fn fields_given_slopes, fields_given_slopes_jacobian, fields_given_slopes_vjp() -> f64 {
+        let before = self.spare[0];
+        if x[0] > 1.0 { self.spare[0] = x[0] * x[1]; }
+        self.table[self.cursor] *= x[1];
+        self.cursor += 1;
+        let copy = self.spare.clone();
+        self.spare.fill(0.0);
+        before * copy[0] * self.table[0] + self.spare[0]
     }
     fn workspace, workspace_jacobian, workspace_vjp() -> f64 {
         for (i, v) in x.iter().enumerate() { self.work[i + 1] = self.work[i] * v + self.table[i]; }

@@ -126,6 +126,40 @@ models! { |x, p| [jacobian, vjp]
         y[1..].sort_unstable_by(f64::total_cmp);
         y
     }
+    fn sorting_indices_by_the_inputs() -> f64 {
+        let mut order: Vec<usize> = (0..x.len()).collect();
+        order.sort_by(|&a, &b| x[a].floor().total_cmp(&x[b].floor()));
+        order.iter().fold(0.0, |sum, &i| sum * 0.5 + x[i] * x[i])
+    }
+    fn values_saved_from_a_list_that_changes() -> f64 {
+        let mut rows: Vec<[f64; 2]> = x.iter().map(|&v| [v, v * v]).collect();
+        let mut pairs: Vec<(f64, [f64; 2])> = rows.iter().map(|row| (row[0], *row)).collect();
+        let (mut best, popped) = (rows[0], pairs.pop().unwrap());
+        pairs.push((1.0, [2.0, 3.0]));
+        let widest = rows.iter().copied().reduce(|a, b| if a[0] > b[0] { a } else { b }).unwrap();
+        let found = rows.iter().cloned().find(|row| row[0] > 1.0);
+        for row in &mut rows { if row[0] < best[0] { best = *row; } row[0] *= 3.0; row[1] = 0.0; }
+        best[0] * best[1] + widest[1] + found.map_or(0.0, |row| row[1]) + popped.1[1]
+    }
+    fn rows_moved_out_of_a_list() -> f64 {
+        let mut rows = vec![x.to_vec(); p.steps];
+        let mut current = rows.pop().unwrap();
+        for i in 0..rows.len() {
+            current[0] *= x[1];
+            mem::swap(&mut current, &mut rows[i]);
+            current.push(rows[i][0]);
+        }
+        let old = mem::replace(&mut rows, vec![current]);
+        old.iter().chain(&rows).map(|row| row[0] * row[row.len() - 1]).sum()
+    }
+    fn swap_then_replace_in_a_loop() -> (Vec<f64>, Vec<f64>) {
+        let (mut a, mut b) = (x.to_vec(), vec![1.0; x.len()]);
+        for step in 0..p.steps {
+            if x[step] > 1.0 { b = a; a = b.iter().map(|v| v.sin()).collect(); } else { (a, b) = (b, a); }
+            a[0] *= b[1];
+        }
+        (a, b)
+    }
     fn lists_of_indices_and_flags() -> f64 {
         let (mut large, mut is_used) = (Vec::new(), vec![false; x.len()]);
         for i in 0..x.len() { if x[i] > 0.9 { large.push(i); is_used[i / 2] = true; } }

@@ -128,6 +128,15 @@ models! { |x, p| [jacobian, vjp]
         grid[0][1] = grid.as_flattened()[3];
         grid
     }
+    fn array_iterators_own_a_copy() -> f64 {
+        let mut a = [x[0], x[1], x[2]];
+        a[x.len() % 3] *= x[0];
+        let (items, pair, held) = (a.into_iter(), (a, 1), Some(a));
+        let read = move || a[0];
+        a[x.len() % 3] = 5.0;
+        a[0] += 1.0;
+        items.product::<f64>() + pair.0[0] * held.unwrap()[1] + read() * a[0]
+    }
     fn integer_arithmetic_and_casts() -> f64 {
         let mut sum = 0.0;
         for i in 0..x.len() {

@@ -49,4 +49,10 @@ fn list_of_references(x: &[f64]) -> f64 {
     parts[0][0]
 }
 
+#[model(gradient)]
+fn endless_zip(x: &[f64]) -> f64 {
+    let powers = |base: f64| std::iter::successors(Some(1.0), move |power| Some(power * base));
+    powers(x[0]).zip(powers(x[1])).take(3).map(|(a, b)| a * b).sum()
+}
+
 fn main() {}

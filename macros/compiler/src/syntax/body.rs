@@ -229,7 +229,8 @@ impl Reader {
             let (place, value) = (self.boxed(target), self.boxed(value));
             return self.node(ExprKind::Assign { place, op: None, value }, span);
         };
-        let mut stmts: Vec<Stmt> = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
+        let mut stmts: Vec<Stmt> =
+            vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
         for (local, place) in places {
             let (place, value) = (self.boxed(place), Box::new(self.node(ExprKind::Local(local), span)));
             stmts.push(Stmt::Expr(self.node(ExprKind::Assign { place, op: None, value }, span)));
@@ -363,7 +364,8 @@ impl Reader {
             }
             (value, _) => self.expr(value),
         });
-        let otherwise: Option<Box<Expr>> = init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
+        let otherwise: Option<Box<Expr>> =
+            init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
         Stmt::Let { pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())), value, otherwise }
     }
 }

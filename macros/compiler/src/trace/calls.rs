@@ -207,11 +207,7 @@ impl<'t> Tracer<'t> {
                 this.declare(*local, value, false);
             }
             if !function.const_params.is_empty() {
-                function
-                    .params
-                    .iter()
-                    .zip(&args)
-                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
+                function.params.iter().zip(&args).try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
             }
             for (param, arg) in function.params.iter().zip(args) {
                 let arg: Value = this.conform(arg, &param.ty, span)?;

@@ -2,6 +2,7 @@
 
 use super::host::{Host, HostData};
 use super::memory::{Shape, View};
+use super::passive::LOST_SLOPE;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{NodeId, Op, Precision};
@@ -132,6 +133,7 @@ impl Tracer<'_> {
         let value: Value = Value::Host(host.clone());
         match &*ty.kind {
             TypeKind::Inferred => Ok(value),
+            TypeKind::Float(_) if host.is_tainted() => Err(Stop::error(host.span, LOST_SLOPE)),
             _ if host.is_tainted() => Ok(value),
             &TypeKind::Float(float) if self.is_own(float) => self.float(&value, span).map(Value::Float),
             &TypeKind::Int(int) => self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),

@@ -68,10 +68,10 @@ impl<'t> Tracer<'t> {
             ("next", []) | ("nth", [_]) => {
                 let skipped: NodeId = if let [count] = call.args { self.size(count, span)? } else { self.graph.int(0) };
                 let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
-                let ((start, before), now): ((Rc<Iter>, NodeId), NodeId) = (self.progress(iter), self.graph.offset(skipped, 1));
+                let ((start, before), now): ((Rc<Iter>, NodeId), NodeId) =
+                    (self.progress(iter), self.graph.offset(skipped, 1));
                 let used: NodeId = self.graph.integer(IntOp::Add, before, now);
-                let rest: Option<Rc<Iter>> =
-                    self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
+                let rest: Option<Rc<Iter>> = self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
                 self.leave_behind(place, rest);
                 item
             }

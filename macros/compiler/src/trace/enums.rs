@@ -198,7 +198,8 @@ impl<'t> Tracer<'t> {
             ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
                 self.on_outcome(value, span, &mut |this, payload, _| {
                     if payload.is_none() || name == "insert" {
-                        let new: Value = if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
+                        let new: Value =
+                            if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
                         this.some(new).and_then(|filled| this.store(place, filled, span))?;
                     }
                     Ok(Value::unit())
@@ -206,15 +207,20 @@ impl<'t> Tracer<'t> {
                 let payload: Place = self.part(place.clone(), 1);
                 return Ok(Some(self.borrow(payload, true)));
             }
-            ("unwrap_or_default", [], Value::Compound(_, parts)) if let Some(default) = self.default_like(&parts[1]) => {
-                return self.on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone()))).map(Some);
+            ("unwrap_or_default", [], Value::Compound(_, parts))
+                if let Some(default) = self.default_like(&parts[1]) =>
+            {
+                return self
+                    .on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone())))
+                    .map(Some);
             }
             ("take" | "replace", [] | [_], Value::Compound(..)) => {
                 let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
                 return self.store(place, new, span).map(|()| Some(value.clone()));
             }
             ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
-                let source: Value = if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
+                let source: Value =
+                    if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
                 return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
             }
             _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
@@ -297,8 +303,7 @@ impl<'t> Tracer<'t> {
 
     /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
     pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
-        let is_open: bool =
-            matches!(error, Value::Host(host) if host.is_deferred());
+        let is_open: bool = matches!(error, Value::Host(host) if host.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
         }

@@ -4,9 +4,10 @@ use super::control::Exit;
 use super::host::{HostPlace, Reach};
 use super::loops::ENDLESS;
 use super::memory::{Address, View};
+use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{self, IntTy, NodeId, code};
+use crate::graph::{self, IntTy, NodeId};
 use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Stmt};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -175,36 +176,10 @@ impl Tracer<'_> {
     }
 
     fn block(&mut self, stmts: &[Stmt], tail: Option<&Expr>) -> Flow<Value> {
-        self.scoped(&mut |this| {
+        self.scoped(Extent::Block, &mut |this| {
             stmts.iter().try_for_each(|stmt| this.stmt(stmt))?;
             this.eval_or_unit(tail)
         })
-    }
-
-    /// Traces a block or a statement. A lock or a borrow that passive code takes in it must end with it.
-    fn scoped(&mut self, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
-        self.flush();
-        let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
-        let (owners, escapes): (usize, usize) = (self.passive.owners, self.escapes);
-        let outcome: Flow<Value> = body(self);
-        let may_borrow =
-            |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
-        let is_contained: bool = match &outcome {
-            Ok(value) => !value.any_part(&may_borrow),
-            Err(stop) => matches!(stop, Stop::Exit),
-        };
-        if self.passive.owners == owners || self.escapes != escapes || !is_contained {
-            return outcome;
-        }
-        let has_guards: bool = self.frames.len() > depth;
-        let outcome: Flow<Value> = self.close_guards(depth, outcome)?;
-        self.frame().block.insert(start, graph::Stmt::host(code!["{"]));
-        self.emit(graph::Stmt::host(code!["}"]));
-        self.passive.owners = owners;
-        if has_guards && outcome.is_ok() {
-            self.resume()?;
-        }
-        outcome
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
@@ -215,7 +190,7 @@ impl Tracer<'_> {
                     let value: Value = this.eval(expr)?;
                     this.discard(&value).map(|()| Value::unit())
                 };
-                self.scoped(&mut run).map(drop)
+                self.scoped(Extent::Statement, &mut run).map(drop)
             }
             Stmt::Let { pattern, value: None, .. } => {
                 pattern.locals.iter().for_each(|&local| self.declare(local, Value::Uninit, true));
@@ -224,8 +199,10 @@ impl Tracer<'_> {
             Stmt::Let { pattern, value: Some(value), otherwise: None } => {
                 self.span = pattern.span;
                 let place: Place = match value.kind {
-                    ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => self.place(value)?,
-                    _ => Place::Value(self.scoped(&mut |this| this.eval(value))?),
+                    ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => {
+                        self.place(value)?
+                    }
+                    _ => Place::Value(self.scoped(Extent::Statement, &mut |this| this.eval(value))?),
                 };
                 self.let_binding(pattern, place)
             }
@@ -290,7 +267,12 @@ impl Tracer<'_> {
     }
 
     /// A `move` closure, and each copy of it, has its own copy of the variables that may change.
-    pub(super) fn capturing(&mut self, closure: &Rc<Closure>, mut captures: Vec<(LocalId, Slot)>, span: Span) -> Flow<Value> {
+    pub(super) fn capturing(
+        &mut self,
+        closure: &Rc<Closure>,
+        mut captures: Vec<(LocalId, Slot)>,
+        span: Span,
+    ) -> Flow<Value> {
         for (local, slot) in captures.iter_mut().filter(|_| closure.is_move) {
             if self.slots[*slot].mutable {
                 let copy: Value = self.load(&Place::Var(Var::whole(*slot)), span)?;

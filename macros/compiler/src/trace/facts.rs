@@ -18,6 +18,8 @@ pub struct Facts {
     pub real_loops: FastSet<Site>,
     /// Passive calls that are left to rustc, because they could not be traced.
     pub opaque_calls: FastSet<Site>,
+    /// Calls of float methods whose passive receiver must be read before the arguments run.
+    pub early_receivers: FastSet<Site>,
     /// Passive variables that are left to rustc.
     pub hosts: FastSet<LocalId>,
     /// Lists whose passive items are floats.

@@ -110,8 +110,10 @@ pub struct Ledger {
     trusted: FastSet<(LocalId, FieldPath)>,
     /// The checks of identity that have been emitted.
     pub checks: FastSet<String>,
-    /// How many variables in open scopes may hold a lock or a borrow.
+    /// How many results of calls the open scopes have bound by `let`. Any of them may be a guard.
     pub owners: usize,
+    /// How many statements of the open scopes visibly take a lock or borrow a `RefCell`.
+    pub guards: usize,
     /// The inputs of hidden type that are taken for single floats, until a use says otherwise.
     pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
 }
@@ -135,6 +137,11 @@ impl HostData {
 
     pub fn is_temporary(&self) -> bool {
         !matches!(*self.form.borrow(), Form::Place(_))
+    }
+
+    /// Whether it is known to be an array, a slice or a `Vec`, or a reference to one.
+    pub fn is_list(&self) -> bool {
+        self.ty.as_ref().is_some_and(|ty| ty.referent().element().is_some())
     }
 
     pub fn is_deferred(&self) -> bool {
@@ -207,6 +214,7 @@ impl Tracer<'_> {
     /// Emits passive code.
     pub(super) fn statement(&mut self, tokens: TokenStream) {
         self.hosts += 1;
+        self.passive.guards += usize::from(takes_a_guard(&tokens));
         self.emit(Stmt::host(vec![Piece::Tokens(tokens)]));
     }
 
@@ -259,7 +267,6 @@ impl Tracer<'_> {
             if let Form::Deferred { tokens, is_place } = host.form() {
                 let is_iterator: bool = matches!(host.origin, Origin::Items(_));
                 let tokens: TokenStream = if is_iterator { self.without_temporaries(tokens) } else { tokens };
-                self.passive.owners += usize::from(takes_a_guard(&tokens));
                 let name: Ident = self.fresh_name();
                 let root: Rc<Root> = Root::new(RootKind::Fixed, self.frames.len());
                 self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
@@ -283,7 +290,6 @@ impl Tracer<'_> {
                 if group.delimiter() == Delimiter::Parenthesis);
             if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
                 let (name, call): (Ident, TokenStream) = (self.fresh_name(), rest.drain(..).collect());
-                self.passive.owners += usize::from(takes_a_guard(&call));
                 self.statement(quote!(let mut #name = #call;));
                 rest.push(name.into());
             }

@@ -206,7 +206,9 @@ impl<'t> Tracer<'t> {
                 Ok(self.widen(carry, &head, &given, is_initial)?.borrowed())
             }
             (Value::Ref { .. }, Value::Ref { .. }) => Err(Stop::error(span, MOVING_REFERENCE)),
-            (Value::Iter(head), Value::Iter(given)) if let Some((start, used, next)) = self.common_start(head, given) => {
+            (Value::Iter(head), Value::Iter(given))
+                if let Some((start, used, next)) = self.common_start(head, given) =>
+            {
                 let used: NodeId = self.link(carry, Some(used), self.graph[used].dependence, next);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }

@@ -397,4 +397,5 @@ impl Tracer<'_> {
 }
 
 pub(super) const UNSTORABLE: &str = "a list with a run-time length or index can hold only numbers, and arrays, tuples and \
-                                     structs of them; give this one's elements a type, as in `let list: Vec<f64> = ..`";
+                                     structs of them; keep indices in place of references, and give other elements a \
+                                     type, as in `let list: Vec<f64> = ..`";

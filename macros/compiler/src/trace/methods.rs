@@ -1,6 +1,6 @@
 //! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
 
-use super::host::{Host, HostData, Origin};
+use super::host::{Host, HostData, Origin, RootKind};
 use super::iterators::{ADAPTORS, is_iterator_method};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
@@ -25,7 +25,7 @@ impl Call<'_> {
 }
 
 /// Methods that put their last argument, or its items, into a list.
-const FILLING: [&str; 4] = ["push", "fill", "resize", "insert"];
+const FILLING: [&str; 3] = ["push", "fill", "resize"];
 const COPYING: [&str; 4] = ["copy_from_slice", "clone_from_slice", "extend", "extend_from_slice"];
 /// Methods of std's collections that only read.
 const READING: [&str; 22] = [
@@ -63,12 +63,25 @@ impl Tracer<'_> {
     ) -> Flow<Value> {
         let mut receiver: Place = self.place(receiver)?;
         // A number is passed by value, so the arguments cannot change it any more.
-        if !args.is_empty() && self.holds_scalar(&receiver) && takes_number_by_value(&method.name) {
-            receiver = Place::Value(self.peek(&receiver));
+        let is_number: bool = self.holds_scalar(&receiver) && takes_number_by_value(&method.name);
+        if !args.is_empty() && is_number || self.facts.early_receivers.contains(&site) {
+            receiver = Place::Value(self.load(&receiver, method.ident.span())?);
         }
+        let hosts: usize = self.hosts;
         let makes_error: bool = matches!(method.name.as_str(), "ok_or" | "expect");
         let args: Vec<Value> =
             if makes_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        // Only a differentiated argument shows that passive data is a number too.
+        let ran_passive_code: bool = self.hosts != hosts || args.iter().any(Value::has_host);
+        if ran_passive_code
+            && is_float_method(&method.name)
+            && !self.all_passive(&args)
+            && !matches!(&receiver, Place::Element(..))
+            && let Value::Host(host) = self.peek(&receiver)
+            && host.place().is_some_and(|place| place.root.kind != RootKind::Frozen && !self.is_stable(&place))
+        {
+            self.is_stale |= self.facts.early_receivers.insert(site);
+        }
         self.method(receiver, &Call { method, args: &args, site })
     }
 
@@ -181,7 +194,8 @@ impl Tracer<'_> {
     fn traced_host_method(&mut self, host: &Host, call: &Call) -> Flow<Option<Value>> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         if let Some(last) = call.args.last().filter(|_| !self.all_passive(call.args)) {
-            if FILLING.contains(&name) {
+            // Maps and sets have an `insert` too.
+            if FILLING.contains(&name) || name == "insert" && host.is_list() {
                 return Err(self.learn_shape(host, 1, last, span));
             }
             if COPYING.contains(&name) {
@@ -228,8 +242,8 @@ impl Tracer<'_> {
         let mut result: HostData = self.host_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
         if let Value::Host(host) = &value {
             result.origin = item_origin(&host.origin, name, call.args);
-            let is_list: bool = host.ty.as_ref().is_some_and(|ty| ty.referent().element().is_some());
-            result.ty = (is_list && name == "len").then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize)));
+            result.ty =
+                (host.is_list() && name == "len").then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize)));
         }
         let result: Host = self.defer(result);
         Ok(self.typed_scalar(&result).unwrap_or(Value::Host(result)))
@@ -237,7 +251,8 @@ impl Tracer<'_> {
 }
 
 fn takes_number_by_value(method: &str) -> bool {
-    is_float_method(method) || ["add", "sub", "mul", "div", "rem", "pow", "abs_diff", "saturating_sub"].contains(&method)
+    is_float_method(method)
+        || ["add", "sub", "mul", "div", "rem", "pow", "abs_diff", "saturating_sub"].contains(&method)
 }
 
 fn unseen_method(name: &str, receiver: &Value) -> String {
@@ -245,8 +260,15 @@ fn unseen_method(name: &str, receiver: &Value) -> String {
         "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string" if receiver.is_float() => {
             format!("`{name}` would hide the slope of a differentiated value; compute with the float itself")
         }
+        "set" | "insert" | "replace" | "push_back" | "push_front" if matches!(receiver, Value::Host(_)) => {
+            "a differentiated value is stored where the model cannot follow it; \
+             keep it in a variable, an array or a `Vec<f64>` that is declared as one"
+                .to_owned()
+        }
         _ if matches!(receiver, Value::Iter(_)) => {
-            format!("a model does not know `{name}` on an iterator of differentiated values; write a `for` loop instead")
+            format!(
+                "a model does not know `{name}` on an iterator of differentiated values; write a `for` loop instead"
+            )
         }
         _ if receiver.is_sequence() => format!(
             "a model does not know `{name}` on a list of differentiated values; write it as a loop, \

@@ -9,6 +9,8 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
+pub const LOST_SLOPE: &str = "this was made from a differentiated value, so a number from it would lose its slope; \
+                              compute with the float itself";
 /// Waiting arithmetic grows to this many operations.
 const LONGEST_WAIT: usize = 24;
 /// Methods whose result takes its type from where it goes.
@@ -152,10 +154,7 @@ impl Tracer<'_> {
     /// Takes `host` for a scalar, which rustc checks.
     pub(super) fn read_scalar(&mut self, host: &Host, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
         if ty == Ty::Float && host.is_tainted() {
-            return Err(Stop::error(
-                host.span,
-                "this was made from a differentiated value, so a number from it would lose its slope",
-            ));
+            return Err(Stop::error(host.span, LOST_SLOPE));
         }
         self.flush_around(host);
         let stable: Option<HostPlace> = host.place().filter(|place| self.is_stable(place));

@@ -6,7 +6,7 @@ use super::value::{Kind, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, Field, LocalId, Pat, PatKind, Path, Resolved, Type, TypeKind};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::rc::Rc;
 
@@ -358,8 +358,9 @@ impl Tracer<'_> {
         let Some(place) = bound.place() else { return Ok(Value::Host(bound)) };
         place.root.local.set(Some(local));
         for (fields, ty) in shapes {
-            let (tokens, span): (&TokenStream, Span) = (&place.tokens, self.items.locals[local].ident.span());
-            let check: TokenStream = quote::quote_spanned!(span=> (&#tokens));
+            let span: Span = self.items.locals[local].ident.span();
+            let check: TokenStream = located_at(span, &place.tokens);
+            let check: TokenStream = quote::quote_spanned!(span=> (&#check));
             self.emit(crate::graph::Stmt::host(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
             let part: Host = self.host_path(&bound, &fields)?;
             let copy: Value = self.import(&part, &ty)?;
@@ -379,6 +380,15 @@ impl Tracer<'_> {
             _ => Err(Stop::error(host.span, "two differentiated fields of this overlap; name only the outer one")),
         })
     }
+}
+
+/// `tokens` with their own hygiene, for rustc to show at `span`.
+fn located_at(span: Span, tokens: &TokenStream) -> TokenStream {
+    let relocate = |mut tree: TokenTree| {
+        tree.set_span(tree.span().located_at(span));
+        tree
+    };
+    tokens.clone().into_iter().map(relocate).collect()
 }
 
 fn subpatterns(pattern: &Pat) -> Vec<&Pat> {

@@ -60,7 +60,8 @@ impl Tracer<'_> {
                 quote!((&#mutability #target))
             }
             Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
-                let (start, used) = (self.render(&Value::Iter(start.clone()), span)?, self.render(&Value::size(used), span)?);
+                let (start, used): (TokenStream, TokenStream) =
+                    (self.render(&Value::Iter(start.clone()), span)?, self.render(&Value::size(used), span)?);
                 quote!(::core::iter::Iterator::skip(#start, #used))
             }
             Value::Iter(iter) => {

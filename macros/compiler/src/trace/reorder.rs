@@ -20,7 +20,8 @@ impl Tracer<'_> {
             ("rotate_left" | "rotate_right", [count]) => {
                 let count: NodeId = self.size(count, span)?;
                 self.require_order(count, len, "a rotation by more than the length", span)?;
-                let middle: NodeId = if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
+                let middle: NodeId =
+                    if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
                 self.rotate(list, [zero, middle, len], call)?;
             }
             ("insert", [index, item]) => {
@@ -53,7 +54,11 @@ impl Tracer<'_> {
                     this.item(list.clone(), target, span).and_then(|target| this.store(&target, item, span))
                 })?;
             }
-            ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [order]) if self.is_active_at(list) || self.is_active(order) => self.sort(list, call)?,
+            ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [order])
+                if self.is_active_at(list) || self.is_active(order) =>
+            {
+                self.sort(list, call)?
+            }
             _ => return Ok(None),
         }
         Ok(Some(Value::unit()))

@@ -165,7 +165,9 @@ impl Tracer<'_> {
                     .map(Some);
             }
             ("reserve" | "reserve_exact", [_]) | ("shrink_to_fit", []) => {}
-            ("fill_with", [make]) => self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?,
+            ("fill_with", [make]) => {
+                self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
+            }
             _ => return self.reordering_method(place, len, call),
         }
         Ok(Some(Value::unit()))
@@ -316,7 +318,6 @@ impl Tracer<'_> {
         let varies = |shape: &Shape| matches!(shape, Shape::Array(_, len) if self.graph[*len].scope == self.scope());
         shape.filter(|shape| !shape.any(&varies)).ok_or_else(|| Stop::error(span, UNSTORABLE))
     }
-
 }
 
 fn relisted(list: Value, change: impl Fn(ListKind) -> ListKind) -> Value {

@@ -1,0 +1,298 @@
+//! Runs a chain of iterators as one loop.
+
+use super::control::Exit;
+use super::host::{Form, Host, HostData};
+use super::iterators::{Adaptor, Iter, Source, adapted};
+use super::loops::ENDLESS;
+use super::methods::item_origin_of;
+use super::value::{Place, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{IntOp, NodeId, Op};
+use crate::syntax::tree::{BinOp, ListKind, Site, Type, TypeKind};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+type Sink<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value) -> Flow<()>;
+
+impl<'t> Tracer<'t> {
+    /// Traces `sink` for each item.
+    pub(super) fn drive(&mut self, iter: &Iter, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
+        if let Some(len) = self.extent(iter, true) {
+            return self.repeat(iter.site, len, span, &mut |this, index| {
+                this.nth(iter, index, span).and_then(|item| sink(this, item))
+            });
+        }
+        let endless: NodeId = self.graph.int(ENDLESS);
+        match &iter.source {
+            Source::Chain(first, second) => self.drive(first, span, sink).and_then(|()| self.drive(second, span, sink)),
+            Source::AtMostOne(option) => self
+                .on_outcome(option, span, &mut |this, item, _| {
+                    item.map_or(Ok(()), |item| sink(this, item)).map(|()| Value::unit())
+                })
+                .map(drop),
+            Source::Zip(first, second) => self.drive_zip(first, second, span, sink),
+            Source::Adapted(inner, adaptor) => {
+                self.until(&mut |this, done| this.drive_adapted(inner, adaptor, done, span, sink))
+            }
+            Source::Passive(source) => {
+                let cursor: Ident = self.open_passive(source, span)?;
+                self.until(&mut |this, done| {
+                    this.real_loop(endless, span, &mut |this, _| {
+                        this.pull(&cursor, source, done, span).and_then(|item| sink(this, item))
+                    })
+                })
+            }
+            Source::Successors(first, next) => {
+                let state: Var = self.new_var(first.clone());
+                self.until(&mut |this, done| {
+                    this.repeat(iter.site, endless, span, &mut |this, _| {
+                        let item: Value = this.payload_or_leave(&this.value(&state), done, span)?;
+                        let following: Value = this.call(next, vec![item.clone().borrowed()], span)?;
+                        this.write(&state, following);
+                        sink(this, item)
+                    })
+                })
+            }
+            _ => unreachable!("the other sources have an extent"),
+        }
+    }
+
+    pub(super) fn until(&mut self, body: &mut dyn FnMut(&mut Self, Exit) -> Flow<()>) -> Flow<()> {
+        self.finishing(&mut |this, done| body(this, done).map(|()| Value::unit())).map(drop)
+    }
+
+    fn payload_or_leave(&mut self, option: &Value, done: Exit, span: Span) -> Flow<Value> {
+        self.on_outcome(option, span, &mut |this, payload, _| {
+            payload.map_or_else(|| this.leave(done, Value::unit(), span), Ok)
+        })
+    }
+
+    pub(super) fn accepts(&mut self, test: &Value, item: Value, span: Span) -> Flow<NodeId> {
+        self.call(test, vec![item], span).and_then(|verdict| self.bool(&verdict, span))
+    }
+
+    pub(super) fn new_counter(&mut self) -> Var {
+        let zero: Value = Value::size(self.graph.int(0));
+        self.new_var(zero)
+    }
+
+    /// Adds one to `counter`, and returns what it was.
+    pub(super) fn advance(&mut self, counter: &Var) -> Flow<NodeId> {
+        let index: NodeId = self.size(&self.value(counter), self.span)?;
+        let next: Value = Value::size(self.graph.offset(index, 1));
+        self.write(counter, next);
+        Ok(index)
+    }
+
+    fn drive_adapted(
+        &mut self,
+        inner: &Rc<Iter>,
+        adaptor: &Adaptor,
+        done: Exit,
+        span: Span,
+        sink: Sink<'_, 't>,
+    ) -> Flow<()> {
+        let (unit, zero): (Value, NodeId) = (Value::unit(), self.graph.int(0));
+        let state: Var = match adaptor {
+            Adaptor::Rev => return self.reversed(inner, span).and_then(|reversed| self.drive(&reversed, span, sink)),
+            Adaptor::Cycle => {
+                return self
+                    .collected(inner, span)
+                    .and_then(|items| self.drive(&adapted(items, Adaptor::Cycle), span, sink));
+            }
+            Adaptor::Scan(initial, _) => self.writable(initial.clone(), span).map(|initial| self.new_var(initial))?,
+            Adaptor::Take(count) => {
+                let is_empty: NodeId = self.graph.compare(Op::Equal, *count, zero);
+                self.leave_when(is_empty, done, &unit, span).map(|()| self.new_counter())?
+            }
+            _ => self.new_counter(),
+        };
+        self.drive(inner, span, &mut |this, item| {
+            this.flush();
+            let passes: NodeId = match adaptor {
+                Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Enumerate => {
+                    let index: NodeId =
+                        if matches!(adaptor, Adaptor::Enumerate) { this.advance(&state)? } else { zero };
+                    return this.transformed(adaptor, item, index, span).and_then(|item| sink(this, item));
+                }
+                Adaptor::Flatten => {
+                    let site: Site = Site::MAX - inner.site;
+                    return this.iterator(&item, site, span).and_then(|items| this.drive(&items, span, sink));
+                }
+                Adaptor::Scan(_, function) | Adaptor::MapWhile(function) => {
+                    let state: Option<Value> =
+                        matches!(adaptor, Adaptor::Scan(..)).then(|| Value::reference(Place::Var(state.clone()), true));
+                    let next: Value = this.call(function, state.into_iter().chain([item]).collect(), span)?;
+                    return this.payload_or_leave(&next, done, span).and_then(|item| sink(this, item));
+                }
+                Adaptor::Take(count) => {
+                    let index: NodeId = this.advance(&state)?;
+                    let taken: NodeId = this.graph.offset(index, 1);
+                    let is_last: NodeId = this.graph.compare(Op::Equal, taken, *count);
+                    return sink(this, item).and_then(|()| this.leave_when(is_last, done, &unit, span));
+                }
+                Adaptor::TakeWhile(test) => {
+                    let goes_on: NodeId = this.accepts(test, item.clone().borrowed(), span)?;
+                    let ends: NodeId = this.graph.not(goes_on);
+                    return this.leave_when(ends, done, &unit, span).and_then(|()| sink(this, item));
+                }
+                Adaptor::Inspect(function) => {
+                    return this
+                        .call(function, vec![item.clone().borrowed()], span)
+                        .and_then(|result| this.discard(&result))
+                        .and_then(|()| sink(this, item));
+                }
+                Adaptor::Filter(test) => this.accepts(test, item.clone().borrowed(), span)?,
+                Adaptor::Skip(count) => {
+                    this.advance(&state).map(|index| this.comparison(BinOp::Ge, index, *count, true))?
+                }
+                Adaptor::StepBy(step) => {
+                    let phase: NodeId =
+                        this.advance(&state).map(|index| this.graph.integer(IntOp::RemUnsigned, index, *step))?;
+                    this.graph.compare(Op::Equal, phase, zero)
+                }
+                Adaptor::SkipWhile(test) => {
+                    let passed: NodeId = this.size(&this.value(&state), span)?;
+                    let is_at_start: NodeId = this.graph.compare(Op::Equal, passed, zero);
+                    let skips: NodeId = this.short_circuit(is_at_start, false, span, &mut |this| {
+                        this.accepts(test, item.clone().borrowed(), span)
+                    })?;
+                    let passes: NodeId = this.graph.not(skips);
+                    this.when(passes, span, &mut |this| this.advance(&state).map(drop)).map(|()| passes)?
+                }
+                Adaptor::Rev | Adaptor::Cycle => unreachable!("they have returned above"),
+            };
+            this.when(passes, span, &mut |this| sink(this, item.clone()))
+        })
+    }
+
+    fn reversed(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
+        let source: Source = match &iter.source {
+            _ if self.extent(iter, true).is_some() => return Ok(adapted(iter.clone(), Adaptor::Rev)),
+            Source::Chain(first, second) => Source::Chain(self.reversed(second, span)?, self.reversed(first, span)?),
+            Source::Adapted(
+                inner,
+                adaptor @ (Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Filter(_) | Adaptor::Inspect(_)),
+            ) => Source::Adapted(self.reversed(inner, span)?, adaptor.clone()),
+            Source::Passive(source) => {
+                let tokens: TokenStream = self.render(source, span)?;
+                let items: TokenStream =
+                    quote!(::core::iter::Iterator::rev(::core::iter::IntoIterator::into_iter(#tokens)));
+                Source::Passive(self.deferred(items, self.dependence(source), span))
+            }
+            _ => return self.collected(iter, span).map(|items| adapted(items, Adaptor::Rev)),
+        };
+        Ok(Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: None }))
+    }
+
+    /// The same items with random access.
+    fn collected(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
+        let (list, mut is_borrowed): (Var, bool) = (self.new_var(Value::list(ListKind::Vec, Vec::new())), false);
+        self.drive(iter, span, &mut |this, item| {
+            is_borrowed = matches!(item, Value::Ref { mutable: false, .. });
+            let item: Value = if is_borrowed { this.referent(&item)? } else { item };
+            this.push(&Place::Var(list.clone()), item, span)
+        })?;
+        let items: Value = if is_borrowed { Value::reference(Place::Var(list), false) } else { self.value(&list) };
+        self.iterator(&items, iter.site, span)
+    }
+
+    /// Whether `iter` may go on for ever, so that it cannot be collected.
+    fn is_endless(&self, iter: &Iter) -> bool {
+        match &iter.source {
+            Source::Count { len, .. } | Source::Repeat(_, len) => self.graph.as_int(*len) == Some(ENDLESS),
+            Source::Successors(..) | Source::Adapted(_, Adaptor::Cycle) => true,
+            Source::Adapted(_, Adaptor::Take(_) | Adaptor::TakeWhile(_) | Adaptor::MapWhile(_)) => false,
+            Source::Adapted(inner, _) => self.is_endless(inner),
+            Source::Zip(first, second) => self.is_endless(first) && self.is_endless(second),
+            Source::Chain(first, second) => self.is_endless(first) || self.is_endless(second),
+            _ => false,
+        }
+    }
+
+    /// One side leads the loop. The other must be able to give its next item at any time.
+    fn drive_zip(&mut self, first: &Rc<Iter>, second: &Rc<Iter>, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
+        let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
+        let is_swapped: bool = match self.extent(second, true) {
+            Some(_) => is_passive(first) && self.extent(second, false).is_some(),
+            None => {
+                !is_passive(second)
+                    && (is_passive(first) || self.extent(first, false).is_some() || self.is_endless(second))
+            }
+        };
+        let (leader, mut follower): (&Rc<Iter>, Rc<Iter>) =
+            if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
+        let cursor: Option<Ident> = match &follower.source {
+            Source::Passive(source) => Some(self.open_passive(source, span)?),
+            _ => None,
+        };
+        if cursor.is_none() && self.extent(&follower, true).is_none() {
+            if self.is_endless(&follower) {
+                return Err(Stop::error(
+                    span,
+                    "a model cannot zip two iterators that may both be endless; `take` from one",
+                ));
+            }
+            follower = self.collected(&follower, span)?;
+        }
+        let counter: Var = self.new_counter();
+        self.until(&mut |this, done| {
+            // The second side is never asked for an item after the first has ended.
+            let limit: Option<NodeId> = this.extent(&follower, true).filter(|_| is_swapped);
+            let leave_at_limit = |this: &mut Self| {
+                let Some(limit) = limit else { return Ok(()) };
+                let used: NodeId = this.size(&this.value(&counter), span)?;
+                let is_over: NodeId = this.graph.compare(Op::LessEqual, limit, used);
+                this.leave_when(is_over, done, &Value::unit(), span)
+            };
+            leave_at_limit(this)?;
+            this.drive(leader, span, &mut |this, lead| {
+                let other: Value = match (&cursor, &follower.source, this.extent(&follower, true)) {
+                    (Some(cursor), Source::Passive(source), _) => this.pull(cursor, source, done, span)?,
+                    (_, _, len) => {
+                        let index: NodeId = this.advance(&counter)?;
+                        if limit.is_none() {
+                            let is_over: NodeId = this.graph.compare(Op::LessEqual, len.unwrap_or(index), index);
+                            this.leave_when(is_over, done, &Value::unit(), span)?;
+                        }
+                        this.nth(&follower, index, span)?
+                    }
+                };
+                sink(this, Value::tuple(if is_swapped { vec![other, lead] } else { vec![lead, other] }))?;
+                leave_at_limit(this)
+            })
+        })
+    }
+
+    fn open_passive(&mut self, source: &Value, span: Span) -> Flow<Ident> {
+        let (tokens, cursor): (TokenStream, Ident) = (self.render(source, span)?, self.fresh_name());
+        self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
+        Ok(cursor)
+    }
+
+    fn pull(&mut self, cursor: &Ident, source: &Value, done: Exit, span: Span) -> Flow<Value> {
+        let (next, dependence) = (self.fresh_name(), self.dependence(source));
+        self.statement(quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
+        let is_over: Value = self.deferred(quote!(#next.is_none()), dependence, span);
+        let is_over: NodeId = self.bool(&is_over, span)?;
+        self.leave_when(is_over, done, &Value::unit(), span)?;
+        let form: Form = Form::Deferred { tokens: quote!(#next.unwrap()), is_place: false };
+        let ty = self.item_type(source);
+        let item: Host =
+            self.defer(HostData { origin: item_origin_of(source), ty, ..HostData::new(form, dependence, span) });
+        self.flush();
+        Ok(Value::Host(item))
+    }
+
+    /// The type of the items of a reference to a list of known type.
+    fn item_type(&mut self, source: &Value) -> Option<Type> {
+        let Value::Host(host) = self.behind_references(Place::Value(source.clone())).1 else { return None };
+        let ty: &Type = host.ty.as_ref()?;
+        let mutable: bool = match (source, &*ty.kind) {
+            (&Value::Ref { mutable, .. }, _) | (_, &TypeKind::Ref { mutable, .. }) => mutable,
+            _ => return None,
+        };
+        Some(Type::new(TypeKind::Ref { mutable, target: ty.referent().element()?.clone() }, TokenStream::new()))
+    }
+}

@@ -1,0 +1,60 @@
+//! Where the variables of passive code end. A lock or a borrow must be given back where the user's code does so.
+
+use super::host::{Form, HostData, Root, RootKind};
+use super::value::Value;
+use super::{Flow, Stop, Tracer};
+use crate::graph::{Stmt, code};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Block,
+    /// A `let` may keep the temporaries of its value alive.
+    Statement,
+}
+
+impl Tracer<'_> {
+    /// Traces `body`, in braces if it binds a guard and nothing that it binds is needed afterwards.
+    pub(super) fn scoped(&mut self, extent: Extent, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
+        self.flush();
+        let (depth, start, escapes): (usize, usize, usize) =
+            (self.frames.len(), self.frame().block.len(), self.escapes);
+        let (owners, guards): (usize, usize) = (self.passive.owners, self.passive.guards);
+        let outcome: Flow<Value> = body(self);
+        if (self.passive.owners, self.passive.guards) == (owners, guards) || self.escapes != escapes {
+            return outcome;
+        }
+        let may_have_left: bool = self.frames.len() > depth;
+        let may_borrow =
+            |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
+        let (opening, outcome): (String, Flow<Value>) = match outcome {
+            Ok(ref value @ Value::Host(ref host))
+                if extent == Extent::Block
+                    && self.passive.guards != guards
+                    && !may_have_left
+                    && !host.hides_traced_fields() =>
+            {
+                let (name, tokens): (Ident, TokenStream) = (self.fresh_name(), self.render_moved(value, host.span)?);
+                self.statement(quote!(#name = #tokens;));
+                let form: Form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
+                let result: HostData =
+                    HostData { ty: host.ty.clone(), ..HostData::new(form, host.dependence, host.span) };
+                (format!("let mut {name}; {{"), Ok(Value::Host(Rc::new(result))))
+            }
+            Ok(ref value) if !value.any_part(&may_borrow) => ("{".into(), self.close_guards(depth, outcome)?),
+            Err(Stop::Exit) => ("{".into(), self.close_guards(depth, outcome)?),
+            _ => return outcome,
+        };
+        self.frame().block.insert(start, Stmt::host(code![opening]));
+        self.emit(Stmt::host(code!["}"]));
+        self.passive.guards = guards;
+        // A result that has been moved out may itself be a guard.
+        self.passive.owners = owners + usize::from(matches!(outcome, Ok(Value::Host(_))));
+        if may_have_left && outcome.is_ok() {
+            self.resume()?;
+        }
+        outcome
+    }
+}
