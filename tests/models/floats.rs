@@ -56,7 +56,7 @@ float_methods!(pieces, |a, b| abs(a - b) signum(a - b) copysign(a, b - 1.0) max(
 models! { |x, p| [jacobian, vjp]
     fn predicates_and_constants() -> f64 {
         let v = x[0] - 1.0;
-        let flags = [v.is_nan(), v.is_finite(), f64::is_infinite(1.0 / (v - v)), v.is_normal(), v.is_subnormal(),
+        let flags = [v.is_nan(), v.is_finite(), f64::is_infinite(v / 0.0), v.is_normal(), v.is_subnormal(),
             v.is_sign_negative(), f64::is_sign_positive(v), (0.0..0.5).contains(&v)];
         let (sine, cosine) = f64::sin_cos(v * std::f64::consts::PI);
         flags.iter().fold(sine * cosine, |y, &flag| if flag { y * x[0] } else { y + f64::EPSILON.cbrt() })
