@@ -3,5 +3,7 @@
 
 #[test]
 fn refusals() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
+    let cases = trybuild::TestCases::new();
+    cases.pass("tests/ui/builds/*.rs");
+    cases.compile_fail("tests/ui/*.rs");
 }

@@ -7,3 +7,17 @@ use proc_macro::TokenStream;
 pub fn model(options: TokenStream, item: TokenStream) -> TokenStream {
     rolldiff_compiler::model(options.into(), item.into()).into()
 }
+
+/// Gives the derivatives of a function by hand, for models to call. The manual's page on rules has both forms.
+#[proc_macro_attribute]
+pub fn rule(options: TokenStream, item: TokenStream) -> TokenStream {
+    rolldiff_compiler::rule(options.into(), item.into()).into()
+}
+
+/// Shows the fields of a struct to models that are declared elsewhere, so that it can be an input or an output.
+///
+/// Its floats are flattened in field order. A field marked `#[flat(skip)]` is passive.
+#[proc_macro_derive(Flat, attributes(flat))]
+pub fn flat(item: TokenStream) -> TokenStream {
+    rolldiff_compiler::flat(item.into()).into()
+}

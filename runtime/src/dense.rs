@@ -4,7 +4,7 @@ use crate::access::dense_len;
 use std::ops::{Index, IndexMut};
 
 /// A row-major matrix, indexed as `matrix[(row, column)]`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dense<T> {
     nrows: usize,
     ncols: usize,
@@ -52,6 +52,12 @@ impl<T> Dense<T> {
         let Self { nrows, ncols, .. } = *self;
         assert!(row < nrows && col < ncols, "entry ({row}, {col}) is outside a {nrows} x {ncols} matrix");
         row * ncols + col
+    }
+}
+
+impl<T> Default for Dense<T> {
+    fn default() -> Self {
+        Self { nrows: 0, ncols: 0, values: Vec::new() }
     }
 }
 

@@ -64,7 +64,7 @@ fn passive_code_may_call_the_model_again() {
 }
 
 #[test]
-fn large_temporaries_of_a_derivative_fit_a_small_stack() {
+fn large_temporaries_fit_a_small_stack() {
     #[model(gradient)]
     fn spread(x: f64) -> f64 {
         let mut levels = [0.0; 400_000];
@@ -75,8 +75,8 @@ fn large_temporaries_of_a_derivative_fit_a_small_stack() {
     }
     let value_and_slope = || {
         let mut gradient = [0.0];
-        (spread::gradient_into(1.0, &mut gradient), gradient[0])
+        (spread(1.0), spread::gradient_into(1.0, &mut gradient), gradient[0])
     };
     let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(value_and_slope);
-    assert_eq!(thread.unwrap().join().unwrap(), (399_999.0, 799_998.0));
+    assert_eq!(thread.unwrap().join().unwrap(), (399_999.0, 399_999.0, 799_998.0));
 }

@@ -11,4 +11,4 @@ pub mod syntax;
 pub mod trace;
 pub mod vectorise;
 
-pub use expand::model;
+pub use expand::{flat, model, rule};

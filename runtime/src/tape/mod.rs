@@ -9,6 +9,7 @@
 mod colours;
 mod elements;
 mod graph;
+mod jet;
 mod lists;
 mod plan;
 mod sweeps;

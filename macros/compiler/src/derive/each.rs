@@ -41,6 +41,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     let (index, len): (NodeId, NodeId) =
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.int(outputs.len() as i64));
     let mut block: Block = [model.prologue, model.body].concat();
+    lowered.block(&mut block);
     block.push(Stmt::host(code![Piece::Def(index), format!(" = {CHOICE} as i64;")]));
     block.push(Stmt::Check {
         holds: graph.compare(Op::LessUnsigned, index, len),

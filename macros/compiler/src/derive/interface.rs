@@ -60,9 +60,6 @@ impl Interface {
         };
         let direction: Option<BufferId> = kind.takes_direction().then(|| seed(DIRECTION, "v", inputs, true));
         let weights: Option<BufferId> = kind.takes_weights().then(|| seed(WEIGHTS, "w", outputs, knows_outputs));
-        if kind.for_several_outputs().is_some() && model.graph.as_int(outputs).is_none() {
-            model.body.push(Stmt::host(code![format!("__rt::check_one_output({:?}, ", kind.name()), outputs, ");"]));
-        }
         Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
     }
 

@@ -8,6 +8,7 @@ mod each;
 mod eliminate;
 mod forward;
 mod interface;
+mod jet;
 mod record;
 mod reverse;
 mod rewrite;
@@ -24,6 +25,7 @@ use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
 pub use each::{CHOICE, one_output};
 pub use interface::{DIRECTION, RESULT, WEIGHTS};
+pub use jet::{JET, SECOND, jet};
 
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;

@@ -33,20 +33,23 @@ impl Rewritten {
     }
 }
 
+/// `node`, if one of its new operands is a zero that lets it go.
+fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
+    let ([a, b], Op::Math(prim)) = (node.operands(), node.op) else { return None };
+    let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
+    match (prim, is_zero(graph, left), is_zero(graph, right)) {
+        (_, false, false) | (_, true, true) => None,
+        (Prim::Mul | Prim::ZeroWins, ..) => Some(graph.float(0.0)),
+        (Prim::Add | Prim::LooseAdd, true, _) => Some(right),
+        (Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub, _, true) if right != *b => Some(left),
+        (Prim::Sub | Prim::LooseSub, true, _) if left != *a => Some(graph.neg(right)),
+        _ => None,
+    }
+}
+
 /// Drops products with a constant zero, and the zero that a sum starts from.
 pub fn drop_zeros(model: &mut Model) {
-    let rewritten: Rewritten = Rewritten::new(&mut model.graph, |graph, node, new| {
-        let [a, b] = *node.operands() else { return None };
-        let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
-        match (node.op, is_zero(graph, left), is_zero(graph, right)) {
-            (_, false, false) | (_, true, true) => None,
-            (Op::Math(Prim::Mul), ..) => Some(graph.float(0.0)),
-            (Op::Math(Prim::Add), true, _) => Some(right),
-            (Op::Math(Prim::Add | Prim::Sub), _, true) if right != b => Some(left),
-            (Op::Math(Prim::Sub), true, _) if left != a => Some(graph.neg(right)),
-            _ => None,
-        }
-    });
+    let rewritten: Rewritten = Rewritten::new(&mut model.graph, without_zero);
     rewritten.block(&mut model.body);
     rewritten.block(&mut model.epilogue);
     model.writes.iter_mut().for_each(|write| write.value = rewritten.node(write.value));
@@ -62,6 +65,10 @@ pub fn drop_zeros(model: &mut Model) {
 pub fn lower(graph: &mut Graph) -> Rewritten {
     Rewritten::new(graph, |graph, node, new| match node.op {
         Op::Math(Prim::TanhSlope) => Some(tanh_slope(graph, new[node.args[0].index()])),
+        Op::Math(Prim::Frozen) => Some(new[node.args[0].index()]),
+        Op::Math(Prim::Displacement) => Some(graph.float(0.0)),
+        // What was made of displacements vanishes with them.
+        Op::Math(Prim::ZeroWins | Prim::LooseAdd | Prim::LooseSub) => without_zero(graph, node, new),
         _ => None,
     })
 }

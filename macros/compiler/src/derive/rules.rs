@@ -17,8 +17,8 @@ pub fn partials(
         found[0] = Some(Slope::of(scaled(graph, 2.0, base)));
         return found;
     }
-    for slot in 0..node.operands().len() {
-        if graph.is_active(node.args[slot]) {
+    for (slot, &operand) in node.operands().iter().enumerate() {
+        if graph.is_active(operand) {
             let mut rule: Rule<_> = Rule { graph, node, id, recall };
             found[slot] = rule.partial(slot).filter(|partial| !partial.is_zero(graph));
         }
@@ -84,7 +84,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             _ => return None,
         };
         Some(match (prim, slot) {
-            (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown, _) | (Prim::MulAdd, 2) => self.constant(1.0),
+            (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown | Prim::Displacement, _)
+            | (Prim::MulAdd, 2) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Rem | Prim::RemEuclid, 0) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Neg, _) => self.constant(-1.0),
             (Prim::Midpoint, _) => self.constant(0.5),

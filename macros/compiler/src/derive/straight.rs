@@ -55,6 +55,7 @@ pub fn derivative(
 
     let lowered: Rewritten = lower(&mut model.graph);
     model.writes.iter_mut().for_each(|write| write.value = lowered.node(write.value));
+    lowered.block(&mut model.body);
     let rolled: Rolled = roll::roll(&mut model.graph, &model.writes, exact);
     let summary: (usize, usize) = (rolled.size(), rolled.loops.len());
     let block = [model.prologue, model.body, rolled.block, model.epilogue].concat();

@@ -13,6 +13,13 @@ use crate::trace::{Model, Output};
 
 pub fn derivative(mut model: Model, kind: Derivative) -> Program {
     let interface: Interface = Interface::new(&mut model, kind);
+    if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
+        model.body.push(Stmt::host(code![
+            format!("__rt::check_one_output({:?}, ", kind.name()),
+            interface.outputs,
+            ");"
+        ]));
+    }
     let body: Block = std::mem::take(&mut model.body);
     let body: Block = match kind {
         Derivative::Jvp => tangents(&mut model, &interface, body),
@@ -28,6 +35,11 @@ pub fn derivative(mut model: Model, kind: Derivative) -> Program {
         }
         Derivative::Jacobian { .. } | Derivative::Hessian { .. } => taped(&mut model, &interface, body),
     };
+    assembled(model, body)
+}
+
+/// The model's program around a new `body`.
+pub fn assembled(mut model: Model, body: Block) -> Program {
     let graph: &mut Graph = &mut model.graph;
     let writes: Block = model
         .writes
@@ -136,7 +148,8 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
     [start_tangents(model, &mut forward), forward.block(&mut model.graph, block)].concat()
 }
 
-fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
+/// `body`, recording `__tape` with a row for each output.
+pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let graph: &mut Graph = &mut model.graph;
     let mut validity: Validity = Validity::default();
     let body: Block =
@@ -168,6 +181,12 @@ fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
         };
         block.push(row);
     }
+    block
+}
+
+fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
+    let mut block: Block = recording(model, interface, body);
+    let (graph, is_hessian) = (&mut model.graph, matches!(interface.kind, Derivative::Hessian { .. }));
     let weights: String = match (is_hessian, interface.weights) {
         (false, _) => String::new(),
         (true, Some(_)) => format!("{WEIGHTS}, "),

@@ -1,23 +1,33 @@
 //! The attribute: finds the models in the item that it is on, and adds their generated functions.
 
+mod flat;
+mod forms;
 mod function;
+mod helper;
 mod owned;
+mod rule;
 mod siblings;
 mod signature;
 
-use crate::syntax::Reader;
-use crate::syntax::options::Options;
+use flat::Structs;
+pub use flat::flat;
 use function::{Expansion, Home, expand_function};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+pub use rule::rule;
+use signature::Parts;
 use syn::{Attribute, Error, ImplItem, Item, Result};
 
 /// Expands `#[model(options)]` on `item`. After an error the item stays as written, so one mistake gives one message.
-pub fn model(options: TokenStream, item: TokenStream) -> TokenStream {
-    let Ok(mut parsed) = syn::parse2::<Item>(item.clone()) else { return item };
+pub fn model(written: TokenStream, item: TokenStream) -> TokenStream {
+    let Ok(parsed) = syn::parse2::<Item>(item.clone()) else { return item };
+    let (structs, options): (Structs, TokenStream) = Structs::take_from(written.clone());
     let mut errors: Vec<Error> = Vec::new();
-    let mut expanded: TokenStream = match &mut parsed {
-        Item::Fn(_) => lone_function(options, parsed, item, &mut errors),
+    let mut expanded: TokenStream = match &parsed {
+        _ if structs.wanted().is_some() => TokenStream::new(),
+        Item::Fn(function) => {
+            lone_function(&Context::new(&structs, [&parsed], true), options, function, &item, &mut errors)
+        }
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             if let Some(first) = options.into_iter().next() {
                 errors.push(Error::new(
@@ -25,30 +35,33 @@ pub fn model(options: TokenStream, item: TokenStream) -> TokenStream {
                     "options belong on the functions inside; the block takes a bare `#[model]`",
                 ));
             }
-            block(parsed, &mut errors)
+            block(&structs, &parsed, &mut errors)
         }
         _ => {
             errors.push(Error::new(
                 Span::call_site(),
                 "`#[model]` goes on a function with a body, an impl block or an inline module",
             ));
-            item
+            item.clone()
         }
     };
+    if let Some(name) = structs.wanted() {
+        return quote!(#name! { #name (#written) #item });
+    }
     expanded.extend(errors.iter().map(Error::to_compile_error));
     expanded
 }
 
-/// What a model can see, and the means to read it once for each attribute.
+/// What a model can see.
 struct Context<'a> {
     items: Vec<&'a Item>,
+    structs: &'a Structs,
+    is_lone_function: bool,
 }
 
-impl Context<'_> {
-    fn read(&self, options: &Options) -> Reader {
-        let mut reader: Reader = Reader::new(&options.types);
-        reader.read(&self.items);
-        reader
+impl<'a> Context<'a> {
+    fn new(structs: &'a Structs, items: impl IntoIterator<Item = &'a Item>, is_lone_function: bool) -> Self {
+        Self { items: structs.items.iter().chain(items).collect(), structs, is_lone_function }
     }
 }
 
@@ -74,60 +87,76 @@ fn keep<T>(result: Result<T>, errors: &mut Vec<Error>) -> Option<T> {
 }
 
 /// A free function, or a method whose impl block is not marked.
-fn lone_function(options: TokenStream, item: Item, written: TokenStream, errors: &mut Vec<Error>) -> TokenStream {
-    let Item::Fn(function) = &item else { return written };
+fn lone_function(
+    context: &Context,
+    options: TokenStream,
+    function: &syn::ItemFn,
+    written: &TokenStream,
+    errors: &mut Vec<Error>,
+) -> TokenStream {
     let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
     let home: Home = if function.sig.receiver().is_some() { Home::Siblings } else { Home::Companion };
-    let parts: signature::Parts =
-        signature::Parts { attrs: &function.attrs, vis: &function.vis, sig: &function.sig, block: &function.block };
-    let expansion: Expansion = expand_function(&Context { items: vec![&item] }, &parts, lists, home, errors);
-    let body: TokenStream = expansion.body.unwrap_or_else(|| written.into_iter().last().into_token_stream());
+    let expansion: Expansion = expand_function(context, &Parts::of(function), lists, home, errors);
+    let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
     let (attrs, vis, sig, generated) =
         (without_models(&function.attrs), &function.vis, &function.sig, expansion.generated);
     quote!(#(#attrs)* #vis #sig #body #generated)
 }
 
 /// A marked impl block or module.
-fn block(item: Item, errors: &mut Vec<Error>) -> TokenStream {
-    let Item::Mod(module) = &item else { return member(&Context { items: vec![&item] }, &item, errors) };
-    let items: Vec<&Item> = module.content.iter().flat_map(|content| &content.1).collect();
-    let context: Context = Context { items: items.clone() };
-    let members: Vec<TokenStream> = items.iter().map(|item| member(&context, item, errors)).collect();
+fn block(structs: &Structs, item: &Item, errors: &mut Vec<Error>) -> TokenStream {
+    let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false), item, errors) };
+    let items = || module.content.iter().flat_map(|content| &content.1);
+    let context: Context = Context::new(structs, items(), false);
+    let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
     let (attrs, vis, name) = (without_models(&module.attrs), &module.vis, &module.ident);
     let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
     quote!(#(#attrs)* #vis mod #name { #(#inner)* #(#members)* })
 }
 
+/// Whether a function of a marked block gets anything generated: it is a model, or models elsewhere may call it.
+fn is_expanded(attributes: &[Attribute], is_reachable: bool) -> bool {
+    let is_rule = |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "rule");
+    attributes.iter().any(is_model) || (is_reachable && !attributes.iter().any(is_rule))
+}
+
 fn member(context: &Context, item: &Item, errors: &mut Vec<Error>) -> TokenStream {
     match item {
-        Item::Fn(function) if function.attrs.iter().any(is_model) => {
-            let parts: signature::Parts = signature::Parts {
-                attrs: &function.attrs,
-                vis: &function.vis,
-                sig: &function.sig,
-                block: &function.block,
-            };
+        Item::Fn(function) if is_expanded(&function.attrs, !matches!(function.vis, syn::Visibility::Inherited)) => {
+            let parts: Parts = Parts::of(function);
             let expansion: Expansion =
                 expand_function(context, &parts, option_lists(&function.attrs), Home::Companion, errors);
             let (function, generated) = (parts.with_body(expansion.body), expansion.generated);
             quote!(#function #generated)
         }
         Item::Impl(block) => impl_block(context, block, errors),
-        Item::Mod(module) if module.attrs.iter().any(is_model) => block(item.clone(), errors),
+        Item::Mod(module) if module.attrs.iter().any(is_model) => {
+            let (attrs, vis, name, items) = (
+                without_models(&module.attrs),
+                &module.vis,
+                &module.ident,
+                module.content.iter().flat_map(|content| &content.1),
+            );
+            quote!(#[::rolldiff::model] #(#attrs)* #vis mod #name { #(#items)* })
+        }
         _ => item.to_token_stream(),
     }
 }
 
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Error>) -> TokenStream {
     let public: syn::Visibility = syn::Visibility::Public(Default::default());
+    // A trait may be for a foreign type, which can have no methods of ours, so there only marked methods get them.
+    let is_in_module: bool = context.items.len() > context.structs.items.len() + 1;
+    let is_reachable = |method: &syn::ImplItemFn| {
+        block.trait_.is_none() && !(is_in_module && matches!(method.vis, syn::Visibility::Inherited))
+    };
     let (mut members, mut generated): (TokenStream, TokenStream) = (TokenStream::new(), TokenStream::new());
     for item in &block.items {
         match item {
-            ImplItem::Fn(method) if method.attrs.iter().any(is_model) => {
-                let parts: signature::Parts =
-                    signature::Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
-                let shown: signature::Parts =
-                    signature::Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
+            ImplItem::Fn(method) if is_expanded(&method.attrs, is_reachable(method)) => {
+                let parts: Parts =
+                    Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
+                let shown: Parts = Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
                 let expansion: Expansion =
                     expand_function(context, &shown, option_lists(&method.attrs), Home::Block(block), errors);
                 members.extend(parts.with_body(expansion.body));

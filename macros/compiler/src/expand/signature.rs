@@ -14,7 +14,11 @@ pub struct Parts<'a> {
     pub block: &'a syn::Block,
 }
 
-impl Parts<'_> {
+impl<'a> Parts<'a> {
+    pub fn of(function: &'a syn::ItemFn) -> Self {
+        Self { attrs: &function.attrs, vis: &function.vis, sig: &function.sig, block: &function.block }
+    }
+
     /// The function without its `#[model]`s, and with `body` in place of its own.
     pub fn with_body(&self, body: Option<TokenStream>) -> TokenStream {
         let inner = self.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
@@ -24,19 +28,24 @@ impl Parts<'_> {
         quote!(#(#attrs)* #vis #sig #body)
     }
 
+    pub fn has_impl_parameters(&self) -> bool {
+        self.sig.inputs.to_token_stream().to_string().contains("impl ")
+    }
+
     /// The attributes that generated functions share.
     pub fn conditions(&self) -> TokenStream {
         self.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
     }
 }
 
+#[derive(Clone)]
 pub struct Signature {
     /// A name for each parameter: its own, unless it is a pattern.
     pub arguments: Vec<Ident>,
     /// Whether the function as written has these names too.
     pub is_plain: bool,
     params: Vec<TokenStream>,
-    generics: Generics,
+    pub generics: Generics,
     unsafety: Option<syn::Token![unsafe]>,
     pub output: TokenStream,
 }
@@ -101,14 +110,20 @@ impl Signature {
         quote!(#unsafety fn #name #generics(#(#params,)* #(#extra),*) -> #output #clause)
     }
 
-    /// A call of the generated function `name` with the model's own arguments and `extra`.
-    pub fn call(&self, name: &Ident, extra: &[TokenStream]) -> TokenStream {
+    /// The generic parameters as arguments.
+    pub fn turbofish(&self) -> TokenStream {
         let generics = self.generics.params.iter().filter_map(|param| match param {
             GenericParam::Type(param) => Some(&param.ident),
             GenericParam::Const(param) => Some(&param.ident),
             GenericParam::Lifetime(_) => None,
         });
+        quote!(::<#(#generics),*>)
+    }
+
+    /// A call of the generated function `name` with the model's own arguments and `extra`.
+    pub fn call(&self, name: &Ident, extra: &[TokenStream]) -> TokenStream {
+        let turbofish: TokenStream = self.turbofish();
         let (unsafety, arguments) = (&self.unsafety, &self.arguments);
-        quote!(#unsafety { Self::#name::<#(#generics),*>(#(#arguments,)* #(#extra),*) })
+        quote!(#unsafety { Self::#name #turbofish(#(#arguments,)* #(#extra),*) })
     }
 }

@@ -68,6 +68,10 @@ primitives! {
     Powi "powi" 4 |a, n| a.powi(n as i32);
     /// The slope of `tanh`. As a primitive it has an accurate slope of its own; `derive` writes it out at the end.
     TanhSlope "slope of tanh" 40 |a| (a.cosh() * a.cosh()).recip();
+    /// The operand's value, without its slope.
+    Frozen "frozen value" 0 |a| a;
+    /// Zero, with the operand's slope: how far it has moved. A helper's result is a polynomial in these.
+    Displacement "zero displacement" 0 |a| a * 0.0;
     MulAdd "mul_add" 2 |a, b, c| a.mul_add(b, c);
     Abs "abs" 1 |a| a.abs();
     Sqrt "sqrt" 8 |a| a.sqrt();
@@ -116,10 +120,10 @@ impl Prim {
         Self::ALL.iter().copied().find(|&prim| prim != Prim::ZeroWins && prim.name() == name)
     }
 
-    /// Whether the value is constant between its jumps.
+    /// Whether the value has no slope.
     #[inline(always)]
     pub fn is_stepwise(self) -> bool {
-        use Prim::{Ceil, DivEuclid, Floor, Round, RoundTiesEven, Signum, Trunc};
-        matches!(self, Floor | Ceil | Round | RoundTiesEven | Trunc | Signum | DivEuclid)
+        use Prim::{Ceil, DivEuclid, Floor, Frozen, Round, RoundTiesEven, Signum, Trunc};
+        matches!(self, Floor | Ceil | Round | RoundTiesEven | Trunc | Signum | DivEuclid | Frozen)
     }
 }

@@ -19,6 +19,8 @@ pub struct Options {
     pub each_output: Option<Span>,
     /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
     pub unrolls: bool,
+    /// Whether the function is traced for other models to call.
+    pub is_helper: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,13 +111,24 @@ impl std::fmt::Display for PlacePath {
 /// One entry of `types(..)`.
 #[derive(Clone)]
 pub enum Claim {
-    Alias { name: String, written: syn::Path, ty: syn::Type },
+    Alias {
+        name: String,
+        written: syn::Path,
+        ty: syn::Type,
+    },
     Place(PlacePath, syn::Type),
+    /// `Name = Flat`: a struct that derives it.
+    Flat(Ident),
 }
 
 const OTHER_OPTIONS: [&str; 6] = ["wrt", "outputs", "types", "name", "math", "each_output"];
 
 impl Options {
+    /// Those of a bare attribute.
+    pub fn plain() -> Self {
+        Self { unrolls: true, ..Self::default() }
+    }
+
     pub fn read(tokens: TokenStream) -> Result<Self> {
         syn::parse2(tokens)
     }
@@ -152,7 +165,7 @@ impl Options {
 
 impl Parse for Options {
     fn parse(input: ParseStream) -> Result<Self> {
-        let mut options: Options = Options { unrolls: true, ..Options::default() };
+        let mut options: Options = Options::plain();
         let mut seen: Vec<Ident> = Vec::new();
         while !input.is_empty() {
             let key: Ident =
@@ -188,7 +201,10 @@ impl Parse for Claim {
             let written: syn::Path = input.parse()?;
             let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
             input.parse::<Token![=]>()?;
-            return Ok(Claim::Alias { name: names.join("::"), written, ty: input.parse()? });
+            return Ok(match (input.parse()?, written.get_ident()) {
+                (syn::Type::Path(ty), Some(name)) if ty.path.is_ident("Flat") => Claim::Flat(name.clone()),
+                (ty, _) => Claim::Alias { name: names.join("::"), written, ty },
+            });
         }
         let place: PlacePath = input.parse()?;
         input.parse::<Token![=]>()?;

@@ -72,7 +72,12 @@ impl Tracer<'_> {
     fn behind(&mut self, value: &Value, span: Span, wanted: &str) -> Flow<Value> {
         match value {
             Value::Ref { .. } => self.referent(value),
-            _ => Err(Stop::error(span, format!("the model expected {wanted} here"))),
+            _ => {
+                let passive = |_| Type::new(TypeKind::Hidden, proc_macro2::TokenStream::new());
+                Err(self
+                    .refine(value, passive)
+                    .unwrap_or(Stop::error(span, format!("the model expected {wanted} here"))))
+            }
         }
     }
 

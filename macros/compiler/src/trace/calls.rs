@@ -2,6 +2,7 @@
 
 use super::conform::same_type;
 use super::control::Exit;
+use super::helpers::Callee;
 use super::host::Form;
 use super::methods::Call;
 use super::patterns::is_local;
@@ -11,7 +12,7 @@ use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
 use crate::syntax::tree::{
     Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
-    Type, TypeKind,
+    Site, Type, TypeKind,
 };
 use proc_macro2::{Ident, Span};
 use quote::quote;
@@ -85,7 +86,7 @@ impl<'t> Tracer<'t> {
         let args: Vec<Value> = if is_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
         let is_passive: bool = self.all_passive(&args);
         if is_passive && self.facts.opaque_calls.contains(&call.site) {
-            return self.call_outside(path, &args, call.span);
+            return self.call_outside(path, &args, call.site, call.span);
         }
         let result: Flow<Value> = self.call_path(path, args, call.site, call.span);
         result.map_err(|stop| if is_passive { self.or_opaque(call.site, stop) } else { stop })
@@ -98,18 +99,22 @@ impl<'t> Tracer<'t> {
                 self.call_function(id, args, &path.const_args, span)
             }
             Resolved::Outside if let Some(result) = self.library_call(path, &args, site, span)? => Ok(result),
-            _ => self.call_outside(path, &args, span),
+            _ => self.call_outside(path, &args, site, span),
         }
     }
 
-    fn call_outside(&mut self, path: &Path, args: &[Value], span: Span) -> Flow<Value> {
+    fn call_outside(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Value> {
+        if let Some(result) = self.intrinsic(&path.names[0], args, span)? {
+            return Ok(result);
+        }
         if !self.is_sinking && !self.all_passive(args) {
-            let name: &str = &path.names[path.names.len() - 1];
-            let advice: &str = "make it a closure, a nested `fn` or part of the same `#[model] mod`";
-            return Err(Stop::error(
-                span,
-                format!("a differentiated value reaches `{name}`, which the model cannot see; {advice}"),
-            ));
+            if matches!(
+                path.names[0].as_str(),
+                "std" | "core" | "Box" | "Rc" | "Arc" | "Cell" | "RefCell" | "f32" | "f64"
+            ) {
+                return Err(Stop::error(span, UNSEEN));
+            }
+            return self.helper_call(Callee::Path(&path.tokens), args, site, span);
         }
         let result = self.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
         Ok(Value::Host(self.defer(result)))
@@ -122,6 +127,15 @@ impl<'t> Tracer<'t> {
                 Callable::Path(path) => self.call_path(path, args, 0, span),
             },
             Value::Ref { .. } => self.referent(callee).and_then(|callee| self.call(&callee, args, span)),
+            Value::Host(host)
+                if !self.is_sinking
+                    && !self.all_passive(&args)
+                    && let Some(path) = self.outside_path(host) =>
+            {
+                let site: Site =
+                    path.to_string().bytes().fold(0, |hash, byte| crate::graph::mix(hash, byte.into())) as Site;
+                self.helper_call(Callee::Path(&path), &args, site, host.span)
+            }
             Value::Host(host) => {
                 // An iterator calls its function in many places.
                 let host = if matches!(host.form(), Form::Deferred { is_place: true, .. }) {

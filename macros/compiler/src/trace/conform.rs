@@ -26,6 +26,12 @@ impl Tracer<'_> {
 
     /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape of its passive parts.
     pub(super) fn conform(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
+        if !matches!(*ty.referent().kind, TypeKind::Float(_) | TypeKind::Inferred | TypeKind::Hidden)
+            && !self.guesses.is_empty()
+            && self.operand(value.clone()).is_float()
+        {
+            self.refine(&value, |_| ty.referent().clone()).map_or(Ok(()), Err)?;
+        }
         Ok(match (&*ty.kind, &value) {
             (TypeKind::Float(_), Value::Float(_)) | (TypeKind::Inferred | TypeKind::Hidden, _)
                 if !matches!(value, Value::Host(_)) =>
@@ -64,6 +70,9 @@ impl Tracer<'_> {
                 let target: Value = self.operand(value);
                 let array: Value = self.conform(target, ty, span)?;
                 self.copied(array, true, span)?
+            }
+            (TypeKind::Vec(_), Value::Memory(view)) if view.kind == ListKind::Array && !ty.is_guessed() => {
+                Value::Memory(Rc::new(View { kind: ListKind::Vec, ..View::clone(view) }))
             }
             (TypeKind::Array(_, len), Value::Memory(view)) if view.kind != ListKind::Array => {
                 Value::Memory(self.as_array(view, len, span)?)
@@ -313,6 +322,9 @@ impl Tracer<'_> {
     /// If `value` is an input of hidden type that was taken for a float, learns that it is a list of them.
     pub(super) fn retry_as_list(&mut self, value: &Value) -> Option<Stop> {
         let Value::Float(node) = self.operand(value.clone()) else { return None };
+        if let Some(stop) = self.refine(value, |float| Type::new(TypeKind::Vec(float), TokenStream::new())) {
+            return Some(stop);
+        }
         let (_, local, fields) = self.passive.guessed.iter().find(|guess| guess.0 == node)?.clone();
         let float: Type = Type::new(TypeKind::Float(self.own_float()), TokenStream::new());
         self.facts.shapes.push((local, fields, Type::new(TypeKind::Vec(float), TokenStream::new())));
@@ -356,6 +368,8 @@ pub fn list_kind(ty: &Type) -> ListKind {
     match *ty.kind {
         TypeKind::Array(..) => ListKind::Array,
         TypeKind::Slice(_) => ListKind::Slice,
+        // It may be an array, so reading it by value must copy.
+        _ if ty.is_guessed() => ListKind::Array,
         _ => ListKind::Vec,
     }
 }

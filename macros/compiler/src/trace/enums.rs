@@ -163,7 +163,13 @@ impl<'t> Tracer<'t> {
     }
 
     /// `Ok(payload)` or `Some(payload)`, or else `Err(error)` or `None`.
-    fn outcome(&mut self, id: AdtId, payload: Option<Value>, error: Option<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn outcome(
+        &mut self,
+        id: AdtId,
+        payload: Option<Value>,
+        error: Option<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         match (id, payload) {
             (OPTION, Some(payload)) => self.some(payload),
             (OPTION, None) => self.none(),
@@ -286,6 +292,10 @@ impl<'t> Tracer<'t> {
 
     /// `attempt?`
     pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
+        let output: Option<&Type> = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
+        let id: AdtId =
+            if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
+        self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
         let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
         let written: Option<AdtId> =
             output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
@@ -320,6 +330,9 @@ impl<'t> Tracer<'t> {
     /// The payload of `attempt`. A failure returns from the generated function, with no derivative.
     pub(super) fn payload_or_return(&mut self, attempt: &Value, converts: bool, span: Span) -> Flow<Value> {
         self.may_fail = true;
+        if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
+            self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
+        }
         if let Value::Host(host) = attempt {
             let tokens: TokenStream = self.render(attempt, span)?;
             let output: &TokenStream = &self.request.function.output.tokens;
@@ -352,6 +365,10 @@ impl<'t> Tracer<'t> {
         }
         self.variant(id, index, args, span)
     }
+}
+
+pub fn is_outcome_method(name: &str) -> bool {
+    OUTCOME_METHODS.iter().any(|method| method.0 == name)
 }
 
 /// The methods that branch on success, and how many arguments they take.

@@ -30,6 +30,8 @@ pub struct Facts {
     pub touched: FastSet<(LocalId, FieldPath)>,
     /// `&mut Vec` parameters that change their length or are replaced.
     pub resized: FastSet<LocalId>,
+    /// The types of the results of helpers elsewhere, where they are not floats.
+    pub results: FastMap<Site, Type>,
     /// The types of the arrays that `from_fn` makes.
     pub lengths: FastMap<Site, Type>,
 }

@@ -15,6 +15,24 @@ use std::rc::Rc;
 /// Traits whose methods may be called on a float by path.
 const FLOAT_TRAITS: [&str; 5] = ["Float", "Real", "RealField", "ComplexField", "FloatCore"];
 
+/// The functions of those traits that give constants.
+const CONSTANTS: [&str; 14] = [
+    "pi",
+    "two_pi",
+    "tau",
+    "frac_pi_2",
+    "frac_pi_4",
+    "e",
+    "ln_2",
+    "ln_10",
+    "sqrt_2",
+    "epsilon",
+    "default_epsilon",
+    "infinity",
+    "neg_infinity",
+    "min_positive_value",
+];
+
 /// The module and the name of each function of std, and generic arguments that fit it.
 const FUNCTIONS: [(&str, &str, &str); 14] = [
     ("array", "from_fn", "u8, 0, fn(usize) -> u8"),
@@ -73,6 +91,9 @@ impl Tracer<'_> {
             (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..]) if matches!(first, Value::Int(..)) => {
                 let first: Value = self.conform(first.clone(), owner, span)?;
                 self.int_method(name, &[&[first], rest].concat(), span)
+            }
+            (_, "convert", [value]) if matches!(module, Some("nalgebra" | "na")) && self.is_generic() => {
+                self.generic_constant(value, span)
             }
             (Some((_, TypeKind::Vec(_))), "new", []) | (Some((_, TypeKind::Vec(_))), "with_capacity", [_]) => {
                 Ok(Some(Value::list(ListKind::Vec, Vec::new())))
@@ -140,6 +161,14 @@ impl Tracer<'_> {
                 "from" | "from_f64" | "from_f32" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64",
                 [value],
             ) if is_generic => self.generic_constant(value, span)?.map(|constant| self.some(constant)).transpose(),
+            ("from_subset", [value]) if is_generic => {
+                self.referent(value).and_then(|value| self.generic_constant(&value, span))
+            }
+            // `T::pi()` and its kin are read once, like a const.
+            (_, []) if is_generic && CONSTANTS.contains(&name.to_lowercase().as_str()) => {
+                let (ty, name) = (&owner.tokens, Ident::new(name, span));
+                Ok(Some(self.outside(quote!(#ty::#name()), span)))
+            }
             ("from", [value]) if value.is_scalar() => self.cast(value.clone(), owner, span).map(Some),
             (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
                 let first: Value = if first.is_float() {

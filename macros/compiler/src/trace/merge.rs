@@ -27,6 +27,12 @@ impl Tracer<'_> {
             }
             [value, Value::Uninit] => self.export(&mut sides[0], value),
             [Value::Uninit, value] => self.export(&mut sides[1], value),
+            // The result of a helper that was taken for a float, beside a missing `else`.
+            [Value::Float(_), Value::Compound(_, parts)] | [Value::Compound(_, parts), Value::Float(_)]
+                if parts.is_empty() =>
+            {
+                Ok(Value::unit())
+            }
             [a, b] if a.is_scalar() || b.is_scalar() => {
                 let model: &Value =
                     if b.is_scalar() && !matches!(b, Value::Neutral(_) | Value::Int(_, None)) { b } else { a };

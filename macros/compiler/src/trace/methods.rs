@@ -1,12 +1,13 @@
 //! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
 
+use super::helpers::Callee;
 use super::host::{Host, HostData, Origin, RootKind};
 use super::iterators::{ADAPTORS, is_iterator_method};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, Prim};
-use crate::syntax::tree::{BinOp, Expr, Method, Site, Type, TypeKind};
+use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -27,6 +28,9 @@ impl Call<'_> {
 /// Methods that put their last argument, or its items, into a list.
 const FILLING: [&str; 3] = ["push", "fill", "resize"];
 const COPYING: [&str; 4] = ["copy_from_slice", "clone_from_slice", "extend", "extend_from_slice"];
+/// Methods of std's cells, maps and channels, which no attribute could mark.
+const STORING: [&str; 9] =
+    ["set", "replace", "swap", "or_insert", "push_back", "push_front", "send", "store", "get_or_insert"];
 /// Methods of std's collections that only read.
 const READING: [&str; 22] = [
     "len",
@@ -108,6 +112,11 @@ impl Tracer<'_> {
     /// `value` is taken, so that a list that is about to change has no second owner.
     fn traced_method(&mut self, receiver: &Place, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
+        if super::enums::is_outcome_method(name) && name != "map" {
+            let id =
+                if name.contains("ok") != name.starts_with("ok_or") || name.contains("err") { RESULT } else { OPTION };
+            self.refine_to_outcome(&value, id).map_or(Ok(()), Err)?;
+        }
         let value: Value = match &value {
             Value::Host(host) if is_float_method(name) && !self.all_passive(call.args) => {
                 Value::Float(self.float(&value, host.span)?)
@@ -223,7 +232,15 @@ impl Tracer<'_> {
             if let Some(stop) = self.retry_as_list(&value) {
                 return Err(stop);
             }
-            return Err(Stop::error(span, unseen_method(name, &value)));
+            let receiver: Value = match &value {
+                Value::Host(host) if !is_tainted && !host.hides_traced_fields() && !STORING.contains(&name) => {
+                    value.clone()
+                }
+                Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => value.clone().borrowed(),
+                _ => return Err(Stop::error(span, unseen_method(name, &value))),
+            };
+            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
+            return self.helper_call(Callee::Method(&call.method.ident), &args, call.site, span);
         }
         let is_variable: bool = match place {
             Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,

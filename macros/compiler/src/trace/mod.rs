@@ -13,6 +13,7 @@ mod enums;
 mod expr;
 mod facts;
 mod growth;
+mod helpers;
 mod host;
 mod inputs;
 mod iterators;
@@ -39,6 +40,7 @@ use crate::graph::{FastMap, Graph, LoopId, Precision};
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{ConstId, Function, Items, LocalId, Type};
 use facts::Facts;
+pub use helpers::{DISPLACED, FROZEN, jet_name};
 pub use model::{Input, Model, Output};
 use proc_macro2::{Span, TokenStream};
 use value::{Slot, Value};
@@ -136,6 +138,8 @@ struct Tracer<'t> {
     /// Whether any integer arithmetic might overflow, which panics in a debug build.
     may_overflow: bool,
     may_fail: bool,
+    has_calls: bool,
+    guesses: Vec<helpers::Guess>,
 }
 
 impl<'t> Tracer<'t> {
@@ -165,6 +169,8 @@ impl<'t> Tracer<'t> {
             longest_unrolled: 0,
             may_overflow: false,
             may_fail: false,
+            has_calls: false,
+            guesses: Vec::new(),
         }
     }
 

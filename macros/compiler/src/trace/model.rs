@@ -18,12 +18,18 @@ pub struct Model {
     pub epilogue: Block,
     pub inputs: Vec<Input>,
     pub outputs: Vec<Output>,
+    /// How many of `outputs` are the function's result.
+    pub results: usize,
+    /// The parameters that are written with traced values, and whether only a field of each is.
+    pub mutable: Vec<(usize, bool)>,
     /// The caller's memory that the body writes, with its lengths.
     pub memories: Vec<(BufferId, NodeId)>,
     /// Whether integer arithmetic might overflow. The graph wraps where a debug build would panic.
     pub may_overflow: bool,
     /// Whether the function may return an error before it has written all that it would have.
     pub may_fail: bool,
+    /// Whether it calls helpers elsewhere.
+    pub has_calls: bool,
     /// Whether the function returns a `Result` or an `Option`.
     pub is_wrapped: bool,
 }

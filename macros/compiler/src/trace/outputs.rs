@@ -36,6 +36,7 @@ impl Tracer<'_> {
         let result: Value = self.detached(result, span)?;
         let mut outputs: Vec<Output> = Vec::new();
         self.list_outputs(&result, &mut outputs, span)?;
+        let results: usize = outputs.len();
         for mutable in self.output_places(&mutables)? {
             let value: Value = self.value(&Var::whole(mutable.slot));
             let value: Value = self.completed(value, &mutable.ty, span).and_then(|value| self.detached(value, span))?;
@@ -66,6 +67,9 @@ impl Tracer<'_> {
             outputs,
             may_overflow: self.may_overflow,
             may_fail: self.may_fail,
+            has_calls: self.has_calls,
+            results,
+            mutable: mutables.iter().map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty())).collect(),
             is_wrapped: self.result_type().1.is_some(),
         };
         let is_overdone: bool =
@@ -162,7 +166,8 @@ impl Tracer<'_> {
                 outputs.push(Output::Scalar(self.float(value, span)?))
             }
             Value::Compound(Kind::Record(adt), _) if (adt.has_tag() || !adt.is_declared) && self.is_active(value) => {
-                let advice: &str = "return a tuple, or declare a struct in the same `#[model] mod`";
+                let advice: &str =
+                    "return a tuple, or a struct that has `#[derive(rolldiff::Flat)]` and is imported by its name";
                 return Err(Stop::error(
                     span,
                     format!("a model cannot tell the order of the floats in `{}`; {advice}", adt.name),
@@ -196,7 +201,7 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    fn gather_floats(&mut self, value: &Value, flat: &Var, span: Span) -> Flow<()> {
+    pub(super) fn gather_floats(&mut self, value: &Value, flat: &Var, span: Span) -> Flow<()> {
         match value {
             Value::Float(_) => self.push(&Place::Var(flat.clone()), value.clone(), span),
             Value::Compound(_, parts) => parts.iter().try_for_each(|part| self.gather_floats(part, flat, span)),

@@ -23,6 +23,13 @@ impl Tracer<'_> {
         Value::Host(Rc::new(HostData::new(root.place(tokens), Dependence::Passive, span)))
     }
 
+    /// The path that `host` is, if it names something outside.
+    pub(super) fn outside_path(&self, host: &Host) -> Option<TokenStream> {
+        let is_outside =
+            |place: &HostPlace| self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root));
+        host.place().filter(|place| place.reach == Reach::Bare && is_outside(place)).map(|place| place.tokens)
+    }
+
     /// `host` under `project`, which adds a field, an index or a `*`.
     fn projected(
         &mut self,

@@ -5,7 +5,9 @@ use super::host::{Form, Host, HostData, Origin, Root, RootKind};
 use super::value::{Kind, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
-use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, Field, LocalId, Pat, PatKind, Path, Resolved, Type, TypeKind};
+use crate::syntax::tree::{
+    Arm, BinOp, Expr, ExprKind, Field, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved, Type, TypeKind,
+};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::rc::Rc;
@@ -73,6 +75,7 @@ impl Tracer<'_> {
             _ => {}
         }
         let (place, value, _) = self.peel(place.clone(), None);
+        self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (PatKind::Equal(constant), _) if value.is_scalar() => {
                 let constant: Value = self.eval(constant)?;
@@ -110,6 +113,22 @@ impl Tracer<'_> {
                 self.host_matches(&subject, &pattern.tokens, &host)
             }
         }
+    }
+
+    /// A pattern shows the type of a helper's result.
+    fn refine_by_pattern(&mut self, pattern: &Pat, value: &Value) -> Flow<()> {
+        let stop: Option<Stop> = match &pattern.kind {
+            _ if !value.is_float() => None,
+            PatKind::Tuple { items, rest: None } => self.refine_to_tuple(value, items.len()),
+            PatKind::Slice { items, rest: None } => {
+                self.refine(value, |float| array_type(float, items.len(), pattern.span))
+            }
+            PatKind::Record { path, .. } if let Resolved::Variant(id @ (OPTION | RESULT), _) = path.resolved => {
+                self.refine_to_outcome(value, id)
+            }
+            _ => None,
+        };
+        stop.map_or(Ok(()), Err)
     }
 
     fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Host> {
@@ -219,6 +238,7 @@ impl Tracer<'_> {
     fn destructure(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
         let span: Span = pattern.span;
         let (place, value, mode) = self.peel(place, mode);
+        self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (_, Value::Host(host)) => self.bind_host(pattern, host, mode),
             (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {

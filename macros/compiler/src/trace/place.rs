@@ -255,6 +255,11 @@ impl Tracer<'_> {
         };
         match index {
             Some(index) => Ok(self.part(base, index)),
+            None if let Some(stop) =
+                field.name.parse().ok().and_then(|index: usize| self.refine_to_tuple(&value, index + 1)) =>
+            {
+                Err(stop)
+            }
             None => Err(self.misshapen(
                 &base,
                 span,

@@ -9,7 +9,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; \
-                          make that code a closure, a nested `fn` or part of the same `#[model] mod`";
+                          pass the floats to a closure or to a function with `#[model]` or `#[rolldiff::rule(..)]`";
 
 impl Tracer<'_> {
     /// `value` as an argument of passive code, which may keep it or change what it refers to.

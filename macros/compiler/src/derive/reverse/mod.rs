@@ -184,10 +184,10 @@ impl Reverse<'_> {
                     let found = partials(self.graph, NodeId(index), &mut |graph, id| {
                         if recall.replays.is_empty() { id } else { recall.value(graph, id) }
                     });
-                    for slot in 0..3 {
-                        if let Some(partial) = found[slot] {
+                    for (operand, partial) in node.args.into_iter().zip(found) {
+                        if let Some(partial) = partial {
                             let product: Slope = adjoint.times(self.graph, partial);
-                            self.contribute(node.args[slot], product);
+                            self.contribute(operand, product);
                         }
                     }
                 }
@@ -297,7 +297,8 @@ impl Reverse<'_> {
         if let Some(first) = active.iter().map(|&position| looped.carried[position].result).min() {
             self.drain(first);
         }
-        let (mut sums, mut states): (Vec<(Carried, Slope)>, Vec<(Carried, Option<Slope>)>) = (Vec::new(), Vec::new());
+        let mut sums: Vec<(Carried, Slope)> = Vec::new();
+        let mut states: Vec<(Carried, Option<Slope>)> = Vec::new();
         for position in active {
             let (carried, adjoint) = (looped.carried[position], self.take(looped.carried[position].result));
             if is_sum(self.graph, looped, position) {

@@ -1,0 +1,17 @@
+//! Runs the examples in the README and the manual as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)+) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!($path)]
+        mod $name {}
+    )+};
+}
+
+pages! {
+    readme: "../README.md",
+    derivatives: "derivatives.md",
+    models: "models.md",
+    numbers: "numbers.md",
+    rules: "rules.md",
+}

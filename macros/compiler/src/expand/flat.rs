@@ -1,0 +1,168 @@
+//! `#[derive(Flat)]`, which shows a struct to models elsewhere.
+//!
+//! It declares a macro with the struct's name, so the two are imported together. A model that needs the struct expands
+//! to a call of that macro, which puts the attribute back with the struct's fields in front of its options.
+
+use super::function::{Generator, Source};
+use crate::graph::mix;
+use crate::syntax::options::{Claim, Options};
+use crate::syntax::tree::{Type, TypeKind};
+use crate::trace::Model;
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use std::cell::RefCell;
+use syn::{Error, Item, ItemStruct};
+
+/// Types of std that a field may have without being a struct that must be shown too.
+const KNOWN: [&str; 5] = ["Vec", "Box", "String", "Option", "PhantomData"];
+
+pub fn flat(item: TokenStream) -> TokenStream {
+    let mut shown: ItemStruct = match syn::parse2::<ItemStruct>(item) {
+        Ok(item) if item.generics.params.is_empty() => item,
+        _ => {
+            let message: &str = "`Flat` is for structs without generic parameters; declare any other type in the `#[model] mod` that uses it";
+            return Error::new(proc_macro2::Span::call_site(), message).to_compile_error();
+        }
+    };
+    for field in &mut shown.fields {
+        if let Some(attribute) = std::mem::take(&mut field.attrs)
+            .iter()
+            .find(|attribute| attribute.path().is_ident("flat") || attribute.path().is_ident("cfg"))
+        {
+            if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "skip") {
+                return Error::new_spanned(attribute, "a field of a `Flat` struct takes only `#[flat(skip)]`")
+                    .to_compile_error();
+            }
+            field.ty = syn::parse_quote!(skipped);
+        }
+    }
+    let (name, vis, fields, end) = (&shown.ident, &shown.vis, &shown.fields, &shown.semi_token);
+    // Exported macros share one name space, so the place in the source tells two structs of one name apart.
+    let hash: u64 =
+        format!("{:?}{}", name.span(), fields.to_token_stream()).bytes().fold(0, |hash, byte| mix(hash, byte.into()));
+    let (own, export) = (
+        format_ident!("__flat_{name}_{hash:x}"),
+        matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export])),
+    );
+    quote! {
+        #[doc(hidden)] #[allow(unused_macros, non_local_definitions)] #export
+        macro_rules! #own {
+            ($name:ident ($($options:tt)*) $($item:tt)*) => {
+                #[::rolldiff::model({ struct $name #fields #end } $($options)*)] $($item)*
+            };
+        }
+        #[doc(hidden)] #[allow(unused_imports)] #vis use #own as #name;
+    }
+}
+
+/// The structs that have been shown to an attribute, and those that it turns out to need.
+#[derive(Default)]
+pub struct Structs {
+    pub items: Vec<Item>,
+    needed: RefCell<Vec<Ident>>,
+}
+
+impl Structs {
+    /// Takes the structs from the front of the attribute's options.
+    pub fn take_from(options: TokenStream) -> (Self, TokenStream) {
+        let (mut structs, mut trees) = (Structs::default(), options.into_iter().peekable());
+        while let Some(TokenTree::Group(group)) =
+            trees.next_if(|tree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace))
+        {
+            let Ok(item) = syn::parse2::<ItemStruct>(group.stream()) else { continue };
+            item.fields.iter().for_each(|field| inner_structs(field.ty.to_token_stream(), structs.needed.get_mut()));
+            structs.items.push(Item::Struct(item));
+        }
+        (structs, trees.collect())
+    }
+
+    /// A struct that is needed and has not been shown.
+    pub fn wanted(&self) -> Option<Ident> {
+        let is_shown =
+            |name: &Ident| self.items.iter().any(|item| matches!(item, Item::Struct(shown) if shown.ident == *name));
+        self.needed.borrow().iter().find(|name| !is_shown(name)).cloned()
+    }
+}
+
+/// The capitalised names in a type, other than the lengths of arrays.
+fn inner_structs(ty: TokenStream, names: &mut Vec<Ident>) {
+    for tree in ty {
+        match tree {
+            TokenTree::Punct(punct) if punct.as_char() == ';' => return,
+            TokenTree::Group(group) => inner_structs(group.stream(), names),
+            TokenTree::Ident(name)
+                if name.to_string().starts_with(char::is_uppercase) && KNOWN.iter().all(|known| name != known) =>
+            {
+                names.push(name)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The name of the hidden type that `ty` is, or is a list of.
+fn hidden_name(ty: &Type) -> Option<(Ident, bool)> {
+    match &*ty.referent().kind {
+        TypeKind::Hidden => syn::parse2::<Ident>(ty.referent().tokens.clone()).ok().map(|name| (name, false)),
+        TypeKind::Adt(_, Some(payload)) => hidden_name(payload),
+        TypeKind::Tuple(parts) => parts.iter().find_map(hidden_name).map(|(name, _)| (name, true)),
+        _ => hidden_name(ty.referent().element()?).map(|(name, _)| (name, true)),
+    }
+}
+
+/// Whether `tokens` have `name { .. }`, or `name.field` that is no call.
+fn shows_fields(tokens: TokenStream, name: &Ident) -> bool {
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    let is_group = |at: usize, delimiter: Delimiter| matches!(trees.get(at), Some(TokenTree::Group(group)) if group.delimiter() == delimiter);
+    let is_punct =
+        |at: usize, wanted: char| matches!(trees.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == wanted);
+    trees.iter().enumerate().any(|(at, tree)| match tree {
+        TokenTree::Group(group) => shows_fields(group.stream(), name),
+        TokenTree::Ident(ident) if ident == name && name.to_string().starts_with(char::is_uppercase) => {
+            is_group(at + 1, Delimiter::Brace)
+        }
+        TokenTree::Ident(ident) if ident == name => {
+            is_punct(at + 1, '.')
+                && !is_punct(at + 2, '.')
+                && !is_group(at + 3, Delimiter::Parenthesis)
+                && !is_punct(at + 3, ':')
+        }
+        _ => false,
+    })
+}
+
+impl Generator<'_> {
+    /// `types(Name = Flat)` asks for a struct outright.
+    pub fn ask_for_claimed_structs(&self, options: &Options) {
+        let names = options
+            .types
+            .iter()
+            .filter_map(|claim| if let Claim::Flat(name) = claim { Some(name.clone()) } else { None });
+        self.context.structs.needed.borrow_mut().extend(names);
+    }
+
+    /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace has failed.
+    pub fn ask_for_structs(&self, source: &Source, model: Option<&Model>) {
+        self.ask_for_claimed_structs(self.options);
+        let (function, body) = (source.function(), || self.parts.block.to_token_stream());
+        let mut needed = self.context.structs.needed.borrow_mut();
+        for (position, (param, argument)) in function.params.iter().zip(&self.signature.arguments).enumerate() {
+            let Some((name, is_inside)) = hidden_name(&param.ty) else { continue };
+            let is_input: bool =
+                self.options.wrt.iter().flatten().any(|place| place.fields.is_empty() && place.root == *argument);
+            let is_struct: bool = match model {
+                Some(model) => {
+                    model.mutable.contains(&(position, true)) && argument != "self" && self.options.outputs.is_none()
+                }
+                None => is_input && (is_inside || shows_fields(body(), argument) || shows_fields(body(), &name)),
+            };
+            needed.extend(is_struct.then_some(name));
+        }
+        // A result that passive code makes may hide floats too, but only a literal shows that it is a struct.
+        needed.extend(
+            hidden_name(&function.output)
+                .map(|found| found.0)
+                .filter(|name| model.is_none() && shows_fields(body(), name)),
+        );
+    }
+}

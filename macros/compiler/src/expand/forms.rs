@@ -1,0 +1,197 @@
+//! The functions that users call, with their documentation, around the generated bodies.
+
+use super::function::{Generator, Home};
+use super::owned::Owned;
+use crate::derive::{self, DIRECTION, RESULT, WEIGHTS};
+use crate::syntax::options::Derivative;
+use crate::syntax::tree::Items;
+use crate::trace::Model;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+
+/// Generated code is not held to the user's lints.
+pub fn lints() -> TokenStream {
+    quote! {
+        #[allow(unused, unreachable_code, unreachable_patterns, non_snake_case, irrefutable_let_patterns, deprecated)]
+        #[allow(private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
+    }
+}
+
+impl Generator<'_> {
+    pub fn function_name(&self, pattern: &str) -> Ident {
+        let (hidden, rest) = pattern.strip_prefix("__").map_or(("", pattern), |rest| ("__", rest));
+        let prefix: String =
+            if matches!(self.home, Home::Companion) { String::new() } else { format!("{}_", self.name.unraw()) };
+        format_ident!("{hidden}{prefix}{rest}", span = self.parts.sig.ident.span().resolved_at(Span::call_site()))
+    }
+
+    pub fn add(&mut self, attributes: TokenStream, is_public: bool, declaration: TokenStream, body: TokenStream) {
+        let public: syn::Visibility = syn::Visibility::Public(Default::default());
+        let vis = is_public.then_some(if matches!(self.home, Home::Companion) { &public } else { self.parts.vis });
+        let (conditions, lints) = (self.parts.conditions(), lints());
+        self.functions.extend(quote!(#conditions #attributes #lints #vis #declaration { #body }));
+    }
+
+    /// Adds `kind` in both its forms. Without a `body` they only have their types.
+    pub fn derivative(
+        &mut self,
+        kind: Derivative,
+        float: &TokenStream,
+        body: Option<(TokenStream, &Model, &Items)>,
+        is_generic: bool,
+    ) {
+        let seeds: Vec<(Ident, Ident)> =
+            [(kind.takes_weights(), "w", WEIGHTS), (kind.takes_direction(), "v", DIRECTION)]
+                .into_iter()
+                .filter(|seed| seed.0)
+                .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
+                .collect();
+        let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(result_name(kind)));
+        let (core, output) = (self.function_name(&format!("__{}", kind.name())), self.signature.output.clone());
+        let params = |names: Vec<&Ident>, last: Option<TokenStream>| {
+            names.into_iter().map(|name| quote!(#name: &[#float])).chain(last).collect::<Vec<TokenStream>>()
+        };
+        let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) = seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
+        let call = |last: TokenStream| {
+            self.signature
+                .call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>())
+        };
+        let (given, target, passed, convert): (TokenStream, TokenStream, TokenStream, TokenStream) =
+            match kind.is_sparse() {
+                true => (
+                    quote!(&mut ::rolldiff::Sparse<#float>),
+                    quote!(&mut ::rolldiff::Sparse<#float>),
+                    quote!(#out),
+                    quote!(__sparse),
+                ),
+                false => (
+                    quote!(&mut [#float]),
+                    quote!(::rolldiff::__private::Target<'_, #float>),
+                    quote!(::rolldiff::__private::Target::Slice(#out)),
+                    quote!(__target),
+                ),
+            };
+        let conversions: Option<TokenStream> = is_generic.then(|| {
+            quote!(#(let #hidden = ::rolldiff::__private::native_slice(#hidden);)* let #result = <#float as ::rolldiff::Float>::#convert(#result);)
+        });
+        let owned: Owned =
+            Owned::new(kind, float, self.parts.sig, &self.signature, body.as_ref().map(|body| (body.1, body.2)), &call);
+        let (into_body, statements) = (call(passed), body.map_or(quote!(::core::unreachable!()), |body| body.0));
+        let [into_doc, owned_doc] = documentation(kind, &self.parts.sig.ident, &shown, &out);
+        let declarations: [TokenStream; 3] = [
+            self.signature.declare(&core, &params(hidden, Some(quote!(#result: #target))), &output),
+            self.signature.declare(
+                &self.function_name(&format!("{}_into", kind.name())),
+                &params(shown.clone(), Some(quote!(#out: #given))),
+                &output,
+            ),
+            self.signature.declare(&self.function_name(kind.name()), &params(shown, None), &owned.output),
+        ];
+        let [core, into, own] = declarations;
+        self.add(TokenStream::new(), false, core, quote!(#conversions #statements));
+        self.add(quote!(#[doc = #into_doc] #[inline]), true, into, into_body);
+        self.add(quote!(#[doc = #owned_doc]), true, own, owned.body);
+    }
+
+    pub fn output_functions(&mut self, float: &TokenStream, [value, gradient]: [TokenStream; 2], is_generic: bool) {
+        let (index, row, model) =
+            (self.signature.free_name("i"), self.signature.free_name("row"), self.parts.sig.ident.unraw());
+        let [choice, result] = [derive::CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
+        let lent: TokenStream =
+            if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
+        let params: [TokenStream; 2] = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
+        let doc: String = format!(
+            "Returns output `{index}` of `{model}`, computing only what it needs. Mutable parameters stay as they are."
+        );
+        let declaration: TokenStream = self.signature.declare(&self.function_name("output"), &params[..1], float);
+        self.add(quote!(#[doc = #doc]), true, declaration, quote!(let #choice = #index; #value));
+        let doc: String = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
+        let declaration: TokenStream =
+            self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
+        self.add(quote!(#[doc = #doc]), true, declaration, quote!(let (#choice, #result) = (#index, #lent); #gradient));
+    }
+
+    /// After an error, the functions are still declared, so that their callers add no errors of their own.
+    pub fn declare_without_bodies(&mut self) {
+        let written: String = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
+        let float: TokenStream =
+            if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
+        self.functions = TokenStream::new();
+        self.options.derivatives.iter().for_each(|&(kind, _)| self.derivative(kind, &float, None, false));
+        if self.options.each_output.is_some() {
+            self.output_functions(&float, [quote!(::core::unreachable!()), quote!(::core::unreachable!())], false);
+        }
+    }
+
+    pub fn finish(self) -> TokenStream {
+        if self.functions.is_empty() || !matches!(self.home, Home::Companion) {
+            return self.functions;
+        }
+        let (name, vis, functions, conditions) = (&self.name, self.parts.vis, &self.functions, self.parts.conditions());
+        let (function, doc) =
+            (&self.parts.sig.ident, format!("The derivatives of [`{}()`].", self.parts.sig.ident.unraw()));
+        // A model that is used only through its derivatives is not dead code.
+        let mention: Option<TokenStream> = self.parts.sig.generics.params.is_empty().then(
+            || quote!(#conditions #[allow(unused, deprecated)] const _: () = { if false { let _ = #function; } };),
+        );
+        let mention: Option<TokenStream> = mention.filter(|_| !self.parts.has_impl_parameters());
+        let helper: Option<TokenStream> = self
+            .is_helper
+            .then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name { type Companion = Self; }));
+        quote! {
+            #conditions #[doc = #doc] #[allow(non_camel_case_types, dead_code)] #[derive(Clone, Copy, Debug)] #vis struct #name {}
+            #conditions impl #name { #functions }
+            #helper
+            #mention
+        }
+    }
+}
+
+fn result_name(kind: Derivative) -> &'static str {
+    match kind {
+        Derivative::Gradient => "g",
+        Derivative::Jvp => "jv",
+        Derivative::Vjp => "wj",
+        Derivative::Hvp { .. } => "hv",
+        Derivative::Jacobian { .. } => "j",
+        Derivative::Hessian { .. } => "h",
+    }
+}
+
+/// The rustdoc of the `_into` form and of the owned form.
+fn documentation(kind: Derivative, model: &Ident, seeds: &[&Ident], out: &Ident) -> [String; 2] {
+    let subject: &str =
+        if kind.takes_weights() && kind != Derivative::Vjp { "the weighted sum of the outputs of " } else { "" };
+    let (what, len): (&str, &str) = match kind {
+        Derivative::Gradient => ("the gradient", "n floats"),
+        Derivative::Jvp => ("the Jacobian times a direction", "m floats"),
+        Derivative::Vjp => ("the weights times the Jacobian", "n floats"),
+        Derivative::Hvp { .. } => ("the Hessian times a direction", "n floats"),
+        Derivative::Jacobian { sparse: false } => ("the Jacobian", "m × n floats, row by row"),
+        Derivative::Hessian { sparse: false, .. } => ("the Hessian", "n × n floats"),
+        Derivative::Jacobian { sparse: true } => {
+            ("the Jacobian", "an m × n matrix, whose structure is kept between calls")
+        }
+        Derivative::Hessian { sparse: true, .. } => {
+            ("the lower triangle of the Hessian", "an n × n matrix, whose structure is kept between calls")
+        }
+    };
+    let describe = |seed: &&Ident| {
+        if seed.to_string().starts_with('w') {
+            format!(" `{seed}` holds m weights.")
+        } else {
+            format!(" `{seed}` holds a direction of n floats.")
+        }
+    };
+    let (model, seeds) = (model.unraw(), seeds.iter().map(describe).collect::<String>());
+    let sizes: String = format!("The model has n differentiated inputs and m outputs.{seeds}");
+    [
+        format!(
+            "Computes `{model}`, and overwrites `{out}` with {what} of {subject}`{model}`.\n\n{sizes} `{out}` is {len}.\n\n# Panics\n\nWhere `{model}` does, and if a buffer has the wrong length."
+        ),
+        format!(
+            "Returns {what} of {subject}`{model}`.\n\n{sizes}\n\n# Panics\n\nWhere `{model}` does, and if a seed has the wrong length."
+        ),
+    ]
+}

@@ -1,0 +1,192 @@
+//! `#[rule(..)]`: derivatives given by hand, behind the same hidden function as a traced helper's.
+
+use super::Context;
+use super::flat::Structs;
+use super::function::{Generator, Home};
+use super::helper::Masks;
+use super::signature::{Parts, Signature};
+use crate::derive::{JET, SECOND};
+use crate::syntax::options::{Options, suggestion};
+use crate::trace::{DISPLACED, FROZEN};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, FnArg, ItemFn, Result, Token, Type};
+
+const KEYS: [&str; 5] = ["partials", "forward", "reverse", "second", "pattern"];
+
+#[derive(Default)]
+struct Rule {
+    partials: Option<(Span, Vec<Expr>)>,
+    /// In the order of `KEYS`.
+    products: [Option<Expr>; 4],
+}
+
+impl Parse for Rule {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let mut rule: Rule = Rule::default();
+        while !input.is_empty() {
+            let key: Ident = input.parse()?;
+            match KEYS.iter().position(|known| key == known) {
+                None => {
+                    return Err(Error::new(
+                        key.span(),
+                        format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &KEYS)),
+                    ));
+                }
+                Some(0) => {
+                    let content;
+                    syn::parenthesized!(content in input);
+                    rule.partials = Some((
+                        key.span(),
+                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect(),
+                    ));
+                }
+                Some(position) => {
+                    rule.products[position - 1] = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?)
+                }
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(rule)
+    }
+}
+
+/// Expands `#[rule(options)]` on `item`, which stays as written.
+pub fn rule(options: TokenStream, item: TokenStream) -> TokenStream {
+    let function: Result<ItemFn> = syn::parse2(item.clone())
+        .map_err(|_| Error::new(Span::call_site(), "`#[rule]` goes on a function with a body"));
+    let generated: Result<TokenStream> = function.and_then(|function| {
+        let rule: Rule = syn::parse2(options)?;
+        match (&rule.partials, &rule.products) {
+            (Some((span, partials)), [None, None, None, None]) => short_form(&function, *span, partials),
+            (None, [Some(_), ..] | [_, Some(_), ..]) => full_form(&function, &rule.products),
+            _ => Err(Error::new(
+                Span::call_site(),
+                "a rule takes either `partials(..)`, or at least one of `forward = ..` and `reverse = ..`",
+            )),
+        }
+    });
+    let generated: TokenStream = generated.unwrap_or_else(|error| error.to_compile_error());
+    quote!(#item #generated)
+}
+
+fn float_name(ty: &Type) -> Option<String> {
+    Some(ty.to_token_stream().to_string()).filter(|name| name == "f64" || name == "f32")
+}
+
+/// The float of `&[f64]` or `&mut [f64]`.
+fn slice_float(input: &FnArg, mutable: bool) -> Option<&Type> {
+    let FnArg::Typed(typed) = input else { return None };
+    let Type::Reference(reference) = &*typed.ty else { return None };
+    let Type::Slice(slice) = &*reference.elem else { return None };
+    (reference.mutability.is_some() == mutable && float_name(&slice.elem).is_some()).then_some(&slice.elem)
+}
+
+fn home(function: &ItemFn) -> Home<'static> {
+    if function.sig.receiver().is_some() { Home::Siblings } else { Home::Companion }
+}
+
+/// A call of the function itself.
+fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
+    let (name, owner) = (&function.sig.ident, function.sig.receiver().map(|_| quote!(Self::)));
+    quote!(#owner #name(#(#args),*))
+}
+
+/// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
+fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenStream> {
+    let names: Vec<Ident> = Signature::new(&function.sig, home(function)).arguments;
+    let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
+    let floats: Vec<&Ident> =
+        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
+    if floats.len() != partials.len()
+        || !matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if float_name(ty).is_some())
+    {
+        let advice: &str = "for slices or several results, use `forward = ..` or `reverse = ..`";
+        return Err(Error::new(
+            span,
+            format!(
+                "`partials` takes one expression for each of the {} `f64` or `f32` parameters of a function that returns a float; {advice}",
+                floats.len()
+            ),
+        ));
+    }
+    let [frozen, displaced] = [FROZEN, DISPLACED].map(|name| Ident::new(name, Span::call_site()));
+    let args: Vec<TokenStream> =
+        names.iter().map(|name| if floats.contains(&name) { quote!(#frozen(#name)) } else { quote!(#name) }).collect();
+    let (value, output, slots) =
+        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect::<Vec<_>>());
+    let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
+        unreachable!("it returns a float")
+    };
+    let mut stand_in: ItemFn = function.clone();
+    stand_in.sig.ident = Ident::new("__rule", function.sig.ident.span());
+    stand_in.block = syn::parse_quote!({
+        let __value: #float = #value;
+        let __partials = |#(#floats: #float,)* #result: #float| (#(#partials,)*);
+        let __here = __partials(#(#frozen(#floats),)* __value);
+        let __moved = __partials(#(#floats,)* __value #(+ #displaced(#floats, __here.#slots))*);
+        __value #(+ #displaced(#floats, 0.5 * __here.#slots + 0.5 * __moved.#slots))*
+    });
+    let (structs, item, options) = (Structs::default(), syn::Item::Fn(stand_in), Options::plain());
+    let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
+    let (context, parts) = (Context::new(&structs, [&item], true), Parts::of(function));
+    let mut generator: Generator = Generator::new(&context, &parts, home(function), &options);
+    generator.traced = &stand_in.sig;
+    generator.helper(&options)?;
+    Ok(generator.finish())
+}
+
+fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStream> {
+    let (inputs, names) = (&function.sig.inputs, Signature::new(&function.sig, home(function)).arguments);
+    let first: usize = usize::from(function.sig.receiver().is_some());
+    let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
+    let (Some(float), Some(_), syn::ReturnType::Default) =
+        (float, inputs.last().and_then(|input| slice_float(input, true)), &function.sig.output)
+    else {
+        return Err(Error::new(
+            function.sig.span(),
+            "this form of rule is for a function like `fn f(x: &[f64], .., y: &mut [f64])`",
+        ));
+    };
+    let (x, y, others) = (&names[first], &names[names.len() - 1], &names[..names.len() - 1]);
+    let product = |given: &Option<Expr>, seeds: TokenStream| match given {
+        Some(given) => quote!(::core::option::Option::Some(&|#seeds| #given(#(#others,)* &*#y, #seeds))),
+        None => quote!(::core::option::Option::None),
+    };
+    let [forward, reverse] = [&products[0], &products[1]].map(|given| product(given, quote!(__seed, __product)));
+    let curved: TokenStream = product(&products[2], quote!(__weights, __seed, __product));
+    let pattern: TokenStream = products[3].as_ref().map_or(quote!(|_, _| true), ToTokens::to_token_stream);
+    let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
+    let missing: String = format!(
+        "a second derivative needs the second-order product of `{}`; add `second = ..` to its rule",
+        function.sig.ident
+    );
+    let order: Option<TokenStream> =
+        products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
+    let value: TokenStream =
+        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>());
+    let body: TokenStream = quote! {
+        #order #value;
+        let __products = ::rolldiff::__private::Products::<#float> {
+            inputs: (#first, #x.len()), outputs: #y.len(), forward: #forward, reverse: #reverse, second: #curved, pattern: &#pattern,
+        };
+        __products.hand_over(#jet);
+    };
+    let (structs, options) = (Structs::default(), Options::plain());
+    let (context, parts) = (Context::new(&structs, [], true), Parts::of(function));
+    let mut generator: Generator = Generator::new(&context, &parts, home(function), &options);
+    // What `y` holds on entry is overwritten, so it may have any slope.
+    let written: u64 = 1 << (names.len() - 1);
+    generator.jet_function(
+        &float.to_token_stream(),
+        false,
+        Some(Masks { inputs: 1 << first | written, mutable: written }),
+        body,
+    );
+    Ok(generator.finish())
+}

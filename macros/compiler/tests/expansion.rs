@@ -1,0 +1,31 @@
+//! Properties of the generated text.
+
+use proc_macro2::TokenStream;
+
+fn expand(options: &str, item: &str) -> String {
+    let text = rolldiff_compiler::model(options.parse::<TokenStream>().unwrap(), item.parse().unwrap()).to_string();
+    assert!(!text.contains("compile_error"), "{text}");
+    text
+}
+
+/// The arithmetic in the text, which its tables have none of.
+fn operations(text: &str) -> usize {
+    text.matches(" * ").count() + text.matches(" + ").count() + text.matches(" - ").count()
+}
+
+#[test]
+fn like_outputs_share_the_code_of_each_output() {
+    let size = |n: usize| {
+        let body = "std::array::from_fn(|i| (x[i] * x[(7 * i + 3) % x.len()]).sin() * (2.0 + i as f64))";
+        operations(&expand("each_output", &format!("fn f(x: &[f64; {n}]) -> [f64; {n}] {{ {body} }}")))
+    };
+    let (small, large) = (size(100), size(1000));
+    assert!(small > 0 && large <= small + small / 4, "{small} operations become {large}");
+}
+
+#[test]
+fn expansion_is_deterministic() {
+    let item = "fn f(x: &[f64], y: &mut [f64]) { for i in 1..x.len() { y[i] = (y[i - 1] * x[i]).exp(); } }";
+    let options = "vjp, sparse_jacobian, weighted_hvp";
+    assert_eq!(expand(options, item), expand(options, item));
+}

@@ -1,0 +1,176 @@
+//! How a helper hands its partial derivatives at one point to the model that calls it.
+//!
+//! Rows are the floats of the helper's mutable parameters and then those of its result. A column is a parameter's
+//! position and the index of a float in it. Only entries that can be nonzero are given, so sparsity carries over.
+
+use crate::real::Real;
+use crate::scratch::Scratch;
+
+/// A parameter's position, and the index of one of its floats.
+pub type Column = (usize, i64);
+
+/// What receives a helper's partials, the second ones too if `SECOND`.
+pub trait Jet<T, const SECOND: bool> {
+    /// A bit for each differentiated argument, by its position.
+    const ACTIVE: u64;
+    /// A bit for each `&mut` argument whose floats the caller follows.
+    const MUTABLE: u64;
+
+    /// What the caller has passed.
+    fn arguments(&self) -> Arguments<'_>;
+    /// A first partial, by the caller's differentiated float `column`.
+    fn push_first(&mut self, row: i64, column: i64, value: T);
+    /// A second partial. Each pair of columns comes once.
+    fn push_second(&mut self, row: i64, columns: [i64; 2], value: T);
+
+    /// Gives a first partial.
+    #[inline(always)]
+    fn first(&mut self, row: i64, column: Column, value: T) {
+        if let Some(column) = self.arguments().locate(column) {
+            self.push_first(row, column, value);
+        }
+    }
+
+    /// Gives a second partial.
+    #[inline(always)]
+    fn second(&mut self, row: i64, a: Column, b: Column, value: T) {
+        if let (Some(a), Some(b)) = (self.arguments().locate(a), self.arguments().locate(b)) {
+            self.push_second(row, [a, b], value);
+        }
+    }
+}
+
+/// Each differentiated argument's position, where its floats start among all of them, and how many it has.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a>(pub &'a [(usize, i64, i64)]);
+
+impl Arguments<'_> {
+    #[inline(always)]
+    fn locate(self, (parameter, index): Column) -> Option<i64> {
+        self.0.iter().find(|active| active.0 == parameter).map(|active| active.1 + index)
+    }
+
+    /// Panics unless the helper `name`, with these parameters and lengths, counts the floats as the caller does.
+    #[inline(always)]
+    #[track_caller]
+    pub fn check(self, name: &str, inputs: &[Column]) {
+        let agree: bool = self.0.iter().all(|active| inputs.contains(&(active.0, active.2)));
+        assert!(
+            agree,
+            "`{name}` and the model that calls it see different floats in an argument; give it a type with `let`"
+        );
+    }
+}
+
+/// Panics unless the function that a model calls by name is the one whose derivatives have that name.
+#[inline(always)]
+#[track_caller]
+pub fn check_callee<Written, Own>(_written: &Written, _own: &Own) {
+    let (written, own) = (std::any::type_name::<Written>(), std::any::type_name::<Own>());
+    assert!(written == own, "`{written}` hides the model `{own}`; add #[model] to it, or rename it");
+}
+
+/// The partials of a helper with one result, by `N` floats.
+pub struct ScalarJet<'a, T, const N: usize, const SECOND: bool, const ACTIVE: u64> {
+    arguments: Arguments<'a>,
+    /// The gradient.
+    pub first: [T; N],
+    /// The Hessian, of which the lower triangle is filled.
+    pub second: [[T; N]; N],
+}
+
+impl<'a, T: Real, const N: usize, const SECOND: bool, const ACTIVE: u64> ScalarJet<'a, T, N, SECOND, ACTIVE> {
+    /// All zero.
+    #[inline(always)]
+    pub fn new(arguments: Arguments<'a>) -> Self {
+        Self { arguments, first: [T::default(); N], second: [[T::default(); N]; N] }
+    }
+}
+
+impl<T: Real, const N: usize, const SECOND: bool, const ACTIVE: u64> Jet<T, SECOND>
+    for ScalarJet<'_, T, N, SECOND, ACTIVE>
+{
+    const ACTIVE: u64 = ACTIVE;
+    const MUTABLE: u64 = 0;
+
+    #[inline(always)]
+    fn arguments(&self) -> Arguments<'_> {
+        self.arguments
+    }
+
+    #[inline(always)]
+    fn push_first(&mut self, _row: i64, column: i64, value: T) {
+        self.first[column as usize] = value;
+    }
+
+    #[inline(always)]
+    fn push_second(&mut self, _row: i64, [a, b]: [i64; 2], value: T) {
+        self.second[a.max(b) as usize][a.min(b) as usize] = value;
+    }
+}
+
+/// Partials as a list: a row and two columns for each, of which the second is negative for a first partial.
+pub struct ListJet<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> {
+    arguments: Arguments<'a>,
+    places: Scratch<i64>,
+    values: Scratch<T>,
+    /// How many partials there are.
+    pub len: i64,
+}
+
+impl<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> ListJet<'a, T, SECOND, ACTIVE, MUTABLE> {
+    /// An empty list.
+    pub fn new(arguments: Arguments<'a>) -> Self {
+        Self { arguments, places: Scratch::take(), values: Scratch::take(), len: 0 }
+    }
+
+    /// The row and the columns of partial `index`, and its coefficient in the Taylor polynomial.
+    #[inline(always)]
+    pub fn entry(&self, index: i64) -> (i64, i64, i64, T) {
+        let at: usize = 3 * index as usize;
+        (self.places[at], self.places[at + 1], self.places[at + 2], self.values[index as usize])
+    }
+
+    fn push(&mut self, place: [i64; 3], value: T) {
+        let index: usize = self.len as usize;
+        self.len += 1;
+        self.places.reserve(3 * self.len);
+        self.values.reserve(self.len);
+        self.places[3 * index..][..3].copy_from_slice(&place);
+        self.values[index] = value;
+    }
+}
+
+impl<T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> Jet<T, SECOND>
+    for ListJet<'_, T, SECOND, ACTIVE, MUTABLE>
+{
+    const ACTIVE: u64 = ACTIVE;
+    const MUTABLE: u64 = MUTABLE;
+
+    fn arguments(&self) -> Arguments<'_> {
+        self.arguments
+    }
+
+    fn push_first(&mut self, row: i64, column: i64, value: T) {
+        self.push([row, column, -1], value);
+    }
+
+    fn push_second(&mut self, row: i64, [a, b]: [i64; 2], value: T) {
+        self.push([row, a, b], if a == b { value * T::from_f64(0.5) } else { value });
+    }
+}
+
+/// The companion of a function that carries `#[model]` or `#[rule]`.
+#[diagnostic::on_unimplemented(
+    message = "a differentiated value reaches a function that the model cannot see",
+    label = "add #[model] to this function",
+    note = "if its body cannot be traced, give its derivatives with #[rolldiff::rule(..)]",
+    note = "a large model with options serves as a helper too once it has a second, bare #[model]"
+)]
+pub trait Helper {
+    /// `Self`. Going through it makes a missing attribute one error.
+    type Companion;
+}
+
+/// Stands in for the companion of a function that has none.
+pub struct Unmarked;

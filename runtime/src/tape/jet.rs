@@ -1,0 +1,54 @@
+//! The partials of a helper with run-time sizes, from its tape.
+
+use super::Tape;
+use crate::jet::{Column, Jet};
+use crate::scratch::Scratch;
+use crate::{Real, Sparse};
+use std::any::Any;
+use std::cell::RefCell;
+
+thread_local! {
+    /// The Jacobian and the Hessian of each helper that is not running, so that their structure is found once.
+    static MATRICES: RefCell<Vec<(&'static u8, Box<dyn Any>)>> = const { RefCell::new(Vec::new()) };
+}
+
+impl<T: Real> Tape<T> {
+    /// Gives `jet` the partials of the rows. `inputs` are the parameters that the tape's inputs come from, with their
+    /// lengths, and the address of `model` identifies the helper.
+    pub fn hand_over<const SECOND: bool>(
+        &mut self,
+        model: &'static u8,
+        inputs: &[Column],
+        jet: &mut impl Jet<T, SECOND>,
+    ) {
+        let is_own =
+            |known: &(&'static u8, Box<dyn Any>)| std::ptr::eq(known.0, model) && known.1.is::<[Sparse<T>; 2]>();
+        let kept = MATRICES.try_with(|kept| {
+            let position: Option<usize> = kept.borrow().iter().position(is_own);
+            position.and_then(|position| kept.borrow_mut().swap_remove(position).1.downcast().ok())
+        });
+        let mut matrices: Box<[Sparse<T>; 2]> = kept.ok().flatten().unwrap_or_default();
+        let [jacobian, hessian] = &mut *matrices;
+        let locate = |column: usize| {
+            let rest = |index: i64, &(parameter, len): &Column| {
+                if index < len { Err((parameter, index)) } else { Ok(index - len) }
+            };
+            inputs.iter().try_fold(column as i64, rest).expect_err("every column belongs to an input")
+        };
+        self.sparse_jacobian(model, jacobian);
+        jacobian.triplets().for_each(|(row, column, value)| jet.first(row as i64, locate(column), value));
+        let (rows, mut weights): (usize, Scratch<T>) = (if SECOND { jacobian.nrows() } else { 0 }, Scratch::take());
+        weights.reserve(rows as i64);
+        weights[..rows].fill(T::default());
+        for row in 0..rows {
+            weights[row] = T::from_f64(1.0);
+            self.sparse_hessian(model, &weights[..rows], hessian);
+            weights[row] = T::default();
+            let is_read = |column: usize| jacobian.get(row, column).is_some();
+            for (a, b, value) in hessian.triplets().filter(|entry| is_read(entry.0) && is_read(entry.1)) {
+                jet.second(row as i64, locate(a), locate(b), value);
+            }
+        }
+        let _ = MATRICES.try_with(|kept| kept.borrow_mut().push((model, matrices)));
+    }
+}

@@ -1,0 +1,108 @@
+//! Every way of making a sparse matrix gives the same one.
+
+use rolldiff::__private::{Fill, fill_of, force_fill, force_wide};
+use rolldiff::{Sparse, model};
+
+const N: usize = 9;
+
+/// One body three times: for a stencil, for the tape (its rows go through a `Vec`), and unrolled.
+macro_rules! network {
+    ($name:ident, $x:ty, $y:ty, |$rows:ident, $out:ident| $start:expr, $finish:expr) => {
+        #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
+        fn $name(x: &$x, pairs: &[[usize; 2]], gain: f64, $out: &mut $y) {
+            let (n, shared) = (x.len(), (0.3 * x[0]).exp());
+            let $rows = $start;
+            for i in 0..n {
+                let ([a, b], left) = (pairs[i], if i > 0 { x[i - 1] } else { 1.0 });
+                let flow = if x[a] > x[b] { x[a] * x[b] } else { shared * x[i] };
+                $rows[i] = flow + gain * (left + x[(i + 1) % n]);
+            }
+            $rows[n - 1] = x[n / 2].sin();
+            $finish
+        }
+    };
+}
+
+network!(direct, [f64], [f64], |rows, y| &mut *y, ());
+network!(staged, [f64], [f64], |rows, y| &mut vec![0.0; y.len()], y.copy_from_slice(rows));
+network!(fixed, [f64; 9], [f64; 9], |rows, y| &mut *y, ());
+
+fn assert_same(a: &Sparse<f64>, b: &Sparse<f64>) {
+    let (a, b) = (a.to_dense(), b.to_dense());
+    assert!(
+        a.as_slice().len() == b.as_slice().len()
+            && a.as_slice().iter().zip(b.as_slice()).all(|(a, b)| (a - b).abs() < 1e-12),
+        "{a:?}\n{b:?}"
+    );
+}
+
+#[test]
+fn every_tier_gives_the_same_matrix() {
+    let mut state = 0x2545_F491_4F6C_DD1Du64;
+    let mut random = |below: usize| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (state >> 33) as usize % below
+    };
+    // One matrix is kept throughout, so that it goes through rebuilds, growth and plain refills.
+    let (mut kept, mut pairs) = (Sparse::new(), Vec::new());
+    for round in 0..300 {
+        let n = [N, N, N, 1, 2, 23][round / 50];
+        if round % 5 == 0 {
+            pairs = (0..n).map(|_| [random(n), random(n)]).collect();
+        }
+        let x: Vec<f64> = (0..n).map(|_| random(2000) as f64 / 1000.0 - 1.0).collect();
+        let (gain, w, mut y) = (random(2) as f64, x.iter().map(|x| x + 0.1).collect::<Vec<f64>>(), vec![0.0; n]);
+        force_wide(Some(round % 2 == 0));
+        let revision = kept.revision();
+        direct::sparse_jacobian_into(&x, &pairs, gain, &mut y, &mut kept);
+        assert!(fill_of(&kept).is_none(), "a stencil needs no tape");
+        assert!(round % 5 == 0 || kept.revision() == revision, "only the pairs decide the structure");
+        let (jacobian, hessian) = (
+            direct::sparse_jacobian(&x, &pairs, gain, &mut y),
+            direct::weighted_sparse_hessian(&x, &pairs, gain, &mut y, &w),
+        );
+        assert_same(&kept, &jacobian);
+        for fill in [Fill::Elements, Fill::Colours] {
+            force_fill(Some(fill));
+            let taped = staged::sparse_jacobian(&x, &pairs, gain, &mut y);
+            assert_eq!((fill_of(&taped), taped.col_indices()), (Some(fill), jacobian.col_indices()));
+            assert_same(&taped, &jacobian);
+            assert_same(&staged::weighted_sparse_hessian(&x, &pairs, gain, &mut y, &w), &hessian);
+        }
+        force_fill(None);
+        if let Ok(x) = <[f64; N]>::try_from(&x[..]) {
+            assert_same(&fixed::sparse_jacobian(&x, &pairs, gain, &mut [0.0; N]), &jacobian);
+            assert_same(&fixed::weighted_sparse_hessian(&x, &pairs, gain, &mut [0.0; N], &w), &hessian);
+        }
+    }
+}
+
+#[test]
+fn the_symbolic_tier_agrees_with_the_tape() {
+    macro_rules! ring {
+        ($name:ident, $($option:ident)?) => {
+            #[model(sparse_jacobian, weighted_sparse_hessian $(, $option)?)]
+            fn $name(x: &[f64; 9]) -> [f64; 9] {
+                let mut y = [0.0; 9];
+                for i in 0..9 {
+                    y[(2 * i) % 9] += x[i].max(x[(i + 4) % 9]) * x[(i * i) % 9].exp();
+                }
+                y
+            }
+        };
+    }
+    ring!(unrolled,);
+    ring!(looped, __keep_loops);
+    for seed in 0..50 {
+        let x: [f64; N] = std::array::from_fn(|i| ((seed * N + i) as f64 * 2.399).sin());
+        let pairs = [
+            (unrolled::sparse_jacobian(&x), looped::sparse_jacobian(&x)),
+            (unrolled::weighted_sparse_hessian(&x, &x), looped::weighted_sparse_hessian(&x, &x)),
+        ];
+        for (symbolic, taped) in &pairs {
+            assert!(fill_of(symbolic).is_none() && fill_of(taped).is_some());
+            assert_eq!(symbolic.col_indices(), taped.col_indices());
+            assert_same(symbolic, taped);
+        }
+    }
+}
