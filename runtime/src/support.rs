@@ -30,10 +30,27 @@ impl Span {
         let (least, most) = (i128::from(low) - start, i128::from(high) - 1 - i128::from(reach) - start);
         let holds = |i: i64| (least..=most).contains(&(step * i128::from(i)));
         match step {
-            _ if holds(self.from) && holds(self.to - 1) => self,
             1 => self.between(least, most),
+            _ if holds(self.from) && holds(self.to - 1) => self,
             _ => self.divided(step, least, most),
         }
+    }
+
+    /// Whether every iteration has `0 <= start + step * i` and `start + step * i + reach < high`, where the index
+    /// itself may wrap. It takes a few instructions, and most of them are the same for all indices into one slice.
+    /// `reach` must not be negative. With a negative step, only a single iteration can fit.
+    #[inline(always)]
+    pub fn fits(self, start: i64, step: i64, reach: i64, high: i64) -> bool {
+        let steps = (self.to - self.from - 1).max(0) as u64;
+        let extent = (step as u64).saturating_mul(steps).saturating_add(reach as u64);
+        (start.wrapping_add(step.wrapping_mul(self.from)) as u64) < (high.max(0) as u64).saturating_sub(extent)
+    }
+
+    /// [`within`](Self::within) from 0, for where [`fits`](Self::fits) has failed.
+    #[cold]
+    #[inline(never)]
+    pub fn fitted(self, start: i64, step: i64, reach: i64, high: i64) -> Self {
+        self.within(start, step, reach, 0, high)
     }
 
     /// The iterations `i` with `least <= step * i <= most`.
@@ -149,6 +166,13 @@ total_division! {
     unsigned_remainder: u64::checked_rem;
 }
 
+/// [`unsigned_remainder`], without dividing where `a` is an index next to a period `b`.
+#[inline(always)]
+pub fn periodic_remainder(a: i64, b: i64) -> i64 {
+    let near = (a as u64).min((a as u64).wrapping_sub(b as u64));
+    if near < b as u64 { near as i64 } else { unsigned_remainder(a, b) }
+}
+
 /// The first `N` elements of scratch memory, which grows to hold them.
 #[inline]
 pub fn scratch_array<T: Pooled, const N: usize>(scratch: &mut Scratch<T>) -> &mut [T; N] {
@@ -166,12 +190,30 @@ pub fn out_of_bounds(index: i64, len: i64) -> ! {
 
 #[cfg(test)]
 mod tests {
-    use super::Span;
+    use super::{Span, periodic_remainder, unsigned_remainder};
+
+    const NUMBERS: [i64; 10] = [i64::MIN, -7, -3, -1, 0, 1, 2, 5, 11, i64::MAX];
+
+    fn pairs() -> impl Iterator<Item = (i64, i64)> {
+        NUMBERS.into_iter().flat_map(|a| NUMBERS.map(|b| (a, b)))
+    }
+
+    #[test]
+    fn a_span_fits_only_if_all_its_indices_are_in_range() {
+        for ((start, step), high) in pairs().flat_map(|line| NUMBERS.map(|high| (line, high))) {
+            let in_range = |i: i64| (0..high.saturating_sub(2)).contains(&start.wrapping_add(step.wrapping_mul(i)));
+            let fits = Span { from: 1, to: 4 }.fits(start, step, 2, high);
+            assert!(if fits { (1..4).all(in_range) } else { !(0..=11).contains(&step) || !(1..4).all(in_range) });
+        }
+    }
+
+    #[test]
+    fn the_periodic_remainder_is_the_remainder() {
+        pairs().for_each(|(a, b)| assert_eq!(periodic_remainder(a, b), unsigned_remainder(a, b), "{a} % {b}"));
+    }
 
     #[test]
     fn a_span_keeps_exactly_the_iterations_within_bounds() {
-        let numbers = [i64::MIN, -7, -3, -1, 0, 1, 2, 5, 11, i64::MAX];
-        let pairs = || numbers.into_iter().flat_map(|a| numbers.map(|b| (a, b)));
         for ((start, step), (low, high)) in pairs().flat_map(|line| pairs().map(move |bounds| (line, bounds))) {
             let value = |i: i64| i128::from(start) + i128::from(step) * i128::from(i);
             let expected = (0..9).filter(|&i| value(i) >= low.into() && value(i) + 2 < high.into());

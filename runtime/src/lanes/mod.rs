@@ -89,6 +89,8 @@ pub trait Lanes:
     fn mul_zero_wins(a: Self, b: Self) -> Self;
     /// `a * b + c`, rounded once on the wide types and twice on scalars, which may have no such instruction.
     fn fused(a: Self, b: Self, c: Self) -> Self;
+    /// [`fused`](Self::fused) for the scalar code around this type's loops.
+    fn fused_scalar(a: Self::Real, b: Self::Real, c: Self::Real) -> Self::Real;
 
     std_methods! {
         abs() sqrt() cbrt() floor() ceil() round() round_ties_even() trunc() signum()
@@ -136,4 +138,33 @@ pub trait Lanes:
     /// # Safety
     /// As for [`store`](Self::store).
     unsafe fn add_run<const N: usize>(slice: &mut [Self::Real], at: Self::Ints, offset: i64, values: [Self; N]);
+
+    /// [`load_run`](Self::load_run) for runs that follow each other without gaps from `index` on.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    #[inline(always)]
+    unsafe fn load_packed<const N: usize>(slice: &[Self::Real], index: i64) -> [Self; N] {
+        // SAFETY: the caller promises these runs.
+        unsafe { Self::load_run(slice, packed_starts::<Self, N>(), index) }
+    }
+
+    /// Overwrites, or adds to, what [`load_packed`](Self::load_packed) reads.
+    ///
+    /// # Safety
+    /// As for [`store`](Self::store).
+    #[inline(always)]
+    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [Self::Real], index: i64, values: [Self; N]) {
+        let at: Self::Ints = packed_starts::<Self, N>();
+        // SAFETY: the caller promises these runs.
+        unsafe { if ADD { Self::add_run(slice, at, index, values) } else { Self::store_run(slice, at, index, values) } }
+    }
+}
+
+#[inline(always)]
+fn packed_starts<V: Lanes, const N: usize>() -> V::Ints {
+    V::ints(
+        #[inline(always)]
+        |lane| (lane * N) as i64,
+    )
 }

@@ -101,6 +101,11 @@ macro_rules! scalar_lanes {
                 a * b + c
             }
 
+            #[inline(always)]
+            fn fused_scalar(a: Self, b: Self, c: Self) -> Self {
+                a * b + c
+            }
+
             forward_to_std! { $float:
                 abs() sqrt() cbrt() floor() ceil() round() round_ties_even() trunc() signum()
                 exp() exp2() exp_m1() ln() log2() log10() ln_1p()

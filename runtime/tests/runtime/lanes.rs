@@ -85,6 +85,16 @@ fn runs_and_contiguous_access_agree_with_indexing() {
             }
             assert_eq!((stored, added), (expected_stored, expected_added));
         }
+        let source: Vec<T> = (0..N * V::WIDTH + 2).map(|i| T::from_f64(i as f64)).collect();
+        let mut target = vec![T::from_f64(-1.0); source.len()];
+        // SAFETY: both slices have room for the runs after their first element.
+        unsafe {
+            V::write_packed::<N, false>(&mut target, 1, V::load_packed(&source, 1));
+            V::write_packed::<N, true>(&mut target, 1, V::load_run(&source, V::ints(|lane| (lane * N) as i64), 1));
+        }
+        for (i, value) in target.iter().enumerate() {
+            assert_eq!(value.to_f64(), if (1..=N * V::WIDTH).contains(&i) { 2.0 * i as f64 } else { -1.0 });
+        }
     }
     fn check<T: Real, V: Lanes<Real = T>>() {
         check_runs::<T, V, 1>();

@@ -30,6 +30,11 @@ impl Printer<'_> {
             Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var => unreachable!("{id:?} is not computed"),
             Op::Read(buffer) => self.load(buffer, a),
             Op::Math(prim) => self.math(prim, id),
+            Op::Integer(IntOp::RemUnsigned)
+                if !self.graph[b].is_constant() && self.graph[a].op == Op::Integer(IntOp::Add) =>
+            {
+                format!("__rt::periodic_remainder({}, {})", self.expression(a), self.expression(b))
+            }
             Op::Integer(op) => format!("{}({}, {})", integer_function(op), self.expression(a), self.expression(b)),
             Op::Less => self.infix(a, "<", b),
             Op::LessEqual => self.infix(a, "<=", b),
@@ -60,6 +65,9 @@ impl Printer<'_> {
         let [a, b, _] = self.graph[id].args;
         let owner: &str = match prim {
             Prim::Neg => return format!("-{}", self.operand(a)),
+            Prim::LooseAdd | Prim::LooseSub if self.function.knows_lanes && (self.fuses(a) || self.fuses(b)) => {
+                return self.fused("fused_scalar", prim, [a, b], Self::operand);
+            }
             _ if is_infix(prim) => return self.infix(a, prim.name(), b),
             Prim::ZeroWins => "__rt::Lanes",
             _ if !self.is_generic() => self.literal_type(),
@@ -71,6 +79,26 @@ impl Printer<'_> {
             _ => self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect(),
         };
         format!("{owner}::{}({})", prim.name(), arguments.join(", "))
+    }
+
+    pub(super) fn fuses(&self, term: NodeId) -> bool {
+        !self.settings.exact && self.schedule.inlined[term.index()] && self.graph[term].op == Op::Math(Prim::Mul)
+    }
+
+    /// A sum or a difference with a product in it, as a call of the lane type's `function`.
+    pub(super) fn fused(
+        &mut self,
+        function: &str,
+        prim: Prim,
+        [a, b]: [NodeId; 2],
+        text: fn(&mut Self, NodeId) -> String,
+    ) -> String {
+        let sign: &str = if prim == Prim::LooseSub { "-" } else { "" };
+        let ((product_sign, product), (rest_sign, rest)) =
+            if self.fuses(b) { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
+        let [left, right, _] = self.graph[product].args;
+        let [left, right, rest] = [left, right, rest].map(|id| text(self, id));
+        format!("__V::{function}({product_sign}{left}, {right}, {rest_sign}{rest})")
     }
 
     /// The type of literals and tables.

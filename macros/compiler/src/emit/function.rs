@@ -16,6 +16,8 @@ const QUIET: &str = "#[allow(clippy::all, clippy::pedantic)]";
 pub struct Function {
     pub text: String,
     pub is_inner: bool,
+    /// Whether it is generic over the lane type `__V`.
+    pub knows_lanes: bool,
     /// The wide loop being written.
     pub wide_loop: Option<LoopId>,
     /// Each buffer that is mentioned, and whether it may grow.
@@ -119,14 +121,14 @@ impl Printer<'_> {
     pub(super) fn nest(&mut self, looped: &LoopStep) {
         let depth: u32 = self.graph.depth(looped.header.id);
         let caller: Function = std::mem::replace(&mut self.function, Function::inner(depth));
+        self.function.knows_lanes = true;
         self.repeat(looped);
         let carried = || looped.header.carried.iter();
         let finals: String = carried().map(|carried| self.name(carried.current) + ",").collect();
         let types: String =
             carried().map(|carried| format!("{},", self.type_name(self.graph[carried.current].ty))).collect();
         let name: String = self.next_function_name("nest");
-        let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
-        let generics: String = format!("{real}__V: __rt::Lanes<Real = {}>", self.float());
+        let generics: String = self.lane_generics();
         let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
         self.items += &format!(
             "{QUIET} #[inline(always)] fn {name}<{generics}>({parameters}) -> ({types}) {{\n{body}({finals})\n}}\n"
@@ -134,6 +136,23 @@ impl Printer<'_> {
         let arguments: Vec<String> = self.return_to(caller);
         let results: String = carried().map(|carried| self.name(carried.result) + ",").collect();
         self.line(&format!("({results}) = {};", self.dispatch(&name, &arguments)));
+    }
+
+    /// Writes straight code as a function that is generic over the lane type, for that type's instructions.
+    pub(super) fn fused_part(&mut self, steps: &[Step]) {
+        let caller: Function = std::mem::replace(&mut self.function, Function::inner(0));
+        self.function.knows_lanes = true;
+        self.steps(steps);
+        let (name, generics): (String, String) = (self.next_function_name("part"), self.lane_generics());
+        let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
+        self.items += &format!("{QUIET} #[inline(always)] fn {name}<{generics}>({parameters}) {{\n{body}}}\n");
+        let arguments: Vec<String> = self.return_to(caller);
+        self.line(&self.dispatch(&name, &arguments));
+    }
+
+    fn lane_generics(&self) -> String {
+        let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
+        format!("{real}__V: __rt::Lanes<Real = {}>", self.float())
     }
 
     /// The closure takes its arguments by value, so that the caller's locals can stay in registers.
@@ -183,7 +202,7 @@ impl Printer<'_> {
         arguments.extend(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
         for ty in TYPES.into_iter().filter(|&ty| callee.slots[ty as usize]) {
             self.function.slots[ty as usize] = true;
-            arguments.push(slots_name(ty));
+            arguments.push(format!("&mut *{}", slots_name(ty)));
         }
         arguments
     }

@@ -71,27 +71,12 @@ impl Printer<'_> {
         let [a, b, _] = node.args;
         match prim {
             Prim::Neg => format!("-{}", self.lanes(a)),
-            Prim::LooseAdd | Prim::LooseSub if self.fuses(a) || self.fuses(b) => self.fused(prim, a, b),
+            Prim::LooseAdd | Prim::LooseSub if self.fuses(a) || self.fuses(b) => {
+                self.fused("fused", prim, [a, b], Self::lanes)
+            }
             _ if is_infix(prim) => format!("{} {} {}", self.lanes(a), prim.name(), self.lanes(b)),
             _ => self.lane_call(prim.name(), node.operands()),
         }
-    }
-
-    fn fuses(&self, term: NodeId) -> bool {
-        !self.settings.exact && self.schedule.inlined[term.index()] && self.graph[term].op == Op::Math(Prim::Mul)
-    }
-
-    fn fused(&mut self, prim: Prim, a: NodeId, b: NodeId) -> String {
-        let sign: &str = if prim == Prim::LooseSub { "-" } else { "" };
-        let ((product_sign, product), (rest_sign, rest)) =
-            if self.fuses(b) { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
-        let [left, right, _] = self.graph[product].args;
-        format!(
-            "__V::fused({product_sign}{}, {}, {rest_sign}{})",
-            self.lanes(left),
-            self.lanes(right),
-            self.lanes(rest)
-        )
     }
 
     fn lane_call(&mut self, function: &str, operands: &[NodeId]) -> String {

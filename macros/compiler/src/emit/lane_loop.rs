@@ -18,19 +18,19 @@
 use super::Printer;
 use crate::graph::{BufferId, NodeId, Ty};
 use crate::schedule::{LoopStep, Step, WideStep};
-use crate::vectorise::{Bound, LaneStmt, Limit, Place, holds_lanes};
+use crate::vectorise::{LaneStmt, Place, holds_lanes};
 
-const WIDTH: &str = "(__V::WIDTH as i64)";
+pub const WIDTH: &str = "(__V::WIDTH as i64)";
 
 impl Printer<'_> {
     pub(super) fn loop_with_lanes(&mut self, looped: &LoopStep, wide: &WideStep) {
         let trips: String = self.expression(looped.header.trips);
-        let limits: String = wide.header.limits.iter().map(|&limit| self.limit(limit)).collect();
+        let limits: String = self.limits(&wide.header.limits);
         self.line(&format!(
             "{{
             let (mut __span, mut __end) = (__rt::Span::new({trips}), {trips});
             if const {{ __V::WIDTH > 1 }} && {trips} >= {WIDTH} {{
-                __span = __span{limits};
+                {limits}
                 if __span.to - __span.from >= {WIDTH} {{ __end = __span.from; }}
             }}
             loop {{"
@@ -43,31 +43,6 @@ impl Printer<'_> {
         self.line(&format!("__end = {trips}; }} }}"));
     }
 
-    fn limit(&mut self, limit: Limit) -> String {
-        match limit {
-            Limit::Within { start, step, reach, low, high } => {
-                let (low, high): (String, String) = (self.bound(low, "i64::MIN"), self.bound(high, "i64::MAX"));
-                format!(".within({}, {}, {reach}i64, {low}, {high})", self.expression(start), self.expression(step))
-            }
-            Limit::Apart { distance, step, reach } => {
-                format!(".apart({}, {}, {reach}i64, {WIDTH})", self.expression(distance), self.expression(step))
-            }
-            Limit::Holds(condition) => format!(".only_if({})", self.expression(condition)),
-        }
-    }
-
-    fn bound(&mut self, bound: Bound, open: &str) -> String {
-        match bound {
-            Bound::Open => open.into(),
-            Bound::At(id) => self.expression(id),
-            Bound::After(id) => format!("i64::saturating_add({}, 1i64)", self.expression(id)),
-            Bound::Len(buffer) => format!("<[_]>::len({}) as i64", self.buffer(buffer)),
-            Bound::AtMostLen(id, buffer) => {
-                format!("::core::cmp::min({}, {})", self.expression(id), self.bound(Bound::Len(buffer), open))
-            }
-        }
-    }
-
     fn iterate_on_lanes(&mut self, looped: &LoopStep, WideStep { header, body }: &WideStep) {
         let counter: String = self.name(looped.header.counter);
         let zero: String = Self::splat(Ty::Float, &self.float_literal(-0.0));
@@ -78,18 +53,19 @@ impl Printer<'_> {
         for (var, ..) in &delays {
             self.line(&format!("let mut __delayed{} = {zero};", var.0));
         }
-        self.line(&format!("let __last = __span.to - {WIDTH}; while {counter} <= __last {{ let __at = {counter};"));
+        self.line(&format!("let __last = __span.to - {WIDTH};"));
+        self.line(&format!("'__lanes: loop {{ while {counter} <= __last {{ let __at = {counter};"));
         self.assign(header.counter, &Self::each_lane(Ty::Int, "__at + __lane as i64"));
         self.steps(body);
         for sum in &header.sums {
             let next: String = self.lanes(sum.next);
             self.assign(sum.current, &next);
         }
-        self.line(&format!("{counter} += {WIDTH};"));
+        self.line(&format!("{counter} += {WIDTH}; }}"));
         if header.is_repeatable {
-            self.line(&format!("if {counter} > __last && __at < __last {{ {counter} = __last; }}"));
+            self.line(&format!("if {counter} < __span.to {{ {counter} = __last; continue; }}"));
         }
-        self.line("}");
+        self.line("break '__lanes; }");
         for (var, buffer, origin, step) in delays {
             let index: String = format!("i64::wrapping_add({}, {step}i64 * {counter})", self.expression(origin));
             let buffer: String = self.buffer(buffer);
@@ -103,7 +79,7 @@ impl Printer<'_> {
 
     pub(super) fn lane_statement(&mut self, stmt: &LaneStmt) -> String {
         match *stmt {
-            LaneStmt::Require(condition) => format!("if !__V::all({}) {{ break; }}", self.lanes(condition)),
+            LaneStmt::Require(condition) => format!("if !__V::all({}) {{ break '__lanes; }}", self.lanes(condition)),
             LaneStmt::Load { ref vars, buffer, place } => self.lane_load(vars, buffer, place),
             LaneStmt::Store { ref values, buffer, place } => self.lane_write(values, buffer, place, false),
             LaneStmt::Add { ref values, buffer, place } => self.lane_write(values, buffer, place, true),
@@ -120,6 +96,10 @@ impl Printer<'_> {
             Place::Contiguous { origin, is_reversed } => {
                 let lanes: String = format!("unsafe {{ __V::load({buffer}, {}) }}", self.lowest(origin, is_reversed));
                 return format!("{targets} = {};", oriented(lanes, is_reversed));
+            }
+            Place::Packed { origin } => {
+                let (index, count): (String, usize) = (self.packed(origin, vars.len()), vars.len());
+                return format!("[{targets}] = unsafe {{ __V::load_packed::<{count}>({buffer}, {index}) }};");
             }
             Place::Run { at, offset } if holds_lanes(self.graph.buffer(id), self.graph.precision) => {
                 let (at, count): (String, usize) = (self.lanes(at), vars.len());
@@ -142,6 +122,10 @@ impl Printer<'_> {
                 let (function, index) = (if adds { "add_to" } else { "store" }, self.lowest(origin, is_reversed));
                 format!("unsafe {{ __V::{function}({buffer}, {index}, {}); }}", oriented(lanes, is_reversed))
             }
+            Place::Packed { origin } => {
+                let index: String = self.packed(origin, values.len());
+                format!("unsafe {{ __V::write_packed::<{}, {adds}>({buffer}, {index}, [{lanes}]); }}", values.len())
+            }
             Place::Run { at, offset } => {
                 let function: &str = if adds { "add_run" } else { "store_run" };
                 format!("unsafe {{ __V::{function}({buffer}, {}, {offset}i64, [{lanes}]); }}", self.lanes(at))
@@ -151,6 +135,11 @@ impl Printer<'_> {
                 format!("__rt::{function}::<__V>({buffer}, {}, {lanes});", self.lanes(at))
             }
         }
+    }
+
+    /// The lowest index of a packed access.
+    fn packed(&mut self, origin: NodeId, count: usize) -> String {
+        format!("i64::wrapping_add({}, i64::wrapping_mul({count}i64, __at))", self.expression(origin))
     }
 
     /// The lowest index of a contiguous access.

@@ -6,6 +6,7 @@
 mod expression;
 mod function;
 mod lane_expression;
+mod lane_limits;
 mod lane_loop;
 mod memory;
 mod splice;
@@ -33,6 +34,9 @@ pub struct Body {
 
 pub fn body(graph: &mut Graph, mut block: Block, settings: &Settings) -> Body {
     schedule::prune(graph, &mut block);
+    if !settings.exact && vectorise::reshape(graph, &mut block) {
+        schedule::prune(graph, &mut block);
+    }
     let wide_loops: WideLoops = vectorise::vectorise(graph, &block, settings.exact);
     let vectorised_loops: usize = wide_loops.len();
     let schedule: Schedule = schedule::schedule(graph, block, wide_loops);

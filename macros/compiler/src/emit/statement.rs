@@ -36,7 +36,8 @@ impl Printer<'_> {
                 self.repeat(looped);
                 looped.header.carried.iter().for_each(|carried| self.copy(carried.result, carried.current));
             }
-            Step::Part(ref steps) => self.part(steps),
+            Step::Part { ref steps, dispatches: false } => self.part(steps),
+            Step::Part { ref steps, dispatches: true } => self.fused_part(steps),
         }
     }
 

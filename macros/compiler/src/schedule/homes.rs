@@ -149,7 +149,7 @@ impl Liveness<'_> {
                 self.steps(otherwise);
             }
             Step::Loop(looped) => self.repeat(looped),
-            Step::Part(steps) => {
+            Step::Part { steps, .. } => {
                 let outer: usize = std::mem::replace(&mut self.part, self.now);
                 self.steps(steps);
                 self.part = outer;

@@ -13,13 +13,21 @@ const MAX_INLINED_DISTANCE: u32 = 256;
 pub struct Ordered {
     pub steps: Vec<Step>,
     pub inlined: Vec<bool>,
-    /// By node: the operations in its expression.
-    pub sizes: Vec<u32>,
+    /// By node.
+    pub sizes: Vec<Size>,
+}
+
+/// Of an expression.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub operations: u32,
+    /// The products that may be fused with an addition.
+    pub fusions: u32,
 }
 
 pub fn order(graph: &Graph, mut placement: Placement) -> Ordered {
     let partners: FastMap<NodeId, NodeId> = pair_sines(graph, &mut placement);
-    let (inlined, sizes): (Vec<bool>, Vec<u32>) = inline(graph, &placement.usage);
+    let (inlined, sizes): (Vec<bool>, Vec<Size>) = inline(graph, &placement.usage);
     let steps: Vec<Step> = Assembler { graph, placement, partners, inlined: &inlined }.steps(Scopes::TOP);
     Ordered { steps, inlined, sizes }
 }
@@ -42,13 +50,15 @@ fn pair_sines(graph: &Graph, placement: &mut Placement) -> FastMap<NodeId, NodeI
     partners
 }
 
-fn inline(graph: &Graph, usage: &[Usage]) -> (Vec<bool>, Vec<u32>) {
-    let (mut inlined, mut sizes): (Vec<bool>, Vec<u32>) = (vec![false; usage.len()], vec![1; usage.len()]);
+fn inline(graph: &Graph, usage: &[Usage]) -> (Vec<bool>, Vec<Size>) {
+    let (mut inlined, mut sizes): (Vec<bool>, Vec<Size>) =
+        (vec![false; usage.len()], vec![Size { operations: 1, fusions: 0 }; usage.len()]);
     for index in 0..usage.len() {
         let node: &Node = &graph[NodeId(index as u32)];
         for operand in node.operands() {
             if inlined[operand.index()] {
-                sizes[index] += sizes[operand.index()];
+                sizes[index].operations += sizes[operand.index()].operations;
+                sizes[index].fusions += sizes[operand.index()].fusions;
             }
         }
         if let Usage::Single(user) = usage[index] {
@@ -59,7 +69,8 @@ fn inline(graph: &Graph, usage: &[Usage]) -> (Vec<bool>, Vec<u32>) {
                     (node.op, graph[user].op),
                     (Op::Math(Prim::Mul), Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 );
-            inlined[index] = is_near && (sizes[index] <= MAX_INLINED_OPERATIONS || may_fuse);
+            inlined[index] = is_near && (sizes[index].operations <= MAX_INLINED_OPERATIONS || may_fuse);
+            sizes[index].fusions += (is_near && may_fuse) as u32;
         }
     }
     (inlined, sizes)

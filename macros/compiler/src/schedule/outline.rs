@@ -1,51 +1,101 @@
-//! Chooses what becomes a function: the loop nests that run on lanes, and the parts of long code.
+//! Chooses what becomes a function: the loop nests that run on lanes, code with many products to fuse, and the
+//! parts of long code.
 //!
 //! LLVM's time grows faster than a function's length, so beyond a few thousand operations many small functions build
 //! much sooner than one large one, and run nearly as fast.
 
 use super::Step;
-use crate::graph::{NodeId, Stmt, Test};
+use super::order::Size;
+use crate::graph::{Stmt, Test};
 
 /// A program of at most this many operations stays in one piece.
 const MAX_WHOLE: u32 = 4000;
 const MAX_PART: u32 = 400;
 /// A shorter stretch is not worth a call.
 const MIN_PART: u32 = 24;
+/// Scalar code is compiled twice, once with fused multiply-adds, if that saves one operation in this many,
+const OPERATIONS_PER_FUSION: u32 = 10;
+/// if it saves at least this many in a loop's body or in straight code,
+const MIN_LOOPED_FUSIONS: u32 = 6;
+const MIN_STRAIGHT_FUSIONS: u32 = 32;
+/// and if it is no longer than this. Longer code waits for its instructions, and not for their results.
+const MAX_FUSED: u32 = 1500;
 
-pub fn outline(mut steps: Vec<Step>, sizes: &[u32]) -> Vec<Step> {
+pub fn outline(mut steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     mark_dispatches(&mut steps, sizes);
     let total: u32 = steps.iter().map(|step| Summary::of(step, sizes).operations).sum();
-    if total > MAX_WHOLE { split(steps, sizes) } else { steps }
+    if total > MAX_WHOLE { split(steps, sizes) } else { fuse_straight_code(steps, sizes) }
+}
+
+/// Makes a part of each stretch between host code and loops that gains enough from fusing.
+fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
+    let mut done: Vec<Step> = Vec::new();
+    let mut steps = steps.into_iter().peekable();
+    let is_straight = |step: &Step| {
+        let summary: Summary = Summary::of(step, sizes);
+        !summary.has_host && !summary.has_loops
+    };
+    while steps.peek().is_some() {
+        let stretch: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
+        let mut summary: Summary = Summary::default();
+        stretch.iter().for_each(|step| summary.add(step, sizes));
+        if summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
+            done.push(Step::Part { steps: stretch, dispatches: true });
+        } else {
+            done.extend(stretch);
+        }
+        done.extend(steps.next());
+    }
+    done
 }
 
 #[derive(Default)]
 struct Summary {
     operations: u32,
+    fusions: u32,
     /// Host code sees the variables of the outer function, so it cannot leave it.
     has_host: bool,
+    has_loops: bool,
     has_lanes: bool,
 }
 
 impl Summary {
-    fn of(step: &Step, sizes: &[u32]) -> Self {
+    fn of(step: &Step, sizes: &[Size]) -> Self {
         let mut summary: Self = Self::default();
-        let size = |id: NodeId| sizes[id.index()];
-        step.walk(&mut |step| match step {
-            Step::Compute(id) | Step::Copy { value: id, .. } => summary.operations += size(*id),
-            Step::Effect(Stmt::Host(_)) | Step::If { test: Test::Pattern { .. }, .. } => summary.has_host = true,
-            Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => summary.operations += size(*value),
-            Step::Loop(looped) => summary.has_lanes |= looped.wide.is_some(),
-            _ => summary.operations += 1,
-        });
+        summary.add(step, sizes);
         summary
+    }
+
+    fn add(&mut self, step: &Step, sizes: &[Size]) {
+        step.walk(&mut |step| match step {
+            Step::Compute(id) | Step::Copy { value: id, .. } => self.add_expression(sizes[id.index()]),
+            Step::Effect(Stmt::Host(_)) | Step::If { test: Test::Pattern { .. }, .. } => self.has_host = true,
+            Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => {
+                self.add_expression(sizes[value.index()])
+            }
+            Step::Loop(looped) => {
+                self.has_loops = true;
+                self.has_lanes |= looped.wide.is_some();
+            }
+            _ => self.operations += 1,
+        });
+    }
+
+    fn add_expression(&mut self, size: Size) {
+        self.operations += size.operations;
+        self.fusions += size.fusions;
+    }
+
+    fn gains_by_fusing(&self, least: u32) -> bool {
+        self.fusions >= least && self.operations <= MAX_FUSED.min(OPERATIONS_PER_FUSION * self.fusions)
     }
 }
 
-fn mark_dispatches(steps: &mut [Step], sizes: &[u32]) {
+fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
     for step in steps.iter_mut().filter(|step| matches!(step, Step::If { .. } | Step::Loop(_))) {
         let summary: Summary = Summary::of(step, sizes);
         match step {
-            _ if !summary.has_lanes => {}
+            _ if !summary.has_lanes && !summary.gains_by_fusing(MIN_LOOPED_FUSIONS) => {}
             Step::If { then, otherwise, .. } => {
                 mark_dispatches(then, sizes);
                 mark_dispatches(otherwise, sizes);
@@ -61,7 +111,7 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[u32]) {
     }
 }
 
-fn split(steps: Vec<Step>, sizes: &[u32]) -> Vec<Step> {
+fn split(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut done: Vec<Step> = Vec::new();
     let mut part: Part = Part::default();
     for mut step in steps {
@@ -99,6 +149,10 @@ struct Part {
 
 impl Part {
     fn close(mut self, done: &mut Vec<Step>) {
-        if self.operations < MIN_PART { done.append(&mut self.steps) } else { done.push(Step::Part(self.steps)) }
+        if self.operations < MIN_PART {
+            done.append(&mut self.steps)
+        } else {
+            done.push(Step::Part { steps: self.steps, dispatches: false })
+        }
     }
 }

@@ -26,7 +26,11 @@ pub enum Step {
     },
     Loop(Box<LoopStep>),
     /// Steps that form a function of their own.
-    Part(Vec<Step>),
+    Part {
+        steps: Vec<Step>,
+        /// Whether it is compiled for each lane type, so that it can use fused multiply-adds.
+        dispatches: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -35,7 +39,7 @@ pub struct LoopStep {
     pub header: Loop,
     pub body: Vec<Step>,
     pub wide: Option<WideStep>,
-    /// Whether the lane type of the wide loops in here is chosen around this loop.
+    /// Whether the lane type, for wide loops and fused multiply-adds, is chosen around this loop.
     pub dispatches: bool,
 }
 
@@ -53,7 +57,7 @@ impl Step {
         let (first, second): (&[Step], &[Step]) = match self {
             Step::If { then, otherwise, .. } => (then, otherwise),
             Step::Loop(looped) => (&looped.body, looped.wide.as_ref().map_or(&[], |wide| &wide.body)),
-            Step::Part(steps) => (steps, &[]),
+            Step::Part { steps, .. } => (steps, &[]),
             _ => return,
         };
         first.iter().chain(second).for_each(|step| step.walk(visit));

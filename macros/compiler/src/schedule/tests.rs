@@ -73,7 +73,7 @@ impl Program {
             Step::Effect(_) | Step::Lanes(_) => "store".into(),
             Step::If { then, otherwise, .. } => format!("if[{}][{}]", self.text(then), self.text(otherwise)),
             Step::Loop(looped) => format!("loop[{}]", self.text(&looped.body)),
-            Step::Part(_) => "part".into(),
+            Step::Part { .. } => "part".into(),
         };
         steps.iter().map(word).collect::<Vec<_>>().join(" ")
     }
@@ -181,6 +181,21 @@ fn a_deep_chain_becomes_parts_that_reuse_a_few_homes() {
     }
     let block = vec![p.store(0, value)];
     let schedule = p.schedule(block);
-    assert!(schedule.steps.iter().filter(|step| matches!(step, Step::Part(_))).count() > 100);
+    assert!(schedule.steps.iter().filter(|step| matches!(step, Step::Part { .. })).count() > 100);
     assert!(schedule.homes.local_count(FLOATS) + schedule.homes.slot_count(Ty::Float) <= 8);
+}
+
+#[test]
+fn only_code_with_many_products_to_fuse_is_compiled_for_each_lane_type() {
+    for (prim, terms, expected) in [(Prim::LooseAdd, 40, true), (Prim::LooseAdd, 8, false), (Prim::Add, 40, false)] {
+        let mut p = Program::new();
+        let mut sum = p.x(0);
+        for term in 1..=terms {
+            let x = p.x(term);
+            let square = p.square(x);
+            sum = p.graph.math(prim, &[sum, square]);
+        }
+        let block = vec![p.store(0, sum)];
+        assert_eq!(matches!(p.schedule(block).steps[..], [Step::Part { dispatches: true, .. }]), expected);
+    }
 }

@@ -44,6 +44,7 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
         cost.vector += weight
             * match place {
                 Place::Contiguous { is_reversed, .. } => 1 + u64::from(is_reversed),
+                Place::Packed { .. } => 2 * count as u64,
                 Place::Run { .. } => width * count.div_ceil(2) as u64 + 1,
                 Place::Checked { .. } => 2 * width,
             };

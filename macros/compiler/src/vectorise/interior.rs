@@ -2,7 +2,7 @@
 
 use super::edges::Edges;
 use super::limits::Limits;
-use super::{Limit, Sum};
+use super::{Limit, Sum, sums};
 use crate::graph::{Block, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Stmt};
 
 pub struct Interior {
@@ -26,7 +26,10 @@ pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId) -> Option<Interior
         .carried
         .iter()
         .zip(currents)
-        .map(|(sum, current)| Sum { current, next: copier.value(sum.next) })
+        .map(|(sum, current)| {
+            let next: NodeId = copier.value(sum.next);
+            Sum { current, next: sums::with_one_addition(copier.graph, Sum { current, next }) }
+        })
         .collect();
     Some(Interior { id, counter, body: copier.body, sums, limits: copier.edges.limits })
 }

@@ -14,12 +14,14 @@ mod interval;
 mod limits;
 mod places;
 mod plan;
+mod reshape;
 mod sums;
 #[cfg(test)]
 mod tests;
 
 pub use places::holds_lanes;
 pub use plan::{Bound, LaneStmt, Limit, Place, Sum, WideLoop};
+pub use reshape::reshape;
 
 use crate::graph::{FastMap, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use batches::{Action, Kind};

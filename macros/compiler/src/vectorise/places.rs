@@ -1,6 +1,6 @@
 //! Turns batches into vector accesses.
 //!
-//! This is where an access loses its check: it becomes `Contiguous` or a `Run` only if its interval is inside the
+//! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if its interval is inside the
 //! buffer's fixed length, or if it is affine and a limit holds it inside the buffer's length at run time.
 
 use super::batches::{Action, Batch, Kind};
@@ -58,7 +58,15 @@ impl Chooser<'_> {
         for adjacent in batch.members.chunk_by(|a, b| a.0 + 1 == b.0) {
             for run in adjacent.chunks(if holds_lanes { Place::MAX_RUN } else { 1 }) {
                 let nodes: Vec<NodeId> = run.iter().map(|member| member.1).collect();
-                self.push(batch, nodes, Place::Run { at: batch.base, offset: run[0].0 });
+                let place: Place = match affine {
+                    Some(Affine { start, step })
+                        if holds_lanes && self.graph.as_int(step) == Some(run.len() as i64) =>
+                    {
+                        Place::Packed { origin: self.graph.offset(start, run[0].0) }
+                    }
+                    _ => Place::Run { at: batch.base, offset: run[0].0 },
+                };
+                self.push(batch, nodes, place);
             }
         }
     }

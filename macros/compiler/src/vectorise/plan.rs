@@ -95,6 +95,10 @@ pub enum Place {
         origin: NodeId,
         is_reversed: bool,
     },
+    /// From `origin + n * i` on, for `n` elements up to [`Place::MAX_RUN`]: runs without gaps between them.
+    Packed {
+        origin: NodeId,
+    },
     /// From `at + offset` on, for up to [`Place::MAX_RUN`] elements.
     Run {
         at: NodeId,
@@ -110,7 +114,10 @@ impl Place {
 
     fn operand(self) -> NodeId {
         match self {
-            Place::Contiguous { origin: id, .. } | Place::Run { at: id, .. } | Place::Checked { at: id } => id,
+            Place::Contiguous { origin: id, .. }
+            | Place::Packed { origin: id }
+            | Place::Run { at: id, .. }
+            | Place::Checked { at: id } => id,
         }
     }
 }

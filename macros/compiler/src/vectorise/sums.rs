@@ -1,6 +1,7 @@
 //! Recognises carried values that only collect terms, so that each lane can collect its own.
 
-use crate::graph::{FastMap, Graph, Loop, NodeId, Op, Prim, Ty};
+use super::Sum;
+use crate::graph::{FastMap, Graph, Loop, Node, NodeId, Op, Prim, Ty};
 
 /// `nodes` are those of the loop's scope, operands first, and `operands` those that its statements read.
 pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[NodeId]) -> bool {
@@ -20,4 +21,29 @@ pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[Nod
     !operands.iter().any(|id| partial.contains_key(id))
         && (looped.carried.iter())
             .all(|sum| graph[sum.current].ty == Ty::Float && partial.get(&sum.next) == Some(&sum.current))
+}
+
+/// The `next` of a plain sum, with its terms added up first: an iteration then waits for only one addition.
+pub fn with_one_addition(graph: &mut Graph, Sum { current, next }: Sum) -> NodeId {
+    if graph[next].operands().contains(&current) && graph[next].op != Op::Select {
+        return next;
+    }
+    let nothing: NodeId = graph.float(-0.0);
+    let mut totals: FastMap<NodeId, NodeId> = [(current, nothing)].into_iter().collect();
+    for id in graph.cone(&[next], |id| id <= current) {
+        if graph[id].operands().iter().any(|operand| totals.contains_key(operand)) {
+            let mut total: NodeId = graph.rebuild(id, |operand| totals.get(&operand).copied().unwrap_or(operand));
+            if let Node { op: Op::Math(Prim::LooseAdd), args: [a, b, _], .. } = graph[total] {
+                total = if a == nothing {
+                    b
+                } else if b == nothing {
+                    a
+                } else {
+                    total
+                };
+            }
+            totals.insert(id, total);
+        }
+    }
+    graph.math(Prim::Add, &[current, totals[&next]])
 }

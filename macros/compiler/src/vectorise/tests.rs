@@ -52,6 +52,7 @@ impl Kernel {
     fn accesses(&mut self) -> Option<String> {
         let access = |verb: &str, count: usize, place: &Place| match place {
             Place::Contiguous { .. } => verb.to_string(),
+            Place::Packed { .. } => format!("{verb}_packed{count}"),
             Place::Run { .. } => format!("{verb}_run{count}"),
             Place::Checked { .. } => format!("{verb}_checked"),
         };
@@ -187,4 +188,25 @@ fn short_loops_and_bare_gathers_stay_scalar() {
     let value = k.graph.read(k.x, index);
     k.store(k.i, value);
     assert!(k.plan(false).is_none());
+}
+
+#[test]
+fn runs_without_gaps_are_packed() {
+    let mut k = Kernel::new();
+    let value = k.exp_of(k.x, k.i);
+    for offset in 0..3 {
+        let index = k.at(3, offset);
+        k.store(index, value);
+    }
+    assert_eq!(k.accesses().unwrap(), "load store_packed3");
+}
+
+#[test]
+fn the_terms_of_a_sum_are_added_up_before_they_join_it() {
+    let mut k = Kernel::new();
+    let (first, second) = (k.exp_of(k.x, k.i), k.graph.read(k.x, k.i));
+    let partial = k.carry(Prim::Add, first);
+    k.looped.carried[0].next = k.graph.math(Prim::Sub, &[partial, second]);
+    let Sum { current, next } = k.plan(false).unwrap().sums[0];
+    assert!(k.graph[next].operands().contains(&current));
 }

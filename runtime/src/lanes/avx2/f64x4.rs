@@ -35,7 +35,75 @@ macro_rules! for_each_lane {
 }
 
 implement_operations!(F64x4, Mask64x4, f64);
-implement_lanes!(F64x4, Mask64x4, f64);
+implement_lanes! { F64x4, Mask64x4, f64,
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn load_packed<const N: usize>(slice: &[f64], index: i64) -> [Self; N] {
+        // SAFETY: the caller promises `N * WIDTH` elements, and these runs are the same elements.
+        unsafe {
+            let start = slice.as_ptr().add(promised(index, N * WIDTH, slice.len())).cast_mut();
+            if N == 3 { read_triples(start) } else { read_runs([start, start.add(N), start.add(2 * N), start.add(3 * N)]) }
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64, values: [Self; N]) {
+        let vectors: [Self; N] = interleaved(values);
+        for k in 0..N {
+            let at: i64 = index.wrapping_add((k * WIDTH) as i64);
+            // SAFETY: the caller promises `N * WIDTH` elements.
+            unsafe { if ADD { Self::add_to(slice, at, vectors[k]) } else { Self::store(slice, at, vectors[k]) } }
+        }
+    }
+}
+
+/// The runs of all lanes, in the order of memory.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn interleaved<const N: usize>(runs: [F64x4; N]) -> [F64x4; N] {
+    let mut vectors = runs;
+    // SAFETY: the CPU has AVX2, and nothing here touches memory.
+    unsafe {
+        // The low halves of these hold the runs of lanes 0 and 1, and the high halves those of lanes 2 and 3.
+        let mut pairs = [_mm256_setzero_pd(); N];
+        if N == 3 {
+            pairs[0] = _mm256_unpacklo_pd(runs[0].0, runs[1].0);
+            pairs[1] = _mm256_blend_pd::<0b1010>(runs[2].0, runs[0].0);
+            pairs[2] = _mm256_unpackhi_pd(runs[1].0, runs[2].0);
+        } else if N == 1 {
+            return runs;
+        } else {
+            for k in 0..N / 2 {
+                pairs[k] = _mm256_unpacklo_pd(runs[2 * k].0, runs[2 * k + 1].0);
+                pairs[k + N / 2] = _mm256_unpackhi_pd(runs[2 * k].0, runs[2 * k + 1].0);
+            }
+        }
+        for k in 0..N {
+            let (a, b) = (pairs[2 * k % N], pairs[(2 * k + 1) % N]);
+            vectors[k] = F64x4(match (2 * k < N, 2 * k + 1 < N) {
+                (true, true) => _mm256_permute2f128_pd::<0x20>(a, b),
+                (true, false) => _mm256_blend_pd::<0b1100>(a, b),
+                (false, _) => _mm256_permute2f128_pd::<0x31>(a, b),
+            });
+        }
+    }
+    vectors
+}
+
+/// # Safety
+/// `N` must be 3, and 12 elements must be readable at `start`.
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn read_triples<const N: usize>(start: *const f64) -> [F64x4; N] {
+    let mut runs = [F64x4::splat(0.0); N];
+    // SAFETY: the last pair is read at offset 10.
+    unsafe {
+        let xy = _mm256_loadu2_m128d(start.add(6), start);
+        let zx = _mm256_loadu2_m128d(start.add(8), start.add(2));
+        let yz = _mm256_loadu2_m128d(start.add(10), start.add(4));
+        runs[0] = F64x4(_mm256_blend_pd::<0b1010>(xy, zx));
+        runs[1] = F64x4(_mm256_shuffle_pd::<0b0101>(xy, yz));
+        runs[2] = F64x4(_mm256_blend_pd::<0b1010>(zx, yz));
+    }
+    runs
+}
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn total(vector: F64x4) -> f64 {

@@ -28,7 +28,7 @@ macro_rules! std_in_each_lane {
 
 /// Implements `Lanes`, given `WIDTH`, the intrinsics in `op`, and the functions `total`, `read_runs` and `write_runs`.
 macro_rules! implement_lanes {
-    ($vector:ident, $mask:ident, $float:ident) => {
+    ($vector:ident, $mask:ident, $float:ident $(, $($own_methods:tt)*)?) => {
         impl Lanes for $vector {
             type Real = $float;
             type Mask = $mask;
@@ -64,6 +64,13 @@ macro_rules! implement_lanes {
             std_in_each_lane! { $float:
                 unary cbrt exp2 log2 log10 tan asin acos atan sinh cosh asinh acosh atanh;
                 binary hypot rem_euclid div_euclid;
+            }
+
+            $($($own_methods)*)?
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn fused_scalar(a: $float, b: $float, c: $float) -> $float {
+                a.mul_add(b, c)
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]

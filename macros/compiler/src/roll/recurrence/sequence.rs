@@ -1,6 +1,6 @@
 //! The program as a list of operations and writes, in the order in which it was traced.
 
-use crate::graph::{Graph, Node, NodeId, Write, mix};
+use crate::graph::{Graph, Node, NodeId, Op, Prim, Write, mix};
 use crate::roll::Thresholds;
 use crate::roll::usage::{Usage, is_leaf, likeness};
 
@@ -28,13 +28,17 @@ pub enum Item {
 impl<'a> Sequence<'a> {
     pub fn of(graph: &Graph, writes: &'a [Write], thresholds: Thresholds) -> Self {
         let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
+        let ranks: Vec<u64> = ranks(graph, &usage);
+        let mut operations: Vec<u64> = usage.live.iter().map(|id| ranks[id.index()]).collect();
+        operations.sort();
         let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
-        unlisted.sort_by_key(|&at| writes[at].value.0);
+        unlisted.sort_by_key(|&at| ranks[writes[at].value.index()]);
         let mut unlisted: &[usize] = &unlisted;
         let positions: Vec<usize> = vec![LEAF; graph.node_count()];
         let mut sequence: Self =
             Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
-        for &id in &usage.live {
+        for rank in operations {
+            let id: NodeId = NodeId(rank as u32);
             if is_leaf(graph, id) {
                 continue;
             }
@@ -83,4 +87,26 @@ impl<'a> Sequence<'a> {
             Item::Write(at) => self.writes[at].value,
         }
     }
+}
+
+/// By node: a key that orders the list, with the node itself in its low half.
+///
+/// A running sum that has been rewritten lies after all the steps that feed it. So each link of a sum goes directly
+/// after its later operand.
+fn ranks(graph: &Graph, usage: &Usage) -> Vec<u64> {
+    let mut ranks: Vec<u64> = vec![0; graph.node_count()];
+    for &id in &usage.live {
+        let Node { op, args: [a, b, _], .. } = graph[id];
+        let is_link: bool = matches!(op, Op::Math(Prim::Add | Prim::Sub))
+            && usage.uses[id.index()] == 1
+            && (is_term(graph, usage, a) || is_term(graph, usage, b));
+        let anchor: u64 = if is_link { ranks[a.index()].max(ranks[b.index()]) >> 32 } else { id.0.into() };
+        ranks[id.index()] = anchor << 32 | id.0 as u64;
+    }
+    ranks
+}
+
+/// Whether `id` is computed for one user alone, and so belongs to that user's step.
+fn is_term(graph: &Graph, usage: &Usage, id: NodeId) -> bool {
+    usage.uses[id.index()] == 1 && !is_leaf(graph, id)
 }

@@ -36,6 +36,20 @@ fn an_integrator_carries_its_state_and_its_loss() {
 }
 
 #[test]
+fn a_sum_that_is_made_after_its_steps_is_carried_by_them() {
+    let p = Program::large();
+    let mut y = p.x(0);
+    let mut terms = Vec::new();
+    for _ in 0..100 {
+        y = p.x(1) * y.call(Sin);
+        terms.push(y.squared());
+    }
+    p.push(terms.into_iter().reduce(|sum, term| sum + term).unwrap());
+    let rolled = p.recurrence().unwrap();
+    assert_eq!((rolled.loops.len(), rolled.loops[0].carried, rolled.loops[0].staged), (1, 2, 0));
+}
+
+#[test]
 fn tangents_that_are_made_step_by_step_are_state_too() {
     let p = Program::large();
     let (mut y, mut tangents) = (p.x(0), [p.number(1.0), p.number(0.0)]);

@@ -1,0 +1,68 @@
+//! Rewrites loops so that more of their work lies in innermost loops that can run on lanes.
+//!
+//! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
+//! its state. Both work on `blocks` of iterations. `forwards` turns a descending loop round. Sums may change their
+//! order, so none of this is for exact code.
+
+mod blocks;
+mod copier;
+mod forwards;
+mod nests;
+mod recurrences;
+#[cfg(test)]
+mod tests;
+
+use crate::graph::{Block, Graph, Loop, LoopId, NodeId, Stmt};
+
+/// Whether anything changed. If so, some statements may now be without effect.
+pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
+    reshape_within(graph, block, LoopId::TOP)
+}
+
+fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
+    let mut changed: bool = false;
+    for mut stmt in std::mem::take(block) {
+        match &mut stmt {
+            Stmt::Branch(branch) => {
+                changed |= reshape_within(graph, &mut branch.then, scope);
+                changed |= reshape_within(graph, &mut branch.otherwise, scope);
+            }
+            Stmt::Loop(looped) => {
+                changed |= reshape_within(graph, &mut looped.body, looped.id);
+                forwards::turn(graph, looped);
+                if let Some(loops) =
+                    nests::split(graph, looped, scope).or_else(|| recurrences::split(graph, looped, scope))
+                {
+                    block.extend(loops.into_iter().map(Stmt::Loop));
+                    changed = true;
+                    continue;
+                }
+            }
+            _ => {}
+        }
+        block.push(stmt);
+    }
+    changed
+}
+
+/// The nodes that the statements of the body read, inner ones included.
+fn operands(looped: &Loop) -> Vec<NodeId> {
+    let mut found: Vec<NodeId> = Vec::new();
+    looped.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| found.push(id)));
+    found
+}
+
+/// The nodes that change in the loop or in one inside it, operands first.
+fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
+    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect();
+    graph.cone(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
+}
+
+/// Whether a statement is no more than accesses and checks, under any conditions.
+fn is_flat(stmt: &Stmt) -> bool {
+    !stmt.contains(|inner| match inner {
+        Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Add { .. } | Stmt::Check { .. } => false,
+        Stmt::Branch(_) => inner.host_code().is_some(),
+        _ => true,
+    })
+}

@@ -1,0 +1,131 @@
+//! Splits a loop of independent iterations around its inner loops.
+//!
+//! What lies between the inner loops becomes an innermost loop over a block, so that it can run on lanes too. Each
+//! inner loop serves several iterations at once: they share its entry, its loads and its additions to memory.
+
+use super::blocks::{self, Blocks};
+use super::copier::Copier;
+use super::{is_flat, moving_nodes, operands};
+use crate::graph::{BufferId, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use crate::vectorise::sums;
+
+/// The iterations that share an inner loop.
+const GROUP: i64 = 4;
+/// A longer inner loop hides the cost of its entry, and would spill registers if it were multiplied.
+const MAX_INNER_NODES: usize = 24;
+const MAX_INNER_LOOPS: usize = 6;
+const MAX_NODES: usize = 400;
+/// An operation that costs this much is kept for later stages, and not repeated there.
+const COSTLY: u32 = 6;
+
+/// The loop over blocks, and the loop itself for the iterations that fill no group.
+pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
+    if !is_candidate(graph, looped) || !accesses_commute(looped) {
+        return None;
+    }
+    let group: NodeId = graph.int(GROUP);
+    let groups: NodeId = graph.integer(IntOp::Div, looped.trips, group);
+    let grouped: NodeId = graph.scale(groups, GROUP);
+    let mut blocks: Blocks = Blocks::new(graph, looped, scope, grouped);
+    let mut done: usize = 0;
+    for (at, stmt) in looped.body.iter().enumerate() {
+        if let Stmt::Loop(inner) = stmt {
+            prepare(graph, &mut blocks, looped, &looped.body[done..at], stmt);
+            share(graph, &mut blocks, looped, inner);
+            done = at + 1;
+        }
+    }
+    let partial_sums: Vec<NodeId> =
+        looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect();
+    let staged: Loop = blocks.finish(graph, &looped.body[done..], &partial_sums);
+    Some(vec![staged, rest(graph, looped, grouped, &partial_sums)])
+}
+
+fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
+    let is_shareable = |stmt: &&Stmt| {
+        matches!(stmt, Stmt::Loop(inner) if inner.stop.is_none()
+            && graph[inner.trips].scope != looped.id
+            && inner.body.iter().all(is_flat))
+    };
+    let (inner_loops, others): (Vec<&Stmt>, Vec<&Stmt>) = looped.body.iter().partition(is_shareable);
+    if looped.stop.is_some()
+        || !(1..=MAX_INNER_LOOPS).contains(&inner_loops.len())
+        || !others.into_iter().all(is_flat)
+        || !blocks::is_long_enough(graph, looped)
+    {
+        return false;
+    }
+    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let is_short = |stmt: &Stmt| matches!(stmt, Stmt::Loop(inner) if nodes.iter().filter(|&&id| graph[id].scope == inner.id).count() <= MAX_INNER_NODES);
+    nodes.len() <= MAX_NODES
+        && inner_loops.into_iter().all(is_short)
+        && sums::are_plain(graph, looped, &nodes, &operands(looped))
+}
+
+/// Whether the accesses of different iterations may change places.
+fn accesses_commute(looped: &Loop) -> bool {
+    let mut kinds: FastMap<BufferId, [bool; 3]> = FastMap::default();
+    for stmt in &looped.body {
+        stmt.walk(&mut |access| {
+            if let Some(buffer) = access.buffer() {
+                let [loads, stores, adds] = kinds.entry(buffer).or_default();
+                *loads |= matches!(access, Stmt::Load { .. });
+                *stores |= matches!(access, Stmt::Store { .. });
+                *adds |= matches!(access, Stmt::Add { .. });
+            }
+        });
+    }
+    kinds.values().all(|&[loads, stores, adds]| if adds { !loads && !stores } else { !stores || looped.disjoint })
+}
+
+/// The stage that runs `statements`, and computes the floats that the inner loop `next` takes from its iteration.
+fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[Stmt], next: &Stmt) {
+    let mut values: Vec<NodeId> = Vec::new();
+    statements.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| values.push(var))));
+    let mut roots: Vec<NodeId> = Vec::new();
+    next.for_each_operand_within(&mut |id| roots.push(id));
+    let is_settled = |id: NodeId| graph.depth(graph[id].scope) < graph.depth(looped.id) || blocks.is_kept(id);
+    let needed: Vec<NodeId> = graph.cone(&roots, is_settled);
+    let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
+    roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
+    values.extend(needed.into_iter().filter(|&id| {
+        matches!(graph[id].op, Op::Math(prim) if prim.cost() >= COSTLY || roots.contains(&id))
+            && graph[id].scope == looped.id
+    }));
+    let mut stage: Loop = Loop { disjoint: looped.disjoint, ..blocks.stage(graph, 1) };
+    let mut copier: Copier = blocks.copier(graph, stage.counter);
+    copier.statements(graph, statements, &mut stage);
+    let places: Vec<(NodeId, (BufferId, i64))> =
+        values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect();
+    blocks.push(graph, stage, vec![copier], &places);
+}
+
+/// The stage that runs `inner` once for each group.
+fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
+    let mut stage: Loop = blocks.stage(graph, GROUP);
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(stage.id);
+    let mut shared: Loop =
+        Loop { disjoint: looped.disjoint && inner.disjoint, ..Loop::new(id, counter, inner.trips, Vec::new()) };
+    let first: NodeId = graph.scale(stage.counter, GROUP);
+    let member = |offset: i64| {
+        let position: NodeId = graph.offset(first, offset);
+        let mut copier: Copier = blocks.copier(graph, position);
+        copier.join(graph, inner, &mut shared, stage.id);
+        copier
+    };
+    let copiers: Vec<Copier> = (0..GROUP).map(member).collect();
+    stage.body.push(Stmt::Loop(shared));
+    let places: Vec<(NodeId, (BufferId, i64))> =
+        inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect();
+    blocks.push(graph, stage, copiers, &places);
+}
+
+/// `looped` from the iteration `first` on.
+fn rest(graph: &mut Graph, looped: &Loop, first: NodeId, partial_sums: &[NodeId]) -> Loop {
+    let iteration: NodeId = graph.integer(IntOp::Add, looped.counter, first);
+    let mut rest: Loop = looped.clone();
+    Copier::new(graph, looped, iteration, looped.counter, Default::default()).substitute(graph, &mut rest);
+    rest.trips = graph.integer(IntOp::Sub, looped.trips, first);
+    rest.carried.iter_mut().zip(partial_sums).for_each(|(carried, &sum)| carried.initial = sum);
+    rest
+}

@@ -1,0 +1,75 @@
+//! Computes ahead, for a block of a recurrence's steps, what does not depend on the carried values.
+//!
+//! That part can run on lanes. What is left is shorter, so the processor sees further along its chain of dependences.
+//! A reverse sweep gains most: all that it recomputes from the tape is of this kind.
+
+use super::blocks::{self, Blocks};
+use super::copier::Copier;
+use super::{is_flat, moving_nodes, operands};
+use crate::graph::{Block, BufferId, FastSet, Graph, Loop, LoopId, NodeId, Op, Stmt};
+use crate::vectorise::{MAX_BODY_NODES, sums};
+
+/// In additions: what the work done ahead must cost for each value that it hands on, and besides.
+const COST_PER_VALUE: u32 = 2;
+const MIN_COST: u32 = 8;
+/// More values for each step would not stay in the cache.
+const MAX_VALUES: usize = 48;
+
+pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
+    if looped.stop.is_some() || !looped.body.iter().all(is_flat) || !blocks::is_long_enough(graph, looped) {
+        return None;
+    }
+    let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
+    if nodes.len() > MAX_BODY_NODES || sums::are_plain(graph, looped, &nodes, &operands) {
+        return None;
+    }
+    let (loads, free): (Block, FastSet<NodeId>) = free_of_state(graph, looped, &nodes);
+    let bound = nodes.iter().filter(|id| !free.contains(id)).flat_map(|&id| graph[id].operands());
+    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
+    values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
+    values.sort_unstable();
+    values.dedup();
+    let cost = |&id: &NodeId| if let Op::Math(prim) = graph[id].op { prim.cost() } else { 0 };
+    let saved: u32 = graph.cone(&values, |id| !free.contains(&id)).iter().map(cost).sum();
+    if values.len() > MAX_VALUES || saved < MIN_COST + COST_PER_VALUE * values.len() as u32 {
+        return None;
+    }
+    let mut blocks: Blocks = Blocks::new(graph, looped, scope, looped.trips);
+    let mut ahead: Loop = Loop { disjoint: true, ..blocks.stage(graph, 1) };
+    let mut copier: Copier = blocks.copier(graph, ahead.counter);
+    copier.statements(graph, &loads, &mut ahead);
+    let places: Vec<(NodeId, (BufferId, i64))> = blocks::array_for(graph, &values);
+    blocks.push(graph, ahead, vec![copier], &places);
+    let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect();
+    Some(vec![blocks.finish(graph, &looped.body, &results)])
+}
+
+/// The loads and the nodes that depend neither on a carried value nor on memory that the loop writes.
+fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, FastSet<NodeId>) {
+    let mut written: FastSet<BufferId> = FastSet::default();
+    for stmt in &looped.body {
+        stmt.walk(&mut |inner| written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }))));
+    }
+    let is_by_counter = |index: NodeId| {
+        let parts: Vec<NodeId> = graph.cone(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
+        parts.iter().all(|&id| graph[id].op != Op::Var)
+    };
+    let mut free: FastSet<NodeId> = [looped.counter].into_iter().collect();
+    let mut loads: Block = Block::new();
+    for stmt in &looped.body {
+        if let Stmt::Load { var, buffer, index } = *stmt
+            && !written.contains(&buffer)
+            && is_by_counter(index)
+        {
+            free.insert(var);
+            loads.push(stmt.clone());
+        }
+    }
+    for &id in nodes {
+        let is_free = |operand: &NodeId| graph[*operand].scope != looped.id || free.contains(operand);
+        if graph[id].op != Op::Var && graph[id].operands().iter().all(is_free) {
+            free.insert(id);
+        }
+    }
+    (loads, free)
+}

@@ -1,0 +1,119 @@
+use super::*;
+use crate::graph::interpret::{Memory, run};
+use crate::graph::verify::verify;
+use crate::graph::{BufferId, BufferKind, Carried, Dependence, IntOp, Precision, Prim, Ty};
+use crate::schedule::prune;
+use crate::vectorise::vectorise;
+
+const COLUMNS: i64 = 12;
+
+/// A program from `x` to `y`, around a loop over `i`.
+struct Kernel {
+    graph: Graph,
+    x: BufferId,
+    y: BufferId,
+    outer: Loop,
+}
+
+impl Kernel {
+    fn new(trips: i64) -> Self {
+        let mut graph = Graph::new(Precision::Double);
+        let x = graph.new_buffer(Ty::Float, BufferKind::Input, None, Dependence::Active);
+        let y = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+        let (id, i) = graph.new_loop(LoopId::TOP);
+        Self { outer: Loop::new(id, i, graph.int(trips), Block::new()), graph, x, y }
+    }
+
+    fn inner(&mut self) -> Loop {
+        let (id, j) = self.graph.new_loop(self.outer.id);
+        Loop::new(id, j, self.graph.int(COLUMNS), Block::new())
+    }
+
+    /// `x[i][column]`
+    fn element(&mut self, column: NodeId) -> NodeId {
+        let row = self.graph.scale(self.outer.counter, COLUMNS);
+        let index = self.graph.integer(IntOp::Add, row, column);
+        self.graph.read(self.x, index)
+    }
+
+    fn carried(&mut self, scopes: [LoopId; 2], next: impl FnOnce(&mut Graph, NodeId) -> NodeId) -> Carried {
+        let [current, result] = scopes.map(|scope| self.graph.var(Ty::Float, scope, Dependence::Active));
+        Carried { current, initial: self.graph.float(0.25), next: next(&mut self.graph, current), result }
+    }
+
+    /// A dot product, a function of it, and a descending update of `y` that `write` makes.
+    fn regression(rows: i64, write: fn(BufferId, NodeId, NodeId) -> Stmt) -> Self {
+        let mut k = Self::new(rows);
+        let (mut dot, mut update) = (k.inner(), k.inner());
+        let term = k.element(dot.counter);
+        let z = k.carried([dot.id, k.outer.id], |graph, sum| graph.math(Prim::Add, &[sum, term]));
+        dot.carried.push(z);
+        let (slope, last) = (k.graph.math(Prim::Tanh, &[z.result]), k.graph.int(COLUMNS - 1));
+        let column = k.graph.integer(IntOp::Sub, last, update.counter);
+        let element = k.element(column);
+        update.body.push(write(k.y, column, k.graph.math(Prim::Mul, &[slope, element])));
+        let loss = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, slope]));
+        k.outer.carried.push(loss);
+        k.outer.body.extend([Stmt::Loop(dot), Stmt::Loop(update)]);
+        k
+    }
+
+    /// Checks that reshaping keeps the results, and gives the program if it changed.
+    fn reshaped(&mut self) -> Option<Block> {
+        let result =
+            Stmt::Store { buffer: self.y, index: self.graph.int(COLUMNS), value: self.outer.carried[0].result };
+        let before = vec![Stmt::Loop(self.outer.clone()), result];
+        let mut after = before.clone();
+        let changed = reshape(&mut self.graph, &mut after);
+        prune(&self.graph, &mut after);
+        verify(&self.graph, &after).unwrap();
+        let [expected, found] = [&before, &after].map(|block| {
+            let mut memory = Memory::default();
+            memory.extend([(self.x, (0..2000).map(|at| f64::from(at).sin()).collect()), (self.y, vec![1.0; 13])]);
+            run(&self.graph, block, &mut memory).unwrap();
+            memory.remove(&self.y).unwrap()
+        });
+        assert!(expected.iter().zip(&found).all(|(a, b)| (a - b).abs() < 1e-11), "{expected:?} {found:?}");
+        changed.then_some(after)
+    }
+}
+
+#[test]
+fn a_nest_is_split_around_its_inner_loops() {
+    for rows in [16, 63, 64, 65, 134] {
+        let mut k = Kernel::regression(rows, |buffer, index, value| Stmt::Add { buffer, index, value });
+        let block = k.reshaped().unwrap();
+        let Stmt::Loop(blocks) = &block[0] else { panic!() };
+        let Stmt::Loop(middle) = &blocks.body[1] else { panic!() };
+        assert_eq!(blocks.body.len(), 4);
+        assert!(vectorise(&mut k.graph, &block, false).contains_key(&middle.id));
+    }
+}
+
+#[test]
+fn iterations_that_store_to_one_place_keep_their_order() {
+    assert!(Kernel::regression(70, |buffer, index, value| Stmt::Store { buffer, index, value }).reshaped().is_none());
+}
+
+#[test]
+fn a_descending_loop_of_additions_is_turned() {
+    let mut k = Kernel::regression(3, |buffer, index, value| Stmt::Add { buffer, index, value });
+    let Some(Stmt::Loop(update)) = k.outer.body.last_mut() else { panic!() };
+    forwards::turn(&mut k.graph, update);
+    assert!(matches!(update.body[0], Stmt::Add { index, .. } if index == update.counter));
+}
+
+#[test]
+fn a_recurrence_gets_its_coefficients_from_a_loop_on_lanes() {
+    for (prim, is_split) in [(Prim::Sin, true), (Prim::Abs, false)] {
+        let mut k = Kernel::new(150);
+        let element = k.graph.read(k.x, k.outer.counter);
+        let factor = k.graph.math(prim, &[element]);
+        let state = k.carried([k.outer.id, LoopId::TOP], |graph, state| {
+            let product = graph.math(Prim::Mul, &[state, factor]);
+            graph.math(Prim::Add, &[product, element])
+        });
+        k.outer.carried.push(state);
+        assert_eq!(k.reshaped().map(|block| vectorise(&mut k.graph, &block, false).len()), is_split.then_some(1));
+    }
+}
