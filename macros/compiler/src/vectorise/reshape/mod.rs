@@ -1,11 +1,12 @@
 //! Rewrites loops so that more of their work lies in innermost loops that can run on lanes.
 //!
 //! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
-//! its state. Both work on `blocks` of iterations. `forwards` turns a descending loop round. Sums may change their
-//! order, so none of this is for exact code.
+//! its state. Both work on `blocks` of iterations. `forwards` turns a descending loop round, and `factors` shortens its products.
+//! Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
+mod factors;
 mod forwards;
 mod nests;
 mod recurrences;
@@ -29,6 +30,7 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
             }
             Stmt::Loop(looped) => {
                 changed |= reshape_within(graph, &mut looped.body, looped.id);
+                factors::gather(graph, looped);
                 forwards::turn(graph, looped);
                 if let Some(loops) =
                     nests::split(graph, looped, scope).or_else(|| recurrences::split(graph, looped, scope))

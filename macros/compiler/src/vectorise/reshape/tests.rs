@@ -117,3 +117,20 @@ fn a_recurrence_gets_its_coefficients_from_a_loop_on_lanes() {
         assert_eq!(k.reshaped().map(|block| vectorise(&mut k.graph, &block, false).len()), is_split.then_some(1));
     }
 }
+
+#[test]
+fn constants_leave_the_loop_only_from_a_derivatives_own_products() {
+    for (addition, saved) in [(Prim::LooseAdd, 2), (Prim::Add, 0)] {
+        let mut k = Kernel::new(5);
+        let (two, weight) = (k.graph.float(2.0), k.graph.read_at(k.x, 1));
+        let (first, second) = (k.graph.read(k.x, k.outer.counter), k.element(k.outer.counter));
+        let [first, second] = [first, second].map(|element| k.graph.math(Prim::Mul, &[two, element]));
+        let term = [first, second].into_iter().fold(weight, |product, next| k.graph.math(Prim::Mul, &[product, next]));
+        let sum = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(addition, &[sum, term]));
+        k.outer.carried.push(sum);
+        k.reshaped();
+        let before = moving_nodes(&k.graph, &k.outer).len();
+        factors::gather(&mut k.graph, &mut k.outer);
+        assert_eq!(before - moving_nodes(&k.graph, &k.outer).len(), saved);
+    }
+}

@@ -1,0 +1,161 @@
+//! Moves the constant factors of a derivative's own arithmetic into values that do not change in the loop.
+//!
+//! The chain rule leaves products such as `a * (2 * r) * (2 * x)`. As `(4 * a) * r * x` that is two operations in
+//! each iteration and not four. Only constants change places, so no product gets far from the size that it had.
+
+use super::{is_flat, moving_nodes};
+use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, Node, NodeId, Op, Prim, Stmt};
+use crate::vectorise::MAX_BODY_NODES;
+use std::ops::RangeInclusive;
+
+/// The sizes of the constants that may move.
+const MODERATE: RangeInclusive<f64> = 1e-3..=1e3;
+/// How many operations deep to look for a value that takes a constant for free.
+const MAX_DEPTH: u32 = 5;
+
+/// Keeps the rewritten loop only if it is shorter.
+pub fn gather(graph: &mut Graph, looped: &mut Loop) {
+    if looped.stop.is_some() || !looped.body.iter().all(is_flat) {
+        return;
+    }
+    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    if nodes.len() > MAX_BODY_NODES {
+        return;
+    }
+    let own: FastSet<NodeId> = own_products(graph, looped, &nodes);
+    if own.is_empty() {
+        return;
+    }
+    let mut gatherer: Gatherer = Gatherer { graph, scope: looped.id, terms: FastMap::default() };
+    for &id in &nodes {
+        let term: Term = gatherer.rewritten(id, own.contains(&id));
+        gatherer.terms.insert(id, term);
+    }
+    let mut shorter: Loop = looped.clone();
+    shorter.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| gatherer.value(id)));
+    shorter.carried.iter_mut().for_each(|carried| carried.next = gatherer.value(carried.next));
+    if moving_nodes(graph, &shorter).len() < nodes.len() {
+        *looped = shorter;
+    }
+}
+
+/// The products whose results go only into a derivative's own operations.
+fn own_products(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> FastSet<NodeId> {
+    let mut exposed: FastSet<NodeId> = looped.closing_operands().collect();
+    for stmt in &looped.body {
+        stmt.walk(&mut |inner| match *inner {
+            Stmt::Add { index, .. } => exposed.extend([index]),
+            _ => inner.for_each_operand(|id| exposed.extend([id])),
+        });
+    }
+    let mut own: FastSet<NodeId> = FastSet::default();
+    for &id in nodes.iter().rev() {
+        match graph[id].op {
+            Op::Math(Prim::LooseAdd | Prim::LooseSub) => {}
+            Op::Math(Prim::ZeroWins) => own.extend([id]),
+            Op::Math(Prim::Mul | Prim::Neg) if !exposed.contains(&id) => own.extend([id]),
+            _ => exposed.extend(graph[id].operands()),
+        }
+    }
+    own
+}
+
+/// `factor * core`
+#[derive(Clone, Copy)]
+struct Term {
+    factor: f64,
+    core: NodeId,
+}
+
+struct Gatherer<'a> {
+    graph: &'a mut Graph,
+    scope: LoopId,
+    terms: FastMap<NodeId, Term>,
+}
+
+impl Gatherer<'_> {
+    fn rewritten(&mut self, id: NodeId, is_own: bool) -> Term {
+        let Node { op, args: [a, b, _], .. } = self.graph[id];
+        match op {
+            Op::Math(Prim::Neg) if is_own => {
+                let Term { factor, core } = self.term(a);
+                return Term { factor: -factor, core };
+            }
+            Op::Math(prim) if is_own => {
+                let (a, b): (Term, Term) = (self.term(a), self.term(b));
+                let factor: f64 = a.factor * b.factor;
+                if MODERATE.contains(&factor.abs()) {
+                    return Term { factor, core: self.graph.math(prim, &[a.core, b.core]) };
+                }
+            }
+            _ => {}
+        }
+        let node: Node = self.graph[id];
+        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect();
+        let core: NodeId = match op {
+            Op::Var => id,
+            Op::Math(Prim::LooseAdd) => self.sum(operands[0], operands[1]),
+            _ => self.graph.apply(op, &operands),
+        };
+        Term { factor: 1.0, core }
+    }
+
+    fn term(&mut self, id: NodeId) -> Term {
+        match self.graph.as_float(id) {
+            Some(factor) if MODERATE.contains(&factor.abs()) => Term { factor, core: self.graph.float(1.0) },
+            _ => self.terms.get(&id).copied().unwrap_or(Term { factor: 1.0, core: id }),
+        }
+    }
+
+    fn value(&mut self, id: NodeId) -> NodeId {
+        match self.terms.get(&id).copied() {
+            None => id,
+            Some(Term { factor: 1.0, core }) => core,
+            Some(Term { factor, core }) => {
+                self.absorbed(factor, core, MAX_DEPTH).unwrap_or_else(|| self.scaled(factor, core))
+            }
+        }
+    }
+
+    fn scaled(&mut self, factor: f64, id: NodeId) -> NodeId {
+        let factor: NodeId = self.graph.float(factor);
+        self.graph.math(Prim::Mul, &[factor, id])
+    }
+
+    /// `factor * id` with no more operations in the loop than `id` has.
+    fn absorbed(&mut self, factor: f64, id: NodeId, depth: u32) -> Option<NodeId> {
+        let Node { op, args: [a, b, _], scope, .. } = self.graph[id];
+        if scope != self.scope {
+            return Some(self.scaled(factor, id));
+        }
+        let (Op::Math(prim), Some(depth)) = (op, depth.checked_sub(1)) else { return None };
+        let operands: [NodeId; 2] = match prim {
+            Prim::Mul | Prim::ZeroWins if self.graph[b].scope != self.scope => [a, self.scaled(factor, b)],
+            Prim::Mul | Prim::ZeroWins => match self.absorbed(factor, a, depth) {
+                Some(a) => [a, b],
+                None => [a, self.absorbed(factor, b, depth)?],
+            },
+            // Any other factor would round the terms, and spoil a difference that is exactly zero.
+            Prim::LooseAdd | Prim::LooseSub if factor.to_bits() << 12 == 0 => {
+                [self.absorbed(factor, a, depth)?, self.absorbed(factor, b, depth)?]
+            }
+            _ => return None,
+        };
+        Some(self.graph.math(prim, &operands))
+    }
+
+    /// `a + b`, with two terms that do not change in the loop added up before it.
+    fn sum(&mut self, a: NodeId, b: NodeId) -> NodeId {
+        let ordered = |a: NodeId, b: NodeId| if self.graph[a].scope == self.scope { [a, b] } else { [b, a] };
+        let [moving, mut fixed] = ordered(a, b);
+        let Node { op, args: [left, right, _], .. } = self.graph[moving];
+        if op == Op::Math(Prim::LooseAdd) && self.graph[fixed].scope != self.scope {
+            let [rest, other] = ordered(left, right);
+            if self.graph[other].scope != self.scope {
+                fixed = self.graph.math(Prim::LooseAdd, &[fixed, other]);
+                return self.graph.math(Prim::LooseAdd, &[rest, fixed]);
+            }
+        }
+        self.graph.math(Prim::LooseAdd, &[a, b])
+    }
+}
