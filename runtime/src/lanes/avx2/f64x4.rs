@@ -47,6 +47,11 @@ implement_lanes! { F64x4, Mask64x4, f64,
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64, values: [Self; N]) {
+        if !ADD && N.is_multiple_of(2) {
+            // Pairs are stored straight from both halves of a vector, which takes fewer shuffles.
+            // SAFETY: these runs are the promised elements.
+            return unsafe { Self::store_run(slice, [0, N as i64, 2 * N as i64, 3 * N as i64], index, values) };
+        }
         let vectors: [Self; N] = interleaved(values);
         for k in 0..N {
             let at: i64 = index.wrapping_add((k * WIDTH) as i64);

@@ -1,13 +1,14 @@
 //! Rewrites loops so that more of their work lies in innermost loops that can run on lanes.
 //!
 //! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
-//! its state. Both work on `blocks` of iterations. `forwards` turns a descending loop round, and `factors` shortens its products.
-//! Sums may change their order, so none of this is for exact code.
+//! its state. Both work on `blocks` of iterations. `fusion` joins two loops of one sum, `forwards` turns a descending
+//! loop round, and `factors` shortens a loop's products. Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
 mod factors;
 mod forwards;
+mod fusion;
 mod nests;
 mod recurrences;
 #[cfg(test)]
@@ -21,7 +22,7 @@ pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
 }
 
 fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
-    let mut changed: bool = false;
+    let mut changed: bool = fusion::fuse(graph, block);
     for mut stmt in std::mem::take(block) {
         match &mut stmt {
             Stmt::Branch(branch) => {

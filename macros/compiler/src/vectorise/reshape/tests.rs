@@ -12,6 +12,7 @@ struct Kernel {
     graph: Graph,
     x: BufferId,
     y: BufferId,
+    prelude: Block,
     outer: Loop,
 }
 
@@ -21,7 +22,7 @@ impl Kernel {
         let x = graph.new_buffer(Ty::Float, BufferKind::Input, None, Dependence::Active);
         let y = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
         let (id, i) = graph.new_loop(LoopId::TOP);
-        Self { outer: Loop::new(id, i, graph.int(trips), Block::new()), graph, x, y }
+        Self { outer: Loop::new(id, i, graph.int(trips), Block::new()), prelude: Block::new(), graph, x, y }
     }
 
     fn inner(&mut self) -> Loop {
@@ -62,7 +63,7 @@ impl Kernel {
     fn reshaped(&mut self) -> Option<Block> {
         let result =
             Stmt::Store { buffer: self.y, index: self.graph.int(COLUMNS), value: self.outer.carried[0].result };
-        let before = vec![Stmt::Loop(self.outer.clone()), result];
+        let before = [self.prelude.clone(), vec![Stmt::Loop(self.outer.clone()), result]].concat();
         let mut after = before.clone();
         let changed = reshape(&mut self.graph, &mut after);
         prune(&self.graph, &mut after);
@@ -133,4 +134,18 @@ fn constants_leave_the_loop_only_from_a_derivatives_own_products() {
         factors::gather(&mut k.graph, &mut k.outer);
         assert_eq!(before - moving_nodes(&k.graph, &k.outer).len(), saved);
     }
+}
+
+#[test]
+fn two_loops_of_one_sum_become_one() {
+    let mut k = Kernel::new(20);
+    let (id, i) = k.graph.new_loop(LoopId::TOP);
+    let mut first = Loop::new(id, i, k.graph.int(22), Block::new());
+    let terms = [k.graph.read(k.x, i), k.element(k.outer.counter)];
+    let start = k.carried([id, LoopId::TOP], |graph, sum| graph.math(Prim::Sub, &[sum, terms[0]]));
+    let end = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, terms[1]]));
+    first.carried.push(start);
+    k.outer.carried.push(Carried { initial: start.result, ..end });
+    k.prelude.push(Stmt::Loop(first));
+    assert!(matches!(k.reshaped().unwrap()[..], [Stmt::Loop(_), Stmt::Store { .. }]));
 }

@@ -1,0 +1,44 @@
+//! Folds a loop that only adds up terms into the next loop, where that one goes on with the same sum.
+//!
+//! Alone, such a loop waits for each addition. Rolling leaves one wherever a sum has terms of several shapes.
+
+use super::copier::Copier;
+use super::{moving_nodes, operands};
+use crate::graph::{Block, Graph, Loop, NodeId, Stmt};
+use crate::vectorise::sums;
+
+/// How many iterations of the first loop may be left over, to be written out.
+const MAX_PEELED: i64 = 4;
+/// A longer body has work enough to fill the wait.
+const MAX_NODES: usize = 16;
+
+/// If this changes anything, the first loop may be left without effect.
+pub fn fuse(graph: &mut Graph, block: &mut Block) -> bool {
+    let mut changed: bool = false;
+    for at in 1..block.len() {
+        if let [Stmt::Loop(first), Stmt::Loop(second)] = &mut block[at - 1..=at] {
+            changed |= fold(graph, first, second).is_some();
+        }
+    }
+    changed
+}
+
+fn fold(graph: &mut Graph, first: &Loop, second: &mut Loop) -> Option<()> {
+    let ([sum], [], None, None) = (&first.carried[..], &first.body[..], first.stop, second.stop) else { return None };
+    let (trips, shared): (i64, i64) = (graph.as_int(first.trips)?, graph.as_int(second.trips)?);
+    let heir: usize = second.carried.iter().position(|carried| carried.initial == sum.result)?;
+    let is_plain = |looped: &Loop| sums::are_plain(graph, looped, &moving_nodes(graph, looped), &operands(looped));
+    let is_close: bool = shared >= 0 && (0..=MAX_PEELED).contains(&trips.checked_sub(shared)?);
+    (is_close && moving_nodes(graph, first).len() <= MAX_NODES && is_plain(first) && is_plain(second)).then_some(())?;
+    let extended = |graph: &mut Graph, partial: NodeId, iteration: NodeId| {
+        let mut copier: Copier = Copier::new(graph, first, iteration, iteration, Default::default());
+        copier.copies.insert(sum.current, partial);
+        copier.value(graph, sum.next)
+    };
+    second.carried[heir].next = extended(graph, second.carried[heir].next, second.counter);
+    second.carried[heir].initial = (shared..trips).fold(sum.initial, |partial, iteration| {
+        let iteration: NodeId = graph.int(iteration);
+        extended(graph, partial, iteration)
+    });
+    Some(())
+}
