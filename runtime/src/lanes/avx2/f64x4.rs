@@ -161,7 +161,7 @@ unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(start: *
     unsafe {
         for pair in 0..N / 2 {
             let (place, a, b) = (start.add(2 * pair), runs[2 * pair].0, runs[2 * pair + 1].0);
-            let both = if LANE & 1 == 0 { _mm256_unpacklo_pd(a, b) } else { _mm256_unpackhi_pd(a, b) };
+            let both = opaque(if LANE & 1 == 0 { _mm256_unpacklo_pd(a, b) } else { _mm256_unpackhi_pd(a, b) });
             let own = if LANE < 2 { _mm256_castpd256_pd128(both) } else { _mm256_extractf128_pd::<1>(both) };
             _mm_storeu_pd(place, if ADD { _mm_add_pd(_mm_loadu_pd(place), own) } else { own });
         }
@@ -170,4 +170,13 @@ unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(start: *
             *place = if ADD { *place + own } else { own };
         }
     }
+}
+
+/// Hides how a vector was made. LLVM would else split it before it is shuffled, which takes three times the shuffles.
+#[inline]
+#[target_feature(enable = "avx")]
+fn opaque(mut vector: __m256d) -> __m256d {
+    // SAFETY: there is no instruction.
+    unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
 }
