@@ -1,4 +1,4 @@
-//! How the cost of sparse derivatives grows with a network, and what one output of many costs.
+//! How the cost of sparse derivatives grows with a network, and what one output, a helper and a generic float cost.
 
 use rolldiff::{Sparse, model};
 use std::hint::black_box;
@@ -21,6 +21,31 @@ fn constraints(x: &[f64; 1002], g: &mut [f64; 1000]) {
     for i in 0..1000 {
         g[i] = load * (x[i] - x[i + 1]).sin() + (1.0 + x[i + 2] * x[i + 2]).ln();
     }
+}
+
+#[model]
+fn density(z: f64) -> f64 {
+    (-0.5 * z * z).exp()
+}
+
+#[model(gradient)]
+fn with_helper(x: &[f64]) -> f64 {
+    x.iter().map(|&x| x * density(x)).sum()
+}
+
+#[model(gradient)]
+fn inlined(x: &[f64]) -> f64 {
+    x.iter().map(|&x| x * (-0.5 * x * x).exp()).sum()
+}
+
+#[model(gradient, math = strict)]
+fn inlined_without_lanes(x: &[f64]) -> f64 {
+    x.iter().map(|&x| x * (-0.5 * x * x).exp()).sum()
+}
+
+#[model(gradient)]
+fn generic<T: num_traits::Float>(x: &[T]) -> T {
+    x.iter().fold(T::zero(), |sum, &x| sum + x * (T::from(-0.5).unwrap() * x * x).exp())
 }
 
 /// The least time of `rounds` batches of `calls`, in seconds for one call.
@@ -75,6 +100,24 @@ fn time_outputs() {
     println!("with its gradient:   {:5.0} ns, {:.2}% of the whole Jacobian", 1e9 * one_row, 100.0 * one_row / all_rows);
 }
 
+fn time_forms() {
+    let (x, mut gradient): (Vec<f64>, Vec<f64>) = ((0..1000).map(|i| f64::from(i).sin()).collect(), vec![0.0; 1000]);
+    let forms: [fn(&[f64], &mut [f64]) -> f64; 4] = [
+        inlined::gradient_into,
+        inlined_without_lanes::gradient_into,
+        with_helper::gradient_into,
+        generic::gradient_into,
+    ];
+    let [lanes, scalar, helper, generic] =
+        forms.map(|form| fastest(50, 20, || _ = black_box(form(black_box(&x), &mut gradient))));
+    println!(
+        "a helper in a loop:  {:.2} times its inlined form, {:.2} times that without lanes",
+        helper / lanes,
+        helper / scalar
+    );
+    println!("a generic float:     {:.2} times f64", generic / lanes);
+}
+
 fn main() {
     let weights: Vec<f64> = (0..1_000_000).map(|i| f64::from(i % 7) - 3.0).collect();
     time_network("Jacobian", network::sparse_jacobian_into);
@@ -82,4 +125,5 @@ fn main() {
         network::weighted_sparse_hessian_into(head, pipes, balance, &weights[..head.len()], matrix)
     });
     time_outputs();
+    time_forms();
 }

@@ -167,10 +167,21 @@ impl<T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> Jet<T, 
     note = "if its body cannot be traced, give its derivatives with #[rolldiff::rule(..)]",
     note = "a large model with options serves as a helper too once it has a second, bare #[model]"
 )]
-pub trait Helper {
-    /// `Self`. Going through it makes a missing attribute one error.
-    type Companion;
-}
+pub trait Helper {}
+
+/// Compiles only for the companion of a helper.
+pub fn is_helper<H: Helper>() {}
+
+/// A struct that derives `Flat`.
+#[diagnostic::on_unimplemented(
+    message = "a model cannot see the fields of `{Self}`",
+    label = "add #[derive(rolldiff::Flat)] to this struct, and import it by its name",
+    note = "if it is an alias, say what it is with `types(..)`"
+)]
+pub trait Flat {}
+
+/// Compiles only for a struct that derives `Flat`.
+pub fn is_flat<S: Flat + ?Sized>() {}
 
 /// Stands in for the companion of a function that has none.
 pub struct Unmarked;

@@ -43,7 +43,9 @@ pub use sparse::{Csc, Sparse};
 pub mod __private {
     pub use crate::access::{add, check_len, dense_len, get, set};
     pub use crate::float::{native, native_slice, native_slice_mut, own, own_slice, own_slice_mut, zero};
-    pub use crate::jet::{Arguments, Helper, Jet, ListJet, ScalarJet, Unmarked, check_callee};
+    pub use crate::jet::{
+        Arguments, Flat, Helper, Jet, ListJet, ScalarJet, Unmarked, check_callee, is_flat, is_helper,
+    };
     pub use crate::lanes::{Lanes, force_wide, wide_available, with_wide};
     pub use crate::passive::*;
     pub use crate::real::Real;

@@ -158,3 +158,68 @@ mod hiding {
         caller::gradient(1.0);
     }
 }
+
+mod unasked {
+    use rolldiff::model;
+    use std::collections::HashMap;
+    use std::time::Duration;
+
+    fn unmarked(x: f64) -> f64 {
+        x + 1.0
+    }
+
+    #[derive(Default)]
+    struct Meter {
+        readings: HashMap<u8, f64>,
+        period: Duration,
+        gain: f64,
+    }
+
+    trait Law {
+        fn rate(&self, x: f64) -> f64;
+    }
+
+    #[model]
+    impl Law for Meter {
+        fn rate(&self, x: f64) -> f64 {
+            self.gain * x * x
+        }
+    }
+
+    #[model]
+    impl Meter {
+        fn new(gain: f64) -> Self {
+            Self { gain, ..Self::default() }
+        }
+
+        fn note(&mut self, x: f64) {
+            self.readings.insert(0, x);
+            self.gain += x;
+        }
+
+        fn shifted(&self, x: f64) -> f64 {
+            unmarked(x) + self.period.mul_f64(x).as_secs_f64() + Duration::from_secs_f64(x).as_secs_f64()
+        }
+
+        fn cubed(&self, x: f64) -> f64 {
+            self.rate(x) * super::shapes::nested(0.0, x) * super::Valve::cube(1.0 + 0.0 * x)
+        }
+
+        fn offset(x: f64) -> f64 {
+            unmarked(x)
+        }
+    }
+
+    #[model(wrt(x), gradient)]
+    fn reading(meter: &Meter, x: f64, time: f64) -> f64 {
+        meter.cubed(x) + meter.rate(x) * unmarked(time)
+    }
+
+    #[test]
+    fn methods_that_no_model_calls_may_do_anything() {
+        let mut meter = Meter::new(1.0);
+        meter.note(1.0);
+        assert_eq!((meter.shifted(1.0), Meter::offset(1.0)), (3.0, 2.0));
+        assert_eq!(reading::gradient(&meter, 3.0, 1.0), 54.0 + 24.0);
+    }
+}

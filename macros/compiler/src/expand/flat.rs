@@ -38,8 +38,7 @@ pub fn flat(item: TokenStream) -> TokenStream {
     }
     let (name, vis, fields, end) = (&shown.ident, &shown.vis, &shown.fields, &shown.semi_token);
     // Exported macros share one name space, so the place in the source tells two structs of one name apart.
-    let hash: u64 =
-        format!("{:?}{}", name.span(), fields.to_token_stream()).bytes().fold(0, |hash, byte| mix(hash, byte.into()));
+    let hash: u64 = hash(&format!("{:?}{}", name.span(), fields.to_token_stream()));
     let (own, export) = (
         format_ident!("__flat_{name}_{hash:x}"),
         matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export])),
@@ -52,7 +51,22 @@ pub fn flat(item: TokenStream) -> TokenStream {
             };
         }
         #[doc(hidden)] #[allow(unused_imports)] #vis use #own as #name;
+        impl ::rolldiff::__private::Flat for #name {}
     }
+}
+
+/// Has the struct `name` expand the attribute again. If it cannot, a bound says what is missing.
+pub fn ask(name: &Ident, options: &TokenStream, item: &TokenStream) -> TokenStream {
+    let check: Ident = format_ident!("__needs_{:x}", hash(&format!("{name}{:?}{item}", name.span())));
+    quote! {
+        #name! { #name (#options) #item }
+        #[allow(dead_code)]
+        fn #check() { ::rolldiff::__private::is_flat::<#name>() }
+    }
+}
+
+fn hash(text: &str) -> u64 {
+    text.bytes().fold(0, |hash, byte| mix(hash, byte.into()))
 }
 
 /// The structs that have been shown to an attribute, and those that it turns out to need.

@@ -30,7 +30,17 @@ impl Generator<'_> {
         let public: syn::Visibility = syn::Visibility::Public(Default::default());
         let vis = is_public.then_some(if matches!(self.home, Home::Companion) { &public } else { self.parts.vis });
         let (conditions, lints) = (self.parts.conditions(), lints());
-        self.functions.extend(quote!(#conditions #attributes #lints #vis #declaration { #body }));
+        let is_shared = |attribute: &&syn::Attribute| {
+            attribute.path().is_ident("deprecated")
+                || (attribute.path().is_ident("doc") && matches!(attribute.meta, syn::Meta::List(_)))
+        };
+        let shared = self
+            .parts
+            .attrs
+            .iter()
+            .filter(is_shared)
+            .filter(|_| is_public && !attributes.to_string().contains("hidden"));
+        self.functions.extend(quote!(#conditions #(#shared)* #attributes #lints #vis #declaration { #body }));
     }
 
     /// Adds `kind` in both its forms. Without a `body` they only have their types.
@@ -136,9 +146,8 @@ impl Generator<'_> {
             || quote!(#conditions #[allow(unused, deprecated)] const _: () = { if false { let _ = #function; } };),
         );
         let mention: Option<TokenStream> = mention.filter(|_| !self.parts.has_impl_parameters());
-        let helper: Option<TokenStream> = self
-            .is_helper
-            .then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name { type Companion = Self; }));
+        let helper: Option<TokenStream> =
+            self.is_helper.then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name {}));
         quote! {
             #conditions #[doc = #doc] #[allow(non_camel_case_types, dead_code)] #[derive(Clone, Copy, Debug)] #vis struct #name {}
             #conditions impl #name { #functions }

@@ -7,7 +7,7 @@ use crate::derive::{self, Prepared, Program};
 use crate::emit::{self, Body, Settings};
 use crate::graph::{Precision, Stmt};
 use crate::syntax::Reader;
-use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath};
+use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath, Purpose};
 use crate::syntax::tree::{Function, FunctionId, Items, Type};
 use crate::trace::{Model, Request, trace};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -75,7 +75,11 @@ pub fn expand_function(
             .unwrap_or(generators.len());
         generators.extend((position == generators.len()).then(|| Generator::new(context, parts, home, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
-        let failure: Option<Error> = generators[position].helper(options).err();
+        let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::Spare };
+        let failure: Option<Error> = generators[position].helper(options, purpose).err();
+        if bare.is_some() && all.len() == 1 {
+            expansion.body = generators[position].run(true).ok().flatten();
+        }
         errors.extend(failure.filter(|_| bare.is_some() && context.is_lone_function));
     }
     expansion.generated = generators.into_iter().map(Generator::finish).collect();
@@ -215,7 +219,7 @@ impl<'a> Generator<'a> {
         Body { tokens: quote!(use ::rolldiff::__private as __rt; #declarations #(#claims)* #statements), ..body }
     }
 
-    /// Our body, if it is shorter than the source, spares the stack or runs on lanes. The source stays for rustc to check.
+    /// Our body, if it is shorter than the source, spares the stack or runs wholly on lanes. The source stays for rustc to check.
     fn better_body(&self, model: &Model, function: &Function) -> Option<TokenStream> {
         let exact: bool = self.options.math != Math::Fast;
         let has_loops: bool = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
@@ -230,11 +234,12 @@ impl<'a> Generator<'a> {
         if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
             return None;
         }
+        let all_on_lanes: Option<usize> = loops_without_temporaries(&program.block);
         let body: Body = self.emit(program, model, function, exact);
         let (source, statements, lints) = (self.parts.block, body.tokens, lints());
         let keeps_source: TokenStream =
             if model.may_overflow && !is_needed { quote!(::core::cfg!(debug_assertions)) } else { quote!(false) };
-        (is_better || body.vectorised_loops > 0).then(|| {
+        (is_better || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops >= loops)).then(|| {
             quote!({
                 #[allow(unreachable_code, unused_braces, clippy::diverging_sub_expression)]
                 if #keeps_source { return #source; }
@@ -267,6 +272,19 @@ impl<'a> Generator<'a> {
 const CONDITIONAL_BLOCK: &str = "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";
 const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fixed at expansion, and small enough to unroll; \
                        use `sparse_jacobian` or `vjp` instead";
+
+/// How many innermost loops `block` has, unless it needs temporary memory, where rustc's own code does better.
+fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
+    let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop(_));
+    let (mut loops, mut reserves): (usize, bool) = (0, false);
+    for stmt in block {
+        stmt.walk(&mut |inner| match inner {
+            Stmt::Loop(looped) => loops += usize::from(!looped.body.iter().any(|stmt| stmt.contains(is_loop))),
+            _ => reserves |= matches!(inner, Stmt::Reserve { .. }),
+        });
+    }
+    (!reserves).then_some(loops)
+}
 
 /// Whether the function as written would put a large part of a thread's stack into one array.
 fn has_large_array(model: &Model) -> bool {

@@ -4,13 +4,13 @@ use super::function::{Generator, Home, Source};
 use super::signature::Signature;
 use crate::derive::{self, JET, SECOND};
 use crate::graph::Precision;
-use crate::syntax::options::{Options, PlacePath};
-use crate::syntax::tree::{Param, PatKind, TypeKind};
+use crate::syntax::options::{Options, PlacePath, Purpose};
+use crate::syntax::tree::{Param, PatKind, Type, TypeKind};
 use crate::trace::{Model, jet_name};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Result;
 use syn::ext::IdentExt;
+use syn::{Error, Result};
 
 /// The parameters that a helper differentiates by and those that it writes, a bit for each.
 pub struct Masks {
@@ -24,14 +24,14 @@ fn mask(positions: impl Iterator<Item = usize>) -> u64 {
 
 impl Generator<'_> {
     /// Adds the hidden function. If the body cannot be traced, a call of it is a compile error that says why.
-    pub fn helper(&mut self, options: &Options) -> Result<()> {
+    pub fn helper(&mut self, options: &Options, purpose: Purpose) -> Result<()> {
         let source: Source = self.read(options)?;
         self.ask_for_claimed_structs(options);
         let has_floats = |param: &Param| source.items.find_float(&param.ty, &|_| true);
         let Some(float) = source.function().params.iter().find_map(has_floats) else { return Ok(()) };
         // A receiver's floats are usually constants, which may go to any passive code.
-        let traced: Result<Model> = self.trace_helper(&source, options, 0).or_else(|error| {
-            if source.function().has_receiver { self.trace_helper(&source, options, 1) } else { Err(error) }
+        let traced: Result<Model> = self.trace_helper(&source, options, purpose, 0).or_else(|error| {
+            if source.function().has_receiver { self.trace_helper(&source, options, purpose, 1) } else { Err(error) }
         });
         let name: String = self.parts.sig.ident.unraw().to_string();
         match traced {
@@ -65,7 +65,7 @@ impl Generator<'_> {
     }
 
     /// The function by all its floats, from the parameter at `first` on.
-    fn trace_helper(&self, source: &Source, options: &Options, first: usize) -> Result<Model> {
+    fn trace_helper(&self, source: &Source, options: &Options, purpose: Purpose, first: usize) -> Result<Model> {
         let (mut wrt, mut outputs): (Vec<PlacePath>, Vec<PlacePath>) = (Vec::new(), Vec::new());
         for param in &source.function().params[first..] {
             if let (PatKind::Bind { local, .. }, Some(_)) =
@@ -75,17 +75,33 @@ impl Generator<'_> {
                 let place: PlacePath =
                     PlacePath { root: source.items.locals[*local].ident.clone(), fields: Vec::new() };
                 outputs.extend(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
-                wrt.push(place);
+                let is_named = |named: &Vec<PlacePath>| {
+                    named.iter().any(|input| input.root == place.root && input.fields.is_empty())
+                };
+                // A model's passive floats may meet any passive code.
+                let is_input: bool = options.wrt.as_ref().is_none_or(is_named)
+                    || outputs.last().is_some_and(|last| last.root == place.root);
+                wrt.extend(is_input.then_some(place));
             }
         }
         let options: Options = Options {
             wrt: Some(wrt),
             outputs: Some(outputs),
             types: options.types.clone(),
-            is_helper: true,
+            purpose,
             ..Options::plain()
         };
-        source.trace(&options, &self.signature.arguments)
+        let model: Model = source.trace(&options, &self.signature.arguments)?;
+        // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
+        let output: &Type = &source.function().output;
+        let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();
+        if purpose == Purpose::Spare && (!is_plain || model.mutable.iter().any(|part| part.1)) {
+            return Err(Error::new(
+                Span::call_site(),
+                "it gives floats to a type that the macro cannot see; add a bare #[model] to it",
+            ));
+        }
+        Ok(model)
     }
 
     /// Declares the hidden function around `body`, which sees the jet and the constant by their names in `derive`.
@@ -102,7 +118,7 @@ impl Generator<'_> {
         signature.generics.params.push(syn::parse_quote!(const #second: bool));
         signature.generics.params.push(syn::parse_quote!(__Jet: #runtime::Jet<#native, #second>));
         let mut checks: TokenStream = masks.map_or(TokenStream::new(), |Masks { inputs, mutable }| {
-            let unseen: String = format!("a differentiated value is passed to a parameter of `{function}` that is not visibly made of floats; name its type with `types(..)`");
+            let unseen: String = format!("a differentiated value is passed to a parameter of `{function}` that it does not differentiate by; give it a bare #[model], and name a hidden type with `types(..)`");
             let unfollowed: String = format!("`{function}` writes floats through a `&mut` that its caller does not follow, or the reverse; pass a local array or slice");
             quote!(const { ::core::assert!(__Jet::ACTIVE & !#inputs == 0, #unseen); ::core::assert!(__Jet::MUTABLE == #mutable, #unfollowed) };)
         });

@@ -46,7 +46,7 @@ pub fn model(written: TokenStream, item: TokenStream) -> TokenStream {
         }
     };
     if let Some(name) = structs.wanted() {
-        return quote!(#name! { #name (#written) #item });
+        return flat::ask(&name, &written, &item);
     }
     expanded.extend(errors.iter().map(Error::to_compile_error));
     expanded
@@ -145,10 +145,10 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Error>) -> TokenStrea
 
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Error>) -> TokenStream {
     let public: syn::Visibility = syn::Visibility::Public(Default::default());
-    // A trait may be for a foreign type, which can have no methods of ours, so there only marked methods get them.
     let is_in_module: bool = context.items.len() > context.structs.items.len() + 1;
-    let is_reachable = |method: &syn::ImplItemFn| {
-        block.trait_.is_none() && !(is_in_module && matches!(method.vis, syn::Visibility::Inherited))
+    let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {
+        Some(_) => !is_in_module && siblings::can_have_siblings(block),
+        None => !is_in_module || !matches!(method.vis, syn::Visibility::Inherited),
     };
     let (mut members, mut generated): (TokenStream, TokenStream) = (TokenStream::new(), TokenStream::new());
     for item in &block.items {

@@ -6,7 +6,7 @@ use super::function::{Generator, Home};
 use super::helper::Masks;
 use super::signature::{Parts, Signature};
 use crate::derive::{JET, SECOND};
-use crate::syntax::options::{Options, suggestion};
+use crate::syntax::options::{Options, Purpose, suggestion};
 use crate::trace::{DISPLACED, FROZEN};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -137,7 +137,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
     let (context, parts) = (Context::new(&structs, [&item], true), Parts::of(function));
     let mut generator: Generator = Generator::new(&context, &parts, home(function), &options);
     generator.traced = &stand_in.sig;
-    generator.helper(&options)?;
+    generator.helper(&options, Purpose::Helper)?;
     Ok(generator.finish())
 }
 

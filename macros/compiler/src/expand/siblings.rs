@@ -67,3 +67,15 @@ fn qualified(tokens: TokenStream, names: &[&Ident], prefix: &TokenStream) -> Tok
     };
     trees.iter().enumerate().map(rewritten).collect()
 }
+
+/// Whether a trait impl is the only one of its trait, and for what looks like a type of this crate.
+pub fn can_have_siblings(block: &ItemImpl) -> bool {
+    let syn::Type::Path(owner) = &*block.self_ty else { return false };
+    let first: String = owner.path.segments[0].ident.to_string();
+    let is_param: bool = block.generics.params.iter().any(|param| *name(param) == first);
+    let is_foreign: bool =
+        !first.starts_with(char::is_uppercase) || ["Vec", "Box", "Option", "String"].contains(&first.as_str());
+    !is_param
+        && !is_foreign
+        && block.trait_.iter().all(|(_, path, _)| path.segments.iter().all(|segment| segment.arguments.is_none()))
+}

@@ -19,8 +19,18 @@ pub struct Options {
     pub each_output: Option<Span>,
     /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
     pub unrolls: bool,
-    /// Whether the function is traced for other models to call.
-    pub is_helper: bool,
+    pub purpose: Purpose,
+}
+
+/// Why a function is traced.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Model,
+    /// For other models to call, as its own attribute asks.
+    Helper,
+    /// In case other models call it. Nobody has asked, so nothing about it may be an error until one does.
+    Spare,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

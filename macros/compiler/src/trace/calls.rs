@@ -1,8 +1,8 @@
 //! Paths, and calls of closures and of visible functions, methods and operators, which are inlined.
 
+use super::callee::Callee;
 use super::conform::same_type;
 use super::control::Exit;
-use super::helpers::Callee;
 use super::host::Form;
 use super::methods::Call;
 use super::patterns::is_local;

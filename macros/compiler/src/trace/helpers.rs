@@ -2,20 +2,18 @@
 //!
 //! The result is the helper's value plus its Taylor polynomial in the arguments' displacements. Those are zero, so the
 //! value stays, and every derivative up to the second comes out of the ordinary rules.
-//!
-//! The result's type is unknown. It is taken for a float until a use says otherwise, and rustc checks the outcome.
 
+use super::callee::Callee;
 use super::host::Host;
 use super::memory::{Shape, View};
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, IntOp, NodeId, Op, Piece, Prim, Stmt, code};
-use crate::syntax::options::Derivative;
-use crate::syntax::tree::{AdtId, ListKind, Site, Type, TypeKind};
+use crate::syntax::options::{Derivative, Purpose};
+use crate::syntax::tree::{ListKind, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::quote;
 use std::rc::Rc;
-use syn::ext::IdentExt;
 
 /// What rules write for a value without its slope, and for a displacement times a factor.
 pub const FROZEN: &str = "__rolldiff_frozen";
@@ -23,27 +21,6 @@ pub const DISPLACED: &str = "__rolldiff_displaced";
 
 /// Up to this many differentiated floats, a scalar helper's partials stay in registers.
 const FEW_FLOATS: i64 = 8;
-
-/// The hidden function of a companion, or of the method `sibling`. Where that is missing, rustc prints its name.
-pub fn jet_name(sibling: Option<&Ident>) -> Ident {
-    match sibling {
-        Some(name) => format_ident!("__{}_with_a_model_attribute", name.unraw(), span = name.span()),
-        None => Ident::new("__jet", Span::call_site()),
-    }
-}
-
-pub enum Callee<'a> {
-    Path(&'a TokenStream),
-    /// The receiver is the first argument.
-    Method(&'a Ident),
-}
-
-/// A float of a helper's result whose type has only been guessed: the call, and the way to it in the result.
-pub struct Guess {
-    pub node: NodeId,
-    site: Site,
-    path: Vec<usize>,
-}
 
 /// A call that has been emitted.
 struct Made {
@@ -92,10 +69,6 @@ impl Tracer<'_> {
             let error: Option<Value> = error.map(|error| this.tainted(error));
             this.outcome(id, success, error, span)
         })
-    }
-
-    fn guessed_float(&self) -> Type {
-        Type::new(TypeKind::Float(self.own_float()), TokenStream::new())
     }
 
     /// An error may hold the value of an argument.
@@ -157,7 +130,11 @@ impl Tracer<'_> {
             format!("ScalarJet::<__F, {count}, __SECOND, {active}>")
         });
         self.emit(Stmt::host(code![format!("let mut {jet} = __rt::{kind}::new(__rt::Arguments(&{arguments}));")]));
-        let returned: Value = self.deferred(spell(callee, &tokens, &jet, span), graph::Dependence::Discrete, span);
+        let returned: Value = self.deferred(
+            callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::Spare, span),
+            graph::Dependence::Discrete,
+            span,
+        );
         self.flush();
         let Value::Host(returned) = returned else { unreachable!("a deferred call is passive data") };
         Ok((Made { jet, inputs, is_scalar: few.is_some(), lent, site, span }, returned))
@@ -167,7 +144,9 @@ impl Tracer<'_> {
     fn may_be_dense(&self, count: i64) -> bool {
         let options = self.request.options;
         let widens = |kind: Derivative| kind.is_sparse() && (count > 1 || matches!(kind, Derivative::Hessian { .. }));
-        count <= FEW_FLOATS && !options.is_helper && !options.derivatives.iter().any(|derivative| widens(derivative.0))
+        count <= FEW_FLOATS
+            && options.purpose == Purpose::Model
+            && !options.derivatives.iter().any(|derivative| widens(derivative.0))
     }
 
     /// `value` with its literals and its passive parts as floats, so that it has the floats that the helper sees.
@@ -360,92 +339,6 @@ impl Tracer<'_> {
             _ => Ok(value.clone()),
         }
     }
-
-    fn note_guesses(&mut self, value: &Value, ty: &Type, site: Site, path: Vec<usize>) {
-        match (value, &*ty.kind) {
-            (Value::Float(node), _) if ty.is_guessed() => self.guesses.push(Guess { node: *node, site, path }),
-            (Value::Compound(_, parts), TypeKind::Tuple(types)) => {
-                parts
-                    .iter()
-                    .zip(types)
-                    .enumerate()
-                    .for_each(|(index, (part, ty))| self.note_guesses(part, ty, site, [&path[..], &[index]].concat()));
-            }
-            _ => {}
-        }
-    }
-
-    /// If `value` is a helper's result that was taken for a float, learns that it has the type that `make` gives.
-    /// `make` is given a guessed float to build with.
-    pub(super) fn refine(&mut self, value: &Value, make: impl FnOnce(Type) -> Type) -> Option<Stop> {
-        if self.guesses.is_empty() {
-            return None;
-        }
-        let (node, outer): (NodeId, usize) = match self.operand(value.clone()) {
-            Value::Float(node) => (node, 0),
-            Value::Compound(Kind::Tuple, ref parts) if let Some(Value::Float(node)) = parts.last() => (*node, 1),
-            _ => return None,
-        };
-        let guess: &Guess = self.guesses.iter().find(|guess| guess.node == node)?;
-        let whole: Type = self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
-        let refined: Type =
-            replaced(&whole, &guess.path[..guess.path.len().checked_sub(outer)?], make(self.guessed_float()));
-        self.facts.results.insert(guess.site, refined);
-        Some(Stop::Restart)
-    }
-
-    pub(super) fn refine_to_tuple(&mut self, value: &Value, len: usize) -> Option<Stop> {
-        self.refine(value, |float| Type::new(TypeKind::Tuple(vec![float; len]), TokenStream::new()))
-    }
-
-    /// The same for an `Option` or a `Result`.
-    pub(super) fn refine_to_outcome(&mut self, value: &Value, id: AdtId) -> Option<Stop> {
-        value
-            .is_float()
-            .then(|| self.refine(value, |float| Type::new(TypeKind::Adt(id, Some(float)), TokenStream::new())))
-            .flatten()
-    }
-}
-
-fn replaced(whole: &Type, path: &[usize], part: Type) -> Type {
-    let kind: TypeKind = match (&*whole.kind, path) {
-        (TypeKind::Adt(id, Some(payload)), [_, rest @ ..]) => TypeKind::Adt(*id, Some(replaced(payload, rest, part))),
-        (TypeKind::Tuple(parts), [index, rest @ ..]) => {
-            let mut parts: Vec<Type> = parts.clone();
-            parts[*index] = replaced(&parts[*index], rest, part);
-            TypeKind::Tuple(parts)
-        }
-        _ => return part,
-    };
-    Type::new(kind, TokenStream::new())
-}
-
-/// The call of the callee's hidden function.
-fn spell(callee: Callee, args: &[TokenStream], jet: &Ident, span: Span) -> TokenStream {
-    let path: &TokenStream = match callee {
-        Callee::Path(path) => path,
-        Callee::Method(name) => {
-            let (name, receiver, args) = (jet_name(Some(name)), &args[0], &args[1..]);
-            return quote!(#receiver.#name(#(#args,)* &mut #jet));
-        }
-    };
-    let Ok(mut parsed) = syn::parse2::<syn::ExprPath>(path.clone()) else { return path.clone() };
-    let owner: Option<String> = parsed.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    let (is_member, last) = (
-        parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase)),
-        parsed.path.segments.last_mut(),
-    );
-    let Some(last) = last else { return path.clone() };
-    last.arguments = syn::PathArguments::None;
-    if is_member {
-        last.ident = jet_name(Some(&last.ident));
-        return quote!(#parsed(#(#args,)* &mut #jet));
-    }
-    // The function's own import brings its companion if it has one, and otherwise leaves the stand-in visible.
-    let (companion, function) = (Ident::new("__Companion", span), jet_name(None));
-    let call: TokenStream =
-        quote_spanned!(span=> <<#companion as ::rolldiff::__private::Helper>::Companion>::#function);
-    quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion; #call(#(#args,)* &mut #jet, #path) } })
 }
 
 const UNPASSABLE: &str = "a differentiated value can go to a helper elsewhere only as floats, or in arrays, slices, tuples \

@@ -1,6 +1,6 @@
 //! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
 
-use super::helpers::Callee;
+use super::callee::Callee;
 use super::host::{Host, HostData, Origin, RootKind};
 use super::iterators::{ADAPTORS, is_iterator_method};
 use super::scalars::is_float_method;
@@ -233,7 +233,11 @@ impl Tracer<'_> {
                 return Err(stop);
             }
             let receiver: Value = match &value {
-                Value::Host(host) if !is_tainted && !host.hides_traced_fields() && !STORING.contains(&name) => {
+                Value::Host(host)
+                    if !is_tainted
+                        && !host.hides_traced_fields()
+                        && ![&STORING[..], &FILLING, &COPYING].concat().contains(&name) =>
+                {
                     value.clone()
                 }
                 Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => value.clone().borrowed(),

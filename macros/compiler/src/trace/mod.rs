@@ -4,6 +4,7 @@
 //! unroll, that a variable is a list of floats. Each is recorded as a fact, and the trace starts again.
 
 mod arithmetic;
+mod callee;
 mod calls;
 mod conform;
 mod consumers;
@@ -13,6 +14,7 @@ mod enums;
 mod expr;
 mod facts;
 mod growth;
+mod guesses;
 mod helpers;
 mod host;
 mod inputs;
@@ -39,8 +41,9 @@ mod verbatim;
 use crate::graph::{FastMap, Graph, LoopId, Precision};
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{ConstId, Function, Items, LocalId, Type};
+pub use callee::jet_name;
 use facts::Facts;
-pub use helpers::{DISPLACED, FROZEN, jet_name};
+pub use helpers::{DISPLACED, FROZEN};
 pub use model::{Input, Model, Output};
 use proc_macro2::{Span, TokenStream};
 use value::{Slot, Value};
@@ -139,7 +142,7 @@ struct Tracer<'t> {
     may_overflow: bool,
     may_fail: bool,
     has_calls: bool,
-    guesses: Vec<helpers::Guess>,
+    guesses: Vec<guesses::Guess>,
 }
 
 impl<'t> Tracer<'t> {

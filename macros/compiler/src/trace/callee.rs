@@ -1,0 +1,79 @@
+//! How the hidden function of a helper elsewhere is named and called.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+
+pub enum Callee<'a> {
+    Path(&'a TokenStream),
+    /// The receiver is the first argument.
+    Method(&'a Ident),
+}
+
+/// The hidden function of a companion, or of the method `sibling`. Where that is missing, rustc prints its name.
+pub fn jet_name(sibling: Option<&Ident>) -> Ident {
+    match sibling {
+        Some(name) => format_ident!("__{}_with_a_model_attribute", name.unraw(), span = name.span()),
+        None => Ident::new("__jet", Span::call_site()),
+    }
+}
+
+impl Callee<'_> {
+    /// The call with `args` and `jet`. If `is_spare`, an unmarked callee is an error only once the call is used.
+    pub fn spell(&self, args: &[TokenStream], jet: &Ident, is_spare: bool, span: Span) -> TokenStream {
+        let path: &TokenStream = match *self {
+            Callee::Path(path) => path,
+            Callee::Method(name) => {
+                let (hidden, receiver, args) = (jet_name(Some(name)), &args[0], &args[1..]);
+                let (call, plain) =
+                    (quote!(#receiver.#hidden(#(#args,)* &mut #jet)), quote!(#receiver.#name(#(#args),*)));
+                return if is_spare { with_stand_in(name, &hidden, true, args.len() + 1, plain, call) } else { call };
+            }
+        };
+        let Ok(mut parsed) = syn::parse2::<syn::ExprPath>(path.clone()) else { return path.clone() };
+        let owner: Option<String> = parsed.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+        let is_member: bool =
+            parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase));
+        let Some(last) = parsed.path.segments.last_mut() else { return path.clone() };
+        let (name, plain): (Ident, TokenStream) = (last.ident.clone(), quote!(#path(#(#args),*)));
+        let hidden: Ident = jet_name(is_member.then_some(&name));
+        last.arguments = syn::PathArguments::None;
+        if is_member {
+            last.ident = hidden.clone();
+            let call: TokenStream = quote!(#parsed(#(#args,)* &mut #jet));
+            return if is_spare { with_stand_in(&name, &hidden, false, args.len() + 1, plain, call) } else { call };
+        }
+        // The function's own import brings its companion if it has one, and otherwise leaves `Unmarked` visible.
+        let (companion, count): (Ident, usize) = (Ident::new("__Companion", span), args.len() + 2);
+        let args: TokenStream = quote!((#(#args,)* &mut #jet, #path));
+        let check: Option<TokenStream> =
+            (!is_spare).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
+        let call: TokenStream = with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
+        quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion; #check #call } })
+    }
+}
+
+/// `call`, beside a trait that gives every type a `hidden` function, which fails to compile once it is instantiated.
+/// A type's own function comes first. The `plain` call gives the result its type.
+fn with_stand_in(
+    name: &Ident,
+    hidden: &Ident,
+    has_receiver: bool,
+    count: usize,
+    plain: TokenStream,
+    call: TokenStream,
+) -> TokenStream {
+    let types: Vec<Ident> = (0..count).map(|index| format_ident!("__A{index}")).collect();
+    let receiver: Option<TokenStream> = has_receiver.then(|| quote!(&self,));
+    let message: String = format!("a differentiated value reaches `{name}`; add #[model] to this function");
+    quote!({
+        trait __Unmarked {
+            fn #hidden<#(#types,)* __R>(#receiver #(_: #types),*) -> __R {
+                const { ::core::assert!(::core::mem::size_of::<__R>() == usize::MAX, #message) };
+                ::core::unreachable!()
+            }
+        }
+        impl<__T: ?::core::marker::Sized> __Unmarked for __T {}
+        if false { #plain } else { #call }
+    })
+}
