@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Writes the output of `run.py --json` into docs/performance.md and docs/speed.svg."""
+import argparse
+import json
+import statistics
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+sys.dont_write_bytecode = True
+
+from chart import bar_chart
+from toolbox import ROOT
+
+NOT_TOOLS: set[str] = {"primal", "hand", "rolldiff", "rolldiff-native"}
+DERIVATIVES: dict[str, str] = {"jacobian": "Jacobian", "sparse_jacobian": "Jacobian", "sparse_hessian": "Hessian"}
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Case:
+    model: str
+    name: str
+    rolldiff: Row
+    tool_name: str
+    tool: Row
+    hand: Row | None
+
+    @property
+    def speedup(self) -> float:
+        return self.tool["ns"] / self.rolldiff["ns"]
+
+
+def read_case(record: dict[str, Any]) -> Case:
+    name: str = f"{record['model']} {DERIVATIVES.get(record['derivative'], record['derivative'])}"
+    rows: dict[str, Row] = record["contenders"]
+    # A tool that failed might have been the best one, so leaving it out could flatter rolldiff.
+    for contender, row in rows.items():
+        if "status" in row:
+            sys.exit(f"{name}: {contender} {row['status']}")
+    tools: list[str] = [contender for contender in rows if contender not in NOT_TOOLS]
+    if not tools or "rolldiff" not in rows:
+        sys.exit(f"{name}: needs the times of rolldiff and of at least one tool")
+    best: str = min(tools, key=lambda tool: rows[tool]["ns"])
+    return Case(record["model"], name, rows["rolldiff"], best, rows[best], rows.get("hand"))
+
+
+def table(titles: list[str], alignment: str, rows: list[list[str]]) -> str:
+    lines: list[str] = [f"| {' | '.join(cells)} |" for cells in [titles, *rows]]
+    return "\n".join([lines[0], alignment, *lines[1:]])
+
+
+def mean_speedup(cases: list[Case]) -> float:
+    return statistics.geometric_mean(case.speedup for case in cases)
+
+
+def speed_table(cases: list[Case]) -> str:
+    rows: list[list[str]] = [
+        [case.name, f"{case.rolldiff['ns']:,.0f}", f"`{case.tool_name}`" + "\\*" * case.tool["derivative_only"],
+         f"{case.tool['ns']:,.0f}", f"{case.speedup:.2f}", f"{case.hand['ns']:,.0f}" if case.hand else ""]
+        for case in cases
+    ]
+    rows.append(["**geometric mean**", "", "", "", f"**{mean_speedup(cases):.2f}**", ""])
+    titles: list[str] = ["Case", "rolldiff, ns", "Best tool", "Its ns", "Speed-up", "Hand-derived, ns"]
+    return table(titles, "|---|--:|---|--:|--:|--:|", rows)
+
+
+def build_row(cases: list[Case]) -> list[str]:
+    """rolldiff builds a model's derivatives together and a tool one by one, so the tool's costs are added up."""
+    ours: Row = cases[0].rolldiff
+    tools: list[Row] = [case.tool for case in cases]
+    names: str = ", ".join(dict.fromkeys(f"`{case.tool_name}`" for case in cases))
+    theirs: list[str] = ["", ""]
+    if all("compile_s" in tool for tool in tools):
+        theirs = [f"{sum(tool['generate_s'] + tool['compile_s'] for tool in tools):.1f}",
+                  f"{sum(tool['text_bytes'] for tool in tools):,}"]
+    return [cases[0].model, f"{ours['compile_s']:.1f}", f"{ours['text_bytes']:,}", names, *theirs]
+
+
+def build_table(cases: list[Case]) -> str:
+    models: list[str] = list(dict.fromkeys(case.model for case in cases))
+    rows: list[list[str]] = [build_row([case for case in cases if case.model == model]) for model in models]
+    titles: list[str] = ["Model", "rolldiff, CPU s", "rolldiff, bytes", "Best tool", "Its CPU s", "Its bytes"]
+    return table(titles, "|---|--:|--:|---|--:|--:|", rows)
+
+
+def replace_marked(page: str, name: str, content: str) -> str:
+    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+    before, _, rest = page.partition(begin)
+    _, found, after = rest.partition(end)
+    if not found:
+        sys.exit(f"performance.md lacks {begin} followed by {end}")
+    return f"{before}{begin}\n\n{content}\n\n{end}{after}"
+
+
+def main() -> None:
+    parser: argparse.ArgumentParser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, metavar="RESULTS.json")
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs", metavar="DIR", help="where performance.md is")
+    options: argparse.Namespace = parser.parse_args()
+    cases: list[Case] = [read_case(record) for record in json.loads(options.results.read_text())]
+
+    path: Path = options.docs / "performance.md"
+    page: str = replace_marked(path.read_text(encoding="utf-8"), "speed", speed_table(cases))
+    path.write_text(replace_marked(page, "build", build_table(cases)), encoding="utf-8")
+    title: str = f"rolldiff's speed-up over the best tool of each case (geometric mean {mean_speedup(cases):.2f}×)"
+    chart: str = bar_chart(title, [(case.name, case.speedup, case.tool_name) for case in cases])
+    (options.docs / "speed.svg").write_text(chart, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
