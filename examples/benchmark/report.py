@@ -11,7 +11,7 @@ from typing import Any
 sys.dont_write_bytecode = True
 
 from chart import bar_chart
-from toolbox import ROOT
+from toolbox import ROOT, note
 
 NOT_TOOLS: set[str] = {"primal", "hand", "rolldiff", "rolldiff-native"}
 DERIVATIVES: dict[str, str] = {"jacobian": "Jacobian", "sparse_jacobian": "Jacobian", "sparse_hessian": "Hessian"}
@@ -33,7 +33,8 @@ class Case:
         return self.tool["ns"] / self.rolldiff["ns"]
 
 
-def read_case(record: dict[str, Any]) -> Case:
+def read_case(record: dict[str, Any]) -> Case | None:
+    """None for a case of a partial run that has nothing to compare."""
     name: str = f"{record['model']} {DERIVATIVES.get(record['derivative'], record['derivative'])}"
     rows: dict[str, Row] = record["contenders"]
     # A tool that failed might have been the best one, so leaving it out could flatter rolldiff.
@@ -42,7 +43,8 @@ def read_case(record: dict[str, Any]) -> Case:
             sys.exit(f"{name}: {contender} {row['status']}")
     tools: list[str] = [contender for contender in rows if contender not in NOT_TOOLS]
     if not tools or "rolldiff" not in rows:
-        sys.exit(f"{name}: needs the times of rolldiff and of at least one tool")
+        note(f"{name}: left out, for lack of rolldiff's time or of any tool's")
+        return None
     best: str = min(tools, key=lambda tool: rows[tool]["ns"])
     return Case(record["model"], name, rows["rolldiff"], best, rows[best], rows.get("hand"))
 
@@ -62,7 +64,7 @@ def speed_table(cases: list[Case]) -> str:
          f"{case.tool['ns']:,.0f}", f"{case.speedup:.2f}", f"{case.hand['ns']:,.0f}" if case.hand else ""]
         for case in cases
     ]
-    rows.append(["**geometric mean**", "", "", "", f"**{mean_speedup(cases):.2f}**", ""])
+    rows.append([f"**geometric mean of {len(cases)}**", "", "", "", f"**{mean_speedup(cases):.2f}**", ""])
     titles: list[str] = ["Case", "rolldiff, ns", "Best tool", "Its ns", "Speed-up", "Hand-derived, ns"]
     return table(titles, "|---|--:|---|--:|--:|--:|", rows)
 
@@ -100,7 +102,9 @@ def main() -> None:
     parser.add_argument("results", type=Path, metavar="RESULTS.json")
     parser.add_argument("--docs", type=Path, default=ROOT / "docs", metavar="DIR", help="where performance.md is")
     options: argparse.Namespace = parser.parse_args()
-    cases: list[Case] = [read_case(record) for record in json.loads(options.results.read_text())]
+    cases: list[Case] = [case for case in map(read_case, json.loads(options.results.read_text())) if case]
+    if not cases:
+        sys.exit("no case to report")
 
     path: Path = options.docs / "performance.md"
     page: str = replace_marked(path.read_text(encoding="utf-8"), "speed", speed_table(cases))
