@@ -1,12 +1,16 @@
 //! What derivatives cost, as multiples of the plain function, for six kinds of model.
 
 /// Defines a function twice: as it is written, and without its attribute in the module `plain`.
+///
+/// Neither is inlined, or the number of its callers would decide how each is optimised.
 macro_rules! with_plain_twin {
     (#[$($attribute:tt)*] $($function:tt)*) => {
         #[$($attribute)*]
+        #[inline(never)]
         $($function)*
 
         mod plain {
+            #[inline(never)]
             $($function)*
         }
     };
