@@ -69,6 +69,9 @@ fn inline(graph: &Graph, usage: &[Usage]) -> (Vec<bool>, Vec<Size>) {
                     (node.op, graph[user].op),
                     (Op::Math(Prim::Mul), Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 );
+            // A product of two values that others use too keeps little alive by waiting, and saves a spill.
+            let is_shared = |operand: &NodeId| !matches!(usage[operand.index()], Usage::Single(_));
+            let is_near: bool = is_near || (may_fuse && node.operands().iter().all(is_shared));
             inlined[index] = is_near && (sizes[index].operations <= MAX_INLINED_OPERATIONS || may_fuse);
             sizes[index].fusions += (is_near && may_fuse) as u32;
         }

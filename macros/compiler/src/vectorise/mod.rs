@@ -4,6 +4,8 @@
 //! ones. So the wide loop is free to assume whatever makes it fast, as long as a [`Limit`] says so. `interior` copies
 //! the body without branches under the assumptions of `edges`, `batches` groups its accesses, `sums` and
 //! `dependences` decide whether lanes are right, `places` picks the instructions, and `cost` decides whether they pay.
+//!
+//! [`reshape()`] runs before all that, and rewrites loops so that more of their work qualifies.
 
 mod batches;
 mod cost;

@@ -28,17 +28,14 @@ pub enum Item {
 impl<'a> Sequence<'a> {
     pub fn of(graph: &Graph, writes: &'a [Write], thresholds: Thresholds) -> Self {
         let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
-        let ranks: Vec<u64> = ranks(graph, &usage);
-        let mut operations: Vec<u64> = usage.live.iter().map(|id| ranks[id.index()]).collect();
-        operations.sort();
+        let anchors: Vec<usize> = anchors(graph, &usage);
         let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
-        unlisted.sort_by_key(|&at| ranks[writes[at].value.index()]);
+        unlisted.sort_by_key(|&at| (anchors[writes[at].value.index()], writes[at].value.0));
         let mut unlisted: &[usize] = &unlisted;
         let positions: Vec<usize> = vec![LEAF; graph.node_count()];
         let mut sequence: Self =
             Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
-        for rank in operations {
-            let id: NodeId = NodeId(rank as u32);
+        for id in sorted(&usage.live, &anchors) {
             if is_leaf(graph, id) {
                 continue;
             }
@@ -89,21 +86,34 @@ impl<'a> Sequence<'a> {
     }
 }
 
-/// By node: a key that orders the list, with the node itself in its low half.
+/// By node: the node that it follows in the list, which for most is the node itself.
 ///
 /// A running sum that has been rewritten lies after all the steps that feed it. So each link of a sum goes directly
 /// after its later operand.
-fn ranks(graph: &Graph, usage: &Usage) -> Vec<u64> {
-    let mut ranks: Vec<u64> = vec![0; graph.node_count()];
+fn anchors(graph: &Graph, usage: &Usage) -> Vec<usize> {
+    let mut anchors: Vec<usize> = vec![0; graph.node_count()];
     for &id in &usage.live {
         let Node { op, args: [a, b, _], .. } = graph[id];
         let is_link: bool = matches!(op, Op::Math(Prim::Add | Prim::Sub))
             && usage.uses[id.index()] == 1
             && (is_term(graph, usage, a) || is_term(graph, usage, b));
-        let anchor: u64 = if is_link { ranks[a.index()].max(ranks[b.index()]) >> 32 } else { id.0.into() };
-        ranks[id.index()] = anchor << 32 | id.0 as u64;
+        anchors[id.index()] = if is_link { anchors[a.index()].max(anchors[b.index()]) } else { id.index() };
     }
-    ranks
+    anchors
+}
+
+/// `nodes` by their anchors, and otherwise in order. Counting takes linear time.
+fn sorted(nodes: &[NodeId], anchors: &[usize]) -> Vec<NodeId> {
+    let mut starts: Vec<usize> = vec![0; anchors.len() + 1];
+    nodes.iter().for_each(|id| starts[anchors[id.index()] + 1] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let mut sorted: Vec<NodeId> = nodes.to_vec();
+    for &id in nodes {
+        let start: &mut usize = &mut starts[anchors[id.index()]];
+        sorted[*start] = id;
+        *start += 1;
+    }
+    sorted
 }
 
 /// Whether `id` is computed for one user alone, and so belongs to that user's step.
