@@ -163,7 +163,13 @@ impl<'t> Tracer<'t> {
     }
 
     /// `Ok(payload)` or `Some(payload)`, or else `Err(error)` or `None`.
-    fn outcome(&mut self, id: AdtId, payload: Option<Value>, error: Option<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn outcome(
+        &mut self,
+        id: AdtId,
+        payload: Option<Value>,
+        error: Option<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         match (id, payload) {
             (OPTION, Some(payload)) => self.some(payload),
             (OPTION, None) => self.none(),
@@ -198,7 +204,8 @@ impl<'t> Tracer<'t> {
             ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
                 self.on_outcome(value, span, &mut |this, payload, _| {
                     if payload.is_none() || name == "insert" {
-                        let new: Value = if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
+                        let new: Value =
+                            if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
                         this.some(new).and_then(|filled| this.store(place, filled, span))?;
                     }
                     Ok(Value::unit())
@@ -206,15 +213,20 @@ impl<'t> Tracer<'t> {
                 let payload: Place = self.part(place.clone(), 1);
                 return Ok(Some(self.borrow(payload, true)));
             }
-            ("unwrap_or_default", [], Value::Compound(_, parts)) if let Some(default) = self.default_like(&parts[1]) => {
-                return self.on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone()))).map(Some);
+            ("unwrap_or_default", [], Value::Compound(_, parts))
+                if let Some(default) = self.default_like(&parts[1]) =>
+            {
+                return self
+                    .on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone())))
+                    .map(Some);
             }
             ("take" | "replace", [] | [_], Value::Compound(..)) => {
                 let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
                 return self.store(place, new, span).map(|()| Some(value.clone()));
             }
             ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
-                let source: Value = if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
+                let source: Value =
+                    if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
                 return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
             }
             _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
@@ -280,6 +292,10 @@ impl<'t> Tracer<'t> {
 
     /// `attempt?`
     pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
+        let output: Option<&Type> = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
+        let id: AdtId =
+            if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
+        self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
         let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
         let written: Option<AdtId> =
             output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
@@ -297,8 +313,7 @@ impl<'t> Tracer<'t> {
 
     /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
     pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
-        let is_open: bool =
-            matches!(error, Value::Host(host) if host.is_deferred());
+        let is_open: bool = matches!(error, Value::Host(host) if host.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
         }
@@ -315,6 +330,9 @@ impl<'t> Tracer<'t> {
     /// The payload of `attempt`. A failure returns from the generated function, with no derivative.
     pub(super) fn payload_or_return(&mut self, attempt: &Value, converts: bool, span: Span) -> Flow<Value> {
         self.may_fail = true;
+        if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
+            self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
+        }
         if let Value::Host(host) = attempt {
             let tokens: TokenStream = self.render(attempt, span)?;
             let output: &TokenStream = &self.request.function.output.tokens;
@@ -347,6 +365,10 @@ impl<'t> Tracer<'t> {
         }
         self.variant(id, index, args, span)
     }
+}
+
+pub fn is_outcome_method(name: &str) -> bool {
+    OUTCOME_METHODS.iter().any(|method| method.0 == name)
 }
 
 /// The methods that branch on success, and how many arguments they take.

@@ -18,6 +18,8 @@ pub struct Facts {
     pub real_loops: FastSet<Site>,
     /// Passive calls that are left to rustc, because they could not be traced.
     pub opaque_calls: FastSet<Site>,
+    /// Calls of float methods whose passive receiver must be read before the arguments run.
+    pub early_receivers: FastSet<Site>,
     /// Passive variables that are left to rustc.
     pub hosts: FastSet<LocalId>,
     /// Lists whose passive items are floats.
@@ -28,6 +30,8 @@ pub struct Facts {
     pub touched: FastSet<(LocalId, FieldPath)>,
     /// `&mut Vec` parameters that change their length or are replaced.
     pub resized: FastSet<LocalId>,
+    /// The types of the results of helpers elsewhere, where they are not floats.
+    pub results: FastMap<Site, Type>,
     /// The types of the arrays that `from_fn` makes.
     pub lengths: FastMap<Site, Type>,
 }

@@ -9,6 +9,8 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
+pub const LOST_SLOPE: &str = "this was made from a differentiated value, so a number from it would lose its slope; \
+                              compute with the float itself";
 /// Waiting arithmetic grows to this many operations.
 const LONGEST_WAIT: usize = 24;
 /// Methods whose result takes its type from where it goes.
@@ -19,6 +21,13 @@ impl Tracer<'_> {
     pub(super) fn outside(&mut self, tokens: TokenStream, span: Span) -> Value {
         let root: Rc<Root> = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Frozen, 1)).clone();
         Value::Host(Rc::new(HostData::new(root.place(tokens), Dependence::Passive, span)))
+    }
+
+    /// The path that `host` is, if it names something outside.
+    pub(super) fn outside_path(&self, host: &Host) -> Option<TokenStream> {
+        let is_outside =
+            |place: &HostPlace| self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root));
+        host.place().filter(|place| place.reach == Reach::Bare && is_outside(place)).map(|place| place.tokens)
     }
 
     /// `host` under `project`, which adds a field, an index or a `*`.
@@ -152,10 +161,7 @@ impl Tracer<'_> {
     /// Takes `host` for a scalar, which rustc checks.
     pub(super) fn read_scalar(&mut self, host: &Host, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
         if ty == Ty::Float && host.is_tainted() {
-            return Err(Stop::error(
-                host.span,
-                "this was made from a differentiated value, so a number from it would lose its slope",
-            ));
+            return Err(Stop::error(host.span, LOST_SLOPE));
         }
         self.flush_around(host);
         let stable: Option<HostPlace> = host.place().filter(|place| self.is_stable(place));

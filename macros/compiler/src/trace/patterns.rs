@@ -5,8 +5,10 @@ use super::host::{Form, Host, HostData, Origin, Root, RootKind};
 use super::value::{Kind, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
-use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, Field, LocalId, Pat, PatKind, Path, Resolved, Type, TypeKind};
-use proc_macro2::{Ident, Span, TokenStream};
+use crate::syntax::tree::{
+    Arm, BinOp, Expr, ExprKind, Field, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved, Type, TypeKind,
+};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::rc::Rc;
 
@@ -73,6 +75,7 @@ impl Tracer<'_> {
             _ => {}
         }
         let (place, value, _) = self.peel(place.clone(), None);
+        self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (PatKind::Equal(constant), _) if value.is_scalar() => {
                 let constant: Value = self.eval(constant)?;
@@ -110,6 +113,22 @@ impl Tracer<'_> {
                 self.host_matches(&subject, &pattern.tokens, &host)
             }
         }
+    }
+
+    /// A pattern shows the type of a helper's result.
+    fn refine_by_pattern(&mut self, pattern: &Pat, value: &Value) -> Flow<()> {
+        let stop: Option<Stop> = match &pattern.kind {
+            _ if !value.is_float() => None,
+            PatKind::Tuple { items, rest: None } => self.refine_to_tuple(value, items.len()),
+            PatKind::Slice { items, rest: None } => {
+                self.refine(value, |float| array_type(float, items.len(), pattern.span))
+            }
+            PatKind::Record { path, .. } if let Resolved::Variant(id @ (OPTION | RESULT), _) = path.resolved => {
+                self.refine_to_outcome(value, id)
+            }
+            _ => None,
+        };
+        stop.map_or(Ok(()), Err)
     }
 
     fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Host> {
@@ -219,6 +238,7 @@ impl Tracer<'_> {
     fn destructure(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
         let span: Span = pattern.span;
         let (place, value, mode) = self.peel(place, mode);
+        self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (_, Value::Host(host)) => self.bind_host(pattern, host, mode),
             (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {
@@ -358,8 +378,9 @@ impl Tracer<'_> {
         let Some(place) = bound.place() else { return Ok(Value::Host(bound)) };
         place.root.local.set(Some(local));
         for (fields, ty) in shapes {
-            let (tokens, span): (&TokenStream, Span) = (&place.tokens, self.items.locals[local].ident.span());
-            let check: TokenStream = quote::quote_spanned!(span=> (&#tokens));
+            let span: Span = self.items.locals[local].ident.span();
+            let check: TokenStream = located_at(span, &place.tokens);
+            let check: TokenStream = quote::quote_spanned!(span=> (&#check));
             self.emit(crate::graph::Stmt::host(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
             let part: Host = self.host_path(&bound, &fields)?;
             let copy: Value = self.import(&part, &ty)?;
@@ -379,6 +400,15 @@ impl Tracer<'_> {
             _ => Err(Stop::error(host.span, "two differentiated fields of this overlap; name only the outer one")),
         })
     }
+}
+
+/// `tokens` with their own hygiene, for rustc to show at `span`.
+fn located_at(span: Span, tokens: &TokenStream) -> TokenStream {
+    let relocate = |mut tree: TokenTree| {
+        tree.set_span(tree.span().located_at(span));
+        tree
+    };
+    tokens.clone().into_iter().map(relocate).collect()
 }
 
 fn subpatterns(pattern: &Pat) -> Vec<&Pat> {
