@@ -1,7 +1,7 @@
 //! Turns batches into vector accesses.
 //!
-//! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if its interval is inside the
-//! buffer's fixed length, or if it is affine and a limit holds it inside the buffer's length at run time.
+//! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if its interval is
+//! inside the buffer's fixed length, or if it is affine and a limit holds it inside the buffer's length at run time.
 
 use super::batches::{Action, Batch, Kind};
 use super::interval::Intervals;

@@ -53,10 +53,10 @@ implement_lanes! { F64x4, Mask64x4, f64,
             return unsafe { Self::store_run(slice, [0, N as i64, 2 * N as i64, 3 * N as i64], index, values) };
         }
         let vectors: [Self; N] = interleaved(values);
-        for k in 0..N {
+        for (k, vector) in vectors.into_iter().enumerate() {
             let at: i64 = index.wrapping_add((k * WIDTH) as i64);
             // SAFETY: the caller promises `N * WIDTH` elements.
-            unsafe { if ADD { Self::add_to(slice, at, vectors[k]) } else { Self::store(slice, at, vectors[k]) } }
+            unsafe { if ADD { Self::add_to(slice, at, vector) } else { Self::store(slice, at, vector) } }
         }
     }
 }

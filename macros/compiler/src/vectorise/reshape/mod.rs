@@ -2,7 +2,8 @@
 //!
 //! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
 //! its state. Both work on `blocks` of iterations. `fusion` joins two loops of one sum, `forwards` turns a descending
-//! loop round, and `factors` shortens a loop's products. Sums may change their order, so none of this is for exact code.
+//! loop round, and `factors` shortens a loop's products. Sums may change their order, so none of this is for exact
+//! code.
 
 mod blocks;
 mod copier;

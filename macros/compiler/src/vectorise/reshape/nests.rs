@@ -56,7 +56,8 @@ fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
         return false;
     }
     let nodes: Vec<NodeId> = moving_nodes(graph, looped);
-    let is_short = |stmt: &Stmt| matches!(stmt, Stmt::Loop(inner) if nodes.iter().filter(|&&id| graph[id].scope == inner.id).count() <= MAX_INNER_NODES);
+    let size = |inner: &Loop| nodes.iter().filter(|&&id| graph[id].scope == inner.id).count();
+    let is_short = |stmt: &Stmt| matches!(stmt, Stmt::Loop(inner) if size(inner) <= MAX_INNER_NODES);
     nodes.len() <= MAX_NODES
         && inner_loops.into_iter().all(is_short)
         && sums::are_plain(graph, looped, &nodes, &operands(looped))
