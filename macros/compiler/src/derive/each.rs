@@ -9,8 +9,7 @@ use super::interface::RESULT;
 use super::rewrite::lower;
 use super::straight::{BUDGET, Entries, input_columns, resolved, structure};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt, Test,
-    Ty, code,
+    Block, Branch, BufferId, BufferKind, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };
 use crate::trace::Model;
 
@@ -219,7 +218,7 @@ impl Stages {
                 .collect();
             let (flag, zero): (NodeId, NodeId) = (look_up(graph, &flags, group), graph.int(0));
             block.push(Stmt::Branch(Branch {
-                test: Test::Flag(graph.compare(Op::Less, zero, flag)),
+                condition: graph.compare(Op::Less, zero, flag),
                 then: std::mem::take(&mut bodies[stage]),
                 otherwise: Vec::new(),
             }));
@@ -260,9 +259,9 @@ fn choose(graph: &mut Graph, group: NodeId, first: usize, bodies: &mut [Block]) 
     }
     let (low, high) = bodies.split_at_mut(bodies.len() / 2);
     let middle: NodeId = graph.int((first + low.len()) as i64);
-    let test: Test = Test::Flag(graph.compare(Op::Less, group, middle));
+    let condition: NodeId = graph.compare(Op::Less, group, middle);
     vec![Stmt::Branch(Branch {
-        test,
+        condition,
         then: choose(graph, group, first, low),
         otherwise: choose(graph, group, first + low.len(), high),
     })]

@@ -5,7 +5,7 @@ use super::interface::Interface;
 use super::straight::{Entries, input_columns, resolved};
 use super::transformed::{assembled, recording};
 use super::{Program, rewrite};
-use crate::graph::{Block, Branch, Dependence, Graph, LoopId, NodeId, Piece, Stmt, Test, Ty, code};
+use crate::graph::{Block, Branch, Dependence, Graph, LoopId, NodeId, Piece, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
 
@@ -71,6 +71,6 @@ fn symbolic(model: &mut Model) -> Option<Block> {
     }
     let is_wanted: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     block.push(Stmt::host(code![Piece::Def(is_wanted), format!(" = {SECOND};")]));
-    block.push(Stmt::Branch(Branch { test: Test::Flag(is_wanted), then, otherwise: Vec::new() }));
+    block.push(Stmt::Branch(Branch { condition: is_wanted, then, otherwise: Vec::new() }));
     Some(block)
 }

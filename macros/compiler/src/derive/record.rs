@@ -85,7 +85,7 @@ impl Recorder {
                 }
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
                 (Stmt::Branch(branch), _) => {
-                    let taken: NodeId = branch.test.condition();
+                    let taken: NodeId = branch.condition;
                     for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
                         let (known, guard): (usize, Option<NodeId>) =
                             (self.history.len(), both(graph, guard, Some(condition)));

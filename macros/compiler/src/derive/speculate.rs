@@ -11,7 +11,7 @@ pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut
     for mut stmt in block {
         match &mut stmt {
             Stmt::Branch(branch) => {
-                let condition: NodeId = branch.test.condition();
+                let condition: NodeId = branch.condition;
                 let is_on_inputs: bool = graph[condition].dependence != Dependence::Passive;
                 for (side, guard) in [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))] {
                     *side = both_sides(graph, std::mem::take(side), scope, validity);

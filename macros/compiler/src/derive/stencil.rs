@@ -8,7 +8,7 @@ use super::interface::{Interface, RESULT};
 use super::record::passive_part;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
-    Stmt, Test, Ty, code,
+    Stmt, Ty, code,
 };
 use crate::trace::{Model, Output};
 
@@ -77,7 +77,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     block.extend([
         Stmt::host(code!["static __MODEL: u8 = 0; let mut __fill = ", start, ";"]),
         Stmt::host(code![Piece::Def(is_stale), " = __fill.is_stale(", key(graph, &search, &later), ");"]),
-        Stmt::Branch(Branch { test: Test::Flag(is_stale), then: search, otherwise: Vec::new() }),
+        Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
         Stmt::host(code!["let (__values, __sites) = __fill.parts(&[", uniform, "]);"]),
         graph.bind_buffer(values, code!["__values"]),
     ]);
@@ -182,16 +182,16 @@ impl Finder<'_> {
             match stmt {
                 Stmt::Check { holds, .. } if self.graph[*holds].dependence != Dependence::Passive => {}
                 Stmt::Branch(branch)
-                    if only_checks && self.graph[branch.test.condition()].dependence != Dependence::Passive => {}
+                    if only_checks && self.graph[branch.condition].dependence != Dependence::Passive => {}
                 Stmt::Check { .. } => {
                     let mut check: Stmt = stmt.clone();
                     check.replace_operands(&mut |id| self.copy(id).unwrap_or(id));
                     out.push(check);
                 }
                 Stmt::Branch(branch) => {
-                    let test: Test = Test::Flag(self.copy(branch.test.condition())?);
+                    let condition: NodeId = self.copy(branch.condition)?;
                     out.push(Stmt::Branch(Branch {
-                        test,
+                        condition,
                         then: self.block(&branch.then, scope)?,
                         otherwise: self.block(&branch.otherwise, scope)?,
                     }));

@@ -1,7 +1,7 @@
 //! Steps as statements.
 
 use super::{Printer, splice};
-use crate::graph::{Carried, Failure, Loop, NodeId, Piece, Stmt, Test};
+use crate::graph::{Carried, Failure, Loop, NodeId, Piece, Stmt};
 use crate::schedule::{LoopStep, Step};
 
 impl Printer<'_> {
@@ -30,7 +30,7 @@ impl Printer<'_> {
                 let text: String = self.lane_statement(stmt);
                 self.line(&text);
             }
-            Step::If { ref test, ref then, ref otherwise } => self.branch(test, then, otherwise),
+            Step::If { condition, ref then, ref otherwise } => self.branch(condition, then, otherwise),
             Step::Loop(ref looped) if looped.dispatches => self.nest(looped),
             Step::Loop(ref looped) => {
                 self.repeat(looped);
@@ -95,18 +95,10 @@ impl Printer<'_> {
         code.iter().map(piece).collect()
     }
 
-    fn branch(&mut self, test: &Test, then: &[Step], otherwise: &[Step]) {
-        let (condition, flag): (String, Option<NodeId>) = match test {
-            Test::Flag(condition) => (self.expression(*condition), None),
-            Test::Pattern { code, matched } => (self.host_code(code), Some(*matched)),
-        };
-        for (opening, outcome, steps) in
-            [(format!("if {condition} {{"), "true", then), ("else {".into(), "false", otherwise)]
-        {
+    fn branch(&mut self, condition: NodeId, then: &[Step], otherwise: &[Step]) {
+        let condition: String = self.expression(condition);
+        for (opening, steps) in [(format!("if {condition} {{"), then), ("else {".into(), otherwise)] {
             self.line(&opening);
-            if let Some(flag) = flag {
-                self.assign(flag, outcome);
-            }
             self.steps(steps);
             self.line("}");
         }

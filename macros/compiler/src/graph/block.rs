@@ -86,27 +86,9 @@ pub enum Piece {
 
 #[derive(Clone, Debug)]
 pub struct Branch {
-    pub test: Test,
+    pub condition: NodeId,
     pub then: Block,
     pub otherwise: Block,
-}
-
-#[derive(Clone, Debug)]
-pub enum Test {
-    Flag(NodeId),
-    /// `if let` on passive data: `code` is what follows the `if`, and the variable `matched` tells the outcome.
-    Pattern {
-        code: Vec<Piece>,
-        matched: NodeId,
-    },
-}
-
-impl Test {
-    pub fn condition(&self) -> NodeId {
-        match *self {
-            Test::Flag(condition) | Test::Pattern { matched: condition, .. } => condition,
-        }
-    }
 }
 
 /// Runs `body` with `counter` from 0 while it is below `trips`.
@@ -148,7 +130,7 @@ macro_rules! operands {
     ($stmt:ident, $visit:ident $(, $mutable:tt)?) => {
         match $stmt {
             Stmt::Load { index: id, .. } | Stmt::Reserve { len: id, .. } | Stmt::Push { value: id, .. } => $visit(id),
-            Stmt::Branch(Branch { test: Test::Flag(id), .. }) => $visit(id),
+            Stmt::Branch(Branch { condition: id, .. }) => $visit(id),
             Stmt::Store { index, value, .. } | Stmt::Add { index, value, .. } => {
                 $visit(index);
                 $visit(value);
@@ -161,7 +143,7 @@ macro_rules! operands {
                     $visit(len);
                 }
             }
-            Stmt::Host(Host { code, .. }) | Stmt::Branch(Branch { test: Test::Pattern { code, .. }, .. }) => {
+            Stmt::Host(Host { code, .. }) => {
                 for piece in code {
                     if let Piece::Use(id) = piece {
                         $visit(id);
@@ -211,7 +193,6 @@ impl Stmt {
     pub fn for_each_definition(&self, mut visit: impl FnMut(NodeId)) {
         match self {
             Stmt::Load { var, .. } | Stmt::Pop { var, .. } => visit(*var),
-            Stmt::Branch(Branch { test: Test::Pattern { matched, .. }, .. }) => visit(*matched),
             Stmt::Loop(looped) => looped.carried.iter().for_each(|carried| visit(carried.result)),
             Stmt::Host(host) => {
                 for piece in &host.code {
@@ -236,7 +217,7 @@ impl Stmt {
     /// The opaque code of this statement itself.
     pub fn host_code(&self) -> Option<&[Piece]> {
         match self {
-            Stmt::Host(Host { code, .. }) | Stmt::Branch(Branch { test: Test::Pattern { code, .. }, .. }) => Some(code),
+            Stmt::Host(Host { code, .. }) => Some(code),
             _ => None,
         }
     }

@@ -57,7 +57,7 @@ impl Machine<'_> {
             Stmt::Check { holds, failure } if self.value(holds) == 0.0 => return Err(format!("{failure:?}")),
             Stmt::Check { .. } | Stmt::Host(_) => {}
             Stmt::Branch(ref branch) => {
-                let taken: bool = self.value(branch.test.condition()) != 0.0;
+                let taken: bool = self.value(branch.condition) != 0.0;
                 self.block(if taken { &branch.then } else { &branch.otherwise })?;
             }
             Stmt::Loop(ref looped) => self.repeat(looped)?,

@@ -57,7 +57,7 @@ impl Graph {
             Stmt::Pop { var, buffer } => format!("{var:?} = pop {buffer:?}"),
             Stmt::Check { holds, .. } => format!("check {}", self.name(holds)),
             Stmt::Host(ref host) => host.code.iter().fold("host ".into(), |line, piece| line + &self.piece(piece)),
-            Stmt::Branch(ref branch) => format!("if {}", self.name(branch.test.condition())),
+            Stmt::Branch(ref branch) => format!("if {}", self.name(branch.condition)),
             Stmt::Loop(ref looped) => {
                 let mut line: String = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
                 for carried in &looped.carried {

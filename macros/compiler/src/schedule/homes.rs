@@ -4,7 +4,7 @@
 //! define lives to that loop's end.
 
 use super::{LoopStep, Step, WideStep};
-use crate::graph::{Graph, LoopId, NodeId, Piece, Test, Ty};
+use crate::graph::{Graph, LoopId, NodeId, Ty};
 
 /// The Rust type of a home.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,8 +144,9 @@ impl Liveness<'_> {
                 stmt.for_each_operand(|id| self.read(id));
                 stmt.definitions().iter().for_each(|&var| self.mention(var));
             }
-            Step::If { test, then, otherwise } => {
-                self.test(test, then);
+            Step::If { condition, then, otherwise } => {
+                self.read(*condition);
+                self.steps(then);
                 self.steps(otherwise);
             }
             Step::Loop(looped) => self.repeat(looped),
@@ -155,24 +156,6 @@ impl Liveness<'_> {
                 self.part = outer;
             }
         }
-    }
-
-    /// A pattern may borrow what it mentions for the whole of the first arm, and its flag is set in both.
-    fn test(&mut self, test: &Test, then: &[Step]) {
-        let mention_all = |this: &mut Self| {
-            if let Test::Pattern { code, matched } = test {
-                this.mention(*matched);
-                for piece in code {
-                    if let Piece::Use(id) | Piece::Def(id) = piece {
-                        this.read(*id);
-                    }
-                }
-            }
-        };
-        self.read(test.condition());
-        mention_all(self);
-        self.steps(then);
-        mention_all(self);
     }
 
     fn repeat(&mut self, LoopStep { header, body, wide, .. }: &LoopStep) {

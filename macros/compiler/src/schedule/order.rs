@@ -115,8 +115,8 @@ impl Assembler<'_> {
             Item::Node(id) => return self.computation(id),
             Item::Step(step) => *step,
             Item::Write(stmt) => Step::Effect(*stmt),
-            Item::If(test, [then, otherwise]) => {
-                Step::If { test: *test, then: self.steps(then), otherwise: self.steps(otherwise) }
+            Item::If(condition, [then, otherwise]) => {
+                Step::If { condition, then: self.steps(then), otherwise: self.steps(otherwise) }
             }
             Item::Loop(looped) => {
                 let LoopItem { header, body, wide } = *looped;

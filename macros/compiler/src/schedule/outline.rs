@@ -6,7 +6,7 @@
 
 use super::Step;
 use super::order::Size;
-use crate::graph::{Stmt, Test};
+use crate::graph::Stmt;
 
 /// A program of at most this many operations stays in one piece.
 const MAX_WHOLE: u32 = 4000;
@@ -69,7 +69,7 @@ impl Summary {
     fn add(&mut self, step: &Step, sizes: &[Size]) {
         step.walk(&mut |step| match step {
             Step::Compute(id) | Step::Copy { value: id, .. } => self.add_expression(sizes[id.index()]),
-            Step::Effect(Stmt::Host(_)) | Step::If { test: Test::Pattern { .. }, .. } => self.has_host = true,
+            Step::Effect(Stmt::Host(_)) => self.has_host = true,
             Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => {
                 self.add_expression(sizes[value.index()])
             }

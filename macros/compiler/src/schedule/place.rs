@@ -5,7 +5,7 @@
 
 use super::Step;
 use super::scopes::{Demand, Item, Point, Scope, ScopeId, Scopes};
-use crate::graph::{FastMap, Graph, Node, NodeId, Op, Test};
+use crate::graph::{FastMap, Graph, Node, NodeId, Op};
 
 /// Selects deeper than this stay expressions, because rustc recurses along nested blocks.
 const MAX_DEPTH: u32 = 24;
@@ -156,7 +156,7 @@ impl Placer<'_> {
     fn open_group(&mut self, condition: NodeId, at: Point, select: NodeId) -> Group {
         let scopes: &mut Scopes = &mut self.placement.scopes;
         let group: Group = Group { at, arms: [scopes.open(at, None), scopes.open(at, None)] };
-        scopes.put(at, Item::If(Box::new(Test::Flag(condition)), group.arms));
+        scopes.put(at, Item::If(condition, group.arms));
         self.demand(condition, at, select);
         self.open_groups.insert((at.scope, condition), group);
         group

@@ -1,6 +1,6 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
-use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Piece, Stmt, Test};
+use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Piece, Stmt};
 
 pub fn prune(graph: &Graph, block: &mut Block) {
     let mut needs: Needs = Needs {
@@ -89,7 +89,7 @@ impl Needs<'_> {
             Stmt::Push { .. } | Stmt::Pop { .. } => true,
             Stmt::Check { holds, .. } => self.graph.as_bool(*holds) != Some(true),
             Stmt::Host(host) => !host.removable,
-            Stmt::Branch(branch) => matches!(branch.test, Test::Pattern { .. }),
+            Stmt::Branch(_) => false,
             Stmt::Loop(looped) => looped.stop.is_some(),
         }
     }
@@ -155,5 +155,5 @@ fn append(block: &mut Block, stmt: Stmt) {
 /// The Rust variables of one branch must not shadow those that the other's code means, nor be dropped later.
 fn can_merge(first: &Branch, second: &Branch) -> bool {
     let declares = || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Host(_)));
-    matches!((&first.test, &second.test), (Test::Flag(a), Test::Flag(b)) if a == b) && !declares()
+    first.condition == second.condition && !declares()
 }

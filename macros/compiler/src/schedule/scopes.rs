@@ -1,7 +1,7 @@
 //! The tree of a program's scopes, with its statements numbered and the points at which they read nodes.
 
 use super::Step;
-use crate::graph::{Block, BufferId, BufferKind, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Stmt, Test};
+use crate::graph::{Block, BufferId, BufferKind, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Stmt};
 use crate::vectorise::{WideLoop, WideLoops};
 
 pub type ScopeId = usize;
@@ -40,7 +40,7 @@ pub enum Item {
     Step(Box<Step>),
     /// A write that may go as early as its operands allow.
     Write(Box<Stmt>),
-    If(Box<Test>, [ScopeId; 2]),
+    If(NodeId, [ScopeId; 2]),
     Loop(Box<LoopItem>),
 }
 
@@ -123,7 +123,7 @@ impl Scopes {
                     let arms: [ScopeId; 2] = [self.open(at, None), self.open(at, None)];
                     self.fill(graph, arms[0], branch.then, wide_loops);
                     self.fill(graph, arms[1], branch.otherwise, wide_loops);
-                    Item::If(Box::new(branch.test), arms)
+                    Item::If(branch.condition, arms)
                 }
                 Stmt::Loop(looped) => self.loop_item(graph, at, looped, wide_loops),
                 _ if is_write => Item::Write(Box::new(stmt)),

@@ -1,6 +1,6 @@
 //! The scheduled program: statements and computations in one order.
 
-use crate::graph::{Loop, NodeId, Stmt, Test};
+use crate::graph::{Loop, NodeId, Stmt};
 use crate::vectorise::{LaneStmt, WideLoop};
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub enum Step {
     Effect(Stmt),
     Lanes(LaneStmt),
     If {
-        test: Test,
+        condition: NodeId,
         then: Vec<Step>,
         otherwise: Vec<Step>,
     },

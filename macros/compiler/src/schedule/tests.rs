@@ -1,7 +1,5 @@
 use super::*;
-use crate::graph::{
-    Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Test, Ty,
-};
+use crate::graph::{Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty};
 
 const FLOATS: Class = Class { ty: Ty::Float, is_wide: false };
 
@@ -80,7 +78,7 @@ impl Program {
 }
 
 fn when(condition: NodeId, then: Block) -> Stmt {
-    Stmt::Branch(Branch { test: Test::Flag(condition), then, otherwise: Vec::new() })
+    Stmt::Branch(Branch { condition, then, otherwise: Vec::new() })
 }
 
 #[test]

@@ -6,7 +6,7 @@
 use super::state::Frame;
 use super::value::{Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Branch, NodeId, Stmt, Test};
+use crate::graph::{Branch, NodeId, Stmt};
 use crate::syntax::tree::Label;
 use proc_macro2::Span;
 
@@ -138,7 +138,7 @@ impl Tracer<'_> {
         }
         let [then, otherwise] = [0, 1].map(|index| sides[index].frame.take().map_or(Vec::new(), |frame| frame.block));
         if !then.is_empty() || !otherwise.is_empty() {
-            self.emit(Stmt::Branch(Branch { test: Test::Flag(condition), then, otherwise }));
+            self.emit(Stmt::Branch(Branch { condition, then, otherwise }));
         }
         let value: Value = merged.pop().unwrap_or(Value::Uninit);
         written.iter().zip(merged).for_each(|(var, value)| self.write(var, value));

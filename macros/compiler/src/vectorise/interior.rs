@@ -85,7 +85,7 @@ impl Copier<'_> {
                 }
             }
             Stmt::Branch(ref branch) => {
-                let condition: NodeId = self.value(branch.test.condition());
+                let condition: NodeId = self.value(branch.condition);
                 let opposite: NodeId = self.graph.not(condition);
                 for (arm, taken) in [(&branch.then, condition), (&branch.otherwise, opposite)] {
                     let guard: NodeId = self.graph.and(guard, taken);

@@ -11,8 +11,7 @@ use super::rules::partials;
 use super::slope::{Slope, both, plus, resolve};
 use super::{Twin, Twins, counted_loop};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt,
-    Test, Ty,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
 };
 use recall::{Recall, Replay};
 use std::collections::BTreeMap;
@@ -207,12 +206,11 @@ impl Reverse<'_> {
     }
 
     fn emit(&mut self, guard: Option<NodeId>, stmt: Stmt) {
-        let guarded = |condition: NodeId, stmt: Stmt| {
-            Stmt::Branch(Branch { test: Test::Flag(condition), then: vec![stmt], otherwise: Vec::new() })
-        };
+        let guarded =
+            |condition: NodeId, stmt: Stmt| Stmt::Branch(Branch { condition, then: vec![stmt], otherwise: Vec::new() });
         let out: &mut Block = &mut self.level().out;
         match (guard, out.last_mut()) {
-            (Some(condition), Some(Stmt::Branch(last))) if last.test.condition() == condition => last.then.push(stmt),
+            (Some(condition), Some(Stmt::Branch(last))) if last.condition == condition => last.then.push(stmt),
             (Some(condition), _) => out.push(guarded(condition, stmt)),
             (None, _) => out.push(stmt),
         }
@@ -247,7 +245,7 @@ impl Reverse<'_> {
                 }
                 &mut Stmt::Store { buffer, index, value } => self.store(buffer, index, value, conditions),
                 Stmt::Branch(branch) => {
-                    let taken: NodeId = branch.test.condition();
+                    let taken: NodeId = branch.condition;
                     for (side, condition) in [(&mut branch.otherwise, self.graph.not(taken)), (&mut branch.then, taken)]
                     {
                         conditions.push(condition);
