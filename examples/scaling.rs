@@ -101,8 +101,9 @@ fn time_outputs() {
 }
 
 fn time_forms() {
+    type Gradient = fn(&[f64], &mut [f64]) -> f64;
     let (x, mut gradient): (Vec<f64>, Vec<f64>) = ((0..1000).map(|i| f64::from(i).sin()).collect(), vec![0.0; 1000]);
-    let forms: [fn(&[f64], &mut [f64]) -> f64; 4] = [
+    let forms: [Gradient; 4] = [
         inlined::gradient_into,
         inlined_without_lanes::gradient_into,
         with_helper::gradient_into,

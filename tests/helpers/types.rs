@@ -75,6 +75,8 @@ fn two_attributes_with_fields_as_inputs_and_outputs() {
     assert_eq!(plant.step_jacobian(3.0).as_slice(), [2.0, 30.0]);
     assert_eq!(plant.sensitivity_jacobian(3.0).as_slice(), [3.0, 0.0, 0.0, 9.0]);
     assert_eq!(plant.work, [6.0, 45.0]);
+    plant.step(1.0);
+    assert_eq!(plant.work, [2.0, 5.0]);
 }
 
 trait System<T> {
