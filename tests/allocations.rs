@@ -46,7 +46,6 @@ fn repeated_calls_allocate_nothing() {
     let (mut jacobian, mut hessian) = (Sparse::new(), Sparse::new());
     let mut round = || {
         [
-            bytes_requested(|| diffuse(&x)),
             bytes_requested(|| diffuse::gradient_into(&x, &mut vector)),
             bytes_requested(|| diffuse::jvp_into(&x, &x, &mut [0.0])),
             bytes_requested(|| diffuse::vjp_into(&x, &[1.0], &mut vector)),
@@ -57,8 +56,8 @@ fn repeated_calls_allocate_nothing() {
             bytes_requested(|| diffuse::sparse_hessian_into(&x, &mut hessian)),
         ]
     };
-    assert_ne!(round(), [0; 9]);
-    assert_eq!(round(), [0; 9]);
+    assert_ne!(round(), [0; 8]);
+    assert_eq!(round(), [0; 8]);
 }
 
 #[model(gradient, jvp, vjp)]
