@@ -1,7 +1,7 @@
 //! The seeds and the result of a derivative function, as buffers.
 
 use super::Twin;
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, NodeId, Stmt, Ty, code};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
 
@@ -10,17 +10,20 @@ pub const WEIGHTS: &str = "__weights";
 pub const DIRECTION: &str = "__direction";
 pub const RESULT: &str = "__result";
 
+/// For each input, its length and the position of its first float among all of them.
+pub type InputSpans = FastMap<BufferId, (NodeId, NodeId)>;
+
 pub struct Interface {
     pub kind: Derivative,
     pub inputs: NodeId,
     pub outputs: NodeId,
     /// Where each input and each output starts among all of them.
-    pub input_starts: Vec<NodeId>,
+    input_starts: Vec<NodeId>,
     pub output_starts: Vec<NodeId>,
     /// Whether the number of outputs is known before the body runs.
     pub knows_outputs: bool,
     pub weights: Option<BufferId>,
-    pub direction: Option<BufferId>,
+    direction: Option<BufferId>,
 }
 
 fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>, NodeId) {
@@ -63,28 +66,26 @@ impl Interface {
         Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
     }
 
-    /// The name of the dense result in the documentation, and its rows and columns.
-    fn result_shape(&self, graph: &mut Graph) -> (&'static str, NodeId, NodeId) {
+    /// The rows and columns of the dense result.
+    fn result_shape(&self, graph: &mut Graph) -> (NodeId, NodeId) {
         let one: NodeId = graph.int(1);
         match self.kind {
-            Derivative::Gradient => ("g", one, self.inputs),
-            Derivative::Jvp => ("jv", one, self.outputs),
-            Derivative::Vjp => ("wj", one, self.inputs),
-            Derivative::Hvp { .. } => ("hv", one, self.inputs),
-            Derivative::Jacobian { .. } => ("j", self.outputs, self.inputs),
-            Derivative::Hessian { .. } => ("h", self.inputs, self.inputs),
+            Derivative::Gradient | Derivative::Vjp | Derivative::Hvp { .. } => (one, self.inputs),
+            Derivative::Jvp => (one, self.outputs),
+            Derivative::Jacobian { .. } => (self.outputs, self.inputs),
+            Derivative::Hessian { .. } => (self.inputs, self.inputs),
         }
     }
 
     /// Code that gives the dense result as a slice of the right length.
     pub fn claim(&self, graph: &mut Graph) -> Vec<crate::graph::Piece> {
-        let (name, rows, columns) = self.result_shape(graph);
+        let (name, (rows, columns)) = (self.kind.result_name(), self.result_shape(graph));
         code![format!("{RESULT}.claim({name:?}, "), rows, " as usize, ", columns, " as usize)"]
     }
 
     /// The dense result as a buffer, bound at the end of `block`.
     pub fn dense_result(&self, graph: &mut Graph, block: &mut Block) -> BufferId {
-        let (_, rows, columns) = self.result_shape(graph);
+        let (rows, columns) = self.result_shape(graph);
         let len: NodeId = graph.integer(IntOp::Mul, rows, columns);
         let buffer: BufferId = graph.new_buffer(
             Ty::Float,
@@ -105,6 +106,15 @@ impl Interface {
             .zip(&self.input_starts)
             .map(|(input, &offset)| (input.buffer, Twin { buffer, offset }))
             .collect()
+    }
+
+    /// Each input's stretch of the direction, if the derivative takes one.
+    pub fn direction_twins(&self, model: &Model) -> Option<super::Twins> {
+        self.direction.map(|direction| self.input_twins(model, direction))
+    }
+
+    pub fn input_spans(&self, model: &Model) -> InputSpans {
+        model.inputs.iter().zip(&self.input_starts).map(|(input, &start)| (input.buffer, (input.len, start))).collect()
     }
 
     /// The weight of the output at `position`.

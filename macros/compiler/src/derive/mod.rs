@@ -80,7 +80,7 @@ impl Prepared {
     }
 }
 
-/// The model itself.
+/// The model itself, with its writes rolled into loops.
 pub fn value(mut model: Model, exact: bool) -> Program {
     let rolled: roll::Rolled = roll::roll(&mut model.graph, &model.writes, exact);
     let summary: (usize, usize) = (rolled.size(), rolled.loops.len());

@@ -4,6 +4,7 @@
 //! between vertices is differentiated here, once, whatever the number of iterations.
 
 use super::eliminate::{Row, jacobian};
+use super::interface::InputSpans;
 use super::slope::{Slope, both};
 use super::speculate::Validity;
 use super::{Twin, Twins};
@@ -18,8 +19,7 @@ const LARGE: [usize; 2] = [160, 60];
 
 pub struct Recorder {
     pub has_second_order: bool,
-    /// For each input, its length and the position of its first float among all of them.
-    pub inputs: FastMap<BufferId, (NodeId, NodeId)>,
+    pub inputs: InputSpans,
     /// The buffers of ids.
     pub shadows: Twins,
     pub validity: Validity,
@@ -37,7 +37,7 @@ pub struct Site<'a> {
 }
 
 impl Recorder {
-    pub fn new(has_second_order: bool, inputs: FastMap<BufferId, (NodeId, NodeId)>, validity: Validity) -> Self {
+    pub fn new(has_second_order: bool, inputs: InputSpans, validity: Validity) -> Self {
         Self {
             has_second_order,
             inputs,

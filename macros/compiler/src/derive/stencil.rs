@@ -4,7 +4,7 @@
 //! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
 
 use super::eliminate::{Row, jacobian};
-use super::interface::{Interface, RESULT};
+use super::interface::{InputSpans, Interface, RESULT};
 use super::record::passive_part;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
@@ -34,12 +34,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
         let Output::Memory { buffer, len, .. } = *output else { return None };
         rows.insert(model.memories.contains(&(buffer, len)).then_some(buffer)?, (first_row, len));
     }
-    let inputs = model
-        .inputs
-        .iter()
-        .zip(&interface.input_starts)
-        .map(|(input, &start)| (input.buffer, (input.len, start)))
-        .collect();
+    let inputs: InputSpans = interface.input_spans(model);
     let graph: &mut Graph = &mut model.graph;
     let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: FastMap::default() };
     let mut search: Block = finder.block(loops, LoopId::TOP)?;
@@ -152,9 +147,10 @@ fn add_partials(
 /// Collects the sites, and copies the loops with their indices alone.
 struct Finder<'a> {
     graph: &'a mut Graph,
-    /// For each output and each input, where it starts among all of them, and its length.
+    /// For each output, where it starts among all of them, and its length.
     rows: FastMap<BufferId, (NodeId, NodeId)>,
-    inputs: FastMap<BufferId, (NodeId, NodeId)>,
+    /// For each input, its length and its first column.
+    inputs: InputSpans,
     sites: Vec<Site>,
     copies: FastMap<NodeId, NodeId>,
 }

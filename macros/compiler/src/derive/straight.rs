@@ -7,7 +7,6 @@ use super::interface::{Interface, RESULT};
 use super::rewrite::{Rewritten, lower};
 use super::slope::{Slope, plus, resolve};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, Graph, NodeId, Op, Prim, Stmt, Ty, Write, code};
-use crate::roll::{self, Rolled};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
 use proc_macro2::Literal;
@@ -28,7 +27,7 @@ pub fn derivative(
 ) -> Option<Program> {
     let interface: Interface = Interface::new(&mut model, kind);
     let (column, inputs) = input_columns(&model)?;
-    let direction = interface.direction.map(|direction| interface.input_twins(&model, direction));
+    let direction = interface.direction_twins(&model);
     let budget: usize = BUDGET.min(longest.saturating_mul(4));
     let mut symbolic: Symbolic =
         Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
@@ -56,10 +55,7 @@ pub fn derivative(
     let lowered: Rewritten = lower(&mut model.graph);
     model.writes.iter_mut().for_each(|write| write.value = lowered.node(write.value));
     lowered.block(&mut model.body);
-    let rolled: Rolled = roll::roll(&mut model.graph, &model.writes, exact);
-    let summary: (usize, usize) = (rolled.size(), rolled.loops.len());
-    let block = [model.prologue, model.body, rolled.block, model.epilogue].concat();
-    (summary.0 <= longest).then_some(Program { graph: model.graph, block, rolled: Some(summary) })
+    Some(super::value(model, exact)).filter(|program| program.rolled.is_some_and(|(size, _)| size <= longest))
 }
 
 /// The entries of one row, by ascending column.

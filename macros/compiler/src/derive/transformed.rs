@@ -1,7 +1,7 @@
 //! The derivatives of models with loops and memory, put together from the transformations.
 
 use super::forward::Forward;
-use super::interface::{Interface, RESULT, WEIGHTS};
+use super::interface::{InputSpans, Interface, RESULT, WEIGHTS};
 use super::record::{Recorder, Site};
 use super::reverse::{self, Seeds, Stretch};
 use super::rewrite::lower;
@@ -78,8 +78,7 @@ fn start_tangents(model: &mut Model, forward: &mut Forward) -> Block {
 }
 
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let mut twins: Twins =
-        interface.direction.map(|direction| interface.input_twins(model, direction)).unwrap_or_default();
+    let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
     let early: Option<BufferId> =
         interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
     // The tangents of the caller's memory are computed in the result itself.
@@ -141,8 +140,7 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
     let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
     let mut block: Block = adjoints(model, interface, body, gradient);
     block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
-    let mut twins: Twins =
-        interface.direction.map(|direction| interface.input_twins(model, direction)).unwrap_or_default();
+    let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
     twins.insert(gradient, Twin { buffer: result, offset: model.graph.int(0) });
     let mut forward: Forward = Forward::new(twins);
     [start_tangents(model, &mut forward), forward.block(&mut model.graph, block)].concat()
@@ -150,16 +148,11 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
 
 /// `body`, recording `__tape` with a row for each output.
 pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block {
+    let inputs: InputSpans = interface.input_spans(model);
     let graph: &mut Graph = &mut model.graph;
     let mut validity: Validity = Validity::default();
     let body: Block =
         if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
-    let inputs = model
-        .inputs
-        .iter()
-        .zip(&interface.input_starts)
-        .map(|(input, &start)| (input.buffer, (input.len, start)))
-        .collect();
     let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
     let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
     let mut block: Block =

@@ -57,7 +57,7 @@ impl Generator<'_> {
                 .filter(|seed| seed.0)
                 .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
                 .collect();
-        let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(result_name(kind)));
+        let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(kind.result_name()));
         let (core, output) = (self.function_name(&format!("__{}", kind.name())), self.signature.output.clone());
         let params = |names: Vec<&Ident>, last: Option<TokenStream>| {
             names.into_iter().map(|name| quote!(#name: &[#float])).chain(last).collect::<Vec<TokenStream>>()
@@ -154,17 +154,6 @@ impl Generator<'_> {
             #helper
             #mention
         }
-    }
-}
-
-fn result_name(kind: Derivative) -> &'static str {
-    match kind {
-        Derivative::Gradient => "g",
-        Derivative::Jvp => "jv",
-        Derivative::Vjp => "wj",
-        Derivative::Hvp { .. } => "hv",
-        Derivative::Jacobian { .. } => "j",
-        Derivative::Hessian { .. } => "h",
     }
 }
 

@@ -29,6 +29,13 @@ pub enum Home<'a> {
     Block(&'a syn::ItemImpl),
 }
 
+impl Home<'_> {
+    /// For a function that is not in a marked block.
+    pub fn of_lone(sig: &syn::Signature) -> Self {
+        if sig.receiver().is_some() { Self::Siblings } else { Self::Companion }
+    }
+}
+
 #[derive(Default)]
 pub struct Expansion {
     /// The function's new body, where that is better than its own.

@@ -95,7 +95,7 @@ fn lone_function(
     errors: &mut Vec<Error>,
 ) -> TokenStream {
     let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
-    let home: Home = if function.sig.receiver().is_some() { Home::Siblings } else { Home::Companion };
+    let home: Home = Home::of_lone(&function.sig);
     let expansion: Expansion = expand_function(context, &Parts::of(function), lists, home, errors);
     let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
     let (attrs, vis, sig, generated) =

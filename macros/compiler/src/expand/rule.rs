@@ -87,10 +87,6 @@ fn slice_float(input: &FnArg, mutable: bool) -> Option<&Type> {
     (reference.mutability.is_some() == mutable && float_name(&slice.elem).is_some()).then_some(&slice.elem)
 }
 
-fn home(function: &ItemFn) -> Home<'static> {
-    if function.sig.receiver().is_some() { Home::Siblings } else { Home::Companion }
-}
-
 /// A call of the function itself.
 fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
     let (name, owner) = (&function.sig.ident, function.sig.receiver().map(|_| quote!(Self::)));
@@ -99,7 +95,7 @@ fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
 
 /// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
 fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenStream> {
-    let names: Vec<Ident> = Signature::new(&function.sig, home(function)).arguments;
+    let names: Vec<Ident> = Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
         names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
@@ -135,14 +131,14 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
     let (structs, item, options) = (Structs::default(), syn::Item::Fn(stand_in), Options::plain());
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
     let (context, parts) = (Context::new(&structs, [&item], true), Parts::of(function));
-    let mut generator: Generator = Generator::new(&context, &parts, home(function), &options);
+    let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper)?;
     Ok(generator.finish())
 }
 
 fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStream> {
-    let (inputs, names) = (&function.sig.inputs, Signature::new(&function.sig, home(function)).arguments);
+    let (inputs, names) = (&function.sig.inputs, Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments);
     let first: usize = usize::from(function.sig.receiver().is_some());
     let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
     let (Some(float), Some(_), syn::ReturnType::Default) =
@@ -179,7 +175,7 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStr
     };
     let (structs, options) = (Structs::default(), Options::plain());
     let (context, parts) = (Context::new(&structs, [], true), Parts::of(function));
-    let mut generator: Generator = Generator::new(&context, &parts, home(function), &options);
+    let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
     // What `y` holds on entry is overwritten, so it may have any slope.
     let written: u64 = 1 << (names.len() - 1);
     generator.jet_function(

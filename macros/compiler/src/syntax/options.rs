@@ -55,6 +55,18 @@ pub enum Derivative {
 }
 
 impl Derivative {
+    /// The name of the result parameter, in signatures and in messages.
+    pub fn result_name(self) -> &'static str {
+        match self {
+            Self::Gradient => "g",
+            Self::Jvp => "jv",
+            Self::Vjp => "wj",
+            Self::Hvp { .. } => "hv",
+            Self::Jacobian { .. } => "j",
+            Self::Hessian { .. } => "h",
+        }
+    }
+
     pub const ALL: [(&'static str, Derivative); 11] = [
         ("gradient", Derivative::Gradient),
         ("jvp", Derivative::Jvp),

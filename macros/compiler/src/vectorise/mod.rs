@@ -92,9 +92,8 @@ impl Search<'_> {
     fn is_candidate(&self, looped: &Loop) -> bool {
         let graph: &Graph = self.graph;
         let needs_order = |stmt: &Stmt| match stmt {
-            Stmt::Load { .. } | Stmt::Check { .. } => false,
+            Stmt::Load { .. } | Stmt::Check { .. } | Stmt::Branch(_) => false,
             Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => graph.buffer(*buffer).ty != Ty::Float,
-            Stmt::Branch(_) => stmt.host_code().is_some(),
             _ => true,
         };
         if looped.stop.is_some() || looped.body.iter().any(|stmt| stmt.contains(needs_order)) {

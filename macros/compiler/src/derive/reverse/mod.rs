@@ -116,7 +116,7 @@ impl Reverse<'_> {
     }
 
     fn value(&mut self, id: NodeId) -> NodeId {
-        if self.recall.replays.is_empty() { id } else { self.recall.value(self.graph, id) }
+        self.recall.value(self.graph, id)
     }
 
     fn is_known_at_start(&self, id: NodeId, block: &[Stmt]) -> bool {
@@ -180,9 +180,7 @@ impl Reverse<'_> {
                 Op::Read(buffer) => self.scatter(buffer, node.args[0], adjoint),
                 _ => {
                     let recall: &mut Recall = &mut self.recall;
-                    let found = partials(self.graph, NodeId(index), &mut |graph, id| {
-                        if recall.replays.is_empty() { id } else { recall.value(graph, id) }
-                    });
+                    let found = partials(self.graph, NodeId(index), &mut |graph, id| recall.value(graph, id));
                     for (operand, partial) in node.args.into_iter().zip(found) {
                         if let Some(partial) = partial {
                             let product: Slope = adjoint.times(self.graph, partial);

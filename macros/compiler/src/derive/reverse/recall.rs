@@ -51,6 +51,9 @@ impl Recall {
     }
 
     pub fn value(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
+        if self.replays.is_empty() {
+            return root;
+        }
         let mut pending: Vec<NodeId> = vec![root];
         while let Some(&id) = pending.last() {
             let Some(level) = self.replay_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {

@@ -64,9 +64,10 @@ fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
 
 /// Whether a statement is no more than accesses and checks, under any conditions.
 fn is_flat(stmt: &Stmt) -> bool {
-    !stmt.contains(|inner| match inner {
-        Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Add { .. } | Stmt::Check { .. } => false,
-        Stmt::Branch(_) => inner.host_code().is_some(),
-        _ => true,
+    !stmt.contains(|inner| {
+        !matches!(
+            inner,
+            Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Add { .. } | Stmt::Check { .. } | Stmt::Branch(_)
+        )
     })
 }
