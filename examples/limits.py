@@ -117,7 +117,6 @@ MODELS = {
     "sum-5000": model(long_sum(5000), "&[f64; 50]"),
     "sum-5000-in-module": f"#[rolldiff::model] pub mod m {{ {model(long_sum(5000), '&[f64; 50]')} }}",
     "sum-5000-in-closure": model(f"let g = || {long_sum(5000)}; g()", "&[f64; 50]"),
-    "sum-5090-in-module": f"#[rolldiff::model] pub mod m {{ {model(' + '.join(['x'] * 5090))} }}",
     "sum-20000": model(" + ".join(["x"] * 20_000)),
     "operations-10000": irregular(10_000, "gradient"),
     "operations-100000": irregular(100_000, "gradient"),

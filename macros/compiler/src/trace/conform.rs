@@ -74,7 +74,7 @@ impl Tracer<'_> {
             }
             // The result of `try_into` on a slice.
             (TypeKind::Array(..), Value::Ref { .. }) => {
-                let target: Value = self.operand(value);
+                let target: Value = self.behind_references(Place::Value(value)).1;
                 let array: Value = self.conform(target, ty, span)?;
                 self.copied(array, true, span)?
             }
