@@ -1,25 +1,33 @@
-//! Runs a program directly, so that tests can compare a pass's output with its input. `Host` statements are skipped.
+//! Runs a program directly, so that tests can compare a pass's output with its input.
 
-use super::{BufferId, BufferKind, FastMap, Graph, Loop, Node, NodeId, Op, Stmt, Ty};
+use super::{BufferId, BufferKind, FastMap, Graph, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
 
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
 pub type Memory = FastMap<BufferId, Vec<f64>>;
 
 /// Runs `block` on `memory`, which must hold every input and output. Temporaries start as NaN.
-/// An error stands for a panic.
+/// An error stands for a panic. `Host` statements are skipped.
 pub fn run(graph: &Graph, block: &[Stmt], memory: &mut Memory) -> Result<(), String> {
+    run_with_host(graph, block, memory, &mut |_, _, _| Ok(Vec::new()))
+}
+
+/// Stands in for host code: takes its pieces and the values that it uses, and gives those that it defines.
+pub type HostRunner<'a> = dyn FnMut(&[Piece], &[f64], &mut Memory) -> Result<Vec<f64>, String> + 'a;
+
+pub fn run_with_host(graph: &Graph, block: &[Stmt], memory: &mut Memory, host: &mut HostRunner) -> Result<(), String> {
     for buffer in (0..graph.buffer_count() as u32).map(BufferId) {
         if matches!(graph.buffer(buffer).kind, BufferKind::Temporary | BufferKind::Stack) {
             memory.insert(buffer, vec![f64::NAN; graph.buffer(buffer).len.unwrap_or(0)]);
         }
     }
     let values: Vec<(u64, f64)> = vec![(0, f64::NAN); graph.node_count()];
-    Machine { graph, memory, values, epochs: FastMap::default(), clock: 1 }.block(block)
+    Machine { graph, memory, host, values, epochs: FastMap::default(), clock: 1 }.block(block)
 }
 
 struct Machine<'a> {
     graph: &'a Graph,
     memory: &'a mut Memory,
+    host: &'a mut HostRunner<'a>,
     /// Each node's value, and the iteration of its loop that the value belongs to.
     values: Vec<(u64, f64)>,
     epochs: FastMap<super::LoopId, u64>,
@@ -55,7 +63,13 @@ impl Machine<'_> {
                 self.values[var.index()].1 = self.memory.entry(buffer).or_default().pop().ok_or("an empty stack")?;
             }
             Stmt::Check { holds, failure } if self.value(holds) == 0.0 => return Err(format!("{failure:?}")),
-            Stmt::Check { .. } | Stmt::Host(_) => {}
+            Stmt::Check { .. } => {}
+            Stmt::Host(ref host) => {
+                let mut used: Vec<f64> = Vec::new();
+                stmt.for_each_operand(|id| used.push(self.value(id)));
+                let mut defined = (self.host)(&host.code, &used, self.memory)?.into_iter();
+                stmt.for_each_definition(|var| self.values[var.index()].1 = defined.next().unwrap_or(f64::NAN));
+            }
             Stmt::Branch(ref branch) => {
                 let taken: bool = self.value(branch.condition) != 0.0;
                 self.block(if taken { &branch.then } else { &branch.otherwise })?;

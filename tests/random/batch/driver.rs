@@ -1,0 +1,103 @@
+//! The start of every batch. It reads calls from its input, a line each, and prints what each gave. Both kinds of line
+//! are lists of numbers with `|` between them. src/compiled/ writes the rest of the batch, and does the comparing.
+
+#![allow(warnings, unconditional_panic, arithmetic_overflow)]
+
+use rolldiff::__private::{Fill, Level, force_fill, force_level};
+use rolldiff::{Real, Sparse};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Passive data whose methods leave a trace.
+pub struct Env<F> {
+    pub gain: F,
+    effects: RefCell<Vec<f64>>,
+}
+
+impl<F: Real> Env<F> {
+    #[inline(never)]
+    pub fn note(&self, index: usize) {
+        self.effects.borrow_mut().push(index as f64);
+    }
+
+    pub fn lookup(&self, index: usize) -> F {
+        self.note(1000 + index);
+        F::from_f64(0.25 * (index % 5) as f64 - 0.5)
+    }
+
+    pub fn holds(&self, index: usize) -> bool {
+        self.note(2000 + index);
+        index % 3 != 1
+    }
+}
+
+pub struct Call<F> {
+    x: Vec<F>,
+    a: F,
+    p: Vec<F>,
+    c: F,
+    table: Vec<usize>,
+    k: usize,
+    env: Env<F>,
+    y: Vec<F>,
+    w: Vec<F>,
+    v: Vec<F>,
+    dense: Vec<F>,
+    sparse: Sparse<F>,
+}
+
+/// Calls a program's function of this rank, and gives the floats that it returns.
+type Program<F> = fn(usize, &mut Call<F>) -> Option<Vec<F>>;
+
+#[inline(never)]
+fn serve<F: Real + Into<f64>>(program: Program<F>) {
+    std::panic::set_hook(Box::new(|_| {}));
+    // Each function keeps its matrices from call to call, after a panic too.
+    let mut matrices: HashMap<[usize; 2], Sparse<F>> = HashMap::new();
+    for line in std::io::stdin().lines().map(Result::unwrap) {
+        let numbers = |list: &str| list.split_whitespace().map(|number| number.parse().unwrap()).collect();
+        let lists: Vec<Vec<f64>> = line.split('|').map(numbers).collect();
+        let floats = |at: usize| lists[at].iter().map(|&value| F::from_f64(value)).collect::<Vec<F>>();
+        let [function, level, entries] = [0, 1, 2].map(|at| lists[0][at] as usize);
+        force_level(Some(Level::ALL[level]));
+        force_fill([None, Some(Fill::Elements), Some(Fill::Colours)][level]);
+        let mut call = Call {
+            x: floats(1),
+            a: floats(2)[0],
+            p: floats(3),
+            c: floats(4)[0],
+            table: lists[5].iter().map(|&index| index as usize).collect(),
+            k: lists[6][0] as usize,
+            env: Env { gain: F::from_f64(0.75), effects: RefCell::default() },
+            y: floats(8),
+            w: floats(9),
+            v: floats(10),
+            dense: vec![F::from_f64(f64::NAN); entries],
+            sparse: matrices.remove(&[function, level]).unwrap_or_else(Sparse::new),
+        };
+        let (status, mut values) = match catch_unwind(AssertUnwindSafe(|| program(function, &mut call))) {
+            Ok(Some(values)) => (0, values),
+            Ok(None) => (1, Vec::new()),
+            Err(_) => (2, Vec::new()),
+        };
+        values.extend(call.y);
+        let matrix = call.sparse;
+        let shape = [status, matrix.ncols(), matrix.is_symmetric().into(), matrix.revision() as usize];
+        let answer = [
+            print(&shape, |at| at as f64),
+            print(&values, F::into),
+            print(&call.env.effects.take(), f64::from),
+            print(&call.dense, F::into),
+            print(matrix.row_offsets(), |at| at as f64),
+            print(matrix.col_indices(), |at| at as f64),
+            print(matrix.values(), F::into),
+        ];
+        println!("{}", answer.join("|"));
+        matrices.insert([function, level], matrix);
+    }
+}
+
+fn print<T: Copy>(list: &[T], widen: fn(T) -> f64) -> String {
+    list.iter().map(|&item| format!("{:?} ", widen(item))).collect()
+}

@@ -1,0 +1,136 @@
+//! Writes programs as one executable, and has rustc build it.
+
+use crate::program::Program;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+const DRIVER: &str = include_str!("../../batch/driver.rs");
+/// For a build or a run. Anything longer is taken for a hang.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Profile {
+    Debug,
+    Release,
+}
+
+/// A folder with the runtime built in it.
+pub struct Workshop {
+    folder: PathBuf,
+    /// Where cargo has put the macros.
+    dependencies: PathBuf,
+    pub profile: Profile,
+}
+
+impl Workshop {
+    pub fn new(profile: Profile) -> Self {
+        let executable = std::env::current_exe().expect("the path of this program");
+        let output = executable.ancestors().find(|folder| folder.join("deps").is_dir()).expect("cargo's output");
+        let folder = output.join(format!("batch-{profile:?}-{}", std::process::id()));
+        fs::create_dir_all(&folder).expect("a folder for batches");
+        let workshop = Self { folder, dependencies: output.join("deps"), profile };
+        let mut rustc = workshop.rustc();
+        rustc.args(["--crate-type=rlib", "--crate-name=rolldiff", "--cfg=feature=\"std\"", "--cfg=feature=\"alloc\""]);
+        rustc.arg(format!("--extern=rolldiff_macros={}", workshop.macros().display()));
+        rustc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../runtime/src/lib.rs"));
+        workshop.finish(rustc, "").1.expect("the runtime builds");
+        workshop
+    }
+
+    /// A copy of the newest build, which is of the present source since this crate depends on it.
+    fn macros(&self) -> PathBuf {
+        let is_wanted = |name: &str| name.starts_with(&format!("{DLL_PREFIX}rolldiff_macros-")) && name.ends_with(DLL_SUFFIX);
+        let files = fs::read_dir(&self.dependencies).expect("cargo's output").flatten();
+        let builds = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
+        let newest = builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect("the macros");
+        let copy = self.folder.join(newest.file_name());
+        fs::copy(newest.path(), &copy).expect("a copy of the macros");
+        copy
+    }
+
+    fn rustc(&self) -> Command {
+        let mut rustc = Command::new("rustc");
+        rustc.current_dir(&self.folder).args(["--edition=2024", "--error-format=short", "-L.", "-Ccodegen-units=1"]);
+        rustc.args((self.profile == Profile::Release).then_some("-Copt-level=3"));
+        rustc
+    }
+
+    /// An error holds rustc's messages, which name the files `plain_N.rs` and `marked_N.rs` by the programs' seeds.
+    pub fn build(&self, programs: &[&Program]) -> Result<(), String> {
+        let (mut modules, mut arms) = (String::new(), String::new());
+        for program in programs {
+            let (seed, float) = (program.seed, program.float());
+            self.write(&format!("plain_{seed}.rs"), &program.plain());
+            self.write(&format!("marked_{seed}.rs"), &program.annotated());
+            modules += &format!(
+                "mod program_{seed} {{ use crate::Call; type Env = crate::Env<{float}>;\n\
+                 include!(\"plain_{seed}.rs\"); include!(\"marked_{seed}.rs\");\n{}}}\n",
+                caller(program)
+            );
+            arms += &format!("\"{seed}\" => serve(program_{seed}::call),\n");
+        }
+        let main = format!("fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms} _ => unreachable!() }} }}");
+        self.write("batch.rs", &format!("{DRIVER}{modules}{main}"));
+        let mut rustc = self.rustc();
+        rustc.args(["--extern=rolldiff=librolldiff.rlib", "batch.rs"]);
+        self.finish(rustc, "").1
+    }
+
+    /// What a program of the last batch has printed, and whether it ended well.
+    pub fn run(&self, program: &Program, calls: &str) -> (String, Result<(), String>) {
+        let mut batch = Command::new(self.folder.join("batch"));
+        batch.arg(program.seed.to_string());
+        self.finish(batch, calls)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.folder.join(name), text).expect("a file of the batch");
+    }
+
+    fn finish(&self, mut command: Command, input: &str) -> (String, Result<(), String>) {
+        self.write("input", input);
+        let [output, errors] = ["output", "errors"].map(|name| File::create(self.folder.join(name)).expect("a log"));
+        command.stdin(File::open(self.folder.join("input")).expect("the input")).stdout(output).stderr(errors);
+        let (mut child, start) = (command.spawn().expect("a process"), Instant::now());
+        while child.try_wait().expect("a status").is_none() && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        let status = child.kill().and_then(|()| child.wait()).expect("a status");
+        let [output, errors] = ["output", "errors"].map(|name| fs::read_to_string(self.folder.join(name)).expect("a log"));
+        (output, if status.success() { Ok(()) } else { Err(format!("{errors}{status} after {:.0?}", start.elapsed())) })
+    }
+}
+
+impl Drop for Workshop {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+/// The function that calls the plain model at rank 0, the annotated one at 1, and then the derivatives.
+fn caller(program: &Program) -> String {
+    let list = |borrow: &str, name: &str| match program.length {
+        Some(_) => format!("({borrow}call.{name}[..]).try_into().unwrap()"),
+        None => format!("{borrow}call.{name}"),
+    };
+    let mut arguments = format!("{}, call.a, {}, call.c, {}, call.k, &call.env", list("&", "x"), list("&", "p"), list("&", "table"));
+    if program.has_output {
+        arguments += &format!(", {}", list("&mut ", "y"));
+    }
+    let mut calls = vec![format!("plain::model({arguments})"), format!("marked::model({arguments})")];
+    calls.extend(program.derivatives.iter().map(|name| {
+        let weights = if *name == "vjp" || name.starts_with("weighted") { "&call.w, " } else { "" };
+        let direction = if matches!(*name, "jvp" | "hvp" | "weighted_hvp") { "&call.v, " } else { "" };
+        let result = if name.contains("sparse") { "sparse" } else { "dense" };
+        format!("marked::model::{name}_into({arguments}, {weights}{direction}&mut call.{result})")
+    }));
+    let arms: String = calls.iter().enumerate().map(|(rank, call)| format!("{rank} => {call},\n")).collect();
+    let (float, floats) = (program.float(), program.returned.floats);
+    format!(
+        "pub fn call(rank: usize, call: &mut Call<{float}>) -> Option<Vec<{float}>> {{\n\
+         let result = match rank {{ {arms} _ => unreachable!() }}; Some({floats}) }}"
+    )
+}

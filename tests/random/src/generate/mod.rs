@@ -1,0 +1,124 @@
+//! Makes a well-typed program from a seed.
+
+mod grammar;
+mod repetition;
+
+use crate::program::{Program, Returned, Route};
+use crate::random::Random;
+use grammar::Expander;
+
+/// What lists of a run-time length have at least, but for a few points.
+pub const SHORTEST: usize = 4;
+
+const RESULTS: [Returned; 6] = [
+    Returned { ty: "f64", template: "s + $float", floats: "vec![result]", count: Some(1) },
+    Returned { ty: "()", template: "()", floats: "vec![]", count: Some(0) },
+    Returned { ty: "(f64, f64)", template: "(s, $float)", floats: "vec![result.0, result.1]", count: Some(2) },
+    Returned { ty: "[f64; 3]", template: "[$float, s, $float]", floats: "result.to_vec()", count: Some(3) },
+    Returned { ty: "Vec<f64>", template: "vec![s * $float;1 + k]", floats: "result", count: None },
+    Returned { ty: "Option<f64>", template: "Some(s + $float)", floats: "vec![result?]", count: Some(1) },
+];
+
+pub fn generate(seed: u64, route: Route) -> Program {
+    let mut random = Random::new(seed);
+    // Lanes and stencils need rustc, and most of the tracer does not.
+    let themes = ["mixed", "kernels", "stencils", "repetition", "layers"];
+    let weights = if route == Route::Rustc { [25, 42, 12, 13, 8] } else { [58, 28, 2, 9, 3] };
+    let theme = themes[random.weighted(&weights).unwrap()];
+    let length = match theme {
+        "mixed" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
+        "repetition" => Some(random.pick(&[11, 14, 19, 26, 37])),
+        "layers" => Some(random.pick(&[4, 5, 7, 8, 9, 12])),
+        _ => random.one_in(4).then(|| random.pick(&[12, 17, 24, 33, 40, 67])),
+    };
+    let has_output = matches!(theme, "stencils" | "layers") || random.one_in(2);
+    let result = match theme {
+        "stencils" => 1,
+        _ => {
+            let optional = usize::from(route == Route::Rustc);
+            random.weighted(&[16, 4 * usize::from(has_output), 1, 1, 1, optional]).unwrap()
+        }
+    };
+    let mut inputs = random.pick(&[&["x"][..], &["x"], &["x", "a"], &["a", "x"], &["x", "p"], &["x", "y"]]).to_vec();
+    inputs.retain(|&input| input != "y" || has_output);
+    let program = Program {
+        text: String::new(),
+        is_module: route == Route::Interpreter || random.one_in(3),
+        is_single: random.one_in(6),
+        has_output,
+        length,
+        inputs,
+        derivatives: Vec::new(),
+        returned: RESULTS[result],
+        seed,
+    };
+    let derivatives = derivatives(&mut random, route, theme, !has_output && RESULTS[result].count == Some(1));
+    let knobs = knobs(&mut random);
+    let mut expander = Expander::new(random, length.unwrap_or(SHORTEST));
+    let text = items(&mut expander, &program, route, theme).replace("KNOBS", &knobs);
+    Program { text, derivatives, ..program }
+}
+
+/// rustc gets a few, because each costs build time. The interpreter takes all that it can run.
+fn derivatives(random: &mut Random, route: Route, theme: &str, has_one_output: bool) -> Vec<&'static str> {
+    let groups: [&[&str]; 3] = match has_one_output {
+        true => [&["gradient", "gradient", "jvp"], &["hvp"], &["hessian", "sparse_hessian", "sparse_hessian"]],
+        false => [&["vjp", "vjp", "jvp"], &["weighted_hvp"], &["weighted_hessian", "weighted_sparse_hessian"]],
+    };
+    let jacobians = ["jacobian", "sparse_jacobian"];
+    if route == Route::Interpreter {
+        return vec![groups[0][0], "jvp", groups[1][0], random.pick(groups[2]), random.pick(&jacobians)];
+    }
+    let second = match theme {
+        "stencils" => "sparse_jacobian",
+        "layers" => random.pick(&[jacobians[0], jacobians[1], groups[2][0]]),
+        _ => {
+            let group = random.pick(&[groups[1], groups[2], &jacobians]);
+            random.pick(group)
+        }
+    };
+    vec![random.pick(groups[0]), second]
+}
+
+fn knobs(random: &mut Random) -> String {
+    let choices: [(usize, &[&str]); 6] = [
+        (8, &["no_roll"]),
+        (8, &["no_reuse"]),
+        (6, &["operations_per_statement = 1", "operations_per_statement = 200"]),
+        (5, &["unroll = 0", "unroll = 2", "unroll = 100"]),
+        (4, &["math = strict", "math = fast"]),
+        (10, &["__keep_loops"]),
+    ];
+    let mut knob = |(rarity, options)| random.one_in(rarity).then(|| format!("«, {}»", random.pick(options)));
+    choices.into_iter().filter_map(&mut knob).collect()
+}
+
+fn items(expander: &mut Expander, program: &Program, route: Route, theme: &str) -> String {
+    let random = &mut expander.random;
+    let depth = if theme == "layers" { 1 } else { random.pick(&[1, 2, 2, 2, 3]) };
+    let mut scope = format!("`+nesting _; _; _``+sweep _; _``+depth {}`", vec!["_"; depth].join("; "));
+    scope += if program.is_module { "`+module _``+mark `" } else { "`+mark #[rolldiff::model]`" };
+    scope += if route == Route::Rustc { "`+rust _`" } else { "" };
+    let helpers = "«$helper» ".repeat(random.pick(&[0, 0, 0, 1, 2, 3]));
+    let has_effects = route == Route::Rustc && random.one_in(4);
+
+    let list = |element| program.length.map_or(format!("[{element}]"), |length| format!("[{element}; {length}]"));
+    let (floats, indices) = (list("f64"), list("usize"));
+    let mut parameters = format!("x: &{floats}, a: f64, p: &{floats}, c: f64, table: &{indices}, k: usize, env: &Env");
+    let mut body = String::from("let n: usize = x.len(); let mut s: f64 = 0.0;");
+    body += "`+n n``+input p; x; x``+parameter c; a``+table table``+count k``+variable/changing s`";
+    body += &program.length.map_or(String::new(), |length| format!("`+length {length}`"));
+    body += if has_effects { "`+env env`" } else { "" };
+    if program.has_output {
+        parameters += &format!(", y: &mut {floats}");
+        body += "`+output/stored y`";
+    }
+    let Returned { ty, template, .. } = program.returned;
+    body += if ty.starts_with("Option") { "`+fallible _`" } else { "" };
+    let model = format!(
+        "#[rolldiff::model(wrt({}), DERIVATIVES KNOBS)] pub fn model({parameters}) -> {ty} \
+         {{ {body}`+return {template}` ${theme} {template} }}",
+        program.inputs.join(", "),
+    );
+    expander.expand(&format!("{scope}{helpers}{model}")).expect("every theme has a template that needs nothing")
+}

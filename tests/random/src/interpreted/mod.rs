@@ -1,0 +1,171 @@
+//! The route without rustc: source, trace, derive, roll and reshape, and then the graph's interpreter.
+
+mod glue;
+
+use crate::oracle::{Oracle, Outcome, Run};
+use crate::point::{PARAMETERS, Point, points};
+use crate::program::{Program, Route};
+use crate::verdict::{Fault, Tally, Verdict};
+use glue::Glue;
+use proc_macro2::{Ident, Span};
+use rolldiff_compiler::derive::{self, Prepared, Structure};
+use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
+use rolldiff_compiler::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
+use rolldiff_compiler::graph::{Write, verify::verify};
+use rolldiff_compiler::syntax::Reader;
+use rolldiff_compiler::syntax::options::{Math, Options};
+use rolldiff_compiler::trace::{Model, Output, Request, trace};
+use rolldiff_compiler::{schedule, vectorise};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub fn check(program: &Program, tally: &mut Tally) -> Verdict {
+    let oracle = Oracle::new(program).map_err(Fault::of_harness)?;
+    let mut cases = Vec::new();
+    for point in points(program, Route::Interpreter) {
+        let outcome = oracle.run(&point).map_err(Fault::of_harness)?;
+        tally.count(outcome.name(), 1);
+        cases.extend((!matches!(outcome, Outcome::Open)).then_some((point, outcome)));
+    }
+    catch_unwind(AssertUnwindSafe(|| check_stages(program, &cases, tally))).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Fault::new("a panic of the compiler", message.unwrap_or_default()))
+    })
+}
+
+fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally) -> Verdict {
+    let (mut model, options) = traced(program).map_err(|error| Fault::new(format!("refused: {error}"), ""))?;
+    let subject = Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
+    let settings = |exact| derive::Settings { exact, rolls: options.rolls, counts: false };
+    let exact = options.math != Math::Fast;
+    subject.check("value", derive::value(model.clone(), settings(exact)), exact, tally)?;
+    let exact = options.math == Math::Strict;
+    let prepared = Prepared::new(model.clone(), settings(exact));
+    for &(kind, _) in &options.derivatives {
+        let is_matrix = kind.name().ends_with("ian");
+        if is_matrix && model.straight_outputs().is_none() {
+            continue;
+        }
+        let mut derived = prepared.derivative(kind);
+        if let Some((for_lanes, _)) = derived.for_lanes.take() {
+            tally.count("reached: directions side by side", 1);
+            subject.check(kind.name(), *for_lanes, exact, tally)?;
+        }
+        if !derived.method.records {
+            subject.check(kind.name(), derived, exact, tally)?;
+        }
+    }
+    Ok(())
+}
+
+fn traced(program: &Program) -> syn::Result<(Model, Options)> {
+    let file = syn::parse_file(&program.items())?;
+    let Some(syn::Item::Fn(function)) = file.items.last() else { unreachable!("the model comes last") };
+    let options = Options::read(function.attrs[0].meta.require_list()?.tokens.clone())?;
+    let mut reader = Reader::new(&options.types);
+    reader.read(&file.items.iter().collect::<Vec<_>>());
+    let id = reader.function_id(&function.sig).expect("the model has been read");
+    let (items, claims) = reader.finish();
+    let model = trace(&Request {
+        items: &items,
+        function: items.functions[id].as_ref().expect("the model has been read"),
+        options: &options,
+        claims: &claims,
+        arguments: &PARAMETERS.map(|name| Ident::new(name, Span::call_site())),
+        unrolls: options.unrolls,
+    })?;
+    Ok((model, options))
+}
+
+/// Replaces the Rust that hands the outputs back. Gives a buffer for each output, and its place there if it is a scalar.
+fn expose_outputs(model: &mut Model) -> Vec<(BufferId, Option<usize>)> {
+    let graph = &mut model.graph;
+    let scalars = graph.new_buffer(Ty::Float, BufferKind::Output, Some(model.outputs.len()), Dependence::Active);
+    (model.writes, model.epilogue) = Default::default();
+    let expose = |(index, output): (usize, &Output)| match *output {
+        Output::Scalar(value) => {
+            model.writes.push(Write { buffer: scalars, index, value });
+            (scalars, Some(index))
+        }
+        Output::Memory { buffer, start, len } => {
+            let copy = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+            let (id, counter) = graph.new_loop(LoopId::TOP);
+            let (var, index) = (graph.var(Ty::Float, id, Dependence::Active), graph.integer(IntOp::Add, start, counter));
+            let body = vec![Stmt::Load { var, buffer, index }, Stmt::Store { buffer: copy, index: counter, value: var }];
+            model.epilogue.extend([Stmt::Reserve { buffer: copy, len }, Stmt::Loop(Loop::new(id, counter, len, body))]);
+            (copy, None)
+        }
+    };
+    model.outputs.iter().enumerate().map(expose).collect()
+}
+
+struct Subject<'a> {
+    program: &'a Program,
+    cases: &'a [(Point, Outcome)],
+    model: Model,
+    outputs: Vec<(BufferId, Option<usize>)>,
+}
+
+impl Subject<'_> {
+    /// Runs the function as it is derived at the first point, and at all of them once the later passes have run.
+    fn check(&self, name: &str, derived: derive::Program, exact: bool, tally: &mut Tally) -> Verdict {
+        let derive::Program { mut graph, mut block, structure, rolled, .. } = derived;
+        tally.count("reached: loops found in straight code", usize::from(rolled.is_some_and(|rolled| rolled.1 > 0)));
+        let (first, structure) = (&self.cases[..self.cases.len().min(1)], structure.as_ref());
+        self.run(name, (&graph, &block, structure), first, tally).map_err(|fault| fault.within("before pruning"))?;
+        schedule::prune(&mut graph, &mut block);
+        schedule::fix_lengths(&mut graph, &block);
+        if !exact && vectorise::reshape(&mut graph, &mut block) {
+            tally.count("reached: reshaped loops", 1);
+            schedule::prune(&mut graph, &mut block);
+        }
+        self.run(name, (&graph, &block, structure), self.cases, tally)
+    }
+
+    fn run(
+        &self,
+        name: &str,
+        (graph, block, structure): (&Graph, &Block, Option<&Structure>),
+        cases: &[(Point, Outcome)],
+        tally: &mut Tally,
+    ) -> Verdict {
+        verify(graph, block).map_err(|error| Fault::new(format!("an invalid {name}"), error))?;
+        for (point, outcome) in cases {
+            let run = if let Outcome::Returns(run) = outcome { Some(run) } else { None };
+            let mut memory = Memory::default();
+            memory.extend(self.outputs.iter().map(|&(buffer, at)| (buffer, vec![f64::NAN; at.map_or(0, |at| at + 1)])));
+            let mut glue = Glue::new(graph, point, run, structure);
+            glue.inputs.extend(self.model.inputs.iter().map(|input| (input.buffer, PARAMETERS[input.parameter])));
+            let result = run_with_host(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));
+            let verdict = match (result, run) {
+                _ if glue.unknown.is_some() => Err(Fault::of_harness(format!("unknown glue: {:?}", glue.unknown))),
+                (Ok(()), Some(run)) => self.compare(name, (graph, &memory, structure), run, tally),
+                (Ok(()), None) => Err(Fault::new(format!("no panic in {name}"), "")),
+                (Err(panic), Some(_)) => Err(Fault::new(format!("a panic in {name}"), panic)),
+                (Err(_), None) => Ok(()),
+            };
+            verdict.map_err(|fault| fault.within(format_args!("at {point:?}")))?;
+        }
+        Ok(())
+    }
+
+    fn compare(
+        &self,
+        name: &str,
+        (graph, memory, structure): (&Graph, &Memory, Option<&Structure>),
+        run: &Run,
+        tally: &mut Tally,
+    ) -> Verdict {
+        let part = |&(buffer, at): &(BufferId, Option<usize>)| at.map_or(&memory[&buffer][..], |at| &memory[&buffer][at..=at]);
+        let values: Vec<f64> = self.outputs.iter().flat_map(part).copied().collect();
+        tally.compare(self.program, "value", &values, &run.values()).map_err(|fault| fault.within(format!("in {name}")))?;
+        let Some(expected) = (name != "value").then(|| run.derivative(name)).flatten() else { return Ok(()) };
+        let is_result = |buffer: &&BufferId| graph.names.buffers.get(buffer) == Some(&Label::Result);
+        let found = memory.keys().find(is_result).map_or(Vec::new(), |buffer| memory[buffer].clone());
+        let found = structure.map_or(found.clone(), |structure| {
+            let widened = |indices: &[u32]| indices.iter().map(|&index| index as usize).collect::<Vec<_>>();
+            let (offsets, indices) = (widened(&structure.row_offsets), widened(&structure.col_indices));
+            crate::verdict::densified(&offsets, &indices, &found, structure.columns, structure.is_symmetric)
+        });
+        tally.compare(self.program, name, &found, &expected).map_err(|fault| fault.within(run.seeds()))
+    }
+}

@@ -1,0 +1,87 @@
+//! Operators, comparisons, casts and the methods of numbers.
+
+use super::evaluate::Machine;
+use super::value::{Flow, Stop, Value, unknown};
+use std::cmp::Ordering;
+
+impl<'a> Machine<'a> {
+    /// An operator or a method, with its receiver as the first operand.
+    pub fn math(&mut self, name: &str, operands: Vec<Value<'a>>) -> Flow<'a> {
+        let operands: Vec<Value> = operands.into_iter().map(Value::referent).collect();
+        match (name, &operands[..]) {
+            (_, &[Value::Int { value: a, is_signed }, Value::Int { value: b, .. }]) => integer(name, a, b, is_signed),
+            ("powi", [base, Value::Int { value, .. }]) => {
+                let exponent = self.constant(*value as f64);
+                self.math(name, vec![base.clone(), exponent])
+            }
+            ("sin_cos", _) => Ok(Value::list([self.math("sin", operands.clone())?, self.math("cos", operands)?])),
+            ("log", [value, base]) => {
+                let logarithms = vec![self.math("ln", vec![value.clone()])?, self.math("ln", vec![base.clone()])?];
+                self.math("/", logarithms)
+            }
+            ("mul_add", [a, b, c]) => {
+                let product = self.math("fused product", vec![a.clone(), b.clone()])?;
+                self.math("+", vec![product, c.clone()])
+            }
+            ("clamp", [value, low, high]) => {
+                if self.order(low.clone(), high.clone())?.is_none_or(Ordering::is_gt) {
+                    return Err(Stop::Panic);
+                }
+                let is_low = self.order(value.clone(), low.clone())? == Some(Ordering::Less);
+                let is_high = self.order(value.clone(), high.clone())? == Some(Ordering::Greater);
+                Ok(if is_low { low } else if is_high { high } else { value }.clone())
+            }
+            ("total_cmp", [a, b]) => {
+                let order = self.order(a.clone(), b.clone())?.ok_or(Stop::Open)?;
+                Ok(Value::Int { value: order as i64, is_signed: true })
+            }
+            (_, [first, rest @ ..]) => {
+                let second = rest.first().map(|second| second.clone().float()).transpose()?;
+                self.tape.apply(name, first.clone().float()?, second).map_or_else(|| unknown(name), |id| Ok(Value::Float(id)))
+            }
+            _ => unknown(name),
+        }
+    }
+
+    pub fn order(&self, left: Value<'a>, right: Value<'a>) -> Flow<'a, Option<Ordering>> {
+        let (Ok(left), Ok(right)) = (left.clone().float(), right.clone().float()) else {
+            return Ok(Some(left.int()?.cmp(&right.int()?)));
+        };
+        let (a, b) = (self.tape.value(left), self.tape.value(right));
+        let doubt = a.radius + b.radius;
+        let is_clear = left == right || doubt == 0.0 || (a.centre - b.centre).abs() > 2.0 * doubt;
+        if is_clear { Ok(a.centre.partial_cmp(&b.centre)) } else { Err(Stop::Open) }
+    }
+
+    pub fn cast(&mut self, value: Value<'a>, ty: &str) -> Flow<'a> {
+        let is_signed = ty.starts_with('i');
+        match value {
+            Value::Int { value, .. } if ty.starts_with('f') => Ok(self.constant(value as f64)),
+            Value::Int { value, .. } => Ok(Value::Int { value, is_signed }),
+            Value::Float(_) if ty.starts_with('f') => Ok(value),
+            _ => {
+                let ball = self.tape.value(value.float()?);
+                let [low, high] = [-2.0, 2.0].map(|side| ball.centre + side * ball.radius);
+                let is_clear = low as i64 == high as i64 && high.abs() < 1e9;
+                let value = if is_signed { low as i64 } else { low as u64 as i64 };
+                if is_clear { Ok(Value::Int { value, is_signed }) } else { Err(Stop::Open) }
+            }
+        }
+    }
+}
+
+fn integer<'a>(name: &str, a: i64, b: i64, is_signed: bool) -> Flow<'a> {
+    let value = match name {
+        "+" => a + b,
+        "-" => a - b,
+        "*" => a * b,
+        "/" => a.checked_div(b).ok_or(Stop::Panic)?,
+        "%" => a.checked_rem(b).ok_or(Stop::Panic)?,
+        "min" => a.min(b),
+        "max" => a.max(b),
+        "saturating_sub" => (a - b).max(0),
+        "abs_diff" => (a - b).abs(),
+        _ => return unknown(name),
+    };
+    if value < 0 && !is_signed { Err(Stop::Open) } else { Ok(Value::Int { value, is_signed }) }
+}

@@ -1,0 +1,156 @@
+//! What a program must give, found with none of rolldiff's code: an interpreter of its source records the operations,
+//! `num-dual` differentiates each, and every result carries a bound on what rounding may do to it.
+
+mod arithmetic;
+mod ball;
+mod evaluate;
+mod library;
+mod primitives;
+mod tape;
+mod value;
+
+pub use ball::{Ball, Precision};
+pub use tape::Entries;
+
+use crate::point::{PARAMETERS, Point};
+use crate::program::Program;
+use evaluate::Machine;
+use tape::{Float, Tape};
+use value::{Stop, Value};
+
+/// As in `Env`, in `batch/driver.rs`.
+const GAIN: f64 = 0.75;
+
+fn lookup(index: i64) -> f64 {
+    0.25 * (index % 5) as f64 - 0.5
+}
+
+pub struct Oracle<'a> {
+    program: &'a Program,
+    file: syn::File,
+    receiver: syn::Ident,
+}
+
+pub enum Outcome {
+    Returns(Run),
+    /// The model gives `None`.
+    Fails,
+    Panics,
+    /// Nothing is promised at this point.
+    Open,
+}
+
+pub struct Run {
+    tape: Tape,
+    inputs: Vec<Float>,
+    outputs: Vec<Float>,
+    is_moderate: bool,
+    pub weights: Vec<f64>,
+    pub direction: Vec<f64>,
+}
+
+impl<'a> Oracle<'a> {
+    pub fn new(program: &'a Program) -> Result<Self, String> {
+        let source = with_calls_for_macros(&program.items());
+        let file = syn::parse_file(&source).map_err(|error| format!("the source does not parse: {error}"))?;
+        Ok(Self { program, file, receiver: syn::Ident::new("self", proc_macro2::Span::call_site()) })
+    }
+
+    pub fn run(&self, point: &Point) -> Result<Outcome, String> {
+        let program = self.program;
+        let mut machine = Machine {
+            tape: Tape::new(Precision::new(program.is_single)),
+            functions: Default::default(),
+            variables: Vec::new(),
+            receiver: &self.receiver,
+            iterations: 0,
+        };
+        self.file.items.iter().for_each(|item| machine.declare(item));
+        let arguments = PARAMETERS.map(|name| {
+            let is_input = program.inputs.contains(&name);
+            let mut floats = point.floats(name).into_iter().map(|value| Value::Float(machine.tape.leaf(value, is_input)));
+            match name {
+                "a" | "c" => floats.next().expect("one float"),
+                "table" => Value::list(point.table.iter().copied().map(Value::size)).borrowed(),
+                "k" => Value::size(point.k),
+                "env" => Value::Env,
+                _ => Value::list(floats).borrowed(),
+            }
+        });
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for input in &program.inputs {
+            arguments[PARAMETERS.iter().position(|name| name == input).expect("a parameter")].flatten(&mut inputs);
+        }
+        match machine.function("model", arguments.to_vec()) {
+            Ok(Value::Option(None)) => return Ok(Outcome::Fails),
+            Ok(result) => result.flatten(&mut outputs),
+            Err(Stop::Panic) => return Ok(Outcome::Panics),
+            Err(Stop::Open) => return Ok(Outcome::Open),
+            Err(Stop::Unknown(what)) => return Err(format!("the oracle cannot run {what}")),
+            Err(_) => return Err("a jump leaves the function".into()),
+        }
+        if program.has_output {
+            arguments[PARAMETERS.len() - 1].flatten(&mut outputs);
+        }
+        let (weights, direction) = (program.seeds(outputs.len()), program.seeds(inputs.len()));
+        let is_moderate = machine.tape.is_moderate(&outputs);
+        Ok(Outcome::Returns(Run { tape: machine.tape, inputs, outputs, is_moderate, weights, direction }))
+    }
+}
+
+/// `vec![..]` as `vec([..])` and `assert!(..)` as `assert(..)`, so that their arguments are parsed with the rest.
+fn with_calls_for_macros(source: &str) -> String {
+    let (mut text, mut open) = (String::new(), Vec::new());
+    for next in source.replace("assert!", "assert").chars() {
+        if next == '[' {
+            open.push(text.ends_with("vec!"));
+            if text.ends_with("vec!") {
+                text.replace_range(text.len() - 1.., "(");
+            }
+        }
+        text.push(next);
+        text.extend((next == ']' && open.pop() == Some(true)).then_some(')'));
+    }
+    text
+}
+
+impl Outcome {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Returns(run) if !run.is_moderate => "points where only the value is promised",
+            Self::Returns(_) => "points with derivatives",
+            Self::Fails | Self::Panics => "points where the model panics or gives None",
+            Self::Open => "points where nothing is promised",
+        }
+    }
+}
+
+impl Run {
+    pub fn seeds(&self) -> String {
+        format!("with w = {:?}, v = {:?}", self.weights, self.direction)
+    }
+
+    pub fn values(&self) -> Entries {
+        self.outputs.iter().map(|&output| Some(self.tape.value(output))).collect()
+    }
+
+    /// The entries of the derivative with this option's name, by rows. `None` if the model's own numbers overflow.
+    pub fn derivative(&self, name: &str) -> Option<Entries> {
+        let tape = &self.tape;
+        self.is_moderate.then_some(())?;
+        let seeded = |floats: &[Float], seeds: &[f64]| floats.iter().copied().zip(seeds.to_vec()).collect::<Vec<_>>();
+        let at = |floats: &[Float], entries: Entries| floats.iter().map(|&float| entries[float]).collect::<Entries>();
+        let weights = if name == "vjp" || name.starts_with("weighted") { &self.weights[..] } else { &[1.0] };
+        let adjoints = tape.adjoints(&seeded(&self.outputs, weights));
+        let curvature = |direction: &[(Float, f64)]| {
+            at(&self.inputs, tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
+        };
+        Some(match name.rsplit('_').next()? {
+            "jvp" => at(&self.outputs, tape.tangents(&seeded(&self.inputs, &self.direction))),
+            "hvp" => curvature(&seeded(&self.inputs, &self.direction)),
+            "hessian" => self.inputs.iter().flat_map(|&input| curvature(&[(input, 1.0)])).collect(),
+            "jacobian" => self.outputs.iter().flat_map(|&row| at(&self.inputs, tape.adjoints(&[(row, 1.0)]))).collect(),
+            _ => at(&self.inputs, adjoints),
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! The operations of one run with their partials, and the chain rule over them.
+//!
+//! A missing entry is an exact zero. So an entry that no bad partial leads to is known, as the manual promises.
+
+use super::ball::{Ball, Precision};
+use super::primitives::{Primitive, Rule};
+
+/// In epsilons: the error of vector math, or of one addition of a sum in another order.
+const ROUNDING: f64 = 4.0;
+
+/// A position on the tape.
+pub type Float = usize;
+
+pub struct Tape {
+    pub precision: Precision,
+    nodes: Vec<Node>,
+}
+
+#[derive(Default)]
+struct Node {
+    value: Ball,
+    is_active: bool,
+    operands: [Float; 2],
+    first: [Option<Ball>; 2],
+    /// Indexed by the sum of two operands' positions.
+    second: [Option<Ball>; 3],
+}
+
+pub type Entries = Vec<Option<Ball>>;
+
+impl Tape {
+    pub fn new(precision: Precision) -> Self {
+        Self { precision, nodes: Vec::new() }
+    }
+
+    pub fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn leaf(&mut self, value: f64, is_active: bool) -> Float {
+        let value = if self.precision.is_single { f64::from(value as f32) } else { value };
+        self.nodes.push(Node { value: Ball::exact(value), is_active, ..Node::default() });
+        self.nodes.len() - 1
+    }
+
+    pub fn value(&self, float: Float) -> Ball {
+        self.nodes[float].value
+    }
+
+    /// Applies a primitive, also to the extremes of its operands, which gives the radius of all that it computes.
+    pub fn apply(&mut self, name: &str, a: Float, b: Option<Float>) -> Option<Float> {
+        let is_active = [self.nodes[a].is_active, b.is_some_and(|b| self.nodes[b].is_active)];
+        let primitive = Primitive::named(if name == "powf" && !is_active[1] { "passive power" } else { name })?;
+        let (left, right) = (self.value(a), b.map_or(Ball::exact(0.0), |b| self.value(b)));
+        let (centre, precision) = ([left.centre, right.centre], self.precision);
+        let mut value = Ball::exact(primitive.value(precision.is_single, centre));
+        let mut partials = primitive.partials(centre, b.is_some()).map(Ball::exact);
+        let is_blurred = left.radius != 0.0 || right.radius != 0.0;
+        for signs in &[[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]][..usize::from(is_blurred) * if b.is_some() { 4 } else { 2 }] {
+            let corner = [left.centre + signs[0] * left.radius, right.centre + signs[1] * right.radius];
+            value.include(primitive.value(precision.is_single, corner));
+            let moved = primitive.partials(corner, b.is_some());
+            partials.iter_mut().zip(moved).for_each(|(partial, moved)| partial.include(moved));
+        }
+        let is_sum = matches!(name, "+" | "-");
+        let is_certain = match is_sum {
+            true => value.centre == 0.0 || centre.contains(&0.0) || centre.iter().all(|&operand| is_round(operand)),
+            false => primitive.is_repeatable || (value.centre == 0.0 && is_round(centre[0])),
+        };
+        if value.centre.is_finite() && (is_blurred || !is_certain) {
+            let size = if is_sum { centre[0].abs() + centre[1].abs() } else { value.centre.abs() };
+            value.radius += ROUNDING * precision.epsilon * size;
+        }
+        let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
+        if !is_piecewise && !matches!(name, "*" | "fused product") {
+            // Two right formulas for one partial may cancel differently.
+            let finite = partials.iter().map(|partial| partial.centre.abs()).filter(|size| size.is_finite());
+            let size = finite.fold(1.0, f64::max);
+            partials.iter_mut().for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
+        }
+        let entry = |slot: usize, is_possible: bool| {
+            let is_zero = partials[slot].centre == 0.0 && partials[slot].radius == 0.0;
+            (is_possible && !(is_zero && (is_piecewise || slot >= 2))).then_some(partials[slot])
+        };
+        let first = [entry(0, is_active[0]), entry(1, is_active[1])];
+        let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
+        let second = second.map(|entry| entry.filter(|_| !is_piecewise));
+        let is_active = first.iter().any(Option::is_some);
+        self.nodes.push(Node { value, is_active, operands: [a, b.unwrap_or(a)], first, second });
+        Some(self.nodes.len() - 1)
+    }
+
+    /// Whether all that has a slope in `outputs` is computed from moderate numbers.
+    pub fn is_moderate(&self, outputs: &[Float]) -> bool {
+        let is_moderate = |float: Float| self.value(float).centre.abs() + self.value(float).radius < self.precision.huge;
+        let adjoints = self.adjoints(&outputs.iter().map(|&output| (output, 1.0)).collect::<Vec<_>>());
+        let is_fine = |(float, node): (Float, &Node)| {
+            let factors = node.operands.iter().filter(|_| node.second.iter().any(Option::is_some));
+            adjoints[float].is_none() || !node.is_active || factors.copied().chain([float]).all(is_moderate)
+        };
+        self.nodes.iter().enumerate().all(is_fine)
+    }
+
+    fn seeded(&self, seeds: &[(Float, f64)]) -> Entries {
+        let mut entries = vec![None; self.nodes.len()];
+        for &(float, seed) in seeds.iter().filter(|seed| seed.1 != 0.0) {
+            self.precision.add(&mut entries[float], Ball::exact(seed));
+        }
+        entries
+    }
+
+    fn add_product(&self, sum: &mut Option<Ball>, a: Option<Ball>, b: Option<Ball>) {
+        if let (Some(a), Some(b)) = (a, b) {
+            self.precision.add(sum, self.precision.product(a, b));
+        }
+    }
+
+    pub fn tangents(&self, direction: &[(Float, f64)]) -> Entries {
+        let mut tangents = self.seeded(direction);
+        for (float, node) in self.nodes.iter().enumerate() {
+            for slot in 0..2 {
+                let tangent = tangents[node.operands[slot]];
+                self.add_product(&mut tangents[float], tangent, node.first[slot]);
+            }
+        }
+        tangents
+    }
+
+    pub fn adjoints(&self, weights: &[(Float, f64)]) -> Entries {
+        let mut adjoints = self.seeded(weights);
+        for (float, node) in self.nodes.iter().enumerate().rev() {
+            let adjoint = adjoints[float];
+            (0..2).for_each(|slot| self.add_product(&mut adjoints[node.operands[slot]], adjoint, node.first[slot]));
+        }
+        adjoints
+    }
+
+    /// The slopes of `adjoints` along the direction that gave `tangents`.
+    pub fn tangents_of_adjoints(&self, adjoints: &Entries, tangents: &Entries) -> Entries {
+        let mut slopes = vec![None; self.nodes.len()];
+        for (float, node) in self.nodes.iter().enumerate().rev().filter(|(float, _)| adjoints[*float].is_some()) {
+            for slot in 0..2 {
+                let (mut of_partial, slope) = (None, slopes[float]);
+                for other in 0..2 {
+                    self.add_product(&mut of_partial, tangents[node.operands[other]], node.second[slot + other]);
+                }
+                self.add_product(&mut slopes[node.operands[slot]], slope, node.first[slot]);
+                self.add_product(&mut slopes[node.operands[slot]], adjoints[float], of_partial);
+            }
+        }
+        slopes
+    }
+}
+
+/// Sums of such numbers are exact in any order.
+fn is_round(value: f64) -> bool {
+    (value * 64.0).fract() == 0.0 && value.abs() < 1024.0
+}
