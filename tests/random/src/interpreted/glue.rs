@@ -41,10 +41,19 @@ impl<'a> Glue<'a> {
         }
         let words: Vec<&str> = text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
         let has = |word: &str| words.contains(&word);
-        let source = words.iter().rev().find_map(|&word| self.variables.get(word)).cloned();
-        let source = source.or(buffers.last().and_then(|buffer| memory.get(buffer).cloned()));
-        let source = source.map(|floats| if has("len") { vec![floats.len() as f64] } else { floats });
         let declared = text.trim_start().strip_prefix("let ").map(|rest| rest.trim_start_matches("mut "));
+        let declared = declared.and_then(|rest| rest.split([' ', ':']).next());
+        let source = words.iter().filter(|&&word| Some(word) != declared).find_map(|&word| self.variables.get(word)).cloned();
+        let source = source.or(buffers.last().and_then(|buffer| memory.get(buffer).cloned()));
+        // A flat copy of a parameter declares its floats, and then their count.
+        if let [_, copy, count, ..] = text.split("let mut ").collect::<Vec<_>>()[..]
+            && let Some(floats) = &source
+        {
+            let name = |declaration: &str| declaration.split(' ').next().unwrap_or_default().to_owned();
+            self.variables.extend([(name(copy), floats.clone()), (name(count), vec![floats.len() as f64])]);
+            return Ok(Vec::new());
+        }
+        let source = source.map(|floats| if has("len") { vec![floats.len() as f64] } else { floats });
         match (code, &buffers[..]) {
             ([Piece::Def(_), ..], _) if let Some(values) = source => return Ok(values),
             ([Piece::Def(_), ..], _) => self.unknown = Some(text),
@@ -61,10 +70,7 @@ impl<'a> Glue<'a> {
             }
             _ if has("check_len") && self.run.is_some() && source.as_deref() != Some(used) => return Err(text),
             _ if has("panic") || has("unreachable") => return Err(text),
-            _ => {
-                let name = declared.and_then(|rest| rest.split([' ', ':']).next());
-                self.variables.extend(name.map(str::to_owned).zip(source));
-            }
+            _ => self.variables.extend(declared.map(str::to_owned).zip(source)),
         }
         Ok(Vec::new())
     }

@@ -28,7 +28,7 @@ impl<'a> Machine<'a> {
             ("once", [item]) => Value::list([item.clone()]),
             ("repeat", [item]) => Value::list((0..MANY).map(|_| item.copy())),
             ("swap", [Value::Reference(a), Value::Reference(b)]) => {
-                a.swap(b);
+                swap(a, b);
                 Value::UNIT
             }
             ("replace", [Value::Reference(place), value]) => place.replace(value.clone()),
@@ -108,9 +108,9 @@ impl<'a> Machine<'a> {
             }
             ("swap", [_, _]) => {
                 let (a, b) = places.get(number(0)?).zip(places.get(number(1)?)).ok_or(Stop::Panic)?;
-                a.swap(b);
+                swap(a, b);
             }
-            ("reverse", []) => (0..places.len() / 2).for_each(|at| places[at].swap(&places[places.len() - 1 - at])),
+            ("reverse", []) => (0..places.len() / 2).for_each(|at| swap(&places[at], &places[places.len() - 1 - at])),
             ("fill", [value]) => places.iter().for_each(|place| _ = place.replace(value.copy())),
             ("copy_from_slice", [source]) => {
                 let items = source.clone().referent().items()?;
@@ -205,6 +205,10 @@ impl<'a> Machine<'a> {
             _ => return unknown(name),
         })
     }
+}
+
+fn swap<'a>(a: &Place<'a>, b: &Place<'a>) {
+    a.replace(b.replace(read(a)));
 }
 
 /// The 4 of `from_fn::<f64, 4, _>`.
