@@ -50,9 +50,9 @@ pub fn points(program: &Program, route: Route) -> Vec<Point> {
 impl Point {
     fn new(random: &mut Random, program: &Program, length: usize) -> Self {
         // Round numbers make ties, and hit kinks and singular points.
-        let (rarity, low) = (random.pick(&[1, 4, 1000, 1000]), random.pick(&[-1.5, -1.5, 0.1]));
+        let (rarity, low) = (random.pick(&[1, 4, 1000, 1000]), random.pick(&[-1.5, 0.1]));
         let float = |random: &mut Random| match random.one_in(rarity) {
-            true => random.pick(&[0.0, 0.0, 1.0, -1.0, 0.5, -0.5, 2.0]),
+            true => random.pick(&[0.0, 0.0, 1.0, 0.5, 2.0, -1.0, -0.5][..if low < 0.0 { 7 } else { 5 }]),
             false => program.rounded(random.between(low, 1.5)),
         };
         // A list that is too short must panic, on lanes too.

@@ -42,7 +42,7 @@ impl<'a> Glue<'a> {
         let words: Vec<&str> = text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
         let has = |word: &str| words.contains(&word);
         let declared = text.trim_start().strip_prefix("let ").map(|rest| rest.trim_start_matches("mut "));
-        let declared = declared.and_then(|rest| rest.split([' ', ':']).next());
+        let declared = declared.and_then(|rest| rest.split([' ', ':']).next()).filter(|&name| name != "_");
         let source = words.iter().filter(|&&word| Some(word) != declared).find_map(|&word| self.variables.get(word)).cloned();
         let source = source.or(buffers.last().and_then(|buffer| memory.get(buffer).cloned()));
         // A flat copy of a parameter declares its floats, and then their count.

@@ -44,6 +44,9 @@ impl<'a> Machine<'a> {
     }
 
     pub fn order(&self, left: Value<'a>, right: Value<'a>) -> Flow<'a, Option<Ordering>> {
+        if let (Value::Bool(a), Value::Bool(b)) = (&left, &right) {
+            return Ok(Some(a.cmp(b)));
+        }
         let (Ok(left), Ok(right)) = (left.clone().float(), right.clone().float()) else {
             return Ok(Some(left.int()?.cmp(&right.int()?)));
         };

@@ -80,6 +80,9 @@ impl<'a> Machine<'a> {
             (Pat::Reference(reference), Value::Reference(target)) => self.bind(&reference.pat, target),
             (Pat::Tuple(tuple), Value::List(items)) => all(tuple.elems.iter().collect(), items),
             (Pat::TupleStruct(some), Value::Option(item)) => item.map_or(Ok(false), |item| self.bind(&some.elems[0], item)),
+            (Pat::TupleStruct(wanted), Value::Variant(path, items)) => {
+                Ok(last_name(&wanted.path) == last_name(path) && all(wanted.elems.iter().collect(), items)?)
+            }
             (Pat::Slice(ends), Value::List(items)) if ends.elems.len() == 3 => match &items[..] {
                 [first, .., last] => all(vec![&ends.elems[0], &ends.elems[2]], vec![first.clone(), last.clone()]),
                 _ => Ok(false),

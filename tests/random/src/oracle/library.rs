@@ -22,6 +22,7 @@ impl<'a> Machine<'a> {
         Ok(match (name.as_str(), &arguments[..]) {
             _ if self.functions.contains_key(&name) => return self.function(&name, arguments),
             ("Some", [item]) => Value::option(Some(item.clone())),
+            ("One" | "Two", _) => Value::Variant(path, arguments.into_iter().map(Value::place).collect()),
             ("new", []) => Value::UNIT,
             ("vec", [items]) => items.clone(),
             ("assert", [holds, _]) => holds.clone().bool()?.then_some(Value::UNIT).ok_or(Stop::Panic)?,
@@ -79,6 +80,8 @@ impl<'a> Machine<'a> {
             (Value::Bool(holds), "then_some", [item]) => Value::option(holds.then(|| item.clone())),
             (Value::Option(item), "copied", []) => Value::option(item.map(|item| read(&item).referent())),
             (Value::Option(item), "unwrap_or", [other]) => item.as_ref().map_or(other.clone(), read),
+            (Value::Option(None), "map_or", [other, _]) => other.clone(),
+            (Value::Option(Some(item)), "map_or", [_, function]) => self.call(function, vec![read(&item)])?,
             (Value::Env, "note", _) => Value::UNIT,
             (Value::Env, "lookup", [index]) => self.constant(super::lookup(index.clone().int()?)),
             (Value::Env, "holds", [index]) => Value::Bool(index.clone().int()? % 3 != 1),

@@ -16,6 +16,7 @@ pub enum Value<'a> {
     /// An array, a tuple, a `Vec` or an iterator. A slice shares the places of its list.
     List(Vec<Place<'a>>),
     Record(&'a syn::Path, Vec<(&'a syn::Member, Place<'a>)>),
+    Variant(&'a syn::Path, Vec<Place<'a>>),
     Option(Option<Place<'a>>),
     Reference(Place<'a>),
     Closure(&'a syn::ExprClosure, Rc<Variables<'a>>),
