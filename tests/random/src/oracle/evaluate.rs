@@ -103,7 +103,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn constant(&mut self, value: f64) -> Value<'a> {
-        Value::Float(self.tape.leaf(value, false))
+        Value::Float(self.tape.constant(value))
     }
 
     fn variable(&self, path: &syn::Path) -> Option<Place<'a>> {

@@ -138,19 +138,25 @@ impl Run {
     pub fn derivative(&self, name: &str) -> Option<Entries> {
         let tape = &self.tape;
         self.is_moderate.then_some(())?;
-        let seeded = |floats: &[Float], seeds: &[f64]| floats.iter().copied().zip(seeds.to_vec()).collect::<Vec<_>>();
-        let at = |floats: &[Float], entries: Entries| floats.iter().map(|&float| entries[float]).collect::<Entries>();
-        let weights = if name == "vjp" || name.starts_with("weighted") { &self.weights[..] } else { &[1.0] };
-        let adjoints = tape.adjoints(&seeded(&self.outputs, weights));
-        let curvature = |direction: &[(Float, f64)]| {
-            at(&self.inputs, tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
+        let seeded = |floats: &[Float], seeds: &[f64], zero_wins: bool| {
+            floats.iter().copied().zip(seeds.to_vec()).filter(|seed| seed.1 != 0.0 || !zero_wins).collect::<Vec<_>>()
         };
+        let at = |floats: &[Float], entries: &Entries| floats.iter().map(|&float| entries[float]).collect::<Entries>();
+        let weights = if name == "vjp" || name.starts_with("weighted") { &self.weights[..] } else { &[1.0] };
+        // In a second derivative a bad partial may meet the weights in forward mode, where their zeros do not win.
+        let adjoints = tape.adjoints(&seeded(&self.outputs, weights, name == "vjp"));
+        let (gradient, direction) = (at(&self.inputs, &adjoints), seeded(&self.inputs, &self.direction, true));
+        let curvature = |direction: &[(Float, f64)]| {
+            at(&self.inputs, &tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
+        };
+        // The slope of a spoilt entry of the gradient is spoilt too.
+        let of_entry = |(slope, entry): (Option<Ball>, Option<Ball>)| entry.filter(|entry| !entry.radius.is_finite()).or(slope);
         Some(match name.rsplit('_').next()? {
-            "jvp" => at(&self.outputs, tape.tangents(&seeded(&self.inputs, &self.direction))),
-            "hvp" => curvature(&seeded(&self.inputs, &self.direction)),
+            "jvp" => at(&self.outputs, &tape.tangents(&direction)),
+            "hvp" => curvature(&direction).into_iter().zip(gradient).map(of_entry).collect(),
             "hessian" => self.inputs.iter().flat_map(|&input| curvature(&[(input, 1.0)])).collect(),
-            "jacobian" => self.outputs.iter().flat_map(|&row| at(&self.inputs, tape.adjoints(&[(row, 1.0)]))).collect(),
-            _ => at(&self.inputs, adjoints),
+            "jacobian" => self.outputs.iter().flat_map(|&row| at(&self.inputs, &tape.adjoints(&[(row, 1.0)]))).collect(),
+            _ => gradient,
         })
     }
 }

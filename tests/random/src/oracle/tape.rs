@@ -20,6 +20,8 @@ pub struct Tape {
 struct Node {
     value: Ball,
     is_active: bool,
+    /// Whether it may be known at expansion.
+    is_constant: bool,
     operands: [Float; 2],
     first: [Option<Ball>; 2],
     /// Indexed by the sum of two operands' positions.
@@ -41,6 +43,12 @@ impl Tape {
         let value = if self.precision.is_single { f64::from(value as f32) } else { value };
         self.nodes.push(Node { value: Ball::exact(value), is_active, ..Node::default() });
         self.nodes.len() - 1
+    }
+
+    pub fn constant(&mut self, value: f64) -> Float {
+        let float = self.leaf(value, false);
+        self.nodes[float].is_constant = true;
+        float
     }
 
     pub fn value(&self, float: Float) -> Ball {
@@ -71,6 +79,13 @@ impl Tape {
             let size = if is_sum { centre[0].abs() + centre[1].abs() } else { value.centre.abs() };
             value.radius += ROUNDING * precision.epsilon * size;
         }
+        let operands = [a, b.unwrap_or(a)];
+        let is_dropped = |&operand: &Float| self.nodes[operand].is_constant && self.value(operand).centre == 0.0;
+        let is_constant = operands.iter().all(|&operand| self.nodes[operand].is_constant);
+        // A product with a constant zero may be dropped, and with it a NaN or the sign of a zero.
+        if !is_constant && matches!(name, "*" | "fused product") && operands.iter().any(is_dropped) {
+            value.include(precision.tiny);
+        }
         let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
         if !is_piecewise && !matches!(name, "*" | "fused product") {
             // Two right formulas for one partial may cancel differently.
@@ -86,7 +101,7 @@ impl Tape {
         let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
         let second = second.map(|entry| entry.filter(|_| !is_piecewise));
         let is_active = first.iter().any(Option::is_some);
-        self.nodes.push(Node { value, is_active, operands: [a, b.unwrap_or(a)], first, second });
+        self.nodes.push(Node { value, is_active, is_constant, operands, first, second });
         Some(self.nodes.len() - 1)
     }
 
@@ -103,7 +118,7 @@ impl Tape {
 
     fn seeded(&self, seeds: &[(Float, f64)]) -> Entries {
         let mut entries = vec![None; self.nodes.len()];
-        for &(float, seed) in seeds.iter().filter(|seed| seed.1 != 0.0) {
+        for &(float, seed) in seeds {
             self.precision.add(&mut entries[float], Ball::exact(seed));
         }
         entries
