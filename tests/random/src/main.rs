@@ -3,7 +3,8 @@
 use rolldiff_random::{Campaign, Profile, Workshop};
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: tests/random/run (interpreter | debug | release) (FIRST..END | shrink SEED.. | show SEED..)";
+const USAGE: &str =
+    "usage: tests/random/run (interpreter | debug | release) (FIRST..END | shrink SEED.. | show SEED..)";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -17,7 +17,8 @@ pub struct Point {
 }
 
 /// Around the widths of lanes and the length of a block.
-const LENGTHS: [usize; 24] = [4, 5, 7, 8, 9, 11, 12, 15, 16, 17, 19, 24, 25, 31, 32, 33, 35, 48, 51, 63, 64, 65, 72, 131];
+const LENGTHS: [usize; 24] =
+    [4, 5, 7, 8, 9, 11, 12, 15, 16, 17, 19, 24, 25, 31, 32, 33, 35, 48, 51, 63, 64, 65, 72, 131];
 
 /// Points for one program. Some keep the passive data of the one before, as the refills of a sparse matrix do.
 pub fn points(program: &Program, route: Route) -> Vec<Point> {

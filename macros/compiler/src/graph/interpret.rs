@@ -21,7 +21,7 @@ pub fn run_with_host(graph: &Graph, block: &[Stmt], memory: &mut Memory, host: &
         }
     }
     let values: Vec<(u64, f64)> = vec![(0, f64::NAN); graph.node_count()];
-    Machine { graph, memory, host, values, epochs: FastMap::default(), clock: 1 }.block(block)
+    Machine { graph, memory, host, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }.block(block)
 }
 
 struct Machine<'a> {
@@ -30,8 +30,10 @@ struct Machine<'a> {
     host: &'a mut HostRunner<'a>,
     /// Each node's value, and the iteration of its loop that the value belongs to.
     values: Vec<(u64, f64)>,
-    epochs: FastMap<super::LoopId, u64>,
+    /// By loop.
+    epochs: Vec<u64>,
     clock: u64,
+    pending: Vec<NodeId>,
 }
 
 impl Machine<'_> {
@@ -81,9 +83,10 @@ impl Machine<'_> {
 
     fn repeat(&mut self, looped: &Loop) -> Result<(), String> {
         let mut state: Vec<f64> = looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
+        self.epochs.resize(self.epochs.len().max(looped.id.index() + 1), 1);
         for counter in 0..self.value(looped.trips) as i64 {
             self.clock += 1;
-            self.epochs.insert(looped.id, self.clock);
+            self.epochs[looped.id.index()] = self.clock;
             self.values[looped.counter.index()].1 = counter as f64;
             for (carried, &value) in looped.carried.iter().zip(&state) {
                 self.values[carried.current.index()].1 = value;
@@ -106,19 +109,29 @@ impl Machine<'_> {
     }
 
     fn epoch(&self, id: NodeId) -> u64 {
-        self.epochs.get(&self.graph[id].scope).copied().unwrap_or(1)
+        self.epochs.get(self.graph[id].scope.index()).copied().unwrap_or(1)
+    }
+
+    fn is_known(&self, id: NodeId) -> bool {
+        self.values[id.index()].0 == self.epoch(id) || matches!(self.graph[id].op, Op::Var)
     }
 
     fn value(&mut self, root: NodeId) -> f64 {
-        let is_known = |id: NodeId| self.graph[id].op == Op::Var || self.values[id.index()].0 == self.epoch(id);
-        for id in self.graph.cone(&[root], is_known) {
-            self.values[id.index()] = (self.epoch(id), self.evaluate(&self.graph[id]));
+        self.pending.extend((!self.is_known(root)).then_some(root));
+        while let Some(&id) = self.pending.last() {
+            match self.graph[id].operands().iter().find(|&&operand| !self.is_known(operand)) {
+                Some(&operand) => self.pending.push(operand),
+                None => {
+                    self.values[id.index()] = (self.epoch(id), self.evaluate(&self.graph[id]));
+                    self.pending.pop();
+                }
+            }
         }
         self.values[root.index()].1
     }
 
     fn evaluate(&self, node: &Node) -> f64 {
-        let args: Vec<f64> = node.operands().iter().map(|operand| self.values[operand.index()].1).collect();
+        let args: [f64; 3] = node.args.map(|operand| self.values.get(operand.index()).map_or(0.0, |known| known.1));
         match node.op {
             Op::Float(bits) => f64::from_bits(bits),
             Op::Int(value) => value as f64,
@@ -131,7 +144,7 @@ impl Machine<'_> {
                     _ => self.memory.get(&buffer).and_then(|cells| cells.get(index)).copied().unwrap_or(0.0),
                 }
             }
-            Op::Math(prim) => prim.evaluate(self.graph.precision, &args),
+            Op::Math(prim) => prim.evaluate(self.graph.precision, &args[..node.operands().len()]),
             Op::Integer(op) => op.apply(args[0] as i64, args[1] as i64) as f64,
             Op::Less => f64::from(args[0] < args[1]),
             Op::LessEqual => f64::from(args[0] <= args[1]),

@@ -1,6 +1,7 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
 use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Piece, Stmt};
+use std::collections::BTreeSet;
 
 pub fn prune(graph: &Graph, block: &mut Block) {
     let mut needs: Needs = Needs {
@@ -11,7 +12,7 @@ pub fn prune(graph: &Graph, block: &mut Block) {
         roots: Vec::new(),
     };
     needs.list(block, None);
-    sweep(block, &mut needs.mark().into_iter());
+    sweep(graph, block, &mut needs.mark().into_iter());
 }
 
 /// A statement or a carried value, with what it needs if it stays.
@@ -122,38 +123,47 @@ impl Needs<'_> {
     }
 }
 
-fn sweep(block: &mut Block, live: &mut impl Iterator<Item = bool>) {
+fn sweep(graph: &Graph, block: &mut Block, live: &mut impl Iterator<Item = bool>) {
     for mut stmt in std::mem::take(block) {
         let stays: bool = live.next() == Some(true);
         match &mut stmt {
             Stmt::Branch(branch) => {
-                sweep(&mut branch.then, live);
-                sweep(&mut branch.otherwise, live);
+                sweep(graph, &mut branch.then, live);
+                sweep(graph, &mut branch.otherwise, live);
             }
             Stmt::Loop(looped) => {
                 looped.carried.retain(|_| live.next() == Some(true));
-                sweep(&mut looped.body, live);
+                sweep(graph, &mut looped.body, live);
             }
             _ => {}
         }
         if stays {
-            append(block, stmt);
+            append(graph, block, stmt);
         }
     }
 }
 
-fn append(block: &mut Block, stmt: Stmt) {
+fn append(graph: &Graph, block: &mut Block, stmt: Stmt) {
     match (block.last_mut(), stmt) {
-        (Some(Stmt::Branch(first)), Stmt::Branch(second)) if can_merge(first, &second) => {
-            second.then.into_iter().for_each(|stmt| append(&mut first.then, stmt));
-            second.otherwise.into_iter().for_each(|stmt| append(&mut first.otherwise, stmt));
+        (Some(Stmt::Branch(first)), Stmt::Branch(second)) if can_merge(graph, first, &second) => {
+            second.then.into_iter().for_each(|stmt| append(graph, &mut first.then, stmt));
+            second.otherwise.into_iter().for_each(|stmt| append(graph, &mut first.otherwise, stmt));
         }
         (_, stmt) => block.push(stmt),
     }
 }
 
 /// The Rust variables of one branch must not shadow those that the other's code means, nor be dropped later.
-fn can_merge(first: &Branch, second: &Branch) -> bool {
+fn can_merge(graph: &Graph, first: &Branch, second: &Branch) -> bool {
     let declares = || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Host(_)));
-    first.condition == second.condition && !declares()
+    first.condition == second.condition && !declares() && !reads_from(graph, &second.then, &first.otherwise)
+}
+
+/// Whether `later` reads a variable that `earlier` defines, as a `Select` on their condition may.
+fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
+    let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
+    earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
+    let Some(&oldest) = defined.first() else { return false };
+    later.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    graph.cone(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }

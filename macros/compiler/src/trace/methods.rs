@@ -6,7 +6,7 @@ use super::iterators::{ADAPTORS, is_iterator_method};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntTy, Prim};
+use crate::graph::{IntTy, NodeId, Prim};
 use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -226,6 +226,10 @@ impl Tracer<'_> {
             return Ok(None);
         }
         let value: Value = Value::Host(host.clone());
+        if matches!(name, "then" | "then_some") {
+            let flag: NodeId = self.bool(&value, host.span)?;
+            return self.bool_method(call, flag);
+        }
         let is_iterator: bool = matches!(host.origin, Origin::Items(_));
         let is_enum: bool = host.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
         if is_iterator_method(name) && (is_iterator || !is_enum) {

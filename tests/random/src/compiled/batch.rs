@@ -42,10 +42,12 @@ impl Workshop {
 
     /// A copy of the newest build, which is of the present source since this crate depends on it.
     fn macros(&self) -> PathBuf {
-        let is_wanted = |name: &str| name.starts_with(&format!("{DLL_PREFIX}rolldiff_macros-")) && name.ends_with(DLL_SUFFIX);
+        let is_wanted =
+            |name: &str| name.starts_with(&format!("{DLL_PREFIX}rolldiff_macros-")) && name.ends_with(DLL_SUFFIX);
         let files = fs::read_dir(&self.dependencies).expect("cargo's output").flatten();
         let builds = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
-        let newest = builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect("the macros");
+        let newest =
+            builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect("the macros");
         let copy = self.folder.join(newest.file_name());
         fs::copy(newest.path(), &copy).expect("a copy of the macros");
         copy
@@ -99,7 +101,8 @@ impl Workshop {
             std::thread::sleep(Duration::from_millis(5));
         }
         let status = child.kill().and_then(|()| child.wait()).expect("a status");
-        let [output, errors] = ["output", "errors"].map(|name| fs::read_to_string(self.folder.join(name)).expect("a log"));
+        let [output, errors] =
+            ["output", "errors"].map(|name| fs::read_to_string(self.folder.join(name)).expect("a log"));
         (output, if status.success() { Ok(()) } else { Err(format!("{errors}{status} after {:.0?}", start.elapsed())) })
     }
 }
@@ -116,7 +119,8 @@ fn caller(program: &Program) -> String {
         Some(_) => format!("({borrow}call.{name}[..]).try_into().unwrap()"),
         None => format!("{borrow}call.{name}"),
     };
-    let mut arguments = format!("{}, call.a, {}, call.c, {}, call.k, &call.env", list("&", "x"), list("&", "p"), list("&", "table"));
+    let mut arguments =
+        format!("{}, call.a, {}, call.c, {}, call.k, &call.env", list("&", "x"), list("&", "p"), list("&", "table"));
     if program.has_output {
         arguments += &format!(", {}", list("&mut ", "y"));
     }

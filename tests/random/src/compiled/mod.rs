@@ -15,7 +15,8 @@ const LEVELS: [&str; 3] = ["scalar", "wide", "widest"];
 /// The seeds of the programs that fail, with their faults.
 pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> Vec<(u64, Fault)> {
     let Err(messages) = workshop.build(programs) else {
-        let failure = |program: &&Program| check_built(workshop, program, tally).err().map(|fault| (program.seed, fault));
+        let failure =
+            |program: &&Program| check_built(workshop, program, tally).err().map(|fault| (program.seed, fault));
         return programs.iter().filter_map(failure).collect();
     };
     let error = |file: &str, program: &Program| {
@@ -94,7 +95,9 @@ fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize,
         name => name.filter(|name| !name.contains("sparse")).map_or(0, |_| inputs),
     };
     let mut lists = vec![vec![function as f64, level as f64, entries as f64]];
-    lists.extend(PARAMETERS.map(|name| if name == "y" && !program.has_output { Vec::new() } else { point.floats(name) }));
+    lists.extend(
+        PARAMETERS.map(|name| if name == "y" && !program.has_output { Vec::new() } else { point.floats(name) }),
+    );
     lists.extend([program.seeds(outputs), program.seeds(inputs)]);
     let line = |list: Vec<f64>| list.iter().map(|number| format!("{number:?} ")).collect::<String>();
     lists.into_iter().map(line).collect::<Vec<_>>().join("|") + "\n"
@@ -159,16 +162,24 @@ impl Judge<'_> {
             return Err(Fault::new(format!("{name} {found} where the plain function {wanted}"), ""));
         }
         if answer.effects != plain.effects {
-            return Err(Fault::new(format!("other effects in {name}"), format!("{:?}, not {:?}", answer.effects, plain.effects)));
+            return Err(Fault::new(
+                format!("other effects in {name}"),
+                format!("{:?}, not {:?}", answer.effects, plain.effects),
+            ));
         }
         let Outcome::Returns(run) = self.outcome else { return Ok(()) };
         let keeps_bits = if name == "value" { !text.contains("math = fast") } else { text.contains("math = strict") };
         // std leaves open the precision of powers, and which of two zeros `max` and `min` give.
         if keeps_bits && !text.replace(".powi(2)", "").contains(".pow") {
             let may_lose_sign = text.contains("max") || text.contains(".min(");
-            let is_same = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()) || (may_lose_sign && a == b);
+            let is_same = |(a, b): (&f64, &f64)| {
+                a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()) || (may_lose_sign && a == b)
+            };
             if !answer.values.iter().zip(&plain.values).all(is_same) {
-                return Err(Fault::new(format!("other bits from {name}"), format!("{:?}, not {:?}", answer.values, plain.values)));
+                return Err(Fault::new(
+                    format!("other bits from {name}"),
+                    format!("{:?}, not {:?}", answer.values, plain.values),
+                ));
             }
             self.tally.count("compared: bit for bit", 1);
         }
@@ -176,7 +187,8 @@ impl Judge<'_> {
         values.map_err(|fault| fault.within(format_args!("in {name}")))?;
         let expected = self.expected.entry(name).or_insert_with(|| (name != "value").then(|| run.derivative(name))?);
         let found = if name.contains("sparse") { answer.matrix.checked(before)? } else { answer.dense.clone() };
-        let verdict = expected.as_ref().map_or(Ok(()), |expected| self.tally.compare(self.program, name, &found, expected));
+        let verdict =
+            expected.as_ref().map_or(Ok(()), |expected| self.tally.compare(self.program, name, &found, expected));
         verdict.map_err(|fault| fault.within(run.seeds()))
     }
 }

@@ -47,9 +47,15 @@ static RULES: LazyLock<HashMap<&str, Rule>> = LazyLock::new(|| {
 });
 
 enum Entry {
-    Item { kind: String, text: String },
+    Item {
+        kind: String,
+        text: String,
+    },
     /// Hides the earlier items of a kind, or those with this text.
-    Mask { kind: String, text: Option<String> },
+    Mask {
+        kind: String,
+        text: Option<String>,
+    },
     /// Hides the item at a position.
     Taken(usize),
 }
@@ -161,7 +167,9 @@ impl Expander {
                 Entry::Mask { kind, text: None } if kind == wanted => break,
                 Entry::Mask { kind, text: Some(text) } if kind == wanted => hidden.push(text),
                 Entry::Taken(position) => taken.push(*position),
-                Entry::Item { kind, text } if kind == wanted && !hidden.contains(&text) && !taken.contains(&position) => {
+                Entry::Item { kind, text }
+                    if kind == wanted && !hidden.contains(&text) && !taken.contains(&position) =>
+                {
                     found.push((position, text.as_str()));
                 }
                 _ => {}

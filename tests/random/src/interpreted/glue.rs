@@ -23,7 +23,8 @@ pub struct Glue<'a> {
 
 impl<'a> Glue<'a> {
     pub fn new(graph: &'a Graph, point: &'a Point, run: Option<&'a Run>, structure: Option<&'a Structure>) -> Self {
-        let mut variables: HashMap<_, _> = PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
+        let mut variables: HashMap<_, _> =
+            PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
         variables.insert(WEIGHTS.into(), run.map_or(Vec::new(), |run| run.weights.clone()));
         variables.insert(DIRECTION.into(), run.map_or(Vec::new(), |run| run.direction.clone()));
         Self { graph, point, run, structure, inputs: HashMap::new(), variables, unknown: None }
@@ -43,7 +44,8 @@ impl<'a> Glue<'a> {
         let has = |word: &str| words.contains(&word);
         let declared = text.trim_start().strip_prefix("let ").map(|rest| rest.trim_start_matches("mut "));
         let declared = declared.and_then(|rest| rest.split([' ', ':']).next()).filter(|&name| name != "_");
-        let source = words.iter().filter(|&&word| Some(word) != declared).find_map(|&word| self.variables.get(word)).cloned();
+        let source =
+            words.iter().filter(|&&word| Some(word) != declared).find_map(|&word| self.variables.get(word)).cloned();
         let source = source.or(buffers.last().and_then(|buffer| memory.get(buffer).cloned()));
         // A flat copy of a parameter declares its floats, and then their count.
         if let [_, copy, count, ..] = text.split("let mut ").collect::<Vec<_>>()[..]

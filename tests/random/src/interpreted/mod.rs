@@ -89,8 +89,10 @@ fn expose_outputs(model: &mut Model) -> Vec<(BufferId, Option<usize>)> {
         Output::Memory { buffer, start, len } => {
             let copy = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
             let (id, counter) = graph.new_loop(LoopId::TOP);
-            let (var, index) = (graph.var(Ty::Float, id, Dependence::Active), graph.integer(IntOp::Add, start, counter));
-            let body = vec![Stmt::Load { var, buffer, index }, Stmt::Store { buffer: copy, index: counter, value: var }];
+            let (var, index) =
+                (graph.var(Ty::Float, id, Dependence::Active), graph.integer(IntOp::Add, start, counter));
+            let body =
+                vec![Stmt::Load { var, buffer, index }, Stmt::Store { buffer: copy, index: counter, value: var }];
             model.epilogue.extend([Stmt::Reserve { buffer: copy, len }, Stmt::Loop(Loop::new(id, counter, len, body))]);
             (copy, None)
         }
@@ -135,7 +137,8 @@ impl Subject<'_> {
             memory.extend(self.outputs.iter().map(|&(buffer, at)| (buffer, vec![f64::NAN; at.map_or(0, |at| at + 1)])));
             let mut glue = Glue::new(graph, point, run, structure);
             glue.inputs.extend(self.model.inputs.iter().map(|input| (input.buffer, PARAMETERS[input.parameter])));
-            let result = run_with_host(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));
+            let result =
+                run_with_host(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));
             let verdict = match (result, run) {
                 _ if glue.unknown.is_some() => Err(Fault::of_harness(format!("unknown glue: {:?}", glue.unknown))),
                 (Ok(()), Some(run)) => self.compare(name, (graph, &memory, structure), run, tally),
@@ -155,9 +158,12 @@ impl Subject<'_> {
         run: &Run,
         tally: &mut Tally,
     ) -> Verdict {
-        let part = |&(buffer, at): &(BufferId, Option<usize>)| at.map_or(&memory[&buffer][..], |at| &memory[&buffer][at..=at]);
+        let part =
+            |&(buffer, at): &(BufferId, Option<usize>)| at.map_or(&memory[&buffer][..], |at| &memory[&buffer][at..=at]);
         let values: Vec<f64> = self.outputs.iter().flat_map(part).copied().collect();
-        tally.compare(self.program, "value", &values, &run.values()).map_err(|fault| fault.within(format!("in {name}")))?;
+        tally
+            .compare(self.program, "value", &values, &run.values())
+            .map_err(|fault| fault.within(format!("in {name}")))?;
         let Some(expected) = (name != "value").then(|| run.derivative(name)).flatten() else { return Ok(()) };
         let is_result = |buffer: &&BufferId| graph.names.buffers.get(buffer) == Some(&Label::Result);
         let found = memory.keys().find(is_result).map_or(Vec::new(), |buffer| memory[buffer].clone());

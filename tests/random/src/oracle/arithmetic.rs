@@ -29,7 +29,14 @@ impl<'a> Machine<'a> {
                 }
                 let is_low = self.order(value.clone(), low.clone())? == Some(Ordering::Less);
                 let is_high = self.order(value.clone(), high.clone())? == Some(Ordering::Greater);
-                Ok(if is_low { low } else if is_high { high } else { value }.clone())
+                Ok(if is_low {
+                    low
+                } else if is_high {
+                    high
+                } else {
+                    value
+                }
+                .clone())
             }
             ("total_cmp", [a, b]) => {
                 let order = self.order(a.clone(), b.clone())?.ok_or(Stop::Open)?;
@@ -37,7 +44,9 @@ impl<'a> Machine<'a> {
             }
             (_, [first, rest @ ..]) => {
                 let second = rest.first().map(|second| second.clone().float()).transpose()?;
-                self.tape.apply(name, first.clone().float()?, second).map_or_else(|| unknown(name), |id| Ok(Value::Float(id)))
+                self.tape
+                    .apply(name, first.clone().float()?, second)
+                    .map_or_else(|| unknown(name), |id| Ok(Value::Float(id)))
             }
             _ => unknown(name),
         }

@@ -19,7 +19,8 @@ pub struct Precision {
 
 impl Precision {
     pub fn new(is_single: bool) -> Self {
-        let (epsilon, tiny, huge) = if is_single { (f32::EPSILON.into(), 1e-24, 1e12) } else { (f64::EPSILON, 1e-200, 1e100) };
+        let (epsilon, tiny, huge) =
+            if is_single { (f32::EPSILON.into(), 1e-24, 1e12) } else { (f64::EPSILON, 1e-200, 1e100) };
         Self { is_single, epsilon, tiny, huge }
     }
 

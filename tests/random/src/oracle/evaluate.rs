@@ -79,7 +79,9 @@ impl<'a> Machine<'a> {
             }
             (Pat::Reference(reference), Value::Reference(target)) => self.bind(&reference.pat, target),
             (Pat::Tuple(tuple), Value::List(items)) => all(tuple.elems.iter().collect(), items),
-            (Pat::TupleStruct(some), Value::Option(item)) => item.map_or(Ok(false), |item| self.bind(&some.elems[0], item)),
+            (Pat::TupleStruct(some), Value::Option(item)) => {
+                item.map_or(Ok(false), |item| self.bind(&some.elems[0], item))
+            }
             (Pat::TupleStruct(wanted), Value::Variant(path, items)) => {
                 Ok(last_name(&wanted.path) == last_name(path) && all(wanted.elems.iter().collect(), items)?)
             }
@@ -192,7 +194,9 @@ impl<'a> Machine<'a> {
                 let field = |field: &'a syn::FieldValue| Ok((&field.member, self.value(&field.expr)?.place()));
                 Value::Record(&record.path, record.fields.iter().map(field).collect::<Flow<_>>()?)
             }
-            Expr::Range(range) => self.bounds(range, 0).map(|(start, end)| Value::list((start..end).map(Value::size)))?,
+            Expr::Range(range) => {
+                self.bounds(range, 0).map(|(start, end)| Value::list((start..end).map(Value::size)))?
+            }
             Expr::Closure(closure) => Value::Closure(closure, Rc::new(self.variables.clone())),
             Expr::Call(call) => {
                 let (callee, arguments) = (self.value(&call.func)?, self.values(&call.args)?);
@@ -253,7 +257,8 @@ impl<'a> Machine<'a> {
     }
 
     fn control(&mut self, expr: &'a Expr) -> Flow<'a> {
-        let mut carried = |value: &'a Option<Box<Expr>>| value.as_ref().map_or(Ok(Value::UNIT), |expr| self.value(expr));
+        let mut carried =
+            |value: &'a Option<Box<Expr>>| value.as_ref().map_or(Ok(Value::UNIT), |expr| self.value(expr));
         match expr {
             Expr::Break(exit) => Err(Stop::Break(exit.label.as_ref(), carried(&exit.expr)?)),
             Expr::Return(exit) => Err(Stop::Return(carried(&exit.expr)?)),
@@ -284,7 +289,8 @@ impl<'a> Machine<'a> {
             Expr::While(looped) => self.repeat(&looped.label, &looped.body, |this| this.holds(&looped.cond)),
             Expr::ForLoop(looped) => {
                 let mut items = self.value(&looped.expr)?.items()?.into_iter();
-                let next = |this: &mut Self| items.next().map_or(Ok(false), |item| this.bind(&looped.pat, item.place()));
+                let next =
+                    |this: &mut Self| items.next().map_or(Ok(false), |item| this.bind(&looped.pat, item.place()));
                 self.repeat(&looped.label, &looped.body, next)
             }
             _ => unknown("an expression"),
@@ -303,7 +309,9 @@ impl<'a> Machine<'a> {
             if self.iterations.max(self.tape.size()) > LONGEST {
                 return Err(Stop::Open);
             }
-            match self.scoped(|this| if goes_on(this)? { this.block(body) } else { Err(Stop::Break(None, Value::UNIT)) }) {
+            match self
+                .scoped(|this| if goes_on(this)? { this.block(body) } else { Err(Stop::Break(None, Value::UNIT)) })
+            {
                 Err(Stop::Break(label, value)) if is_own(label) => return Ok(value),
                 Err(Stop::Continue(label)) if is_own(label) => {}
                 other => _ = other?,

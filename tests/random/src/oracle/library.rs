@@ -180,7 +180,9 @@ impl<'a> Machine<'a> {
             ("scan", [first, step]) => {
                 let state = first.clone().borrowed();
                 let mut step = |item| self.call(step, vec![state.clone(), item])?.payload();
-                Value::list(items.into_iter().map(&mut step).collect::<Flow<Vec<_>>>()?.into_iter().map_while(|item| item))
+                Value::list(
+                    items.into_iter().map(&mut step).collect::<Flow<Vec<_>>>()?.into_iter().map_while(|item| item),
+                )
             }
             ("any", [test]) => Value::Bool(self.search(&items, test, true)?.is_some()),
             ("all", [test]) => Value::Bool(self.search(&items, test, false)?.is_none()),
@@ -191,7 +193,9 @@ impl<'a> Machine<'a> {
                 let first = self.constant(first);
                 items.into_iter().try_fold(first, |total, item| self.math(operator, vec![total, item]))?
             }
-            ("fold", [first, step]) => items.into_iter().try_fold(first.clone(), |state, item| self.call(step, vec![state, item]))?,
+            ("fold", [first, step]) => {
+                items.into_iter().try_fold(first.clone(), |state, item| self.call(step, vec![state, item]))?
+            }
             ("reduce" | "max_by", [_]) if items.is_empty() => Value::Option(None),
             ("reduce", [step]) => {
                 let first = items.remove(0);

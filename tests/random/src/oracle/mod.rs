@@ -68,7 +68,8 @@ impl<'a> Oracle<'a> {
         self.file.items.iter().for_each(|item| machine.declare(item));
         let arguments = PARAMETERS.map(|name| {
             let is_input = program.inputs.contains(&name);
-            let mut floats = point.floats(name).into_iter().map(|value| Value::Float(machine.tape.leaf(value, is_input)));
+            let mut floats =
+                point.floats(name).into_iter().map(|value| Value::Float(machine.tape.leaf(value, is_input)));
             match name {
                 "a" | "c" => floats.next().expect("one float"),
                 "table" => Value::list(point.table.iter().copied().map(Value::size)).borrowed(),
@@ -150,12 +151,15 @@ impl Run {
             at(&self.inputs, &tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
         };
         // The slope of a spoilt entry of the gradient is spoilt too.
-        let of_entry = |(slope, entry): (Option<Ball>, Option<Ball>)| entry.filter(|entry| !entry.radius.is_finite()).or(slope);
+        let of_entry =
+            |(slope, entry): (Option<Ball>, Option<Ball>)| entry.filter(|entry| !entry.radius.is_finite()).or(slope);
         Some(match name.rsplit('_').next()? {
             "jvp" => at(&self.outputs, &tape.tangents(&direction)),
             "hvp" => curvature(&direction).into_iter().zip(gradient).map(of_entry).collect(),
             "hessian" => self.inputs.iter().flat_map(|&input| curvature(&[(input, 1.0)])).collect(),
-            "jacobian" => self.outputs.iter().flat_map(|&row| at(&self.inputs, &tape.adjoints(&[(row, 1.0)]))).collect(),
+            "jacobian" => {
+                self.outputs.iter().flat_map(|&row| at(&self.inputs, &tape.adjoints(&[(row, 1.0)]))).collect()
+            }
             _ => gradient,
         })
     }

@@ -64,7 +64,9 @@ impl Tape {
         let mut value = Ball::exact(primitive.value(precision.is_single, centre));
         let mut partials = primitive.partials(centre, b.is_some()).map(Ball::exact);
         let is_blurred = left.radius != 0.0 || right.radius != 0.0;
-        for signs in &[[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]][..usize::from(is_blurred) * if b.is_some() { 4 } else { 2 }] {
+        for signs in &[[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]]
+            [..usize::from(is_blurred) * if b.is_some() { 4 } else { 2 }]
+        {
             let corner = [left.centre + signs[0] * left.radius, right.centre + signs[1] * right.radius];
             value.include(primitive.value(precision.is_single, corner));
             let moved = primitive.partials(corner, b.is_some());
@@ -93,9 +95,11 @@ impl Tape {
             let size = finite.fold(1.0, f64::max);
             partials.iter_mut().for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
         }
+        // A remainder's slope by its divisor is an ordinary number, even where it is zero.
+        let has_gates = is_piecewise && !matches!(name, "%" | "rem_euclid");
         let entry = |slot: usize, is_possible: bool| {
             let is_zero = partials[slot].centre == 0.0 && partials[slot].radius == 0.0;
-            (is_possible && !(is_zero && (is_piecewise || slot >= 2))).then_some(partials[slot])
+            (is_possible && !(is_zero && (has_gates || slot >= 2))).then_some(partials[slot])
         };
         let first = [entry(0, is_active[0]), entry(1, is_active[1])];
         let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
@@ -107,7 +111,8 @@ impl Tape {
 
     /// Whether all that has a slope in `outputs` is computed from moderate numbers.
     pub fn is_moderate(&self, outputs: &[Float]) -> bool {
-        let is_moderate = |float: Float| self.value(float).centre.abs() + self.value(float).radius < self.precision.huge;
+        let is_moderate =
+            |float: Float| self.value(float).centre.abs() + self.value(float).radius < self.precision.huge;
         let adjoints = self.adjoints(&outputs.iter().map(|&output| (output, 1.0)).collect::<Vec<_>>());
         let is_fine = |(float, node): (Float, &Node)| {
             let factors = node.operands.iter().filter(|_| node.second.iter().any(Option::is_some));

@@ -11,7 +11,10 @@ pub type Variables<'a> = Vec<(&'a syn::Ident, Place<'a>)>;
 pub enum Value<'a> {
     Float(Float),
     /// Only one that a cast or a minus sign has made may be negative.
-    Int { value: i64, is_signed: bool },
+    Int {
+        value: i64,
+        is_signed: bool,
+    },
     Bool(bool),
     /// An array, a tuple, a `Vec` or an iterator. A slice shares the places of its list.
     List(Vec<Place<'a>>),
@@ -70,7 +73,9 @@ impl<'a> Value<'a> {
         let copy = |place: &Place<'a>| read(place).place();
         match self {
             Self::List(items) => Self::List(items.iter().map(copy).collect()),
-            Self::Record(ty, fields) => Self::Record(ty, fields.iter().map(|(name, field)| (*name, copy(field))).collect()),
+            Self::Record(ty, fields) => {
+                Self::Record(ty, fields.iter().map(|(name, field)| (*name, copy(field))).collect())
+            }
             Self::Option(item) => Self::Option(item.as_ref().map(copy)),
             _ => self.clone(),
         }

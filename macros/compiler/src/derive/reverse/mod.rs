@@ -277,7 +277,8 @@ impl Reverse<'_> {
                 let (var, zero): (NodeId, NodeId) = (self.new_var(scope), self.graph.float(0.0));
                 self.emit(guard, Stmt::Load { var, buffer, index });
                 self.emit(guard, Stmt::Store { buffer, index, value: zero });
-                Slope { soft: self.survey.has_choices, ..Slope::of(var) }
+                // An element that is never read has a zero adjoint, and may be infinite.
+                Slope { soft: true, ..Slope::of(var) }
             }
             (None, direct) => Slope::of(weight(self.graph, direct.flatten(), index)),
         };
