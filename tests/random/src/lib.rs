@@ -34,12 +34,13 @@ impl Campaign {
         generate(seed, if self.workshop.is_some() { Route::Rustc } else { Route::Interpreter })
     }
 
-    pub fn run(&mut self, seeds: Range<u64>, mut report: impl FnMut(u64, Fault)) {
-        for first in seeds.clone().step_by(BATCH) {
+    /// The seeds that fail, with their faults, as they are found.
+    pub fn faults(&mut self, seeds: Range<u64>) -> impl Iterator<Item = (u64, Fault)> {
+        seeds.clone().step_by(BATCH).flat_map(move |first| {
             let programs: Vec<Program> = (first..seeds.end).take(BATCH).map(|seed| self.program(seed)).collect();
-            self.check(&programs.iter().collect::<Vec<_>>()).into_iter().for_each(|(seed, fault)| report(seed, fault));
             self.tally.count("programs", programs.len());
-        }
+            self.check(&programs.iter().collect::<Vec<_>>())
+        })
     }
 
     fn check(&mut self, programs: &[&Program]) -> Vec<(u64, Fault)> {
