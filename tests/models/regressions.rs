@@ -1,0 +1,52 @@
+//! What the random programs of `tests/random/` have found, shrunk.
+
+use rolldiff::model;
+
+#[test]
+fn an_element_that_is_never_read_may_be_infinite() {
+    #[model(gradient, hvp)]
+    fn total(x: &[f64], scale: f64) -> f64 {
+        let terms: Vec<f64> = x.iter().map(|x| x.ln() * scale).collect();
+        terms[1..].iter().sum()
+    }
+    assert_eq!(total::gradient(&[0.0, 1.0], 3.0), (vec![0.0, 3.0], 0.0));
+    assert_eq!(total::hvp(&[0.0, 1.0], 3.0, &[1.0, 1.0, 1.0]), [0.0, -2.0, 1.0]);
+}
+
+struct Valve(bool);
+
+impl Valve {
+    fn is_open(&self) -> bool {
+        self.0
+    }
+}
+
+#[test]
+fn a_passive_flag_may_wrap_a_differentiated_value() {
+    #[model(wrt(x), gradient)]
+    fn flow(x: f64, valve: &Valve) -> f64 {
+        valve.is_open().then_some(x * x).unwrap_or(x) + valve.is_open().then(|| 2.0 * x).unwrap_or(0.0)
+    }
+    assert_eq!([true, false].map(|is_open| flow::gradient(3.0, &Valve(is_open))), [8.0, 1.0]);
+}
+
+#[model]
+fn relax(value: &mut f64, target: f64) {
+    *value = 0.5 * (*value + target);
+}
+
+#[test]
+fn a_helper_may_change_a_float_that_is_still_passive() {
+    #[model(wrt(x), jacobian)]
+    fn sliced(x: f64, y: &mut [f64]) -> f64 {
+        relax(&mut y[1], 4.0);
+        x * y[1]
+    }
+    #[model(wrt(x), jacobian)]
+    fn fixed(x: f64, y: &mut [f64; 2]) {
+        relax(&mut y[1], 4.0);
+        y[0] = x * y[1];
+    }
+    assert_eq!(sliced::jacobian(1.0, &mut [0.0, 2.0]).as_slice(), [3.0, 0.0, 0.0]);
+    assert_eq!(fixed::jacobian(1.0, &mut [0.0, 2.0]).as_slice(), [3.0, 0.0]);
+}
