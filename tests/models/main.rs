@@ -20,6 +20,7 @@ mod lanes;
 mod numbers;
 mod options;
 mod passive;
+mod regressions;
 mod sequences;
 mod signatures;
 mod sparse;

@@ -197,3 +197,18 @@ fn only_code_with_many_products_to_fuse_is_compiled_for_each_lane_type() {
         assert_eq!(matches!(p.schedule(block).steps[..], [Step::Part { dispatches: true, .. }]), expected);
     }
 }
+
+#[test]
+fn branches_do_not_merge_where_a_variable_would_be_read_before_its_side() {
+    let mut program = Program::new();
+    let (condition, x) = (program.condition(), program.x(0));
+    let var = program.graph.var(Ty::Float, LoopId::TOP, Dependence::Active);
+    let load = Stmt::Load { var, buffer: program.output, index: program.graph.int(1) };
+    let chosen = program.graph.select(condition, x, var);
+    let mut block = vec![
+        Stmt::Branch(Branch { condition, then: Vec::new(), otherwise: vec![load] }),
+        Stmt::Branch(Branch { condition, then: vec![program.store(0, chosen)], otherwise: Vec::new() }),
+    ];
+    prune(&program.graph, &mut block);
+    assert_eq!(crate::graph::verify::verify(&program.graph, &block), Ok(()));
+}
