@@ -115,8 +115,14 @@ impl<'t> Tracer<'t> {
             return self.call_helper(Callee::Path(&path.tokens), args, site, span);
         }
         let ty: Option<Type> = self.constructed_type(path, args);
-        let result: HostData = self.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
-        Ok(Value::Host(self.defer(HostData { ty, ..result })))
+        let lends_a_float = |this: &mut Self, arg: &Value| matches!(arg, Value::Ref { place, mutable: true } if this.peek(place).is_float());
+        match self.host_call(path.tokens.clone(), &Value::Uninit, args, span) {
+            // Passive code cannot change a float of an output, but a helper can.
+            Err(Stop::Error(_)) if !self.is_sinking && args.iter().any(|arg| lends_a_float(self, arg)) => {
+                self.call_helper(Callee::Path(&path.tokens), args, site, span)
+            }
+            result => result.map(|result| Value::Host(self.defer(HostData { ty, ..result }))),
+        }
     }
 
     pub(super) fn call_helper(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
