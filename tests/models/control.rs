@@ -44,6 +44,19 @@ models! { |x, p| [jacobian, vjp]
         }
         [product, 0.0]
     }
+    fn an_error_leaves_the_loops_of_an_inlined_function() -> f64 {
+        fn root(v: f64) -> Result<f64, String> { if v < 0.3 { Err(format!("{v:.2}")) } else { Ok(v.sqrt()) } }
+        fn total(x: &[f64]) -> Result<f64, String> {
+            if x.len() == 2 { return Err("a pair".to_owned()); }
+            let mut sum = 0.0;
+            for chunk in x.chunks(3) {
+                for v in chunk { sum += root(*v)? * chunk[0]; }
+                if sum > 9.0 { return Err("too large".to_owned()); }
+            }
+            Ok(sum)
+        }
+        total(x).unwrap_or_else(|error| if error.len() > 6 { x[0] } else { x[1] * x[0] })
+    }
     fn while_and_loop() -> f64 {
         let (mut root, mut count) = (x[0] + 1.0, 0);
         while (root * root - x[1]).abs() > 1e-14 && count < 50 {

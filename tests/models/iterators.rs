@@ -48,6 +48,22 @@ models! { |x, p| [jacobian, vjp]
         if let Some(at) = x.iter().position(|&v| v > 1.0) { y += x[at].sin(); }
         y + x.iter().rposition(|&v| v > 1.0).map_or(0.0, |at| x[at]) + x.iter().last().unwrap() * x.iter().nth(1).unwrap()
     }
+    fn repeated_lists_are_copies() -> f64 {
+        let mut rows: Vec<Vec<f64>> = iter::repeat(x.to_vec()).take(2).collect();
+        let mut again: Vec<Vec<f64>> = vec![x.to_vec()].into_iter().cycle().take(2).collect();
+        (rows[0][0], again[0][0]) = (x[1].sin(), x[1].cos());
+        rows[0][0] * rows[1][0] + again[0][0] * again[1][0]
+    }
+    fn until_a_failure() -> [f64; 3] {
+        let roots: Option<Vec<f64>> = x.iter().map(|v| (*v > 0.3).then(|| v.sqrt())).collect();
+        let mut sum = 0.0;
+        let added = x.iter().try_for_each(|v| if *v > 1.5 { Err(p.name.clone()) } else { sum += v * v; Ok(()) });
+        [
+            roots.map_or(x[0], |roots| roots.iter().rfold(0.0, |sum, root| sum * x[0] + root)),
+            x.iter().try_fold(0.0, |sum, v| (*v > 0.3).then(|| sum * v + v)).unwrap_or(x[0]),
+            if added.is_ok() { sum } else { sum.sin() },
+        ]
+    }
     fn stepping_by_hand() -> f64 {
         let mut items = x.iter();
         let mut sum = *items.next().unwrap() * items.next().unwrap_or(&2.0);

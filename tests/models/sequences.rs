@@ -120,6 +120,21 @@ models! { |x, p| [jacobian, vjp]
         y.copy_within(2.., 1);
         y
     }
+    fn taking_items_out() -> (Vec<f64>, Vec<f64>) {
+        let mut y = x.to_vec();
+        let product: f64 = y.drain(1..3).product();
+        let mut tail = y.split_off(1);
+        tail.retain(|v| *v > 0.8);
+        y.push(product);
+        (y, tail)
+    }
+    fn look_ups_in_tables() -> f64 {
+        let right = p.weights.partition_point(|&knot| knot <= x[0]);
+        let near = match p.weights.binary_search_by(|knot| knot.total_cmp(&x[1])) { Ok(at) | Err(at) => at };
+        let own = x.partition_point(|&v| v < x[2]);
+        let y = (p.weights[right] - x[0]) * p.weights[near] * x[own / 2];
+        if x.is_sorted() || x.contains(&0.5) { y } else { y * y }
+    }
     fn sorting() -> Vec<f64> {
         let mut y: Vec<f64> = x.iter().map(|v| (3.0 * v).sin()).collect();
         y.sort_by(|a, b| b.partial_cmp(a).unwrap());

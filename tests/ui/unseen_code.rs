@@ -57,7 +57,7 @@ fn list_method(x: &[f64]) -> f64 {
 
 #[model(gradient)]
 fn iterator_method(x: &[f64]) -> f64 {
-    x.iter().try_fold(0.0, |sum, v| Some(sum + v)).unwrap()
+    *x.iter().next_back().unwrap()
 }
 
 #[model(gradient)]

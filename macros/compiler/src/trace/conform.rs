@@ -27,6 +27,9 @@ impl Tracer<'_> {
 
     /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape of its passive parts.
     pub(super) fn conform(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
+        if !self.passive.inferred.is_empty() {
+            self.settle_inference(&value, ty, span)?;
+        }
         if !matches!(*ty.referent().kind, TypeKind::Float(_) | TypeKind::Inferred | TypeKind::Hidden)
             && !self.guesses.is_empty()
             && self.operand(value.clone()).is_float()

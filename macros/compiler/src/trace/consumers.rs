@@ -10,31 +10,11 @@ use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 
-pub const CONSUMERS: [&str; 24] = [
-    "sum",
-    "product",
-    "fold",
-    "reduce",
-    "for_each",
-    "count",
-    "len",
-    "last",
-    "next",
-    "nth",
-    "any",
-    "all",
-    "find",
-    "find_map",
-    "position",
-    "rposition",
-    "max",
-    "min",
-    "max_by",
-    "min_by",
-    "max_by_key",
-    "min_by_key",
-    "collect",
-    "unzip",
+#[rustfmt::skip]
+pub const CONSUMERS: [&str; 27] = [
+    "sum", "product", "fold", "rfold", "try_fold", "reduce", "for_each", "try_for_each", "count", "len", "last", "next",
+    "nth", "any", "all", "find", "find_map", "position", "rposition", "max", "min", "max_by", "min_by", "max_by_key",
+    "min_by_key", "collect", "unzip",
 ];
 
 type Step<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<Value>;
@@ -46,10 +26,20 @@ impl<'t> Tracer<'t> {
         let target: Option<&Type> = call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
         Ok(Some(match (name, call.args) {
             ("sum" | "product", []) => {
-                self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?
+                let total: Value =
+                    self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?;
+                self.inferred_float(total, target, span)?
             }
-            ("fold", [initial, step]) => self
-                .fold(iter, initial.clone(), span, &mut |this, state, item| this.call(step, vec![state, item], span))?,
+            ("fold" | "rfold", [initial, step]) => {
+                let iter: Rc<Iter> = if name == "fold" { iter.clone() } else { adapted(iter.clone(), Adaptor::Rev) };
+                self.fold(&iter, initial.clone(), span, &mut |this, state, item| {
+                    this.call(step, vec![state, item], span)
+                })?
+            }
+            _ if let Some(outcome) = self.consume_fallibly(iter, call)? => {
+                self.leave_behind(place, None);
+                outcome
+            }
             ("reduce", [step]) => {
                 self.reduce(iter, span, &mut |this, state, item| this.call(step, vec![state, item], span))?
             }

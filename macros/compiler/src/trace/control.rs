@@ -157,6 +157,10 @@ impl Tracer<'_> {
         Ok(result)
     }
 
+    pub(super) fn is_exit_value(&self, var: &Var) -> bool {
+        self.targets.iter().any(|target| target.value == *var)
+    }
+
     /// Whether an exit has been taken.
     pub(super) fn is_leaving(&mut self) -> NodeId {
         let mut leaving: NodeId = self.graph.bool(false);

@@ -1,9 +1,9 @@
 //! `Vec`s that change their length.
 
-use super::iterators::{Iter, Source};
+use super::iterators::Iter;
 use super::memory::{Address, Shape, UNSTORABLE, View};
 use super::methods::Call;
-use super::value::{Place, Value};
+use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::ListKind;
@@ -69,7 +69,7 @@ impl Tracer<'_> {
         let items: Rc<Iter> = self.iterator(items, call.site, span)?;
         let owned = |this: &mut Self, item: Value| match &item {
             Value::Ref { place, .. } => this.clone_of(place, span),
-            _ => this.copied(item, matches!(items.source, Source::Repeat(..)), span),
+            _ => this.copied(item, false, span),
         };
         let Some(count) = self.extent(&items, true).filter(|&count| !self.is_short(count, false)) else {
             return self.drive(&items, span, &mut |this, item| {
@@ -87,6 +87,42 @@ impl Tracer<'_> {
             let (item, to): (Value, Place) = (made(this, index)?, this.element_at(&room, index));
             this.store(&to, item, span)
         })
+    }
+
+    /// `len` is the length of the `Vec` at `place`.
+    pub(super) fn retain(&mut self, place: &Place, len: NodeId, test: &Value, call: &Call) -> Flow<()> {
+        let (span, kept): (Span, Var) = (call.span(), self.new_counter());
+        self.in_memory(place, span)?;
+        self.for_indices(len, span, &mut |this, index| {
+            let item: Place = this.item(place.clone(), index, span)?;
+            let stays: NodeId = this.accepts(test, Value::reference(item.clone(), false), span)?;
+            this.when(stays, span, &mut |this| {
+                let target: Place = this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
+                this.load(&item, span).and_then(|item| this.store(&target, item, span))
+            })
+        })?;
+        let len: NodeId = self.size(&self.value(&kept), span)?;
+        self.truncate(place, len, span)
+    }
+
+    /// Takes the items in `range` out of the `Vec` at `place`, and gives them as another.
+    pub(super) fn drain(&mut self, place: &Place, len: NodeId, range: &Value, call: &Call) -> Flow<Value> {
+        let span: Span = call.span();
+        let Value::Compound(Kind::Range { inclusive }, ends) = range else {
+            return Err(Stop::error(span, "a model expected a range here, as in `a..b`"));
+        };
+        let stretch: Place = self.index(place.clone(), range, span)?;
+        let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
+        let (taken, after): (Var, NodeId) =
+            (self.new_var(Value::list(ListKind::Vec, Vec::new())), self.graph.integer(IntOp::Sub, len, end));
+        self.extend(&Place::Var(taken.clone()), &Value::reference(stretch, false), call)?;
+        self.repeat(call.site, after, span, &mut |this, index| {
+            let [from, to]: [NodeId; 2] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));
+            let item: Value = this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;
+            this.item(place.clone(), to, span).and_then(|target| this.store(&target, item, span))
+        })?;
+        let left: NodeId = self.graph.integer(IntOp::Add, start, after);
+        self.truncate(place, left, span).map(|()| self.value(&taken))
     }
 
     pub(super) fn truncate(&mut self, place: &Place, len: NodeId, span: Span) -> Flow<()> {

@@ -116,6 +116,8 @@ pub struct Ledger {
     pub guards: usize,
     /// The inputs of hidden type that are taken for single floats, until a use says otherwise.
     pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
+    /// The floats whose type rustc infers, until they meet a written one.
+    pub inferred: FastSet<NodeId>,
 }
 
 impl HostData {

@@ -340,7 +340,7 @@ impl Tracer<'_> {
     pub(super) fn nth(&mut self, iter: &Iter, index: NodeId, span: Span) -> Flow<Value> {
         match &iter.source {
             Source::Count { start, ty, .. } => Ok(Value::Int(self.graph.integer(IntOp::Add, *start, index), *ty)),
-            Source::Repeat(value, _) => Ok(value.clone()),
+            Source::Repeat(value, len) => self.copied(value.clone(), self.graph.as_int(*len) != Some(1), span),
             Source::Items { of, borrows, .. } => {
                 let item: Place = self.item(of.clone(), index, span)?;
                 if let Some(mutable) = *borrows { Ok(self.borrow(item, mutable)) } else { self.load(&item, span) }
@@ -365,6 +365,7 @@ impl Tracer<'_> {
                     _ => index,
                 };
                 let item: Value = self.nth(inner, position, span)?;
+                let item: Value = if matches!(adaptor, Adaptor::Cycle) { self.copied(item, true, span)? } else { item };
                 self.transformed(adaptor, item, index, span)
             }
             _ => unreachable!("only iterators with an extent are asked for an item"),

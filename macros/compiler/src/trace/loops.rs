@@ -9,7 +9,7 @@ use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, Carried, Dependence, FastMap, Loop, LoopId, NodeId, Stmt, mix};
 use crate::syntax::tree::{ListKind, Site};
-use proc_macro2::Span;
+use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 
 /// The trip count of a loop that only an exit ends.
@@ -37,6 +37,12 @@ struct Carry {
     links: FastMap<NodeId, NodeId>,
     /// The sequences to be copied to their homes.
     copies: Vec<(Rc<View>, Value)>,
+    /// Whether the variable at hand is the value of an exit, which the loop hands out but never reads.
+    is_exit: bool,
+    /// The Rust variables, declared before the loop, that hold the passive parts of such values.
+    options: Vec<Ident>,
+    /// How many frames are open around the loop.
+    depth: usize,
     is_stable: bool,
 }
 
@@ -91,8 +97,18 @@ impl<'t> Tracer<'t> {
         self.flush();
         let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
         let (links, exits): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), self.exits);
-        let mut carry: Carry =
-            Carry { id, span, vars: Vec::new(), homes: Vec::new(), links, copies: Vec::new(), is_stable: false };
+        let mut carry: Carry = Carry {
+            id,
+            span,
+            vars: Vec::new(),
+            homes: Vec::new(),
+            links,
+            copies: Vec::new(),
+            is_exit: false,
+            options: Vec::new(),
+            depth: self.frames.len(),
+            is_stable: false,
+        };
         let mut heads: Vec<(Var, Value)> = Vec::new();
         for _ in 0..MOST_PASSES {
             let (frame, stop) = self.pass(&mut carry, &mut heads, counter, body)?;
@@ -101,6 +117,7 @@ impl<'t> Tracer<'t> {
             }
             let nexts: FastMap<NodeId, NodeId> = std::mem::take(&mut carry.links);
             for (var, head) in &heads {
+                carry.is_exit = self.is_exit_value(var);
                 self.widen(&mut carry, head, &self.value(var), true)?;
             }
             self.copy_home(&mut carry)?;
@@ -167,6 +184,7 @@ impl<'t> Tracer<'t> {
         carry.is_stable = true;
         carry.links.clear();
         for (var, head) in heads.iter_mut() {
+            carry.is_exit = self.is_exit_value(var);
             *head = self.widen(carry, head, &self.value(var), false).map_err(|stop| self.or_as_host(var.slot, stop))?;
         }
         self.copy_home(carry)?;
@@ -221,6 +239,13 @@ impl<'t> Tracer<'t> {
                 let used: NodeId = self.link(carry, Some(used), self.graph[used].dependence, next);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }
+            (Value::Host(old), Value::Host(new)) if carry.is_exit => {
+                match old.option_name().filter(|name| carry.options.contains(name) && old.dependence >= new.dependence)
+                {
+                    Some(name) => self.fill_option(&name, given, span).map(|()| head.clone()),
+                    None => Ok(self.way_out(carry, old.dependence.max(new.dependence))),
+                }
+            }
             (Value::Host(_), Value::Compound(..) | Value::Memory(_)) => {
                 carry.is_stable = false;
                 self.blank(carry, given)
@@ -271,13 +296,23 @@ impl<'t> Tracer<'t> {
                 let target: Value = self.referent(model)?;
                 Ok(self.blank(carry, &target)?.borrowed())
             }
-            Value::Host(_) => Err(Stop::error(carry.span, UNCARRIED)),
+            Value::Host(host) if carry.is_exit => Ok(self.way_out(carry, host.dependence)),
             _ if model.is_scalar() => {
                 let scalar: Value = self.scalar_like(model, model, carry.span)?;
                 Ok(self.map_scalars(&scalar, &mut |this, node| this.link(carry, None, Dependence::Passive, node)))
             }
             _ => Err(Stop::error(carry.span, UNCARRIED)),
         }
+    }
+
+    /// A new variable through which passive data, such as an error, can leave the loop.
+    fn way_out(&mut self, carry: &mut Carry, dependence: Dependence) -> Value {
+        carry.is_stable = false;
+        self.at_depth(carry.depth, |this| {
+            let name: Ident = this.declare_option();
+            carry.options.push(name.clone());
+            this.optional_host(name, dependence, carry.span)
+        })
     }
 
     fn widen_sequence(&mut self, carry: &mut Carry, head: &Value, given: &Value) -> Flow<Value> {

@@ -187,7 +187,9 @@ impl Tracer<'_> {
                 let copy: Value = self.clone_of(&source, span)?;
                 self.store(place, copy, span).map(|()| Value::unit())?
             }
-            ("into", [], _) if value.is_float() && self.is_active(&value) => value,
+            ("into", [], _) if value.is_float() && self.is_active(&value) => {
+                self.inferred_float(value, call.method.target.as_ref(), span)?
+            }
             ("neg", [], _) if value.is_scalar() => self.negate(value, span)?,
             (_, [other], Some(op)) if value.is_scalar() && name.ends_with("_assign") => {
                 self.update(place.clone(), op, other.clone(), span)?;
@@ -244,6 +246,9 @@ impl Tracer<'_> {
         let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
         let may_sink: bool = self.is_sinking || (is_tainted && call.args.is_empty());
         if !may_sink && (self.is_active(&value) || !self.all_passive(call.args)) {
+            if let Some(answer) = self.query(place, &value, call)? {
+                return Ok(answer);
+            }
             if let Some(stop) = self.retry_as_list(&value).or_else(|| self.unknown_method(&value, name, span)) {
                 return Err(stop);
             }

@@ -168,6 +168,18 @@ impl Tracer<'_> {
             ("fill_with", [make]) => {
                 self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
             }
+            ("retain" | "split_off" | "drain", _) if self.peek(place).has_host() => return Ok(None),
+            ("retain", [test]) => self.retain(place, len, test, call)?,
+            ("split_off", [at]) => {
+                let ends: Rc<Vec<Value>> = Rc::new(vec![at.clone(), Value::Uninit]);
+                return self
+                    .drain(place, len, &Value::Compound(Kind::Range { inclusive: false }, ends), call)
+                    .map(Some);
+            }
+            ("drain", [range]) => {
+                let taken: Value = self.drain(place, len, range, call)?;
+                return self.iterator(&taken, call.site, span).map(|items| Some(Value::Iter(items)));
+            }
             _ => return self.reordering_method(place, len, call),
         }
         Ok(Some(Value::unit()))

@@ -1,0 +1,33 @@
+//! Searches of a list whose answer is an index or a flag. That has no slope, so rustc runs them on the plain values.
+
+use super::methods::Call;
+use super::value::{Place, Value};
+use super::{Flow, Tracer};
+use crate::graph::Dependence;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+impl Tracer<'_> {
+    /// `place` holds `list`. A type of the user's may have a method of the same name, so rustc checks the answer's type.
+    pub(super) fn query(&mut self, place: &Place, list: &Value, call: &Call) -> Flow<Option<Value>> {
+        let is_list: bool = list.is_sequence() || matches!(list, Value::Host(host) if host.is_list());
+        let answer: TokenStream = match call.method.name.as_str() {
+            "partition_point" => quote!(::core::primitive::usize),
+            "binary_search_by" | "binary_search_by_key" => {
+                quote!(::core::result::Result<::core::primitive::usize, ::core::primitive::usize>)
+            }
+            "contains" | "is_sorted" | "is_sorted_by" if is_list => quote!(::core::primitive::bool),
+            _ => return Ok(None),
+        };
+        if call.args.iter().any(|arg| self.changes_variables(arg)) {
+            return Ok(None);
+        }
+        let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
+        let asked: TokenStream = self.sinking(|this| {
+            let list: TokenStream = this.render_place(place, false, span)?;
+            let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()?;
+            Ok(quote_spanned!(span=> ::core::convert::identity::<#answer>((&#list).#name(#(#args),*))))
+        })?;
+        Ok(Some(self.deferred(asked, Dependence::Discrete, span)))
+    }
+}
