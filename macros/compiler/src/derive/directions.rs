@@ -151,7 +151,7 @@ impl Plan {
                 seeds.extend(start.map(|start| (start, graph.read(table, index))));
             }
             let slopes: Vec<Option<Slope>> = linear.sweep(graph, &seeds, is_forward);
-            plan.collect(graph, linear, rows, &slopes, group * trips..(group + 1) * trips, is_forward);
+            plan.collect(graph, linear, rows, &slopes, group * trips..(group + 1) * trips);
         }
         plan
     }
@@ -164,14 +164,13 @@ impl Plan {
         rows: &[Entries],
         slopes: &[Option<Slope>],
         group: Range<usize>,
-        is_forward: bool,
     ) {
         let mut stored: FastMap<usize, usize> = FastMap::default();
         for (row, entries) in rows.iter().enumerate() {
             for &(column, value) in entries {
                 let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else { continue };
                 let (seed, end): (usize, Option<usize>) =
-                    if is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
+                    if self.is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
                 if let Some(end) = end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
                     && let Some(slope) = slopes[end]
                 {

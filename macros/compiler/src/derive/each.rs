@@ -7,7 +7,8 @@ use super::Program;
 use super::eliminate::{Row, independent_rows};
 use super::interface::RESULT;
 use super::rewrite::lower;
-use super::straight::{BUDGET, Entries, Structure, input_columns, resolved};
+use super::straight::{BUDGET, Entries, input_columns, resolved};
+use super::structure::Structure;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };

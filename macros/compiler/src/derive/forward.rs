@@ -2,7 +2,7 @@
 
 use super::rules::partials;
 use super::slope::{Slope, resolve};
-use super::{Twin, Twins};
+use super::twin::{Twin, Twins};
 use crate::graph::{Block, BufferId, Carried, Dependence, Graph, NodeId, Op, Stmt};
 
 pub struct Forward {

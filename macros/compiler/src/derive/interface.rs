@@ -1,6 +1,6 @@
 //! The seeds and the result of a derivative function, as buffers.
 
-use super::Twin;
+use super::twin::{Twin, Twins};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
@@ -101,7 +101,7 @@ impl Interface {
     }
 
     /// Each input's stretch of `buffer`, which has an element for each of their floats.
-    pub fn input_twins(&self, model: &Model, buffer: BufferId) -> super::Twins {
+    pub fn input_twins(&self, model: &Model, buffer: BufferId) -> Twins {
         model
             .inputs
             .iter()
@@ -111,7 +111,7 @@ impl Interface {
     }
 
     /// Each input's stretch of the direction, if the derivative takes one.
-    pub fn direction_twins(&self, model: &Model) -> Option<super::Twins> {
+    pub fn direction_twins(&self, model: &Model) -> Option<Twins> {
         self.direction.map(|direction| self.input_twins(model, direction))
     }
 

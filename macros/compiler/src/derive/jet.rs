@@ -5,7 +5,9 @@ use super::interface::Interface;
 use super::straight::{Entries, input_columns, resolved};
 use super::transformed::{assembled, recording};
 use super::{Program, rewrite};
-use crate::graph::{Block, Branch, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code};
+use crate::graph::{
+    Block, Branch, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
+};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
 
@@ -102,7 +104,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
 
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
-    model.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    roots.extend(operands_within(&model.body));
     let (mut copies, mut scalar, mut wide): (FastMap<NodeId, NodeId>, Vec<Piece>, String) = Default::default();
     for node in graph.cone(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {

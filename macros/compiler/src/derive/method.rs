@@ -1,6 +1,6 @@
 //! How a derivative is computed and why, for reports.
 
-use crate::graph::{Graph, NodeId, Op, Stmt, Write};
+use crate::graph::{Graph, NodeId, Op, Stmt, Write, operands_within};
 use crate::syntax::options::Derivative;
 
 /// The runtime's `report::Function` documents the fields.
@@ -41,6 +41,6 @@ impl Method {
 /// Those on floats. A loop's body counts once.
 pub fn operations(graph: &Graph, block: &[Stmt], writes: &[Write]) -> usize {
     let mut roots: Vec<NodeId> = writes.iter().map(|write| write.value).collect();
-    block.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    roots.extend(operands_within(block));
     graph.cone(&roots, |_| false).into_iter().filter(|&id| matches!(graph[id].op, Op::Math(_))).count()
 }

@@ -19,19 +19,21 @@ mod slope;
 mod speculate;
 mod stencil;
 mod straight;
+mod structure;
 mod transformed;
+mod twin;
 
-use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId};
 use crate::roll;
 use crate::stopwatch::timed;
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
+
 pub use each::{CHOICE, one_output};
 pub use interface::{DIRECTION, RESULT, WEIGHTS};
 pub use jet::{JET, SECOND, jet, jet_on_lanes};
 pub use method::Method;
-pub use straight::{STRUCTURE, Structure};
-
+pub use structure::{STRUCTURE, Structure};
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;
 /// Beside a recurrence, a symbolic matrix is kept only up to this many operations.
@@ -162,46 +164,4 @@ fn with_recurrence(model: &Model) -> Option<Model> {
     model.body.extend(steps.block);
     model.writes.clear();
     Some(model)
-}
-
-/// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
-#[derive(Clone, Copy)]
-struct Twin {
-    buffer: BufferId,
-    offset: NodeId,
-}
-
-type Twins = FastMap<BufferId, Twin>;
-
-impl Twin {
-    /// New memory like `buffer`.
-    fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
-        let known = graph.buffer(buffer);
-        let kind: BufferKind = if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
-        Self { buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active), offset: graph.int(0) }
-    }
-
-    fn at(self, graph: &mut Graph, index: NodeId) -> (BufferId, NodeId) {
-        (self.buffer, graph.integer(IntOp::Add, index, self.offset))
-    }
-
-    /// Statements that make its first `len` elements zero.
-    fn zeroed(self, graph: &mut Graph, len: NodeId) -> Block {
-        let known = graph.buffer(self.buffer);
-        let reserve: Option<Stmt> = (known.kind == BufferKind::Temporary && known.len.is_none())
-            .then_some(Stmt::Reserve { buffer: self.buffer, len });
-        let zero: NodeId = graph.zero(known.ty);
-        let fill: Stmt = counted_loop(graph, len, |graph, counter| Stmt::Store {
-            buffer: self.buffer,
-            index: self.at(graph, counter).1,
-            value: zero,
-        });
-        reserve.into_iter().chain([fill]).collect()
-    }
-}
-
-/// A loop at the top level with one statement.
-fn counted_loop(graph: &mut Graph, trips: NodeId, body: impl FnOnce(&mut Graph, NodeId) -> Stmt) -> Stmt {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
-    Stmt::Loop(Loop::new(id, counter, trips, vec![body(graph, counter)]))
 }

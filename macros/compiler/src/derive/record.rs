@@ -7,7 +7,7 @@ use super::eliminate::{Row, jacobian};
 use super::interface::InputSpans;
 use super::slope::{Slope, both};
 use super::speculate::Validity;
-use super::{Twin, Twins};
+use super::twin::{Twin, Twins};
 use crate::graph::{
     Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };

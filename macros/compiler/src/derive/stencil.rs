@@ -8,7 +8,7 @@ use super::interface::{InputSpans, Interface, RESULT};
 use super::record::passive_part;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
-    Stmt, Ty, code,
+    Stmt, Ty, code, operands_within,
 };
 use crate::trace::{Model, Output};
 
@@ -94,8 +94,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
 
 /// Everything from outside that `search` reads.
 fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
-    let mut roots: Vec<NodeId> = Vec::new();
-    search.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    let roots: Vec<NodeId> = operands_within(search);
     let (mut integers, mut indices, mut floats): (Vec<Piece>, Vec<Piece>, Vec<Piece>) =
         (Vec::new(), Vec::new(), Vec::new());
     let mut tables: FastSet<BufferId> = FastSet::default();

@@ -4,12 +4,12 @@ use super::eliminate::{Column, Row, jacobian, jacobian_and_mode};
 use super::forward::Forward;
 use super::interface::{Interface, RESULT};
 use super::slope::{Slope, plus, resolve};
+use super::structure::{STRUCTURE, Structure};
+use super::twin::Twins;
 use super::{Method, Program, Settings, directions};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Ty, Write, code};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
 
 /// The most products that a symbolic matrix may take. A larger one is left to the tape.
 pub const BUDGET: usize = 600_000;
@@ -168,7 +168,7 @@ impl Symbolic<'_> {
         Some(rows)
     }
 
-    fn tangents(&mut self, values: &[NodeId], direction: super::Twins) -> Row {
+    fn tangents(&mut self, values: &[NodeId], direction: Twins) -> Row {
         let mut forward: Forward = Forward::new(direction);
         forward.prepare(self.graph, values);
         values.iter().map(|&value| Slope::of(forward.tangent(self.graph, value))).enumerate().collect()
@@ -210,44 +210,4 @@ fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Deri
     model.prologue.push(graph.bind_buffer(buffer, code![format!("__rt::fixed_values({RESULT}, {STRUCTURE})")]));
     let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
     Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
-}
-
-/// The variable that generated code expects a program's structure in.
-pub const STRUCTURE: &str = "__structure";
-
-/// A sparse matrix in CSR form.
-pub struct Structure {
-    pub columns: usize,
-    pub is_symmetric: bool,
-    pub row_offsets: Vec<u32>,
-    pub col_indices: Vec<u32>,
-    /// The entries that are constants, and zero for the others.
-    pub constants: Vec<f64>,
-}
-
-impl Structure {
-    pub fn new(rows: &[Entries], columns: usize, is_symmetric: bool) -> Self {
-        let (mut row_offsets, mut col_indices): (Vec<u32>, Vec<u32>) = (vec![0], Vec::new());
-        for row in rows {
-            col_indices.extend(row.iter().map(|entry| entry.0 as u32));
-            row_offsets.push(col_indices.len() as u32);
-        }
-        Self { columns, is_symmetric, row_offsets, col_indices, constants: Vec::new() }
-    }
-
-    /// A reference to a `static` of the runtime's type. Its tables are byte strings, which cost rustc next to nothing.
-    pub fn expression(&self) -> TokenStream {
-        let constants: &[f64] =
-            if self.constants.iter().all(|&constant| constant == 0.0) { &[] } else { &self.constants };
-        let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
-        let [offsets, indices] =
-            [&self.row_offsets, &self.col_indices].map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect());
-        let [offsets, indices, constants] =
-            [offsets, indices, constants].map(|bytes: Vec<u8>| Literal::byte_string(&bytes));
-        let (columns, is_symmetric): (usize, bool) = (self.columns, self.is_symmetric);
-        quote!({
-            static __STRUCTURE: ::rolldiff::Structure = ::rolldiff::Structure::__new(#columns, #is_symmetric, #offsets, #indices, #constants);
-            &__STRUCTURE
-        })
-    }
 }

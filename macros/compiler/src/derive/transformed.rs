@@ -6,7 +6,8 @@ use super::record::{Recorder, Site};
 use super::reverse::{self, Seeds, Stretch};
 use super::rewrite::lower;
 use super::speculate::{Validity, both_sides};
-use super::{Method, Program, Twin, Twins, stencil};
+use super::twin::{Twin, Twins, counted_loop};
+use super::{Method, Program, stencil};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
@@ -179,7 +180,7 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
             }
             Output::Memory { buffer, start, len } => match recorder.shadow(graph, buffer) {
                 Some(shadow) => for_each_element(graph, shadow.buffer, start, len, |_, id, _| add_row(id)),
-                None => super::counted_loop(graph, len, |graph, _| add_row(graph.int(0))),
+                None => counted_loop(graph, len, |graph, _| add_row(graph.int(0))),
             },
         };
         block.push(row);

@@ -1,15 +1,12 @@
 //! The generated methods of a trait impl, which go into an inherent impl block.
 
+use crate::syntax::any_ident;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{GenericParam, Generics, ImplItem, ItemImpl};
 
 fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-    tokens.into_iter().any(|tree| match tree {
-        TokenTree::Ident(ident) => ident == *name,
-        TokenTree::Group(group) => mentions(group.stream(), name),
-        _ => false,
-    })
+    any_ident(tokens, &|ident| ident == name)
 }
 
 fn name(param: &GenericParam) -> &Ident {

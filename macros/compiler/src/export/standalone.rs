@@ -2,6 +2,7 @@
 
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
+    operands_within,
 };
 use crate::trace::{Input, Model, Output};
 
@@ -115,9 +116,7 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
             }
         }
     }
-    let lends = |stmt: &Stmt| {
-        stmt.host_code().is_some_and(|code| code.iter().any(|piece| matches!(piece, crate::graph::Piece::Buffer(_))))
-    };
+    let lends = |stmt: &Stmt| stmt.host_buffers().next().is_some();
     if !model.graph.names.callees.is_empty() || model.body.iter().any(|stmt| stmt.contains(lends)) {
         return Err(OPAQUE);
     }
@@ -129,7 +128,7 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         (&model.graph, model.writes.iter().map(|write| write.value).collect());
     let mut defined: Vec<bool> = vec![false; graph.node_count()];
     for stmt in model.body.iter().chain(&model.epilogue) {
-        stmt.for_each_operand_within(&mut |id| roots.push(id));
+        roots.extend(operands_within(std::slice::from_ref(stmt)));
         stmt.walk(&mut |inner| inner.for_each_definition(|var| defined[var.index()] = true));
     }
     let is_opaque = |id: &NodeId| match graph[*id].op {

@@ -170,6 +170,21 @@ macro_rules! operands {
     };
 }
 
+/// The nodes that are read anywhere in `block`.
+pub fn operands_within(block: &[Stmt]) -> Vec<NodeId> {
+    let mut found: Vec<NodeId> = Vec::new();
+    for stmt in block {
+        stmt.walk(&mut |inner| {
+            inner.for_each_operand(|id| found.push(id));
+            if let Stmt::Loop(looped) = inner {
+                found.extend(looped.closing_operands());
+            }
+        });
+    }
+    found
+}
+
+// Visitors are `dyn`, since a copy of the walk for each closure would lengthen every user's first build.
 impl Stmt {
     /// Visits the nodes that are read on reaching this statement, and not those that its blocks read.
     pub fn for_each_operand(&self, mut visit: impl FnMut(NodeId)) {
@@ -177,18 +192,8 @@ impl Stmt {
         operands!(self, visit);
     }
 
-    /// Visits the nodes that are read anywhere in this statement.
-    pub fn for_each_operand_within(&self, visit: &mut impl FnMut(NodeId)) {
-        self.walk(&mut |stmt| {
-            stmt.for_each_operand(&mut *visit);
-            if let Stmt::Loop(looped) = stmt {
-                looped.closing_operands().for_each(&mut *visit);
-            }
-        });
-    }
-
     /// Replaces the nodes that are read anywhere in this statement.
-    pub fn replace_operands(&mut self, replace: &mut impl FnMut(NodeId) -> NodeId) {
+    pub fn replace_operands(&mut self, replace: &mut dyn FnMut(NodeId) -> NodeId) {
         self.walk_mut(&mut |stmt| {
             let mut visit = |id: &mut NodeId| *id = replace(*id);
             if let Stmt::Loop(looped) = stmt {
@@ -232,6 +237,12 @@ impl Stmt {
         }
     }
 
+    /// The buffers that its opaque code binds or borrows.
+    pub fn host_buffers(&self) -> impl Iterator<Item = BufferId> {
+        let buffer = |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
+        self.host_code().unwrap_or_default().iter().filter_map(buffer)
+    }
+
     pub fn call(&self) -> Option<Call<'_>> {
         let code: &[Piece] = self.host_code()?;
         let end: usize = code.iter().position(|piece| matches!(piece, Piece::EndOfCall))?;
@@ -250,7 +261,7 @@ impl Stmt {
     }
 
     /// Visits this statement and then those inside it, in order. Blocks nest only as deep as the source does.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Stmt)) {
         visit(self);
         match self {
             Stmt::Branch(branch) => branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(visit)),
@@ -259,7 +270,7 @@ impl Stmt {
         }
     }
 
-    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Stmt)) {
+    pub fn walk_mut(&mut self, visit: &mut dyn FnMut(&mut Stmt)) {
         visit(self);
         match self {
             Stmt::Branch(branch) => {

@@ -18,7 +18,7 @@ mod text;
 pub mod verify;
 
 pub use affine::Affine;
-pub use block::{Block, Branch, Call, Carried, Failure, Host, Loop, Piece, Stmt, Write};
+pub use block::{Block, Branch, Call, Carried, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};
@@ -144,6 +144,10 @@ impl Graph {
     /// `roots` and all that they are computed from, operands first, without entering nodes that `stop` accepts.
     /// Unlike [`Self::reachable`], the cost does not grow with the rest of the graph.
     pub fn cone(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        self.search(roots, &stop)
+    }
+
+    fn search(&self, roots: &[NodeId], stop: &dyn Fn(NodeId) -> bool) -> Vec<NodeId> {
         let mut seen: FastSet<NodeId> = FastSet::default();
         let mut found: Vec<NodeId> = Vec::new();
         let mut pending: Vec<NodeId> = roots.to_vec();

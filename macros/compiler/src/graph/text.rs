@@ -1,6 +1,6 @@
 //! The text form of a program, for tests and for error reports.
 
-use super::{Graph, NodeId, Op, Piece, Stmt};
+use super::{Graph, NodeId, Op, Piece, Stmt, operands_within};
 use std::fmt::Write;
 
 impl Graph {
@@ -8,8 +8,7 @@ impl Graph {
     pub fn text(&self, block: &[Stmt]) -> String {
         let mut out: String = String::new();
         self.write_block(block, 0, &mut out);
-        let mut roots: Vec<NodeId> = Vec::new();
-        block.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+        let roots: Vec<NodeId> = operands_within(block);
         for id in self.cone(&roots, |id| self[id].operands().is_empty()) {
             let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect();
             let op: String = match self[id].op {

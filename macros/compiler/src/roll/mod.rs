@@ -20,7 +20,7 @@ mod usage;
 pub use calls::{RolledCalls, calls};
 pub use pattern::{IndexPattern, Section};
 
-use crate::graph::{Block, Graph, LoopId, NodeId, Stmt, Write};
+use crate::graph::{Block, Graph, LoopId, NodeId, Stmt, Write, operands_within};
 use usage::{Usage, is_leaf};
 
 /// Statements that perform exactly the given writes. The writes that no loop took are its last statements.
@@ -94,7 +94,7 @@ impl Rolled {
         let mut roots: Vec<NodeId> = Vec::new();
         let mut statements: usize = 0;
         for stmt in &block {
-            stmt.for_each_operand_within(&mut |id| roots.push(id));
+            roots.extend(operands_within(std::slice::from_ref(stmt)));
             stmt.walk(&mut |_| statements += 1);
         }
         let (mut straight_operations, mut looped_operations): (usize, usize) = (block.len(), statements - block.len());

@@ -1,6 +1,6 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
-use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Piece, Stmt};
+use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
 use std::collections::BTreeSet;
 
 pub fn prune(graph: &Graph, block: &mut Block) {
@@ -61,10 +61,8 @@ impl Needs<'_> {
                 (_, Some(buffer)) => self.writers[buffer.index()].push(at),
                 (_, None) => {}
             }
-            for piece in stmt.host_code().unwrap_or_default() {
-                if let Piece::Buffer(buffer) = *piece
-                    && self.is_temporary(buffer)
-                {
+            for buffer in stmt.host_buffers() {
+                if self.is_temporary(buffer) {
                     entry.loaded.push(buffer);
                     self.writers[buffer.index()].push(at);
                 }
@@ -164,6 +162,6 @@ fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
-    later.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+    roots.extend(operands_within(&later));
     graph.cone(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }

@@ -53,7 +53,7 @@ pub struct WideStep {
 
 impl Step {
     /// Visits this step and then those inside it, in order.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Step)) {
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Step)) {
         visit(self);
         let (first, second): (&[Step], &[Step]) = match self {
             Step::If { then, otherwise, .. } => (then, otherwise),

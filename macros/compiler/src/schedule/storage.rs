@@ -1,6 +1,6 @@
 //! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
 
-use crate::graph::{Buffer, BufferId, BufferKind, FastMap, Graph, Piece, Stmt};
+use crate::graph::{Buffer, BufferId, BufferKind, FastMap, Graph, Stmt};
 
 /// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs no allocator.
 pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
@@ -63,8 +63,7 @@ impl Lifetimes {
     }
 
     fn mention_buffers(&mut self, stmt: &Stmt) {
-        let borrowed = |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
-        for buffer in stmt.host_code().unwrap_or_default().iter().filter_map(borrowed).chain(stmt.buffer()) {
+        for buffer in stmt.host_buffers().chain(stmt.buffer()) {
             if self.last[buffer.index()].replace(self.now).is_none() {
                 self.born.push((buffer, self.now));
             }

@@ -14,4 +14,4 @@ mod verbatim;
 
 pub use items::{Reader, positional};
 pub use macros::{UNPARSED, UNPARSED_MACRO};
-pub use verbatim::{Rename, substitute};
+pub use verbatim::{Rename, any_ident, substitute};

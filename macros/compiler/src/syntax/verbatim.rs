@@ -81,7 +81,7 @@ fn regrouped(group: &Group, content: TokenStream) -> TokenTree {
     changed.into()
 }
 
-fn any_ident(tokens: TokenStream, test: &impl Fn(&Ident) -> bool) -> bool {
+pub fn any_ident(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
     tokens.into_iter().any(|tree| match tree {
         TokenTree::Ident(ident) => test(&ident),
         TokenTree::Group(group) => any_ident(group.stream(), test),

@@ -1,118 +1,13 @@
-//! Operators and casts, and values taken as scalars.
+//! Operators.
 
-use super::host::{Form, Host, HostData, HostPlace};
 use super::value::{Kind, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntOp, IntTy, NodeId, Op, Precision, Prim, Ty};
-use crate::syntax::tree::{BinOp, FloatTy, Number, Type, TypeKind};
+use crate::graph::{IntOp, IntTy, NodeId, Op, Precision, Prim};
+use crate::syntax::tree::{BinOp, Number};
 use proc_macro2::Span;
 use quote::quote;
-use std::rc::Rc;
 
 impl Tracer<'_> {
-    /// Whether `ty` is the model's float type.
-    pub(super) fn is_own(&self, ty: FloatTy) -> bool {
-        matches!(
-            (ty, self.graph.precision),
-            (FloatTy::F32, Precision::Single) | (FloatTy::F64, Precision::Double) | (FloatTy::Param, _)
-        )
-    }
-
-    pub(super) fn float(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
-        match value {
-            Value::Float(node) => Ok(*node),
-            Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => {
-                Err(Stop::error(span, MIXED_PRECISION))
-            }
-            Value::Number(number) if matches!(self.graph.precision, Precision::Single) => {
-                Ok(self.graph.float(number.single.into()))
-            }
-            Value::Number(number) => Ok(self.graph.float(number.double)),
-            Value::Neutral(op) => Ok(self.graph.float(if *op == BinOp::Add { -0.0 } else { 1.0 })),
-            Value::Host(host) => match host.form() {
-                Form::Arithmetic { .. } => {
-                    let model: Value = Value::number(0.0);
-                    self.compute(host, &model).and_then(|value| self.float(&value, span))
-                }
-                _ => self.read_scalar(host, Ty::Float, None).inspect(|&node| self.note_float_guess(host, node)),
-            },
-            _ => self.behind(value, span, "a float").and_then(|target| self.float(&target, span)),
-        }
-    }
-
-    /// `ty` is what the use demands, where it does.
-    pub(super) fn int(&mut self, value: &Value, ty: Option<IntTy>, span: Span) -> Flow<NodeId> {
-        match value {
-            Value::Int(node, _) => Ok(*node),
-            Value::Neutral(op) => Ok(self.graph.int(i64::from(*op == BinOp::Mul))),
-            Value::Host(host) => match (host.form(), host.scalar_leaf()) {
-                (Form::Arithmetic { .. }, leaf) => {
-                    let known: Option<IntTy> = if let Some(Value::Int(_, known)) = leaf { known } else { None };
-                    self.compute(host, &Value::Int(NodeId::NONE, ty.or(known)))
-                        .and_then(|value| self.int(&value, ty, span))
-                }
-                _ => self.read_scalar(host, Ty::Int, ty),
-            },
-            _ => self.behind(value, span, "an integer").and_then(|target| self.int(&target, ty, span)),
-        }
-    }
-
-    pub(super) fn size(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
-        self.int(value, Some(IntTy::Usize), span)
-    }
-
-    pub(super) fn bool(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
-        match value {
-            Value::Bool(node) => Ok(*node),
-            Value::Host(host) => self.read_scalar(host, Ty::Bool, None),
-            _ => self.behind(value, span, "a `bool`").and_then(|target| self.bool(&target, span)),
-        }
-    }
-
-    fn behind(&mut self, value: &Value, span: Span, wanted: &str) -> Flow<Value> {
-        match value {
-            Value::Ref { .. } => self.referent(value),
-            _ => {
-                let passive = |_| Type::new(TypeKind::Hidden, proc_macro2::TokenStream::new());
-                Err(self.refine(value, passive).unwrap_or(Stop::error_unless(
-                    value.is_scalar(),
-                    span,
-                    format!("the model expected {wanted} here"),
-                )))
-            }
-        }
-    }
-
-    /// `value` as a node of the kind of the scalar `model`.
-    pub(super) fn scalar_like(&mut self, model: &Value, value: &Value, span: Span) -> Flow<Value> {
-        Ok(match (model, value) {
-            (Value::Int(..), Value::Int(_, Some(_))) => value.clone(),
-            (Value::Int(_, ty), _) => Value::Int(self.int(value, *ty, span)?, *ty),
-            (Value::Bool(_), _) => Value::Bool(self.bool(value, span)?),
-            _ => Value::Float(self.float(value, span)?),
-        })
-    }
-
-    /// Does waiting arithmetic, now that its operands are known to be like `model`.
-    fn compute(&mut self, host: &Host, model: &Value) -> Flow<Value> {
-        let Form::Arithmetic { op, operands, .. } = host.form() else { return Ok(Value::Host(host.clone())) };
-        let mut scalar = |operand: &Value| {
-            if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, host.span) }
-        };
-        let result: Value = match &operands[..] {
-            [left, right] => {
-                let (left, right): (Value, Value) = (scalar(left)?, scalar(right)?);
-                self.binary(op, left, right, host.span)?
-            }
-            _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, host.span))?,
-        };
-        // Arithmetic on scalars waits again only if they are of two kinds, and would do so for ever.
-        if matches!(&result, Value::Host(host) if matches!(host.form(), Form::Arithmetic { .. })) {
-            return Err(Stop::error_unless(true, host.span, "the model expected two numbers of one type here"));
-        }
-        Ok(result)
-    }
-
     /// A primitive on floats. Constants stay constants in both precisions, as long as their type is open.
     pub(super) fn math(&mut self, prim: Prim, args: &[Value], span: Span) -> Flow<Value> {
         if let [Value::Number(_), ..] = args
@@ -198,7 +93,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn scalar_operand(&mut self, value: &Value) -> Value {
+    pub(super) fn scalar_operand(&mut self, value: &Value) -> Value {
         match value {
             Value::Host(host) => self.typed_scalar(host).unwrap_or_else(|| value.clone()),
             _ => self.operand(value.clone()),
@@ -350,62 +245,7 @@ impl Tracer<'_> {
         let (dependence, operand) = (self.dependence(&value), self.render_operand(&value, span)?);
         Ok(self.deferred(quote!((!#operand)), dependence, span))
     }
-
-    pub(super) fn cast(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
-        let value: Value = match (&value, self.scalar_operand(&value)) {
-            (Value::Host(host), _) if let Some(leaf) = host.scalar_leaf() => self.scalar_like(&leaf, &value, span)?,
-            (_, Value::Bool(flag)) => {
-                let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
-                Value::Int(self.graph.select(flag, one, zero), Some(IntTy::U8))
-            }
-            (_, scalar) if scalar.is_scalar() => scalar,
-            _ => value,
-        };
-        Ok(match (&value, &*ty.kind) {
-            (Value::Number(number), &TypeKind::Float(to)) => {
-                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
-                Value::Number(Number { double, single: double as f32, ty: Some(to) })
-            }
-            (Value::Number(number), &TypeKind::Int(to)) => {
-                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
-                Value::Int(self.graph.int(to.saturate(double) as i64), Some(to))
-            }
-            (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.graph.as_int(*node) => {
-                let known: i128 = from.map_or(known.into(), |from| from.wrap(known.into()));
-                Value::Number(Number { double: known as f64, single: known as f32, ty: Some(to) })
-            }
-            (Value::Int(node, from), &TypeKind::Float(to)) if self.is_own(to) => {
-                Value::Float(self.graph.cast_to_float(from.unwrap_or(IntTy::I64), *node))
-            }
-            (Value::Float(_), &TypeKind::Float(to)) if self.is_own(to) => value,
-            (Value::Float(node) | Value::Int(node, _), &TypeKind::Int(to)) => {
-                Value::Int(self.graph.cast_to_int(to, *node), Some(to))
-            }
-            _ if self.is_active(&value) && !self.is_sinking => return Err(Stop::error(span, MIXED_PRECISION)),
-            _ => return self.host_cast(&value, ty, span),
-        })
-    }
-
-    /// The cast of a stable place is as stable as the place.
-    fn host_cast(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<Value> {
-        let (operand, target) = (self.render_operand(value, span)?, &ty.tokens);
-        let tokens = quote!((#operand as #target));
-        let stable: Option<HostPlace> =
-            if let Value::Host(host) = value { host.place().filter(|place| self.is_stable(place)) } else { None };
-        let host: Host = match stable {
-            Some(place) => Rc::new(HostData {
-                ty: Some(ty.clone()),
-                ..HostData::new(Form::Place(HostPlace { tokens, ..place }), self.dependence(value), span)
-            }),
-            None => self.defer(HostData {
-                ty: Some(ty.clone()),
-                ..HostData::new(Form::Deferred { tokens, is_place: false }, self.dependence(value), span)
-            }),
-        };
-        Ok(self.typed_scalar(&host).unwrap_or(Value::Host(host)))
-    }
 }
 
-const MIXED_PRECISION: &str = "a model differentiates in one float type; convert the values before or after the model";
 const UNSEEN_OPERATOR: &str = "a differentiated value reaches an operator that the model cannot see; \
                                put its `impl` in the same `#[model] mod`";

@@ -1,12 +1,12 @@
 //! Paths, and calls of closures and of visible functions, methods and operators, which are inlined.
 
 use super::callee::Callee;
-use super::conform::same_type;
 use super::control::Exit;
 use super::host::{Form, HostData};
 use super::methods::Call;
 use super::patterns::is_local;
 use super::render::UNSEEN;
+use super::types::same_type;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;

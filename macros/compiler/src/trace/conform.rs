@@ -1,14 +1,13 @@
-//! What a written type says about a value, and the type that a value has.
+//! What a written type says about a value.
 
 use super::host::{Host, HostData};
-use super::memory::{Shape, View};
+use super::memory::View;
 use super::passive::LOST_SLOPE;
+use super::types::list_kind;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{NodeId, Op, Precision};
-use crate::syntax::algebra::Algebra;
-use crate::syntax::positional;
-use crate::syntax::tree::{Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Number, RESULT, Type, TypeKind};
+use crate::graph::{NodeId, Op};
+use crate::syntax::tree::{Expr, ExprKind, FloatTy, ListKind, Number, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -17,14 +16,6 @@ use std::rc::Rc;
 const SMALL_ARRAY: usize = 64;
 
 impl Tracer<'_> {
-    pub(super) fn own_float(&self) -> FloatTy {
-        match self.graph.precision {
-            Precision::Single => FloatTy::F32,
-            Precision::Double => FloatTy::F64,
-            Precision::Generic => FloatTy::Param,
-        }
-    }
-
     /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape of its passive parts.
     pub(super) fn conform(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
         if !self.passive.inferred.is_empty() {
@@ -229,124 +220,6 @@ impl Tracer<'_> {
         self.size(&len, host.span)
     }
 
-    pub(super) fn kind_of(&self, ty: &Type) -> Kind {
-        match *ty.kind {
-            TypeKind::Adt(adt, _) => Kind::Record(self.items.adts[adt].clone()),
-            _ => Kind::Tuple,
-        }
-    }
-
-    /// Whether `ty` is made of the model's floats, integers and flags alone.
-    pub(super) fn is_numeric(&self, ty: &Type) -> bool {
-        let mut pending: Vec<Type> = vec![ty.clone()];
-        for _ in 0..1000 {
-            let Some(ty) = pending.pop() else { return true };
-            match (&*ty.kind, ty.element(), self.items.fields(&ty)) {
-                (&TypeKind::Float(float), ..) if self.is_own(float) => {}
-                (TypeKind::Int(_) | TypeKind::Bool, ..) => {}
-                (TypeKind::Algebra(_), ..) if self.own_algebra(&ty).is_some() => {}
-                (_, Some(element), _) => pending.push(element.clone()),
-                (_, _, Some(fields)) => pending.extend(fields.into_iter().map(|field| field.1)),
-                _ => return false,
-            }
-        }
-        false
-    }
-
-    pub(super) fn has_floats(&self, ty: &Type) -> bool {
-        self.items.find_float(ty, &|float| self.is_own(float)).is_some()
-    }
-
-    /// How many floats a value of type `ty` has, if that is known now.
-    pub(super) fn float_count(&mut self, ty: &Type) -> Option<usize> {
-        match &*ty.kind {
-            _ if !self.has_floats(ty) => Some(0),
-            TypeKind::Float(_) => Some(1),
-            TypeKind::Ref { target, .. } => self.float_count(target),
-            TypeKind::Algebra(_) => {
-                let count: NodeId = self.algebra_shape(ty).ok()??.size(&mut self.graph)[0];
-                usize::try_from(self.graph.as_int(count)?).ok()
-            }
-            TypeKind::Array(element, len) => {
-                let len: NodeId = self.length(len).ok()?;
-                usize::try_from(self.graph.as_int(len)?).ok()?.checked_mul(self.float_count(element)?)
-            }
-            _ => self.items.fields(ty)?.iter().map(|(_, ty)| self.float_count(ty)).sum(),
-        }
-    }
-
-    /// How a value of type `ty` lies in memory, if it is made of `scalar`s alone and has no `Vec` inside.
-    pub(super) fn dense_shape(&mut self, ty: &Type) -> Flow<Option<Rc<Shape>>> {
-        Ok(Some(Rc::new(match &*ty.kind {
-            &TypeKind::Float(float) if self.is_own(float) => Shape::Float,
-            &TypeKind::Int(int) => Shape::Int(Some(int)),
-            TypeKind::Algebra(_) => return Ok(self.algebra_shape(ty)?.map(Rc::new)),
-            TypeKind::Array(element, len) => match self.dense_shape(element)? {
-                Some(element) => Shape::Array(element, self.length(len)?),
-                None => return Ok(None),
-            },
-            _ if self.is_numeric(ty)
-                && let Some(fields) = self.items.fields(ty) =>
-            {
-                let parts: Option<Vec<Rc<Shape>>> =
-                    fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
-                let Some(parts) = parts else { return Ok(None) };
-                Shape::Parts(self.kind_of(ty), parts)
-            }
-            _ => return Ok(None),
-        })))
-    }
-
-    pub(super) fn field_type(&self, ty: &Type, name: &str) -> Option<Type> {
-        self.items.fields(ty)?.into_iter().find(|(field, _)| &*field.name == name).map(|field| field.1)
-    }
-
-    /// What `types(..)` says of a field of a parameter.
-    pub(super) fn claimed_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
-        let is_parameter: bool = self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
-        let mut claims = self
-            .request
-            .claims
-            .iter()
-            .filter(|(place, _)| is_parameter && place.root == self.library.locals[local].ident);
-        claims
-            .find(|(place, _)| same_fields(&place.fields, fields))
-            .map(|claim| claim.1.clone())
-            .or_else(|| self.learnt_field_type(local, fields))
-    }
-
-    /// A type for `value`, without tokens.
-    pub(super) fn type_of(&mut self, value: &Value) -> Option<Type> {
-        if value.family().is_some() {
-            return self.algebra_of(value).map(Algebra::into_type);
-        }
-        let before: bool = std::mem::replace(&mut self.takes_hosts_for_floats, true);
-        let shape: Option<Rc<Shape>> = self.shape_of(value);
-        self.takes_hosts_for_floats = before;
-        self.type_of_shape(&*shape?)
-    }
-
-    pub(super) fn type_of_shape(&self, shape: &Shape) -> Option<Type> {
-        let kind: TypeKind = match shape {
-            Shape::Float => TypeKind::Float(self.own_float()),
-            Shape::Int(int) => TypeKind::Int(int.unwrap_or(crate::graph::IntTy::Usize)),
-            Shape::Bool => TypeKind::Bool,
-            Shape::Array(element, len) if let Some(len) = self.graph.as_int(*len) => {
-                return Some(array_type(self.type_of_shape(element)?, len as usize, self.span));
-            }
-            Shape::Array(element, _) | Shape::Vec(element) => TypeKind::Vec(self.type_of_shape(element)?),
-            Shape::Parts(Kind::Tuple, parts) => {
-                TypeKind::Tuple(parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?)
-            }
-            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => {
-                TypeKind::Adt(self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?, None)
-            }
-            Shape::Parts(Kind::Algebra(class), parts) => TypeKind::Algebra(self.algebra_of_shape(class, parts)?),
-            Shape::Parts(..) | Shape::Size(_) => return None,
-        };
-        Some(Type::new(kind, TokenStream::new()))
-    }
-
     /// If `value` is an input of hidden type that was taken for a float, learns that it is a list of them.
     pub(super) fn retry_as_list(&mut self, value: &Value) -> Option<Stop> {
         let Value::Float(node) = self.operand(value.clone()) else { return None };
@@ -358,61 +231,4 @@ impl Tracer<'_> {
         self.facts.shapes.push((local, fields, Type::new(TypeKind::Vec(float), TokenStream::new())));
         Some(Stop::Restart)
     }
-
-    /// Whether `value` is visibly of type `ty`.
-    pub(super) fn has_type(&mut self, value: &Value, ty: &Type) -> bool {
-        match (&*ty.kind, value) {
-            (_, Value::Host(host)) => host.ty.as_ref().is_some_and(|known| same_type(known, ty)),
-            (TypeKind::Float(_), _) => value.is_float(),
-            (TypeKind::Algebra(algebra), Value::Compound(..)) => {
-                self.algebra_of(value).is_some_and(|own| own.fits(algebra))
-            }
-            (&TypeKind::Int(int), Value::Int(_, known)) => known.is_none_or(|known| known == int),
-            (TypeKind::Ref { target, .. }, Value::Ref { place, .. }) => {
-                let inner: Value = self.peek(place);
-                self.has_type(&inner, target)
-            }
-            (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => Rc::ptr_eq(adt, &self.items.adts[id]),
-            (TypeKind::Hidden, Value::Compound(Kind::Record(adt), _)) => {
-                !adt.is_declared && adt.name == ty.tokens.to_string()
-            }
-            _ => false,
-        }
-    }
-}
-
-pub fn same_type(a: &Type, b: &Type) -> bool {
-    match (&*a.kind, &*b.kind) {
-        (TypeKind::Float(a), TypeKind::Float(b)) => a == b,
-        (TypeKind::Adt(a, _), TypeKind::Adt(b, _)) => a == b,
-        (TypeKind::Algebra(a), TypeKind::Algebra(b)) => a.fits(b),
-        (TypeKind::Ref { target: a, .. }, TypeKind::Ref { target: b, .. }) => same_type(a, b),
-        (TypeKind::Hidden, TypeKind::Hidden) => a.tokens.to_string() == b.tokens.to_string(),
-        _ => false,
-    }
-}
-
-pub fn same_fields(a: &[Field], b: &[Field]) -> bool {
-    a.iter().map(|field| &field.name).eq(b.iter().map(|field| &field.name))
-}
-
-pub fn list_kind(ty: &Type) -> ListKind {
-    match *ty.kind {
-        TypeKind::Array(..) => ListKind::Array,
-        TypeKind::Slice(_) => ListKind::Slice,
-        // It may be an array, so reading it by value must copy.
-        _ if ty.is_guessed() => ListKind::Array,
-        _ => ListKind::Vec,
-    }
-}
-
-pub fn array_type(element: Type, len: usize, span: Span) -> Type {
-    Type::new(
-        TypeKind::Array(element, Expr { kind: ExprKind::Int(len as i128, None), span, site: 0 }),
-        TokenStream::new(),
-    )
-}
-
-pub fn numbered(count: usize) -> impl Iterator<Item = Field> {
-    (0..count).map(positional)
 }

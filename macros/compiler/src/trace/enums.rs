@@ -1,22 +1,16 @@
-//! Structs and enums as values, the methods of `Option` and `Result`, and `?`.
+//! Structs and enums as values.
 
 use super::algebra::is_library_site;
-use super::conform::numbered;
-use super::control::Exit;
-use super::host::Host;
-use super::methods::Call;
+use super::types::numbered;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op};
-use crate::syntax::tree::{Adt, AdtId, Expr, Field, OPTION, Path, RESULT, Resolved, Site, Type, TypeKind, Variant};
+use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Resolved, Site, Type, TypeKind, Variant};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
-/// Gives the value of one side of a test for success, from the payload or from the error.
-type Arm<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Option<Value>, Option<Value>) -> Flow<Value>;
-
-impl<'t> Tracer<'t> {
+impl Tracer<'_> {
     pub(super) fn variant(&mut self, id: AdtId, index: usize, fields: Vec<Value>, span: Span) -> Flow<Value> {
         let adt: Rc<Adt> = self.items.adts[id].clone();
         let mut parts: Vec<Value> = vec![Value::Uninit; adt.first_part(adt.variants.len())];
@@ -46,26 +40,6 @@ impl<'t> Tracer<'t> {
             return self.graph.select(node.args[0], then, otherwise);
         }
         self.graph.compare(Op::Equal, tag, wanted)
-    }
-
-    pub(super) fn some(&mut self, value: Value) -> Flow<Value> {
-        self.variant(OPTION, 1, vec![value], self.span)
-    }
-
-    pub(super) fn none(&mut self) -> Flow<Value> {
-        self.variant(OPTION, 0, Vec::new(), self.span)
-    }
-
-    /// `condition.then(make)`
-    pub(super) fn optional(
-        &mut self,
-        condition: NodeId,
-        span: Span,
-        make: &mut dyn FnMut(&mut Self) -> Flow<Value>,
-    ) -> Flow<Value> {
-        self.branch(condition, span, &mut |this, taken| {
-            if taken { make(this).and_then(|value| this.some(value)) } else { this.none() }
-        })
     }
 
     pub(super) fn struct_literal(
@@ -116,76 +90,6 @@ impl<'t> Tracer<'t> {
         Ok(self.deferred(quote!((#path { #(#names: #tokens,)* #(..#rest)* })), self.strongest(&values), span))
     }
 
-    /// Which of `Option` and `Result` `value` is, where that is known.
-    pub(super) fn outcome_kind(&self, value: &Value) -> Option<AdtId> {
-        match value {
-            Value::Compound(Kind::Record(adt), _) => {
-                [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
-            }
-            Value::Host(host) if let TypeKind::Adt(id @ (OPTION | RESULT), _) = *host.ty.as_ref()?.referent().kind => {
-                Some(id)
-            }
-            _ => None,
-        }
-    }
-
-    /// Branches on whether an `Option` or a `Result` holds its payload.
-    pub(super) fn on_outcome(&mut self, value: &Value, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
-        match (value, self.outcome_kind(value)) {
-            (Value::Compound(_, parts), Some(id)) => {
-                let tag: NodeId = self.int(&parts[0], None, span)?;
-                let succeeds: NodeId = self.is_variant(tag, usize::from(id == OPTION));
-                let has = |index: usize| parts.get(index).is_none_or(|part| !matches!(part, Value::Uninit));
-                let succeeds: NodeId = if has(1) && has(2) { succeeds } else { self.graph.bool(has(1)) };
-                self.branch(succeeds, span, &mut |this, taken| match taken {
-                    true => arm(this, Some(parts[1].clone()), None),
-                    false => arm(this, None, parts.get(2).cloned()),
-                })
-            }
-            (Value::Host(host), kind) => self.on_host_outcome(host, kind, span, arm),
-            // `map` on passive data is taken for an iterator's.
-            (Value::Iter(iter), _) => {
-                let first: Value = self.first_item(iter, span)?;
-                self.on_outcome(&first, span, arm)
-            }
-            _ => Err(Stop::error(span, "the model expected an `Option` or a `Result` here")),
-        }
-    }
-
-    fn on_host_outcome(&mut self, host: &Host, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
-        let (tokens, name) = (self.render(&Value::Host(host.clone()), span)?, self.fresh_name());
-        self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
-        let succeeds: Value = self.deferred(quote!(#name.is_ok()), host.dependence, span);
-        let succeeds: NodeId = self.bool(&succeeds, span)?;
-        self.branch(succeeds, span, &mut |this, taken| {
-            let side: TokenStream = if taken { quote!(ok) } else { quote!(err) };
-            let content: Value = this.deferred(quote!(#name.#side().unwrap()), host.dependence, span);
-            let content: Value = this.typed_result(content, host.algebra_payload().filter(|_| taken));
-            this.flush();
-            if taken {
-                arm(this, Some(content), None)
-            } else {
-                arm(this, None, Some(content).filter(|_| kind != Some(OPTION)))
-            }
-        })
-    }
-
-    /// `Ok(payload)` or `Some(payload)`, or else `Err(error)` or `None`.
-    pub(super) fn outcome(
-        &mut self,
-        id: AdtId,
-        payload: Option<Value>,
-        error: Option<Value>,
-        span: Span,
-    ) -> Flow<Value> {
-        match (id, payload) {
-            (OPTION, Some(payload)) => self.some(payload),
-            (OPTION, None) => self.none(),
-            (_, Some(payload)) => self.variant(RESULT, 0, vec![payload], span),
-            (_, None) => self.variant(RESULT, 1, error.into_iter().collect(), span),
-        }
-    }
-
     /// The enum at `place` with a reference for each field, as `as_ref` gives it.
     pub(super) fn borrowed_fields(&mut self, place: &Place, mutable: bool) -> Value {
         let mut value: Value = self.peek(place);
@@ -199,173 +103,6 @@ impl<'t> Tracer<'t> {
         value
     }
 
-    pub(super) fn enum_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
-        let kind: Option<AdtId> = self.outcome_kind(value);
-        if kind.is_none() && matches!(value, Value::Compound(..)) {
-            return Ok(None);
-        }
-        let (name, span, id): (&str, Span, AdtId) = (&call.method.name, call.span(), kind.unwrap_or(OPTION));
-        match (name, call.args, value) {
-            ("as_ref" | "as_mut" | "as_deref" | "as_deref_mut", [], Value::Compound(..)) => {
-                return Ok(Some(self.borrowed_fields(place, name.ends_with("mut"))));
-            }
-            ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
-                self.on_outcome(value, span, &mut |this, payload, _| {
-                    if payload.is_none() || name == "insert" {
-                        let new: Value =
-                            if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
-                        this.some(new).and_then(|filled| this.store(place, filled, span))?;
-                    }
-                    Ok(Value::unit())
-                })?;
-                let payload: Place = self.part(place.clone(), 1);
-                return Ok(Some(self.borrow(payload, true)));
-            }
-            ("unwrap_or_default", [], Value::Compound(_, parts))
-                if let Some(default) = self.default_like(&parts[1]) =>
-            {
-                return self
-                    .on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone())))
-                    .map(Some);
-            }
-            ("take" | "replace", [] | [_], Value::Compound(..)) => {
-                let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
-                return self.store(place, new, span).map(|()| Some(value.clone()));
-            }
-            ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
-                let source: Value =
-                    if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
-                return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
-            }
-            _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
-            _ => {}
-        }
-        self.on_outcome(value, span, &mut |this, payload, error| this.outcome_method(call, id, payload, error))
-            .map(Some)
-    }
-
-    fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
-        let (name, args, span): (&str, &[Value], Span) = (&call.method.name, call.args, call.span());
-        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
-        match (name, payload) {
-            ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
-                Ok(Value::Bool(self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok"))))
-            }
-            ("unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default", Some(payload)) => Ok(payload),
-            ("unwrap", None) if id == OPTION => self.panic("called `Option::unwrap()` on a `None` value", span),
-            ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
-            ("expect", None) => {
-                let message: TokenStream = self.sinking(|this| this.render(&args[0], span))?;
-                self.statement(quote!(::core::panic!("{}", #message);));
-                Err(Stop::Diverged)
-            }
-            ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
-            ("unwrap_or_else" | "map_or_else" | "or_else", None) => self.call(&args[0], error_args(error), span),
-            ("unwrap_or_default", None) => {
-                Ok(self.deferred(quote!(::core::default::Default::default()), crate::graph::Dependence::Passive, span))
-            }
-            ("map_or" | "map_or_else" | "and_then" | "is_some_and" | "is_ok_and" | "is_none_or", Some(payload)) => {
-                self.call(&args[args.len() - 1], vec![payload], span)
-            }
-            ("is_some_and" | "is_ok_and" | "is_none_or", None) => {
-                Ok(Value::Bool(self.graph.bool(name == "is_none_or")))
-            }
-            ("map", Some(payload)) => {
-                self.call(&args[0], vec![payload], span).and_then(|mapped| self.outcome(id, Some(mapped), None, span))
-            }
-            ("copied" | "cloned", Some(payload)) => {
-                let target: Place = self.deref(Place::Value(payload));
-                let copy: Value = self.clone_of(&target, span)?;
-                self.outcome(id, Some(copy), None, span)
-            }
-            ("filter", Some(payload)) => {
-                let keeps: Value = self.call(&args[0], vec![payload.clone().borrowed()], span)?;
-                let keeps: NodeId = self.bool(&keeps, span)?;
-                self.optional(keeps, span, &mut |_| Ok(payload.clone()))
-            }
-            ("zip", Some(first)) => self.on_outcome(&args[0], span, &mut |this, second, _| {
-                this.outcome(OPTION, second.map(|second| Value::tuple(vec![first.clone(), second])), None, span)
-            }),
-            ("flatten", Some(inner)) => Ok(inner),
-            ("ok", payload) => self.outcome(OPTION, payload, None, span),
-            ("ok_or", payload) => self.outcome(RESULT, payload, Some(args[0].clone()), span),
-            ("ok_or_else" | "map_err", None) => {
-                let error: Value = self.sinking(|this| this.call(&args[0], error_args(error), span))?;
-                self.outcome(RESULT, None, Some(error), span)
-            }
-            ("ok_or_else", payload) => self.outcome(RESULT, payload, None, span),
-            (_, payload) => self.outcome(id, payload, error, span),
-        }
-    }
-
-    /// `attempt?`
-    pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
-        let output: Option<&Type> = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
-        let id: AdtId =
-            if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
-        self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
-        let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
-        let written: Option<AdtId> =
-            output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
-        let id: AdtId = written.or(self.outcome_kind(attempt)).unwrap_or(OPTION);
-        self.on_outcome(attempt, span, &mut |this, payload, error| {
-            let error: Option<Value> = match (payload, error, &output) {
-                (Some(payload), ..) => return Ok(payload),
-                (_, Some(error), Some(output)) if id == RESULT => Some(this.as_error_of(&error, output, true, span)?),
-                (_, error, _) => error,
-            };
-            let failure: Value = this.outcome(id, None, error, span)?;
-            this.leave(Exit::Return, failure, span)
-        })
-    }
-
-    /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
-    pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
-        let is_open: bool = matches!(error, Value::Host(host) if host.is_deferred());
-        if !is_open && !converts {
-            return Ok(error.clone());
-        }
-        let (dependence, tokens, ty) =
-            (self.dependence(error), self.sinking(|this| this.render(error, span))?, &ty.tokens);
-        let tokens: TokenStream = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
-        Ok(self.deferred(
-            quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
-            dependence,
-            span,
-        ))
-    }
-
-    /// The payload of `attempt`. A failure returns from the generated function, with no derivative.
-    pub(super) fn payload_or_return(&mut self, attempt: &Value, converts: bool, span: Span) -> Flow<Value> {
-        self.may_fail = true;
-        if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
-            self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
-        }
-        if let Value::Host(host) = attempt {
-            let tokens: TokenStream = self.render(attempt, span)?;
-            let output: &TokenStream = &self.request.function.output.tokens;
-            let tokens: TokenStream =
-                if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
-            let payload: Value = self.deferred(tokens, host.dependence, span);
-            let payload: Value = self.typed_result(payload, host.algebra_payload());
-            self.flush();
-            return Ok(payload);
-        }
-        self.on_outcome(attempt, span, &mut |this, payload, error| {
-            let failure: TokenStream = match (payload, error) {
-                (Some(payload), _) => return Ok(payload),
-                (_, None) => quote!(::core::option::Option::None),
-                (_, Some(error)) => {
-                    let error: TokenStream = this.sinking(|this| this.render(&error, span))?;
-                    let error: TokenStream = if converts { quote!(::core::convert::From::from(#error)) } else { error };
-                    quote!(::core::result::Result::Err(#error))
-                }
-            };
-            this.statement(quote!(return #failure;));
-            Err(Stop::Diverged)
-        })
-    }
-
     /// A tuple struct or variant that is called like a function.
     pub(super) fn construct(&mut self, id: AdtId, index: usize, args: Vec<Value>, span: Span) -> Flow<Value> {
         let fields = self.items.adts[id].variants[index].fields.iter().map(|(field, _)| field.name.clone());
@@ -375,39 +112,3 @@ impl<'t> Tracer<'t> {
         self.variant(id, index, args, span)
     }
 }
-
-pub fn is_outcome_method(name: &str) -> bool {
-    OUTCOME_METHODS.iter().any(|method| method.0 == name)
-}
-
-/// The methods that branch on success, and how many arguments they take.
-const OUTCOME_METHODS: [(&str, usize); 28] = [
-    ("is_some", 0),
-    ("is_ok", 0),
-    ("is_none", 0),
-    ("is_err", 0),
-    ("unwrap", 0),
-    ("expect", 1),
-    ("unwrap_or", 1),
-    ("unwrap_or_else", 1),
-    ("unwrap_or_default", 0),
-    ("map", 1),
-    ("map_or", 2),
-    ("map_or_else", 2),
-    ("and", 1),
-    ("and_then", 1),
-    ("or", 1),
-    ("or_else", 1),
-    ("is_some_and", 1),
-    ("is_ok_and", 1),
-    ("is_none_or", 1),
-    ("copied", 0),
-    ("cloned", 0),
-    ("filter", 1),
-    ("zip", 1),
-    ("flatten", 0),
-    ("ok", 0),
-    ("ok_or", 1),
-    ("ok_or_else", 1),
-    ("map_err", 1),
-];

@@ -120,7 +120,7 @@ impl Tracer<'_> {
         if of_library.is_some() {
             return Ok(of_library);
         }
-        if super::enums::is_outcome_method(name) && name != "map" {
+        if super::outcomes::is_outcome_method(name) && name != "map" {
             let id =
                 if name.contains("ok") != name.starts_with("ok_or") || name.contains("err") { RESULT } else { OPTION };
             self.refine_to_outcome(&value, id).map_or(Ok(()), Err)?;

@@ -1,10 +1,10 @@
 //! The whole function: its body, its flat outputs, and the code that hands them back.
 
-use super::conform::same_fields;
 use super::control::Exit;
 use super::inputs::{Mutable, Part, named_parts};
 use super::loops::SHORT_LOOP;
 use super::memory::{Address, Shape, View};
+use super::types::same_fields;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Stmt, Ty, Write, code};

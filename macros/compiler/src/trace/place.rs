@@ -1,17 +1,15 @@
 //! Places: projections, reads and writes.
 
 use super::algebra::is_library_site;
-use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::memory::{Shape, View};
 use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Failure, IntOp, IntTy, LoopId, NodeId, Op};
+use crate::graph::NodeId;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Expr, ExprKind, Field, ListKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 
-/// A run-time index into a list up to this long chooses among its items.
-const FEW_ITEMS: usize = 4;
 /// Arrays up to this long are taken apart in a model without, and with, run-time loops.
 pub const LONGEST_LISTS: [i64; 2] = [16_384, 16];
 
@@ -302,185 +300,6 @@ impl Tracer<'_> {
                 &format!("a model cannot tell what the field `{}` of this is", field.name),
             )),
         }
-    }
-
-    pub(super) fn index(&mut self, base: Place, index: &Value, span: Span) -> Flow<Place> {
-        let (base, value): (Place, Value) = self.behind_references(base);
-        if let Value::Host(host) = &value {
-            let is_looped: bool = self.scope() != LoopId::TOP && !index.has_host();
-            return match if is_looped { self.lasting_algebra(host)? } else { None } {
-                Some(traced) => self.index(Place::Value(traced), index, span),
-                None => self.host_index(host, index, span).map(Place::Value),
-            };
-        }
-        if value.family().is_some() {
-            return self.algebra_index(base, index, true, span);
-        }
-        if !value.is_sequence() {
-            return Err(self.misshapen(&base, span, "a model can index only arrays, slices and `Vec`s"));
-        }
-        let len: NodeId = self.value_len(&value);
-        drop(value);
-        if let Value::Compound(Kind::Range { inclusive }, ends) = index {
-            let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
-            self.require_order(start, end, "slice index starts after it ends", span)?;
-            self.require_order(end, len, "range end index out of range for slice", span)?;
-            let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
-            return self.window(base, start, len, span);
-        }
-        let index: NodeId = self.int(index, Some(IntTy::Usize), span)?;
-        let in_range: NodeId = self.graph.compare(Op::LessUnsigned, index, len);
-        self.check(in_range, Failure::Index { index, len }, span)?;
-        self.item(base, index, span)
-    }
-
-    /// The first index of a range, and the one after its last.
-    pub(super) fn range_ends(
-        &mut self,
-        ends: &[Value],
-        inclusive: bool,
-        len: NodeId,
-        span: Span,
-    ) -> Flow<(NodeId, NodeId)> {
-        let mut end = |value: &Value, missing: NodeId| match value {
-            Value::Uninit => Ok(missing),
-            _ => self.int(value, Some(IntTy::Usize), span),
-        };
-        let (last, start) = (end(&ends[1], len)?, end(&ends[0], NodeId::NONE)?);
-        Ok((
-            if start == NodeId::NONE { self.graph.int(0) } else { start },
-            self.graph.offset(last, i64::from(inclusive)),
-        ))
-    }
-
-    /// The item at `index`, which is in range.
-    pub(super) fn item(&mut self, sequence: Place, index: NodeId, span: Span) -> Flow<Place> {
-        let sequence: Place = self.settle(sequence);
-        if let Some(index) = self.graph.as_int(index) {
-            return Ok(self.part(sequence, index as usize));
-        }
-        if let Value::Compound(_, items) = self.peek(&sequence)
-            && !self.may_change(&sequence)
-        {
-            if items.iter().all(|item| item.has_host()) && !items.iter().any(|item| self.is_active(item)) {
-                let list: Value = self.as_host(&Value::list(ListKind::Array, items.to_vec()), span)?;
-                return self.index(Place::Value(list), &Value::size(index), span);
-            }
-            let is_storable: bool = items.first().is_none_or(|first| self.shape_of(first).is_some());
-            if !is_storable || (items.len() <= FEW_ITEMS && self.as_table(&items).is_none()) {
-                return self.choose_item(&items, index, span).map(Place::Value);
-            }
-        }
-        let view: Rc<View> = self.in_memory(&sequence, span)?;
-        Ok(self.element_at(&view, index))
-    }
-
-    fn choose_item(&mut self, items: &[Value], index: NodeId, span: Span) -> Flow<Value> {
-        let mut chosen: Value = items.last().cloned().unwrap_or(Value::Uninit);
-        for (position, item) in items.iter().enumerate().rev().skip(1) {
-            let position: NodeId = self.graph.int(position as i64);
-            let is_here: NodeId = self.graph.compare(Op::Equal, index, position);
-            chosen = self.choose(is_here, item, &chosen, span)?;
-        }
-        Ok(chosen)
-    }
-
-    fn may_change(&self, place: &Place) -> bool {
-        matches!(place, Place::Var(var) | Place::Window { list: var, .. } if self.slots[var.slot].mutable)
-    }
-
-    /// The slice of `len` items from `start`, which is in range.
-    pub(super) fn window(&mut self, sequence: Place, start: NodeId, len: NodeId, span: Span) -> Flow<Place> {
-        let sequence: Place = self.settle(sequence);
-        if let (Some(from), Some(count)) = (self.graph.as_int(start), self.graph.as_int(len)) {
-            let (from, len): (usize, usize) = (from as usize, count as usize);
-            match (self.peek(&sequence), &sequence) {
-                (Value::Compound(..), Place::Var(list)) => {
-                    return Ok(Place::Window { list: list.clone(), start: from, len });
-                }
-                (_, Place::Window { list, start, .. }) => {
-                    return Ok(Place::Window { list: list.clone(), start: start + from, len });
-                }
-                (Value::Compound(_, items), _) => {
-                    return Ok(Place::Value(Value::list(
-                        ListKind::Slice,
-                        items.get(from..from + len).unwrap_or_default().to_vec(),
-                    )));
-                }
-                _ => {}
-            }
-        }
-        let view: Rc<View> = self.in_memory(&sequence, span)?;
-        Ok(self.subview(&view, start, len))
-    }
-
-    fn subview(&mut self, view: &View, start: NodeId, len: NodeId) -> Place {
-        let at: Address = view.at.after(&mut self.graph, &view.element, start);
-        Place::Value(Value::Memory(Rc::new(View {
-            at,
-            len,
-            element: view.element.clone(),
-            kind: ListKind::Slice,
-            source: None,
-        })))
-    }
-
-    /// The sequence at `place`, moved into memory for good if it was taken apart.
-    pub(super) fn in_memory(&mut self, place: &Place, span: Span) -> Flow<Rc<View>> {
-        let value: Value = match (self.peek(place), place) {
-            (Value::Memory(view), _) => return Ok(view),
-            (Value::Compound(_, items), _)
-                if !self.may_change(place)
-                    && let Some(view) = self.as_table(&items) =>
-            {
-                return Ok(view);
-            }
-            (_, Place::Window { list, .. }) => {
-                self.in_memory(&Place::Var(list.clone()), span)?;
-                match self.settle(place.clone()) {
-                    Place::Window { .. } => self.peek(place),
-                    settled => return self.in_memory(&settled, span),
-                }
-            }
-            (value, _) => value,
-        };
-        let Value::Compound(Kind::List(kind), _) = value else { return Err(Stop::error(span, UNSTORABLE)) };
-        let slot = if let Place::Var(var) = place { Some(var.slot) } else { None };
-        let local = slot.and_then(|slot| self.slots[slot].local);
-        self.takes_hosts_for_floats =
-            local.is_some_and(|local| self.facts.numeric.contains(&local)) || self.is_active(&value);
-        let moved: Flow<Value> = self.in_new_memory(&value, kind, span);
-        self.takes_hosts_for_floats = false;
-        let moved: Value =
-            moved.map_err(|stop| self.or_local_as_host(local.filter(|_| !self.is_active(&value)), stop))?;
-        let Value::Memory(view) = &moved else { return Err(Stop::error(span, UNSTORABLE)) };
-        view.at.storage.owner.set(local);
-        if let Place::Var(var) = place {
-            self.write(var, moved.clone());
-        }
-        Ok(view.clone())
-    }
-
-    /// A list of constants as read-only memory.
-    fn as_table(&mut self, items: &[Value]) -> Option<Rc<View>> {
-        let (mut floats, mut ints): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
-        let mut pending: Vec<&Value> = items.iter().rev().collect();
-        while let Some(value) = pending.pop() {
-            match value {
-                Value::Compound(Kind::List(ListKind::Vec), _) => return None,
-                Value::Compound(_, parts) => pending.extend(parts.iter().rev()),
-                Value::Int(node, _) => ints.push(*node),
-                Value::Number(_) | Value::Float(_) => floats.push(self.float(value, self.span).ok()?),
-                _ => return None,
-            }
-        }
-        if !floats.iter().chain(&ints).all(|&node| self.graph[node].is_constant()) {
-            return None;
-        }
-        let element: Rc<Shape> = self.shape_of(items.first()?)?;
-        let [floats, ints] = [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
-        let (at, len) = (self.storage_of(floats, ints), self.graph.int(items.len() as i64));
-        Some(Rc::new(View { at, len, element, kind: ListKind::Array, source: None }))
     }
 }
 

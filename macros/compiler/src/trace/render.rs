@@ -1,13 +1,13 @@
 //! Traced values as Rust, for passive code to use.
 
-use super::memory::{Address, Shape, View};
+use super::memory::{Shape, View};
+use super::render_memory::Cursor;
 use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, code};
 use crate::syntax::tree::{Adt, BinOp, FloatTy, ListKind, Number};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
-use std::rc::Rc;
 
 pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; \
                           pass the floats to a closure or to a function with `#[model]` or `#[rolldiff::rule(..)]`";
@@ -229,77 +229,6 @@ impl Tracer<'_> {
         })
     }
 
-    /// Code that builds a sequence of `len` elements from `cursor` on.
-    fn sequence_code(
-        &mut self,
-        at: &Address,
-        element: &Shape,
-        len: Vec<Piece>,
-        kind: ListKind,
-        cursor: &Cursor,
-    ) -> Vec<Piece> {
-        let make: Vec<Piece> = self.item_maker(at, element, cursor);
-        match (kind, &len[..]) {
-            (ListKind::Array, [Piece::Use(node)]) if let Some(len) = self.graph.as_int(*node) => {
-                code![format!("::core::array::from_fn::<_, {len}, _>("), make, ")"]
-            }
-            (ListKind::Array, _) => code!["::core::array::from_fn(", make, ")"],
-            _ => code!["(0..", len, " as usize).map(", make, ").collect::<::rolldiff::__private::Vec<_>>()"],
-        }
-    }
-
-    /// Code for an iterator over the same elements.
-    pub(super) fn items_code(&mut self, at: &Address, element: &Shape, len: Vec<Piece>, cursor: &Cursor) -> Vec<Piece> {
-        code!["(0..", len, " as usize).map(", self.item_maker(at, element, cursor), ")"]
-    }
-
-    /// A closure from an index to the element that is so far from `cursor`.
-    fn item_maker(&mut self, at: &Address, element: &Shape, cursor: &Cursor) -> Vec<Piece> {
-        let index: String = self.fresh_name().to_string();
-        let [floats, ints] = element.size(&mut self.graph).map(|size| code![format!(" + {index} as i64 * "), size]);
-        let inner: Cursor =
-            Cursor { floats: code![cursor.floats.clone(), floats], ints: code![cursor.ints.clone(), ints] };
-        code![format!("|{index}: usize| "), self.element_code(at, element, &inner)]
-    }
-
-    /// Where each of `parts` is, in a value at `cursor`.
-    pub(super) fn part_cursors(&mut self, parts: &[Rc<Shape>], cursor: &Cursor) -> Vec<Cursor> {
-        let mut next: Cursor = cursor.clone();
-        let advance = |part: &Rc<Shape>| {
-            let [floats, ints] = part.size(&mut self.graph);
-            let after: Cursor = Cursor {
-                floats: code![next.floats.clone(), " + ", floats],
-                ints: code![next.ints.clone(), " + ", ints],
-            };
-            std::mem::replace(&mut next, after)
-        };
-        parts.iter().map(advance).collect()
-    }
-
-    pub(super) fn element_code(&mut self, at: &Address, shape: &Shape, cursor: &Cursor) -> Vec<Piece> {
-        let int = |offset: usize| {
-            code!["(__rt::get(&", at.storage.ints, "[..], ", cursor.ints.clone(), format!(" + {offset}) as i64)")]
-        };
-        match shape {
-            Shape::Float => self.to_own(code!["__rt::get(&", at.storage.floats, "[..], ", cursor.floats.clone(), ")"]),
-            Shape::Int(ty) => int_code(int(0), *ty),
-            Shape::Bool => code!["(", int(0), " != 0)"],
-            Shape::Array(element, len) => self.sequence_code(at, element, code![*len], ListKind::Array, cursor),
-            Shape::Vec(element) => {
-                let pool: Address = Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
-                self.sequence_code(&pool, element, int(2), ListKind::Vec, &Cursor { floats: int(0), ints: int(1) })
-            }
-            Shape::Size(size) => int_code(code![*size], Some(IntTy::Usize)),
-            Shape::Parts(Kind::Algebra(class), parts) => self.algebra_element_code(at, class, parts, cursor),
-            Shape::Parts(kind, shapes) => {
-                let cursors: Vec<Cursor> = self.part_cursors(shapes, cursor);
-                let parts: Vec<Vec<Piece>> =
-                    shapes.iter().zip(&cursors).map(|(shape, cursor)| self.element_code(at, shape, cursor)).collect();
-                parts_code(kind, parts)
-            }
-        }
-    }
-
     /// Whether `value` is passive enough for a result of passive code that is made from it to be of use.
     pub(super) fn all_passive(&self, values: &[Value]) -> bool {
         values.iter().all(|value| !self.is_active(value))
@@ -321,39 +250,7 @@ impl Tracer<'_> {
 const UNSEEN_CHANGE: &str =
     "code that the model cannot see may change this; let that code return the new value instead";
 
-/// Code for a position in the floats and in the integers of a storage.
-#[derive(Clone)]
-pub struct Cursor {
-    floats: Vec<Piece>,
-    ints: Vec<Piece>,
-}
-
-impl Cursor {
-    fn at(address: &Address) -> Self {
-        Self { floats: code![address.floats], ints: code![address.ints] }
-    }
-}
-
-fn parts_code(kind: &Kind, parts: Vec<Vec<Piece>>) -> Vec<Piece> {
-    let Kind::Record(adt) = kind else {
-        return code!["(", parts.into_iter().flat_map(|part| code![part, ","]).collect::<Vec<Piece>>(), ")"];
-    };
-    let variant_code = |index: usize| {
-        let variant = &adt.variants[index];
-        let values = variant.fields.iter().zip(&parts[adt.first_part(index)..]);
-        let fields: Vec<Piece> =
-            values.flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","]).collect();
-        code!["(", &variant.path, " {", fields, "})"]
-    };
-    if !adt.has_tag() {
-        return variant_code(0);
-    }
-    let arms: Vec<Piece> =
-        (0..adt.variants.len()).flat_map(|index| code![format!("{index} => "), variant_code(index), ","]).collect();
-    code!["match ", parts[0].clone(), " {", arms, "_ => ::core::unreachable!() }"]
-}
-
-fn int_code(value: Vec<Piece>, ty: Option<IntTy>) -> Vec<Piece> {
+pub fn int_code(value: Vec<Piece>, ty: Option<IntTy>) -> Vec<Piece> {
     match ty {
         Some(ty) => code!["(", value, format!(" as {})", ty.name())],
         None => code!["__rt::inferred_integer(0, ", value, ")"],

@@ -28,7 +28,7 @@ pub use places::holds_lanes;
 pub use plan::{Bound, LaneCall, LaneStmt, Limit, Place, Sum, Tail, WideLoop};
 pub use reshape::reshape;
 
-use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
 use batches::{Action, Kind};
 use interior::Interior;
 
@@ -133,8 +133,7 @@ impl Search<'_> {
         } else if has(&needs_order) {
             return Err("it runs passive code, records a tape or writes integers");
         }
-        let mut operands: Vec<NodeId> = Vec::new();
-        looped.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| operands.push(id)));
+        let operands: Vec<NodeId> = operands_within(&looped.body);
         let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect();
         let nodes: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {

@@ -9,7 +9,7 @@ mod survey;
 
 use super::rules::partials;
 use super::slope::{Slope, both, plus, resolve};
-use super::{Twin, Twins, counted_loop};
+use super::twin::{Twin, Twins, counted_loop};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
 };

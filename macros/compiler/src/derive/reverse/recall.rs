@@ -1,7 +1,7 @@
 //! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or from a tape.
 
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, Label, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    Block, BufferId, BufferKind, Dependence, FastMap, Graph, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
 };
 
 /// In a recurrence, results that cost this much are taped and not computed again.
@@ -98,7 +98,7 @@ impl Recall {
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
         let Some(replay) = self.replays.pop() else { return Vec::new() };
         let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
-        reverse.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+        roots.extend(operands_within(&reverse.body));
         let mut needed: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
         let mut recovered: Block = Vec::new();
         for load in replay.loads.into_iter().rev() {

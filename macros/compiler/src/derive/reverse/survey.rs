@@ -1,6 +1,6 @@
 //! What the reverse sweep must know about a program before it starts.
 
-use crate::graph::{BufferId, FastMap, FastSet, Graph, IntOp, Loop, NodeId, Op, Prim, Stmt};
+use crate::graph::{BufferId, FastMap, FastSet, Graph, IntOp, Loop, NodeId, Op, Prim, Stmt, operands_within};
 
 #[derive(Default)]
 pub struct Survey {
@@ -25,7 +25,7 @@ impl Survey {
         let mut roots: Vec<NodeId> = roots.to_vec();
         for (position, stmt) in block.iter().enumerate() {
             survey.visit(graph, stmt, position, &mut Vec::new());
-            stmt.for_each_operand_within(&mut |id| roots.push(id));
+            roots.extend(operands_within(std::slice::from_ref(stmt)));
         }
         let is_choice = |id: &NodeId| matches!(graph[*id].op, Op::Select | Op::Math(Prim::Max | Prim::Min));
         survey.has_choices |= graph.cone(&roots, |id| !graph.is_active(id)).iter().any(is_choice);
@@ -39,12 +39,9 @@ impl Survey {
                 self.last_change.entry(*buffer).and_modify(|last| *last = position.max(*last)).or_insert(position);
                 self.stores.entry(*buffer).or_default().push(Store { index: *index, loops: loops.clone() });
             }
-            Stmt::Host(host) => {
-                let lent = host.code.iter().filter_map(|piece| {
-                    if let crate::graph::Piece::Buffer(buffer) = piece { Some(*buffer) } else { None }
-                });
+            Stmt::Host(_) => {
                 // Passive code may write through what it is lent, at any later time.
-                self.last_change.extend(lent.map(|buffer| (buffer, usize::MAX)));
+                self.last_change.extend(stmt.host_buffers().map(|buffer| (buffer, usize::MAX)));
             }
             Stmt::Branch(branch) => {
                 self.has_choices |= stmt.contains(|inner| matches!(inner, Stmt::Store { .. } | Stmt::Loop(_)));

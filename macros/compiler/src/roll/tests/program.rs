@@ -5,6 +5,7 @@ use crate::graph::interpret::{Memory, run};
 use crate::graph::verify::verify;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty, Write,
+    operands_within,
 };
 use crate::roll::{Rolled, Thresholds, equations, recurrence, store};
 use crate::vectorise::vectorise;
@@ -95,7 +96,7 @@ impl Program {
     pub fn count_in_loops(&self, rolled: &Rolled, prim: Prim) -> usize {
         let graph = self.graph.borrow();
         let mut roots = Vec::new();
-        rolled.block.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| roots.push(id)));
+        roots.extend(operands_within(&rolled.block));
         let looped = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
         looped.into_iter().filter(|&id| graph[id].op == Op::Math(prim)).count()
     }

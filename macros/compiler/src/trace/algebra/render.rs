@@ -5,7 +5,7 @@ use crate::graph::{Piece, Stmt, code};
 use crate::syntax::algebra::{Algebra, Family, Size};
 use crate::syntax::tree::{ListKind, Type};
 use crate::trace::memory::{Address, Shape};
-use crate::trace::render::Cursor;
+use crate::trace::render_memory::Cursor;
 use crate::trace::value::{Kind, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Span, TokenStream};

@@ -1,7 +1,7 @@
 //! Leaves out of a loop that fills a buffer what a later loop is sure to overwrite.
 
 use super::copier::Copier;
-use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece, Stmt};
+use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
 
 /// `count` elements from `start` on, if `holds`.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
 fn may_observe(stmt: &Stmt, buffer: BufferId) -> bool {
     match stmt {
         Stmt::Store { .. } => false,
-        Stmt::Host(host) => host.code.iter().any(|piece| matches!(*piece, Piece::Buffer(own) if own == buffer)),
+        Stmt::Host(_) => stmt.host_buffers().any(|own| own == buffer),
         _ => stmt.buffer() == Some(buffer),
     }
 }

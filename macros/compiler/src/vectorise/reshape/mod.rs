@@ -19,7 +19,7 @@ mod recurrences;
 #[cfg(test)]
 mod tests;
 
-use crate::graph::{Block, Graph, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{Block, Graph, Loop, LoopId, NodeId, Stmt, operands_within};
 
 /// Whether anything changed. If so, some statements may now be without effect.
 pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
@@ -64,9 +64,7 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
 
 /// The nodes that the statements of the body read, inner ones included.
 fn operands(looped: &Loop) -> Vec<NodeId> {
-    let mut found: Vec<NodeId> = Vec::new();
-    looped.body.iter().for_each(|stmt| stmt.for_each_operand_within(&mut |id| found.push(id)));
-    found
+    operands_within(&looped.body)
 }
 
 /// The nodes that change in the loop or in one inside it, operands first.

@@ -6,7 +6,7 @@
 use super::blocks::{self, Blocks};
 use super::copier::Copier;
 use super::{is_flat, moving_nodes, operands};
-use crate::graph::{BufferId, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use crate::graph::{BufferId, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
 use crate::vectorise::sums;
 
 /// The iterations that share an inner loop.
@@ -83,8 +83,7 @@ fn accesses_commute(looped: &Loop) -> bool {
 fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[Stmt], next: &Stmt) {
     let mut values: Vec<NodeId> = Vec::new();
     statements.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| values.push(var))));
-    let mut roots: Vec<NodeId> = Vec::new();
-    next.for_each_operand_within(&mut |id| roots.push(id));
+    let mut roots: Vec<NodeId> = operands_within(std::slice::from_ref(next));
     let is_settled = |id: NodeId| graph.depth(graph[id].scope) < graph.depth(looped.id) || blocks.is_kept(id);
     let needed: Vec<NodeId> = graph.cone(&roots, is_settled);
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);

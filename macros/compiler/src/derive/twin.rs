@@ -1,0 +1,45 @@
+//! The memory that holds a derivative beside each element of a buffer.
+
+use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+
+/// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
+#[derive(Clone, Copy)]
+pub struct Twin {
+    pub buffer: BufferId,
+    pub offset: NodeId,
+}
+
+pub type Twins = FastMap<BufferId, Twin>;
+
+impl Twin {
+    /// New memory like `buffer`.
+    pub fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
+        let known = graph.buffer(buffer);
+        let kind: BufferKind = if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
+        Self { buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active), offset: graph.int(0) }
+    }
+
+    pub fn at(self, graph: &mut Graph, index: NodeId) -> (BufferId, NodeId) {
+        (self.buffer, graph.integer(IntOp::Add, index, self.offset))
+    }
+
+    /// Statements that make its first `len` elements zero.
+    pub fn zeroed(self, graph: &mut Graph, len: NodeId) -> Block {
+        let known = graph.buffer(self.buffer);
+        let reserve: Option<Stmt> = (known.kind == BufferKind::Temporary && known.len.is_none())
+            .then_some(Stmt::Reserve { buffer: self.buffer, len });
+        let zero: NodeId = graph.zero(known.ty);
+        let fill: Stmt = counted_loop(graph, len, |graph, counter| Stmt::Store {
+            buffer: self.buffer,
+            index: self.at(graph, counter).1,
+            value: zero,
+        });
+        reserve.into_iter().chain([fill]).collect()
+    }
+}
+
+/// A loop at the top level with one statement.
+pub fn counted_loop(graph: &mut Graph, trips: NodeId, body: impl FnOnce(&mut Graph, NodeId) -> Stmt) -> Stmt {
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    Stmt::Loop(Loop::new(id, counter, trips, vec![body(graph, counter)]))
+}

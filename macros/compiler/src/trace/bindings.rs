@@ -1,0 +1,249 @@
+//! The variables that a pattern binds.
+
+use super::host::{Form, Host, HostData, Origin, Root, RootKind};
+use super::patterns::{Mode, subpatterns};
+use super::types::array_type;
+use super::value::{Place, Slot, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::NodeId;
+use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::quote;
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// Binds the locals of `pattern`, which `place` is known to match.
+    pub(super) fn bind(&mut self, pattern: &Pat, place: Place) -> Flow<()> {
+        self.bind_as(pattern, place, None)
+    }
+
+    fn bind_as(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        match &pattern.kind {
+            PatKind::Bind { local, by_ref, inner } => {
+                if let Some(inner) = inner {
+                    self.bind_as(inner, place.clone(), mode)?;
+                }
+                let value: Value = match by_ref.or(mode.filter(|_| !self.library.locals[*local].mutable)) {
+                    Some(mutable) => self.borrow(place, mutable),
+                    None => self.load(&place, span)?,
+                };
+                self.bind_local(*local, value, span)
+            }
+            PatKind::Typed(inner, ty) => {
+                if let (TypeKind::Vec(element), [local]) = (&*ty.kind, &inner.locals[..])
+                    && matches!(*element.kind, TypeKind::Float(float) if self.is_own(float))
+                    && !self.facts.hosts.contains(local)
+                {
+                    self.facts.numeric.insert(*local);
+                }
+                let value: Value = self.load(&place, span)?;
+                let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
+                let value: Value = if is_left { value } else { self.conform(value, ty, span)? };
+                self.bind_as(inner, Place::Value(value), None)
+            }
+            _ if pattern.locals.is_empty() => {
+                if let Place::Value(value) = &place {
+                    self.discard(value)?;
+                }
+                Ok(())
+            }
+            PatKind::Deref(inner) => {
+                let target: Place = self.deref(place);
+                self.bind_as(inner, target, None)
+            }
+            _ => self.destructure(pattern, place, mode),
+        }
+    }
+
+    fn destructure(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        let (place, value, mode) = self.peel(place, mode);
+        self.refine_by_pattern(pattern, &value)?;
+        match (&pattern.kind, &value) {
+            (_, Value::Host(host)) => self.bind_host(pattern, host, mode),
+            (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {
+                let element: Type = Type::new(TypeKind::Inferred, TokenStream::new());
+                Err(self.measure(sites, Some(array_type(element, items.len(), span)), span))
+            }
+            (PatKind::Or(cases), _) => {
+                let values: Value = self.bind_any(cases, &place, mode, span)?;
+                for (index, &local) in pattern.locals.iter().enumerate() {
+                    let part: Place = self.part(Place::Value(values.clone()), index);
+                    let value: Value = self.peek(&part);
+                    self.bind_local(local, value, span)?;
+                }
+                Ok(())
+            }
+            _ => {
+                drop(value);
+                for (index, inner) in
+                    subpatterns(pattern).into_iter().enumerate().filter(|(_, inner)| !inner.locals.is_empty())
+                {
+                    let part: Place = self.subplace(pattern, index, &place)?;
+                    self.bind_as(inner, part, mode)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The values that the first matching case binds, as a tuple.
+    fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
+        let mut locals: Vec<LocalId> = cases[0].locals.clone();
+        locals.sort_unstable();
+        let matches: NodeId = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
+        self.branch(matches, span, &mut |this, taken| {
+            if !taken {
+                return this.bind_any(&cases[1..], place, mode, span);
+            }
+            this.bind_as(&cases[0], place.clone(), mode)?;
+            let value = |&local: &LocalId| this.slot_of(local, span).map(|slot| this.slots[slot].value.clone());
+            locals.iter().map(value).collect::<Flow<_>>().map(Value::tuple)
+        })
+    }
+
+    /// Lets rustc take passive data apart.
+    fn bind_host(&mut self, pattern: &Pat, host: &Host, mode: Mode) -> Flow<()> {
+        let span: Span = pattern.span;
+        if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, host.hides_traced_fields()) {
+            let mode: Mode = mode.or(host
+                .ty
+                .as_ref()
+                .and_then(|ty| if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }));
+            for (name, inner) in fields {
+                let field: Field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
+                let part: Place = self.host_field(host, &field, span)?;
+                self.bind_as(inner, part, mode)?;
+            }
+            return Ok(());
+        }
+        let value: Value = Value::Host(host.clone());
+        let value: Value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
+        let subject: TokenStream =
+            if host.is_tainted() { self.sinking(|this| this.render(&value, span)) } else { self.render(&value, span) }?;
+        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
+        let (written, idents) =
+            (&pattern.tokens, pattern.locals.iter().map(|&local| &self.library.locals[local].ident));
+        self.statement(
+            quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ => ::core::unreachable!() };),
+        );
+        for (&local, name) in pattern.locals.iter().zip(names) {
+            let form: Form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
+            let is_payload: bool = matches!(&pattern.kind, PatKind::Record { path, fields } if matches!(path.resolved, Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)) && matches!(fields[0].1.kind, PatKind::Bind { .. }));
+            let origin: Origin = origin_of(local, pattern, &host.origin);
+            let ty: Option<Type> =
+                host.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
+            let part: HostData = HostData { ty, origin, ..HostData::new(form, host.dependence, span) };
+            self.bind_local(local, Value::Host(Rc::new(part)), span)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn bind_local(&mut self, local: LocalId, mut value: Value, span: Span) -> Flow<()> {
+        let mutable: bool = self.library.locals[local].mutable;
+        if !value.is_scalar() || !self.facts.hosts.is_empty() {
+            if self.facts.hosts.contains(&local) && !matches!(value, Value::Host(_)) {
+                value = self.as_host(&value, span)?;
+            }
+            value = match &value {
+                Value::Host(host) => self.adopt(local, host)?,
+                _ if mutable => self.writable(value, span)?,
+                _ => value,
+            };
+            if let Value::Memory(view) = &value {
+                view.at.storage.owner.set(view.at.storage.owner.get().or(Some(local)));
+            }
+        }
+        self.flush();
+        self.declare(local, value, mutable);
+        Ok(())
+    }
+
+    /// `host` as the value of `local`, with the parts traced that are known to be given differentiated values.
+    fn adopt(&mut self, local: LocalId, host: &Host) -> Flow<Value> {
+        self.passive.owners += usize::from(host.is_deferred());
+        let mut bound: Host = host.clone();
+        if !self.library.locals[local].mutable {
+            // A copy of a field must not depend on the whole staying where it is.
+            let is_part: bool =
+                host.place().is_some_and(|place| place.root.kind != RootKind::Frozen && !place.path.is_empty());
+            if is_part && !host.hides_traced_fields() {
+                let tokens: TokenStream = self.host_tokens(host)?;
+                bound = self.new_host(RootKind::Fixed, tokens, host);
+            } else if host.option_name().is_some() {
+                bound = self.pinned(host)?;
+            }
+            self.flush();
+            bound.place().into_iter().for_each(|place| place.root.local.set(place.root.local.get().or(Some(local))));
+            return Ok(Value::Host(bound));
+        }
+        let shapes: Vec<(Vec<Field>, Type)> = self
+            .facts
+            .shapes
+            .iter()
+            .filter(|shape| shape.0 == local)
+            .map(|shape| (shape.1.clone(), shape.2.clone()))
+            .collect();
+        if let [(fields, ty)] = &shapes[..]
+            && fields.is_empty()
+            && matches!(*ty.kind, TypeKind::Float(_))
+        {
+            return self.import(host, ty);
+        }
+        let Value::Host(variable) = self.host_variable(host)? else { return Ok(Value::Uninit) };
+        let origin: Origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: host.ty.clone() };
+        bound = Rc::new(HostData {
+            ty: host.ty.clone(),
+            origin,
+            ..HostData::new(variable.form(), host.dependence, host.span)
+        });
+        let Some(place) = bound.place() else { return Ok(Value::Host(bound)) };
+        place.root.local.set(Some(local));
+        for (fields, ty) in shapes {
+            let span: Span = self.library.locals[local].ident.span();
+            let check: TokenStream = located_at(span, &place.tokens);
+            let check: TokenStream = quote::quote_spanned!(span=> (&#check));
+            self.emit(crate::graph::Stmt::host(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
+            let part: Host = self.host_path(&bound, &fields)?;
+            let copy: Value = self.import(&part, &ty)?;
+            if fields.is_empty() {
+                return Ok(copy);
+            }
+            let slot: Slot = self.new_slot(copy, true);
+            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
+        }
+        Ok(Value::Host(bound))
+    }
+
+    /// The passive place that `fields` lead to.
+    pub(super) fn host_path(&mut self, host: &Host, fields: &[Field]) -> Flow<Host> {
+        fields.iter().try_fold(host.clone(), |whole, field| match self.host_field(&whole, field, host.span)? {
+            Place::Value(Value::Host(part)) => Ok(part),
+            _ => Err(Stop::error(host.span, "two differentiated fields of this overlap; name only the outer one")),
+        })
+    }
+}
+
+/// `tokens` with their own hygiene, for rustc to show at `span`.
+fn located_at(span: Span, tokens: &TokenStream) -> TokenStream {
+    let relocate = |mut tree: TokenTree| {
+        tree.set_span(tree.span().located_at(span));
+        tree
+    };
+    tokens.clone().into_iter().map(relocate).collect()
+}
+
+fn origin_of(local: LocalId, pattern: &Pat, whole: &Origin) -> Origin {
+    match (&pattern.kind, whole) {
+        (PatKind::Bind { .. }, _) => whole.clone(),
+        (PatKind::Tuple { items, rest: None }, Origin::Pair(origins)) => {
+            let mut parts = items.iter().zip(origins.iter());
+            parts
+                .find(|(item, _)| item.locals.contains(&local))
+                .map_or(Origin::Unknown, |(item, origin)| origin_of(local, item, origin))
+        }
+        _ => Origin::Unknown,
+    }
+}

@@ -1,0 +1,140 @@
+//! The floats of a parameter as a buffer: in place where they are contiguous, and otherwise a flat copy.
+
+use super::host::Host;
+use super::memory::{Address, Shape, View};
+use super::types::list_kind;
+use super::value::{Kind, Value, Var};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
+use crate::syntax::tree::{Field, Type, TypeKind};
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use std::rc::Rc;
+
+impl Tracer<'_> {
+    /// The contiguous list at `host`, in place: its value, its buffer and the buffer's length.
+    pub(super) fn view(
+        &mut self,
+        host: &Host,
+        ty: &Type,
+        kind: BufferKind,
+        dependence: Dependence,
+    ) -> Flow<(Value, BufferId, NodeId)> {
+        let ((scalar, levels), element) =
+            ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(host.span, "expected a list"))?;
+        let element: Rc<Shape> =
+            self.dense_shape(element)?.ok_or_else(|| Stop::error(host.span, super::memory::UNSTORABLE))?;
+        let (len, is_float): (NodeId, bool) = (self.host_len(host, ty)?, matches!(*scalar.kind, TypeKind::Float(_)));
+        let each: NodeId = element.size(&mut self.graph)[usize::from(!is_float)];
+        let total: NodeId = self.graph.integer(IntOp::Mul, len, each);
+        let is_output: bool = kind == BufferKind::Output;
+        let buffer: BufferId = self.graph.new_buffer(
+            if is_float { Ty::Float } else { Ty::Int },
+            kind,
+            self.graph.as_int(total).map(|len| len as usize),
+            dependence,
+        );
+        let place: TokenStream = self.host_tokens(host)?;
+        let (borrow, flatten, convert) = if is_output {
+            ("&mut ", ".as_flattened_mut()", "native_slice_mut")
+        } else {
+            ("&", ".as_flattened()", "native_slice")
+        };
+        let slice: Vec<Piece> = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
+        self.bind_buffer(buffer, if is_float { self.converted(convert, slice) } else { slice });
+        let at: Address =
+            if is_float { self.storage_of(Some(buffer), None) } else { self.storage_of(None, Some(buffer)) };
+        let view: View = View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
+        Ok((Value::Memory(Rc::new(view)), buffer, total))
+    }
+
+    pub(super) fn bind_buffer(&mut self, buffer: BufferId, slice: Vec<Piece>) {
+        let stmt: Stmt = self.graph.bind_buffer(buffer, slice);
+        self.emit(stmt);
+    }
+
+    /// Copies the floats at `host` to a buffer: the value that reads them there, the buffer and its length.
+    pub(super) fn flat_copy(
+        &mut self,
+        host: &Host,
+        ty: &Type,
+        dependence: Dependence,
+    ) -> Flow<(Value, BufferId, NodeId)> {
+        /// The most floats that are copied on the stack.
+        const SMALL: usize = 2048;
+        let count: Option<usize> = self.float_count(ty);
+        let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
+        let (place, copy, len, float) =
+            (self.host_tokens(host)?, self.fresh_name(), self.fresh_name(), self.float.clone());
+        let is_generic: bool = self.is_generic();
+        let fill: TokenStream = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
+            let leaf: TokenStream = quote_spanned!(host.span=> (#leaf));
+            let value: TokenStream =
+                if is_generic { quote!(__rt::native::<#float>#leaf) } else { quote!(__rt::passive::<#float, _>#leaf) };
+            let reserve: Option<TokenStream> =
+                count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
+            quote!(#reserve #copy[#len] = #value; #len += 1;)
+        });
+        let storage: String = match count.filter(|&count| count <= SMALL) {
+            Some(count) => format!("[<__F as ::core::default::Default>::default(); {count}]"),
+            None => "__rt::Scratch::<__F>::take()".to_owned(),
+        };
+        self.emit(Stmt::host(code![format!("let mut {copy} = {storage}; let mut {len} = 0usize;"), &fill]));
+        self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
+        let cursor: Var = self.new_counter();
+        let value: Value = self.assemble(host, ty, buffer, &cursor)?;
+        let len: Value = match count {
+            Some(count) => Value::size(self.graph.int(count as i64)),
+            None => self.deferred(quote!(#len), Dependence::Passive, host.span),
+        };
+        Ok((value, buffer, self.size(&len, host.span)?))
+    }
+
+    /// The value at `host`, whose floats are in `buffer` from `cursor` on.
+    pub(super) fn assemble(&mut self, host: &Host, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+        let span: Span = host.span;
+        if let TypeKind::Ref { target, mutable: false } = &*ty.kind
+            && self.has_floats(target)
+            && let Value::Host(inner) = self.host_deref(host)
+        {
+            return self.assemble(&inner, target, buffer, cursor).map(Value::borrowed);
+        }
+        let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
+        let shape: Option<Rc<Shape>> = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
+        if let Some(shape) = shape {
+            let len: NodeId = if ty.element().is_some() { self.host_len(host, ty)? } else { self.graph.int(1) };
+            let at: Address =
+                Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
+            let end: Value = Value::size(at.after(&mut self.graph, &shape, len).floats);
+            self.write(cursor, end);
+            return Ok(match ty.element() {
+                Some(_) => Value::Memory(Rc::new(View { at, len, element: shape, kind: list_kind(ty), source: None })),
+                None => self.load_element(&at, &shape),
+            });
+        }
+        match (ty.element(), self.items.fields(ty)) {
+            _ if !self.has_floats(ty) => self.conform(Value::Host(host.clone()), ty, span),
+            _ if ty.algebra().is_some() => self.assemble_algebra(host, ty, buffer, cursor),
+            (Some(element), _) => {
+                let len: NodeId = self.host_len(host, ty)?;
+                self.build_list(list_kind(ty), len, span, &mut |this, index| match this.host_index(
+                    host,
+                    &Value::size(index),
+                    span,
+                )? {
+                    Value::Host(item) => this.assemble(&item, element, buffer, cursor),
+                    other => Ok(other),
+                })
+            }
+            (_, Some(fields)) => {
+                let kind: Kind = self.kind_of(ty);
+                let part = |(field, ty): &(Field, Type)| {
+                    self.host_path(host, std::slice::from_ref(field))
+                        .and_then(|part| self.assemble(&part, ty, buffer, cursor))
+                };
+                Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect::<Flow<_>>()?)))
+            }
+            _ => Err(Stop::error(span, "the floats in an enum cannot be inputs or outputs; pass them on their own")),
+        }
+    }
+}
