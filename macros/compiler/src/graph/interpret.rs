@@ -5,6 +5,9 @@ use super::{BufferId, BufferKind, FastMap, Graph, Loop, Node, NodeId, Op, Piece,
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
 pub type Memory = FastMap<BufferId, Vec<f64>>;
 
+/// Of all loops in one run, so that a fault in a stopping condition fails a test and does not hang it.
+const MOST_ITERATIONS: u64 = 5_000_000;
+
 /// Runs `block` on `memory`, which must hold every input and output. Temporaries start as NaN.
 /// An error stands for a panic. `Host` statements are skipped.
 pub fn run(graph: &Graph, block: &[Stmt], memory: &mut Memory) -> Result<(), String> {
@@ -86,6 +89,7 @@ impl Machine<'_> {
         self.epochs.resize(self.epochs.len().max(looped.id.index() + 1), 1);
         for counter in 0..self.value(looped.trips) as i64 {
             self.clock += 1;
+            assert!(self.clock < MOST_ITERATIONS, "an endless loop");
             self.epochs[looped.id.index()] = self.clock;
             self.values[looped.counter.index()].1 = counter as f64;
             for (carried, &value) in looped.carried.iter().zip(&state) {
