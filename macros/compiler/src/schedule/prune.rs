@@ -162,6 +162,6 @@ fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
-    roots.extend(operands_within(&later));
+    roots.extend(operands_within(later));
     graph.cone(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }
