@@ -11,6 +11,7 @@ mod explain;
 mod export;
 mod flatten;
 pub mod graph;
+mod lean;
 pub mod roll;
 pub mod schedule;
 mod stopwatch;

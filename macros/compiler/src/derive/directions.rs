@@ -11,6 +11,7 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt,
     Ty,
 };
+use crate::lean::{CollectVec, PushAll};
 use std::ops::Range;
 
 /// Code with more active nodes than this has a sweep too long for lanes.
@@ -42,7 +43,7 @@ pub fn sweep(
 ) -> Option<Swept> {
     let linear: Linear = Linear::new(graph, outputs, column)?;
     let width: usize = if graph.precision == Precision::Double { 4 } else { 8 };
-    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect();
+    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect_vec();
     let mut best: (usize, Option<Plan>) = (expected_instructions(graph, &symbolic) * MAX_SHARE / 100, None);
     for is_forward in [true, false] {
         let seeds: usize = if is_forward { linear.columns.len() } else { outputs.len() };
@@ -74,15 +75,18 @@ impl Linear {
         let ids: Vec<NodeId> = active_cone(graph, outputs, column);
         (1..=MAX_NODES).contains(&ids.len()).then_some(())?;
         let position = |id: NodeId| ids.binary_search(&id).ok();
-        let mut linear: Self =
-            Self { nodes: Vec::new(), outputs: outputs.iter().map(|&id| position(id)).collect(), columns: Vec::new() };
+        let mut linear: Self = Self {
+            nodes: Vec::new(),
+            outputs: outputs.iter().map(|&id| position(id)).collect_vec(),
+            columns: Vec::new(),
+        };
         for (at, &id) in ids.iter().enumerate() {
             let mut edges: Vec<(usize, Slope)> = Vec::new();
             if let Some(column) = column(graph, id) {
                 linear.columns.push((column, at));
             } else {
                 for (operand, partial) in graph[id].args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
-                    edges.extend(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
+                    edges.push_all(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
                 }
             }
             linear.nodes.push(edges);
@@ -137,10 +141,10 @@ impl Plan {
         let seeds: usize = if is_forward { linear.columns.len() } else { linear.outputs.len() };
         let mut plan: Self =
             Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: FastMap::default() };
-        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
+        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect_vec();
         let table: BufferId = graph.table(&one_in_the_middle);
         let starts: Vec<Option<usize>> = if is_forward {
-            linear.columns.iter().map(|column| Some(column.1)).collect()
+            linear.columns.iter().map(|column| Some(column.1)).collect_vec()
         } else {
             linear.outputs.clone()
         };
@@ -148,7 +152,7 @@ impl Plan {
             let mut seeds: Vec<(usize, NodeId)> = Vec::new();
             for (iteration, start) in starts.iter().enumerate() {
                 let index: NodeId = graph.offset(counter, (trips - 1 - iteration) as i64);
-                seeds.extend(start.map(|start| (start, graph.read(table, index))));
+                seeds.push_all(start.map(|start| (start, graph.read(table, index))));
             }
             let slopes: Vec<Option<Slope>> = linear.sweep(graph, &seeds, is_forward);
             plan.collect(graph, linear, rows, &slopes, group * trips..(group + 1) * trips);
@@ -193,7 +197,7 @@ impl Plan {
             body += usize::from(!is_fused && graph[id].ty == Ty::Float);
             factors.extend(graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id));
         }
-        let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect();
+        let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect_vec();
         SETUP
             + instructions(graph, &graph.cone(&scalars, |_| false))
             + factors.len()
@@ -252,5 +256,5 @@ fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
             certain.extend(if graph[id].op == Op::Select { &graph[id].args[..1] } else { graph[id].operands() });
         }
     }
-    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect::<Vec<NodeId>>())) / 2
+    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect_vec::<Vec<NodeId>>())) / 2
 }

@@ -7,6 +7,7 @@
 use super::rules::partials;
 use super::slope::Slope;
 use crate::graph::{Graph, NodeId, Op};
+use crate::lean::{Arrange, CollectVec, PushAll};
 
 /// The entries of one row, by ascending column.
 pub type Row = Vec<(usize, Slope)>;
@@ -63,7 +64,7 @@ pub fn independent_rows(graph: &mut Graph, outputs: &[NodeId], column: Column, b
 
 fn cost(graph: &Graph, rows: &[Row]) -> usize {
     let roots: Vec<NodeId> =
-        rows.iter().flatten().flat_map(|(_, slope)| slope.gate.into_iter().chain([slope.value])).collect();
+        rows.iter().flatten().flat_map(|(_, slope)| slope.gate.into_iter().chain([slope.value])).collect_vec();
     let each = |id: &NodeId| if let Op::Math(prim) = graph[*id].op { prim.cost() as usize } else { 1 };
     graph.cone(&roots, |_| false).iter().map(each).sum()
 }
@@ -105,7 +106,7 @@ impl Sweep {
             }
             nodes.push(vertex);
         }
-        Self { outputs: outputs.iter().map(|&id| position(id)).collect(), nodes }
+        Self { outputs: outputs.iter().map(|&id| position(id)).collect_vec(), nodes }
     }
 
     fn run(&self, graph: &mut Graph, outputs: &[NodeId], mode: Mode, budget: usize) -> Option<Vec<Row>> {
@@ -148,7 +149,7 @@ impl Sweep {
         let mut rows: Vec<Row> = vec![Vec::new(); edges.len()];
         for (owner, (mut row, shared)) in edges.into_iter().enumerate().rev() {
             for (inner, outer) in shared {
-                row.extend(rows[inner].iter().map(|&(column, slope)| (column, outer.times(graph, slope))));
+                row.push_all(rows[inner].iter().map(|&(column, slope)| (column, outer.times(graph, slope))));
                 work += rows[inner].len();
             }
             if work > budget {
@@ -182,9 +183,9 @@ pub fn active_cone(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<Nod
     }
     if 8 * found.len() < seen.len() {
         found.sort_unstable();
-        return found.into_iter().map(NodeId).collect();
+        return found.into_iter().map(NodeId).collect_vec();
     }
-    (0..seen.len()).filter(|&index| seen[index]).map(|index| NodeId(index as u32)).collect()
+    (0..seen.len()).filter(|&index| seen[index]).map(|index| NodeId(index as u32)).collect_vec()
 }
 
 fn union(mut own: Vec<u32>, other: &[u32]) -> Option<Vec<u32>> {
@@ -202,7 +203,7 @@ fn union(mut own: Vec<u32>, other: &[u32]) -> Option<Vec<u32>> {
 /// `terms` by ascending key, with those of one key added up and zeros dropped.
 fn gathered(graph: &mut Graph, mut terms: Vec<(usize, Slope)>) -> Vec<(usize, Slope)> {
     if terms.len() > 1 {
-        terms.sort_by_key(|term| term.0);
+        terms.arrange_by_key(|term| term.0);
         terms.dedup_by(|term, sum| {
             if term.0 == sum.0 {
                 sum.1 = sum.1.plus(graph, term.1);

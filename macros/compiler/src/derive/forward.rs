@@ -4,6 +4,7 @@ use super::rules::partials;
 use super::slope::{Slope, resolve};
 use super::twin::{Twin, Twins};
 use crate::graph::{Block, BufferId, Carried, Dependence, Graph, NodeId, Op, Stmt};
+use crate::lean::{CollectVec, PushAll};
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
@@ -83,9 +84,9 @@ impl Forward {
                 }
                 Stmt::Loop(looped) => {
                     let active: Vec<Carried> =
-                        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
+                        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
                     let currents: Vec<NodeId> =
-                        active.iter().map(|carried| self.twin_var(graph, carried.current)).collect();
+                        active.iter().map(|carried| self.twin_var(graph, carried.current)).collect_vec();
                     looped.body = self.block(graph, std::mem::take(&mut looped.body));
                     for (carried, current) in active.into_iter().zip(currents) {
                         let (initial, next) = (self.tangent(graph, carried.initial), self.tangent(graph, carried.next));
@@ -100,7 +101,7 @@ impl Forward {
                 _ => {}
             }
             out.push(stmt);
-            out.extend(mirror);
+            out.push_all(mirror);
         }
         out
     }

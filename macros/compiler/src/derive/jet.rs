@@ -8,6 +8,7 @@ use super::{Program, rewrite};
 use crate::graph::{
     Block, Branch, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
 };
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
 
@@ -26,7 +27,7 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     // The caller may ignore the result, and then cannot tell how many rows it has.
     model.outputs.rotate_left(model.results);
     let inputs: Vec<Piece> =
-        model.inputs.iter().flat_map(|input| code![format!("({}, ", input.parameter), input.len, "), "]).collect();
+        model.inputs.iter().flat_map(|input| code![format!("({}, ", input.parameter), input.len, "), "]).collect_vec();
     model.prologue.push(Stmt::host(code![
         format!("__rt::Jet::arguments({JET}).check({name:?}, &["),
         inputs.clone(),
@@ -34,7 +35,7 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     ]));
     let mut body: Block = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
-        body.extend(partials);
+        body.push_all(partials);
     } else {
         let interface: Interface = Interface::new(&mut model, Derivative::Hessian { sparse: true, weighted: false });
         body = recording(&mut model, &interface, body);
@@ -63,11 +64,11 @@ fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
     let give = |(value, call): Partial| Stmt::host(code![call, value, ");"]);
     let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
-    let mut block: Block = first.into_iter().map(give).collect();
+    let mut block: Block = first.into_iter().map(give).collect_vec();
     block.push(Stmt::host(code![Piece::Def(is_wanted), format!(" = {SECOND};")]));
     block.push(Stmt::Branch(Branch {
         condition: is_wanted,
-        then: second.into_iter().map(give).collect(),
+        then: second.into_iter().map(give).collect_vec(),
         otherwise: Vec::new(),
     }));
     Some(block)
@@ -88,7 +89,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let (column, _) = input_columns(&model)?;
     let graph: &mut Graph = &mut model.graph;
     let values: Vec<NodeId> =
-        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect();
+        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect_vec();
     let mut code: String =
         first.iter().chain(&second).zip(0..).map(|((_, call), at)| format!("{call}__lanes[{at}]);")).collect();
     code += &format!(
@@ -96,7 +97,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
         first.len() + second.len()
     );
     model.body.push(Stmt::host(code![
-        values.into_iter().map(Piece::Use).collect::<Vec<Piece>>(),
+        values.into_iter().map(Piece::Use).collect_vec::<Vec<Piece>>(),
         Piece::EndOfCall,
         code
     ]));
@@ -104,14 +105,14 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
 
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
-    roots.extend(operands_within(&model.body));
+    roots.push_all(operands_within(&model.body));
     let (mut copies, mut scalar, mut wide): (FastMap<NodeId, NodeId>, Vec<Piece>, String) = Default::default();
     for node in graph.cone(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {
                 wide += &format!("__rt::Jet::argument({JET}, {:?}, __lanes[{}]),", columns[at], scalar.len() / 2);
                 let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
-                scalar.extend([Piece::Def(var), Piece::Use(node)]);
+                scalar.push_all([Piece::Def(var), Piece::Use(node)]);
                 var
             }
             None if matches!(graph[node].op, Op::Read(_)) && graph.is_active(node) => return None,
@@ -134,7 +135,7 @@ fn partials(model: &mut Model) -> Option<Partials> {
     let (outputs, (column, _)) = (model.straight_outputs()?, input_columns(model)?);
     let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
     let columns: Vec<(usize, i64)> =
-        lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect();
+        lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect_vec();
     let graph: &mut Graph = &mut model.graph;
     let mut differentiate = |values: &[NodeId]| {
         let rows: Vec<Row> = jacobian(graph, values, &column, 50 * MOST_PARTIALS)?;
@@ -145,14 +146,14 @@ fn partials(model: &mut Model) -> Option<Partials> {
         .iter()
         .enumerate()
         .flat_map(|(row, entries)| entries.iter().map(move |&(a, value)| (row, a, value)))
-        .collect();
-    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect::<Vec<NodeId>>())?;
+        .collect_vec();
+    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect_vec::<Vec<NodeId>>())?;
     let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
     for (&(row, a, value), entries) in first.iter().zip(second) {
         let (columns, own) = (&found.columns, found.columns[a]);
         found.first.push((value, format!("__rt::Jet::first({JET}, {row}, {own:?}, ")));
         let lower = entries.into_iter().filter(|entry| entry.0 <= a);
-        found.second.extend(
+        found.second.push_all(
             lower.map(|(b, value)| (value, format!("__rt::Jet::second({JET}, {row}, {own:?}, {:?}, ", columns[b]))),
         );
     }

@@ -24,6 +24,7 @@ mod transformed;
 mod twin;
 
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId};
+use crate::lean::{CollectVec, PushAll};
 use crate::roll;
 use crate::stopwatch::timed;
 use crate::syntax::options::Derivative;
@@ -155,13 +156,13 @@ fn with_recurrence(model: &Model) -> Option<Model> {
         graph.new_buffer(crate::graph::Ty::Float, BufferKind::Temporary, Some(outputs.len()), Dependence::Active);
     let copies =
         outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
-    let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect();
+    let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect_vec();
     let steps: roll::Rolled = roll::recurrence(graph, &writes)?;
     if 3 * steps.size() > roll::equations(graph, &model.writes, false).size() {
         return None;
     }
     model.outputs = vec![Output::Memory { buffer: results, start: graph.int(0), len: graph.int(outputs.len() as i64) }];
-    model.body.extend(steps.block);
+    model.body.push_all(steps.block);
     model.writes.clear();
     Some(model)
 }

@@ -11,6 +11,7 @@ use super::twin::{Twin, Twins};
 use crate::graph::{
     Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };
+use crate::lean::{Arrange, CollectVec, PushAll};
 
 /// An expression gets vertices inside it once it has this many leaves, counted as a tree.
 const MOST_LEAVES: usize = 40;
@@ -123,7 +124,7 @@ impl Recorder {
                 _ => None,
             };
             out.push(stmt);
-            out.extend(mirror);
+            out.push_all(mirror);
         }
         out
     }
@@ -134,7 +135,7 @@ impl Recorder {
         stmt.walk(&mut |inner| match inner {
             Stmt::Store { value, .. } => roots.push(*value),
             Stmt::Loop(nested) => {
-                roots.extend(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
+                roots.push_all(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
             }
             _ => {}
         });
@@ -143,15 +144,16 @@ impl Recorder {
             graph.cone(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
         let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
         let used: Vec<NodeId> =
-            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
+            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect_vec();
         for id in used {
             self.vertex(graph, id, site);
         }
 
         let Stmt::Loop(looped) = stmt else { return };
         let active: Vec<Carried> =
-            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
-        let currents: Vec<NodeId> = active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
+            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
+        let currents: Vec<NodeId> =
+            active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect_vec();
         looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
         for (carried, current) in active.into_iter().zip(currents) {
             let next: NodeId =
@@ -202,9 +204,9 @@ impl Recorder {
         for id in nodes {
             let mut own: Vec<NodeId> = Vec::new();
             for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {
-                own.extend(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
+                own.push_all(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
             }
-            own.sort_unstable();
+            own.arrange();
             own.dedup();
             if id == root || own.len() > MOST_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
                 self.record(graph, id, &own, site);
@@ -219,7 +221,7 @@ impl Recorder {
         let column = |_: &Graph, id: NodeId| leaves.binary_search(&id).ok();
         let first: Row =
             jacobian(graph, &[root], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
-        let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect();
+        let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Slope { gate, .. }) in &first {
             let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
@@ -239,7 +241,7 @@ impl Recorder {
                 }
             }
         }
-        let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect::<Vec<Piece>>();
+        let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect_vec::<Vec<Piece>>();
         let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
         let call: Vec<Piece> = code![
             " = __tape.record_curved([",

@@ -2,6 +2,7 @@
 
 use super::slope::both;
 use crate::graph::{Block, BufferId, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Stmt};
+use crate::lean::PushAll;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut
                 for (side, guard) in [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))] {
                     *side = both_sides(graph, std::mem::take(side), scope, validity);
                     if is_on_inputs && side.iter().all(|stmt| !stmt.contains(|inner| !can_speculate(graph, inner))) {
-                        out.extend(Speculation { graph, guard, validity }.block(std::mem::take(side), scope, None));
+                        out.push_all(Speculation { graph, guard, validity }.block(std::mem::take(side), scope, None));
                     }
                 }
             }

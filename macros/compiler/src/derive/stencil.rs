@@ -10,6 +10,7 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
     Stmt, Ty, code, operands_within,
 };
+use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
 /// A row that reads more inputs than this is left to the tape.
@@ -58,7 +59,8 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let mut uniform: Vec<Piece> = Vec::new();
     for (index, site) in sites.iter().enumerate() {
         let fixed = site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial));
-        uniform.extend(fixed.flat_map(|(position, &partial)| code![format!("({index}, {position}, "), partial, "), "]));
+        uniform
+            .push_all(fixed.flat_map(|(position, &partial)| code![format!("({index}, {position}, "), partial, "), "]));
     }
     let is_stale: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
@@ -70,7 +72,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
         " as usize)"
     ];
     let mut block: Block = before.to_vec();
-    block.extend([
+    block.push_all([
         Stmt::host(code!["static __MODEL: u8 = 0; let mut __fill = ", start, ";"]),
         Stmt::host(code![Piece::Def(is_stale), " = __fill.is_stale(", key(graph, &search, &later), ");"]),
         Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
@@ -80,7 +82,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     for (index, site) in sites.iter().enumerate() {
         let varying =
             site.slots.iter().enumerate().filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
-        block.extend(
+        block.push_all(
             varying.map(|(position, &slots)| {
                 graph.bind_buffer(slots, code![format!("__sites[{index}].slots({position})")])
             }),
@@ -88,7 +90,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     }
     let mut filling: Block = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
-    block.extend(filling.into_iter().chain([Stmt::host(code!["__fill.finish();"])]));
+    block.push_all(filling.into_iter().chain([Stmt::host(code!["__fill.finish();"])]));
     Some(block)
 }
 
@@ -101,10 +103,10 @@ fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
     for id in graph.cone(&roots, |_| false) {
         match (graph[id].op, graph[id].ty) {
             (Op::Var, _) if graph[id].scope != LoopId::TOP || later.contains(&id) => {}
-            (Op::Var, Ty::Float) => floats.extend(code!["&[", id, "], "]),
-            (Op::Var, _) => integers.extend(code![id, " as i64, "]),
+            (Op::Var, Ty::Float) => floats.push_all(code!["&[", id, "], "]),
+            (Op::Var, _) => integers.push_all(code![id, " as i64, "]),
             (Op::Read(buffer), ty) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
-                if ty == Ty::Float { &mut floats } else { &mut indices }.extend(code!["&", buffer, "[..], "]);
+                if ty == Ty::Float { &mut floats } else { &mut indices }.push_all(code!["&", buffer, "[..], "]);
             }
             _ => {}
         }
@@ -135,7 +137,7 @@ fn add_partials(
             Stmt::Loop(looped) => {
                 // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
                 let mut stored: Vec<BufferId> = Vec::new();
-                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
+                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.push_all(inner.buffer())));
                 looped.disjoint |= stored.iter().collect::<FastSet<_>>().len() == stored.len();
                 add_partials(graph, &mut looped.body, sites, values, is_uniform);
             }
@@ -200,7 +202,7 @@ impl Finder<'_> {
                         .columns
                         .iter()
                         .map(|&column| Some(code![self.copy(column)?, ", "]))
-                        .collect::<Option<Vec<_>>>()?
+                        .collect_vec::<Option<Vec<_>>>()?
                         .concat();
                     out.push(Stmt::host(code![
                         format!("__fill.row({}, ", self.sites.len()),
@@ -246,7 +248,7 @@ impl Finder<'_> {
         (leaves.len() <= WIDEST).then_some(())?;
         let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
         let slots: Vec<BufferId> =
-            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect();
+            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect_vec();
         let mut site: Site = Site { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
         for (leaf, slope) in row {
             let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };

@@ -8,6 +8,7 @@ use super::structure::{STRUCTURE, Structure};
 use super::twin::Twins;
 use super::{Method, Program, Settings, directions};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Ty, Write, code};
+use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
 
@@ -68,14 +69,14 @@ pub fn derivative(
     let count: Option<usize> = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
     let method: Method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
     let spare: Option<Model> = (!settings.exact && count.is_some()).then(|| model.clone());
-    let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect();
+    let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect_vec();
     let mut program: Program = with_entries(model, &interface, (&entries, columns), settings, &method);
     let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
     if let Some(mut model) = spare
         && HARDLY_ROLLED * size >= model.graph.cone(&roots, |_| false).len()
         && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
     {
-        model.body.extend(swept.before);
+        model.body.push_all(swept.before);
         model.epilogue.insert(0, swept.after);
         let mode: &str = if kind.is_second_order() {
             method.mode
@@ -112,7 +113,7 @@ fn with_entries(
 pub type Entries = Vec<(usize, NodeId)>;
 
 pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
-    rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect()).collect()
+    rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect_vec()).collect_vec()
 }
 
 /// What numbers the reads of the inputs, and how many there are.
@@ -171,7 +172,7 @@ impl Symbolic<'_> {
     fn tangents(&mut self, values: &[NodeId], direction: Twins) -> Row {
         let mut forward: Forward = Forward::new(direction);
         forward.prepare(self.graph, values);
-        values.iter().map(|&value| Slope::of(forward.tangent(self.graph, value))).enumerate().collect()
+        values.iter().map(|&value| Slope::of(forward.tangent(self.graph, value))).enumerate().collect_vec()
     }
 }
 
@@ -180,34 +181,34 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
     let is_symmetric: bool = matches!(interface.kind, Derivative::Hessian { .. });
     let mut entries: Vec<(usize, NodeId)> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
-        entries.extend(row.iter().map(|&(column, value)| (index * columns + column, value)));
-        entries.extend(
+        entries.push_all(row.iter().map(|&(column, value)| (index * columns + column, value)));
+        entries.push_all(
             row.iter()
                 .filter(|entry| is_symmetric && entry.0 != index)
                 .map(|&(column, value)| (column * columns + index, value)),
         );
     }
-    entries.sort_unstable();
+    entries.arrange();
     if rows.len() * columns - entries.len() > FEW_ZEROS {
         model.prologue.push(Stmt::host(code![buffer, ".fill(::core::default::Default::default());"]));
     } else {
         let zero: NodeId = model.graph.float(0.0);
-        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect();
+        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect_vec();
         entries.iter().for_each(|&entry| all[entry.0] = entry);
         entries = all;
     }
-    model.writes.extend(entries.into_iter().map(|(index, value)| Write { buffer, index, value }));
+    model.writes.push_all(entries.into_iter().map(|(index, value)| Write { buffer, index, value }));
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
 fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Derivative) -> Structure {
     let graph: &mut Graph = &mut model.graph;
-    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect();
+    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect_vec();
     let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
     graph.label(buffer, Label::Result);
     let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
-    model.writes.extend(varying.map(|(index, &value)| Write { buffer, index, value }));
+    model.writes.push_all(varying.map(|(index, &value)| Write { buffer, index, value }));
     model.prologue.push(graph.bind_buffer(buffer, code![format!("__rt::fixed_values({RESULT}, {STRUCTURE})")]));
-    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
+    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect_vec();
     Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
 }

@@ -9,6 +9,7 @@ use super::speculate::{Validity, both_sides};
 use super::twin::{Twin, Twins, counted_loop};
 use super::{Method, Program, stencil};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
 
@@ -55,7 +56,7 @@ pub fn assembled(mut model: Model, body: Block) -> Program {
         .writes
         .iter()
         .map(|write| Stmt::Store { buffer: write.buffer, index: graph.int(write.index as i64), value: write.value })
-        .collect();
+        .collect_vec();
     let mut block: Block = [model.prologue, body, writes, model.epilogue].concat();
     lower(graph).block(&mut block);
     Program::new(model.graph, block)
@@ -84,7 +85,7 @@ fn start_tangents(model: &mut Model, forward: &mut Forward) -> Block {
         .memories
         .iter()
         .flat_map(|&(buffer, len)| forward.twin(graph, buffer).map_or(Vec::new(), |twin| twin.zeroed(graph, len)))
-        .collect()
+        .collect_vec()
 }
 
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
@@ -102,7 +103,7 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut forward: Forward = Forward::new(twins);
     let mut block: Block = start_tangents(model, &mut forward);
     let graph: &mut Graph = &mut model.graph;
-    block.extend(forward.block(graph, body));
+    block.push_all(forward.block(graph, body));
     let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         let result: Twin = Twin { buffer, offset };
@@ -111,7 +112,7 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
                 block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
             }
             Output::Memory { buffer: source, start, len } => match forward.twin(graph, source) {
-                None => block.extend(result.zeroed(graph, len)),
+                None => block.push_all(result.zeroed(graph, len)),
                 Some(twin) if twin.buffer == buffer => {}
                 Some(twin) => block.push(for_each_element(graph, twin.buffer, start, len, |graph, value, position| {
                     Stmt::Store { buffer, index: result.at(graph, position).1, value }
@@ -167,11 +168,11 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
     let mut block: Block =
         vec![Stmt::host(code!["let mut __tape = __rt::Tape::<__F>::take(", interface.inputs, " as usize);"])];
-    block.extend(recorder.start(graph));
+    block.push_all(recorder.start(graph));
     for &(buffer, len) in &model.memories {
-        block.extend(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+        block.push_all(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
     }
-    block.extend(recorder.block(graph, body, LoopId::TOP, None));
+    block.push_all(recorder.block(graph, body, LoopId::TOP, None));
     let add_row = |id: NodeId| Stmt::host(code!["__tape.output(", id, ");"]);
     for output in &model.outputs {
         let row: Stmt = match *output {

@@ -1,6 +1,7 @@
 //! The memory that holds a derivative beside each element of a buffer.
 
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use crate::lean::CollectVec;
 
 /// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
 #[derive(Clone, Copy)]
@@ -34,7 +35,7 @@ impl Twin {
             index: self.at(graph, counter).1,
             value: zero,
         });
-        reserve.into_iter().chain([fill]).collect()
+        reserve.into_iter().chain([fill]).collect_vec()
     }
 }
 

@@ -7,6 +7,7 @@ use super::Printer;
 use super::function::{Function, QUIET};
 use super::lane_loop::closure_name;
 use crate::graph::{NodeId, Op};
+use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::LaneStmt;
 
@@ -96,7 +97,7 @@ impl Printer<'_> {
             fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) {{\n{body}}}\n"
         );
         let arguments: Vec<String> =
-            extra.iter().map(|(_, argument)| argument.clone()).chain(self.return_to(caller)).collect();
+            extra.iter().map(|(_, argument)| argument.clone()).chain(self.return_to(caller)).collect_vec();
         Generic { name, arguments }
     }
 
@@ -106,7 +107,7 @@ impl Printer<'_> {
         for step in &nest.body {
             step.walk(&mut |step| {
                 if let Step::Loop(looped) = step {
-                    inner.extend(
+                    inner.push_all(
                         looped.wide.iter().map(|wide| (looped.header.trips, wide.header.widest_from.is_some())),
                     );
                 }

@@ -2,6 +2,7 @@
 
 use super::Printer;
 use crate::graph::{IntOp, Node, NodeId, Op, Precision, Prim, Ty};
+use crate::lean::CollectVec;
 
 impl Printer<'_> {
     /// A value where no operator binds to it. In a wide loop, that is the value of lane `__lane`.
@@ -79,7 +80,7 @@ impl Printer<'_> {
         };
         self.uses_math |= !is_in_core(prim);
         let arguments: Vec<String> =
-            self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect();
+            self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect_vec();
         format!("{owner}::{}({})", prim.name(), arguments.join(", "))
     }
 

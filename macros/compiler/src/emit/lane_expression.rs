@@ -3,6 +3,7 @@
 use super::Printer;
 use super::expression::{is_infix, is_outside_lanes};
 use crate::graph::{Node, NodeId, Op, Prim, Ty};
+use crate::lean::CollectVec;
 
 impl Printer<'_> {
     pub(super) fn is_wide(&self, id: NodeId) -> bool {
@@ -80,7 +81,7 @@ impl Printer<'_> {
     }
 
     fn lane_call(&mut self, function: &str, operands: &[NodeId]) -> String {
-        let arguments: Vec<String> = operands.iter().map(|&operand| self.lanes(operand)).collect();
+        let arguments: Vec<String> = operands.iter().map(|&operand| self.lanes(operand)).collect_vec();
         format!("__V::{function}({})", arguments.join(", "))
     }
 }

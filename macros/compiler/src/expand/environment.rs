@@ -1,6 +1,7 @@
 //! What environment variables ask of a build: reports on the terminal, and the generated Rust in a folder.
 
 use crate::explain::Report;
+use crate::lean::CollectVec;
 use crate::stopwatch;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -29,7 +30,7 @@ pub fn wants_report(model: &str) -> bool {
 pub fn print(report: &Report) {
     let times =
         stopwatch::take().into_iter().map(|(stage, time)| format!("{stage} {:.1} ms", 1e3 * time.as_secs_f64()));
-    eprintln!("{report}stages: {}\n", times.collect::<Vec<String>>().join(", "));
+    eprintln!("{report}stages: {}\n", times.collect_vec::<Vec<String>>().join(", "));
 }
 
 /// Writes what `item` became. The hash in the file's name keeps items of one name apart.

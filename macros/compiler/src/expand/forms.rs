@@ -4,6 +4,7 @@ use super::function::{Generator, Home};
 use super::owned::Owned;
 use crate::derive::{self, DIRECTION, RESULT, STRUCTURE, Structure, WEIGHTS};
 use crate::graph::Precision;
+use crate::lean::CollectVec;
 use crate::syntax::options::Derivative;
 use crate::syntax::tree::Items;
 use crate::trace::Model;
@@ -78,19 +79,20 @@ impl Generator<'_> {
                 .into_iter()
                 .filter(|seed| seed.0)
                 .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
-                .collect();
+                .collect_vec();
         let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(kind.result_name()));
         let (core, signature) = (self.function_name(&format!("__{}", kind.name())), self.signature.clone());
         let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) = seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
         let declare = |name: Ident, seeds: &[&Ident], last: Option<TokenStream>, output: &TokenStream| {
-            let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect();
+            let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect_vec();
             signature.declare(&name, &params, output)
         };
         let (structure, target) =
             (made.as_ref().and_then(|made| made.structure), quote!(::rolldiff::__private::Target));
         let (sparse, slice) = (quote!(&mut ::rolldiff::Sparse<#float>), quote!(&mut [#float]));
         let call = |last: TokenStream| {
-            signature.call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>())
+            signature
+                .call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect_vec::<Vec<TokenStream>>())
         };
         let call_with_own =
             |own: TokenStream| call(if structure.is_some() { quote!(#target::Sparse(#own)) } else { own });

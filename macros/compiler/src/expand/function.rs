@@ -7,6 +7,7 @@ use crate::derive::{self, Prepared, Program};
 use crate::emit::{self, Body, Settings};
 use crate::explain;
 use crate::graph::{Precision, Stmt};
+use crate::lean::{CollectVec, PushAll};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
 use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath, Purpose};
@@ -56,7 +57,7 @@ pub fn expand_function(
     errors: &mut Vec<Error>,
 ) -> Expansion {
     let mut expansion: Expansion = Expansion::default();
-    let all: Vec<Options> = lists.iter().filter_map(|list| keep(Options::read(list.clone()), errors)).collect();
+    let all: Vec<Options> = lists.iter().filter_map(|list| keep(Options::read(list.clone()), errors)).collect_vec();
     let mut generators: Vec<Generator> = Vec::new();
     for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
         let mut generator: Generator = Generator::new(context, parts, home, options);
@@ -84,14 +85,14 @@ pub fn expand_function(
             .iter()
             .position(|generator| generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident))
             .unwrap_or(generators.len());
-        generators.extend((position == generators.len()).then(|| Generator::new(context, parts, home, options)));
+        generators.push_all((position == generators.len()).then(|| Generator::new(context, parts, home, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
         let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::Spare };
         let failure: Option<Error> = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
             expansion.body = generators[position].run(true).ok().flatten();
         }
-        errors.extend(failure.filter(|_| bare.is_some() && context.is_lone_function));
+        errors.push_all(failure.filter(|_| bare.is_some() && context.is_lone_function));
     }
     if !lists.is_empty() {
         // A model that is used only through its derivatives is not dead code.
@@ -240,7 +241,7 @@ impl<'a> Generator<'a> {
                 prepared.derivative(kind)
             };
             let body: Body = self.emit_with(&mut program, source.function(), &settings(model, options, exact));
-            reports.extend(self.wants_report().then(|| explain::Function::new(Some(kind), &program, &body)));
+            reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &program, &body)));
             let (second, is_second) = (Ident::new(derive::SECOND, Span::call_site()), kind.is_second_order());
             let (watch, opening, statements) = (environment::watch(), &self.opening, body.tokens);
             let made: Made = Made {

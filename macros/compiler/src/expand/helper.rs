@@ -5,6 +5,7 @@ use super::signature::Signature;
 use crate::derive::{self, JET, SECOND};
 use crate::emit::{Body, Settings};
 use crate::graph::Precision;
+use crate::lean::PushAll;
 use crate::syntax::options::{Math, Options, PlacePath, Purpose};
 use crate::syntax::tree::{Param, PatKind, Type, TypeKind};
 use crate::trace::{Model, jet_name};
@@ -90,14 +91,14 @@ impl Generator<'_> {
             {
                 let place: PlacePath =
                     PlacePath { root: source.items.locals[*local].ident.clone(), fields: Vec::new() };
-                outputs.extend(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
+                outputs.push_all(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
                 let is_named = |named: &Vec<PlacePath>| {
                     named.iter().any(|input| input.root == place.root && input.fields.is_empty())
                 };
                 // A model's passive floats may meet any passive code.
                 let is_input: bool = options.wrt.as_ref().is_none_or(is_named)
                     || outputs.last().is_some_and(|last| last.root == place.root);
-                wrt.extend(is_input.then_some(place));
+                wrt.push_all(is_input.then_some(place));
             }
         }
         let options: Options = Options {

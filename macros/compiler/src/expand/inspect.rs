@@ -8,6 +8,7 @@ use crate::emit::{self, Body};
 use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
 use crate::graph::{BufferId, BufferKind, Graph, Label, Stmt, code};
+use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{self, Schedule, Step};
 use crate::syntax::options::{Derivative, Export, Math, Options, PlacePath};
 use crate::syntax::tree::{Items, PatKind, Type};
@@ -89,7 +90,8 @@ impl Generator<'_> {
     fn named(&self, source: &Source, options: &Options) -> Result<Model> {
         let mut model: Model =
             source.trace(&Options { keeps_names: true, ..options.clone() }, &self.signature.arguments)?;
-        let parameters: Vec<String> = self.signature.arguments.iter().map(|name| name.unraw().to_string()).collect();
+        let parameters: Vec<String> =
+            self.signature.arguments.iter().map(|name| name.unraw().to_string()).collect_vec();
         for input in &model.inputs {
             let fields: String = input.fields.to_string().replace(' ', "");
             model
@@ -112,11 +114,11 @@ impl Generator<'_> {
             .outputs
             .iter()
             .filter_map(|output| if let Output::Memory { buffer, .. } = *output { Some(buffer) } else { None });
-        let buffers: Vec<BufferId> = memories.chain(model.writes.iter().map(|write| write.buffer)).collect();
+        let buffers: Vec<BufferId> = memories.chain(model.writes.iter().map(|write| write.buffer)).collect_vec();
         buffers
             .iter()
             .for_each(|&buffer| model.graph.label(buffer, Label::Named(self.name.unraw().to_string().into())));
-        model.epilogue = vec![Stmt::host(buffers.into_iter().flat_map(|buffer| code![buffer]).collect())];
+        model.epilogue = vec![Stmt::host(buffers.into_iter().flat_map(|buffer| code![buffer]).collect_vec())];
         let program: Program = derive::lowered_value(model, self.derivation(true));
         let (mut graph, block) = (program.graph, program.block);
         let schedule: Schedule = schedule::scalar(&mut graph, block, self.options.scheduling);
@@ -181,15 +183,16 @@ impl Generator<'_> {
             .options
             .wrt
             .clone()
-            .unwrap_or_else(|| traced.inputs.iter().map(|input| whole(input.parameter)).collect());
-        let mut found: Vec<(PlacePath, Role)> = inputs.iter().map(|input| (input.clone(), Role::Input)).collect();
+            .unwrap_or_else(|| traced.inputs.iter().map(|input| whole(input.parameter)).collect_vec());
+        let mut found: Vec<(PlacePath, Role)> = inputs.iter().map(|input| (input.clone(), Role::Input)).collect_vec();
         for (parameter, param) in source.function().params.iter().enumerate() {
             let is_output: bool = traced.mutable.contains(&(parameter, false));
             let mut places: Vec<PlacePath> = Vec::new();
             if matches!(param.pattern.kind, PatKind::Bind { .. }) {
                 other_floats(&source.items, whole(parameter), param.ty.referent(), &inputs, &mut places);
             }
-            found.extend(places.into_iter().map(|place| (place, if is_output { Role::Entry } else { Role::Passive })));
+            found
+                .push_all(places.into_iter().map(|place| (place, if is_output { Role::Entry } else { Role::Passive })));
         }
         found
     }
@@ -241,7 +244,7 @@ pub fn zeroing(
     let whole =
         |part: &(usize, bool)| (!part.1).then(|| PlacePath { root: arguments[part.0].clone(), fields: Vec::new() });
     let places: Vec<PlacePath> =
-        options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect());
+        options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect_vec());
     let (items, mut statements): (&Items, TokenStream) = (&source.items, TokenStream::new());
     for PlacePath { root, fields } in places.iter().filter(|place| options.outputs.is_some() || place.root != "self") {
         let parameter: usize = arguments.iter().position(|argument| argument == root).unwrap_or_default();

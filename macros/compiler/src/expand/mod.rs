@@ -12,6 +12,7 @@ mod rule;
 mod siblings;
 mod signature;
 
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::UNPARSED;
 use crate::trace::MISTYPED;
 use boundary::unparsed;
@@ -87,7 +88,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item) -> TokenS
         Item::Mod(module) => module.ident.unraw().to_string(),
         _ => "impl".to_owned(),
     };
-    errors.extend(environment::dump(&name, &item, &expanded).err());
+    errors.push_all(environment::dump(&name, &item, &expanded).err());
     expanded.extend(errors.iter().filter(|error| !is_left_to_rustc(error)).map(Error::to_compile_error));
     expanded
 }
@@ -101,12 +102,12 @@ struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn new(structs: &'a Structs, items: impl IntoIterator<Item = &'a Item>, is_lone_function: bool) -> Self {
-        Self { items: structs.items.iter().chain(items).collect(), structs, is_lone_function }
+        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function }
     }
 }
 
 fn is_model(attribute: &Attribute) -> bool {
-    let names: Vec<String> = attribute.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
+    let names: Vec<String> = attribute.path().segments.iter().map(|segment| segment.ident.to_string()).collect_vec();
     names == ["model"] || matches!(&names[..], [owner, name] if name == "model" && boundary::is_runtime(owner))
 }
 
@@ -115,7 +116,7 @@ fn option_lists(attributes: &[Attribute]) -> Vec<TokenStream> {
     let list = |attribute: &Attribute| {
         if let syn::Meta::List(list) = &attribute.meta { list.tokens.clone() } else { TokenStream::new() }
     };
-    attributes.iter().filter(|attribute| is_model(attribute)).map(list).collect()
+    attributes.iter().filter(|attribute| is_model(attribute)).map(list).collect_vec()
 }
 
 fn without_models(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
@@ -140,7 +141,7 @@ fn lone_function(
     written: &TokenStream,
     errors: &mut Vec<Error>,
 ) -> TokenStream {
-    let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
+    let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect_vec();
     let home: Home = Home::of_lone(&function.sig);
     let expansion: Expansion = expand_function(context, &Parts::of(function), lists, home, errors);
     let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
@@ -155,7 +156,7 @@ fn block(structs: &Structs, item: &Item, errors: &mut Vec<Error>) -> TokenStream
     let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false), item, errors) };
     let items = || module.content.iter().flat_map(|content| &content.1);
     let context: Context = Context::new(structs, items(), false);
-    let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
+    let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect_vec();
     let (attrs, vis, name) = (without_models(&module.attrs), &module.vis, &module.ident);
     let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
     quote!(#(#attrs)* #vis mod #name { #(#inner)* #(#members)* })

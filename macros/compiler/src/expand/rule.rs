@@ -6,6 +6,7 @@ use super::function::{Generator, Home};
 use super::helper::{Masks, mask};
 use super::signature::{Parts, Signature};
 use crate::derive::{JET, SECOND};
+use crate::lean::CollectVec;
 use crate::syntax::options::{Options, Purpose, suggestion};
 use crate::trace::{DISPLACED, FROZEN};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -41,7 +42,7 @@ impl Parse for Rule {
                     syn::parenthesized!(content in input);
                     rule.partials = Some((
                         key.span(),
-                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect(),
+                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect_vec(),
                     ));
                 }
                 Some(position) => {
@@ -97,7 +98,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
     let names: Vec<Ident> = Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
-        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
+        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect_vec();
     if floats.len() != partials.len()
         || !matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if float_name(ty).is_some())
     {
@@ -111,10 +112,12 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
         ));
     }
     let [frozen, displaced] = [FROZEN, DISPLACED].map(|name| Ident::new(name, Span::call_site()));
-    let args: Vec<TokenStream> =
-        names.iter().map(|name| if floats.contains(&name) { quote!(#frozen(#name)) } else { quote!(#name) }).collect();
+    let args: Vec<TokenStream> = names
+        .iter()
+        .map(|name| if floats.contains(&name) { quote!(#frozen(#name)) } else { quote!(#name) })
+        .collect_vec();
     let (value, output, slots) =
-        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect::<Vec<_>>());
+        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect_vec::<Vec<_>>());
     let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
         unreachable!("it returns a float")
     };
@@ -164,7 +167,7 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStr
     let order: Option<TokenStream> =
         products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
     let value: TokenStream =
-        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>());
+        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect_vec::<Vec<_>>());
     let body: TokenStream = quote! {
         #order #value;
         let __products = ::rolldiff::__private::Products::<#float> {

@@ -2,6 +2,7 @@
 
 use super::function::Home;
 use crate::graph::FastSet;
+use crate::lean::{Arrange, CollectVec};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -59,8 +60,8 @@ impl Signature {
         let mut generics: Generics = sig.generics.clone();
         if let Home::Block(block) = home {
             let moved: Generics = super::siblings::split_generics(block).1;
-            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect();
-            params.sort_by_key(|param| !matches!(param, GenericParam::Lifetime(_)));
+            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect_vec();
+            params.arrange_by_key(|param| !matches!(param, GenericParam::Lifetime(_)));
             generics.params = params.into_iter().collect();
             generics
                 .make_where_clause()

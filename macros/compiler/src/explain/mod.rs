@@ -10,6 +10,7 @@ use crate::derive::{Method, Program};
 use crate::emit::Body;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
+use crate::lean::CollectVec;
 use crate::schedule::{Schedule, Step};
 use crate::syntax::options::Derivative;
 use std::collections::BTreeSet;
@@ -71,7 +72,7 @@ impl Function {
             tape_bytes: bytes(&tapes).filter(|_| !program.method.records),
             stack_bytes: (schedule.homes.home_count() + body.stack_elements) * size,
             method: program.method.clone(),
-            calls: graph.names.callees.iter().map(|callee| (callee.to_string(), orders)).collect(),
+            calls: graph.names.callees.iter().map(|callee| (callee.to_string(), orders)).collect_vec(),
         }
     }
 
@@ -154,5 +155,5 @@ fn index_patterns(body: &[Line]) -> Vec<String> {
     for line in body.iter().filter(|line| !matches!(line, Line::Loop { .. })) {
         line.walk(&mut |inner| inner.reads().into_iter().for_each(|read| read.walk(&mut visit)));
     }
-    patterns.into_iter().collect()
+    patterns.into_iter().collect_vec()
 }

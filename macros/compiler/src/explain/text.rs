@@ -1,6 +1,7 @@
 //! A report as text that fits a screen. What it leaves out is in the report's fields.
 
 use super::{Dependence, Function, Loop, Report};
+use crate::lean::CollectVec;
 use std::fmt::{self, Display, Formatter};
 
 const WIDTH: usize = 100;
@@ -67,7 +68,7 @@ impl Display for Function {
         if self.calls.is_empty() {
             Ok(())
         } else {
-            entry(f, "calls", &listed(&self.calls.iter().map(call).collect::<Vec<String>>()))
+            entry(f, "calls", &listed(&self.calls.iter().map(call).collect_vec::<Vec<String>>()))
         }
     }
 }

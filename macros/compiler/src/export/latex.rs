@@ -1,6 +1,7 @@
 //! LaTeX for a document that loads `amsmath`.
 
 use super::equations::Notation;
+use crate::lean::CollectVec;
 
 pub struct Latex;
 
@@ -77,13 +78,13 @@ impl Notation for Latex {
     }
 
     fn cases(rows: &[[String; 2]]) -> String {
-        let rows: Vec<String> = rows.iter().map(|row| row.join(" & ")).collect();
+        let rows: Vec<String> = rows.iter().map(|row| row.join(" & ")).collect_vec();
         format!("\\begin{{cases}} {} \\end{{cases}}", rows.join(" \\\\ "))
     }
 
     fn document(title: &str, lines: &[(usize, String)]) -> String {
         let lines: Vec<String> =
-            lines.iter().map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth))).collect();
+            lines.iter().map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth))).collect_vec();
         format!("% {title}\n\\begin{{align*}}\n{}\n\\end{{align*}}\n", lines.join(" \\\\\n"))
     }
 }

@@ -1,6 +1,7 @@
 //! Statements: the effects of a program, in order.
 
 use super::{BufferId, LoopId, NodeId};
+use crate::lean::PushAll;
 use proc_macro2::TokenStream;
 
 pub type Block = Vec<Stmt>;
@@ -177,7 +178,7 @@ pub fn operands_within(block: &[Stmt]) -> Vec<NodeId> {
         stmt.walk(&mut |inner| {
             inner.for_each_operand(|id| found.push(id));
             if let Stmt::Loop(looped) = inner {
-                found.extend(looped.closing_operands());
+                found.push_all(looped.closing_operands());
             }
         });
     }

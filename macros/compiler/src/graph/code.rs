@@ -1,6 +1,7 @@
 //! Building the code of a [`Host`] statement.
 
 use super::{Buffer, BufferId, BufferKind, Graph, Host, NodeId, Piece, Stmt, Ty};
+use crate::lean::PushAll;
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 
@@ -23,7 +24,7 @@ macro_rules! fragments {
         impl Fragment for $ty {
             fn append_to(self, pieces: &mut Vec<Piece>) {
                 let $value: $ty = self;
-                pieces.extend($pieces);
+                pieces.push_all($pieces);
             }
         }
     )+};

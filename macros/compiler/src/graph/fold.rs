@@ -1,6 +1,7 @@
 //! Node constructors. They apply only identities that keep every bit of the result.
 
 use super::{BufferId, BufferKind, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
+use crate::lean::CollectVec;
 
 impl Graph {
     /// The node for any `op` but a variable.
@@ -100,7 +101,7 @@ impl Graph {
             && (self.precision != Precision::Generic || prim == Prim::Neg)
         {
             let number = |&arg: &NodeId| self.as_float(arg).or(self.as_int(arg).map(|n| n as f64));
-            let values: Vec<f64> = args.iter().filter_map(number).collect();
+            let values: Vec<f64> = args.iter().filter_map(number).collect_vec();
             return self.float(prim.evaluate(self.precision, &values));
         }
         let simpler: Option<NodeId> = match *args {

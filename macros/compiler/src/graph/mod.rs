@@ -17,6 +17,7 @@ mod primitive;
 mod text;
 pub mod verify;
 
+use crate::lean::CollectVec;
 pub use affine::Affine;
 pub use block::{Block, Branch, Call, Carried, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
 pub use code::Fragment;
@@ -131,7 +132,7 @@ impl Graph {
     /// Marks, by node index, `roots` and all that they are computed from. Variables are leaves.
     pub fn reachable(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
         let mut marked: Vec<bool> = vec![false; self.nodes.len()];
-        let mut pending: Vec<NodeId> = roots.into_iter().collect();
+        let mut pending: Vec<NodeId> = roots.into_iter().collect_vec();
         while let Some(id) = pending.pop() {
             if !marked[id.index()] {
                 marked[id.index()] = true;

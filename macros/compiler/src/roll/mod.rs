@@ -21,6 +21,7 @@ pub use calls::{RolledCalls, calls};
 pub use pattern::{IndexPattern, Section};
 
 use crate::graph::{Block, Graph, LoopId, NodeId, Stmt, Write, operands_within};
+use crate::lean::{CollectVec, PushAll};
 use usage::{Usage, is_leaf};
 
 /// Statements that perform exactly the given writes. The writes that no loop took are its last statements.
@@ -75,7 +76,7 @@ pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool) -> Rolled {
 
 /// The writes as they are.
 pub fn straight(graph: &mut Graph, writes: &[Write]) -> Rolled {
-    let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
+    let block: Block = writes.iter().map(|&write| store(graph, write)).collect_vec();
     Rolled::new(graph, block, Vec::new())
 }
 
@@ -94,7 +95,7 @@ impl Rolled {
         let mut roots: Vec<NodeId> = Vec::new();
         let mut statements: usize = 0;
         for stmt in &block {
-            roots.extend(operands_within(std::slice::from_ref(stmt)));
+            roots.push_all(operands_within(std::slice::from_ref(stmt)));
             stmt.walk(&mut |_| statements += 1);
         }
         let (mut straight_operations, mut looped_operations): (usize, usize) = (block.len(), statements - block.len());

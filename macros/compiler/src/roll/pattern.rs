@@ -1,6 +1,7 @@
 //! Rules that give an integer from a loop's counter.
 
 use crate::graph::{BufferId, Graph, IntOp, NodeId, Op};
+use crate::lean::CollectVec;
 
 /// With more sections, a table is faster than the comparisons.
 const MAX_SECTIONS: usize = 3;
@@ -39,7 +40,7 @@ pub struct Section {
 
 /// `sequence` less its first element.
 pub fn from_zero(sequence: &[i64]) -> Vec<i64> {
-    sequence.iter().map(|value| value.wrapping_sub(sequence[0])).collect()
+    sequence.iter().map(|value| value.wrapping_sub(sequence[0])).collect_vec()
 }
 
 impl IndexPattern {
@@ -118,7 +119,7 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
         .filter(|&width| repeats(width, 2 * width))
         .take(MAX_WIDTHS_TRIED)
         .find(|&width| repeats(width, moves.len()))?;
-    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect(), &moves[..width]);
+    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect_vec(), &moves[..width]);
     Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
         (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
         _ => IndexPattern::Grid { rows, columns: columns.to_vec() },
@@ -131,7 +132,7 @@ fn row_and_column(graph: &mut Graph, counter: NodeId, width: usize) -> (NodeId, 
 }
 
 fn look_up(graph: &mut Graph, entries: &[i64], index: NodeId) -> NodeId {
-    let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect();
+    let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect_vec();
     let table: BufferId = graph.table(&entries);
     graph.read(table, index)
 }

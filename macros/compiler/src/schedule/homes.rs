@@ -5,6 +5,7 @@
 
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{Graph, LoopId, NodeId, Ty};
+use crate::lean::{CollectVec, PushAll};
 
 /// The Rust type of a home.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,7 +93,7 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
         });
         let home: Home = Home { class, is_slot: life.crosses_parts, number };
         homes.by_node[id.index()] = Some(home);
-        deaths[life.last].extend(reuses.then_some(home));
+        deaths[life.last].push_all(reuses.then_some(home));
     }
     homes
 }
@@ -172,7 +173,7 @@ impl Liveness<'_> {
 
     fn repeat(&mut self, LoopStep { header, body, wide, .. }: &LoopStep) {
         header.carried.iter().for_each(|carried| self.read(carried.initial));
-        let mut state: Vec<NodeId> = header.carried.iter().map(|carried| carried.current).collect();
+        let mut state: Vec<NodeId> = header.carried.iter().map(|carried| carried.current).collect_vec();
         state.push(header.counter);
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
@@ -189,7 +190,7 @@ impl Liveness<'_> {
     fn repeat_wide(&mut self, WideStep { header, body }: &WideStep) {
         self.wide_loop = Some(header.id);
         header.limits.iter().for_each(|limit| limit.for_each_operand(|id| self.read(id)));
-        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect();
+        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect_vec();
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
         self.steps(body);

@@ -4,6 +4,7 @@ use super::place::{Placement, Usage};
 use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::lean::{Arrange, CollectVec};
 
 /// Moving a computation further than this many nodes would keep its operands alive in place of its one result.
 const MAX_INLINED_DISTANCE: u32 = 256;
@@ -107,8 +108,8 @@ impl Assembler<'_> {
                 *key = self.earliest(write, scope, (*key >> 32) as u32);
             }
         }
-        items.sort_by_key(|(key, _)| *key);
-        items.into_iter().filter_map(|(_, item)| self.step(item)).collect()
+        items.arrange_by_key(|(key, _)| *key);
+        items.into_iter().filter_map(|(_, item)| self.step(item)).collect_vec()
     }
 
     /// The key just after the last operand of `write`, among the nodes computed for statement `number`.

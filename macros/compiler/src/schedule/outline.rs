@@ -7,6 +7,7 @@
 use super::Step;
 use super::order::Size;
 use crate::graph::Stmt;
+use crate::lean::{CollectVec, PushAll};
 
 /// A program of at most this many operations stays in one piece.
 const MAX_WHOLE: u32 = 4000;
@@ -40,7 +41,7 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
         !summary.has_host && !summary.has_loops
     };
     while steps.peek().is_some() {
-        let stretch: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
+        let stretch: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect_vec();
         let mut summary: Summary = Summary::default();
         stretch.iter().for_each(|step| summary.add(step, sizes));
         // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has too few registers.
@@ -49,9 +50,9 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
         if feeds_lanes || summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
             done.push(Step::Part { steps: stretch, dispatches: true });
         } else {
-            done.extend(stretch);
+            done.push_all(stretch);
         }
-        done.extend(steps.next());
+        done.push_all(steps.next());
     }
     done
 }

@@ -1,6 +1,7 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
 use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
+use crate::lean::{CollectVec, PushAll};
 use std::collections::BTreeSet;
 
 pub fn prune(graph: &Graph, block: &mut Block) {
@@ -42,7 +43,7 @@ impl Needs<'_> {
                 self.roots.push(at);
             }
             if let Stmt::Loop(looped) = stmt {
-                let operands: Vec<NodeId> = looped.stop.into_iter().chain([looped.trips]).collect();
+                let operands: Vec<NodeId> = looped.stop.into_iter().chain([looped.trips]).collect_vec();
                 self.entries.push(Entry { parent, operands, loaded: Vec::new() });
                 for carried in &looped.carried {
                     self.definers[carried.current.index()] = Some(self.entries.len());
@@ -103,7 +104,7 @@ impl Needs<'_> {
                 continue;
             }
             let Entry { parent, mut operands, loaded } = std::mem::take(&mut self.entries[at]);
-            pending.extend(parent);
+            pending.push_all(parent);
             for buffer in loaded {
                 pending.append(&mut self.writers[buffer.index()]);
             }
@@ -111,7 +112,7 @@ impl Needs<'_> {
                 if !seen[id.index()] {
                     seen[id.index()] = true;
                     match self.graph[id].op {
-                        Op::Var => pending.extend(self.definers[id.index()]),
+                        Op::Var => pending.push_all(self.definers[id.index()]),
                         _ => operands.extend_from_slice(self.graph[id].operands()),
                     }
                 }
@@ -162,6 +163,6 @@ fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
-    roots.extend(operands_within(later));
+    roots.push_all(operands_within(later));
     graph.cone(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }

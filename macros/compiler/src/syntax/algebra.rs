@@ -3,6 +3,7 @@
 use super::Reader;
 use super::scope::name_of;
 use super::tree::{Expr, ExprKind, FloatTy, Role, Type, TypeKind};
+use crate::lean::CollectVec;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
@@ -127,7 +128,7 @@ impl Algebra {
             "X" => Some(Size::Dynamic),
             _ => text.parse().ok().filter(|size| (1..=6).contains(size)).map(Size::Known),
         };
-        let written: Vec<Size> = suffix.split_terminator('x').map(size).collect::<Option<_>>()?;
+        let written: Vec<Size> = suffix.split_terminator('x').map(size).collect_vec::<Option<_>>()?;
         let (one, any): (Size, Size) = (Size::Known(1), Size::Dynamic);
         let first: Size = written.first().cloned().unwrap_or_else(|| argument(0));
         let (family, sizes): (Family, [Size; 2]) = match (stem, &written[..]) {
@@ -192,7 +193,7 @@ impl Algebra {
             };
             Component { name, read, write, ty }
         };
-        self.family.fields().iter().enumerate().map(component).collect()
+        self.family.fields().iter().enumerate().map(component).collect_vec()
     }
 }
 
@@ -244,7 +245,7 @@ impl Reader {
             (TypeKind::Inferred, _) => None,
             _ => return None,
         };
-        let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect();
+        let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect_vec();
         // Their first argument alone would make them some other library's.
         let lacks_sizes: bool = sizes.is_empty() && is_common_name(&name);
         let algebra: Algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
@@ -255,7 +256,7 @@ impl Reader {
 
     /// `owner`, or the type of a library that has its name, where the macro sees no other.
     pub(super) fn algebra_owner(&self, owner: Type, path: &syn::Path) -> Type {
-        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect_vec();
         let is_users: bool = match &names[..] {
             [name] => self.scopes.iter().any(|scope| scope.types.contains_key(name)),
             [.., module, _] => matches!(module.as_str(), "crate" | "self" | "super" | "Self"),
@@ -330,7 +331,7 @@ impl Reader {
         let rows: Vec<Vec<syn::Expr>> = parse.parse2(call.tokens.clone()).ok()?;
         let as_written: ExprKind = self.verbatim_expr(call.to_token_stream(), Role::Macro);
         let (as_written, path): (Expr, &syn::Path) = (self.node(as_written, span), &call.path);
-        let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
+        let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect_vec();
         let literal: Literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))
     }

@@ -7,6 +7,7 @@ use super::tree::{
     PatKind, Resolved, Site, Type, TypeKind, Variant,
 };
 use crate::graph::{FastMap, FastSet};
+use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -109,17 +110,17 @@ impl Reader {
         let variant = |(&(name, has_payload), discriminant): (&(&str, bool), i64)| {
             let ident: Ident = Ident::new(name, Span::call_site());
             let payload = has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
-            let fields: Vec<(Field, Type)> = payload.into_iter().collect();
+            let fields: Vec<(Field, Type)> = payload.into_iter().collect_vec();
             Variant { name: name.to_owned(), path: quote!(#path::#ident), fields, discriminant: Some(discriminant) }
         };
-        self.variant_names.push(variants.iter().map(|&(name, _)| name.to_owned()).collect());
-        let variants: Vec<Variant> = variants.iter().zip(first..).map(variant).collect();
+        self.variant_names.push(variants.iter().map(|&(name, _)| name.to_owned()).collect_vec());
+        let variants: Vec<Variant> = variants.iter().zip(first..).map(variant).collect_vec();
         self.items.adts.push(Rc::new(Adt { name: name.to_owned(), variants, is_declared: true }));
     }
 
     /// Adds `items` to the innermost scope. Every name comes first, since items may mention each other in any order.
     pub(super) fn declare_items(&mut self, items: &[&syn::Item]) {
-        let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect();
+        let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect_vec();
         for item in items {
             if let syn::Item::Use(import) = item {
                 let root: syn::Path = syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
@@ -180,7 +181,7 @@ impl Reader {
                 (Some(id), Some(Resolved::Variant(id, 0)), Some(TypeName::Adt(id)))
             }
             syn::Item::Enum(item) if visible && !item.variants.iter().any(|variant| is_conditional(&variant.attrs)) => {
-                let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
+                let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect_vec());
                 (Some(id), None, Some(TypeName::Adt(id)))
             }
             _ => (None, None, Some(hidden)),
@@ -234,7 +235,7 @@ impl Reader {
     fn variant(&mut self, ident: &Ident, path: TokenStream, generics: &syn::Generics, fields: &syn::Fields) -> Variant {
         let fields: Vec<(Field, Type)> = self.scoped(|this| {
             this.declare_type_params(generics);
-            fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect()
+            fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect_vec()
         });
         Variant { name: name_of(ident), path, fields, discriminant: None }
     }
@@ -297,9 +298,9 @@ impl Reader {
         let all_const_params =
             sig.generics.const_params().chain(outer_generics.into_iter().flat_map(|g| g.const_params()));
         let const_params: Vec<(LocalId, Type)> =
-            all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect();
-        self.const_params.extend(const_params.iter().map(|param| param.0));
-        let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect();
+            all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect_vec();
+        self.const_params.push_all(const_params.iter().map(|param| param.0));
+        let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect_vec();
         let output: Type = match &sig.output {
             syn::ReturnType::Type(_, ty) => self.ty(ty),
             syn::ReturnType::Default => Type::new(TypeKind::Tuple(Vec::new()), quote!(())),

@@ -2,6 +2,7 @@
 
 use super::scope::name_of;
 use super::tree::Field;
+use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
@@ -298,7 +299,7 @@ impl Parse for Claim {
         let first: String = Ident::parse_any(&input.fork())?.to_string();
         if first.starts_with(char::is_uppercase) || input.peek2(Token![::]) {
             let written: syn::Path = input.parse()?;
-            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect_vec();
             input.parse::<Token![=]>()?;
             return Ok(match (input.parse()?, written.get_ident()) {
                 (syn::Type::Path(ty), Some(name)) if ty.path.is_ident("Flat") => Claim::Flat(name.clone()),
@@ -317,7 +318,7 @@ fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<
     }
     let content;
     syn::parenthesized!(content in input);
-    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect())
+    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect_vec())
 }
 
 fn assigned(key: &Ident, input: ParseStream, example: &str) -> Result<Ident> {
@@ -351,7 +352,7 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
 }
 
 fn unknown_option(key: &Ident) -> Error {
-    let known: Vec<&str> = Derivative::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect();
+    let known: Vec<&str> = Derivative::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect_vec();
     Error::new(key.span(), format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)))
 }
 
@@ -364,13 +365,16 @@ pub fn suggestion(written: &str, known: &[&str]) -> String {
     match known.iter().filter(is_near).min_by_key(|name| edit_distance(written, name)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => {
-            format!("expected one of {}", known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "))
+            format!(
+                "expected one of {}",
+                known.iter().map(|name| format!("`{name}`")).collect_vec::<Vec<_>>().join(", ")
+            )
         }
     }
 }
 
 fn edit_distance(a: &str, b: &str) -> usize {
-    let mut row: Vec<usize> = (0..=b.chars().count()).collect();
+    let mut row: Vec<usize> = (0..=b.chars().count()).collect_vec();
     for (i, left) in a.chars().enumerate() {
         let mut diagonal: usize = std::mem::replace(&mut row[0], i + 1);
         for (j, right) in b.chars().enumerate() {

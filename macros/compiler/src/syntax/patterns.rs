@@ -3,6 +3,7 @@
 use super::Reader;
 use super::scope::name_of;
 use super::tree::{Expr, ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
+use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use std::rc::Rc;
@@ -17,7 +18,7 @@ impl Reader {
     /// `first` is the first local of the whole pattern: its alternatives bind the same ones.
     fn subpattern(&mut self, pattern: &syn::Pat, may_fail: bool, first: LocalId) -> Pat {
         let list = |this: &mut Self, items: &mut dyn Iterator<Item = &syn::Pat>| -> Vec<Pat> {
-            items.map(|item| this.subpattern(item, may_fail, first)).collect()
+            items.map(|item| this.subpattern(item, may_fail, first)).collect_vec()
         };
         let kind: PatKind = match pattern {
             syn::Pat::Paren(inner) => return self.subpattern(&inner.pat, may_fail, first),
@@ -48,12 +49,12 @@ impl Reader {
                     if index < rest { index as isize } else { index as isize - record.elems.len() as isize }
                 });
                 let items: Vec<Pat> = list(self, &mut record.elems.iter().filter(|item| !is_rest(item)));
-                let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect();
+                let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect_vec();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Struct(record) => {
                 let items: Vec<Pat> = list(self, &mut record.fields.iter().map(|field| &*field.pat));
-                let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect();
+                let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect_vec();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Reference(inner) => PatKind::Deref(Box::new(self.subpattern(&inner.pat, may_fail, first))),
@@ -144,8 +145,9 @@ fn is_rest(pattern: &syn::Pat) -> bool {
 }
 
 fn bound_locals(kind: &PatKind) -> Vec<LocalId> {
-    let all =
-        |items: &mut dyn Iterator<Item = &Pat>| items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>();
+    let all = |items: &mut dyn Iterator<Item = &Pat>| {
+        items.flat_map(|item| item.locals.clone()).collect_vec::<Vec<LocalId>>()
+    };
     match kind {
         PatKind::Bind { local, inner, .. } => [vec![*local], all(&mut inner.as_deref().into_iter())].concat(),
         PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => all(&mut items.iter()),

@@ -4,6 +4,7 @@ use super::Reader;
 use super::scope::{TypeName, name_of};
 use super::tree::{FloatTy, OPTION, RESULT, Type, TypeKind};
 use crate::graph::IntTy;
+use crate::lean::{CollectVec, PushAll};
 use quote::ToTokens;
 use std::rc::Rc;
 
@@ -32,7 +33,7 @@ impl Reader {
             syn::Type::Paren(inner) => return self.ty(&inner.elem),
             syn::Type::Group(inner) => return self.ty(&inner.elem),
             syn::Type::Infer(_) => TypeKind::Inferred,
-            syn::Type::Tuple(tuple) => TypeKind::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect()),
+            syn::Type::Tuple(tuple) => TypeKind::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect_vec()),
             syn::Type::Array(array) => TypeKind::Array(self.ty(&array.elem), self.expr(&array.len)),
             syn::Type::Slice(slice) => TypeKind::Slice(self.ty(&slice.elem)),
             syn::Type::Reference(to) => TypeKind::Ref { mutable: to.mutability.is_some(), target: self.ty(&to.elem) },
@@ -51,7 +52,8 @@ impl Reader {
     }
 
     fn named_type(&mut self, written: &syn::Path) -> Rc<TypeKind> {
-        let names = |path: &syn::Path| path.segments.iter().map(|part| name_of(&part.ident)).collect::<Vec<String>>();
+        let names =
+            |path: &syn::Path| path.segments.iter().map(|part| name_of(&part.ident)).collect_vec::<Vec<String>>();
         let key: String = names(written).join("::");
         match self.lookup(&key, |scope| scope.types.get(&key).cloned()) {
             Some(TypeName::Known(ty)) => return ty.kind,
@@ -69,7 +71,7 @@ impl Reader {
                 self.open_aliases.push(key);
                 let kind: Rc<TypeKind> = self.ty(&target).kind;
                 self.open_aliases.pop();
-                self.scopes.extend(inner);
+                self.scopes.push_all(inner);
                 return kind;
             }
             None => {}

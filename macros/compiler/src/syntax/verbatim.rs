@@ -5,6 +5,7 @@ use super::hygiene::origin;
 use super::scope::name_of;
 use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
 use crate::graph::Prim;
+use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, Span, TokenStream, TokenTree};
 use quote::quote;
 
@@ -31,10 +32,10 @@ impl Reader {
                 });
                 let (mention, origin): (&mut Mention, String) = (&mut mentions[at], origin(ident.span()));
                 (mention.access, mention.is_in_text) = (mention.access.max(access), mention.is_in_text || is_in_text);
-                mention.origins.extend((!mention.origins.contains(&origin)).then_some(origin));
+                mention.origins.push_all((!mention.origins.contains(&origin)).then_some(origin));
             });
         }
-        self.used.extend(mentions.iter().map(|mention| mention.local));
+        self.used.push_all(mentions.iter().map(|mention| mention.local));
         Verbatim { tokens: self.with_declarations(self.portable(tokens)), mentions, role }
     }
 
@@ -58,7 +59,7 @@ impl Reader {
     /// `tokens` with `Self` written out, so that they can be inlined into another impl block.
     pub(super) fn portable(&self, tokens: TokenStream) -> TokenStream {
         let Some(self_type) = &self.self_type else { return tokens };
-        let trees: Vec<TokenTree> = tokens.into_iter().collect();
+        let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
         let is_associated_type = |at: usize| match trees.get(at + 3) {
             Some(TokenTree::Ident(name)) if is_punct(&trees, at + 1, ':') => {
                 let key: String = format!("Self::{name}");
@@ -153,7 +154,7 @@ fn is_string(literal: &str) -> bool {
 
 /// Visits each name that could be a local, with what the text around it does, and whether it is in a string.
 fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)) {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
     for (at, tree) in trees.iter().enumerate() {
         match tree {
             TokenTree::Group(group) => visit_names(group.stream(), visit),
@@ -208,7 +209,7 @@ enum Context {
 }
 
 fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStream {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
     let new_name = |name: &str, span: Span| {
         let is_meant = |rename: &&Rename| rename.old == name && rename.origins.contains(&origin(span));
         renames.iter().find(is_meant).map(|rename| rename.new.clone())
@@ -260,7 +261,7 @@ fn names_a_struct(ident: &Ident) -> bool {
 
 /// Whether `tokens` have no assignment, no macro and no call but of a float's methods.
 pub(super) fn looks_pure(tokens: TokenStream) -> bool {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
     trees.iter().enumerate().all(|(at, tree)| match tree {
         TokenTree::Group(group) => looks_pure(group.stream()),
         TokenTree::Ident(ident) if is_group(&trees, at + 1, Delimiter::Parenthesis) => {

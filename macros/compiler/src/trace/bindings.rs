@@ -6,6 +6,7 @@ use super::types::array_type;
 use super::value::{Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
+use crate::lean::{Arrange, CollectVec};
 use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
@@ -92,7 +93,7 @@ impl Tracer<'_> {
     /// The values that the first matching case binds, as a tuple.
     fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
         let mut locals: Vec<LocalId> = cases[0].locals.clone();
-        locals.sort_unstable();
+        locals.arrange();
         let matches: NodeId = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
         self.branch(matches, span, &mut |this, taken| {
             if !taken {
@@ -100,7 +101,7 @@ impl Tracer<'_> {
             }
             this.bind_as(&cases[0], place.clone(), mode)?;
             let value = |&local: &LocalId| this.slot_of(local, span).map(|slot| this.slots[slot].value.clone());
-            locals.iter().map(value).collect::<Flow<_>>().map(Value::tuple)
+            locals.iter().map(value).collect_vec::<Flow<_>>().map(Value::tuple)
         })
     }
 
@@ -123,7 +124,7 @@ impl Tracer<'_> {
         let value: Value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
         let subject: TokenStream =
             if host.is_tainted() { self.sinking(|this| this.render(&value, span)) } else { self.render(&value, span) }?;
-        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
+        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect_vec();
         let (written, idents) =
             (&pattern.tokens, pattern.locals.iter().map(|&local| &self.library.locals[local].ident));
         self.statement(
@@ -185,7 +186,7 @@ impl Tracer<'_> {
             .iter()
             .filter(|shape| shape.0 == local)
             .map(|shape| (shape.1.clone(), shape.2.clone()))
-            .collect();
+            .collect_vec();
         if let [(fields, ty)] = &shapes[..]
             && fields.is_empty()
             && matches!(*ty.kind, TypeKind::Float(_))
@@ -212,7 +213,7 @@ impl Tracer<'_> {
                 return Ok(copy);
             }
             let slot: Slot = self.new_slot(copy, true);
-            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
+            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect_vec(), slot));
         }
         Ok(Value::Host(bound))
     }

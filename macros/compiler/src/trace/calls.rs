@@ -10,6 +10,7 @@ use super::types::same_type;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{
     Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
     Site, Type, TypeKind,
@@ -25,7 +26,7 @@ impl<'t> Tracer<'t> {
             return path.resolved;
         };
         let is_named = |member: &&Member| Some(&member.name) == path.names.last() && same_type(&member.owner, owner);
-        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect();
+        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect_vec();
         self.preferred(&members).map_or(Resolved::Outside, |member| member.item)
     }
 
@@ -126,7 +127,7 @@ impl<'t> Tracer<'t> {
     }
 
     pub(super) fn call_helper(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
-        let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
+        let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect_vec::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)
     }
 
@@ -194,7 +195,8 @@ impl<'t> Tracer<'t> {
         span: Span,
     ) -> Flow<Value> {
         let own: Vec<Option<Slot>> = self.bound[closure.locals.clone()].to_vec();
-        let outer: Vec<Option<Slot>> = captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
+        let outer: Vec<Option<Slot>> =
+            captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect_vec();
         let mut args = args.into_iter();
         let result: Flow<Value> = self.inlined(closure.output.as_ref(), span, &mut |this| {
             closure.params.iter().zip(&mut args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
@@ -216,7 +218,7 @@ impl<'t> Tracer<'t> {
         }
         let consts: Vec<Value> =
             if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
-        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
+        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect_vec();
         let (mut consts, mut args) = (Some(consts), Some(args));
         let result: Flow<Value> = self.inlined(Some(&function.output), span, &mut |this| {
             let args: Vec<Value> = args.take().unwrap_or_default();
@@ -271,7 +273,7 @@ impl<'t> Tracer<'t> {
                 Value::Host(host) => host.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
                 _ => self.has_type(value, &member.owner),
             };
-            members.extend(is_owner.then_some(member));
+            members.push_all(is_owner.then_some(member));
         }
         let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
         // Passive methods of passive data are left alone: they may use anything of Rust.
@@ -290,7 +292,7 @@ impl<'t> Tracer<'t> {
             }
             (_, false) => self.load(place, call.span())?,
         };
-        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect(), &[], call.span())
+        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect_vec(), &[], call.span())
             .map(Some)
     }
 

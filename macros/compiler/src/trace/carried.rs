@@ -8,6 +8,7 @@ use super::state::Frame;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, Carried, Dependence, FastMap, Loop, LoopId, NodeId, Stmt};
+use crate::lean::CollectVec;
 use crate::syntax::tree::ListKind;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
@@ -137,7 +138,7 @@ impl<'t> Tracer<'t> {
     }
 
     fn buffer_dependences(&self, count: usize) -> Vec<Dependence> {
-        (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect()
+        (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect_vec()
     }
 
     /// A value that stands for both `head` and `given`, which is the value on entry if `is_initial`.
@@ -168,7 +169,7 @@ impl<'t> Tracer<'t> {
             {
                 let next: Rc<Vec<Value>> = self.in_field_order(kind, other, next);
                 let widened: Flow<Vec<Value>> =
-                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect();
+                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect_vec();
                 Ok(Value::Compound(kind.clone(), Rc::new(widened?)))
             }
             _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
@@ -232,7 +233,7 @@ impl<'t> Tracer<'t> {
                     }
                     _ => self.blank(carry, part),
                 };
-                let parts: Flow<Vec<Value>> = parts.iter().map(&mut blank).collect();
+                let parts: Flow<Vec<Value>> = parts.iter().map(&mut blank).collect_vec();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             Value::Memory(view) => self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model),
@@ -296,7 +297,7 @@ impl<'t> Tracer<'t> {
     /// A sequence that lives in another's home moves out first, so that swaps work.
     fn copy_home(&mut self, carry: &mut Carry) -> Flow<()> {
         let mut copies: Vec<(Rc<View>, Value)> = std::mem::take(&mut carry.copies);
-        let overwritten: Vec<Address> = copies.iter().map(|(home, _)| home.at.clone()).collect();
+        let overwritten: Vec<Address> = copies.iter().map(|(home, _)| home.at.clone()).collect_vec();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
             let is_earlier_home =
                 |view: &View| overwritten[..index].iter().any(|home| Rc::ptr_eq(&home.storage, &view.at.storage));
@@ -317,7 +318,7 @@ impl<'t> Tracer<'t> {
             Value::Bool(node) => Value::Bool(replace(self, *node)),
             Value::Compound(kind, parts) => Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect()),
+                Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect_vec()),
             ),
             Value::Memory(view) => {
                 let at: Address = Address {

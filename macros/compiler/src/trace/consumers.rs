@@ -5,6 +5,7 @@ use super::methods::Call;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
 use proc_macro2::Span;
@@ -112,7 +113,7 @@ impl<'t> Tracer<'t> {
                         this.load(&part, span).and_then(|part| this.push(&Place::Var(list.clone()), part, span))
                     })
                 })?;
-                Value::tuple(lists.iter().map(|list| self.value(list)).collect())
+                Value::tuple(lists.iter().map(|list| self.value(list)).collect_vec())
             }
             _ => return Ok(None),
         }))

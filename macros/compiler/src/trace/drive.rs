@@ -8,6 +8,7 @@ use super::methods::item_origin_of;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
+use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, ListKind, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -123,7 +124,7 @@ impl<'t> Tracer<'t> {
                 Adaptor::Scan(_, function) | Adaptor::MapWhile(function) => {
                     let state: Option<Value> =
                         matches!(adaptor, Adaptor::Scan(..)).then(|| Value::reference(Place::Var(state.clone()), true));
-                    let next: Value = this.call(function, state.into_iter().chain([item]).collect(), span)?;
+                    let next: Value = this.call(function, state.into_iter().chain([item]).collect_vec(), span)?;
                     return this.payload_or_leave(&next, done, span).and_then(|item| sink(this, item));
                 }
                 Adaptor::Take(count) => {

@@ -9,6 +9,7 @@ use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, IntTy, NodeId};
+use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Stmt};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -277,7 +278,7 @@ impl Tracer<'_> {
 
     fn closure(&mut self, closure: &Rc<Closure>, span: Span) -> Flow<Value> {
         let locals = closure.source.mentions.iter().map(|mention| mention.local);
-        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect(), span)
+        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect_vec(), span)
     }
 
     /// A `move` closure, and each copy of it, has its own copy of the variables that may change.
@@ -329,7 +330,8 @@ impl Tracer<'_> {
                 Ok(Value::Memory(Rc::new(view)))
             }
             (_, Some(count)) => {
-                let copies: Flow<Vec<Value>> = (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
+                let copies: Flow<Vec<Value>> =
+                    (0..count).map(|_| self.copied(element.clone(), true, span)).collect_vec();
                 Ok(Value::list(kind, copies?))
             }
             _ => Err(Stop::error(span, super::memory::UNSTORABLE)),

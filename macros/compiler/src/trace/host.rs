@@ -8,6 +8,7 @@ use super::facts::FieldPath;
 use super::value::{Slot, Value};
 use super::{Flow, Tracer};
 use crate::graph::{Dependence, FastMap, FastSet, NodeId, Piece, Stmt, code};
+use crate::lean::PushAll;
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -241,7 +242,7 @@ impl Tracer<'_> {
         let result: T = work(self);
         self.flush();
         self.passive.deferred = deferred;
-        self.frames.extend(inner);
+        self.frames.push_all(inner);
         result
     }
 

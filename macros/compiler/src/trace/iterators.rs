@@ -6,6 +6,7 @@ use super::methods::Call;
 use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, IntTy, NodeId, Op};
+use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Method, Site};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -272,7 +273,7 @@ impl Tracer<'_> {
             _ => return self.consume(place, &inner, call),
         };
         self.flush();
-        let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect();
+        let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect_vec();
         Ok(Some(Value::Iter(Rc::new(Iter {
             source,
             site: inner.site,

@@ -3,6 +3,7 @@
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, IntTy, NodeId, Op, Stmt, Ty};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{ListKind, LocalId};
 use proc_macro2::{Span, TokenStream};
@@ -211,7 +212,7 @@ impl Tracer<'_> {
                     let at: Address = at.part(&mut self.graph, parts, index);
                     self.load_element(&at, part)
                 };
-                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(load).collect()))
+                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(load).collect_vec()))
             }
             Shape::Array(element, len) => Value::Memory(Rc::new(View {
                 at: at.clone(),
@@ -395,7 +396,7 @@ impl Tracer<'_> {
             Value::Compound(kind, parts) => {
                 let before: bool = self.takes_hosts_for_floats;
                 self.takes_hosts_for_floats |= self.is_active(value);
-                let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect();
+                let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect_vec();
                 self.takes_hosts_for_floats = before;
                 Shape::Parts(kind.clone(), shapes?)
             }

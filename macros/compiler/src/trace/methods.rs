@@ -7,6 +7,7 @@ use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Prim};
+use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -145,7 +146,7 @@ impl Tracer<'_> {
         {
             return Ok(Some(result));
         }
-        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>();
+        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect_vec::<Vec<Value>>();
         let own: Option<Value> = match &value {
             Value::Number(_) | Value::Float(_) => match self.float_method(name, &all(value.clone()), call.span())? {
                 None => self.classifying_method(call, &value)?,
@@ -267,7 +268,7 @@ impl Tracer<'_> {
                 Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => value.clone().borrowed(),
                 _ => return Err(Stop::error(span, unseen_method(name, &value))),
             };
-            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
+            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
         let is_variable: bool = match place {

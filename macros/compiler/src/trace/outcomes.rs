@@ -6,6 +6,7 @@ use super::methods::Call;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
+use crate::lean::CollectVec;
 use crate::syntax::tree::{AdtId, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -101,7 +102,7 @@ impl<'t> Tracer<'t> {
             (OPTION, Some(payload)) => self.some(payload),
             (OPTION, None) => self.none(),
             (_, Some(payload)) => self.variant(RESULT, 0, vec![payload], span),
-            (_, None) => self.variant(RESULT, 1, error.into_iter().collect(), span),
+            (_, None) => self.variant(RESULT, 1, error.into_iter().collect_vec(), span),
         }
     }
 
@@ -152,7 +153,7 @@ impl<'t> Tracer<'t> {
 
     fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
         let (name, args, span): (&str, &[Value], Span) = (&call.method.name, call.args, call.span());
-        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
+        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect_vec::<Vec<Value>>();
         match (name, payload) {
             ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
                 Ok(Value::Bool(self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok"))))

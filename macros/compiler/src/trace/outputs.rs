@@ -8,6 +8,7 @@ use super::types::same_fields;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Stmt, Ty, Write, code};
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{Function, ListKind, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -55,13 +56,13 @@ impl Tracer<'_> {
         self.graph.buffer_mut(buffer).len = Some(staging.len);
         let storage: String =
             format!("let mut __h_staged = [<__F as ::core::default::Default>::default(); {}];", staging.len);
-        prologue.extend([Stmt::host(code![storage]), self.graph.bind_buffer(buffer, code!["&mut __h_staged[..]"])]);
+        prologue.push_all([Stmt::host(code![storage]), self.graph.bind_buffer(buffer, code!["&mut __h_staged[..]"])]);
         let model: Model = Model {
             graph: std::mem::replace(&mut self.graph, crate::graph::Graph::new(crate::graph::Precision::Double)),
             float: self.float.clone(),
             prologue,
             body,
-            memories: mutables.iter().filter_map(|mutable| mutable.memory).collect(),
+            memories: mutables.iter().filter_map(|mutable| mutable.memory).collect_vec(),
             writes: staging.writes,
             epilogue: std::mem::take(&mut self.frame().block),
             inputs,
@@ -70,7 +71,10 @@ impl Tracer<'_> {
             may_fail: self.may_fail,
             has_calls: self.has_calls || self.facts.algebra.is_used,
             results,
-            mutable: mutables.iter().map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty())).collect(),
+            mutable: mutables
+                .iter()
+                .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
+                .collect_vec(),
             is_wrapped: self.result_type().1.is_some(),
         };
         let is_overdone: bool =
@@ -121,7 +125,7 @@ impl Tracer<'_> {
                 };
                 Ok(Value::Compound(
                     kind.clone(),
-                    Rc::new(parts.iter().enumerate().map(&mut complete).collect::<Flow<_>>()?),
+                    Rc::new(parts.iter().enumerate().map(&mut complete).collect_vec::<Flow<_>>()?),
                 ))
             }
             _ => Ok(value),
@@ -135,7 +139,7 @@ impl Tracer<'_> {
             Value::Compound(kind, parts) if value.any_part(&|part| matches!(part, Value::Memory(_))) => {
                 Ok(Value::Compound(
                     kind.clone(),
-                    Rc::new(parts.iter().map(|part| self.detached(part.clone(), span)).collect::<Flow<_>>()?),
+                    Rc::new(parts.iter().map(|part| self.detached(part.clone(), span)).collect_vec::<Flow<_>>()?),
                 ))
             }
             _ => Ok(value),
@@ -148,7 +152,7 @@ impl Tracer<'_> {
             return Ok(mutables
                 .iter()
                 .filter(|mutable| mutable.part.parameter > 0 || !self.request.function.has_receiver)
-                .collect());
+                .collect_vec());
         };
         let parts: Vec<Part> = named_parts(self.request, places).map_err(Stop::Error)?;
         let find = |(part, place): (&Part, &crate::syntax::options::PlacePath)| {
@@ -162,7 +166,7 @@ impl Tracer<'_> {
                 )
             })
         };
-        parts.iter().zip(places).map(find).collect()
+        parts.iter().zip(places).map(find).collect_vec()
     }
 
     fn list_outputs(&mut self, value: &Value, outputs: &mut Vec<Output>, span: Span) -> Flow<()> {
@@ -195,7 +199,7 @@ impl Tracer<'_> {
             Value::Memory(view) => {
                 let each: NodeId = view.element.size(&mut self.graph)[0];
                 let len: NodeId = self.graph.integer(IntOp::Mul, view.len, each);
-                outputs.extend((self.graph.as_int(len) != Some(0)).then_some(Output::Memory {
+                outputs.push_all((self.graph.as_int(len) != Some(0)).then_some(Output::Memory {
                     buffer: view.at.storage.floats,
                     start: view.at.floats,
                     len,
@@ -249,7 +253,7 @@ impl Tracer<'_> {
             Address { floats: self.graph.int(staging.len as i64), ..self.storage_of(Some(staging.buffer), None) };
         match (shape, value) {
             (Some(shape), _) => {
-                staging.writes.extend(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
+                staging.writes.push_all(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
                     buffer: staging.buffer,
                     index,
                     value,
@@ -268,9 +272,10 @@ impl Tracer<'_> {
                     _ => self.load_element(&at, &shape),
                 }
             }
-            (None, Value::Compound(kind, parts)) => {
-                Value::Compound(kind.clone(), Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect()))
-            }
+            (None, Value::Compound(kind, parts)) => Value::Compound(
+                kind.clone(),
+                Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect_vec()),
+            ),
             _ => value.clone(),
         }
     }
@@ -308,7 +313,7 @@ impl Tracer<'_> {
             }
             _ if self.plain_floats(&value, &mut now).and(self.plain_floats(&mutable.entry, &mut before)).is_some() => {
                 let changed = now.iter().zip(&before).enumerate().filter(|(_, (now, before))| now != before);
-                staging.writes.extend(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
+                staging.writes.push_all(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
             }
             _ => {
                 let element: Option<Rc<Shape>> = self.element_shape(&mutable.entry);

@@ -2,6 +2,7 @@
 
 use super::{LaneStmt, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Prim, Ty};
+use crate::lean::CollectVec;
 
 /// Choosing the lane type, computing the limits and adding up the lanes.
 const SETUP: u64 = 40;
@@ -52,7 +53,7 @@ struct Cost {
 
 fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
     let mut cost: Cost = Cost::default();
-    let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect();
+    let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect_vec();
     for stmt in &wide.body {
         stmt.for_each_operand(|id| roots.push(id));
         let (count, place, weight): (usize, Place, u64) = match stmt {

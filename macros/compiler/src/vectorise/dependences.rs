@@ -4,6 +4,7 @@ use super::Limit;
 use super::batches::{Action, Batch, Kind};
 use super::limits::Limits;
 use crate::graph::{Affine, BufferId, FastSet, Graph, IntOp, Loop, NodeId};
+use crate::lean::CollectVec;
 use std::collections::BTreeMap;
 
 /// No lane type is wider, so iterations this far apart are never in one vector.
@@ -34,7 +35,8 @@ pub fn require_independence(
 }
 
 fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch], limits: &mut Limits) -> Option<()> {
-    let bases: Vec<Affine> = batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
+    let bases: Vec<Affine> =
+        batches.iter().map(|batch| graph.affine(batch.base, counter)).collect_vec::<Option<_>>()?;
     let step: NodeId = bases[0].step;
     if graph.as_int(step) == Some(0) || bases.iter().any(|base| base.step != step) {
         return None;

@@ -5,6 +5,7 @@
 
 use super::{LaneStmt, Tail, WideLoop};
 use crate::graph::{FastMap, FastSet, Graph, NodeId, Op, Prim};
+use crate::lean::CollectVec;
 
 /// A guard takes two instructions, and the test one for each value and this many more.
 const TEST: usize = 6;
@@ -14,7 +15,7 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
         return;
     }
     let (mut stored, mut others): (Vec<NodeId>, Vec<NodeId>) =
-        (Vec::new(), wide.sums.iter().map(|sum| sum.next).collect());
+        (Vec::new(), wide.sums.iter().map(|sum| sum.next).collect_vec());
     for stmt in &wide.body {
         match stmt {
             LaneStmt::Store { values, place, .. } => {
@@ -37,7 +38,7 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
         };
         plain.extend((new != id).then_some((id, new)));
     }
-    let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect();
+    let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect_vec();
     tested.sort_unstable();
     tested.dedup();
     if 2 * guards <= tested.len() + TEST {

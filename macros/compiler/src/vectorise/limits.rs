@@ -2,6 +2,7 @@
 
 use super::{Bound, Limit};
 use crate::graph::{Affine, Graph, IntOp, Loop, NodeId, Op};
+use crate::lean::CollectVec;
 
 /// Keeps sums and differences of offsets far from overflow.
 const MAX_OFFSET: u64 = 1 << 40;
@@ -88,6 +89,6 @@ impl Limits {
             let extremes: Option<[NodeId; 2]> = outer.and_then(|outer| extremes(graph, start, outer));
             Limit::Within { start, step, reach: last - first, low, high, extremes }
         };
-        self.ranges.into_iter().map(limit).chain(self.others).collect()
+        self.ranges.into_iter().map(limit).chain(self.others).collect_vec()
     }
 }

@@ -29,6 +29,7 @@ pub use plan::{Bound, LaneCall, LaneStmt, Limit, Place, Sum, Tail, WideLoop};
 pub use reshape::reshape;
 
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
+use crate::lean::CollectVec;
 use batches::{Action, Kind};
 use interior::Interior;
 
@@ -134,7 +135,7 @@ impl Search<'_> {
             return Err("it runs passive code, records a tape or writes integers");
         }
         let operands: Vec<NodeId> = operands_within(&looped.body);
-        let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect();
+        let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect_vec();
         let nodes: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")

@@ -13,6 +13,7 @@ use super::twin::{Twin, Twins, counted_loop};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
 };
+use crate::lean::{CollectVec, PushAll};
 use recall::{Recall, Replay};
 use std::collections::BTreeMap;
 use survey::{Survey, is_sum};
@@ -41,7 +42,7 @@ pub fn sweep(
     inputs: Twins,
     memories: &[(BufferId, NodeId)],
 ) -> Block {
-    let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect();
+    let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect_vec();
     let survey: Survey = Survey::of(graph, &block, &roots);
     let mut this: Reverse = Reverse {
         graph,
@@ -67,11 +68,11 @@ pub fn sweep(
             seeding.push(this.seed(stretch));
         }
     }
-    for buffer in this.survey.loaded.iter().copied().collect::<Vec<BufferId>>() {
+    for buffer in this.survey.loaded.iter().copied().collect_vec::<Vec<BufferId>>() {
         this.twins.entry(buffer).or_insert_with(|| Twin::beside(this.graph, buffer));
     }
     for &(buffer, len) in memories {
-        opening.extend(this.twins.get(&buffer).into_iter().flat_map(|twin| twin.zeroed(this.graph, len)));
+        opening.push_all(this.twins.get(&buffer).into_iter().flat_map(|twin| twin.zeroed(this.graph, len)));
     }
     for &(output, weight) in &seeds.scalars {
         this.contribute(output, Slope::of(weight));
@@ -290,7 +291,7 @@ impl Reverse<'_> {
     fn repeat(&mut self, looped: &mut Loop, conditions: &[NodeId]) -> Block {
         let active: Vec<usize> = (0..looped.carried.len())
             .filter(|&position| self.graph.is_active(looped.carried[position].current))
-            .collect();
+            .collect_vec();
         if let Some(first) = active.iter().map(|&position| looped.carried[position].result).min() {
             self.drain(first);
         }
@@ -299,7 +300,7 @@ impl Reverse<'_> {
         for position in active {
             let (carried, adjoint) = (looped.carried[position], self.take(looped.carried[position].result));
             if is_sum(self.graph, looped, position) {
-                sums.extend(adjoint.map(|adjoint| (carried, adjoint)))
+                sums.push_all(adjoint.map(|adjoint| (carried, adjoint)))
             } else {
                 states.push((carried, adjoint))
             }
@@ -314,7 +315,7 @@ impl Reverse<'_> {
         }
         let guard: Option<NodeId> = self.guard(conditions);
         let seeds: Vec<NodeId> =
-            sums.iter().flat_map(|(_, adjoint)| adjoint.gate.into_iter().chain([adjoint.value])).collect();
+            sums.iter().flat_map(|(_, adjoint)| adjoint.gate.into_iter().chain([adjoint.value])).collect_vec();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
         let is_fused: bool = states.is_empty()
             && !uses_twins
@@ -326,7 +327,7 @@ impl Reverse<'_> {
         let scope: LoopId = replayed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
-        let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect();
+        let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect_vec();
         for (&(carried, _), &current) in states.iter().zip(&currents) {
             self.contribute(carried.next, Slope { soft: self.survey.has_choices, ..Slope::of(current) });
         }
@@ -335,7 +336,7 @@ impl Reverse<'_> {
 
         // Each adjoint that leaves the loop, and the node that it is added to.
         let (mut carried, mut leaving): (Vec<Carried>, Vec<(NodeId, Slope)>) =
-            (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect());
+            (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect_vec());
         for ((state, adjoint), current) in states.into_iter().zip(currents) {
             let (initial, next) =
                 (resolve(self.graph, adjoint), resolve(self.graph, level.pending.get(&state.current.0).copied()));
@@ -362,8 +363,8 @@ impl Reverse<'_> {
             ));
         }
         let target: &mut Loop = replayed.as_mut().unwrap_or(looped);
-        target.body.extend(body);
-        target.carried.extend(carried);
+        target.body.push_all(body);
+        target.carried.push_all(carried);
         target.disjoint = false;
         let before: Block = replayed.map_or(Vec::new(), |mut reverse| {
             let before: Block = self.recall.leave(self.graph, looped, &mut reverse);

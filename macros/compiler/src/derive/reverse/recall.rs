@@ -3,6 +3,7 @@
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
 };
+use crate::lean::{CollectVec, PushAll};
 
 /// In a recurrence, results that cost this much are taped and not computed again.
 const COSTLY: u32 = 20;
@@ -69,9 +70,9 @@ impl Recall {
             let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
             let missing: Vec<NodeId> = needs
                 .filter(|need| !is_taped && self.replay_of(graph, *need).is_some() && !self.known.contains_key(need))
-                .collect();
+                .collect_vec();
             if !missing.is_empty() {
-                pending.extend(missing);
+                pending.push_all(missing);
                 continue;
             }
             let recalled = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
@@ -97,15 +98,15 @@ impl Recall {
     /// Ends the innermost replay: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
         let Some(replay) = self.replays.pop() else { return Vec::new() };
-        let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
-        roots.extend(operands_within(&reverse.body));
+        let mut roots: Vec<NodeId> = reverse.closing_operands().collect_vec();
+        roots.push_all(operands_within(&reverse.body));
         let mut needed: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
         let mut recovered: Block = Vec::new();
         for load in replay.loads.into_iter().rev() {
             if let Stmt::Load { var, index, .. } = load
                 && needed.contains(&var)
             {
-                needed.extend(graph.cone(&[index], |id| graph[id].scope == LoopId::TOP));
+                needed.push_all(graph.cone(&[index], |id| graph[id].scope == LoopId::TOP));
                 recovered.push(load);
             }
         }

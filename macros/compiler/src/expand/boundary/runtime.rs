@@ -1,6 +1,7 @@
 //! The name by which the user's crate knows `rolldiff`. Only its manifest tells a macro that.
 
 use super::trees::{before, follows_colons, rewrite};
+use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::path::{Path, PathBuf};
@@ -36,7 +37,7 @@ fn other_name() -> Option<String> {
 
 /// The name that `manifest` gives this crate, if that is not its own.
 fn name_in(manifest: &str, workspace: impl FnOnce() -> Option<String>) -> Option<String> {
-    let own: Vec<Dependency> = dependencies(manifest).into_iter().filter(|found| !found.is_shared).collect();
+    let own: Vec<Dependency> = dependencies(manifest).into_iter().filter(|found| !found.is_shared).collect_vec();
     if own.iter().any(|found| found.name == OWN) {
         return None;
     }
@@ -73,7 +74,7 @@ fn dependencies(manifest: &str) -> Vec<Dependency> {
         open = (open + line.matches(['{', '[']).count()).saturating_sub(line.matches(['}', ']']).count());
         let path: String = format!("{table}.{key}");
         let mut from_table = path.split('.').skip_while(|part| !["dependencies", "dev-dependencies"].contains(part));
-        found.extend(from_table.nth(1).map(|name| Dependency {
+        found.push_all(from_table.nth(1).map(|name| Dependency {
             name: name.to_owned(),
             is_shared: path.starts_with("workspace."),
             is_this_package: line.split([',', '{', '}', '.']).any(|entry| entry.strip_prefix("package=") == Some(OWN)),

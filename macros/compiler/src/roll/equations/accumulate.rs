@@ -8,6 +8,7 @@ use super::emit::{Column, Emitter};
 use super::roots::{Root, Target};
 use super::sums::{Sum, Term};
 use crate::graph::{Carried, Graph, NodeId, Prim};
+use crate::lean::CollectVec;
 use crate::roll::builder::{Array, LoopBuilder};
 
 pub struct Progress {
@@ -34,7 +35,7 @@ impl Progress {
     pub fn of_all_sums(model: &Model, is_looped: &[bool]) -> Vec<Self> {
         let start =
             |sum: &Sum| Self { partial: None, states: vec![State::Straight; sum.terms.len()], next: 0, parked: None };
-        let mut sums: Vec<Self> = model.sums.iter().map(start).collect();
+        let mut sums: Vec<Self> = model.sums.iter().map(start).collect_vec();
         for (root, &is_looped) in model.roots.iter().zip(is_looped) {
             if let (Target::Sum { sum, .. }, true) = (root.target, is_looped) {
                 sums[sum].states[root.index] = State::InLaterLoop;
@@ -58,7 +59,7 @@ impl Emitter<'_> {
             self.carry(builder, sum, columns.iter().copied().map(term));
         } else {
             let array: Array = *self.sums[sum].parked.get_or_insert_with(|| {
-                Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect::<Vec<_>>())
+                Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect_vec::<Vec<_>>())
             });
             for &column in columns {
                 let signed: NodeId = add(self.graph, &sums[sum], None, term(column));

@@ -7,6 +7,7 @@ use super::loops::Rows;
 use super::roots::{Root, Target};
 use super::shapes::Cut;
 use crate::graph::{Block, Graph, NodeId, Write};
+use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::roll::builder::{Array, LoopBuilder};
 use crate::roll::{LoopReport, Rolled, store};
 
@@ -35,14 +36,14 @@ pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
         reports: Vec::new(),
         resolved: vec![NodeId::NONE; graph.node_count()],
         sums: Progress::of_all_sums(model, &is_looped),
-        arrays: model.arrays.iter().map(|members| Array::for_values(graph, members)).collect(),
+        arrays: model.arrays.iter().map(|members| Array::for_values(graph, members)).collect_vec(),
         is_stored: vec![false; graph.node_count()],
         graph,
         model,
     };
     let level_of = |sum: usize| model.shapes[model.sums[sum].total].level;
-    let mut open_sums: Vec<usize> = (0..model.sums.len()).collect();
-    open_sums.sort_by_key(|&sum| std::cmp::Reverse(level_of(sum)));
+    let mut open_sums: Vec<usize> = (0..model.sums.len()).collect_vec();
+    open_sums.arrange_by_key(|&sum| std::cmp::Reverse(level_of(sum)));
     for rows in loops {
         while let Some(sum) = open_sums.pop_if(|sum| level_of(*sum) <= rows.level(model)) {
             emitter.finish_sum(sum);
@@ -57,7 +58,7 @@ pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
         }
     }
     let Emitter { graph, mut block, reports, .. } = emitter;
-    block.extend(left.into_iter().map(|write| store(graph, write)));
+    block.push_all(left.into_iter().map(|write| store(graph, write)));
     Rolled::new(graph, block, reports)
 }
 
@@ -71,8 +72,8 @@ impl Emitter<'_> {
             nodes.push(self.body_node(&mut builder, bundle, &nodes));
         }
         let mut columns: Vec<Column> =
-            rows.columns.iter().zip(&body.results).map(|(column, &at)| (column.as_slice(), nodes[at])).collect();
-        columns.sort_by_key(|(column, _)| column[0]);
+            rows.columns.iter().zip(&body.results).map(|(column, &at)| (column.as_slice(), nodes[at])).collect_vec();
+        columns.arrange_by_key(|(column, _)| column[0]);
         let sum_of = |(column, _): &Column| match roots[column[0]].target {
             Target::Sum { sum, .. } => Some(sum),
             _ => None,
@@ -82,7 +83,7 @@ impl Emitter<'_> {
             match roots[column[0]].target {
                 Target::Sum { sum, .. } => self.add_terms(&mut builder, sum, run, rows.level(self.model)),
                 Target::Buffer(_) => {
-                    let taken: Vec<usize> = column.iter().map(|&root| roots[root].write).collect();
+                    let taken: Vec<usize> = column.iter().map(|&root| roots[root].write).collect_vec();
                     builder.write(self.graph, self.model.writes, taken, value);
                 }
                 Target::Array(array) => {
@@ -96,7 +97,7 @@ impl Emitter<'_> {
 
     /// Stores the column's values at their roots' indices.
     pub fn stage(&mut self, builder: &mut LoopBuilder, array: Array, (column, value): Column) {
-        let sequence: Vec<i64> = column.iter().map(|&root| self.model.roots[root].index as i64).collect();
+        let sequence: Vec<i64> = column.iter().map(|&root| self.model.roots[root].index as i64).collect_vec();
         let index: NodeId = builder.index(self.graph, &sequence);
         builder.stage(self.graph, array, index, value);
     }
@@ -108,18 +109,18 @@ impl Emitter<'_> {
             Kind::Invariant => self.resolve(members[0]),
             Kind::Constants => builder.constants(self.graph, members),
             Kind::Operation(ref operands) => {
-                let operands: Vec<NodeId> = operands.iter().map(|&operand| nodes[operand]).collect();
+                let operands: Vec<NodeId> = operands.iter().map(|&operand| nodes[operand]).collect_vec();
                 let node: NodeId = self.graph.apply(self.graph[members[0]].op, &operands);
                 self.graph.name_after(node, members);
                 node
             }
             Kind::Staged(array) => {
-                let sequence: Vec<i64> = members.iter().map(|&member| self.ensure_stored(member) as i64).collect();
+                let sequence: Vec<i64> = members.iter().map(|&member| self.ensure_stored(member) as i64).collect_vec();
                 let index: NodeId = builder.index(self.graph, &sequence);
                 builder.load(self.graph, self.arrays[array], index)
             }
             Kind::Gathered => {
-                let values: Vec<NodeId> = members.iter().map(|&member| self.resolve(member)).collect();
+                let values: Vec<NodeId> = members.iter().map(|&member| self.resolve(member)).collect_vec();
                 builder.gather(self.graph, &values, &mut self.block)
             }
         }

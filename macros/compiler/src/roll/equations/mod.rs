@@ -21,6 +21,7 @@ mod sums;
 use super::usage::Usage;
 use super::{Rolled, Thresholds, store};
 use crate::graph::{Block, Graph, NodeId, Write};
+use crate::lean::CollectVec;
 use groups::Groups;
 use loops::Rows;
 use roots::Root;
@@ -48,7 +49,7 @@ pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool, thresholds: Thresh
         Model { writes, exact, thresholds, usage, shapes, sums, arrays: Vec::new(), roots: Vec::new() };
     let loops: Vec<Rows> = model.find_loops(graph);
     if loops.is_empty() {
-        let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
+        let block: Block = writes.iter().map(|&write| store(graph, write)).collect_vec();
         return Rolled::new(graph, block, Vec::new());
     }
     emit::emit(graph, &model, &loops)

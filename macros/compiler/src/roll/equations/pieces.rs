@@ -2,6 +2,7 @@
 //!
 //! It may drop a few odd iterations, split at a few bends, and put a short period of iterations into one body.
 
+use crate::lean::CollectVec;
 use std::ops::Range;
 
 const MAX_PERIOD: usize = 8;
@@ -27,8 +28,8 @@ pub fn straighten(sequences: &[Vec<i64>], iterations: usize, bundles: usize, min
         })
     };
     // An index that needs a table whatever is done should not stop the others from becoming linear.
-    let regular: Vec<&[i64]> = sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect();
-    cut(&regular).unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect() })
+    let regular: Vec<&[i64]> = sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect_vec();
+    cut(&regular).unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect_vec() })
 }
 
 fn linear_ranges(

@@ -2,6 +2,7 @@
 
 use super::Model;
 use crate::graph::{BufferId, NodeId, mix};
+use crate::lean::{Arrange, CollectVec};
 
 #[derive(Clone, Copy)]
 pub struct Root {
@@ -37,8 +38,8 @@ pub fn collect(model: &Model) -> Vec<Root> {
         roots.push(Root { value, target, index, write, level, shape: mix(place, model.shapes[value].hash) });
     };
     let mut order: Vec<(u64, usize)> =
-        model.writes.iter().map(|write| u64::from(write.buffer.0) << 40 | write.index as u64).zip(0..).collect();
-    order.sort();
+        model.writes.iter().map(|write| u64::from(write.buffer.0) << 40 | write.index as u64).zip(0..).collect_vec();
+    order.arrange();
     for (_, at) in order {
         add(model.writes[at].value, Target::Buffer(model.writes[at].buffer), model.writes[at].index, at);
     }

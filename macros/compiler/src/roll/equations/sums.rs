@@ -2,6 +2,7 @@
 
 use super::shapes::Shapes;
 use crate::graph::{Graph, Node, NodeId, Op, Prim};
+use crate::lean::CollectVec;
 use crate::roll::Thresholds;
 use crate::roll::numbering::Classes;
 use crate::roll::usage::Usage;
@@ -48,7 +49,13 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
     let stand_alone = |copies: &Vec<Sum>| {
         copies.len() < thresholds.iterations || copies[0].terms.len() >= LENGTH_PER_COPY * copies.len()
     };
-    by_shape.members.into_iter().filter(stand_alone).flatten().filter(|sum| repeats(sum, shapes, thresholds)).collect()
+    by_shape
+        .members
+        .into_iter()
+        .filter(stand_alone)
+        .flatten()
+        .filter(|sum| repeats(sum, shapes, thresholds))
+        .collect_vec()
 }
 
 /// The first two terms commute, and in `term + start` the start would come between like terms.

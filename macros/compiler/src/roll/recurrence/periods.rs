@@ -1,6 +1,7 @@
 //! Guesses the lengths of steps, from how far apart equal stretches of tokens are.
 
 use crate::graph::mix;
+use crate::lean::{Arrange, CollectVec};
 use crate::roll::Thresholds;
 
 /// A short stretch finds short steps, and a long one sees past the repeats inside a step.
@@ -13,14 +14,15 @@ pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     let mut periods: Vec<usize> = Vec::new();
     for window in WINDOWS {
         let counts: Vec<usize> = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
-        let mut frequent: Vec<usize> = (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect();
+        let mut frequent: Vec<usize> =
+            (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect_vec();
         if frequent.is_empty() {
             break;
         }
-        frequent.sort_by_key(|&gap| std::cmp::Reverse(counts[gap]));
+        frequent.arrange_by_key(|&gap| std::cmp::Reverse(counts[gap]));
         periods.extend(frequent.iter().take(GUESSES_PER_WINDOW));
     }
-    periods.sort_unstable();
+    periods.arrange();
     periods.dedup();
     periods
 }

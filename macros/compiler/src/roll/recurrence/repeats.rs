@@ -2,6 +2,7 @@
 
 use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Graph, NodeId};
+use crate::lean::{Arrange, PushAll};
 use crate::roll::Thresholds;
 use crate::roll::usage::likeness;
 use std::ops::Range;
@@ -34,9 +35,9 @@ pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds:
     let finder: Finder = Finder { graph, sequence, thresholds };
     let mut stretches: Vec<(Range<usize>, usize)> = Vec::new();
     for &period in periods {
-        stretches.extend(finder.stretches(period).into_iter().map(|stretch| (stretch, period)));
+        stretches.push_all(finder.stretches(period).into_iter().map(|stretch| (stretch, period)));
     }
-    stretches.sort_by_key(|(stretch, period)| std::cmp::Reverse(stretch.len() - period));
+    stretches.arrange_by_key(|(stretch, period)| std::cmp::Reverse(stretch.len() - period));
     let mut chosen: Vec<Repeat> = Vec::new();
     for (mut stretch, period) in stretches {
         let after: usize = chosen.partition_point(|repeat| repeat.start <= stretch.start);

@@ -2,6 +2,7 @@
 
 use super::{Class, Spelling};
 use crate::graph::{Failure, IntOp, NodeId, Op};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Field, ListKind};
 use crate::trace::memory::{Shape, View};
@@ -38,7 +39,8 @@ impl<'t> Tracer<'t> {
         let Some(family) = target.family().filter(|family| family.is_grid()) else {
             return Err(Stop::error(span, "the model expected a matrix or an array here; give this a type with `let`"));
         };
-        let sizes: Vec<NodeId> = target.parts()[1..].iter().map(|part| self.size(part, span)).collect::<Flow<_>>()?;
+        let sizes: Vec<NodeId> =
+            target.parts()[1..].iter().map(|part| self.size(part, span)).collect_vec::<Flow<_>>()?;
         let (rows, cols, zero, one): (NodeId, NodeId, NodeId, NodeId) =
             (sizes[0], sizes[1], self.graph.int(0), self.graph.int(1));
         if let (Value::Ref { place, mutable }, &[_, _, start, down, across]) = (&target.parts()[0], &sizes[..]) {
@@ -53,7 +55,7 @@ impl<'t> Tracer<'t> {
     /// A view of the floats of `of`, with these rows, columns and layout.
     pub(super) fn view_of(&mut self, of: &Grid, family: Family, sizes: [NodeId; 5]) -> Value {
         let floats: Value = Value::reference(of.floats.clone(), of.is_mutable);
-        Class::new(family).holding(std::iter::once(floats).chain(sizes.map(Value::size)).collect())
+        Class::new(family).holding(std::iter::once(floats).chain(sizes.map(Value::size)).collect_vec())
     }
 
     /// A view of all of the grid at `place`.
@@ -187,7 +189,7 @@ impl<'t> Tracer<'t> {
         let (family, name): (Family, &str) = (value.family().unwrap_or(Family::Converted), &field.name);
         let position = |names: &str| names.find(name).filter(|_| name.len() == 1);
         let digits: Vec<usize> =
-            name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect();
+            name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect_vec();
         let index: Vec<usize> = match family {
             Family::Converted => Vec::new(),
             _ if let Some(index) = family.fields().iter().position(|known| *known == name) => {
@@ -196,10 +198,10 @@ impl<'t> Tracer<'t> {
             _ if family.is_grid() && (name == "rows" || name == "cols") => {
                 return Ok(Place::Value(value.parts()[1 + usize::from(name == "cols")].clone()));
             }
-            Family::Quaternion | Family::UnitQuaternion => position("ijkw").into_iter().collect(),
+            Family::Quaternion | Family::UnitQuaternion => position("ijkw").into_iter().collect_vec(),
             Family::Matrix if name.starts_with('m') && digits.len() == 2 => digits,
             Family::Matrix | Family::Point | Family::Translation | Family::UnitVector => {
-                position("xyzwab").into_iter().collect()
+                position("xyzwab").into_iter().collect_vec()
             }
             _ => Vec::new(),
         };
@@ -209,7 +211,8 @@ impl<'t> Tracer<'t> {
                 format!("a model does not know the field `{name}` of this; index it instead"),
             ));
         }
-        let index: Value = Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect());
+        let index: Value =
+            Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect_vec());
         self.algebra_index(base, &index, true, span)
     }
 
@@ -235,7 +238,7 @@ impl<'t> Tracer<'t> {
             if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(crate::graph::IntTy::Usize)) }
         });
         self.algebra.may_be_copy |= self.facts.algebra.sizes_vary;
-        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).map(Rc::new).collect()))
+        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).map(Rc::new).collect_vec()))
     }
 
     /// Stores a size in a list that has `known` for all its elements.

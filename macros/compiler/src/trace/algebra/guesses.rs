@@ -4,6 +4,7 @@
 
 use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
+use crate::lean::PushAll;
 use crate::syntax::algebra::{Algebra, Family, Size};
 use crate::syntax::tree::{BinOp, Field, LocalId, Type, TypeKind};
 use crate::trace::host::{Form, Host, Origin, Reach};
@@ -49,7 +50,7 @@ impl Tracer<'_> {
     fn is_unlikely(&mut self, what: &str, span: Span) -> bool {
         let (key, made): (String, &mut Vec<String>) = (format!("{what} {span:?}"), &mut self.algebra.choices);
         let position: usize = made.iter().position(|choice| *choice == key).unwrap_or(made.len());
-        made.extend((position == made.len()).then_some(key));
+        made.push_all((position == made.len()).then_some(key));
         self.facts.algebra.choices.unlikely.get(position) == Some(&true)
     }
 
@@ -127,7 +128,7 @@ impl Tracer<'_> {
             match self.graph[factor].op {
                 Op::Math(Prim::Mul) => pending.extend(self.graph[factor].operands()),
                 Op::Math(Prim::Div | Prim::Neg) => pending.push(self.graph[factor].args[0]),
-                _ => guessed.extend(self.algebra.floats.contains_key(&factor).then_some(factor)),
+                _ => guessed.push_all(self.algebra.floats.contains_key(&factor).then_some(factor)),
             }
         }
         let [factor] = guessed[..] else { return None };

@@ -3,6 +3,7 @@
 use super::Class;
 use super::grids::SMALL_GRID;
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
+use crate::lean::{CollectVec, PushAll};
 use crate::syntax::algebra::{Algebra, Component, Family, Holding, Size};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{ListKind, Type};
@@ -65,7 +66,7 @@ impl Tracer<'_> {
         let class: Class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
             let import = |part: Component| self.import(&accessed(&host, &part.read, None), &part.ty.clone().certain());
-            return Ok(class.holding(algebra.components().into_iter().map(import).collect::<Flow<_>>()?));
+            return Ok(class.holding(algebra.components().into_iter().map(import).collect_vec::<Flow<_>>()?));
         }
         let grid: Value = if is_lasting(&host) {
             let key: String = format!("{:?} {}", algebra.family, self.host_tokens(&host)?);
@@ -96,7 +97,7 @@ impl Tracer<'_> {
             let result: T = work(this);
             this.flush();
             let added: Block = std::mem::replace(&mut this.frame().block, body);
-            this.algebra.prologue.extend(added);
+            this.algebra.prologue.push_all(added);
             result
         })
     }
@@ -199,7 +200,7 @@ impl Tracer<'_> {
         if !algebra.family.is_grid() {
             let assemble =
                 |part: Component| self.assemble(&accessed(&host, &part.read, None), &part.ty, buffer, cursor);
-            return Ok(class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?));
+            return Ok(class.holding(algebra.components().into_iter().map(assemble).collect_vec::<Flow<_>>()?));
         }
         let sizes: [NodeId; 2] = self.host_sizes(&host, &algebra)?;
         let (start, len): (NodeId, NodeId) =

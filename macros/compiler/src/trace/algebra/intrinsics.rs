@@ -3,6 +3,7 @@
 use super::grids::{Grid, SMALL_GRID};
 use super::{Class, source};
 use crate::graph::{Dependence, IntOp, IntTy, NodeId, Op, Prim};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::options::{Derivative, Purpose};
 use crate::syntax::tree::{ListKind, Number, Site};
@@ -55,7 +56,7 @@ impl Tracer<'_> {
             ("lend", [of, index]) => self.lent_entry(of, index, span)?,
             ("call_on_entries", [function, grids, index]) => {
                 let entries: Flow<Vec<Value>> =
-                    grids.parts().iter().map(|of| self.lent_entry(of, index, span)).collect();
+                    grids.parts().iter().map(|of| self.lent_entry(of, index, span)).collect_vec();
                 self.call(function, entries?, span)?
             }
             ("joined", [tuple, last]) => Value::tuple([tuple.parts(), std::slice::from_ref(last)].concat()),
@@ -154,7 +155,7 @@ impl Tracer<'_> {
             Value::Memory(_) => floats.clone(),
             _ => {
                 let items = floats.parts().iter().map(|item| self.float(item, span).map(Value::Float));
-                Value::list(ListKind::Array, items.collect::<Flow<_>>()?)
+                Value::list(ListKind::Array, items.collect_vec::<Flow<_>>()?)
             }
         };
         Ok(self.owning(family, sizes, floats))

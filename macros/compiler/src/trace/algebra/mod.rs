@@ -18,6 +18,7 @@ mod types;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, FastMap, NodeId};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Field, LocalId, Site, Type};
 use proc_macro2::TokenStream;
@@ -158,7 +159,7 @@ impl Tracer<'_> {
             Value::Compound(Kind::Algebra(_), _) => result.with_class(|class| class.site = site),
             Value::Compound(kind @ (Kind::Record(_) | Kind::Tuple), parts) => Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.made_at(part.clone(), site)).collect()),
+                Rc::new(parts.iter().map(|part| self.made_at(part.clone(), site)).collect_vec()),
             ),
             _ => result,
         }

@@ -2,6 +2,7 @@
 
 use super::{Class, Spelling};
 use crate::graph::{Piece, Stmt, code};
+use crate::lean::CollectVec;
 use crate::syntax::algebra::{Algebra, Family, Size};
 use crate::syntax::tree::{ListKind, Type};
 use crate::trace::memory::{Address, Shape};
@@ -49,7 +50,7 @@ impl Tracer<'_> {
         match value {
             Value::Compound(Kind::Algebra(class), parts) if class.family.is_grid() => self.floats_of(&parts[0], span),
             Value::Compound(Kind::Algebra(_), parts) => {
-                Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect::<Flow<_>>()?))
+                Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect_vec::<Flow<_>>()?))
             }
             Value::Memory(view) => {
                 let (buffer, start) = (view.at.storage.floats, view.at.floats);
@@ -92,7 +93,7 @@ impl Tracer<'_> {
             Shape::Float => code!["::core::iter::once(", self.element_code(at, part, cursor), ")"],
             _ => code![self.element_code(at, part, cursor), ".into_iter()"],
         };
-        chained(parts[..count].iter().zip(&cursors).map(floats).collect())
+        chained(parts[..count].iter().zip(&cursors).map(floats).collect_vec())
     }
 
     /// Code that makes a value from the iterator `floats`. A grid's `sizes` are code for its rows and its columns.
@@ -109,9 +110,9 @@ impl Tracer<'_> {
         };
         let [rows, cols] = sizes;
         match algebra.family {
-            Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"],
+            Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect_vec()).unwrap()"],
             Family::Array2 => {
-                code!["<", &ty, ">::from_shape_vec((", rows, ", ", cols, "), ", floats, ".collect()).unwrap()"]
+                code!["<", &ty, ">::from_shape_vec((", rows, ", ", cols, "), ", floats, ".collect_vec()).unwrap()"]
             }
             Family::Matrix if algebra.sizes.iter().any(|size| matches!(size, Size::Open)) => {
                 let [rows, cols] = [rows, cols].map(|size| code!["nalgebra::Dim::from_usize(", size, "), "]);
@@ -124,7 +125,7 @@ impl Tracer<'_> {
                     "<",
                     &ty,
                     ">::from_iterator(",
-                    given.flat_map(|(size, _)| code![size, ", "]).collect::<Vec<Piece>>(),
+                    given.flat_map(|(size, _)| code![size, ", "]).collect_vec::<Vec<Piece>>(),
                     floats,
                     ")"
                 ]

@@ -11,6 +11,7 @@
 //! - An item starts a line, indented only by its `impl`.
 
 use crate::graph::FastMap;
+use crate::lean::PushAll;
 use crate::syntax::Reader;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Function, Local, Site};
@@ -121,14 +122,14 @@ fn items() -> Vec<(Key, &'static str)> {
             if let Some(name) = code.strip_prefix("impl ") {
                 block = name.trim_end_matches(" {");
             } else if let Some(list) = code.strip_prefix("#[also(") {
-                names.extend(list.trim_end_matches(")]").split(", "));
+                names.push_all(list.trim_end_matches(")]").split(", "));
             } else if let Some(rest) = code.strip_prefix("fn ") {
-                names.extend(rest.split(['(', '<']).next());
+                names.push_all(rest.split(['(', '<']).next());
                 start = at;
             }
             at += line.len();
             if code == "}" || (code.starts_with("fn ") && code.ends_with('}')) {
-                found.extend(names.drain(..).map(|name| ((block, name), &file[start..at])));
+                found.push_all(names.drain(..).map(|name| ((block, name), &file[start..at])));
             } else if line.trim_end() == "}" {
                 block = "";
             }

@@ -3,6 +3,7 @@
 
 use super::copier::{Copier, Kept};
 use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty};
+use crate::lean::CollectVec;
 use std::rc::Rc;
 
 /// The iterations in a block: enough to pay for entering a stage, and few enough for their data to stay in the cache.
@@ -94,5 +95,5 @@ impl<'a> Blocks<'a> {
 pub fn array_for(graph: &mut Graph, values: &[NodeId]) -> Vec<(NodeId, (BufferId, i64))> {
     let len: usize = values.len() * BLOCK as usize;
     let buffer: BufferId = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
-    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK))).collect()
+    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK))).collect_vec()
 }

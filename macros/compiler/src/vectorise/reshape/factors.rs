@@ -5,6 +5,7 @@
 
 use super::{is_flat, moving_nodes};
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, Node, NodeId, Op, Prim};
+use crate::lean::CollectVec;
 use crate::vectorise::MAX_BODY_NODES;
 use crate::vectorise::ownership::own_products;
 use std::ops::RangeInclusive;
@@ -77,7 +78,7 @@ impl Gatherer<'_> {
             _ => {}
         }
         let node: Node = self.graph[id];
-        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect();
+        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect_vec();
         let core: NodeId = match op {
             Op::Var => id,
             Op::Math(Prim::LooseAdd) => self.sum(operands[0], operands[1]),

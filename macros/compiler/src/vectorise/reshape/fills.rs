@@ -2,6 +2,7 @@
 
 use super::copier::Copier;
 use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
+use crate::lean::{Arrange, CollectVec, PushAll};
 
 /// `count` elements from `start` on, if `holds`.
 #[derive(Clone, Copy)]
@@ -71,11 +72,11 @@ fn stretches(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<Stretch>
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
         match *stmt {
             Stmt::Store { buffer: own, index, .. } if own == buffer => stores.push(graph.split_offset(index)),
-            Stmt::Loop(ref inner) => each.extend(stretches(graph, inner, buffer)),
+            Stmt::Loop(ref inner) => each.push_all(stretches(graph, inner, buffer)),
             _ => {}
         }
     }
-    stores.sort_unstable();
+    stores.arrange();
     stores.dedup();
     for run in stores.chunk_by(|a, b| (a.0, a.1.wrapping_add(1)) == *b) {
         each.push(Stretch {
@@ -96,7 +97,7 @@ fn stretches(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<Stretch>
             holds: graph.and(one.holds, moderate),
         })
     };
-    each.into_iter().filter_map(repeated).collect()
+    each.into_iter().filter_map(repeated).collect_vec()
 }
 
 /// `trips` iterations of `fill` from `first` on.

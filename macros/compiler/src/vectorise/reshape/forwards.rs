@@ -4,6 +4,7 @@
 use super::copier::Copier;
 use super::{is_flat, moving_nodes, operands};
 use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
+use crate::lean::CollectVec;
 use crate::vectorise::sums;
 
 pub fn turn(graph: &mut Graph, looped: &mut Loop) {
@@ -16,7 +17,7 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
     }
     let nodes: Vec<NodeId> = moving_nodes(graph, looped);
     let users: Vec<NodeId> =
-        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect();
+        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect_vec();
     let [descending] = users[..] else { return };
     let top: NodeId = graph[descending].args[0];
     if graph[descending].op != Op::Integer(IntOp::Sub)

@@ -20,6 +20,7 @@ mod recurrences;
 mod tests;
 
 use crate::graph::{Block, Graph, Loop, LoopId, NodeId, Stmt, operands_within};
+use crate::lean::{CollectVec, PushAll};
 
 /// Whether anything changed. If so, some statements may now be without effect.
 pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
@@ -43,13 +44,13 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
                 if scope == LoopId::TOP
                     && let Some((copies, sums)) = planes::separate(graph, looped)
                 {
-                    block.extend(copies);
+                    block.push_all(copies);
                     after = sums;
                 }
                 if let Some(loops) =
                     nests::split(graph, looped, scope).or_else(|| recurrences::split(graph, looped, scope))
                 {
-                    block.extend(loops.into_iter().map(Stmt::Loop).chain(after));
+                    block.push_all(loops.into_iter().map(Stmt::Loop).chain(after));
                     changed = true;
                     continue;
                 }
@@ -57,7 +58,7 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
             _ => {}
         }
         block.push(stmt);
-        block.extend(after);
+        block.push_all(after);
     }
     changed
 }
@@ -69,7 +70,7 @@ fn operands(looped: &Loop) -> Vec<NodeId> {
 
 /// The nodes that change in the loop or in one inside it, operands first.
 fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
-    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect();
+    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect_vec();
     graph.cone(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
 }
 

@@ -7,6 +7,7 @@ use super::blocks::{self, Blocks};
 use super::copier::Copier;
 use super::{is_flat, moving_nodes, operands};
 use crate::graph::{BufferId, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
+use crate::lean::{CollectVec, PushAll};
 use crate::vectorise::sums;
 
 /// The iterations that share an inner loop.
@@ -36,7 +37,7 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
         }
     }
     let partial_sums: Vec<NodeId> =
-        looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect();
+        looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect_vec();
     let staged: Loop = blocks.finish(graph, &looped.body[done..], &partial_sums);
     Some(vec![staged, rest(graph, looped, grouped, &partial_sums)])
 }
@@ -88,7 +89,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     let needed: Vec<NodeId> = graph.cone(&roots, is_settled);
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
     roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
-    values.extend(needed.into_iter().filter(|&id| {
+    values.push_all(needed.into_iter().filter(|&id| {
         matches!(graph[id].op, Op::Math(prim) if prim.cost() >= COSTLY || roots.contains(&id))
             && graph[id].scope == looped.id
     }));
@@ -96,7 +97,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     let mut copier: Copier = blocks.copier(graph, stage.counter);
     copier.statements(graph, statements, &mut stage);
     let places: Vec<(NodeId, (BufferId, i64))> =
-        values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect();
+        values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect_vec();
     blocks.push(graph, stage, vec![copier], &places);
 }
 
@@ -113,10 +114,10 @@ fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
         copier.join(graph, inner, &mut shared, stage.id);
         copier
     };
-    let copiers: Vec<Copier> = (0..GROUP).map(member).collect();
+    let copiers: Vec<Copier> = (0..GROUP).map(member).collect_vec();
     stage.body.push(Stmt::Loop(shared));
     let places: Vec<(NodeId, (BufferId, i64))> =
-        inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect();
+        inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect_vec();
     blocks.push(graph, stage, copiers, &places);
 }
 

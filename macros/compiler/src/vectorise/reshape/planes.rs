@@ -8,6 +8,7 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty,
     code,
 };
+use crate::lean::{CollectVec, PushAll};
 use std::collections::BTreeMap;
 
 const MAX_COMPONENTS: i64 = 8;
@@ -35,13 +36,13 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
         .body
         .iter()
         .filter_map(|stmt| if let Stmt::Loop(inner) = stmt { Some(inner) } else { None })
-        .collect::<Vec<&Loop>>()[..]
+        .collect_vec::<Vec<&Loop>>()[..]
     else {
         return None;
     };
     let (nodes, counters): (Vec<NodeId>, [NodeId; 2]) = (moving_nodes(graph, outer), [outer.counter, inner.counter]);
     let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
-    accesses.extend(
+    accesses.push_all(
         nodes.iter().filter_map(|&id| {
             if let Op::Read(buffer) = graph[id].op { Some((buffer, graph[id].args[0])) } else { None }
         }),
@@ -50,7 +51,7 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     for stmt in &outer.body {
         stmt.walk(&mut |access| match *access {
             Stmt::Add { buffer, index, .. } => accesses.push((buffer, index)),
-            _ => ordered.extend(access.buffer()),
+            _ => ordered.push_all(access.buffer()),
         });
     }
     let mut reused: BTreeMap<BufferId, i64> = BTreeMap::new();
@@ -124,7 +125,7 @@ fn planes(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, a
         after.push(release);
         plane
     };
-    (0..count).map(plane).collect()
+    (0..count).map(plane).collect_vec()
 }
 
 fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], planes: &FastMap<BufferId, Vec<BufferId>>) {

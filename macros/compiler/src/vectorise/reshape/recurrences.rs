@@ -7,6 +7,7 @@ use super::blocks::{self, Blocks};
 use super::copier::Copier;
 use super::{is_flat, linear, moving_nodes, operands};
 use crate::graph::{Block, BufferId, FastSet, Graph, Loop, LoopId, NodeId, Op, Stmt};
+use crate::lean::CollectVec;
 use crate::vectorise::{MAX_BODY_NODES, sums};
 
 /// In additions: what the work done ahead must cost for each value that it hands on, and besides.
@@ -31,7 +32,7 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
     let (loads, free): (Block, FastSet<NodeId>) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|id| !free.contains(id)).flat_map(|&id| graph[id].operands());
-    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
+    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect_vec();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
     values.sort_unstable();
     values.dedup();
@@ -49,7 +50,7 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     copier.statements(graph, &loads, &mut ahead);
     let places: Vec<(NodeId, (BufferId, i64))> = blocks::array_for(graph, &values);
     blocks.push(graph, ahead, vec![copier], &places);
-    let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect();
+    let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect_vec();
     Some(vec![blocks.finish(graph, &looped.body, &results)])
 }
 
