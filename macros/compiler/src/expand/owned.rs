@@ -161,7 +161,7 @@ fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
         }
         TypeKind::Vec(element) => {
             let item: TokenStream = copy(items, element, &quote!(__item));
-            quote!(#place.iter().map(|__item| #item).collect_vec())
+            quote!(#place.iter().map(|__item| #item).collect())
         }
         _ => quote!(#place.clone()),
     }

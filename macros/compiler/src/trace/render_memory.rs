@@ -25,7 +25,7 @@ impl Tracer<'_> {
                 code![format!("::core::array::from_fn::<_, {len}, _>("), make, ")"]
             }
             (ListKind::Array, _) => code!["::core::array::from_fn(", make, ")"],
-            _ => code!["(0..", len, " as usize).map(", make, ").collect_vec::<::rolldiff::__private::Vec<_>>()"],
+            _ => code!["(0..", len, " as usize).map(", make, ").collect::<::rolldiff::__private::Vec<_>>()"],
         }
     }
 

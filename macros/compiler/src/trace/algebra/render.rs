@@ -110,9 +110,9 @@ impl Tracer<'_> {
         };
         let [rows, cols] = sizes;
         match algebra.family {
-            Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect_vec()).unwrap()"],
+            Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"],
             Family::Array2 => {
-                code!["<", &ty, ">::from_shape_vec((", rows, ", ", cols, "), ", floats, ".collect_vec()).unwrap()"]
+                code!["<", &ty, ">::from_shape_vec((", rows, ", ", cols, "), ", floats, ".collect()).unwrap()"]
             }
             Family::Matrix if algebra.sizes.iter().any(|size| matches!(size, Size::Open)) => {
                 let [rows, cols] = [rows, cols].map(|size| code!["nalgebra::Dim::from_usize(", size, "), "]);
