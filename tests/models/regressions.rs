@@ -13,6 +13,20 @@ fn an_element_that_is_never_read_may_be_infinite() {
     assert_eq!(total::hvp(&[0.0, 1.0], 3.0, &[1.0, 1.0, 1.0]), [0.0, -2.0, 1.0]);
 }
 
+#[test]
+fn a_last_state_that_is_never_read_may_be_infinite() {
+    #[model(wrt(start, gain), gradient)]
+    fn total(start: f64, gain: f64, divisors: &[f64]) -> f64 {
+        let (mut state, mut sum) = (start, 0.0);
+        for divisor in divisors {
+            sum += state;
+            state = gain * (state / divisor);
+        }
+        sum
+    }
+    assert_eq!(total::gradient(2.0, 3.0, &[1.0, 0.0]), (4.0, 2.0));
+}
+
 struct Valve(bool);
 
 impl Valve {

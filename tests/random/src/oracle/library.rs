@@ -132,7 +132,12 @@ impl<'a> Machine<'a> {
     }
 
     fn mapped(&mut self, items: Vec<Value<'a>>, function: &Value<'a>) -> Flow<'a, Vec<Value<'a>>> {
-        items.into_iter().map(|item| self.call(function, vec![item])).collect()
+        // Rust's adaptors are lazy and these are not, so Rust may never reach a later item.
+        let call = |(rank, item)| match self.call(function, vec![item]) {
+            Err(Stop::Panic) if rank > 0 => Err(Stop::Open),
+            result => result,
+        };
+        items.into_iter().enumerate().map(call).collect()
     }
 
     /// The position of the first item for which `test` gives `wanted`.

@@ -328,8 +328,12 @@ impl Reverse<'_> {
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
         let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect_vec();
-        for (&(carried, _), &current) in states.iter().zip(&currents) {
-            self.contribute(carried.next, Slope { soft: self.survey.has_choices, ..Slope::of(current) });
+        // A state that is not read after the loop starts with a zero adjoint, and may be infinite.
+        let has_choices: bool = self.survey.has_choices;
+        let of_state =
+            |var: NodeId, last: Option<Slope>| Slope { soft: has_choices || last.is_none(), ..Slope::of(var) };
+        for (&(carried, adjoint), &current) in states.iter().zip(&currents) {
+            self.contribute(carried.next, of_state(current, adjoint));
         }
         let body: Block = self.scope_body(&mut looped.body);
         let level: Level = self.levels.pop().expect("it has just been pushed");
@@ -341,10 +345,7 @@ impl Reverse<'_> {
             let (initial, next) =
                 (resolve(self.graph, adjoint), resolve(self.graph, level.pending.get(&state.current.0).copied()));
             carried.push(Carried { current, initial, next, result: self.new_var(parent) });
-            leaving.push((
-                state.initial,
-                Slope { soft: self.survey.has_choices, ..Slope::of(carried[carried.len() - 1].result) },
-            ));
+            leaving.push((state.initial, of_state(carried[carried.len() - 1].result, adjoint)));
         }
         let zero: NodeId = self.graph.int(0);
         let has_run: NodeId =
