@@ -14,12 +14,13 @@ pub mod interpret;
 mod names;
 mod node;
 mod primitive;
+#[cfg(test)]
 mod text;
 pub mod verify;
 
 use crate::lean::CollectVec;
 pub use affine::Affine;
-pub use block::{Block, Branch, Call, Carried, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
+pub use block::{Block, Branch, Carried, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};

@@ -55,10 +55,10 @@ impl Reader {
             claimed_places: Vec::new(),
             functions: FastMap::default(),
         };
-        reader.declare_std_enum("Option", quote!(::core::option::Option), &[("None", false), ("Some", true)], 0);
-        reader.declare_std_enum("Result", quote!(::core::result::Result), &[("Ok", true), ("Err", true)], 0);
+        reader.declare_std_enum("Option", quote!(::core::option::Option), &[("None", false), ("Some", true)]);
+        reader.declare_std_enum("Result", quote!(::core::result::Result), &[("Ok", true), ("Err", true)]);
         let orders: [(&str, bool); 3] = [("Less", false), ("Equal", false), ("Greater", false)];
-        reader.declare_std_enum("Ordering", quote!(::core::cmp::Ordering), &orders, -1);
+        reader.declare_std_enum("Ordering", quote!(::core::cmp::Ordering), &orders);
         reader
     }
 
@@ -106,15 +106,15 @@ impl Reader {
         (self.items, self.claimed_places)
     }
 
-    fn declare_std_enum(&mut self, name: &str, path: TokenStream, variants: &[(&str, bool)], first: i64) {
-        let variant = |(&(name, has_payload), discriminant): (&(&str, bool), i64)| {
+    fn declare_std_enum(&mut self, name: &str, path: TokenStream, variants: &[(&str, bool)]) {
+        let variant = |&(name, has_payload): &(&str, bool)| {
             let ident: Ident = Ident::new(name, Span::call_site());
             let payload = has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
             let fields: Vec<(Field, Type)> = payload.into_iter().collect_vec();
-            Variant { name: name.to_owned(), path: quote!(#path::#ident), fields, discriminant: Some(discriminant) }
+            Variant { name: name.to_owned(), path: quote!(#path::#ident), fields }
         };
         self.variant_names.push(variants.iter().map(|&(name, _)| name.to_owned()).collect_vec());
-        let variants: Vec<Variant> = variants.iter().zip(first..).map(variant).collect_vec();
+        let variants: Vec<Variant> = variants.iter().map(variant).collect_vec();
         self.items.adts.push(Rc::new(Adt { name: name.to_owned(), variants, is_declared: true }));
     }
 
@@ -222,12 +222,10 @@ impl Reader {
     }
 
     fn enumeration(&mut self, id: AdtId, item: &syn::ItemEnum) {
-        let is_numbered: bool = item.variants.iter().all(|variant| variant.discriminant.is_none());
         let mut variants: Vec<Variant> = Vec::new();
-        for (variant, index) in item.variants.iter().zip(0..) {
+        for variant in &item.variants {
             let (owner, ident): (&Ident, &Ident) = (&item.ident, &variant.ident);
-            let read: Variant = self.variant(ident, quote!(#owner::#ident), &item.generics, &variant.fields);
-            variants.push(Variant { discriminant: is_numbered.then_some(index), ..read });
+            variants.push(self.variant(ident, quote!(#owner::#ident), &item.generics, &variant.fields));
         }
         self.define_adt(id, &item.ident, variants);
     }
@@ -237,7 +235,7 @@ impl Reader {
             this.declare_type_params(generics);
             fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect_vec()
         });
-        Variant { name: name_of(ident), path, fields, discriminant: None }
+        Variant { name: name_of(ident), path, fields }
     }
 
     fn impl_block(&mut self, block: &syn::ItemImpl) {

@@ -81,7 +81,6 @@ pub struct Variant {
     pub name: String,
     pub path: TokenStream,
     pub fields: Vec<(Field, Type)>,
-    pub discriminant: Option<i64>,
 }
 
 #[derive(Clone)]

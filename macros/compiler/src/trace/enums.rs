@@ -80,7 +80,7 @@ impl Tracer<'_> {
             let fields: Vec<(Field, Type)> =
                 given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect_vec();
             let name: String = path.names[path.names.len() - 1].clone();
-            let variants: Vec<Variant> = vec![Variant { name, path: path.tokens.clone(), fields, discriminant: None }];
+            let variants: Vec<Variant> = vec![Variant { name, path: path.tokens.clone(), fields }];
             let adt: Adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
             return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
         }

@@ -176,8 +176,7 @@ impl Tracer<'_> {
         match (name, args) {
             ("Axis", [Value::Int(..)]) => {
                 let fields = vec![(positional(0), Type::new(TypeKind::Inferred, quote!(_)))];
-                let variant: Variant =
-                    Variant { name: name.to_owned(), path: path.tokens.clone(), fields, discriminant: None };
+                let variant: Variant = Variant { name: name.to_owned(), path: path.tokens.clone(), fields };
                 let adt: Adt = Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
                 return Ok(Some(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(args.to_vec()))));
             }
