@@ -27,6 +27,19 @@ fn a_last_state_that_is_never_read_may_be_infinite() {
     assert_eq!(total::gradient(2.0, 3.0, &[1.0, 0.0]), (4.0, 2.0));
 }
 
+#[test]
+fn a_sum_from_zero_keeps_the_sign_of_a_zero() {
+    #[model(wrt(load), gradient)]
+    fn friction(load: f64, speeds: [f64; 2]) -> f64 {
+        let mut slip = 0.0;
+        for speed in speeds {
+            slip += -2.0 * speed;
+        }
+        load * f64::signum(slip)
+    }
+    assert_eq!((friction(3.0, [0.0; 2]), friction::gradient(3.0, [0.0; 2])), (3.0, 1.0));
+}
+
 struct Valve(bool);
 
 impl Valve {

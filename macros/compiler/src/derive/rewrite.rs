@@ -49,9 +49,15 @@ fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId
     }
 }
 
-/// Drops products with a constant zero, and the zero that a sum starts from.
+/// Drops products with a constant zero, and the zero that a sum starts from. That one turns a sum of -0.0 into 0.0,
+/// so it stays in a model that can tell them apart.
 pub fn drop_zeros(model: &mut Model) {
-    let rewritten: Rewritten = Rewritten::new(&mut model.graph, |graph, _, node, new| without_zero(graph, node, new));
+    let reads_signs: bool = (0..model.graph.node_count() as u32)
+        .any(|index| matches!(model.graph[NodeId(index)].op, Op::Math(Prim::Signum | Prim::Copysign | Prim::Atan2)));
+    let rewritten: Rewritten = Rewritten::new(&mut model.graph, |graph, _, node, new| {
+        let stays: bool = reads_signs && node.op == Op::Math(Prim::Add) && is_zero(graph, node.args[0]);
+        if stays { None } else { without_zero(graph, node, new) }
+    });
     apply(&rewritten, model);
 }
 
