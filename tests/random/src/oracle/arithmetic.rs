@@ -61,7 +61,8 @@ impl<'a> Machine<'a> {
         };
         let (a, b) = (self.tape.value(left), self.tape.value(right));
         let doubt = a.radius + b.radius;
-        let is_clear = left == right || doubt == 0.0 || (a.centre - b.centre).abs() > 2.0 * doubt;
+        let is_clear =
+            (left == right && doubt.is_finite()) || doubt == 0.0 || (a.centre - b.centre).abs() > 2.0 * doubt;
         if is_clear { Ok(a.centre.partial_cmp(&b.centre)) } else { Err(Stop::Open) }
     }
 
