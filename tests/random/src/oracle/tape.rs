@@ -118,7 +118,9 @@ impl Tape {
             let factors = node.operands.iter().filter(|_| node.second.iter().any(Option::is_some));
             adjoints[float].is_none() || !node.is_active || factors.copied().chain([float]).all(is_moderate)
         };
-        self.nodes.iter().enumerate().all(is_fine)
+        // An output without a slope here may have one on another path, and then carries a zero tangent.
+        let has_overflowed = |&output: &Float| !self.nodes[output].is_active && self.value(output).centre.is_infinite();
+        self.nodes.iter().enumerate().all(is_fine) && !outputs.iter().any(has_overflowed)
     }
 
     fn seeded(&self, seeds: &[(Float, f64)]) -> Entries {
