@@ -57,11 +57,13 @@ impl Survey {
         }
     }
 
-    /// Whether `stretch` is all of its buffer that is ever stored: one loop fills it, item by item.
+    /// Whether `stretch` is all of its buffer that is ever stored: the whole of a fixed one, or what one loop fills.
     pub fn is_filled(&self, graph: &Graph, stretch: &super::Stretch) -> bool {
         let fills = |store: &Store| matches!(store.loops[..], [(counter, trips)] if store.index == counter && trips == stretch.len);
+        let is_all: bool =
+            graph.buffer(stretch.buffer).len.is_some_and(|len| graph.as_int(stretch.len) == Some(len as i64));
         graph.as_int(stretch.start) == Some(0)
-            && self.stores.get(&stretch.buffer).is_some_and(|stores| stores.iter().all(fills))
+            && (is_all || self.stores.get(&stretch.buffer).is_some_and(|stores| stores.iter().all(fills)))
     }
 
     /// Whether no place of `buffer` is stored twice, as far as affine indices show.
