@@ -18,6 +18,8 @@ pub const BUDGET: usize = 600_000;
 const LONGEST_INPUT: i64 = 100_000;
 /// A dense result with more zeros than this is cleared first.
 const FEW_ZEROS: usize = 32;
+/// Up to this many entries are copied out of the lanes one by one.
+const FEW_COPIES: usize = 400;
 /// Where loops shorten the code more times than this, they make better use of lanes than directions do.
 const HARDLY_ROLLED: usize = 3;
 
@@ -87,6 +89,8 @@ pub fn derivative(
         };
         let reason: &str = "the model is straight code with no loops to find, so the directions go on lanes";
         let method: Method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
+        // A loop would divide to find where each entry is copied from.
+        let settings: Settings = Settings { rolls: settings.rolls && roots.len() > FEW_COPIES, ..settings };
         program.for_lanes =
             Some((Box::new(with_entries(model, &interface, (&swept.rows, columns), settings, &method)), swept.id));
     }

@@ -146,10 +146,34 @@ unsafe fn read_pairs(starts: [*mut f64; WIDTH], first: usize, offset: usize) -> 
 unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f64; WIDTH], runs: [F64x8; N]) {
     // SAFETY: the caller promises the runs.
     unsafe {
+        if const { N == 4 } {
+            return write_fours::<ADD>(starts, [runs[0], runs[1 % N], runs[2 % N], runs[3 % N]]);
+        }
         write_quarter::<N, ADD, 0>(starts, runs);
         write_quarter::<N, ADD, 1>(starts, runs);
         write_quarter::<N, ADD, 2>(starts, runs);
         write_quarter::<N, ADD, 3>(starts, runs);
+    }
+}
+
+/// Runs of four, each as half a vector.
+///
+/// # Safety
+/// Four elements must be writable at each start.
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn write_fours<const ADD: bool>(starts: [*mut f64; WIDTH], [a, b, c, d]: [F64x8; 4]) {
+    // SAFETY: the CPU has AVX-512, and each access is one run.
+    unsafe {
+        let even: [__m512d; 2] = [_mm512_unpacklo_pd(a.0, b.0), _mm512_unpacklo_pd(c.0, d.0)];
+        let odd: [__m512d; 2] = [_mm512_unpackhi_pd(a.0, b.0), _mm512_unpackhi_pd(c.0, d.0)];
+        let orders: [__m512i; 2] = [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
+        unrolled!(for half in 2 => { unrolled!(for within in 4 => {
+            let lane: usize = 4 * (half % 2) + within;
+            let [first, second]: [__m512d; 2] = if lane % 2 == 0 { even } else { odd };
+            let two: __m512d = opaque(_mm512_permutex2var_pd(first, orders[lane / 4], second));
+            let own: __m256d = if within < 2 { _mm512_castpd512_pd256(two) } else { _mm512_extractf64x4_pd::<1>(two) };
+            _mm256_storeu_pd(starts[lane], if ADD { _mm256_add_pd(_mm256_loadu_pd(starts[lane]), own) } else { own });
+        }) });
     }
 }
 
