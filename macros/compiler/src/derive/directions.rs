@@ -42,7 +42,7 @@ pub fn sweep(
     values: &[NodeId],
 ) -> Option<Swept> {
     let linear: Linear = Linear::new(graph, outputs, column)?;
-    let width: usize = if graph.precision == Precision::Double { 4 } else { 8 };
+    let width: usize = lane_count(graph);
     let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect_vec();
     let mut best: (usize, Option<Plan>) = (expected_instructions(graph, &symbolic) * MAX_SHARE / 100, None);
     for is_forward in [true, false] {
@@ -60,6 +60,11 @@ pub fn sweep(
         }
     }
     best.1.map(|plan| plan.finish(graph, rows))
+}
+
+/// Of the narrower vectors.
+pub fn lane_count(graph: &Graph) -> usize {
+    if graph.precision == Precision::Double { 4 } else { 8 }
 }
 
 /// The active nodes, operands first, with the positions and the partials of their operands.

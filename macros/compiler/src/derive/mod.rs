@@ -4,6 +4,7 @@
 //! memory are transformed: forward, reverse, or forward over reverse for products, and for matrices into loops that
 //! fill a stencil or record a tape.
 
+mod angles;
 mod directions;
 mod each;
 mod eliminate;

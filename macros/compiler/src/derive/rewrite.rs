@@ -2,7 +2,7 @@
 
 use super::rules::tanh_slope;
 use super::slope::is_zero;
-use crate::graph::{Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
 use crate::roll::{self, RolledCalls};
 use crate::trace::{Model, Output};
 
@@ -75,10 +75,15 @@ pub fn roll_calls(model: &mut Model) {
         let RolledCalls { block, replacements, release } = rolled;
         model.body.drain(stretch.clone());
         model.epilogue.insert(0, release);
-        apply(&Rewritten::new(&mut model.graph, |_, id, _, _| replacements.get(&id).copied()), model);
+        replace(model, &replacements);
         from = stretch.start + block.len();
         model.body.splice(stretch.start..stretch.start, block);
     }
+}
+
+/// Replaces variables and results of arithmetic.
+pub fn replace(model: &mut Model, replacements: &FastMap<NodeId, NodeId>) {
+    apply(&Rewritten::new(&mut model.graph, |_, id, _, _| replacements.get(&id).copied()), model);
 }
 
 fn apply(rewritten: &Rewritten, model: &mut Model) {

@@ -1,6 +1,6 @@
 //! The arithmetic of derivatives, which may be reordered and fused, and in which zeros are exact.
 
-use crate::graph::{Graph, NodeId, Op, Prim};
+use crate::graph::{Graph, Node, NodeId, Op, Prim};
 
 /// A partial, a tangent or an adjoint: `value` where `gate` holds, and exactly zero elsewhere.
 /// Gates travel outwards through products, so the untaken side of a branch is never multiplied with anything.
@@ -61,6 +61,8 @@ impl Slope {
         };
         let value: NodeId = match (self.gate, other.gate) {
             (Some(a), Some(b)) if graph.not(a) == b => graph.select(a, self.value, other.value),
+            (None, Some(gate)) if let Some(sum) = add_to_side(graph, self.value, gate, other.value) => sum,
+            (Some(gate), None) if let Some(sum) = add_to_side(graph, other.value, gate, self.value) => sum,
             _ => {
                 let [a, b] = [self, other].map(|term| if term.gate == gate { term.value } else { term.resolve(graph) });
                 plus(graph, a, b)
@@ -78,6 +80,15 @@ impl Slope {
             *sum = Some(sum.map_or(self, |sum| sum.plus(graph, self)));
         }
     }
+}
+
+/// `choice` with `term` added where `gate` holds, if that is one of its two sides.
+fn add_to_side(graph: &mut Graph, choice: NodeId, gate: NodeId, term: NodeId) -> Option<NodeId> {
+    let Node { op: Op::Select, args: [condition, mut then, mut otherwise], .. } = graph[choice] else { return None };
+    let is_opposite: bool = graph[gate].op == Op::Not && graph[gate].args[0] == condition;
+    let side: &mut NodeId = if is_opposite { &mut otherwise } else { (gate == condition).then_some(&mut then)? };
+    *side = plus(graph, *side, term);
+    Some(graph.select(condition, then, otherwise))
 }
 
 /// The value of a slope that may be missing.

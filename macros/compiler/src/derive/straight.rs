@@ -6,7 +6,7 @@ use super::interface::{Interface, RESULT};
 use super::slope::{Slope, plus, resolve};
 use super::structure::{STRUCTURE, Structure};
 use super::twin::Twins;
-use super::{Method, Program, Settings, directions};
+use super::{Method, Program, Settings, angles, directions};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Ty, Write, code};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::options::Derivative;
@@ -72,7 +72,8 @@ pub fn derivative(
     let method: Method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
     let spare: Option<Model> = (!settings.exact && count.is_some()).then(|| model.clone());
     let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect_vec();
-    let mut program: Program = with_entries(model, &interface, (&entries, columns), settings, &method);
+    let structure: Option<Structure> = write_entries(&mut model, &interface, &entries, columns);
+    let mut program: Program = finished(model, structure, settings, &method);
     let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
     if let Some(mut model) = spare
         && HARDLY_ROLLED * size >= model.graph.cone(&roots, |_| false).len()
@@ -91,24 +92,22 @@ pub fn derivative(
         let method: Method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
         // A loop would divide to find where each entry is copied from.
         let settings: Settings = Settings { rolls: settings.rolls && roots.len() > FEW_COPIES, ..settings };
-        program.for_lanes =
-            Some((Box::new(with_entries(model, &interface, (&swept.rows, columns), settings, &method)), swept.id));
+        let structure: Option<Structure> = write_entries(&mut model, &interface, &swept.rows, columns);
+        angles::take_together(&mut model);
+        program.for_lanes = Some((Box::new(finished(model, structure, settings, &method)), swept.id));
     }
     Some(program)
 }
 
-fn with_entries(
-    mut model: Model,
-    interface: &Interface,
-    (rows, columns): (&[Entries], usize),
-    settings: Settings,
-    method: &Method,
-) -> Program {
-    let structure: Option<Structure> =
-        interface.kind.is_sparse().then(|| sparse_writes(&mut model, rows, columns, interface.kind));
-    if structure.is_none() {
-        dense_writes(&mut model, interface, rows, columns);
+fn write_entries(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) -> Option<Structure> {
+    if interface.kind.is_sparse() {
+        return Some(sparse_writes(model, rows, columns, interface.kind));
     }
+    dense_writes(model, interface, rows, columns);
+    None
+}
+
+fn finished(model: Model, structure: Option<Structure>, settings: Settings, method: &Method) -> Program {
     let program: Program = super::lowered_value(model, settings);
     Program { structure, method: Method { operations: program.method.operations, ..method.clone() }, ..program }
 }

@@ -84,6 +84,7 @@ impl Summary {
             }
             Step::Loop(looped) => {
                 self.has_loops = true;
+                looped.header.carried.iter().for_each(|carried| self.add_expression(sizes[carried.next.index()]));
                 if let Some(wide) = &looped.wide {
                     let mut bodies: Self = Self::default();
                     looped.body.iter().chain(&wide.body).for_each(|step| bodies.add(step, sizes));

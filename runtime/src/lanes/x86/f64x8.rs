@@ -109,6 +109,11 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f64; WIDTH]) -> [F64x8; N] {
     let mut runs: [F64x8; N] = [F64x8::splat(0.0); N];
     // SAFETY: every offset is below `N`.
     unsafe {
+        if const { N == 4 } {
+            let fours: [F64x8; 4] = read_fours(starts);
+            unrolled!(for k in N => { runs[k] = fours[k]; });
+            return runs;
+        }
         unrolled!(for pair in N / 2 => {
             let (even, odd): (__m512d, __m512d) = (read_pairs(starts, 0, 2 * pair), read_pairs(starts, 1, 2 * pair));
             runs[2 * pair] = F64x8(_mm512_unpacklo_pd(even, odd));
@@ -122,6 +127,31 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f64; WIDTH]) -> [F64x8; N] {
         }
     }
     runs
+}
+
+/// Runs of four, each as half a vector.
+///
+/// # Safety
+/// Four elements must be readable at each start.
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn read_fours(starts: [*mut f64; WIDTH]) -> [F64x8; 4] {
+    // SAFETY: the CPU has AVX-512, and each access is one run.
+    unsafe {
+        let mut two: [__m512d; 4] = [_mm512_setzero_pd(); 4];
+        unrolled!(for k in 4 => {
+            let lane: usize = k % 2 + k / 2 * 4;
+            let low: __m512d = _mm512_castpd256_pd512(_mm256_loadu_pd(starts[lane]));
+            two[k] = _mm512_insertf64x4::<1>(low, _mm256_loadu_pd(starts[lane + 2]));
+        });
+        let front: [__m512d; 2] = [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
+        let back: [__m512d; 2] = [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
+        [
+            F64x8(_mm512_unpacklo_pd(front[0], front[1])),
+            F64x8(_mm512_unpackhi_pd(front[0], front[1])),
+            F64x8(_mm512_unpacklo_pd(back[0], back[1])),
+            F64x8(_mm512_unpackhi_pd(back[0], back[1])),
+        ]
+    }
 }
 
 /// Two elements from `offset` on, for every other lane from `first` on.
