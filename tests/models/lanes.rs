@@ -156,6 +156,38 @@ mod layers {
         let y = if y[0] > 0.0 { mixed(y, 4.0) } else { y };
         [y[0], y[1], y[2], y[3], y[4], y[5], y[0] * x[6].sqrt() + y[1] / x[6]]
     }
+
+    #[model(jacobian, explain)]
+    pub fn turned(x: &[f64; 6]) -> [f64; 6] {
+        let first = [x[0].sin(), x[1].cos(), (x[2] - x[3]).sin(), x[3].sin() * x[3].cos(), (2.0 * x[4]).cos(), x[5]];
+        mixed(mixed(mixed(mixed(first, 1.0), 2.0), 3.0), 4.0)
+    }
+}
+
+#[test]
+fn the_angles_of_a_sweep_go_on_lanes_too() {
+    use layers::turned;
+    let loops = turned::explain().functions.last().unwrap().loops;
+    assert!(loops.len() == 2 && loops.iter().all(|each| each.is_vectorised), "{loops:?}");
+    let x = [0.3, -0.2, 1.4, 0.9, -2.5, 0.7];
+    let jacobian = on_all_lanes(36, 1e-13, |j| turned::jacobian_into(&x, j)[5]);
+    check_jacobian(|x| turned(x.try_into().unwrap()).to_vec(), &x, &jacobian).unwrap();
+}
+
+#[test]
+fn a_zero_wins_where_the_lanes_drop_their_guards() {
+    #[model(jvp)]
+    fn roots(x: &[f64], y: &mut [f64]) {
+        for (y, x) in y.iter_mut().zip(x) {
+            *y = x.sqrt().sqrt().sqrt().sqrt().sqrt();
+        }
+    }
+    let (mut x, mut direction) = ([1.0; 35], [32.0; 35]);
+    (x[13], direction[13]) = (0.0, 0.0);
+    for level in [Level::Wide, Level::Widest] {
+        force_level(Some(level));
+        assert_eq!(roots::jvp(&x, &mut [0.0; 35], &direction), x);
+    }
 }
 
 #[test]
