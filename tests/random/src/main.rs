@@ -1,6 +1,6 @@
 //! Runs a range of seeds, or shrinks or shows the programs of some.
 
-use rolldiff_random::{Campaign, Profile, Workshop};
+use rolldiff_random::{Campaign, Profile, Route, Workshop, generate};
 use std::process::ExitCode;
 
 const USAGE: &str = "usage: tests/random/run ROUTE (all RANGE | first RANGE | shrink SEED | show SEED)
@@ -21,15 +21,18 @@ fn main() -> ExitCode {
 /// Gives the number of faults.
 fn run(arguments: &[&str]) -> Option<usize> {
     let &[route, task, seeds] = arguments else { return None };
-    let workshop = match route {
+    let profile = match route {
         "interpreter" => None,
-        "debug" => Some(Workshop::new(Profile::Debug)),
-        "release" => Some(Workshop::new(Profile::Release)),
+        "debug" => Some(Profile::Debug),
+        "release" => Some(Profile::Release),
         _ => return None,
     };
-    let (mut campaign, mut faults) = (Campaign { workshop, ..Campaign::default() }, 0);
+    if task == "show" {
+        println!("{}", generate(seeds.parse().ok()?, profile.map_or(Route::Interpreter, |_| Route::Rustc)).listing());
+        return Some(0);
+    }
+    let (mut campaign, mut faults) = (Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() }, 0);
     match (task, seeds.split_once("..")) {
-        ("show", None) => println!("{}", campaign.program(seeds.parse().ok()?).listing()),
         ("shrink", None) => {
             if let Some((program, fault)) = campaign.shrunk(seeds.parse().ok()?) {
                 println!("seed {seeds}: {}\n{}\n{}", fault.kind, fault.details, program.listing());

@@ -161,7 +161,9 @@ impl Judge<'_> {
             let [found, wanted] = [answer.status, plain.status].map(|status| STATUSES[status]);
             return Err(Fault::new(format!("{name} {found} where the plain function {wanted}"), ""));
         }
-        if answer.effects != plain.effects {
+        // A panic may come before a passive call that stands earlier in its own expression.
+        let is_cut_short = STATUSES[plain.status] == "panics" && plain.effects.starts_with(&answer.effects);
+        if answer.effects != plain.effects && !is_cut_short {
             return Err(Fault::new(
                 format!("other effects in {name}"),
                 format!("{:?}, not {:?}", answer.effects, plain.effects),
