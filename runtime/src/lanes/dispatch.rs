@@ -41,7 +41,7 @@ fn level_of_cpu() -> Level {
     Level::Scalar
 }
 
-/// For tests: overrides [`level`] on this thread, as far as the CPU allows. `None` ends the override.
+/// For tests: overrides the level on this thread, as far as the CPU allows. `None` ends the override.
 pub fn force_level(wanted: Option<Level>) {
     FORCED.set(wanted);
     CHOICE.store(PER_THREAD, Relaxed);

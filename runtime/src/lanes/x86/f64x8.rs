@@ -199,7 +199,7 @@ unsafe fn write_fours<const ADD: bool>(starts: [*mut f64; WIDTH], [a, b, c, d]: 
         let orders: [__m512i; 2] = [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
         unrolled!(for half in 2 => { unrolled!(for within in 4 => {
             let lane: usize = 4 * (half % 2) + within;
-            let [first, second]: [__m512d; 2] = if lane % 2 == 0 { even } else { odd };
+            let [first, second]: [__m512d; 2] = if lane.is_multiple_of(2) { even } else { odd };
             let two: __m512d = opaque(_mm512_permutex2var_pd(first, orders[lane / 4], second));
             let own: __m256d = if within < 2 { _mm512_castpd512_pd256(two) } else { _mm512_extractf64x4_pd::<1>(two) };
             _mm256_storeu_pd(starts[lane], if ADD { _mm256_add_pd(_mm256_loadu_pd(starts[lane]), own) } else { own });

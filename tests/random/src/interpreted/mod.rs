@@ -114,11 +114,11 @@ impl Subject<'_> {
         tally.count("reached: loops found in straight code", usize::from(rolled.is_some_and(|rolled| rolled.1 > 0)));
         let (first, structure) = (&self.cases[..self.cases.len().min(1)], structure.as_ref());
         self.run(name, (&graph, &block, structure), first, tally).map_err(|fault| fault.within("before pruning"))?;
-        schedule::prune(&mut graph, &mut block);
+        schedule::prune(&graph, &mut block);
         schedule::fix_lengths(&mut graph, &block);
         if !exact && vectorise::reshape(&mut graph, &mut block) {
             tally.count("reached: reshaped loops", 1);
-            schedule::prune(&mut graph, &mut block);
+            schedule::prune(&graph, &mut block);
         }
         self.run(name, (&graph, &block, structure), self.cases, tally)
     }
