@@ -11,6 +11,8 @@ use crate::verdict::{Fault, Tally, Verdict, densified};
 use std::collections::HashMap;
 
 const LEVELS: [&str; 3] = ["scalar", "wide", "widest"];
+/// The one refusal that the grammar can reach.
+const JUMP_IN_A_MACRO: &str = "a model cannot leave from inside this";
 
 /// The seeds of the programs that fail, with their faults.
 pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> Vec<(u64, Fault)> {
@@ -40,6 +42,9 @@ pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> V
             faults.extend(rest.chunks(size).flat_map(|part| check(workshop, part, tally)));
         }
     }
+    let count = faults.len();
+    faults.retain(|(_, fault)| !fault.details.contains(JUMP_IN_A_MACRO));
+    tally.count("programs refused for a jump inside `assert!`", count - faults.len());
     faults
 }
 

@@ -83,10 +83,14 @@ impl Tape {
         }
         let operands = [a, b.unwrap_or(a)];
         let is_dropped = |&operand: &Float| self.nodes[operand].is_constant && self.value(operand).centre == 0.0;
-        let is_constant = operands.iter().all(|&operand| self.nodes[operand].is_constant);
+        let mut is_constant = operands.iter().all(|&operand| self.nodes[operand].is_constant);
         // A product with a constant zero may be dropped, and with it a NaN or the sign of a zero.
         if !is_constant && matches!(name, "*" | "fused product") && operands.iter().any(is_dropped) {
             value.include(precision.tiny);
+            is_constant = true;
+        }
+        if left.radius.is_infinite() || right.radius.is_infinite() {
+            value.radius = f64::INFINITY;
         }
         let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
         if !is_piecewise && !matches!(name, "*" | "fused product") {
