@@ -123,7 +123,9 @@ impl Tape {
             adjoints[float].is_none() || !node.is_active || factors.copied().chain([float]).all(is_moderate)
         };
         // An output without a slope here may have one on another path, and then carries a zero tangent.
-        let has_overflowed = |&output: &Float| !self.nodes[output].is_active && self.value(output).centre.is_infinite();
+        let has_infinity = self.nodes.iter().any(|node| node.value.centre.is_infinite());
+        let has_overflowed =
+            |&output: &Float| has_infinity && !self.nodes[output].is_active && !self.value(output).centre.is_finite();
         self.nodes.iter().enumerate().all(is_fine) && !outputs.iter().any(has_overflowed)
     }
 
