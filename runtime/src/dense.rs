@@ -1,7 +1,7 @@
 //! The result type of dense Jacobians and Hessians.
 
-use crate::heap::{Vec, vec};
 use crate::access::{check_len, dense_len};
+use crate::heap::{Vec, vec};
 use core::ops::{Index, IndexMut};
 
 /// A row-major matrix, indexed as `matrix[(row, column)]`.

@@ -41,24 +41,26 @@ mod structure;
 mod support;
 mod target;
 
-cfg_select! {
-    feature = "alloc" => {
-        mod convert;
-        mod dense;
-        mod heap;
-        mod list_jet;
-        mod rule;
-        mod scratch;
-        mod sparse;
-        mod tape;
+// rustfmt would not find these modules inside `cfg_select!`.
+#[cfg(feature = "alloc")]
+mod convert;
+#[cfg(feature = "alloc")]
+mod dense;
+#[cfg(feature = "alloc")]
+mod heap;
+#[cfg(feature = "alloc")]
+mod list_jet;
+#[cfg(feature = "alloc")]
+mod rule;
+#[cfg(feature = "alloc")]
+mod scratch;
+#[cfg(feature = "alloc")]
+mod sparse;
+#[cfg(feature = "alloc")]
+mod tape;
 
-        pub use dense::Dense;
-        pub use sparse::{Csc, Sparse};
-    }
-    _ => {
-        mod room;
-    }
-}
+#[cfg(not(feature = "alloc"))]
+mod room;
 
 #[cfg(feature = "std")]
 mod check;
@@ -70,6 +72,11 @@ pub use real::Real;
 pub use report::Report;
 pub use rolldiff_macros::{Flat, model, rule};
 pub use structure::Structure;
+#[cfg(feature = "alloc")]
+pub use {
+    dense::Dense,
+    sparse::{Csc, Sparse},
+};
 
 /// What generated code calls. Not covered by semantic versioning.
 #[doc(hidden)]

@@ -1,20 +1,21 @@
 //! One interface to a float and to a vector of floats, so that a loop body is generated once for both.
 
+#[cfg_attr(not(all(target_arch = "x86_64", feature = "std")), path = "portable.rs")]
+mod dispatch;
 mod functions;
+#[cfg(all(target_arch = "x86_64", feature = "std"))]
+mod math;
 mod scalar;
+#[cfg(all(target_arch = "x86_64", feature = "std"))]
+mod x86;
 
 pub use dispatch::force_level;
 
 cfg_select! {
     all(target_arch = "x86_64", feature = "std") => {
-        mod dispatch;
-        mod math;
-        mod x86;
         pub use x86::{F32x8 as WideF32, F32x16 as WidestF32, F64x4 as WideF64, F64x8 as WidestF64};
     }
     _ => {
-        #[path = "portable.rs"]
-        mod dispatch;
         pub type WideF32 = f32;
         pub type WideF64 = f64;
         pub type WidestF32 = f32;

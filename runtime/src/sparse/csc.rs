@@ -1,8 +1,8 @@
 //! A column-major copy of a sparse matrix that is cheap to keep up to date.
 
-use crate::heap::{Vec};
 use super::{Pattern, Sparse};
 use crate::heap::Arc;
+use crate::heap::Vec;
 
 /// A matrix in compressed sparse column (CSC) form, with sorted rows in each column. Made by [`Sparse::to_csc`].
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! Sparse matrices in a terminal.
 
-use crate::heap::{String, ToString, format, vec};
 use super::Sparse;
+use crate::heap::{String, ToString, format, vec};
 use core::fmt::{self, Display, Formatter};
 
 /// Up to this many rows and columns, the values are printed.

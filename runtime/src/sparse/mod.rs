@@ -11,12 +11,12 @@ pub use fixed::fixed_row;
 pub(crate) use pattern::Pattern;
 pub use stencil::{StencilFill, StencilKey};
 
-use crate::heap::{Box, Vec, vec};
 use crate::access::{check_len, dense_len};
+use crate::heap::Arc;
+use crate::heap::{Box, Vec, vec};
 use crate::tape::Plan;
 use crate::{Dense, Real, Structure};
 use core::fmt;
-use crate::heap::Arc;
 
 /// A matrix in compressed sparse row (CSR) form, with sorted columns in each row.
 ///

@@ -4,10 +4,10 @@
 //! passive data, so a refill compares that and never looks at an index. Partials that are the same in every row are
 //! written only when their value changes.
 
-use crate::heap::{Box, Vec, vec};
 use super::{Pattern, Source, Sparse};
 use crate::Real;
 use crate::heap::Arc;
+use crate::heap::{Box, Vec, vec};
 
 /// The column of a partial that does not exist.
 const ABSENT: usize = usize::MAX;

@@ -1,7 +1,7 @@
 //! The partials of a helper with run-time sizes, from its tape.
 
-use crate::heap::{Box, Vec};
 use super::Tape;
+use crate::heap::{Box, Vec};
 use crate::jet::{Column, Jet};
 use crate::scratch::Scratch;
 use crate::{Real, Sparse};

@@ -41,7 +41,8 @@ pub fn tanh<V: Vector>(x: V) -> V {
     let denominator_error = (numerator - (denominator - two)) + numerator_error;
     let inverse = V::constant(1.0) / denominator;
     let quotient = numerator * inverse;
-    let remainder = V::fused(-quotient, denominator, numerator) + V::fused(-quotient, denominator_error, numerator_error);
+    let remainder =
+        V::fused(-quotient, denominator, numerator) + V::fused(-quotient, denominator_error, numerator_error);
     V::fused(remainder, inverse, quotient).or(x.sign_bit())
 }
 

@@ -45,13 +45,8 @@ pub trait Vector: Lanes {
     fn larger(self, other: Self) -> Self;
 
     /// `self` where it is valid, else `function(a, b)`.
-    fn or_std(
-        self,
-        valid: Self::Mask,
-        a: Self,
-        b: Self,
-        function: fn(Self::Float, Self::Float) -> Self::Float,
-    ) -> Self;
+    fn or_std(self, valid: Self::Mask, a: Self, b: Self, function: fn(Self::Float, Self::Float) -> Self::Float)
+    -> Self;
 
     /// The constant for this precision.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -74,7 +69,11 @@ pub trait Vector: Lanes {
 
 /// Applies a scalar function to each lane.
 #[inline(never)]
-pub fn each_lane<A: Copy, B: Copy, const WIDTH: usize>(a: [A; WIDTH], b: [B; WIDTH], f: impl Fn(A, B) -> A) -> [A; WIDTH] {
+pub fn each_lane<A: Copy, B: Copy, const WIDTH: usize>(
+    a: [A; WIDTH],
+    b: [B; WIDTH],
+    f: impl Fn(A, B) -> A,
+) -> [A; WIDTH] {
     core::array::from_fn(|lane| f(a[lane], b[lane]))
 }
 

@@ -20,20 +20,38 @@ pub struct Mask32x16(__mmask16);
 
 mod op {
     pub use core::arch::x86_64::{
-        _mm512_add_ps as add, _mm512_sub_ps as sub, _mm512_mul_ps as mul, _mm512_div_ps as div, _mm512_fmadd_ps as mul_add,
-        _mm512_and_ps as and, _mm512_andnot_ps as and_not, _mm512_or_ps as or, _mm512_xor_ps as xor,
-        _mm512_set1_ps as splat, _mm512_cmp_ps_mask as compare, _mm512_mask_blend_ps as blend, _mm512_maskz_mov_ps as keep,
-        _kand_mask16 as mask_and, _kor_mask16 as mask_or, _kxor_mask16 as mask_xor, _mm512_mask2int as mask_bits,
-        _mm512_movepi32_mask as signs, __m512i as Bits,
-        _mm512_min_ps as min, _mm512_max_ps as max, _mm512_sqrt_ps as sqrt, _mm512_roundscale_ps as round,
-        _mm512_loadu_ps as load, _mm512_storeu_ps as store, _mm512_castps_si512 as to_bits, _mm512_castsi512_ps as from_bits,
-        _mm512_add_epi32 as add_ints, _mm512_sub_epi32 as sub_ints, _mm512_sll_epi32 as shift_left, _mm512_srl_epi32 as shift_right,
+        __m512i as Bits, _kand_mask16 as mask_and, _kor_mask16 as mask_or, _kxor_mask16 as mask_xor,
+        _mm512_add_epi32 as add_ints, _mm512_add_ps as add, _mm512_and_ps as and, _mm512_andnot_ps as and_not,
+        _mm512_castps_si512 as to_bits, _mm512_castsi512_ps as from_bits, _mm512_cmp_ps_mask as compare,
+        _mm512_div_ps as div, _mm512_fmadd_ps as mul_add, _mm512_loadu_ps as load, _mm512_mask_blend_ps as blend,
+        _mm512_mask2int as mask_bits, _mm512_maskz_mov_ps as keep, _mm512_max_ps as max, _mm512_min_ps as min,
+        _mm512_movepi32_mask as signs, _mm512_mul_ps as mul, _mm512_or_ps as or, _mm512_roundscale_ps as round,
+        _mm512_set1_ps as splat, _mm512_sll_epi32 as shift_left, _mm512_sqrt_ps as sqrt,
+        _mm512_srl_epi32 as shift_right, _mm512_storeu_ps as store, _mm512_sub_epi32 as sub_ints, _mm512_sub_ps as sub,
+        _mm512_xor_ps as xor,
     };
 }
 
 macro_rules! for_each_lane {
     ($f:ident) => {
-        [$f(0), $f(1), $f(2), $f(3), $f(4), $f(5), $f(6), $f(7), $f(8), $f(9), $f(10), $f(11), $f(12), $f(13), $f(14), $f(15)]
+        [
+            $f(0),
+            $f(1),
+            $f(2),
+            $f(3),
+            $f(4),
+            $f(5),
+            $f(6),
+            $f(7),
+            $f(8),
+            $f(9),
+            $f(10),
+            $f(11),
+            $f(12),
+            $f(13),
+            $f(14),
+            $f(15),
+        ]
     };
 }
 

@@ -20,13 +20,14 @@ pub struct Mask32x8(__m256);
 
 mod op {
     pub use core::arch::x86_64::{
-        _mm256_add_ps as add, _mm256_sub_ps as sub, _mm256_mul_ps as mul, _mm256_div_ps as div, _mm256_fmadd_ps as mul_add,
-        _mm256_and_ps as and, _mm256_andnot_ps as and_not, _mm256_or_ps as or, _mm256_xor_ps as xor,
-        _mm256_set1_ps as splat, _mm256_cmp_ps as compare, _mm256_blendv_ps as blend, _mm256_movemask_ps as mask_bits,
-        _mm256_and_ps as mask_and, _mm256_or_ps as mask_or, _mm256_xor_ps as mask_xor, __m256i as Bits,
-        _mm256_min_ps as min, _mm256_max_ps as max, _mm256_sqrt_ps as sqrt, _mm256_round_ps as round,
-        _mm256_loadu_ps as load, _mm256_storeu_ps as store, _mm256_castps_si256 as to_bits, _mm256_castsi256_ps as from_bits,
-        _mm256_add_epi32 as add_ints, _mm256_sub_epi32 as sub_ints, _mm256_sll_epi32 as shift_left, _mm256_srl_epi32 as shift_right,
+        __m256i as Bits, _mm256_add_epi32 as add_ints, _mm256_add_ps as add, _mm256_and_ps as and,
+        _mm256_and_ps as mask_and, _mm256_andnot_ps as and_not, _mm256_blendv_ps as blend,
+        _mm256_castps_si256 as to_bits, _mm256_castsi256_ps as from_bits, _mm256_cmp_ps as compare,
+        _mm256_div_ps as div, _mm256_fmadd_ps as mul_add, _mm256_loadu_ps as load, _mm256_max_ps as max,
+        _mm256_min_ps as min, _mm256_movemask_ps as mask_bits, _mm256_mul_ps as mul, _mm256_or_ps as or,
+        _mm256_or_ps as mask_or, _mm256_round_ps as round, _mm256_set1_ps as splat, _mm256_sll_epi32 as shift_left,
+        _mm256_sqrt_ps as sqrt, _mm256_srl_epi32 as shift_right, _mm256_storeu_ps as store,
+        _mm256_sub_epi32 as sub_ints, _mm256_sub_ps as sub, _mm256_xor_ps as xor, _mm256_xor_ps as mask_xor,
     };
 }
 

@@ -20,14 +20,15 @@ pub struct Mask64x8(__mmask8);
 
 mod op {
     pub use core::arch::x86_64::{
-        _mm512_add_pd as add, _mm512_sub_pd as sub, _mm512_mul_pd as mul, _mm512_div_pd as div, _mm512_fmadd_pd as mul_add,
-        _mm512_and_pd as and, _mm512_andnot_pd as and_not, _mm512_or_pd as or, _mm512_xor_pd as xor,
-        _mm512_set1_pd as splat, _mm512_cmp_pd_mask as compare, _mm512_mask_blend_pd as blend, _mm512_maskz_mov_pd as keep,
-        _kand_mask8 as mask_and, _kor_mask8 as mask_or, _kxor_mask8 as mask_xor, _cvtmask8_u32 as mask_bits,
-        _mm512_movepi64_mask as signs, __m512i as Bits,
-        _mm512_min_pd as min, _mm512_max_pd as max, _mm512_sqrt_pd as sqrt, _mm512_roundscale_pd as round,
-        _mm512_loadu_pd as load, _mm512_storeu_pd as store, _mm512_castpd_si512 as to_bits, _mm512_castsi512_pd as from_bits,
-        _mm512_add_epi64 as add_ints, _mm512_sub_epi64 as sub_ints, _mm512_sll_epi64 as shift_left, _mm512_srl_epi64 as shift_right,
+        __m512i as Bits, _cvtmask8_u32 as mask_bits, _kand_mask8 as mask_and, _kor_mask8 as mask_or,
+        _kxor_mask8 as mask_xor, _mm512_add_epi64 as add_ints, _mm512_add_pd as add, _mm512_and_pd as and,
+        _mm512_andnot_pd as and_not, _mm512_castpd_si512 as to_bits, _mm512_castsi512_pd as from_bits,
+        _mm512_cmp_pd_mask as compare, _mm512_div_pd as div, _mm512_fmadd_pd as mul_add, _mm512_loadu_pd as load,
+        _mm512_mask_blend_pd as blend, _mm512_maskz_mov_pd as keep, _mm512_max_pd as max, _mm512_min_pd as min,
+        _mm512_movepi64_mask as signs, _mm512_mul_pd as mul, _mm512_or_pd as or, _mm512_roundscale_pd as round,
+        _mm512_set1_pd as splat, _mm512_sll_epi64 as shift_left, _mm512_sqrt_pd as sqrt,
+        _mm512_srl_epi64 as shift_right, _mm512_storeu_pd as store, _mm512_sub_epi64 as sub_ints, _mm512_sub_pd as sub,
+        _mm512_xor_pd as xor,
     };
 }
 
@@ -143,8 +144,10 @@ unsafe fn read_fours(starts: [*mut f64; WIDTH]) -> [F64x8; 4] {
             let low: __m512d = _mm512_castpd256_pd512(_mm256_loadu_pd(starts[lane]));
             two[k] = _mm512_insertf64x4::<1>(low, _mm256_loadu_pd(starts[lane + 2]));
         });
-        let front: [__m512d; 2] = [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
-        let back: [__m512d; 2] = [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
+        let front: [__m512d; 2] =
+            [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
+        let back: [__m512d; 2] =
+            [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
         [
             F64x8(_mm512_unpacklo_pd(front[0], front[1])),
             F64x8(_mm512_unpackhi_pd(front[0], front[1])),
@@ -196,7 +199,8 @@ unsafe fn write_fours<const ADD: bool>(starts: [*mut f64; WIDTH], [a, b, c, d]: 
     unsafe {
         let even: [__m512d; 2] = [_mm512_unpacklo_pd(a.0, b.0), _mm512_unpacklo_pd(c.0, d.0)];
         let odd: [__m512d; 2] = [_mm512_unpackhi_pd(a.0, b.0), _mm512_unpackhi_pd(c.0, d.0)];
-        let orders: [__m512i; 2] = [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
+        let orders: [__m512i; 2] =
+            [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
         unrolled!(for half in 2 => { unrolled!(for within in 4 => {
             let lane: usize = 4 * (half % 2) + within;
             let [first, second]: [__m512d; 2] = if lane.is_multiple_of(2) { even } else { odd };

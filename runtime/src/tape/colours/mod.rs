@@ -8,11 +8,11 @@ mod index_sets;
 mod split;
 mod structure;
 
-use crate::heap::{Vec};
 use super::graph::Graph;
 use super::plan::Derivative;
 use super::sweeps::{DIRECTIONS, Mode, Sweeper};
 use crate::Real;
+use crate::heap::Vec;
 use crate::sparse::Pattern;
 use split::Split;
 

@@ -1,7 +1,7 @@
 //! The exact pattern of a tape's Jacobian or Hessian, as a question of which inputs reach which nodes.
 
-use crate::heap::{Vec};
 use super::index_sets::inputs_reaching;
+use crate::heap::Vec;
 use crate::sparse::Pattern;
 use crate::tape::graph::Graph;
 use crate::tape::lists::Lists;

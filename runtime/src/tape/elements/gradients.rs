@@ -4,8 +4,8 @@
 //! the same root is absorbed into it by a reverse sweep, at one scalar for each vertex. Only the roots get gradients,
 //! in a forward sweep. They are the chosen vertices, and those that several roots read.
 
-use crate::heap::{Vec, vec};
 use super::program::{ONE, Program, Value, ZERO};
+use crate::heap::{Vec, vec};
 use crate::tape::graph::Graph;
 use crate::tape::lists::Lists;
 

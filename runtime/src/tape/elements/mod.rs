@@ -7,12 +7,12 @@ mod gradients;
 mod program;
 mod terms;
 
-use crate::heap::{Vec, vec};
 use super::graph::Graph;
 use super::lists::Lists;
 use super::plan::Derivative;
 use super::sweeps::product;
 use crate::Real;
+use crate::heap::{Vec, vec};
 use crate::scratch::Scratch;
 use crate::sparse::Pattern;
 use program::{ONE, Program, Step, Value, ZERO};

@@ -1,6 +1,6 @@
 //! Straight-line arithmetic on a tape's partials, to be run at each refill.
 
-use crate::heap::{Vec};
+use crate::heap::Vec;
 use crate::tape::graph::Graph;
 
 /// A place in the work array, which holds two constants, the tape's cells, the row weights, and each step's result.

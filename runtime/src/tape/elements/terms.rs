@@ -1,8 +1,8 @@
 //! The entries of a Jacobian or a Hessian as sums of products.
 
-use crate::heap::{Vec, vec};
 use super::gradients::{Gradients, Role};
 use super::program::{ONE, Program, Value, ZERO};
+use crate::heap::{Vec, vec};
 use crate::tape::graph::{Graph, Pair};
 
 /// A product that belongs to the entry `(row, col)`.
