@@ -87,3 +87,41 @@ fn a_stencil_says_so() {
     }
     assert_eq!(slopes::explain().functions[1].tier, Some("stencil"));
 }
+
+#[test]
+fn sums_in_memory_and_their_sweeps_run_on_lanes() {
+    #[model(wrt(w), gradient, explain)]
+    fn layer(w: &[f64], samples: &[f64], width: usize) -> f64 {
+        let (mut hidden, mut total) = (vec![0.0f64; w.len() / width], 0.0);
+        for sample in samples.chunks_exact(width) {
+            for i in 0..hidden.len() {
+                hidden[i] = 0.0;
+                for j in 0..width {
+                    hidden[i] += w[i * width + j] * sample[j];
+                }
+            }
+            total += hidden.iter().map(|h| h.tanh()).sum::<f64>().powi(2);
+        }
+        total
+    }
+    let report = layer::explain();
+    let loops = report.function("gradient").unwrap().loops;
+    assert!(
+        loops.iter().all(|found| found.is_vectorised || found.why_not == Some("it holds another loop")),
+        "{report}"
+    );
+    let over_samples = loops.iter().filter(|found| found.depth == 0 && !found.is_vectorised).count();
+    assert_eq!(over_samples, 1, "{report}");
+}
+
+#[test]
+fn a_loop_that_only_an_exit_ends_has_no_count() {
+    #[model(gradient, explain)]
+    fn halved(mut x: f64) -> f64 {
+        while x > 1.0 {
+            x *= 0.5;
+        }
+        x
+    }
+    assert_eq!(halved::explain().functions[0].loops[0].iterations, None);
+}

@@ -69,6 +69,45 @@ gradients! { |x, c|
         let columns = x.len().isqrt().max(1);
         x.chunks_exact(columns).map(|row| row.iter().zip(x).map(|(a, b)| 0.01 * c * a * b).sum::<f64>().tanh()).sum()
     }
+    fn rows_summed_in_place() -> f64 {
+        let mut y = x.to_vec();
+        for i in 0..x.len() {
+            for j in 0..x.len() / 3 {
+                y[i] += 0.01 * c * x[j] * x[(i + j) / 2];
+            }
+        }
+        y.iter().map(|y| y.sin()).sum()
+    }
+    fn a_list_that_each_sample_refills() -> f64 {
+        let (mut terms, mut total) = (vec![0.0; x.len() / 2], 0.0);
+        for sample in x {
+            for (term, centre) in terms.iter_mut().zip(x) {
+                *term = -c * (sample - centre).powi(2);
+            }
+            total += terms.iter().map(|term| term.exp()).sum::<f64>().ln_1p();
+        }
+        total
+    }
+    fn a_list_whose_last_element_outlives_its_sample() -> f64 {
+        let (mut terms, mut total) = (vec![0.0; x.len() / 2 + 1], 0.0);
+        for (i, sample) in x.iter().enumerate() {
+            for j in 0..terms.len() - i % 2 {
+                terms[j] = c * sample * x[j];
+            }
+            total += terms.iter().map(|term| term.sin()).sum::<f64>().tanh();
+        }
+        total
+    }
+    fn a_field_through_time() -> f64 {
+        let (mut old, mut new) = (x.to_vec(), x.to_vec());
+        for _ in 0..x.len() % 5 {
+            for i in 2..x.len() {
+                new[i - 1] = old[i - 1].sin() + 0.1 * c * old[i - 2] * old[i];
+            }
+            std::mem::swap(&mut old, &mut new);
+        }
+        old.iter().map(|u| u * u).sum()
+    }
     fn steps_through_time() -> f64 {
         let (mut y, mut loss) = ([0.3, -0.2], 0.0);
         for force in x {

@@ -5,6 +5,7 @@
 //! fill a stencil or record a tape.
 
 mod angles;
+mod cells;
 mod directions;
 mod each;
 mod eliminate;
@@ -80,6 +81,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(mut model: Model, settings: Settings) -> Self {
+        cells::lift(&mut model.graph, &mut model.body);
         if !settings.exact {
             rewrite::drop_zeros(&mut model);
         }

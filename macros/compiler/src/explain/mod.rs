@@ -13,6 +13,7 @@ use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
 use crate::lean::CollectVec;
 use crate::schedule::{Schedule, Step};
 use crate::syntax::options::Derivative;
+use crate::trace::ENDLESS;
 use std::collections::BTreeSet;
 
 /// The runtime's `Report` documents the fields.
@@ -109,8 +110,10 @@ fn describe_loops(lines: &[Line], depth: usize, emitted: &Body, found: &mut Vec<
             Line::If { arms, .. } => arms.iter().for_each(|arm| describe_loops(arm, depth, emitted, found)),
             Line::Loop { trips: Expr::Constant(Op::Int(..=0)), .. } => {}
             Line::Loop { id, trips, body, .. } => {
-                let iterations: Option<u64> =
-                    if let Expr::Constant(Op::Int(count)) = *trips { Some(count as u64) } else { None };
+                let iterations: Option<u64> = match *trips {
+                    Expr::Constant(Op::Int(count)) if count != ENDLESS => Some(count as u64),
+                    _ => None,
+                };
                 let mut equations: usize = 0;
                 line.walk(&mut |inner| {
                     let is_result = matches!(

@@ -60,6 +60,7 @@ pub use callee::jet_name;
 use facts::Facts;
 pub use helpers::{DISPLACED, FROZEN};
 use limits::Usage;
+pub(crate) use loops::ENDLESS;
 pub use model::{Input, Model, Output};
 use proc_macro2::{Span, TokenStream};
 use value::{Slot, Value};

@@ -2,8 +2,9 @@
 //!
 //! Adjoints flow through the nodes of each scope from the latest to the earliest, and wait at each variable until the
 //! statement that defines it is reversed. A loop that only sums, and whose adjoints are known before it starts, does
-//! its reverse sweep in the same iteration and stores nothing. Any other loop is replayed backwards.
+//! its reverse sweep in the same iteration, unless slopes pass between its iterations through memory. Any other loop is replayed backwards.
 
+mod private;
 mod recall;
 mod survey;
 
@@ -11,7 +12,8 @@ use super::rules::partials;
 use super::slope::{Slope, both, plus, resolve};
 use super::twin::{Twin, Twins, counted_loop};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
+    Stmt, Ty,
 };
 use crate::lean::{CollectVec, PushAll};
 use recall::{Recall, Replay};
@@ -49,6 +51,7 @@ pub fn sweep(
         survey,
         twins: inputs,
         direct: FastMap::default(),
+        outputs: seeds.stretches.iter().map(|stretch| stretch.buffer).collect_vec(),
         recall: Recall::default(),
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
         position: 0,
@@ -105,6 +108,7 @@ struct Reverse<'a> {
     twins: Twins,
     /// Outputs that are stored once and never loaded, whose adjoints are their weights.
     direct: FastMap<BufferId, Option<Twin>>,
+    outputs: Vec<BufferId>,
     recall: Recall,
     levels: Vec<Level>,
     /// The top-level statement that is being reversed.
@@ -318,12 +322,13 @@ impl Reverse<'_> {
             sums.iter().flat_map(|(_, adjoint)| adjoint.gate.into_iter().chain([adjoint.value])).collect_vec();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
         let is_fused: bool = states.is_empty()
-            && !uses_twins
             && self.recall.replays.is_empty()
+            && self.keeps_iterations_apart(looped, conditions)
             && !self.graph.cone(&seeds, |_| false).iter().any(is_later);
 
         let parent: LoopId = self.level().reverse;
-        let mut replayed: Option<Loop> = (!is_fused).then(|| self.start_replay(looped, parent, !states.is_empty()));
+        let mut replayed: Option<Loop> =
+            (!is_fused).then(|| self.start_replay(looped, parent, !states.is_empty(), conditions));
         let scope: LoopId = replayed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
@@ -379,8 +384,23 @@ impl Reverse<'_> {
         before
     }
 
+    /// Whether the adjoints of the memory that `looped` touches can be passed on within each iteration.
+    fn keeps_iterations_apart(&self, looped: &Loop, conditions: &[NodeId]) -> bool {
+        let is_outermost: bool = self.levels.len() == 1 && conditions.is_empty();
+        let is_apart = |buffer: BufferId| {
+            !self.twins.contains_key(&buffer)
+                || self.survey.is_settled(buffer, self.position)
+                || (is_outermost
+                    && !self.outputs.contains(&buffer)
+                    && self.survey.is_private(self.graph, buffer, looped, self.position))
+        };
+        let mut seen: FastSet<BufferId> = FastSet::default();
+        let mut joins = |stmt: &Stmt| stmt.buffer().is_some_and(|buffer| seen.insert(buffer) && !is_apart(buffer));
+        !looped.body.iter().any(|stmt| stmt.contains(&mut joins))
+    }
+
     /// The empty reverse loop of `looped`, which counts its iterations if it may stop early.
-    fn start_replay(&mut self, looped: &mut Loop, parent: LoopId, is_recurrence: bool) -> Loop {
+    fn start_replay(&mut self, looped: &mut Loop, parent: LoopId, is_recurrence: bool, conditions: &[NodeId]) -> Loop {
         let mut trips: NodeId = looped.trips;
         if looped.stop.is_some() {
             let outer: LoopId = self.level().scope;
@@ -397,11 +417,14 @@ impl Reverse<'_> {
         let ((id, counter), last): ((LoopId, NodeId), NodeId) =
             (self.graph.new_loop(parent), self.graph.offset(trips, -1));
         let mut replay: Replay = Replay::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
-        replay.tapes_costly = is_recurrence;
+        // Within one iteration of a loop that is not replayed, a tape is short and stays in the cache.
+        let is_brief: bool = self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
+        replay.tapes_costly = is_recurrence || is_brief;
+        replay.slot = self.recall.slot(self.graph, looped, replay.iteration, !conditions.is_empty());
         for stmt in &looped.body {
             stmt.walk(&mut |inner| {
                 if let Stmt::Load { var, buffer, index } = *inner
-                    && self.survey.last_change.get(&buffer).is_none_or(|&last| last < self.position)
+                    && self.survey.is_settled(buffer, self.position)
                 {
                     replay.repeatable.insert(var, (buffer, index));
                 }

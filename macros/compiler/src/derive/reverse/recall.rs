@@ -1,11 +1,12 @@
 //! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or from a tape.
 
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
+    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    operands_within,
 };
 use crate::lean::{CollectVec, PushAll};
 
-/// In a recurrence, results that cost this much are taped and not computed again.
+/// Where [`Replay::tapes_costly`], results that cost this much are taped and not computed again.
 const COSTLY: u32 = 20;
 
 /// A loop whose reverse sweep is a loop of its own.
@@ -15,11 +16,22 @@ pub struct Replay {
     /// The forward loop's counter, in the reverse loop.
     pub iteration: NodeId,
     pub tapes_costly: bool,
+    /// Without one, its tape is a stack.
+    pub slot: Option<Slot>,
     /// The loads that give the same value when they are done again.
     pub repeatable: FastMap<NodeId, (BufferId, NodeId)>,
     /// Each value from the tape, and the variable that holds it. Flags are held as integers.
     taped: Vec<(NodeId, NodeId)>,
     loads: Block,
+}
+
+/// An iteration's number among all that its loop runs within the replayed loops around it.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    forward: NodeId,
+    reverse: NodeId,
+    /// How many there are up to the end of this run of the loop, unless it may stop early.
+    end: Option<NodeId>,
 }
 
 #[derive(Default)]
@@ -36,6 +48,7 @@ impl Replay {
             reverse,
             iteration,
             tapes_costly: false,
+            slot: None,
             repeatable: FastMap::default(),
             taped: Vec::new(),
             loads: Vec::new(),
@@ -47,6 +60,27 @@ impl Recall {
     pub fn enter(&mut self, counter: NodeId, replay: Replay) {
         self.known.insert(counter, replay.iteration);
         self.replays.push(replay);
+    }
+
+    /// For a loop that is about to be entered. Inner loops must always run, and always for the same number of trips.
+    pub fn slot(&self, graph: &mut Graph, looped: &Loop, iteration: NodeId, is_conditional: bool) -> Option<Slot> {
+        let (Some(outermost), Some(parent)) = (self.replays.first(), self.replays.last()) else {
+            let end: Option<NodeId> = looped.stop.is_none().then_some(looped.trips);
+            return Some(Slot { forward: looped.counter, reverse: iteration, end });
+        };
+        let is_regular: bool = looped.stop.is_none()
+            && !is_conditional
+            && graph.depth(graph[looped.trips].scope) < graph.depth(outermost.forward);
+        let around: Slot = parent.slot.filter(|_| is_regular)?;
+        let mut within = |run: NodeId, offset: NodeId| {
+            let first: NodeId = graph.integer(IntOp::Mul, run, looped.trips);
+            graph.integer(IntOp::Add, first, offset)
+        };
+        Some(Slot {
+            forward: within(around.forward, looped.counter),
+            reverse: within(around.reverse, iteration),
+            end: Some(within(around.forward, looped.trips)),
+        })
     }
 
     fn replay_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
@@ -110,8 +144,6 @@ impl Recall {
                 recovered.push(load);
             }
         }
-        // An array can be read in lanes, but serves only one run of a loop whose length is known beforehand.
-        let is_indexed: bool = self.replays.is_empty() && forward.stop.is_none();
         let mut before: Block = Vec::new();
         for (mut value, var) in replay.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
             if graph[value].ty == Ty::Bool {
@@ -119,12 +151,13 @@ impl Recall {
                 value = graph.select(value, one, zero);
             }
             let (ty, dependence) = (graph[var].ty, graph[var].dependence);
-            if is_indexed {
+            // Unlike a stack, an array can be written and read on lanes.
+            if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = replay.slot {
                 let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
                 graph.label(buffer, Label::Tape);
-                before.push(Stmt::Reserve { buffer, len: forward.trips });
-                forward.body.push(Stmt::Store { buffer, index: forward.counter, value });
-                recovered.push(Stmt::Load { var, buffer, index: replay.iteration });
+                before.push(Stmt::Reserve { buffer, len });
+                forward.body.push(Stmt::Store { buffer, index: written, value });
+                recovered.push(Stmt::Load { var, buffer, index: read });
             } else {
                 let new_stack = || graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
                 let buffer: BufferId = *self.stacks.entry(ty).or_insert_with(new_stack);

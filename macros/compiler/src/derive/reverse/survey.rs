@@ -1,6 +1,9 @@
 //! What the reverse sweep must know about a program before it starts.
 
-use crate::graph::{BufferId, FastMap, FastSet, Graph, IntOp, Loop, NodeId, Op, Prim, Stmt, operands_within};
+use super::private::{Extent, is_written_first};
+use crate::graph::{
+    BufferId, BufferKind, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Prim, Stmt, operands_within,
+};
 use crate::lean::{CollectVec, PushAll};
 
 #[derive(Default)]
@@ -8,10 +11,14 @@ pub struct Survey {
     /// The buffers from which a value with a slope is loaded.
     pub loaded: FastSet<BufferId>,
     /// For each buffer, the position of the last top-level statement that may change it.
-    pub last_change: FastMap<BufferId, usize>,
+    last_change: FastMap<BufferId, usize>,
     /// Whether anything is conditional, so that a zero adjoint may belong to a side that was not taken.
     pub has_choices: bool,
     stores: FastMap<BufferId, Vec<Store>>,
+    /// The position of the top-level statement that loads a buffer, or `None` if several do.
+    readers: FastMap<BufferId, Option<usize>>,
+    /// The length that is reserved for a buffer, or `None` if it varies.
+    lengths: FastMap<BufferId, Option<NodeId>>,
 }
 
 struct Store {
@@ -35,7 +42,15 @@ impl Survey {
 
     fn visit(&mut self, graph: &Graph, stmt: &Stmt, position: usize, loops: &mut Vec<(NodeId, NodeId)>) {
         match stmt {
-            Stmt::Load { var, buffer, .. } if graph.is_active(*var) => drop(self.loaded.insert(*buffer)),
+            Stmt::Load { var, buffer, .. } if graph.is_active(*var) => {
+                self.loaded.insert(*buffer);
+                let reader: &mut Option<usize> = self.readers.entry(*buffer).or_insert(Some(position));
+                reader.take_if(|reader| *reader != position);
+            }
+            Stmt::Reserve { buffer, len } => {
+                let known: &mut Option<NodeId> = self.lengths.entry(*buffer).or_insert(Some(*len));
+                known.take_if(|known| known != len || graph[*len].scope != LoopId::TOP);
+            }
             Stmt::Store { buffer, index, .. } => {
                 self.last_change.entry(*buffer).and_modify(|last| *last = position.max(*last)).or_insert(position);
                 self.stores.entry(*buffer).or_default().push(Store { index: *index, loops: loops.clone() });
@@ -55,6 +70,21 @@ impl Survey {
             }
             _ => {}
         }
+    }
+
+    /// Whether nothing changes `buffer` from the top-level statement at `position` on.
+    pub fn is_settled(&self, buffer: BufferId, position: usize) -> bool {
+        self.last_change.get(&buffer).is_none_or(|&last| last < position)
+    }
+
+    /// Whether all that is ever loaded from `buffer` was stored in the same iteration of `looped`, a top-level loop.
+    pub fn is_private(&self, graph: &Graph, buffer: BufferId, looped: &Loop, position: usize) -> bool {
+        let reserved: Option<NodeId> = self.lengths.get(&buffer).copied().flatten();
+        let len: Option<Extent> = graph.buffer(buffer).len.map(Extent::Fixed).or(reserved.map(Extent::Reserved));
+        graph.buffer(buffer).kind == BufferKind::Temporary
+            && self.readers.get(&buffer) == Some(&Some(position))
+            && self.last_change.get(&buffer) != Some(&usize::MAX)
+            && len.is_some_and(|len| is_written_first(graph, looped, buffer, len))
     }
 
     /// Whether `stretch` is all of its buffer that is ever stored: the whole of a fixed one, or what one loop fills.

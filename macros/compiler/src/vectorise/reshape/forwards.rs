@@ -2,17 +2,14 @@
 //! Lanes then need no reversing.
 
 use super::copier::Copier;
-use super::{is_flat, moving_nodes, operands};
+use super::{accesses_commute, is_flat, moving_nodes, operands};
 use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
 use crate::lean::CollectVec;
 use crate::vectorise::sums;
 
 pub fn turn(graph: &mut Graph, looped: &mut Loop) {
-    let only_adds = |stmt: &Stmt| {
-        is_flat(stmt)
-            && !stmt.contains(|inner| matches!(inner, Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Check { .. }))
-    };
-    if looped.stop.is_some() || !looped.body.iter().all(only_adds) {
+    let only_accesses = |stmt: &Stmt| is_flat(stmt) && !stmt.contains(|inner| matches!(inner, Stmt::Check { .. }));
+    if looped.stop.is_some() || !looped.body.iter().all(only_accesses) {
         return;
     }
     let nodes: Vec<NodeId> = moving_nodes(graph, looped);
@@ -22,6 +19,7 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
     let top: NodeId = graph[descending].args[0];
     if graph[descending].op != Op::Integer(IntOp::Sub)
         || graph[top].scope == looped.id
+        || !accesses_commute(graph, looped)
         || !sums::are_plain(graph, looped, &nodes, &operands(looped))
     {
         return;

@@ -5,8 +5,8 @@
 
 use super::blocks::{self, Blocks};
 use super::copier::Copier;
-use super::{is_flat, moving_nodes, operands};
-use crate::graph::{BufferId, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
+use super::{accesses_commute, is_flat, moving_nodes, operands};
+use crate::graph::{BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
 use crate::lean::{CollectVec, PushAll};
 use crate::vectorise::sums;
 
@@ -21,7 +21,7 @@ const COSTLY: u32 = 6;
 
 /// The loop over blocks, and the loop itself for the iterations that fill no group.
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
-    if !is_candidate(graph, looped) || !accesses_commute(looped) {
+    if !is_candidate(graph, looped) || !accesses_commute(graph, looped) {
         return None;
     }
     let group: NodeId = graph.int(GROUP);
@@ -62,22 +62,6 @@ fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
     nodes.len() <= MAX_NODES
         && inner_loops.into_iter().all(is_short)
         && sums::are_plain(graph, looped, &nodes, &operands(looped))
-}
-
-/// Whether the accesses of different iterations may change places.
-fn accesses_commute(looped: &Loop) -> bool {
-    let mut kinds: FastMap<BufferId, [bool; 3]> = FastMap::default();
-    for stmt in &looped.body {
-        stmt.walk(&mut |access| {
-            if let Some(buffer) = access.buffer() {
-                let [loads, stores, adds] = kinds.entry(buffer).or_default();
-                *loads |= matches!(access, Stmt::Load { .. });
-                *stores |= matches!(access, Stmt::Store { .. });
-                *adds |= matches!(access, Stmt::Add { .. });
-            }
-        });
-    }
-    kinds.values().all(|&[loads, stores, adds]| if adds { !loads && !stores } else { !stores || looped.disjoint })
 }
 
 /// The stage that runs `statements`, and computes the floats that the inner loop `next` takes from its iteration.
