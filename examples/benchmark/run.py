@@ -107,7 +107,7 @@ def arguments():
                         help=", ".join(PEERS) + "; casadi or cppadcg for all their forms; none")
     parser.add_argument("--all", action="store_true", help="also unroll the large models (a very long build)")
     parser.add_argument("--launches", type=int, default=6, help="fresh processes for each contender")
-    parser.add_argument("--rounds", type=int, default=40, help="timed batches in each launch")
+    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender in a launch")
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     options = parser.parse_args()
     unknown = {*options.only} - {*ALL} | {*options.peers} - {*PEERS, "casadi", "cppadcg", "none"}

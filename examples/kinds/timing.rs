@@ -3,7 +3,9 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-const ROUNDS: usize = 300;
+const ROUNDS: usize = 50;
+/// Some processors stay slow for two milliseconds after their widest instructions, and a turn must outlast that.
+const BATCHES_IN_A_TURN: usize = 8;
 const BATCH_SECONDS: f64 = 0.0005;
 
 /// Makes the given number of calls, and returns the seconds for one.
@@ -31,7 +33,7 @@ fn fastest(mut batches: Vec<Batch>) -> Vec<f64> {
     let mut least: Vec<f64> = vec![f64::INFINITY; batches.len()];
     for _ in 0..ROUNDS {
         for (i, batch) in batches.iter_mut().enumerate() {
-            least[i] = least[i].min(batch(calls[i]));
+            least[i] = (0..BATCHES_IN_A_TURN).fold(least[i], |least, _| least.min(batch(calls[i])));
         }
     }
     least
