@@ -97,11 +97,23 @@ impl Printer<'_> {
         text: fn(&mut Self, NodeId) -> String,
     ) -> String {
         let sign: &str = if prim == Prim::LooseSub { "-" } else { "" };
+        let is_last: bool = self.fuses(b) && !(self.fuses(a) && self.times_minus_two(b).is_some());
         let ((product_sign, product), (rest_sign, rest)) =
-            if self.fuses(b) { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
+            if is_last { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
         let [left, right, _] = self.graph[product].args;
-        let [left, right, rest] = [left, right, rest].map(|id| text(self, id));
+        let doubled: Option<NodeId> = self.times_minus_two(rest);
+        let [left, right, mut rest] = [left, right, doubled.unwrap_or(rest)].map(|id| text(self, id));
+        if doubled.is_some() {
+            // The multipliers are the busiest units, and the sign is free in a fused operation.
+            rest = format!("-{{ let __once = {rest}; __once + __once }}");
+        }
         format!("__V::{function}({product_sign}{left}, {right}, {rest_sign}{rest})")
+    }
+
+    /// The `x` of a term `-2 * x` that has no other use.
+    fn times_minus_two(&self, term: NodeId) -> Option<NodeId> {
+        let [a, b, _] = self.fuses(term).then(|| self.graph[term].args)?;
+        [(a, b), (b, a)].into_iter().find(|pair| self.graph.as_float(pair.0) == Some(-2.0)).map(|pair| pair.1)
     }
 
     /// The type of literals and tables.
