@@ -1,4 +1,4 @@
-//! What derivatives cost, as multiples of the plain function, for six kinds of model.
+//! What derivatives cost, as multiples of the plain function, for several kinds of model.
 
 /// Defines a function twice: as it is written, and without its attribute in the module `plain`.
 ///
@@ -17,6 +17,8 @@ macro_rules! with_plain_twin {
 }
 
 mod check;
+mod curve_fit;
+mod diffusion;
 mod finite_elements;
 mod mixture;
 mod neural_network;
@@ -40,4 +42,6 @@ fn main() {
     power_flow::report();
     neural_network::report();
     spectrum::report();
+    curve_fit::report();
+    diffusion::report();
 }

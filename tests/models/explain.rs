@@ -89,6 +89,31 @@ fn a_stencil_says_so() {
 }
 
 #[test]
+fn fluxes_amendments_and_fits_need_no_tape() {
+    #[model(sparse_jacobian, explain)]
+    fn balance(x: &[f64]) -> Vec<f64> {
+        let flux: Vec<f64> = x.windows(2).map(|w| w[0] * w[1]).collect();
+        flux.windows(2).map(|w| w[1] - w[0]).collect()
+    }
+    #[model(sparse_jacobian, explain)]
+    fn amended(x: &[f64], y: &mut [f64]) {
+        for i in 0..x.len() {
+            y[i] = x[i].exp();
+            if i > 0 {
+                y[i] *= x[i - 1];
+            }
+        }
+    }
+    #[model(wrt(b), jacobian, weighted_hessian, explain)]
+    fn decay(b: &[f64], times: &[f64]) -> Vec<f64> {
+        times.iter().map(|t| b[0] * (-b[1] * t).exp()).collect()
+    }
+    let functions = [balance::explain(), amended::explain(), decay::explain()].map(|report| &report.functions[1..]);
+    let tiers: Vec<_> = functions.into_iter().flatten().map(|function| function.tier.unwrap()).collect();
+    assert_eq!(tiers, ["stencil", "stencil", "columns", "columns"]);
+}
+
+#[test]
 fn sums_in_memory_and_their_sweeps_run_on_lanes() {
     #[model(wrt(w), gradient, explain)]
     fn layer(w: &[f64], samples: &[f64], width: usize) -> f64 {

@@ -96,6 +96,24 @@ fn c_keeps_a_loop_with_its_tape() {
 }
 
 #[test]
+fn c_has_the_dense_matrices_of_a_loop_with_few_inputs() {
+    #[model(jacobian, weighted_hessian, unroll = 2, export(c))]
+    fn orbit(x: &[f64; 3], y: &mut [f64; 20]) {
+        let mut state = x[0];
+        for slot in y {
+            state = (x[2] * state).sin();
+            *slot = state;
+        }
+    }
+    let (x, w, mut y) = ([0.4, 9.0, 1.3], random(20, 1), [0.0; 20]);
+    let call = Call { function: "orbit_jacobian", x: &x, y: &[0.0; 20], out: Some((20, 3)), ..Call::default() };
+    let second = Call { function: "orbit_weighted_hessian", seeds: &[&w], out: Some((3, 3)), ..call };
+    let found = run(orbit::export_c(), &[call, second]);
+    assert_close(&found[0].1, &orbit::jacobian(&x, &mut y).flat(), 1e-13, "Jacobian");
+    assert_close(&found[1].1, &orbit::weighted_hessian(&x, &mut y, &w).flat(), 1e-13, "Hessian");
+}
+
+#[test]
 fn latex_has_readable_equations() {
     let text = chain::export_latex();
     for part in [

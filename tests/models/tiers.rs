@@ -5,7 +5,7 @@ use rolldiff::{Sparse, model};
 
 const N: usize = 9;
 
-/// One body three times: for a stencil, for the tape (its rows go through a `Vec`), and unrolled.
+/// One body four times: as a stencil, as one through a `Vec`, for the tape (which reversing needs), and unrolled.
 macro_rules! network {
     ($name:ident, $x:ty, $y:ty, |$rows:ident, $out:ident| $start:expr, $finish:expr) => {
         #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
@@ -24,7 +24,16 @@ macro_rules! network {
 }
 
 network!(direct, [f64], [f64], |rows, y| &mut *y, ());
-network!(staged, [f64], [f64], |rows, y| &mut vec![0.0; y.len()], y.copy_from_slice(rows));
+network!(copied, [f64], [f64], |rows, y| &mut vec![0.0; y.len()], y.copy_from_slice(rows));
+network!(
+    staged,
+    [f64],
+    [f64],
+    |rows, y| &mut *y,
+    for _ in 0..2 {
+        y.reverse();
+    }
+);
 network!(fixed, [f64; 9], [f64; 9], |rows, y| &mut *y, ());
 
 fn assert_same(a: &Sparse<f64>, b: &Sparse<f64>) {
@@ -62,6 +71,9 @@ fn every_tier_gives_the_same_matrix() {
             direct::weighted_sparse_hessian(&x, &pairs, gain, &mut y, &w),
         );
         assert_same(&kept, &jacobian);
+        let inlined = copied::sparse_jacobian(&x, &pairs, gain, &mut y);
+        assert_eq!((fill_of(&inlined), inlined.col_indices()), (None, jacobian.col_indices()));
+        assert_same(&inlined, &jacobian);
         for fill in [Fill::Elements, Fill::Colours] {
             force_fill(Some(fill));
             let taped = staged::sparse_jacobian(&x, &pairs, gain, &mut y);

@@ -17,7 +17,7 @@ fn fallible(x: f64) -> Option<f64> {
     if x < 0.0 { None } else { Some(x) }
 }
 
-#[model(hessian, unroll = 2, export(c))]
+#[model(sparse_hessian, unroll = 2, export(c))]
 fn looped(x: f64) -> f64 {
     (0..50).fold(x, |y, _| y.sin())
 }

@@ -1,7 +1,8 @@
 //! Takes elements of memory out of memory inside loops, so that the sweeps see through them.
 //!
 //! A load of what has just been loaded or stored is dropped, and so is a store that is overwritten unread. An element
-//! that a loop keeps updating, as in `y[i] += a[i][j] * x[j]`, becomes a carried value: often a plain sum.
+//! that a loop keeps updating, as in `y[i] += a[i][j] * x[j]`, becomes a carried value: often a plain sum. One that a
+//! branch amends, as in `y[i] = a; if i > 0 { y[i] += b }`, is stored once after it.
 
 use crate::graph::{Block, Branch, BufferId, Carried, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
 use crate::lean::{CollectVec, PushAll};
@@ -34,7 +35,7 @@ enum Source {
     /// Its index may be out of range.
     Loaded,
     Stored,
-    /// The memory is out of date until a loop around here ends.
+    /// The memory is out of date until a loop or a branch around here ends.
     Carried,
 }
 
@@ -91,10 +92,17 @@ impl Lifter<'_> {
             }
             Stmt::Store { buffer, index, value } => self.store(buffer, index, value, cells, out),
             Stmt::Branch(mut branch) => {
+                let amended: Vec<Cell> = self.amended_cells(&branch, cells);
+                amended.iter().for_each(|cell| carried(cells, cell).source = Source::Carried);
                 self.branch(&mut branch, scope, cells);
                 let stmt: Stmt = Stmt::Branch(branch);
                 forget_changed(cells, &stmt);
                 out.push(stmt);
+                for cell in &amended {
+                    let merged: &mut Cell = carried(cells, cell);
+                    merged.source = Source::Stored;
+                    self.store(cell.buffer, cell.index, merged.value, cells, out);
+                }
             }
             Stmt::Loop(looped) => self.repeat(looped, scope, cells, out),
             _ => {
@@ -120,9 +128,34 @@ impl Lifter<'_> {
         self.block(&mut branch.then, scope, &mut then);
         self.block(&mut branch.otherwise, scope, &mut otherwise);
         for cell in cells.iter_mut().filter(|cell| cell.source == Source::Carried) {
-            let [then, otherwise] = [&mut then, &mut otherwise].map(|side| carried_value(side, cell));
+            let [then, otherwise] = [&mut then, &mut otherwise].map(|side| carried(side, cell).value);
             cell.value = self.graph.select(branch.condition, then, otherwise);
         }
+    }
+
+    /// The elements that have just been stored and that `branch` stores again, where it touches no others beside them.
+    fn amended_cells(&self, branch: &Branch, cells: &mut [Cell]) -> Vec<Cell> {
+        let (mut amended, mut others): (Vec<Cell>, Vec<BufferId>) = (Vec::new(), Vec::new());
+        let mut is_clear: bool = true;
+        let is_active = |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
+        let mut visit = |stmt: &Stmt| {
+            is_clear &= !is_opaque(stmt) && !matches!(stmt, Stmt::Loop(_));
+            let known: Option<Cell> = match *stmt {
+                Stmt::Load { var, .. } if !self.is_candidate(var) => None,
+                Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } => {
+                    find(cells, buffer, self.renamed.get(&index).copied().unwrap_or(index)).copied()
+                }
+                _ => None,
+            };
+            match known.filter(|cell| cell.source == Source::Stored && is_active(cell.buffer)) {
+                Some(cell) if stored(stmt).is_none() || find(&mut amended, cell.buffer, cell.index).is_some() => {}
+                Some(cell) => amended.push(cell),
+                None => others.push_all(stmt.buffer()),
+            }
+        };
+        branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(&mut visit));
+        amended.retain(|cell| is_clear && !others.contains(&cell.buffer));
+        amended
     }
 
     fn repeat(&mut self, mut looped: Loop, scope: LoopId, cells: &mut Vec<Cell>, out: &mut Block) {
@@ -160,7 +193,7 @@ impl Lifter<'_> {
             looped.carried.push(Carried {
                 current,
                 initial: cell.value,
-                next: carried_value(&mut inside, cell),
+                next: carried(&mut inside, cell).value,
                 result,
             });
             match cell.source {
@@ -238,8 +271,8 @@ fn find(cells: &mut [Cell], buffer: BufferId, index: NodeId) -> Option<&mut Cell
     cells.iter_mut().find(|cell| (cell.buffer, cell.index) == (buffer, index))
 }
 
-fn carried_value(cells: &mut [Cell], cell: &Cell) -> NodeId {
-    find(cells, cell.buffer, cell.index).expect("a carried cell is never forgotten").value
+fn carried<'a>(cells: &'a mut [Cell], cell: &Cell) -> &'a mut Cell {
+    find(cells, cell.buffer, cell.index).expect("a carried cell is never forgotten")
 }
 
 fn remember(cells: &mut Vec<Cell>, cell: Cell) {

@@ -3,7 +3,7 @@
 use super::rules::partials;
 use super::slope::{Slope, resolve};
 use super::twin::{Twin, Twins};
-use crate::graph::{Block, BufferId, Carried, Dependence, Graph, NodeId, Op, Stmt};
+use crate::graph::{Block, BufferId, Carried, Dependence, Graph, Loop, NodeId, Op, Stmt};
 use crate::lean::{CollectVec, PushAll};
 
 pub struct Forward {
@@ -16,6 +16,13 @@ pub struct Forward {
 impl Forward {
     pub fn new(twins: Twins) -> Self {
         Self { twins, tangents: Vec::new() }
+    }
+
+    /// In the direction of one input, which the node `read` reads.
+    pub fn along(graph: &mut Graph, read: NodeId) -> Self {
+        let mut forward: Self = Self::new(Twins::default());
+        forward.set(read, Some(Slope::of(graph.float(1.0))));
+        forward
     }
 
     /// The tangent of `root`, once the statements that define its variables have been transformed.
@@ -72,38 +79,13 @@ impl Forward {
             .then(|| *self.twins.entry(buffer).or_insert_with(|| Twin::beside(graph, buffer)))
     }
 
-    pub fn block(&mut self, graph: &mut Graph, block: Block) -> Block {
-        let mut out: Block = Vec::with_capacity(2 * block.len());
-        for mut stmt in block {
-            let twin: Option<Twin> = stmt.buffer().and_then(|buffer| self.twin(graph, buffer));
-            let mirror: Option<Stmt> = twin.and_then(|twin| self.mirror(graph, &stmt, twin));
-            match &mut stmt {
-                Stmt::Branch(branch) => {
-                    branch.then = self.block(graph, std::mem::take(&mut branch.then));
-                    branch.otherwise = self.block(graph, std::mem::take(&mut branch.otherwise));
-                }
-                Stmt::Loop(looped) => {
-                    let active: Vec<Carried> =
-                        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
-                    let currents: Vec<NodeId> =
-                        active.iter().map(|carried| self.twin_var(graph, carried.current)).collect_vec();
-                    looped.body = self.block(graph, std::mem::take(&mut looped.body));
-                    for (carried, current) in active.into_iter().zip(currents) {
-                        let (initial, next) = (self.tangent(graph, carried.initial), self.tangent(graph, carried.next));
-                        looped.carried.push(Carried {
-                            current,
-                            initial,
-                            next,
-                            result: self.twin_var(graph, carried.result),
-                        });
-                    }
-                }
-                _ => {}
-            }
-            out.push(stmt);
-            out.push_all(mirror);
+    /// Zeroes the tangents of the caller's `memories`, whose content on entry is passive.
+    pub fn start(&mut self, graph: &mut Graph, memories: &[(BufferId, NodeId)]) -> Block {
+        let mut block: Block = Vec::new();
+        for &(buffer, len) in memories {
+            block.push_all(self.twin(graph, buffer).map_or(Vec::new(), |twin| twin.zeroed(graph, len)));
         }
-        out
+        block
     }
 
     fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, twin: Twin) -> Option<Stmt> {
@@ -123,5 +105,43 @@ impl Forward {
             Stmt::Pop { var, .. } => Stmt::Pop { var: self.twin_var(graph, var), buffer },
             _ => return None,
         })
+    }
+}
+
+/// `block` with the tangents of each of `sweeps`.
+pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Block {
+    let mut out: Block = Vec::with_capacity((1 + sweeps.len()) * block.len());
+    for mut stmt in block {
+        let mut mirrors: Block = Vec::new();
+        for sweep in sweeps.iter_mut() {
+            let twin: Option<Twin> = stmt.buffer().and_then(|buffer| sweep.twin(graph, buffer));
+            mirrors.push_all(twin.and_then(|twin| sweep.mirror(graph, &stmt, twin)));
+        }
+        match &mut stmt {
+            Stmt::Branch(branch) => {
+                branch.then = transform(graph, std::mem::take(&mut branch.then), sweeps);
+                branch.otherwise = transform(graph, std::mem::take(&mut branch.otherwise), sweeps);
+            }
+            Stmt::Loop(looped) => transform_loop(graph, looped, sweeps),
+            _ => {}
+        }
+        out.push(stmt);
+        out.push_all(mirrors);
+    }
+    out
+}
+
+fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) {
+    let active: Vec<Carried> =
+        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
+    let mut twins: Vec<(usize, Carried, NodeId)> = Vec::new();
+    for (at, sweep) in sweeps.iter_mut().enumerate() {
+        twins.push_all(active.iter().map(|&carried| (at, carried, sweep.twin_var(graph, carried.current))));
+    }
+    looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
+    for (at, carried, current) in twins {
+        let sweep: &mut Forward = &mut sweeps[at];
+        let (initial, next) = (sweep.tangent(graph, carried.initial), sweep.tangent(graph, carried.next));
+        looped.carried.push(Carried { current, initial, next, result: sweep.twin_var(graph, carried.result) });
     }
 }

@@ -1,5 +1,6 @@
 //! The seeds and the result of a derivative function, as buffers.
 
+use super::reverse::{Seeds, Stretch};
 use super::twin::{Twin, Twins};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
@@ -117,6 +118,21 @@ impl Interface {
 
     pub fn input_spans(&self, model: &Model) -> InputSpans {
         model.inputs.iter().zip(&self.input_starts).map(|(input, &start)| (input.buffer, (input.len, start))).collect()
+    }
+
+    /// The outputs, each with its weight.
+    pub fn seeds(&self, model: &mut Model) -> Seeds {
+        let mut seeds: Seeds = Seeds::default();
+        for (output, &offset) in model.outputs.iter().zip(&self.output_starts) {
+            match *output {
+                Output::Scalar(value) => seeds.scalars.push((value, self.weight(&mut model.graph, offset))),
+                Output::Memory { buffer, start, len } => {
+                    let weights: Option<Twin> = self.weights.map(|buffer| Twin { buffer, offset });
+                    seeds.stretches.push(Stretch { buffer, start, len, weights });
+                }
+            }
+        }
+        seeds
     }
 
     /// The weight of the output at `position`.

@@ -2,13 +2,15 @@
 //!
 //! Straight-line models are differentiated symbolically, and loops are found in the result. Models with loops or
 //! memory are transformed: forward, reverse, or forward over reverse for products, and for matrices into loops that
-//! fill a stencil or record a tape.
+//! fill a stencil, carry a few columns or record a tape.
 
 mod angles;
 mod cells;
+mod columns;
 mod directions;
 mod each;
 mod eliminate;
+mod formulas;
 mod forward;
 mod interface;
 mod jet;

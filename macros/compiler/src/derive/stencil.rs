@@ -4,6 +4,7 @@
 //! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
 
 use super::eliminate::{Row, jacobian};
+use super::formulas::without_loads;
 use super::interface::{InputSpans, Interface, RESULT};
 use super::record::passive_part;
 use crate::graph::{
@@ -29,12 +30,16 @@ struct Site {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
+    let inlined: Option<Block> = without_loads(model, body);
+    let body: &[Stmt] = inlined.as_deref().unwrap_or(body);
     let first_store: usize = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
     let (before, loops) = body.split_at(first_store);
     let mut rows: FastMap<BufferId, (NodeId, NodeId)> = FastMap::default();
     for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
-        let Output::Memory { buffer, len, .. } = *output else { return None };
-        rows.insert(model.memories.contains(&(buffer, len)).then_some(buffer)?, (first_row, len));
+        let Output::Memory { buffer, start, len } = *output else { return None };
+        let is_whole: bool = model.memories.contains(&(buffer, len))
+            || (model.graph.as_int(start) == Some(0) && reserved_len(before, buffer) == Some(len));
+        (is_whole && rows.insert(buffer, (first_row, len)).is_none()).then_some(())?;
     }
     let inputs: InputSpans = interface.input_spans(model);
     let graph: &mut Graph = &mut model.graph;
@@ -92,6 +97,12 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
     block.push_all(filling.into_iter().chain([Stmt::host(code!["__fill.finish();"])]));
     Some(block)
+}
+
+/// The length of a temporary, if `block` always gives it one, and only once.
+fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
+    let mut mentions = block.iter().filter(|stmt| stmt.contains(|inner| inner.buffer() == Some(buffer)));
+    if let (Some(&Stmt::Reserve { len, .. }), None) = (mentions.next(), mentions.next()) { Some(len) } else { None }
 }
 
 /// Everything from outside that `search` reads.
@@ -161,11 +172,8 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// `root` in the copied loops, if the inputs have no say in it.
     fn copy(&mut self, root: NodeId) -> Option<NodeId> {
-        for id in self.graph.cone(&[root], |id| self.copies.contains_key(&id)) {
-            let copy: NodeId = self.graph.rebuild(id, |arg| self.copies[&arg]);
-            self.copies.insert(id, copy);
-        }
-        (self.graph[root].dependence == Dependence::Passive).then(|| self.copies[&root])
+        let copy: NodeId = self.graph.substitute(root, &mut self.copies);
+        (self.graph[root].dependence == Dependence::Passive).then_some(copy)
     }
 
     fn copy_var(&mut self, var: NodeId, scope: LoopId) -> NodeId {

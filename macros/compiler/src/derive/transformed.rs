@@ -1,13 +1,13 @@
 //! The derivatives of models with loops and memory, put together from the transformations.
 
-use super::forward::Forward;
+use super::forward::{Forward, transform};
 use super::interface::{InputSpans, Interface, RESULT, WEIGHTS};
 use super::record::{Recorder, Site};
-use super::reverse::{self, Seeds, Stretch};
+use super::reverse::{self, Seeds};
 use super::rewrite::lower;
 use super::speculate::{Validity, both_sides};
 use super::twin::{Twin, Twins, counted_loop};
-use super::{Method, Program, stencil};
+use super::{Method, Program, columns, stencil};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Derivative;
@@ -37,6 +37,17 @@ pub fn derivative(mut model: Model, kind: Derivative) -> Program {
             method = Method {
                 tier: Some("stencil"),
                 ..Method::new("reverse", "its loops compute each output straight from a few inputs")
+            };
+            block
+        }
+        Derivative::Jacobian { sparse: false } | Derivative::Hessian { sparse: false, .. }
+            if let Some(block) = columns::dense_matrix(&mut model, &interface, &body) =>
+        {
+            let mode: &str =
+                if matches!(kind, Derivative::Jacobian { .. }) { "forward" } else { "forward over reverse" };
+            method = Method {
+                tier: Some("columns"),
+                ..Method::new(mode, "it reads few inputs, so one run gives every column")
             };
             block
         }
@@ -78,16 +89,6 @@ fn for_each_element(
     Stmt::Loop(Loop::new(id, counter, len, vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)]))
 }
 
-/// Zeroes the tangents of the caller's memory, whose content on entry is passive.
-fn start_tangents(model: &mut Model, forward: &mut Forward) -> Block {
-    let graph: &mut Graph = &mut model.graph;
-    model
-        .memories
-        .iter()
-        .flat_map(|&(buffer, len)| forward.twin(graph, buffer).map_or(Vec::new(), |twin| twin.zeroed(graph, len)))
-        .collect_vec()
-}
-
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
     let early: Option<BufferId> =
@@ -101,9 +102,9 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
         }
     }
     let mut forward: Forward = Forward::new(twins);
-    let mut block: Block = start_tangents(model, &mut forward);
     let graph: &mut Graph = &mut model.graph;
-    block.push_all(forward.block(graph, body));
+    let mut block: Block = forward.start(graph, &model.memories);
+    block.push_all(transform(graph, body, std::slice::from_mut(&mut forward)));
     let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         let result: Twin = Twin { buffer, offset };
@@ -126,23 +127,10 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
 /// `body`, and the gradient of the weighted outputs in `result`.
 fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: BufferId) -> Block {
     let inputs: Twins = interface.input_twins(model, result);
+    let seeds: Seeds = interface.seeds(model);
     let graph: &mut Graph = &mut model.graph;
-    let mut seeds: Seeds = Seeds::default();
-    for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
-        match *output {
-            Output::Scalar(value) => seeds.scalars.push((value, interface.weight(graph, offset))),
-            Output::Memory { buffer, start, len } => {
-                seeds.stretches.push(Stretch {
-                    buffer,
-                    start,
-                    len,
-                    weights: interface.weights.map(|buffer| Twin { buffer, offset }),
-                });
-            }
-        }
-    }
     let clear: Block = Twin { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
-    [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories)].concat()
+    [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories).0].concat()
 }
 
 /// The tangent of the gradient. The gradient itself is never read, so it is never computed.
@@ -154,7 +142,7 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
     let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
     twins.insert(gradient, Twin { buffer: result, offset: model.graph.int(0) });
     let mut forward: Forward = Forward::new(twins);
-    [start_tangents(model, &mut forward), forward.block(&mut model.graph, block)].concat()
+    [forward.start(&mut model.graph, &model.memories), transform(&mut model.graph, block, &mut [forward])].concat()
 }
 
 /// `body`, recording `__tape` with a row for each output.

@@ -1,6 +1,6 @@
 //! Node constructors. They apply only identities that keep every bit of the result.
 
-use super::{BufferId, BufferKind, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
+use super::{BufferId, BufferKind, FastMap, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
 use crate::lean::CollectVec;
 
 impl Graph {
@@ -39,6 +39,15 @@ impl Graph {
         let copy: NodeId = self.apply(node.op, &args[..node.operands().len()]);
         self.name_after(copy, &[id]);
         copy
+    }
+
+    /// `root` with the nodes that `copies` maps replaced. Adds all that it visits to `copies`.
+    pub fn substitute(&mut self, root: NodeId, copies: &mut FastMap<NodeId, NodeId>) -> NodeId {
+        for id in self.cone(&[root], |id| copies.contains_key(&id)) {
+            let copy: NodeId = self.rebuild(id, |operand| copies[&operand]);
+            copies.insert(id, copy);
+        }
+        copies[&root]
     }
 
     pub fn float(&mut self, value: f64) -> NodeId {

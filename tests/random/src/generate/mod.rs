@@ -10,37 +10,42 @@ use grammar::Expander;
 /// What lists of a run-time length have at least, but for a few points.
 pub const SHORTEST: usize = 4;
 
-const RESULTS: [Returned; 6] = [
+const RESULTS: [Returned; 7] = [
     Returned { ty: "f64", template: "s + $float", floats: "vec![result]", count: Some(1) },
     Returned { ty: "()", template: "()", floats: "vec![]", count: Some(0) },
     Returned { ty: "(f64, f64)", template: "(s, $float)", floats: "vec![result.0, result.1]", count: Some(2) },
     Returned { ty: "[f64; 3]", template: "[$float, s, $float]", floats: "result.to_vec()", count: Some(3) },
     Returned { ty: "Vec<f64>", template: "vec![s * $float;1 + k]", floats: "result", count: None },
     Returned { ty: "Option<f64>", template: "Some(s + $float)", floats: "vec![result?]", count: Some(1) },
+    Returned { ty: "Vec<f64>", template: "made_first", floats: "result", count: None },
 ];
 
 pub fn generate(seed: u64, route: Route) -> Program {
     let mut random = Random::new(seed);
     // Lanes and stencils need rustc, and most of the tracer does not.
-    let themes = ["mixed", "kernels", "stencils", "repetition", "layers"];
-    let weights = if route == Route::Rustc { [25, 42, 12, 13, 8] } else { [58, 28, 2, 9, 3] };
+    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits"];
+    let weights = if route == Route::Rustc { [23, 38, 12, 12, 7, 8] } else { [54, 26, 2, 8, 3, 7] };
     let theme = themes[random.weighted(&weights).unwrap()];
     let length = match theme {
         "mixed" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
         "repetition" => Some(random.pick(&[11, 14, 19, 26, 37])),
+        "fits" => None,
         "layers" => Some(random.pick(&[4, 5, 7, 8, 9, 12])),
         _ => random.one_in(4).then(|| random.pick(&[12, 17, 24, 33, 40, 67])),
     };
     let has_output = matches!(theme, "stencils" | "layers") || random.one_in(2);
     let result = match theme {
-        "stencils" => 1,
+        "stencils" => random.pick(&[1, 1, 1, 6]),
         _ => {
             let optional = usize::from(route == Route::Rustc);
             random.weighted(&[16, 4 * usize::from(has_output), 1, 1, 1, optional]).unwrap()
         }
     };
     let mut inputs = random.pick(&[&["x"][..], &["x"], &["x", "a"], &["a", "x"], &["x", "p"], &["x", "y"]]).to_vec();
-    inputs.retain(|&input| input != "y" || has_output);
+    inputs.retain(|&input| match input {
+        "p" | "y" if theme == "fits" => false,
+        _ => input != "y" || has_output,
+    });
     let program = Program {
         text: String::new(),
         is_module: route == Route::Interpreter || random.one_in(3),
@@ -66,11 +71,15 @@ fn derivatives(random: &mut Random, route: Route, theme: &str, has_one_output: b
         false => [&["vjp", "vjp", "jvp"], &["weighted_hvp"], &["weighted_hessian", "weighted_sparse_hessian"]],
     };
     let jacobians = ["jacobian", "sparse_jacobian"];
+    if route == Route::Interpreter && theme == "fits" {
+        return vec![groups[2][0], jacobians[0]];
+    }
     if route == Route::Interpreter {
         return vec![groups[0][0], "jvp", groups[1][0], random.pick(groups[2]), random.pick(&jacobians)];
     }
     let second = match theme {
         "stencils" => "sparse_jacobian",
+        "fits" => random.pick(&[jacobians[0], groups[2][0]]),
         "layers" => random.pick(&[jacobians[0], jacobians[1], groups[2][0]]),
         _ => {
             let group = random.pick(&[groups[1], groups[2], &jacobians]);
@@ -114,6 +123,9 @@ fn items(expander: &mut Expander, program: &Program, route: Route, theme: &str) 
         body += "`+output/stored y`";
     }
     let Returned { ty, template, .. } = program.returned;
+    if template == "made_first" {
+        body += "let mut made_first = vec![a; 1 + k]; made_first[k] = x[k % n] * x[0];";
+    }
     body += if ty.starts_with("Option") { "`+fallible _`" } else { "" };
     let model = format!(
         "#[rolldiff::model(wrt({}), DERIVATIVES KNOBS)] pub fn model({parameters}) -> {ty} \

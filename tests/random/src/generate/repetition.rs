@@ -40,7 +40,9 @@ impl Expander {
             let (from, to) = if is_odd { self.random.pick(&NEAR_MISSES) } else { ("", "") };
             // Neither a pair nor a slice can be multiplied.
             let is_scalar = !text.contains(".sin_cos") && !text.contains("x[..");
-            let to = if to.starts_with("p[0]") && !is_scalar { from } else { to };
+            // An index must stay with the condition that keeps it in range.
+            let breaks_a_guard = from == COUNTER && text.contains(" < n {");
+            let to = if (to.starts_with("p[0]") && !is_scalar) || breaks_a_guard { from } else { to };
             let constant = if is_uniform && !is_odd { "0.5" } else { self.random.pick(&constants) };
             let copy = text.replacen(from, to, 1).replace(VARYING, constant).replace(COUNTER, &format!("{value}usize"));
             if rank == 0 { copy } else { format!("«{separator}{copy}»") }

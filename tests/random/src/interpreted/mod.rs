@@ -41,8 +41,7 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     let exact = options.math == Math::Strict;
     let prepared = Prepared::new(model.clone(), settings(exact));
     for &(kind, _) in &options.derivatives {
-        let is_matrix = kind.name().ends_with("ian");
-        if is_matrix && model.straight_outputs().is_none() {
+        if kind.is_sparse() && model.straight_outputs().is_none() {
             continue;
         }
         let mut derived = prepared.derivative(kind);
@@ -50,6 +49,7 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
             tally.count("reached: directions side by side", 1);
             subject.check(kind.name(), *for_lanes, exact, tally)?;
         }
+        tally.count("reached: a few columns at once", usize::from(derived.method.tier == Some("columns")));
         if !derived.method.records {
             subject.check(kind.name(), derived, exact, tally)?;
         }

@@ -36,6 +36,7 @@ pub struct Stretch {
 }
 
 /// `block`, followed by what adds the adjoint of each input to its place in `inputs`.
+/// The adjoints of other inputs at fixed indices come second, by the index of their node.
 /// `memories` are the lengths of the `Output` buffers.
 pub fn sweep(
     graph: &mut Graph,
@@ -43,7 +44,7 @@ pub fn sweep(
     seeds: &Seeds,
     inputs: Twins,
     memories: &[(BufferId, NodeId)],
-) -> Block {
+) -> (Block, BTreeMap<u32, Slope>) {
     let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect_vec();
     let survey: Survey = Survey::of(graph, &block, &roots);
     let mut this: Reverse = Reverse {
@@ -82,7 +83,7 @@ pub fn sweep(
     }
     let reverse: Block = this.scope_body(&mut block);
     this.clear_twins(&mut block);
-    [opening, block, seeding, reverse].concat()
+    ([opening, block, seeding, reverse].concat(), std::mem::take(&mut this.level().pending))
 }
 
 /// The adjoints of one scope.
@@ -174,15 +175,15 @@ impl Reverse<'_> {
         sums.entry(id.0).and_modify(|sum| *sum = sum.plus(self.graph, slope)).or_insert(slope);
     }
 
-    /// Passes on the adjoints of the nodes from `first` on. Those of variables stay.
+    /// Passes on the adjoints of the nodes from `first` on. Those of variables, and of inputs without a twin, stay.
     fn drain(&mut self, first: NodeId) {
         let mut kept: Vec<(u32, Slope)> = Vec::new();
         while let Some(entry) = self.level().pending.last_entry().filter(|entry| *entry.key() >= first.0) {
             let (index, adjoint): (u32, Slope) = entry.remove_entry();
             let node = self.graph[NodeId(index)];
             match node.op {
-                Op::Var => kept.push((index, adjoint)),
-                Op::Read(buffer) => self.scatter(buffer, node.args[0], adjoint),
+                Op::Read(buffer) if self.twins.contains_key(&buffer) => self.scatter(buffer, node.args[0], adjoint),
+                Op::Var | Op::Read(_) => kept.push((index, adjoint)),
                 _ => {
                     let recall: &mut Recall = &mut self.recall;
                     let found = partials(self.graph, NodeId(index), &mut |graph, id| recall.value(graph, id));
