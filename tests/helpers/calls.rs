@@ -38,6 +38,11 @@ mod shapes {
     }
 
     #[model]
+    pub fn relax(value: &mut f64, target: f64) {
+        *value = 0.5 * (*value + target.cos());
+    }
+
+    #[model]
     pub fn root(x: f64) -> Result<f64, String> {
         if x < 0.0 { Err(format!("{x} is negative")) } else { Ok(x.sqrt()) }
     }
@@ -68,6 +73,10 @@ impl Valve {
         self.area * head.sqrt()
     }
 
+    fn drain(&self, level: &mut f64, head: f64) {
+        *level -= self.area * head.cos();
+    }
+
     fn cube(x: f64) -> f64 {
         x * x * x
     }
@@ -81,6 +90,30 @@ callers! { |x|
     fn another_crate_keeps_its_own_consts() -> f64 { SCALE * saturation(x[0] * x[3]) + WEIGHTS[1] * x[1] }
     fn inside_a_loop_and_as_a_function_value() -> f64 {
         x.iter().copied().map(saturation).fold(1.0, |state, x| shapes::bump(state, x, 2) + x)
+    }
+    fn a_lent_float_that_starts_from_a_sum() -> f64 {
+        let mut sum = 0.0;
+        for value in x {
+            let (mut plain, mut level) = (sum, sum);
+            let mut typed: f64 = sum;
+            shapes::relax(&mut plain, 1.0);
+            shapes::relax(&mut typed, sum);
+            VALVE.drain(&mut level, 1.0);
+            sum += value * plain * typed * level;
+        }
+        sum
+    }
+    fn lent_floats_that_get_their_slope_in_a_later_call() -> f64 {
+        let mut sum = 0.5;
+        for value in x {
+            let (mut single, mut level, mut pair, mut list) = (0.0, 1.0, [0.1, 0.2], vec![0.3; x.len()]);
+            shapes::relax(&mut single, sum);
+            VALVE.drain(&mut level, sum);
+            shapes::accumulate(&[sum, 1.0], &mut pair);
+            shapes::accumulate(&[sum], &mut list);
+            sum = value * single + level * pair[0] * pair[1] * list[0];
+        }
+        sum
     }
     fn a_tuple_through_a_renamed_import() -> f64 {
         let (radius, angle) = to_polar([x[0], x[1] * x[2]]);

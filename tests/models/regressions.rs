@@ -63,6 +63,35 @@ fn relax(value: &mut f64, target: f64) {
 }
 
 #[test]
+fn a_call_that_turns_out_to_be_a_helpers_runs_its_operands_once() {
+    struct Counter(std::cell::Cell<u32>);
+    impl Counter {
+        fn tick(&self) -> &Self {
+            self.0.set(self.0.get() + 1);
+            self
+        }
+        fn next(&self) -> f64 {
+            self.tick().0.get().into()
+        }
+    }
+    #[model]
+    impl Counter {
+        fn add(&self, value: &mut f64, step: f64) {
+            *value += step;
+        }
+    }
+    #[model(wrt(x), jacobian)]
+    fn stepped(x: f64, counter: &Counter, y: &mut [f64; 1]) {
+        counter.tick().add(&mut y[0], counter.next());
+        relax(&mut y[0], counter.next());
+        y[0] *= x;
+    }
+    let counter = Counter(0.into());
+    assert_eq!(stepped::jacobian(1.0, &counter, &mut [5.0]).as_slice(), [5.0]);
+    assert_eq!(counter.0.get(), 3);
+}
+
+#[test]
 fn a_helper_may_change_a_float_that_is_still_passive() {
     #[model(wrt(x), jacobian)]
     fn sliced(x: f64, y: &mut [f64]) -> f64 {

@@ -146,6 +146,7 @@ impl Tracer<'_> {
         let mutable: bool = self.library.locals[local].mutable;
         if !value.is_scalar() || !self.facts.hosts.is_empty() {
             if self.facts.hosts.contains(&local) && !matches!(value, Value::Host(_)) {
+                self.take_back_for(&[local], &value)?;
                 value = self.as_host(&value, span)?;
             }
             value = match &value {

@@ -116,17 +116,14 @@ impl<'t> Tracer<'t> {
             return self.call_helper(Callee::Path(&path.tokens), args, site, span);
         }
         let ty: Option<Type> = self.constructed_type(path, args);
-        let lends_a_float = |this: &mut Self, arg: &Value| matches!(arg, Value::Ref { place, mutable: true } if this.peek(place).is_float());
-        match self.host_call(path.tokens.clone(), &Value::Uninit, args, span) {
-            // Passive code cannot change a float of an output, but a helper can.
-            Err(Stop::Error(_)) if !self.is_sinking && args.iter().any(|arg| lends_a_float(self, arg)) => {
-                self.call_helper(Callee::Path(&path.tokens), args, site, span)
-            }
-            result => result.map(|result| Value::Host(self.defer(HostData { ty, ..result }))),
-        }
+        self.passive_or_helper(Callee::Path(&path.tokens), args, site, span, &mut |this| {
+            let result: HostData = this.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
+            Ok(Value::Host(this.defer(HostData { ty: ty.clone(), ..result })))
+        })
     }
 
     pub(super) fn call_helper(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
+        self.take_back_from(&callee)?;
         let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect_vec::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)
     }

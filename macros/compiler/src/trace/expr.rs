@@ -245,6 +245,7 @@ impl Tracer<'_> {
             let is_call: bool = matches!(&place, Place::Value(Value::Host(host)) if host.is_deferred());
             if is_left || is_call {
                 let value: Value = self.load(&place, pattern.span)?;
+                self.take_back_for(&inner.locals, &value)?;
                 let tokens: TokenStream = self.render_moved(&value, pattern.span)?;
                 let (name, annotation, dependence) = (self.fresh_name(), &ty.tokens, self.dependence(&value));
                 self.statement(quote!(let #name: #annotation = #tokens;));

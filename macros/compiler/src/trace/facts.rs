@@ -23,6 +23,12 @@ pub struct Facts {
     pub early_receivers: FastSet<Site>,
     /// Passive variables that are left to rustc.
     pub hosts: FastSet<LocalId>,
+    /// Variables with floats that a call may change, and the name of what it calls.
+    pub lent: FastSet<(LocalId, String)>,
+    /// Those of them that were left to rustc, and must be traced after all.
+    pub taken_back: FastSet<LocalId>,
+    /// The names of what must be called as a helper, although its arguments are passive.
+    pub helpers: FastSet<String>,
     /// Lists whose passive items are floats.
     pub numeric: FastSet<LocalId>,
     /// The types of variables and fields that start passive and are given a differentiated value.
@@ -49,7 +55,7 @@ impl Tracer<'_> {
         let is_parameter =
             |local: &LocalId| self.request.function.params.iter().any(|param| param.pattern.locals.contains(local));
         let local: Option<LocalId> = local
-            .filter(|&local| local < self.items.locals.len())
+            .filter(|&local| local < self.items.locals.len() && !self.facts.taken_back.contains(&local))
             .filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
         match (local, &stop) {
             (Some(local), Stop::Error(_)) if !self.has_shape(local) && self.facts.hosts.insert(local) => Stop::Restart,

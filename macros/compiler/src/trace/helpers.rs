@@ -4,6 +4,7 @@
 //! value stays, and every derivative up to the second comes out of the ordinary rules.
 
 mod dense;
+mod lent;
 
 use super::callee::Callee;
 use super::memory::{Shape, View};
@@ -133,11 +134,7 @@ impl Tracer<'_> {
                 given.stretches.push_all(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
                 given.active |= bit;
             }
-            let has_floats: bool = value.any_part(&|part| {
-                part.is_float()
-                    || matches!(part, Value::Memory(view) if view.element.any(&|shape| matches!(shape, Shape::Float)))
-            });
-            if matches!(arg, Value::Ref { mutable: true, .. }) && has_floats {
+            if matches!(arg, Value::Ref { mutable: true, .. }) && lent::holds_floats(&value) {
                 given.mutable |= bit;
             }
         }

@@ -271,6 +271,16 @@ impl Tracer<'_> {
             let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
+        if is_tainted || !matches!(value, Value::Host(_)) || call.args.is_empty() {
+            return self.passive_method(place, call);
+        }
+        let (callee, args): (Callee, Vec<Value>) = (Callee::Method(&call.method.ident), [&[value], call.args].concat());
+        self.passive_or_helper(callee, &args, call.site, span, &mut |this| this.passive_method(place, call))
+    }
+
+    fn passive_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
+        let (name, span, value): (&str, Span, Value) = (&call.method.name, call.span(), self.peek(place));
+        let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
         let is_variable: bool = match place {
             Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,
             _ => {
