@@ -1,5 +1,6 @@
 //! What the random programs of `tests/random/` have found, shrunk.
 
+use crate::harness::assert_close;
 use rolldiff::model;
 
 #[test]
@@ -105,4 +106,50 @@ fn a_helper_may_change_a_float_that_is_still_passive() {
     }
     assert_eq!(sliced::jacobian(1.0, &mut [0.0, 2.0]).as_slice(), [3.0, 0.0, 0.0]);
     assert_eq!(fixed::jacobian(1.0, &mut [0.0, 2.0]).as_slice(), [3.0, 0.0]);
+}
+
+#[test]
+fn an_overflow_that_no_output_reads_spoils_nothing() {
+    #[model(wrt(x), gradient, hvp)]
+    fn beside_a_runaway(x: &[f64]) -> f64 {
+        let mut trail = vec![2.0; x.len()];
+        for i in 1..x.len() {
+            trail[i] = trail[i - 1] * trail[i - 1] * x[i];
+        }
+        x[0] * x[1]
+    }
+    let (x, mut expected) = ([1.0; 20], [0.0; 20]);
+    expected[..2].fill(1.0);
+    assert_eq!(beside_a_runaway::gradient(&x), expected);
+    assert_eq!(beside_a_runaway::hvp(&x, &x), expected);
+}
+
+#[test]
+fn a_stored_value_keeps_its_curvature_when_a_partial_looks_like_something_else() {
+    // The partial `2 * half` folds to the sine that `half` is made of.
+    #[model(wrt(x), hessian, sparse_hessian, hvp)]
+    fn folded(x: &[f64]) -> f64 {
+        let mut kept = vec![0.0; x.len()];
+        let half = 0.5 * x[0].sin();
+        kept[0] = half;
+        half * half + kept.iter().sum::<f64>()
+    }
+    // The partial of the sine is the stored cosine.
+    #[model(wrt(x), hessian, sparse_hessian, hvp)]
+    fn coinciding(x: &[f64]) -> f64 {
+        let mut kept = vec![0.0; x.len()];
+        let angle = x[0] * x[0];
+        kept[0] = angle;
+        kept[1] = angle.cos();
+        angle.sin() + angle.cos() * x[1] + kept.iter().sum::<f64>()
+    }
+    let (x, first) = ([0.7, 1.3], [1.0, 0.0]);
+    let cases = [
+        (folded::hvp(&x, &first), folded::hessian(&x), folded::sparse_hessian(&x)),
+        (coinciding::hvp(&x, &first), coinciding::hessian(&x), coinciding::sparse_hessian(&x)),
+    ];
+    for (row, dense, sparse) in cases {
+        assert_close(&dense.as_slice()[..2], &row, 1e-14, "dense");
+        assert_close(&sparse.values()[..1], &row[..1], 1e-14, "sparse");
+    }
 }

@@ -21,6 +21,7 @@ mod rewrite;
 mod rules;
 mod slope;
 mod speculate;
+mod stand_ins;
 mod stencil;
 mod straight;
 mod structure;
@@ -87,6 +88,7 @@ impl Prepared {
         if !settings.exact {
             rewrite::drop_zeros(&mut model);
         }
+        rewrite::drop_unread(&mut model);
         let recurrence: Option<Model> = timed("roll", || {
             settings.rolls.then_some(())?;
             rewrite::roll_calls(&mut model);

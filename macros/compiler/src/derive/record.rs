@@ -7,6 +7,7 @@ use super::eliminate::{Row, jacobian};
 use super::interface::InputSpans;
 use super::slope::{Slope, both};
 use super::speculate::Validity;
+use super::stand_ins::StandIns;
 use super::twin::{Twin, Twins};
 use crate::graph::{
     Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
@@ -218,9 +219,11 @@ impl Recorder {
     }
 
     fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], site: &mut Site) {
-        let column = |_: &Graph, id: NodeId| leaves.binary_search(&id).ok();
+        let stand_ins: StandIns = StandIns::new(graph, if self.has_second_order { leaves } else { &[] });
+        let root_copy: NodeId = stand_ins.put_in(graph, root, leaves);
+        let column = |_: &Graph, id: NodeId| leaves.binary_search(&stand_ins.original(id)).ok();
         let first: Row =
-            jacobian(graph, &[root], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
+            jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
         let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Slope { gate, .. }) in &first {
@@ -241,6 +244,8 @@ impl Recorder {
                 }
             }
         }
+        let [values, curvatures]: [Vec<NodeId>; 2] =
+            [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes));
         let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect_vec::<Vec<Piece>>();
         let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
         let call: Vec<Piece> = code![

@@ -2,7 +2,7 @@
 
 use super::rules::tanh_slope;
 use super::slope::is_zero;
-use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::graph::{BufferId, FastMap, Graph, Node, NodeId, Op, Prim, Stmt, operands_within, prune_for};
 use crate::roll::{self, RolledCalls};
 use crate::trace::{Model, Output};
 
@@ -59,6 +59,25 @@ pub fn drop_zeros(model: &mut Model) {
         if stays { None } else { without_zero(graph, node, new) }
     });
     apply(&rewritten, model);
+}
+
+/// Drops what no output depends on. Its adjoints would be zero, and zero times an overflow is NaN.
+pub fn drop_unread(model: &mut Model) {
+    let (mut operands, mut loaded): (Vec<NodeId>, Vec<BufferId>) = (operands_within(&model.epilogue), Vec::new());
+    operands.extend(model.writes.iter().map(|write| write.value));
+    for stmt in &model.epilogue {
+        stmt.walk(&mut |inner| loaded.extend(inner.buffer().into_iter().chain(inner.host_buffers())));
+    }
+    for output in &model.outputs {
+        match *output {
+            Output::Scalar(value) => operands.push(value),
+            Output::Memory { buffer, start, len } => {
+                operands.extend([start, len]);
+                loaded.push(buffer);
+            }
+        }
+    }
+    prune_for(&model.graph, &mut model.body, operands, loaded);
 }
 
 /// Makes loops of like calls of helpers.

@@ -13,7 +13,7 @@ mod memory;
 mod splice;
 mod statement;
 
-use crate::graph::{Block, BufferId, FastSet, Graph, LoopId, Precision};
+use crate::graph::{Block, BufferId, FastSet, Graph, LoopId, Precision, prune};
 use crate::schedule::{self, Schedule};
 use crate::stopwatch::timed;
 use crate::syntax::options::Scheduling;
@@ -48,11 +48,11 @@ pub struct Body {
 }
 
 pub fn body(graph: &mut Graph, mut block: Block, settings: &Settings) -> Body {
-    timed("schedule", || schedule::prune(graph, &mut block));
+    timed("schedule", || prune(graph, &mut block));
     schedule::fix_lengths(graph, &block);
     let (wide_loops, refusals): (WideLoops, Refusals) = timed("vectorise", || {
         if !settings.exact && vectorise::reshape(graph, &mut block) {
-            schedule::prune(graph, &mut block);
+            prune(graph, &mut block);
         }
         vectorise::vectorise(graph, &block, settings.exact)
     });

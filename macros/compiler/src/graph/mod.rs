@@ -14,6 +14,7 @@ pub mod interpret;
 mod names;
 mod node;
 mod primitive;
+mod prune;
 #[cfg(test)]
 mod text;
 pub mod verify;
@@ -27,6 +28,7 @@ pub use hash::{FastMap, FastSet, mix};
 pub use names::{Label, Name, Names};
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Precision, Prim};
+pub use prune::{prune, prune_for};
 use std::rc::Rc;
 
 /// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands precede their users.

@@ -1,13 +1,12 @@
 //! Gives every node a position and every value a home.
 //!
-//! [`prune`] drops what has no effect. `place` picks each node's scope, `order` turns the scopes into [`Step`]s,
-//! `outline` cuts those into functions, and `homes` and `storage` let dead values and temporaries give up their space.
+//! `place` picks each node's scope, `order` turns the scopes into [`Step`]s, `outline` cuts those into functions,
+//! and `homes` and `storage` let dead values and temporaries give up their space.
 
 mod homes;
 mod order;
 mod outline;
 mod place;
-mod prune;
 mod scopes;
 mod step;
 mod storage;
@@ -15,11 +14,10 @@ mod storage;
 mod tests;
 
 pub use homes::{Class, Home, Homes};
-pub use prune::prune;
 pub use step::{LoopStep, Step, WideStep};
 pub use storage::fix_lengths;
 
-use crate::graph::{Block, BufferId, Graph};
+use crate::graph::{Block, BufferId, Graph, prune};
 use crate::syntax::options::Scheduling;
 use crate::vectorise::WideLoops;
 

@@ -23,8 +23,8 @@ const RESULTS: [Returned; 7] = [
 pub fn generate(seed: u64, route: Route) -> Program {
     let mut random = Random::new(seed);
     // Lanes and stencils need rustc, and most of the tracer does not.
-    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits"];
-    let weights = if route == Route::Rustc { [23, 38, 12, 12, 7, 8] } else { [54, 26, 2, 8, 3, 7] };
+    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits", "echoes"];
+    let weights = if route == Route::Rustc { [21, 35, 11, 11, 7, 7, 8] } else { [52, 25, 2, 8, 3, 7, 3] };
     let theme = themes[random.weighted(&weights).unwrap()];
     let length = match theme {
         "mixed" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
@@ -33,7 +33,7 @@ pub fn generate(seed: u64, route: Route) -> Program {
         "layers" => Some(random.pick(&[4, 5, 7, 8, 9, 12])),
         _ => random.one_in(4).then(|| random.pick(&[12, 17, 24, 33, 40, 67])),
     };
-    let has_output = matches!(theme, "stencils" | "layers") || random.one_in(2);
+    let has_output = matches!(theme, "stencils" | "layers" | "echoes") || random.one_in(2);
     let result = match theme {
         "stencils" => random.pick(&[1, 1, 1, 6]),
         _ => {

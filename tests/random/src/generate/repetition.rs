@@ -38,8 +38,8 @@ impl Expander {
         let copy = |(rank, value): (usize, &usize)| {
             let is_odd = self.random.one_in(rarity);
             let (from, to) = if is_odd { self.random.pick(&NEAR_MISSES) } else { ("", "") };
-            // Neither a pair nor a slice can be multiplied.
-            let is_scalar = !text.contains(".sin_cos") && !text.contains("x[..");
+            // Neither a pair nor a slice can be multiplied, and a product is no reference.
+            let is_scalar = [".sin_cos", "x[..", "&x["].iter().all(|other| !text.contains(other));
             // An index must stay with the condition that keeps it in range.
             let breaks_a_guard = from == COUNTER && text.contains(" < n {");
             let to = if (to.starts_with("p[0]") && !is_scalar) || breaks_a_guard { from } else { to };

@@ -11,7 +11,7 @@ use proc_macro2::{Ident, Span};
 use rolldiff_compiler::derive::{self, Prepared, Structure};
 use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
 use rolldiff_compiler::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
-use rolldiff_compiler::graph::{Write, verify::verify};
+use rolldiff_compiler::graph::{Write, prune, verify::verify};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request, trace};
@@ -114,11 +114,11 @@ impl Subject<'_> {
         tally.count("reached: loops found in straight code", usize::from(rolled.is_some_and(|rolled| rolled.1 > 0)));
         let (first, structure) = (&self.cases[..self.cases.len().min(1)], structure.as_ref());
         self.run(name, (&graph, &block, structure), first, tally).map_err(|fault| fault.within("before pruning"))?;
-        schedule::prune(&graph, &mut block);
+        prune(&graph, &mut block);
         schedule::fix_lengths(&mut graph, &block);
         if !exact && vectorise::reshape(&mut graph, &mut block) {
             tally.count("reached: reshaped loops", 1);
-            schedule::prune(&graph, &mut block);
+            prune(&graph, &mut block);
         }
         self.run(name, (&graph, &block, structure), self.cases, tally)
     }

@@ -1,8 +1,8 @@
 use super::*;
 use crate::graph::interpret::{Memory, run};
+use crate::graph::prune;
 use crate::graph::verify::verify;
 use crate::graph::{BufferId, BufferKind, Carried, Dependence, IntOp, Precision, Prim, Ty};
-use crate::schedule::prune;
 use crate::vectorise::vectorise;
 
 const COLUMNS: i64 = 12;

@@ -1,10 +1,15 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
-use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
+use super::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
 use crate::lean::{CollectVec, PushAll};
 use std::collections::BTreeSet;
 
 pub fn prune(graph: &Graph, block: &mut Block) {
+    prune_for(graph, block, Vec::new(), Vec::new());
+}
+
+/// The same for a part of a program, whose rest reads `operands` and the buffers `loaded`.
+pub fn prune_for(graph: &Graph, block: &mut Block, operands: Vec<NodeId>, loaded: Vec<BufferId>) {
     let mut needs: Needs = Needs {
         graph,
         entries: Vec::new(),
@@ -13,6 +18,8 @@ pub fn prune(graph: &Graph, block: &mut Block) {
         roots: Vec::new(),
     };
     needs.list(block, None);
+    needs.roots.push(needs.entries.len());
+    needs.entries.push(Entry { parent: None, operands, loaded });
     sweep(graph, block, &mut needs.mark().into_iter());
 }
 
