@@ -143,10 +143,18 @@ fn a_stored_value_keeps_its_curvature_when_a_partial_looks_like_something_else()
         kept[1] = angle.cos();
         angle.sin() + angle.cos() * x[1] + kept.iter().sum::<f64>()
     }
+    // The same, with an input for the angle.
+    #[model(wrt(x), hessian, sparse_hessian, hvp)]
+    fn of_an_input(x: &[f64]) -> f64 {
+        let mut kept = vec![0.0; x.len()];
+        kept[0] = x[0].sin();
+        x[0].cos() * x[1] + x[0].sin() * x[1] + kept.iter().sum::<f64>()
+    }
     let (x, first) = ([0.7, 1.3], [1.0, 0.0]);
     let cases = [
         (folded::hvp(&x, &first), folded::hessian(&x), folded::sparse_hessian(&x)),
         (coinciding::hvp(&x, &first), coinciding::hessian(&x), coinciding::sparse_hessian(&x)),
+        (of_an_input::hvp(&x, &first), of_an_input::hessian(&x), of_an_input::sparse_hessian(&x)),
     ];
     for (row, dense, sparse) in cases {
         assert_close(&dense.as_slice()[..2], &row, 1e-14, "dense");

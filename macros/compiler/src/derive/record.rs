@@ -219,9 +219,10 @@ impl Recorder {
     }
 
     fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], site: &mut Site) {
-        let stand_ins: StandIns = StandIns::new(graph, if self.has_second_order { leaves } else { &[] });
-        let root_copy: NodeId = stand_ins.put_in(graph, root, leaves);
-        let column = |_: &Graph, id: NodeId| leaves.binary_search(&stand_ins.original(id)).ok();
+        let stand_ins: Option<StandIns> = self.has_second_order.then(|| StandIns::new(graph, leaves));
+        let (root_copy, columns): (NodeId, &[NodeId]) =
+            stand_ins.as_ref().map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
+        let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
         let first: Row =
             jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
         let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
@@ -244,8 +245,10 @@ impl Recorder {
                 }
             }
         }
-        let [values, curvatures]: [Vec<NodeId>; 2] =
-            [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes));
+        let [values, curvatures]: [Vec<NodeId>; 2] = match &stand_ins {
+            Some(stand_ins) => [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes)),
+            None => [values, curvatures],
+        };
         let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect_vec::<Vec<Piece>>();
         let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
         let call: Vec<Piece> = code![

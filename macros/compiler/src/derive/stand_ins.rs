@@ -1,52 +1,44 @@
-//! Variables that stand for intermediate results while an expression is differentiated twice by them.
+//! Variables that stand for the leaves of an expression while it is differentiated twice by them.
 //!
-//! A first partial that is built on the results themselves may be folded with what they are made of, or turn out to be
-//! one of them. It keeps its value, but no longer shows how it depends on each.
+//! A first partial that is built on the leaves themselves may be folded with what they are made of, or turn out to be
+//! one of them. It keeps its value, but no longer shows how it depends on each. Inputs need a variable too: the partial
+//! of `cos(x)` holds `sin(x)`, which may be another leaf.
 
-use crate::graph::{Dependence, FastMap, Graph, NodeId, Op, Ty};
+use crate::graph::{Dependence, FastMap, Graph, NodeId, Ty};
 use crate::lean::CollectVec;
 
-pub struct StandIns {
-    /// Each result with its variable. The variables are adjacent nodes.
-    pairs: Vec<(NodeId, NodeId)>,
+pub struct StandIns<'a> {
+    /// In increasing order.
+    leaves: &'a [NodeId],
+    /// One for each leaf, as adjacent nodes.
+    pub vars: Vec<NodeId>,
 }
 
-impl StandIns {
-    /// Inputs and variables are opaque already, and stand for themselves.
-    pub fn new(graph: &mut Graph, leaves: &[NodeId]) -> Self {
-        let mut pairs: Vec<(NodeId, NodeId)> = Vec::new();
-        for &leaf in leaves {
-            if !matches!(graph[leaf].op, Op::Read(_) | Op::Var) {
-                pairs.push((leaf, graph.var(Ty::Float, graph[leaf].scope, Dependence::Active)));
-            }
-        }
-        Self { pairs }
+impl<'a> StandIns<'a> {
+    pub fn new(graph: &mut Graph, leaves: &'a [NodeId]) -> Self {
+        let vars: Vec<NodeId> =
+            leaves.iter().map(|&leaf| graph.var(Ty::Float, graph[leaf].scope, Dependence::Active)).collect_vec();
+        Self { leaves, vars }
     }
 
-    /// `root`, an expression in the sorted `leaves`, in terms of the variables.
-    pub fn put_in(&self, graph: &mut Graph, root: NodeId, leaves: &[NodeId]) -> NodeId {
-        if self.pairs.is_empty() {
-            return root;
-        }
-        let inside: Vec<NodeId> = graph.cone(&[root], |id| !graph.is_active(id) || leaves.binary_search(&id).is_ok());
-        copied(graph, &inside, self.pairs.iter().copied().collect(), &[root])[0]
+    /// `root`, an expression in the leaves, in terms of the variables.
+    pub fn put_in(&self, graph: &mut Graph, root: NodeId) -> NodeId {
+        let inside: Vec<NodeId> =
+            graph.cone(&[root], |id| !graph.is_active(id) || self.leaves.binary_search(&id).is_ok());
+        copied(graph, &inside, [self.leaves, &self.vars], &[root])[0]
     }
 
-    /// `nodes` in terms of the results again.
+    /// `nodes` in terms of the leaves again.
     pub fn take_out(&self, graph: &mut Graph, nodes: &[NodeId]) -> Vec<NodeId> {
-        let Some(&(_, last)) = self.pairs.last() else { return nodes.to_vec() };
+        let Some(&last) = self.vars.last() else { return nodes.to_vec() };
         let newer: Vec<NodeId> = graph.cone(nodes, |id| id <= last);
-        copied(graph, &newer, self.pairs.iter().map(|&(result, var)| (var, result)).collect(), nodes)
-    }
-
-    /// What `id` stands for, or itself.
-    pub fn original(&self, id: NodeId) -> NodeId {
-        self.pairs.binary_search_by_key(&id, |pair| pair.1).map_or(id, |rank| self.pairs[rank].0)
+        copied(graph, &newer, [&self.vars, self.leaves], nodes)
     }
 }
 
-/// What `roots` become when `nodes` are rebuilt in order on `copies`.
-fn copied(graph: &mut Graph, nodes: &[NodeId], mut copies: FastMap<NodeId, NodeId>, roots: &[NodeId]) -> Vec<NodeId> {
+/// What `roots` become when `nodes` are rebuilt in order, with `new` in place of `old`.
+fn copied(graph: &mut Graph, nodes: &[NodeId], [old, new]: [&[NodeId]; 2], roots: &[NodeId]) -> Vec<NodeId> {
+    let mut copies: FastMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
     for &id in nodes {
         let copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         copies.insert(id, copy);
