@@ -159,7 +159,9 @@ pub fn periodic_remainder(a: i64, b: i64) -> i64 {
 #[inline]
 pub fn clear_fresh(ids: &mut [i64], cleared: &mut usize, len: i64) {
     let end: usize = usize::try_from(len).unwrap_or(0).clamp(*cleared, ids.len());
-    ids[core::mem::replace(cleared, end)..end].fill(0);
+    if end > *cleared {
+        ids[core::mem::replace(cleared, end)..end].fill(0);
+    }
 }
 
 /// Panics as indexing a slice does.

@@ -161,3 +161,20 @@ fn a_stored_value_keeps_its_curvature_when_a_partial_looks_like_something_else()
         assert_close(&sparse.values()[..1], &row[..1], 1e-14, "sparse");
     }
 }
+
+#[test]
+fn a_side_that_is_not_taken_reads_nothing_of_an_earlier_call() {
+    #[inline(never)]
+    fn gain(index: usize) -> f64 {
+        index as f64 + 2.0
+    }
+    #[model(wrt(x), sparse_jacobian)]
+    fn returned(x: &[f64], count: usize) -> Vec<f64> {
+        if x[0] > 1.0 {
+            return vec![x[x.len() - 1] * gain(count); count];
+        }
+        vec![x[0] * x[1] * gain(count); count]
+    }
+    let _ = returned::sparse_jacobian(&[2.0; 50], 1);
+    assert_eq!(returned::sparse_jacobian(&[0.5, 2.0], 1).values(), [6.0, 1.5]);
+}

@@ -71,7 +71,7 @@ impl Recorder {
     /// What must run first, so that an id that is loaded before it is stored is 0, and not one of an earlier call.
     pub fn start(&mut self, graph: &mut Graph) -> Block {
         let mut block: Block = Block::new();
-        for buffer in self.validity.reloaded.clone() {
+        for buffer in self.validity.blind_buffers.clone() {
             if let Some(Twin { buffer, .. }) = self.shadow(graph, buffer) {
                 block.push(Stmt::host(code![format!("let mut __cleared{} = 0usize;", buffer.0)]));
                 block.push(clear_fresh(buffer, code![format!("{}i64", graph.buffer(buffer).len.unwrap_or(0))]));
@@ -96,12 +96,18 @@ impl Recorder {
             let mut site: Site = Site { scope, guard, out: &mut out };
             let mirror: Option<Stmt> = match (&mut stmt, shadow) {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
+                    // The statement that reserves the element may be on a side that did not run.
+                    if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
+                        site.out.push(clear_fresh(buffer, code![graph.offset(index, 1)]));
+                    }
                     Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
                 }
                 (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
                     Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut site) })
                 }
-                (&mut Stmt::Reserve { buffer: own, len }, Some(buffer)) if self.validity.reloaded.contains(&own) => {
+                (&mut Stmt::Reserve { buffer: own, len }, Some(buffer))
+                    if self.validity.blind_buffers.contains(&own) =>
+                {
                     site.out.push(Stmt::Reserve { buffer, len });
                     Some(clear_fresh(buffer, code![len]))
                 }

@@ -1,7 +1,9 @@
 //! Runs both sides of the branches on the inputs, so that a tape has the same structure whichever is taken.
 
 use super::slope::both;
-use crate::graph::{Block, BufferId, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Stmt};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Failure, FastMap, FastSet, Graph, LoopId, NodeId, Op, Stmt,
+};
 use crate::lean::PushAll;
 use std::collections::BTreeSet;
 
@@ -9,8 +11,11 @@ use std::collections::BTreeSet;
 pub struct Validity {
     /// For each variable that is now defined whether its side is taken or not: when it is a real element.
     pub conditions: FastMap<NodeId, NodeId>,
-    /// The buffers in which a store now loads what it replaces, which may never have been written.
-    pub reloaded: BTreeSet<BufferId>,
+    /// The loads that may find an element that was never written: a store now loads what it replaces, and what a side
+    /// reads may be filled only if it is taken.
+    pub blind_loads: FastSet<NodeId>,
+    /// The buffers of those loads.
+    pub blind_buffers: BTreeSet<BufferId>,
 }
 
 pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut Validity) -> Block {
@@ -58,13 +63,12 @@ impl Speculation<'_> {
         let mut out: Block = Vec::with_capacity(block.len());
         for mut stmt in block {
             match &mut stmt {
-                Stmt::Load { var, .. } => self.note(*var, valid),
+                Stmt::Load { var, buffer, .. } => self.note(*var, *buffer, valid),
                 Stmt::Store { buffer, index, value } => {
                     let known = self.graph.buffer(*buffer);
                     let old: NodeId = self.graph.var(known.ty, scope, known.dependence);
                     out.push(Stmt::Load { var: old, buffer: *buffer, index: *index });
-                    self.note(old, valid);
-                    self.validity.reloaded.insert(*buffer);
+                    self.note(old, *buffer, valid);
                     *value = self.graph.select(self.guard, *value, old);
                 }
                 Stmt::Check { holds, failure } => {
@@ -91,7 +95,12 @@ impl Speculation<'_> {
         out
     }
 
-    fn note(&mut self, var: NodeId, valid: Option<NodeId>) {
+    fn note(&mut self, var: NodeId, buffer: BufferId, valid: Option<NodeId>) {
+        // The ids of the outputs start as zeros.
+        if self.graph.buffer(buffer).kind == BufferKind::Temporary {
+            self.validity.blind_loads.insert(var);
+            self.validity.blind_buffers.insert(buffer);
+        }
         if let Some(valid) = both(self.graph, self.validity.conditions.get(&var).copied(), valid) {
             self.validity.conditions.insert(var, valid);
         }
