@@ -30,7 +30,7 @@ fn gradient(output: Value) -> BTreeMap<usize, Value> {
             Op::Math(Sqrt) => vec![(a, 0.5 * adjoint / own)],
             Op::Math(Sin) => vec![(a, adjoint * a.call(Cos))],
             Op::Math(Cos) => vec![(a, (adjoint * a.call(Sin)).call(Neg))],
-            op => unimplemented!("{op:?}"),
+            op => panic!("the models of these tests use no {op:?}"),
         };
         for (operand, part) in parts {
             adjoints.entry(operand.1).and_modify(|sum| *sum = sum.with(LooseAdd, part)).or_insert(part);
