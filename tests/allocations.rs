@@ -1,4 +1,4 @@
-//! What `_into` calls ask of the allocator.
+//! What `_into` calls ask of the allocator, apart from the check in debug builds.
 
 use rolldiff::{Sparse, model};
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -31,7 +31,7 @@ fn bytes_requested<T>(call: impl FnOnce() -> T) -> usize {
     REQUESTED.get() - before
 }
 
-#[model(gradient, jvp, vjp, jacobian, sparse_jacobian, hessian, hvp, sparse_hessian)]
+#[model(gradient, jvp, vjp, jacobian, sparse_jacobian, hessian, hvp, sparse_hessian, __unchecked)]
 fn diffuse(x: &[f64]) -> f64 {
     let mut level = x.to_vec();
     while level.len() > 1 {
@@ -65,7 +65,7 @@ fn sum(x: &[f64]) -> f64 {
     x.windows(2).map(|w| (w[0] * w[1]).exp()).sum()
 }
 
-#[model(jvp, vjp)]
+#[model(jvp, vjp, __unchecked)]
 fn map(x: &[f64], y: &mut [f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y = x.sin() * x;

@@ -15,7 +15,22 @@ macro_rules! __with_alloc {
     ($($items:tt)*) => {};
 }
 
-/// Fails with its message where there is none.
+/// Keeps its items or statements only where there is std.
+#[cfg(feature = "std")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_std {
+    ($($items:tt)*) => { $($items)* };
+}
+
+#[cfg(not(feature = "std"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_std {
+    ($($items:tt)*) => {};
+}
+
+/// Fails with its message where there is no allocator.
 #[cfg(feature = "alloc")]
 #[doc(hidden)]
 #[macro_export]

@@ -1,9 +1,9 @@
 //! The bound on the type parameter of a generic model's derivatives.
 
 use crate::real::{Real, Sealed};
-#[cfg(feature = "alloc")]
-use crate::sparse::Sparse;
 use crate::target::Target;
+#[cfg(feature = "alloc")]
+use crate::{heap::Vec, sparse::Sparse};
 
 /// `f32` or `f64`. The derivatives of a model that is generic over its float `T` require `T: rolldiff::Float`.
 ///
@@ -24,6 +24,12 @@ pub trait Float: Sealed + Copy + 'static {
     #[cfg(feature = "alloc")]
     #[doc(hidden)]
     fn __sparse(matrix: &mut Sparse<Self>) -> &mut Sparse<Self::Native>;
+    #[cfg(feature = "alloc")]
+    #[doc(hidden)]
+    fn __native_vec(values: Vec<Self>) -> Vec<Self::Native>;
+    #[cfg(feature = "alloc")]
+    #[doc(hidden)]
+    fn __own_vec(values: Vec<Self::Native>) -> Vec<Self>;
     #[doc(hidden)]
     fn __target(target: Target<'_, Self>) -> Target<'_, Self::Native>;
 }
@@ -51,7 +57,10 @@ macro_rules! floats {
             }
 
             #[cfg(feature = "alloc")]
-            identities! { __sparse: &mut Sparse<Self>; }
+            identities! { __sparse: &mut Sparse<Self>;
+                __native_vec: Vec<Self>;
+                __own_vec: Vec<Self>;
+            }
         }
     )+};
 }

@@ -64,13 +64,21 @@ mod room;
 
 #[cfg(feature = "std")]
 mod check;
+#[cfg(feature = "std")]
+mod self_check;
 
 #[cfg(feature = "std")]
 pub use check::{Mismatch, check_jacobian};
 pub use float::Float;
 pub use real::Real;
 pub use report::Report;
-pub use rolldiff_macros::{Flat, model, rule};
+pub use rolldiff_macros::Flat;
+#[cfg(target_pointer_width = "64")]
+pub use rolldiff_macros::{model, rule};
+#[cfg(target_pointer_width = "16")]
+pub use rolldiff_macros::{model_16 as model, rule_16 as rule};
+#[cfg(target_pointer_width = "32")]
+pub use rolldiff_macros::{model_32 as model, rule_32 as rule};
 pub use structure::Structure;
 #[cfg(feature = "alloc")]
 pub use {
@@ -91,6 +99,7 @@ pub mod __private {
     pub use crate::target::{Target, check_one_output, fixed_values};
     pub use crate::{
         __if_lanes as if_lanes, __needs_alloc as needs_alloc, __needs_math as needs_math, __with_alloc as with_alloc,
+        __with_std as with_std,
     };
 
     #[cfg(not(feature = "alloc"))]
@@ -100,10 +109,14 @@ pub mod __private {
         heap::{ToOwned, Vec, vec},
         list_jet::ListJet,
         rule::Products,
-        scratch::{Room, Scratch},
+        scratch::{LentVec, Room, Scratch},
         sparse::{StencilFill, StencilKey, fixed_row},
         tape::{Fill, Tape, fill_of},
     };
     #[cfg(feature = "std")]
-    pub use {crate::tape::force_fill, std::eprintln};
+    pub use {
+        crate::self_check::{Listed, SelfCheck},
+        crate::tape::force_fill,
+        std::eprintln,
+    };
 }

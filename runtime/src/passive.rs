@@ -50,6 +50,9 @@ pub fn passive<T, P: Passive<T>>(value: P) -> T {
     note = "give the value a type with `let`"
 )]
 pub trait Integer {
+    /// Its width, negated if it is signed.
+    const WIDTH: i64;
+
     /// Its bits.
     fn widen(self) -> i64;
 }
@@ -61,6 +64,8 @@ pub trait FromBits {
 }
 
 impl<I: Integer + Copy> Integer for &I {
+    const WIDTH: i64 = I::WIDTH;
+
     #[inline(always)]
     fn widen(self) -> i64 {
         (*self).widen()
@@ -70,6 +75,8 @@ impl<I: Integer + Copy> Integer for &I {
 macro_rules! integers {
     ($($integer:ty)+) => {$(
         impl Integer for $integer {
+            const WIDTH: i64 = if Self::MIN == 0 { Self::BITS as i64 } else { -(Self::BITS as i64) };
+
             #[inline(always)]
             fn widen(self) -> i64 {
                 self as i64
@@ -87,10 +94,10 @@ macro_rules! integers {
 
 integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
-/// An integer of any type, in 64 bits.
+/// An integer of any type in 64 bits, and the [`Integer::WIDTH`] of its type.
 #[inline(always)]
-pub fn any_integer(value: impl Integer) -> i64 {
-    value.widen()
+pub fn any_integer<I: Integer>(value: I) -> (i64, i64) {
+    (value.widen(), I::WIDTH)
 }
 
 /// `bits` in the type that rustc infers for `literal`.
@@ -196,6 +203,25 @@ pub fn grid_sizes<M>(_mark: M, (rows, cols): (usize, usize), expected: [Option<i
     [rows, cols]
 }
 
+/// How to cut an array of `shape` from a row-major one, so that ndarray treats it like one with `strides`: whether to
+/// transpose it, and the step along each axis of what is cut. `None` if it has no such need.
+pub fn steps_like(shape: &[usize], [down, across]: [i64; 2]) -> Option<(bool, [isize; 2])> {
+    let step =
+        |stride: i64, dense: u64| (1 + isize::from(stride.unsigned_abs() != dense)) * (stride.signum() as isize | 1);
+    let (by_columns, steps) = match *shape {
+        [(2..)] => (false, [step(across, 1), 1]),
+        [(2..), 1] => (false, [step(down, 1), 1]),
+        [1, (2..)] => (false, [1, step(across, 1)]),
+        [rows @ (2..), cols @ (2..)] => {
+            let by_columns = down.unsigned_abs() < across.unsigned_abs();
+            let (outer, inner, len) = if by_columns { (across, down, rows) } else { (down, across, cols) };
+            (by_columns, [step(outer, inner.unsigned_abs() * len as u64), step(inner, 1)])
+        }
+        _ => return None,
+    };
+    (by_columns || steps != [1; 2]).then_some((by_columns, steps))
+}
+
 /// Gives an `as_slice` to the matrices that have none, because their entries may lie apart.
 pub trait Scattered {
     /// Nothing.
@@ -221,3 +247,49 @@ pub fn in_order<'a, T: Float>(
     let len: usize = entries.map(|&entry| copy.push(native(entry))).count();
     &copy[..len]
 }
+
+/// An array under another name.
+#[diagnostic::on_unimplemented(
+    message = "the model takes `{Self}` for an array",
+    note = "write the type out, or say what it is with `types(..)`"
+)]
+pub trait Array {
+    /// Its length.
+    const LEN: usize;
+}
+
+impl<T, const N: usize> Array for [T; N] {
+    const LEN: usize = N;
+}
+
+/// Tells when `map` on a value runs its closure. An inherent method comes before that of [`Lazy`].
+pub struct Timing<'a, T>(pub &'a T);
+
+macro_rules! eager {
+    ($([$($generics:tt)*] $ty:ty;)+) => {$(
+        impl<$($generics)*> Timing<'_, $ty> {
+            /// It runs at once.
+            pub fn is_eager(&self) -> bool {
+                true
+            }
+        }
+    )+};
+}
+
+eager! {
+    [T] Option<T>;
+    [T] &Option<T>;
+    [T, E] Result<T, E>;
+    [T, const N: usize] [T; N];
+    [T, const N: usize] &[T; N];
+}
+
+/// The timing of an iterator.
+pub trait Lazy {
+    /// It runs when an item is asked for.
+    fn is_eager(&self) -> bool {
+        false
+    }
+}
+
+impl<I: Iterator> Lazy for Timing<'_, I> {}

@@ -1,6 +1,7 @@
 //! Growable working buffers that cost no allocation once they have been used.
 
-use crate::heap::{Box, vec};
+use crate::float::Float;
+use crate::heap::{Box, Vec, vec};
 use crate::pool::Pooled;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
@@ -109,5 +110,32 @@ impl<T: Pooled, const N: usize> Room<T, N> {
     #[inline]
     pub fn array(&mut self) -> &mut [T; N] {
         self.0.first_chunk_mut().expect("the elements have been reserved")
+    }
+}
+
+/// A `Vec` for a helper to change, in memory from the pool.
+pub struct LentVec<T: Float> {
+    /// What is lent.
+    pub floats: Vec<T>,
+    loan: Scratch<T::Native>,
+}
+
+impl<T: Float> LentVec<T> {
+    /// A copy of `floats`.
+    pub fn of(floats: &[T]) -> Self {
+        let mut loan: Scratch<T::Native> = Scratch::take();
+        let mut copy = T::__own_vec(core::mem::take(&mut loan.buffer).into_vec());
+        copy.clear();
+        copy.extend_from_slice(floats);
+        Self { floats: copy, loan }
+    }
+}
+
+impl<T: Float> Drop for LentVec<T> {
+    fn drop(&mut self) {
+        let mut floats = T::__native_vec(core::mem::take(&mut self.floats));
+        // A full `Vec` becomes a box in place.
+        floats.resize(floats.capacity(), Default::default());
+        self.loan.buffer = floats.into_boxed_slice();
     }
 }

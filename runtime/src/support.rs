@@ -148,6 +148,14 @@ total_division! {
     unsigned_remainder: u64::checked_rem;
 }
 
+/// Whether `exact(a, b)` lies within the integer type of the given width, which is negated if the type is signed.
+#[inline]
+pub fn fits(exact: impl Fn(i128, i128) -> Option<i128>, a: i64, b: i64, width: i64) -> bool {
+    let widened = |bits: i64| if width < 0 { i128::from(bits) } else { i128::from(bits as u64) };
+    let range = if width < 0 { -(1 << (-width - 1))..1 << (-width - 1) } else { 0..1 << width };
+    exact(widened(a), widened(b)).is_some_and(|result| range.contains(&result))
+}
+
 /// [`unsigned_remainder`], without dividing where `a` is an index next to a period `b`.
 #[inline(always)]
 pub fn periodic_remainder(a: i64, b: i64) -> i64 {

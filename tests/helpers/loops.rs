@@ -71,7 +71,7 @@ macro_rules! looped {
             fn fixed($x: &[f64; 45], $pipe: &Pipe) -> f64 $body
 
             let (x, pipe, unit) = (point::<45>(), pipe(), std::array::from_fn::<_, 45, _>(|i| f64::from(i == 7)));
-            for level in Level::ALL {
+            for &level in Level::testable() {
                 force_level(Some(level));
                 let (gradient, hessian) = (fixed::gradient(&x, &pipe), fixed::hessian(&x, &pipe));
                 check_jacobian(|x| vec![sliced(x, &pipe)], &x, &gradient).unwrap();
@@ -134,7 +134,7 @@ macro_rules! typed_out {
             model!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
             let (x, weights, pipe) = (point::<21>(), point::<21>(), pipe());
             let (values, calls) = (model(&x, &pipe), pipe.log.take());
-            for level in Level::ALL {
+            for &level in Level::testable() {
                 force_level(Some(level));
                 let mut jacobian = [f64::NAN; 21 * 21];
                 pipe.log.take();
@@ -166,7 +166,7 @@ fn a_helper_with_effects_runs_once_for_each_call_in_order() {
     fn sliced(x: &[f64], pipe: &Pipe) -> f64 {
         x.iter().map(|&x| pipe.logged(x, 0) * pipe.logged(x, 1)).sum()
     }
-    force_level(Some(Level::Widest));
+    force_level(Some(Level::highest_testable()));
     let (x, pipe) = (point::<20>(), pipe());
     assert_close(&sliced::gradient(&x, &pipe), &x.map(|x| 4.0 * x * x * x));
     assert_eq!(pipe.log.take(), [0, 1].repeat(20));
@@ -179,6 +179,6 @@ fn a_helper_panics_on_lanes_as_it_does_alone() {
     fn total(x: &[f64], at: &[f64]) -> f64 {
         x.iter().zip(at).map(|(&x, &at)| tabled(x, at)).sum()
     }
-    force_level(Some(Level::Widest));
+    force_level(Some(Level::highest_testable()));
     total::gradient(&point::<20>(), &std::array::from_fn::<_, 20, _>(|i| if i == 13 { 9.0 } else { 1.0 }));
 }

@@ -85,7 +85,7 @@ fn single_precision_lanes_give_what_scalars_do() {
     }
     for n in 0..36 {
         let x: Vec<f32> = random(n, 1).iter().map(|&v| v as f32).collect();
-        let [scalar, wide] = [Level::Scalar, Level::Widest].map(|level| {
+        let [scalar, wide] = [Level::Scalar, Level::highest_testable()].map(|level| {
             force_level(Some(level));
             energy::gradient(&x).into_iter().map(f64::from).collect::<Vec<f64>>()
         });

@@ -80,7 +80,7 @@ models! { |x, p| [jacobian, vjp]
     fn closures_run_lazily_and_in_order() -> [f64; 2] {
         let mut state = 1.0;
         let sum: f64 = x.iter().map(|v| { state = state * 0.5 + v; state }).skip(1).step_by(2).take(3).sum();
-        let last = x.iter().map(|v| { state *= v; state }).rev().zip(0..2).map(|(v, _)| v).last();
+        let last = x.iter().map(|v| { state *= v; state }).rev().take(2).last();
         [sum * last.unwrap_or(1.0), state]
     }
     fn unzip_and_successors() -> f64 {

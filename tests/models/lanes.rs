@@ -14,12 +14,13 @@ fn lengths() -> impl Iterator<Item = usize> {
 /// Gives the scalar code's results, once the lanes have agreed with them. Each call gets a buffer of NaNs.
 #[track_caller]
 fn on_all_lanes(len: usize, tolerance: f64, compute: impl Fn(&mut [f64]) -> f64) -> Vec<f64> {
-    let results = Level::ALL.map(|level| {
+    let at_level = |&level: &Level| {
         force_level(Some(level));
         let mut buffer = vec![f64::NAN; len];
         let value = compute(&mut buffer);
         [buffer, vec![value]].concat()
-    });
+    };
+    let results: Vec<Vec<f64>> = Level::testable().iter().map(at_level).collect();
     let size = results[0].iter().filter(|value| value.is_finite()).fold(1.0, |size, value| value.abs().max(size));
     for found in &results[1..] {
         let agree = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= tolerance * size;
@@ -169,7 +170,7 @@ fn a_short_last_row_panics() {
     fn model(x: &[f64], matrix: &[f64]) -> f64 {
         (0..x.len()).map(|i| (0..x.len()).map(|j| matrix[i * x.len() + j] * x[j]).sum::<f64>().sin()).sum()
     }
-    force_level(Some(Level::Widest));
+    force_level(Some(Level::highest_testable()));
     model::gradient(&point(20), &point(399));
 }
 
@@ -223,7 +224,7 @@ fn a_zero_wins_where_the_lanes_drop_their_guards() {
     }
     let (mut x, mut direction) = ([1.0; 35], [32.0; 35]);
     (x[13], direction[13]) = (0.0, 0.0);
-    for level in [Level::Wide, Level::Widest] {
+    for &level in &Level::testable()[1..] {
         force_level(Some(level));
         assert_eq!(roots::jvp(&x, &mut [0.0; 35], &direction), x);
     }
@@ -249,7 +250,7 @@ fn directions_side_by_side() {
 #[test]
 fn a_bad_partial_spoils_no_other_direction() {
     let [ordinary, singular] = [1.0, 0.0].map(|last| {
-        force_level(Some(Level::Widest));
+        force_level(Some(Level::highest_testable()));
         layers::model::jacobian(&[0.3, 0.2, -0.4, 0.9, 0.5, 0.1, last])
     });
     let agree = |at: usize| (ordinary.as_slice()[at] - singular.as_slice()[at]).abs() < 1e-13;

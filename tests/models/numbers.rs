@@ -15,7 +15,7 @@ macro_rules! slopes {
             #[model(gradient)]
             fn looped(a: &[f64], b: &[f64]) -> f64 { a.iter().zip(b).map(|(&$a, &$b)| $body).sum() }
 
-            force_level(Some(Level::Widest));
+            force_level(Some(Level::highest_testable()));
             for ([a, b], expected) in [$(($at, $expected)),+] {
                 let (reverse, lanes) = (straight::gradient(a, b), looped::gradient(&[a; 9], &[b; 9]));
                 let forward = [[1.0, 0.0], [0.0, 1.0]].map(|v| straight::jvp(a, b, &v)[0]);
@@ -70,7 +70,7 @@ fn strict_math_keeps_the_order_of_a_sum() {
     fn total(x: &[f64]) -> f64 {
         x.iter().map(|v| v.exp()).sum()
     }
-    force_level(Some(Level::Widest));
+    force_level(Some(Level::highest_testable()));
     let (x, mut gradient) = (crate::harness::random(101, 1), [0.0; 101]);
     assert_eq!(total::gradient_into(&x, &mut gradient), x.iter().map(|v| v.exp()).sum());
     assert_close(&gradient, &x.iter().map(|v| v.exp()).collect::<Vec<_>>(), 0.0, "gradient");

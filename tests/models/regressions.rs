@@ -178,3 +178,75 @@ fn a_side_that_is_not_taken_reads_nothing_of_an_earlier_call() {
     let _ = returned::sparse_jacobian(&[2.0; 50], 1);
     assert_eq!(returned::sparse_jacobian(&[0.5, 2.0], 1).values(), [6.0, 1.5]);
 }
+
+struct Filter {
+    taps: [f64; 3],
+    bias: Option<f64>,
+}
+
+#[test]
+#[allow(non_local_definitions)]
+fn an_array_of_self_is_kept_after_an_error() {
+    impl Filter {
+        #[model(wrt(x), gradient)]
+        fn fed(&mut self, x: f64) -> Result<f64, ()> {
+            self.taps[1] += x;
+            if x > 1.0 {
+                return Err(());
+            }
+            Ok(x * self.taps[1])
+        }
+    }
+    let mut filter = Filter { taps: [1.0, 2.0, 3.0], bias: None };
+    assert_eq!((filter.fed_gradient(4.0), filter.taps), (Err(()), [1.0, 6.0, 3.0]));
+    assert_eq!(filter.fed_gradient(0.5), Ok(7.0));
+}
+
+#[test]
+#[allow(non_local_definitions)]
+fn the_map_of_a_passive_array_is_an_array_where_its_type_says_so() {
+    impl Filter {
+        #[model(wrt(x), gradient)]
+        fn scaled(&self, x: f64) -> f64 {
+            let parts: [f64; 3] = self.taps.map(|tap| tap * x);
+            parts[1] * parts[2]
+        }
+    }
+    assert_eq!(Filter { taps: [1.0, 2.0, 3.0], bias: None }.scaled_gradient(0.5), 6.0);
+}
+
+#[test]
+#[allow(non_local_definitions)]
+fn the_map_of_a_passive_option_keeps_an_input_that_is_then_overwritten() {
+    impl Filter {
+        #[model(wrt(x), gradient)]
+        fn overwritten(&self, x: f64) -> f64 {
+            let mut level = x;
+            let scaled = self.bias.map(|bias| bias * level);
+            level = 1.0;
+            level + scaled.unwrap_or(0.5)
+        }
+
+        #[model(wrt(x), gradient)]
+        fn through_a_field(&mut self, x: f64) -> f64 {
+            let scaled = self.bias.map(|bias| bias * self.taps[1]);
+            self.taps[1] = x;
+            self.taps[1] * scaled.unwrap_or(0.5)
+        }
+    }
+    let mut filter = Filter { taps: [1.0, 2.0, 3.0], bias: Some(3.0) };
+    assert_eq!((filter.overwritten(2.0), filter.overwritten_gradient(2.0)), (7.0, 3.0));
+    assert_eq!(filter.through_a_field_gradient(5.0), 6.0);
+}
+
+#[test]
+fn a_literal_error_has_the_type_of_its_function() {
+    #[model(gradient)]
+    fn rooted(x: f64) -> Result<f64, usize> {
+        fn root(x: f64) -> Result<f64, usize> {
+            if x < 0.0 { Err(2) } else { Ok(x.sqrt()) }
+        }
+        Ok(x + root(x)?)
+    }
+    assert_eq!([rooted::gradient(-1.0), rooted::gradient(4.0)], [Err(2), Ok(1.25)]);
+}

@@ -61,7 +61,7 @@ fn every_tier_gives_the_same_matrix() {
         }
         let x: Vec<f64> = (0..n).map(|_| random(2000) as f64 / 1000.0 - 1.0).collect();
         let (gain, w, mut y) = (random(2) as f64, x.iter().map(|x| x + 0.1).collect::<Vec<f64>>(), vec![0.0; n]);
-        force_level(Some(Level::ALL[round as usize % 3]));
+        force_level(Level::testable().iter().copied().cycle().nth(round as usize));
         let revision = kept.revision();
         direct::sparse_jacobian_into(&x, &pairs, gain, &mut y, &mut kept);
         assert!(fill_of(&kept).is_none(), "a stencil needs no tape");

@@ -7,7 +7,8 @@ type Vector3<T> = Grid<T>;
 type SVector<T> = Grid<T>;
 type DVector<T> = Grid<T>;
 type Array<T> = Grid<T>;
-type ArrayViewMut1<T> = Grid<T>;
+type Array1<T> = Grid<T>;
+type ArrayViewMut2<T> = Grid<T>;
 type DVectorView<T> = Grid<T>;
 type State = Vector3<f64>;
 
@@ -18,7 +19,16 @@ impl Grid<f64> {
     fn singular_values(&self) -> f64 { self.0 }
     fn norm(&self) -> f64 { self.0 }
     fn rows(&self, _: usize, _: usize) -> Self { *self }
-    fn into_shape_with_order<S>(self, _: S) {}
+    fn column_mut(&self, _: usize) -> Self { *self }
+    fn fill(&self, _: f64) {}
+    fn as_slice_mut(&self) {}
+    fn swap_axes(&self, _: usize, _: usize) {}
+    fn slice(&self, _: ()) -> Self { *self }
+    fn from<S>(_: S) -> Self { Grid(0.0) }
+}
+
+macro_rules! s {
+    ($($cut:tt)*) => { () };
 }
 
 impl std::ops::Add<f64> for Grid<f64> {
@@ -67,9 +77,31 @@ fn returned_view(v: &DVector<f64>) -> DVectorView<f64> {
 }
 
 #[model(jacobian)]
-fn reshaped_view(x: f64, out: ArrayViewMut1<f64>) -> f64 {
-    out.into_shape_with_order((2, 2));
+fn lent_view(x: f64, out: ArrayViewMut2<f64>) -> f64 {
+    out.swap_axes(0, 1);
     x
+}
+
+#[model(jacobian)]
+fn column_as_a_slice(x: f64, out: ArrayViewMut2<f64>) -> f64 {
+    out.fill(x);
+    out.column_mut(0).as_slice_mut();
+    x
+}
+
+#[model(gradient)]
+fn no_dimensions(v: &Array1<f64>) -> f64 {
+    v.slice(s![0]).norm()
+}
+
+#[model(gradient)]
+fn renamed_axis(v: &Array1<f64>) -> f64 {
+    v.slice(s![.., Fresh]).norm()
+}
+
+#[model(gradient)]
+fn array_of_arrays(x: f64) -> f64 {
+    Array1::from(vec![[x, x]]).norm()
 }
 
 #[model(gradient)]

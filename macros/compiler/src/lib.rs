@@ -11,6 +11,7 @@ mod explain;
 mod export;
 mod flatten;
 pub mod graph;
+mod invocation;
 mod lean;
 pub mod roll;
 pub mod schedule;
@@ -20,3 +21,4 @@ pub mod trace;
 pub mod vectorise;
 
 pub use expand::{flat, model, rule};
+pub use invocation::Build;

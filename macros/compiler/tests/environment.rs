@@ -6,7 +6,12 @@ use std::process::Command;
 fn expands_two_models() {
     for name in ["first", "second"] {
         let item = format!("fn {name}(x: &[f64]) -> f64 {{ x.iter().map(|x| x.sin()).sum() }}");
-        let text = rolldiff_compiler::model("gradient".parse().unwrap(), item.parse().unwrap()).to_string();
+        let text = rolldiff_compiler::model(
+            "gradient".parse().unwrap(),
+            item.parse().unwrap(),
+            rolldiff_compiler::Build::current(64),
+        )
+        .to_string();
         assert!(text.contains("gradient_into") && !text.contains("compile_error"), "{text}");
     }
 }

@@ -3,7 +3,12 @@
 use proc_macro2::TokenStream;
 
 fn expand(options: &str, item: &str) -> String {
-    let text = rolldiff_compiler::model(options.parse::<TokenStream>().unwrap(), item.parse().unwrap()).to_string();
+    let text = rolldiff_compiler::model(
+        options.parse::<TokenStream>().unwrap(),
+        item.parse().unwrap(),
+        rolldiff_compiler::Build::current(64),
+    )
+    .to_string();
     assert!(!text.contains("compile_error"), "{text}");
     text
 }

@@ -28,10 +28,10 @@ pub fn level() -> Level {
 fn decide() -> Level {
     let usual: Level = if cfg!(debug_assertions) { Level::Scalar } else { level_of_cpu() };
     let _ = CHOICE.compare_exchange(UNDECIDED, usual as u8, Relaxed, Relaxed);
-    FORCED.get().map_or(usual, |wanted| wanted.min(level_of_cpu()))
+    FORCED.get().unwrap_or(usual)
 }
 
-fn level_of_cpu() -> Level {
+pub fn level_of_cpu() -> Level {
     if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
         let is_widest: bool = std::is_x86_feature_detected!("avx512f")
             && std::is_x86_feature_detected!("avx512dq")
@@ -41,8 +41,12 @@ fn level_of_cpu() -> Level {
     Level::Scalar
 }
 
-/// For tests: overrides the level on this thread, as far as the CPU allows. `None` ends the override.
+/// For tests: overrides the level on this thread. `None` ends the override.
+///
+/// # Panics
+/// If the CPU lacks that level.
 pub fn force_level(wanted: Option<Level>) {
+    assert!(wanted <= Some(level_of_cpu()), "this processor lacks the level {wanted:?}");
     FORCED.set(wanted);
     CHOICE.store(PER_THREAD, Relaxed);
 }

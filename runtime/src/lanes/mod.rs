@@ -10,6 +10,8 @@ mod scalar;
 mod x86;
 
 pub use dispatch::force_level;
+#[cfg(feature = "std")]
+pub(crate) use dispatch::level;
 
 cfg_select! {
     all(target_arch = "x86_64", feature = "std") => {
@@ -37,9 +39,25 @@ pub enum Level {
     Widest,
 }
 
+#[cfg(feature = "std")]
 impl Level {
-    /// For tests.
-    pub const ALL: [Self; 3] = [Self::Scalar, Self::Wide, Self::Widest];
+    /// For tests: the levels that this CPU has. The first call reports any others as skipped.
+    pub fn testable() -> &'static [Self] {
+        use std::io::Write;
+        static REPORT: std::sync::Once = std::sync::Once::new();
+        let (present, absent) =
+            [Self::Scalar, Self::Wide, Self::Widest].split_at(dispatch::level_of_cpu() as usize + 1);
+        if !absent.is_empty() {
+            // The test harness would hide what `eprintln!` prints in a test that passes.
+            REPORT.call_once(|| _ = writeln!(std::io::stderr(), "SKIPPED: this processor lacks the lanes {absent:?}"));
+        }
+        present
+    }
+
+    /// For tests: the last of those.
+    pub fn highest_testable() -> Self {
+        Self::testable()[Self::testable().len() - 1]
+    }
 }
 
 macro_rules! std_methods {

@@ -7,8 +7,13 @@ pub fn level() -> Level {
     Level::Scalar
 }
 
-/// Does nothing here.
-pub fn force_level(_wanted: Option<Level>) {}
+#[cfg(feature = "std")]
+pub use level as level_of_cpu;
+
+/// Panics for any level but the only one.
+pub fn force_level(wanted: Option<Level>) {
+    assert!(wanted <= Some(Level::Scalar), "this build lacks the level {wanted:?}");
+}
 
 /// # Safety
 /// It has no demands.

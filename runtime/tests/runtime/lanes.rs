@@ -4,14 +4,15 @@ use crate::random::Random;
 use rolldiff::__private::{self as rt, Lanes, Level};
 use rolldiff::Real;
 
-/// Runs a test with the instructions of `V`, if this CPU has them.
+/// Runs a test with the instructions of `V`, or reports that this CPU lacks them.
 pub fn on<V: Lanes>(test: impl FnOnce()) {
-    rt::force_level(Some(V::LEVEL));
-    if V::is_available() {
+    if Level::testable().contains(&V::LEVEL) {
+        rt::force_level(Some(V::LEVEL));
+        assert!(V::is_available());
         // SAFETY: just tested.
         unsafe { V::enable(test) }
+        rt::force_level(None);
     }
-    rt::force_level(None);
 }
 
 macro_rules! on_all_lane_types {
@@ -30,7 +31,7 @@ fn forcing_holds_for_one_thread() {
     let is_wide = || <f64 as Real>::Wide::WIDTH > 1 && <f64 as Real>::Wide::is_available();
     let usual = is_wide();
     assert!(!(usual && cfg!(debug_assertions)));
-    rt::force_level(Some(if usual { Level::Scalar } else { Level::Widest }));
+    rt::force_level(Some(if usual { Level::Scalar } else { Level::highest_testable() }));
     assert_eq!(std::thread::spawn(is_wide).join().unwrap(), usual);
     rt::force_level(Some(Level::Scalar));
     assert!(!is_wide());

@@ -148,7 +148,7 @@ fn check_seed<T: Real>(seed: u64) {
     let mut random = Random(seed);
     let (n, m) = (random.below(21), random.below(21));
     let mut sparse = [Fill::Elements, Fill::Colours].map(|fill| (fill, Growing::<T>::default(), Growing::default()));
-    rt::force_level(Some(rt::Level::ALL[seed as usize % 2]));
+    rt::force_level(rt::Level::testable().get(seed as usize % 2).copied());
     for round in [1, 2, 2, 1] {
         let mut case = Case::<T>::random(&mut Random(1000 * seed + round), n, m);
         let (jacobian, hessian, weights) = (case.jacobian(), case.hessian(), case.weights());

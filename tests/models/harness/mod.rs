@@ -1,12 +1,19 @@
 //! Defines a function twice, plain and annotated, and compares every derivative form with finite differences.
 
+#[cfg(not(target_family = "wasm"))]
 pub mod c_compiler;
+#[cfg(not(target_family = "wasm"))]
+pub mod in_c;
+
+#[cfg(target_family = "wasm")]
+pub use crate::traps::catch_unwind;
+#[cfg(not(target_family = "wasm"))]
+pub use std::panic::catch_unwind;
 
 use crate::data::Data;
-use c_compiler::Call;
 use rolldiff::__private::{Level, force_level};
 use rolldiff::Sparse;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::AssertUnwindSafe;
 
 /// Empty, too short for most models, and on both sides of one, two and four vectors of lanes.
 pub const LENGTHS: &[usize] = &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17];
@@ -50,7 +57,8 @@ macro_rules! model_test {
 
 macro_rules! in_c {
     (__try_c, $f:ident, [$($option:ident)*], $forms:ident) => {
-        check_c($f::export_c(), &["model", $(concat!("model_", stringify!($option))),*], $forms)
+        #[cfg(not(target_family = "wasm"))]
+        in_c::check_c(module_path!(), $f::export_c(), &["model", $(concat!("model_", stringify!($option))),*], $forms);
     };
     ($($other:tt)*) => {};
 }
@@ -286,36 +294,6 @@ pub fn check(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], lengths: &[usize]) {
     assert!(checked > 0, "the plain function always panics");
 }
 
-/// Compares each of the C `functions` with the first of its `forms`, if the model could be exported.
-pub fn check_c(source: &str, functions: &[&str], forms: &[&[Form]]) {
-    let points = (1..4).map(|seed| random(6, seed + 60)).filter(|_| !source.is_empty());
-    let points: Vec<_> = points.filter_map(|x| Some((run(&x, &[], &[], forms[0][0].1)?.0.0?, x))).collect();
-    let Some(m) = points.first().map(|point| point.0.len()) else { return };
-    let (v, w, y) = (random(6, 98), random(m, 99), vec![f64::NAN; m]);
-    let (none, weights, direction, both) = ([], [&w[..]], [&v[..]], [&w[..], &v[..]]);
-    let (mut calls, mut expected) = (Vec::new(), Vec::new());
-    for ((value, x), (&function, form)) in
-        points.iter().flat_map(|at| functions.iter().zip(forms).map(move |form| (at, form)))
-    {
-        let (seeds, out): (&[&[f64]], _) = match form[0].0 {
-            Kind::Value => (&none, None),
-            Kind::Jacobian => (&none, Some((m, 6))),
-            Kind::Jvp => (&direction, Some((1, m))),
-            Kind::Vjp => (&weights, Some((1, 6))),
-            Kind::Hessian => (&none, Some((6, 6))),
-            Kind::Hvp => (&direction, Some((1, 6))),
-            Kind::WeightedHessian => (&weights, Some((6, 6))),
-            Kind::WeightedHvp => (&both, Some((1, 6))),
-        };
-        calls.push(Call { function, x, p: &[], y: &y, seeds, out });
-        expected.push((value, run(x, &v, &w, form[0].1).unwrap().0.1));
-    }
-    for ((found, expected), call) in c_compiler::run(source, &calls).iter().zip(expected).zip(&calls) {
-        assert_close(&found.0, expected.0, 1e-12, &format!("the outputs of {} in C", call.function));
-        assert_close(&found.1, &expected.1, 1e-11, &format!("{} in C", call.function));
-    }
-}
-
 fn check_at(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], x: &[f64]) {
     let (value, log) = run(x, &[], &[], plain).unwrap();
     let (m, n) = (value.len(), x.len());
@@ -341,7 +319,7 @@ fn check_at(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], x: &[f64]) {
     };
     let unweighted = || hessian.iter().map(|entry| entry / w[0]).collect::<Vec<f64>>();
 
-    for level in Level::ALL {
+    for &level in Level::testable() {
         force_level(Some(level));
         for (index, Form(kind, call)) in forms.iter().enumerate() {
             let what = format!("{kind:?} (form {index}, lanes {level:?}) at {x:?}");

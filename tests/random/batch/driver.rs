@@ -43,6 +43,8 @@ pub struct Call<F> {
     y: Vec<F>,
     w: Vec<F>,
     v: Vec<F>,
+    /// What a method has left in its `self`.
+    state: Vec<F>,
     dense: Vec<F>,
     sparse: Sparse<F>,
 }
@@ -52,16 +54,23 @@ type Program<F> = fn(usize, &mut Call<F>) -> Option<Vec<F>>;
 
 #[inline(never)]
 fn serve<F: Real + Into<f64>>(program: Program<F>) {
-    std::panic::set_hook(Box::new(|_| {}));
+    // An alarm of the self-check is a fault of its own, and its message tells which output differs.
+    std::panic::set_hook(Box::new(|panic| {
+        if panic.to_string().contains("rolldiff has misread") {
+            eprintln!("{}", panic.payload_as_str().unwrap());
+            std::process::exit(1);
+        }
+    }));
     // Each function keeps its matrices from call to call, after a panic too.
     let mut matrices: HashMap<[usize; 2], Sparse<F>> = HashMap::new();
     for line in std::io::stdin().lines().map(Result::unwrap) {
         let numbers = |list: &str| list.split_whitespace().map(|number| number.parse().unwrap()).collect();
         let lists: Vec<Vec<f64>> = line.split('|').map(numbers).collect();
         let floats = |at: usize| lists[at].iter().map(|&value| F::from_f64(value)).collect::<Vec<F>>();
-        let [function, level, entries] = [0, 1, 2].map(|at| lists[0][at] as usize);
-        force_level(Some(Level::ALL[level]));
-        force_fill([None, Some(Fill::Elements), Some(Fill::Colours)][level]);
+        let [function, round, entries] = [0, 1, 2].map(|at| lists[0][at] as usize);
+        let level = Level::testable()[round % Level::testable().len()];
+        force_level(Some(level));
+        force_fill([None, Some(Fill::Elements), Some(Fill::Colours)][round]);
         let mut call = Call {
             x: floats(1),
             a: floats(2)[0],
@@ -73,8 +82,9 @@ fn serve<F: Real + Into<f64>>(program: Program<F>) {
             y: floats(8),
             w: floats(9),
             v: floats(10),
+            state: Vec::new(),
             dense: vec![F::from_f64(f64::NAN); entries],
-            sparse: matrices.remove(&[function, level]).unwrap_or_else(Sparse::new),
+            sparse: matrices.remove(&[function, round]).unwrap_or_else(Sparse::new),
         };
         let (status, mut values) = match catch_unwind(AssertUnwindSafe(|| program(function, &mut call))) {
             Ok(Some(values)) => (0, values),
@@ -83,18 +93,19 @@ fn serve<F: Real + Into<f64>>(program: Program<F>) {
         };
         values.extend(call.y);
         let matrix = call.sparse;
-        let shape = [status, matrix.ncols(), matrix.is_symmetric().into(), matrix.revision() as usize];
+        let shape = [status, matrix.ncols(), matrix.is_symmetric().into(), matrix.revision() as usize, level as usize];
         let answer = [
             print(&shape, |at| at as f64),
             print(&values, F::into),
             print(&call.env.effects.take(), f64::from),
+            print(&call.state, F::into),
             print(&call.dense, F::into),
             print(matrix.row_offsets(), |at| at as f64),
             print(matrix.col_indices(), |at| at as f64),
             print(matrix.values(), F::into),
         ];
         println!("{}", answer.join("|"));
-        matrices.insert([function, level], matrix);
+        matrices.insert([function, round], matrix);
     }
 }
 

@@ -10,11 +10,12 @@ mod random;
 mod shrink;
 mod verdict;
 
-pub use compiled::{Profile, Workshop};
+pub use compiled::{LEVELS, Profile, Workshop};
 pub use generate::generate;
 pub use program::{Program, Route};
 pub use verdict::{Fault, Tally};
 
+use oracle::{Oracle, Outcome};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -44,11 +45,15 @@ impl Campaign {
     }
 
     fn check(&mut self, programs: &[&Program]) -> Vec<(u64, Fault)> {
-        let Some(workshop) = &self.workshop else {
-            let fault = |program: &&Program| Some((program.seed, interpreted::check(program, &mut self.tally).err()?));
-            return programs.iter().filter_map(fault).collect();
+        let fault = |program: &&Program| Some((program.seed, interpreted::check(program, &mut self.tally).err()?));
+        let mut faults = match &self.workshop {
+            None => programs.iter().filter_map(fault).collect(),
+            Some(workshop) => compiled::check(workshop, programs, &mut self.tally),
         };
-        compiled::check(workshop, programs, &mut self.tally)
+        let returns = |seed: u64| programs.iter().any(|program| program.seed == seed && ever_returns(program));
+        let refused = faults.extract_if(.., |(seed, fault)| fault.is_by_design(|| returns(*seed))).count();
+        self.tally.count("programs refused by design", refused);
+        faults
     }
 
     /// The smallest program found that fails as this seed's does, with its fault.
@@ -61,4 +66,9 @@ impl Campaign {
         });
         Some((program, last))
     }
+}
+
+fn ever_returns(program: &Program) -> bool {
+    let Ok(oracle) = Oracle::new(program, true) else { return true };
+    point::points(program, Route::Rustc).iter().any(|point| matches!(oracle.run(point), Ok(Outcome::Returns(_))))
 }

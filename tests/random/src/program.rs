@@ -26,6 +26,9 @@ pub struct Program {
     pub is_single: bool,
     /// Whether the items are in a marked module.
     pub is_module: bool,
+    /// `&self` or `&mut self`, if the model is a method of `Subject`.
+    pub receiver: Option<&'static str>,
+    pub has_algebra: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -56,10 +59,15 @@ impl Program {
     /// A module `plain`, which is the same without the attributes.
     pub fn plain(&self) -> String {
         let items = self.items();
-        let mut parts = items.split("#[rolldiff::model");
+        let mut parts = items.split("#[rolldiff::");
         let first = parts.next().unwrap_or_default();
-        let rest: String = parts.map(|part| part.split_once(']').expect("the end of an attribute").1).collect();
+        let rest: String = parts.map(after_attribute).collect();
         format!("pub mod plain {{ use super::Env; {first}{rest} }}")
+    }
+
+    /// The functions `subject` and `state`, if the model is a method.
+    pub fn subject(&self) -> String {
+        self.receiver.map_or(String::new(), |_| include_str!("../batch/subject.rs").replace("f64", self.float()))
     }
 
     /// For people: formatted, if rustfmt is installed.
@@ -73,4 +81,14 @@ impl Program {
         let output = formatted().ok().filter(|output| output.status.success());
         output.map_or(self.annotated(), |output| String::from_utf8_lossy(&output.stdout).into_owned())
     }
+}
+
+/// What follows the bracket that is open at the start of `text`.
+fn after_attribute(text: &str) -> &str {
+    let mut open = 1;
+    let is_last = |next| {
+        open += i32::from(next == '[') - i32::from(next == ']');
+        open == 0
+    };
+    text.split_once(is_last).expect("the end of an attribute").1
 }

@@ -26,6 +26,20 @@ impl Fault {
         Self::new("harness", details)
     }
 
+    pub fn refusal(message: &str) -> Self {
+        let start: String = message.chars().filter(|next| !next.is_ascii_digit()).take(60).collect();
+        Self::new(format!("refused: {start}"), message)
+    }
+
+    /// Whether it is one of the right refusals that the grammar can reach.
+    pub fn is_by_design(&self, ever_returns: impl FnOnce() -> bool) -> bool {
+        let says = |reason: &str| self.kind.starts_with("refused") && self.details.contains(reason);
+        says("a model cannot leave from inside this")
+            || says("holds differentiated values; bind what this code needs")
+            || says("std leaves open")
+            || ((says("never gives a value") || says("this always panics")) && !ever_returns())
+    }
+
     pub fn within(self, context: impl std::fmt::Display) -> Self {
         Self { details: format!("{}\n{context}", self.details), ..self }
     }
@@ -56,6 +70,13 @@ impl Tally {
             if centre != 0.0 {
                 *if tolerance < 0.01 * centre.abs() { &mut sharp } else { &mut blunt } += 1;
             }
+        }
+        let is_nan = |entry: &Option<Ball>| entry.is_some_and(|ball| ball.centre.is_nan() && ball.radius == 0.0);
+        for at in (0..found.len()).filter(|&at| ["plain", "value", "state"].contains(&name) && is_nan(&expected[at])) {
+            if !found[at].is_nan() {
+                return Err(Fault::new(kind, format!("entry {at} is {:?}, not NaN", found[at])));
+            }
+            self.count("values that must be NaN", 1);
         }
         self.count(&format!("compared: {name}"), 1);
         self.count("nonzero entries known to 1% or better", sharp);

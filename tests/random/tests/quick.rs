@@ -1,6 +1,7 @@
 //! The share of the random programs that every build runs.
 
-use rolldiff_random::{Campaign, Profile, Workshop};
+use rolldiff_random::{Campaign, LEVELS, Profile, Workshop};
+use std::io::Write;
 use std::ops::Range;
 
 fn check(profile: Option<Profile>, seeds: Range<u64>) {
@@ -11,6 +12,12 @@ fn check(profile: Option<Profile>, seeds: Range<u64>) {
     }
     let compared = campaign.tally.0["nonzero entries known to 1% or better"];
     assert!(compared > 50 * seeds.count(), "only {compared} entries were compared");
+    for level in LEVELS.iter().filter(|_| profile.is_some()) {
+        if !campaign.tally.0.contains_key(&format!("calls on {level} lanes")) {
+            // The test harness would hide what `eprintln!` prints in a test that passes.
+            _ = writeln!(std::io::stderr(), "SKIPPED: no random program ran on {level} lanes");
+        }
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::eliminate::{Row, jacobian};
 use super::interface::Interface;
 use super::straight::{Entries, input_columns, resolved};
 use super::transformed::{assembled, recording};
-use super::{Program, rewrite};
+use super::{Program, rewrite, zeros};
 use crate::graph::{
     Block, Branch, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
 };
@@ -23,7 +23,7 @@ const MOST_LANE_NODES: usize = 300;
 
 /// `name` is the helper's, for a message.
 pub fn jet(mut model: Model, name: &str) -> Program {
-    rewrite::drop_zeros(&mut model);
+    zeros::freeze(&mut model);
     // The caller may ignore the result, and then cannot tell how many rows it has.
     model.outputs.rotate_left(model.results);
     let inputs: Vec<Piece> =
@@ -83,7 +83,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     (is_pure && model.mutable.is_empty() && !model.is_wrapped && model.graph.node_count() <= MOST_LANE_NODES)
         .then_some(())?;
     model.body = checks;
-    rewrite::drop_zeros(&mut model);
+    zeros::freeze(&mut model);
     let Partials { outputs, columns, first, second } =
         partials(&mut model).filter(|found| !found.outputs.is_empty())?;
     let (column, _) = input_columns(&model)?;

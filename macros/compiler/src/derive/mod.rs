@@ -18,6 +18,7 @@ mod method;
 mod record;
 mod reverse;
 mod rewrite;
+mod rounding;
 mod rules;
 mod slope;
 mod speculate;
@@ -27,6 +28,7 @@ mod straight;
 mod structure;
 mod transformed;
 mod twin;
+mod zeros;
 
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId};
 use crate::lean::{CollectVec, PushAll};
@@ -39,6 +41,7 @@ pub use each::{CHOICE, one_output};
 pub use interface::{DIRECTION, RESULT, WEIGHTS};
 pub use jet::{JET, SECOND, jet, jet_on_lanes};
 pub use method::Method;
+pub use rounding::{SELF_CHECK, has_open_precision, radii};
 pub use structure::{STRUCTURE, Structure};
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;
@@ -86,7 +89,7 @@ impl Prepared {
     pub fn new(mut model: Model, settings: Settings) -> Self {
         cells::lift(&mut model.graph, &mut model.body);
         if !settings.exact {
-            rewrite::drop_zeros(&mut model);
+            zeros::freeze(&mut model);
         }
         rewrite::drop_unread(&mut model);
         let recurrence: Option<Model> = timed("roll", || {
@@ -94,6 +97,9 @@ impl Prepared {
             rewrite::roll_calls(&mut model);
             with_recurrence(&model)
         });
+        if !settings.exact {
+            zeros::skip(&mut model);
+        }
         Self { model, recurrence, settings }
     }
 

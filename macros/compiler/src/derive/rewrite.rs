@@ -11,7 +11,10 @@ pub struct Rewritten(Vec<NodeId>);
 
 impl Rewritten {
     /// Rebuilds every node on its new operands, unless `rule`, which is given them, has something better.
-    fn new(graph: &mut Graph, mut rule: impl FnMut(&mut Graph, NodeId, &Node, &[NodeId]) -> Option<NodeId>) -> Self {
+    pub fn new(
+        graph: &mut Graph,
+        mut rule: impl FnMut(&mut Graph, NodeId, &Node, &[NodeId]) -> Option<NodeId>,
+    ) -> Self {
         let mut new: Vec<NodeId> = Vec::with_capacity(graph.node_count());
         let mut has_changed: bool = false;
         for index in 0..graph.node_count() {
@@ -35,8 +38,8 @@ impl Rewritten {
     }
 }
 
-/// `node`, if one of its new operands is a zero that lets it go.
-fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
+/// `node`, if one of its new operands is a zero that lets it go. A NaN or the sign of a zero may go with it.
+pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
     let ([a, b], Op::Math(prim)) = (node.operands(), node.op) else { return None };
     let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
     match (prim, is_zero(graph, left), is_zero(graph, right)) {
@@ -47,18 +50,6 @@ fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId
         (Prim::Sub | Prim::LooseSub, true, _) if left != *a => Some(graph.neg(right)),
         _ => None,
     }
-}
-
-/// Drops products with a constant zero, and the zero that a sum starts from. That one turns a sum of -0.0 into 0.0,
-/// so it stays in a model that can tell them apart.
-pub fn drop_zeros(model: &mut Model) {
-    let reads_signs: bool = (0..model.graph.node_count() as u32)
-        .any(|index| matches!(model.graph[NodeId(index)].op, Op::Math(Prim::Signum | Prim::Copysign | Prim::Atan2)));
-    let rewritten: Rewritten = Rewritten::new(&mut model.graph, |graph, _, node, new| {
-        let stays: bool = reads_signs && node.op == Op::Math(Prim::Add) && is_zero(graph, node.args[0]);
-        if stays { None } else { without_zero(graph, node, new) }
-    });
-    apply(&rewritten, model);
 }
 
 /// Drops what no output depends on. Its adjoints would be zero, and zero times an overflow is NaN.
@@ -105,7 +96,7 @@ pub fn replace(model: &mut Model, replacements: &FastMap<NodeId, NodeId>) {
     apply(&Rewritten::new(&mut model.graph, |_, id, _, _| replacements.get(&id).copied()), model);
 }
 
-fn apply(rewritten: &Rewritten, model: &mut Model) {
+pub fn apply(rewritten: &Rewritten, model: &mut Model) {
     rewritten.block(&mut model.body);
     rewritten.block(&mut model.epilogue);
     model.writes.iter_mut().for_each(|write| write.value = rewritten.node(write.value));

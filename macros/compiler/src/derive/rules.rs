@@ -76,6 +76,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         times(self.graph, below, above)
     }
 
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn partial(&mut self, slot: usize) -> Option<Slope> {
         let prim: Prim = match self.node.op {
             Op::Math(prim) => prim,
@@ -84,14 +85,23 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 let gate: NodeId = if slot == 1 { condition } else { self.graph.not(condition) };
                 return Some(self.constant(1.0).gated(self.graph, Some(gate)));
             }
-            _ => return None,
+            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var | Op::Read(_) | Op::Integer(_) | Op::Fits(_) => {
+                return None;
+            }
+            Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned | Op::Not | Op::And | Op::Or => return None,
+            Op::ToFloat(_) | Op::ToInt(_) => return None,
         };
+        // No arm may be a wildcard: a new primitive must not compile until it has a rule.
         Some(match (prim, slot) {
             (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown | Prim::Displacement, _)
             | (Prim::MulAdd, 2) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Rem | Prim::RemEuclid, 0) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Neg, _) => self.constant(-1.0),
             (Prim::Midpoint, _) => self.constant(0.5),
+            (Prim::Floor | Prim::Ceil | Prim::Round | Prim::RoundTiesEven | Prim::Trunc | Prim::Signum, _) => {
+                return None;
+            }
+            (Prim::DivEuclid | Prim::Frozen, _) | (Prim::Copysign, 1..) => return None,
             (Prim::Mul | Prim::MulAdd, _) => Slope::of(self.arg(1 - slot)),
             (Prim::ZeroWins, 0) => Slope::singular(self.arg(1)),
             (Prim::ZeroWins, _) => Slope { soft: true, ..Slope::of(self.arg(0)) },
@@ -103,7 +113,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 let count: NodeId = self.graph.math(Prim::Div, &[taken, b]);
                 Slope::singular(self.unary(Prim::Round, count))
             }
-            (Prim::Abs | Prim::Copysign, 0) => {
+            (Prim::Abs | Prim::Copysign, _) => {
                 let x: NodeId = self.arg(0);
                 let (mut sign, gate) = (self.unary(Prim::Signum, x), self.is_nonzero(x));
                 if prim == Prim::Copysign {
@@ -137,8 +147,98 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                     if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
                 Slope::singular(value).gated(self.graph, gate)
             }
-            (_, 0) => self.of_function(prim)?,
-            _ => return None,
+            (Prim::Sqrt, _) => {
+                let root = self.result();
+                self.quotient(0.5, root)
+            }
+            (Prim::Cbrt, _) => {
+                let x = self.result();
+                let square: NodeId = times(self.graph, x, x);
+                self.quotient(1.0 / 3.0, square)
+            }
+            (Prim::Exp, _) => {
+                let x = self.result();
+                Slope::singular(x)
+            }
+            (Prim::Exp2, _) => {
+                let x = self.result();
+                Slope::singular(scaled(self.graph, LN_2, x))
+            }
+            (Prim::ExpM1, _) => {
+                let x = self.arg(0);
+                Slope::singular(self.unary(Prim::Exp, x))
+            }
+            (Prim::Ln, _) => {
+                let x = self.arg(0);
+                self.quotient(1.0, x)
+            }
+            (Prim::Log2, _) => {
+                let x = self.arg(0);
+                self.quotient(LOG2_E, x)
+            }
+            (Prim::Log10, _) => {
+                let x = self.arg(0);
+                self.quotient(LN_10.recip(), x)
+            }
+            (Prim::Ln1p, _) => {
+                let x = self.arg(0);
+                let shifted: NodeId = self.with(1.0, Prim::Add, x);
+                self.quotient(1.0, shifted)
+            }
+            (Prim::Sin, _) => {
+                let x = self.arg(0);
+                Slope::of(self.unary(Prim::Cos, x))
+            }
+            (Prim::Cos, _) => {
+                let x = self.arg(0);
+                let sine: NodeId = self.unary(Prim::Sin, x);
+                Slope::of(self.graph.neg(sine))
+            }
+            (Prim::Tan | Prim::Atan, _) => {
+                let x = if prim == Prim::Tan { self.result() } else { self.arg(0) };
+                let square: NodeId = times(self.graph, x, x);
+                let secant: NodeId = self.with(1.0, Prim::LooseAdd, square);
+                if prim == Prim::Tan { Slope::of(secant) } else { self.quotient(1.0, secant) }
+            }
+            (Prim::Asin | Prim::Acos, _) => {
+                let square: NodeId = self.one_less_square();
+                let root: NodeId = self.unary(Prim::Sqrt, square);
+                self.quotient(if prim == Prim::Asin { 1.0 } else { -1.0 }, root)
+            }
+            (Prim::Sinh, _) => {
+                let x = self.arg(0);
+                Slope::singular(self.unary(Prim::Cosh, x))
+            }
+            (Prim::Cosh, _) => {
+                let x = self.arg(0);
+                Slope::singular(self.unary(Prim::Sinh, x))
+            }
+            (Prim::Tanh, _) => {
+                let x = self.arg(0);
+                Slope::of(self.unary(Prim::TanhSlope, x))
+            }
+            (Prim::TanhSlope, _) => {
+                let x = self.arg(0);
+                let (tanh, slope): (NodeId, NodeId) = (self.unary(Prim::Tanh, x), self.result());
+                let product: NodeId = times(self.graph, tanh, slope);
+                Slope::of(scaled(self.graph, -2.0, product))
+            }
+            (Prim::Asinh, _) => {
+                let x = self.arg(0);
+                let root: NodeId = self.with(1.0, Prim::Hypot, x);
+                self.quotient(1.0, root)
+            }
+            (Prim::Acosh, _) => {
+                let x = self.arg(0);
+                let [below, above] =
+                    [-1.0, 1.0].map(|shift| self.with(shift, Prim::Add, x)).map(|sum| self.unary(Prim::Sqrt, sum));
+                let root: NodeId = times(self.graph, below, above);
+                self.quotient(1.0, root)
+            }
+            (Prim::Atanh, _) => {
+                let square: NodeId = self.one_less_square();
+                self.quotient(1.0, square)
+            }
         })
     }
 
@@ -193,67 +293,6 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             }
         };
         Slope::singular(zero_wins(self.graph, factor, lowered))
-    }
-
-    /// The slope of a function of one argument.
-    fn of_function(&mut self, prim: Prim) -> Option<Slope> {
-        let needs_result: bool = matches!(prim, Prim::Sqrt | Prim::Cbrt | Prim::Exp | Prim::Exp2 | Prim::Tan);
-        let x: NodeId = if needs_result { self.result() } else { self.arg(0) };
-        Some(match prim {
-            Prim::Sqrt => self.quotient(0.5, x),
-            Prim::Cbrt => {
-                let square: NodeId = times(self.graph, x, x);
-                self.quotient(1.0 / 3.0, square)
-            }
-            Prim::Exp => Slope::singular(x),
-            Prim::Exp2 => Slope::singular(scaled(self.graph, LN_2, x)),
-            Prim::ExpM1 => Slope::singular(self.unary(Prim::Exp, x)),
-            Prim::Ln => self.quotient(1.0, x),
-            Prim::Log2 => self.quotient(LOG2_E, x),
-            Prim::Log10 => self.quotient(LN_10.recip(), x),
-            Prim::Ln1p => {
-                let shifted: NodeId = self.with(1.0, Prim::Add, x);
-                self.quotient(1.0, shifted)
-            }
-            Prim::Sin => Slope::of(self.unary(Prim::Cos, x)),
-            Prim::Cos => {
-                let sine: NodeId = self.unary(Prim::Sin, x);
-                Slope::of(self.graph.neg(sine))
-            }
-            Prim::Tan | Prim::Atan => {
-                let square: NodeId = times(self.graph, x, x);
-                let secant: NodeId = self.with(1.0, Prim::LooseAdd, square);
-                if prim == Prim::Tan { Slope::of(secant) } else { self.quotient(1.0, secant) }
-            }
-            Prim::Asin | Prim::Acos => {
-                let square: NodeId = self.one_less_square();
-                let root: NodeId = self.unary(Prim::Sqrt, square);
-                self.quotient(if prim == Prim::Asin { 1.0 } else { -1.0 }, root)
-            }
-            Prim::Sinh => Slope::singular(self.unary(Prim::Cosh, x)),
-            Prim::Cosh => Slope::singular(self.unary(Prim::Sinh, x)),
-            Prim::Tanh => Slope::of(self.unary(Prim::TanhSlope, x)),
-            Prim::TanhSlope => {
-                let (tanh, slope): (NodeId, NodeId) = (self.unary(Prim::Tanh, x), self.result());
-                let product: NodeId = times(self.graph, tanh, slope);
-                Slope::of(scaled(self.graph, -2.0, product))
-            }
-            Prim::Asinh => {
-                let root: NodeId = self.with(1.0, Prim::Hypot, x);
-                self.quotient(1.0, root)
-            }
-            Prim::Acosh => {
-                let [below, above] =
-                    [-1.0, 1.0].map(|shift| self.with(shift, Prim::Add, x)).map(|sum| self.unary(Prim::Sqrt, sum));
-                let root: NodeId = times(self.graph, below, above);
-                self.quotient(1.0, root)
-            }
-            Prim::Atanh => {
-                let square: NodeId = self.one_less_square();
-                self.quotient(1.0, square)
-            }
-            _ => return None,
-        })
     }
 }
 

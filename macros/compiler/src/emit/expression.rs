@@ -41,6 +41,10 @@ impl Printer<'_> {
             Op::LessEqual => self.infix(a, "<=", b),
             Op::Equal => self.infix(a, "==", b),
             Op::LessUnsigned => format!("({} as u64) < ({} as u64)", self.operand(a), self.operand(b)),
+            Op::Fits(op) => {
+                let [a, b, code] = [a, b, c].map(|operand| self.expression(operand));
+                format!("__rt::fits(<i128>::{}, {a}, {b}, {code})", exact_function(op))
+            }
             Op::Not => format!("!{}", self.operand(a)),
             Op::And => self.infix(a, "&", b),
             Op::Or => self.infix(a, "|", b),
@@ -167,5 +171,14 @@ fn integer_function(op: IntOp) -> &'static str {
         IntOp::Rem => "__rt::remainder",
         IntOp::DivUnsigned => "__rt::unsigned_quotient",
         IntOp::RemUnsigned => "__rt::unsigned_remainder",
+    }
+}
+
+fn exact_function(op: IntOp) -> &'static str {
+    match op {
+        IntOp::Add => "checked_add",
+        IntOp::Sub => "checked_sub",
+        IntOp::Mul => "checked_mul",
+        IntOp::Div | IntOp::Rem | IntOp::DivUnsigned | IntOp::RemUnsigned => "checked_div",
     }
 }

@@ -32,6 +32,8 @@ pub struct Settings {
     pub exact: bool,
     /// Whether the function has a lane type `__V`, and runs its loop for one vector of that, or not at all.
     pub is_one_vector: bool,
+    /// Whether speed is worth a second form of each loop.
+    pub has_lanes: bool,
     pub scheduling: Scheduling,
 }
 
@@ -51,6 +53,9 @@ pub fn body(graph: &mut Graph, mut block: Block, settings: &Settings) -> Body {
     timed("schedule", || prune(graph, &mut block));
     schedule::fix_lengths(graph, &block);
     let (wide_loops, refusals): (WideLoops, Refusals) = timed("vectorise", || {
+        if !settings.has_lanes {
+            return Default::default();
+        }
         if !settings.exact && vectorise::reshape(graph, &mut block) {
             prune(graph, &mut block);
         }

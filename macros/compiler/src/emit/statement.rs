@@ -1,7 +1,7 @@
 //! Steps as statements.
 
 use super::{Printer, splice};
-use crate::graph::{Carried, Failure, Loop, NodeId, Piece, Stmt};
+use crate::graph::{Carried, Failure, IntOp, Loop, NodeId, Piece, Stmt};
 use crate::schedule::{LoopStep, Step};
 
 impl Printer<'_> {
@@ -82,6 +82,10 @@ impl Printer<'_> {
             Failure::Index { index, len } => {
                 format!("__rt::out_of_bounds({}, {})", self.expression(index), self.expression(len))
             }
+            // The operator itself overflows, so that it obeys the settings of the user's crate.
+            Failure::Overflow(IntOp::Sub) => "let _ = 0u8 - ::core::hint::black_box(1u8)".into(),
+            Failure::Overflow(IntOp::Mul) => "let _ = 255u8 * ::core::hint::black_box(2u8)".into(),
+            Failure::Overflow(_) => "let _ = 255u8 + ::core::hint::black_box(1u8)".into(),
             Failure::Message(message) => format!("::core::panic!(\"{{}}\", {message:?})"),
         }
     }

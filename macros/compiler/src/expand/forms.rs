@@ -2,6 +2,7 @@
 
 use super::function::{Generator, Home};
 use super::owned::Owned;
+use super::self_check::SelfCheck;
 use crate::derive::{self, DIRECTION, RESULT, STRUCTURE, Structure, WEIGHTS};
 use crate::graph::Precision;
 use crate::lean::CollectVec;
@@ -37,6 +38,7 @@ pub struct Made<'a> {
     pub structure: Option<&'a Structure>,
     pub model: &'a Model,
     pub items: &'a Items,
+    pub check: Option<&'a SelfCheck<'a>>,
 }
 
 impl Generator<'_> {
@@ -63,12 +65,17 @@ impl Generator<'_> {
 
     /// If `allocates`, what `add` adds exists only where the runtime has an allocator.
     pub fn with_alloc(&mut self, allocates: bool, add: impl FnOnce(&mut Self)) {
+        self.within(allocates.then(|| quote!(with_alloc)), add);
+    }
+
+    /// What `add` adds goes through the runtime's macro `guard`, if there is one.
+    pub fn within(&mut self, guard: Option<TokenStream>, add: impl FnOnce(&mut Self)) {
         let before: Functions = std::mem::take(&mut self.functions);
         add(self);
         let Functions { shown, hidden } = std::mem::replace(&mut self.functions, before);
         for (all, added) in [(&mut self.functions.shown, shown), (&mut self.functions.hidden, hidden)] {
-            let is_guarded: bool = allocates && !added.is_empty();
-            all.extend(if is_guarded { quote!(::rolldiff::__private::with_alloc! { #added }) } else { added });
+            let is_guarded: bool = guard.is_some() && !added.is_empty();
+            all.extend(if is_guarded { quote!(::rolldiff::__private::#guard! { #added }) } else { added });
         }
     }
 
@@ -142,9 +149,16 @@ impl Generator<'_> {
                 this.add(quote!(#[doc = #doc] #[inline]), true, declaration, on_slice.clone());
             }
             let statements: TokenStream = made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
-            let declaration: TokenStream =
-                declare(core.clone(), &hidden, Some(quote!(#result: #taken)), &signature.output);
-            this.add(TokenStream::new(), false, declaration, quote!(#opening #statements));
+            let declared =
+                |name: &Ident| declare(name.clone(), &hidden, Some(quote!(#result: #taken)), &signature.output);
+            let mut body = quote!(#opening #statements);
+            if let Some(check) = made.as_ref().and_then(|made| made.check) {
+                let unchecked = this.function_name(&format!("__{}_unchecked", kind.name()));
+                this.add(TokenStream::new(), false, declared(&unchecked), body);
+                let extra = hidden.iter().copied().chain([&result]).map(ToTokens::to_token_stream);
+                body = check.around(this, float, &unchecked, &extra.collect_vec::<Vec<TokenStream>>());
+            }
+            this.add(TokenStream::new(), false, declared(&core), body);
             let (given, body) =
                 if kind.is_sparse() { (sparse, call_with_own(quote!(#out))) } else { (slice, on_slice) };
             let declaration: TokenStream =

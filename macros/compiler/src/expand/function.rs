@@ -1,12 +1,14 @@
 //! One annotated function: its new body, and the functions that its options ask for.
 
 use super::forms::{Functions, Made, lints};
+use super::self_check::SelfCheck;
 use super::signature::{Parts, Signature};
 use super::{Context, environment, inspect, keep};
 use crate::derive::{self, Prepared, Program};
 use crate::emit::{self, Body, Settings};
 use crate::explain;
 use crate::graph::{Precision, Stmt};
+use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
@@ -15,6 +17,7 @@ use crate::syntax::tree::{Function, FunctionId, Items, Type};
 use crate::trace::{Model, Request, trace};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
+use std::rc::Rc;
 use syn::{Error, Result};
 
 /// A model with options serves as a helper too up to this many expressions and nodes.
@@ -124,15 +127,21 @@ pub struct Generator<'a> {
 }
 
 /// A function as the macro has read it.
+#[derive(Clone)]
 pub struct Source {
-    pub items: Items,
+    pub items: Rc<Items>,
     id: FunctionId,
     claims: Vec<(PlacePath, Type)>,
+    build: Build,
 }
 
 impl Source {
     pub fn function(&self) -> &Function {
         self.items.functions[self.id].as_ref().expect("every function with an id has been read")
+    }
+
+    pub fn without_overflow_checks(&self) -> Self {
+        Self { build: Build { checks_overflow: false, ..self.build }, ..self.clone() }
     }
 
     pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
@@ -144,6 +153,7 @@ impl Source {
                 claims: &self.claims,
                 arguments,
                 unrolls: options.unrolls,
+                build: self.build,
             })
         })
     }
@@ -180,7 +190,7 @@ impl<'a> Generator<'a> {
         let (items, claims) = reader.finish();
         self.signature.make_way_for(&items.outside_names);
         self.assumptions = items.assumptions.clone();
-        Ok(Source { items, id, claims })
+        Ok(Source { items: Rc::new(items), id, claims, build: self.context.build })
     }
 
     /// Generates the functions, and returns the new body if it is `wanted`.
@@ -199,7 +209,12 @@ impl<'a> Generator<'a> {
         if let Some(span) = self.options.zero_outputs {
             self.opening = inspect::zeroing(&source, &model, &self.signature, self.options, span)?;
         }
-        let reports: Vec<explain::Function> = self.derivatives(&source, &model)?;
+        let arguments = self.signature.arguments.clone();
+        let is_checked = self.context.build.has_debug_assertions
+            && self.options.checks_itself
+            && !self.options.derivatives.is_empty();
+        let check = is_checked.then(|| SelfCheck::new(&source, &model, &arguments)).flatten();
+        let (reports, has_rolled) = self.derivatives(&source, &model, check.as_ref())?;
         if let Some(span) = self.options.each_output {
             self.each_output(&model, function, span)?;
         }
@@ -210,11 +225,15 @@ impl<'a> Generator<'a> {
             && self.signature.is_plain
             && sig.constness.is_none();
         let body: Option<TokenStream> = is_replaceable.then(|| self.better_body(&model, function)).flatten();
+        if let Some(check) = &check {
+            // Another attribute of this function may have replaced its body.
+            self.verification(check, &source, &model, has_rolled, body.is_some() || !wanted);
+        }
         if self.wants_report() {
             self.explain(&source, &model, reports, body.is_some())?;
         }
         if !self.options.exports.is_empty() {
-            self.exports(&source, &model)?;
+            self.exports(&source)?;
         }
         let (opening, written) = (&self.opening, self.parts.block);
         Ok(if opening.is_empty() {
@@ -224,14 +243,20 @@ impl<'a> Generator<'a> {
         })
     }
 
-    /// Adds the derivatives, and gives the reports on them if one is wanted.
-    fn derivatives(&mut self, source: &Source, model: &Model) -> Result<Vec<explain::Function>> {
+    /// Adds the derivatives, and gives the reports on them if one is wanted, and whether loops were found in any.
+    fn derivatives(
+        &mut self,
+        source: &Source,
+        model: &Model,
+        check: Option<&SelfCheck>,
+    ) -> Result<(Vec<explain::Function>, bool)> {
         let (options, exact): (&Options, bool) = (self.options, self.options.math == Math::Strict);
         if options.derivatives.is_empty() {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), false));
         }
         let (prepared, mut reports) = (Prepared::new(model.clone(), self.derivation(exact)), Vec::new());
         options.derivatives.iter().try_for_each(|&(kind, span)| check_outputs(kind, span, prepared.output_count()))?;
+        let mut has_rolled = false;
         for &(kind, span) in &options.derivatives {
             // How a helper is best called depends on what is asked of it.
             let mut program: Program = if !model.graph.names.callees.is_empty() && options.derivatives.len() > 1 {
@@ -240,6 +265,7 @@ impl<'a> Generator<'a> {
             } else {
                 prepared.derivative(kind)
             };
+            has_rolled |= program.rolled.is_none_or(|(_, loops)| loops > 0);
             let body: Body = self.emit_with(&mut program, source.function(), &settings(model, options, exact));
             reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &program, &body)));
             let (second, is_second) = (Ident::new(derive::SECOND, Span::call_site()), kind.is_second_order());
@@ -250,10 +276,11 @@ impl<'a> Generator<'a> {
                 structure: program.structure.as_ref(),
                 model,
                 items: &source.items,
+                check,
             };
             self.derivative(kind, &model.float, Some(made));
         }
-        Ok(reports)
+        Ok((reports, has_rolled))
     }
 
     pub fn derivation(&self, exact: bool) -> derive::Settings {
@@ -298,6 +325,9 @@ impl<'a> Generator<'a> {
         let program: Program = derive::value(model.clone(), self.derivation(exact));
         let (size, loops): (usize, usize) = program.rolled?;
         let is_needed: bool = has_large_array(model);
+        if model.may_overflow && self.context.build.checks_overflow && !is_needed {
+            return None;
+        }
         let is_better: bool =
             is_needed || (loops > 0 && 4 * size < function.size) || (size > LONG_BODY && size < function.size);
         if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
@@ -306,12 +336,11 @@ impl<'a> Generator<'a> {
         let all_on_lanes: Option<usize> = loops_without_temporaries(&program.block);
         let body: Body = self.emit(program, model, function, exact);
         let (source, statements, lints) = (self.parts.block, body.tokens, lints());
-        let keeps_source: TokenStream =
-            if model.may_overflow && !is_needed { quote!(::core::cfg!(debug_assertions)) } else { quote!(false) };
+
         (is_better || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops.len() >= loops)).then(|| {
             quote!({
                 #[allow(unreachable_code, unused_braces, clippy::diverging_sub_expression)]
-                if #keeps_source { return #source; }
+                if false { return #source; }
                 #lints
                 { #statements }
             })
@@ -342,7 +371,7 @@ impl<'a> Generator<'a> {
 pub fn settings(model: &Model, options: &Options, exact: bool) -> Settings {
     let (float, is_generic): (&TokenStream, bool) = (&model.float, model.graph.precision == Precision::Generic);
     let native: String = if is_generic { format!("<{float} as ::rolldiff::Float>::Native") } else { float.to_string() };
-    Settings { float: native, exact, is_one_vector: false, scheduling: options.scheduling }
+    Settings { float: native, exact, is_one_vector: false, has_lanes: true, scheduling: options.scheduling }
 }
 
 const CONDITIONAL_BLOCK: &str = "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";
@@ -365,7 +394,7 @@ fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
 }
 
 /// Whether the function as written would put a large part of a thread's stack into one array.
-fn has_large_array(model: &Model) -> bool {
+pub fn has_large_array(model: &Model) -> bool {
     const LARGE: i64 = 1 << 14;
     let is_large = |stmt: &Stmt| matches!(stmt, Stmt::Reserve { len, .. } if model.graph.as_int(*len).is_some_and(|len| len >= LARGE));
     model.body.iter().any(|stmt| stmt.contains(is_large))

@@ -66,10 +66,13 @@ impl Generator<'_> {
         self.add(quote!(#[doc = #doc] #[must_use]), true, quote!(const fn #name() -> &'static str), quote!(#text));
     }
 
-    pub fn exports(&mut self, source: &Source, model: &Model) -> Result<()> {
+    pub fn exports(&mut self, source: &Source) -> Result<()> {
         fn written<D: Document>(title: &str, (graph, schedule): &(Graph, Schedule)) -> String {
             D::write(title, &Listing::new::<D>(graph, schedule))
         }
+        // An export is the same from every profile.
+        let source = &source.without_overflow_checks();
+        let model = &source.trace(self.options, &self.signature.arguments)?;
         let (title, readable) = (self.name.unraw().to_string(), self.for_reading(self.named(source, self.options)?));
         for &(language, span) in &self.options.exports {
             let text: String = match language {

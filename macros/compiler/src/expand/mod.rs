@@ -9,9 +9,11 @@ mod helper;
 mod inspect;
 mod owned;
 mod rule;
+mod self_check;
 mod siblings;
 mod signature;
 
+use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::UNPARSED;
 use crate::trace::MISTYPED;
@@ -25,20 +27,20 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item, Result};
 
 /// Expands `#[model(options)]` on `item`. After an error the item stays as written, so one mistake gives one message.
-pub fn model(options: TokenStream, item: TokenStream) -> TokenStream {
+pub fn model(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
     attribute(options, item, |options, item| match syn::parse2::<Item>(item.clone()) {
-        Ok(parsed) => parsed_model(options, item, parsed),
+        Ok(parsed) => parsed_model(options, item, parsed, build),
         Err(_) => {
             let mended: TokenStream = unparsed::set_aside(item.clone());
             syn::parse2::<Item>(mended.clone())
-                .map_or(item, |parsed| unparsed::put_back(parsed_model(options, mended, parsed)))
+                .map_or(item, |parsed| unparsed::put_back(parsed_model(options, mended, parsed, build)))
         }
     })
 }
 
 /// Expands `#[rule(options)]` on `item`, which stays as written.
-pub fn rule(options: TokenStream, item: TokenStream) -> TokenStream {
-    attribute(options, item, rule::rule)
+pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
+    attribute(options, item, |options, item| rule::rule(options, item, build))
 }
 
 /// Expands `#[derive(Flat)]` on `item`.
@@ -49,19 +51,19 @@ pub fn flat(item: TokenStream) -> TokenStream {
 fn attribute(
     options: TokenStream,
     item: TokenStream,
-    expand: fn(TokenStream, TokenStream) -> TokenStream,
+    expand: impl FnOnce(TokenStream, TokenStream) -> TokenStream,
 ) -> TokenStream {
     boundary::across(options, item.clone(), expand)
         .unwrap_or_else(|error| [error.into_compile_error(), boundary::without_deep_bodies(item)].into_iter().collect())
 }
 
-fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item) -> TokenStream {
+fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Build) -> TokenStream {
     let (structs, options): (Structs, TokenStream) = Structs::take_from(written.clone());
     let mut errors: Vec<Error> = Vec::new();
     let mut expanded: TokenStream = match &parsed {
         _ if structs.wanted().is_some() => TokenStream::new(),
         Item::Fn(function) => {
-            lone_function(&Context::new(&structs, [&parsed], true), options, function, &item, &mut errors)
+            lone_function(&Context::new(&structs, [&parsed], true, build), options, function, &item, &mut errors)
         }
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             if let Some(first) = options.into_iter().next() {
@@ -70,7 +72,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item) -> TokenS
                     "options belong on the functions inside; the block takes a bare `#[model]`",
                 ));
             }
-            block(&structs, &parsed, &mut errors)
+            block(&structs, &parsed, build, &mut errors)
         }
         _ => {
             errors.push(Error::new(
@@ -98,11 +100,17 @@ struct Context<'a> {
     items: Vec<&'a Item>,
     structs: &'a Structs,
     is_lone_function: bool,
+    build: Build,
 }
 
 impl<'a> Context<'a> {
-    fn new(structs: &'a Structs, items: impl IntoIterator<Item = &'a Item>, is_lone_function: bool) -> Self {
-        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function }
+    fn new(
+        structs: &'a Structs,
+        items: impl IntoIterator<Item = &'a Item>,
+        is_lone_function: bool,
+        build: Build,
+    ) -> Self {
+        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function, build }
     }
 }
 
@@ -152,10 +160,10 @@ fn lone_function(
 }
 
 /// A marked impl block or module.
-fn block(structs: &Structs, item: &Item, errors: &mut Vec<Error>) -> TokenStream {
-    let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false), item, errors) };
+fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Error>) -> TokenStream {
+    let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false, build), item, errors) };
     let items = || module.content.iter().flat_map(|content| &content.1);
-    let context: Context = Context::new(structs, items(), false);
+    let context: Context = Context::new(structs, items(), false, build);
     let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect_vec();
     let (attrs, vis, name) = (without_models(&module.attrs), &module.vis, &module.ident);
     let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));

@@ -143,7 +143,7 @@ fn holds_a_gradient(items: &Items, ty: &Type) -> bool {
 }
 
 /// A copy of the value at `place`. A visible struct need not be `Clone` itself.
-fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
+pub fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
     let parts = items.fields(ty).unwrap_or_default().into_iter().map(|(field, ty)| {
         let name: TokenStream = field.tokens;
         (copy(items, &ty, &quote!(#place.#name)), name)

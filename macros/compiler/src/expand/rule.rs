@@ -6,8 +6,10 @@ use super::function::{Generator, Home};
 use super::helper::{Masks, mask};
 use super::signature::{Parts, Signature};
 use crate::derive::{JET, SECOND};
+use crate::invocation::Build;
 use crate::lean::CollectVec;
-use crate::syntax::options::{Options, Purpose, suggestion};
+use crate::syntax::any_ident;
+use crate::syntax::options::{Options, PlacePath, Purpose, suggestion};
 use crate::trace::{DISPLACED, FROZEN};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -57,14 +59,14 @@ impl Parse for Rule {
     }
 }
 
-pub fn rule(options: TokenStream, item: TokenStream) -> TokenStream {
+pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
     let function: Result<ItemFn> = syn::parse2(item.clone())
         .map_err(|_| Error::new(Span::call_site(), "`#[rule]` goes on a function with a body"));
     let generated: Result<TokenStream> = function.and_then(|function| {
         let rule: Rule = syn::parse2(options)?;
         match (&rule.partials, &rule.products) {
-            (Some((span, partials)), [None, None, None, None]) => short_form(&function, *span, partials),
-            (None, [Some(_), ..] | [_, Some(_), ..]) => full_form(&function, &rule.products),
+            (Some((span, partials)), [None, None, None, None]) => short_form(&function, *span, partials, build),
+            (None, [Some(_), ..] | [_, Some(_), ..]) => full_form(&function, &rule.products, build),
             _ => Err(Error::new(
                 Span::call_site(),
                 "a rule takes either `partials(..)`, or at least one of `forward = ..` and `reverse = ..`",
@@ -77,6 +79,12 @@ pub fn rule(options: TokenStream, item: TokenStream) -> TokenStream {
 
 fn float_name(ty: &Type) -> Option<String> {
     Some(ty.to_token_stream().to_string()).filter(|name| name == "f64" || name == "f32")
+}
+
+fn writes_floats(input: &FnArg) -> bool {
+    let FnArg::Typed(typed) = input else { return false };
+    matches!(&*typed.ty, Type::Reference(reference) if reference.mutability.is_some())
+        && any_ident(typed.ty.to_token_stream(), &|name| name == "f64" || name == "f32")
 }
 
 /// The float of `&[f64]` or `&mut [f64]`.
@@ -94,7 +102,7 @@ fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
 }
 
 /// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
-fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenStream> {
+fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) -> Result<TokenStream> {
     let names: Vec<Ident> = Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
@@ -109,6 +117,12 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
                 "`partials` takes one expression for each of the {} `f64` or `f32` parameters of a function that returns a float; {advice}",
                 floats.len()
             ),
+        ));
+    }
+    if let Some(written) = function.sig.inputs.iter().find(|input| writes_floats(input)) {
+        return Err(Error::new_spanned(
+            written,
+            "`partials` says nothing of floats that the function writes; use `forward = ..` or `reverse = ..`",
         ));
     }
     let [frozen, displaced] = [FROZEN, DISPLACED].map(|name| Ident::new(name, Span::call_site()));
@@ -130,16 +144,20 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr]) -> Result<TokenS
         let __moved = __partials(#(#floats,)* __value #(+ #displaced(#floats, __here.#slots))*);
         __value #(+ #displaced(#floats, 0.5 * __here.#slots + 0.5 * __moved.#slots))*
     });
-    let (structs, item, options) = (Structs::default(), syn::Item::Fn(stand_in), Options::plain());
+
+    // Floats in any other parameter have no partial. As inputs they would send the stand-in's call back to itself.
+    let inputs = floats.iter().map(|&name| PlacePath { root: name.clone(), fields: Vec::new() });
+    let options = Options { wrt: Some(inputs.collect_vec()), ..Options::plain() };
+    let (structs, item) = (Structs::default(), syn::Item::Fn(stand_in));
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
-    let (context, parts) = (Context::new(&structs, [&item], true), Parts::of(function));
+    let (context, parts) = (Context::new(&structs, [&item], true, build), Parts::of(function));
     let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper)?;
     Ok(generator.finish())
 }
 
-fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStream> {
+fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> Result<TokenStream> {
     let (inputs, names) = (&function.sig.inputs, Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments);
     let first: usize = usize::from(function.sig.receiver().is_some());
     let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
@@ -176,7 +194,7 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4]) -> Result<TokenStr
         __products.hand_over(#jet);
     };
     let (structs, options) = (Structs::default(), Options::plain());
-    let (context, parts) = (Context::new(&structs, [], true), Parts::of(function));
+    let (context, parts) = (Context::new(&structs, [], true, build), Parts::of(function));
     let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
     // What `y` holds on entry is overwritten, so it may have any slope.
     let written: u64 = mask([names.len() - 1].into_iter());

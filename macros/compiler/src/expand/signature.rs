@@ -143,8 +143,18 @@ impl Signature {
 
     /// A call of the generated function `name` with the model's own arguments and `extra`.
     pub fn call(&self, name: &Ident, extra: &[TokenStream]) -> TokenStream {
-        let turbofish: TokenStream = self.turbofish();
-        let (unsafety, arguments) = (&self.unsafety, &self.arguments);
-        quote!(#unsafety { Self::#name #turbofish(#(#arguments,)* #(#extra),*) })
+        let own = self.arguments.iter().map(ToTokens::to_token_stream);
+        self.call_with(name, &own.chain(extra.iter().cloned()).collect_vec::<Vec<TokenStream>>())
+    }
+
+    pub fn call_with(&self, name: &Ident, arguments: &[TokenStream]) -> TokenStream {
+        let (unsafety, turbofish) = (&self.unsafety, self.turbofish());
+        quote!(#unsafety { Self::#name #turbofish(#(#arguments),*) })
+    }
+
+    /// [`declare`](Self::declare) with the parameters of `written`, patterns and all.
+    pub fn declare_as_written(&self, name: &Ident, written: &syn::Signature) -> TokenStream {
+        let params = written.inputs.iter().map(ToTokens::to_token_stream).collect_vec();
+        Self { params, ..self.clone() }.declare(name, &[], &self.output)
     }
 }

@@ -1,6 +1,6 @@
 //! Statements: the effects of a program, in order.
 
-use super::{BufferId, LoopId, NodeId};
+use super::{BufferId, IntOp, LoopId, NodeId};
 use crate::lean::PushAll;
 use proc_macro2::TokenStream;
 
@@ -59,8 +59,13 @@ pub struct Write {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Failure {
-    Index { index: NodeId, len: NodeId },
+    Index {
+        index: NodeId,
+        len: NodeId,
+    },
     Message(&'static str),
+    /// Panics only in a build with overflow checks.
+    Overflow(IntOp),
 }
 
 /// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged or replayed.

@@ -15,6 +15,7 @@ impl Graph {
             Op::Math(prim) => self.math(prim, args),
             Op::Integer(op) => self.integer(op, args[0], args[1]),
             Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned => self.compare(op, args[0], args[1]),
+            Op::Fits(op) => self.fits(op, [args[0], args[1], args[2]]),
             Op::Not => self.not(args[0]),
             Op::And => self.and(args[0], args[1]),
             Op::Or => self.or(args[0], args[1]),
@@ -224,6 +225,13 @@ impl Graph {
             Op::Equal => order.is_eq(),
             _ => order.is_lt(),
         }))
+    }
+
+    pub fn fits(&mut self, op: IntOp, args: [NodeId; 3]) -> NodeId {
+        match args.map(|arg| self.as_int(arg)) {
+            [Some(a), Some(b), Some(code)] => self.bool(IntTy::with_code(code).fits(op, a, b)),
+            _ => self.intern(Op::Fits(op), &args, Ty::Bool),
+        }
     }
 
     pub fn int_min(&mut self, a: NodeId, b: NodeId) -> NodeId {

@@ -65,6 +65,7 @@ impl Op {
             Op::Select => (14, 0),
             Op::ToFloat(ty) => (15, ty as u64),
             Op::ToInt(ty) => (16, ty as u64),
+            Op::Fits(op) => (17, op as u64),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a program directly, so that tests can compare a pass's output with its input.
 
-use super::{BufferId, BufferKind, FastMap, Graph, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
+use super::{BufferId, BufferKind, FastMap, Graph, IntTy, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
 use crate::lean::{CollectVec, PushAll};
 
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
@@ -155,6 +155,7 @@ impl Machine<'_> {
             Op::LessEqual => f64::from(args[0] <= args[1]),
             Op::Equal => f64::from(args[0] == args[1]),
             Op::LessUnsigned => f64::from((args[0] as i64 as u64) < args[1] as i64 as u64),
+            Op::Fits(op) => f64::from(IntTy::with_code(args[2] as i64).fits(op, args[0] as i64, args[1] as i64)),
             Op::Not => f64::from(args[0] == 0.0),
             Op::And => f64::from(args[0] != 0.0 && args[1] != 0.0),
             Op::Or => f64::from(args[0] != 0.0 || args[1] != 0.0),

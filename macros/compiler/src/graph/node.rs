@@ -82,6 +82,8 @@ pub enum Op {
     Equal,
     /// `<` on the bits of two integers.
     LessUnsigned,
+    /// Whether the operation on the first two operands stays within the integer type whose [`IntTy::code`] is the third.
+    Fits(IntOp),
     Not,
     And,
     Or,
@@ -155,7 +157,8 @@ impl Dependence {
     }
 }
 
-/// A Rust integer type. The graph holds each of them in 64 bits.
+/// A Rust integer type. The graph holds each of them in 64 bits. `Isize` and `Usize` have the widths of a 64-bit
+/// target until [`on_target`](Self::on_target) replaces them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntTy {
     I8,
@@ -194,6 +197,36 @@ impl IntTy {
 
     pub fn bits(self) -> u32 {
         Self::ALL[self as usize].2
+    }
+
+    /// The type of fixed width that this is where pointers have `pointer_bits`.
+    pub fn on_target(self, pointer_bits: u32) -> Self {
+        match self {
+            IntTy::Isize => Self::with_code(-i64::from(pointer_bits)),
+            IntTy::Usize => Self::with_code(pointer_bits.into()),
+            _ => self,
+        }
+    }
+
+    /// Its width, negated if it is signed. The runtime describes a type that only rustc knows in the same way.
+    pub fn code(self) -> i64 {
+        if self.is_signed() { -i64::from(self.bits()) } else { self.bits().into() }
+    }
+
+    pub fn with_code(code: i64) -> Self {
+        Self::ALL.iter().map(|row| row.0).find(|ty| ty.code() == code).unwrap_or(IntTy::I64)
+    }
+
+    /// Whether `op` on values of this type, as the graph holds them, gives another.
+    pub fn fits(self, op: IntOp, a: i64, b: i64) -> bool {
+        let (a, b) = (self.wrap(a.into()), self.wrap(b.into()));
+        let exact = match op {
+            IntOp::Add => a + b,
+            IntOp::Sub => a - b,
+            IntOp::Mul => a.saturating_mul(b),
+            IntOp::Div | IntOp::Rem | IntOp::DivUnsigned | IntOp::RemUnsigned => a.checked_div(b).unwrap_or(0),
+        };
+        (self.lowest()..=self.highest()).contains(&exact)
     }
 
     pub fn is_signed(self) -> bool {

@@ -102,7 +102,7 @@ impl Family {
             Family::Isometry | Family::IsometryMatrix => &["rotation", "translation"],
             Family::Cholesky => &["matrix", "factors"],
             Family::Lu => &["matrix", "factors", "pivots"],
-            Family::Zip => &["grids"],
+            Family::Zip => &["grids", "layout"],
             Family::Slice => &["axes"],
         }
     }
@@ -358,13 +358,16 @@ fn entries(input: ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> {
     Ok(rows)
 }
 
-/// `1..;2, 0`: for each axis an index or a range, and a step.
+/// `1..;2, 0`: for each axis an index or a range, and a step. `NewAxis` has neither.
 fn slice_axes(input: ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> {
     let mut axes: Vec<Vec<syn::Expr>> = Vec::new();
     while !input.is_empty() {
         let chosen: syn::Expr = input.parse()?;
         let has_step: bool = input.parse::<Option<syn::Token![;]>>()?.is_some();
-        axes.push(vec![chosen, if has_step { input.parse()? } else { syn::parse_quote!(1) }]);
+        let is_new: bool = matches!(&chosen, syn::Expr::Path(name)
+            if name.path.segments.last().is_some_and(|last| last.ident == "NewAxis"));
+        let step: syn::Expr = if has_step { input.parse()? } else { syn::parse_quote!(1) };
+        axes.push(if is_new { Vec::new() } else { vec![chosen, step] });
         if !input.is_empty() {
             input.parse::<syn::Token![,]>()?;
         }

@@ -1,8 +1,8 @@
 //! Expressions and statements.
 
 use super::Reader;
+use super::conditions::{has_condition, is_conditional};
 use super::hygiene::meant;
-use super::items::is_conditional;
 use super::scope::name_of;
 use super::tree::{
     Arm, BinOp, Closure, Expr, ExprKind, Field, FloatTy, Label, ListKind, LocalId, Method, Number, Pat, PatKind, Role,
@@ -38,7 +38,10 @@ impl Reader {
     pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Expr> {
         let mut read: Vec<Expr> = Vec::new();
         for expr in exprs {
-            read.push(self.expr(expr));
+            read.push(match is_conditional(leading_attributes(expr)) {
+                true => self.node(ExprKind::Unsupported(CONDITIONAL), expr.span()),
+                false => self.expr(expr),
+            });
         }
         read
     }
@@ -222,12 +225,16 @@ impl Reader {
         let (name, ident) = (name_of(&call.method), call.method.clone());
         let sizes = call.turbofish.as_ref().filter(|_| name.starts_with("fixed_"));
         let const_args: Rc<[Expr]> = sizes.map_or(Rc::new([]), |list| self.const_args(list));
-        let method: Rc<Method> = Rc::new(Method { name, ident, turbofish, target: written.or(annotation), const_args });
+        let (target, is_of_real_field) = (written.or(annotation), self.is_in_real_field());
+        let method = Rc::new(Method { name, ident, turbofish, target, const_args, is_of_real_field });
         ExprKind::Method { receiver: self.boxed(&call.receiver), method, args: self.exprs(&call.args) }
     }
 
     /// `(a, b) = value` becomes `{ let (x, y) = value; a = x; b = y; }`.
     fn assignment(&mut self, target: &syn::Expr, value: &syn::Expr, span: Span) -> Expr {
+        if matches!(target, syn::Expr::Tuple(_) | syn::Expr::Array(_)) && has_condition(target.to_token_stream()) {
+            return self.node(ExprKind::Unsupported(CONDITIONAL), target.span());
+        }
         let mut places: Vec<(LocalId, &syn::Expr)> = Vec::new();
         let Some(pattern) = self.assignee(target, &mut places) else {
             let (place, value) = (self.boxed(target), self.boxed(value));
@@ -308,7 +315,10 @@ impl Reader {
         let mut read: Closure = self.scoped(|this| Closure {
             params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect_vec(),
             output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
-            body: this.expr(&closure.body),
+            body: match closure.inputs.iter().find(|param| has_condition(param.to_token_stream())) {
+                Some(param) => this.node(ExprKind::Unsupported(CONDITIONAL), param.span()),
+                None => this.expr(&closure.body),
+            },
             is_move: closure.capture.is_some(),
             locals: first_local..this.items.locals.len(),
             is_pure: looks_pure(closure.body.to_token_stream()),
@@ -417,6 +427,7 @@ fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
                 expr = match expr {
                     syn::Expr::Binary(outer) if outer.attrs.is_empty() => &outer.left,
                     syn::Expr::Assign(outer) if outer.attrs.is_empty() => &outer.left,
+                    syn::Expr::Range(syn::ExprRange { attrs, start: Some(start), .. }) if attrs.is_empty() => start,
                     syn::Expr::Cast(outer) if outer.attrs.is_empty() => &outer.expr,
                     $(syn::Expr::$kind(inner) => return &inner.attrs,)+
                     _ => return &[],
@@ -424,8 +435,8 @@ fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
             }
         };
     }
-    attributes!(Array Assign Binary Block Break Call Cast Continue Field ForLoop Group If Index Lit Loop Macro Match
-        MethodCall Paren Path Reference Repeat Return Struct Try Tuple Unary Unsafe While)
+    attributes!(Array Assign Binary Block Break Call Cast Closure Const Continue Field ForLoop Group If Index Lit Loop Macro Match
+        MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try Tuple Unary Unsafe While)
 }
 
 /// The operator, and whether it assigns.

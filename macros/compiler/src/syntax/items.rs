@@ -1,7 +1,10 @@
 //! Functions, consts, aliases, structs, enums and impl blocks.
 
+use super::body::CONDITIONAL;
+use super::conditions::{has_condition, is_conditional};
 use super::options::{Claim, PlacePath};
 use super::scope::{Scope, TypeName, name_of};
+use super::tree::ExprKind;
 use super::tree::{
     Adt, AdtId, ConstId, Field, FloatTy, Function, FunctionId, Items, Label, Local, LocalId, Member, Param, Pat,
     PatKind, Resolved, Site, Type, TypeKind, Variant,
@@ -180,7 +183,7 @@ impl Reader {
                 let id: AdtId = self.new_adt(vec![String::new()]);
                 (Some(id), Some(Resolved::Variant(id, 0)), Some(TypeName::Adt(id)))
             }
-            syn::Item::Enum(item) if visible && !item.variants.iter().any(|variant| is_conditional(&variant.attrs)) => {
+            syn::Item::Enum(item) if visible && !has_condition(item.variants.to_token_stream()) => {
                 let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect_vec());
                 (Some(id), None, Some(TypeName::Adt(id)))
             }
@@ -310,9 +313,13 @@ impl Reader {
             has_receiver: sig.receiver().is_some(),
             output,
             const_params,
+            is_of_real_field: self.is_in_real_field(),
             has_type_params: sig.generics.type_params().next().is_some(),
             float_param,
-            body: self.block(block, None),
+            body: match sig.inputs.iter().find(|input| has_condition(input.to_token_stream())) {
+                Some(input) => self.node(ExprKind::Unsupported(CONDITIONAL), syn::spanned::Spanned::span(input)),
+                None => self.block(block, None),
+            },
             locals: first_local..self.items.locals.len(),
             size: (self.sites - first_site) as usize,
             declarations: quote!(#(#declarations)*),
@@ -349,10 +356,6 @@ impl From<&syn::Member> for Field {
 
 pub fn positional(index: usize) -> Field {
     Field::from(&syn::Member::from(index))
-}
-
-pub(super) fn is_conditional(attrs: &[syn::Attribute]) -> bool {
-    attrs.iter().any(|attr| attr.path().is_ident("cfg"))
 }
 
 fn is_rule(attr: &syn::Attribute) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod algebra;
 mod body;
+mod conditions;
 pub mod hygiene;
 mod items;
 mod macros;

@@ -20,6 +20,8 @@ pub struct Options {
     pub each_output: Option<Span>,
     /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
     pub unrolls: bool,
+    /// False under the hidden option `__unchecked`, for tests of what the check in debug builds would hide or add.
+    pub checks_itself: bool,
     /// The most iterations of a loop to unroll, where the user has set that.
     pub unroll: Option<u32>,
     /// Whether to look for loops in straight code.
@@ -212,7 +214,7 @@ const MOST_UNROLLED: u32 = 100_000;
 impl Options {
     /// Those of a bare attribute.
     pub fn plain() -> Self {
-        Self { unrolls: true, rolls: true, ..Self::default() }
+        Self { unrolls: true, checks_itself: true, rolls: true, ..Self::default() }
     }
 
     pub fn read(tokens: TokenStream) -> Result<Self> {
@@ -245,6 +247,7 @@ impl Options {
             "unroll" => self.unroll = Some(number(key, input, 0..=MOST_UNROLLED)?),
             "zero_outputs" => self.zero_outputs = Some(key.span()),
             "__try_c" => (self.exports, self.may_skip_c) = (vec![(Export::C, key.span())], true),
+            "__unchecked" => self.checks_itself = false,
             "__keep_loops" => self.unrolls = false,
             "math" => {
                 let mode: Ident = assigned(key, input, "strict")?;

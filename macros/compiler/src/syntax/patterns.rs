@@ -1,6 +1,7 @@
 //! Patterns.
 
 use super::Reader;
+use super::conditions::is_conditional;
 use super::scope::name_of;
 use super::tree::{Expr, ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
 use crate::lean::CollectVec;
@@ -52,7 +53,7 @@ impl Reader {
                 let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect_vec();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
-            syn::Pat::Struct(record) => {
+            syn::Pat::Struct(record) if !record.fields.iter().any(|field| is_conditional(&field.attrs)) => {
                 let items: Vec<Pat> = list(self, &mut record.fields.iter().map(|field| &*field.pat));
                 let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect_vec();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }

@@ -19,6 +19,8 @@ pub(super) struct Scope {
     pub imports: FastMap<String, syn::Path>,
     /// A glob import may hide any name of the scopes around this one.
     pub has_glob: bool,
+    /// Whether its float type parameter, if it declares one, is bound by `RealField`.
+    pub is_real_field: Option<bool>,
     /// The locals of the scopes around a function are not visible in it.
     pub is_function: bool,
     /// The items of a block that generated code does not repeat. Passive code takes them along.

@@ -47,6 +47,7 @@ pub struct Function {
     pub has_type_params: bool,
     /// The type parameter that stands for a float.
     pub float_param: Option<Ident>,
+    pub is_of_real_field: bool,
     pub body: Expr,
     pub locals: Range<LocalId>,
     /// How many expressions the body has as written.
@@ -268,6 +269,8 @@ pub struct Method {
     pub turbofish: TokenStream,
     /// The first type in the turbofish, or the annotation of the `let` that takes the result.
     pub target: Option<Type>,
+    /// Whether the floats around it get their methods from simba's `RealField`.
+    pub is_of_real_field: bool,
     /// The sizes in the turbofish of `fixed_rows` and its kin.
     pub const_args: Rc<[Expr]>,
 }
@@ -319,6 +322,8 @@ pub struct Verbatim {
     pub tokens: TokenStream,
     pub mentions: Vec<Mention>,
     pub role: Role,
+    /// Whether its text shows that it can do nothing but give a value or panic.
+    pub is_quiet: bool,
 }
 
 pub struct Mention {

@@ -101,6 +101,10 @@ impl Reader {
         })
     }
 
+    pub(super) fn is_in_real_field(&self) -> bool {
+        self.scopes.iter().rev().find_map(|scope| scope.is_real_field) == Some(true)
+    }
+
     /// Declares the type parameters, and returns the one that is a float.
     pub(super) fn declare_type_params(&mut self, generics: &syn::Generics) -> Option<syn::Ident> {
         let mut float: Option<syn::Ident> = None;
@@ -114,7 +118,11 @@ impl Reader {
                 }
                 _ => None,
             });
-            let is_float: bool = float.is_none() && param.bounds.iter().chain(elsewhere.flatten()).any(is_float_bound);
+            let bounds: Vec<&syn::TypeParamBound> = param.bounds.iter().chain(elsewhere.flatten()).collect_vec();
+            let is_float = float.is_none() && bounds.iter().any(|bound| is_one_of(bound, &FLOAT_BOUNDS));
+            if is_float {
+                self.scope().is_real_field = Some(bounds.iter().any(|bound| is_one_of(bound, &["RealField"])));
+            }
             let kind: TypeKind = if is_float { TypeKind::Float(FloatTy::Param) } else { TypeKind::Hidden };
             let known: TypeName = TypeName::Known(Type::new(kind, param.ident.to_token_stream()));
             self.scope().types.insert(name_of(&param.ident), known);
@@ -124,9 +132,9 @@ impl Reader {
     }
 }
 
-fn is_float_bound(bound: &syn::TypeParamBound) -> bool {
+fn is_one_of(bound: &syn::TypeParamBound, traits: &[&str]) -> bool {
     let syn::TypeParamBound::Trait(bound) = bound else { return false };
-    bound.path.segments.last().is_some_and(|last| FLOAT_BOUNDS.iter().any(|name| last.ident == name))
+    bound.path.segments.last().is_some_and(|last| traits.iter().any(|name| last.ident == name))
 }
 
 fn first_type(arguments: &syn::PathArguments) -> Option<&syn::Type> {

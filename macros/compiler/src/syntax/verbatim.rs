@@ -36,7 +36,14 @@ impl Reader {
             });
         }
         self.used.push_all(mentions.iter().map(|mention| mention.local));
-        Verbatim { tokens: self.with_declarations(self.portable(tokens)), mentions, role }
+        let is_quiet = match &tokens.clone().into_iter().collect_vec::<Vec<TokenTree>>()[..] {
+            [TokenTree::Ident(name), TokenTree::Punct(_), TokenTree::Group(arguments)] => {
+                let is_assertion = role == Role::Sink && name.to_string().contains("assert");
+                (is_assertion || matches!(role, Role::Panic | Role::Format)) && looks_pure(arguments.stream())
+            }
+            _ => false,
+        };
+        Verbatim { tokens: self.with_declarations(self.portable(tokens)), mentions, role, is_quiet }
     }
 
     /// `tokens` in a block with the local items that they may name.
@@ -259,13 +266,16 @@ fn names_a_struct(ident: &Ident) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
-/// Whether `tokens` have no assignment, no macro and no call but of a float's methods.
+/// Whether `tokens` have no assignment, no macro and no call but of a float's methods or for a length.
 pub(super) fn looks_pure(tokens: TokenStream) -> bool {
     let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
     trees.iter().enumerate().all(|(at, tree)| match tree {
         TokenTree::Group(group) => looks_pure(group.stream()),
         TokenTree::Ident(ident) if is_group(&trees, at + 1, Delimiter::Parenthesis) => {
-            Prim::method(&ident.to_string()).is_some()
+            let (name, is_method) = (ident.to_string(), at > 0 && is_punct(&trees, at - 1, '.'));
+            is_method
+                && (Prim::method(&name).is_some()
+                    || ["len", "is_empty", "is_finite", "is_nan"].contains(&name.as_str()))
         }
         TokenTree::Ident(_) => operator(&trees, at + 1) != "!",
         TokenTree::Punct(_)

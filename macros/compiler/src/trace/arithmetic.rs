@@ -2,7 +2,7 @@
 
 use super::value::{Kind, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntOp, IntTy, NodeId, Op, Precision, Prim};
+use crate::graph::{IntTy, NodeId, Op, Precision, Prim};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Number};
 use proc_macro2::Span;
@@ -14,6 +14,7 @@ impl Tracer<'_> {
         if let [Value::Number(_), ..] = args
             && let Some(numbers) = args.iter().map(|arg| self.as_number(arg)).collect_vec::<Option<Vec<Number>>>()
         {
+            self.has_folded_functions |= prim.cost() > Prim::Sqrt.cost() || prim == Prim::Powi;
             let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect_vec();
             let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect_vec();
             let (double, single) =
@@ -26,7 +27,9 @@ impl Tracer<'_> {
             nodes[index] =
                 if is_exponent { self.int(&args[1], Some(IntTy::I32), span)? } else { self.float(&args[index], span)? };
         }
-        Ok(Value::Float(self.graph.math(prim, &nodes[..args.len()])))
+        let result = self.graph.math(prim, &nodes[..args.len()]);
+        self.has_folded_functions |= self.graph[result].is_constant() && prim.cost() > Prim::Sqrt.cost();
+        Ok(Value::Float(result))
     }
 
     fn as_number(&self, value: &Value) -> Option<Number> {
@@ -152,66 +155,6 @@ impl Tracer<'_> {
         };
         let result: NodeId = self.graph.compare(compare, a, b);
         if is_negated { self.graph.not(result) } else { result }
-    }
-
-    fn on_ints(
-        &mut self,
-        op: BinOp,
-        (a, left): (NodeId, Option<IntTy>),
-        (b, right): (NodeId, Option<IntTy>),
-        span: Span,
-    ) -> Flow<Value> {
-        let ty: Option<IntTy> = if matches!(op, BinOp::Shl | BinOp::Shr) { left } else { left.or(right) };
-        let is_unsigned: bool = matches!(ty, Some(IntTy::Usize | IntTy::U64));
-        let arithmetic: IntOp = match op {
-            BinOp::Add => IntOp::Add,
-            BinOp::Sub => IntOp::Sub,
-            BinOp::Mul => IntOp::Mul,
-            BinOp::Div | BinOp::Rem => {
-                let zero: NodeId = self.graph.int(0);
-                let is_nonzero: NodeId = self.comparison(BinOp::Ne, b, zero, false);
-                let (message, signed, unsigned) = match op {
-                    BinOp::Div => ("attempt to divide by zero", IntOp::Div, IntOp::DivUnsigned),
-                    _ => ("attempt to calculate the remainder with a divisor of zero", IntOp::Rem, IntOp::RemUnsigned),
-                };
-                self.require(is_nonzero, message, span)?;
-                if is_unsigned { unsigned } else { signed }
-            }
-            _ if op.is_comparison() => return Ok(Value::Bool(self.comparison(op, a, b, is_unsigned))),
-            _ => return self.on_bits(op, (a, ty), (b, right), span),
-        };
-        let exact: NodeId = self.graph.integer(arithmetic, a, b);
-        let result: NodeId = ty.map_or(exact, |ty| self.graph.cast_to_int(ty, exact));
-        self.may_overflow |= self.graph.as_int(exact).is_none_or(|value| result != exact || (is_unsigned && value < 0));
-        Ok(Value::Int(result, ty))
-    }
-
-    fn on_bits(
-        &mut self,
-        op: BinOp,
-        (a, ty): (NodeId, Option<IntTy>),
-        (b, right): (NodeId, Option<IntTy>),
-        span: Span,
-    ) -> Flow<Value> {
-        let known: Option<i128> = self.graph.as_int(a).zip(self.graph.as_int(b)).and_then(|(a, b)| {
-            let (a, b): (i128, i128) = (ty.map_or(a.into(), |ty| ty.wrap(a.into())), b.into());
-            let fits: bool = (0..ty.map_or(63, IntTy::bits).into()).contains(&b);
-            match op {
-                BinOp::BitAnd => Some(a & b),
-                BinOp::BitOr => Some(a | b),
-                BinOp::BitXor => Some(a ^ b),
-                BinOp::Shl if fits => Some(a << b),
-                BinOp::Shr if fits => Some(a >> b),
-                _ => None,
-            }
-        });
-        if let Some(known) = known {
-            return Ok(Value::Int(self.graph.int(ty.map_or(known, |ty| ty.wrap(known)) as i64), ty));
-        }
-        let wide: Option<IntTy> = ty.or(Some(IntTy::I64));
-        let right: Option<IntTy> = if matches!(op, BinOp::Shl | BinOp::Shr) { right.or(wide) } else { wide };
-        let result: Value = self.host_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
-        Ok(Value::Int(self.int(&result, wide, span)?, ty))
     }
 
     fn on_bools(&mut self, op: BinOp, a: NodeId, b: NodeId, span: Span) -> Flow<Value> {

@@ -116,6 +116,8 @@ impl<'t> Tracer<'t> {
             return self.call_helper(Callee::Path(&path.tokens), args, site, span);
         }
         let ty: Option<Type> = self.constructed_type(path, args);
+        let is_constructor = path.names[path.names.len() - 1].starts_with(char::is_uppercase);
+        self.note_call(ty.is_some() || is_constructor, args);
         self.passive_or_helper(Callee::Path(&path.tokens), args, site, span, &mut |this| {
             let result: HostData = this.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
             Ok(Value::Host(this.defer(HostData { ty: ty.clone(), ..result })))
@@ -133,6 +135,7 @@ impl<'t> Tracer<'t> {
             Value::Callable(callable) => match &**callable {
                 Callable::Closure { closure, captures } => self.call_closure(closure, captures, args, span),
                 Callable::Path(path) => self.call_path(path, args, 0, span),
+                Callable::Watched(function, open) => self.call_watched(function, *open, args, span),
             },
             Value::Ref { .. } => self.referent(callee).and_then(|callee| self.call(&callee, args, span)),
             Value::Host(host)
@@ -152,6 +155,7 @@ impl<'t> Tracer<'t> {
                     self.pinned(host)?
                 };
                 let tokens = self.render(&Value::Host(host), span)?;
+                self.note_call(false, &args);
                 let result = self.host_call(quote!((#tokens)), callee, &args, span)?;
                 Ok(Value::Host(self.defer(result)))
             }
@@ -367,6 +371,7 @@ pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {
         ident,
         turbofish: Default::default(),
         target: None,
+        is_of_real_field: false,
         const_args: Rc::new([]),
     })
 }

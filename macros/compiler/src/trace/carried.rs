@@ -41,6 +41,7 @@ impl<'t> Tracer<'t> {
     pub(super) fn real_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
         self.flush();
         let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
+        self.bound_counter(counter, trips);
         let (links, exits): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), self.exits);
         let mut carry: Carry = Carry {
             id,
@@ -87,6 +88,7 @@ impl<'t> Tracer<'t> {
                 });
                 self.write(&var, result);
             }
+            self.sign_trips(&mut looped, span)?;
             self.emit(Stmt::Loop(looped));
             let is_endless: bool = self.graph.as_int(trips) == Some(ENDLESS);
             return match (self.exits != exits, is_endless) {
@@ -181,7 +183,8 @@ impl<'t> Tracer<'t> {
             (Value::Iter(head), Value::Iter(given))
                 if let Some((start, used, next)) = self.common_start(head, given) =>
             {
-                let used: NodeId = self.link(carry, Some(used), self.graph[used].dependence, next);
+                let linked = self.link(carry, Some(used), self.graph[used].dependence, next);
+                let used = self.made_of(linked, [used, next]);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }
             (Value::Host(old), Value::Host(new)) if carry.is_exit => {
@@ -332,7 +335,8 @@ impl<'t> Tracer<'t> {
                 Value::reference(Place::Value(self.map_scalars(target, replace)), *mutable)
             }
             Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
-                Value::Iter(adapted(start.clone(), Adaptor::Skip(replace(self, used))))
+                let replaced = replace(self, used);
+                Value::Iter(adapted(start.clone(), Adaptor::Skip(self.made_of(replaced, [used; 2]))))
             }
             _ => value.clone(),
         }

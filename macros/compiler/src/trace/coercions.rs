@@ -1,6 +1,7 @@
 //! Values taken as scalars, and casts.
 
 use super::host::{Form, Host, HostData, HostPlace};
+use super::integers::is_within;
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Precision, Ty};
@@ -130,10 +131,9 @@ impl Tracer<'_> {
             }
             (Value::Number(number), &TypeKind::Int(to)) => {
                 let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
-                Value::Int(self.graph.int(to.saturate(double) as i64), Some(to))
+                Value::Int(self.graph.int(self.sized(to).saturate(double) as i64), Some(to))
             }
-            (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.graph.as_int(*node) => {
-                let known: i128 = from.map_or(known.into(), |from| from.wrap(known.into()));
+            (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.exact_value((*node, *from)) => {
                 Value::Number(Number { double: known as f64, single: known as f32, ty: Some(to) })
             }
             (Value::Int(node, from), &TypeKind::Float(to)) if self.is_own(to) => {
@@ -141,7 +141,9 @@ impl Tracer<'_> {
             }
             (Value::Float(_), &TypeKind::Float(to)) if self.is_own(to) => value,
             (Value::Float(node) | Value::Int(node, _), &TypeKind::Int(to)) => {
-                Value::Int(self.graph.cast_to_int(to, *node), Some(to))
+                let is_kept =
+                    matches!(value, Value::Int(_, from) if is_within(self.int_bounds((*node, from)), self.sized(to)));
+                Value::Int(if is_kept { *node } else { self.wrapped(*node, to) }, Some(to))
             }
             _ if self.is_active(&value) && !self.is_sinking => return Err(Stop::error(span, MIXED_PRECISION)),
             _ => return self.host_cast(&value, ty, span),

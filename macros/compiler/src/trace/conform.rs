@@ -6,7 +6,7 @@ use super::passive::LOST_SLOPE;
 use super::types::list_kind;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{NodeId, Op};
+use crate::graph::{IntTy, NodeId, Op};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{Expr, ExprKind, FloatTy, ListKind, Number, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
@@ -34,6 +34,13 @@ impl Tracer<'_> {
         if value.family().is_some() {
             return self.conform_algebra(value, ty, span);
         }
+        if let Value::Unmeasured(sites) = &value
+            && matches!(*ty.referent().kind, TypeKind::Array(..) | TypeKind::Hidden)
+            && !matches!(*ty.kind, TypeKind::Array(..))
+            && self.awaits_target(sites)
+        {
+            return Err(self.measure(sites, Some(ty.clone()), span));
+        }
         Ok(match (&*ty.kind, &value) {
             (TypeKind::Float(_), Value::Float(_)) | (TypeKind::Inferred | TypeKind::Hidden, _)
                 if !matches!(value, Value::Host(_)) =>
@@ -45,6 +52,11 @@ impl Tracer<'_> {
             }
             (&TypeKind::Int(int), Value::Int(node, _)) => Value::Int(*node, Some(int)),
             (_, Value::Host(host)) => self.conform_host(host, ty, span)?,
+            // The `map` of a passive array, which was taken for an iterator's.
+            (TypeKind::Array(element, _), Value::Iter(iter)) if self.is_active(&value) => {
+                let items: Value = self.collect(iter, Some(element), span)?;
+                self.conform(items, ty, span)?
+            }
             (TypeKind::Array(_, len), Value::Unmeasured(sites)) => {
                 let is_known: bool = !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
                 return Err(self.measure(sites, is_known.then(|| ty.clone()), span));
@@ -61,18 +73,11 @@ impl Tracer<'_> {
                     (_, inner @ Value::Host(_), _) | (_, inner @ Value::Unmeasured(_), _) => {
                         self.conform(inner, target, span)?.borrowed()
                     }
-                    (TypeKind::Array(_, len), Value::Memory(view), Place::Value(_)) if view.kind == ListKind::Slice => {
-                        Value::reference(Place::Value(Value::Memory(self.as_array(&view, len, span)?)), mutable)
-                    }
+
                     _ => Value::Ref { place: place.clone(), mutable },
                 }
             }
-            // The result of `try_into` on a slice.
-            (TypeKind::Array(..), Value::Ref { .. }) => {
-                let target: Value = self.behind_references(Place::Value(value)).1;
-                let array: Value = self.conform(target, ty, span)?;
-                self.copied(array, true, span)?
-            }
+
             (TypeKind::Vec(_), Value::Memory(view)) if view.kind == ListKind::Array && !ty.is_guessed() => {
                 Value::Memory(Rc::new(View { kind: ListKind::Vec, ..View::clone(view) }))
             }
@@ -218,7 +223,12 @@ impl Tracer<'_> {
         }
         let list: TokenStream = self.host_tokens(host)?;
         let len: Value = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, host.span);
-        self.size(&len, host.span)
+        let len = self.size(&len, host.span)?;
+        // No list takes more than `isize::MAX` bytes.
+        let least_size =
+            if ty.contiguous().is_some_and(|(scalar, levels)| levels == 1 && self.has_floats(scalar)) { 4 } else { 1 };
+        self.integers.bounds.insert(len, (0, self.sized(IntTy::Isize).highest() / least_size));
+        Ok(len)
     }
 
     /// If `value` is an input of hidden type that was taken for a float, learns that it is a list of them.

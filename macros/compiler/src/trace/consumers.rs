@@ -1,10 +1,11 @@
 //! The methods that run an iterator.
 
+use super::effects::{Latitude, watched_function};
 use super::iterators::{Adaptor, Iter, adapted};
 use super::methods::Call;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntOp, NodeId, Op};
+use crate::graph::{IntOp, NodeId};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
@@ -58,11 +59,12 @@ impl<'t> Tracer<'t> {
                 self.value(&counter)
             }
             ("next", []) | ("nth", [_]) => {
-                let skipped: NodeId = if let [count] = call.args { self.size(count, span)? } else { self.graph.int(0) };
+                let skipped: NodeId =
+                    if let [count] = call.args { self.count(count, span)? } else { self.graph.int(0) };
                 let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
-                let ((start, before), now): ((Rc<Iter>, NodeId), NodeId) =
-                    (self.progress(iter), self.graph.offset(skipped, 1));
-                let used: NodeId = self.graph.integer(IntOp::Add, before, now);
+                let ((start, before), one) = (self.progress(iter), self.graph.int(1));
+                let now = self.together(skipped, one);
+                let used = self.together(before, now);
                 let rest: Option<Rc<Iter>> = self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
                 self.leave_behind(place, rest);
                 item
@@ -167,7 +169,7 @@ impl<'t> Tracer<'t> {
     fn reduce(&mut self, iter: &Rc<Iter>, span: Span, step: Step<'_, 't>) -> Flow<Value> {
         if let Some(len) = self.extent(iter, false) {
             let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
-            let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+            let has_items: NodeId = self.is_fewer(zero, len);
             return self.optional(has_items, span, &mut |this| {
                 let first: Value = this.nth(iter, zero, span)?;
                 this.fold(&adapted(iter.clone(), Adaptor::Skip(one)), first, span, step)
@@ -186,13 +188,19 @@ impl<'t> Tracer<'t> {
     /// Whether `a` comes after `b` in the order that `call` asks for.
     pub(super) fn is_greater(&mut self, a: &Value, b: &Value, call: &Call) -> Flow<NodeId> {
         let span: Span = call.span();
+        let is_sort = call.method.name.starts_with("sort");
         let [a_ref, b_ref] = [a, b].map(|value| value.clone().borrowed());
         match call.args {
             [key] if call.method.name.ends_with("key") => {
+                let key = &watched_function(key, Latitude::Calls);
                 let (a, b): (Value, Value) = (self.call(key, vec![a_ref], span)?, self.call(key, vec![b_ref], span)?);
                 self.holds(BinOp::Gt, &a, &b, span)
             }
-            [compare] => match self.call(compare, vec![a_ref, b_ref], span)? {
+            [compare] => match self.call(
+                &if is_sort { watched_function(compare, Latitude::Calls) } else { compare.clone() },
+                vec![a_ref, b_ref],
+                span,
+            )? {
                 Value::Compound(_, parts) => self.int(&parts[0], None, span).map(|tag| self.is_variant(tag, 2)),
                 order => {
                     let (dependence, order) = (self.dependence(&order), self.render(&order, span)?);
@@ -208,7 +216,7 @@ impl<'t> Tracer<'t> {
     pub(super) fn first_item(&mut self, iter: &Iter, span: Span) -> Flow<Value> {
         if let Some(len) = self.extent(iter, true) {
             let zero: NodeId = self.graph.int(0);
-            let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+            let has_items: NodeId = self.is_fewer(zero, len);
             return self.optional(has_items, span, &mut |this| this.nth(iter, zero, span));
         }
         self.finishing(&mut |this, done| {
@@ -250,7 +258,7 @@ impl<'t> Tracer<'t> {
         })
     }
 
-    fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
+    pub(super) fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
         let is_active: bool = self.is_active(&Value::Iter(iter.clone()));
         let typed = |this: &mut Self, item: Value| match element {
             _ if !is_active && item.has_host() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
@@ -260,6 +268,7 @@ impl<'t> Tracer<'t> {
             None => Ok(item),
         };
         if let Some(len) = self.extent(iter, true) {
+            self.require_capacity(len, span)?;
             return self.build_list(ListKind::Vec, len, span, &mut |this, index| {
                 this.nth(iter, index, span).and_then(|item| typed(this, item))
             });

@@ -3,6 +3,7 @@
 //! `return`, `break` and `continue` set a flag. The code after a branch that may have set one goes into a *guard*:
 //! a branch on the flags that stays open until the construct around it ends.
 
+use super::memory::Storage;
 use super::state::Frame;
 use super::value::{Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -10,6 +11,7 @@ use crate::graph::{Branch, NodeId, Stmt};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::tree::Label;
 use proc_macro2::Span;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
@@ -32,6 +34,14 @@ pub struct Side {
     pub frame: Option<Frame>,
     /// The value that it ends with. `Err` if it never reaches its end.
     pub outcome: Flow<Value>,
+    /// The memory that `&mut` references which outlive it point into.
+    pub lent: Vec<Rc<Storage>>,
+}
+
+impl Side {
+    fn new(frame: Frame, outcome: Flow<Value>) -> Self {
+        Self { frame: Some(frame), outcome, lent: Vec::new() }
+    }
 }
 
 impl Tracer<'_> {
@@ -98,7 +108,7 @@ impl Tracer<'_> {
         let depth: usize = self.frames.len();
         let outcome: Flow<Value> = trace(self);
         let outcome: Flow<Value> = self.close_guards(depth, outcome)?;
-        Ok(Side { frame: Some(self.close_frame()), outcome })
+        Ok(Side::new(self.close_frame(), outcome))
     }
 
     /// Closes the frames beyond `depth`. The outer result holds what ends the whole trace.
@@ -110,8 +120,8 @@ impl Tracer<'_> {
             let Some(running) = self.frames.get(depth..).and_then(<[Frame]>::last).and_then(|frame| frame.guard) else {
                 return Ok(outcome);
             };
-            let ran: Side = Side { frame: Some(self.close_frame()), outcome };
-            let left: Side = Side { frame: Some(Frame::new(self.scope(), self.slots.len())), outcome: Err(Stop::Exit) };
+            let ran: Side = Side::new(self.close_frame(), outcome);
+            let left: Side = Side::new(Frame::new(self.scope(), self.slots.len()), Err(Stop::Exit));
             outcome = self.join(running, [ran, left], self.span);
         }
     }
@@ -132,6 +142,7 @@ impl Tracer<'_> {
             };
             *end = self.within(side, read)?;
             end.push(side.outcome.as_ref().map_or(Value::Uninit, Value::clone));
+            end.iter().for_each(|value| value.list_lent(&mut side.lent));
         }
         let mut merged: Vec<Value> = Vec::new();
         for (then, otherwise) in ends[0].iter().zip(&ends[1]) {

@@ -1,6 +1,7 @@
 //! Runs a chain of iterators as one loop.
 
 use super::control::Exit;
+use super::effects::{Latitude, watched};
 use super::host::{Form, Host, HostData, Origin};
 use super::iterators::{Adaptor, Iter, Source, adapted};
 use super::loops::ENDLESS;
@@ -19,6 +20,11 @@ type Sink<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value) -> Flow<()>;
 impl<'t> Tracer<'t> {
     /// Traces `sink` for each item.
     pub(super) fn drive(&mut self, iter: &Iter, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
+        self.settling(|this| this.drive_source(iter, span, sink))
+    }
+
+    /// The same for a part of a chain that goes on.
+    fn drive_source(&mut self, iter: &Iter, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
         if let Some(len) = self.extent(iter, true) {
             return self.repeat(iter.site, len, span, &mut |this, index| {
                 this.nth(iter, index, span).and_then(|item| sink(this, item))
@@ -26,7 +32,9 @@ impl<'t> Tracer<'t> {
         }
         let endless: NodeId = self.graph.int(ENDLESS);
         match &iter.source {
-            Source::Chain(first, second) => self.drive(first, span, sink).and_then(|()| self.drive(second, span, sink)),
+            Source::Chain(first, second) | Source::Timed { made: first, later: second, .. } => {
+                self.drive(first, span, sink).and_then(|()| self.drive(second, span, sink))
+            }
             Source::AtMostOne(option) => self
                 .on_outcome(option, span, &mut |this, item, _| {
                     item.map_or(Ok(()), |item| sink(this, item)).map(|()| Value::unit())
@@ -109,7 +117,7 @@ impl<'t> Tracer<'t> {
             }
             _ => self.new_counter(),
         };
-        self.drive(inner, span, &mut |this, item| {
+        self.drive_source(inner, span, &mut |this, item| {
             this.flush();
             let passes: NodeId = match adaptor {
                 Adaptor::Map(_) | Adaptor::Same | Adaptor::Cloned | Adaptor::Enumerate => {
@@ -170,8 +178,22 @@ impl<'t> Tracer<'t> {
 
     fn reversed(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
         let source: Source = match &iter.source {
-            _ if self.extent(iter, true).is_some() => return Ok(adapted(iter.clone(), Adaptor::Rev)),
-            Source::Chain(first, second) => Source::Chain(self.reversed(second, span)?, self.reversed(first, span)?),
+            _ if self.extent(&adapted(iter.clone(), Adaptor::Rev), true).is_some() => {
+                return Ok(adapted(iter.clone(), Adaptor::Rev));
+            }
+            Source::Adapted(inner, Adaptor::Rev) => return Ok(inner.clone()),
+            // std runs the closures on the items that `take` drops from the back, unless it takes none.
+            Source::Adapted(inner, Adaptor::Take(count)) if let Some(len) = self.extent(inner, true) => {
+                let (dropped, kept) = (self.excess(len, *count), self.fewer(len, *count));
+                let skipping = adapted(self.reversed(inner, span)?, Adaptor::Skip(dropped));
+                Source::Adapted(skipping, Adaptor::Take(kept))
+            }
+            Source::Adapted(inner, Adaptor::Skip(count)) if let Some(len) = self.extent(inner, true) => {
+                Source::Adapted(self.reversed(inner, span)?, Adaptor::Take(self.excess(len, *count)))
+            }
+            Source::Chain(first, second) | Source::Timed { made: first, later: second, .. } => {
+                Source::Chain(self.reversed(second, span)?, self.reversed(first, span)?)
+            }
             Source::Adapted(
                 inner,
                 adaptor @ (Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Filter(_) | Adaptor::Inspect(_)),
@@ -182,7 +204,9 @@ impl<'t> Tracer<'t> {
                     quote!(::core::iter::Iterator::rev(::core::iter::IntoIterator::into_iter(#tokens)));
                 Source::Passive(self.deferred(items, self.dependence(source), span))
             }
-            _ => return self.collected(iter, span).map(|items| adapted(items, Adaptor::Rev)),
+            _ => {
+                return self.collected(&watched(iter, Latitude::Calls), span).map(|items| adapted(items, Adaptor::Rev));
+            }
         };
         Ok(Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: None }))
     }
@@ -224,6 +248,10 @@ impl<'t> Tracer<'t> {
         };
         let (leader, mut follower): (&Rc<Iter>, Rc<Iter>) =
             if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
+        // The first side runs after the second then, and not at all where the second ends.
+        if is_swapped {
+            follower = watched(&follower, Latitude::LastCall);
+        }
         let cursor: Option<Ident> = match &follower.source {
             Source::Passive(source) => Some(self.open_passive(source, span)?),
             _ => None,
@@ -235,7 +263,7 @@ impl<'t> Tracer<'t> {
                     "a model cannot zip two iterators that may both be endless; `take` from one",
                 ));
             }
-            follower = self.collected(&follower, span)?;
+            follower = self.collected(&watched(&follower, Latitude::Calls), span)?;
         }
         let counter: Var = self.new_counter();
         self.until(&mut |this, done| {
@@ -244,7 +272,8 @@ impl<'t> Tracer<'t> {
             let leave_at_limit = |this: &mut Self| {
                 let Some(limit) = limit else { return Ok(()) };
                 let used: NodeId = this.size(&this.value(&counter), span)?;
-                let is_over: NodeId = this.graph.compare(Op::LessEqual, limit, used);
+                let has_more = this.is_fewer(used, limit);
+                let is_over = this.graph.not(has_more);
                 this.leave_when(is_over, done, &Value::unit(), span)
             };
             leave_at_limit(this)?;
@@ -254,7 +283,8 @@ impl<'t> Tracer<'t> {
                     (_, _, len) => {
                         let index: NodeId = this.advance(&counter)?;
                         if limit.is_none() {
-                            let is_over: NodeId = this.graph.compare(Op::LessEqual, len.unwrap_or(index), index);
+                            let has_more = this.is_fewer(index, len.unwrap_or(index));
+                            let is_over = this.graph.not(has_more);
                             this.leave_when(is_over, done, &Value::unit(), span)?;
                         }
                         this.nth(&follower, index, span)?

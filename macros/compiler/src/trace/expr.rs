@@ -8,9 +8,9 @@ use super::memory::{Address, View};
 use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{self, IntTy, NodeId};
+use crate::graph::{self, NodeId};
 use crate::lean::CollectVec;
-use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Stmt};
+use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -23,7 +23,8 @@ impl Tracer<'_> {
             ExprKind::Number(number) => Ok(Value::Number(*number)),
             ExprKind::Local(local)
                 if let Some(slot) = self.bound[*local]
-                    && self.slots[slot].value.is_scalar() =>
+                    && self.slots[slot].value.is_scalar()
+                    && !self.slots[slot].is_unspecified =>
             {
                 Ok(self.slots[slot].value.clone())
             }
@@ -31,7 +32,7 @@ impl Tracer<'_> {
                 let place: Place = self.place(expr)?;
                 self.load(&place, expr.span)
             }
-            ExprKind::Chain(first, rest) => self.chain(first, rest),
+            ExprKind::Chain(first, rest) => self.chain(first, rest, expr.site),
             ExprKind::Method { receiver, method, args } => self.method_call(receiver, method, args, expr.site),
             ExprKind::Call(callee, args) => self.call_expr(callee, args, expr),
             ExprKind::Block { label: None, stmts, tail } => self.block(stmts, tail.as_deref()),
@@ -149,7 +150,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn chain(&mut self, first: &Expr, rest: &[(BinOp, Span, Expr)]) -> Flow<Value> {
+    fn chain(&mut self, first: &Expr, rest: &[(BinOp, Span, Expr)], site: Site) -> Flow<Value> {
         let mut left: Value = self.eval(first)?;
         for (op, span, right) in rest {
             left = if matches!(op, BinOp::And | BinOp::Or) {
@@ -157,7 +158,7 @@ impl Tracer<'_> {
                 Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| this.condition(right))?)
             } else {
                 let right: Value = self.eval(right)?;
-                self.binary(*op, left, right, *span)?
+                self.at_operator(site, |this| this.binary(*op, left, right, *span))?
             };
         }
         Ok(left)
@@ -167,7 +168,7 @@ impl Tracer<'_> {
         let value: Value = self.eval(value)?;
         let place: Place = self.place(target)?;
         match op {
-            Some(op) => self.update(place, op, value, span),
+            Some(op) => self.at_operator(target.site, |this| this.update(place, op, value, span)),
             None => self.store(&place, value, span),
         }
     }
@@ -302,7 +303,7 @@ impl Tracer<'_> {
 
     /// `[element; len]` or `vec![element; len]`
     pub(super) fn repeated(&mut self, kind: ListKind, element: Value, len: &Value, span: Span) -> Flow<Value> {
-        let count: NodeId = self.int(len, Some(IntTy::Usize), span)?;
+        let count: NodeId = self.count(len, span)?;
         let shape = self.shape_of(&element);
         if shape.is_none() && !self.is_active(&element) {
             let (dependence, element, len) =
@@ -314,6 +315,7 @@ impl Tracer<'_> {
             };
             return Ok(self.deferred(tokens, dependence, span));
         }
+        self.require_capacity(count, span)?;
         let each: [NodeId; 2] = shape.as_ref().map_or([count; 2], |shape| shape.size(&mut self.graph));
         let total: NodeId = self.graph.integer(graph::IntOp::Mul, count, each[0]);
         let is_small: bool = self.is_short(count, true)
@@ -330,7 +332,7 @@ impl Tracer<'_> {
                 })?;
                 Ok(Value::Memory(Rc::new(view)))
             }
-            (_, Some(count)) => {
+            (_, Some(count @ 0..)) => {
                 let copies: Flow<Vec<Value>> =
                     (0..count).map(|_| self.copied(element.clone(), true, span)).collect_vec();
                 Ok(Value::list(kind, copies?))

@@ -39,7 +39,7 @@ pub struct Facts {
     pub resized: FastSet<LocalId>,
     /// The types of the results of helpers elsewhere, where they are not floats.
     pub results: FastMap<Site, Type>,
-    /// The types of the arrays that `from_fn` makes.
+    /// The types of the arrays that `from_fn` and `try_into` make.
     pub lengths: FastMap<Site, Type>,
     pub algebra: Learnt,
 }
@@ -144,4 +144,4 @@ impl Tracer<'_> {
 const HIDDEN_STORE: &str = "a differentiated value is stored where the model cannot follow it; \
                             store it in a `let mut` variable, a `&mut` parameter or a field of one";
 pub const UNMEASURED: &str =
-    "a model cannot tell the length of this array from `from_fn`; give it a type, as in `let a: [f64; 3] = ..`";
+    "a model cannot tell the length of this array; give it a type, as in `let a: [f64; 3] = ..`";

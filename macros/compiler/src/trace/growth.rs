@@ -45,6 +45,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn push(&mut self, place: &Place, mut item: Value, span: Span) -> Flow<()> {
+        self.note_change(place);
         if let Place::Var(var) = self.settle(place.clone()) {
             self.check_no_cycle(&var, &item, span)?;
             let is_numeric: bool = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
@@ -66,6 +67,7 @@ impl Tracer<'_> {
     /// Items whose number is known only at run time are made first, so that the loop that stores them carries nothing.
     pub(super) fn extend(&mut self, place: &Place, items: &Value, call: &Call) -> Flow<()> {
         let span: Span = call.span();
+        self.note_change(place);
         let items: Rc<Iter> = self.iterator(items, call.site, span)?;
         let owned = |this: &mut Self, item: Value| match &item {
             Value::Ref { place, .. } => this.clone_of(place, span),
@@ -76,6 +78,7 @@ impl Tracer<'_> {
                 owned(this, item).and_then(|item| this.push(place, item, span))
             });
         };
+        self.require_capacity(count, span)?;
         let mut made =
             |this: &mut Self, index: NodeId| this.nth(&items, index, span).and_then(|item| owned(this, item));
         if matches!(self.peek(place), Value::Compound(_, old) if old.is_empty()) {
@@ -126,6 +129,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn truncate(&mut self, place: &Place, len: NodeId, span: Span) -> Flow<()> {
+        self.note_change(place);
         match (self.settle(place.clone()), self.graph.as_int(len)) {
             (Place::Var(var), Some(len)) if matches!(self.try_value(&var), Some(Value::Compound(..))) => {
                 self.edit_list(&var, |items| items.truncate(len as usize));

@@ -8,6 +8,7 @@ mod lent;
 
 use super::callee::Callee;
 use super::memory::{Shape, View};
+use super::sequences::relisted;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, IntOp, NodeId, Op, Piece, Prim, Stmt, code};
@@ -210,6 +211,9 @@ impl Tracer<'_> {
                 let item: Value = this.peek(&item);
                 this.intrinsic(FROZEN, &[item], span).map(|frozen| frozen.unwrap_or(Value::Uninit))
             })?;
+            if view.kind == ListKind::Vec {
+                return self.lend_vec(&copy, span);
+            }
             if matches!(copy, Value::Memory(_)) {
                 return self
                     .render(&Value::reference(Place::Value(copy.clone()), true), span)
@@ -228,6 +232,19 @@ impl Tracer<'_> {
             Some(ty),
             quote!(&mut #name),
         ))
+    }
+
+    /// The same for floats in a `Vec`, whose length the helper may change.
+    fn lend_vec(&mut self, floats: &Value, span: Span) -> Flow<(Value, Option<Type>, TokenStream)> {
+        let (slice, name) = (self.render_place(&Place::Value(floats.clone()), false, span)?, self.fresh_name());
+        let float = self.float.clone();
+        self.statement(quote!(let mut #name = __rt::LentVec::<#float>::of(&#slice);));
+
+        let form =
+            super::host::Root::new(super::host::RootKind::Variable, self.frames.len()).place(quote!(#name.floats));
+        let copy = Value::Host(Rc::new(super::host::HostData::new(form, graph::Dependence::Discrete, span)));
+        let ty = Type::new(TypeKind::Vec(self.guessed_float()), quote!(_));
+        Ok((copy, Some(ty), quote!(&mut #name.floats)))
     }
 
     /// The result `returned`, of type `ty`, with its slopes. The `&mut` arguments get theirs too.
@@ -258,8 +275,15 @@ impl Tracer<'_> {
         Ok(result)
     }
 
-    /// `*place = value`, where a list keeps its own memory.
+    /// `*place = value`, where an array or a slice keeps its own memory.
     fn write_over(&mut self, place: &Place, value: &Value, span: Span) -> Flow<()> {
+        let is_vec = |old: &Value| {
+            matches!(old, Value::Compound(Kind::List(ListKind::Vec), _))
+                || matches!(old, Value::Memory(view) if view.kind == ListKind::Vec)
+        };
+        if is_vec(&self.peek(place)) && value.is_sequence() {
+            return self.store(place, relisted(value.clone(), |_| ListKind::Vec), span);
+        }
         if !value.is_sequence() {
             return self.store(place, value.clone(), span);
         }

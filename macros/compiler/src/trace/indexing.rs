@@ -56,6 +56,9 @@ impl Tracer<'_> {
             _ => self.int(value, Some(IntTy::Usize), span),
         };
         let (last, start) = (end(&ends[1], len)?, end(&ends[0], NodeId::NONE)?);
+        // `..=usize::MAX` must not wrap around to nothing.
+        let may_wrap = inclusive && self.int_bounds((last, Some(IntTy::Usize))).1 == IntTy::U64.highest();
+        let last = if may_wrap { self.saturated(last) } else { last };
         Ok((
             if start == NodeId::NONE { self.graph.int(0) } else { start },
             self.graph.offset(last, i64::from(inclusive)),

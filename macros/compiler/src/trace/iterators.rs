@@ -1,6 +1,7 @@
 //! Iterators. One with random access is a length and an `nth`; any other pushes its items into the loop's body.
 //! Either way a whole chain becomes one loop.
 
+use super::effects::{Latitude, watched};
 use super::loops::ENDLESS;
 use super::methods::Call;
 use super::value::{Callable, Kind, Place, Value, Var};
@@ -21,14 +22,17 @@ pub struct Iter {
     pub made_by: Option<Maker>,
 }
 
+#[derive(Clone)]
 pub enum Maker {
     Method(Rc<Method>),
     Function(TokenStream),
 }
 
 pub enum Source {
+    /// Without a `last`, it goes on until its type overflows.
     Count {
         start: NodeId,
+        last: Option<NodeId>,
         ty: Option<IntTy>,
         len: NodeId,
     },
@@ -52,6 +56,15 @@ pub enum Source {
     Passive(Value),
     /// An `Option`.
     AtMostOne(Value),
+    /// The items of `lazy`, if that turns out to be an iterator, as `later`. Otherwise they have been `made`.
+    Timed {
+        is_eager: NodeId,
+        made: Rc<Iter>,
+        later: Rc<Iter>,
+        lazy: Rc<Iter>,
+        /// Whether its closures saw a differentiated value when it was made, whatever their variables hold by now.
+        was_active: bool,
+    },
     Zip(Rc<Iter>, Rc<Iter>),
     Chain(Rc<Iter>, Rc<Iter>),
     Adapted(Rc<Iter>, Adaptor),
@@ -149,7 +162,7 @@ impl Tracer<'_> {
                 return Err(Stop::error(span, "a model cannot go on with an iterator that it lends; collect it first"));
             }
             Value::Iter(iter) => return Ok(iter.clone()),
-            Value::Compound(Kind::Range { inclusive }, ends) => self.count(ends, *inclusive, span)?,
+            Value::Compound(Kind::Range { inclusive }, ends) => self.range_source(ends, *inclusive, span)?,
             Value::Compound(Kind::Record(_), _) => Source::AtMostOne(match borrows {
                 Some(mutable) => self.borrowed_fields(&place, mutable),
                 None => target,
@@ -190,33 +203,6 @@ impl Tracer<'_> {
         Rc::ptr_eq(&start, &other).then_some((start, first, second))
     }
 
-    fn count(&mut self, ends: &[Value], inclusive: bool, span: Span) -> Flow<Source> {
-        let ty: Option<IntTy> = ends.iter().find_map(|end| match end {
-            Value::Host(host) if let Some(Value::Int(_, ty)) = host.scalar_leaf() => ty,
-            Value::Int(_, ty) => *ty,
-            _ => None,
-        });
-        let start: NodeId = self.int(&ends[0], ty, span)?;
-        let endless: NodeId = self.graph.int(ENDLESS);
-        if matches!(ends[1], Value::Uninit) {
-            return Ok(Source::Count { start, ty, len: endless });
-        }
-        let last: NodeId = self.int(&ends[1], ty, span)?;
-        let end: NodeId = self.graph.offset(last, i64::from(inclusive));
-        let difference: NodeId = self.graph.integer(IntOp::Sub, end, start);
-        let is_size: bool = matches!(ty, Some(IntTy::Usize | IntTy::U64));
-        let zero: NodeId = self.graph.int(0);
-        let len: NodeId = if is_size && start == zero { difference } else { self.graph.int_max(difference, zero) };
-        // A size that has wrapped around is huge, not negative.
-        let may_wrap: bool = is_size
-            && (self.graph.split_offset(last).1 < 0
-                || matches!(self.graph[last].op, Op::Int(_) | Op::Integer(IntOp::Sub)));
-        let has_wrapped: NodeId =
-            if may_wrap { self.graph.compare(Op::Less, last, zero) } else { self.graph.bool(false) };
-        let huge: NodeId = self.graph.int(ENDLESS / 2);
-        Ok(Source::Count { start, ty, len: self.graph.select(has_wrapped, huge, len) })
-    }
-
     pub(super) fn iterator_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         if let (Value::Compound(Kind::Range { inclusive }, ends), "contains", [item]) = (value, name, call.args) {
@@ -250,10 +236,10 @@ impl Tracer<'_> {
             ("enumerate", []) => adapt(Adaptor::Enumerate),
             ("rev", []) => adapt(Adaptor::Rev),
             ("cycle", []) => adapt(Adaptor::Cycle),
-            ("skip", [count]) => adapt(Adaptor::Skip(self.size(count, span)?)),
-            ("take", [count]) => adapt(Adaptor::Take(self.size(count, span)?)),
+            ("skip", [count]) => adapt(Adaptor::Skip(self.count(count, span)?)),
+            ("take", [count]) => adapt(Adaptor::Take(self.count(count, span)?)),
             ("step_by", [step]) => {
-                let (step, zero): (NodeId, NodeId) = (self.size(step, span)?, self.graph.int(0));
+                let (step, zero): (NodeId, NodeId) = (self.count(step, span)?, self.graph.int(0));
                 let moves: NodeId = self.comparison(BinOp::Ne, step, zero, false);
                 self.require(moves, "assertion failed: step != 0", span)?;
                 adapt(Adaptor::StepBy(step))
@@ -268,18 +254,44 @@ impl Tracer<'_> {
             ("skip_while", [test]) => adapt(Adaptor::SkipWhile(test.clone())),
             ("map_while", [function]) => adapt(Adaptor::MapWhile(function.clone())),
             ("inspect", [function]) => adapt(Adaptor::Inspect(function.clone())),
-            ("zip", [other]) => Source::Zip(inner.clone(), self.iterator(other, call.site, span)?),
+            ("zip", [other]) => self.iterator(other, call.site, span).map(|other| self.zipped(inner.clone(), other))?,
             ("chain", [other]) => Source::Chain(inner.clone(), self.iterator(other, call.site, span)?),
             _ => return self.consume(place, &inner, call),
         };
         self.flush();
         let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect_vec();
-        Ok(Some(Value::Iter(Rc::new(Iter {
-            source,
-            site: inner.site,
-            ingredients,
-            made_by: Some(Maker::Method(call.method.clone())),
-        }))))
+        let made_by = Some(Maker::Method(call.method.clone()));
+        let made = |source: Source| {
+            Rc::new(Iter { source, site: inner.site, ingredients: ingredients.clone(), made_by: made_by.clone() })
+        };
+        let source = if self.may_run_at_once(value, call) { self.timely(made(source), span)? } else { source };
+        Ok(Some(Value::Iter(made(source))))
+    }
+
+    pub(super) fn zipped(&mut self, first: Rc<Iter>, second: Rc<Iter>) -> Source {
+        let ends_first = match (self.extent(&first, true), self.extent(&second, true)) {
+            (_, Some(len)) if self.graph.as_int(len) == Some(ENDLESS) => true,
+            (Some(first), Some(second)) => {
+                let is_longer = self.is_fewer(second, first);
+                self.graph.as_bool(is_longer) == Some(false)
+            }
+            _ => false,
+        };
+        Source::Zip(if ends_first { first } else { watched(&first, Latitude::LastCall) }, second)
+    }
+
+    /// Whether the items of `iter` can be taken from the back by their positions: std runs no closure on others.
+    fn drops_nothing(&mut self, iter: &Iter) -> bool {
+        match &iter.source {
+            Source::Adapted(inner, Adaptor::Take(_)) => self.extent(inner, false).is_some(),
+            Source::Adapted(inner, _) => self.drops_nothing(inner),
+            Source::Zip(a, b) => {
+                let is_even =
+                    self.extent(a, true) == self.extent(b, true) && self.drops_nothing(a) && self.drops_nothing(b);
+                is_even || self.extent(iter, false).is_some()
+            }
+            _ => true,
+        }
     }
 
     /// The length of an iterator with random access. Unless `visits_all`, items may be left out.
@@ -291,7 +303,7 @@ impl Tracer<'_> {
             } else if b == endless {
                 a
             } else {
-                this.graph.int_min(a, b)
+                this.fewer(a, b)
             }
         };
         Some(match &iter.source {
@@ -307,6 +319,7 @@ impl Tracer<'_> {
                 // The library's own iterators have no effects.
                 Adaptor::Same => self.extent(inner, true)?,
                 Adaptor::Map(function) if !visits_all && !is_pure(function) => return None,
+                Adaptor::Rev if !self.drops_nothing(inner) => return None,
                 Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Enumerate | Adaptor::Rev => {
                     self.extent(inner, visits_all)?
                 }
@@ -315,17 +328,8 @@ impl Tracer<'_> {
                     let len: NodeId = self.extent(inner, false)?;
                     self.excess(len, *count)
                 }
-                Adaptor::Take(count) => {
-                    let (len, zero): (NodeId, NodeId) = (self.extent(inner, visits_all)?, self.graph.int(0));
-                    let is_huge: NodeId = self.graph.compare(Op::Less, *count, zero);
-                    let count: NodeId = self.graph.select(is_huge, len, *count);
-                    shorter(self, len, count)
-                }
-                Adaptor::StepBy(step) => {
-                    let (len, overhang): (NodeId, NodeId) = (self.extent(inner, false)?, self.graph.offset(*step, -1));
-                    let covered: NodeId = self.graph.integer(IntOp::Add, len, overhang);
-                    self.graph.integer(IntOp::DivUnsigned, covered, *step)
-                }
+                Adaptor::Take(count) => self.extent(inner, visits_all).map(|len| shorter(self, len, *count))?,
+                Adaptor::StepBy(step) => self.extent(inner, false).map(|len| self.steps(len, *step))?,
                 Adaptor::Cycle => {
                     let (len, zero): (NodeId, NodeId) = (self.extent(inner, false)?, self.graph.int(0));
                     let is_empty: NodeId = self.graph.compare(Op::Equal, len, zero);
@@ -340,7 +344,24 @@ impl Tracer<'_> {
     /// Item `index` of an iterator that has an extent beyond it.
     pub(super) fn nth(&mut self, iter: &Iter, index: NodeId, span: Span) -> Flow<Value> {
         match &iter.source {
-            Source::Count { start, ty, .. } => Ok(Value::Int(self.graph.integer(IntOp::Add, *start, index), *ty)),
+            &Source::Count { start, last: None, ty: Some(ty), .. }
+                if self.sized(ty).bits() < 64 || !self.graph[start].is_constant() =>
+            {
+                // std takes the step before it gives the item.
+                let (item, one) = (self.graph.integer(IntOp::Add, start, index), self.graph.int(1));
+                let item = self.wrapped(item, ty);
+                self.on_ints(BinOp::Add, (item, Some(ty)), (one, None), span).map(|_| Value::Int(item, Some(ty)))
+            }
+            &Source::Count { start, last, ty, .. } => {
+                self.note_open_type(index, [start, last.unwrap_or(start)], ty);
+                Ok(Value::Int(self.graph.integer(IntOp::Add, start, index), ty))
+            }
+            Source::Adapted(inner, Adaptor::Rev)
+                if let Source::Count { start, last: Some(last), ty, .. } = inner.source =>
+            {
+                self.note_open_type(index, [start, last], ty);
+                Ok(Value::Int(self.graph.integer(IntOp::Sub, last, index), ty))
+            }
             Source::Repeat(value, len) => self.copied(value.clone(), self.graph.as_int(*len) != Some(1), span),
             Source::Items { of, borrows, .. } => {
                 let item: Place = self.item(of.clone(), index, span)?;
@@ -386,9 +407,10 @@ impl Tracer<'_> {
     }
 }
 
-fn is_pure(function: &Value) -> bool {
+pub fn is_pure(function: &Value) -> bool {
     matches!(function, Value::Callable(callable) if match &**callable {
         Callable::Closure { closure, .. } => closure.is_pure,
+        Callable::Watched(..) => false,
         Callable::Path(path) => path.names.len() == 2 && super::scalars::is_float_method(&path.names[1]),
     })
 }

@@ -67,8 +67,12 @@ impl Tracer<'_> {
             ([.., name], Some(&TypeKind::Float(ty))) if name.starts_with(char::is_uppercase) => {
                 self.float_constant(name, ty, false)
             }
-            ([.., "MAX"], Some(&TypeKind::Int(ty))) => Some(Value::Int(self.graph.int(ty.highest() as i64), Some(ty))),
-            ([.., "MIN"], Some(&TypeKind::Int(ty))) => Some(Value::Int(self.graph.int(ty.lowest() as i64), Some(ty))),
+            ([.., "MAX"], Some(&TypeKind::Int(ty))) => {
+                Some(Value::Int(self.graph.int(self.sized(ty).highest() as i64), Some(ty)))
+            }
+            ([.., "MIN"], Some(&TypeKind::Int(ty))) => {
+                Some(Value::Int(self.graph.int(self.sized(ty).lowest() as i64), Some(ty)))
+            }
             ([.., name], Some(TypeKind::Float(_) | TypeKind::Int(_) | TypeKind::Vec(_)))
                 if name.starts_with(char::is_lowercase) =>
             {
@@ -100,7 +104,16 @@ impl Tracer<'_> {
                 self.generic_constant(value, span)
             }
             (Some((_, TypeKind::Vec(_))), "new", []) | (Some((_, TypeKind::Vec(_))), "with_capacity", [_]) => {
+                args.iter()
+                    .try_for_each(|room| self.count(room, span).and_then(|room| self.require_capacity(room, span)))?;
                 Ok(Some(Value::list(ListKind::Vec, Vec::new())))
+            }
+            (Some((owner, _)), "try_from", [list])
+                if matches!(*owner.referent().kind, TypeKind::Array(..))
+                    && self.operand(list.clone()).is_sequence() =>
+            {
+                let place = self.behind_references(Place::Value(list.clone())).0;
+                self.try_into_array(&place, !matches!(list, Value::Ref { .. }), Some(owner), site, span).map(Some)
             }
             (Some((_, TypeKind::Vec(_))), "from", [list]) if self.operand(list.clone()).is_sequence() => {
                 self.as_method("to_vec", args, site, span)
@@ -108,6 +121,10 @@ impl Tracer<'_> {
             (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Host(_)) => {
                 let items: Value = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
+            }
+            (_, "clamp", [x, low, high]) if module == Some("RealField") && !self.all_passive(args) => {
+                let x = Value::Float(self.float(x, span)?);
+                self.clamp(&x, low, high, None, span).map(Some)
             }
             _ if module.is_some_and(|owner| FLOAT_TRAITS.contains(&owner))
                 && is_float_method(name)
@@ -161,10 +178,15 @@ impl Tracer<'_> {
         let is_generic: bool = ty == FloatTy::Param;
         match (name, args) {
             ("zero" | "one", []) if is_generic => self.generic_constant(&Value::number(f64::from(name == "one")), span),
-            (
-                "from" | "from_f64" | "from_f32" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64",
-                [value],
-            ) if is_generic => self.generic_constant(value, span)?.map(|constant| self.some(constant)).transpose(),
+            ("from_f32", &[Value::Number(number)]) if is_generic => {
+                let single = Value::Number(crate::syntax::tree::Number { ty: Some(FloatTy::F32), ..number });
+                self.float_function("from", owner, ty, &[single], site, span)
+            }
+            ("from" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64", [value])
+                if is_generic =>
+            {
+                self.generic_constant(value, span)?.map(|constant| self.some(constant)).transpose()
+            }
             ("from_subset", [value]) if is_generic => {
                 self.referent(value).and_then(|value| self.generic_constant(&value, span))
             }
@@ -174,6 +196,10 @@ impl Tracer<'_> {
                 Ok(Some(self.outside(quote!(#ty::#name()), span)))
             }
             ("from", [value]) if value.is_scalar() => self.cast(value.clone(), owner, span).map(Some),
+            ("clamp", [x, low, high]) if is_generic && self.request.function.is_of_real_field => {
+                let x = Value::Float(self.float(x, span)?);
+                self.clamp(&x, low, high, None, span).map(Some)
+            }
             (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
                 // A module named `f64` would come first.
                 if let (false, Ok(owner)) = (is_generic, syn::parse2::<Ident>(owner.tokens.clone())) {
@@ -220,8 +246,11 @@ impl Tracer<'_> {
             ("once", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(1))),
             ("empty", []) => iter(Source::Repeat(Value::Uninit, self.graph.int(0))),
             ("repeat", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(super::loops::ENDLESS))),
-            ("repeat_n", [value, count]) => iter(Source::Repeat(value.clone(), self.size(count, span)?)),
-            ("zip", [a, b]) => iter(Source::Zip(self.iterator(a, site, span)?, self.iterator(b, site, span)?)),
+            ("repeat_n", [value, count]) => iter(Source::Repeat(value.clone(), self.count(count, span)?)),
+            ("zip", [a, b]) => {
+                let (a, b) = (self.iterator(a, site, span)?, self.iterator(b, site, span)?);
+                iter(self.zipped(a, b))
+            }
             ("successors", [first, next]) => iter(Source::Successors(first.clone(), next.clone())),
             _ => return Ok(None),
         }))

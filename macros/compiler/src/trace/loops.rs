@@ -29,9 +29,11 @@ impl<'t> Tracer<'t> {
             _ => site,
         };
         match self.graph.as_int(trips) {
-            Some(count) if count <= 0 => Ok(()),
+            Some(0) => Ok(()),
             Some(count)
-                if (count <= longest || count == ENDLESS) && self.unrolls && !self.facts.real_loops.contains(&site) =>
+                if ((0..=longest).contains(&count) || count == ENDLESS)
+                    && self.unrolls
+                    && !self.facts.real_loops.contains(&site) =>
             {
                 self.unroll(site, count, longest, span, body)
             }

@@ -306,7 +306,7 @@ impl Tracer<'_> {
         span: Span,
         body: &mut dyn FnMut(&mut Self, NodeId) -> Flow<()>,
     ) -> Flow<()> {
-        match self.graph.as_int(len).filter(|&len| len <= SHORT_COPY) {
+        match self.graph.as_int(len).filter(|len| (0..=SHORT_COPY).contains(len)) {
             Some(len) => (0..len).try_for_each(|index| {
                 self.step(span)?;
                 let index: NodeId = self.graph.int(index);

@@ -78,7 +78,8 @@ impl Tracer<'_> {
                 }
             },
             [Value::Iter(a), Value::Iter(b)] if let Some((start, a, b)) = self.common_start(a, b) => {
-                Ok(Value::Iter(adapted(start, Adaptor::Skip(self.graph.select(condition, a, b)))))
+                let used = self.graph.select(condition, a, b);
+                Ok(Value::Iter(adapted(start, Adaptor::Skip(self.made_of(used, [a, b])))))
             }
             [a, b] if !self.is_active(a) && !self.is_active(b) => self.merge_passive(sides, values, span),
             [Value::Host(a), Value::Host(b)] if a.is_tainted() || b.is_tainted() => {
@@ -133,8 +134,18 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let (Some(element), kind) = self.common_layout(values) else { return self.merge_passive(sides, values, span) };
-        let at: Address = self.new_storage();
-        let [a, b] = self.on_both(sides, values, |this, value| this.copy_into(&at, &element, value, span))?;
+        // A list that one side has moved into memory and lent must stay there.
+        let lent = values.iter().zip(&*sides).find_map(|(value, side)| match value {
+            Value::Memory(view) if side.lent.iter().any(|lent| Rc::ptr_eq(lent, &view.at.storage)) => {
+                Some(view.at.clone())
+            }
+            _ => None,
+        });
+        let at: Address = lent.unwrap_or_else(|| self.new_storage());
+        let [a, b] = self.on_both(sides, values, |this, value| match value {
+            Value::Memory(view) if view.at.is_same(&at) => Ok(view.len),
+            _ => this.copy_into(&at, &element, value, span),
+        })?;
         Ok(Value::Memory(Rc::new(View { at, len: self.graph.select(condition, a, b), element, kind, source: None })))
     }
 

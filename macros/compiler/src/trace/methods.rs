@@ -66,6 +66,7 @@ impl Tracer<'_> {
         args: &[Expr],
         site: Site,
     ) -> Flow<Value> {
+        self.note_iterator_use(receiver, &method.name, site);
         let mut receiver: Place = self.place(receiver)?;
         // A number is passed by value, so the arguments cannot change it any more.
         let is_number: bool = self.holds_scalar(&receiver) && takes_number_by_value(&method.name);
@@ -114,6 +115,7 @@ impl Tracer<'_> {
     fn traced_method(&mut self, receiver: &Place, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let of_library: Option<Value> = match &value {
+            _ if let Some(view) = self.lent_into(receiver, call)? => Some(view),
             Value::Host(host) => self.algebra_host_method(host, call)?,
             Value::Compound(Kind::Algebra(_), _) => self.algebra_method(place, call)?,
             _ => None,
@@ -148,6 +150,9 @@ impl Tracer<'_> {
         }
         let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect_vec::<Vec<Value>>();
         let own: Option<Value> = match &value {
+            Value::Float(_) if let ("clamp", [low, high], true) = (name, call.args, call.method.is_of_real_field) => {
+                Some(self.clamp(&value, low, high, None, call.span())?)
+            }
             Value::Number(_) | Value::Float(_) => match self.float_method(name, &all(value.clone()), call.span())? {
                 None => self.classifying_method(call, &value)?,
                 found => found,
@@ -293,6 +298,7 @@ impl Tracer<'_> {
             && !READING.contains(&name)
             && !self.is_sinking;
         let ty: Option<Type> = if let Value::Host(host) = &value { self.passive_result_type(host, call) } else { None };
+        self.note_method(&value, name, call.args);
         let render = |this: &mut Self| this.render_place(place, mutable, span);
         let receiver: TokenStream = if is_tainted { self.sinking(render)? } else { render(self)? };
         let (ident, turbofish) = (&call.method.ident, &call.method.turbofish);

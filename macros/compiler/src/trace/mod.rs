@@ -14,7 +14,10 @@ mod coercions;
 mod conform;
 mod consumers;
 mod control;
+mod counts;
 mod drive;
+mod eager;
+mod effects;
 mod enums;
 mod expr;
 mod facts;
@@ -26,6 +29,7 @@ mod host;
 mod indexing;
 mod inferred;
 mod inputs;
+mod integers;
 mod iterators;
 mod library;
 mod limits;
@@ -48,13 +52,15 @@ mod scalars;
 mod scopes;
 mod sequences;
 mod state;
+mod try_into;
 mod types;
 mod value;
 mod verbatim;
 
-use crate::graph::{FastMap, Graph, LoopId, Precision};
+use crate::graph::{FastMap, FastSet, Graph, LoopId, Precision};
+use crate::invocation::Build;
 use crate::syntax::options::{Options, PlacePath};
-use crate::syntax::tree::{ConstId, Function, Items, LocalId, Type};
+use crate::syntax::tree::{ConstId, Function, Items, LocalId, Site, Type};
 use algebra::Library;
 pub use callee::jet_name;
 use facts::Facts;
@@ -79,6 +85,7 @@ pub struct Request<'t> {
     pub arguments: &'t [proc_macro2::Ident],
     /// Whether loops of known length may be unrolled. Tests turn it off.
     pub unrolls: bool,
+    pub build: Build,
 }
 
 pub fn trace(request: &Request) -> syn::Result<Model> {
@@ -91,6 +98,7 @@ pub fn trace(request: &Request) -> syn::Result<Model> {
         match tracer.model() {
             Ok(model) => return Ok(model),
             Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => return Err(error),
+            Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
             Err(Stop::Error(error)) if !tracer.is_stale => {
                 let error: &syn::Error = first_error.get_or_insert(error);
                 let Some(choices) = tracer.next_choices() else { return Err(error.clone()) };
@@ -155,6 +163,7 @@ struct Tracer<'t> {
     targets: Vec<control::Target>,
     /// The return types of the functions and closures being inlined.
     calls: Vec<Option<Type>>,
+    mutables: std::rc::Rc<[inputs::Mutable]>,
     passive: host::Ledger,
     /// Whether the expression at hand ends up in an error, which may hold the value of a differentiated number.
     is_sinking: bool,
@@ -170,11 +179,18 @@ struct Tracer<'t> {
     repetitions: usize,
     usage: Usage,
     longest_unrolled: i64,
-    /// Whether any integer arithmetic might overflow, which panics in a debug build.
-    may_overflow: bool,
+    integers: integers::Knowledge,
     may_fail: bool,
     has_calls: bool,
+    has_folded_functions: bool,
     guesses: Vec<guesses::Guess>,
+    changes: effects::Changes,
+    /// The variables that the first side of a running `zip` changes.
+    unsettled: Vec<Slot>,
+    /// The calls whose result goes straight to a method that only iterators have.
+    iterator_sites: FastSet<Site>,
+    /// The calls of `try_into` whose target is not known yet, and whether each is passive.
+    unconverted: Vec<(Site, Span, bool)>,
     library: Library,
     algebra: algebra::State,
 }
@@ -202,6 +218,7 @@ impl<'t> Tracer<'t> {
             frames: vec![state::Frame::new(LoopId::TOP, 0)],
             targets: Vec::new(),
             calls: Vec::new(),
+            mutables: Default::default(),
             passive: host::Ledger::default(),
             is_sinking: false,
             takes_hosts_for_floats: false,
@@ -212,10 +229,15 @@ impl<'t> Tracer<'t> {
             repetitions: 0,
             usage,
             longest_unrolled: 0,
-            may_overflow: false,
+            integers: integers::Knowledge::default(),
             may_fail: false,
             has_calls: false,
+            has_folded_functions: false,
             guesses: Vec::new(),
+            changes: effects::Changes::default(),
+            unsettled: Vec::new(),
+            iterator_sites: FastSet::default(),
+            unconverted: Vec::new(),
             library,
             algebra: algebra::State::default(),
         }
@@ -233,7 +255,8 @@ impl<'t> Tracer<'t> {
     }
 
     fn slot_of(&self, local: LocalId, span: Span) -> Flow<Slot> {
-        self.bound[local]
-            .ok_or_else(|| Stop::error(span, "a model cannot tell the value of this here; pass it as an argument"))
+        let unknown = || Stop::error(span, "a model cannot tell the value of this here; pass it as an argument");
+        let slot = self.bound[local].ok_or_else(unknown)?;
+        self.require_settled(slot, span).map(|()| slot)
     }
 }

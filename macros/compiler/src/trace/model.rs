@@ -25,12 +25,16 @@ pub struct Model {
     pub mutable: Vec<(usize, bool)>,
     /// The caller's memory that the body writes, with its lengths.
     pub memories: Vec<(BufferId, NodeId)>,
-    /// Whether integer arithmetic might overflow. The graph wraps where a debug build would panic.
+    /// Whether arithmetic on integers whose type only rustc infers might overflow, which the graph cannot check.
     pub may_overflow: bool,
     /// Whether the function may return an error before it has written all that it would have.
     pub may_fail: bool,
     /// Whether it calls helpers elsewhere or library algebra, whose values the graph need not give bit for bit.
     pub has_calls: bool,
+    /// Whether a second run could be noticed, or could give other outputs.
+    pub has_effects: bool,
+    /// Whether a function that is not correctly rounded has been evaluated at expansion, by the host's library.
+    pub has_folded_functions: bool,
     /// Whether the function returns a `Result` or an `Option`.
     pub is_wrapped: bool,
 }

@@ -5,8 +5,9 @@ use super::host::Host;
 use super::methods::Call;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::NodeId;
+use crate::graph::{IntTy, NodeId};
 use crate::lean::CollectVec;
+use crate::syntax::any_ident;
 use crate::syntax::tree::{AdtId, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -63,7 +64,7 @@ impl<'t> Tracer<'t> {
                 })
             }
             (Value::Host(host), kind) => self.on_host_outcome(host, kind, span, arm),
-            // `map` on passive data is taken for an iterator's.
+            // `map` on passive data gives an iterator, whatever the type of that data.
             (Value::Iter(iter), _) => {
                 let first: Value = self.first_item(iter, span)?;
                 self.on_outcome(&first, span, arm)
@@ -228,6 +229,9 @@ impl<'t> Tracer<'t> {
 
     /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
     pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
+        if let (&Value::Int(node, None), Some(int), false) = (error, integer_error(ty), converts) {
+            return Ok(Value::Int(node, Some(int)));
+        }
         let is_open: bool = matches!(error, Value::Host(host) if host.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
@@ -248,7 +252,9 @@ impl<'t> Tracer<'t> {
         if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
             self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
         }
-        if let Value::Host(host) = attempt {
+        if let Value::Host(host) = attempt
+            && !self.has_state_to_hand_back()
+        {
             let tokens: TokenStream = self.render(attempt, span)?;
             let output: &TokenStream = &self.request.function.output.tokens;
             let tokens: TokenStream =
@@ -259,7 +265,8 @@ impl<'t> Tracer<'t> {
             return Ok(payload);
         }
         self.on_outcome(attempt, span, &mut |this, payload, error| {
-            let failure: TokenStream = match (payload, error) {
+            let is_option = !matches!(*this.request.function.output.kind, TypeKind::Adt(RESULT, _));
+            let failure: TokenStream = match (payload, error.filter(|_| !is_option)) {
                 (Some(payload), _) => return Ok(payload),
                 (_, None) => quote!(::core::option::Option::None),
                 (_, Some(error)) => {
@@ -268,7 +275,15 @@ impl<'t> Tracer<'t> {
                     quote!(::core::result::Result::Err(#error))
                 }
             };
-            this.statement(quote!(return #failure;));
+            let (name, output) = (this.fresh_name(), &this.request.function.output.tokens);
+            if this.has_state_to_hand_back() {
+                let output = (!any_ident(output.clone(), &|word| word == "impl")).then(|| quote!(: #output));
+                this.statement(quote!(let #name #output = #failure;));
+                this.hand_back_state(span)?;
+                this.statement(quote!(return #name;));
+            } else {
+                this.statement(quote!(return #failure;));
+            }
             Err(Stop::Diverged)
         })
     }
@@ -309,3 +324,8 @@ const OUTCOME_METHODS: [(&str, usize); 28] = [
     ("ok_or_else", 1),
     ("map_err", 1),
 ];
+
+/// The `usize` of `Result<T, usize>`.
+fn integer_error(ty: &Type) -> Option<IntTy> {
+    IntTy::named(ty.tokens.to_string().strip_suffix('>')?.rsplit_once(',')?.1.trim())
+}

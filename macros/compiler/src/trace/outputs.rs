@@ -26,6 +26,8 @@ impl Tracer<'_> {
         let function: &Function = self.request.function;
         let span: Span = function.ident.span();
         let (inputs, mutables) = self.bind_parameters()?;
+        let mutables: Rc<[Mutable]> = mutables.into();
+        self.mutables = mutables.clone();
         // What copies one parameter may need the length of any other, so it waits for the body.
         let (mut prologue, copies): (Block, Block) =
             std::mem::take(&mut self.frame().block).into_iter().partition(|stmt| matches!(stmt, Stmt::Host(_)));
@@ -34,6 +36,7 @@ impl Tracer<'_> {
             let value: Value = this.eval(&function.body)?;
             this.model_result(value, span)
         })?;
+        self.require_conversions()?;
         let result: Value = self.detached(result, span)?;
         let mut outputs: Vec<Output> = Vec::new();
         self.list_outputs(&result, &mut outputs, span)?;
@@ -57,6 +60,10 @@ impl Tracer<'_> {
         let storage: String =
             format!("let mut __h_staged = [<__F as ::core::default::Default>::default(); {}];", staging.len);
         prologue.push_all([Stmt::host(code![storage]), self.graph.bind_buffer(buffer, code!["&mut __h_staged[..]"])]);
+        let is_reshaped = |mutable: &Mutable| {
+            mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
+        };
+        let has_effects = self.changes.are_lasting || self.has_calls || mutables.iter().any(is_reshaped);
         let model: Model = Model {
             graph: std::mem::replace(&mut self.graph, crate::graph::Graph::new(crate::graph::Precision::Double)),
             float: self.float.clone(),
@@ -67,8 +74,10 @@ impl Tracer<'_> {
             epilogue: std::mem::take(&mut self.frame().block),
             inputs,
             outputs,
-            may_overflow: self.may_overflow,
+            may_overflow: self.integers.may_overflow_unseen,
             may_fail: self.may_fail,
+            has_effects,
+            has_folded_functions: self.has_folded_functions,
             has_calls: self.has_calls || self.facts.algebra.is_used,
             results,
             mutable: mutables
@@ -292,6 +301,41 @@ impl Tracer<'_> {
         Ok(())
     }
 
+    /// The positions of the mutable places that the caller keeps from call to call: `self`, and workspace.
+    fn state_places(&self) -> Vec<usize> {
+        let outputs = self.output_places(&self.mutables).unwrap_or_default();
+        let is_state = |mutable: &Mutable| {
+            let is_receiver = mutable.part.parameter == 0 && self.request.function.has_receiver;
+            is_receiver || !outputs.iter().any(|output| std::ptr::eq(*output, mutable))
+        };
+        (0..self.mutables.len()).filter(|&at| is_state(&self.mutables[at])).collect_vec()
+    }
+
+    pub(super) fn has_state_to_hand_back(&self) -> bool {
+        !self.state_places().is_empty()
+    }
+
+    /// Leaves that state as the model has it now, before an error returns.
+    pub(super) fn hand_back_state(&mut self, span: Span) -> Flow<()> {
+        let mutables = self.mutables.clone();
+        for mutable in self.state_places().into_iter().map(|at| &mutables[at]) {
+            let value = self.value(&Var::whole(mutable.slot));
+            match (mutable.memory, &value) {
+                (Some((buffer, _)), Value::Memory(view)) if view.at.storage.floats == buffer => {}
+                (Some((buffer, _)), _) => {
+                    let (element, at) = (self.element_shape(&mutable.entry), self.storage_of(Some(buffer), None));
+                    self.copy_elements(&at, element.as_deref().unwrap_or(&Shape::Float), &value, span)?;
+                }
+                (None, _) => {
+                    let (spelt, place) = (self.spelt_as(&value, Some(&mutable.ty)), self.host_tokens(&mutable.host)?);
+                    let is_resized = self.is_resized(&value, &mutable.entry);
+                    self.sinking(|this| this.assign_back(&place, Some(&mutable.ty), &spelt, is_resized, span))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the caller what the model has left in a mutable place.
     fn hand_back(&mut self, mutable: &Mutable, staging: &mut Staging, span: Span) -> Flow<()> {
         let value: Value = self.value(&Var::whole(mutable.slot));
@@ -369,5 +413,16 @@ impl Tracer<'_> {
                 Ok(())
             }
         }
+    }
+}
+
+/// Whether the two differ in nothing but their floats.
+fn has_same_shape(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Memory(a), Value::Memory(b)) => a.len == b.len && !a.element.is_jagged(),
+        (Value::Compound(_, a), Value::Compound(_, b)) => {
+            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| has_same_shape(a, b))
+        }
+        _ => a.is_float() || a.is_same(b),
     }
 }

@@ -194,10 +194,16 @@ impl Tracer<'_> {
         };
         let define = |this: &mut Self| {
             let var: NodeId = this.graph.var(ty, this.scope(), host.dependence.min(Dependence::Discrete));
-            this.emit(Stmt::Host(graph::Host {
-                code: code![Piece::Def(var), " = ", value, ";"],
-                removable: stable.is_some(),
-            }));
+            let mut target = code![Piece::Def(var)];
+            if let Some(int) = int {
+                let code = this.graph.int(this.sized(int).code());
+                this.integers.codes.insert(var, Some(code));
+            } else if ty == Ty::Int {
+                let code = this.graph.var(ty, this.scope(), Dependence::Passive);
+                this.integers.codes.insert(var, Some(code));
+                target = code!["(", target, ", ", Piece::Def(code), ")"];
+            }
+            this.emit(Stmt::Host(graph::Host { code: code![target, " = ", value, ";"], removable: stable.is_some() }));
             var
         };
         let Some((place, key)) = stable.clone().zip(key) else {
@@ -252,6 +258,7 @@ impl Tracer<'_> {
             return Err(Stop::error(span, "a field of this holds differentiated values; assign its fields one by one"));
         }
         self.touch(host);
+        self.note_passive_change(host, true);
         let value: TokenStream = self.render(value, span)?;
         let (place, operator) =
             (self.host_tokens(host)?, operator(&format!("{}=", op.map_or("", BinOp::symbol)), span));

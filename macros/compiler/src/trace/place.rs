@@ -193,6 +193,7 @@ impl Tracer<'_> {
             value
         };
         let place: Place = self.settle(place.clone());
+        self.note_change(&place);
         if let Place::Var(var) | Place::Window { list: var, .. } = &place {
             self.check_no_cycle(var, &value, span)?;
         }

@@ -23,6 +23,8 @@ impl Tracer<'_> {
         if call.args.iter().any(|arg| self.changes_variables(arg)) {
             return Ok(None);
         }
+        // The error analysis cannot see what rounding does to the answer.
+        self.note_call(false, &[]);
         let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
         let asked: TokenStream = self.sinking(|this| {
             let list: TokenStream = this.render_place(place, false, span)?;

@@ -45,7 +45,7 @@ impl Tracer<'_> {
                 }
             }
             Value::Number(number) => self.render_number(*number),
-            Value::Int(node, ty) if let Some(known) = self.graph.as_int(*node) => render_int(known, *ty),
+            Value::Int(node, ty) if let Some(known) = self.exact_value((*node, *ty)) => render_int(known, *ty),
             Value::Float(_) | Value::Int(..) | Value::Bool(_) => self.name(self.scalar_code(value)).into_token_stream(),
             Value::Compound(Kind::Algebra(_), _) => self.render_algebra(value, span)?,
             Value::Compound(kind, parts) => self.render_compound(kind, parts, span)?,
@@ -78,7 +78,11 @@ impl Tracer<'_> {
             }
             Value::Callable(callable) => match &**callable {
                 Callable::Path(path) => path.tokens.clone(),
-                Callable::Closure { closure, captures } => self.render_closure(closure, captures, span)?,
+                Callable::Watched(function, _) => self.render(function, span)?,
+                Callable::Closure { closure, captures } => {
+                    self.note_call(closure.is_pure, &[]);
+                    self.render_closure(closure, captures, span)?
+                }
             },
             Value::Unmeasured(sites) => {
                 let refusal: Stop = Stop::error(span, super::facts::UNMEASURED);
@@ -96,7 +100,10 @@ impl Tracer<'_> {
             return Err(Stop::error(span, UNSEEN));
         }
         match (&value, place) {
-            (Value::Host(_), _) if mutable => self.render(&value, span),
+            (Value::Host(host), _) if mutable => {
+                self.note_passive_change(host, false);
+                self.render(&value, span)
+            }
             (Value::Host(_), _) => self.render_operand(&value, span),
             (Value::Memory(view), _)
                 if view.source.is_none()
@@ -258,7 +265,6 @@ pub fn int_code(value: Vec<Piece>, ty: Option<IntTy>) -> Vec<Piece> {
     }
 }
 
-fn render_int(value: i64, ty: Option<IntTy>) -> TokenStream {
-    let text: String = ty.map_or(format!("({value})"), |ty| format!("({}{})", ty.wrap(value.into()), ty.name()));
-    text.parse().unwrap_or_default()
+fn render_int(value: i128, ty: Option<IntTy>) -> TokenStream {
+    format!("({value}{})", ty.map_or("", IntTy::name)).parse().unwrap_or_default()
 }

@@ -57,6 +57,8 @@ impl Tracer<'_> {
             ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [order])
                 if self.is_active_at(list) || self.is_active(order) =>
             {
+                // std may leave equal items in another order.
+                self.note_call(!name.contains("unstable"), &[]);
                 self.sort(list, call)?
             }
             _ => return Ok(None),

@@ -59,7 +59,7 @@ impl Tracer<'_> {
                 self.math(Prim::Mul, &[x.clone(), constant(1f64.to_radians(), 1f32.to_radians())], span)?
             }
             ("sin_cos", []) => Value::tuple(vec![self.math(Prim::Sin, args, span)?, self.math(Prim::Cos, args, span)?]),
-            ("clamp", [low, high]) => self.clamp(x, low, high, "min > max, or either was NaN", span)?,
+            ("clamp", [low, high]) => self.clamp(x, low, high, Some("min > max, or either was NaN"), span)?,
             ("abs_sub", [other]) => {
                 let (is_below, difference) =
                     (self.holds(BinOp::Le, x, other, span)?, self.math(Prim::Sub, args, span)?);
@@ -122,83 +122,23 @@ impl Tracer<'_> {
         Ok(self.with_tag(ORDERING, tag))
     }
 
-    fn clamp(&mut self, x: &Value, low: &Value, high: &Value, failure: &'static str, span: Span) -> Flow<Value> {
+    /// Without a `failure`, the bounds may cross.
+    pub(super) fn clamp(
+        &mut self,
+        x: &Value,
+        low: &Value,
+        high: &Value,
+        failure: Option<&'static str>,
+        span: Span,
+    ) -> Flow<Value> {
         let (low, high): (Value, Value) = (self.scalar_like(x, low, span)?, self.scalar_like(x, high, span)?);
-        let is_ordered: NodeId = self.holds(BinOp::Le, &low, &high, span)?;
-        self.require(is_ordered, failure, span)?;
+        if let Some(failure) = failure {
+            let is_ordered = self.holds(BinOp::Le, &low, &high, span)?;
+            self.require(is_ordered, failure, span)?;
+        }
         let (is_below, is_above) = (self.holds(BinOp::Lt, x, &low, span)?, self.holds(BinOp::Gt, x, &high, span)?);
         let capped: Value = self.choose(is_above, &high, x, span)?;
         self.choose(is_below, &low, &capped, span)
-    }
-
-    /// `args` starts with the receiver. Any other method is left to rustc.
-    pub(super) fn int_method(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
-        let Value::Int(node, ty) = args[0] else { return Ok(None) };
-        let (x, zero, one): (&Value, Value, Value) =
-            (&args[0], Value::Int(self.graph.int(0), ty), Value::Int(self.graph.int(1), ty));
-        let is_signed: bool = ty.is_none_or(IntTy::is_signed);
-        let choose = |this: &mut Self, op: BinOp, a: &Value, b: &Value, then: &Value, otherwise: &Value| {
-            let holds: NodeId = this.holds(op, a, b, span)?;
-            this.choose(holds, then, otherwise, span)
-        };
-        Ok(Some(match (name, &args[1..]) {
-            ("min" | "max" | "abs_diff" | "saturating_sub" | "checked_sub" | "rem_euclid" | "div_ceil", [other]) => {
-                if is_signed
-                    && ty.is_some()
-                    && matches!(name, "abs_diff" | "saturating_sub" | "checked_sub" | "div_ceil")
-                {
-                    return Ok(None);
-                }
-                let y: Value = self.scalar_like(x, other, span)?;
-                let difference: Value = self.binary(BinOp::Sub, x.clone(), y.clone(), span)?;
-                match name {
-                    "min" => choose(self, BinOp::Lt, &y, x, &y, x)?,
-                    "max" => choose(self, BinOp::Lt, x, &y, &y, x)?,
-                    "abs_diff" => {
-                        let reverse: Value = self.binary(BinOp::Sub, y.clone(), x.clone(), span)?;
-                        choose(self, BinOp::Lt, x, &y, &reverse, &difference)?
-                    }
-                    "rem_euclid" => {
-                        let rest: Value = self.binary(BinOp::Rem, x.clone(), y.clone(), span)?;
-                        if !is_signed {
-                            return Ok(Some(rest));
-                        }
-                        let size: Value = self.int_method("abs", &[y], span)?.unwrap_or(Value::Uninit);
-                        let lifted: Value = self.binary(BinOp::Add, rest.clone(), size, span)?;
-                        choose(self, BinOp::Lt, &rest, &zero, &lifted, &rest)?
-                    }
-                    _ if ty.is_none()
-                        && !matches!(y, Value::Int(_, Some(ty)) if !ty.is_signed())
-                        && self.graph.as_int(node).is_some_and(|x| x < 0) =>
-                    {
-                        return Ok(None);
-                    }
-                    "saturating_sub" => choose(self, BinOp::Lt, x, &y, &zero, &difference)?,
-                    "checked_sub" => {
-                        let fits: NodeId = self.holds(BinOp::Ge, x, &y, span)?;
-                        self.optional(fits, span, &mut |_| Ok(difference.clone()))?
-                    }
-                    _ => {
-                        let (whole, rest) = (
-                            self.binary(BinOp::Div, x.clone(), y.clone(), span)?,
-                            self.binary(BinOp::Rem, x.clone(), y, span)?,
-                        );
-                        let next: Value = self.binary(BinOp::Add, whole.clone(), one, span)?;
-                        choose(self, BinOp::Gt, &rest, &zero, &next, &whole)?
-                    }
-                }
-            }
-            ("abs", []) => {
-                let negated: Value = self.negate(x.clone(), span)?;
-                choose(self, BinOp::Lt, x, &zero, &negated, x)?
-            }
-            ("clamp", [low, high]) => self.clamp(x, low, high, "min > max", span)?,
-            ("pow", [Value::Int(exponent, _)]) if let Some(exponent @ 0..=64) = self.graph.as_int(*exponent) => {
-                (0..exponent).try_fold(one, |power, _| self.binary(BinOp::Mul, power, x.clone(), span))?
-            }
-            ("cmp", [other]) => self.ordering(x, other, span)?,
-            _ => return Ok(None),
-        }))
     }
 
     pub(super) fn bool_method(&mut self, call: &Call, flag: NodeId) -> Flow<Option<Value>> {

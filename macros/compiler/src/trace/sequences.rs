@@ -7,7 +7,7 @@ use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::tree::{ListKind, RESULT};
+use crate::syntax::tree::ListKind;
 use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
@@ -77,8 +77,8 @@ impl Tracer<'_> {
             },
             ("into_boxed_slice" | "into_vec", []) => self.load(place, span)?,
             ("try_into", []) => {
-                let slice: Value = self.borrow(place.clone(), true);
-                self.variant(RESULT, 0, vec![slice], span)?
+                let is_owned = !matches!(self.peek(receiver), Value::Ref { .. });
+                self.try_into_array(place, is_owned, None, call.site, span)?
             }
             ("map", [function]) => {
                 let items: Value = self.load(place, span)?;
@@ -144,10 +144,11 @@ impl Tracer<'_> {
                 self.truncate(place, zero, span)?;
             }
             ("truncate" | "resize", [wanted, filler @ ..]) => {
-                let wanted: NodeId = self.size(wanted, span)?;
-                let (kept, missing): (NodeId, NodeId) = (self.graph.int_min(wanted, len), self.excess(wanted, len));
+                let wanted: NodeId = self.count(wanted, span)?;
+                let (kept, missing): (NodeId, NodeId) = (self.fewer(wanted, len), self.excess(wanted, len));
                 self.truncate(place, kept, span)?;
                 if let [filler] = filler {
+                    self.require_capacity(wanted, span)?;
                     let source: Source = Source::Repeat(self.reusable(filler)?, missing);
                     let copies: Iter =
                         Iter { source, site: call.site, ingredients: vec![filler.clone()], made_by: None };
@@ -165,7 +166,10 @@ impl Tracer<'_> {
                     })
                     .map(Some);
             }
-            ("reserve" | "reserve_exact", [_]) | ("shrink_to_fit", []) => {}
+            ("reserve" | "reserve_exact", [more]) => {
+                self.count(more, span).and_then(|more| self.require_capacity(more, span))?
+            }
+            ("shrink_to_fit", []) => {}
             ("fill_with", [make]) => {
                 self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
             }
@@ -260,7 +264,7 @@ impl Tracer<'_> {
         let source: Source = match call.args {
             [size] => {
                 let (size, zero, one): (NodeId, NodeId, NodeId) =
-                    (self.size(size, span)?, self.graph.int(0), self.graph.int(1));
+                    (self.count(size, span)?, self.graph.int(0), self.graph.int(1));
                 let is_empty: NodeId = self.graph.compare(Op::Equal, size, zero);
                 let has_size: NodeId = self.graph.not(is_empty);
                 self.require(
@@ -268,12 +272,12 @@ impl Tracer<'_> {
                     if name == "windows" { "window size must be non-zero" } else { "chunk size must be non-zero" },
                     span,
                 )?;
-                let overhang: NodeId = self.graph.offset(size, -1);
-                let covered: NodeId =
-                    if name == "chunks" { self.graph.integer(IntOp::Add, total, overhang) } else { total };
-                let (count, step): (NodeId, NodeId) = match name {
+                let size = self.capped(size);
+                let overhang = self.graph.offset(size, -1);
+                let (count, step) = match name {
                     "windows" => (self.excess(total, overhang), one),
-                    _ => (self.graph.integer(IntOp::DivUnsigned, covered, size), size),
+                    "chunks" => (self.steps(total, size), size),
+                    _ => (self.graph.integer(IntOp::DivUnsigned, total, size), size),
                 };
                 Source::Chunks { of, count, size, step, total: (name == "chunks").then_some(total), mutable }
             }
@@ -333,10 +337,10 @@ impl Tracer<'_> {
     }
 }
 
-fn relisted(list: Value, change: impl Fn(ListKind) -> ListKind) -> Value {
-    if let Value::Compound(Kind::List(kind), items) = list {
-        Value::Compound(Kind::List(change(kind)), items)
-    } else {
-        list
+pub fn relisted(list: Value, change: impl Fn(ListKind) -> ListKind) -> Value {
+    match list {
+        Value::Compound(Kind::List(kind), items) => Value::Compound(Kind::List(change(kind)), items),
+        Value::Memory(view) => Value::Memory(Rc::new(View { kind: change(view.kind), ..View::clone(&view) })),
+        _ => list,
     }
 }

@@ -3,7 +3,7 @@
 use super::Tracer;
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop};
-use crate::graph::{Block, Dependence, Failure, FastSet, IntOp, LoopId, NodeId, Op, Stmt};
+use crate::graph::{Block, Dependence, Failure, FastSet, LoopId, NodeId, Op, Stmt};
 use crate::syntax::tree::LocalId;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -13,6 +13,8 @@ pub struct Cell {
     /// Whether anything may write to it.
     pub mutable: bool,
     pub local: Option<LocalId>,
+    /// Whether std leaves its value open, so that it must not be read.
+    pub is_unspecified: bool,
 }
 
 /// A block that is being filled.
@@ -70,7 +72,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn new_slot(&mut self, value: Value, mutable: bool) -> Slot {
-        self.slots.push(Cell { value, mutable, local: None });
+        self.slots.push(Cell { value, mutable, local: None, is_unspecified: false });
         self.slots.len() - 1
     }
 
@@ -123,7 +125,7 @@ impl Tracer<'_> {
     /// Panics at run time unless `holds`. A failure that nothing can avoid is a compile error instead.
     pub(super) fn check(&mut self, holds: NodeId, failure: Failure, span: Span) -> Flow<()> {
         let known: Option<bool> = self.graph.as_bool(holds);
-        if known == Some(true) || self.frames.iter().any(|frame| frame.checked.contains(&holds)) {
+        if known != Some(false) && !self.is_new_check(holds) {
             return Ok(());
         }
         if known.is_some() && self.frames.len() == 1 {
@@ -131,6 +133,7 @@ impl Tracer<'_> {
             return Err(Stop::error(
                 span,
                 match failure {
+                    Failure::Overflow(_) => "this always overflows".to_owned(),
                     Failure::Message(message) => format!("this always panics: {message}"),
                     Failure::Index { index, len } => {
                         format!("index out of bounds: the length is {} but the index is {}", number(len), number(index))
@@ -139,11 +142,14 @@ impl Tracer<'_> {
             ));
         }
         self.emit(Stmt::Check { holds, failure });
-        if known.is_some() {
-            return Err(Stop::Diverged);
-        }
-        self.frame().checked.insert(holds);
-        Ok(())
+        if known.is_some() { Err(Stop::Diverged) } else { Ok(()) }
+    }
+
+    /// Whether `holds` is in doubt here. From now on it counts as checked.
+    pub(super) fn is_new_check(&mut self, holds: NodeId) -> bool {
+        self.graph.as_bool(holds) != Some(true)
+            && !self.frames.iter().any(|frame| frame.checked.contains(&holds))
+            && self.frame().checked.insert(holds)
     }
 
     pub(super) fn require(&mut self, holds: NodeId, message: &'static str, span: Span) -> Flow<()> {
@@ -165,12 +171,6 @@ impl Tracer<'_> {
         self.require(never, message, span).map(|()| Value::Uninit)
     }
 
-    /// `max(a - b, 0)`
-    pub(super) fn excess(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let (difference, zero) = (self.graph.integer(IntOp::Sub, a, b), self.graph.int(0));
-        if b == zero { a } else { self.graph.int_max(difference, zero) }
-    }
-
     /// The strongest dependence on the inputs of anything that can be reached from `value`.
     pub(super) fn dependence(&self, value: &Value) -> Dependence {
         let strongest = |values: &mut dyn Iterator<Item = &Value>| {
@@ -189,6 +189,7 @@ impl Tracer<'_> {
                     strongest(&mut captures.iter().map(|&(_, slot)| &self.slots[slot].value))
                 }
                 Callable::Path(_) => Dependence::Passive,
+                Callable::Watched(function, _) => self.dependence(function),
             },
             Value::Ref { place, .. } => match &**place {
                 Place::Var(var) | Place::Window { list: var, .. } => {
@@ -204,6 +205,7 @@ impl Tracer<'_> {
     pub(super) fn is_active(&self, value: &Value) -> bool {
         let hides_one = |part: &Value| match part {
             Value::Host(host) => host.hides_traced_fields(),
+            Value::Iter(iter) => iter.has_run_on_active(),
             Value::Callable(callable) => matches!(&**callable, Callable::Closure { captures, .. }
                 if captures.iter().any(|&(_, slot)| self.is_active(&self.slots[slot].value))),
             _ => false,

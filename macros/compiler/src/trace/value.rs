@@ -1,9 +1,10 @@
 //! What an expression evaluates to while it is traced, and where such values live.
 
 use super::algebra::Class;
+use super::effects::Latitude;
 use super::host::Host;
 use super::iterators::Iter;
-use super::memory::{Address, Shape, View};
+use super::memory::{Address, Shape, Storage, View};
 use crate::graph::{IntTy, NodeId};
 use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
 use std::rc::Rc;
@@ -32,7 +33,7 @@ pub enum Value {
     },
     Iter(Rc<Iter>),
     Callable(Rc<Callable>),
-    /// An array from `from_fn` at these sites, whose length a later type must give.
+    /// An array from `from_fn` or `try_into` at these sites, whose length a later type must give.
     Unmeasured(Rc<[Site]>),
     /// Passive, and of a type that only rustc knows.
     Host(Host),
@@ -53,8 +54,13 @@ pub enum Kind {
 }
 
 pub enum Callable {
-    Closure { closure: Rc<Closure>, captures: Vec<(LocalId, Slot)> },
+    Closure {
+        closure: Rc<Closure>,
+        captures: Vec<(LocalId, Slot)>,
+    },
     Path(Path),
+    /// A function that must change nothing, or nothing that is read afterwards.
+    Watched(Value, Latitude),
 }
 
 #[derive(Clone)]
@@ -155,6 +161,21 @@ impl Value {
             Value::Compound(_, parts) => parts.iter().any(|part| part.any_part(test)),
             Value::Ref { place, .. } => matches!(&**place, Place::Value(target) if target.any_part(test)),
             _ => test(self),
+        }
+    }
+
+    /// Adds the memory that the `&mut` references in this value point into.
+    pub fn list_lent(&self, lent: &mut Vec<Rc<Storage>>) {
+        match self {
+            Value::Compound(_, parts) => parts.iter().for_each(|part| part.list_lent(lent)),
+            Value::Iter(iter) => iter.ingredients.iter().for_each(|part| part.list_lent(lent)),
+            Value::Ref { place, mutable: true } => match &**place {
+                Place::Element(at, _) => lent.push(at.storage.clone()),
+                Place::Value(Value::Memory(view)) => lent.push(view.at.storage.clone()),
+                Place::Value(target) => target.list_lent(lent),
+                Place::Var(_) | Place::Window { .. } => {}
+            },
+            _ => {}
         }
     }
 

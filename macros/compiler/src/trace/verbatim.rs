@@ -19,6 +19,7 @@ impl Tracer<'_> {
         let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect_vec();
         let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect_vec();
         let dependence: Dependence = self.strongest(&values);
+        self.note_call(code.is_quiet, &[]);
         let tokens: TokenStream = match code.role {
             Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
             _ => self.sinking(|this| this.bound_around(code, &slots, false, span))?,
@@ -26,6 +27,18 @@ impl Tracer<'_> {
         match code.role {
             Role::Bail { .. } if !self.calls.is_empty() => {
                 Err(Stop::error(span, "this macro returns from an inlined function; write `return Err(..)` instead"))
+            }
+            Role::Bail { always } if self.has_state_to_hand_back() => {
+                let output = &self.request.function.output.tokens;
+                let attempt =
+                    quote!((|| -> <#output as __rt::Outcome>::With<()> { #tokens; ::core::result::Result::Ok(()) })());
+                let attempt = self.deferred(attempt, Dependence::Discrete, span);
+                self.payload_or_return(&attempt, false, span)?;
+                if always {
+                    self.statement(quote!(::core::unreachable!();));
+                    return Err(Stop::Diverged);
+                }
+                Ok(Value::unit())
             }
             Role::Sink | Role::Bail { always: false } => {
                 self.statement(quote!(#tokens;));

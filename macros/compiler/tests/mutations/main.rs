@@ -28,8 +28,8 @@ fn seeds() -> Range<u64> {
 fn expand(sample: &Sample) -> Result<String, String> {
     let (options, item) = (sample.options.clone(), sample.item.clone());
     let run = || match sample.kind {
-        Macro::Model => rolldiff_compiler::model(options, item),
-        Macro::Rule => rolldiff_compiler::rule(options, item),
+        Macro::Model => rolldiff_compiler::model(options, item, rolldiff_compiler::Build::current(64)),
+        Macro::Rule => rolldiff_compiler::rule(options, item, rolldiff_compiler::Build::current(64)),
         Macro::Flat => rolldiff_compiler::flat(item),
     };
     LAST_PANIC.set(Some(String::new()));

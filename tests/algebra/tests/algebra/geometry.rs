@@ -114,7 +114,16 @@ fn derivatives_are_right_at_and_around_zero_rotation() {
         let v = Vector3::new(0.6, -0.48, 0.64) * angle;
         let jacobian = differences(v.as_slice(), &exact);
         assert_close(turned::jacobian(v).as_slice(), &jacobian, 1e-8, &format!("Jacobian at {angle}"));
-        let hessian = differences(v.as_slice(), &|x| turned::vjp(Vector3::from_column_slice(x), &weights));
-        assert_close(turned::weighted_hessian(v, &weights).as_slice(), &hessian, 1e-7, &format!("Hessian at {angle}"));
+        let weighted = |v: Vector3<f64>| exact(v.as_slice()).iter().zip(&weights).map(|(y, w)| y * w).sum::<f64>();
+        let hessian = Matrix3::from_fn(|i, j| {
+            let (a, b) = (Vector3::ith(i, 2e-4), Vector3::ith(j, 2e-4));
+            (weighted(v + a + b) - weighted(v + a - b) - weighted(v - a + b) + weighted(v - a - b)) / 16e-8
+        });
+        assert_close(
+            turned::weighted_hessian(v, &weights).as_slice(),
+            &hessian.flat(),
+            2e-7,
+            &format!("Hessian at {angle}"),
+        );
     }
 }

@@ -8,8 +8,10 @@ mod common;
 use common::{data, harness};
 
 mod arrays;
+mod chaos;
 mod geometry;
 mod matrices;
 mod passive;
 mod signatures;
+mod singular;
 mod solves;

@@ -235,3 +235,18 @@ fn helpers_elsewhere() {
     let parts = |x: &[f64]| (Vector3::from_column_slice(&x[..3]), DVector::from_column_slice(&x[3..]));
     check(5, |x| slowed(&parts(x).0, &parts(x).1).flat(), |x| slowed::jacobian(&parts(x).0, &parts(x).1));
 }
+
+#[test]
+fn writes_through_a_view_reach_the_output_slice() {
+    #[rolldiff::model(wrt(y), jacobian)]
+    fn decay(y: &[f64], dy: &mut [f64]) {
+        let (first, second) = dy.split_at_mut(2);
+        DVectorViewMut::from_slice(first, 2).copy_from(&(DVectorView::from_slice(y, 2) * -2.0));
+        let mut rate = ndarray::ArrayViewMut1::from(second);
+        rate.assign(&(&ndarray::ArrayView1::from(y) * 3.0));
+    }
+
+    let (mut dy, mut jacobian) = ([0.0; 4], [0.0; 8]);
+    decay::jacobian_into(&[1.0, 2.0], &mut dy, &mut jacobian);
+    assert_eq!((dy, jacobian), ([-2.0, -4.0, 3.0, 6.0], [-2.0, 0.0, 0.0, -2.0, 3.0, 0.0, 0.0, 3.0]));
+}

@@ -40,16 +40,19 @@ impl Workshop {
         workshop
     }
 
-    /// A copy of the newest build, which is of the present source since this crate depends on it.
-    fn macros(&self) -> PathBuf {
-        let is_wanted =
-            |name: &str| name.starts_with(&format!("{DLL_PREFIX}rolldiff_macros-")) && name.ends_with(DLL_SUFFIX);
+    /// The newest build of a library, which is of the present source since this crate depends on it.
+    fn newest(&self, prefix: &str, suffix: &str) -> PathBuf {
+        let is_wanted = |name: &str| name.starts_with(prefix) && name.ends_with(suffix);
         let files = fs::read_dir(&self.dependencies).expect("cargo's output").flatten();
         let builds = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
-        let newest =
-            builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect("the macros");
-        let copy = self.folder.join(newest.file_name());
-        fs::copy(newest.path(), &copy).expect("a copy of the macros");
+        builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect(prefix).path()
+    }
+
+    /// A copy, so that the compiler can be rebuilt during a long run.
+    fn macros(&self) -> PathBuf {
+        let newest = self.newest(&format!("{DLL_PREFIX}rolldiff_macros-"), DLL_SUFFIX);
+        let copy = self.folder.join(newest.file_name().expect("a file"));
+        fs::copy(newest, &copy).expect("a copy of the macros");
         copy
     }
 
@@ -78,6 +81,10 @@ impl Workshop {
         self.write("batch.rs", &format!("{DRIVER}{modules}{main}"));
         let mut rustc = self.rustc();
         rustc.args(["--extern=rolldiff=librolldiff.rlib", "batch.rs"]);
+        rustc.arg(format!("-Ldependency={}", self.dependencies.display()));
+        for name in ["nalgebra", "ndarray"] {
+            rustc.arg(format!("--extern={name}={}", self.newest(&format!("lib{name}-"), ".rlib").display()));
+        }
         self.finish(rustc, "").1
     }
 
@@ -124,12 +131,22 @@ fn caller(program: &Program) -> String {
     if program.has_output {
         arguments += &format!(", {}", list("&mut ", "y"));
     }
-    let mut calls = vec![format!("plain::model({arguments})"), format!("marked::model({arguments})")];
+    let call = |module: &str, form: &str, extra: &str| match (program.receiver, form) {
+        (None, "") => format!("{module}::model({arguments})"),
+        (None, _) => format!("{module}::model::{form}({arguments}, {extra})"),
+        (Some(_), _) => format!(
+            "{{ use {module}::Subject; {}\nlet mut own = subject(call.c, call.k);\n\
+             let result = own.model{}{form}({arguments}, {extra}); call.state = state(&own).to_vec(); result }}",
+            program.subject(),
+            if form.is_empty() { "" } else { "_" },
+        ),
+    };
+    let mut calls = vec![call("plain", "", ""), call("marked", "", "")];
     calls.extend(program.derivatives.iter().map(|name| {
         let weights = if *name == "vjp" || name.starts_with("weighted") { "&call.w, " } else { "" };
         let direction = if matches!(*name, "jvp" | "hvp" | "weighted_hvp") { "&call.v, " } else { "" };
         let result = if name.contains("sparse") { "sparse" } else { "dense" };
-        format!("marked::model::{name}_into({arguments}, {weights}{direction}&mut call.{result})")
+        call("marked", &format!("{name}_into"), &format!("{weights}{direction}&mut call.{result}"))
     }));
     let arms: String = calls.iter().enumerate().map(|(rank, call)| format!("{rank} => {call},\n")).collect();
     let (float, floats) = (program.float(), program.returned.floats);

@@ -4,15 +4,15 @@ mod batch;
 
 pub use batch::{Profile, Workshop};
 
-use crate::oracle::{Entries, Oracle, Outcome};
+use crate::oracle::{Entries, Oracle, Outcome, Run};
 use crate::point::{PARAMETERS, Point, points};
 use crate::program::{Program, Route};
 use crate::verdict::{Fault, Tally, Verdict, densified};
 use std::collections::HashMap;
 
-const LEVELS: [&str; 3] = ["scalar", "wide", "widest"];
-/// The one refusal that the grammar can reach.
-const JUMP_IN_A_MACRO: &str = "a model cannot leave from inside this";
+pub const LEVELS: [&str; 3] = ["scalar", "wide", "widest"];
+/// Each has its own way to fill a matrix, and its own level of lanes if the processor has that many.
+const ROUNDS: usize = 3;
 
 /// The seeds of the programs that fail, with their faults.
 pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> Vec<(u64, Fault)> {
@@ -27,10 +27,7 @@ pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> V
     };
     let refusal = |program: &&Program| match (error("plain", program), error("marked", program)) {
         (Some(error), _) => Some((program.seed, Fault::of_harness(error))),
-        (_, Some(error)) => {
-            let kind: String = error.chars().filter(|next| !next.is_ascii_digit()).take(60).collect();
-            Some((program.seed, Fault::new(format!("refused: {kind}"), error)))
-        }
+        (_, Some(error)) => Some((program.seed, Fault::refusal(error))),
         _ => None,
     };
     let mut faults: Vec<(u64, Fault)> = programs.iter().filter_map(refusal).collect();
@@ -42,9 +39,6 @@ pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> V
             faults.extend(rest.chunks(size).flat_map(|part| check(workshop, part, tally)));
         }
     }
-    let count = faults.len();
-    faults.retain(|(_, fault)| !fault.details.contains(JUMP_IN_A_MACRO));
-    tally.count("programs refused for a jump inside `assert!`", count - faults.len());
     faults
 }
 
@@ -52,8 +46,10 @@ pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> V
 #[derive(Clone)]
 struct Answer {
     status: usize,
+    level: usize,
     values: Vec<f64>,
     effects: Vec<f64>,
+    state: Vec<f64>,
     dense: Vec<f64>,
     matrix: Matrix,
 }
@@ -68,22 +64,23 @@ struct Matrix {
     values: Vec<f64>,
 }
 
-const STATUSES: [&str; 3] = ["returns", "gives None", "panics"];
+const STATUSES: [&str; 3] = ["returns", "fails", "panics"];
 
 impl Answer {
     fn parse(line: &str) -> Self {
         let numbers = |list: &str| list.split_whitespace().map(|number| number.parse().expect("a number")).collect();
         let lists: Vec<Vec<f64>> = line.split('|').map(numbers).collect();
-        let [shape, values, effects, dense, offsets, indices, entries] = lists.try_into().expect("a whole answer");
+        let [shape, values, effects, state, dense, offsets, indices, entries] =
+            lists.try_into().expect("a whole answer");
         let [shape, offsets, indices]: [Vec<usize>; 3] =
             [shape, offsets, indices].map(|list| list.into_iter().map(|number| number as usize).collect());
         let (columns, is_symmetric, revision) = (shape[1], shape[2] == 1, shape[3]);
         let matrix = Matrix { columns, is_symmetric, revision, offsets, indices, values: entries };
-        Self { status: shape[0], values, effects, dense, matrix }
+        Self { status: shape[0], level: shape[4], values, effects, state, dense, matrix }
     }
 }
 
-fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize, level: usize) -> String {
+fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize, round: usize) -> String {
     let (inputs, outputs) = match outcome {
         Outcome::Returns(run) => (run.direction.len(), run.weights.len()),
         // Buffers of the wrong length would make a panic of their own.
@@ -99,7 +96,7 @@ fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize,
         Some("hessian" | "weighted_hessian") => inputs * inputs,
         name => name.filter(|name| !name.contains("sparse")).map_or(0, |_| inputs),
     };
-    let mut lists = vec![vec![function as f64, level as f64, entries as f64]];
+    let mut lists = vec![vec![function as f64, round as f64, entries as f64]];
     lists.extend(
         PARAMETERS.map(|name| if name == "y" && !program.has_output { Vec::new() } else { point.floats(name) }),
     );
@@ -109,16 +106,16 @@ fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize,
 }
 
 fn check_built(workshop: &Workshop, program: &Program, tally: &mut Tally) -> Verdict {
-    let oracle = Oracle::new(program).map_err(Fault::of_harness)?;
+    let oracle = Oracle::new(program, workshop.profile == Profile::Debug).map_err(Fault::of_harness)?;
     let names = [&["plain", "value"][..], &program.derivatives].concat();
-    let functions = || (1..names.len()).flat_map(|function| (0..LEVELS.len()).map(move |level| (function, level)));
+    let functions = || (1..names.len()).flat_map(|function| (0..ROUNDS).map(move |round| (function, round)));
     let (mut cases, mut calls) = (Vec::new(), String::new());
     for point in points(program, Route::Rustc) {
         let outcome = oracle.run(&point).map_err(Fault::of_harness)?;
         tally.count(outcome.name(), 1);
         if !matches!(outcome, Outcome::Open) {
             let all = [(0, 0)].into_iter().chain(functions());
-            calls.extend(all.map(|(function, level)| request(program, &point, &outcome, function, level)));
+            calls.extend(all.map(|(function, round)| request(program, &point, &outcome, function, round)));
             cases.push((point, outcome));
         }
     }
@@ -131,11 +128,13 @@ fn check_built(workshop: &Workshop, program: &Program, tally: &mut Tally) -> Ver
         let plain = answers.next().expect("an answer for each call");
         let mut judge = Judge { program, outcome, plain, expected: HashMap::new(), tally };
         judge.oracle().map_err(|fault| Fault::of_harness(format!("{fault:?} at {point:?}")))?;
-        for (function, level) in functions() {
+        for (function, round) in functions() {
             let answer = answers.next().expect("an answer for each call");
-            let before = matrices.insert((function, level), answer.matrix.clone());
+            let before = matrices.insert((function, round), answer.matrix.clone());
             let verdict = judge.function(names[function], &answer, before);
-            verdict.map_err(|fault| fault.within(format_args!("on {} lanes at {point:?}", LEVELS[level])))?;
+            let lanes = format!("calls on {} lanes", LEVELS[answer.level]);
+            verdict.map_err(|fault| fault.within(format_args!("in round {round}, of {lanes}, at {point:?}")))?;
+            judge.tally.count(&lanes, 1);
         }
     }
     Ok(())
@@ -155,7 +154,7 @@ impl Judge<'_> {
     fn oracle(&mut self) -> Verdict {
         match (self.outcome, self.plain.status) {
             (Outcome::Returns(run), 0) => self.tally.compare(self.program, "plain", &self.plain.values, &run.values()),
-            (Outcome::Fails, 1) | (Outcome::Panics, 2) => Ok(()),
+            (Outcome::Fails(_), 1) | (Outcome::Panics, 2) => Ok(()),
             (_, status) => Err(Fault::new("the plain function", STATUSES[status])),
         }
     }
@@ -174,8 +173,16 @@ impl Judge<'_> {
                 format!("{:?}, not {:?}", answer.effects, plain.effects),
             ));
         }
+        if let Outcome::Returns(Run { state, .. }) | Outcome::Fails(state) = self.outcome
+            && self.program.receiver.is_some()
+        {
+            let verdict = self.tally.compare(self.program, "state", &answer.state, state);
+            verdict.map_err(|fault| fault.within(format_args!("in {name}")))?;
+            self.tally.count("compared: state after a failure", usize::from(answer.status == 1));
+        }
         let Outcome::Returns(run) = self.outcome else { return Ok(()) };
-        let keeps_bits = if name == "value" { !text.contains("math = fast") } else { text.contains("math = strict") };
+        let is_strict = text.contains("math = strict") && !self.program.has_algebra;
+        let keeps_bits = if name == "value" { !text.contains("math = fast") } else { is_strict };
         // std leaves open the precision of powers, and which of two zeros `max` and `min` give.
         if keeps_bits && !text.replace(".powi(2)", "").contains(".pow") {
             let may_lose_sign = text.contains("max") || text.contains(".min(");

@@ -17,8 +17,10 @@ use crate::random::Random;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 5] = [
+    include_str!("../../grammar/algebra.txt"),
     include_str!("../../grammar/expressions.txt"),
+    include_str!("../../grammar/meanings.txt"),
     include_str!("../../grammar/statements.txt"),
     include_str!("../../grammar/themes.txt"),
 ];

@@ -10,7 +10,7 @@ use grammar::Expander;
 /// What lists of a run-time length have at least, but for a few points.
 pub const SHORTEST: usize = 4;
 
-const RESULTS: [Returned; 7] = [
+const RESULTS: [Returned; 8] = [
     Returned { ty: "f64", template: "s + $float", floats: "vec![result]", count: Some(1) },
     Returned { ty: "()", template: "()", floats: "vec![]", count: Some(0) },
     Returned { ty: "(f64, f64)", template: "(s, $float)", floats: "vec![result.0, result.1]", count: Some(2) },
@@ -18,27 +18,40 @@ const RESULTS: [Returned; 7] = [
     Returned { ty: "Vec<f64>", template: "vec![s * $float;1 + k]", floats: "result", count: None },
     Returned { ty: "Option<f64>", template: "Some(s + $float)", floats: "vec![result?]", count: Some(1) },
     Returned { ty: "Vec<f64>", template: "made_first", floats: "result", count: None },
+    Returned {
+        ty: "Result<f64, usize>",
+        template: "Ok(s + $float)",
+        floats: "vec![result.inspect_err(|&code| call.env.note(3000 + code)).ok()?]",
+        count: Some(1),
+    },
 ];
+
+/// `batch/subject.rs` makes one.
+const SUBJECT: &str = "pub struct Subject { pub gain: f64, pub feed: Option<f64>, pub weights: [f64; 3], \
+                       pub all: usize, pub cursor: usize, pub last: f64, pub work: [f64; 3] }";
+const LIBRARIES: &str = "use nalgebra::{DMatrix, DVector, Matrix3, Vector3}; use ndarray::{Array1, Array2, s};";
 
 pub fn generate(seed: u64, route: Route) -> Program {
     let mut random = Random::new(seed);
     // Lanes and stencils need rustc, and most of the tracer does not.
-    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits", "echoes"];
-    let weights = if route == Route::Rustc { [21, 35, 11, 11, 7, 7, 8] } else { [52, 25, 2, 8, 3, 7, 3] };
+    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits", "echoes", "meanings", "algebra"];
+    let weights =
+        if route == Route::Rustc { [21, 35, 11, 11, 7, 7, 8, 25, 12] } else { [52, 25, 2, 8, 3, 7, 3, 12, 8] };
     let theme = themes[random.weighted(&weights).unwrap()];
     let length = match theme {
-        "mixed" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
+        "mixed" | "meanings" | "algebra" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
         "repetition" => Some(random.pick(&[11, 14, 19, 26, 37])),
         "fits" => None,
         "layers" => Some(random.pick(&[4, 5, 7, 8, 9, 12])),
         _ => random.one_in(4).then(|| random.pick(&[12, 17, 24, 33, 40, 67])),
     };
-    let has_output = matches!(theme, "stencils" | "layers" | "echoes") || random.one_in(2);
+    let has_output = matches!(theme, "stencils" | "layers" | "echoes" | "algebra") || random.one_in(2);
     let result = match theme {
         "stencils" => random.pick(&[1, 1, 1, 6]),
         _ => {
             let optional = usize::from(route == Route::Rustc);
-            random.weighted(&[16, 4 * usize::from(has_output), 1, 1, 1, optional]).unwrap()
+            let erring = optional * if matches!(theme, "mixed" | "meanings") { 12 } else { 1 };
+            random.weighted(&[16, 4 * usize::from(has_output), 1, 1, 1, optional, 0, erring]).unwrap()
         }
     };
     let mut inputs = random.pick(&[&["x"][..], &["x"], &["x", "a"], &["a", "x"], &["x", "p"], &["x", "y"]]).to_vec();
@@ -46,7 +59,10 @@ pub fn generate(seed: u64, route: Route) -> Program {
         "p" | "y" if theme == "fits" => false,
         _ => input != "y" || has_output,
     });
+    let is_method = route == Route::Rustc && if theme == "meanings" { !random.one_in(3) } else { random.one_in(4) };
     let program = Program {
+        receiver: is_method.then(|| random.pick(&["&self", "&mut self", "&mut self"])),
+        has_algebra: theme == "algebra",
         text: String::new(),
         is_module: route == Route::Interpreter || random.one_in(3),
         is_single: random.one_in(6),
@@ -108,7 +124,8 @@ fn items(expander: &mut Expander, program: &Program, route: Route, theme: &str) 
     let mut scope = format!("`+nesting _; _; _``+sweep _; _``+depth {}`", vec!["_"; depth].join("; "));
     scope += if program.is_module { "`+module _``+mark `" } else { "`+mark #[rolldiff::model]`" };
     scope += if route == Route::Rustc { "`+rust _`" } else { "" };
-    let helpers = "«$helper» ".repeat(random.pick(&[0, 0, 0, 1, 2, 3]));
+    let mut helpers = "«$helper» ".repeat(random.pick(&[0, 0, 0, 1, 2, 3]));
+    helpers += if theme == "meanings" { "«$further_helper» «$further_helper» " } else { "" };
     let has_effects = route == Route::Rustc && random.one_in(4);
 
     let list = |element| program.length.map_or(format!("[{element}]"), |length| format!("[{element}; {length}]"));
@@ -127,10 +144,23 @@ fn items(expander: &mut Expander, program: &Program, route: Route, theme: &str) 
         body += "let mut made_first = vec![a; 1 + k]; made_first[k] = x[k % n] * x[0];";
     }
     body += if ty.starts_with("Option") { "`+fallible _`" } else { "" };
-    let model = format!(
+    body += if ty.starts_with("Result") { "`+erring _`" } else { "" };
+    if let Some(receiver) = program.receiver {
+        parameters = format!("{receiver}, {parameters}");
+        body += "`+subject self`";
+        if receiver.contains("mut") {
+            body += "`+owner self``+variable/changing self.last; self.work[1]; s`";
+        }
+    }
+    let mut model = format!(
         "#[rolldiff::model(wrt({}), DERIVATIVES KNOBS)] pub fn model({parameters}) -> {ty} \
          {{ {body}`+return {template}` ${theme} {template} }}",
         program.inputs.join(", "),
     );
-    expander.expand(&format!("{scope}{helpers}{model}")).expect("every theme has a template that needs nothing")
+    if program.receiver.is_some() {
+        model = format!("{SUBJECT} impl Subject {{ {model} }}");
+    }
+    let libraries = if program.has_algebra { LIBRARIES } else { "" };
+    let items = format!("{scope}{libraries}{helpers}{model}");
+    expander.expand(&items).expect("every theme has a template that needs nothing")
 }

@@ -15,11 +15,13 @@ use rolldiff_compiler::graph::{Write, prune, verify::verify};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request, trace};
-use rolldiff_compiler::{schedule, vectorise};
+use rolldiff_compiler::{Build, schedule, vectorise};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+const BUILD: Build = Build { pointer_bits: usize::BITS, checks_overflow: true, has_debug_assertions: true };
+
 pub fn check(program: &Program, tally: &mut Tally) -> Verdict {
-    let oracle = Oracle::new(program).map_err(Fault::of_harness)?;
+    let oracle = Oracle::new(program, BUILD.checks_overflow).map_err(Fault::of_harness)?;
     let mut cases = Vec::new();
     for point in points(program, Route::Interpreter) {
         let outcome = oracle.run(&point).map_err(Fault::of_harness)?;
@@ -33,7 +35,7 @@ pub fn check(program: &Program, tally: &mut Tally) -> Verdict {
 }
 
 fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally) -> Verdict {
-    let (mut model, options) = traced(program).map_err(|error| Fault::new(format!("refused: {error}"), ""))?;
+    let (mut model, options) = traced(program).map_err(|error| Fault::refusal(&error.to_string()))?;
     let subject = Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
     let settings = |exact| derive::Settings { exact, rolls: options.rolls, counts: false };
     let exact = options.math != Math::Fast;
@@ -72,6 +74,7 @@ fn traced(program: &Program) -> syn::Result<(Model, Options)> {
         claims: &claims,
         arguments: &PARAMETERS.map(|name| Ident::new(name, Span::call_site())),
         unrolls: options.unrolls,
+        build: BUILD,
     })?;
     Ok((model, options))
 }

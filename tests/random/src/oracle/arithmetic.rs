@@ -1,6 +1,7 @@
 //! Operators, comparisons, casts and the methods of numbers.
 
 use super::evaluate::Machine;
+use super::integers::{self, IntType};
 use super::value::{Flow, Stop, Value, unknown};
 use std::cmp::Ordering;
 
@@ -9,8 +10,9 @@ impl<'a> Machine<'a> {
     pub fn math(&mut self, name: &str, operands: Vec<Value<'a>>) -> Flow<'a> {
         let operands: Vec<Value> = operands.into_iter().map(Value::referent).collect();
         match (name, &operands[..]) {
-            (_, &[Value::Int { value: a, is_signed }, Value::Int { value: b, .. }]) => integer(name, a, b, is_signed),
-            ("powi", [base, Value::Int { value, .. }]) => {
+            (_, &[Value::Int(a), Value::Int(b)]) => integers::operation(name, a, b, self.checks_overflow),
+            (_, [Value::Grid(grid), rest @ ..]) => self.on_grids(name, grid, rest.first()),
+            ("powi", [base, Value::Int((value, _))]) => {
                 let exponent = self.constant(*value as f64);
                 self.math(name, vec![base.clone(), exponent])
             }
@@ -40,7 +42,7 @@ impl<'a> Machine<'a> {
             }
             ("total_cmp", [a, b]) => {
                 let order = self.order(a.clone(), b.clone())?.ok_or(Stop::Open)?;
-                Ok(Value::Int { value: order as i64, is_signed: true })
+                Ok(Value::Int((order as i128, Some(IntType::DEFAULT))))
             }
             (_, [first, rest @ ..]) => {
                 let second = rest.first().map(|second| second.clone().float()).transpose()?;
@@ -67,34 +69,16 @@ impl<'a> Machine<'a> {
     }
 
     pub fn cast(&mut self, value: Value<'a>, ty: &str) -> Flow<'a> {
-        let is_signed = ty.starts_with('i');
-        match value {
-            Value::Int { value, .. } if ty.starts_with('f') => Ok(self.constant(value as f64)),
-            Value::Int { value, .. } => Ok(Value::Int { value, is_signed }),
-            Value::Float(_) if ty.starts_with('f') => Ok(value),
-            _ => {
+        match (value, IntType::named(ty)) {
+            (Value::Int((value, _)), None) => Ok(self.constant(value as f64)),
+            (Value::Int((value, _)), Some(ty)) => Ok(Value::Int((ty.wrapped(value), Some(ty)))),
+            (value, None) => Ok(value),
+            (value, Some(ty)) => {
                 let ball = self.tape.value(value.float()?);
                 let [low, high] = [-2.0, 2.0].map(|side| ball.centre + side * ball.radius);
                 let is_clear = low as i64 == high as i64 && high.abs() < 1e9;
-                let value = if is_signed { low as i64 } else { low as u64 as i64 };
-                if is_clear { Ok(Value::Int { value, is_signed }) } else { Err(Stop::Open) }
+                if is_clear { Ok(Value::Int((ty.saturated(low as i128), Some(ty)))) } else { Err(Stop::Open) }
             }
         }
     }
-}
-
-fn integer<'a>(name: &str, a: i64, b: i64, is_signed: bool) -> Flow<'a> {
-    let value = match name {
-        "+" => a + b,
-        "-" => a - b,
-        "*" => a * b,
-        "/" => a.checked_div(b).ok_or(Stop::Panic)?,
-        "%" => a.checked_rem(b).ok_or(Stop::Panic)?,
-        "min" => a.min(b),
-        "max" => a.max(b),
-        "saturating_sub" => (a - b).max(0),
-        "abs_diff" => (a - b).abs(),
-        _ => return unknown(name),
-    };
-    if value < 0 && !is_signed { Err(Stop::Open) } else { Ok(Value::Int { value, is_signed }) }
 }

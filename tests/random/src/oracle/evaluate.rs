@@ -1,5 +1,8 @@
 //! Runs statements and expressions as Rust would.
 
+use super::integers::IntType;
+use super::lazy::Lazy;
+use super::library::MANY;
 use super::tape::Tape;
 use super::value::{Flow, Place, Stop, Value, Variables, elements, read, referent, unknown};
 use std::collections::HashMap;
@@ -16,6 +19,7 @@ pub struct Machine<'a> {
     /// The name `self`.
     pub receiver: &'a syn::Ident,
     pub iterations: usize,
+    pub checks_overflow: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -82,6 +86,11 @@ impl<'a> Machine<'a> {
             (Pat::TupleStruct(some), Value::Option(item)) => {
                 item.map_or(Ok(false), |item| self.bind(&some.elems[0], item))
             }
+            (Pat::TupleStruct(wanted), Value::Result(item)) => {
+                let is_wanted = wanted.path.is_ident("Ok") == item.is_ok();
+                let (Ok(payload) | Err(payload)) = item;
+                Ok(is_wanted && self.bind(&wanted.elems[0], payload)?)
+            }
             (Pat::TupleStruct(wanted), Value::Variant(path, items)) => {
                 Ok(last_name(&wanted.path) == last_name(path) && all(wanted.elems.iter().collect(), items)?)
             }
@@ -98,14 +107,14 @@ impl<'a> Machine<'a> {
     fn literal(&mut self, literal: &Lit) -> Flow<'a> {
         Ok(match literal {
             Lit::Float(float) => self.constant(float.base10_parse().expect("a float")),
-            Lit::Int(int) => Value::size(int.base10_parse().expect("an integer")),
+            Lit::Int(int) => Value::Int((int.base10_parse().expect("an integer"), IntType::named(int.suffix()))),
             Lit::Bool(flag) => Value::Bool(flag.value),
             _ => Value::UNIT,
         })
     }
 
     pub fn constant(&mut self, value: f64) -> Value<'a> {
-        Value::Float(self.tape.constant(value))
+        Value::Float(self.tape.leaf(value, false))
     }
 
     fn variable(&self, path: &syn::Path) -> Option<Place<'a>> {
@@ -126,6 +135,9 @@ impl<'a> Machine<'a> {
                 (Value::Record(_, fields), name) => {
                     fields.iter().find(|field| field.0 == name).map_or(unknown("a field"), |field| Ok(field.1.clone()))
                 }
+                (Value::Grid(grid), syn::Member::Named(name)) => {
+                    grid.indexed(Value::size("xyz".find(&name.to_string()).map_or(unknown(name), Ok)?))
+                }
                 (Value::Env, _) => Ok(self.constant(super::GAIN).place()),
                 _ => unknown("a field"),
             },
@@ -136,9 +148,12 @@ impl<'a> Machine<'a> {
                     let (start, end) = self.bounds(range, items.len())?;
                     return Ok(Value::List(items.get(start..end).ok_or(Stop::Panic)?.to_vec()).place());
                 }
-                let at = self.value(&index.index)?.int()? as usize;
-                let Value::List(items) = &*list.borrow() else { return unknown("not a list") };
-                items.get(at).cloned().ok_or(Stop::Panic)
+                let at = self.value(&index.index)?;
+                match &*list.borrow() {
+                    Value::List(items) => items.get(at.int()? as usize).cloned().ok_or(Stop::Panic),
+                    Value::Grid(grid) => grid.indexed(at),
+                    _ => unknown("not a list"),
+                }
             }
             _ => Ok(self.value(expr)?.place()),
         }
@@ -147,7 +162,7 @@ impl<'a> Machine<'a> {
     fn bounds(&mut self, range: &'a syn::ExprRange, len: usize) -> Flow<'a, (usize, usize)> {
         let mut bound = |end: Option<&'a Expr>, open| end.map_or(Ok(open), |end| Ok(self.value(end)?.int()? as usize));
         let (start, end) = (bound(range.start.as_deref(), 0)?, bound(range.end.as_deref(), len)?);
-        Ok((start, end + usize::from(matches!(range.limits, syn::RangeLimits::Closed(_)))))
+        Ok((start, end.saturating_add(usize::from(matches!(range.limits, syn::RangeLimits::Closed(_))))))
     }
 
     pub fn values(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Flow<'a, Vec<Value<'a>>> {
@@ -162,13 +177,14 @@ impl<'a> Machine<'a> {
                 Some(place) => read(&place),
                 _ if name.path.is_ident("None") => Value::Option(None),
                 _ if last_name(&name.path) == "LN_2" => self.constant(std::f64::consts::LN_2),
+                _ if last_name(&name.path) == "MAX" => Value::size(usize::MAX),
                 _ => Value::Function(&name.path),
             },
             Expr::Unary(unary) => match unary.op {
                 UnOp::Deref(_) => read(&self.place(expr)?),
                 UnOp::Not(_) => Value::Bool(!self.value(&unary.expr)?.bool()?),
                 _ => match self.value(&unary.expr)? {
-                    Value::Int { value, .. } => Value::Int { value: -value, is_signed: true },
+                    Value::Int((value, ty)) => Value::Int((-value, ty.or(Some(IntType::DEFAULT)))),
                     value => self.math("neg", vec![value])?,
                 },
             },
@@ -195,9 +211,12 @@ impl<'a> Machine<'a> {
                 Value::Record(&record.path, record.fields.iter().map(field).collect::<Flow<_>>()?)
             }
             Expr::Range(range) => {
-                self.bounds(range, 0).map(|(start, end)| Value::list((start..end).map(Value::size)))?
+                self.bounds(range, 0).map(|(start, end)| Value::list((start..end).take(MANY).map(Value::size)))?
             }
             Expr::Closure(closure) => Value::Closure(closure, Rc::new(self.variables.clone())),
+            Expr::Call(call) if let Some(range) = sliced(call) => {
+                self.bounds(range, 0).map(|ends| Value::list([ends.0, ends.1].map(Value::size)))?
+            }
             Expr::Call(call) => {
                 let (callee, arguments) = (self.value(&call.func)?, self.values(&call.args)?);
                 self.call(&callee, arguments)?
@@ -246,6 +265,9 @@ impl<'a> Machine<'a> {
         }
         let (right, place) = (self.value(&binary.right)?, self.place(&binary.left)?);
         let result = self.math(operator, vec![read(&place), right])?;
+        if let Value::Grid(grid) = &*place.borrow() {
+            return grid.assign(&result.grid()?);
+        }
         place.replace(result);
         Ok(Value::UNIT)
     }
@@ -263,7 +285,10 @@ impl<'a> Machine<'a> {
             Expr::Break(exit) => Err(Stop::Break(exit.label.as_ref(), carried(&exit.expr)?)),
             Expr::Return(exit) => Err(Stop::Return(carried(&exit.expr)?)),
             Expr::Continue(exit) => Err(Stop::Continue(exit.label.as_ref())),
-            Expr::Try(tried) => self.value(&tried.expr)?.payload()?.ok_or(Stop::Return(Value::Option(None))),
+            Expr::Try(tried) => match self.value(&tried.expr)? {
+                Value::Option(Some(item)) | Value::Result(Ok(item)) => Ok(read(&item)),
+                failure => Err(Stop::Return(failure)),
+            },
             Expr::Block(block) => match self.block(&block.block) {
                 Err(Stop::Break(Some(label), value)) if is_named(&block.label, label) => Ok(value),
                 other => other,
@@ -288,9 +313,10 @@ impl<'a> Machine<'a> {
             Expr::Loop(looped) => self.repeat(&looped.label, &looped.body, |_| Ok(true)),
             Expr::While(looped) => self.repeat(&looped.label, &looped.body, |this| this.holds(&looped.cond)),
             Expr::ForLoop(looped) => {
-                let mut items = self.value(&looped.expr)?.items()?.into_iter();
-                let next =
-                    |this: &mut Self| items.next().map_or(Ok(false), |item| this.bind(&looped.pat, item.place()));
+                let mut items = Lazy::of(self.value(&looped.expr)?)?;
+                let next = |this: &mut Self| {
+                    this.next(&mut items, false)?.map_or(Ok(false), |item| this.bind(&looped.pat, item.place()))
+                };
                 self.repeat(&looped.label, &looped.body, next)
             }
             _ => unknown("an expression"),
@@ -318,6 +344,13 @@ impl<'a> Machine<'a> {
             }
         }
     }
+}
+
+/// The range of ndarray's `s![a..b]`.
+fn sliced(call: &syn::ExprCall) -> Option<&syn::ExprRange> {
+    let (Expr::Path(name), Expr::Array(axes)) = (&*call.func, call.args.first()?) else { return None };
+    let Expr::Range(range) = axes.elems.first()? else { return None };
+    name.path.is_ident("s").then_some(range)
 }
 
 fn is_named(own: &Option<syn::Label>, label: &syn::Lifetime) -> bool {

@@ -1,10 +1,11 @@
-//! Calls: of the program's own functions, and of those in std. An iterator is the list of its items.
+//! Calls: of the program's own functions, and of those in std. An iterator without effects is the list of its items.
 
 use super::evaluate::{Machine, last_name};
+use super::lazy::{Lazy, has_effects};
 use super::value::{Flow, Place, Stop, Value, elements, read, referent, unknown};
 
-/// Stands for the endless `repeat`. No list is longer.
-const MANY: usize = 300;
+/// Stands for the endless `repeat`, and for a huge range. No list is longer.
+pub const MANY: usize = 300;
 
 impl<'a> Machine<'a> {
     pub fn call(&mut self, callee: &Value<'a>, arguments: Vec<Value<'a>>) -> Flow<'a> {
@@ -18,9 +19,14 @@ impl<'a> Machine<'a> {
             Value::Function(path) => path,
             _ => return unknown("not a function"),
         };
-        let name = last_name(path);
+        let (name, owner) = (last_name(path), path.segments[0].ident.to_string());
         Ok(match (name.as_str(), &arguments[..]) {
             _ if self.functions.contains_key(&name) => return self.function(&name, arguments),
+            _ if ["Vector", "Matrix", "Array"].iter().any(|family| owner.contains(family)) => {
+                return self.new_grid(&owner, &name, &arguments);
+            }
+            ("Ok", [item]) => Value::Result(Ok(item.clone().place())),
+            ("Err", [item]) => Value::Result(Err(item.clone().place())),
             ("Some", [item]) => Value::option(Some(item.clone())),
             ("One" | "Two", _) => Value::Variant(path, arguments.into_iter().map(Value::place).collect()),
             ("new", []) => Value::UNIT,
@@ -69,9 +75,17 @@ impl<'a> Machine<'a> {
     }
 
     pub fn method(&mut self, name: &str, receiver: Place<'a>, mut arguments: Vec<Value<'a>>) -> Flow<'a> {
+        let is_lent = matches!(*receiver.borrow(), Value::Reference(_));
         let receiver = referent(receiver);
         let value = receiver.borrow().clone();
         Ok(match (value, name, &arguments[..]) {
+            (Value::List(items), "try_into", []) => {
+                let array = if is_lent { Value::Reference(receiver) } else { read(&receiver) };
+                Value::Result(if items.len() == 3 { Ok(array.place()) } else { Err(Value::UNIT.place()) })
+            }
+            (value @ Value::Lazy(_), ..) => return self.of_lazy(name, Lazy::of(value)?, &arguments),
+            (value, ..) if has_effects(&arguments) => return self.of_lazy(name, Lazy::of(value)?, &arguments),
+            (Value::Grid(grid), ..) => return self.of_grid(name, grid, &arguments),
             (Value::List(_), ..) => return self.of_list(name, receiver, &arguments),
             (Value::Record(ty, _), ..) => {
                 arguments.insert(0, Value::Reference(receiver));
@@ -82,6 +96,16 @@ impl<'a> Machine<'a> {
             (Value::Option(item), "unwrap_or", [other]) => item.as_ref().map_or(other.clone(), read),
             (Value::Option(None), "map_or", [other, _]) => other.clone(),
             (Value::Option(Some(item)), "map_or", [_, function]) => self.call(function, vec![read(&item)])?,
+            (Value::Option(item), "map", [function]) => {
+                Value::option(item.map(|item| self.call(function, vec![read(&item)])).transpose()?)
+            }
+            (Value::Option(None), "filter", [_]) => Value::Option(None),
+            (Value::Option(Some(item)), "filter", [test]) => {
+                Value::option(self.call(test, vec![Value::Reference(item.clone())])?.bool()?.then(|| read(&item)))
+            }
+            (Value::Option(item), "ok_or", [error]) => Value::Result(item.ok_or(error.clone().place())),
+            (Value::Result(item), "ok", []) => Value::Option(item.ok()),
+            (Value::Result(item), "unwrap", []) => read(&item.or(Err(Stop::Panic))?),
             (Value::Env, "note", _) => Value::UNIT,
             (Value::Env, "lookup", [index]) => self.constant(super::lookup(index.clone().int()?)),
             (Value::Env, "holds", [index]) => Value::Bool(index.clone().int()? % 3 != 1),
@@ -155,7 +179,7 @@ impl<'a> Machine<'a> {
         let borrowed = |items: &[Value<'a>]| items.iter().cloned().map(Value::borrowed).collect::<Vec<_>>();
         let pair = |(a, b)| Value::list([a, b]);
         Ok(match (name, arguments) {
-            ("to_vec" | "collect", []) => Value::list(items),
+            ("to_vec" | "collect" | "into_iter", []) => Value::list(items),
             ("copied", []) => Value::list(items.into_iter().map(Value::referent)),
             ("rev", []) => Value::list(items.into_iter().rev()),
             ("enumerate", []) => Value::list((0..).map(Value::size).zip(items).map(pair)),

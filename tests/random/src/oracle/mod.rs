@@ -4,6 +4,9 @@
 mod arithmetic;
 mod ball;
 mod evaluate;
+mod grid;
+mod integers;
+mod lazy;
 mod library;
 mod primitives;
 mod tape;
@@ -16,12 +19,12 @@ use crate::point::{PARAMETERS, Point};
 use crate::program::Program;
 use evaluate::Machine;
 use tape::{Float, Tape};
-use value::{Stop, Value};
+use value::{Flow, Stop, Value};
 
 /// As in `Env`, in `batch/driver.rs`.
 const GAIN: f64 = 0.75;
 
-fn lookup(index: i64) -> f64 {
+fn lookup(index: i128) -> f64 {
     0.25 * (index % 5) as f64 - 0.5
 }
 
@@ -29,12 +32,13 @@ pub struct Oracle<'a> {
     program: &'a Program,
     file: syn::File,
     receiver: syn::Ident,
+    checks_overflow: bool,
 }
 
 pub enum Outcome {
     Returns(Run),
-    /// The model gives `None`.
-    Fails,
+    /// The model gives `None` or `Err`, and leaves this in `self`.
+    Fails(Entries),
     Panics,
     /// Nothing is promised at this point.
     Open,
@@ -45,15 +49,17 @@ pub struct Run {
     inputs: Vec<Float>,
     outputs: Vec<Float>,
     is_moderate: bool,
+    /// What the model leaves in `self`.
+    pub state: Entries,
     pub weights: Vec<f64>,
     pub direction: Vec<f64>,
 }
 
 impl<'a> Oracle<'a> {
-    pub fn new(program: &'a Program) -> Result<Self, String> {
-        let source = with_calls_for_macros(&program.items());
+    pub fn new(program: &'a Program, checks_overflow: bool) -> Result<Self, String> {
+        let source = with_calls_for_macros(&(program.items() + &program.subject()));
         let file = syn::parse_file(&source).map_err(|error| format!("the source does not parse: {error}"))?;
-        Ok(Self { program, file, receiver: syn::Ident::new("self", proc_macro2::Span::call_site()) })
+        Ok(Self { program, file, checks_overflow, receiver: syn::Ident::new("self", proc_macro2::Span::call_site()) })
     }
 
     pub fn run(&self, point: &Point) -> Result<Outcome, String> {
@@ -64,6 +70,7 @@ impl<'a> Oracle<'a> {
             variables: Vec::new(),
             receiver: &self.receiver,
             iterations: 0,
+            checks_overflow: self.checks_overflow,
         };
         self.file.items.iter().for_each(|item| machine.declare(item));
         let arguments = PARAMETERS.map(|name| {
@@ -82,8 +89,14 @@ impl<'a> Oracle<'a> {
         for input in &program.inputs {
             arguments[PARAMETERS.iter().position(|name| name == input).expect("a parameter")].flatten(&mut inputs);
         }
-        match machine.function("model", arguments.to_vec()) {
-            Ok(Value::Option(None)) => return Ok(Outcome::Fails),
+        let mut state = Vec::new();
+        let result = match program.receiver {
+            Some(_) => call_method(&mut machine, &arguments, &mut state),
+            None => machine.function("model", arguments.to_vec()),
+        };
+        let state = state.into_iter().map(|float| Some(machine.tape.value(float))).collect();
+        match result {
+            Ok(Value::Option(None) | Value::Result(Err(_))) => return Ok(Outcome::Fails(state)),
             Ok(result) => result.flatten(&mut outputs),
             Err(Stop::Panic) => return Ok(Outcome::Panics),
             Err(Stop::Open) => return Ok(Outcome::Open),
@@ -95,17 +108,27 @@ impl<'a> Oracle<'a> {
         }
         let (weights, direction) = (program.seeds(outputs.len()), program.seeds(inputs.len()));
         let is_moderate = machine.tape.is_moderate(&outputs);
-        Ok(Outcome::Returns(Run { tape: machine.tape, inputs, outputs, is_moderate, weights, direction }))
+        Ok(Outcome::Returns(Run { tape: machine.tape, inputs, outputs, is_moderate, state, weights, direction }))
     }
 }
 
-/// `vec![..]` as `vec([..])` and `assert!(..)` as `assert(..)`, so that their arguments are parsed with the rest.
+/// Calls the model on a new subject, and then lists that subject's `state`.
+fn call_method<'a>(machine: &mut Machine<'a>, arguments: &[Value<'a>], state: &mut Vec<Float>) -> Flow<'a> {
+    let [_, _, _, c, _, k, ..] = arguments else { unreachable!("the parameters are always the same") };
+    let subject = machine.function("subject", vec![c.clone(), k.clone()])?.place();
+    let result = machine.method("model", subject.clone(), arguments.to_vec())?;
+    machine.function("state", vec![Value::Reference(subject)])?.flatten(state);
+    Ok(result)
+}
+
+/// `vec![..]` as `vec([..])`, `s![..]` alike, and `assert!(..)` as `assert(..)`, so that their arguments are parsed.
 fn with_calls_for_macros(source: &str) -> String {
     let (mut text, mut open) = (String::new(), Vec::new());
     for next in source.replace("assert!", "assert").chars() {
         if next == '[' {
-            open.push(text.ends_with("vec!"));
-            if text.ends_with("vec!") {
+            let is_macro = text.ends_with("vec!") || text.ends_with("s!");
+            open.push(is_macro);
+            if is_macro {
                 text.replace_range(text.len() - 1.., "(");
             }
         }
@@ -120,7 +143,8 @@ impl Outcome {
         match self {
             Self::Returns(run) if !run.is_moderate => "points where only the value is promised",
             Self::Returns(_) => "points with derivatives",
-            Self::Fails | Self::Panics => "points where the model panics or gives None",
+            Self::Fails(_) => "points where the model gives None or Err",
+            Self::Panics => "points where the model panics",
             Self::Open => "points where nothing is promised",
         }
     }

@@ -20,8 +20,6 @@ pub struct Tape {
 struct Node {
     value: Ball,
     is_active: bool,
-    /// Whether it may be known at expansion.
-    is_constant: bool,
     operands: [Float; 2],
     first: [Option<Ball>; 2],
     /// Indexed by the sum of two operands' positions.
@@ -45,9 +43,10 @@ impl Tape {
         self.nodes.len() - 1
     }
 
-    pub fn constant(&mut self, value: f64) -> Float {
-        let float = self.leaf(value, false);
-        self.nodes[float].is_constant = true;
+    /// A zero whose sign is left open.
+    pub fn unsigned_zero(&mut self) -> Float {
+        let float = self.leaf(0.0, false);
+        self.nodes[float].value.include(self.precision.tiny);
         float
     }
 
@@ -82,14 +81,9 @@ impl Tape {
             value.radius += ROUNDING * precision.epsilon * size;
         }
         let operands = [a, b.unwrap_or(a)];
-        let is_dropped = |&operand: &Float| self.nodes[operand].is_constant && self.value(operand).centre == 0.0;
-        let mut is_constant = operands.iter().all(|&operand| self.nodes[operand].is_constant);
-        // A product with a constant zero may be dropped, and with it a NaN or the sign of a zero.
-        if !is_constant && matches!(name, "*" | "fused product") && operands.iter().any(is_dropped) {
-            value.include(precision.tiny);
-            is_constant = true;
-        }
-        if left.radius.is_infinite() || right.radius.is_infinite() {
+        // The ends of a wide range say nothing of a periodic function between them.
+        let is_periodic = matches!(name, "sin" | "cos" | "tan" | "fract" | "%" | "rem_euclid");
+        if (is_periodic && left.radius > 0.05) || left.radius.is_infinite() || right.radius.is_infinite() {
             value.radius = f64::INFINITY;
         }
         let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
@@ -109,7 +103,7 @@ impl Tape {
         let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
         let second = second.map(|entry| entry.filter(|_| !is_piecewise));
         let is_active = first.iter().any(Option::is_some);
-        self.nodes.push(Node { value, is_active, is_constant, operands, first, second });
+        self.nodes.push(Node { value, is_active, operands, first, second });
         Some(self.nodes.len() - 1)
     }
 
@@ -123,10 +117,8 @@ impl Tape {
             adjoints[float].is_none() || !node.is_active || factors.copied().chain([float]).all(is_moderate)
         };
         // An output without a slope here may have one on another path, and then carries a zero tangent.
-        let has_infinity = self.nodes.iter().any(|node| node.value.centre.is_infinite());
-        let has_overflowed =
-            |&output: &Float| has_infinity && !self.nodes[output].is_active && !self.value(output).centre.is_finite();
-        self.nodes.iter().enumerate().all(is_fine) && !outputs.iter().any(has_overflowed)
+        let is_spoilt = |&output: &Float| !self.nodes[output].is_active && !self.value(output).centre.is_finite();
+        self.nodes.iter().enumerate().all(is_fine) && !outputs.iter().any(is_spoilt)
     }
 
     fn seeded(&self, seeds: &[(Float, f64)]) -> Entries {

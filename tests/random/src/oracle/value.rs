@@ -1,5 +1,8 @@
 //! The values of the Rust that the generator writes.
 
+use super::grid::Grid;
+use super::integers::Int;
+use super::lazy::Lazy;
 use super::tape::Float;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,17 +13,16 @@ pub type Variables<'a> = Vec<(&'a syn::Ident, Place<'a>)>;
 #[derive(Clone)]
 pub enum Value<'a> {
     Float(Float),
-    /// Only one that a cast or a minus sign has made may be negative.
-    Int {
-        value: i64,
-        is_signed: bool,
-    },
+    Int(Int),
     Bool(bool),
     /// An array, a tuple, a `Vec` or an iterator. A slice shares the places of its list.
     List(Vec<Place<'a>>),
     Record(&'a syn::Path, Vec<(&'a syn::Member, Place<'a>)>),
     Variant(&'a syn::Path, Vec<Place<'a>>),
     Option(Option<Place<'a>>),
+    Result(Result<Place<'a>, Place<'a>>),
+    Lazy(Box<Lazy<'a>>),
+    Grid(Grid<'a>),
     Reference(Place<'a>),
     Closure(&'a syn::ExprClosure, Rc<Variables<'a>>),
     Function(&'a syn::Path),
@@ -33,7 +35,7 @@ pub enum Stop<'a> {
     Continue(Option<&'a syn::Lifetime>),
     Return(Value<'a>),
     Panic,
-    /// Nothing is promised: an integer overflows, or rounding may change a decision. Or the run is too long.
+    /// Nothing is promised: rounding may change a decision. Or the run is too long.
     Open,
     /// The source is not what the generator writes, as happens while shrinking.
     Unknown(String),
@@ -49,7 +51,7 @@ impl<'a> Value<'a> {
     pub const UNIT: Self = Self::List(Vec::new());
 
     pub fn size(value: usize) -> Self {
-        Self::Int { value: value as i64, is_signed: false }
+        Self::Int((value as i128, None))
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
@@ -77,6 +79,8 @@ impl<'a> Value<'a> {
                 Self::Record(ty, fields.iter().map(|(name, field)| (*name, copy(field))).collect())
             }
             Self::Option(item) => Self::Option(item.as_ref().map(copy)),
+            Self::Result(item) => Self::Result(item.as_ref().map(copy).map_err(copy)),
+            Self::Grid(grid) => Self::Grid(grid.copy()),
             _ => self.clone(),
         }
     }
@@ -90,8 +94,8 @@ impl<'a> Value<'a> {
         if let Self::Float(float) = self.referent() { Ok(float) } else { unknown("not a float") }
     }
 
-    pub fn int(self) -> Flow<'a, i64> {
-        if let Self::Int { value, .. } = self.referent() { Ok(value) } else { unknown("not an integer") }
+    pub fn int(self) -> Flow<'a, i128> {
+        if let Self::Int((value, _)) = self.referent() { Ok(value) } else { unknown("not an integer") }
     }
 
     pub fn bool(self) -> Flow<'a, bool> {
@@ -115,7 +119,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Float(float) => floats.push(*float),
             Self::List(items) => items.iter().for_each(|item| item.borrow().flatten(floats)),
-            Self::Option(Some(item)) | Self::Reference(item) => item.borrow().flatten(floats),
+            Self::Option(Some(item)) | Self::Result(Ok(item)) | Self::Reference(item) => item.borrow().flatten(floats),
             _ => {}
         }
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 const MARK: &str = "_as_the_user_wrote_it";
 /// Hidden options and fields of the runtime, which no variable of ours is named after.
-const RESERVED: [&str; 4] = ["__keep_loops", "__try_c", "__more", "__text"];
+const RESERVED: [&str; 5] = ["__keep_loops", "__try_c", "__unchecked", "__more", "__text"];
 
 pub struct Lookalikes(BTreeSet<String>);
 

@@ -14,6 +14,7 @@ use crate::trace::methods::Call;
 use crate::trace::value::{Kind, Place, Slot, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
+use quote::quote_spanned;
 use std::rc::Rc;
 
 fn writes_its_receiver(function: &Function, name: &str) -> bool {
@@ -123,15 +124,31 @@ impl Tracer<'_> {
             self.library_method(&algebra, name).or_else(|| self.library_method(inner.as_ref()?.algebra()?, name));
         let Some(function) = found else { return Ok(None) };
         if writes_its_receiver(&function, name) {
-            return if is_active { Err(self.learn_type(host, 0, algebra.into_type(), span)) } else { Ok(None) };
+            if is_active {
+                self.trace_viewed(host, span)?;
+                return Err(self.learn_type(host, 0, algebra.into_type(), span));
+            }
+            return Ok(None);
         }
         let has_traced_argument: bool =
             call.args.iter().any(|arg| self.target(arg).family().is_some_and(|family| family != Family::Slice));
+        // Its rank is not that of the receiver.
+        let adds_axis: bool = call.args.iter().any(|arg| {
+            arg.family() == Some(Family::Slice) && arg.parts()[0].parts().iter().any(|cut| cut.parts().is_empty())
+        });
         let is_worthwhile: bool = has_traced_argument
+            || adds_axis
             || gives(&function, &["Lu", "Cholesky"])
             || (is_lasting(host) && algebra.family.is_grid() && gives(&function, &["View", "usize", "Pair"]));
         if !(is_active || (is_worthwhile && self.traces_passive_algebra())) {
             return Ok(None);
+        }
+        self.trace_viewed(host, span)?;
+        let host: &Host = &self.pinned(host)?;
+        // It would write through a mutable view, and not to the copy that is imported.
+        if name == "mapv_into" {
+            let place = self.host_tokens(host)?;
+            self.statement(quote_spanned!(span=> __rt::owns_its_data(&#place);));
         }
         let receiver: Value = self.import_algebra(host, &algebra.into_type(), span)?;
         self.algebra_method(&Place::Value(receiver), call)
@@ -156,7 +173,11 @@ impl Tracer<'_> {
             (_, family) => Some(family),
         };
         let rows: Size = if rank == Some(Family::Array1) { Size::Known(1) } else { Size::Open };
-        rank.map(|family| algebra.with(family, rows, Size::Open).into_type())
+        let view: Type = algebra.with(rank?, rows, Size::Open).into_type();
+        if name.ends_with("_mut") {
+            self.algebra.viewed.push((view.clone(), host.clone()));
+        }
+        Some(view)
     }
 
     /// Inlines `function`, whose owner has the type `owner`. Its mistakes are shown at `span`.
@@ -232,7 +253,7 @@ impl Tracer<'_> {
                 let number: Place = self.field(Place::Value(value), &positional(0), span)?;
                 return self.load(&number, span).and_then(|number| self.size(&number, span)).map(Value::size);
             }
-            ("Slice", slice) if slice.family() == Some(Family::Slice) => return Ok(slice),
+            ("Slice", slice) if slice.family() == Some(Family::Slice) => return Ok(slice.parts()[0].clone()),
             ("Slice", _) => return Err(Stop::error(span, "a model needs to see the slice; write `s![..]` here")),
             ("Matrices", Value::Compound(Kind::List(_), items)) => {
                 let model: Algebra = items
@@ -251,6 +272,9 @@ impl Tracer<'_> {
             ("Self", _) if owner.family.is_ndarray() => owner.described("Wider", None),
             _ => owner.described(&name, None),
         };
+        if let ("Producer", Value::Host(host)) = (name.as_str(), self.target(&value)) {
+            self.trace_viewed(&host, span)?;
+        }
         if name == "Producer"
             && matches!(value, Value::Ref { mutable: true, .. })
             && let Value::Host(host) = self.target(&value)
@@ -273,7 +297,7 @@ impl Tracer<'_> {
                 self.as_algebra(&traced, Some(&expected), span)
             }
             (_, Some(expected)) if target.family() == Some(Family::Converted) => {
-                self.convert(&target.parts()[0], expected, span).map(Value::borrowed)
+                self.converted_to(&target, expected, span).map(Value::borrowed)
             }
             _ if matches!(
                 (target.family(), family),
@@ -325,7 +349,7 @@ impl Tracer<'_> {
         let shape: [NodeId; 3] = match sizes[..] {
             [len] => [one, one, len],
             [rows, cols] => [two, rows, cols],
-            _ => return Err(Stop::error(span, "a model has arrays of one and two dimensions; use a `Vec` of those")),
+            _ => return Err(Stop::error(span, MANY_DIMENSIONS)),
         };
         Ok(Value::tuple(shape.map(Value::size).to_vec()))
     }
@@ -359,5 +383,6 @@ impl Tracer<'_> {
     }
 }
 
+pub const MANY_DIMENSIONS: &str = "a model has arrays of one and two dimensions; use a `Vec` of those";
 pub const UNTYPED: &str =
     "a model cannot tell which type of nalgebra or ndarray this is; name it in `types(..)` or with `let`";

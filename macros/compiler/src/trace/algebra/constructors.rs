@@ -1,9 +1,9 @@
 //! Calls by path, such as `Vector3::new` and `distance`, and the macros that make matrices.
 
 use super::{Class, is_library_site};
-use crate::graph::NodeId;
+use crate::graph::{IntOp, NodeId};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::{Algebra, Family, Literal, Size, is_common_name};
+use crate::syntax::algebra::{Algebra, Family, Holding, Literal, Size, is_common_name};
 use crate::syntax::positional;
 use crate::syntax::tree::{Adt, Expr, Function, ListKind, Path, Site, Type, TypeKind, Variant};
 use crate::trace::calls::method_named;
@@ -41,15 +41,19 @@ impl Tracer<'_> {
         let bare_name: Option<&String> =
             path.names.iter().rev().nth(1).filter(|_| owner.algebra().is_some_and(|owner| owner.float.is_none()));
         let is_common: bool = bare_name.is_some_and(|name| is_common_name(name));
+        // Writes through it must reach the list, whatever that holds so far.
+        let is_lent: bool = args.iter().any(|arg| self.is_lent_to(&algebra, arg));
         if !is_internal
             && is_passive
+            && !(is_lent && (function.is_some() || name == "from"))
             && !(self.is_worth_tracing(function.as_deref(), args) && self.traces_passive_algebra())
         {
             return Ok(None);
         }
         let result: Value = match (name, function, args) {
             (_, Some(function), _) if !function.has_receiver => {
-                let args: Vec<Value> = self.with_sizes(&function, &algebra, args, span)?;
+                let args: Vec<Value> = args.iter().map(|arg| self.as_source_of(&algebra, arg)).collect_vec();
+                let args: Vec<Value> = self.with_sizes(&function, &algebra, &args, span)?;
                 self.call_library(&function, &algebra, args, Vec::new(), span)?
             }
             ("new", ..) if !is_common => self.listed_by_rows(&algebra, args, span)?,
@@ -70,11 +74,36 @@ impl Tracer<'_> {
                 ));
             }
         };
+        let result: Value =
+            if result.family() == Some(algebra.family) { self.of_type(result, &algebra, span)? } else { result };
         if !is_internal {
             self.use_algebra()?;
             self.assume_owner(owner, &algebra, bare_name.map(String::as_str));
         }
         Ok(Some(self.made_at(result, Some(site))))
+    }
+
+    /// Whether `arg` is a traced list or grid that a view of type `owner` would write to.
+    pub(super) fn is_lent_to(&mut self, owner: &Algebra, arg: &Value) -> bool {
+        let may_write: bool = match arg {
+            Value::Ref { mutable, .. } => {
+                owner.holding == Holding::Mutable || (*mutable && owner.holding != Holding::Owned)
+            }
+            _ => false,
+        };
+        let target: Value = self.target(arg);
+        may_write && (target.is_sequence() || target.family().is_some_and(Family::is_grid))
+    }
+
+    /// `arg` for a constructor of `owner`: a `&mut` reference only if the result shares what it refers to.
+    pub(super) fn as_source_of(&mut self, owner: &Algebra, arg: &Value) -> Value {
+        let (place, target): (Place, Value) = self.behind_references(Place::Value(arg.clone()));
+        match arg {
+            Value::Ref { .. } if target.is_sequence() || target.family().is_some() => {
+                Value::reference(place, self.is_lent_to(owner, arg))
+            }
+            _ => arg.clone(),
+        }
     }
 
     pub fn is_algebra_function(&mut self, owner: &Algebra, name: &str) -> bool {
@@ -100,28 +129,35 @@ impl Tracer<'_> {
             Some("size") => 1,
             _ => 0,
         };
-        // A view's `from_slice` alone takes its sizes last.
+        let asks_if_fixed: bool = parameter_name(self, function, count).as_deref() == Some("is_fixed");
+        // A view of a slice takes the slice first.
         let mut args: Vec<Value> = args.to_vec();
-        if function.ident == "from_slice" && !args.is_empty() {
+        if function.ident.to_string().starts_with("from_slice") && !args.is_empty() {
             args.rotate_left(1);
         }
-        let mut given: usize = (args.len() + count).saturating_sub(function.params.len());
+        let mut given: usize = (args.len() + count + usize::from(asks_if_fixed)).saturating_sub(function.params.len());
         let (mut sizes, mut rest): (Vec<Value>, &[Value]) = (Vec::new(), &args);
-        for size in &owner.sizes[..count] {
+        for (axis, size) in owner.sizes[..count].iter().enumerate() {
             sizes.push(match (self.fixed_size(size)?, size, rest) {
                 (Some(size), ..) => Value::size(size),
                 (None, Size::Dynamic, [first, later @ ..]) if given > 0 => {
                     (given, rest) = (given - 1, later);
                     first.clone()
                 }
-                // A vector is as long as its entries.
+                // It takes as many rows or columns as its entries fill.
                 (None, Size::Dynamic, [entries]) => {
                     let call: Call = Call { method: &method_named("len", span), args: &[], site: 0 };
-                    self.method(Place::Value(entries.clone()), &call)?
+                    let len: Value = self.method(Place::Value(entries.clone()), &call)?;
+                    let other: NodeId =
+                        self.fixed_size(&owner.sizes[1 - axis])?.ok_or_else(|| Stop::error(span, UNSIZED))?;
+                    let len: NodeId = self.size(&len, span)?;
+                    Value::size(self.graph.integer(IntOp::DivUnsigned, len, other))
                 }
                 _ => return Err(Stop::error(span, UNSIZED)),
             });
         }
+        let is_fixed: bool = !owner.sizes.iter().any(|size| matches!(size, Size::Dynamic));
+        sizes.extend(asks_if_fixed.then(|| Value::Bool(self.graph.bool(is_fixed))));
         Ok([&sizes, rest].concat())
     }
 
@@ -180,9 +216,13 @@ impl Tracer<'_> {
                 let adt: Adt = Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
                 return Ok(Some(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(args.to_vec()))));
             }
+            ("aview_mut1" | "aview_mut2", [list]) if self.target(list).is_sequence() => {
+                let sample: TokenStream = if name == "aview_mut1" { quote!([0.0]) } else { quote!([[0.0]]) };
+                self.assume_at(path, quote!((&mut #sample).raw_dim()), span)
+            }
             _ if self.all_passive(args) => return Ok(None),
-            ("arr1", [_]) => self.assume_at(path, quote!((&[0.0]).raw_dim()), span),
-            ("arr2", [_]) => self.assume_at(path, quote!((&[[0.0]]).raw_dim()), span),
+            ("arr1" | "aview1", [_]) => self.assume_at(path, quote!((&[0.0]).raw_dim()), span),
+            ("arr2" | "aview2", [_]) => self.assume_at(path, quote!((&[[0.0]]).raw_dim()), span),
             // By a bare name it may as well be a helper of the user's.
             ("distance" | "distance_squared" | "center", [_, _]) if is_qualified => {}
             _ => return Ok(None),
@@ -211,12 +251,20 @@ impl Tracer<'_> {
                 _ => return None,
             }
         }
-        match self.library.member(owner.family, owner.dimension(), name) {
+        let is_mutable_view: bool = owner.holding == Holding::Mutable;
+        let ty: Type = match self.library.member(owner.family, owner.dimension(), name) {
             Some(function) if function.has_receiver => None,
             Some(function) => owner.result(&function.output, first.as_ref()),
             None => (matches!(name, "new" | "from" | "default") && !is_common_name(&path.names[0]))
                 .then(|| owner.into_type()),
+        }?;
+        for arg in args.iter().filter(|arg| is_mutable_view && !arg.is_scalar()) {
+            if let Value::Host(list) = self.target(arg) {
+                let view: &Type = if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
+                self.algebra.viewed.push((view.clone(), list));
+            }
         }
+        Some(ty)
     }
 
     /// `vector![..]`, `s![..]` and their kin.
@@ -248,11 +296,9 @@ impl Tracer<'_> {
                 let access: Option<TokenStream> =
                     (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
                 self.assume(quote_spanned!(span=> let _ = #sample #access.shape_generic();));
-                self.listed_by_rows(
-                    &owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1])),
-                    &entries,
-                    span,
-                )?
+                let sized: Algebra = owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1]));
+                let value: Value = self.listed_by_rows(&sized, &entries, span)?;
+                self.of_type(value, &owner, span)?
             }
             None => {
                 self.assume(quote_spanned!(span=> let _ = #sample.raw_dim();));

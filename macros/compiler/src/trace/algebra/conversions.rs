@@ -21,10 +21,37 @@ impl Tracer<'_> {
         target.map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span))
     }
 
+    /// `receiver.into()`, if that is a `&mut` reference to floats: the result may be a view that writes to them.
+    pub fn lent_into(&mut self, receiver: &Place, call: &Call) -> Flow<Option<Value>> {
+        let (lent, span): (Value, Span) = (self.peek(receiver), call.span());
+        if call.method.name != "into" || !matches!(lent, Value::Ref { mutable: true, .. }) {
+            return Ok(None);
+        }
+        let value: Value = self.target(&lent);
+        let has_floats: bool = value.is_sequence()
+            && self.element_shape(&value).is_some_and(|shape| shape.any(&|part| matches!(part, Shape::Float)));
+        if !has_floats && !value.family().is_some_and(Family::is_grid) {
+            return Ok(None);
+        }
+        let parts: Vec<Value> = vec![self.copied(value, true, span)?, lent];
+        let waiting: Value = self.made_at(Class::new(Family::Converted).holding(parts), Some(call.site));
+        call.method.target.as_ref().map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span)).map(Some)
+    }
+
+    /// What the result of `into`, which is `waiting`, is as a `target`.
+    pub(super) fn converted_to(&mut self, waiting: &Value, target: &Algebra, span: Span) -> Flow<Value> {
+        let lent: Option<&Value> = waiting.parts().get(1).filter(|lent| self.is_lent_to(target, lent));
+        self.convert(lent.unwrap_or(&waiting.parts()[0]), target, span)
+    }
+
     /// `target::from(value)`
     pub(super) fn convert(&mut self, value: &Value, target: &Algebra, span: Span) -> Flow<Value> {
         self.use_algebra()?;
-        let source: Option<Algebra> = self.algebra_of(value);
+        let (source, is_lent): (Option<Algebra>, bool) = (self.algebra_of(value), self.is_lent_to(target, value));
+        if is_lent && source.is_some() {
+            let place: Place = self.behind_references(Place::Value(value.clone())).0;
+            return self.whole_view(place, true, span);
+        }
         let name: String = match &source {
             Some(source) => format!("from_{}", operand_name(Some(source))),
             None if self.target(value).is_sequence() => "from_list".to_owned(),
@@ -37,7 +64,7 @@ impl Tracer<'_> {
         };
         let value: Value = match &source {
             Some(_) => self.as_algebra(value, None, span)?,
-            None => Value::reference(self.behind_references(Place::Value(value.clone())).0, false),
+            None => Value::reference(self.behind_references(Place::Value(value.clone())).0, is_lent),
         };
         let Some(function) = self.library.operator(Some(target.family), &name) else {
             let same: Value = self.target(&value);
@@ -70,6 +97,13 @@ impl Tracer<'_> {
                     let call: Call = Call { method: &method_named("to_vec", span), args: &[], site: 0 };
                     self.method(Place::Value(value.parts()[0].clone()), &call)
                 }
+                TypeKind::Ref { mutable: true, target } if is_waiting && target.element().is_some() => {
+                    let source: &Value = &value.parts()[value.parts().len() - 1];
+                    match self.target(source).is_sequence() {
+                        true => Ok(source.clone()),
+                        false => self.grid(source, span).and_then(|grid| self.as_slice(grid, span)),
+                    }
+                }
                 TypeKind::Float(_) | TypeKind::Int(_) => Err(mismatch()),
                 // Such as `DVector<usize>`, whose constructor was taken for one of floats.
                 TypeKind::Hidden | TypeKind::Algebra(_)
@@ -82,7 +116,7 @@ impl Tracer<'_> {
                 _ => Ok(value),
             };
         };
-        let mut value: Value = if is_waiting { self.convert(&value.parts()[0], &algebra, span)? } else { value };
+        let mut value: Value = if is_waiting { self.converted_to(&value, &algebra, span)? } else { value };
         if !self.algebra_of(&value).is_some_and(|given| given.fits(&algebra)) {
             return Err(mismatch());
         }
@@ -95,6 +129,7 @@ impl Tracer<'_> {
                 value = self.shaped(Family::Matrix, sizes, &floats, span)?;
             }
         }
+        let value: Value = self.of_type(value, &algebra, span)?;
         let spelling: Spelling = self.class_of(ty, &algebra).spelling;
         Ok(value.with_class(|class| {
             if matches!(spelling, Spelling::Written(_)) {

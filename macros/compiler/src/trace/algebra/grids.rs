@@ -1,23 +1,22 @@
 //! Grids: how they are made, indexed and laid out in lists.
 
 use super::{Class, Spelling};
-use crate::graph::{Failure, IntOp, NodeId, Op};
+use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Field, ListKind};
 use crate::trace::memory::{Shape, View};
 use crate::trace::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use std::rc::Rc;
 
-/// The floats, the rows and the columns.
-pub const OWNED_PARTS: usize = 3;
 /// A grid up to this large is taken apart in any model: a 6 x 6 matrix is.
 pub const SMALL_GRID: i64 = 36;
 /// Beyond this, a grid that is not a vector is filled by loops, since each entry may be a long sum.
 const LARGEST_UNROLLED: i64 = 1024;
 
+#[derive(Clone)]
 pub struct Grid {
     pub family: Family,
     /// The list that its floats are in.
@@ -28,6 +27,9 @@ pub struct Grid {
     pub cols: NodeId,
     /// Where the first entry is, and how far the next row and the next column are from it.
     pub layout: [NodeId; 3],
+    /// The two steps of the real array.
+    pub strides: [NodeId; 2],
+    pub dynamic: [bool; 2],
 }
 
 pub type Entry<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId, NodeId) -> Flow<Value>;
@@ -36,35 +38,42 @@ impl<'t> Tracer<'t> {
     /// The grid that `value` is or refers to.
     pub(super) fn grid(&mut self, value: &Value, span: Span) -> Flow<Grid> {
         let (place, target): (Place, Value) = self.behind_references(Place::Value(value.clone()));
-        let Some(family) = target.family().filter(|family| family.is_grid()) else {
+        let Some(&Class { family, dynamic, .. }) = target.class().filter(|class| class.family.is_grid()) else {
             return Err(Stop::error(span, "the model expected a matrix or an array here; give this a type with `let`"));
         };
         let sizes: Vec<NodeId> =
-            target.parts()[1..].iter().map(|part| self.size(part, span)).collect_vec::<Flow<_>>()?;
+            target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect_vec::<Flow<_>>()?;
         let (rows, cols, zero, one): (NodeId, NodeId, NodeId, NodeId) =
             (sizes[0], sizes[1], self.graph.int(0), self.graph.int(1));
-        if let (Value::Ref { place, mutable }, &[_, _, start, down, across]) = (&target.parts()[0], &sizes[..]) {
-            let (floats, layout): (Place, [NodeId; 3]) = (Place::clone(place), [start, down, across]);
-            return Ok(Grid { family, floats, is_mutable: *mutable, is_view: true, rows, cols, layout });
+        let strides: [NodeId; 2] =
+            if family.is_ndarray() { [sizes[sizes.len() - 2], sizes[sizes.len() - 1]] } else { [zero; 2] };
+        if let Value::Ref { place, mutable } = &target.parts()[0] {
+            let (floats, layout): (Place, [NodeId; 3]) = (Place::clone(place), [sizes[2], sizes[3], sizes[4]]);
+            return Ok(Grid {
+                family,
+                floats,
+                is_mutable: *mutable,
+                is_view: true,
+                rows,
+                cols,
+                layout,
+                strides,
+                dynamic,
+            });
         }
         let layout: [NodeId; 3] = if family.is_ndarray() { [zero, cols, one] } else { [zero, one, rows] };
-        let is_mutable: bool = matches!(value, Value::Ref { mutable: true, .. });
-        Ok(Grid { family, floats: self.part(place, 0), is_mutable, is_view: false, rows, cols, layout })
+        let (floats, is_mutable): (Place, bool) =
+            (self.part(place, 0), matches!(value, Value::Ref { mutable: true, .. }));
+        Ok(Grid { family, floats, is_mutable, is_view: false, rows, cols, layout, strides, dynamic })
     }
 
-    /// A view of the floats of `of`, with these rows, columns and layout.
-    pub(super) fn view_of(&mut self, of: &Grid, family: Family, sizes: [NodeId; 5]) -> Value {
-        let floats: Value = Value::reference(of.floats.clone(), of.is_mutable);
-        Class::new(family).holding(std::iter::once(floats).chain(sizes.map(Value::size)).collect_vec())
-    }
-
-    /// A view of all of the grid at `place`.
-    pub fn whole_view(&mut self, place: Place, mutable: bool, span: Span) -> Flow<Value> {
-        let source: Option<TokenStream> = self.peek(&place).source();
-        let grid: Grid = self.grid(&Value::reference(place, mutable), span)?;
-        let [start, down, across] = grid.layout;
-        let view: Value = self.view_of(&grid, grid.family, [grid.rows, grid.cols, start, down, across]);
-        Ok(view.standing_for(source))
+    /// The array `value`, as if the real one had these strides.
+    pub(super) fn with_strides(&mut self, value: Value, [down, across]: [NodeId; 2]) -> Value {
+        let down: NodeId = if value.family() == Some(Family::Array1) { self.graph.int(0) } else { down };
+        let Value::Compound(kind, mut parts) = value else { return value };
+        let first: usize = parts.len() - 2;
+        Rc::make_mut(&mut parts)[first..].clone_from_slice(&[down, across].map(Value::offset));
+        Value::Compound(kind, parts)
     }
 
     /// The grid that owns the list `floats`, which has an entry for each row and column.
@@ -77,7 +86,12 @@ impl<'t> Tracer<'t> {
             Value::Compound(_, items) => Value::Compound(Kind::List(ListKind::Array), items),
             other => other,
         };
-        Class::new(family).holding(vec![floats, Value::size(rows), Value::size(cols)])
+        let mut parts: Vec<Value> = vec![floats, Value::size(rows), Value::size(cols)];
+        if family.is_ndarray() {
+            let down: NodeId = if family == Family::Array1 { self.graph.int(0) } else { cols };
+            parts.extend([down, self.graph.int(1)].map(Value::offset));
+        }
+        Class::new(family).holding(parts)
     }
 
     /// The grid of `entry(row, column)`.
@@ -129,9 +143,7 @@ impl<'t> Tracer<'t> {
 
     pub(super) fn entry(&mut self, grid: &Grid, row: NodeId, col: NodeId, span: Span) -> Flow<Place> {
         let [start, down, across] = grid.layout;
-        let [below, beside] =
-            [(row, down), (col, across)].map(|(index, step)| self.graph.integer(IntOp::Mul, index, step));
-        let offset: NodeId = self.graph.integer(IntOp::Add, below, beside);
+        let offset: NodeId = self.distance([row, col], [down, across]);
         let position: NodeId = self.graph.integer(IntOp::Add, start, offset);
         self.item(grid.floats.clone(), position, span)
     }
@@ -139,8 +151,12 @@ impl<'t> Tracer<'t> {
     /// A grid that owns a copy of the entries of `value`.
     pub(super) fn owned_grid(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let grid: Grid = self.grid(value, span)?;
-        self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
+        let copy: Value = self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
             this.entry(&grid, row, col, span).map(|entry| this.peek(&entry))
+        })?;
+        Ok(match grid.family {
+            Family::Matrix => copy.with_class(|class| class.dynamic = grid.dynamic),
+            _ => self.with_strides(copy, grid.strides),
         })
     }
 
@@ -195,9 +211,7 @@ impl<'t> Tracer<'t> {
             _ if let Some(index) = family.fields().iter().position(|known| *known == name) => {
                 return Ok(self.part(base, index));
             }
-            _ if family.is_grid() && (name == "rows" || name == "cols") => {
-                return Ok(Place::Value(value.parts()[1 + usize::from(name == "cols")].clone()));
-            }
+            _ if let Some(known) = self.grid_field(&value, name) => return Ok(Place::Value(known)),
             Family::Quaternion | Family::UnitQuaternion => position("ijkw").into_iter().collect_vec(),
             Family::Matrix if name.starts_with('m') && digits.len() == 2 => digits,
             Family::Matrix | Family::Point | Family::Translation | Family::UnitVector => {
@@ -216,6 +230,20 @@ impl<'t> Tracer<'t> {
         self.algebra_index(base, &index, true, span)
     }
 
+    /// What the library reads as a field of a grid.
+    fn grid_field(&mut self, value: &Value, name: &str) -> Option<Value> {
+        let (class, parts): (&Class, &[Value]) = (value.class().filter(|class| class.family.is_grid())?, value.parts());
+        Some(match name {
+            "rows" => parts[1].clone(),
+            "cols" => parts[2].clone(),
+            "down" => parts[parts.len() - 2].clone(),
+            "across" => parts[parts.len() - 1].clone(),
+            "dyn_rows" => Value::Bool(self.graph.bool(class.dynamic[0])),
+            "dyn_cols" => Value::Bool(self.graph.bool(class.dynamic[1])),
+            _ => return None,
+        })
+    }
+
     /// `*place`, which is the vector or the quaternion inside a unit one.
     pub fn algebra_deref(&mut self, place: Place) -> Place {
         match self.peek(&place) {
@@ -229,16 +257,19 @@ impl<'t> Tracer<'t> {
 
     /// How the grid `value` lies in a list. Sizes that are known take no room, and are known again when it is read.
     pub fn grid_shape(&mut self, kind: &Kind, value: &Value) -> Option<Shape> {
-        let [_, Value::Int(rows, _), Value::Int(cols, _)] = *value.parts() else { return None };
+        let [_, Value::Int(rows, _), Value::Int(cols, _), ref strides @ ..] = *value.parts() else { return None };
+        if value.is_view() {
+            return None;
+        }
         let is_known = |this: &Self, size: NodeId| this.graph.as_int(size).is_some() && !this.facts.algebra.sizes_vary;
         let (float, len): (Rc<Shape>, NodeId) = (Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
         let floats: Shape =
             if is_known(self, rows) && is_known(self, cols) { Shape::Array(float, len) } else { Shape::Vec(float) };
-        let sizes = [rows, cols].map(|size| {
-            if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(crate::graph::IntTy::Usize)) }
-        });
+        let sizes = [rows, cols]
+            .map(|size| if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(IntTy::Usize)) });
         self.algebra.may_be_copy |= self.facts.algebra.sizes_vary;
-        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).map(Rc::new).collect_vec()))
+        let strides = strides.iter().map(|_| Shape::Int(Some(IntTy::I64)));
+        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).chain(strides).map(Rc::new).collect_vec()))
     }
 
     /// Stores a size in a list that has `known` for all its elements.

@@ -27,7 +27,7 @@ pub struct Choices {
 }
 
 /// Whether `value` is visibly written with `&`, which the libraries do not allow for a float.
-fn is_borrowed(value: &Value) -> bool {
+pub fn is_borrowed(value: &Value) -> bool {
     match value {
         Value::Host(host) => {
             matches!(host.form(), Form::Deferred { tokens, .. } if tokens.to_string().starts_with("(&"))
@@ -200,6 +200,9 @@ impl Tracer<'_> {
 }
 
 fn mapped_host(iter: &Iter) -> Option<Host> {
+    if let Source::Timed { lazy, .. } = &iter.source {
+        return mapped_host(lazy);
+    }
     let Source::Adapted(inner, Adaptor::Map(_)) = &iter.source else { return None };
     if let Source::Passive(Value::Host(host)) = &inner.source { Some(host.clone()) } else { mapped_host(inner) }
 }

@@ -2,7 +2,7 @@
 
 use super::Class;
 use super::grids::SMALL_GRID;
-use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Piece, Stmt, Ty, code};
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::algebra::{Algebra, Component, Family, Holding, Size};
 use crate::syntax::options::Purpose;
@@ -49,6 +49,7 @@ impl Tracer<'_> {
             return Err(Stop::error(span, UNSEEN));
         }
         self.use_algebra()?;
+        self.trace_viewed(host, span)?;
         let own: Option<&Type> = host.ty.as_ref().map(Type::referent).filter(|ty| ty.algebra().is_some());
         let ty: &Type = own.unwrap_or(expected);
         let mut algebra: Algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(span, OTHER_FLOAT))?;
@@ -81,7 +82,21 @@ impl Tracer<'_> {
         } else {
             self.copied_grid(&host, &algebra, span)?
         };
-        Ok(grid.with_class(|grid| grid.spelling = class.spelling))
+        Ok(grid.typed_as(class))
+    }
+
+    /// If `host` is a mutable view of a passive list or grid, learns that this is traced, so that writes reach it.
+    pub(super) fn trace_viewed(&mut self, host: &Host, span: Span) -> Flow<()> {
+        let is_own = |ty: &Type| host.ty.as_ref().is_some_and(|own| Rc::ptr_eq(&own.kind, &ty.kind));
+        let Some((_, owner)) = self.algebra.viewed.iter().find(|viewed| is_own(&viewed.0)).cloned() else {
+            return Ok(());
+        };
+        self.trace_viewed(&owner, span)?;
+        let (depth, ty) = self.host_algebra(&owner).map_or((1, self.guessed_float()), |grid| (0, grid.into_type()));
+        match self.learn_type(&owner, depth, ty, span) {
+            Stop::Restart => Err(Stop::Restart),
+            _ => Ok(()),
+        }
     }
 
     /// Nothing may be left for rustc to refuse in a function that nobody has asked to differentiate.
@@ -158,6 +173,7 @@ impl Tracer<'_> {
         self.bind_buffer(buffer, code![&slice]);
         let at: Address = self.storage_of(Some(buffer), None);
         let grid: Value = self.grid_at(at, algebra.family, sizes);
+        let grid: Value = self.with_strides_of(host, grid)?;
         Ok((grid.standing_for(Some(place)), buffer, len))
     }
 
@@ -165,7 +181,21 @@ impl Tracer<'_> {
     pub fn input_grid(&mut self, host: &Host, ty: &Type, algebra: &Algebra) -> Flow<(Value, BufferId, NodeId)> {
         let ((grid, buffer, len), class) =
             (self.in_place(host, algebra, Dependence::Active)?, self.class_of(ty, algebra));
-        Ok((grid.with_class(|grid| grid.spelling = class.spelling), buffer, len))
+        Ok((grid.typed_as(class), buffer, len))
+    }
+
+    /// `grid`, which has the entries of `host`, with its strides too if it is an array.
+    fn with_strides_of(&mut self, host: &Host, grid: Value) -> Flow<Value> {
+        let Some(family) = grid.family().filter(|family| family.is_ndarray()) else { return Ok(grid) };
+        let place: TokenStream = self.host_tokens(host)?;
+        let mut stride = |axis: usize| {
+            let access: TokenStream = shown_at(host.span, quote!(.strides()[#axis]));
+            let stride: Value = self.deferred(quote!(#place #access), host.dependence, host.span);
+            self.int(&stride, Some(IntTy::Isize), host.span)
+        };
+        let first: NodeId = stride(0)?;
+        let last: NodeId = if family == Family::Array2 { stride(1)? } else { first };
+        Ok(self.with_strides(grid, [first, last]))
     }
 
     fn grid_at(&mut self, at: Address, family: Family, sizes: [NodeId; 2]) -> Value {
@@ -187,6 +217,7 @@ impl Tracer<'_> {
         };
         let hosts: usize = self.hosts;
         let grid: Value = self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
+        let grid: Value = self.with_strides_of(host, grid)?;
         // One small matrix counts as one piece of passive code.
         self.hosts = if is_small { hosts + 1 } else { self.hosts };
         Ok(grid)
@@ -208,7 +239,8 @@ impl Tracer<'_> {
         let end: Value = Value::size(self.graph.integer(IntOp::Add, start, len));
         self.write(cursor, end);
         let at: Address = Address { floats: start, ..self.storage_of(Some(buffer), None) };
-        Ok(self.grid_at(at, algebra.family, sizes).with_class(|grid| grid.spelling = class.spelling))
+        let grid: Value = self.grid_at(at, algebra.family, sizes).typed_as(class);
+        self.with_strides_of(&host, grid)
     }
 
     /// Notes that a parameter of type `ty` is traced.

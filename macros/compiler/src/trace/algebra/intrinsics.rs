@@ -1,12 +1,14 @@
 //! The functions that the library is written with. A rank is 1 or 2 for ndarray, and 0 for nalgebra.
 
 use super::grids::{Grid, SMALL_GRID};
+use super::views::Axis;
 use super::{Class, source};
-use crate::graph::{Dependence, IntOp, IntTy, NodeId, Op, Prim};
+use crate::graph::{Dependence, IntOp, NodeId, Prim};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::options::{Derivative, Purpose};
-use crate::syntax::tree::{ListKind, Number, Site};
+use crate::syntax::tree::{ListKind, Site};
+use crate::trace::host::Host;
 use crate::trace::iterators::{Adaptor, Iter, adapted};
 use crate::trace::memory::Shape;
 use crate::trace::value::{Kind, Place, Value, Var};
@@ -30,28 +32,27 @@ impl Tracer<'_> {
             ("matrix", [rows, cols, entry]) => self.tabulated(Family::Matrix, [rows, cols], entry, span)?,
             ("array", [rank, rows, cols, entry]) => self.tabulated(self.ranked(rank), [rows, cols], entry, span)?,
             ("like", [model, rows, cols, entry]) => {
-                let family: Family = self.grid(model, span)?.family;
-                self.tabulated(family, [rows, cols], entry, span)?
+                let model: Grid = self.grid(model, span)?;
+                self.tabulated(model.family, [rows, cols], entry, span)?
+                    .with_class(|class| class.dynamic = model.dynamic)
+            }
+            ("typed", [matrix, rows, cols]) => {
+                let [rows, cols] = [self.bool(rows, span)?, self.bool(cols, span)?];
+                let dynamic: [bool; 2] = [rows, cols].map(|flag| self.graph.as_bool(flag) == Some(true));
+                matrix.clone().with_class(|class| class.dynamic = dynamic)
             }
             ("shaped", [rank, rows, cols, floats]) => {
                 let sizes: [NodeId; 2] = self.sizes([rows, cols], span)?;
                 self.shaped(self.ranked(rank), sizes, floats, span)?
             }
             ("entries", [items, most @ ..]) => self.entries(items, most.first(), site, span)?,
-            ("window", [of, rank, start, rows, cols, down, across]) => {
-                let (of, sizes): (Grid, [NodeId; 5]) =
-                    (self.grid(of, span)?, self.sizes([rows, cols, start, down, across], span)?);
-                self.view_of(&of, self.ranked(rank), sizes)
-            }
-            ("layout", [of]) => Value::tuple(self.grid(of, span)?.layout.map(Value::size).to_vec()),
+            ("width", [list]) => match self.target(list) {
+                lines if let Some(Shape::Array(_, len)) = self.element_shape(&lines).as_deref() => Value::size(*len),
+                _ => return Err(Stop::error(span, "a model cannot tell the length of these rows; give them a type")),
+            },
             ("rank", [of]) => {
                 let family: Family = self.grid(of, span)?.family;
                 count(self, RANKS.iter().position(|&rank| rank == family).unwrap_or(0))
-            }
-            ("contiguous", [of]) => {
-                let grid: Grid = self.grid(of, span)?;
-                let len: NodeId = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
-                Value::reference(self.window(grid.floats, grid.layout[0], len, span)?, grid.is_mutable)
             }
             ("lend", [of, index]) => self.lent_entry(of, index, span)?,
             ("call_on_entries", [function, grids, index]) => {
@@ -68,11 +69,23 @@ impl Tracer<'_> {
                 let [a, b] = self.sizes([a, b], span)?;
                 Value::size(self.same_size(a, b, span)?)
             }
-            ("bounds", [chosen, len]) => self.bounds(chosen, len, span)?,
+            ("in_visiting_order", [function, is_by_rows, by_rows, as_stored]) => {
+                let is_by_rows: NodeId = self.bool(is_by_rows, span)?;
+                self.in_visiting_order(function, is_by_rows, [by_rows, as_stored], span)?
+            }
             ("frozen", [_]) => self.math(Prim::Frozen, args, span)?,
+            ("displacement", [value]) if self.float(value, span).map(|node| self.graph[node].is_constant())? => {
+                Value::number(0.0)
+            }
             ("displacement", [_]) => self.math(Prim::Displacement, args, span)?,
             ("zero_wins", [_, _]) => self.math(Prim::ZeroWins, args, span)?,
-            ("epsilon", []) => Value::Number(Number { double: f64::EPSILON, single: f32::EPSILON, ty: None }),
+            // What rounding takes from 4/3, which is right for a type parameter too.
+            ("epsilon", []) => {
+                let [one, three, four] = [1.0, 3.0, 4.0].map(|value| self.graph.float(value));
+                let steps = [(Prim::Div, three), (Prim::Sub, one), (Prim::Mul, three), (Prim::Sub, one)];
+                let lost: NodeId = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
+                Value::Float(self.graph.math(Prim::Abs, &[lost]))
+            }
             ("highest_order", []) => {
                 let options = self.request.options;
                 let is_second =
@@ -82,43 +95,93 @@ impl Tracer<'_> {
                     1 + usize::from(options.purpose != Purpose::Model || options.derivatives.iter().any(is_second)),
                 )
             }
-            ("shape_error", []) => {
-                let error = quote!(ndarray::ShapeError::from_kind(ndarray::ErrorKind::IncompatibleShape));
-                self.outside(error, span)
+            ("shape_error", [kind]) => {
+                let kind: NodeId = self.int(kind, None, span)?;
+                let (is_known, dependence) = (self.graph[kind].is_constant(), self.graph[kind].dependence);
+                let kind = self.render(&Value::size(kind), span)?;
+                let error = quote!({
+                    use ndarray::ErrorKind::*;
+                    ndarray::ShapeError::from_kind([IncompatibleShape, IncompatibleLayout, OutOfBounds, Overflow][#kind])
+                });
+                if is_known { self.outside(error, span) } else { self.deferred(error, dependence, span) }
             }
+            _ => return self.view_intrinsic(name, args, span),
+        }))
+    }
+
+    fn view_intrinsic(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+        Ok(Some(match (name, args) {
+            ("window", [of, rank, first, rows, cols, down, across]) => {
+                let (of, first): (Grid, [NodeId; 2]) = (self.grid(of, span)?, self.integers(first, span)?);
+                let mut axis = |len, step| Ok(Axis { len: self.size(len, span)?, step: self.integers(step, span)? });
+                let axes: [Axis; 2] = [axis(rows, down)?, axis(cols, across)?];
+                let part: Grid = self.part_of(&of, self.ranked(rank), first, axes);
+                self.as_view(&part)
+            }
+            ("sliced", [of, cuts]) => {
+                let of: Grid = self.grid(of, span)?;
+                self.sliced(&of, cuts.parts(), span)?
+            }
+            ("chosen_range", [chosen, len]) => {
+                let len: NodeId = self.size(len, span)?;
+                Value::tuple(self.chosen_range(chosen, len, span)?.map(Value::size).to_vec())
+            }
+            ("row_over", [list]) => self.row_over(list, span)?,
+            ("contiguous", [of]) => self.grid(of, span).and_then(|grid| self.as_slice(grid, span))?,
+            ("strided", [array, down, across]) => {
+                let strides: [NodeId; 2] = [self.int(down, None, span)?, self.int(across, None, span)?];
+                self.with_strides(array.clone(), strides)
+            }
+            // The strides without their signs.
+            ("spacing", [of]) => {
+                let grid: Grid = self.grid(of, span)?;
+                let size = |step| if step == grid.rows || step == grid.cols { step } else { self.magnitude(step) };
+                Value::tuple(grid.strides.map(size).map(Value::offset).to_vec())
+            }
+            // The stride of `count` steps. That of an empty array may overflow, and is never used.
+            ("times", [count, stride]) => {
+                let (count, stride): (NodeId, NodeId) = (self.size(count, span)?, self.int(stride, None, span)?);
+                Value::offset(self.graph.integer(IntOp::Mul, count, stride))
+            }
+            ("standing_for_view", [array]) => array.clone().with_class(|class| class.stands_for_view = true),
             _ => return self.library_predicate(name, args, span),
         }))
     }
 
     /// Questions that are answered at expansion, and demands.
     fn library_predicate(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
-        let is_range = |value: &Value| matches!(value, Value::Compound(Kind::Range { .. }, _));
         let holds: bool = match (name, args) {
             ("is_view", [of]) => self.grid(of, span)?.is_view,
-            ("is_range", [chosen]) => is_range(chosen),
+            ("stands_for_view", [of]) => self.target(of).class().is_some_and(|class| class.stands_for_view),
+            ("is_mutable", [of]) => self.grid(of, span)?.is_mutable,
+            ("is_lent", [list]) => matches!(list, Value::Ref { mutable: true, .. }),
+            ("lies_in_order", [of]) => self.grid(of, span).map(|grid| self.lies_in_order(&grid))?,
+            ("is_range", [chosen]) => matches!(chosen, Value::Compound(Kind::Range { .. }, _)),
+            ("is_full", [chosen]) => matches!(chosen.parts(), [Value::Uninit, Value::Uninit]),
             ("is_nested", [list]) => match self.target(list) {
                 Value::Memory(view) => !matches!(*view.element, Shape::Float),
                 list => list.parts().iter().any(Value::is_sequence),
             },
-            ("is_constant", [size]) => self.size(size, span).map(|size| self.graph.as_int(size).is_some())?,
+            ("is_constant", [value]) => {
+                matches!(value, Value::Int(node, _) | Value::Bool(node) if self.graph[*node].is_constant())
+            }
             ("has_slopes", [value]) => self.dependence(value) == Dependence::Active,
             ("require", [condition, Value::Host(literal)]) => {
-                let (holds, literal): (NodeId, String) =
-                    (self.bool(condition, span)?, self.host_tokens(literal)?.to_string());
-                let message: &'static str = source::message(&literal).unwrap_or("the dimensions do not match");
+                let (holds, message): (NodeId, &str) = (self.bool(condition, span)?, self.message(literal)?);
                 self.require(holds, message, span).map(|()| true)?
             }
-            ("require_range", [chosen]) if is_range(chosen) => true,
-            ("require_range", _) => {
-                return Err(Stop::error(span, "a model has no arrays of zero dimensions; index this one"));
-            }
-            ("require_read_only", [of]) if !self.grid(of, span)?.is_mutable => true,
-            ("require_read_only", _) => {
-                return Err(Stop::error(span, "a model cannot reshape a mutable view; index it instead"));
-            }
+            ("refuse", [Value::Host(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
             _ => return Ok(None),
         };
         Ok(Some(Value::Bool(self.graph.bool(holds))))
+    }
+
+    fn message(&mut self, literal: &Host) -> Flow<&'static str> {
+        Ok(source::message(&self.host_tokens(literal)?.to_string()).unwrap_or("the dimensions do not match"))
+    }
+
+    fn integers(&mut self, pair: &Value, span: Span) -> Flow<[NodeId; 2]> {
+        Ok([self.int(&pair.parts()[0], None, span)?, self.int(&pair.parts()[1], None, span)?])
     }
 
     fn ranked(&self, rank: &Value) -> Family {
@@ -165,7 +228,7 @@ impl Tracer<'_> {
     fn entries(&mut self, items: &Value, most: Option<&Value>, site: Site, span: Span) -> Flow<Value> {
         let mut iter: Rc<Iter> = self.iterator(items, site, span)?;
         if let Some(most) = most {
-            iter = adapted(iter, Adaptor::Take(self.size(most, span)?));
+            iter = adapted(iter, Adaptor::Take(self.count(most, span)?));
         }
         if let Some(len) = self.extent(&iter, true) {
             return self.build_list(ListKind::Vec, len, span, &mut |this, index| {
@@ -185,30 +248,5 @@ impl Tracer<'_> {
         let (mutable, place): (bool, Place) =
             (self.grid(of, span)?.is_mutable, self.behind_references(Place::Value(of.clone())).0);
         self.algebra_index(place, index, false, span).map(|entry| self.borrow(entry, mutable))
-    }
-
-    /// The first index that a range or an index chooses among `len`, and the one after the last. Negative ones count
-    /// from the end.
-    fn bounds(&mut self, chosen: &Value, len: &Value, span: Span) -> Flow<Value> {
-        let (len, zero): (NodeId, NodeId) = (self.size(len, span)?, self.graph.int(0));
-        let mut bound = |value: &Value, missing: NodeId| {
-            if matches!(value, Value::Uninit) {
-                return Ok(missing);
-            }
-            let index: NodeId = self.int(value, None, span)?;
-            if matches!(value, Value::Int(_, Some(IntTy::Usize))) {
-                return Ok(index);
-            }
-            let (is_negative, wrapped): (NodeId, NodeId) =
-                (self.graph.compare(Op::Less, index, zero), self.graph.integer(IntOp::Add, len, index));
-            Ok(self.graph.select(is_negative, wrapped, index))
-        };
-        let (start, last, is_included): (NodeId, NodeId, bool) = match chosen {
-            Value::Compound(Kind::Range { inclusive }, ends) => {
-                (bound(&ends[0], zero)?, bound(&ends[1], len)?, *inclusive)
-            }
-            _ => bound(chosen, zero).map(|index| (index, index, true))?,
-        };
-        Ok(Value::tuple(vec![Value::size(start), Value::size(self.graph.offset(last, i64::from(is_included)))]))
     }
 }

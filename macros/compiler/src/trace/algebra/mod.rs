@@ -1,23 +1,29 @@
 //! nalgebra and ndarray. Their operations are written once, in the `library` folder, and traced like the user's code.
 //!
 //! A traced matrix or array is a *grid*: a compound of its floats, its rows and its columns. A view has a reference
-//! for its floats, and then its start and its two steps. A geometric type is a compound of its fields.
+//! for its floats, and then its start and its two steps. An array ends with the two strides that the real one has:
+//! they place no float here, but decide what ndarray would do. A geometric type is a compound of its fields.
 
 mod calls;
 mod constructors;
 mod conversions;
+#[cfg(test)]
+mod coverage;
 mod grids;
 mod guesses;
 mod imports;
 mod intrinsics;
 mod operators;
+mod order;
 mod render;
 mod source;
 mod types;
+mod views;
 
+use super::host::Host;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Block, FastMap, NodeId};
+use crate::graph::{Block, FastMap, FastSet, IntTy, NodeId};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Field, LocalId, Site, Type};
@@ -30,6 +36,10 @@ use std::rc::Rc;
 pub struct Class {
     pub family: Family,
     spelling: Spelling,
+    /// Whether a matrix's type leaves its rows, and its columns, to run time. nalgebra picks some formulas by that.
+    dynamic: [bool; 2],
+    /// Whether the real array is a view, although this one has floats of its own.
+    stands_for_view: bool,
     /// The passive call that made it, which is left to rustc if passive code turns out to need the value.
     site: Option<Site>,
     /// The caller's own value, and the parts that this one has for as long as it is all of that.
@@ -59,6 +69,8 @@ pub struct Learnt {
     sums: FastMap<Site, [usize; 2]>,
     /// The fields that were taken for floats at first.
     fields: Vec<(LocalId, Vec<Field>, Type)>,
+    /// The closures of ndarray's methods that run passive code.
+    effectful: FastSet<usize>,
     pub choices: guesses::Choices,
 }
 
@@ -77,11 +89,20 @@ pub struct State {
     /// The choices that have been made, in order.
     choices: Vec<String>,
     has_arrays: bool,
+    /// The passive lists and grids that mutable views have been made of, by the types of those views.
+    viewed: Vec<(Type, Host)>,
 }
 
 impl Class {
     fn new(family: Family) -> Self {
-        Self { family, spelling: Spelling::Guessed, site: None, source: None }
+        Self {
+            family,
+            spelling: Spelling::Guessed,
+            dynamic: [false; 2],
+            stands_for_view: false,
+            site: None,
+            source: None,
+        }
     }
 
     fn holding(self, parts: Vec<Value>) -> Value {
@@ -90,6 +111,11 @@ impl Class {
 }
 
 impl Value {
+    /// A position or a step in memory, which may be negative.
+    fn offset(node: NodeId) -> Self {
+        Value::Int(node, Some(IntTy::I64))
+    }
+
     pub fn family(&self) -> Option<Family> {
         self.class().map(|class| class.family)
     }
@@ -118,13 +144,20 @@ impl Value {
     }
 
     pub fn is_view(&self) -> bool {
-        self.family().is_some_and(Family::is_grid) && self.parts().len() > grids::OWNED_PARTS
+        self.family().is_some_and(Family::is_grid) && matches!(self.parts()[0], Value::Ref { .. })
     }
 
     /// This value, which is all of the caller's `place`.
     fn standing_for(self, place: Option<TokenStream>) -> Value {
         let parts: Vec<Value> = self.parts().to_vec();
         self.with_class(|class| class.source = place.map(|place| (place, parts)))
+    }
+
+    /// This value, with what `class` says of its type.
+    fn typed_as(self, class: Class) -> Value {
+        self.with_class(|own| {
+            (own.spelling, own.dynamic, own.stands_for_view) = (class.spelling, class.dynamic, class.stands_for_view)
+        })
     }
 
     fn with_class(self, change: impl FnOnce(&mut Class)) -> Value {

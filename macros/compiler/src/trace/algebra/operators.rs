@@ -1,9 +1,11 @@
 //! Operators with a matrix, an array or a geometric value on either side.
 
 use super::calls::UNTYPED;
+use super::guesses::is_borrowed;
 use crate::graph::NodeId;
+use crate::lean::CollectVec;
 use crate::syntax::algebra::{Algebra, Family, Size};
-use crate::syntax::tree::{BinOp, Function, Site, Type};
+use crate::syntax::tree::{BinOp, Function, Site, Type, TypeKind};
 use crate::trace::host::{Form, HostData};
 use crate::trace::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
@@ -28,9 +30,18 @@ pub fn operand_name(algebra: Option<&Algebra>) -> &'static str {
     }
 }
 
+/// Whether an operator takes `operand` by value.
+fn is_moved(operand: &Value) -> bool {
+    let is_reference = |ty: &Type| matches!(*ty.kind, TypeKind::Ref { .. });
+    !is_borrowed(operand) && !matches!(operand, Value::Host(host) if host.ty.as_ref().is_none_or(is_reference))
+}
+
 impl Tracer<'_> {
     /// `left op right`, if one of them is of a library's type.
     pub fn algebra_operator(&mut self, op: BinOp, left: &Value, right: &Value, span: Span) -> Flow<Option<Value>> {
+        if matches!(op, BinOp::Eq | BinOp::Ne) {
+            return self.algebra_equality(op, [left, right], span);
+        }
         let (operands, Some(name)) = ([left, right], op.method()) else { return Ok(None) };
         let mut types: [Option<Algebra>; 2] = operands.map(|operand| self.algebra_of(operand));
         if let [None, None] = types {
@@ -106,8 +117,42 @@ impl Tracer<'_> {
             });
         }
         let owner: Algebra = self.algebra_of(&args[0]).unwrap_or(known);
-        let result: Value = self.call_library(&function, &owner, args, Vec::new(), span)?;
+        let mut result: Value = self.call_library(&function, &owner, args.clone(), Vec::new(), span)?;
+        if let Some(side) = (0..2).find(|&side| types[side].is_some() && is_moved(operands[side])) {
+            result = self.in_place_of(result, &args[side], span)?;
+        }
         Ok(Some(self.made_at(result, site)))
+    }
+
+    /// ndarray writes `result` over an `operand` that it is given by value, which keeps that one's strides.
+    fn in_place_of(&mut self, result: Value, operand: &Value, span: Span) -> Flow<Value> {
+        match (self.library.free_function("in_place_of"), self.algebra_of(&result)) {
+            (Some(function), Some(array)) if array.family.is_ndarray() => {
+                self.call_library(&function, &array, vec![result, operand.clone()], Vec::new(), span)
+            }
+            _ => Ok(result),
+        }
+    }
+
+    /// `==` or `!=`, unless rustc can compare the two.
+    fn algebra_equality(&mut self, op: BinOp, operands: [&Value; 2], span: Span) -> Flow<Option<Value>> {
+        let Some(known) = operands.iter().find_map(|operand| self.algebra_of(operand)) else { return Ok(None) };
+        let is_traced: bool = operands.iter().all(|operand| self.target(operand).family().is_some());
+        let function: Option<Rc<Function>> = self.library.operator(Some(known.family), "eq");
+        let Some(function) = function.filter(|_| is_traced || operands.iter().any(|operand| self.is_active(operand)))
+        else {
+            return Ok(None);
+        };
+        // Grids of different sizes are merely unequal.
+        let like: Algebra = match known.family {
+            Family::Matrix | Family::Array2 => known.with(known.family, Size::Open, Size::Open),
+            Family::Array1 => known.with(known.family, Size::Known(1), Size::Open),
+            _ => known,
+        };
+        let args = operands.iter().map(|operand| self.as_algebra(operand, Some(&like), span));
+        let args: Vec<Value> = args.collect_vec::<Flow<_>>()?;
+        let is_equal: Value = self.call_library(&function, &like, args, Vec::new(), span)?;
+        if op == BinOp::Eq { Ok(Some(is_equal)) } else { self.invert(is_equal, span).map(Some) }
     }
 
     fn passive_operation(&mut self, op: BinOp, operands: Vec<Value>, ty: Option<Type>, span: Span) -> Flow<Value> {
@@ -128,7 +173,8 @@ impl Tracer<'_> {
         };
         let Some(function) = self.library.operator(Some(algebra.family), "neg") else { return Ok(None) };
         let operand: Value = self.as_algebra(value, None, span)?;
-        let result: Value = self.call_library(&function, &algebra, vec![operand], Vec::new(), span)?;
+        let result: Value = self.call_library(&function, &algebra, vec![operand.clone()], Vec::new(), span)?;
+        let result: Value = if is_moved(value) { self.in_place_of(result, &operand, span)? } else { result };
         Ok(Some(self.made_at(result, class.site)))
     }
 

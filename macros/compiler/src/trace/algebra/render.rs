@@ -1,9 +1,11 @@
 //! Traced matrices as values of their library, for passive code and for the caller.
 
+use super::grids::Grid;
 use super::{Class, Spelling};
-use crate::graph::{Piece, Stmt, code};
+use crate::graph::{NodeId, Piece, Stmt, code};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::{Algebra, Family, Size};
+use crate::syntax::options::Purpose;
 use crate::syntax::tree::{ListKind, Type};
 use crate::trace::memory::{Address, Shape};
 use crate::trace::render_memory::Cursor;
@@ -42,6 +44,14 @@ impl Tracer<'_> {
         let owned: Value = if value.is_view() { self.owned_grid(value, span)? } else { value.clone() };
         let floats: Vec<Piece> = self.floats_of(&owned, span)?;
         let code: Vec<Piece> = self.constructor(class, &algebra, sizes_of(&owned), floats);
+        let grid: Option<Grid> = class.family.is_ndarray().then(|| self.grid(&owned, span)).transpose()?;
+        let one: NodeId = self.graph.int(1);
+        let code: Vec<Piece> = match grid {
+            Some(grid) if grid.strides[1] != one || (grid.rows != one && grid.strides[0] != grid.cols) => {
+                self.laid_out(code, &self.spelt_type(class, &algebra).0, grid.strides.map(|stride| code![stride]))
+            }
+            _ => code,
+        };
         Ok(self.name(code).into_token_stream())
     }
 
@@ -81,7 +91,47 @@ impl Tracer<'_> {
             if class.family.is_grid() { self.element_code(at, &parts[index], &cursors[index]) } else { Vec::new() }
         });
         let floats: Vec<Piece> = self.listed_floats(at, class, parts, cursor);
-        self.constructor(class, &algebra, sizes, floats)
+        let code: Vec<Piece> = self.constructor(class, &algebra, sizes, floats);
+        if !class.family.is_ndarray() {
+            return code;
+        }
+        let strides = [3, 4].map(|index| self.element_code(at, &parts[index], &cursors[index]));
+        self.laid_out(code, &self.spelt_type(class, &algebra).0, strides)
+    }
+
+    /// The row-major `array` in a layout like that of `strides`, where another model or passive code may ask for it.
+    /// It names nothing of ndarray's, since the user's crate may have another name for that.
+    fn laid_out(&self, array: Vec<Piece>, ty: &TokenStream, [down, across]: [Vec<Piece>; 2]) -> Vec<Piece> {
+        if self.is_sinking && self.request.options.purpose == Purpose::Model {
+            return array;
+        }
+        // The first cut takes everything, and tells rustc the type of the second.
+        let rearrange: TokenStream = quote! {
+            if __h_by_columns { __h_array = __h_array.reversed_axes(); }
+            let mut __h_shape = __h_array.raw_dim();
+            for __h_axis in 0..__h_array.ndim() { __h_shape[__h_axis] *= __h_steps[__h_axis].unsigned_abs(); }
+            let __h_padded = <#ty>::from_elem(__h_shape, *__h_array.first().unwrap());
+            let __h_entries = ::core::mem::replace(&mut __h_array, __h_padded);
+            for (__h_axis, __h_step) in __h_entries.axes().zip(__h_steps) {
+                let mut __h_cut = ::core::convert::Into::into(..);
+                __h_array.slice_axis_inplace(__h_axis.axis, __h_cut);
+                __h_cut.step = __h_step;
+                __h_array.slice_axis_inplace(__h_axis.axis, __h_cut);
+            }
+            __h_array.assign(&__h_entries);
+            if __h_by_columns { __h_array = __h_array.reversed_axes(); }
+        };
+        code![
+            "{ let mut __h_array = ",
+            array,
+            "; if let ::core::option::Option::Some((__h_by_columns, __h_steps)) = __rt::steps_like(__h_array.shape(), [",
+            down,
+            ", ",
+            across,
+            "]) {",
+            &rearrange,
+            "} __h_array }"
+        ]
     }
 
     fn listed_floats(&mut self, at: &Address, class: &Class, parts: &[Rc<Shape>], cursor: &Cursor) -> Vec<Piece> {
@@ -104,10 +154,7 @@ impl Tracer<'_> {
         sizes: [Vec<Piece>; 2],
         floats: Vec<Piece>,
     ) -> Vec<Piece> {
-        let (ty, algebra): (TokenStream, Algebra) = match &class.spelling {
-            Spelling::Written(ty) if let Some(written) = self.own_algebra(ty) => (ty.tokens.clone(), written),
-            spelling => self.guessed_type(algebra, matches!(spelling, Spelling::Inferred)),
-        };
+        let (ty, algebra): (TokenStream, Algebra) = self.spelt_type(class, algebra);
         let [rows, cols] = sizes;
         match algebra.family {
             Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"],
@@ -145,6 +192,13 @@ impl Tracer<'_> {
                     "}"
                 ]
             }
+        }
+    }
+
+    fn spelt_type(&self, class: &Class, algebra: &Algebra) -> (TokenStream, Algebra) {
+        match &class.spelling {
+            Spelling::Written(ty) if let Some(written) = self.own_algebra(ty) => (ty.tokens.clone(), written),
+            spelling => self.guessed_type(algebra, matches!(spelling, Spelling::Inferred)),
         }
     }
 

@@ -4,9 +4,12 @@
 //! - `impl X` holds what users can call on `X`, and nothing else: a name there must be one of the real type's.
 //!   `impl Operators for X` has a function for each operator and kind of right operand. Free functions are private.
 //! - `#[also(a, b)]` gives a function more names. One that ends in `_mut` borrows its receiver mutably.
+//!   Such a function hands `self` only to free functions, since a method would borrow it anew.
 //! - A parameter's type says what a passive argument is taken for, and a result's type is given to the result of a
 //!   passive call. `types.rs` lists them. Matrices always arrive by reference.
-//! - A constructor's leading `rows` and `cols`, or `size`, come from its type where that has them.
+//! - A constructor's leading `rows` and `cols`, or `size`, come from its type where that has them. An `is_fixed`
+//!   after them says whether it has both.
+//! - A grid has the fields that `grid_field` lists. No arithmetic on integers may overflow, even where it is not used.
 //! - Indices into grids are not checked. `intrinsics.rs` has the functions that are not defined in the folder.
 //! - An item starts a line, indented only by its `impl`.
 
@@ -17,13 +20,14 @@ use crate::syntax::algebra::Family;
 use crate::syntax::tree::{Function, Local, Site};
 use std::rc::Rc;
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("library/grids.rs"),
     include_str!("library/matrices.rs"),
     include_str!("library/solves.rs"),
     include_str!("library/points.rs"),
     include_str!("library/rotations.rs"),
     include_str!("library/arrays.rs"),
+    include_str!("library/layouts.rs"),
 ];
 
 /// The library's sites follow every site of the user's.
@@ -34,7 +38,7 @@ pub fn is_library_site(site: Site) -> bool {
 }
 
 /// The text after `impl`, or nothing for a free function, and the function's name.
-type Key = (&'static str, &'static str);
+pub(super) type Key = (&'static str, &'static str);
 
 /// It outlives the restarts of a trace.
 #[derive(Default)]
@@ -86,7 +90,7 @@ impl Library {
 }
 
 /// The impl blocks that a type's methods are looked up in. Later ones stand for what it dereferences to.
-fn blocks(family: Family, size: Option<usize>) -> &'static [&'static str] {
+pub(super) fn blocks(family: Family, size: Option<usize>) -> &'static [&'static str] {
     match (family, size) {
         (Family::Matrix, _) => &["Matrix"],
         (Family::Array1, _) => &["Array1", "Array"],
@@ -113,7 +117,7 @@ fn blocks(family: Family, size: Option<usize>) -> &'static [&'static str] {
 }
 
 /// Each function's text, under each of its names.
-fn items() -> Vec<(Key, &'static str)> {
+pub(super) fn items() -> Vec<(Key, &'static str)> {
     let mut found: Vec<(Key, &'static str)> = Vec::new();
     for file in FILES {
         let (mut block, mut names, mut start, mut at): (&str, Vec<&str>, usize, usize) = ("", Vec::new(), 0, 0);
@@ -148,16 +152,6 @@ mod tests {
     use super::items;
     use std::collections::BTreeSet;
 
-    const MANUAL: &str = include_str!("../../../../../docs/algebra.md");
-
-    fn public_names() -> BTreeSet<(&'static str, &'static str)> {
-        items()
-            .into_iter()
-            .map(|item| item.0)
-            .filter(|key| !key.0.is_empty() && !key.0.starts_with("Operators"))
-            .collect()
-    }
-
     #[test]
     fn every_function_parses_and_is_found_once() {
         let mut keys = BTreeSet::new();
@@ -165,36 +159,5 @@ mod tests {
             assert!(syn::parse_str::<syn::ItemFn>(text).is_ok(), "{key:?}: {text}");
             assert!(keys.insert(key), "{key:?} is defined twice");
         }
-    }
-
-    #[test]
-    fn the_manual_lists_exactly_what_the_library_has() {
-        let table = MANUAL.split("## Operations").nth(1).unwrap().split("\n## ").next().unwrap();
-        let mut listed = BTreeSet::new();
-        for row in table.lines().filter(|line| line.starts_with("| ") && line.contains('`')) {
-            let cells: Vec<&str> = row.split('|').collect();
-            let block = match cells[1].split('`').nth(1).unwrap_or(cells[1].trim()) {
-                "any rotation" => "Turn",
-                "LU" => "Lu",
-                name => name,
-            };
-            listed.extend(cells[2].split('`').skip(1).step_by(2).map(|name| (block, name)));
-        }
-        let differing: Vec<_> = listed.symmetric_difference(&public_names()).copied().collect();
-        assert!(differing.is_empty(), "in only one of the manual and the library: {differing:?}");
-    }
-
-    #[test]
-    fn a_model_calls_each_listed_operation() {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/algebra/tests/algebra");
-        let files = std::fs::read_dir(folder).unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()));
-        let models: String = files.flatten().collect();
-        let is_called = |name: &str| {
-            [".", "::"]
-                .iter()
-                .any(|before| ["(", "::<"].iter().any(|after| models.contains(&format!("{before}{name}{after}"))))
-        };
-        let untested: Vec<_> = public_names().into_iter().filter(|key| !is_called(key.1)).collect();
-        assert!(untested.is_empty(), "{untested:?}");
     }
 }

@@ -1,5 +1,6 @@
 //! The types of traced values, and what the types in the library's signatures stand for.
 
+use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::algebra::{Algebra, Family, Holding, Size};
@@ -8,6 +9,7 @@ use crate::trace::host::{Host, HostData};
 use crate::trace::memory::Shape;
 use crate::trace::value::{Kind, Value};
 use crate::trace::{Flow, Tracer};
+use proc_macro2::Span;
 use std::rc::Rc;
 
 impl Algebra {
@@ -182,8 +184,32 @@ impl Tracer<'_> {
         let is_spelt: bool = !ty.is_guessed() && is_complete && self.can_name(ty) && algebra.holding == Holding::Owned;
         Class {
             spelling: if is_spelt { Spelling::Written(ty.clone()) } else { Spelling::Guessed },
+            dynamic: algebra.sizes.each_ref().map(|size| matches!(size, Size::Dynamic | Size::Open)),
+            stands_for_view: algebra.holding != Holding::Owned,
             ..Class::new(algebra.family)
         }
+    }
+
+    /// The grid `value`, which has the type `ty`, and so must have the sizes that it names.
+    pub(super) fn of_type(&mut self, value: Value, ty: &Algebra, span: Span) -> Flow<Value> {
+        if value.family() != Some(Family::Matrix) {
+            let is_borrowed: bool = ty.holding != Holding::Owned;
+            return Ok(value.with_class(|class| class.stands_for_view |= is_borrowed));
+        }
+        let grid: Grid = self.grid(&value, span)?;
+        let mut dynamic: [bool; 2] = grid.dynamic;
+        for (axis, given) in [grid.rows, grid.cols].into_iter().enumerate() {
+            match ty.sizes[axis] {
+                Size::Open => continue,
+                Size::Known(size) => {
+                    let size: NodeId = self.graph.int(size as i64);
+                    self.same_size(size, given, span)?;
+                }
+                _ => {}
+            }
+            dynamic[axis] = matches!(ty.sizes[axis], Size::Dynamic);
+        }
+        Ok(value.with_class(|class| class.dynamic = dynamic))
     }
 
     /// How the values of `ty` lie in a list, if it fixes their sizes.

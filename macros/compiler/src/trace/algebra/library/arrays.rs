@@ -1,75 +1,137 @@
 // ndarray's arrays of one and two dimensions. One dimension is a row, which is how it broadcasts.
 
+#[also(aview1)]
 fn arr1(values: _) -> _ { Array1::from_vec(values) }
-fn arr2(lines: _) -> _ { array(2, lines.len(), lines[0].len(), |i, j| lines[i][j]) }
+
+#[also(aview2)]
+fn arr2(lines: _) -> _ {
+    array(2, lines.len(), if is_nested(lines) { width(lines) } else { lines[0].len() }, |i, j| lines[i][j])
+}
+
+fn aview_mut1(values: _) -> _ { row_over(values) }
+fn aview_mut2(lines: _) -> _ { folded_into(&row_over(lines), (2, lines.len(), width(lines))) }
 
 fn line(len: usize, f: _) -> _ { array(1, 1, len, |_, j| f(j)) }
 
+fn of_shape(shape: _, f: _) -> _ {
+    require(is_addressable(shape.1, shape.2), "the array is too large");
+    array(shape.0, shape.1, shape.2, f)
+}
+
+// A view of the first entries of `row` in another shape.
+fn folded_into(row: _, shape: _) -> _ {
+    strided(window(row, shape.0, (0, 0), shape.1, shape.2, (0, shape.2), (0, 1)), shape.2, 1)
+}
+
+fn has_len(shape: _, len: usize) -> _ { is_addressable(shape.1, shape.2) & (times(shape.1, shape.2) == len) }
+fn fits_in(shape: _, len: usize) -> _ { is_addressable(shape.1, shape.2) & (times(shape.1, shape.2) <= len) }
+
+// `shape_error` takes 0 for an incompatible shape, 1 for an incompatible layout, 2 for out of bounds, 3 for overflow.
+fn excess_of(shape: _) -> _ { if is_addressable(shape.1, shape.2) { 2 } else { 3 } }
+
+fn refolded(a: _, shape: _) -> _ { shaped(shape.0, shape.1, shape.2, entries(items(a))) }
+
+// The entries of an array that is row-major in ndarray, as a slice that can be written through.
+fn own_slice(a: _) -> _ {
+    if !lies_in_order(a) {
+        refuse("a model cannot tell whether the entries of this mutable view lie in order; use `iter_mut`, or index it");
+    }
+    contiguous(a)
+}
+
+fn reshaped(a: _, shape: _) -> _ {
+    let fits = has_len(shape, a.len());
+    if !(fits & is_row_major(a)) {
+        Err(shape_error(if fits { 1 } else { 0 }))
+    } else if !is_mutable(a) {
+        Ok(refolded(a, shape))
+    } else if rank(a) == 1 {
+        Ok(folded_into(a, shape))
+    } else {
+        Ok(folded_into(&row_over(own_slice(a)), shape))
+    }
+}
+
+fn entrywise(a: _, f: _) -> _ { laid_out_like(mapped(a, f), a) }
+
 // A step of zero repeats the only row or column.
 fn stretched(a: _, rows: usize, cols: usize) -> _ {
-    let (start, down, across) = layout(a);
     require((a.rows == rows) | (a.rows == 1), "the arrays cannot be broadcast to one shape");
     require((a.cols == cols) | (a.cols == 1), "the arrays cannot be broadcast to one shape");
-    window(a, 2, start, rows, cols, if a.rows == rows { down } else { 0 }, if a.cols == cols { across } else { 0 })
+    window(a, 2, (0, 0), rows, cols, (if a.rows == rows { 1 } else { 0 }, 0), (0, if a.cols == cols { 1 } else { 0 }))
+}
+
+fn stretched_like(b: _, a: _) -> _ {
+    require(rank(b) <= rank(a), "the arrays cannot be broadcast to one shape");
+    stretched(b, a.rows, a.cols)
 }
 
 fn combined(a: _, b: _, f: _) -> _ {
     let (rows, cols) = (if a.rows == 1 { b.rows } else { a.rows }, if a.cols == 1 { b.cols } else { a.cols });
-    let (left, right) = (stretched(a, rows, cols), stretched(b, rows, cols));
-    array(rank(a).max(rank(b)), rows, cols, |i, j| f(left[(i, j)], right[(i, j)]))
+    let (left, right, rank) = (stretched(a, rows, cols), stretched(b, rows, cols), rank(a).max(rank(b)));
+    let by_columns = rank == 2
+        && !(is_row_major(a) & is_row_major(b))
+        && prefers_columns(joint_layout(zip_layout(&left), zip_layout(&right)));
+    by_columns_if(array(rank, rows, cols, |i, j| f(left[(i, j)], right[(i, j)])), by_columns)
 }
 
-fn combine(a: _, b: _, f: _) { update_with(a, &stretched(b, a.rows, a.cols), f) }
+fn combine(a: _, b: _, f: _) { update_with(a, &stretched_like(b, a), f) }
 
 // The view whose rows are counted by `axis`.
 fn along(a: _, axis: usize) -> _ {
     require(axis < rank(a), "the array has no such axis");
-    let (start, down, across) = layout(a);
     let (rows, cols, down, across) =
-        if axis + 2 == rank(a) { (a.rows, a.cols, down, across) } else { (a.cols, a.rows, across, down) };
-    window(a, 2, start, rows, cols, down, across)
+        if axis + 2 == rank(a) { (a.rows, a.cols, (1, 0), (0, 1)) } else { (a.cols, a.rows, (0, 1), (1, 0)) };
+    window(a, 2, (0, 0), rows, cols, down, across)
 }
 
-fn nth_row(a: _, i: usize) -> _ {
-    let (start, down, across) = layout(a);
-    window(a, 1, start + i * down, 1, a.cols, 0, across)
-}
-
+fn nth_row(a: _, i: usize) -> _ { window(a, 1, (i, 0), 1, a.cols, (0, 0), (0, 1)) }
 fn all_rows(a: _) -> _ { (0..a.rows).map(|i| nth_row(a, i)) }
 
-// Where one axis of `s![]` starts, how many entries it has, and its step.
-fn cut(axis: _, len: usize) -> _ {
-    let ((start, end), step) = (bounds(axis.0, len), axis.1 as isize);
-    require(start <= len && end <= len && (is_range(axis.0) || start < len), "the slice is out of bounds");
-    require(step != 0, "the step of a slice must not be zero");
-    let count = end.saturating_sub(start).div_ceil(step.abs() as usize);
-    (if step < 0 { end - 1 } else { start }, count, step as usize)
+fn lane(a: _, axis: usize, i: usize) -> _ {
+    let lines = along(a, axis);
+    require(i < lines.rows, "the index is out of bounds");
+    nth_row(&lines, i)
 }
 
-fn reshaped(a: _, shape: _) -> _ {
-    if shape.1 * shape.2 == a.len() {
-        Ok(shaped(shape.0, shape.1, shape.2, entries(items(a))))
-    } else {
-        Err(shape_error())
+// `view`, which shows all of `a`, as an array that owns its entries if `a` does.
+fn held_like(view: _, a: _) -> _ {
+    if is_view(a) {
+        return view;
     }
+    let copy = strided(owned(&view), view.down, view.across);
+    if stands_for_view(a) { standing_for_view(copy) } else { copy }
 }
 
+// Measured from the first entry, equal entries have no variance at all.
 fn spread(a: _, freedom: Real) -> Real {
-    let mean = a.sum() / a.len() as Real;
-    require(freedom >= 0.0 && freedom <= a.len() as Real, "`ddof` must lie between zero and the length");
-    sum_of(a, |entry| (entry - mean) * (entry - mean)) / (a.len() as Real - freedom)
+    require(!(freedom < 0.0 || freedom > a.len() as Real), "`ddof` must lie between zero and the length");
+    let first = if a.is_empty() { 0.0 } else { frozen(a[0]) };
+    let mean = sum_of(0.0, a, |entry| entry - first) / a.len() as Real;
+    sum_of(0.0, a, |entry| (entry - first - mean) * (entry - first - mean)) / (a.len() as Real - freedom)
 }
 
 impl Array {
-    fn zeros(shape: Shape) -> Self { array(shape.0, shape.1, shape.2, |_, _| 0.0) }
-    fn ones(shape: Shape) -> Self { array(shape.0, shape.1, shape.2, |_, _| 1.0) }
-    fn from_elem(shape: Shape, value: Real) -> Self { array(shape.0, shape.1, shape.2, |_, _| value) }
-    fn from_shape_fn(shape: Shape, f: _) -> Self {
-        array(shape.0, shape.1, shape.2, |i, j| if shape.0 == 1 { f(j) } else { f((i, j)) })
+    fn zeros(shape: Shape) -> Self { of_shape(shape, |_, _| 0.0) }
+    fn ones(shape: Shape) -> Self { of_shape(shape, |_, _| 1.0) }
+    fn from_elem(shape: Shape, value: Real) -> Self { of_shape(shape, |_, _| value) }
+    fn from_shape_fn(shape: Shape, f: _) -> Self { of_shape(shape, |i, j| if shape.0 == 1 { f(j) } else { f((i, j)) }) }
+    fn from_shape_vec(shape: Shape, values: _) -> Result<Self> {
+        let list = entries(values);
+        if has_len(shape, list.len()) {
+            Ok(shaped(shape.0, shape.1, shape.2, list))
+        } else {
+            Err(shape_error(if fits_in(shape, list.len()) { 0 } else { excess_of(shape) }))
+        }
     }
-    fn from_shape_vec(shape: Shape, values: _) -> Result<Self> { reshaped(&Array1::from_vec(values), shape) }
     fn from_shape(shape: Shape, values: _) -> Result<Self> {
-        reshaped(&Array1::from_vec(entries(values, shape.1 * shape.2)), shape)
+        if !fits_in(shape, values.len()) {
+            Err(shape_error(excess_of(shape)))
+        } else if is_lent(values) {
+            Ok(folded_into(&row_over(values), shape))
+        } else {
+            Ok(array(shape.0, shape.1, shape.2, |i, j| values[i * shape.2 + j]))
+        }
     }
     #[also(from_iter)]
     fn from_vec(values: _) -> Array1 {
@@ -78,9 +140,9 @@ impl Array {
     }
     fn linspace(first: Real, last: Real, len: usize) -> Array1 {
         let step = if len > 1 { (last - first) / (len - 1) as Real } else { 0.0 };
-        line(len, |k| first + step * k as Real)
+        of_shape((1, 1, len), |_, k| first + step * k as Real)
     }
-    fn eye(n: usize) -> Array2 { array(2, n, n, |i, j| indicator(i == j)) }
+    fn eye(n: usize) -> Array2 { of_shape((2, n, n), |i, j| indicator(i == j)) }
     fn from_diag(v: Array1) -> Array2 { array(2, v.cols, v.cols, |i, j| if i == j { v[i] } else { 0.0 }) }
 
     fn len(&self) -> usize { self.rows * self.cols }
@@ -93,54 +155,74 @@ impl Array {
 
     #[also(view_mut)]
     fn view(&self) -> View { inside(self, 0, 0, self.rows, self.cols) }
+    #[also(slice_mut)]
+    fn slice(&self, cuts: Slice) -> View { sliced(self, cuts) }
     fn t(&self) -> View { if rank(self) == 1 { self.view() } else { flipped(self) } }
-    fn reversed_axes(&self) -> Self { if is_view(self) { self.t() } else { owned(&self.t()) } }
+    fn reversed_axes(&self) -> Self { held_like(self.t(), self) }
     fn iter(&self) -> View { items(self) }
     fn iter_mut(&self) -> View { items_mut(self) }
     #[also(indexed_iter_mut)]
     fn indexed_iter(&self) -> View {
         (0..self.len()).map(|k| (if rank(self) == 1 { k } else { (k / self.cols, k % self.cols) }, lend(self, k)))
     }
-    #[also(as_slice_mut)]
     fn as_slice(&self) -> View {
-        let (_, down, across) = layout(self);
-        (((across == 1) | (self.cols <= 1)) & ((down == self.cols) | (self.rows <= 1))).then(|| contiguous(self))
+        is_row_major(self).then(|| if lies_in_order(self) { contiguous(self) } else { &entries(items(self))[..] })
     }
-    #[also(into_owned)]
-    fn to_owned(&self) -> Self { owned(self) }
-    #[also(into_shape_with_order)]
+    fn as_slice_mut(&self) -> View { is_row_major(self).then(|| own_slice(self)) }
+    fn to_owned(&self) -> Self { entrywise(self, |a| a) }
+    fn into_owned(&self) -> Self { in_place_of(owned(self), self) }
     fn to_shape(&self, shape: Shape) -> _ {
-        require_read_only(self);
-        reshaped(self, shape)
+        if has_len(shape, self.len()) { Ok(viewed_as(refolded(self, shape), self)) } else { Err(shape_error(0)) }
     }
-    fn flatten(&self) -> Array1 { Array1::from_vec(items(self)) }
+    fn into_shape_with_order(&self, shape: Shape) -> _ { reshaped(self, shape) }
+    fn flatten(&self) -> Array1 { viewed_as(Array1::from_vec(items(self)), self) }
 
     fn assign(&mut self, other: Self) { combine(self, other, |_, new| new) }
     fn fill(&mut self, value: Real) { update(self, |_| value) }
     fn scaled_add(&mut self, factor: Real, other: Self) { combine(self, other, |a, b| a + factor * b) }
-    #[also(mapv_into)]
-    fn mapv(&self, f: _) -> Self { mapped(self, f) }
-    fn map(&self, f: _) -> Self { mapped(self, |a| f(&a)) }
-    fn mapv_inplace(&mut self, f: _) { update(self, f) }
-    fn map_inplace(&mut self, f: _) { each(self, self.rows, self.cols, |i, j| f(&mut self[(i, j)])) }
-    fn zip_mut_with(&mut self, other: Self, f: _) {
-        let other = stretched(other, self.rows, self.cols);
-        each(self, self.rows, self.cols, |i, j| f(&mut self[(i, j)], &other[(i, j)]))
+    fn mapv(&self, f: _) -> Self {
+        laid_out_like(collected(self, memory_order_if(self, is_contiguous(self)), f, |at| f(self[at])), self)
     }
-    fn for_each(&self, f: _) { each(self, self.rows, self.cols, |i, j| f(&self[(i, j)])) }
-    fn fold(&self, start: _, step: _) -> _ { folded(self, start, |state, a| step(state, &a)) }
-    fn abs(&self) -> Self { mapped(self, |a| a.abs()) }
-    fn sqrt(&self) -> Self { mapped(self, |a| a.sqrt()) }
-    fn exp(&self) -> Self { mapped(self, |a| a.exp()) }
-    fn ln(&self) -> Self { mapped(self, |a| a.ln()) }
-    fn sin(&self) -> Self { mapped(self, |a| a.sin()) }
-    fn cos(&self) -> Self { mapped(self, |a| a.cos()) }
-    fn recip(&self) -> Self { mapped(self, |a| a.recip()) }
-    fn pow2(&self) -> Self { mapped(self, |a| a * a) }
-    fn powi(&self, exponent: i32) -> Self { mapped(self, |a| a.powi(exponent)) }
-    fn powf(&self, exponent: Real) -> Self { mapped(self, |a| a.powf(exponent)) }
+    fn map(&self, f: _) -> Self {
+        laid_out_like(collected(self, memory_order_if(self, is_contiguous(self)), f, |at| f(&self[at])), self)
+    }
+    fn mapv_into(&self, f: _) -> Self {
+        if !is_mutable(self) {
+            return in_place_of(collected(self, memory_order(self), f, |at| f(self[at])), self);
+        }
+        walk(self, memory_order(self), f, |at| self[at] = f(self[at]));
+        self.view()
+    }
+    fn mapv_inplace(&mut self, f: _) { walk(self, memory_order(self), f, |at| self[at] = f(self[at])) }
+    fn map_inplace(&mut self, f: _) { walk(self, memory_order(self), f, |at| f(&mut self[at])) }
+    fn zip_mut_with(&mut self, other: Self, f: _) {
+        let wide = stretched_like(other, self);
+        let is_alike = (rank(self) == rank(other))
+            & ((self.rows == other.rows) & ((self.rows == 1) | (self.down == other.down)))
+            & ((self.cols == other.cols) & ((self.cols == 1) | (self.across == other.across)));
+        walk(self, memory_order_if(self, is_alike & is_contiguous(self)), f, |at| f(&mut self[at], &wide[at]))
+    }
+    fn for_each(&self, f: _) { walk(self, memory_order(self), f, |at| f(&self[at])) }
+    fn fold(&self, start: _, step: _) -> _ {
+        let order = memory_order(self);
+        if is_by_rows(order) {
+            folded(self, start, |state, a| step(state, &a))
+        } else {
+            (0..self.len()).fold(start, |state, k| step(state, &self[visited(self, order, k)]))
+        }
+    }
+    fn abs(&self) -> Self { entrywise(self, |a| a.abs()) }
+    fn sqrt(&self) -> Self { entrywise(self, |a| a.sqrt()) }
+    fn exp(&self) -> Self { entrywise(self, |a| a.exp()) }
+    fn ln(&self) -> Self { entrywise(self, |a| a.ln()) }
+    fn sin(&self) -> Self { entrywise(self, |a| a.sin()) }
+    fn cos(&self) -> Self { entrywise(self, |a| a.cos()) }
+    fn recip(&self) -> Self { entrywise(self, |a| a.recip()) }
+    fn pow2(&self) -> Self { entrywise(self, |a| a * a) }
+    fn powi(&self, exponent: i32) -> Self { entrywise(self, |a| a.powi(exponent)) }
+    fn powf(&self, exponent: Real) -> Self { entrywise(self, |a| a.powf(exponent)) }
 
-    fn sum(&self) -> Real { sum_of(self, |a| a) }
+    fn sum(&self) -> Real { sum_of(0.0, self, |a| a) }
     fn product(&self) -> Real { folded(self, 1.0, |product, a| product * a) }
     fn mean(&self) -> _ { (!self.is_empty()).then(|| self.sum() / self.len() as Real) }
     fn var(&self, freedom: Real) -> Real { spread(self, freedom) }
@@ -148,59 +230,29 @@ impl Array {
 }
 
 impl Array1 {
-    #[also(slice_mut)]
-    fn slice(&self, cuts: Slice) -> View {
-        let ((start, _, across), (first, count, step)) = (layout(self), cut(cuts.axes.0, self.cols));
-        require_range(cuts.axes.0.0);
-        window(self, 1, start + first * across, 1, count, 0, step * across)
-    }
     fn insert_axis(&self, axis: Axis) -> Array2 {
         require(axis < 2, "the array has no such axis");
-        let wide = along(self, 0);
-        let placed = if axis == 0 { flipped(&wide) } else { wide };
-        if is_view(self) { placed } else { owned(&placed) }
+        let tall = strided(along(self, 0), self.across, 1);
+        held_like(if axis == 0 { flipped(&tall) } else { tall }, self)
     }
-    fn into_shape(&self, shape: Shape) -> _ {
-        require_read_only(self);
-        reshaped(self, shape)
-    }
+    fn into_shape(&self, shape: Shape) -> _ { reshaped(self, shape) }
     fn to_vec(&self) -> _ { entries(items(self)) }
-    fn dot(&self, other: Array) -> Dot { if rank(other) == 1 { inner(self, other) } else { product(self, other) } }
+    fn dot(&self, other: Array) -> Dot {
+        if rank(other) == 1 { inner(0.0, self, other) } else { product_from(0.0, self, other) }
+    }
 }
 
 impl Array2 {
     fn nrows(&self) -> usize { self.rows }
     fn ncols(&self) -> usize { self.cols }
-    #[also(slice_mut)]
-    fn slice(&self, cuts: Slice) -> View {
-        let ((top, rows, row_step), (left, cols, col_step)) =
-            (cut(cuts.axes.0, self.rows), cut(cuts.axes.1, self.cols));
-        let (start, down, across) = layout(self);
-        let part = window(self, 2, start + top * down + left * across, rows, cols, row_step * down, col_step * across);
-        if !is_range(cuts.axes.0.0) {
-            require_range(cuts.axes.1.0);
-            nth_row(&part, 0)
-        } else if !is_range(cuts.axes.1.0) {
-            nth_row(&flipped(&part), 0)
-        } else {
-            part
-        }
-    }
     #[also(index_axis_mut)]
-    fn index_axis(&self, axis: Axis, i: usize) -> View {
-        let lines = along(self, axis);
-        require(i < lines.rows, "the index is out of bounds");
-        nth_row(&lines, i)
-    }
+    fn index_axis(&self, axis: Axis, i: usize) -> View { lane(self, axis, i) }
     #[also(row_mut)]
-    fn row(&self, i: usize) -> View { self.index_axis(0, i) }
+    fn row(&self, i: usize) -> View { lane(self, 0, i) }
     #[also(column_mut)]
-    fn column(&self, j: usize) -> View { self.index_axis(1, j) }
+    fn column(&self, j: usize) -> View { lane(self, 1, j) }
     #[also(diag_mut)]
-    fn diag(&self) -> View {
-        let (start, down, across) = layout(self);
-        window(self, 1, start, 1, self.rows.min(self.cols), 0, down + across)
-    }
+    fn diag(&self) -> View { window(self, 1, (0, 0), 1, self.rows.min(self.cols), (0, 0), (1, 1)) }
     #[also(rows_mut, outer_iter, outer_iter_mut)]
     fn rows(&self) -> View { all_rows(self) }
     #[also(columns_mut)]
@@ -209,10 +261,11 @@ impl Array2 {
     fn axis_iter(&self, axis: Axis) -> View { all_rows(&along(self, axis)) }
     fn dot(&self, other: Array) -> Dot {
         if rank(other) == 2 {
-            return product(self, other);
+            let by_columns = (self.down == 1) & (other.down == 1) & (self.cols != 0);
+            return by_columns_if(product_from(0.0, self, other), by_columns);
         }
         let depth = same(self.cols, other.cols);
-        line(self.rows, |i| total(depth, |k| self[(i, k)] * other[k]))
+        line(self.rows, |i| total(0.0, depth, |k| self[(i, k)] * other[k]))
     }
     fn map_axis(&self, axis: Axis, f: _) -> Array1 {
         let lanes = flipped(&along(self, axis));
@@ -226,16 +279,27 @@ impl Array2 {
 }
 
 impl Operators for Array {
-    fn from_list(list: _, _: _) -> Self { if is_nested(list) { arr2(list) } else { arr1(list) } }
-    fn neg(&self) -> Self { mapped(self, |a| -a) }
+    fn from_list(list: _, rows: _) -> Self {
+        if is_nested(list) && rows == 1 {
+            refuse("the entries of an array in a model are floats; use an `Array2`, or a `Vec` of arrays");
+        }
+        match (is_lent(list), is_nested(list)) {
+            (true, true) => aview_mut2(list),
+            (true, false) => aview_mut1(list),
+            (false, true) => arr2(list),
+            (false, false) => arr1(list),
+        }
+    }
+    fn eq(&self, other: _) -> _ { equal(self, other) }
+    fn neg(&self) -> Self { entrywise(self, |a| -a) }
     fn add_array(&self, other: Self) -> Wider { combined(self, other, |a, b| a + b) }
     fn sub_array(&self, other: Self) -> Wider { combined(self, other, |a, b| a - b) }
     fn mul_array(&self, other: Self) -> Wider { combined(self, other, |a, b| a * b) }
     fn div_array(&self, other: Self) -> Wider { combined(self, other, |a, b| a / b) }
-    fn add_real(&self, b: Real) -> Self { mapped(self, |a| a + b) }
-    fn sub_real(&self, b: Real) -> Self { mapped(self, |a| a - b) }
-    fn mul_real(&self, b: Real) -> Self { mapped(self, |a| a * b) }
-    fn div_real(&self, b: Real) -> Self { mapped(self, |a| a / b) }
+    fn add_real(&self, b: Real) -> Self { entrywise(self, |a| a + b) }
+    fn sub_real(&self, b: Real) -> Self { entrywise(self, |a| a - b) }
+    fn mul_real(&self, b: Real) -> Self { entrywise(self, |a| a * b) }
+    fn div_real(&self, b: Real) -> Self { entrywise(self, |a| a / b) }
     fn add_assign_array(&mut self, other: Self) { combine(self, other, |a, b| a + b) }
     fn sub_assign_array(&mut self, other: Self) { combine(self, other, |a, b| a - b) }
     fn mul_assign_array(&mut self, other: Self) { combine(self, other, |a, b| a * b) }
@@ -248,24 +312,27 @@ impl Operators for Array {
 
 impl Operators for Real {
     fn add_array(&self, other: _) -> Other { other + *self }
-    fn sub_array(&self, other: _) -> Other { mapped(other, |b| *self - b) }
+    fn sub_array(&self, other: _) -> Other { entrywise(other, |b| *self - b) }
     fn mul_array(&self, other: _) -> Other { other * *self }
-    fn div_array(&self, other: _) -> Other { mapped(other, |b| *self / b) }
+    fn div_array(&self, other: _) -> Other { entrywise(other, |b| *self / b) }
 }
 
+// The layout of one row is of no account.
+fn leaning_of(a: _) -> _ { if rank(a) == 1 { (true, true, 0) } else { zip_layout(a) } }
+
 impl Zip {
-    fn from(first: Producer) -> Zip { Zip { grids: (first,) } }
+    fn from(first: Producer) -> Zip { Zip { grids: (first,), layout: leaning_of(first) } }
     fn and(&self, next: Producer) -> Zip {
         same(self.grids.0.rows, next.rows);
         same(self.grids.0.cols, next.cols);
-        Zip { grids: joined(self.grids, next) }
+        Zip { grids: joined(self.grids, next), layout: joint_layout(self.layout, leaning_of(next)) }
     }
     fn for_each(&self, f: _) {
-        let first = self.grids.0;
-        each(first, first.rows, first.cols, |i, j| call_on_entries(f, self.grids, (i, j)))
+        walk(self.grids.0, (prefers_columns(self.layout), false, false), f, |at| call_on_entries(f, self.grids, at))
     }
     fn map_collect(&self, f: _) -> _ {
-        let first = self.grids.0;
-        like(first, first.rows, first.cols, |i, j| call_on_entries(f, self.grids, (i, j)))
+        let by_columns = prefers_columns(self.layout);
+        let result = collected(self.grids.0, (by_columns, false, false), f, |at| call_on_entries(f, self.grids, at));
+        by_columns_if(result, by_columns)
     }
 }

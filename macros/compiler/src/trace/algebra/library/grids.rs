@@ -3,9 +3,10 @@
 fn mapped(a: _, f: _) -> _ { like(a, a.rows, a.cols, |i, j| f(a[(i, j)])) }
 fn owned(a: _) -> _ { like(a, a.rows, a.cols, |i, j| a[(i, j)]) }
 
-fn zipped(a: _, b: _, f: _) -> _ { like(a, same(a.rows, b.rows), same(a.cols, b.cols), |i, j| f(a[(i, j)], b[(i, j)])) }
+// A sum that starts from 0.0 is never -0.0. One that starts from -0.0 is that of its terms alone.
+fn total(start: Real, len: usize, term: _) -> Real { (0..len).map(term).fold(start, |sum, term| sum + term) }
 
-fn total(len: usize, term: _) -> Real { (0..len).map(term).sum() }
+fn is_addressable(rows: usize, cols: usize) -> _ { rows.max(1) as u64 <= i64::MAX as u64 / cols.max(1) as u64 }
 
 // The walks follow the order in which an owned value lies in memory.
 fn each(a: _, rows: usize, cols: usize, visit: _) {
@@ -30,52 +31,48 @@ fn update_with(a: _, b: _, f: _) {
     each(a, same(a.rows, b.rows), same(a.cols, b.cols), |i, j| a[(i, j)] = f(a[(i, j)], b[(i, j)]))
 }
 
-fn sum_of(a: _, term: _) -> Real {
+fn sum_of(start: Real, a: _, term: _) -> Real {
     if is_view(a) {
-        sum_over(a, a.rows, a.cols, |i, j| term(a[(i, j)]))
+        sum_over(start, a, a.rows, a.cols, |i, j| term(a[(i, j)]))
     } else {
-        total(a.rows * a.cols, |k| term(a[k]))
+        total(start, a.rows * a.cols, |k| term(a[k]))
     }
 }
 
-fn sum_over(a: _, rows: usize, cols: usize, term: _) -> Real {
-    let mut sum = -0.0;
+fn sum_over(start: Real, a: _, rows: usize, cols: usize, term: _) -> Real {
+    let mut sum = start;
     each(a, rows, cols, |i, j| sum += term(i, j));
     sum
 }
 
-fn inner(a: _, b: _) -> Real { sum_over(a, same(a.rows, b.rows), same(a.cols, b.cols), |i, j| a[(i, j)] * b[(i, j)]) }
+fn inner(start: Real, a: _, b: _) -> Real {
+    sum_over(start, a, same(a.rows, b.rows), same(a.cols, b.cols), |i, j| a[(i, j)] * b[(i, j)])
+}
+
+fn equal(a: _, b: _) -> _ {
+    a.rows == b.rows && a.cols == b.cols && {
+        let mut all = true;
+        each(a, a.rows, a.cols, |i, j| all &= a[(i, j)] == b[(i, j)]);
+        all
+    }
+}
 
 fn folded(a: _, start: _, step: _) -> _ { (0..a.rows * a.cols).fold(start, |state, k| step(state, a[k])) }
-
-fn extreme(a: _, key: _, better: _) -> Real {
-    let len = a.rows * a.cols;
-    if len == 0 { 0.0 } else { (1..len).fold(key(a[0]), |best, k| better(best, key(a[k]))) }
-}
 
 fn items(a: _) -> _ { (0..a.rows * a.cols).map(|k| &a[k]) }
 fn items_mut(a: _) -> _ { (0..a.rows * a.cols).map(|k| &mut a[k]) }
 
-fn product(a: _, b: _) -> _ {
+fn product_from(start: Real, a: _, b: _) -> _ {
     let depth = same(a.cols, b.rows);
-    like(a, a.rows, b.cols, |i, j| total(depth, |k| a[(i, k)] * b[(k, j)]))
+    like(a, a.rows, b.cols, |i, j| total(start, depth, |k| a[(i, k)] * b[(k, j)]))
 }
 
-fn block(a: _, i: usize, j: usize, rows: usize, cols: usize) -> _ {
-    require(rows <= a.rows && i <= a.rows - rows, "the view is out of bounds");
-    require(cols <= a.cols && j <= a.cols - cols, "the view is out of bounds");
-    inside(a, i, j, rows, cols)
-}
-
+// The last two arguments of `window` say how a step down and a step across in the view move in `a`.
 fn inside(a: _, i: usize, j: usize, rows: usize, cols: usize) -> _ {
-    let (start, down, across) = layout(a);
-    window(a, rank(a), start + i * down + j * across, rows, cols, down, across)
+    window(a, rank(a), (i, j), rows, cols, (1, 0), (0, 1))
 }
 
-fn flipped(a: _) -> _ {
-    let (start, down, across) = layout(a);
-    window(a, rank(a), start, a.cols, a.rows, across, down)
-}
+fn flipped(a: _) -> _ { typed(window(a, rank(a), (0, 0), a.cols, a.rows, (0, 1), (1, 0)), a.dyn_cols, a.dyn_rows) }
 
 fn exchange(a: _, first: _, second: _) {
     let kept = a[first];
@@ -84,3 +81,6 @@ fn exchange(a: _, first: _, second: _) {
 }
 
 fn indicator(condition: _) -> Real { if condition { 1.0 } else { 0.0 } }
+
+// `value` bit for bit, with the derivatives of `other`, which is the same function by a better route.
+fn with_slopes_of(value: Real, other: Real) -> Real { frozen(value) - displacement(-other) }

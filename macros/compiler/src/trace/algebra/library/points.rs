@@ -39,6 +39,7 @@ impl Point {
 }
 
 impl Operators for Point {
+    fn eq(&self, other: _) -> _ { self.coords == other.coords }
     fn from_matrix(v: _, _: _) -> Self { Point { coords: owned(v) } }
     fn from_list(list: _, _: _) -> Self { Point { coords: shaped(0, list.len(), 1, entries(list)) } }
     fn neg(&self) -> Self { Point { coords: -&self.coords } }
@@ -58,11 +59,13 @@ impl Translation {
 }
 
 impl Operators for Translation {
+    fn eq(&self, other: _) -> _ { self.vector == other.vector }
     fn from_matrix(v: _, _: _) -> Self { Translation { vector: owned(v) } }
     fn from_point(point: _, _: _) -> Self { Translation { vector: owned(&point.coords) } }
     fn from_list(list: _, _: _) -> Self { Translation { vector: shaped(0, list.len(), 1, entries(list)) } }
     fn mul_point(&self, point: Point) -> Point { point + &self.vector }
     fn mul_translation(&self, other: Self) -> Self { Translation { vector: &self.vector + &other.vector } }
+    fn div_translation(&self, other: Self) -> Self { Translation { vector: &self.vector - &other.vector } }
     #[also(mul_unit_complex)]
     fn mul_unit_quaternion(&self, rotation: _) -> Isometry { shifted(rotation, &self.vector) }
     fn mul_rotation(&self, rotation: _) -> IsometryMatrix { shifted(rotation, &self.vector) }
@@ -81,6 +84,7 @@ impl UnitVector {
 }
 
 impl Operators for UnitVector {
+    fn eq(&self, other: _) -> _ { self.value == other.value }
     fn neg(&self) -> Self { UnitVector { value: -&self.value } }
 }
 
@@ -132,6 +136,7 @@ impl Isometry {
 }
 
 impl Operators for Isometry {
+    fn eq(&self, other: _) -> _ { (self.translation == other.translation) & (self.rotation == other.rotation) }
     fn mul_point(&self, point: Point) -> Point { self.transform_point(point) }
     #[also(mul_unit_vector)]
     fn mul_matrix(&self, v: _) -> Other { &self.rotation * v }
@@ -141,5 +146,6 @@ impl Operators for Isometry {
     #[also(mul_unit_complex, mul_rotation)]
     fn mul_unit_quaternion(&self, other: _) -> Self { shifted(&(&self.rotation * other), &self.translation.vector) }
     fn mul_isometry(&self, other: Self) -> Self { self * &other.translation * &other.rotation }
-    fn div_isometry(&self, other: Self) -> Self { self * other.inverse() }
+    #[also(div_unit_quaternion, div_unit_complex, div_rotation)]
+    fn div_isometry(&self, other: _) -> Self { self * other.inverse() }
 }

@@ -2,36 +2,71 @@
 //
 // A solve is differentiated as one. The factors are those of the matrix without its slopes, and each round of
 // `x = solve(b - dA x)` makes one more order of derivatives right. The displacement `dA` is zero, so the value stays.
+//
+// Whether a matrix is singular depends on rounding, so determinants and pivots are computed in nalgebra's order.
+
+fn displaced(a: _) -> _ { mapped(a, |entry| displacement(entry)) }
+fn rounds(a: _) -> usize { if has_slopes(a) { highest_order() } else { 0 } }
 
 fn solved(a: _, b: _, solve: _) -> _ {
     let mut x = solve(owned(b));
-    for _ in 0..if has_slopes(a) { highest_order() } else { 0 } {
-        x = solve(b - product(&mapped(a, |entry| displacement(entry)), &x));
+    for _ in 0..rounds(a) {
+        x = solve(b - displaced(&product(&displaced(a), &x)));
     }
-    x
+    typed(x, b.dyn_rows, b.dyn_cols)
 }
 
-fn substitute_down(l: _, x: _, has_unit_diagonal: _) {
+// The same where `inverse`, which has no slopes, is what solves.
+fn inverted(a: _, inverse: _) -> _ {
+    let mut x = owned(inverse);
+    for _ in 0..rounds(a) {
+        x = inverse - displaced(&product(inverse, &product(&displaced(a), &x)));
+    }
+    typed(x, a.dyn_rows, a.dyn_cols)
+}
+
+// nalgebra subtracts term by term, but for a transposed triangle all at once. The sign of a zero shows which.
+fn one_by_one(start: Real, len: usize, term: _) -> Real { (0..len).map(term).fold(start, |rest, term| rest - term) }
+fn less(start: Real, len: usize, is_transposed: _, term: _) -> Real {
+    if is_transposed { start - total(0.0, len, term) } else { one_by_one(start, len, term) }
+}
+
+fn substitute_down(l: _, x: _, is_transposed: _, has_unit_diagonal: _) {
     let n = same(square(l), x.rows);
     for j in 0..x.cols {
         for i in 0..n {
-            let rest = x[(i, j)] - total(i, |k| l[(i, k)] * x[(k, j)]);
+            let rest = less(x[(i, j)], i, is_transposed, |k| l[(i, k)] * x[(k, j)]);
             x[(i, j)] = if has_unit_diagonal { rest } else { rest / l[(i, i)] };
         }
     }
 }
 
-fn substitute_up(u: _, x: _) {
+fn substitute_up(u: _, x: _, is_transposed: _) {
     let n = same(square(u), x.rows);
     for j in 0..x.cols {
         for later in 0..n {
             let i = n - 1 - later;
-            x[(i, j)] = (x[(i, j)] - total(later, |k| u[(i, i + 1 + k)] * x[(i + 1 + k, j)])) / u[(i, i)];
+            let rest = less(x[(i, j)], later, is_transposed, |k| u[(i, i + 1 + k)] * x[(i + 1 + k, j)]);
+            x[(i, j)] = rest / u[(i, i)];
         }
     }
 }
 
 fn has_regular_diagonal(a: _) -> _ { (0..square(a)).fold(true, |regular, i| regular & (a[(i, i)] != 0.0)) }
+
+// A zero on the diagonal is noticed only where something is divided by it.
+fn can_solve(triangle: _, b: _) -> _ { has_regular_diagonal(triangle) | (b.cols == 0) }
+
+fn substituted(triangle: _, b: _, substitute: _) -> _ {
+    let mut x = owned(b);
+    can_solve(triangle, b).then(|| {
+        substitute(triangle, &mut x);
+        x
+    })
+}
+
+// Further columns are not read.
+fn leading(a: _) -> _ { a.columns(0, a.rows) }
 
 // Every later row is a candidate, so that no index depends on the inputs and the sparsity covers each choice.
 fn bring_up(a: _, k: usize, chosen: _) {
@@ -48,8 +83,9 @@ fn bring_up(a: _, k: usize, chosen: _) {
 fn eliminate(a: _, k: usize) {
     let pivot = a[(k, k)];
     if pivot != 0.0 {
+        let reciprocal = 1.0 / pivot;
         for i in k + 1..a.rows {
-            a[(i, k)] /= pivot;
+            a[(i, k)] *= reciprocal;
         }
         for j in k + 1..a.cols {
             for i in k + 1..a.rows {
@@ -59,24 +95,60 @@ fn eliminate(a: _, k: usize) {
     }
 }
 
-// Of a 3 x 3 matrix, whose cyclic order takes care of the sign.
-fn cofactor(a: _, i: usize, j: usize) -> Real {
-    let (down, below, right, beyond) = ((i + 1) % 3, (i + 2) % 3, (j + 1) % 3, (j + 2) % 3);
-    a[(down, right)] * a[(below, beyond)] - a[(down, beyond)] * a[(below, right)]
+// The `k`th of the rows or columns that are left without `gone`.
+fn kept(k: usize, gone: usize) -> usize { if k < gone { k } else { k + 1 } }
+
+// Of the first `n` rows and columns, which are at most four.
+fn cofactor(a: _, n: usize, i: usize, j: usize) -> Real {
+    let at = |row, col| a[(kept(row, i), kept(col, j))];
+    let signed = |value| if (i + j) % 2 == 0 { value } else { -value };
+    let term = |first, second, third| signed(at(0, first) * at(1, second) * at(2, third));
+    let swapped = |first, second, third| signed(at(0, first) * at(2, second) * at(1, third));
+    match n {
+        1 => 1.0,
+        2 => signed(at(0, 0)),
+        3 if i == 0 => signed(at(0, 0) * at(1, 1) - at(1, 0) * at(0, 1)),
+        3 => signed(at(0, 0) * at(1, 1)) - signed(at(1, 0) * at(0, 1)),
+        _ => term(0, 1, 2) - swapped(0, 1, 2) - term(1, 0, 2) + swapped(1, 0, 2) + term(2, 0, 1) - swapped(2, 0, 1),
+    }
 }
 
 fn small_determinant(a: _, n: usize) -> Real {
     match n {
         0 => 1.0,
-        1 => a[(0, 0)],
-        2 => a[(0, 0)] * a[(1, 1)] - a[(0, 1)] * a[(1, 0)],
-        _ => total(3, |j| a[(0, j)] * cofactor(a, 0, j)),
+        4 => total(-0.0, 4, |i| a[(i, 0)] * cofactor(a, 4, i, 0)),
+        _ => total(-0.0, n, |j| a[(0, j)] * cofactor(a, n, 0, j)),
     }
+}
+
+// Says whether the determinant is not zero.
+fn invert_small(a: _, n: usize, inverse: _) -> _ {
+    let determinant = small_determinant(a, n);
+    let scaled = |entry| if n == 4 { entry * (1.0 / determinant) } else { entry / determinant };
+    each(a, n, n, |i, j| inverse[(i, j)] = scaled(cofactor(a, n, j, i)));
+    determinant != 0.0
+}
+
+// nalgebra goes by the size at run time, whatever the type.
+fn invert(a: _, inverse: _) -> _ {
+    match a.rows {
+        1 => invert_small(a, 1, inverse),
+        2 => invert_small(a, 2, inverse),
+        3 => invert_small(a, 3, inverse),
+        4 => invert_small(a, 4, inverse),
+        _ => lu_of(a).try_inverse().map(|found| inverse.copy_from(&found)).is_some(),
+    }
+}
+
+fn pivot_product(lu: _) -> Real {
+    let n = square(&lu.factors);
+    let magnitude = (0..n).fold(1.0, |product, k| product * lu.factors[(k, k)]);
+    (0..n).fold(magnitude, |product, k| if lu.pivots[k] == k as Real { product } else { -product })
 }
 
 // Complete pivoting leaves the small pivots for a last block that is not divided by, so that the first and second
 // derivatives are right at a singular matrix too.
-fn determinant_of(original: _) -> Real {
+fn smooth_determinant(original: _) -> Real {
     let n = square(original);
     if is_constant(n) && n <= 3 {
         return small_determinant(original, n);
@@ -110,12 +182,12 @@ fn determinant_of(original: _) -> Real {
 }
 
 fn lu_of(original: _) -> _ {
-    let n = square(original);
+    let steps = if original.cols < original.rows { original.cols } else { original.rows };
     let mut factors = mapped(original, |entry| frozen(entry));
-    let mut pivots = matrix(n, 1, |_, _| 0.0);
-    for k in 0..n {
+    let mut pivots = matrix(steps, 1, |_, _| 0.0);
+    for k in 0..steps {
         let (mut row, mut largest) = (k, factors[(k, k)].abs());
-        for i in k + 1..n {
+        for i in k + 1..factors.rows {
             if factors[(i, k)].abs() > largest {
                 (row, largest) = (i, factors[(i, k)].abs());
             }
@@ -130,92 +202,98 @@ fn lu_of(original: _) -> _ {
 // Reads only the lower triangle. The flag says whether the matrix is positive definite.
 fn lower_factor(a: _, entry: _) -> _ {
     let n = square(a);
-    let (mut l, mut is_definite) = (matrix(n, n, |_, _| 0.0), true);
+    let (mut l, mut is_definite) = (like(a, n, n, |i, j| if i >= j { entry(a[(i, j)]) } else { 0.0 }), true);
     for j in 0..n {
-        let pivot = entry(a[(j, j)]) - total(j, |k| l[(j, k)] * l[(j, k)]);
-        is_definite &= pivot > 0.0;
-        let root = pivot.sqrt();
+        for k in 0..j {
+            let factor = l[(j, k)];
+            for i in j..n {
+                l[(i, j)] -= factor * l[(i, k)];
+            }
+        }
+        is_definite &= l[(j, j)] > 0.0;
+        let root = l[(j, j)].sqrt();
         l[(j, j)] = root;
         for i in j + 1..n {
-            l[(i, j)] = (entry(a[(i, j)]) - total(j, |k| l[(i, k)] * l[(j, k)])) / root;
+            l[(i, j)] /= root;
         }
     }
     (l, is_definite)
 }
 
 impl Matrix {
-    fn determinant(&self) -> Real { determinant_of(self) }
+    fn determinant(&self) -> Real {
+        let n = square(self);
+        if is_constant(n) && n <= 3 {
+            return small_determinant(self, n);
+        }
+        let fixed = mapped(self, |entry| frozen(entry));
+        let value = match n {
+            2 => small_determinant(&fixed, 2),
+            3 => small_determinant(&fixed, 3),
+            _ => pivot_product(&lu_of(&fixed)),
+        };
+        with_slopes_of(value, smooth_determinant(self))
+    }
     fn try_inverse(&self) -> Option<Self> {
         let n = square(self);
-        if !is_constant(n) || n > 3 {
-            return lu_of(self).try_inverse();
+        let mut inverse = like(self, n, n, |_, _| 0.0);
+        if is_constant(n) && n <= 3 {
+            return invert(self, &mut inverse).then_some(inverse);
         }
-        let determinant = small_determinant(self, n);
-        if determinant == 0.0 {
-            return None;
-        }
-        let adjugate = match n {
-            3 => matrix(3, 3, |i, j| cofactor(self, j, i)),
-            2 => shaped(0, 2, 2, [self[(1, 1)], -self[(1, 0)], -self[(0, 1)], self[(0, 0)]]),
-            _ => eye(n),
-        };
-        Some(adjugate.unscale(determinant))
+        invert(&mapped(self, |entry| frozen(entry)), &mut inverse).then(|| inverted(self, &inverse))
     }
     fn lu(&self) -> Lu { lu_of(self) }
     fn cholesky(&self) -> Option<Cholesky> {
         let (factors, is_definite) = lower_factor(self, |entry| frozen(entry));
-        let symmetric = matrix(self.rows, self.rows, |i, j| self[(i.max(j), i.min(j))]);
+        let symmetric = like(self, self.rows, self.rows, |i, j| self[(i.max(j), i.min(j))]);
         is_definite.then_some(Cholesky { matrix: symmetric, factors })
     }
     fn solve_lower_triangular(&self, b: Matrix) -> Option<Other> {
-        let mut x = owned(b);
-        has_regular_diagonal(self).then(|| {
-            substitute_down(self, &mut x, false);
-            x
-        })
+        substituted(&leading(self), b, |l, x| substitute_down(l, x, false, false))
     }
     fn solve_upper_triangular(&self, b: Matrix) -> Option<Other> {
-        let mut x = owned(b);
-        has_regular_diagonal(self).then(|| {
-            substitute_up(self, &mut x);
-            x
-        })
+        substituted(&leading(self), b, |u, x| substitute_up(u, x, false))
     }
-    fn tr_solve_lower_triangular(&self, b: Matrix) -> Option<Other> { flipped(self).solve_upper_triangular(b) }
-    fn tr_solve_upper_triangular(&self, b: Matrix) -> Option<Other> { flipped(self).solve_lower_triangular(b) }
+    fn tr_solve_lower_triangular(&self, b: Matrix) -> Option<Other> {
+        substituted(&flipped(&leading(self)), b, |u, x| substitute_up(u, x, true))
+    }
+    fn tr_solve_upper_triangular(&self, b: Matrix) -> Option<Other> {
+        substituted(&flipped(&leading(self)), b, |l, x| substitute_down(l, x, true, false))
+    }
 }
 
 impl Lu {
     fn new(a: Matrix) -> Lu { lu_of(a) }
     fn is_invertible(&self) -> bool { has_regular_diagonal(&self.factors) }
     fn solve(&self, b: Matrix) -> _ {
+        let n = same(self.factors.rows, b.rows);
         let solve = |mut x| {
-            for k in 0..same(self.factors.rows, x.rows) {
+            for k in 0..n {
                 bring_up(&mut x, k, self.pivots[k] as usize);
             }
-            substitute_down(&self.factors, &mut x, true);
-            substitute_up(&self.factors, &mut x);
+            substitute_down(&self.factors, &mut x, false, true);
+            substitute_up(&self.factors, &mut x, false);
             x
         };
-        self.is_invertible().then(|| solved(&self.matrix, b, solve))
+        can_solve(&self.factors, b).then(|| solved(&self.matrix, b, solve))
     }
-    fn try_inverse(&self) -> _ { self.solve(&eye(self.factors.rows)) }
-    fn determinant(&self) -> Real { determinant_of(&self.matrix) }
+    fn try_inverse(&self) -> _ { self.solve(&identity_like(&self.matrix)) }
+    fn determinant(&self) -> Real { with_slopes_of(pivot_product(self), smooth_determinant(&self.matrix)) }
 }
 
 impl Cholesky {
     fn new(a: Matrix) -> Option<Cholesky> { a.cholesky() }
     fn solve(&self, b: Matrix) -> _ {
         solved(&self.matrix, b, |mut x| {
-            substitute_down(&self.factors, &mut x, false);
-            substitute_up(&flipped(&self.factors), &mut x);
+            substitute_down(&self.factors, &mut x, false, false);
+            substitute_up(&flipped(&self.factors), &mut x, true);
             x
         })
     }
     fn solve_mut(&self, b: _) { b.copy_from(&self.solve(b)) }
-    fn inverse(&self) -> _ { self.solve(&eye(self.factors.rows)) }
+    fn inverse(&self) -> _ { self.solve(&identity_like(&self.matrix)) }
     #[also(unpack)]
     fn l(&self) -> _ { lower_factor(&self.matrix, |entry| entry).0 }
     fn determinant(&self) -> Real { self.l().diagonal().product().powi(2) }
-    fn ln_determinant(&self) -> Real { 2.0 * sum_of(&self.l().diagonal(), |root| root.ln()) }
+    fn ln_determinant(&self) -> Real { sum_of(0.0, &self.l().diagonal(), |root| (root * root).ln()) }
 }

@@ -1,0 +1,179 @@
+//! What the user's code changes.
+//!
+//! An adaptor may run a closure at other times, or on other items, than std's does. That is harmless unless the closure
+//! changes something. So it is *watched*, and a change is refused.
+
+use super::host::{Host, Origin, RootKind};
+use super::iterators::{Adaptor, Iter, Source, is_iterator_method, is_pure};
+use super::outcomes::is_outcome_method;
+use super::scalars::is_float_method;
+use super::value::{Callable, Place, Slot, Value};
+use super::{Flow, Stop, Tracer};
+use crate::graph::BufferId;
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// What std leaves open about a closure's calls.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Latitude {
+    /// Whether it runs once more at the end, as on the first side of `zip`.
+    LastCall,
+    /// Their number or their order.
+    Calls,
+}
+
+/// The things that have been changed since a watch began.
+#[derive(Clone, Default)]
+pub struct Changes {
+    /// Whether anything so far may outlast the call of the model. Passive calls may, unless they are known to read.
+    pub are_lasting: bool,
+    is_watched: bool,
+    slots: Vec<Slot>,
+    buffers: Vec<BufferId>,
+}
+
+impl Tracer<'_> {
+    /// Notes that the user's code changes what is at `place`.
+    pub(super) fn note_change(&mut self, place: &Place) {
+        match place {
+            _ if !self.changes.is_watched => {}
+            Place::Var(var) | Place::Window { list: var, .. } => self.changes.slots.push(var.slot),
+            Place::Element(at, _) => self.changes.buffers.push(at.storage.floats),
+            Place::Value(Value::Memory(view)) => self.changes.buffers.push(view.at.storage.floats),
+            Place::Value(Value::Host(host)) => self.note_passive_change(host, true),
+            Place::Value(_) => {}
+        }
+    }
+
+    /// The same for passive data. A call is taken to change a mutable variable or a `&mut` parameter other than `self`,
+    /// as a generator of random numbers is.
+    pub(super) fn note_passive_change(&mut self, host: &Host, is_certain: bool) {
+        let Some(root) = host.place().map(|place| place.root).filter(|_| self.changes.is_watched) else { return };
+        let Some(local) = root.local.get() else { return };
+        let function = self.request.function;
+        let others = &function.params[usize::from(function.has_receiver)..];
+        let is_lent = others.iter().any(|param| param.ty.is_mutable() && param.pattern.locals == [local]);
+        if is_certain || is_lent || root.kind == RootKind::Variable {
+            self.changes.slots.extend(self.bound[local]);
+        }
+    }
+
+    /// Notes a passive call of the method `name`.
+    pub(super) fn note_method(&mut self, receiver: &Value, name: &str, args: &[Value]) {
+        let is_known = match receiver {
+            Value::Host(host) if matches!(host.origin, Origin::Items(_)) => is_iterator_method(name),
+            Value::Host(host) => host.is_list() || host.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some()),
+            _ => !receiver.has_host(),
+        };
+        let only_reads =
+            is_known || is_float_method(name) || is_outcome_method(name) || ["len", "is_empty", "iter"].contains(&name);
+        self.note_call(only_reads, args);
+    }
+
+    /// Notes a passive call. A function by its name among the `args` may do anything, even if the callee `only_reads`.
+    pub(super) fn note_call(&mut self, only_reads: bool, args: &[Value]) {
+        let may_run = |arg: &Value| match arg {
+            Value::Host(host) => {
+                self.outside_path(host).is_some_and(|path| path.to_string().contains(char::is_lowercase))
+            }
+            _ => matches!(arg, Value::Callable(_)) && !is_pure(arg),
+        };
+        self.changes.are_lasting |= !only_reads || args.iter().any(may_run);
+    }
+
+    pub(super) fn call_watched(
+        &mut self,
+        function: &Value,
+        open: Latitude,
+        args: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
+        let (slots, buffers) = (self.slots.len(), self.graph.buffer_count());
+        let outer = std::mem::replace(&mut self.changes, Changes { is_watched: true, ..Changes::default() });
+        let result = self.call(function, args, span);
+        let mut changes = std::mem::replace(&mut self.changes, outer);
+        self.changes.are_lasting |= changes.are_lasting;
+        changes.slots.retain(|&slot| slot < slots);
+        changes.buffers.retain(|buffer| buffer.index() < buffers);
+        // What an adaptor lends its closure, such as the state of `scan`, has no name and ends with the iterator.
+        changes.slots.retain(|&slot| {
+            self.slots[slot].local.is_some() || self.mutables.iter().any(|mutable| mutable.slot == slot)
+        });
+        let is_local =
+            |&slot: &Slot| self.slots[slot].local.is_some_and(|local| self.library.locals[local].ident != "self");
+        let is_contained = open == Latitude::LastCall && changes.slots.iter().all(is_local);
+        if result.is_ok() && (!changes.buffers.is_empty() || !(is_contained || changes.slots.is_empty())) {
+            return Err(Stop::error(closure_span(function).unwrap_or(span), CHANGES));
+        }
+        self.unsettled.extend(&changes.slots);
+        if self.changes.is_watched {
+            self.changes.slots.append(&mut changes.slots);
+        }
+        result
+    }
+
+    /// Refuses a use of a variable that a closure on the first side of a finished `zip` has changed.
+    pub(super) fn require_settled(&self, slot: Slot, span: Span) -> Flow<()> {
+        if self.slots[slot].is_unspecified { Err(Stop::error(span, UNSPECIFIED)) } else { Ok(()) }
+    }
+
+    /// Runs an iterator with `run`, and then gives up the variables whose last change std leaves open.
+    pub(super) fn settling<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::take(&mut self.unsettled);
+        let result = run(self);
+        for slot in std::mem::replace(&mut self.unsettled, outer) {
+            self.slots[slot].is_unspecified = true;
+        }
+        result
+    }
+}
+
+fn closure_span(function: &Value) -> Option<Span> {
+    let Value::Callable(callable) = function else { return None };
+    match &**callable {
+        Callable::Closure { closure, .. } => Some(closure.body.span),
+        Callable::Watched(inner, _) => closure_span(inner),
+        Callable::Path(_) => None,
+    }
+}
+
+pub fn watched_function(function: &Value, open: Latitude) -> Value {
+    if is_pure(function) {
+        function.clone()
+    } else {
+        Value::Callable(Rc::new(Callable::Watched(function.clone(), open)))
+    }
+}
+
+/// `iter` with each of its closures watched.
+pub fn watched(iter: &Rc<Iter>, open: Latitude) -> Rc<Iter> {
+    let watch = |function: &Value| watched_function(function, open);
+    let source = match &iter.source {
+        Source::Successors(first, next) => Source::Successors(first.clone(), watch(next)),
+        Source::Zip(a, b) => Source::Zip(watched(a, open), watched(b, open)),
+        Source::Chain(a, b) | Source::Timed { made: a, later: b, .. } => {
+            Source::Chain(watched(a, open), watched(b, open))
+        }
+        Source::Adapted(inner, adaptor) => {
+            let adaptor = match adaptor {
+                Adaptor::Map(function) => Adaptor::Map(watch(function)),
+                Adaptor::Filter(function) => Adaptor::Filter(watch(function)),
+
+                Adaptor::Scan(initial, function) => Adaptor::Scan(initial.clone(), watch(function)),
+                Adaptor::TakeWhile(function) => Adaptor::TakeWhile(watch(function)),
+                Adaptor::SkipWhile(function) => Adaptor::SkipWhile(watch(function)),
+                Adaptor::MapWhile(function) => Adaptor::MapWhile(watch(function)),
+                Adaptor::Inspect(function) => Adaptor::Inspect(watch(function)),
+                other => other.clone(),
+            };
+            Source::Adapted(watched(inner, open), adaptor)
+        }
+        _ => return iter.clone(),
+    };
+    Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: iter.made_by.clone() })
+}
+
+const CHANGES: &str = "this closure changes a variable, but std leaves open how often or in which order it runs here; \
+                       `collect` its results first, or write a `for` loop";
+const UNSPECIFIED: &str = "std leaves open whether `zip` runs its first side once more, which changes this variable; \
+                           `collect` that side first, or make it the second";
