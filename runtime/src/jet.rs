@@ -2,6 +2,7 @@
 //!
 //! Rows are the floats of the helper's mutable parameters and then those of its result. A column is a parameter's
 //! position and the index of a float in it. Only entries that can be nonzero are given, so sparsity carries over.
+//! A result of one float may be followed by a row for its variance at a kink, which the caller may leave out.
 
 use crate::lanes::Lanes;
 use crate::real::Real;
@@ -147,12 +148,16 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
 
     #[inline(always)]
     fn push_first(&mut self, row: i64, column: i64, value: T) {
-        self.first[row as usize][column as usize] = value;
+        if let Some(row) = self.first.get_mut(row as usize) {
+            row[column as usize] = value;
+        }
     }
 
     #[inline(always)]
     fn push_second(&mut self, row: i64, [a, b]: [i64; 2], value: T) {
-        self.second[row as usize][a.max(b) as usize][a.min(b) as usize] = value;
+        if let Some(row) = self.second.get_mut(row as usize) {
+            row[a.max(b) as usize][a.min(b) as usize] = value;
+        }
     }
 
     #[inline(always)]
@@ -162,9 +167,8 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
 
     #[inline(always)]
     fn finish(&mut self, values: &[T]) {
-        if let Ok(values) = values.try_into() {
-            (self.values, self.is_filled) = (values, true);
-        }
+        self.values.iter_mut().zip(values).for_each(|(own, &value)| *own = value);
+        self.is_filled = true;
     }
 }
 

@@ -37,6 +37,7 @@ mod passive;
 mod pool;
 mod real;
 pub mod report;
+mod roots;
 mod structure;
 mod support;
 mod target;
@@ -46,6 +47,8 @@ mod target;
 mod convert;
 #[cfg(feature = "alloc")]
 mod dense;
+#[cfg(feature = "alloc")]
+mod factors;
 #[cfg(feature = "alloc")]
 mod heap;
 #[cfg(feature = "alloc")]
@@ -79,6 +82,7 @@ pub use rolldiff_macros::{model, rule};
 pub use rolldiff_macros::{model_16 as model, rule_16 as rule};
 #[cfg(target_pointer_width = "32")]
 pub use rolldiff_macros::{model_32 as model, rule_32 as rule};
+pub use roots::{root, stop_gradient};
 pub use structure::Structure;
 #[cfg(feature = "alloc")]
 pub use {
@@ -95,17 +99,19 @@ pub mod __private {
     pub use crate::lanes::{Lanes, Level, force_level};
     pub use crate::passive::*;
     pub use crate::real::Real;
+    pub use crate::roots::inverse;
     pub use crate::support::*;
     pub use crate::target::{Target, check_one_output, fixed_values};
     pub use crate::{
-        __if_lanes as if_lanes, __needs_alloc as needs_alloc, __needs_math as needs_math, __with_alloc as with_alloc,
-        __with_std as with_std,
+        __if_lanes as if_lanes, __needs_alloc as needs_alloc, __needs_math as needs_math, __passes as passes,
+        __with_alloc as with_alloc, __with_std as with_std,
     };
 
     #[cfg(not(feature = "alloc"))]
     pub use crate::room::Room;
     #[cfg(feature = "alloc")]
     pub use crate::{
+        factors::Factors,
         heap::{ToOwned, Vec, vec},
         list_jet::ListJet,
         rule::Products,

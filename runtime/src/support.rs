@@ -214,3 +214,15 @@ mod tests {
         }
     }
 }
+
+/// Whether an assertion would pass.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __passes {
+    (assert, $test:expr $(, $($message:tt)*)?) => { $test };
+    (assert_eq, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left == $right };
+    (assert_ne, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left != $right };
+    (debug_assert, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert, $($rest)*) };
+    (debug_assert_eq, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert_eq, $($rest)*) };
+    (debug_assert_ne, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert_ne, $($rest)*) };
+}

@@ -28,7 +28,20 @@ fn steps(rates: &[f32; 2]) -> f32 {
     y
 }
 
+/// The legs of a right triangle with the given sum and hypotenuse, from a guess that is right for 7 and 5.
+#[model(jacobian)]
+fn legs(sum: f64, hypotenuse: f64) -> [f64; 2] {
+    let legs = rolldiff::root([3.0, 4.0], |u: &[f64; 2]| {
+        [u[0] + u[1] - sum, u[0] * u[0] + u[1] * u[1] - hypotenuse * hypotenuse]
+    });
+    [legs[0], legs[1] * rolldiff::stop_gradient(sum)]
+}
+
 pub fn check() {
+    let mut slopes = [f64::NAN; 4];
+    legs::jacobian_into(7.0, 5.0, &mut slopes);
+    assert_close(&slopes, &[4.0, -5.0, -21.0, 35.0], 1e-14);
+
     let (state, mut dense): ([f64; 2], [f64; 4]) = ([0.5, 3.0], [f64::NAN; 4]);
     assert_eq!(pendulum::jacobian_into(&state, 9.0, &mut dense), pendulum(&state, 9.0));
     assert_close(&dense, &[0.0, 1.0, -9.0 * 0.5.cos(), -3.0], 1e-15);

@@ -42,8 +42,18 @@ pub struct Returned {
 
 impl Program {
     pub fn items(&self) -> String {
+        self.reading(0).replace("shaped(", "(")
+    }
+
+    /// The same, with a plain formula for each smooth function.
+    pub fn formulas(&self) -> String {
+        self.reading(1)
+    }
+
+    fn reading(&self, side: usize) -> String {
         let text = self.text.replace(['«', '»', '‹', '›'], "").replace("f64", self.float());
-        text.replace("DERIVATIVES", &self.derivatives.join(", "))
+        let parts = text.split(['⟦', '¦', '⟧']).enumerate().filter(|(at, _)| at % 3 != 2 - side);
+        parts.map(|part| part.1).collect::<String>().replace("DERIVATIVES", &self.derivatives.join(", "))
     }
 
     pub fn float(&self) -> &'static str {

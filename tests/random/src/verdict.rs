@@ -37,6 +37,8 @@ impl Fault {
         says("a model cannot leave from inside this")
             || says("holds differentiated values; bind what this code needs")
             || says("std leaves open")
+            || says("where this equality holds at one point alone")
+            || says("differentiate_steps")
             || ((says("never gives a value") || says("this always panics")) && !ever_returns())
     }
 

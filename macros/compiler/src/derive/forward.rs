@@ -3,19 +3,21 @@
 use super::rules::partials;
 use super::slope::{Slope, resolve};
 use super::twin::{Twin, Twins};
-use crate::graph::{Block, BufferId, Carried, Dependence, Graph, Loop, NodeId, Op, Stmt};
+use crate::graph::{Block, BufferId, Carried, Dependence, FastMap, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
 use crate::lean::{CollectVec, PushAll};
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
     pub twins: Twins,
+    /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves at all.
+    pub generic: FastMap<BufferId, (f64, NodeId)>,
     /// By node index. The outer `None` is a node that has not been visited.
     tangents: Vec<Option<Option<Slope>>>,
 }
 
 impl Forward {
     pub fn new(twins: Twins) -> Self {
-        Self { twins, tangents: Vec::new() }
+        Self { twins, generic: FastMap::default(), tangents: Vec::new() }
     }
 
     /// In the direction of one input, which the node `read` reads.
@@ -35,7 +37,7 @@ impl Forward {
         self.tangents.get(id.index()).copied().flatten()
     }
 
-    fn set(&mut self, id: NodeId, tangent: Option<Slope>) {
+    pub fn set(&mut self, id: NodeId, tangent: Option<Slope>) {
         self.tangents.resize(self.tangents.len().max(id.index() + 1), None);
         self.tangents[id.index()] = Some(tangent);
     }
@@ -44,7 +46,11 @@ impl Forward {
     pub fn prepare(&mut self, graph: &mut Graph, roots: &[NodeId]) {
         for id in graph.cone(roots, |id| !graph.is_active(id) || self.known(id).is_some()) {
             let (node, mut tangent) = (graph[id], None);
-            if let Op::Read(buffer) = node.op {
+            if let Op::Read(buffer) = node.op
+                && let Some(&(phase, moves)) = self.generic.get(&buffer)
+            {
+                tangent = Some(Slope::of(generic(graph, node.args[0], phase)).gated(graph, Some(moves)));
+            } else if let Op::Read(buffer) = node.op {
                 tangent = self
                     .twins
                     .get(&buffer)
@@ -106,6 +112,14 @@ impl Forward {
             _ => return None,
         })
     }
+}
+
+/// Element `index` of a direction that no simple relation holds in.
+fn generic(graph: &mut Graph, index: NodeId, phase: f64) -> NodeId {
+    let [position, phase, shift] = [graph.cast_to_float(IntTy::I64, index), graph.float(phase), graph.float(1.5)];
+    let angle = graph.math(Prim::Add, &[position, phase]);
+    let wave = graph.math(Prim::Sin, &[angle]);
+    graph.math(Prim::Add, &[shift, wave])
 }
 
 /// `block` with the tangents of each of `sweeps`.

@@ -21,6 +21,7 @@ mod rewrite;
 mod rounding;
 mod rules;
 mod slope;
+mod smooth;
 mod speculate;
 mod stand_ins;
 mod stencil;
@@ -42,6 +43,7 @@ pub use interface::{DIRECTION, RESULT, WEIGHTS};
 pub use jet::{JET, SECOND, jet, jet_on_lanes};
 pub use method::Method;
 pub use rounding::{SELF_CHECK, has_open_precision, radii};
+pub use smooth::{smoothed, smoothed_helper, trace_with_iterations};
 pub use structure::{STRUCTURE, Structure};
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;
@@ -77,7 +79,32 @@ pub struct Settings {
     pub counts: bool,
 }
 
-/// A model, ready for any of its derivatives.
+/// A model as it is prepared for first and for second derivatives, each when it is first needed.
+pub struct ByOrder<'a> {
+    model: &'a Model,
+    settings: Settings,
+    /// The first of these serves both orders unless they need the model smoothed.
+    prepared: [Option<Prepared>; 3],
+    slots: [Option<usize>; 2],
+}
+
+impl<'a> ByOrder<'a> {
+    pub fn new(model: &'a Model, settings: Settings) -> Self {
+        Self { model, settings, prepared: [None, None, None], slots: [None; 2] }
+    }
+
+    pub fn of(&mut self, kind: Derivative) -> syn::Result<&Prepared> {
+        let (order, mut smooth) = (usize::from(kind.is_second_order()), None);
+        if self.slots[order].is_none() {
+            smooth = timed("derive", || smoothed(self.model, kind.is_second_order()))?;
+        }
+        let slot = *self.slots[order].get_or_insert(if smooth.is_some() { 1 + order } else { 0 });
+        Ok(self.prepared[slot]
+            .get_or_insert_with(|| Prepared::new(smooth.unwrap_or_else(|| self.model.clone()), self.settings)))
+    }
+}
+
+/// A model, ready for its derivatives.
 pub struct Prepared {
     model: Model,
     /// The same with its repeated steps as a loop, where it has such steps.
@@ -86,7 +113,7 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(mut model: Model, settings: Settings) -> Self {
+    fn new(mut model: Model, settings: Settings) -> Self {
         cells::lift(&mut model.graph, &mut model.body);
         if !settings.exact {
             zeros::freeze(&mut model);
@@ -101,6 +128,10 @@ impl Prepared {
             zeros::skip(&mut model);
         }
         Self { model, recurrence, settings }
+    }
+
+    pub fn is_straight(&self) -> bool {
+        self.model.straight_outputs().is_some()
     }
 
     /// The number of outputs, if it is known at expansion.

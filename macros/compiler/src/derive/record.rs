@@ -20,6 +20,8 @@ const MOST_LEAVES: usize = 40;
 const LARGE: [usize; 2] = [160, 60];
 
 pub struct Recorder {
+    /// The Rust variable that is recorded on.
+    pub tape: &'static str,
     pub has_second_order: bool,
     pub inputs: InputSpans,
     /// The buffers of ids.
@@ -45,6 +47,7 @@ fn clear_fresh(ids: BufferId, len: Vec<Piece>) -> Stmt {
 impl Recorder {
     pub fn new(has_second_order: bool, inputs: InputSpans, validity: Validity) -> Self {
         Self {
+            tape: "__tape",
             has_second_order,
             inputs,
             shadows: Twins::default(),
@@ -258,7 +261,7 @@ impl Recorder {
         let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect_vec::<Vec<Piece>>();
         let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
         let call: Vec<Piece> = code![
-            " = __tape.record_curved([",
+            format!(" = {}.record_curved([", self.tape),
             list(&ids),
             "], [",
             list(&values),
@@ -266,7 +269,7 @@ impl Recorder {
             list(&curvatures),
             "]);"
         ];
-        site.out.push(Stmt::Host(crate::graph::Host { code: code![Piece::Def(var), call], removable: true }));
+        site.out.push(Stmt::pure_host(code![Piece::Def(var), call]));
         self.ids.insert(root, var);
         self.history.push(root);
     }

@@ -97,15 +97,7 @@ pub fn replace(model: &mut Model, replacements: &FastMap<NodeId, NodeId>) {
 }
 
 pub fn apply(rewritten: &Rewritten, model: &mut Model) {
-    rewritten.block(&mut model.body);
-    rewritten.block(&mut model.epilogue);
-    model.writes.iter_mut().for_each(|write| write.value = rewritten.node(write.value));
-    for output in &mut model.outputs {
-        match output {
-            Output::Scalar(value) => *value = rewritten.node(*value),
-            Output::Memory { start, len, .. } => (*start, *len) = (rewritten.node(*start), rewritten.node(*len)),
-        }
-    }
+    model.map_nodes(&mut |_, id| rewritten.node(id));
 }
 
 /// Writes out the primitives that exist only to be differentiated.

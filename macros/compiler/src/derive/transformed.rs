@@ -74,14 +74,15 @@ pub fn assembled(mut model: Model, body: Block) -> Program {
 }
 
 /// A loop that gives `use_element` each element of a stretch of `buffer`, with its position in the stretch.
-fn for_each_element(
+pub fn for_each_element(
     graph: &mut Graph,
+    scope: LoopId,
     buffer: BufferId,
     start: NodeId,
     len: NodeId,
     use_element: impl FnOnce(&mut Graph, NodeId, NodeId) -> Stmt,
 ) -> Stmt {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
     let (var, index) = (
         graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence),
         graph.integer(IntOp::Add, start, counter),
@@ -115,9 +116,14 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
             Output::Memory { buffer: source, start, len } => match forward.twin(graph, source) {
                 None => block.push_all(result.zeroed(graph, len)),
                 Some(twin) if twin.buffer == buffer => {}
-                Some(twin) => block.push(for_each_element(graph, twin.buffer, start, len, |graph, value, position| {
-                    Stmt::Store { buffer, index: result.at(graph, position).1, value }
-                })),
+                Some(twin) => block.push(for_each_element(
+                    graph,
+                    LoopId::TOP,
+                    twin.buffer,
+                    start,
+                    len,
+                    |graph, value, position| Stmt::Store { buffer, index: result.at(graph, position).1, value },
+                )),
             },
         }
     }
@@ -168,7 +174,7 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
                 add_row(recorder.vertex(graph, value, &mut Site { scope: LoopId::TOP, guard: None, out: &mut block }))
             }
             Output::Memory { buffer, start, len } => match recorder.shadow(graph, buffer) {
-                Some(shadow) => for_each_element(graph, shadow.buffer, start, len, |_, id, _| add_row(id)),
+                Some(shadow) => for_each_element(graph, LoopId::TOP, shadow.buffer, start, len, |_, id, _| add_row(id)),
                 None => counted_loop(graph, len, |graph, _| add_row(graph.int(0))),
             },
         };

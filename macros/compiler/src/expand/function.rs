@@ -4,7 +4,7 @@ use super::forms::{Functions, Made, lints};
 use super::self_check::SelfCheck;
 use super::signature::{Parts, Signature};
 use super::{Context, environment, inspect, keep};
-use crate::derive::{self, Prepared, Program};
+use crate::derive::{self, ByOrder, Program};
 use crate::emit::{self, Body, Settings};
 use crate::explain;
 use crate::graph::{Precision, Stmt};
@@ -14,7 +14,7 @@ use crate::stopwatch::timed;
 use crate::syntax::Reader;
 use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath, Purpose};
 use crate::syntax::tree::{Function, FunctionId, Items, Type};
-use crate::trace::{Model, Request, trace};
+use crate::trace::{Model, Request};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -145,17 +145,10 @@ impl Source {
     }
 
     pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
-        timed("trace", || {
-            trace(&Request {
-                items: &self.items,
-                function: self.function(),
-                options,
-                claims: &self.claims,
-                arguments,
-                unrolls: options.unrolls,
-                build: self.build,
-            })
-        })
+        let (items, function, claims, build) = (&*self.items, self.function(), &self.claims[..], self.build);
+        let request =
+            Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
+        timed("trace", || derive::trace_with_iterations(&request))
     }
 }
 
@@ -254,16 +247,20 @@ impl<'a> Generator<'a> {
         if options.derivatives.is_empty() {
             return Ok((Vec::new(), false));
         }
-        let (prepared, mut reports) = (Prepared::new(model.clone(), self.derivation(exact)), Vec::new());
-        options.derivatives.iter().try_for_each(|&(kind, span)| check_outputs(kind, span, prepared.output_count()))?;
+        let (mut prepared, mut reports) = (ByOrder::new(model, self.derivation(exact)), Vec::new());
+        for &(kind, span) in &options.derivatives {
+            check_outputs(kind, span, prepared.of(kind)?.output_count())?;
+        }
         let mut has_rolled = false;
         for &(kind, span) in &options.derivatives {
             // How a helper is best called depends on what is asked of it.
             let mut program: Program = if !model.graph.names.callees.is_empty() && options.derivatives.len() > 1 {
                 let alone: Options = Options { derivatives: vec![(kind, span)], ..options.clone() };
-                Prepared::new(source.trace(&alone, &self.signature.arguments)?, self.derivation(exact)).derivative(kind)
+                ByOrder::new(&source.trace(&alone, &self.signature.arguments)?, self.derivation(exact))
+                    .of(kind)?
+                    .derivative(kind)
             } else {
-                prepared.derivative(kind)
+                prepared.of(kind)?.derivative(kind)
             };
             has_rolled |= program.rolled.is_none_or(|(_, loops)| loops > 0);
             let body: Body = self.emit_with(&mut program, source.function(), &settings(model, options, exact));
@@ -354,6 +351,8 @@ impl<'a> Generator<'a> {
         if model.outputs.is_empty() {
             return Err(Error::new(span, NO_OUTPUT));
         }
+        let smoothed = derive::smoothed(model, false)?;
+        let model = smoothed.as_ref().unwrap_or(model);
         let body = |with_gradient: bool| match derive::one_output(model.clone(), with_gradient) {
             Some(program) => {
                 let (second, statements) =

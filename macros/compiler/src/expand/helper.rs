@@ -106,9 +106,11 @@ impl Generator<'_> {
             outputs: Some(outputs),
             types: options.types.clone(),
             purpose,
+            differentiates_steps: options.differentiates_steps,
             ..Options::plain()
         };
         let model: Model = source.trace(&options, &self.signature.arguments)?;
+        let model = derive::smoothed_helper(model)?;
         // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
         let output: &Type = &source.function().output;
         let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();

@@ -3,7 +3,7 @@
 use super::environment;
 use super::function::{Generator, Source, settings};
 use super::signature::Signature;
-use crate::derive::{self, Prepared, Program};
+use crate::derive::{self, ByOrder, Program};
 use crate::emit::{self, Body};
 use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
@@ -142,8 +142,11 @@ impl Generator<'_> {
         let [n, passive, m] = [Role::Input, Role::Passive, Role::Output].map(floats);
         let (name, mut file): (String, C) =
             (export::c_name(&self.name.unraw().to_string()), C::new(model.graph.precision));
-        let prepared: Prepared = Prepared::new(model.clone(), self.derivation(self.options.math == Math::Strict));
-        let derivatives = self.options.derivatives.iter().map(|&(kind, _)| (Some(kind), prepared.derivative(kind)));
+        let mut prepared = ByOrder::new(&model, self.derivation(self.options.math == Math::Strict));
+        let derived =
+            |&(kind, _): &(_, Span)| Ok((Some(kind), prepared.of(kind).map_err(|_| export::OPAQUE)?.derivative(kind)));
+        let derivatives =
+            self.options.derivatives.iter().map(derived).collect_vec::<std::result::Result<Vec<_>, &str>>()?;
         for (kind, program) in
             [(None, derive::lowered_value(model.clone(), self.derivation(true)))].into_iter().chain(derivatives)
         {

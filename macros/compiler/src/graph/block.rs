@@ -74,6 +74,24 @@ pub struct Host {
     pub code: Vec<Piece>,
     /// Whether it may be dropped when nothing uses the variables that it defines.
     pub removable: bool,
+    pub effect: Effect,
+}
+
+/// What running host code does besides giving values, and so whether it may run where the model would not have.
+#[derive(Clone, Debug, Default)]
+pub enum Effect {
+    #[default]
+    None,
+    /// It changes variables that other host code has declared.
+    Local,
+    /// It writes text, or logs.
+    Prints,
+    /// It panics unless `test` holds. `verdict` is a spare variable for that.
+    Asserts { test: TokenStream, verdict: NodeId },
+    /// It panics, or returns an error.
+    Diverges,
+    /// It may do anything.
+    Lasting,
 }
 
 #[derive(Clone, Debug)]

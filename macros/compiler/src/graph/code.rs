@@ -44,7 +44,12 @@ fragments! {
 impl Stmt {
     /// Code that always runs.
     pub fn host(code: Vec<Piece>) -> Self {
-        Stmt::Host(Host { code, removable: false })
+        Stmt::Host(Host { code, ..Host::default() })
+    }
+
+    /// Code that runs only if a variable that it defines is used.
+    pub fn pure_host(code: Vec<Piece>) -> Self {
+        Stmt::Host(Host { code, removable: true, ..Host::default() })
     }
 
     /// Whether it is code for rustc to check, which never runs.

@@ -21,7 +21,7 @@ pub mod verify;
 
 use crate::lean::CollectVec;
 pub use affine::Affine;
-pub use block::{Block, Branch, Carried, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
+pub use block::{Block, Branch, Carried, Effect, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};

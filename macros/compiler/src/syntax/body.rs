@@ -142,7 +142,15 @@ impl Reader {
             syn::Expr::Call(call) => {
                 let callee: Box<Expr> = self.boxed(&call.func);
                 let span: Span = callee.span;
-                (ExprKind::Call(callee, self.exprs(&call.args)), span)
+                let detaches = matches!(&callee.kind, ExprKind::Path(path)
+                    if matches!((path.names[path.names.len() - 1].as_str(), call.args.len()), ("root", 2) | ("stop_gradient", 1)));
+                let kind = ExprKind::Call(callee, self.exprs(&call.args));
+                if !detaches {
+                    return (kind, span);
+                }
+                let written = self.verbatim_expr(call.args[0].to_token_stream(), Role::Expression);
+                let [call, written] = [kind, written].map(|kind| Box::new(self.node(kind, span)));
+                (ExprKind::Detached { call, written }, span)
             }
             syn::Expr::Tuple(tuple) => (ExprKind::Tuple(self.exprs(&tuple.elems)), tuple.paren_token.span.join()),
             syn::Expr::Array(array) => {

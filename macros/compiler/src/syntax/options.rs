@@ -28,6 +28,8 @@ pub struct Options {
     pub rolls: bool,
     pub scheduling: Scheduling,
     pub zero_outputs: Option<Span>,
+    /// Whether loops that converge are differentiated like any other.
+    pub differentiates_steps: bool,
     pub explain: bool,
     pub exports: Vec<(Export, Span)>,
     /// Under the hidden option `__try_c`, with which tests export every model that can be: the others give no text.
@@ -202,8 +204,8 @@ pub enum Claim {
 }
 
 #[rustfmt::skip]
-const OTHER_OPTIONS: [&str; 13] = [
-    "wrt", "outputs", "types", "name", "math", "each_output", "explain", "export",
+const OTHER_OPTIONS: [&str; 14] = [
+    "wrt", "outputs", "types", "name", "math", "differentiate_steps", "each_output", "explain", "export",
     "no_roll", "no_reuse", "operations_per_statement", "unroll", "zero_outputs",
 ];
 /// rustc overflows its stack on much deeper expressions.
@@ -219,6 +221,11 @@ impl Options {
 
     pub fn read(tokens: TokenStream) -> Result<Self> {
         syn::parse2(tokens)
+    }
+
+    /// Whether second derivatives may be asked for. A helper's callers may ask for anything.
+    pub fn is_second_order(&self) -> bool {
+        self.purpose != Purpose::Model || self.derivatives.iter().any(|derivative| derivative.0.is_second_order())
     }
 
     /// Whether the attribute asks for any function beside the annotated one.
@@ -238,6 +245,7 @@ impl Options {
             "name" => self.name = Some(assigned(key, input, "other")?),
             "each_output" => self.each_output = Some(key.span()),
             "explain" => self.explain = true,
+            "differentiate_steps" => self.differentiates_steps = true,
             "export" => self.exports = languages(list(key, input, "c, latex")?)?,
             "no_roll" => self.rolls = false,
             "no_reuse" => self.scheduling.reuses = false,

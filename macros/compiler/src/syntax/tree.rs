@@ -205,6 +205,11 @@ pub enum ExprKind {
     Algebra(Rc<Literal>),
     /// Reported only if the tracer gets there.
     Unsupported(&'static str),
+    /// A call of what may be `root` or `stop_gradient`, and its first argument as written.
+    Detached {
+        call: Box<Expr>,
+        written: Box<Expr>,
+    },
 }
 
 /// The site of the loop or block that `break` and `continue` mean.

@@ -21,7 +21,7 @@ use std::rc::Rc;
 
 impl<'t> Tracer<'t> {
     /// What `path` names, among the members of visible impl blocks too.
-    fn resolve(&mut self, path: &Path) -> Resolved {
+    pub(super) fn resolve(&mut self, path: &Path) -> Resolved {
         let Some(owner) = path.owner.as_ref().filter(|_| path.resolved == Resolved::Outside) else {
             return path.resolved;
         };
@@ -125,6 +125,9 @@ impl<'t> Tracer<'t> {
     }
 
     pub(super) fn call_helper(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
+        if self.is_detached {
+            return Err(Stop::error(span, UNSEEN));
+        }
         self.take_back_from(&callee)?;
         let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect_vec::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)

@@ -8,7 +8,7 @@ use super::loops::ENDLESS;
 use super::methods::item_origin_of;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntOp, NodeId, Op};
+use crate::graph::{Effect, IntOp, NodeId, Op};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, ListKind, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -297,6 +297,9 @@ impl<'t> Tracer<'t> {
     }
 
     fn open_passive(&mut self, source: &Value, span: Span) -> Flow<Ident> {
+        if let Value::Host(host) = source {
+            self.note_passive_change(host, false);
+        }
         let (tokens, cursor): (TokenStream, Ident) = (self.render(source, span)?, self.fresh_name());
         self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
         Ok(cursor)
@@ -304,7 +307,7 @@ impl<'t> Tracer<'t> {
 
     fn pull(&mut self, cursor: &Ident, source: &Value, done: Exit, span: Span) -> Flow<Value> {
         let (next, dependence) = (self.fresh_name(), self.dependence(source));
-        self.statement(quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
+        self.statement_with(Effect::Local, quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
         let is_over: Value = self.deferred(quote!(#next.is_none()), dependence, span);
         let is_over: NodeId = self.bool(&is_over, span)?;
         self.leave_when(is_over, done, &Value::unit(), span)?;

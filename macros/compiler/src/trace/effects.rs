@@ -9,7 +9,7 @@ use super::outcomes::is_outcome_method;
 use super::scalars::is_float_method;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::BufferId;
+use crate::graph::{BufferId, Effect};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ pub enum Latitude {
 pub struct Changes {
     /// Whether anything so far may outlast the call of the model. Passive calls may, unless they are known to read.
     pub are_lasting: bool,
+    /// What the passive code of the statement at hand may do.
+    pub pending: Effect,
     is_watched: bool,
     slots: Vec<Slot>,
     buffers: Vec<BufferId>,
@@ -48,9 +50,15 @@ impl Tracer<'_> {
     /// The same for passive data. A call is taken to change a mutable variable or a `&mut` parameter other than `self`,
     /// as a generator of random numbers is.
     pub(super) fn note_passive_change(&mut self, host: &Host, is_certain: bool) {
-        let Some(root) = host.place().map(|place| place.root).filter(|_| self.changes.is_watched) else { return };
-        let Some(local) = root.local.get() else { return };
+        let Some(root) = host.place().map(|place| place.root) else { return };
         let function = self.request.function;
+        let is_parameter = |local| function.params.iter().any(|param| param.pattern.locals.contains(&local));
+        match root.kind {
+            RootKind::Frozen => {}
+            _ if root.local.get().is_some_and(is_parameter) => self.note_effect(Effect::Lasting),
+            _ => self.note_effect(Effect::Local),
+        }
+        let Some(local) = root.local.get().filter(|_| self.changes.is_watched) else { return };
         let others = &function.params[usize::from(function.has_receiver)..];
         let is_lent = others.iter().any(|param| param.ty.is_mutable() && param.pattern.locals == [local]);
         if is_certain || is_lent || root.kind == RootKind::Variable {
@@ -78,7 +86,23 @@ impl Tracer<'_> {
             }
             _ => matches!(arg, Value::Callable(_)) && !is_pure(arg),
         };
-        self.changes.are_lasting |= !only_reads || args.iter().any(may_run);
+        if !only_reads || args.iter().any(may_run) {
+            self.changes.are_lasting = true;
+            self.note_effect(Effect::Lasting);
+        }
+    }
+
+    pub(super) fn note_effect(&mut self, effect: Effect) {
+        if !matches!(self.changes.pending, Effect::Lasting) {
+            self.changes.pending = effect;
+        }
+    }
+
+    /// Starts a statement of the user's. A call that is still deferred keeps its effect.
+    pub(super) fn forget_effect(&mut self) {
+        if !self.passive.has_deferred() {
+            self.changes.pending = Effect::None;
+        }
     }
 
     pub(super) fn call_watched(
@@ -89,10 +113,12 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let (slots, buffers) = (self.slots.len(), self.graph.buffer_count());
-        let outer = std::mem::replace(&mut self.changes, Changes { is_watched: true, ..Changes::default() });
+        let pending = self.changes.pending.clone();
+        let outer = std::mem::replace(&mut self.changes, Changes { is_watched: true, pending, ..Changes::default() });
         let result = self.call(function, args, span);
         let mut changes = std::mem::replace(&mut self.changes, outer);
         self.changes.are_lasting |= changes.are_lasting;
+        self.changes.pending = changes.pending;
         changes.slots.retain(|&slot| slot < slots);
         changes.buffers.retain(|buffer| buffer.index() < buffers);
         // What an adaptor lends its closure, such as the state of `scan`, has no name and ends with the iterator.

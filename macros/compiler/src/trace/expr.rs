@@ -72,6 +72,7 @@ impl Tracer<'_> {
             }
             ExprKind::Match(subject, arms) => {
                 let subject: Place = self.subject(subject)?;
+                let subject = self.with_equal_as_hit(subject, arms, expr.site, span);
                 self.arms(&subject, arms, span)
             }
             ExprKind::Block { label: Some(label), stmts, tail } => {
@@ -144,6 +145,7 @@ impl Tracer<'_> {
                 self.closure(closure, span).and_then(|closure| self.within_size(closure, span))
             }
             ExprKind::Verbatim(code) => self.verbatim(code, span),
+            ExprKind::Detached { call, written } => self.detached_call(call, written),
             ExprKind::Algebra(literal) => self.algebra_literal(literal, expr),
             ExprKind::Unsupported(message) => Err(Stop::error(span, message)),
             _ => unreachable!("`eval` and `control` take the other expressions"),
@@ -158,7 +160,11 @@ impl Tracer<'_> {
                 Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| this.condition(right))?)
             } else {
                 let right: Value = self.eval(right)?;
-                self.at_operator(site, |this| this.binary(*op, left, right, *span))?
+                let result = self.at_operator(site, |this| this.binary(*op, left, right, *span))?;
+                if let (BinOp::Eq | BinOp::Ne, Value::Bool(holds)) = (op, &result) {
+                    self.note_equalities(*holds, site, *span);
+                }
+                result
             };
         }
         Ok(left)
@@ -192,12 +198,14 @@ impl Tracer<'_> {
     fn block(&mut self, stmts: &[Stmt], tail: Option<&Expr>) -> Flow<Value> {
         self.scoped(Extent::Block, &mut |this| {
             stmts.iter().try_for_each(|stmt| this.stmt(stmt))?;
+            this.forget_effect();
             this.eval_or_unit(tail)
         })
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
         self.step(self.span)?;
+        self.forget_effect();
         match stmt {
             Stmt::Expr(expr) => {
                 self.span = expr.span;

@@ -49,6 +49,8 @@ struct Made {
     partials: Partials,
     /// Each `&mut` argument's place, and the passive copy that the helper has written.
     lent: Vec<(Place, Value, Option<Type>)>,
+    /// Whether a row for the variance follows that of the result.
+    has_variance: bool,
     site: Site,
     span: Span,
 }
@@ -81,7 +83,10 @@ impl Tracer<'_> {
         let (payload, wrapper) =
             if let TypeKind::Adt(id, Some(payload)) = &*ty.kind { (payload, Some(*id)) } else { (&ty, None) };
         let (given, rows): (Given, Option<usize>) = (self.given(args, span)?, self.dense_rows(payload)?);
-        let mut made: Made = Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), site, span };
+        let is_float = matches!(*payload.kind, TypeKind::Float(_)) && rows == Some(1);
+        let has_variance = is_float && given.mutable == 0 && self.request.options.is_second_order();
+        let mut made: Made =
+            Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), has_variance, site, span };
         let returned: Value = match (rows, self.few_inputs(&given)) {
             (Some(rows), Some(inputs)) if self.may_be_dense(rows, inputs.len()) => {
                 let jet: Vec<Piece> = code![
@@ -90,6 +95,7 @@ impl Tracer<'_> {
                     "]))"
                 ];
                 let call: DenseCall = DenseCall { callee, args: args.to_vec(), inputs, jet, span };
+                let rows = rows + usize::from(has_variance);
                 let (returned, terms) = if wrapper.is_some() {
                     self.open_call(call, rows)?
                 } else {
@@ -175,7 +181,7 @@ impl Tracer<'_> {
     }
 
     /// `value` with its literals and its passive parts as floats, so that it has the floats that the helper sees.
-    fn all_traced(&mut self, value: &Value, span: Span) -> Flow<Value> {
+    pub(super) fn all_traced(&mut self, value: &Value, span: Span) -> Flow<Value> {
         match value {
             Value::Compound(Kind::Record(adt), _) if adt.has_tag() || !adt.is_declared => {
                 Err(Stop::error(span, UNPASSABLE))
@@ -261,7 +267,7 @@ impl Tracer<'_> {
         let outputs: Value = Value::tuple(outputs);
         let terms: Value = match &made.partials {
             Partials::Terms(terms) => terms.clone(),
-            Partials::Listed { jet, inputs } => self.polynomials(jet, inputs, &outputs, span)?,
+            Partials::Listed { jet, inputs } => self.polynomials(jet, inputs, &outputs, made.has_variance, span)?,
         };
         let cursor: Var = self.new_counter();
         let Value::Compound(_, outputs) = self.add_terms(&outputs, &terms, &cursor, span)? else {
@@ -271,6 +277,11 @@ impl Tracer<'_> {
             self.write_over(place, value, span)?;
         }
         let result: Value = outputs[outputs.len() - 1].clone();
+        if let (Value::Float(node), true) = (&result, made.has_variance) {
+            let row = self.advance(&cursor)?;
+            let variance = self.float_at(&terms, row, span)?;
+            self.hints.variances.insert(*node, variance);
+        }
         self.note_guesses(&result, ty, made.site, path);
         Ok(result)
     }
@@ -295,17 +306,25 @@ impl Tracer<'_> {
         })
     }
 
-    fn read_jet(&mut self, ty: graph::Ty, code: Vec<Piece>) -> NodeId {
+    pub(super) fn read_pure(&mut self, ty: graph::Ty, code: Vec<Piece>) -> NodeId {
         let var: NodeId = self.graph.var(ty, self.scope(), graph::Dependence::Passive);
-        self.emit(Stmt::Host(graph::Host { code: code![Piece::Def(var), " = ", code, ";"], removable: true }));
+        self.emit(Stmt::pure_host(code![Piece::Def(var), " = ", code, ";"]));
         var
     }
 
     /// The polynomial of each float in `outputs`, added up from the jet's list.
-    fn polynomials(&mut self, jet: &Ident, inputs: &Var, outputs: &Value, span: Span) -> Flow<Value> {
+    fn polynomials(
+        &mut self,
+        jet: &Ident,
+        inputs: &Var,
+        outputs: &Value,
+        has_variance: bool,
+        span: Span,
+    ) -> Flow<Value> {
         let floats: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.gather_floats(outputs, &floats, span)?;
         let (rows, zero): (NodeId, NodeId) = (self.len_at(&Place::Var(floats)), self.graph.int(0));
+        let rows = self.graph.offset(rows, has_variance.into());
         let terms: View = View {
             at: self.new_storage(),
             len: rows,
@@ -319,11 +338,11 @@ impl Tracer<'_> {
             this.store(&term, Value::number(0.0), span)
         })?;
         let inputs: Rc<View> = self.in_memory(&Place::Var(inputs.clone()), span)?;
-        let len: NodeId = self.read_jet(graph::Ty::Int, code![format!("{jet}.len")]);
+        let len: NodeId = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
         self.real_loop(len, span, &mut |this, index| {
             let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
             let [row, a, b, coefficient] = [0, 1, 2, 3]
-                .map(|part| this.read_jet(types[part], code![format!("{jet}.entry("), index, format!(").{part}")]));
+                .map(|part| this.read_pure(types[part], code![format!("{jet}.entry("), index, format!(").{part}")]));
             let (is_wanted, is_first) =
                 (this.graph.compare(Op::Less, row, rows), this.graph.compare(Op::Less, b, zero));
             let times = |this: &mut Self, column: NodeId, factor: NodeId| {
@@ -347,7 +366,7 @@ impl Tracer<'_> {
     }
 
     /// `value` with the next of `terms` added to each of its floats.
-    fn add_terms(&mut self, value: &Value, terms: &Value, cursor: &Var, span: Span) -> Flow<Value> {
+    pub(super) fn add_terms(&mut self, value: &Value, terms: &Value, cursor: &Var, span: Span) -> Flow<Value> {
         match value {
             Value::Float(node) => {
                 let term: Place =

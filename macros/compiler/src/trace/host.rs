@@ -6,8 +6,8 @@
 
 use super::facts::FieldPath;
 use super::value::{Slot, Value};
-use super::{Flow, Tracer};
-use crate::graph::{Dependence, FastMap, FastSet, NodeId, Piece, Stmt, code};
+use super::{Flow, Stop, Tracer};
+use crate::graph::{self, Dependence, Effect, FastMap, FastSet, NodeId, Piece, Stmt, code};
 use crate::lean::PushAll;
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
@@ -121,6 +121,12 @@ pub struct Ledger {
     pub inferred: FastSet<NodeId>,
 }
 
+impl Ledger {
+    pub fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+}
+
 impl HostData {
     pub fn new(form: Form, dependence: Dependence, span: Span) -> Self {
         Self { form: RefCell::new(form), ty: None, origin: Origin::Unknown, dependence, span }
@@ -216,9 +222,24 @@ impl Tracer<'_> {
 
     /// Emits passive code.
     pub(super) fn statement(&mut self, tokens: TokenStream) {
+        self.statement_with(Effect::None, tokens);
+    }
+
+    pub(super) fn statement_with(&mut self, effect: Effect, tokens: TokenStream) {
         self.hosts += 1;
         self.passive.guards += usize::from(takes_a_guard(&tokens));
-        self.emit(Stmt::host(vec![Piece::Tokens(tokens)]));
+        let effect = if let (Effect::Local, Effect::Lasting) = (&effect, &self.changes.pending) {
+            Effect::Lasting
+        } else {
+            effect
+        };
+        self.emit(Stmt::Host(graph::Host { code: vec![Piece::Tokens(tokens)], removable: false, effect }));
+    }
+
+    /// Emits passive code that never ends.
+    pub(super) fn diverge<T>(&mut self, tokens: TokenStream) -> Flow<T> {
+        self.statement_with(Effect::Diverges, tokens);
+        Err(Stop::Diverged)
     }
 
     /// Names the value of `code`, which has no effect, so deferred calls may wait.

@@ -1,8 +1,8 @@
 //! Loops of known length are unrolled, within a budget.
 
 use super::algebra::is_library_site;
-use super::{Flow, Stop, Tracer};
-use crate::graph::{NodeId, mix};
+use super::{Flow, Stop, Tracer, UserLoop};
+use crate::graph::{Dependence, NodeId, Op, Ty, mix};
 use crate::syntax::tree::Site;
 use proc_macro2::Span;
 
@@ -12,6 +12,8 @@ pub const ENDLESS: i64 = i64::MAX;
 pub const SHORT_LOOP: i64 = 16;
 /// Beyond this, a loop that runs passive code or may exit in each iteration is not worth unrolling.
 const MEDIUM_LOOP: i64 = 32;
+/// A loop without an exit that is shorter than this cannot narrow a bracket much.
+const SHORTEST_SEARCH: i64 = 6;
 const LONGEST_UNROLLED: i64 = 4096;
 /// The most work, in nodes, for one unrolled loop, in a model without and with run-time loops.
 const BUDGETS: [usize; 2] = [120_000, 6_000];
@@ -23,6 +25,8 @@ impl<'t> Tracer<'t> {
     pub(super) fn repeat(&mut self, site: Site, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
         let usual: i64 = if self.facts.has_real_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
         let longest: i64 = self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
+        let is_kept = self.request.kept.is_some_and(|kept| kept.0.contains(&site));
+        let user_loop = (!is_library_site(site)).then_some(UserLoop { site, span, is_short: is_kept });
         // One loop of the algebra library serves matrices of every size.
         let site: Site = match self.graph.as_int(trips) {
             Some(count) if is_library_site(site) => mix(site.into(), count as u64) as Site,
@@ -33,18 +37,23 @@ impl<'t> Tracer<'t> {
             Some(count)
                 if ((0..=longest).contains(&count) || count == ENDLESS)
                     && self.unrolls
+                    && !is_kept
                     && !self.facts.real_loops.contains(&site) =>
             {
                 self.unroll(site, count, longest, span, body)
             }
-            _ => self.real_loop(trips, span, body),
+            _ => self.real_loop(trips, span, &mut |this, counter| {
+                this.hints.loops.extend(user_loop.map(|user_loop| (this.graph[counter].scope, user_loop)));
+                body(this, counter)
+            }),
         }
     }
 
     fn unroll(&mut self, site: Site, count: i64, longest: i64, span: Span, body: Body<'_, 't>) -> Flow<()> {
         let (start, depth): (usize, usize) = (self.work(), self.frames.len());
+        let first = self.graph.node_count();
         for counter in 0..count {
-            let hosts: usize = self.hosts;
+            let (hosts, own) = (self.hosts, self.graph.node_count());
             self.spend(span)?;
             let node: NodeId = self.graph.int(counter);
             body(self, node)?;
@@ -62,7 +71,23 @@ impl<'t> Tracer<'t> {
                 return Err(Stop::Restart);
             }
             self.longest_unrolled = self.longest_unrolled.max(counter + 1);
+            let may_converge = counter == 1 && (has_guard || count >= SHORTEST_SEARCH) && !is_library_site(site);
+            if may_converge && !self.hints.suspects.contains(&site) && self.tests_its_state(first, own) {
+                self.hints.suspects.push(site);
+            }
         }
         Ok(())
+    }
+
+    /// Whether the nodes from `second` on compare a float that those from `first` on have computed from the inputs.
+    fn tests_its_state(&self, first: usize, second: usize) -> bool {
+        let mut is_state = vec![false; self.graph.node_count() - first];
+        (first..self.graph.node_count()).any(|index| {
+            let node = &self.graph[NodeId(index as u32)];
+            let is_result = matches!(node.op, Op::Math(_) | Op::Select) && node.dependence != Dependence::Passive;
+            let reads_state = node.operands().iter().any(|id| id.index() >= first && is_state[id.index() - first]);
+            is_state[index - first] = node.ty == Ty::Float && if index < second { is_result } else { reads_state };
+            index >= second && reads_state && node.ty == Ty::Bool
+        })
     }
 }

@@ -191,7 +191,7 @@ impl Tracer<'_> {
                 quote!(::core::option::Option::Some(#tokens))
             }
         };
-        self.statement(quote!(#name = #source;));
+        self.statement_with(crate::graph::Effect::Local, quote!(#name = #source;));
         Ok(())
     }
 

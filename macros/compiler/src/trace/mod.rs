@@ -19,6 +19,7 @@ mod drive;
 mod eager;
 mod effects;
 mod enums;
+mod equalities;
 mod expr;
 mod facts;
 mod fallible;
@@ -48,6 +49,7 @@ mod queries;
 mod render;
 mod render_memory;
 mod reorder;
+mod roots;
 mod scalars;
 mod scopes;
 mod sequences;
@@ -57,7 +59,7 @@ mod types;
 mod value;
 mod verbatim;
 
-use crate::graph::{FastMap, FastSet, Graph, LoopId, Precision};
+use crate::graph::{FastMap, FastSet, Graph, LoopId, NodeId, Precision};
 use crate::invocation::Build;
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{ConstId, Function, Items, LocalId, Site, Type};
@@ -67,7 +69,7 @@ use facts::Facts;
 pub use helpers::{DISPLACED, FROZEN};
 use limits::Usage;
 pub(crate) use loops::ENDLESS;
-pub use model::{Input, Model, Output};
+pub use model::{Hints, Input, Model, Output, Root, UserLoop};
 use proc_macro2::{Span, TokenStream};
 use value::{Slot, Value};
 
@@ -86,6 +88,8 @@ pub struct Request<'t> {
     /// Whether loops of known length may be unrolled. Tests turn it off.
     pub unrolls: bool,
     pub build: Build,
+    /// The loops that stay loops although they are short, and whether other loops do.
+    pub kept: Option<(&'t [Site], bool)>,
 }
 
 pub fn trace(request: &Request) -> syn::Result<Model> {
@@ -167,6 +171,8 @@ struct Tracer<'t> {
     passive: host::Ledger,
     /// Whether the expression at hand ends up in an error, which may hold the value of a differentiated number.
     is_sinking: bool,
+    /// Whether it is the first argument of `root` or `stop_gradient`.
+    is_detached: bool,
     takes_hosts_for_floats: bool,
     /// The statement being traced.
     span: Span,
@@ -191,6 +197,9 @@ struct Tracer<'t> {
     iterator_sites: FastSet<Site>,
     /// The calls of `try_into` whose target is not known yet, and whether each is passive.
     unconverted: Vec<(Site, Span, bool)>,
+    hints: Hints,
+    /// By its tag: the floats that an `Ordering` compares.
+    orderings: FastMap<NodeId, [NodeId; 2]>,
     library: Library,
     algebra: algebra::State,
 }
@@ -200,10 +209,11 @@ impl<'t> Tracer<'t> {
         request: &'t Request<'t>,
         precision: Precision,
         float: TokenStream,
-        facts: Facts,
+        mut facts: Facts,
         library: Library,
         usage: Usage,
     ) -> Self {
+        facts.has_real_loops |= request.kept.is_some_and(|kept| kept.1);
         Self {
             request,
             items: request.items,
@@ -221,6 +231,7 @@ impl<'t> Tracer<'t> {
             mutables: Default::default(),
             passive: host::Ledger::default(),
             is_sinking: false,
+            is_detached: false,
             takes_hosts_for_floats: false,
             span: request.function.ident.span(),
             exits: 0,
@@ -238,6 +249,8 @@ impl<'t> Tracer<'t> {
             unsettled: Vec::new(),
             iterator_sites: FastSet::default(),
             unconverted: Vec::new(),
+            hints: Hints { differentiates_steps: request.options.differentiates_steps, ..Hints::default() },
+            orderings: FastMap::default(),
             library,
             algebra: algebra::State::default(),
         }

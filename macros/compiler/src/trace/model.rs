@@ -1,9 +1,9 @@
 //! What tracing gives: the function as a program over flat inputs and outputs.
 
-use crate::graph::{Block, BufferId, Graph, NodeId, Op, Write};
+use crate::graph::{Block, BufferId, FastMap, Graph, LoopId, NodeId, Op, Write};
 use crate::lean::CollectVec;
-use crate::syntax::tree::Type;
-use proc_macro2::{Ident, TokenStream};
+use crate::syntax::tree::{Site, Type};
+use proc_macro2::{Ident, Span, TokenStream};
 
 /// Running `prologue`, `body`, then `writes`, then `epilogue` does what the function does.
 #[derive(Clone)]
@@ -37,6 +37,44 @@ pub struct Model {
     pub has_folded_functions: bool,
     /// Whether the function returns a `Result` or an `Option`.
     pub is_wrapped: bool,
+    pub hints: Hints,
+}
+
+/// What the graph does not show about the places where the steps that ran may not have the function's derivatives.
+/// Some entries are of code that was traced and then dropped.
+#[derive(Clone, Default)]
+pub struct Hints {
+    /// The comparisons of differentiated floats that the user wrote as `==`, `!=` or a pattern.
+    pub equalities: FastMap<NodeId, (Site, Span)>,
+    pub loops: FastMap<LoopId, UserLoop>,
+    /// By the result of a helper elsewhere: the Taylor polynomial of its variance at a kink.
+    pub variances: FastMap<NodeId, NodeId>,
+    /// The loops that have been unrolled, and might converge or search.
+    pub suspects: Vec<Site>,
+    /// Whether long loops were not worth unrolling.
+    pub has_real_loops: bool,
+    pub differentiates_steps: bool,
+    /// By the inputs of a helper: whether its caller differentiates them.
+    pub moving: FastMap<BufferId, NodeId>,
+    /// By the condition of the branch, never taken, that computes its residual.
+    pub roots: FastMap<NodeId, Root>,
+}
+
+#[derive(Clone, Copy)]
+pub struct UserLoop {
+    pub site: Site,
+    pub span: Span,
+    /// Whether it would have been unrolled, had it not been a suspect.
+    pub is_short: bool,
+}
+
+/// A residual at its root, whose Jacobian the code after it needs. The unknowns have slopes, but no values.
+#[derive(Clone)]
+pub enum Root {
+    /// The variables in `inverse` stand for the Jacobian's inverse, row by row.
+    Dense { unknowns: Vec<NodeId>, residuals: Vec<NodeId>, inverse: Vec<NodeId> },
+    /// The Rust variable `factors` is to hold the runtime's `Factors`.
+    Sparse { unknowns: BufferId, residuals: BufferId, len: NodeId, factors: Ident },
 }
 
 /// The floats of one differentiated parameter or field.
@@ -83,6 +121,27 @@ impl Model {
             }
         }
         Some(outputs)
+    }
+
+    /// Replaces each node that the body, the writes, the epilogue or the outputs read.
+    pub fn map_nodes(&mut self, replace: &mut dyn FnMut(&mut Graph, NodeId) -> NodeId) {
+        let graph = &mut self.graph;
+        for stmt in self.body.iter_mut().chain(&mut self.epilogue) {
+            stmt.replace_operands(&mut |id| replace(graph, id));
+        }
+        self.map_results(replace);
+    }
+
+    /// The same for the writes and the outputs alone.
+    pub fn map_results(&mut self, replace: &mut dyn FnMut(&mut Graph, NodeId) -> NodeId) {
+        let graph = &mut self.graph;
+        self.writes.iter_mut().for_each(|write| write.value = replace(graph, write.value));
+        for output in &mut self.outputs {
+            match output {
+                Output::Scalar(value) => *value = replace(graph, *value),
+                Output::Memory { start, len, .. } => (*start, *len) = (replace(graph, *start), replace(graph, *len)),
+            }
+        }
     }
 
     /// The name of the parameter that holds an input, followed by its fields.

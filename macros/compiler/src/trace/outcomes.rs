@@ -164,8 +164,7 @@ impl<'t> Tracer<'t> {
             ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
             ("expect", None) => {
                 let message: TokenStream = self.sinking(|this| this.render(&args[0], span))?;
-                self.statement(quote!(::core::panic!("{}", #message);));
-                Err(Stop::Diverged)
+                self.diverge(quote!(::core::panic!("{}", #message);))
             }
             ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
             ("unwrap_or_else" | "map_or_else" | "or_else", None) => self.call(&args[0], error_args(error), span),
@@ -259,6 +258,7 @@ impl<'t> Tracer<'t> {
             let output: &TokenStream = &self.request.function.output.tokens;
             let tokens: TokenStream =
                 if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
+            self.note_effect(crate::graph::Effect::Lasting);
             let payload: Value = self.deferred(tokens, host.dependence, span);
             let payload: Value = self.typed_result(payload, host.algebra_payload());
             self.flush();
@@ -280,11 +280,9 @@ impl<'t> Tracer<'t> {
                 let output = (!any_ident(output.clone(), &|word| word == "impl")).then(|| quote!(: #output));
                 this.statement(quote!(let #name #output = #failure;));
                 this.hand_back_state(span)?;
-                this.statement(quote!(return #name;));
-            } else {
-                this.statement(quote!(return #failure;));
+                return this.diverge(quote!(return #name;));
             }
-            Err(Stop::Diverged)
+            this.diverge(quote!(return #failure;))
         })
     }
 }

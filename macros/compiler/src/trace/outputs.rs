@@ -63,6 +63,7 @@ impl Tracer<'_> {
         let is_reshaped = |mutable: &Mutable| {
             mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
         };
+
         let has_effects = self.changes.are_lasting || self.has_calls || mutables.iter().any(is_reshaped);
         let model: Model = Model {
             graph: std::mem::replace(&mut self.graph, crate::graph::Graph::new(crate::graph::Precision::Double)),
@@ -85,10 +86,15 @@ impl Tracer<'_> {
                 .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
                 .collect_vec(),
             is_wrapped: self.result_type().1.is_some(),
+            hints: super::Hints { has_real_loops: self.facts.has_real_loops, ..std::mem::take(&mut self.hints) },
         };
         let is_overdone: bool =
             self.longest_unrolled > SHORT_LOOP || model.graph.node_count() > 20_000 || model.writes.len() > 64;
-        if !self.facts.has_real_loops && is_overdone && model.straight_outputs().is_none() {
+        if !self.facts.has_real_loops
+            && self.request.kept.is_none()
+            && is_overdone
+            && model.straight_outputs().is_none()
+        {
             self.facts.has_real_loops = true;
             self.is_stale = true;
         }

@@ -3,7 +3,7 @@
 use super::host::{Form, Host, HostData, HostPlace, Origin, Reach, Root, RootKind};
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{self, Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
+use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Field, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -203,7 +203,8 @@ impl Tracer<'_> {
                 this.integers.codes.insert(var, Some(code));
                 target = code!["(", target, ", ", Piece::Def(code), ")"];
             }
-            this.emit(Stmt::Host(graph::Host { code: code![target, " = ", value, ";"], removable: stable.is_some() }));
+            let code = code![target, " = ", value, ";"];
+            this.emit(if stable.is_some() { Stmt::pure_host(code) } else { Stmt::host(code) });
             var
         };
         let Some((place, key)) = stable.clone().zip(key) else {

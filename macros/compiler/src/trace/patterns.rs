@@ -76,8 +76,9 @@ impl Tracer<'_> {
         self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (PatKind::Equal(constant), _) if value.is_scalar() => {
-                let constant: Value = self.eval(constant)?;
-                self.holds(BinOp::Eq, &value, &constant, span)
+                let holds = self.eval(constant).and_then(|constant| self.holds(BinOp::Eq, &value, &constant, span))?;
+                self.note_equalities(holds, constant.site, span);
+                Ok(holds)
             }
             (PatKind::Range { start, end, inclusive }, _) if value.is_scalar() => {
                 let mut within: NodeId = self.graph.bool(true);

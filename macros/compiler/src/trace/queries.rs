@@ -24,13 +24,15 @@ impl Tracer<'_> {
             return Ok(None);
         }
         // The error analysis cannot see what rounding does to the answer.
-        self.note_call(false, &[]);
+        self.changes.are_lasting = true;
         let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
         let asked: TokenStream = self.sinking(|this| {
             let list: TokenStream = this.render_place(place, false, span)?;
             let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>()?;
             Ok(quote_spanned!(span=> ::core::convert::identity::<#answer>((&#list).#name(#(#args),*))))
         })?;
-        Ok(Some(self.deferred(asked, Dependence::Discrete, span)))
+        let answer = self.deferred(asked, Dependence::Discrete, span);
+        if name.to_string().starts_with("binary") { self.with_exact_hit(place, answer, call) } else { Ok(answer) }
+            .map(Some)
     }
 }

@@ -58,7 +58,7 @@ impl Tracer<'_> {
                 if self.is_active_at(list) || self.is_active(order) =>
             {
                 // std may leave equal items in another order.
-                self.note_call(!name.contains("unstable"), &[]);
+                self.changes.are_lasting |= name.contains("unstable");
                 self.sort(list, call)?
             }
             _ => return Ok(None),

@@ -106,6 +106,7 @@ impl Tracer<'_> {
         let sign: Value = self.deferred(quote::quote!((#tokens as i64)), dependence, span);
         let sign: NodeId = self.int(&sign, Some(IntTy::I64), span)?;
         let tag: NodeId = self.graph.offset(sign, 1);
+        self.note_ordering(tag, x, &call.args[0], span)?;
         Ok(Some(self.with_tag(ORDERING, tag)))
     }
 
@@ -119,6 +120,7 @@ impl Tracer<'_> {
         let [zero, one, two] = [0, 1, 2].map(|tag| self.graph.int(tag));
         let rest: NodeId = self.graph.select(greater, two, one);
         let tag: NodeId = self.graph.select(less, zero, rest);
+        self.note_ordering(tag, a, b, span)?;
         Ok(self.with_tag(ORDERING, tag))
     }
 

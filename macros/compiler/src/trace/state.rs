@@ -3,7 +3,7 @@
 use super::Tracer;
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop};
-use crate::graph::{Block, Dependence, Failure, FastSet, LoopId, NodeId, Op, Stmt};
+use crate::graph::{Block, Dependence, Effect, Failure, FastSet, Host, LoopId, NodeId, Op, Stmt};
 use crate::syntax::tree::LocalId;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -64,9 +64,12 @@ impl Tracer<'_> {
         self.frames.push(frame);
     }
 
-    pub(super) fn emit(&mut self, stmt: Stmt) {
+    pub(super) fn emit(&mut self, mut stmt: Stmt) {
         if !matches!(stmt, Stmt::Check { .. }) {
             self.flush();
+        }
+        if let Stmt::Host(Host { removable: false, effect: effect @ Effect::None, .. }) = &mut stmt {
+            *effect = self.changes.pending.clone();
         }
         self.frame().block.push(stmt);
     }

@@ -1,13 +1,14 @@
 //! Macros, closures and other code that goes through as written, with the locals that it mentions bound around it.
 
+use super::host::RootKind;
 use super::render::UNSEEN;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Dependence, code};
+use crate::graph::{Dependence, Effect, Ty, code};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
-use crate::syntax::{Rename, substitute};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use crate::syntax::{Rename, any_ident, substitute};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 
@@ -35,19 +36,23 @@ impl Tracer<'_> {
                 let attempt = self.deferred(attempt, Dependence::Discrete, span);
                 self.payload_or_return(&attempt, false, span)?;
                 if always {
-                    self.statement(quote!(::core::unreachable!();));
-                    return Err(Stop::Diverged);
+                    return self.diverge(quote!(::core::unreachable!();));
                 }
                 Ok(Value::unit())
             }
             Role::Sink | Role::Bail { always: false } => {
-                self.statement(quote!(#tokens;));
+                let effect = match any_ident(code.tokens.clone(), &|word| word.to_string().contains("assert")) {
+                    true if code.is_quiet => {
+                        let verdict = self.graph.var(Ty::Bool, self.scope(), dependence.min(Dependence::Discrete));
+                        Effect::Asserts { test: as_test(tokens.clone()), verdict }
+                    }
+                    false if code.role == Role::Sink => Effect::Prints,
+                    _ => Effect::Lasting,
+                };
+                self.statement_with(effect, quote!(#tokens;));
                 Ok(Value::unit())
             }
-            Role::Panic | Role::Bail { always: true } => {
-                self.statement(quote!(#tokens;));
-                Err(Stop::Diverged)
-            }
+            Role::Panic | Role::Bail { always: true } => self.diverge(quote!(#tokens;)),
             // In a closure, a hidden `return` or `break` does not compile.
             Role::Macro => Ok(self.deferred(quote!((|| __rt::MacroValue(#tokens))().0), dependence, span)),
             _ => Ok(self.deferred(tokens, dependence, span)),
@@ -103,6 +108,12 @@ impl Tracer<'_> {
             access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.is_sinking);
         match &value {
             _ if !self.is_sinking && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),
+            // Behind a shared reference, the differentiated fields still have their plain values.
+            Value::Host(host)
+                if self.is_detached && host.place().is_some_and(|place| place.root.kind == RootKind::Frozen) =>
+            {
+                self.host_tokens(host)
+            }
             Value::Host(host) if host.hides_traced_fields() => Err(Stop::error(
                 span,
                 "a field of this holds differentiated values; bind what this code needs with `let` first",
@@ -123,5 +134,22 @@ impl Tracer<'_> {
             Value::Memory(view) if view.source.is_some() => self.render(&value.borrowed(), span),
             _ => self.render(&value, span),
         }
+    }
+}
+
+/// `code`, which ends in an assertion, as the test of whether that passes.
+fn as_test(code: TokenStream) -> TokenStream {
+    match &code.clone().into_iter().collect_vec::<Vec<TokenTree>>()[..] {
+        [before @ .., TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(arguments)]
+            if bang.as_char() == '!' =>
+        {
+            let arguments = arguments.stream();
+            quote!(#(#before)* __rt::passes!(#name, #arguments))
+        }
+        [before @ .., TokenTree::Group(last)] => {
+            let last = Group::new(last.delimiter(), as_test(last.stream()));
+            quote!(#(#before)* #last)
+        }
+        _ => code,
     }
 }

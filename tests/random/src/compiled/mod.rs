@@ -4,7 +4,7 @@ mod batch;
 
 pub use batch::{Profile, Workshop};
 
-use crate::oracle::{Entries, Oracle, Outcome, Run};
+use crate::oracle::{Entries, Oracle, Outcome};
 use crate::point::{PARAMETERS, Point, points};
 use crate::program::{Program, Route};
 use crate::verdict::{Fault, Tally, Verdict, densified};
@@ -173,7 +173,12 @@ impl Judge<'_> {
                 format!("{:?}, not {:?}", answer.effects, plain.effects),
             ));
         }
-        if let Outcome::Returns(Run { state, .. }) | Outcome::Fails(state) = self.outcome
+        let state = match self.outcome {
+            Outcome::Returns(run) => Some(&run.state),
+            Outcome::Fails(state) => Some(state),
+            Outcome::Panics | Outcome::Open => None,
+        };
+        if let Some(state) = state
             && self.program.receiver.is_some()
         {
             let verdict = self.tally.compare(self.program, "state", &answer.state, state);

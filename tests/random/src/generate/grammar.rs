@@ -11,16 +11,18 @@
 //! | `` `$name` `` | needs that to exist |
 //! | `«..»`, `‹..›` | what the shrinker may remove, and a float that it may simplify |
 //!
+//! `⟦a¦b⟧` is `a` in the program and `b` for the oracle, which alone sees the call `shaped(..)` around such a value.
 //! A template that needs what is not in scope gives way to another.
 
 use crate::random::Random;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("../../grammar/algebra.txt"),
     include_str!("../../grammar/expressions.txt"),
     include_str!("../../grammar/meanings.txt"),
+    include_str!("../../grammar/smooth.txt"),
     include_str!("../../grammar/statements.txt"),
     include_str!("../../grammar/themes.txt"),
 ];

@@ -34,12 +34,15 @@ const LIBRARIES: &str = "use nalgebra::{DMatrix, DVector, Matrix3, Vector3}; use
 pub fn generate(seed: u64, route: Route) -> Program {
     let mut random = Random::new(seed);
     // Lanes and stencils need rustc, and most of the tracer does not.
-    let themes = ["mixed", "kernels", "stencils", "repetition", "layers", "fits", "echoes", "meanings", "algebra"];
+    let themes =
+        ["mixed", "kernels", "stencils", "repetition", "layers", "fits", "echoes", "meanings", "algebra", "smoothness"];
     let weights =
-        if route == Route::Rustc { [21, 35, 11, 11, 7, 7, 8, 25, 12] } else { [52, 25, 2, 8, 3, 7, 3, 12, 8] };
+        if route == Route::Rustc { [21, 35, 11, 11, 7, 7, 8, 25, 12, 20] } else { [52, 25, 2, 8, 3, 7, 3, 12, 8, 15] };
     let theme = themes[random.weighted(&weights).unwrap()];
     let length = match theme {
-        "mixed" | "meanings" | "algebra" => random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)]),
+        "mixed" | "meanings" | "algebra" | "smoothness" => {
+            random.pick(&[None, None, None, Some(4), Some(5), Some(6), Some(18)])
+        }
         "repetition" => Some(random.pick(&[11, 14, 19, 26, 37])),
         "fits" => None,
         "layers" => Some(random.pick(&[4, 5, 7, 8, 9, 12])),

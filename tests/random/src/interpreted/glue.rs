@@ -58,6 +58,7 @@ impl<'a> Glue<'a> {
         let source = source.map(|floats| if has("len") { vec![floats.len() as f64] } else { floats });
         match (code, &buffers[..]) {
             ([Piece::Def(_), ..], _) if let Some(values) = source => return Ok(values),
+            ([Piece::Def(_), ..], _) if text == " = false;" => return Ok(vec![0.0]),
             ([Piece::Def(_), ..], _) => self.unknown = Some(text),
             ([Piece::Buffer(buffer), ..], _) if has("fill") => memory.entry(*buffer).or_default().fill(0.0),
             ([_, Piece::Buffer(_), ..], &[buffer, ..]) if text.starts_with("let :") => {

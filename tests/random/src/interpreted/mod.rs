@@ -8,13 +8,13 @@ use crate::program::{Program, Route};
 use crate::verdict::{Fault, Tally, Verdict};
 use glue::Glue;
 use proc_macro2::{Ident, Span};
-use rolldiff_compiler::derive::{self, Prepared, Structure};
+use rolldiff_compiler::derive::{self, ByOrder, Structure};
 use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
 use rolldiff_compiler::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
 use rolldiff_compiler::graph::{Write, prune, verify::verify};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
-use rolldiff_compiler::trace::{Model, Output, Request, trace};
+use rolldiff_compiler::trace::{Model, Output, Request};
 use rolldiff_compiler::{Build, schedule, vectorise};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -39,11 +39,14 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     let subject = Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
     let settings = |exact| derive::Settings { exact, rolls: options.rolls, counts: false };
     let exact = options.math != Math::Fast;
-    subject.check("value", derive::value(model.clone(), settings(exact)), exact, tally)?;
+    // A model with a root keeps its own body, but its value is still reported on and exported.
+    let value = if model.hints.roots.is_empty() { derive::value } else { derive::lowered_value };
+    subject.check("value", value(model.clone(), settings(exact)), exact, tally)?;
     let exact = options.math == Math::Strict;
-    let prepared = Prepared::new(model.clone(), settings(exact));
+    let mut prepared = ByOrder::new(&model, settings(exact));
     for &(kind, _) in &options.derivatives {
-        if kind.is_sparse() && model.straight_outputs().is_none() {
+        let prepared = prepared.of(kind).map_err(|error| Fault::refusal(&error.to_string()))?;
+        if kind.is_sparse() && !prepared.is_straight() {
             continue;
         }
         let mut derived = prepared.derivative(kind);
@@ -67,7 +70,8 @@ fn traced(program: &Program) -> syn::Result<(Model, Options)> {
     reader.read(&file.items.iter().collect::<Vec<_>>());
     let id = reader.function_id(&function.sig).expect("the model has been read");
     let (items, claims) = reader.finish();
-    let model = trace(&Request {
+    let model = derive::trace_with_iterations(&Request {
+        kept: None,
         items: &items,
         function: items.functions[id].as_ref().expect("the model has been read"),
         options: &options,
@@ -135,7 +139,7 @@ impl Subject<'_> {
     ) -> Verdict {
         verify(graph, block).map_err(|error| Fault::new(format!("an invalid {name}"), error))?;
         for (point, outcome) in cases {
-            let run = if let Outcome::Returns(run) = outcome { Some(run) } else { None };
+            let run = if let Outcome::Returns(run) = outcome { Some(run.as_ref()) } else { None };
             let mut memory = Memory::default();
             memory.extend(self.outputs.iter().map(|&(buffer, at)| (buffer, vec![f64::NAN; at.map_or(0, |at| at + 1)])));
             let mut glue = Glue::new(graph, point, run, structure);

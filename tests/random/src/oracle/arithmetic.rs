@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn order(&self, left: Value<'a>, right: Value<'a>) -> Flow<'a, Option<Ordering>> {
+    pub fn order(&mut self, left: Value<'a>, right: Value<'a>) -> Flow<'a, Option<Ordering>> {
         if let (Value::Bool(a), Value::Bool(b)) = (&left, &right) {
             return Ok(Some(a.cmp(b)));
         }
@@ -65,6 +65,9 @@ impl<'a> Machine<'a> {
         let doubt = a.radius + b.radius;
         let is_clear =
             (left == right && doubt.is_finite()) || doubt == 0.0 || (a.centre - b.centre).abs() > 2.0 * doubt;
+        if a.centre == b.centre {
+            self.tape.tied.extend([left, right]);
+        }
         if is_clear { Ok(a.centre.partial_cmp(&b.centre)) } else { Err(Stop::Open) }
     }
 

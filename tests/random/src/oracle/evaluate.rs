@@ -249,7 +249,11 @@ impl<'a> Machine<'a> {
             BinOp::Rem(_) => ("%", false),
             comparison => {
                 let (left, right) = (self.value(&binary.left)?, self.value(&binary.right)?);
+                let is_active = |side: &Value| side.clone().float().is_ok_and(|float| self.tape.is_active(float));
+                let is_shortcut =
+                    matches!(comparison, BinOp::Eq(_) | BinOp::Ne(_)) && [&left, &right].into_iter().any(is_active);
                 let order = self.order(left, right)?;
+                self.tape.has_equality |= is_shortcut && order.is_some_and(|order| order.is_eq());
                 return Ok(Value::Bool(match comparison {
                     BinOp::Lt(_) => order.is_some_and(|order| order.is_lt()),
                     BinOp::Le(_) => order.is_some_and(|order| order.is_le()),

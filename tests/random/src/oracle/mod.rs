@@ -36,7 +36,7 @@ pub struct Oracle<'a> {
 }
 
 pub enum Outcome {
-    Returns(Run),
+    Returns(Box<Run>),
     /// The model gives `None` or `Err`, and leaves this in `self`.
     Fails(Entries),
     Panics,
@@ -57,7 +57,7 @@ pub struct Run {
 
 impl<'a> Oracle<'a> {
     pub fn new(program: &'a Program, checks_overflow: bool) -> Result<Self, String> {
-        let source = with_calls_for_macros(&(program.items() + &program.subject()));
+        let source = with_calls_for_macros(&(program.formulas() + &program.subject()));
         let file = syn::parse_file(&source).map_err(|error| format!("the source does not parse: {error}"))?;
         Ok(Self { program, file, checks_overflow, receiver: syn::Ident::new("self", proc_macro2::Span::call_site()) })
     }
@@ -107,8 +107,16 @@ impl<'a> Oracle<'a> {
             arguments[PARAMETERS.len() - 1].flatten(&mut outputs);
         }
         let (weights, direction) = (program.seeds(outputs.len()), program.seeds(inputs.len()));
-        let is_moderate = machine.tape.is_moderate(&outputs);
-        Ok(Outcome::Returns(Run { tape: machine.tape, inputs, outputs, is_moderate, state, weights, direction }))
+        let is_moderate = machine.tape.is_moderate(&outputs) && !machine.tape.may_hide_a_slope();
+        Ok(Outcome::Returns(Box::new(Run {
+            tape: machine.tape,
+            inputs,
+            outputs,
+            is_moderate,
+            state,
+            weights,
+            direction,
+        })))
     }
 }
 
@@ -159,7 +167,8 @@ impl Run {
         self.outputs.iter().map(|&output| Some(self.tape.value(output))).collect()
     }
 
-    /// The entries of the derivative with this option's name, by rows. `None` if the model's own numbers overflow.
+    /// The entries of the derivative with this option's name, by rows. `None` if the model's own numbers overflow, or
+    /// if it has met a shortcut or a tie by chance.
     pub fn derivative(&self, name: &str) -> Option<Entries> {
         let tape = &self.tape;
         self.is_moderate.then_some(())?;
@@ -171,6 +180,9 @@ impl Run {
         // In a second derivative a bad partial may meet the weights in forward mode, where their zeros do not win.
         let adjoints = tape.adjoints(&seeded(&self.outputs, weights, name == "vjp"));
         let (gradient, direction) = (at(&self.inputs, &adjoints), seeded(&self.inputs, &self.direction, true));
+        if (name.contains("hessian") || name.contains("hvp")) && tape.has_curved_tie(&adjoints) {
+            return None;
+        }
         let curvature = |direction: &[(Float, f64)]| {
             at(&self.inputs, &tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
         };

@@ -43,6 +43,7 @@ primitives! { |a, b|
     "*" true a * b => Smooth a * b;
     "fused product" false a * b => Smooth a * b;
     "/" true a / b => Smooth a / b;
+    "shaped" false a => Smooth a;
     "neg" true -a => Pieces [-1.0, 0.0];
     "sin" false a.sin() => Smooth a.sin();
     "cos" false a.cos() => Smooth a.cos();

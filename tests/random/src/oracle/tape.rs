@@ -14,6 +14,11 @@ pub type Float = usize;
 pub struct Tape {
     pub precision: Precision,
     nodes: Vec<Node>,
+    /// The kinks that have been hit, and the floats that were compared with their equals.
+    ties: Vec<Float>,
+    pub tied: Vec<Float>,
+    pub has_equality: bool,
+    has_shapes: bool,
 }
 
 #[derive(Default)]
@@ -30,7 +35,14 @@ pub type Entries = Vec<Option<Ball>>;
 
 impl Tape {
     pub fn new(precision: Precision) -> Self {
-        Self { precision, nodes: Vec::new() }
+        Self {
+            precision,
+            nodes: Vec::new(),
+            ties: Vec::new(),
+            tied: Vec::new(),
+            has_equality: false,
+            has_shapes: false,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -103,8 +115,42 @@ impl Tape {
         let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
         let second = second.map(|entry| entry.filter(|_| !is_piecewise));
         let is_active = first.iter().any(Option::is_some);
+        let had_slope = operands.iter().any(|&operand| self.nodes[operand].is_active);
+        match name {
+            "abs" | "hypot" if had_slope && value.centre == 0.0 => self.ties.push(self.nodes.len()),
+            "max" | "min" if had_slope && centre[0] == centre[1] => self.ties.push(self.nodes.len()),
+            "signum" | "copysign" if had_slope && centre[usize::from(b.is_some())] == 0.0 => {
+                self.tied.push(operands[1]);
+                self.ties.extend(b.map(|_| self.nodes.len()));
+            }
+            "shaped" => self.has_shapes = true,
+            _ => {}
+        }
+        // A kink's slope may be that of one side, so what follows it stays active.
+        let is_active = is_active || self.ties.last() == Some(&self.nodes.len());
         self.nodes.push(Node { value, is_active, operands, first, second });
         Some(self.nodes.len() - 1)
+    }
+
+    pub fn is_active(&self, float: Float) -> bool {
+        self.nodes[float].is_active
+    }
+
+    /// Whether rolldiff may rightly differ from the chain rule: an equality has held, a kink may cancel against a side
+    /// that was taken, or the general side of a smooth function is not finite.
+    pub fn may_hide_a_slope(&self) -> bool {
+        let is_sided = |&tie: &Float| self.nodes[tie].operands.iter().any(|operand| self.tied.contains(operand));
+        let is_singular = |node: &Node| {
+            node.first.iter().chain(&node.second).flatten().chain([&node.value]).any(|ball| !ball.centre.is_finite())
+        };
+        self.has_equality || self.ties.iter().any(is_sided) || (self.has_shapes && self.nodes.iter().any(is_singular))
+    }
+
+    /// Whether a kink that has been hit goes into a curved function, in which it may cancel.
+    pub fn has_curved_tie(&self, adjoints: &Entries) -> bool {
+        let tangents = self.tangents(&self.ties.iter().map(|&tie| (tie, 1.0)).collect::<Vec<_>>());
+        let curvatures = self.tangents_of_adjoints(adjoints, &tangents);
+        self.ties.iter().any(|&tie| curvatures[tie].is_some())
     }
 
     /// Whether all that has a slope in `outputs` is computed from moderate numbers.

@@ -6,7 +6,7 @@ use super::{Class, source};
 use crate::graph::{Dependence, IntOp, NodeId, Prim};
 use crate::lean::CollectVec;
 use crate::syntax::algebra::Family;
-use crate::syntax::options::{Derivative, Purpose};
+
 use crate::syntax::tree::{ListKind, Site};
 use crate::trace::host::Host;
 use crate::trace::iterators::{Adaptor, Iter, adapted};
@@ -86,15 +86,7 @@ impl Tracer<'_> {
                 let lost: NodeId = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
                 Value::Float(self.graph.math(Prim::Abs, &[lost]))
             }
-            ("highest_order", []) => {
-                let options = self.request.options;
-                let is_second =
-                    |kind: &(Derivative, Span)| matches!(kind.0, Derivative::Hessian { .. } | Derivative::Hvp { .. });
-                count(
-                    self,
-                    1 + usize::from(options.purpose != Purpose::Model || options.derivatives.iter().any(is_second)),
-                )
-            }
+            ("highest_order", []) => count(self, 1 + usize::from(self.request.options.is_second_order())),
             ("shape_error", [kind]) => {
                 let kind: NodeId = self.int(kind, None, span)?;
                 let (is_known, dependence) = (self.graph[kind].is_constant(), self.graph[kind].dependence);

@@ -1,0 +1,172 @@
+//! Rewrites a model wherever the steps that ran do not have the derivatives of the function that they compute.
+//!
+//! No rewrite changes a value. Each gives a value the slopes of another expression, so that every later stage
+//! differentiates as usual.
+
+mod copy;
+mod equalities;
+mod fixed_point;
+mod iterations;
+mod kinks;
+mod roots;
+mod shortcuts;
+mod sources;
+mod squares;
+mod tangents;
+mod ties;
+mod trial;
+mod variance;
+
+use crate::graph::{Block, Branch, Dependence, FastMap, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty, code};
+use crate::lean::CollectVec;
+use crate::syntax::tree::Site;
+use crate::trace::{Model, Output, Request, trace};
+use copy::{Copier, Run};
+use sources::Item;
+
+/// Nothing if `model` is right as it stands, for first or for second derivatives.
+pub fn smoothed(model: &Model, is_second: bool) -> syn::Result<Option<Model>> {
+    let (hints, mut model) = (&model.hints, model.clone());
+    let mut has_changed = is_second && variance::take_in(&mut model);
+    has_changed |= roots::linearise(&mut model);
+    if !hints.differentiates_steps {
+        has_changed |= iterations::converge(&mut model, is_second)?;
+    }
+    let mut copier = Copier::new(Run::Same);
+    has_changed |= equalities::look_behind(&mut model, is_second, &mut copier)?;
+    if has_changed {
+        copier.model(&mut model);
+    }
+    if ties::cancel(&mut model, is_second) {
+        Copier::new(Run::Same).model(&mut model);
+        has_changed = true;
+    }
+    Ok(has_changed.then_some(model))
+}
+
+/// The same for a helper, whose callers may ask for any derivative.
+pub fn smoothed_helper(mut model: Model) -> syn::Result<Model> {
+    for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
+        let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+        let bit = 1u64.checked_shl(input.parameter as u32).unwrap_or(0);
+        model.body.insert(0, Stmt::pure_host(code![Piece::Def(moves), format!(" = __Jet::ACTIVE & {bit} != 0;")]));
+        model.hints.moving.insert(input.buffer, moves);
+    }
+    let mut model = smoothed(&model, true)?.unwrap_or(model);
+    variance::hand_over(&mut model);
+    Ok(model)
+}
+
+/// The model, in which the short loops that converge or search have stayed loops. Only a loop shows that it does.
+pub fn trace_with_iterations(request: &Request) -> syn::Result<Model> {
+    let model = trace(request)?;
+    let (suspects, has_real_loops) = (&model.hints.suspects, model.hints.has_real_loops);
+    if suspects.is_empty() || model.hints.differentiates_steps {
+        return Ok(model);
+    }
+    let keeping = |sites: &[Site]| trace(&Request { kept: Some((sites, has_real_loops)), ..*request });
+    let Ok(trial) = keeping(suspects) else { return Ok(model) };
+    let mut sites = iterations(&trial);
+    sites.retain(|site| suspects.contains(site));
+    match sites.len() {
+        0 => Ok(model),
+        count if count == suspects.len() => Ok(trial),
+        _ => keeping(&sites),
+    }
+}
+
+/// The user's loops that converge or search.
+fn iterations(model: &Model) -> Vec<Site> {
+    let mut model = model.clone();
+    let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect_vec::<Vec<_>>();
+    sites.sort_unstable();
+    sites.dedup();
+    sites
+}
+
+fn frozen(graph: &mut Graph, value: NodeId) -> NodeId {
+    if graph.is_active(value) { graph.math(Prim::Frozen, &[value]) } else { value }
+}
+
+/// `value` plus the slopes of `slopes`.
+fn moved(graph: &mut Graph, value: NodeId, slopes: NodeId) -> NodeId {
+    if !graph.is_active(slopes) {
+        return value;
+    }
+    let displacement = graph.math(Prim::Displacement, &[slopes]);
+    graph.math(Prim::LooseAdd, &[value, displacement])
+}
+
+/// `value` with the slopes of `slopes` in place of its own.
+fn with_slopes(graph: &mut Graph, value: NodeId, slopes: NodeId) -> NodeId {
+    if value == slopes {
+        return value;
+    }
+    let value = frozen(graph, value);
+    moved(graph, value, slopes)
+}
+
+/// `rare && test`, in a form that computes `test` only where `rare` holds.
+fn rarely(graph: &mut Graph, rare: NodeId, test: NodeId) -> NodeId {
+    if graph[test].is_constant() {
+        return graph.and(rare, test);
+    }
+    let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
+    let passes = graph.select(test, one, zero);
+    let both = graph.select(rare, passes, zero);
+    graph.compare(Op::Less, zero, both)
+}
+
+/// `equality`, unless its sides `move` apart and that `counts`.
+fn unless(graph: &mut Graph, equality: NodeId, moves: NodeId, counts: NodeId) -> NodeId {
+    let is_false = rarely(graph, counts, moves);
+    let stays = graph.not(is_false);
+    graph.and(equality, stays)
+}
+
+fn when(condition: NodeId, then: Block) -> Stmt {
+    Stmt::Branch(Branch { condition, then, otherwise: Vec::new() })
+}
+
+/// Where a slice of the differentiated outputs starts.
+fn outputs(model: &Model) -> Vec<Item> {
+    let items = model.outputs.iter().map(|output| match *output {
+        Output::Scalar(value) => Item::Node(value),
+        Output::Memory { buffer, .. } => Item::Buffer(buffer),
+    });
+    items.collect_vec()
+}
+
+fn walk<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
+    block.iter().for_each(|stmt| stmt.walk(visit));
+}
+
+/// Replaces each statement, inner ones first, by what `rewrite` makes of it in its scope.
+fn rewrite_each(block: Block, scope: LoopId, rewrite: &mut dyn FnMut(Stmt, LoopId, &mut Block)) -> Block {
+    let mut out = Vec::with_capacity(block.len());
+    for mut stmt in block {
+        match &mut stmt {
+            Stmt::Branch(branch) => {
+                branch.then = rewrite_each(std::mem::take(&mut branch.then), scope, rewrite);
+                branch.otherwise = rewrite_each(std::mem::take(&mut branch.otherwise), scope, rewrite);
+            }
+            Stmt::Loop(looped) => looped.body = rewrite_each(std::mem::take(&mut looped.body), looped.id, rewrite),
+            _ => {}
+        }
+        rewrite(stmt, scope, &mut out);
+    }
+    out
+}
+
+/// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced too.
+fn replace(model: &mut Model, replacements: FastMap<NodeId, NodeId>) {
+    let (graph, mut copier) = (&mut model.graph, Copier::new(Run::Same));
+    let mut pairs: Vec<(NodeId, NodeId)> = replacements.into_iter().collect_vec();
+    pairs.sort_unstable();
+    for (old, new) in pairs {
+        let new = copier.node(graph, new);
+        copier.nodes.insert(old, new);
+    }
+    model.map_nodes(&mut |graph, id| copier.node(graph, id));
+    copier.pass_on(&model.graph, &mut model.hints);
+}
