@@ -13,6 +13,8 @@ mod flatten;
 pub mod graph;
 mod invocation;
 mod lean;
+
+pub mod refusal;
 pub mod roll;
 pub mod schedule;
 mod stopwatch;

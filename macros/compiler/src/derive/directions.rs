@@ -6,7 +6,7 @@
 use super::eliminate::{Column, active_cone};
 use super::rules::partials;
 use super::slope::Slope;
-use super::straight::Entries;
+use crate::graph::Entries;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt,
     Ty,

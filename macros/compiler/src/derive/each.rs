@@ -5,18 +5,16 @@
 
 use super::Program;
 use super::eliminate::{Row, independent_rows};
-use super::interface::RESULT;
+use crate::graph::glue::{Glue, OneOutput};
+
 use super::rewrite::lower;
-use super::straight::{BUDGET, Entries, input_columns, resolved};
-use super::structure::Structure;
+use super::straight::{BUDGET, input_columns, resolved};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };
+use crate::graph::{Entries, Structure};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::trace::Model;
-
-/// The variable that says which output is wanted.
-pub const CHOICE: &str = "__choice";
 
 /// The function that gives one output, and its row of the Jacobian too if `with_gradient`.
 /// `None` if the model is not straight-line code, or too large.
@@ -43,7 +41,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.int(outputs.len() as i64));
     let mut block: Block = [model.prologue, model.body].concat();
     lowered.block(&mut block);
-    block.push(Stmt::host(code![Piece::Def(index), format!(" = {CHOICE} as i64;")]));
+    block.push(Stmt::host(code![Glue::OneOutput(OneOutput::Choice), Piece::Def(index)]));
     block.push(Stmt::Check {
         holds: graph.compare(Op::LessUnsigned, index, len),
         failure: Failure::Index { index, len },
@@ -51,14 +49,12 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     let [value, row] =
         [Some(1), None].map(|len| graph.new_buffer(Ty::Float, BufferKind::Output, len, Dependence::Active));
     block.push_all([
-        Stmt::host(code!["let mut __value = [<__F as ::core::default::Default>::default()];"]),
-        graph.bind_buffer(value, code!["&mut __value[..]"]),
+        Stmt::host(code![Glue::OneOutput(OneOutput::Declare)]),
+        Stmt::bind(value, code![Glue::OneOutput(OneOutput::Value)]),
     ]);
     if with_gradient {
-        let structure = Structure::new(&entries, inputs, false).expression();
-        block.push(
-            graph.bind_buffer(row, code![format!("__rt::fixed_row({RESULT}, "), &structure, format!(", {CHOICE})")]),
-        );
+        let structure = Structure::new(&entries, inputs, false);
+        block.push(Stmt::bind(row, code![Glue::OneOutput(OneOutput::Row(structure.into()))]));
     }
 
     let groups: Vec<Vec<usize>> = by_shape(graph, &results);
@@ -75,12 +71,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect_vec(), member))
         .collect_vec();
     block.push_all(Stages::new(graph, &merged).block(graph, &merged, group, [value, row]));
-    let own: Vec<Piece> = if graph.precision == crate::graph::Precision::Generic {
-        code!["__rt::own(__value[0])"]
-    } else {
-        code!["__value[0]"]
-    };
-    block.push(Stmt::host(own));
+    block.push(Stmt::host(code![Glue::OneOutput(OneOutput::Return)]));
     Some(Program::new(model.graph, block))
 }
 

@@ -2,14 +2,10 @@
 
 use super::reverse::{Seeds, Stretch};
 use super::twin::{Twin, Twins};
+use crate::graph::glue::{Glue, Seed};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
-
-/// The variables that generated code expects: two slices, and a `Target` or a `&mut Sparse`.
-pub const WEIGHTS: &str = "__weights";
-pub const DIRECTION: &str = "__direction";
-pub const RESULT: &str = "__result";
 
 /// For each input, its length and the position of its first float among all of them.
 pub type InputSpans = FastMap<BufferId, (NodeId, NodeId)>;
@@ -49,22 +45,21 @@ impl Interface {
         );
         let is_fixed = |output: &Output| !matches!(*output, Output::Memory { buffer, len, .. } if !model.memories.contains(&(buffer, len)));
         let knows_outputs: bool = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
-        let mut seed = |name: &str, label: &str, len: NodeId, is_known: bool| {
+        let mut seed = |seed: Seed, len: NodeId, is_known: bool| {
             let buffer: BufferId = graph.new_buffer(
                 Ty::Float,
                 BufferKind::Input,
                 graph.as_int(len).map(|len| len as usize),
                 Dependence::Passive,
             );
-            graph.label(buffer, if name == WEIGHTS { Label::Weights } else { Label::Direction });
-            let check: Stmt =
-                Stmt::host(code![format!("__rt::check_len({label:?}, {name}.len(), "), len, " as usize);"]);
+            graph.label(buffer, if seed == Seed::Weights { Label::Weights } else { Label::Direction });
+            let check: Stmt = Stmt::host(code![Glue::CheckSeed(seed), len]);
             if is_known { &mut model.prologue } else { &mut model.body }.push(check);
-            model.prologue.push(graph.bind_buffer(buffer, code![name]));
+            model.prologue.push(Stmt::bind(buffer, code![Glue::Seed(seed)]));
             buffer
         };
-        let direction: Option<BufferId> = kind.takes_direction().then(|| seed(DIRECTION, "v", inputs, true));
-        let weights: Option<BufferId> = kind.takes_weights().then(|| seed(WEIGHTS, "w", outputs, knows_outputs));
+        let direction: Option<BufferId> = kind.takes_direction().then(|| seed(Seed::Direction, inputs, true));
+        let weights: Option<BufferId> = kind.takes_weights().then(|| seed(Seed::Weights, outputs, knows_outputs));
         Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
     }
 
@@ -82,7 +77,7 @@ impl Interface {
     /// Code that gives the dense result as a slice of the right length.
     pub fn claim(&self, graph: &mut Graph) -> Vec<crate::graph::Piece> {
         let (name, (rows, columns)) = (self.kind.result_name(), self.result_shape(graph));
-        code![format!("{RESULT}.claim({name:?}, "), rows, " as usize, ", columns, " as usize)"]
+        code![Glue::DenseResult(name), rows, columns]
     }
 
     /// The dense result as a buffer, bound at the end of `block`.
@@ -97,7 +92,7 @@ impl Interface {
         );
         graph.label(buffer, Label::Result);
         let slice = self.claim(graph);
-        block.push(graph.bind_buffer(buffer, slice));
+        block.push(Stmt::bind(buffer, slice));
         buffer
     }
 

@@ -2,19 +2,17 @@
 
 use super::eliminate::{Row, jacobian};
 use super::interface::Interface;
-use super::straight::{Entries, input_columns, resolved};
+use super::straight::{input_columns, resolved};
 use super::transformed::{assembled, recording};
 use super::{Program, rewrite, zeros};
+use crate::graph::Entries;
+use crate::graph::glue::{Glue, JetCall, JetColumn, JetEntry, TapeCall, TapeId};
 use crate::graph::{
     Block, Branch, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
-
-/// What generated code expects: the receiver of the partials, and the constant that says whether second ones are wanted.
-pub const JET: &str = "__jet";
-pub const SECOND: &str = "__SECOND";
 
 /// A helper with more partials than this hands them over from a tape.
 const MOST_PARTIALS: usize = 400;
@@ -26,24 +24,17 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     zeros::freeze(&mut model);
     // The caller may ignore the result, and then cannot tell how many rows it has.
     model.outputs.rotate_left(model.results);
-    let inputs: Vec<Piece> =
-        model.inputs.iter().flat_map(|input| code![format!("({}, ", input.parameter), input.len, "), "]).collect_vec();
-    model.prologue.push(Stmt::host(code![
-        format!("__rt::Jet::arguments({JET}).check({name:?}, &["),
-        inputs.clone(),
-        "]);"
-    ]));
+    let parameters: Vec<usize> = model.inputs.iter().map(|input| input.parameter).collect_vec();
+    let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect_vec();
+    let check = JetCall::CheckArguments { helper: name.to_owned(), parameters: parameters.clone() };
+    model.prologue.push(Stmt::host(code![Glue::Jet(check), &lengths[..]]));
     let mut body: Block = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
         body.push_all(partials);
     } else {
         let interface: Interface = Interface::new(&mut model, Derivative::Hessian { sparse: true, weighted: false });
         body = recording(&mut model, &interface, body);
-        body.push(Stmt::host(code![
-            "static __MODEL: u8 = 0; __tape.hand_over(&__MODEL, &[",
-            inputs,
-            format!("], {JET});")
-        ]));
+        body.push(Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
     }
     assembled(model, body)
 }
@@ -51,21 +42,19 @@ pub fn jet(mut model: Model, name: &str) -> Program {
 /// The partials of a straight-line helper.
 struct Partials {
     outputs: Vec<NodeId>,
-    /// For each float of the inputs, its parameter and its index there.
-    columns: Vec<(usize, i64)>,
+    columns: Vec<JetColumn>,
     first: Vec<Partial>,
     second: Vec<Partial>,
 }
 
-/// A value, and the start of the call that gives it to the jet.
-type Partial = (NodeId, String);
+type Partial = (NodeId, JetEntry);
 
 fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
-    let give = |(value, call): Partial| Stmt::host(code![call, value, ");"]);
+    let give = |(value, entry): Partial| Stmt::host(code![Glue::Jet(JetCall::Give(entry)), value]);
     let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let mut block: Block = first.into_iter().map(give).collect_vec();
-    block.push(Stmt::host(code![Piece::Def(is_wanted), format!(" = {SECOND};")]));
+    block.push(Stmt::host(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
     block.push(Stmt::Branch(Branch {
         condition: is_wanted,
         then: second.into_iter().map(give).collect_vec(),
@@ -90,27 +79,18 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let graph: &mut Graph = &mut model.graph;
     let values: Vec<NodeId> =
         first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect_vec();
-    let mut code: String =
-        first.iter().chain(&second).zip(0..).map(|((_, call), at)| format!("{call}__lanes[{at}]);")).collect();
-    code += &format!(
-        "__rt::Jet::finish({JET}, &__lanes[{}..]); ::core::option::Option::Some([])",
-        first.len() + second.len()
-    );
-    model.body.push(Stmt::host(code![
-        values.into_iter().map(Piece::Use).collect_vec::<Vec<Piece>>(),
-        Piece::EndOfCall,
-        code
-    ]));
+    let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect_vec());
+    model.body.push(Stmt::host(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
     rewrite::lower(graph).block(&mut model.body);
 
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
     roots.push_all(operands_within(&model.body));
-    let (mut copies, mut scalar, mut wide): (FastMap<NodeId, NodeId>, Vec<Piece>, String) = Default::default();
+    let (mut copies, mut scalar, mut read): (FastMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
     for node in graph.cone(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {
-                wide += &format!("__rt::Jet::argument({JET}, {:?}, __lanes[{}]),", columns[at], scalar.len() / 2);
+                read.push(columns[at]);
                 let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
                 scalar.push_all([Piece::Def(var), Piece::Use(node)]);
                 var
@@ -121,12 +101,10 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
         copies.insert(node, copy);
     }
     model.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |node| copies[&node]));
-    let take: String = format!(
-        "if __rt::Jet::passes_only({JET}, &{columns:?}) {{ ::core::option::Option::Some([{wide}]) }} else {{ ::core::option::Option::None }}"
-    );
+    let take = Glue::Jet(JetCall::TakeLanes { all: columns, read });
     model.body.insert(0, Stmt::host(code![scalar, Piece::EndOfCall, take]));
     let trips: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
-    reads.push(Stmt::host(code![Piece::Def(trips), " = __V::WIDTH as i64;"]));
+    reads.push(Stmt::host(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
     let block: Block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
     Some((Program::new(model.graph, block), id))
 }
@@ -151,11 +129,11 @@ fn partials(model: &mut Model) -> Option<Partials> {
     let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
     for (&(row, a, value), entries) in first.iter().zip(second) {
         let (columns, own) = (&found.columns, found.columns[a]);
-        found.first.push((value, format!("__rt::Jet::first({JET}, {row}, {own:?}, ")));
+        found.first.push((value, JetEntry { row, column: own, second_column: None }));
         let lower = entries.into_iter().filter(|entry| entry.0 <= a);
-        found.second.push_all(
-            lower.map(|(b, value)| (value, format!("__rt::Jet::second({JET}, {row}, {own:?}, {:?}, ", columns[b]))),
-        );
+        found
+            .second
+            .push_all(lower.map(|(b, value)| (value, JetEntry { row, column: own, second_column: Some(columns[b]) })));
     }
     Some(found)
 }

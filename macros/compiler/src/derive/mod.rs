@@ -26,25 +26,24 @@ mod speculate;
 mod stand_ins;
 mod stencil;
 mod straight;
-mod structure;
+
 mod transformed;
 mod twin;
 mod zeros;
 
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Structure};
 use crate::lean::{CollectVec, PushAll};
 use crate::roll;
 use crate::stopwatch::timed;
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
 
-pub use each::{CHOICE, one_output};
-pub use interface::{DIRECTION, RESULT, WEIGHTS};
-pub use jet::{JET, SECOND, jet, jet_on_lanes};
+pub use each::one_output;
+pub use jet::{jet, jet_on_lanes};
 pub use method::Method;
-pub use rounding::{SELF_CHECK, has_open_precision, radii};
+pub use rounding::{has_open_precision, radii};
 pub use smooth::{smoothed, smoothed_helper, trace_with_iterations};
-pub use structure::{STRUCTURE, Structure};
+
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;
 /// Beside a recurrence, a symbolic matrix is kept only up to this many operations.

@@ -9,6 +9,7 @@ use super::slope::{Slope, both};
 use super::speculate::Validity;
 use super::stand_ins::StandIns;
 use super::twin::{Twin, Twins};
+use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{
     Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };
@@ -20,8 +21,7 @@ const MOST_LEAVES: usize = 40;
 const LARGE: [usize; 2] = [160, 60];
 
 pub struct Recorder {
-    /// The Rust variable that is recorded on.
-    pub tape: &'static str,
+    pub tape: TapeId,
     pub has_second_order: bool,
     pub inputs: InputSpans,
     /// The buffers of ids.
@@ -40,14 +40,14 @@ pub struct Site<'a> {
     pub out: &'a mut Block,
 }
 
-fn clear_fresh(ids: BufferId, len: Vec<Piece>) -> Stmt {
-    Stmt::host(code!["__rt::clear_fresh(", ids, format!(", &mut __cleared{}, ", ids.0), len, ");"])
+fn clear_fresh(ids: BufferId, len: NodeId) -> Stmt {
+    Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::ClearFresh), ids, len])
 }
 
 impl Recorder {
     pub fn new(has_second_order: bool, inputs: InputSpans, validity: Validity) -> Self {
         Self {
-            tape: "__tape",
+            tape: TapeId::Model,
             has_second_order,
             inputs,
             shadows: Twins::default(),
@@ -76,8 +76,8 @@ impl Recorder {
         let mut block: Block = Block::new();
         for buffer in self.validity.blind_buffers.clone() {
             if let Some(Twin { buffer, .. }) = self.shadow(graph, buffer) {
-                block.push(Stmt::host(code![format!("let mut __cleared{} = 0usize;", buffer.0)]));
-                block.push(clear_fresh(buffer, code![format!("{}i64", graph.buffer(buffer).len.unwrap_or(0))]));
+                block.push(Stmt::host(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
+                block.push(clear_fresh(buffer, graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64)));
             }
         }
         block
@@ -101,7 +101,7 @@ impl Recorder {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
                     // The statement that reserves the element may be on a side that did not run.
                     if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
-                        site.out.push(clear_fresh(buffer, code![graph.offset(index, 1)]));
+                        site.out.push(clear_fresh(buffer, graph.offset(index, 1)));
                     }
                     Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
                 }
@@ -112,7 +112,7 @@ impl Recorder {
                     if self.validity.blind_buffers.contains(&own) =>
                 {
                     site.out.push(Stmt::Reserve { buffer, len });
-                    Some(clear_fresh(buffer, code![len]))
+                    Some(clear_fresh(buffer, len))
                 }
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
                 (Stmt::Branch(branch), _) => {
@@ -243,13 +243,13 @@ impl Recorder {
                 graph.select(is_possible, id, zero)
             }));
         }
-        let (mut pairs, mut curvatures): (String, Vec<NodeId>) = (String::new(), Vec::new());
+        let (mut pairs, mut curvatures): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
         let second: Option<Vec<Row>> =
             self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
         for (row, entries) in second.into_iter().flatten().enumerate() {
             for (leaf, slope) in entries {
                 if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
-                    pairs += &format!("({row}, {other}), ");
+                    pairs.push_all([row, other].map(|position| graph.int(position as i64)));
                     curvatures.push(slope.resolve(graph));
                 }
             }
@@ -258,18 +258,17 @@ impl Recorder {
             Some(stand_ins) => [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes)),
             None => [values, curvatures],
         };
-        let list = |nodes: &[NodeId]| nodes.iter().flat_map(|&node| code![node, ", "]).collect_vec::<Vec<Piece>>();
+
         let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
-        let call: Vec<Piece> = code![
-            format!(" = {}.record_curved([", self.tape),
-            list(&ids),
-            "], [",
-            list(&values),
-            format!("], [{pairs}], ["),
-            list(&curvatures),
-            "]);"
-        ];
-        site.out.push(Stmt::pure_host(code![Piece::Def(var), call]));
+        let call = Glue::Tape(self.tape, TapeCall::Record { parents: ids.len() });
+        site.out.push(Stmt::pure_host(code![
+            call,
+            Piece::Def(var),
+            &ids[..],
+            &values[..],
+            &pairs[..],
+            &curvatures[..]
+        ]));
         self.ids.insert(root, var);
         self.history.push(root);
     }

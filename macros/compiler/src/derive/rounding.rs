@@ -8,6 +8,7 @@ use super::Program;
 use super::slope::{plus, times};
 use super::transformed::assembled;
 use super::twin::{Twin, Twins};
+use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, Loop, LoopId, Node, NodeId, Op, Piece, Precision,
     Prim, Stmt, Ty, code,
@@ -15,8 +16,6 @@ use crate::graph::{
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::Model;
 
-/// What generated code expects: the runtime's `SelfCheck`.
-pub const SELF_CHECK: &str = "__self_check";
 /// The error of one operation, in units of the last place. The analysis follows one order, and must cover the others.
 const ULPS: f64 = 256.0;
 
@@ -60,7 +59,7 @@ pub fn radii(mut model: Model) -> Program {
     }
     let total = analysis.graph.var(Ty::Float, LoopId::TOP, Dependence::Passive);
     block.push(Stmt::Load { var: total, buffer: doubt, index: first });
-    block.push(Stmt::host(code![SELF_CHECK, ".doubt(", total, ");"]));
+    block.push(Stmt::host(code![Glue::ReportDoubt, total]));
     assembled(model, block)
 }
 

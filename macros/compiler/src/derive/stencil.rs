@@ -5,8 +5,9 @@
 
 use super::eliminate::{Row, jacobian};
 use super::formulas::without_loads;
-use super::interface::{InputSpans, Interface, RESULT};
+use super::interface::{InputSpans, Interface};
 use super::record::passive_part;
+use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
     Stmt, Ty, code, operands_within,
@@ -47,10 +48,10 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let mut search: Block = finder.block(loops, LoopId::TOP)?;
     let sites: Vec<Site> = finder.sites;
     let declare = |site: &Site| {
-        Stmt::host(code!["__fill.site(", site.first_row, ", ", site.rows, format!(", {});", site.columns.len())])
+        Stmt::host(code![Glue::Stencil(StencilCall::Site { entries: site.columns.len() }), site.first_row, site.rows])
     };
     search.splice(0..0, sites.iter().map(declare));
-    search.push(Stmt::host(code!["__fill.build();"]));
+    search.push(Stmt::host(code![Glue::Stencil(StencilCall::Build)]));
 
     let mut later: FastSet<NodeId> = FastSet::default();
     loops
@@ -61,41 +62,35 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
         let is_fixed: bool = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
         is_fixed && graph.cone(&[partial], |_| false).iter().all(|id| !later.contains(id))
     };
-    let mut uniform: Vec<Piece> = Vec::new();
+    let mut places = Vec::new();
+    let mut uniform = Vec::new();
     for (index, site) in sites.iter().enumerate() {
-        let fixed = site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial));
-        uniform
-            .push_all(fixed.flat_map(|(position, &partial)| code![format!("({index}, {position}, "), partial, "), "]));
+        for (entry, &partial) in site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial)) {
+            places.push((index, entry));
+            uniform.push(partial);
+        }
     }
     let is_stale: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
-    let start: Vec<Piece> = code![
-        format!("__rt::StencilFill::new({RESULT}, &__MODEL, "),
-        interface.outputs,
-        " as usize, ",
-        interface.inputs,
-        " as usize)"
-    ];
+
     let mut block: Block = before.to_vec();
     block.push_all([
-        Stmt::host(code!["static __MODEL: u8 = 0; let mut __fill = ", start, ";"]),
-        Stmt::host(code![Piece::Def(is_stale), " = __fill.is_stale(", key(graph, &search, &later), ");"]),
+        Stmt::host(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
+        Stmt::host(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
         Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
-        Stmt::host(code!["let (__values, __sites) = __fill.parts(&[", uniform, "]);"]),
-        graph.bind_buffer(values, code!["__values"]),
+        Stmt::host(code![Glue::Stencil(StencilCall::Uniform(places)), &uniform[..]]),
+        Stmt::bind(values, code![Glue::Stencil(StencilCall::Values)]),
     ]);
     for (index, site) in sites.iter().enumerate() {
         let varying =
             site.slots.iter().enumerate().filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
-        block.push_all(
-            varying.map(|(position, &slots)| {
-                graph.bind_buffer(slots, code![format!("__sites[{index}].slots({position})")])
-            }),
-        );
+        block.push_all(varying.map(|(position, &slots)| {
+            Stmt::bind(slots, code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })])
+        }));
     }
     let mut filling: Block = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
-    block.push_all(filling.into_iter().chain([Stmt::host(code!["__fill.finish();"])]));
+    block.push_all(filling.into_iter().chain([Stmt::host(code![Glue::Stencil(StencilCall::Finish)])]));
     Some(block)
 }
 
@@ -107,22 +102,18 @@ fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
 
 /// Everything from outside that `search` reads.
 fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
-    let roots: Vec<NodeId> = operands_within(search);
-    let (mut integers, mut indices, mut floats): (Vec<Piece>, Vec<Piece>, Vec<Piece>) =
-        (Vec::new(), Vec::new(), Vec::new());
+    let mut key = Vec::new();
     let mut tables: FastSet<BufferId> = FastSet::default();
-    for id in graph.cone(&roots, |_| false) {
-        match (graph[id].op, graph[id].ty) {
-            (Op::Var, _) if graph[id].scope != LoopId::TOP || later.contains(&id) => {}
-            (Op::Var, Ty::Float) => floats.push_all(code!["&[", id, "], "]),
-            (Op::Var, _) => integers.push_all(code![id, " as i64, "]),
-            (Op::Read(buffer), ty) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
-                if ty == Ty::Float { &mut floats } else { &mut indices }.push_all(code!["&", buffer, "[..], "]);
+    for id in graph.cone(&operands_within(search), |_| false) {
+        match graph[id].op {
+            Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => key.push(Piece::Use(id)),
+            Op::Read(buffer) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
+                key.push(Piece::Buffer(buffer))
             }
             _ => {}
         }
     }
-    code!["__rt::StencilKey { integers: &[", integers, "], indices: &[", indices, "], floats: &[", floats, "] }"]
+    key
 }
 
 /// Follows each store by those of its partials.
@@ -206,19 +197,10 @@ impl Finder<'_> {
                 Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
                 &Stmt::Store { buffer, index, value } => {
                     let site: Site = self.site(buffer, value)?;
-                    let columns: Vec<Piece> = site
-                        .columns
-                        .iter()
-                        .map(|&column| Some(code![self.copy(column)?, ", "]))
-                        .collect_vec::<Option<Vec<_>>>()?
-                        .concat();
-                    out.push(Stmt::host(code![
-                        format!("__fill.row({}, ", self.sites.len()),
-                        self.copy(index)?,
-                        ", &[",
-                        columns,
-                        "]);"
-                    ]));
+                    let columns: Vec<NodeId> =
+                        site.columns.iter().map(|&column| self.copy(column)).collect_vec::<Option<_>>()?;
+                    let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
+                    out.push(Stmt::host(code![row, self.copy(index)?, &columns[..]]));
                     self.sites.push(site);
                 }
                 _ => return None,

@@ -2,12 +2,13 @@
 
 use super::eliminate::{Column, Row, jacobian, jacobian_and_mode};
 use super::forward::Forward;
-use super::interface::{Interface, RESULT};
+use super::interface::Interface;
 use super::slope::{Slope, plus, resolve};
-use super::structure::{STRUCTURE, Structure};
 use super::twin::Twins;
 use super::{Method, Program, Settings, angles, directions};
+use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Ty, Write, code};
+use crate::graph::{Entries, Structure};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::options::Derivative;
 use crate::trace::Model;
@@ -112,9 +113,6 @@ fn finished(model: Model, structure: Option<Structure>, settings: Settings, meth
     Program { structure, method: Method { operations: program.method.operations, ..method.clone() }, ..program }
 }
 
-/// The entries of one row, by ascending column.
-pub type Entries = Vec<(usize, NodeId)>;
-
 pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
     rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect_vec()).collect_vec()
 }
@@ -193,7 +191,7 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
     }
     entries.arrange();
     if rows.len() * columns - entries.len() > FEW_ZEROS {
-        model.prologue.push(Stmt::host(code![buffer, ".fill(::core::default::Default::default());"]));
+        model.prologue.push(Stmt::host(code![Glue::Clear, buffer]));
     } else {
         let zero: NodeId = model.graph.float(0.0);
         let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect_vec();
@@ -211,7 +209,7 @@ fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Deri
     graph.label(buffer, Label::Result);
     let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
     model.writes.push_all(varying.map(|(index, &value)| Write { buffer, index, value }));
-    model.prologue.push(graph.bind_buffer(buffer, code![format!("__rt::fixed_values({RESULT}, {STRUCTURE})")]));
+    model.prologue.push(Stmt::bind(buffer, code![Glue::SparseValues]));
     let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect_vec();
     Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
 }

@@ -1,13 +1,14 @@
 //! The derivatives of models with loops and memory, put together from the transformations.
 
 use super::forward::{Forward, transform};
-use super::interface::{InputSpans, Interface, RESULT, WEIGHTS};
+use super::interface::{InputSpans, Interface};
 use super::record::{Recorder, Site};
 use super::reverse::{self, Seeds};
 use super::rewrite::lower;
 use super::speculate::{Validity, both_sides};
 use super::twin::{Twin, Twins, counted_loop};
 use super::{Method, Program, columns, stencil};
+use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Derivative;
@@ -16,11 +17,7 @@ use crate::trace::{Model, Output};
 pub fn derivative(mut model: Model, kind: Derivative) -> Program {
     let interface: Interface = Interface::new(&mut model, kind);
     if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
-        model.body.push(Stmt::host(code![
-            format!("__rt::check_one_output({:?}, ", kind.name()),
-            interface.outputs,
-            ");"
-        ]));
+        model.body.push(Stmt::host(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
     }
     let body: Block = std::mem::take(&mut model.body);
     let mut method: Method = Method::of_product(kind);
@@ -151,7 +148,7 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
     [forward.start(&mut model.graph, &model.memories), transform(&mut model.graph, block, &mut [forward])].concat()
 }
 
-/// `body`, recording `__tape` with a row for each output.
+/// `body`, recording the tape with a row for each output.
 pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let inputs: InputSpans = interface.input_spans(model);
     let graph: &mut Graph = &mut model.graph;
@@ -160,14 +157,13 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
         if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
     let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
     let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
-    let mut block: Block =
-        vec![Stmt::host(code!["let mut __tape = __rt::Tape::<__F>::take(", interface.inputs, " as usize);"])];
+    let mut block: Block = vec![Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
     block.push_all(recorder.start(graph));
     for &(buffer, len) in &model.memories {
         block.push_all(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
     }
     block.push_all(recorder.block(graph, body, LoopId::TOP, None));
-    let add_row = |id: NodeId| Stmt::host(code!["__tape.output(", id, ");"]);
+    let add_row = |id: NodeId| Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
     for output in &model.outputs {
         let row: Stmt = match *output {
             Output::Scalar(value) => {
@@ -185,16 +181,11 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
 
 fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut block: Block = recording(model, interface, body);
-    let (graph, is_hessian) = (&mut model.graph, matches!(interface.kind, Derivative::Hessian { .. }));
-    let weights: String = match (is_hessian, interface.weights) {
-        (false, _) => String::new(),
-        (true, Some(_)) => format!("{WEIGHTS}, "),
-        (true, None) => "&[__rt::Real::from_f64(1.0)], ".to_owned(),
+    let call = match interface.kind {
+        Derivative::Hessian { .. } => TapeCall::Hessian { is_weighted: interface.weights.is_some() },
+        _ => TapeCall::Jacobian,
     };
-    let matrix: &str = if is_hessian { "hessian" } else { "jacobian" };
-    block.push(Stmt::host(match interface.kind.is_sparse() {
-        true => code![format!("static __MODEL: u8 = 0; __tape.sparse_{matrix}(&__MODEL, {weights}{RESULT});")],
-        false => code![format!("__tape.{matrix}({weights}"), interface.claim(graph), ");"],
-    }));
+    let result = if interface.kind.is_sparse() { Vec::new() } else { interface.claim(&mut model.graph) };
+    block.push(Stmt::host(code![Glue::Tape(TapeId::Model, call), result]));
     block
 }

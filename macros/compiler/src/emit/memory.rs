@@ -98,14 +98,15 @@ impl Printer<'_> {
 
     /// The temporaries, stacks and slots that the outer function or its callees mention, and how many of their
     /// elements are on the stack.
-    pub(super) fn memory_declarations(&self) -> (String, usize) {
+    pub(super) fn memory_declarations(&mut self) -> (String, usize) {
         let mut stack_left: usize = MAX_STACK_TOTAL;
         let mut text: String = String::new();
-        for ty in TYPES.into_iter().filter(|&ty| self.function.slots[ty as usize]) {
+        let slots = self.function.slots;
+        for ty in TYPES.into_iter().filter(|&ty| slots[ty as usize]) {
             let len: usize = self.schedule.homes.slot_count(ty) as usize;
             text += &self.declaration(&slots_name(ty), ty, Some(len), &mut stack_left);
         }
-        for &id in self.function.buffers.keys() {
+        for id in self.function.buffers.keys().copied().collect::<Vec<_>>() {
             let buffer: &Buffer = self.graph.buffer(id);
             if !is_borrowed(buffer) {
                 let ty: Ty = if buffer.ty == Ty::Float { Ty::Float } else { Ty::Int };
@@ -116,7 +117,7 @@ impl Printer<'_> {
         (text, MAX_STACK_TOTAL - stack_left)
     }
 
-    fn declaration(&self, name: &str, ty: Ty, len: Option<usize>, stack_left: &mut usize) -> String {
+    fn declaration(&mut self, name: &str, ty: Ty, len: Option<usize>, stack_left: &mut usize) -> String {
         match len {
             // Flags have no scratch memory, and take only a byte each.
             Some(len) if len <= MAX_STACK_ARRAY.min(*stack_left) || ty == Ty::Bool => {
@@ -127,7 +128,10 @@ impl Printer<'_> {
                 "let {name} = &mut __rt::Room::<{}, {len}>::take(); let {name} = {name}.array();\n",
                 self.type_name(ty)
             ),
-            None => format!("let {name} = &mut __rt::Scratch::<{}>::take();\n", self.type_name(ty)),
+            None => {
+                self.allocates = true;
+                format!("let {name} = &mut __rt::Scratch::<{}>::take();\n", self.type_name(ty))
+            }
         }
     }
 

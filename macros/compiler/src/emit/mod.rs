@@ -6,6 +6,7 @@
 mod dispatch;
 mod expression;
 mod function;
+mod glue;
 mod lane_expression;
 mod lane_limits;
 mod lane_loop;
@@ -23,7 +24,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use std::collections::BTreeSet;
 
-const ALLOCATING: [&str; 4] = ["__rt::Scratch", "__rt::Tape", "__rt::ListJet", "__rt::StencilFill"];
+pub use glue::structure;
 
 pub struct Settings {
     /// The float type. For `Precision::Generic`, any type that implements `Real`.
@@ -76,6 +77,7 @@ fn print(graph: &Graph, schedule: &Schedule, settings: &Settings) -> (TokenStrea
         items: String::new(),
         function_count: 0,
         uses_math: false,
+        allocates: false,
         tables: BTreeSet::new(),
         user_tokens: Vec::new(),
     };
@@ -85,7 +87,7 @@ fn print(graph: &Graph, schedule: &Schedule, settings: &Settings) -> (TokenStrea
     let statements: String = memory + needs + &printer.local_declarations() + &printer.function.text;
     let mut tokens: TokenStream = splice::lex(&(printer.table_declarations() + &printer.items));
     tokens.extend([splice::splice(splice::lex(&statements), &printer.user_tokens)]);
-    (tokens, stack_elements, ALLOCATING.iter().any(|name| statements.contains(name)))
+    (tokens, stack_elements, printer.allocates)
 }
 
 /// `for_lanes` where the runtime is built with vectors.
@@ -106,6 +108,8 @@ struct Printer<'a> {
     function_count: usize,
     /// Whether it calls a float function that `core` lacks.
     uses_math: bool,
+    /// Whether it needs the runtime's `alloc`.
+    allocates: bool,
     tables: BTreeSet<BufferId>,
     /// What the placeholders in the outer function stand for.
     user_tokens: Vec<TokenStream>,

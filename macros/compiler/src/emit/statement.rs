@@ -72,7 +72,10 @@ impl Printer<'_> {
                 format!("{} = {};", self.name(var), self.decoded(buffer, element))
             }
             Stmt::Check { holds, failure } => format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure)),
-            Stmt::Host(ref host) => self.host_code(stmt.call().map_or(&host.code, |call| call.scalar)),
+            Stmt::Host(ref host) => {
+                self.allocates |= host.allocates;
+                self.host_code(stmt.call().map_or(&host.code, |call| call.scalar))
+            }
             Stmt::Branch(_) | Stmt::Loop(_) => unreachable!("branches and loops have steps of their own"),
         }
     }
@@ -91,17 +94,22 @@ impl Printer<'_> {
     }
 
     pub(super) fn host_code(&mut self, code: &[Piece]) -> String {
-        let piece = |piece: &Piece| match piece {
-            Piece::Text(text) => text.replace("__F", self.float()),
-            Piece::Tokens(tokens) => {
-                self.user_tokens.push(tokens.clone());
-                format!(" {} ", splice::placeholder(self.user_tokens.len() - 1))
-            }
-            Piece::Use(id) | Piece::Def(id) => format!(" {} ", self.expression(*id)),
-            Piece::Buffer(buffer) => format!(" {} ", self.buffer(*buffer)),
-            Piece::EndOfCall => String::new(),
-        };
-        code.iter().map(piece).collect()
+        let mut text = String::new();
+        for (at, piece) in code.iter().enumerate() {
+            text += &match piece {
+                Piece::Glue(glue) => return text + &self.glue(glue, &code[at + 1..]),
+                Piece::Text(text) => text.clone(),
+                Piece::FloatType => self.float().to_owned(),
+                Piece::Tokens(tokens) => {
+                    self.user_tokens.push(tokens.clone());
+                    format!(" {} ", splice::placeholder(self.user_tokens.len() - 1))
+                }
+                Piece::Use(id) | Piece::Def(id) => format!(" {} ", self.expression(*id)),
+                Piece::Buffer(buffer) => format!(" {} ", self.buffer(*buffer)),
+                Piece::EndOfCall | Piece::Only(..) => String::new(),
+            };
+        }
+        text
     }
 
     fn branch(&mut self, condition: NodeId, then: &[Step], otherwise: &[Step]) {

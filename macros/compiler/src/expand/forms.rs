@@ -3,9 +3,11 @@
 use super::function::{Generator, Home};
 use super::owned::Owned;
 use super::self_check::SelfCheck;
-use crate::derive::{self, DIRECTION, RESULT, STRUCTURE, Structure, WEIGHTS};
-use crate::graph::Precision;
+use crate::emit;
+use crate::graph::glue::{CHOICE, DIRECTION, RESULT, STRUCTURE, WEIGHTS};
+use crate::graph::{Precision, Structure};
 use crate::lean::CollectVec;
+use crate::refusal::Refusal;
 use crate::syntax::options::Derivative;
 use crate::syntax::tree::Items;
 use crate::trace::Model;
@@ -31,6 +33,16 @@ pub struct Functions {
     hidden: TokenStream,
 }
 
+/// Who sees a generated function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Users,
+    /// The generated code of other models.
+    Models,
+    /// The other functions of the same model.
+    Itself,
+}
+
 /// The body of a derivative.
 pub struct Made<'a> {
     pub statements: TokenStream,
@@ -49,15 +61,19 @@ impl Generator<'_> {
         format_ident!("{hidden}{prefix}{rest}", span = self.parts.sig.ident.span().resolved_at(Span::call_site()))
     }
 
-    pub fn add(&mut self, attributes: TokenStream, is_public: bool, declaration: TokenStream, body: TokenStream) {
+    pub fn add(&mut self, attributes: TokenStream, audience: Audience, declaration: TokenStream, body: TokenStream) {
         let public: syn::Visibility = syn::Visibility::Public(Default::default());
-        let vis = is_public.then_some(if matches!(self.home, Home::Companion) { &public } else { self.parts.vis });
+        let vis = (audience != Audience::Itself).then_some(if matches!(self.home, Home::Companion) {
+            &public
+        } else {
+            self.parts.vis
+        });
         let (conditions, lints) = (self.parts.conditions(), lints());
         let is_shared = |attribute: &&syn::Attribute| {
             attribute.path().is_ident("deprecated")
                 || (attribute.path().is_ident("doc") && matches!(attribute.meta, syn::Meta::List(_)))
         };
-        let is_shown: bool = is_public && !attributes.to_string().contains("hidden");
+        let is_shown = audience == Audience::Users;
         let shared = self.parts.attrs.iter().filter(is_shared).filter(|_| is_shown);
         let functions: &mut TokenStream = if is_shown { &mut self.functions.shown } else { &mut self.functions.hidden };
         functions.extend(quote!(#conditions #(#shared)* #attributes #lints #vis #declaration { #body }));
@@ -137,16 +153,16 @@ impl Generator<'_> {
                     format!("Where the entries of `{}` are, which is the same for all arguments.", kind.name());
                 this.add(
                     quote!(#[doc = #doc] #[must_use]),
-                    true,
+                    Audience::Users,
                     quote!(const fn #name() -> &'static ::rolldiff::Structure),
-                    structure.expression(),
+                    emit::structure(structure),
                 );
                 opening.extend(quote!(let #variable = Self::#name();));
                 let doc: String =
                     format!("As `{}_into`, but `{out}` is a float for each entry of `{name}()`.", kind.name());
                 let declaration: TokenStream =
                     declare(named(this, "_values"), &shown, Some(quote!(#out: #slice)), &signature.output);
-                this.add(quote!(#[doc = #doc] #[inline]), true, declaration, on_slice.clone());
+                this.add(quote!(#[doc = #doc] #[inline]), Audience::Users, declaration, on_slice.clone());
             }
             let statements: TokenStream = made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
             let declared =
@@ -154,30 +170,30 @@ impl Generator<'_> {
             let mut body = quote!(#opening #statements);
             if let Some(check) = made.as_ref().and_then(|made| made.check) {
                 let unchecked = this.function_name(&format!("__{}_unchecked", kind.name()));
-                this.add(TokenStream::new(), false, declared(&unchecked), body);
+                this.add(TokenStream::new(), Audience::Itself, declared(&unchecked), body);
                 let extra = hidden.iter().copied().chain([&result]).map(ToTokens::to_token_stream);
                 body = check.around(this, float, &unchecked, &extra.collect_vec::<Vec<TokenStream>>());
             }
-            this.add(TokenStream::new(), false, declared(&core), body);
+            this.add(TokenStream::new(), Audience::Itself, declared(&core), body);
             let (given, body) =
                 if kind.is_sparse() { (sparse, call_with_own(quote!(#out))) } else { (slice, on_slice) };
             let declaration: TokenStream =
                 declare(named(this, "_into"), &shown, Some(quote!(#out: #given)), &signature.output);
             this.with_alloc(kind.is_sparse(), |this| {
-                this.add(quote!(#[doc = #into_doc] #[inline]), true, declaration, body)
+                this.add(quote!(#[doc = #into_doc] #[inline]), Audience::Users, declaration, body)
             });
             let body: TokenStream = if made.is_some() { owned.body } else { this.stub.clone() };
-            let (declaration, text) = (declare(named(this, ""), &shown, None, &owned.output), body.to_string());
-            let is_on_heap: bool =
-                kind != Derivative::Gradient || text.contains(":: Vec") || text.contains(":: ToOwned");
-            this.with_alloc(is_on_heap, |this| this.add(quote!(#[doc = #owned_doc]), true, declaration, body));
+            let declaration = declare(named(this, ""), &shown, None, &owned.output);
+            this.with_alloc(owned.allocates, |this| {
+                this.add(quote!(#[doc = #owned_doc]), Audience::Users, declaration, body)
+            });
         });
     }
 
     pub fn output_functions(&mut self, float: &TokenStream, [value, gradient]: [TokenStream; 2], is_generic: bool) {
         let (index, row, model) =
             (self.signature.free_name("i"), self.signature.free_name("row"), self.parts.sig.ident.unraw());
-        let [choice, result] = [derive::CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
+        let [choice, result] = [CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
         let lent: TokenStream =
             if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
         let params: [TokenStream; 2] = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
@@ -185,28 +201,27 @@ impl Generator<'_> {
             "Returns output `{index}` of `{model}`, computing only what it needs. Mutable parameters stay as they are."
         );
         let declaration: TokenStream = self.signature.declare(&self.function_name("output"), &params[..1], float);
-        self.add(quote!(#[doc = #doc]), true, declaration, quote!(let #choice = #index; #value));
+        self.add(quote!(#[doc = #doc]), Audience::Users, declaration, quote!(let #choice = #index; #value));
         let doc: String = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
         let declaration: TokenStream =
             self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
         let body: TokenStream = quote!(let (#choice, #result) = (#index, #lent); #gradient);
-        self.with_alloc(true, |this| this.add(quote!(#[doc = #doc]), true, declaration, body));
+        self.with_alloc(true, |this| this.add(quote!(#[doc = #doc]), Audience::Users, declaration, body));
     }
 
     /// After an error, the functions are still declared, so that their callers add no errors of their own.
-    pub fn declare_without_bodies(&mut self, error: &syn::Error) {
+    pub fn declare_without_bodies(&mut self, refusal: &Refusal) {
         let written: String = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
         let float: TokenStream =
             if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
         self.functions = Functions::default();
-        if super::is_left_to_rustc(error) {
+        if refusal.is_left_to_rustc {
             // A build gets as far as this only if rustc has found no mistake after all.
-            let (message, name) = (error.to_string(), self.function_name("__refused"));
-            let refusal: TokenStream =
-                quote_spanned!(error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
+            let (message, name) = (refusal.to_string(), self.function_name("__refused"));
+            let refusal: TokenStream = quote_spanned!(refusal.error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
             self.add(
                 TokenStream::new(),
-                false,
+                Audience::Itself,
                 quote!(const fn #name<__T>() -> !),
                 quote!(const { #refusal }; loop {}),
             );

@@ -7,9 +7,11 @@ use super::{Context, environment, inspect, keep};
 use crate::derive::{self, ByOrder, Program};
 use crate::emit::{self, Body, Settings};
 use crate::explain;
+use crate::graph::glue::SECOND;
 use crate::graph::{Precision, Stmt};
 use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
+use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
 use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath, Purpose};
@@ -18,7 +20,6 @@ use crate::trace::{Model, Request};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
-use syn::{Error, Result};
 
 /// A model with options serves as a helper too up to this many expressions and nodes.
 const SMALL_MODEL: (usize, usize) = (300, 300);
@@ -57,15 +58,16 @@ pub fn expand_function(
     parts: &Parts,
     lists: Vec<TokenStream>,
     home: Home,
-    errors: &mut Vec<Error>,
+    errors: &mut Vec<Refusal>,
 ) -> Expansion {
     let mut expansion: Expansion = Expansion::default();
-    let all: Vec<Options> = lists.iter().filter_map(|list| keep(Options::read(list.clone()), errors)).collect_vec();
+    let all: Vec<Options> =
+        lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect_vec();
     let mut generators: Vec<Generator> = Vec::new();
     for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
         let mut generator: Generator = Generator::new(context, parts, home, options);
         if generators.iter().any(|earlier| earlier.name == generator.name) {
-            errors.push(Error::new(
+            errors.push(Refusal::new(
                 generator.name.span(),
                 "a second `#[model]` needs a name of its own, as in `name = other`",
             ));
@@ -91,7 +93,7 @@ pub fn expand_function(
         generators.push_all((position == generators.len()).then(|| Generator::new(context, parts, home, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
         let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::Spare };
-        let failure: Option<Error> = generators[position].helper(options, purpose).err();
+        let failure: Option<Refusal> = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
             expansion.body = generators[position].run(true).ok().flatten();
         }
@@ -175,11 +177,15 @@ impl<'a> Generator<'a> {
     pub fn read(&mut self, options: &Options) -> Result<Source> {
         let sig: &syn::Signature = self.traced;
         if let Some(token) = sig.asyncness {
-            return Err(Error::new(token.span, "a model cannot be `async`; move the arithmetic into a plain function"));
+            return Err(Refusal::new(
+                token.span,
+                "a model cannot be `async`; move the arithmetic into a plain function",
+            ));
         }
         let mut reader: Reader = Reader::new(&options.types);
         timed("syntax", || reader.read(&self.context.items));
-        let id: FunctionId = reader.function_id(sig).ok_or_else(|| Error::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
+        let id: FunctionId =
+            reader.function_id(sig).ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
         let (items, claims) = reader.finish();
         self.signature.make_way_for(&items.outside_names);
         self.assumptions = items.assumptions.clone();
@@ -265,7 +271,7 @@ impl<'a> Generator<'a> {
             has_rolled |= program.rolled.is_none_or(|(_, loops)| loops > 0);
             let body: Body = self.emit_with(&mut program, source.function(), &settings(model, options, exact));
             reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &program, &body)));
-            let (second, is_second) = (Ident::new(derive::SECOND, Span::call_site()), kind.is_second_order());
+            let (second, is_second) = (Ident::new(SECOND, Span::call_site()), kind.is_second_order());
             let (watch, opening, statements) = (environment::watch(), &self.opening, body.tokens);
             let made: Made = Made {
                 statements: quote!(const #second: bool = #is_second; #watch #opening #statements),
@@ -346,20 +352,23 @@ impl<'a> Generator<'a> {
 
     fn each_output(&mut self, model: &Model, function: &Function, span: Span) -> Result<()> {
         if model.is_wrapped {
-            return Err(Error::new(span, "`each_output` needs a model that cannot fail; return the floats themselves"));
+            return Err(Refusal::new(
+                span,
+                "`each_output` needs a model that cannot fail; return the floats themselves",
+            ));
         }
         if model.outputs.is_empty() {
-            return Err(Error::new(span, NO_OUTPUT));
+            return Err(Refusal::new(span, NO_OUTPUT));
         }
         let smoothed = derive::smoothed(model, false)?;
         let model = smoothed.as_ref().unwrap_or(model);
         let body = |with_gradient: bool| match derive::one_output(model.clone(), with_gradient) {
             Some(program) => {
                 let (second, statements) =
-                    (Ident::new(derive::SECOND, Span::call_site()), self.emit(program, model, function, true).tokens);
+                    (Ident::new(SECOND, Span::call_site()), self.emit(program, model, function, true).tokens);
                 Ok(quote!(const #second: bool = false; #statements))
             }
-            None => Err(Error::new(span, UNFIXED)),
+            None => Err(Refusal::new(span, UNFIXED)),
         };
         let bodies: [TokenStream; 2] = [body(false)?, body(true)?];
         self.output_functions(&model.float, bodies, model.graph.precision == Precision::Generic);
@@ -401,8 +410,8 @@ pub fn has_large_array(model: &Model) -> bool {
 
 fn check_outputs(kind: Derivative, span: Span, count: Option<usize>) -> Result<()> {
     match (count, kind.for_several_outputs()) {
-        (Some(0), _) => Err(Error::new(span, NO_OUTPUT)),
-        (Some(count @ 2..), Some(other)) => Err(Error::new(
+        (Some(0), _) => Err(Refusal::new(span, NO_OUTPUT)),
+        (Some(count @ 2..), Some(other)) => Err(Refusal::new(
             span,
             format!("`{}` needs one output, but this model has {count}; use `{}`", kind.name(), other.name()),
         )),

@@ -1,18 +1,20 @@
 //! The hidden function through which other models call this one: it gives the value, and its partials to a jet.
 
+use super::forms::Audience;
 use super::function::{Generator, Home, Source, settings};
 use super::signature::Signature;
-use crate::derive::{self, JET, SECOND};
+use crate::derive;
 use crate::emit::{Body, Settings};
 use crate::graph::Precision;
+use crate::graph::glue::{JET, SECOND};
 use crate::lean::PushAll;
+use crate::refusal::{Refusal, Result};
 use crate::syntax::options::{Math, Options, PlacePath, Purpose};
 use crate::syntax::tree::{Param, PatKind, Type, TypeKind};
 use crate::trace::{Model, jet_name};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Error, Result};
 
 /// The parameters that a helper differentiates by and those that it writes, a bit for each.
 pub struct Masks {
@@ -115,7 +117,7 @@ impl Generator<'_> {
         let output: &Type = &source.function().output;
         let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();
         if purpose == Purpose::Spare && (!is_plain || model.mutable.iter().any(|part| part.1)) {
-            return Err(Error::new(
+            return Err(Refusal::new(
                 Span::call_site(),
                 "it gives floats to a type that the macro cannot see; add a bare #[model] to it",
             ));
@@ -173,7 +175,7 @@ impl Generator<'_> {
         self.is_helper = true;
         self.add(
             if on_lanes { quote!(#[doc(hidden)] #[inline(always)]) } else { quote!(#[doc(hidden)] #[inline]) },
-            true,
+            Audience::Models,
             signature.declare(&name, &extra, &if on_lanes { quote!(()) } else { signature.output.clone() }),
             quote!(#checks #body),
         );

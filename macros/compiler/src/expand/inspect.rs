@@ -1,14 +1,17 @@
 //! The functions that show the work: `explain` and the exports.
 
 use super::environment;
+use super::forms::Audience;
 use super::function::{Generator, Source, settings};
 use super::signature::Signature;
 use crate::derive::{self, ByOrder, Program};
 use crate::emit::{self, Body};
 use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
-use crate::graph::{BufferId, BufferKind, Graph, Label, Stmt, code};
+use crate::graph::glue::Glue;
+use crate::graph::{BufferId, BufferKind, Graph, Label, Piece, Stmt, code};
 use crate::lean::{CollectVec, PushAll};
+use crate::refusal::{Refusal, Result};
 use crate::schedule::{self, Schedule, Step};
 use crate::syntax::options::{Derivative, Export, Math, Options, PlacePath};
 use crate::syntax::tree::{Items, PatKind, Type};
@@ -16,7 +19,6 @@ use crate::trace::{Model, Output};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Error, Result};
 
 impl Generator<'_> {
     pub fn wants_report(&self) -> bool {
@@ -57,13 +59,23 @@ impl Generator<'_> {
     pub fn explain_function(&mut self, body: TokenStream) {
         let (name, doc) =
             (self.function_name("explain"), format!("What was generated for `{}`.", self.parts.sig.ident.unraw()));
-        self.add(quote!(#[doc = #doc] #[must_use]), true, quote!(const fn #name() -> ::rolldiff::Report), body);
+        self.add(
+            quote!(#[doc = #doc] #[must_use]),
+            Audience::Users,
+            quote!(const fn #name() -> ::rolldiff::Report),
+            body,
+        );
     }
 
     pub fn export_function(&mut self, language: Export, text: &str) {
         let name = self.function_name(&format!("export_{}", language.name()));
         let doc: String = format!("`{}` as {}.", self.parts.sig.ident.unraw(), language.title());
-        self.add(quote!(#[doc = #doc] #[must_use]), true, quote!(const fn #name() -> &'static str), quote!(#text));
+        self.add(
+            quote!(#[doc = #doc] #[must_use]),
+            Audience::Users,
+            quote!(const fn #name() -> &'static str),
+            quote!(#text),
+        );
     }
 
     pub fn exports(&mut self, source: &Source) -> Result<()> {
@@ -79,7 +91,7 @@ impl Generator<'_> {
                 Export::C if self.options.may_skip_c => self.c_file(source, model).unwrap_or_default(),
                 Export::C => self
                     .c_file(source, model)
-                    .map_err(|why| Error::new(span, format!("`{title}` cannot be exported to C: {why}")))?,
+                    .map_err(|why| Refusal::new(span, format!("`{title}` cannot be exported to C: {why}")))?,
                 Export::Dot => written::<Dot>(&title, &readable),
                 Export::Latex => written::<Equations<Latex>>(&title, &readable),
                 Export::MathMl => written::<Equations<MathMl>>(&title, &readable),
@@ -121,7 +133,8 @@ impl Generator<'_> {
         buffers
             .iter()
             .for_each(|&buffer| model.graph.label(buffer, Label::Named(self.name.unraw().to_string().into())));
-        model.epilogue = vec![Stmt::host(buffers.into_iter().flat_map(|buffer| code![buffer]).collect_vec())];
+        model.epilogue =
+            vec![Stmt::host(code![Glue::KeepAlive, buffers.into_iter().map(Piece::Buffer).collect_vec::<Vec<_>>()])];
         let program: Program = derive::lowered_value(model, self.derivation(true));
         let (mut graph, block) = (program.graph, program.block);
         let schedule: Schedule = schedule::scalar(&mut graph, block, self.options.scheduling);
@@ -241,7 +254,7 @@ pub fn zeroing(
     span: Span,
 ) -> Result<TokenStream> {
     if !signature.is_plain {
-        return Err(Error::new(
+        return Err(Refusal::new(
             span,
             "`zero_outputs` needs a plain name for each parameter; take patterns apart in the body",
         ));
@@ -258,7 +271,7 @@ pub fn zeroing(
         let is_input: bool = model.inputs.iter().any(|input| input.parameter == parameter);
         let Some(float) = items.find_float(ty, &|_| true).filter(|_| fields.is_empty() && !is_input) else {
             let advice: &str = "is also an input, a field or of a hidden type; zero it in the function instead";
-            return Err(Error::new(span, format!("`zero_outputs` cannot zero `{root}`, which {advice}")));
+            return Err(Refusal::new(span, format!("`zero_outputs` cannot zero `{root}`, which {advice}")));
         };
         let (place, own) = (if ty.algebra().is_some() { quote!(#root) } else { quote!((*#root)) }, &model.float);
         let zero: TokenStream =

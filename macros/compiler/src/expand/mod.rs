@@ -15,8 +15,7 @@ mod signature;
 
 use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::UNPARSED;
-use crate::trace::MISTYPED;
+use crate::refusal::{Refusal, Result};
 use boundary::unparsed;
 use flat::Structs;
 use function::{Expansion, Home, expand_function};
@@ -24,7 +23,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use signature::Parts;
 use syn::ext::IdentExt;
-use syn::{Attribute, Error, ImplItem, Item, Result};
+use syn::{Attribute, Error, ImplItem, Item};
 
 /// Expands `#[model(options)]` on `item`. After an error the item stays as written, so one mistake gives one message.
 pub fn model(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
@@ -59,7 +58,7 @@ fn attribute(
 
 fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Build) -> TokenStream {
     let (structs, options): (Structs, TokenStream) = Structs::take_from(written.clone());
-    let mut errors: Vec<Error> = Vec::new();
+    let mut errors: Vec<Refusal> = Vec::new();
     let mut expanded: TokenStream = match &parsed {
         _ if structs.wanted().is_some() => TokenStream::new(),
         Item::Fn(function) => {
@@ -67,7 +66,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
         }
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             if let Some(first) = options.into_iter().next() {
-                errors.push(Error::new(
+                errors.push(Refusal::new(
                     first.span(),
                     "options belong on the functions inside; the block takes a bare `#[model]`",
                 ));
@@ -75,7 +74,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
             block(&structs, &parsed, build, &mut errors)
         }
         _ => {
-            errors.push(Error::new(
+            errors.push(Refusal::new(
                 Span::call_site(),
                 "`#[model]` goes on a function with a body, an impl block or an inline module",
             ));
@@ -90,8 +89,10 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
         Item::Mod(module) => module.ident.unraw().to_string(),
         _ => "impl".to_owned(),
     };
-    errors.push_all(environment::dump(&name, &item, &expanded).err());
-    expanded.extend(errors.iter().filter(|error| !is_left_to_rustc(error)).map(Error::to_compile_error));
+    errors.push_all(environment::dump(&name, &item, &expanded).err().map(Refusal::from));
+    expanded.extend(
+        errors.iter().filter(|refusal| !refusal.is_left_to_rustc).map(|refusal| refusal.error.to_compile_error()),
+    );
     expanded
 }
 
@@ -131,13 +132,7 @@ fn without_models(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> 
     attributes.iter().filter(|attribute| !is_model(attribute) && matches!(attribute.style, syn::AttrStyle::Outer))
 }
 
-/// Whether `error` is an ordinary mistake, which rustc reports in the function as written.
-fn is_left_to_rustc(error: &Error) -> bool {
-    let message: String = error.to_string();
-    message == UNPARSED || message.ends_with(MISTYPED)
-}
-
-fn keep<T>(result: Result<T>, errors: &mut Vec<Error>) -> Option<T> {
+fn keep<T>(result: Result<T>, errors: &mut Vec<Refusal>) -> Option<T> {
     result.map_err(|error| errors.push(error)).ok()
 }
 
@@ -147,7 +142,7 @@ fn lone_function(
     options: TokenStream,
     function: &syn::ItemFn,
     written: &TokenStream,
-    errors: &mut Vec<Error>,
+    errors: &mut Vec<Refusal>,
 ) -> TokenStream {
     let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect_vec();
     let home: Home = Home::of_lone(&function.sig);
@@ -160,7 +155,7 @@ fn lone_function(
 }
 
 /// A marked impl block or module.
-fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Error>) -> TokenStream {
+fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>) -> TokenStream {
     let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false, build), item, errors) };
     let items = || module.content.iter().flat_map(|content| &content.1);
     let context: Context = Context::new(structs, items(), false, build);
@@ -176,7 +171,7 @@ fn is_expanded(attributes: &[Attribute], is_reachable: bool) -> bool {
     attributes.iter().any(is_model) || (is_reachable && !attributes.iter().any(is_rule))
 }
 
-fn member(context: &Context, item: &Item, errors: &mut Vec<Error>) -> TokenStream {
+fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStream {
     match item {
         Item::Fn(function) if is_expanded(&function.attrs, !matches!(function.vis, syn::Visibility::Inherited)) => {
             let parts: Parts = Parts::of(function);
@@ -198,7 +193,7 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Error>) -> TokenStrea
     }
 }
 
-fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Error>) -> TokenStream {
+fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal>) -> TokenStream {
     let public: syn::Visibility = syn::Visibility::Public(Default::default());
     let is_in_module: bool = context.items.len() > context.structs.items.len() + 1;
     let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {

@@ -14,6 +14,8 @@ const SMALL: i64 = 1024;
 pub struct Owned {
     pub output: TokenStream,
     pub body: TokenStream,
+    /// Whether it needs the runtime's feature `alloc`.
+    pub allocates: bool,
 }
 
 impl Owned {
@@ -33,11 +35,16 @@ impl Owned {
             before: quote!(let mut __made = #start;),
             lent,
             value: quote!(__made),
+            allocates: true,
         };
         let made: Made = match (kind, traced) {
             (Derivative::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
             (Derivative::Gradient, None) => {
-                return Self { output: quote!(::rolldiff::__private::Unknown), body: quote!(::core::unreachable!()) };
+                return Self {
+                    output: quote!(::rolldiff::__private::Unknown),
+                    body: quote!(::core::unreachable!()),
+                    allocates: false,
+                };
             }
             _ if kind.is_sparse() => {
                 plain(quote!(::rolldiff::Sparse<#float>), quote!(::rolldiff::Sparse::new()), quote!(&mut __made))
@@ -51,13 +58,17 @@ impl Owned {
         };
         let (Made { ty, before, value, .. }, call) = (&made, call(made.lent.clone()));
         if !traced.is_some_and(|(model, _)| model.is_wrapped) {
-            return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value) };
+            return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value), allocates: made.allocates };
         }
         let outcome: TokenStream = quote!(::rolldiff::__private::Outcome);
         let written: &TokenStream = &signature.output;
         let output: TokenStream =
             with_payload(&sig.output, ty).unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
-        Self { output, body: quote!(#before let __returned = #call; #outcome::with(__returned, || #value)) }
+        Self {
+            output,
+            body: quote!(#before let __returned = #call; #outcome::with(__returned, || #value)),
+            allocates: made.allocates,
+        }
     }
 }
 
@@ -67,6 +78,7 @@ struct Made {
     before: TokenStream,
     lent: TokenStream,
     value: TokenStream,
+    allocates: bool,
 }
 
 /// `Result<T, E>` or `Option<T>` as written, with `payload` for `T`.
@@ -95,6 +107,7 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         };
     let (mut types, mut names, mut fill): (Vec<TokenStream>, Vec<Ident>, TokenStream) =
         (Vec::new(), Vec::new(), TokenStream::new());
+    let mut allocates = total.is_none_or(|total| total > SMALL);
     for (index, input) in model.inputs.iter().enumerate() {
         let (name, place): (Ident, TokenStream) =
             (format_ident!("__part{index}"), Model::input_place(input, &signature.arguments));
@@ -106,6 +119,7 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         ) {
             (TypeKind::Float(_), _) => (float.clone(), quote!(::rolldiff::__private::zero::<#float>())),
             (TypeKind::Slice(_), _) | (_, None) => {
+                allocates = true;
                 let count: TokenStream =
                     items.for_each_float(&input.ty, own, &place, false, &|_| quote!(__count += 1;));
                 shape = Type::new(TypeKind::Vec(Type::new(TypeKind::Float(own), float.clone())), TokenStream::new());
@@ -114,10 +128,13 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
                     quote!({ let mut __count = 0; #count ::rolldiff::__private::vec![::rolldiff::__private::zero::<#float>(); __count] }),
                 )
             }
-            (_, Some(written)) if input.ty.is_guessed() => (
-                quote!(<#written as ::rolldiff::__private::ToOwned>::Owned),
-                quote!(<#written as ::rolldiff::__private::ToOwned>::to_owned(&#place)),
-            ),
+            (_, Some(written)) if input.ty.is_guessed() => {
+                allocates = true;
+                (
+                    quote!(<#written as ::rolldiff::__private::ToOwned>::Owned),
+                    quote!(<#written as ::rolldiff::__private::ToOwned>::to_owned(&#place)),
+                )
+            }
             (_, Some(written)) => (written.clone(), copy(items, &input.ty, &place)),
         };
         before.extend(quote!(let mut #name: #ty = #start;));
@@ -131,7 +148,13 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         types.push(ty);
         names.push(name);
     }
-    Made { ty: quote!((#(#types),*)), before, lent, value: quote!({ let mut __next = 0; #fill (#(#names),*) }) }
+    Made {
+        ty: quote!((#(#types),*)),
+        before,
+        lent,
+        value: quote!({ let mut __next = 0; #fill (#(#names),*) }),
+        allocates,
+    }
 }
 
 /// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit length.

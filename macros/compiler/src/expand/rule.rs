@@ -5,7 +5,7 @@ use super::flat::Structs;
 use super::function::{Generator, Home};
 use super::helper::{Masks, mask};
 use super::signature::{Parts, Signature};
-use crate::derive::{JET, SECOND};
+use crate::graph::glue::{JET, SECOND};
 use crate::invocation::Build;
 use crate::lean::CollectVec;
 use crate::syntax::any_ident;
@@ -153,7 +153,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let (context, parts) = (Context::new(&structs, [&item], true, build), Parts::of(function));
     let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
-    generator.helper(&options, Purpose::Helper)?;
+    generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
 }
 

@@ -3,12 +3,14 @@
 //! The derivative runs first, so that its panics are its own. The `&mut` parameters are then set back for the function
 //! as written, and in the end hold what the derivative left in them.
 
+use super::forms::Audience;
 use super::function::{Generator, Home, Source, has_large_array, settings};
 use super::owned::copy;
 use super::signature::Signature;
-use crate::derive::{self, SELF_CHECK};
+use crate::derive;
 use crate::emit::Settings;
 use crate::graph::Stmt;
+use crate::graph::glue::SELF_CHECK;
 use crate::lean::CollectVec;
 use crate::syntax::tree::{FloatTy, Items, OPTION, RESULT, Type, TypeKind};
 use crate::trace::Model;
@@ -151,7 +153,9 @@ impl Generator<'_> {
         let body = quote!(#expected if !#variable.agrees() { #radii #variable.judge(#name); } #found);
         functions.push((signature.declare(&self.function_name("__verify"), &parameter, &quote!(())), body));
         self.within(Some(quote!(with_std)), |this| {
-            functions.into_iter().for_each(|(declaration, body)| this.add(TokenStream::new(), false, declaration, body))
+            functions
+                .into_iter()
+                .for_each(|(declaration, body)| this.add(TokenStream::new(), Audience::Itself, declaration, body))
         });
     }
 

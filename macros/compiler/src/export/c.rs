@@ -2,7 +2,7 @@
 
 use super::c_expression::{Expressions, SUPPORT, library_name};
 use super::{Expr, Language, Line, Listing, Port, Role, Symbol};
-use crate::derive::Structure;
+use crate::graph::Structure;
 use crate::graph::{Buffer, BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, Precision, Prim, Ty};
 use crate::lean::{CollectVec, PushAll};
 

@@ -1,6 +1,7 @@
 //! Gives values and buffers distinct names, which are the user's own where there are any.
 
 use super::Language;
+use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, NodeId, Piece, Ty};
 use crate::lean::PushAll;
 use crate::schedule::{Home, Schedule};
@@ -131,7 +132,9 @@ pub fn name_passive_data(graph: &mut Graph, code: &[Piece], parameters: &[String
     let Some(stem) = Some(found.join(".")).filter(|stem| !stem.is_empty()) else { return };
     match *code {
         [Piece::Def(var), ..] => graph.give_name(var, Name::new(&stem)),
-        [_, Piece::Buffer(buffer), ..] => graph.label(buffer, Label::Named(found[0].as_str().into())),
+        [Piece::Glue(Glue::Bind), Piece::Buffer(buffer), ..] => {
+            graph.label(buffer, Label::Named(found[0].as_str().into()))
+        }
         _ => {}
     }
 }

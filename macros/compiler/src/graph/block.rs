@@ -1,5 +1,6 @@
 //! Statements: the effects of a program, in order.
 
+use super::glue::Glue;
 use super::{BufferId, IntOp, LoopId, NodeId};
 use crate::lean::PushAll;
 use proc_macro2::TokenStream;
@@ -75,6 +76,19 @@ pub struct Host {
     /// Whether it may be dropped when nothing uses the variables that it defines.
     pub removable: bool,
     pub effect: Effect,
+    /// Whether it needs the runtime's feature `alloc`.
+    pub allocates: bool,
+    pub variables: Variables,
+}
+
+/// The Rust variables that a statement names, by their numbers. The graph does not see their values.
+#[derive(Clone, Debug, Default)]
+pub struct Variables {
+    pub named: Vec<u32>,
+    pub declared: Vec<u32>,
+    pub changed: Vec<u32>,
+    /// Whether it may write the buffers that it borrows.
+    pub lends_buffers: bool,
 }
 
 /// What running host code does besides giving values, and so whether it may run where the model would not have.
@@ -96,11 +110,16 @@ pub enum Effect {
 
 #[derive(Clone, Debug)]
 pub enum Piece {
-    /// Need not have balanced brackets. `__rt` is the runtime's private module and `__F` the float type.
+    /// What the tracer writes around the user's tokens. Need not have balanced brackets.
     Text(String),
+    /// The name of the float type.
+    FloatType,
+    Glue(Glue),
+    /// The next pieces, this many, count only for a derivative with this need. None is left after `specialise`.
+    Only(Needs, usize),
     /// The user's tokens, with the user's spans.
     Tokens(TokenStream),
-    /// The value of a node: `__F`, `i64` or `bool`.
+    /// The value of a node: a float, `i64` or `bool`.
     Use(NodeId),
     /// The name of a variable that the code assigns.
     Def(NodeId),
@@ -108,6 +127,27 @@ pub enum Piece {
     Buffer(BufferId),
     /// Marks the code before it as a [`Call`], and starts the form for lanes.
     EndOfCall,
+}
+
+/// What a derivative needs of a model besides first partials.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    pub second_order: bool,
+    /// Which partials of its helpers are structural zeros.
+    pub sparsity: bool,
+}
+
+impl Needs {
+    pub const SECOND_ORDER: Self = Self { second_order: true, sparsity: false };
+    pub const SPARSITY: Self = Self { second_order: false, sparsity: true };
+
+    pub fn and(self, other: Self) -> Self {
+        Self { second_order: self.second_order || other.second_order, sparsity: self.sparsity || other.sparsity }
+    }
+
+    pub fn includes(self, other: Self) -> bool {
+        self.and(other) == self
+    }
 }
 
 /// Host code that declares no Rust variable, and computes the floats that it defines from the nodes that it uses.

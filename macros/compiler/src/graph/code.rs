@@ -1,6 +1,7 @@
 //! Building the code of a [`Host`] statement.
 
-use super::{Buffer, BufferId, BufferKind, Graph, Host, NodeId, Piece, Stmt, Ty};
+use super::glue::Glue;
+use super::{Buffer, BufferId, BufferKind, Graph, Host, NodeId, Piece, Stmt};
 use crate::lean::PushAll;
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
@@ -38,13 +39,16 @@ fragments! {
     NodeId => |node| [Piece::Use(node)];
     BufferId => |buffer| [Piece::Buffer(buffer)];
     Piece => |piece| [piece];
+    Glue => |glue| [Piece::Glue(glue)];
+    &[NodeId] => |nodes| nodes.iter().map(|&node| Piece::Use(node));
     Vec<Piece> => |pieces| pieces;
 }
 
 impl Stmt {
     /// Code that always runs.
     pub fn host(code: Vec<Piece>) -> Self {
-        Stmt::Host(Host { code, ..Host::default() })
+        let allocates = matches!(code.first(), Some(Piece::Glue(glue)) if glue.allocates());
+        Stmt::Host(Host { code, allocates, ..Host::default() })
     }
 
     /// Code that runs only if a variable that it defines is used.
@@ -52,9 +56,28 @@ impl Stmt {
         Stmt::Host(Host { code, removable: true, ..Host::default() })
     }
 
+    /// The statement that binds an input or an output to `slice`.
+    pub fn bind(buffer: BufferId, slice: Vec<Piece>) -> Self {
+        Stmt::host(code![Glue::Bind, buffer, slice])
+    }
+
+    /// The glue that this statement is.
+    pub fn glue(&self) -> Option<&Glue> {
+        if let Some([Piece::Glue(glue), ..]) = self.host_code() { Some(glue) } else { None }
+    }
+
+    /// The buffer that this statement binds.
+    pub fn bound_buffer(&self) -> Option<BufferId> {
+        if let Some([Piece::Glue(Glue::Bind), Piece::Buffer(buffer), ..]) = self.host_code() {
+            Some(*buffer)
+        } else {
+            None
+        }
+    }
+
     /// Whether it is code for rustc to check, which never runs.
     pub fn is_only_compiled(&self) -> bool {
-        matches!(self.host_code(), Some([Piece::Text(first), _, _]) if first == "if false {")
+        matches!(self.glue(), Some(Glue::TypeCheck))
     }
 }
 
@@ -64,21 +87,7 @@ impl Graph {
     pub fn frozen(&mut self, temporary: BufferId, len: NodeId) -> (BufferId, Stmt, Stmt) {
         let Buffer { ty, len: fixed, dependence, .. } = *self.buffer(temporary);
         let input: BufferId = self.new_buffer(ty, BufferKind::Input, fixed, dependence);
-        let bound: Stmt = self.bind_buffer(input, code!["&", temporary, "[..", len, " as usize]"]);
-        (input, bound, Stmt::host(code!["let _ = ", temporary, ";"]))
-    }
-
-    /// The statement that binds an input or an output to `slice`.
-    pub fn bind_buffer(&self, buffer: BufferId, slice: Vec<Piece>) -> Stmt {
-        let known: &Buffer = self.buffer(buffer);
-        let borrow: &str = if known.kind == BufferKind::Output { "&mut " } else { "&" };
-        let element: &str = if known.ty == Ty::Float { "__F" } else { "usize" };
-        Stmt::host(match known.len {
-            None => code!["let ", buffer, format!(": {borrow}[{element}] = "), slice, ";"],
-            Some(len) => {
-                let ty: String = format!("{borrow}[{element}; {len}]");
-                code!["let ", buffer, format!(": {ty} = ::core::convert::TryInto::try_into("), slice, ").unwrap();"]
-            }
-        })
+        let bound: Stmt = Stmt::bind(input, code![Glue::Prefix, temporary, len]);
+        (input, bound, Stmt::host(code![Glue::KeepAlive, temporary]))
     }
 }

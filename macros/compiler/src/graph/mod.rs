@@ -9,19 +9,22 @@ mod affine;
 mod block;
 mod code;
 mod fold;
+pub mod glue;
 mod hash;
 pub mod interpret;
 mod names;
 mod node;
 mod primitive;
 mod prune;
-#[cfg(test)]
+mod structure;
 mod text;
 pub mod verify;
 
 use crate::lean::CollectVec;
 pub use affine::Affine;
-pub use block::{Block, Branch, Carried, Effect, Failure, Host, Loop, Piece, Stmt, Write, operands_within};
+pub use block::{
+    Block, Branch, Carried, Effect, Failure, Host, Loop, Needs, Piece, Stmt, Variables, Write, operands_within,
+};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};
@@ -30,6 +33,7 @@ pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty}
 pub use primitive::{Precision, Prim};
 pub use prune::{prune, prune_for};
 use std::rc::Rc;
+pub use structure::{Entries, Structure};
 
 /// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands precede their users.
 #[derive(Clone)]

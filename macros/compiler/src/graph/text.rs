@@ -56,7 +56,9 @@ impl Graph {
             Stmt::Push { buffer, value } => format!("push {buffer:?} {}", self.name(value)),
             Stmt::Pop { var, buffer } => format!("{var:?} = pop {buffer:?}"),
             Stmt::Check { holds, .. } => format!("check {}", self.name(holds)),
-            Stmt::Host(ref host) => host.code.iter().fold("host ".into(), |line, piece| line + &self.piece(piece)),
+            Stmt::Host(ref host) => {
+                host.code.iter().fold("host".into(), |line, piece| line + " " + self.piece(piece).trim())
+            }
             Stmt::Branch(ref branch) => format!("if {}", self.name(branch.condition)),
             Stmt::Loop(ref looped) => {
                 let mut line: String = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
@@ -74,6 +76,9 @@ impl Graph {
             Piece::Text(text) => text.clone(),
             Piece::Tokens(tokens) => tokens.to_string(),
             Piece::Use(id) | Piece::Def(id) => self.name(*id),
+            Piece::FloatType => "float".to_owned(),
+            Piece::Glue(glue) => format!("{glue:?}"),
+            Piece::Only(needs, count) => format!("{needs:?}: {count}"),
             Piece::EndOfCall => " or on lanes ".to_owned(),
             Piece::Buffer(buffer) => format!("{buffer:?}"),
         }

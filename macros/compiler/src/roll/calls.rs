@@ -66,7 +66,7 @@ fn text(code: &[Piece]) -> String {
     let each = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
         Piece::Tokens(tokens) => tokens.to_string(),
-        Piece::Buffer(buffer) => format!("{buffer:?}"),
+        Piece::Buffer(_) | Piece::FloatType | Piece::Glue(_) | Piece::Only(..) => format!("{piece:?}"),
         Piece::Use(_) | Piece::Def(_) | Piece::EndOfCall => "§".to_owned(),
     };
     code.iter().map(each).collect()

@@ -10,7 +10,6 @@ use syn::parse::ParseStream;
 
 /// Holds a body that does not parse.
 pub const UNPARSED_MACRO: &str = "__rolldiff_unparsed";
-pub const UNPARSED: &str = "rolldiff cannot parse this body; move new or unstable syntax into a function of its own";
 
 impl Reader {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
@@ -19,7 +18,7 @@ impl Reader {
             return literal;
         }
         if name == UNPARSED_MACRO {
-            return self.node(ExprKind::Unsupported(UNPARSED), span);
+            return self.node(ExprKind::Unparsed, span);
         }
         if call.path.is_ident("vec") && self.is_from_outside("vec") {
             let path: &syn::Path = &call.path;

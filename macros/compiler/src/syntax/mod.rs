@@ -14,5 +14,5 @@ mod types;
 mod verbatim;
 
 pub use items::{Reader, positional};
-pub use macros::{UNPARSED, UNPARSED_MACRO};
+pub use macros::UNPARSED_MACRO;
 pub use verbatim::{Rename, any_ident, substitute};

@@ -205,6 +205,8 @@ pub enum ExprKind {
     Algebra(Rc<Literal>),
     /// Reported only if the tracer gets there.
     Unsupported(&'static str),
+    /// A body that syn cannot parse.
+    Unparsed,
     /// A call of what may be `root` or `stop_gradient`, and its first argument as written.
     Detached {
         call: Box<Expr>,

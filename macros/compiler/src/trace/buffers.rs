@@ -50,7 +50,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn bind_buffer(&mut self, buffer: BufferId, slice: Vec<Piece>) {
-        let stmt: Stmt = self.graph.bind_buffer(buffer, slice);
+        let stmt: Stmt = Stmt::bind(buffer, slice);
         self.emit(stmt);
     }
 
@@ -76,11 +76,12 @@ impl Tracer<'_> {
                 count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
             quote!(#reserve #copy[#len] = #value; #len += 1;)
         });
-        let storage: String = match count.filter(|&count| count <= SMALL) {
-            Some(count) => format!("[<__F as ::core::default::Default>::default(); {count}]"),
-            None => "__rt::Scratch::<__F>::take()".to_owned(),
-        };
-        self.emit(Stmt::host(code![format!("let mut {copy} = {storage}; let mut {len} = 0usize;"), &fill]));
+        let small = count.filter(|&count| count <= SMALL);
+        let storage = small.map_or(code!["__rt::Scratch::<", Piece::FloatType, ">::take()"], zeros);
+        self.emit_storage(
+            code![format!("let mut {copy} = "), storage, format!("; let mut {len} = 0usize;"), &fill],
+            small.is_none(),
+        );
         self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
         let cursor: Var = self.new_counter();
         let value: Value = self.assemble(host, ty, buffer, &cursor)?;
@@ -138,4 +139,9 @@ impl Tracer<'_> {
             _ => Err(Stop::error(span, "the floats in an enum cannot be inputs or outputs; pass them on their own")),
         }
     }
+}
+
+/// Code for an array of `len` floats.
+pub(super) fn zeros(len: usize) -> Vec<Piece> {
+    code!["[<", Piece::FloatType, format!(" as ::core::default::Default>::default(); {len}]")]
 }

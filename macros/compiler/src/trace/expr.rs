@@ -148,6 +148,7 @@ impl Tracer<'_> {
             ExprKind::Detached { call, written } => self.detached_call(call, written),
             ExprKind::Algebra(literal) => self.algebra_literal(literal, expr),
             ExprKind::Unsupported(message) => Err(Stop::error(span, message)),
+            ExprKind::Unparsed => Err(Stop::Error(crate::refusal::Refusal::left_to_rustc(span, UNPARSED))),
             _ => unreachable!("`eval` and `control` take the other expressions"),
         }
     }
@@ -349,3 +350,5 @@ impl Tracer<'_> {
         }
     }
 }
+
+const UNPARSED: &str = "rolldiff cannot parse this body; move new or unstable syntax into a function of its own";

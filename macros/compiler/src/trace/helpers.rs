@@ -171,8 +171,8 @@ impl Tracer<'_> {
             });
         }
         let (jet, arguments) = (self.fresh_name(), self.name(code!["[", stretches, "]"]));
-        let kind: String = format!("ListJet::<__F, __SECOND, {active}, {mutable}>");
-        self.emit(Stmt::host(code![format!("let mut {jet} = __rt::{kind}::new(__rt::Arguments(&{arguments}));")]));
+        let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
+        self.emit_storage(code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest], true);
         let call: TokenStream = callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::Spare, span);
         let returned: Value = self.deferred(call, graph::Dependence::Discrete, span);
         self.flush();

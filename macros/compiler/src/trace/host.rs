@@ -5,8 +5,11 @@
 //! *stable*: it is read once, where its root is bound. Arithmetic on stable values waits until its type is known.
 
 use super::facts::FieldPath;
+use super::model::Variable;
 use super::value::{Slot, Value};
+use super::variables::PREFIX;
 use super::{Flow, Stop, Tracer};
+use crate::graph::glue::Glue;
 use crate::graph::{self, Dependence, Effect, FastMap, FastSet, NodeId, Piece, Stmt, code};
 use crate::lean::PushAll;
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
@@ -105,7 +108,7 @@ pub enum Origin {
 #[derive(Default)]
 pub struct Ledger {
     deferred: Vec<Host>,
-    names: usize,
+    names: u32,
     pub outside: Option<Rc<Root>>,
     /// The places that were taken for stable.
     trusted: FastSet<(LocalId, FieldPath)>,
@@ -216,8 +219,18 @@ fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
 
 impl Tracer<'_> {
     pub(super) fn fresh_name(&mut self) -> Ident {
+        self.fresh_variable().name
+    }
+
+    pub(super) fn fresh_variable(&mut self) -> Variable {
         self.passive.names += 1;
-        Ident::new(&format!("__h{}", self.passive.names), Span::call_site())
+        let number = self.passive.names;
+        Variable { number, name: Ident::new(&format!("{PREFIX}{number}"), Span::call_site()) }
+    }
+
+    /// Emits code that needs the runtime's feature `alloc` if it `allocates`.
+    pub(super) fn emit_storage(&mut self, code: Vec<Piece>, allocates: bool) {
+        self.emit(Stmt::Host(graph::Host { code, allocates, ..Default::default() }));
     }
 
     /// Emits passive code.
@@ -233,7 +246,7 @@ impl Tracer<'_> {
         } else {
             effect
         };
-        self.emit(Stmt::Host(graph::Host { code: vec![Piece::Tokens(tokens)], removable: false, effect }));
+        self.emit(Stmt::Host(graph::Host { code: vec![Piece::Tokens(tokens)], effect, ..Default::default() }));
     }
 
     /// Emits passive code that never ends.
@@ -252,7 +265,7 @@ impl Tracer<'_> {
     /// Emits, once, code that only has to compile.
     pub(super) fn assume(&mut self, check: TokenStream) {
         if self.passive.checks.insert(check.to_string()) {
-            self.frames[0].block.push(Stmt::host(code!["if false {", &check, "}"]));
+            self.frames[0].block.push(Stmt::host(code![Glue::TypeCheck, &check]));
         }
     }
 

@@ -99,7 +99,7 @@ impl Tracer<'_> {
         }
         let wrt: Vec<Part> = self.differentiated_parts()?;
         let outputs: Vec<Part> =
-            named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::Error)?;
+            named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::refused)?;
         let (mut inputs, mut mutables): (Vec<(usize, Input)>, Vec<Mutable>) = (Vec::new(), Vec::new());
         for (parameter, param) in request.function.params.iter().enumerate() {
             let local: Option<LocalId> =
@@ -174,7 +174,7 @@ impl Tracer<'_> {
     fn differentiated_parts(&mut self) -> Flow<Vec<Part>> {
         let function = self.request.function;
         let parts: Vec<Part> = match &self.request.options.wrt {
-            Some(places) => named_parts(self.request, places).map_err(Stop::Error)?,
+            Some(places) => named_parts(self.request, places).map_err(Stop::refused)?,
             None => {
                 let is_input = |(index, param): &(usize, &Param)| {
                     let is_receiver: bool = *index == 0 && function.has_receiver;

@@ -74,7 +74,7 @@ impl Tracer<'_> {
         self.usage.overruns += 1;
         let advice: &str =
             "write repeated calls as a loop, merge nested loops, or give a large helper its own `#[model]`";
-        Stop::Overrun(syn::Error::new(self.request.function.ident.span(), format!("{limit}; {advice}")))
+        Stop::Overrun(crate::refusal::Refusal::new(self.request.function.ident.span(), format!("{limit}; {advice}")))
     }
 
     pub(super) fn check_call_depth(&self, span: Span) -> Flow<()> {

@@ -57,10 +57,12 @@ mod state;
 mod try_into;
 mod types;
 mod value;
+mod variables;
 mod verbatim;
 
 use crate::graph::{FastMap, FastSet, Graph, LoopId, NodeId, Precision};
 use crate::invocation::Build;
+use crate::refusal::Refusal;
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{ConstId, Function, Items, LocalId, Site, Type};
 use algebra::Library;
@@ -74,7 +76,7 @@ use proc_macro2::{Span, TokenStream};
 use value::{Slot, Value};
 
 /// Ends the errors that only a type error in the function should lead to.
-pub const MISTYPED: &str = "; if the types are right, write them out with `let`";
+const MISTYPED: &str = "; if the types are right, write them out with `let`";
 
 /// What to trace.
 pub struct Request<'t> {
@@ -92,25 +94,30 @@ pub struct Request<'t> {
     pub kept: Option<(&'t [Site], bool)>,
 }
 
-pub fn trace(request: &Request) -> syn::Result<Model> {
+pub fn trace(request: &Request) -> Result<Model, Refusal> {
     let (precision, float): (Precision, TokenStream) = inputs::float_type(request)?;
     let mut facts: Facts = Facts::default();
     let mut library: Library = Library::new(&request.items.locals);
-    let (mut usage, mut first_error): (Usage, Option<syn::Error>) = (Usage::new(), None);
+    let (mut usage, mut first_error): (Usage, Option<Refusal>) = (Usage::new(), None);
     loop {
         let mut tracer: Tracer = Tracer::new(request, precision, float.clone(), facts, library, usage);
         match tracer.model() {
-            Ok(model) => return Ok(model),
+            Ok(mut model) => {
+                [&mut model.prologue, &mut model.body, &mut model.epilogue]
+                    .into_iter()
+                    .for_each(|block| variables::note_variables(block));
+                return Ok(model);
+            }
             Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => return Err(error),
             Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
             Err(Stop::Error(error)) if !tracer.is_stale => {
-                let error: &syn::Error = first_error.get_or_insert(error);
+                let error: &Refusal = first_error.get_or_insert(error);
                 let Some(choices) = tracer.next_choices() else { return Err(error.clone()) };
                 tracer.facts = Facts::default();
                 tracer.facts.algebra.choices = choices;
             }
             Err(Stop::Exit | Stop::Diverged) if !tracer.is_stale => {
-                return Err(syn::Error::new(
+                return Err(Refusal::new(
                     request.function.ident.span(),
                     "this function never gives a value to differentiate",
                 ));
@@ -132,19 +139,27 @@ enum Stop {
     Diverged,
     /// A fact was learnt.
     Restart,
-    Error(syn::Error),
+    Error(Refusal),
     /// The model is too large, so no other guess about it is worth a try.
-    Overrun(syn::Error),
+    Overrun(Refusal),
 }
 
 impl Stop {
     fn error(span: Span, message: impl std::fmt::Display) -> Self {
-        Stop::Error(syn::Error::new(span, message))
+        Stop::Error(Refusal::new(span, message))
+    }
+
+    fn refused(error: syn::Error) -> Self {
+        Stop::Error(error.into())
     }
 
     /// The same, but if `is_mistyped`, rustc refuses the function as written and needs no second message from us.
     fn error_unless(is_mistyped: bool, span: Span, message: impl std::fmt::Display) -> Self {
-        Stop::error(span, format!("{message}{}", if is_mistyped { MISTYPED } else { "" }))
+        if is_mistyped {
+            Stop::Error(Refusal::left_to_rustc(span, format!("{message}{MISTYPED}")))
+        } else {
+            Stop::error(span, message)
+        }
     }
 }
 

@@ -73,8 +73,15 @@ pub struct UserLoop {
 pub enum Root {
     /// The variables in `inverse` stand for the Jacobian's inverse, row by row.
     Dense { unknowns: Vec<NodeId>, residuals: Vec<NodeId>, inverse: Vec<NodeId> },
-    /// The Rust variable `factors` is to hold the runtime's `Factors`.
-    Sparse { unknowns: BufferId, residuals: BufferId, len: NodeId, factors: Ident },
+    /// `factors` is to hold the runtime's `Factors`.
+    Sparse { unknowns: BufferId, residuals: BufferId, len: NodeId, factors: Variable },
+}
+
+/// A Rust variable of the generated function.
+#[derive(Clone)]
+pub struct Variable {
+    pub number: u32,
+    pub name: Ident,
 }
 
 /// The floats of one differentiated parameter or field.

@@ -57,9 +57,8 @@ impl Tracer<'_> {
         })?;
         prologue.append(&mut self.algebra.prologue);
         self.graph.buffer_mut(buffer).len = Some(staging.len);
-        let storage: String =
-            format!("let mut __h_staged = [<__F as ::core::default::Default>::default(); {}];", staging.len);
-        prologue.push_all([Stmt::host(code![storage]), self.graph.bind_buffer(buffer, code!["&mut __h_staged[..]"])]);
+        let storage = code!["let mut __h_staged = ", super::buffers::zeros(staging.len), ";"];
+        prologue.push_all([Stmt::host(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
         let is_reshaped = |mutable: &Mutable| {
             mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
         };
@@ -169,7 +168,7 @@ impl Tracer<'_> {
                 .filter(|mutable| mutable.part.parameter > 0 || !self.request.function.has_receiver)
                 .collect_vec());
         };
-        let parts: Vec<Part> = named_parts(self.request, places).map_err(Stop::Error)?;
+        let parts: Vec<Part> = named_parts(self.request, places).map_err(Stop::refused)?;
         let find = |(part, place): (&Part, &crate::syntax::options::PlacePath)| {
             let found = mutables.iter().find(|mutable| {
                 mutable.part.parameter == part.parameter && same_fields(&mutable.part.fields, &part.fields)

@@ -6,7 +6,7 @@
 use super::memory::{Shape, View};
 use super::value::{Callable, Place, Value};
 use super::{Flow, Root, Stop, Tracer};
-use crate::graph::{Branch, BufferKind, Dependence, IntOp, NodeId, Prim, Stmt, Ty, code};
+use crate::graph::{Branch, BufferKind, Dependence, IntOp, NodeId, Piece, Prim, Stmt, Ty, code};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Expr, ExprKind, ListKind, PatKind, Path, Resolved, Site, Type};
 use proc_macro2::{Ident, Span};
@@ -191,11 +191,17 @@ impl Tracer<'_> {
         } else {
             let at = self.new_storage();
             self.copy_into(&at, &Shape::Float, &floats, span)?;
-            Root::Sparse { unknowns: buffer, residuals: at.storage.floats, len, factors: self.fresh_name() }
+            Root::Sparse { unknowns: buffer, residuals: at.storage.floats, len, factors: self.fresh_variable() }
         };
         let then = self.close_frame().block;
         if let Root::Sparse { factors, .. } = &root {
-            self.emit(Stmt::host(code![format!("let mut {factors} = __rt::Factors::<__F>::default();")]));
+            self.emit(Stmt::host(code![
+                "let mut ",
+                &factors.name,
+                " = __rt::Factors::<",
+                Piece::FloatType,
+                ">::default();"
+            ]));
         }
         self.emit(Stmt::Branch(Branch { condition: is_wanted, then, otherwise: Vec::new() }));
         self.hints.roots.insert(is_wanted, root.clone());
@@ -209,7 +215,7 @@ impl Tracer<'_> {
             Ok(this.displacement(residual))
         };
         let (len, factors) = match root {
-            Root::Sparse { len, factors, .. } => (*len, factors),
+            Root::Sparse { len, factors, .. } => (*len, &factors.name),
             Root::Dense { unknowns, inverse, .. } => {
                 let mut steps = Vec::new();
                 for row in inverse.chunks(unknowns.len().max(1)) {

@@ -3,6 +3,7 @@
 use super::host::{Form, HostData, Root, RootKind};
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
+use crate::graph::glue::Glue;
 use crate::graph::{Stmt, code};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -29,7 +30,7 @@ impl Tracer<'_> {
         let may_have_left: bool = self.frames.len() > depth;
         let may_borrow =
             |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
-        let (opening, outcome): (String, Flow<Value>) = match outcome {
+        let (opening, outcome): (Option<Ident>, Flow<Value>) = match outcome {
             Ok(ref value @ Value::Host(ref host))
                 if extent == Extent::Block
                     && self.passive.guards != guards
@@ -41,14 +42,15 @@ impl Tracer<'_> {
                 let form: Form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
                 let result: HostData =
                     HostData { ty: host.ty.clone(), ..HostData::new(form, host.dependence, host.span) };
-                (format!("let mut {name}; {{"), Ok(Value::Host(Rc::new(result))))
+                (Some(name), Ok(Value::Host(Rc::new(result))))
             }
-            Ok(ref value) if !value.any_part(&may_borrow) => ("{".into(), self.close_guards(depth, outcome)?),
-            Err(Stop::Exit) => ("{".into(), self.close_guards(depth, outcome)?),
+            Ok(ref value) if !value.any_part(&may_borrow) => (None, self.close_guards(depth, outcome)?),
+            Err(Stop::Exit) => (None, self.close_guards(depth, outcome)?),
             _ => return outcome,
         };
-        self.frame().block.insert(start, Stmt::host(code![opening]));
-        self.emit(Stmt::host(code!["}"]));
+        let declaration = opening.map(|name| Stmt::host(code![format!("let mut {name};")]));
+        self.frame().block.splice(start..start, declaration.into_iter().chain([Stmt::host(code![Glue::OpenBlock])]));
+        self.emit(Stmt::host(code![Glue::CloseBlock]));
         self.passive.guards = guards;
         // A result that has been moved out may itself be a guard.
         self.passive.owners = owners + usize::from(matches!(outcome, Ok(Value::Host(_))));

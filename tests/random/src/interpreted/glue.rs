@@ -2,12 +2,12 @@
 
 use crate::oracle::Run;
 use crate::point::{PARAMETERS, Point};
-use rolldiff_compiler::derive::{DIRECTION, RESULT, Structure, WEIGHTS};
+use rolldiff_compiler::graph::glue::{Glue, Seed};
 use rolldiff_compiler::graph::interpret::Memory;
-use rolldiff_compiler::graph::{BufferId, Graph, Piece};
+use rolldiff_compiler::graph::{BufferId, Graph, Piece, Structure};
 use std::collections::HashMap;
 
-pub struct Glue<'a> {
+pub struct Environment<'a> {
     graph: &'a Graph,
     point: &'a Point,
     /// `None` where the model must panic.
@@ -21,16 +21,53 @@ pub struct Glue<'a> {
     pub unknown: Option<String>,
 }
 
-impl<'a> Glue<'a> {
+impl<'a> Environment<'a> {
     pub fn new(graph: &'a Graph, point: &'a Point, run: Option<&'a Run>, structure: Option<&'a Structure>) -> Self {
-        let mut variables: HashMap<_, _> =
-            PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
-        variables.insert(WEIGHTS.into(), run.map_or(Vec::new(), |run| run.weights.clone()));
-        variables.insert(DIRECTION.into(), run.map_or(Vec::new(), |run| run.direction.clone()));
+        let variables = PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
         Self { graph, point, run, structure, inputs: HashMap::new(), variables, unknown: None }
     }
 
     pub fn run(&mut self, code: &[Piece], used: &[f64], memory: &mut Memory) -> Result<Vec<f64>, String> {
+        match *code {
+            [Piece::Glue(Glue::Bind), Piece::Buffer(buffer), Piece::Glue(ref slice), ref operands @ ..] => {
+                let content = match (slice, operands) {
+                    (Glue::Seed(seed), _) => self.seed(*seed),
+                    (Glue::DenseResult(_), _) => vec![f64::NAN; (used[0] * used[1]) as usize],
+                    (Glue::SparseValues, _) => {
+                        self.structure.map_or(Vec::new(), |structure| structure.constants.clone())
+                    }
+                    (Glue::Prefix, [Piece::Buffer(whole), _]) => memory[whole][..used[0] as usize].to_vec(),
+                    _ => return self.fail(code),
+                };
+                memory.insert(buffer, content);
+            }
+            [Piece::Glue(Glue::CheckSeed(seed)), ..]
+                if self.run.is_some() && self.seed(seed).len() != used[0] as usize =>
+            {
+                return Err(format!("{code:?}"));
+            }
+            [Piece::Glue(Glue::Clear), Piece::Buffer(buffer)] => memory.entry(buffer).or_default().fill(0.0),
+            [Piece::Glue(Glue::Length), _, Piece::Buffer(buffer)] => return Ok(vec![memory[&buffer].len() as f64]),
+            [Piece::Glue(Glue::CheckSeed(_) | Glue::CheckOneOutput(_) | Glue::KeepAlive | Glue::TypeCheck), ..] => {}
+            [Piece::Glue(Glue::Bind), ..] => return self.run_rust(code, memory),
+            [Piece::Glue(_), ..] => return self.fail(code),
+            _ => return self.run_rust(code, memory),
+        }
+        Ok(Vec::new())
+    }
+
+    fn fail(&mut self, code: &[Piece]) -> Result<Vec<f64>, String> {
+        self.unknown = Some(format!("{code:?}"));
+        Ok(Vec::new())
+    }
+
+    fn seed(&self, seed: Seed) -> Vec<f64> {
+        self.run
+            .map_or(Vec::new(), |run| if seed == Seed::Weights { run.weights.clone() } else { run.direction.clone() })
+    }
+
+    /// Guesses at the tracer's Rust from the words in it.
+    fn run_rust(&mut self, code: &[Piece], memory: &mut Memory) -> Result<Vec<f64>, String> {
         let (mut text, mut buffers) = (String::new(), Vec::new());
         for piece in code {
             match piece {
@@ -60,18 +97,13 @@ impl<'a> Glue<'a> {
             ([Piece::Def(_), ..], _) if let Some(values) = source => return Ok(values),
             ([Piece::Def(_), ..], _) if text == " = false;" => return Ok(vec![0.0]),
             ([Piece::Def(_), ..], _) => self.unknown = Some(text),
-            ([Piece::Buffer(buffer), ..], _) if has("fill") => memory.entry(*buffer).or_default().fill(0.0),
-            ([_, Piece::Buffer(_), ..], &[buffer, ..]) if text.starts_with("let :") => {
-                let content = match self.structure {
-                    Some(structure) if has(RESULT) => structure.constants.clone(),
-                    _ if has(RESULT) => vec![f64::NAN; (used[0] * used[1]) as usize],
-                    _ if let Some(name) = self.inputs.get(&buffer) => self.point.floats(name),
-                    _ if buffers.len() == 2 => memory[&buffers[1]][..used[0] as usize].to_vec(),
-                    _ => source.unwrap_or_else(|| vec![f64::NAN; self.graph.buffer(buffer).len.unwrap_or(0)]),
+            ([Piece::Glue(Glue::Bind), ..], &[buffer, ..]) => {
+                let content = match self.inputs.get(&buffer) {
+                    Some(name) => self.point.floats(name),
+                    None => source.unwrap_or_else(|| vec![f64::NAN; self.graph.buffer(buffer).len.unwrap_or(0)]),
                 };
                 memory.insert(buffer, content);
             }
-            _ if has("check_len") && self.run.is_some() && source.as_deref() != Some(used) => return Err(text),
             _ if has("panic") || has("unreachable") => return Err(text),
             _ => self.variables.extend(declared.map(str::to_owned).zip(source)),
         }

@@ -6,12 +6,12 @@ use crate::oracle::{Oracle, Outcome, Run};
 use crate::point::{PARAMETERS, Point, points};
 use crate::program::{Program, Route};
 use crate::verdict::{Fault, Tally, Verdict};
-use glue::Glue;
+use glue::Environment;
 use proc_macro2::{Ident, Span};
-use rolldiff_compiler::derive::{self, ByOrder, Structure};
+use rolldiff_compiler::derive::{self, ByOrder};
 use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
 use rolldiff_compiler::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
-use rolldiff_compiler::graph::{Write, prune, verify::verify};
+use rolldiff_compiler::graph::{Structure, Write, prune, verify::verify};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request};
@@ -62,7 +62,7 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     Ok(())
 }
 
-fn traced(program: &Program) -> syn::Result<(Model, Options)> {
+fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Options)> {
     let file = syn::parse_file(&program.items())?;
     let Some(syn::Item::Fn(function)) = file.items.last() else { unreachable!("the model comes last") };
     let options = Options::read(function.attrs[0].meta.require_list()?.tokens.clone())?;
@@ -142,7 +142,7 @@ impl Subject<'_> {
             let run = if let Outcome::Returns(run) = outcome { Some(run.as_ref()) } else { None };
             let mut memory = Memory::default();
             memory.extend(self.outputs.iter().map(|&(buffer, at)| (buffer, vec![f64::NAN; at.map_or(0, |at| at + 1)])));
-            let mut glue = Glue::new(graph, point, run, structure);
+            let mut glue = Environment::new(graph, point, run, structure);
             glue.inputs.extend(self.model.inputs.iter().map(|input| (input.buffer, PARAMETERS[input.parameter])));
             let result =
                 run_with_host(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));

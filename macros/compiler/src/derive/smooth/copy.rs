@@ -2,12 +2,14 @@
 
 use super::sources::written_buffer;
 use super::{frozen, walk, when};
+use crate::graph::glue::Glue;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, FastMap, Graph, Host, Loop, LoopId, NodeId, Op,
     Piece, Stmt, Ty, code,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Hints, Model};
+use proc_macro2::TokenStream;
 use std::ops::Range;
 
 /// On trial, a count that the inputs decide may be absurd, or a loop endless. One beyond this is a failure.
@@ -54,9 +56,15 @@ pub fn walk_onward<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
     }
 }
 
+/// Puts the `test` of an `assertion` into `verdict`, and does not panic.
+pub fn tested(assertion: &Host, test: &TokenStream, verdict: NodeId) -> Stmt {
+    let code = code![Glue::Assign, Piece::Def(verdict), test];
+    Stmt::Host(Host { code, variables: assertion.variables.clone(), ..Host::default() })
+}
+
 /// Whether `stmt` opens or closes a Rust block, which only ends the life of a guard.
 pub fn is_brace(stmt: &Stmt) -> bool {
-    matches!(stmt.host_code(), Some([Piece::Text(text)]) if text == "{" || text == "}")
+    matches!(stmt.glue(), Some(Glue::OpenBlock | Glue::CloseBlock))
 }
 
 /// Whether `stmt` may panic or run for ever after a check that has failed.
@@ -69,9 +77,7 @@ pub fn is_fragile(stmt: &Stmt) -> bool {
 /// Whether a copy can do without `stmt`, which gives nothing to the code after it.
 pub fn is_sink(stmt: &Stmt) -> bool {
     let Stmt::Host(host) = stmt else { return false };
-    let gives = || {
-        host.code.iter().any(|piece| matches!(piece, Piece::Def(_))) || !super::sources::names(host).declared.is_empty()
-    };
+    let gives = || host.code.iter().any(|piece| matches!(piece, Piece::Def(_))) || !host.variables.declared.is_empty();
     matches!(host.effect, Effect::Prints) || (matches!(host.effect, Effect::Lasting) && !gives())
 }
 
@@ -209,9 +215,9 @@ impl Copier {
                 &Stmt::Check { holds, .. } if self.run != Run::Same => {
                     return self.may_fail().then(|| self.node(graph, holds));
                 }
-                Stmt::Host(Host { effect: Effect::Asserts { test, verdict }, .. }) if self.run != Run::Same => {
+                Stmt::Host(host @ Host { effect: Effect::Asserts { test, verdict }, .. }) if self.run != Run::Same => {
                     let verdict = self.may_fail().then(|| self.var(graph, *verdict, scope))?;
-                    out.push(Stmt::host(code![Piece::Def(verdict), " = ", test, ";"]));
+                    out.push(tested(host, test, verdict));
                     return Some(verdict);
                 }
                 _ => stmt.clone(),

@@ -17,6 +17,7 @@ mod ties;
 mod trial;
 mod variance;
 
+use crate::graph::glue::{Glue, JetCall};
 use crate::graph::{Block, Branch, Dependence, FastMap, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty, code};
 use crate::lean::CollectVec;
 use crate::syntax::tree::Site;
@@ -48,8 +49,8 @@ pub fn smoothed(model: &Model, is_second: bool) -> syn::Result<Option<Model>> {
 pub fn smoothed_helper(mut model: Model) -> syn::Result<Model> {
     for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
         let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
-        let bit = 1u64.checked_shl(input.parameter as u32).unwrap_or(0);
-        model.body.insert(0, Stmt::pure_host(code![Piece::Def(moves), format!(" = __Jet::ACTIVE & {bit} != 0;")]));
+
+        model.body.insert(0, Stmt::pure_host(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
         model.hints.moving.insert(input.buffer, moves);
     }
     let mut model = smoothed(&model, true)?.unwrap_or(model);
@@ -58,7 +59,7 @@ pub fn smoothed_helper(mut model: Model) -> syn::Result<Model> {
 }
 
 /// The model, in which the short loops that converge or search have stayed loops. Only a loop shows that it does.
-pub fn trace_with_iterations(request: &Request) -> syn::Result<Model> {
+pub fn trace_with_iterations(request: &Request) -> crate::refusal::Result<Model> {
     let model = trace(request)?;
     let (suspects, has_real_loops) = (&model.hints.suspects, model.hints.has_real_loops);
     if suspects.is_empty() || model.hints.differentiates_steps {

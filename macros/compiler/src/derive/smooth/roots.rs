@@ -5,18 +5,18 @@ use super::sources::written_buffer;
 use super::{frozen, replace, rewrite_each, walk};
 use crate::derive::forward::{Forward, transform};
 use crate::derive::record::Recorder;
+use crate::graph::glue::{Glue, TapeCall, TapeId};
 
 use crate::derive::slope::Slope;
 use crate::derive::speculate::Validity;
 use crate::derive::transformed::for_each_element;
 use crate::derive::twin::Twins;
 use crate::graph::{
-    Block, BufferId, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty, code,
+    Block, BufferId, Dependence, FastMap, FastSet, Graph, Host, Loop, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty,
+    Variables, code,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Root};
-
-const TAPE: &str = "__root_tape";
 
 pub fn linearise(model: &mut Model) -> bool {
     if model.hints.roots.is_empty() {
@@ -46,13 +46,12 @@ pub fn linearise(model: &mut Model) -> bool {
                 let block = recorded(graph, block, [unknowns, residuals], len, scope);
                 let mut copier = Copier::freezing(Run::Same);
                 copier.own_memory(graph, &block);
-                out.push(Stmt::host(code![format!("let mut {TAPE} = __rt::Tape::<__F>::take("), len, " as usize);"]));
+                out.push(Stmt::host(code![Glue::Tape(TapeId::Residual, TapeCall::Start), len]));
                 out.push_all(copier.block(graph, &block, scope).0);
-                out.push(Stmt::host(code![format!(
-                    "{{ static __MODEL: u8 = 0; let mut __matrix = ::rolldiff::Sparse::new(); \
-                     {TAPE}.sparse_jacobian(&__MODEL, &mut __matrix); ::core::mem::drop({TAPE}); \
-                     *(&mut {factors}) = __rt::Factors::of(&__matrix); }}"
-                )]));
+                let code = code![Glue::Tape(TapeId::Residual, TapeCall::Factorise), &factors.name];
+                let variables =
+                    Variables { named: vec![factors.number], changed: vec![factors.number], ..Variables::default() };
+                out.push(Stmt::Host(Host { code, variables, ..Host::default() }));
             }
         }
     });
@@ -94,18 +93,10 @@ pub fn inverted(graph: &mut Graph, entries: &[NodeId], scope: LoopId, out: &mut 
         return vec![graph.select(is_singular, nan, reciprocal)];
     }
     let inverse: Vec<NodeId> = entries.iter().map(|_| graph.var(Ty::Float, scope, Dependence::Discrete)).collect_vec();
-    let nested = |nodes: &[NodeId], piece: fn(NodeId) -> Piece| {
-        let row =
-            |row: &[NodeId]| code!["[", row.iter().flat_map(|&id| code![piece(id), ","]).collect_vec::<Vec<_>>(), "],"];
-        code!["[", nodes.chunks(nodes.len().isqrt()).flat_map(row).collect_vec::<Vec<_>>(), "]"]
-    };
+
     if !entries.is_empty() {
-        out.push(Stmt::pure_host(code![
-            nested(&inverse, Piece::Def),
-            " = __rt::inverse(",
-            nested(&entries, Piece::Use),
-            ");"
-        ]));
+        let defined: Vec<Piece> = inverse.iter().map(|&var| Piece::Def(var)).collect_vec();
+        out.push(Stmt::pure_host(code![Glue::Invert, defined, &entries[..]]));
     }
     inverse
 }
@@ -120,9 +111,9 @@ fn recorded(
 ) -> Block {
     let zero = graph.int(0);
     let mut recorder = Recorder::new(false, [(unknowns, (len, zero))].into_iter().collect(), Validity::default());
-    recorder.tape = TAPE;
+    recorder.tape = TapeId::Residual;
     let mut block = apart(graph, block, |graph, block| recorder.block(graph, block, scope, None));
-    let add_row = |id: NodeId| Stmt::host(code![format!("{TAPE}.output("), id, ");"]);
+    let add_row = |id: NodeId| Stmt::host(code![Glue::Tape(TapeId::Residual, TapeCall::Output), id]);
     block.push(match recorder.shadow(graph, residuals) {
         Some(shadow) => for_each_element(graph, scope, shadow.buffer, zero, len, |_, id, _| add_row(id)),
         None => {

@@ -4,7 +4,7 @@ use super::copy::{diverges, is_brace, is_fragile};
 use super::equalities::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::{rarely, unless, when, with_slopes};
-use crate::graph::{Block, Branch, Effect, FastMap, Graph, Host, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty, code};
+use crate::graph::{Block, Branch, Effect, FastMap, Graph, Host, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::lean::CollectVec;
 use crate::trace::Model;
 
@@ -259,8 +259,8 @@ impl Rewriter<'_> {
                     out.push(Stmt::Check { holds: self.graph.or(skipped, holds), failure });
                     fail(self, &mut path, holds);
                 }
-                Stmt::Host(Host { effect: Effect::Asserts { ref test, verdict }, .. }) => {
-                    let tried = Stmt::host(code![Piece::Def(verdict), " = ", test, ";"]);
+                Stmt::Host(ref host @ Host { effect: Effect::Asserts { ref test, verdict }, .. }) => {
+                    let tried = super::copy::tested(host, test, verdict);
                     if let Stmt::Host(host) = &mut stmt {
                         host.effect = Effect::Prints;
                     }

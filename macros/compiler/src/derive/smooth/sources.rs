@@ -1,6 +1,6 @@
 //! What each value of a program comes from, through loops, memory and the variables of host code.
 
-use crate::graph::{Block, BufferId, Carried, Effect, FastMap, FastSet, Graph, Host, NodeId, Op, Piece, Stmt};
+use crate::graph::{Block, BufferId, Carried, FastMap, FastSet, Graph, NodeId, Op, Stmt, Variables};
 use crate::lean::{CollectVec, PushAll};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,43 +22,9 @@ pub struct Sources {
     controls: usize,
 }
 
-/// The variables that one piece of host code mentions.
-#[derive(Default)]
-pub struct Names {
-    pub all: Vec<u32>,
-    pub declared: Vec<u32>,
-    pub changed: Vec<u32>,
-}
-
-pub fn names(host: &Host) -> Names {
-    let text = |piece: &Piece| match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Tokens(tokens) => format!(" {tokens} "),
-        _ => " ".into(),
-    };
-    let (text, mut names) = (host.code.iter().map(text).collect::<String>(), Names::default());
-    let mut before = ["", ""];
-    for word in text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty()) {
-        if let Some(name) = word.strip_prefix("__h").and_then(|number| number.parse().ok()) {
-            names.all.push(name);
-            match before {
-                [_, "let"] | ["let", "mut"] => names.declared.push(name),
-                [_, "mut"] => names.changed.push(name),
-                _ => names.changed.push_all(matches!(host.effect, Effect::Local).then_some(name)),
-            }
-        }
-        before = [before[1], word];
-    }
-    names
-}
-
 /// The buffer that `stmt` stores to, or binds.
 pub fn written_buffer(stmt: &Stmt) -> Option<BufferId> {
-    match (stmt, stmt.host_code()) {
-        (Stmt::Load { .. }, _) => None,
-        (_, Some([Piece::Text(first), Piece::Buffer(bound), ..])) if first == "let " => Some(*bound),
-        _ => stmt.buffer(),
-    }
+    if let Stmt::Load { .. } = stmt { None } else { stmt.bound_buffer().or(stmt.buffer()) }
 }
 
 /// The variables of host code that `block` changes and does not declare.
@@ -66,9 +32,8 @@ pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
     let (mut declared, mut found) = (FastSet::default(), Vec::new());
     super::copy::walk_onward(block, &mut |stmt| {
         if let Stmt::Host(host) = stmt {
-            let names = names(host);
-            declared.extend(names.declared);
-            found.push_all(names.changed.into_iter().filter(|name| !declared.contains(name)));
+            declared.extend(host.variables.declared.iter().copied());
+            found.push_all(host.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
         }
     });
     found
@@ -79,10 +44,9 @@ fn targets(stmt: &Stmt) -> Vec<Item> {
     let mut targets: Vec<Item> = written_buffer(stmt).into_iter().map(Item::Buffer).collect_vec();
     stmt.for_each_definition(|var| targets.push(Item::Node(var)));
     if let Stmt::Host(host) = stmt {
-        let Names { declared, changed, .. } = names(host);
-        targets.push_all(declared.into_iter().chain(changed).map(Item::Name));
-        let is_lent = host.code.iter().any(|piece| matches!(piece, Piece::Text(text) if text == "mut "));
-        targets.push_all(stmt.host_buffers().filter(|_| is_lent).map(Item::Buffer));
+        let Variables { declared, changed, lends_buffers, .. } = &host.variables;
+        targets.push_all(declared.iter().chain(changed).copied().map(Item::Name));
+        targets.push_all(stmt.host_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
     }
     targets
 }
@@ -129,7 +93,7 @@ impl Sources {
                     let mut data: Vec<Item> = stmt.host_buffers().chain(stmt.buffer()).map(Item::Buffer).collect_vec();
                     stmt.for_each_operand(|id| data.push(Item::Node(id)));
                     if let Stmt::Host(host) = stmt {
-                        data.push_all(names(host).all.into_iter().map(Item::Name));
+                        data.push_all(host.variables.named.iter().copied().map(Item::Name));
                     }
                     targets(stmt).into_iter().for_each(|target| self.link(target, &data, control));
                 }

@@ -6,7 +6,7 @@
 
 use super::copy::{Copier, Run, is_sink, walk_onward};
 use super::equalities::{Equality, Tangents, conditions};
-use super::sources::{Item, Sources, names, slice, written_buffer};
+use super::sources::{Item, Sources, slice, written_buffer};
 use super::tangents::agrees;
 use super::{frozen, rewrite_each, walk, when};
 use crate::graph::{
@@ -105,7 +105,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
         let buffers = stmt.buffer().into_iter().chain(stmt.host_buffers());
         kept.push_all(buffers.filter(|buffer| stretches.iter().all(|stretch| stretch.0 != *buffer)).map(Item::Buffer));
         if let Stmt::Host(host) = stmt {
-            kept.push_all(names(host).all.into_iter().map(Item::Name));
+            kept.push_all(host.variables.named.iter().copied().map(Item::Name));
         }
     });
     let is_lost = sources

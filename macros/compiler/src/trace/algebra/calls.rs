@@ -4,6 +4,7 @@ use super::imports::is_lasting;
 use super::{Class, is_library_site};
 use crate::graph::{IntTy, NodeId};
 use crate::lean::CollectVec;
+use crate::refusal::Refusal;
 use crate::syntax::algebra::{Algebra, Family, Size};
 use crate::syntax::positional;
 use crate::syntax::tree::{Function, ListKind, Method, Site, Type, TypeKind};
@@ -220,7 +221,9 @@ impl Tracer<'_> {
         // The library's tokens have the span of the attribute.
         let is_own = |error: &syn::Error| format!("{:?}", error.span()) == format!("{:?}", function.ident.span());
         result.map_err(|stop| match stop {
-            Stop::Error(error) if is_own(&error) => Stop::error(span, error),
+            Stop::Error(refusal) if is_own(&refusal.error) => {
+                Stop::Error(Refusal { error: syn::Error::new(span, &refusal), ..refusal })
+            }
             other => other,
         })
     }

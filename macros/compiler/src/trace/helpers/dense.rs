@@ -122,7 +122,8 @@ impl Tracer<'_> {
 
     fn invocation(&self, call: &DenseCall, arguments: &Arguments, rows: usize, binding: Vec<Piece>) -> Vec<Piece> {
         let spelled: TokenStream = call.callee.spell(&arguments.tokens, &jet_ident(), false, call.span);
-        let jet: Vec<Piece> = code![format!("let mut __call = __rt::DenseJet::<__F, {rows}, "), call.jet.clone(), ";"];
+        let jet: Vec<Piece> =
+            code!["let mut __call = __rt::DenseJet::<", Piece::FloatType, format!(", {rows}, "), call.jet.clone(), ";"];
         code![arguments.scalar.clone(), jet, binding, &spelled, ";"]
     }
 

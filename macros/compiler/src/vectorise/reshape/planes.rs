@@ -4,6 +4,7 @@
 //! Additions go to planes of zeros, which are added to the array afterwards.
 
 use super::moving_nodes;
+use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty,
     code,
@@ -97,7 +98,7 @@ fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 
 fn planes(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
     let (len, is_read): (NodeId, bool) =
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.buffer(buffer).kind == BufferKind::Input);
-    before.push(Stmt::host(code![Piece::Def(len), " = <[_]>::len(", buffer, ") as i64;"]));
+    before.push(Stmt::host(code![Glue::Length, Piece::Def(len), buffer]));
     let plane = |component: i64| {
         let (padded, divisor): (NodeId, NodeId) = (graph.offset(len, count - 1 - component), graph.int(count));
         let records: NodeId = graph.integer(IntOp::Div, padded, divisor);

@@ -1,0 +1,276 @@
+//! The Rust for each piece of glue.
+
+use super::Printer;
+use crate::graph::glue::{
+    CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND, SELF_CHECK, STRUCTURE, Seed,
+    StencilCall, TapeCall, TapeId, WEIGHTS,
+};
+use crate::graph::{BufferId, BufferKind, Piece, Structure, Ty};
+use crate::lean::CollectVec;
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+/// Its address tells the runtime's plans for one model from those for another.
+const IDENTITY: &str = "static __MODEL: u8 = 0;";
+
+impl Printer<'_> {
+    pub(super) fn glue(&mut self, glue: &Glue, operands: &[Piece]) -> String {
+        match glue {
+            Glue::Bind => self.binding(buffer_of(&operands[0]), &operands[1..]),
+            Glue::Prefix => {
+                let [buffer, len] = self.each(operands);
+                format!("&{buffer}[..{len} as usize]")
+            }
+            Glue::KeepAlive => self.list(operands, &|buffer| format!("let _ = {buffer};")),
+            Glue::Length => {
+                let [len, buffer] = self.each(operands);
+                format!("{len} = <[_]>::len({buffer}) as i64;")
+            }
+            Glue::Clear => format!("{}.fill(::core::default::Default::default());", self.host_code(operands)),
+            Glue::Assign => format!("{} = {};", self.host_code(&operands[..1]), self.host_code(&operands[1..])),
+            Glue::TypeCheck => format!("if false {{{}}}", self.host_code(operands)),
+            Glue::OpenBlock => "{".into(),
+            Glue::CloseBlock => "}".into(),
+            Glue::Seed(seed) => seed_names(*seed).0.into(),
+            Glue::CheckSeed(seed) => {
+                let (variable, shown) = seed_names(*seed);
+                format!("__rt::check_len({shown:?}, {variable}.len(), {} as usize);", self.host_code(operands))
+            }
+            Glue::CheckOneOutput(name) => format!("__rt::check_one_output({name:?}, {});", self.host_code(operands)),
+            Glue::DenseResult(name) => {
+                let [rows, columns] = self.each(operands);
+                format!("{RESULT}.claim({name:?}, {rows} as usize, {columns} as usize)")
+            }
+            Glue::SparseValues => format!("__rt::fixed_values({RESULT}, {STRUCTURE})"),
+            Glue::Invert => {
+                let (inverse, entries) = operands.split_at(operands.len() / 2);
+                format!("{} = __rt::inverse({});", self.square(inverse), self.square(entries))
+            }
+            Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.host_code(operands)),
+            Glue::OneOutput(part) => self.one_output(part, operands),
+            Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
+            Glue::Stencil(call) => self.stencil_call(call, operands),
+            Glue::Jet(call) => self.jet_call(call, operands),
+        }
+    }
+
+    fn each<const N: usize>(&mut self, operands: &[Piece]) -> [String; N] {
+        std::array::from_fn(|at| self.host_code(&operands[at..=at]))
+    }
+
+    fn list(&mut self, operands: &[Piece], item: &dyn Fn(String) -> String) -> String {
+        operands.chunks(1).map(|operand| item(self.host_code(operand))).collect()
+    }
+
+    fn array(&mut self, operands: &[Piece]) -> String {
+        format!("[{}]", self.list(operands, &|element| element + ", "))
+    }
+
+    /// An array of tuples, each of which has one of `keys` before one of `operands`.
+    fn keyed(&mut self, keys: impl Iterator<Item = String>, operands: &[Piece]) -> String {
+        let tuple = |(key, operand)| format!("({key}, {}), ", self.host_code(operand));
+        format!("[{}]", keys.zip(operands.chunks(1)).map(tuple).collect::<String>())
+    }
+
+    fn square(&mut self, entries: &[Piece]) -> String {
+        let rows: String = entries.chunks(entries.len().isqrt()).map(|row| self.array(row) + ",").collect();
+        format!("[{rows}]")
+    }
+
+    fn binding(&mut self, id: BufferId, slice: &[Piece]) -> String {
+        let buffer = self.graph.buffer(id);
+        let name = self.buffer(id);
+        let slice = self.host_code(slice);
+        let borrow = if buffer.kind == BufferKind::Output { "&mut " } else { "&" };
+        let element = if buffer.ty == Ty::Float { self.float() } else { "usize" };
+        match buffer.len {
+            None => format!("let {name}: {borrow}[{element}] = {slice};"),
+            Some(len) => {
+                let array = format!("::core::convert::TryInto::try_into({slice}).unwrap()");
+                format!("let {name}: {borrow}[{element}; {len}] = {array};")
+            }
+        }
+    }
+
+    fn one_output(&mut self, part: &OneOutput, operands: &[Piece]) -> String {
+        match part {
+            OneOutput::Choice => format!("{} = {CHOICE} as i64;", self.host_code(operands)),
+            OneOutput::Declare => {
+                format!("let mut __value = [<{} as ::core::default::Default>::default()];", self.float())
+            }
+            OneOutput::Value => "&mut __value[..]".into(),
+            OneOutput::Row(rows) => {
+                let rows = self.host_code(&[Piece::Tokens(structure(rows))]);
+                format!("__rt::fixed_row({RESULT}, {rows}, {CHOICE})")
+            }
+            OneOutput::Return if self.is_generic() => "__rt::own(__value[0])".into(),
+            OneOutput::Return => "__value[0]".into(),
+        }
+    }
+
+    fn tape_call(&mut self, tape: TapeId, call: &TapeCall, operands: &[Piece]) -> String {
+        let tape = match tape {
+            TapeId::Model => "__tape",
+            TapeId::Residual => "__root_tape",
+        };
+        match call {
+            TapeCall::Start => {
+                let inputs = self.host_code(operands);
+                format!("let mut {tape} = __rt::Tape::<{}>::take({inputs} as usize);", self.float())
+            }
+            TapeCall::Record { parents } => self.record(tape, *parents, operands),
+            TapeCall::Output => format!("{tape}.output({});", self.host_code(operands)),
+            TapeCall::StartClearing => format!("let mut __cleared{} = 0usize;", buffer_of(&operands[0]).0),
+            TapeCall::ClearFresh => {
+                let [ids, len] = self.each(operands);
+                format!("__rt::clear_fresh({ids}, &mut __cleared{}, {len});", buffer_of(&operands[0]).0)
+            }
+            TapeCall::Jacobian => self.matrix(tape, "jacobian", "", operands),
+            TapeCall::Hessian { is_weighted } => {
+                let weights = if *is_weighted { WEIGHTS } else { "&[__rt::Real::from_f64(1.0)]" };
+                self.matrix(tape, "hessian", &format!("{weights}, "), operands)
+            }
+            TapeCall::HandOver(parameters) => {
+                let lengths = self.keyed(parameters.iter().map(usize::to_string), operands);
+                format!("{IDENTITY} {tape}.hand_over(&__MODEL, &{lengths}, {JET});")
+            }
+            TapeCall::Factorise => format!(
+                "{{ {IDENTITY} let mut __matrix = ::rolldiff::Sparse::new(); \
+                 {tape}.sparse_jacobian(&__MODEL, &mut __matrix); ::core::mem::drop({tape}); \
+                 {} = __rt::Factors::of(&__matrix); }}",
+                self.host_code(operands)
+            ),
+        }
+    }
+
+    fn record(&mut self, tape: &str, parents: usize, operands: &[Piece]) -> String {
+        let (ids, rest) = operands[1..].split_at(parents);
+        let (partials, rest) = rest.split_at(parents);
+        let (pairs, second) = rest.split_at(rest.len() / 3 * 2);
+        let mut position = |operand: &Piece| match *operand {
+            Piece::Use(id) if let Some(known) = self.graph.as_int(id) => known.to_string(),
+            _ => format!("({}) as u8", self.host_code(std::slice::from_ref(operand))),
+        };
+        let pairs: String =
+            pairs.chunks(2).map(|pair| format!("({}, {}), ", position(&pair[0]), position(&pair[1]))).collect();
+        let [ids, partials, second] = [ids, partials, second].map(|list| self.array(list));
+        format!("{} = {tape}.record_curved({ids}, {partials}, [{pairs}], {second});", self.host_code(&operands[..1]))
+    }
+
+    fn matrix(&mut self, tape: &str, name: &str, weights: &str, dense_result: &[Piece]) -> String {
+        match dense_result {
+            [] => format!("{IDENTITY} {tape}.sparse_{name}(&__MODEL, {weights}{RESULT});"),
+            _ => format!("{tape}.{name}({weights}{});", self.host_code(dense_result)),
+        }
+    }
+
+    fn stencil_call(&mut self, call: &StencilCall, operands: &[Piece]) -> String {
+        match call {
+            StencilCall::Start => {
+                let [rows, columns] = self.each(operands);
+                let fill = format!("__rt::StencilFill::new({RESULT}, &__MODEL, {rows} as usize, {columns} as usize)");
+                format!("{IDENTITY} let mut __fill = {fill};")
+            }
+            StencilCall::IsStale => {
+                format!("{} = __fill.is_stale({});", self.host_code(&operands[..1]), self.stencil_key(&operands[1..]))
+            }
+            StencilCall::Site { entries } => {
+                let [first_row, rows] = self.each(operands);
+                format!("__fill.site({first_row}, {rows}, {entries});")
+            }
+            StencilCall::Row { site } => {
+                format!("__fill.row({site}, {}, &{});", self.host_code(&operands[..1]), self.array(&operands[1..]))
+            }
+            StencilCall::Build => "__fill.build();".into(),
+            StencilCall::Uniform(places) => {
+                let entries = self.keyed(places.iter().map(|(site, entry)| format!("{site}, {entry}")), operands);
+                format!("let (__values, __sites) = __fill.parts(&{entries});")
+            }
+            StencilCall::Values => "__values".into(),
+            StencilCall::Slots { site, entry } => format!("__sites[{site}].slots({entry})"),
+            StencilCall::Finish => "__fill.finish();".into(),
+        }
+    }
+
+    fn stencil_key(&mut self, operands: &[Piece]) -> String {
+        let [mut integers, mut indices, mut floats]: [String; 3] = Default::default();
+        for operand in operands {
+            let name = self.host_code(std::slice::from_ref(operand));
+            match *operand {
+                Piece::Use(id) if self.graph[id].ty == Ty::Float => floats += &format!("&[{name}], "),
+                Piece::Use(_) => integers += &format!("{name} as i64, "),
+                _ if self.graph.buffer(buffer_of(operand)).ty == Ty::Float => floats += &format!("&{name}[..], "),
+                _ => indices += &format!("&{name}[..], "),
+            }
+        }
+        format!("__rt::StencilKey {{ integers: &[{integers}], indices: &[{indices}], floats: &[{floats}] }}")
+    }
+
+    fn jet_call(&mut self, call: &JetCall, operands: &[Piece]) -> String {
+        match call {
+            JetCall::CheckArguments { helper, parameters } => {
+                let lengths = self.keyed(parameters.iter().map(usize::to_string), operands);
+                format!("__rt::Jet::arguments({JET}).check({helper:?}, &{lengths});")
+            }
+            JetCall::IsActive(parameter) => {
+                let bit = 1u64.checked_shl(*parameter as u32).unwrap_or(0);
+                format!("{} = __Jet::ACTIVE & {bit} != 0;", self.host_code(operands))
+            }
+            JetCall::WantsSecond => format!("{} = {SECOND};", self.host_code(operands)),
+            JetCall::Give(entry) => give(entry, &self.host_code(operands)),
+            JetCall::LaneCount => format!("{} = __V::WIDTH as i64;", self.host_code(operands)),
+            JetCall::TakeLanes { all, read } => {
+                let take = |(at, column)| format!("__rt::Jet::argument({JET}, {column:?}, __lanes[{at}]),");
+                let lanes: String = read.iter().enumerate().map(take).collect();
+                format!(
+                    "if __rt::Jet::passes_only({JET}, &{all:?}) {{ ::core::option::Option::Some([{lanes}]) }} \
+                     else {{ ::core::option::Option::None }}"
+                )
+            }
+            JetCall::GiveLanes(entries) => {
+                let partials: String =
+                    entries.iter().enumerate().map(|(at, entry)| give(entry, &format!("__lanes[{at}]"))).collect();
+                format!(
+                    "{partials} __rt::Jet::finish({JET}, &__lanes[{}..]); ::core::option::Option::Some([])",
+                    entries.len()
+                )
+            }
+        }
+    }
+}
+
+fn give(&JetEntry { row, column, second_column }: &JetEntry, value: &str) -> String {
+    match second_column {
+        None => format!("__rt::Jet::first({JET}, {row}, {column:?}, {value});"),
+        Some(other) => format!("__rt::Jet::second({JET}, {row}, {column:?}, {other:?}, {value});"),
+    }
+}
+
+/// The variable, and what the user's documentation calls it.
+fn seed_names(seed: Seed) -> (&'static str, &'static str) {
+    match seed {
+        Seed::Weights => (WEIGHTS, "w"),
+        Seed::Direction => (DIRECTION, "v"),
+    }
+}
+
+fn buffer_of(operand: &Piece) -> BufferId {
+    let Piece::Buffer(buffer) = *operand else { unreachable!("this glue takes a buffer, and has {operand:?}") };
+    buffer
+}
+
+/// A reference to a `static` of the runtime's type. Its tables are byte strings, which cost rustc next to nothing.
+pub fn structure(structure: &Structure) -> TokenStream {
+    let constants: &[f64] =
+        if structure.constants.iter().all(|&constant| constant == 0.0) { &[] } else { &structure.constants };
+    let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect_vec();
+    let [offsets, indices] = [&structure.row_offsets, &structure.col_indices]
+        .map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect_vec());
+    let [offsets, indices, constants] =
+        [offsets, indices, constants].map(|bytes: Vec<u8>| Literal::byte_string(&bytes));
+    let (columns, is_symmetric): (usize, bool) = (structure.columns, structure.is_symmetric);
+    quote!({
+        static __STRUCTURE: ::rolldiff::Structure = ::rolldiff::Structure::__new(#columns, #is_symmetric, #offsets, #indices, #constants);
+        &__STRUCTURE
+    })
+}

@@ -1,0 +1,173 @@
+//! Glue: the calls into the runtime, and the bindings, that stand around a graph. `emit` gives each its Rust.
+//!
+//! A piece of glue takes the pieces after it as its operands. Each variant lists them after its colon.
+
+use super::structure::Structure;
+use std::rc::Rc;
+
+/// The variables that glue expects: two slices, a `Target` or a `&mut Sparse`, and a `&Structure`.
+pub const WEIGHTS: &str = "__weights";
+pub const DIRECTION: &str = "__direction";
+pub const RESULT: &str = "__result";
+pub const STRUCTURE: &str = "__structure";
+/// The number of the one output that is asked for.
+pub const CHOICE: &str = "__choice";
+/// The receiver of a helper's partials, and the constant that says whether it wants second ones.
+pub const JET: &str = "__jet";
+pub const SECOND: &str = "__SECOND";
+/// The runtime's `SelfCheck`.
+pub const SELF_CHECK: &str = "__self_check";
+
+#[derive(Clone, Debug)]
+pub enum Glue {
+    /// Binds an input or an output: the buffer, and code for a slice.
+    Bind,
+    /// A slice of the first elements: a buffer, and their number.
+    Prefix,
+    /// Keeps other temporaries out of their memory until here: buffers.
+    KeepAlive,
+    /// Measures an input: the variable to define, and the buffer.
+    Length,
+    /// Fills an output with zeros: the buffer.
+    Clear,
+    /// Evaluates a Rust expression: the variable to define, and the code.
+    Assign,
+    /// Shows code to rustc, and never runs it: the code.
+    TypeCheck,
+    /// The braces of a Rust block, whose only use is to end the life of a lock's guard.
+    OpenBlock,
+    CloseBlock,
+    /// The slice of a seed.
+    Seed(Seed),
+    /// Panics unless a seed has the right length: that length.
+    CheckSeed(Seed),
+    /// Panics unless the derivative of this name has one output: the number of outputs.
+    CheckOneOutput(&'static str),
+    /// The dense result of this name as a slice: its rows and its columns.
+    DenseResult(&'static str),
+    /// The values of a sparse result with a constant structure.
+    SparseValues,
+    /// Inverts a square matrix: the variables to define and then the entries, both row by row.
+    Invert,
+    /// Tells the check in debug builds how near a branch came to going the other way: that measure.
+    ReportDoubt,
+    OneOutput(OneOutput),
+    Tape(TapeId, TapeCall),
+    Stencil(StencilCall),
+    Jet(JetCall),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Seed {
+    Weights,
+    Direction,
+}
+
+/// The parts of a function that computes one output.
+#[derive(Clone, Debug)]
+pub enum OneOutput {
+    /// Reads which output that is: the variable to define.
+    Choice,
+    /// Declares an array for its value.
+    Declare,
+    /// That array as a slice.
+    Value,
+    /// The values of its row of the Jacobian, which has this structure.
+    Row(Rc<Structure>),
+    Return,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum TapeId {
+    Model,
+    /// That of the residual of a `root`.
+    Residual,
+}
+
+#[derive(Clone, Debug)]
+pub enum TapeCall {
+    /// Starts a recording: the number of inputs.
+    Start,
+    /// Records a vertex: the variable for its id, the ids of its parents, its partials by them, two positions among
+    /// the parents for each second partial, and those partials.
+    Record { parents: usize },
+    /// Makes a vertex the next output: its id.
+    Output,
+    /// Declares how much of a buffer of ids has been cleared: the buffer.
+    StartClearing,
+    /// Clears what is new of such a buffer: the buffer, and its length.
+    ClearFresh,
+    /// Fills the Jacobian: nothing if it is sparse, and else the dense result.
+    Jacobian,
+    /// The same for the Hessian.
+    Hessian { is_weighted: bool },
+    /// Gives a helper's partials by these parameters to the jet: the length of each.
+    HandOver(Vec<usize>),
+    /// Factorises the Jacobian: the Rust variable for the factors.
+    Factorise,
+}
+
+/// A site is one assignment to an output, and its entries are the partials of what it assigns.
+#[derive(Clone, Debug)]
+pub enum StencilCall {
+    /// The rows and the columns of the matrix.
+    Start,
+    /// Whether the structure must be found again: the variable to define, and the nodes and buffers that decide it.
+    IsStale,
+    /// Declares the next site: its first row, and its number of rows.
+    Site {
+        entries: usize,
+    },
+    /// Lists one row of a site: the row, and the column of each entry.
+    Row {
+        site: usize,
+    },
+    /// Builds the structure from those lists.
+    Build,
+    /// Writes the entries that are the same in every row, by site and position: their values.
+    Uniform(Vec<(usize, usize)>),
+    /// The values of the matrix.
+    Values,
+    /// Where an entry is among the values, for each row.
+    Slots {
+        site: usize,
+        entry: usize,
+    },
+    Finish,
+}
+
+/// A float of a helper's inputs: its parameter, and its index there.
+pub type JetColumn = (usize, i64);
+
+/// A first partial of one output, or a second.
+#[derive(Clone, Copy, Debug)]
+pub struct JetEntry {
+    pub row: usize,
+    pub column: JetColumn,
+    pub second_column: Option<JetColumn>,
+}
+
+#[derive(Clone, Debug)]
+pub enum JetCall {
+    /// Panics unless the caller passes as many floats in these parameters as the helper has: their lengths.
+    CheckArguments { helper: String, parameters: Vec<usize> },
+    /// Whether the caller differentiates this parameter: the variable to define.
+    IsActive(usize),
+    /// Whether the caller wants second partials: the variable to define.
+    WantsSecond,
+    /// Hands over a partial: its value.
+    Give(JetEntry),
+    /// The number of calls in a vector: the variable to define.
+    LaneCount,
+    /// The form on lanes of a call that defines the columns `read`. It fails if the caller varies any but `all`.
+    TakeLanes { all: Vec<JetColumn>, read: Vec<JetColumn> },
+    /// The form on lanes of a call that uses these partials and then the results.
+    GiveLanes(Vec<JetEntry>),
+}
+
+impl Glue {
+    /// Whether it needs the runtime's feature `alloc`.
+    pub fn allocates(&self) -> bool {
+        matches!(self, Glue::Tape(..) | Glue::Stencil(_))
+    }
+}
