@@ -109,6 +109,11 @@ pub struct DenseJet<'a, T, const M: usize, const N: usize, const SECOND: bool, c
     pub first: [[T; N]; M],
     /// Their Hessians, of which the lower triangle is filled.
     pub second: [[[T; N]; N]; M],
+    /// One for each partial that the helper has given, and zero for a structural zero.
+    pub has_first: [[T; N]; M],
+    /// The same for `second`.
+    pub has_second: [[[T; N]; N]; M],
+    one: T,
 }
 
 impl<'a, T: Lanes<Real: Real>, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: u64>
@@ -125,6 +130,9 @@ impl<'a, T: Lanes<Real: Real>, const M: usize, const N: usize, const SECOND: boo
             values: [zero; M],
             first: [[zero; N]; M],
             second: [[[zero; N]; N]; M],
+            has_first: [[zero; N]; M],
+            has_second: [[[zero; N]; N]; M],
+            one: T::splat(Real::from_f64(1.0)),
         }
     }
 
@@ -148,15 +156,18 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
 
     #[inline(always)]
     fn push_first(&mut self, row: i64, column: i64, value: T) {
-        if let Some(row) = self.first.get_mut(row as usize) {
-            row[column as usize] = value;
+        if (row as usize) < M {
+            self.first[row as usize][column as usize] = value;
+            self.has_first[row as usize][column as usize] = self.one;
         }
     }
 
     #[inline(always)]
     fn push_second(&mut self, row: i64, [a, b]: [i64; 2], value: T) {
-        if let Some(row) = self.second.get_mut(row as usize) {
-            row[a.max(b) as usize][a.min(b) as usize] = value;
+        let (row, high, low) = (row as usize, a.max(b) as usize, a.min(b) as usize);
+        if row < M {
+            self.second[row][high][low] = value;
+            self.has_second[row][high][low] = self.one;
         }
     }
 

@@ -14,6 +14,7 @@ pub mod graph;
 mod invocation;
 mod lean;
 
+pub mod pipeline;
 pub mod refusal;
 pub mod roll;
 pub mod schedule;

@@ -22,6 +22,7 @@ mod rounding;
 mod rules;
 mod slope;
 mod smooth;
+mod specialise;
 mod speculate;
 mod stand_ins;
 mod stencil;
@@ -31,7 +32,7 @@ mod transformed;
 mod twin;
 mod zeros;
 
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Structure};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Stmt, Structure, Write};
 use crate::lean::{CollectVec, PushAll};
 use crate::roll;
 use crate::stopwatch::timed;
@@ -42,7 +43,8 @@ pub use each::one_output;
 pub use jet::{jet, jet_on_lanes};
 pub use method::Method;
 pub use rounding::{has_open_precision, radii};
-pub use smooth::{smoothed, smoothed_helper, trace_with_iterations};
+pub use smooth::{iterations, smooth, smooth_helper};
+pub use specialise::specialise;
 
 /// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
 const LONG: usize = 600;
@@ -50,6 +52,7 @@ const LONG: usize = 600;
 const LONGEST_MATRIX: usize = 12_000;
 
 /// The body of a generated function.
+#[derive(Clone)]
 pub struct Program {
     pub graph: Graph,
     pub block: Block,
@@ -63,6 +66,18 @@ pub struct Program {
 }
 
 impl Program {
+    /// The statements of `model`, with its writes among them.
+    pub fn of_model(mut model: Model) -> Self {
+        let graph = &mut model.graph;
+        let store = |write: &Write| Stmt::Store {
+            buffer: write.buffer,
+            index: graph.int(write.index as i64),
+            value: write.value,
+        };
+        let writes = model.writes.iter().map(store).collect_vec();
+        Self::new(model.graph, [model.prologue, model.body, writes, model.epilogue].concat())
+    }
+
     fn new(graph: Graph, block: Block) -> Self {
         Self { graph, block, rolled: None, for_lanes: None, structure: None, method: Method::default() }
     }
@@ -78,92 +93,46 @@ pub struct Settings {
     pub counts: bool,
 }
 
-/// A model as it is prepared for first and for second derivatives, each when it is first needed.
-pub struct ByOrder<'a> {
-    model: &'a Model,
-    settings: Settings,
-    /// The first of these serves both orders unless they need the model smoothed.
-    prepared: [Option<Prepared>; 3],
-    slots: [Option<usize>; 2],
-}
-
-impl<'a> ByOrder<'a> {
-    pub fn new(model: &'a Model, settings: Settings) -> Self {
-        Self { model, settings, prepared: [None, None, None], slots: [None; 2] }
-    }
-
-    pub fn of(&mut self, kind: Derivative) -> syn::Result<&Prepared> {
-        let (order, mut smooth) = (usize::from(kind.is_second_order()), None);
-        if self.slots[order].is_none() {
-            smooth = timed("derive", || smoothed(self.model, kind.is_second_order()))?;
-        }
-        let slot = *self.slots[order].get_or_insert(if smooth.is_some() { 1 + order } else { 0 });
-        Ok(self.prepared[slot]
-            .get_or_insert_with(|| Prepared::new(smooth.unwrap_or_else(|| self.model.clone()), self.settings)))
-    }
-}
-
-/// A model, ready for its derivatives.
-pub struct Prepared {
-    model: Model,
+/// A model in which loops have been looked for.
+pub struct Rolled {
+    pub model: Model,
     /// The same with its repeated steps as a loop, where it has such steps.
-    recurrence: Option<Model>,
-    settings: Settings,
+    pub steps: Option<Model>,
 }
 
-impl Prepared {
-    fn new(mut model: Model, settings: Settings) -> Self {
-        cells::lift(&mut model.graph, &mut model.body);
-        if !settings.exact {
-            zeros::freeze(&mut model);
+pub fn simplify(model: &mut Model, exact: bool) {
+    cells::lift(&mut model.graph, &mut model.body);
+    if !exact {
+        zeros::freeze(model);
+    }
+    rewrite::drop_unread(model);
+}
+
+/// Makes loops of like calls, if it `rolls` at all. Gives the model with its repeated steps as a loop.
+pub fn roll_model(model: &mut Model, rolls: bool) -> Option<Model> {
+    rolls.then_some(())?;
+    rewrite::roll_calls(model);
+    with_recurrence(model)
+}
+
+pub fn skip_zeros(model: &mut Model, exact: bool) {
+    if !exact {
+        zeros::skip(model);
+    }
+}
+
+pub fn derivative(Rolled { model, steps }: &Rolled, kind: Derivative, settings: Settings) -> Program {
+    let is_matrix = matches!(kind, Derivative::Jacobian { .. } | Derivative::Hessian { .. });
+    let longest = if steps.is_some() { LONGEST_MATRIX } else { usize::MAX };
+    let outputs = model.straight_outputs().filter(|_| !model.has_run_time_structure && (is_matrix || steps.is_none()));
+    let symbolic = outputs.and_then(|outputs| straight::derivative(model.clone(), &outputs, kind, settings, longest));
+    symbolic.unwrap_or_else(|| {
+        let mut program = transformed::derivative(steps.as_ref().unwrap_or(model).clone(), kind);
+        if settings.counts {
+            program.method.operations = method::operations(&program.graph, &program.block, &[]);
         }
-        rewrite::drop_unread(&mut model);
-        let recurrence: Option<Model> = timed("roll", || {
-            settings.rolls.then_some(())?;
-            rewrite::roll_calls(&mut model);
-            with_recurrence(&model)
-        });
-        if !settings.exact {
-            zeros::skip(&mut model);
-        }
-        Self { model, recurrence, settings }
-    }
-
-    pub fn is_straight(&self) -> bool {
-        self.model.straight_outputs().is_some()
-    }
-
-    /// The number of outputs, if it is known at expansion.
-    pub fn output_count(&self) -> Option<usize> {
-        let len = |output: &Output| match output {
-            Output::Scalar(_) => Some(1),
-            Output::Memory { len, .. } => self.model.graph.as_int(*len).map(|len| len as usize),
-        };
-        self.model.outputs.iter().map(len).sum()
-    }
-
-    pub fn derivative(&self, kind: Derivative) -> Program {
-        timed("derive", || self.derived(kind))
-    }
-
-    fn derived(&self, kind: Derivative) -> Program {
-        let is_matrix: bool = matches!(kind, Derivative::Jacobian { .. } | Derivative::Hessian { .. });
-        let longest: usize = if self.recurrence.is_some() { LONGEST_MATRIX } else { usize::MAX };
-        let symbolic: Option<Program> = match self.model.straight_outputs() {
-            Some(outputs) if is_matrix || self.recurrence.is_none() => {
-                straight::derivative(self.model.clone(), &outputs, kind, self.settings, longest)
-            }
-            _ => None,
-        };
-        symbolic.unwrap_or_else(|| {
-            let mut program: Program =
-                transformed::derivative(self.recurrence.as_ref().unwrap_or(&self.model).clone(), kind);
-            if self.settings.counts {
-                program.method.operations = method::operations(&program.graph, &program.block, &[]);
-            }
-            program
-        })
-    }
+        program
+    })
 }
 
 /// The model itself, with its writes rolled into loops.
@@ -201,7 +170,8 @@ fn with_recurrence(model: &Model) -> Option<Model> {
         outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
     let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect_vec();
     let steps: roll::Rolled = roll::recurrence(graph, &writes)?;
-    if 3 * steps.size() > roll::equations(graph, &model.writes, false).size() {
+    // The tape would record straight code one statement at a time.
+    if !model.has_run_time_structure && 3 * steps.size() > roll::equations(graph, &model.writes, false).size() {
         return None;
     }
     model.outputs = vec![Output::Memory { buffer: results, start: graph.int(0), len: graph.int(outputs.len() as i64) }];

@@ -234,7 +234,7 @@ impl Recorder {
         let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
         let first: Row =
             jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
-        let values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
+        let mut values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Slope { gate, .. }) in &first {
             let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
@@ -249,10 +249,19 @@ impl Recorder {
         for (row, entries) in second.into_iter().flatten().enumerate() {
             for (leaf, slope) in entries {
                 if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
-                    pairs.push_all([row, other].map(|position| graph.int(position as i64)));
+                    let parents = [first[row].1.gate, first[other].1.gate];
+                    let exists = further_condition(graph, slope.gate, parents);
+                    let [own, nobody] =
+                        [[row, other], [first.len(); 2]].map(|pair| pair.map(|position| graph.int(position as i64)));
+                    pairs.push_all([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
                     curvatures.push(slope.resolve(graph));
                 }
             }
+        }
+        // A second partial that passive data rules out is given to a parent that does not exist.
+        if pairs.iter().any(|&position| !graph[position].is_constant()) {
+            ids.push(graph.int(0));
+            values.push(graph.float(0.0));
         }
         let [values, curvatures]: [Vec<NodeId>; 2] = match &stand_ins {
             Some(stand_ins) => [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes)),
@@ -272,6 +281,15 @@ impl Recorder {
         self.ids.insert(root, var);
         self.history.push(root);
     }
+}
+
+/// The passive condition of a second partial with this `gate`, unless those of its two `parents` say as much.
+fn further_condition(graph: &mut Graph, gate: Option<NodeId>, parents: [Option<NodeId>; 2]) -> NodeId {
+    let always = graph.bool(true);
+    let [own, first, second] =
+        [gate, parents[0], parents[1]].map(|gate| gate.map_or(always, |gate| passive_part(graph, gate, true, 0)));
+    let both = graph.and(first, second);
+    if [first, second, both].iter().any(|&known| graph.implies(known, own)) { always } else { own }
 }
 
 /// `gate` with every decision of the inputs replaced by `assumed`.

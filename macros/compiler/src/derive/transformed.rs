@@ -10,7 +10,7 @@ use super::twin::{Twin, Twins, counted_loop};
 use super::{Method, Program, columns, stencil};
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
-use crate::lean::{CollectVec, PushAll};
+use crate::lean::PushAll;
 use crate::syntax::options::Derivative;
 use crate::trace::{Model, Output};
 
@@ -58,16 +58,10 @@ pub fn derivative(mut model: Model, kind: Derivative) -> Program {
 }
 
 /// The model's program around a new `body`.
-pub fn assembled(mut model: Model, body: Block) -> Program {
-    let graph: &mut Graph = &mut model.graph;
-    let writes: Block = model
-        .writes
-        .iter()
-        .map(|write| Stmt::Store { buffer: write.buffer, index: graph.int(write.index as i64), value: write.value })
-        .collect_vec();
-    let mut block: Block = [model.prologue, body, writes, model.epilogue].concat();
-    lower(graph).block(&mut block);
-    Program::new(model.graph, block)
+pub fn assembled(model: Model, body: Block) -> Program {
+    let mut program = Program::of_model(Model { body, ..model });
+    lower(&mut program.graph).block(&mut program.block);
+    program
 }
 
 /// A loop that gives `use_element` each element of a stretch of `buffer`, with its position in the stretch.

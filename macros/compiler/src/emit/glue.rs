@@ -47,6 +47,7 @@ impl Printer<'_> {
                 format!("{} = __rt::inverse({});", self.square(inverse), self.square(entries))
             }
             Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.host_code(operands)),
+            Glue::Flag(_) => unreachable!("`specialise` has decided every flag"),
             Glue::OneOutput(part) => self.one_output(part, operands),
             Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
             Glue::Stencil(call) => self.stencil_call(call, operands),

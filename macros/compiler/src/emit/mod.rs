@@ -14,11 +14,8 @@ mod memory;
 mod splice;
 mod statement;
 
-use crate::graph::{Block, BufferId, FastSet, Graph, LoopId, Precision, prune};
-use crate::schedule::{self, Schedule};
-use crate::stopwatch::timed;
-use crate::syntax::options::Scheduling;
-use crate::vectorise::{self, Refusals, WideLoops};
+use crate::graph::{BufferId, Graph, Precision};
+use crate::schedule::Schedule;
 use function::Function;
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -33,42 +30,19 @@ pub struct Settings {
     pub exact: bool,
     /// Whether the function has a lane type `__V`, and runs its loop for one vector of that, or not at all.
     pub is_one_vector: bool,
-    /// Whether speed is worth a second form of each loop.
-    pub has_lanes: bool,
-    pub scheduling: Scheduling,
 }
 
 pub struct Body {
     /// The statements of a function, in which `__rt` must name the runtime's private module.
     pub tokens: TokenStream,
-    pub vectorised_loops: FastSet<LoopId>,
-    pub refusals: Refusals,
-    pub schedule: Schedule,
+
     /// Of the arrays on the stack.
     pub stack_elements: usize,
     /// Whether it needs the runtime's `alloc`.
     pub allocates: bool,
 }
 
-pub fn body(graph: &mut Graph, mut block: Block, settings: &Settings) -> Body {
-    timed("schedule", || prune(graph, &mut block));
-    schedule::fix_lengths(graph, &block);
-    let (wide_loops, refusals): (WideLoops, Refusals) = timed("vectorise", || {
-        if !settings.has_lanes {
-            return Default::default();
-        }
-        if !settings.exact && vectorise::reshape(graph, &mut block) {
-            prune(graph, &mut block);
-        }
-        vectorise::vectorise(graph, &block, settings.exact)
-    });
-    let vectorised_loops: FastSet<LoopId> = wide_loops.keys().copied().collect();
-    let schedule: Schedule = timed("schedule", || schedule::schedule(graph, block, wide_loops, settings.scheduling));
-    let (tokens, stack_elements, allocates) = timed("emit", || print(graph, &schedule, settings));
-    Body { tokens, vectorised_loops, refusals, schedule, stack_elements, allocates }
-}
-
-fn print(graph: &Graph, schedule: &Schedule, settings: &Settings) -> (TokenStream, usize, bool) {
+pub fn body(graph: &Graph, schedule: &Schedule, settings: &Settings) -> Body {
     let mut printer: Printer = Printer {
         graph,
         schedule,
@@ -87,7 +61,7 @@ fn print(graph: &Graph, schedule: &Schedule, settings: &Settings) -> (TokenStrea
     let statements: String = memory + needs + &printer.local_declarations() + &printer.function.text;
     let mut tokens: TokenStream = splice::lex(&(printer.table_declarations() + &printer.items));
     tokens.extend([splice::splice(splice::lex(&statements), &printer.user_tokens)]);
-    (tokens, stack_elements, printer.allocates)
+    Body { tokens, stack_elements, allocates: printer.allocates }
 }
 
 /// `for_lanes` where the runtime is built with vectors.

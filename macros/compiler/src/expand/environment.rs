@@ -1,7 +1,9 @@
 //! What environment variables ask of a build: reports on the terminal, and the generated Rust in a folder.
 
+use crate::derive::Program;
 use crate::explain::Report;
 use crate::lean::CollectVec;
+use crate::pipeline;
 use crate::stopwatch;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -12,6 +14,9 @@ use syn::{Error, Result};
 
 const EXPLAIN: &str = "ROLLDIFF_EXPLAIN";
 const DUMP: &str = "ROLLDIFF_DUMP";
+const STAGES: &str = "ROLLDIFF_STAGES";
+/// The repository sets this one for its own builds.
+const VERIFY: &str = "ROLLDIFF_VERIFY";
 
 fn value(variable: &str) -> Option<String> {
     std::env::var(variable).ok().filter(|value| !value.is_empty() && value != "0")
@@ -19,12 +24,30 @@ fn value(variable: &str) -> Option<String> {
 
 /// A statement that makes cargo build again when one of the variables changes.
 pub fn watch() -> TokenStream {
-    quote!(let _ = (::core::option_env!(#EXPLAIN), ::core::option_env!(#DUMP));)
+    quote!(let _ = (::core::option_env!(#EXPLAIN), ::core::option_env!(#DUMP), ::core::option_env!(#STAGES));)
 }
 
-/// The variable holds `1`, or the names of models with commas between them.
+/// Whether `variable` holds `1`, or `model` among names with commas between them.
+fn names(variable: &str, model: &str) -> bool {
+    value(variable).is_some_and(|names| names == "1" || names.split(',').any(|name| name.trim() == model))
+}
+
 pub fn wants_report(model: &str) -> bool {
-    value(EXPLAIN).is_some_and(|names| names == "1" || names.split(',').any(|name| name.trim() == model))
+    names(EXPLAIN, model)
+}
+
+type Observer = Box<dyn Fn(&'static str, &Program)>;
+
+/// What prints and verifies the output of each stage, if either is wanted.
+pub fn observer(model: String) -> Option<Observer> {
+    let prints = names(STAGES, &model);
+    let observe = move |stage: &'static str, program: &Program| {
+        if prints {
+            eprintln!("{model} after {stage}:\n{}", program.graph.text(&program.block));
+        }
+        pipeline::check(stage, program);
+    };
+    (prints || value(VERIFY).is_some()).then(|| Box::new(observe) as Observer)
 }
 
 pub fn print(report: &Report) {

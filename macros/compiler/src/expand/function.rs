@@ -4,13 +4,14 @@ use super::forms::{Functions, Made, lints};
 use super::self_check::SelfCheck;
 use super::signature::{Parts, Signature};
 use super::{Context, environment, inspect, keep};
-use crate::derive::{self, ByOrder, Program};
-use crate::emit::{self, Body, Settings};
+use crate::derive::{self, Program};
+use crate::emit;
 use crate::explain;
 use crate::graph::glue::SECOND;
-use crate::graph::{Precision, Stmt};
+use crate::graph::{Needs, Precision, Stmt};
 use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
+use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
@@ -20,6 +21,7 @@ use crate::trace::{Model, Request};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
+use syn::ext::IdentExt;
 
 /// A model with options serves as a helper too up to this many expressions and nodes.
 const SMALL_MODEL: (usize, usize) = (300, 300);
@@ -150,7 +152,7 @@ impl Source {
         let (items, function, claims, build) = (&*self.items, self.function(), &self.claims[..], self.build);
         let request =
             Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
-        timed("trace", || derive::trace_with_iterations(&request))
+        pipeline::trace(&request)
     }
 }
 
@@ -199,7 +201,8 @@ impl<'a> Generator<'a> {
         let function: &Function = source.function();
         let traced: Result<Model> = source.trace(self.options, &self.signature.arguments);
         self.ask_for_structs(&source, traced.as_ref().ok());
-        let model: Model = traced?;
+        let traced = traced?;
+        let model = pipeline::specialised(&traced, Needs::default());
         self.is_small = function.size <= SMALL_MODEL.0 && model.graph.node_count() <= SMALL_MODEL.1;
         let is_generic: bool = model.graph.precision == Precision::Generic;
         if is_generic {
@@ -213,7 +216,7 @@ impl<'a> Generator<'a> {
             && self.options.checks_itself
             && !self.options.derivatives.is_empty();
         let check = is_checked.then(|| SelfCheck::new(&source, &model, &arguments)).flatten();
-        let (reports, has_rolled) = self.derivatives(&source, &model, check.as_ref())?;
+        let (reports, has_rolled) = self.derivatives(&source, &traced, check.as_ref())?;
         if let Some(span) = self.options.each_output {
             self.each_output(&model, function, span)?;
         }
@@ -253,30 +256,24 @@ impl<'a> Generator<'a> {
         if options.derivatives.is_empty() {
             return Ok((Vec::new(), false));
         }
-        let (mut prepared, mut reports) = (ByOrder::new(model, self.derivation(exact)), Vec::new());
         for &(kind, span) in &options.derivatives {
-            check_outputs(kind, span, prepared.of(kind)?.output_count())?;
+            check_outputs(kind, span, model.output_count())?;
         }
+        let observer = environment::observer(self.name.unraw().to_string());
+        let mut pipeline = Pipeline::new(model, self.settings(model, exact), observer.as_deref());
+        let mut reports = Vec::new();
         let mut has_rolled = false;
-        for &(kind, span) in &options.derivatives {
-            // How a helper is best called depends on what is asked of it.
-            let mut program: Program = if !model.graph.names.callees.is_empty() && options.derivatives.len() > 1 {
-                let alone: Options = Options { derivatives: vec![(kind, span)], ..options.clone() };
-                ByOrder::new(&source.trace(&alone, &self.signature.arguments)?, self.derivation(exact))
-                    .of(kind)?
-                    .derivative(kind)
-            } else {
-                prepared.of(kind)?.derivative(kind)
-            };
-            has_rolled |= program.rolled.is_none_or(|(_, loops)| loops > 0);
-            let body: Body = self.emit_with(&mut program, source.function(), &settings(model, options, exact));
-            reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &program, &body)));
+        for &(kind, _) in &options.derivatives {
+            let compiled = pipeline.compile(Goal::Derivative(kind))?;
+            has_rolled |= compiled.program.rolled.is_none_or(|(_, loops)| loops > 0);
+            reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
             let (second, is_second) = (Ident::new(SECOND, Span::call_site()), kind.is_second_order());
-            let (watch, opening, statements) = (environment::watch(), &self.opening, body.tokens);
+            let (watch, opening, statements) =
+                (environment::watch(), &self.opening, self.statements(&compiled, source.function()));
             let made: Made = Made {
                 statements: quote!(const #second: bool = #is_second; #watch #opening #statements),
-                allocates: body.allocates,
-                structure: program.structure.as_ref(),
+                allocates: compiled.body.allocates,
+                structure: compiled.program.structure.as_ref(),
                 model,
                 items: &source.items,
                 check,
@@ -290,20 +287,28 @@ impl<'a> Generator<'a> {
         derive::Settings { exact, rolls: self.options.rolls, counts: self.wants_report() }
     }
 
-    pub fn emit(&self, mut program: Program, model: &Model, function: &Function, exact: bool) -> Body {
-        self.emit_with(&mut program, function, &settings(model, self.options, exact))
+    pub fn settings(&self, model: &Model, exact: bool) -> Settings {
+        let float = &model.float;
+        let is_generic = model.graph.precision == Precision::Generic;
+        let native = if is_generic { format!("<{float} as ::rolldiff::Float>::Native") } else { float.to_string() };
+        Settings {
+            ad: self.derivation(exact),
+            emit: emit::Settings { float: native, exact, is_one_vector: false },
+            has_lanes: true,
+            scheduling: self.options.scheduling,
+        }
     }
 
-    /// Leaves in `program` the form that was chosen, without its statements.
-    pub fn emit_with(&self, program: &mut Program, function: &Function, settings: &Settings) -> Body {
-        let mut body: Body = emit::body(&mut program.graph, std::mem::take(&mut program.block), settings);
-        if let Some((mut other, id)) = program.for_lanes.take() {
-            let for_lanes: Body = emit::body(&mut other.graph, std::mem::take(&mut other.block), settings);
-            if for_lanes.vectorised_loops.contains(&id) {
-                (*program, body) = (*other, emit::either(for_lanes, body));
-            }
-        }
-        let (declarations, statements) = (&function.declarations, body.tokens);
+    /// Runs the stages after `differentiate` on a `program` that has been made from `model`.
+    pub fn compile(&self, program: Program, model: &Model, settings: Settings) -> Compiled {
+        let observer = environment::observer(self.name.unraw().to_string());
+        let compiled = Pipeline::new(model, settings, observer.as_deref()).compile(Goal::Program(program.into()));
+        compiled.expect("only the stages before `differentiate` refuse")
+    }
+
+    /// The statements of `compiled`, after what they take from `function`.
+    pub fn statements(&self, compiled: &Compiled, function: &Function) -> TokenStream {
+        let (declarations, statements) = (&function.declarations, &compiled.body.tokens);
         let claims = self.options.types.iter().filter_map(|claim| match claim {
             Claim::Alias { written, ty, .. } => {
                 Some(quote!(let _: ::core::marker::PhantomData<#ty> = ::core::marker::PhantomData::<#written>;))
@@ -312,10 +317,7 @@ impl<'a> Generator<'a> {
         });
         let assumptions: Option<TokenStream> =
             Some(&self.assumptions).filter(|checks| !checks.is_empty()).map(|checks| quote!(if false { #checks }));
-        Body {
-            tokens: quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)* #statements),
-            ..body
-        }
+        quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)* #statements)
     }
 
     /// Our body, if it is shorter than the source, spares the stack or runs wholly on lanes. The source stays for rustc to check.
@@ -337,8 +339,8 @@ impl<'a> Generator<'a> {
             return None;
         }
         let all_on_lanes: Option<usize> = loops_without_temporaries(&program.block);
-        let body: Body = self.emit(program, model, function, exact);
-        let (source, statements, lints) = (self.parts.block, body.tokens, lints());
+        let body = self.compile(program, model, self.settings(model, exact));
+        let (source, statements, lints) = (self.parts.block, self.statements(&body, function), lints());
 
         (is_better || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops.len() >= loops)).then(|| {
             quote!({
@@ -360,12 +362,15 @@ impl<'a> Generator<'a> {
         if model.outputs.is_empty() {
             return Err(Refusal::new(span, NO_OUTPUT));
         }
-        let smoothed = derive::smoothed(model, false)?;
-        let model = smoothed.as_ref().unwrap_or(model);
+        let mut model = model.clone();
+        derive::smooth(&mut model, false)?;
+        let model = &model;
         let body = |with_gradient: bool| match derive::one_output(model.clone(), with_gradient) {
             Some(program) => {
-                let (second, statements) =
-                    (Ident::new(SECOND, Span::call_site()), self.emit(program, model, function, true).tokens);
+                let (second, statements) = (
+                    Ident::new(SECOND, Span::call_site()),
+                    self.statements(&self.compile(program, model, self.settings(model, true)), function),
+                );
                 Ok(quote!(const #second: bool = false; #statements))
             }
             None => Err(Refusal::new(span, UNFIXED)),
@@ -374,12 +379,6 @@ impl<'a> Generator<'a> {
         self.output_functions(&model.float, bodies, model.graph.precision == Precision::Generic);
         Ok(())
     }
-}
-
-pub fn settings(model: &Model, options: &Options, exact: bool) -> Settings {
-    let (float, is_generic): (&TokenStream, bool) = (&model.float, model.graph.precision == Precision::Generic);
-    let native: String = if is_generic { format!("<{float} as ::rolldiff::Float>::Native") } else { float.to_string() };
-    Settings { float: native, exact, is_one_vector: false, has_lanes: true, scheduling: options.scheduling }
 }
 
 const CONDITIONAL_BLOCK: &str = "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";

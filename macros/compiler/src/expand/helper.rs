@@ -1,13 +1,13 @@
 //! The hidden function through which other models call this one: it gives the value, and its partials to a jet.
 
 use super::forms::Audience;
-use super::function::{Generator, Home, Source, settings};
+use super::function::{Generator, Home, Source};
 use super::signature::Signature;
 use crate::derive;
-use crate::emit::{Body, Settings};
-use crate::graph::Precision;
 use crate::graph::glue::{JET, SECOND};
+use crate::graph::{Needs, Precision};
 use crate::lean::PushAll;
+use crate::pipeline;
 use crate::refusal::{Refusal, Result};
 use crate::syntax::options::{Math, Options, PlacePath, Purpose};
 use crate::syntax::tree::{Param, PatKind, Type, TypeKind};
@@ -47,19 +47,20 @@ impl Generator<'_> {
                     inputs: mask(model.inputs.iter().map(|input| input.parameter)),
                     mutable: mask(model.mutable.iter().map(|part| part.0)),
                 };
-                let Body { tokens, allocates, .. } =
-                    self.emit(derive::jet(model.clone(), &name), &model, source.function(), false);
+                let compiled = self.compile(derive::jet(model.clone(), &name), &model, self.settings(&model, false));
+                let (tokens, allocates) = (self.statements(&compiled, source.function()), compiled.body.allocates);
                 let opening: &TokenStream = &self.opening;
                 let body: TokenStream = quote!(#opening #tokens);
                 let is_generic: bool = model.graph.precision == Precision::Generic;
                 self.with_alloc(allocates, |this| this.jet_function(&model.float, is_generic, Some(masks), body));
-                if let Some((mut program, id)) =
+                if let Some((program, id)) =
                     derive::jet_on_lanes(model.clone()).filter(|_| options.math != Math::Strict)
                 {
-                    let settings: Settings = Settings { is_one_vector: true, ..settings(&model, options, false) };
-                    let body: Body = self.emit_with(&mut program, source.function(), &settings);
+                    let mut settings = self.settings(&model, false);
+                    settings.emit.is_one_vector = true;
+                    let body = self.compile(program, &model, settings);
                     if body.vectorised_loops.contains(&id) {
-                        self.hidden_function(&model.float, is_generic, true, body.tokens);
+                        self.hidden_function(&model.float, is_generic, true, self.statements(&body, source.function()));
                     }
                 }
                 Ok(())
@@ -112,7 +113,7 @@ impl Generator<'_> {
             ..Options::plain()
         };
         let model: Model = source.trace(&options, &self.signature.arguments)?;
-        let model = derive::smoothed_helper(model)?;
+        let model = derive::smooth_helper(pipeline::specialised(&model, Needs::SECOND_ORDER))?;
         // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
         let output: &Type = &source.function().output;
         let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();

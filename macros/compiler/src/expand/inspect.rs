@@ -2,17 +2,18 @@
 
 use super::environment;
 use super::forms::Audience;
-use super::function::{Generator, Source, settings};
+use super::function::{Generator, Source};
 use super::signature::Signature;
-use crate::derive::{self, ByOrder, Program};
-use crate::emit::{self, Body};
+use crate::derive::{self, Program};
 use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
+use crate::graph::Needs;
 use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, Graph, Label, Piece, Stmt, code};
 use crate::lean::{CollectVec, PushAll};
+use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
-use crate::schedule::{self, Schedule, Step};
+use crate::schedule::{Schedule, Step};
 use crate::syntax::options::{Derivative, Export, Math, Options, PlacePath};
 use crate::syntax::tree::{Items, PatKind, Type};
 use crate::trace::{Model, Output};
@@ -33,16 +34,11 @@ impl Generator<'_> {
         mut functions: Vec<explain::Function>,
         is_replaced: bool,
     ) -> Result<()> {
-        let mut program: Program =
-            derive::lowered_value(model.clone(), self.derivation(self.options.math != Math::Fast));
-        let body: Body = emit::body(
-            &mut program.graph,
-            program.block.clone(),
-            &settings(model, self.options, self.options.math != Math::Fast),
-        );
-        let value: explain::Function = explain::Function::new(None, &program, &body);
+        let exact = self.options.math != Math::Fast;
+        let program = derive::lowered_value(model.clone(), self.derivation(exact));
+        let value = explain::Function::new(None, &self.compile(program, model, self.settings(model, exact)));
         functions.insert(0, if is_replaced { value } else { value.kept_as_written() });
-        let named: Model = self.named(source, self.options)?;
+        let named = pipeline::specialised(&self.named(source, self.options)?, Needs::default());
         let (graph, schedule): (Graph, Schedule) = self.for_reading(named.clone());
         let statements: Vec<explain::Dependence> = explain::statements(&Listing::new::<Plain>(&graph, &schedule));
         let report: Report =
@@ -85,7 +81,10 @@ impl Generator<'_> {
         // An export is the same from every profile.
         let source = &source.without_overflow_checks();
         let model = &source.trace(self.options, &self.signature.arguments)?;
-        let (title, readable) = (self.name.unraw().to_string(), self.for_reading(self.named(source, self.options)?));
+        let (title, readable) = (
+            self.name.unraw().to_string(),
+            self.for_reading(pipeline::specialised(&self.named(source, self.options)?, Needs::default())),
+        );
         for &(language, span) in &self.options.exports {
             let text: String = match language {
                 Export::C if self.options.may_skip_c => self.c_file(source, model).unwrap_or_default(),
@@ -135,10 +134,13 @@ impl Generator<'_> {
             .for_each(|&buffer| model.graph.label(buffer, Label::Named(self.name.unraw().to_string().into())));
         model.epilogue =
             vec![Stmt::host(code![Glue::KeepAlive, buffers.into_iter().map(Piece::Buffer).collect_vec::<Vec<_>>()])];
-        let program: Program = derive::lowered_value(model, self.derivation(true));
-        let (mut graph, block) = (program.graph, program.block);
-        let schedule: Schedule = schedule::scalar(&mut graph, block, self.options.scheduling);
-        (graph, schedule)
+        let Compiled { program, schedule, .. } = self.scalar_value(model);
+        (program.graph, schedule)
+    }
+
+    fn scalar_value(&self, model: Model) -> Compiled {
+        let settings = Settings { has_lanes: false, ..self.settings(&model, true) };
+        self.compile(derive::lowered_value(model.clone(), settings.ad), &model, settings)
     }
 
     fn c_file(&self, source: &Source, traced: &Model) -> std::result::Result<String, &'static str> {
@@ -155,16 +157,14 @@ impl Generator<'_> {
         let [n, passive, m] = [Role::Input, Role::Passive, Role::Output].map(floats);
         let (name, mut file): (String, C) =
             (export::c_name(&self.name.unraw().to_string()), C::new(model.graph.precision));
-        let mut prepared = ByOrder::new(&model, self.derivation(self.options.math == Math::Strict));
-        let derived =
-            |&(kind, _): &(_, Span)| Ok((Some(kind), prepared.of(kind).map_err(|_| export::OPAQUE)?.derivative(kind)));
-        let derivatives =
-            self.options.derivatives.iter().map(derived).collect_vec::<std::result::Result<Vec<_>, &str>>()?;
-        for (kind, program) in
-            [(None, derive::lowered_value(model.clone(), self.derivation(true)))].into_iter().chain(derivatives)
-        {
-            let Program { mut graph, block, structure, method, .. } = program;
-            let schedule: Schedule = schedule::scalar(&mut graph, block, self.options.scheduling);
+        let settings = Settings { has_lanes: false, ..self.settings(&model, self.options.math == Math::Strict) };
+        let mut pipeline = Pipeline::new(&model, settings, None);
+        let mut functions = vec![(None, self.scalar_value(pipeline::specialised(&model, Needs::default())))];
+        for &(kind, _) in &self.options.derivatives {
+            functions.push((Some(kind), pipeline.compile(Goal::Derivative(kind)).map_err(|_| export::OPAQUE)?));
+        }
+        for (kind, Compiled { program, schedule, .. }) in functions {
+            let Program { graph, structure, method, .. } = program;
             if method.records
                 || (kind.is_some_and(Derivative::is_sparse) && structure.is_none())
                 || grows(&graph, &schedule)

@@ -4,14 +4,14 @@
 //! as written, and in the end hold what the derivative left in them.
 
 use super::forms::Audience;
-use super::function::{Generator, Home, Source, has_large_array, settings};
+use super::function::{Generator, Home, Source, has_large_array};
 use super::owned::copy;
 use super::signature::Signature;
 use crate::derive;
-use crate::emit::Settings;
 use crate::graph::Stmt;
 use crate::graph::glue::SELF_CHECK;
 use crate::lean::CollectVec;
+use crate::pipeline::Settings;
 use crate::syntax::tree::{FloatTy, Items, OPTION, RESULT, Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -139,12 +139,10 @@ impl Generator<'_> {
             signature.call_with(&name, &check.copies)
         });
         let radii = needs_radii(model, reordered).then(|| {
-            let settings = Settings { has_lanes: false, ..settings(model, self.options, true) };
-            let (name, body) = (
-                self.function_name("__radii"),
-                self.emit_with(&mut derive::radii(model.clone()), source.function(), &settings),
-            );
-            let (opening, body) = (&self.opening, body.tokens);
+            let settings = Settings { has_lanes: false, ..self.settings(model, true) };
+            let (name, body) =
+                (self.function_name("__radii"), self.compile(derive::radii(model.clone()), model, settings));
+            let (opening, body) = (&self.opening, self.statements(&body, source.function()));
             functions.push((signature.declare(&name, &parameter, &signature.output), quote!(#opening #body)));
             run(signature.call_with(&name, &[&check.copies[..], &[quote!(#variable)]].concat()), quote!(Radii))
         });

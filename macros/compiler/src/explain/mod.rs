@@ -6,11 +6,11 @@ mod tokens;
 
 pub use dependences::{Dependence, outputs, statements};
 
-use crate::derive::{Method, Program};
-use crate::emit::Body;
+use crate::derive::Method;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
 use crate::lean::CollectVec;
+use crate::pipeline::Compiled;
 use crate::schedule::{Schedule, Step};
 use crate::syntax::options::Derivative;
 use crate::trace::ENDLESS;
@@ -46,11 +46,12 @@ struct Loop {
 }
 
 impl Function {
-    /// `body` is what `program` became. The model itself has no `kind`.
-    pub fn new(kind: Option<Derivative>, program: &Program, body: &Body) -> Self {
-        let (graph, schedule): (&Graph, &Schedule) = (&program.graph, &body.schedule);
+    /// The model itself has no `kind`.
+    pub fn new(kind: Option<Derivative>, compiled: &Compiled) -> Self {
+        let Compiled { program, body, .. } = compiled;
+        let (graph, schedule): (&Graph, &Schedule) = (&program.graph, &compiled.schedule);
         let (listing, mut loops): (Listing, Vec<Loop>) = (Listing::new::<Plain>(graph, schedule), Vec::new());
-        describe_loops(&listing.lines, 0, body, &mut loops);
+        describe_loops(&listing.lines, 0, compiled, &mut loops);
         let size: usize = if graph.precision == Precision::Single { 4 } else { 8 };
         let (arrays, tapes): (Vec<BufferId>, Vec<BufferId>) =
             memory(graph, schedule).into_iter().partition(|id| graph.names.buffers.get(id) != Some(&Label::Tape));
@@ -104,7 +105,7 @@ fn operations(lines: &[Line]) -> usize {
     count
 }
 
-fn describe_loops(lines: &[Line], depth: usize, emitted: &Body, found: &mut Vec<Loop>) {
+fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut Vec<Loop>) {
     for line in lines {
         match line {
             Line::If { arms, .. } => arms.iter().for_each(|arm| describe_loops(arm, depth, emitted, found)),

@@ -1,5 +1,6 @@
 //! A model that needs no Rust: all that it reads and writes lies in three flat arrays.
 
+use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
     operands_within,
@@ -108,7 +109,7 @@ fn copy(graph: &mut Graph, (from, start): (BufferId, NodeId), (to, offset): (Buf
 /// Messages and assertions may go. Nothing may be computed from the rest, nor leave the function early.
 fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static str> {
     fn remove(block: &mut Block) {
-        block.retain(|stmt| stmt.host_code().is_none());
+        block.retain(|stmt| stmt.host_code().is_none() || matches!(stmt.glue(), Some(Glue::Flag(_))));
         for stmt in block {
             match stmt {
                 Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise].into_iter().for_each(remove),

@@ -1,6 +1,7 @@
 //! Statements: the effects of a program, in order.
 
 use super::glue::Glue;
+use super::needs::Needs;
 use super::{BufferId, IntOp, LoopId, NodeId};
 use crate::lean::PushAll;
 use proc_macro2::TokenStream;
@@ -127,27 +128,6 @@ pub enum Piece {
     Buffer(BufferId),
     /// Marks the code before it as a [`Call`], and starts the form for lanes.
     EndOfCall,
-}
-
-/// What a derivative needs of a model besides first partials.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Needs {
-    pub second_order: bool,
-    /// Which partials of its helpers are structural zeros.
-    pub sparsity: bool,
-}
-
-impl Needs {
-    pub const SECOND_ORDER: Self = Self { second_order: true, sparsity: false };
-    pub const SPARSITY: Self = Self { second_order: false, sparsity: true };
-
-    pub fn and(self, other: Self) -> Self {
-        Self { second_order: self.second_order || other.second_order, sparsity: self.sparsity || other.sparsity }
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        self.and(other) == self
-    }
 }
 
 /// Host code that declares no Rust variable, and computes the floats that it defines from the nodes that it uses.

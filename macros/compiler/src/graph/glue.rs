@@ -2,6 +2,7 @@
 //!
 //! A piece of glue takes the pieces after it as its operands. Each variant lists them after its colon.
 
+use super::needs::Needs;
 use super::structure::Structure;
 use std::rc::Rc;
 
@@ -51,6 +52,8 @@ pub enum Glue {
     Invert,
     /// Tells the check in debug builds how near a branch came to going the other way: that measure.
     ReportDoubt,
+    /// Whether the derivative has these needs, which `specialise` decides: the variable to define.
+    Flag(Needs),
     OneOutput(OneOutput),
     Tape(TapeId, TapeCall),
     Stencil(StencilCall),

@@ -13,6 +13,7 @@ pub mod glue;
 mod hash;
 pub mod interpret;
 mod names;
+mod needs;
 mod node;
 mod primitive;
 mod prune;
@@ -22,13 +23,12 @@ pub mod verify;
 
 use crate::lean::CollectVec;
 pub use affine::Affine;
-pub use block::{
-    Block, Branch, Carried, Effect, Failure, Host, Loop, Needs, Piece, Stmt, Variables, Write, operands_within,
-};
+pub use block::{Block, Branch, Carried, Effect, Failure, Host, Loop, Piece, Stmt, Variables, Write, operands_within};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};
 pub use names::{Label, Name, Names};
+pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Precision, Prim};
 pub use prune::{prune, prune_for};
@@ -81,6 +81,39 @@ impl Graph {
             buffers: Vec::new(),
             loop_depths: vec![0],
         }
+    }
+
+    /// A graph with the nodes that `keeps` accepts and all constants, and where each node has gone. The variables in
+    /// `flags` become constants.
+    pub fn copy(&self, flags: &FastMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) -> (Self, Vec<Option<NodeId>>) {
+        let mut new =
+            Self { buffers: self.buffers.clone(), loop_depths: self.loop_depths.clone(), ..Self::new(self.precision) };
+        let mut copies: Vec<Option<NodeId>> = Vec::with_capacity(self.nodes.len());
+        let copies_of = |copies: &[Option<NodeId>], ids: &[NodeId]| -> Vec<NodeId> {
+            ids.iter().map(|id| copies[id.index()].expect("operands are kept with their users")).collect_vec()
+        };
+        let copy_table = |new: &mut Self, copies: &[Option<NodeId>], buffer: BufferId| {
+            if let BufferKind::Table(constants) = &self.buffer(buffer).kind {
+                new.buffer_mut(buffer).kind = BufferKind::Table(copies_of(copies, constants).into());
+            }
+        };
+        let mut read: FastSet<BufferId> = FastSet::default();
+        for (node, id) in self.nodes.iter().zip((0..).map(NodeId)) {
+            // Folding a read looks into its table.
+            if let Op::Read(buffer) = node.op
+                && read.insert(buffer)
+            {
+                copy_table(&mut new, &copies, buffer);
+            }
+            copies.push((keeps(id) || node.is_constant()).then(|| match (node.op, flags.get(&id)) {
+                (_, Some(&value)) => new.bool(value),
+                (Op::Var, _) => new.var(node.ty, node.scope, node.dependence),
+                _ => new.apply(node.op, &copies_of(&copies, node.operands())),
+            }));
+        }
+        (0..self.buffers.len() as u32).for_each(|buffer| copy_table(&mut new, &copies, BufferId(buffer)));
+        new.names = self.names.for_copies(&copies);
+        (new, copies)
     }
 
     pub fn node_count(&self) -> usize {

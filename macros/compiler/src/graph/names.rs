@@ -31,6 +31,21 @@ pub struct Names {
     pub callees: Vec<Rc<str>>,
 }
 
+impl Names {
+    /// The same names, in a graph that has these `copies` of the nodes.
+    pub fn for_copies(&self, copies: &[Option<NodeId>]) -> Self {
+        let mut names = Self { buffers: self.buffers.clone(), callees: self.callees.clone(), ..Self::default() };
+        for (old, copy) in copies.iter().enumerate() {
+            let (old, Some(copy)) = (NodeId(old as u32), *copy) else { continue };
+            if let Some(name) = self.nodes.get(&old) {
+                names.nodes.entry(copy).or_insert(name.clone());
+            }
+            names.sources.extend(self.sources.get(&old).map(|source| (copy, source.clone())));
+        }
+        names
+    }
+}
+
 impl Name {
     pub fn new(stem: &str) -> Self {
         Self { stem: stem.into(), indices: Vec::new() }

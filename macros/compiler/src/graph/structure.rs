@@ -7,7 +7,7 @@ use crate::lean::PushAll;
 pub type Entries = Vec<(usize, NodeId)>;
 
 /// A sparse matrix in CSR form.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Structure {
     pub columns: usize,
     pub is_symmetric: bool,

@@ -17,7 +17,7 @@ pub use homes::{Class, Home, Homes};
 pub use step::{LoopStep, Step, WideStep};
 pub use storage::fix_lengths;
 
-use crate::graph::{Block, BufferId, Graph, prune};
+use crate::graph::{Block, BufferId, Graph};
 use crate::syntax::options::Scheduling;
 use crate::vectorise::WideLoops;
 
@@ -28,13 +28,6 @@ pub struct Schedule {
     pub homes: Homes,
     /// By buffer: the buffer whose memory it uses.
     pub storage: Vec<BufferId>,
-}
-
-/// The schedule of a program as it is, with no lanes.
-pub fn scalar(graph: &mut Graph, mut block: Block, knobs: Scheduling) -> Schedule {
-    prune(graph, &mut block);
-    fix_lengths(graph, &block);
-    schedule(graph, block, WideLoops::default(), knobs)
 }
 
 pub fn schedule(graph: &Graph, block: Block, wide_loops: WideLoops, knobs: Scheduling) -> Schedule {

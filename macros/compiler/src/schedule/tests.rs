@@ -1,4 +1,5 @@
 use super::*;
+use crate::graph::prune;
 use crate::graph::{Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty};
 
 const FLOATS: Class = Class { ty: Ty::Float, is_wide: false };

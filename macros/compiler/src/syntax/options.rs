@@ -223,11 +223,6 @@ impl Options {
         syn::parse2(tokens)
     }
 
-    /// Whether second derivatives may be asked for. A helper's callers may ask for anything.
-    pub fn is_second_order(&self) -> bool {
-        self.purpose != Purpose::Model || self.derivatives.iter().any(|derivative| derivative.0.is_second_order())
-    }
-
     /// Whether the attribute asks for any function beside the annotated one.
     pub fn asks_for_functions(&self) -> bool {
         !self.derivatives.is_empty()

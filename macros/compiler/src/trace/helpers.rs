@@ -84,7 +84,7 @@ impl Tracer<'_> {
             if let TypeKind::Adt(id, Some(payload)) = &*ty.kind { (payload, Some(*id)) } else { (&ty, None) };
         let (given, rows): (Given, Option<usize>) = (self.given(args, span)?, self.dense_rows(payload)?);
         let is_float = matches!(*payload.kind, TypeKind::Float(_)) && rows == Some(1);
-        let has_variance = is_float && given.mutable == 0 && self.request.options.is_second_order();
+        let has_variance = is_float && given.mutable == 0;
         let mut made: Made =
             Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), has_variance, site, span };
         let returned: Value = match (rows, self.few_inputs(&given)) {
@@ -94,8 +94,8 @@ impl Tracer<'_> {
                     given.stretches,
                     "]))"
                 ];
-                let call: DenseCall = DenseCall { callee, args: args.to_vec(), inputs, jet, span };
-                let rows = rows + usize::from(has_variance);
+                let call: DenseCall = DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
+
                 let (returned, terms) = if wrapper.is_some() {
                     self.open_call(call, rows)?
                 } else {

@@ -60,7 +60,7 @@ mod value;
 mod variables;
 mod verbatim;
 
-use crate::graph::{FastMap, FastSet, Graph, LoopId, NodeId, Precision};
+use crate::graph::{Dependence, FastMap, FastSet, Graph, LoopId, Needs, NodeId, Precision, Ty};
 use crate::invocation::Build;
 use crate::refusal::Refusal;
 use crate::syntax::options::{Options, PlacePath};
@@ -212,6 +212,8 @@ struct Tracer<'t> {
     iterator_sites: FastSet<Site>,
     /// The calls of `try_into` whose target is not known yet, and whether each is passive.
     unconverted: Vec<(Site, Span, bool)>,
+    /// The variables that say what the derivative needs.
+    flags: Vec<(Needs, NodeId)>,
     hints: Hints,
     /// By its tag: the floats that an `Ordering` compares.
     orderings: FastMap<NodeId, [NodeId; 2]>,
@@ -266,9 +268,20 @@ impl<'t> Tracer<'t> {
             unconverted: Vec::new(),
             hints: Hints { differentiates_steps: request.options.differentiates_steps, ..Hints::default() },
             orderings: FastMap::default(),
+            flags: Vec::new(),
             library,
             algebra: algebra::State::default(),
         }
+    }
+
+    /// Whether the derivative has these `needs`. One trace serves all derivatives, so only a later stage knows.
+    fn flag(&mut self, needs: Needs) -> NodeId {
+        if let Some(known) = self.flags.iter().find(|known| known.0 == needs) {
+            return known.1;
+        }
+        let flag = self.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+        self.flags.push((needs, flag));
+        flag
     }
 
     /// What the budget for unrolling is measured in.

@@ -37,6 +37,8 @@ pub struct Model {
     pub has_folded_functions: bool,
     /// Whether the function returns a `Result` or an `Option`.
     pub is_wrapped: bool,
+    /// Whether its helpers tell only at run time which of their partials are structural zeros.
+    pub has_run_time_structure: bool,
     pub hints: Hints,
 }
 
@@ -128,6 +130,15 @@ impl Model {
             }
         }
         Some(outputs)
+    }
+
+    /// The number of outputs, if it is known at expansion.
+    pub fn output_count(&self) -> Option<usize> {
+        let len = |output: &Output| match output {
+            Output::Scalar(_) => Some(1),
+            Output::Memory { len, .. } => self.graph.as_int(*len).map(|len| len as usize),
+        };
+        self.outputs.iter().map(len).sum()
     }
 
     /// Replaces each node that the body, the writes, the epilogue or the outputs read.

@@ -8,6 +8,7 @@ use super::types::same_fields;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Stmt, Ty, Write, code};
+use crate::graph::{Piece, glue::Glue};
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{Function, ListKind, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
@@ -56,6 +57,9 @@ impl Tracer<'_> {
             this.return_value(&result, &mut staging, span)
         })?;
         prologue.append(&mut self.algebra.prologue);
+        prologue.push_all(
+            self.flags.iter().map(|&(needs, flag)| Stmt::pure_host(code![Glue::Flag(needs), Piece::Def(flag)])),
+        );
         self.graph.buffer_mut(buffer).len = Some(staging.len);
         let storage = code!["let mut __h_staged = ", super::buffers::zeros(staging.len), ";"];
         prologue.push_all([Stmt::host(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
@@ -76,6 +80,7 @@ impl Tracer<'_> {
             outputs,
             may_overflow: self.integers.may_overflow_unseen,
             may_fail: self.may_fail,
+            has_run_time_structure: false,
             has_effects,
             has_folded_functions: self.has_folded_functions,
             has_calls: self.has_calls || self.facts.algebra.is_used,

@@ -98,18 +98,26 @@ impl Tracer<'_> {
             _ => None,
         };
         let ty: Type = written.or(self.facts.results.get(&site).cloned()).unwrap_or_else(|| self.guessed_float());
-        let (mut solution, guess) = match &solution {
+        let (solution, guess) = match &solution {
             Value::Host(host) => (self.import(host, &ty)?, Some((&ty, site))),
             _ => (self.all_traced(&solution, span)?, None),
         };
         let floats = self.flattened(&solution, span)?;
         let len = self.value_len(&floats);
         let root = self.linearised(&solution, len, residual, guess, span)?;
-        for _ in 0..1 + usize::from(self.request.options.is_second_order()) {
-            let residuals = self.residuals(residual, &solution, len, span)?;
-            let steps = self.solved(&root, &residuals, span)?;
-            solution = self.moved(&solution, &steps, span)?;
-        }
+        let round = |this: &mut Self, solution: &Value| {
+            let residuals = this.residuals(residual, solution, len, span)?;
+            let steps = this.solved(&root, &residuals, span)?;
+            this.moved(solution, &steps, span)
+        };
+        let solution = round(self, &solution)?;
+        let solution = self.new_var(solution);
+        let is_second = self.flag(crate::graph::Needs::SECOND_ORDER);
+        self.when(is_second, span, &mut |this| {
+            let better = round(this, &this.value(&solution))?;
+            this.store(&super::value::Place::Var(solution.clone()), better, span)
+        })?;
+        let solution = self.value(&solution);
         guess.into_iter().for_each(|(ty, site)| self.note_guesses(&solution, ty, site, Vec::new()));
         Ok(solution)
     }

@@ -8,14 +8,16 @@ use crate::program::{Program, Route};
 use crate::verdict::{Fault, Tally, Verdict};
 use glue::Environment;
 use proc_macro2::{Ident, Span};
-use rolldiff_compiler::derive::{self, ByOrder};
+use rolldiff_compiler::graph::Needs;
 use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
-use rolldiff_compiler::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
-use rolldiff_compiler::graph::{Structure, Write, prune, verify::verify};
+use rolldiff_compiler::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
+use rolldiff_compiler::graph::{Structure, Write};
+use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request};
-use rolldiff_compiler::{Build, schedule, vectorise};
+use rolldiff_compiler::{Build, derive, emit};
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const BUILD: Build = Build { pointer_bits: usize::BITS, checks_overflow: true, has_debug_assertions: true };
@@ -37,29 +39,35 @@ pub fn check(program: &Program, tally: &mut Tally) -> Verdict {
 fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally) -> Verdict {
     let (mut model, options) = traced(program).map_err(|error| Fault::refusal(&error.to_string()))?;
     let subject = Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
-    let settings = |exact| derive::Settings { exact, rolls: options.rolls, counts: false };
+    let settings = |exact| Settings {
+        ad: derive::Settings { exact, rolls: options.rolls, counts: false },
+        emit: emit::Settings { float: model.float.to_string(), exact, is_one_vector: false },
+        has_lanes: true,
+        scheduling: options.scheduling,
+    };
+    let seen: RefCell<Vec<derive::Program>> = RefCell::default();
+    let observer = |stage: &'static str, program: &derive::Program| {
+        pipeline::check(stage, program);
+        let mut seen = seen.borrow_mut();
+        // Of each form, the program as it is derived and as it is scheduled.
+        if stage == "reshape" {
+            seen.pop();
+        }
+        seen.extend(["differentiate", "prune", "reshape"].contains(&stage).then(|| program.clone()));
+    };
     let exact = options.math != Math::Fast;
     // A model with a root keeps its own body, but its value is still reported on and exported.
     let value = if model.hints.roots.is_empty() { derive::value } else { derive::lowered_value };
-    subject.check("value", value(model.clone(), settings(exact)), exact, tally)?;
-    let exact = options.math == Math::Strict;
-    let mut prepared = ByOrder::new(&model, settings(exact));
-    for &(kind, _) in &options.derivatives {
-        let prepared = prepared.of(kind).map_err(|error| Fault::refusal(&error.to_string()))?;
-        if kind.is_sparse() && !prepared.is_straight() {
-            continue;
-        }
-        let mut derived = prepared.derivative(kind);
-        if let Some((for_lanes, _)) = derived.for_lanes.take() {
-            tally.count("reached: directions side by side", 1);
-            subject.check(kind.name(), *for_lanes, exact, tally)?;
-        }
-        tally.count("reached: a few columns at once", usize::from(derived.method.tier == Some("columns")));
-        if !derived.method.records {
-            subject.check(kind.name(), derived, exact, tally)?;
-        }
-    }
-    Ok(())
+    let value = value(pipeline::specialised(&model, Needs::default()), settings(exact).ad);
+    let mut check = |pipeline: &mut Pipeline, name: &str, goal: Goal| {
+        pipeline.compile(goal).map_err(|error| Fault::refusal(&error.to_string()))?;
+        let forms = seen.take();
+        tally.count("reached: directions side by side", usize::from(forms.len() > 2));
+        forms.chunks(2).try_for_each(|form| subject.check(name, &form[0], &form[1], tally))
+    };
+    check(&mut Pipeline::new(&model, settings(exact), Some(&observer)), "value", Goal::Program(value.into()))?;
+    let mut pipeline = Pipeline::new(&model, settings(options.math == Math::Strict), Some(&observer));
+    options.derivatives.iter().try_for_each(|&(kind, _)| check(&mut pipeline, kind.name(), Goal::Derivative(kind)))
 }
 
 fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Options)> {
@@ -70,7 +78,7 @@ fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Optio
     reader.read(&file.items.iter().collect::<Vec<_>>());
     let id = reader.function_id(&function.sig).expect("the model has been read");
     let (items, claims) = reader.finish();
-    let model = derive::trace_with_iterations(&Request {
+    let model = pipeline::trace(&Request {
         kept: None,
         items: &items,
         function: items.functions[id].as_ref().expect("the model has been read"),
@@ -116,28 +124,29 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     /// Runs the function as it is derived at the first point, and at all of them once the later passes have run.
-    fn check(&self, name: &str, derived: derive::Program, exact: bool, tally: &mut Tally) -> Verdict {
-        let derive::Program { mut graph, mut block, structure, rolled, .. } = derived;
-        tally.count("reached: loops found in straight code", usize::from(rolled.is_some_and(|rolled| rolled.1 > 0)));
-        let (first, structure) = (&self.cases[..self.cases.len().min(1)], structure.as_ref());
-        self.run(name, (&graph, &block, structure), first, tally).map_err(|fault| fault.within("before pruning"))?;
-        prune(&graph, &mut block);
-        schedule::fix_lengths(&mut graph, &block);
-        if !exact && vectorise::reshape(&mut graph, &mut block) {
-            tally.count("reached: reshaped loops", 1);
-            prune(&graph, &mut block);
+    fn check(&self, name: &str, derived: &derive::Program, last: &derive::Program, tally: &mut Tally) -> Verdict {
+        tally.count(
+            "reached: loops found in straight code",
+            usize::from(derived.rolled.is_some_and(|rolled| rolled.1 > 0)),
+        );
+        tally.count("reached: a few columns at once", usize::from(derived.method.tier == Some("columns")));
+        // The runtime's part of a stencil or a tape is for the other routes.
+        if derived.method.records || derived.method.tier == Some("stencil") {
+            return Ok(());
         }
-        self.run(name, (&graph, &block, structure), self.cases, tally)
+        let first = &self.cases[..self.cases.len().min(1)];
+        self.run(name, derived, first, tally).map_err(|fault| fault.within("before pruning"))?;
+        self.run(name, last, self.cases, tally)
     }
 
     fn run(
         &self,
         name: &str,
-        (graph, block, structure): (&Graph, &Block, Option<&Structure>),
+        derive::Program { graph, block, structure, .. }: &derive::Program,
         cases: &[(Point, Outcome)],
         tally: &mut Tally,
     ) -> Verdict {
-        verify(graph, block).map_err(|error| Fault::new(format!("an invalid {name}"), error))?;
+        let structure = structure.as_ref();
         for (point, outcome) in cases {
             let run = if let Outcome::Returns(run) = outcome { Some(run.as_ref()) } else { None };
             let mut memory = Memory::default();

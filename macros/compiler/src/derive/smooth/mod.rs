@@ -21,16 +21,17 @@ use crate::graph::glue::{Glue, JetCall};
 use crate::graph::{Block, Branch, Dependence, FastMap, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty, code};
 use crate::lean::CollectVec;
 use crate::syntax::tree::Site;
-use crate::trace::{Model, Output, Request, trace};
+use crate::trace::{Model, Output};
 use copy::{Copier, Run};
 use sources::Item;
 
-/// Nothing if `model` is right as it stands, for first or for second derivatives.
-pub fn smoothed(model: &Model, is_second: bool) -> syn::Result<Option<Model>> {
-    let (hints, mut model) = (&model.hints, model.clone());
+/// Prepares `model` for first or for second derivatives.
+pub fn smooth(original: &mut Model, is_second: bool) -> syn::Result<()> {
+    // The analyses make nodes, which must not count towards any threshold of a model that needs no change.
+    let mut model = original.clone();
     let mut has_changed = is_second && variance::take_in(&mut model);
     has_changed |= roots::linearise(&mut model);
-    if !hints.differentiates_steps {
+    if !model.hints.differentiates_steps {
         has_changed |= iterations::converge(&mut model, is_second)?;
     }
     let mut copier = Copier::new(Run::Same);
@@ -42,43 +43,27 @@ pub fn smoothed(model: &Model, is_second: bool) -> syn::Result<Option<Model>> {
         Copier::new(Run::Same).model(&mut model);
         has_changed = true;
     }
-    Ok(has_changed.then_some(model))
+    if has_changed {
+        *original = model;
+    }
+    Ok(())
 }
 
 /// The same for a helper, whose callers may ask for any derivative.
-pub fn smoothed_helper(mut model: Model) -> syn::Result<Model> {
+pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
     for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
         let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
 
         model.body.insert(0, Stmt::pure_host(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
         model.hints.moving.insert(input.buffer, moves);
     }
-    let mut model = smoothed(&model, true)?.unwrap_or(model);
+    smooth(&mut model, true)?;
     variance::hand_over(&mut model);
     Ok(model)
 }
 
-/// The model, in which the short loops that converge or search have stayed loops. Only a loop shows that it does.
-pub fn trace_with_iterations(request: &Request) -> crate::refusal::Result<Model> {
-    let model = trace(request)?;
-    let (suspects, has_real_loops) = (&model.hints.suspects, model.hints.has_real_loops);
-    if suspects.is_empty() || model.hints.differentiates_steps {
-        return Ok(model);
-    }
-    let keeping = |sites: &[Site]| trace(&Request { kept: Some((sites, has_real_loops)), ..*request });
-    let Ok(trial) = keeping(suspects) else { return Ok(model) };
-    let mut sites = iterations(&trial);
-    sites.retain(|site| suspects.contains(site));
-    match sites.len() {
-        0 => Ok(model),
-        count if count == suspects.len() => Ok(trial),
-        _ => keeping(&sites),
-    }
-}
-
 /// The user's loops that converge or search.
-fn iterations(model: &Model) -> Vec<Site> {
-    let mut model = model.clone();
+pub fn iterations(mut model: Model) -> Vec<Site> {
     let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect_vec::<Vec<_>>();
     sites.sort_unstable();
     sites.dedup();

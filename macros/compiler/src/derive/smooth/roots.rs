@@ -55,6 +55,7 @@ pub fn linearise(model: &mut Model) -> bool {
             }
         }
     });
+    model.hints.roots.clear();
     replace(model, replacements);
     true
 }

@@ -86,7 +86,7 @@ impl Tracer<'_> {
                 let lost: NodeId = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
                 Value::Float(self.graph.math(Prim::Abs, &[lost]))
             }
-            ("highest_order", []) => count(self, 1 + usize::from(self.request.options.is_second_order())),
+            ("is_second_order", []) => Value::Bool(self.flag(crate::graph::Needs::SECOND_ORDER)),
             ("shape_error", [kind]) => {
                 let kind: NodeId = self.int(kind, None, span)?;
                 let (is_known, dependence) = (self.graph[kind].is_constant(), self.graph[kind].dependence);

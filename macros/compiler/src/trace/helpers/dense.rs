@@ -2,9 +2,9 @@
 //!
 //! Such a call is one closed statement from nodes to nodes, so it can be rolled into a loop and run on lanes.
 
-use crate::graph::{Dependence, NodeId, Piece, Precision, Prim, Stmt, Ty, code};
+use crate::graph::{Dependence, Needs, NodeId, Op, Piece, Precision, Prim, Stmt, Ty, code};
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::options::{Derivative, Purpose};
+use crate::syntax::options::Purpose;
 use crate::syntax::tree::{FloatTy, ListKind, Type, TypeKind};
 use crate::trace::callee::Callee;
 use crate::trace::host::{HostData, Root, RootKind};
@@ -26,13 +26,15 @@ pub struct DenseCall<'a> {
     pub inputs: Vec<NodeId>,
     /// What makes the jet, after the sizes of its type.
     pub jet: Vec<Piece>,
+    /// Whether a row for the variance follows those of the result.
+    pub has_variance: bool,
     pub span: Span,
 }
 
-/// What a call defines, each with the field of the jet that holds it.
+/// What a call defines, each with the field of the jet that holds it, and with who needs it.
 #[derive(Default)]
 struct Outcome {
-    vars: Vec<(NodeId, String)>,
+    vars: Vec<(NodeId, String, Needs)>,
     /// For each row, the Taylor polynomial in the displacements of the inputs.
     polynomials: Vec<Value>,
 }
@@ -49,14 +51,9 @@ struct Arguments {
 }
 
 impl Tracer<'_> {
-    /// Whether taking every partial for nonzero adds nothing to a structure that is asked for.
+    /// Whether a call is small enough to take all its partials at once.
     pub(super) fn may_be_dense(&self, rows: usize, columns: usize) -> bool {
-        let options = self.request.options;
-        let widens = |kind: Derivative| kind.is_sparse() && (rows * columns > 1 || kind.is_second_order());
-        (1..=FEW_FLOATS).contains(&rows)
-            && columns <= FEW_FLOATS
-            && options.purpose == Purpose::Model
-            && !options.derivatives.iter().any(|derivative| widens(derivative.0))
+        (1..=FEW_FLOATS).contains(&rows) && columns <= FEW_FLOATS && self.request.options.purpose == Purpose::Model
     }
 
     /// How many floats `ty` has, if it is made of floats, tuples and arrays of known length.
@@ -76,7 +73,7 @@ impl Tracer<'_> {
 
     /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without slopes, and their terms.
     pub(super) fn closed_call(&mut self, call: DenseCall, ty: &Type, rows: usize) -> Flow<(Value, Value)> {
-        let (arguments, mut outcome) = (self.arguments(&call)?, self.partials(&call.inputs, rows));
+        let (arguments, mut outcome) = (self.arguments(&call)?, self.partials(&call, rows));
         let mut values: Vec<NodeId> = Vec::new();
         let (result, pattern): (Value, TokenStream) = self.result_of(ty, &mut values)?;
         if self.request.options.keeps_names {
@@ -90,17 +87,28 @@ impl Tracer<'_> {
             scalar.push_all(code![Piece::Def(value), " = ", self.to_native(read), ";"]);
         }
         scalar.push_all(code![outcome.definitions(), "}", Piece::EndOfCall]);
-        outcome.vars.splice(0..0, values.iter().enumerate().map(|(row, &value)| (value, format!("values[{row}]"))));
+        outcome.vars.splice(
+            0..0,
+            values.iter().enumerate().map(|(row, &value)| (value, format!("values[{row}]"), Needs::default())),
+        );
         let wide: Vec<Piece> = arguments.wide.map_or(Vec::new(), |bindings| {
-            let lanes: String = arguments.columns.iter().zip(0..).map(|(column, at)| format!("({column:?}, __lanes[{at}]),")).collect();
-            let fields: String = outcome.vars.iter().map(|(_, field)| format!("__call.{field},")).collect();
+            let lanes: String =
+                arguments.columns.iter().zip(0..).map(|(column, at)| format!("({column:?}, __lanes[{at}]),")).collect();
+            let fields: Vec<Piece> = outcome
+                .vars
+                .iter()
+                .flat_map(|(_, field, needs)| only(*needs, code![format!("__call.{field},")]))
+                .collect_vec();
             code![
                 bindings,
-                format!("let __given = [{lanes}]; let mut __call = __rt::DenseJet::<__V, {rows}, "),
+                format!("let __given = [{lanes}]; let mut __call = __rt::DenseJet::<__V, "),
+                call.row_count(rows),
                 call.jet,
                 ".with_lanes(&__given);",
                 &call.callee.spell_for_lanes(&arguments.tokens, &jet_ident()),
-                format!("; if __call.is_filled {{ ::core::option::Option::Some([{fields}]) }} else {{ ::core::option::Option::None }}")
+                "; if __call.is_filled { ::core::option::Option::Some([",
+                fields,
+                "]) } else { ::core::option::Option::None }"
             ]
         });
         self.hosts += 1;
@@ -110,7 +118,7 @@ impl Tracer<'_> {
 
     /// The same for a result that may be an error, and so stays passive data.
     pub(super) fn open_call(&mut self, call: DenseCall, rows: usize) -> Flow<(Value, Value)> {
-        let (arguments, outcome) = (self.arguments(&call)?, self.partials(&call.inputs, rows));
+        let (arguments, outcome) = (self.arguments(&call)?, self.partials(&call, rows));
         let (name, invocation) =
             (self.fresh_name(), self.invocation(&call, &arguments, rows, code!["let __result = "]));
         self.hosts += 1;
@@ -122,34 +130,72 @@ impl Tracer<'_> {
 
     fn invocation(&self, call: &DenseCall, arguments: &Arguments, rows: usize, binding: Vec<Piece>) -> Vec<Piece> {
         let spelled: TokenStream = call.callee.spell(&arguments.tokens, &jet_ident(), false, call.span);
-        let jet: Vec<Piece> =
-            code!["let mut __call = __rt::DenseJet::<", Piece::FloatType, format!(", {rows}, "), call.jet.clone(), ";"];
+        let jet: Vec<Piece> = code![
+            "let mut __call = __rt::DenseJet::<",
+            Piece::FloatType,
+            ", ",
+            call.row_count(rows),
+            call.jet.clone(),
+            ";"
+        ];
         code![arguments.scalar.clone(), jet, binding, &spelled, ";"]
     }
 
-    fn partials(&mut self, inputs: &[NodeId], rows: usize) -> Outcome {
-        let is_second: bool = self.request.options.derivatives.iter().any(|derivative| derivative.0.is_second_order());
-        let (mut outcome, half): (Outcome, NodeId) = (Outcome::default(), self.graph.float(0.5));
-        for row in 0..rows {
-            let mut partial = |this: &mut Self, field: String| {
-                outcome.vars.push((this.graph.var(Ty::Float, this.scope(), Dependence::Passive), field));
-                outcome.vars[outcome.vars.len() - 1].0
-            };
-            let mut total: Option<NodeId> = None;
-            for (a, &input) in inputs.iter().enumerate() {
-                let mut slope: NodeId = partial(self, format!("first[{row}][{a}]"));
-                for (b, &other) in inputs[..=a].iter().enumerate().filter(|_| is_second) {
-                    let curvature: NodeId = partial(self, format!("second[{row}][{a}][{b}]"));
-                    let share: NodeId = if a == b { self.graph.math(Prim::Mul, &[half, curvature]) } else { curvature };
-                    let term: NodeId = self.displaced(other, share);
-                    slope = self.graph.math(Prim::LooseAdd, &[slope, term]);
-                }
-                let term: NodeId = self.displaced(input, slope);
-                total = Some(total.map_or(term, |total| self.graph.math(Prim::LooseAdd, &[total, term])));
-            }
-            outcome.polynomials.push(Value::Float(total.unwrap_or_else(|| self.graph.float(0.0))));
+    fn partials(&mut self, call: &DenseCall, rows: usize) -> Outcome {
+        let mut outcome = Outcome::default();
+
+        // One partial alone makes no Jacobian denser.
+        let is_wide = rows * call.inputs.len() > 1;
+        let sparse = if is_wide { Needs::SPARSITY } else { Needs::SPARSITY.and(Needs::SECOND_ORDER) };
+        for row in 0..rows + usize::from(call.has_variance) {
+            let needs = if row < rows { Needs::default() } else { Needs::SECOND_ORDER };
+            let polynomial = self.polynomial(&call.inputs, row, [needs, needs.and(sparse)], &mut outcome);
+            outcome.polynomials.push(Value::Float(polynomial));
         }
         outcome
+    }
+
+    /// The Taylor polynomial of `row`. `needs` say who needs it, and who needs to know its structure.
+    fn polynomial(&mut self, inputs: &[NodeId], row: usize, needs: [Needs; 2], outcome: &mut Outcome) -> NodeId {
+        let half = self.graph.float(0.5);
+        let is_second = self.flag(Needs::SECOND_ORDER);
+        let second_needs = needs.map(|needs| needs.and(Needs::SECOND_ORDER));
+        let mut total: Option<NodeId> = None;
+        for (a, &input) in inputs.iter().enumerate() {
+            let field = format!("first[{row}][{a}]");
+            let first = self.jet_field(field.clone(), needs[0], outcome);
+            let mut slope = first;
+            for (b, &other) in inputs[..=a].iter().enumerate() {
+                let field = format!("second[{row}][{a}][{b}]");
+                let curvature = self.jet_field(field.clone(), second_needs[0], outcome);
+                let share = if a == b { self.graph.math(Prim::Mul, &[half, curvature]) } else { curvature };
+                let term = self.displaced(other, share);
+                let term = self.where_given(term, &field, second_needs[1], outcome);
+                slope = self.graph.math(Prim::LooseAdd, &[slope, term]);
+            }
+            let slope = self.graph.select(is_second, slope, first);
+            let term = self.displaced(input, slope);
+            let term = self.where_given(term, &field, needs[1], outcome);
+            total = Some(total.map_or(term, |total| self.graph.math(Prim::LooseAdd, &[total, term])));
+        }
+        total.unwrap_or_else(|| self.graph.float(0.0))
+    }
+
+    /// A variable for a field of the jet.
+    fn jet_field(&mut self, field: String, needs: Needs, outcome: &mut Outcome) -> NodeId {
+        let var = self.graph.var(Ty::Float, self.scope(), Dependence::Passive);
+        outcome.vars.push((var, field, needs));
+        var
+    }
+
+    /// `term`, which for a derivative with these `needs` is a structural zero unless the helper has set `field`.
+    fn where_given(&mut self, term: NodeId, field: &str, needs: Needs, outcome: &mut Outcome) -> NodeId {
+        let zero = self.graph.float(0.0);
+        let mark = self.jet_field(format!("has_{field}"), needs, outcome);
+        let is_given = self.graph.compare(Op::Less, zero, mark);
+        let structural = self.graph.select(is_given, term, zero);
+        let is_needed = self.flag(needs);
+        self.graph.select(is_needed, structural, term)
     }
 
     /// A value of the type `ty` with new variables for its floats, and the pattern that names those.
@@ -243,8 +289,23 @@ impl Tracer<'_> {
 
 impl Outcome {
     fn definitions(&self) -> Vec<Piece> {
-        self.vars.iter().flat_map(|(var, field)| code![Piece::Def(*var), format!(" = __call.{field};")]).collect_vec()
+        self.vars
+            .iter()
+            .flat_map(|(var, field, needs)| only(*needs, code![Piece::Def(*var), format!(" = __call.{field};")]))
+            .collect_vec()
     }
+}
+
+impl DenseCall<'_> {
+    /// The number of the jet's rows, as a generic argument.
+    fn row_count(&self, rows: usize) -> Vec<Piece> {
+        let variance = if self.has_variance { only(Needs::SECOND_ORDER, code![" + 1"]) } else { Vec::new() };
+        code![format!("{{ {rows}"), variance, " }, "]
+    }
+}
+
+fn only(needs: Needs, pieces: Vec<Piece>) -> Vec<Piece> {
+    code![Piece::Only(needs, pieces.len()), pieces]
 }
 
 fn jet_ident() -> Ident {

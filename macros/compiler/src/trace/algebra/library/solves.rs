@@ -6,23 +6,27 @@
 // Whether a matrix is singular depends on rounding, so determinants and pivots are computed in nalgebra's order.
 
 fn displaced(a: _) -> _ { mapped(a, |entry| displacement(entry)) }
-fn rounds(a: _) -> usize { if has_slopes(a) { highest_order() } else { 0 } }
+
+fn refined(a: _, start: _, round: _) -> _ {
+    let mut x = start;
+    if has_slopes(a) {
+        x = round(&x);
+        if is_second_order() {
+            x = round(&x);
+        }
+    }
+    x
+}
 
 fn solved(a: _, b: _, solve: _) -> _ {
-    let mut x = solve(owned(b));
-    for _ in 0..rounds(a) {
-        x = solve(b - displaced(&product(&displaced(a), &x)));
-    }
+    let x = refined(a, solve(owned(b)), |x| solve(b - displaced(&product(&displaced(a), x))));
     typed(x, b.dyn_rows, b.dyn_cols)
 }
 
 // The same where `inverse`, which has no slopes, is what solves.
 fn inverted(a: _, inverse: _) -> _ {
-    let mut x = owned(inverse);
-    for _ in 0..rounds(a) {
-        x = inverse - displaced(&product(inverse, &product(&displaced(a), &x)));
-    }
-    typed(x, a.dyn_rows, a.dyn_cols)
+    let round = |x| inverse - displaced(&product(inverse, &product(&displaced(a), x)));
+    typed(refined(a, owned(inverse), round), a.dyn_rows, a.dyn_cols)
 }
 
 // nalgebra subtracts term by term, but for a transposed triangle all at once. The sign of a zero shows which.

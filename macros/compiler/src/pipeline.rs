@@ -1,0 +1,180 @@
+//! The stages, in order: [`trace`] gives a model, once, and [`Pipeline::compile`] makes each function from it.
+
+use crate::derive::{self, Program, Rolled};
+use crate::emit::{self, Body};
+use crate::graph::verify::verify;
+use crate::graph::{FastSet, LoopId, Needs, prune};
+use crate::refusal::Result;
+use crate::schedule::{self, Schedule};
+use crate::stopwatch::timed;
+use crate::syntax::options::{Derivative, Scheduling};
+use crate::syntax::tree::Site;
+use crate::trace::{self, Model, Request};
+use crate::vectorise::{self, Refusals};
+
+pub struct Settings {
+    pub ad: derive::Settings,
+    pub emit: emit::Settings,
+    /// Whether speed is worth a second form of each loop.
+    pub has_lanes: bool,
+    pub scheduling: Scheduling,
+}
+
+pub enum Goal {
+    Derivative(Derivative),
+    /// A program that has been made from the model already, such as its value.
+    Program(Box<Program>),
+}
+
+/// Is shown the name of each stage, and the program that it has left.
+pub type Observer<'a> = &'a dyn Fn(&'static str, &Program);
+
+pub struct Pipeline<'a> {
+    traced: &'a Model,
+    settings: Settings,
+    observer: Option<Observer<'a>>,
+    /// Derivatives with the same needs share the stages before `differentiate`.
+    prepared: Vec<(Needs, Rolled)>,
+}
+
+/// One function, with what each stage has decided about it.
+pub struct Compiled {
+    /// Its statements have gone into the schedule.
+    pub program: Program,
+    pub vectorised_loops: FastSet<LoopId>,
+    pub refusals: Refusals,
+    pub schedule: Schedule,
+    pub body: Body,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(traced: &'a Model, settings: Settings, observer: Option<Observer<'a>>) -> Self {
+        Self { traced, settings, observer, prepared: Vec::new() }
+    }
+
+    pub fn compile(&mut self, goal: Goal) -> Result<Compiled> {
+        let Settings { ad, ref emit, has_lanes, scheduling } = self.settings;
+        let program = match goal {
+            Goal::Program(program) => *program,
+            Goal::Derivative(kind) => {
+                let needs = self.needs_of(kind);
+                if self.prepared_for(needs).is_none() {
+                    let mut model = self.traced.clone();
+                    self.pass("specialise", &mut model, |model| derive::specialise(model, needs));
+                    self.pass("smooth", &mut model, |model| derive::smooth(model, needs.second_order))?;
+                    self.pass("simplify", &mut model, |model| derive::simplify(model, ad.exact));
+                    let steps = self.pass("roll", &mut model, |model| derive::roll_model(model, ad.rolls));
+                    self.pass("skip zeros", &mut model, |model| derive::skip_zeros(model, ad.exact));
+                    self.prepared.push((needs, Rolled { model, steps }));
+                }
+                let rolled = self.prepared_for(needs).expect("it has just been prepared");
+                timed("differentiate", || derive::derivative(rolled, kind, ad))
+            }
+        };
+        Ok(self.best_form(program, &|mut program| {
+            self.show("differentiate", &program);
+            self.transform("prune", &mut program, prune_and_size);
+            if has_lanes && !emit.exact {
+                self.transform("reshape", &mut program, reshape);
+            }
+            let (graph, block) = (&mut program.graph, std::mem::take(&mut program.block));
+            let find_lanes = || vectorise::vectorise(graph, &block, emit.exact);
+            let (wide_loops, refusals) = if has_lanes { timed("vectorise", find_lanes) } else { Default::default() };
+            let vectorised_loops = wide_loops.keys().copied().collect();
+            let schedule = timed("schedule", || schedule::schedule(graph, block, wide_loops, scheduling));
+            let body = timed("emit", || emit::body(graph, &schedule, emit));
+            Compiled { program, vectorised_loops, refusals, schedule, body }
+        }))
+    }
+
+    fn needs_of(&self, kind: Derivative) -> Needs {
+        let has_helpers = !self.traced.graph.names.callees.is_empty();
+        Needs { second_order: kind.is_second_order(), sparsity: kind.is_sparse() && has_helpers }
+    }
+
+    fn prepared_for(&self, needs: Needs) -> Option<&Rolled> {
+        self.prepared.iter().find(|known| known.0 == needs).map(|known| &known.1)
+    }
+
+    /// A program may have a second form, which is faster only if a certain loop of it runs on lanes.
+    fn best_form(&self, mut program: Program, finish: &dyn Fn(Program) -> Compiled) -> Compiled {
+        let second_form = program.for_lanes.take().filter(|_| self.settings.has_lanes);
+        let portable = finish(program);
+        let Some((other, id)) = second_form else { return portable };
+        let other = finish(*other);
+        if !other.vectorised_loops.contains(&id) {
+            return portable;
+        }
+        Compiled { body: emit::either(other.body, portable.body), ..other }
+    }
+
+    fn pass<T>(&self, stage: &'static str, model: &mut Model, work: impl FnOnce(&mut Model) -> T) -> T {
+        let result = timed(stage, || work(model));
+        // The unknowns of a root have no definition until `smooth` has taken them out.
+        if self.observer.is_some() && model.hints.roots.is_empty() {
+            self.show(stage, &Program::of_model(model.clone()));
+        }
+        result
+    }
+
+    fn transform(&self, stage: &'static str, program: &mut Program, work: fn(&mut Program)) {
+        timed(stage, || work(program));
+        self.show(stage, program);
+    }
+
+    fn show(&self, stage: &'static str, program: &Program) {
+        if let Some(observer) = self.observer {
+            observer(stage, program);
+        }
+    }
+}
+
+fn prune_and_size(Program { graph, block, .. }: &mut Program) {
+    prune(graph, block);
+    schedule::fix_lengths(graph, block);
+}
+
+fn reshape(Program { graph, block, .. }: &mut Program) {
+    if vectorise::reshape(graph, block) {
+        prune(graph, block);
+    }
+}
+
+/// An observer for tests.
+///
+/// # Panics
+///
+/// If `stage` has broken an invariant of the graph.
+pub fn check(stage: &'static str, program: &Program) {
+    if let Err(fault) = verify(&program.graph, &program.block) {
+        panic!("after `{stage}`, {fault}:\n{}", program.graph.text(&program.block));
+    }
+}
+
+/// The model, in which the short loops that converge or search have stayed loops.
+///
+/// Only a loop shows that it does, so a model with a short loop that might is traced again, without unrolling that.
+pub fn trace(request: &Request) -> Result<Model> {
+    let run = |kept: Option<(&[Site], bool)>| timed("trace", || trace::trace(&Request { kept, ..*request }));
+    let model = run(None)?;
+    let suspects = &model.hints.suspects;
+    if suspects.is_empty() || model.hints.differentiates_steps {
+        return Ok(model);
+    }
+    let keeping = |sites: &[Site]| run(Some((sites, model.hints.has_real_loops)));
+    let Ok(trial) = keeping(suspects) else { return Ok(model) };
+    let mut sites = derive::iterations(specialised(&trial, Needs::default()));
+    sites.retain(|site| suspects.contains(site));
+    match sites.len() {
+        0 => Ok(model),
+        count if count == suspects.len() => Ok(trial),
+        _ => keeping(&sites),
+    }
+}
+
+/// A traced model as a program with these `needs` sees it.
+pub fn specialised(traced: &Model, needs: Needs) -> Model {
+    let mut model = traced.clone();
+    timed("specialise", || derive::specialise(&mut model, needs));
+    model
+}
