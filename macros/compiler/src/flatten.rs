@@ -1,8 +1,7 @@
 //! Which floats a type is made of, and code that visits them in the order of the flat inputs and outputs.
 
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::algebra::{Algebra, Component};
-use crate::syntax::tree::{Field, FloatTy, Items, Type, TypeKind};
+use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Items, Type, TypeKind};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 

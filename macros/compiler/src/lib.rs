@@ -4,7 +4,7 @@
 
 #![doc(hidden)]
 
-pub mod derive;
+pub mod ad;
 pub mod emit;
 mod expand;
 mod explain;
@@ -13,6 +13,7 @@ mod flatten;
 pub mod graph;
 mod invocation;
 mod lean;
+pub mod opt;
 
 pub mod pipeline;
 pub mod refusal;

@@ -1,10 +1,13 @@
 //! The stages, in order: [`trace`] gives a model, once, and [`Pipeline::compile`] makes each function from it.
 
-use crate::derive::{self, Program, Rolled};
+use crate::ad::{self, Program};
 use crate::emit::{self, Body};
 use crate::graph::verify::verify;
-use crate::graph::{FastSet, LoopId, Needs, prune};
+use crate::graph::{FastSet, LoopId, Needs};
+use crate::opt::specialise::specialise;
+use crate::opt::{self, prune};
 use crate::refusal::Result;
+use crate::roll::model::{RolledModel, roll_model};
 use crate::schedule::{self, Schedule};
 use crate::stopwatch::timed;
 use crate::syntax::options::{Derivative, Scheduling};
@@ -13,7 +16,7 @@ use crate::trace::{self, Model, Request};
 use crate::vectorise::{self, Refusals};
 
 pub struct Settings {
-    pub ad: derive::Settings,
+    pub ad: ad::Settings,
     pub emit: emit::Settings,
     /// Whether speed is worth a second form of each loop.
     pub has_lanes: bool,
@@ -34,7 +37,7 @@ pub struct Pipeline<'a> {
     settings: Settings,
     observer: Option<Observer<'a>>,
     /// Derivatives with the same needs share the stages before `differentiate`.
-    prepared: Vec<(Needs, Rolled)>,
+    prepared: Vec<(Needs, RolledModel)>,
 }
 
 /// One function, with what each stage has decided about it.
@@ -60,15 +63,15 @@ impl<'a> Pipeline<'a> {
                 let needs = self.needs_of(kind);
                 if self.prepared_for(needs).is_none() {
                     let mut model = self.traced.clone();
-                    self.pass("specialise", &mut model, |model| derive::specialise(model, needs));
-                    self.pass("smooth", &mut model, |model| derive::smooth(model, needs.second_order))?;
-                    self.pass("simplify", &mut model, |model| derive::simplify(model, ad.exact));
-                    let steps = self.pass("roll", &mut model, |model| derive::roll_model(model, ad.rolls));
-                    self.pass("skip zeros", &mut model, |model| derive::skip_zeros(model, ad.exact));
-                    self.prepared.push((needs, Rolled { model, steps }));
+                    self.pass("specialise", &mut model, |model| specialise(model, needs));
+                    self.pass("smooth", &mut model, |model| ad::smooth(model, needs.second_order))?;
+                    self.pass("simplify", &mut model, |model| opt::simplify(model, ad.exact));
+                    let steps = self.pass("roll", &mut model, |model| roll_model(model, ad.rolls));
+                    self.pass("skip zeros", &mut model, |model| opt::skip_zeros(model, ad.exact));
+                    self.prepared.push((needs, RolledModel { model, steps }));
                 }
                 let rolled = self.prepared_for(needs).expect("it has just been prepared");
-                timed("differentiate", || derive::derivative(rolled, kind, ad))
+                timed("differentiate", || ad::derivative(rolled, kind, ad))
             }
         };
         Ok(self.best_form(program, &|mut program| {
@@ -92,7 +95,7 @@ impl<'a> Pipeline<'a> {
         Needs { second_order: kind.is_second_order(), sparsity: kind.is_sparse() && has_helpers }
     }
 
-    fn prepared_for(&self, needs: Needs) -> Option<&Rolled> {
+    fn prepared_for(&self, needs: Needs) -> Option<&RolledModel> {
         self.prepared.iter().find(|known| known.0 == needs).map(|known| &known.1)
     }
 
@@ -163,7 +166,7 @@ pub fn trace(request: &Request) -> Result<Model> {
     }
     let keeping = |sites: &[Site]| run(Some((sites, model.hints.has_real_loops)));
     let Ok(trial) = keeping(suspects) else { return Ok(model) };
-    let mut sites = derive::iterations(specialised(&trial, Needs::default()));
+    let mut sites = ad::iterations(specialised(&trial, Needs::default()));
     sites.retain(|site| suspects.contains(site));
     match sites.len() {
         0 => Ok(model),
@@ -175,6 +178,6 @@ pub fn trace(request: &Request) -> Result<Model> {
 /// A traced model as a program with these `needs` sees it.
 pub fn specialised(traced: &Model, needs: Needs) -> Model {
     let mut model = traced.clone();
-    timed("specialise", || derive::specialise(&mut model, needs));
+    timed("specialise", || specialise(&mut model, needs));
     model
 }

@@ -3,16 +3,14 @@
 //! Each `unsafe` block here is sound because `is_available` has vouched for the type whose instructions it enables.
 //! No other code names a vector type.
 
-use super::Printer;
-use super::function::{Function, QUIET};
+use super::function::QUIET;
 use super::lane_loop::closure_name;
+use super::printer::{Function, Printer};
+use super::thresholds::MIN_WIDEST_VECTORS;
 use crate::graph::{NodeId, Op};
 use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::LaneStmt;
-
-/// In a nest, the widest lanes need this many vectors in each inner loop.
-const MIN_WIDEST_VECTORS: usize = 2;
 
 /// A finished function, and the arguments for it.
 struct Generic {

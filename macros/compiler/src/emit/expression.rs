@@ -1,6 +1,6 @@
 //! Scalar expressions. Functions are called by path, so that no trait or module of the user's can answer in their place.
 
-use super::Printer;
+use super::printer::Printer;
 use crate::graph::{IntOp, Node, NodeId, Op, Precision, Prim, Ty};
 use crate::lean::CollectVec;
 

@@ -2,47 +2,14 @@
 //!
 //! A function's text is written first. What it mentioned on the way then gives its declarations and its parameters.
 
-use super::Printer;
-use crate::graph::{BufferId, LoopId, NodeId, Ty};
+use super::printer::{Function, Printer};
+use super::thresholds::LOCALS_PER_LET;
+use crate::graph::{NodeId, Ty};
 use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{Class, Home, Step};
-use std::collections::{BTreeMap, BTreeSet};
 
 pub const TYPES: [Ty; 3] = [Ty::Float, Ty::Int, Ty::Bool];
-/// Each `let` nests the debug scope of all later code, and rustc overflows its stack at a few thousand.
-const LOCALS_PER_LET: usize = 32;
 pub const QUIET: &str = "#[allow(clippy::all, clippy::pedantic)]";
-
-#[derive(Default)]
-pub struct Function {
-    pub text: String,
-    pub is_inner: bool,
-    /// Whether it is generic over the lane type `__V`.
-    pub knows_lanes: bool,
-    /// The wide loop being written.
-    pub wide_loop: Option<LoopId>,
-    /// Whether its vector may repeat iterations, whose lanes are then false in `__fresh`.
-    pub is_masked: bool,
-    /// Each buffer that is mentioned, and whether it may grow.
-    pub buffers: BTreeMap<BufferId, bool>,
-    /// By type: whether its array of slots is mentioned.
-    pub slots: [bool; 3],
-    /// By width, type and number: whether the local is mentioned.
-    locals: [[Vec<bool>; 3]; 2],
-    /// In a loop nest, the depth of its outermost loop. Values from outside it are `arguments`.
-    nest_depth: u32,
-    arguments: BTreeSet<NodeId>,
-}
-
-impl Function {
-    pub fn outer() -> Self {
-        Self::default()
-    }
-
-    pub fn inner(nest_depth: u32) -> Self {
-        Self { is_inner: true, nest_depth, ..Self::default() }
-    }
-}
 
 fn letter(ty: Ty) -> char {
     ['f', 'i', 'c'][ty as usize]

@@ -1,6 +1,6 @@
 //! The Rust for each piece of glue.
 
-use super::Printer;
+use super::printer::Printer;
 use crate::graph::glue::{
     CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND, SELF_CHECK, STRUCTURE, Seed,
     StencilCall, TapeCall, TapeId, WEIGHTS,

@@ -1,7 +1,7 @@
 //! Expressions in a wide loop, whose lane type is `__V`. What has no vector form is scalar code run for each lane.
 
-use super::Printer;
 use super::expression::{is_infix, is_outside_lanes};
+use super::printer::Printer;
 use crate::graph::{Node, NodeId, Op, Prim, Ty};
 use crate::lean::CollectVec;
 

@@ -1,6 +1,6 @@
 //! The statements that narrow `__span` to the iterations that meet a wide loop's limits.
 
-use super::Printer;
+use super::printer::Printer;
 use crate::graph::{LoopId, NodeId};
 use crate::vectorise::{Bound, Limit};
 

@@ -16,7 +16,7 @@
 //! the very slice that it indexes, whose length nothing in the loop can change. Or it is in range for all of
 //! `0..trips` by the buffer's fixed length, which is part of the parameter's type. No `Check` is relied on.
 
-use super::Printer;
+use super::printer::Printer;
 use crate::graph::{BufferId, NodeId, Ty};
 use crate::lean::CollectVec;
 use crate::schedule::{LoopStep, Step, WideStep};

@@ -1,12 +1,9 @@
 //! Buffers: their declarations, their types and scalar access to them. The name of a buffer is always a reference.
 
-use super::Printer;
 use super::function::{TYPES, slots_name};
+use super::printer::Printer;
+use super::thresholds::{MAX_STACK_ARRAY, MAX_STACK_TOTAL};
 use crate::graph::{Buffer, BufferId, BufferKind, IntTy, NodeId, Op, Ty};
-
-/// In elements. A longer array is scratch memory, which needs no clearing and cannot overflow the stack.
-const MAX_STACK_ARRAY: usize = 512;
-const MAX_STACK_TOTAL: usize = 4096;
 
 impl Printer<'_> {
     pub(super) fn buffer(&mut self, id: BufferId) -> String {

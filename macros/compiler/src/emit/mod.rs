@@ -11,26 +11,19 @@ mod lane_expression;
 mod lane_limits;
 mod lane_loop;
 mod memory;
+mod printer;
 mod splice;
 mod statement;
+mod thresholds;
 
-use crate::graph::{BufferId, Graph, Precision};
+use crate::graph::Graph;
 use crate::schedule::Schedule;
-use function::Function;
+pub use glue::structure;
+pub use printer::Settings;
+use printer::{Function, Printer};
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::collections::BTreeSet;
-
-pub use glue::structure;
-
-pub struct Settings {
-    /// The float type. For `Precision::Generic`, any type that implements `Real`.
-    pub float: String,
-    /// Whether every float must have the bits that scalar code with std's functions gives.
-    pub exact: bool,
-    /// Whether the function has a lane type `__V`, and runs its loop for one vector of that, or not at all.
-    pub is_one_vector: bool,
-}
 
 pub struct Body {
     /// The statements of a function, in which `__rt` must name the runtime's private module.
@@ -69,38 +62,4 @@ pub fn either(for_lanes: Body, portable: Body) -> Body {
     let (first, second): (TokenStream, TokenStream) = (for_lanes.tokens, portable.tokens);
     let tokens: TokenStream = quote!(__rt::if_lanes! { { #first } else { #second } });
     Body { tokens, ..for_lanes }
-}
-
-struct Printer<'a> {
-    graph: &'a Graph,
-    schedule: &'a Schedule,
-    settings: &'a Settings,
-    /// The function being written.
-    function: Function,
-    /// The inner functions that are finished.
-    items: String,
-    function_count: usize,
-    /// Whether it calls a float function that `core` lacks.
-    uses_math: bool,
-    /// Whether it needs the runtime's `alloc`.
-    allocates: bool,
-    tables: BTreeSet<BufferId>,
-    /// What the placeholders in the outer function stand for.
-    user_tokens: Vec<TokenStream>,
-}
-
-impl Printer<'_> {
-    fn line(&mut self, text: &str) {
-        self.function.text.push_str(text);
-        self.function.text.push('\n');
-    }
-
-    fn is_generic(&self) -> bool {
-        matches!(self.graph.precision, Precision::Generic)
-    }
-
-    /// An inner function cannot see the outer one's type parameters, so it has one of its own.
-    fn float(&self) -> &str {
-        if self.function.is_inner && self.is_generic() { "__R" } else { &self.settings.float }
-    }
 }

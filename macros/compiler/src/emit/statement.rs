@@ -1,6 +1,7 @@
 //! Steps as statements.
 
-use super::{Printer, splice};
+use super::printer::Printer;
+use super::splice;
 use crate::graph::{Carried, Failure, IntOp, Loop, NodeId, Piece, Stmt};
 use crate::schedule::{LoopStep, Step};
 

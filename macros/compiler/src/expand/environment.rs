@@ -1,6 +1,6 @@
 //! What environment variables ask of a build: reports on the terminal, and the generated Rust in a folder.
 
-use crate::derive::Program;
+use crate::ad::Program;
 use crate::explain::Report;
 use crate::lean::CollectVec;
 use crate::pipeline;

@@ -3,20 +3,15 @@
 //! It declares a macro with the struct's name, so the two are imported together. A model that needs the struct expands
 //! to a call of that macro, which puts the attribute back with the struct's fields in front of its options.
 
-use super::function::{Generator, Source};
+use super::generator::{Generator, Source};
 use crate::graph::mix;
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::algebra::Algebra;
 use crate::syntax::options::{Claim, Options};
 use crate::syntax::tree::{Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
-use std::cell::RefCell;
-use syn::{Error, Item, ItemStruct};
-
-/// Types of std that a field may have without being a struct that must be shown too.
-const KNOWN: [&str; 5] = ["Vec", "Box", "String", "Option", "PhantomData"];
+use syn::{Error, ItemStruct};
 
 pub fn flat(item: TokenStream) -> TokenStream {
     let mut shown: ItemStruct = match syn::parse2::<ItemStruct>(item) {
@@ -69,57 +64,6 @@ pub fn ask(name: &Ident, options: &TokenStream, item: &TokenStream) -> TokenStre
 
 fn hash(text: &str) -> u64 {
     text.bytes().fold(0, |hash, byte| mix(hash, byte.into()))
-}
-
-/// The structs that have been shown to an attribute, and those that it turns out to need.
-#[derive(Default)]
-pub struct Structs {
-    pub items: Vec<Item>,
-    needed: RefCell<Vec<Ident>>,
-}
-
-impl Structs {
-    /// Takes the structs from the front of the attribute's options.
-    pub fn take_from(options: TokenStream) -> (Self, TokenStream) {
-        let (mut structs, mut trees) = (Structs::default(), options.into_iter().peekable());
-        while let Some(TokenTree::Group(group)) =
-            trees.next_if(|tree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace))
-        {
-            let Ok(item) = syn::parse2::<ItemStruct>(group.stream()) else { continue };
-            item.fields.iter().for_each(|field| inner_structs(field.ty.to_token_stream(), structs.needed.get_mut()));
-            structs.items.push(Item::Struct(item));
-        }
-        (structs, trees.collect())
-    }
-
-    /// A struct that is needed and has not been shown.
-    pub fn wanted(&self) -> Option<Ident> {
-        let is_shown =
-            |name: &Ident| self.items.iter().any(|item| matches!(item, Item::Struct(shown) if shown.ident == *name));
-        self.needed.borrow().iter().find(|name| !is_shown(name)).cloned()
-    }
-}
-
-/// The capitalised names in a type, other than the lengths of arrays.
-fn inner_structs(ty: TokenStream, names: &mut Vec<Ident>) {
-    let mut trees = ty.into_iter().peekable();
-    while let Some(tree) = trees.next() {
-        let is_generic: bool = matches!(trees.peek(), Some(TokenTree::Punct(punct)) if punct.as_char() == '<');
-        match tree {
-            TokenTree::Punct(punct) if punct.as_char() == ';' => return,
-            // Its arguments are a float and sizes.
-            TokenTree::Ident(name) if is_generic && Algebra::named(&name.to_string(), None, &[]).is_some() => {
-                trees.by_ref().find(|tree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '>'));
-            }
-            TokenTree::Group(group) => inner_structs(group.stream(), names),
-            TokenTree::Ident(name)
-                if name.to_string().starts_with(char::is_uppercase) && KNOWN.iter().all(|known| name != known) =>
-            {
-                names.push(name)
-            }
-            _ => {}
-        }
-    }
 }
 
 /// The name of the hidden type that `ty` is, or is a list of.

@@ -1,8 +1,9 @@
 //! The functions that users call, with their documentation, around the generated bodies.
 
-use super::function::{Generator, Home};
+use super::generator::{Audience, Functions, Generator};
 use super::owned::Owned;
 use super::self_check::SelfCheck;
+use super::signature::Home;
 use crate::emit;
 use crate::graph::glue::{CHOICE, DIRECTION, RESULT, STRUCTURE, WEIGHTS};
 use crate::graph::{Precision, Structure};
@@ -24,23 +25,6 @@ pub fn lints() -> TokenStream {
         #[allow(unused, unreachable_code, unreachable_patterns, non_snake_case, irrefutable_let_patterns, deprecated)]
         #[allow(private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
     }
-}
-
-#[derive(Default)]
-pub struct Functions {
-    /// Those that the documentation shows.
-    shown: TokenStream,
-    hidden: TokenStream,
-}
-
-/// Who sees a generated function.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Audience {
-    Users,
-    /// The generated code of other models.
-    Models,
-    /// The other functions of the same model.
-    Itself,
 }
 
 /// The body of a derivative.

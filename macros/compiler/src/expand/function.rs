@@ -1,49 +1,28 @@
 //! One annotated function: its new body, and the functions that its options ask for.
 
-use super::forms::{Functions, Made, lints};
+use super::forms::{Made, lints};
+use super::generator::{Context, Functions, Generator, Source, has_large_array};
 use super::self_check::SelfCheck;
-use super::signature::{Parts, Signature};
-use super::{Context, environment, inspect, keep};
-use crate::derive::{self, Program};
+use super::signature::{Home, Parts, Signature};
+use super::thresholds::{MAX_IMPLICIT_HELPER, MIN_LONG_BODY};
+use super::{environment, inspect};
+use crate::ad::{self, Program};
 use crate::emit;
 use crate::explain;
 use crate::graph::glue::SECOND;
 use crate::graph::{Needs, Precision, Stmt};
-use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
-use crate::syntax::options::{Claim, Derivative, Math, Options, PlacePath, Purpose};
-use crate::syntax::tree::{Function, FunctionId, Items, Type};
-use crate::trace::{Model, Request};
+use crate::syntax::options::{Claim, Derivative, Math, Options, Purpose};
+use crate::syntax::tree::{Function, FunctionId};
+use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 use syn::ext::IdentExt;
-
-/// A model with options serves as a helper too up to this many expressions and nodes.
-const SMALL_MODEL: (usize, usize) = (300, 300);
-/// Straight code longer than this builds faster in our form, even with no loop in it.
-const LONG_BODY: usize = 4000;
-
-/// Where generated functions go.
-#[derive(Clone, Copy)]
-pub enum Home<'a> {
-    /// On a type with the function's name.
-    Companion,
-    /// Beside a method, in a block that the macro does not see.
-    Siblings,
-    Block(&'a syn::ItemImpl),
-}
-
-impl Home<'_> {
-    /// For a function that is not in a marked block.
-    pub fn of_lone(sig: &syn::Signature) -> Self {
-        if sig.receiver().is_some() { Self::Siblings } else { Self::Companion }
-    }
-}
 
 #[derive(Default)]
 pub struct Expansion {
@@ -109,53 +88,6 @@ pub fn expand_function(
     expansion
 }
 
-/// The functions of one attribute.
-pub struct Generator<'a> {
-    pub context: &'a Context<'a>,
-    pub parts: &'a Parts<'a>,
-    /// The signature of the function to trace: its own, or that of a rule's stand-in.
-    pub traced: &'a syn::Signature,
-    pub home: Home<'a>,
-    pub name: Ident,
-    pub signature: Signature,
-    pub options: &'a Options,
-    pub functions: Functions,
-    /// What every function that computes the model starts with.
-    pub opening: TokenStream,
-    assumptions: TokenStream,
-    /// The body of a function that could not be generated.
-    pub stub: TokenStream,
-    /// Whether what lets other models call it adds little to the build.
-    is_small: bool,
-    pub is_helper: bool,
-}
-
-/// A function as the macro has read it.
-#[derive(Clone)]
-pub struct Source {
-    pub items: Rc<Items>,
-    id: FunctionId,
-    claims: Vec<(PlacePath, Type)>,
-    build: Build,
-}
-
-impl Source {
-    pub fn function(&self) -> &Function {
-        self.items.functions[self.id].as_ref().expect("every function with an id has been read")
-    }
-
-    pub fn without_overflow_checks(&self) -> Self {
-        Self { build: Build { checks_overflow: false, ..self.build }, ..self.clone() }
-    }
-
-    pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
-        let (items, function, claims, build) = (&*self.items, self.function(), &self.claims[..], self.build);
-        let request =
-            Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
-        pipeline::trace(&request)
-    }
-}
-
 impl<'a> Generator<'a> {
     pub fn new(context: &'a Context<'a>, parts: &'a Parts<'a>, home: Home<'a>, options: &'a Options) -> Self {
         let name: Ident = options.name.clone().unwrap_or_else(|| parts.sig.ident.clone());
@@ -203,7 +135,7 @@ impl<'a> Generator<'a> {
         self.ask_for_structs(&source, traced.as_ref().ok());
         let traced = traced?;
         let model = pipeline::specialised(&traced, Needs::default());
-        self.is_small = function.size <= SMALL_MODEL.0 && model.graph.node_count() <= SMALL_MODEL.1;
+        self.is_small = function.size <= MAX_IMPLICIT_HELPER.0 && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;
         let is_generic: bool = model.graph.precision == Precision::Generic;
         if is_generic {
             self.signature.require_float(&model.float);
@@ -283,8 +215,8 @@ impl<'a> Generator<'a> {
         Ok((reports, has_rolled))
     }
 
-    pub fn derivation(&self, exact: bool) -> derive::Settings {
-        derive::Settings { exact, rolls: self.options.rolls, counts: self.wants_report() }
+    pub fn derivation(&self, exact: bool) -> ad::Settings {
+        ad::Settings { exact, rolls: self.options.rolls, counts: self.wants_report() }
     }
 
     pub fn settings(&self, model: &Model, exact: bool) -> Settings {
@@ -327,14 +259,14 @@ impl<'a> Generator<'a> {
         if !has_loops && model.graph.node_count() < 100 {
             return None;
         }
-        let program: Program = derive::value(model.clone(), self.derivation(exact));
+        let program: Program = ad::value(model.clone(), self.derivation(exact));
         let (size, loops): (usize, usize) = program.rolled?;
         let is_needed: bool = has_large_array(model);
         if model.may_overflow && self.context.build.checks_overflow && !is_needed {
             return None;
         }
         let is_better: bool =
-            is_needed || (loops > 0 && 4 * size < function.size) || (size > LONG_BODY && size < function.size);
+            is_needed || (loops > 0 && 4 * size < function.size) || (size > MIN_LONG_BODY && size < function.size);
         if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
             return None;
         }
@@ -363,9 +295,9 @@ impl<'a> Generator<'a> {
             return Err(Refusal::new(span, NO_OUTPUT));
         }
         let mut model = model.clone();
-        derive::smooth(&mut model, false)?;
+        ad::smooth(&mut model, false)?;
         let model = &model;
-        let body = |with_gradient: bool| match derive::one_output(model.clone(), with_gradient) {
+        let body = |with_gradient: bool| match ad::one_output(model.clone(), with_gradient) {
             Some(program) => {
                 let (second, statements) = (
                     Ident::new(SECOND, Span::call_site()),
@@ -400,13 +332,6 @@ fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
     (!reserves).then_some(loops)
 }
 
-/// Whether the function as written would put a large part of a thread's stack into one array.
-pub fn has_large_array(model: &Model) -> bool {
-    const LARGE: i64 = 1 << 14;
-    let is_large = |stmt: &Stmt| matches!(stmt, Stmt::Reserve { len, .. } if model.graph.as_int(*len).is_some_and(|len| len >= LARGE));
-    model.body.iter().any(|stmt| stmt.contains(is_large))
-}
-
 fn check_outputs(kind: Derivative, span: Span, count: Option<usize>) -> Result<()> {
     match (count, kind.for_several_outputs()) {
         (Some(0), _) => Err(Refusal::new(span, NO_OUTPUT)),
@@ -416,4 +341,8 @@ fn check_outputs(kind: Derivative, span: Span, count: Option<usize>) -> Result<(
         )),
         _ => Ok(()),
     }
+}
+
+pub fn keep<T>(result: Result<T>, errors: &mut Vec<Refusal>) -> Option<T> {
+    result.map_err(|error| errors.push(error)).ok()
 }

@@ -1,9 +1,8 @@
 //! The hidden function through which other models call this one: it gives the value, and its partials to a jet.
 
-use super::forms::Audience;
-use super::function::{Generator, Home, Source};
-use super::signature::Signature;
-use crate::derive;
+use super::generator::{Audience, Generator, Source};
+use super::signature::{Home, Signature};
+use crate::ad;
 use crate::graph::glue::{JET, SECOND};
 use crate::graph::{Needs, Precision};
 use crate::lean::PushAll;
@@ -47,15 +46,13 @@ impl Generator<'_> {
                     inputs: mask(model.inputs.iter().map(|input| input.parameter)),
                     mutable: mask(model.mutable.iter().map(|part| part.0)),
                 };
-                let compiled = self.compile(derive::jet(model.clone(), &name), &model, self.settings(&model, false));
+                let compiled = self.compile(ad::jet(model.clone(), &name), &model, self.settings(&model, false));
                 let (tokens, allocates) = (self.statements(&compiled, source.function()), compiled.body.allocates);
                 let opening: &TokenStream = &self.opening;
                 let body: TokenStream = quote!(#opening #tokens);
                 let is_generic: bool = model.graph.precision == Precision::Generic;
                 self.with_alloc(allocates, |this| this.jet_function(&model.float, is_generic, Some(masks), body));
-                if let Some((program, id)) =
-                    derive::jet_on_lanes(model.clone()).filter(|_| options.math != Math::Strict)
-                {
+                if let Some((program, id)) = ad::jet_on_lanes(model.clone()).filter(|_| options.math != Math::Strict) {
                     let mut settings = self.settings(&model, false);
                     settings.emit.is_one_vector = true;
                     let body = self.compile(program, &model, settings);
@@ -113,7 +110,7 @@ impl Generator<'_> {
             ..Options::plain()
         };
         let model: Model = source.trace(&options, &self.signature.arguments)?;
-        let model = derive::smooth_helper(pipeline::specialised(&model, Needs::SECOND_ORDER))?;
+        let model = ad::smooth_helper(pipeline::specialised(&model, Needs::SECOND_ORDER))?;
         // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
         let output: &Type = &source.function().output;
         let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();

@@ -1,15 +1,13 @@
 //! The functions that show the work: `explain` and the exports.
 
 use super::environment;
-use super::forms::Audience;
-use super::function::{Generator, Source};
+use super::generator::{Audience, Generator, Source};
 use super::signature::Signature;
-use crate::derive::{self, Program};
+use crate::ad::{self, Program};
 use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
-use crate::graph::Needs;
 use crate::graph::glue::Glue;
-use crate::graph::{BufferId, BufferKind, Graph, Label, Piece, Stmt, code};
+use crate::graph::{BufferId, BufferKind, Graph, Label, Needs, Piece, Stmt, code};
 use crate::lean::{CollectVec, PushAll};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
@@ -35,7 +33,7 @@ impl Generator<'_> {
         is_replaced: bool,
     ) -> Result<()> {
         let exact = self.options.math != Math::Fast;
-        let program = derive::lowered_value(model.clone(), self.derivation(exact));
+        let program = ad::lowered_value(model.clone(), self.derivation(exact));
         let value = explain::Function::new(None, &self.compile(program, model, self.settings(model, exact)));
         functions.insert(0, if is_replaced { value } else { value.kept_as_written() });
         let named = pipeline::specialised(&self.named(source, self.options)?, Needs::default());
@@ -140,7 +138,7 @@ impl Generator<'_> {
 
     fn scalar_value(&self, model: Model) -> Compiled {
         let settings = Settings { has_lanes: false, ..self.settings(&model, true) };
-        self.compile(derive::lowered_value(model.clone(), settings.ad), &model, settings)
+        self.compile(ad::lowered_value(model.clone(), settings.ad), &model, settings)
     }
 
     fn c_file(&self, source: &Source, traced: &Model) -> std::result::Result<String, &'static str> {

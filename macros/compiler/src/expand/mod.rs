@@ -1,10 +1,12 @@
 //! The attribute: finds the models in the item that it is on, and adds their generated functions.
 
+mod attributes;
 mod boundary;
 mod environment;
 mod flat;
 mod forms;
 mod function;
+mod generator;
 mod helper;
 mod inspect;
 mod owned;
@@ -12,16 +14,20 @@ mod rule;
 mod self_check;
 mod siblings;
 mod signature;
+mod structs;
+mod thresholds;
 
 use crate::invocation::Build;
 use crate::lean::{CollectVec, PushAll};
-use crate::refusal::{Refusal, Result};
+use crate::refusal::Refusal;
+use attributes::{is_model, option_lists, without_models};
 use boundary::unparsed;
-use flat::Structs;
-use function::{Expansion, Home, expand_function};
+use function::{Expansion, expand_function};
+use generator::Context;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use signature::Parts;
+use signature::{Home, Parts};
+use structs::Structs;
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item};
 
@@ -94,46 +100,6 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
         errors.iter().filter(|refusal| !refusal.is_left_to_rustc).map(|refusal| refusal.error.to_compile_error()),
     );
     expanded
-}
-
-/// What a model can see.
-struct Context<'a> {
-    items: Vec<&'a Item>,
-    structs: &'a Structs,
-    is_lone_function: bool,
-    build: Build,
-}
-
-impl<'a> Context<'a> {
-    fn new(
-        structs: &'a Structs,
-        items: impl IntoIterator<Item = &'a Item>,
-        is_lone_function: bool,
-        build: Build,
-    ) -> Self {
-        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function, build }
-    }
-}
-
-fn is_model(attribute: &Attribute) -> bool {
-    let names: Vec<String> = attribute.path().segments.iter().map(|segment| segment.ident.to_string()).collect_vec();
-    names == ["model"] || matches!(&names[..], [owner, name] if name == "model" && boundary::is_runtime(owner))
-}
-
-/// The options of each `#[model]` among `attributes`.
-fn option_lists(attributes: &[Attribute]) -> Vec<TokenStream> {
-    let list = |attribute: &Attribute| {
-        if let syn::Meta::List(list) = &attribute.meta { list.tokens.clone() } else { TokenStream::new() }
-    };
-    attributes.iter().filter(|attribute| is_model(attribute)).map(list).collect_vec()
-}
-
-fn without_models(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
-    attributes.iter().filter(|attribute| !is_model(attribute) && matches!(attribute.style, syn::AttrStyle::Outer))
-}
-
-fn keep<T>(result: Result<T>, errors: &mut Vec<Refusal>) -> Option<T> {
-    result.map_err(|error| errors.push(error)).ok()
 }
 
 /// A free function, or a method whose impl block is not marked.

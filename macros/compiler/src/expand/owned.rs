@@ -1,15 +1,12 @@
 //! The owned form of a derivative, which makes its result and returns it.
 
 use super::signature::Signature;
-use crate::syntax::algebra::{Algebra, Family, Holding};
+use super::thresholds::MAX_STACK_GRADIENT;
 use crate::syntax::options::Derivative;
-use crate::syntax::tree::{FloatTy, Items, Type, TypeKind};
+use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, Items, Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-
-/// A gradient up to this long is computed on the stack.
-const SMALL: i64 = 1024;
 
 pub struct Owned {
     pub output: TokenStream,
@@ -95,7 +92,7 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
     let float: &TokenStream = &model.float;
     let total: Option<i64> = model.inputs.iter().map(|input| model.graph.as_int(input.len)).sum();
     let (mut before, lent): (TokenStream, TokenStream) =
-        match total.filter(|&total| total <= SMALL).map(|total| total as usize) {
+        match total.filter(|&total| total <= MAX_STACK_GRADIENT).map(|total| total as usize) {
             Some(total) => (
                 quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
                 quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
@@ -107,7 +104,7 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         };
     let (mut types, mut names, mut fill): (Vec<TokenStream>, Vec<Ident>, TokenStream) =
         (Vec::new(), Vec::new(), TokenStream::new());
-    let mut allocates = total.is_none_or(|total| total > SMALL);
+    let mut allocates = total.is_none_or(|total| total > MAX_STACK_GRADIENT);
     for (index, input) in model.inputs.iter().enumerate() {
         let (name, place): (Ident, TokenStream) =
             (format_ident!("__part{index}"), Model::input_place(input, &signature.arguments));

@@ -1,10 +1,9 @@
 //! `#[rule(..)]`: derivatives given by hand, behind the same hidden function as a traced helper's.
 
-use super::Context;
-use super::flat::Structs;
-use super::function::{Generator, Home};
+use super::generator::{Context, Generator};
 use super::helper::{Masks, mask};
-use super::signature::{Parts, Signature};
+use super::signature::{Home, Parts, Signature};
+use super::structs::Structs;
 use crate::graph::glue::{JET, SECOND};
 use crate::invocation::Build;
 use crate::lean::CollectVec;

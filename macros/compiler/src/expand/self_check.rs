@@ -3,11 +3,11 @@
 //! The derivative runs first, so that its panics are its own. The `&mut` parameters are then set back for the function
 //! as written, and in the end hold what the derivative left in them.
 
-use super::forms::Audience;
-use super::function::{Generator, Home, Source, has_large_array};
+use super::generator::{Audience, Generator, Source, has_large_array};
 use super::owned::copy;
-use super::signature::Signature;
-use crate::derive;
+use super::signature::{Home, Signature};
+use super::thresholds::{MAX_CHECKED_NODES, MAX_TYPE_PARTS};
+use crate::ad;
 use crate::graph::Stmt;
 use crate::graph::glue::SELF_CHECK;
 use crate::lean::CollectVec;
@@ -17,9 +17,6 @@ use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-
-/// The check of a model with more operations than this would take too long to build.
-const MOST_NODES: usize = 5_000;
 
 /// The code that lists a model's outputs, and lends its arguments for one more run.
 pub struct SelfCheck<'a> {
@@ -38,7 +35,7 @@ impl<'a> SelfCheck<'a> {
         let (function, items) = (source.function(), &*source.items);
         let float = items.find_float(&model.inputs.first()?.ty, &|_| true)?;
         let is_receiver_changed = function.has_receiver && function.params[0].ty.is_mutable();
-        let is_small = model.graph.node_count() <= MOST_NODES;
+        let is_small = model.graph.node_count() <= MAX_CHECKED_NODES;
         (!model.has_effects && !is_receiver_changed && !has_large_array(model) && is_small).then_some(())?;
         let (mut mutable, mut copies) = (Vec::new(), Vec::new());
         for (name, param) in arguments.iter().zip(&function.params) {
@@ -140,8 +137,7 @@ impl Generator<'_> {
         });
         let radii = needs_radii(model, reordered).then(|| {
             let settings = Settings { has_lanes: false, ..self.settings(model, true) };
-            let (name, body) =
-                (self.function_name("__radii"), self.compile(derive::radii(model.clone()), model, settings));
+            let (name, body) = (self.function_name("__radii"), self.compile(ad::radii(model.clone()), model, settings));
             let (opening, body) = (&self.opening, self.statements(&body, source.function()));
             functions.push((signature.declare(&name, &parameter, &signature.output), quote!(#opening #body)));
             run(signature.call_with(&name, &[&check.copies[..], &[quote!(#variable)]].concat()), quote!(Radii))
@@ -171,7 +167,7 @@ impl Generator<'_> {
 
 fn needs_radii(model: &Model, reordered: bool) -> bool {
     let has_loops = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
-    reordered || has_loops || derive::has_open_precision(model)
+    reordered || has_loops || ad::has_open_precision(model)
 }
 
 fn check_name() -> Ident {
@@ -185,10 +181,8 @@ fn push(list: &TokenStream, leaf: &TokenStream) -> TokenStream {
 
 /// Whether `ty` visibly holds nothing but numbers, or nothing but floats of the type `only`.
 fn is_made_of(items: &Items, ty: &Type, only: Option<FloatTy>) -> bool {
-    /// Only a recursive type has more parts.
-    const MOST_PARTS: usize = 1000;
     let mut pending = vec![ty.clone()];
-    for _ in 0..MOST_PARTS {
+    for _ in 0..MAX_TYPE_PARTS {
         let Some(ty) = pending.pop() else { return true };
         match (&*ty.kind, ty.element(), items.fields(&ty)) {
             (&TypeKind::Float(float), ..) if only.is_none_or(|only| only == float) => {}

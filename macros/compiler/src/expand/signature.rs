@@ -1,6 +1,5 @@
 //! The signatures of generated functions: the model's own parameters, and then theirs.
 
-use super::function::Home;
 use crate::graph::FastSet;
 use crate::lean::{Arrange, CollectVec};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -156,5 +155,22 @@ impl Signature {
     pub fn declare_as_written(&self, name: &Ident, written: &syn::Signature) -> TokenStream {
         let params = written.inputs.iter().map(ToTokens::to_token_stream).collect_vec();
         Self { params, ..self.clone() }.declare(name, &[], &self.output)
+    }
+}
+
+/// Where generated functions go.
+#[derive(Clone, Copy)]
+pub enum Home<'a> {
+    /// On a type with the function's name.
+    Companion,
+    /// Beside a method, in a block that the macro does not see.
+    Siblings,
+    Block(&'a syn::ItemImpl),
+}
+
+impl Home<'_> {
+    /// For a function that is not in a marked block.
+    pub fn of_lone(sig: &syn::Signature) -> Self {
+        if sig.receiver().is_some() { Self::Siblings } else { Self::Companion }
     }
 }

@@ -1,5 +1,6 @@
 //! What depends on what: outputs on inputs, and statements on temporaries.
 
+use super::thresholds::MAX_LISTED;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, FastSet, Graph, Label, NodeId, Op, Stmt};
 use crate::lean::{CollectVec, PushAll};
@@ -10,9 +11,6 @@ pub struct Dependence {
     pub name: String,
     pub on: Vec<String>,
 }
-
-/// Lists longer than this say no more about a model, and would cost its build dearly.
-const MOST_LISTED: usize = 20_000;
 
 /// For each assignment of the model's listing, the variables that other lines have given it.
 pub fn statements(listing: &Listing) -> Vec<Dependence> {
@@ -39,7 +37,7 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
             }
         });
     }
-    found.truncate(MOST_LISTED);
+    found.truncate(MAX_LISTED);
     found
 }
 
@@ -53,9 +51,9 @@ pub fn outputs(model: &Model) -> Vec<Dependence> {
             "input".to_owned()
         }
     };
-    let (is_straight, mut budget): (bool, usize) = (model.straight_outputs().is_some(), 50 * MOST_LISTED);
+    let (is_straight, mut budget): (bool, usize) = (model.straight_outputs().is_some(), 50 * MAX_LISTED);
     let (mut found, mut first): (Vec<Dependence>, Option<i64>) = (Vec::new(), Some(0));
-    for output in model.outputs.iter().take(MOST_LISTED) {
+    for output in model.outputs.iter().take(MAX_LISTED) {
         let (root, len): (Source, Option<i64>) = match *output {
             Output::Scalar(value) => (Source::Node(value), Some(1)),
             Output::Memory { buffer, len, .. } => (Source::Buffer(buffer), graph.as_int(len)),

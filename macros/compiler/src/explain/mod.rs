@@ -2,11 +2,10 @@
 
 mod dependences;
 mod text;
+mod thresholds;
 mod tokens;
 
-pub use dependences::{Dependence, outputs, statements};
-
-use crate::derive::Method;
+use crate::ad::Method;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
 use crate::lean::CollectVec;
@@ -14,6 +13,7 @@ use crate::pipeline::Compiled;
 use crate::schedule::{Schedule, Step};
 use crate::syntax::options::Derivative;
 use crate::trace::ENDLESS;
+pub use dependences::{Dependence, outputs, statements};
 use std::collections::BTreeSet;
 
 /// The runtime's `Report` documents the fields.

@@ -1,18 +1,15 @@
 //! A report as text that fits a screen. What it leaves out is in the report's fields.
 
+use super::thresholds::{LINE_WIDTH, MAX_PRINTED_DEPENDENCES, MAX_PRINTED_LOOPS, MAX_PRINTED_NAMES};
 use super::{Dependence, Function, Loop, Report};
 use crate::lean::CollectVec;
 use std::fmt::{self, Display, Formatter};
-
-const WIDTH: usize = 100;
-const MOST_LOOPS: usize = 4;
-const MOST_DEPENDENCES: usize = 3;
 
 /// Lines under a heading in the margin, broken between words.
 fn entry(f: &mut Formatter<'_>, heading: &str, text: &str) -> fmt::Result {
     let mut line: String = format!("  {heading:<12}");
     for word in text.split(' ') {
-        if line.chars().count() + word.chars().count() >= WIDTH {
+        if line.chars().count() + word.chars().count() >= LINE_WIDTH {
             writeln!(f, "{}", std::mem::replace(&mut line, " ".repeat(16)))?;
         }
         line += &format!(" {word}");
@@ -25,11 +22,10 @@ fn counted(count: usize, noun: &str) -> String {
 }
 
 fn listed(items: &[String]) -> String {
-    const MOST: usize = 8;
     match items.len() {
         0 => "nothing".into(),
-        1..=MOST => items.join(", "),
-        count => format!("{} and {} more", items[..MOST].join(", "), count - MOST),
+        1..=MAX_PRINTED_NAMES => items.join(", "),
+        count => format!("{} and {} more", items[..MAX_PRINTED_NAMES].join(", "), count - MAX_PRINTED_NAMES),
     }
 }
 
@@ -56,9 +52,9 @@ impl Display for Function {
         let colours: String =
             method.colours.map_or(String::new(), |colours| format!(", {}", counted(colours, "colour")));
         entry(f, "method", &format!("{}{tier}{size}{colours}: {}", method.mode, method.reason))?;
-        self.loops.iter().take(MOST_LOOPS).try_for_each(|each| entry(f, "loop", &each.to_string()))?;
-        if self.loops.len() > MOST_LOOPS {
-            entry(f, "", &format!("and {} more", self.loops.len() - MOST_LOOPS))?;
+        self.loops.iter().take(MAX_PRINTED_LOOPS).try_for_each(|each| entry(f, "loop", &each.to_string()))?;
+        if self.loops.len() > MAX_PRINTED_LOOPS {
+            entry(f, "", &format!("and {} more", self.loops.len() - MAX_PRINTED_LOOPS))?;
         }
         let [arrays, tape] = [self.array_bytes, self.tape_bytes]
             .map(|bytes| bytes.map_or("sized at run time".into(), |bytes| format!("{bytes} B")));
@@ -75,7 +71,7 @@ impl Display for Function {
 
 fn dependences(f: &mut Formatter<'_>, title: &str, all: &[Dependence]) -> fmt::Result {
     writeln!(f, "{title}")?;
-    let shown = all.iter().filter(|each| !each.on.is_empty()).take(MOST_DEPENDENCES);
+    let shown = all.iter().filter(|each| !each.on.is_empty()).take(MAX_PRINTED_DEPENDENCES);
     shown.clone().try_for_each(|each| entry(f, &each.name, &listed(&each.on)))?;
     let rest: usize = all.len() - shown.count();
     if rest > 0 { entry(f, "", &format!("and {rest} more")) } else { Ok(()) }

@@ -2,8 +2,9 @@
 
 use super::c_expression::{Expressions, SUPPORT, library_name};
 use super::{Expr, Language, Line, Listing, Port, Role, Symbol};
-use crate::graph::Structure;
-use crate::graph::{Buffer, BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, Precision, Prim, Ty};
+use crate::graph::{
+    Buffer, BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, Precision, Prim, Structure, Ty,
+};
 use crate::lean::{CollectVec, PushAll};
 
 #[rustfmt::skip]

@@ -1,5 +1,6 @@
 //! Integers that move in equal steps as a loop's counter does.
 
+use super::thresholds::MAX_AFFINE_NODES;
 use super::{Graph, IntOp, Node, NodeId, Op};
 
 /// `start + step * counter`, where neither part changes in the counter's loop.
@@ -12,9 +13,7 @@ pub struct Affine {
 impl Graph {
     /// `id`, an integer of the counter's loop or of one around it, as an affine function of `counter`.
     pub fn affine(&mut self, id: NodeId, counter: NodeId) -> Option<Affine> {
-        /// Index expressions are small; the limit keeps a long chain from costing more than this.
-        const BUDGET: u32 = 200;
-        self.affine_within(id, counter, &mut { BUDGET })
+        self.affine_within(id, counter, &mut { MAX_AFFINE_NODES })
     }
 
     fn affine_within(&mut self, id: NodeId, counter: NodeId, budget: &mut u32) -> Option<Affine> {

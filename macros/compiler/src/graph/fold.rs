@@ -1,5 +1,6 @@
 //! Node constructors. They apply only identities that keep every bit of the result.
 
+use super::thresholds::MAX_IMPLICATION_NODES;
 use super::{BufferId, BufferKind, FastMap, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
 use crate::lean::CollectVec;
 
@@ -264,9 +265,8 @@ impl Graph {
 
     /// Whether `a` is visibly a conjunction that includes `b`.
     pub fn implies(&self, a: NodeId, b: NodeId) -> bool {
-        const BUDGET: usize = 16;
         let mut pending: Vec<NodeId> = vec![a];
-        for _ in 0..BUDGET {
+        for _ in 0..MAX_IMPLICATION_NODES {
             match pending.pop() {
                 Some(next) if next == b => return true,
                 Some(next) if self[next].op == Op::And => pending.extend_from_slice(self[next].operands()),

@@ -11,14 +11,17 @@ mod code;
 mod fold;
 pub mod glue;
 mod hash;
+mod intern;
 pub mod interpret;
+pub mod loose;
 mod names;
+mod naming;
 mod needs;
 mod node;
 mod primitive;
-mod prune;
 mod structure;
 mod text;
+mod thresholds;
 pub mod verify;
 
 use crate::lean::CollectVec;
@@ -31,7 +34,6 @@ pub use names::{Label, Name, Names};
 pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Precision, Prim};
-pub use prune::{prune, prune_for};
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
 

@@ -1,7 +1,8 @@
 //! Writes one loop, and its report. A node of the body stands for *members*: one straight node per iteration.
 
+use super::IndexPattern;
 use super::pattern::from_zero;
-use super::{IndexPattern, LoopReport};
+use super::rolled::LoopReport;
 use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
 };

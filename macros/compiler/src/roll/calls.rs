@@ -4,18 +4,14 @@
 //! the other passes can find their own loops. An argument may be computed from earlier calls, and so carry state.
 
 use super::builder::{LoopBuilder, are_same};
+use super::thresholds::{
+    MAX_CALLS_PER_ITERATION, MAX_DEPTH_BETWEEN_CALLS, MAX_OPERATIONS_BETWEEN_CALLS, MIN_CALL_ITERATIONS,
+};
 use super::usage::likeness;
 use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, NodeId, Op, Piece, Stmt, Ty, Write,
 };
 use crate::lean::{CollectVec, PushAll};
-
-/// Fewer calls build in no time as they are.
-const MIN_ITERATIONS: usize = 8;
-const MAX_CALLS_PER_ITERATION: usize = 16;
-/// How many operations an iteration may take between its calls, and how deep they may be nested.
-const MAX_OPERATIONS: usize = 2000;
-const MAX_DEPTH: usize = 200;
 
 /// Some calls as a loop.
 pub struct RolledCalls {
@@ -44,11 +40,11 @@ pub fn calls(
     while start < shapes.len() {
         let rest: &[Option<usize>] = &shapes[start..];
         let mut longest: usize = 1;
-        for period in 1..=MAX_CALLS_PER_ITERATION.min(rest.len() / MIN_ITERATIONS) {
+        for period in 1..=MAX_CALLS_PER_ITERATION.min(rest.len() / MIN_CALL_ITERATIONS) {
             let len: usize =
                 (0..rest.len()).take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period]).count();
             let stretch = from + start..from + start + len / period * period;
-            if len / period >= MIN_ITERATIONS {
+            if len / period >= MIN_CALL_ITERATIONS {
                 longest = longest.max(len);
                 if let Some(rolled) = roll(graph, &block[stretch.clone()], period, plain) {
                     return Some((stretch, rolled));
@@ -163,7 +159,10 @@ impl Zipper<'_> {
             return Some(known.1);
         }
         self.operations += 1;
-        (self.operations <= MAX_OPERATIONS && depth <= MAX_DEPTH && 2 * members.len() > MIN_ITERATIONS).then_some(())?;
+        (self.operations <= MAX_OPERATIONS_BETWEEN_CALLS
+            && depth <= MAX_DEPTH_BETWEEN_CALLS
+            && 2 * members.len() > MIN_CALL_ITERATIONS)
+            .then_some(())?;
         let node: NodeId = if !members.iter().any(|member| self.dependent.contains(member)) {
             self.independent(members)?
         } else if self.dependent.contains(&members[0]) {

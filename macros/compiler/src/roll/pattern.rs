@@ -1,12 +1,8 @@
 //! Rules that give an integer from a loop's counter.
 
+use super::thresholds::{MAX_SECTIONS, MAX_WIDTHS_TRIED};
 use crate::graph::{BufferId, Graph, IntOp, NodeId, Op};
 use crate::lean::CollectVec;
-
-/// With more sections, a table is faster than the comparisons.
-const MAX_SECTIONS: usize = 3;
-/// Bounds the search for the width of a plane.
-const MAX_WIDTHS_TRIED: usize = 16;
 
 /// How far an integer has moved, in iteration `i`, from its value in the first iteration.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 //! `place` picks each node's scope, `order` turns the scopes into [`Step`]s, `outline` cuts those into functions,
 //! and `homes` and `storage` let dead values and temporaries give up their space.
 
-mod homes;
+mod allocation;
 mod order;
 mod outline;
 mod place;
@@ -12,14 +12,14 @@ mod step;
 mod storage;
 #[cfg(test)]
 mod tests;
-
-pub use homes::{Class, Home, Homes};
-pub use step::{LoopStep, Step, WideStep};
-pub use storage::fix_lengths;
+mod thresholds;
 
 use crate::graph::{Block, BufferId, Graph};
 use crate::syntax::options::Scheduling;
 use crate::vectorise::WideLoops;
+pub use allocation::{Class, Home, Homes};
+pub use step::{LoopStep, Step, WideStep};
+pub use storage::fix_lengths;
 
 pub struct Schedule {
     pub steps: Vec<Step>,
@@ -35,6 +35,6 @@ pub fn schedule(graph: &Graph, block: Block, wide_loops: WideLoops, knobs: Sched
     let placement: place::Placement = place::place(graph, scopes::Scopes::of(graph, block, wide_loops));
     let order::Ordered { steps, inlined, sizes } = order::order(graph, placement, knobs.operations_per_statement);
     let steps: Vec<Step> = outline::outline(steps, &sizes);
-    let homes: Homes = homes::assign(graph, &steps, &inlined, knobs.reuses);
+    let homes: Homes = allocation::assign(graph, &steps, &inlined, knobs.reuses);
     Schedule { steps, inlined, homes, storage }
 }

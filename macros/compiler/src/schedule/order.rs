@@ -2,12 +2,10 @@
 
 use super::place::{Placement, Usage};
 use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
+use super::thresholds::MAX_INLINED_DISTANCE;
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
 use crate::lean::{Arrange, CollectVec};
-
-/// Moving a computation further than this many nodes would keep its operands alive in place of its one result.
-const MAX_INLINED_DISTANCE: u32 = 256;
 
 pub struct Ordered {
     pub steps: Vec<Step>,

@@ -6,25 +6,12 @@
 
 use super::Step;
 use super::order::Size;
+use super::thresholds::{
+    MAX_FUSED, MAX_NEST, MAX_PART, MAX_SHORT_LANES, MAX_WHOLE, MIN_LOOPED_FUSIONS, MIN_PART, MIN_STRAIGHT_FUSIONS,
+    OPERATIONS_PER_FUSION,
+};
 use crate::graph::Stmt;
 use crate::lean::{CollectVec, PushAll};
-
-/// A program of at most this many operations stays in one piece.
-const MAX_WHOLE: u32 = 4000;
-const MAX_PART: u32 = 400;
-/// A nest is compiled once for each lane type.
-const MAX_NEST: u32 = 2500;
-/// A shorter stretch is not worth a call.
-const MIN_PART: u32 = 24;
-/// Scalar code is compiled twice, once with fused multiply-adds, if that saves one operation in this many,
-const OPERATIONS_PER_FUSION: u32 = 10;
-/// if it saves at least this many in a loop's body or in straight code,
-const MIN_LOOPED_FUSIONS: u32 = 6;
-const MIN_STRAIGHT_FUSIONS: u32 = 32;
-/// and if it is no longer than this. Longer code waits for its instructions, and not for their results.
-const MAX_FUSED: u32 = 1500;
-/// A loop with at most this many operations in its two bodies is too short to choose its lane type each time it starts.
-const SHORT_LANES: u32 = 100;
 
 pub fn outline(mut steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     mark_dispatches(&mut steps, sizes);
@@ -89,7 +76,7 @@ impl Summary {
                     let mut bodies: Self = Self::default();
                     looped.body.iter().chain(&wide.body).for_each(|step| bodies.add(step, sizes));
                     self.has_lanes = true;
-                    self.has_short_lanes |= bodies.operations <= SHORT_LANES;
+                    self.has_short_lanes |= bodies.operations <= MAX_SHORT_LANES;
                 }
             }
             _ => self.operations += 1,

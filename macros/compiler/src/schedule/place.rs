@@ -5,10 +5,8 @@
 
 use super::Step;
 use super::scopes::{Demand, Item, Point, Scope, ScopeId, Scopes};
+use super::thresholds::MAX_IF_DEPTH;
 use crate::graph::{FastMap, Graph, Node, NodeId, Op};
-
-/// Selects deeper than this stay expressions, because rustc recurses along nested blocks.
-const MAX_DEPTH: u32 = 24;
 
 pub struct Placement {
     pub scopes: Scopes,
@@ -127,7 +125,7 @@ impl Placer<'_> {
         let node: &Node = &self.graph[id];
         let at: Point = Point { rank: 2 * id.0, ..first_use };
         let scope: &Scope = &self.placement.scopes.scopes[at.scope];
-        if matches!(node.op, Op::Select) && !scope.is_wide && scope.depth < MAX_DEPTH {
+        if matches!(node.op, Op::Select) && !scope.is_wide && scope.depth < MAX_IF_DEPTH {
             return self.settle_select(id, at, first_use);
         }
         self.placement.scopes.put(at, Item::Node(id));

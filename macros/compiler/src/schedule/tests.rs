@@ -1,6 +1,6 @@
 use super::*;
-use crate::graph::prune;
 use crate::graph::{Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty};
+use crate::opt::prune;
 
 const FLOATS: Class = Class { ty: Ty::Float, is_wide: false };
 

@@ -1,85 +1,13 @@
 //! The types and macros of nalgebra and ndarray, known by their names. The tracer emits checks of what they are.
 
-use super::Reader;
-use super::scope::name_of;
-use super::tree::{Expr, ExprKind, FloatTy, Role, Type, TypeKind};
+use super::reader::Reader;
+use super::tokens::name_of;
+use super::tree::{Algebra, Component, Expr, ExprKind, Family, FloatTy, Holding, Literal, Role, Size, Type, TypeKind};
 use crate::lean::CollectVec;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
 use syn::parse::{ParseStream, Parser};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    Matrix,
-    /// One row.
-    Array1,
-    Array2,
-    Point,
-    Translation,
-    Quaternion,
-    UnitQuaternion,
-    UnitVector,
-    UnitComplex,
-    Rotation,
-    /// With a unit quaternion, or in the plane a unit complex number.
-    Isometry,
-    IsometryMatrix,
-    Cholesky,
-    Lu,
-    Zip,
-    /// What `s![]` gives.
-    Slice,
-    /// What `into()` gives, until a type says what it becomes.
-    Converted,
-}
-
-#[derive(Clone)]
-pub enum Size {
-    Known(usize),
-    /// Fixed by the type, to a constant's name.
-    Named(Rc<Expr>),
-    /// Chosen at run time, and given to constructors.
-    Dynamic,
-    /// It may be either.
-    Open,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holding {
-    Owned,
-    /// A view, or a storage that the macro cannot tell.
-    Borrowed,
-    Mutable,
-}
-
-#[derive(Clone)]
-pub struct Algebra {
-    pub family: Family,
-    /// `None` where the name has no generic arguments, as in `Vector3::zeros()`.
-    pub float: Option<FloatTy>,
-    /// Rows and columns. A geometric type has the dimension of its space for rows.
-    pub sizes: [Size; 2],
-    pub holding: Holding,
-}
-
-/// A part of a geometric type, and the code after a value that reads it and that writes it.
-pub struct Component {
-    pub name: &'static str,
-    pub read: TokenStream,
-    pub write: TokenStream,
-    pub ty: Type,
-}
-
-/// A call of `vector!` or one of its kin.
-pub struct Literal {
-    /// The type's name, or `s`.
-    pub of: &'static str,
-    pub rows: Vec<Vec<Expr>>,
-    pub as_written: Expr,
-    /// The same macro around a zero.
-    pub sample: TokenStream,
-}
 
 impl Family {
     /// Whether its values are rows and columns of floats.

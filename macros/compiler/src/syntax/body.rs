@@ -1,9 +1,9 @@
 //! Expressions and statements.
 
-use super::Reader;
-use super::conditions::{has_condition, is_conditional};
+use super::conditions::{CONDITIONAL, has_condition, is_conditional};
 use super::hygiene::meant;
-use super::scope::name_of;
+use super::reader::Reader;
+use super::tokens::name_of;
 use super::tree::{
     Arm, BinOp, Closure, Expr, ExprKind, Field, FloatTy, Label, ListKind, LocalId, Method, Number, Pat, PatKind, Role,
     Stmt, Type,
@@ -400,8 +400,6 @@ impl Reader {
         Stmt::Let { pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())), value, otherwise }
     }
 }
-
-pub(super) const CONDITIONAL: &str = "a model cannot tell whether `#[cfg]` holds; write `if cfg!(..) { .. }` instead";
 
 fn refusal(item: &syn::Item) -> Option<&'static str> {
     match item {

@@ -1,6 +1,6 @@
 //! Finds `#[cfg]`. An attribute macro gets its item before rustc has taken out what does not hold.
 
-use super::any_ident;
+use super::tokens::any_ident;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 
@@ -29,3 +29,5 @@ fn is_condition(meta: TokenStream) -> bool {
     let is_gate = |first: TokenTree| matches!(first, TokenTree::Ident(name) if name == "cfg" || name == "cfg_attr");
     meta.clone().into_iter().next().is_some_and(is_gate) && any_ident(meta, &|name| name == "cfg")
 }
+
+pub const CONDITIONAL: &str = "a model cannot tell whether `#[cfg]` holds; write `if cfg!(..) { .. }` instead";

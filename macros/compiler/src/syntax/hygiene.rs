@@ -3,8 +3,8 @@
 //! Only a span's debug text shows where a name comes from, and not whether that macro keeps its names apart, as
 //! `macro_rules!` does and most procedural macros do not. So each decision comes with a check for rustc.
 
-use super::Reader;
-use super::scope::name_of;
+use super::reader::Reader;
+use super::tokens::name_of;
 use super::tree::LocalId;
 use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span};

@@ -1,12 +1,11 @@
 //! Functions, consts, aliases, structs, enums and impl blocks.
 
-use super::body::CONDITIONAL;
-use super::conditions::{has_condition, is_conditional};
+use super::conditions::{CONDITIONAL, has_condition, is_conditional};
 use super::options::{Claim, PlacePath};
-use super::scope::{Scope, TypeName, name_of};
-use super::tree::ExprKind;
+use super::reader::{Reader, Scope, TypeName};
+use super::tokens::name_of;
 use super::tree::{
-    Adt, AdtId, ConstId, Field, FloatTy, Function, FunctionId, Items, Label, Local, LocalId, Member, Param, Pat,
+    Adt, AdtId, ConstId, ExprKind, Field, FloatTy, Function, FunctionId, Items, Local, LocalId, Member, Param, Pat,
     PatKind, Resolved, Site, Type, TypeKind, Variant,
 };
 use crate::graph::{FastMap, FastSet};
@@ -14,30 +13,6 @@ use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
-
-/// Reads items into [`Items`].
-pub struct Reader {
-    pub(super) items: Items,
-    pub(super) scopes: Vec<Scope>,
-    /// Known before the field types are, which may mention any other item.
-    pub(super) variant_names: Vec<Vec<String>>,
-    pub(super) open_aliases: Vec<String>,
-    /// How many aliases the outermost open one has led to.
-    pub(super) nested_aliases: usize,
-    pub(super) const_params: Vec<LocalId>,
-    pub(super) assumed: FastSet<String>,
-    /// The loops and labelled blocks around the point being read: their name, and whether a bare `break` means them.
-    pub(super) labels: Vec<(Option<Ident>, bool, Label)>,
-    /// What `Self` must be written as, for the code to mean the same in another impl block.
-    pub(super) self_type: Option<TokenStream>,
-    pub(super) sites: Site,
-    /// The locals that have been named so far, in order.
-    pub(super) used: Vec<LocalId>,
-    /// The `types(..)` of the function being read.
-    claims: Vec<Claim>,
-    claimed_places: Vec<(PlacePath, Type)>,
-    functions: FastMap<*const syn::Signature, FunctionId>,
-}
 
 impl Reader {
     /// A reader for a model that claims `claims` about the types that it cannot see.

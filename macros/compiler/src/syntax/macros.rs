@@ -1,8 +1,8 @@
 //! Macro calls: the few that are traced, and the roles of those that go through as written.
 
-use super::Reader;
-use super::body::CONDITIONAL;
-use super::scope::name_of;
+use super::conditions::CONDITIONAL;
+use super::reader::Reader;
+use super::tokens::name_of;
 use super::tree::{Expr, ExprKind, ListKind, Role};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

@@ -8,11 +8,16 @@ mod items;
 mod macros;
 pub mod options;
 mod patterns;
+mod reader;
 mod scope;
+mod thresholds;
+mod tokens;
 pub mod tree;
 mod types;
 mod verbatim;
 
-pub use items::{Reader, positional};
+pub use items::positional;
 pub use macros::UNPARSED_MACRO;
-pub use verbatim::{Rename, any_ident, substitute};
+pub use reader::Reader;
+pub use tokens::any_ident;
+pub use verbatim::{Rename, substitute};

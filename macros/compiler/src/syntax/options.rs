@@ -1,6 +1,7 @@
 //! The options of `#[model(..)]`.
 
-use super::scope::name_of;
+use super::thresholds::{MAX_OPERATIONS_PER_STATEMENT, MAX_UNROLLED};
+use super::tokens::name_of;
 use super::tree::Field;
 use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -208,10 +209,6 @@ const OTHER_OPTIONS: [&str; 14] = [
     "wrt", "outputs", "types", "name", "math", "differentiate_steps", "each_output", "explain", "export",
     "no_roll", "no_reuse", "operations_per_statement", "unroll", "zero_outputs",
 ];
-/// rustc overflows its stack on much deeper expressions.
-const MOST_OPERATIONS: u32 = 200;
-/// Longer loops would exceed the limit on a graph's size anyway.
-const MOST_UNROLLED: u32 = 100_000;
 
 impl Options {
     /// Those of a bare attribute.
@@ -245,9 +242,9 @@ impl Options {
             "no_roll" => self.rolls = false,
             "no_reuse" => self.scheduling.reuses = false,
             "operations_per_statement" => {
-                self.scheduling.operations_per_statement = number(key, input, 1..=MOST_OPERATIONS)?
+                self.scheduling.operations_per_statement = number(key, input, 1..=MAX_OPERATIONS_PER_STATEMENT)?
             }
-            "unroll" => self.unroll = Some(number(key, input, 0..=MOST_UNROLLED)?),
+            "unroll" => self.unroll = Some(number(key, input, 0..=MAX_UNROLLED)?),
             "zero_outputs" => self.zero_outputs = Some(key.span()),
             "__try_c" => (self.exports, self.may_skip_c) = (vec![(Export::C, key.span())], true),
             "__unchecked" => self.checks_itself = false,

@@ -1,8 +1,8 @@
 //! Patterns.
 
-use super::Reader;
 use super::conditions::is_conditional;
-use super::scope::name_of;
+use super::reader::Reader;
+use super::tokens::name_of;
 use super::tree::{Expr, ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
 use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};

@@ -1,43 +1,13 @@
 //! What a name means at a point of the source.
 
-use super::Reader;
 use super::hygiene::origin;
+use super::reader::{Reader, Scope};
+use super::tokens::name_of;
 use super::tree::{AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind};
-use crate::graph::FastMap;
 use crate::lean::CollectVec;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
-use syn::ext::IdentExt;
-
-#[derive(Default)]
-pub(super) struct Scope {
-    /// Every binding of each name with its origin, oldest first.
-    pub locals: FastMap<String, Vec<(LocalId, String)>>,
-    pub values: FastMap<String, Resolved>,
-    pub types: FastMap<String, TypeName>,
-    pub imports: FastMap<String, syn::Path>,
-    /// A glob import may hide any name of the scopes around this one.
-    pub has_glob: bool,
-    /// Whether its float type parameter, if it declares one, is bound by `RealField`.
-    pub is_real_field: Option<bool>,
-    /// The locals of the scopes around a function are not visible in it.
-    pub is_function: bool,
-    /// The items of a block that generated code does not repeat. Passive code takes them along.
-    pub declarations: TokenStream,
-}
-
-#[derive(Clone)]
-pub(super) enum TypeName {
-    Adt(AdtId),
-    Alias(Rc<syn::Type>),
-    Known(Type),
-}
-
-pub(super) fn name_of(ident: &Ident) -> String {
-    let name: String = ident.to_string();
-    if name.starts_with("r#") { ident.unraw().to_string() } else { name }
-}
 
 impl Reader {
     pub(super) fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {

@@ -1,6 +1,5 @@
 //! The resolved tree. Names of locals and of visible items are ids; everything else keeps the user's tokens.
 
-use super::algebra::{Algebra, Literal};
 use crate::graph::{FastSet, IntTy};
 use proc_macro2::{Ident, Span, TokenStream};
 use std::ops::Range;
@@ -411,4 +410,76 @@ pub enum PatKind {
     Or(Vec<Pat>),
     Typed(Box<Pat>, Type),
     Opaque,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Matrix,
+    /// One row.
+    Array1,
+    Array2,
+    Point,
+    Translation,
+    Quaternion,
+    UnitQuaternion,
+    UnitVector,
+    UnitComplex,
+    Rotation,
+    /// With a unit quaternion, or in the plane a unit complex number.
+    Isometry,
+    IsometryMatrix,
+    Cholesky,
+    Lu,
+    Zip,
+    /// What `s![]` gives.
+    Slice,
+    /// What `into()` gives, until a type says what it becomes.
+    Converted,
+}
+
+#[derive(Clone)]
+pub enum Size {
+    Known(usize),
+    /// Fixed by the type, to a constant's name.
+    Named(Rc<Expr>),
+    /// Chosen at run time, and given to constructors.
+    Dynamic,
+    /// It may be either.
+    Open,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    Owned,
+    /// A view, or a storage that the macro cannot tell.
+    Borrowed,
+    Mutable,
+}
+
+#[derive(Clone)]
+pub struct Algebra {
+    pub family: Family,
+    /// `None` where the name has no generic arguments, as in `Vector3::zeros()`.
+    pub float: Option<FloatTy>,
+    /// Rows and columns. A geometric type has the dimension of its space for rows.
+    pub sizes: [Size; 2],
+    pub holding: Holding,
+}
+
+/// A part of a geometric type, and the code after a value that reads it and that writes it.
+pub struct Component {
+    pub name: &'static str,
+    pub read: TokenStream,
+    pub write: TokenStream,
+    pub ty: Type,
+}
+
+/// A call of `vector!` or one of its kin.
+pub struct Literal {
+    /// The type's name, or `s`.
+    pub of: &'static str,
+    pub rows: Vec<Vec<Expr>>,
+    pub as_written: Expr,
+    /// The same macro around a zero.
+    pub sample: TokenStream,
 }

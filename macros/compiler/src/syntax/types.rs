@@ -1,7 +1,8 @@
 //! Types, with visible aliases written out.
 
-use super::Reader;
-use super::scope::{TypeName, name_of};
+use super::reader::{Reader, TypeName};
+use super::thresholds::MAX_NESTED_ALIASES;
+use super::tokens::name_of;
 use super::tree::{FloatTy, OPTION, RESULT, Type, TypeKind};
 use crate::graph::IntTy;
 use crate::lean::{CollectVec, PushAll};
@@ -10,8 +11,6 @@ use std::rc::Rc;
 
 /// Traits that mark a type parameter as a float.
 const FLOAT_BOUNDS: [&str; 6] = ["Float", "Real", "RealField", "FloatCore", "ComplexField", "NdFloat"];
-/// Aliases can double at each level. Those beyond this count are left to rustc.
-const MOST_NESTED_ALIASES: usize = 500;
 
 impl Type {
     pub fn new(kind: TypeKind, tokens: proc_macro2::TokenStream) -> Self {
@@ -60,7 +59,7 @@ impl Reader {
             Some(TypeName::Adt(adt)) => return Rc::new(TypeKind::Adt(adt, None)),
             // A cycle of aliases is rustc's to report.
             Some(TypeName::Alias(_)) if self.open_aliases.contains(&key) => return Rc::new(TypeKind::Hidden),
-            Some(TypeName::Alias(_)) if !self.open_aliases.is_empty() && self.nested_aliases > MOST_NESTED_ALIASES => {
+            Some(TypeName::Alias(_)) if !self.open_aliases.is_empty() && self.nested_aliases > MAX_NESTED_ALIASES => {
                 return Rc::new(TypeKind::Hidden);
             }
             Some(TypeName::Alias(target)) => {

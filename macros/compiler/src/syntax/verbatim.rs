@@ -1,8 +1,8 @@
 //! Code that is kept as tokens: which locals it mentions, and how to put other tokens in their place.
 
-use super::Reader;
 use super::hygiene::origin;
-use super::scope::name_of;
+use super::reader::Reader;
+use super::tokens::{any_ident, name_of};
 use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
 use crate::graph::Prim;
 use crate::lean::{CollectVec, PushAll};
@@ -87,14 +87,6 @@ fn regrouped(group: &Group, content: TokenStream) -> TokenTree {
     let mut changed: Group = Group::new(group.delimiter(), content);
     changed.set_span(group.span());
     changed.into()
-}
-
-pub fn any_ident(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
-    tokens.into_iter().any(|tree| match tree {
-        TokenTree::Ident(ident) => test(&ident),
-        TokenTree::Group(group) => any_ident(group.stream(), test),
-        _ => false,
-    })
 }
 
 fn is_punct(trees: &[TokenTree], at: usize, wanted: char) -> bool {

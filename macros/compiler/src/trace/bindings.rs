@@ -8,7 +8,6 @@ use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
 use crate::lean::{Arrange, CollectVec};
 use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
-
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::rc::Rc;

@@ -7,8 +7,7 @@ use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::Family;
-use crate::syntax::tree::{BinOp, ListKind, Type, TypeKind};
+use crate::syntax::tree::{BinOp, Family, ListKind, Type, TypeKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 

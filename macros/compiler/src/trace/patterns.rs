@@ -7,7 +7,6 @@ use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved};
-
 use proc_macro2::{Span, TokenStream};
 
 /// `None` moves a value into a binding. `Some` borrows it, mutably or not.

@@ -6,8 +6,7 @@ use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
 use crate::lean::CollectVec;
-use crate::syntax::algebra::Family;
-use crate::syntax::tree::{Expr, ExprKind, Field, ListKind};
+use crate::syntax::tree::{Expr, ExprKind, Family, Field, ListKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 

@@ -1,8 +1,7 @@
 //! The tracer's variables and open blocks. Writes are journalled, so that a branch or a loop body can be undone.
 
-use super::Tracer;
 use super::value::{Callable, Place, Slot, Value, Var};
-use super::{Flow, Stop};
+use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, Dependence, Effect, Failure, FastSet, Host, LoopId, NodeId, Op, Stmt};
 use crate::syntax::tree::LocalId;
 use proc_macro2::Span;

@@ -5,9 +5,8 @@ use super::value::{Kind, Value};
 use super::{Flow, Tracer};
 use crate::graph::{NodeId, Precision};
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::algebra::Algebra;
 use crate::syntax::positional;
-use crate::syntax::tree::{Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind};
+use crate::syntax::tree::{Algebra, Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use std::rc::Rc;
 

@@ -1,17 +1,9 @@
 //! Estimates whether a wide loop beats its scalar loop. The unit is the time of one addition.
 
+use super::thresholds::{CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_WIDEST_WORK, SETUP_COST};
 use super::{LaneStmt, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Prim, Ty};
 use crate::lean::CollectVec;
-
-/// Choosing the lane type, computing the limits and adding up the lanes.
-const SETUP: u64 = 40;
-/// A guess at a helper, which the macro cannot see.
-const CALL: u64 = 25;
-/// Lanes must take at most this share of the scalar time, in percent, to be worth their code.
-const MAX_SHARE: u64 = 85;
-/// Some processors slow down for a while after their widest instructions, so less work than this does without them.
-const MIN_WIDEST_WORK: u64 = 1000;
 
 /// The lanes of the narrower vector type.
 pub fn width(precision: Precision) -> u64 {
@@ -20,8 +12,7 @@ pub fn width(precision: Precision) -> u64 {
 
 /// Whether the body is short enough to be written twice.
 pub fn is_short(graph: &Graph, wide: &WideLoop) -> bool {
-    const SHORT: u64 = 64;
-    iteration(graph, wide, width(graph.precision)).vector <= SHORT
+    iteration(graph, wide, width(graph.precision)).vector <= MAX_SHORT_BODY_COST
         && !wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Call(_)))
 }
 
@@ -41,7 +32,7 @@ pub fn pays(graph: &Graph, wide: &WideLoop, trips: NodeId) -> bool {
     let Some(trips) = graph.as_int(trips) else { return 100 * vector <= MAX_SHARE * width * scalar };
     let trips: u64 = trips.clamp(0, 1 << 20) as u64;
     let tail: u64 = if wide.tail != Tail::Scalar { vector * (trips % width).min(1) } else { scalar * (trips % width) };
-    trips >= width && 100 * (SETUP + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
+    trips >= width && 100 * (SETUP_COST + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
 }
 
 /// Of one scalar iteration, and of one vector of them.
@@ -62,8 +53,8 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
             }
             LaneStmt::Add { values, place, .. } => (values.len(), *place, 2),
             LaneStmt::Call(_) => {
-                cost.scalar += CALL;
-                cost.vector += CALL;
+                cost.scalar += CALL_COST;
+                cost.vector += CALL_COST;
                 continue;
             }
             LaneStmt::Require(_) | LaneStmt::Delay { .. } => {

@@ -3,14 +3,10 @@
 use super::Limit;
 use super::batches::{Action, Batch, Kind};
 use super::limits::Limits;
+use super::thresholds::{MAX_TESTS_PER_BUFFER, MAX_WIDTH};
 use crate::graph::{Affine, BufferId, FastSet, Graph, IntOp, Loop, NodeId};
 use crate::lean::CollectVec;
 use std::collections::BTreeMap;
-
-/// No lane type is wider, so iterations this far apart are never in one vector.
-const MAX_WIDTH: u64 = 16;
-/// More tests before a loop would cost more than lanes are likely to gain.
-const MAX_TESTS_PER_BUFFER: usize = 24;
 
 /// `None` if iterations may meet in memory. Where that depends on run-time values, adds the tests to `limits`.
 pub fn require_independence(

@@ -5,10 +5,8 @@
 
 use super::Bound;
 use super::limits::Limits;
+use super::thresholds::MAX_PEELED_HEAD;
 use crate::graph::{Affine, Graph, IntOp, LoopId, NodeId, Op, Ty};
-
-/// The most iterations to peel from the start of a loop of unknown length.
-const MAX_HEAD: i64 = 8;
 
 pub struct Edges {
     pub counter: NodeId,
@@ -56,7 +54,7 @@ impl Edges {
             None => (graph[gap].scope == LoopId::TOP).then_some(true)?,
             Some(gap) => match (gap.checked_div(step)?, graph.as_int(self.trips)) {
                 (crossing, Some(trips)) if crossing >= trips - trips / 4 => true,
-                (crossing, trips) if crossing <= trips.map_or(MAX_HEAD, |trips| trips / 4) => false,
+                (crossing, trips) if crossing <= trips.map_or(MAX_PEELED_HEAD, |trips| trips / 4) => false,
                 _ => return None,
             },
         };

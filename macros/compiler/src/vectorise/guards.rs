@@ -3,12 +3,10 @@
 //! A guard matters only where the plain product would be NaN, and that NaN reaches a stored value. So the loop tests
 //! what it has stored, and leaves any vector with a NaN to the scalar loop, which stores it again.
 
+use super::thresholds::NAN_TEST_COST;
 use super::{LaneStmt, Tail, WideLoop};
 use crate::graph::{FastMap, FastSet, Graph, NodeId, Op, Prim};
 use crate::lean::CollectVec;
-
-/// A guard takes two instructions, and the test one for each value and this many more.
-const TEST: usize = 6;
 
 pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     if wide.tail == Tail::Scalar || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
@@ -41,7 +39,7 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect_vec();
     tested.sort_unstable();
     tested.dedup();
-    if 2 * guards <= tested.len() + TEST {
+    if 2 * guards <= tested.len() + NAN_TEST_COST {
         return;
     }
     for stmt in &mut wide.body {

@@ -1,12 +1,10 @@
 //! Bounds on integers, known at expansion. Unchecked accesses rely on them, so any doubt gives `None`.
 
+use super::thresholds::MAX_INTERVAL_NODES;
 use crate::graph::{BufferId, BufferKind, FastMap, Graph, IntOp, Node, NodeId, Op};
 
 /// The lowest and the highest value.
 type Interval = (i64, i64);
-
-/// Index expressions are small; the limit keeps a long chain from costing more than this.
-const BUDGET: u32 = 200;
 
 #[derive(Default)]
 pub struct Intervals {
@@ -15,15 +13,16 @@ pub struct Intervals {
 
 impl Intervals {
     pub fn add_counter(&mut self, graph: &Graph, counter: NodeId, trips: NodeId) {
-        if let Some((_, most)) = self.of(graph, trips, &mut { BUDGET }) {
+        if let Some((_, most)) = self.of(graph, trips, &mut { MAX_INTERVAL_NODES }) {
             self.counters.insert(counter, (0, most.max(1) - 1));
         }
     }
 
     /// Whether `base + offset` is always an index into `buffer`, for every offset from `first` to `last`.
     pub fn prove_in_range(&self, graph: &Graph, buffer: BufferId, base: NodeId, (first, last): (i64, i64)) -> bool {
-        let indices: Option<Interval> =
-            self.of(graph, base, &mut { BUDGET }).and_then(|base| arithmetic(IntOp::Add, base, (first, last)));
+        let indices: Option<Interval> = self
+            .of(graph, base, &mut { MAX_INTERVAL_NODES })
+            .and_then(|base| arithmetic(IntOp::Add, base, (first, last)));
         fits(indices, graph.buffer(buffer).len)
     }
 

@@ -1,11 +1,9 @@
 //! Collects a wide loop's limits, and merges those that differ only by a constant offset.
 
+use super::thresholds::MAX_OFFSET;
 use super::{Bound, Limit};
 use crate::graph::{Affine, Graph, IntOp, Loop, NodeId, Op};
 use crate::lean::CollectVec;
-
-/// Keeps sums and differences of offsets far from overflow.
-const MAX_OFFSET: u64 = 1 << 40;
 
 #[derive(Default)]
 pub struct Limits {

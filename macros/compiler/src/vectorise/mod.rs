@@ -22,25 +22,23 @@ mod reshape;
 mod sums;
 #[cfg(test)]
 mod tests;
-
-pub use interval::Intervals;
-pub use places::holds_lanes;
-pub use plan::{Bound, LaneCall, LaneStmt, Limit, Place, Sum, Tail, WideLoop};
-pub use reshape::reshape;
+mod thresholds;
 
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
 use crate::lean::CollectVec;
 use batches::{Action, Kind};
 use interior::Interior;
+pub use interval::Intervals;
+pub use places::holds_lanes;
+pub use plan::{Bound, LaneCall, LaneStmt, Limit, Place, Sum, Tail, WideLoop};
+pub use reshape::reshape;
+use thresholds::MAX_BODY_NODES;
 
 /// By the id of the scalar loop.
 pub type WideLoops = FastMap<LoopId, WideLoop>;
 
 /// Why each of the other loops stays scalar.
 pub type Refusals = FastMap<LoopId, &'static str>;
-
-/// A longer body is better split into functions than compiled twice.
-const MAX_BODY_NODES: usize = 3000;
 
 /// With `exact`, only loops whose every result keeps its bits.
 pub fn vectorise(graph: &mut Graph, block: &[Stmt], exact: bool) -> (WideLoops, Refusals) {

@@ -134,5 +134,10 @@ fn the_square_of_a_matrix_s_angle_is_smooth_at_zero() {
     fn square(v: Vector3<f64>) -> f64 {
         Rotation3::new(v).angle().powi(2)
     }
-    assert_close(square::hessian(Vector3::zeros()).as_slice(), &(2.0 * Matrix3::identity()).flat(), 1e-12, "Hessian");
+    assert_close(
+        square::hessian(Vector3::zeros()).as_slice(),
+        &(2.0 * Matrix3::<f64>::identity()).flat(),
+        1e-12,
+        "Hessian",
+    );
 }

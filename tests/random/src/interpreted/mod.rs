@@ -16,7 +16,7 @@ use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request};
-use rolldiff_compiler::{Build, derive, emit};
+use rolldiff_compiler::{Build, ad, emit};
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -40,13 +40,13 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     let (mut model, options) = traced(program).map_err(|error| Fault::refusal(&error.to_string()))?;
     let subject = Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
     let settings = |exact| Settings {
-        ad: derive::Settings { exact, rolls: options.rolls, counts: false },
+        ad: ad::Settings { exact, rolls: options.rolls, counts: false },
         emit: emit::Settings { float: model.float.to_string(), exact, is_one_vector: false },
         has_lanes: true,
         scheduling: options.scheduling,
     };
-    let seen: RefCell<Vec<derive::Program>> = RefCell::default();
-    let observer = |stage: &'static str, program: &derive::Program| {
+    let seen: RefCell<Vec<ad::Program>> = RefCell::default();
+    let observer = |stage: &'static str, program: &ad::Program| {
         pipeline::check(stage, program);
         let mut seen = seen.borrow_mut();
         // Of each form, the program as it is derived and as it is scheduled.
@@ -57,7 +57,7 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     };
     let exact = options.math != Math::Fast;
     // A model with a root keeps its own body, but its value is still reported on and exported.
-    let value = if model.hints.roots.is_empty() { derive::value } else { derive::lowered_value };
+    let value = if model.hints.roots.is_empty() { ad::value } else { ad::lowered_value };
     let value = value(pipeline::specialised(&model, Needs::default()), settings(exact).ad);
     let mut check = |pipeline: &mut Pipeline, name: &str, goal: Goal| {
         pipeline.compile(goal).map_err(|error| Fault::refusal(&error.to_string()))?;
@@ -124,7 +124,7 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     /// Runs the function as it is derived at the first point, and at all of them once the later passes have run.
-    fn check(&self, name: &str, derived: &derive::Program, last: &derive::Program, tally: &mut Tally) -> Verdict {
+    fn check(&self, name: &str, derived: &ad::Program, last: &ad::Program, tally: &mut Tally) -> Verdict {
         tally.count(
             "reached: loops found in straight code",
             usize::from(derived.rolled.is_some_and(|rolled| rolled.1 > 0)),
@@ -142,7 +142,7 @@ impl Subject<'_> {
     fn run(
         &self,
         name: &str,
-        derive::Program { graph, block, structure, .. }: &derive::Program,
+        ad::Program { graph, block, structure, .. }: &ad::Program,
         cases: &[(Point, Outcome)],
         tally: &mut Tally,
     ) -> Verdict {

@@ -3,47 +3,12 @@
 //! A sum that must keep its order is carried through a loop only if that loop has its next terms, in turn. Otherwise
 //! the loop parks its terms in an array, and a loop of bare additions collects them later.
 
-use super::Model;
-use super::emit::{Column, Emitter};
-use super::roots::{Root, Target};
-use super::sums::{Sum, Term};
+use super::emitter::{Column, Emitter, Progress, State};
+use super::search::{Model, Root};
+use super::terms::{Sum, Term};
 use crate::graph::{Carried, Graph, NodeId, Prim};
 use crate::lean::CollectVec;
 use crate::roll::builder::{Array, LoopBuilder};
-
-pub struct Progress {
-    /// The sum of the terms that are added.
-    partial: Option<NodeId>,
-    /// By term.
-    states: Vec<State>,
-    /// The terms before this one are added.
-    next: usize,
-    parked: Option<Array>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Straight,
-    InLaterLoop,
-    /// In the array, with its sign.
-    Parked,
-    Added,
-}
-
-impl Progress {
-    /// `is_looped` tells, by root, whether a loop takes it.
-    pub fn of_all_sums(model: &Model, is_looped: &[bool]) -> Vec<Self> {
-        let start =
-            |sum: &Sum| Self { partial: None, states: vec![State::Straight; sum.terms.len()], next: 0, parked: None };
-        let mut sums: Vec<Self> = model.sums.iter().map(start).collect_vec();
-        for (root, &is_looped) in model.roots.iter().zip(is_looped) {
-            if let (Target::Sum { sum, .. }, true) = (root.target, is_looped) {
-                sums[sum].states[root.index] = State::InLaterLoop;
-            }
-        }
-        sums
-    }
-}
 
 impl Emitter<'_> {
     /// `columns` are all the terms of `sum` in a loop of `level`, in the order of its first iteration.

@@ -1,7 +1,7 @@
 //! Lays the iterations' expressions over each other, to get the body of their loop.
 
-use super::Model;
-use super::loops::Rows;
+use super::rows::Rows;
+use super::search::Model;
 use super::shapes::Cut;
 use crate::graph::{Graph, Node, NodeId, Op, mix};
 use crate::lean::{CollectVec, PushAll};

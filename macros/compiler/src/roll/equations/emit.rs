@@ -1,32 +1,14 @@
 //! Writes the statements: the loops level by level, and then the writes that are left.
 
-use super::Model;
-use super::accumulate::Progress;
 use super::bundles::{self, Body, Bundle, Kind};
-use super::loops::Rows;
-use super::roots::{Root, Target};
+use super::emitter::{Column, Emitter, Progress};
+use super::rows::Rows;
+use super::search::{Model, Root, Target};
 use super::shapes::Cut;
-use crate::graph::{Block, Graph, NodeId, Write};
+use crate::graph::{Graph, NodeId, Write};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::roll::builder::{Array, LoopBuilder};
-use crate::roll::{LoopReport, Rolled, store};
-
-pub struct Emitter<'a> {
-    pub graph: &'a mut Graph,
-    pub model: &'a Model<'a>,
-    pub block: Block,
-    pub reports: Vec<LoopReport>,
-    /// By node: what stands for it outside the loops, or `NONE` until that is asked for.
-    pub resolved: Vec<NodeId>,
-    /// By sum.
-    pub sums: Vec<Progress>,
-    arrays: Vec<Array>,
-    /// By node: whether it is in its staging array by now.
-    is_stored: Vec<bool>,
-}
-
-/// A column of a loop's roots, and the node of the body that computes it.
-pub type Column<'a> = (&'a [usize], NodeId);
+use crate::roll::rolled::{Rolled, store};
 
 pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
     let mut is_looped: Vec<bool> = vec![false; model.roots.len()];

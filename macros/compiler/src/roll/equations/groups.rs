@@ -4,15 +4,13 @@
 //! Links fall into classes by the paths from both roots to the node. A class that joins many small sets is a
 //! temporary of an iteration. One that joins a few large sets is an invariant or runs across iterations.
 
-use super::Model;
-use super::roots::Root;
+use super::search::{Model, Root};
 use crate::graph::{Graph, NodeId, mix};
 use crate::lean::{Arrange, CollectVec};
 use crate::roll::numbering::Classes;
+use crate::roll::thresholds::MAX_JOINED;
 use crate::roll::usage::is_leaf;
 
-/// The most groups that one class of links may join into one.
-const MAX_JOINED: usize = 16;
 pub const NO_ROOT: u32 = u32::MAX;
 
 pub struct Groups {

@@ -1,44 +1,17 @@
 //! Decides which roots become which loop.
 
-use super::Model;
 use super::bundles::{self, Body, Kind};
 use super::groups::{Groups, NO_ROOT};
-use super::pieces::{self, MAX_BUNDLES, Pieces};
-use super::roots::{Root, Target};
+use super::pieces::{self, Pieces};
+use super::rows::Rows;
+use super::search::{Model, Root, Target};
 use super::shapes::{Cut, own_cost};
-use super::staging::STAGED_COST;
 use crate::graph::{Graph, NodeId, mix};
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::roll::builder::integers;
 use crate::roll::numbering::Classes;
 use crate::roll::pattern::from_zero;
-
-/// From this length on, straight code is so slow to compile and to fetch that more recomputation is the lesser evil.
-const LONG_LOOP: usize = 32;
-
-/// A loop as a table of roots: a column for each statement of the body, and a row for each iteration.
-pub struct Rows {
-    pub columns: Vec<Vec<usize>>,
-    /// An estimate of the body's size.
-    bundles: usize,
-    is_linear: bool,
-}
-
-impl Rows {
-    pub fn iterations(&self) -> usize {
-        self.columns[0].len()
-    }
-
-    pub fn level(&self, model: &Model) -> u32 {
-        model.roots[self.columns[0][0]].level
-    }
-
-    /// The root of the first term that the loop computes.
-    fn first_term(&self, model: &Model) -> Option<usize> {
-        let is_term = |root: &usize| matches!(model.roots[*root].target, Target::Sum { .. });
-        self.columns.iter().map(|column| column[0]).filter(is_term).min()
-    }
-}
+use crate::roll::thresholds::{MAX_BUNDLES, MIN_LONG_LOOP, MIN_STAGED_COST};
 
 /// The loops, in an order in which they can run.
 pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Rows> {
@@ -157,8 +130,8 @@ impl<'a> Chooser<'a> {
         }
         (old_size > self.model.thresholds.saving).then_some(())?;
         let allowed_cost: usize = match iterations {
-            ..LONG_LOOP => 2 * old_cost / iterations,
-            _ => 4 * old_cost / iterations + STAGED_COST as usize * width,
+            ..MIN_LONG_LOOP => 2 * old_cost / iterations,
+            _ => 4 * old_cost / iterations + MIN_STAGED_COST as usize * width,
         };
         // An operation costs at least 1, and brings at most two elements and their indices.
         let body: Body = bundles::expand(self.graph, self.model, rows, 5 * allowed_cost + 2 * width)?;
@@ -227,7 +200,7 @@ impl<'a> Chooser<'a> {
         let found: Vec<usize> = column.iter().map(neighbour).collect_vec::<Option<_>>()?;
         let value = |at: usize| roots[found[at]].value;
         let is_cheap: bool =
-            self.model.shapes[value(0)].cost < STAGED_COST || (1..found.len()).all(|at| value(at) == value(0));
+            self.model.shapes[value(0)].cost < MIN_STAGED_COST || (1..found.len()).all(|at| value(at) == value(0));
         (is_cheap && self.is_uniform(&found)).then_some(found)
     }
 }

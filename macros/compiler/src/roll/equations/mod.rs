@@ -10,36 +10,28 @@
 mod accumulate;
 mod bundles;
 mod emit;
+mod emitter;
 mod groups;
 mod loops;
 mod pieces;
 mod roots;
+mod rows;
+mod search;
 mod shapes;
 mod staging;
 mod sums;
+mod terms;
 
+use super::rolled::{Rolled, store};
+use super::thresholds::Thresholds;
 use super::usage::Usage;
-use super::{Rolled, Thresholds, store};
-use crate::graph::{Block, Graph, NodeId, Write};
+use crate::graph::{Block, Graph, Write};
 use crate::lean::CollectVec;
 use groups::Groups;
-use loops::Rows;
-use roots::Root;
+use rows::Rows;
+use search::Model;
 use shapes::Shapes;
-use sums::Sum;
-
-/// The program as the search sees it.
-struct Model<'a> {
-    writes: &'a [Write],
-    exact: bool,
-    thresholds: Thresholds,
-    usage: Usage,
-    shapes: Shapes,
-    sums: Vec<Sum>,
-    /// The nodes that each staging array holds.
-    arrays: Vec<Vec<NodeId>>,
-    roots: Vec<Root>,
-}
+use terms::Sum;
 
 pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool, thresholds: Thresholds) -> Rolled {
     let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));

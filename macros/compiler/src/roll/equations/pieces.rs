@@ -3,14 +3,8 @@
 //! It may drop a few odd iterations, split at a few bends, and put a short period of iterations into one body.
 
 use crate::lean::CollectVec;
+use crate::roll::thresholds::{MAX_BUNDLES, MAX_DROPPED_PERIODS, MAX_PERIOD, MAX_PIECES};
 use std::ops::Range;
-
-const MAX_PERIOD: usize = 8;
-const MAX_PIECES: usize = 4;
-/// Of the periods that fall out of the loops.
-const MAX_DROPPED: usize = 4;
-/// A limit on the bodies of all pieces together, unless there is just one copy.
-pub const MAX_BUNDLES: usize = 2500;
 
 /// Each piece is a range of the old iterations, of which every `period` make a new one.
 pub struct Pieces {
@@ -38,7 +32,7 @@ fn linear_ranges(
     period: usize,
     min_iterations: usize,
 ) -> Option<Vec<Range<usize>>> {
-    let max_dropped: usize = (MAX_DROPPED * period).min(iterations / 4);
+    let max_dropped: usize = (MAX_DROPPED_PERIODS * period).min(iterations / 4);
     let mut ranges: Vec<Range<usize>> = Vec::new();
     let (mut start, mut dropped): (usize, usize) = (0, 0);
     while start < iterations {

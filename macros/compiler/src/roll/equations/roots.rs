@@ -1,28 +1,8 @@
 //! The values that the program must produce, each with the place that it goes to.
 
-use super::Model;
-use crate::graph::{BufferId, NodeId, mix};
+use super::search::{Model, Root, Target};
+use crate::graph::{NodeId, mix};
 use crate::lean::{Arrange, CollectVec};
-
-#[derive(Clone, Copy)]
-pub struct Root {
-    pub value: NodeId,
-    pub target: Target,
-    /// The index in the buffer or the array, or the term's position in the sum.
-    pub index: usize,
-    /// The position among the given writes, for a root that is one.
-    pub write: usize,
-    pub level: u32,
-    /// Equal for roots that one statement of a loop can stand for.
-    pub shape: u64,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Target {
-    Buffer(BufferId),
-    Array(usize),
-    Sum { sum: usize, is_subtracted: bool },
-}
 
 /// The writes in the order of their places, then the arrays' elements, then the terms.
 pub fn collect(model: &Model) -> Vec<Root> {

@@ -1,12 +1,9 @@
 //! What each expression looks like, whichever elements and constants it reads.
 
-use super::sums::Sum;
+use super::terms::Sum;
 use crate::graph::{Graph, Node, NodeId, Op, mix};
-use crate::roll::Thresholds;
+use crate::roll::thresholds::{MAX_COST, Thresholds};
 use crate::roll::usage::{Usage, likeness};
-
-/// Keeps the cost of a deep expression, which counts shared nodes at every use, from overflowing.
-const MAX_COST: u32 = 1 << 24;
 
 /// By node.
 pub struct Shapes(Vec<Shape>);

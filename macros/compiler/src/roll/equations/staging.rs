@@ -1,20 +1,18 @@
 //! Chooses the values that an earlier loop leaves in an array, because several iterations need each of them.
 
-use super::Model;
 use super::groups::{Groups, NO_ROOT};
+use super::search::Model;
 use super::shapes::{Cut, own_cost};
 use crate::graph::{Graph, NodeId};
 use crate::roll::numbering::Classes;
-
-/// Anything cheaper than a call of `exp` is computed again.
-pub const STAGED_COST: u32 = 24;
+use crate::roll::thresholds::MIN_STAGED_COST;
 
 /// Each array holds all nodes of one shape, so that their users stay alike.
 pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Vec<NodeId>> {
     let is_shared: Vec<bool> = shared_among_groups(graph, model, groups);
     let mut by_shape: Classes<NodeId> = Classes::new();
     for &id in &model.usage.live {
-        if model.shapes[id].cost >= STAGED_COST && groups.owner[id.index()] != NO_ROOT {
+        if model.shapes[id].cost >= MIN_STAGED_COST && groups.owner[id.index()] != NO_ROOT {
             by_shape.add(model.shapes[id].hash, id);
         }
     }
@@ -24,9 +22,9 @@ pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Vec<NodeId>>
     for members in by_shape.with_at_least(model.thresholds.iterations) {
         let cost_of = |operand: &NodeId| remaining[operand.index()].unwrap_or(model.shapes[*operand].cost);
         let operands: u32 = graph[members[0]].operands().iter().map(cost_of).sum();
-        let cost: u32 = (own_cost(&graph[members[0]]) + operands).min(STAGED_COST);
+        let cost: u32 = (own_cost(&graph[members[0]]) + operands).min(MIN_STAGED_COST);
         let shared: usize = members.iter().filter(|member| is_shared[member.index()]).count();
-        let is_staged: bool = cost == STAGED_COST
+        let is_staged: bool = cost == MIN_STAGED_COST
             && 2 * shared > members.len()
             && members.iter().all(|&member| graph[member].ty == graph[members[0]].ty);
         members.iter().for_each(|member| remaining[member.index()] = Some(if is_staged { 0 } else { cost }));

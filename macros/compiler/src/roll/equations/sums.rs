@@ -1,27 +1,12 @@
 //! Finds the long sums of like terms.
 
 use super::shapes::Shapes;
+use super::terms::{Sum, Term};
 use crate::graph::{Graph, Node, NodeId, Op, Prim};
 use crate::lean::CollectVec;
-use crate::roll::Thresholds;
 use crate::roll::numbering::Classes;
+use crate::roll::thresholds::{SUM_LENGTH_PER_COPY, Thresholds};
 use crate::roll::usage::Usage;
-
-/// Many sums of one shape are the iterations of a loop themselves, unless each has this many times more terms.
-const LENGTH_PER_COPY: usize = 4;
-
-pub struct Sum {
-    pub total: NodeId,
-    /// From left to right.
-    pub terms: Vec<Term>,
-    pub is_loose: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct Term {
-    pub value: NodeId,
-    pub is_subtracted: bool,
-}
 
 /// With `exact`, adding a sum's terms one after the other gives every bit of its total.
 pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, thresholds: Thresholds) -> Vec<Sum> {
@@ -47,7 +32,7 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
         }
     }
     let stand_alone = |copies: &Vec<Sum>| {
-        copies.len() < thresholds.iterations || copies[0].terms.len() >= LENGTH_PER_COPY * copies.len()
+        copies.len() < thresholds.iterations || copies[0].terms.len() >= SUM_LENGTH_PER_COPY * copies.len()
     };
     by_shape
         .members

@@ -5,7 +5,7 @@ use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Block, Carried, Dependence, FastMap, Graph, NodeId, Op, Write};
 use crate::lean::{CollectVec, PushAll};
 use crate::roll::builder::{Array, LoopBuilder, are_same, joint_dependence};
-use crate::roll::{LoopReport, Rolled, store};
+use crate::roll::rolled::{LoopReport, Rolled, store};
 use std::ops::Range;
 
 pub fn emit(graph: &mut Graph, sequence: &Sequence, repeats: &[Repeat]) -> Rolled {

@@ -9,7 +9,8 @@ mod periods;
 mod repeats;
 mod sequence;
 
-use super::{Rolled, Thresholds};
+use super::rolled::Rolled;
+use super::thresholds::Thresholds;
 use crate::graph::{Graph, Write};
 use repeats::Repeat;
 use sequence::Sequence;

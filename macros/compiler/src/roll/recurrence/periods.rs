@@ -2,17 +2,14 @@
 
 use crate::graph::mix;
 use crate::lean::{Arrange, CollectVec};
-use crate::roll::Thresholds;
+use crate::roll::thresholds::{GUESSES_PER_WINDOW, PERIOD_WINDOWS, Thresholds};
 
-/// A short stretch finds short steps, and a long one sees past the repeats inside a step.
-const WINDOWS: [usize; 3] = [4, 32, 512];
-const GUESSES_PER_WINDOW: usize = 6;
 /// Of the polynomial hash of a stretch.
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     let mut periods: Vec<usize> = Vec::new();
-    for window in WINDOWS {
+    for window in PERIOD_WINDOWS {
         let counts: Vec<usize> = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
         let mut frequent: Vec<usize> =
             (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect_vec();

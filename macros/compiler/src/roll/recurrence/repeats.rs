@@ -3,12 +3,9 @@
 use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Graph, NodeId};
 use crate::lean::{Arrange, PushAll};
-use crate::roll::Thresholds;
+use crate::roll::thresholds::{MAX_LAG, Thresholds};
 use crate::roll::usage::likeness;
 use std::ops::Range;
-
-/// How many steps back an operand may lie. Each step of delay takes a carried value.
-const MAX_LAG: usize = 4;
 
 /// `trips` steps of `period` items. From step to step, each operand stays a leaf of one kind, stays the same node
 /// from before `start`, or moves on by `period`.

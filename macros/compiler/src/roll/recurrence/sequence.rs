@@ -2,7 +2,7 @@
 
 use crate::graph::{Graph, Node, NodeId, Op, Prim, Write, mix};
 use crate::lean::{Arrange, CollectVec};
-use crate::roll::Thresholds;
+use crate::roll::thresholds::Thresholds;
 use crate::roll::usage::{Usage, is_leaf, likeness};
 
 /// The position of a node that is not in the list.

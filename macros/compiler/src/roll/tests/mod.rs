@@ -8,7 +8,8 @@ mod recurrences;
 mod sums;
 mod unroll;
 
-use super::{IndexPattern, Rolled};
+use super::IndexPattern;
+use super::rolled::Rolled;
 
 fn iterations(rolled: &Rolled) -> Vec<usize> {
     rolled.loops.iter().map(|report| report.iterations).collect()

@@ -7,7 +7,9 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty, Write,
     operands_within,
 };
-use crate::roll::{Rolled, Thresholds, equations, recurrence, store};
+use crate::roll::rolled::{Rolled, store};
+use crate::roll::thresholds::Thresholds;
+use crate::roll::{equations, recurrence};
 use crate::vectorise::vectorise;
 use std::cell::RefCell;
 

@@ -3,7 +3,7 @@
 use super::program::{Program, Value};
 use super::{iterations, linear};
 use crate::graph::Prim::{Cos, Exp, Sin};
-use crate::roll::Rolled;
+use crate::roll::rolled::Rolled;
 
 fn sum<'a>(terms: impl Iterator<Item = Value<'a>>) -> Value<'a> {
     terms.reduce(|sum, term| sum + term).unwrap()

@@ -3,9 +3,11 @@
 use super::{Class, is_library_site};
 use crate::graph::{IntOp, NodeId};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::{Algebra, Family, Holding, Literal, Size, is_common_name};
+use crate::syntax::algebra::is_common_name;
 use crate::syntax::positional;
-use crate::syntax::tree::{Adt, Expr, Function, ListKind, Path, Site, Type, TypeKind, Variant};
+use crate::syntax::tree::{
+    Adt, Algebra, Expr, Family, Function, Holding, ListKind, Literal, Path, Site, Size, Type, TypeKind, Variant,
+};
 use crate::trace::calls::method_named;
 use crate::trace::methods::Call;
 use crate::trace::value::{Kind, Place, Value};

@@ -1,7 +1,7 @@
 //! Tests that the manual, the library and the differential tests have the same operations, type by type.
 
 use super::source::{Key, blocks, items};
-use crate::syntax::algebra::Algebra;
+use crate::syntax::tree::Algebra;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 

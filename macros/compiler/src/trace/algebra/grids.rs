@@ -3,8 +3,7 @@
 use super::{Class, Spelling};
 use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::Family;
-use crate::syntax::tree::{Field, ListKind};
+use crate::syntax::tree::{Family, Field, ListKind};
 use crate::trace::memory::{Shape, View};
 use crate::trace::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};

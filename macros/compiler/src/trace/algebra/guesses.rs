@@ -5,8 +5,7 @@
 use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
 use crate::lean::PushAll;
-use crate::syntax::algebra::{Algebra, Family, Size};
-use crate::syntax::tree::{BinOp, Field, LocalId, Type, TypeKind};
+use crate::syntax::tree::{Algebra, BinOp, Family, Field, LocalId, Size, Type, TypeKind};
 use crate::trace::host::{Form, Host, Origin, Reach};
 use crate::trace::iterators::{Adaptor, Iter, Source, is_iterator_method};
 use crate::trace::methods::Call;

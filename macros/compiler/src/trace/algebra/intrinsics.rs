@@ -5,9 +5,7 @@ use super::views::Axis;
 use super::{Class, source};
 use crate::graph::{Dependence, IntOp, NodeId, Prim};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::Family;
-
-use crate::syntax::tree::{ListKind, Site};
+use crate::syntax::tree::{Family, ListKind, Site};
 use crate::trace::host::Host;
 use crate::trace::iterators::{Adaptor, Iter, adapted};
 use crate::trace::memory::Shape;

@@ -4,9 +4,8 @@ use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{NodeId, Piece, Stmt, code};
 use crate::lean::CollectVec;
-use crate::syntax::algebra::{Algebra, Family, Size};
 use crate::syntax::options::Purpose;
-use crate::syntax::tree::{ListKind, Type};
+use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type};
 use crate::trace::memory::{Address, Shape};
 use crate::trace::render_memory::Cursor;
 use crate::trace::value::{Kind, Value};
@@ -239,7 +238,7 @@ impl Tracer<'_> {
         let fill: Vec<Piece> =
             code!["for (__h_to, __h_from) in ", place, ".iter_mut().zip(", floats.clone(), ") { *__h_to = __h_from; }"];
         let is_resizable = |ty: &Algebra| {
-            ty.holding == crate::syntax::algebra::Holding::Owned
+            ty.holding == crate::syntax::tree::Holding::Owned
                 && !ty.sizes.iter().all(|size| matches!(size, Size::Known(_) | Size::Named(_)))
         };
         if !ty.and_then(Type::algebra).is_none_or(is_resizable) {

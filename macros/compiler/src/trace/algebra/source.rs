@@ -16,8 +16,7 @@
 use crate::graph::FastMap;
 use crate::lean::PushAll;
 use crate::syntax::Reader;
-use crate::syntax::algebra::Family;
-use crate::syntax::tree::{Function, Local, Site};
+use crate::syntax::tree::{Family, Function, Local, Site};
 use std::rc::Rc;
 
 const FILES: [&str; 7] = [

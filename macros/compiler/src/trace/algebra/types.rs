@@ -3,8 +3,7 @@
 use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{IntOp, NodeId};
-use crate::syntax::algebra::{Algebra, Family, Holding, Size};
-use crate::syntax::tree::{FloatTy, OPTION, RESULT, Type, TypeKind};
+use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind};
 use crate::trace::host::{Host, HostData};
 use crate::trace::memory::Shape;
 use crate::trace::value::{Kind, Value};

@@ -4,15 +4,11 @@
 use super::copier::{Copier, Kept};
 use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty};
 use crate::lean::CollectVec;
+use crate::vectorise::thresholds::{BLOCK_TRIPS, MIN_BLOCKED_TRIPS};
 use std::rc::Rc;
 
-/// The iterations in a block: enough to pay for entering a stage, and few enough for their data to stay in the cache.
-pub const BLOCK: i64 = 64;
-/// A shorter loop is not worth its stages.
-const MIN_TRIPS: i64 = 16;
-
 pub fn is_long_enough(graph: &Graph, looped: &Loop) -> bool {
-    graph.as_int(looped.trips).is_none_or(|trips| trips >= MIN_TRIPS)
+    graph.as_int(looped.trips).is_none_or(|trips| trips >= MIN_BLOCKED_TRIPS)
 }
 
 pub struct Blocks<'a> {
@@ -28,9 +24,9 @@ impl<'a> Blocks<'a> {
     /// Covers the first `trips` iterations of `source`, which lies in `scope`.
     pub fn new(graph: &mut Graph, source: &'a Loop, scope: LoopId, trips: NodeId) -> Self {
         let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-        let (size, padded): (NodeId, NodeId) = (graph.int(BLOCK), graph.offset(trips, BLOCK - 1));
+        let (size, padded): (NodeId, NodeId) = (graph.int(BLOCK_TRIPS), graph.offset(trips, BLOCK_TRIPS - 1));
         let outer: Loop = Loop::new(id, counter, graph.integer(IntOp::Div, padded, size), Vec::new());
-        let first: NodeId = graph.scale(counter, BLOCK);
+        let first: NodeId = graph.scale(counter, BLOCK_TRIPS);
         let left: NodeId = graph.integer(IntOp::Sub, trips, first);
         Self { source, outer, first, count: graph.int_min(left, size), kept: Kept::default() }
     }
@@ -93,7 +89,7 @@ impl<'a> Blocks<'a> {
 
 /// One array for `values`, which are of one type, and the place of each in it.
 pub fn array_for(graph: &mut Graph, values: &[NodeId]) -> Vec<(NodeId, (BufferId, i64))> {
-    let len: usize = values.len() * BLOCK as usize;
+    let len: usize = values.len() * BLOCK_TRIPS as usize;
     let buffer: BufferId = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
-    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK))).collect_vec()
+    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS))).collect_vec()
 }

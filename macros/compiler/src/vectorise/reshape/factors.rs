@@ -3,17 +3,11 @@
 //! The chain rule leaves products such as `a * (2 * r) * (2 * x)`. As `(4 * a) * r * x` that is two operations in
 //! each iteration and not four. Only constants change places, so no product gets far from the size that it had.
 
-use super::{is_flat, moving_nodes};
+use super::queries::{is_flat, moving_nodes};
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, Node, NodeId, Op, Prim};
 use crate::lean::CollectVec;
-use crate::vectorise::MAX_BODY_NODES;
 use crate::vectorise::ownership::own_products;
-use std::ops::RangeInclusive;
-
-/// The sizes of the constants that may move.
-const MODERATE: RangeInclusive<f64> = 1e-3..=1e3;
-/// How many operations deep to look for a value that takes a constant for free.
-const MAX_DEPTH: u32 = 5;
+use crate::vectorise::thresholds::{MAX_BODY_NODES, MAX_FACTOR_DEPTH, MODERATE_FACTORS};
 
 /// Keeps the rewritten loop only if it is shorter.
 pub fn gather(graph: &mut Graph, looped: &mut Loop) {
@@ -71,7 +65,7 @@ impl Gatherer<'_> {
             Op::Math(prim @ (Prim::Mul | Prim::ZeroWins)) if is_own => {
                 let (a, b): (Term, Term) = (self.term(a), self.term(b));
                 let factor: f64 = a.factor * b.factor;
-                if MODERATE.contains(&factor.abs()) {
+                if MODERATE_FACTORS.contains(&factor.abs()) {
                     return Term { factor, core: self.graph.math(prim, &[a.core, b.core]) };
                 }
             }
@@ -89,7 +83,7 @@ impl Gatherer<'_> {
 
     fn term(&mut self, id: NodeId) -> Term {
         match self.graph.as_float(id) {
-            Some(factor) if MODERATE.contains(&factor.abs()) => Term { factor, core: self.graph.float(1.0) },
+            Some(factor) if MODERATE_FACTORS.contains(&factor.abs()) => Term { factor, core: self.graph.float(1.0) },
             _ => self.terms.get(&id).copied().unwrap_or(Term { factor: 1.0, core: id }),
         }
     }
@@ -99,7 +93,7 @@ impl Gatherer<'_> {
             None => id,
             Some(Term { factor: 1.0, core }) => core,
             Some(Term { factor, core }) => {
-                self.absorbed(factor, core, MAX_DEPTH).unwrap_or_else(|| self.scaled_where_shared(factor, core))
+                self.absorbed(factor, core, MAX_FACTOR_DEPTH).unwrap_or_else(|| self.scaled_where_shared(factor, core))
             }
         }
     }

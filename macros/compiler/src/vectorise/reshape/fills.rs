@@ -3,6 +3,7 @@
 use super::copier::Copier;
 use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
 use crate::lean::{Arrange, CollectVec, PushAll};
+use crate::vectorise::thresholds::MAX_FILL_COUNT;
 
 /// `count` elements from `start` on, if `holds`.
 #[derive(Clone, Copy)]
@@ -65,8 +66,6 @@ fn may_observe(stmt: &Stmt, buffer: BufferId) -> bool {
 
 /// What the loop stores to without a gap.
 fn stretches(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<Stretch> {
-    /// Keeps a product of two counts from wrapping.
-    const MAX_COUNT: i64 = 1 << 31;
     let (mut each, always): (Vec<Stretch>, NodeId) = (Vec::new(), graph.bool(true));
     let mut stores: Vec<(NodeId, i64)> = Vec::new();
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
@@ -85,7 +84,7 @@ fn stretches(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<Stretch>
             holds: always,
         });
     }
-    let limit: NodeId = graph.int(MAX_COUNT);
+    let limit: NodeId = graph.int(MAX_FILL_COUNT);
     let repeated = |one: Stretch| {
         let Affine { start, step } = graph.affine(one.start, looped.counter)?;
         (step == one.count && graph[one.holds].scope != looped.id).then_some(())?;

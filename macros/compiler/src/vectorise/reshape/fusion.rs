@@ -3,14 +3,10 @@
 //! Alone, such a loop waits for each addition. Rolling leaves one wherever a sum has terms of several shapes.
 
 use super::copier::Copier;
-use super::{moving_nodes, operands};
+use super::queries::{moving_nodes, operands};
 use crate::graph::{Block, Graph, Loop, NodeId, Stmt};
 use crate::vectorise::sums;
-
-/// How many iterations of the first loop may be left over, to be written out.
-const MAX_PEELED: i64 = 4;
-/// A longer body has work enough to fill the wait.
-const MAX_NODES: usize = 16;
+use crate::vectorise::thresholds::{MAX_FUSED_NODES, MAX_PEELED_FOR_FUSION};
 
 /// If this changes anything, the first loop may be left without effect.
 pub fn fuse(graph: &mut Graph, block: &mut Block) -> bool {
@@ -28,8 +24,9 @@ fn fold(graph: &mut Graph, first: &Loop, second: &mut Loop) -> Option<()> {
     let (trips, shared): (i64, i64) = (graph.as_int(first.trips)?, graph.as_int(second.trips)?);
     let heir: usize = second.carried.iter().position(|carried| carried.initial == sum.result)?;
     let is_plain = |looped: &Loop| sums::are_plain(graph, looped, &moving_nodes(graph, looped), &operands(looped));
-    let is_close: bool = shared >= 0 && (0..=MAX_PEELED).contains(&trips.checked_sub(shared)?);
-    (is_close && moving_nodes(graph, first).len() <= MAX_NODES && is_plain(first) && is_plain(second)).then_some(())?;
+    let is_close: bool = shared >= 0 && (0..=MAX_PEELED_FOR_FUSION).contains(&trips.checked_sub(shared)?);
+    (is_close && moving_nodes(graph, first).len() <= MAX_FUSED_NODES && is_plain(first) && is_plain(second))
+        .then_some(())?;
     let extended = |graph: &mut Graph, partial: NodeId, iteration: NodeId| {
         let mut copier: Copier = Copier::new(graph, first, iteration, iteration, Default::default());
         copier.copies.insert(sum.current, partial);

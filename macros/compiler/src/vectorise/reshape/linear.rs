@@ -4,11 +4,7 @@
 //! and a few additions, however long its chain of operations was.
 
 use crate::graph::{FastMap, FastSet, Graph, Loop, Node, NodeId, Op, Prim, Stmt};
-
-/// The matrix costs a sweep for each value of the state.
-const MAX_STATE: usize = 6;
-/// How many operations a processor does, on four lanes where it can, while one operation's result is awaited.
-const OPERATIONS_PER_WAIT: usize = 6;
+use crate::vectorise::thresholds::{MAX_LINEAR_STATE, OPERATIONS_PER_WAIT};
 
 /// `Σ factor * variable`, where `None` is the variable 1.
 #[derive(Clone, Default)]
@@ -32,7 +28,7 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &FastSe
     for &id in nodes.iter().filter(|id| !free.contains(id)) {
         if let Some(form) = finder.form(id) {
             // A value that only collects terms adds one variable, and the constant is another.
-            (form.terms.len() <= MAX_STATE + 2).then_some(())?;
+            (form.terms.len() <= MAX_LINEAR_STATE + 2).then_some(())?;
             finder.forms.insert(id, form);
         }
     }

@@ -5,28 +5,22 @@
 
 use super::blocks::{self, Blocks};
 use super::copier::Copier;
-use super::{accesses_commute, is_flat, moving_nodes, operands};
+use super::queries::{accesses_commute, is_flat, moving_nodes, operands};
 use crate::graph::{BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
 use crate::lean::{CollectVec, PushAll};
 use crate::vectorise::sums;
-
-/// The iterations that share an inner loop.
-const GROUP: i64 = 8;
-/// A longer inner loop hides the cost of its entry, and would spill registers if it were multiplied.
-const MAX_INNER_NODES: usize = 24;
-const MAX_INNER_LOOPS: usize = 6;
-const MAX_NODES: usize = 400;
-/// An operation that costs this much is kept for later stages, and not repeated there.
-const COSTLY: u32 = 6;
+use crate::vectorise::thresholds::{
+    JAMMED_ITERATIONS, MAX_INNER_LOOPS, MAX_INNER_NODES, MAX_NEST_NODES, MIN_KEPT_COST,
+};
 
 /// The loop over blocks, and the loop itself for the iterations that fill no group.
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
     if !is_candidate(graph, looped) || !accesses_commute(graph, looped) {
         return None;
     }
-    let group: NodeId = graph.int(GROUP);
+    let group: NodeId = graph.int(JAMMED_ITERATIONS);
     let groups: NodeId = graph.integer(IntOp::Div, looped.trips, group);
-    let grouped: NodeId = graph.scale(groups, GROUP);
+    let grouped: NodeId = graph.scale(groups, JAMMED_ITERATIONS);
     let mut blocks: Blocks = Blocks::new(graph, looped, scope, grouped);
     let mut done: usize = 0;
     for (at, stmt) in looped.body.iter().enumerate() {
@@ -59,7 +53,7 @@ fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
     let nodes: Vec<NodeId> = moving_nodes(graph, looped);
     let size = |inner: &Loop| nodes.iter().filter(|&&id| graph[id].scope == inner.id).count();
     let is_short = |stmt: &Stmt| matches!(stmt, Stmt::Loop(inner) if size(inner) <= MAX_INNER_NODES);
-    nodes.len() <= MAX_NODES
+    nodes.len() <= MAX_NEST_NODES
         && inner_loops.into_iter().all(is_short)
         && sums::are_plain(graph, looped, &nodes, &operands(looped))
 }
@@ -74,7 +68,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
     roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
     values.push_all(needed.into_iter().filter(|&id| {
-        matches!(graph[id].op, Op::Math(prim) if prim.cost() >= COSTLY || roots.contains(&id))
+        matches!(graph[id].op, Op::Math(prim) if prim.cost() >= MIN_KEPT_COST || roots.contains(&id))
             && graph[id].scope == looped.id
     }));
     let mut stage: Loop = Loop { disjoint: looped.disjoint, ..blocks.stage(graph, 1) };
@@ -87,18 +81,18 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
 
 /// The stage that runs `inner` once for each group.
 fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
-    let mut stage: Loop = blocks.stage(graph, GROUP);
+    let mut stage: Loop = blocks.stage(graph, JAMMED_ITERATIONS);
     let (id, counter): (LoopId, NodeId) = graph.new_loop(stage.id);
     let mut shared: Loop =
         Loop { disjoint: looped.disjoint && inner.disjoint, ..Loop::new(id, counter, inner.trips, Vec::new()) };
-    let first: NodeId = graph.scale(stage.counter, GROUP);
+    let first: NodeId = graph.scale(stage.counter, JAMMED_ITERATIONS);
     let member = |offset: i64| {
         let position: NodeId = graph.offset(first, offset);
         let mut copier: Copier = blocks.copier(graph, position);
         copier.join(graph, inner, &mut shared, stage.id);
         copier
     };
-    let copiers: Vec<Copier> = (0..GROUP).map(member).collect_vec();
+    let copiers: Vec<Copier> = (0..JAMMED_ITERATIONS).map(member).collect_vec();
     stage.body.push(Stmt::Loop(shared));
     let places: Vec<(NodeId, (BufferId, i64))> =
         inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect_vec();

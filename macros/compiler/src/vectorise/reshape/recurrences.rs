@@ -5,16 +5,12 @@
 
 use super::blocks::{self, Blocks};
 use super::copier::Copier;
-use super::{is_flat, linear, moving_nodes, operands};
+use super::linear;
+use super::queries::{is_flat, moving_nodes, operands};
 use crate::graph::{Block, BufferId, FastSet, Graph, Loop, LoopId, NodeId, Op, Stmt};
 use crate::lean::CollectVec;
-use crate::vectorise::{MAX_BODY_NODES, sums};
-
-/// In additions: what the work done ahead must cost for each value that it hands on, and besides.
-const COST_PER_VALUE: u32 = 2;
-const MIN_COST: u32 = 8;
-/// More values for each step would not stay in the cache.
-const MAX_VALUES: usize = 48;
+use crate::vectorise::sums;
+use crate::vectorise::thresholds::{COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST};
 
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
     if looped.stop.is_some() || !looped.body.iter().all(is_flat) || !blocks::is_long_enough(graph, looped) {
@@ -39,8 +35,8 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     let cost = |&id: &NodeId| if let Op::Math(prim) = graph[id].op { prim.cost() } else { 0 };
     let saved: u32 = graph.cone(&values, |id| !free.contains(&id)).iter().map(cost).sum();
     if nodes.len() > MAX_BODY_NODES
-        || values.len() > MAX_VALUES
-        || saved < MIN_COST + COST_PER_VALUE * values.len() as u32
+        || values.len() > MAX_STAGED_VALUES
+        || saved < MIN_STAGED_COST + COST_PER_STAGED_VALUE * values.len() as u32
     {
         return None;
     }

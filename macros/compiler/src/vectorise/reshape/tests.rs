@@ -1,8 +1,10 @@
+use super::queries::moving_nodes;
 use super::*;
 use crate::graph::interpret::{Memory, run};
-use crate::graph::prune;
 use crate::graph::verify::verify;
 use crate::graph::{BufferId, BufferKind, Carried, Dependence, IntOp, Precision, Prim, Ty};
+use crate::graph::{Loop, NodeId};
+use crate::opt::prune;
 use crate::vectorise::vectorise;
 
 const COLUMNS: i64 = 12;
@@ -100,7 +102,7 @@ fn iterations_that_store_to_one_place_keep_their_order() {
 fn a_descending_loop_of_additions_is_turned() {
     let mut k = Kernel::regression(3, |buffer, index, value| Stmt::Add { buffer, index, value });
     let Some(Stmt::Loop(update)) = k.outer.body.last_mut() else { panic!() };
-    forwards::turn(&mut k.graph, update);
+    reversal::turn(&mut k.graph, update);
     assert!(matches!(update.body[0], Stmt::Add { index, .. } if index == update.counter));
 }
 

@@ -1,0 +1,140 @@
+//! The seeds and the result of a derivative function, as buffers.
+
+use super::modes::reverse::seeds::{Seeds, Stretch};
+use super::modes::shadow::{Twin, Twins};
+use crate::graph::glue::{Glue, Seed};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
+use crate::syntax::options::Derivative;
+use crate::trace::{Model, Output};
+
+/// For each input, its length and the position of its first float among all of them.
+pub type InputSpans = FastMap<BufferId, (NodeId, NodeId)>;
+
+pub struct Interface {
+    pub kind: Derivative,
+    pub inputs: NodeId,
+    pub outputs: NodeId,
+    /// Where each input and each output starts among all of them.
+    input_starts: Vec<NodeId>,
+    pub output_starts: Vec<NodeId>,
+    /// Whether the number of outputs is known before the body runs.
+    pub knows_outputs: bool,
+    pub weights: Option<BufferId>,
+    direction: Option<BufferId>,
+}
+
+fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>, NodeId) {
+    let mut total: NodeId = graph.int(0);
+    let mut starts: Vec<NodeId> = Vec::new();
+    for len in lens {
+        starts.push(total);
+        total = graph.integer(IntOp::Add, total, len);
+    }
+    (starts, total)
+}
+
+impl Interface {
+    /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they are known.
+    pub fn new(model: &mut Model, kind: Derivative) -> Self {
+        let graph: &mut Graph = &mut model.graph;
+        let one: NodeId = graph.int(1);
+        let (input_starts, inputs) = starts(graph, model.inputs.iter().map(|input| input.len));
+        let (output_starts, outputs) = starts(
+            graph,
+            model.outputs.iter().map(|output| if let Output::Memory { len, .. } = output { *len } else { one }),
+        );
+        let is_fixed = |output: &Output| !matches!(*output, Output::Memory { buffer, len, .. } if !model.memories.contains(&(buffer, len)));
+        let knows_outputs: bool = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
+        let mut seed = |seed: Seed, len: NodeId, is_known: bool| {
+            let buffer: BufferId = graph.new_buffer(
+                Ty::Float,
+                BufferKind::Input,
+                graph.as_int(len).map(|len| len as usize),
+                Dependence::Passive,
+            );
+            graph.label(buffer, if seed == Seed::Weights { Label::Weights } else { Label::Direction });
+            let check: Stmt = Stmt::host(code![Glue::CheckSeed(seed), len]);
+            if is_known { &mut model.prologue } else { &mut model.body }.push(check);
+            model.prologue.push(Stmt::bind(buffer, code![Glue::Seed(seed)]));
+            buffer
+        };
+        let direction: Option<BufferId> = kind.takes_direction().then(|| seed(Seed::Direction, inputs, true));
+        let weights: Option<BufferId> = kind.takes_weights().then(|| seed(Seed::Weights, outputs, knows_outputs));
+        Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
+    }
+
+    /// The rows and columns of the dense result.
+    fn result_shape(&self, graph: &mut Graph) -> (NodeId, NodeId) {
+        let one: NodeId = graph.int(1);
+        match self.kind {
+            Derivative::Gradient | Derivative::Vjp | Derivative::Hvp { .. } => (one, self.inputs),
+            Derivative::Jvp => (one, self.outputs),
+            Derivative::Jacobian { .. } => (self.outputs, self.inputs),
+            Derivative::Hessian { .. } => (self.inputs, self.inputs),
+        }
+    }
+
+    /// Code that gives the dense result as a slice of the right length.
+    pub fn claim(&self, graph: &mut Graph) -> Vec<crate::graph::Piece> {
+        let (name, (rows, columns)) = (self.kind.result_name(), self.result_shape(graph));
+        code![Glue::DenseResult(name), rows, columns]
+    }
+
+    /// The dense result as a buffer, bound at the end of `block`.
+    pub fn dense_result(&self, graph: &mut Graph, block: &mut Block) -> BufferId {
+        let (rows, columns) = self.result_shape(graph);
+        let len: NodeId = graph.integer(IntOp::Mul, rows, columns);
+        let buffer: BufferId = graph.new_buffer(
+            Ty::Float,
+            BufferKind::Output,
+            graph.as_int(len).map(|len| len as usize),
+            Dependence::Active,
+        );
+        graph.label(buffer, Label::Result);
+        let slice = self.claim(graph);
+        block.push(Stmt::bind(buffer, slice));
+        buffer
+    }
+
+    /// Each input's stretch of `buffer`, which has an element for each of their floats.
+    pub fn input_twins(&self, model: &Model, buffer: BufferId) -> Twins {
+        model
+            .inputs
+            .iter()
+            .zip(&self.input_starts)
+            .map(|(input, &offset)| (input.buffer, Twin { buffer, offset }))
+            .collect()
+    }
+
+    /// Each input's stretch of the direction, if the derivative takes one.
+    pub fn direction_twins(&self, model: &Model) -> Option<Twins> {
+        self.direction.map(|direction| self.input_twins(model, direction))
+    }
+
+    pub fn input_spans(&self, model: &Model) -> InputSpans {
+        model.inputs.iter().zip(&self.input_starts).map(|(input, &start)| (input.buffer, (input.len, start))).collect()
+    }
+
+    /// The outputs, each with its weight.
+    pub fn seeds(&self, model: &mut Model) -> Seeds {
+        let mut seeds: Seeds = Seeds::default();
+        for (output, &offset) in model.outputs.iter().zip(&self.output_starts) {
+            match *output {
+                Output::Scalar(value) => seeds.scalars.push((value, self.weight(&mut model.graph, offset))),
+                Output::Memory { buffer, start, len } => {
+                    let weights: Option<Twin> = self.weights.map(|buffer| Twin { buffer, offset });
+                    seeds.stretches.push(Stretch { buffer, start, len, weights });
+                }
+            }
+        }
+        seeds
+    }
+
+    /// The weight of the output at `position`.
+    pub fn weight(&self, graph: &mut Graph, position: NodeId) -> NodeId {
+        match self.weights {
+            Some(weights) => graph.read(weights, position),
+            None => graph.float(1.0),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A helper's first and second partials at one point, for the models that call it.
+
+use super::interface::Interface;
+use super::matrices::eliminate::{Row, jacobian};
+use super::program::Program;
+use super::straight::{input_columns, resolved};
+use super::thresholds::{MAX_HELPER_LANE_NODES, MAX_SYMBOLIC_PARTIALS};
+use super::transformed::{assembled, recording};
+use crate::graph::glue::{Glue, JetCall, JetColumn, JetEntry, TapeCall, TapeId};
+use crate::graph::{
+    Block, Branch, Dependence, Entries, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
+    operands_within,
+};
+use crate::lean::{CollectVec, PushAll};
+use crate::opt::lower::lower;
+use crate::opt::zeros;
+use crate::syntax::options::Derivative;
+use crate::trace::Model;
+
+/// `name` is the helper's, for a message.
+pub fn jet(mut model: Model, name: &str) -> Program {
+    zeros::freeze(&mut model);
+    // The caller may ignore the result, and then cannot tell how many rows it has.
+    model.outputs.rotate_left(model.results);
+    let parameters: Vec<usize> = model.inputs.iter().map(|input| input.parameter).collect_vec();
+    let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect_vec();
+    let check = JetCall::CheckArguments { helper: name.to_owned(), parameters: parameters.clone() };
+    model.prologue.push(Stmt::host(code![Glue::Jet(check), &lengths[..]]));
+    let mut body: Block = std::mem::take(&mut model.body);
+    if let Some(partials) = symbolic(&mut model) {
+        body.push_all(partials);
+    } else {
+        let interface: Interface = Interface::new(&mut model, Derivative::Hessian { sparse: true, weighted: false });
+        body = recording(&mut model, &interface, body);
+        body.push(Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
+    }
+    assembled(model, body)
+}
+
+/// The partials of a straight-line helper.
+struct Partials {
+    outputs: Vec<NodeId>,
+    columns: Vec<JetColumn>,
+    first: Vec<Partial>,
+    second: Vec<Partial>,
+}
+
+type Partial = (NodeId, JetEntry);
+
+fn symbolic(model: &mut Model) -> Option<Block> {
+    let Partials { first, second, .. } = partials(model)?;
+    let give = |(value, entry): Partial| Stmt::host(code![Glue::Jet(JetCall::Give(entry)), value]);
+    let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let mut block: Block = first.into_iter().map(give).collect_vec();
+    block.push(Stmt::host(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
+    block.push(Stmt::Branch(Branch {
+        condition: is_wanted,
+        then: second.into_iter().map(give).collect_vec(),
+        otherwise: Vec::new(),
+    }));
+    Some(block)
+}
+
+/// The helper for one vector of calls, which is the given loop. Only a helper without effects has this form.
+pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
+    let is_check = |stmt: &Stmt| !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
+    let (checks, mut reads): (Block, Block) = std::mem::take(&mut model.body).into_iter().partition(is_check);
+    reads.retain(|stmt| !stmt.is_only_compiled());
+    let is_pure: bool = reads.iter().all(|stmt| matches!(stmt, Stmt::Host(host) if host.removable));
+    (is_pure && model.mutable.is_empty() && !model.is_wrapped && model.graph.node_count() <= MAX_HELPER_LANE_NODES)
+        .then_some(())?;
+    model.body = checks;
+    zeros::freeze(&mut model);
+    let Partials { outputs, columns, first, second } =
+        partials(&mut model).filter(|found| !found.outputs.is_empty())?;
+    let (column, _) = input_columns(&model)?;
+    let graph: &mut Graph = &mut model.graph;
+    let values: Vec<NodeId> =
+        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect_vec();
+    let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect_vec());
+    model.body.push(Stmt::host(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
+    lower(graph).block(&mut model.body);
+
+    // Each input that is read becomes a variable of the loop.
+    let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
+    roots.push_all(operands_within(&model.body));
+    let (mut copies, mut scalar, mut read): (FastMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
+    for node in graph.cone(&roots, |_| false) {
+        let copy: NodeId = match column(graph, node) {
+            Some(at) => {
+                read.push(columns[at]);
+                let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
+                scalar.push_all([Piece::Def(var), Piece::Use(node)]);
+                var
+            }
+            None if matches!(graph[node].op, Op::Read(_)) && graph.is_active(node) => return None,
+            None => graph.rebuild(node, |operand| copies[&operand]),
+        };
+        copies.insert(node, copy);
+    }
+    model.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |node| copies[&node]));
+    let take = Glue::Jet(JetCall::TakeLanes { all: columns, read });
+    model.body.insert(0, Stmt::host(code![scalar, Piece::EndOfCall, take]));
+    let trips: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    reads.push(Stmt::host(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
+    let block: Block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
+    Some((Program::new(model.graph, block), id))
+}
+
+fn partials(model: &mut Model) -> Option<Partials> {
+    let (outputs, (column, _)) = (model.straight_outputs()?, input_columns(model)?);
+    let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
+    let columns: Vec<(usize, i64)> =
+        lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect_vec();
+    let graph: &mut Graph = &mut model.graph;
+    let mut differentiate = |values: &[NodeId]| {
+        let rows: Vec<Row> = jacobian(graph, values, &column, 50 * MAX_SYMBOLIC_PARTIALS)?;
+        (rows.iter().map(Vec::len).sum::<usize>() <= 2 * MAX_SYMBOLIC_PARTIALS).then(|| resolved(graph, &rows))
+    };
+    let first: Vec<Entries> = differentiate(&outputs)?;
+    let first: Vec<(usize, usize, NodeId)> = first
+        .iter()
+        .enumerate()
+        .flat_map(|(row, entries)| entries.iter().map(move |&(a, value)| (row, a, value)))
+        .collect_vec();
+    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect_vec::<Vec<NodeId>>())?;
+    let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
+    for (&(row, a, value), entries) in first.iter().zip(second) {
+        let (columns, own) = (&found.columns, found.columns[a]);
+        found.first.push((value, JetEntry { row, column: own, second_column: None }));
+        let lower = entries.into_iter().filter(|entry| entry.0 <= a);
+        found
+            .second
+            .push_all(lower.map(|(b, value)| (value, JetEntry { row, column: own, second_column: Some(columns[b]) })));
+    }
+    Some(found)
+}

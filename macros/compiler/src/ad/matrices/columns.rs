@@ -1,0 +1,144 @@
+//! The dense matrices of a model with loops that reads only a few inputs, such as the parameters of a fit.
+//!
+//! One run carries a tangent for each of those inputs, and so gives every column. For a Hessian it runs over the reverse
+//! sweep.
+
+use crate::ad::chain::resolve;
+use crate::ad::interface::{InputSpans, Interface};
+use crate::ad::method::operations;
+use crate::ad::modes::forward::{self, Forward};
+use crate::ad::modes::reverse;
+use crate::ad::modes::reverse::seeds::Seeds;
+use crate::ad::modes::shadow::{Twin, Twins};
+use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
+use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
+use crate::lean::{CollectVec, PushAll};
+use crate::syntax::options::Derivative;
+use crate::trace::{Model, Output};
+
+/// An input at an index that is known at expansion.
+struct Column {
+    read: NodeId,
+    position: NodeId,
+    /// A slice may be too short for it, if the model asks first.
+    exists: NodeId,
+}
+
+/// `body` with what fills the matrix, if the model is of this kind.
+pub fn dense_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
+    let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let columns: Vec<Column> = columns(model, interface, body)?;
+    let size: usize = operations(&model.graph, body, &model.writes) * if is_hessian { 2 } else { 1 };
+    (columns.len() <= MAX_COLUMNS && size * columns.len() <= MAX_COLUMN_OPERATIONS).then_some(())?;
+    Some(if is_hessian { hessian } else { jacobian }(model, interface, body.to_vec(), &columns))
+}
+
+fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Vec<Column>> {
+    let inputs: InputSpans = interface.input_spans(model);
+    let mut roots: Vec<NodeId> = operands_within(body);
+    for output in &model.outputs {
+        roots.push_all(if let Output::Scalar(value) = *output { Some(value) } else { None });
+    }
+    let (graph, mut columns): (&mut Graph, Vec<Column>) = (&mut model.graph, Vec::new());
+    for read in graph.cone(&roots, |id| !graph.is_active(id)) {
+        if let (Op::Read(buffer), index) = (graph[read].op, graph[read].args[0]) {
+            let (len, start): (NodeId, NodeId) = *inputs.get(&buffer)?;
+            let position: NodeId = graph.offset(start, graph.as_int(index)?);
+            columns.push(Column { read, position, exists: graph.compare(Op::LessUnsigned, index, len) });
+        }
+    }
+    Some(columns)
+}
+
+/// `body` with a tangent for each column.
+fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forward>) {
+    let (mut block, mut sweeps): (Block, Vec<Forward>) = (Vec::new(), Vec::new());
+    for column in columns {
+        let mut sweep: Forward = Forward::along(&mut model.graph, column.read);
+        block.push_all(sweep.start(&mut model.graph, &model.memories));
+        sweeps.push(sweep);
+    }
+    block.push_all(forward::transform(&mut model.graph, body, &mut sweeps));
+    (block, sweeps)
+}
+
+fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
+    let (mut block, mut sweeps) = sweep(model, body, columns);
+    let graph: &mut Graph = &mut model.graph;
+    let matrix: Matrix = Matrix::claim(graph, interface, interface.outputs, columns, &mut block);
+    for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
+        match *output {
+            Output::Scalar(value) => {
+                for (sweep, column) in sweeps.iter_mut().zip(columns) {
+                    let entry: NodeId = sweep.tangent(graph, value);
+                    block.push(matrix.set(graph, first_row, column, entry));
+                }
+            }
+            Output::Memory { buffer, start, len } => {
+                let ((id, counter), mut copies): ((LoopId, NodeId), Block) = (graph.new_loop(LoopId::TOP), Vec::new());
+                let [index, row] = [start, first_row].map(|first| graph.integer(IntOp::Add, first, counter));
+                let mut stores: Block = Vec::new();
+                for (sweep, column) in sweeps.iter_mut().zip(columns) {
+                    let mut entry: NodeId = graph.float(0.0);
+                    if let Some(Twin { buffer, .. }) = sweep.twin(graph, buffer) {
+                        entry = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
+                        copies.push(Stmt::Load { var: entry, buffer, index });
+                    }
+                    stores.push(matrix.set(graph, row, column, entry));
+                }
+                copies.push_all(stores);
+                block.push(Stmt::Loop(Loop::new(id, counter, len, copies)));
+            }
+        }
+    }
+    block
+}
+
+fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
+    let seeds: Seeds = interface.seeds(model);
+    let (body, adjoints) = reverse::sweep(&mut model.graph, body, &seeds, Twins::default(), &model.memories);
+    let (mut block, mut sweeps) = sweep(model, body, columns);
+    let graph: &mut Graph = &mut model.graph;
+    let matrix: Matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
+    let gradient: Vec<NodeId> =
+        columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect_vec();
+    for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
+        for (row, &slope) in columns.iter().zip(&gradient).skip(at) {
+            let (entry, zero): (NodeId, NodeId) = (sweep.tangent(graph, slope), graph.float(0.0));
+            for (row, column) in [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read)) {
+                let entry: NodeId = graph.select(row.exists, entry, zero);
+                block.push(matrix.set(graph, row.position, column, entry));
+            }
+        }
+    }
+    block
+}
+
+/// The result, by rows.
+struct Matrix {
+    buffer: BufferId,
+    width: NodeId,
+    /// Whether the columns are all that there are. If not, the matrix starts as zeros.
+    is_covered: bool,
+}
+
+impl Matrix {
+    fn claim(graph: &mut Graph, interface: &Interface, rows: NodeId, columns: &[Column], block: &mut Block) -> Self {
+        let (buffer, width): (BufferId, NodeId) = (interface.dense_result(graph, block), interface.inputs);
+        let is_covered: bool = graph.as_int(width) == Some(columns.len() as i64)
+            && columns.iter().all(|column| graph.as_bool(column.exists) == Some(true));
+        if !is_covered {
+            let len: NodeId = graph.integer(IntOp::Mul, rows, width);
+            block.push_all(Twin { buffer, offset: graph.int(0) }.zeroed(graph, len));
+        }
+        Self { buffer, width, is_covered }
+    }
+
+    /// A column that does not exist shares its place with another, so it adds a zero.
+    fn set(&self, graph: &mut Graph, row: NodeId, column: &Column, entry: NodeId) -> Stmt {
+        let (first, zero): (NodeId, NodeId) = (graph.integer(IntOp::Mul, row, self.width), graph.float(0.0));
+        let (buffer, index): (BufferId, NodeId) = (self.buffer, graph.integer(IntOp::Add, first, column.position));
+        let value: NodeId = graph.select(column.exists, entry, zero);
+        if self.is_covered { Stmt::Store { buffer, index, value } } else { Stmt::Add { buffer, index, value } }
+    }
+}

@@ -1,0 +1,251 @@
+//! The matrix of straight-line code that has no loops to find, with its directions side by side.
+//!
+//! The model and its partials are computed once. A loop then sweeps forward from each input or back from each output,
+//! and `vectorise` puts that loop on lanes. Most seeds are zero, so a zero wins in every product.
+
+use super::eliminate::{Column, active_cone};
+use crate::ad::chain::Slope;
+use crate::ad::partials::partials;
+use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Entries, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty,
+};
+use crate::lean::{CollectVec, PushAll};
+use crate::opt::sin_cos::lane_count;
+use std::ops::Range;
+
+pub struct Swept {
+    pub id: LoopId,
+    pub is_forward: bool,
+    pub sweeps: usize,
+    /// To run before the entries are read, and after.
+    pub before: Block,
+    pub after: Stmt,
+    pub rows: Vec<Entries>,
+}
+
+/// The entries `rows` of the Jacobian of `outputs`, if lanes give them sooner. `values` are computed either way.
+pub fn sweep(
+    graph: &mut Graph,
+    outputs: &[NodeId],
+    column: Column,
+    rows: &[Entries],
+    values: &[NodeId],
+) -> Option<Swept> {
+    let linear: Linear = Linear::new(graph, outputs, column)?;
+    let width: usize = lane_count(graph);
+    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect_vec();
+    let mut best: (usize, Option<Plan>) = (expected_instructions(graph, &symbolic) * MAX_SWEEP_SHARE / 100, None);
+    for is_forward in [true, false] {
+        let seeds: usize = if is_forward { linear.columns.len() } else { outputs.len() };
+        let vectors: usize = seeds.div_ceil(width).max(1);
+        let may_write_out: bool = vectors > 1 && vectors * linear.nodes.len() <= MAX_WRITTEN_OUT_SWEEPS;
+        // A sweep takes an instruction for at least every other node.
+        let may_loop: bool = vectors * linear.nodes.len() / 2 < best.0;
+        for trips in [may_loop.then_some(vectors * width), may_write_out.then_some(width)].into_iter().flatten() {
+            let plan: Plan = Plan::new(graph, &linear, rows, is_forward, trips);
+            let cost: usize = plan.instructions(graph, values, trips / width);
+            if cost < best.0 {
+                best = (cost, Some(plan));
+            }
+        }
+    }
+    best.1.map(|plan| plan.finish(graph, rows))
+}
+
+/// The active nodes, operands first, with the positions and the partials of their operands.
+struct Linear {
+    nodes: Vec<Vec<(usize, Slope)>>,
+    outputs: Vec<Option<usize>>,
+    /// Each column that is read, with its node's position, by ascending column.
+    columns: Vec<(usize, usize)>,
+}
+
+impl Linear {
+    fn new(graph: &mut Graph, outputs: &[NodeId], column: Column) -> Option<Self> {
+        let ids: Vec<NodeId> = active_cone(graph, outputs, column);
+        (1..=MAX_SWEPT_NODES).contains(&ids.len()).then_some(())?;
+        let position = |id: NodeId| ids.binary_search(&id).ok();
+        let mut linear: Self = Self {
+            nodes: Vec::new(),
+            outputs: outputs.iter().map(|&id| position(id)).collect_vec(),
+            columns: Vec::new(),
+        };
+        for (at, &id) in ids.iter().enumerate() {
+            let mut edges: Vec<(usize, Slope)> = Vec::new();
+            if let Some(column) = column(graph, id) {
+                linear.columns.push((column, at));
+            } else {
+                for (operand, partial) in graph[id].args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
+                    edges.push_all(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
+                }
+            }
+            linear.nodes.push(edges);
+        }
+        linear.columns.sort_unstable();
+        Some(linear)
+    }
+
+    /// By position: the tangent or the adjoint, given those of the `seeds`.
+    fn sweep(&self, graph: &mut Graph, seeds: &[(usize, NodeId)], is_forward: bool) -> Vec<Option<Slope>> {
+        let mut slopes: Vec<Option<Slope>> = vec![None; self.nodes.len()];
+        seeds.iter().for_each(|&(at, seed)| Slope::of(seed).add_to(graph, &mut slopes[at]));
+        for step in 0..self.nodes.len() {
+            let user: usize = if is_forward { step } else { self.nodes.len() - 1 - step };
+            for &(operand, partial) in &self.nodes[user] {
+                let (from, to): (usize, usize) = if is_forward { (operand, user) } else { (user, operand) };
+                if let Some(slope) = slopes[from] {
+                    slope.times(graph, partial).add_to(graph, &mut slopes[to]);
+                }
+            }
+        }
+        slopes
+    }
+}
+
+/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a gate.
+fn guarded(graph: &mut Graph, partial: Slope) -> Slope {
+    let gate: Option<NodeId> = partial.soft.then(|| {
+        let zero: NodeId = graph.float(0.0);
+        let is_zero: NodeId = graph.compare(Op::Equal, partial.value, zero);
+        graph.not(is_zero)
+    });
+    Slope { singular: true, soft: false, ..partial.gated(graph, gate) }
+}
+
+/// A loop in which iteration `i` sweeps from the seeds `i`, `i + trips` and so on.
+struct Plan {
+    id: LoopId,
+    counter: NodeId,
+    trips: usize,
+    is_forward: bool,
+    seeds: usize,
+    /// What an iteration stores.
+    results: Vec<NodeId>,
+    /// By row and column: the result that holds an entry, and the iteration that gives it.
+    places: FastMap<(usize, usize), (usize, usize)>,
+}
+
+impl Plan {
+    fn new(graph: &mut Graph, linear: &Linear, rows: &[Entries], is_forward: bool, trips: usize) -> Self {
+        let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+        let seeds: usize = if is_forward { linear.columns.len() } else { linear.outputs.len() };
+        let mut plan: Self =
+            Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: FastMap::default() };
+        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect_vec();
+        let table: BufferId = graph.table(&one_in_the_middle);
+        let starts: Vec<Option<usize>> = if is_forward {
+            linear.columns.iter().map(|column| Some(column.1)).collect_vec()
+        } else {
+            linear.outputs.clone()
+        };
+        for (group, starts) in starts.chunks(trips).enumerate() {
+            let mut seeds: Vec<(usize, NodeId)> = Vec::new();
+            for (iteration, start) in starts.iter().enumerate() {
+                let index: NodeId = graph.offset(counter, (trips - 1 - iteration) as i64);
+                seeds.push_all(start.map(|start| (start, graph.read(table, index))));
+            }
+            let slopes: Vec<Option<Slope>> = linear.sweep(graph, &seeds, is_forward);
+            plan.collect(graph, linear, rows, &slopes, group * trips..(group + 1) * trips);
+        }
+        plan
+    }
+
+    /// Notes the entries that the sweep from the seeds `group` gives. Constant entries need none.
+    fn collect(
+        &mut self,
+        graph: &mut Graph,
+        linear: &Linear,
+        rows: &[Entries],
+        slopes: &[Option<Slope>],
+        group: Range<usize>,
+    ) {
+        let mut stored: FastMap<usize, usize> = FastMap::default();
+        for (row, entries) in rows.iter().enumerate() {
+            for &(column, value) in entries {
+                let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else { continue };
+                let (seed, end): (usize, Option<usize>) =
+                    if self.is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
+                if let Some(end) = end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
+                    && let Some(slope) = slopes[end]
+                {
+                    let result: usize = *stored.entry(end).or_insert_with(|| {
+                        self.results.push(slope.resolve(graph));
+                        self.results.len() - 1
+                    });
+                    self.places.insert((row, column), (result, seed - group.start));
+                }
+            }
+        }
+    }
+
+    fn instructions(&self, graph: &Graph, values: &[NodeId], vectors: usize) -> usize {
+        let (mut body, mut factors): (usize, FastSet<NodeId>) = (self.results.len() * 2, FastSet::default());
+        for id in graph.cone(&self.results, |id| graph[id].scope != self.id) {
+            let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::ZeroWins));
+            let is_fused: bool = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
+                && graph[id].operands().iter().any(is_product);
+            body += usize::from(!is_fused && graph[id].ty == Ty::Float);
+            factors.extend(graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id));
+        }
+        let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect_vec();
+        SWEEP_SETUP_COST
+            + instructions(graph, &graph.cone(&scalars, |_| false))
+            + factors.len()
+            + vectors * body
+            + self.places.len()
+    }
+
+    fn finish(self, graph: &mut Graph, rows: &[Entries]) -> Swept {
+        let len: usize = self.results.len() * self.trips;
+        let written: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
+        let len: NodeId = graph.int(len as i64);
+        let (read, bound, after) = graph.frozen(written, len);
+        let mut looped: Loop = Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
+        looped.disjoint = true;
+        for (at, &value) in self.results.iter().enumerate() {
+            looped.body.push(Stmt::Store {
+                buffer: written,
+                index: graph.offset(self.counter, (at * self.trips) as i64),
+                value,
+            });
+        }
+        let mut rows: Vec<Entries> = rows.to_vec();
+        for (row, entries) in rows.iter_mut().enumerate() {
+            for (column, value) in entries {
+                if let Some((result, iteration)) = self.places.get(&(row, *column)) {
+                    *value = graph.read_at(read, result * self.trips + iteration);
+                }
+            }
+        }
+        Swept {
+            id: self.id,
+            is_forward: self.is_forward,
+            sweeps: self.seeds,
+            before: vec![Stmt::Loop(looped), bound],
+            after,
+            rows,
+        }
+    }
+}
+
+fn instructions(graph: &Graph, nodes: &[NodeId]) -> usize {
+    let each = |id: &NodeId| match graph[*id].op {
+        Op::Math(Prim::Neg) | Op::Float(_) | Op::Int(_) => 0,
+        Op::Math(prim) => prim.cost() as usize,
+        _ => 1,
+    };
+    nodes.iter().map(each).sum()
+}
+
+/// Scalar code takes one side of each branch, so what only a side needs counts half.
+fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
+    let all: Vec<NodeId> = graph.cone(roots, |_| false);
+    let mut certain: FastSet<NodeId> = roots.iter().copied().collect();
+    for &id in all.iter().rev() {
+        if certain.contains(&id) {
+            certain.extend(if graph[id].op == Op::Select { &graph[id].args[..1] } else { graph[id].operands() });
+        }
+    }
+    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect_vec::<Vec<NodeId>>())) / 2
+}

@@ -1,0 +1,253 @@
+//! The sparse Jacobian of loops that compute each output straight from a few inputs.
+//!
+//! A copy of the loops with only their indices finds the structure, and runs again only when the passive data that it
+//! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
+
+use super::eliminate::{Row, jacobian};
+use super::tape::passive_part;
+use crate::ad::interface::{InputSpans, Interface};
+use crate::ad::thresholds::MAX_STENCIL_WIDTH;
+use crate::graph::glue::{Glue, StencilCall};
+use crate::graph::{
+    Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
+    Stmt, Ty, code, operands_within,
+};
+use crate::lean::{CollectVec, PushAll};
+use crate::opt::forward_substitution::without_loads;
+use crate::trace::{Model, Output};
+
+/// One assignment to an output.
+struct Site {
+    first_row: NodeId,
+    rows: NodeId,
+    /// Negative where there is no entry.
+    columns: Vec<NodeId>,
+    partials: Vec<NodeId>,
+    /// For each partial, its slot in each row.
+    slots: Vec<BufferId>,
+}
+
+/// `body` with what fills the matrix, if the model is of this kind.
+pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
+    let inlined: Option<Block> = without_loads(model, body);
+    let body: &[Stmt] = inlined.as_deref().unwrap_or(body);
+    let first_store: usize = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
+    let (before, loops) = body.split_at(first_store);
+    let mut rows: FastMap<BufferId, (NodeId, NodeId)> = FastMap::default();
+    for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
+        let Output::Memory { buffer, start, len } = *output else { return None };
+        let is_whole: bool = model.memories.contains(&(buffer, len))
+            || (model.graph.as_int(start) == Some(0) && reserved_len(before, buffer) == Some(len));
+        (is_whole && rows.insert(buffer, (first_row, len)).is_none()).then_some(())?;
+    }
+    let inputs: InputSpans = interface.input_spans(model);
+    let graph: &mut Graph = &mut model.graph;
+    let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: FastMap::default() };
+    let mut search: Block = finder.block(loops, LoopId::TOP)?;
+    let sites: Vec<Site> = finder.sites;
+    let declare = |site: &Site| {
+        Stmt::host(code![Glue::Stencil(StencilCall::Site { entries: site.columns.len() }), site.first_row, site.rows])
+    };
+    search.splice(0..0, sites.iter().map(declare));
+    search.push(Stmt::host(code![Glue::Stencil(StencilCall::Build)]));
+
+    let mut later: FastSet<NodeId> = FastSet::default();
+    loops
+        .iter()
+        .chain(&search)
+        .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var]))));
+    let is_uniform = |graph: &Graph, partial: NodeId| {
+        let is_fixed: bool = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
+        is_fixed && graph.cone(&[partial], |_| false).iter().all(|id| !later.contains(id))
+    };
+    let mut places = Vec::new();
+    let mut uniform = Vec::new();
+    for (index, site) in sites.iter().enumerate() {
+        for (entry, &partial) in site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial)) {
+            places.push((index, entry));
+            uniform.push(partial);
+        }
+    }
+    let is_stale: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+
+    let mut block: Block = before.to_vec();
+    block.push_all([
+        Stmt::host(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
+        Stmt::host(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
+        Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
+        Stmt::host(code![Glue::Stencil(StencilCall::Uniform(places)), &uniform[..]]),
+        Stmt::bind(values, code![Glue::Stencil(StencilCall::Values)]),
+    ]);
+    for (index, site) in sites.iter().enumerate() {
+        let varying =
+            site.slots.iter().enumerate().filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
+        block.push_all(varying.map(|(position, &slots)| {
+            Stmt::bind(slots, code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })])
+        }));
+    }
+    let mut filling: Block = loops.to_vec();
+    add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
+    block.push_all(filling.into_iter().chain([Stmt::host(code![Glue::Stencil(StencilCall::Finish)])]));
+    Some(block)
+}
+
+/// The length of a temporary, if `block` always gives it one, and only once.
+fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
+    let mut mentions = block.iter().filter(|stmt| stmt.contains(|inner| inner.buffer() == Some(buffer)));
+    if let (Some(&Stmt::Reserve { len, .. }), None) = (mentions.next(), mentions.next()) { Some(len) } else { None }
+}
+
+/// Everything from outside that `search` reads.
+fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
+    let mut key = Vec::new();
+    let mut tables: FastSet<BufferId> = FastSet::default();
+    for id in graph.cone(&operands_within(search), |_| false) {
+        match graph[id].op {
+            Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => key.push(Piece::Use(id)),
+            Op::Read(buffer) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
+                key.push(Piece::Buffer(buffer))
+            }
+            _ => {}
+        }
+    }
+    key
+}
+
+/// Follows each store by those of its partials.
+fn add_partials(
+    graph: &mut Graph,
+    block: &mut Block,
+    sites: &mut std::slice::Iter<Site>,
+    values: BufferId,
+    is_uniform: &impl Fn(&Graph, NodeId) -> bool,
+) {
+    for mut stmt in std::mem::take(block) {
+        match &mut stmt {
+            &mut Stmt::Store { index, .. } if let Some(site) = sites.next() => {
+                for (&value, &slots) in site.partials.iter().zip(&site.slots) {
+                    if !is_uniform(graph, value) {
+                        block.push(Stmt::Store { buffer: values, index: graph.read(slots, index), value });
+                    }
+                }
+            }
+            Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise]
+                .into_iter()
+                .for_each(|side| add_partials(graph, side, sites, values, is_uniform)),
+            Stmt::Loop(looped) => {
+                // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
+                let mut stored: Vec<BufferId> = Vec::new();
+                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.push_all(inner.buffer())));
+                looped.disjoint |= stored.iter().collect::<FastSet<_>>().len() == stored.len();
+                add_partials(graph, &mut looped.body, sites, values, is_uniform);
+            }
+            _ => {}
+        }
+        block.push(stmt);
+    }
+}
+
+/// Collects the sites, and copies the loops with their indices alone.
+struct Finder<'a> {
+    graph: &'a mut Graph,
+    /// For each output, where it starts among all of them, and its length.
+    rows: FastMap<BufferId, (NodeId, NodeId)>,
+    /// For each input, its length and its first column.
+    inputs: InputSpans,
+    sites: Vec<Site>,
+    copies: FastMap<NodeId, NodeId>,
+}
+
+impl Finder<'_> {
+    /// `root` in the copied loops, if the inputs have no say in it.
+    fn copy(&mut self, root: NodeId) -> Option<NodeId> {
+        let copy: NodeId = self.graph.substitute(root, &mut self.copies);
+        (self.graph[root].dependence == Dependence::Passive).then_some(copy)
+    }
+
+    fn copy_var(&mut self, var: NodeId, scope: LoopId) -> NodeId {
+        let copy: NodeId = self.graph.var(self.graph[var].ty, scope, Dependence::Passive);
+        self.copies.insert(var, copy);
+        copy
+    }
+
+    fn block(&mut self, block: &[Stmt], scope: LoopId) -> Option<Block> {
+        let mut out: Block = Vec::new();
+        for stmt in block {
+            let only_checks: bool = !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
+            match stmt {
+                Stmt::Check { holds, .. } if self.graph[*holds].dependence != Dependence::Passive => {}
+                Stmt::Branch(branch)
+                    if only_checks && self.graph[branch.condition].dependence != Dependence::Passive => {}
+                Stmt::Check { .. } => {
+                    let mut check: Stmt = stmt.clone();
+                    check.replace_operands(&mut |id| self.copy(id).unwrap_or(id));
+                    out.push(check);
+                }
+                Stmt::Branch(branch) => {
+                    let condition: NodeId = self.copy(branch.condition)?;
+                    out.push(Stmt::Branch(Branch {
+                        condition,
+                        then: self.block(&branch.then, scope)?,
+                        otherwise: self.block(&branch.otherwise, scope)?,
+                    }));
+                }
+                Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
+                &Stmt::Store { buffer, index, value } => {
+                    let site: Site = self.site(buffer, value)?;
+                    let columns: Vec<NodeId> =
+                        site.columns.iter().map(|&column| self.copy(column)).collect_vec::<Option<_>>()?;
+                    let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
+                    out.push(Stmt::host(code![row, self.copy(index)?, &columns[..]]));
+                    self.sites.push(site);
+                }
+                _ => return None,
+            }
+        }
+        Some(out)
+    }
+
+    fn repeat(&mut self, looped: &Loop, parent: LoopId) -> Option<Loop> {
+        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(parent);
+        self.copies.insert(looped.counter, counter);
+        let mut copy: Loop = Loop::new(id, counter, self.copy(looped.trips)?, Vec::new());
+        for carried in &looped.carried {
+            (self.graph[carried.current].dependence == Dependence::Passive).then_some(())?;
+            copy.carried.push(crate::graph::Carried {
+                current: self.copy_var(carried.current, id),
+                initial: self.copy(carried.initial)?,
+                ..*carried
+            });
+        }
+        copy.body = self.block(&looped.body, id)?;
+        for carried in &mut copy.carried {
+            (carried.next, carried.result) = (self.copy(carried.next)?, self.copy_var(carried.result, parent));
+        }
+        if let Some(stop) = looped.stop {
+            copy.stop = Some(self.copy(stop)?);
+        }
+        Some(copy)
+    }
+
+    fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Site> {
+        let (graph, &(first_row, rows)) = (&mut *self.graph, self.rows.get(&buffer)?);
+        let mut leaves: Vec<NodeId> = graph.cone(&[value], |id| !graph.is_active(id));
+        leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
+        (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
+        let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
+        let slots: Vec<BufferId> =
+            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect_vec();
+        let mut site: Site = Site { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
+        for (leaf, slope) in row {
+            let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };
+            let (len, start): (NodeId, NodeId) = *self.inputs.get(&input)?;
+            let possible: Option<NodeId> = slope.gate.map(|gate| passive_part(graph, gate, true, 0));
+            let in_range: NodeId = graph.compare(Op::LessUnsigned, index, len);
+            let exists: NodeId = possible.map_or(in_range, |possible| graph.and(possible, in_range));
+            let (column, absent): (NodeId, NodeId) = (graph.integer(IntOp::Add, start, index), graph.int(-1));
+            site.columns.push(graph.select(exists, column, absent));
+            site.partials.push(if possible == slope.gate { slope.value } else { slope.resolve(graph) });
+        }
+        Some(site)
+    }
+}

@@ -1,0 +1,307 @@
+//! Makes a program record its local partials on the runtime's tape, from which Jacobians and Hessians of any size come.
+//!
+//! Every stored or carried value gets a vertex, and an integer beside it holds that vertex's id. The expression
+//! between vertices is differentiated here, once, whatever the number of iterations.
+
+use super::eliminate::{Row, jacobian};
+use super::stand_ins::StandIns;
+use crate::ad::chain::Slope;
+use crate::ad::interface::InputSpans;
+use crate::ad::modes::shadow::{Twin, Twins};
+use crate::ad::thresholds::{MAX_PREDICATE_DEPTH, MAX_VERTEX_LEAVES, MAX_VERTEX_NODES};
+use crate::graph::glue::{Glue, TapeCall, TapeId};
+use crate::graph::loose::both;
+use crate::graph::{
+    Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
+};
+use crate::lean::{Arrange, CollectVec, PushAll};
+use crate::opt::speculate::Validity;
+
+pub struct Recorder {
+    pub tape: TapeId,
+    pub has_second_order: bool,
+    pub inputs: InputSpans,
+    /// The buffers of ids.
+    pub shadows: Twins,
+    pub validity: Validity,
+    /// The ids of the nodes that have a vertex here, and the order in which they got it.
+    ids: FastMap<NodeId, NodeId>,
+    history: Vec<NodeId>,
+}
+
+/// Where statements are being added.
+pub struct Site<'a> {
+    pub scope: LoopId,
+    /// The conjunction of the branches around it, within its scope.
+    pub guard: Option<NodeId>,
+    pub out: &'a mut Block,
+}
+
+fn clear_fresh(ids: BufferId, len: NodeId) -> Stmt {
+    Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::ClearFresh), ids, len])
+}
+
+impl Recorder {
+    pub fn new(has_second_order: bool, inputs: InputSpans, validity: Validity) -> Self {
+        Self {
+            tape: TapeId::Model,
+            has_second_order,
+            inputs,
+            shadows: Twins::default(),
+            validity,
+            ids: FastMap::default(),
+            history: Vec::new(),
+        }
+    }
+
+    pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Twin> {
+        let new = |graph: &mut Graph| {
+            let twin: Twin = Twin::beside(graph, buffer);
+            *graph.buffer_mut(twin.buffer) = crate::graph::Buffer {
+                ty: Ty::Int,
+                dependence: Dependence::Passive,
+                ..graph.buffer(twin.buffer).clone()
+            };
+            twin
+        };
+        (graph.buffer(buffer).dependence == Dependence::Active)
+            .then(|| *self.shadows.entry(buffer).or_insert_with(|| new(graph)))
+    }
+
+    /// What must run first, so that an id that is loaded before it is stored is 0, and not one of an earlier call.
+    pub fn start(&mut self, graph: &mut Graph) -> Block {
+        let mut block: Block = Block::new();
+        for buffer in self.validity.blind_buffers.clone() {
+            if let Some(Twin { buffer, .. }) = self.shadow(graph, buffer) {
+                block.push(Stmt::host(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
+                block.push(clear_fresh(buffer, graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64)));
+            }
+        }
+        block
+    }
+
+    /// A variable for the id of `var`. It counts only where its statement has run.
+    fn id_var(&mut self, graph: &mut Graph, var: NodeId, guard: Option<NodeId>) -> NodeId {
+        let (id, zero): (NodeId, NodeId) = (graph.var(Ty::Int, graph[var].scope, Dependence::Passive), graph.int(0));
+        let is_real: Option<NodeId> = both(graph, guard, self.validity.conditions.get(&var).copied());
+        self.ids.insert(var, is_real.map_or(id, |is_real| graph.select(is_real, id, zero)));
+        id
+    }
+
+    pub fn block(&mut self, graph: &mut Graph, block: Block, scope: LoopId, guard: Option<NodeId>) -> Block {
+        let mut out: Block = Vec::with_capacity(2 * block.len());
+        for mut stmt in block {
+            let shadow: Option<BufferId> =
+                stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|twin| twin.buffer);
+            let mut site: Site = Site { scope, guard, out: &mut out };
+            let mirror: Option<Stmt> = match (&mut stmt, shadow) {
+                (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
+                    // The statement that reserves the element may be on a side that did not run.
+                    if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
+                        site.out.push(clear_fresh(buffer, graph.offset(index, 1)));
+                    }
+                    Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
+                }
+                (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
+                    Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut site) })
+                }
+                (&mut Stmt::Reserve { buffer: own, len }, Some(buffer))
+                    if self.validity.blind_buffers.contains(&own) =>
+                {
+                    site.out.push(Stmt::Reserve { buffer, len });
+                    Some(clear_fresh(buffer, len))
+                }
+                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
+                (Stmt::Branch(branch), _) => {
+                    let taken: NodeId = branch.condition;
+                    for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
+                        let (known, guard): (usize, Option<NodeId>) =
+                            (self.history.len(), both(graph, guard, Some(condition)));
+                        *side = self.block(graph, std::mem::take(side), scope, guard);
+                        for id in self.history.drain(known..) {
+                            self.ids.remove(&id);
+                        }
+                    }
+                    None
+                }
+                (Stmt::Loop(_), _) => {
+                    self.repeat(graph, &mut stmt, &mut site);
+                    None
+                }
+                _ => None,
+            };
+            out.push(stmt);
+            out.push_all(mirror);
+        }
+        out
+    }
+
+    fn repeat(&mut self, graph: &mut Graph, stmt: &mut Stmt, site: &mut Site) {
+        // What the loop uses from around it is recorded once, before it.
+        let mut roots: Vec<NodeId> = Vec::new();
+        stmt.walk(&mut |inner| match inner {
+            Stmt::Store { value, .. } => roots.push(*value),
+            Stmt::Loop(nested) => {
+                roots.push_all(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
+            }
+            _ => {}
+        });
+        let depth: u32 = graph.depth(site.scope);
+        let inside: Vec<NodeId> =
+            graph.cone(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
+        let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
+        let used: Vec<NodeId> =
+            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect_vec();
+        for id in used {
+            self.vertex(graph, id, site);
+        }
+
+        let Stmt::Loop(looped) = stmt else { return };
+        let active: Vec<Carried> =
+            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
+        let currents: Vec<NodeId> =
+            active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect_vec();
+        looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
+        for (carried, current) in active.into_iter().zip(currents) {
+            let next: NodeId =
+                self.vertex(graph, carried.next, &mut Site { scope: looped.id, guard: None, out: &mut looped.body });
+            let initial: NodeId = self.vertex(graph, carried.initial, site);
+            looped.carried.push(Carried {
+                current,
+                initial,
+                next,
+                result: self.id_var(graph, carried.result, site.guard),
+            });
+        }
+    }
+
+    fn has_id(&self, graph: &Graph, id: NodeId) -> bool {
+        self.ids.contains_key(&id) || matches!(graph[id].op, Op::Read(_) | Op::Var)
+    }
+
+    fn id_of(&mut self, graph: &mut Graph, id: NodeId) -> NodeId {
+        let zero: NodeId = graph.int(0);
+        match (self.ids.get(&id), graph[id].op) {
+            (Some(&known), _) => known,
+            (_, Op::Read(buffer)) if let Some(&(len, start)) = self.inputs.get(&buffer) => {
+                let index: NodeId = graph[id].args[0];
+                let (exists, position) =
+                    (graph.compare(Op::LessUnsigned, index, len), graph.integer(IntOp::Add, start, index));
+                let id: NodeId = graph.offset(position, 1);
+                graph.select(exists, id, zero)
+            }
+            _ => zero,
+        }
+    }
+
+    /// The id of the vertex for `root`, which is recorded here unless it has one.
+    pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, site: &mut Site) -> NodeId {
+        let nodes: Vec<NodeId> = graph.cone(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
+        let mut uses: FastMap<NodeId, usize> = FastMap::default();
+        for &id in &nodes {
+            let operands: &[NodeId] = graph[id].operands();
+            operands
+                .iter()
+                .enumerate()
+                .filter(|(slot, operand)| !operands[..*slot].contains(operand))
+                .for_each(|(_, &operand)| *uses.entry(operand).or_default() += 1);
+        }
+        let is_large: bool = nodes.len() > MAX_VERTEX_NODES[usize::from(self.has_second_order)];
+        let mut leaves: FastMap<NodeId, Vec<NodeId>> = FastMap::default();
+        for id in nodes {
+            let mut own: Vec<NodeId> = Vec::new();
+            for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {
+                own.push_all(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
+            }
+            own.arrange();
+            own.dedup();
+            if id == root || own.len() > MAX_VERTEX_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
+                self.record(graph, id, &own, site);
+            } else {
+                leaves.insert(id, own);
+            }
+        }
+        self.id_of(graph, root)
+    }
+
+    fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], site: &mut Site) {
+        let stand_ins: Option<StandIns> = self.has_second_order.then(|| StandIns::new(graph, leaves));
+        let (root_copy, columns): (NodeId, &[NodeId]) =
+            stand_ins.as_ref().map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
+        let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
+        let first: Row =
+            jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
+        let mut values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
+        let mut ids: Vec<NodeId> = Vec::new();
+        for &(leaf, Slope { gate, .. }) in &first {
+            let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
+            ids.push(gate.map_or(id, |gate| {
+                let is_possible: NodeId = passive_part(graph, gate, true, 0);
+                graph.select(is_possible, id, zero)
+            }));
+        }
+        let (mut pairs, mut curvatures): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let second: Option<Vec<Row>> =
+            self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
+        for (row, entries) in second.into_iter().flatten().enumerate() {
+            for (leaf, slope) in entries {
+                if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
+                    let parents = [first[row].1.gate, first[other].1.gate];
+                    let exists = further_condition(graph, slope.gate, parents);
+                    let [own, nobody] =
+                        [[row, other], [first.len(); 2]].map(|pair| pair.map(|position| graph.int(position as i64)));
+                    pairs.push_all([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
+                    curvatures.push(slope.resolve(graph));
+                }
+            }
+        }
+        // A second partial that passive data rules out is given to a parent that does not exist.
+        if pairs.iter().any(|&position| !graph[position].is_constant()) {
+            ids.push(graph.int(0));
+            values.push(graph.float(0.0));
+        }
+        let [values, curvatures]: [Vec<NodeId>; 2] = match &stand_ins {
+            Some(stand_ins) => [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes)),
+            None => [values, curvatures],
+        };
+
+        let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
+        let call = Glue::Tape(self.tape, TapeCall::Record { parents: ids.len() });
+        site.out.push(Stmt::pure_host(code![
+            call,
+            Piece::Def(var),
+            &ids[..],
+            &values[..],
+            &pairs[..],
+            &curvatures[..]
+        ]));
+        self.ids.insert(root, var);
+        self.history.push(root);
+    }
+}
+
+/// The passive condition of a second partial with this `gate`, unless those of its two `parents` say as much.
+fn further_condition(graph: &mut Graph, gate: Option<NodeId>, parents: [Option<NodeId>; 2]) -> NodeId {
+    let always = graph.bool(true);
+    let [own, first, second] =
+        [gate, parents[0], parents[1]].map(|gate| gate.map_or(always, |gate| passive_part(graph, gate, true, 0)));
+    let both = graph.and(first, second);
+    if [first, second, both].iter().any(|&known| graph.implies(known, own)) { always } else { own }
+}
+
+/// `gate` with every decision of the inputs replaced by `assumed`.
+pub fn passive_part(graph: &mut Graph, gate: NodeId, assumed: bool, depth: usize) -> NodeId {
+    let node = graph[gate];
+    match node.op {
+        _ if node.dependence == Dependence::Passive => gate,
+        Op::Not if depth < MAX_PREDICATE_DEPTH => {
+            let inner: NodeId = passive_part(graph, node.args[0], !assumed, depth + 1);
+            graph.not(inner)
+        }
+        Op::And | Op::Or if depth < MAX_PREDICATE_DEPTH => {
+            let parts: [NodeId; 2] = [0, 1].map(|slot| passive_part(graph, node.args[slot], assumed, depth + 1));
+            graph.apply(node.op, &parts)
+        }
+        _ => graph.bool(assumed),
+    }
+}

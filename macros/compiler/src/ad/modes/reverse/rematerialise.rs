@@ -1,0 +1,171 @@
+//! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or from a tape.
+
+use crate::ad::thresholds::MIN_TAPED_COST;
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    operands_within,
+};
+use crate::lean::{CollectVec, PushAll};
+
+/// A loop whose reverse sweep is a loop of its own.
+pub struct Replay {
+    pub forward: LoopId,
+    pub reverse: LoopId,
+    /// The forward loop's counter, in the reverse loop.
+    pub iteration: NodeId,
+    pub tapes_costly: bool,
+    /// Without one, its tape is a stack.
+    pub slot: Option<Slot>,
+    /// The loads that give the same value when they are done again.
+    pub repeatable: FastMap<NodeId, (BufferId, NodeId)>,
+    /// Each value from the tape, and the variable that holds it. Flags are held as integers.
+    taped: Vec<(NodeId, NodeId)>,
+    loads: Block,
+}
+
+/// An iteration's number among all that its loop runs within the replayed loops around it.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    forward: NodeId,
+    reverse: NodeId,
+    /// How many there are up to the end of this run of the loop, unless it may stop early.
+    end: Option<NodeId>,
+}
+
+#[derive(Default)]
+pub struct Recall {
+    pub replays: Vec<Replay>,
+    known: FastMap<NodeId, NodeId>,
+    stacks: FastMap<Ty, BufferId>,
+}
+
+impl Replay {
+    pub fn new(forward: LoopId, reverse: LoopId, iteration: NodeId) -> Self {
+        Self {
+            forward,
+            reverse,
+            iteration,
+            tapes_costly: false,
+            slot: None,
+            repeatable: FastMap::default(),
+            taped: Vec::new(),
+            loads: Vec::new(),
+        }
+    }
+}
+
+impl Recall {
+    pub fn enter(&mut self, counter: NodeId, replay: Replay) {
+        self.known.insert(counter, replay.iteration);
+        self.replays.push(replay);
+    }
+
+    /// For a loop that is about to be entered. Inner loops must always run, and always for the same number of trips.
+    pub fn slot(&self, graph: &mut Graph, looped: &Loop, iteration: NodeId, is_conditional: bool) -> Option<Slot> {
+        let (Some(outermost), Some(parent)) = (self.replays.first(), self.replays.last()) else {
+            let end: Option<NodeId> = looped.stop.is_none().then_some(looped.trips);
+            return Some(Slot { forward: looped.counter, reverse: iteration, end });
+        };
+        let is_regular: bool = looped.stop.is_none()
+            && !is_conditional
+            && graph.depth(graph[looped.trips].scope) < graph.depth(outermost.forward);
+        let around: Slot = parent.slot.filter(|_| is_regular)?;
+        let mut within = |run: NodeId, offset: NodeId| {
+            let first: NodeId = graph.integer(IntOp::Mul, run, looped.trips);
+            graph.integer(IntOp::Add, first, offset)
+        };
+        Some(Slot {
+            forward: within(around.forward, looped.counter),
+            reverse: within(around.reverse, iteration),
+            end: Some(within(around.forward, looped.trips)),
+        })
+    }
+
+    fn replay_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
+        self.replays.iter().position(|replay| replay.forward == graph[id].scope)
+    }
+
+    pub fn value(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
+        if self.replays.is_empty() {
+            return root;
+        }
+        let mut pending: Vec<NodeId> = vec![root];
+        while let Some(&id) = pending.last() {
+            let Some(level) = self.replay_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
+                pending.pop();
+                continue;
+            };
+            let (node, replay) = (graph[id], &self.replays[level]);
+            let load: Option<(BufferId, NodeId)> = replay.repeatable.get(&id).copied();
+            let is_costly: bool =
+                replay.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
+            let is_taped: bool = is_costly || (node.op == Op::Var && load.is_none());
+            let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
+            let missing: Vec<NodeId> = needs
+                .filter(|need| !is_taped && self.replay_of(graph, *need).is_some() && !self.known.contains_key(need))
+                .collect_vec();
+            if !missing.is_empty() {
+                pending.push_all(missing);
+                continue;
+            }
+            let recalled = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
+            let again: NodeId = if is_taped || load.is_some() {
+                let (index, ty) =
+                    (load.map(|load| recalled(load.1)), if node.ty == Ty::Bool { Ty::Int } else { node.ty });
+                let replay: &mut Replay = &mut self.replays[level];
+                let var: NodeId = graph.var(ty, replay.reverse, node.dependence);
+                match load.zip(index) {
+                    Some(((buffer, _), index)) => replay.loads.push(Stmt::Load { var, buffer, index }),
+                    None => replay.taped.push((id, var)),
+                }
+                let zero: NodeId = graph.int(0);
+                if node.ty == Ty::Bool { graph.compare(Op::Less, zero, var) } else { var }
+            } else {
+                graph.rebuild(id, recalled)
+            };
+            self.known.insert(id, again);
+        }
+        self.known.get(&root).copied().unwrap_or(root)
+    }
+
+    /// Ends the innermost replay: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
+    pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
+        let Some(replay) = self.replays.pop() else { return Vec::new() };
+        let mut roots: Vec<NodeId> = reverse.closing_operands().collect_vec();
+        roots.push_all(operands_within(&reverse.body));
+        let mut needed: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
+        let mut recovered: Block = Vec::new();
+        for load in replay.loads.into_iter().rev() {
+            if let Stmt::Load { var, index, .. } = load
+                && needed.contains(&var)
+            {
+                needed.push_all(graph.cone(&[index], |id| graph[id].scope == LoopId::TOP));
+                recovered.push(load);
+            }
+        }
+        let mut before: Block = Vec::new();
+        for (mut value, var) in replay.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
+            if graph[value].ty == Ty::Bool {
+                let (zero, one): (NodeId, NodeId) = (graph.int(0), graph.int(1));
+                value = graph.select(value, one, zero);
+            }
+            let (ty, dependence) = (graph[var].ty, graph[var].dependence);
+            // Unlike a stack, an array can be written and read on lanes.
+            if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = replay.slot {
+                let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
+                graph.label(buffer, Label::Tape);
+                before.push(Stmt::Reserve { buffer, len });
+                forward.body.push(Stmt::Store { buffer, index: written, value });
+                recovered.push(Stmt::Load { var, buffer, index: read });
+            } else {
+                let new_stack = || graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
+                let buffer: BufferId = *self.stacks.entry(ty).or_insert_with(new_stack);
+                graph.label(buffer, Label::Tape);
+                forward.body.push(Stmt::Push { buffer, value });
+                recovered.push(Stmt::Pop { var, buffer });
+            }
+        }
+        reverse.body.splice(0..0, recovered.into_iter().rev());
+        before
+    }
+}

@@ -1,0 +1,72 @@
+//! Rewrites a model wherever the steps that ran do not have the derivatives of the function that they compute.
+//!
+//! No rewrite changes a value. Each gives a value the slopes of another expression, so that every later stage
+//! differentiates as usual.
+
+mod copy;
+mod edit;
+mod equalities;
+mod fixed_point;
+mod iterations;
+mod kinks;
+mod roots;
+mod shortcuts;
+mod sources;
+mod squares;
+mod tangents;
+mod thresholds;
+mod ties;
+mod trial;
+mod variance;
+
+use crate::graph::glue::{Glue, JetCall};
+use crate::graph::{Dependence, LoopId, Piece, Stmt, Ty, code};
+use crate::lean::CollectVec;
+use crate::syntax::tree::Site;
+use crate::trace::Model;
+use copy::{Copier, Run};
+
+/// Prepares `model` for first or for second derivatives.
+pub fn smooth(original: &mut Model, is_second: bool) -> syn::Result<()> {
+    // The analyses make nodes, which must not count towards any threshold of a model that needs no change.
+    let mut model = original.clone();
+    let mut has_changed = is_second && variance::take_in(&mut model);
+    has_changed |= roots::linearise(&mut model);
+    if !model.hints.differentiates_steps {
+        has_changed |= iterations::converge(&mut model, is_second)?;
+    }
+    let mut copier = Copier::new(Run::Same);
+    has_changed |= equalities::look_behind(&mut model, is_second, &mut copier)?;
+    if has_changed {
+        copier.model(&mut model);
+    }
+    if ties::cancel(&mut model, is_second) {
+        Copier::new(Run::Same).model(&mut model);
+        has_changed = true;
+    }
+    if has_changed {
+        *original = model;
+    }
+    Ok(())
+}
+
+/// The same for a helper, whose callers may ask for any derivative.
+pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
+    for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
+        let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+
+        model.body.insert(0, Stmt::pure_host(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
+        model.hints.moving.insert(input.buffer, moves);
+    }
+    smooth(&mut model, true)?;
+    variance::hand_over(&mut model);
+    Ok(model)
+}
+
+/// The user's loops that converge or search.
+pub fn iterations(mut model: Model) -> Vec<Site> {
+    let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect_vec::<Vec<_>>();
+    sites.sort_unstable();
+    sites.dedup();
+    sites
+}

@@ -1,0 +1,158 @@
+//! What each value of a program comes from, through loops, memory and the variables of host code.
+
+use super::edit::{rewrite_each, walk_onward};
+use crate::graph::{Block, BufferId, Carried, FastMap, FastSet, Graph, NodeId, Op, Stmt, Variables};
+use crate::lean::{CollectVec, PushAll};
+use crate::trace::{Model, Output};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Item {
+    Node(NodeId),
+    Buffer(BufferId),
+    /// A variable of host code, by its number.
+    Name(u32),
+    /// Whether a branch or a loop runs its statements.
+    Control(usize),
+}
+
+#[derive(Default)]
+pub struct Sources {
+    /// Each source, and whether it only decides.
+    edges: FastMap<Item, Vec<(Item, bool)>>,
+    /// By its `current` and by its `result`.
+    pub carried: FastMap<NodeId, Carried>,
+    controls: usize,
+}
+
+/// The buffer that `stmt` stores to, or binds.
+pub fn written_buffer(stmt: &Stmt) -> Option<BufferId> {
+    if let Stmt::Load { .. } = stmt { None } else { stmt.bound_buffer().or(stmt.buffer()) }
+}
+
+/// The variables of host code that `block` changes and does not declare.
+pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
+    let (mut declared, mut found) = (FastSet::default(), Vec::new());
+    walk_onward(block, &mut |stmt| {
+        if let Stmt::Host(host) = stmt {
+            declared.extend(host.variables.declared.iter().copied());
+            found.push_all(host.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
+        }
+    });
+    found
+}
+
+/// What `stmt` itself gives a value to.
+fn targets(stmt: &Stmt) -> Vec<Item> {
+    let mut targets: Vec<Item> = written_buffer(stmt).into_iter().map(Item::Buffer).collect_vec();
+    stmt.for_each_definition(|var| targets.push(Item::Node(var)));
+    if let Stmt::Host(host) = stmt {
+        let Variables { declared, changed, lends_buffers, .. } = &host.variables;
+        targets.push_all(declared.iter().chain(changed).copied().map(Item::Name));
+        targets.push_all(stmt.host_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
+    }
+    targets
+}
+
+impl Sources {
+    pub fn of(block: &[Stmt]) -> Self {
+        let mut sources = Self::default();
+        sources.block(block, None);
+        sources
+    }
+
+    fn link(&mut self, target: Item, data: &[Item], control: Option<Item>) {
+        let edges = self.edges.entry(target).or_default();
+        edges.push_all(data.iter().map(|&source| (source, false)).chain(control.map(|control| (control, true))));
+    }
+
+    fn control(&mut self, outer: Option<Item>, deciders: &[Item]) -> Option<Item> {
+        self.controls += 1;
+        self.link(Item::Control(self.controls), deciders, outer);
+        Some(Item::Control(self.controls))
+    }
+
+    fn block(&mut self, block: &[Stmt], control: Option<Item>) {
+        for stmt in block {
+            match stmt {
+                Stmt::Branch(branch) => {
+                    let inner = self.control(control, &[Item::Node(branch.condition)]);
+                    self.block(&branch.then, inner);
+                    self.block(&branch.otherwise, inner);
+                }
+                Stmt::Loop(looped) => {
+                    let deciders =
+                        looped.stop.into_iter().chain([looped.trips]).map(Item::Node).collect_vec::<Vec<_>>();
+                    let inner = self.control(control, &deciders);
+                    self.link(Item::Node(looped.counter), &[], inner);
+                    for &carried in &looped.carried {
+                        self.link(Item::Node(carried.current), &[carried.initial, carried.next].map(Item::Node), inner);
+                        self.link(Item::Node(carried.result), &[Item::Node(carried.current)], None);
+                        self.carried.extend([(carried.current, carried), (carried.result, carried)]);
+                    }
+                    self.block(&looped.body, inner);
+                }
+                _ => {
+                    let mut data: Vec<Item> = stmt.host_buffers().chain(stmt.buffer()).map(Item::Buffer).collect_vec();
+                    stmt.for_each_operand(|id| data.push(Item::Node(id)));
+                    if let Stmt::Host(host) = stmt {
+                        data.push_all(host.variables.named.iter().copied().map(Item::Name));
+                    }
+                    targets(stmt).into_iter().for_each(|target| self.link(target, &data, control));
+                }
+            }
+        }
+    }
+
+    /// `roots`, and all that they come from by the edges that `follows` accepts: from, to, and whether `to` only decides.
+    pub fn reach(&self, graph: &Graph, roots: Vec<Item>, follows: &dyn Fn(Item, Item, bool) -> bool) -> FastSet<Item> {
+        let (mut pending, mut found) = (roots, FastSet::default());
+        while let Some(item) = pending.pop() {
+            if !found.insert(item) {
+                continue;
+            }
+            let mut visit =
+                |source: Item, decides: bool| pending.push_all(follows(item, source, decides).then_some(source));
+            self.edges.get(&item).into_iter().flatten().for_each(|&(source, decides)| visit(source, decides));
+            if let Item::Node(id) = item {
+                let node = &graph[id];
+                for (slot, &operand) in node.operands().iter().enumerate() {
+                    visit(Item::Node(operand), slot == 0 && node.op == Op::Select);
+                }
+                if let Op::Read(buffer) = node.op {
+                    visit(Item::Buffer(buffer), false);
+                }
+            }
+        }
+        found
+    }
+
+    /// What the values of `roots` are computed from, whatever is decided.
+    pub fn data(&self, graph: &Graph, roots: &[NodeId]) -> FastSet<Item> {
+        self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect_vec(), &|_, _, decides| !decides)
+    }
+}
+
+/// The statements of `block` that `roots` need.
+pub fn slice(graph: &Graph, block: Block, roots: Vec<Item>) -> Block {
+    let needed = Sources::of(&block).reach(graph, roots, &|_, _, _| true);
+    rewrite_each(block, crate::graph::LoopId::TOP, &mut |mut stmt, _, out| {
+        let stays = match &mut stmt {
+            Stmt::Branch(branch) => !branch.then.is_empty() || !branch.otherwise.is_empty(),
+            Stmt::Loop(looped) => {
+                looped.carried.retain(|carried| needed.contains(&Item::Node(carried.current)));
+                !looped.carried.is_empty() || !looped.body.is_empty()
+            }
+            other => targets(other).iter().any(|target| needed.contains(target)),
+        };
+        out.push_all(stays.then_some(stmt));
+    })
+}
+
+/// Where a slice of the differentiated outputs starts.
+pub fn outputs(model: &Model) -> Vec<Item> {
+    let items = model.outputs.iter().map(|output| match *output {
+        Output::Scalar(value) => Item::Node(value),
+        Output::Memory { buffer, .. } => Item::Buffer(buffer),
+    });
+    items.collect_vec()
+}

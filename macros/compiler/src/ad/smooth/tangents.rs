@@ -1,0 +1,56 @@
+//! Tangents that decide something, and tests on them.
+
+use super::edit::frozen;
+use super::thresholds::SHORTCUT_TOLERANCE;
+use crate::ad::chain::{Slope, resolve};
+use crate::ad::partials::partials;
+use crate::graph::{FastMap, Graph, NodeId, Op, Prim};
+
+/// The tangent of `root` where `seeds` have theirs, and any other node that is `is_leaf` has none.
+pub fn tangent(
+    graph: &mut Graph,
+    root: NodeId,
+    seeds: &FastMap<NodeId, NodeId>,
+    is_leaf: &dyn Fn(NodeId) -> bool,
+) -> NodeId {
+    let mut slopes: FastMap<NodeId, Slope> = seeds.iter().map(|(&id, &seed)| (id, Slope::of(seed))).collect();
+    for id in graph.cone(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
+        let (node, mut sum) = (graph[id], None);
+        if node.operands().iter().any(|operand| slopes.contains_key(operand)) {
+            for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
+                if let (Some(inner), Some(partial)) = (slopes.get(&operand), partial) {
+                    inner.times(graph, partial).add_to(graph, &mut sum);
+                }
+            }
+        }
+        slopes.extend(sum.map(|sum| (id, sum)));
+    }
+    resolve(graph, slopes.get(&root).copied())
+}
+
+pub fn magnitude(graph: &mut Graph, value: NodeId) -> NodeId {
+    let value = frozen(graph, value);
+    graph.math(Prim::Abs, &[value])
+}
+
+pub fn sum_of_magnitudes(graph: &mut Graph, values: &[NodeId]) -> NodeId {
+    values.iter().fold(graph.float(-0.0), |sum, &value| {
+        let term = magnitude(graph, value);
+        graph.math(Prim::Add, &[sum, term])
+    })
+}
+
+/// Whether the general side's value and `tangents` are finite, and that value is the one of the side taken.
+///
+/// An exact zero does not agree with a number that stands in for it, since that guards a later singularity.
+pub fn agrees(graph: &mut Graph, taken: NodeId, general: NodeId, tangents: &[NodeId]) -> NodeId {
+    let [taken, general] = [taken, general].map(|value| frozen(graph, value));
+    let [zero, tolerance, infinity] = [0.0, SHORTCUT_TOLERANCE, f64::INFINITY].map(|value| graph.float(value));
+    let size = sum_of_magnitudes(graph, &[&[general], tangents].concat());
+    let scale = sum_of_magnitudes(graph, &[general, tangents[0]]);
+    let (room, is_zero) = (graph.math(Prim::Mul, &[tolerance, scale]), graph.compare(Op::Equal, general, zero));
+    let (room, difference) = (graph.select(is_zero, zero, room), graph.math(Prim::Sub, &[general, taken]));
+    let distance = magnitude(graph, difference);
+    let (is_finite, is_near) = (graph.compare(Op::Less, size, infinity), graph.compare(Op::LessEqual, distance, room));
+    graph.and(is_finite, is_near)
+}

@@ -1,0 +1,213 @@
+//! The derivatives of straight-line models: every entry is an expression, and the structure is a constant.
+
+use super::Method;
+use super::chain::{Slope, resolve};
+use super::interface::Interface;
+use super::matrices::directions;
+use super::matrices::eliminate::{Column, Row, jacobian, jacobian_and_mode};
+use super::modes::forward::Forward;
+use super::modes::shadow::Twins;
+use super::program::{Program, Settings};
+use super::thresholds::{
+    MAX_ROLLING_FOR_DIRECTIONS, MAX_STRAIGHT_COPIES, MAX_SYMBOLIC_INPUT, MAX_SYMBOLIC_PRODUCTS, MAX_WRITTEN_ZEROS,
+};
+use crate::graph::glue::Glue;
+use crate::graph::loose::plus;
+use crate::graph::{
+    BufferId, BufferKind, Dependence, Entries, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty, Write,
+    code,
+};
+use crate::lean::{Arrange, CollectVec, PushAll};
+use crate::opt::sin_cos;
+use crate::syntax::options::Derivative;
+use crate::trace::Model;
+
+/// `None` if the code would be longer than `longest`.
+pub fn derivative(
+    mut model: Model,
+    outputs: &[NodeId],
+    kind: Derivative,
+    settings: Settings,
+    longest: usize,
+) -> Option<Program> {
+    let interface: Interface = Interface::new(&mut model, kind);
+    let (column, inputs) = input_columns(&model)?;
+    let direction = interface.direction_twins(&model);
+    let budget: usize = MAX_SYMBOLIC_PRODUCTS.min(longest.saturating_mul(4));
+    let mut symbolic: Symbolic =
+        Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
+    // What a matrix is the Jacobian of.
+    let (mut differentiated, mut mode): (Vec<NodeId>, &str) = (Vec::new(), "");
+    let rows: Vec<Row> = match kind {
+        Derivative::Jacobian { .. } => {
+            let (rows, chosen) = jacobian_and_mode(symbolic.graph, outputs, &column, budget)?;
+            (differentiated, mode) = (outputs.to_vec(), chosen);
+            rows
+        }
+        Derivative::Jvp => vec![symbolic.tangents(outputs, direction?)],
+        Derivative::Gradient | Derivative::Vjp => vec![symbolic.gradient(outputs)?],
+        Derivative::Hessian { .. } | Derivative::Hvp { .. } => {
+            let gradient: Row = symbolic.gradient(outputs)?;
+            let gradient: Vec<NodeId> = symbolic.densified(&gradient);
+            match direction {
+                Some(direction) => vec![symbolic.tangents(&gradient, direction)],
+                None => {
+                    differentiated = gradient;
+                    symbolic.lower_triangle(&differentiated)?
+                }
+            }
+        }
+    };
+    let entries: Vec<Entries> = resolved(&mut model.graph, &rows);
+    let columns: usize = if kind == Derivative::Jvp { outputs.len() } else { inputs };
+    let method: Method = match kind {
+        _ if differentiated.is_empty() => Method::of_product(kind),
+        Derivative::Hessian { .. } => {
+            Method::new("forward over reverse", "the model is straight code, and its gradient is too")
+        }
+        _ => Method::new(mode, "the model is straight code, and this mode takes the fewest operations"),
+    };
+    let count: Option<usize> = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
+    let method: Method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
+    let spare: Option<Model> = (!settings.exact && count.is_some()).then(|| model.clone());
+    let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect_vec();
+    let structure: Option<Structure> = write_entries(&mut model, &interface, &entries, columns);
+    let mut program: Program = finished(model, structure, settings, &method);
+    let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
+    if let Some(mut model) = spare
+        && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.cone(&roots, |_| false).len()
+        && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
+    {
+        model.body.push_all(swept.before);
+        model.epilogue.insert(0, swept.after);
+        let mode: &str = if kind.is_second_order() {
+            method.mode
+        } else if swept.is_forward {
+            "forward"
+        } else {
+            "reverse"
+        };
+        let reason: &str = "the model is straight code with no loops to find, so the directions go on lanes";
+        let method: Method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
+        // A loop would divide to find where each entry is copied from.
+        let settings: Settings = Settings { rolls: settings.rolls && roots.len() > MAX_STRAIGHT_COPIES, ..settings };
+        let structure: Option<Structure> = write_entries(&mut model, &interface, &swept.rows, columns);
+        sin_cos::take_together(&mut model);
+        program.for_lanes = Some((Box::new(finished(model, structure, settings, &method)), swept.id));
+    }
+    Some(program)
+}
+
+fn write_entries(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) -> Option<Structure> {
+    if interface.kind.is_sparse() {
+        return Some(sparse_writes(model, rows, columns, interface.kind));
+    }
+    dense_writes(model, interface, rows, columns);
+    None
+}
+
+fn finished(model: Model, structure: Option<Structure>, settings: Settings, method: &Method) -> Program {
+    let program: Program = super::value::lowered_value(model, settings);
+    Program { structure, method: Method { operations: program.method.operations, ..method.clone() }, ..program }
+}
+
+pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
+    rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect_vec()).collect_vec()
+}
+
+/// What numbers the reads of the inputs, and how many there are.
+pub fn input_columns(model: &Model) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
+    let (mut starts, mut count): (FastMap<BufferId, usize>, usize) = (FastMap::default(), 0);
+    for input in &model.inputs {
+        starts.insert(input.buffer, count);
+        count += model.graph.as_int(input.len).filter(|len| (0..=MAX_SYMBOLIC_INPUT).contains(len))? as usize;
+    }
+    let column = move |graph: &Graph, id: NodeId| match graph[id].op {
+        Op::Read(buffer) => Some(starts.get(&buffer)? + graph.as_int(graph[id].args[0])? as usize),
+        _ => None,
+    };
+    Some((column, count))
+}
+
+struct Symbolic<'a> {
+    graph: &'a mut Graph,
+    interface: &'a Interface,
+    column: Column<'a>,
+    inputs: usize,
+    budget: usize,
+}
+
+impl Symbolic<'_> {
+    fn jacobian(&mut self, outputs: &[NodeId]) -> Option<Vec<Row>> {
+        jacobian(self.graph, outputs, self.column, self.budget)
+    }
+
+    /// The gradient of the weighted sum of `outputs`.
+    fn gradient(&mut self, outputs: &[NodeId]) -> Option<Row> {
+        let mut total: NodeId = self.graph.float(0.0);
+        for (position, &output) in outputs.iter().enumerate() {
+            let position: NodeId = self.graph.int(position as i64);
+            let weight: NodeId = self.interface.weight(self.graph, position);
+            let term: NodeId =
+                if self.interface.weights.is_some() { self.graph.math(Prim::Mul, &[weight, output]) } else { output };
+            total = plus(self.graph, total, term);
+        }
+        self.budget = self.budget.max(self.graph.node_count() * 3);
+        self.jacobian(&[total])?.pop()
+    }
+
+    fn densified(&mut self, row: &Row) -> Vec<NodeId> {
+        let mut values: Vec<NodeId> = vec![resolve(self.graph, None); self.inputs];
+        row.iter().for_each(|&(column, slope)| values[column] = slope.resolve(self.graph));
+        values
+    }
+
+    fn lower_triangle(&mut self, gradient: &[NodeId]) -> Option<Vec<Row>> {
+        let mut rows: Vec<Row> = self.jacobian(gradient)?;
+        rows.iter_mut().enumerate().for_each(|(index, row)| row.retain(|entry| entry.0 <= index));
+        Some(rows)
+    }
+
+    fn tangents(&mut self, values: &[NodeId], direction: Twins) -> Row {
+        let mut forward: Forward = Forward::new(direction);
+        forward.prepare(self.graph, values);
+        values.iter().map(|&value| Slope::of(forward.tangent(self.graph, value))).enumerate().collect_vec()
+    }
+}
+
+fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) {
+    let buffer: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
+    let is_symmetric: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let mut entries: Vec<(usize, NodeId)> = Vec::new();
+    for (index, row) in rows.iter().enumerate() {
+        entries.push_all(row.iter().map(|&(column, value)| (index * columns + column, value)));
+        entries.push_all(
+            row.iter()
+                .filter(|entry| is_symmetric && entry.0 != index)
+                .map(|&(column, value)| (column * columns + index, value)),
+        );
+    }
+    entries.arrange();
+    if rows.len() * columns - entries.len() > MAX_WRITTEN_ZEROS {
+        model.prologue.push(Stmt::host(code![Glue::Clear, buffer]));
+    } else {
+        let zero: NodeId = model.graph.float(0.0);
+        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect_vec();
+        entries.iter().for_each(|&entry| all[entry.0] = entry);
+        entries = all;
+    }
+    model.writes.push_all(entries.into_iter().map(|(index, value)| Write { buffer, index, value }));
+}
+
+/// Constant entries are part of the structure, so a refill does not write them.
+fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Derivative) -> Structure {
+    let graph: &mut Graph = &mut model.graph;
+    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect_vec();
+    let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
+    graph.label(buffer, Label::Result);
+    let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
+    model.writes.push_all(varying.map(|(index, &value)| Write { buffer, index, value }));
+    model.prologue.push(Stmt::bind(buffer, code![Glue::SparseValues]));
+    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect_vec();
+    Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
+}

@@ -1,0 +1,73 @@
+//! The thresholds of this stage.
+
+/// Beside a recurrence, a symbolic matrix is kept only up to this many operations.
+pub const MAX_MATRIX_BESIDE_STEPS: usize = 12_000;
+
+/// The most products that a symbolic matrix may take. A larger one is left to the tape.
+pub const MAX_SYMBOLIC_PRODUCTS: usize = 600_000;
+
+/// A symbolic derivative takes time for each input, whether the model reads it or not.
+pub const MAX_SYMBOLIC_INPUT: i64 = 100_000;
+
+/// A dense result with more zeros than this is cleared first.
+pub const MAX_WRITTEN_ZEROS: usize = 32;
+
+/// Up to this many entries are copied out of the lanes one by one.
+pub const MAX_STRAIGHT_COPIES: usize = 400;
+
+/// Where loops shorten the code more times than this, they make better use of lanes than directions do.
+pub const MAX_ROLLING_FOR_DIRECTIONS: usize = 3;
+
+/// The sizes of a numerator whose quotient overflows or vanishes no sooner than its slope does.
+pub const MODERATE_NUMERATORS: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
+
+/// In a long loop, a result that costs this many additions is taped, and not computed again.
+pub const MIN_TAPED_COST: u32 = 20;
+
+/// The search for private temporaries remembers this many single stores, which keeps it linear.
+pub const MAX_PRIVATE_STORES: usize = 256;
+
+/// Up to this many active nodes, every mode is tried.
+pub const MAX_NODES_FOR_ALL_MODES: usize = 4000;
+
+/// Sets of inputs are counted up to this size.
+pub const MAX_COUNTED_INPUTS: usize = 24;
+
+/// Code with more active nodes than this has a sweep too long for lanes.
+pub const MAX_SWEPT_NODES: usize = 2500;
+
+/// Sweeps are written out for each vector of directions, which keeps their zeros apart, up to this many nodes in all.
+pub const MAX_WRITTEN_OUT_SWEEPS: usize = 1200;
+
+/// In instructions: choosing the lanes and entering the loop.
+pub const SWEEP_SETUP_COST: usize = 30;
+
+/// Lanes must take at most this share of the symbolic matrix's instructions, in percent.
+pub const MAX_SWEEP_SHARE: usize = 85;
+
+/// A run carries at most this many tangents. More would not stay in registers.
+pub const MAX_COLUMNS: usize = 16;
+
+/// Each column is another copy of the operations, so beyond this many in all the tape builds much faster.
+pub const MAX_COLUMN_OPERATIONS: usize = 1500;
+
+/// A row that reads more inputs than this is left to the tape.
+pub const MAX_STENCIL_WIDTH: usize = 48;
+
+/// An expression gets vertices inside it once it has this many leaves, counted as a tree.
+pub const MAX_VERTEX_LEAVES: usize = 40;
+
+/// In an expression of more nodes than this, for first and for second order, shared nodes get vertices.
+pub const MAX_VERTEX_NODES: [usize; 2] = [160, 60];
+
+/// Beyond this depth a gate counts as open, which only widens the structure.
+pub const MAX_PREDICATE_DEPTH: usize = 8;
+
+/// A helper with more partials than this hands them over from a tape.
+pub const MAX_SYMBOLIC_PARTIALS: usize = 400;
+
+/// A longer helper has no form for lanes, which every build of it would pay for.
+pub const MAX_HELPER_LANE_NODES: usize = 300;
+
+/// The error of one operation, in units of the last place. The analysis follows one order, and must cover the others.
+pub const ULPS_PER_OPERATION: f64 = 256.0;

@@ -1,0 +1,105 @@
+//! What is known while the functions of one attribute are generated.
+
+use super::signature::{Home, Parts, Signature};
+use super::structs::Structs;
+use super::thresholds::MIN_LARGE_ARRAY;
+use crate::graph::Stmt;
+use crate::invocation::Build;
+use crate::lean::CollectVec;
+use crate::pipeline;
+use crate::refusal::Result;
+use crate::syntax::options::{Options, PlacePath};
+use crate::syntax::tree::{Function, FunctionId, Items, Type};
+use crate::trace::{Model, Request};
+use proc_macro2::{Ident, TokenStream};
+use std::rc::Rc;
+use syn::Item;
+
+/// What a model can see.
+pub struct Context<'a> {
+    pub items: Vec<&'a Item>,
+    pub structs: &'a Structs,
+    pub is_lone_function: bool,
+    pub build: Build,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        structs: &'a Structs,
+        items: impl IntoIterator<Item = &'a Item>,
+        is_lone_function: bool,
+        build: Build,
+    ) -> Self {
+        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function, build }
+    }
+}
+
+/// The functions of one attribute.
+pub struct Generator<'a> {
+    pub context: &'a Context<'a>,
+    pub parts: &'a Parts<'a>,
+    /// The signature of the function to trace: its own, or that of a rule's stand-in.
+    pub traced: &'a syn::Signature,
+    pub home: Home<'a>,
+    pub name: Ident,
+    pub signature: Signature,
+    pub options: &'a Options,
+    pub functions: Functions,
+    /// What every function that computes the model starts with.
+    pub opening: TokenStream,
+    pub assumptions: TokenStream,
+    /// The body of a function that could not be generated.
+    pub stub: TokenStream,
+    /// Whether what lets other models call it adds little to the build.
+    pub is_small: bool,
+    pub is_helper: bool,
+}
+
+/// A function as the macro has read it.
+#[derive(Clone)]
+pub struct Source {
+    pub items: Rc<Items>,
+    pub id: FunctionId,
+    pub claims: Vec<(PlacePath, Type)>,
+    pub build: Build,
+}
+
+impl Source {
+    pub fn function(&self) -> &Function {
+        self.items.functions[self.id].as_ref().expect("every function with an id has been read")
+    }
+
+    pub fn without_overflow_checks(&self) -> Self {
+        Self { build: Build { checks_overflow: false, ..self.build }, ..self.clone() }
+    }
+
+    pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
+        let (items, function, claims, build) = (&*self.items, self.function(), &self.claims[..], self.build);
+        let request =
+            Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
+        pipeline::trace(&request)
+    }
+}
+
+/// Whether the function as written would put a large part of a thread's stack into one array.
+pub fn has_large_array(model: &Model) -> bool {
+    let is_large = |stmt: &Stmt| matches!(stmt, Stmt::Reserve { len, .. } if model.graph.as_int(*len).is_some_and(|len| len >= MIN_LARGE_ARRAY));
+    model.body.iter().any(|stmt| stmt.contains(is_large))
+}
+
+#[derive(Default)]
+pub struct Functions {
+    /// Those that the documentation shows.
+    pub shown: TokenStream,
+    pub hidden: TokenStream,
+}
+
+/// Who sees a generated function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    Users,
+    /// The generated code of other models.
+    Models,
+    /// The other functions of the same model.
+    Itself,
+}

@@ -1,0 +1,7 @@
+//! The thresholds of this stage.
+
+/// Conditions are small. The limit keeps a long chain from making `implies` slow.
+pub const MAX_IMPLICATION_NODES: usize = 16;
+
+/// Index expressions are small; the limit keeps a long chain from costing more than this.
+pub const MAX_AFFINE_NODES: u32 = 200;

@@ -1,0 +1,29 @@
+//! Passes that improve a model or a program, and differentiate nothing.
+
+pub mod forward_substitution;
+pub mod lower;
+mod prune;
+pub mod rewrite;
+pub mod scalar_promotion;
+pub mod sin_cos;
+pub mod specialise;
+pub mod speculate;
+mod thresholds;
+pub mod zeros;
+
+use crate::trace::Model;
+pub use prune::{prune, prune_for};
+
+pub fn simplify(model: &mut Model, exact: bool) {
+    scalar_promotion::lift(&mut model.graph, &mut model.body);
+    if !exact {
+        zeros::freeze(model);
+    }
+    rewrite::drop_unread(model);
+}
+
+pub fn skip_zeros(model: &mut Model, exact: bool) {
+    if !exact {
+        zeros::skip(model);
+    }
+}

@@ -1,0 +1,65 @@
+//! Finds the loops in a model before it is differentiated: like calls, and repeated steps.
+
+use super::calls::{RolledCalls, calls};
+use super::rolled::Rolled;
+use super::thresholds::MIN_NODES_FOR_STEPS;
+use super::{equations, recurrence};
+use crate::graph::{BufferId, BufferKind, Dependence, Graph, NodeId};
+use crate::lean::{CollectVec, PushAll};
+use crate::opt::lower::lower;
+use crate::opt::rewrite::{Rewritten, replace};
+use crate::trace::{Model, Output};
+
+/// Makes loops of like calls of helpers.
+pub fn roll_calls(model: &mut Model) {
+    if model.body.iter().all(|stmt| stmt.call().is_none()) {
+        return;
+    }
+    let mut from: usize = 0;
+    loop {
+        let plain: Rewritten = lower(&mut model.graph);
+        let Some((stretch, rolled)) = calls(&mut model.graph, &model.body, from, &|id| plain.node(id)) else {
+            return;
+        };
+        let RolledCalls { block, replacements, release } = rolled;
+        model.body.drain(stretch.clone());
+        model.epilogue.insert(0, release);
+        replace(model, &replacements);
+        from = stretch.start + block.len();
+        model.body.splice(stretch.start..stretch.start, block);
+    }
+}
+
+/// A model in which loops have been looked for.
+pub struct RolledModel {
+    pub model: Model,
+    /// The same with its repeated steps as a loop, where it has such steps.
+    pub steps: Option<Model>,
+}
+
+/// Makes loops of like calls, if it `rolls` at all. Gives the model with its repeated steps as a loop.
+pub fn roll_model(model: &mut Model, rolls: bool) -> Option<Model> {
+    rolls.then_some(())?;
+    roll_calls(model);
+    with_recurrence(model)
+}
+
+pub fn with_recurrence(model: &Model) -> Option<Model> {
+    let outputs: Vec<NodeId> = model.straight_outputs().filter(|_| model.graph.node_count() > MIN_NODES_FOR_STEPS)?;
+    let mut model: Model = model.clone();
+    let graph: &mut Graph = &mut model.graph;
+    let results: BufferId =
+        graph.new_buffer(crate::graph::Ty::Float, BufferKind::Temporary, Some(outputs.len()), Dependence::Active);
+    let copies =
+        outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
+    let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect_vec();
+    let steps: Rolled = recurrence(graph, &writes)?;
+    // The tape would record straight code one statement at a time.
+    if !model.has_run_time_structure && 3 * steps.size() > equations(graph, &model.writes, false).size() {
+        return None;
+    }
+    model.outputs = vec![Output::Memory { buffer: results, start: graph.int(0), len: graph.int(outputs.len() as i64) }];
+    model.body.push_all(steps.block);
+    model.writes.clear();
+    Some(model)
+}

@@ -1,0 +1,33 @@
+//! Turns round a loop that walks down through memory, as a reverse sweep does, if its order does not matter.
+//! Lanes then need no reversing.
+
+use super::copier::Copier;
+use super::queries::{accesses_commute, is_flat, moving_nodes, operands};
+use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
+use crate::lean::CollectVec;
+use crate::vectorise::sums;
+
+pub fn turn(graph: &mut Graph, looped: &mut Loop) {
+    let only_accesses = |stmt: &Stmt| is_flat(stmt) && !stmt.contains(|inner| matches!(inner, Stmt::Check { .. }));
+    if looped.stop.is_some() || !looped.body.iter().all(only_accesses) {
+        return;
+    }
+    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let users: Vec<NodeId> =
+        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect_vec();
+    let [descending] = users[..] else { return };
+    let top: NodeId = graph[descending].args[0];
+    if graph[descending].op != Op::Integer(IntOp::Sub)
+        || graph[top].scope == looped.id
+        || !accesses_commute(graph, looped)
+        || !sums::are_plain(graph, looped, &nodes, &operands(looped))
+    {
+        return;
+    }
+    let last: NodeId = graph.offset(looped.trips, -1);
+    let (mirrored, bottom): (NodeId, NodeId) =
+        (graph.integer(IntOp::Sub, last, looped.counter), graph.integer(IntOp::Sub, top, last));
+    let mut copier: Copier = Copier::new(graph, looped, mirrored, looped.counter, Default::default());
+    copier.copies.insert(descending, graph.integer(IntOp::Add, looped.counter, bottom));
+    copier.substitute(graph, looped);
+}

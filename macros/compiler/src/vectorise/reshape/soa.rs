@@ -1,0 +1,154 @@
+//! Gives each component of an array of short records an array of its own, where a nest passes over it many times.
+//!
+//! The inner loop then reads and adds whole vectors, with no shuffles. Reads come from a copy made before the nest.
+//! Additions go to planes of zeros, which are added to the array afterwards.
+
+use super::queries::moving_nodes;
+use crate::graph::glue::Glue;
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty,
+    code,
+};
+use crate::lean::{CollectVec, PushAll};
+use crate::vectorise::thresholds::{MAX_COMPONENTS, MIN_SOA_PASSES};
+use std::collections::BTreeMap;
+
+/// The element `component` of the record `position`.
+#[derive(Clone, Copy)]
+struct Element {
+    components: i64,
+    component: usize,
+    position: NodeId,
+}
+
+/// The statements that go before `outer`, which is at the top level, and those that go after it.
+pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
+    let needs_order = |stmt: &Stmt| stmt.contains(|inner| matches!(inner, Stmt::Host(_)));
+    if outer.stop.is_some()
+        || outer.body.iter().any(needs_order)
+        || graph.as_int(outer.trips).is_some_and(|trips| trips < MIN_SOA_PASSES)
+    {
+        return None;
+    }
+    let [inner] = outer
+        .body
+        .iter()
+        .filter_map(|stmt| if let Stmt::Loop(inner) = stmt { Some(inner) } else { None })
+        .collect_vec::<Vec<&Loop>>()[..]
+    else {
+        return None;
+    };
+    let (nodes, counters): (Vec<NodeId>, [NodeId; 2]) = (moving_nodes(graph, outer), [outer.counter, inner.counter]);
+    let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
+    accesses.push_all(
+        nodes.iter().filter_map(|&id| {
+            if let Op::Read(buffer) = graph[id].op { Some((buffer, graph[id].args[0])) } else { None }
+        }),
+    );
+    let mut ordered: Vec<BufferId> = Vec::new();
+    for stmt in &outer.body {
+        stmt.walk(&mut |access| match *access {
+            Stmt::Add { buffer, index, .. } => accesses.push((buffer, index)),
+            _ => ordered.push_all(access.buffer()),
+        });
+    }
+    let mut reused: BTreeMap<BufferId, i64> = BTreeMap::new();
+    for (buffer, index) in accesses {
+        let is_plain: bool =
+            graph.buffer(buffer).ty == Ty::Float && !matches!(graph.buffer(buffer).kind, BufferKind::Table(_));
+        if let Some(element) = element(graph, index).filter(|_| is_plain && !ordered.contains(&buffer))
+            && is_swept_again(graph, element.position, counters)
+        {
+            reused.insert(buffer, element.components);
+        }
+    }
+    (!reused.is_empty()).then_some(())?;
+    let (mut before, mut after): (Block, Block) = Default::default();
+    let planes: FastMap<BufferId, Vec<BufferId>> = reused
+        .into_iter()
+        .map(|(buffer, count)| (buffer, planes(graph, buffer, count, &mut before, &mut after)))
+        .collect();
+    redirect(graph, outer, &nodes, &planes);
+    Some((before, after))
+}
+
+/// `index` as `components * position + component`.
+fn element(graph: &mut Graph, index: NodeId) -> Option<Element> {
+    let (base, offset): (NodeId, i64) = graph.split_offset(index);
+    let Node { op: Op::Integer(IntOp::Mul), args: [record, components, _], .. } = graph[base] else { return None };
+    let components: i64 = graph.as_int(components).filter(|count| (2..=MAX_COMPONENTS).contains(count))?;
+    let position: NodeId = graph.offset(record, offset.div_euclid(components));
+    Some(Element { components, component: offset.rem_euclid(components) as usize, position })
+}
+
+/// Whether the inner loop walks through neighbouring records, and through much the same ones each time.
+fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 2]) -> bool {
+    let steps = |graph: &mut Graph| {
+        let along = graph.affine(position, inner).filter(|_| graph[position].scope == graph[inner].scope)?;
+        let across = graph.affine(along.start, outer)?;
+        graph.as_int(along.step).zip(graph.as_int(across.step))
+    };
+    matches!(steps(graph), Some((1 | -1, -1..=1)))
+}
+
+/// A read is in range in its plane just if it is in the array. So is an addition, if it is ever to count.
+fn planes(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
+    let (len, is_read): (NodeId, bool) =
+        (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.buffer(buffer).kind == BufferKind::Input);
+    before.push(Stmt::host(code![Glue::Length, Piece::Def(len), buffer]));
+    let plane = |component: i64| {
+        let (padded, divisor): (NodeId, NodeId) = (graph.offset(len, count - 1 - component), graph.int(count));
+        let records: NodeId = graph.integer(IntOp::Div, padded, divisor);
+        let memory: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
+        let each_record = |graph: &mut Graph, body: &dyn Fn(&mut Graph, NodeId, NodeId) -> Block| {
+            let (id, record): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+            let first: NodeId = graph.scale(record, count);
+            let index: NodeId = graph.offset(first, component);
+            Stmt::Loop(Loop::new(id, record, records, body(graph, record, index)))
+        };
+        before.push(Stmt::Reserve { buffer: memory, len: records });
+        before.push(each_record(graph, &|graph, record, index| {
+            let value: NodeId = if is_read { graph.read(buffer, index) } else { graph.float(0.0) };
+            vec![Stmt::Store { buffer: memory, index: record, value }]
+        }));
+        if !is_read {
+            after.push(each_record(graph, &|graph, record, index| {
+                let var: NodeId = graph.var(Ty::Float, graph[record].scope, Dependence::Active);
+                vec![Stmt::Load { var, buffer: memory, index: record }, Stmt::Add { buffer, index, value: var }]
+            }));
+            return memory;
+        }
+        let (plane, bound, release) = graph.frozen(memory, records);
+        before.push(bound);
+        after.push(release);
+        plane
+    };
+    (0..count).map(plane).collect_vec()
+}
+
+fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], planes: &FastMap<BufferId, Vec<BufferId>>) {
+    let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
+        let (planes, element): (&Vec<BufferId>, Element) = (planes.get(&buffer)?, element(graph, index)?);
+        (planes.len() as i64 == element.components).then(|| (planes[element.component], element.position))
+    };
+    let mut copies: FastMap<NodeId, NodeId> = FastMap::default();
+    for &id in nodes {
+        let mut copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
+        if let Op::Read(buffer) = graph[copy].op
+            && let Some((plane, position)) = moved(graph, buffer, graph[copy].args[0])
+        {
+            copy = graph.read(plane, position);
+        }
+        copies.insert(id, copy);
+    }
+    let mut copy = |id: NodeId| copies.get(&id).copied().unwrap_or(id);
+    outer.carried.iter_mut().for_each(|carried| carried.next = copy(carried.next));
+    for stmt in &mut outer.body {
+        stmt.replace_operands(&mut copy);
+        stmt.walk_mut(&mut |access| {
+            if let Stmt::Add { buffer, index, .. } = access {
+                (*buffer, *index) = moved(graph, *buffer, *index).unwrap_or((*buffer, *index));
+            }
+        });
+    }
+}
