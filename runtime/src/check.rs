@@ -23,7 +23,7 @@ impl fmt::Display for Mismatch {
         let Self { row, column, given, estimated } = self;
         write!(
             f,
-            "the slope of output {row} by input {column} is given as {given:e}, but finite differences give {estimated:e}"
+            "the derivative of output {row} by input {column} is given as {given:e}, but finite differences give {estimated:e}"
         )
     }
 }
@@ -58,7 +58,7 @@ pub fn check_jacobian<T: Real>(
     let values: Vec<T> = function(x);
     crate::access::check_len("jacobian", jacobian.len(), values.len() * x.len());
     for column in 0..x.len() {
-        let mut slopes = |step: f64| {
+        let mut derivatives = |step: f64| {
             let ends: [T; 2] = [step, -step].map(|step| x[column] + T::from_f64(step));
             let [above, below] = ends.map(|end| function(&[&x[..column], &[end], &x[column + 1..]].concat()));
             above
@@ -68,7 +68,7 @@ pub fn check_jacobian<T: Real>(
                 .collect::<Vec<f64>>()
         };
         let step: f64 = epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
-        let (coarse, fine): (Vec<f64>, Vec<f64>) = (slopes(2.0 * step), slopes(step));
+        let (coarse, fine): (Vec<f64>, Vec<f64>) = (derivatives(2.0 * step), derivatives(step));
         for row in 0..values.len() {
             let (given, estimated) =
                 (jacobian[row * x.len() + column].to_f64(), fine[row] + (fine[row] - coarse[row]) / 3.0);

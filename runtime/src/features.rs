@@ -85,7 +85,7 @@ macro_rules! __if_lanes {
 
 /// Prints `label = value` to standard error, and returns the value.
 ///
-/// In a model it prints each time that the model or a derivative computes the value, and the slope passes through.
+/// In a model it prints each time that the model or a derivative computes the value, and the derivative passes through.
 ///
 /// ```
 /// #[rolldiff::model(gradient)]

@@ -11,7 +11,7 @@ pub struct Report {
     pub model: &'static str,
     /// The model itself, as `value`, and then its derivatives in the order of their options.
     pub functions: &'static [Function],
-    /// The inputs that each output has a slope by: single floats in straight code, and otherwise whole parameters.
+    /// The inputs that each output has a derivative by: single floats in straight code, and otherwise whole parameters.
     pub outputs: &'static [Dependence],
     /// The temporaries that each statement of the model reads, once its loops have been found.
     pub statements: &'static [Dependence],
@@ -93,7 +93,7 @@ pub struct Loop {
 pub struct Call {
     /// As the model writes it.
     pub name: &'static str,
-    /// 1 if its slopes are carried forward.
+    /// 1 if its derivatives are carried forward.
     pub forward_order: u8,
     /// 1 if they are carried back, and 2 if its second derivatives are too.
     pub reverse_order: u8,

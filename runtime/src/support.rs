@@ -67,7 +67,7 @@ impl Span {
         if from < to { Self { from: from as i64, to: to as i64 } } else { Self::EMPTY }
     }
 
-    /// Empty if two stretches of `reach + 1` elements, which start `distance` apart and move by `step`, might meet in
+    /// Empty if two ranges of `reach + 1` elements, which start `distance` apart and move by `step`, might meet in
     /// different iterations that are fewer than `width` apart.
     #[inline(always)]
     pub fn apart(self, distance: i64, step: i64, reach: i64, width: i64) -> Self {

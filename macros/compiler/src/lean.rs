@@ -92,8 +92,8 @@ fn sorting_swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<
     let (mut place_of, mut item_at): (Vec<usize>, Vec<usize>) = (swaps.clone(), swaps.clone());
     swaps.sort_by(|&a, &b| compare(a, b));
     for (place, swap) in swaps.iter_mut().enumerate() {
-        let (source, displaced): (usize, usize) = (place_of[*swap], item_at[place]);
-        (place_of[displaced], item_at[source], *swap) = (source, displaced, source);
+        let (source, perturbed): (usize, usize) = (place_of[*swap], item_at[place]);
+        (place_of[perturbed], item_at[source], *swap) = (source, perturbed, source);
     }
     swaps
 }

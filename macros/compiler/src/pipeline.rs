@@ -10,7 +10,7 @@ use crate::refusal::Result;
 use crate::roll::model::{RolledModel, roll_model};
 use crate::schedule::{self, Schedule};
 use crate::stopwatch::timed;
-use crate::syntax::options::{Derivative, Scheduling};
+use crate::syntax::options::{DerivativeKind, Scheduling};
 use crate::syntax::tree::Site;
 use crate::trace::{self, Model, Request};
 use crate::vectorise::{self, Refusals};
@@ -24,7 +24,7 @@ pub struct Settings {
 }
 
 pub enum Goal {
-    Derivative(Derivative),
+    DerivativeKind(DerivativeKind),
     /// A program that has been made from the model already, such as its value.
     Program(Box<Program>),
 }
@@ -59,7 +59,7 @@ impl<'a> Pipeline<'a> {
         let Settings { ad, ref emit, has_lanes, scheduling } = self.settings;
         let program = match goal {
             Goal::Program(program) => *program,
-            Goal::Derivative(kind) => {
+            Goal::DerivativeKind(kind) => {
                 let needs = self.needs_of(kind);
                 if self.prepared_for(needs).is_none() {
                     let mut model = self.traced.clone();
@@ -90,7 +90,7 @@ impl<'a> Pipeline<'a> {
         }))
     }
 
-    fn needs_of(&self, kind: Derivative) -> Needs {
+    fn needs_of(&self, kind: DerivativeKind) -> Needs {
         let has_helpers = !self.traced.graph.names.callees.is_empty();
         Needs { second_order: kind.is_second_order(), sparsity: kind.is_sparse() && has_helpers }
     }
@@ -164,7 +164,7 @@ pub fn trace(request: &Request) -> Result<Model> {
     if suspects.is_empty() || model.hints.differentiates_steps {
         return Ok(model);
     }
-    let keeping = |sites: &[Site]| run(Some((sites, model.hints.has_real_loops)));
+    let keeping = |sites: &[Site]| run(Some((sites, model.hints.has_run_time_loops)));
     let Ok(trial) = keeping(suspects) else { return Ok(model) };
     let mut sites = ad::iterations(specialised(&trial, Needs::default()));
     sites.retain(|site| suspects.contains(site));

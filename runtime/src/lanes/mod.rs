@@ -163,7 +163,7 @@ pub trait Lanes:
     /// `a` where the mask is true, else `+0.0`.
     fn keep(mask: Self::Mask, a: Self) -> Self;
     /// `+0.0` where `a` is zero, even if `b` is infinite or NaN, else `a * b`.
-    fn mul_zero_wins(a: Self, b: Self) -> Self;
+    fn mul_strong_zero(a: Self, b: Self) -> Self;
     /// `a * b + c`, rounded once on the wide types and twice on scalars, which may have no such instruction.
     fn fused(a: Self, b: Self, c: Self) -> Self;
     /// [`fused`](Self::fused) for the scalar code around this type's loops.

@@ -85,7 +85,7 @@ macro_rules! scalar_lanes {
             }
 
             #[inline(always)]
-            fn mul_zero_wins(a: Self, b: Self) -> Self {
+            fn mul_strong_zero(a: Self, b: Self) -> Self {
                 select_unpredictable(a == 0.0, 0.0, a * b)
             }
 

@@ -46,7 +46,7 @@ pub(super) struct Stencil {
     model: &'static u8,
     key: Vec<u64>,
     sites: Vec<Site>,
-    /// The entries with several partials, and the stretch beyond the matrix's own values where those are written.
+    /// The entries with several partials, and the range beyond the matrix's own values where those are written.
     shared: Vec<(usize, core::ops::Range<usize>)>,
     /// The bits of the uniform partials, once they have been written.
     uniform: Option<Vec<u64>>,

@@ -7,11 +7,11 @@
 //! In every product here, a factor that is exactly zero wins over an infinite or NaN one.
 
 mod colours;
-mod elements;
 mod graph;
 mod jet;
 mod lists;
 mod plan;
+mod preaccumulation;
 mod sweeps;
 
 pub(crate) use plan::Plan;

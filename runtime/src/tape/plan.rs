@@ -2,8 +2,8 @@
 
 use super::Tape;
 use super::colours::Colours;
-use super::elements::Elements;
 use super::graph::{Graph, OwnedGraph};
+use super::preaccumulation::Elements;
 use crate::sparse::Pattern;
 use crate::{Real, Sparse};
 #[cfg(feature = "std")]

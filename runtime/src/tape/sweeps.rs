@@ -175,11 +175,11 @@ fn add_scaled<T: Real, V: Lanes<Real = T>, const D: usize>(sum: &mut [T; D], fac
     for vector in 0..D / V::WIDTH {
         let at = (vector * V::WIDTH) as i64;
         // SAFETY: a whole number of vectors fits in `D`.
-        unsafe { V::add_to(sum, at, V::keep(nonzero, V::mul_zero_wins(V::load(values, at), factor))) }
+        unsafe { V::add_to(sum, at, V::keep(nonzero, V::mul_strong_zero(V::load(values, at), factor))) }
     }
 }
 
-/// `a * b`, where either factor's zero wins.
+/// `a * b`, with a strong zero in either factor: zero times an infinity is zero.
 #[inline(always)]
 pub fn product<T: Real>(a: T, b: T) -> T {
     let plain = a * b;

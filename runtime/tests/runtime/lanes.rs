@@ -54,7 +54,7 @@ fn masks_agree_with_scalar_logic() {
                 let (below, chosen) = (x < y, lane % 3 == 0);
                 let expected = [below, x <= y, x == y, !below, x <= y, below & chosen, below ^ chosen];
                 assert_eq!(masks.map(|mask| V::mask_lane(mask, lane)), expected);
-                let values = [V::select(less, a, b), V::keep(third, a), V::mul_zero_wins(a, b)];
+                let values = [V::select(less, a, b), V::keep(third, a), V::mul_strong_zero(a, b)];
                 let expected =
                     [if below { x } else { y }, if chosen { x } else { zero }, if x == zero { zero } else { x * y }];
                 assert_eq!(format!("{:?}", values.map(|value| value.lane(lane))), format!("{expected:?}"));

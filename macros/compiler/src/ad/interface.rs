@@ -1,17 +1,17 @@
 //! The seeds and the result of a derivative function, as buffers.
 
-use super::modes::reverse::seeds::{Seeds, Stretch};
-use super::modes::shadow::{Twin, Twins};
+use super::modes::reverse::seeds::{OutputRange, Seeds};
+use super::modes::shadow::{Shadow, Shadows};
 use crate::graph::glue::{Glue, Seed};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
 /// For each input, its length and the position of its first float among all of them.
 pub type InputSpans = FastMap<BufferId, (NodeId, NodeId)>;
 
 pub struct Interface {
-    pub kind: Derivative,
+    pub kind: DerivativeKind,
     pub inputs: NodeId,
     pub outputs: NodeId,
     /// Where each input and each output starts among all of them.
@@ -35,7 +35,7 @@ fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>
 
 impl Interface {
     /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they are known.
-    pub fn new(model: &mut Model, kind: Derivative) -> Self {
+    pub fn new(model: &mut Model, kind: DerivativeKind) -> Self {
         let graph: &mut Graph = &mut model.graph;
         let one: NodeId = graph.int(1);
         let (input_starts, inputs) = starts(graph, model.inputs.iter().map(|input| input.len));
@@ -53,7 +53,7 @@ impl Interface {
                 Dependence::Passive,
             );
             graph.label(buffer, if seed == Seed::Weights { Label::Weights } else { Label::Direction });
-            let check: Stmt = Stmt::host(code![Glue::CheckSeed(seed), len]);
+            let check: Stmt = Stmt::residual(code![Glue::CheckSeed(seed), len]);
             if is_known { &mut model.prologue } else { &mut model.body }.push(check);
             model.prologue.push(Stmt::bind(buffer, code![Glue::Seed(seed)]));
             buffer
@@ -67,10 +67,10 @@ impl Interface {
     fn result_shape(&self, graph: &mut Graph) -> (NodeId, NodeId) {
         let one: NodeId = graph.int(1);
         match self.kind {
-            Derivative::Gradient | Derivative::Vjp | Derivative::Hvp { .. } => (one, self.inputs),
-            Derivative::Jvp => (one, self.outputs),
-            Derivative::Jacobian { .. } => (self.outputs, self.inputs),
-            Derivative::Hessian { .. } => (self.inputs, self.inputs),
+            DerivativeKind::Gradient | DerivativeKind::Vjp | DerivativeKind::Hvp { .. } => (one, self.inputs),
+            DerivativeKind::Jvp => (one, self.outputs),
+            DerivativeKind::Jacobian { .. } => (self.outputs, self.inputs),
+            DerivativeKind::Hessian { .. } => (self.inputs, self.inputs),
         }
     }
 
@@ -96,19 +96,19 @@ impl Interface {
         buffer
     }
 
-    /// Each input's stretch of `buffer`, which has an element for each of their floats.
-    pub fn input_twins(&self, model: &Model, buffer: BufferId) -> Twins {
+    /// Each input's range of `buffer`, which has an element for each of their floats.
+    pub fn input_shadows(&self, model: &Model, buffer: BufferId) -> Shadows {
         model
             .inputs
             .iter()
             .zip(&self.input_starts)
-            .map(|(input, &offset)| (input.buffer, Twin { buffer, offset }))
+            .map(|(input, &offset)| (input.buffer, Shadow { buffer, offset }))
             .collect()
     }
 
-    /// Each input's stretch of the direction, if the derivative takes one.
-    pub fn direction_twins(&self, model: &Model) -> Option<Twins> {
-        self.direction.map(|direction| self.input_twins(model, direction))
+    /// Each input's range of the direction, if the derivative takes one.
+    pub fn direction_shadows(&self, model: &Model) -> Option<Shadows> {
+        self.direction.map(|direction| self.input_shadows(model, direction))
     }
 
     pub fn input_spans(&self, model: &Model) -> InputSpans {
@@ -122,8 +122,8 @@ impl Interface {
             match *output {
                 Output::Scalar(value) => seeds.scalars.push((value, self.weight(&mut model.graph, offset))),
                 Output::Memory { buffer, start, len } => {
-                    let weights: Option<Twin> = self.weights.map(|buffer| Twin { buffer, offset });
-                    seeds.stretches.push(Stretch { buffer, start, len, weights });
+                    let weights: Option<Shadow> = self.weights.map(|buffer| Shadow { buffer, offset });
+                    seeds.ranges.push(OutputRange { buffer, start, len, weights });
                 }
             }
         }

@@ -14,25 +14,26 @@ use crate::graph::{
 use crate::lean::{CollectVec, PushAll};
 use crate::opt::lower::lower;
 use crate::opt::zeros;
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::Model;
 
 /// `name` is the helper's, for a message.
 pub fn jet(mut model: Model, name: &str) -> Program {
-    zeros::freeze(&mut model);
+    zeros::stop_gradients(&mut model);
     // The caller may ignore the result, and then cannot tell how many rows it has.
     model.outputs.rotate_left(model.results);
     let parameters: Vec<usize> = model.inputs.iter().map(|input| input.parameter).collect_vec();
     let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect_vec();
     let check = JetCall::CheckArguments { helper: name.to_owned(), parameters: parameters.clone() };
-    model.prologue.push(Stmt::host(code![Glue::Jet(check), &lengths[..]]));
+    model.prologue.push(Stmt::residual(code![Glue::Jet(check), &lengths[..]]));
     let mut body: Block = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
         body.push_all(partials);
     } else {
-        let interface: Interface = Interface::new(&mut model, Derivative::Hessian { sparse: true, weighted: false });
+        let interface: Interface =
+            Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
         body = recording(&mut model, &interface, body);
-        body.push(Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
+        body.push(Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
     }
     assembled(model, body)
 }
@@ -49,10 +50,10 @@ type Partial = (NodeId, JetEntry);
 
 fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
-    let give = |(value, entry): Partial| Stmt::host(code![Glue::Jet(JetCall::Give(entry)), value]);
+    let give = |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
     let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let mut block: Block = first.into_iter().map(give).collect_vec();
-    block.push(Stmt::host(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
+    block.push(Stmt::residual(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
     block.push(Stmt::Branch(Branch {
         condition: is_wanted,
         then: second.into_iter().map(give).collect_vec(),
@@ -66,11 +67,11 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let is_check = |stmt: &Stmt| !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
     let (checks, mut reads): (Block, Block) = std::mem::take(&mut model.body).into_iter().partition(is_check);
     reads.retain(|stmt| !stmt.is_only_compiled());
-    let is_pure: bool = reads.iter().all(|stmt| matches!(stmt, Stmt::Host(host) if host.removable));
+    let is_pure: bool = reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
     (is_pure && model.mutable.is_empty() && !model.is_wrapped && model.graph.node_count() <= MAX_HELPER_LANE_NODES)
         .then_some(())?;
     model.body = checks;
-    zeros::freeze(&mut model);
+    zeros::stop_gradients(&mut model);
     let Partials { outputs, columns, first, second } =
         partials(&mut model).filter(|found| !found.outputs.is_empty())?;
     let (column, _) = input_columns(&model)?;
@@ -78,14 +79,14 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let values: Vec<NodeId> =
         first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect_vec();
     let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect_vec());
-    model.body.push(Stmt::host(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
+    model.body.push(Stmt::residual(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
     lower(graph).block(&mut model.body);
 
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
     roots.push_all(operands_within(&model.body));
     let (mut copies, mut scalar, mut read): (FastMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
-    for node in graph.cone(&roots, |_| false) {
+    for node in graph.backward_slice(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {
                 read.push(columns[at]);
@@ -100,9 +101,9 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     }
     model.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |node| copies[&node]));
     let take = Glue::Jet(JetCall::TakeLanes { all: columns, read });
-    model.body.insert(0, Stmt::host(code![scalar, Piece::EndOfCall, take]));
+    model.body.insert(0, Stmt::residual(code![scalar, Piece::EndOfCall, take]));
     let trips: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
-    reads.push(Stmt::host(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
+    reads.push(Stmt::residual(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
     let block: Block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
     Some((Program::new(model.graph, block), id))
 }

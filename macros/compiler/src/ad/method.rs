@@ -2,7 +2,7 @@
 
 use crate::graph::{Graph, NodeId, Op, Stmt, Write, operands_within};
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 
 /// The runtime's `report::Function` documents the fields.
 #[derive(Clone)]
@@ -30,10 +30,12 @@ impl Method {
     }
 
     /// For a derivative that is not a matrix.
-    pub fn of_product(kind: Derivative) -> Self {
+    pub fn of_product(kind: DerivativeKind) -> Self {
         match kind {
-            Derivative::Jvp => Self::new("forward", "one direction takes one sweep"),
-            Derivative::Hvp { .. } => Self::new("forward over reverse", "one direction of a gradient takes one sweep"),
+            DerivativeKind::Jvp => Self::new("forward", "one direction takes one sweep"),
+            DerivativeKind::Hvp { .. } => {
+                Self::new("forward over reverse", "one direction of a gradient takes one sweep")
+            }
             _ => Self::new("reverse", "one weighted sum takes one sweep"),
         }
     }
@@ -43,5 +45,5 @@ impl Method {
 pub fn operations(graph: &Graph, block: &[Stmt], writes: &[Write]) -> usize {
     let mut roots: Vec<NodeId> = writes.iter().map(|write| write.value).collect_vec();
     roots.push_all(operands_within(block));
-    graph.cone(&roots, |_| false).into_iter().filter(|&id| matches!(graph[id].op, Op::Math(_))).count()
+    graph.backward_slice(&roots, |_| false).into_iter().filter(|&id| matches!(graph[id].op, Op::Math(_))).count()
 }

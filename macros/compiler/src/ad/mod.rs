@@ -22,7 +22,7 @@ mod value;
 mod transformed;
 
 use crate::roll::model::RolledModel;
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 pub use jet::{jet, jet_on_lanes};
 pub use method::Method;
 pub use one_output::one_output;
@@ -32,8 +32,8 @@ pub use smooth::{iterations, smooth, smooth_helper};
 use thresholds::MAX_MATRIX_BESIDE_STEPS;
 pub use value::{lowered_value, value};
 
-pub fn derivative(RolledModel { model, steps }: &RolledModel, kind: Derivative, settings: Settings) -> Program {
-    let is_matrix = matches!(kind, Derivative::Jacobian { .. } | Derivative::Hessian { .. });
+pub fn derivative(RolledModel { model, steps }: &RolledModel, kind: DerivativeKind, settings: Settings) -> Program {
+    let is_matrix = matches!(kind, DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. });
     let longest = if steps.is_some() { MAX_MATRIX_BESIDE_STEPS } else { usize::MAX };
     let outputs = model.straight_outputs().filter(|_| !model.has_run_time_structure && (is_matrix || steps.is_none()));
     let symbolic = outputs.and_then(|outputs| straight::derivative(model.clone(), &outputs, kind, settings, longest));

@@ -41,7 +41,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.int(outputs.len() as i64));
     let mut block: Block = [model.prologue, model.body].concat();
     lowered.block(&mut block);
-    block.push(Stmt::host(code![Glue::OneOutput(OneOutput::Choice), Piece::Def(index)]));
+    block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Choice), Piece::Def(index)]));
     block.push(Stmt::Check {
         holds: graph.compare(Op::LessUnsigned, index, len),
         failure: Failure::Index { index, len },
@@ -49,7 +49,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     let [value, row] =
         [Some(1), None].map(|len| graph.new_buffer(Ty::Float, BufferKind::Output, len, Dependence::Active));
     block.push_all([
-        Stmt::host(code![Glue::OneOutput(OneOutput::Declare)]),
+        Stmt::residual(code![Glue::OneOutput(OneOutput::Declare)]),
         Stmt::bind(value, code![Glue::OneOutput(OneOutput::Value)]),
     ]);
     if with_gradient {
@@ -71,7 +71,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect_vec(), member))
         .collect_vec();
     block.push_all(Stages::new(graph, &merged).block(graph, &merged, group, [value, row]));
-    block.push(Stmt::host(code![Glue::OneOutput(OneOutput::Return)]));
+    block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Return)]));
     Some(Program::new(model.graph, block))
 }
 
@@ -227,7 +227,7 @@ impl Stages {
     fn body(&self, graph: &mut Graph, stage: usize, stores: &[(BufferId, usize, NodeId)], between: BufferId) -> Block {
         let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect_vec();
-        let own: Vec<NodeId> = graph.cone(&roots, |id| earlier(id).is_some());
+        let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
         let (mut block, mut copies): (Block, FastMap<NodeId, NodeId>) = (Vec::new(), FastMap::default());
         for id in own.iter().flat_map(|&id| graph[id].operands().to_vec()).chain(roots).collect_vec::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {

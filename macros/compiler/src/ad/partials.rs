@@ -1,27 +1,27 @@
 //! The partial derivatives of each primitive, in forms that stay accurate wherever they are representable.
 
-use super::chain::Slope;
+use super::chain::Derivative;
 use super::thresholds::MODERATE_NUMERATORS;
-use crate::graph::loose::{scaled, times, zero_wins};
+use crate::graph::loose::{mul_strong_zero, scaled, times};
 use crate::graph::{Graph, IntTy, Node, NodeId, Op, Prim};
 use std::f64::consts::{LN_2, LN_10, LOG2_E};
 
-/// The partials of the active node `id` by its active operands. `recall` gives a value of the model where it is needed.
+/// The partials of the active node `id` by its active operands. `rematerialise` gives a value of the model where it is needed.
 pub fn partials(
     graph: &mut Graph,
     id: NodeId,
-    recall: &mut impl FnMut(&mut Graph, NodeId) -> NodeId,
-) -> [Option<Slope>; 3] {
+    rematerialise: &mut impl FnMut(&mut Graph, NodeId) -> NodeId,
+) -> [Option<Derivative>; 3] {
     let node: Node = graph[id];
-    let mut found: [Option<Slope>; 3] = [None; 3];
+    let mut found: [Option<Derivative>; 3] = [None; 3];
     if let (Op::Math(Prim::Mul), true) = (node.op, node.args[0].0 == node.args[1].0) {
-        let base: NodeId = recall(graph, node.args[0]);
-        found[0] = Some(Slope::of(scaled(graph, 2.0, base)));
+        let base: NodeId = rematerialise(graph, node.args[0]);
+        found[0] = Some(Derivative::of(scaled(graph, 2.0, base)));
         return found;
     }
     for (slot, &operand) in node.operands().iter().enumerate() {
         if graph.is_active(operand) {
-            let mut rule: Rule<_> = Rule { graph, node, id, recall };
+            let mut rule: Rule<_> = Rule { graph, node, id, rematerialise };
             found[slot] = rule.partial(slot).filter(|partial| !partial.is_zero(graph));
         }
     }
@@ -32,20 +32,20 @@ struct Rule<'a, R> {
     graph: &'a mut Graph,
     node: Node,
     id: NodeId,
-    recall: &'a mut R,
+    rematerialise: &'a mut R,
 }
 
 impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
     fn arg(&mut self, slot: usize) -> NodeId {
-        (self.recall)(self.graph, self.node.args[slot])
+        (self.rematerialise)(self.graph, self.node.args[slot])
     }
 
     fn result(&mut self) -> NodeId {
-        (self.recall)(self.graph, self.id)
+        (self.rematerialise)(self.graph, self.id)
     }
 
-    fn constant(&mut self, value: f64) -> Slope {
-        Slope::of(self.graph.float(value))
+    fn constant(&mut self, value: f64) -> Derivative {
+        Derivative::of(self.graph.float(value))
     }
 
     fn unary(&mut self, prim: Prim, a: NodeId) -> NodeId {
@@ -58,8 +58,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         self.graph.math(prim, &[constant, a])
     }
 
-    fn quotient(&mut self, constant: f64, below: NodeId) -> Slope {
-        Slope::singular(self.with(constant, Prim::Div, below))
+    fn quotient(&mut self, constant: f64, below: NodeId) -> Derivative {
+        Derivative::singular(self.with(constant, Prim::Div, below))
     }
 
     fn is_nonzero(&mut self, a: NodeId) -> Option<NodeId> {
@@ -76,13 +76,13 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
     }
 
     #[deny(clippy::wildcard_enum_match_arm)]
-    fn partial(&mut self, slot: usize) -> Option<Slope> {
+    fn partial(&mut self, slot: usize) -> Option<Derivative> {
         let prim: Prim = match self.node.op {
             Op::Math(prim) => prim,
             Op::Select => {
                 let condition: NodeId = self.arg(0);
-                let gate: NodeId = if slot == 1 { condition } else { self.graph.not(condition) };
-                return Some(self.constant(1.0).gated(self.graph, Some(gate)));
+                let predicate: NodeId = if slot == 1 { condition } else { self.graph.not(condition) };
+                return Some(self.constant(1.0).predicated(self.graph, Some(predicate)));
             }
             Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var | Op::Read(_) | Op::Integer(_) | Op::Fits(_) => {
                 return None;
@@ -92,7 +92,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         };
         // No arm may be a wildcard: a new primitive must not compile until it has a rule.
         Some(match (prim, slot) {
-            (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown | Prim::Displacement, _)
+            (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown | Prim::Perturbation, _)
             | (Prim::MulAdd, 2) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Rem | Prim::RemEuclid, 0) => self.constant(1.0),
             (Prim::Sub | Prim::LooseSub | Prim::Neg, _) => self.constant(-1.0),
@@ -100,34 +100,34 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             (Prim::Floor | Prim::Ceil | Prim::Round | Prim::RoundTiesEven | Prim::Trunc | Prim::Signum, _) => {
                 return None;
             }
-            (Prim::DivEuclid | Prim::Frozen, _) | (Prim::Copysign, 1..) => return None,
-            (Prim::Mul | Prim::MulAdd, _) => Slope::of(self.arg(1 - slot)),
-            (Prim::ZeroWins, 0) => Slope::singular(self.arg(1)),
-            (Prim::ZeroWins, _) => Slope { soft: true, ..Slope::of(self.arg(0)) },
+            (Prim::DivEuclid | Prim::StopGradient, _) | (Prim::Copysign, 1..) => return None,
+            (Prim::Mul | Prim::MulAdd, _) => Derivative::of(self.arg(1 - slot)),
+            (Prim::MulStrongZero, 0) => Derivative::singular(self.arg(1)),
+            (Prim::MulStrongZero, _) => Derivative { has_strong_zero: true, ..Derivative::of(self.arg(0)) },
             (Prim::Div, _) => self.of_quotient(slot),
             (Prim::Rem | Prim::RemEuclid, _) => {
                 // The quotient that belongs to the remainder, which `a / b` can miss by rounding.
                 let (a, b, rest): (NodeId, NodeId, NodeId) = (self.arg(0), self.arg(1), self.result());
                 let taken: NodeId = self.graph.math(Prim::Sub, &[rest, a]);
                 let count: NodeId = self.graph.math(Prim::Div, &[taken, b]);
-                Slope::singular(self.unary(Prim::Round, count))
+                Derivative::singular(self.unary(Prim::Round, count))
             }
             (Prim::Abs | Prim::Copysign, _) => {
                 let x: NodeId = self.arg(0);
-                let (mut sign, gate) = (self.unary(Prim::Signum, x), self.is_nonzero(x));
+                let (mut sign, predicate) = (self.unary(Prim::Signum, x), self.is_nonzero(x));
                 if prim == Prim::Copysign {
                     let source: NodeId = self.arg(1);
                     let given: NodeId = self.with(1.0, Prim::Copysign, source);
                     let given: NodeId = self.unary(Prim::Signum, given);
                     sign = times(self.graph, sign, given);
                 }
-                Slope::of(sign).gated(self.graph, gate)
+                Derivative::of(sign).predicated(self.graph, predicate)
             }
             (Prim::Max | Prim::Min, _) => {
                 let (a, b, own, result) = (self.arg(0), self.arg(1), self.arg(slot), self.result());
                 let (is_tie, wins) = (self.graph.compare(Op::Equal, a, b), self.graph.compare(Op::Equal, own, result));
                 let (half, whole): (NodeId, NodeId) = (self.graph.float(0.5), self.graph.float(1.0));
-                Slope::of(self.graph.select(is_tie, half, whole)).gated(self.graph, Some(wins))
+                Derivative::of(self.graph.select(is_tie, half, whole)).predicated(self.graph, Some(wins))
             }
             (Prim::Powi | Prim::Powf, _) => self.of_power(prim, slot),
             (Prim::Hypot | Prim::Atan2, _) => {
@@ -141,10 +141,10 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 } else {
                     self.graph.neg(a)
                 };
-                let (share, gate) = (self.graph.math(Prim::Div, &[leg, radius]), self.is_nonzero(radius));
+                let (share, predicate) = (self.graph.math(Prim::Div, &[leg, radius]), self.is_nonzero(radius));
                 let value: NodeId =
                     if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
-                Slope::singular(value).gated(self.graph, gate)
+                Derivative::singular(value).predicated(self.graph, predicate)
             }
             (Prim::Sqrt, _) => {
                 let root = self.result();
@@ -157,15 +157,15 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             }
             (Prim::Exp, _) => {
                 let x = self.result();
-                Slope::singular(x)
+                Derivative::singular(x)
             }
             (Prim::Exp2, _) => {
                 let x = self.result();
-                Slope::singular(scaled(self.graph, LN_2, x))
+                Derivative::singular(scaled(self.graph, LN_2, x))
             }
             (Prim::ExpM1, _) => {
                 let x = self.arg(0);
-                Slope::singular(self.unary(Prim::Exp, x))
+                Derivative::singular(self.unary(Prim::Exp, x))
             }
             (Prim::Ln, _) => {
                 let x = self.arg(0);
@@ -186,18 +186,18 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             }
             (Prim::Sin, _) => {
                 let x = self.arg(0);
-                Slope::of(self.unary(Prim::Cos, x))
+                Derivative::of(self.unary(Prim::Cos, x))
             }
             (Prim::Cos, _) => {
                 let x = self.arg(0);
                 let sine: NodeId = self.unary(Prim::Sin, x);
-                Slope::of(self.graph.neg(sine))
+                Derivative::of(self.graph.neg(sine))
             }
             (Prim::Tan | Prim::Atan, _) => {
                 let x = if prim == Prim::Tan { self.result() } else { self.arg(0) };
                 let square: NodeId = times(self.graph, x, x);
                 let secant: NodeId = self.with(1.0, Prim::LooseAdd, square);
-                if prim == Prim::Tan { Slope::of(secant) } else { self.quotient(1.0, secant) }
+                if prim == Prim::Tan { Derivative::of(secant) } else { self.quotient(1.0, secant) }
             }
             (Prim::Asin | Prim::Acos, _) => {
                 let square: NodeId = self.one_less_square();
@@ -206,21 +206,21 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             }
             (Prim::Sinh, _) => {
                 let x = self.arg(0);
-                Slope::singular(self.unary(Prim::Cosh, x))
+                Derivative::singular(self.unary(Prim::Cosh, x))
             }
             (Prim::Cosh, _) => {
                 let x = self.arg(0);
-                Slope::singular(self.unary(Prim::Sinh, x))
+                Derivative::singular(self.unary(Prim::Sinh, x))
             }
             (Prim::Tanh, _) => {
                 let x = self.arg(0);
-                Slope::of(self.unary(Prim::TanhSlope, x))
+                Derivative::of(self.unary(Prim::TanhDerivative, x))
             }
-            (Prim::TanhSlope, _) => {
+            (Prim::TanhDerivative, _) => {
                 let x = self.arg(0);
-                let (tanh, slope): (NodeId, NodeId) = (self.unary(Prim::Tanh, x), self.result());
-                let product: NodeId = times(self.graph, tanh, slope);
-                Slope::of(scaled(self.graph, -2.0, product))
+                let (tanh, derivative): (NodeId, NodeId) = (self.unary(Prim::Tanh, x), self.result());
+                let product: NodeId = times(self.graph, tanh, derivative);
+                Derivative::of(scaled(self.graph, -2.0, product))
             }
             (Prim::Asinh, _) => {
                 let x = self.arg(0);
@@ -241,8 +241,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         })
     }
 
-    /// Never `a / b²`, which overflows long before the slope does.
-    fn of_quotient(&mut self, slot: usize) -> Slope {
+    /// Never `a / b²`, which overflows long before the derivative does.
+    fn of_quotient(&mut self, slot: usize) -> Derivative {
         let below: NodeId = self.arg(1);
         if let Some(constant) = self.graph.as_float(below).filter(|constant| constant.is_normal()) {
             return self.constant(constant.recip());
@@ -263,14 +263,15 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         } else {
             self.graph.math(Prim::Div, &[result, below])
         };
-        Slope::singular(self.graph.neg(size))
+        Derivative::singular(self.graph.neg(size))
     }
 
-    fn of_power(&mut self, prim: Prim, slot: usize) -> Slope {
+    fn of_power(&mut self, prim: Prim, slot: usize) -> Derivative {
         let (base, exponent): (NodeId, NodeId) = (self.arg(0), self.arg(1));
         if slot == 1 {
-            let (result, logarithm, gate) = (self.result(), self.unary(Prim::Ln, base), self.is_nonzero(base));
-            return Slope::singular(zero_wins(self.graph, result, logarithm)).gated(self.graph, gate);
+            let (result, logarithm, predicate) = (self.result(), self.unary(Prim::Ln, base), self.is_nonzero(base));
+            return Derivative::singular(mul_strong_zero(self.graph, result, logarithm))
+                .predicated(self.graph, predicate);
         }
         let (factor, lowered): (NodeId, NodeId) = match (prim, self.graph.as_float(exponent)) {
             (Prim::Powi, _) => {
@@ -291,6 +292,6 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 (exponent, self.graph.math(Prim::Powf, &[base, less]))
             }
         };
-        Slope::singular(zero_wins(self.graph, factor, lowered))
+        Derivative::singular(mul_strong_zero(self.graph, factor, lowered))
     }
 }

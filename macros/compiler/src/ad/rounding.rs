@@ -4,7 +4,7 @@
 //! rounding from a fault. Each float has a *radius*. That of a flag or an integer is infinite if rounding could change
 //! it, and then a statement that uses it raises the *doubt*, which excuses everything.
 
-use super::modes::shadow::{Twin, Twins};
+use super::modes::shadow::{Shadow, Shadows};
 use super::program::Program;
 use super::thresholds::ULPS_PER_OPERATION;
 use super::transformed::assembled;
@@ -35,7 +35,7 @@ pub fn radii(mut model: Model) -> Program {
         Precision::Double => graph.float(ULPS_PER_OPERATION * f64::EPSILON),
         Precision::Single | Precision::Generic => graph.float(ULPS_PER_OPERATION * f64::from(f32::EPSILON)),
     };
-    let mut analysis = Analysis { graph, unit, doubt, radii: FastMap::default(), shadows: Twins::default() };
+    let mut analysis = Analysis { graph, unit, doubt, radii: FastMap::default(), shadows: Shadows::default() };
     for &(buffer, len) in &model.memories {
         let shadow = analysis.shadow(buffer);
         block.push_all(shadow.zeroed(analysis.graph, len));
@@ -57,7 +57,7 @@ pub fn radii(mut model: Model) -> Program {
     }
     let total = analysis.graph.var(Ty::Float, LoopId::TOP, Dependence::Passive);
     block.push(Stmt::Load { var: total, buffer: doubt, index: first });
-    block.push(Stmt::host(code![Glue::ReportDoubt, total]));
+    block.push(Stmt::residual(code![Glue::ReportDoubt, total]));
     assembled(model, block)
 }
 
@@ -67,12 +67,12 @@ struct Analysis<'a> {
     unit: NodeId,
     doubt: BufferId,
     radii: FastMap<NodeId, NodeId>,
-    shadows: Twins,
+    shadows: Shadows,
 }
 
 impl Analysis<'_> {
-    fn shadow(&mut self, buffer: BufferId) -> Twin {
-        *self.shadows.entry(buffer).or_insert_with(|| Twin::beside(self.graph, buffer))
+    fn shadow(&mut self, buffer: BufferId) -> Shadow {
+        *self.shadows.entry(buffer).or_insert_with(|| Shadow::beside(self.graph, buffer))
     }
 
     fn radius_var(&mut self, var: NodeId) -> NodeId {
@@ -125,7 +125,7 @@ impl Analysis<'_> {
         let mut operands = Vec::new();
         stmt.for_each_operand(|id| operands.push(id));
         for id in operands {
-            let is_read = self.graph[id].ty != Ty::Float || matches!(stmt, Stmt::Host(_));
+            let is_read = self.graph[id].ty != Ty::Float || matches!(stmt, Stmt::Residual(_));
             if is_read && !matches!(stmt, Stmt::Check { .. }) {
                 self.raise_doubt(id, out);
             }
@@ -147,7 +147,7 @@ impl Analysis<'_> {
         };
         match stmt {
             Stmt::Load { buffer, .. } => swap(buffer),
-            Stmt::Host(host) => host
+            Stmt::Residual(residual) => residual
                 .code
                 .iter_mut()
                 .filter_map(|piece| if let Piece::Buffer(buffer) = piece { Some(buffer) } else { None })
@@ -157,7 +157,7 @@ impl Analysis<'_> {
     }
 
     fn radius(&mut self, root: NodeId) -> NodeId {
-        for id in self.graph.cone(&[root], |id| self.radii.contains_key(&id)) {
+        for id in self.graph.backward_slice(&[root], |id| self.radii.contains_key(&id)) {
             let radius = self.propagated(id);
             self.radii.insert(id, radius);
         }
@@ -199,8 +199,8 @@ impl Analysis<'_> {
     fn of_primitive(&mut self, prim: Prim, id: NodeId, radii: [NodeId; 3], total: NodeId) -> NodeId {
         let Node { args: [a, b, _], .. } = self.graph[id];
         let (inherited, size) = match prim {
-            Prim::Neg | Prim::Abs | Prim::Frozen | Prim::Max | Prim::Min => return total,
-            Prim::Displacement => return self.graph.float(0.0),
+            Prim::Neg | Prim::Abs | Prim::StopGradient | Prim::Max | Prim::Min => return total,
+            Prim::Perturbation => return self.graph.float(0.0),
             Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub => {
                 let [a, b] = [a, b].map(|term| self.size(term));
                 (total, plus(self.graph, a, b))

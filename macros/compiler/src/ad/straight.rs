@@ -1,12 +1,12 @@
 //! The derivatives of straight-line models: every entry is an expression, and the structure is a constant.
 
 use super::Method;
-use super::chain::{Slope, resolve};
+use super::chain::{Derivative, resolve};
 use super::interface::Interface;
 use super::matrices::directions;
 use super::matrices::eliminate::{Column, Row, jacobian, jacobian_and_mode};
 use super::modes::forward::Forward;
-use super::modes::shadow::Twins;
+use super::modes::shadow::Shadows;
 use super::program::{Program, Settings};
 use super::thresholds::{
     MAX_ROLLING_FOR_DIRECTIONS, MAX_STRAIGHT_COPIES, MAX_SYMBOLIC_INPUT, MAX_SYMBOLIC_PRODUCTS, MAX_WRITTEN_ZEROS,
@@ -19,34 +19,34 @@ use crate::graph::{
 };
 use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::opt::sin_cos;
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::Model;
 
 /// `None` if the code would be longer than `longest`.
 pub fn derivative(
     mut model: Model,
     outputs: &[NodeId],
-    kind: Derivative,
+    kind: DerivativeKind,
     settings: Settings,
     longest: usize,
 ) -> Option<Program> {
     let interface: Interface = Interface::new(&mut model, kind);
     let (column, inputs) = input_columns(&model)?;
-    let direction = interface.direction_twins(&model);
+    let direction = interface.direction_shadows(&model);
     let budget: usize = MAX_SYMBOLIC_PRODUCTS.min(longest.saturating_mul(4));
     let mut symbolic: Symbolic =
         Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
     // What a matrix is the Jacobian of.
     let (mut differentiated, mut mode): (Vec<NodeId>, &str) = (Vec::new(), "");
     let rows: Vec<Row> = match kind {
-        Derivative::Jacobian { .. } => {
+        DerivativeKind::Jacobian { .. } => {
             let (rows, chosen) = jacobian_and_mode(symbolic.graph, outputs, &column, budget)?;
             (differentiated, mode) = (outputs.to_vec(), chosen);
             rows
         }
-        Derivative::Jvp => vec![symbolic.tangents(outputs, direction?)],
-        Derivative::Gradient | Derivative::Vjp => vec![symbolic.gradient(outputs)?],
-        Derivative::Hessian { .. } | Derivative::Hvp { .. } => {
+        DerivativeKind::Jvp => vec![symbolic.tangents(outputs, direction?)],
+        DerivativeKind::Gradient | DerivativeKind::Vjp => vec![symbolic.gradient(outputs)?],
+        DerivativeKind::Hessian { .. } | DerivativeKind::Hvp { .. } => {
             let gradient: Row = symbolic.gradient(outputs)?;
             let gradient: Vec<NodeId> = symbolic.densified(&gradient);
             match direction {
@@ -59,10 +59,10 @@ pub fn derivative(
         }
     };
     let entries: Vec<Entries> = resolved(&mut model.graph, &rows);
-    let columns: usize = if kind == Derivative::Jvp { outputs.len() } else { inputs };
+    let columns: usize = if kind == DerivativeKind::Jvp { outputs.len() } else { inputs };
     let method: Method = match kind {
         _ if differentiated.is_empty() => Method::of_product(kind),
-        Derivative::Hessian { .. } => {
+        DerivativeKind::Hessian { .. } => {
             Method::new("forward over reverse", "the model is straight code, and its gradient is too")
         }
         _ => Method::new(mode, "the model is straight code, and this mode takes the fewest operations"),
@@ -75,7 +75,7 @@ pub fn derivative(
     let mut program: Program = finished(model, structure, settings, &method);
     let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
     if let Some(mut model) = spare
-        && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.cone(&roots, |_| false).len()
+        && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.backward_slice(&roots, |_| false).len()
         && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
     {
         model.body.push_all(swept.before);
@@ -112,7 +112,9 @@ fn finished(model: Model, structure: Option<Structure>, settings: Settings, meth
 }
 
 pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
-    rows.iter().map(|row| row.iter().map(|&(column, slope)| (column, slope.resolve(graph))).collect_vec()).collect_vec()
+    rows.iter()
+        .map(|row| row.iter().map(|&(column, derivative)| (column, derivative.resolve(graph))).collect_vec())
+        .collect_vec()
 }
 
 /// What numbers the reads of the inputs, and how many there are.
@@ -158,7 +160,7 @@ impl Symbolic<'_> {
 
     fn densified(&mut self, row: &Row) -> Vec<NodeId> {
         let mut values: Vec<NodeId> = vec![resolve(self.graph, None); self.inputs];
-        row.iter().for_each(|&(column, slope)| values[column] = slope.resolve(self.graph));
+        row.iter().for_each(|&(column, derivative)| values[column] = derivative.resolve(self.graph));
         values
     }
 
@@ -168,16 +170,16 @@ impl Symbolic<'_> {
         Some(rows)
     }
 
-    fn tangents(&mut self, values: &[NodeId], direction: Twins) -> Row {
+    fn tangents(&mut self, values: &[NodeId], direction: Shadows) -> Row {
         let mut forward: Forward = Forward::new(direction);
         forward.prepare(self.graph, values);
-        values.iter().map(|&value| Slope::of(forward.tangent(self.graph, value))).enumerate().collect_vec()
+        values.iter().map(|&value| Derivative::of(forward.tangent(self.graph, value))).enumerate().collect_vec()
     }
 }
 
 fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) {
     let buffer: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
-    let is_symmetric: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let is_symmetric: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut entries: Vec<(usize, NodeId)> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         entries.push_all(row.iter().map(|&(column, value)| (index * columns + column, value)));
@@ -189,7 +191,7 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
     }
     entries.arrange();
     if rows.len() * columns - entries.len() > MAX_WRITTEN_ZEROS {
-        model.prologue.push(Stmt::host(code![Glue::Clear, buffer]));
+        model.prologue.push(Stmt::residual(code![Glue::Clear, buffer]));
     } else {
         let zero: NodeId = model.graph.float(0.0);
         let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect_vec();
@@ -200,7 +202,7 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
-fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: Derivative) -> Structure {
+fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: DerivativeKind) -> Structure {
     let graph: &mut Graph = &mut model.graph;
     let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect_vec();
     let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);

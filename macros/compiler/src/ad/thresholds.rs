@@ -18,7 +18,7 @@ pub const MAX_STRAIGHT_COPIES: usize = 400;
 /// Where loops shorten the code more times than this, they make better use of lanes than directions do.
 pub const MAX_ROLLING_FOR_DIRECTIONS: usize = 3;
 
-/// The sizes of a numerator whose quotient overflows or vanishes no sooner than its slope does.
+/// The sizes of a numerator whose quotient overflows or vanishes no sooner than its derivative does.
 pub const MODERATE_NUMERATORS: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
 
 /// In a long loop, a result that costs this many additions is taped, and not computed again.
@@ -60,7 +60,7 @@ pub const MAX_VERTEX_LEAVES: usize = 40;
 /// In an expression of more nodes than this, for first and for second order, shared nodes get vertices.
 pub const MAX_VERTEX_NODES: [usize; 2] = [160, 60];
 
-/// Beyond this depth a gate counts as open, which only widens the structure.
+/// Beyond this depth a predicate counts as open, which only widens the structure.
 pub const MAX_PREDICATE_DEPTH: usize = 8;
 
 /// A helper with more partials than this hands them over from a tape.

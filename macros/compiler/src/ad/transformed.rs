@@ -2,36 +2,36 @@
 
 use super::Method;
 use super::interface::{InputSpans, Interface};
-use super::matrices::tape::{Recorder, Site};
+use super::matrices::tape::{Cursor, Recorder};
 use super::matrices::{columns, stencil};
 use super::modes::forward::{Forward, transform};
 use super::modes::reverse;
 use super::modes::reverse::seeds::Seeds;
-use super::modes::shadow::{Twin, Twins, counted_loop};
+use super::modes::shadow::{Shadow, Shadows, counted_loop};
 use super::program::Program;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
 use crate::lean::PushAll;
 use crate::opt::lower::lower;
 use crate::opt::speculate::{Validity, both_sides};
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
-pub fn derivative(mut model: Model, kind: Derivative) -> Program {
+pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
     let interface: Interface = Interface::new(&mut model, kind);
     if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
-        model.body.push(Stmt::host(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
+        model.body.push(Stmt::residual(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
     }
     let body: Block = std::mem::take(&mut model.body);
     let mut method: Method = Method::of_product(kind);
     let body: Block = match kind {
-        Derivative::Jvp => tangents(&mut model, &interface, body),
-        Derivative::Gradient | Derivative::Vjp => {
+        DerivativeKind::Jvp => tangents(&mut model, &interface, body),
+        DerivativeKind::Gradient | DerivativeKind::Vjp => {
             let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
             adjoints(&mut model, &interface, body, result)
         }
-        Derivative::Hvp { .. } => hessian_product(&mut model, &interface, body),
-        Derivative::Jacobian { sparse: true }
+        DerivativeKind::Hvp { .. } => hessian_product(&mut model, &interface, body),
+        DerivativeKind::Jacobian { sparse: true }
             if let Some(block) = stencil::sparse_jacobian(&mut model, &interface, &body) =>
         {
             method = Method {
@@ -40,18 +40,18 @@ pub fn derivative(mut model: Model, kind: Derivative) -> Program {
             };
             block
         }
-        Derivative::Jacobian { sparse: false } | Derivative::Hessian { sparse: false, .. }
+        DerivativeKind::Jacobian { sparse: false } | DerivativeKind::Hessian { sparse: false, .. }
             if let Some(block) = columns::dense_matrix(&mut model, &interface, &body) =>
         {
             let mode: &str =
-                if matches!(kind, Derivative::Jacobian { .. }) { "forward" } else { "forward over reverse" };
+                if matches!(kind, DerivativeKind::Jacobian { .. }) { "forward" } else { "forward over reverse" };
             method = Method {
                 tier: Some("columns"),
                 ..Method::new(mode, "it reads few inputs, so one run gives every column")
             };
             block
         }
-        Derivative::Jacobian { .. } | Derivative::Hessian { .. } => {
+        DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. } => {
             let reason: &str = "it has loops or memory, and is no stencil; the first call plans the sweeps";
             method = Method { tier: Some("tape"), records: true, ..Method::new("chosen at run time", reason) };
             taped(&mut model, &interface, body)
@@ -67,7 +67,7 @@ pub fn assembled(model: Model, body: Block) -> Program {
     program
 }
 
-/// A loop that gives `use_element` each element of a stretch of `buffer`, with its position in the stretch.
+/// A loop that gives `use_element` each element of a range of `buffer`, with its position in the range.
 pub fn for_each_element(
     graph: &mut Graph,
     scope: LoopId,
@@ -85,7 +85,7 @@ pub fn for_each_element(
 }
 
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
+    let mut shadows: Shadows = interface.direction_shadows(model).unwrap_or_default();
     let early: Option<BufferId> =
         interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
     // The tangents of the caller's memory are computed in the result itself.
@@ -93,27 +93,27 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
         if let (Output::Memory { buffer, len, .. }, Some(result)) = (*output, early)
             && model.memories.contains(&(buffer, len))
         {
-            twins.insert(buffer, Twin { buffer: result, offset });
+            shadows.insert(buffer, Shadow { buffer: result, offset });
         }
     }
-    let mut forward: Forward = Forward::new(twins);
+    let mut forward: Forward = Forward::new(shadows);
     let graph: &mut Graph = &mut model.graph;
     let mut block: Block = forward.start(graph, &model.memories);
     block.push_all(transform(graph, body, std::slice::from_mut(&mut forward)));
     let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
-        let result: Twin = Twin { buffer, offset };
+        let result: Shadow = Shadow { buffer, offset };
         match *output {
             Output::Scalar(value) => {
                 block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
             }
-            Output::Memory { buffer: source, start, len } => match forward.twin(graph, source) {
+            Output::Memory { buffer: source, start, len } => match forward.shadow(graph, source) {
                 None => block.push_all(result.zeroed(graph, len)),
-                Some(twin) if twin.buffer == buffer => {}
-                Some(twin) => block.push(for_each_element(
+                Some(shadow) if shadow.buffer == buffer => {}
+                Some(shadow) => block.push(for_each_element(
                     graph,
                     LoopId::TOP,
-                    twin.buffer,
+                    shadow.buffer,
                     start,
                     len,
                     |graph, value, position| Stmt::Store { buffer, index: result.at(graph, position).1, value },
@@ -126,10 +126,10 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
 
 /// `body`, and the gradient of the weighted outputs in `result`.
 fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: BufferId) -> Block {
-    let inputs: Twins = interface.input_twins(model, result);
+    let inputs: Shadows = interface.input_shadows(model, result);
     let seeds: Seeds = interface.seeds(model);
     let graph: &mut Graph = &mut model.graph;
-    let clear: Block = Twin { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
+    let clear: Block = Shadow { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
     [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories).0].concat()
 }
 
@@ -139,9 +139,9 @@ fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Blo
     let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
     let mut block: Block = adjoints(model, interface, body, gradient);
     block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
-    let mut twins: Twins = interface.direction_twins(model).unwrap_or_default();
-    twins.insert(gradient, Twin { buffer: result, offset: model.graph.int(0) });
-    let mut forward: Forward = Forward::new(twins);
+    let mut shadows: Shadows = interface.direction_shadows(model).unwrap_or_default();
+    shadows.insert(gradient, Shadow { buffer: result, offset: model.graph.int(0) });
+    let mut forward: Forward = Forward::new(shadows);
     [forward.start(&mut model.graph, &model.memories), transform(&mut model.graph, block, &mut [forward])].concat()
 }
 
@@ -152,19 +152,19 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     let mut validity: Validity = Validity::default();
     let body: Block =
         if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
-    let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let is_hessian: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
-    let mut block: Block = vec![Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
+    let mut block: Block = vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
     block.push_all(recorder.start(graph));
     for &(buffer, len) in &model.memories {
         block.push_all(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
     }
     block.push_all(recorder.block(graph, body, LoopId::TOP, None));
-    let add_row = |id: NodeId| Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
+    let add_row = |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
     for output in &model.outputs {
         let row: Stmt = match *output {
             Output::Scalar(value) => {
-                add_row(recorder.vertex(graph, value, &mut Site { scope: LoopId::TOP, guard: None, out: &mut block }))
+                add_row(recorder.vertex(graph, value, &mut Cursor { scope: LoopId::TOP, guard: None, out: &mut block }))
             }
             Output::Memory { buffer, start, len } => match recorder.shadow(graph, buffer) {
                 Some(shadow) => for_each_element(graph, LoopId::TOP, shadow.buffer, start, len, |_, id, _| add_row(id)),
@@ -179,10 +179,10 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
 fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut block: Block = recording(model, interface, body);
     let call = match interface.kind {
-        Derivative::Hessian { .. } => TapeCall::Hessian { is_weighted: interface.weights.is_some() },
+        DerivativeKind::Hessian { .. } => TapeCall::Hessian { is_weighted: interface.weights.is_some() },
         _ => TapeCall::Jacobian,
     };
     let result = if interface.kind.is_sparse() { Vec::new() } else { interface.claim(&mut model.graph) };
-    block.push(Stmt::host(code![Glue::Tape(TapeId::Model, call), result]));
+    block.push(Stmt::residual(code![Glue::Tape(TapeId::Model, call), result]));
     block
 }

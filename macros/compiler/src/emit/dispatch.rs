@@ -119,7 +119,7 @@ impl Printer<'_> {
             if is_outside(trips) {
                 let (trips, lanes): (String, String) = (self.expression(trips), self.lane_type(true));
                 condition += &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
-            } else if graph.cone(&[trips], is_outside).iter().any(|&id| matches!(graph[id].op, Op::Read(_))) {
+            } else if graph.backward_slice(&[trips], is_outside).iter().any(|&id| matches!(graph[id].op, Op::Read(_))) {
                 // Rows of a jagged table are mostly short.
                 return None;
             }

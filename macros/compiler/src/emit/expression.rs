@@ -74,7 +74,7 @@ impl Printer<'_> {
                 return self.fused("fused_scalar", prim, [a, b], Self::operand);
             }
             _ if is_infix(prim) => return self.infix(a, prim.name(), b),
-            Prim::ZeroWins => "__rt::Lanes",
+            Prim::MulStrongZero => "__rt::Lanes",
             _ if !self.is_generic() && is_in_core(prim) => &format!("<{}>", self.literal_type()),
             Prim::Powi => {
                 return format!("__rt::Real::to_the_power({}, {} as i32)", self.expression(a), self.operand(b));
@@ -153,8 +153,8 @@ pub fn is_infix(prim: Prim) -> bool {
 
 /// Whether it needs neither std nor libm.
 fn is_in_core(prim: Prim) -> bool {
-    use Prim::{Abs, Copysign, Max, Midpoint, Min, NextDown, NextUp, Signum, ZeroWins};
-    matches!(prim, Abs | Copysign | Max | Min | Signum | Midpoint | NextUp | NextDown | ZeroWins)
+    use Prim::{Abs, Copysign, Max, Midpoint, Min, MulStrongZero, NextDown, NextUp, Signum};
+    matches!(prim, Abs | Copysign | Max | Min | Signum | Midpoint | NextUp | NextDown | MulStrongZero)
 }
 
 /// Whether the runtime has it as a free function, and not as a method of `Lanes`.

@@ -6,7 +6,7 @@ use super::printer::{Function, Printer};
 use super::thresholds::LOCALS_PER_LET;
 use crate::graph::{NodeId, Ty};
 use crate::lean::{CollectVec, PushAll};
-use crate::schedule::{Class, Home, Step};
+use crate::schedule::{Class, Location, Step};
 
 pub const TYPES: [Ty; 3] = [Ty::Float, Ty::Int, Ty::Bool];
 pub const QUIET: &str = "#[allow(clippy::all, clippy::pedantic)]";
@@ -26,7 +26,7 @@ fn local_name(class: Class, number: usize) -> String {
 impl Printer<'_> {
     /// The assignable place that holds a value.
     pub(super) fn name(&mut self, id: NodeId) -> String {
-        let Home { class, is_slot, number } = self.schedule.homes.of(id);
+        let Location { class, is_slot, number } = self.schedule.allocation.of(id);
         if is_slot {
             self.function.slots[class.ty as usize] = true;
             return format!("__s{}[{number}usize]", letter(class.ty));
@@ -102,7 +102,7 @@ impl Printer<'_> {
         let values = arguments.iter().map(|&id| format!("__a{}: {},", id.0, self.type_name(self.graph[id].ty)));
         let buffers = buffers.iter().map(|(&buffer, &grows)| self.buffer_parameter(buffer, grows));
         let slots = TYPES.into_iter().filter(|&ty| slots[ty as usize]).map(|ty| {
-            format!("{}: &mut [{}; {}],", slots_name(ty), self.type_name(ty), self.schedule.homes.slot_count(ty))
+            format!("{}: &mut [{}; {}],", slots_name(ty), self.type_name(ty), self.schedule.allocation.slot_count(ty))
         });
         values.chain(buffers).chain(slots).collect()
     }

@@ -26,17 +26,19 @@ impl Printer<'_> {
                 let [len, buffer] = self.each(operands);
                 format!("{len} = <[_]>::len({buffer}) as i64;")
             }
-            Glue::Clear => format!("{}.fill(::core::default::Default::default());", self.host_code(operands)),
-            Glue::Assign => format!("{} = {};", self.host_code(&operands[..1]), self.host_code(&operands[1..])),
-            Glue::TypeCheck => format!("if false {{{}}}", self.host_code(operands)),
+            Glue::Clear => format!("{}.fill(::core::default::Default::default());", self.residual_code(operands)),
+            Glue::Assign => format!("{} = {};", self.residual_code(&operands[..1]), self.residual_code(&operands[1..])),
+            Glue::TypeCheck => format!("if false {{{}}}", self.residual_code(operands)),
             Glue::OpenBlock => "{".into(),
             Glue::CloseBlock => "}".into(),
             Glue::Seed(seed) => seed_names(*seed).0.into(),
             Glue::CheckSeed(seed) => {
                 let (variable, shown) = seed_names(*seed);
-                format!("__rt::check_len({shown:?}, {variable}.len(), {} as usize);", self.host_code(operands))
+                format!("__rt::check_len({shown:?}, {variable}.len(), {} as usize);", self.residual_code(operands))
             }
-            Glue::CheckOneOutput(name) => format!("__rt::check_one_output({name:?}, {});", self.host_code(operands)),
+            Glue::CheckOneOutput(name) => {
+                format!("__rt::check_one_output({name:?}, {});", self.residual_code(operands))
+            }
             Glue::DenseResult(name) => {
                 let [rows, columns] = self.each(operands);
                 format!("{RESULT}.claim({name:?}, {rows} as usize, {columns} as usize)")
@@ -46,7 +48,7 @@ impl Printer<'_> {
                 let (inverse, entries) = operands.split_at(operands.len() / 2);
                 format!("{} = __rt::inverse({});", self.square(inverse), self.square(entries))
             }
-            Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.host_code(operands)),
+            Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.residual_code(operands)),
             Glue::Flag(_) => unreachable!("`specialise` has decided every flag"),
             Glue::OneOutput(part) => self.one_output(part, operands),
             Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
@@ -56,11 +58,11 @@ impl Printer<'_> {
     }
 
     fn each<const N: usize>(&mut self, operands: &[Piece]) -> [String; N] {
-        std::array::from_fn(|at| self.host_code(&operands[at..=at]))
+        std::array::from_fn(|at| self.residual_code(&operands[at..=at]))
     }
 
     fn list(&mut self, operands: &[Piece], item: &dyn Fn(String) -> String) -> String {
-        operands.chunks(1).map(|operand| item(self.host_code(operand))).collect()
+        operands.chunks(1).map(|operand| item(self.residual_code(operand))).collect()
     }
 
     fn array(&mut self, operands: &[Piece]) -> String {
@@ -69,7 +71,7 @@ impl Printer<'_> {
 
     /// An array of tuples, each of which has one of `keys` before one of `operands`.
     fn keyed(&mut self, keys: impl Iterator<Item = String>, operands: &[Piece]) -> String {
-        let tuple = |(key, operand)| format!("({key}, {}), ", self.host_code(operand));
+        let tuple = |(key, operand)| format!("({key}, {}), ", self.residual_code(operand));
         format!("[{}]", keys.zip(operands.chunks(1)).map(tuple).collect::<String>())
     }
 
@@ -81,7 +83,7 @@ impl Printer<'_> {
     fn binding(&mut self, id: BufferId, slice: &[Piece]) -> String {
         let buffer = self.graph.buffer(id);
         let name = self.buffer(id);
-        let slice = self.host_code(slice);
+        let slice = self.residual_code(slice);
         let borrow = if buffer.kind == BufferKind::Output { "&mut " } else { "&" };
         let element = if buffer.ty == Ty::Float { self.float() } else { "usize" };
         match buffer.len {
@@ -95,13 +97,13 @@ impl Printer<'_> {
 
     fn one_output(&mut self, part: &OneOutput, operands: &[Piece]) -> String {
         match part {
-            OneOutput::Choice => format!("{} = {CHOICE} as i64;", self.host_code(operands)),
+            OneOutput::Choice => format!("{} = {CHOICE} as i64;", self.residual_code(operands)),
             OneOutput::Declare => {
                 format!("let mut __value = [<{} as ::core::default::Default>::default()];", self.float())
             }
             OneOutput::Value => "&mut __value[..]".into(),
             OneOutput::Row(rows) => {
-                let rows = self.host_code(&[Piece::Tokens(structure(rows))]);
+                let rows = self.residual_code(&[Piece::Tokens(structure(rows))]);
                 format!("__rt::fixed_row({RESULT}, {rows}, {CHOICE})")
             }
             OneOutput::Return if self.is_generic() => "__rt::own(__value[0])".into(),
@@ -116,11 +118,11 @@ impl Printer<'_> {
         };
         match call {
             TapeCall::Start => {
-                let inputs = self.host_code(operands);
+                let inputs = self.residual_code(operands);
                 format!("let mut {tape} = __rt::Tape::<{}>::take({inputs} as usize);", self.float())
             }
             TapeCall::Record { parents } => self.record(tape, *parents, operands),
-            TapeCall::Output => format!("{tape}.output({});", self.host_code(operands)),
+            TapeCall::Output => format!("{tape}.output({});", self.residual_code(operands)),
             TapeCall::StartClearing => format!("let mut __cleared{} = 0usize;", buffer_of(&operands[0]).0),
             TapeCall::ClearFresh => {
                 let [ids, len] = self.each(operands);
@@ -139,7 +141,7 @@ impl Printer<'_> {
                 "{{ {IDENTITY} let mut __matrix = ::rolldiff::Sparse::new(); \
                  {tape}.sparse_jacobian(&__MODEL, &mut __matrix); ::core::mem::drop({tape}); \
                  {} = __rt::Factors::of(&__matrix); }}",
-                self.host_code(operands)
+                self.residual_code(operands)
             ),
         }
     }
@@ -150,18 +152,21 @@ impl Printer<'_> {
         let (pairs, second) = rest.split_at(rest.len() / 3 * 2);
         let mut position = |operand: &Piece| match *operand {
             Piece::Use(id) if let Some(known) = self.graph.as_int(id) => known.to_string(),
-            _ => format!("({}) as u8", self.host_code(std::slice::from_ref(operand))),
+            _ => format!("({}) as u8", self.residual_code(std::slice::from_ref(operand))),
         };
         let pairs: String =
             pairs.chunks(2).map(|pair| format!("({}, {}), ", position(&pair[0]), position(&pair[1]))).collect();
         let [ids, partials, second] = [ids, partials, second].map(|list| self.array(list));
-        format!("{} = {tape}.record_curved({ids}, {partials}, [{pairs}], {second});", self.host_code(&operands[..1]))
+        format!(
+            "{} = {tape}.record_curved({ids}, {partials}, [{pairs}], {second});",
+            self.residual_code(&operands[..1])
+        )
     }
 
     fn matrix(&mut self, tape: &str, name: &str, weights: &str, dense_result: &[Piece]) -> String {
         match dense_result {
             [] => format!("{IDENTITY} {tape}.sparse_{name}(&__MODEL, {weights}{RESULT});"),
-            _ => format!("{tape}.{name}({weights}{});", self.host_code(dense_result)),
+            _ => format!("{tape}.{name}({weights}{});", self.residual_code(dense_result)),
         }
     }
 
@@ -173,14 +178,18 @@ impl Printer<'_> {
                 format!("{IDENTITY} let mut __fill = {fill};")
             }
             StencilCall::IsStale => {
-                format!("{} = __fill.is_stale({});", self.host_code(&operands[..1]), self.stencil_key(&operands[1..]))
+                format!(
+                    "{} = __fill.is_stale({});",
+                    self.residual_code(&operands[..1]),
+                    self.stencil_key(&operands[1..])
+                )
             }
             StencilCall::Site { entries } => {
                 let [first_row, rows] = self.each(operands);
                 format!("__fill.site({first_row}, {rows}, {entries});")
             }
             StencilCall::Row { site } => {
-                format!("__fill.row({site}, {}, &{});", self.host_code(&operands[..1]), self.array(&operands[1..]))
+                format!("__fill.row({site}, {}, &{});", self.residual_code(&operands[..1]), self.array(&operands[1..]))
             }
             StencilCall::Build => "__fill.build();".into(),
             StencilCall::Uniform(places) => {
@@ -196,7 +205,7 @@ impl Printer<'_> {
     fn stencil_key(&mut self, operands: &[Piece]) -> String {
         let [mut integers, mut indices, mut floats]: [String; 3] = Default::default();
         for operand in operands {
-            let name = self.host_code(std::slice::from_ref(operand));
+            let name = self.residual_code(std::slice::from_ref(operand));
             match *operand {
                 Piece::Use(id) if self.graph[id].ty == Ty::Float => floats += &format!("&[{name}], "),
                 Piece::Use(_) => integers += &format!("{name} as i64, "),
@@ -215,11 +224,11 @@ impl Printer<'_> {
             }
             JetCall::IsActive(parameter) => {
                 let bit = 1u64.checked_shl(*parameter as u32).unwrap_or(0);
-                format!("{} = __Jet::ACTIVE & {bit} != 0;", self.host_code(operands))
+                format!("{} = __Jet::ACTIVE & {bit} != 0;", self.residual_code(operands))
             }
-            JetCall::WantsSecond => format!("{} = {SECOND};", self.host_code(operands)),
-            JetCall::Give(entry) => give(entry, &self.host_code(operands)),
-            JetCall::LaneCount => format!("{} = __V::WIDTH as i64;", self.host_code(operands)),
+            JetCall::WantsSecond => format!("{} = {SECOND};", self.residual_code(operands)),
+            JetCall::Give(entry) => give(entry, &self.residual_code(operands)),
+            JetCall::LaneCount => format!("{} = __V::WIDTH as i64;", self.residual_code(operands)),
             JetCall::TakeLanes { all, read } => {
                 let take = |(at, column)| format!("__rt::Jet::argument({JET}, {column:?}, __lanes[{at}]),");
                 let lanes: String = read.iter().enumerate().map(take).collect();

@@ -125,7 +125,7 @@ impl Printer<'_> {
     /// A call's form for lanes, as a closure of the outer function.
     pub(super) fn closure(&mut self, call: &LaneCall) -> String {
         let (arguments, results): (usize, usize) = (call.arguments.len(), call.results.len());
-        let code: String = self.host_code(&call.code);
+        let code: String = self.residual_code(&call.code);
         format!(
             "#[inline(always)] |__lanes: [__V; {arguments}]| -> ::core::option::Option<[__V; {results}]> {{ {code} }}"
         )

@@ -100,7 +100,7 @@ impl Printer<'_> {
         let mut text: String = String::new();
         let slots = self.function.slots;
         for ty in TYPES.into_iter().filter(|&ty| slots[ty as usize]) {
-            let len: usize = self.schedule.homes.slot_count(ty) as usize;
+            let len: usize = self.schedule.allocation.slot_count(ty) as usize;
             text += &self.declaration(&slots_name(ty), ty, Some(len), &mut stack_left);
         }
         for id in self.function.buffers.keys().copied().collect::<Vec<_>>() {
@@ -164,7 +164,7 @@ impl Printer<'_> {
     }
 }
 
-/// Whether host code binds the buffer.
+/// Whether residual code binds the buffer.
 fn is_borrowed(buffer: &Buffer) -> bool {
     matches!(buffer.kind, BufferKind::Input | BufferKind::Output)
 }

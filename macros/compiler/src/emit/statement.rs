@@ -73,9 +73,9 @@ impl Printer<'_> {
                 format!("{} = {};", self.name(var), self.decoded(buffer, element))
             }
             Stmt::Check { holds, failure } => format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure)),
-            Stmt::Host(ref host) => {
-                self.allocates |= host.allocates;
-                self.host_code(stmt.call().map_or(&host.code, |call| call.scalar))
+            Stmt::Residual(ref residual) => {
+                self.allocates |= residual.allocates;
+                self.residual_code(stmt.call().map_or(&residual.code, |call| call.scalar))
             }
             Stmt::Branch(_) | Stmt::Loop(_) => unreachable!("branches and loops have steps of their own"),
         }
@@ -94,7 +94,7 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn host_code(&mut self, code: &[Piece]) -> String {
+    pub(super) fn residual_code(&mut self, code: &[Piece]) -> String {
         let mut text = String::new();
         for (at, piece) in code.iter().enumerate() {
             text += &match piece {

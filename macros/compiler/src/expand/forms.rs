@@ -3,13 +3,13 @@
 use super::generator::{Audience, Functions, Generator};
 use super::owned::Owned;
 use super::self_check::SelfCheck;
-use super::signature::Home;
+use super::signature::Namespace;
 use crate::emit;
 use crate::graph::glue::{CHOICE, DIRECTION, RESULT, STRUCTURE, WEIGHTS};
 use crate::graph::{Precision, Structure};
 use crate::lean::CollectVec;
 use crate::refusal::Refusal;
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::syntax::tree::Items;
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -40,14 +40,17 @@ pub struct Made<'a> {
 impl Generator<'_> {
     pub fn function_name(&self, pattern: &str) -> Ident {
         let (hidden, rest) = pattern.strip_prefix("__").map_or(("", pattern), |rest| ("__", rest));
-        let prefix: String =
-            if matches!(self.home, Home::Companion) { String::new() } else { format!("{}_", self.name.unraw()) };
+        let prefix: String = if matches!(self.namespace, Namespace::Companion) {
+            String::new()
+        } else {
+            format!("{}_", self.name.unraw())
+        };
         format_ident!("{hidden}{prefix}{rest}", span = self.parts.sig.ident.span().resolved_at(Span::call_site()))
     }
 
     pub fn add(&mut self, attributes: TokenStream, audience: Audience, declaration: TokenStream, body: TokenStream) {
         let public: syn::Visibility = syn::Visibility::Public(Default::default());
-        let vis = (audience != Audience::Itself).then_some(if matches!(self.home, Home::Companion) {
+        let vis = (audience != Audience::Itself).then_some(if matches!(self.namespace, Namespace::Companion) {
             &public
         } else {
             self.parts.vis
@@ -80,7 +83,7 @@ impl Generator<'_> {
     }
 
     /// Adds `kind` in all its forms. If it was not `made`, they only have their types.
-    pub fn derivative(&mut self, kind: Derivative, float: &TokenStream, made: Option<Made>) {
+    pub fn derivative(&mut self, kind: DerivativeKind, float: &TokenStream, made: Option<Made>) {
         let seeds: Vec<(Ident, Ident)> =
             [(kind.takes_weights(), "w", WEIGHTS), (kind.takes_direction(), "v", DIRECTION)]
                 .into_iter()
@@ -223,7 +226,7 @@ impl Generator<'_> {
 
     pub fn finish(self) -> TokenStream {
         let Functions { shown, hidden } = &self.functions;
-        if (shown.is_empty() && hidden.is_empty()) || !matches!(self.home, Home::Companion) {
+        if (shown.is_empty() && hidden.is_empty()) || !matches!(self.namespace, Namespace::Companion) {
             return quote!(#shown #hidden);
         }
         let (name, vis, conditions) = (&self.name, self.parts.vis, self.parts.conditions());
@@ -245,20 +248,20 @@ impl Generator<'_> {
 }
 
 /// The rustdoc of the `_into` form and of the owned form.
-fn documentation(kind: Derivative, model: &Ident, seeds: &[&Ident], out: &Ident) -> [String; 2] {
+fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Ident) -> [String; 2] {
     let subject: &str =
-        if kind.takes_weights() && kind != Derivative::Vjp { "the weighted sum of the outputs of " } else { "" };
+        if kind.takes_weights() && kind != DerivativeKind::Vjp { "the weighted sum of the outputs of " } else { "" };
     let (what, len): (&str, &str) = match kind {
-        Derivative::Gradient => ("the gradient", "n floats"),
-        Derivative::Jvp => ("the Jacobian times a direction", "m floats"),
-        Derivative::Vjp => ("the weights times the Jacobian", "n floats"),
-        Derivative::Hvp { .. } => ("the Hessian times a direction", "n floats"),
-        Derivative::Jacobian { sparse: false } => ("the Jacobian", "m × n floats, row by row"),
-        Derivative::Hessian { sparse: false, .. } => ("the Hessian", "n × n floats"),
-        Derivative::Jacobian { sparse: true } => {
+        DerivativeKind::Gradient => ("the gradient", "n floats"),
+        DerivativeKind::Jvp => ("the Jacobian times a direction", "m floats"),
+        DerivativeKind::Vjp => ("the weights times the Jacobian", "n floats"),
+        DerivativeKind::Hvp { .. } => ("the Hessian times a direction", "n floats"),
+        DerivativeKind::Jacobian { sparse: false } => ("the Jacobian", "m × n floats, row by row"),
+        DerivativeKind::Hessian { sparse: false, .. } => ("the Hessian", "n × n floats"),
+        DerivativeKind::Jacobian { sparse: true } => {
             ("the Jacobian", "an m × n matrix, whose structure is kept between calls")
         }
-        Derivative::Hessian { sparse: true, .. } => {
+        DerivativeKind::Hessian { sparse: true, .. } => {
             ("the lower triangle of the Hessian", "an n × n matrix, whose structure is kept between calls")
         }
     };

@@ -3,7 +3,7 @@
 use super::forms::{Made, lints};
 use super::generator::{Context, Functions, Generator, Source, has_large_array};
 use super::self_check::SelfCheck;
-use super::signature::{Home, Parts, Signature};
+use super::signature::{Namespace, Parts, Signature};
 use super::thresholds::{MAX_IMPLICIT_HELPER, MIN_LONG_BODY};
 use super::{environment, inspect};
 use crate::ad::{self, Program};
@@ -16,7 +16,7 @@ use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
-use crate::syntax::options::{Claim, Derivative, Math, Options, Purpose};
+use crate::syntax::options::{Claim, DerivativeKind, Math, Options, Purpose};
 use crate::syntax::tree::{Function, FunctionId};
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
@@ -38,7 +38,7 @@ pub fn expand_function(
     context: &Context,
     parts: &Parts,
     lists: Vec<TokenStream>,
-    home: Home,
+    namespace: Namespace,
     errors: &mut Vec<Refusal>,
 ) -> Expansion {
     let mut expansion: Expansion = Expansion::default();
@@ -46,7 +46,7 @@ pub fn expand_function(
         lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect_vec();
     let mut generators: Vec<Generator> = Vec::new();
     for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
-        let mut generator: Generator = Generator::new(context, parts, home, options);
+        let mut generator: Generator = Generator::new(context, parts, namespace, options);
         if generators.iter().any(|earlier| earlier.name == generator.name) {
             errors.push(Refusal::new(
                 generator.name.span(),
@@ -71,9 +71,9 @@ pub fn expand_function(
             .iter()
             .position(|generator| generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident))
             .unwrap_or(generators.len());
-        generators.push_all((position == generators.len()).then(|| Generator::new(context, parts, home, options)));
+        generators.push_all((position == generators.len()).then(|| Generator::new(context, parts, namespace, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
-        let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::Spare };
+        let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::ImplicitHelper };
         let failure: Option<Refusal> = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
             expansion.body = generators[position].run(true).ok().flatten();
@@ -89,15 +89,15 @@ pub fn expand_function(
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(context: &'a Context<'a>, parts: &'a Parts<'a>, home: Home<'a>, options: &'a Options) -> Self {
+    pub fn new(context: &'a Context<'a>, parts: &'a Parts<'a>, namespace: Namespace<'a>, options: &'a Options) -> Self {
         let name: Ident = options.name.clone().unwrap_or_else(|| parts.sig.ident.clone());
         Self {
             context,
             parts,
             traced: parts.sig,
-            home,
+            namespace,
             name,
-            signature: Signature::new(parts.sig, home),
+            signature: Signature::new(parts.sig, namespace),
             options,
             functions: Functions::default(),
             opening: TokenStream::new(),
@@ -196,7 +196,7 @@ impl<'a> Generator<'a> {
         let mut reports = Vec::new();
         let mut has_rolled = false;
         for &(kind, _) in &options.derivatives {
-            let compiled = pipeline.compile(Goal::Derivative(kind))?;
+            let compiled = pipeline.compile(Goal::DerivativeKind(kind))?;
             has_rolled |= compiled.program.rolled.is_none_or(|(_, loops)| loops > 0);
             reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
             let (second, is_second) = (Ident::new(SECOND, Span::call_site()), kind.is_second_order());
@@ -332,7 +332,7 @@ fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
     (!reserves).then_some(loops)
 }
 
-fn check_outputs(kind: Derivative, span: Span, count: Option<usize>) -> Result<()> {
+fn check_outputs(kind: DerivativeKind, span: Span, count: Option<usize>) -> Result<()> {
     match (count, kind.for_several_outputs()) {
         (Some(0), _) => Err(Refusal::new(span, NO_OUTPUT)),
         (Some(count @ 2..), Some(other)) => Err(Refusal::new(

@@ -1,6 +1,6 @@
 //! What is known while the functions of one attribute are generated.
 
-use super::signature::{Home, Parts, Signature};
+use super::signature::{Namespace, Parts, Signature};
 use super::structs::Structs;
 use super::thresholds::MIN_LARGE_ARRAY;
 use crate::graph::Stmt;
@@ -40,7 +40,7 @@ pub struct Generator<'a> {
     pub parts: &'a Parts<'a>,
     /// The signature of the function to trace: its own, or that of a rule's stand-in.
     pub traced: &'a syn::Signature,
-    pub home: Home<'a>,
+    pub namespace: Namespace<'a>,
     pub name: Ident,
     pub signature: Signature,
     pub options: &'a Options,

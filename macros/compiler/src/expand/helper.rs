@@ -1,7 +1,7 @@
 //! The hidden function through which other models call this one: it gives the value, and its partials to a jet.
 
 use super::generator::{Audience, Generator, Source};
-use super::signature::{Home, Signature};
+use super::signature::{Namespace, Signature};
 use crate::ad;
 use crate::graph::glue::{JET, SECOND};
 use crate::graph::{Needs, Precision};
@@ -29,7 +29,7 @@ impl Generator<'_> {
     /// Adds the hidden function. If the body cannot be traced, a call of it is a compile error that says why.
     pub fn helper(&mut self, options: &Options, purpose: Purpose) -> Result<()> {
         let source: Source = self.read(options)?;
-        if matches!(self.home, Home::Companion) {
+        if matches!(self.namespace, Namespace::Companion) {
             self.signature.make_way_for(&[self.parts.sig.ident.unraw().to_string()].into_iter().collect());
         }
         self.ask_for_claimed_structs(options);
@@ -114,7 +114,7 @@ impl Generator<'_> {
         // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
         let output: &Type = &source.function().output;
         let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();
-        if purpose == Purpose::Spare && (!is_plain || model.mutable.iter().any(|part| part.1)) {
+        if purpose == Purpose::ImplicitHelper && (!is_plain || model.mutable.iter().any(|part| part.1)) {
             return Err(Refusal::new(
                 Span::call_site(),
                 "it gives floats to a type that the macro cannot see; add a bare #[model] to it",
@@ -123,7 +123,7 @@ impl Generator<'_> {
         Ok(model)
     }
 
-    /// Declares the hidden function around `body`, which sees the jet and the constant by their names in `derive`.
+    /// Declares the hidden function around `body`, which sees the jet and the constant by their names in `ad`.
     pub fn jet_function(&mut self, float: &TokenStream, is_generic: bool, masks: Option<Masks>, body: TokenStream) {
         let function: &Ident = &self.parts.sig.ident;
         let checks: TokenStream = masks.map_or(TokenStream::new(), |Masks { inputs, mutable }| {
@@ -138,7 +138,7 @@ impl Generator<'_> {
     fn hidden_function(&mut self, float: &TokenStream, is_generic: bool, on_lanes: bool, body: TokenStream) {
         let (function, runtime) = (&self.parts.sig.ident, quote!(::rolldiff::__private));
         let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
-        let mut signature: Signature = Signature::new(self.parts.sig, self.home);
+        let mut signature: Signature = Signature::new(self.parts.sig, self.namespace);
         signature.make_way_for(self.signature.taken());
         let turbofish: TokenStream = signature.turbofish();
         let native: TokenStream =
@@ -155,7 +155,7 @@ impl Generator<'_> {
         signature.generics.params.push(syn::parse_quote!(__Jet: #runtime::Jet<#number, #second>));
         let mut checks: TokenStream = TokenStream::new();
         let mut extra: Vec<TokenStream> = vec![quote!(#jet: &mut __Jet)];
-        let is_companion: bool = matches!(self.home, Home::Companion);
+        let is_companion: bool = matches!(self.namespace, Namespace::Companion);
         if is_companion && (self.parts.has_impl_parameters() || self.parts.sig.unsafety.is_some()) {
             extra.push(quote!(_: impl ::core::marker::Sized));
         } else if is_companion {

@@ -12,7 +12,7 @@ use crate::lean::{CollectVec, PushAll};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{Schedule, Step};
-use crate::syntax::options::{Derivative, Export, Math, Options, PlacePath};
+use crate::syntax::options::{DerivativeKind, Export, Math, Options, PlacePath};
 use crate::syntax::tree::{Items, PatKind, Type};
 use crate::trace::{Model, Output};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -114,7 +114,7 @@ impl Generator<'_> {
         }
         for stmt in model.prologue.iter().chain(&model.body) {
             stmt.walk(&mut |inner| {
-                export::name_passive_data(&mut model.graph, inner.host_code().unwrap_or_default(), &parameters)
+                export::name_passive_data(&mut model.graph, inner.residual_code().unwrap_or_default(), &parameters)
             });
         }
         Ok(model)
@@ -130,8 +130,10 @@ impl Generator<'_> {
         buffers
             .iter()
             .for_each(|&buffer| model.graph.label(buffer, Label::Named(self.name.unraw().to_string().into())));
-        model.epilogue =
-            vec![Stmt::host(code![Glue::KeepAlive, buffers.into_iter().map(Piece::Buffer).collect_vec::<Vec<_>>()])];
+        model.epilogue = vec![Stmt::residual(code![
+            Glue::KeepAlive,
+            buffers.into_iter().map(Piece::Buffer).collect_vec::<Vec<_>>()
+        ])];
         let Compiled { program, schedule, .. } = self.scalar_value(model);
         (program.graph, schedule)
     }
@@ -159,23 +161,23 @@ impl Generator<'_> {
         let mut pipeline = Pipeline::new(&model, settings, None);
         let mut functions = vec![(None, self.scalar_value(pipeline::specialised(&model, Needs::default())))];
         for &(kind, _) in &self.options.derivatives {
-            functions.push((Some(kind), pipeline.compile(Goal::Derivative(kind)).map_err(|_| export::OPAQUE)?));
+            functions.push((Some(kind), pipeline.compile(Goal::DerivativeKind(kind)).map_err(|_| export::OPAQUE)?));
         }
         for (kind, Compiled { program, schedule, .. }) in functions {
             let Program { graph, structure, method, .. } = program;
             if method.records
-                || (kind.is_some_and(Derivative::is_sparse) && structure.is_none())
+                || (kind.is_some_and(DerivativeKind::is_sparse) && structure.is_none())
                 || grows(&graph, &schedule)
             {
                 return Err(
                     "a loop of it is not unrolled, and so needs memory at run time; raise `unroll`, or drop the matrices",
                 );
             }
-            let len = |kind: Derivative| match (kind, &structure) {
+            let len = |kind: DerivativeKind| match (kind, &structure) {
                 (_, Some(structure)) => structure.col_indices.len(),
-                (Derivative::Jvp, _) => m,
-                (Derivative::Jacobian { .. }, _) => m * n,
-                (Derivative::Hessian { .. }, _) => n * n,
+                (DerivativeKind::Jvp, _) => m,
+                (DerivativeKind::Jacobian { .. }, _) => m * n,
+                (DerivativeKind::Hessian { .. }, _) => n * n,
                 _ => n,
             };
             file.function(&CFunction {

@@ -26,7 +26,7 @@ use function::{Expansion, expand_function};
 use generator::Context;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
-use signature::{Home, Parts};
+use signature::{Namespace, Parts};
 use structs::Structs;
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item};
@@ -111,8 +111,8 @@ fn lone_function(
     errors: &mut Vec<Refusal>,
 ) -> TokenStream {
     let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect_vec();
-    let home: Home = Home::of_lone(&function.sig);
-    let expansion: Expansion = expand_function(context, &Parts::of(function), lists, home, errors);
+    let namespace: Namespace = Namespace::of_lone(&function.sig);
+    let expansion: Expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
     let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
     let (attrs, vis, sig, generated) =
         (without_models(&function.attrs), &function.vis, &function.sig, expansion.generated);
@@ -142,7 +142,7 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
         Item::Fn(function) if is_expanded(&function.attrs, !matches!(function.vis, syn::Visibility::Inherited)) => {
             let parts: Parts = Parts::of(function);
             let expansion: Expansion =
-                expand_function(context, &parts, option_lists(&function.attrs), Home::Companion, errors);
+                expand_function(context, &parts, option_lists(&function.attrs), Namespace::Companion, errors);
             [expansion.attributes, parts.with_body(expansion.body), expansion.generated].into_iter().collect()
         }
         Item::Impl(block) => impl_block(context, block, errors),
@@ -174,7 +174,7 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
                     Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
                 let shown: Parts = Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
                 let expansion: Expansion =
-                    expand_function(context, &shown, option_lists(&method.attrs), Home::Block(block), errors);
+                    expand_function(context, &shown, option_lists(&method.attrs), Namespace::Block(block), errors);
                 members.extend([expansion.attributes, parts.with_body(expansion.body)]);
                 generated.extend(expansion.generated);
             }

@@ -2,7 +2,7 @@
 
 use super::signature::Signature;
 use super::thresholds::MAX_STACK_GRADIENT;
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, Items, Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Ident, TokenStream};
@@ -18,7 +18,7 @@ pub struct Owned {
 impl Owned {
     /// `call` calls the derivative with the result that it is given.
     pub fn new(
-        kind: Derivative,
+        kind: DerivativeKind,
         float: &TokenStream,
         sig: &syn::Signature,
         signature: &Signature,
@@ -35,8 +35,8 @@ impl Owned {
             allocates: true,
         };
         let made: Made = match (kind, traced) {
-            (Derivative::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
-            (Derivative::Gradient, None) => {
+            (DerivativeKind::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
+            (DerivativeKind::Gradient, None) => {
                 return Self {
                     output: quote!(::rolldiff::__private::Unknown),
                     body: quote!(::core::unreachable!()),
@@ -46,7 +46,7 @@ impl Owned {
             _ if kind.is_sparse() => {
                 plain(quote!(::rolldiff::Sparse<#float>), quote!(::rolldiff::Sparse::new()), quote!(&mut __made))
             }
-            (Derivative::Jacobian { .. } | Derivative::Hessian { .. }, _) => plain(
+            (DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. }, _) => plain(
                 quote!(::rolldiff::Dense<#float>),
                 quote!(::core::default::Default::default()),
                 quote!(#target::Matrix(&mut __made)),

@@ -2,14 +2,14 @@
 
 use super::generator::{Context, Generator};
 use super::helper::{Masks, mask};
-use super::signature::{Home, Parts, Signature};
+use super::signature::{Namespace, Parts, Signature};
 use super::structs::Structs;
 use crate::graph::glue::{JET, SECOND};
 use crate::invocation::Build;
 use crate::lean::CollectVec;
 use crate::syntax::any_ident;
 use crate::syntax::options::{Options, PlacePath, Purpose, suggestion};
-use crate::trace::{DISPLACED, FROZEN};
+use crate::trace::{PERTURBED, STOP_GRADIENT};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
@@ -102,7 +102,7 @@ fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
 
 /// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
 fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) -> Result<TokenStream> {
-    let names: Vec<Ident> = Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments;
+    let names: Vec<Ident> = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
         names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect_vec();
@@ -124,10 +124,10 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
             "`partials` says nothing of floats that the function writes; use `forward = ..` or `reverse = ..`",
         ));
     }
-    let [frozen, displaced] = [FROZEN, DISPLACED].map(|name| Ident::new(name, Span::call_site()));
+    let [stop_gradient, perturbed] = [STOP_GRADIENT, PERTURBED].map(|name| Ident::new(name, Span::call_site()));
     let args: Vec<TokenStream> = names
         .iter()
-        .map(|name| if floats.contains(&name) { quote!(#frozen(#name)) } else { quote!(#name) })
+        .map(|name| if floats.contains(&name) { quote!(#stop_gradient(#name)) } else { quote!(#name) })
         .collect_vec();
     let (value, output, slots) =
         (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect_vec::<Vec<_>>());
@@ -139,9 +139,9 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     stand_in.block = syn::parse_quote!({
         let __value: #float = #value;
         let __partials = |#(#floats: #float,)* #result: #float| (#(#partials,)*);
-        let __here = __partials(#(#frozen(#floats),)* __value);
-        let __moved = __partials(#(#floats,)* __value #(+ #displaced(#floats, __here.#slots))*);
-        __value #(+ #displaced(#floats, 0.5 * __here.#slots + 0.5 * __moved.#slots))*
+        let __here = __partials(#(#stop_gradient(#floats),)* __value);
+        let __moved = __partials(#(#floats,)* __value #(+ #perturbed(#floats, __here.#slots))*);
+        __value #(+ #perturbed(#floats, 0.5 * __here.#slots + 0.5 * __moved.#slots))*
     });
 
     // Floats in any other parameter have no partial. As inputs they would send the stand-in's call back to itself.
@@ -150,14 +150,15 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let (structs, item) = (Structs::default(), syn::Item::Fn(stand_in));
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
     let (context, parts) = (Context::new(&structs, [&item], true, build), Parts::of(function));
-    let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
+    let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
 }
 
 fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> Result<TokenStream> {
-    let (inputs, names) = (&function.sig.inputs, Signature::new(&function.sig, Home::of_lone(&function.sig)).arguments);
+    let (inputs, names) =
+        (&function.sig.inputs, Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments);
     let first: usize = usize::from(function.sig.receiver().is_some());
     let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
     let (Some(float), Some(_), syn::ReturnType::Default) =
@@ -194,8 +195,8 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
     };
     let (structs, options) = (Structs::default(), Options::plain());
     let (context, parts) = (Context::new(&structs, [], true, build), Parts::of(function));
-    let mut generator: Generator = Generator::new(&context, &parts, Home::of_lone(&function.sig), &options);
-    // What `y` holds on entry is overwritten, so it may have any slope.
+    let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
+    // What `y` holds on entry is overwritten, so it may have any derivative.
     let written: u64 = mask([names.len() - 1].into_iter());
     let masks: Masks = Masks { inputs: 1 << first | written, mutable: written };
     generator.with_alloc(true, |this| this.jet_function(&float.to_token_stream(), false, Some(masks), body));

@@ -5,7 +5,7 @@
 
 use super::generator::{Audience, Generator, Source, has_large_array};
 use super::owned::copy;
-use super::signature::{Home, Signature};
+use super::signature::{Namespace, Signature};
 use super::thresholds::{MAX_CHECKED_NODES, MAX_TYPE_PARTS};
 use crate::ad;
 use crate::graph::Stmt;
@@ -156,11 +156,11 @@ impl Generator<'_> {
     /// A call of the annotated function, unless a parameter or an inherent method could hide its name.
     fn written_call(&self, signature: &Signature, arguments: &[TokenStream]) -> Option<TokenStream> {
         let (name, turbofish, unsafety) = (&self.parts.sig.ident, signature.turbofish(), self.parts.sig.unsafety);
-        match self.home {
-            Home::Companion if signature.arguments.contains(name) => None,
-            Home::Companion => Some(quote!(#unsafety { #name #turbofish(#(#arguments),*) })),
-            Home::Block(block) if block.trait_.is_some() => None,
-            Home::Block(_) | Home::Siblings => Some(signature.call_with(name, arguments)),
+        match self.namespace {
+            Namespace::Companion if signature.arguments.contains(name) => None,
+            Namespace::Companion => Some(quote!(#unsafety { #name #turbofish(#(#arguments),*) })),
+            Namespace::Block(block) if block.trait_.is_some() => None,
+            Namespace::Block(_) | Namespace::Siblings => Some(signature.call_with(name, arguments)),
         }
     }
 }

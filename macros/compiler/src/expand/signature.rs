@@ -55,9 +55,9 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn new(sig: &syn::Signature, home: Home) -> Self {
+    pub fn new(sig: &syn::Signature, namespace: Namespace) -> Self {
         let mut generics: Generics = sig.generics.clone();
-        if let Home::Block(block) = home {
+        if let Namespace::Block(block) = namespace {
             let moved: Generics = super::siblings::split_generics(block).1;
             let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect_vec();
             params.arrange_by_key(|param| !matches!(param, GenericParam::Lifetime(_)));
@@ -160,7 +160,7 @@ impl Signature {
 
 /// Where generated functions go.
 #[derive(Clone, Copy)]
-pub enum Home<'a> {
+pub enum Namespace<'a> {
     /// On a type with the function's name.
     Companion,
     /// Beside a method, in a block that the macro does not see.
@@ -168,7 +168,7 @@ pub enum Home<'a> {
     Block(&'a syn::ItemImpl),
 }
 
-impl Home<'_> {
+impl Namespace<'_> {
     /// For a function that is not in a marked block.
     pub fn of_lone(sig: &syn::Signature) -> Self {
         if sig.receiver().is_some() { Self::Siblings } else { Self::Companion }

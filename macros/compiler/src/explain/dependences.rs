@@ -41,7 +41,7 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
     found
 }
 
-/// The inputs that each output has a slope by: single floats in straight code, and otherwise whole parameters.
+/// The inputs that each output has a derivative by: single floats in straight code, and otherwise whole parameters.
 pub fn outputs(model: &Model) -> Vec<Dependence> {
     let graph: &Graph = &model.graph;
     let name = |buffer: BufferId| {
@@ -84,7 +84,7 @@ enum Source {
     Buffer(BufferId),
 }
 
-/// The reads of inputs that `root` has a slope by, through nodes, loops and memory.
+/// The reads of inputs that `root` has a derivative by, through nodes, loops and memory.
 fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -> BTreeSet<(BufferId, Option<i64>)> {
     let graph: &Graph = &model.graph;
     let mut flows: Vec<(Source, Source)> = Vec::new();

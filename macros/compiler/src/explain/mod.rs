@@ -11,7 +11,7 @@ use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
 use crate::lean::CollectVec;
 use crate::pipeline::Compiled;
 use crate::schedule::{Schedule, Step};
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::ENDLESS;
 pub use dependences::{Dependence, outputs, statements};
 use std::collections::BTreeSet;
@@ -47,7 +47,7 @@ struct Loop {
 
 impl Function {
     /// The model itself has no `kind`.
-    pub fn new(kind: Option<Derivative>, compiled: &Compiled) -> Self {
+    pub fn new(kind: Option<DerivativeKind>, compiled: &Compiled) -> Self {
         let Compiled { program, body, .. } = compiled;
         let (graph, schedule): (&Graph, &Schedule) = (&program.graph, &compiled.schedule);
         let (listing, mut loops): (Listing, Vec<Loop>) = (Listing::new::<Plain>(graph, schedule), Vec::new());
@@ -59,20 +59,20 @@ impl Function {
             |ids: &[BufferId]| ids.iter().map(|&id| graph.buffer(id).len.map(|len| len * size)).sum::<Option<usize>>();
         let orders: [u8; 2] = match kind {
             None => [0, 0],
-            Some(Derivative::Jvp) => [1, 0],
-            Some(Derivative::Gradient | Derivative::Vjp) => [0, 1],
-            Some(Derivative::Jacobian { .. }) => [1, 1],
-            Some(Derivative::Hessian { .. } | Derivative::Hvp { .. }) => [1, 2],
+            Some(DerivativeKind::Jvp) => [1, 0],
+            Some(DerivativeKind::Gradient | DerivativeKind::Vjp) => [0, 1],
+            Some(DerivativeKind::Jacobian { .. }) => [1, 1],
+            Some(DerivativeKind::Hessian { .. } | DerivativeKind::Hvp { .. }) => [1, 2],
         };
         let after: usize = operations(&listing.lines);
         Self {
-            name: kind.map_or("value", Derivative::name),
+            name: kind.map_or("value", DerivativeKind::name),
             operations: [program.method.operations, after],
             loops,
-            temporaries: [schedule.homes.value_count(), schedule.homes.home_count()],
+            temporaries: [schedule.allocation.value_count(), schedule.allocation.location_count()],
             array_bytes: bytes(&arrays),
             tape_bytes: bytes(&tapes).filter(|_| !program.method.records),
-            stack_bytes: (schedule.homes.home_count() + body.stack_elements) * size,
+            stack_bytes: (schedule.allocation.location_count() + body.stack_elements) * size,
             method: program.method.clone(),
             calls: graph.names.callees.iter().map(|callee| (callee.to_string(), orders)).collect_vec(),
         }

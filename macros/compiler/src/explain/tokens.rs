@@ -24,7 +24,7 @@ impl ToTokens for Function {
             name,
             operations: [before, after],
             loops,
-            temporaries: [values, homes],
+            temporaries: [values, allocation],
             stack_bytes,
             method,
             ..
@@ -37,7 +37,7 @@ impl ToTokens for Function {
         });
         tokens.extend(quote!(::rolldiff::report::Function {
             name: #name, operations_before: #before, operations_after: #after, loops: &[#(#loops),*],
-            temporaries_before: #values, temporaries_after: #homes,
+            temporaries_before: #values, temporaries_after: #allocation,
             array_bytes: #arrays, tape_bytes: #tape, stack_bytes: #stack_bytes,
             mode: #mode, tier: #tier, reason: #reason, entries: #entries, colours: #colours, calls: &[#(#calls),*], __more: (),
         }));

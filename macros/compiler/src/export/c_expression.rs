@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 /// `REAL` is the float type, and `@` the suffix of its functions.
 pub const SUPPORT: [(&str, &str); 10] = [
-    ("zero_wins", "static REAL zero_wins(REAL a, REAL b) { return a == 0 ? 0 : a * b; }"),
+    ("mul_strong_zero", "static REAL mul_strong_zero(REAL a, REAL b) { return a == 0 ? 0 : a * b; }"),
     ("signum", "static REAL signum(REAL a) { return a != a ? a : copysign@(1, a); }"),
     ("rem_euclid", "static REAL rem_euclid(REAL a, REAL b) { REAL r = fmod@(a, b); return r < 0 ? r + fabs@(b) : r; }"),
     (
@@ -44,7 +44,7 @@ pub fn library_name(prim: Prim) -> &'static str {
         Prim::Max => "fmax",
         Prim::Min => "fmin",
         Prim::NextUp | Prim::NextDown => "nextafter",
-        Prim::ZeroWins => "zero_wins",
+        Prim::MulStrongZero => "mul_strong_zero",
         _ => prim.name(),
     }
 }
@@ -122,7 +122,7 @@ impl Expressions {
             Op::Not => self.prefixed("!", first),
             Op::Math(Prim::NextUp) => self.call("nextafter", operands, ", INFINITY"),
             Op::Math(Prim::NextDown) => self.call("nextafter", operands, ", -INFINITY"),
-            Op::Math(prim) if infix(op).is_none() || matches!(prim, Prim::Rem | Prim::ZeroWins) => {
+            Op::Math(prim) if infix(op).is_none() || matches!(prim, Prim::Rem | Prim::MulStrongZero) => {
                 self.call(library_name(prim), operands, "")
             }
             Op::Integer(IntOp::Div) if !is_by_constant => self.call("quotient", operands, ""),

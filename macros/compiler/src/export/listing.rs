@@ -267,7 +267,7 @@ impl<L: Language> Builder<'_, L> {
             _ if is_named(id) => false,
             // A variable that is reused may have another value by then.
             Op::Read(_) => !L::REUSES || graph[graph[id].args[0]].is_constant(),
-            Op::Integer(_) if !L::REUSES => graph.cone(&[id], is_named).len() <= LONGEST_INDEX,
+            Op::Integer(_) if !L::REUSES => graph.backward_slice(&[id], is_named).len() <= LONGEST_INDEX,
             Op::Math(Prim::Add | Prim::Sub) => !L::REUSES && self.squared.contains(&id),
             _ => false,
         }

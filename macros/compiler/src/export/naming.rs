@@ -4,7 +4,7 @@ use super::Language;
 use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, NodeId, Piece, Ty};
 use crate::lean::PushAll;
-use crate::schedule::{Home, Schedule};
+use crate::schedule::{Location, Schedule};
 use proc_macro2::{TokenStream, TokenTree};
 use std::marker::PhantomData;
 
@@ -18,7 +18,7 @@ pub struct Namer<'a, L> {
     graph: &'a Graph,
     schedule: &'a Schedule,
     nodes: FastMap<NodeId, String>,
-    homes: FastMap<(Option<Name>, Home), String>,
+    allocation: FastMap<(Option<Name>, Location), String>,
     pub buffers: FastMap<BufferId, String>,
     taken: FastSet<String>,
     /// The next version of each name, and the next number of each kind of temporary.
@@ -35,7 +35,7 @@ impl<'a, L: Language> Namer<'a, L> {
             graph,
             schedule,
             nodes: FastMap::default(),
-            homes: FastMap::default(),
+            allocation: FastMap::default(),
             buffers: FastMap::default(),
             taken: FastSet::default(),
             versions: FastMap::default(),
@@ -50,12 +50,12 @@ impl<'a, L: Language> Namer<'a, L> {
             return known.clone();
         }
         let (name, ty): (Option<Name>, Ty) = (self.graph.names.nodes.get(&id).cloned(), self.graph[id].ty);
-        let key: (Option<Name>, Home) = (name.clone(), self.schedule.homes.of(id));
-        let spelled: String = match self.homes.get(&key).filter(|_| L::REUSES) {
+        let key: (Option<Name>, Location) = (name.clone(), self.schedule.allocation.of(id));
+        let spelled: String = match self.allocation.get(&key).filter(|_| L::REUSES) {
             Some(shared) => shared.clone(),
             None => self.variable(name, ty),
         };
-        self.homes.insert(key, spelled.clone());
+        self.allocation.insert(key, spelled.clone());
         self.nodes.insert(id, spelled.clone());
         spelled
     }
@@ -73,10 +73,10 @@ impl<'a, L: Language> Namer<'a, L> {
         let depth: usize = self.graph.depth(self.graph[id].scope) as usize;
         let usual = || Name::new(["i", "j", "k", "l"].get(depth - 1).unwrap_or(&"m"));
         let name: Name = self.graph.names.nodes.get(&id).cloned().unwrap_or_else(usual);
-        let home: Home = Home { number: u32::MAX - depth as u32, ..self.schedule.homes.of(id) };
-        let known: Option<String> = self.homes.get(&(Some(name.clone()), home)).cloned();
+        let location: Location = Location { number: u32::MAX - depth as u32, ..self.schedule.allocation.of(id) };
+        let known: Option<String> = self.allocation.get(&(Some(name.clone()), location)).cloned();
         let spelled: String = known.unwrap_or_else(|| self.variable(Some(name.clone()), Ty::Int));
-        self.homes.insert((Some(name), home), spelled.clone());
+        self.allocation.insert((Some(name), location), spelled.clone());
         self.call_it(id, spelled.clone());
         spelled
     }

@@ -32,7 +32,7 @@ pub fn infix(op: Op) -> Option<(&'static str, Level)> {
     Some(match op {
         Op::Math(Prim::Add | Prim::LooseAdd) | Op::Integer(IntOp::Add) => ("+", Level::Sum),
         Op::Math(Prim::Sub | Prim::LooseSub) | Op::Integer(IntOp::Sub) => ("-", Level::Sum),
-        Op::Math(Prim::Mul | Prim::ZeroWins) | Op::Integer(IntOp::Mul) => ("*", Level::Product),
+        Op::Math(Prim::Mul | Prim::MulStrongZero) | Op::Integer(IntOp::Mul) => ("*", Level::Product),
         Op::Math(Prim::Div) | Op::Integer(IntOp::Div | IntOp::DivUnsigned) => ("/", Level::Product),
         Op::Math(Prim::Rem) | Op::Integer(IntOp::Rem | IntOp::RemUnsigned) => ("%", Level::Product),
         Op::Less | Op::LessUnsigned => ("<", Level::Comparison),

@@ -109,7 +109,7 @@ fn copy(graph: &mut Graph, (from, start): (BufferId, NodeId), (to, offset): (Buf
 /// Messages and assertions may go. Nothing may be computed from the rest, nor leave the function early.
 fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static str> {
     fn remove(block: &mut Block) {
-        block.retain(|stmt| stmt.host_code().is_none() || matches!(stmt.glue(), Some(Glue::Flag(_))));
+        block.retain(|stmt| stmt.residual_code().is_none() || matches!(stmt.glue(), Some(Glue::Flag(_))));
         for stmt in block {
             match stmt {
                 Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise].into_iter().for_each(remove),
@@ -118,7 +118,7 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
             }
         }
     }
-    let lends = |stmt: &Stmt| stmt.host_buffers().next().is_some();
+    let lends = |stmt: &Stmt| stmt.residual_buffers().next().is_some();
     if !model.graph.names.callees.is_empty() || model.body.iter().any(|stmt| stmt.contains(lends)) {
         return Err(OPAQUE);
     }
@@ -141,7 +141,7 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         }
         _ => false,
     };
-    if graph.cone(&roots, |_| false).iter().any(is_opaque) { Err(OPAQUE) } else { Ok(()) }
+    if graph.backward_slice(&roots, |_| false).iter().any(is_opaque) { Err(OPAQUE) } else { Ok(()) }
 }
 
 fn is_of_a_loop(body: &[Stmt], epilogue: &[Stmt], var: NodeId) -> bool {

@@ -45,7 +45,7 @@ pub enum Stmt {
         holds: NodeId,
         failure: Failure,
     },
-    Host(Host),
+    Residual(ResidualCode),
     Branch(Branch),
     Loop(Loop),
 }
@@ -70,9 +70,9 @@ pub enum Failure {
     Overflow(IntOp),
 }
 
-/// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged or replayed.
+/// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged or run again.
 #[derive(Clone, Debug, Default)]
-pub struct Host {
+pub struct ResidualCode {
     pub code: Vec<Piece>,
     /// Whether it may be dropped when nothing uses the variables that it defines.
     pub removable: bool,
@@ -92,12 +92,12 @@ pub struct Variables {
     pub lends_buffers: bool,
 }
 
-/// What running host code does besides giving values, and so whether it may run where the model would not have.
+/// What running residual code does besides giving values, and so whether it may run where the model would not have.
 #[derive(Clone, Debug, Default)]
 pub enum Effect {
     #[default]
     None,
-    /// It changes variables that other host code has declared.
+    /// It changes variables that other residual code has declared.
     Local,
     /// It writes text, or logs.
     Prints,
@@ -130,7 +130,7 @@ pub enum Piece {
     EndOfCall,
 }
 
-/// Host code that declares no Rust variable, and computes the floats that it defines from the nodes that it uses.
+/// Residual code that declares no Rust variable, and computes the floats that it defines from the nodes that it uses.
 pub struct Call<'a> {
     pub scalar: &'a [Piece],
     /// Empty, or statements without effect that take the floats used as `__lanes`, an array of `__V`. They give those
@@ -197,7 +197,7 @@ macro_rules! operands {
                     $visit(len);
                 }
             }
-            Stmt::Host(Host { code, .. }) => {
+            Stmt::Residual(ResidualCode { code, .. }) => {
                 for piece in code {
                     if let Piece::Use(id) = piece {
                         $visit(id);
@@ -253,8 +253,8 @@ impl Stmt {
         match self {
             Stmt::Load { var, .. } | Stmt::Pop { var, .. } => visit(*var),
             Stmt::Loop(looped) => looped.carried.iter().for_each(|carried| visit(carried.result)),
-            Stmt::Host(host) => {
-                for piece in &host.code {
+            Stmt::Residual(residual) => {
+                for piece in &residual.code {
                     if let Piece::Def(var) = piece {
                         visit(*var);
                     }
@@ -274,29 +274,29 @@ impl Stmt {
     }
 
     /// The opaque code of this statement itself.
-    pub fn host_code(&self) -> Option<&[Piece]> {
+    pub fn residual_code(&self) -> Option<&[Piece]> {
         match self {
-            Stmt::Host(Host { code, .. }) => Some(code),
+            Stmt::Residual(ResidualCode { code, .. }) => Some(code),
             _ => None,
         }
     }
 
     /// The buffers that its opaque code binds or borrows.
-    pub fn host_buffers(&self) -> impl Iterator<Item = BufferId> {
+    pub fn residual_buffers(&self) -> impl Iterator<Item = BufferId> {
         let buffer = |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
-        self.host_code().unwrap_or_default().iter().filter_map(buffer)
+        self.residual_code().unwrap_or_default().iter().filter_map(buffer)
     }
 
     pub fn call(&self) -> Option<Call<'_>> {
-        let code: &[Piece] = self.host_code()?;
+        let code: &[Piece] = self.residual_code()?;
         let end: usize = code.iter().position(|piece| matches!(piece, Piece::EndOfCall))?;
         Some(Call { scalar: &code[..end], on_lanes: &code[end + 1..] })
     }
 
-    /// Replaces the variables that host code defines.
+    /// Replaces the variables that residual code defines.
     pub fn replace_definitions(&mut self, mut replace: impl FnMut(NodeId) -> NodeId) {
-        if let Stmt::Host(host) = self {
-            for piece in &mut host.code {
+        if let Stmt::Residual(residual) = self {
+            for piece in &mut residual.code {
                 if let Piece::Def(var) = piece {
                     *var = replace(*var);
                 }

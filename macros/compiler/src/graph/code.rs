@@ -1,7 +1,7 @@
-//! Building the code of a [`Host`] statement.
+//! Building the code of a [`ResidualCode`] statement.
 
 use super::glue::Glue;
-use super::{Buffer, BufferId, BufferKind, Graph, Host, NodeId, Piece, Stmt};
+use super::{Buffer, BufferId, BufferKind, Graph, NodeId, Piece, ResidualCode, Stmt};
 use crate::lean::PushAll;
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
@@ -46,29 +46,29 @@ fragments! {
 
 impl Stmt {
     /// Code that always runs.
-    pub fn host(code: Vec<Piece>) -> Self {
+    pub fn residual(code: Vec<Piece>) -> Self {
         let allocates = matches!(code.first(), Some(Piece::Glue(glue)) if glue.allocates());
-        Stmt::Host(Host { code, allocates, ..Host::default() })
+        Stmt::Residual(ResidualCode { code, allocates, ..ResidualCode::default() })
     }
 
     /// Code that runs only if a variable that it defines is used.
-    pub fn pure_host(code: Vec<Piece>) -> Self {
-        Stmt::Host(Host { code, removable: true, ..Host::default() })
+    pub fn pure_residual(code: Vec<Piece>) -> Self {
+        Stmt::Residual(ResidualCode { code, removable: true, ..ResidualCode::default() })
     }
 
     /// The statement that binds an input or an output to `slice`.
     pub fn bind(buffer: BufferId, slice: Vec<Piece>) -> Self {
-        Stmt::host(code![Glue::Bind, buffer, slice])
+        Stmt::residual(code![Glue::Bind, buffer, slice])
     }
 
     /// The glue that this statement is.
     pub fn glue(&self) -> Option<&Glue> {
-        if let Some([Piece::Glue(glue), ..]) = self.host_code() { Some(glue) } else { None }
+        if let Some([Piece::Glue(glue), ..]) = self.residual_code() { Some(glue) } else { None }
     }
 
     /// The buffer that this statement binds.
     pub fn bound_buffer(&self) -> Option<BufferId> {
-        if let Some([Piece::Glue(Glue::Bind), Piece::Buffer(buffer), ..]) = self.host_code() {
+        if let Some([Piece::Glue(Glue::Bind), Piece::Buffer(buffer), ..]) = self.residual_code() {
             Some(*buffer)
         } else {
             None
@@ -84,10 +84,10 @@ impl Stmt {
 impl Graph {
     /// The first `len` elements of a finished temporary, as an input. Gives that, the statement that binds it, and one
     /// for after its last read, which keeps other temporaries out of the memory until then.
-    pub fn frozen(&mut self, temporary: BufferId, len: NodeId) -> (BufferId, Stmt, Stmt) {
+    pub fn read_only_view(&mut self, temporary: BufferId, len: NodeId) -> (BufferId, Stmt, Stmt) {
         let Buffer { ty, len: fixed, dependence, .. } = *self.buffer(temporary);
         let input: BufferId = self.new_buffer(ty, BufferKind::Input, fixed, dependence);
         let bound: Stmt = Stmt::bind(input, code![Glue::Prefix, temporary, len]);
-        (input, bound, Stmt::host(code![Glue::KeepAlive, temporary]))
+        (input, bound, Stmt::residual(code![Glue::KeepAlive, temporary]))
     }
 }

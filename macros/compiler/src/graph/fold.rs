@@ -45,7 +45,7 @@ impl Graph {
 
     /// `root` with the nodes that `copies` maps replaced. Adds all that it visits to `copies`.
     pub fn substitute(&mut self, root: NodeId, copies: &mut FastMap<NodeId, NodeId>) -> NodeId {
-        for id in self.cone(&[root], |id| copies.contains_key(&id)) {
+        for id in self.backward_slice(&[root], |id| copies.contains_key(&id)) {
             let copy: NodeId = self.rebuild(id, |operand| copies[&operand]);
             copies.insert(id, copy);
         }

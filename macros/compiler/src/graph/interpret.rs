@@ -10,28 +10,33 @@ pub type Memory = FastMap<BufferId, Vec<f64>>;
 const MOST_ITERATIONS: u64 = 5_000_000;
 
 /// Runs `block` on `memory`, which must hold every input and output. Temporaries start as NaN.
-/// An error stands for a panic. `Host` statements are skipped.
+/// An error stands for a panic. residual statements are skipped.
 pub fn run(graph: &Graph, block: &[Stmt], memory: &mut Memory) -> Result<(), String> {
-    run_with_host(graph, block, memory, &mut |_, _, _| Ok(Vec::new()))
+    run_with_residuals(graph, block, memory, &mut |_, _, _| Ok(Vec::new()))
 }
 
-/// Stands in for host code: takes its pieces and the values that it uses, and gives those that it defines.
-pub type HostRunner<'a> = dyn FnMut(&[Piece], &[f64], &mut Memory) -> Result<Vec<f64>, String> + 'a;
+/// Stands in for residual code: takes its pieces and the values that it uses, and gives those that it defines.
+pub type ResidualRunner<'a> = dyn FnMut(&[Piece], &[f64], &mut Memory) -> Result<Vec<f64>, String> + 'a;
 
-pub fn run_with_host(graph: &Graph, block: &[Stmt], memory: &mut Memory, host: &mut HostRunner) -> Result<(), String> {
+pub fn run_with_residuals(
+    graph: &Graph,
+    block: &[Stmt],
+    memory: &mut Memory,
+    residual: &mut ResidualRunner,
+) -> Result<(), String> {
     for buffer in (0..graph.buffer_count() as u32).map(BufferId) {
         if matches!(graph.buffer(buffer).kind, BufferKind::Temporary | BufferKind::Stack) {
             memory.insert(buffer, vec![f64::NAN; graph.buffer(buffer).len.unwrap_or(0)]);
         }
     }
     let values: Vec<(u64, f64)> = vec![(0, f64::NAN); graph.node_count()];
-    Machine { graph, memory, host, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }.block(block)
+    Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }.block(block)
 }
 
 struct Machine<'a> {
     graph: &'a Graph,
     memory: &'a mut Memory,
-    host: &'a mut HostRunner<'a>,
+    residual: &'a mut ResidualRunner<'a>,
     /// Each node's value, and the iteration of its loop that the value belongs to.
     values: Vec<(u64, f64)>,
     /// By loop.
@@ -70,10 +75,10 @@ impl Machine<'_> {
             }
             Stmt::Check { holds, failure } if self.value(holds) == 0.0 => return Err(format!("{failure:?}")),
             Stmt::Check { .. } => {}
-            Stmt::Host(ref host) => {
+            Stmt::Residual(ref residual) => {
                 let mut used: Vec<f64> = Vec::new();
                 stmt.for_each_operand(|id| used.push(self.value(id)));
-                let mut defined = (self.host)(&host.code, &used, self.memory)?.into_iter();
+                let mut defined = (self.residual)(&residual.code, &used, self.memory)?.into_iter();
                 stmt.for_each_definition(|var| self.values[var.index()].1 = defined.next().unwrap_or(f64::NAN));
             }
             Stmt::Branch(ref branch) => {

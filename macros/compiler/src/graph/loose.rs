@@ -8,7 +8,7 @@ pub fn both(graph: &mut Graph, a: Option<NodeId>, b: Option<NodeId>) -> Option<N
         (Some(a), Some(b)) => Some(graph.and(a, b)),
         _ => a.or(b),
     }
-    .filter(|&gate| graph.as_bool(gate) != Some(true))
+    .filter(|&predicate| graph.as_bool(predicate) != Some(true))
 }
 
 #[inline(always)]
@@ -61,14 +61,14 @@ pub fn scaled(graph: &mut Graph, constant: f64, a: NodeId) -> NodeId {
 }
 
 /// `a * b`, and zero wherever `a` is.
-pub fn zero_wins(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
+pub fn mul_strong_zero(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
     if graph[a].is_constant() || graph.as_float(b).is_some_and(f64::is_finite) {
         return times(graph, a, b);
     }
     match (graph.negated(a), graph.negated(b)) {
-        (None, None) => graph.math(Prim::ZeroWins, &[a, b]),
+        (None, None) => graph.math(Prim::MulStrongZero, &[a, b]),
         (left, right) => {
-            let size: NodeId = zero_wins(graph, left.unwrap_or(a), right.unwrap_or(b));
+            let size: NodeId = mul_strong_zero(graph, left.unwrap_or(a), right.unwrap_or(b));
             if left.is_some() && right.is_some() { size } else { graph.neg(size) }
         }
     }

@@ -26,7 +26,9 @@ pub mod verify;
 
 use crate::lean::CollectVec;
 pub use affine::Affine;
-pub use block::{Block, Branch, Carried, Effect, Failure, Host, Loop, Piece, Stmt, Variables, Write, operands_within};
+pub use block::{
+    Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write, operands_within,
+};
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::{FastMap, FastSet, mix};
@@ -60,9 +62,9 @@ pub struct Buffer {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum BufferKind {
-    /// Bound by a `Host` statement and never written: [`Op::Read`] applies.
+    /// Bound by a residual statement and never written: [`Op::Read`] applies.
     Input,
-    /// Bound by a `Host` statement, and loaded and stored in order.
+    /// Bound by a residual statement, and loaded and stored in order.
     Output,
     /// Constant nodes: [`Op::Read`] applies.
     Table(Rc<[NodeId]>),
@@ -186,7 +188,7 @@ impl Graph {
 
     /// `roots` and all that they are computed from, operands first, without entering nodes that `stop` accepts.
     /// Unlike [`Self::reachable`], the cost does not grow with the rest of the graph.
-    pub fn cone(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+    pub fn backward_slice(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
         self.search(roots, &stop)
     }
 

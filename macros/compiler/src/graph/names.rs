@@ -17,7 +17,7 @@ pub enum Label {
     Weights,
     Direction,
     Result,
-    /// What a reverse sweep recalls.
+    /// What a reverse sweep reads back.
     Tape,
 }
 

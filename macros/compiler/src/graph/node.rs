@@ -141,13 +141,13 @@ pub enum Ty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Dependence {
     Passive,
-    /// Chosen by the inputs, but without slope.
+    /// Chosen by the inputs, but without derivative.
     Discrete,
     Active,
 }
 
 impl Dependence {
-    /// Only floats have slopes.
+    /// Only floats have derivatives.
     #[inline(always)]
     pub fn of_type(self, ty: Ty) -> Self {
         match (self, ty) {

@@ -1,4 +1,4 @@
-//! The float primitives: one row each, with its spelling, its cost and its value. `derive::rules` has the partials.
+//! The float primitives: one row each, with its spelling, its cost and its value. `ad::partials` has the partials.
 
 /// The model's float type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,15 +63,15 @@ primitives! {
     /// A derivative's own subtraction, which may be fused with a product.
     LooseSub "-" 1 |a, b| a - b;
     /// A product that is zero wherever its first factor is, even if the second is infinite or NaN.
-    ZeroWins "mul_zero_wins" 2 |a, b| if a == 0.0 { 0.0 } else { a * b };
+    MulStrongZero "mul_strong_zero" 2 |a, b| if a == 0.0 { 0.0 } else { a * b };
     /// The exponent is an integer node.
     Powi "powi" 4 |a, n| a.powi(n as i32);
-    /// The slope of `tanh`. As a primitive it has an accurate slope of its own; `derive` writes it out at the end.
-    TanhSlope "slope of tanh" 40 |a| (a.cosh() * a.cosh()).recip();
-    /// The operand's value, without its slope.
-    Frozen "frozen value" 0 |a| a;
-    /// Zero, with the operand's slope: how far it has moved. A helper's result is a polynomial in these.
-    Displacement "zero displacement" 0 |a| a * 0.0;
+    /// The derivative of `tanh`. As a primitive it has an accurate derivative of its own; `ad` writes it out at the end.
+    TanhDerivative "derivative of tanh" 40 |a| (a.cosh() * a.cosh()).recip();
+    /// The operand's value, without its derivative.
+    StopGradient "stop gradient" 0 |a| a;
+    /// Zero, with the operand's derivative: how far it has moved. A helper's result is a polynomial in these.
+    Perturbation "zero perturbation" 0 |a| a * 0.0;
     MulAdd "mul_add" 2 |a, b, c| a.mul_add(b, c);
     Abs "abs" 1 |a| a.abs();
     Sqrt "sqrt" 8 |a| a.sqrt();
@@ -117,13 +117,13 @@ primitives! {
 impl Prim {
     /// The primitive that a float method of std stands for.
     pub fn method(name: &str) -> Option<Prim> {
-        Self::ALL.iter().copied().find(|&prim| prim != Prim::ZeroWins && prim.name() == name)
+        Self::ALL.iter().copied().find(|&prim| prim != Prim::MulStrongZero && prim.name() == name)
     }
 
-    /// Whether the value has no slope.
+    /// Whether the value has no derivative.
     #[inline(always)]
     pub fn is_stepwise(self) -> bool {
-        use Prim::{Ceil, DivEuclid, Floor, Frozen, Round, RoundTiesEven, Signum, Trunc};
-        matches!(self, Floor | Ceil | Round | RoundTiesEven | Trunc | Signum | DivEuclid | Frozen)
+        use Prim::{Ceil, DivEuclid, Floor, Round, RoundTiesEven, Signum, StopGradient, Trunc};
+        matches!(self, Floor | Ceil | Round | RoundTiesEven | Trunc | Signum | DivEuclid | StopGradient)
     }
 }

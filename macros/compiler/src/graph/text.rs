@@ -10,7 +10,7 @@ impl Graph {
         let mut out: String = String::new();
         self.write_block(block, 0, &mut out);
         let roots: Vec<NodeId> = operands_within(block);
-        for id in self.cone(&roots, |id| self[id].operands().is_empty()) {
+        for id in self.backward_slice(&roots, |id| self[id].operands().is_empty()) {
             let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect_vec();
             let op: String = match self[id].op {
                 Op::Math(prim) => format!("{prim:?}"),
@@ -56,8 +56,8 @@ impl Graph {
             Stmt::Push { buffer, value } => format!("push {buffer:?} {}", self.name(value)),
             Stmt::Pop { var, buffer } => format!("{var:?} = pop {buffer:?}"),
             Stmt::Check { holds, .. } => format!("check {}", self.name(holds)),
-            Stmt::Host(ref host) => {
-                host.code.iter().fold("host".into(), |line, piece| line + " " + self.piece(piece).trim())
+            Stmt::Residual(ref residual) => {
+                residual.code.iter().fold("residual".into(), |line, piece| line + " " + self.piece(piece).trim())
             }
             Stmt::Branch(ref branch) => format!("if {}", self.name(branch.condition)),
             Stmt::Loop(ref looped) => {

@@ -64,13 +64,13 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     }
     needed.push_all(model.writes.iter().map(|write| write.value));
     let is_inner = |buffer: BufferId| loaded.contains(&buffer) && !outputs.contains(&buffer);
-    let is_lent = |stmt: &Stmt| stmt.host_buffers().any(|buffer| loaded.contains(&buffer));
-    let is_shared = |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.host_buffers()).any(is_inner);
+    let is_lent = |stmt: &Stmt| stmt.residual_buffers().any(|buffer| loaded.contains(&buffer));
+    let is_shared = |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.residual_buffers()).any(is_inner);
     let is_closed: bool = !loaded.is_empty()
         && loaded.iter().all(|&buffer| !is_inner(buffer) || model.graph.buffer(buffer).kind == BufferKind::Temporary)
         && !body.iter().any(|stmt| stmt.contains(is_lent))
         && !model.prologue.iter().chain(&model.epilogue).any(|stmt| stmt.contains(is_shared))
-        && !model.graph.cone(&needed, |_| false).iter().any(|id| vars.contains(id));
+        && !model.graph.backward_slice(&needed, |_| false).iter().any(|id| vars.contains(id));
     is_closed.then_some(())?;
 
     let Model { graph, memories, .. } = model;
@@ -136,7 +136,7 @@ impl Inliner<'_> {
         let mut layer: Layer = Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
         if let Some((counter, trips)) = place.looped {
             let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect_vec();
-            let varying: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
+            let varying: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
             varying.iter().all(|&id| graph[id].op != Op::Var || id == counter).then_some(())?;
             let (first, zero): (NodeId, NodeId) =
                 (graph.affine(index, counter).filter(|index| index.step == one)?.start, graph.int(0));

@@ -7,17 +7,17 @@ use crate::graph::{Graph, NodeId, Op, Prim};
 /// Writes out the primitives that exist only to be differentiated.
 pub fn lower(graph: &mut Graph) -> Rewritten {
     Rewritten::new(graph, |graph, _, node, new| match node.op {
-        Op::Math(Prim::TanhSlope) => Some(tanh_slope(graph, new[node.args[0].index()])),
-        Op::Math(Prim::Frozen) => Some(new[node.args[0].index()]),
-        Op::Math(Prim::Displacement) => Some(graph.float(0.0)),
-        // What was made of displacements vanishes with them.
-        Op::Math(Prim::ZeroWins | Prim::LooseAdd | Prim::LooseSub) => without_zero(graph, node, new),
+        Op::Math(Prim::TanhDerivative) => Some(tanh_derivative(graph, new[node.args[0].index()])),
+        Op::Math(Prim::StopGradient) => Some(new[node.args[0].index()]),
+        Op::Math(Prim::Perturbation) => Some(graph.float(0.0)),
+        // What was made of perturbations vanishes with them.
+        Op::Math(Prim::MulStrongZero | Prim::LooseAdd | Prim::LooseSub) => without_zero(graph, node, new),
         _ => None,
     })
 }
 
-/// The slope of `tanh` as `4e / (1 + e)²` with `e = exp(-2|x|)`, which neither overflows nor cancels.
-pub fn tanh_slope(graph: &mut Graph, x: NodeId) -> NodeId {
+/// The derivative of `tanh` as `4e / (1 + e)²` with `e = exp(-2|x|)`, which neither overflows nor cancels.
+pub fn tanh_derivative(graph: &mut Graph, x: NodeId) -> NodeId {
     let (size, one): (NodeId, NodeId) = (graph.math(Prim::Abs, &[x]), graph.float(1.0));
     let exponent: NodeId = scaled(graph, -2.0, size);
     let decay: NodeId = graph.math(Prim::Exp, &[exponent]);

@@ -15,9 +15,9 @@ use crate::trace::Model;
 pub use prune::{prune, prune_for};
 
 pub fn simplify(model: &mut Model, exact: bool) {
-    scalar_promotion::lift(&mut model.graph, &mut model.body);
+    scalar_promotion::promote(&mut model.graph, &mut model.body);
     if !exact {
-        zeros::freeze(model);
+        zeros::stop_gradients(model);
     }
     rewrite::drop_unread(model);
 }

@@ -69,7 +69,7 @@ impl Needs<'_> {
                 (_, Some(buffer)) => self.writers[buffer.index()].push(at),
                 (_, None) => {}
             }
-            for buffer in stmt.host_buffers() {
+            for buffer in stmt.residual_buffers() {
                 if self.is_temporary(buffer) {
                     entry.loaded.push(buffer);
                     self.writers[buffer.index()].push(at);
@@ -95,7 +95,7 @@ impl Needs<'_> {
             }
             Stmt::Push { .. } | Stmt::Pop { .. } => true,
             Stmt::Check { holds, .. } => self.graph.as_bool(*holds) != Some(true),
-            Stmt::Host(host) => !host.removable,
+            Stmt::Residual(residual) => !residual.removable,
             Stmt::Branch(_) => false,
             Stmt::Loop(looped) => looped.stop.is_some(),
         }
@@ -161,7 +161,7 @@ fn append(graph: &Graph, block: &mut Block, stmt: Stmt) {
 
 /// The Rust variables of one branch must not shadow those that the other's code means, nor be dropped later.
 fn can_merge(graph: &Graph, first: &Branch, second: &Branch) -> bool {
-    let declares = || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Host(_)));
+    let declares = || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Residual(_)));
     first.condition == second.condition && !declares() && !reads_from(graph, &second.then, &first.otherwise)
 }
 
@@ -171,5 +171,5 @@ fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
     roots.push_all(operands_within(later));
-    graph.cone(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
+    graph.backward_slice(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }

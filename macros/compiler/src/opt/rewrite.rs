@@ -43,7 +43,7 @@ pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<No
     let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
     match (prim, is_zero(graph, left), is_zero(graph, right)) {
         (_, false, false) | (_, true, true) => None,
-        (Prim::Mul | Prim::ZeroWins, ..) => Some(graph.float(0.0)),
+        (Prim::Mul | Prim::MulStrongZero, ..) => Some(graph.float(0.0)),
         (Prim::Add | Prim::LooseAdd, true, _) => Some(right),
         (Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub, _, true) if right != *b => Some(left),
         (Prim::Sub | Prim::LooseSub, true, _) if left != *a => Some(graph.neg(right)),
@@ -56,7 +56,7 @@ pub fn drop_unread(model: &mut Model) {
     let (mut operands, mut loaded): (Vec<NodeId>, Vec<BufferId>) = (operands_within(&model.epilogue), Vec::new());
     operands.extend(model.writes.iter().map(|write| write.value));
     for stmt in &model.epilogue {
-        stmt.walk(&mut |inner| loaded.extend(inner.buffer().into_iter().chain(inner.host_buffers())));
+        stmt.walk(&mut |inner| loaded.extend(inner.buffer().into_iter().chain(inner.residual_buffers())));
     }
     for output in &model.outputs {
         match *output {

@@ -8,7 +8,7 @@ use super::thresholds::MAX_PROMOTED;
 use crate::graph::{Block, Branch, BufferId, Carried, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
 use crate::lean::{CollectVec, PushAll};
 
-pub fn lift(graph: &mut Graph, block: &mut Block) {
+pub fn promote(graph: &mut Graph, block: &mut Block) {
     for stmt in std::mem::take(block) {
         let mut lifter: Lifter = Lifter { graph, renamed: FastMap::default(), has_gained: false };
         let mut lifted: Block = Vec::new();
@@ -21,7 +21,7 @@ pub fn lift(graph: &mut Graph, block: &mut Block) {
 
 /// An element whose value is known.
 #[derive(Clone, Copy)]
-struct Cell {
+struct Element {
     buffer: BufferId,
     index: NodeId,
     value: NodeId,
@@ -50,7 +50,7 @@ impl Lifter<'_> {
 
     fn value(&mut self, root: NodeId) -> NodeId {
         let is_done = |id: NodeId| self.graph[id].scope == LoopId::TOP || self.renamed.contains_key(&id);
-        for id in self.graph.cone(&[root], is_done) {
+        for id in self.graph.backward_slice(&[root], is_done) {
             let new = |old: NodeId| self.renamed.get(&old).copied().unwrap_or(old);
             let rebuilt: NodeId = if self.graph[id].op == Op::Var { id } else { self.graph.rebuild(id, new) };
             self.renamed.insert(id, rebuilt);
@@ -66,116 +66,117 @@ impl Lifter<'_> {
         }
     }
 
-    fn block(&mut self, block: &mut Block, scope: LoopId, cells: &mut Vec<Cell>) {
+    fn block(&mut self, block: &mut Block, scope: LoopId, elements: &mut Vec<Element>) {
         for stmt in std::mem::take(block) {
-            self.statement(stmt, scope, cells, block);
+            self.statement(stmt, scope, elements, block);
         }
         self.has_gained |= drop_overwritten(block);
     }
 
-    fn statement(&mut self, mut stmt: Stmt, scope: LoopId, cells: &mut Vec<Cell>, out: &mut Block) {
+    fn statement(&mut self, mut stmt: Stmt, scope: LoopId, elements: &mut Vec<Element>, out: &mut Block) {
         if !matches!(stmt, Stmt::Loop(_) | Stmt::Branch(_)) {
             stmt.replace_operands(&mut |id| self.value(id));
         }
         match stmt {
             Stmt::Load { mut var, buffer, index } if self.is_candidate(var) => {
-                if let Some(cell) = find(cells, buffer, index) {
-                    self.renamed.insert(var, cell.value);
+                if let Some(element) = find(elements, buffer, index) {
+                    self.renamed.insert(var, element.value);
                     self.has_gained = true;
                 } else {
                     self.renew(&mut var);
-                    remember(cells, Cell { buffer, index, value: var, source: Source::Loaded });
+                    remember(elements, Element { buffer, index, value: var, source: Source::Loaded });
                     out.push(Stmt::Load { var, buffer, index });
                 }
             }
-            Stmt::Store { buffer, index, value } => self.store(buffer, index, value, cells, out),
+            Stmt::Store { buffer, index, value } => self.store(buffer, index, value, elements, out),
             Stmt::Branch(mut branch) => {
-                let amended: Vec<Cell> = self.amended_cells(&branch, cells);
-                amended.iter().for_each(|cell| carried(cells, cell).source = Source::Carried);
-                self.branch(&mut branch, scope, cells);
+                let amended: Vec<Element> = self.amended_elements(&branch, elements);
+                amended.iter().for_each(|element| carried(elements, element).source = Source::Carried);
+                self.branch(&mut branch, scope, elements);
                 let stmt: Stmt = Stmt::Branch(branch);
-                forget_changed(cells, &stmt);
+                forget_changed(elements, &stmt);
                 out.push(stmt);
-                for cell in &amended {
-                    let merged: &mut Cell = carried(cells, cell);
+                for element in &amended {
+                    let merged: &mut Element = carried(elements, element);
                     merged.source = Source::Stored;
-                    self.store(cell.buffer, cell.index, merged.value, cells, out);
+                    self.store(element.buffer, element.index, merged.value, elements, out);
                 }
             }
-            Stmt::Loop(looped) => self.repeat(looped, scope, cells, out),
+            Stmt::Loop(looped) => self.repeat(looped, scope, elements, out),
             _ => {
-                forget_changed(cells, &stmt);
+                forget_changed(elements, &stmt);
                 out.push(stmt);
             }
         }
     }
 
-    fn store(&mut self, buffer: BufferId, index: NodeId, value: NodeId, cells: &mut Vec<Cell>, out: &mut Block) {
-        if let Some(cell) = find(cells, buffer, index).filter(|cell| cell.source == Source::Carried) {
-            cell.value = value;
+    fn store(&mut self, buffer: BufferId, index: NodeId, value: NodeId, elements: &mut Vec<Element>, out: &mut Block) {
+        if let Some(element) = find(elements, buffer, index).filter(|element| element.source == Source::Carried) {
+            element.value = value;
             return;
         }
-        cells.retain(|cell| cell.buffer != buffer || are_apart(self.graph, cell.index, index));
-        remember(cells, Cell { buffer, index, value, source: Source::Stored });
+        elements.retain(|element| element.buffer != buffer || are_apart(self.graph, element.index, index));
+        remember(elements, Element { buffer, index, value, source: Source::Stored });
         out.push(Stmt::Store { buffer, index, value });
     }
 
-    fn branch(&mut self, branch: &mut Branch, scope: LoopId, cells: &mut [Cell]) {
+    fn branch(&mut self, branch: &mut Branch, scope: LoopId, elements: &mut [Element]) {
         branch.condition = self.value(branch.condition);
-        let (mut then, mut otherwise): (Vec<Cell>, Vec<Cell>) = (cells.to_vec(), cells.to_vec());
+        let (mut then, mut otherwise): (Vec<Element>, Vec<Element>) = (elements.to_vec(), elements.to_vec());
         self.block(&mut branch.then, scope, &mut then);
         self.block(&mut branch.otherwise, scope, &mut otherwise);
-        for cell in cells.iter_mut().filter(|cell| cell.source == Source::Carried) {
-            let [then, otherwise] = [&mut then, &mut otherwise].map(|side| carried(side, cell).value);
-            cell.value = self.graph.select(branch.condition, then, otherwise);
+        for element in elements.iter_mut().filter(|element| element.source == Source::Carried) {
+            let [then, otherwise] = [&mut then, &mut otherwise].map(|side| carried(side, element).value);
+            element.value = self.graph.select(branch.condition, then, otherwise);
         }
     }
 
     /// The elements that have just been stored and that `branch` stores again, where it touches no others beside them.
-    fn amended_cells(&self, branch: &Branch, cells: &mut [Cell]) -> Vec<Cell> {
-        let (mut amended, mut others): (Vec<Cell>, Vec<BufferId>) = (Vec::new(), Vec::new());
+    fn amended_elements(&self, branch: &Branch, elements: &mut [Element]) -> Vec<Element> {
+        let (mut amended, mut others): (Vec<Element>, Vec<BufferId>) = (Vec::new(), Vec::new());
         let mut is_clear: bool = true;
         let is_active = |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
         let mut visit = |stmt: &Stmt| {
             is_clear &= !is_opaque(stmt) && !matches!(stmt, Stmt::Loop(_));
-            let known: Option<Cell> = match *stmt {
+            let known: Option<Element> = match *stmt {
                 Stmt::Load { var, .. } if !self.is_candidate(var) => None,
                 Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } => {
-                    find(cells, buffer, self.renamed.get(&index).copied().unwrap_or(index)).copied()
+                    find(elements, buffer, self.renamed.get(&index).copied().unwrap_or(index)).copied()
                 }
                 _ => None,
             };
-            match known.filter(|cell| cell.source == Source::Stored && is_active(cell.buffer)) {
-                Some(cell) if stored(stmt).is_none() || find(&mut amended, cell.buffer, cell.index).is_some() => {}
-                Some(cell) => amended.push(cell),
+            match known.filter(|element| element.source == Source::Stored && is_active(element.buffer)) {
+                Some(element)
+                    if stored(stmt).is_none() || find(&mut amended, element.buffer, element.index).is_some() => {}
+                Some(element) => amended.push(element),
                 None => others.push_all(stmt.buffer()),
             }
         };
         branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(&mut visit));
-        amended.retain(|cell| is_clear && !others.contains(&cell.buffer));
+        amended.retain(|element| is_clear && !others.contains(&element.buffer));
         amended
     }
 
-    fn repeat(&mut self, mut looped: Loop, scope: LoopId, cells: &mut Vec<Cell>, out: &mut Block) {
+    fn repeat(&mut self, mut looped: Loop, scope: LoopId, elements: &mut Vec<Element>, out: &mut Block) {
         looped.trips = self.value(looped.trips);
         looped.carried.iter_mut().for_each(|carried| carried.initial = self.value(carried.initial));
         let zero: NodeId = self.graph.int(0);
         let has_run: NodeId = self.graph.compare(Op::Less, zero, looped.trips);
         let if_run = |then: Block| Stmt::Branch(Branch { condition: has_run, then, otherwise: Vec::new() });
-        let mut updated: Vec<Cell> = self.updated_cells(&looped, cells);
-        for cell in updated.iter_mut().filter(|cell| cell.source == Source::Loaded) {
+        let mut updated: Vec<Element> = self.updated_elements(&looped, elements);
+        for element in updated.iter_mut().filter(|element| element.source == Source::Loaded) {
             let (var, nothing) = (self.graph.var(Ty::Float, scope, Dependence::Active), self.graph.float(0.0));
-            out.push(if_run(vec![Stmt::Load { var, buffer: cell.buffer, index: cell.index }]));
-            cell.value = self.graph.select(has_run, var, nothing);
+            out.push(if_run(vec![Stmt::Load { var, buffer: element.buffer, index: element.index }]));
+            element.value = self.graph.select(has_run, var, nothing);
         }
 
-        looped.body.iter().for_each(|stmt| forget_changed(cells, stmt));
-        let mut inside: Vec<Cell> = cells.clone();
+        looped.body.iter().for_each(|stmt| forget_changed(elements, stmt));
+        let mut inside: Vec<Element> = elements.clone();
         let mut currents: Vec<NodeId> = Vec::new();
-        for cell in &updated {
+        for element in &updated {
             let value: NodeId = self.graph.var(Ty::Float, looped.id, Dependence::Active);
-            inside.retain(|other| (other.buffer, other.index) != (cell.buffer, cell.index));
-            inside.push(Cell { value, source: Source::Carried, ..*cell });
+            inside.retain(|other| (other.buffer, other.index) != (element.buffer, element.index));
+            inside.push(Element { value, source: Source::Carried, ..*element });
             currents.push(value);
         }
         self.block(&mut looped.body, looped.id, &mut inside);
@@ -186,19 +187,21 @@ impl Lifter<'_> {
         }
 
         let mut after: Block = Vec::new();
-        for (cell, current) in updated.iter().zip(currents) {
+        for (element, current) in updated.iter().zip(currents) {
             let result: NodeId = self.graph.var(Ty::Float, scope, Dependence::Active);
             looped.carried.push(Carried {
                 current,
-                initial: cell.value,
-                next: carried(&mut inside, cell).value,
+                initial: element.value,
+                next: carried(&mut inside, element).value,
                 result,
             });
-            match cell.source {
-                Source::Loaded => {
-                    after.push(if_run(vec![Stmt::Store { buffer: cell.buffer, index: cell.index, value: result }]))
-                }
-                _ => self.store(cell.buffer, cell.index, result, cells, &mut after),
+            match element.source {
+                Source::Loaded => after.push(if_run(vec![Stmt::Store {
+                    buffer: element.buffer,
+                    index: element.index,
+                    value: result,
+                }])),
+                _ => self.store(element.buffer, element.index, result, elements, &mut after),
             }
         }
         out.push(Stmt::Loop(looped));
@@ -207,12 +210,15 @@ impl Lifter<'_> {
 
     /// The elements that `looped` can carry. Those whose source is `Loaded` have no value yet, and are in range only if
     /// the loop runs.
-    fn updated_cells(&mut self, looped: &Loop, cells: &mut [Cell]) -> Vec<Cell> {
+    fn updated_elements(&mut self, looped: &Loop, elements: &mut [Element]) -> Vec<Element> {
         let mut accesses: Vec<&Stmt> = Vec::new();
         looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| accesses.push(inner)));
         let stores = |buffer: BufferId| accesses.iter().any(|stmt| stored(stmt).is_some_and(|place| place.0 == buffer));
-        let mut updated: Vec<Cell> =
-            cells.iter().copied().filter(|cell| cell.source == Source::Carried && stores(cell.buffer)).collect_vec();
+        let mut updated: Vec<Element> = elements
+            .iter()
+            .copied()
+            .filter(|element| element.source == Source::Carried && stores(element.buffer))
+            .collect_vec();
         if accesses.iter().any(|stmt| is_opaque(stmt)) {
             return updated;
         }
@@ -224,8 +230,8 @@ impl Lifter<'_> {
             }
         }
         for (buffer, accesses) in by_buffer {
-            if !cells.iter().any(|cell| cell.buffer == buffer && cell.source == Source::Carried) {
-                updated.push_all(self.fixed_places(looped, buffer, &accesses, cells).unwrap_or_default());
+            if !elements.iter().any(|element| element.buffer == buffer && element.source == Source::Carried) {
+                updated.push_all(self.fixed_places(looped, buffer, &accesses, elements).unwrap_or_default());
             }
         }
         updated
@@ -237,13 +243,13 @@ impl Lifter<'_> {
         looped: &Loop,
         buffer: BufferId,
         accesses: &[&Stmt],
-        cells: &mut [Cell],
-    ) -> Option<Vec<Cell>> {
+        elements: &mut [Element],
+    ) -> Option<Vec<Element>> {
         let loads: usize =
             accesses.iter().filter(|stmt| matches!(stmt, Stmt::Load { var, .. } if self.is_candidate(*var))).count();
         let stores: usize = accesses.iter().filter(|stmt| stored(stmt).is_some()).count();
         (loads > 0 && stores > 0 && loads + stores == accesses.len()).then_some(())?;
-        let mut places: Vec<Cell> = Vec::new();
+        let mut places: Vec<Element> = Vec::new();
         for stmt in accesses {
             let (Stmt::Load { index: written, .. } | Stmt::Store { index: written, .. }) = **stmt else { return None };
             (self.graph.depth(self.graph[written].scope) < self.graph.depth(looped.id)).then_some(())?;
@@ -253,10 +259,10 @@ impl Lifter<'_> {
             }
             let is_apart: bool = places.iter().all(|place| are_apart(self.graph, place.index, index));
             (is_apart && places.len() < MAX_PROMOTED).then_some(())?;
-            places.push(match find(cells, buffer, index) {
-                Some(cell) if cell.source == Source::Stored => *cell,
+            places.push(match find(elements, buffer, index) {
+                Some(element) if element.source == Source::Stored => *element,
                 _ if looped.body.iter().any(|stmt| stored(stmt) == Some((buffer, written))) => {
-                    Cell { buffer, index, value: NodeId::NONE, source: Source::Loaded }
+                    Element { buffer, index, value: NodeId::NONE, source: Source::Loaded }
                 }
                 _ => return None,
             });
@@ -265,27 +271,29 @@ impl Lifter<'_> {
     }
 }
 
-fn find(cells: &mut [Cell], buffer: BufferId, index: NodeId) -> Option<&mut Cell> {
-    cells.iter_mut().find(|cell| (cell.buffer, cell.index) == (buffer, index))
+fn find(elements: &mut [Element], buffer: BufferId, index: NodeId) -> Option<&mut Element> {
+    elements.iter_mut().find(|element| (element.buffer, element.index) == (buffer, index))
 }
 
-fn carried<'a>(cells: &'a mut [Cell], cell: &Cell) -> &'a mut Cell {
-    find(cells, cell.buffer, cell.index).expect("a carried cell is never forgotten")
+fn carried<'a>(elements: &'a mut [Element], element: &Element) -> &'a mut Element {
+    find(elements, element.buffer, element.index).expect("a carried element is never forgotten")
 }
 
-fn remember(cells: &mut Vec<Cell>, cell: Cell) {
-    if cells.len() >= MAX_PROMOTED
-        && let Some(oldest) = cells.iter().position(|cell| cell.source != Source::Carried)
+fn remember(elements: &mut Vec<Element>, element: Element) {
+    if elements.len() >= MAX_PROMOTED
+        && let Some(oldest) = elements.iter().position(|element| element.source != Source::Carried)
     {
-        cells.remove(oldest);
+        elements.remove(oldest);
     }
-    cells.push(cell);
+    elements.push(element);
 }
 
-fn forget_changed(cells: &mut Vec<Cell>, stmt: &Stmt) {
+fn forget_changed(elements: &mut Vec<Element>, stmt: &Stmt) {
     stmt.walk(&mut |inner| {
         let written: Option<BufferId> = inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }));
-        cells.retain(|cell| cell.source == Source::Carried || !(is_opaque(inner) || written == Some(cell.buffer)));
+        elements.retain(|element| {
+            element.source == Source::Carried || !(is_opaque(inner) || written == Some(element.buffer))
+        });
     });
 }
 
@@ -311,7 +319,7 @@ fn stored(stmt: &Stmt) -> Option<(BufferId, NodeId)> {
 
 /// Passive code may look at memory that it is lent, or return.
 fn is_opaque(stmt: &Stmt) -> bool {
-    matches!(stmt, Stmt::Host(_))
+    matches!(stmt, Stmt::Residual(_))
 }
 
 fn are_apart(graph: &Graph, a: NodeId, b: NodeId) -> bool {

@@ -38,7 +38,7 @@ pub fn take_together(model: &mut Model) {
         });
     }
     let (count, len): (NodeId, NodeId) = (graph.int(trips as i64), graph.int(3 * trips as i64));
-    let (results, bound, release) = graph.frozen(buffer, len);
+    let (results, bound, release) = graph.read_only_view(buffer, len);
     ahead.push_all([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
     let mut replacements: FastMap<NodeId, NodeId> = FastMap::default();
     for id in functions {
@@ -54,7 +54,7 @@ pub fn take_together(model: &mut Model) {
 /// The sines and cosines of sums and products of the `inputs`, which can be computed before any statement.
 fn functions_of_inputs(graph: &Graph, roots: &[NodeId], inputs: &[BufferId]) -> Vec<NodeId> {
     let (mut is_ready, mut found): (Vec<bool>, Vec<NodeId>) = (vec![false; graph.node_count()], Vec::new());
-    for id in graph.cone(roots, |_| false) {
+    for id in graph.backward_slice(roots, |_| false) {
         let has_operands: bool = graph[id].operands().iter().all(|operand| is_ready[operand.index()]);
         match graph[id].op {
             Op::Math(Prim::Sin | Prim::Cos) if has_operands => found.push(id),

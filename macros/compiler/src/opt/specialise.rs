@@ -11,12 +11,12 @@
 //! ```
 
 use crate::graph::glue::Glue;
-use crate::graph::{Block, Effect, FastMap, Graph, Host, Needs, NodeId, Piece, Stmt};
+use crate::graph::{Block, Effect, FastMap, Graph, Needs, NodeId, Piece, ResidualCode, Stmt};
 use crate::trace::{Model, Output, Root};
 
 pub fn specialise(model: &mut Model, needs: Needs) {
     let mut flags: FastMap<NodeId, bool> = FastMap::default();
-    model.prologue.retain(|stmt| match stmt.host_code() {
+    model.prologue.retain(|stmt| match stmt.residual_code() {
         Some(&[Piece::Glue(Glue::Flag(own)), Piece::Def(flag)]) => {
             flags.insert(flag, needs.includes(own));
             false
@@ -63,13 +63,13 @@ fn decided(graph: &Graph, block: Block, needs: Needs, keeps_sparsity: &mut bool)
                 }
             }
             Stmt::Loop(looped) => looped.body = decided(graph, std::mem::take(&mut looped.body), needs, keeps_sparsity),
-            Stmt::Host(host) => {
-                let mut pieces = std::mem::take(&mut host.code).into_iter();
+            Stmt::Residual(residual) => {
+                let mut pieces = std::mem::take(&mut residual.code).into_iter();
                 while let Some(piece) = pieces.next() {
                     match piece {
                         Piece::Only(own, _) if needs.includes(own) => *keeps_sparsity |= own.sparsity,
                         Piece::Only(_, count) => pieces.by_ref().take(count).for_each(drop),
-                        _ => host.code.push(piece),
+                        _ => residual.code.push(piece),
                     }
                 }
             }
@@ -135,7 +135,7 @@ fn for_each_variable(stmt: &mut Stmt, visit: &mut dyn FnMut(&mut NodeId)) {
                 visit(&mut carried.result);
             }
         }
-        Stmt::Host(Host { code, effect, .. }) => {
+        Stmt::Residual(ResidualCode { code, effect, .. }) => {
             for piece in code {
                 if let Piece::Def(var) = piece {
                     visit(var);

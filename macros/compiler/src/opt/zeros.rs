@@ -4,7 +4,7 @@
 //! value that a derivative function returns is the model's.
 //!
 //! ```text
-//! a + 0 * x    freeze:  a + 0 * frozen(x)    skip:  if x is finite { a } else { a + 0 * frozen(x) }
+//! a + 0 * x    stop:  a + 0 * stop_gradient(x)    skip:  if x is finite { a } else { a + 0 * stop_gradient(x) }
 //! ```
 
 use super::rewrite::{Rewritten, apply, without_zero};
@@ -14,22 +14,22 @@ use crate::graph::{FastSet, Graph, Node, NodeId, Op, Prim, operands_within};
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
-/// Takes the slopes out of products with a zero, and keeps every bit of their values.
-pub fn freeze(model: &mut Model) {
+/// Takes the derivatives out of products with a zero, and keeps every bit of their values.
+pub fn stop_gradients(model: &mut Model) {
     let mut zeros: FastSet<NodeId> = FastSet::default();
     let rewritten = Rewritten::new(&mut model.graph, |graph, id, node, new| {
         let Op::Math(prim) = node.op else { return None };
         let operands = node.operands();
         let vanishes = |operand: &NodeId| is_zero(graph, new[operand.index()]) || zeros.contains(operand);
         match (prim, operands) {
-            (Prim::ZeroWins | Prim::LooseAdd | Prim::LooseSub, _) => without_zero(graph, node, new),
+            (Prim::MulStrongZero | Prim::LooseAdd | Prim::LooseSub, _) => without_zero(graph, node, new),
             (Prim::Mul, &[a, b]) if operands.iter().any(vanishes) => {
                 zeros.insert(id);
-                let frozen = [a, b].map(|operand| match new[operand.index()] {
-                    active if graph.is_active(active) => graph.math(Prim::Frozen, &[active]),
+                let stopped = [a, b].map(|operand| match new[operand.index()] {
+                    active if graph.is_active(active) => graph.math(Prim::StopGradient, &[active]),
                     passive => passive,
                 });
-                Some(graph.math(Prim::Mul, &frozen))
+                Some(graph.math(Prim::Mul, &stopped))
             }
             (Prim::Add | Prim::Sub | Prim::Neg, _) if operands.iter().all(vanishes) => {
                 zeros.insert(id);
@@ -47,7 +47,7 @@ fn may_be_minus_zero(graph: &Graph, id: NodeId) -> bool {
     !matches!(op, Op::Math(Prim::Abs | Prim::Exp | Prim::Hypot | Prim::Cos)) && (op != Op::Math(Prim::Mul) || a != b)
 }
 
-/// Leaves out the frozen products that only the results see, where one test shows that they are all zero.
+/// Leaves out the such products that only the results see, where one test shows that they are all zero.
 pub fn skip(model: &mut Model) {
     let is_decisive = decisive(model);
     let mut factors: Vec<NodeId> = Vec::new();
@@ -56,7 +56,7 @@ pub fn skip(model: &mut Model) {
         let (a, b) = (new[a.index()], new[b.index()]);
         if prim == Prim::Mul && is_zero(graph, a) != is_zero(graph, b) {
             let factor = if is_zero(graph, a) { b } else { a };
-            factors.push(if graph[factor].op == Op::Math(Prim::Frozen) { graph[factor].args[0] } else { factor });
+            factors.push(if graph[factor].op == Op::Math(Prim::StopGradient) { graph[factor].args[0] } else { factor });
         }
         without_zero(graph, node, new)
     });
@@ -72,8 +72,8 @@ pub fn skip(model: &mut Model) {
         (witnesses(graph, factors.clone()), witnesses(graph, [factors, results.clone()].concat()));
     let tested = if by_results.len() < by_factors.len() { by_results } else { by_factors };
     let operations = |roots: &[NodeId]| {
-        let is_work = |id: &NodeId| matches!(graph[*id].op, Op::Math(prim) if prim != Prim::Frozen);
-        graph.cone(roots, |_| false).into_iter().filter(is_work).count()
+        let is_work = |id: &NodeId| matches!(graph[*id].op, Op::Math(prim) if prim != Prim::StopGradient);
+        graph.backward_slice(roots, |_| false).into_iter().filter(is_work).count()
     };
     let saved = operations(&exact).saturating_sub(operations(&[&results[..], &tested].concat()));
     if saved < MIN_SKIP_GAIN * (tested.len() + SKIP_BRANCH_COST) {
@@ -94,13 +94,15 @@ pub fn skip(model: &mut Model) {
 
 /// By node: whether a NaN or the sign of a zero in it might do more than show in the results.
 fn decisive(model: &Model) -> Vec<bool> {
-    use Prim::{Abs, Add, Cos, Div, Exp, Frozen, Ln, Mul, MulAdd, Neg, Sin, Sqrt, Sub, Tan, Tanh};
+    use Prim::{Abs, Add, Cos, Div, Exp, Ln, Mul, MulAdd, Neg, Sin, Sqrt, StopGradient, Sub, Tan, Tanh};
     let (graph, mut roots) = (&model.graph, operands_within(&model.body));
     roots.push_all(operands_within(&model.epilogue));
     let is_live = graph.reachable(model.writes.iter().map(|write| write.value));
     for id in (0..graph.node_count() as u32).map(NodeId).filter(|id| is_live[id.index()]) {
         match graph[id].op {
-            Op::Math(Add | Sub | Mul | Neg | MulAdd | Frozen | Abs | Sqrt | Exp | Ln | Sin | Cos | Tan | Tanh) => {}
+            Op::Math(
+                Add | Sub | Mul | Neg | MulAdd | StopGradient | Abs | Sqrt | Exp | Ln | Sin | Cos | Tan | Tanh,
+            ) => {}
             Op::Math(Div) => roots.push(graph[id].args[1]),
             Op::Select => roots.push(graph[id].args[0]),
             _ => roots.extend_from_slice(graph[id].operands()),

@@ -22,7 +22,7 @@ pub struct RolledCalls {
     pub release: Stmt,
 }
 
-/// The first stretch of `block`, from `from` on, that makes a loop. `plain` gives a node without its displacements.
+/// The first range of `block`, from `from` on, that makes a loop. `plain` gives a node without its perturbations.
 pub fn calls(
     graph: &mut Graph,
     block: &[Stmt],
@@ -32,10 +32,10 @@ pub fn calls(
     let mut texts: FastMap<String, usize> = FastMap::default();
     let mut shape = |stmt: &Stmt| {
         let count: usize = texts.len();
-        stmt.call().map(|_| *texts.entry(text(stmt.host_code().unwrap_or_default())).or_insert(count))
+        stmt.call().map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
     };
     let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect_vec();
-    // The first steps often differ, because constants fold. After a few failures the stretch is given up.
+    // The first steps often differ, because constants fold. After a few failures the range is given up.
     let (mut start, mut failures): (usize, usize) = (0, 0);
     while start < shapes.len() {
         let rest: &[Option<usize>] = &shapes[start..];
@@ -43,11 +43,11 @@ pub fn calls(
         for period in 1..=MAX_CALLS_PER_ITERATION.min(rest.len() / MIN_CALL_ITERATIONS) {
             let len: usize =
                 (0..rest.len()).take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period]).count();
-            let stretch = from + start..from + start + len / period * period;
+            let range = from + start..from + start + len / period * period;
             if len / period >= MIN_CALL_ITERATIONS {
                 longest = longest.max(len);
-                if let Some(rolled) = roll(graph, &block[stretch.clone()], period, plain) {
-                    return Some((stretch, rolled));
+                if let Some(rolled) = roll(graph, &block[range.clone()], period, plain) {
+                    return Some((range, rolled));
                 }
             }
         }
@@ -81,7 +81,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         all.iter().skip(call).step_by(period).map(|nodes| nodes[at]).collect_vec()
     };
     let mut dependent: FastSet<NodeId> = defined.iter().flatten().copied().collect();
-    for id in graph.cone(&uses.concat(), |id| id < defined[0][0]) {
+    for id in graph.backward_slice(&uses.concat(), |id| id < defined[0][0]) {
         if graph[id].operands().iter().any(|operand| dependent.contains(operand)) {
             dependent.insert(id);
         }
@@ -124,7 +124,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     }
     let mut block: Block = zipper.finish(stores)?;
     let len: NodeId = graph.int(count as i64);
-    let (read, bound, release) = graph.frozen(results, len);
+    let (read, bound, release) = graph.read_only_view(results, len);
     block.push(bound);
     let replacements: FastMap<NodeId, NodeId> =
         order.into_iter().zip(0..).map(|(var, at)| (var, graph.read_at(read, at))).collect();

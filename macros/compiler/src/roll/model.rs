@@ -18,15 +18,15 @@ pub fn roll_calls(model: &mut Model) {
     let mut from: usize = 0;
     loop {
         let plain: Rewritten = lower(&mut model.graph);
-        let Some((stretch, rolled)) = calls(&mut model.graph, &model.body, from, &|id| plain.node(id)) else {
+        let Some((range, rolled)) = calls(&mut model.graph, &model.body, from, &|id| plain.node(id)) else {
             return;
         };
         let RolledCalls { block, replacements, release } = rolled;
-        model.body.drain(stretch.clone());
+        model.body.drain(range.clone());
         model.epilogue.insert(0, release);
         replace(model, &replacements);
-        from = stretch.start + block.len();
-        model.body.splice(stretch.start..stretch.start, block);
+        from = range.start + block.len();
+        model.body.splice(range.start..range.start, block);
     }
 }
 

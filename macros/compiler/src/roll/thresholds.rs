@@ -27,7 +27,7 @@ pub const MAX_DEPTH_BETWEEN_CALLS: usize = 200;
 /// How many steps back an operand may lie. Each step of delay takes a carried value.
 pub const MAX_LAG: usize = 4;
 
-/// A short stretch finds short steps, and a long one sees past the repeats inside a step.
+/// A short range finds short steps, and a long one sees past the repeats inside a step.
 pub const PERIOD_WINDOWS: [usize; 3] = [4, 32, 512];
 
 /// Each guess at a period costs a pass over the program.

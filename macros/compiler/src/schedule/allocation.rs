@@ -7,7 +7,7 @@ use super::{LoopStep, Step, WideStep};
 use crate::graph::{Graph, LoopId, NodeId, Ty};
 use crate::lean::{CollectVec, PushAll};
 
-/// The Rust type of a home.
+/// The Rust type of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Class {
     pub ty: Ty,
@@ -16,30 +16,30 @@ pub struct Class {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Home {
+pub struct Location {
     pub class: Class,
     pub is_slot: bool,
-    /// Counts the homes of the same class and kind.
+    /// Counts the locations of the same class and kind.
     pub number: u32,
 }
 
-pub struct Homes {
-    by_node: Vec<Option<Home>>,
+pub struct Allocation {
+    by_node: Vec<Option<Location>>,
     counts: [u32; POOLS],
 }
 
-impl Homes {
-    pub fn of(&self, id: NodeId) -> Home {
-        self.by_node[id.index()].expect("every value that a step mentions has a home")
+impl Allocation {
+    pub fn of(&self, id: NodeId) -> Location {
+        self.by_node[id.index()].expect("every value that a step mentions has a location")
     }
 
-    /// How many scalar values have a home.
+    /// How many scalar values have a location.
     pub fn value_count(&self) -> usize {
-        self.by_node.iter().flatten().filter(|home| !home.class.is_wide).count()
+        self.by_node.iter().flatten().filter(|location| !location.class.is_wide).count()
     }
 
-    /// How many homes they share.
-    pub fn home_count(&self) -> usize {
+    /// How many locations they share.
+    pub fn location_count(&self) -> usize {
         let scalars = [Ty::Float, Ty::Int, Ty::Bool]
             .map(|ty| self.local_count(Class { ty, is_wide: false }) + self.slot_count(ty));
         scalars.iter().sum::<u32>() as usize
@@ -61,7 +61,7 @@ fn pool(class: Class, is_slot: bool) -> usize {
     4 * class.ty as usize + 2 * class.is_wide as usize + is_slot as usize
 }
 
-pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> Homes {
+pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> Allocation {
     let mut liveness: Liveness = Liveness {
         graph,
         inlined,
@@ -73,29 +73,29 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
         now: 0,
     };
     liveness.steps(steps);
-    let mut homes: Homes = Homes { by_node: vec![None; graph.node_count()], counts: [0; POOLS] };
+    let mut allocation: Allocation = Allocation { by_node: vec![None; graph.node_count()], counts: [0; POOLS] };
     let mut free: [Vec<u32>; POOLS] = Default::default();
-    let mut deaths: Vec<Vec<Home>> = vec![Vec::new(); liveness.now + 1];
+    let mut deaths: Vec<Vec<Location>> = vec![Vec::new(); liveness.now + 1];
     let mut buried: usize = 0;
     for id in liveness.born {
         let Some(life) = liveness.lives[id.index()] else { continue };
         while buried < life.first {
-            while let Some(home) = deaths[buried].pop() {
-                free[pool(home.class, home.is_slot)].push(home.number);
+            while let Some(location) = deaths[buried].pop() {
+                free[pool(location.class, location.is_slot)].push(location.number);
             }
             buried += 1;
         }
         let class: Class = Class { ty: graph[id].ty, is_wide: life.is_wide };
         let pool: usize = pool(class, life.crosses_parts);
         let number: u32 = free[pool].pop().unwrap_or_else(|| {
-            homes.counts[pool] += 1;
-            homes.counts[pool] - 1
+            allocation.counts[pool] += 1;
+            allocation.counts[pool] - 1
         });
-        let home: Home = Home { class, is_slot: life.crosses_parts, number };
-        homes.by_node[id.index()] = Some(home);
-        deaths[life.last].push_all(reuses.then_some(home));
+        let location: Location = Location { class, is_slot: life.crosses_parts, number };
+        allocation.by_node[id.index()] = Some(location);
+        deaths[life.last].push_all(reuses.then_some(location));
     }
-    homes
+    allocation
 }
 
 #[derive(Clone, Copy)]
@@ -136,7 +136,7 @@ impl Liveness<'_> {
         match step {
             Step::Compute(id) => {
                 self.read_operands(*id);
-                // The result may take the home of an operand that dies here.
+                // The result may take the location of an operand that dies here.
                 self.now += 1;
                 self.mention(*id);
             }

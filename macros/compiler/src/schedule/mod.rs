@@ -1,7 +1,7 @@
-//! Gives every node a position and every value a home.
+//! Gives every node a position and every value a location.
 //!
 //! `place` picks each node's scope, `order` turns the scopes into [`Step`]s, `outline` cuts those into functions,
-//! and `homes` and `storage` let dead values and temporaries give up their space.
+//! and `allocation` and `storage` let dead values and temporaries give up their space.
 
 mod allocation;
 mod order;
@@ -17,15 +17,15 @@ mod thresholds;
 use crate::graph::{Block, BufferId, Graph};
 use crate::syntax::options::Scheduling;
 use crate::vectorise::WideLoops;
-pub use allocation::{Class, Home, Homes};
+pub use allocation::{Allocation, Class, Location};
 pub use step::{LoopStep, Step, WideStep};
 pub use storage::fix_lengths;
 
 pub struct Schedule {
     pub steps: Vec<Step>,
-    /// By node: whether it is written inside its only user, and so has no step and no home.
+    /// By node: whether it is written inside its only user, and so has no step and no location.
     pub inlined: Vec<bool>,
-    pub homes: Homes,
+    pub allocation: Allocation,
     /// By buffer: the buffer whose memory it uses.
     pub storage: Vec<BufferId>,
 }
@@ -35,6 +35,6 @@ pub fn schedule(graph: &Graph, block: Block, wide_loops: WideLoops, knobs: Sched
     let placement: place::Placement = place::place(graph, scopes::Scopes::of(graph, block, wide_loops));
     let order::Ordered { steps, inlined, sizes } = order::order(graph, placement, knobs.operations_per_statement);
     let steps: Vec<Step> = outline::outline(steps, &sizes);
-    let homes: Homes = allocation::assign(graph, &steps, &inlined, knobs.reuses);
-    Schedule { steps, inlined, homes, storage }
+    let allocation: Allocation = allocation::assign(graph, &steps, &inlined, knobs.reuses);
+    Schedule { steps, inlined, allocation, storage }
 }

@@ -19,25 +19,25 @@ pub fn outline(mut steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     if total > MAX_WHOLE { split(steps, sizes) } else { fuse_straight_code(steps, sizes) }
 }
 
-/// Makes a part of each stretch between host code and loops that gains enough from fusing.
+/// Makes a part of each range between residual code and loops that gains enough from fusing.
 fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut done: Vec<Step> = Vec::new();
     let mut steps = steps.into_iter().peekable();
     let is_straight = |step: &Step| {
         let summary: Summary = Summary::of(step, sizes);
-        !summary.has_host && !summary.has_loops
+        !summary.has_residual && !summary.has_loops
     };
     while steps.peek().is_some() {
-        let stretch: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect_vec();
+        let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect_vec();
         let mut summary: Summary = Summary::default();
-        stretch.iter().for_each(|step| summary.add(step, sizes));
+        range.iter().for_each(|step| summary.add(step, sizes));
         // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has too few registers.
         let feeds_lanes: bool = (MAX_PART..=MAX_FUSED).contains(&summary.operations)
             && matches!(steps.peek(), Some(Step::Loop(looped)) if looped.wide.is_some());
         if feeds_lanes || summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
-            done.push(Step::Part { steps: stretch, dispatches: true });
+            done.push(Step::Part { steps: range, dispatches: true });
         } else {
-            done.push_all(stretch);
+            done.push_all(range);
         }
         done.push_all(steps.next());
     }
@@ -48,8 +48,8 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
 struct Summary {
     operations: u32,
     fusions: u32,
-    /// Host code sees the variables of the outer function, so it cannot leave it.
-    has_host: bool,
+    /// Residual code sees the variables of the outer function, so it cannot leave it.
+    has_residual: bool,
     has_loops: bool,
     has_lanes: bool,
     has_short_lanes: bool,
@@ -65,7 +65,7 @@ impl Summary {
     fn add(&mut self, step: &Step, sizes: &[Size]) {
         step.walk(&mut |step| match step {
             Step::Compute(id) | Step::Copy { value: id, .. } => self.add_expression(sizes[id.index()]),
-            Step::Effect(Stmt::Host(_)) => self.has_host = true,
+            Step::Effect(Stmt::Residual(_)) => self.has_residual = true,
             Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => {
                 self.add_expression(sizes[value.index()])
             }
@@ -104,7 +104,7 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
             }
             Step::Loop(looped) => {
                 let as_a_nest: bool = (summary.has_short_lanes || !summary.has_lanes) && summary.operations <= MAX_NEST;
-                looped.dispatches = looped.wide.is_some() || (as_a_nest && !summary.has_host);
+                looped.dispatches = looped.wide.is_some() || (as_a_nest && !summary.has_residual);
                 if !looped.dispatches {
                     mark_dispatches(&mut looped.body, sizes);
                 }
@@ -118,8 +118,8 @@ fn split(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut done: Vec<Step> = Vec::new();
     let mut part: Part = Part::default();
     for mut step in steps {
-        let Summary { operations, has_host, .. } = Summary::of(&step, sizes);
-        let stays: bool = has_host || operations > MAX_PART;
+        let Summary { operations, has_residual, .. } = Summary::of(&step, sizes);
+        let stays: bool = has_residual || operations > MAX_PART;
         if stays || part.operations + operations > MAX_PART {
             std::mem::take(&mut part).close(&mut done);
         }

@@ -23,7 +23,7 @@ pub enum Usage {
     Unused,
     /// One use, in the node's own scope, by the given node or (`NONE`) by a statement.
     Single(NodeId),
-    /// The value needs a home.
+    /// The value needs a location.
     Named,
 }
 

@@ -116,7 +116,7 @@ impl Scopes {
                 run = is_write.then(|| (self.next_point(scope), Run::starting_with(graph, &stmt)));
             }
             let at: Point = run.as_ref().map_or_else(|| self.next_point(scope), |(at, _)| *at);
-            let atomic: bool = matches!(stmt, Stmt::Loop(_)) || stmt.host_code().is_some();
+            let atomic: bool = matches!(stmt, Stmt::Loop(_)) || stmt.residual_code().is_some();
             stmt.for_each_operand(|node| self.demands.push(Demand { node, at, atomic }));
             stmt.for_each_definition(|var| self.defined_at[var.index()] = at.number);
             let item: Item = match stmt {

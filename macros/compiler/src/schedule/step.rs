@@ -5,7 +5,7 @@ use crate::vectorise::{LaneStmt, WideLoop};
 
 #[derive(Debug)]
 pub enum Step {
-    /// Evaluates a node into its home.
+    /// Evaluates a node into its location.
     Compute(NodeId),
     SinCos {
         sin: NodeId,

@@ -64,7 +64,7 @@ impl Lifetimes {
     }
 
     fn mention_buffers(&mut self, stmt: &Stmt) {
-        for buffer in stmt.host_buffers().chain(stmt.buffer()) {
+        for buffer in stmt.residual_buffers().chain(stmt.buffer()) {
             if self.last[buffer.index()].replace(self.now).is_none() {
                 self.born.push((buffer, self.now));
             }

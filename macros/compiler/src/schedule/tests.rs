@@ -121,7 +121,7 @@ fn invariants_leave_their_loop_and_live_to_its_end() {
     let block = vec![Stmt::Loop(Loop::new(id, counter, p.graph.int(9), vec![store]))];
     let schedule = p.schedule(block);
     assert_eq!(p.text(&schedule.steps), "exp loop[* store]");
-    assert_ne!(schedule.homes.of(invariant), schedule.homes.of(product));
+    assert_ne!(schedule.allocation.of(invariant), schedule.allocation.of(product));
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn outputs_are_written_as_they_become_ready() {
         })
         .collect();
     let block = (0..50).rev().map(|k| p.store(k, squares[k as usize])).collect();
-    assert_eq!(p.schedule(block).homes.local_count(FLOATS), 1);
+    assert_eq!(p.schedule(block).allocation.local_count(FLOATS), 1);
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn temporaries_share_memory_only_when_their_lifetimes_are_disjoint() {
 }
 
 #[test]
-fn a_deep_chain_becomes_parts_that_reuse_a_few_homes() {
+fn a_deep_chain_becomes_parts_that_reuse_a_few_locations() {
     let mut p = Program::new();
     let (limit, mut value) = (p.x(0), p.x(1));
     for _ in 0..35_000 {
@@ -181,7 +181,7 @@ fn a_deep_chain_becomes_parts_that_reuse_a_few_homes() {
     let block = vec![p.store(0, value)];
     let schedule = p.schedule(block);
     assert!(schedule.steps.iter().filter(|step| matches!(step, Step::Part { .. })).count() > 100);
-    assert!(schedule.homes.local_count(FLOATS) + schedule.homes.slot_count(Ty::Float) <= 8);
+    assert!(schedule.allocation.local_count(FLOATS) + schedule.allocation.slot_count(Ty::Float) <= 8);
 }
 
 #[test]

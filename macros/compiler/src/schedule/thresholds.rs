@@ -12,7 +12,7 @@ pub const MAX_WHOLE: u32 = 4000;
 /// A longer program is cut into functions of this many operations, which LLVM compiles quickly.
 pub const MAX_PART: u32 = 400;
 
-/// A shorter stretch is not worth a call.
+/// A shorter range is not worth a call.
 pub const MIN_PART: u32 = 24;
 
 /// A longer nest stays in its function, since an outlined one is compiled once for each lane type.

@@ -17,7 +17,7 @@ pub struct Options {
     pub types: Vec<Claim>,
     pub name: Option<Ident>,
     pub math: Math,
-    pub derivatives: Vec<(Derivative, Span)>,
+    pub derivatives: Vec<(DerivativeKind, Span)>,
     pub each_output: Option<Span>,
     /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
     pub unrolls: bool,
@@ -87,7 +87,7 @@ pub enum Purpose {
     /// For other models to call, as its own attribute asks.
     Helper,
     /// In case other models call it. Nobody has asked, so nothing about it may be an error until one does.
-    Spare,
+    ImplicitHelper,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,7 +102,7 @@ pub enum Math {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Derivative {
+pub enum DerivativeKind {
     Gradient,
     Jvp,
     Vjp,
@@ -111,7 +111,7 @@ pub enum Derivative {
     Hvp { weighted: bool },
 }
 
-impl Derivative {
+impl DerivativeKind {
     /// The name of the result parameter, in signatures and in messages.
     pub fn result_name(self) -> &'static str {
         match self {
@@ -124,18 +124,18 @@ impl Derivative {
         }
     }
 
-    pub const ALL: [(&'static str, Derivative); 11] = [
-        ("gradient", Derivative::Gradient),
-        ("jvp", Derivative::Jvp),
-        ("vjp", Derivative::Vjp),
-        ("jacobian", Derivative::Jacobian { sparse: false }),
-        ("sparse_jacobian", Derivative::Jacobian { sparse: true }),
-        ("hessian", Derivative::Hessian { sparse: false, weighted: false }),
-        ("hvp", Derivative::Hvp { weighted: false }),
-        ("sparse_hessian", Derivative::Hessian { sparse: true, weighted: false }),
-        ("weighted_hessian", Derivative::Hessian { sparse: false, weighted: true }),
-        ("weighted_hvp", Derivative::Hvp { weighted: true }),
-        ("weighted_sparse_hessian", Derivative::Hessian { sparse: true, weighted: true }),
+    pub const ALL: [(&'static str, DerivativeKind); 11] = [
+        ("gradient", DerivativeKind::Gradient),
+        ("jvp", DerivativeKind::Jvp),
+        ("vjp", DerivativeKind::Vjp),
+        ("jacobian", DerivativeKind::Jacobian { sparse: false }),
+        ("sparse_jacobian", DerivativeKind::Jacobian { sparse: true }),
+        ("hessian", DerivativeKind::Hessian { sparse: false, weighted: false }),
+        ("hvp", DerivativeKind::Hvp { weighted: false }),
+        ("sparse_hessian", DerivativeKind::Hessian { sparse: true, weighted: false }),
+        ("weighted_hessian", DerivativeKind::Hessian { sparse: false, weighted: true }),
+        ("weighted_hvp", DerivativeKind::Hvp { weighted: true }),
+        ("weighted_sparse_hessian", DerivativeKind::Hessian { sparse: true, weighted: true }),
     ];
 
     pub fn name(self) -> &'static str {
@@ -161,7 +161,7 @@ impl Derivative {
     }
 
     /// What to ask for instead, if this one needs the model to have exactly one output.
-    pub fn for_several_outputs(self) -> Option<Derivative> {
+    pub fn for_several_outputs(self) -> Option<DerivativeKind> {
         match self {
             Self::Gradient => Some(Self::Jacobian { sparse: false }),
             Self::Hessian { sparse, weighted: false } => Some(Self::Hessian { sparse, weighted: true }),
@@ -258,7 +258,7 @@ impl Options {
                 };
             }
             name => {
-                let found = Derivative::ALL.iter().find(|row| row.0 == name).ok_or_else(|| unknown_option(key))?;
+                let found = DerivativeKind::ALL.iter().find(|row| row.0 == name).ok_or_else(|| unknown_option(key))?;
                 self.derivatives.push((found.1, key.span()));
             }
         }
@@ -355,7 +355,7 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
 }
 
 fn unknown_option(key: &Ident) -> Error {
-    let known: Vec<&str> = Derivative::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect_vec();
+    let known: Vec<&str> = DerivativeKind::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect_vec();
     Error::new(key.span(), format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)))
 }
 

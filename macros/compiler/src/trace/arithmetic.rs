@@ -62,7 +62,7 @@ impl Tracer<'_> {
             return Ok(result);
         }
         let is_reference = |value: &Value| {
-            matches!(value, Value::Ref { .. }) || matches!(value, Value::Host(host) if host.ty.is_some())
+            matches!(value, Value::Ref { .. }) || matches!(value, Value::Opaque(opaque) if opaque.ty.is_some())
         };
         let (a, b): (Value, Value) = (self.scalar_operand(&left), self.scalar_operand(&right));
         if a.is_scalar() && b.is_scalar() && (is_reference(&left) || is_reference(&right)) {
@@ -71,7 +71,7 @@ impl Tracer<'_> {
         let (a, b): (Value, Value) = (if a.is_scalar() { a } else { left }, if b.is_scalar() { b } else { right });
         let is_active: bool = self.is_active(&a) || self.is_active(&b);
         let is_passive_data = |this: &mut Self, value: &Value| {
-            matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Host(_))
+            matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Opaque(_))
         };
         let model: Option<&Value> = [(&a, &b), (&b, &a)]
             .into_iter()
@@ -89,17 +89,17 @@ impl Tracer<'_> {
             {
                 Ok(Value::Bool(if op == BinOp::Eq { equal } else { self.graph.not(equal) }))
             }
-            _ if is_active && !self.is_sinking => Err(self
+            _ if is_active && !self.allows_plain_values => Err(self
                 .retry_as_list(&a)
                 .or_else(|| self.retry_as_list(&b))
                 .unwrap_or(Stop::error_unless(a.is_scalar() && b.is_scalar(), span, UNSEEN_OPERATOR))),
-            _ => self.host_operation(op, vec![a, b], span),
+            _ => self.opaque_operation(op, vec![a, b], span),
         }
     }
 
     pub(super) fn scalar_operand(&mut self, value: &Value) -> Value {
         match value {
-            Value::Host(host) => self.typed_scalar(host).unwrap_or_else(|| value.clone()),
+            Value::Opaque(opaque) => self.typed_scalar(opaque).unwrap_or_else(|| value.clone()),
             _ => self.operand(value.clone()),
         }
     }
@@ -110,7 +110,7 @@ impl Tracer<'_> {
         let (Value::Compound(kind, a), Value::Compound(_, b)) = (&a, &b) else { return Ok(None) };
         let is_plain: bool = !matches!(kind, Kind::Record(_))
             || a.len() == 1 && matches!(kind, Kind::Record(adt) if adt.name == "Ordering");
-        if !is_plain || a.len() != b.len() || a.iter().chain(b.iter()).any(Value::has_host) {
+        if !is_plain || a.len() != b.len() || a.iter().chain(b.iter()).any(Value::has_opaque) {
             return Ok(None);
         }
         let mut all: NodeId = self.graph.bool(true);
@@ -134,7 +134,7 @@ impl Tracer<'_> {
                 let is_foreign =
                     |value: &Value| matches!(value, Value::Number(Number { ty: Some(ty), .. }) if !self.is_own(*ty));
                 if operands.iter().any(is_foreign) {
-                    return self.host_operation(op, operands.to_vec(), span);
+                    return self.opaque_operation(op, operands.to_vec(), span);
                 }
                 let (a, b): (NodeId, NodeId) = (self.float(&operands[0], span)?, self.float(&operands[1], span)?);
                 return Ok(Value::Bool(self.comparison(op, a, b, false)));
@@ -164,7 +164,7 @@ impl Tracer<'_> {
             BinOp::BitOr => self.graph.or(a, b),
             BinOp::Eq => self.graph.select(a, b, opposite),
             BinOp::Ne | BinOp::BitXor => self.graph.select(a, opposite, b),
-            _ => return self.host_operation(op, vec![Value::Bool(a), Value::Bool(b)], span),
+            _ => return self.opaque_operation(op, vec![Value::Bool(a), Value::Bool(b)], span),
         }))
     }
 
@@ -178,7 +178,7 @@ impl Tracer<'_> {
             _ if let Some(result) = self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? => Ok(result),
             _ if let Some(result) = self.algebra_negation(&value, span)? => Ok(result),
             _ if self.is_active(&value) => Err(Stop::error(span, UNSEEN_OPERATOR)),
-            _ => self.host_operation(BinOp::Sub, vec![value], span),
+            _ => self.opaque_operation(BinOp::Sub, vec![value], span),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The variables that a pattern binds.
 
-use super::host::{Form, Host, HostData, Origin, Root, RootKind};
+use super::opaque::{Form, Opaque, OpaqueData, Origin, Root, RootKind};
 use super::patterns::{Mode, subpatterns};
 use super::types::array_type;
 use super::value::{Place, Slot, Value};
@@ -34,12 +34,12 @@ impl Tracer<'_> {
             PatKind::Typed(inner, ty) => {
                 if let (TypeKind::Vec(element), [local]) = (&*ty.kind, &inner.locals[..])
                     && matches!(*element.kind, TypeKind::Float(float) if self.is_own(float))
-                    && !self.facts.hosts.contains(local)
+                    && !self.facts.opaques.contains(local)
                 {
                     self.facts.numeric.insert(*local);
                 }
                 let value: Value = self.load(&place, span)?;
-                let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
+                let is_left: bool = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
                 let value: Value = if is_left { value } else { self.conform(value, ty, span)? };
                 self.bind_as(inner, Place::Value(value), None)
             }
@@ -62,7 +62,7 @@ impl Tracer<'_> {
         let (place, value, mode) = self.peel(place, mode);
         self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
-            (_, Value::Host(host)) => self.bind_host(pattern, host, mode),
+            (_, Value::Opaque(opaque)) => self.bind_opaque(pattern, opaque, mode),
             (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {
                 let element: Type = Type::new(TypeKind::Inferred, TokenStream::new());
                 Err(self.measure(sites, Some(array_type(element, items.len(), span)), span))
@@ -105,24 +105,27 @@ impl Tracer<'_> {
     }
 
     /// Lets rustc take passive data apart.
-    fn bind_host(&mut self, pattern: &Pat, host: &Host, mode: Mode) -> Flow<()> {
+    fn bind_opaque(&mut self, pattern: &Pat, opaque: &Opaque, mode: Mode) -> Flow<()> {
         let span: Span = pattern.span;
-        if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, host.hides_traced_fields()) {
-            let mode: Mode = mode.or(host
+        if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, opaque.hides_traced_fields()) {
+            let mode: Mode = mode.or(opaque
                 .ty
                 .as_ref()
                 .and_then(|ty| if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }));
             for (name, inner) in fields {
                 let field: Field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
-                let part: Place = self.host_field(host, &field, span)?;
+                let part: Place = self.opaque_field(opaque, &field, span)?;
                 self.bind_as(inner, part, mode)?;
             }
             return Ok(());
         }
-        let value: Value = Value::Host(host.clone());
+        let value: Value = Value::Opaque(opaque.clone());
         let value: Value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
-        let subject: TokenStream =
-            if host.is_tainted() { self.sinking(|this| this.render(&value, span)) } else { self.render(&value, span) }?;
+        let subject: TokenStream = if opaque.is_tainted() {
+            self.with_plain_values(|this| this.render(&value, span))
+        } else {
+            self.render(&value, span)
+        }?;
         let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect_vec();
         let (written, idents) =
             (&pattern.tokens, pattern.locals.iter().map(|&local| &self.library.locals[local].ident));
@@ -132,24 +135,24 @@ impl Tracer<'_> {
         for (&local, name) in pattern.locals.iter().zip(names) {
             let form: Form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
             let is_payload: bool = matches!(&pattern.kind, PatKind::Record { path, fields } if matches!(path.resolved, Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)) && matches!(fields[0].1.kind, PatKind::Bind { .. }));
-            let origin: Origin = origin_of(local, pattern, &host.origin);
+            let origin: Origin = origin_of(local, pattern, &opaque.origin);
             let ty: Option<Type> =
-                host.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
-            let part: HostData = HostData { ty, origin, ..HostData::new(form, host.dependence, span) };
-            self.bind_local(local, Value::Host(Rc::new(part)), span)?;
+                opaque.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
+            let part: OpaqueData = OpaqueData { ty, origin, ..OpaqueData::new(form, opaque.dependence, span) };
+            self.bind_local(local, Value::Opaque(Rc::new(part)), span)?;
         }
         Ok(())
     }
 
     pub(super) fn bind_local(&mut self, local: LocalId, mut value: Value, span: Span) -> Flow<()> {
         let mutable: bool = self.library.locals[local].mutable;
-        if !value.is_scalar() || !self.facts.hosts.is_empty() {
-            if self.facts.hosts.contains(&local) && !matches!(value, Value::Host(_)) {
+        if !value.is_scalar() || !self.facts.opaques.is_empty() {
+            if self.facts.opaques.contains(&local) && !matches!(value, Value::Opaque(_)) {
                 self.take_back_for(&[local], &value)?;
-                value = self.as_host(&value, span)?;
+                value = self.as_opaque(&value, span)?;
             }
             value = match &value {
-                Value::Host(host) => self.adopt(local, host)?,
+                Value::Opaque(opaque) => self.adopt(local, opaque)?,
                 _ if mutable => self.writable(value, span)?,
                 _ => value,
             };
@@ -162,23 +165,23 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// `host` as the value of `local`, with the parts traced that are known to be given differentiated values.
-    fn adopt(&mut self, local: LocalId, host: &Host) -> Flow<Value> {
-        self.passive.owners += usize::from(host.is_deferred());
-        let mut bound: Host = host.clone();
+    /// `opaque` as the value of `local`, with the parts traced that are known to be given differentiated values.
+    fn adopt(&mut self, local: LocalId, opaque: &Opaque) -> Flow<Value> {
+        self.passive.owners += usize::from(opaque.is_deferred());
+        let mut bound: Opaque = opaque.clone();
         if !self.library.locals[local].mutable {
             // A copy of a field must not depend on the whole staying where it is.
             let is_part: bool =
-                host.place().is_some_and(|place| place.root.kind != RootKind::Frozen && !place.path.is_empty());
-            if is_part && !host.hides_traced_fields() {
-                let tokens: TokenStream = self.host_tokens(host)?;
-                bound = self.new_host(RootKind::Fixed, tokens, host);
-            } else if host.option_name().is_some() {
-                bound = self.pinned(host)?;
+                opaque.place().is_some_and(|place| place.root.kind != RootKind::Immutable && !place.path.is_empty());
+            if is_part && !opaque.hides_traced_fields() {
+                let tokens: TokenStream = self.opaque_tokens(opaque)?;
+                bound = self.new_opaque(RootKind::Fixed, tokens, opaque);
+            } else if opaque.option_name().is_some() {
+                bound = self.pinned(opaque)?;
             }
             self.flush();
             bound.place().into_iter().for_each(|place| place.root.local.set(place.root.local.get().or(Some(local))));
-            return Ok(Value::Host(bound));
+            return Ok(Value::Opaque(bound));
         }
         let shapes: Vec<(Vec<Field>, Type)> = self
             .facts
@@ -191,23 +194,23 @@ impl Tracer<'_> {
             && fields.is_empty()
             && matches!(*ty.kind, TypeKind::Float(_))
         {
-            return self.import(host, ty);
+            return self.import(opaque, ty);
         }
-        let Value::Host(variable) = self.host_variable(host)? else { return Ok(Value::Uninit) };
-        let origin: Origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: host.ty.clone() };
-        bound = Rc::new(HostData {
-            ty: host.ty.clone(),
+        let Value::Opaque(variable) = self.opaque_variable(opaque)? else { return Ok(Value::Uninit) };
+        let origin: Origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: opaque.ty.clone() };
+        bound = Rc::new(OpaqueData {
+            ty: opaque.ty.clone(),
             origin,
-            ..HostData::new(variable.form(), host.dependence, host.span)
+            ..OpaqueData::new(variable.form(), opaque.dependence, opaque.span)
         });
-        let Some(place) = bound.place() else { return Ok(Value::Host(bound)) };
+        let Some(place) = bound.place() else { return Ok(Value::Opaque(bound)) };
         place.root.local.set(Some(local));
         for (fields, ty) in shapes {
             let span: Span = self.library.locals[local].ident.span();
             let check: TokenStream = located_at(span, &place.tokens);
             let check: TokenStream = quote::quote_spanned!(span=> (&#check));
-            self.emit(crate::graph::Stmt::host(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
-            let part: Host = self.host_path(&bound, &fields)?;
+            self.emit(crate::graph::Stmt::residual(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
+            let part: Opaque = self.opaque_path(&bound, &fields)?;
             let copy: Value = self.import(&part, &ty)?;
             if fields.is_empty() {
                 return Ok(copy);
@@ -215,14 +218,14 @@ impl Tracer<'_> {
             let slot: Slot = self.new_slot(copy, true);
             place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect_vec(), slot));
         }
-        Ok(Value::Host(bound))
+        Ok(Value::Opaque(bound))
     }
 
     /// The passive place that `fields` lead to.
-    pub(super) fn host_path(&mut self, host: &Host, fields: &[Field]) -> Flow<Host> {
-        fields.iter().try_fold(host.clone(), |whole, field| match self.host_field(&whole, field, host.span)? {
-            Place::Value(Value::Host(part)) => Ok(part),
-            _ => Err(Stop::error(host.span, "two differentiated fields of this overlap; name only the outer one")),
+    pub(super) fn opaque_path(&mut self, opaque: &Opaque, fields: &[Field]) -> Flow<Opaque> {
+        fields.iter().try_fold(opaque.clone(), |whole, field| match self.opaque_field(&whole, field, opaque.span)? {
+            Place::Value(Value::Opaque(part)) => Ok(part),
+            _ => Err(Stop::error(opaque.span, "two differentiated fields of this overlap; name only the outer one")),
         })
     }
 }

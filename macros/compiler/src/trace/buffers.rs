@@ -1,7 +1,7 @@
 //! The floats of a parameter as a buffer: in place where they are contiguous, and otherwise a flat copy.
 
-use super::host::Host;
 use super::memory::{Address, Shape, View};
+use super::opaque::Opaque;
 use super::types::list_kind;
 use super::value::{Kind, Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -13,19 +13,20 @@ use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
 impl Tracer<'_> {
-    /// The contiguous list at `host`, in place: its value, its buffer and the buffer's length.
+    /// The contiguous list at `opaque`, in place: its value, its buffer and the buffer's length.
     pub(super) fn view(
         &mut self,
-        host: &Host,
+        opaque: &Opaque,
         ty: &Type,
         kind: BufferKind,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
         let ((scalar, levels), element) =
-            ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(host.span, "expected a list"))?;
+            ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(opaque.span, "expected a list"))?;
         let element: Rc<Shape> =
-            self.dense_shape(element)?.ok_or_else(|| Stop::error(host.span, super::memory::UNSTORABLE))?;
-        let (len, is_float): (NodeId, bool) = (self.host_len(host, ty)?, matches!(*scalar.kind, TypeKind::Float(_)));
+            self.dense_shape(element)?.ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
+        let (len, is_float): (NodeId, bool) =
+            (self.opaque_len(opaque, ty)?, matches!(*scalar.kind, TypeKind::Float(_)));
         let each: NodeId = element.size(&mut self.graph)[usize::from(!is_float)];
         let total: NodeId = self.graph.integer(IntOp::Mul, len, each);
         let is_output: bool = kind == BufferKind::Output;
@@ -35,7 +36,7 @@ impl Tracer<'_> {
             self.graph.as_int(total).map(|len| len as usize),
             dependence,
         );
-        let place: TokenStream = self.host_tokens(host)?;
+        let place: TokenStream = self.opaque_tokens(opaque)?;
         let (borrow, flatten, convert) = if is_output {
             ("&mut ", ".as_flattened_mut()", "native_slice_mut")
         } else {
@@ -54,10 +55,10 @@ impl Tracer<'_> {
         self.emit(stmt);
     }
 
-    /// Copies the floats at `host` to a buffer: the value that reads them there, the buffer and its length.
+    /// Copies the floats at `opaque` to a buffer: the value that reads them there, the buffer and its length.
     pub(super) fn flat_copy(
         &mut self,
-        host: &Host,
+        opaque: &Opaque,
         ty: &Type,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
@@ -66,10 +67,10 @@ impl Tracer<'_> {
         let count: Option<usize> = self.float_count(ty);
         let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
         let (place, copy, len, float) =
-            (self.host_tokens(host)?, self.fresh_name(), self.fresh_name(), self.float.clone());
+            (self.opaque_tokens(opaque)?, self.fresh_name(), self.fresh_name(), self.float.clone());
         let is_generic: bool = self.is_generic();
         let fill: TokenStream = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
-            let leaf: TokenStream = quote_spanned!(host.span=> (#leaf));
+            let leaf: TokenStream = quote_spanned!(opaque.span=> (#leaf));
             let value: TokenStream =
                 if is_generic { quote!(__rt::native::<#float>#leaf) } else { quote!(__rt::passive::<#float, _>#leaf) };
             let reserve: Option<TokenStream> =
@@ -84,27 +85,27 @@ impl Tracer<'_> {
         );
         self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
         let cursor: Var = self.new_counter();
-        let value: Value = self.assemble(host, ty, buffer, &cursor)?;
+        let value: Value = self.assemble(opaque, ty, buffer, &cursor)?;
         let len: Value = match count {
             Some(count) => Value::size(self.graph.int(count as i64)),
-            None => self.deferred(quote!(#len), Dependence::Passive, host.span),
+            None => self.deferred(quote!(#len), Dependence::Passive, opaque.span),
         };
-        Ok((value, buffer, self.size(&len, host.span)?))
+        Ok((value, buffer, self.size(&len, opaque.span)?))
     }
 
-    /// The value at `host`, whose floats are in `buffer` from `cursor` on.
-    pub(super) fn assemble(&mut self, host: &Host, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
-        let span: Span = host.span;
+    /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
+    pub(super) fn assemble(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+        let span: Span = opaque.span;
         if let TypeKind::Ref { target, mutable: false } = &*ty.kind
             && self.has_floats(target)
-            && let Value::Host(inner) = self.host_deref(host)
+            && let Value::Opaque(inner) = self.opaque_deref(opaque)
         {
             return self.assemble(&inner, target, buffer, cursor).map(Value::borrowed);
         }
         let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
         let shape: Option<Rc<Shape>> = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
         if let Some(shape) = shape {
-            let len: NodeId = if ty.element().is_some() { self.host_len(host, ty)? } else { self.graph.int(1) };
+            let len: NodeId = if ty.element().is_some() { self.opaque_len(opaque, ty)? } else { self.graph.int(1) };
             let at: Address =
                 Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
             let end: Value = Value::size(at.after(&mut self.graph, &shape, len).floats);
@@ -115,23 +116,23 @@ impl Tracer<'_> {
             });
         }
         match (ty.element(), self.items.fields(ty)) {
-            _ if !self.has_floats(ty) => self.conform(Value::Host(host.clone()), ty, span),
-            _ if ty.algebra().is_some() => self.assemble_algebra(host, ty, buffer, cursor),
+            _ if !self.has_floats(ty) => self.conform(Value::Opaque(opaque.clone()), ty, span),
+            _ if ty.algebra().is_some() => self.assemble_algebra(opaque, ty, buffer, cursor),
             (Some(element), _) => {
-                let len: NodeId = self.host_len(host, ty)?;
-                self.build_list(list_kind(ty), len, span, &mut |this, index| match this.host_index(
-                    host,
+                let len: NodeId = self.opaque_len(opaque, ty)?;
+                self.build_list(list_kind(ty), len, span, &mut |this, index| match this.opaque_index(
+                    opaque,
                     &Value::size(index),
                     span,
                 )? {
-                    Value::Host(item) => this.assemble(&item, element, buffer, cursor),
+                    Value::Opaque(item) => this.assemble(&item, element, buffer, cursor),
                     other => Ok(other),
                 })
             }
             (_, Some(fields)) => {
                 let kind: Kind = self.kind_of(ty);
                 let part = |(field, ty): &(Field, Type)| {
-                    self.host_path(host, std::slice::from_ref(field))
+                    self.opaque_path(opaque, std::slice::from_ref(field))
                         .and_then(|part| self.assemble(&part, ty, buffer, cursor))
                 };
                 Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect_vec::<Flow<_>>()?)))

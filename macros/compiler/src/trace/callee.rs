@@ -56,14 +56,14 @@ impl Callee<'_> {
     }
 
     /// The call with `args` and `jet`. If `is_spare`, an unmarked callee is an error only once the call is used.
-    pub fn spell(&self, args: &[TokenStream], jet: &Ident, is_spare: bool, span: Span) -> TokenStream {
+    pub fn spell(&self, args: &[TokenStream], jet: &Ident, is_implicit: bool, span: Span) -> TokenStream {
         let path: &TokenStream = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
                 let (hidden, receiver, args) = (jet_name(Some(name), false), &args[0], &args[1..]);
                 let (call, plain) =
                     (quote!(#receiver.#hidden(#(#args,)* &mut #jet)), quote!(#receiver.#name(#(#args),*)));
-                return if is_spare {
+                return if is_implicit {
                     with_stand_in(name, &hidden, true, args.len() + 1, plain, call)
                 } else {
                     with_advice(&hidden, true, call)
@@ -76,7 +76,7 @@ impl Callee<'_> {
         if is_member {
             rename(&mut parsed, &hidden);
             let call: TokenStream = quote!(#parsed(#(#args,)* &mut #jet));
-            return if is_spare {
+            return if is_implicit {
                 with_stand_in(&name, &hidden, false, args.len() + 1, plain, call)
             } else {
                 with_advice(&hidden, false, call)
@@ -86,7 +86,7 @@ impl Callee<'_> {
         let (companion, count): (Ident, usize) = (Ident::new("__Companion", span), args.len() + 2);
         let args: TokenStream = quote!((#(#args,)* &mut #jet, #path));
         let check: Option<TokenStream> =
-            (!is_spare).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
+            (!is_implicit).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
         let call: TokenStream = with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
         quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion; #check #call } })
     }

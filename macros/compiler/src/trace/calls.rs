@@ -2,8 +2,8 @@
 
 use super::callee::Callee;
 use super::control::Exit;
-use super::host::{Form, HostData};
 use super::methods::Call;
+use super::opaque::{Form, OpaqueData};
 use super::patterns::is_local;
 use super::render::UNSEEN;
 use super::types::same_type;
@@ -81,7 +81,8 @@ impl<'t> Tracer<'t> {
             return self.call(&callee, args, call.span);
         };
         let is_error: bool = path.resolved == Resolved::Variant(RESULT, 1);
-        let args: Vec<Value> = if is_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let args: Vec<Value> =
+            if is_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
         let is_passive: bool = self.all_passive(&args);
         if is_passive && self.facts.opaque_calls.contains(&call.site) {
             return self.call_outside(path, &args, call.site, call.span);
@@ -106,7 +107,7 @@ impl<'t> Tracer<'t> {
         if let Some(result) = self.intrinsic(&path.names[0], args, span)? {
             return Ok(result);
         }
-        if !self.is_sinking && !self.all_passive(args) {
+        if !self.allows_plain_values && !self.all_passive(args) {
             if matches!(
                 path.names[0].as_str(),
                 "std" | "core" | "Box" | "Rc" | "Arc" | "Cell" | "RefCell" | "f32" | "f64"
@@ -119,8 +120,8 @@ impl<'t> Tracer<'t> {
         let is_constructor = path.names[path.names.len() - 1].starts_with(char::is_uppercase);
         self.note_call(ty.is_some() || is_constructor, args);
         self.passive_or_helper(Callee::Path(&path.tokens), args, site, span, &mut |this| {
-            let result: HostData = this.host_call(path.tokens.clone(), &Value::Uninit, args, span)?;
-            Ok(Value::Host(this.defer(HostData { ty: ty.clone(), ..result })))
+            let result: OpaqueData = this.opaque_call(path.tokens.clone(), &Value::Uninit, args, span)?;
+            Ok(Value::Opaque(this.defer(OpaqueData { ty: ty.clone(), ..result })))
         })
     }
 
@@ -141,26 +142,26 @@ impl<'t> Tracer<'t> {
                 Callable::Watched(function, open) => self.call_watched(function, *open, args, span),
             },
             Value::Ref { .. } => self.referent(callee).and_then(|callee| self.call(&callee, args, span)),
-            Value::Host(host)
-                if !self.is_sinking
+            Value::Opaque(opaque)
+                if !self.allows_plain_values
                     && !self.all_passive(&args)
-                    && let Some(path) = self.outside_path(host) =>
+                    && let Some(path) = self.outside_path(opaque) =>
             {
                 let site: Site =
                     path.to_string().bytes().fold(0, |hash, byte| crate::graph::mix(hash, byte.into())) as Site;
-                self.call_helper(Callee::Path(&path), &args, site, host.span)
+                self.call_helper(Callee::Path(&path), &args, site, opaque.span)
             }
-            Value::Host(host) => {
+            Value::Opaque(opaque) => {
                 // An iterator calls its function in many places.
-                let host = if matches!(host.form(), Form::Deferred { is_place: true, .. }) {
-                    host.clone()
+                let opaque = if matches!(opaque.form(), Form::Deferred { is_place: true, .. }) {
+                    opaque.clone()
                 } else {
-                    self.pinned(host)?
+                    self.pinned(opaque)?
                 };
-                let tokens = self.render(&Value::Host(host), span)?;
+                let tokens = self.render(&Value::Opaque(opaque), span)?;
                 self.note_call(false, &args);
-                let result = self.host_call(quote!((#tokens)), callee, &args, span)?;
-                Ok(Value::Host(self.defer(result)))
+                let result = self.opaque_call(quote!((#tokens)), callee, &args, span)?;
+                Ok(Value::Opaque(self.defer(result)))
             }
             _ => Err(Stop::error(span, "the model expected a function here")),
         }
@@ -251,7 +252,7 @@ impl<'t> Tracer<'t> {
         let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
         let (place, value): (Place, Value) = self.behind_references(Place::Value(value.clone()));
         let count: NodeId = match &value {
-            Value::Host(host) => self.pinned(host).and_then(|host| self.host_len(&host, element))?,
+            Value::Opaque(opaque) => self.pinned(opaque).and_then(|opaque| self.opaque_len(&opaque, element))?,
             _ if value.is_sequence() => self.value_len(&value),
             _ => return Ok(()),
         };
@@ -274,19 +275,20 @@ impl<'t> Tracer<'t> {
         let mut members: Vec<&'t Member> = Vec::new();
         for member in self.items.members.iter().filter(|member| member.name == call.method.name) {
             let is_owner: bool = match value {
-                Value::Host(host) => host.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
+                Value::Opaque(opaque) => opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
                 _ => self.has_type(value, &member.owner),
             };
             members.push_all(is_owner.then_some(member));
         }
         let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
         // Passive methods of passive data are left alone: they may use anything of Rust.
-        let is_passive: bool = matches!(value, Value::Host(_)) && !self.is_active(value) && self.all_passive(call.args);
+        let is_passive: bool =
+            matches!(value, Value::Opaque(_)) && !self.is_active(value) && self.all_passive(call.args);
         if is_passive || !self.function(id, call.span())?.has_receiver {
             return Ok(None);
         }
         let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item) else { return Ok(None) };
-        let is_reference: bool = matches!(value, Value::Host(host) if host.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
+        let is_reference: bool = matches!(value, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
         let this: Value = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
             (TypeKind::Ref { .. }, true) => value.clone(),
             (&TypeKind::Ref { mutable, .. }, false) => self.borrow(place.clone(), mutable),
@@ -309,7 +311,7 @@ impl<'t> Tracer<'t> {
             let Resolved::Function(id) = member.item else { continue };
             let params = &self.function(id, span)?.params;
             let mut fits = |(param, operand): (&crate::syntax::tree::Param, &Value)| {
-                let is_open: bool = matches!(operand, Value::Host(host) if host.ty.is_none());
+                let is_open: bool = matches!(operand, Value::Opaque(opaque) if opaque.ty.is_none());
                 is_open || self.has_type(operand, &param.ty)
             };
             if params.len() == operands.len() && params.iter().zip(operands).all(&mut fits) {
@@ -317,7 +319,7 @@ impl<'t> Tracer<'t> {
             }
         }
         let is_traced: bool = operands.iter().any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
-            || operands.iter().any(|operand| matches!(operand, Value::Host(host) if host.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)))));
+            || operands.iter().any(|operand| matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)))));
         match found[..] {
             [id] if is_traced => self.call_function(id, operands.to_vec(), &[], span).map(Some),
             [_, _, ..] if is_traced && !self.all_passive(operands) => Err(Stop::error(
@@ -343,7 +345,7 @@ impl<'t> Tracer<'t> {
     pub(super) fn changes_variables(&self, value: &Value) -> bool {
         match value {
             Value::Iter(iter) => iter.ingredients.iter().any(|part| self.changes_variables(part)),
-            Value::Ref { place, mutable: true } => !matches!(&**place, Place::Value(Value::Host(_))),
+            Value::Ref { place, mutable: true } => !matches!(&**place, Place::Value(Value::Opaque(_))),
             Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
                 captures.iter().any(|&(local, slot)| {
                     let (cell, access) = (
@@ -358,7 +360,7 @@ impl<'t> Tracer<'t> {
                     let changes: bool =
                         access == Some(Access::Write) || (access == Some(Access::Call) && !cell.value.is_scalar());
                     changes
-                        && !matches!(cell.value, Value::Host(_))
+                        && !matches!(cell.value, Value::Opaque(_))
                         && (cell.mutable || self.changes_variables(&cell.value))
                 })
             }

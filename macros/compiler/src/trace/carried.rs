@@ -22,10 +22,10 @@ struct Carry {
     /// The variables that stand for carried scalars at the top of the body.
     vars: Vec<NodeId>,
     /// Memory that belongs to one carried sequence.
-    homes: Vec<Address>,
+    backings: Vec<Address>,
     /// What each of `vars` is given.
     links: FastMap<NodeId, NodeId>,
-    /// The sequences to be copied to their homes.
+    /// The sequences to be copied to their backing memory.
     copies: Vec<(Rc<View>, Value)>,
     /// Whether the variable at hand is the value of an exit, which the loop hands out but never reads.
     is_exit: bool,
@@ -38,7 +38,7 @@ struct Carry {
 
 impl<'t> Tracer<'t> {
     /// A loop that stays one, whatever its length.
-    pub(super) fn real_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
+    pub(super) fn run_time_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
         self.flush();
         let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
         self.bound_counter(counter, trips);
@@ -47,7 +47,7 @@ impl<'t> Tracer<'t> {
             id,
             span,
             vars: Vec::new(),
-            homes: Vec::new(),
+            backings: Vec::new(),
             links,
             copies: Vec::new(),
             is_exit: false,
@@ -66,7 +66,7 @@ impl<'t> Tracer<'t> {
                 carry.is_exit = self.is_exit_value(var);
                 self.widen(&mut carry, head, &self.value(var), true)?;
             }
-            self.copy_home(&mut carry)?;
+            self.copy_backing(&mut carry)?;
             let mut looped: Loop = Loop::new(id, counter, trips, frame.block);
             looped.stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
             for (var, head) in heads {
@@ -132,9 +132,10 @@ impl<'t> Tracer<'t> {
         carry.links.clear();
         for (var, head) in heads.iter_mut() {
             carry.is_exit = self.is_exit_value(var);
-            *head = self.widen(carry, head, &self.value(var), false).map_err(|stop| self.or_as_host(var.slot, stop))?;
+            *head =
+                self.widen(carry, head, &self.value(var), false).map_err(|stop| self.or_as_opaque(var.slot, stop))?;
         }
-        self.copy_home(carry)?;
+        self.copy_backing(carry)?;
         carry.is_stable &= self.buffer_dependences(before.len()) == before;
         Ok((self.close_frame(), stop))
     }
@@ -187,20 +188,20 @@ impl<'t> Tracer<'t> {
                 let used = self.made_of(linked, [used, next]);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }
-            (Value::Host(old), Value::Host(new)) if carry.is_exit => {
+            (Value::Opaque(old), Value::Opaque(new)) if carry.is_exit => {
                 match old.option_name().filter(|name| carry.options.contains(name) && old.dependence >= new.dependence)
                 {
                     Some(name) => self.fill_option(&name, given, span).map(|()| head.clone()),
                     None => Ok(self.way_out(carry, old.dependence.max(new.dependence))),
                 }
             }
-            (Value::Host(_), Value::Compound(..) | Value::Memory(_)) => {
+            (Value::Opaque(_), Value::Compound(..) | Value::Memory(_)) => {
                 carry.is_stable = false;
                 self.blank(carry, given)
             }
-            (Value::Compound(..) | Value::Memory(_), Value::Host(host)) => {
+            (Value::Compound(..) | Value::Memory(_), Value::Opaque(opaque)) => {
                 let ty = self.type_of(head).ok_or_else(|| mismatch(span))?;
-                let given: Value = self.import(host, &ty)?;
+                let given: Value = self.import(opaque, &ty)?;
                 self.widen(carry, head, &given, is_initial)
             }
             _ => Err(Stop::error(span, UNCARRIED)),
@@ -244,7 +245,7 @@ impl<'t> Tracer<'t> {
                 let target: Value = self.referent(model)?;
                 Ok(self.blank(carry, &target)?.borrowed())
             }
-            Value::Host(host) if carry.is_exit => Ok(self.way_out(carry, host.dependence)),
+            Value::Opaque(opaque) if carry.is_exit => Ok(self.way_out(carry, opaque.dependence)),
             _ if model.is_scalar() => {
                 let scalar: Value = self.scalar_like(model, model, carry.span)?;
                 Ok(self.map_scalars(&scalar, &mut |this, node| this.link(carry, None, Dependence::Passive, node)))
@@ -259,7 +260,7 @@ impl<'t> Tracer<'t> {
         self.at_depth(carry.depth, |this| {
             let name: Ident = this.declare_option();
             carry.options.push(name.clone());
-            this.optional_host(name, dependence, carry.span)
+            this.optional_opaque(name, dependence, carry.span)
         })
     }
 
@@ -278,39 +279,39 @@ impl<'t> Tracer<'t> {
                 ..View::clone(view)
             })));
         }
-        let home: Rc<View> = match head {
-            Value::Memory(view) if carry.homes.iter().any(|home| home.is_same(&view.at)) => {
+        let backing: Rc<View> = match head {
+            Value::Memory(view) if carry.backings.iter().any(|backing| backing.is_same(&view.at)) => {
                 Rc::new(View { len, ..View::clone(view) })
             }
             _ => {
                 let (element, kind) = self.common_layout([head, given]);
                 let element = element.ok_or_else(|| Stop::error(carry.span, UNCARRIED))?;
                 carry.is_stable = false;
-                carry.homes.push(self.new_storage());
-                let at: Address = carry.homes[carry.homes.len() - 1].clone();
+                carry.backings.push(self.new_storage());
+                let at: Address = carry.backings[carry.backings.len() - 1].clone();
                 let dependence: Dependence = self.dependence(head);
                 at.raise(&mut self.graph, dependence);
                 Rc::new(View { at, len, element, kind, source: None })
             }
         };
-        carry.copies.push((home.clone(), given.clone()));
-        Ok(Value::Memory(home))
+        carry.copies.push((backing.clone(), given.clone()));
+        Ok(Value::Memory(backing))
     }
 
-    /// A sequence that lives in another's home moves out first, so that swaps work.
-    fn copy_home(&mut self, carry: &mut Carry) -> Flow<()> {
+    /// A sequence that lives in another's backing memory moves out first, so that swaps work.
+    fn copy_backing(&mut self, carry: &mut Carry) -> Flow<()> {
         let mut copies: Vec<(Rc<View>, Value)> = std::mem::take(&mut carry.copies);
-        let overwritten: Vec<Address> = copies.iter().map(|(home, _)| home.at.clone()).collect_vec();
+        let overwritten: Vec<Address> = copies.iter().map(|(backing, _)| backing.at.clone()).collect_vec();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
-            let is_earlier_home =
-                |view: &View| overwritten[..index].iter().any(|home| Rc::ptr_eq(&home.storage, &view.at.storage));
-            if matches!(source, Value::Memory(view) if is_earlier_home(view)) {
+            let is_earlier_backing =
+                |view: &View| overwritten[..index].iter().any(|backing| Rc::ptr_eq(&backing.storage, &view.at.storage));
+            if matches!(source, Value::Memory(view) if is_earlier_backing(view)) {
                 *source = self.in_new_memory(source, ListKind::Vec, carry.span)?;
             }
         }
-        copies
-            .iter()
-            .try_for_each(|(home, source)| self.copy_into(&home.at, &home.element, source, carry.span).map(drop))
+        copies.iter().try_for_each(|(backing, source)| {
+            self.copy_into(&backing.at, &backing.element, source, carry.span).map(drop)
+        })
     }
 
     /// `value` with each of its nodes replaced.

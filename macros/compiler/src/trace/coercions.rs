@@ -1,7 +1,7 @@
 //! Values taken as scalars, and casts.
 
-use super::host::{Form, Host, HostData, HostPlace};
 use super::integers::is_within;
+use super::opaque::{Form, Opaque, OpaqueData, OpaquePlace};
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Precision, Ty};
@@ -30,12 +30,12 @@ impl Tracer<'_> {
             }
             Value::Number(number) => Ok(self.graph.float(number.double)),
             Value::Neutral(op) => Ok(self.graph.float(if *op == BinOp::Add { -0.0 } else { 1.0 })),
-            Value::Host(host) => match host.form() {
+            Value::Opaque(opaque) => match opaque.form() {
                 Form::Arithmetic { .. } => {
                     let model: Value = Value::number(0.0);
-                    self.compute(host, &model).and_then(|value| self.float(&value, span))
+                    self.compute(opaque, &model).and_then(|value| self.float(&value, span))
                 }
-                _ => self.read_scalar(host, Ty::Float, None).inspect(|&node| self.note_float_guess(host, node)),
+                _ => self.read_scalar(opaque, Ty::Float, None).inspect(|&node| self.note_float_guess(opaque, node)),
             },
             _ => self.behind(value, span, "a float").and_then(|target| self.float(&target, span)),
         }
@@ -46,13 +46,13 @@ impl Tracer<'_> {
         match value {
             Value::Int(node, _) => Ok(*node),
             Value::Neutral(op) => Ok(self.graph.int(i64::from(*op == BinOp::Mul))),
-            Value::Host(host) => match (host.form(), host.scalar_leaf()) {
+            Value::Opaque(opaque) => match (opaque.form(), opaque.scalar_leaf()) {
                 (Form::Arithmetic { .. }, leaf) => {
                     let known: Option<IntTy> = if let Some(Value::Int(_, known)) = leaf { known } else { None };
-                    self.compute(host, &Value::Int(NodeId::NONE, ty.or(known)))
+                    self.compute(opaque, &Value::Int(NodeId::NONE, ty.or(known)))
                         .and_then(|value| self.int(&value, ty, span))
                 }
-                _ => self.read_scalar(host, Ty::Int, ty),
+                _ => self.read_scalar(opaque, Ty::Int, ty),
             },
             _ => self.behind(value, span, "an integer").and_then(|target| self.int(&target, ty, span)),
         }
@@ -65,7 +65,7 @@ impl Tracer<'_> {
     pub(super) fn bool(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
         match value {
             Value::Bool(node) => Ok(*node),
-            Value::Host(host) => self.read_scalar(host, Ty::Bool, None),
+            Value::Opaque(opaque) => self.read_scalar(opaque, Ty::Bool, None),
             _ => self.behind(value, span, "a `bool`").and_then(|target| self.bool(&target, span)),
         }
     }
@@ -95,28 +95,30 @@ impl Tracer<'_> {
     }
 
     /// Does waiting arithmetic, now that its operands are known to be like `model`.
-    fn compute(&mut self, host: &Host, model: &Value) -> Flow<Value> {
-        let Form::Arithmetic { op, operands, .. } = host.form() else { return Ok(Value::Host(host.clone())) };
+    fn compute(&mut self, opaque: &Opaque, model: &Value) -> Flow<Value> {
+        let Form::Arithmetic { op, operands, .. } = opaque.form() else { return Ok(Value::Opaque(opaque.clone())) };
         let mut scalar = |operand: &Value| {
-            if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, host.span) }
+            if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, opaque.span) }
         };
         let result: Value = match &operands[..] {
             [left, right] => {
                 let (left, right): (Value, Value) = (scalar(left)?, scalar(right)?);
-                self.binary(op, left, right, host.span)?
+                self.binary(op, left, right, opaque.span)?
             }
-            _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, host.span))?,
+            _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, opaque.span))?,
         };
         // Arithmetic on scalars waits again only if they are of two kinds, and would do so for ever.
-        if matches!(&result, Value::Host(host) if matches!(host.form(), Form::Arithmetic { .. })) {
-            return Err(Stop::error_unless(true, host.span, "the model expected two numbers of one type here"));
+        if matches!(&result, Value::Opaque(opaque) if matches!(opaque.form(), Form::Arithmetic { .. })) {
+            return Err(Stop::error_unless(true, opaque.span, "the model expected two numbers of one type here"));
         }
         Ok(result)
     }
 
     pub(super) fn cast(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
         let value: Value = match (&value, self.scalar_operand(&value)) {
-            (Value::Host(host), _) if let Some(leaf) = host.scalar_leaf() => self.scalar_like(&leaf, &value, span)?,
+            (Value::Opaque(opaque), _) if let Some(leaf) = opaque.scalar_leaf() => {
+                self.scalar_like(&leaf, &value, span)?
+            }
             (_, Value::Bool(flag)) => {
                 let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
                 Value::Int(self.graph.select(flag, one, zero), Some(IntTy::U8))
@@ -145,28 +147,28 @@ impl Tracer<'_> {
                     matches!(value, Value::Int(_, from) if is_within(self.int_bounds((*node, from)), self.sized(to)));
                 Value::Int(if is_kept { *node } else { self.wrapped(*node, to) }, Some(to))
             }
-            _ if self.is_active(&value) && !self.is_sinking => return Err(Stop::error(span, MIXED_PRECISION)),
-            _ => return self.host_cast(&value, ty, span),
+            _ if self.is_active(&value) && !self.allows_plain_values => return Err(Stop::error(span, MIXED_PRECISION)),
+            _ => return self.opaque_cast(&value, ty, span),
         })
     }
 
     /// The cast of a stable place is as stable as the place.
-    fn host_cast(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<Value> {
+    fn opaque_cast(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<Value> {
         let (operand, target) = (self.render_operand(value, span)?, &ty.tokens);
         let tokens = quote!((#operand as #target));
-        let stable: Option<HostPlace> =
-            if let Value::Host(host) = value { host.place().filter(|place| self.is_stable(place)) } else { None };
-        let host: Host = match stable {
-            Some(place) => Rc::new(HostData {
+        let stable: Option<OpaquePlace> =
+            if let Value::Opaque(opaque) = value { opaque.place().filter(|place| self.is_stable(place)) } else { None };
+        let opaque: Opaque = match stable {
+            Some(place) => Rc::new(OpaqueData {
                 ty: Some(ty.clone()),
-                ..HostData::new(Form::Place(HostPlace { tokens, ..place }), self.dependence(value), span)
+                ..OpaqueData::new(Form::Place(OpaquePlace { tokens, ..place }), self.dependence(value), span)
             }),
-            None => self.defer(HostData {
+            None => self.defer(OpaqueData {
                 ty: Some(ty.clone()),
-                ..HostData::new(Form::Deferred { tokens, is_place: false }, self.dependence(value), span)
+                ..OpaqueData::new(Form::Deferred { tokens, is_place: false }, self.dependence(value), span)
             }),
         };
-        Ok(self.typed_scalar(&host).unwrap_or(Value::Host(host)))
+        Ok(self.typed_scalar(&opaque).unwrap_or(Value::Opaque(opaque)))
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a written type says about a value.
 
-use super::host::{Host, HostData};
 use super::memory::View;
-use super::passive::LOST_SLOPE;
+use super::opaque::{Opaque, OpaqueData};
+use super::passive::LOST_DERIVATIVE;
 use super::types::list_kind;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
@@ -43,7 +43,7 @@ impl Tracer<'_> {
         }
         Ok(match (&*ty.kind, &value) {
             (TypeKind::Float(_), Value::Float(_)) | (TypeKind::Inferred | TypeKind::Hidden, _)
-                if !matches!(value, Value::Host(_)) =>
+                if !matches!(value, Value::Opaque(_)) =>
             {
                 value
             }
@@ -51,7 +51,7 @@ impl Tracer<'_> {
                 Value::Number(Number { ty: Some(float), ..*number })
             }
             (&TypeKind::Int(int), Value::Int(node, _)) => Value::Int(*node, Some(int)),
-            (_, Value::Host(host)) => self.conform_host(host, ty, span)?,
+            (_, Value::Opaque(opaque)) => self.conform_opaque(opaque, ty, span)?,
             // The `map` of a passive array, which was taken for an iterator's.
             (TypeKind::Array(element, _), Value::Iter(iter)) if self.is_active(&value) => {
                 let items: Value = self.collect(iter, Some(element), span)?;
@@ -67,10 +67,10 @@ impl Tracer<'_> {
                         Value::Ref { place: place.clone(), mutable }
                     }
                     (_, inner @ Value::Ref { .. }, _) => self.conform(inner, ty, span)?,
-                    (_, Value::Host(host), _) if mutable => {
-                        Value::reference(Place::Value(self.retyped(&host, target)?), true)
+                    (_, Value::Opaque(opaque), _) if mutable => {
+                        Value::reference(Place::Value(self.retyped(&opaque, target)?), true)
                     }
-                    (_, inner @ Value::Host(_), _) | (_, inner @ Value::Unmeasured(_), _) => {
+                    (_, inner @ Value::Opaque(_), _) | (_, inner @ Value::Unmeasured(_), _) => {
                         self.conform(inner, target, span)?.borrowed()
                     }
 
@@ -145,22 +145,22 @@ impl Tracer<'_> {
         self.size(&value, len.span)
     }
 
-    fn conform_host(&mut self, host: &Host, ty: &Type, span: Span) -> Flow<Value> {
-        let value: Value = Value::Host(host.clone());
+    fn conform_opaque(&mut self, opaque: &Opaque, ty: &Type, span: Span) -> Flow<Value> {
+        let value: Value = Value::Opaque(opaque.clone());
         match &*ty.kind {
             TypeKind::Inferred => Ok(value),
-            TypeKind::Float(_) if host.is_tainted() => Err(Stop::error(host.span, LOST_SLOPE)),
-            _ if host.is_tainted() => Ok(value),
+            TypeKind::Float(_) if opaque.is_tainted() => Err(Stop::error(opaque.span, LOST_DERIVATIVE)),
+            _ if opaque.is_tainted() => Ok(value),
             &TypeKind::Float(float) if self.is_own(float) => self.float(&value, span).map(Value::Float),
             &TypeKind::Int(int) => self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),
             TypeKind::Bool => self.bool(&value, span).map(Value::Bool),
-            TypeKind::Array(..) | TypeKind::Tuple(_) if self.is_small(ty) => self.import(host, ty),
+            TypeKind::Array(..) | TypeKind::Tuple(_) if self.is_small(ty) => self.import(opaque, ty),
             TypeKind::Ref { mutable: false, target }
                 if matches!(*target.kind, TypeKind::Array(..)) && self.is_small(target) =>
             {
-                self.import(host, target).map(Value::borrowed)
+                self.import(opaque, target).map(Value::borrowed)
             }
-            _ => self.retyped(host, ty),
+            _ => self.retyped(opaque, ty),
         }
     }
 
@@ -170,41 +170,41 @@ impl Tracer<'_> {
             && self.float_count(ty).is_some_and(|count| (1..=SMALL_ARRAY).contains(&count))
     }
 
-    pub(super) fn retyped(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
-        let host: Host = self.pinned(host)?;
-        Ok(Value::Host(Rc::new(HostData {
+    pub(super) fn retyped(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
+        let opaque: Opaque = self.pinned(opaque)?;
+        Ok(Value::Opaque(Rc::new(OpaqueData {
             ty: Some(ty.clone()),
-            origin: host.origin.clone(),
-            ..HostData::new(host.form(), host.dependence, host.span)
+            origin: opaque.origin.clone(),
+            ..OpaqueData::new(opaque.form(), opaque.dependence, opaque.span)
         })))
     }
 
     /// A traced copy of passive data of type `ty`.
-    pub(super) fn import(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
-        let span: Span = host.span;
+    pub(super) fn import(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
+        let span: Span = opaque.span;
         if self.own_algebra(ty).is_some() {
-            return self.import_algebra(host, ty, span).and_then(|value| self.writable(value, span));
+            return self.import_algebra(opaque, ty, span).and_then(|value| self.writable(value, span));
         }
         if ty.element().is_none() && self.items.fields(ty).is_none() {
-            return self.conform_host(host, ty, span);
+            return self.conform_opaque(opaque, ty, span);
         }
-        let host: Host = self.pinned(host)?;
-        let whole: Value = Value::Host(host.clone());
+        let opaque: Opaque = self.pinned(opaque)?;
+        let whole: Value = Value::Opaque(opaque.clone());
         if let Some(fields) = self.items.fields(ty) {
             let mut parts: Vec<Value> = Vec::new();
             for (field, ty) in &fields {
-                parts.push(match self.host_field(&host, field, span)? {
-                    Place::Value(Value::Host(part)) => self.import(&part, ty)?,
+                parts.push(match self.opaque_field(&opaque, field, span)? {
+                    Place::Value(Value::Opaque(part)) => self.import(&part, ty)?,
                     traced => self.load(&traced, span)?,
                 });
             }
             return Ok(Value::Compound(self.kind_of(ty), Rc::new(parts)));
         }
         let element: &Type = ty.element().unwrap_or(ty);
-        let (kind, len): (ListKind, NodeId) = (list_kind(ty), self.host_len(&host, ty)?);
+        let (kind, len): (ListKind, NodeId) = (list_kind(ty), self.opaque_len(&opaque, ty)?);
         if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
             let items = (0..len as usize)
-                .map(|index| self.host_item(&host, index).and_then(|item| self.import(&item, element)));
+                .map(|index| self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element)));
             return Ok(Value::list(kind, items.collect_vec::<Flow<_>>()?));
         }
         self.build_list(kind, len, span, &mut |this, index| match this.index(
@@ -212,18 +212,18 @@ impl Tracer<'_> {
             &Value::size(index),
             span,
         )? {
-            Place::Value(Value::Host(item)) => this.import(&item, element),
+            Place::Value(Value::Opaque(item)) => this.import(&item, element),
             other => this.load(&other, span),
         })
     }
 
-    pub(super) fn host_len(&mut self, host: &Host, ty: &Type) -> Flow<NodeId> {
+    pub(super) fn opaque_len(&mut self, opaque: &Opaque, ty: &Type) -> Flow<NodeId> {
         if let TypeKind::Array(_, len) = &*ty.kind {
             return self.length(len);
         }
-        let list: TokenStream = self.host_tokens(host)?;
-        let len: Value = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, host.span);
-        let len = self.size(&len, host.span)?;
+        let list: TokenStream = self.opaque_tokens(opaque)?;
+        let len: Value = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, opaque.span);
+        let len = self.size(&len, opaque.span)?;
         // No list takes more than `isize::MAX` bytes.
         let least_size =
             if ty.contiguous().is_some_and(|(scalar, levels)| levels == 1 && self.has_floats(scalar)) { 4 } else { 1 };

@@ -221,7 +221,7 @@ impl<'t> Tracer<'t> {
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
                 let item: Value =
-                    if matches!(item, Value::Host(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                    if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
                 this.some(item).and_then(|first| this.leave(done, first, span))
             })?;
             this.none()
@@ -260,7 +260,7 @@ impl<'t> Tracer<'t> {
     pub(super) fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
         let is_active: bool = self.is_active(&Value::Iter(iter.clone()));
         let typed = |this: &mut Self, item: Value| match element {
-            _ if !is_active && item.has_host() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
+            _ if !is_active && item.has_opaque() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
                 Err(Stop::error(span, super::memory::UNSTORABLE))
             }
             Some(element) => this.conform(item, element, span),

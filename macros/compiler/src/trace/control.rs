@@ -245,7 +245,7 @@ impl Tracer<'_> {
         let (taken, slot): (Var, Var) = (target.taken.clone(), target.value.clone());
         self.flush();
         self.exits += 1;
-        self.escapes += usize::from(value.has_host());
+        self.escapes += usize::from(value.has_opaque());
         self.write(&slot, value);
         let yes: Value = Value::Bool(self.graph.bool(true));
         self.write(&taken, yes);

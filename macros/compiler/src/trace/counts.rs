@@ -127,7 +127,7 @@ impl Tracer<'_> {
     /// The integers of a range.
     pub(super) fn range_source(&mut self, ends: &[Value], inclusive: bool, span: Span) -> Flow<Source> {
         let ty = ends.iter().find_map(|end| match end {
-            Value::Host(host) if let Some(Value::Int(_, ty)) = host.scalar_leaf() => ty,
+            Value::Opaque(opaque) if let Some(Value::Int(_, ty)) = opaque.scalar_leaf() => ty,
             Value::Int(_, ty) => *ty,
             _ => None,
         });
@@ -171,7 +171,7 @@ impl Tracer<'_> {
         if !self.is_huge(looped.trips) {
             return Ok(());
         }
-        let may_return = looped.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Host(_))));
+        let may_return = looped.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Residual(_))));
         let trips = self.graph[looped.trips];
         if looped.stop.is_some() || may_return || trips.scope != LoopId::TOP || trips.is_constant() {
             looped.trips = self.saturated(looped.trips);

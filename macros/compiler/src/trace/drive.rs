@@ -2,10 +2,10 @@
 
 use super::control::Exit;
 use super::effects::{Latitude, watched};
-use super::host::{Form, Host, HostData, Origin};
 use super::iterators::{Adaptor, Iter, Source, adapted};
 use super::loops::ENDLESS;
 use super::methods::item_origin_of;
+use super::opaque::{Form, Opaque, OpaqueData, Origin};
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Effect, IntOp, NodeId, Op};
@@ -47,7 +47,7 @@ impl<'t> Tracer<'t> {
             Source::Passive(source) => {
                 let cursor: Ident = self.open_passive(source, span)?;
                 self.until(&mut |this, done| {
-                    this.real_loop(endless, span, &mut |this, _| {
+                    this.run_time_loop(endless, span, &mut |this, _| {
                         this.pull(&cursor, source, done, span).and_then(|item| sink(this, item))
                     })
                 })
@@ -297,8 +297,8 @@ impl<'t> Tracer<'t> {
     }
 
     fn open_passive(&mut self, source: &Value, span: Span) -> Flow<Ident> {
-        if let Value::Host(host) = source {
-            self.note_passive_change(host, false);
+        if let Value::Opaque(opaque) = source {
+            self.note_passive_change(opaque, false);
         }
         let (tokens, cursor): (TokenStream, Ident) = (self.render(source, span)?, self.fresh_name());
         self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
@@ -314,15 +314,15 @@ impl<'t> Tracer<'t> {
         let form: Form = Form::Deferred { tokens: quote!(#next.unwrap()), is_place: false };
         let origin: Origin = item_origin_of(source);
         let ty: Option<Type> = self.item_type(source).or_else(|| self.algebra_item_type(&origin));
-        let item: Host = self.defer(HostData { origin, ty, ..HostData::new(form, dependence, span) });
+        let item: Opaque = self.defer(OpaqueData { origin, ty, ..OpaqueData::new(form, dependence, span) });
         self.flush();
-        Ok(Value::Host(item))
+        Ok(Value::Opaque(item))
     }
 
     /// The type of the items of a reference to a list of known type.
     fn item_type(&mut self, source: &Value) -> Option<Type> {
-        let Value::Host(host) = self.behind_references(Place::Value(source.clone())).1 else { return None };
-        let ty: &Type = host.ty.as_ref()?;
+        let Value::Opaque(opaque) = self.behind_references(Place::Value(source.clone())).1 else { return None };
+        let ty: &Type = opaque.ty.as_ref()?;
         let mutable: bool = match (source, &*ty.kind) {
             (&Value::Ref { mutable, .. }, _) | (_, &TypeKind::Ref { mutable, .. }) => mutable,
             _ => return None,

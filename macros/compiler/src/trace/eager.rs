@@ -4,9 +4,9 @@
 //! Where that could matter, the generated code asks rustc which it is. The result is the items that have been made at
 //! once, followed by those that are still to come: one of the two parts is empty.
 
-use super::host::{HostData, Origin, Root, RootKind};
 use super::iterators::{Iter, Maker, Source, adapted};
 use super::methods::Call;
+use super::opaque::{OpaqueData, Origin, Root, RootKind};
 use super::value::{Callable, Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::{Dependence, NodeId};
@@ -55,8 +55,8 @@ impl Tracer<'_> {
                 let is_constant = |&(_, slot): &(_, usize)| {
                     let may_change = |part: &Value| match part {
                         Value::Ref { mutable, .. } => *mutable,
-                        Value::Host(host) => {
-                            host.hides_traced_fields() || host.ty.as_ref().is_some_and(|ty| ty.is_mutable())
+                        Value::Opaque(opaque) => {
+                            opaque.hides_traced_fields() || opaque.ty.as_ref().is_some_and(|ty| ty.is_mutable())
                         }
                         _ => false,
                     };
@@ -72,7 +72,7 @@ impl Tracer<'_> {
     /// Whether `value` is passive data of unknown type, after any of the shared methods.
     fn is_undecided(value: &Value) -> bool {
         match value {
-            Value::Host(host) => !matches!(host.origin, Origin::Items(_)),
+            Value::Opaque(opaque) => !matches!(opaque.origin, Origin::Items(_)),
             Value::Iter(iter) if let Some(Maker::Method(method)) = &iter.made_by => {
                 SHARED.contains(&method.name.as_str()) && Self::is_undecided(&iter.ingredients[0])
             }
@@ -87,7 +87,7 @@ impl Tracer<'_> {
         let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.when(is_eager, span, &mut |this| {
             this.drive(&now, span, &mut |this, item| {
-                let item = if matches!(item, Value::Host(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                let item = if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
                 this.push(&Place::Var(list.clone()), item, span)
             })
         })?;
@@ -120,7 +120,7 @@ impl Tracer<'_> {
                 let is_eager = self.bool(&is_eager, span)?;
                 let items = [quote!((&mut #cursor)), quote!(#cursor)].map(|tokens| {
                     let form = Root::new(RootKind::Fixed, self.frames.len()).place(tokens);
-                    let source = Source::Passive(Value::Host(Rc::new(HostData::new(form, dependence, span))));
+                    let source = Source::Passive(Value::Opaque(Rc::new(OpaqueData::new(form, dependence, span))));
                     Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: None })
                 });
                 Ok((is_eager, items))

@@ -3,8 +3,8 @@
 //! An adaptor may run a closure at other times, or on other items, than std's does. That is harmless unless the closure
 //! changes something. So it is *watched*, and a change is refused.
 
-use super::host::{Host, Origin, RootKind};
 use super::iterators::{Adaptor, Iter, Source, is_iterator_method, is_pure};
+use super::opaque::{Opaque, Origin, RootKind};
 use super::outcomes::is_outcome_method;
 use super::scalars::is_float_method;
 use super::value::{Callable, Place, Slot, Value};
@@ -42,19 +42,19 @@ impl Tracer<'_> {
             Place::Var(var) | Place::Window { list: var, .. } => self.changes.slots.push(var.slot),
             Place::Element(at, _) => self.changes.buffers.push(at.storage.floats),
             Place::Value(Value::Memory(view)) => self.changes.buffers.push(view.at.storage.floats),
-            Place::Value(Value::Host(host)) => self.note_passive_change(host, true),
+            Place::Value(Value::Opaque(opaque)) => self.note_passive_change(opaque, true),
             Place::Value(_) => {}
         }
     }
 
     /// The same for passive data. A call is taken to change a mutable variable or a `&mut` parameter other than `self`,
     /// as a generator of random numbers is.
-    pub(super) fn note_passive_change(&mut self, host: &Host, is_certain: bool) {
-        let Some(root) = host.place().map(|place| place.root) else { return };
+    pub(super) fn note_passive_change(&mut self, opaque: &Opaque, is_certain: bool) {
+        let Some(root) = opaque.place().map(|place| place.root) else { return };
         let function = self.request.function;
         let is_parameter = |local| function.params.iter().any(|param| param.pattern.locals.contains(&local));
         match root.kind {
-            RootKind::Frozen => {}
+            RootKind::Immutable => {}
             _ if root.local.get().is_some_and(is_parameter) => self.note_effect(Effect::Lasting),
             _ => self.note_effect(Effect::Local),
         }
@@ -69,9 +69,11 @@ impl Tracer<'_> {
     /// Notes a passive call of the method `name`.
     pub(super) fn note_method(&mut self, receiver: &Value, name: &str, args: &[Value]) {
         let is_known = match receiver {
-            Value::Host(host) if matches!(host.origin, Origin::Items(_)) => is_iterator_method(name),
-            Value::Host(host) => host.is_list() || host.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some()),
-            _ => !receiver.has_host(),
+            Value::Opaque(opaque) if matches!(opaque.origin, Origin::Items(_)) => is_iterator_method(name),
+            Value::Opaque(opaque) => {
+                opaque.is_list() || opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some())
+            }
+            _ => !receiver.has_opaque(),
         };
         let only_reads =
             is_known || is_float_method(name) || is_outcome_method(name) || ["len", "is_empty", "iter"].contains(&name);
@@ -81,8 +83,8 @@ impl Tracer<'_> {
     /// Notes a passive call. A function by its name among the `args` may do anything, even if the callee `only_reads`.
     pub(super) fn note_call(&mut self, only_reads: bool, args: &[Value]) {
         let may_run = |arg: &Value| match arg {
-            Value::Host(host) => {
-                self.outside_path(host).is_some_and(|path| path.to_string().contains(char::is_lowercase))
+            Value::Opaque(opaque) => {
+                self.outside_path(opaque).is_some_and(|path| path.to_string().contains(char::is_lowercase))
             }
             _ => matches!(arg, Value::Callable(_)) && !is_pure(arg),
         };

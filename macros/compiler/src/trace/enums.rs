@@ -35,7 +35,7 @@ impl Tracer<'_> {
         let node = self.graph[tag];
         if node.op == Op::Select
             && node.args[1..].iter().any(|&side| self.graph[side].is_constant())
-            && self.graph.cone(&node.args[1..], |id| self.graph[id].op != Op::Select).len() < 8
+            && self.graph.backward_slice(&node.args[1..], |id| self.graph[id].op != Op::Select).len() < 8
         {
             let (then, otherwise) = (self.is_variant(node.args[1], variant), self.is_variant(node.args[2], variant));
             return self.graph.select(node.args[0], then, otherwise);
@@ -75,7 +75,7 @@ impl Tracer<'_> {
         {
             return Ok(record);
         }
-        if rest.is_none() && !self.is_sinking && !self.all_passive(&values) {
+        if rest.is_none() && !self.allows_plain_values && !self.all_passive(&values) {
             let inferred: Type = Type::new(TypeKind::Inferred, quote!(_));
             let fields: Vec<(Field, Type)> =
                 given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect_vec();

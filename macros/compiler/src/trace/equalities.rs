@@ -15,7 +15,7 @@ impl Tracer<'_> {
     /// `holds` is the result of an `==` or a `!=`, perhaps of arrays.
     pub(super) fn note_equalities(&mut self, holds: NodeId, site: Site, span: Span) {
         let graph = &self.graph;
-        for id in graph.cone(&[holds], |id| graph[id].ty != Ty::Bool || is_library_site(site)) {
+        for id in graph.backward_slice(&[holds], |id| graph[id].ty != Ty::Bool || is_library_site(site)) {
             let (node, [a, b, _]) = (&graph[id], graph[id].args);
             let is_finite = |side: NodeId| graph.as_float(side).is_none_or(f64::is_finite);
             if node.op == Op::Equal
@@ -89,18 +89,18 @@ impl Tracer<'_> {
     /// The `answer` of a binary search of `list`, in a form that is `Ok` by an equality, and else an `Err` beside it.
     pub(super) fn with_exact_hit(&mut self, list: &Place, answer: Value, call: &Call) -> Flow<Value> {
         let span = call.span();
-        let (Value::Host(host), [compare]) = (&answer, call.args) else { return Ok(answer) };
+        let (Value::Opaque(opaque), [compare]) = (&answer, call.args) else { return Ok(answer) };
         if !self.is_active(compare) && !self.is_active_at(list) {
             return Ok(answer);
         }
-        let name = self.pinned(host).and_then(|host| self.host_tokens(&host))?;
-        let elements = self.sinking(|this| this.render_place(list, false, span))?;
+        let name = self.pinned(opaque).and_then(|opaque| self.opaque_tokens(&opaque))?;
+        let elements = self.with_plain_values(|this| this.render_place(list, false, span))?;
         let [is_found, index, len] =
             [quote!(#name.is_ok()), quote!(#name.unwrap_or_else(|at| at)), quote!(#elements.len())];
-        let is_found = self.deferred(is_found, host.dependence, span);
+        let is_found = self.deferred(is_found, opaque.dependence, span);
         let is_found = self.bool(&is_found, span)?;
         let mut size = |tokens| {
-            let read = self.deferred(tokens, host.dependence, span);
+            let read = self.deferred(tokens, opaque.dependence, span);
             self.size(&read, span).map(Value::size)
         };
         let (index, len) = (size(index)?, size(len)?);

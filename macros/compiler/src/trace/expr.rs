@@ -1,10 +1,10 @@
 //! Expressions and statements.
 
 use super::control::Exit;
-use super::host::{HostPlace, Reach};
 use super::limits::MOST_PARTS;
 use super::loops::ENDLESS;
 use super::memory::{Address, View};
+use super::opaque::{OpaquePlace, Reach};
 use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -184,12 +184,12 @@ impl Tracer<'_> {
     pub(super) fn update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
         let old: Value = self.peek(&place);
         let value: Value = match &old {
-            Value::Host(host) if !host.is_temporary() || matches!(place, Place::Value(_)) => {
-                return self.host_assign(host, Some(op), &value, span);
+            Value::Opaque(opaque) if !opaque.is_temporary() || matches!(place, Place::Value(_)) => {
+                return self.opaque_assign(opaque, Some(op), &value, span);
             }
             Value::Compound(Kind::Algebra(_), _) => return self.algebra_update(place, op, value, span),
             Value::Compound(..) => return self.user_assignment(place, op, value, span),
-            _ if old.is_float() && matches!(value, Value::Host(_)) => Value::Float(self.float(&value, span)?),
+            _ if old.is_float() && matches!(value, Value::Opaque(_)) => Value::Float(self.float(&value, span)?),
             _ => value,
         };
         let new: Value = self.binary(op, old, value, span)?;
@@ -238,10 +238,10 @@ impl Tracer<'_> {
 
     /// Runs a passive call whose result is not used.
     pub(super) fn discard(&mut self, value: &Value) -> Flow<()> {
-        if let Value::Host(host) = value
-            && host.is_deferred()
+        if let Value::Opaque(opaque) = value
+            && opaque.is_deferred()
         {
-            let tokens = self.host_tokens(host)?;
+            let tokens = self.opaque_tokens(opaque)?;
             self.statement(quote!(let _ = #tokens;));
         }
         self.flush();
@@ -251,8 +251,8 @@ impl Tracer<'_> {
     /// An annotation may be all that tells rustc the type of passive code, so it is kept.
     fn let_binding(&mut self, pattern: &Pat, mut place: Place) -> Flow<()> {
         if let PatKind::Typed(inner, ty) = &pattern.kind {
-            let is_left: bool = inner.locals.iter().any(|local| self.facts.hosts.contains(local));
-            let is_call: bool = matches!(&place, Place::Value(Value::Host(host)) if host.is_deferred());
+            let is_left: bool = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
+            let is_call: bool = matches!(&place, Place::Value(Value::Opaque(opaque)) if opaque.is_deferred());
             if is_left || is_call {
                 let value: Value = self.load(&place, pattern.span)?;
                 self.take_back_for(&inner.locals, &value)?;
@@ -264,8 +264,8 @@ impl Tracer<'_> {
         }
         // A lookup that is only borrowed is made where it is used, but it fails here.
         if let Place::Value(Value::Ref { place: target, .. }) = &place
-            && let Place::Value(Value::Host(host)) = &**target
-            && let Some(HostPlace { tokens, reach: Reach::Indexed, .. }) = host.place()
+            && let Place::Value(Value::Opaque(opaque)) = &**target
+            && let Some(OpaquePlace { tokens, reach: Reach::Indexed, .. }) = opaque.place()
         {
             self.statement(quote!(let _ = &#tokens;));
         }

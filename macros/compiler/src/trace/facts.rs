@@ -1,7 +1,7 @@
 //! What earlier attempts at a trace have learnt.
 
 use super::algebra::{Learnt, is_library_site};
-use super::host::{Host, Origin};
+use super::opaque::{Opaque, Origin};
 use super::value::{Place, Slot, Value};
 use super::{Stop, Tracer};
 use crate::graph::{FastMap, FastSet};
@@ -14,15 +14,15 @@ pub type FieldPath = Vec<Rc<str>>;
 
 #[derive(Default)]
 pub struct Facts {
-    /// Whether the model has slopes in loops or in memory, so that unrolling it further gains nothing.
-    pub has_real_loops: bool,
-    pub real_loops: FastSet<Site>,
+    /// Whether the model has derivatives in loops or in memory, so that unrolling it further gains nothing.
+    pub has_run_time_loops: bool,
+    pub run_time_loops: FastSet<Site>,
     /// Passive calls that are left to rustc, because they could not be traced.
     pub opaque_calls: FastSet<Site>,
     /// Calls of float methods whose passive receiver must be read before the arguments run.
     pub early_receivers: FastSet<Site>,
     /// Passive variables that are left to rustc.
-    pub hosts: FastSet<LocalId>,
+    pub opaques: FastSet<LocalId>,
     /// Variables with floats that a call may change, and the name of what it calls.
     pub lent: FastSet<(LocalId, String)>,
     /// Those of them that were left to rustc, and must be traced after all.
@@ -46,19 +46,21 @@ pub struct Facts {
 
 impl Tracer<'_> {
     /// `stop`, unless leaving the passive variable in `slot` to rustc may avoid it.
-    pub(super) fn or_as_host(&mut self, slot: Slot, stop: Stop) -> Stop {
+    pub(super) fn or_as_opaque(&mut self, slot: Slot, stop: Stop) -> Stop {
         let local: Option<LocalId> = self.slots[slot].local.filter(|_| !self.is_active(&self.slots[slot].value));
-        self.or_local_as_host(local, stop)
+        self.or_local_as_opaque(local, stop)
     }
 
-    pub(super) fn or_local_as_host(&mut self, local: Option<LocalId>, stop: Stop) -> Stop {
+    pub(super) fn or_local_as_opaque(&mut self, local: Option<LocalId>, stop: Stop) -> Stop {
         let is_parameter =
             |local: &LocalId| self.request.function.params.iter().any(|param| param.pattern.locals.contains(local));
         let local: Option<LocalId> = local
             .filter(|&local| local < self.items.locals.len() && !self.facts.taken_back.contains(&local))
             .filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
         match (local, &stop) {
-            (Some(local), Stop::Error(_)) if !self.has_shape(local) && self.facts.hosts.insert(local) => Stop::Restart,
+            (Some(local), Stop::Error(_)) if !self.has_shape(local) && self.facts.opaques.insert(local) => {
+                Stop::Restart
+            }
             _ => stop,
         }
     }
@@ -77,14 +79,14 @@ impl Tracer<'_> {
         if may_help && self.facts.opaque_calls.insert(site) { Stop::Restart } else { stop }
     }
 
-    /// Learns that the passive place `host` takes values like `model`, `indices` levels of lists down.
-    pub(super) fn learn_shape(&mut self, host: &Host, indices: usize, model: &Value, span: Span) -> Stop {
-        self.type_of(model).map_or(Stop::error(span, HIDDEN_STORE), |ty| self.learn_type(host, indices, ty, span))
+    /// Learns that the passive place `opaque` takes values like `model`, `indices` levels of lists down.
+    pub(super) fn learn_shape(&mut self, opaque: &Opaque, indices: usize, model: &Value, span: Span) -> Stop {
+        self.type_of(model).map_or(Stop::error(span, HIDDEN_STORE), |ty| self.learn_type(opaque, indices, ty, span))
     }
 
-    pub(super) fn learn_type(&mut self, host: &Host, indices: usize, mut ty: Type, span: Span) -> Stop {
+    pub(super) fn learn_type(&mut self, opaque: &Opaque, indices: usize, mut ty: Type, span: Span) -> Stop {
         let refusal: Stop = Stop::error(span, HIDDEN_STORE);
-        let Origin::Place { local, fields, indices: depth, whole } = &host.origin else { return refusal };
+        let Origin::Place { local, fields, indices: depth, whole } = &opaque.origin else { return refusal };
         for _ in 0..indices + depth {
             ty = Type::new(TypeKind::Vec(ty), TokenStream::new());
         }
@@ -100,7 +102,7 @@ impl Tracer<'_> {
         if self.facts.shapes.iter().any(|(known, path, _)| known == local && same(path)) {
             return refusal;
         }
-        if fields.is_empty() && self.facts.hosts.remove(local) {
+        if fields.is_empty() && self.facts.opaques.remove(local) {
             self.facts.numeric.insert(*local);
         }
         self.facts.shapes.push((*local, fields.clone(), ty));

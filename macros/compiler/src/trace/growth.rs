@@ -25,8 +25,8 @@ impl Tracer<'_> {
         let len: NodeId = self.graph.integer(IntOp::Add, view.len, extra);
         let at: Address = match self.settle(place.clone()) {
             Place::Element(header, _) => {
-                let home: Address = self.place_in_pool(&header, &view.element, len, span)?;
-                self.copy_elements(&home, &view.element, &Value::Memory(view.clone()), span).map(|()| home)?
+                let backing: Address = self.place_in_pool(&header, &view.element, len, span)?;
+                self.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span).map(|()| backing)?
             }
             Place::Var(var) => {
                 if !view.at.can_grow(&self.graph)
@@ -49,11 +49,11 @@ impl Tracer<'_> {
         if let Place::Var(var) = self.settle(place.clone()) {
             self.check_no_cycle(&var, &item, span)?;
             let is_numeric: bool = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
-            if is_numeric && matches!(item, Value::Host(_)) {
+            if is_numeric && matches!(item, Value::Opaque(_)) {
                 item = Value::Float(self.float(&item, span)?);
             }
             if matches!(self.try_value(&var), Some(Value::Compound(..))) {
-                self.escapes += usize::from(item.has_host());
+                self.escapes += usize::from(item.has_opaque());
                 let item: Value = self.writable(item, span)?;
                 self.edit_list(&var, |items| items.push(item));
                 return Ok(());
@@ -86,7 +86,7 @@ impl Tracer<'_> {
             return self.store(place, list, span);
         }
         let room: View = self.grow(place, count, &Value::Uninit, span)?;
-        self.real_loop(count, span, &mut |this, index| {
+        self.run_time_loop(count, span, &mut |this, index| {
             let (item, to): (Value, Place) = (made(this, index)?, this.element_at(&room, index));
             this.store(&to, item, span)
         })
@@ -114,11 +114,11 @@ impl Tracer<'_> {
         let Value::Compound(Kind::Range { inclusive }, ends) = range else {
             return Err(Stop::error(span, "a model expected a range here, as in `a..b`"));
         };
-        let stretch: Place = self.index(place.clone(), range, span)?;
+        let range: Place = self.index(place.clone(), range, span)?;
         let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
         let (taken, after): (Var, NodeId) =
             (self.new_var(Value::list(ListKind::Vec, Vec::new())), self.graph.integer(IntOp::Sub, len, end));
-        self.extend(&Place::Var(taken.clone()), &Value::reference(stretch, false), call)?;
+        self.extend(&Place::Var(taken.clone()), &Value::reference(range, false), call)?;
         self.repeat(call.site, after, span, &mut |this, index| {
             let [from, to]: [NodeId; 2] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));
             let item: Value = this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;

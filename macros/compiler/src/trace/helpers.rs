@@ -1,6 +1,6 @@
 //! Calls of helpers elsewhere, which hand over their partials at run time.
 //!
-//! The result is the helper's value plus its Taylor polynomial in the arguments' displacements. Those are zero, so the
+//! The result is the helper's value plus its Taylor polynomial in the arguments' perturbations. Those are zero, so the
 //! value stays, and every derivative up to the second comes out of the ordinary rules.
 
 mod dense;
@@ -20,16 +20,16 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
-/// What rules write for a value without its slope, and for a displacement times a factor.
-pub const FROZEN: &str = "__rolldiff_frozen";
-pub const DISPLACED: &str = "__rolldiff_displaced";
+/// What rules write for a value without its derivative, and for a perturbation times a factor.
+pub const STOP_GRADIENT: &str = "__rolldiff_stop_gradient";
+pub const PERTURBED: &str = "__rolldiff_perturbed";
 
 /// What a call passes.
 struct Given {
     /// The differentiated floats, as one list.
     inputs: Var,
     /// The entries of `Arguments`.
-    stretches: Vec<Piece>,
+    ranges: Vec<Piece>,
     /// A bit for each differentiated argument, and for each that the helper may write floats to.
     active: u64,
     mutable: u64,
@@ -59,18 +59,20 @@ impl Tracer<'_> {
     /// The functions that rules are written with.
     pub(super) fn intrinsic(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
         Ok(Some(Value::Float(match (name, args) {
-            (FROZEN, [value]) => self.float(value, span).map(|value| self.graph.math(Prim::Frozen, &[value]))?,
-            (DISPLACED, [value, factor]) => {
+            (STOP_GRADIENT, [value]) => {
+                self.float(value, span).map(|value| self.graph.math(Prim::StopGradient, &[value]))?
+            }
+            (PERTURBED, [value, factor]) => {
                 let (value, factor): (NodeId, NodeId) = (self.float(value, span)?, self.float(factor, span)?);
-                self.displaced(value, factor)
+                self.perturbed(value, factor)
             }
             _ => return Ok(None),
         })))
     }
 
-    fn displaced(&mut self, value: NodeId, factor: NodeId) -> NodeId {
-        let displacement: NodeId = self.graph.math(Prim::Displacement, &[value]);
-        self.graph.math(Prim::ZeroWins, &[displacement, factor])
+    fn perturbed(&mut self, value: NodeId, factor: NodeId) -> NodeId {
+        let perturbation: NodeId = self.graph.math(Prim::Perturbation, &[value]);
+        self.graph.math(Prim::MulStrongZero, &[perturbation, factor])
     }
 
     pub(super) fn helper_call(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
@@ -91,7 +93,7 @@ impl Tracer<'_> {
             (Some(rows), Some(inputs)) if self.may_be_dense(rows, inputs.len()) => {
                 let jet: Vec<Piece> = code![
                     format!("{}, __SECOND, {}>::new(__rt::Arguments(&[", inputs.len(), given.active),
-                    given.stretches,
+                    given.ranges,
                     "]))"
                 ];
                 let call: DenseCall = DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
@@ -106,10 +108,10 @@ impl Tracer<'_> {
             }
             _ => self.listed_call(callee, args, given, &mut made)?,
         };
-        let Some(id) = wrapper else { return self.with_slopes(&made, returned, payload, Vec::new()) };
+        let Some(id) = wrapper else { return self.with_derivatives(&made, returned, payload, Vec::new()) };
         self.on_outcome(&returned, span, &mut |this, success, error| {
             let success: Option<Value> = match success {
-                Some(host @ Value::Host(_)) => Some(this.with_slopes(&made, host, payload, vec![0])?),
+                Some(opaque @ Value::Opaque(_)) => Some(this.with_derivatives(&made, opaque, payload, vec![0])?),
                 other => other,
             };
             let error: Option<Value> = error.map(|error| this.tainted(error));
@@ -119,13 +121,13 @@ impl Tracer<'_> {
 
     /// An error may hold the value of an argument.
     fn tainted(&mut self, error: Value) -> Value {
-        let Value::Host(host) = &error else { return error };
-        Value::Host(Rc::new(super::host::HostData::new(host.form(), graph::Dependence::Active, host.span)))
+        let Value::Opaque(opaque) = &error else { return error };
+        Value::Opaque(Rc::new(super::opaque::OpaqueData::new(opaque.form(), graph::Dependence::Active, opaque.span)))
     }
 
     fn given(&mut self, args: &[Value], span: Span) -> Flow<Given> {
         let inputs: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        let mut given: Given = Given { inputs, stretches: Vec::new(), active: 0, mutable: 0 };
+        let mut given: Given = Given { inputs, ranges: Vec::new(), active: 0, mutable: 0 };
         for (position, arg) in args.iter().enumerate() {
             let bit: u64 = 1u64
                 .checked_shl(position as u32)
@@ -138,7 +140,7 @@ impl Tracer<'_> {
                 let end: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
                 let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
                 let number = |id: NodeId| self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()]);
-                given.stretches.push_all(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
+                given.ranges.push_all(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
                 given.active |= bit;
             }
             if matches!(arg, Value::Ref { mutable: true, .. }) && lent::holds_floats(&value) {
@@ -156,7 +158,7 @@ impl Tracer<'_> {
 
     /// Emits a call that lists its partials, and gives its result.
     fn listed_call(&mut self, callee: Callee, args: &[Value], given: Given, made: &mut Made) -> Flow<Value> {
-        let (Given { inputs, stretches, active, mutable }, span) = (given, made.span);
+        let (Given { inputs, ranges, active, mutable }, span) = (given, made.span);
         let mut tokens: Vec<TokenStream> = Vec::new();
         for (position, arg) in args.iter().enumerate() {
             tokens.push(if mutable >> position & 1 == 1 {
@@ -165,15 +167,16 @@ impl Tracer<'_> {
                 made.lent.push((place, copy, ty));
                 lend
             } else if self.is_active(arg) {
-                self.sinking(|this| this.render(arg, span))?
+                self.with_plain_values(|this| this.render(arg, span))?
             } else {
                 self.render(arg, span)?
             });
         }
-        let (jet, arguments) = (self.fresh_name(), self.name(code!["[", stretches, "]"]));
+        let (jet, arguments) = (self.fresh_name(), self.name(code!["[", ranges, "]"]));
         let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
         self.emit_storage(code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest], true);
-        let call: TokenStream = callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::Spare, span);
+        let call: TokenStream =
+            callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::ImplicitHelper, span);
         let returned: Value = self.deferred(call, graph::Dependence::Discrete, span);
         self.flush();
         made.partials = Partials::Listed { jet, inputs };
@@ -188,7 +191,7 @@ impl Tracer<'_> {
             }
             Value::Compound(kind, parts) => {
                 let mut traced = |part: &Value| {
-                    if matches!((kind, part), (Kind::Record(_), Value::Host(_))) {
+                    if matches!((kind, part), (Kind::Record(_), Value::Opaque(_))) {
                         Ok(part.clone())
                     } else {
                         self.all_traced(part, span)
@@ -196,7 +199,7 @@ impl Tracer<'_> {
                 };
                 Ok(Value::Compound(kind.clone(), Rc::new(parts.iter().map(&mut traced).collect_vec::<Flow<_>>()?)))
             }
-            Value::Host(host) if !host.hides_traced_fields() && !host.is_tainted() => {
+            Value::Opaque(opaque) if !opaque.hides_traced_fields() && !opaque.is_tainted() => {
                 self.float(value, span).map(Value::Float)
             }
             Value::Number(_) | Value::Float(_) => self.float(value, span).map(Value::Float),
@@ -215,7 +218,7 @@ impl Tracer<'_> {
             let copy: Value = self.build_list(ListKind::Slice, view.len, span, &mut |this, index| {
                 let item: Place = this.element_at(view, index);
                 let item: Value = this.peek(&item);
-                this.intrinsic(FROZEN, &[item], span).map(|frozen| frozen.unwrap_or(Value::Uninit))
+                this.intrinsic(STOP_GRADIENT, &[item], span).map(|stop_gradient| stop_gradient.unwrap_or(Value::Uninit))
             })?;
             if view.kind == ListKind::Vec {
                 return self.lend_vec(&copy, span);
@@ -228,13 +231,13 @@ impl Tracer<'_> {
         }
         let (ty, tokens, name) = (
             self.type_of(value).ok_or_else(|| Stop::error(span, UNPASSABLE))?,
-            self.sinking(|this| this.render(value, span))?,
+            self.with_plain_values(|this| this.render(value, span))?,
             self.fresh_name(),
         );
         self.statement(quote!(let mut #name = #tokens;));
-        let form = super::host::Root::new(super::host::RootKind::Variable, self.frames.len()).place(quote!(#name));
+        let form = super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len()).place(quote!(#name));
         Ok((
-            Value::Host(Rc::new(super::host::HostData::new(form, graph::Dependence::Discrete, span))),
+            Value::Opaque(Rc::new(super::opaque::OpaqueData::new(form, graph::Dependence::Discrete, span))),
             Some(ty),
             quote!(&mut #name),
         ))
@@ -247,23 +250,23 @@ impl Tracer<'_> {
         self.statement(quote!(let mut #name = __rt::LentVec::<#float>::of(&#slice);));
 
         let form =
-            super::host::Root::new(super::host::RootKind::Variable, self.frames.len()).place(quote!(#name.floats));
-        let copy = Value::Host(Rc::new(super::host::HostData::new(form, graph::Dependence::Discrete, span)));
+            super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len()).place(quote!(#name.floats));
+        let copy = Value::Opaque(Rc::new(super::opaque::OpaqueData::new(form, graph::Dependence::Discrete, span)));
         let ty = Type::new(TypeKind::Vec(self.guessed_float()), quote!(_));
         Ok((copy, Some(ty), quote!(&mut #name.floats)))
     }
 
-    /// The result `returned`, of type `ty`, with its slopes. The `&mut` arguments get theirs too.
-    fn with_slopes(&mut self, made: &Made, returned: Value, ty: &Type, path: Vec<usize>) -> Flow<Value> {
+    /// The result `returned`, of type `ty`, with its derivatives. The `&mut` arguments get theirs too.
+    fn with_derivatives(&mut self, made: &Made, returned: Value, ty: &Type, path: Vec<usize>) -> Flow<Value> {
         let (span, mut outputs): (Span, Vec<Value>) = (made.span, Vec::new());
         for (_, copy, ty) in &made.lent {
-            outputs.push(if let (Value::Host(host), Some(ty)) = (copy, ty) {
-                self.import(host, ty)?
+            outputs.push(if let (Value::Opaque(opaque), Some(ty)) = (copy, ty) {
+                self.import(opaque, ty)?
             } else {
                 copy.clone()
             });
         }
-        outputs.push(if let Value::Host(host) = &returned { self.import(host, ty)? } else { returned });
+        outputs.push(if let Value::Opaque(opaque) = &returned { self.import(opaque, ty)? } else { returned });
         let outputs: Value = Value::tuple(outputs);
         let terms: Value = match &made.partials {
             Partials::Terms(terms) => terms.clone(),
@@ -308,7 +311,7 @@ impl Tracer<'_> {
 
     pub(super) fn read_pure(&mut self, ty: graph::Ty, code: Vec<Piece>) -> NodeId {
         let var: NodeId = self.graph.var(ty, self.scope(), graph::Dependence::Passive);
-        self.emit(Stmt::pure_host(code![Piece::Def(var), " = ", code, ";"]));
+        self.emit(Stmt::pure_residual(code![Piece::Def(var), " = ", code, ";"]));
         var
     }
 
@@ -339,7 +342,7 @@ impl Tracer<'_> {
         })?;
         let inputs: Rc<View> = self.in_memory(&Place::Var(inputs.clone()), span)?;
         let len: NodeId = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
-        self.real_loop(len, span, &mut |this, index| {
+        self.run_time_loop(len, span, &mut |this, index| {
             let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
             let [row, a, b, coefficient] = [0, 1, 2, 3]
                 .map(|part| this.read_pure(types[part], code![format!("{jet}.entry("), index, format!(").{part}")]));
@@ -348,7 +351,7 @@ impl Tracer<'_> {
             let times = |this: &mut Self, column: NodeId, factor: NodeId| {
                 let input: Place = this.element_at(&inputs, column);
                 let input: Value = this.peek(&input);
-                this.float(&input, span).map(|input| Value::Float(this.displaced(input, factor)))
+                this.float(&input, span).map(|input| Value::Float(this.perturbed(input, factor)))
             };
             this.when(is_wanted, span, &mut |this| {
                 let term: Value = this.branch(is_first, span, &mut |this, is_first| {

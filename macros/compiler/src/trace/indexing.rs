@@ -1,4 +1,4 @@
-//! Items and stretches of a sequence. An index that is known only at run time moves a list into memory.
+//! Items and ranges of a sequence. An index that is known only at run time moves a list into memory.
 
 use super::memory::{Address, Shape, UNSTORABLE, View};
 use super::value::{Kind, Place, Value};
@@ -15,11 +15,11 @@ const FEW_ITEMS: usize = 4;
 impl Tracer<'_> {
     pub(super) fn index(&mut self, base: Place, index: &Value, span: Span) -> Flow<Place> {
         let (base, value): (Place, Value) = self.behind_references(base);
-        if let Value::Host(host) = &value {
-            let is_looped: bool = self.scope() != LoopId::TOP && !index.has_host();
-            return match if is_looped { self.lasting_algebra(host)? } else { None } {
+        if let Value::Opaque(opaque) = &value {
+            let is_looped: bool = self.scope() != LoopId::TOP && !index.has_opaque();
+            return match if is_looped { self.lasting_algebra(opaque)? } else { None } {
                 Some(traced) => self.index(Place::Value(traced), index, span),
-                None => self.host_index(host, index, span).map(Place::Value),
+                None => self.opaque_index(opaque, index, span).map(Place::Value),
             };
         }
         if value.family().is_some() {
@@ -74,8 +74,8 @@ impl Tracer<'_> {
         if let Value::Compound(_, items) = self.peek(&sequence)
             && !self.may_change(&sequence)
         {
-            if items.iter().all(|item| item.has_host()) && !items.iter().any(|item| self.is_active(item)) {
-                let list: Value = self.as_host(&Value::list(ListKind::Array, items.to_vec()), span)?;
+            if items.iter().all(|item| item.has_opaque()) && !items.iter().any(|item| self.is_active(item)) {
+                let list: Value = self.as_opaque(&Value::list(ListKind::Array, items.to_vec()), span)?;
                 return self.index(Place::Value(list), &Value::size(index), span);
             }
             let is_storable: bool = items.first().is_none_or(|first| self.shape_of(first).is_some());
@@ -159,12 +159,12 @@ impl Tracer<'_> {
         let Value::Compound(Kind::List(kind), _) = value else { return Err(Stop::error(span, UNSTORABLE)) };
         let slot = if let Place::Var(var) = place { Some(var.slot) } else { None };
         let local = slot.and_then(|slot| self.slots[slot].local);
-        self.takes_hosts_for_floats =
+        self.takes_opaques_for_floats =
             local.is_some_and(|local| self.facts.numeric.contains(&local)) || self.is_active(&value);
         let moved: Flow<Value> = self.in_new_memory(&value, kind, span);
-        self.takes_hosts_for_floats = false;
+        self.takes_opaques_for_floats = false;
         let moved: Value =
-            moved.map_err(|stop| self.or_local_as_host(local.filter(|_| !self.is_active(&value)), stop))?;
+            moved.map_err(|stop| self.or_local_as_opaque(local.filter(|_| !self.is_active(&value)), stop))?;
         let Value::Memory(view) = &moved else { return Err(Stop::error(span, UNSTORABLE)) };
         view.at.storage.owner.set(local);
         if let Place::Var(var) = place {

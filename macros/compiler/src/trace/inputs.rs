@@ -1,6 +1,6 @@
 //! Binds the parameters: the inputs as flat buffers, the mutable ones as what will be outputs, the rest as passive data.
 
-use super::host::{Host, HostData, Origin, Root, RootKind};
+use super::opaque::{Opaque, OpaqueData, Origin, Root, RootKind};
 use super::types::same_fields;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Input, Request, Stop, Tracer};
@@ -25,7 +25,7 @@ pub struct Part {
 pub struct Mutable {
     pub part: Part,
     pub local: Option<LocalId>,
-    pub host: Host,
+    pub opaque: Opaque,
     pub ty: Type,
     pub slot: Slot,
     pub entry: Value,
@@ -103,7 +103,7 @@ impl Tracer<'_> {
         for (parameter, param) in request.function.params.iter().enumerate() {
             let local: Option<LocalId> =
                 if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
-            let host: Host = self.parameter_host(parameter, local);
+            let opaque: Opaque = self.parameter_opaque(parameter, local);
             let mut traced: Vec<Vec<Field>> = wrt
                 .iter()
                 .chain(&outputs)
@@ -131,13 +131,13 @@ impl Tracer<'_> {
                 let position: Option<usize> =
                     wrt.iter().position(|part| part.parameter == parameter && same_fields(&part.fields, fields));
                 let part: Part = Part { parameter, fields: fields.clone() };
-                let (slot, input, mutable) = self.trace_part(part, &host, local, position.is_some())?;
+                let (slot, input, mutable) = self.trace_part(part, &opaque, local, position.is_some())?;
                 inputs.push_all(position.zip(input));
                 mutables.push_all(mutable);
-                match (&fields[..], host.place(), &*param.ty.kind) {
+                match (&fields[..], opaque.place(), &*param.ty.kind) {
                     ([], ..) if param.ty.referent().algebra().is_some_and(|ty| ty.holding != Holding::Owned) => {
                         let view: Value =
-                            self.whole_view(Place::Var(Var::whole(slot)), param.ty.is_mutable(), host.span)?;
+                            self.whole_view(Place::Var(Var::whole(slot)), param.ty.is_mutable(), opaque.span)?;
                         let is_reference: bool = matches!(*param.ty.kind, TypeKind::Ref { .. });
                         value = Some(if is_reference {
                             self.borrow(Place::Value(view), param.ty.is_mutable())
@@ -157,7 +157,7 @@ impl Tracer<'_> {
                     _ => {}
                 }
             }
-            let value: Value = value.map_or_else(|| self.passive_parameter(&host, &param.ty), Ok)?;
+            let value: Value = value.map_or_else(|| self.passive_parameter(&opaque, &param.ty), Ok)?;
             self.bind(&param.pattern, Place::Value(value))?;
         }
         if let Some(lost) = (0..wrt.len()).find(|position| inputs.iter().all(|input| input.0 != *position)) {
@@ -210,7 +210,7 @@ impl Tracer<'_> {
     }
 
     /// The parameter under a name of ours, which no local of the user's can hide.
-    fn parameter_host(&mut self, parameter: usize, local: Option<LocalId>) -> Host {
+    fn parameter_opaque(&mut self, parameter: usize, local: Option<LocalId>) -> Opaque {
         let (argument, param): (&Ident, &Param) =
             (&self.request.arguments[parameter], &self.request.function.params[parameter]);
         let name: Ident = if argument == "self" {
@@ -219,12 +219,12 @@ impl Tracer<'_> {
             Ident::new(&format!("__p{parameter}"), Span::call_site().located_at(argument.span()))
         };
         if argument != "self" {
-            self.emit(Stmt::host(code![&quote!(let mut #name = #argument;)]));
+            self.emit(Stmt::residual(code![&quote!(let mut #name = #argument;)]));
         }
         let is_view: bool = param.ty.algebra().is_some_and(|ty| ty.holding == Holding::Borrowed)
             && param.ty.tokens.to_string().contains("View");
         let is_shared: bool = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
-        let root: Rc<Root> = Root::new(if is_shared { RootKind::Frozen } else { RootKind::Fixed }, 1);
+        let root: Rc<Root> = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
         root.local.set(local);
         for (place, ty) in
             self.request.claims.iter().filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
@@ -242,44 +242,44 @@ impl Tracer<'_> {
             indices: 0,
             whole: Some(ty.clone()),
         });
-        Rc::new(HostData {
+        Rc::new(OpaqueData {
             ty: Some(ty),
             origin,
-            ..HostData::new(root.place(quote!(#name)), Dependence::Passive, param.pattern.span)
+            ..OpaqueData::new(root.place(quote!(#name)), Dependence::Passive, param.pattern.span)
         })
     }
 
     /// Lists of floats and of indices are read as memory, so that loops over them need no passive code.
-    fn passive_parameter(&mut self, host: &Host, ty: &Type) -> Flow<Value> {
+    fn passive_parameter(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
         let is_readable =
             |scalar: &Type| matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar);
         if ty.is_mutable() || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar)) {
-            return self.conform(Value::Host(host.clone()), host.ty.as_ref().unwrap_or(ty), host.span);
+            return self.conform(Value::Opaque(opaque.clone()), opaque.ty.as_ref().unwrap_or(ty), opaque.span);
         }
-        let target: Host = self.host_referent(host);
+        let target: Opaque = self.opaque_referent(opaque);
         let value: Value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
         Ok(if matches!(*ty.kind, TypeKind::Ref { .. }) { value.borrowed() } else { value })
     }
 
-    fn host_referent(&mut self, host: &Host) -> Host {
-        match host.ty.as_ref().map(|ty| &*ty.kind) {
-            Some(TypeKind::Ref { .. }) if let Value::Host(target) = self.host_deref(host) => {
-                self.host_referent(&target)
+    fn opaque_referent(&mut self, opaque: &Opaque) -> Opaque {
+        match opaque.ty.as_ref().map(|ty| &*ty.kind) {
+            Some(TypeKind::Ref { .. }) if let Value::Opaque(target) = self.opaque_deref(opaque) => {
+                self.opaque_referent(&target)
             }
-            _ => host.clone(),
+            _ => opaque.clone(),
         }
     }
 
     fn trace_part(
         &mut self,
         part: Part,
-        parameter: &Host,
+        parameter: &Opaque,
         local: Option<LocalId>,
         is_input: bool,
     ) -> Flow<(Slot, Option<Input>, Option<Mutable>)> {
         let is_mutable: bool = self.request.function.params[part.parameter].ty.is_mutable();
-        let host: Host = self.host_path(parameter, &part.fields)?;
-        let host: Host = self.host_referent(&host);
+        let opaque: Opaque = self.opaque_path(parameter, &part.fields)?;
+        let opaque: Opaque = self.opaque_referent(&opaque);
         let learnt = self
             .facts
             .shapes
@@ -288,7 +288,7 @@ impl Tracer<'_> {
             .map(|shape| shape.2.clone());
         let claimed: Option<Type> = local.and_then(|local| self.claimed_type(local, &part.fields));
         let known: Option<Type> =
-            claimed.or(host.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
+            claimed.or(opaque.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
         let ty: Type = known.clone().unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
         if !self.has_floats(&ty) || matches!(*ty.kind, TypeKind::Adt(_, Some(_))) {
             let float: &TokenStream = &self.float;
@@ -302,9 +302,9 @@ impl Tracer<'_> {
         let dependence: Dependence = if is_input { Dependence::Active } else { Dependence::Passive };
         self.trace_algebra_in(&ty)?;
         let is_flat: bool = ty.contiguous().is_some() && !ty.is_guessed();
-        let is_listed: bool = self
-            .float_count(&ty)
-            .is_some_and(|count| count as i64 <= super::place::LONGEST_LISTS[usize::from(self.facts.has_real_loops)]);
+        let is_listed: bool = self.float_count(&ty).is_some_and(|count| {
+            count as i64 <= super::place::LONGEST_LISTS[usize::from(self.facts.has_run_time_loops)]
+        });
         let is_direct: bool = is_flat
             && is_mutable
             && part.fields.is_empty()
@@ -312,36 +312,36 @@ impl Tracer<'_> {
         let (mut value, mut input): (Value, Option<(BufferId, NodeId)>) = (Value::Uninit, None);
         if is_flat && !is_mutable {
             (value, input) = self
-                .view(&host, &ty, BufferKind::Input, dependence)
+                .view(&opaque, &ty, BufferKind::Input, dependence)
                 .map(|(value, buffer, len)| (value, Some((buffer, len))))?;
         } else if let Some(grid) = self.own_algebra(&ty).filter(|ty| ty.family.is_grid() && is_input && !is_mutable) {
             (value, input) =
-                self.input_grid(&host, &ty, &grid).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+                self.input_grid(&opaque, &ty, &grid).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
         } else if is_input || is_listed || !is_direct {
             (value, input) =
-                self.flat_copy(&host, &ty, dependence).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+                self.flat_copy(&opaque, &ty, dependence).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
         }
         if let (None, Value::Float(node), Some(local)) = (&known, &value, local) {
             self.passive.guessed.push((*node, local, part.fields.clone()));
         }
         let mut own: Option<(BufferId, NodeId)> = None;
         if is_direct {
-            let (memory, buffer, len) = self.view(&host, &ty, BufferKind::Output, Dependence::Passive)?;
+            let (memory, buffer, len) = self.view(&opaque, &ty, BufferKind::Output, Dependence::Passive)?;
             own = Some((buffer, len));
             if !is_listed {
                 if is_input {
-                    self.store(&Place::Value(memory.clone()), value, host.span)?;
+                    self.store(&Place::Value(memory.clone()), value, opaque.span)?;
                 }
                 value = memory;
             }
         }
         if is_mutable {
-            value = self.unshared(value, host.span)?;
+            value = self.unshared(value, opaque.span)?;
         }
         let slot: Slot = self.new_slot(value.clone(), is_mutable);
         let fields = part.fields.iter().map(|field| &field.tokens);
         let written: Option<TokenStream> =
-            host.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
+            opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
         let input = input.filter(|_| is_input).map(|(buffer, len)| Input {
             buffer,
             len,
@@ -350,17 +350,17 @@ impl Tracer<'_> {
             ty: ty.clone(),
             written,
         });
-        Ok((slot, input, is_mutable.then_some(Mutable { part, local, host, ty, slot, entry: value, memory: own })))
+        Ok((slot, input, is_mutable.then_some(Mutable { part, local, opaque, ty, slot, entry: value, memory: own })))
     }
 
     /// `value` with no read-only memory in it. Its passive parts stay the caller's.
     fn unshared(&mut self, value: Value, span: Span) -> Flow<Value> {
         match &value {
-            Value::Compound(kind, parts) if value.has_host() => Ok(Value::Compound(
+            Value::Compound(kind, parts) if value.has_opaque() => Ok(Value::Compound(
                 kind.clone(),
                 Rc::new(parts.iter().map(|part| self.unshared(part.clone(), span)).collect_vec::<Flow<_>>()?),
             )),
-            Value::Host(_) => Ok(value),
+            Value::Opaque(_) => Ok(value),
             _ => self.writable(value, span),
         }
     }

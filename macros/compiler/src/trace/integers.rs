@@ -236,7 +236,7 @@ impl Tracer<'_> {
         }
         let wide = ty.or(Some(IntTy::I64));
         let right = if is_shift { right.or(wide) } else { wide };
-        let result = self.host_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
+        let result = self.opaque_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
         Ok(Value::Int(self.int(&result, wide, span)?, ty))
     }
 

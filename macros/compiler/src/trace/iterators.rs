@@ -171,10 +171,10 @@ impl Tracer<'_> {
                 let mutable: bool = borrows.unwrap_or(matches!(parts[0], Value::Ref { mutable: true, .. }));
                 return self.grid_iterator(&place, mutable, site, span);
             }
-            Value::Host(host) if let Some(traced) = self.lasting_algebra(host)? => {
+            Value::Opaque(opaque) if let Some(traced) = self.lasting_algebra(opaque)? => {
                 return self.iterator(&traced.borrowed(), site, span);
             }
-            Value::Host(_) => {
+            Value::Opaque(_) => {
                 self.flush();
                 Source::Passive(value.clone())
             }

@@ -93,7 +93,7 @@ impl Tracer<'_> {
         let module: Option<&str> = path.names.len().checked_sub(2).map(|index| path.names[index].as_str());
         match (path.owner.as_ref().map(|owner| (owner, &*owner.kind)), name, args) {
             (Some((owner, &TypeKind::Float(ty))), ..) => self.float_function(name, owner, ty, args, site, span),
-            (Some((owner, TypeKind::Int(_))), "from", [value]) if !matches!(value, Value::Host(_)) => {
+            (Some((owner, TypeKind::Int(_))), "from", [value]) if !matches!(value, Value::Opaque(_)) => {
                 self.cast(value.clone(), owner, span).map(Some)
             }
             (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..]) if matches!(first, Value::Int(..)) => {
@@ -118,7 +118,7 @@ impl Tracer<'_> {
             (Some((_, TypeKind::Vec(_))), "from", [list]) if self.operand(list.clone()).is_sequence() => {
                 self.as_method("to_vec", args, site, span)
             }
-            (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Host(_)) => {
+            (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Opaque(_)) => {
                 let items: Value = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
             }
@@ -157,7 +157,7 @@ impl Tracer<'_> {
     }
 
     fn is_passive_data(&mut self, value: &Value) -> bool {
-        matches!(self.behind_references(Place::Value(value.clone())).1, Value::Host(_))
+        matches!(self.behind_references(Place::Value(value.clone())).1, Value::Opaque(_))
     }
 
     fn as_method(&mut self, name: &str, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
@@ -240,7 +240,7 @@ impl Tracer<'_> {
                 let old: Value = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
                 self.store(&place, new, span).map(|()| old)?
             }
-            ("drop", [value]) if !value.has_host() => Value::unit(),
+            ("drop", [value]) if !value.has_opaque() => Value::unit(),
             ("black_box", [value]) => value.clone(),
             ("min" | "max", [Value::Int(..), _]) => return self.int_method(name, args, span),
             ("once", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(1))),

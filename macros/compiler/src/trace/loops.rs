@@ -23,7 +23,7 @@ pub type Body<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId) -> Flow<()>;
 impl<'t> Tracer<'t> {
     /// Traces `body` for each counter below `trips`.
     pub(super) fn repeat(&mut self, site: Site, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
-        let usual: i64 = if self.facts.has_real_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
+        let usual: i64 = if self.facts.has_run_time_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
         let longest: i64 = self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
         let is_kept = self.request.kept.is_some_and(|kept| kept.0.contains(&site));
         let user_loop = (!is_library_site(site)).then_some(UserLoop { site, span, is_short: is_kept });
@@ -38,11 +38,11 @@ impl<'t> Tracer<'t> {
                 if ((0..=longest).contains(&count) || count == ENDLESS)
                     && self.unrolls
                     && !is_kept
-                    && !self.facts.real_loops.contains(&site) =>
+                    && !self.facts.run_time_loops.contains(&site) =>
             {
                 self.unroll(site, count, longest, span, body)
             }
-            _ => self.real_loop(trips, span, &mut |this, counter| {
+            _ => self.run_time_loop(trips, span, &mut |this, counter| {
                 this.hints.loops.extend(user_loop.map(|user_loop| (this.graph[counter].scope, user_loop)));
                 body(this, counter)
             }),
@@ -53,21 +53,21 @@ impl<'t> Tracer<'t> {
         let (start, depth): (usize, usize) = (self.work(), self.frames.len());
         let first = self.graph.node_count();
         for counter in 0..count {
-            let (hosts, own) = (self.hosts, self.graph.node_count());
+            let (opaques, own) = (self.residual_count, self.graph.node_count());
             self.spend(span)?;
             let node: NodeId = self.graph.int(counter);
             body(self, node)?;
             let (done, expected) = (counter as usize + 1, if count == ENDLESS { counter + 1 } else { count });
             let projected: usize = (self.work() - start) / done * expected as usize;
             let has_guard: bool = self.frames.len() > depth;
-            let is_opaque: bool = has_guard || (counter > 0 && self.hosts > hosts);
-            let is_too_big: bool = count > 1 && projected > BUDGETS[usize::from(self.facts.has_real_loops)];
+            let is_opaque: bool = has_guard || (counter > 0 && self.residual_count > opaques);
+            let is_too_big: bool = count > 1 && projected > BUDGETS[usize::from(self.facts.has_run_time_loops)];
             if is_too_big
                 || expected > longest
                 || (is_opaque && expected > MEDIUM_LOOP)
                 || (has_guard && count == ENDLESS)
             {
-                self.facts.real_loops.insert(site);
+                self.facts.run_time_loops.insert(site);
                 return Err(Stop::Restart);
             }
             self.longest_unrolled = self.longest_unrolled.max(counter + 1);

@@ -233,7 +233,7 @@ impl Tracer<'_> {
 
     pub(super) fn store_element(&mut self, at: &Address, shape: &Shape, value: &Value, span: Span) -> Flow<()> {
         let stored: Flow<()> = self.store_shaped(at, shape, value, span);
-        stored.map_err(|stop| self.or_local_as_host(at.storage.owner.get().filter(|_| !self.is_active(value)), stop))
+        stored.map_err(|stop| self.or_local_as_opaque(at.storage.owner.get().filter(|_| !self.is_active(value)), stop))
     }
 
     fn store_shaped(&mut self, at: &Address, shape: &Shape, value: &Value, span: Span) -> Flow<()> {
@@ -257,9 +257,9 @@ impl Tracer<'_> {
                 let model: Value = self.load_element(at, shape);
                 return Err(self.measure_like(sites, &model, span));
             }
-            (_, Value::Host(host)) => {
+            (_, Value::Opaque(opaque)) => {
                 let ty = self.type_of_shape(shape).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-                let value: Value = self.import(host, &ty)?;
+                let value: Value = self.import(opaque, &ty)?;
                 self.store_shaped(at, shape, &value, span)?;
             }
             (Shape::Parts(kind, shapes), Value::Compound(other, parts))
@@ -273,8 +273,8 @@ impl Tracer<'_> {
             (Shape::Array(element, _), _) if value.is_sequence() => self.copy_elements(at, element, value, span)?,
             (Shape::Vec(element), _) if value.is_sequence() => {
                 let len: NodeId = self.value_len(value);
-                let home: Address = self.place_in_pool(at, element, len, span)?;
-                self.copy_elements(&home, element, value, span)?;
+                let backing: Address = self.place_in_pool(at, element, len, span)?;
+                self.copy_elements(&backing, element, value, span)?;
             }
             _ => return Err(Stop::error(span, UNSTORABLE)),
         }
@@ -285,17 +285,17 @@ impl Tracer<'_> {
     pub(super) fn place_in_pool(&mut self, at: &Address, element: &Shape, len: NodeId, span: Span) -> Flow<Address> {
         let pool: Rc<Storage> = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
         let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
-        let home: Address =
+        let backing: Address =
             Address { floats: self.load_cell(pool.ints, zero), ints: self.load_cell(pool.ints, one), storage: pool };
-        self.reserve(&home, element, len);
-        let end: Address = home.after(&mut self.graph, element, len);
-        self.store_cell(home.storage.ints, zero, end.floats);
-        self.store_cell(home.storage.ints, one, end.ints);
-        for (offset, value) in (0..).zip([home.floats, home.ints, len]) {
+        self.reserve(&backing, element, len);
+        let end: Address = backing.after(&mut self.graph, element, len);
+        self.store_cell(backing.storage.ints, zero, end.floats);
+        self.store_cell(backing.storage.ints, one, end.ints);
+        for (offset, value) in (0..).zip([backing.floats, backing.ints, len]) {
             let index: NodeId = self.graph.offset(at.ints, offset);
             self.store_cell(at.storage.ints, index, value);
         }
-        Ok(home)
+        Ok(backing)
     }
 
     /// Runs `body` for each index below `len`, in a loop unless that is short.
@@ -311,7 +311,7 @@ impl Tracer<'_> {
                 let index: NodeId = self.graph.int(index);
                 body(self, index)
             }),
-            None => self.real_loop(len, span, body),
+            None => self.run_time_loop(len, span, body),
         }
     }
 
@@ -372,7 +372,9 @@ impl Tracer<'_> {
         match sequence {
             Value::Memory(view) => Some(view.element.clone()),
             Value::Compound(_, items) if items.is_empty() => Some(Rc::new(Shape::Float)),
-            Value::Compound(_, items) => self.shape_of(items.iter().find(|item| !item.has_host()).unwrap_or(&items[0])),
+            Value::Compound(_, items) => {
+                self.shape_of(items.iter().find(|item| !item.has_opaque()).unwrap_or(&items[0]))
+            }
             _ => None,
         }
     }
@@ -383,9 +385,9 @@ impl Tracer<'_> {
             Value::Number(_) | Value::Float(_) | Value::Neutral(_) | Value::Uninit => Shape::Float,
             Value::Int(_, ty) => Shape::Int(*ty),
             Value::Bool(_) => Shape::Bool,
-            Value::Host(host) => match host.scalar_leaf() {
+            Value::Opaque(opaque) => match opaque.scalar_leaf() {
                 Some(leaf) => return self.shape_of(&leaf),
-                None if self.takes_hosts_for_floats => Shape::Float,
+                None if self.takes_opaques_for_floats => Shape::Float,
                 None => return None,
             },
             Value::Memory(view) if view.kind == ListKind::Vec => Shape::Vec(view.element.clone()),
@@ -393,10 +395,10 @@ impl Tracer<'_> {
             _ if value.is_sequence() => Shape::Array(self.element_shape(value)?, self.value_len(value)),
             Value::Compound(kind, _) if value.family().is_some_and(Family::is_grid) => self.grid_shape(kind, value)?,
             Value::Compound(kind, parts) => {
-                let before: bool = self.takes_hosts_for_floats;
-                self.takes_hosts_for_floats |= self.is_active(value);
+                let before: bool = self.takes_opaques_for_floats;
+                self.takes_opaques_for_floats |= self.is_active(value);
                 let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect_vec();
-                self.takes_hosts_for_floats = before;
+                self.takes_opaques_for_floats = before;
                 Shape::Parts(kind.clone(), shapes?)
             }
             _ => return None,

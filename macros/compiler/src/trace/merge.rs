@@ -70,7 +70,9 @@ impl Tracer<'_> {
                 (Place::Element(a, shape), Place::Element(b, _)) if Rc::ptr_eq(&a.storage, &b.storage) => {
                     Ok(Value::reference(Place::Element(self.select_address(condition, a, b), shape.clone()), *mutable))
                 }
-                (Place::Value(Value::Host(_)), Place::Value(Value::Host(_))) => self.merge_passive(sides, values, span),
+                (Place::Value(Value::Opaque(_)), Place::Value(Value::Opaque(_))) => {
+                    self.merge_passive(sides, values, span)
+                }
                 _ if *mutable && *other => Err(Stop::error(span, CHOSEN_REFERENCE)),
                 _ => {
                     let [a, b] = self.on_both(sides, values, |this, value| this.referent(value))?;
@@ -82,13 +84,13 @@ impl Tracer<'_> {
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(self.made_of(used, [a, b])))))
             }
             [a, b] if !self.is_active(a) && !self.is_active(b) => self.merge_passive(sides, values, span),
-            [Value::Host(a), Value::Host(b)] if a.is_tainted() || b.is_tainted() => {
+            [Value::Opaque(a), Value::Opaque(b)] if a.is_tainted() || b.is_tainted() => {
                 self.merge_passive(sides, values, span)
             }
-            [Value::Host(_), traced] | [traced, Value::Host(_)] => {
+            [Value::Opaque(_), traced] | [traced, Value::Opaque(_)] => {
                 let ty = self.type_of(traced).ok_or_else(|| mismatch(span))?;
                 let [a, b] = self.on_both(sides, values, |this, value| match value {
-                    Value::Host(host) => this.import(host, &ty),
+                    Value::Opaque(opaque) => this.import(opaque, &ty),
                     _ => Ok(value.clone()),
                 })?;
                 self.merge(condition, sides, [&a, &b], span)
@@ -167,14 +169,16 @@ impl Tracer<'_> {
         let name: Ident = self.declare_option();
         let dependence =
             values.iter().map(|value| self.dependence(value)).max().unwrap_or(crate::graph::Dependence::Passive);
-        if values.iter().any(|value| self.is_active(value) && !matches!(value, Value::Host(host) if host.is_tainted()))
+        if values
+            .iter()
+            .any(|value| self.is_active(value) && !matches!(value, Value::Opaque(opaque) if opaque.is_tainted()))
         {
             return Err(mismatch(span));
         }
         for (side, value) in sides.iter_mut().zip(values) {
             self.within(side, |this| this.fill_option(&name, value, span))?;
         }
-        Ok(self.optional_host(name, dependence, span))
+        Ok(self.optional_opaque(name, dependence, span))
     }
 
     pub(super) fn declare_option(&mut self) -> Ident {
@@ -185,7 +189,7 @@ impl Tracer<'_> {
 
     pub(super) fn fill_option(&mut self, name: &Ident, value: &Value, span: Span) -> Flow<()> {
         let source = match value {
-            Value::Host(host) if let Some(option) = host.option_name() => quote!(#option),
+            Value::Opaque(opaque) if let Some(option) = opaque.option_name() => quote!(#option),
             _ => {
                 let tokens: TokenStream = self.render_moved(value, span)?;
                 quote!(::core::option::Option::Some(#tokens))
@@ -198,20 +202,20 @@ impl Tracer<'_> {
     /// `value`, which only `side` gives, in a form that is still in scope after the branch.
     fn export(&mut self, side: &mut Side, value: &Value) -> Flow<Value> {
         let depth: usize = self.frames.len();
-        let is_inside = |part: &Value| matches!(part, Value::Host(host) if host.depth() > depth);
+        let is_inside = |part: &Value| matches!(part, Value::Opaque(opaque) if opaque.depth() > depth);
         match value {
             _ if !value.any_part(&is_inside) => Ok(value.clone()),
             Value::Compound(kind, parts) => {
                 let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.export(side, part)).collect_vec();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
-            Value::Host(host) if let Some(model) = host.scalar_leaf() => {
-                self.within(side, |this| this.scalar_like(&model, value, host.span))
+            Value::Opaque(opaque) if let Some(model) = opaque.scalar_leaf() => {
+                self.within(side, |this| this.scalar_like(&model, value, opaque.span))
             }
             _ => {
                 let (name, span, dependence) = (self.declare_option(), self.span, self.dependence(value));
                 self.within(side, |this| this.fill_option(&name, value, span))?;
-                Ok(self.optional_host(name, dependence, span))
+                Ok(self.optional_opaque(name, dependence, span))
             }
         }
     }

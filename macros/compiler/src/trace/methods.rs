@@ -1,8 +1,8 @@
 //! Method calls: which family of methods a receiver belongs to, and the fallback to passive code.
 
 use super::callee::Callee;
-use super::host::{Host, HostData, Origin, RootKind};
 use super::iterators::{ADAPTORS, is_iterator_method};
+use super::opaque::{Opaque, OpaqueData, Origin, RootKind};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
@@ -73,18 +73,18 @@ impl Tracer<'_> {
         if !args.is_empty() && is_number || self.facts.early_receivers.contains(&site) {
             receiver = Place::Value(self.load(&receiver, method.ident.span())?);
         }
-        let hosts: usize = self.hosts;
+        let opaques: usize = self.residual_count;
         let makes_error: bool = matches!(method.name.as_str(), "ok_or" | "expect");
         let args: Vec<Value> =
-            if makes_error { self.sinking(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+            if makes_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
         // Only a differentiated argument shows that passive data is a number too.
-        let ran_passive_code: bool = self.hosts != hosts || args.iter().any(Value::has_host);
+        let ran_passive_code: bool = self.residual_count != opaques || args.iter().any(Value::has_opaque);
         if ran_passive_code
             && is_float_method(&method.name)
             && !self.all_passive(&args)
             && !matches!(&receiver, Place::Element(..))
-            && let Value::Host(host) = self.peek(&receiver)
-            && host.place().is_some_and(|place| place.root.kind != RootKind::Frozen && !self.is_stable(&place))
+            && let Value::Opaque(opaque) = self.peek(&receiver)
+            && opaque.place().is_some_and(|place| place.root.kind != RootKind::Immutable && !self.is_stable(&place))
         {
             self.is_stale |= self.facts.early_receivers.insert(site);
         }
@@ -104,7 +104,7 @@ impl Tracer<'_> {
                 Err(stop) => return Err(stop),
             }
         }
-        self.host_method(&place, call)
+        self.opaque_method(&place, call)
     }
 
     pub(super) fn is_active_at(&mut self, place: &Place) -> bool {
@@ -116,7 +116,7 @@ impl Tracer<'_> {
         let name: &str = &call.method.name;
         let of_library: Option<Value> = match &value {
             _ if let Some(view) = self.lent_into(receiver, call)? => Some(view),
-            Value::Host(host) => self.algebra_host_method(host, call)?,
+            Value::Opaque(opaque) => self.algebra_opaque_method(opaque, call)?,
             Value::Compound(Kind::Algebra(_), _) => self.algebra_method(place, call)?,
             _ => None,
         };
@@ -129,16 +129,16 @@ impl Tracer<'_> {
             self.refine_to_outcome(&value, id).map_or(Ok(()), Err)?;
         }
         let value: Value = match &value {
-            Value::Host(host) if is_float_method(name) && !self.all_passive(call.args) => {
-                Value::Float(self.float(&value, host.span)?)
+            Value::Opaque(opaque) if is_float_method(name) && !self.all_passive(call.args) => {
+                Value::Float(self.float(&value, opaque.span)?)
             }
-            Value::Host(host)
-                if host.scalar_leaf().is_some_and(|leaf| matches!(leaf, Value::Float(_)))
+            Value::Opaque(opaque)
+                if opaque.scalar_leaf().is_some_and(|leaf| matches!(leaf, Value::Float(_)))
                     && Prim::method(name).is_some() =>
             {
-                Value::Float(self.float(&value, host.span)?)
+                Value::Float(self.float(&value, opaque.span)?)
             }
-            Value::Host(host) => self.typed_scalar(host).unwrap_or(value),
+            Value::Opaque(opaque) => self.typed_scalar(opaque).unwrap_or(value),
             _ => value,
         };
         if value.is_float() && is_float_method(name) && matches!(self.peek(receiver), Value::Ref { .. }) {
@@ -159,7 +159,7 @@ impl Tracer<'_> {
             },
             Value::Int(..) => self.int_method(name, &all(value.clone()), call.span())?,
             Value::Bool(flag) => self.bool_method(call, *flag)?,
-            Value::Host(host) => return self.traced_host_method(host, call),
+            Value::Opaque(opaque) => return self.traced_opaque_method(opaque, call),
             Value::Iter(_) | Value::Compound(Kind::Range { .. }, _) if name != "clone" => {
                 return self.iterator_method(place, &value, call);
             }
@@ -187,8 +187,10 @@ impl Tracer<'_> {
             operators.into_iter().find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
         let is_unseen_type: bool = matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
         Ok(Some(match (name, call.args, operator) {
-            ("clone" | "to_owned", [], _) if !value.has_host() && !is_unseen_type => self.copied(value, true, span)?,
-            ("clone_from", [source], _) if !value.has_host() && !is_unseen_type => {
+            ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
+                self.copied(value, true, span)?
+            }
+            ("clone_from", [source], _) if !value.has_opaque() && !is_unseen_type => {
                 let source: Place = self.behind_references(Place::Value(source.clone())).0;
                 let copy: Value = self.clone_of(&source, span)?;
                 self.store(place, copy, span).map(|()| Value::unit())?
@@ -219,39 +221,39 @@ impl Tracer<'_> {
     }
 
     /// Passive data is traced where a differentiated value, or a closure that changes traced variables, comes into it.
-    fn traced_host_method(&mut self, host: &Host, call: &Call) -> Flow<Option<Value>> {
+    fn traced_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         if let Some(last) = call.args.last().filter(|_| !self.all_passive(call.args)) {
             // Maps and sets have an `insert` too.
-            if FILLING.contains(&name) || name == "insert" && host.is_list() {
-                return Err(self.learn_shape(host, 1, last, span));
+            if FILLING.contains(&name) || name == "insert" && opaque.is_list() {
+                return Err(self.learn_shape(opaque, 1, last, span));
             }
             if COPYING.contains(&name) {
-                return Err(self.learn_shape(host, 1, &Value::number(0.0), span));
+                return Err(self.learn_shape(opaque, 1, &Value::number(0.0), span));
             }
         }
         if self.all_passive(call.args) && !call.args.iter().any(|arg| self.changes_variables(arg)) {
             return Ok(None);
         }
-        let value: Value = Value::Host(host.clone());
+        let value: Value = Value::Opaque(opaque.clone());
         if matches!(name, "then" | "then_some") {
-            let flag: NodeId = self.bool(&value, host.span)?;
+            let flag: NodeId = self.bool(&value, opaque.span)?;
             return self.bool_method(call, flag);
         }
-        let is_iterator: bool = matches!(host.origin, Origin::Items(_));
-        let is_enum: bool = host.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
+        let is_iterator: bool = matches!(opaque.origin, Origin::Items(_));
+        let is_enum: bool = opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
         if is_iterator_method(name) && (is_iterator || !is_enum) {
             return self.iterator_method(&Place::Value(value.clone()), &value, call);
         }
         self.enum_method(&Place::Value(value.clone()), &value, call)
     }
 
-    fn host_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
+    fn opaque_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         let value: Value = self.peek(place);
-        let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
-        let may_sink: bool = self.is_sinking || (is_tainted && call.args.is_empty());
-        if !may_sink && (self.is_active(&value) || !self.all_passive(call.args)) {
+        let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
+        let may_lose_derivatives: bool = self.allows_plain_values || (is_tainted && call.args.is_empty());
+        if !may_lose_derivatives && (self.is_active(&value) || !self.all_passive(call.args)) {
             if let Some(answer) = self.query(place, &value, call)? {
                 return Ok(answer);
             }
@@ -263,9 +265,9 @@ impl Tracer<'_> {
                 return Err(Stop::error(span, format!("a model does not know `{name}` on this; {advice}")));
             }
             let receiver: Value = match &value {
-                Value::Host(host)
+                Value::Opaque(opaque)
                     if !is_tainted
-                        && !host.hides_traced_fields()
+                        && !opaque.hides_traced_fields()
                         && ![&STORING[..], &FILLING, &COPYING].concat().contains(&name) =>
                 {
                     value.clone()
@@ -276,7 +278,7 @@ impl Tracer<'_> {
             let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
-        if is_tainted || !matches!(value, Value::Host(_)) || call.args.is_empty() {
+        if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {
             return self.passive_method(place, call);
         }
         let (callee, args): (Callee, Vec<Value>) = (Callee::Method(&call.method.ident), [&[value], call.args].concat());
@@ -285,35 +287,37 @@ impl Tracer<'_> {
 
     fn passive_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
         let (name, span, value): (&str, Span, Value) = (&call.method.name, call.span(), self.peek(place));
-        let is_tainted: bool = matches!(&value, Value::Host(host) if host.is_tainted());
+        let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
         let is_variable: bool = match place {
             Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,
             _ => {
-                matches!(&value, Value::Host(_))
+                matches!(&value, Value::Opaque(_))
                     || matches!(&value, Value::Memory(view) if !view.at.is_read_only(&self.graph))
             }
         };
-        let mutable: bool = (is_variable || matches!(value, Value::Host(_)))
+        let mutable: bool = (is_variable || matches!(value, Value::Opaque(_)))
             && !value.is_scalar()
             && !READING.contains(&name)
-            && !self.is_sinking;
-        let ty: Option<Type> = if let Value::Host(host) = &value { self.passive_result_type(host, call) } else { None };
+            && !self.allows_plain_values;
+        let ty: Option<Type> =
+            if let Value::Opaque(opaque) = &value { self.passive_result_type(opaque, call) } else { None };
         self.note_method(&value, name, call.args);
         let render = |this: &mut Self| this.render_place(place, mutable, span);
-        let receiver: TokenStream = if is_tainted { self.sinking(render)? } else { render(self)? };
+        let receiver: TokenStream = if is_tainted { self.with_plain_values(render)? } else { render(self)? };
         let (ident, turbofish) = (&call.method.ident, &call.method.turbofish);
-        let mut result: HostData = self.host_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
-        if let Value::Host(host) = &value {
-            result.origin = item_origin(&host.origin, name, call.args);
+        let mut result: OpaqueData = self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
+        if let Value::Opaque(opaque) = &value {
+            result.origin = item_origin(&opaque.origin, name, call.args);
             // What is stored in a mutable view is stored in its matrix.
             if ty.is_some() && name.ends_with("_mut") {
-                result.origin = host.origin.clone().indexed();
+                result.origin = opaque.origin.clone().indexed();
             }
-            result.ty =
-                (host.is_list() && name == "len").then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize))).or(ty);
+            result.ty = (opaque.is_list() && name == "len")
+                .then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize)))
+                .or(ty);
         }
-        let result: Host = self.defer(result);
-        Ok(self.typed_scalar(&result).unwrap_or(Value::Host(result)))
+        let result: Opaque = self.defer(result);
+        Ok(self.typed_scalar(&result).unwrap_or(Value::Opaque(result)))
     }
 }
 
@@ -325,9 +329,9 @@ fn takes_number_by_value(method: &str) -> bool {
 fn unseen_method(name: &str, receiver: &Value) -> String {
     match name {
         "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string" if receiver.is_float() => {
-            format!("`{name}` would hide the slope of a differentiated value; compute with the float itself")
+            format!("`{name}` would hide the derivative of a differentiated value; compute with the float itself")
         }
-        "set" | "insert" | "replace" | "push_back" | "push_front" if matches!(receiver, Value::Host(_)) => {
+        "set" | "insert" | "replace" | "push_back" | "push_front" if matches!(receiver, Value::Opaque(_)) => {
             "a differentiated value is stored where the model cannot follow it; \
              keep it in a variable, an array or a `Vec<f64>` that is declared as one"
                 .to_owned()
@@ -372,8 +376,8 @@ fn item_origin(receiver: &Origin, method: &str, args: &[Value]) -> Origin {
 /// Where the items of `source`, an iterator or a collection, come from.
 pub fn item_origin_of(source: &Value) -> Origin {
     match source {
-        Value::Host(host) if let Origin::Items(item) = &host.origin => Origin::clone(item),
-        Value::Host(host) => host.origin.clone().indexed(),
+        Value::Opaque(opaque) if let Origin::Items(item) = &opaque.origin => Origin::clone(item),
+        Value::Opaque(opaque) => opaque.origin.clone().indexed(),
         Value::Ref { place, .. } if let Place::Value(target) = &**place => item_origin_of(target),
         _ => Origin::Unknown,
     }

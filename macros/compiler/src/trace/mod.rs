@@ -26,7 +26,6 @@ mod fallible;
 mod growth;
 mod guesses;
 mod helpers;
-mod host;
 mod indexing;
 mod inferred;
 mod inputs;
@@ -40,6 +39,7 @@ mod merge;
 mod methods;
 mod model;
 mod naming;
+mod opaque;
 mod outcomes;
 mod outputs;
 mod passive;
@@ -68,7 +68,7 @@ use crate::syntax::tree::{ConstId, Function, Items, LocalId, Site, Type};
 use algebra::Library;
 pub use callee::jet_name;
 use facts::Facts;
-pub use helpers::{DISPLACED, FROZEN};
+pub use helpers::{PERTURBED, STOP_GRADIENT};
 use limits::Usage;
 pub(crate) use loops::ENDLESS;
 pub use model::{Hints, Input, Model, Output, Root, UserLoop};
@@ -183,18 +183,18 @@ struct Tracer<'t> {
     /// The return types of the functions and closures being inlined.
     calls: Vec<Option<Type>>,
     mutables: std::rc::Rc<[inputs::Mutable]>,
-    passive: host::Ledger,
+    passive: opaque::PassiveState,
     /// Whether the expression at hand ends up in an error, which may hold the value of a differentiated number.
-    is_sinking: bool,
+    allows_plain_values: bool,
     /// Whether it is the first argument of `root` or `stop_gradient`.
     is_detached: bool,
-    takes_hosts_for_floats: bool,
+    takes_opaques_for_floats: bool,
     /// The statement being traced.
     span: Span,
 
     // Counters. A change between two points tells what has happened between them.
     exits: usize,
-    hosts: usize,
+    residual_count: usize,
     /// Passive values that have been put where they may outlive their block.
     escapes: usize,
     repetitions: usize,
@@ -230,7 +230,7 @@ impl<'t> Tracer<'t> {
         library: Library,
         usage: Usage,
     ) -> Self {
-        facts.has_real_loops |= request.kept.is_some_and(|kept| kept.1);
+        facts.has_run_time_loops |= request.kept.is_some_and(|kept| kept.1);
         Self {
             request,
             items: request.items,
@@ -246,13 +246,13 @@ impl<'t> Tracer<'t> {
             targets: Vec::new(),
             calls: Vec::new(),
             mutables: Default::default(),
-            passive: host::Ledger::default(),
-            is_sinking: false,
+            passive: opaque::PassiveState::default(),
+            allows_plain_values: false,
             is_detached: false,
-            takes_hosts_for_floats: false,
+            takes_opaques_for_floats: false,
             span: request.function.ident.span(),
             exits: 0,
-            hosts: 0,
+            residual_count: 0,
             escapes: 0,
             repetitions: 0,
             usage,

@@ -54,7 +54,7 @@ pub struct Hints {
     /// The loops that have been unrolled, and might converge or search.
     pub suspects: Vec<Site>,
     /// Whether long loops were not worth unrolling.
-    pub has_real_loops: bool,
+    pub has_run_time_loops: bool,
     pub differentiates_steps: bool,
     /// By the inputs of a helper: whether its caller differentiates them.
     pub moving: FastMap<BufferId, NodeId>,
@@ -70,7 +70,7 @@ pub struct UserLoop {
     pub is_short: bool,
 }
 
-/// A residual at its root, whose Jacobian the code after it needs. The unknowns have slopes, but no values.
+/// A residual at its root, whose Jacobian the code after it needs. The unknowns have derivatives, but no values.
 #[derive(Clone)]
 pub enum Root {
     /// The variables in `inverse` stand for the Jacobian's inverse, row by row.
@@ -102,7 +102,7 @@ pub struct Input {
 #[derive(Clone, Copy)]
 pub enum Output {
     Scalar(NodeId),
-    /// A stretch of a buffer, as it is at the end of the body.
+    /// A range of a buffer, as it is at the end of the body.
     Memory {
         buffer: BufferId,
         start: NodeId,

@@ -1,8 +1,8 @@
 //! `Option` and `Result`: their methods, and `?`.
 
 use super::control::Exit;
-use super::host::Host;
 use super::methods::Call;
+use super::opaque::Opaque;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId};
@@ -43,7 +43,9 @@ impl<'t> Tracer<'t> {
             Value::Compound(Kind::Record(adt), _) => {
                 [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
             }
-            Value::Host(host) if let TypeKind::Adt(id @ (OPTION | RESULT), _) = *host.ty.as_ref()?.referent().kind => {
+            Value::Opaque(opaque)
+                if let TypeKind::Adt(id @ (OPTION | RESULT), _) = *opaque.ty.as_ref()?.referent().kind =>
+            {
                 Some(id)
             }
             _ => None,
@@ -63,7 +65,7 @@ impl<'t> Tracer<'t> {
                     false => arm(this, None, parts.get(2).cloned()),
                 })
             }
-            (Value::Host(host), kind) => self.on_host_outcome(host, kind, span, arm),
+            (Value::Opaque(opaque), kind) => self.on_opaque_outcome(opaque, kind, span, arm),
             // `map` on passive data gives an iterator, whatever the type of that data.
             (Value::Iter(iter), _) => {
                 let first: Value = self.first_item(iter, span)?;
@@ -73,15 +75,15 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    fn on_host_outcome(&mut self, host: &Host, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
-        let (tokens, name) = (self.render(&Value::Host(host.clone()), span)?, self.fresh_name());
+    fn on_opaque_outcome(&mut self, opaque: &Opaque, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
+        let (tokens, name) = (self.render(&Value::Opaque(opaque.clone()), span)?, self.fresh_name());
         self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
-        let succeeds: Value = self.deferred(quote!(#name.is_ok()), host.dependence, span);
+        let succeeds: Value = self.deferred(quote!(#name.is_ok()), opaque.dependence, span);
         let succeeds: NodeId = self.bool(&succeeds, span)?;
         self.branch(succeeds, span, &mut |this, taken| {
             let side: TokenStream = if taken { quote!(ok) } else { quote!(err) };
-            let content: Value = this.deferred(quote!(#name.#side().unwrap()), host.dependence, span);
-            let content: Value = this.typed_result(content, host.algebra_payload().filter(|_| taken));
+            let content: Value = this.deferred(quote!(#name.#side().unwrap()), opaque.dependence, span);
+            let content: Value = this.typed_result(content, opaque.algebra_payload().filter(|_| taken));
             this.flush();
             if taken {
                 arm(this, Some(content), None)
@@ -163,7 +165,7 @@ impl<'t> Tracer<'t> {
             ("unwrap", None) if id == OPTION => self.panic("called `Option::unwrap()` on a `None` value", span),
             ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
             ("expect", None) => {
-                let message: TokenStream = self.sinking(|this| this.render(&args[0], span))?;
+                let message: TokenStream = self.with_plain_values(|this| this.render(&args[0], span))?;
                 self.diverge(quote!(::core::panic!("{}", #message);))
             }
             ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
@@ -197,7 +199,7 @@ impl<'t> Tracer<'t> {
             ("ok", payload) => self.outcome(OPTION, payload, None, span),
             ("ok_or", payload) => self.outcome(RESULT, payload, Some(args[0].clone()), span),
             ("ok_or_else" | "map_err", None) => {
-                let error: Value = self.sinking(|this| this.call(&args[0], error_args(error), span))?;
+                let error: Value = self.with_plain_values(|this| this.call(&args[0], error_args(error), span))?;
                 self.outcome(RESULT, None, Some(error), span)
             }
             ("ok_or_else", payload) => self.outcome(RESULT, payload, None, span),
@@ -231,12 +233,12 @@ impl<'t> Tracer<'t> {
         if let (&Value::Int(node, None), Some(int), false) = (error, integer_error(ty), converts) {
             return Ok(Value::Int(node, Some(int)));
         }
-        let is_open: bool = matches!(error, Value::Host(host) if host.is_deferred());
+        let is_open: bool = matches!(error, Value::Opaque(opaque) if opaque.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
         }
         let (dependence, tokens, ty) =
-            (self.dependence(error), self.sinking(|this| this.render(error, span))?, &ty.tokens);
+            (self.dependence(error), self.with_plain_values(|this| this.render(error, span))?, &ty.tokens);
         let tokens: TokenStream = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
         Ok(self.deferred(
             quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
@@ -251,7 +253,7 @@ impl<'t> Tracer<'t> {
         if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
             self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
         }
-        if let Value::Host(host) = attempt
+        if let Value::Opaque(opaque) = attempt
             && !self.has_state_to_hand_back()
         {
             let tokens: TokenStream = self.render(attempt, span)?;
@@ -259,8 +261,8 @@ impl<'t> Tracer<'t> {
             let tokens: TokenStream =
                 if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
             self.note_effect(crate::graph::Effect::Lasting);
-            let payload: Value = self.deferred(tokens, host.dependence, span);
-            let payload: Value = self.typed_result(payload, host.algebra_payload());
+            let payload: Value = self.deferred(tokens, opaque.dependence, span);
+            let payload: Value = self.typed_result(payload, opaque.algebra_payload());
             self.flush();
             return Ok(payload);
         }
@@ -270,7 +272,7 @@ impl<'t> Tracer<'t> {
                 (Some(payload), _) => return Ok(payload),
                 (_, None) => quote!(::core::option::Option::None),
                 (_, Some(error)) => {
-                    let error: TokenStream = this.sinking(|this| this.render(&error, span))?;
+                    let error: TokenStream = this.with_plain_values(|this| this.render(&error, span))?;
                     let error: TokenStream = if converts { quote!(::core::convert::From::from(#error)) } else { error };
                     quote!(::core::result::Result::Err(#error))
                 }

@@ -31,7 +31,7 @@ impl Tracer<'_> {
         self.mutables = mutables.clone();
         // What copies one parameter may need the length of any other, so it waits for the body.
         let (mut prologue, copies): (Block, Block) =
-            std::mem::take(&mut self.frame().block).into_iter().partition(|stmt| matches!(stmt, Stmt::Host(_)));
+            std::mem::take(&mut self.frame().block).into_iter().partition(|stmt| matches!(stmt, Stmt::Residual(_)));
         self.frame().block = copies;
         let result: Value = self.catching(Exit::Return, &mut |this| {
             let value: Value = this.eval(&function.body)?;
@@ -52,17 +52,17 @@ impl Tracer<'_> {
         let body: Block = std::mem::take(&mut self.frame().block);
         let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
         let mut staging: Staging = Staging { buffer, len: 0, writes: Vec::new() };
-        self.sinking(|this| {
+        self.with_plain_values(|this| {
             mutables.iter().try_for_each(|mutable| this.hand_back(mutable, &mut staging, span))?;
             this.return_value(&result, &mut staging, span)
         })?;
         prologue.append(&mut self.algebra.prologue);
         prologue.push_all(
-            self.flags.iter().map(|&(needs, flag)| Stmt::pure_host(code![Glue::Flag(needs), Piece::Def(flag)])),
+            self.flags.iter().map(|&(needs, flag)| Stmt::pure_residual(code![Glue::Flag(needs), Piece::Def(flag)])),
         );
         self.graph.buffer_mut(buffer).len = Some(staging.len);
         let storage = code!["let mut __h_staged = ", super::buffers::zeros(staging.len), ";"];
-        prologue.push_all([Stmt::host(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
+        prologue.push_all([Stmt::residual(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
         let is_reshaped = |mutable: &Mutable| {
             mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
         };
@@ -90,16 +90,19 @@ impl Tracer<'_> {
                 .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
                 .collect_vec(),
             is_wrapped: self.result_type().1.is_some(),
-            hints: super::Hints { has_real_loops: self.facts.has_real_loops, ..std::mem::take(&mut self.hints) },
+            hints: super::Hints {
+                has_run_time_loops: self.facts.has_run_time_loops,
+                ..std::mem::take(&mut self.hints)
+            },
         };
         let is_overdone: bool =
             self.longest_unrolled > SHORT_LOOP || model.graph.node_count() > 20_000 || model.writes.len() > 64;
-        if !self.facts.has_real_loops
+        if !self.facts.has_run_time_loops
             && self.request.kept.is_none()
             && is_overdone
             && model.straight_outputs().is_none()
         {
-            self.facts.has_real_loops = true;
+            self.facts.has_run_time_loops = true;
             self.is_stale = true;
         }
         if self.is_stale {
@@ -135,8 +138,8 @@ impl Tracer<'_> {
     fn completed(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
         let value: Value = self.conform(value, ty, span)?;
         match (&value, ty.element(), self.items.fields(ty)) {
-            _ if !value.has_host() || !self.has_floats(ty) => Ok(value),
-            (Value::Host(host), ..) => self.import(host, ty),
+            _ if !value.has_opaque() || !self.has_floats(ty) => Ok(value),
+            (Value::Opaque(opaque), ..) => self.import(opaque, ty),
             (Value::Compound(kind, parts), element, fields) => {
                 let type_at = |index: usize| element.cloned().or_else(|| Some(fields.as_ref()?.get(index)?.1.clone()));
                 let mut complete = |(index, part): (usize, &Value)| {
@@ -307,7 +310,7 @@ impl Tracer<'_> {
         if payload.is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && ty.tokens.to_string().contains("Box")) {
             tokens = quote!(#tokens.into());
         }
-        self.emit(Stmt::host(code![&wrapper.map_or(tokens.clone(), |wrapper| quote!(#wrapper(#tokens)))]));
+        self.emit(Stmt::residual(code![&wrapper.map_or(tokens.clone(), |wrapper| quote!(#wrapper(#tokens)))]));
         Ok(())
     }
 
@@ -337,9 +340,12 @@ impl Tracer<'_> {
                     self.copy_elements(&at, element.as_deref().unwrap_or(&Shape::Float), &value, span)?;
                 }
                 (None, _) => {
-                    let (spelt, place) = (self.spelt_as(&value, Some(&mutable.ty)), self.host_tokens(&mutable.host)?);
+                    let (spelt, place) =
+                        (self.spelt_as(&value, Some(&mutable.ty)), self.opaque_tokens(&mutable.opaque)?);
                     let is_resized = self.is_resized(&value, &mutable.entry);
-                    self.sinking(|this| this.assign_back(&place, Some(&mutable.ty), &spelt, is_resized, span))?;
+                    self.with_plain_values(|this| {
+                        this.assign_back(&place, Some(&mutable.ty), &spelt, is_resized, span)
+                    })?;
                 }
             }
         }
@@ -354,7 +360,7 @@ impl Tracer<'_> {
                 return Ok(());
             }
             let spelt: Value = self.spelt_as(&value, Some(&mutable.ty));
-            let (place, staged) = (self.host_tokens(&mutable.host)?, self.staged(&spelt, staging));
+            let (place, staged) = (self.opaque_tokens(&mutable.opaque)?, self.staged(&spelt, staging));
             return self.assign_back(&place, Some(&mutable.ty), &staged, self.is_resized(&value, &mutable.entry), span);
         };
         let (mut now, mut before): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());

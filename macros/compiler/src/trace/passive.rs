@@ -1,6 +1,6 @@
 //! Operations on passive values of unknown type.
 
-use super::host::{Form, Host, HostData, HostPlace, Origin, Reach, Root, RootKind};
+use super::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Origin, Reach, Root, RootKind};
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
@@ -10,7 +10,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
-pub const LOST_SLOPE: &str = "this was made from a differentiated value, so a number from it would lose its slope; \
+pub const LOST_DERIVATIVE: &str = "this was made from a differentiated value, so a number from it would lose its derivative; \
                               compute with the float itself";
 /// Waiting arithmetic grows to this many operations.
 const LONGEST_WAIT: usize = 24;
@@ -20,61 +20,61 @@ const INFERRED_METHODS: [&str; 4] = ["into", "sum", "product", "parse"];
 impl Tracer<'_> {
     /// A const, a static or a function outside the macro's sight.
     pub(super) fn outside(&mut self, tokens: TokenStream, span: Span) -> Value {
-        let root: Rc<Root> = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Frozen, 1)).clone();
-        Value::Host(Rc::new(HostData::new(root.place(tokens), Dependence::Passive, span)))
+        let root: Rc<Root> = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Immutable, 1)).clone();
+        Value::Opaque(Rc::new(OpaqueData::new(root.place(tokens), Dependence::Passive, span)))
     }
 
-    /// The path that `host` is, if it names something outside.
-    pub(super) fn outside_path(&self, host: &Host) -> Option<TokenStream> {
+    /// The path that `opaque` is, if it names something outside.
+    pub(super) fn outside_path(&self, opaque: &Opaque) -> Option<TokenStream> {
         let is_outside =
-            |place: &HostPlace| self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root));
-        host.place().filter(|place| place.reach == Reach::Bare && is_outside(place)).map(|place| place.tokens)
+            |place: &OpaquePlace| self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root));
+        opaque.place().filter(|place| place.reach == Reach::Bare && is_outside(place)).map(|place| place.tokens)
     }
 
-    /// `host` under `project`, which adds a field, an index or a `*`.
+    /// `opaque` under `project`, which adds a field, an index or a `*`.
     fn projected(
         &mut self,
-        host: &Host,
+        opaque: &Opaque,
         reach: Reach,
         project: impl FnOnce(TokenStream) -> TokenStream,
-    ) -> Flow<HostData> {
-        let is_deferred: bool = matches!(host.form(), Form::Deferred { .. } | Form::Optional { .. });
-        let tokens: TokenStream = project(self.host_tokens(host)?);
-        let form: Form = match host.place().filter(|_| !is_deferred) {
+    ) -> Flow<OpaqueData> {
+        let is_deferred: bool = matches!(opaque.form(), Form::Deferred { .. } | Form::Optional { .. });
+        let tokens: TokenStream = project(self.opaque_tokens(opaque)?);
+        let form: Form = match opaque.place().filter(|_| !is_deferred) {
             Some(place) => {
                 let depth: usize = if reach == Reach::Indexed { self.frames.len() } else { place.depth };
-                Form::Place(HostPlace { tokens, reach: place.reach.max(reach), depth, ..place })
+                Form::Place(OpaquePlace { tokens, reach: place.reach.max(reach), depth, ..place })
             }
             None => Form::Deferred { tokens, is_place: true },
         };
-        Ok(HostData { origin: host.origin.clone(), ..HostData::new(form, host.dependence, host.span) })
+        Ok(OpaqueData { origin: opaque.origin.clone(), ..OpaqueData::new(form, opaque.dependence, opaque.span) })
     }
 
-    fn kept(&mut self, host: HostData) -> Value {
-        Value::Host(if host.is_temporary() { self.defer(host) } else { Rc::new(host) })
+    fn kept(&mut self, opaque: OpaqueData) -> Value {
+        Value::Opaque(if opaque.is_temporary() { self.defer(opaque) } else { Rc::new(opaque) })
     }
 
-    pub(super) fn host_deref(&mut self, host: &Host) -> Value {
-        let Ok(mut target) = self.projected(host, Reach::Projected, |tokens| quote!((*#tokens))) else {
+    pub(super) fn opaque_deref(&mut self, opaque: &Opaque) -> Value {
+        let Ok(mut target) = self.projected(opaque, Reach::Projected, |tokens| quote!((*#tokens))) else {
             return Value::Uninit;
         };
-        target.ty = host.ty.as_ref().and_then(|ty| match &*ty.kind {
+        target.ty = opaque.ty.as_ref().and_then(|ty| match &*ty.kind {
             TypeKind::Ref { target, .. } => Some(target.clone()),
-            _ => host.algebra_target_type(),
+            _ => opaque.algebra_target_type(),
         });
         self.kept(target)
     }
 
-    pub(super) fn host_field(&mut self, host: &Host, field: &Field, span: Span) -> Flow<Place> {
+    pub(super) fn opaque_field(&mut self, opaque: &Opaque, field: &Field, span: Span) -> Flow<Place> {
         let member: &TokenStream = &field.tokens;
-        let mut part: HostData = self.projected(host, Reach::Projected, |tokens| quote!(#tokens.#member))?;
+        let mut part: OpaqueData = self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
         part.span = span;
-        let is_algebra: bool = host.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
-        part.ty = host
+        let is_algebra: bool = opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
+        part.ty = opaque
             .ty
             .as_ref()
             .and_then(|ty| self.field_type(ty.referent(), &field.name))
-            .or_else(|| host.algebra_field_type(&field.name));
+            .or_else(|| opaque.algebra_field_type(&field.name));
         if let Form::Place(place) = part.form.get_mut()
             && place.reach != Reach::Indexed
         {
@@ -96,19 +96,21 @@ impl Tracer<'_> {
         Ok(Place::Value(self.kept(part)))
     }
 
-    pub(super) fn host_index(&mut self, host: &Host, index: &Value, span: Span) -> Flow<Value> {
-        let element: Option<Type> = host.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
+    pub(super) fn opaque_index(&mut self, opaque: &Opaque, index: &Value, span: Span) -> Flow<Value> {
+        let element: Option<Type> = opaque.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
         let is_range: bool = matches!(index, Value::Compound(super::value::Kind::Range { .. }, _));
         let index: Value = match index {
             Value::Int(node, None) if element.is_some() => Value::size(*node),
             _ => index.clone(),
         };
         // A place may be named later, or many times, and must keep the index that it has now.
-        if host.place().is_some() && index.any_part(&|part| matches!(part, Value::Host(part) if part.is_deferred())) {
+        if opaque.place().is_some() && index.any_part(&|part| matches!(part, Value::Opaque(part) if part.is_deferred()))
+        {
             self.flush();
         }
         let at: TokenStream = self.render_operand(&index, span)?;
-        let mut item: HostData = self.projected(host, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
+        let mut item: OpaqueData =
+            self.projected(opaque, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
         item.dependence = item.dependence.max(self.dependence(&index));
         item.ty = element
             .map(|element| if is_range { Type::new(TypeKind::Slice(element), TokenStream::new()) } else { element });
@@ -116,71 +118,71 @@ impl Tracer<'_> {
         Ok(self.kept(item))
     }
 
-    /// The item at a position that the type of the array `host` shows to be in range.
-    pub(super) fn host_item(&mut self, host: &Host, index: usize) -> Flow<Host> {
-        Ok(Rc::new(self.projected(host, Reach::Projected, |tokens| quote!(#tokens[#index]))?))
+    /// The item at a position that the type of the array `opaque` shows to be in range.
+    pub(super) fn opaque_item(&mut self, opaque: &Opaque, index: usize) -> Flow<Opaque> {
+        Ok(Rc::new(self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens[#index]))?))
     }
 
-    pub(super) fn host_borrow(&mut self, host: &Host, mutable: bool) -> Value {
+    pub(super) fn opaque_borrow(&mut self, opaque: &Opaque, mutable: bool) -> Value {
         let mutability: Option<TokenStream> = mutable.then(|| quote!(mut));
-        let Ok(tokens) = self.host_tokens(host) else { return Value::Uninit };
-        self.deferred(quote!((&#mutability #tokens)), host.dependence, host.span)
+        let Ok(tokens) = self.opaque_tokens(opaque) else { return Value::Uninit };
+        self.deferred(quote!((&#mutability #tokens)), opaque.dependence, opaque.span)
     }
 
-    /// Reads the place `host` by value.
-    pub(super) fn load_host(&mut self, host: &Host) -> Flow<Value> {
-        if host.ty.as_ref().is_some_and(|ty| !matches!(*ty.kind, TypeKind::Ref { .. }))
-            && let Some(scalar) = self.typed_scalar(host)
+    /// Reads the place `opaque` by value.
+    pub(super) fn load_opaque(&mut self, opaque: &Opaque) -> Flow<Value> {
+        if opaque.ty.as_ref().is_some_and(|ty| !matches!(*ty.kind, TypeKind::Ref { .. }))
+            && let Some(scalar) = self.typed_scalar(opaque)
         {
             return Ok(scalar);
         }
-        let is_lazy: bool = match host.form() {
-            Form::Place(place) => host.hides_traced_fields() || self.is_stable(&place),
+        let is_lazy: bool = match opaque.form() {
+            Form::Place(place) => opaque.hides_traced_fields() || self.is_stable(&place),
             Form::Deferred { is_place, .. } => !is_place,
             _ => true,
         };
         if is_lazy {
-            return Ok(Value::Host(host.clone()));
+            return Ok(Value::Opaque(opaque.clone()));
         }
-        let form: Form = Form::Deferred { tokens: self.host_tokens(host)?, is_place: false };
-        let copy: HostData = HostData {
-            ty: host.ty.clone(),
-            origin: host.origin.clone(),
-            ..HostData::new(form, host.dependence, host.span)
+        let form: Form = Form::Deferred { tokens: self.opaque_tokens(opaque)?, is_place: false };
+        let copy: OpaqueData = OpaqueData {
+            ty: opaque.ty.clone(),
+            origin: opaque.origin.clone(),
+            ..OpaqueData::new(form, opaque.dependence, opaque.span)
         };
-        Ok(Value::Host(self.defer(copy)))
+        Ok(Value::Opaque(self.defer(copy)))
     }
 
-    /// The value of `host` as a node, if its type is known to be a scalar or a reference to one.
-    pub(super) fn typed_scalar(&mut self, host: &Host) -> Option<Value> {
-        let ty: &Type = host.ty.as_ref().filter(|_| !host.is_tainted())?.referent();
+    /// The value of `opaque` as a node, if its type is known to be a scalar or a reference to one.
+    pub(super) fn typed_scalar(&mut self, opaque: &Opaque) -> Option<Value> {
+        let ty: &Type = opaque.ty.as_ref().filter(|_| !opaque.is_tainted())?.referent();
         match *ty.kind {
             TypeKind::Float(float) if self.is_own(float) => {
-                self.read_scalar(host, Ty::Float, None).ok().map(Value::Float)
+                self.read_scalar(opaque, Ty::Float, None).ok().map(Value::Float)
             }
             TypeKind::Int(int) => {
-                self.read_scalar(host, Ty::Int, Some(int)).ok().map(|node| Value::Int(node, Some(int)))
+                self.read_scalar(opaque, Ty::Int, Some(int)).ok().map(|node| Value::Int(node, Some(int)))
             }
-            TypeKind::Bool => self.read_scalar(host, Ty::Bool, None).ok().map(Value::Bool),
+            TypeKind::Bool => self.read_scalar(opaque, Ty::Bool, None).ok().map(Value::Bool),
             _ => None,
         }
     }
 
-    /// Takes `host` for a scalar, which rustc checks.
-    pub(super) fn read_scalar(&mut self, host: &Host, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
-        if ty == Ty::Float && host.is_tainted() {
-            return Err(Stop::error(host.span, LOST_SLOPE));
+    /// Takes `opaque` for a scalar, which rustc checks.
+    pub(super) fn read_scalar(&mut self, opaque: &Opaque, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
+        if ty == Ty::Float && opaque.is_tainted() {
+            return Err(Stop::error(opaque.span, LOST_DERIVATIVE));
         }
-        self.flush_around(host);
-        let stable: Option<HostPlace> = host.place().filter(|place| self.is_stable(place));
-        let tokens: TokenStream = self.host_tokens(host)?;
+        self.flush_around(opaque);
+        let stable: Option<OpaquePlace> = opaque.place().filter(|place| self.is_stable(place));
+        let tokens: TokenStream = self.opaque_tokens(opaque)?;
         let key: Option<String> = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
         if let Some(known) =
             stable.as_ref().zip(key.as_ref()).and_then(|(place, key)| place.root.reads.borrow().get(key).copied())
         {
             return Ok(known);
         }
-        let (float, span): (&TokenStream, Span) = (&self.float, host.span);
+        let (float, span): (&TokenStream, Span) = (&self.float, opaque.span);
         let value: Vec<Piece> = match (ty, int) {
             (Ty::Float, _) if self.takes_its_type(&tokens) => {
                 self.to_native(code![&quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))])
@@ -193,7 +195,7 @@ impl Tracer<'_> {
             (Ty::Int, None) => code!["__rt::any_integer", &parenthesised(&tokens, span)],
         };
         let define = |this: &mut Self| {
-            let var: NodeId = this.graph.var(ty, this.scope(), host.dependence.min(Dependence::Discrete));
+            let var: NodeId = this.graph.var(ty, this.scope(), opaque.dependence.min(Dependence::Discrete));
             let mut target = code![Piece::Def(var)];
             if let Some(int) = int {
                 let code = this.graph.int(this.sized(int).code());
@@ -204,11 +206,11 @@ impl Tracer<'_> {
                 target = code!["(", target, ", ", Piece::Def(code), ")"];
             }
             let code = code![target, " = ", value, ";"];
-            this.emit(if stable.is_some() { Stmt::pure_host(code) } else { Stmt::host(code) });
+            this.emit(if stable.is_some() { Stmt::pure_residual(code) } else { Stmt::residual(code) });
             var
         };
         let Some((place, key)) = stable.clone().zip(key) else {
-            self.hosts += 1;
+            self.residual_count += 1;
             return Ok(define(self));
         };
         let var: NodeId = self.at_depth(place.root.depth, define);
@@ -234,46 +236,46 @@ impl Tracer<'_> {
         }
     }
 
-    /// A variable of its own for `host`, which may then change.
-    pub(super) fn host_variable(&mut self, host: &Host) -> Flow<Value> {
-        self.flush_around(host);
-        let tokens: TokenStream = self.render_moved(&Value::Host(host.clone()), host.span)?;
-        Ok(Value::Host(self.new_host(RootKind::Variable, tokens, host)))
+    /// A variable of its own for `opaque`, which may then change.
+    pub(super) fn opaque_variable(&mut self, opaque: &Opaque) -> Flow<Value> {
+        self.flush_around(opaque);
+        let tokens: TokenStream = self.render_moved(&Value::Opaque(opaque.clone()), opaque.span)?;
+        Ok(Value::Opaque(self.new_opaque(RootKind::Variable, tokens, opaque)))
     }
 
     /// A passive `value` as a Rust variable.
-    pub(super) fn as_host(&mut self, value: &Value, span: Span) -> Flow<Value> {
+    pub(super) fn as_opaque(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let (tokens, dependence) = (self.render(value, span)?, self.dependence(value));
-        let host: Value = self.deferred(tokens, dependence, span);
+        let opaque: Value = self.deferred(tokens, dependence, span);
         self.flush();
-        Ok(host)
+        Ok(opaque)
     }
 
     /// `host = value`, or `host op= value`.
-    pub(super) fn host_assign(&mut self, host: &Host, op: Option<BinOp>, value: &Value, span: Span) -> Flow<()> {
+    pub(super) fn opaque_assign(&mut self, opaque: &Opaque, op: Option<BinOp>, value: &Value, span: Span) -> Flow<()> {
         if self.is_active(value) {
             let model: Value = self.operand(value.clone());
-            return Err(self.learn_shape(host, 0, &model, span));
+            return Err(self.learn_shape(opaque, 0, &model, span));
         }
-        if host.hides_traced_fields() {
+        if opaque.hides_traced_fields() {
             return Err(Stop::error(span, "a field of this holds differentiated values; assign its fields one by one"));
         }
-        self.touch(host);
-        self.note_passive_change(host, true);
+        self.touch(opaque);
+        self.note_passive_change(opaque, true);
         let value: TokenStream = self.render(value, span)?;
         let (place, operator) =
-            (self.host_tokens(host)?, operator(&format!("{}=", op.map_or("", BinOp::symbol)), span));
+            (self.opaque_tokens(opaque)?, operator(&format!("{}=", op.map_or("", BinOp::symbol)), span));
         self.statement(quote!(#place #operator #value;));
         Ok(())
     }
 
     /// `op` on passive operands, or the negation of one.
-    pub(super) fn host_operation(&mut self, op: BinOp, operands: Vec<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn opaque_operation(&mut self, op: BinOp, operands: Vec<Value>, span: Span) -> Flow<Value> {
         let dependence: Dependence = self.dependence(&Value::tuple(operands.clone()));
         let mut size: usize = 1;
         for operand in &operands {
             size += match operand {
-                Value::Host(host) => match host.form() {
+                Value::Opaque(opaque) => match opaque.form() {
                     Form::Arithmetic { size, .. } => size,
                     Form::Place(place) if self.is_stable(&place) => 0,
                     _ => LONGEST_WAIT,
@@ -285,7 +287,7 @@ impl Tracer<'_> {
         }
         if size <= LONGEST_WAIT && op.method().is_some() && dependence != Dependence::Active {
             let form: Form = Form::Arithmetic { op, operands, size, depth: self.frames.len() };
-            return Ok(Value::Host(Rc::new(HostData::new(form, dependence, span))));
+            return Ok(Value::Opaque(Rc::new(OpaqueData::new(form, dependence, span))));
         }
         let tokens: TokenStream = self.operation_tokens(op, &operands, span)?;
         Ok(self.deferred(tokens, dependence, span))
@@ -302,22 +304,27 @@ impl Tracer<'_> {
     }
 
     /// `callee(args)`, where nothing is differentiated. `callee` may end in a method's name.
-    pub(super) fn host_call(
+    pub(super) fn opaque_call(
         &mut self,
         callee: TokenStream,
         receiver: &Value,
         args: &[Value],
         span: Span,
-    ) -> Flow<HostData> {
+    ) -> Flow<OpaqueData> {
         let dependence: Dependence =
             args.iter().chain([receiver]).map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive);
         let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect_vec::<Flow<_>>()?;
         let tokens: TokenStream = quote_spanned!(span=> #callee(#(#args),*));
-        Ok(HostData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
+        Ok(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
     }
 
-    /// Whether the place `host` matches `pattern`. Nothing is moved out of it.
-    pub(super) fn host_matches(&mut self, subject: &TokenStream, pattern: &TokenStream, like: &Host) -> Flow<NodeId> {
+    /// Whether the place `opaque` matches `pattern`. Nothing is moved out of it.
+    pub(super) fn opaque_matches(
+        &mut self,
+        subject: &TokenStream,
+        pattern: &TokenStream,
+        like: &Opaque,
+    ) -> Flow<NodeId> {
         let flag: Ident = self.fresh_name();
         let test: TokenStream = quote!({
             let mut #flag = false;

@@ -1,6 +1,6 @@
 //! Whether a place matches a pattern.
 
-use super::host::Host;
+use super::opaque::Opaque;
 use super::types::array_type;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
@@ -18,7 +18,7 @@ impl Tracer<'_> {
         let place: Place = self.place(expr)?;
         self.flush();
         match &place {
-            Place::Value(Value::Host(host)) => Ok(Place::Value(Value::Host(self.pinned(host)?))),
+            Place::Value(Value::Opaque(opaque)) => Ok(Place::Value(Value::Opaque(self.pinned(opaque)?))),
             _ => Ok(place),
         }
     }
@@ -106,9 +106,9 @@ impl Tracer<'_> {
                 Ok(all)
             }
             _ => {
-                let host: Host = self.as_subject(&value, span)?;
-                let subject: TokenStream = self.host_tokens(&host)?;
-                self.host_matches(&subject, &pattern.tokens, &host)
+                let opaque: Opaque = self.as_subject(&value, span)?;
+                let subject: TokenStream = self.opaque_tokens(&opaque)?;
+                self.opaque_matches(&subject, &pattern.tokens, &opaque)
             }
         }
     }
@@ -129,13 +129,13 @@ impl Tracer<'_> {
         stop.map_or(Ok(()), Err)
     }
 
-    fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Host> {
+    fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Opaque> {
         match value {
-            Value::Host(host) => self.pinned(host),
+            Value::Opaque(opaque) => self.pinned(opaque),
             _ if self.is_active(value) => {
                 Err(Stop::error(span, "a model cannot match a differentiated value against this pattern; use `if`"))
             }
-            _ => self.as_host(value, span).and_then(|host| self.as_subject(&host, span)),
+            _ => self.as_opaque(value, span).and_then(|opaque| self.as_subject(&opaque, span)),
         }
     }
 

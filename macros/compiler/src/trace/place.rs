@@ -43,7 +43,7 @@ impl Tracer<'_> {
     pub(super) fn deref(&mut self, place: Place) -> Place {
         match self.peek(&place) {
             Value::Ref { place, .. } => Place::clone(&place),
-            Value::Host(host) => Place::Value(self.host_deref(&host)),
+            Value::Opaque(opaque) => Place::Value(self.opaque_deref(&opaque)),
             Value::Compound(Kind::Algebra(_), _) => self.algebra_deref(place),
             _ => place,
         }
@@ -72,7 +72,7 @@ impl Tracer<'_> {
             return value;
         }
         match self.behind_references(Place::Value(value.clone())).1 {
-            Value::Host(host) => self.typed_scalar(&host).unwrap_or(value),
+            Value::Opaque(opaque) => self.typed_scalar(&opaque).unwrap_or(value),
             target => target,
         }
     }
@@ -123,7 +123,7 @@ impl Tracer<'_> {
     /// Reads `place` by value.
     pub(super) fn load(&mut self, place: &Place, span: Span) -> Flow<Value> {
         match self.peek(place) {
-            Value::Host(host) => self.load_host(&host),
+            Value::Opaque(opaque) => self.load_opaque(&opaque),
             value @ (Value::Memory(_) | Value::Compound(..)) => self.copied(value, false, span),
             Value::Callable(ref callable) if let Callable::Closure { closure, captures } = &**callable => {
                 self.capturing(closure, captures.clone(), span)
@@ -150,7 +150,7 @@ impl Tracer<'_> {
 
     /// Whether a list of this length is taken apart: in any model if `always`, or else in this one.
     pub(super) fn is_short(&self, len: NodeId, always: bool) -> bool {
-        let longest: i64 = LONGEST_LISTS[usize::from(always || self.facts.has_real_loops)];
+        let longest: i64 = LONGEST_LISTS[usize::from(always || self.facts.has_run_time_loops)];
         self.graph.as_int(len).is_some_and(|len| (0..=longest).contains(&len))
     }
 
@@ -175,8 +175,8 @@ impl Tracer<'_> {
     pub(super) fn writable(&mut self, value: Value, span: Span) -> Flow<Value> {
         match &value {
             Value::Memory(view) if view.at.is_read_only(&self.graph) => self.own_copy(view, view.kind, span),
-            Value::Host(host) => self.host_variable(host),
-            Value::Compound(kind, parts) if holds_memory(&value) || value.has_host() => {
+            Value::Opaque(opaque) => self.opaque_variable(opaque),
+            Value::Compound(kind, parts) if holds_memory(&value) || value.has_opaque() => {
                 let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.writable(part.clone(), span)).collect_vec();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
@@ -198,18 +198,18 @@ impl Tracer<'_> {
         }
         match place {
             Place::Element(at, shape) => self.store_element(&at, &shape, &value, span),
-            Place::Value(Value::Host(host)) => self.host_assign(&host, None, &value, span),
+            Place::Value(Value::Opaque(opaque)) => self.opaque_assign(&opaque, None, &value, span),
             Place::Value(Value::Memory(view)) => self.copy_elements(&view.at, &view.element, &value, span),
             Place::Var(var) => {
-                self.escapes += usize::from(value.has_host());
+                self.escapes += usize::from(value.has_opaque());
                 let value: Value = match self.value(&var) {
                     old if old.is_sequence()
                         && let Value::Unmeasured(sites) = &value =>
                     {
                         return Err(self.measure_like(sites, &old, span));
                     }
-                    Value::Host(host) if var.path.is_empty() && host.is_variable() => {
-                        return self.host_assign(&host, None, &value, span);
+                    Value::Opaque(opaque) if var.path.is_empty() && opaque.is_variable() => {
+                        return self.opaque_assign(&opaque, None, &value, span);
                     }
                     // The caller's own array cannot be swapped for another.
                     Value::Memory(view) if view.kind == ListKind::Array && !view.at.can_grow(&self.graph) => {
@@ -220,7 +220,10 @@ impl Tracer<'_> {
                             span,
                         );
                     }
-                    old if old.is_scalar() && !matches!(old, Value::Neutral(_)) && matches!(value, Value::Host(_)) => {
+                    old if old.is_scalar()
+                        && !matches!(old, Value::Neutral(_))
+                        && matches!(value, Value::Opaque(_)) =>
+                    {
                         self.scalar_like(&old, &value, span)?
                     }
                     old if old.is_view() && !value.is_view() => {
@@ -230,10 +233,10 @@ impl Tracer<'_> {
                         ));
                     }
                     old if old.family().is_some()
-                        && let Value::Host(host) = &value
+                        && let Value::Opaque(opaque) = &value
                         && let Some(ty) = self.type_of(&old) =>
                     {
-                        self.import(host, &ty)?
+                        self.import(opaque, &ty)?
                     }
                     _ => self.writable(value, span)?,
                 };
@@ -249,8 +252,8 @@ impl Tracer<'_> {
     /// `&place` or `&mut place`
     pub(super) fn borrow(&mut self, place: Place, mutable: bool) -> Value {
         match &place {
-            Place::Value(Value::Host(host)) if host.is_temporary() => self.host_borrow(host, mutable),
-            Place::Value(Value::Host(_) | Value::Memory(_)) => Value::reference(place, mutable),
+            Place::Value(Value::Opaque(opaque)) if opaque.is_temporary() => self.opaque_borrow(opaque, mutable),
+            Place::Value(Value::Opaque(_) | Value::Memory(_)) => Value::reference(place, mutable),
             Place::Value(value) if mutable => Value::reference(Place::Var(self.new_var(value.clone())), true),
             _ => Value::reference(place, mutable),
         }
@@ -281,7 +284,7 @@ impl Tracer<'_> {
     pub(super) fn field(&mut self, base: Place, field: &Field, span: Span) -> Flow<Place> {
         let (base, value): (Place, Value) = self.behind_references(base);
         let index: Option<usize> = match &value {
-            Value::Host(host) => return self.host_field(host, field, span),
+            Value::Opaque(opaque) => return self.opaque_field(opaque, field, span),
             Value::Compound(Kind::Algebra(_), _) => return self.algebra_field(base, field, span),
             Value::Compound(Kind::Tuple, parts) => field.name.parse().ok().filter(|&index| index < parts.len()),
             Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => adt.part(0, &field.name),

@@ -1,4 +1,4 @@
-//! Searches of a list whose answer is an index or a flag. That has no slope, so rustc runs them on the plain values.
+//! Searches of a list whose answer is an index or a flag. That has no derivative, so rustc runs them on the plain values.
 
 use super::methods::Call;
 use super::value::{Place, Value};
@@ -11,7 +11,7 @@ use quote::{quote, quote_spanned};
 impl Tracer<'_> {
     /// `place` holds `list`. A type of the user's may have a method of the same name, so rustc checks the answer's type.
     pub(super) fn query(&mut self, place: &Place, list: &Value, call: &Call) -> Flow<Option<Value>> {
-        let is_list: bool = list.is_sequence() || matches!(list, Value::Host(host) if host.is_list());
+        let is_list: bool = list.is_sequence() || matches!(list, Value::Opaque(opaque) if opaque.is_list());
         let answer: TokenStream = match call.method.name.as_str() {
             "partition_point" => quote!(::core::primitive::usize),
             "binary_search_by" | "binary_search_by_key" => {
@@ -26,7 +26,7 @@ impl Tracer<'_> {
         // The error analysis cannot see what rounding does to the answer.
         self.changes.are_lasting = true;
         let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
-        let asked: TokenStream = self.sinking(|this| {
+        let asked: TokenStream = self.with_plain_values(|this| {
             let list: TokenStream = this.render_place(place, false, span)?;
             let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>()?;
             Ok(quote_spanned!(span=> ::core::convert::identity::<#answer>((&#list).#name(#(#args),*))))

@@ -16,8 +16,8 @@ pub const UNSEEN: &str = "a differentiated value reaches code that the model can
 impl Tracer<'_> {
     /// `value` as an argument of passive code, which may keep it or change what it refers to.
     pub(super) fn render(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
-        if let Value::Host(host) = value {
-            self.touch(host);
+        if let Value::Opaque(opaque) = value {
+            self.touch(opaque);
         }
         self.render_operand(value, span)
     }
@@ -25,14 +25,14 @@ impl Tracer<'_> {
     /// `value` on its way into another variable. Text that was made from a differentiated number may go there too.
     pub(super) fn render_moved(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
         match value {
-            Value::Host(host) if host.is_tainted() => self.sinking(|this| this.render(value, span)),
+            Value::Opaque(opaque) if opaque.is_tainted() => self.with_plain_values(|this| this.render(value, span)),
             _ => self.render(value, span),
         }
     }
 
     /// `value` for passive code that only reads it.
     pub(super) fn render_operand(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
-        if !self.is_sinking && self.is_active(value) {
+        if !self.allows_plain_values && self.is_active(value) {
             return Err(Stop::error(span, UNSEEN));
         }
         Ok(match value {
@@ -58,7 +58,7 @@ impl Tracer<'_> {
                 }
             },
             Value::Ref { place, mutable } => {
-                let mutable: bool = *mutable && !self.is_sinking;
+                let mutable: bool = *mutable && !self.allows_plain_values;
                 let (target, mutability) = (self.render_place(place, mutable, span)?, mutable.then(|| quote!(mut)));
                 quote!((&#mutability #target))
             }
@@ -88,23 +88,23 @@ impl Tracer<'_> {
                 let refusal: Stop = Stop::error(span, super::facts::UNMEASURED);
                 return Err(self.or_opaque(sites[0], refusal));
             }
-            Value::Host(host) if host.hides_traced_fields() => return Err(Stop::error(span, UNSEEN)),
-            Value::Host(host) => self.host_tokens(host)?,
+            Value::Opaque(opaque) if opaque.hides_traced_fields() => return Err(Stop::error(span, UNSEEN)),
+            Value::Opaque(opaque) => self.opaque_tokens(opaque)?,
         })
     }
 
     /// `place` as a place expression. Passive code can change only passive data and plain memory.
     pub(super) fn render_place(&mut self, place: &Place, mutable: bool, span: Span) -> Flow<TokenStream> {
         let value: Value = self.peek(place);
-        if !self.is_sinking && self.is_active(&value) {
+        if !self.allows_plain_values && self.is_active(&value) {
             return Err(Stop::error(span, UNSEEN));
         }
         match (&value, place) {
-            (Value::Host(host), _) if mutable => {
-                self.note_passive_change(host, false);
+            (Value::Opaque(opaque), _) if mutable => {
+                self.note_passive_change(opaque, false);
                 self.render(&value, span)
             }
-            (Value::Host(_), _) => self.render_operand(&value, span),
+            (Value::Opaque(_), _) => self.render_operand(&value, span),
             (Value::Memory(view), _)
                 if view.source.is_none()
                     && matches!(*view.element, Shape::Float)
@@ -119,19 +119,19 @@ impl Tracer<'_> {
             }
             (_, Place::Var(var) | Place::Window { list: var, .. }) if mutable => {
                 let refusal: Stop = Stop::error(span, UNSEEN_CHANGE);
-                Err(self.or_as_host(var.slot, refusal))
+                Err(self.or_as_opaque(var.slot, refusal))
             }
             (Value::Memory(view), _) if mutable => {
-                Err(self.or_local_as_host(view.at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
+                Err(self.or_local_as_opaque(view.at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
             }
             (_, Place::Element(at, _)) if mutable => {
-                Err(self.or_local_as_host(at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
+                Err(self.or_local_as_opaque(at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
             }
             (Value::Memory(view), _) if let Some(source) = &view.source => Ok(source.clone()),
             _ if let Some(source) = value.source() => Ok(source),
             _ => {
                 let tokens: TokenStream = self.render_operand(&value, span)?;
-                if value.has_host() || matches!(value, Value::Iter(_) | Value::Callable(_)) {
+                if value.has_opaque() || matches!(value, Value::Iter(_) | Value::Callable(_)) {
                     return Ok(tokens);
                 }
                 let name: Ident = self.name(code![&tokens]);
@@ -243,10 +243,10 @@ impl Tracer<'_> {
     }
 
     /// Runs `work` where a differentiated value may be shown or put into an error.
-    pub(super) fn sinking<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let before: bool = std::mem::replace(&mut self.is_sinking, true);
+    pub(super) fn with_plain_values<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before: bool = std::mem::replace(&mut self.allows_plain_values, true);
         let result: T = work(self);
-        self.is_sinking = before;
+        self.allows_plain_values = before;
         result
     }
 

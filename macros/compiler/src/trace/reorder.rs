@@ -78,10 +78,10 @@ impl Tracer<'_> {
         })
     }
 
-    /// Exchanges the stretches on the two sides of `middle`.
+    /// Exchanges the ranges on the two sides of `middle`.
     fn rotate(&mut self, list: &Place, [start, middle, end]: [NodeId; 3], call: &Call) -> Flow<()> {
-        let stretches: [(NodeId, NodeId); 3] = [(start, middle), (middle, end), (start, end)];
-        stretches.into_iter().try_for_each(|(start, end)| self.reverse(list, start, end, call))
+        let ranges: [(NodeId, NodeId); 3] = [(start, middle), (middle, end), (start, end)];
+        ranges.into_iter().try_for_each(|(start, end)| self.reverse(list, start, end, call))
     }
 
     /// A merge sort, which is stable and leaves only n log n moves for reverse mode to record.
@@ -89,7 +89,7 @@ impl Tracer<'_> {
         let (span, one, endless): (Span, NodeId, NodeId) = (call.span(), self.graph.int(1), self.graph.int(ENDLESS));
         let (view, run): (Rc<View>, Var) = (self.in_memory(list, span)?, self.new_var(Value::size(one)));
         self.until(&mut |this, done| {
-            this.real_loop(endless, span, &mut |this, _| {
+            this.run_time_loop(endless, span, &mut |this, _| {
                 let width: NodeId = this.size(&this.value(&run), span)?;
                 let is_sorted: NodeId = this.graph.compare(Op::LessEqual, view.len, width);
                 this.leave_when(is_sorted, done, &Value::unit(), span)?;
@@ -109,7 +109,7 @@ impl Tracer<'_> {
         let read = |this: &mut Self, index: NodeId| {
             this.index(runs.clone(), &Value::size(index), span).map(|item| this.peek(&item))
         };
-        self.real_loop(view.len, span, &mut |this, position| {
+        self.run_time_loop(view.len, span, &mut |this, position| {
             let within: NodeId = this.graph.integer(IntOp::RemUnsigned, position, pair);
             let start: NodeId = this.graph.integer(IntOp::Sub, position, within);
             let [middle, end]: [NodeId; 2] = [width, pair].map(|len| {

@@ -1,7 +1,7 @@
 //! `stop_gradient` and `root`.
 //!
-//! A root `u` starts without slopes. Each round of `u -= J⁻¹ r(u)`, in displacements, keeps its value and makes one
-//! more order of its derivatives right. `J` has no slopes, so it is factorised once.
+//! A root `u` starts without derivatives. Each round of `u -= J⁻¹ r(u)`, in perturbations, keeps its value and makes one
+//! more order of its derivatives right. `J` has no derivatives, so it is factorised once.
 
 use super::memory::{Shape, View};
 use super::value::{Callable, Place, Value};
@@ -39,7 +39,7 @@ impl Tracer<'_> {
         let Some(residual) = args.get(1) else { return Ok(value) };
         let residual = self.eval(residual).map(|residual| self.operand(residual))?;
         match residual {
-            Value::Callable(_) if !self.is_active(&residual) || self.is_sinking => Ok(value),
+            Value::Callable(_) if !self.is_active(&residual) || self.allows_plain_values => Ok(value),
             Value::Callable(_) => self.root(value, &residual, call.site, span),
             _ => Err(Stop::error(args[1].span, "a model must see the residual; write it as a closure")),
         }
@@ -54,32 +54,32 @@ impl Tracer<'_> {
     fn plain_value(&mut self, expr: &Expr, written: &Expr) -> Flow<Value> {
         let outer = std::mem::replace(&mut self.is_detached, true);
         if self.facts.opaque_calls.contains(&written.site) {
-            let value = self.sinking(|this| this.eval(written));
+            let value = self.with_plain_values(|this| this.eval(written));
             self.is_detached = outer;
-            let Value::Host(host) = value? else { unreachable!("rustc runs it") };
-            let tokens = self.host_tokens(&host)?;
-            return Ok(self.deferred(tokens, host.dependence.min(Dependence::Discrete), expr.span));
+            let Value::Opaque(opaque) = value? else { unreachable!("rustc runs it") };
+            let tokens = self.opaque_tokens(&opaque)?;
+            return Ok(self.deferred(tokens, opaque.dependence.min(Dependence::Discrete), expr.span));
         }
-        let value = self.eval(expr).and_then(|value| self.frozen(&value, expr.span));
+        let value = self.eval(expr).and_then(|value| self.without_derivatives(&value, expr.span));
         self.is_detached = outer;
         value.map_err(|stop| self.or_opaque(written.site, stop))
     }
 
-    fn frozen(&mut self, value: &Value, span: Span) -> Flow<Value> {
+    fn without_derivatives(&mut self, value: &Value, span: Span) -> Flow<Value> {
         match value {
             _ if self.dependence(value) == Dependence::Passive && !self.is_active(value) => Ok(value.clone()),
-            Value::Float(node) => Ok(Value::Float(self.graph.math(Prim::Frozen, &[*node]))),
+            Value::Float(node) => Ok(Value::Float(self.graph.math(Prim::StopGradient, &[*node]))),
             Value::Compound(kind, parts) => {
-                let parts = parts.iter().map(|part| self.frozen(part, span)).collect_vec::<Flow<_>>()?;
+                let parts = parts.iter().map(|part| self.without_derivatives(part, span)).collect_vec::<Flow<_>>()?;
                 Ok(Value::Compound(kind.clone(), Rc::new(parts)))
             }
             Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
                 let item = this.element_at(view, index);
                 let item = this.peek(&item);
-                this.frozen(&item, span)
+                this.without_derivatives(&item, span)
             }),
             Value::Ref { mutable: false, .. } => {
-                self.referent(value).and_then(|target| self.frozen(&target, span)).map(Value::borrowed)
+                self.referent(value).and_then(|target| self.without_derivatives(&target, span)).map(Value::borrowed)
             }
             _ if self.is_active(value) => Err(Stop::error(span, super::render::UNSEEN)),
             _ => Ok(value.clone()),
@@ -99,7 +99,7 @@ impl Tracer<'_> {
         };
         let ty: Type = written.or(self.facts.results.get(&site).cloned()).unwrap_or_else(|| self.guessed_float());
         let (solution, guess) = match &solution {
-            Value::Host(host) => (self.import(host, &ty)?, Some((&ty, site))),
+            Value::Opaque(opaque) => (self.import(opaque, &ty)?, Some((&ty, site))),
             _ => (self.all_traced(&solution, span)?, None),
         };
         let floats = self.flattened(&solution, span)?;
@@ -128,7 +128,7 @@ impl Tracer<'_> {
         Ok(self.value(&floats))
     }
 
-    /// `solution` with the slopes of `steps` added to those of its floats.
+    /// `solution` with the derivatives of `steps` added to those of its floats.
     fn moved(&mut self, solution: &Value, steps: &Value, span: Span) -> Flow<Value> {
         let cursor = self.new_counter();
         self.add_terms(solution, steps, &cursor, span)
@@ -153,9 +153,9 @@ impl Tracer<'_> {
         self.float(&item, span)
     }
 
-    fn displacement(&mut self, of: NodeId) -> Value {
+    fn perturbation(&mut self, of: NodeId) -> Value {
         if self.graph.is_active(of) {
-            Value::Float(self.graph.math(Prim::Displacement, &[of]))
+            Value::Float(self.graph.math(Prim::Perturbation, &[of]))
         } else {
             Value::Float(self.graph.float(0.0))
         }
@@ -178,11 +178,11 @@ impl Tracer<'_> {
         self.open_frame(scope);
         let steps = match count {
             Some(_) => {
-                Value::list(ListKind::Vec, unknowns.iter().map(|&unknown| self.displacement(unknown)).collect_vec())
+                Value::list(ListKind::Vec, unknowns.iter().map(|&unknown| self.perturbation(unknown)).collect_vec())
             }
             None => self.build_list(ListKind::Vec, len, span, &mut |this, index| {
                 let unknown = this.graph.read(buffer, index);
-                Ok(this.displacement(unknown))
+                Ok(this.perturbation(unknown))
             })?,
         };
         let at = self.moved(solution, &steps, span)?;
@@ -203,7 +203,7 @@ impl Tracer<'_> {
         };
         let then = self.close_frame().block;
         if let Root::Sparse { factors, .. } = &root {
-            self.emit(Stmt::host(code![
+            self.emit(Stmt::residual(code![
                 "let mut ",
                 &factors.name,
                 " = __rt::Factors::<",
@@ -216,11 +216,11 @@ impl Tracer<'_> {
         Ok(root)
     }
 
-    /// The displacements of `-J⁻¹ r`.
+    /// The perturbations of `-J⁻¹ r`.
     fn solved(&mut self, root: &Root, residuals: &Value, span: Span) -> Flow<Value> {
         let negated = |this: &mut Self, index: NodeId| {
             let residual = this.float_at(residuals, index, span).map(|residual| this.graph.neg(residual))?;
-            Ok(this.displacement(residual))
+            Ok(this.perturbation(residual))
         };
         let (len, factors) = match root {
             Root::Sparse { len, factors, .. } => (*len, &factors.name),
@@ -234,7 +234,7 @@ impl Tracer<'_> {
                         let term = self.graph.math(Prim::Mul, &[entry, side]);
                         step = self.graph.math(Prim::Add, &[step, term]);
                     }
-                    steps.push(self.displacement(step));
+                    steps.push(self.perturbation(step));
                 }
                 return Ok(Value::list(ListKind::Vec, steps));
             }
@@ -243,13 +243,13 @@ impl Tracer<'_> {
         let (at, total) = (self.new_storage(), self.graph.scale(len, 2));
         self.allocate(&at, &Shape::Float, total);
         let work = View { at, len: total, element: Rc::new(Shape::Float), kind: ListKind::Slice, source: None };
-        self.real_loop(len, span, &mut |this, index| {
+        self.run_time_loop(len, span, &mut |this, index| {
             let later = this.graph.integer(IntOp::Add, len, index);
             let ([first, second], side) = ([index, later].map(|at| this.element_at(&work, at)), negated(this, index)?);
             this.store(&first, side, span).and_then(|()| this.store(&second, Value::number(0.0), span))
         })?;
         let count = self.read_pure(Ty::Int, code![format!("{factors}.len()")]);
-        self.real_loop(count, span, &mut |this, index| {
+        self.run_time_loop(count, span, &mut |this, index| {
             let [target, source, factor] = [(0, Ty::Int), (1, Ty::Int), (2, Ty::Float)]
                 .map(|(part, ty)| this.read_pure(ty, code![format!("{factors}.step("), index, format!(").{part}")]));
             let [target, source] = [target, source].map(|at| this.element_at(&work, at));
@@ -259,7 +259,7 @@ impl Tracer<'_> {
         })?;
         self.build_list(ListKind::Vec, len, span, &mut |this, index| {
             let later = this.graph.integer(IntOp::Add, len, index);
-            this.float_at(&Value::Memory(Rc::new(work.clone())), later, span).map(|step| this.displacement(step))
+            this.float_at(&Value::Memory(Rc::new(work.clone())), later, span).map(|step| this.perturbation(step))
         })
     }
 }

@@ -87,15 +87,15 @@ impl Tracer<'_> {
         }))
     }
 
-    /// Methods of std whose result has no slope, and that no nodes express: rustc runs them on the plain value.
+    /// Methods of std whose result has no derivative, and that no nodes express: rustc runs them on the plain value.
     pub(super) fn classifying_method(&mut self, call: &Call, x: &Value) -> Flow<Option<Value>> {
         let (name, span) = (call.method.name.as_str(), call.span());
         if !matches!(name, "is_normal" | "is_subnormal" | "classify" | "total_cmp") {
             return Ok(None);
         }
-        let receiver = self.sinking(|this| this.render(x, span))?;
+        let receiver = self.with_plain_values(|this| this.render(x, span))?;
         let args: Vec<_> =
-            self.sinking(|this| call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>())?;
+            self.with_plain_values(|this| call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>())?;
         let (float, ident) = (self.float.clone(), &call.method.ident);
         let borrow = (name == "total_cmp").then(|| quote::quote!(&));
         let dependence = self.strongest(call.args).max(self.dependence(x)).min(crate::graph::Dependence::Discrete);

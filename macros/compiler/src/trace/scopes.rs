@@ -1,6 +1,6 @@
 //! Where the variables of passive code end. A lock or a borrow must be given back where the user's code does so.
 
-use super::host::{Form, HostData, Root, RootKind};
+use super::opaque::{Form, OpaqueData, Root, RootKind};
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::graph::glue::Glue;
@@ -29,31 +29,33 @@ impl Tracer<'_> {
         }
         let may_have_left: bool = self.frames.len() > depth;
         let may_borrow =
-            |part: &Value| matches!(part, Value::Host(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
+            |part: &Value| matches!(part, Value::Opaque(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
         let (opening, outcome): (Option<Ident>, Flow<Value>) = match outcome {
-            Ok(ref value @ Value::Host(ref host))
+            Ok(ref value @ Value::Opaque(ref opaque))
                 if extent == Extent::Block
                     && self.passive.guards != guards
                     && !may_have_left
-                    && !host.hides_traced_fields() =>
+                    && !opaque.hides_traced_fields() =>
             {
-                let (name, tokens): (Ident, TokenStream) = (self.fresh_name(), self.render_moved(value, host.span)?);
+                let (name, tokens): (Ident, TokenStream) = (self.fresh_name(), self.render_moved(value, opaque.span)?);
                 self.statement(quote!(#name = #tokens;));
                 let form: Form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
-                let result: HostData =
-                    HostData { ty: host.ty.clone(), ..HostData::new(form, host.dependence, host.span) };
-                (Some(name), Ok(Value::Host(Rc::new(result))))
+                let result: OpaqueData =
+                    OpaqueData { ty: opaque.ty.clone(), ..OpaqueData::new(form, opaque.dependence, opaque.span) };
+                (Some(name), Ok(Value::Opaque(Rc::new(result))))
             }
             Ok(ref value) if !value.any_part(&may_borrow) => (None, self.close_guards(depth, outcome)?),
             Err(Stop::Exit) => (None, self.close_guards(depth, outcome)?),
             _ => return outcome,
         };
-        let declaration = opening.map(|name| Stmt::host(code![format!("let mut {name};")]));
-        self.frame().block.splice(start..start, declaration.into_iter().chain([Stmt::host(code![Glue::OpenBlock])]));
-        self.emit(Stmt::host(code![Glue::CloseBlock]));
+        let declaration = opening.map(|name| Stmt::residual(code![format!("let mut {name};")]));
+        self.frame()
+            .block
+            .splice(start..start, declaration.into_iter().chain([Stmt::residual(code![Glue::OpenBlock])]));
+        self.emit(Stmt::residual(code![Glue::CloseBlock]));
         self.passive.guards = guards;
         // A result that has been moved out may itself be a guard.
-        self.passive.owners = owners + usize::from(matches!(outcome, Ok(Value::Host(_))));
+        self.passive.owners = owners + usize::from(matches!(outcome, Ok(Value::Opaque(_))));
         if may_have_left && outcome.is_ok() {
             self.resume()?;
         }

@@ -61,7 +61,7 @@ impl Tracer<'_> {
                 Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect_vec::<Flow<_>>()?)
             }
             ("clone" | "to_owned" | "to_vec", []) => match self.peek(place) {
-                value if value.has_host() => return Ok(None),
+                value if value.has_opaque() => return Ok(None),
                 Value::Memory(view) => self.own_copy(
                     &view,
                     if name == "to_vec" || view.kind == ListKind::Slice { ListKind::Vec } else { view.kind },
@@ -173,7 +173,7 @@ impl Tracer<'_> {
             ("fill_with", [make]) => {
                 self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
             }
-            ("retain" | "split_off" | "drain", _) if self.peek(place).has_host() => return Ok(None),
+            ("retain" | "split_off" | "drain", _) if self.peek(place).has_opaque() => return Ok(None),
             ("retain", [test]) => self.retain(place, len, test, call)?,
             ("split_off", [at]) => {
                 let ends: Rc<Vec<Value>> = Rc::new(vec![at.clone(), Value::Uninit]);
@@ -192,7 +192,7 @@ impl Tracer<'_> {
 
     /// `value` in a form that can be used many times.
     fn reusable(&mut self, value: &Value) -> Flow<Value> {
-        if let Value::Host(host) = value { self.pinned(host).map(Value::Host) } else { Ok(value.clone()) }
+        if let Value::Opaque(opaque) = value { self.pinned(opaque).map(Value::Opaque) } else { Ok(value.clone()) }
     }
 
     pub(super) fn len_at(&mut self, place: &Place) -> NodeId {
@@ -208,11 +208,11 @@ impl Tracer<'_> {
     /// The place of a sequence, traced or passive, and its length.
     fn as_sequence(&mut self, value: &Value, span: Span) -> Flow<(Place, NodeId)> {
         match self.behind_references(Place::Value(value.clone())) {
-            (_, Value::Host(host)) => {
-                let host = self.pinned(&host)?;
-                let tokens = self.host_tokens(&host)?;
-                let len: Value = self.deferred(quote!(#tokens.len()), host.dependence, span);
-                Ok((Place::Value(Value::Host(host)), self.size(&len, span)?))
+            (_, Value::Opaque(opaque)) => {
+                let opaque = self.pinned(&opaque)?;
+                let tokens = self.opaque_tokens(&opaque)?;
+                let len: Value = self.deferred(quote!(#tokens.len()), opaque.dependence, span);
+                Ok((Place::Value(Value::Opaque(opaque)), self.size(&len, span)?))
             }
             (place, value) if value.is_sequence() => Ok((place, self.value_len(&value))),
             (place, _) => Err(self.misshapen(&place, span, "the model expected a slice here")),
@@ -234,10 +234,10 @@ impl Tracer<'_> {
     /// `place.clone()`
     pub(super) fn clone_of(&mut self, place: &Place, span: Span) -> Flow<Value> {
         match self.peek(place) {
-            Value::Host(host) if let Some(scalar) = self.typed_scalar(&host) => Ok(scalar),
-            Value::Host(host) => {
-                let tokens = self.render_operand(&Value::Host(host.clone()), span)?;
-                Ok(self.deferred(quote!(::core::clone::Clone::clone(&#tokens)), host.dependence, span))
+            Value::Opaque(opaque) if let Some(scalar) = self.typed_scalar(&opaque) => Ok(scalar),
+            Value::Opaque(opaque) => {
+                let tokens = self.render_operand(&Value::Opaque(opaque.clone()), span)?;
+                Ok(self.deferred(quote!(::core::clone::Clone::clone(&#tokens)), opaque.dependence, span))
             }
             value => self.copied(value, true, span),
         }
@@ -313,7 +313,7 @@ impl Tracer<'_> {
         let (at, mut element): (Address, Option<Rc<Shape>>) = (self.new_storage(), None);
         self.flush();
         let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
-        self.real_loop(len, span, &mut |this, index| {
+        self.run_time_loop(len, span, &mut |this, index| {
             let item: Value = make(this, index)?;
             let shape: Rc<Shape> = this.item_shape(&item, span)?;
             this.prepare_pool(&at, &shape);

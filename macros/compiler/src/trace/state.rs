@@ -2,7 +2,7 @@
 
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Block, Dependence, Effect, Failure, FastSet, Host, LoopId, NodeId, Op, Stmt};
+use crate::graph::{Block, Dependence, Effect, Failure, FastSet, LoopId, NodeId, Op, ResidualCode, Stmt};
 use crate::syntax::tree::LocalId;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -67,7 +67,7 @@ impl Tracer<'_> {
         if !matches!(stmt, Stmt::Check { .. }) {
             self.flush();
         }
-        if let Stmt::Host(Host { removable: false, effect: effect @ Effect::None, .. }) = &mut stmt {
+        if let Stmt::Residual(ResidualCode { removable: false, effect: effect @ Effect::None, .. }) = &mut stmt {
             *effect = self.changes.pending.clone();
         }
         self.frame().block.push(stmt);
@@ -183,7 +183,7 @@ impl Tracer<'_> {
             Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => self.graph[*node].dependence,
             Value::Compound(_, parts) => strongest(&mut parts.iter()),
             Value::Memory(view) => view.at.dependence(&self.graph),
-            Value::Host(host) => host.dependence,
+            Value::Opaque(opaque) => opaque.dependence,
             Value::Unmeasured(_) => Dependence::Passive,
             Value::Iter(iter) => strongest(&mut iter.ingredients.iter()),
             Value::Callable(callable) => match &**callable {
@@ -203,10 +203,10 @@ impl Tracer<'_> {
         }
     }
 
-    /// Whether `value` has a slope, or is passive data with a field that has one.
+    /// Whether `value` has a derivative, or is passive data with a field that has one.
     pub(super) fn is_active(&self, value: &Value) -> bool {
         let hides_one = |part: &Value| match part {
-            Value::Host(host) => host.hides_traced_fields(),
+            Value::Opaque(opaque) => opaque.hides_traced_fields(),
             Value::Iter(iter) => iter.has_run_on_active(),
             Value::Callable(callable) => matches!(&**callable, Callable::Closure { captures, .. }
                 if captures.iter().any(|&(_, slot)| self.is_active(&self.slots[slot].value))),

@@ -110,9 +110,9 @@ impl Tracer<'_> {
         if value.family().is_some() {
             return self.algebra_of(value).map(Algebra::into_type);
         }
-        let before: bool = std::mem::replace(&mut self.takes_hosts_for_floats, true);
+        let before: bool = std::mem::replace(&mut self.takes_opaques_for_floats, true);
         let shape: Option<Rc<Shape>> = self.shape_of(value);
-        self.takes_hosts_for_floats = before;
+        self.takes_opaques_for_floats = before;
         self.type_of_shape(&*shape?)
     }
 
@@ -140,7 +140,7 @@ impl Tracer<'_> {
     /// Whether `value` is visibly of type `ty`.
     pub(super) fn has_type(&mut self, value: &Value, ty: &Type) -> bool {
         match (&*ty.kind, value) {
-            (_, Value::Host(host)) => host.ty.as_ref().is_some_and(|known| same_type(known, ty)),
+            (_, Value::Opaque(opaque)) => opaque.ty.as_ref().is_some_and(|known| same_type(known, ty)),
             (TypeKind::Float(_), _) => value.is_float(),
             (TypeKind::Algebra(algebra), Value::Compound(..)) => {
                 self.algebra_of(value).is_some_and(|own| own.fits(algebra))

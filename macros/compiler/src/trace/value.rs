@@ -2,9 +2,9 @@
 
 use super::algebra::Class;
 use super::effects::Latitude;
-use super::host::Host;
 use super::iterators::Iter;
 use super::memory::{Address, Shape, Storage, View};
+use super::opaque::Opaque;
 use crate::graph::{IntTy, NodeId};
 use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
 use std::rc::Rc;
@@ -36,7 +36,7 @@ pub enum Value {
     /// An array from `from_fn` or `try_into` at these sites, whose length a later type must give.
     Unmeasured(Rc<[Site]>),
     /// Passive, and of a type that only rustc knows.
-    Host(Host),
+    Opaque(Opaque),
 }
 
 #[derive(Clone)]
@@ -66,7 +66,7 @@ pub enum Callable {
 #[derive(Clone)]
 pub enum Place {
     Var(Var),
-    /// A stretch of a list that is taken apart.
+    /// A range of a list that is taken apart.
     Window {
         list: Var,
         start: usize,
@@ -150,7 +150,7 @@ impl Value {
             (Value::Ref { place: a, .. }, Value::Ref { place: b, .. }) => a.is_same(b),
             (Value::Iter(a), Value::Iter(b)) => Rc::ptr_eq(a, b),
             (Value::Callable(a), Value::Callable(b)) => Rc::ptr_eq(a, b),
-            (Value::Host(a), Value::Host(b)) => Rc::ptr_eq(a, b),
+            (Value::Opaque(a), Value::Opaque(b)) => Rc::ptr_eq(a, b),
             _ => false,
         }
     }
@@ -179,8 +179,8 @@ impl Value {
         }
     }
 
-    pub fn has_host(&self) -> bool {
-        self.any_part(&|part| matches!(part, Value::Host(_)))
+    pub fn has_opaque(&self) -> bool {
+        self.any_part(&|part| matches!(part, Value::Opaque(_)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Notes on each statement which of the tracer's Rust variables it names, so that no later stage reads its code.
 
-use crate::graph::{Effect, Host, Piece, Stmt};
+use crate::graph::{Effect, Piece, ResidualCode, Stmt};
 use crate::lean::PushAll;
 
 /// A variable's name is this, and its number.
@@ -9,14 +9,14 @@ pub const PREFIX: &str = "__h";
 pub fn note_variables(block: &mut [Stmt]) {
     for stmt in block {
         stmt.walk_mut(&mut |inner| {
-            if let Stmt::Host(host) = inner {
-                note(host);
+            if let Stmt::Residual(residual) = inner {
+                note(residual);
             }
         });
     }
 }
 
-fn note(Host { code, effect, variables, .. }: &mut Host) {
+fn note(ResidualCode { code, effect, variables, .. }: &mut ResidualCode) {
     let spelled = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
         Piece::Tokens(tokens) => format!(" {tokens} "),

@@ -1,6 +1,6 @@
 //! Macros, closures and other code that goes through as written, with the locals that it mentions bound around it.
 
-use super::host::RootKind;
+use super::opaque::RootKind;
 use super::render::UNSEEN;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -23,7 +23,7 @@ impl Tracer<'_> {
         self.note_call(code.is_quiet, &[]);
         let tokens: TokenStream = match code.role {
             Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
-            _ => self.sinking(|this| this.bound_around(code, &slots, false, span))?,
+            _ => self.with_plain_values(|this| this.bound_around(code, &slots, false, span))?,
         };
         match code.role {
             Role::Bail { .. } if !self.calls.is_empty() => {
@@ -105,25 +105,25 @@ impl Tracer<'_> {
     fn mentioned(&mut self, slot: Slot, access: Access, span: Span) -> Flow<TokenStream> {
         let value: Value = self.slots[slot].value.clone();
         let may_change: bool =
-            access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.is_sinking);
+            access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.allows_plain_values);
         match &value {
-            _ if !self.is_sinking && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),
+            _ if !self.allows_plain_values && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),
             // Behind a shared reference, the differentiated fields still have their plain values.
-            Value::Host(host)
-                if self.is_detached && host.place().is_some_and(|place| place.root.kind == RootKind::Frozen) =>
+            Value::Opaque(opaque)
+                if self.is_detached && opaque.place().is_some_and(|place| place.root.kind == RootKind::Immutable) =>
             {
-                self.host_tokens(host)
+                self.opaque_tokens(opaque)
             }
-            Value::Host(host) if host.hides_traced_fields() => Err(Stop::error(
+            Value::Opaque(opaque) if opaque.hides_traced_fields() => Err(Stop::error(
                 span,
                 "a field of this holds differentiated values; bind what this code needs with `let` first",
             )),
-            Value::Host(host) => {
-                let pinned = self.pinned(host)?;
-                if self.is_sinking && access == Access::Read {
-                    self.host_tokens(&pinned)
+            Value::Opaque(opaque) => {
+                let pinned = self.pinned(opaque)?;
+                if self.allows_plain_values && access == Access::Read {
+                    self.opaque_tokens(&pinned)
                 } else {
-                    self.render(&Value::Host(pinned), span)
+                    self.render(&Value::Opaque(pinned), span)
                 }
             }
             Value::Ref { place, mutable: true } if !may_change => {

@@ -100,7 +100,7 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
     let is_write = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
     let late: Block = body.split_off(body.iter().position(is_write).unwrap_or(body.len()));
     let (checks, accesses): (Block, Block) =
-        late.into_iter().partition(|stmt| matches!(stmt, Stmt::Check { .. } | Stmt::Host(_)));
+        late.into_iter().partition(|stmt| matches!(stmt, Stmt::Check { .. } | Stmt::Residual(_)));
     let mut conditions: Vec<NodeId> = Vec::new();
     for stmt in &checks {
         match *stmt {
@@ -108,7 +108,7 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
             _ => stmt.for_each_operand(|id| conditions.push(id)),
         }
     }
-    let needed: Vec<NodeId> = graph.cone(&conditions, |id| graph[id].scope != scope);
+    let needed: Vec<NodeId> = graph.backward_slice(&conditions, |id| graph[id].scope != scope);
     if accesses.iter().any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok())) {
         return None;
     }
@@ -128,7 +128,7 @@ struct Grouper<'a> {
 
 impl Grouper<'_> {
     fn load_reads(&mut self, roots: &[NodeId]) {
-        for id in self.graph.cone(roots, |id| self.graph[id].scope != self.scope || self.seen.contains(&id)) {
+        for id in self.graph.backward_slice(roots, |id| self.graph[id].scope != self.scope || self.seen.contains(&id)) {
             self.seen.insert(id);
             if let Op::Read(buffer) = self.graph[id].op {
                 self.access(Kind::Load, buffer, self.graph[id].args[0], id);

@@ -72,7 +72,7 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
                 Place::Checked { .. } => 2 * width,
             };
     }
-    for id in graph.cone(&roots, |id| graph[id].scope != wide.id) {
+    for id in graph.backward_slice(&roots, |id| graph[id].scope != wide.id) {
         let (scalar, is_per_lane): (u64, bool) = operation(graph, &graph[id]);
         cost.scalar += scalar;
         cost.vector += if is_per_lane { width * scalar } else { scalar + scalar / 4 };

@@ -86,7 +86,8 @@ impl Edges {
             (Some(period), Some(trips)) => period >= trips,
             (Some(_), None) => false,
             (None, _) => {
-                let parts: Vec<NodeId> = graph.cone(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
+                let parts: Vec<NodeId> =
+                    graph.backward_slice(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
                 !parts.iter().any(|&id| graph[id].op == Op::Integer(IntOp::Mul))
             }
         }

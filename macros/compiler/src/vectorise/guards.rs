@@ -23,12 +23,12 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
             _ => stmt.for_each_operand(|id| others.push(id)),
         }
     }
-    let nodes: Vec<NodeId> = graph.cone(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
+    let nodes: Vec<NodeId> = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
     let exposed: FastSet<NodeId> = where_a_nan_may_vanish(graph, &nodes, others);
     let (mut plain, mut guards): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), 0);
     for id in nodes.into_iter().filter(|id| !exposed.contains(id)) {
         let replaced = |operand: NodeId| plain.get(&operand).copied().unwrap_or(operand);
-        let new: NodeId = if graph[id].op == Op::Math(Prim::ZeroWins) {
+        let new: NodeId = if graph[id].op == Op::Math(Prim::MulStrongZero) {
             guards += 1;
             graph.math(Prim::Mul, &[replaced(graph[id].args[0]), replaced(graph[id].args[1])])
         } else {
@@ -53,12 +53,12 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
 
 /// `roots`, the operands of all that may turn a NaN into a number, and what those are computed from.
 fn where_a_nan_may_vanish(graph: &Graph, nodes: &[NodeId], roots: Vec<NodeId>) -> FastSet<NodeId> {
-    use Prim::{Add, LooseAdd, LooseSub, Mul, Neg, Sub, ZeroWins};
+    use Prim::{Add, LooseAdd, LooseSub, Mul, MulStrongZero, Neg, Sub};
     let mut exposed: FastSet<NodeId> = roots.into_iter().collect();
     for &id in nodes.iter().rev() {
         match graph[id].op {
             _ if exposed.contains(&id) => exposed.extend(graph[id].operands()),
-            Op::Math(Add | Sub | LooseAdd | LooseSub | Mul | Neg | ZeroWins) => {}
+            Op::Math(Add | Sub | LooseAdd | LooseSub | Mul | Neg | MulStrongZero) => {}
             Op::Select => exposed.extend([graph[id].args[0]]),
             _ => exposed.extend(graph[id].operands()),
         }

@@ -95,7 +95,7 @@ impl Copier<'_> {
                     self.block(arm, guard)?;
                 }
             }
-            Stmt::Host(_) => {
+            Stmt::Residual(_) => {
                 let mut call: Stmt = stmt.clone();
                 call.replace_operands(&mut |id| self.value(id));
                 call.replace_definitions(|var| self.variable(var));
@@ -132,7 +132,9 @@ impl Copier<'_> {
     }
 
     fn value(&mut self, root: NodeId) -> NodeId {
-        for id in self.graph.cone(&[root], |id| self.graph[id].scope != self.from || self.copies.contains_key(&id)) {
+        for id in
+            self.graph.backward_slice(&[root], |id| self.graph[id].scope != self.from || self.copies.contains_key(&id))
+        {
             let copy: NodeId = match self.graph[id].op {
                 // Its statement is in an arm that the interior never takes, so any value will do.
                 Op::Var => self.graph.zero(self.graph[id].ty),
@@ -146,7 +148,7 @@ impl Copier<'_> {
         self.copies.get(&root).copied().unwrap_or(root)
     }
 
-    /// The slope `(c / b) / b` of a quotient whose numerator does not change, as `(c / b)² / c`, for a moderate `c`.
+    /// The derivative `(c / b) / b` of a quotient whose numerator does not change, as `(c / b)² / c`, for a moderate `c`.
     fn without_division(&mut self, id: NodeId) -> Option<NodeId> {
         const DIV: Op = Op::Math(Prim::Div);
         let graph: &mut Graph = self.graph;

@@ -43,11 +43,11 @@ fn extremes(graph: &mut Graph, start: NodeId, outer: &Loop) -> Option<[NodeId; 2
 impl Limits {
     /// Requires `low <= value < high`.
     pub fn within(&mut self, graph: &mut Graph, value: Affine, low: Bound, high: Bound) {
-        self.stretch_within(graph, value, 0, low, high);
+        self.range_within(graph, value, 0, low, high);
     }
 
     /// Requires `low <= value` and `value + reach < high`.
-    pub fn stretch_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
+    pub fn range_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
         let (base, offset): (NodeId, i64) = split(graph, value.start);
         let (step, bounds): (NodeId, (Bound, Bound)) = (value.step, (low, high));
         match self.ranges.iter_mut().find(|range| (range.base, range.step, range.bounds) == (base, step, bounds)) {

@@ -134,7 +134,7 @@ impl Search<'_> {
         }
         let operands: Vec<NodeId> = operands_within(&looped.body);
         let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect_vec();
-        let nodes: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope != looped.id);
+        let nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")
         } else if !sums::are_plain(graph, looped, &nodes, &operands) {
@@ -151,6 +151,6 @@ impl Search<'_> {
 fn keeps_its_bits(op: Op) -> bool {
     use Prim::*;
     let Op::Math(prim) = op else { return true };
-    matches!(prim, Neg | Add | Sub | Mul | Div | LooseAdd | LooseSub | ZeroWins | Powi | MulAdd | Sqrt)
+    matches!(prim, Neg | Add | Sub | Mul | Div | LooseAdd | LooseSub | MulStrongZero | Powi | MulAdd | Sqrt)
         || matches!(prim, Abs | Copysign | Floor | Ceil | Trunc | RoundTiesEven)
 }

@@ -15,7 +15,7 @@ pub fn own_products(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> FastSet<N
     for &id in nodes.iter().rev() {
         match graph[id].op {
             Op::Math(Prim::LooseAdd | Prim::LooseSub) => {}
-            Op::Math(Prim::ZeroWins) => own.extend([id]),
+            Op::Math(Prim::MulStrongZero) => own.extend([id]),
             Op::Math(Prim::Mul | Prim::Neg) if !exposed.contains(&id) => own.extend([id]),
             op => {
                 own.extend((op == Op::Math(Prim::Div) && !exposed.contains(&id)).then_some(id));

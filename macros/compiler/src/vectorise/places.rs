@@ -82,7 +82,7 @@ impl Chooser<'_> {
         let zero: NodeId = self.graph.int(0);
         let start: NodeId = self.graph.offset(affine.start, first);
         let first_element: Affine = Affine { start, ..affine };
-        self.limits.stretch_within(self.graph, first_element, last - first, Bound::At(zero), Bound::Len(batch.buffer));
+        self.limits.range_within(self.graph, first_element, last - first, Bound::At(zero), Bound::Len(batch.buffer));
         true
     }
 

@@ -48,7 +48,7 @@ pub enum Limit {
         /// Two values between which `start` stays throughout the loop around this one, if they are known.
         extremes: Option<[NodeId; 2]>,
     },
-    /// Two stretches of at most `reach + 1` elements, which start `distance` apart and move by `step`, never meet in
+    /// Two ranges of at most `reach + 1` elements, which start `distance` apart and move by `step`, never meet in
     /// different lanes of one vector.
     Apart {
         distance: NodeId,

@@ -30,7 +30,7 @@ pub fn with_one_addition(graph: &mut Graph, Sum { current, next }: Sum) -> NodeI
     }
     let nothing: NodeId = graph.float(-0.0);
     let mut totals: FastMap<NodeId, NodeId> = [(current, nothing)].into_iter().collect();
-    for id in graph.cone(&[next], |id| id <= current) {
+    for id in graph.backward_slice(&[next], |id| id <= current) {
         if graph[id].operands().iter().any(|operand| totals.contains_key(operand)) {
             let mut total: NodeId = graph.rebuild(id, |operand| totals.get(&operand).copied().unwrap_or(operand));
             if let Node { op: Op::Math(Prim::LooseAdd), args: [a, b, _], .. } = graph[total] {

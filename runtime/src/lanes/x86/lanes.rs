@@ -41,7 +41,7 @@ macro_rules! implement_lanes {
                 fn less(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_LT_OQ>(a.0, b.0));
                 fn less_equal(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_LE_OQ>(a.0, b.0));
                 fn equal(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_EQ_OQ>(a.0, b.0));
-                fn mul_zero_wins(a: Self, b: Self) -> Self =
+                fn mul_strong_zero(a: Self, b: Self) -> Self =
                     $mask(op::compare::<_CMP_NEQ_UQ>(a.0, op::splat(0.0))).keep(a * b);
                 fn fused(a: Self, b: Self, c: Self) -> Self = Self(op::mul_add(a.0, b.0, c.0));
                 fn mul_add(self, factor: Self, addend: Self) -> Self = Self(op::mul_add(self.0, factor.0, addend.0));

@@ -7,7 +7,7 @@
 //! intrinsic is `inline(always)`. That rules out passing closures to std's helpers. Debug builds inline nothing, since
 //! there every inlined temporary would keep its own stack slot.
 
-/// `for $k in 0..$count`, for a constant of at most 4. LLVM would unroll a real loop anew in every access that it is
+/// `for $k in 0..$count`, for a constant of at most 4. LLVM would unroll a run-time loop anew in every access that it is
 /// inlined into, which takes a large part of a model's build.
 macro_rules! unrolled {
     (for $k:ident in $count:expr => $body:block) => {

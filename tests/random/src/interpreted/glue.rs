@@ -1,4 +1,4 @@
-//! Does what the compiler's own `Host` statements would: they bind parameters, seeds and results, and take lengths.
+//! Does what the compiler's own residual statements would: they bind parameters, seeds and results, and take lengths.
 
 use crate::oracle::Run;
 use crate::point::{PARAMETERS, Point};

@@ -9,7 +9,7 @@ use crate::verdict::{Fault, Tally, Verdict};
 use glue::Environment;
 use proc_macro2::{Ident, Span};
 use rolldiff_compiler::graph::Needs;
-use rolldiff_compiler::graph::interpret::{Memory, run_with_host};
+use rolldiff_compiler::graph::interpret::{Memory, run_with_residuals};
 use rolldiff_compiler::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty};
 use rolldiff_compiler::graph::{Structure, Write};
 use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings};
@@ -67,7 +67,7 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     };
     check(&mut Pipeline::new(&model, settings(exact), Some(&observer)), "value", Goal::Program(value.into()))?;
     let mut pipeline = Pipeline::new(&model, settings(options.math == Math::Strict), Some(&observer));
-    options.derivatives.iter().try_for_each(|&(kind, _)| check(&mut pipeline, kind.name(), Goal::Derivative(kind)))
+    options.derivatives.iter().try_for_each(|&(kind, _)| check(&mut pipeline, kind.name(), Goal::DerivativeKind(kind)))
 }
 
 fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Options)> {
@@ -154,7 +154,7 @@ impl Subject<'_> {
             let mut glue = Environment::new(graph, point, run, structure);
             glue.inputs.extend(self.model.inputs.iter().map(|input| (input.buffer, PARAMETERS[input.parameter])));
             let result =
-                run_with_host(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));
+                run_with_residuals(graph, block, &mut memory, &mut |code, used, memory| glue.run(code, used, memory));
             let verdict = match (result, run) {
                 _ if glue.unknown.is_some() => Err(Fault::of_harness(format!("unknown glue: {:?}", glue.unknown))),
                 (Ok(()), Some(run)) => self.compare(name, (graph, &memory, structure), run, tally),

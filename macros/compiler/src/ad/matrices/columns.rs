@@ -9,11 +9,11 @@ use crate::ad::method::operations;
 use crate::ad::modes::forward::{self, Forward};
 use crate::ad::modes::reverse;
 use crate::ad::modes::reverse::seeds::Seeds;
-use crate::ad::modes::shadow::{Twin, Twins};
+use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
 use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
 use crate::lean::{CollectVec, PushAll};
-use crate::syntax::options::Derivative;
+use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
 /// An input at an index that is known at expansion.
@@ -26,7 +26,7 @@ struct Column {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn dense_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let is_hessian: bool = matches!(interface.kind, Derivative::Hessian { .. });
+    let is_hessian: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let columns: Vec<Column> = columns(model, interface, body)?;
     let size: usize = operations(&model.graph, body, &model.writes) * if is_hessian { 2 } else { 1 };
     (columns.len() <= MAX_COLUMNS && size * columns.len() <= MAX_COLUMN_OPERATIONS).then_some(())?;
@@ -40,7 +40,7 @@ fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Ve
         roots.push_all(if let Output::Scalar(value) = *output { Some(value) } else { None });
     }
     let (graph, mut columns): (&mut Graph, Vec<Column>) = (&mut model.graph, Vec::new());
-    for read in graph.cone(&roots, |id| !graph.is_active(id)) {
+    for read in graph.backward_slice(&roots, |id| !graph.is_active(id)) {
         if let (Op::Read(buffer), index) = (graph[read].op, graph[read].args[0]) {
             let (len, start): (NodeId, NodeId) = *inputs.get(&buffer)?;
             let position: NodeId = graph.offset(start, graph.as_int(index)?);
@@ -80,7 +80,7 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
                 let mut stores: Block = Vec::new();
                 for (sweep, column) in sweeps.iter_mut().zip(columns) {
                     let mut entry: NodeId = graph.float(0.0);
-                    if let Some(Twin { buffer, .. }) = sweep.twin(graph, buffer) {
+                    if let Some(Shadow { buffer, .. }) = sweep.shadow(graph, buffer) {
                         entry = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
                         copies.push(Stmt::Load { var: entry, buffer, index });
                     }
@@ -96,15 +96,15 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
 
 fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
     let seeds: Seeds = interface.seeds(model);
-    let (body, adjoints) = reverse::sweep(&mut model.graph, body, &seeds, Twins::default(), &model.memories);
+    let (body, adjoints) = reverse::sweep(&mut model.graph, body, &seeds, Shadows::default(), &model.memories);
     let (mut block, mut sweeps) = sweep(model, body, columns);
     let graph: &mut Graph = &mut model.graph;
     let matrix: Matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
     let gradient: Vec<NodeId> =
         columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect_vec();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
-        for (row, &slope) in columns.iter().zip(&gradient).skip(at) {
-            let (entry, zero): (NodeId, NodeId) = (sweep.tangent(graph, slope), graph.float(0.0));
+        for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
+            let (entry, zero): (NodeId, NodeId) = (sweep.tangent(graph, derivative), graph.float(0.0));
             for (row, column) in [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read)) {
                 let entry: NodeId = graph.select(row.exists, entry, zero);
                 block.push(matrix.set(graph, row.position, column, entry));
@@ -129,7 +129,7 @@ impl Matrix {
             && columns.iter().all(|column| graph.as_bool(column.exists) == Some(true));
         if !is_covered {
             let len: NodeId = graph.integer(IntOp::Mul, rows, width);
-            block.push_all(Twin { buffer, offset: graph.int(0) }.zeroed(graph, len));
+            block.push_all(Shadow { buffer, offset: graph.int(0) }.zeroed(graph, len));
         }
         Self { buffer, width, is_covered }
     }

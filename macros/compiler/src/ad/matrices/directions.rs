@@ -1,10 +1,10 @@
 //! The matrix of straight-line code that has no loops to find, with its directions side by side.
 //!
 //! The model and its partials are computed once. A loop then sweeps forward from each input or back from each output,
-//! and `vectorise` puts that loop on lanes. Most seeds are zero, so a zero wins in every product.
+//! and `vectorise` puts that loop on lanes. Most seeds are zero, so every product has a strong zero.
 
-use super::eliminate::{Column, active_cone};
-use crate::ad::chain::Slope;
+use super::eliminate::{Column, active_slice};
+use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
 use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST};
 use crate::graph::{
@@ -55,7 +55,7 @@ pub fn sweep(
 
 /// The active nodes, operands first, with the positions and the partials of their operands.
 struct Linear {
-    nodes: Vec<Vec<(usize, Slope)>>,
+    nodes: Vec<Vec<(usize, Derivative)>>,
     outputs: Vec<Option<usize>>,
     /// Each column that is read, with its node's position, by ascending column.
     columns: Vec<(usize, usize)>,
@@ -63,7 +63,7 @@ struct Linear {
 
 impl Linear {
     fn new(graph: &mut Graph, outputs: &[NodeId], column: Column) -> Option<Self> {
-        let ids: Vec<NodeId> = active_cone(graph, outputs, column);
+        let ids: Vec<NodeId> = active_slice(graph, outputs, column);
         (1..=MAX_SWEPT_NODES).contains(&ids.len()).then_some(())?;
         let position = |id: NodeId| ids.binary_search(&id).ok();
         let mut linear: Self = Self {
@@ -72,7 +72,7 @@ impl Linear {
             columns: Vec::new(),
         };
         for (at, &id) in ids.iter().enumerate() {
-            let mut edges: Vec<(usize, Slope)> = Vec::new();
+            let mut edges: Vec<(usize, Derivative)> = Vec::new();
             if let Some(column) = column(graph, id) {
                 linear.columns.push((column, at));
             } else {
@@ -87,30 +87,30 @@ impl Linear {
     }
 
     /// By position: the tangent or the adjoint, given those of the `seeds`.
-    fn sweep(&self, graph: &mut Graph, seeds: &[(usize, NodeId)], is_forward: bool) -> Vec<Option<Slope>> {
-        let mut slopes: Vec<Option<Slope>> = vec![None; self.nodes.len()];
-        seeds.iter().for_each(|&(at, seed)| Slope::of(seed).add_to(graph, &mut slopes[at]));
+    fn sweep(&self, graph: &mut Graph, seeds: &[(usize, NodeId)], is_forward: bool) -> Vec<Option<Derivative>> {
+        let mut derivatives: Vec<Option<Derivative>> = vec![None; self.nodes.len()];
+        seeds.iter().for_each(|&(at, seed)| Derivative::of(seed).add_to(graph, &mut derivatives[at]));
         for step in 0..self.nodes.len() {
             let user: usize = if is_forward { step } else { self.nodes.len() - 1 - step };
             for &(operand, partial) in &self.nodes[user] {
                 let (from, to): (usize, usize) = if is_forward { (operand, user) } else { (user, operand) };
-                if let Some(slope) = slopes[from] {
-                    slope.times(graph, partial).add_to(graph, &mut slopes[to]);
+                if let Some(derivative) = derivatives[from] {
+                    derivative.times(graph, partial).add_to(graph, &mut derivatives[to]);
                 }
             }
         }
-        slopes
+        derivatives
     }
 }
 
-/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a gate.
-fn guarded(graph: &mut Graph, partial: Slope) -> Slope {
-    let gate: Option<NodeId> = partial.soft.then(|| {
+/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a predicate.
+fn guarded(graph: &mut Graph, partial: Derivative) -> Derivative {
+    let predicate: Option<NodeId> = partial.has_strong_zero.then(|| {
         let zero: NodeId = graph.float(0.0);
         let is_zero: NodeId = graph.compare(Op::Equal, partial.value, zero);
         graph.not(is_zero)
     });
-    Slope { singular: true, soft: false, ..partial.gated(graph, gate) }
+    Derivative { singular: true, has_strong_zero: false, ..partial.predicated(graph, predicate) }
 }
 
 /// A loop in which iteration `i` sweeps from the seeds `i`, `i + trips` and so on.
@@ -145,8 +145,8 @@ impl Plan {
                 let index: NodeId = graph.offset(counter, (trips - 1 - iteration) as i64);
                 seeds.push_all(start.map(|start| (start, graph.read(table, index))));
             }
-            let slopes: Vec<Option<Slope>> = linear.sweep(graph, &seeds, is_forward);
-            plan.collect(graph, linear, rows, &slopes, group * trips..(group + 1) * trips);
+            let derivatives: Vec<Option<Derivative>> = linear.sweep(graph, &seeds, is_forward);
+            plan.collect(graph, linear, rows, &derivatives, group * trips..(group + 1) * trips);
         }
         plan
     }
@@ -157,7 +157,7 @@ impl Plan {
         graph: &mut Graph,
         linear: &Linear,
         rows: &[Entries],
-        slopes: &[Option<Slope>],
+        derivatives: &[Option<Derivative>],
         group: Range<usize>,
     ) {
         let mut stored: FastMap<usize, usize> = FastMap::default();
@@ -167,10 +167,10 @@ impl Plan {
                 let (seed, end): (usize, Option<usize>) =
                     if self.is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
                 if let Some(end) = end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
-                    && let Some(slope) = slopes[end]
+                    && let Some(derivative) = derivatives[end]
                 {
                     let result: usize = *stored.entry(end).or_insert_with(|| {
-                        self.results.push(slope.resolve(graph));
+                        self.results.push(derivative.resolve(graph));
                         self.results.len() - 1
                     });
                     self.places.insert((row, column), (result, seed - group.start));
@@ -181,8 +181,8 @@ impl Plan {
 
     fn instructions(&self, graph: &Graph, values: &[NodeId], vectors: usize) -> usize {
         let (mut body, mut factors): (usize, FastSet<NodeId>) = (self.results.len() * 2, FastSet::default());
-        for id in graph.cone(&self.results, |id| graph[id].scope != self.id) {
-            let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::ZeroWins));
+        for id in graph.backward_slice(&self.results, |id| graph[id].scope != self.id) {
+            let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
             let is_fused: bool = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 && graph[id].operands().iter().any(is_product);
             body += usize::from(!is_fused && graph[id].ty == Ty::Float);
@@ -190,7 +190,7 @@ impl Plan {
         }
         let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect_vec();
         SWEEP_SETUP_COST
-            + instructions(graph, &graph.cone(&scalars, |_| false))
+            + instructions(graph, &graph.backward_slice(&scalars, |_| false))
             + factors.len()
             + vectors * body
             + self.places.len()
@@ -200,7 +200,7 @@ impl Plan {
         let len: usize = self.results.len() * self.trips;
         let written: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
         let len: NodeId = graph.int(len as i64);
-        let (read, bound, after) = graph.frozen(written, len);
+        let (read, bound, after) = graph.read_only_view(written, len);
         let mut looped: Loop = Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
         looped.disjoint = true;
         for (at, &value) in self.results.iter().enumerate() {
@@ -240,7 +240,7 @@ fn instructions(graph: &Graph, nodes: &[NodeId]) -> usize {
 
 /// Scalar code takes one side of each branch, so what only a side needs counts half.
 fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
-    let all: Vec<NodeId> = graph.cone(roots, |_| false);
+    let all: Vec<NodeId> = graph.backward_slice(roots, |_| false);
     let mut certain: FastSet<NodeId> = roots.iter().copied().collect();
     for &id in all.iter().rev() {
         if certain.contains(&id) {

@@ -4,14 +4,14 @@
 //! some of the shared nodes; a forward sweep over those then finishes the chain rule. Which shared nodes become owners
 //! decides the mode: none is reverse mode, all is forward mode with each expression's own partials gathered first.
 
-use crate::ad::chain::Slope;
+use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
 use crate::ad::thresholds::{MAX_COUNTED_INPUTS, MAX_NODES_FOR_ALL_MODES};
 use crate::graph::{Graph, NodeId, Op};
 use crate::lean::{Arrange, CollectVec, PushAll};
 
 /// The entries of one row, by ascending column.
-pub type Row = Vec<(usize, Slope)>;
+pub type Row = Vec<(usize, Derivative)>;
 
 /// Numbers the nodes to differentiate by.
 pub type Column<'a> = &'a dyn Fn(&Graph, NodeId) -> Option<usize>;
@@ -59,16 +59,19 @@ pub fn independent_rows(graph: &mut Graph, outputs: &[NodeId], column: Column, b
 }
 
 fn cost(graph: &Graph, rows: &[Row]) -> usize {
-    let roots: Vec<NodeId> =
-        rows.iter().flatten().flat_map(|(_, slope)| slope.gate.into_iter().chain([slope.value])).collect_vec();
+    let roots: Vec<NodeId> = rows
+        .iter()
+        .flatten()
+        .flat_map(|(_, derivative)| derivative.predicate.into_iter().chain([derivative.value]))
+        .collect_vec();
     let each = |id: &NodeId| if let Op::Math(prim) = graph[*id].op { prim.cost() as usize } else { 1 };
-    graph.cone(&roots, |_| false).iter().map(each).sum()
+    graph.backward_slice(&roots, |_| false).iter().map(each).sum()
 }
 
 struct Vertex {
     id: NodeId,
     column: Option<usize>,
-    /// The positions of the operands among the vertices, or `usize::MAX` for one without a slope.
+    /// The positions of the operands among the vertices, or `usize::MAX` for one without a derivative.
     operands: [usize; 3],
     /// The inputs that it depends on, while they are few.
     inputs: Option<Vec<u32>>,
@@ -84,7 +87,7 @@ struct Sweep {
 
 impl Sweep {
     fn new(graph: &Graph, outputs: &[NodeId], column: Column) -> Self {
-        let ids: Vec<NodeId> = active_cone(graph, outputs, column);
+        let ids: Vec<NodeId> = active_slice(graph, outputs, column);
         let position = |id: NodeId| ids.binary_search_by(|known| known.0.cmp(&id.0)).unwrap_or(usize::MAX);
         let mut nodes: Vec<Vertex> = Vec::with_capacity(ids.len());
         for &id in &ids {
@@ -106,31 +109,31 @@ impl Sweep {
     }
 
     fn run(&self, graph: &mut Graph, outputs: &[NodeId], mode: Mode, budget: usize) -> Option<Vec<Row>> {
-        let one: Slope = Slope::of(graph.float(1.0));
-        let mut uses: Vec<Vec<(usize, Slope)>> = vec![Vec::new(); self.nodes.len()];
+        let one: Derivative = Derivative::of(graph.float(1.0));
+        let mut uses: Vec<Vec<(usize, Derivative)>> = vec![Vec::new(); self.nodes.len()];
         // For each owner, its partials by inputs and by later owners.
-        let mut edges: Vec<(Row, Vec<(usize, Slope)>)> = vec![(Vec::new(), Vec::new()); outputs.len()];
+        let mut edges: Vec<(Row, Vec<(usize, Derivative)>)> = vec![(Vec::new(), Vec::new()); outputs.len()];
         for (owner, &position) in self.outputs.iter().enumerate().filter(|(_, position)| **position != usize::MAX) {
             uses[position].push((owner, one));
         }
         let mut work: usize = 0;
         for position in (0..self.nodes.len()).rev() {
             let vertex: &Vertex = &self.nodes[position];
-            let mut owners: Vec<(usize, Slope)> = gathered(graph, std::mem::take(&mut uses[position]));
+            let mut owners: Vec<(usize, Derivative)> = gathered(graph, std::mem::take(&mut uses[position]));
             if let Some(column) = vertex.column {
-                owners.into_iter().for_each(|(owner, slope)| edges[owner].0.push((column, slope)));
+                owners.into_iter().for_each(|(owner, derivative)| edges[owner].0.push((column, derivative)));
                 continue;
             }
             if owners.len() > 1 && is_worth_owning(vertex, owners.len(), mode) {
                 let own: usize = edges.len();
-                owners.into_iter().for_each(|(owner, slope)| edges[owner].1.push((own, slope)));
+                owners.into_iter().for_each(|(owner, derivative)| edges[owner].1.push((own, derivative)));
                 edges.push((Vec::new(), Vec::new()));
                 owners = vec![(own, one)];
             }
             if owners.is_empty() {
                 continue;
             }
-            let partials: [Option<Slope>; 3] = partials(graph, vertex.id, &mut |_, id| id);
+            let partials: [Option<Derivative>; 3] = partials(graph, vertex.id, &mut |_, id| id);
             for slot in 0..3 {
                 let Some(partial) = partials[slot] else { continue };
                 for &(owner, adjoint) in &owners {
@@ -145,7 +148,7 @@ impl Sweep {
         let mut rows: Vec<Row> = vec![Vec::new(); edges.len()];
         for (owner, (mut row, shared)) in edges.into_iter().enumerate().rev() {
             for (inner, outer) in shared {
-                row.push_all(rows[inner].iter().map(|&(column, slope)| (column, outer.times(graph, slope))));
+                row.push_all(rows[inner].iter().map(|&(column, derivative)| (column, outer.times(graph, derivative))));
                 work += rows[inner].len();
             }
             if work > budget {
@@ -166,7 +169,7 @@ fn is_worth_owning(vertex: &Vertex, owners: usize, mode: Mode) -> bool {
 }
 
 /// The active nodes that `outputs` are computed from, down to the columns, operands first.
-pub fn active_cone(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<NodeId> {
+pub fn active_slice(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<NodeId> {
     let mut seen: Vec<bool> = vec![false; outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
     let (mut pending, mut found): (Vec<NodeId>, Vec<u32>) = (outputs.to_vec(), Vec::new());
     while let Some(id) = pending.pop() {
@@ -197,7 +200,7 @@ fn union(mut own: Vec<u32>, other: &[u32]) -> Option<Vec<u32>> {
 }
 
 /// `terms` by ascending key, with those of one key added up and zeros dropped.
-fn gathered(graph: &mut Graph, mut terms: Vec<(usize, Slope)>) -> Vec<(usize, Slope)> {
+fn gathered(graph: &mut Graph, mut terms: Vec<(usize, Derivative)>) -> Vec<(usize, Derivative)> {
     if terms.len() > 1 {
         terms.arrange_by_key(|term| term.0);
         terms.dedup_by(|term, sum| {

@@ -24,14 +24,14 @@ impl<'a> StandIns<'a> {
     /// `root`, an expression in the leaves, in terms of the variables.
     pub fn put_in(&self, graph: &mut Graph, root: NodeId) -> NodeId {
         let inside: Vec<NodeId> =
-            graph.cone(&[root], |id| !graph.is_active(id) || self.leaves.binary_search(&id).is_ok());
+            graph.backward_slice(&[root], |id| !graph.is_active(id) || self.leaves.binary_search(&id).is_ok());
         copied(graph, &inside, [self.leaves, &self.vars], &[root])[0]
     }
 
     /// `nodes` in terms of the leaves again.
     pub fn take_out(&self, graph: &mut Graph, nodes: &[NodeId]) -> Vec<NodeId> {
         let Some(&last) = self.vars.last() else { return nodes.to_vec() };
-        let newer: Vec<NodeId> = graph.cone(nodes, |id| id <= last);
+        let newer: Vec<NodeId> = graph.backward_slice(nodes, |id| id <= last);
         copied(graph, &newer, [&self.vars, self.leaves], nodes)
     }
 }

@@ -17,7 +17,7 @@ use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
 
 /// One assignment to an output.
-struct Site {
+struct Assignment {
     first_row: NodeId,
     rows: NodeId,
     /// Negative where there is no entry.
@@ -44,12 +44,16 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let graph: &mut Graph = &mut model.graph;
     let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: FastMap::default() };
     let mut search: Block = finder.block(loops, LoopId::TOP)?;
-    let sites: Vec<Site> = finder.sites;
-    let declare = |site: &Site| {
-        Stmt::host(code![Glue::Stencil(StencilCall::Site { entries: site.columns.len() }), site.first_row, site.rows])
+    let sites: Vec<Assignment> = finder.sites;
+    let declare = |site: &Assignment| {
+        Stmt::residual(code![
+            Glue::Stencil(StencilCall::Site { entries: site.columns.len() }),
+            site.first_row,
+            site.rows
+        ])
     };
     search.splice(0..0, sites.iter().map(declare));
-    search.push(Stmt::host(code![Glue::Stencil(StencilCall::Build)]));
+    search.push(Stmt::residual(code![Glue::Stencil(StencilCall::Build)]));
 
     let mut later: FastSet<NodeId> = FastSet::default();
     loops
@@ -58,7 +62,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
         .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var]))));
     let is_uniform = |graph: &Graph, partial: NodeId| {
         let is_fixed: bool = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
-        is_fixed && graph.cone(&[partial], |_| false).iter().all(|id| !later.contains(id))
+        is_fixed && graph.backward_slice(&[partial], |_| false).iter().all(|id| !later.contains(id))
     };
     let mut places = Vec::new();
     let mut uniform = Vec::new();
@@ -73,10 +77,10 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
 
     let mut block: Block = before.to_vec();
     block.push_all([
-        Stmt::host(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
-        Stmt::host(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
+        Stmt::residual(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
+        Stmt::residual(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
         Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
-        Stmt::host(code![Glue::Stencil(StencilCall::Uniform(places)), &uniform[..]]),
+        Stmt::residual(code![Glue::Stencil(StencilCall::Uniform(places)), &uniform[..]]),
         Stmt::bind(values, code![Glue::Stencil(StencilCall::Values)]),
     ]);
     for (index, site) in sites.iter().enumerate() {
@@ -88,7 +92,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     }
     let mut filling: Block = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
-    block.push_all(filling.into_iter().chain([Stmt::host(code![Glue::Stencil(StencilCall::Finish)])]));
+    block.push_all(filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]));
     Some(block)
 }
 
@@ -102,7 +106,7 @@ fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
 fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
     let mut key = Vec::new();
     let mut tables: FastSet<BufferId> = FastSet::default();
-    for id in graph.cone(&operands_within(search), |_| false) {
+    for id in graph.backward_slice(&operands_within(search), |_| false) {
         match graph[id].op {
             Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => key.push(Piece::Use(id)),
             Op::Read(buffer) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
@@ -118,7 +122,7 @@ fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
 fn add_partials(
     graph: &mut Graph,
     block: &mut Block,
-    sites: &mut std::slice::Iter<Site>,
+    sites: &mut std::slice::Iter<Assignment>,
     values: BufferId,
     is_uniform: &impl Fn(&Graph, NodeId) -> bool,
 ) {
@@ -154,7 +158,7 @@ struct Finder<'a> {
     rows: FastMap<BufferId, (NodeId, NodeId)>,
     /// For each input, its length and its first column.
     inputs: InputSpans,
-    sites: Vec<Site>,
+    sites: Vec<Assignment>,
     copies: FastMap<NodeId, NodeId>,
 }
 
@@ -194,11 +198,11 @@ impl Finder<'_> {
                 }
                 Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
                 &Stmt::Store { buffer, index, value } => {
-                    let site: Site = self.site(buffer, value)?;
+                    let site: Assignment = self.site(buffer, value)?;
                     let columns: Vec<NodeId> =
                         site.columns.iter().map(|&column| self.copy(column)).collect_vec::<Option<_>>()?;
                     let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
-                    out.push(Stmt::host(code![row, self.copy(index)?, &columns[..]]));
+                    out.push(Stmt::residual(code![row, self.copy(index)?, &columns[..]]));
                     self.sites.push(site);
                 }
                 _ => return None,
@@ -229,24 +233,29 @@ impl Finder<'_> {
         Some(copy)
     }
 
-    fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Site> {
+    fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Assignment> {
         let (graph, &(first_row, rows)) = (&mut *self.graph, self.rows.get(&buffer)?);
-        let mut leaves: Vec<NodeId> = graph.cone(&[value], |id| !graph.is_active(id));
+        let mut leaves: Vec<NodeId> = graph.backward_slice(&[value], |id| !graph.is_active(id));
         leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
         (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
         let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
         let slots: Vec<BufferId> =
             row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect_vec();
-        let mut site: Site = Site { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
-        for (leaf, slope) in row {
+        let mut site: Assignment = Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
+        for (leaf, derivative) in row {
             let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };
             let (len, start): (NodeId, NodeId) = *self.inputs.get(&input)?;
-            let possible: Option<NodeId> = slope.gate.map(|gate| passive_part(graph, gate, true, 0));
+            let possible: Option<NodeId> =
+                derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
             let in_range: NodeId = graph.compare(Op::LessUnsigned, index, len);
             let exists: NodeId = possible.map_or(in_range, |possible| graph.and(possible, in_range));
             let (column, absent): (NodeId, NodeId) = (graph.integer(IntOp::Add, start, index), graph.int(-1));
             site.columns.push(graph.select(exists, column, absent));
-            site.partials.push(if possible == slope.gate { slope.value } else { slope.resolve(graph) });
+            site.partials.push(if possible == derivative.predicate {
+                derivative.value
+            } else {
+                derivative.resolve(graph)
+            });
         }
         Some(site)
     }

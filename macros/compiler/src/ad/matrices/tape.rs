@@ -5,9 +5,9 @@
 
 use super::eliminate::{Row, jacobian};
 use super::stand_ins::StandIns;
-use crate::ad::chain::Slope;
+use crate::ad::chain::Derivative;
 use crate::ad::interface::InputSpans;
-use crate::ad::modes::shadow::{Twin, Twins};
+use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_PREDICATE_DEPTH, MAX_VERTEX_LEAVES, MAX_VERTEX_NODES};
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::loose::both;
@@ -22,7 +22,7 @@ pub struct Recorder {
     pub has_second_order: bool,
     pub inputs: InputSpans,
     /// The buffers of ids.
-    pub shadows: Twins,
+    pub shadows: Shadows,
     pub validity: Validity,
     /// The ids of the nodes that have a vertex here, and the order in which they got it.
     ids: FastMap<NodeId, NodeId>,
@@ -30,7 +30,7 @@ pub struct Recorder {
 }
 
 /// Where statements are being added.
-pub struct Site<'a> {
+pub struct Cursor<'a> {
     pub scope: LoopId,
     /// The conjunction of the branches around it, within its scope.
     pub guard: Option<NodeId>,
@@ -38,7 +38,7 @@ pub struct Site<'a> {
 }
 
 fn clear_fresh(ids: BufferId, len: NodeId) -> Stmt {
-    Stmt::host(code![Glue::Tape(TapeId::Model, TapeCall::ClearFresh), ids, len])
+    Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::ClearFresh), ids, len])
 }
 
 impl Recorder {
@@ -47,22 +47,22 @@ impl Recorder {
             tape: TapeId::Model,
             has_second_order,
             inputs,
-            shadows: Twins::default(),
+            shadows: Shadows::default(),
             validity,
             ids: FastMap::default(),
             history: Vec::new(),
         }
     }
 
-    pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Twin> {
+    pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Shadow> {
         let new = |graph: &mut Graph| {
-            let twin: Twin = Twin::beside(graph, buffer);
-            *graph.buffer_mut(twin.buffer) = crate::graph::Buffer {
+            let shadow: Shadow = Shadow::beside(graph, buffer);
+            *graph.buffer_mut(shadow.buffer) = crate::graph::Buffer {
                 ty: Ty::Int,
                 dependence: Dependence::Passive,
-                ..graph.buffer(twin.buffer).clone()
+                ..graph.buffer(shadow.buffer).clone()
             };
-            twin
+            shadow
         };
         (graph.buffer(buffer).dependence == Dependence::Active)
             .then(|| *self.shadows.entry(buffer).or_insert_with(|| new(graph)))
@@ -72,8 +72,8 @@ impl Recorder {
     pub fn start(&mut self, graph: &mut Graph) -> Block {
         let mut block: Block = Block::new();
         for buffer in self.validity.blind_buffers.clone() {
-            if let Some(Twin { buffer, .. }) = self.shadow(graph, buffer) {
-                block.push(Stmt::host(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
+            if let Some(Shadow { buffer, .. }) = self.shadow(graph, buffer) {
+                block.push(Stmt::residual(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
                 block.push(clear_fresh(buffer, graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64)));
             }
         }
@@ -92,23 +92,23 @@ impl Recorder {
         let mut out: Block = Vec::with_capacity(2 * block.len());
         for mut stmt in block {
             let shadow: Option<BufferId> =
-                stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|twin| twin.buffer);
-            let mut site: Site = Site { scope, guard, out: &mut out };
+                stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|shadow| shadow.buffer);
+            let mut cursor: Cursor = Cursor { scope, guard, out: &mut out };
             let mirror: Option<Stmt> = match (&mut stmt, shadow) {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
                     // The statement that reserves the element may be on a side that did not run.
                     if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
-                        site.out.push(clear_fresh(buffer, graph.offset(index, 1)));
+                        cursor.out.push(clear_fresh(buffer, graph.offset(index, 1)));
                     }
                     Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
                 }
                 (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
-                    Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut site) })
+                    Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut cursor) })
                 }
                 (&mut Stmt::Reserve { buffer: own, len }, Some(buffer))
                     if self.validity.blind_buffers.contains(&own) =>
                 {
-                    site.out.push(Stmt::Reserve { buffer, len });
+                    cursor.out.push(Stmt::Reserve { buffer, len });
                     Some(clear_fresh(buffer, len))
                 }
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
@@ -125,7 +125,7 @@ impl Recorder {
                     None
                 }
                 (Stmt::Loop(_), _) => {
-                    self.repeat(graph, &mut stmt, &mut site);
+                    self.repeat(graph, &mut stmt, &mut cursor);
                     None
                 }
                 _ => None,
@@ -136,7 +136,7 @@ impl Recorder {
         out
     }
 
-    fn repeat(&mut self, graph: &mut Graph, stmt: &mut Stmt, site: &mut Site) {
+    fn repeat(&mut self, graph: &mut Graph, stmt: &mut Stmt, cursor: &mut Cursor) {
         // What the loop uses from around it is recorded once, before it.
         let mut roots: Vec<NodeId> = Vec::new();
         stmt.walk(&mut |inner| match inner {
@@ -146,14 +146,14 @@ impl Recorder {
             }
             _ => {}
         });
-        let depth: u32 = graph.depth(site.scope);
+        let depth: u32 = graph.depth(cursor.scope);
         let inside: Vec<NodeId> =
-            graph.cone(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
+            graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
         let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
         let used: Vec<NodeId> =
             roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect_vec();
         for id in used {
-            self.vertex(graph, id, site);
+            self.vertex(graph, id, cursor);
         }
 
         let Stmt::Loop(looped) = stmt else { return };
@@ -164,13 +164,13 @@ impl Recorder {
         looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
         for (carried, current) in active.into_iter().zip(currents) {
             let next: NodeId =
-                self.vertex(graph, carried.next, &mut Site { scope: looped.id, guard: None, out: &mut looped.body });
-            let initial: NodeId = self.vertex(graph, carried.initial, site);
+                self.vertex(graph, carried.next, &mut Cursor { scope: looped.id, guard: None, out: &mut looped.body });
+            let initial: NodeId = self.vertex(graph, carried.initial, cursor);
             looped.carried.push(Carried {
                 current,
                 initial,
                 next,
-                result: self.id_var(graph, carried.result, site.guard),
+                result: self.id_var(graph, carried.result, cursor.guard),
             });
         }
     }
@@ -195,8 +195,8 @@ impl Recorder {
     }
 
     /// The id of the vertex for `root`, which is recorded here unless it has one.
-    pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, site: &mut Site) -> NodeId {
-        let nodes: Vec<NodeId> = graph.cone(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
+    pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, cursor: &mut Cursor) -> NodeId {
+        let nodes: Vec<NodeId> = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
         let mut uses: FastMap<NodeId, usize> = FastMap::default();
         for &id in &nodes {
             let operands: &[NodeId] = graph[id].operands();
@@ -216,7 +216,7 @@ impl Recorder {
             own.arrange();
             own.dedup();
             if id == root || own.len() > MAX_VERTEX_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
-                self.record(graph, id, &own, site);
+                self.record(graph, id, &own, cursor);
             } else {
                 leaves.insert(id, own);
             }
@@ -224,19 +224,19 @@ impl Recorder {
         self.id_of(graph, root)
     }
 
-    fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], site: &mut Site) {
+    fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], cursor: &mut Cursor) {
         let stand_ins: Option<StandIns> = self.has_second_order.then(|| StandIns::new(graph, leaves));
         let (root_copy, columns): (NodeId, &[NodeId]) =
             stand_ins.as_ref().map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
         let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
         let first: Row =
             jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
-        let mut values: Vec<NodeId> = first.iter().map(|(_, slope)| slope.resolve(graph)).collect_vec();
+        let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect_vec();
         let mut ids: Vec<NodeId> = Vec::new();
-        for &(leaf, Slope { gate, .. }) in &first {
+        for &(leaf, Derivative { predicate, .. }) in &first {
             let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
-            ids.push(gate.map_or(id, |gate| {
-                let is_possible: NodeId = passive_part(graph, gate, true, 0);
+            ids.push(predicate.map_or(id, |predicate| {
+                let is_possible: NodeId = passive_part(graph, predicate, true, 0);
                 graph.select(is_possible, id, zero)
             }));
         }
@@ -244,14 +244,14 @@ impl Recorder {
         let second: Option<Vec<Row>> =
             self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
         for (row, entries) in second.into_iter().flatten().enumerate() {
-            for (leaf, slope) in entries {
+            for (leaf, derivative) in entries {
                 if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
-                    let parents = [first[row].1.gate, first[other].1.gate];
-                    let exists = further_condition(graph, slope.gate, parents);
+                    let parents = [first[row].1.predicate, first[other].1.predicate];
+                    let exists = further_condition(graph, derivative.predicate, parents);
                     let [own, nobody] =
                         [[row, other], [first.len(); 2]].map(|pair| pair.map(|position| graph.int(position as i64)));
                     pairs.push_all([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
-                    curvatures.push(slope.resolve(graph));
+                    curvatures.push(derivative.resolve(graph));
                 }
             }
         }
@@ -265,9 +265,9 @@ impl Recorder {
             None => [values, curvatures],
         };
 
-        let var: NodeId = graph.var(Ty::Int, site.scope, Dependence::Passive);
+        let var: NodeId = graph.var(Ty::Int, cursor.scope, Dependence::Passive);
         let call = Glue::Tape(self.tape, TapeCall::Record { parents: ids.len() });
-        site.out.push(Stmt::pure_host(code![
+        cursor.out.push(Stmt::pure_residual(code![
             call,
             Piece::Def(var),
             &ids[..],
@@ -280,20 +280,20 @@ impl Recorder {
     }
 }
 
-/// The passive condition of a second partial with this `gate`, unless those of its two `parents` say as much.
-fn further_condition(graph: &mut Graph, gate: Option<NodeId>, parents: [Option<NodeId>; 2]) -> NodeId {
+/// The passive condition of a second partial with this `predicate`, unless those of its two `parents` say as much.
+fn further_condition(graph: &mut Graph, predicate: Option<NodeId>, parents: [Option<NodeId>; 2]) -> NodeId {
     let always = graph.bool(true);
-    let [own, first, second] =
-        [gate, parents[0], parents[1]].map(|gate| gate.map_or(always, |gate| passive_part(graph, gate, true, 0)));
+    let [own, first, second] = [predicate, parents[0], parents[1]]
+        .map(|predicate| predicate.map_or(always, |predicate| passive_part(graph, predicate, true, 0)));
     let both = graph.and(first, second);
     if [first, second, both].iter().any(|&known| graph.implies(known, own)) { always } else { own }
 }
 
-/// `gate` with every decision of the inputs replaced by `assumed`.
-pub fn passive_part(graph: &mut Graph, gate: NodeId, assumed: bool, depth: usize) -> NodeId {
-    let node = graph[gate];
+/// `predicate` with every decision of the inputs replaced by `assumed`.
+pub fn passive_part(graph: &mut Graph, predicate: NodeId, assumed: bool, depth: usize) -> NodeId {
+    let node = graph[predicate];
     match node.op {
-        _ if node.dependence == Dependence::Passive => gate,
+        _ if node.dependence == Dependence::Passive => predicate,
         Op::Not if depth < MAX_PREDICATE_DEPTH => {
             let inner: NodeId = passive_part(graph, node.args[0], !assumed, depth + 1);
             graph.not(inner)

@@ -1,66 +1,67 @@
 //! Forward mode: each statement is followed by the same statement on tangents.
 
-use super::shadow::{Twin, Twins};
-use crate::ad::chain::{Slope, resolve};
+use super::shadow::{Shadow, Shadows};
+use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::{Block, BufferId, Carried, Dependence, FastMap, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
 use crate::lean::{CollectVec, PushAll};
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
-    pub twins: Twins,
+    pub shadows: Shadows,
     /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves at all.
     pub generic: FastMap<BufferId, (f64, NodeId)>,
     /// By node index. The outer `None` is a node that has not been visited.
-    tangents: Vec<Option<Option<Slope>>>,
+    tangents: Vec<Option<Option<Derivative>>>,
 }
 
 impl Forward {
-    pub fn new(twins: Twins) -> Self {
-        Self { twins, generic: FastMap::default(), tangents: Vec::new() }
+    pub fn new(shadows: Shadows) -> Self {
+        Self { shadows, generic: FastMap::default(), tangents: Vec::new() }
     }
 
     /// In the direction of one input, which the node `read` reads.
     pub fn along(graph: &mut Graph, read: NodeId) -> Self {
-        let mut forward: Self = Self::new(Twins::default());
-        forward.set(read, Some(Slope::of(graph.float(1.0))));
+        let mut forward: Self = Self::new(Shadows::default());
+        forward.set(read, Some(Derivative::of(graph.float(1.0))));
         forward
     }
 
     /// The tangent of `root`, once the statements that define its variables have been transformed.
     pub fn tangent(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
-        let slope: Option<Slope> = self.slope(graph, root);
-        resolve(graph, slope)
+        let derivative: Option<Derivative> = self.derivative(graph, root);
+        resolve(graph, derivative)
     }
 
-    fn known(&self, id: NodeId) -> Option<Option<Slope>> {
+    fn known(&self, id: NodeId) -> Option<Option<Derivative>> {
         self.tangents.get(id.index()).copied().flatten()
     }
 
-    pub fn set(&mut self, id: NodeId, tangent: Option<Slope>) {
+    pub fn set(&mut self, id: NodeId, tangent: Option<Derivative>) {
         self.tangents.resize(self.tangents.len().max(id.index() + 1), None);
         self.tangents[id.index()] = Some(tangent);
     }
 
     /// Visits the nodes in the order in which they were made, which keeps repeated steps periodic.
     pub fn prepare(&mut self, graph: &mut Graph, roots: &[NodeId]) {
-        for id in graph.cone(roots, |id| !graph.is_active(id) || self.known(id).is_some()) {
+        for id in graph.backward_slice(roots, |id| !graph.is_active(id) || self.known(id).is_some()) {
             let (node, mut tangent) = (graph[id], None);
             if let Op::Read(buffer) = node.op
                 && let Some(&(phase, moves)) = self.generic.get(&buffer)
             {
-                tangent = Some(Slope::of(generic(graph, node.args[0], phase)).gated(graph, Some(moves)));
+                tangent = Some(Derivative::of(generic(graph, node.args[0], phase)).predicated(graph, Some(moves)));
             } else if let Op::Read(buffer) = node.op {
                 tangent = self
-                    .twins
+                    .shadows
                     .get(&buffer)
-                    .map(|twin| twin.at(graph, node.args[0]))
-                    .map(|(seed, index)| Slope::of(graph.read(seed, index)));
+                    .map(|shadow| shadow.at(graph, node.args[0]))
+                    .map(|(seed, index)| Derivative::of(graph.read(seed, index)));
             } else if node.operands().iter().any(|&operand| self.known(operand).flatten().is_some()) {
                 for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
                     if let Some((inner, partial)) = partial.and_then(|partial| Some((self.known(operand)??, partial))) {
                         // A partial's own softness is spent on this product: a tangent is guarded where it is used.
-                        Slope { soft: false, ..inner.times(graph, partial) }.add_to(graph, &mut tangent);
+                        Derivative { has_strong_zero: false, ..inner.times(graph, partial) }
+                            .add_to(graph, &mut tangent);
                     }
                 }
             }
@@ -68,47 +69,49 @@ impl Forward {
         }
     }
 
-    fn slope(&mut self, graph: &mut Graph, root: NodeId) -> Option<Slope> {
+    fn derivative(&mut self, graph: &mut Graph, root: NodeId) -> Option<Derivative> {
         self.prepare(graph, &[root]);
         self.known(root).flatten()
     }
 
     /// A variable for the tangent of `var`.
-    fn twin_var(&mut self, graph: &mut Graph, var: NodeId) -> NodeId {
-        let twin: NodeId = graph.var(graph[var].ty, graph[var].scope, Dependence::Active);
-        self.set(var, Some(Slope::of(twin)));
-        twin
+    fn tangent_var(&mut self, graph: &mut Graph, var: NodeId) -> NodeId {
+        let shadow: NodeId = graph.var(graph[var].ty, graph[var].scope, Dependence::Active);
+        self.set(var, Some(Derivative::of(shadow)));
+        shadow
     }
 
-    pub fn twin(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Twin> {
+    pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Shadow> {
         (graph.buffer(buffer).dependence == Dependence::Active)
-            .then(|| *self.twins.entry(buffer).or_insert_with(|| Twin::beside(graph, buffer)))
+            .then(|| *self.shadows.entry(buffer).or_insert_with(|| Shadow::beside(graph, buffer)))
     }
 
     /// Zeroes the tangents of the caller's `memories`, whose content on entry is passive.
     pub fn start(&mut self, graph: &mut Graph, memories: &[(BufferId, NodeId)]) -> Block {
         let mut block: Block = Vec::new();
         for &(buffer, len) in memories {
-            block.push_all(self.twin(graph, buffer).map_or(Vec::new(), |twin| twin.zeroed(graph, len)));
+            block.push_all(self.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
         }
         block
     }
 
-    fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, twin: Twin) -> Option<Stmt> {
-        let buffer: BufferId = twin.buffer;
+    fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, shadow: Shadow) -> Option<Stmt> {
+        let buffer: BufferId = shadow.buffer;
         Some(match *stmt {
             Stmt::Load { var, index, .. } if graph.is_active(var) => {
-                Stmt::Load { var: self.twin_var(graph, var), buffer, index: twin.at(graph, index).1 }
+                Stmt::Load { var: self.tangent_var(graph, var), buffer, index: shadow.at(graph, index).1 }
             }
             Stmt::Store { index, value, .. } => {
-                Stmt::Store { buffer, index: twin.at(graph, index).1, value: self.tangent(graph, value) }
+                Stmt::Store { buffer, index: shadow.at(graph, index).1, value: self.tangent(graph, value) }
             }
-            Stmt::Add { index, value, .. } => {
-                Stmt::Add { buffer, index: twin.at(graph, index).1, value: self.slope(graph, value)?.resolve(graph) }
-            }
+            Stmt::Add { index, value, .. } => Stmt::Add {
+                buffer,
+                index: shadow.at(graph, index).1,
+                value: self.derivative(graph, value)?.resolve(graph),
+            },
             Stmt::Reserve { len, .. } => Stmt::Reserve { buffer, len },
             Stmt::Push { value, .. } => Stmt::Push { buffer, value: self.tangent(graph, value) },
-            Stmt::Pop { var, .. } => Stmt::Pop { var: self.twin_var(graph, var), buffer },
+            Stmt::Pop { var, .. } => Stmt::Pop { var: self.tangent_var(graph, var), buffer },
             _ => return None,
         })
     }
@@ -128,8 +131,8 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
     for mut stmt in block {
         let mut mirrors: Block = Vec::new();
         for sweep in sweeps.iter_mut() {
-            let twin: Option<Twin> = stmt.buffer().and_then(|buffer| sweep.twin(graph, buffer));
-            mirrors.push_all(twin.and_then(|twin| sweep.mirror(graph, &stmt, twin)));
+            let shadow: Option<Shadow> = stmt.buffer().and_then(|buffer| sweep.shadow(graph, buffer));
+            mirrors.push_all(shadow.and_then(|shadow| sweep.mirror(graph, &stmt, shadow)));
         }
         match &mut stmt {
             Stmt::Branch(branch) => {
@@ -148,14 +151,14 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
 fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) {
     let active: Vec<Carried> =
         looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
-    let mut twins: Vec<(usize, Carried, NodeId)> = Vec::new();
+    let mut shadows: Vec<(usize, Carried, NodeId)> = Vec::new();
     for (at, sweep) in sweeps.iter_mut().enumerate() {
-        twins.push_all(active.iter().map(|&carried| (at, carried, sweep.twin_var(graph, carried.current))));
+        shadows.push_all(active.iter().map(|&carried| (at, carried, sweep.tangent_var(graph, carried.current))));
     }
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
-    for (at, carried, current) in twins {
+    for (at, carried, current) in shadows {
         let sweep: &mut Forward = &mut sweeps[at];
         let (initial, next) = (sweep.tangent(graph, carried.initial), sweep.tangent(graph, carried.next));
-        looped.carried.push(Carried { current, initial, next, result: sweep.twin_var(graph, carried.result) });
+        looped.carried.push(Carried { current, initial, next, result: sweep.tangent_var(graph, carried.result) });
     }
 }

@@ -5,14 +5,14 @@ use crate::lean::CollectVec;
 
 /// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
 #[derive(Clone, Copy)]
-pub struct Twin {
+pub struct Shadow {
     pub buffer: BufferId,
     pub offset: NodeId,
 }
 
-pub type Twins = FastMap<BufferId, Twin>;
+pub type Shadows = FastMap<BufferId, Shadow>;
 
-impl Twin {
+impl Shadow {
     /// New memory like `buffer`.
     pub fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
         let known = graph.buffer(buffer);

@@ -1,12 +1,12 @@
 //! Copies of statements, which run where the model would not have run them.
 
-use super::edit::{diverges, frozen, unless, walk, when};
+use super::edit::{diverges, stop_gradient, unless, walk, when};
 use super::sources::written_buffer;
 use super::thresholds::MAX_TRIAL_COUNT;
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, FastMap, Graph, Host, Loop, LoopId, NodeId, Op,
-    Piece, Stmt, Ty, code,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece,
+    ResidualCode, Stmt, Ty, code,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Hints, Model};
@@ -29,17 +29,17 @@ pub struct Copier {
     pub nodes: FastMap<NodeId, NodeId>,
     pub buffers: FastMap<BufferId, BufferId>,
     run: Run,
-    /// The variables and the buffers that lose their slopes.
-    pub frozen: (Range<u32>, Range<u32>),
-    freezes_inputs: bool,
+    /// The variables and the buffers that lose their derivatives.
+    pub stopped: (Range<u32>, Range<u32>),
+    stops_inputs: bool,
     /// Equalities that are false where a node of the original and a node of the copy both hold.
     pub counts: FastMap<NodeId, (NodeId, NodeId)>,
 }
 
 /// Puts the `test` of an `assertion` into `verdict`, and does not panic.
-pub fn tested(assertion: &Host, test: &TokenStream, verdict: NodeId) -> Stmt {
+pub fn tested(assertion: &ResidualCode, test: &TokenStream, verdict: NodeId) -> Stmt {
     let code = code![Glue::Assign, Piece::Def(verdict), test];
-    Stmt::Host(Host { code, variables: assertion.variables.clone(), ..Host::default() })
+    Stmt::Residual(ResidualCode { code, variables: assertion.variables.clone(), ..ResidualCode::default() })
 }
 
 /// Whether `stmt` opens or closes a Rust block, which only ends the life of a guard.
@@ -50,15 +50,16 @@ pub fn is_brace(stmt: &Stmt) -> bool {
 /// Whether `stmt` may panic or run for ever after a check that has failed.
 pub fn is_fragile(stmt: &Stmt) -> bool {
     stmt.contains(|inner| {
-        matches!(inner, Stmt::Host(Host { removable: false, .. }) | Stmt::Loop(_) | Stmt::Reserve { .. })
+        matches!(inner, Stmt::Residual(ResidualCode { removable: false, .. }) | Stmt::Loop(_) | Stmt::Reserve { .. })
     })
 }
 
 /// Whether a copy can do without `stmt`, which gives nothing to the code after it.
 pub fn is_sink(stmt: &Stmt) -> bool {
-    let Stmt::Host(host) = stmt else { return false };
-    let gives = || host.code.iter().any(|piece| matches!(piece, Piece::Def(_))) || !host.variables.declared.is_empty();
-    matches!(host.effect, Effect::Prints) || (matches!(host.effect, Effect::Lasting) && !gives())
+    let Stmt::Residual(residual) = stmt else { return false };
+    let gives =
+        || residual.code.iter().any(|piece| matches!(piece, Piece::Def(_))) || !residual.variables.declared.is_empty();
+    matches!(residual.effect, Effect::Prints) || (matches!(residual.effect, Effect::Lasting) && !gives())
 }
 
 impl Copier {
@@ -67,15 +68,15 @@ impl Copier {
             nodes: FastMap::default(),
             buffers: FastMap::default(),
             run,
-            frozen: (0..0, 0..0),
-            freezes_inputs: false,
+            stopped: (0..0, 0..0),
+            stops_inputs: false,
             counts: FastMap::default(),
         }
     }
 
-    /// One whose copies have no slopes.
-    pub fn freezing(run: Run) -> Self {
-        Self { frozen: (0..u32::MAX, 0..u32::MAX), freezes_inputs: true, ..Self::new(run) }
+    /// One whose copies have no derivatives.
+    pub fn stopping_gradients(run: Run) -> Self {
+        Self { stopped: (0..u32::MAX, 0..u32::MAX), stops_inputs: true, ..Self::new(run) }
     }
 
     /// Gives the copy buffers of its own for those that `block` writes.
@@ -86,7 +87,7 @@ impl Copier {
                 if known.kind == BufferKind::Output && stmt.buffer().is_some() {
                     known.kind = BufferKind::Temporary;
                 }
-                if self.frozen.1.contains(&buffer.0) {
+                if self.stopped.1.contains(&buffer.0) {
                     known.dependence = known.dependence.min(Dependence::Discrete);
                 }
                 self.buffers.insert(buffer, graph.new_buffer(known.ty, known.kind, known.len, known.dependence));
@@ -99,12 +100,12 @@ impl Copier {
     }
 
     pub fn node(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
-        for id in graph.cone(&[root], |id| self.nodes.contains_key(&id)) {
+        for id in graph.backward_slice(&[root], |id| self.nodes.contains_key(&id)) {
             let copy = match graph[id].op {
                 Op::Read(buffer) => graph.read(self.buffer(buffer), self.nodes[&graph[id].args[0]]),
                 _ => graph.rebuild(id, |operand| self.nodes[&operand]),
             };
-            self.nodes.insert(id, if self.freezes_inputs { frozen(graph, copy) } else { copy });
+            self.nodes.insert(id, if self.stops_inputs { stop_gradient(graph, copy) } else { copy });
             if let Some((moves, counts)) = self.counts.remove(&id) {
                 let moves = self.node(graph, moves);
                 self.nodes.insert(id, unless(graph, copy, moves, counts));
@@ -116,11 +117,11 @@ impl Copier {
     /// `value` on its way into a place of the given dependence.
     fn given(&mut self, graph: &mut Graph, value: NodeId, place: Dependence) -> NodeId {
         let value = self.node(graph, value);
-        if place == Dependence::Active { value } else { frozen(graph, value) }
+        if place == Dependence::Active { value } else { stop_gradient(graph, value) }
     }
 
     fn var(&mut self, graph: &mut Graph, old: NodeId, scope: LoopId) -> NodeId {
-        let most = if self.frozen.0.contains(&old.0) { Dependence::Discrete } else { Dependence::Active };
+        let most = if self.stopped.0.contains(&old.0) { Dependence::Discrete } else { Dependence::Active };
         let new = graph.var(graph[old].ty, scope, graph[old].dependence.min(most));
         graph.name_after(new, &[old]);
         self.nodes.insert(old, new);
@@ -131,15 +132,15 @@ impl Copier {
     pub fn pass_on(&self, graph: &Graph, hints: &mut Hints) {
         let copy = |(old, &site)| Some((*self.nodes.get(old)?, site));
         let copies: Vec<_> = hints.equalities.iter().filter_map(copy).collect_vec();
-        let has_slopes =
+        let has_derivatives =
             |id: NodeId| graph[id].op == Op::Equal && graph[id].operands().iter().any(|&side| graph.is_active(side));
-        hints.equalities.extend(copies.into_iter().filter(|copy| has_slopes(copy.0)));
+        hints.equalities.extend(copies.into_iter().filter(|copy| has_derivatives(copy.0)));
     }
 
     /// Replaces the body by its copy, whose variables are in the order of the program, as reverse mode needs them.
     pub fn model(&mut self, model: &mut Model) {
         let graph = &mut model.graph;
-        for buffer in self.frozen.1.clone().map(BufferId) {
+        for buffer in self.stopped.1.clone().map(BufferId) {
             let known = graph.buffer_mut(buffer);
             known.dependence = known.dependence.min(Dependence::Discrete);
         }
@@ -195,9 +196,11 @@ impl Copier {
                 &Stmt::Check { holds, .. } if self.run != Run::Same => {
                     return self.may_fail().then(|| self.node(graph, holds));
                 }
-                Stmt::Host(host @ Host { effect: Effect::Asserts { test, verdict }, .. }) if self.run != Run::Same => {
+                Stmt::Residual(residual @ ResidualCode { effect: Effect::Asserts { test, verdict }, .. })
+                    if self.run != Run::Same =>
+                {
                     let verdict = self.may_fail().then(|| self.var(graph, *verdict, scope))?;
-                    out.push(tested(host, test, verdict));
+                    out.push(tested(residual, test, verdict));
                     return Some(verdict);
                 }
                 _ => stmt.clone(),
@@ -210,8 +213,11 @@ impl Copier {
             Stmt::Load { var, buffer, .. } => (*var, *buffer) = (self.var(graph, *var, scope), self.buffer(*buffer)),
             Stmt::Store { buffer, value, .. } | Stmt::Add { buffer, value, .. } => {
                 *buffer = self.buffer(*buffer);
-                *value =
-                    if graph.buffer(*buffer).dependence == Dependence::Active { *value } else { frozen(graph, *value) };
+                *value = if graph.buffer(*buffer).dependence == Dependence::Active {
+                    *value
+                } else {
+                    stop_gradient(graph, *value)
+                };
             }
             Stmt::Reserve { buffer, len } => {
                 *buffer = self.buffer(*buffer);
@@ -220,11 +226,11 @@ impl Copier {
                     (*len, passes) = (bounded, Some(fits));
                 }
             }
-            Stmt::Host(host) => {
-                if let Effect::Asserts { verdict, .. } = &mut host.effect {
+            Stmt::Residual(residual) => {
+                if let Effect::Asserts { verdict, .. } = &mut residual.effect {
                     *verdict = self.var(graph, *verdict, scope);
                 }
-                for piece in &mut host.code {
+                for piece in &mut residual.code {
                     if let Piece::Buffer(buffer) = piece {
                         *buffer = self.buffer(*buffer);
                     }
@@ -289,11 +295,16 @@ impl Copier {
     }
 }
 
-/// A variable of `scope` for what `value` was in the last iteration of `looped`, or else `initial`. It has no slope.
+/// A variable of `scope` for what `value` was in the last iteration of `looped`, or else `initial`. It has no derivative.
 pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId, value: NodeId) -> NodeId {
     let ty: Ty = graph[value].ty;
     let [current, result] = [looped.id, scope].map(|scope| graph.var(ty, scope, Dependence::Discrete));
-    looped.carried.push(Carried { current, initial: frozen(graph, initial), next: frozen(graph, value), result });
+    looped.carried.push(Carried {
+        current,
+        initial: stop_gradient(graph, initial),
+        next: stop_gradient(graph, value),
+        result,
+    });
     result
 }
 

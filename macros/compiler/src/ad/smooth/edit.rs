@@ -1,27 +1,27 @@
 //! The small edits and walks that these passes share.
 
-use crate::graph::{Block, Branch, Effect, Graph, Host, LoopId, NodeId, Op, Prim, Stmt};
+use crate::graph::{Block, Branch, Effect, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt};
 
-pub fn frozen(graph: &mut Graph, value: NodeId) -> NodeId {
-    if graph.is_active(value) { graph.math(Prim::Frozen, &[value]) } else { value }
+pub fn stop_gradient(graph: &mut Graph, value: NodeId) -> NodeId {
+    if graph.is_active(value) { graph.math(Prim::StopGradient, &[value]) } else { value }
 }
 
-/// `value` plus the slopes of `slopes`.
-pub fn moved(graph: &mut Graph, value: NodeId, slopes: NodeId) -> NodeId {
-    if !graph.is_active(slopes) {
+/// `value` plus the derivatives of `derivatives`.
+pub fn moved(graph: &mut Graph, value: NodeId, derivatives: NodeId) -> NodeId {
+    if !graph.is_active(derivatives) {
         return value;
     }
-    let displacement = graph.math(Prim::Displacement, &[slopes]);
-    graph.math(Prim::LooseAdd, &[value, displacement])
+    let perturbation = graph.math(Prim::Perturbation, &[derivatives]);
+    graph.math(Prim::LooseAdd, &[value, perturbation])
 }
 
-/// `value` with the slopes of `slopes` in place of its own.
-pub fn with_slopes(graph: &mut Graph, value: NodeId, slopes: NodeId) -> NodeId {
-    if value == slopes {
+/// `value` with the derivatives of `derivatives` in place of its own.
+pub fn with_derivatives(graph: &mut Graph, value: NodeId, derivatives: NodeId) -> NodeId {
+    if value == derivatives {
         return value;
     }
-    let value = frozen(graph, value);
-    moved(graph, value, slopes)
+    let value = stop_gradient(graph, value);
+    moved(graph, value, derivatives)
 }
 
 /// `rare && test`, in a form that computes `test` only where `rare` holds.
@@ -68,7 +68,7 @@ pub fn rewrite_each(block: Block, scope: LoopId, rewrite: &mut dyn FnMut(Stmt, L
 }
 
 pub fn diverges(block: &[Stmt]) -> bool {
-    block.iter().any(|stmt| matches!(stmt, Stmt::Host(Host { effect: Effect::Diverges, .. })))
+    block.iter().any(|stmt| matches!(stmt, Stmt::Residual(ResidualCode { effect: Effect::Diverges, .. })))
 }
 
 /// Visits the statements of `block` that are not on the way to a panic or an error.

@@ -1,17 +1,17 @@
-//! Finds the equalities that may hide a slope, and tells when one holds at this point alone.
+//! Finds the equalities that may hide a derivative, and tells when one holds at this point alone.
 //!
 //! It does if its two sides have different tangents in a generic direction. The *general* side of a choice is the one
 //! that is taken once such equalities count as false.
 
 use super::copy::Copier;
-use super::edit::{diverges, frozen, walk, walk_onward};
+use super::edit::{diverges, stop_gradient, walk, walk_onward};
 use super::sources::{Item, Sources, outer_changes, outputs};
 use super::thresholds::GUARD_WINDOW;
 use super::{shortcuts, trial};
 use crate::ad::modes::forward::{Forward, transform};
-use crate::ad::modes::shadow::Twins;
+use crate::ad::modes::shadow::Shadows;
 use crate::graph::{
-    Dependence, Effect, FastMap, FastSet, Graph, Host, NodeId, Op, Precision, Prim, Stmt, Ty, operands_within,
+    Dependence, Effect, FastMap, FastSet, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::opt::rewrite::drop_unread;
@@ -67,7 +67,7 @@ pub fn may_gain(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId)
     gains
 }
 
-/// `copier` learns what must lose its slopes afterwards.
+/// `copier` learns what must lose its derivatives afterwards.
 pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> syn::Result<bool> {
     if model.hints.equalities.is_empty() {
         return Ok(false);
@@ -80,7 +80,7 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
     let before: Vec<Stmt> = model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect_vec();
     let first = (model.graph.node_count() as u32, model.graph.buffer_count() as u32);
     let mut tangents = Tangents::add(model, is_second);
-    copier.frozen = (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
+    copier.stopped = (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
     let nodes = local.iter().chain(&global).flat_map(|equality| &equality.nodes);
     let moves: FastMap<NodeId, NodeId> = nodes.map(|&id| (id, tangents.differ(&mut model.graph, id))).collect();
     let mut accepted = FastMap::default();
@@ -99,7 +99,7 @@ impl Tangents {
     fn add(model: &mut Model, is_second: bool) -> Self {
         let mut sweeps = Vec::new();
         for _ in 0..1 + usize::from(is_second) {
-            let mut sweep = Forward::new(Twins::default());
+            let mut sweep = Forward::new(Shadows::default());
             for (input, at) in model.inputs.iter().zip(0..) {
                 let moves = model.hints.moving.get(&input.buffer).copied().unwrap_or(model.graph.bool(true));
                 sweep.generic.insert(input.buffer, (0.3 + 0.618 * f64::from(at), moves));
@@ -133,7 +133,7 @@ impl Tangents {
         }
         let mut stays = graph.bool(true);
         for (a, b) in self.of(graph, a).into_iter().zip(self.of(graph, b)) {
-            let [a, b] = [a, b].map(|tangent| frozen(graph, tangent));
+            let [a, b] = [a, b].map(|tangent| stop_gradient(graph, tangent));
             let is_same = graph.compare(Op::Equal, a, b);
             stays = graph.and(stays, is_same);
         }
@@ -186,7 +186,7 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
                 .flat_map(|carried| [carried.initial, carried.next]);
             far |= flags.chain(looped.stop).fold(0, |all, id| all | mask(id));
         }
-        Stmt::Host(Host { effect: Effect::None | Effect::Local | Effect::Lasting, .. }) => {
+        Stmt::Residual(ResidualCode { effect: Effect::None | Effect::Local | Effect::Lasting, .. }) => {
             far |= operands_within(std::slice::from_ref(stmt)).into_iter().fold(0, |all, id| all | mask(id));
         }
         _ => {}
@@ -207,12 +207,12 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     (local, global)
 }
 
-/// Whether the slopes of a side stay in its nodes, and whether a general one can run as well as the side taken.
+/// Whether the derivatives of a side stay in its nodes, and whether a general one can run as well as the side taken.
 fn is_local(graph: &Graph, side: &[Stmt], is_general: bool) -> bool {
     let mut is_local = outer_changes(side).is_empty();
     walk_onward(side, &mut |stmt| {
         is_local &= match stmt {
-            Stmt::Host(Host { effect: Effect::Prints | Effect::Lasting, .. })
+            Stmt::Residual(ResidualCode { effect: Effect::Prints | Effect::Lasting, .. })
             | Stmt::Loop(_)
             | Stmt::Reserve { .. } => !is_general,
             Stmt::Store { buffer, .. } => !is_general && graph.buffer(*buffer).dependence != Dependence::Active,
@@ -231,7 +231,7 @@ fn finds_an_extreme(graph: &Graph, sources: &Sources, equality: NodeId) -> bool 
         let [condition, then, otherwise] = graph[id].args;
         let compares_its_arms = || {
             let test = graph
-                .cone(&[condition], |id| graph[id].ty == Ty::Float)
+                .backward_slice(&[condition], |id| graph[id].ty == Ty::Float)
                 .into_iter()
                 .flat_map(|id| graph[id].operands());
             test.filter(|operand| [then, otherwise].contains(operand)).count() > 1

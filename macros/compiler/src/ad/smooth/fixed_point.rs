@@ -1,10 +1,10 @@
 //! Gives a loop that has converged the derivatives of its fixed point `u = g(u, p)`.
 //!
-//! The loop runs without slopes. Each round of `u += (I - g_u)⁻¹ (g(u, p) - u)`, in displacements, then makes one more
-//! order of derivatives right. Where the loop turns out not to have converged, it runs again with the slopes of its steps.
+//! The loop runs without derivatives. Each round of `u += (I - g_u)⁻¹ (g(u, p) - u)`, in perturbations, then makes one more
+//! order of derivatives right. Where the loop turns out not to have converged, it runs again with the derivatives of its steps.
 
 use super::copy::{Copier, Run, last};
-use super::edit::{frozen, moved, when, with_slopes};
+use super::edit::{moved, stop_gradient, when, with_derivatives};
 use super::roots::{inverted, jacobian};
 use super::sources::written_buffer;
 use super::tangents::{magnitude, sum_of_magnitudes};
@@ -14,7 +14,7 @@ use crate::lean::{CollectVec, PushAll};
 use crate::trace::Hints;
 
 /// Where statements are being added.
-pub struct Site<'a> {
+pub struct Corrector<'a> {
     pub graph: &'a mut Graph,
     pub hints: &'a mut Hints,
     pub scope: LoopId,
@@ -29,7 +29,7 @@ struct Stopped<'a> {
     entry: Vec<(NodeId, NodeId)>,
 }
 
-impl Site<'_> {
+impl Corrector<'_> {
     /// Emits `old`, and adds what stands for its results to `replacements`.
     pub fn correct(
         &mut self,
@@ -52,8 +52,8 @@ impl Site<'_> {
         let Stmt::Loop(looped) = &whole else { unreachable!("it has just been wrapped") };
         old = looped.clone();
 
-        // What it stores may be read later, so a loop with memory keeps its slopes.
-        let mut first = if has_memory { Copier::new(Run::Same) } else { Copier::freezing(Run::Same) };
+        // What it stores may be read later, so a loop with memory keeps its derivatives.
+        let mut first = if has_memory { Copier::new(Run::Same) } else { Copier::stopping_gradients(Run::Same) };
         let Some(Stmt::Loop(mut run)) = first.block(self.graph, std::slice::from_ref(&whole), self.scope).0.pop()
         else {
             unreachable!("the copy of a loop is a loop")
@@ -72,7 +72,8 @@ impl Site<'_> {
         self.out.push(Stmt::Loop(run));
 
         let stopped = Stopped { looped: &old, iteration, entry };
-        let mut state: Vec<NodeId> = iteration.state.iter().map(|&at| frozen(self.graph, results[at])).collect_vec();
+        let mut state: Vec<NodeId> =
+            iteration.state.iter().map(|&at| stop_gradient(self.graph, results[at])).collect_vec();
         let (inverse, is_fixed) = self.linearised(&stopped, &state, passed);
         let going_on: Vec<_> =
             iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect_vec();
@@ -101,9 +102,9 @@ impl Site<'_> {
         let is_open = self.graph.not(is_fixed);
         let steps = if has_memory { results.clone() } else { self.steps(&old, is_open) };
         for (at, carried) in old.carried.iter().enumerate() {
-            let slopes =
+            let derivatives =
                 if active.contains(&at) { self.graph.select(is_fixed, corrected[at], steps[at]) } else { results[at] };
-            replacements.insert(carried.result, with_slopes(self.graph, results[at], slopes));
+            replacements.insert(carried.result, with_derivatives(self.graph, results[at], derivatives));
         }
     }
 
@@ -147,7 +148,7 @@ impl Site<'_> {
             iteration.state.iter().map(|&at| copier.node(graph, looped.carried[at].next)).collect_vec();
         let (block, partials) = jacobian(graph, block, &unknowns, &next);
 
-        let mut copier = Copier::freezing(Run::Same);
+        let mut copier = Copier::stopping_gradients(Run::Same);
         copier.nodes.extend(unknowns.iter().copied().zip(state.iter().copied()));
         copier.own_memory(graph, &block);
         let mut block = copier.block(graph, &block, self.scope).0;

@@ -6,7 +6,8 @@ use super::fixed_point::{self, Iteration};
 use super::sources::{Item, Sources, outer_changes, outputs, written_buffer};
 use super::thresholds::{MAX_STATES, MAX_TOLERANCE, MIN_KRYLOV_STATES};
 use crate::graph::{
-    BufferId, Carried, Dependence, Effect, FastMap, FastSet, Graph, Host, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty,
+    BufferId, Carried, Dependence, Effect, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, ResidualCode, Stmt,
+    Ty,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::Model;
@@ -24,7 +25,7 @@ pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
     let mut replacements = FastMap::default();
     model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, scope, out| match stmt {
         Stmt::Loop(looped) if let Some(Verdict::Converges(iteration)) = verdicts.get(&looped.id) => {
-            let mut site = fixed_point::Site { graph: &mut model.graph, hints: &mut model.hints, scope, out };
+            let mut site = fixed_point::Corrector { graph: &mut model.graph, hints: &mut model.hints, scope, out };
             site.correct(looped, iteration, is_second, &mut replacements);
         }
         _ => out.push(stmt),
@@ -36,7 +37,7 @@ pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
     Ok(has_changed)
 }
 
-/// Fails at the first refused loop whose result reaches an output with its slopes.
+/// Fails at the first refused loop whose result reaches an output with its derivatives.
 fn refuse(model: &Model, verdicts: &FastMap<LoopId, Verdict>) -> syn::Result<()> {
     if verdicts.values().all(|verdict| matches!(verdict, Verdict::Converges(_))) {
         return Ok(());
@@ -50,7 +51,7 @@ fn refuse(model: &Model, verdicts: &FastMap<LoopId, Verdict>) -> syn::Result<()>
                 .is_some_and(|carried| (carried.current, carried.initial) == (current, source))
     };
     let reached = sources.reach(graph, outputs(model), &|from, to, decides| match (from, to) {
-        (Item::Node(from), _) if graph[from].op == Op::Math(Prim::Frozen) => false,
+        (Item::Node(from), _) if graph[from].op == Op::Math(Prim::StopGradient) => false,
         (Item::Node(from), Item::Node(to)) if is_first_guess(from, to) => false,
         (_, Item::Node(to)) => !decides && graph[to].ty == Ty::Float && graph[to].dependence != Dependence::Passive,
         _ => !decides,
@@ -218,7 +219,7 @@ impl Step {
     fn has_effects(&self, old: &Loop) -> bool {
         let mut found = !outer_changes(&self.looped.body).is_empty();
         walk_onward(&old.body, &mut |stmt| {
-            found |= matches!(stmt, Stmt::Host(Host { effect: Effect::Lasting, .. })) && !is_sink(stmt);
+            found |= matches!(stmt, Stmt::Residual(ResidualCode { effect: Effect::Lasting, .. })) && !is_sink(stmt);
         });
         found
     }
@@ -357,7 +358,9 @@ impl Step {
         let carried = &self.looped.carried;
         let floats: Vec<&Carried> =
             carried.iter().filter(|carried| graph[carried.current].ty == Ty::Float).collect_vec();
-        let cone = |id: NodeId| graph.cone(&[id], |id| graph[id].scope != self.looped.id || graph[id].ty != Ty::Float);
+        let backward_slice = |id: NodeId| {
+            graph.backward_slice(&[id], |id| graph[id].scope != self.looped.id || graph[id].ty != Ty::Float)
+        };
         let is_steered = |carried: &&Carried| {
             let (choice, [condition, ..]) = (graph[carried.next].op, graph[carried.next].args);
             choice == Op::Select
@@ -374,10 +377,10 @@ impl Step {
             .map(|end| end.current)
             .collect_vec();
         let is_between = |point: NodeId| {
-            let cone = cone(point);
+            let backward_slice = backward_slice(point);
             graph[point].op != Op::Var
-                && ends.iter().filter(|end| cone.contains(end)).count() > 1
-                && is_mean(graph, &cone, &floats)
+                && ends.iter().filter(|end| backward_slice.contains(end)).count() > 1
+                && is_mean(graph, &backward_slice, &floats)
         };
         let shrinks = |step: &Carried| {
             let [a, b, _] = graph[step.next].args;
@@ -419,12 +422,12 @@ fn arms(graph: &Graph, choice: NodeId) -> Vec<NodeId> {
     found
 }
 
-/// Whether the last of `cone` stays where all of `floats` are, or is then undefined as an interpolation is.
-fn is_mean(graph: &Graph, cone: &[NodeId], floats: &[&Carried]) -> bool {
+/// Whether the last of `backward_slice` stays where all of `floats` are, or is then undefined as an interpolation is.
+fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> bool {
     const PLACE: f64 = 1.25;
     let mut values: FastMap<NodeId, f64> = floats.iter().map(|carried| (carried.current, PLACE)).collect();
     let mut last = 0.0;
-    for &id in cone {
+    for &id in backward_slice {
         let value = |id: &NodeId| values.get(id).copied().or(graph.as_float(*id)).unwrap_or(0.375);
         last = match graph[id].op {
             Op::Math(prim) => prim.evaluate(

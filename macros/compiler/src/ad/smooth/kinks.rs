@@ -13,7 +13,7 @@ pub type Sides = [f64; 4];
 pub const OFFSETS: Sides = [TIE_OFFSET, TIE_OFFSET, 0.0, -TIE_OFFSET];
 const IS_ABOVE: [bool; 4] = [true, false, true, false];
 
-/// Who reads each node, among those with slopes and those that decide for them.
+/// Who reads each node, among those with derivatives and those that decide for them.
 pub type Users = FastMap<NodeId, Vec<NodeId>>;
 
 pub struct Walk<'a> {
@@ -70,7 +70,7 @@ impl<'a> Walk<'a> {
         let is_far = |id: NodeId| {
             self.values.contains_key(&id) || id < self.oldest || budget.replace(budget.get().saturating_sub(1)) == 0
         };
-        for id in graph.cone(&[root], is_far) {
+        for id in graph.backward_slice(&[root], is_far) {
             let sides = self.evaluated(id, None);
             self.values.insert(id, sides);
         }
@@ -118,10 +118,10 @@ impl<'a> Walk<'a> {
 
                 // The formula of another kink is that of the side which it is on.
                 (Op::Math(Prim::Abs), None) => at(0) * operands[0][0].signum(),
-                // A value with the slopes of another moves as that does.
-                (Op::Math(Prim::Displacement), _) => at(0),
-                (Op::Math(Prim::Sub), _) if self.replaces_slopes(id) => -at(1),
-                (Op::Math(Prim::LooseAdd), _) if self.replaces_slopes(id) => at(1),
+                // A value with the derivatives of another moves as that does.
+                (Op::Math(Prim::Perturbation), _) => at(0),
+                (Op::Math(Prim::Sub), _) if self.replaces_derivatives(id) => -at(1),
+                (Op::Math(Prim::LooseAdd), _) if self.replaces_derivatives(id) => at(1),
                 (Op::Math(prim), _) => {
                     prim.evaluate(Precision::Double, &(0..operands.len()).map(at).collect_vec::<Vec<_>>())
                 }
@@ -132,9 +132,9 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn replaces_slopes(&self, id: NodeId) -> bool {
-        let [value, slopes, _] = self.graph[id].args;
-        !self.graph.is_active(value) && self.graph[slopes].op == Op::Math(Prim::Displacement)
+    fn replaces_derivatives(&self, id: NodeId) -> bool {
+        let [value, derivatives, _] = self.graph[id].args;
+        !self.graph.is_active(value) && self.graph[derivatives].op == Op::Math(Prim::Perturbation)
     }
 
     /// Whether `id` has the kink.
@@ -171,13 +171,16 @@ impl<'a> Walk<'a> {
     /// Whether `id` is positive on both sides, and made of the tie and of constants alone.
     fn is_magnitude(&self, id: NodeId) -> bool {
         let is_tie = |id: NodeId| self.members.contains_key(&id) || id == self.oldest;
-        let is_closed =
-            self.graph.cone(&[id], is_tie).iter().all(|&id| !matches!(self.graph[id].op, Op::Var | Op::Read(_)));
+        let is_closed = self
+            .graph
+            .backward_slice(&[id], is_tie)
+            .iter()
+            .all(|&id| !matches!(self.graph[id].op, Op::Var | Op::Read(_)));
         is_closed && self.known(id)[0] > 0.0 && self.known(id)[3] > 0.0
     }
 
     /// The nodes with the kink that `id` is computed from, in order, and then `id`.
     pub fn region(&self, id: NodeId) -> Vec<NodeId> {
-        self.graph.cone(&[id], |inner| inner != id && !self.is_kinked(inner))
+        self.graph.backward_slice(&[id], |inner| inner != id && !self.is_kinked(inner))
     }
 }

@@ -1,6 +1,6 @@
 //! Rewrites a model wherever the steps that ran do not have the derivatives of the function that they compute.
 //!
-//! No rewrite changes a value. Each gives a value the slopes of another expression, so that every later stage
+//! No rewrite changes a value. Each gives a value the derivatives of another expression, so that every later stage
 //! differentiates as usual.
 
 mod copy;
@@ -55,7 +55,9 @@ pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
     for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
         let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
 
-        model.body.insert(0, Stmt::pure_host(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
+        model
+            .body
+            .insert(0, Stmt::pure_residual(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
         model.hints.moving.insert(input.buffer, moves);
     }
     smooth(&mut model, true)?;

@@ -1,17 +1,17 @@
 //! Computes the Jacobian of each root's residual, and inverts or factorises it.
 
 use super::copy::{Copier, Run, replace};
-use super::edit::{frozen, rewrite_each, walk};
+use super::edit::{rewrite_each, stop_gradient, walk};
 use super::sources::written_buffer;
-use crate::ad::chain::Slope;
+use crate::ad::chain::Derivative;
 use crate::ad::matrices::tape::Recorder;
 use crate::ad::modes::forward::{Forward, transform};
-use crate::ad::modes::shadow::Twins;
+use crate::ad::modes::shadow::Shadows;
 use crate::ad::transformed::for_each_element;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{
-    Block, BufferId, Dependence, FastMap, FastSet, Graph, Host, Loop, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty,
-    Variables, code,
+    Block, BufferId, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Piece, Prim, ResidualCode, Stmt,
+    Ty, Variables, code,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::opt::speculate::Validity;
@@ -34,7 +34,7 @@ pub fn linearise(model: &mut Model) -> bool {
             Root::Dense { unknowns, residuals, inverse } => {
                 let residuals: Vec<NodeId> = residuals.iter().map(|&id| graph.substitute(id, &mut known)).collect_vec();
                 let (block, entries) = jacobian(graph, block, unknowns, &residuals);
-                let mut copier = Copier::freezing(Run::Same);
+                let mut copier = Copier::stopping_gradients(Run::Same);
                 copier.nodes.extend(unknowns.iter().map(|&unknown| (unknown, graph.float(0.0))));
                 copier.own_memory(graph, &block);
                 out.push_all(copier.block(graph, &block, scope).0);
@@ -43,14 +43,14 @@ pub fn linearise(model: &mut Model) -> bool {
             }
             &Root::Sparse { unknowns, residuals, len, ref factors } => {
                 let block = recorded(graph, block, [unknowns, residuals], len, scope);
-                let mut copier = Copier::freezing(Run::Same);
+                let mut copier = Copier::stopping_gradients(Run::Same);
                 copier.own_memory(graph, &block);
-                out.push(Stmt::host(code![Glue::Tape(TapeId::Residual, TapeCall::Start), len]));
+                out.push(Stmt::residual(code![Glue::Tape(TapeId::Residual, TapeCall::Start), len]));
                 out.push_all(copier.block(graph, &block, scope).0);
                 let code = code![Glue::Tape(TapeId::Residual, TapeCall::Factorise), &factors.name];
                 let variables =
                     Variables { named: vec![factors.number], changed: vec![factors.number], ..Variables::default() };
-                out.push(Stmt::Host(Host { code, variables, ..Host::default() }));
+                out.push(Stmt::Residual(ResidualCode { code, variables, ..ResidualCode::default() }));
             }
         }
     });
@@ -59,7 +59,7 @@ pub fn linearise(model: &mut Model) -> bool {
     true
 }
 
-/// Runs `work` while the buffers that `block` only reads count as having no slopes.
+/// Runs `work` while the buffers that `block` only reads count as having no derivatives.
 fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block) -> T) -> T {
     let (mut written, mut outer): (FastSet<BufferId>, Vec<BufferId>) = Default::default();
     walk(&block, &mut |stmt| written.extend(written_buffer(stmt)));
@@ -73,9 +73,9 @@ fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block
 
 /// `block` with what the partials of `results` by the variables `unknowns` need, and those partials, row by row.
 pub fn jacobian(graph: &mut Graph, block: Block, unknowns: &[NodeId], results: &[NodeId]) -> (Block, Vec<NodeId>) {
-    let mut sweeps: Vec<Forward> = unknowns.iter().map(|_| Forward::new(Twins::default())).collect_vec();
+    let mut sweeps: Vec<Forward> = unknowns.iter().map(|_| Forward::new(Shadows::default())).collect_vec();
     for (sweep, &unknown) in sweeps.iter_mut().zip(unknowns) {
-        sweep.set(unknown, Some(Slope::of(graph.float(1.0))));
+        sweep.set(unknown, Some(Derivative::of(graph.float(1.0))));
     }
     let (block, mut entries) = (apart(graph, block, |graph, block| transform(graph, block, &mut sweeps)), Vec::new());
     for &result in results {
@@ -86,7 +86,7 @@ pub fn jacobian(graph: &mut Graph, block: Block, unknowns: &[NodeId], results: &
 
 /// The inverse of a square matrix, or NaN throughout.
 pub fn inverted(graph: &mut Graph, entries: &[NodeId], scope: LoopId, out: &mut Block) -> Vec<NodeId> {
-    let entries: Vec<NodeId> = entries.iter().map(|&entry| frozen(graph, entry)).collect_vec();
+    let entries: Vec<NodeId> = entries.iter().map(|&entry| stop_gradient(graph, entry)).collect_vec();
     if let [only] = entries[..] {
         let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|value| graph.float(value));
         let (is_singular, reciprocal) = (graph.compare(Op::Equal, only, zero), graph.math(Prim::Div, &[one, only]));
@@ -96,7 +96,7 @@ pub fn inverted(graph: &mut Graph, entries: &[NodeId], scope: LoopId, out: &mut 
 
     if !entries.is_empty() {
         let defined: Vec<Piece> = inverse.iter().map(|&var| Piece::Def(var)).collect_vec();
-        out.push(Stmt::pure_host(code![Glue::Invert, defined, &entries[..]]));
+        out.push(Stmt::pure_residual(code![Glue::Invert, defined, &entries[..]]));
     }
     inverse
 }
@@ -113,7 +113,7 @@ fn recorded(
     let mut recorder = Recorder::new(false, [(unknowns, (len, zero))].into_iter().collect(), Validity::default());
     recorder.tape = TapeId::Residual;
     let mut block = apart(graph, block, |graph, block| recorder.block(graph, block, scope, None));
-    let add_row = |id: NodeId| Stmt::host(code![Glue::Tape(TapeId::Residual, TapeCall::Output), id]);
+    let add_row = |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Residual, TapeCall::Output), id]);
     block.push(match recorder.shadow(graph, residuals) {
         Some(shadow) => for_each_element(graph, scope, shadow.buffer, zero, len, |_, id, _| add_row(id)),
         None => {

@@ -1,11 +1,11 @@
-//! Equalities that only choose between floats. Each choice gets the slopes of its general side, if that agrees with it.
+//! Equalities that only choose between floats. Each choice gets the derivatives of its general side, if that agrees with it.
 
 use super::copy::{is_brace, is_fragile, tested};
-use super::edit::{diverges, rarely, unless, when, with_slopes};
+use super::edit::{diverges, rarely, unless, when, with_derivatives};
 use super::equalities::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::thresholds::SHORTCUT_LEAD;
-use crate::graph::{Block, Branch, Effect, FastMap, Graph, Host, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{Block, Branch, Effect, FastMap, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty};
 use crate::lean::CollectVec;
 use crate::trace::Model;
 
@@ -69,8 +69,8 @@ pub fn rewrite(
 }
 
 fn equalities_in(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId) -> Vec<NodeId> {
-    let cone = graph.cone(&[condition], |id| !masks.contains_key(&id));
-    cone.into_iter().filter(|&id| graph[id].op == Op::Equal).collect_vec()
+    let backward_slice = graph.backward_slice(&[condition], |id| !masks.contains_key(&id));
+    backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect_vec()
 }
 
 /// The node from which on the general side of `choice` is computed. Nothing if it is singular wherever it would count.
@@ -84,14 +84,17 @@ pub fn hit_of(graph: &Graph, masks: &FastMap<NodeId, Mask>, choice: NodeId) -> O
         [false, true] => otherwise,
         _ => return Some(first),
     };
-    let cone = graph.cone(&[general], |id| id.0 + SHORTCUT_LEAD < first.0);
-    let guards = |&equality: &NodeId| singular(graph, equality, &cone).last() == Some(&general);
+    let backward_slice = graph.backward_slice(&[general], |id| id.0 + SHORTCUT_LEAD < first.0);
+    let guards = |&equality: &NodeId| singular(graph, equality, &backward_slice).last() == Some(&general);
     (!equalities.iter().all(guards)).then_some(first)
 }
 
 impl Rewriter<'_> {
     fn general(&mut self, condition: NodeId) -> NodeId {
-        for id in self.graph.cone(&[condition], |id| !self.masks.contains_key(&id) || self.general.contains_key(&id)) {
+        for id in self
+            .graph
+            .backward_slice(&[condition], |id| !self.masks.contains_key(&id) || self.general.contains_key(&id))
+        {
             let copy = self.graph.rebuild(id, |operand| self.general.get(&operand).copied().unwrap_or(operand));
             self.general.insert(id, copy);
         }
@@ -99,7 +102,7 @@ impl Rewriter<'_> {
     }
 
     fn node(&mut self, root: NodeId) -> NodeId {
-        for id in self.graph.cone(&[root], |id| self.copies.contains_key(&id)) {
+        for id in self.graph.backward_slice(&[root], |id| self.copies.contains_key(&id)) {
             let is_choice = self.graph[id].op == Op::Select && id < self.tangents && self.graph.is_active(id);
             let copy = match is_choice.then(|| hit_of(self.graph, &self.masks, id)).flatten() {
                 Some(first) => self.choice(id, first),
@@ -161,8 +164,8 @@ impl Rewriter<'_> {
             [false, true] => graph.and(taken_condition, stays),
             _ => graph.select(taken_condition, stays, switches),
         };
-        let slopes = graph.select(condition, then, otherwise);
-        let chosen = with_slopes(graph, value, slopes);
+        let derivatives = graph.select(condition, then, otherwise);
+        let chosen = with_derivatives(graph, value, derivatives);
         common.map_or(chosen, |common| self.graph.math(Prim::Add, &[self.copies[&common], chosen]))
     }
 
@@ -257,10 +260,10 @@ impl Rewriter<'_> {
                     out.push(Stmt::Check { holds: self.graph.or(skipped, holds), failure });
                     fail(self, &mut path, holds);
                 }
-                Stmt::Host(ref host @ Host { effect: Effect::Asserts { ref test, verdict }, .. }) => {
-                    let tried = tested(host, test, verdict);
-                    if let Stmt::Host(host) = &mut stmt {
-                        host.effect = Effect::Prints;
+                Stmt::Residual(ref residual @ ResidualCode { effect: Effect::Asserts { ref test, verdict }, .. }) => {
+                    let tried = tested(residual, test, verdict);
+                    if let Stmt::Residual(residual) = &mut stmt {
+                        residual.effect = Effect::Prints;
                     }
                     out.push(Stmt::Branch(Branch { condition: path.taken, then: vec![stmt], otherwise: vec![tried] }));
                     let holds = self.graph.or(path.taken, verdict);
@@ -283,8 +286,8 @@ impl Rewriter<'_> {
 /// The tangents of `root` where whatever is older than `first`, or a variable, moves in some direction.
 fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: bool) -> Vec<NodeId> {
     let is_leaf = |graph: &Graph, id: NodeId| id <= first || matches!(graph[id].op, Op::Var | Op::Read(_));
-    let cone = graph.cone(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
-    let operands = cone.iter().flat_map(|&id| graph[id].operands().to_vec()).chain([root]);
+    let backward_slice = graph.backward_slice(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
+    let operands = backward_slice.iter().flat_map(|&id| graph[id].operands().to_vec()).chain([root]);
     let leaves: Vec<NodeId> =
         operands.filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float).collect_vec();
     let seeds = leaves.into_iter().zip(1..).map(|(id, at)| (id, graph.float(1.5 + f64::from(at).sin()))).collect();

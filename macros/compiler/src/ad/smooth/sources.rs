@@ -1,4 +1,4 @@
-//! What each value of a program comes from, through loops, memory and the variables of host code.
+//! What each value of a program comes from, through loops, memory and the variables of residual code.
 
 use super::edit::{rewrite_each, walk_onward};
 use crate::graph::{Block, BufferId, Carried, FastMap, FastSet, Graph, NodeId, Op, Stmt, Variables};
@@ -9,7 +9,7 @@ use crate::trace::{Model, Output};
 pub enum Item {
     Node(NodeId),
     Buffer(BufferId),
-    /// A variable of host code, by its number.
+    /// A variable of residual code, by its number.
     Name(u32),
     /// Whether a branch or a loop runs its statements.
     Control(usize),
@@ -29,13 +29,13 @@ pub fn written_buffer(stmt: &Stmt) -> Option<BufferId> {
     if let Stmt::Load { .. } = stmt { None } else { stmt.bound_buffer().or(stmt.buffer()) }
 }
 
-/// The variables of host code that `block` changes and does not declare.
+/// The variables of residual code that `block` changes and does not declare.
 pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
     let (mut declared, mut found) = (FastSet::default(), Vec::new());
     walk_onward(block, &mut |stmt| {
-        if let Stmt::Host(host) = stmt {
-            declared.extend(host.variables.declared.iter().copied());
-            found.push_all(host.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
+        if let Stmt::Residual(residual) = stmt {
+            declared.extend(residual.variables.declared.iter().copied());
+            found.push_all(residual.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
         }
     });
     found
@@ -45,10 +45,10 @@ pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
 fn targets(stmt: &Stmt) -> Vec<Item> {
     let mut targets: Vec<Item> = written_buffer(stmt).into_iter().map(Item::Buffer).collect_vec();
     stmt.for_each_definition(|var| targets.push(Item::Node(var)));
-    if let Stmt::Host(host) = stmt {
-        let Variables { declared, changed, lends_buffers, .. } = &host.variables;
+    if let Stmt::Residual(residual) = stmt {
+        let Variables { declared, changed, lends_buffers, .. } = &residual.variables;
         targets.push_all(declared.iter().chain(changed).copied().map(Item::Name));
-        targets.push_all(stmt.host_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
+        targets.push_all(stmt.residual_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
     }
     targets
 }
@@ -92,10 +92,11 @@ impl Sources {
                     self.block(&looped.body, inner);
                 }
                 _ => {
-                    let mut data: Vec<Item> = stmt.host_buffers().chain(stmt.buffer()).map(Item::Buffer).collect_vec();
+                    let mut data: Vec<Item> =
+                        stmt.residual_buffers().chain(stmt.buffer()).map(Item::Buffer).collect_vec();
                     stmt.for_each_operand(|id| data.push(Item::Node(id)));
-                    if let Stmt::Host(host) = stmt {
-                        data.push_all(host.variables.named.iter().copied().map(Item::Name));
+                    if let Stmt::Residual(residual) = stmt {
+                        data.push_all(residual.variables.named.iter().copied().map(Item::Name));
                     }
                     targets(stmt).into_iter().for_each(|target| self.link(target, &data, control));
                 }

@@ -5,7 +5,7 @@
 use super::edit::{rewrite_each, walk};
 use super::tangents::tangent;
 use super::thresholds::MAX_SERIES_NODES;
-use crate::graph::loose::{plus, scaled, times, zero_wins};
+use crate::graph::loose::{mul_strong_zero, plus, scaled, times};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::lean::PushAll;
 use crate::opt::scalar_promotion;
@@ -40,7 +40,7 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> FastMap<NodeId, Radic
     let sums = carried(&model.body);
     let has_kink = |value: NodeId| {
         let is_factor = |id: NodeId| matches!(graph[id].op, Op::Select | Op::Math(Prim::Mul | Prim::Div | Prim::Neg));
-        let product = graph.cone(&[value], |id| !is_factor(id) || !graph.is_active(id));
+        let product = graph.backward_slice(&[value], |id| !is_factor(id) || !graph.is_active(id));
         let mut factors = product.iter().flat_map(|&id| graph[id].operands()).copied().chain([value]);
         factors.any(|id| {
             let is_root = Radical::of(graph, id, &sums).is_some_and(|radical| is_second || !radical.is_flat());
@@ -55,7 +55,7 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> FastMap<NodeId, Radic
     });
     if !buffers.is_empty() {
         // The two factors of `d[i] * d[i]` become one load.
-        scalar_promotion::lift(&mut model.graph, &mut model.body);
+        scalar_promotion::promote(&mut model.graph, &mut model.body);
     }
     walk(&model.body, &mut |stmt| match *stmt {
         Stmt::Load { var, buffer, .. } if buffers.contains(&buffer) => {
@@ -135,7 +135,7 @@ impl Radical {
         }
     }
 
-    /// Whether its square has no slope at zero.
+    /// Whether its square has no derivative at zero.
     pub fn is_flat(self) -> bool {
         matches!(self, Self::Root(_, true) | Self::Hypot(..))
     }
@@ -173,7 +173,7 @@ impl Radical {
         }
     }
 
-    /// What has the slopes of `value`, the last of `region`, whose first is the root. `copies` has the nodes as they now are.
+    /// What has the derivatives of `value`, the last of `region`, whose first is the root. `copies` has the nodes as they now are.
     pub fn series(
         self,
         graph: &mut Graph,
@@ -213,7 +213,7 @@ impl Radical {
         for order in 0..=highest {
             if order != 1 {
                 let mut known: FastMap<NodeId, NodeId> = [(root, zero)].into_iter().collect();
-                for id in graph.cone(&[derivative], |id| id <= root) {
+                for id in graph.backward_slice(&[derivative], |id| id <= root) {
                     let copy = graph.rebuild(id, |operand| known.get(&operand).copied().unwrap_or(operand));
                     known.insert(id, copy);
                 }
@@ -225,7 +225,7 @@ impl Radical {
                     4 => times(graph, square, square),
                     _ => graph.math(Prim::Powf, &[square, exponent]),
                 };
-                let term = zero_wins(graph, coefficient, power);
+                let term = mul_strong_zero(graph, coefficient, power);
                 sum = plus(graph, sum, term);
             }
             if order < highest {

@@ -1,8 +1,8 @@
 //! Tangents that decide something, and tests on them.
 
-use super::edit::frozen;
+use super::edit::stop_gradient;
 use super::thresholds::SHORTCUT_TOLERANCE;
-use crate::ad::chain::{Slope, resolve};
+use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::{FastMap, Graph, NodeId, Op, Prim};
 
@@ -13,23 +13,24 @@ pub fn tangent(
     seeds: &FastMap<NodeId, NodeId>,
     is_leaf: &dyn Fn(NodeId) -> bool,
 ) -> NodeId {
-    let mut slopes: FastMap<NodeId, Slope> = seeds.iter().map(|(&id, &seed)| (id, Slope::of(seed))).collect();
-    for id in graph.cone(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
+    let mut derivatives: FastMap<NodeId, Derivative> =
+        seeds.iter().map(|(&id, &seed)| (id, Derivative::of(seed))).collect();
+    for id in graph.backward_slice(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
         let (node, mut sum) = (graph[id], None);
-        if node.operands().iter().any(|operand| slopes.contains_key(operand)) {
+        if node.operands().iter().any(|operand| derivatives.contains_key(operand)) {
             for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
-                if let (Some(inner), Some(partial)) = (slopes.get(&operand), partial) {
+                if let (Some(inner), Some(partial)) = (derivatives.get(&operand), partial) {
                     inner.times(graph, partial).add_to(graph, &mut sum);
                 }
             }
         }
-        slopes.extend(sum.map(|sum| (id, sum)));
+        derivatives.extend(sum.map(|sum| (id, sum)));
     }
-    resolve(graph, slopes.get(&root).copied())
+    resolve(graph, derivatives.get(&root).copied())
 }
 
 pub fn magnitude(graph: &mut Graph, value: NodeId) -> NodeId {
-    let value = frozen(graph, value);
+    let value = stop_gradient(graph, value);
     graph.math(Prim::Abs, &[value])
 }
 
@@ -44,7 +45,7 @@ pub fn sum_of_magnitudes(graph: &mut Graph, values: &[NodeId]) -> NodeId {
 ///
 /// An exact zero does not agree with a number that stands in for it, since that guards a later singularity.
 pub fn agrees(graph: &mut Graph, taken: NodeId, general: NodeId, tangents: &[NodeId]) -> NodeId {
-    let [taken, general] = [taken, general].map(|value| frozen(graph, value));
+    let [taken, general] = [taken, general].map(|value| stop_gradient(graph, value));
     let [zero, tolerance, infinity] = [0.0, SHORTCUT_TOLERANCE, f64::INFINITY].map(|value| graph.float(value));
     let size = sum_of_magnitudes(graph, &[&[general], tangents].concat());
     let scale = sum_of_magnitudes(graph, &[general, tangents[0]]);

@@ -1,9 +1,9 @@
 //! Kinks that cancel, as those of `max` and `abs` do in a softplus.
 //!
-//! The node in which one cancels gets the slopes of one side of the tie. Any other node keeps those of the kink.
+//! The node in which one cancels gets the derivatives of one side of the tie. Any other node keeps those of the kink.
 
 use super::copy::replace;
-use super::edit::{walk, with_slopes};
+use super::edit::{walk, with_derivatives};
 use super::kinks::{OFFSETS, Users, Walk, arbitrary};
 use super::squares::{self, Radical};
 use super::thresholds::MAX_TIE_ROUNDS;
@@ -36,10 +36,10 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
         // The nodes among which a kink that had to wait may cancel in the next round.
         let mut successors: FastMap<NodeId, Vec<NodeId>> = FastMap::default();
         model.map_nodes(&mut |graph, root| {
-            for id in graph.cone(&[root], |id| copies.contains_key(&id)) {
+            for id in graph.backward_slice(&[root], |id| copies.contains_key(&id)) {
                 let value = graph.rebuild(id, |operand| copies[&operand]);
                 let first_new = graph.node_count() as u32;
-                let slopes = match mends.get(&id) {
+                let derivatives = match mends.get(&id) {
                     Some((Kink::Tie { pair, members }, region)) => {
                         one_side(graph, *pair, members, region, &copies, true)
                     }
@@ -48,7 +48,7 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
                     }
                     None => value,
                 };
-                copies.insert(id, with_slopes(graph, value, slopes));
+                copies.insert(id, with_derivatives(graph, value, derivatives));
                 if postponed.iter().any(|&(_, waits)| waits == id) {
                     let new = (first_new..graph.node_count() as u32).map(NodeId);
                     successors.insert(id, new.chain([value]).collect_vec());
@@ -114,7 +114,7 @@ fn average_escapes(model: &mut Model) -> bool {
                     .map(|is_above| one_side(graph, *pair, members, &region, &FastMap::default(), is_above));
                 let sum = plus(graph, sides[0], sides[1]);
                 let mean = scaled(graph, 0.5, sum);
-                replacements.insert(*last, with_slopes(graph, *last, mean));
+                replacements.insert(*last, with_derivatives(graph, *last, mean));
             }
         }
     }
@@ -125,7 +125,7 @@ fn average_escapes(model: &mut Model) -> bool {
     has_changed
 }
 
-/// Whether the slope of `id` at its tie is the mean of those on both sides.
+/// Whether the derivative of `id` at its tie is the mean of those on both sides.
 fn takes_mean(graph: &Graph, id: NodeId) -> bool {
     matches!(graph[id].op, Op::Math(Prim::Abs | Prim::Max | Prim::Min))
 }
@@ -145,7 +145,7 @@ fn roots(model: &Model) -> Vec<NodeId> {
     roots
 }
 
-/// The readers of the nodes whose slopes reach an output, and those nodes in order. The readers are left out of a
+/// The readers of the nodes whose derivatives reach an output, and those nodes in order. The readers are left out of a
 /// model without kinks, unless that `is_wanted`.
 pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     let graph = &model.graph;
@@ -171,7 +171,7 @@ pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     (users, nodes)
 }
 
-/// Marks the operands that have slopes, or that may switch at a tie.
+/// Marks the operands that have derivatives, or that may switch at a tie.
 fn mark_operands(graph: &Graph, id: NodeId, is_live: &mut [bool]) {
     for &operand in graph[id].operands().iter().filter(|_| graph.is_active(id)) {
         is_live[operand.index()] |=
@@ -190,7 +190,7 @@ fn compared(graph: &Graph, id: NodeId) -> Option<(NodeId, Option<NodeId>)> {
     }
 }
 
-/// The pair that `a - b` is a multiple of the difference of, with the one that has slopes first, and the factors.
+/// The pair that `a - b` is a multiple of the difference of, with the one that has derivatives first, and the factors.
 pub fn tie_of(graph: &Graph, [a, b]: [NodeId; 2], zero: NodeId) -> ([NodeId; 2], Vec<Option<NodeId>>) {
     let is_zero = |id: NodeId| graph.as_float(id) == Some(0.0);
     // Nothing stands for a factor of -1.
@@ -238,7 +238,7 @@ pub fn walks(
         }
     }
     for (pair, members) in groups.into_iter().filter(|group| graph.is_active(group.0[0])) {
-        // The mean of the slopes on both sides is right for a first derivative, unless some node has taken a side.
+        // The mean of the derivatives on both sides is right for a first derivative, unless some node has taken a side.
         let takes_mean = |id: &NodeId| takes_mean(graph, *id);
         let has_kink = members.keys().any(|id| takes_mean(id) || graph[*id].op == Op::Math(Prim::Copysign));
         if has_kink && (is_second || !members.keys().all(takes_mean)) {
@@ -339,7 +339,7 @@ fn one_side(
         let at_tie = graph.select(is_greater, arms[0], arms[1]);
         let chosen = graph.select(is_tie, at_tie, plain);
         let keeps_value = matches!(graph[id].op, Op::Math(Prim::Abs | Prim::Max | Prim::Min));
-        sided.insert(id, if keeps_value { with_slopes(graph, plain, chosen) } else { chosen });
+        sided.insert(id, if keeps_value { with_derivatives(graph, plain, chosen) } else { chosen });
     }
     sided[&region[region.len() - 1]]
 }

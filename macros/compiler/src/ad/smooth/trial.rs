@@ -1,17 +1,17 @@
 //! Equalities whose general side has loops, writes memory or chooses an index.
 //!
 //! A slice of the model first finds whether any of them holds at this point alone. Only then is the whole model tried,
-//! without slopes and in memory of its own: as it is, and then with one such equality after another counted as false.
+//! without derivatives and in memory of its own: as it is, and then with one such equality after another counted as false.
 //! The model runs with those that have left its outputs as they were, and in the end gets the values of the first try.
 
 use super::copy::{Copier, Run, is_sink};
-use super::edit::{frozen, rarely, rewrite_each, walk, walk_onward, when};
+use super::edit::{rarely, rewrite_each, stop_gradient, walk, walk_onward, when};
 use super::equalities::{Equality, Tangents, conditions};
 use super::sources::{Item, Sources, outer_changes, slice, written_buffer};
 use super::tangents::{agrees, magnitude};
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Effect, FastMap, FastSet, Graph, Host, IntOp, Loop, LoopId, NodeId, Op,
-    Stmt, Ty, operands_within,
+    Block, BufferId, BufferKind, Dependence, Effect, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
+    ResidualCode, Stmt, Ty, operands_within,
 };
 use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
@@ -25,10 +25,10 @@ const WAY_OUT: &str =
 
 /// What the model leaves behind.
 pub struct Plan {
-    /// Each buffer, with the start and the length of its stretch.
-    stretches: Vec<(BufferId, NodeId, NodeId)>,
+    /// Each buffer, with the start and the length of its range.
+    ranges: Vec<(BufferId, NodeId, NodeId)>,
     scalars: Vec<NodeId>,
-    /// How many of the statements of host code at the top level come before the trial, and serve it too.
+    /// How many of the statements of residual code at the top level come before the trial, and serve it too.
     pub shared: usize,
 }
 
@@ -39,16 +39,18 @@ pub struct Restore {
     values: Vec<Option<NodeId>>,
     block: Block,
     /// Each buffer, and where its first try is.
-    stretches: Vec<(BufferId, BufferId)>,
+    ranges: Vec<(BufferId, BufferId)>,
 }
 
-fn is_host_only(stmt: &Stmt) -> bool {
+fn is_residual_only(stmt: &Stmt) -> bool {
     !stmt.contains(|inner| inner.buffer().is_some() || matches!(inner, Stmt::Loop(_)))
 }
 
 fn has(block: &[Stmt], test: &dyn Fn(&Stmt, &Effect) -> bool) -> bool {
     let mut found = false;
-    walk_onward(block, &mut |stmt| found |= matches!(stmt, Stmt::Host(Host { effect, .. }) if test(stmt, effect)));
+    walk_onward(block, &mut |stmt| {
+        found |= matches!(stmt, Stmt::Residual(ResidualCode { effect, .. }) if test(stmt, effect))
+    });
     found
 }
 
@@ -78,34 +80,34 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     }
 
     let is_before = |stmt: &&Stmt| {
-        is_host_only(stmt)
+        is_residual_only(stmt)
             && graph
-                .cone(&operands_within(std::slice::from_ref(stmt)), |_| false)
+                .backward_slice(&operands_within(std::slice::from_ref(stmt)), |_| false)
                 .iter()
                 .all(|id| !model.hints.equalities.contains_key(id))
     };
     let shared = model.body.iter().take_while(is_before).count();
     let last = model.body.iter().rposition(|stmt| !is_sink(stmt)).map_or(shared, |last| shared.max(last + 1));
     let rest = &model.body[shared..last];
-    let mut stretches: Vec<_> = model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect_vec();
+    let mut ranges: Vec<_> = model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect_vec();
     for output in &model.outputs {
         if let Output::Memory { buffer, start, len } = *output
             && model.memories.iter().all(|memory| memory.0 != buffer)
         {
-            stretches.push((buffer, start, len));
+            ranges.push((buffer, start, len));
         }
     }
     let mut written = FastSet::default();
     walk(rest, &mut |stmt| written.extend(written_buffer(stmt)));
-    stretches.retain(|stretch| written.contains(&stretch.0));
+    ranges.retain(|range| written.contains(&range.0));
 
     // Passive data that the equalities choose, and memory other than the outputs, cannot be put back.
     let mut kept: Vec<Item> = Vec::new();
     walk(&model.epilogue, &mut |stmt| {
-        let buffers = stmt.buffer().into_iter().chain(stmt.host_buffers());
-        kept.push_all(buffers.filter(|buffer| stretches.iter().all(|stretch| stretch.0 != *buffer)).map(Item::Buffer));
-        if let Stmt::Host(host) = stmt {
-            kept.push_all(host.variables.named.iter().copied().map(Item::Name));
+        let buffers = stmt.buffer().into_iter().chain(stmt.residual_buffers());
+        kept.push_all(buffers.filter(|buffer| ranges.iter().all(|range| range.0 != *buffer)).map(Item::Buffer));
+        if let Stmt::Residual(residual) = stmt {
+            kept.push_all(residual.variables.named.iter().copied().map(Item::Name));
         }
     });
     let is_lost = sources
@@ -118,7 +120,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     let mut defined = FastSet::default();
     walk(&model.epilogue, &mut |stmt| stmt.for_each_definition(|var| _ = defined.insert(var)));
     let mut scalars = results(model);
-    let is_late = graph.cone(&scalars, |_| false).into_iter().fold(defined, |mut late, id| {
+    let is_late = graph.backward_slice(&scalars, |_| false).into_iter().fold(defined, |mut late, id| {
         late.extend(graph[id].operands().iter().any(|operand| late.contains(operand)).then_some(id));
         late
     });
@@ -127,7 +129,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     });
     scalars.sort_unstable();
     scalars.dedup();
-    Ok(Some(Plan { stretches, scalars, shared }))
+    Ok(Some(Plan { ranges, scalars, shared }))
 }
 
 fn cells(graph: &mut Graph, ty: Ty, len: Option<usize>) -> BufferId {
@@ -189,7 +191,7 @@ struct Builder<'a> {
     /// From position 1 on, for each equality: whether it has held at this point alone, and whether it counts as false.
     hits: Flags,
     accepted: Flags,
-    /// The values of the first try: the scalars that are floats, those that are not, and each stretch.
+    /// The values of the first try: the scalars that are floats, those that are not, and each range.
     floats: BufferId,
     ints: BufferId,
     saved: Vec<BufferId>,
@@ -208,8 +210,8 @@ pub fn build(
     let (graph, count, mut out) = (&mut model.graph, equalities.len() + 1, Vec::new());
     let [hits, accepted] = [(); 2].map(|()| Flags::cleared(graph, count, &mut out));
     let floats = cells(graph, Ty::Float, Some(plan.scalars.len()));
-    let ints = cells(graph, Ty::Int, Some(plan.scalars.len() + plan.stretches.len()));
-    let saved = plan.stretches.iter().map(|stretch| cells(graph, Ty::Float, graph.buffer(stretch.0).len)).collect_vec();
+    let ints = cells(graph, Ty::Int, Some(plan.scalars.len() + plan.ranges.len()));
+    let saved = plan.ranges.iter().map(|range| cells(graph, Ty::Float, graph.buffer(range.0).len)).collect_vec();
     let mut this = Builder { graph, plan, equalities, moves, hits, accepted, floats, ints, saved };
     let body = &model.body[..];
     this.find_hits(body, &model.memories, &mut out);
@@ -236,7 +238,7 @@ impl Builder<'_> {
         scope: LoopId,
         out: &mut Block,
     ) -> Copier {
-        let mut copier = Copier::freezing(run);
+        let mut copier = Copier::stopping_gradients(run);
         copier.buffers.insert(self.hits.0, self.hits.0);
         copier.own_memory(self.graph, body);
         for &(buffer, len) in memories.iter().filter(|memory| copier.buffers.contains_key(&memory.0)) {
@@ -272,7 +274,7 @@ impl Builder<'_> {
         let copy =
             self.copier(Run::Glance, &body, memories, LoopId::TOP, &mut block).block(self.graph, &body, LoopId::TOP).0;
         block.push_all(copy);
-        // The branch is a scope for the variables of host code.
+        // The branch is a scope for the variables of residual code.
         out.push(when(self.graph.bool(true), slice(self.graph, block, vec![Item::Buffer(self.hits.0)])));
     }
 
@@ -305,19 +307,19 @@ impl Builder<'_> {
             let buffer = if graph[value].ty == Ty::Float { self.floats } else { self.ints };
             saves.push(Stmt::Store { buffer, index, value: as_int(graph, value) });
             if graph[value].ty == Ty::Float {
-                let slopes: Vec<NodeId> =
+                let derivatives: Vec<NodeId> =
                     tangents.of(graph, scalar).into_iter().map(|id| copier.node(graph, id)).collect_vec();
                 let taken = load(graph, buffer, index, id, &mut tests);
-                let holds = is_kept(graph, taken, value, &slopes);
+                let holds = is_kept(graph, taken, value, &derivatives);
                 require(graph, holds, &mut tests);
             }
         }
-        for (at, &(buffer, start, len)) in self.plan.stretches.iter().enumerate() {
+        for (at, &(buffer, start, len)) in self.plan.ranges.iter().enumerate() {
             let (slot, saved) = (graph.int((self.plan.scalars.len() + at) as i64), self.saved[at]);
             let [start, len] = [if start == NodeId::NONE { zero } else { start }, len].map(|id| copier.node(graph, id));
             let mut layers = vec![buffer];
             for sweep in &tangents.sweeps {
-                layers.push_all(sweep.twins.get(&layers[layers.len() - 1]).map(|twin| twin.buffer));
+                layers.push_all(sweep.shadows.get(&layers[layers.len() - 1]).map(|shadow| shadow.buffer));
             }
             let element = |graph: &mut Graph, layer: usize, scope: LoopId, index: NodeId, out: &mut Block| {
                 let index = graph.integer(IntOp::Add, start, index);
@@ -369,27 +371,27 @@ impl Builder<'_> {
             is_needed,
             values,
             block,
-            stretches: self.plan.stretches.iter().map(|stretch| stretch.0).zip(self.saved.clone()).collect_vec(),
+            ranges: self.plan.ranges.iter().map(|range| range.0).zip(self.saved.clone()).collect_vec(),
         }
     }
 }
 
-/// Whether an output has kept its value, with finite `slopes`. One that was not finite before cannot get worse.
-fn is_kept(graph: &mut Graph, taken: NodeId, general: NodeId, slopes: &[NodeId]) -> NodeId {
+/// Whether an output has kept its value, with finite `derivatives`. One that was not finite before cannot get worse.
+fn is_kept(graph: &mut Graph, taken: NodeId, general: NodeId, derivatives: &[NodeId]) -> NodeId {
     let (size, infinity) = (magnitude(graph, taken), graph.float(f64::INFINITY));
-    let (was_finite, is_same) = (graph.compare(Op::Less, size, infinity), agrees(graph, taken, general, slopes));
+    let (was_finite, is_same) = (graph.compare(Op::Less, size, infinity), agrees(graph, taken, general, derivatives));
     let was_lost = graph.not(was_finite);
     graph.or(was_lost, is_same)
 }
 
 impl Restore {
     pub fn apply(self, model: &mut Model) {
-        let Self { is_needed, values, block, stretches } = self;
+        let Self { is_needed, values, block, ranges } = self;
         let (results, graph) = (results(model), &mut model.graph);
         model.body.push(when(is_needed, block));
         let mut restored: FastMap<NodeId, NodeId> = FastMap::default();
         for (own, value) in results.into_iter().zip(values) {
-            let own_value = frozen(graph, own);
+            let own_value = stop_gradient(graph, own);
             restored.extend(value.map(|value| (own, graph.select(is_needed, value, own_value))));
         }
         let restore = |id: NodeId| restored.get(&id).copied().unwrap_or(id);
@@ -397,7 +399,7 @@ impl Restore {
         model.epilogue.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| restore(id)));
         let zero = graph.int(0);
         let mut copies = Vec::new();
-        for (buffer, saved) in stretches {
+        for (buffer, saved) in ranges {
             let in_place = model.memories.iter().find(|memory| memory.0 == buffer).map(|memory| (zero, memory.1));
             let of_output = |output: &Output| match *output {
                 Output::Memory { buffer: own, start, len } if own == buffer => Some((start, len)),

@@ -5,7 +5,7 @@
 //! `f'' k² / 2` of its Taylor term.
 
 use super::copy::replace;
-use super::edit::{frozen, moved, with_slopes};
+use super::edit::{moved, stop_gradient, with_derivatives};
 use super::squares::Companions;
 use super::tangents::tangent;
 use super::thresholds::MAX_VARIANCE_NODES;
@@ -44,14 +44,14 @@ pub fn hand_over(model: &mut Model) {
             Kink::Root(_) => continue,
         };
         let factor = tangent(graph, original, &seeds, &|id| region.binary_search(&id).is_err());
-        let factor = frozen(graph, factor);
+        let factor = stop_gradient(graph, factor);
         let factor = times(graph, factor, factor);
         let term = times(graph, factor, square);
         let term = graph.select(is_tie, term, zero);
         variance = plus(graph, variance, term);
     }
     if !is_zero(graph, variance) {
-        model.outputs = [with_slopes(graph, original, result), variance].map(Output::Scalar).to_vec();
+        model.outputs = [with_derivatives(graph, original, result), variance].map(Output::Scalar).to_vec();
         model.results = 2;
     }
 }
@@ -67,8 +67,8 @@ fn weight(graph: &mut Graph, member: NodeId, sides: [NodeId; 2]) -> Option<NodeI
     let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
     let (pair, difference) = (tie_of(graph, sides, zero).0, graph.math(Prim::Sub, &sides));
     let seeds = [(pair[0], one), (pair[1], zero)].into_iter().collect();
-    let slope = tangent(graph, difference, &seeds, &|id| id < pair[0]);
-    let size = graph.math(Prim::Abs, &[slope]);
+    let derivative = tangent(graph, difference, &seeds, &|id| id < pair[0]);
+    let size = graph.math(Prim::Abs, &[derivative]);
     Some(scaled(graph, share, size))
 }
 
@@ -82,11 +82,11 @@ pub fn take_in(model: &mut Model) -> bool {
     calls.sort_unstable();
     let (users, graph, mut replacements) = (readers(model, true).0, &mut model.graph, FastMap::default());
     for (result, variance) in calls {
-        let mut slopes: FastMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
+        let mut derivatives: FastMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
         let mut pending: BTreeSet<NodeId> = users.get(&result).into_iter().flatten().copied().collect();
-        while let Some(id) = pending.pop_first().filter(|_| slopes.len() < MAX_VARIANCE_NODES) {
+        while let Some(id) = pending.pop_first().filter(|_| derivatives.len() < MAX_VARIANCE_NODES) {
             // In a sum with other differentiated terms, the odd part may have cancelled.
-            let is_own = |operand: &NodeId| slopes.contains_key(operand) || !graph.is_active(*operand);
+            let is_own = |operand: &NodeId| derivatives.contains_key(operand) || !graph.is_active(*operand);
             let is_product = matches!(graph[id].op, Op::Math(Prim::Mul | Prim::Div));
             if graph[id].ty != Ty::Float || !(is_product || graph[id].operands().iter().all(is_own)) {
                 continue;
@@ -95,17 +95,18 @@ pub fn take_in(model: &mut Model) -> bool {
             let is_leaf = |inner: NodeId| {
                 inner < id && (operands.contains(&inner) || inner <= operands[0].min(operands[operands.len() - 1]))
             };
-            let seeds = operands.iter().filter_map(|operand| Some((*operand, *slopes.get(operand)?))).collect();
-            let slope = tangent(graph, id, &seeds, &is_leaf);
-            let curvature = tangent(graph, slope, &seeds, &is_leaf);
+            let seeds = operands.iter().filter_map(|operand| Some((*operand, *derivatives.get(operand)?))).collect();
+            let derivative = tangent(graph, id, &seeds, &is_leaf);
+            let curvature = tangent(graph, derivative, &seeds, &is_leaf);
             if !is_zero(graph, curvature) {
-                let (displacement, curvature) = (graph.math(Prim::Displacement, &[variance]), frozen(graph, curvature));
+                let (perturbation, curvature) =
+                    (graph.math(Prim::Perturbation, &[variance]), stop_gradient(graph, curvature));
                 let half = scaled(graph, 0.5, curvature);
-                let term = graph.math(Prim::ZeroWins, &[displacement, half]);
+                let term = graph.math(Prim::MulStrongZero, &[perturbation, half]);
                 let so_far = replacements.get(&id).copied().unwrap_or(id);
                 replacements.insert(id, moved(graph, so_far, term));
             }
-            slopes.insert(id, frozen(graph, slope));
+            derivatives.insert(id, stop_gradient(graph, derivative));
             pending.extend(users.get(&id).into_iter().flatten());
         }
     }

@@ -225,7 +225,7 @@ fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
 }
 
 fn can_merge(model: &Model, a: &Rows, b: &Rows) -> bool {
-    // Two stretches of a sum that keeps its order can only be added up one after the other.
+    // Two ranges of a sum that keeps its order can only be added up one after the other.
     let are_in_turn: bool = model.exact
         && a.first_term(model).zip(b.first_term(model)).is_some_and(|(x, y)| x.abs_diff(y) >= a.iterations());
     (a.level(model), a.iterations(), a.is_linear) == (b.level(model), b.iterations(), b.is_linear)

@@ -49,7 +49,7 @@ fn linear_ranges(
     Some(ranges)
 }
 
-/// The end of the stretch from `start` in which every entry is the same amount above the one a `period` before.
+/// The end of the range from `start` in which every entry is the same amount above the one a `period` before.
 fn linear_until(sequence: &[i64], start: usize, period: usize) -> usize {
     let mut end: usize = start + period;
     let Some(next) = sequence.get(end) else { return sequence.len() };

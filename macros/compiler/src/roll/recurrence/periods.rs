@@ -1,10 +1,10 @@
-//! Guesses the lengths of steps, from how far apart equal stretches of tokens are.
+//! Guesses the lengths of steps, from how far apart equal ranges of tokens are.
 
 use crate::graph::mix;
 use crate::lean::{Arrange, CollectVec};
 use crate::roll::thresholds::{GUESSES_PER_WINDOW, PERIOD_WINDOWS, Thresholds};
 
-/// Of the polynomial hash of a stretch.
+/// Of the polynomial hash of a range.
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
@@ -24,10 +24,10 @@ pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     periods
 }
 
-/// By gap: how many stretches of `window` tokens were last seen that far back.
+/// By gap: how many ranges of `window` tokens were last seen that far back.
 fn count_gaps(tokens: &[u64], window: usize, max_gap: usize) -> Vec<usize> {
     let mut counts: Vec<usize> = vec![0; max_gap + 1];
-    // A stretch that loses its slot to another only loses a vote.
+    // A range that loses its slot to another only loses a vote.
     let mut slots: Vec<(u64, usize)> = vec![(0, 0); (4 * counts.len()).next_power_of_two().max(256)];
     let last_seen: &mut [(u64, usize)] = &mut slots;
     let leaving_factor: u64 = BASE.wrapping_pow(window as u32);

@@ -1,4 +1,4 @@
-//! Finds the stretches of the sequence in which each step does what the one before did.
+//! Finds the ranges of the sequence in which each step does what the one before did.
 
 use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Graph, NodeId};
@@ -30,17 +30,17 @@ impl Repeat {
 /// Repeats that do not overlap, in order. Those that save most have the first pick.
 pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds: Thresholds) -> Vec<Repeat> {
     let finder: Finder = Finder { graph, sequence, thresholds };
-    let mut stretches: Vec<(Range<usize>, usize)> = Vec::new();
+    let mut ranges: Vec<(Range<usize>, usize)> = Vec::new();
     for &period in periods {
-        stretches.push_all(finder.stretches(period).into_iter().map(|stretch| (stretch, period)));
+        ranges.push_all(finder.ranges(period).into_iter().map(|range| (range, period)));
     }
-    stretches.arrange_by_key(|(stretch, period)| std::cmp::Reverse(stretch.len() - period));
+    ranges.arrange_by_key(|(range, period)| std::cmp::Reverse(range.len() - period));
     let mut chosen: Vec<Repeat> = Vec::new();
-    for (mut stretch, period) in stretches {
-        let after: usize = chosen.partition_point(|repeat| repeat.start <= stretch.start);
-        stretch.start = chosen[..after].last().map_or(0, |before| before.end()).max(stretch.start);
-        stretch.end = chosen.get(after).map_or(usize::MAX, |next| next.start).min(stretch.end);
-        if let Some(repeat) = finder.fit(stretch, period) {
+    for (mut range, period) in ranges {
+        let after: usize = chosen.partition_point(|repeat| repeat.start <= range.start);
+        range.start = chosen[..after].last().map_or(0, |before| before.end()).max(range.start);
+        range.end = chosen.get(after).map_or(usize::MAX, |next| next.start).min(range.end);
+        if let Some(repeat) = finder.fit(range, period) {
             chosen.insert(after, repeat);
         }
     }
@@ -67,7 +67,7 @@ impl Finder<'_> {
         items / period >= self.thresholds.iterations.max(MAX_LAG) && items - period >= self.thresholds.saving
     }
 
-    fn stretches(&self, period: usize) -> Vec<Range<usize>> {
+    fn ranges(&self, period: usize) -> Vec<Range<usize>> {
         let tokens: &[u64] = &self.sequence.tokens;
         let mut found: Vec<Range<usize>> = Vec::new();
         let (mut start, mut at): (usize, usize) = (0, 0);
@@ -86,7 +86,7 @@ impl Finder<'_> {
         found
     }
 
-    /// Adds the stretches in which the items of `run` match those one period on.
+    /// Adds the ranges in which the items of `run` match those one period on.
     fn matching_parts(&self, run: Range<usize>, period: usize, found: &mut Vec<Range<usize>>) {
         let mut moving: Vec<u8> = vec![0; period];
         let mut start: usize = run.start;
@@ -134,13 +134,13 @@ impl Finder<'_> {
     }
 
     /// Starts the steps where the fewest values pass from one to the next. `None` if none do, or if it does not pay.
-    fn fit(&self, stretch: Range<usize>, period: usize) -> Option<Repeat> {
-        self.is_long_enough(stretch.len(), period).then_some(())?;
-        let crossing: Vec<usize> = self.values_crossing(stretch.start, period);
+    fn fit(&self, range: Range<usize>, period: usize) -> Option<Repeat> {
+        self.is_long_enough(range.len(), period).then_some(())?;
+        let crossing: Vec<usize> = self.values_crossing(range.start, period);
         let with_phase =
-            |phase: usize| Repeat { start: stretch.start + phase, period, trips: (stretch.len() - phase) / period };
+            |phase: usize| Repeat { start: range.start + phase, period, trips: (range.len() - phase) / period };
         let phases = (0..period).filter(|&phase| self.is_long_enough(with_phase(phase).trips * period, period));
-        let parts_a_write = |phase: usize| matches!(self.sequence.items[stretch.start + phase], Item::Write(_));
+        let parts_a_write = |phase: usize| matches!(self.sequence.items[range.start + phase], Item::Write(_));
         let phase: usize = phases.min_by_key(|&phase| (crossing[phase], parts_a_write(phase)))?;
         let repeat: Repeat = with_phase(phase);
         let used_later = |&&last_use: &&usize| last_use >= repeat.end();

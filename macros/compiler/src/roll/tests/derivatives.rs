@@ -6,18 +6,18 @@ use crate::graph::Prim::{self, Cos, Exp, LooseAdd, Neg, Sin, Sqrt};
 use crate::graph::{Dependence, NodeId, Op};
 use std::collections::BTreeMap;
 
-/// Reverse mode: the slopes of `output` by input index.
+/// Reverse mode: the derivatives of `output` by input index.
 fn gradient(output: Value) -> BTreeMap<usize, Value> {
     let p = output.0;
     let mut adjoints: BTreeMap<NodeId, Value> = BTreeMap::from([(output.1, p.number(1.0))]);
-    let mut slopes = BTreeMap::new();
+    let mut derivatives = BTreeMap::new();
     while let Some((id, adjoint)) = adjoints.pop_last() {
         let node = p.graph.borrow()[id];
         let (own, a, b) = (Value(p, id), Value(p, node.args[0]), Value(p, node.args[1]));
         let parts = match node.op {
             _ if node.dependence != Dependence::Active => continue,
             Op::Read(_) => {
-                slopes.insert(p.graph.borrow().as_int(a.1).unwrap() as usize, adjoint);
+                derivatives.insert(p.graph.borrow().as_int(a.1).unwrap() as usize, adjoint);
                 continue;
             }
             Op::Math(Prim::Add | LooseAdd) => vec![(a, adjoint), (b, adjoint)],
@@ -36,7 +36,7 @@ fn gradient(output: Value) -> BTreeMap<usize, Value> {
             adjoints.entry(operand.1).and_modify(|sum| *sum = sum.with(LooseAdd, part)).or_insert(part);
         }
     }
-    slopes
+    derivatives
 }
 
 /// Writes the entries that are not constant, row by row from the slot `first` on.
@@ -50,7 +50,7 @@ fn write_sparse<'a>(p: &'a Program, first: usize, rows: impl Iterator<Item = BTr
 }
 
 fn write_gradient(p: &Program, value: Value) {
-    gradient(value).into_values().for_each(|slope| p.push(slope));
+    gradient(value).into_values().for_each(|derivative| p.push(derivative));
     p.push(value);
 }
 
@@ -141,10 +141,10 @@ fn collocation(p: &Program, intervals: usize) -> Vec<Value<'_>> {
             let [position, angle, speed, rate] = std::array::from_fn(|i| p.x(base + 4 * (j + 1) + i));
             let (sin, cos) = (angle.call(Sin), angle.call(Cos));
             let (mass, push) = (1.2 + 0.3 * sin * sin, force + 0.15 * rate * rate * sin);
-            let slopes = [speed, rate, (push + 2.9 * sin * cos) / mass, (push * cos + 14.7 * sin) / (0.5 * mass)];
-            for (i, slope) in slopes.into_iter().enumerate() {
+            let derivatives = [speed, rate, (push + 2.9 * sin * cos) / mass, (push * cos + 14.7 * sin) / (0.5 * mass)];
+            for (i, derivative) in derivatives.into_iter().enumerate() {
                 let terms = (0..4).map(|r| (1.1 + (4 * j + r) as f64) * p.x(base + 4 * r + i));
-                outputs.push(terms.reduce(|sum, term| sum + term).unwrap() - 0.02 * slope);
+                outputs.push(terms.reduce(|sum, term| sum + term).unwrap() - 0.02 * derivative);
             }
             let state = position.squared() + 10.0 * (3.1 - angle).squared() + 0.1 * (speed.squared() + rate.squared());
             outputs[0] = outputs[0] + (0.3 + j as f64) * (state + 0.01 * force * force);
@@ -162,9 +162,9 @@ fn collocation_derivatives_take_each_sine_once() {
         outputs.iter().filter(|_| has_outputs).for_each(|&output| p.push(output));
         if is_hessian {
             let weighted = outputs.iter().enumerate().map(|(i, &output)| p.data(i) * output);
-            let slopes = gradient(weighted.reduce(|sum, term| sum + term).unwrap());
-            let lower = |(row, slope)| gradient(slope).into_iter().filter(|entry| entry.0 <= row).collect();
-            write_sparse(&p, 0, slopes.into_iter().map(lower));
+            let derivatives = gradient(weighted.reduce(|sum, term| sum + term).unwrap());
+            let lower = |(row, derivative)| gradient(derivative).into_iter().filter(|entry| entry.0 <= row).collect();
+            write_sparse(&p, 0, derivatives.into_iter().map(lower));
         } else {
             write_sparse(&p, outputs.len(), outputs.into_iter().map(gradient));
         }

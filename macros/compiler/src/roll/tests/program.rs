@@ -99,7 +99,7 @@ impl Program {
         let graph = self.graph.borrow();
         let mut roots = Vec::new();
         roots.extend(operands_within(&rolled.block));
-        let looped = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
+        let looped = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
         looped.into_iter().filter(|&id| graph[id].op == Op::Math(prim)).count()
     }
 

@@ -54,8 +54,8 @@ fn tangents_that_are_made_step_by_step_are_state_too() {
     let p = Program::large();
     let (mut y, mut tangents) = (p.x(0), [p.number(1.0), p.number(0.0)]);
     for _ in 0..50 {
-        let (sin, slope) = (y.call(Sin), p.x(1) * y.call(Cos));
-        (y, tangents) = (p.x(1) * sin, [slope * tangents[0], slope * tangents[1] + sin]);
+        let (sin, derivative) = (y.call(Sin), p.x(1) * y.call(Cos));
+        (y, tangents) = (p.x(1) * sin, [derivative * tangents[0], derivative * tangents[1] + sin]);
     }
     [y, tangents[0], tangents[1]].into_iter().for_each(|value| p.push(value));
     let rolled = p.recurrence().unwrap();

@@ -16,7 +16,7 @@ pub fn unroll(graph: &mut Graph, block: &[Stmt]) -> Vec<Write> {
 /// `writes` with each `a - constant` as `a + -constant`, which is how a term comes back from an array.
 pub fn adding_constants(graph: &mut Graph, writes: &[Write]) -> Vec<Write> {
     let mut renamed: FastMap<NodeId, NodeId> = FastMap::default();
-    for id in graph.cone(&writes.iter().map(|write| write.value).collect::<Vec<_>>(), |_| false) {
+    for id in graph.backward_slice(&writes.iter().map(|write| write.value).collect::<Vec<_>>(), |_| false) {
         let mut rebuilt = graph.rebuild(id, |operand| renamed[&operand]);
         let [a, b, _] = graph[rebuilt].args;
         if graph[rebuilt].op == Op::Math(Prim::Sub) && graph[b].is_constant() {
@@ -77,7 +77,7 @@ impl Unroller<'_> {
     }
 
     fn value(&mut self, root: NodeId) -> NodeId {
-        for id in self.graph.cone(&[root], |id| self.values.contains_key(&id)) {
+        for id in self.graph.backward_slice(&[root], |id| self.values.contains_key(&id)) {
             let rebuilt = self.graph.rebuild(id, |operand| self.values[&operand]);
             self.values.insert(id, self.without_plumbing(id, rebuilt));
         }

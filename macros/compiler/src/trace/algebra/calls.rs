@@ -8,9 +8,9 @@ use crate::refusal::Refusal;
 use crate::syntax::positional;
 use crate::syntax::tree::{Algebra, Family, Function, ListKind, Method, Site, Size, Type, TypeKind};
 use crate::trace::calls::method_named;
-use crate::trace::host::Host;
 use crate::trace::iterators::{Adaptor, Iter, Maker, Source};
 use crate::trace::methods::Call;
+use crate::trace::opaque::Opaque;
 use crate::trace::value::{Kind, Place, Slot, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
@@ -105,28 +105,28 @@ impl Tracer<'_> {
     }
 
     /// A method of passive data is traced where it meets traced values, or where that keeps sizes and loops known.
-    pub fn algebra_host_method(&mut self, host: &Host, call: &Call) -> Flow<Option<Value>> {
+    pub fn algebra_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         let is_active: bool = !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
         if name == "iter"
-            && host.is_list()
-            && let Some(list) = self.lasting_algebra(host)?
+            && opaque.is_list()
+            && let Some(list) = self.lasting_algebra(opaque)?
         {
             return self.method(Place::Value(list), call).map(Some);
         }
-        let algebra: Algebra = match self.host_algebra(host) {
+        let algebra: Algebra = match self.opaque_algebra(opaque) {
             Some(algebra) => algebra,
-            None if is_active && let Some(algebra) = self.receiver_by_use(host, call) => algebra,
+            None if is_active && let Some(algebra) = self.receiver_by_use(opaque, call) => algebra,
             None => return Ok(None),
         };
-        let inner: Option<Type> = host.algebra_target_type().or_else(|| host.algebra_field_type("value"));
+        let inner: Option<Type> = opaque.algebra_target_type().or_else(|| opaque.algebra_field_type("value"));
         let found: Option<Rc<Function>> =
             self.library_method(&algebra, name).or_else(|| self.library_method(inner.as_ref()?.algebra()?, name));
         let Some(function) = found else { return Ok(None) };
         if writes_its_receiver(&function, name) {
             if is_active {
-                self.trace_viewed(host, span)?;
-                return Err(self.learn_type(host, 0, algebra.into_type(), span));
+                self.trace_viewed(opaque, span)?;
+                return Err(self.learn_type(opaque, 0, algebra.into_type(), span));
             }
             return Ok(None);
         }
@@ -139,28 +139,28 @@ impl Tracer<'_> {
         let is_worthwhile: bool = has_traced_argument
             || adds_axis
             || gives(&function, &["Lu", "Cholesky"])
-            || (is_lasting(host) && algebra.family.is_grid() && gives(&function, &["View", "usize", "Pair"]));
+            || (is_lasting(opaque) && algebra.family.is_grid() && gives(&function, &["View", "usize", "Pair"]));
         if !(is_active || (is_worthwhile && self.traces_passive_algebra())) {
             return Ok(None);
         }
-        self.trace_viewed(host, span)?;
-        let host: &Host = &self.pinned(host)?;
+        self.trace_viewed(opaque, span)?;
+        let opaque: &Opaque = &self.pinned(opaque)?;
         // It would write through a mutable view, and not to the copy that is imported.
         if name == "mapv_into" {
-            let place = self.host_tokens(host)?;
+            let place = self.opaque_tokens(opaque)?;
             self.statement(quote_spanned!(span=> __rt::owns_its_data(&#place);));
         }
-        let receiver: Value = self.import_algebra(host, &algebra.into_type(), span)?;
+        let receiver: Value = self.import_algebra(opaque, &algebra.into_type(), span)?;
         self.algebra_method(&Place::Value(receiver), call)
     }
 
     /// The type of the result of a method that is left to rustc, where it is a library's.
-    pub fn passive_result_type(&mut self, host: &Host, call: &Call) -> Option<Type> {
+    pub fn passive_result_type(&mut self, opaque: &Opaque, call: &Call) -> Option<Type> {
         let name: &str = &call.method.name;
         if matches!(name, "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else") {
-            return host.algebra_payload();
+            return opaque.algebra_payload();
         }
-        let algebra: Algebra = self.host_algebra(host)?;
+        let algebra: Algebra = self.opaque_algebra(opaque)?;
         let other: Option<Algebra> = call.args.first().and_then(|arg| self.algebra_of(arg));
         let Some(function) = self.library_method(&algebra, name) else {
             return (name == "clone").then(|| algebra.into_type());
@@ -175,7 +175,7 @@ impl Tracer<'_> {
         let rows: Size = if rank == Some(Family::Array1) { Size::Known(1) } else { Size::Open };
         let view: Type = algebra.with(rank?, rows, Size::Open).into_type();
         if name.ends_with("_mut") {
-            self.algebra.viewed.push((view.clone(), host.clone()));
+            self.algebra.viewed.push((view.clone(), opaque.clone()));
         }
         Some(view)
     }
@@ -267,22 +267,22 @@ impl Tracer<'_> {
                 return Ok(Value::list(ListKind::Array, items.collect_vec::<Flow<_>>()?).borrowed());
             }
             ("Matrices", _) => return Ok(value),
-            ("Array" | "Producer", Value::Host(host)) if self.host_algebra(&host).is_none() => {
+            ("Array" | "Producer", Value::Opaque(opaque)) if self.opaque_algebra(&opaque).is_none() => {
                 Some(self.open_grid(Family::Array1, span))
             }
             // Its sizes may differ, since arrays broadcast.
             ("Self", _) if owner.family.is_ndarray() => owner.described("Wider", None),
             _ => owner.described(&name, None),
         };
-        if let ("Producer", Value::Host(host)) = (name.as_str(), self.target(&value)) {
-            self.trace_viewed(&host, span)?;
+        if let ("Producer", Value::Opaque(opaque)) = (name.as_str(), self.target(&value)) {
+            self.trace_viewed(&opaque, span)?;
         }
         if name == "Producer"
             && matches!(value, Value::Ref { mutable: true, .. })
-            && let Value::Host(host) = self.target(&value)
+            && let Value::Opaque(opaque) = self.target(&value)
         {
-            let ty: Option<Algebra> = self.host_algebra(&host).or(expected);
-            return Err(ty.map_or(Stop::error(span, UNTYPED), |ty| self.learn_type(&host, 0, ty.into_type(), span)));
+            let ty: Option<Algebra> = self.opaque_algebra(&opaque).or(expected);
+            return Err(ty.map_or(Stop::error(span, UNTYPED), |ty| self.learn_type(&opaque, 0, ty.into_type(), span)));
         }
         self.as_algebra(&value, expected.as_ref(), span)
     }
@@ -292,10 +292,12 @@ impl Tracer<'_> {
         let family: Option<Family> = expected.map(|expected| expected.family);
         let (place, target): (Place, Value) = self.behind_references(Place::Value(value.clone()));
         match (&target, expected) {
-            (Value::Host(host), _) => {
-                let expected: Algebra =
-                    expected.cloned().or_else(|| self.host_algebra(host)).ok_or_else(|| Stop::error(span, UNTYPED))?;
-                let traced: Value = self.import_algebra(host, &expected.clone().into_type(), span)?;
+            (Value::Opaque(opaque), _) => {
+                let expected: Algebra = expected
+                    .cloned()
+                    .or_else(|| self.opaque_algebra(opaque))
+                    .ok_or_else(|| Stop::error(span, UNTYPED))?;
+                let traced: Value = self.import_algebra(opaque, &expected.clone().into_type(), span)?;
                 self.as_algebra(&traced, Some(&expected), span)
             }
             (_, Some(expected)) if target.family() == Some(Family::Converted) => {
@@ -325,12 +327,12 @@ impl Tracer<'_> {
     /// The two sizes in a tuple, a list or passive data.
     pub(super) fn pair(&mut self, value: &Value, span: Span) -> Flow<[Value; 2]> {
         let whole: Value = match self.target(value) {
-            Value::Host(host) => Value::Host(self.pinned(&host)?),
+            Value::Opaque(opaque) => Value::Opaque(self.pinned(&opaque)?),
             traced => traced,
         };
         let mut size = |index: usize| {
             let place: Place = match whole {
-                Value::Host(_) => self.field(Place::Value(whole.clone()), &positional(index), span)?,
+                Value::Opaque(_) => self.field(Place::Value(whole.clone()), &positional(index), span)?,
                 _ => self.part(Place::Value(whole.clone()), index),
             };
             self.load(&place, span).and_then(|size| self.size(&size, span)).map(Value::size)
@@ -343,7 +345,7 @@ impl Tracer<'_> {
         let [one, two]: [NodeId; 2] = [1, 2].map(|size| self.graph.int(size));
         let sizes: Vec<Value> = match self.target(value) {
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => parts.to_vec(),
-            Value::Host(_) if matches!(owner.sizes[0], Size::Dynamic) => self.pair(value, span)?.to_vec(),
+            Value::Opaque(_) if matches!(owner.sizes[0], Size::Dynamic) => self.pair(value, span)?.to_vec(),
             _ => vec![value.clone()],
         };
         let sizes: Vec<NodeId> =

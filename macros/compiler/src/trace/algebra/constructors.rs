@@ -121,7 +121,7 @@ impl Tracer<'_> {
         let has_floats: bool = args.iter().any(Value::is_float);
         args.iter()
             .enumerate()
-            .all(|(index, arg)| is_size(index) || !self.target(arg).has_host() || (has_floats && function.is_none()))
+            .all(|(index, arg)| is_size(index) || !self.target(arg).has_opaque() || (has_floats && function.is_none()))
     }
 
     /// `args`, after the sizes that the constructor's type fixes.
@@ -261,7 +261,7 @@ impl Tracer<'_> {
                 .then(|| owner.into_type()),
         }?;
         for arg in args.iter().filter(|arg| is_mutable_view && !arg.is_scalar()) {
-            if let Value::Host(list) = self.target(arg) {
+            if let Value::Opaque(list) = self.target(arg) {
                 let view: &Type = if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
                 self.algebra.viewed.push((view.clone(), list));
             }

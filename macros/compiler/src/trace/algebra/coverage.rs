@@ -19,7 +19,7 @@ fn the_manual_lists_exactly_what_the_library_has() {
     for row in table.lines().filter(|line| line.starts_with("| ") && line.contains('`')) {
         let cells: Vec<&str> = row.split('|').collect();
         let block = match cells[1].split('`').nth(1).unwrap_or(cells[1].trim()) {
-            "any rotation" => "Turn",
+            "any rotation" => "AnyRotation",
             "LU" => "Lu",
             name => name,
         };

@@ -176,7 +176,7 @@ impl<'t> Tracer<'t> {
         };
         let indices: Vec<Value> = match index {
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => parts.to_vec(),
-            Value::Host(_) if grid.family == Family::Array2 => self.pair(index, span)?.to_vec(),
+            Value::Opaque(_) if grid.family == Family::Array2 => self.pair(index, span)?.to_vec(),
             _ => vec![index.clone()],
         };
         let (row, col): (NodeId, NodeId) = match &indices[..] {

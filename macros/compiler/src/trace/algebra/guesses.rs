@@ -6,9 +6,9 @@ use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
 use crate::lean::PushAll;
 use crate::syntax::tree::{Algebra, BinOp, Family, Field, LocalId, Size, Type, TypeKind};
-use crate::trace::host::{Form, Host, Origin, Reach};
 use crate::trace::iterators::{Adaptor, Iter, Source, is_iterator_method};
 use crate::trace::methods::Call;
+use crate::trace::opaque::{Form, Opaque, Origin, Reach};
 use crate::trace::types::same_fields;
 use crate::trace::value::Value;
 use crate::trace::{Stop, Tracer};
@@ -28,8 +28,8 @@ pub struct Choices {
 /// Whether `value` is visibly written with `&`, which the libraries do not allow for a float.
 pub fn is_borrowed(value: &Value) -> bool {
     match value {
-        Value::Host(host) => {
-            matches!(host.form(), Form::Deferred { tokens, .. } if tokens.to_string().starts_with("(&"))
+        Value::Opaque(opaque) => {
+            matches!(opaque.form(), Form::Deferred { tokens, .. } if tokens.to_string().starts_with("(&"))
         }
         _ => matches!(value, Value::Ref { .. }),
     }
@@ -68,7 +68,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn is_untyped(&mut self, value: &Value) -> bool {
-        matches!(self.target(value), Value::Host(host) if host.ty.as_ref().is_none_or(|ty| matches!(*ty.referent().kind, TypeKind::Hidden)))
+        matches!(self.target(value), Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(|ty| matches!(*ty.referent().kind, TypeKind::Hidden)))
     }
 
     /// What the untyped `operand` is, beside one of type `known`. `None` is a float.
@@ -97,7 +97,7 @@ impl Tracer<'_> {
 
     /// In a model with algebra, `&self.data` beside a differentiated float is more likely a grid than a float.
     pub(super) fn beside_a_float(&mut self, op: BinOp, operand: &Value, other: &Value, span: Span) -> Option<Algebra> {
-        let is_field = |target: Value| matches!(target, Value::Host(host) if matches!(host.origin, Origin::Place { indices: 0, .. }));
+        let is_field = |target: Value| matches!(target, Value::Opaque(opaque) if matches!(opaque.origin, Origin::Place { indices: 0, .. }));
         let is_possible: bool = self.facts.algebra.is_used
             && (self.algebra.has_arrays || matches!(op, BinOp::Mul | BinOp::Div))
             && other.is_float()
@@ -108,9 +108,9 @@ impl Tracer<'_> {
         (is_possible && !self.is_unlikely("borrowed", span)).then(|| self.open_grid(self.usual_grid(), span))
     }
 
-    /// Notes that the passive `host` has been taken for the float `node`.
-    pub fn note_float_guess(&mut self, host: &Host, node: NodeId) {
-        if let (None, Origin::Place { local, fields, indices: 0, .. }) = (&host.ty, &host.origin)
+    /// Notes that the passive `opaque` has been taken for the float `node`.
+    pub fn note_float_guess(&mut self, opaque: &Opaque, node: NodeId) {
+        if let (None, Origin::Place { local, fields, indices: 0, .. }) = (&opaque.ty, &opaque.origin)
             && !fields.is_empty()
         {
             self.algebra.floats.insert(node, (*local, fields.clone()));
@@ -153,14 +153,14 @@ impl Tracer<'_> {
     }
 
     /// What passive data of unknown type must be to have this method.
-    pub(super) fn receiver_by_use(&mut self, host: &Host, call: &Call) -> Option<Algebra> {
+    pub(super) fn receiver_by_use(&mut self, opaque: &Opaque, call: &Call) -> Option<Algebra> {
         let (name, span): (&str, Span) = (&call.method.name, call.span());
         if let Some(&family) = self.facts.algebra.mapped.get(&call.site) {
             return Some(self.open_grid(family, span));
         }
         // A type that the macro cannot see may be an alias, but also a struct with helpers of its own.
-        let is_alias: bool = matches!(name, "copy_from" | "assign") && self.is_untyped(&Value::Host(host.clone()));
-        let first: &Value = call.args.first().filter(|_| host.ty.is_none() || is_alias)?;
+        let is_alias: bool = matches!(name, "copy_from" | "assign") && self.is_untyped(&Value::Opaque(opaque.clone()));
+        let first: &Value = call.args.first().filter(|_| opaque.ty.is_none() || is_alias)?;
         match (name, self.algebra_of(first)) {
             ("mapv" | "mapv_into" | "mapv_inplace", _) => Some(self.open_grid(Family::Array1, span)),
             ("dot", Some(other)) if other.family.is_ndarray() => Some(self.open_grid(Family::Array2, span)),
@@ -179,17 +179,17 @@ impl Tracer<'_> {
     /// If `value` is `map` of passive data, which was taken for an iterator, learns that the data is a grid.
     pub fn retry_as_grid(&mut self, value: &Value, like: Option<Family>) -> Option<Stop> {
         let Value::Iter(iter) = self.target(value) else { return None };
-        let host: Host = mapped_host(&iter)?;
+        let opaque: Opaque = mapped_opaque(&iter)?;
         let family: Family = like.filter(|family| family.is_grid()).unwrap_or(self.usual_grid());
-        let is_possible: bool = !matches!(host.origin, Origin::Items(_)) && !host.is_list();
+        let is_possible: bool = !matches!(opaque.origin, Origin::Items(_)) && !opaque.is_list();
         (is_possible && self.facts.algebra.mapped.insert(iter.site, family).is_none()).then_some(Stop::Restart)
     }
 
     /// The same for a method of such a value. A field behind a shared reference cannot be an iterator that is used up.
     pub fn retry_method_on_grid(&mut self, iter: &Rc<Iter>, name: &str) -> Option<Stop> {
-        let host: Host = mapped_host(iter)?;
-        let is_field: bool = is_lasting(&host)
-            && host.place().is_some_and(|place| place.reach == Reach::Projected && place.root.local.get().is_some());
+        let opaque: Opaque = mapped_opaque(iter)?;
+        let is_field: bool = is_lasting(&opaque)
+            && opaque.place().is_some_and(|place| place.reach == Reach::Projected && place.root.local.get().is_some());
         let is_telling: bool = match name {
             "sum" | "product" | "fold" | "max" | "min" => is_field,
             _ => !is_iterator_method(name) && name != "iter" && self.is_algebra_method(name),
@@ -198,10 +198,10 @@ impl Tracer<'_> {
     }
 }
 
-fn mapped_host(iter: &Iter) -> Option<Host> {
+fn mapped_opaque(iter: &Iter) -> Option<Opaque> {
     if let Source::Timed { lazy, .. } = &iter.source {
-        return mapped_host(lazy);
+        return mapped_opaque(lazy);
     }
     let Source::Adapted(inner, Adaptor::Map(_)) = &iter.source else { return None };
-    if let Source::Passive(Value::Host(host)) = &inner.source { Some(host.clone()) } else { mapped_host(inner) }
+    if let Source::Passive(Value::Opaque(opaque)) = &inner.source { Some(opaque.clone()) } else { mapped_opaque(inner) }
 }

@@ -6,8 +6,8 @@ use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId
 use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Component, Family, Holding, ListKind, Size, Type};
-use crate::trace::host::{Form, Host, HostData, HostPlace, Reach, RootKind};
 use crate::trace::memory::{Address, Shape, View};
+use crate::trace::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Reach, RootKind};
 use crate::trace::render::UNSEEN;
 use crate::trace::value::{Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
@@ -15,9 +15,9 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
-/// Whether `host` stays as it is, and can be borrowed, for all of the function.
-pub fn is_lasting(host: &Host) -> bool {
-    host.place().is_some_and(|place| place.root.kind == RootKind::Frozen && place.reach != Reach::Indexed)
+/// Whether `opaque` stays as it is, and can be borrowed, for all of the function.
+pub fn is_lasting(opaque: &Opaque) -> bool {
+    opaque.place().is_some_and(|place| place.root.kind == RootKind::Immutable && place.reach != Reach::Indexed)
 }
 
 /// `tokens` for rustc to show at `span`, where it refuses what the model has assumed.
@@ -29,33 +29,37 @@ fn shown_at(span: Span, tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(relocate).collect()
 }
 
-/// What `access` gives of the place `host`.
-fn accessed(host: &Host, access: &TokenStream, ty: Option<Type>) -> Host {
-    let form: Form = match host.form() {
+/// What `access` gives of the place `opaque`.
+fn accessed(opaque: &Opaque, access: &TokenStream, ty: Option<Type>) -> Opaque {
+    let form: Form = match opaque.form() {
         Form::Place(place) => {
-            let (whole, access): (&TokenStream, TokenStream) = (&place.tokens, shown_at(host.span, access.clone()));
-            Form::Place(HostPlace { tokens: quote!(#whole #access), reach: place.reach.max(Reach::Projected), ..place })
+            let (whole, access): (&TokenStream, TokenStream) = (&place.tokens, shown_at(opaque.span, access.clone()));
+            Form::Place(OpaquePlace {
+                tokens: quote!(#whole #access),
+                reach: place.reach.max(Reach::Projected),
+                ..place
+            })
         }
         other => other,
     };
-    Rc::new(HostData { ty, ..HostData::new(form, host.dependence, host.span) })
+    Rc::new(OpaqueData { ty, ..OpaqueData::new(form, opaque.dependence, opaque.span) })
 }
 
 impl Tracer<'_> {
-    /// A traced value for the passive `host`. Its own type comes before `expected`, as far as it goes.
-    pub fn import_algebra(&mut self, host: &Host, expected: &Type, span: Span) -> Flow<Value> {
-        if host.is_tainted() || host.hides_traced_fields() {
+    /// A traced value for the passive `opaque`. Its own type comes before `expected`, as far as it goes.
+    pub fn import_algebra(&mut self, opaque: &Opaque, expected: &Type, span: Span) -> Flow<Value> {
+        if opaque.is_tainted() || opaque.hides_traced_fields() {
             return Err(Stop::error(span, UNSEEN));
         }
         self.use_algebra()?;
-        self.trace_viewed(host, span)?;
-        let own: Option<&Type> = host.ty.as_ref().map(Type::referent).filter(|ty| ty.algebra().is_some());
+        self.trace_viewed(opaque, span)?;
+        let own: Option<&Type> = opaque.ty.as_ref().map(Type::referent).filter(|ty| ty.algebra().is_some());
         let ty: &Type = own.unwrap_or(expected);
         let mut algebra: Algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(span, OTHER_FLOAT))?;
         if own.is_none() && expected.is_guessed() {
-            self.refuse_if_spare(span)?;
+            self.refuse_if_implicit(span)?;
         }
-        let host: Host = self.pinned(host)?;
+        let opaque: Opaque = self.pinned(opaque)?;
         let is_open = |size: &Size| matches!(size, Size::Open);
         if let Some(hint) = expected.algebra().filter(|hint| hint.family == algebra.family) {
             let pairs = algebra.sizes.iter_mut().zip(&hint.sizes);
@@ -65,33 +69,34 @@ impl Tracer<'_> {
         }
         let class: Class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
-            let import = |part: Component| self.import(&accessed(&host, &part.read, None), &part.ty.clone().certain());
+            let import =
+                |part: Component| self.import(&accessed(&opaque, &part.read, None), &part.ty.clone().certain());
             return Ok(class.holding(algebra.components().into_iter().map(import).collect_vec::<Flow<_>>()?));
         }
-        let grid: Value = if is_lasting(&host) {
-            let key: String = format!("{:?} {}", algebra.family, self.host_tokens(&host)?);
+        let grid: Value = if is_lasting(&opaque) {
+            let key: String = format!("{:?} {}", algebra.family, self.opaque_tokens(&opaque)?);
             if !self.algebra.imports.contains_key(&key) {
                 // What is only expected is not yet known to be true.
                 let known: Algebra =
-                    own.and(self.host_algebra(&host)).unwrap_or_else(|| unsized_like(&algebra, expected));
-                let grid: Value = self.in_prologue(|this| this.in_place(&host, &known, Dependence::Passive))?.0;
+                    own.and(self.opaque_algebra(&opaque)).unwrap_or_else(|| unsized_like(&algebra, expected));
+                let grid: Value = self.in_prologue(|this| this.in_place(&opaque, &known, Dependence::Passive))?.0;
                 self.algebra.imports.insert(key.clone(), grid);
             }
             self.algebra.imports[&key].clone()
         } else {
-            self.copied_grid(&host, &algebra, span)?
+            self.copied_grid(&opaque, &algebra, span)?
         };
         Ok(grid.typed_as(class))
     }
 
-    /// If `host` is a mutable view of a passive list or grid, learns that this is traced, so that writes reach it.
-    pub(super) fn trace_viewed(&mut self, host: &Host, span: Span) -> Flow<()> {
-        let is_own = |ty: &Type| host.ty.as_ref().is_some_and(|own| Rc::ptr_eq(&own.kind, &ty.kind));
+    /// If `opaque` is a mutable view of a passive list or grid, learns that this is traced, so that writes reach it.
+    pub(super) fn trace_viewed(&mut self, opaque: &Opaque, span: Span) -> Flow<()> {
+        let is_own = |ty: &Type| opaque.ty.as_ref().is_some_and(|own| Rc::ptr_eq(&own.kind, &ty.kind));
         let Some((_, owner)) = self.algebra.viewed.iter().find(|viewed| is_own(&viewed.0)).cloned() else {
             return Ok(());
         };
         self.trace_viewed(&owner, span)?;
-        let (depth, ty) = self.host_algebra(&owner).map_or((1, self.guessed_float()), |grid| (0, grid.into_type()));
+        let (depth, ty) = self.opaque_algebra(&owner).map_or((1, self.guessed_float()), |grid| (0, grid.into_type()));
         match self.learn_type(&owner, depth, ty, span) {
             Stop::Restart => Err(Stop::Restart),
             _ => Ok(()),
@@ -99,9 +104,9 @@ impl Tracer<'_> {
     }
 
     /// Nothing may be left for rustc to refuse in a function that nobody has asked to differentiate.
-    pub(super) fn refuse_if_spare(&self, span: Span) -> Flow<()> {
+    pub(super) fn refuse_if_implicit(&self, span: Span) -> Flow<()> {
         let message: &str = "it does algebra on passive data of unknown type; add a bare #[model] to it";
-        if self.request.options.purpose == Purpose::Spare { Err(Stop::error(span, message)) } else { Ok(()) }
+        if self.request.options.purpose == Purpose::ImplicitHelper { Err(Stop::error(span, message)) } else { Ok(()) }
     }
 
     /// Runs `work`, whose code is only passive, before the function's body.
@@ -116,9 +121,9 @@ impl Tracer<'_> {
         })
     }
 
-    /// The rows and columns of the grid at `host`, with code that compiles only if it is of its library.
-    fn host_sizes(&mut self, host: &Host, algebra: &Algebra) -> Flow<[NodeId; 2]> {
-        let (place, span): (TokenStream, Span) = (self.host_tokens(host)?, host.span);
+    /// The rows and columns of the grid at `opaque`, with code that compiles only if it is of its library.
+    fn opaque_sizes(&mut self, opaque: &Opaque, algebra: &Algebra) -> Flow<[NodeId; 2]> {
+        let (place, span): (TokenStream, Span) = (self.opaque_tokens(opaque)?, opaque.span);
         let fixed: [Option<NodeId>; 2] = [self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?];
         self.algebra.may_be_copy |=
             algebra.family == Family::Matrix && algebra.sizes.iter().any(|size| matches!(size, Size::Open));
@@ -142,55 +147,55 @@ impl Tracer<'_> {
             expected(fixed[1]),
             "]);"
         ];
-        self.emit(Stmt::host(check));
+        self.emit(Stmt::residual(check));
         let mut size = |index: usize| match fixed[index] {
             Some(size) => Ok(size),
             None => {
-                let size: Value = self.deferred(quote!(#name[#index]), host.dependence, span);
+                let size: Value = self.deferred(quote!(#name[#index]), opaque.dependence, span);
                 self.size(&size, span)
             }
         };
         Ok([size(0)?, size(1)?])
     }
 
-    /// The grid at `host`, read where it is if its entries lie in order: its value, its buffer and the buffer's length.
+    /// The grid at `opaque`, read where it is if its entries lie in order: its value, its buffer and the buffer's length.
     pub fn in_place(
         &mut self,
-        host: &Host,
+        opaque: &Opaque,
         algebra: &Algebra,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
-        let sizes: [NodeId; 2] = self.host_sizes(host, algebra)?;
+        let sizes: [NodeId; 2] = self.opaque_sizes(opaque, algebra)?;
         let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let count: Option<usize> = self.graph.as_int(len).map(|len| len as usize);
         let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
         let (place, spare, float): (TokenStream, Ident, TokenStream) =
-            (self.host_tokens(host)?, self.fresh_name(), self.float.clone());
-        self.emit(Stmt::host(code![format!("let mut {spare} = ::core::option::Option::None;")]));
-        let entries: TokenStream = quote_spanned!(host.span=> (#place.as_slice(), #place.iter(), &mut #spare));
+            (self.opaque_tokens(opaque)?, self.fresh_name(), self.float.clone());
+        self.emit(Stmt::residual(code![format!("let mut {spare} = ::core::option::Option::None;")]));
+        let entries: TokenStream = quote_spanned!(opaque.span=> (#place.as_slice(), #place.iter(), &mut #spare));
         let slice: TokenStream = quote!({ use __rt::Scattered as _; __rt::in_order::<#float> #entries });
         self.bind_buffer(buffer, code![&slice]);
         let at: Address = self.storage_of(Some(buffer), None);
         let grid: Value = self.grid_at(at, algebra.family, sizes);
-        let grid: Value = self.with_strides_of(host, grid)?;
+        let grid: Value = self.with_strides_of(opaque, grid)?;
         Ok((grid.standing_for(Some(place)), buffer, len))
     }
 
     /// An input that is a grid of type `ty` and does not change.
-    pub fn input_grid(&mut self, host: &Host, ty: &Type, algebra: &Algebra) -> Flow<(Value, BufferId, NodeId)> {
+    pub fn input_grid(&mut self, opaque: &Opaque, ty: &Type, algebra: &Algebra) -> Flow<(Value, BufferId, NodeId)> {
         let ((grid, buffer, len), class) =
-            (self.in_place(host, algebra, Dependence::Active)?, self.class_of(ty, algebra));
+            (self.in_place(opaque, algebra, Dependence::Active)?, self.class_of(ty, algebra));
         Ok((grid.typed_as(class), buffer, len))
     }
 
-    /// `grid`, which has the entries of `host`, with its strides too if it is an array.
-    fn with_strides_of(&mut self, host: &Host, grid: Value) -> Flow<Value> {
+    /// `grid`, which has the entries of `opaque`, with its strides too if it is an array.
+    fn with_strides_of(&mut self, opaque: &Opaque, grid: Value) -> Flow<Value> {
         let Some(family) = grid.family().filter(|family| family.is_ndarray()) else { return Ok(grid) };
-        let place: TokenStream = self.host_tokens(host)?;
+        let place: TokenStream = self.opaque_tokens(opaque)?;
         let mut stride = |axis: usize| {
-            let access: TokenStream = shown_at(host.span, quote!(.strides()[#axis]));
-            let stride: Value = self.deferred(quote!(#place #access), host.dependence, host.span);
-            self.int(&stride, Some(IntTy::Isize), host.span)
+            let access: TokenStream = shown_at(opaque.span, quote!(.strides()[#axis]));
+            let stride: Value = self.deferred(quote!(#place #access), opaque.dependence, opaque.span);
+            self.int(&stride, Some(IntTy::Isize), opaque.span)
         };
         let first: NodeId = stride(0)?;
         let last: NodeId = if family == Family::Array2 { stride(1)? } else { first };
@@ -202,44 +207,44 @@ impl Tracer<'_> {
         self.owning(family, sizes, Value::Memory(Rc::new(view)))
     }
 
-    fn copied_grid(&mut self, host: &Host, algebra: &Algebra, span: Span) -> Flow<Value> {
-        let sizes: [NodeId; 2] = self.host_sizes(host, algebra)?;
-        let place: TokenStream = self.host_tokens(host)?;
+    fn copied_grid(&mut self, opaque: &Opaque, algebra: &Algebra, span: Span) -> Flow<Value> {
+        let sizes: [NodeId; 2] = self.opaque_sizes(opaque, algebra)?;
+        let place: TokenStream = self.opaque_tokens(opaque)?;
         let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let is_small: bool = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
         let read = |this: &mut Self, row: NodeId, col: NodeId| {
             let (row, col): (TokenStream, TokenStream) =
                 (this.render(&Value::size(row), span)?, this.render(&Value::size(col), span)?);
             let index: TokenStream = if algebra.family == Family::Array1 { col } else { quote!((#row, #col)) };
-            let entry: Value = this.deferred(quote!(#place[#index]), host.dependence, host.span);
+            let entry: Value = this.deferred(quote!(#place[#index]), opaque.dependence, opaque.span);
             this.float(&entry, span).map(Value::Float)
         };
-        let hosts: usize = self.hosts;
+        let opaques: usize = self.residual_count;
         let grid: Value = self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
-        let grid: Value = self.with_strides_of(host, grid)?;
+        let grid: Value = self.with_strides_of(opaque, grid)?;
         // One small matrix counts as one piece of passive code.
-        self.hosts = if is_small { hosts + 1 } else { self.hosts };
+        self.residual_count = if is_small { opaques + 1 } else { self.residual_count };
         Ok(grid)
     }
 
-    /// The value at `host`, whose floats are in `buffer` from `cursor` on.
-    pub fn assemble_algebra(&mut self, host: &Host, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+    /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
+    pub fn assemble_algebra(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
         let (span, algebra): (Span, Algebra) =
-            (host.span, self.own_algebra(ty).ok_or_else(|| Stop::error(host.span, OTHER_FLOAT))?);
-        let (host, class): (Host, Class) = (self.pinned(host)?, self.class_of(ty, &algebra));
+            (opaque.span, self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?);
+        let (opaque, class): (Opaque, Class) = (self.pinned(opaque)?, self.class_of(ty, &algebra));
         if !algebra.family.is_grid() {
             let assemble =
-                |part: Component| self.assemble(&accessed(&host, &part.read, None), &part.ty, buffer, cursor);
+                |part: Component| self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor);
             return Ok(class.holding(algebra.components().into_iter().map(assemble).collect_vec::<Flow<_>>()?));
         }
-        let sizes: [NodeId; 2] = self.host_sizes(&host, &algebra)?;
+        let sizes: [NodeId; 2] = self.opaque_sizes(&opaque, &algebra)?;
         let (start, len): (NodeId, NodeId) =
             (self.size(&self.value(cursor), span)?, self.graph.integer(IntOp::Mul, sizes[0], sizes[1]));
         let end: Value = Value::size(self.graph.integer(IntOp::Add, start, len));
         self.write(cursor, end);
         let at: Address = Address { floats: start, ..self.storage_of(Some(buffer), None) };
         let grid: Value = self.grid_at(at, algebra.family, sizes).typed_as(class);
-        self.with_strides_of(&host, grid)
+        self.with_strides_of(&opaque, grid)
     }
 
     /// Notes that a parameter of type `ty` is traced.
@@ -271,22 +276,23 @@ impl Tracer<'_> {
     }
 
     /// A lasting passive matrix of a size that is open, or a list of small ones, as memory that loops can read.
-    pub fn lasting_algebra(&mut self, host: &Host) -> Flow<Option<Value>> {
-        let Some(ty) = host.ty.as_ref().map(Type::referent).filter(|_| is_lasting(host)) else { return Ok(None) };
+    pub fn lasting_algebra(&mut self, opaque: &Opaque) -> Flow<Option<Value>> {
+        let Some(ty) = opaque.ty.as_ref().map(Type::referent).filter(|_| is_lasting(opaque)) else { return Ok(None) };
         let Some(algebra) = self.own_algebra(ty.element().unwrap_or(ty)) else { return Ok(None) };
         if !self.traces_passive_algebra() {
             return Ok(None);
         }
         let Some(element) = ty.element() else {
-            return algebra.family.is_grid().then(|| self.import_algebra(host, ty, host.span)).transpose();
+            return algebra.family.is_grid().then(|| self.import_algebra(opaque, ty, opaque.span)).transpose();
         };
         if self.algebra_shape(element)?.is_none() {
             return Ok(None);
         }
-        let place: TokenStream = self.host_tokens(host)?;
+        let place: TokenStream = self.opaque_tokens(opaque)?;
         let key: String = place.to_string();
         if !self.algebra.imports.contains_key(&key) {
-            let Value::Memory(view) = self.in_prologue(|this| this.flat_copy(host, ty, Dependence::Passive))?.0 else {
+            let Value::Memory(view) = self.in_prologue(|this| this.flat_copy(opaque, ty, Dependence::Passive))?.0
+            else {
                 return Ok(None);
             };
             self.algebra

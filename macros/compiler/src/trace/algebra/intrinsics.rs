@@ -6,9 +6,9 @@ use super::{Class, source};
 use crate::graph::{Dependence, IntOp, NodeId, Prim};
 use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, ListKind, Site};
-use crate::trace::host::Host;
 use crate::trace::iterators::{Adaptor, Iter, adapted};
 use crate::trace::memory::Shape;
+use crate::trace::opaque::Opaque;
 use crate::trace::value::{Kind, Place, Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
@@ -71,12 +71,12 @@ impl Tracer<'_> {
                 let is_by_rows: NodeId = self.bool(is_by_rows, span)?;
                 self.in_visiting_order(function, is_by_rows, [by_rows, as_stored], span)?
             }
-            ("frozen", [_]) => self.math(Prim::Frozen, args, span)?,
-            ("displacement", [value]) if self.float(value, span).map(|node| self.graph[node].is_constant())? => {
+            ("without_derivatives", [_]) => self.math(Prim::StopGradient, args, span)?,
+            ("perturbation", [value]) if self.float(value, span).map(|node| self.graph[node].is_constant())? => {
                 Value::number(0.0)
             }
-            ("displacement", [_]) => self.math(Prim::Displacement, args, span)?,
-            ("zero_wins", [_, _]) => self.math(Prim::ZeroWins, args, span)?,
+            ("perturbation", [_]) => self.math(Prim::Perturbation, args, span)?,
+            ("mul_strong_zero", [_, _]) => self.math(Prim::MulStrongZero, args, span)?,
             // What rounding takes from 4/3, which is right for a type parameter too.
             ("epsilon", []) => {
                 let [one, three, four] = [1.0, 3.0, 4.0].map(|value| self.graph.float(value));
@@ -155,19 +155,19 @@ impl Tracer<'_> {
             ("is_constant", [value]) => {
                 matches!(value, Value::Int(node, _) | Value::Bool(node) if self.graph[*node].is_constant())
             }
-            ("has_slopes", [value]) => self.dependence(value) == Dependence::Active,
-            ("require", [condition, Value::Host(literal)]) => {
+            ("has_derivatives", [value]) => self.dependence(value) == Dependence::Active,
+            ("require", [condition, Value::Opaque(literal)]) => {
                 let (holds, message): (NodeId, &str) = (self.bool(condition, span)?, self.message(literal)?);
                 self.require(holds, message, span).map(|()| true)?
             }
-            ("refuse", [Value::Host(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
+            ("refuse", [Value::Opaque(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
             _ => return Ok(None),
         };
         Ok(Some(Value::Bool(self.graph.bool(holds))))
     }
 
-    fn message(&mut self, literal: &Host) -> Flow<&'static str> {
-        Ok(source::message(&self.host_tokens(literal)?.to_string()).unwrap_or("the dimensions do not match"))
+    fn message(&mut self, literal: &Opaque) -> Flow<&'static str> {
+        Ok(source::message(&self.opaque_tokens(literal)?.to_string()).unwrap_or("the dimensions do not match"))
     }
 
     fn integers(&mut self, pair: &Value, span: Span) -> Flow<[NodeId; 2]> {

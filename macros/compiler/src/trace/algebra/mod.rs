@@ -20,7 +20,7 @@ mod source;
 mod types;
 mod views;
 
-use super::host::Host;
+use super::opaque::Opaque;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, FastMap, FastSet, IntTy, NodeId};
@@ -89,7 +89,7 @@ pub struct State {
     choices: Vec<String>,
     has_arrays: bool,
     /// The passive lists and grids that mutable views have been made of, by the types of those views.
-    viewed: Vec<(Type, Host)>,
+    viewed: Vec<(Type, Opaque)>,
 }
 
 impl Class {

@@ -5,7 +5,7 @@ use super::guesses::is_borrowed;
 use crate::graph::NodeId;
 use crate::lean::CollectVec;
 use crate::syntax::tree::{Algebra, BinOp, Family, Function, Site, Size, Type, TypeKind};
-use crate::trace::host::{Form, HostData};
+use crate::trace::opaque::{Form, OpaqueData};
 use crate::trace::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Span, TokenStream};
@@ -32,7 +32,7 @@ pub fn operand_name(algebra: Option<&Algebra>) -> &'static str {
 /// Whether an operator takes `operand` by value.
 fn is_moved(operand: &Value) -> bool {
     let is_reference = |ty: &Type| matches!(*ty.kind, TypeKind::Ref { .. });
-    !is_borrowed(operand) && !matches!(operand, Value::Host(host) if host.ty.as_ref().is_none_or(is_reference))
+    !is_borrowed(operand) && !matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(is_reference))
 }
 
 impl Tracer<'_> {
@@ -52,7 +52,7 @@ impl Tracer<'_> {
         }
         let Some(known) = known else {
             let is_list = |operand: &&Value| self.target(operand).is_sequence() && self.is_active(operand);
-            let is_arithmetic_on_a_list: bool = operands.iter().any(is_list) && !self.is_sinking;
+            let is_arithmetic_on_a_list: bool = operands.iter().any(is_list) && !self.allows_plain_values;
             return if is_arithmetic_on_a_list { Err(Stop::error(span, UNTYPED)) } else { Ok(None) };
         };
         let is_passive: bool = !self.is_active(left) && !self.is_active(right);
@@ -102,7 +102,7 @@ impl Tracer<'_> {
                 .map_or(Stop::error(span, &message), |site| self.or_opaque(site, Stop::error(span, &message))));
         };
         if open.is_some() {
-            self.refuse_if_spare(span)?;
+            self.refuse_if_implicit(span)?;
         }
         let mut args: Vec<Value> = Vec::new();
         for side in 0..2 {
@@ -158,7 +158,7 @@ impl Tracer<'_> {
         let dependence = self.strongest(&operands);
         let tokens: TokenStream = self.operation_tokens(op, &operands, span)?;
         let form: Form = Form::Deferred { tokens, is_place: false };
-        Ok(Value::Host(self.defer(HostData { ty, ..HostData::new(form, dependence, span) })))
+        Ok(Value::Opaque(self.defer(OpaqueData { ty, ..OpaqueData::new(form, dependence, span) })))
     }
 
     /// `-value`
@@ -185,7 +185,7 @@ impl Tracer<'_> {
         };
         self.retry_as_grid(&value, Some(algebra.family)).map_or(Ok(()), Err)?;
         let other: Option<Algebra> = match self.is_untyped(&value) {
-            true => self.refuse_if_spare(span).map(|()| self.by_partner(op, &value, false, &algebra, span))?,
+            true => self.refuse_if_implicit(span).map(|()| self.by_partner(op, &value, false, &algebra, span))?,
             false => self.algebra_of(&value),
         };
         let name: String = format!("{name}_assign_{}", operand_name(other.as_ref()));

@@ -35,10 +35,10 @@ impl Tracer<'_> {
                 this.call(if is_by_rows { by_rows } else { as_stored }, Vec::new(), span)
             });
         }
-        let hosts: usize = self.hosts;
+        let opaques: usize = self.residual_count;
         let result: Value = self.call(by_rows, Vec::new(), span)?;
         self.flush();
-        if self.hosts != hosts && self.graph.as_bool(is_by_rows) != Some(true) {
+        if self.residual_count != opaques && self.graph.as_bool(is_by_rows) != Some(true) {
             self.is_stale |= self.facts.algebra.effectful.insert(key);
         }
         Ok(result)
@@ -59,7 +59,7 @@ impl Tracer<'_> {
                 })
             }
             Value::Callable(callable) if let Callable::Watched(function, _) = &**callable => self.has_state(function),
-            Value::Host(host) => host.hides_traced_fields() && !super::imports::is_lasting(host),
+            Value::Opaque(opaque) => opaque.hides_traced_fields() && !super::imports::is_lasting(opaque),
             Value::Compound(_, parts) => parts.iter().any(|part| self.has_state(part)),
             Value::Ref { mutable, .. } => *mutable,
             _ => false,

@@ -19,13 +19,13 @@ impl Tracer<'_> {
         let refusal =
             || Stop::error(span, "a model cannot hand this to code that it does not see; pass the matrices in it");
         let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else { return Err(refusal()) };
-        if let Some(site) = class.site.filter(|_| !self.is_active(value) && !self.is_sinking)
+        if let Some(site) = class.site.filter(|_| !self.is_active(value) && !self.allows_plain_values)
             && let stop @ Stop::Restart = self.or_opaque(site, refusal())
         {
             return Err(stop);
         }
         // What that code wrote would go to a copy.
-        if !self.is_sinking && matches!(value.parts()[0], Value::Ref { mutable: true, .. }) {
+        if !self.allows_plain_values && matches!(value.parts()[0], Value::Ref { mutable: true, .. }) {
             return Err(Stop::error(
                 span,
                 "a model cannot follow what this does to a mutable view; write to the view by index",
@@ -101,7 +101,7 @@ impl Tracer<'_> {
     /// The row-major `array` in a layout like that of `strides`, where another model or passive code may ask for it.
     /// It names nothing of ndarray's, since the user's crate may have another name for that.
     fn laid_out(&self, array: Vec<Piece>, ty: &TokenStream, [down, across]: [Vec<Piece>; 2]) -> Vec<Piece> {
-        if self.is_sinking && self.request.options.purpose == Purpose::Model {
+        if self.allows_plain_values && self.request.options.purpose == Purpose::Model {
             return array;
         }
         // The first cut takes everything, and tells rustc the type of the second.
@@ -242,7 +242,7 @@ impl Tracer<'_> {
                 && !ty.sizes.iter().all(|size| matches!(size, Size::Known(_) | Size::Named(_)))
         };
         if !ty.and_then(Type::algebra).is_none_or(is_resizable) {
-            self.emit(Stmt::host(fill));
+            self.emit(Stmt::residual(fill));
             return Ok(());
         }
         let fits: Vec<Piece> = match class.family {
@@ -251,7 +251,7 @@ impl Tracer<'_> {
             _ => code![place, ".shape() == (", rows.clone(), ", ", cols.clone(), ")"],
         };
         let fresh: Vec<Piece> = self.constructor(class, &algebra, [rows, cols], floats);
-        self.emit(Stmt::host(code!["if ", fits, " { ", fill, " } else { ", place, " = ", fresh, "; }"]));
+        self.emit(Stmt::residual(code!["if ", fits, " { ", fill, " } else { ", place, " = ", fresh, "; }"]));
         Ok(())
     }
 }

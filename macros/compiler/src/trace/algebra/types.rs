@@ -4,8 +4,8 @@ use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind};
-use crate::trace::host::{Host, HostData};
 use crate::trace::memory::Shape;
+use crate::trace::opaque::{Opaque, OpaqueData};
 use crate::trace::value::{Kind, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::Span;
@@ -55,7 +55,7 @@ impl Algebra {
                 ("Unit", _) => self.with(Family::UnitVector, other?.sizes[0].clone(), one),
                 _ => self.with(Family::Matrix, rows, one),
             },
-            "Turn" => self.components().first()?.ty.algebra()?.clone(),
+            "AnyRotation" => self.components().first()?.ty.algebra()?.clone(),
             "Lu" | "Cholesky" | "Zip" | "Array" => return None,
             _ => Algebra { float: self.float, ..Algebra::named(name, None, &[rows])? },
         })
@@ -80,7 +80,7 @@ fn holds_algebra(ty: &Type) -> bool {
     }
 }
 
-impl HostData {
+impl OpaqueData {
     /// The type of the matrix in this `Option` or `Result`.
     pub fn algebra_payload(&self) -> Option<Type> {
         let TypeKind::Adt(_, Some(payload)) = &*self.ty.as_ref()?.kind else { return None };
@@ -111,15 +111,15 @@ impl Tracer<'_> {
         Some(Algebra { float: Some(self.own_float()), ..algebra.clone() })
     }
 
-    pub(super) fn host_algebra(&self, host: &Host) -> Option<Algebra> {
-        self.own_algebra(host.ty.as_ref()?.referent())
+    pub(super) fn opaque_algebra(&self, opaque: &Opaque) -> Option<Algebra> {
+        self.own_algebra(opaque.ty.as_ref()?.referent())
     }
 
     /// The type of what `value` is or refers to, traced or passive.
     pub fn algebra_of(&mut self, value: &Value) -> Option<Algebra> {
         let target: Value = self.target(value);
-        if let Value::Host(host) = &target {
-            return self.host_algebra(host);
+        if let Value::Opaque(opaque) = &target {
+            return self.opaque_algebra(opaque);
         }
         let size = |index: usize| match target.parts()[index] {
             Value::Int(size, _) if let Some(size) = self.graph.as_int(size) => Size::Known(size as usize),
@@ -237,9 +237,9 @@ impl Tracer<'_> {
                 continue;
             };
             let mut inner: Value = match self.target(value) {
-                Value::Host(host) => {
+                Value::Opaque(opaque) => {
                     let open: Algebra = algebra.with(algebra.family, Size::Open, Size::Open);
-                    self.import_algebra(&host, &open.into_type(), name.span)?
+                    self.import_algebra(&opaque, &open.into_type(), name.span)?
                 }
                 traced => traced,
             };
@@ -254,14 +254,14 @@ impl Tracer<'_> {
     /// The result of a passive call, which has not been used yet, with the type `ty`.
     pub fn typed_result(&mut self, result: Value, ty: Option<Type>) -> Value {
         match (&result, ty) {
-            (Value::Host(host), ty @ Some(_)) if host.is_deferred() => {
-                let typed: HostData = HostData {
+            (Value::Opaque(opaque), ty @ Some(_)) if opaque.is_deferred() => {
+                let typed: OpaqueData = OpaqueData {
                     ty,
-                    origin: host.origin.clone(),
-                    ..HostData::new(host.form(), host.dependence, host.span)
+                    origin: opaque.origin.clone(),
+                    ..OpaqueData::new(opaque.form(), opaque.dependence, opaque.span)
                 };
-                let _ = self.host_tokens(host);
-                Value::Host(self.defer(typed))
+                let _ = self.opaque_tokens(opaque);
+                Value::Opaque(self.defer(typed))
             }
             _ => result,
         }

@@ -7,7 +7,7 @@ use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{FloatTy, ListKind, Type, TypeKind};
 use crate::trace::callee::Callee;
-use crate::trace::host::{HostData, Root, RootKind};
+use crate::trace::opaque::{OpaqueData, Root, RootKind};
 use crate::trace::value::{Kind, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -35,7 +35,7 @@ pub struct DenseCall<'a> {
 #[derive(Default)]
 struct Outcome {
     vars: Vec<(NodeId, String, Needs)>,
-    /// For each row, the Taylor polynomial in the displacements of the inputs.
+    /// For each row, the Taylor polynomial in the perturbations of the inputs.
     polynomials: Vec<Value>,
 }
 
@@ -71,7 +71,7 @@ impl Tracer<'_> {
         })
     }
 
-    /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without slopes, and their terms.
+    /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without derivatives, and their terms.
     pub(super) fn closed_call(&mut self, call: DenseCall, ty: &Type, rows: usize) -> Flow<(Value, Value)> {
         let (arguments, mut outcome) = (self.arguments(&call)?, self.partials(&call, rows));
         let mut values: Vec<NodeId> = Vec::new();
@@ -111,8 +111,8 @@ impl Tracer<'_> {
                 "]) } else { ::core::option::Option::None }"
             ]
         });
-        self.hosts += 1;
-        self.emit(Stmt::host(code![scalar, wide]));
+        self.residual_count += 1;
+        self.emit(Stmt::residual(code![scalar, wide]));
         Ok((result, Value::list(ListKind::Array, outcome.polynomials)))
     }
 
@@ -121,10 +121,10 @@ impl Tracer<'_> {
         let (arguments, outcome) = (self.arguments(&call)?, self.partials(&call, rows));
         let (name, invocation) =
             (self.fresh_name(), self.invocation(&call, &arguments, rows, code!["let __result = "]));
-        self.hosts += 1;
-        self.emit(Stmt::host(code!["let mut ", &name, " = {", invocation, outcome.definitions(), "__result };"]));
+        self.residual_count += 1;
+        self.emit(Stmt::residual(code!["let mut ", &name, " = {", invocation, outcome.definitions(), "__result };"]));
         let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
-        let returned: Value = Value::Host(Rc::new(HostData::new(form, Dependence::Discrete, call.span)));
+        let returned: Value = Value::Opaque(Rc::new(OpaqueData::new(form, Dependence::Discrete, call.span)));
         Ok((returned, Value::list(ListKind::Array, outcome.polynomials)))
     }
 
@@ -164,17 +164,17 @@ impl Tracer<'_> {
         for (a, &input) in inputs.iter().enumerate() {
             let field = format!("first[{row}][{a}]");
             let first = self.jet_field(field.clone(), needs[0], outcome);
-            let mut slope = first;
+            let mut derivative = first;
             for (b, &other) in inputs[..=a].iter().enumerate() {
                 let field = format!("second[{row}][{a}][{b}]");
                 let curvature = self.jet_field(field.clone(), second_needs[0], outcome);
                 let share = if a == b { self.graph.math(Prim::Mul, &[half, curvature]) } else { curvature };
-                let term = self.displaced(other, share);
+                let term = self.perturbed(other, share);
                 let term = self.where_given(term, &field, second_needs[1], outcome);
-                slope = self.graph.math(Prim::LooseAdd, &[slope, term]);
+                derivative = self.graph.math(Prim::LooseAdd, &[derivative, term]);
             }
-            let slope = self.graph.select(is_second, slope, first);
-            let term = self.displaced(input, slope);
+            let derivative = self.graph.select(is_second, derivative, first);
+            let term = self.perturbed(input, derivative);
             let term = self.where_given(term, &field, needs[1], outcome);
             total = Some(total.map_or(term, |total| self.graph.math(Prim::LooseAdd, &[total, term])));
         }
@@ -227,11 +227,11 @@ impl Tracer<'_> {
                 _ => (arg.clone(), false),
             };
             let Some(scalar) = self.closed_code(&referent, is_reference) else {
-                let is_place: bool = matches!(&referent, Value::Host(host) if host.place().is_some());
+                let is_place: bool = matches!(&referent, Value::Opaque(opaque) if opaque.place().is_some());
                 all.wide = all.wide.filter(|_| is_place || matches!(referent, Value::Number(_) | Value::Int(..)));
                 let is_active: bool = self.is_active(arg);
                 all.tokens.push(if is_active {
-                    self.sinking(|this| this.render(arg, call.span))?
+                    self.with_plain_values(|this| this.render(arg, call.span))?
                 } else {
                     self.render(arg, call.span)?
                 });

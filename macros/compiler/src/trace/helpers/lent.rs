@@ -1,6 +1,6 @@
 //! Helpers that are lent floats before any of them is differentiated, as in the first iteration of a loop.
 //!
-//! Such a call looks like passive code, so the variable is left to rustc. It is taken back once a slope reaches it.
+//! Such a call looks like passive code, so the variable is left to rustc. It is taken back once a derivative reaches it.
 
 use crate::lean::CollectVec;
 use crate::syntax::tree::{LocalId, Site};
@@ -49,7 +49,7 @@ impl Tracer<'_> {
                 self.facts.lent.insert((local, callee.name()));
             }
         }
-        may_be_helper && !self.is_sinking
+        may_be_helper && !self.allows_plain_values
     }
 
     /// Takes back what has been lent to `callee`, which has turned out to be a helper.
@@ -62,7 +62,7 @@ impl Tracer<'_> {
 
     /// Takes back those of `locals` that have been lent, if `value` is differentiated.
     pub(in crate::trace) fn take_back_for(&mut self, locals: &[LocalId], value: &Value) -> Flow<()> {
-        if matches!(value, Value::Host(_)) || !self.is_active(value) {
+        if matches!(value, Value::Opaque(_)) || !self.is_active(value) {
             return Ok(());
         }
         let locals: Vec<LocalId> =
@@ -73,7 +73,7 @@ impl Tracer<'_> {
     fn take_back(&mut self, locals: &[LocalId]) -> Flow<()> {
         let before: usize = self.facts.taken_back.len();
         for local in locals {
-            if self.facts.hosts.remove(local) {
+            if self.facts.opaques.remove(local) {
                 self.facts.taken_back.insert(*local);
             }
         }

@@ -62,7 +62,7 @@ impl Gatherer<'_> {
                 let Term { factor, core } = self.term(a);
                 return Term { factor: -factor, core };
             }
-            Op::Math(prim @ (Prim::Mul | Prim::ZeroWins)) if is_own => {
+            Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if is_own => {
                 let (a, b): (Term, Term) = (self.term(a), self.term(b));
                 let factor: f64 = a.factor * b.factor;
                 if MODERATE_FACTORS.contains(&factor.abs()) {
@@ -123,8 +123,8 @@ impl Gatherer<'_> {
         }
         let (Op::Math(prim), Some(depth)) = (op, depth.checked_sub(1)) else { return None };
         let operands: [NodeId; 2] = match prim {
-            Prim::Mul | Prim::ZeroWins if self.graph[b].scope != self.scope => [a, self.scaled(factor, b)],
-            Prim::Mul | Prim::ZeroWins => match self.absorbed(factor, a, depth) {
+            Prim::Mul | Prim::MulStrongZero if self.graph[b].scope != self.scope => [a, self.scaled(factor, b)],
+            Prim::Mul | Prim::MulStrongZero => match self.absorbed(factor, a, depth) {
                 Some(a) => [a, b],
                 None => [a, self.absorbed(factor, b, depth)?],
             },

@@ -7,7 +7,7 @@ use crate::vectorise::thresholds::MAX_FILL_COUNT;
 
 /// `count` elements from `start` on, if `holds`.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct OutputRange {
     start: NodeId,
     count: NodeId,
     holds: NodeId,
@@ -37,9 +37,10 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
             stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var])));
             continue;
         };
-        for Stretch { start, count, holds } in stretches(graph, looped, *buffer) {
+        for OutputRange { start, count, holds } in ranges(graph, looped, *buffer) {
             let skip: NodeId = graph.integer(IntOp::Sub, start, filled.start);
-            let is_known: bool = graph.cone(&[count, holds], |_| false).iter().all(|id| !defined.contains(id));
+            let is_known: bool =
+                graph.backward_slice(&[count, holds], |_| false).iter().all(|id| !defined.contains(id));
             let is_fill: bool = matches!(looped.body[..], [Stmt::Store { value, .. }] if graph[value].is_constant());
             if is_known && !is_fill && graph.as_int(skip).is_some_and(|skip| (0..=i64::from(u16::MAX)).contains(&skip))
             {
@@ -59,38 +60,38 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
 fn may_observe(stmt: &Stmt, buffer: BufferId) -> bool {
     match stmt {
         Stmt::Store { .. } => false,
-        Stmt::Host(_) => stmt.host_buffers().any(|own| own == buffer),
+        Stmt::Residual(_) => stmt.residual_buffers().any(|own| own == buffer),
         _ => stmt.buffer() == Some(buffer),
     }
 }
 
 /// What the loop stores to without a gap.
-fn stretches(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<Stretch> {
-    let (mut each, always): (Vec<Stretch>, NodeId) = (Vec::new(), graph.bool(true));
+fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange> {
+    let (mut each, always): (Vec<OutputRange>, NodeId) = (Vec::new(), graph.bool(true));
     let mut stores: Vec<(NodeId, i64)> = Vec::new();
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
         match *stmt {
             Stmt::Store { buffer: own, index, .. } if own == buffer => stores.push(graph.split_offset(index)),
-            Stmt::Loop(ref inner) => each.push_all(stretches(graph, inner, buffer)),
+            Stmt::Loop(ref inner) => each.push_all(ranges(graph, inner, buffer)),
             _ => {}
         }
     }
     stores.arrange();
     stores.dedup();
     for run in stores.chunk_by(|a, b| (a.0, a.1.wrapping_add(1)) == *b) {
-        each.push(Stretch {
+        each.push(OutputRange {
             start: graph.offset(run[0].0, run[0].1),
             count: graph.int(run.len() as i64),
             holds: always,
         });
     }
     let limit: NodeId = graph.int(MAX_FILL_COUNT);
-    let repeated = |one: Stretch| {
+    let repeated = |one: OutputRange| {
         let Affine { start, step } = graph.affine(one.start, looped.counter)?;
         (step == one.count && graph[one.holds].scope != looped.id).then_some(())?;
         let [few_trips, short] = [looped.trips, one.count].map(|count| graph.compare(Op::LessUnsigned, count, limit));
         let moderate: NodeId = graph.and(few_trips, short);
-        Some(Stretch {
+        Some(OutputRange {
             start,
             count: graph.integer(IntOp::Mul, looped.trips, step),
             holds: graph.and(one.holds, moderate),

@@ -53,7 +53,7 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &FastSe
 
 impl Form {
     fn value(&self, graph: &mut Graph) -> NodeId {
-        let prim: Prim = if self.is_singular { Prim::ZeroWins } else { Prim::Mul };
+        let prim: Prim = if self.is_singular { Prim::MulStrongZero } else { Prim::Mul };
         let mut total: Option<NodeId> = None;
         for &(variable, factor) in &self.terms {
             let term: NodeId = variable.map_or(factor, |variable| product(graph, prim, variable, factor));
@@ -96,7 +96,7 @@ impl Finder<'_> {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
         let mut form: Form = match op {
             Op::Math(Prim::Neg) => self.scaled(a, Prim::Mul, None)?,
-            Op::Math(prim @ (Prim::Mul | Prim::ZeroWins)) if self.is_free(b) => self.scaled(a, prim, Some(b))?,
+            Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if self.is_free(b) => self.scaled(a, prim, Some(b))?,
             Op::Math(Prim::Mul) if self.is_free(a) => self.scaled(b, Prim::Mul, Some(a))?,
             Op::Math(prim @ (Prim::LooseAdd | Prim::LooseSub)) => self.sum(self.operand(a)?, prim, self.operand(b)?),
             _ => return None,
@@ -110,7 +110,7 @@ impl Finder<'_> {
     fn scaled(&mut self, id: NodeId, prim: Prim, factor: Option<NodeId>) -> Option<Form> {
         let (mut form, factor): (Form, NodeId) = (self.operand(id)?, factor.unwrap_or_else(|| self.graph.float(-1.0)));
         form.terms.iter_mut().for_each(|term| term.1 = product(self.graph, prim, term.1, factor));
-        form.is_singular |= prim == Prim::ZeroWins;
+        form.is_singular |= prim == Prim::MulStrongZero;
         Some(form)
     }
 

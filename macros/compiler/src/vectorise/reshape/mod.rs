@@ -1,8 +1,8 @@
 //! Rewrites loops so that more of their work lies in innermost loops that can run on lanes.
 //!
 //! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
-//! its state, which `linear` makes more of. Both work on `blocks` of iterations. `planes` gives each component of an
-//! array its own, `fusion` joins two loops of one sum, `forwards` turns a descending loop round, `factors` shortens a
+//! its state, which `linear` makes more of. Both work on `blocks` of iterations. `soa` gives each component of an
+//! array its own, `fusion` joins two loops of one sum, `reversal` turns a descending loop round, `factors` shortens a
 //! loop's products, and `fills` a loop that clears memory. Sums may change their order, so none of this is for exact
 //! code.
 

@@ -64,7 +64,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     statements.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| values.push(var))));
     let mut roots: Vec<NodeId> = operands_within(std::slice::from_ref(next));
     let is_settled = |id: NodeId| graph.depth(graph[id].scope) < graph.depth(looped.id) || blocks.is_kept(id);
-    let needed: Vec<NodeId> = graph.cone(&roots, is_settled);
+    let needed: Vec<NodeId> = graph.backward_slice(&roots, is_settled);
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
     roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
     values.push_all(needed.into_iter().filter(|&id| {

@@ -11,7 +11,7 @@ pub fn operands(looped: &Loop) -> Vec<NodeId> {
 /// The nodes that change in the loop or in one inside it, operands first.
 pub fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
     let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect_vec();
-    graph.cone(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
+    graph.backward_slice(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
 }
 
 /// Whether the accesses of different iterations may change places.

@@ -33,7 +33,7 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     values.sort_unstable();
     values.dedup();
     let cost = |&id: &NodeId| if let Op::Math(prim) = graph[id].op { prim.cost() } else { 0 };
-    let saved: u32 = graph.cone(&values, |id| !free.contains(&id)).iter().map(cost).sum();
+    let saved: u32 = graph.backward_slice(&values, |id| !free.contains(&id)).iter().map(cost).sum();
     if nodes.len() > MAX_BODY_NODES
         || values.len() > MAX_STAGED_VALUES
         || saved < MIN_STAGED_COST + COST_PER_STAGED_VALUE * values.len() as u32
@@ -57,7 +57,8 @@ fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, Fast
         stmt.walk(&mut |inner| written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }))));
     }
     let is_by_counter = |index: NodeId| {
-        let parts: Vec<NodeId> = graph.cone(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
+        let parts: Vec<NodeId> =
+            graph.backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
         parts.iter().all(|&id| graph[id].op != Op::Var)
     };
     let mut free: FastSet<NodeId> = [looped.counter].into_iter().collect();

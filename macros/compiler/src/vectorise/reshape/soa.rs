@@ -1,7 +1,7 @@
 //! Gives each component of an array of short records an array of its own, where a nest passes over it many times.
 //!
 //! The inner loop then reads and adds whole vectors, with no shuffles. Reads come from a copy made before the nest.
-//! Additions go to planes of zeros, which are added to the array afterwards.
+//! Additions go to such arrays of zeros, which are added to the array afterwards.
 
 use super::queries::moving_nodes;
 use crate::graph::glue::Glue;
@@ -23,7 +23,7 @@ struct Element {
 
 /// The statements that go before `outer`, which is at the top level, and those that go after it.
 pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
-    let needs_order = |stmt: &Stmt| stmt.contains(|inner| matches!(inner, Stmt::Host(_)));
+    let needs_order = |stmt: &Stmt| stmt.contains(|inner| matches!(inner, Stmt::Residual(_)));
     if outer.stop.is_some()
         || outer.body.iter().any(needs_order)
         || graph.as_int(outer.trips).is_some_and(|trips| trips < MIN_SOA_PASSES)
@@ -64,11 +64,11 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     }
     (!reused.is_empty()).then_some(())?;
     let (mut before, mut after): (Block, Block) = Default::default();
-    let planes: FastMap<BufferId, Vec<BufferId>> = reused
+    let components: FastMap<BufferId, Vec<BufferId>> = reused
         .into_iter()
-        .map(|(buffer, count)| (buffer, planes(graph, buffer, count, &mut before, &mut after)))
+        .map(|(buffer, count)| (buffer, components(graph, buffer, count, &mut before, &mut after)))
         .collect();
-    redirect(graph, outer, &nodes, &planes);
+    redirect(graph, outer, &nodes, &components);
     Some((before, after))
 }
 
@@ -91,12 +91,12 @@ fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 
     matches!(steps(graph), Some((1 | -1, -1..=1)))
 }
 
-/// A read is in range in its plane just if it is in the array. So is an addition, if it is ever to count.
-fn planes(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
+/// A read is in range in its component's array just if it is in the original. So is an addition, if it is ever to count.
+fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
     let (len, is_read): (NodeId, bool) =
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.buffer(buffer).kind == BufferKind::Input);
-    before.push(Stmt::host(code![Glue::Length, Piece::Def(len), buffer]));
-    let plane = |component: i64| {
+    before.push(Stmt::residual(code![Glue::Length, Piece::Def(len), buffer]));
+    let component = |component: i64| {
         let (padded, divisor): (NodeId, NodeId) = (graph.offset(len, count - 1 - component), graph.int(count));
         let records: NodeId = graph.integer(IntOp::Div, padded, divisor);
         let memory: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
@@ -118,26 +118,26 @@ fn planes(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, a
             }));
             return memory;
         }
-        let (plane, bound, release) = graph.frozen(memory, records);
+        let (component, bound, release) = graph.read_only_view(memory, records);
         before.push(bound);
         after.push(release);
-        plane
+        component
     };
-    (0..count).map(plane).collect_vec()
+    (0..count).map(component).collect_vec()
 }
 
-fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], planes: &FastMap<BufferId, Vec<BufferId>>) {
+fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &FastMap<BufferId, Vec<BufferId>>) {
     let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
-        let (planes, element): (&Vec<BufferId>, Element) = (planes.get(&buffer)?, element(graph, index)?);
-        (planes.len() as i64 == element.components).then(|| (planes[element.component], element.position))
+        let (components, element): (&Vec<BufferId>, Element) = (components.get(&buffer)?, element(graph, index)?);
+        (components.len() as i64 == element.components).then(|| (components[element.component], element.position))
     };
     let mut copies: FastMap<NodeId, NodeId> = FastMap::default();
     for &id in nodes {
         let mut copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         if let Op::Read(buffer) = graph[copy].op
-            && let Some((plane, position)) = moved(graph, buffer, graph[copy].args[0])
+            && let Some((component, position)) = moved(graph, buffer, graph[copy].args[0])
         {
-            copy = graph.read(plane, position);
+            copy = graph.read(component, position);
         }
         copies.insert(id, copy);
     }

@@ -51,11 +51,11 @@ impl Kernel {
         let term = k.element(dot.counter);
         let z = k.carried([dot.id, k.outer.id], |graph, sum| graph.math(Prim::Add, &[sum, term]));
         dot.carried.push(z);
-        let (slope, last) = (k.graph.math(Prim::Tanh, &[z.result]), k.graph.int(COLUMNS - 1));
+        let (derivative, last) = (k.graph.math(Prim::Tanh, &[z.result]), k.graph.int(COLUMNS - 1));
         let column = k.graph.integer(IntOp::Sub, last, update.counter);
         let element = k.element(column);
-        update.body.push(write(k.y, column, k.graph.math(Prim::Mul, &[slope, element])));
-        let loss = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, slope]));
+        update.body.push(write(k.y, column, k.graph.math(Prim::Mul, &[derivative, element])));
+        let loss = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, derivative]));
         k.outer.carried.push(loss);
         k.outer.body.extend([Stmt::Loop(dot), Stmt::Loop(update)]);
         k

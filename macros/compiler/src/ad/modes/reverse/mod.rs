@@ -2,15 +2,15 @@
 //!
 //! Adjoints flow through the nodes of each scope from the latest to the earliest, and wait at each variable until the
 //! statement that defines it is reversed. A loop that only sums, and whose adjoints are known before it starts, does
-//! its reverse sweep in the same iteration, unless slopes pass between its iterations through memory. Any other loop is replayed backwards.
+//! its reverse sweep in the same iteration, unless derivatives pass between its iterations through memory. Any other loop runs again, backwards.
 
 mod private;
 mod rematerialise;
 pub mod seeds;
 mod survey;
 
-use super::shadow::{Twin, Twins, counted_loop};
-use crate::ad::chain::{Slope, resolve};
+use super::shadow::{Shadow, Shadows, counted_loop};
+use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::loose::{both, plus};
 use crate::graph::{
@@ -18,8 +18,8 @@ use crate::graph::{
     Stmt, Ty,
 };
 use crate::lean::{CollectVec, PushAll};
-use rematerialise::{Recall, Replay};
-use seeds::{Seeds, Stretch};
+use rematerialise::{Rematerialiser, ReversedLoop};
+use seeds::{OutputRange, Seeds};
 use std::collections::BTreeMap;
 use survey::{Survey, is_sum};
 
@@ -30,58 +30,57 @@ pub fn sweep(
     graph: &mut Graph,
     mut block: Block,
     seeds: &Seeds,
-    inputs: Twins,
+    inputs: Shadows,
     memories: &[(BufferId, NodeId)],
-) -> (Block, BTreeMap<u32, Slope>) {
+) -> (Block, BTreeMap<u32, Derivative>) {
     let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect_vec();
     let survey: Survey = Survey::of(graph, &block, &roots);
     let mut this: Reverse = Reverse {
         graph,
         survey,
-        twins: inputs,
+        shadows: inputs,
         direct: FastMap::default(),
-        outputs: seeds.stretches.iter().map(|stretch| stretch.buffer).collect_vec(),
-        recall: Recall::default(),
+        outputs: seeds.ranges.iter().map(|range| range.buffer).collect_vec(),
+        rematerialise: Rematerialiser::default(),
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
         position: 0,
     };
     let (mut opening, mut seeding): (Block, Block) = (Vec::new(), Vec::new());
-    for stretch in &seeds.stretches {
-        let is_alone: bool = seeds.stretches.iter().filter(|other| other.buffer == stretch.buffer).count() == 1;
-        let is_whole: bool =
-            memories.contains(&(stretch.buffer, stretch.len)) || this.survey.is_filled(this.graph, stretch);
+    for range in &seeds.ranges {
+        let is_alone: bool = seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
+        let is_whole: bool = memories.contains(&(range.buffer, range.len)) || this.survey.is_filled(this.graph, range);
         let is_final: bool = is_alone
             && is_whole
-            && !this.survey.loaded.contains(&stretch.buffer)
-            && this.survey.is_written_once(this.graph, stretch.buffer);
-        if is_final && stretch.weights.is_none_or(|weights| this.is_known_at_start(weights.offset, &block)) {
-            this.direct.insert(stretch.buffer, stretch.weights);
-        } else if this.graph.buffer(stretch.buffer).dependence == Dependence::Active {
-            seeding.push(this.seed(stretch));
+            && !this.survey.loaded.contains(&range.buffer)
+            && this.survey.is_written_once(this.graph, range.buffer);
+        if is_final && range.weights.is_none_or(|weights| this.is_known_at_start(weights.offset, &block)) {
+            this.direct.insert(range.buffer, range.weights);
+        } else if this.graph.buffer(range.buffer).dependence == Dependence::Active {
+            seeding.push(this.seed(range));
         }
     }
     for buffer in this.survey.loaded.iter().copied().collect_vec::<Vec<BufferId>>() {
-        this.twins.entry(buffer).or_insert_with(|| Twin::beside(this.graph, buffer));
+        this.shadows.entry(buffer).or_insert_with(|| Shadow::beside(this.graph, buffer));
     }
     for &(buffer, len) in memories {
-        opening.push_all(this.twins.get(&buffer).into_iter().flat_map(|twin| twin.zeroed(this.graph, len)));
+        opening.push_all(this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)));
     }
     for &(output, weight) in &seeds.scalars {
-        this.contribute(output, Slope::of(weight));
+        this.contribute(output, Derivative::of(weight));
     }
     let reverse: Block = this.scope_body(&mut block);
-    this.clear_twins(&mut block);
+    this.clear_shadows(&mut block);
     ([opening, block, seeding, reverse].concat(), std::mem::take(&mut this.level().pending))
 }
 
 /// The adjoints of one scope.
 struct Level {
     scope: LoopId,
-    /// The scope of its reverse sweep: the same, unless it is replayed.
+    /// The scope of its reverse sweep: the same, unless it is reversed.
     reverse: LoopId,
-    pending: BTreeMap<u32, Slope>,
+    pending: BTreeMap<u32, Derivative>,
     /// What it adds to the adjoints of the scopes around it.
-    outer: BTreeMap<u32, Slope>,
+    outer: BTreeMap<u32, Derivative>,
     out: Block,
 }
 
@@ -94,11 +93,11 @@ impl Level {
 struct Reverse<'a> {
     graph: &'a mut Graph,
     survey: Survey,
-    twins: Twins,
+    shadows: Shadows,
     /// Outputs that are stored once and never loaded, whose adjoints are their weights.
-    direct: FastMap<BufferId, Option<Twin>>,
+    direct: FastMap<BufferId, Option<Shadow>>,
     outputs: Vec<BufferId>,
-    recall: Recall,
+    rematerialise: Rematerialiser,
     levels: Vec<Level>,
     /// The top-level statement that is being reversed.
     position: usize,
@@ -110,74 +109,75 @@ impl Reverse<'_> {
     }
 
     fn value(&mut self, id: NodeId) -> NodeId {
-        self.recall.value(self.graph, id)
+        self.rematerialise.value(self.graph, id)
     }
 
     fn is_known_at_start(&self, id: NodeId, block: &[Stmt]) -> bool {
         let mut is_known: bool = true;
-        let cone: Vec<NodeId> = self.graph.cone(&[id], |_| false);
-        block
-            .iter()
-            .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| is_known &= !cone.contains(&var))));
+        let backward_slice: Vec<NodeId> = self.graph.backward_slice(&[id], |_| false);
+        block.iter().for_each(|stmt| {
+            stmt.walk(&mut |inner| inner.for_each_definition(|var| is_known &= !backward_slice.contains(&var)))
+        });
         is_known
     }
 
-    fn seed(&mut self, stretch: &Stretch) -> Stmt {
-        let twin: Twin = *self.twins.entry(stretch.buffer).or_insert_with(|| Twin::beside(self.graph, stretch.buffer));
-        counted_loop(self.graph, stretch.len, |graph, counter| {
-            let value: NodeId = weight(graph, stretch.weights, counter);
-            Stmt::Add { buffer: twin.buffer, index: graph.integer(IntOp::Add, stretch.start, counter), value }
+    fn seed(&mut self, range: &OutputRange) -> Stmt {
+        let shadow: Shadow =
+            *self.shadows.entry(range.buffer).or_insert_with(|| Shadow::beside(self.graph, range.buffer));
+        counted_loop(self.graph, range.len, |graph, counter| {
+            let value: NodeId = weight(graph, range.weights, counter);
+            Stmt::Add { buffer: shadow.buffer, index: graph.integer(IntOp::Add, range.start, counter), value }
         })
     }
 
     /// Makes the forward sweep keep the adjoints of temporaries as long as they are, and zero wherever they are stored.
-    fn clear_twins(&mut self, block: &mut Block) {
+    fn clear_shadows(&mut self, block: &mut Block) {
         let zero: NodeId = self.graph.float(0.0);
         for mut stmt in std::mem::take(block) {
-            let twin = stmt
+            let shadow = stmt
                 .buffer()
                 .filter(|&buffer| self.graph.buffer(buffer).kind == BufferKind::Temporary)
-                .and_then(|buffer| self.twins.get(&buffer));
-            match (&mut stmt, twin.map(|twin| twin.buffer)) {
+                .and_then(|buffer| self.shadows.get(&buffer));
+            match (&mut stmt, shadow.map(|shadow| shadow.buffer)) {
                 (&mut Stmt::Store { index, .. }, Some(buffer)) => {
                     block.push(Stmt::Store { buffer, index, value: zero })
                 }
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => block.push(Stmt::Reserve { buffer, len }),
                 (Stmt::Branch(branch), _) => {
-                    [&mut branch.then, &mut branch.otherwise].into_iter().for_each(|side| self.clear_twins(side))
+                    [&mut branch.then, &mut branch.otherwise].into_iter().for_each(|side| self.clear_shadows(side))
                 }
-                (Stmt::Loop(looped), _) => self.clear_twins(&mut looped.body),
+                (Stmt::Loop(looped), _) => self.clear_shadows(&mut looped.body),
                 _ => {}
             }
             block.push(stmt);
         }
     }
 
-    fn contribute(&mut self, id: NodeId, slope: Slope) {
-        if !self.graph.is_active(id) || slope.is_zero(self.graph) {
+    fn contribute(&mut self, id: NodeId, derivative: Derivative) {
+        if !self.graph.is_active(id) || derivative.is_zero(self.graph) {
             return;
         }
         let level: &mut Level = self.levels.last_mut().expect("the top level stays");
-        let sums: &mut BTreeMap<u32, Slope> =
+        let sums: &mut BTreeMap<u32, Derivative> =
             if self.graph[id].scope == level.scope { &mut level.pending } else { &mut level.outer };
-        sums.entry(id.0).and_modify(|sum| *sum = sum.plus(self.graph, slope)).or_insert(slope);
+        sums.entry(id.0).and_modify(|sum| *sum = sum.plus(self.graph, derivative)).or_insert(derivative);
     }
 
-    /// Passes on the adjoints of the nodes from `first` on. Those of variables, and of inputs without a twin, stay.
+    /// Passes on the adjoints of the nodes from `first` on. Those of variables, and of inputs without a shadow, stay.
     fn drain(&mut self, first: NodeId) {
-        let mut kept: Vec<(u32, Slope)> = Vec::new();
+        let mut kept: Vec<(u32, Derivative)> = Vec::new();
         while let Some(entry) = self.level().pending.last_entry().filter(|entry| *entry.key() >= first.0) {
-            let (index, adjoint): (u32, Slope) = entry.remove_entry();
+            let (index, adjoint): (u32, Derivative) = entry.remove_entry();
             let node = self.graph[NodeId(index)];
             match node.op {
-                Op::Read(buffer) if self.twins.contains_key(&buffer) => self.scatter(buffer, node.args[0], adjoint),
+                Op::Read(buffer) if self.shadows.contains_key(&buffer) => self.scatter(buffer, node.args[0], adjoint),
                 Op::Var | Op::Read(_) => kept.push((index, adjoint)),
                 _ => {
-                    let recall: &mut Recall = &mut self.recall;
-                    let found = partials(self.graph, NodeId(index), &mut |graph, id| recall.value(graph, id));
+                    let rematerialise: &mut Rematerialiser = &mut self.rematerialise;
+                    let found = partials(self.graph, NodeId(index), &mut |graph, id| rematerialise.value(graph, id));
                     for (operand, partial) in node.args.into_iter().zip(found) {
                         if let Some(partial) = partial {
-                            let product: Slope = adjoint.times(self.graph, partial);
+                            let product: Derivative = adjoint.times(self.graph, partial);
                             self.contribute(operand, product);
                         }
                     }
@@ -187,14 +187,14 @@ impl Reverse<'_> {
         self.level().pending.extend(kept);
     }
 
-    fn take(&mut self, var: NodeId) -> Option<Slope> {
+    fn take(&mut self, var: NodeId) -> Option<Derivative> {
         self.level().pending.remove(&var.0)
     }
 
-    fn scatter(&mut self, buffer: BufferId, index: NodeId, adjoint: Slope) {
-        let (Some(&twin), index) = (self.twins.get(&buffer).copied().as_ref(), self.value(index)) else { return };
-        let (buffer, index): (BufferId, NodeId) = twin.at(self.graph, index);
-        self.emit(adjoint.gate, Stmt::Add { buffer, index, value: adjoint.value });
+    fn scatter(&mut self, buffer: BufferId, index: NodeId, adjoint: Derivative) {
+        let (Some(&shadow), index) = (self.shadows.get(&buffer).copied().as_ref(), self.value(index)) else { return };
+        let (buffer, index): (BufferId, NodeId) = shadow.at(self.graph, index);
+        self.emit(adjoint.predicate, Stmt::Add { buffer, index, value: adjoint.value });
     }
 
     fn emit(&mut self, guard: Option<NodeId>, stmt: Stmt) {
@@ -231,7 +231,7 @@ impl Reverse<'_> {
                     self.drain(var);
                     if let Some(adjoint) = self.take(var) {
                         let guard: Option<NodeId> = self.guard(conditions);
-                        let adjoint: Slope = adjoint.gated(self.graph, guard);
+                        let adjoint: Derivative = adjoint.predicated(self.graph, guard);
                         self.scatter(buffer, index, adjoint);
                     }
                 }
@@ -260,23 +260,23 @@ impl Reverse<'_> {
     }
 
     fn store(&mut self, buffer: BufferId, index: NodeId, value: NodeId, conditions: &[NodeId]) {
-        let (direct, twin) = (self.direct.get(&buffer).copied(), self.twins.get(&buffer).copied());
-        if twin.is_none() && (direct.is_none() || !self.graph.is_active(value)) {
+        let (direct, shadow) = (self.direct.get(&buffer).copied(), self.shadows.get(&buffer).copied());
+        if shadow.is_none() && (direct.is_none() || !self.graph.is_active(value)) {
             return;
         }
         let (guard, index): (Option<NodeId>, NodeId) = (self.guard(conditions), self.value(index));
-        let adjoint: Slope = match (twin, direct) {
-            (Some(Twin { buffer, .. }), _) => {
+        let adjoint: Derivative = match (shadow, direct) {
+            (Some(Shadow { buffer, .. }), _) => {
                 let scope: LoopId = self.level().reverse;
                 let (var, zero): (NodeId, NodeId) = (self.new_var(scope), self.graph.float(0.0));
                 self.emit(guard, Stmt::Load { var, buffer, index });
                 self.emit(guard, Stmt::Store { buffer, index, value: zero });
                 // An element that is never read has a zero adjoint, and may be infinite.
-                Slope { soft: true, ..Slope::of(var) }
+                Derivative { has_strong_zero: true, ..Derivative::of(var) }
             }
-            (None, direct) => Slope::of(weight(self.graph, direct.flatten(), index)),
+            (None, direct) => Derivative::of(weight(self.graph, direct.flatten(), index)),
         };
-        let adjoint: Slope = adjoint.gated(self.graph, guard);
+        let adjoint: Derivative = adjoint.predicated(self.graph, guard);
         self.contribute(value, adjoint);
     }
 
@@ -288,8 +288,8 @@ impl Reverse<'_> {
         if let Some(first) = active.iter().map(|&position| looped.carried[position].result).min() {
             self.drain(first);
         }
-        let mut sums: Vec<(Carried, Slope)> = Vec::new();
-        let mut states: Vec<(Carried, Option<Slope>)> = Vec::new();
+        let mut sums: Vec<(Carried, Derivative)> = Vec::new();
+        let mut states: Vec<(Carried, Option<Derivative>)> = Vec::new();
         for position in active {
             let (carried, adjoint) = (looped.carried[position], self.take(looped.carried[position].result));
             if is_sum(self.graph, looped, position) {
@@ -301,31 +301,33 @@ impl Reverse<'_> {
         let touches = |test: &dyn Fn(&BufferId) -> bool| {
             looped.body.iter().any(|stmt| stmt.contains(|inner| inner.buffer().as_ref().is_some_and(test)))
         };
-        let (uses_twins, is_output) =
-            (touches(&|buffer| self.twins.contains_key(buffer)), touches(&|buffer| self.direct.contains_key(buffer)));
-        if sums.is_empty() && states.iter().all(|state| state.1.is_none()) && !uses_twins && !is_output {
+        let (uses_shadows, is_output) =
+            (touches(&|buffer| self.shadows.contains_key(buffer)), touches(&|buffer| self.direct.contains_key(buffer)));
+        if sums.is_empty() && states.iter().all(|state| state.1.is_none()) && !uses_shadows && !is_output {
             return Vec::new();
         }
         let guard: Option<NodeId> = self.guard(conditions);
         let seeds: Vec<NodeId> =
-            sums.iter().flat_map(|(_, adjoint)| adjoint.gate.into_iter().chain([adjoint.value])).collect_vec();
+            sums.iter().flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value])).collect_vec();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
         let is_fused: bool = states.is_empty()
-            && self.recall.replays.is_empty()
+            && self.rematerialise.reversed_loops.is_empty()
             && self.keeps_iterations_apart(looped, conditions)
-            && !self.graph.cone(&seeds, |_| false).iter().any(is_later);
+            && !self.graph.backward_slice(&seeds, |_| false).iter().any(is_later);
 
         let parent: LoopId = self.level().reverse;
-        let mut replayed: Option<Loop> =
-            (!is_fused).then(|| self.start_replay(looped, parent, !states.is_empty(), conditions));
-        let scope: LoopId = replayed.as_ref().map_or(looped.id, |reverse| reverse.id);
+        let mut reversed: Option<Loop> =
+            (!is_fused).then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
+        let scope: LoopId = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
         let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect_vec();
         // A state that is not read after the loop starts with a zero adjoint, and may be infinite.
         let has_choices: bool = self.survey.has_choices;
-        let of_state =
-            |var: NodeId, last: Option<Slope>| Slope { soft: has_choices || last.is_none(), ..Slope::of(var) };
+        let of_state = |var: NodeId, last: Option<Derivative>| Derivative {
+            has_strong_zero: has_choices || last.is_none(),
+            ..Derivative::of(var)
+        };
         for (&(carried, adjoint), &current) in states.iter().zip(&currents) {
             self.contribute(carried.next, of_state(current, adjoint));
         }
@@ -333,7 +335,7 @@ impl Reverse<'_> {
         let level: Level = self.levels.pop().expect("it has just been pushed");
 
         // Each adjoint that leaves the loop, and the node that it is added to.
-        let (mut carried, mut leaving): (Vec<Carried>, Vec<(NodeId, Slope)>) =
+        let (mut carried, mut leaving): (Vec<Carried>, Vec<(NodeId, Derivative)>) =
             (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect_vec());
         for ((state, adjoint), current) in states.into_iter().zip(currents) {
             let (initial, next) =
@@ -343,7 +345,7 @@ impl Reverse<'_> {
         }
         let zero: NodeId = self.graph.int(0);
         let has_run: NodeId =
-            self.graph.compare(Op::Less, zero, replayed.as_ref().map_or(looped.trips, |reverse| reverse.trips));
+            self.graph.compare(Op::Less, zero, reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips));
         for (id, term) in level.outer {
             let (current, result, value) = (self.new_var(scope), self.new_var(parent), term.resolve(self.graph));
             carried.push(Carried {
@@ -354,20 +356,24 @@ impl Reverse<'_> {
             });
             leaving.push((
                 NodeId(id),
-                Slope { soft: term.soft || term.gate.is_some(), ..Slope::of(result) }.gated(self.graph, Some(has_run)),
+                Derivative {
+                    has_strong_zero: term.has_strong_zero || term.predicate.is_some(),
+                    ..Derivative::of(result)
+                }
+                .predicated(self.graph, Some(has_run)),
             ));
         }
-        let target: &mut Loop = replayed.as_mut().unwrap_or(looped);
+        let target: &mut Loop = reversed.as_mut().unwrap_or(looped);
         target.body.push_all(body);
         target.carried.push_all(carried);
         target.disjoint = false;
-        let before: Block = replayed.map_or(Vec::new(), |mut reverse| {
-            let before: Block = self.recall.leave(self.graph, looped, &mut reverse);
+        let before: Block = reversed.map_or(Vec::new(), |mut reverse| {
+            let before: Block = self.rematerialise.leave(self.graph, looped, &mut reverse);
             self.emit(guard, Stmt::Loop(reverse));
             before
         });
         for (id, adjoint) in leaving {
-            let adjoint: Slope = adjoint.gated(self.graph, guard);
+            let adjoint: Derivative = adjoint.predicated(self.graph, guard);
             self.contribute(id, adjoint);
         }
         before
@@ -377,7 +383,7 @@ impl Reverse<'_> {
     fn keeps_iterations_apart(&self, looped: &Loop, conditions: &[NodeId]) -> bool {
         let is_outermost: bool = self.levels.len() == 1 && conditions.is_empty();
         let is_apart = |buffer: BufferId| {
-            !self.twins.contains_key(&buffer)
+            !self.shadows.contains_key(&buffer)
                 || self.survey.is_settled(buffer, self.position)
                 || (is_outermost
                     && !self.outputs.contains(&buffer)
@@ -389,7 +395,13 @@ impl Reverse<'_> {
     }
 
     /// The empty reverse loop of `looped`, which counts its iterations if it may stop early.
-    fn start_replay(&mut self, looped: &mut Loop, parent: LoopId, is_recurrence: bool, conditions: &[NodeId]) -> Loop {
+    fn start_reversal(
+        &mut self,
+        looped: &mut Loop,
+        parent: LoopId,
+        is_recurrence: bool,
+        conditions: &[NodeId],
+    ) -> Loop {
         let mut trips: NodeId = looped.trips;
         if looped.stop.is_some() {
             let outer: LoopId = self.level().scope;
@@ -405,26 +417,27 @@ impl Reverse<'_> {
         let trips: NodeId = self.value(trips);
         let ((id, counter), last): ((LoopId, NodeId), NodeId) =
             (self.graph.new_loop(parent), self.graph.offset(trips, -1));
-        let mut replay: Replay = Replay::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
-        // Within one iteration of a loop that is not replayed, a tape is short and stays in the cache.
+        let mut reversal: ReversedLoop =
+            ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
+        // Within one iteration of a loop that is not reversed, a tape is short and stays in the cache.
         let is_brief: bool = self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
-        replay.tapes_costly = is_recurrence || is_brief;
-        replay.slot = self.recall.slot(self.graph, looped, replay.iteration, !conditions.is_empty());
+        reversal.tapes_costly = is_recurrence || is_brief;
+        reversal.slot = self.rematerialise.slot(self.graph, looped, reversal.iteration, !conditions.is_empty());
         for stmt in &looped.body {
             stmt.walk(&mut |inner| {
                 if let Stmt::Load { var, buffer, index } = *inner
                     && self.survey.is_settled(buffer, self.position)
                 {
-                    replay.repeatable.insert(var, (buffer, index));
+                    reversal.repeatable.insert(var, (buffer, index));
                 }
             });
         }
-        self.recall.enter(looped.counter, replay);
+        self.rematerialise.enter(looped.counter, reversal);
         Loop::new(id, counter, trips, Vec::new())
     }
 }
 
-fn weight(graph: &mut Graph, weights: Option<Twin>, index: NodeId) -> NodeId {
+fn weight(graph: &mut Graph, weights: Option<Shadow>, index: NodeId) -> NodeId {
     match weights.map(|weights| weights.at(graph, index)) {
         Some((buffer, index)) => graph.read(buffer, index),
         None => graph.float(1.0),

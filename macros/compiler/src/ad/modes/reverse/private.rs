@@ -1,4 +1,4 @@
-//! Finds the temporaries that each iteration of a loop writes before it reads them. No slope passes through such a
+//! Finds the temporaries that each iteration of a loop writes before it reads them. No derivative passes through such a
 //! buffer from one iteration to the next.
 
 use crate::ad::thresholds::MAX_PRIVATE_STORES;

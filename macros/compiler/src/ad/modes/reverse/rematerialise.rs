@@ -8,7 +8,7 @@ use crate::graph::{
 use crate::lean::{CollectVec, PushAll};
 
 /// A loop whose reverse sweep is a loop of its own.
-pub struct Replay {
+pub struct ReversedLoop {
     pub forward: LoopId,
     pub reverse: LoopId,
     /// The forward loop's counter, in the reverse loop.
@@ -23,7 +23,7 @@ pub struct Replay {
     loads: Block,
 }
 
-/// An iteration's number among all that its loop runs within the replayed loops around it.
+/// An iteration's number among all that its loop runs within the reversed loops around it.
 #[derive(Clone, Copy)]
 pub struct Slot {
     forward: NodeId,
@@ -33,13 +33,13 @@ pub struct Slot {
 }
 
 #[derive(Default)]
-pub struct Recall {
-    pub replays: Vec<Replay>,
+pub struct Rematerialiser {
+    pub reversed_loops: Vec<ReversedLoop>,
     known: FastMap<NodeId, NodeId>,
     stacks: FastMap<Ty, BufferId>,
 }
 
-impl Replay {
+impl ReversedLoop {
     pub fn new(forward: LoopId, reverse: LoopId, iteration: NodeId) -> Self {
         Self {
             forward,
@@ -54,15 +54,15 @@ impl Replay {
     }
 }
 
-impl Recall {
-    pub fn enter(&mut self, counter: NodeId, replay: Replay) {
-        self.known.insert(counter, replay.iteration);
-        self.replays.push(replay);
+impl Rematerialiser {
+    pub fn enter(&mut self, counter: NodeId, reversal: ReversedLoop) {
+        self.known.insert(counter, reversal.iteration);
+        self.reversed_loops.push(reversal);
     }
 
     /// For a loop that is about to be entered. Inner loops must always run, and always for the same number of trips.
     pub fn slot(&self, graph: &mut Graph, looped: &Loop, iteration: NodeId, is_conditional: bool) -> Option<Slot> {
-        let (Some(outermost), Some(parent)) = (self.replays.first(), self.replays.last()) else {
+        let (Some(outermost), Some(parent)) = (self.reversed_loops.first(), self.reversed_loops.last()) else {
             let end: Option<NodeId> = looped.stop.is_none().then_some(looped.trips);
             return Some(Slot { forward: looped.counter, reverse: iteration, end });
         };
@@ -81,77 +81,77 @@ impl Recall {
         })
     }
 
-    fn replay_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
-        self.replays.iter().position(|replay| replay.forward == graph[id].scope)
+    fn reversal_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
+        self.reversed_loops.iter().position(|reversal| reversal.forward == graph[id].scope)
     }
 
     pub fn value(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
-        if self.replays.is_empty() {
+        if self.reversed_loops.is_empty() {
             return root;
         }
         let mut pending: Vec<NodeId> = vec![root];
         while let Some(&id) = pending.last() {
-            let Some(level) = self.replay_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
+            let Some(level) = self.reversal_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
                 pending.pop();
                 continue;
             };
-            let (node, replay) = (graph[id], &self.replays[level]);
-            let load: Option<(BufferId, NodeId)> = replay.repeatable.get(&id).copied();
+            let (node, reversal) = (graph[id], &self.reversed_loops[level]);
+            let load: Option<(BufferId, NodeId)> = reversal.repeatable.get(&id).copied();
             let is_costly: bool =
-                replay.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
+                reversal.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
             let is_taped: bool = is_costly || (node.op == Op::Var && load.is_none());
             let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
             let missing: Vec<NodeId> = needs
-                .filter(|need| !is_taped && self.replay_of(graph, *need).is_some() && !self.known.contains_key(need))
+                .filter(|need| !is_taped && self.reversal_of(graph, *need).is_some() && !self.known.contains_key(need))
                 .collect_vec();
             if !missing.is_empty() {
                 pending.push_all(missing);
                 continue;
             }
-            let recalled = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
+            let rematerialised = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
             let again: NodeId = if is_taped || load.is_some() {
                 let (index, ty) =
-                    (load.map(|load| recalled(load.1)), if node.ty == Ty::Bool { Ty::Int } else { node.ty });
-                let replay: &mut Replay = &mut self.replays[level];
-                let var: NodeId = graph.var(ty, replay.reverse, node.dependence);
+                    (load.map(|load| rematerialised(load.1)), if node.ty == Ty::Bool { Ty::Int } else { node.ty });
+                let reversal: &mut ReversedLoop = &mut self.reversed_loops[level];
+                let var: NodeId = graph.var(ty, reversal.reverse, node.dependence);
                 match load.zip(index) {
-                    Some(((buffer, _), index)) => replay.loads.push(Stmt::Load { var, buffer, index }),
-                    None => replay.taped.push((id, var)),
+                    Some(((buffer, _), index)) => reversal.loads.push(Stmt::Load { var, buffer, index }),
+                    None => reversal.taped.push((id, var)),
                 }
                 let zero: NodeId = graph.int(0);
                 if node.ty == Ty::Bool { graph.compare(Op::Less, zero, var) } else { var }
             } else {
-                graph.rebuild(id, recalled)
+                graph.rebuild(id, rematerialised)
             };
             self.known.insert(id, again);
         }
         self.known.get(&root).copied().unwrap_or(root)
     }
 
-    /// Ends the innermost replay: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
+    /// Ends the innermost reversal: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
-        let Some(replay) = self.replays.pop() else { return Vec::new() };
+        let Some(reversal) = self.reversed_loops.pop() else { return Vec::new() };
         let mut roots: Vec<NodeId> = reverse.closing_operands().collect_vec();
         roots.push_all(operands_within(&reverse.body));
-        let mut needed: Vec<NodeId> = graph.cone(&roots, |id| graph[id].scope == LoopId::TOP);
+        let mut needed: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
         let mut recovered: Block = Vec::new();
-        for load in replay.loads.into_iter().rev() {
+        for load in reversal.loads.into_iter().rev() {
             if let Stmt::Load { var, index, .. } = load
                 && needed.contains(&var)
             {
-                needed.push_all(graph.cone(&[index], |id| graph[id].scope == LoopId::TOP));
+                needed.push_all(graph.backward_slice(&[index], |id| graph[id].scope == LoopId::TOP));
                 recovered.push(load);
             }
         }
         let mut before: Block = Vec::new();
-        for (mut value, var) in replay.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
+        for (mut value, var) in reversal.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
             if graph[value].ty == Ty::Bool {
                 let (zero, one): (NodeId, NodeId) = (graph.int(0), graph.int(1));
                 value = graph.select(value, one, zero);
             }
             let (ty, dependence) = (graph[var].ty, graph[var].dependence);
             // Unlike a stack, an array can be written and read on lanes.
-            if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = replay.slot {
+            if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = reversal.slot {
                 let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
                 graph.label(buffer, Label::Tape);
                 before.push(Stmt::Reserve { buffer, len });

@@ -8,7 +8,7 @@ use crate::lean::{CollectVec, PushAll};
 
 #[derive(Default)]
 pub struct Survey {
-    /// The buffers from which a value with a slope is loaded.
+    /// The buffers from which a value with a derivative is loaded.
     pub loaded: FastSet<BufferId>,
     /// For each buffer, the position of the last top-level statement that may change it.
     last_change: FastMap<BufferId, usize>,
@@ -36,7 +36,7 @@ impl Survey {
             roots.push_all(operands_within(std::slice::from_ref(stmt)));
         }
         let is_choice = |id: &NodeId| matches!(graph[*id].op, Op::Select | Op::Math(Prim::Max | Prim::Min));
-        survey.has_choices |= graph.cone(&roots, |id| !graph.is_active(id)).iter().any(is_choice);
+        survey.has_choices |= graph.backward_slice(&roots, |id| !graph.is_active(id)).iter().any(is_choice);
         survey
     }
 
@@ -55,9 +55,9 @@ impl Survey {
                 self.last_change.entry(*buffer).and_modify(|last| *last = position.max(*last)).or_insert(position);
                 self.stores.entry(*buffer).or_default().push(Store { index: *index, loops: loops.clone() });
             }
-            Stmt::Host(_) => {
+            Stmt::Residual(_) => {
                 // Passive code may write through what it is lent, at any later time.
-                self.last_change.extend(stmt.host_buffers().map(|buffer| (buffer, usize::MAX)));
+                self.last_change.extend(stmt.residual_buffers().map(|buffer| (buffer, usize::MAX)));
             }
             Stmt::Branch(branch) => {
                 self.has_choices |= stmt.contains(|inner| matches!(inner, Stmt::Store { .. } | Stmt::Loop(_)));
@@ -87,13 +87,13 @@ impl Survey {
             && len.is_some_and(|len| is_written_first(graph, looped, buffer, len))
     }
 
-    /// Whether `stretch` is all of its buffer that is ever stored: the whole of a fixed one, or what one loop fills.
-    pub fn is_filled(&self, graph: &Graph, stretch: &super::Stretch) -> bool {
-        let fills = |store: &Store| matches!(store.loops[..], [(counter, trips)] if store.index == counter && trips == stretch.len);
+    /// Whether `range` is all of its buffer that is ever stored: the whole of a fixed one, or what one loop fills.
+    pub fn is_filled(&self, graph: &Graph, range: &super::OutputRange) -> bool {
+        let fills = |store: &Store| matches!(store.loops[..], [(counter, trips)] if store.index == counter && trips == range.len);
         let is_all: bool =
-            graph.buffer(stretch.buffer).len.is_some_and(|len| graph.as_int(stretch.len) == Some(len as i64));
-        graph.as_int(stretch.start) == Some(0)
-            && (is_all || self.stores.get(&stretch.buffer).is_some_and(|stores| stores.iter().all(fills)))
+            graph.buffer(range.buffer).len.is_some_and(|len| graph.as_int(range.len) == Some(len as i64));
+        graph.as_int(range.start) == Some(0)
+            && (is_all || self.stores.get(&range.buffer).is_some_and(|stores| stores.iter().all(fills)))
     }
 
     /// Whether no place of `buffer` is stored twice, as far as affine indices show.
@@ -151,7 +151,7 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
                     nested.carried.iter().map(|c| c.initial).filter(|&initial| graph[initial].scope != looped.id),
                 );
             }
-            Stmt::Host(_) => {}
+            Stmt::Residual(_) => {}
             _ => stmt.for_each_operand(|id| operands.push(id)),
         });
     }
@@ -166,7 +166,7 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
     let roots: Vec<NodeId> =
         [&operands[..], &initials, &[carried.next], &through.keys().copied().collect_vec::<Vec<NodeId>>()].concat();
     let mut partial: FastSet<NodeId> = FastSet::from_iter([carried.current]);
-    let mut nodes: Vec<NodeId> = graph.cone(&roots, |id| !graph.is_active(id));
+    let mut nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| !graph.is_active(id));
     // A result comes after its initial value, even if that has been rewritten since.
     for _ in 0..=through.len() {
         let before: usize = partial.len();

@@ -55,27 +55,27 @@ fn reshaped(a: _, shape: _) -> _ {
 fn entrywise(a: _, f: _) -> _ { laid_out_like(mapped(a, f), a) }
 
 // A step of zero repeats the only row or column.
-fn stretched(a: _, rows: usize, cols: usize) -> _ {
+fn broadcast_to(a: _, rows: usize, cols: usize) -> _ {
     require((a.rows == rows) | (a.rows == 1), "the arrays cannot be broadcast to one shape");
     require((a.cols == cols) | (a.cols == 1), "the arrays cannot be broadcast to one shape");
     window(a, 2, (0, 0), rows, cols, (if a.rows == rows { 1 } else { 0 }, 0), (0, if a.cols == cols { 1 } else { 0 }))
 }
 
-fn stretched_like(b: _, a: _) -> _ {
+fn broadcast_like(b: _, a: _) -> _ {
     require(rank(b) <= rank(a), "the arrays cannot be broadcast to one shape");
-    stretched(b, a.rows, a.cols)
+    broadcast_to(b, a.rows, a.cols)
 }
 
 fn combined(a: _, b: _, f: _) -> _ {
     let (rows, cols) = (if a.rows == 1 { b.rows } else { a.rows }, if a.cols == 1 { b.cols } else { a.cols });
-    let (left, right, rank) = (stretched(a, rows, cols), stretched(b, rows, cols), rank(a).max(rank(b)));
+    let (left, right, rank) = (broadcast_to(a, rows, cols), broadcast_to(b, rows, cols), rank(a).max(rank(b)));
     let by_columns = rank == 2
         && !(is_row_major(a) & is_row_major(b))
         && prefers_columns(joint_layout(zip_layout(&left), zip_layout(&right)));
     by_columns_if(array(rank, rows, cols, |i, j| f(left[(i, j)], right[(i, j)])), by_columns)
 }
 
-fn combine(a: _, b: _, f: _) { update_with(a, &stretched_like(b, a), f) }
+fn combine(a: _, b: _, f: _) { update_with(a, &broadcast_like(b, a), f) }
 
 // The view whose rows are counted by `axis`.
 fn along(a: _, axis: usize) -> _ {
@@ -106,7 +106,7 @@ fn held_like(view: _, a: _) -> _ {
 // Measured from the first entry, equal entries have no variance at all.
 fn spread(a: _, freedom: Real) -> Real {
     require(!(freedom < 0.0 || freedom > a.len() as Real), "`ddof` must lie between zero and the length");
-    let first = if a.is_empty() { 0.0 } else { frozen(a[0]) };
+    let first = if a.is_empty() { 0.0 } else { without_derivatives(a[0]) };
     let mean = sum_of(0.0, a, |entry| entry - first) / a.len() as Real;
     sum_of(0.0, a, |entry| (entry - first - mean) * (entry - first - mean)) / (a.len() as Real - freedom)
 }
@@ -196,7 +196,7 @@ impl Array {
     fn mapv_inplace(&mut self, f: _) { walk(self, memory_order(self), f, |at| self[at] = f(self[at])) }
     fn map_inplace(&mut self, f: _) { walk(self, memory_order(self), f, |at| f(&mut self[at])) }
     fn zip_mut_with(&mut self, other: Self, f: _) {
-        let wide = stretched_like(other, self);
+        let wide = broadcast_like(other, self);
         let is_alike = (rank(self) == rank(other))
             & ((self.rows == other.rows) & ((self.rows == 1) | (self.down == other.down)))
             & ((self.cols == other.cols) & ((self.cols == 1) | (self.across == other.across)));

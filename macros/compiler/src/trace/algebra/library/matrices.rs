@@ -85,8 +85,8 @@ fn dot_product(a: _, b: _) -> Real {
     }
 }
 
-// Of equal values each gets half of the slope. A NaN on either side gives the second.
-fn tied(a: Real, b: Real) -> Real { with_slopes_of(a, 0.5 * (a + b)) }
+// Of equal values each gets half of the derivative. A NaN on either side gives the second.
+fn tied(a: Real, b: Real) -> Real { with_derivatives_of(a, 0.5 * (a + b)) }
 fn larger(a: Real, b: Real) -> Real { if a == b { tied(a, b) } else if a > b { a } else { b } }
 fn smaller(a: Real, b: Real) -> Real { if a == b { tied(a, b) } else if a < b { a } else { b } }
 
@@ -97,7 +97,7 @@ fn extreme(a: _, key: _, better: _) -> Real {
 fn mean_of(a: _) -> Real { if a.is_empty() { 0.0 } else { a.sum() / a.len() as Real } }
 
 // A factor of zero means that the old entry is not read.
-fn blended(new: Real, factor: Real, old: Real) -> Real { new - zero_wins(-factor, old) }
+fn blended(new: Real, factor: Real, old: Real) -> Real { new - mul_strong_zero(-factor, old) }
 
 impl Matrix {
     fn zeros(rows: usize, cols: usize) -> Self { tabulated(rows, cols, |_, _| 0.0) }
@@ -408,8 +408,8 @@ impl Matrix {
         let (along, first, second) = (self.dot(other), self.norm(), other.norm());
         let cos = (along / (first * second)).clamp(-1.0, 1.0);
         let angle = if first == 0.0 || second == 0.0 { 0.0 } else { cos.acos() };
-        // On a line it is constant, at a pole of the slope of `acos`.
-        if self.len() == 1 { frozen(angle) } else { angle }
+        // On a line it is constant, at a pole of the derivative of `acos`.
+        if self.len() == 1 { without_derivatives(angle) } else { angle }
     }
 }
 

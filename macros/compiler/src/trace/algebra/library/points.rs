@@ -116,7 +116,7 @@ impl IsometryMatrix2 {
 }
 
 impl Isometry {
-    fn from_parts(translation: Translation, rotation: Turn) -> Self { shifted(rotation, &translation.vector) }
+    fn from_parts(translation: Translation, rotation: AnyRotation) -> Self { shifted(rotation, &translation.vector) }
     fn inverse(&self) -> Self {
         let back = self.rotation.inverse();
         shifted(&back, &(&back * -&self.translation.vector))

@@ -1,7 +1,7 @@
 // nalgebra's quaternions and rotations.
 //
 // These are nalgebra's functions of the stored numbers, which need not be those of a rotation. Near zero rotation and
-// near a half turn its formulas take shortcuts or lose their digits, so the slopes there come by another route.
+// near a half turn its formulas take shortcuts or lose their digits, so the derivatives there come by another route.
 // The series are long enough for second derivatives to reach the precision of `f64`.
 
 fn is_small(squared: Real) -> _ { squared < 0.01 }
@@ -43,11 +43,11 @@ fn sine_ratio(t: Real, z: Real) -> Real {
     t * [8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0].into_iter().fold(1.0, |sum, k| 1.0 + sum * z * factor(k))
 }
 
-fn smoothed(value: _, smooth: _) -> _ { zipped(value, smooth, |value, smooth| with_slopes_of(value, smooth)) }
+fn smoothed(value: _, smooth: _) -> _ { zipped(value, smooth, |value, smooth| with_derivatives_of(value, smooth)) }
 
-// `shortcut` where it is taken, and always with the slopes of `general`.
+// `shortcut` where it is taken, and always with the derivatives of `general`.
 fn or_shortcut(general: _, is_taken: _, shortcut: _) -> _ {
-    zipped(general, shortcut, |general, shortcut| with_slopes_of(if is_taken { shortcut } else { general }, general))
+    zipped(general, shortcut, |general, shortcut| with_derivatives_of(if is_taken { shortcut } else { general }, general))
 }
 
 fn quaternion(w: Real, v: _) -> _ { Quaternion { coords: appended(v, w) } }
@@ -299,7 +299,7 @@ impl Rotation3 {
     fn angle(&self) -> Real {
         let angle = cosine_of(&self.matrix).acos();
         if is_near_singular(&self.matrix) {
-            with_slopes_of(angle, UnitQuaternion::from_rotation_matrix(self).angle())
+            with_derivatives_of(angle, UnitQuaternion::from_rotation_matrix(self).angle())
         } else {
             angle
         }
@@ -348,7 +348,7 @@ impl Operators for Rotation {
 }
 
 // What the three kinds of rotation share.
-impl Turn {
+impl AnyRotation {
     fn transform_vector(&self, v: Vector) -> Vector { self * v }
     fn transform_point(&self, point: Point) -> Point { self * point }
     fn inverse_transform_vector(&self, v: Vector) -> Vector { self.inverse() * v }
@@ -357,7 +357,7 @@ impl Turn {
     fn angle_to(&self, other: Self) -> Real { self.rotation_to(other).angle() }
 }
 
-impl Operators for Turn {
+impl Operators for AnyRotation {
     fn mul_point(&self, point: Point) -> Point { Point { coords: self * &point.coords } }
     fn mul_unit_vector(&self, axis: _) -> Other { UnitVector { value: self * &axis.value } }
     fn mul_isometry(&self, other: _) -> Other {

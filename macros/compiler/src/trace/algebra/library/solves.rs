@@ -1,15 +1,15 @@
 // Determinants, inverses and factorisations.
 //
-// A solve is differentiated as one. The factors are those of the matrix without its slopes, and each round of
-// `x = solve(b - dA x)` makes one more order of derivatives right. The displacement `dA` is zero, so the value stays.
+// A solve is differentiated as one. The factors are those of the matrix without its derivatives, and each round of
+// `x = solve(b - dA x)` makes one more order of derivatives right. The perturbation `dA` is zero, so the value stays.
 //
 // Whether a matrix is singular depends on rounding, so determinants and pivots are computed in nalgebra's order.
 
-fn displaced(a: _) -> _ { mapped(a, |entry| displacement(entry)) }
+fn perturbed(a: _) -> _ { mapped(a, |entry| perturbation(entry)) }
 
 fn refined(a: _, start: _, round: _) -> _ {
     let mut x = start;
-    if has_slopes(a) {
+    if has_derivatives(a) {
         x = round(&x);
         if is_second_order() {
             x = round(&x);
@@ -19,13 +19,13 @@ fn refined(a: _, start: _, round: _) -> _ {
 }
 
 fn solved(a: _, b: _, solve: _) -> _ {
-    let x = refined(a, solve(owned(b)), |x| solve(b - displaced(&product(&displaced(a), x))));
+    let x = refined(a, solve(owned(b)), |x| solve(b - perturbed(&product(&perturbed(a), x))));
     typed(x, b.dyn_rows, b.dyn_cols)
 }
 
-// The same where `inverse`, which has no slopes, is what solves.
+// The same where `inverse`, which has no derivatives, is what solves.
 fn inverted(a: _, inverse: _) -> _ {
-    let round = |x| inverse - displaced(&product(inverse, &product(&displaced(a), x)));
+    let round = |x| inverse - perturbed(&product(inverse, &product(&perturbed(a), x)));
     typed(refined(a, owned(inverse), round), a.dyn_rows, a.dyn_cols)
 }
 
@@ -163,7 +163,7 @@ fn smooth_determinant(original: _) -> Real {
         let (mut row, mut col, mut largest) = (k, k, 0.0);
         for j in k..n {
             for i in k..n {
-                let size = frozen(a[(i, j)]).abs();
+                let size = without_derivatives(a[(i, j)]).abs();
                 if size > largest {
                     (row, col, largest) = (i, j, size);
                 }
@@ -187,7 +187,7 @@ fn smooth_determinant(original: _) -> Real {
 
 fn lu_of(original: _) -> _ {
     let steps = if original.cols < original.rows { original.cols } else { original.rows };
-    let mut factors = mapped(original, |entry| frozen(entry));
+    let mut factors = mapped(original, |entry| without_derivatives(entry));
     let mut pivots = matrix(steps, 1, |_, _| 0.0);
     for k in 0..steps {
         let (mut row, mut largest) = (k, factors[(k, k)].abs());
@@ -230,13 +230,13 @@ impl Matrix {
         if is_constant(n) && n <= 3 {
             return small_determinant(self, n);
         }
-        let fixed = mapped(self, |entry| frozen(entry));
+        let fixed = mapped(self, |entry| without_derivatives(entry));
         let value = match n {
             2 => small_determinant(&fixed, 2),
             3 => small_determinant(&fixed, 3),
             _ => pivot_product(&lu_of(&fixed)),
         };
-        with_slopes_of(value, smooth_determinant(self))
+        with_derivatives_of(value, smooth_determinant(self))
     }
     fn try_inverse(&self) -> Option<Self> {
         let n = square(self);
@@ -244,11 +244,11 @@ impl Matrix {
         if is_constant(n) && n <= 3 {
             return invert(self, &mut inverse).then_some(inverse);
         }
-        invert(&mapped(self, |entry| frozen(entry)), &mut inverse).then(|| inverted(self, &inverse))
+        invert(&mapped(self, |entry| without_derivatives(entry)), &mut inverse).then(|| inverted(self, &inverse))
     }
     fn lu(&self) -> Lu { lu_of(self) }
     fn cholesky(&self) -> Option<Cholesky> {
-        let (factors, is_definite) = lower_factor(self, |entry| frozen(entry));
+        let (factors, is_definite) = lower_factor(self, |entry| without_derivatives(entry));
         let symmetric = like(self, self.rows, self.rows, |i, j| self[(i.max(j), i.min(j))]);
         is_definite.then_some(Cholesky { matrix: symmetric, factors })
     }
@@ -282,7 +282,7 @@ impl Lu {
         can_solve(&self.factors, b).then(|| solved(&self.matrix, b, solve))
     }
     fn try_inverse(&self) -> _ { self.solve(&identity_like(&self.matrix)) }
-    fn determinant(&self) -> Real { with_slopes_of(pivot_product(self), smooth_determinant(&self.matrix)) }
+    fn determinant(&self) -> Real { with_derivatives_of(pivot_product(self), smooth_determinant(&self.matrix)) }
 }
 
 impl Cholesky {

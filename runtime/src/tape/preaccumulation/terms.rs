@@ -85,10 +85,10 @@ fn outer_product(
         return Some(());
     }
     let scale = program.multiply(factors);
-    for (index, &(i, slope)) in left.iter().enumerate() {
-        let scaled = program.multiply([scale, slope]);
+    for (index, &(i, derivative)) in left.iter().enumerate() {
+        let scaled = program.multiply([scale, derivative]);
         let partners = if pair.off_diagonal { right } else { &right[..=index] };
-        partners.iter().for_each(|&(j, other_slope)| emit(i, j, [scaled, other_slope]));
+        partners.iter().for_each(|&(j, other_derivative)| emit(i, j, [scaled, other_derivative]));
     }
     Some(())
 }

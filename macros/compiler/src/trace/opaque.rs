@@ -18,9 +18,9 @@ use quote::quote;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub type Host = Rc<HostData>;
+pub type Opaque = Rc<OpaqueData>;
 
-pub struct HostData {
+pub struct OpaqueData {
     pub form: RefCell<Form>,
     pub ty: Option<Type>,
     pub origin: Origin,
@@ -31,7 +31,7 @@ pub struct HostData {
 
 #[derive(Clone)]
 pub enum Form {
-    Place(HostPlace),
+    Place(OpaquePlace),
     /// `op` on two operands, or the negation of one.
     Arithmetic {
         op: BinOp,
@@ -51,7 +51,7 @@ pub enum Form {
 }
 
 #[derive(Clone)]
-pub struct HostPlace {
+pub struct OpaquePlace {
     pub root: Rc<Root>,
     pub tokens: TokenStream,
     pub path: FieldPath,
@@ -83,7 +83,7 @@ pub struct Root {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RootKind {
     /// Nothing behind it changes: a shared reference, or a path.
-    Frozen,
+    Immutable,
     /// An immutable variable, which may still be a `&mut`.
     Fixed,
     Variable,
@@ -106,8 +106,8 @@ pub enum Origin {
 }
 
 #[derive(Default)]
-pub struct Ledger {
-    deferred: Vec<Host>,
+pub struct PassiveState {
+    deferred: Vec<Opaque>,
     names: u32,
     pub outside: Option<Rc<Root>>,
     /// The places that were taken for stable.
@@ -124,13 +124,13 @@ pub struct Ledger {
     pub inferred: FastSet<NodeId>,
 }
 
-impl Ledger {
+impl PassiveState {
     pub fn has_deferred(&self) -> bool {
         !self.deferred.is_empty()
     }
 }
 
-impl HostData {
+impl OpaqueData {
     pub fn new(form: Form, dependence: Dependence, span: Span) -> Self {
         Self { form: RefCell::new(form), ty: None, origin: Origin::Unknown, dependence, span }
     }
@@ -139,7 +139,7 @@ impl HostData {
         self.form.borrow().clone()
     }
 
-    pub fn place(&self) -> Option<HostPlace> {
+    pub fn place(&self) -> Option<OpaquePlace> {
         if let Form::Place(place) = self.form() { Some(place) } else { None }
     }
 
@@ -170,7 +170,7 @@ impl HostData {
 
     pub fn depth(&self) -> usize {
         match &*self.form.borrow() {
-            Form::Place(HostPlace { depth, .. }) | Form::Arithmetic { depth, .. } | Form::Optional { depth, .. } => {
+            Form::Place(OpaquePlace { depth, .. }) | Form::Arithmetic { depth, .. } | Form::Optional { depth, .. } => {
                 *depth
             }
             Form::Deferred { .. } => usize::MAX,
@@ -186,7 +186,7 @@ impl HostData {
     pub fn scalar_leaf(&self) -> Option<Value> {
         let Form::Arithmetic { operands, .. } = self.form() else { return None };
         operands.into_iter().find_map(|operand| match operand {
-            Value::Host(inner) => inner.scalar_leaf(),
+            Value::Opaque(inner) => inner.scalar_leaf(),
             scalar => Some(scalar),
         })
     }
@@ -199,7 +199,7 @@ impl Root {
 
     /// The place that `tokens` name.
     pub fn place(self: Rc<Self>, tokens: TokenStream) -> Form {
-        Form::Place(HostPlace { depth: self.depth, root: self, tokens, path: Vec::new(), reach: Reach::Bare })
+        Form::Place(OpaquePlace { depth: self.depth, root: self, tokens, path: Vec::new(), reach: Reach::Bare })
     }
 }
 
@@ -230,7 +230,7 @@ impl Tracer<'_> {
 
     /// Emits code that needs the runtime's feature `alloc` if it `allocates`.
     pub(super) fn emit_storage(&mut self, code: Vec<Piece>, allocates: bool) {
-        self.emit(Stmt::Host(graph::Host { code, allocates, ..Default::default() }));
+        self.emit(Stmt::Residual(graph::ResidualCode { code, allocates, ..Default::default() }));
     }
 
     /// Emits passive code.
@@ -239,14 +239,18 @@ impl Tracer<'_> {
     }
 
     pub(super) fn statement_with(&mut self, effect: Effect, tokens: TokenStream) {
-        self.hosts += 1;
+        self.residual_count += 1;
         self.passive.guards += usize::from(takes_a_guard(&tokens));
         let effect = if let (Effect::Local, Effect::Lasting) = (&effect, &self.changes.pending) {
             Effect::Lasting
         } else {
             effect
         };
-        self.emit(Stmt::Host(graph::Host { code: vec![Piece::Tokens(tokens)], effect, ..Default::default() }));
+        self.emit(Stmt::Residual(graph::ResidualCode {
+            code: vec![Piece::Tokens(tokens)],
+            effect,
+            ..Default::default()
+        }));
     }
 
     /// Emits passive code that never ends.
@@ -258,21 +262,21 @@ impl Tracer<'_> {
     /// Names the value of `code`, which has no effect, so deferred calls may wait.
     pub(super) fn name(&mut self, code: Vec<Piece>) -> Ident {
         let name: Ident = self.fresh_name();
-        self.frame().block.push(Stmt::host(code![format!("let {name} = "), code, ";"]));
+        self.frame().block.push(Stmt::residual(code![format!("let {name} = "), code, ";"]));
         name
     }
 
     /// Emits, once, code that only has to compile.
     pub(super) fn assume(&mut self, check: TokenStream) {
         if self.passive.checks.insert(check.to_string()) {
-            self.frames[0].block.push(Stmt::host(code![Glue::TypeCheck, &check]));
+            self.frames[0].block.push(Stmt::residual(code![Glue::TypeCheck, &check]));
         }
     }
 
     /// Runs `work` as if only the first `depth` frames were open.
     pub(super) fn at_depth<T>(&mut self, depth: usize, work: impl FnOnce(&mut Self) -> T) -> T {
         let inner: Vec<_> = self.frames.split_off(depth.min(self.frames.len()));
-        let deferred: Vec<Host> = std::mem::take(&mut self.passive.deferred);
+        let deferred: Vec<Opaque> = std::mem::take(&mut self.passive.deferred);
         let result: T = work(self);
         self.flush();
         self.passive.deferred = deferred;
@@ -280,19 +284,19 @@ impl Tracer<'_> {
         result
     }
 
-    pub(super) fn defer(&mut self, host: HostData) -> Host {
-        let host: Host = Rc::new(host);
-        self.passive.deferred.push(host.clone());
-        host
+    pub(super) fn defer(&mut self, opaque: OpaqueData) -> Opaque {
+        let opaque: Opaque = Rc::new(opaque);
+        self.passive.deferred.push(opaque.clone());
+        opaque
     }
 
     /// The value of the passive expression `tokens`.
     pub(super) fn deferred(&mut self, tokens: TokenStream, dependence: Dependence, span: Span) -> Value {
-        Value::Host(self.defer(HostData::new(Form::Deferred { tokens, is_place: false }, dependence, span)))
+        Value::Opaque(self.defer(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span)))
     }
 
-    pub(super) fn optional_host(&self, name: Ident, dependence: Dependence, span: Span) -> Value {
-        Value::Host(Rc::new(HostData::new(Form::Optional { name, depth: self.frames.len() }, dependence, span)))
+    pub(super) fn optional_opaque(&self, name: Ident, dependence: Dependence, span: Span) -> Value {
+        Value::Opaque(Rc::new(OpaqueData::new(Form::Optional { name, depth: self.frames.len() }, dependence, span)))
     }
 
     /// Gives each deferred call a variable.
@@ -300,21 +304,21 @@ impl Tracer<'_> {
         if self.passive.deferred.is_empty() {
             return;
         }
-        for host in std::mem::take(&mut self.passive.deferred) {
-            if let Form::Deferred { tokens, is_place } = host.form() {
-                let is_iterator: bool = matches!(host.origin, Origin::Items(_));
+        for opaque in std::mem::take(&mut self.passive.deferred) {
+            if let Form::Deferred { tokens, is_place } = opaque.form() {
+                let is_iterator: bool = matches!(opaque.origin, Origin::Items(_));
                 let tokens: TokenStream = if is_iterator { self.without_temporaries(tokens) } else { tokens };
                 let name: Ident = self.fresh_name();
                 let root: Rc<Root> = Root::new(RootKind::Fixed, self.frames.len());
                 self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
-                host.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
+                opaque.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
             }
         }
     }
 
-    /// Runs the calls that were deferred before `host` and after it, unless it is the last and can wait for its use.
-    pub(super) fn flush_around(&mut self, host: &Host) {
-        if self.passive.deferred.iter().rev().skip(1).any(|other| Rc::ptr_eq(other, host)) {
+    /// Runs the calls that were deferred before `opaque` and after it, unless it is the last and can wait for its use.
+    pub(super) fn flush_around(&mut self, opaque: &Opaque) {
+        if self.passive.deferred.iter().rev().skip(1).any(|other| Rc::ptr_eq(other, opaque)) {
             self.flush();
         }
     }
@@ -335,58 +339,58 @@ impl Tracer<'_> {
         rest.into_iter().collect()
     }
 
-    /// The code for `host`, to be used once. A deferred call becomes part of that use.
-    pub(super) fn host_tokens(&mut self, host: &Host) -> Flow<TokenStream> {
-        Ok(match host.form() {
+    /// The code for `opaque`, to be used once. A deferred call becomes part of that use.
+    pub(super) fn opaque_tokens(&mut self, opaque: &Opaque) -> Flow<TokenStream> {
+        Ok(match opaque.form() {
             Form::Place(place) => place.tokens,
             Form::Optional { name, .. } => quote!(#name.unwrap()),
             Form::Deferred { tokens, .. } => {
-                self.passive.deferred.retain(|other| !Rc::ptr_eq(other, host));
+                self.passive.deferred.retain(|other| !Rc::ptr_eq(other, opaque));
                 tokens
             }
             Form::Arithmetic { op, operands, depth, .. } => {
                 self.escapes += 1;
                 let name: Ident = self.fresh_name();
                 self.at_depth(depth, |this| {
-                    let tokens: TokenStream = this.operation_tokens(op, &operands, host.span)?;
+                    let tokens: TokenStream = this.operation_tokens(op, &operands, opaque.span)?;
                     this.statement(quote!(let mut #name = #tokens;));
                     Ok(())
                 })?;
-                host.form.replace(Root::new(RootKind::Fixed, depth).place(quote!(#name)));
+                opaque.form.replace(Root::new(RootKind::Fixed, depth).place(quote!(#name)));
                 quote!(#name)
             }
         })
     }
 
     /// A new variable that holds the value of `tokens`.
-    pub(super) fn new_host(&mut self, kind: RootKind, tokens: TokenStream, like: &HostData) -> Host {
+    pub(super) fn new_opaque(&mut self, kind: RootKind, tokens: TokenStream, like: &OpaqueData) -> Opaque {
         let name: Ident = self.fresh_name();
         self.statement(quote!(let mut #name = #tokens;));
         let form: Form = Root::new(kind, self.frames.len()).place(quote!(#name));
-        Rc::new(HostData {
+        Rc::new(OpaqueData {
             ty: like.ty.clone(),
             origin: like.origin.clone(),
-            ..HostData::new(form, like.dependence, like.span)
+            ..OpaqueData::new(form, like.dependence, like.span)
         })
     }
 
-    /// `host` as a place, which can be named any number of times.
-    pub(super) fn pinned(&mut self, host: &Host) -> Flow<Host> {
+    /// `opaque` as a place, which can be named any number of times.
+    pub(super) fn pinned(&mut self, opaque: &Opaque) -> Flow<Opaque> {
         self.flush();
-        if host.is_temporary() {
-            let tokens: TokenStream = self.host_tokens(host)?;
-            if host.is_temporary() {
-                return Ok(self.new_host(RootKind::Fixed, tokens, host));
+        if opaque.is_temporary() {
+            let tokens: TokenStream = self.opaque_tokens(opaque)?;
+            if opaque.is_temporary() {
+                return Ok(self.new_opaque(RootKind::Fixed, tokens, opaque));
             }
         }
-        Ok(host.clone())
+        Ok(opaque.clone())
     }
 
     /// Whether the place has the same value wherever it is in scope. A later change to it makes the trace stale.
-    pub(super) fn is_stable(&mut self, place: &HostPlace) -> bool {
+    pub(super) fn is_stable(&mut self, place: &OpaquePlace) -> bool {
         match (place.root.kind, place.reach, place.root.local.get()) {
             (_, Reach::Indexed, _) => false,
-            (RootKind::Frozen, ..) | (RootKind::Fixed, Reach::Bare, _) => true,
+            (RootKind::Immutable, ..) | (RootKind::Fixed, Reach::Bare, _) => true,
             (_, _, None) => false,
             (_, _, Some(local)) => {
                 let is_touched: bool =
@@ -399,9 +403,9 @@ impl Tracer<'_> {
         }
     }
 
-    /// Notes that passive code may change `host`.
-    pub(super) fn touch(&mut self, host: &Host) {
-        let Some(place) = host.place().filter(|place| place.root.kind != RootKind::Frozen) else { return };
+    /// Notes that passive code may change `opaque`.
+    pub(super) fn touch(&mut self, opaque: &Opaque) {
+        let Some(place) = opaque.place().filter(|place| place.root.kind != RootKind::Immutable) else { return };
         let Some(local) = place.root.local.get() else { return };
         if self.facts.touched.insert((local, place.path.clone())) {
             self.is_stale |=
