@@ -1,6 +1,5 @@
 //! Which floats a type is made of, and code that visits them in the order of the flat inputs and outputs.
 
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Items, Type, TypeKind};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -41,7 +40,7 @@ impl Items {
                     .iter()
                     .enumerate()
                     .map(|(index, part)| (crate::syntax::positional(index), part.clone()))
-                    .collect_vec(),
+                    .collect(),
             ),
             TypeKind::Adt(adt, _) if !self.adts[*adt].has_tag() => Some(self.adts[*adt].variants[0].fields.clone()),
             _ => None,
@@ -53,9 +52,9 @@ impl Items {
         let (mut pending, mut found): (Vec<(Type, usize)>, Vec<Type>) = (vec![(ty.clone(), 0)], Vec::new());
         while let Some((ty, depth)) = pending.pop() {
             let ty: &Type = ty.referent();
-            found.push_all(ty.algebra().map(|_| ty.clone()));
+            found.extend(ty.algebra().map(|_| ty.clone()));
             let fields = self.fields(ty).into_iter().flatten().map(|field| field.1);
-            pending.push_all(fields.chain(ty.element().cloned()).filter(|_| depth < DEEPEST).map(|ty| (ty, depth + 1)));
+            pending.extend(fields.chain(ty.element().cloned()).filter(|_| depth < DEEPEST).map(|ty| (ty, depth + 1)));
         }
         found
     }
@@ -70,11 +69,9 @@ impl Items {
                 _ if depth > DEEPEST => continue,
                 TypeKind::Adt(_, Some(payload)) => vec![payload.clone()],
                 _ if let Some(element) = ty.referent().element() => vec![element.clone()],
-                _ => {
-                    self.fields(ty.referent()).unwrap_or_default().into_iter().rev().map(|field| field.1).collect_vec()
-                }
+                _ => self.fields(ty.referent()).unwrap_or_default().into_iter().rev().map(|field| field.1).collect(),
             };
-            pending.push_all(inner.into_iter().map(|ty| (ty, depth + 1)));
+            pending.extend(inner.into_iter().map(|ty| (ty, depth + 1)));
         }
         None
     }

@@ -12,7 +12,6 @@ mod export;
 mod flatten;
 pub mod graph;
 mod invocation;
-mod lean;
 pub mod opt;
 
 pub mod pipeline;

@@ -11,7 +11,6 @@ use crate::graph::{
     Block, Branch, Dependence, Entries, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
     operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::lower::lower;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
@@ -22,13 +21,13 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     zeros::stop_gradients(&mut model);
     // The caller may ignore the result, and then cannot tell how many rows it has.
     model.outputs.rotate_left(model.results);
-    let parameters: Vec<usize> = model.inputs.iter().map(|input| input.parameter).collect_vec();
-    let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect_vec();
+    let parameters: Vec<usize> = model.inputs.iter().map(|input| input.parameter).collect();
+    let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect();
     let check = JetCall::CheckArguments { helper: name.to_owned(), parameters: parameters.clone() };
     model.prologue.push(Stmt::residual(code![Glue::Jet(check), &lengths[..]]));
     let mut body: Block = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
-        body.push_all(partials);
+        body.extend(partials);
     } else {
         let interface: Interface =
             Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
@@ -52,11 +51,11 @@ fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
     let give = |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
     let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
-    let mut block: Block = first.into_iter().map(give).collect_vec();
+    let mut block: Block = first.into_iter().map(give).collect();
     block.push(Stmt::residual(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
     block.push(Stmt::Branch(Branch {
         condition: is_wanted,
-        then: second.into_iter().map(give).collect_vec(),
+        then: second.into_iter().map(give).collect(),
         otherwise: Vec::new(),
     }));
     Some(block)
@@ -77,21 +76,21 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let (column, _) = input_columns(&model)?;
     let graph: &mut Graph = &mut model.graph;
     let values: Vec<NodeId> =
-        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect_vec();
-    let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect_vec());
+        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect();
+    let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect());
     model.body.push(Stmt::residual(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
     lower(graph).block(&mut model.body);
 
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
-    roots.push_all(operands_within(&model.body));
+    roots.extend(operands_within(&model.body));
     let (mut copies, mut scalar, mut read): (FastMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
     for node in graph.backward_slice(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {
                 read.push(columns[at]);
                 let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
-                scalar.push_all([Piece::Def(var), Piece::Use(node)]);
+                scalar.extend([Piece::Def(var), Piece::Use(node)]);
                 var
             }
             None if matches!(graph[node].op, Op::Read(_)) && graph.is_active(node) => return None,
@@ -112,7 +111,7 @@ fn partials(model: &mut Model) -> Option<Partials> {
     let (outputs, (column, _)) = (model.straight_outputs()?, input_columns(model)?);
     let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
     let columns: Vec<(usize, i64)> =
-        lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect_vec();
+        lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect();
     let graph: &mut Graph = &mut model.graph;
     let mut differentiate = |values: &[NodeId]| {
         let rows: Vec<Row> = jacobian(graph, values, &column, 50 * MAX_SYMBOLIC_PARTIALS)?;
@@ -123,8 +122,8 @@ fn partials(model: &mut Model) -> Option<Partials> {
         .iter()
         .enumerate()
         .flat_map(|(row, entries)| entries.iter().map(move |&(a, value)| (row, a, value)))
-        .collect_vec();
-    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect_vec::<Vec<NodeId>>())?;
+        .collect();
+    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect::<Vec<NodeId>>())?;
     let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
     for (&(row, a, value), entries) in first.iter().zip(second) {
         let (columns, own) = (&found.columns, found.columns[a]);
@@ -132,7 +131,7 @@ fn partials(model: &mut Model) -> Option<Partials> {
         let lower = entries.into_iter().filter(|entry| entry.0 <= a);
         found
             .second
-            .push_all(lower.map(|(b, value)| (value, JetEntry { row, column: own, second_column: Some(columns[b]) })));
+            .extend(lower.map(|(b, value)| (value, JetEntry { row, column: own, second_column: Some(columns[b]) })));
     }
     Some(found)
 }

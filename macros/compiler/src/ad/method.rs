@@ -1,7 +1,6 @@
 //! How a derivative is computed and why, for reports.
 
 use crate::graph::{Graph, NodeId, Op, Stmt, Write, operands_within};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::DerivativeKind;
 
 /// The runtime's `report::Function` documents the fields.
@@ -43,7 +42,7 @@ impl Method {
 
 /// Those on floats. A loop's body counts once.
 pub fn operations(graph: &Graph, block: &[Stmt], writes: &[Write]) -> usize {
-    let mut roots: Vec<NodeId> = writes.iter().map(|write| write.value).collect_vec();
-    roots.push_all(operands_within(block));
+    let mut roots: Vec<NodeId> = writes.iter().map(|write| write.value).collect();
+    roots.extend(operands_within(block));
     graph.backward_slice(&roots, |_| false).into_iter().filter(|&id| matches!(graph[id].op, Op::Math(_))).count()
 }

@@ -12,7 +12,6 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Entries, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt,
     Structure, Ty, code,
 };
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::opt::lower::lower;
 use crate::trace::Model;
 
@@ -33,9 +32,9 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         .iter()
         .zip(&entries)
         .map(|(&output, row)| {
-            std::iter::once(output).chain(row.iter().map(|entry| entry.1)).map(|id| lowered.node(id)).collect_vec()
+            std::iter::once(output).chain(row.iter().map(|entry| entry.1)).map(|id| lowered.node(id)).collect()
         })
-        .collect_vec();
+        .collect();
 
     let (index, len): (NodeId, NodeId) =
         (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.int(outputs.len() as i64));
@@ -48,7 +47,7 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     });
     let [value, row] =
         [Some(1), None].map(|len| graph.new_buffer(Ty::Float, BufferKind::Output, len, Dependence::Active));
-    block.push_all([
+    block.extend([
         Stmt::residual(code![Glue::OneOutput(OneOutput::Declare)]),
         Stmt::bind(value, code![Glue::OneOutput(OneOutput::Value)]),
     ]);
@@ -68,9 +67,9 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     let (group, member): (NodeId, NodeId) = (look_up(graph, &group_of, index), look_up(graph, &member_of, index));
     let merged: Vec<Vec<NodeId>> = groups
         .iter()
-        .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect_vec(), member))
-        .collect_vec();
-    block.push_all(Stages::new(graph, &merged).block(graph, &merged, group, [value, row]));
+        .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect(), member))
+        .collect();
+    block.extend(Stages::new(graph, &merged).block(graph, &merged, group, [value, row]));
     block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Return)]));
     Some(Program::new(model.graph, block))
 }
@@ -80,10 +79,8 @@ fn look_up(graph: &mut Graph, constants: &[NodeId], index: NodeId) -> NodeId {
     if constants.iter().all(|&constant| constant == constants[0]) {
         return constants[0];
     }
-    let steps: Option<Vec<i64>> = constants
-        .windows(2)
-        .map(|pair| Some(graph.as_int(pair[1])?.wrapping_sub(graph.as_int(pair[0])?)))
-        .collect_vec();
+    let steps: Option<Vec<i64>> =
+        constants.windows(2).map(|pair| Some(graph.as_int(pair[1])?.wrapping_sub(graph.as_int(pair[0])?))).collect();
     if let Some(steps) = steps.filter(|steps| steps.iter().all(|&step| step == steps[0])) {
         let moved: NodeId = graph.scale(index, steps[0]);
         return graph.integer(crate::graph::IntOp::Add, moved, constants[0]);
@@ -111,7 +108,7 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
     let (mut groups, mut positions): (Vec<Vec<usize>>, FastMap<Vec<usize>, usize>) = (Vec::new(), FastMap::default());
     for (output, roots) in results.iter().enumerate() {
         let position: usize =
-            *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect_vec()).or_insert(groups.len());
+            *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect()).or_insert(groups.len());
         groups.resize(groups.len().max(position + 1), Vec::new());
         groups[position].push(output);
     }
@@ -121,22 +118,22 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
 /// The roots of `members`, which have one shape, as functions of which `member` is meant.
 fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<NodeId> {
     let roots: Vec<Vec<NodeId>> =
-        (0..members[0].len()).map(|root| members.iter().map(|roots| roots[root]).collect_vec()).collect_vec();
+        (0..members[0].len()).map(|root| members.iter().map(|roots| roots[root]).collect()).collect();
     let mut merged: FastMap<Vec<NodeId>, NodeId> = FastMap::default();
     let mut pending: Vec<Vec<NodeId>> = roots.clone();
     while let Some(bundle) = pending.pop() {
         let first = graph[bundle[0]];
         let operands = (0..first.operands().len())
-            .map(|slot| bundle.iter().map(|&id| graph[id].args[slot]).collect_vec::<Vec<NodeId>>());
-        let node: NodeId = match operands.collect_vec::<Vec<Vec<NodeId>>>() {
+            .map(|slot| bundle.iter().map(|&id| graph[id].args[slot]).collect::<Vec<NodeId>>());
+        let node: NodeId = match operands.collect::<Vec<Vec<NodeId>>>() {
             _ if merged.contains_key(&bundle) => continue,
             _ if bundle.iter().all(|&id| id == bundle[0]) => bundle[0],
             _ if first.is_constant() => look_up(graph, &bundle, member),
             operands => {
-                match operands.iter().map(|operand| merged.get(operand).copied()).collect_vec::<Option<Vec<NodeId>>>() {
+                match operands.iter().map(|operand| merged.get(operand).copied()).collect::<Option<Vec<NodeId>>>() {
                     Some(args) => graph.apply(first.op, &args),
                     None => {
-                        pending.push_all(std::iter::once(bundle).chain(operands));
+                        pending.extend(std::iter::once(bundle).chain(operands));
                         continue;
                     }
                 }
@@ -144,7 +141,7 @@ fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<Node
         };
         merged.insert(bundle, node);
     }
-    roots.iter().map(|root| merged[root]).collect_vec()
+    roots.iter().map(|root| merged[root]).collect()
 }
 
 /// The stages, each known by the groups that need it.
@@ -157,7 +154,7 @@ struct Stages {
 impl Stages {
     fn new(graph: &Graph, groups: &[Vec<NodeId>]) -> Self {
         // The first stages are the groups' own.
-        let mut users: Vec<Vec<usize>> = (0..groups.len()).map(|group| vec![group]).collect_vec();
+        let mut users: Vec<Vec<usize>> = (0..groups.len()).map(|group| vec![group]).collect();
         let mut numbers: FastMap<Vec<usize>, usize> = users.iter().cloned().zip(0..).collect();
         let mut uses: Vec<Vec<usize>> = vec![Vec::new(); graph.node_count()];
         groups
@@ -173,11 +170,11 @@ impl Stages {
             let passed: Vec<usize> = if !is_kept || stages.iter().all(|&stage| stage == first) {
                 stages
             } else {
-                let mut all: Vec<usize> = stages.iter().flat_map(|&stage| users[stage].iter().copied()).collect_vec();
-                all.arrange();
+                let mut all: Vec<usize> = stages.iter().flat_map(|&stage| users[stage].iter().copied()).collect();
+                all.sort();
                 all.dedup();
                 let stage: usize = *numbers.entry(all.clone()).or_insert(users.len());
-                users.push_all((stage == users.len()).then_some(all));
+                users.extend((stage == users.len()).then_some(all));
                 shared.insert(id, (stage, shared.len()));
                 vec![stage]
             };
@@ -195,7 +192,7 @@ impl Stages {
             graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(self.shared.len()), Dependence::Active);
         let mut stores: Vec<Vec<(BufferId, usize, NodeId)>> = vec![Vec::new(); self.users.len()];
         for (stage, roots) in groups.iter().enumerate() {
-            stores[stage].push_all(
+            stores[stage].extend(
                 roots
                     .iter()
                     .enumerate()
@@ -204,15 +201,15 @@ impl Stages {
         }
         self.shared.iter().for_each(|(&id, &(stage, place))| stores[stage].push((between, place, id)));
         let mut bodies: Vec<Block> =
-            stores.iter().enumerate().map(|(stage, stores)| self.body(graph, stage, stores, between)).collect_vec();
+            stores.iter().enumerate().map(|(stage, stores)| self.body(graph, stage, stores, between)).collect();
         // A stage is needed by all who need a stage that uses it, so more users means earlier.
-        let mut order: Vec<usize> = (groups.len()..self.users.len()).collect_vec();
-        order.arrange_by_key(|&stage| std::cmp::Reverse(self.users[stage].len()));
+        let mut order: Vec<usize> = (groups.len()..self.users.len()).collect();
+        order.sort_by_cached_key(|&stage| std::cmp::Reverse(self.users[stage].len()));
         let mut block: Block = Vec::new();
         for stage in order {
             let flags: Vec<NodeId> = (0..groups.len())
                 .map(|group| graph.int(self.users[stage].binary_search(&group).is_ok().into()))
-                .collect_vec();
+                .collect();
             let (flag, zero): (NodeId, NodeId) = (look_up(graph, &flags, group), graph.int(0));
             block.push(Stmt::Branch(Branch {
                 condition: graph.compare(Op::Less, zero, flag),
@@ -220,16 +217,16 @@ impl Stages {
                 otherwise: Vec::new(),
             }));
         }
-        block.push_all(choose(graph, group, 0, &mut bodies[..groups.len()]));
+        block.extend(choose(graph, group, 0, &mut bodies[..groups.len()]));
         block
     }
 
     fn body(&self, graph: &mut Graph, stage: usize, stores: &[(BufferId, usize, NodeId)], between: BufferId) -> Block {
         let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
-        let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect_vec();
+        let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
         let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
         let (mut block, mut copies): (Block, FastMap<NodeId, NodeId>) = (Vec::new(), FastMap::default());
-        for id in own.iter().flat_map(|&id| graph[id].operands().to_vec()).chain(roots).collect_vec::<Vec<NodeId>>() {
+        for id in own.iter().flat_map(|&id| graph[id].operands().to_vec()).chain(roots).collect::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
                 let var: NodeId = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);
                 block.push(Stmt::Load { var, buffer: between, index: graph.int(place as i64) });
@@ -240,7 +237,7 @@ impl Stages {
             let copy: NodeId = graph.rebuild(id, |arg| copies[&arg]);
             copies.insert(id, copy);
         }
-        block.push_all(stores.iter().map(|&(buffer, place, id)| Stmt::Store {
+        block.extend(stores.iter().map(|&(buffer, place, id)| Stmt::Store {
             buffer,
             index: graph.int(place as i64),
             value: copies[&id],

@@ -2,7 +2,6 @@
 
 use super::method::Method;
 use crate::graph::{Block, Graph, LoopId, Stmt, Structure, Write};
-use crate::lean::CollectVec;
 use crate::trace::Model;
 
 /// The body of a generated function.
@@ -28,7 +27,7 @@ impl Program {
             index: graph.int(write.index as i64),
             value: write.value,
         };
-        let writes = model.writes.iter().map(store).collect_vec();
+        let writes = model.writes.iter().map(store).collect();
         Self::new(model.graph, [model.prologue, model.body, writes, model.epilogue].concat())
     }
 

@@ -14,7 +14,6 @@ use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, Loop, LoopId, Node, NodeId, Op, Piece, Precision,
     Prim, Stmt, Ty, code,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::Model;
 
 /// Whether the model's values may differ from the source's even without reordered sums.
@@ -38,9 +37,9 @@ pub fn radii(mut model: Model) -> Program {
     let mut analysis = Analysis { graph, unit, doubt, radii: FastMap::default(), shadows: Shadows::default() };
     for &(buffer, len) in &model.memories {
         let shadow = analysis.shadow(buffer);
-        block.push_all(shadow.zeroed(analysis.graph, len));
+        block.extend(shadow.zeroed(analysis.graph, len));
     }
-    block.push_all(analysis.block(std::mem::take(&mut model.body)));
+    block.extend(analysis.block(std::mem::take(&mut model.body)));
     for &(buffer, len) in &model.memories {
         let (shadow, (id, counter)) = (analysis.shadow(buffer).buffer, analysis.graph.new_loop(LoopId::TOP));
         let var = analysis.graph.var(Ty::Float, id, Dependence::Passive);
@@ -109,7 +108,7 @@ impl Analysis<'_> {
     fn repeat(&mut self, looped: &mut Loop) {
         let (floats, others): (Vec<Carried>, Vec<Carried>) =
             looped.carried.iter().partition(|carried| self.graph[carried.current].ty == Ty::Float);
-        let currents: Vec<NodeId> = floats.iter().map(|carried| self.radius_var(carried.current)).collect_vec();
+        let currents: Vec<NodeId> = floats.iter().map(|carried| self.radius_var(carried.current)).collect();
         looped.body = self.block(std::mem::take(&mut looped.body));
         for decision in others.iter().map(|carried| carried.next).chain(looped.stop) {
             self.raise_doubt(decision, &mut looped.body);
@@ -134,7 +133,7 @@ impl Analysis<'_> {
 
     fn raise_doubt(&mut self, id: NodeId, out: &mut Block) {
         let (value, index) = (self.radius(id), self.graph.int(0));
-        out.push_all((!self.graph[value].is_constant()).then_some(Stmt::Add { buffer: self.doubt, index, value }));
+        out.extend((!self.graph[value].is_constant()).then_some(Stmt::Add { buffer: self.doubt, index, value }));
     }
 
     /// Makes a statement that hands outputs back take their radii instead.

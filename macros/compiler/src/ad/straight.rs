@@ -17,7 +17,6 @@ use crate::graph::{
     BufferId, BufferKind, Dependence, Entries, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty, Write,
     code,
 };
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::opt::sin_cos;
 use crate::syntax::options::DerivativeKind;
 use crate::trace::Model;
@@ -70,7 +69,7 @@ pub fn derivative(
     let count: Option<usize> = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
     let method: Method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
     let spare: Option<Model> = (!settings.exact && count.is_some()).then(|| model.clone());
-    let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect_vec();
+    let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect();
     let structure: Option<Structure> = write_entries(&mut model, &interface, &entries, columns);
     let mut program: Program = finished(model, structure, settings, &method);
     let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
@@ -78,7 +77,7 @@ pub fn derivative(
         && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.backward_slice(&roots, |_| false).len()
         && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
     {
-        model.body.push_all(swept.before);
+        model.body.extend(swept.before);
         model.epilogue.insert(0, swept.after);
         let mode: &str = if kind.is_second_order() {
             method.mode
@@ -113,8 +112,8 @@ fn finished(model: Model, structure: Option<Structure>, settings: Settings, meth
 
 pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
     rows.iter()
-        .map(|row| row.iter().map(|&(column, derivative)| (column, derivative.resolve(graph))).collect_vec())
-        .collect_vec()
+        .map(|row| row.iter().map(|&(column, derivative)| (column, derivative.resolve(graph))).collect())
+        .collect()
 }
 
 /// What numbers the reads of the inputs, and how many there are.
@@ -173,7 +172,7 @@ impl Symbolic<'_> {
     fn tangents(&mut self, values: &[NodeId], direction: Shadows) -> Row {
         let mut forward: Forward = Forward::new(direction);
         forward.prepare(self.graph, values);
-        values.iter().map(|&value| Derivative::of(forward.tangent(self.graph, value))).enumerate().collect_vec()
+        values.iter().map(|&value| Derivative::of(forward.tangent(self.graph, value))).enumerate().collect()
     }
 }
 
@@ -182,34 +181,34 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
     let is_symmetric: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut entries: Vec<(usize, NodeId)> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
-        entries.push_all(row.iter().map(|&(column, value)| (index * columns + column, value)));
-        entries.push_all(
+        entries.extend(row.iter().map(|&(column, value)| (index * columns + column, value)));
+        entries.extend(
             row.iter()
                 .filter(|entry| is_symmetric && entry.0 != index)
                 .map(|&(column, value)| (column * columns + index, value)),
         );
     }
-    entries.arrange();
+    entries.sort();
     if rows.len() * columns - entries.len() > MAX_WRITTEN_ZEROS {
         model.prologue.push(Stmt::residual(code![Glue::Clear, buffer]));
     } else {
         let zero: NodeId = model.graph.float(0.0);
-        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect_vec();
+        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect();
         entries.iter().for_each(|&entry| all[entry.0] = entry);
         entries = all;
     }
-    model.writes.push_all(entries.into_iter().map(|(index, value)| Write { buffer, index, value }));
+    model.writes.extend(entries.into_iter().map(|(index, value)| Write { buffer, index, value }));
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
 fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: DerivativeKind) -> Structure {
     let graph: &mut Graph = &mut model.graph;
-    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect_vec();
+    let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect();
     let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
     graph.label(buffer, Label::Result);
     let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
-    model.writes.push_all(varying.map(|(index, &value)| Write { buffer, index, value }));
+    model.writes.extend(varying.map(|(index, &value)| Write { buffer, index, value }));
     model.prologue.push(Stmt::bind(buffer, code![Glue::SparseValues]));
-    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect_vec();
+    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
     Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
 }

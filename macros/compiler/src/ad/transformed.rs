@@ -11,7 +11,6 @@ use super::modes::shadow::{Shadow, Shadows, counted_loop};
 use super::program::Program;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
-use crate::lean::PushAll;
 use crate::opt::lower::lower;
 use crate::opt::speculate::{Validity, both_sides};
 use crate::syntax::options::DerivativeKind;
@@ -99,7 +98,7 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut forward: Forward = Forward::new(shadows);
     let graph: &mut Graph = &mut model.graph;
     let mut block: Block = forward.start(graph, &model.memories);
-    block.push_all(transform(graph, body, std::slice::from_mut(&mut forward)));
+    block.extend(transform(graph, body, std::slice::from_mut(&mut forward)));
     let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         let result: Shadow = Shadow { buffer, offset };
@@ -108,7 +107,7 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
                 block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
             }
             Output::Memory { buffer: source, start, len } => match forward.shadow(graph, source) {
-                None => block.push_all(result.zeroed(graph, len)),
+                None => block.extend(result.zeroed(graph, len)),
                 Some(shadow) if shadow.buffer == buffer => {}
                 Some(shadow) => block.push(for_each_element(
                     graph,
@@ -155,11 +154,11 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     let is_hessian: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
     let mut block: Block = vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
-    block.push_all(recorder.start(graph));
+    block.extend(recorder.start(graph));
     for &(buffer, len) in &model.memories {
-        block.push_all(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+        block.extend(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
     }
-    block.push_all(recorder.block(graph, body, LoopId::TOP, None));
+    block.extend(recorder.block(graph, body, LoopId::TOP, None));
     let add_row = |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
     for output in &model.outputs {
         let row: Stmt = match *output {

@@ -8,7 +8,6 @@ use super::lane_loop::closure_name;
 use super::printer::{Function, Printer};
 use super::thresholds::MIN_WIDEST_VECTORS;
 use crate::graph::{NodeId, Op};
-use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::LaneStmt;
 
@@ -95,7 +94,7 @@ impl Printer<'_> {
             fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) {{\n{body}}}\n"
         );
         let arguments: Vec<String> =
-            extra.iter().map(|(_, argument)| argument.clone()).chain(self.return_to(caller)).collect_vec();
+            extra.iter().map(|(_, argument)| argument.clone()).chain(self.return_to(caller)).collect();
         Generic { name, arguments }
     }
 
@@ -105,7 +104,7 @@ impl Printer<'_> {
         for step in &nest.body {
             step.walk(&mut |step| {
                 if let Step::Loop(looped) = step {
-                    inner.push_all(
+                    inner.extend(
                         looped.wide.iter().map(|wide| (looped.header.trips, wide.header.widest_from.is_some())),
                     );
                 }

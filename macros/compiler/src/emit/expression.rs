@@ -2,7 +2,6 @@
 
 use super::printer::Printer;
 use crate::graph::{IntOp, Node, NodeId, Op, Precision, Prim, Ty};
-use crate::lean::CollectVec;
 
 impl Printer<'_> {
     /// A value where no operator binds to it. In a wide loop, that is the value of lane `__lane`.
@@ -84,7 +83,7 @@ impl Printer<'_> {
         };
         self.uses_math |= !is_in_core(prim);
         let arguments: Vec<String> =
-            self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect_vec();
+            self.graph[id].operands().iter().map(|&operand| self.expression(operand)).collect();
         format!("{owner}::{}({})", prim.name(), arguments.join(", "))
     }
 

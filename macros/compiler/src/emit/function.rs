@@ -5,7 +5,6 @@
 use super::printer::{Function, Printer};
 use super::thresholds::LOCALS_PER_LET;
 use crate::graph::{NodeId, Ty};
-use crate::lean::{CollectVec, PushAll};
 use crate::schedule::{Class, Location, Step};
 
 pub const TYPES: [Ty; 3] = [Ty::Float, Ty::Int, Ty::Bool];
@@ -65,8 +64,7 @@ impl Printer<'_> {
         for class in [false, true].into_iter().flat_map(|is_wide| TYPES.map(|ty| Class { ty, is_wide })) {
             let mentioned: &[bool] = &self.function.locals[class.is_wide as usize][class.ty as usize];
             let numbers = (0..mentioned.len()).filter(|&number| mentioned[number]);
-            let patterns: Vec<String> =
-                numbers.map(|number| format!("mut {},", local_name(class, number))).collect_vec();
+            let patterns: Vec<String> = numbers.map(|number| format!("mut {},", local_name(class, number))).collect();
             let zero: String = self.zero(class.ty);
             let zero: String = if class.is_wide { Self::splat(class.ty, &zero) } else { zero } + ",";
             for group in patterns.chunks(LOCALS_PER_LET) {
@@ -110,8 +108,8 @@ impl Printer<'_> {
     /// Goes on with `caller`, and gives the arguments for the function that has ended.
     pub(super) fn return_to(&mut self, caller: Function) -> Vec<String> {
         let callee: Function = std::mem::replace(&mut self.function, caller);
-        let mut arguments: Vec<String> = callee.arguments.iter().map(|&id| self.name(id)).collect_vec();
-        arguments.push_all(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
+        let mut arguments: Vec<String> = callee.arguments.iter().map(|&id| self.name(id)).collect();
+        arguments.extend(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
         for ty in TYPES.into_iter().filter(|&ty| callee.slots[ty as usize]) {
             self.function.slots[ty as usize] = true;
             arguments.push(format!("&mut *{}", slots_name(ty)));

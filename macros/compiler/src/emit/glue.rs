@@ -6,7 +6,6 @@ use crate::graph::glue::{
     StencilCall, TapeCall, TapeId, WEIGHTS,
 };
 use crate::graph::{BufferId, BufferKind, Piece, Structure, Ty};
-use crate::lean::CollectVec;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
@@ -273,9 +272,9 @@ fn buffer_of(operand: &Piece) -> BufferId {
 pub fn structure(structure: &Structure) -> TokenStream {
     let constants: &[f64] =
         if structure.constants.iter().all(|&constant| constant == 0.0) { &[] } else { &structure.constants };
-    let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect_vec();
+    let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
     let [offsets, indices] = [&structure.row_offsets, &structure.col_indices]
-        .map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect_vec());
+        .map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect());
     let [offsets, indices, constants] =
         [offsets, indices, constants].map(|bytes: Vec<u8>| Literal::byte_string(&bytes));
     let (columns, is_symmetric): (usize, bool) = (structure.columns, structure.is_symmetric);

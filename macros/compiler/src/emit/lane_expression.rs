@@ -3,7 +3,6 @@
 use super::expression::{is_infix, is_outside_lanes};
 use super::printer::Printer;
 use crate::graph::{Node, NodeId, Op, Prim, Ty};
-use crate::lean::CollectVec;
 
 impl Printer<'_> {
     pub(super) fn is_wide(&self, id: NodeId) -> bool {
@@ -81,7 +80,7 @@ impl Printer<'_> {
     }
 
     fn lane_call(&mut self, function: &str, operands: &[NodeId]) -> String {
-        let arguments: Vec<String> = operands.iter().map(|&operand| self.lanes(operand)).collect_vec();
+        let arguments: Vec<String> = operands.iter().map(|&operand| self.lanes(operand)).collect();
         format!("__V::{function}({})", arguments.join(", "))
     }
 }

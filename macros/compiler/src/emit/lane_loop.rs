@@ -18,7 +18,6 @@
 
 use super::printer::Printer;
 use crate::graph::{BufferId, NodeId, Ty};
-use crate::lean::CollectVec;
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::{LaneCall, LaneStmt, Place, Tail, holds_lanes};
 
@@ -76,7 +75,7 @@ impl Printer<'_> {
         let WideStep { header, body } = wide;
         self.function.wide_loop = Some(header.id);
         let zero: String = Self::splat(Ty::Float, &self.float_literal(-0.0));
-        let delays: Vec<(NodeId, BufferId, NodeId, i64)> = body.iter().filter_map(delay).collect_vec();
+        let delays: Vec<(NodeId, BufferId, NodeId, i64)> = body.iter().filter_map(delay).collect();
         header.sums.iter().for_each(|sum| self.assign(sum.current, &zero));
         for (var, ..) in &delays {
             self.line(&format!("let mut __delayed{} = {zero};", var.0));
@@ -174,7 +173,7 @@ impl Printer<'_> {
 
     fn lane_load(&mut self, vars: &[NodeId], id: BufferId, place: Place) -> String {
         let (buffer, ty): (String, Ty) = (self.buffer(id), self.graph.buffer(id).ty);
-        let targets: String = vars.iter().map(|&var| self.name(var)).collect_vec::<Vec<String>>().join(", ");
+        let targets: String = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
         let element: String = match place {
             Place::Contiguous { origin, is_reversed } => {
                 let lanes: String = format!("unsafe {{ __V::load({buffer}, {}) }}", self.lowest(origin, is_reversed));
@@ -201,8 +200,7 @@ impl Printer<'_> {
         let buffer: String = self.buffer(id);
         let is_masked: bool = adds && self.function.is_masked;
         let masked = |lanes: String| if is_masked { format!("__V::keep(__fresh, {lanes})") } else { lanes };
-        let lanes: String =
-            values.iter().map(|&value| masked(self.lanes(value))).collect_vec::<Vec<String>>().join(", ");
+        let lanes: String = values.iter().map(|&value| masked(self.lanes(value))).collect::<Vec<String>>().join(", ");
         match place {
             Place::Contiguous { origin, is_reversed } => {
                 let (function, index) = (if adds { "add_to" } else { "store" }, self.lowest(origin, is_reversed));

@@ -2,7 +2,6 @@
 
 extern crate proc_macro;
 
-use crate::lean::PushAll;
 use proc_macro2::{Group, TokenStream, TokenTree};
 
 const PLACEHOLDER: &str = "__tokens";
@@ -31,7 +30,7 @@ pub fn splice(tokens: TokenStream, user_tokens: &[TokenStream]) -> TokenStream {
                 spliced.push(Group::new(group.delimiter(), splice(group.stream(), user_tokens)).into());
             }
             TokenTree::Ident(name) => match placeholder_number(&name.to_string()) {
-                Some(number) => spliced.push_all(user_tokens[number].clone()),
+                Some(number) => spliced.extend(user_tokens[number].clone()),
                 None => spliced.push(tree),
             },
             _ => spliced.push(tree),

@@ -2,7 +2,6 @@
 
 use crate::ad::Program;
 use crate::explain::Report;
-use crate::lean::CollectVec;
 use crate::pipeline;
 use crate::stopwatch;
 use proc_macro2::{Span, TokenStream};
@@ -53,7 +52,7 @@ pub fn observer(model: String) -> Option<Observer> {
 pub fn print(report: &Report) {
     let times =
         stopwatch::take().into_iter().map(|(stage, time)| format!("{stage} {:.1} ms", 1e3 * time.as_secs_f64()));
-    eprintln!("{report}stages: {}\n", times.collect_vec::<Vec<String>>().join(", "));
+    eprintln!("{report}stages: {}\n", times.collect::<Vec<String>>().join(", "));
 }
 
 /// Writes what `item` became. The hash in the file's name keeps items of one name apart.

@@ -5,7 +5,6 @@
 
 use super::generator::{Generator, Source};
 use crate::graph::mix;
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::{Claim, Options};
 use crate::syntax::tree::{Type, TypeKind};
 use crate::trace::Model;
@@ -78,7 +77,7 @@ fn hidden_name(ty: &Type) -> Option<(Ident, bool)> {
 
 /// Whether `tokens` have `name { .. }`, or `name.field` that is no call.
 fn shows_fields(tokens: TokenStream, name: &Ident) -> bool {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     let is_group = |at: usize, delimiter: Delimiter| matches!(trees.get(at), Some(TokenTree::Group(group)) if group.delimiter() == delimiter);
     let is_punct =
         |at: usize, wanted: char| matches!(trees.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == wanted);
@@ -104,7 +103,7 @@ impl Generator<'_> {
             .types
             .iter()
             .filter_map(|claim| if let Claim::Flat(name) = claim { Some(name.clone()) } else { None });
-        self.context.structs.needed.borrow_mut().push_all(names);
+        self.context.structs.needed.borrow_mut().extend(names);
     }
 
     /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace has failed.
@@ -122,10 +121,10 @@ impl Generator<'_> {
                 }
                 None => is_input && (is_inside || shows_fields(body(), argument) || shows_fields(body(), &name)),
             };
-            needed.push_all(is_struct.then_some(name));
+            needed.extend(is_struct.then_some(name));
         }
         // A result that passive code makes may hide floats too, but only a literal shows that it is a struct.
-        needed.push_all(
+        needed.extend(
             hidden_name(&function.output)
                 .map(|found| found.0)
                 .filter(|name| model.is_none() && shows_fields(body(), name)),

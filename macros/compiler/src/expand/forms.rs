@@ -7,7 +7,6 @@ use super::signature::Namespace;
 use crate::emit;
 use crate::graph::glue::{CHOICE, DIRECTION, RESULT, STRUCTURE, WEIGHTS};
 use crate::graph::{Precision, Structure};
-use crate::lean::CollectVec;
 use crate::refusal::Refusal;
 use crate::syntax::options::DerivativeKind;
 use crate::syntax::tree::Items;
@@ -89,20 +88,19 @@ impl Generator<'_> {
                 .into_iter()
                 .filter(|seed| seed.0)
                 .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
-                .collect_vec();
+                .collect();
         let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(kind.result_name()));
         let (core, signature) = (self.function_name(&format!("__{}", kind.name())), self.signature.clone());
         let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) = seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
         let declare = |name: Ident, seeds: &[&Ident], last: Option<TokenStream>, output: &TokenStream| {
-            let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect_vec();
+            let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect();
             signature.declare(&name, &params, output)
         };
         let (structure, target) =
             (made.as_ref().and_then(|made| made.structure), quote!(::rolldiff::__private::Target));
         let (sparse, slice) = (quote!(&mut ::rolldiff::Sparse<#float>), quote!(&mut [#float]));
         let call = |last: TokenStream| {
-            signature
-                .call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect_vec::<Vec<TokenStream>>())
+            signature.call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>())
         };
         let call_with_own =
             |own: TokenStream| call(if structure.is_some() { quote!(#target::Sparse(#own)) } else { own });
@@ -159,7 +157,7 @@ impl Generator<'_> {
                 let unchecked = this.function_name(&format!("__{}_unchecked", kind.name()));
                 this.add(TokenStream::new(), Audience::Itself, declared(&unchecked), body);
                 let extra = hidden.iter().copied().chain([&result]).map(ToTokens::to_token_stream);
-                body = check.around(this, float, &unchecked, &extra.collect_vec::<Vec<TokenStream>>());
+                body = check.around(this, float, &unchecked, &extra.collect::<Vec<TokenStream>>());
             }
             this.add(TokenStream::new(), Audience::Itself, declared(&core), body);
             let (given, body) =

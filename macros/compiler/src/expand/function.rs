@@ -11,7 +11,6 @@ use crate::emit;
 use crate::explain;
 use crate::graph::glue::SECOND;
 use crate::graph::{Needs, Precision, Stmt};
-use crate::lean::{CollectVec, PushAll};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
@@ -43,7 +42,7 @@ pub fn expand_function(
 ) -> Expansion {
     let mut expansion: Expansion = Expansion::default();
     let all: Vec<Options> =
-        lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect_vec();
+        lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect();
     let mut generators: Vec<Generator> = Vec::new();
     for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
         let mut generator: Generator = Generator::new(context, parts, namespace, options);
@@ -71,14 +70,14 @@ pub fn expand_function(
             .iter()
             .position(|generator| generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident))
             .unwrap_or(generators.len());
-        generators.push_all((position == generators.len()).then(|| Generator::new(context, parts, namespace, options)));
+        generators.extend((position == generators.len()).then(|| Generator::new(context, parts, namespace, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
         let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::ImplicitHelper };
         let failure: Option<Refusal> = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
             expansion.body = generators[position].run(true).ok().flatten();
         }
-        errors.push_all(failure.filter(|_| bare.is_some() && context.is_lone_function));
+        errors.extend(failure.filter(|_| bare.is_some() && context.is_lone_function));
     }
     if !lists.is_empty() {
         // A model that is used only through its derivatives is not dead code.
@@ -198,7 +197,7 @@ impl<'a> Generator<'a> {
         for &(kind, _) in &options.derivatives {
             let compiled = pipeline.compile(Goal::DerivativeKind(kind))?;
             has_rolled |= compiled.program.rolled.is_none_or(|(_, loops)| loops > 0);
-            reports.push_all(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
+            reports.extend(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
             let (second, is_second) = (Ident::new(SECOND, Span::call_site()), kind.is_second_order());
             let (watch, opening, statements) =
                 (environment::watch(), &self.opening, self.statements(&compiled, source.function()));

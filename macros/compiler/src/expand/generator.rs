@@ -5,7 +5,6 @@ use super::structs::Structs;
 use super::thresholds::MIN_LARGE_ARRAY;
 use crate::graph::Stmt;
 use crate::invocation::Build;
-use crate::lean::CollectVec;
 use crate::pipeline;
 use crate::refusal::Result;
 use crate::syntax::options::{Options, PlacePath};
@@ -30,7 +29,7 @@ impl<'a> Context<'a> {
         is_lone_function: bool,
         build: Build,
     ) -> Self {
-        Self { items: structs.items.iter().chain(items).collect_vec(), structs, is_lone_function, build }
+        Self { items: structs.items.iter().chain(items).collect(), structs, is_lone_function, build }
     }
 }
 

@@ -5,7 +5,6 @@ use super::signature::{Namespace, Signature};
 use crate::ad;
 use crate::graph::glue::{JET, SECOND};
 use crate::graph::{Needs, Precision};
-use crate::lean::PushAll;
 use crate::pipeline;
 use crate::refusal::{Refusal, Result};
 use crate::syntax::options::{Math, Options, PlacePath, Purpose};
@@ -91,14 +90,14 @@ impl Generator<'_> {
             {
                 let place: PlacePath =
                     PlacePath { root: source.items.locals[*local].ident.clone(), fields: Vec::new() };
-                outputs.push_all(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
+                outputs.extend(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
                 let is_named = |named: &Vec<PlacePath>| {
                     named.iter().any(|input| input.root == place.root && input.fields.is_empty())
                 };
                 // A model's passive floats may meet any passive code.
                 let is_input: bool = options.wrt.as_ref().is_none_or(is_named)
                     || outputs.last().is_some_and(|last| last.root == place.root);
-                wrt.push_all(is_input.then_some(place));
+                wrt.extend(is_input.then_some(place));
             }
         }
         let options: Options = Options {

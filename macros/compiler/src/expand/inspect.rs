@@ -8,7 +8,6 @@ use crate::explain::{self, Report};
 use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
 use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, Graph, Label, Needs, Piece, Stmt, code};
-use crate::lean::{CollectVec, PushAll};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{Schedule, Step};
@@ -102,8 +101,7 @@ impl Generator<'_> {
     fn named(&self, source: &Source, options: &Options) -> Result<Model> {
         let mut model: Model =
             source.trace(&Options { keeps_names: true, ..options.clone() }, &self.signature.arguments)?;
-        let parameters: Vec<String> =
-            self.signature.arguments.iter().map(|name| name.unraw().to_string()).collect_vec();
+        let parameters: Vec<String> = self.signature.arguments.iter().map(|name| name.unraw().to_string()).collect();
         for input in &model.inputs {
             let fields: String = input.fields.to_string().replace(' ', "");
             model
@@ -126,14 +124,12 @@ impl Generator<'_> {
             .outputs
             .iter()
             .filter_map(|output| if let Output::Memory { buffer, .. } = *output { Some(buffer) } else { None });
-        let buffers: Vec<BufferId> = memories.chain(model.writes.iter().map(|write| write.buffer)).collect_vec();
+        let buffers: Vec<BufferId> = memories.chain(model.writes.iter().map(|write| write.buffer)).collect();
         buffers
             .iter()
             .for_each(|&buffer| model.graph.label(buffer, Label::Named(self.name.unraw().to_string().into())));
-        model.epilogue = vec![Stmt::residual(code![
-            Glue::KeepAlive,
-            buffers.into_iter().map(Piece::Buffer).collect_vec::<Vec<_>>()
-        ])];
+        model.epilogue =
+            vec![Stmt::residual(code![Glue::KeepAlive, buffers.into_iter().map(Piece::Buffer).collect::<Vec<_>>()])];
         let Compiled { program, schedule, .. } = self.scalar_value(model);
         (program.graph, schedule)
     }
@@ -202,16 +198,15 @@ impl Generator<'_> {
             .options
             .wrt
             .clone()
-            .unwrap_or_else(|| traced.inputs.iter().map(|input| whole(input.parameter)).collect_vec());
-        let mut found: Vec<(PlacePath, Role)> = inputs.iter().map(|input| (input.clone(), Role::Input)).collect_vec();
+            .unwrap_or_else(|| traced.inputs.iter().map(|input| whole(input.parameter)).collect());
+        let mut found: Vec<(PlacePath, Role)> = inputs.iter().map(|input| (input.clone(), Role::Input)).collect();
         for (parameter, param) in source.function().params.iter().enumerate() {
             let is_output: bool = traced.mutable.contains(&(parameter, false));
             let mut places: Vec<PlacePath> = Vec::new();
             if matches!(param.pattern.kind, PatKind::Bind { .. }) {
                 other_floats(&source.items, whole(parameter), param.ty.referent(), &inputs, &mut places);
             }
-            found
-                .push_all(places.into_iter().map(|place| (place, if is_output { Role::Entry } else { Role::Passive })));
+            found.extend(places.into_iter().map(|place| (place, if is_output { Role::Entry } else { Role::Passive })));
         }
         found
     }
@@ -263,7 +258,7 @@ pub fn zeroing(
     let whole =
         |part: &(usize, bool)| (!part.1).then(|| PlacePath { root: arguments[part.0].clone(), fields: Vec::new() });
     let places: Vec<PlacePath> =
-        options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect_vec());
+        options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect());
     let (items, mut statements): (&Items, TokenStream) = (&source.items, TokenStream::new());
     for PlacePath { root, fields } in places.iter().filter(|place| options.outputs.is_some() || place.root != "self") {
         let parameter: usize = arguments.iter().position(|argument| argument == root).unwrap_or_default();

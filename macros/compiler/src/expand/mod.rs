@@ -18,7 +18,6 @@ mod structs;
 mod thresholds;
 
 use crate::invocation::Build;
-use crate::lean::{CollectVec, PushAll};
 use crate::refusal::Refusal;
 use attributes::{is_model, option_lists, without_models};
 use boundary::unparsed;
@@ -95,7 +94,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
         Item::Mod(module) => module.ident.unraw().to_string(),
         _ => "impl".to_owned(),
     };
-    errors.push_all(environment::dump(&name, &item, &expanded).err().map(Refusal::from));
+    errors.extend(environment::dump(&name, &item, &expanded).err().map(Refusal::from));
     expanded.extend(
         errors.iter().filter(|refusal| !refusal.is_left_to_rustc).map(|refusal| refusal.error.to_compile_error()),
     );
@@ -110,7 +109,7 @@ fn lone_function(
     written: &TokenStream,
     errors: &mut Vec<Refusal>,
 ) -> TokenStream {
-    let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect_vec();
+    let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
     let namespace: Namespace = Namespace::of_lone(&function.sig);
     let expansion: Expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
     let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
@@ -125,7 +124,7 @@ fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>
     let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false, build), item, errors) };
     let items = || module.content.iter().flat_map(|content| &content.1);
     let context: Context = Context::new(structs, items(), false, build);
-    let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect_vec();
+    let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
     let (attrs, vis, name) = (without_models(&module.attrs), &module.vis, &module.ident);
     let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
     quote!(#(#attrs)* #vis mod #name { #(#inner)* #(#members)* })

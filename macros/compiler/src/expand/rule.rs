@@ -6,7 +6,6 @@ use super::signature::{Namespace, Parts, Signature};
 use super::structs::Structs;
 use crate::graph::glue::{JET, SECOND};
 use crate::invocation::Build;
-use crate::lean::CollectVec;
 use crate::syntax::any_ident;
 use crate::syntax::options::{Options, PlacePath, Purpose, suggestion};
 use crate::trace::{PERTURBED, STOP_GRADIENT};
@@ -43,7 +42,7 @@ impl Parse for Rule {
                     syn::parenthesized!(content in input);
                     rule.partials = Some((
                         key.span(),
-                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect_vec(),
+                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect(),
                     ));
                 }
                 Some(position) => {
@@ -105,7 +104,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let names: Vec<Ident> = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
-        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect_vec();
+        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
     if floats.len() != partials.len()
         || !matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if float_name(ty).is_some())
     {
@@ -128,9 +127,9 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let args: Vec<TokenStream> = names
         .iter()
         .map(|name| if floats.contains(&name) { quote!(#stop_gradient(#name)) } else { quote!(#name) })
-        .collect_vec();
+        .collect();
     let (value, output, slots) =
-        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect_vec::<Vec<_>>());
+        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect::<Vec<_>>());
     let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
         unreachable!("it returns a float")
     };
@@ -146,7 +145,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
 
     // Floats in any other parameter have no partial. As inputs they would send the stand-in's call back to itself.
     let inputs = floats.iter().map(|&name| PlacePath { root: name.clone(), fields: Vec::new() });
-    let options = Options { wrt: Some(inputs.collect_vec()), ..Options::plain() };
+    let options = Options { wrt: Some(inputs.collect()), ..Options::plain() };
     let (structs, item) = (Structs::default(), syn::Item::Fn(stand_in));
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
     let (context, parts) = (Context::new(&structs, [&item], true, build), Parts::of(function));
@@ -185,7 +184,7 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
     let order: Option<TokenStream> =
         products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
     let value: TokenStream =
-        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect_vec::<Vec<_>>());
+        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>());
     let body: TokenStream = quote! {
         #order #value;
         let __products = ::rolldiff::__private::Products::<#float> {

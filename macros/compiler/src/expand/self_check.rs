@@ -10,7 +10,6 @@ use super::thresholds::{MAX_CHECKED_NODES, MAX_TYPE_PARTS};
 use crate::ad;
 use crate::graph::Stmt;
 use crate::graph::glue::SELF_CHECK;
-use crate::lean::CollectVec;
 use crate::pipeline::Settings;
 use crate::syntax::tree::{FloatTy, Items, OPTION, RESULT, Type, TypeKind};
 use crate::trace::Model;
@@ -190,7 +189,7 @@ fn is_made_of(items: &Items, ty: &Type, only: Option<FloatTy>) -> bool {
             (TypeKind::Algebra(algebra), ..)
                 if algebra.float.is_some() && (only.is_none() || algebra.family.is_grid()) => {}
             (_, Some(element), _) => pending.push(element.clone()),
-            (_, _, Some(fields)) => pending.append(&mut fields.into_iter().map(|field| field.1).collect_vec()),
+            (_, _, Some(fields)) => pending.append(&mut fields.into_iter().map(|field| field.1).collect()),
             _ => return false,
         }
     }

@@ -1,6 +1,5 @@
 //! The generated methods of a trait impl, which go into an inherent impl block.
 
-use crate::lean::CollectVec;
 use crate::syntax::any_ident;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -37,8 +36,7 @@ pub fn beside_trait_impl(block: &ItemImpl, methods: TokenStream) -> TokenStream 
     let Some((_, of_trait, _)) = block.trait_.as_ref().filter(|_| !methods.is_empty()) else { return methods };
     let associated =
         block.items.iter().filter_map(|item| if let ImplItem::Type(alias) = item { Some(&alias.ident) } else { None });
-    let methods: TokenStream =
-        qualified(methods, &associated.collect_vec::<Vec<&Ident>>(), &quote!(<Self as #of_trait>));
+    let methods: TokenStream = qualified(methods, &associated.collect::<Vec<&Ident>>(), &quote!(<Self as #of_trait>));
     let (own, owner) = (split_generics(block).0, &block.self_ty);
     let (generics, _, clause) = own.split_for_impl();
     let conditions = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
@@ -50,7 +48,7 @@ fn qualified(tokens: TokenStream, names: &[&Ident], prefix: &TokenStream) -> Tok
     if names.is_empty() {
         return tokens;
     }
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     let rewritten = |(at, tree): (usize, &TokenTree)| match (tree, trees.get(at + 1), trees.get(at + 3)) {
         (TokenTree::Ident(ident), Some(TokenTree::Punct(colon)), Some(TokenTree::Ident(name)))
             if ident == "Self" && colon.as_char() == ':' && names.contains(&name) =>

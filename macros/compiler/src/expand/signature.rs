@@ -1,7 +1,6 @@
 //! The signatures of generated functions: the model's own parameters, and then theirs.
 
 use crate::graph::FastSet;
-use crate::lean::{Arrange, CollectVec};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -59,8 +58,8 @@ impl Signature {
         let mut generics: Generics = sig.generics.clone();
         if let Namespace::Block(block) = namespace {
             let moved: Generics = super::siblings::split_generics(block).1;
-            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect_vec();
-            params.arrange_by_key(|param| !matches!(param, GenericParam::Lifetime(_)));
+            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect();
+            params.sort_by_cached_key(|param| !matches!(param, GenericParam::Lifetime(_)));
             generics.params = params.into_iter().collect();
             generics
                 .make_where_clause()
@@ -143,7 +142,7 @@ impl Signature {
     /// A call of the generated function `name` with the model's own arguments and `extra`.
     pub fn call(&self, name: &Ident, extra: &[TokenStream]) -> TokenStream {
         let own = self.arguments.iter().map(ToTokens::to_token_stream);
-        self.call_with(name, &own.chain(extra.iter().cloned()).collect_vec::<Vec<TokenStream>>())
+        self.call_with(name, &own.chain(extra.iter().cloned()).collect::<Vec<TokenStream>>())
     }
 
     pub fn call_with(&self, name: &Ident, arguments: &[TokenStream]) -> TokenStream {
@@ -153,7 +152,7 @@ impl Signature {
 
     /// [`declare`](Self::declare) with the parameters of `written`, patterns and all.
     pub fn declare_as_written(&self, name: &Ident, written: &syn::Signature) -> TokenStream {
-        let params = written.inputs.iter().map(ToTokens::to_token_stream).collect_vec();
+        let params = written.inputs.iter().map(ToTokens::to_token_stream).collect();
         Self { params, ..self.clone() }.declare(name, &[], &self.output)
     }
 }

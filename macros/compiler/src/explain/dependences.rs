@@ -3,7 +3,6 @@
 use super::thresholds::MAX_LISTED;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, FastSet, Graph, Label, NodeId, Op, Stmt};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 use std::collections::BTreeSet;
 
@@ -20,7 +19,7 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
             let mut note = |name: String, reads: Vec<&Expr>| {
                 let on: BTreeSet<&str> =
                     reads.into_iter().flat_map(Expr::variables).filter(|read| assigned.contains(read)).collect();
-                found.push(Dependence { name, on: on.into_iter().map(str::to_owned).collect_vec() });
+                found.push(Dependence { name, on: on.into_iter().map(str::to_owned).collect() });
             };
             match inner {
                 Line::Assign { target, .. } | Line::Add { target, .. } => {
@@ -69,7 +68,7 @@ pub fn outputs(model: &Model) -> Vec<Dependence> {
         let [from, to] = [first, end].map(|at| at.map_or(String::new(), |at| at.to_string()));
         let own: String =
             if len == Some(1) && first.is_some() { format!("output[{from}]") } else { format!("output[{from}..{to}]") };
-        found.push(Dependence { name: own, on: inputs.map(spelled).collect_vec() });
+        found.push(Dependence { name: own, on: inputs.map(spelled).collect() });
         first = end;
         if budget == 0 {
             break;
@@ -101,7 +100,7 @@ fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -
                     .carried
                     .iter()
                     .flat_map(|own| [(own.result, own.current), (own.current, own.initial), (own.current, own.next)]);
-                flows.push_all(pairs.map(|(to, from)| (Source::Node(to), Source::Node(from))));
+                flows.extend(pairs.map(|(to, from)| (Source::Node(to), Source::Node(from))));
             }
             _ => {}
         });
@@ -115,9 +114,9 @@ fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -
                 reads.insert((buffer, graph.as_int(graph[id].args[0]).filter(|_| is_straight)));
             }
             Source::Node(id) if graph[id].op != Op::Var => {
-                pending.push_all(graph[id].operands().iter().map(|&operand| Source::Node(operand)))
+                pending.extend(graph[id].operands().iter().map(|&operand| Source::Node(operand)))
             }
-            _ => pending.push_all(flows.iter().filter(|flow| flow.0 == source).map(|flow| flow.1)),
+            _ => pending.extend(flows.iter().filter(|flow| flow.0 == source).map(|flow| flow.1)),
         }
     }
     *budget = budget.saturating_sub(seen.len() + flows.len());

@@ -8,7 +8,6 @@ mod tokens;
 use crate::ad::Method;
 use crate::export::{Expr, Line, Listing, Plain};
 use crate::graph::{BufferId, BufferKind, Graph, IntOp, Label, Op, Precision};
-use crate::lean::CollectVec;
 use crate::pipeline::Compiled;
 use crate::schedule::{Schedule, Step};
 use crate::syntax::options::DerivativeKind;
@@ -74,7 +73,7 @@ impl Function {
             tape_bytes: bytes(&tapes).filter(|_| !program.method.records),
             stack_bytes: (schedule.allocation.location_count() + body.stack_elements) * size,
             method: program.method.clone(),
-            calls: graph.names.callees.iter().map(|callee| (callee.to_string(), orders)).collect_vec(),
+            calls: graph.names.callees.iter().map(|callee| (callee.to_string(), orders)).collect(),
         }
     }
 
@@ -159,5 +158,5 @@ fn index_patterns(body: &[Line]) -> Vec<String> {
     for line in body.iter().filter(|line| !matches!(line, Line::Loop { .. })) {
         line.walk(&mut |inner| inner.reads().into_iter().for_each(|read| read.walk(&mut visit)));
     }
-    patterns.into_iter().collect_vec()
+    patterns.into_iter().collect()
 }

@@ -2,7 +2,6 @@
 
 use super::thresholds::{LINE_WIDTH, MAX_PRINTED_DEPENDENCES, MAX_PRINTED_LOOPS, MAX_PRINTED_NAMES};
 use super::{Dependence, Function, Loop, Report};
-use crate::lean::CollectVec;
 use std::fmt::{self, Display, Formatter};
 
 /// Lines under a heading in the margin, broken between words.
@@ -64,7 +63,7 @@ impl Display for Function {
         if self.calls.is_empty() {
             Ok(())
         } else {
-            entry(f, "calls", &listed(&self.calls.iter().map(call).collect_vec::<Vec<String>>()))
+            entry(f, "calls", &listed(&self.calls.iter().map(call).collect::<Vec<String>>()))
         }
     }
 }

@@ -5,7 +5,6 @@ use super::{Expr, Language, Line, Listing, Port, Role, Symbol};
 use crate::graph::{
     Buffer, BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, Precision, Prim, Structure, Ty,
 };
-use crate::lean::{CollectVec, PushAll};
 
 #[rustfmt::skip]
 const RESERVED: [&str; 52] = [
@@ -103,7 +102,7 @@ impl C {
         let real: &str = self.expressions.real();
         let mut parameters: Vec<(&str, &str)> = vec![("const ", "x"), ("const ", "p"), ("", "y")];
         if let Some((has_weights, has_direction, _)) = function.derivative {
-            parameters.push_all(
+            parameters.extend(
                 [has_weights.then_some(("const ", "w")), has_direction.then_some(("const ", "v")), Some(("", "out"))]
                     .into_iter()
                     .flatten(),
@@ -114,14 +113,13 @@ impl C {
             .iter()
             .flat_map(|own| [("row_offsets", &own.row_offsets), ("col_indices", &own.col_indices)])
         {
-            let entries: Vec<String> = values.iter().map(u32::to_string).collect_vec();
+            let entries: Vec<String> = values.iter().map(u32::to_string).collect();
             self.functions +=
                 &format!("\nconst int32_t {name}_{part}[{}] = {};\n", entries.len().max(1), braced(&entries));
         }
-        let list: Vec<String> =
-            parameters.iter().map(|(constness, own)| format!("{constness}{real} *{own}")).collect_vec();
+        let list: Vec<String> = parameters.iter().map(|(constness, own)| format!("{constness}{real} *{own}")).collect();
         self.functions += &format!("\nvoid {name}({}) {{\n", list.join(", "));
-        self.line(1, &parameters.iter().map(|(_, own)| format!("(void){own};")).collect_vec::<Vec<String>>().join(" "));
+        self.line(1, &parameters.iter().map(|(_, own)| format!("(void){own};")).collect::<Vec<String>>().join(" "));
         self.clear_results(function);
         listing.buffers.iter().for_each(|(id, own)| self.declare_array(function, *id, own));
         self.declare_variables(listing);
@@ -138,7 +136,7 @@ impl C {
         match (function.structure, function.derivative) {
             (Some(structure), _) if structure.constants.iter().any(|&constant| constant != 0.0) => {
                 let constants: Vec<String> =
-                    structure.constants.iter().map(|&constant| self.expressions.float(constant)).collect_vec();
+                    structure.constants.iter().map(|&constant| self.expressions.float(constant)).collect();
                 let table: String =
                     format!("static const {} constants[] = {};", self.expressions.real(), braced(&constants));
                 self.line(1, &format!("{{ {table} memcpy(out, constants, sizeof constants); }}"));
@@ -167,7 +165,7 @@ impl C {
             }
             (_, BufferKind::Table(entries)) => {
                 let entries: Vec<String> =
-                    entries.iter().map(|&entry| self.expressions.text(&Expr::Constant(graph[entry].op))).collect_vec();
+                    entries.iter().map(|&entry| self.expressions.text(&Expr::Constant(graph[entry].op))).collect();
                 format!("static const {ty} {name}[{len}] = {};", braced(&entries))
             }
             _ => format!("{ty} {name}[{len}] = {{0}};"),
@@ -183,7 +181,7 @@ impl C {
             .for_each(|line| line.walk(&mut |inner| read.extend(inner.reads().into_iter().flat_map(Expr::variables))));
         for ty in [Ty::Float, Ty::Int, Ty::Bool] {
             let own = listing.variables.iter().filter(|variable| variable.1 == ty);
-            for group in own.map(|(name, _)| format!("{name} = 0")).collect_vec::<Vec<String>>().chunks(8) {
+            for group in own.map(|(name, _)| format!("{name} = 0")).collect::<Vec<String>>().chunks(8) {
                 self.line(1, &format!("{} {};", self.type_name(ty), group.join(", ")));
             }
         }
@@ -241,6 +239,6 @@ impl C {
 
 /// An initialiser, which C does not allow to be empty.
 fn braced(entries: &[String]) -> String {
-    let rows: Vec<String> = entries.chunks(12).map(|row| row.join(", ")).collect_vec();
+    let rows: Vec<String> = entries.chunks(12).map(|row| row.join(", ")).collect();
     format!("{{{}}}", if rows.is_empty() { "0".to_owned() } else { rows.join(",\n        ") })
 }

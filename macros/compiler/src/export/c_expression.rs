@@ -3,7 +3,6 @@
 use super::Expr;
 use super::plain::{Level, Text, infix, tidied};
 use crate::graph::{IntOp, Op, Prim, Ty};
-use crate::lean::CollectVec;
 use std::collections::BTreeSet;
 
 /// `REAL` is the float type, and `@` the suffix of its functions.
@@ -104,7 +103,7 @@ impl Expressions {
     fn call(&mut self, name: &'static str, operands: &[Expr], extra: &str) -> Text {
         let is_ours: bool = SUPPORT.iter().any(|support| support.0 == name);
         self.used.extend(is_ours.then_some(name));
-        let arguments: Vec<String> = operands.iter().map(|operand| self.text(operand)).collect_vec();
+        let arguments: Vec<String> = operands.iter().map(|operand| self.text(operand)).collect();
         Text(
             format!("{name}{}({}{extra})", if is_ours { "" } else { self.suffix() }, arguments.join(", ")),
             Level::Atom,

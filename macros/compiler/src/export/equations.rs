@@ -3,7 +3,6 @@
 use super::plain::{Level, Text, infix, tidied};
 use super::{Document, Expr, Language, Line, Listing, Symbol};
 use crate::graph::{IntOp, Op, Prim, Ty};
-use crate::lean::{CollectVec, PushAll};
 use std::marker::PhantomData;
 
 #[rustfmt::skip]
@@ -51,12 +50,12 @@ impl<N: Notation> Language for Equations<N> {
             let (letters, digits): (&str, &str) =
                 part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
             let greek = GREEK.iter().find(|(name, letter)| *name == letters || letters.chars().eq([*letter]));
-            parts.push_all(
+            parts.extend(
                 (!letters.is_empty()).then(|| greek.map_or(N::word(letters), |&(name, letter)| N::greek(name, letter))),
             );
-            parts.push_all((!digits.is_empty()).then(|| N::number(digits)));
+            parts.extend((!digits.is_empty()).then(|| N::number(digits)));
         }
-        parts.push_all(name.indices.iter().map(|index| N::number(&index.to_string())));
+        parts.extend(name.indices.iter().map(|index| N::number(&index.to_string())));
         let whole: String = match &parts[..] {
             [] => N::word("self"),
             [base] => base.clone(),
@@ -121,7 +120,7 @@ impl<N: Notation> Equations<N> {
                     let is_pure: bool = arms.iter().all(|arm| only_define(arm));
                     for (arm, heading) in arms.iter().zip(&headings) {
                         let has_heading: bool = !is_pure && (!arm.is_empty() || !arms[1].is_empty());
-                        self.lines.push_all(has_heading.then(|| (depth, N::row(&[heading.clone(), N::text(":")]))));
+                        self.lines.extend(has_heading.then(|| (depth, N::row(&[heading.clone(), N::text(":")]))));
                         self.lay_out(arm, depth + usize::from(!is_pure));
                     }
                     for (name, [first, second]) in choices {
@@ -141,7 +140,7 @@ impl<N: Notation> Equations<N> {
     }
 
     fn listed(items: &[String]) -> String {
-        N::row(&items.iter().flat_map(|item| [N::sign(','), item.clone()]).skip(1).collect_vec::<Vec<String>>())
+        N::row(&items.iter().flat_map(|item| [N::sign(','), item.clone()]).skip(1).collect::<Vec<String>>())
     }
 
     fn whole(expr: &Expr) -> String {
@@ -153,7 +152,7 @@ impl<N: Notation> Equations<N> {
     }
 
     fn call(name: &str, operands: &[Expr]) -> Text {
-        let arguments: String = Self::listed(&operands.iter().map(Self::whole).collect_vec::<Vec<String>>());
+        let arguments: String = Self::listed(&operands.iter().map(Self::whole).collect::<Vec<String>>());
         Text(N::row(&[N::word(name), N::fenced(['(', ')'], &arguments)]), Level::Atom)
     }
 

@@ -1,7 +1,6 @@
 //! LaTeX for a document that loads `amsmath`.
 
 use super::equations::Notation;
-use crate::lean::CollectVec;
 
 pub struct Latex;
 
@@ -78,13 +77,13 @@ impl Notation for Latex {
     }
 
     fn cases(rows: &[[String; 2]]) -> String {
-        let rows: Vec<String> = rows.iter().map(|row| row.join(" & ")).collect_vec();
+        let rows: Vec<String> = rows.iter().map(|row| row.join(" & ")).collect();
         format!("\\begin{{cases}} {} \\end{{cases}}", rows.join(" \\\\ "))
     }
 
     fn document(title: &str, lines: &[(usize, String)]) -> String {
         let lines: Vec<String> =
-            lines.iter().map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth))).collect_vec();
+            lines.iter().map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth))).collect();
         format!("% {title}\n\\begin{{align*}}\n{}\n\\end{{align*}}\n", lines.join(" \\\\\n"))
     }
 }

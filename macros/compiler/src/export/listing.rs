@@ -3,7 +3,6 @@
 use super::Language;
 use super::naming::Namer;
 use crate::graph::{BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::schedule::{LoopStep, Schedule, Step};
 use crate::vectorise::Intervals;
 
@@ -81,8 +80,8 @@ impl<'a> Listing<'a> {
         };
         builder.namer.buffers = given;
         let lines: Vec<Line> = builder.lines(&schedule.steps);
-        let mut buffers: Vec<(BufferId, String)> = builder.namer.buffers.into_iter().collect_vec();
-        buffers.arrange();
+        let mut buffers: Vec<(BufferId, String)> = builder.namer.buffers.into_iter().collect();
+        buffers.sort();
         Self { graph, lines, variables: builder.namer.variables, buffers }
     }
 }
@@ -102,7 +101,7 @@ impl Expr {
 
     pub fn variables(&self) -> Vec<&str> {
         let mut found: Vec<&str> = Vec::new();
-        self.walk(&mut |part| found.push_all(if let Expr::Variable(name) = part { Some(name.as_str()) } else { None }));
+        self.walk(&mut |part| found.extend(if let Expr::Variable(name) = part { Some(name.as_str()) } else { None }));
         found
     }
 }
@@ -125,7 +124,7 @@ impl Line {
             Line::Assign { target, value, .. } | Line::Add { target, value } => vec![target, value],
             Line::Require(only) | Line::Stop(only) | Line::Loop { trips: only, .. } => vec![only],
             Line::If { condition, choices, .. } => {
-                choices.iter().flat_map(|choice| &choice.1).chain([condition]).collect_vec()
+                choices.iter().flat_map(|choice| &choice.1).chain([condition]).collect()
             }
         }
     }
@@ -156,13 +155,13 @@ impl<L: Language> Builder<'_, L> {
             match *step {
                 Step::Compute(id) if self.is_written_in_place(id) => {}
                 Step::Compute(id) => lines.push(self.computation(id)),
-                Step::SinCos { sin, cos } => lines.push_all([self.computation(sin), self.computation(cos)]),
-                Step::Effect(ref stmt) => lines.push_all(self.effect(stmt)),
+                Step::SinCos { sin, cos } => lines.extend([self.computation(sin), self.computation(cos)]),
+                Step::Effect(ref stmt) => lines.extend(self.effect(stmt)),
                 Step::If { condition, ref then, ref otherwise } => {
-                    lines.push_all(self.branch(condition, [then, otherwise]))
+                    lines.extend(self.branch(condition, [then, otherwise]))
                 }
                 Step::Loop(ref looped) => self.repeat(looped, &mut lines),
-                Step::Part { ref steps, .. } => lines.push_all(self.lines(steps)),
+                Step::Part { ref steps, .. } => lines.extend(self.lines(steps)),
                 Step::Copy { .. } | Step::Lanes(_) => {}
             }
         }
@@ -201,7 +200,7 @@ impl<L: Language> Builder<'_, L> {
                     .call()
                     .map_or(0, |call| call.on_lanes.iter().filter(|piece| matches!(piece, Piece::Use(_))).count());
                 let arguments: Vec<Expr> =
-                    arguments[..arguments.len() - wide].iter().map(|&id| self.value(id)).collect_vec();
+                    arguments[..arguments.len() - wide].iter().map(|&id| self.value(id)).collect();
                 self.define(result, Expr::Call(callee.to_string(), arguments))
             }
         })
@@ -217,7 +216,7 @@ impl<L: Language> Builder<'_, L> {
             let values: [Expr; 2] = [self.value(first), self.value(second)];
             (self.namer.node(target), values)
         };
-        let choices: Vec<(String, [Expr; 2])> = then.zip(otherwise).map(choice).collect_vec();
+        let choices: Vec<(String, [Expr; 2])> = then.zip(otherwise).map(choice).collect();
         (!choices.is_empty() || arms.iter().any(|arm| !arm.is_empty())).then_some(Line::If { condition, arms, choices })
     }
 
@@ -234,7 +233,7 @@ impl<L: Language> Builder<'_, L> {
         let (trips, counter): (Expr, String) = (self.value(header.trips), self.namer.counter(header.counter));
         let mut body: Vec<Line> = self.lines(body);
         let mut closing: Vec<(Expr, Ty)> =
-            header.closing_operands().map(|id| (self.value(id), self.graph[id].ty)).collect_vec();
+            header.closing_operands().map(|id| (self.value(id), self.graph[id].ty)).collect();
         // The state changes all at once, so what reads a part that has changed by then is computed first.
         for (at, (value, ty)) in closing.iter_mut().enumerate() {
             if value.variables().iter().any(|read| state[..at.min(state.len())].iter().any(|changed| changed == read)) {
@@ -247,8 +246,8 @@ impl<L: Language> Builder<'_, L> {
             }
         }
         let mut closing = closing.into_iter().map(|(value, _)| value);
-        body.push_all(state.iter().zip(closing.by_ref()).map(|(name, value)| update(name, value)));
-        body.push_all(closing.map(Line::Stop));
+        body.extend(state.iter().zip(closing.by_ref()).map(|(name, value)| update(name, value)));
+        body.extend(closing.map(Line::Stop));
         lines.push(Line::Loop { id: header.id, counter, trips, body });
         for (carried, name) in header.carried.iter().zip(state) {
             if L::REUSES {
@@ -290,7 +289,7 @@ impl<L: Language> Builder<'_, L> {
             op => Expr::Apply(
                 op,
                 self.graph[node.args[0]].ty,
-                node.operands().iter().map(|&operand| self.value(operand)).collect_vec(),
+                node.operands().iter().map(|&operand| self.value(operand)).collect(),
             ),
         }
     }

@@ -3,7 +3,6 @@
 use super::Language;
 use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, NodeId, Piece, Ty};
-use crate::lean::PushAll;
 use crate::schedule::{Location, Schedule};
 use proc_macro2::{TokenStream, TokenTree};
 use std::marker::PhantomData;
@@ -149,7 +148,7 @@ fn words(tokens: TokenStream, parameters: &[String], found: &mut Vec<String>) {
                     word.strip_prefix("__p").and_then(|at| parameters.get(at.parse::<usize>().ok()?));
                 let is_glue: bool =
                     word.starts_with("__") || ["f32", "f64", "mut", "as", "usize"].contains(&word.as_str());
-                found.push_all(parameter.cloned().or((!is_glue).then_some(word)));
+                found.extend(parameter.cloned().or((!is_glue).then_some(word)));
             }
             _ => {}
         }

@@ -2,7 +2,6 @@
 
 use super::{Expr, Language, Symbol};
 use crate::graph::{IntOp, Op, Prim};
-use crate::lean::CollectVec;
 
 pub struct Plain;
 
@@ -93,7 +92,7 @@ impl Plain {
     fn leveled(expr: &Expr) -> Text {
         let call = |name: &str, operands: &[Expr]| {
             Text(
-                format!("{name}({})", operands.iter().map(Self::text).collect_vec::<Vec<String>>().join(", ")),
+                format!("{name}({})", operands.iter().map(Self::text).collect::<Vec<String>>().join(", ")),
                 Level::Atom,
             )
         };

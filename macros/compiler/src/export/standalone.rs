@@ -5,7 +5,6 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
     operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Input, Model, Output};
 
 /// What a traced parameter is to the exported function.
@@ -38,7 +37,7 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         .outputs
         .iter()
         .map(|output| if let Output::Memory { len, .. } = *output { length(graph, len) } else { Ok(1) });
-    let output_lens: Vec<usize> = lens.collect_vec::<Result<_, _>>()?;
+    let output_lens: Vec<usize> = lens.collect::<Result<_, _>>()?;
     let (mut ports, mut passive): (Vec<Port>, FastMap<BufferId, BufferId>) = Default::default();
     let mut next: [usize; 3] = [0, 0, output_lens[..model.results].iter().sum()];
     for (input, &role) in model.inputs.iter().zip(roles) {
@@ -59,7 +58,7 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         ports.retain(|port| port.role != Role::Entry);
     }
     let inputs = model.inputs.iter().zip(roles).filter(|(_, role)| **role == Role::Input);
-    model.inputs = inputs.map(|(input, _)| input.clone()).collect_vec::<Vec<Input>>();
+    model.inputs = inputs.map(|(input, _)| input.clone()).collect::<Vec<Input>>();
     for (buffer, len) in std::mem::take(&mut model.memories) {
         (graph.buffer_mut(buffer).kind, graph.buffer_mut(buffer).len) =
             (BufferKind::Temporary, Some(length(graph, len)?));
@@ -127,10 +126,10 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
     }
     remove(&mut model.body);
     let (graph, mut roots): (&Graph, Vec<NodeId>) =
-        (&model.graph, model.writes.iter().map(|write| write.value).collect_vec());
+        (&model.graph, model.writes.iter().map(|write| write.value).collect());
     let mut defined: Vec<bool> = vec![false; graph.node_count()];
     for stmt in model.body.iter().chain(&model.epilogue) {
-        roots.push_all(operands_within(std::slice::from_ref(stmt)));
+        roots.extend(operands_within(std::slice::from_ref(stmt)));
         stmt.walk(&mut |inner| inner.for_each_definition(|var| defined[var.index()] = true));
     }
     let is_opaque = |id: &NodeId| match graph[*id].op {

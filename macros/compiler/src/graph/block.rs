@@ -3,7 +3,6 @@
 use super::glue::Glue;
 use super::needs::Needs;
 use super::{BufferId, IntOp, LoopId, NodeId};
-use crate::lean::PushAll;
 use proc_macro2::TokenStream;
 
 pub type Block = Vec<Stmt>;
@@ -221,7 +220,7 @@ pub fn operands_within(block: &[Stmt]) -> Vec<NodeId> {
         stmt.walk(&mut |inner| {
             inner.for_each_operand(|id| found.push(id));
             if let Stmt::Loop(looped) = inner {
-                found.push_all(looped.closing_operands());
+                found.extend(looped.closing_operands());
             }
         });
     }

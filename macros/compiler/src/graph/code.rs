@@ -2,7 +2,6 @@
 
 use super::glue::Glue;
 use super::{Buffer, BufferId, BufferKind, Graph, NodeId, Piece, ResidualCode, Stmt};
-use crate::lean::PushAll;
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 
@@ -25,7 +24,7 @@ macro_rules! fragments {
         impl Fragment for $ty {
             fn append_to(self, pieces: &mut Vec<Piece>) {
                 let $value: $ty = self;
-                pieces.push_all($pieces);
+                pieces.extend($pieces);
             }
         }
     )+};

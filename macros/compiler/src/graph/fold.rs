@@ -2,7 +2,6 @@
 
 use super::thresholds::MAX_IMPLICATION_NODES;
 use super::{BufferId, BufferKind, FastMap, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
-use crate::lean::CollectVec;
 
 impl Graph {
     /// The node for any `op` but a variable.
@@ -112,7 +111,7 @@ impl Graph {
             && (self.precision != Precision::Generic || prim == Prim::Neg)
         {
             let number = |&arg: &NodeId| self.as_float(arg).or(self.as_int(arg).map(|n| n as f64));
-            let values: Vec<f64> = args.iter().filter_map(number).collect_vec();
+            let values: Vec<f64> = args.iter().filter_map(number).collect();
             return self.float(prim.evaluate(self.precision, &values));
         }
         let simpler: Option<NodeId> = match *args {

@@ -1,7 +1,6 @@
 //! Runs a program directly, so that tests can compare a pass's output with its input.
 
 use super::{BufferId, BufferKind, FastMap, Graph, IntTy, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
-use crate::lean::{CollectVec, PushAll};
 
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
 pub type Memory = FastMap<BufferId, Vec<f64>>;
@@ -91,7 +90,7 @@ impl Machine<'_> {
     }
 
     fn repeat(&mut self, looped: &Loop) -> Result<(), String> {
-        let mut state: Vec<f64> = looped.carried.iter().map(|carried| self.value(carried.initial)).collect_vec();
+        let mut state: Vec<f64> = looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
         self.epochs.resize(self.epochs.len().max(looped.id.index() + 1), 1);
         for counter in 0..self.value(looped.trips) as i64 {
             self.clock += 1;
@@ -102,7 +101,7 @@ impl Machine<'_> {
                 self.values[carried.current.index()].1 = value;
             }
             self.block(&looped.body)?;
-            state = looped.carried.iter().map(|carried| self.value(carried.next)).collect_vec();
+            state = looped.carried.iter().map(|carried| self.value(carried.next)).collect();
             if looped.stop.is_some_and(|stop| self.value(stop) != 0.0) {
                 break;
             }
@@ -127,7 +126,7 @@ impl Machine<'_> {
     }
 
     fn value(&mut self, root: NodeId) -> f64 {
-        self.pending.push_all((!self.is_known(root)).then_some(root));
+        self.pending.extend((!self.is_known(root)).then_some(root));
         while let Some(&id) = self.pending.last() {
             match self.graph[id].operands().iter().find(|&&operand| !self.is_known(operand)) {
                 Some(&operand) => self.pending.push(operand),

@@ -24,7 +24,6 @@ mod text;
 mod thresholds;
 pub mod verify;
 
-use crate::lean::CollectVec;
 pub use affine::Affine;
 pub use block::{
     Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write, operands_within,
@@ -94,7 +93,7 @@ impl Graph {
             Self { buffers: self.buffers.clone(), loop_depths: self.loop_depths.clone(), ..Self::new(self.precision) };
         let mut copies: Vec<Option<NodeId>> = Vec::with_capacity(self.nodes.len());
         let copies_of = |copies: &[Option<NodeId>], ids: &[NodeId]| -> Vec<NodeId> {
-            ids.iter().map(|id| copies[id.index()].expect("operands are kept with their users")).collect_vec()
+            ids.iter().map(|id| copies[id.index()].expect("operands are kept with their users")).collect()
         };
         let copy_table = |new: &mut Self, copies: &[Option<NodeId>], buffer: BufferId| {
             if let BufferKind::Table(constants) = &self.buffer(buffer).kind {
@@ -176,7 +175,7 @@ impl Graph {
     /// Marks, by node index, `roots` and all that they are computed from. Variables are leaves.
     pub fn reachable(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
         let mut marked: Vec<bool> = vec![false; self.nodes.len()];
-        let mut pending: Vec<NodeId> = roots.into_iter().collect_vec();
+        let mut pending: Vec<NodeId> = roots.into_iter().collect();
         while let Some(id) = pending.pop() {
             if !marked[id.index()] {
                 marked[id.index()] = true;

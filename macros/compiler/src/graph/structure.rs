@@ -1,7 +1,6 @@
 //! The structure of a sparse matrix that is known at expansion.
 
 use super::NodeId;
-use crate::lean::PushAll;
 
 /// The entries of one row, by ascending column.
 pub type Entries = Vec<(usize, NodeId)>;
@@ -21,7 +20,7 @@ impl Structure {
     pub fn new(rows: &[Entries], columns: usize, is_symmetric: bool) -> Self {
         let (mut row_offsets, mut col_indices): (Vec<u32>, Vec<u32>) = (vec![0], Vec::new());
         for row in rows {
-            col_indices.push_all(row.iter().map(|entry| entry.0 as u32));
+            col_indices.extend(row.iter().map(|entry| entry.0 as u32));
             row_offsets.push(col_indices.len() as u32);
         }
         Self { columns, is_symmetric, row_offsets, col_indices, constants: Vec::new() }

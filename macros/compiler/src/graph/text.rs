@@ -1,7 +1,6 @@
 //! The text form of a program, for tests and for error reports.
 
 use super::{Graph, NodeId, Op, Piece, Stmt, operands_within};
-use crate::lean::CollectVec;
 use std::fmt::Write;
 
 impl Graph {
@@ -11,7 +10,7 @@ impl Graph {
         self.write_block(block, 0, &mut out);
         let roots: Vec<NodeId> = operands_within(block);
         for id in self.backward_slice(&roots, |id| self[id].operands().is_empty()) {
-            let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect_vec();
+            let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect();
             let op: String = match self[id].op {
                 Op::Math(prim) => format!("{prim:?}"),
                 Op::Integer(op) => format!("Int{op:?}"),

@@ -8,7 +8,6 @@ use crate::graph::loose::both;
 use crate::graph::{
     Block, BufferId, BufferKind, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
 /// One store: to `count` elements from `first` on, where `guard` holds.
@@ -60,9 +59,9 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     for output in &model.outputs {
         let Output::Memory { buffer, start, len } = *output else { return None };
         outputs.push(buffer);
-        needed.push_all([start, len]);
+        needed.extend([start, len]);
     }
-    needed.push_all(model.writes.iter().map(|write| write.value));
+    needed.extend(model.writes.iter().map(|write| write.value));
     let is_inner = |buffer: BufferId| loaded.contains(&buffer) && !outputs.contains(&buffer);
     let is_lent = |stmt: &Stmt| stmt.residual_buffers().any(|buffer| loaded.contains(&buffer));
     let is_shared = |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.residual_buffers()).any(is_inner);
@@ -111,7 +110,7 @@ impl Inliner<'_> {
                 (&Stmt::Store { index, value, .. }, Some(buffer)) => self.add_layer(buffer, index, value, place)?,
                 _ => return None,
             }
-            out.push_all(buffer.is_none_or(|buffer| self.outputs.contains(&buffer)).then_some(stmt));
+            out.extend(buffer.is_none_or(|buffer| self.outputs.contains(&buffer)).then_some(stmt));
         }
         Some(out)
     }
@@ -135,7 +134,7 @@ impl Inliner<'_> {
         let one: NodeId = graph.int(1);
         let mut layer: Layer = Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
         if let Some((counter, trips)) = place.looped {
-            let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect_vec();
+            let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect();
             let varying: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
             varying.iter().all(|&id| graph[id].op != Op::Var || id == counter).then_some(())?;
             let (first, zero): (NodeId, NodeId) =

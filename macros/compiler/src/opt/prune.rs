@@ -1,7 +1,6 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
 
 use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
-use crate::lean::{CollectVec, PushAll};
 use std::collections::BTreeSet;
 
 pub fn prune(graph: &Graph, block: &mut Block) {
@@ -50,7 +49,7 @@ impl Needs<'_> {
                 self.roots.push(at);
             }
             if let Stmt::Loop(looped) = stmt {
-                let operands: Vec<NodeId> = looped.stop.into_iter().chain([looped.trips]).collect_vec();
+                let operands: Vec<NodeId> = looped.stop.into_iter().chain([looped.trips]).collect();
                 self.entries.push(Entry { parent, operands, loaded: Vec::new() });
                 for carried in &looped.carried {
                     self.definers[carried.current.index()] = Some(self.entries.len());
@@ -111,7 +110,7 @@ impl Needs<'_> {
                 continue;
             }
             let Entry { parent, mut operands, loaded } = std::mem::take(&mut self.entries[at]);
-            pending.push_all(parent);
+            pending.extend(parent);
             for buffer in loaded {
                 pending.append(&mut self.writers[buffer.index()]);
             }
@@ -119,7 +118,7 @@ impl Needs<'_> {
                 if !seen[id.index()] {
                     seen[id.index()] = true;
                     match self.graph[id].op {
-                        Op::Var => pending.push_all(self.definers[id.index()]),
+                        Op::Var => pending.extend(self.definers[id.index()]),
                         _ => operands.extend_from_slice(self.graph[id].operands()),
                     }
                 }
@@ -170,6 +169,6 @@ fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
-    roots.push_all(operands_within(later));
+    roots.extend(operands_within(later));
     graph.backward_slice(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))
 }

@@ -6,7 +6,6 @@
 
 use super::thresholds::MAX_PROMOTED;
 use crate::graph::{Block, Branch, BufferId, Carried, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
-use crate::lean::{CollectVec, PushAll};
 
 pub fn promote(graph: &mut Graph, block: &mut Block) {
     for stmt in std::mem::take(block) {
@@ -15,7 +14,7 @@ pub fn promote(graph: &mut Graph, block: &mut Block) {
         if stmt.contains(|inner| matches!(inner, Stmt::Load { var, .. } if lifter.is_candidate(*var))) {
             lifter.statement(stmt.clone(), LoopId::TOP, &mut Vec::new(), &mut lifted);
         }
-        block.push_all(if lifter.has_gained { lifted } else { vec![stmt] });
+        block.extend(if lifter.has_gained { lifted } else { vec![stmt] });
     }
 }
 
@@ -149,7 +148,7 @@ impl Lifter<'_> {
                 Some(element)
                     if stored(stmt).is_none() || find(&mut amended, element.buffer, element.index).is_some() => {}
                 Some(element) => amended.push(element),
-                None => others.push_all(stmt.buffer()),
+                None => others.extend(stmt.buffer()),
             }
         };
         branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(&mut visit));
@@ -205,7 +204,7 @@ impl Lifter<'_> {
             }
         }
         out.push(Stmt::Loop(looped));
-        out.push_all(after);
+        out.extend(after);
     }
 
     /// The elements that `looped` can carry. Those whose source is `Loaded` have no value yet, and are in range only if
@@ -218,7 +217,7 @@ impl Lifter<'_> {
             .iter()
             .copied()
             .filter(|element| element.source == Source::Carried && stores(element.buffer))
-            .collect_vec();
+            .collect();
         if accesses.iter().any(|stmt| is_opaque(stmt)) {
             return updated;
         }
@@ -231,7 +230,7 @@ impl Lifter<'_> {
         }
         for (buffer, accesses) in by_buffer {
             if !elements.iter().any(|element| element.buffer == buffer && element.source == Source::Carried) {
-                updated.push_all(self.fixed_places(looped, buffer, &accesses, elements).unwrap_or_default());
+                updated.extend(self.fixed_places(looped, buffer, &accesses, elements).unwrap_or_default());
             }
         }
         updated
@@ -304,7 +303,7 @@ fn drop_overwritten(block: &mut Block) -> bool {
     block.retain(|stmt| {
         match stored(stmt) {
             Some(place) if overwritten.contains(&place) => return false,
-            Some(place) => overwritten.push_all((overwritten.len() < MAX_PROMOTED).then_some(place)),
+            Some(place) => overwritten.extend((overwritten.len() < MAX_PROMOTED).then_some(place)),
             None => stmt.walk(&mut |inner| overwritten.retain(|at| !is_opaque(inner) && inner.buffer() != Some(at.0))),
         }
         true

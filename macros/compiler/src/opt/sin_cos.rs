@@ -6,17 +6,16 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
     operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::Model;
 
 /// For a model whose derivative is already among its writes.
 pub fn take_together(model: &mut Model) {
     let mut roots: Vec<NodeId> = operands_within(&model.body);
-    roots.push_all(model.writes.iter().map(|write| write.value));
-    let inputs: Vec<BufferId> = model.inputs.iter().map(|input| input.buffer).collect_vec();
+    roots.extend(model.writes.iter().map(|write| write.value));
+    let inputs: Vec<BufferId> = model.inputs.iter().map(|input| input.buffer).collect();
     let graph: &mut Graph = &mut model.graph;
     let functions: Vec<NodeId> = functions_of_inputs(graph, &roots, &inputs);
-    let mut angles: Vec<NodeId> = functions.iter().map(|&id| graph[id].args[0]).collect_vec();
+    let mut angles: Vec<NodeId> = functions.iter().map(|&id| graph[id].args[0]).collect();
     angles.sort_unstable();
     angles.dedup();
     if angles.len() < MIN_ANGLES {
@@ -26,7 +25,7 @@ pub fn take_together(model: &mut Model) {
     let trips: usize = angles.len().next_multiple_of(lane_count(graph));
     let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(3 * trips), Dependence::Active);
     let store = |at: usize| Stmt::Store { buffer, index: graph.int(at as i64), value: angles[at % angles.len()] };
-    let mut ahead: Block = (0..trips).map(store).collect_vec();
+    let mut ahead: Block = (0..trips).map(store).collect();
     let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
     let angle: NodeId = graph.var(Ty::Float, id, Dependence::Active);
     let mut body: Block = vec![Stmt::Load { var: angle, buffer, index: counter }];
@@ -39,7 +38,7 @@ pub fn take_together(model: &mut Model) {
     }
     let (count, len): (NodeId, NodeId) = (graph.int(trips as i64), graph.int(3 * trips as i64));
     let (results, bound, release) = graph.read_only_view(buffer, len);
-    ahead.push_all([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
+    ahead.extend([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
     let mut replacements: FastMap<NodeId, NodeId> = FastMap::default();
     for id in functions {
         let start: usize = if graph[id].op == Op::Math(Prim::Sin) { trips } else { 2 * trips };

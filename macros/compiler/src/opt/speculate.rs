@@ -4,7 +4,6 @@ use crate::graph::loose::both;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Failure, FastMap, FastSet, Graph, LoopId, NodeId, Op, Stmt,
 };
-use crate::lean::PushAll;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -28,7 +27,7 @@ pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut
                 for (side, guard) in [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))] {
                     *side = both_sides(graph, std::mem::take(side), scope, validity);
                     if is_on_inputs && side.iter().all(|stmt| !stmt.contains(|inner| !can_speculate(graph, inner))) {
-                        out.push_all(Speculation { graph, guard, validity }.block(std::mem::take(side), scope, None));
+                        out.extend(Speculation { graph, guard, validity }.block(std::mem::take(side), scope, None));
                     }
                 }
             }

@@ -11,7 +11,6 @@ use super::rewrite::{Rewritten, apply, without_zero};
 use super::thresholds::{MIN_SKIP_GAIN, SKIP_BRANCH_COST};
 use crate::graph::loose::is_zero;
 use crate::graph::{FastSet, Graph, Node, NodeId, Op, Prim, operands_within};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
 /// Takes the derivatives out of products with a zero, and keeps every bit of their values.
@@ -65,8 +64,8 @@ pub fn skip(model: &mut Model) {
         return;
     }
     let graph = &mut model.graph;
-    let exact: Vec<NodeId> = model.writes.iter().map(|write| write.value).collect_vec();
-    let results: Vec<NodeId> = exact.iter().map(|&value| quick.node(value)).collect_vec();
+    let exact: Vec<NodeId> = model.writes.iter().map(|write| write.value).collect();
+    let results: Vec<NodeId> = exact.iter().map(|&value| quick.node(value)).collect();
 
     let (by_factors, by_results) =
         (witnesses(graph, factors.clone()), witnesses(graph, [factors, results.clone()].concat()));
@@ -96,7 +95,7 @@ pub fn skip(model: &mut Model) {
 fn decisive(model: &Model) -> Vec<bool> {
     use Prim::{Abs, Add, Cos, Div, Exp, Ln, Mul, MulAdd, Neg, Sin, Sqrt, StopGradient, Sub, Tan, Tanh};
     let (graph, mut roots) = (&model.graph, operands_within(&model.body));
-    roots.push_all(operands_within(&model.epilogue));
+    roots.extend(operands_within(&model.epilogue));
     let is_live = graph.reachable(model.writes.iter().map(|write| write.value));
     for id in (0..graph.node_count() as u32).map(NodeId).filter(|id| is_live[id.index()]) {
         match graph[id].op {
@@ -108,7 +107,7 @@ fn decisive(model: &Model) -> Vec<bool> {
             _ => roots.extend_from_slice(graph[id].operands()),
         }
     }
-    graph.reachable(roots).into_iter().zip(is_live).map(|(is_decisive, is_live)| is_decisive || !is_live).collect_vec()
+    graph.reachable(roots).into_iter().zip(is_live).map(|(is_decisive, is_live)| is_decisive || !is_live).collect()
 }
 
 /// A few of `values` that are finite only if all are.
@@ -117,7 +116,7 @@ fn witnesses(graph: &Graph, mut values: Vec<NodeId>) -> Vec<NodeId> {
     values.sort_unstable();
     let (mut is_covered, mut found) = (vec![false; graph.node_count()], Vec::new());
     while let Some(value) = values.pop() {
-        found.push_all((!is_covered[value.index()]).then_some(value));
+        found.extend((!is_covered[value.index()]).then_some(value));
         let mut pending = vec![value];
         while let Some(id) = pending.pop() {
             match graph[id].op {

@@ -6,7 +6,6 @@ use super::rolled::LoopReport;
 use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
 };
-use crate::lean::CollectVec;
 
 pub struct LoopBuilder {
     looped: Loop,
@@ -69,7 +68,7 @@ impl LoopBuilder {
 
     /// Performs the writes at the positions `taken`, which are to one buffer.
     pub fn write(&mut self, graph: &mut Graph, writes: &[Write], taken: Vec<usize>, value: NodeId) {
-        let sequence: Vec<i64> = taken.iter().map(|&at| writes[at].index as i64).collect_vec();
+        let sequence: Vec<i64> = taken.iter().map(|&at| writes[at].index as i64).collect();
         let index: NodeId = self.index(graph, &sequence);
         self.looped.body.push(Stmt::Store { buffer: writes[taken[0]].buffer, index, value });
         self.report.writes.push(taken);
@@ -144,7 +143,7 @@ pub fn joint_dependence(graph: &Graph, members: &[NodeId]) -> Dependence {
 
 /// The values of `members`, if they are all integer constants.
 pub fn integers(graph: &Graph, members: &[NodeId]) -> Option<Vec<i64>> {
-    members.iter().map(|&member| graph.as_int(member)).collect_vec()
+    members.iter().map(|&member| graph.as_int(member)).collect()
 }
 
 pub fn are_same(members: &[NodeId]) -> bool {

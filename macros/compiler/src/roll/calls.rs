@@ -11,7 +11,6 @@ use super::usage::likeness;
 use crate::graph::{
     Block, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, NodeId, Op, Piece, Stmt, Ty, Write,
 };
-use crate::lean::{CollectVec, PushAll};
 
 /// Some calls as a loop.
 pub struct RolledCalls {
@@ -34,7 +33,7 @@ pub fn calls(
         let count: usize = texts.len();
         stmt.call().map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
     };
-    let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect_vec();
+    let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect();
     // The first steps often differ, because constants fold. After a few failures the range is given up.
     let (mut start, mut failures): (usize, usize) = (0, 0);
     while start < shapes.len() {
@@ -78,7 +77,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         call.for_each_definition(|var| defined.last_mut().into_iter().for_each(|all| all.push(var)));
     }
     let members = |all: &[Vec<NodeId>], call: usize, at: usize| -> Vec<NodeId> {
-        all.iter().skip(call).step_by(period).map(|nodes| nodes[at]).collect_vec()
+        all.iter().skip(call).step_by(period).map(|nodes| nodes[at]).collect()
     };
     let mut dependent: FastSet<NodeId> = defined.iter().flatten().copied().collect();
     for id in graph.backward_slice(&uses.concat(), |id| id < defined[0][0]) {
@@ -103,7 +102,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     let (mut stores, mut order): (Block, Vec<NodeId>) = Default::default();
     for (at, call) in calls[..period].iter().enumerate() {
         let arguments: Vec<NodeId> =
-            (0..uses[at].len()).map(|k| zipper.zip(&members(&uses, at, k), 0)).collect_vec::<Option<_>>()?;
+            (0..uses[at].len()).map(|k| zipper.zip(&members(&uses, at, k), 0)).collect::<Option<_>>()?;
         let (mut call, mut arguments, mut position) = (call.clone(), arguments.into_iter(), 0);
         call.replace_operands(&mut |id| arguments.next().unwrap_or(id));
         call.replace_definitions(|_| {
@@ -192,9 +191,9 @@ impl Zipper<'_> {
             }
             args
         };
-        let all: Vec<[NodeId; 3]> = members.iter().map(operands).collect_vec();
-        let zipped = |slot: usize| self.zip(&all.iter().map(|args| args[slot]).collect_vec::<Vec<NodeId>>(), depth + 1);
-        let operands: Vec<NodeId> = (0..first.operands().len()).map(zipped).collect_vec::<Option<_>>()?;
+        let all: Vec<[NodeId; 3]> = members.iter().map(operands).collect();
+        let zipped = |slot: usize| self.zip(&all.iter().map(|args| args[slot]).collect::<Vec<NodeId>>(), depth + 1);
+        let operands: Vec<NodeId> = (0..first.operands().len()).map(zipped).collect::<Option<_>>()?;
         Some(self.graph.apply(first.op, &operands))
     }
 
@@ -204,7 +203,7 @@ impl Zipper<'_> {
             return Some(members[0]);
         }
         let iterations: usize = self.builder.report.iterations;
-        let members: Vec<NodeId> = members.iter().copied().cycle().take(iterations).collect_vec();
+        let members: Vec<NodeId> = members.iter().copied().cycle().take(iterations).collect();
         let ty: Ty = graph[members[0]].ty;
         if ty != Ty::Bool && members.iter().all(|&member| graph[member].is_constant()) {
             return Some(self.builder.constants(graph, &members));
@@ -214,7 +213,7 @@ impl Zipper<'_> {
             .stage
             .get_or_insert_with(|| graph.new_buffer(ty, BufferKind::Temporary, Some(0), Dependence::Discrete));
         let (first, counter): (usize, NodeId) = (self.staged.len(), self.builder.counter());
-        self.staged.push_all(members.iter().zip(first..).map(|(&value, index)| Write { buffer, index, value }));
+        self.staged.extend(members.iter().zip(first..).map(|(&value, index)| Write { buffer, index, value }));
         graph.buffer_mut(buffer).len = Some(self.staged.len());
         let (var, index): (NodeId, NodeId) =
             (graph.var(ty, graph[counter].scope, Dependence::Discrete), graph.offset(counter, first as i64));

@@ -21,7 +21,6 @@ mod thresholds;
 mod usage;
 
 use crate::graph::{Block, Graph, Write};
-use crate::lean::CollectVec;
 pub use calls::{RolledCalls, calls};
 pub use pattern::{IndexPattern, Section};
 use rolled::store;
@@ -39,7 +38,7 @@ pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool) -> Rolled {
 
 /// The writes as they are.
 pub fn straight(graph: &mut Graph, writes: &[Write]) -> Rolled {
-    let block: Block = writes.iter().map(|&write| store(graph, write)).collect_vec();
+    let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
     Rolled::new(graph, block, Vec::new())
 }
 

@@ -5,7 +5,6 @@ use super::rolled::Rolled;
 use super::thresholds::MIN_NODES_FOR_STEPS;
 use super::{equations, recurrence};
 use crate::graph::{BufferId, BufferKind, Dependence, Graph, NodeId};
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::lower::lower;
 use crate::opt::rewrite::{Rewritten, replace};
 use crate::trace::{Model, Output};
@@ -52,14 +51,14 @@ pub fn with_recurrence(model: &Model) -> Option<Model> {
         graph.new_buffer(crate::graph::Ty::Float, BufferKind::Temporary, Some(outputs.len()), Dependence::Active);
     let copies =
         outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
-    let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect_vec();
+    let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect();
     let steps: Rolled = recurrence(graph, &writes)?;
     // The tape would record straight code one statement at a time.
     if !model.has_run_time_structure && 3 * steps.size() > equations(graph, &model.writes, false).size() {
         return None;
     }
     model.outputs = vec![Output::Memory { buffer: results, start: graph.int(0), len: graph.int(outputs.len() as i64) }];
-    model.body.push_all(steps.block);
+    model.body.extend(steps.block);
     model.writes.clear();
     Some(model)
 }

@@ -1,7 +1,5 @@
 //! Dense numbers for hashes, so that tables about them can be plain vectors.
 
-use crate::lean::CollectVec;
-
 const EMPTY: u32 = u32::MAX;
 
 /// Open addressing, which is several times faster than a `HashMap` in an unoptimised macro.
@@ -63,6 +61,6 @@ impl<T> Classes<T> {
     }
 
     pub fn with_at_least(self, count: usize) -> Vec<Vec<T>> {
-        self.members.into_iter().filter(|class| class.len() >= count).collect_vec()
+        self.members.into_iter().filter(|class| class.len() >= count).collect()
     }
 }

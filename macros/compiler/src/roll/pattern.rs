@@ -2,7 +2,6 @@
 
 use super::thresholds::{MAX_SECTIONS, MAX_WIDTHS_TRIED};
 use crate::graph::{BufferId, Graph, IntOp, NodeId, Op};
-use crate::lean::CollectVec;
 
 /// How far an integer has moved, in iteration `i`, from its value in the first iteration.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +35,7 @@ pub struct Section {
 
 /// `sequence` less its first element.
 pub fn from_zero(sequence: &[i64]) -> Vec<i64> {
-    sequence.iter().map(|value| value.wrapping_sub(sequence[0])).collect_vec()
+    sequence.iter().map(|value| value.wrapping_sub(sequence[0])).collect()
 }
 
 impl IndexPattern {
@@ -115,7 +114,7 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
         .filter(|&width| repeats(width, 2 * width))
         .take(MAX_WIDTHS_TRIED)
         .find(|&width| repeats(width, moves.len()))?;
-    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect_vec(), &moves[..width]);
+    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect(), &moves[..width]);
     Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
         (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
         _ => IndexPattern::Grid { rows, columns: columns.to_vec() },
@@ -128,7 +127,7 @@ fn row_and_column(graph: &mut Graph, counter: NodeId, width: usize) -> (NodeId, 
 }
 
 fn look_up(graph: &mut Graph, entries: &[i64], index: NodeId) -> NodeId {
-    let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect_vec();
+    let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect();
     let table: BufferId = graph.table(&entries);
     graph.read(table, index)
 }

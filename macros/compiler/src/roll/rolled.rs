@@ -3,7 +3,6 @@
 use super::pattern::IndexPattern;
 use super::usage::{Usage, is_leaf};
 use crate::graph::{Block, Graph, LoopId, NodeId, Stmt, Write, operands_within};
-use crate::lean::PushAll;
 
 /// Statements that perform exactly the given writes. The writes that no loop took are its last statements.
 #[derive(Clone, Debug)]
@@ -22,7 +21,7 @@ impl Rolled {
         let mut roots: Vec<NodeId> = Vec::new();
         let mut statements: usize = 0;
         for stmt in &block {
-            roots.push_all(operands_within(std::slice::from_ref(stmt)));
+            roots.extend(operands_within(std::slice::from_ref(stmt)));
             stmt.walk(&mut |_| statements += 1);
         }
         let (mut straight_operations, mut looped_operations): (usize, usize) = (block.len(), statements - block.len());

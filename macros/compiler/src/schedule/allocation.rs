@@ -5,7 +5,6 @@
 
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{Graph, LoopId, NodeId, Ty};
-use crate::lean::{CollectVec, PushAll};
 
 /// The Rust type of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,7 +92,7 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
         });
         let location: Location = Location { class, is_slot: life.crosses_parts, number };
         allocation.by_node[id.index()] = Some(location);
-        deaths[life.last].push_all(reuses.then_some(location));
+        deaths[life.last].extend(reuses.then_some(location));
     }
     allocation
 }
@@ -173,7 +172,7 @@ impl Liveness<'_> {
 
     fn repeat(&mut self, LoopStep { header, body, wide, .. }: &LoopStep) {
         header.carried.iter().for_each(|carried| self.read(carried.initial));
-        let mut state: Vec<NodeId> = header.carried.iter().map(|carried| carried.current).collect_vec();
+        let mut state: Vec<NodeId> = header.carried.iter().map(|carried| carried.current).collect();
         state.push(header.counter);
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
@@ -190,7 +189,7 @@ impl Liveness<'_> {
     fn repeat_wide(&mut self, WideStep { header, body }: &WideStep) {
         self.wide_loop = Some(header.id);
         header.limits.iter().for_each(|limit| limit.for_each_operand(|id| self.read(id)));
-        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect_vec();
+        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect();
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
         self.steps(body);

@@ -5,7 +5,6 @@ use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
 use super::thresholds::MAX_INLINED_DISTANCE;
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
-use crate::lean::{Arrange, CollectVec};
 
 pub struct Ordered {
     pub steps: Vec<Step>,
@@ -106,8 +105,8 @@ impl Assembler<'_> {
                 *key = self.earliest(write, scope, (*key >> 32) as u32);
             }
         }
-        items.arrange_by_key(|(key, _)| *key);
-        items.into_iter().filter_map(|(_, item)| self.step(item)).collect_vec()
+        items.sort_by_cached_key(|(key, _)| *key);
+        items.into_iter().filter_map(|(_, item)| self.step(item)).collect()
     }
 
     /// The key just after the last operand of `write`, among the nodes computed for statement `number`.

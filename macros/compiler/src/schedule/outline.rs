@@ -11,7 +11,6 @@ use super::thresholds::{
     OPERATIONS_PER_FUSION,
 };
 use crate::graph::Stmt;
-use crate::lean::{CollectVec, PushAll};
 
 pub fn outline(mut steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     mark_dispatches(&mut steps, sizes);
@@ -28,7 +27,7 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
         !summary.has_residual && !summary.has_loops
     };
     while steps.peek().is_some() {
-        let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect_vec();
+        let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
         let mut summary: Summary = Summary::default();
         range.iter().for_each(|step| summary.add(step, sizes));
         // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has too few registers.
@@ -37,9 +36,9 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
         if feeds_lanes || summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
             done.push(Step::Part { steps: range, dispatches: true });
         } else {
-            done.push_all(range);
+            done.extend(range);
         }
-        done.push_all(steps.next());
+        done.extend(steps.next());
     }
     done
 }

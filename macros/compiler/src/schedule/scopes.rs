@@ -2,7 +2,6 @@
 
 use super::Step;
 use crate::graph::{Block, BufferId, BufferKind, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Stmt};
-use crate::lean::PushAll;
 use crate::vectorise::{WideLoop, WideLoops};
 
 pub type ScopeId = usize;
@@ -140,7 +139,7 @@ impl Scopes {
         let body: ScopeId = self.open(at, Some(looped.id));
         self.fill(graph, body, std::mem::take(&mut looped.body), wide_loops);
         let end: Point = self.next_point(body);
-        self.demands.push_all(looped.closing_operands().map(|node| Demand { node, at: end, atomic: false }));
+        self.demands.extend(looped.closing_operands().map(|node| Demand { node, at: end, atomic: false }));
         let wide: Option<(WideLoop, ScopeId)> = wide_loops.remove(&looped.id).map(|wide| self.wide_scope(at, wide));
         Item::Loop(Box::new(LoopItem { header: looped, body, wide }))
     }
@@ -160,7 +159,7 @@ impl Scopes {
             self.put(at, Item::Step(Box::new(Step::Lanes(stmt))));
         }
         let end: Point = self.next_point(scope);
-        self.demands.push_all(wide.sums.iter().map(|sum| Demand { node: sum.next, at: end, atomic: false }));
+        self.demands.extend(wide.sums.iter().map(|sum| Demand { node: sum.next, at: end, atomic: false }));
         (wide, scope)
     }
 }

@@ -1,7 +1,6 @@
 //! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
 
 use crate::graph::{Buffer, BufferId, BufferKind, FastMap, Graph, Stmt};
-use crate::lean::CollectVec;
 
 /// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs no allocator.
 pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
@@ -24,7 +23,7 @@ pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
 pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
     let mut lifetimes: Lifetimes = Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
     lifetimes.visit(block);
-    let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect_vec();
+    let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect();
     let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
     for (id, first) in lifetimes.born {
         let buffer: &Buffer = graph.buffer(id);

@@ -3,7 +3,6 @@
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{Algebra, Component, Expr, ExprKind, Family, FloatTy, Holding, Literal, Role, Size, Type, TypeKind};
-use crate::lean::CollectVec;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
@@ -56,7 +55,7 @@ impl Algebra {
             "X" => Some(Size::Dynamic),
             _ => text.parse().ok().filter(|size| (1..=6).contains(size)).map(Size::Known),
         };
-        let written: Vec<Size> = suffix.split_terminator('x').map(size).collect_vec::<Option<_>>()?;
+        let written: Vec<Size> = suffix.split_terminator('x').map(size).collect::<Option<_>>()?;
         let (one, any): (Size, Size) = (Size::Known(1), Size::Dynamic);
         let first: Size = written.first().cloned().unwrap_or_else(|| argument(0));
         let (family, sizes): (Family, [Size; 2]) = match (stem, &written[..]) {
@@ -121,7 +120,7 @@ impl Algebra {
             };
             Component { name, read, write, ty }
         };
-        self.family.fields().iter().enumerate().map(component).collect_vec()
+        self.family.fields().iter().enumerate().map(component).collect()
     }
 }
 
@@ -173,7 +172,7 @@ impl Reader {
             (TypeKind::Inferred, _) => None,
             _ => return None,
         };
-        let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect_vec();
+        let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect();
         // Their first argument alone would make them some other library's.
         let lacks_sizes: bool = sizes.is_empty() && is_common_name(&name);
         let algebra: Algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
@@ -184,7 +183,7 @@ impl Reader {
 
     /// `owner`, or the type of a library that has its name, where the macro sees no other.
     pub(super) fn algebra_owner(&self, owner: Type, path: &syn::Path) -> Type {
-        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect_vec();
+        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         let is_users: bool = match &names[..] {
             [name] => self.scopes.iter().any(|scope| scope.types.contains_key(name)),
             [.., module, _] => matches!(module.as_str(), "crate" | "self" | "super" | "Self"),
@@ -259,7 +258,7 @@ impl Reader {
         let rows: Vec<Vec<syn::Expr>> = parse.parse2(call.tokens.clone()).ok()?;
         let as_written: ExprKind = self.verbatim_expr(call.to_token_stream(), Role::Macro);
         let (as_written, path): (Expr, &syn::Path) = (self.node(as_written, span), &call.path);
-        let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect_vec();
+        let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
         let literal: Literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))
     }

@@ -11,7 +11,6 @@ use super::tree::{
 use super::types::first_type_argument;
 use super::verbatim::looks_pure;
 use crate::graph::IntTy;
-use crate::lean::{CollectVec, PushAll};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -84,7 +83,7 @@ impl Reader {
             syn::Expr::Match(choice) => {
                 let subject: Box<Expr> = self.boxed(&choice.expr);
                 (
-                    ExprKind::Match(subject, choice.arms.iter().map(|arm| self.arm(arm)).collect_vec()),
+                    ExprKind::Match(subject, choice.arms.iter().map(|arm| self.arm(arm)).collect()),
                     choice.match_token.span,
                 )
             }
@@ -163,7 +162,7 @@ impl Reader {
             syn::Expr::Struct(literal) if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) => {
                 let path = self.path(literal.qself.as_ref(), &literal.path);
                 let fields: Vec<(Field, Expr)> =
-                    literal.fields.iter().map(|field| ((&field.member).into(), self.expr(&field.expr))).collect_vec();
+                    literal.fields.iter().map(|field| ((&field.member).into(), self.expr(&field.expr))).collect();
                 (ExprKind::Struct { path, fields, rest: self.optional(&literal.rest) }, literal.path.span())
             }
             syn::Expr::Cast(cast) => (ExprKind::Cast(self.boxed(&cast.expr), self.ty(&cast.ty)), cast.as_token.span),
@@ -321,7 +320,7 @@ impl Reader {
         let source = self.verbatim(closure.to_token_stream(), Role::Expression);
         let (first_local, first_use): (LocalId, usize) = (self.items.locals.len(), self.used.len());
         let mut read: Closure = self.scoped(|this| Closure {
-            params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect_vec(),
+            params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
             output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
             body: match closure.inputs.iter().find(|param| has_condition(param.to_token_stream())) {
                 Some(param) => this.node(ExprKind::Unsupported(CONDITIONAL), param.span()),
@@ -346,7 +345,7 @@ impl Reader {
         let items: Vec<&syn::Item> = written
             .iter()
             .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
-            .collect_vec();
+            .collect();
         if !items.is_empty() {
             self.scope().declarations = quote!(#(#items)*);
             self.declare_items(&items);
@@ -359,7 +358,7 @@ impl Reader {
                     None => continue,
                 },
                 syn::Stmt::Local(binding) if !is_conditional(&binding.attrs) => {
-                    stmts.push_all(tail.take().map(|expr| Stmt::Expr(*expr)));
+                    stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
                     stmts.push(self.binding(binding));
                     continue;
                 }
@@ -370,7 +369,7 @@ impl Reader {
                 }
                 _ => (self.node(ExprKind::Unsupported(CONDITIONAL), stmt.span()), true),
             };
-            stmts.push_all(tail.take().map(|expr| Stmt::Expr(*expr)));
+            stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
             if is_terminated {
                 stmts.push(Stmt::Expr(expr));
             } else {

@@ -6,7 +6,6 @@
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::LocalId;
-use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span};
 use quote::quote;
 
@@ -19,7 +18,7 @@ pub fn origin(span: Span) -> String {
 
 /// The position of the one of `bindings` that `used` means, where it must mean one. They all have its name.
 pub fn meant<'a>(bindings: impl Iterator<Item = (usize, &'a Ident)>, used: &Ident) -> Option<usize> {
-    let bindings: Vec<(usize, &Ident)> = bindings.collect_vec();
+    let bindings: Vec<(usize, &Ident)> = bindings.collect();
     let is_exact = |binding: &&(usize, &Ident)| bindings.len() == 1 || origin(binding.1.span()) == origin(used.span());
     bindings.iter().find(is_exact).or(bindings.first()).map(|binding| binding.0)
 }

@@ -9,7 +9,6 @@ use super::tree::{
     PatKind, Resolved, Site, Type, TypeKind, Variant,
 };
 use crate::graph::{FastMap, FastSet};
-use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -88,17 +87,17 @@ impl Reader {
         let variant = |&(name, has_payload): &(&str, bool)| {
             let ident: Ident = Ident::new(name, Span::call_site());
             let payload = has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
-            let fields: Vec<(Field, Type)> = payload.into_iter().collect_vec();
+            let fields: Vec<(Field, Type)> = payload.into_iter().collect();
             Variant { name: name.to_owned(), path: quote!(#path::#ident), fields }
         };
-        self.variant_names.push(variants.iter().map(|&(name, _)| name.to_owned()).collect_vec());
-        let variants: Vec<Variant> = variants.iter().map(variant).collect_vec();
+        self.variant_names.push(variants.iter().map(|&(name, _)| name.to_owned()).collect());
+        let variants: Vec<Variant> = variants.iter().map(variant).collect();
         self.items.adts.push(Rc::new(Adt { name: name.to_owned(), variants, is_declared: true }));
     }
 
     /// Adds `items` to the innermost scope. Every name comes first, since items may mention each other in any order.
     pub(super) fn declare_items(&mut self, items: &[&syn::Item]) {
-        let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect_vec();
+        let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect();
         for item in items {
             if let syn::Item::Use(import) = item {
                 let root: syn::Path = syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
@@ -159,7 +158,7 @@ impl Reader {
                 (Some(id), Some(Resolved::Variant(id, 0)), Some(TypeName::Adt(id)))
             }
             syn::Item::Enum(item) if visible && !has_condition(item.variants.to_token_stream()) => {
-                let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect_vec());
+                let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
                 (Some(id), None, Some(TypeName::Adt(id)))
             }
             _ => (None, None, Some(hidden)),
@@ -211,7 +210,7 @@ impl Reader {
     fn variant(&mut self, ident: &Ident, path: TokenStream, generics: &syn::Generics, fields: &syn::Fields) -> Variant {
         let fields: Vec<(Field, Type)> = self.scoped(|this| {
             this.declare_type_params(generics);
-            fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect_vec()
+            fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect()
         });
         Variant { name: name_of(ident), path, fields }
     }
@@ -274,9 +273,9 @@ impl Reader {
         let all_const_params =
             sig.generics.const_params().chain(outer_generics.into_iter().flat_map(|g| g.const_params()));
         let const_params: Vec<(LocalId, Type)> =
-            all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect_vec();
-        self.const_params.push_all(const_params.iter().map(|param| param.0));
-        let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect_vec();
+            all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect();
+        self.const_params.extend(const_params.iter().map(|param| param.0));
+        let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect();
         let output: Type = match &sig.output {
             syn::ReturnType::Type(_, ty) => self.ty(ty),
             syn::ReturnType::Default => Type::new(TypeKind::Tuple(Vec::new()), quote!(())),

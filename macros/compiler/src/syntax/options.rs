@@ -3,7 +3,6 @@
 use super::thresholds::{MAX_OPERATIONS_PER_STATEMENT, MAX_UNROLLED};
 use super::tokens::name_of;
 use super::tree::Field;
-use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
@@ -302,7 +301,7 @@ impl Parse for Claim {
         let first: String = Ident::parse_any(&input.fork())?.to_string();
         if first.starts_with(char::is_uppercase) || input.peek2(Token![::]) {
             let written: syn::Path = input.parse()?;
-            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect_vec();
+            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
             input.parse::<Token![=]>()?;
             return Ok(match (input.parse()?, written.get_ident()) {
                 (syn::Type::Path(ty), Some(name)) if ty.path.is_ident("Flat") => Claim::Flat(name.clone()),
@@ -321,7 +320,7 @@ fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<
     }
     let content;
     syn::parenthesized!(content in input);
-    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect_vec())
+    Ok(Punctuated::<T, Token![,]>::parse_terminated(&content)?.into_iter().collect())
 }
 
 fn assigned(key: &Ident, input: ParseStream, example: &str) -> Result<Ident> {
@@ -355,7 +354,7 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
 }
 
 fn unknown_option(key: &Ident) -> Error {
-    let known: Vec<&str> = DerivativeKind::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect_vec();
+    let known: Vec<&str> = DerivativeKind::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect();
     Error::new(key.span(), format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)))
 }
 
@@ -368,16 +367,13 @@ pub fn suggestion(written: &str, known: &[&str]) -> String {
     match known.iter().filter(is_near).min_by_key(|name| edit_distance(written, name)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => {
-            format!(
-                "expected one of {}",
-                known.iter().map(|name| format!("`{name}`")).collect_vec::<Vec<_>>().join(", ")
-            )
+            format!("expected one of {}", known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "))
         }
     }
 }
 
 fn edit_distance(a: &str, b: &str) -> usize {
-    let mut row: Vec<usize> = (0..=b.chars().count()).collect_vec();
+    let mut row: Vec<usize> = (0..=b.chars().count()).collect();
     for (i, left) in a.chars().enumerate() {
         let mut diagonal: usize = std::mem::replace(&mut row[0], i + 1);
         for (j, right) in b.chars().enumerate() {

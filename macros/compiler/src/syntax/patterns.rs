@@ -4,7 +4,6 @@ use super::conditions::is_conditional;
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{Expr, ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
-use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use std::rc::Rc;
@@ -19,7 +18,7 @@ impl Reader {
     /// `first` is the first local of the whole pattern: its alternatives bind the same ones.
     fn subpattern(&mut self, pattern: &syn::Pat, may_fail: bool, first: LocalId) -> Pat {
         let list = |this: &mut Self, items: &mut dyn Iterator<Item = &syn::Pat>| -> Vec<Pat> {
-            items.map(|item| this.subpattern(item, may_fail, first)).collect_vec()
+            items.map(|item| this.subpattern(item, may_fail, first)).collect()
         };
         let kind: PatKind = match pattern {
             syn::Pat::Paren(inner) => return self.subpattern(&inner.pat, may_fail, first),
@@ -50,12 +49,12 @@ impl Reader {
                     if index < rest { index as isize } else { index as isize - record.elems.len() as isize }
                 });
                 let items: Vec<Pat> = list(self, &mut record.elems.iter().filter(|item| !is_rest(item)));
-                let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect_vec();
+                let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Struct(record) if !record.fields.iter().any(|field| is_conditional(&field.attrs)) => {
                 let items: Vec<Pat> = list(self, &mut record.fields.iter().map(|field| &*field.pat));
-                let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect_vec();
+                let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Reference(inner) => PatKind::Deref(Box::new(self.subpattern(&inner.pat, may_fail, first))),
@@ -146,9 +145,8 @@ fn is_rest(pattern: &syn::Pat) -> bool {
 }
 
 fn bound_locals(kind: &PatKind) -> Vec<LocalId> {
-    let all = |items: &mut dyn Iterator<Item = &Pat>| {
-        items.flat_map(|item| item.locals.clone()).collect_vec::<Vec<LocalId>>()
-    };
+    let all =
+        |items: &mut dyn Iterator<Item = &Pat>| items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>();
     match kind {
         PatKind::Bind { local, inner, .. } => [vec![*local], all(&mut inner.as_deref().into_iter())].concat(),
         PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => all(&mut items.iter()),

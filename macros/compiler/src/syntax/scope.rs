@@ -4,7 +4,6 @@ use super::hygiene::origin;
 use super::reader::{Reader, Scope};
 use super::tokens::name_of;
 use super::tree::{AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind};
-use crate::lean::CollectVec;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -98,7 +97,7 @@ impl Reader {
 
     pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Path {
         let path: syn::Path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
-        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect_vec();
+        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         let owner: Option<Type> = match qself {
             Some(qself) => Some(self.ty(&qself.ty)),
             None if names.len() > 1 => {

@@ -5,7 +5,6 @@ use super::thresholds::MAX_NESTED_ALIASES;
 use super::tokens::name_of;
 use super::tree::{FloatTy, OPTION, RESULT, Type, TypeKind};
 use crate::graph::IntTy;
-use crate::lean::{CollectVec, PushAll};
 use quote::ToTokens;
 use std::rc::Rc;
 
@@ -32,7 +31,7 @@ impl Reader {
             syn::Type::Paren(inner) => return self.ty(&inner.elem),
             syn::Type::Group(inner) => return self.ty(&inner.elem),
             syn::Type::Infer(_) => TypeKind::Inferred,
-            syn::Type::Tuple(tuple) => TypeKind::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect_vec()),
+            syn::Type::Tuple(tuple) => TypeKind::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect()),
             syn::Type::Array(array) => TypeKind::Array(self.ty(&array.elem), self.expr(&array.len)),
             syn::Type::Slice(slice) => TypeKind::Slice(self.ty(&slice.elem)),
             syn::Type::Reference(to) => TypeKind::Ref { mutable: to.mutability.is_some(), target: self.ty(&to.elem) },
@@ -51,8 +50,7 @@ impl Reader {
     }
 
     fn named_type(&mut self, written: &syn::Path) -> Rc<TypeKind> {
-        let names =
-            |path: &syn::Path| path.segments.iter().map(|part| name_of(&part.ident)).collect_vec::<Vec<String>>();
+        let names = |path: &syn::Path| path.segments.iter().map(|part| name_of(&part.ident)).collect::<Vec<String>>();
         let key: String = names(written).join("::");
         match self.lookup(&key, |scope| scope.types.get(&key).cloned()) {
             Some(TypeName::Known(ty)) => return ty.kind,
@@ -70,7 +68,7 @@ impl Reader {
                 self.open_aliases.push(key);
                 let kind: Rc<TypeKind> = self.ty(&target).kind;
                 self.open_aliases.pop();
-                self.scopes.push_all(inner);
+                self.scopes.extend(inner);
                 return kind;
             }
             None => {}
@@ -117,7 +115,7 @@ impl Reader {
                 }
                 _ => None,
             });
-            let bounds: Vec<&syn::TypeParamBound> = param.bounds.iter().chain(elsewhere.flatten()).collect_vec();
+            let bounds: Vec<&syn::TypeParamBound> = param.bounds.iter().chain(elsewhere.flatten()).collect();
             let is_float = float.is_none() && bounds.iter().any(|bound| is_one_of(bound, &FLOAT_BOUNDS));
             if is_float {
                 self.scope().is_real_field = Some(bounds.iter().any(|bound| is_one_of(bound, &["RealField"])));

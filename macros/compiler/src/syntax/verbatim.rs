@@ -5,7 +5,6 @@ use super::reader::Reader;
 use super::tokens::{any_ident, name_of};
 use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
 use crate::graph::Prim;
-use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, Span, TokenStream, TokenTree};
 use quote::quote;
 
@@ -32,11 +31,11 @@ impl Reader {
                 });
                 let (mention, origin): (&mut Mention, String) = (&mut mentions[at], origin(ident.span()));
                 (mention.access, mention.is_in_text) = (mention.access.max(access), mention.is_in_text || is_in_text);
-                mention.origins.push_all((!mention.origins.contains(&origin)).then_some(origin));
+                mention.origins.extend((!mention.origins.contains(&origin)).then_some(origin));
             });
         }
-        self.used.push_all(mentions.iter().map(|mention| mention.local));
-        let is_quiet = match &tokens.clone().into_iter().collect_vec::<Vec<TokenTree>>()[..] {
+        self.used.extend(mentions.iter().map(|mention| mention.local));
+        let is_quiet = match &tokens.clone().into_iter().collect::<Vec<TokenTree>>()[..] {
             [TokenTree::Ident(name), TokenTree::Punct(_), TokenTree::Group(arguments)] => {
                 let is_assertion = role == Role::Sink && name.to_string().contains("assert");
                 (is_assertion || matches!(role, Role::Panic | Role::Format)) && looks_pure(arguments.stream())
@@ -66,7 +65,7 @@ impl Reader {
     /// `tokens` with `Self` written out, so that they can be inlined into another impl block.
     pub(super) fn portable(&self, tokens: TokenStream) -> TokenStream {
         let Some(self_type) = &self.self_type else { return tokens };
-        let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+        let trees: Vec<TokenTree> = tokens.into_iter().collect();
         let is_associated_type = |at: usize| match trees.get(at + 3) {
             Some(TokenTree::Ident(name)) if is_punct(&trees, at + 1, ':') => {
                 let key: String = format!("Self::{name}");
@@ -153,7 +152,7 @@ fn is_string(literal: &str) -> bool {
 
 /// Visits each name that could be a local, with what the text around it does, and whether it is in a string.
 fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)) {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     for (at, tree) in trees.iter().enumerate() {
         match tree {
             TokenTree::Group(group) => visit_names(group.stream(), visit),
@@ -208,7 +207,7 @@ enum Context {
 }
 
 fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStream {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     let new_name = |name: &str, span: Span| {
         let is_meant = |rename: &&Rename| rename.old == name && rename.origins.contains(&origin(span));
         renames.iter().find(is_meant).map(|rename| rename.new.clone())
@@ -260,7 +259,7 @@ fn names_a_struct(ident: &Ident) -> bool {
 
 /// Whether `tokens` have no assignment, no macro and no call but of a float's methods or for a length.
 pub(super) fn looks_pure(tokens: TokenStream) -> bool {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     trees.iter().enumerate().all(|(at, tree)| match tree {
         TokenTree::Group(group) => looks_pure(group.stream()),
         TokenTree::Ident(ident) if is_group(&trees, at + 1, Delimiter::Parenthesis) => {

@@ -3,7 +3,6 @@
 use super::value::{Kind, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op, Precision, Prim};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Number};
 use proc_macro2::Span;
 use quote::quote;
@@ -12,11 +11,11 @@ impl Tracer<'_> {
     /// A primitive on floats. Constants stay constants in both precisions, as long as their type is open.
     pub(super) fn math(&mut self, prim: Prim, args: &[Value], span: Span) -> Flow<Value> {
         if let [Value::Number(_), ..] = args
-            && let Some(numbers) = args.iter().map(|arg| self.as_number(arg)).collect_vec::<Option<Vec<Number>>>()
+            && let Some(numbers) = args.iter().map(|arg| self.as_number(arg)).collect::<Option<Vec<Number>>>()
         {
             self.has_folded_functions |= prim.cost() > Prim::Sqrt.cost() || prim == Prim::Powi;
-            let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect_vec();
-            let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect_vec();
+            let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect();
+            let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect();
             let (double, single) =
                 (prim.evaluate(Precision::Double, &doubles), prim.evaluate(Precision::Single, &singles) as f32);
             return Ok(Value::Number(Number { double, single, ty: numbers.iter().find_map(|number| number.ty) }));

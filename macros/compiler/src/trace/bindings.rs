@@ -6,7 +6,6 @@ use super::types::array_type;
 use super::value::{Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
-use crate::lean::{Arrange, CollectVec};
 use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -92,7 +91,7 @@ impl Tracer<'_> {
     /// The values that the first matching case binds, as a tuple.
     fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
         let mut locals: Vec<LocalId> = cases[0].locals.clone();
-        locals.arrange();
+        locals.sort();
         let matches: NodeId = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
         self.branch(matches, span, &mut |this, taken| {
             if !taken {
@@ -100,7 +99,7 @@ impl Tracer<'_> {
             }
             this.bind_as(&cases[0], place.clone(), mode)?;
             let value = |&local: &LocalId| this.slot_of(local, span).map(|slot| this.slots[slot].value.clone());
-            locals.iter().map(value).collect_vec::<Flow<_>>().map(Value::tuple)
+            locals.iter().map(value).collect::<Flow<_>>().map(Value::tuple)
         })
     }
 
@@ -126,7 +125,7 @@ impl Tracer<'_> {
         } else {
             self.render(&value, span)
         }?;
-        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect_vec();
+        let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
         let (written, idents) =
             (&pattern.tokens, pattern.locals.iter().map(|&local| &self.library.locals[local].ident));
         self.statement(
@@ -189,7 +188,7 @@ impl Tracer<'_> {
             .iter()
             .filter(|shape| shape.0 == local)
             .map(|shape| (shape.1.clone(), shape.2.clone()))
-            .collect_vec();
+            .collect();
         if let [(fields, ty)] = &shapes[..]
             && fields.is_empty()
             && matches!(*ty.kind, TypeKind::Float(_))
@@ -216,7 +215,7 @@ impl Tracer<'_> {
                 return Ok(copy);
             }
             let slot: Slot = self.new_slot(copy, true);
-            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect_vec(), slot));
+            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
         }
         Ok(Value::Opaque(bound))
     }

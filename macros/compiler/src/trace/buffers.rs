@@ -6,7 +6,6 @@ use super::types::list_kind;
 use super::value::{Kind, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Field, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -135,7 +134,7 @@ impl Tracer<'_> {
                     self.opaque_path(opaque, std::slice::from_ref(field))
                         .and_then(|part| self.assemble(&part, ty, buffer, cursor))
                 };
-                Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect_vec::<Flow<_>>()?)))
+                Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect::<Flow<_>>()?)))
             }
             _ => Err(Stop::error(span, "the floats in an enum cannot be inputs or outputs; pass them on their own")),
         }

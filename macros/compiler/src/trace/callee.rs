@@ -1,6 +1,5 @@
 //! How the hidden function of a helper elsewhere is named and called.
 
-use crate::lean::CollectVec;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -128,7 +127,7 @@ fn with_stand_in(
     plain: TokenStream,
     call: TokenStream,
 ) -> TokenStream {
-    let types: Vec<Ident> = (0..count).map(|index| format_ident!("__A{index}")).collect_vec();
+    let types: Vec<Ident> = (0..count).map(|index| format_ident!("__A{index}")).collect();
     let receiver: Option<TokenStream> = has_receiver.then(|| quote!(&self,));
     let message: String = format!("a differentiated value reaches `{name}`; add #[model] to this function");
     quote!({

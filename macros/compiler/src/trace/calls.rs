@@ -10,7 +10,6 @@ use super::types::same_type;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{
     Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
     Site, Type, TypeKind,
@@ -26,7 +25,7 @@ impl<'t> Tracer<'t> {
             return path.resolved;
         };
         let is_named = |member: &&Member| Some(&member.name) == path.names.last() && same_type(&member.owner, owner);
-        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect_vec();
+        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect();
         self.preferred(&members).map_or(Resolved::Outside, |member| member.item)
     }
 
@@ -130,7 +129,7 @@ impl<'t> Tracer<'t> {
             return Err(Stop::error(span, UNSEEN));
         }
         self.take_back_from(&callee)?;
-        let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect_vec::<Flow<_>>()?;
+        let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)
     }
 
@@ -200,8 +199,7 @@ impl<'t> Tracer<'t> {
         span: Span,
     ) -> Flow<Value> {
         let own: Vec<Option<Slot>> = self.bound[closure.locals.clone()].to_vec();
-        let outer: Vec<Option<Slot>> =
-            captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect_vec();
+        let outer: Vec<Option<Slot>> = captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
         let mut args = args.into_iter();
         let result: Flow<Value> = self.inlined(closure.output.as_ref(), span, &mut |this| {
             closure.params.iter().zip(&mut args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
@@ -223,7 +221,7 @@ impl<'t> Tracer<'t> {
         }
         let consts: Vec<Value> =
             if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
-        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect_vec();
+        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
         let (mut consts, mut args) = (Some(consts), Some(args));
         let result: Flow<Value> = self.inlined(Some(&function.output), span, &mut |this| {
             let args: Vec<Value> = args.take().unwrap_or_default();
@@ -278,7 +276,7 @@ impl<'t> Tracer<'t> {
                 Value::Opaque(opaque) => opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
                 _ => self.has_type(value, &member.owner),
             };
-            members.push_all(is_owner.then_some(member));
+            members.extend(is_owner.then_some(member));
         }
         let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
         // Passive methods of passive data are left alone: they may use anything of Rust.
@@ -298,7 +296,7 @@ impl<'t> Tracer<'t> {
             }
             (_, false) => self.load(place, call.span())?,
         };
-        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect_vec(), &[], call.span())
+        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect(), &[], call.span())
             .map(Some)
     }
 

@@ -8,7 +8,6 @@ use super::state::Frame;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, Carried, Dependence, FastMap, Loop, LoopId, NodeId, Stmt};
-use crate::lean::CollectVec;
 use crate::syntax::tree::ListKind;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
@@ -141,7 +140,7 @@ impl<'t> Tracer<'t> {
     }
 
     fn buffer_dependences(&self, count: usize) -> Vec<Dependence> {
-        (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect_vec()
+        (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect()
     }
 
     /// A value that stands for both `head` and `given`, which is the value on entry if `is_initial`.
@@ -172,7 +171,7 @@ impl<'t> Tracer<'t> {
             {
                 let next: Rc<Vec<Value>> = self.in_field_order(kind, other, next);
                 let widened: Flow<Vec<Value>> =
-                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect_vec();
+                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(widened?)))
             }
             _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
@@ -237,7 +236,7 @@ impl<'t> Tracer<'t> {
                     }
                     _ => self.blank(carry, part),
                 };
-                let parts: Flow<Vec<Value>> = parts.iter().map(&mut blank).collect_vec();
+                let parts: Flow<Vec<Value>> = parts.iter().map(&mut blank).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             Value::Memory(view) => self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model),
@@ -301,7 +300,7 @@ impl<'t> Tracer<'t> {
     /// A sequence that lives in another's backing memory moves out first, so that swaps work.
     fn copy_backing(&mut self, carry: &mut Carry) -> Flow<()> {
         let mut copies: Vec<(Rc<View>, Value)> = std::mem::take(&mut carry.copies);
-        let overwritten: Vec<Address> = copies.iter().map(|(backing, _)| backing.at.clone()).collect_vec();
+        let overwritten: Vec<Address> = copies.iter().map(|(backing, _)| backing.at.clone()).collect();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
             let is_earlier_backing =
                 |view: &View| overwritten[..index].iter().any(|backing| Rc::ptr_eq(&backing.storage, &view.at.storage));
@@ -322,7 +321,7 @@ impl<'t> Tracer<'t> {
             Value::Bool(node) => Value::Bool(replace(self, *node)),
             Value::Compound(kind, parts) => Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect_vec()),
+                Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect()),
             ),
             Value::Memory(view) => {
                 let at: Address = Address {

@@ -7,7 +7,6 @@ use super::types::list_kind;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Expr, ExprKind, FloatTy, ListKind, Number, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -101,7 +100,7 @@ impl Tracer<'_> {
                 }
                 Value::list(
                     kind,
-                    items.iter().map(|item| self.conform(item.clone(), element, span)).collect_vec::<Flow<_>>()?,
+                    items.iter().map(|item| self.conform(item.clone(), element, span)).collect::<Flow<_>>()?,
                 )
             }
             (TypeKind::Tuple(types), Value::Compound(Kind::Tuple, parts)) if types.len() == parts.len() => {
@@ -110,7 +109,7 @@ impl Tracer<'_> {
                         .iter()
                         .zip(types)
                         .map(|(part, ty)| self.conform(part.clone(), ty, span))
-                        .collect_vec::<Flow<_>>()?,
+                        .collect::<Flow<_>>()?,
                 )
             }
             (&TypeKind::Adt(id, Some(ref payload)), Value::Compound(kind @ Kind::Record(_), parts)) => {
@@ -205,7 +204,7 @@ impl Tracer<'_> {
         if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
             let items = (0..len as usize)
                 .map(|index| self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element)));
-            return Ok(Value::list(kind, items.collect_vec::<Flow<_>>()?));
+            return Ok(Value::list(kind, items.collect::<Flow<_>>()?));
         }
         self.build_list(kind, len, span, &mut |this, index| match this.index(
             Place::Value(whole.clone()),

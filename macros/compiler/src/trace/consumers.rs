@@ -6,7 +6,6 @@ use super::methods::Call;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Family, ListKind, Type, TypeKind};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -114,7 +113,7 @@ impl<'t> Tracer<'t> {
                         this.load(&part, span).and_then(|part| this.push(&Place::Var(list.clone()), part, span))
                     })
                 })?;
-                Value::tuple(lists.iter().map(|list| self.value(list)).collect_vec())
+                Value::tuple(lists.iter().map(|list| self.value(list)).collect())
             }
             _ => return Ok(None),
         }))

@@ -8,7 +8,6 @@ use super::state::Frame;
 use super::value::{Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Branch, NodeId, Stmt};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::tree::Label;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -130,15 +129,15 @@ impl Tracer<'_> {
     fn join(&mut self, condition: NodeId, mut sides: [Side; 2], span: Span) -> Flow<Value> {
         let mut written: Vec<Var> = Vec::new();
         for side in sides.iter().filter(|side| !matches!(side.outcome, Err(Stop::Diverged))) {
-            written.push_all(side.frame.iter().flat_map(|frame| &frame.journal).map(|(var, _)| var.clone()));
+            written.extend(side.frame.iter().flat_map(|frame| &frame.journal).map(|(var, _)| var.clone()));
         }
-        written.arrange();
+        written.sort();
         written.dedup_by(|part, whole| part.slot == whole.slot && part.path.starts_with(&whole.path));
         let mut ends: [Vec<Value>; 2] = [Vec::new(), Vec::new()];
         for (side, end) in sides.iter_mut().zip(&mut ends) {
             let diverged: bool = matches!(side.outcome, Err(Stop::Diverged));
             let read = |this: &mut Self| {
-                Ok(written.iter().map(|var| if diverged { Value::Uninit } else { this.value(var) }).collect_vec())
+                Ok(written.iter().map(|var| if diverged { Value::Uninit } else { this.value(var) }).collect())
             };
             *end = self.within(side, read)?;
             end.push(side.outcome.as_ref().map_or(Value::Uninit, Value::clone));

@@ -9,7 +9,6 @@ use super::opaque::{Form, Opaque, OpaqueData, Origin};
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Effect, IntOp, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, ListKind, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -132,7 +131,7 @@ impl<'t> Tracer<'t> {
                 Adaptor::Scan(_, function) | Adaptor::MapWhile(function) => {
                     let state: Option<Value> =
                         matches!(adaptor, Adaptor::Scan(..)).then(|| Value::reference(Place::Var(state.clone()), true));
-                    let next: Value = this.call(function, state.into_iter().chain([item]).collect_vec(), span)?;
+                    let next: Value = this.call(function, state.into_iter().chain([item]).collect(), span)?;
                     return this.payload_or_leave(&next, done, span).and_then(|item| sink(this, item));
                 }
                 Adaptor::Take(count) => {

@@ -5,7 +5,6 @@ use super::types::numbered;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Resolved, Site, Type, TypeKind, Variant};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -69,7 +68,7 @@ impl Tracer<'_> {
             }
             return self.variant(id, index, values, span);
         }
-        let mut values: Vec<Value> = given.iter().map(|(_, value)| value.clone()).collect_vec();
+        let mut values: Vec<Value> = given.iter().map(|(_, value)| value.clone()).collect();
         if is_library_site(site)
             && let Some(record) = self.library_record(&path.names[0], values.clone())
         {
@@ -78,14 +77,14 @@ impl Tracer<'_> {
         if rest.is_none() && !self.allows_plain_values && !self.all_passive(&values) {
             let inferred: Type = Type::new(TypeKind::Inferred, quote!(_));
             let fields: Vec<(Field, Type)> =
-                given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect_vec();
+                given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect();
             let name: String = path.names[path.names.len() - 1].clone();
             let variants: Vec<Variant> = vec![Variant { name, path: path.tokens.clone(), fields }];
             let adt: Adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
             return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
         }
-        values.push_all(rest.as_ref().map(|rest| self.peek(rest)));
-        let tokens: Vec<TokenStream> = values.iter().map(|value| self.render(value, span)).collect_vec::<Flow<_>>()?;
+        values.extend(rest.as_ref().map(|rest| self.peek(rest)));
+        let tokens: Vec<TokenStream> = values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
         let (path, names, rest) =
             (&path.tokens, given.iter().map(|(field, _)| &field.tokens), tokens.get(given.len()).into_iter());
         Ok(self.deferred(quote!((#path { #(#names: #tokens,)* #(..#rest)* })), self.strongest(&values), span))

@@ -9,7 +9,6 @@ use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, NodeId};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -289,7 +288,7 @@ impl Tracer<'_> {
 
     fn closure(&mut self, closure: &Rc<Closure>, span: Span) -> Flow<Value> {
         let locals = closure.source.mentions.iter().map(|mention| mention.local);
-        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect_vec(), span)
+        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect(), span)
     }
 
     /// A `move` closure, and each copy of it, has its own copy of the variables that may change.
@@ -342,8 +341,7 @@ impl Tracer<'_> {
                 Ok(Value::Memory(Rc::new(view)))
             }
             (_, Some(count @ 0..)) => {
-                let copies: Flow<Vec<Value>> =
-                    (0..count).map(|_| self.copied(element.clone(), true, span)).collect_vec();
+                let copies: Flow<Vec<Value>> = (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
                 Ok(Value::list(kind, copies?))
             }
             _ => Err(Stop::error(span, super::memory::UNSTORABLE)),

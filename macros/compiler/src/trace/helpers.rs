@@ -12,7 +12,6 @@ use super::sequences::relisted;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, IntOp, NodeId, Op, Piece, Prim, Stmt, code};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{ListKind, Site, Type, TypeKind};
 use dense::DenseCall;
@@ -140,7 +139,7 @@ impl Tracer<'_> {
                 let end: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
                 let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
                 let number = |id: NodeId| self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()]);
-                given.ranges.push_all(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
+                given.ranges.extend(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
                 given.active |= bit;
             }
             if matches!(arg, Value::Ref { mutable: true, .. }) && lent::holds_floats(&value) {
@@ -153,7 +152,7 @@ impl Tracer<'_> {
     /// The differentiated floats, if their number is known and the helper writes none.
     fn few_inputs(&mut self, given: &Given) -> Option<Vec<NodeId>> {
         let (Value::Compound(_, inputs), 0) = (self.value(&given.inputs), given.mutable) else { return None };
-        inputs.iter().map(|input| if let Value::Float(node) = *input { Some(node) } else { None }).collect_vec()
+        inputs.iter().map(|input| if let Value::Float(node) = *input { Some(node) } else { None }).collect()
     }
 
     /// Emits a call that lists its partials, and gives its result.
@@ -197,7 +196,7 @@ impl Tracer<'_> {
                         self.all_traced(part, span)
                     }
                 };
-                Ok(Value::Compound(kind.clone(), Rc::new(parts.iter().map(&mut traced).collect_vec::<Flow<_>>()?)))
+                Ok(Value::Compound(kind.clone(), Rc::new(parts.iter().map(&mut traced).collect::<Flow<_>>()?)))
             }
             Value::Opaque(opaque) if !opaque.hides_traced_fields() && !opaque.is_tainted() => {
                 self.float(value, span).map(Value::Float)
@@ -379,7 +378,7 @@ impl Tracer<'_> {
             }
             Value::Compound(kind, parts) => Ok(Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.add_terms(part, terms, cursor, span)).collect_vec::<Flow<_>>()?),
+                Rc::new(parts.iter().map(|part| self.add_terms(part, terms, cursor, span)).collect::<Flow<_>>()?),
             )),
             Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
                 let item: Place = this.element_at(view, index);

@@ -4,7 +4,6 @@ use super::memory::{Address, Shape, UNSTORABLE, View};
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Failure, IntOp, IntTy, LoopId, NodeId, Op};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::ListKind;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -176,11 +175,11 @@ impl Tracer<'_> {
     /// A list of constants as read-only memory.
     fn as_table(&mut self, items: &[Value]) -> Option<Rc<View>> {
         let (mut floats, mut ints): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
-        let mut pending: Vec<&Value> = items.iter().rev().collect_vec();
+        let mut pending: Vec<&Value> = items.iter().rev().collect();
         while let Some(value) = pending.pop() {
             match value {
                 Value::Compound(Kind::List(ListKind::Vec), _) => return None,
-                Value::Compound(_, parts) => pending.push_all(parts.iter().rev()),
+                Value::Compound(_, parts) => pending.extend(parts.iter().rev()),
                 Value::Int(node, _) => ints.push(*node),
                 Value::Number(_) | Value::Float(_) => floats.push(self.float(value, self.span).ok()?),
                 _ => return None,

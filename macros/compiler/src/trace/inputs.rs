@@ -5,7 +5,6 @@ use super::types::same_fields;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Input, Request, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, IntTy, NodeId, Precision, Stmt, code};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::syntax::hygiene::meant;
 use crate::syntax::options::{PlacePath, suggestion};
 use crate::syntax::tree::{Field, FloatTy, Holding, LocalId, Param, PatKind, Type, TypeKind};
@@ -49,11 +48,11 @@ fn parameter_named(request: &Request, place: &PlacePath) -> Option<usize> {
 /// The parts that an option such as `wrt` names.
 pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<Part>> {
     let names: Vec<Option<String>> =
-        request.function.params.iter().map(|param| parameter_name(request, param)).collect_vec();
+        request.function.params.iter().map(|param| parameter_name(request, param)).collect();
     let mut parts: Vec<Part> = Vec::new();
     for place in places {
         let Some(parameter) = parameter_named(request, place) else {
-            let known: Vec<&str> = names.iter().flatten().map(String::as_str).collect_vec();
+            let known: Vec<&str> = names.iter().flatten().map(String::as_str).collect();
             let advice: String = if known.is_empty() {
                 "it has none with a name".into()
             } else {
@@ -109,17 +108,17 @@ impl Tracer<'_> {
                 .chain(&outputs)
                 .filter(|part| part.parameter == parameter)
                 .map(|part| part.fields.clone())
-                .collect_vec();
+                .collect();
             if param.ty.is_mutable() {
-                traced.push_all(
+                traced.extend(
                     self.facts.shapes.iter().filter(|shape| Some(shape.0) == local).map(|shape| shape.1.clone()),
                 );
                 let is_receiver: bool = parameter == 0 && request.function.has_receiver;
-                traced.push_all(
+                traced.extend(
                     (!is_receiver && self.has_floats(&param.ty) && self.is_numeric(param.ty.referent())).then(Vec::new),
                 );
             }
-            traced.arrange_by_key(Vec::len);
+            traced.sort_by_cached_key(Vec::len);
             let mut value: Option<Value> = None;
             for (index, fields) in traced.iter().enumerate() {
                 if traced[..index]
@@ -132,8 +131,8 @@ impl Tracer<'_> {
                     wrt.iter().position(|part| part.parameter == parameter && same_fields(&part.fields, fields));
                 let part: Part = Part { parameter, fields: fields.clone() };
                 let (slot, input, mutable) = self.trace_part(part, &opaque, local, position.is_some())?;
-                inputs.push_all(position.zip(input));
-                mutables.push_all(mutable);
+                inputs.extend(position.zip(input));
+                mutables.extend(mutable);
                 match (&fields[..], opaque.place(), &*param.ty.kind) {
                     ([], ..) if param.ty.referent().algebra().is_some_and(|ty| ty.holding != Holding::Owned) => {
                         let view: Value =
@@ -153,7 +152,7 @@ impl Tracer<'_> {
                         .root
                         .fields
                         .borrow_mut()
-                        .push((fields.iter().map(|field| field.name.clone()).collect_vec(), slot)),
+                        .push((fields.iter().map(|field| field.name.clone()).collect(), slot)),
                     _ => {}
                 }
             }
@@ -166,8 +165,8 @@ impl Tracer<'_> {
                 "this is part of something that is traced whole; name the whole in `wrt`",
             ));
         }
-        inputs.arrange_by_key(|input| input.0);
-        Ok((inputs.into_iter().map(|input| input.1).collect_vec(), mutables))
+        inputs.sort_by_cached_key(|input| input.0);
+        Ok((inputs.into_iter().map(|input| input.1).collect(), mutables))
     }
 
     fn differentiated_parts(&mut self) -> Flow<Vec<Part>> {
@@ -188,7 +187,7 @@ impl Tracer<'_> {
                     .enumerate()
                     .filter(is_input)
                     .map(|(parameter, _)| Part { parameter, fields: Vec::new() })
-                    .collect_vec()
+                    .collect()
             }
         };
         if parts.is_empty() {
@@ -358,7 +357,7 @@ impl Tracer<'_> {
         match &value {
             Value::Compound(kind, parts) if value.has_opaque() => Ok(Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.unshared(part.clone(), span)).collect_vec::<Flow<_>>()?),
+                Rc::new(parts.iter().map(|part| self.unshared(part.clone(), span)).collect::<Flow<_>>()?),
             )),
             Value::Opaque(_) => Ok(value),
             _ => self.writable(value, span),

@@ -7,7 +7,6 @@ use super::methods::Call;
 use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, IntTy, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Method, Site};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -259,7 +258,7 @@ impl Tracer<'_> {
             _ => return self.consume(place, &inner, call),
         };
         self.flush();
-        let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect_vec();
+        let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect();
         let made_by = Some(Maker::Method(call.method.clone()));
         let made = |source: Source| {
             Rc::new(Iter { source, site: inner.site, ingredients: ingredients.clone(), made_by: made_by.clone() })

@@ -7,7 +7,6 @@ use super::scalars::is_float_method;
 use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::{IntTy, NodeId, Precision};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{FloatTy, ListKind, OPTION, Path, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -58,7 +57,7 @@ fn is_from_std(path: &Path) -> bool {
 
 impl Tracer<'_> {
     pub(super) fn library_value(&mut self, path: &Path) -> Option<Value> {
-        let names: Vec<&str> = path.names.iter().map(String::as_str).collect_vec();
+        let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
         let float = |name: &str| {
             [("f32", FloatTy::F32), ("f64", FloatTy::F64)].into_iter().find(|row| row.0 == name).map(|row| row.1)
         };
@@ -265,7 +264,7 @@ impl Tracer<'_> {
             Value::Memory(view) if view.kind == ListKind::Vec => Value::list(ListKind::Vec, Vec::new()),
             Value::Compound(Kind::List(ListKind::Vec), _) => Value::list(ListKind::Vec, Vec::new()),
             Value::Compound(kind @ (Kind::Tuple | Kind::List(ListKind::Array)), parts) => {
-                let parts: Option<Vec<Value>> = parts.iter().map(|part| self.default_like(part)).collect_vec();
+                let parts: Option<Vec<Value>> = parts.iter().map(|part| self.default_like(part)).collect();
                 Value::Compound(kind.clone(), Rc::new(parts?))
             }
             _ if self.outcome_kind(model) == Some(OPTION) => self.none().ok()?,

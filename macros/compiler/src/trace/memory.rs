@@ -3,7 +3,6 @@
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, IntTy, NodeId, Op, Stmt, Ty};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, ListKind, LocalId};
 use proc_macro2::{Span, TokenStream};
 use std::cell::{Cell, OnceCell};
@@ -211,7 +210,7 @@ impl Tracer<'_> {
                     let at: Address = at.part(&mut self.graph, parts, index);
                     self.load_element(&at, part)
                 };
-                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(load).collect_vec()))
+                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(load).collect()))
             }
             Shape::Array(element, len) => Value::Memory(Rc::new(View {
                 at: at.clone(),
@@ -397,7 +396,7 @@ impl Tracer<'_> {
             Value::Compound(kind, parts) => {
                 let before: bool = self.takes_opaques_for_floats;
                 self.takes_opaques_for_floats |= self.is_active(value);
-                let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect_vec();
+                let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect();
                 self.takes_opaques_for_floats = before;
                 Shape::Parts(kind.clone(), shapes?)
             }

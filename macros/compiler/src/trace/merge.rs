@@ -6,7 +6,6 @@ use super::memory::{Address, Shape, View};
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
-use crate::lean::CollectVec;
 use crate::syntax::tree::ListKind;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -118,7 +117,7 @@ impl Tracer<'_> {
             return parts.clone();
         }
         let part = |name: &str| given.part(0, name).map_or(Value::Uninit, |index| parts[index].clone());
-        Rc::new(wanted.variants[0].fields.iter().map(|(field, _)| part(&field.name)).collect_vec())
+        Rc::new(wanted.variants[0].fields.iter().map(|(field, _)| part(&field.name)).collect())
     }
 
     fn select_address(&mut self, condition: NodeId, a: &Address, b: &Address) -> Address {
@@ -206,7 +205,7 @@ impl Tracer<'_> {
         match value {
             _ if !value.any_part(&is_inside) => Ok(value.clone()),
             Value::Compound(kind, parts) => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.export(side, part)).collect_vec();
+                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.export(side, part)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             Value::Opaque(opaque) if let Some(model) = opaque.scalar_leaf() => {

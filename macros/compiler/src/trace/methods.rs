@@ -7,7 +7,6 @@ use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Prim};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -148,7 +147,7 @@ impl Tracer<'_> {
         {
             return Ok(Some(result));
         }
-        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect_vec::<Vec<Value>>();
+        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>();
         let own: Option<Value> = match &value {
             Value::Float(_) if let ("clamp", [low, high], true) = (name, call.args, call.method.is_of_real_field) => {
                 Some(self.clamp(&value, low, high, None, call.span())?)
@@ -275,7 +274,7 @@ impl Tracer<'_> {
                 Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => value.clone().borrowed(),
                 _ => return Err(Stop::error(span, unseen_method(name, &value))),
             };
-            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
+            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
         if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {

@@ -1,7 +1,6 @@
 //! What tracing gives: the function as a program over flat inputs and outputs.
 
 use crate::graph::{Block, BufferId, FastMap, Graph, LoopId, NodeId, Op, Write};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Site, Type};
 use proc_macro2::{Ident, Span, TokenStream};
 
@@ -115,7 +114,7 @@ impl Model {
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
         let graph: &Graph = &self.graph;
         let scalar = |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
-        let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect_vec::<Option<_>>()?;
+        let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
         self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
         let live: Vec<bool> = graph.reachable(outputs.iter().copied());
         for (index, is_live) in live.into_iter().enumerate() {

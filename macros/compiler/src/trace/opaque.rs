@@ -11,7 +11,6 @@ use super::variables::PREFIX;
 use super::{Flow, Stop, Tracer};
 use crate::graph::glue::Glue;
 use crate::graph::{self, Dependence, Effect, FastMap, FastSet, NodeId, Piece, Stmt, code};
-use crate::lean::PushAll;
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -280,7 +279,7 @@ impl Tracer<'_> {
         let result: T = work(self);
         self.flush();
         self.passive.deferred = deferred;
-        self.frames.push_all(inner);
+        self.frames.extend(inner);
         result
     }
 

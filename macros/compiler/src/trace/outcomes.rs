@@ -6,7 +6,6 @@ use super::opaque::Opaque;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId};
-use crate::lean::CollectVec;
 use crate::syntax::any_ident;
 use crate::syntax::tree::{AdtId, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
@@ -105,7 +104,7 @@ impl<'t> Tracer<'t> {
             (OPTION, Some(payload)) => self.some(payload),
             (OPTION, None) => self.none(),
             (_, Some(payload)) => self.variant(RESULT, 0, vec![payload], span),
-            (_, None) => self.variant(RESULT, 1, error.into_iter().collect_vec(), span),
+            (_, None) => self.variant(RESULT, 1, error.into_iter().collect(), span),
         }
     }
 
@@ -156,7 +155,7 @@ impl<'t> Tracer<'t> {
 
     fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
         let (name, args, span): (&str, &[Value], Span) = (&call.method.name, call.args, call.span());
-        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect_vec::<Vec<Value>>();
+        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
         match (name, payload) {
             ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
                 Ok(Value::Bool(self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok"))))

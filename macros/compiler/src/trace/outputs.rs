@@ -9,7 +9,6 @@ use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::glue::Glue;
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, Write, code};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::{Function, ListKind, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -57,12 +56,12 @@ impl Tracer<'_> {
             this.return_value(&result, &mut staging, span)
         })?;
         prologue.append(&mut self.algebra.prologue);
-        prologue.push_all(
+        prologue.extend(
             self.flags.iter().map(|&(needs, flag)| Stmt::pure_residual(code![Glue::Flag(needs), Piece::Def(flag)])),
         );
         self.graph.buffer_mut(buffer).len = Some(staging.len);
         let storage = code!["let mut __h_staged = ", super::buffers::zeros(staging.len), ";"];
-        prologue.push_all([Stmt::residual(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
+        prologue.extend([Stmt::residual(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
         let is_reshaped = |mutable: &Mutable| {
             mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
         };
@@ -73,7 +72,7 @@ impl Tracer<'_> {
             float: self.float.clone(),
             prologue,
             body,
-            memories: mutables.iter().filter_map(|mutable| mutable.memory).collect_vec(),
+            memories: mutables.iter().filter_map(|mutable| mutable.memory).collect(),
             writes: staging.writes,
             epilogue: std::mem::take(&mut self.frame().block),
             inputs,
@@ -85,10 +84,7 @@ impl Tracer<'_> {
             has_folded_functions: self.has_folded_functions,
             has_calls: self.has_calls || self.facts.algebra.is_used,
             results,
-            mutable: mutables
-                .iter()
-                .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
-                .collect_vec(),
+            mutable: mutables.iter().map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty())).collect(),
             is_wrapped: self.result_type().1.is_some(),
             hints: super::Hints {
                 has_run_time_loops: self.facts.has_run_time_loops,
@@ -147,7 +143,7 @@ impl Tracer<'_> {
                 };
                 Ok(Value::Compound(
                     kind.clone(),
-                    Rc::new(parts.iter().enumerate().map(&mut complete).collect_vec::<Flow<_>>()?),
+                    Rc::new(parts.iter().enumerate().map(&mut complete).collect::<Flow<_>>()?),
                 ))
             }
             _ => Ok(value),
@@ -161,7 +157,7 @@ impl Tracer<'_> {
             Value::Compound(kind, parts) if value.any_part(&|part| matches!(part, Value::Memory(_))) => {
                 Ok(Value::Compound(
                     kind.clone(),
-                    Rc::new(parts.iter().map(|part| self.detached(part.clone(), span)).collect_vec::<Flow<_>>()?),
+                    Rc::new(parts.iter().map(|part| self.detached(part.clone(), span)).collect::<Flow<_>>()?),
                 ))
             }
             _ => Ok(value),
@@ -174,7 +170,7 @@ impl Tracer<'_> {
             return Ok(mutables
                 .iter()
                 .filter(|mutable| mutable.part.parameter > 0 || !self.request.function.has_receiver)
-                .collect_vec());
+                .collect());
         };
         let parts: Vec<Part> = named_parts(self.request, places).map_err(Stop::refused)?;
         let find = |(part, place): (&Part, &crate::syntax::options::PlacePath)| {
@@ -188,7 +184,7 @@ impl Tracer<'_> {
                 )
             })
         };
-        parts.iter().zip(places).map(find).collect_vec()
+        parts.iter().zip(places).map(find).collect()
     }
 
     fn list_outputs(&mut self, value: &Value, outputs: &mut Vec<Output>, span: Span) -> Flow<()> {
@@ -221,7 +217,7 @@ impl Tracer<'_> {
             Value::Memory(view) => {
                 let each: NodeId = view.element.size(&mut self.graph)[0];
                 let len: NodeId = self.graph.integer(IntOp::Mul, view.len, each);
-                outputs.push_all((self.graph.as_int(len) != Some(0)).then_some(Output::Memory {
+                outputs.extend((self.graph.as_int(len) != Some(0)).then_some(Output::Memory {
                     buffer: view.at.storage.floats,
                     start: view.at.floats,
                     len,
@@ -275,7 +271,7 @@ impl Tracer<'_> {
             Address { floats: self.graph.int(staging.len as i64), ..self.storage_of(Some(staging.buffer), None) };
         match (shape, value) {
             (Some(shape), _) => {
-                staging.writes.push_all(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
+                staging.writes.extend(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
                     buffer: staging.buffer,
                     index,
                     value,
@@ -294,10 +290,9 @@ impl Tracer<'_> {
                     _ => self.load_element(&at, &shape),
                 }
             }
-            (None, Value::Compound(kind, parts)) => Value::Compound(
-                kind.clone(),
-                Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect_vec()),
-            ),
+            (None, Value::Compound(kind, parts)) => {
+                Value::Compound(kind.clone(), Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect()))
+            }
             _ => value.clone(),
         }
     }
@@ -321,7 +316,7 @@ impl Tracer<'_> {
             let is_receiver = mutable.part.parameter == 0 && self.request.function.has_receiver;
             is_receiver || !outputs.iter().any(|output| std::ptr::eq(*output, mutable))
         };
-        (0..self.mutables.len()).filter(|&at| is_state(&self.mutables[at])).collect_vec()
+        (0..self.mutables.len()).filter(|&at| is_state(&self.mutables[at])).collect()
     }
 
     pub(super) fn has_state_to_hand_back(&self) -> bool {
@@ -373,7 +368,7 @@ impl Tracer<'_> {
             }
             _ if self.plain_floats(&value, &mut now).and(self.plain_floats(&mutable.entry, &mut before)).is_some() => {
                 let changed = now.iter().zip(&before).enumerate().filter(|(_, (now, before))| now != before);
-                staging.writes.push_all(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
+                staging.writes.extend(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
             }
             _ => {
                 let element: Option<Rc<Shape>> = self.element_shape(&mutable.entry);

@@ -4,7 +4,6 @@ use super::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Origin, Reach, Root, 
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Field, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -220,7 +219,7 @@ impl Tracer<'_> {
 
     /// Whether `tokens` end in a call that may be generic in its result.
     fn takes_its_type(&self, tokens: &TokenStream) -> bool {
-        let trees: Vec<proc_macro2::TokenTree> = tokens.clone().into_iter().collect_vec();
+        let trees: Vec<proc_macro2::TokenTree> = tokens.clone().into_iter().collect();
         match &trees[..] {
             [
                 ..,
@@ -295,7 +294,7 @@ impl Tracer<'_> {
 
     pub(super) fn operation_tokens(&mut self, op: BinOp, operands: &[Value], span: Span) -> Flow<TokenStream> {
         let tokens: Vec<TokenStream> =
-            operands.iter().map(|operand| self.render_operand(operand, span)).collect_vec::<Flow<_>>()?;
+            operands.iter().map(|operand| self.render_operand(operand, span)).collect::<Flow<_>>()?;
         let operator: TokenStream = operator(op.symbol(), span);
         Ok(match &tokens[..] {
             [left, right] => quote!((#left #operator #right)),
@@ -313,7 +312,7 @@ impl Tracer<'_> {
     ) -> Flow<OpaqueData> {
         let dependence: Dependence =
             args.iter().chain([receiver]).map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive);
-        let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect_vec::<Flow<_>>()?;
+        let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
         let tokens: TokenStream = quote_spanned!(span=> #callee(#(#args),*));
         Ok(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
     }

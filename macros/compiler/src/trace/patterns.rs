@@ -5,7 +5,6 @@ use super::types::array_type;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved};
 use proc_macro2::{Span, TokenStream};
 
@@ -192,8 +191,8 @@ impl Tracer<'_> {
 
 pub fn subpatterns(pattern: &Pat) -> Vec<&Pat> {
     match &pattern.kind {
-        PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => items.iter().collect_vec(),
-        PatKind::Record { fields, .. } => fields.iter().map(|field| &field.1).collect_vec(),
+        PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => items.iter().collect(),
+        PatKind::Record { fields, .. } => fields.iter().map(|field| &field.1).collect(),
         _ => Vec::new(),
     }
 }

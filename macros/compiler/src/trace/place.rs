@@ -5,7 +5,6 @@ use super::memory::{Shape, View};
 use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Expr, ExprKind, Family, Field, ListKind};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -141,7 +140,7 @@ impl Tracer<'_> {
             Value::Compound(kind, parts) if holds_memory(&value) => {
                 let is_clone: bool = is_clone || (matches!(kind, Kind::Algebra(_)) && self.algebra.may_be_copy);
                 let parts: Flow<Vec<Value>> =
-                    parts.iter().map(|part| self.copied(part.clone(), is_clone, span)).collect_vec();
+                    parts.iter().map(|part| self.copied(part.clone(), is_clone, span)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             _ => Ok(value),
@@ -177,7 +176,7 @@ impl Tracer<'_> {
             Value::Memory(view) if view.at.is_read_only(&self.graph) => self.own_copy(view, view.kind, span),
             Value::Opaque(opaque) => self.opaque_variable(opaque),
             Value::Compound(kind, parts) if holds_memory(&value) || value.has_opaque() => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.writable(part.clone(), span)).collect_vec();
+                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.writable(part.clone(), span)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             _ => Ok(value),

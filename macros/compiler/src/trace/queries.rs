@@ -4,7 +4,6 @@ use super::methods::Call;
 use super::value::{Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::Dependence;
-use crate::lean::CollectVec;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
@@ -28,7 +27,7 @@ impl Tracer<'_> {
         let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
         let asked: TokenStream = self.with_plain_values(|this| {
             let list: TokenStream = this.render_place(place, false, span)?;
-            let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>()?;
+            let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()?;
             Ok(quote_spanned!(span=> ::core::convert::identity::<#answer>((&#list).#name(#(#args),*))))
         })?;
         let answer = self.deferred(asked, Dependence::Discrete, span);

@@ -5,7 +5,6 @@ use super::render_memory::Cursor;
 use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Adt, BinOp, FloatTy, ListKind, Number};
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -70,7 +69,7 @@ impl Tracer<'_> {
             Value::Iter(iter) => {
                 let (first, rest) = iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;
                 let first: TokenStream = self.render(first, span)?;
-                let rest: Vec<TokenStream> = rest.iter().map(|arg| self.render(arg, span)).collect_vec::<Flow<_>>()?;
+                let rest: Vec<TokenStream> = rest.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
                 match iter.made_by.as_ref() {
                     Some(call) => call.spell(first, &rest),
                     None => quote!(::core::iter::IntoIterator::into_iter(#first)),
@@ -201,7 +200,7 @@ impl Tracer<'_> {
             (Kind::Range { .. }, Value::Uninit) => Ok(TokenStream::new()),
             _ => self.render(part, span),
         };
-        let parts: Vec<TokenStream> = parts.iter().map(optional).collect_vec::<Flow<_>>()?;
+        let parts: Vec<TokenStream> = parts.iter().map(optional).collect::<Flow<_>>()?;
         Ok(match (kind, &parts[..]) {
             (Kind::Range { inclusive: true }, [start, end]) => quote!((#start..=#end)),
             (Kind::Range { .. }, [start, end]) => quote!((#start..#end)),
@@ -222,7 +221,7 @@ impl Tracer<'_> {
             let fields: &[Value] = &parts[adt.first_part(index as usize)..][..variant.fields.len()];
             if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
                 let values: Vec<TokenStream> =
-                    fields.iter().map(|field| self.render(field, span)).collect_vec::<Flow<_>>()?;
+                    fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
                 let (path, names) = (&variant.path, variant.fields.iter().map(|(field, _)| &field.tokens));
                 arms.push((index, quote!(#path { #(#names: #values),* })));
             }

@@ -5,7 +5,6 @@ use super::memory::{Address, Shape};
 use super::render::int_code;
 use super::value::Kind;
 use crate::graph::{IntTy, Piece, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::ListKind;
 use std::rc::Rc;
 
@@ -54,7 +53,7 @@ impl Tracer<'_> {
             };
             std::mem::replace(&mut next, after)
         };
-        parts.iter().map(advance).collect_vec()
+        parts.iter().map(advance).collect()
     }
 
     pub(super) fn element_code(&mut self, at: &Address, shape: &Shape, cursor: &Cursor) -> Vec<Piece> {
@@ -74,11 +73,8 @@ impl Tracer<'_> {
             Shape::Parts(Kind::Algebra(class), parts) => self.algebra_element_code(at, class, parts, cursor),
             Shape::Parts(kind, shapes) => {
                 let cursors: Vec<Cursor> = self.part_cursors(shapes, cursor);
-                let parts: Vec<Vec<Piece>> = shapes
-                    .iter()
-                    .zip(&cursors)
-                    .map(|(shape, cursor)| self.element_code(at, shape, cursor))
-                    .collect_vec();
+                let parts: Vec<Vec<Piece>> =
+                    shapes.iter().zip(&cursors).map(|(shape, cursor)| self.element_code(at, shape, cursor)).collect();
                 parts_code(kind, parts)
             }
         }
@@ -100,19 +96,19 @@ impl Cursor {
 
 fn parts_code(kind: &Kind, parts: Vec<Vec<Piece>>) -> Vec<Piece> {
     let Kind::Record(adt) = kind else {
-        return code!["(", parts.into_iter().flat_map(|part| code![part, ","]).collect_vec::<Vec<Piece>>(), ")"];
+        return code!["(", parts.into_iter().flat_map(|part| code![part, ","]).collect::<Vec<Piece>>(), ")"];
     };
     let variant_code = |index: usize| {
         let variant = &adt.variants[index];
         let values = variant.fields.iter().zip(&parts[adt.first_part(index)..]);
         let fields: Vec<Piece> =
-            values.flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","]).collect_vec();
+            values.flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","]).collect();
         code!["(", &variant.path, " {", fields, "})"]
     };
     if !adt.has_tag() {
         return variant_code(0);
     }
     let arms: Vec<Piece> =
-        (0..adt.variants.len()).flat_map(|index| code![format!("{index} => "), variant_code(index), ","]).collect_vec();
+        (0..adt.variants.len()).flat_map(|index| code![format!("{index} => "), variant_code(index), ","]).collect();
     code!["match ", parts[0].clone(), " {", arms, "_ => ::core::unreachable!() }"]
 }

@@ -7,7 +7,6 @@ use super::memory::{Shape, View};
 use super::value::{Callable, Place, Value};
 use super::{Flow, Root, Stop, Tracer};
 use crate::graph::{Branch, BufferKind, Dependence, IntOp, NodeId, Piece, Prim, Stmt, Ty, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, Expr, ExprKind, ListKind, PatKind, Path, Resolved, Site, Type};
 use proc_macro2::{Ident, Span};
 use quote::quote_spanned;
@@ -70,7 +69,7 @@ impl Tracer<'_> {
             _ if self.dependence(value) == Dependence::Passive && !self.is_active(value) => Ok(value.clone()),
             Value::Float(node) => Ok(Value::Float(self.graph.math(Prim::StopGradient, &[*node]))),
             Value::Compound(kind, parts) => {
-                let parts = parts.iter().map(|part| self.without_derivatives(part, span)).collect_vec::<Flow<_>>()?;
+                let parts = parts.iter().map(|part| self.without_derivatives(part, span)).collect::<Flow<_>>()?;
                 Ok(Value::Compound(kind.clone(), Rc::new(parts)))
             }
             Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
@@ -173,13 +172,11 @@ impl Tracer<'_> {
         let (scope, is_wanted) = (self.scope(), self.read_pure(Ty::Bool, code!["false"]));
         let count = self.graph.as_int(len).filter(|count| (0..=MOST_DENSE).contains(count));
         let unknowns: Vec<NodeId> =
-            (0..count.unwrap_or(0)).map(|_| self.graph.var(Ty::Float, scope, Dependence::Active)).collect_vec();
+            (0..count.unwrap_or(0)).map(|_| self.graph.var(Ty::Float, scope, Dependence::Active)).collect();
         let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Input, None, Dependence::Active);
         self.open_frame(scope);
         let steps = match count {
-            Some(_) => {
-                Value::list(ListKind::Vec, unknowns.iter().map(|&unknown| self.perturbation(unknown)).collect_vec())
-            }
+            Some(_) => Value::list(ListKind::Vec, unknowns.iter().map(|&unknown| self.perturbation(unknown)).collect()),
             None => self.build_list(ListKind::Vec, len, span, &mut |this, index| {
                 let unknown = this.graph.read(buffer, index);
                 Ok(this.perturbation(unknown))
@@ -193,9 +190,9 @@ impl Tracer<'_> {
                 let index = self.graph.int(index);
                 self.float_at(&floats, index, span)
             };
-            let residuals = (0..count).map(&mut float).collect_vec::<Flow<_>>()?;
+            let residuals = (0..count).map(&mut float).collect::<Flow<_>>()?;
             let inverse = (0..count * count).map(|_| self.graph.var(Ty::Float, scope, Dependence::Discrete));
-            Root::Dense { unknowns, residuals, inverse: inverse.collect_vec() }
+            Root::Dense { unknowns, residuals, inverse: inverse.collect() }
         } else {
             let at = self.new_storage();
             self.copy_into(&at, &Shape::Float, &floats, span)?;

@@ -4,7 +4,6 @@ use super::methods::Call;
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Precision, Prim};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{BinOp, FloatTy, Number, ORDERING};
 use proc_macro2::Span;
 
@@ -95,7 +94,7 @@ impl Tracer<'_> {
         }
         let receiver = self.with_plain_values(|this| this.render(x, span))?;
         let args: Vec<_> =
-            self.with_plain_values(|this| call.args.iter().map(|arg| this.render(arg, span)).collect_vec::<Flow<_>>())?;
+            self.with_plain_values(|this| call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>())?;
         let (float, ident) = (self.float.clone(), &call.method.ident);
         let borrow = (name == "total_cmp").then(|| quote::quote!(&));
         let dependence = self.strongest(call.args).max(self.dependence(x)).min(crate::graph::Dependence::Discrete);

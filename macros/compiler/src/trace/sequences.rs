@@ -6,7 +6,6 @@ use super::methods::Call;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::tree::ListKind;
 use proc_macro2::Span;
 use quote::quote;
@@ -58,7 +57,7 @@ impl Tracer<'_> {
                 let rest: NodeId = self.graph.integer(IntOp::Sub, len, middle);
                 let halves: [Flow<Place>; 2] =
                     [(zero, middle), (middle, rest)].map(|(start, len)| self.window(place.clone(), start, len, span));
-                Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect_vec::<Flow<_>>()?)
+                Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect::<Flow<_>>()?)
             }
             ("clone" | "to_owned" | "to_vec", []) => match self.peek(place) {
                 value if value.has_opaque() => return Ok(None),
@@ -283,7 +282,7 @@ impl Tracer<'_> {
             }
             _ => Source::Items { of, len: total, borrows: Some(mutable) },
         };
-        let ingredients: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
+        let ingredients: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
         Ok(Value::Iter(Rc::new(Iter {
             source,
             site: call.site,
@@ -324,7 +323,7 @@ impl Tracer<'_> {
         self.at_depth(depth, |this| {
             let looped = this.frame().block.split_off(start);
             this.allocate(&at, &element, len);
-            this.frame().block.push_all(looped);
+            this.frame().block.extend(looped);
         });
         Ok(Value::Memory(Rc::new(View { at, len, element, kind, source: None })))
     }

@@ -4,7 +4,6 @@ use super::memory::Shape;
 use super::value::{Kind, Value};
 use super::{Flow, Tracer};
 use crate::graph::{NodeId, Precision};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::positional;
 use crate::syntax::tree::{Algebra, Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
@@ -36,7 +35,7 @@ impl Tracer<'_> {
                 (TypeKind::Int(_) | TypeKind::Bool, ..) => {}
                 (TypeKind::Algebra(_), ..) if self.own_algebra(&ty).is_some() => {}
                 (_, Some(element), _) => pending.push(element.clone()),
-                (_, _, Some(fields)) => pending.push_all(fields.into_iter().map(|field| field.1)),
+                (_, _, Some(fields)) => pending.extend(fields.into_iter().map(|field| field.1)),
                 _ => return false,
             }
         }
@@ -126,7 +125,7 @@ impl Tracer<'_> {
             }
             Shape::Array(element, _) | Shape::Vec(element) => TypeKind::Vec(self.type_of_shape(element)?),
             Shape::Parts(Kind::Tuple, parts) => {
-                TypeKind::Tuple(parts.iter().map(|part| self.type_of_shape(part)).collect_vec::<Option<_>>()?)
+                TypeKind::Tuple(parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?)
             }
             Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => {
                 TypeKind::Adt(self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?, None)

@@ -1,7 +1,6 @@
 //! Notes on each statement which of the tracer's Rust variables it names, so that no later stage reads its code.
 
 use crate::graph::{Effect, Piece, ResidualCode, Stmt};
-use crate::lean::PushAll;
 
 /// A variable's name is this, and its number.
 pub const PREFIX: &str = "__h";
@@ -30,7 +29,7 @@ fn note(ResidualCode { code, effect, variables, .. }: &mut ResidualCode) {
             match before {
                 [_, "let"] | ["let", "mut"] => variables.declared.push(number),
                 [_, "mut"] => variables.changed.push(number),
-                _ => variables.changed.push_all(matches!(effect, Effect::Local).then_some(number)),
+                _ => variables.changed.extend(matches!(effect, Effect::Local).then_some(number)),
             }
         }
         before = [before[1], word];

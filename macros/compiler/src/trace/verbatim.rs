@@ -5,7 +5,6 @@ use super::render::UNSEEN;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, Effect, Ty, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
 use crate::syntax::{Rename, any_ident, substitute};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
@@ -17,8 +16,8 @@ impl Tracer<'_> {
         if code.role == Role::Literal {
             return Ok(self.outside(code.tokens.clone(), span));
         }
-        let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect_vec();
-        let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect_vec();
+        let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect();
+        let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
         let dependence: Dependence = self.strongest(&values);
         self.note_call(code.is_quiet, &[]);
         let tokens: TokenStream = match code.role {
@@ -67,7 +66,7 @@ impl Tracer<'_> {
     ) -> Flow<TokenStream> {
         let slot =
             |mention: &Mention| captures.iter().find(|capture| capture.0 == mention.local).map(|capture| capture.1);
-        let slots: Vec<Option<Slot>> = closure.source.mentions.iter().map(slot).collect_vec();
+        let slots: Vec<Option<Slot>> = closure.source.mentions.iter().map(slot).collect();
         self.bound_around(&closure.source, &slots, true, span)
     }
 
@@ -86,7 +85,7 @@ impl Tracer<'_> {
             let (ident, value): (Ident, Value) =
                 (self.library.locals[mention.local].ident.clone(), self.slots[slot].value.clone());
             let tokens: TokenStream = self.mentioned(slot, mention.access, span)?;
-            let new: Ident = match tokens.clone().into_iter().collect_vec::<Vec<TokenTree>>().as_slice() {
+            let new: Ident = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
                 [TokenTree::Ident(name)] if outlives || mention.is_in_text || !value.is_scalar() => name.clone(),
                 // A format string with any name of ours in it sees only ours.
                 _ if outlives || mention.is_in_text || ident == "self" => self.name(code![&tokens]),
@@ -139,7 +138,7 @@ impl Tracer<'_> {
 
 /// `code`, which ends in an assertion, as the test of whether that passes.
 fn as_test(code: TokenStream) -> TokenStream {
-    match &code.clone().into_iter().collect_vec::<Vec<TokenTree>>()[..] {
+    match &code.clone().into_iter().collect::<Vec<TokenTree>>()[..] {
         [before @ .., TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(arguments)]
             if bang.as_char() == '!' =>
         {

@@ -3,7 +3,6 @@
 use super::limits::split;
 use super::{LaneCall, Sum};
 use crate::graph::{Block, BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
-use crate::lean::{CollectVec, PushAll};
 
 pub enum Action {
     Require(NodeId),
@@ -74,13 +73,13 @@ pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Opt
         }
     }
     sums.iter().for_each(|sum| grouper.load_reads(&[sum.next]));
-    Some(grouper.actions.into_iter().flatten().collect_vec())
+    Some(grouper.actions.into_iter().flatten().collect())
 }
 
 /// `None` if anything but floats changes from call to call.
 fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
     let used = |code: &[Piece]| -> Vec<NodeId> {
-        code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None }).collect_vec()
+        code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None }).collect()
     };
     let call = stmt.call().filter(|call| used(call.on_lanes).iter().all(|&id| graph[id].scope != scope))?;
     let (mut arguments, mut results): (Vec<NodeId>, Vec<NodeId>) = (used(call.scalar), Vec::new());
@@ -112,7 +111,7 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
     if accesses.iter().any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok())) {
         return None;
     }
-    body.push_all(checks.into_iter().chain(accesses));
+    body.extend(checks.into_iter().chain(accesses));
     Some(body)
 }
 

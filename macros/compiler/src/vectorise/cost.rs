@@ -3,7 +3,6 @@
 use super::thresholds::{CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_WIDEST_WORK, SETUP_COST};
 use super::{LaneStmt, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Prim, Ty};
-use crate::lean::CollectVec;
 
 /// The lanes of the narrower vector type.
 pub fn width(precision: Precision) -> u64 {
@@ -44,7 +43,7 @@ struct Cost {
 
 fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
     let mut cost: Cost = Cost::default();
-    let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect_vec();
+    let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect();
     for stmt in &wide.body {
         stmt.for_each_operand(|id| roots.push(id));
         let (count, place, weight): (usize, Place, u64) = match stmt {

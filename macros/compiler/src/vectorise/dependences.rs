@@ -5,7 +5,6 @@ use super::batches::{Action, Batch, Kind};
 use super::limits::Limits;
 use super::thresholds::{MAX_TESTS_PER_BUFFER, MAX_WIDTH};
 use crate::graph::{Affine, BufferId, FastSet, Graph, IntOp, Loop, NodeId};
-use crate::lean::CollectVec;
 use std::collections::BTreeMap;
 
 /// `None` if iterations may meet in memory. Where that depends on run-time values, adds the tests to `limits`.
@@ -31,8 +30,7 @@ pub fn require_independence(
 }
 
 fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch], limits: &mut Limits) -> Option<()> {
-    let bases: Vec<Affine> =
-        batches.iter().map(|batch| graph.affine(batch.base, counter)).collect_vec::<Option<_>>()?;
+    let bases: Vec<Affine> = batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
     let step: NodeId = bases[0].step;
     if graph.as_int(step) == Some(0) || bases.iter().any(|base| base.step != step) {
         return None;

@@ -6,14 +6,13 @@
 use super::thresholds::NAN_TEST_COST;
 use super::{LaneStmt, Tail, WideLoop};
 use crate::graph::{FastMap, FastSet, Graph, NodeId, Op, Prim};
-use crate::lean::CollectVec;
 
 pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     if wide.tail == Tail::Scalar || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
         return;
     }
     let (mut stored, mut others): (Vec<NodeId>, Vec<NodeId>) =
-        (Vec::new(), wide.sums.iter().map(|sum| sum.next).collect_vec());
+        (Vec::new(), wide.sums.iter().map(|sum| sum.next).collect());
     for stmt in &wide.body {
         match stmt {
             LaneStmt::Store { values, place, .. } => {
@@ -36,7 +35,7 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
         };
         plain.extend((new != id).then_some((id, new)));
     }
-    let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect_vec();
+    let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect();
     tested.sort_unstable();
     tested.dedup();
     if 2 * guards <= tested.len() + NAN_TEST_COST {

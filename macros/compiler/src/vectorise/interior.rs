@@ -4,7 +4,6 @@ use super::edges::Edges;
 use super::limits::Limits;
 use super::{Limit, Sum, sums};
 use crate::graph::{Block, FastMap, FastSet, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt};
-use crate::lean::{CollectVec, PushAll};
 
 pub struct Interior {
     pub id: LoopId,
@@ -21,7 +20,7 @@ pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &FastSet<Node
     let edges: Edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
     let copies: FastMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
     let mut copier: Copier = Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
-    let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect_vec();
+    let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
     let always: NodeId = copier.graph.bool(true);
     copier.block(&looped.body, always)?;
     let sums: Vec<Sum> = looped
@@ -32,7 +31,7 @@ pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &FastSet<Node
             let next: NodeId = copier.value(sum.next);
             Sum { current, next: sums::with_one_addition(copier.graph, Sum { current, next }) }
         })
-        .collect_vec();
+        .collect();
     Some(Interior { id, counter, body: copier.body, sums, limits: copier.edges.limits })
 }
 
@@ -120,7 +119,7 @@ impl Copier<'_> {
             match (op, wanted) {
                 _ if scope != self.from => {}
                 (Op::Not, _) => pending.push((a, !wanted)),
-                (Op::And, true) | (Op::Or, false) => pending.push_all([(a, wanted), (b, wanted)]),
+                (Op::And, true) | (Op::Or, false) => pending.extend([(a, wanted), (b, wanted)]),
                 (Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal, _) => {
                     let operands: [NodeId; 2] = [self.value(a), self.value(b)];
                     let outcome: Option<NodeId> = self.edges.compare(self.graph, op, operands, Some(wanted));

@@ -3,7 +3,6 @@
 use super::thresholds::MAX_OFFSET;
 use super::{Bound, Limit};
 use crate::graph::{Affine, Graph, IntOp, Loop, NodeId, Op};
-use crate::lean::CollectVec;
 
 #[derive(Default)]
 pub struct Limits {
@@ -87,6 +86,6 @@ impl Limits {
             let extremes: Option<[NodeId; 2]> = outer.and_then(|outer| extremes(graph, start, outer));
             Limit::Within { start, step, reach: last - first, low, high, extremes }
         };
-        self.ranges.into_iter().map(limit).chain(self.others).collect_vec()
+        self.ranges.into_iter().map(limit).chain(self.others).collect()
     }
 }

@@ -25,7 +25,6 @@ mod tests;
 mod thresholds;
 
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
-use crate::lean::CollectVec;
 use batches::{Action, Kind};
 use interior::Interior;
 pub use interval::Intervals;
@@ -133,7 +132,7 @@ impl Search<'_> {
             return Err("it runs passive code, records a tape or writes integers");
         }
         let operands: Vec<NodeId> = operands_within(&looped.body);
-        let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect_vec();
+        let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect();
         let nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")

@@ -8,7 +8,6 @@ use super::interval::Intervals;
 use super::limits::Limits;
 use super::{Bound, LaneStmt, Place};
 use crate::graph::{Affine, Buffer, BufferId, BufferKind, FastSet, Graph, NodeId, Precision, Prim, Ty};
-use crate::lean::CollectVec;
 
 pub fn choose(
     graph: &mut Graph,
@@ -59,7 +58,7 @@ impl Chooser<'_> {
         }
         for adjacent in batch.members.chunk_by(|a, b| a.0 + 1 == b.0) {
             for run in adjacent.chunks(if holds_lanes { Place::MAX_RUN } else { 1 }) {
-                let nodes: Vec<NodeId> = run.iter().map(|member| member.1).collect_vec();
+                let nodes: Vec<NodeId> = run.iter().map(|member| member.1).collect();
                 let place: Place = match affine {
                     Some(Affine { start, step })
                         if holds_lanes && self.graph.as_int(step) == Some(run.len() as i64) =>

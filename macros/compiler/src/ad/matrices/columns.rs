@@ -12,7 +12,6 @@ use crate::ad::modes::reverse::seeds::Seeds;
 use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
 use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
@@ -37,7 +36,7 @@ fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Ve
     let inputs: InputSpans = interface.input_spans(model);
     let mut roots: Vec<NodeId> = operands_within(body);
     for output in &model.outputs {
-        roots.push_all(if let Output::Scalar(value) = *output { Some(value) } else { None });
+        roots.extend(if let Output::Scalar(value) = *output { Some(value) } else { None });
     }
     let (graph, mut columns): (&mut Graph, Vec<Column>) = (&mut model.graph, Vec::new());
     for read in graph.backward_slice(&roots, |id| !graph.is_active(id)) {
@@ -55,10 +54,10 @@ fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forw
     let (mut block, mut sweeps): (Block, Vec<Forward>) = (Vec::new(), Vec::new());
     for column in columns {
         let mut sweep: Forward = Forward::along(&mut model.graph, column.read);
-        block.push_all(sweep.start(&mut model.graph, &model.memories));
+        block.extend(sweep.start(&mut model.graph, &model.memories));
         sweeps.push(sweep);
     }
-    block.push_all(forward::transform(&mut model.graph, body, &mut sweeps));
+    block.extend(forward::transform(&mut model.graph, body, &mut sweeps));
     (block, sweeps)
 }
 
@@ -86,7 +85,7 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
                     }
                     stores.push(matrix.set(graph, row, column, entry));
                 }
-                copies.push_all(stores);
+                copies.extend(stores);
                 block.push(Stmt::Loop(Loop::new(id, counter, len, copies)));
             }
         }
@@ -101,7 +100,7 @@ fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Col
     let graph: &mut Graph = &mut model.graph;
     let matrix: Matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
     let gradient: Vec<NodeId> =
-        columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect_vec();
+        columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
         for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
             let (entry, zero): (NodeId, NodeId) = (sweep.tangent(graph, derivative), graph.float(0.0));
@@ -129,7 +128,7 @@ impl Matrix {
             && columns.iter().all(|column| graph.as_bool(column.exists) == Some(true));
         if !is_covered {
             let len: NodeId = graph.integer(IntOp::Mul, rows, width);
-            block.push_all(Shadow { buffer, offset: graph.int(0) }.zeroed(graph, len));
+            block.extend(Shadow { buffer, offset: graph.int(0) }.zeroed(graph, len));
         }
         Self { buffer, width, is_covered }
     }

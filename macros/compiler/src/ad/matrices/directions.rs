@@ -10,7 +10,6 @@ use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SW
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Entries, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::sin_cos::lane_count;
 use std::ops::Range;
 
@@ -34,7 +33,7 @@ pub fn sweep(
 ) -> Option<Swept> {
     let linear: Linear = Linear::new(graph, outputs, column)?;
     let width: usize = lane_count(graph);
-    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect_vec();
+    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect();
     let mut best: (usize, Option<Plan>) = (expected_instructions(graph, &symbolic) * MAX_SWEEP_SHARE / 100, None);
     for is_forward in [true, false] {
         let seeds: usize = if is_forward { linear.columns.len() } else { outputs.len() };
@@ -66,18 +65,15 @@ impl Linear {
         let ids: Vec<NodeId> = active_slice(graph, outputs, column);
         (1..=MAX_SWEPT_NODES).contains(&ids.len()).then_some(())?;
         let position = |id: NodeId| ids.binary_search(&id).ok();
-        let mut linear: Self = Self {
-            nodes: Vec::new(),
-            outputs: outputs.iter().map(|&id| position(id)).collect_vec(),
-            columns: Vec::new(),
-        };
+        let mut linear: Self =
+            Self { nodes: Vec::new(), outputs: outputs.iter().map(|&id| position(id)).collect(), columns: Vec::new() };
         for (at, &id) in ids.iter().enumerate() {
             let mut edges: Vec<(usize, Derivative)> = Vec::new();
             if let Some(column) = column(graph, id) {
                 linear.columns.push((column, at));
             } else {
                 for (operand, partial) in graph[id].args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
-                    edges.push_all(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
+                    edges.extend(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
                 }
             }
             linear.nodes.push(edges);
@@ -132,10 +128,10 @@ impl Plan {
         let seeds: usize = if is_forward { linear.columns.len() } else { linear.outputs.len() };
         let mut plan: Self =
             Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: FastMap::default() };
-        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect_vec();
+        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
         let table: BufferId = graph.table(&one_in_the_middle);
         let starts: Vec<Option<usize>> = if is_forward {
-            linear.columns.iter().map(|column| Some(column.1)).collect_vec()
+            linear.columns.iter().map(|column| Some(column.1)).collect()
         } else {
             linear.outputs.clone()
         };
@@ -143,7 +139,7 @@ impl Plan {
             let mut seeds: Vec<(usize, NodeId)> = Vec::new();
             for (iteration, start) in starts.iter().enumerate() {
                 let index: NodeId = graph.offset(counter, (trips - 1 - iteration) as i64);
-                seeds.push_all(start.map(|start| (start, graph.read(table, index))));
+                seeds.extend(start.map(|start| (start, graph.read(table, index))));
             }
             let derivatives: Vec<Option<Derivative>> = linear.sweep(graph, &seeds, is_forward);
             plan.collect(graph, linear, rows, &derivatives, group * trips..(group + 1) * trips);
@@ -188,7 +184,7 @@ impl Plan {
             body += usize::from(!is_fused && graph[id].ty == Ty::Float);
             factors.extend(graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id));
         }
-        let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect_vec();
+        let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect();
         SWEEP_SETUP_COST
             + instructions(graph, &graph.backward_slice(&scalars, |_| false))
             + factors.len()
@@ -247,5 +243,5 @@ fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
             certain.extend(if graph[id].op == Op::Select { &graph[id].args[..1] } else { graph[id].operands() });
         }
     }
-    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect_vec::<Vec<NodeId>>())) / 2
+    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect::<Vec<NodeId>>())) / 2
 }

@@ -8,7 +8,6 @@ use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
 use crate::ad::thresholds::{MAX_COUNTED_INPUTS, MAX_NODES_FOR_ALL_MODES};
 use crate::graph::{Graph, NodeId, Op};
-use crate::lean::{Arrange, CollectVec, PushAll};
 
 /// The entries of one row, by ascending column.
 pub type Row = Vec<(usize, Derivative)>;
@@ -63,7 +62,7 @@ fn cost(graph: &Graph, rows: &[Row]) -> usize {
         .iter()
         .flatten()
         .flat_map(|(_, derivative)| derivative.predicate.into_iter().chain([derivative.value]))
-        .collect_vec();
+        .collect();
     let each = |id: &NodeId| if let Op::Math(prim) = graph[*id].op { prim.cost() as usize } else { 1 };
     graph.backward_slice(&roots, |_| false).iter().map(each).sum()
 }
@@ -105,7 +104,7 @@ impl Sweep {
             }
             nodes.push(vertex);
         }
-        Self { outputs: outputs.iter().map(|&id| position(id)).collect_vec(), nodes }
+        Self { outputs: outputs.iter().map(|&id| position(id)).collect(), nodes }
     }
 
     fn run(&self, graph: &mut Graph, outputs: &[NodeId], mode: Mode, budget: usize) -> Option<Vec<Row>> {
@@ -148,7 +147,7 @@ impl Sweep {
         let mut rows: Vec<Row> = vec![Vec::new(); edges.len()];
         for (owner, (mut row, shared)) in edges.into_iter().enumerate().rev() {
             for (inner, outer) in shared {
-                row.push_all(rows[inner].iter().map(|&(column, derivative)| (column, outer.times(graph, derivative))));
+                row.extend(rows[inner].iter().map(|&(column, derivative)| (column, outer.times(graph, derivative))));
                 work += rows[inner].len();
             }
             if work > budget {
@@ -182,9 +181,9 @@ pub fn active_slice(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<No
     }
     if 8 * found.len() < seen.len() {
         found.sort_unstable();
-        return found.into_iter().map(NodeId).collect_vec();
+        return found.into_iter().map(NodeId).collect();
     }
-    (0..seen.len()).filter(|&index| seen[index]).map(|index| NodeId(index as u32)).collect_vec()
+    (0..seen.len()).filter(|&index| seen[index]).map(|index| NodeId(index as u32)).collect()
 }
 
 fn union(mut own: Vec<u32>, other: &[u32]) -> Option<Vec<u32>> {
@@ -202,7 +201,7 @@ fn union(mut own: Vec<u32>, other: &[u32]) -> Option<Vec<u32>> {
 /// `terms` by ascending key, with those of one key added up and zeros dropped.
 fn gathered(graph: &mut Graph, mut terms: Vec<(usize, Derivative)>) -> Vec<(usize, Derivative)> {
     if terms.len() > 1 {
-        terms.arrange_by_key(|term| term.0);
+        terms.sort_by_cached_key(|term| term.0);
         terms.dedup_by(|term, sum| {
             if term.0 == sum.0 {
                 sum.1 = sum.1.plus(graph, term.1);

@@ -5,7 +5,6 @@
 //! of `cos(x)` holds `sin(x)`, which may be another leaf.
 
 use crate::graph::{Dependence, FastMap, Graph, NodeId, Ty};
-use crate::lean::CollectVec;
 
 pub struct StandIns<'a> {
     /// In increasing order.
@@ -17,7 +16,7 @@ pub struct StandIns<'a> {
 impl<'a> StandIns<'a> {
     pub fn new(graph: &mut Graph, leaves: &'a [NodeId]) -> Self {
         let vars: Vec<NodeId> =
-            leaves.iter().map(|&leaf| graph.var(Ty::Float, graph[leaf].scope, Dependence::Active)).collect_vec();
+            leaves.iter().map(|&leaf| graph.var(Ty::Float, graph[leaf].scope, Dependence::Active)).collect();
         Self { leaves, vars }
     }
 
@@ -43,5 +42,5 @@ fn copied(graph: &mut Graph, nodes: &[NodeId], [old, new]: [&[NodeId]; 2], roots
         let copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         copies.insert(id, copy);
     }
-    roots.iter().map(|root| copies.get(root).copied().unwrap_or(*root)).collect_vec()
+    roots.iter().map(|root| copies.get(root).copied().unwrap_or(*root)).collect()
 }

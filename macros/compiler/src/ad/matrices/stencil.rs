@@ -12,7 +12,6 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
     Stmt, Ty, code, operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
 
@@ -76,7 +75,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
 
     let mut block: Block = before.to_vec();
-    block.push_all([
+    block.extend([
         Stmt::residual(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
         Stmt::residual(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
         Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
@@ -86,13 +85,13 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     for (index, site) in sites.iter().enumerate() {
         let varying =
             site.slots.iter().enumerate().filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
-        block.push_all(varying.map(|(position, &slots)| {
+        block.extend(varying.map(|(position, &slots)| {
             Stmt::bind(slots, code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })])
         }));
     }
     let mut filling: Block = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
-    block.push_all(filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]));
+    block.extend(filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]));
     Some(block)
 }
 
@@ -141,7 +140,7 @@ fn add_partials(
             Stmt::Loop(looped) => {
                 // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
                 let mut stored: Vec<BufferId> = Vec::new();
-                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.push_all(inner.buffer())));
+                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
                 looped.disjoint |= stored.iter().collect::<FastSet<_>>().len() == stored.len();
                 add_partials(graph, &mut looped.body, sites, values, is_uniform);
             }
@@ -200,7 +199,7 @@ impl Finder<'_> {
                 &Stmt::Store { buffer, index, value } => {
                     let site: Assignment = self.site(buffer, value)?;
                     let columns: Vec<NodeId> =
-                        site.columns.iter().map(|&column| self.copy(column)).collect_vec::<Option<_>>()?;
+                        site.columns.iter().map(|&column| self.copy(column)).collect::<Option<_>>()?;
                     let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
                     out.push(Stmt::residual(code![row, self.copy(index)?, &columns[..]]));
                     self.sites.push(site);
@@ -240,7 +239,7 @@ impl Finder<'_> {
         (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
         let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
         let slots: Vec<BufferId> =
-            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect_vec();
+            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect();
         let mut site: Assignment = Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
         for (leaf, derivative) in row {
             let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };

@@ -14,7 +14,6 @@ use crate::graph::loose::both;
 use crate::graph::{
     Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
 };
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::opt::speculate::Validity;
 
 pub struct Recorder {
@@ -131,7 +130,7 @@ impl Recorder {
                 _ => None,
             };
             out.push(stmt);
-            out.push_all(mirror);
+            out.extend(mirror);
         }
         out
     }
@@ -142,7 +141,7 @@ impl Recorder {
         stmt.walk(&mut |inner| match inner {
             Stmt::Store { value, .. } => roots.push(*value),
             Stmt::Loop(nested) => {
-                roots.push_all(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
+                roots.extend(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
             }
             _ => {}
         });
@@ -151,16 +150,15 @@ impl Recorder {
             graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
         let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
         let used: Vec<NodeId> =
-            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect_vec();
+            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
         for id in used {
             self.vertex(graph, id, cursor);
         }
 
         let Stmt::Loop(looped) = stmt else { return };
         let active: Vec<Carried> =
-            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
-        let currents: Vec<NodeId> =
-            active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect_vec();
+            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
+        let currents: Vec<NodeId> = active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
         looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
         for (carried, current) in active.into_iter().zip(currents) {
             let next: NodeId =
@@ -211,9 +209,9 @@ impl Recorder {
         for id in nodes {
             let mut own: Vec<NodeId> = Vec::new();
             for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {
-                own.push_all(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
+                own.extend(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
             }
-            own.arrange();
+            own.sort();
             own.dedup();
             if id == root || own.len() > MAX_VERTEX_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
                 self.record(graph, id, &own, cursor);
@@ -231,7 +229,7 @@ impl Recorder {
         let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
         let first: Row =
             jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
-        let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect_vec();
+        let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Derivative { predicate, .. }) in &first {
             let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
@@ -250,7 +248,7 @@ impl Recorder {
                     let exists = further_condition(graph, derivative.predicate, parents);
                     let [own, nobody] =
                         [[row, other], [first.len(); 2]].map(|pair| pair.map(|position| graph.int(position as i64)));
-                    pairs.push_all([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
+                    pairs.extend([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
                     curvatures.push(derivative.resolve(graph));
                 }
             }

@@ -4,7 +4,6 @@ use super::shadow::{Shadow, Shadows};
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::{Block, BufferId, Carried, Dependence, FastMap, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
-use crate::lean::{CollectVec, PushAll};
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
@@ -90,7 +89,7 @@ impl Forward {
     pub fn start(&mut self, graph: &mut Graph, memories: &[(BufferId, NodeId)]) -> Block {
         let mut block: Block = Vec::new();
         for &(buffer, len) in memories {
-            block.push_all(self.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+            block.extend(self.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
         }
         block
     }
@@ -132,7 +131,7 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
         let mut mirrors: Block = Vec::new();
         for sweep in sweeps.iter_mut() {
             let shadow: Option<Shadow> = stmt.buffer().and_then(|buffer| sweep.shadow(graph, buffer));
-            mirrors.push_all(shadow.and_then(|shadow| sweep.mirror(graph, &stmt, shadow)));
+            mirrors.extend(shadow.and_then(|shadow| sweep.mirror(graph, &stmt, shadow)));
         }
         match &mut stmt {
             Stmt::Branch(branch) => {
@@ -143,17 +142,17 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
             _ => {}
         }
         out.push(stmt);
-        out.push_all(mirrors);
+        out.extend(mirrors);
     }
     out
 }
 
 fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) {
     let active: Vec<Carried> =
-        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect_vec();
+        looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
     let mut shadows: Vec<(usize, Carried, NodeId)> = Vec::new();
     for (at, sweep) in sweeps.iter_mut().enumerate() {
-        shadows.push_all(active.iter().map(|&carried| (at, carried, sweep.tangent_var(graph, carried.current))));
+        shadows.extend(active.iter().map(|&carried| (at, carried, sweep.tangent_var(graph, carried.current))));
     }
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
     for (at, carried, current) in shadows {

@@ -1,7 +1,6 @@
 //! The memory that holds a derivative beside each element of a buffer.
 
 use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
-use crate::lean::CollectVec;
 
 /// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
 #[derive(Clone, Copy)]
@@ -35,7 +34,7 @@ impl Shadow {
             index: self.at(graph, counter).1,
             value: zero,
         });
-        reserve.into_iter().chain([fill]).collect_vec()
+        reserve.into_iter().chain([fill]).collect()
     }
 }
 

@@ -8,7 +8,6 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece,
     ResidualCode, Stmt, Ty, code,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Hints, Model};
 use proc_macro2::TokenStream;
 use std::ops::Range;
@@ -131,7 +130,7 @@ impl Copier {
     /// Lets the equalities that have been copied be looked behind too.
     pub fn pass_on(&self, graph: &Graph, hints: &mut Hints) {
         let copy = |(old, &site)| Some((*self.nodes.get(old)?, site));
-        let copies: Vec<_> = hints.equalities.iter().filter_map(copy).collect_vec();
+        let copies: Vec<_> = hints.equalities.iter().filter_map(copy).collect();
         let has_derivatives =
             |id: NodeId| graph[id].op == Op::Equal && graph[id].operands().iter().any(|&side| graph.is_active(side));
         hints.equalities.extend(copies.into_iter().filter(|copy| has_derivatives(copy.0)));
@@ -252,7 +251,7 @@ impl Copier {
                 }
                 self.block(graph, side, scope)
             });
-        out.push_all((!then.is_empty() || !otherwise.is_empty()).then_some(Stmt::Branch(Branch {
+        out.extend((!then.is_empty() || !otherwise.is_empty()).then_some(Stmt::Branch(Branch {
             condition,
             then,
             otherwise,
@@ -311,7 +310,7 @@ pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId
 /// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced too.
 pub fn replace(model: &mut Model, replacements: FastMap<NodeId, NodeId>) {
     let (graph, mut copier) = (&mut model.graph, Copier::new(Run::Same));
-    let mut pairs: Vec<(NodeId, NodeId)> = replacements.into_iter().collect_vec();
+    let mut pairs: Vec<(NodeId, NodeId)> = replacements.into_iter().collect();
     pairs.sort_unstable();
     for (old, new) in pairs {
         let new = copier.node(graph, new);

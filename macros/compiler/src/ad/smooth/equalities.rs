@@ -13,7 +13,6 @@ use crate::ad::modes::shadow::Shadows;
 use crate::graph::{
     Dependence, Effect, FastMap, FastSet, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::rewrite::drop_unread;
 use crate::syntax::tree::Site;
 use crate::trace::Model;
@@ -59,9 +58,7 @@ pub fn may_gain(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId)
         match graph[id].op {
             _ if !masks.contains_key(&id) || !seen.insert((id, is_negated)) => {}
             Op::Equal => gains[usize::from(!is_negated)] = true,
-            op => {
-                pending.push_all(graph[id].operands().iter().map(|&operand| (operand, is_negated != (op == Op::Not))))
-            }
+            op => pending.extend(graph[id].operands().iter().map(|&operand| (operand, is_negated != (op == Op::Not)))),
         }
     }
     gains
@@ -77,7 +74,7 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
         return Ok(false);
     }
     let plan = trial::plan(model, &global)?;
-    let before: Vec<Stmt> = model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect_vec();
+    let before: Vec<Stmt> = model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect();
     let first = (model.graph.node_count() as u32, model.graph.buffer_count() as u32);
     let mut tangents = Tangents::add(model, is_second);
     copier.stopped = (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
@@ -118,7 +115,7 @@ impl Tangents {
             value = sweep.tangent(graph, value);
             value
         };
-        self.sweeps.iter_mut().map(&mut next).collect_vec()
+        self.sweeps.iter_mut().map(&mut next).collect()
     }
 
     /// Whether the sides of `equality` move apart.
@@ -147,20 +144,18 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let needed = sources.reach(graph, outputs(model), &|_, _, _| true);
     let is_needed = |id: NodeId| needed.contains(&Item::Node(id));
     let mut found: Vec<(Site, NodeId, Span)> =
-        model.hints.equalities.iter().map(|(&id, &(site, span))| (site, id, span)).collect_vec();
+        model.hints.equalities.iter().map(|(&id, &(site, span))| (site, id, span)).collect();
     found.retain(|&(_, id, _)| is_needed(id) && !finds_an_extreme(graph, &sources, id));
     found.sort_unstable_by_key(|&(site, id, _)| (site, id));
-    let group = |group: &[(Site, NodeId, Span)]| Equality {
-        nodes: group.iter().map(|one| one.1).collect_vec(),
-        span: group[0].2,
-    };
-    let equalities: Vec<Equality> = found.chunk_by(|a, b| a.0 == b.0).map(group).collect_vec();
+    let group =
+        |group: &[(Site, NodeId, Span)]| Equality { nodes: group.iter().map(|one| one.1).collect(), span: group[0].2 };
+    let equalities: Vec<Equality> = found.chunk_by(|a, b| a.0 == b.0).map(group).collect();
     let masks = conditions(graph, &equalities);
     let mask = |id: NodeId| masks.get(&id).copied().unwrap_or(0);
 
     let (mut far, mut fatal, mut chosen): (Mask, Mask, FastMap<Mask, bool>) = Default::default();
     let mut live: Vec<NodeId> =
-        needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect_vec();
+        needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect();
     live.sort_unstable();
     for &id in live.iter().filter(|&&id| graph[id].op == Op::Select && mask(graph[id].args[0]) != 0) {
         let condition = graph[id].args[0];
@@ -199,7 +194,7 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
             id < graph[first].args[0].min(graph[first].args[1]).max(NodeId(first.0.saturating_sub(GUARD_WINDOW as u32)))
         })..];
         if far & own == 0 {
-            local.push_all((matters & own != 0).then_some(equality));
+            local.extend((matters & own != 0).then_some(equality));
         } else if fatal & own == 0 && singular(graph, first, &later[..later.len().min(2 * GUARD_WINDOW)]).is_empty() {
             global.push(equality);
         }
@@ -259,7 +254,7 @@ pub fn singular(graph: &Graph, equality: NodeId, nodes: &[NodeId]) -> Vec<NodeId
         let (Op::Math(prim), operands) = (graph[id].op, graph[id].operands()) else { continue };
         let value =
             |id: &NodeId| known.get(id).copied().or(graph.as_float(*id)).or(graph.as_int(*id).map(|n| n as f64));
-        let values: Vec<Option<f64>> = operands.iter().map(value).collect_vec();
+        let values: Vec<Option<f64>> = operands.iter().map(value).collect();
         let is_bad = |value: &Option<f64>| value.is_some_and(|value| !value.is_finite());
         let result = match (prim, &values[..]) {
             (Prim::Sub, _) if operands == [a, b] || operands == [b, a] => 0.0,
@@ -272,7 +267,7 @@ pub fn singular(graph: &Graph, equality: NodeId, nodes: &[NodeId]) -> Vec<NodeId
             (Prim::Mul, [Some(0.0), _] | [_, Some(0.0)]) | (Prim::Div, [Some(0.0), _]) => 0.0,
             _ => continue,
         };
-        found.push_all((!result.is_finite()).then_some(id));
+        found.extend((!result.is_finite()).then_some(id));
         known.insert(id, result);
     }
     found

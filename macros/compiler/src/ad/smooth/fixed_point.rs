@@ -10,7 +10,6 @@ use super::sources::written_buffer;
 use super::tangents::{magnitude, sum_of_magnitudes};
 use super::thresholds::{MAX_CONDITION, MAX_TOLERANCE, NEAR_DISTANCE, NEAR_DISTANCE_AT_ZERO, NEAR_DISTANCE_IF_FAST};
 use crate::graph::{Block, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::Hints;
 
 /// Where statements are being added.
@@ -43,7 +42,7 @@ impl Corrector<'_> {
         known.nodes.extend(replacements.iter().map(|(&old, &new)| (old, new)));
         whole.replace_operands(&mut |id| known.node(self.graph, id));
         known.pass_on(self.graph, self.hints);
-        let exits = iteration.exits.iter().map(|&(exit, value)| (known.node(self.graph, exit), value)).collect_vec();
+        let exits = iteration.exits.iter().map(|&(exit, value)| (known.node(self.graph, exit), value)).collect();
         let iteration = &Iteration { state: iteration.state.clone(), exits };
         iteration.exits.iter().for_each(|(exit, _)| _ = self.hints.equalities.remove(exit));
         let has_memory = whole.contains(|stmt| {
@@ -64,32 +63,30 @@ impl Corrector<'_> {
             (id, last(graph, &mut run, self.scope, zero, value))
         };
         let tops = old.carried.iter().map(|carried| carried.current).chain([old.counter]);
-        let entry: Vec<_> = tops.map(|id| keep(self.graph, id)).collect_vec();
-        let exits: Vec<_> = iteration.exits.iter().map(|&(exit, _)| keep(self.graph, exit)).collect_vec();
+        let entry: Vec<_> = tops.map(|id| keep(self.graph, id)).collect();
+        let exits: Vec<_> = iteration.exits.iter().map(|&(exit, _)| keep(self.graph, exit)).collect();
         let passed = passes_its_test(self.graph, &old, iteration);
         let passed = keep(self.graph, passed).1;
-        let results: Vec<NodeId> = run.carried.iter().map(|carried| carried.result).collect_vec();
+        let results: Vec<NodeId> = run.carried.iter().map(|carried| carried.result).collect();
         self.out.push(Stmt::Loop(run));
 
         let stopped = Stopped { looped: &old, iteration, entry };
-        let mut state: Vec<NodeId> =
-            iteration.state.iter().map(|&at| stop_gradient(self.graph, results[at])).collect_vec();
+        let mut state: Vec<NodeId> = iteration.state.iter().map(|&at| stop_gradient(self.graph, results[at])).collect();
         let (inverse, is_fixed) = self.linearised(&stopped, &state, passed);
-        let going_on: Vec<_> =
-            iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect_vec();
+        let going_on: Vec<_> = iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect();
         let mut block = Vec::new();
         for _ in 0..1 + usize::from(is_second) {
             let next = self.iterate(&stopped, &state, &going_on, &mut block);
             let differences =
                 iteration.state.iter().zip(&state).map(|(&at, &own)| self.graph.math(Prim::Sub, &[next[at], own]));
-            let differences: Vec<NodeId> = differences.collect_vec();
+            let differences: Vec<NodeId> = differences.collect();
             let zero = self.graph.float(0.0);
-            let differences: Vec<NodeId> = differences.into_iter().map(|id| moved(self.graph, zero, id)).collect_vec();
+            let differences: Vec<NodeId> = differences.into_iter().map(|id| moved(self.graph, zero, id)).collect();
             let steps = product(self.graph, &inverse, &differences);
-            state = state.iter().zip(steps).map(|(&own, step)| moved(self.graph, own, step)).collect_vec();
+            state = state.iter().zip(steps).map(|(&own, step)| moved(self.graph, own, step)).collect();
         }
         let active: Vec<usize> =
-            (0..old.carried.len()).filter(|&at| self.graph.is_active(old.carried[at].result)).collect_vec();
+            (0..old.carried.len()).filter(|&at| self.graph.is_active(old.carried[at].result)).collect();
         // What else the last iteration has computed follows the state.
         let mut corrected = if active.len() > state.len() {
             self.iterate(&stopped, &state, &exits, &mut block)
@@ -128,8 +125,8 @@ impl Corrector<'_> {
         out: &mut Block,
     ) -> Vec<NodeId> {
         let mut copier = self.copier(Run::Again, stopped, state, exits);
-        out.push_all(copier.block(self.graph, &stopped.looped.body, self.scope).0);
-        let next = stopped.looped.carried.iter().map(|carried| copier.node(self.graph, carried.next)).collect_vec();
+        out.extend(copier.block(self.graph, &stopped.looped.body, self.scope).0);
+        let next = stopped.looped.carried.iter().map(|carried| copier.node(self.graph, carried.next)).collect();
         copier.pass_on(self.graph, self.hints);
         next
     }
@@ -138,14 +135,12 @@ impl Corrector<'_> {
     fn linearised(&mut self, stopped: &Stopped, state: &[NodeId], passed: NodeId) -> (Vec<NodeId>, NodeId) {
         let (n, Stopped { looped, iteration, .. }) = (state.len(), stopped);
         let unknowns: Vec<NodeId> =
-            state.iter().map(|_| self.graph.var(Ty::Float, self.scope, Dependence::Active)).collect_vec();
-        let going_on: Vec<_> =
-            iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect_vec();
+            state.iter().map(|_| self.graph.var(Ty::Float, self.scope, Dependence::Active)).collect();
+        let going_on: Vec<_> = iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect();
         let mut copier = self.copier(Run::Trial, stopped, &unknowns, &going_on);
         let graph = &mut *self.graph;
         let (block, runs) = copier.block(graph, &looped.body, self.scope);
-        let next: Vec<NodeId> =
-            iteration.state.iter().map(|&at| copier.node(graph, looped.carried[at].next)).collect_vec();
+        let next: Vec<NodeId> = iteration.state.iter().map(|&at| copier.node(graph, looped.carried[at].next)).collect();
         let (block, partials) = jacobian(graph, block, &unknowns, &next);
 
         let mut copier = Copier::stopping_gradients(Run::Same);
@@ -153,17 +148,17 @@ impl Corrector<'_> {
         copier.own_memory(graph, &block);
         let mut block = copier.block(graph, &block, self.scope).0;
         let [next, partials, runs] = [next, partials, vec![runs]]
-            .map(|nodes| nodes.into_iter().map(|id| copier.node(graph, id)).collect_vec::<Vec<_>>());
+            .map(|nodes| nodes.into_iter().map(|id| copier.node(graph, id)).collect::<Vec<_>>());
         let mut entry = |(at, &partial): (usize, &NodeId)| {
             let identity = graph.float(f64::from(at % (n + 1) == 0));
             graph.math(Prim::Sub, &[identity, partial])
         };
-        let matrix: Vec<NodeId> = partials.iter().enumerate().map(&mut entry).collect_vec();
+        let matrix: Vec<NodeId> = partials.iter().enumerate().map(&mut entry).collect();
         let inverse = inverted(graph, &matrix, self.scope, &mut block);
         self.out.push(when(passed, block));
 
         let differences: Vec<NodeId> =
-            next.iter().zip(state).map(|(&next, &own)| graph.math(Prim::Sub, &[next, own])).collect_vec();
+            next.iter().zip(state).map(|(&next, &own)| graph.math(Prim::Sub, &[next, own])).collect();
         let errors = product(graph, &inverse, &differences);
         let [error, size, rate] = [&errors[..], state, &partials].map(|nodes| sum_of_magnitudes(graph, nodes));
         let [one, near, fast, tiny, worst] =
@@ -189,9 +184,9 @@ impl Corrector<'_> {
             copier.own_memory(graph, &whole);
             self.out.push(when(is_wanted, copier.block(graph, &whole, self.scope).0));
             copier.pass_on(graph, self.hints);
-            return looped.carried.iter().map(|carried| copier.nodes[&carried.result]).collect_vec();
+            return looped.carried.iter().map(|carried| copier.nodes[&carried.result]).collect();
         };
-        let mut values: Vec<NodeId> = looped.carried.iter().map(|carried| carried.initial).collect_vec();
+        let mut values: Vec<NodeId> = looped.carried.iter().map(|carried| carried.initial).collect();
         let mut runs = graph.bool(true);
         for counter in 0..count {
             let mut copier = Copier::new(Run::Again);
@@ -199,7 +194,7 @@ impl Corrector<'_> {
             copier.nodes.extend(looped.carried.iter().map(|carried| carried.current).zip(values.iter().copied()));
             copier.own_memory(graph, &looped.body);
             let (block, guard) = (copier.block(graph, &looped.body, self.scope).0, graph.and(is_wanted, runs));
-            self.out.push_all((!block.is_empty()).then(|| when(guard, block)));
+            self.out.extend((!block.is_empty()).then(|| when(guard, block)));
             for (value, carried) in values.iter_mut().zip(&looped.carried) {
                 let next = copier.node(graph, carried.next);
                 *value = graph.select(runs, next, *value);
@@ -215,7 +210,7 @@ impl Corrector<'_> {
 
 /// Whether an iteration ends the loop by a tolerance, and not by a count or a wide threshold.
 fn passes_its_test(graph: &mut Graph, looped: &Loop, iteration: &Iteration) -> NodeId {
-    let state: Vec<NodeId> = iteration.state.iter().map(|&at| looped.carried[at].current).collect_vec();
+    let state: Vec<NodeId> = iteration.state.iter().map(|&at| looped.carried[at].current).collect();
     let [size, one, share] = [sum_of_magnitudes(graph, &state), graph.float(1.0), graph.float(MAX_TOLERANCE)];
     let size = graph.math(Prim::Max, &[size, one]);
     let (loosest, mut any) = (graph.math(Prim::Mul, &[share, size]), graph.bool(false));
@@ -240,7 +235,7 @@ fn product(graph: &mut Graph, matrix: &[NodeId], vector: &[NodeId]) -> Vec<NodeI
             graph.math(Prim::Add, &[sum, term])
         })
     };
-    matrix.chunks(vector.len()).map(&mut row).collect_vec()
+    matrix.chunks(vector.len()).map(&mut row).collect()
 }
 
 pub struct Iteration {

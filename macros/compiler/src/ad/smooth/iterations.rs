@@ -9,7 +9,6 @@ use crate::graph::{
     BufferId, Carried, Dependence, Effect, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, ResidualCode, Stmt,
     Ty,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::Model;
 
 pub enum Verdict {
@@ -135,7 +134,7 @@ impl Step {
             looped.carried.push(Carried { next: copier.node(graph, carried.next), initial: zero, ..*carried });
         }
         exits.iter().for_each(|(exit, _)| _ = copier.nodes.remove(exit));
-        let tests: Vec<_> = exits.iter().map(|&(exit, value)| (copier.node(graph, exit), !value)).collect_vec();
+        let tests: Vec<_> = exits.iter().map(|&(exit, value)| (copier.node(graph, exit), !value)).collect();
         let sources = Sources::of(&[Stmt::Loop(looped.clone())]);
         let (errors, bounds) = errors(graph, &sources, tests);
         Self { exits, looped, sources, errors, bounds }
@@ -144,8 +143,7 @@ impl Step {
     fn verdict(self, graph: &Graph, old: &Loop, uses: &FastMap<BufferId, usize>) -> Option<Verdict> {
         let carried = &self.looped.carried;
         let floats = carried.iter().filter(|carried| is_variable_float(graph, carried.current));
-        let mut roots: Vec<NodeId> =
-            floats.map(|carried| carried.next).chain(self.errors.iter().copied()).collect_vec();
+        let mut roots: Vec<NodeId> = floats.map(|carried| carried.next).chain(self.errors.iter().copied()).collect();
         roots.retain(|&root| !carried.iter().any(|carried| carried.current == root && carried.next == root));
         let read = self.sources.data(graph, &roots);
         let is_read = |carried: &Carried| read.contains(&Item::Node(carried.current));
@@ -158,9 +156,8 @@ impl Step {
         if self.searches(graph) {
             return Some(Verdict::Refused(SEARCH));
         }
-        let state: Vec<usize> = (0..carried.len())
-            .filter(|&at| graph.is_active(carried[at].current) && is_read(&carried[at]))
-            .collect_vec();
+        let state: Vec<usize> =
+            (0..carried.len()).filter(|&at| graph.is_active(carried[at].current) && is_read(&carried[at])).collect();
         let arrays = self.arrays(graph, uses, buffer_uses(&old.body));
         let tested = self.sources.data(graph, &self.errors);
         let tests_arrays = arrays.iter().any(|&buffer| tested.contains(&Item::Buffer(buffer)));
@@ -191,8 +188,8 @@ impl Step {
     /// Whether the fixed point can move with the inputs. One that cannot, as in halving, is not what the loop is for.
     fn has_parameter(&self, graph: &Graph, state: &[usize]) -> bool {
         let steps = state.iter().map(|&at| self.looped.carried[at]).filter(|carried| carried.next != carried.current);
-        self.sources.data(graph, &steps.map(|carried| carried.next).collect_vec::<Vec<_>>()).iter().any(|item| {
-            match *item {
+        self.sources.data(graph, &steps.map(|carried| carried.next).collect::<Vec<_>>()).iter().any(
+            |item| match *item {
                 Item::Node(id) => graph.is_active(id) && graph.depth(graph[id].scope) < graph.depth(self.looped.id),
                 Item::Buffer(buffer) => {
                     let mut is_own = false;
@@ -200,8 +197,8 @@ impl Step {
                     !is_own && graph.buffer(buffer).dependence == Dependence::Active
                 }
                 _ => false,
-            }
-        })
+            },
+        )
     }
 
     /// Whether a test passes only close to where the state stays, unlike one for crossing a level.
@@ -245,7 +242,7 @@ impl Step {
         let own = &self.looped.carried[at];
         let Some(term) = Self::increment(graph, own) else { return false };
         let others = state.iter().filter(|&&other| other != at).map(|&other| self.looped.carried[other].next);
-        !self.sources.data(graph, &others.chain([term]).collect_vec::<Vec<_>>()).contains(&Item::Node(own.current))
+        !self.sources.data(graph, &others.chain([term]).collect::<Vec<_>>()).contains(&Item::Node(own.current))
     }
 
     /// The active buffers that pass values from one iteration to the next.
@@ -279,7 +276,7 @@ impl Step {
     fn state_in(&self, graph: &Graph, id: NodeId, state: &[usize]) -> Vec<usize> {
         let is_carried = |item: Item| matches!(item, Item::Node(id) if self.looped.carried.iter().any(|carried| carried.current == id));
         let read = self.sources.reach(graph, vec![Item::Node(id)], &|from, _, decides| !decides && !is_carried(from));
-        state.iter().copied().filter(|&at| read.contains(&Item::Node(self.looped.carried[at].current))).collect_vec()
+        state.iter().copied().filter(|&at| read.contains(&Item::Node(self.looped.carried[at].current))).collect()
     }
 
     /// The denominators that depend on the state.
@@ -290,7 +287,7 @@ impl Step {
             }
             _ => None,
         };
-        read.iter().filter_map(below).filter(|&below| !self.state_in(graph, below, state).is_empty()).collect_vec()
+        read.iter().filter_map(below).filter(|&below| !self.state_in(graph, below, state).is_empty()).collect()
     }
 
     /// Whether `below` is the difference between two iterates, or between their residuals, which ends up as zero.
@@ -356,8 +353,7 @@ impl Step {
     /// Whether comparisons narrow a bracket, or choose which of ever smaller steps to take.
     fn searches(&self, graph: &Graph) -> bool {
         let carried = &self.looped.carried;
-        let floats: Vec<&Carried> =
-            carried.iter().filter(|carried| graph[carried.current].ty == Ty::Float).collect_vec();
+        let floats: Vec<&Carried> = carried.iter().filter(|carried| graph[carried.current].ty == Ty::Float).collect();
         let backward_slice = |id: NodeId| {
             graph.backward_slice(&[id], |id| graph[id].scope != self.looped.id || graph[id].ty != Ty::Float)
         };
@@ -370,12 +366,9 @@ impl Step {
                     .reach(graph, vec![Item::Node(condition)], &|_, _, _| true)
                     .contains(&Item::Node(carried.current))
         };
-        let steered: Vec<&Carried> = floats.iter().copied().filter(is_steered).collect_vec();
-        let ends: Vec<NodeId> = steered
-            .iter()
-            .filter(|end| arms(graph, end.next).contains(&end.current))
-            .map(|end| end.current)
-            .collect_vec();
+        let steered: Vec<&Carried> = floats.iter().copied().filter(is_steered).collect();
+        let ends: Vec<NodeId> =
+            steered.iter().filter(|end| arms(graph, end.next).contains(&end.current)).map(|end| end.current).collect();
         let is_between = |point: NodeId| {
             let backward_slice = backward_slice(point);
             graph[point].op != Op::Var
@@ -430,10 +423,8 @@ fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> boo
     for &id in backward_slice {
         let value = |id: &NodeId| values.get(id).copied().or(graph.as_float(*id)).unwrap_or(0.375);
         last = match graph[id].op {
-            Op::Math(prim) => prim.evaluate(
-                crate::graph::Precision::Double,
-                &graph[id].operands().iter().map(value).collect_vec::<Vec<_>>(),
-            ),
+            Op::Math(prim) => prim
+                .evaluate(crate::graph::Precision::Double, &graph[id].operands().iter().map(value).collect::<Vec<_>>()),
             Op::Select => value(&graph[id].args[1]),
             _ => value(&id),
         };
@@ -450,13 +441,13 @@ fn errors(graph: &mut Graph, sources: &Sources, mut tests: Vec<(NodeId, bool)>) 
         match graph[test].op {
             _ if !seen.insert((test, value)) => {}
             Op::Not => tests.push((a, !value)),
-            Op::And | Op::Or => tests.push_all([(a, value), (b, value)]),
-            Op::Var => tests.push_all(
+            Op::And | Op::Or => tests.extend([(a, value), (b, value)]),
+            Op::Var => tests.extend(
                 sources.carried.get(&test).into_iter().flat_map(|flag| [(flag.next, value), (flag.initial, value)]),
             ),
             Op::Less | Op::LessEqual => {
                 let (error, bound) = if value { (a, b) } else { (b, a) };
-                found.push_all(
+                found.extend(
                     graph.as_float(bound).is_none_or(|bound| bound < MAX_TOLERANCE).then_some((error, Some(bound))),
                 );
             }

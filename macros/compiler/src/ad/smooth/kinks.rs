@@ -5,7 +5,6 @@
 
 use super::thresholds::{MAX_KINK_NODES, MAX_KINK_RESIDUE, TIE_OFFSET};
 use crate::graph::{FastMap, Graph, NodeId, Op, Precision, Prim, Ty, mix};
-use crate::lean::{CollectVec, PushAll};
 use std::collections::BTreeSet;
 
 /// A node's value by the formula from above the tie and by that from below, at the tie, and truly below it.
@@ -88,7 +87,7 @@ impl<'a> Walk<'a> {
     /// With the operand `held` at its value at the tie.
     fn evaluated(&self, id: NodeId, held: Option<NodeId>) -> Sides {
         let (node, member) = (&self.graph[id], self.members.get(&id));
-        let operands: Vec<Sides> = node.operands().iter().map(|&operand| self.known(operand)).collect_vec();
+        let operands: Vec<Sides> = node.operands().iter().map(|&operand| self.known(operand)).collect();
         std::array::from_fn(|side| {
             let at = |slot: usize| operands[slot][if held == Some(node.args[slot]) { 2 } else { side }];
             let is_greater = member.map(|&[a, b]| (self.known(a)[0] > self.known(b)[0]) == IS_ABOVE[side]);
@@ -123,7 +122,7 @@ impl<'a> Walk<'a> {
                 (Op::Math(Prim::Sub), _) if self.replaces_derivatives(id) => -at(1),
                 (Op::Math(Prim::LooseAdd), _) if self.replaces_derivatives(id) => at(1),
                 (Op::Math(prim), _) => {
-                    prim.evaluate(Precision::Double, &(0..operands.len()).map(at).collect_vec::<Vec<_>>())
+                    prim.evaluate(Precision::Double, &(0..operands.len()).map(at).collect::<Vec<_>>())
                 }
                 (Op::Select, _) if self.is_kinked(node.args[0]) => at(if at(0) == 1.0 { 1 } else { 2 }),
                 (Op::Select, _) => at(if self.is_kinked(node.args[2]) { 2 } else { 1 }),
@@ -148,7 +147,7 @@ impl<'a> Walk<'a> {
             .iter()
             .copied()
             .filter(|&operand| self.is_kinked(operand) && self.graph[operand].ty == Ty::Float)
-            .collect_vec();
+            .collect();
         let switches = self.members.contains_key(&id) || (node.op == Op::Select && self.is_kinked(node.args[0]));
         // Which arm another choice takes is not known, so nothing cancels in it.
         let is_choice = matches!(node.op, Op::Select | Op::Math(Prim::Max | Prim::Min | Prim::Abs | Prim::Copysign));
@@ -164,7 +163,7 @@ impl<'a> Walk<'a> {
             && effect.is_finite()
             && tie.is_finite()
             && (above - below).abs() <= MAX_KINK_RESIDUE * effect;
-        self.smooth.push_all(cancels.then_some(id));
+        self.smooth.extend(cancels.then_some(id));
         !cancels
     }
 

@@ -21,7 +21,6 @@ mod variance;
 
 use crate::graph::glue::{Glue, JetCall};
 use crate::graph::{Dependence, LoopId, Piece, Stmt, Ty, code};
-use crate::lean::CollectVec;
 use crate::syntax::tree::Site;
 use crate::trace::Model;
 use copy::{Copier, Run};
@@ -67,7 +66,7 @@ pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
 
 /// The user's loops that converge or search.
 pub fn iterations(mut model: Model) -> Vec<Site> {
-    let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect_vec::<Vec<_>>();
+    let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect::<Vec<_>>();
     sites.sort_unstable();
     sites.dedup();
     sites

@@ -13,7 +13,6 @@ use crate::graph::{
     Block, BufferId, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Piece, Prim, ResidualCode, Stmt,
     Ty, Variables, code,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::opt::speculate::Validity;
 use crate::trace::{Model, Root};
 
@@ -32,13 +31,13 @@ pub fn linearise(model: &mut Model) -> bool {
         block.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| graph.substitute(id, &mut known)));
         match root {
             Root::Dense { unknowns, residuals, inverse } => {
-                let residuals: Vec<NodeId> = residuals.iter().map(|&id| graph.substitute(id, &mut known)).collect_vec();
+                let residuals: Vec<NodeId> = residuals.iter().map(|&id| graph.substitute(id, &mut known)).collect();
                 let (block, entries) = jacobian(graph, block, unknowns, &residuals);
                 let mut copier = Copier::stopping_gradients(Run::Same);
                 copier.nodes.extend(unknowns.iter().map(|&unknown| (unknown, graph.float(0.0))));
                 copier.own_memory(graph, &block);
-                out.push_all(copier.block(graph, &block, scope).0);
-                let entries: Vec<NodeId> = entries.iter().map(|&entry| copier.node(graph, entry)).collect_vec();
+                out.extend(copier.block(graph, &block, scope).0);
+                let entries: Vec<NodeId> = entries.iter().map(|&entry| copier.node(graph, entry)).collect();
                 replacements.extend(inverse.iter().copied().zip(inverted(graph, &entries, scope, out)));
             }
             &Root::Sparse { unknowns, residuals, len, ref factors } => {
@@ -46,7 +45,7 @@ pub fn linearise(model: &mut Model) -> bool {
                 let mut copier = Copier::stopping_gradients(Run::Same);
                 copier.own_memory(graph, &block);
                 out.push(Stmt::residual(code![Glue::Tape(TapeId::Residual, TapeCall::Start), len]));
-                out.push_all(copier.block(graph, &block, scope).0);
+                out.extend(copier.block(graph, &block, scope).0);
                 let code = code![Glue::Tape(TapeId::Residual, TapeCall::Factorise), &factors.name];
                 let variables =
                     Variables { named: vec![factors.number], changed: vec![factors.number], ..Variables::default() };
@@ -63,7 +62,7 @@ pub fn linearise(model: &mut Model) -> bool {
 fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block) -> T) -> T {
     let (mut written, mut outer): (FastSet<BufferId>, Vec<BufferId>) = Default::default();
     walk(&block, &mut |stmt| written.extend(written_buffer(stmt)));
-    walk(&block, &mut |stmt| outer.push_all(stmt.buffer()));
+    walk(&block, &mut |stmt| outer.extend(stmt.buffer()));
     outer.retain(|&buffer| !written.contains(&buffer) && graph.buffer(buffer).dependence == Dependence::Active);
     outer.iter().for_each(|&buffer| graph.buffer_mut(buffer).dependence = Dependence::Discrete);
     let result = work(graph, block);
@@ -73,29 +72,29 @@ fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block
 
 /// `block` with what the partials of `results` by the variables `unknowns` need, and those partials, row by row.
 pub fn jacobian(graph: &mut Graph, block: Block, unknowns: &[NodeId], results: &[NodeId]) -> (Block, Vec<NodeId>) {
-    let mut sweeps: Vec<Forward> = unknowns.iter().map(|_| Forward::new(Shadows::default())).collect_vec();
+    let mut sweeps: Vec<Forward> = unknowns.iter().map(|_| Forward::new(Shadows::default())).collect();
     for (sweep, &unknown) in sweeps.iter_mut().zip(unknowns) {
         sweep.set(unknown, Some(Derivative::of(graph.float(1.0))));
     }
     let (block, mut entries) = (apart(graph, block, |graph, block| transform(graph, block, &mut sweeps)), Vec::new());
     for &result in results {
-        entries.push_all(sweeps.iter_mut().map(|sweep| sweep.tangent(graph, result)));
+        entries.extend(sweeps.iter_mut().map(|sweep| sweep.tangent(graph, result)));
     }
     (block, entries)
 }
 
 /// The inverse of a square matrix, or NaN throughout.
 pub fn inverted(graph: &mut Graph, entries: &[NodeId], scope: LoopId, out: &mut Block) -> Vec<NodeId> {
-    let entries: Vec<NodeId> = entries.iter().map(|&entry| stop_gradient(graph, entry)).collect_vec();
+    let entries: Vec<NodeId> = entries.iter().map(|&entry| stop_gradient(graph, entry)).collect();
     if let [only] = entries[..] {
         let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|value| graph.float(value));
         let (is_singular, reciprocal) = (graph.compare(Op::Equal, only, zero), graph.math(Prim::Div, &[one, only]));
         return vec![graph.select(is_singular, nan, reciprocal)];
     }
-    let inverse: Vec<NodeId> = entries.iter().map(|_| graph.var(Ty::Float, scope, Dependence::Discrete)).collect_vec();
+    let inverse: Vec<NodeId> = entries.iter().map(|_| graph.var(Ty::Float, scope, Dependence::Discrete)).collect();
 
     if !entries.is_empty() {
-        let defined: Vec<Piece> = inverse.iter().map(|&var| Piece::Def(var)).collect_vec();
+        let defined: Vec<Piece> = inverse.iter().map(|&var| Piece::Def(var)).collect();
         out.push(Stmt::pure_residual(code![Glue::Invert, defined, &entries[..]]));
     }
     inverse

@@ -6,7 +6,6 @@ use super::equalities::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::thresholds::SHORTCUT_LEAD;
 use crate::graph::{Block, Branch, Effect, FastMap, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty};
-use crate::lean::CollectVec;
 use crate::trace::Model;
 
 struct Rewriter<'a> {
@@ -70,7 +69,7 @@ pub fn rewrite(
 
 fn equalities_in(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId) -> Vec<NodeId> {
     let backward_slice = graph.backward_slice(&[condition], |id| !masks.contains_key(&id));
-    backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect_vec()
+    backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect()
 }
 
 /// The node from which on the general side of `choice` is computed. Nothing if it is singular wherever it would count.
@@ -277,7 +276,7 @@ impl Rewriter<'_> {
         }
         if rest.peek().is_some() {
             let runs = self.graph.or(path.taken, path.general);
-            out.push(when(runs, self.general_side(rest.collect_vec(), path, reached, equalities)));
+            out.push(when(runs, self.general_side(rest.collect(), path, reached, equalities)));
         }
         out
     }
@@ -289,12 +288,12 @@ fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: boo
     let backward_slice = graph.backward_slice(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
     let operands = backward_slice.iter().flat_map(|&id| graph[id].operands().to_vec()).chain([root]);
     let leaves: Vec<NodeId> =
-        operands.filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float).collect_vec();
+        operands.filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float).collect();
     let seeds = leaves.into_iter().zip(1..).map(|(id, at)| (id, graph.float(1.5 + f64::from(at).sin()))).collect();
     let mut value = root;
     let mut next = |_| {
         value = tangent(graph, value, &seeds, &|id| id <= first);
         value
     };
-    (0..1 + usize::from(is_second)).map(&mut next).collect_vec()
+    (0..1 + usize::from(is_second)).map(&mut next).collect()
 }

@@ -2,7 +2,6 @@
 
 use super::edit::{rewrite_each, walk_onward};
 use crate::graph::{Block, BufferId, Carried, FastMap, FastSet, Graph, NodeId, Op, Stmt, Variables};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,7 +34,7 @@ pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
     walk_onward(block, &mut |stmt| {
         if let Stmt::Residual(residual) = stmt {
             declared.extend(residual.variables.declared.iter().copied());
-            found.push_all(residual.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
+            found.extend(residual.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
         }
     });
     found
@@ -43,12 +42,12 @@ pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
 
 /// What `stmt` itself gives a value to.
 fn targets(stmt: &Stmt) -> Vec<Item> {
-    let mut targets: Vec<Item> = written_buffer(stmt).into_iter().map(Item::Buffer).collect_vec();
+    let mut targets: Vec<Item> = written_buffer(stmt).into_iter().map(Item::Buffer).collect();
     stmt.for_each_definition(|var| targets.push(Item::Node(var)));
     if let Stmt::Residual(residual) = stmt {
         let Variables { declared, changed, lends_buffers, .. } = &residual.variables;
-        targets.push_all(declared.iter().chain(changed).copied().map(Item::Name));
-        targets.push_all(stmt.residual_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
+        targets.extend(declared.iter().chain(changed).copied().map(Item::Name));
+        targets.extend(stmt.residual_buffers().filter(|_| *lends_buffers).map(Item::Buffer));
     }
     targets
 }
@@ -62,7 +61,7 @@ impl Sources {
 
     fn link(&mut self, target: Item, data: &[Item], control: Option<Item>) {
         let edges = self.edges.entry(target).or_default();
-        edges.push_all(data.iter().map(|&source| (source, false)).chain(control.map(|control| (control, true))));
+        edges.extend(data.iter().map(|&source| (source, false)).chain(control.map(|control| (control, true))));
     }
 
     fn control(&mut self, outer: Option<Item>, deciders: &[Item]) -> Option<Item> {
@@ -80,8 +79,7 @@ impl Sources {
                     self.block(&branch.otherwise, inner);
                 }
                 Stmt::Loop(looped) => {
-                    let deciders =
-                        looped.stop.into_iter().chain([looped.trips]).map(Item::Node).collect_vec::<Vec<_>>();
+                    let deciders = looped.stop.into_iter().chain([looped.trips]).map(Item::Node).collect::<Vec<_>>();
                     let inner = self.control(control, &deciders);
                     self.link(Item::Node(looped.counter), &[], inner);
                     for &carried in &looped.carried {
@@ -92,11 +90,10 @@ impl Sources {
                     self.block(&looped.body, inner);
                 }
                 _ => {
-                    let mut data: Vec<Item> =
-                        stmt.residual_buffers().chain(stmt.buffer()).map(Item::Buffer).collect_vec();
+                    let mut data: Vec<Item> = stmt.residual_buffers().chain(stmt.buffer()).map(Item::Buffer).collect();
                     stmt.for_each_operand(|id| data.push(Item::Node(id)));
                     if let Stmt::Residual(residual) = stmt {
-                        data.push_all(residual.variables.named.iter().copied().map(Item::Name));
+                        data.extend(residual.variables.named.iter().copied().map(Item::Name));
                     }
                     targets(stmt).into_iter().for_each(|target| self.link(target, &data, control));
                 }
@@ -112,7 +109,7 @@ impl Sources {
                 continue;
             }
             let mut visit =
-                |source: Item, decides: bool| pending.push_all(follows(item, source, decides).then_some(source));
+                |source: Item, decides: bool| pending.extend(follows(item, source, decides).then_some(source));
             self.edges.get(&item).into_iter().flatten().for_each(|&(source, decides)| visit(source, decides));
             if let Item::Node(id) = item {
                 let node = &graph[id];
@@ -129,7 +126,7 @@ impl Sources {
 
     /// What the values of `roots` are computed from, whatever is decided.
     pub fn data(&self, graph: &Graph, roots: &[NodeId]) -> FastSet<Item> {
-        self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect_vec(), &|_, _, decides| !decides)
+        self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect(), &|_, _, decides| !decides)
     }
 }
 
@@ -145,7 +142,7 @@ pub fn slice(graph: &Graph, block: Block, roots: Vec<Item>) -> Block {
             }
             other => targets(other).iter().any(|target| needed.contains(target)),
         };
-        out.push_all(stays.then_some(stmt));
+        out.extend(stays.then_some(stmt));
     })
 }
 
@@ -155,5 +152,5 @@ pub fn outputs(model: &Model) -> Vec<Item> {
         Output::Scalar(value) => Item::Node(value),
         Output::Memory { buffer, .. } => Item::Buffer(buffer),
     });
-    items.collect_vec()
+    items.collect()
 }

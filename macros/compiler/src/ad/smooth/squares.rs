@@ -7,7 +7,6 @@ use super::tangents::tangent;
 use super::thresholds::MAX_SERIES_NODES;
 use crate::graph::loose::{mul_strong_zero, plus, scaled, times};
 use crate::graph::{BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
-use crate::lean::PushAll;
 use crate::opt::scalar_promotion;
 use crate::trace::Model;
 use std::collections::BTreeMap;
@@ -49,7 +48,7 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> FastMap<NodeId, Radic
     };
     walk(&model.body, &mut |stmt| match *stmt {
         Stmt::Store { buffer, value, .. } if graph.buffer(buffer).kind == BufferKind::Temporary => {
-            buffers.push_all(has_kink(value).then_some(buffer))
+            buffers.extend(has_kink(value).then_some(buffer))
         }
         _ => {}
     });
@@ -88,8 +87,8 @@ fn is_sum_of_squares(graph: &Graph, sum: NodeId, carried: &Carries) -> bool {
         match graph[id].op {
             _ if !seen.insert(id) || graph.as_float(id).is_some_and(|constant| constant >= 0.0) => {}
             Op::Math(Prim::Mul) if a == b => {}
-            Op::Math(Prim::Add) => pending.push_all([a, b]),
-            Op::Var if let Some(&sources) = carried.get(&id) => pending.push_all(sources),
+            Op::Math(Prim::Add) => pending.extend([a, b]),
+            Op::Var if let Some(&sources) = carried.get(&id) => pending.extend(sources),
             _ => return false,
         }
     }
@@ -254,7 +253,7 @@ impl Companions {
                 squares.push(value);
             }
             out.push(stmt);
-            out.push_all(mirror);
+            out.extend(mirror);
         });
         squares
     }

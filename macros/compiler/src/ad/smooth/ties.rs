@@ -9,7 +9,6 @@ use super::squares::{self, Radical};
 use super::thresholds::MAX_TIE_ROUNDS;
 use crate::graph::loose::{plus, scaled};
 use crate::graph::{BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 use std::collections::BTreeMap;
 
@@ -51,7 +50,7 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
                 copies.insert(id, with_derivatives(graph, value, derivatives));
                 if postponed.iter().any(|&(_, waits)| waits == id) {
                     let new = (first_new..graph.node_count() as u32).map(NodeId);
-                    successors.insert(id, new.chain([value]).collect_vec());
+                    successors.insert(id, new.chain([value]).collect());
                 }
             }
             copies[&root]
@@ -136,10 +135,10 @@ fn roots(model: &Model) -> Vec<NodeId> {
         .outputs
         .iter()
         .filter_map(|output| if let Output::Scalar(id) = *output { Some(id) } else { None })
-        .collect_vec();
+        .collect();
     walk(&model.body, &mut |stmt| match stmt {
         Stmt::Store { value, .. } => roots.push(*value),
-        Stmt::Loop(looped) => roots.push_all(looped.carried.iter().flat_map(|carried| [carried.initial, carried.next])),
+        Stmt::Loop(looped) => roots.extend(looped.carried.iter().flat_map(|carried| [carried.initial, carried.next])),
         _ => {}
     });
     roots
@@ -195,7 +194,7 @@ pub fn tie_of(graph: &Graph, [a, b]: [NodeId; 2], zero: NodeId) -> ([NodeId; 2],
     let is_zero = |id: NodeId| graph.as_float(id) == Some(0.0);
     // Nothing stands for a factor of -1.
     let (mut pair, mut factors) = (if is_zero(a) { [b, a] } else { [a, b] }, Vec::new());
-    factors.push_all(is_zero(a).then_some(None));
+    factors.extend(is_zero(a).then_some(None));
     while is_zero(pair[1]) {
         let [left, right, _] = graph[pair[0]].args;
         let (inner, factor) = match graph[pair[0]].op {

@@ -13,7 +13,6 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Effect, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
     ResidualCode, Stmt, Ty, operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 
 const GENERAL_EFFECTS: &str = "where this equality holds at one point alone, the derivatives come from its other side, \
@@ -55,7 +54,7 @@ fn has(block: &[Stmt], test: &dyn Fn(&Stmt, &Effect) -> bool) -> bool {
 }
 
 fn results(model: &Model) -> Vec<NodeId> {
-    model.writes.iter().map(|write| write.value).chain(operands_within(&model.epilogue)).collect_vec()
+    model.writes.iter().map(|write| write.value).chain(operands_within(&model.epilogue)).collect()
 }
 
 /// Fails unless the model can be tried out unnoticed.
@@ -89,7 +88,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     let shared = model.body.iter().take_while(is_before).count();
     let last = model.body.iter().rposition(|stmt| !is_sink(stmt)).map_or(shared, |last| shared.max(last + 1));
     let rest = &model.body[shared..last];
-    let mut ranges: Vec<_> = model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect_vec();
+    let mut ranges: Vec<_> = model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect();
     for output in &model.outputs {
         if let Output::Memory { buffer, start, len } = *output
             && model.memories.iter().all(|memory| memory.0 != buffer)
@@ -105,9 +104,9 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     let mut kept: Vec<Item> = Vec::new();
     walk(&model.epilogue, &mut |stmt| {
         let buffers = stmt.buffer().into_iter().chain(stmt.residual_buffers());
-        kept.push_all(buffers.filter(|buffer| ranges.iter().all(|range| range.0 != *buffer)).map(Item::Buffer));
+        kept.extend(buffers.filter(|buffer| ranges.iter().all(|range| range.0 != *buffer)).map(Item::Buffer));
         if let Stmt::Residual(residual) = stmt {
-            kept.push_all(residual.variables.named.iter().copied().map(Item::Name));
+            kept.extend(residual.variables.named.iter().copied().map(Item::Name));
         }
     });
     let is_lost = sources
@@ -211,11 +210,11 @@ pub fn build(
     let [hits, accepted] = [(); 2].map(|()| Flags::cleared(graph, count, &mut out));
     let floats = cells(graph, Ty::Float, Some(plan.scalars.len()));
     let ints = cells(graph, Ty::Int, Some(plan.scalars.len() + plan.ranges.len()));
-    let saved = plan.ranges.iter().map(|range| cells(graph, Ty::Float, graph.buffer(range.0).len)).collect_vec();
+    let saved = plan.ranges.iter().map(|range| cells(graph, Ty::Float, graph.buffer(range.0).len)).collect();
     let mut this = Builder { graph, plan, equalities, moves, hits, accepted, floats, ints, saved };
     let body = &model.body[..];
     this.find_hits(body, &model.memories, &mut out);
-    let indices: Vec<NodeId> = (0..count as i64).map(|index| this.graph.int(index)).collect_vec();
+    let indices: Vec<NodeId> = (0..count as i64).map(|index| this.graph.int(index)).collect();
     let has_hits = hits.get(this.graph, indices[0], LoopId::TOP, &mut out);
     out.push(when(has_hits, vec![this.tries(body, &model.memories, tangents)]));
 
@@ -265,15 +264,15 @@ impl Builder<'_> {
         }
         let mut body = rewrite_each(body.to_vec(), LoopId::TOP, &mut |mut stmt, _, out| {
             if let Stmt::Loop(looped) = &mut stmt {
-                looped.body.push_all(notes.remove(&looped.id).unwrap_or_default());
+                looped.body.extend(notes.remove(&looped.id).unwrap_or_default());
             }
             out.push(stmt);
         });
-        body.push_all(notes.remove(&LoopId::TOP).unwrap_or_default());
+        body.extend(notes.remove(&LoopId::TOP).unwrap_or_default());
         let mut block = Vec::new();
         let copy =
             self.copier(Run::Glance, &body, memories, LoopId::TOP, &mut block).block(self.graph, &body, LoopId::TOP).0;
-        block.push_all(copy);
+        block.extend(copy);
         // The branch is a scope for the variables of residual code.
         out.push(when(self.graph.bool(true), slice(self.graph, block, vec![Item::Buffer(self.hits.0)])));
     }
@@ -295,7 +294,7 @@ impl Builder<'_> {
         let mut copier = self.copier(Run::Trial, body, memories, id, &mut block);
         copier.counts = general.into_iter().map(|(node, counts)| (node, (self.moves[&node], counts))).collect();
         let (copy, runs) = copier.block(self.graph, body, id);
-        block.push_all(copy);
+        block.extend(copy);
 
         let (mut saves, mut tests) = (Vec::new(), Vec::new());
         let reject = self.accepted.set(self.graph, attempt, no);
@@ -308,7 +307,7 @@ impl Builder<'_> {
             saves.push(Stmt::Store { buffer, index, value: as_int(graph, value) });
             if graph[value].ty == Ty::Float {
                 let derivatives: Vec<NodeId> =
-                    tangents.of(graph, scalar).into_iter().map(|id| copier.node(graph, id)).collect_vec();
+                    tangents.of(graph, scalar).into_iter().map(|id| copier.node(graph, id)).collect();
                 let taken = load(graph, buffer, index, id, &mut tests);
                 let holds = is_kept(graph, taken, value, &derivatives);
                 require(graph, holds, &mut tests);
@@ -319,14 +318,14 @@ impl Builder<'_> {
             let [start, len] = [if start == NodeId::NONE { zero } else { start }, len].map(|id| copier.node(graph, id));
             let mut layers = vec![buffer];
             for sweep in &tangents.sweeps {
-                layers.push_all(sweep.shadows.get(&layers[layers.len() - 1]).map(|shadow| shadow.buffer));
+                layers.extend(sweep.shadows.get(&layers[layers.len() - 1]).map(|shadow| shadow.buffer));
             }
             let element = |graph: &mut Graph, layer: usize, scope: LoopId, index: NodeId, out: &mut Block| {
                 let index = graph.integer(IntOp::Add, start, index);
                 let zero = graph.float(0.0);
                 layers.get(layer).map_or(zero, |&buffer| load(graph, copier.buffer(buffer), index, scope, out))
             };
-            saves.push_all([
+            saves.extend([
                 Stmt::Store { buffer: self.ints, index: slot, value: len },
                 Stmt::Reserve { buffer: saved, len },
             ]);
@@ -365,13 +364,12 @@ impl Builder<'_> {
                 load(graph, if ty == Ty::Float { self.floats } else { self.ints }, index, LoopId::TOP, &mut block);
             loaded.push(if ty == Ty::Bool { graph.compare(Op::Less, zero, value) } else { value });
         }
-        let values =
-            results.iter().map(|id| self.plan.scalars.binary_search(id).ok().map(|at| loaded[at])).collect_vec();
+        let values = results.iter().map(|id| self.plan.scalars.binary_search(id).ok().map(|at| loaded[at])).collect();
         Restore {
             is_needed,
             values,
             block,
-            ranges: self.plan.ranges.iter().map(|range| range.0).zip(self.saved.clone()).collect_vec(),
+            ranges: self.plan.ranges.iter().map(|range| range.0).zip(self.saved.clone()).collect(),
         }
     }
 }

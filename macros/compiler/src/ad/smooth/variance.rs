@@ -12,7 +12,6 @@ use super::thresholds::MAX_VARIANCE_NODES;
 use super::ties::{Kink, readers, tie_of, walks};
 use crate::graph::loose::{is_zero, plus, scaled, times};
 use crate::graph::{FastMap, Graph, NodeId, Op, Prim, Ty};
-use crate::lean::{CollectVec, PushAll};
 use crate::trace::{Model, Output};
 use std::collections::BTreeSet;
 
@@ -21,7 +20,7 @@ pub fn hand_over(model: &mut Model) {
     let (&[Output::Scalar(mut result)], 1) = (&model.outputs[..], model.results) else { return };
     let mut exposed = Vec::new();
     walks(model, true, &FastMap::default(), &mut |_, kink, walk| {
-        exposed.push_all(walk.is_kinked(result).then(|| (kink.clone(), walk.region(result))));
+        exposed.extend(walk.is_kinked(result).then(|| (kink.clone(), walk.region(result))));
     });
     let (graph, original) = (&mut model.graph, result);
     let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
@@ -75,7 +74,7 @@ fn weight(graph: &mut Graph, member: NodeId, sides: [NodeId; 2]) -> Option<NodeI
 /// Adds the terms of the variances to the functions of the helpers' results.
 pub fn take_in(model: &mut Model) -> bool {
     let mut calls: Vec<(NodeId, NodeId)> =
-        model.hints.variances.iter().map(|(&result, &variance)| (result, variance)).collect_vec();
+        model.hints.variances.iter().map(|(&result, &variance)| (result, variance)).collect();
     if calls.is_empty() {
         return false;
     }

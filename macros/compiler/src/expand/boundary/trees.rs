@@ -1,6 +1,5 @@
 //! Walks over token trees.
 
-use crate::lean::{CollectVec, PushAll};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// `tokens` with what `change` gives in the place of a tree. It sees the tree's siblings, and outer trees first.
@@ -8,11 +7,11 @@ pub fn rewrite(
     tokens: TokenStream,
     change: &mut impl FnMut(&[TokenTree], usize) -> Option<TokenStream>,
 ) -> TokenStream {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect_vec();
+    let trees: Vec<TokenTree> = tokens.into_iter().collect();
     let mut rewritten: Vec<TokenTree> = Vec::with_capacity(trees.len());
     for (at, tree) in trees.iter().enumerate() {
         match (change(&trees, at), tree) {
-            (Some(changed), _) => rewritten.push_all(changed),
+            (Some(changed), _) => rewritten.extend(changed),
             (None, TokenTree::Group(group)) => rewritten.push(regrouped(group, rewrite(group.stream(), change))),
             (None, _) => rewritten.push(tree.clone()),
         }

@@ -7,7 +7,6 @@ use super::emitter::{Column, Emitter, Progress, State};
 use super::search::{Model, Root};
 use super::terms::{Sum, Term};
 use crate::graph::{Carried, Graph, NodeId, Prim};
-use crate::lean::CollectVec;
 use crate::roll::builder::{Array, LoopBuilder};
 
 impl Emitter<'_> {
@@ -24,7 +23,7 @@ impl Emitter<'_> {
             self.carry(builder, sum, columns.iter().copied().map(term));
         } else {
             let array: Array = *self.sums[sum].parked.get_or_insert_with(|| {
-                Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect_vec::<Vec<_>>())
+                Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect::<Vec<_>>())
             });
             for &column in columns {
                 let signed: NodeId = add(self.graph, &sums[sum], None, term(column));

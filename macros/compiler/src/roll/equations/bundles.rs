@@ -4,7 +4,6 @@ use super::rows::Rows;
 use super::search::Model;
 use super::shapes::Cut;
 use crate::graph::{Graph, Node, NodeId, Op, mix};
-use crate::lean::{CollectVec, PushAll};
 use crate::roll::builder::are_same;
 use crate::roll::numbering::Numbering;
 use crate::roll::usage::likeness;
@@ -42,8 +41,8 @@ enum Task {
 /// `None` if the body would have more than `max_bundles`.
 pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> Option<Body> {
     let level: u32 = rows.level(model);
-    let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect_vec());
-    let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect_vec();
+    let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect());
+    let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect();
     let mut body: Body = Body { bundles: Vec::new(), results: Vec::new() };
     let mut numbering: Numbering = Numbering::new();
     // By the number of a hash of members: the last bundle that had it.
@@ -65,7 +64,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
                 let Some(kind) = leaf_kind(graph, model, &members, level) else {
                     let operands: Vec<Vec<NodeId>> = operands(graph, model, &members);
                     tasks.push(Task::Combine(members, number));
-                    tasks.push_all(operands.into_iter().rev().map(Task::Expand));
+                    tasks.extend(operands.into_iter().rev().map(Task::Expand));
                     continue;
                 };
                 (members, kind, number)
@@ -119,7 +118,7 @@ fn operands(graph: &Graph, model: &Model, members: &[NodeId]) -> Vec<Vec<NodeId>
     if operands[0][0] != first.args[0] {
         operands.swap(0, 1);
     }
-    operands.into_iter().take(first.operands().len()).collect_vec()
+    operands.into_iter().take(first.operands().len()).collect()
 }
 
 fn hash(mut members: &[NodeId]) -> u64 {

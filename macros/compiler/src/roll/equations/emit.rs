@@ -6,7 +6,6 @@ use super::rows::Rows;
 use super::search::{Model, Root, Target};
 use super::shapes::Cut;
 use crate::graph::{Graph, NodeId, Write};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::roll::builder::{Array, LoopBuilder};
 use crate::roll::rolled::{Rolled, store};
 
@@ -18,14 +17,14 @@ pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
         reports: Vec::new(),
         resolved: vec![NodeId::NONE; graph.node_count()],
         sums: Progress::of_all_sums(model, &is_looped),
-        arrays: model.arrays.iter().map(|members| Array::for_values(graph, members)).collect_vec(),
+        arrays: model.arrays.iter().map(|members| Array::for_values(graph, members)).collect(),
         is_stored: vec![false; graph.node_count()],
         graph,
         model,
     };
     let level_of = |sum: usize| model.shapes[model.sums[sum].total].level;
-    let mut open_sums: Vec<usize> = (0..model.sums.len()).collect_vec();
-    open_sums.arrange_by_key(|&sum| std::cmp::Reverse(level_of(sum)));
+    let mut open_sums: Vec<usize> = (0..model.sums.len()).collect();
+    open_sums.sort_by_cached_key(|&sum| std::cmp::Reverse(level_of(sum)));
     for rows in loops {
         while let Some(sum) = open_sums.pop_if(|sum| level_of(*sum) <= rows.level(model)) {
             emitter.finish_sum(sum);
@@ -40,7 +39,7 @@ pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
         }
     }
     let Emitter { graph, mut block, reports, .. } = emitter;
-    block.push_all(left.into_iter().map(|write| store(graph, write)));
+    block.extend(left.into_iter().map(|write| store(graph, write)));
     Rolled::new(graph, block, reports)
 }
 
@@ -54,8 +53,8 @@ impl Emitter<'_> {
             nodes.push(self.body_node(&mut builder, bundle, &nodes));
         }
         let mut columns: Vec<Column> =
-            rows.columns.iter().zip(&body.results).map(|(column, &at)| (column.as_slice(), nodes[at])).collect_vec();
-        columns.arrange_by_key(|(column, _)| column[0]);
+            rows.columns.iter().zip(&body.results).map(|(column, &at)| (column.as_slice(), nodes[at])).collect();
+        columns.sort_by_cached_key(|(column, _)| column[0]);
         let sum_of = |(column, _): &Column| match roots[column[0]].target {
             Target::Sum { sum, .. } => Some(sum),
             _ => None,
@@ -65,7 +64,7 @@ impl Emitter<'_> {
             match roots[column[0]].target {
                 Target::Sum { sum, .. } => self.add_terms(&mut builder, sum, run, rows.level(self.model)),
                 Target::Buffer(_) => {
-                    let taken: Vec<usize> = column.iter().map(|&root| roots[root].write).collect_vec();
+                    let taken: Vec<usize> = column.iter().map(|&root| roots[root].write).collect();
                     builder.write(self.graph, self.model.writes, taken, value);
                 }
                 Target::Array(array) => {
@@ -79,7 +78,7 @@ impl Emitter<'_> {
 
     /// Stores the column's values at their roots' indices.
     pub fn stage(&mut self, builder: &mut LoopBuilder, array: Array, (column, value): Column) {
-        let sequence: Vec<i64> = column.iter().map(|&root| self.model.roots[root].index as i64).collect_vec();
+        let sequence: Vec<i64> = column.iter().map(|&root| self.model.roots[root].index as i64).collect();
         let index: NodeId = builder.index(self.graph, &sequence);
         builder.stage(self.graph, array, index, value);
     }
@@ -91,18 +90,18 @@ impl Emitter<'_> {
             Kind::Invariant => self.resolve(members[0]),
             Kind::Constants => builder.constants(self.graph, members),
             Kind::Operation(ref operands) => {
-                let operands: Vec<NodeId> = operands.iter().map(|&operand| nodes[operand]).collect_vec();
+                let operands: Vec<NodeId> = operands.iter().map(|&operand| nodes[operand]).collect();
                 let node: NodeId = self.graph.apply(self.graph[members[0]].op, &operands);
                 self.graph.name_after(node, members);
                 node
             }
             Kind::Staged(array) => {
-                let sequence: Vec<i64> = members.iter().map(|&member| self.ensure_stored(member) as i64).collect_vec();
+                let sequence: Vec<i64> = members.iter().map(|&member| self.ensure_stored(member) as i64).collect();
                 let index: NodeId = builder.index(self.graph, &sequence);
                 builder.load(self.graph, self.arrays[array], index)
             }
             Kind::Gathered => {
-                let values: Vec<NodeId> = members.iter().map(|&member| self.resolve(member)).collect_vec();
+                let values: Vec<NodeId> = members.iter().map(|&member| self.resolve(member)).collect();
                 builder.gather(self.graph, &values, &mut self.block)
             }
         }

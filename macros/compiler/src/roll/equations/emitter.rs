@@ -3,7 +3,6 @@
 use super::search::{Model, Target};
 use super::terms::Sum;
 use crate::graph::{Block, Graph, NodeId};
-use crate::lean::CollectVec;
 use crate::roll::builder::Array;
 use crate::roll::rolled::LoopReport;
 
@@ -48,7 +47,7 @@ impl Progress {
     pub fn of_all_sums(model: &Model, is_looped: &[bool]) -> Vec<Self> {
         let start =
             |sum: &Sum| Self { partial: None, states: vec![State::Straight; sum.terms.len()], next: 0, parked: None };
-        let mut sums: Vec<Self> = model.sums.iter().map(start).collect_vec();
+        let mut sums: Vec<Self> = model.sums.iter().map(start).collect();
         for (root, &is_looped) in model.roots.iter().zip(is_looped) {
             if let (Target::Sum { sum, .. }, true) = (root.target, is_looped) {
                 sums[sum].states[root.index] = State::InLaterLoop;

@@ -6,7 +6,6 @@
 
 use super::search::{Model, Root};
 use crate::graph::{Graph, NodeId, mix};
-use crate::lean::{Arrange, CollectVec};
 use crate::roll::numbering::Classes;
 use crate::roll::thresholds::MAX_JOINED;
 use crate::roll::usage::is_leaf;
@@ -43,12 +42,12 @@ pub fn find(graph: &Graph, model: &Model) -> Option<Groups> {
     }
     let mut owner: Vec<u32> = vec![NO_ROOT; graph.node_count()];
     let mut classes: Vec<Vec<Link>> = link(graph, model, &candidates, &mut owner);
-    classes.arrange_by_key(|class| std::cmp::Reverse(class[0].cost));
+    classes.sort_by_cached_key(|class| std::cmp::Reverse(class[0].cost));
     let (mut sets, mut trial): (Sets, Sets) = (Sets::new(model.roots.len()), Sets::new(model.roots.len()));
     for class in &classes {
         join_if_local(class, &mut sets, &mut trial, model.thresholds.iterations);
     }
-    let leader: Vec<usize> = (0..model.roots.len()).map(|root| sets.find(root)).collect_vec();
+    let leader: Vec<usize> = (0..model.roots.len()).map(|root| sets.find(root)).collect();
     Some(Groups { candidates, leader, owner, is_straight: needed_by(graph, model, &others) })
 }
 
@@ -105,7 +104,7 @@ fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: 
         trial.isolate(a);
         trial.isolate(b);
     }
-    leaders.arrange();
+    leaders.sort();
     leaders.dedup();
     if leaders.len() >= min_groups {
         local.into_iter().for_each(|(a, b)| sets.join(a, b));
@@ -136,7 +135,7 @@ struct Sets {
 
 impl Sets {
     fn new(count: usize) -> Self {
-        Self { parents: (0..count).collect_vec(), sizes: vec![1; count] }
+        Self { parents: (0..count).collect(), sizes: vec![1; count] }
     }
 
     fn find(&mut self, mut member: usize) -> usize {

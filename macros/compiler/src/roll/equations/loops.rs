@@ -7,7 +7,6 @@ use super::rows::Rows;
 use super::search::{Model, Root, Target};
 use super::shapes::{Cut, own_cost};
 use crate::graph::{Graph, NodeId, mix};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::roll::builder::integers;
 use crate::roll::numbering::Classes;
 use crate::roll::pattern::from_zero;
@@ -22,9 +21,9 @@ pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Rows> {
     chooser.roll_like_groups(members);
     // The equations of odd groups may still repeat one by one.
     let left = groups.candidates.iter().filter(|&&root| !chooser.is_taken[root]);
-    chooser.roll_like_groups(left.map(|&root| vec![root]).collect_vec());
+    chooser.roll_like_groups(left.map(|&root| vec![root]).collect());
     let mut loops: Vec<Rows> = merge(model, chooser.loops);
-    loops.arrange_by_key(|rows| (rows.level(model), rows.first_term(model)));
+    loops.sort_by_cached_key(|rows| (rows.level(model), rows.first_term(model)));
     loops
 }
 
@@ -58,12 +57,12 @@ impl<'a> Chooser<'a> {
         let roots: &[Root] = &self.model.roots;
         let mut like: Classes<Vec<usize>> = Classes::new();
         for mut group in groups {
-            group.arrange_by_key(|&root| roots[root].shape);
+            group.sort_by_cached_key(|&root| roots[root].shape);
             like.add(group.iter().fold(0, |hash, &root| mix(hash, roots[root].shape)), group);
         }
         let mut families: Vec<Vec<Vec<usize>>> = like.with_at_least(self.model.thresholds.iterations);
         // The heavier iterations go first, and adopt what they can of the lighter ones.
-        families.arrange_by_key(|family| {
+        families.sort_by_cached_key(|family| {
             let last: &[usize] = &family[family.len() - 1];
             let weight: usize = last.iter().map(|&root| self.owned[root].1 + 1).sum();
             (roots[last[0]].level, std::cmp::Reverse(weight))
@@ -79,8 +78,7 @@ impl<'a> Chooser<'a> {
     fn roll_family(&mut self, family: &[Vec<usize>]) -> Option<()> {
         let width: usize = family[0].len();
         family.iter().all(|group| group.len() == width).then_some(())?;
-        let columns: Vec<Vec<usize>> =
-            (0..width).map(|at| family.iter().map(|group| group[at]).collect_vec()).collect_vec();
+        let columns: Vec<Vec<usize>> = (0..width).map(|at| family.iter().map(|group| group[at]).collect()).collect();
         columns.iter().all(|column| self.is_uniform(column)).then_some(())?;
         let rows: Rows = Rows { columns, bundles: 0, is_linear: false };
         let body: Body = self.body_if_it_pays(&rows)?;
@@ -91,9 +89,8 @@ impl<'a> Chooser<'a> {
             let is_linear: bool = sequences.iter().all(|sequence| pieces::is_linear(&sequence[range.clone()], period));
             let mut columns: Vec<Vec<usize>> = Vec::new();
             for phase in range.start..range.start + period {
-                let thin_out =
-                    |column: &Vec<usize>| column[phase..range.end].iter().copied().step_by(period).collect_vec();
-                columns.push_all(rows.columns.iter().map(thin_out));
+                let thin_out = |column: &Vec<usize>| column[phase..range.end].iter().copied().step_by(period).collect();
+                columns.extend(rows.columns.iter().map(thin_out));
             }
             columns.iter().for_each(|column| self.take(column));
             self.adopt_neighbours(&mut columns);
@@ -155,15 +152,14 @@ impl<'a> Chooser<'a> {
         let element = |&id: &NodeId| if let Cut::Staged { index, .. } = shapes[id].cut { index.into() } else { 0 };
         let loaded = body.bundles.iter().filter_map(|bundle| match bundle.kind {
             Kind::Constants => integers(self.graph, &bundle.members),
-            Kind::Staged(_) => Some(bundle.members.iter().map(element).collect_vec()),
+            Kind::Staged(_) => Some(bundle.members.iter().map(element).collect()),
             _ => None,
         });
         let stored = (rows.columns.iter())
             .filter(|column| !matches!(roots[column[0]].target, Target::Sum { .. }))
-            .map(|column| column.iter().map(|&root| roots[root].index as i64).collect_vec());
-        let mut sequences: Vec<Vec<i64>> =
-            loaded.chain(stored).map(|indices: Vec<i64>| from_zero(&indices)).collect_vec();
-        sequences.arrange();
+            .map(|column| column.iter().map(|&root| roots[root].index as i64).collect());
+        let mut sequences: Vec<Vec<i64>> = loaded.chain(stored).map(|indices: Vec<i64>| from_zero(&indices)).collect();
+        sequences.sort();
         sequences.dedup();
         sequences
     }
@@ -197,7 +193,7 @@ impl<'a> Chooser<'a> {
                 && *distance.get_or_insert(apart) == apart;
             fits.then_some(at)
         };
-        let found: Vec<usize> = column.iter().map(neighbour).collect_vec::<Option<_>>()?;
+        let found: Vec<usize> = column.iter().map(neighbour).collect::<Option<_>>()?;
         let value = |at: usize| roots[found[at]].value;
         let is_cheap: bool =
             self.model.shapes[value(0)].cost < MIN_STAGED_COST || (1..found.len()).all(|at| value(at) == value(0));
@@ -216,7 +212,7 @@ fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
         match merged.last_mut().filter(|last| can_merge(model, last, &rows)) {
             Some(last) => {
                 last.bundles += rows.bundles;
-                last.columns.push_all(rows.columns);
+                last.columns.extend(rows.columns);
             }
             None => merged.push(rows),
         }

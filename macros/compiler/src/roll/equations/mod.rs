@@ -26,7 +26,6 @@ use super::rolled::{Rolled, store};
 use super::thresholds::Thresholds;
 use super::usage::Usage;
 use crate::graph::{Block, Graph, Write};
-use crate::lean::CollectVec;
 use groups::Groups;
 use rows::Rows;
 use search::Model;
@@ -41,7 +40,7 @@ pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool, thresholds: Thresh
         Model { writes, exact, thresholds, usage, shapes, sums, arrays: Vec::new(), roots: Vec::new() };
     let loops: Vec<Rows> = model.find_loops(graph);
     if loops.is_empty() {
-        let block: Block = writes.iter().map(|&write| store(graph, write)).collect_vec();
+        let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
         return Rolled::new(graph, block, Vec::new());
     }
     emit::emit(graph, &model, &loops)

@@ -2,7 +2,6 @@
 //!
 //! It may drop a few odd iterations, split at a few bends, and put a short period of iterations into one body.
 
-use crate::lean::CollectVec;
 use crate::roll::thresholds::{MAX_BUNDLES, MAX_DROPPED_PERIODS, MAX_PERIOD, MAX_PIECES};
 use std::ops::Range;
 
@@ -22,8 +21,8 @@ pub fn straighten(sequences: &[Vec<i64>], iterations: usize, bundles: usize, min
         })
     };
     // An index that needs a table whatever is done should not stop the others from becoming linear.
-    let regular: Vec<&[i64]> = sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect_vec();
-    cut(&regular).unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect_vec() })
+    let regular: Vec<&[i64]> = sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect();
+    cut(&regular).unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect() })
 }
 
 fn linear_ranges(

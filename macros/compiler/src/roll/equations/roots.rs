@@ -2,7 +2,6 @@
 
 use super::search::{Model, Root, Target};
 use crate::graph::{NodeId, mix};
-use crate::lean::{Arrange, CollectVec};
 
 /// The writes in the order of their places, then the arrays' elements, then the terms.
 pub fn collect(model: &Model) -> Vec<Root> {
@@ -18,8 +17,8 @@ pub fn collect(model: &Model) -> Vec<Root> {
         roots.push(Root { value, target, index, write, level, shape: mix(place, model.shapes[value].hash) });
     };
     let mut order: Vec<(u64, usize)> =
-        model.writes.iter().map(|write| u64::from(write.buffer.0) << 40 | write.index as u64).zip(0..).collect_vec();
-    order.arrange();
+        model.writes.iter().map(|write| u64::from(write.buffer.0) << 40 | write.index as u64).zip(0..).collect();
+    order.sort();
     for (_, at) in order {
         add(model.writes[at].value, Target::Buffer(model.writes[at].buffer), model.writes[at].index, at);
     }

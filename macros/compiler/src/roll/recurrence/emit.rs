@@ -3,7 +3,6 @@
 use super::repeats::Repeat;
 use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Block, Carried, Dependence, FastMap, Graph, NodeId, Op, Write};
-use crate::lean::{CollectVec, PushAll};
 use crate::roll::builder::{Array, LoopBuilder, are_same, joint_dependence};
 use crate::roll::rolled::{LoopReport, Rolled, store};
 use std::ops::Range;
@@ -11,8 +10,8 @@ use std::ops::Range;
 pub fn emit(graph: &mut Graph, sequence: &Sequence, repeats: &[Repeat]) -> Rolled {
     let is_unlisted = |write: &Write| sequence.positions[write.value.index()] == LEAF;
     let mut program: Program = Program {
-        renamed: (0..sequence.positions.len() as u32).map(NodeId).collect_vec(),
-        left: sequence.writes.iter().copied().filter(is_unlisted).collect_vec(),
+        renamed: (0..sequence.positions.len() as u32).map(NodeId).collect(),
+        left: sequence.writes.iter().copied().filter(is_unlisted).collect(),
         block: Vec::new(),
         reports: Vec::new(),
         graph,
@@ -26,7 +25,7 @@ pub fn emit(graph: &mut Graph, sequence: &Sequence, repeats: &[Repeat]) -> Rolle
     }
     program.straight(done..sequence.items.len());
     let Program { graph, mut block, reports, left, .. } = program;
-    block.push_all(left.into_iter().map(|write| store(graph, write)));
+    block.extend(left.into_iter().map(|write| store(graph, write)));
     Rolled::new(graph, block, reports)
 }
 
@@ -96,7 +95,7 @@ impl<'a, 'b> Step<'a, 'b> {
     fn item(&mut self, offset: usize) -> NodeId {
         let sequence: &Sequence = self.program.sequence;
         let arity: usize = sequence.operands(self.program.graph, self.repeat.start + offset).len();
-        let operands: Vec<NodeId> = (0..arity).map(|slot| self.operand(offset, slot)).collect_vec();
+        let operands: Vec<NodeId> = (0..arity).map(|slot| self.operand(offset, slot)).collect();
         let graph: &mut Graph = self.program.graph;
         if let Item::Operation(id) = sequence.items[self.repeat.start + offset] {
             let node: NodeId = graph.apply(graph[id].op, &operands);
@@ -104,7 +103,7 @@ impl<'a, 'b> Step<'a, 'b> {
             return node;
         }
         let write = |at: usize| if let Item::Write(write) = sequence.items[at] { Some(write) } else { None };
-        let taken: Vec<usize> = self.repeat.positions(offset).filter_map(write).collect_vec();
+        let taken: Vec<usize> = self.repeat.positions(offset).filter_map(write).collect();
         self.builder.write(graph, sequence.writes, taken, operands[0]);
         operands[0]
     }
@@ -114,7 +113,7 @@ impl<'a, 'b> Step<'a, 'b> {
         let member = |at: usize| sequence.operands(self.program.graph, at)[slot];
         let first: NodeId = member(start + offset);
         match sequence.positions[first.index()] {
-            LEAF => self.leaf(self.repeat.positions(offset).map(member).collect_vec()),
+            LEAF => self.leaf(self.repeat.positions(offset).map(member).collect()),
             _ if first == member(start + offset + period) => self.program.renamed[first.index()],
             made if made >= start => self.nodes[made - start],
             made => {
@@ -135,7 +134,7 @@ impl<'a, 'b> Step<'a, 'b> {
         let node: NodeId = match graph[members[0]].op {
             Op::Float(_) | Op::Int(_) => self.builder.constants(graph, &members),
             Op::Read(buffer) => {
-                let indices: Vec<NodeId> = members.iter().map(|&member| graph[member].args[0]).collect_vec();
+                let indices: Vec<NodeId> = members.iter().map(|&member| graph[member].args[0]).collect();
                 let index: NodeId = self.builder.constants(graph, &indices);
                 graph.read(buffer, index)
             }
@@ -157,13 +156,13 @@ impl<'a, 'b> Step<'a, 'b> {
 
     fn extend_history(&mut self, offset: usize, initial: NodeId) {
         let mut values: Vec<NodeId> = self.members(offset);
-        values.push_all(self.history[offset].iter().map(|carried| carried.current).chain([initial]));
+        values.extend(self.history[offset].iter().map(|carried| carried.current).chain([initial]));
         let dependence: Dependence = joint_dependence(self.program.graph, &values);
         self.history[offset].push(self.builder.new_carried(self.program.graph, initial, dependence));
     }
 
     fn members(&self, offset: usize) -> Vec<NodeId> {
-        self.repeat.positions(offset).map(|at| self.program.sequence.value(at)).collect_vec()
+        self.repeat.positions(offset).map(|at| self.program.sequence.value(at)).collect()
     }
 
     /// Hands the values of the item at `offset` to their users after the loop: the last as results, others in an array.

@@ -1,7 +1,6 @@
 //! Guesses the lengths of steps, from how far apart equal ranges of tokens are.
 
 use crate::graph::mix;
-use crate::lean::{Arrange, CollectVec};
 use crate::roll::thresholds::{GUESSES_PER_WINDOW, PERIOD_WINDOWS, Thresholds};
 
 /// Of the polynomial hash of a range.
@@ -11,15 +10,14 @@ pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     let mut periods: Vec<usize> = Vec::new();
     for window in PERIOD_WINDOWS {
         let counts: Vec<usize> = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
-        let mut frequent: Vec<usize> =
-            (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect_vec();
+        let mut frequent: Vec<usize> = (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect();
         if frequent.is_empty() {
             break;
         }
-        frequent.arrange_by_key(|&gap| std::cmp::Reverse(counts[gap]));
+        frequent.sort_by_cached_key(|&gap| std::cmp::Reverse(counts[gap]));
         periods.extend(frequent.iter().take(GUESSES_PER_WINDOW));
     }
-    periods.arrange();
+    periods.sort();
     periods.dedup();
     periods
 }

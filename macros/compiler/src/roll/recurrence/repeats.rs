@@ -2,7 +2,6 @@
 
 use super::sequence::{Item, LEAF, Sequence};
 use crate::graph::{Graph, NodeId};
-use crate::lean::{Arrange, PushAll};
 use crate::roll::thresholds::{MAX_LAG, Thresholds};
 use crate::roll::usage::likeness;
 use std::ops::Range;
@@ -32,9 +31,9 @@ pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds:
     let finder: Finder = Finder { graph, sequence, thresholds };
     let mut ranges: Vec<(Range<usize>, usize)> = Vec::new();
     for &period in periods {
-        ranges.push_all(finder.ranges(period).into_iter().map(|range| (range, period)));
+        ranges.extend(finder.ranges(period).into_iter().map(|range| (range, period)));
     }
-    ranges.arrange_by_key(|(range, period)| std::cmp::Reverse(range.len() - period));
+    ranges.sort_by_cached_key(|(range, period)| std::cmp::Reverse(range.len() - period));
     let mut chosen: Vec<Repeat> = Vec::new();
     for (mut range, period) in ranges {
         let after: usize = chosen.partition_point(|repeat| repeat.start <= range.start);

@@ -1,7 +1,6 @@
 //! The program as a list of operations and writes, in the order in which it was traced.
 
 use crate::graph::{Graph, Node, NodeId, Op, Prim, Write, mix};
-use crate::lean::{Arrange, CollectVec};
 use crate::roll::thresholds::Thresholds;
 use crate::roll::usage::{Usage, is_leaf, likeness};
 
@@ -30,8 +29,8 @@ impl<'a> Sequence<'a> {
     pub fn of(graph: &Graph, writes: &'a [Write], thresholds: Thresholds) -> Self {
         let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
         let anchors: Vec<usize> = anchors(graph, &usage);
-        let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect_vec();
-        unlisted.arrange_by_key(|&at| (anchors[writes[at].value.index()], writes[at].value.0));
+        let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
+        unlisted.sort_by_cached_key(|&at| (anchors[writes[at].value.index()], writes[at].value.0));
         let mut unlisted: &[usize] = &unlisted;
         let positions: Vec<usize> = vec![LEAF; graph.node_count()];
         let mut sequence: Self =

@@ -3,7 +3,6 @@
 use super::imports::is_lasting;
 use super::{Class, is_library_site};
 use crate::graph::{IntTy, NodeId};
-use crate::lean::CollectVec;
 use crate::refusal::Refusal;
 use crate::syntax::positional;
 use crate::syntax::tree::{Algebra, Family, Function, ListKind, Method, Site, Size, Type, TypeKind};
@@ -59,7 +58,7 @@ impl Tracer<'_> {
         };
         let receiver: Value = self.borrow(place.clone(), writes_its_receiver(&function, name));
         let consts: Vec<Value> = self.eval_all(&call.method.const_args)?;
-        let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect_vec();
+        let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
         let result: Value = self.call_library(&function, &algebra, args.clone(), consts, span)?;
         Ok(Some(match result {
             // Passive code makes it again as the user did.
@@ -232,7 +231,7 @@ impl Tracer<'_> {
         match &value {
             Value::Number(_) => self.float(&value, self.span).map(Value::Float),
             Value::Compound(kind @ (Kind::Tuple | Kind::Record(_)), parts) => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.with_own_floats(part.clone())).collect_vec();
+                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.with_own_floats(part.clone())).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             _ => Ok(value),
@@ -264,7 +263,7 @@ impl Tracer<'_> {
                     .unwrap_or_else(|| self.open_grid(Family::Matrix, span));
                 let items =
                     items.iter().map(|item| self.as_algebra(item, Some(&model), span).map(|item| self.target(&item)));
-                return Ok(Value::list(ListKind::Array, items.collect_vec::<Flow<_>>()?).borrowed());
+                return Ok(Value::list(ListKind::Array, items.collect::<Flow<_>>()?).borrowed());
             }
             ("Matrices", _) => return Ok(value),
             ("Array" | "Producer", Value::Opaque(opaque)) if self.opaque_algebra(&opaque).is_none() => {
@@ -349,7 +348,7 @@ impl Tracer<'_> {
             _ => vec![value.clone()],
         };
         let sizes: Vec<NodeId> =
-            sizes.iter().map(|size| self.int(size, Some(IntTy::Usize), span)).collect_vec::<Flow<_>>()?;
+            sizes.iter().map(|size| self.int(size, Some(IntTy::Usize), span)).collect::<Flow<_>>()?;
         let shape: [NodeId; 3] = match sizes[..] {
             [len] => [one, one, len],
             [rows, cols] => [two, rows, cols],

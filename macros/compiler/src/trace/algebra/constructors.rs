@@ -2,7 +2,6 @@
 
 use super::{Class, is_library_site};
 use crate::graph::{IntOp, NodeId};
-use crate::lean::CollectVec;
 use crate::syntax::algebra::is_common_name;
 use crate::syntax::positional;
 use crate::syntax::tree::{
@@ -54,7 +53,7 @@ impl Tracer<'_> {
         }
         let result: Value = match (name, function, args) {
             (_, Some(function), _) if !function.has_receiver => {
-                let args: Vec<Value> = args.iter().map(|arg| self.as_source_of(&algebra, arg)).collect_vec();
+                let args: Vec<Value> = args.iter().map(|arg| self.as_source_of(&algebra, arg)).collect();
                 let args: Vec<Value> = self.with_sizes(&function, &algebra, &args, span)?;
                 self.call_library(&function, &algebra, args, Vec::new(), span)?
             }
@@ -169,8 +168,7 @@ impl Tracer<'_> {
             return Err(Stop::error(span, UNSIZED));
         };
         let width: usize = self.graph.as_int(cols).unwrap_or(1).max(1) as usize;
-        let by_columns: Vec<Value> =
-            (0..width).flat_map(|col| args.iter().skip(col).step_by(width).cloned()).collect_vec();
+        let by_columns: Vec<Value> = (0..width).flat_map(|col| args.iter().skip(col).step_by(width).cloned()).collect();
         let matrix: Value =
             self.shaped(Family::Matrix, [rows, cols], &Value::list(ListKind::Array, by_columns), span)?;
         self.convert(&matrix, owner, span)
@@ -205,7 +203,7 @@ impl Tracer<'_> {
 
     /// The libraries' free functions. A check that they are those follows from the types of their arguments.
     fn free_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
-        let names: Vec<&str> = path.names.iter().map(String::as_str).collect_vec();
+        let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
         let (name, is_qualified): (&str, bool) = match names[..] {
             [name] => (name, false),
             ["nalgebra" | "na" | "ndarray" | "nd", name] => (name, true),
@@ -280,9 +278,9 @@ impl Tracer<'_> {
             let result: Value = self.eval(&literal.as_written)?;
             return Ok(self.typed_result(result, owner.map(Algebra::into_type)));
         }
-        let rows: Vec<Vec<Value>> = literal.rows.iter().map(|row| self.eval_all(row)).collect_vec::<Flow<_>>()?;
+        let rows: Vec<Vec<Value>> = literal.rows.iter().map(|row| self.eval_all(row)).collect::<Flow<_>>()?;
         if literal.of == "s" {
-            let axes: Value = Value::tuple(rows.into_iter().map(Value::tuple).collect_vec());
+            let axes: Value = Value::tuple(rows.into_iter().map(Value::tuple).collect());
             return Ok(Class { site: Some(site), ..Class::new(Family::Slice) }.holding(vec![axes]));
         }
         let entries: Vec<Value> = rows.concat();
@@ -306,7 +304,7 @@ impl Tracer<'_> {
                 self.assume(quote_spanned!(span=> let _ = #sample.raw_dim();));
                 let is_nested: bool = entries.iter().any(Value::is_sequence);
                 let floats: Vec<Value> =
-                    if is_nested { entries.iter().flat_map(|row| row.parts().to_vec()).collect_vec() } else { entries };
+                    if is_nested { entries.iter().flat_map(|row| row.parts().to_vec()).collect() } else { entries };
                 let (family, rows): (Family, usize) =
                     if is_nested { (Family::Array2, width) } else { (Family::Array1, 1) };
                 let sizes: [NodeId; 2] = [rows, floats.len() / rows.max(1)].map(|size| self.graph.int(size as i64));

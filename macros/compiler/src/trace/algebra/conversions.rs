@@ -3,7 +3,6 @@
 use super::operators::operand_name;
 use super::{Class, Spelling};
 use crate::graph::NodeId;
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type, TypeKind};
 use crate::trace::calls::method_named;
 use crate::trace::memory::{Shape, View};
@@ -170,7 +169,7 @@ impl Tracer<'_> {
             Value::Compound(Kind::Algebra(class), parts) => Value::Compound(self.spelt_kind(class, ty), parts.clone()),
             Value::Compound(kind, parts) => {
                 let spelt = |(index, part): (usize, &Value)| self.spelt_as(part, self.type_of_part(ty, index).as_ref());
-                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(spelt).collect_vec()))
+                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(spelt).collect()))
             }
             Value::Memory(view) => {
                 let element: Rc<Shape> = self.spelt_shape(&view.element, self.type_of_part(ty, 0).as_ref());
@@ -195,10 +194,9 @@ impl Tracer<'_> {
         let part = |index: usize, part: &Rc<Shape>| self.spelt_shape(part, self.type_of_part(ty, index).as_ref());
         Rc::new(match &**shape {
             Shape::Parts(Kind::Algebra(class), parts) => Shape::Parts(self.spelt_kind(class, ty), parts.clone()),
-            Shape::Parts(kind, parts) => Shape::Parts(
-                kind.clone(),
-                parts.iter().enumerate().map(|(index, inner)| part(index, inner)).collect_vec(),
-            ),
+            Shape::Parts(kind, parts) => {
+                Shape::Parts(kind.clone(), parts.iter().enumerate().map(|(index, inner)| part(index, inner)).collect())
+            }
             Shape::Array(element, len) => Shape::Array(part(0, element), *len),
             Shape::Vec(element) => Shape::Vec(part(0, element)),
             _ => return shape.clone(),

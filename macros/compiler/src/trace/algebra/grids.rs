@@ -2,7 +2,6 @@
 
 use super::{Class, Spelling};
 use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, Field, ListKind};
 use crate::trace::memory::{Shape, View};
 use crate::trace::value::{Kind, Place, Value};
@@ -41,7 +40,7 @@ impl<'t> Tracer<'t> {
             return Err(Stop::error(span, "the model expected a matrix or an array here; give this a type with `let`"));
         };
         let sizes: Vec<NodeId> =
-            target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect_vec::<Flow<_>>()?;
+            target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect::<Flow<_>>()?;
         let (rows, cols, zero, one): (NodeId, NodeId, NodeId, NodeId) =
             (sizes[0], sizes[1], self.graph.int(0), self.graph.int(1));
         let strides: [NodeId; 2] =
@@ -204,17 +203,17 @@ impl<'t> Tracer<'t> {
         let (family, name): (Family, &str) = (value.family().unwrap_or(Family::Converted), &field.name);
         let position = |names: &str| names.find(name).filter(|_| name.len() == 1);
         let digits: Vec<usize> =
-            name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect_vec();
+            name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect();
         let index: Vec<usize> = match family {
             Family::Converted => Vec::new(),
             _ if let Some(index) = family.fields().iter().position(|known| *known == name) => {
                 return Ok(self.part(base, index));
             }
             _ if let Some(known) = self.grid_field(&value, name) => return Ok(Place::Value(known)),
-            Family::Quaternion | Family::UnitQuaternion => position("ijkw").into_iter().collect_vec(),
+            Family::Quaternion | Family::UnitQuaternion => position("ijkw").into_iter().collect(),
             Family::Matrix if name.starts_with('m') && digits.len() == 2 => digits,
             Family::Matrix | Family::Point | Family::Translation | Family::UnitVector => {
-                position("xyzwab").into_iter().collect_vec()
+                position("xyzwab").into_iter().collect()
             }
             _ => Vec::new(),
         };
@@ -224,8 +223,7 @@ impl<'t> Tracer<'t> {
                 format!("a model does not know the field `{name}` of this; index it instead"),
             ));
         }
-        let index: Value =
-            Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect_vec());
+        let index: Value = Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect());
         self.algebra_index(base, &index, true, span)
     }
 
@@ -268,7 +266,7 @@ impl<'t> Tracer<'t> {
             .map(|size| if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(IntTy::Usize)) });
         self.algebra.may_be_copy |= self.facts.algebra.sizes_vary;
         let strides = strides.iter().map(|_| Shape::Int(Some(IntTy::I64)));
-        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).chain(strides).map(Rc::new).collect_vec()))
+        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).chain(strides).map(Rc::new).collect()))
     }
 
     /// Stores a size in a list that has `known` for all its elements.

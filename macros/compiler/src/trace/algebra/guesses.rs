@@ -4,7 +4,6 @@
 
 use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
-use crate::lean::PushAll;
 use crate::syntax::tree::{Algebra, BinOp, Family, Field, LocalId, Size, Type, TypeKind};
 use crate::trace::iterators::{Adaptor, Iter, Source, is_iterator_method};
 use crate::trace::methods::Call;
@@ -49,7 +48,7 @@ impl Tracer<'_> {
     fn is_unlikely(&mut self, what: &str, span: Span) -> bool {
         let (key, made): (String, &mut Vec<String>) = (format!("{what} {span:?}"), &mut self.algebra.choices);
         let position: usize = made.iter().position(|choice| *choice == key).unwrap_or(made.len());
-        made.push_all((position == made.len()).then_some(key));
+        made.extend((position == made.len()).then_some(key));
         self.facts.algebra.choices.unlikely.get(position) == Some(&true)
     }
 
@@ -127,7 +126,7 @@ impl Tracer<'_> {
             match self.graph[factor].op {
                 Op::Math(Prim::Mul) => pending.extend(self.graph[factor].operands()),
                 Op::Math(Prim::Div | Prim::Neg) => pending.push(self.graph[factor].args[0]),
-                _ => guessed.push_all(self.algebra.floats.contains_key(&factor).then_some(factor)),
+                _ => guessed.extend(self.algebra.floats.contains_key(&factor).then_some(factor)),
             }
         }
         let [factor] = guessed[..] else { return None };

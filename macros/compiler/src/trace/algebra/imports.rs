@@ -3,7 +3,6 @@
 use super::Class;
 use super::grids::SMALL_GRID;
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Piece, Stmt, Ty, code};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Component, Family, Holding, ListKind, Size, Type};
 use crate::trace::memory::{Address, Shape, View};
@@ -71,7 +70,7 @@ impl Tracer<'_> {
         if !algebra.family.is_grid() {
             let import =
                 |part: Component| self.import(&accessed(&opaque, &part.read, None), &part.ty.clone().certain());
-            return Ok(class.holding(algebra.components().into_iter().map(import).collect_vec::<Flow<_>>()?));
+            return Ok(class.holding(algebra.components().into_iter().map(import).collect::<Flow<_>>()?));
         }
         let grid: Value = if is_lasting(&opaque) {
             let key: String = format!("{:?} {}", algebra.family, self.opaque_tokens(&opaque)?);
@@ -116,7 +115,7 @@ impl Tracer<'_> {
             let result: T = work(this);
             this.flush();
             let added: Block = std::mem::replace(&mut this.frame().block, body);
-            this.algebra.prologue.push_all(added);
+            this.algebra.prologue.extend(added);
             result
         })
     }
@@ -235,7 +234,7 @@ impl Tracer<'_> {
         if !algebra.family.is_grid() {
             let assemble =
                 |part: Component| self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor);
-            return Ok(class.holding(algebra.components().into_iter().map(assemble).collect_vec::<Flow<_>>()?));
+            return Ok(class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?));
         }
         let sizes: [NodeId; 2] = self.opaque_sizes(&opaque, &algebra)?;
         let (start, len): (NodeId, NodeId) =

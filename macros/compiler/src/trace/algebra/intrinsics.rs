@@ -4,7 +4,6 @@ use super::grids::{Grid, SMALL_GRID};
 use super::views::Axis;
 use super::{Class, source};
 use crate::graph::{Dependence, IntOp, NodeId, Prim};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, ListKind, Site};
 use crate::trace::iterators::{Adaptor, Iter, adapted};
 use crate::trace::memory::Shape;
@@ -55,7 +54,7 @@ impl Tracer<'_> {
             ("lend", [of, index]) => self.lent_entry(of, index, span)?,
             ("call_on_entries", [function, grids, index]) => {
                 let entries: Flow<Vec<Value>> =
-                    grids.parts().iter().map(|of| self.lent_entry(of, index, span)).collect_vec();
+                    grids.parts().iter().map(|of| self.lent_entry(of, index, span)).collect();
                 self.call(function, entries?, span)?
             }
             ("joined", [tuple, last]) => Value::tuple([tuple.parts(), std::slice::from_ref(last)].concat()),
@@ -208,7 +207,7 @@ impl Tracer<'_> {
             Value::Memory(_) => floats.clone(),
             _ => {
                 let items = floats.parts().iter().map(|item| self.float(item, span).map(Value::Float));
-                Value::list(ListKind::Array, items.collect_vec::<Flow<_>>()?)
+                Value::list(ListKind::Array, items.collect::<Flow<_>>()?)
             }
         };
         Ok(self.owning(family, sizes, floats))

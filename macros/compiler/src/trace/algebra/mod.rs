@@ -24,7 +24,6 @@ use super::opaque::Opaque;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, FastMap, FastSet, IntTy, NodeId};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, Field, LocalId, Site, Type};
 use proc_macro2::TokenStream;
 pub use source::{Library, is_library_site};
@@ -191,7 +190,7 @@ impl Tracer<'_> {
             Value::Compound(Kind::Algebra(_), _) => result.with_class(|class| class.site = site),
             Value::Compound(kind @ (Kind::Record(_) | Kind::Tuple), parts) => Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.made_at(part.clone(), site)).collect_vec()),
+                Rc::new(parts.iter().map(|part| self.made_at(part.clone(), site)).collect()),
             ),
             _ => result,
         }

@@ -3,7 +3,6 @@
 use super::calls::UNTYPED;
 use super::guesses::is_borrowed;
 use crate::graph::NodeId;
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Algebra, BinOp, Family, Function, Site, Size, Type, TypeKind};
 use crate::trace::opaque::{Form, OpaqueData};
 use crate::trace::value::{Place, Value};
@@ -149,7 +148,7 @@ impl Tracer<'_> {
             _ => known,
         };
         let args = operands.iter().map(|operand| self.as_algebra(operand, Some(&like), span));
-        let args: Vec<Value> = args.collect_vec::<Flow<_>>()?;
+        let args: Vec<Value> = args.collect::<Flow<_>>()?;
         let is_equal: Value = self.call_library(&function, &like, args, Vec::new(), span)?;
         if op == BinOp::Eq { Ok(Some(is_equal)) } else { self.invert(is_equal, span).map(Some) }
     }

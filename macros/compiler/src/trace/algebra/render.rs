@@ -3,7 +3,6 @@
 use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{NodeId, Piece, Stmt, code};
-use crate::lean::CollectVec;
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type};
 use crate::trace::memory::{Address, Shape};
@@ -59,7 +58,7 @@ impl Tracer<'_> {
         match value {
             Value::Compound(Kind::Algebra(class), parts) if class.family.is_grid() => self.floats_of(&parts[0], span),
             Value::Compound(Kind::Algebra(_), parts) => {
-                Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect_vec::<Flow<_>>()?))
+                Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect::<Flow<_>>()?))
             }
             Value::Memory(view) => {
                 let (buffer, start) = (view.at.storage.floats, view.at.floats);
@@ -142,7 +141,7 @@ impl Tracer<'_> {
             Shape::Float => code!["::core::iter::once(", self.element_code(at, part, cursor), ")"],
             _ => code![self.element_code(at, part, cursor), ".into_iter()"],
         };
-        chained(parts[..count].iter().zip(&cursors).map(floats).collect_vec())
+        chained(parts[..count].iter().zip(&cursors).map(floats).collect())
     }
 
     /// Code that makes a value from the iterator `floats`. A grid's `sizes` are code for its rows and its columns.
@@ -171,7 +170,7 @@ impl Tracer<'_> {
                     "<",
                     &ty,
                     ">::from_iterator(",
-                    given.flat_map(|(size, _)| code![size, ", "]).collect_vec::<Vec<Piece>>(),
+                    given.flat_map(|(size, _)| code![size, ", "]).collect::<Vec<Piece>>(),
                     floats,
                     ")"
                 ]

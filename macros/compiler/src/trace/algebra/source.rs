@@ -14,7 +14,6 @@
 //! - An item starts a line, indented only by its `impl`.
 
 use crate::graph::FastMap;
-use crate::lean::PushAll;
 use crate::syntax::Reader;
 use crate::syntax::tree::{Family, Function, Local, Site};
 use std::rc::Rc;
@@ -125,14 +124,14 @@ pub(super) fn items() -> Vec<(Key, &'static str)> {
             if let Some(name) = code.strip_prefix("impl ") {
                 block = name.trim_end_matches(" {");
             } else if let Some(list) = code.strip_prefix("#[also(") {
-                names.push_all(list.trim_end_matches(")]").split(", "));
+                names.extend(list.trim_end_matches(")]").split(", "));
             } else if let Some(rest) = code.strip_prefix("fn ") {
-                names.push_all(rest.split(['(', '<']).next());
+                names.extend(rest.split(['(', '<']).next());
                 start = at;
             }
             at += line.len();
             if code == "}" || (code.starts_with("fn ") && code.ends_with('}')) {
-                found.push_all(names.drain(..).map(|name| ((block, name), &file[start..at])));
+                found.extend(names.drain(..).map(|name| ((block, name), &file[start..at])));
             } else if line.trim_end() == "}" {
                 block = "";
             }

@@ -3,7 +3,6 @@
 use super::Class;
 use super::grids::Grid;
 use crate::graph::{IntOp, IntTy, NodeId, Op};
-use crate::lean::CollectVec;
 use crate::syntax::tree::{Family, Type, TypeKind};
 use crate::trace::memory::{Shape, View};
 use crate::trace::value::{Kind, Place, Value};
@@ -26,7 +25,7 @@ impl Tracer<'_> {
         let places = grid.layout.into_iter().chain(grid.strides.into_iter().filter(|_| grid.family.is_ndarray()));
         let sizes = [grid.rows, grid.cols].map(Value::size).into_iter().chain(places.map(Value::offset));
         Class { dynamic: grid.dynamic, ..Class::new(grid.family) }
-            .holding(std::iter::once(floats).chain(sizes).collect_vec())
+            .holding(std::iter::once(floats).chain(sizes).collect())
     }
 
     /// A view of all of the grid at `place`.

@@ -3,7 +3,6 @@
 //! Such a call is one closed statement from nodes to nodes, so it can be rolled into a loop and run on lanes.
 
 use crate::graph::{Dependence, Needs, NodeId, Op, Piece, Precision, Prim, Stmt, Ty, code};
-use crate::lean::{CollectVec, PushAll};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{FloatTy, ListKind, Type, TypeKind};
 use crate::trace::callee::Callee;
@@ -61,7 +60,7 @@ impl Tracer<'_> {
         Ok(match &*ty.kind {
             TypeKind::Float(float) => self.is_own(*float).then_some(1),
             TypeKind::Tuple(parts) => {
-                parts.iter().map(|part| self.dense_rows(part)).collect_vec::<Flow<Vec<_>>>()?.into_iter().sum()
+                parts.iter().map(|part| self.dense_rows(part)).collect::<Flow<Vec<_>>>()?.into_iter().sum()
             }
             TypeKind::Array(element, len) => {
                 let (len, each): (NodeId, Option<usize>) = (self.length(len)?, self.dense_rows(element)?);
@@ -84,9 +83,9 @@ impl Tracer<'_> {
         for (row, &value) in values.iter().enumerate() {
             let name: Ident = format_ident!("__result{row}", span = call.span.resolved_at(Span::call_site()));
             let read: Vec<Piece> = code!["__rt::passive::<", &self.float, ", _>", &quote_spanned!(call.span=> (#name))];
-            scalar.push_all(code![Piece::Def(value), " = ", self.to_native(read), ";"]);
+            scalar.extend(code![Piece::Def(value), " = ", self.to_native(read), ";"]);
         }
-        scalar.push_all(code![outcome.definitions(), "}", Piece::EndOfCall]);
+        scalar.extend(code![outcome.definitions(), "}", Piece::EndOfCall]);
         outcome.vars.splice(
             0..0,
             values.iter().enumerate().map(|(row, &value)| (value, format!("values[{row}]"), Needs::default())),
@@ -98,7 +97,7 @@ impl Tracer<'_> {
                 .vars
                 .iter()
                 .flat_map(|(_, field, needs)| only(*needs, code![format!("__call.{field},")]))
-                .collect_vec();
+                .collect();
             code![
                 bindings,
                 format!("let __given = [{lanes}]; let mut __call = __rt::DenseJet::<__V, "),
@@ -201,7 +200,7 @@ impl Tracer<'_> {
     /// A value of the type `ty` with new variables for its floats, and the pattern that names those.
     fn result_of(&mut self, ty: &Type, values: &mut Vec<NodeId>) -> Flow<(Value, TokenStream)> {
         let types: Vec<&Type> = match &*ty.kind {
-            TypeKind::Tuple(parts) => parts.iter().collect_vec(),
+            TypeKind::Tuple(parts) => parts.iter().collect(),
             TypeKind::Array(element, len) => {
                 self.length(len).map(|len| vec![element; self.graph.as_int(len).unwrap_or(0) as usize])?
             }
@@ -242,10 +241,10 @@ impl Tracer<'_> {
             let first: usize = all.columns.len();
             for piece in &scalar {
                 let is_float: bool = matches!(*piece, Piece::Use(id) if self.graph[id].ty == Ty::Float);
-                all.columns.push_all(is_float.then_some((position, all.columns.len() - first)));
+                all.columns.extend(is_float.then_some((position, all.columns.len() - first)));
                 all.wide.iter_mut().for_each(|wide| wide.push(if is_float { Piece::Use(zero) } else { piece.clone() }));
             }
-            all.scalar.push_all(scalar);
+            all.scalar.extend(scalar);
             all.tokens.push(match (is_reference, &referent) {
                 (true, Value::Compound(Kind::List(ListKind::Slice), _)) => quote!((&#name[..])),
                 (true, _) => quote!((&#name)),
@@ -261,7 +260,7 @@ impl Tracer<'_> {
             parts
                 .iter()
                 .map(|part| Some(code![self.closed_code(part, false)?, ","]))
-                .collect_vec::<Option<Vec<_>>>()
+                .collect::<Option<Vec<_>>>()
                 .map(|all| all.concat())
         };
         Some(match *value {
@@ -292,7 +291,7 @@ impl Outcome {
         self.vars
             .iter()
             .flat_map(|(var, field, needs)| only(*needs, code![Piece::Def(*var), format!(" = __call.{field};")]))
-            .collect_vec()
+            .collect()
     }
 }
 

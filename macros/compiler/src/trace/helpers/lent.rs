@@ -2,7 +2,6 @@
 //!
 //! Such a call looks like passive code, so the variable is left to rustc. It is taken back once a derivative reaches it.
 
-use crate::lean::CollectVec;
 use crate::syntax::tree::{LocalId, Site};
 use crate::trace::callee::Callee;
 use crate::trace::memory::Shape;
@@ -55,8 +54,7 @@ impl Tracer<'_> {
     /// Takes back what has been lent to `callee`, which has turned out to be a helper.
     pub(in crate::trace) fn take_back_from(&mut self, callee: &Callee) -> Flow<()> {
         let name: String = callee.name();
-        let locals: Vec<LocalId> =
-            self.facts.lent.iter().filter(|lent| lent.1 == name).map(|lent| lent.0).collect_vec();
+        let locals: Vec<LocalId> = self.facts.lent.iter().filter(|lent| lent.1 == name).map(|lent| lent.0).collect();
         self.take_back(&locals)
     }
 
@@ -66,7 +64,7 @@ impl Tracer<'_> {
             return Ok(());
         }
         let locals: Vec<LocalId> =
-            self.facts.lent.iter().map(|lent| lent.0).filter(|local| locals.contains(local)).collect_vec();
+            self.facts.lent.iter().map(|lent| lent.0).filter(|local| locals.contains(local)).collect();
         self.take_back(&locals)
     }
 

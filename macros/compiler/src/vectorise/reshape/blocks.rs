@@ -3,7 +3,6 @@
 
 use super::copier::{Copier, Kept};
 use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty};
-use crate::lean::CollectVec;
 use crate::vectorise::thresholds::{BLOCK_TRIPS, MIN_BLOCKED_TRIPS};
 use std::rc::Rc;
 
@@ -91,5 +90,5 @@ impl<'a> Blocks<'a> {
 pub fn array_for(graph: &mut Graph, values: &[NodeId]) -> Vec<(NodeId, (BufferId, i64))> {
     let len: usize = values.len() * BLOCK_TRIPS as usize;
     let buffer: BufferId = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
-    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS))).collect_vec()
+    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS))).collect()
 }

@@ -5,7 +5,6 @@
 
 use super::queries::{is_flat, moving_nodes};
 use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, Node, NodeId, Op, Prim};
-use crate::lean::CollectVec;
 use crate::vectorise::ownership::own_products;
 use crate::vectorise::thresholds::{MAX_BODY_NODES, MAX_FACTOR_DEPTH, MODERATE_FACTORS};
 
@@ -72,7 +71,7 @@ impl Gatherer<'_> {
             _ => {}
         }
         let node: Node = self.graph[id];
-        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect_vec();
+        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect();
         let core: NodeId = match op {
             Op::Var => id,
             Op::Math(Prim::LooseAdd) => self.sum(operands[0], operands[1]),

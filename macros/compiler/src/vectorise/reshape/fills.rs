@@ -2,7 +2,6 @@
 
 use super::copier::Copier;
 use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
-use crate::lean::{Arrange, CollectVec, PushAll};
 use crate::vectorise::thresholds::MAX_FILL_COUNT;
 
 /// `count` elements from `start` on, if `holds`.
@@ -72,11 +71,11 @@ fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
         match *stmt {
             Stmt::Store { buffer: own, index, .. } if own == buffer => stores.push(graph.split_offset(index)),
-            Stmt::Loop(ref inner) => each.push_all(ranges(graph, inner, buffer)),
+            Stmt::Loop(ref inner) => each.extend(ranges(graph, inner, buffer)),
             _ => {}
         }
     }
-    stores.arrange();
+    stores.sort();
     stores.dedup();
     for run in stores.chunk_by(|a, b| (a.0, a.1.wrapping_add(1)) == *b) {
         each.push(OutputRange {
@@ -97,7 +96,7 @@ fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange
             holds: graph.and(one.holds, moderate),
         })
     };
-    each.into_iter().filter_map(repeated).collect_vec()
+    each.into_iter().filter_map(repeated).collect()
 }
 
 /// `trips` iterations of `fill` from `first` on.

@@ -21,7 +21,6 @@ mod soa;
 mod tests;
 
 use crate::graph::{Block, Graph, LoopId, Stmt};
-use crate::lean::PushAll;
 
 /// Whether anything changed. If so, some statements may now be without effect.
 pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
@@ -45,13 +44,13 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
                 if scope == LoopId::TOP
                     && let Some((copies, sums)) = soa::separate(graph, looped)
                 {
-                    block.push_all(copies);
+                    block.extend(copies);
                     after = sums;
                 }
                 if let Some(loops) =
                     nests::split(graph, looped, scope).or_else(|| recurrences::split(graph, looped, scope))
                 {
-                    block.push_all(loops.into_iter().map(Stmt::Loop).chain(after));
+                    block.extend(loops.into_iter().map(Stmt::Loop).chain(after));
                     changed = true;
                     continue;
                 }
@@ -59,7 +58,7 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
             _ => {}
         }
         block.push(stmt);
-        block.push_all(after);
+        block.extend(after);
     }
     changed
 }

@@ -7,7 +7,6 @@ use super::blocks::{self, Blocks};
 use super::copier::Copier;
 use super::queries::{accesses_commute, is_flat, moving_nodes, operands};
 use crate::graph::{BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within};
-use crate::lean::{CollectVec, PushAll};
 use crate::vectorise::sums;
 use crate::vectorise::thresholds::{
     JAMMED_ITERATIONS, MAX_INNER_LOOPS, MAX_INNER_NODES, MAX_NEST_NODES, MIN_KEPT_COST,
@@ -31,7 +30,7 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
         }
     }
     let partial_sums: Vec<NodeId> =
-        looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect_vec();
+        looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect();
     let staged: Loop = blocks.finish(graph, &looped.body[done..], &partial_sums);
     Some(vec![staged, rest(graph, looped, grouped, &partial_sums)])
 }
@@ -67,7 +66,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     let needed: Vec<NodeId> = graph.backward_slice(&roots, is_settled);
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
     roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
-    values.push_all(needed.into_iter().filter(|&id| {
+    values.extend(needed.into_iter().filter(|&id| {
         matches!(graph[id].op, Op::Math(prim) if prim.cost() >= MIN_KEPT_COST || roots.contains(&id))
             && graph[id].scope == looped.id
     }));
@@ -75,7 +74,7 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
     let mut copier: Copier = blocks.copier(graph, stage.counter);
     copier.statements(graph, statements, &mut stage);
     let places: Vec<(NodeId, (BufferId, i64))> =
-        values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect_vec();
+        values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect();
     blocks.push(graph, stage, vec![copier], &places);
 }
 
@@ -92,10 +91,10 @@ fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
         copier.join(graph, inner, &mut shared, stage.id);
         copier
     };
-    let copiers: Vec<Copier> = (0..JAMMED_ITERATIONS).map(member).collect_vec();
+    let copiers: Vec<Copier> = (0..JAMMED_ITERATIONS).map(member).collect();
     stage.body.push(Stmt::Loop(shared));
     let places: Vec<(NodeId, (BufferId, i64))> =
-        inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect_vec();
+        inner.carried.iter().flat_map(|carried| blocks::array_for(graph, &[carried.result])).collect();
     blocks.push(graph, stage, copiers, &places);
 }
 

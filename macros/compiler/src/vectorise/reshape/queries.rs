@@ -1,7 +1,6 @@
 //! What the rewrites ask about a loop.
 
 use crate::graph::{BufferId, FastMap, Graph, Loop, NodeId, Stmt, operands_within};
-use crate::lean::CollectVec;
 
 /// The nodes that the statements of the body read, inner ones included.
 pub fn operands(looped: &Loop) -> Vec<NodeId> {
@@ -10,7 +9,7 @@ pub fn operands(looped: &Loop) -> Vec<NodeId> {
 
 /// The nodes that change in the loop or in one inside it, operands first.
 pub fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
-    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect_vec();
+    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect();
     graph.backward_slice(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
 }
 

@@ -8,7 +8,6 @@ use super::copier::Copier;
 use super::linear;
 use super::queries::{is_flat, moving_nodes, operands};
 use crate::graph::{Block, BufferId, FastSet, Graph, Loop, LoopId, NodeId, Op, Stmt};
-use crate::lean::CollectVec;
 use crate::vectorise::sums;
 use crate::vectorise::thresholds::{COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST};
 
@@ -28,7 +27,7 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
     let (loads, free): (Block, FastSet<NodeId>) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|id| !free.contains(id)).flat_map(|&id| graph[id].operands());
-    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect_vec();
+    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
     values.sort_unstable();
     values.dedup();
@@ -46,7 +45,7 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     copier.statements(graph, &loads, &mut ahead);
     let places: Vec<(NodeId, (BufferId, i64))> = blocks::array_for(graph, &values);
     blocks.push(graph, ahead, vec![copier], &places);
-    let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect_vec();
+    let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect();
     Some(vec![blocks.finish(graph, &looped.body, &results)])
 }
 

@@ -4,7 +4,6 @@
 use super::copier::Copier;
 use super::queries::{accesses_commute, is_flat, moving_nodes, operands};
 use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
-use crate::lean::CollectVec;
 use crate::vectorise::sums;
 
 pub fn turn(graph: &mut Graph, looped: &mut Loop) {
@@ -14,7 +13,7 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
     }
     let nodes: Vec<NodeId> = moving_nodes(graph, looped);
     let users: Vec<NodeId> =
-        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect_vec();
+        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect();
     let [descending] = users[..] else { return };
     let top: NodeId = graph[descending].args[0];
     if graph[descending].op != Op::Integer(IntOp::Sub)

@@ -9,7 +9,6 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty,
     code,
 };
-use crate::lean::{CollectVec, PushAll};
 use crate::vectorise::thresholds::{MAX_COMPONENTS, MIN_SOA_PASSES};
 use std::collections::BTreeMap;
 
@@ -34,13 +33,13 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
         .body
         .iter()
         .filter_map(|stmt| if let Stmt::Loop(inner) = stmt { Some(inner) } else { None })
-        .collect_vec::<Vec<&Loop>>()[..]
+        .collect::<Vec<&Loop>>()[..]
     else {
         return None;
     };
     let (nodes, counters): (Vec<NodeId>, [NodeId; 2]) = (moving_nodes(graph, outer), [outer.counter, inner.counter]);
     let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
-    accesses.push_all(
+    accesses.extend(
         nodes.iter().filter_map(|&id| {
             if let Op::Read(buffer) = graph[id].op { Some((buffer, graph[id].args[0])) } else { None }
         }),
@@ -49,7 +48,7 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     for stmt in &outer.body {
         stmt.walk(&mut |access| match *access {
             Stmt::Add { buffer, index, .. } => accesses.push((buffer, index)),
-            _ => ordered.push_all(access.buffer()),
+            _ => ordered.extend(access.buffer()),
         });
     }
     let mut reused: BTreeMap<BufferId, i64> = BTreeMap::new();
@@ -123,7 +122,7 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
         after.push(release);
         component
     };
-    (0..count).map(component).collect_vec()
+    (0..count).map(component).collect()
 }
 
 fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &FastMap<BufferId, Vec<BufferId>>) {

@@ -17,7 +17,6 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
     Stmt, Ty,
 };
-use crate::lean::{CollectVec, PushAll};
 use rematerialise::{Rematerialiser, ReversedLoop};
 use seeds::{OutputRange, Seeds};
 use std::collections::BTreeMap;
@@ -33,14 +32,14 @@ pub fn sweep(
     inputs: Shadows,
     memories: &[(BufferId, NodeId)],
 ) -> (Block, BTreeMap<u32, Derivative>) {
-    let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect_vec();
+    let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect();
     let survey: Survey = Survey::of(graph, &block, &roots);
     let mut this: Reverse = Reverse {
         graph,
         survey,
         shadows: inputs,
         direct: FastMap::default(),
-        outputs: seeds.ranges.iter().map(|range| range.buffer).collect_vec(),
+        outputs: seeds.ranges.iter().map(|range| range.buffer).collect(),
         rematerialise: Rematerialiser::default(),
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
         position: 0,
@@ -59,11 +58,11 @@ pub fn sweep(
             seeding.push(this.seed(range));
         }
     }
-    for buffer in this.survey.loaded.iter().copied().collect_vec::<Vec<BufferId>>() {
+    for buffer in this.survey.loaded.iter().copied().collect::<Vec<BufferId>>() {
         this.shadows.entry(buffer).or_insert_with(|| Shadow::beside(this.graph, buffer));
     }
     for &(buffer, len) in memories {
-        opening.push_all(this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)));
+        opening.extend(this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)));
     }
     for &(output, weight) in &seeds.scalars {
         this.contribute(output, Derivative::of(weight));
@@ -284,7 +283,7 @@ impl Reverse<'_> {
     fn repeat(&mut self, looped: &mut Loop, conditions: &[NodeId]) -> Block {
         let active: Vec<usize> = (0..looped.carried.len())
             .filter(|&position| self.graph.is_active(looped.carried[position].current))
-            .collect_vec();
+            .collect();
         if let Some(first) = active.iter().map(|&position| looped.carried[position].result).min() {
             self.drain(first);
         }
@@ -293,7 +292,7 @@ impl Reverse<'_> {
         for position in active {
             let (carried, adjoint) = (looped.carried[position], self.take(looped.carried[position].result));
             if is_sum(self.graph, looped, position) {
-                sums.push_all(adjoint.map(|adjoint| (carried, adjoint)))
+                sums.extend(adjoint.map(|adjoint| (carried, adjoint)))
             } else {
                 states.push((carried, adjoint))
             }
@@ -308,7 +307,7 @@ impl Reverse<'_> {
         }
         let guard: Option<NodeId> = self.guard(conditions);
         let seeds: Vec<NodeId> =
-            sums.iter().flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value])).collect_vec();
+            sums.iter().flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value])).collect();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
         let is_fused: bool = states.is_empty()
             && self.rematerialise.reversed_loops.is_empty()
@@ -321,7 +320,7 @@ impl Reverse<'_> {
         let scope: LoopId = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
-        let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect_vec();
+        let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect();
         // A state that is not read after the loop starts with a zero adjoint, and may be infinite.
         let has_choices: bool = self.survey.has_choices;
         let of_state = |var: NodeId, last: Option<Derivative>| Derivative {
@@ -336,7 +335,7 @@ impl Reverse<'_> {
 
         // Each adjoint that leaves the loop, and the node that it is added to.
         let (mut carried, mut leaving): (Vec<Carried>, Vec<(NodeId, Derivative)>) =
-            (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect_vec());
+            (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect());
         for ((state, adjoint), current) in states.into_iter().zip(currents) {
             let (initial, next) =
                 (resolve(self.graph, adjoint), resolve(self.graph, level.pending.get(&state.current.0).copied()));
@@ -364,8 +363,8 @@ impl Reverse<'_> {
             ));
         }
         let target: &mut Loop = reversed.as_mut().unwrap_or(looped);
-        target.body.push_all(body);
-        target.carried.push_all(carried);
+        target.body.extend(body);
+        target.carried.extend(carried);
         target.disjoint = false;
         let before: Block = reversed.map_or(Vec::new(), |mut reverse| {
             let before: Block = self.rematerialise.leave(self.graph, looped, &mut reverse);

@@ -5,7 +5,6 @@ use crate::graph::{
     Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty,
     operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 
 /// A loop whose reverse sweep is a loop of its own.
 pub struct ReversedLoop {
@@ -103,9 +102,9 @@ impl Rematerialiser {
             let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
             let missing: Vec<NodeId> = needs
                 .filter(|need| !is_taped && self.reversal_of(graph, *need).is_some() && !self.known.contains_key(need))
-                .collect_vec();
+                .collect();
             if !missing.is_empty() {
-                pending.push_all(missing);
+                pending.extend(missing);
                 continue;
             }
             let rematerialised = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
@@ -131,15 +130,15 @@ impl Rematerialiser {
     /// Ends the innermost reversal: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
         let Some(reversal) = self.reversed_loops.pop() else { return Vec::new() };
-        let mut roots: Vec<NodeId> = reverse.closing_operands().collect_vec();
-        roots.push_all(operands_within(&reverse.body));
+        let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
+        roots.extend(operands_within(&reverse.body));
         let mut needed: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
         let mut recovered: Block = Vec::new();
         for load in reversal.loads.into_iter().rev() {
             if let Stmt::Load { var, index, .. } = load
                 && needed.contains(&var)
             {
-                needed.push_all(graph.backward_slice(&[index], |id| graph[id].scope == LoopId::TOP));
+                needed.extend(graph.backward_slice(&[index], |id| graph[id].scope == LoopId::TOP));
                 recovered.push(load);
             }
         }

@@ -4,7 +4,6 @@ use super::private::{Extent, is_written_first};
 use crate::graph::{
     BufferId, BufferKind, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Prim, Stmt, operands_within,
 };
-use crate::lean::{CollectVec, PushAll};
 
 #[derive(Default)]
 pub struct Survey {
@@ -33,7 +32,7 @@ impl Survey {
         let mut roots: Vec<NodeId> = roots.to_vec();
         for (position, stmt) in block.iter().enumerate() {
             survey.visit(graph, stmt, position, &mut Vec::new());
-            roots.push_all(operands_within(std::slice::from_ref(stmt)));
+            roots.extend(operands_within(std::slice::from_ref(stmt)));
         }
         let is_choice = |id: &NodeId| matches!(graph[*id].op, Op::Select | Op::Math(Prim::Max | Prim::Min));
         survey.has_choices |= graph.backward_slice(&roots, |id| !graph.is_active(id)).iter().any(is_choice);
@@ -141,13 +140,13 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
     for stmt in &looped.body {
         stmt.walk(&mut |stmt| match stmt {
             Stmt::Loop(nested) => {
-                inner.push_all(
+                inner.extend(
                     (graph[nested.counter].scope != looped.id
                         && nested.carried.iter().all(|c| graph[c.result].scope == looped.id))
                     .then_some(nested),
                 );
-                operands.push_all(nested.closing_operands());
-                operands.push_all(
+                operands.extend(nested.closing_operands());
+                operands.extend(
                     nested.carried.iter().map(|c| c.initial).filter(|&initial| graph[initial].scope != looped.id),
                 );
             }
@@ -155,16 +154,15 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
             _ => stmt.for_each_operand(|id| operands.push(id)),
         });
     }
-    operands.push_all(
-        looped.carried.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, other)| other.next),
-    );
+    operands
+        .extend(looped.carried.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, other)| other.next));
     let through: FastMap<NodeId, (&Loop, usize)> = inner
         .iter()
         .flat_map(|&nested| nested.carried.iter().enumerate().map(move |(index, c)| (c.result, (nested, index))))
         .collect();
-    let initials: Vec<NodeId> = through.values().map(|(nested, index)| nested.carried[*index].initial).collect_vec();
+    let initials: Vec<NodeId> = through.values().map(|(nested, index)| nested.carried[*index].initial).collect();
     let roots: Vec<NodeId> =
-        [&operands[..], &initials, &[carried.next], &through.keys().copied().collect_vec::<Vec<NodeId>>()].concat();
+        [&operands[..], &initials, &[carried.next], &through.keys().copied().collect::<Vec<NodeId>>()].concat();
     let mut partial: FastSet<NodeId> = FastSet::from_iter([carried.current]);
     let mut nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| !graph.is_active(id));
     // A result comes after its initial value, even if that has been rewritten since.
