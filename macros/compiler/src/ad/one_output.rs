@@ -226,7 +226,7 @@ impl Stages {
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
         let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
         let (mut block, mut copies): (Block, FastMap<NodeId, NodeId>) = (Vec::new(), FastMap::default());
-        for id in own.iter().flat_map(|&id| graph[id].operands().to_vec()).chain(roots).collect::<Vec<NodeId>>() {
+        for id in own.iter().flat_map(|&id| graph[id].owned_operands()).chain(roots).collect::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
                 let var: NodeId = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);
                 block.push(Stmt::Load { var, buffer: between, index: graph.int(place as i64) });

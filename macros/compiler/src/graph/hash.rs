@@ -1,11 +1,11 @@
-//! Cheap, deterministic hashing, and the interning of nodes.
+//! The compiler's maps and sets, and its hash function.
 
-use std::collections::{HashMap, HashSet};
+use indexmap::{IndexMap, IndexSet};
 use std::hash::{BuildHasherDefault, Hasher};
 
-/// Iterates in the same order in every run, so expansion stays deterministic.
-pub type FastMap<K, V> = HashMap<K, V, BuildHasherDefault<FastHasher>>;
-pub type FastSet<K> = HashSet<K, BuildHasherDefault<FastHasher>>;
+/// Iterates in the order of insertion, so expansion is deterministic.
+pub type FastMap<K, V> = IndexMap<K, V, BuildHasherDefault<FastHasher>>;
+pub type FastSet<K> = IndexSet<K, BuildHasherDefault<FastHasher>>;
 
 #[inline(always)]
 pub fn mix(state: u64, word: u64) -> u64 {

@@ -1,6 +1,7 @@
 //! Ids and pure nodes.
 
 use super::Prim;
+use smallvec::SmallVec;
 use std::fmt;
 
 macro_rules! id {
@@ -56,6 +57,11 @@ impl Node {
             (2, [first @ .., _]) => first,
             (_, all) => all,
         }
+    }
+
+    /// The operands, in a form that outlives a borrow of the graph.
+    pub fn owned_operands(&self) -> SmallVec<[NodeId; 3]> {
+        SmallVec::from_slice(self.operands())
     }
 
     #[inline(always)]

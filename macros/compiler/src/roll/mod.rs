@@ -9,9 +9,9 @@
 
 mod builder;
 mod calls;
+mod classes;
 mod equations;
 pub mod model;
-mod numbering;
 mod pattern;
 mod recurrence;
 mod rolled;

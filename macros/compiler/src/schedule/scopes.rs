@@ -140,7 +140,8 @@ impl Scopes {
         self.fill(graph, body, std::mem::take(&mut looped.body), wide_loops);
         let end: Point = self.next_point(body);
         self.demands.extend(looped.closing_operands().map(|node| Demand { node, at: end, atomic: false }));
-        let wide: Option<(WideLoop, ScopeId)> = wide_loops.remove(&looped.id).map(|wide| self.wide_scope(at, wide));
+        let wide: Option<(WideLoop, ScopeId)> =
+            wide_loops.swap_remove(&looped.id).map(|wide| self.wide_scope(at, wide));
         Item::Loop(Box::new(LoopItem { header: looped, body, wide }))
     }
 

@@ -7,10 +7,11 @@ use super::{Stop, Tracer};
 use crate::graph::{FastMap, FastSet};
 use crate::syntax::tree::{Field, LocalId, Site, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
+use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// Field names that lead from a variable to a part of it.
-pub type FieldPath = Vec<Rc<str>>;
+pub type FieldPath = SmallVec<[Rc<str>; 2]>;
 
 #[derive(Default)]
 pub struct Facts {
@@ -102,7 +103,7 @@ impl Tracer<'_> {
         if self.facts.shapes.iter().any(|(known, path, _)| known == local && same(path)) {
             return refusal;
         }
-        if fields.is_empty() && self.facts.opaques.remove(local) {
+        if fields.is_empty() && self.facts.opaques.swap_remove(local) {
             self.facts.numeric.insert(*local);
         }
         self.facts.shapes.push((*local, fields.clone(), ty));

@@ -17,7 +17,7 @@ impl Tracer<'_> {
 
     pub(super) fn settle_inference(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<()> {
         if matches!(*ty.kind, TypeKind::Inferred)
-            || !matches!(value, Value::Float(node) if self.passive.inferred.remove(node))
+            || !matches!(value, Value::Float(node) if self.passive.inferred.swap_remove(node))
         {
             return Ok(());
         }

@@ -198,7 +198,7 @@ impl Root {
 
     /// The place that `tokens` name.
     pub fn place(self: Rc<Self>, tokens: TokenStream) -> Form {
-        Form::Place(OpaquePlace { depth: self.depth, root: self, tokens, path: Vec::new(), reach: Reach::Bare })
+        Form::Place(OpaquePlace { depth: self.depth, root: self, tokens, path: FieldPath::new(), reach: Reach::Bare })
     }
 }
 

@@ -7,6 +7,7 @@ use super::memory::{Address, Shape, Storage, View};
 use super::opaque::Opaque;
 use crate::graph::{IntTy, NodeId};
 use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
+use smallvec::SmallVec;
 use std::rc::Rc;
 
 pub type Slot = usize;
@@ -81,12 +82,12 @@ pub enum Place {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Var {
     pub slot: Slot,
-    pub path: Vec<usize>,
+    pub path: SmallVec<[usize; 4]>,
 }
 
 impl Var {
     pub fn whole(slot: Slot) -> Self {
-        Self { slot, path: Vec::new() }
+        Self { slot, path: SmallVec::new() }
     }
 
     pub fn part(&self, index: usize) -> Self {

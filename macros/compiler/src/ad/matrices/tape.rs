@@ -118,7 +118,7 @@ impl Recorder {
                             (self.history.len(), both(graph, guard, Some(condition)));
                         *side = self.block(graph, std::mem::take(side), scope, guard);
                         for id in self.history.drain(known..) {
-                            self.ids.remove(&id);
+                            self.ids.swap_remove(&id);
                         }
                     }
                     None
@@ -148,7 +148,7 @@ impl Recorder {
         let depth: u32 = graph.depth(cursor.scope);
         let inside: Vec<NodeId> =
             graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
-        let operands = inside.iter().flat_map(|&id| graph[id].operands().to_vec());
+        let operands = inside.iter().flat_map(|&id| graph[id].owned_operands());
         let used: Vec<NodeId> =
             roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
         for id in used {

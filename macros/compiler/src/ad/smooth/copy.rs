@@ -105,7 +105,7 @@ impl Copier {
                 _ => graph.rebuild(id, |operand| self.nodes[&operand]),
             };
             self.nodes.insert(id, if self.stops_inputs { stop_gradient(graph, copy) } else { copy });
-            if let Some((moves, counts)) = self.counts.remove(&id) {
+            if let Some((moves, counts)) = self.counts.swap_remove(&id) {
                 let moves = self.node(graph, moves);
                 self.nodes.insert(id, unless(graph, copy, moves, counts));
             }

@@ -44,7 +44,7 @@ impl Corrector<'_> {
         known.pass_on(self.graph, self.hints);
         let exits = iteration.exits.iter().map(|&(exit, value)| (known.node(self.graph, exit), value)).collect();
         let iteration = &Iteration { state: iteration.state.clone(), exits };
-        iteration.exits.iter().for_each(|(exit, _)| _ = self.hints.equalities.remove(exit));
+        iteration.exits.iter().for_each(|(exit, _)| _ = self.hints.equalities.swap_remove(exit));
         let has_memory = whole.contains(|stmt| {
             written_buffer(stmt).is_some_and(|buffer| self.graph.buffer(buffer).dependence == Dependence::Active)
         });

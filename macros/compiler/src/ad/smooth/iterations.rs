@@ -133,7 +133,7 @@ impl Step {
         for carried in &old.carried {
             looped.carried.push(Carried { next: copier.node(graph, carried.next), initial: zero, ..*carried });
         }
-        exits.iter().for_each(|(exit, _)| _ = copier.nodes.remove(exit));
+        exits.iter().for_each(|(exit, _)| _ = copier.nodes.swap_remove(exit));
         let tests: Vec<_> = exits.iter().map(|&(exit, value)| (copier.node(graph, exit), !value)).collect();
         let sources = Sources::of(&[Stmt::Loop(looped.clone())]);
         let (errors, bounds) = errors(graph, &sources, tests);

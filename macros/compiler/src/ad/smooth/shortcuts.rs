@@ -108,7 +108,7 @@ impl Rewriter<'_> {
                 None => self.graph.rebuild(id, |operand| self.copies[&operand]),
             };
             self.copies.insert(id, copy);
-            if let Some((moves, counts)) = self.switches.remove(&id) {
+            if let Some((moves, counts)) = self.switches.swap_remove(&id) {
                 let moves = self.node(moves);
                 self.copies.insert(id, unless(self.graph, copy, moves, counts));
             }
@@ -286,7 +286,7 @@ impl Rewriter<'_> {
 fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: bool) -> Vec<NodeId> {
     let is_leaf = |graph: &Graph, id: NodeId| id <= first || matches!(graph[id].op, Op::Var | Op::Read(_));
     let backward_slice = graph.backward_slice(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
-    let operands = backward_slice.iter().flat_map(|&id| graph[id].operands().to_vec()).chain([root]);
+    let operands = backward_slice.iter().flat_map(|&id| graph[id].owned_operands()).chain([root]);
     let leaves: Vec<NodeId> =
         operands.filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float).collect();
     let seeds = leaves.into_iter().zip(1..).map(|(id, at)| (id, graph.float(1.5 + f64::from(at).sin()))).collect();

@@ -264,11 +264,11 @@ impl Builder<'_> {
         }
         let mut body = rewrite_each(body.to_vec(), LoopId::TOP, &mut |mut stmt, _, out| {
             if let Stmt::Loop(looped) = &mut stmt {
-                looped.body.extend(notes.remove(&looped.id).unwrap_or_default());
+                looped.body.extend(notes.swap_remove(&looped.id).unwrap_or_default());
             }
             out.push(stmt);
         });
-        body.extend(notes.remove(&LoopId::TOP).unwrap_or_default());
+        body.extend(notes.swap_remove(&LoopId::TOP).unwrap_or_default());
         let mut block = Vec::new();
         let copy =
             self.copier(Run::Glance, &body, memories, LoopId::TOP, &mut block).block(self.graph, &body, LoopId::TOP).0;

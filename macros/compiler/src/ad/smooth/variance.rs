@@ -90,7 +90,7 @@ pub fn take_in(model: &mut Model) -> bool {
             if graph[id].ty != Ty::Float || !(is_product || graph[id].operands().iter().all(is_own)) {
                 continue;
             }
-            let operands = graph[id].operands().to_vec();
+            let operands = graph[id].owned_operands();
             let is_leaf = |inner: NodeId| {
                 inner < id && (operands.contains(&inner) || inner <= operands[0].min(operands[operands.len() - 1]))
             };

@@ -3,9 +3,9 @@
 use super::rows::Rows;
 use super::search::Model;
 use super::shapes::Cut;
+use crate::graph::FastSet;
 use crate::graph::{Graph, Node, NodeId, Op, mix};
 use crate::roll::builder::are_same;
-use crate::roll::numbering::Numbering;
 use crate::roll::usage::likeness;
 
 pub struct Body {
@@ -44,7 +44,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
     let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect());
     let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect();
     let mut body: Body = Body { bundles: Vec::new(), results: Vec::new() };
-    let mut numbering: Numbering = Numbering::new();
+    let mut hashes: FastSet<u64> = FastSet::default();
     // By the number of a hash of members: the last bundle that had it.
     let mut known: Vec<Option<usize>> = Vec::new();
     while let Some(task) = tasks.pop() {
@@ -54,7 +54,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
                 (members, Kind::Operation(body.results.split_off(first)), number)
             }
             Task::Expand(members) => {
-                let number: usize = numbering.number(hash(&members));
+                let number: usize = hashes.insert_full(hash(&members)).0;
                 known.resize(known.len().max(number + 1), None);
                 if let Some(bundle) = known[number].filter(|&bundle| are_equal(&body.bundles[bundle].members, &members))
                 {

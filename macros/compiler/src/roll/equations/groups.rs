@@ -6,7 +6,7 @@
 
 use super::search::{Model, Root};
 use crate::graph::{Graph, NodeId, mix};
-use crate::roll::numbering::Classes;
+use crate::roll::classes::Classes;
 use crate::roll::thresholds::MAX_JOINED;
 use crate::roll::usage::is_leaf;
 

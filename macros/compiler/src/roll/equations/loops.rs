@@ -8,7 +8,7 @@ use super::search::{Model, Root, Target};
 use super::shapes::{Cut, own_cost};
 use crate::graph::{Graph, NodeId, mix};
 use crate::roll::builder::integers;
-use crate::roll::numbering::Classes;
+use crate::roll::classes::Classes;
 use crate::roll::pattern::from_zero;
 use crate::roll::thresholds::{MAX_BUNDLES, MIN_LONG_LOOP, MIN_STAGED_COST};
 
@@ -208,7 +208,7 @@ fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
         like.add(mix(rows.level(model).into(), 2 * rows.iterations() as u64 + u64::from(rows.is_linear)), rows);
     }
     let mut merged: Vec<Rows> = Vec::new();
-    for rows in like.members.into_iter().flatten() {
+    for rows in like.with_at_least(1).into_iter().flatten() {
         match merged.last_mut().filter(|last| can_merge(model, last, &rows)) {
             Some(last) => {
                 last.bundles += rows.bundles;

@@ -4,7 +4,7 @@ use super::groups::{Groups, NO_ROOT};
 use super::search::Model;
 use super::shapes::{Cut, own_cost};
 use crate::graph::{Graph, NodeId};
-use crate::roll::numbering::Classes;
+use crate::roll::classes::Classes;
 use crate::roll::thresholds::MIN_STAGED_COST;
 
 /// Each array holds all nodes of one shape, so that their users stay alike.

@@ -3,7 +3,7 @@
 use super::shapes::Shapes;
 use super::terms::{Sum, Term};
 use crate::graph::{Graph, Node, NodeId, Op, Prim};
-use crate::roll::numbering::Classes;
+use crate::roll::classes::Classes;
 use crate::roll::thresholds::{SUM_LENGTH_PER_COPY, Thresholds};
 use crate::roll::usage::Usage;
 
@@ -33,7 +33,13 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
     let stand_alone = |copies: &Vec<Sum>| {
         copies.len() < thresholds.iterations || copies[0].terms.len() >= SUM_LENGTH_PER_COPY * copies.len()
     };
-    by_shape.members.into_iter().filter(stand_alone).flatten().filter(|sum| repeats(sum, shapes, thresholds)).collect()
+    by_shape
+        .with_at_least(1)
+        .into_iter()
+        .filter(stand_alone)
+        .flatten()
+        .filter(|sum| repeats(sum, shapes, thresholds))
+        .collect()
 }
 
 /// The first two terms commute, and in `term + start` the start would come between like terms.

@@ -130,7 +130,7 @@ impl Tracer<'_> {
             }
         }
         let [factor] = guessed[..] else { return None };
-        let (local, fields): (LocalId, Vec<Field>) = self.algebra.floats.remove(&factor)?;
+        let (local, fields): (LocalId, Vec<Field>) = self.algebra.floats.swap_remove(&factor)?;
         self.facts.algebra.fields.push((local, fields, like.clone().into_type()));
         Some(Stop::Restart)
     }

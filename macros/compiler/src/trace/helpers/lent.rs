@@ -71,7 +71,7 @@ impl Tracer<'_> {
     fn take_back(&mut self, locals: &[LocalId]) -> Flow<()> {
         let before: usize = self.facts.taken_back.len();
         for local in locals {
-            if self.facts.opaques.remove(local) {
+            if self.facts.opaques.swap_remove(local) {
                 self.facts.taken_back.insert(*local);
             }
         }

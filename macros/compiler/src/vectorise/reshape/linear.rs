@@ -25,7 +25,7 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &FastSe
         let terms: Vec<(Option<NodeId>, NodeId)> = vec![(Some(carried.current), finder.graph.float(1.0))];
         finder.forms.insert(carried.current, Form { terms, ..Form::default() });
     }
-    for &id in nodes.iter().filter(|id| !free.contains(id)) {
+    for &id in nodes.iter().filter(|&id| !free.contains(id)) {
         if let Some(form) = finder.form(id) {
             // A value that only collects terms adds one variable, and the constant is another.
             (form.terms.len() <= MAX_LINEAR_STATE + 2).then_some(())?;

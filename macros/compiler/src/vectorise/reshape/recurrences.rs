@@ -26,7 +26,7 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
 fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
     let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
     let (loads, free): (Block, FastSet<NodeId>) = free_of_state(graph, looped, &nodes);
-    let bound = nodes.iter().filter(|id| !free.contains(id)).flat_map(|&id| graph[id].operands());
+    let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
     let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
     values.sort_unstable();

@@ -1,0 +1,19 @@
+//! Items collected by a hash, in the order of first appearance.
+
+use crate::graph::FastMap;
+
+pub struct Classes<T>(FastMap<u64, Vec<T>>);
+
+impl<T> Classes<T> {
+    pub fn new() -> Self {
+        Self(FastMap::default())
+    }
+
+    pub fn add(&mut self, hash: u64, item: T) {
+        self.0.entry(hash).or_default().push(item);
+    }
+
+    pub fn with_at_least(self, count: usize) -> Vec<Vec<T>> {
+        self.0.into_values().filter(|class| class.len() >= count).collect()
+    }
+}
