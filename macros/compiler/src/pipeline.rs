@@ -3,7 +3,7 @@
 use crate::ad::{self, Program};
 use crate::emit::{self, Body};
 use crate::graph::verify::verify;
-use crate::graph::{FastSet, LoopId, Needs};
+use crate::graph::{LoopId, Needs};
 use crate::opt::specialise::specialise;
 use crate::opt::{self, prune};
 use crate::refusal::Result;
@@ -14,6 +14,7 @@ use crate::syntax::options::{DerivativeKind, Scheduling};
 use crate::syntax::tree::Site;
 use crate::trace::{self, Model, Request};
 use crate::vectorise::{self, Refusals};
+use indexmap::IndexSet;
 
 pub struct Settings {
     pub ad: ad::Settings,
@@ -44,7 +45,7 @@ pub struct Pipeline<'a> {
 pub struct Compiled {
     /// Its statements have gone into the schedule.
     pub program: Program,
-    pub vectorised_loops: FastSet<LoopId>,
+    pub vectorised_loops: IndexSet<LoopId>,
     pub refusals: Refusals,
     pub schedule: Schedule,
     pub body: Body,

@@ -3,12 +3,13 @@
 use super::modes::reverse::seeds::{OutputRange, Seeds};
 use super::modes::shadow::{Shadow, Shadows};
 use crate::graph::glue::{Glue, Seed};
-use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
 use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
+use indexmap::IndexMap;
 
 /// For each input, its length and the position of its first float among all of them.
-pub type InputSpans = FastMap<BufferId, (NodeId, NodeId)>;
+pub type InputSpans = IndexMap<BufferId, (NodeId, NodeId)>;
 
 pub struct Interface {
     pub kind: DerivativeKind,

@@ -8,13 +8,13 @@ use super::thresholds::{MAX_HELPER_LANE_NODES, MAX_SYMBOLIC_PARTIALS};
 use super::transformed::{assembled, recording};
 use crate::graph::glue::{Glue, JetCall, JetColumn, JetEntry, TapeCall, TapeId};
 use crate::graph::{
-    Block, Branch, Dependence, Entries, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
-    operands_within,
+    Block, Branch, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
 };
 use crate::opt::lower::lower;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 /// `name` is the helper's, for a message.
 pub fn jet(mut model: Model, name: &str) -> Program {
@@ -84,7 +84,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     // Each input that is read becomes a variable of the loop.
     let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
     roots.extend(operands_within(&model.body));
-    let (mut copies, mut scalar, mut read): (FastMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
+    let (mut copies, mut scalar, mut read): (IndexMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
     for node in graph.backward_slice(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {

@@ -9,11 +9,12 @@ use super::straight::{input_columns, resolved};
 use super::thresholds::MAX_SYMBOLIC_PRODUCTS;
 use crate::graph::glue::{Glue, OneOutput};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, Entries, Failure, FastMap, Graph, LoopId, NodeId, Op, Piece, Stmt,
+    Block, Branch, BufferId, BufferKind, Dependence, Entries, Failure, Graph, LoopId, NodeId, Op, Piece, Stmt,
     Structure, Ty, code,
 };
 use crate::opt::lower::lower;
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 /// The function that gives one output, and its row of the Jacobian too if `with_gradient`.
 /// `None` if the model is not straight-line code, or too large.
@@ -93,7 +94,7 @@ fn look_up(graph: &mut Graph, constants: &[NodeId], index: NodeId) -> NodeId {
 fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
     let live: Vec<bool> = graph.reachable(results.iter().flatten().copied());
     let mut shapes: Vec<usize> = vec![0; live.len()];
-    let mut known: FastMap<((u64, u64), [usize; 3]), usize> = FastMap::default();
+    let mut known: IndexMap<((u64, u64), [usize; 3]), usize> = IndexMap::new();
     for index in (0..live.len()).filter(|&index| live[index]) {
         let node = &graph[NodeId(index as u32)];
         let code: (u64, u64) = match node.op {
@@ -105,7 +106,7 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
         shapes[index] =
             *known.entry((code, node.args.map(|arg| shapes.get(arg.index()).copied().unwrap_or(0)))).or_insert(next);
     }
-    let (mut groups, mut positions): (Vec<Vec<usize>>, FastMap<Vec<usize>, usize>) = (Vec::new(), FastMap::default());
+    let (mut groups, mut positions): (Vec<Vec<usize>>, IndexMap<Vec<usize>, usize>) = (Vec::new(), IndexMap::new());
     for (output, roots) in results.iter().enumerate() {
         let position: usize =
             *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect()).or_insert(groups.len());
@@ -119,7 +120,7 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
 fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<NodeId> {
     let roots: Vec<Vec<NodeId>> =
         (0..members[0].len()).map(|root| members.iter().map(|roots| roots[root]).collect()).collect();
-    let mut merged: FastMap<Vec<NodeId>, NodeId> = FastMap::default();
+    let mut merged: IndexMap<Vec<NodeId>, NodeId> = IndexMap::new();
     let mut pending: Vec<Vec<NodeId>> = roots.clone();
     while let Some(bundle) = pending.pop() {
         let first = graph[bundle[0]];
@@ -148,20 +149,20 @@ fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<Node
 struct Stages {
     users: Vec<Vec<usize>>,
     /// The stage of each node that is computed in one and used in another, and its place in the array between them.
-    shared: FastMap<NodeId, (usize, usize)>,
+    shared: IndexMap<NodeId, (usize, usize)>,
 }
 
 impl Stages {
     fn new(graph: &Graph, groups: &[Vec<NodeId>]) -> Self {
         // The first stages are the groups' own.
         let mut users: Vec<Vec<usize>> = (0..groups.len()).map(|group| vec![group]).collect();
-        let mut numbers: FastMap<Vec<usize>, usize> = users.iter().cloned().zip(0..).collect();
+        let mut numbers: IndexMap<Vec<usize>, usize> = users.iter().cloned().zip(0..).collect();
         let mut uses: Vec<Vec<usize>> = vec![Vec::new(); graph.node_count()];
         groups
             .iter()
             .enumerate()
             .for_each(|(group, roots)| roots.iter().for_each(|root| uses[root.index()].push(group)));
-        let mut shared: FastMap<NodeId, (usize, usize)> = FastMap::default();
+        let mut shared: IndexMap<NodeId, (usize, usize)> = IndexMap::new();
         for id in (0..graph.node_count() as u32).rev().map(NodeId) {
             let stages: Vec<usize> = std::mem::take(&mut uses[id.index()]);
             let Some(&first) = stages.first() else { continue };
@@ -225,7 +226,7 @@ impl Stages {
         let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
         let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
-        let (mut block, mut copies): (Block, FastMap<NodeId, NodeId>) = (Vec::new(), FastMap::default());
+        let (mut block, mut copies): (Block, IndexMap<NodeId, NodeId>) = (Vec::new(), IndexMap::new());
         for id in own.iter().flat_map(|&id| graph[id].owned_operands()).chain(roots).collect::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
                 let var: NodeId = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);

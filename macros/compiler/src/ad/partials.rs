@@ -3,8 +3,8 @@
 use super::chain::Derivative;
 use super::thresholds::MODERATE_NUMERATORS;
 use crate::graph::loose::{mul_strong_zero, scaled, times};
-use crate::graph::{Graph, IntTy, Node, NodeId, Op, Prim};
-use std::f64::consts::{LN_2, LN_10, LOG2_E};
+use crate::graph::{Formula, Graph, IntTy, Node, NodeId, Op, Partials, Prim, Rule};
+use smallvec::SmallVec;
 
 /// The partials of the active node `id` by its active operands. `rematerialise` gives a value of the model where it is needed.
 pub fn partials(
@@ -21,21 +21,21 @@ pub fn partials(
     }
     for (slot, &operand) in node.operands().iter().enumerate() {
         if graph.is_active(operand) {
-            let mut rule: Rule<_> = Rule { graph, node, id, rematerialise };
-            found[slot] = rule.partial(slot).filter(|partial| !partial.is_zero(graph));
+            let mut builder: Builder<_> = Builder { graph, node, id, rematerialise };
+            found[slot] = builder.partial(slot).filter(|partial| !partial.is_zero(graph));
         }
     }
     found
 }
 
-struct Rule<'a, R> {
+struct Builder<'a, R> {
     graph: &'a mut Graph,
     node: Node,
     id: NodeId,
     rematerialise: &'a mut R,
 }
 
-impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
+impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
     fn arg(&mut self, slot: usize) -> NodeId {
         (self.rematerialise)(self.graph, self.node.args[slot])
     }
@@ -68,11 +68,18 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
         Some(self.graph.not(is_zero))
     }
 
-    /// `(1 - x) (1 + x)`
-    fn one_less_square(&mut self) -> NodeId {
-        let x: NodeId = self.arg(0);
-        let (below, above): (NodeId, NodeId) = (self.with(1.0, Prim::Sub, x), self.with(1.0, Prim::Add, x));
-        times(self.graph, below, above)
+    fn build(&mut self, formula: &Formula) -> NodeId {
+        let (prim, operands) = match formula {
+            Formula::Operand => return self.arg(0),
+            Formula::Result => return self.result(),
+            Formula::Constant(value) => return self.graph.float(*value),
+            Formula::Apply(prim, operands) => (*prim, operands),
+        };
+        let operands: SmallVec<[NodeId; 3]> = operands.iter().map(|operand| self.build(operand)).collect();
+        match (prim, &operands[..]) {
+            (Prim::Mul, &[a, b]) => times(self.graph, a, b),
+            _ => self.graph.math(prim, &operands),
+        }
     }
 
     #[deny(clippy::wildcard_enum_match_arm)]
@@ -90,29 +97,35 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
             Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned | Op::Not | Op::And | Op::Or => return None,
             Op::ToFloat(_) | Op::ToInt(_) => return None,
         };
-        // No arm may be a wildcard: a new primitive must not compile until it has a rule.
-        Some(match (prim, slot) {
-            (Prim::Add | Prim::LooseAdd | Prim::NextUp | Prim::NextDown | Prim::Perturbation, _)
-            | (Prim::MulAdd, 2) => self.constant(1.0),
-            (Prim::Sub | Prim::LooseSub | Prim::Rem | Prim::RemEuclid, 0) => self.constant(1.0),
-            (Prim::Sub | Prim::LooseSub | Prim::Neg, _) => self.constant(-1.0),
-            (Prim::Midpoint, _) => self.constant(0.5),
-            (Prim::Floor | Prim::Ceil | Prim::Round | Prim::RoundTiesEven | Prim::Trunc | Prim::Signum, _) => {
-                return None;
+        let rule = match prim.partials() {
+            Partials::Zero => return None,
+            Partials::Finite(formula) => {
+                return Some(Derivative::of(self.build(&formula(Formula::Operand, Formula::Result))));
             }
-            (Prim::DivEuclid | Prim::StopGradient, _) | (Prim::Copysign, 1..) => return None,
-            (Prim::Mul | Prim::MulAdd, _) => Derivative::of(self.arg(1 - slot)),
-            (Prim::MulStrongZero, 0) => Derivative::singular(self.arg(1)),
-            (Prim::MulStrongZero, _) => Derivative { has_strong_zero: true, ..Derivative::of(self.arg(0)) },
-            (Prim::Div, _) => self.of_quotient(slot),
-            (Prim::Rem | Prim::RemEuclid, _) => {
+            Partials::Singular(formula) => {
+                return Some(Derivative::singular(self.build(&formula(Formula::Operand, Formula::Result))));
+            }
+            Partials::By(rule) => rule,
+        };
+        // No arm may be a wildcard: a new rule must not compile until it has one.
+        Some(match (rule, slot) {
+            (Rule::Difference, _) if prim == Prim::Neg => self.constant(-1.0),
+            (Rule::Sum, _) | (Rule::Product, 2) | (Rule::Difference | Rule::Remainder, 0) => self.constant(1.0),
+            (Rule::Difference, _) => self.constant(-1.0),
+            (Rule::Mean, _) => self.constant(0.5),
+            (Rule::Magnitude, 1..) => return None,
+            (Rule::Product, _) => Derivative::of(self.arg(1 - slot)),
+            (Rule::StrongZeroProduct, 0) => Derivative::singular(self.arg(1)),
+            (Rule::StrongZeroProduct, _) => Derivative { has_strong_zero: true, ..Derivative::of(self.arg(0)) },
+            (Rule::Quotient, _) => self.of_quotient(slot),
+            (Rule::Remainder, _) => {
                 // The quotient that belongs to the remainder, which `a / b` can miss by rounding.
                 let (a, b, rest): (NodeId, NodeId, NodeId) = (self.arg(0), self.arg(1), self.result());
                 let taken: NodeId = self.graph.math(Prim::Sub, &[rest, a]);
                 let count: NodeId = self.graph.math(Prim::Div, &[taken, b]);
                 Derivative::singular(self.unary(Prim::Round, count))
             }
-            (Prim::Abs | Prim::Copysign, _) => {
+            (Rule::Magnitude, _) => {
                 let x: NodeId = self.arg(0);
                 let (mut sign, predicate) = (self.unary(Prim::Signum, x), self.is_nonzero(x));
                 if prim == Prim::Copysign {
@@ -123,14 +136,14 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 }
                 Derivative::of(sign).predicated(self.graph, predicate)
             }
-            (Prim::Max | Prim::Min, _) => {
+            (Rule::Extremum, _) => {
                 let (a, b, own, result) = (self.arg(0), self.arg(1), self.arg(slot), self.result());
                 let (is_tie, wins) = (self.graph.compare(Op::Equal, a, b), self.graph.compare(Op::Equal, own, result));
                 let (half, whole): (NodeId, NodeId) = (self.graph.float(0.5), self.graph.float(1.0));
                 Derivative::of(self.graph.select(is_tie, half, whole)).predicated(self.graph, Some(wins))
             }
-            (Prim::Powi | Prim::Powf, _) => self.of_power(prim, slot),
-            (Prim::Hypot | Prim::Atan2, _) => {
+            (Rule::Power, _) => self.of_power(prim, slot),
+            (Rule::Polar, _) => {
                 let (a, b): (NodeId, NodeId) = (self.arg(0), self.arg(1));
                 let radius: NodeId =
                     if prim == Prim::Hypot { self.result() } else { self.graph.math(Prim::Hypot, &[a, b]) };
@@ -145,98 +158,6 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Rule<'_, R> {
                 let value: NodeId =
                     if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
                 Derivative::singular(value).predicated(self.graph, predicate)
-            }
-            (Prim::Sqrt, _) => {
-                let root = self.result();
-                self.quotient(0.5, root)
-            }
-            (Prim::Cbrt, _) => {
-                let x = self.result();
-                let square: NodeId = times(self.graph, x, x);
-                self.quotient(1.0 / 3.0, square)
-            }
-            (Prim::Exp, _) => {
-                let x = self.result();
-                Derivative::singular(x)
-            }
-            (Prim::Exp2, _) => {
-                let x = self.result();
-                Derivative::singular(scaled(self.graph, LN_2, x))
-            }
-            (Prim::ExpM1, _) => {
-                let x = self.arg(0);
-                Derivative::singular(self.unary(Prim::Exp, x))
-            }
-            (Prim::Ln, _) => {
-                let x = self.arg(0);
-                self.quotient(1.0, x)
-            }
-            (Prim::Log2, _) => {
-                let x = self.arg(0);
-                self.quotient(LOG2_E, x)
-            }
-            (Prim::Log10, _) => {
-                let x = self.arg(0);
-                self.quotient(LN_10.recip(), x)
-            }
-            (Prim::Ln1p, _) => {
-                let x = self.arg(0);
-                let shifted: NodeId = self.with(1.0, Prim::Add, x);
-                self.quotient(1.0, shifted)
-            }
-            (Prim::Sin, _) => {
-                let x = self.arg(0);
-                Derivative::of(self.unary(Prim::Cos, x))
-            }
-            (Prim::Cos, _) => {
-                let x = self.arg(0);
-                let sine: NodeId = self.unary(Prim::Sin, x);
-                Derivative::of(self.graph.neg(sine))
-            }
-            (Prim::Tan | Prim::Atan, _) => {
-                let x = if prim == Prim::Tan { self.result() } else { self.arg(0) };
-                let square: NodeId = times(self.graph, x, x);
-                let secant: NodeId = self.with(1.0, Prim::LooseAdd, square);
-                if prim == Prim::Tan { Derivative::of(secant) } else { self.quotient(1.0, secant) }
-            }
-            (Prim::Asin | Prim::Acos, _) => {
-                let square: NodeId = self.one_less_square();
-                let root: NodeId = self.unary(Prim::Sqrt, square);
-                self.quotient(if prim == Prim::Asin { 1.0 } else { -1.0 }, root)
-            }
-            (Prim::Sinh, _) => {
-                let x = self.arg(0);
-                Derivative::singular(self.unary(Prim::Cosh, x))
-            }
-            (Prim::Cosh, _) => {
-                let x = self.arg(0);
-                Derivative::singular(self.unary(Prim::Sinh, x))
-            }
-            (Prim::Tanh, _) => {
-                let x = self.arg(0);
-                Derivative::of(self.unary(Prim::TanhDerivative, x))
-            }
-            (Prim::TanhDerivative, _) => {
-                let x = self.arg(0);
-                let (tanh, derivative): (NodeId, NodeId) = (self.unary(Prim::Tanh, x), self.result());
-                let product: NodeId = times(self.graph, tanh, derivative);
-                Derivative::of(scaled(self.graph, -2.0, product))
-            }
-            (Prim::Asinh, _) => {
-                let x = self.arg(0);
-                let root: NodeId = self.with(1.0, Prim::Hypot, x);
-                self.quotient(1.0, root)
-            }
-            (Prim::Acosh, _) => {
-                let x = self.arg(0);
-                let [below, above] =
-                    [-1.0, 1.0].map(|shift| self.with(shift, Prim::Add, x)).map(|sum| self.unary(Prim::Sqrt, sum));
-                let root: NodeId = times(self.graph, below, above);
-                self.quotient(1.0, root)
-            }
-            (Prim::Atanh, _) => {
-                let square: NodeId = self.one_less_square();
-                self.quotient(1.0, square)
             }
         })
     }

@@ -11,10 +11,11 @@ use super::transformed::assembled;
 use crate::graph::glue::Glue;
 use crate::graph::loose::{plus, times};
 use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Dependence, FastMap, Graph, Loop, LoopId, Node, NodeId, Op, Piece, Precision,
-    Prim, Stmt, Ty, code,
+    Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, Node, NodeId, Op, Piece, Precision, Prim,
+    Stmt, Ty, code,
 };
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 /// Whether the model's values may differ from the source's even without reordered sums.
 pub fn has_open_precision(model: &Model) -> bool {
@@ -34,7 +35,7 @@ pub fn radii(mut model: Model) -> Program {
         Precision::Double => graph.float(ULPS_PER_OPERATION * f64::EPSILON),
         Precision::Single | Precision::Generic => graph.float(ULPS_PER_OPERATION * f64::from(f32::EPSILON)),
     };
-    let mut analysis = Analysis { graph, unit, doubt, radii: FastMap::default(), shadows: Shadows::default() };
+    let mut analysis = Analysis { graph, unit, doubt, radii: IndexMap::new(), shadows: Shadows::default() };
     for &(buffer, len) in &model.memories {
         let shadow = analysis.shadow(buffer);
         block.extend(shadow.zeroed(analysis.graph, len));
@@ -65,7 +66,7 @@ struct Analysis<'a> {
     /// The relative error of one operation.
     unit: NodeId,
     doubt: BufferId,
-    radii: FastMap<NodeId, NodeId>,
+    radii: IndexMap<NodeId, NodeId>,
     shadows: Shadows,
 }
 

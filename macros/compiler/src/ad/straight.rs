@@ -14,12 +14,12 @@ use super::thresholds::{
 use crate::graph::glue::Glue;
 use crate::graph::loose::plus;
 use crate::graph::{
-    BufferId, BufferKind, Dependence, Entries, FastMap, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty, Write,
-    code,
+    BufferId, BufferKind, Dependence, Entries, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty, Write, code,
 };
 use crate::opt::sin_cos;
 use crate::syntax::options::DerivativeKind;
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 /// `None` if the code would be longer than `longest`.
 pub fn derivative(
@@ -118,7 +118,7 @@ pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
 
 /// What numbers the reads of the inputs, and how many there are.
 pub fn input_columns(model: &Model) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
-    let (mut starts, mut count): (FastMap<BufferId, usize>, usize) = (FastMap::default(), 0);
+    let (mut starts, mut count): (IndexMap<BufferId, usize>, usize) = (IndexMap::new(), 0);
     for input in &model.inputs {
         starts.insert(input.buffer, count);
         count += model.graph.as_int(input.len).filter(|len| (0..=MAX_SYMBOLIC_INPUT).contains(len))? as usize;

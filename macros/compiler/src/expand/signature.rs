@@ -1,6 +1,6 @@
 //! The signatures of generated functions: the model's own parameters, and then theirs.
 
-use crate::graph::FastSet;
+use indexmap::IndexSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -47,7 +47,7 @@ pub struct Signature {
     pub is_plain: bool,
     params: Vec<TokenStream>,
     /// The names that the body takes from outside.
-    taken: FastSet<String>,
+    taken: IndexSet<String>,
     pub generics: Generics,
     unsafety: Option<syn::Token![unsafe]>,
     pub output: TokenStream,
@@ -90,11 +90,11 @@ impl Signature {
         }
         let output: TokenStream =
             if let syn::ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
-        Self { arguments, is_plain, params, taken: FastSet::default(), generics, unsafety: sig.unsafety, output }
+        Self { arguments, is_plain, params, taken: IndexSet::new(), generics, unsafety: sig.unsafety, output }
     }
 
     /// Keeps the parameters from hiding `names`, which an inlined function may mean otherwise.
-    pub fn make_way_for(&mut self, names: &FastSet<String>) {
+    pub fn make_way_for(&mut self, names: &IndexSet<String>) {
         for (argument, param) in self.arguments.iter_mut().zip(&mut self.params) {
             if argument != "self" && names.contains(&argument.unraw().to_string()) {
                 argument.set_span(Span::mixed_site().located_at(argument.span()));
@@ -105,7 +105,7 @@ impl Signature {
         self.taken.extend(names.iter().cloned());
     }
 
-    pub fn taken(&self) -> &FastSet<String> {
+    pub fn taken(&self) -> &IndexSet<String> {
         &self.taken
     }
 

@@ -2,8 +2,9 @@
 
 use super::thresholds::MAX_LISTED;
 use crate::export::{Expr, Line, Listing, Plain};
-use crate::graph::{BufferId, FastSet, Graph, Label, NodeId, Op, Stmt};
+use crate::graph::{BufferId, Graph, Label, NodeId, Op, Stmt};
 use crate::trace::{Model, Output};
+use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
 pub struct Dependence {
@@ -13,7 +14,7 @@ pub struct Dependence {
 
 /// For each assignment of the model's listing, the variables that other lines have given it.
 pub fn statements(listing: &Listing) -> Vec<Dependence> {
-    let (mut assigned, mut found): (FastSet<&str>, Vec<Dependence>) = Default::default();
+    let (mut assigned, mut found): (IndexSet<&str>, Vec<Dependence>) = Default::default();
     for line in &listing.lines {
         line.walk(&mut |inner| {
             let mut note = |name: String, reads: Vec<&Expr>| {
@@ -105,7 +106,7 @@ fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -
             _ => {}
         });
     }
-    let (mut pending, mut seen, mut reads) = (vec![root], FastSet::default(), BTreeSet::new());
+    let (mut pending, mut seen, mut reads) = (vec![root], IndexSet::new(), BTreeSet::new());
     while let Some(source) = pending.pop() {
         match source {
             _ if !seen.insert(source) => {}

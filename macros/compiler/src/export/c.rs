@@ -1,10 +1,9 @@
 //! One self-contained C99 file, with a function for each listing.
 
-use super::c_expression::{Expressions, SUPPORT, library_name};
+use super::c_expression::{Expressions, SUPPORT};
 use super::{Expr, Language, Line, Listing, Port, Role, Symbol};
-use crate::graph::{
-    Buffer, BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, Precision, Prim, Structure, Ty,
-};
+use crate::graph::{Buffer, BufferId, BufferKind, Graph, Label, Name, Precision, Prim, Structure, Ty};
+use indexmap::{IndexMap, IndexSet};
 
 #[rustfmt::skip]
 const RESERVED: [&str; 52] = [
@@ -53,7 +52,7 @@ impl Language for C {
         let is_function = |name: &str| spelling == name || spelling.strip_suffix('f') == Some(name);
         RESERVED.contains(&spelling)
             || SUPPORT.iter().any(|support| support.0 == spelling)
-            || Prim::ALL.iter().any(|&prim| is_function(library_name(prim)))
+            || Prim::ALL.iter().any(|&prim| is_function(prim.c_name()))
     }
 }
 
@@ -64,7 +63,7 @@ pub fn c_name(name: &str) -> String {
 }
 
 /// The buffers that go by the name of a parameter.
-pub fn parameter_names(graph: &Graph, ports: &[Port]) -> FastMap<BufferId, String> {
+pub fn parameter_names(graph: &Graph, ports: &[Port]) -> IndexMap<BufferId, String> {
     let name = |(&id, label): (&BufferId, &Label)| {
         let name: &str = match (label, ports.iter().find(|port| port.buffer == id)) {
             (Label::Weights, _) => "w",
@@ -174,7 +173,7 @@ impl C {
     }
 
     fn declare_variables(&mut self, listing: &Listing) {
-        let mut read: FastSet<&str> = FastSet::default();
+        let mut read: IndexSet<&str> = IndexSet::new();
         listing
             .lines
             .iter()

@@ -29,25 +29,6 @@ pub const SUPPORT: [(&str, &str); 10] = [
     ),
 ];
 
-/// The name in `math.h`, where it is not Rust's.
-pub fn library_name(prim: Prim) -> &'static str {
-    match prim {
-        Prim::Rem => "fmod",
-        Prim::Powi | Prim::Powf => "pow",
-        Prim::MulAdd => "fma",
-        Prim::Abs => "fabs",
-        Prim::RoundTiesEven => "nearbyint",
-        Prim::ExpM1 => "expm1",
-        Prim::Ln => "log",
-        Prim::Ln1p => "log1p",
-        Prim::Max => "fmax",
-        Prim::Min => "fmin",
-        Prim::NextUp | Prim::NextDown => "nextafter",
-        Prim::MulStrongZero => "mul_strong_zero",
-        _ => prim.name(),
-    }
-}
-
 #[derive(Default)]
 pub struct Expressions {
     pub is_single: bool,
@@ -122,7 +103,7 @@ impl Expressions {
             Op::Math(Prim::NextUp) => self.call("nextafter", operands, ", INFINITY"),
             Op::Math(Prim::NextDown) => self.call("nextafter", operands, ", -INFINITY"),
             Op::Math(prim) if infix(op).is_none() || matches!(prim, Prim::Rem | Prim::MulStrongZero) => {
-                self.call(library_name(prim), operands, "")
+                self.call(prim.c_name(), operands, "")
             }
             Op::Integer(IntOp::Div) if !is_by_constant => self.call("quotient", operands, ""),
             Op::Integer(IntOp::Rem) if !is_by_constant => self.call("modulo", operands, ""),

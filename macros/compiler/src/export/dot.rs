@@ -1,7 +1,7 @@
 //! A graph for Graphviz: a box for each line and an arrow for each value, with loops and branches as clusters.
 
 use super::{Document, Expr, Language, Line, Listing, Plain, Symbol};
-use crate::graph::FastMap;
+use indexmap::IndexMap;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
@@ -10,7 +10,7 @@ pub struct Dot {
     depth: usize,
     boxes: usize,
     /// By name: the box that gives a variable, or that stands for an array or for passive data.
-    sources: FastMap<String, usize>,
+    sources: IndexMap<String, usize>,
     outside: String,
     arrows: BTreeSet<(usize, usize)>,
 }

@@ -2,9 +2,10 @@
 
 use super::Language;
 use super::naming::Namer;
-use crate::graph::{BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
+use crate::graph::{BufferId, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
 use crate::schedule::{LoopStep, Schedule, Step};
 use crate::vectorise::Intervals;
+use indexmap::{IndexMap, IndexSet};
 
 pub struct Listing<'a> {
     pub graph: &'a Graph,
@@ -66,11 +67,15 @@ pub enum Line {
 impl<'a> Listing<'a> {
     /// Leaves out passive code, and the bodies for lanes.
     pub fn new<L: Language>(graph: &'a Graph, schedule: &'a Schedule) -> Self {
-        Self::with_names::<L>(graph, schedule, FastMap::default())
+        Self::with_names::<L>(graph, schedule, IndexMap::new())
     }
 
     /// Some buffers are `given` names that the language has reserved.
-    pub fn with_names<L: Language>(graph: &'a Graph, schedule: &'a Schedule, given: FastMap<BufferId, String>) -> Self {
+    pub fn with_names<L: Language>(
+        graph: &'a Graph,
+        schedule: &'a Schedule,
+        given: IndexMap<BufferId, String>,
+    ) -> Self {
         let mut builder: Builder<L> = Builder {
             graph,
             schedule,
@@ -130,8 +135,8 @@ impl Line {
     }
 }
 
-fn only_squared(graph: &Graph) -> FastSet<NodeId> {
-    let (mut squared, mut others): (FastSet<NodeId>, FastSet<NodeId>) = Default::default();
+fn only_squared(graph: &Graph) -> IndexSet<NodeId> {
+    let (mut squared, mut others): (IndexSet<NodeId>, IndexSet<NodeId>) = Default::default();
     for node in (0..graph.node_count() as u32).map(|index| &graph[NodeId(index)]) {
         let is_square: bool = node.op == Op::Math(Prim::Mul) && node.args[0] == node.args[1];
         if is_square { &mut squared } else { &mut others }.extend(node.operands());
@@ -145,7 +150,7 @@ struct Builder<'a, L> {
     namer: Namer<'a, L>,
     intervals: Intervals,
     /// The nodes whose only user is their square.
-    squared: FastSet<NodeId>,
+    squared: IndexSet<NodeId>,
 }
 
 impl<L: Language> Builder<'_, L> {

@@ -2,8 +2,9 @@
 
 use super::Language;
 use crate::graph::glue::Glue;
-use crate::graph::{BufferId, BufferKind, FastMap, FastSet, Graph, Label, Name, NodeId, Piece, Ty};
+use crate::graph::{BufferId, BufferKind, Graph, Label, Name, NodeId, Piece, Ty};
 use crate::schedule::{Location, Schedule};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{TokenStream, TokenTree};
 use std::marker::PhantomData;
 
@@ -16,13 +17,13 @@ pub struct Symbol {
 pub struct Namer<'a, L> {
     graph: &'a Graph,
     schedule: &'a Schedule,
-    nodes: FastMap<NodeId, String>,
-    allocation: FastMap<(Option<Name>, Location), String>,
-    pub buffers: FastMap<BufferId, String>,
-    taken: FastSet<String>,
+    nodes: IndexMap<NodeId, String>,
+    allocation: IndexMap<(Option<Name>, Location), String>,
+    pub buffers: IndexMap<BufferId, String>,
+    taken: IndexSet<String>,
     /// The next version of each name, and the next number of each kind of temporary.
-    versions: FastMap<Name, usize>,
-    numbers: FastMap<&'static str, usize>,
+    versions: IndexMap<Name, usize>,
+    numbers: IndexMap<&'static str, usize>,
     /// The scalar variables, in the order of their first mentions.
     pub variables: Vec<(String, Ty)>,
     language: PhantomData<L>,
@@ -33,12 +34,12 @@ impl<'a, L: Language> Namer<'a, L> {
         Self {
             graph,
             schedule,
-            nodes: FastMap::default(),
-            allocation: FastMap::default(),
-            buffers: FastMap::default(),
-            taken: FastSet::default(),
-            versions: FastMap::default(),
-            numbers: FastMap::default(),
+            nodes: IndexMap::new(),
+            allocation: IndexMap::new(),
+            buffers: IndexMap::new(),
+            taken: IndexSet::new(),
+            versions: IndexMap::new(),
+            numbers: IndexMap::new(),
             variables: Vec::new(),
             language: PhantomData,
         }

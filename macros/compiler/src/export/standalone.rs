@@ -2,10 +2,11 @@
 
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
     operands_within,
 };
 use crate::trace::{Input, Model, Output};
+use indexmap::IndexMap;
 
 /// What a traced parameter is to the exported function.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +39,7 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         .iter()
         .map(|output| if let Output::Memory { len, .. } = *output { length(graph, len) } else { Ok(1) });
     let output_lens: Vec<usize> = lens.collect::<Result<_, _>>()?;
-    let (mut ports, mut passive): (Vec<Port>, FastMap<BufferId, BufferId>) = Default::default();
+    let (mut ports, mut passive): (Vec<Port>, IndexMap<BufferId, BufferId>) = Default::default();
     let mut next: [usize; 3] = [0, 0, output_lens[..model.results].iter().sum()];
     for (input, &role) in model.inputs.iter().zip(roles) {
         let len: usize = length(graph, input.len)?;

@@ -1,7 +1,8 @@
 //! Node constructors. They apply only identities that keep every bit of the result.
 
 use super::thresholds::MAX_IMPLICATION_NODES;
-use super::{BufferId, BufferKind, FastMap, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
+use super::{BufferId, BufferKind, Graph, IntOp, IntTy, Node, NodeId, Op, Precision, Prim, Ty};
+use indexmap::IndexMap;
 
 impl Graph {
     /// The node for any `op` but a variable.
@@ -43,7 +44,7 @@ impl Graph {
     }
 
     /// `root` with the nodes that `copies` maps replaced. Adds all that it visits to `copies`.
-    pub fn substitute(&mut self, root: NodeId, copies: &mut FastMap<NodeId, NodeId>) -> NodeId {
+    pub fn substitute(&mut self, root: NodeId, copies: &mut IndexMap<NodeId, NodeId>) -> NodeId {
         for id in self.backward_slice(&[root], |id| copies.contains_key(&id)) {
             let copy: NodeId = self.rebuild(id, |operand| copies[&operand]);
             copies.insert(id, copy);

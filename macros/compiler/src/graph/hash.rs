@@ -1,11 +1,4 @@
-//! The compiler's maps and sets, and its hash function.
-
-use indexmap::{IndexMap, IndexSet};
-use std::hash::{BuildHasherDefault, Hasher};
-
-/// Iterates in the order of insertion, so expansion is deterministic.
-pub type FastMap<K, V> = IndexMap<K, V, BuildHasherDefault<FastHasher>>;
-pub type FastSet<K> = IndexSet<K, BuildHasherDefault<FastHasher>>;
+//! The step of the structural hashes by which expressions are compared.
 
 #[inline(always)]
 pub fn mix(state: u64, word: u64) -> u64 {
@@ -13,31 +6,4 @@ pub fn mix(state: u64, word: u64) -> u64 {
     let folded: u64 = product as u64 ^ (product >> 64) as u64;
     let product: u128 = (folded ^ word) as u128 * 0xD6E8_FEB8_6659_FD93;
     product as u64 ^ (product >> 64) as u64
-}
-
-#[derive(Default)]
-pub struct FastHasher(u64);
-
-impl Hasher for FastHasher {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            self.0 = mix(self.0, u64::from(byte));
-        }
-    }
-
-    fn write_u32(&mut self, word: u32) {
-        self.0 = mix(self.0, u64::from(word));
-    }
-
-    fn write_u64(&mut self, word: u64) {
-        self.0 = mix(self.0, word);
-    }
-
-    fn write_usize(&mut self, word: usize) {
-        self.0 = mix(self.0, word as u64);
-    }
 }

@@ -1,9 +1,10 @@
 //! Runs a program directly, so that tests can compare a pass's output with its input.
 
-use super::{BufferId, BufferKind, FastMap, Graph, IntTy, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
+use super::{BufferId, BufferKind, Graph, IntTy, Loop, Node, NodeId, Op, Piece, Stmt, Ty};
+use indexmap::IndexMap;
 
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
-pub type Memory = FastMap<BufferId, Vec<f64>>;
+pub type Memory = IndexMap<BufferId, Vec<f64>>;
 
 /// Of all loops in one run, so that a fault in a stopping condition fails a test and does not hang it.
 const MOST_ITERATIONS: u64 = 5_000_000;

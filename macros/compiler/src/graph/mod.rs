@@ -30,11 +30,13 @@ pub use block::{
 };
 pub use code::Fragment;
 pub(crate) use code::code;
-pub use hash::{FastMap, FastSet, mix};
+pub use hash::mix;
+use indexmap::IndexMap;
+use indexmap::IndexSet;
 pub use names::{Label, Name, Names};
 pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
-pub use primitive::{Precision, Prim};
+pub use primitive::{Formula, Partials, Precision, Prim, Rule};
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
 
@@ -44,7 +46,8 @@ pub struct Graph {
     pub precision: Precision,
     pub names: Names,
     nodes: Vec<Node>,
-    /// Open addressing over `nodes`. Macros run unoptimised, where this is several times faster than a `HashMap`.
+    /// Open addressing over `nodes`. Macros run unoptimised, and with an `IndexMap` here, the benchmarks' models and two
+    /// long stencils took 30% longer to expand.
     interned: Vec<NodeId>,
     buffers: Vec<Buffer>,
     loop_depths: Vec<u32>,
@@ -88,7 +91,7 @@ impl Graph {
 
     /// A graph with the nodes that `keeps` accepts and all constants, and where each node has gone. The variables in
     /// `flags` become constants.
-    pub fn copy(&self, flags: &FastMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) -> (Self, Vec<Option<NodeId>>) {
+    pub fn copy(&self, flags: &IndexMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) -> (Self, Vec<Option<NodeId>>) {
         let mut new =
             Self { buffers: self.buffers.clone(), loop_depths: self.loop_depths.clone(), ..Self::new(self.precision) };
         let mut copies: Vec<Option<NodeId>> = Vec::with_capacity(self.nodes.len());
@@ -100,7 +103,7 @@ impl Graph {
                 new.buffer_mut(buffer).kind = BufferKind::Table(copies_of(copies, constants).into());
             }
         };
-        let mut read: FastSet<BufferId> = FastSet::default();
+        let mut read: IndexSet<BufferId> = IndexSet::new();
         for (node, id) in self.nodes.iter().zip((0..).map(NodeId)) {
             // Folding a read looks into its table.
             if let Op::Read(buffer) = node.op
@@ -186,17 +189,21 @@ impl Graph {
     }
 
     /// `roots` and all that they are computed from, operands first, without entering nodes that `stop` accepts.
-    /// Unlike [`Self::reachable`], the cost does not grow with the rest of the graph.
+    /// Unlike [`Self::reachable`], the cost hardly grows with the rest of the graph.
     pub fn backward_slice(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
         self.search(roots, &stop)
     }
 
     fn search(&self, roots: &[NodeId], stop: &dyn Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let mut seen: FastSet<NodeId> = FastSet::default();
+        // A bit for each node. Operands precede their users, so none is after the last root.
+        let mut seen = vec![0u64; roots.iter().max().map_or(0, |last| last.index() / 64 + 1)];
         let mut found: Vec<NodeId> = Vec::new();
         let mut pending: Vec<NodeId> = roots.to_vec();
         while let Some(id) = pending.pop() {
-            if !stop(id) && seen.insert(id) {
+            let word = &mut seen[id.index() / 64];
+            let bit = 1 << (id.0 % 64);
+            if *word & bit == 0 && !stop(id) {
+                *word |= bit;
                 found.push(id);
                 pending.extend_from_slice(self[id].operands());
             }

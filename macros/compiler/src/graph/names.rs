@@ -1,6 +1,7 @@
 //! What the user calls a value or a buffer, for reports and exports. Generated Rust has no use for it.
 
-use super::{BufferId, FastMap, NodeId};
+use super::{BufferId, NodeId};
+use indexmap::IndexMap;
 use std::rc::Rc;
 
 /// A variable, or the part of one at `indices`.
@@ -23,10 +24,10 @@ pub enum Label {
 
 #[derive(Clone, Default)]
 pub struct Names {
-    pub nodes: FastMap<NodeId, Name>,
-    pub buffers: FastMap<BufferId, Label>,
+    pub nodes: IndexMap<NodeId, Name>,
+    pub buffers: IndexMap<BufferId, Label>,
     /// The helper that gives a variable.
-    pub sources: FastMap<NodeId, Rc<str>>,
+    pub sources: IndexMap<NodeId, Rc<str>>,
     /// Every helper that is called, once.
     pub callees: Vec<Rc<str>>,
 }

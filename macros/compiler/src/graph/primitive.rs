@@ -1,4 +1,7 @@
-//! The float primitives: one row each, with its spelling, its cost and its value. `ad::partials` has the partials.
+//! The float primitives. A row of the table is all that the compiler knows of one.
+
+use std::f64::consts::{LN_2, LN_10, LOG2_E};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// The model's float type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +19,12 @@ impl Precision {
 }
 
 macro_rules! primitives {
-    ($($(#[$doc:meta])* $prim:ident $name:literal $cost:literal |$($arg:ident),+| $value:expr;)+) => {
+    (@has_kernel vector) => { true };
+    (@has_kernel scalar) => { false };
+    ($(
+        $(#[$doc:meta])* $prim:ident $name:literal $c_name:literal $cost:literal $kernel:ident
+        |$($arg:ident),+| $value:expr, $partials:expr;
+    )+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Prim { $($(#[$doc])* $prim),+ }
 
@@ -26,6 +34,20 @@ macro_rules! primitives {
             /// The operator, or the name of the method in std.
             pub fn name(self) -> &'static str {
                 match self { $(Prim::$prim => $name),+ }
+            }
+
+            /// The operator, or the name of the function in `math.h` or in the export's own support code.
+            pub fn c_name(self) -> &'static str {
+                match self { $(Prim::$prim => $c_name),+ }
+            }
+
+            pub fn has_vector_kernel(self) -> bool {
+                match self { $(Prim::$prim => primitives!(@has_kernel $kernel)),+ }
+            }
+
+            pub fn partials(self) -> Partials {
+                use {Partials::*, Prim::*, Rule::*};
+                match self { $(Prim::$prim => $partials),+ }
             }
 
             /// Roughly the time taken, in additions.
@@ -51,67 +73,75 @@ macro_rules! primitives {
     };
 }
 
+// The variant; its name in Rust and in C; its cost; whether the runtime has a vector kernel for it or runs it lane by
+// lane; its value; and its partials.
 primitives! {
-    Neg "-" 1 |a| -a;
-    Add "+" 1 |a, b| a + b;
-    Sub "-" 1 |a, b| a - b;
-    Mul "*" 1 |a, b| a * b;
-    Div "/" 6 |a, b| a / b;
-    Rem "%" 30 |a, b| a % b;
+    Neg "-" "-" 1 vector |a| -a, By(Difference);
+    Add "+" "+" 1 vector |a, b| a + b, By(Sum);
+    Sub "-" "-" 1 vector |a, b| a - b, By(Difference);
+    Mul "*" "*" 1 vector |a, b| a * b, By(Product);
+    Div "/" "/" 6 vector |a, b| a / b, By(Quotient);
+    Rem "%" "fmod" 30 scalar |a, b| a % b, By(Remainder);
     /// A derivative's own addition, which may be fused with a product.
-    LooseAdd "+" 1 |a, b| a + b;
+    LooseAdd "+" "+" 1 vector |a, b| a + b, By(Sum);
     /// A derivative's own subtraction, which may be fused with a product.
-    LooseSub "-" 1 |a, b| a - b;
+    LooseSub "-" "-" 1 vector |a, b| a - b, By(Difference);
     /// A product that is zero wherever its first factor is, even if the second is infinite or NaN.
-    MulStrongZero "mul_strong_zero" 2 |a, b| if a == 0.0 { 0.0 } else { a * b };
+    MulStrongZero "mul_strong_zero" "mul_strong_zero" 2 vector |a, b| if a == 0.0 { 0.0 } else { a * b },
+        By(StrongZeroProduct);
     /// The exponent is an integer node.
-    Powi "powi" 4 |a, n| a.powi(n as i32);
+    Powi "powi" "pow" 4 vector |a, n| a.powi(n as i32), By(Power);
     /// The derivative of `tanh`. As a primitive it has an accurate derivative of its own; `ad` writes it out at the end.
-    TanhDerivative "derivative of tanh" 40 |a| (a.cosh() * a.cosh()).recip();
+    TanhDerivative "derivative of tanh" "" 40 vector |a| (a.cosh() * a.cosh()).recip(),
+        Finite(|x, y| -2.0 * (x.apply(Tanh) * y));
     /// The operand's value, without its derivative.
-    StopGradient "stop gradient" 0 |a| a;
+    StopGradient "stop gradient" "" 0 vector |a| a, Zero;
     /// Zero, with the operand's derivative: how far it has moved. A helper's result is a polynomial in these.
-    Perturbation "zero perturbation" 0 |a| a * 0.0;
-    MulAdd "mul_add" 2 |a, b, c| a.mul_add(b, c);
-    Abs "abs" 1 |a| a.abs();
-    Sqrt "sqrt" 8 |a| a.sqrt();
-    Cbrt "cbrt" 40 |a| a.cbrt();
-    Floor "floor" 2 |a| a.floor();
-    Ceil "ceil" 2 |a| a.ceil();
-    Round "round" 4 |a| a.round();
-    RoundTiesEven "round_ties_even" 2 |a| a.round_ties_even();
-    Trunc "trunc" 2 |a| a.trunc();
-    Signum "signum" 2 |a| a.signum();
-    Exp "exp" 25 |a| a.exp();
-    Exp2 "exp2" 25 |a| a.exp2();
-    ExpM1 "exp_m1" 30 |a| a.exp_m1();
-    Ln "ln" 25 |a| a.ln();
-    Log2 "log2" 25 |a| a.log2();
-    Log10 "log10" 30 |a| a.log10();
-    Ln1p "ln_1p" 30 |a| a.ln_1p();
-    Sin "sin" 30 |a| a.sin();
-    Cos "cos" 30 |a| a.cos();
-    Tan "tan" 40 |a| a.tan();
-    Asin "asin" 40 |a| a.asin();
-    Acos "acos" 40 |a| a.acos();
-    Atan "atan" 40 |a| a.atan();
-    Sinh "sinh" 40 |a| a.sinh();
-    Cosh "cosh" 40 |a| a.cosh();
-    Tanh "tanh" 40 |a| a.tanh();
-    Asinh "asinh" 60 |a| a.asinh();
-    Acosh "acosh" 60 |a| a.acosh();
-    Atanh "atanh" 60 |a| a.atanh();
-    Powf "powf" 60 |a, b| a.powf(b);
-    Atan2 "atan2" 60 |a, b| a.atan2(b);
-    Hypot "hypot" 30 |a, b| a.hypot(b);
-    Copysign "copysign" 1 |a, b| a.copysign(b);
-    Max "max" 2 |a, b| a.max(b);
-    Min "min" 2 |a, b| a.min(b);
-    RemEuclid "rem_euclid" 30 |a, b| a.rem_euclid(b);
-    DivEuclid "div_euclid" 40 |a, b| a.div_euclid(b);
-    Midpoint "midpoint" 4 |a, b| a.midpoint(b);
-    NextUp "next_up" 4 |a| a.next_up();
-    NextDown "next_down" 4 |a| a.next_down();
+    Perturbation "perturbation" "" 0 vector |a| a * 0.0, By(Sum);
+    MulAdd "mul_add" "fma" 2 vector |a, b, c| a.mul_add(b, c), By(Product);
+    Abs "abs" "fabs" 1 vector |a| a.abs(), By(Magnitude);
+    Sqrt "sqrt" "sqrt" 8 vector |a| a.sqrt(), Singular(|_, y| 0.5 / y);
+    Cbrt "cbrt" "cbrt" 40 scalar |a| a.cbrt(), Singular(|_, y| (1.0 / 3.0) / y.square());
+    Floor "floor" "floor" 2 vector |a| a.floor(), Zero;
+    Ceil "ceil" "ceil" 2 vector |a| a.ceil(), Zero;
+    Round "round" "round" 4 vector |a| a.round(), Zero;
+    RoundTiesEven "round_ties_even" "nearbyint" 2 vector |a| a.round_ties_even(), Zero;
+    Trunc "trunc" "trunc" 2 vector |a| a.trunc(), Zero;
+    Signum "signum" "signum" 2 vector |a| a.signum(), Zero;
+    Exp "exp" "exp" 25 vector |a| a.exp(), Singular(|_, y| y);
+    Exp2 "exp2" "exp2" 25 scalar |a| a.exp2(), Singular(|_, y| LN_2 * y);
+    ExpM1 "exp_m1" "expm1" 30 vector |a| a.exp_m1(), Singular(|x, _| x.apply(Exp));
+    Ln "ln" "log" 25 vector |a| a.ln(), Singular(|x, _| 1.0 / x);
+    Log2 "log2" "log2" 25 scalar |a| a.log2(), Singular(|x, _| LOG2_E / x);
+    Log10 "log10" "log10" 30 scalar |a| a.log10(), Singular(|x, _| LN_10.recip() / x);
+    Ln1p "ln_1p" "log1p" 30 vector |a| a.ln_1p(), Singular(|x, _| 1.0 / (1.0 + x));
+    Sin "sin" "sin" 30 vector |a| a.sin(), Finite(|x, _| x.apply(Cos));
+    Cos "cos" "cos" 30 vector |a| a.cos(), Finite(|x, _| -x.apply(Sin));
+    Tan "tan" "tan" 40 scalar |a| a.tan(), Finite(|_, y| y.square().after(LooseAdd, 1.0));
+    Asin "asin" "asin" 40 scalar |a| a.asin(),
+        Singular(|x, _| 1.0 / x.one_less_square().apply(Sqrt));
+    Acos "acos" "acos" 40 scalar |a| a.acos(),
+        Singular(|x, _| -1.0 / x.one_less_square().apply(Sqrt));
+    Atan "atan" "atan" 40 scalar |a| a.atan(),
+        Singular(|x, _| 1.0 / x.square().after(LooseAdd, 1.0));
+    Sinh "sinh" "sinh" 40 scalar |a| a.sinh(), Singular(|x, _| x.apply(Cosh));
+    Cosh "cosh" "cosh" 40 scalar |a| a.cosh(), Singular(|x, _| x.apply(Sinh));
+    Tanh "tanh" "tanh" 40 vector |a| a.tanh(), Finite(|x, _| x.apply(TanhDerivative));
+    Asinh "asinh" "asinh" 60 scalar |a| a.asinh(), Singular(|x, _| 1.0 / x.after(Hypot, 1.0));
+    Acosh "acosh" "acosh" 60 scalar |a| a.acosh(),
+        Singular(|x, _| 1.0 / ((-1.0 + x.clone()).apply(Sqrt) * (1.0 + x).apply(Sqrt)));
+    Atanh "atanh" "atanh" 60 scalar |a| a.atanh(), Singular(|x, _| 1.0 / x.one_less_square());
+    Powf "powf" "pow" 60 vector |a, b| a.powf(b), By(Power);
+    Atan2 "atan2" "atan2" 60 vector |a, b| a.atan2(b), By(Polar);
+    Hypot "hypot" "hypot" 30 scalar |a, b| a.hypot(b), By(Polar);
+    Copysign "copysign" "copysign" 1 vector |a, b| a.copysign(b), By(Magnitude);
+    Max "max" "fmax" 2 vector |a, b| a.max(b), By(Extremum);
+    Min "min" "fmin" 2 vector |a, b| a.min(b), By(Extremum);
+    RemEuclid "rem_euclid" "rem_euclid" 30 scalar |a, b| a.rem_euclid(b), By(Remainder);
+    DivEuclid "div_euclid" "div_euclid" 40 scalar |a, b| a.div_euclid(b), Zero;
+    Midpoint "midpoint" "midpoint" 4 scalar |a, b| a.midpoint(b), By(Mean);
+    NextUp "next_up" "nextafter" 4 scalar |a| a.next_up(), By(Sum);
+    NextDown "next_down" "nextafter" 4 scalar |a| a.next_down(), By(Sum);
 }
 
 impl Prim {
@@ -123,7 +153,91 @@ impl Prim {
     /// Whether the value has no derivative.
     #[inline(always)]
     pub fn is_stepwise(self) -> bool {
-        use Prim::{Ceil, DivEuclid, Floor, Round, RoundTiesEven, Signum, StopGradient, Trunc};
-        matches!(self, Floor | Ceil | Round | RoundTiesEven | Trunc | Signum | DivEuclid | StopGradient)
+        matches!(self.partials(), Partials::Zero)
     }
 }
+
+#[derive(Clone, Copy)]
+pub enum Partials {
+    /// The function is constant between its steps.
+    Zero,
+    /// The derivative of a function of one operand, from that operand and from the result.
+    Finite(fn(Formula, Formula) -> Formula),
+    /// The same, if it can be infinite or NaN where the operand is finite.
+    Singular(fn(Formula, Formula) -> Formula),
+    /// `ad::partials` has the rule.
+    By(Rule),
+}
+
+/// The primitives that have several operands or a kink.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Sum,
+    Difference,
+    Mean,
+    Product,
+    StrongZeroProduct,
+    Quotient,
+    Remainder,
+    Power,
+    Magnitude,
+    Extremum,
+    Polar,
+}
+
+#[derive(Clone)]
+pub enum Formula {
+    Operand,
+    Result,
+    Constant(f64),
+    Apply(Prim, Vec<Formula>),
+}
+
+impl Formula {
+    pub fn apply(self, prim: Prim) -> Self {
+        Self::Apply(prim, vec![self])
+    }
+
+    pub fn after(self, prim: Prim, constant: f64) -> Self {
+        Self::Apply(prim, vec![Self::Constant(constant), self])
+    }
+
+    pub fn square(self) -> Self {
+        self.clone() * self
+    }
+
+    /// `1 - x²`, in a form that does not cancel.
+    pub fn one_less_square(self) -> Self {
+        (1.0 - self.clone()) * (1.0 + self)
+    }
+}
+
+impl Mul for Formula {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        Self::Apply(Prim::Mul, vec![self, other])
+    }
+}
+
+impl Neg for Formula {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.apply(Prim::Neg)
+    }
+}
+
+macro_rules! after_a_constant {
+    ($($operator:ident $method:ident),+) => {$(
+        impl $operator<Formula> for f64 {
+            type Output = Formula;
+
+            fn $method(self, formula: Formula) -> Formula {
+                formula.after(Prim::$operator, self)
+            }
+        }
+    )+};
+}
+
+after_a_constant!(Add add, Sub sub, Mul mul, Div div);

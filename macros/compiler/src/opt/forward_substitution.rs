@@ -5,10 +5,9 @@
 
 use super::thresholds::MAX_SUBSTITUTED_NODES;
 use crate::graph::loose::both;
-use crate::graph::{
-    Block, BufferId, BufferKind, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within,
-};
+use crate::graph::{Block, BufferId, BufferKind, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
 use crate::trace::{Model, Output};
+use indexmap::{IndexMap, IndexSet};
 
 /// One store: to `count` elements from `first` on, where `guard` holds.
 #[derive(Clone, Copy)]
@@ -39,14 +38,14 @@ struct Inliner<'a> {
     memories: &'a [(BufferId, NodeId)],
     layers: Vec<Layer>,
     /// The buffers that are loaded anywhere.
-    loaded: FastSet<BufferId>,
-    renamed: FastMap<NodeId, NodeId>,
+    loaded: IndexSet<BufferId>,
+    renamed: IndexMap<NodeId, NodeId>,
     copied: usize,
 }
 
 /// `body` without loads and without temporary arrays, if it has loads and all of them have formulas.
 pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
-    let (mut loaded, mut vars): (FastSet<BufferId>, FastSet<NodeId>) = Default::default();
+    let (mut loaded, mut vars): (IndexSet<BufferId>, IndexSet<NodeId>) = Default::default();
     for stmt in body {
         stmt.walk(&mut |inner| {
             if let Stmt::Load { var, buffer, .. } = *inner {
@@ -74,7 +73,7 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
 
     let Model { graph, memories, .. } = model;
     let mut inliner: Inliner =
-        Inliner { graph, outputs, memories, layers: Vec::new(), loaded, renamed: FastMap::default(), copied: 0 };
+        Inliner { graph, outputs, memories, layers: Vec::new(), loaded, renamed: IndexMap::new(), copied: 0 };
     inliner.block(body, Place { looped: None, guard: None, is_plain: true })
 }
 
@@ -156,7 +155,7 @@ impl Inliner<'_> {
         for layer in self.layers.iter().filter(|layer| layer.buffer == buffer) {
             let graph: &mut Graph = self.graph;
             let distance: NodeId = graph.integer(IntOp::Sub, index, layer.first);
-            let mut copies: FastMap<NodeId, NodeId> =
+            let mut copies: IndexMap<NodeId, NodeId> =
                 layer.counter.map(|counter| (counter, distance)).into_iter().collect();
             let value: NodeId = graph.substitute(layer.value, &mut copies);
             let guard: Option<NodeId> = layer.guard.map(|guard| graph.substitute(guard, &mut copies));
@@ -178,8 +177,8 @@ impl Inliner<'_> {
 }
 
 /// Whether each buffer among `loaded` that the loop stores to is accessed at one index only.
-fn keeps_iterations_apart(looped: &Loop, loaded: &FastSet<BufferId>) -> bool {
-    let mut accesses: FastMap<BufferId, (NodeId, bool, bool)> = FastMap::default();
+fn keeps_iterations_apart(looped: &Loop, loaded: &IndexSet<BufferId>) -> bool {
+    let mut accesses: IndexMap<BufferId, (NodeId, bool, bool)> = IndexMap::new();
     for stmt in &looped.body {
         stmt.walk(&mut |inner| {
             if let Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } = *inner {

@@ -2,8 +2,9 @@
 
 use super::prune::prune_for;
 use crate::graph::loose::is_zero;
-use crate::graph::{BufferId, FastMap, Graph, Node, NodeId, Op, Prim, Stmt, operands_within};
+use crate::graph::{BufferId, Graph, Node, NodeId, Op, Prim, Stmt, operands_within};
 use crate::trace::{Model, Output};
+use indexmap::IndexMap;
 
 /// What each node has become.
 pub struct Rewritten(Vec<NodeId>);
@@ -71,7 +72,7 @@ pub fn drop_unread(model: &mut Model) {
 }
 
 /// Replaces variables and results of arithmetic.
-pub fn replace(model: &mut Model, replacements: &FastMap<NodeId, NodeId>) {
+pub fn replace(model: &mut Model, replacements: &IndexMap<NodeId, NodeId>) {
     apply(&Rewritten::new(&mut model.graph, |_, id, _, _| replacements.get(&id).copied()), model);
 }
 

@@ -5,11 +5,12 @@
 //! branch amends, as in `y[i] = a; if i > 0 { y[i] += b }`, is stored once after it.
 
 use super::thresholds::MAX_PROMOTED;
-use crate::graph::{Block, Branch, BufferId, Carried, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use crate::graph::{Block, Branch, BufferId, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use indexmap::IndexMap;
 
 pub fn promote(graph: &mut Graph, block: &mut Block) {
     for stmt in std::mem::take(block) {
-        let mut lifter: Lifter = Lifter { graph, renamed: FastMap::default(), has_gained: false };
+        let mut lifter: Lifter = Lifter { graph, renamed: IndexMap::new(), has_gained: false };
         let mut lifted: Block = Vec::new();
         if stmt.contains(|inner| matches!(inner, Stmt::Load { var, .. } if lifter.is_candidate(*var))) {
             lifter.statement(stmt.clone(), LoopId::TOP, &mut Vec::new(), &mut lifted);
@@ -38,7 +39,7 @@ enum Source {
 
 struct Lifter<'a> {
     graph: &'a mut Graph,
-    renamed: FastMap<NodeId, NodeId>,
+    renamed: IndexMap<NodeId, NodeId>,
     has_gained: bool,
 }
 

@@ -3,10 +3,11 @@
 use super::rewrite::replace;
 use super::thresholds::MIN_ANGLES;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
+    Block, BufferId, BufferKind, Dependence, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
     operands_within,
 };
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 /// For a model whose derivative is already among its writes.
 pub fn take_together(model: &mut Model) {
@@ -39,7 +40,7 @@ pub fn take_together(model: &mut Model) {
     let (count, len): (NodeId, NodeId) = (graph.int(trips as i64), graph.int(3 * trips as i64));
     let (results, bound, release) = graph.read_only_view(buffer, len);
     ahead.extend([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
-    let mut replacements: FastMap<NodeId, NodeId> = FastMap::default();
+    let mut replacements: IndexMap<NodeId, NodeId> = IndexMap::new();
     for id in functions {
         let start: usize = if graph[id].op == Op::Math(Prim::Sin) { trips } else { 2 * trips };
         let rank: usize = angles.partition_point(|&angle| angle < graph[id].args[0]);

@@ -11,11 +11,12 @@
 //! ```
 
 use crate::graph::glue::Glue;
-use crate::graph::{Block, Effect, FastMap, Graph, Needs, NodeId, Piece, ResidualCode, Stmt};
+use crate::graph::{Block, Effect, Graph, Needs, NodeId, Piece, ResidualCode, Stmt};
 use crate::trace::{Model, Output, Root};
+use indexmap::IndexMap;
 
 pub fn specialise(model: &mut Model, needs: Needs) {
-    let mut flags: FastMap<NodeId, bool> = FastMap::default();
+    let mut flags: IndexMap<NodeId, bool> = IndexMap::new();
     model.prologue.retain(|stmt| match stmt.residual_code() {
         Some(&[Piece::Glue(Glue::Flag(own)), Piece::Def(flag)]) => {
             flags.insert(flag, needs.includes(own));
@@ -38,7 +39,7 @@ pub fn specialise(model: &mut Model, needs: Needs) {
     let mut roots = Vec::new();
     for_each_node(model, &mut |id| roots.push(*id));
     let is_live = model.graph.reachable(roots);
-    rebuild(model, &FastMap::default(), &|id| is_live[id.index()]);
+    rebuild(model, &IndexMap::new(), &|id| is_live[id.index()]);
 }
 
 /// `block` without the sides of branches, and the pieces of code, that `needs` rule out.
@@ -81,7 +82,7 @@ fn decided(graph: &Graph, block: Block, needs: Needs, keeps_sparsity: &mut bool)
 }
 
 /// Moves the model to a new graph with the nodes that it `keeps`, in their old order.
-fn rebuild(model: &mut Model, flags: &FastMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) {
+fn rebuild(model: &mut Model, flags: &IndexMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) {
     let (graph, copies) = model.graph.copy(flags, keeps);
     model.graph = graph;
     for_each_node(model, &mut |id| *id = copies[id.index()].expect("what the model mentions is kept"));
@@ -91,7 +92,7 @@ fn rebuild(model: &mut Model, flags: &FastMap<NodeId, bool>, keeps: &dyn Fn(Node
     hints.roots = rekeyed(std::mem::take(&mut hints.roots), &copies);
 }
 
-fn rekeyed<T>(map: FastMap<NodeId, T>, copies: &[Option<NodeId>]) -> FastMap<NodeId, T> {
+fn rekeyed<T>(map: IndexMap<NodeId, T>, copies: &[Option<NodeId>]) -> IndexMap<NodeId, T> {
     map.into_iter().filter_map(|(id, value)| Some((copies[id.index()]?, value))).collect()
 }
 

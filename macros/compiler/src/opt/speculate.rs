@@ -1,18 +1,17 @@
 //! Runs both sides of the branches on the inputs, so that a tape has the same structure whichever is taken.
 
 use crate::graph::loose::both;
-use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Failure, FastMap, FastSet, Graph, LoopId, NodeId, Op, Stmt,
-};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Stmt};
+use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Validity {
     /// For each variable that is now defined whether its side is taken or not: when it is a real element.
-    pub conditions: FastMap<NodeId, NodeId>,
+    pub conditions: IndexMap<NodeId, NodeId>,
     /// The loads that may find an element that was never written: a store now loads what it replaces, and what a side
     /// reads may be filled only if it is taken.
-    pub blind_loads: FastSet<NodeId>,
+    pub blind_loads: IndexSet<NodeId>,
     /// The buffers of those loads.
     pub blind_buffers: BTreeSet<BufferId>,
 }

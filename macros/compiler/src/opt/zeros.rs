@@ -10,12 +10,13 @@
 use super::rewrite::{Rewritten, apply, without_zero};
 use super::thresholds::{MIN_SKIP_GAIN, SKIP_BRANCH_COST};
 use crate::graph::loose::is_zero;
-use crate::graph::{FastSet, Graph, Node, NodeId, Op, Prim, operands_within};
+use crate::graph::{Graph, Node, NodeId, Op, Prim, operands_within};
 use crate::trace::{Model, Output};
+use indexmap::IndexSet;
 
 /// Takes the derivatives out of products with a zero, and keeps every bit of their values.
 pub fn stop_gradients(model: &mut Model) {
-    let mut zeros: FastSet<NodeId> = FastSet::default();
+    let mut zeros: IndexSet<NodeId> = IndexSet::new();
     let rewritten = Rewritten::new(&mut model.graph, |graph, id, node, new| {
         let Op::Math(prim) = node.op else { return None };
         let operands = node.operands();

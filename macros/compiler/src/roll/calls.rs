@@ -8,15 +8,14 @@ use super::thresholds::{
     MAX_CALLS_PER_ITERATION, MAX_DEPTH_BETWEEN_CALLS, MAX_OPERATIONS_BETWEEN_CALLS, MIN_CALL_ITERATIONS,
 };
 use super::usage::likeness;
-use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, NodeId, Op, Piece, Stmt, Ty, Write,
-};
+use crate::graph::{Block, BufferId, BufferKind, Carried, Dependence, Graph, NodeId, Op, Piece, Stmt, Ty, Write};
+use indexmap::{IndexMap, IndexSet};
 
 /// Some calls as a loop.
 pub struct RolledCalls {
     pub block: Block,
     /// What stands for the variables that the calls defined.
-    pub replacements: FastMap<NodeId, NodeId>,
+    pub replacements: IndexMap<NodeId, NodeId>,
     /// Must follow the last read of those.
     pub release: Stmt,
 }
@@ -28,7 +27,7 @@ pub fn calls(
     from: usize,
     plain: &dyn Fn(NodeId) -> NodeId,
 ) -> Option<(std::ops::Range<usize>, RolledCalls)> {
-    let mut texts: FastMap<String, usize> = FastMap::default();
+    let mut texts: IndexMap<String, usize> = IndexMap::new();
     let mut shape = |stmt: &Stmt| {
         let count: usize = texts.len();
         stmt.call().map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
@@ -79,7 +78,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     let members = |all: &[Vec<NodeId>], call: usize, at: usize| -> Vec<NodeId> {
         all.iter().skip(call).step_by(period).map(|nodes| nodes[at]).collect()
     };
-    let mut dependent: FastSet<NodeId> = defined.iter().flatten().copied().collect();
+    let mut dependent: IndexSet<NodeId> = defined.iter().flatten().copied().collect();
     for id in graph.backward_slice(&uses.concat(), |id| id < defined[0][0]) {
         if graph[id].operands().iter().any(|operand| dependent.contains(operand)) {
             dependent.insert(id);
@@ -90,7 +89,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         graph,
         builder,
         dependent,
-        known: FastMap::default(),
+        known: IndexMap::new(),
         staged: Vec::new(),
         pending: Vec::new(),
         operations: 0,
@@ -125,7 +124,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     let len: NodeId = graph.int(count as i64);
     let (read, bound, release) = graph.read_only_view(results, len);
     block.push(bound);
-    let replacements: FastMap<NodeId, NodeId> =
+    let replacements: IndexMap<NodeId, NodeId> =
         order.into_iter().zip(0..).map(|(var, at)| (var, graph.read_at(read, at))).collect();
     Some(RolledCalls { block, replacements, release })
 }
@@ -135,9 +134,9 @@ struct Zipper<'a> {
     graph: &'a mut Graph,
     builder: LoopBuilder,
     /// What is computed from the calls' results.
-    dependent: FastSet<NodeId>,
+    dependent: IndexSet<NodeId>,
     /// By their first member.
-    known: FastMap<NodeId, Vec<(Vec<NodeId>, NodeId)>>,
+    known: IndexMap<NodeId, Vec<(Vec<NodeId>, NodeId)>>,
     /// The arguments that are computed before the loop, and their array.
     staged: Vec<Write>,
     stage: Option<BufferId>,

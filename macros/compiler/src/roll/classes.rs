@@ -1,12 +1,12 @@
 //! Items collected by a hash, in the order of first appearance.
 
-use crate::graph::FastMap;
+use indexmap::IndexMap;
 
-pub struct Classes<T>(FastMap<u64, Vec<T>>);
+pub struct Classes<T>(IndexMap<u64, Vec<T>>);
 
 impl<T> Classes<T> {
     pub fn new() -> Self {
-        Self(FastMap::default())
+        Self(IndexMap::new())
     }
 
     pub fn add(&mut self, hash: u64, item: T) {

@@ -4,7 +4,8 @@ use super::place::{Placement, Usage};
 use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
 use super::thresholds::MAX_INLINED_DISTANCE;
 use super::{LoopStep, Step, WideStep};
-use crate::graph::{FastMap, Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::graph::{Graph, Node, NodeId, Op, Prim, Stmt};
+use indexmap::IndexMap;
 
 pub struct Ordered {
     pub steps: Vec<Step>,
@@ -22,16 +23,16 @@ pub struct Size {
 }
 
 pub fn order(graph: &Graph, mut placement: Placement, most_operations: u32) -> Ordered {
-    let partners: FastMap<NodeId, NodeId> = pair_sines(graph, &mut placement);
+    let partners: IndexMap<NodeId, NodeId> = pair_sines(graph, &mut placement);
     let (inlined, sizes): (Vec<bool>, Vec<Size>) = inline(graph, &placement.usage, most_operations);
     let steps: Vec<Step> = Assembler { graph, placement, partners, inlined: &inlined }.steps(Scopes::TOP);
     Ordered { steps, inlined, sizes }
 }
 
 /// Maps a sine to the cosine of the same argument in the same scope, and back.
-fn pair_sines(graph: &Graph, placement: &mut Placement) -> FastMap<NodeId, NodeId> {
-    let mut unpaired: FastMap<(NodeId, ScopeId), NodeId> = FastMap::default();
-    let mut partners: FastMap<NodeId, NodeId> = FastMap::default();
+fn pair_sines(graph: &Graph, placement: &mut Placement) -> IndexMap<NodeId, NodeId> {
+    let mut unpaired: IndexMap<(NodeId, ScopeId), NodeId> = IndexMap::new();
+    let mut partners: IndexMap<NodeId, NodeId> = IndexMap::new();
     for index in 0..graph.node_count() {
         let id: NodeId = NodeId(index as u32);
         if let Op::Math(Prim::Sin | Prim::Cos) = graph[id].op
@@ -92,7 +93,7 @@ fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, V
 struct Assembler<'a> {
     graph: &'a Graph,
     placement: Placement,
-    partners: FastMap<NodeId, NodeId>,
+    partners: IndexMap<NodeId, NodeId>,
     inlined: &'a [bool],
 }
 

@@ -6,7 +6,8 @@
 use super::Step;
 use super::scopes::{Demand, Item, Point, Scope, ScopeId, Scopes};
 use super::thresholds::MAX_IF_DEPTH;
-use crate::graph::{FastMap, Graph, Node, NodeId, Op};
+use crate::graph::{Graph, Node, NodeId, Op};
+use indexmap::IndexMap;
 
 pub struct Placement {
     pub scopes: Scopes,
@@ -14,7 +15,7 @@ pub struct Placement {
     pub points: Vec<Option<Point>>,
     /// Where a node is computed again. One that is made from a branch's variable cannot go before that branch, so if
     /// it is used both in there and afterwards, no one point serves.
-    pub repeats: FastMap<NodeId, Vec<Point>>,
+    pub repeats: IndexMap<NodeId, Vec<Point>>,
     pub usage: Vec<Usage>,
 }
 
@@ -32,8 +33,8 @@ pub fn place(graph: &Graph, mut scopes: Scopes) -> Placement {
     let demands: Vec<Demand> = std::mem::take(&mut scopes.demands);
     let ready: Vec<u32> = readiness(graph, &scopes.defined_at);
     let placement: Placement =
-        Placement { scopes, points: vec![None; count], repeats: FastMap::default(), usage: vec![Usage::Unused; count] };
-    let mut placer: Placer = Placer { graph, placement, ready, open_groups: FastMap::default() };
+        Placement { scopes, points: vec![None; count], repeats: IndexMap::new(), usage: vec![Usage::Unused; count] };
+    let mut placer: Placer = Placer { graph, placement, ready, open_groups: IndexMap::new() };
     for Demand { node, at, atomic } in demands {
         placer.demand(node, at, NodeId::NONE);
         if atomic {
@@ -67,7 +68,7 @@ struct Placer<'a> {
     placement: Placement,
     ready: Vec<u32>,
     /// The earliest `if` so far for each scope and condition.
-    open_groups: FastMap<(ScopeId, NodeId), Group>,
+    open_groups: IndexMap<(ScopeId, NodeId), Group>,
 }
 
 /// The `if` that several selects share.

@@ -1,8 +1,9 @@
 //! The tree of a program's scopes, with its statements numbered and the points at which they read nodes.
 
 use super::Step;
-use crate::graph::{Block, BufferId, BufferKind, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{Block, BufferId, BufferKind, Graph, Loop, LoopId, NodeId, Stmt};
 use crate::vectorise::{WideLoop, WideLoops};
+use indexmap::{IndexMap, IndexSet};
 
 pub type ScopeId = usize;
 
@@ -169,8 +170,8 @@ impl Scopes {
 #[derive(Default)]
 struct Run {
     /// The one base that the run's indices into each buffer have; `NONE` for constants.
-    bases: FastMap<BufferId, NodeId>,
-    offsets: FastSet<(BufferId, i64)>,
+    bases: IndexMap<BufferId, NodeId>,
+    offsets: IndexSet<(BufferId, i64)>,
 }
 
 impl Run {

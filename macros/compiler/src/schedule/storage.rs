@@ -1,10 +1,11 @@
 //! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
 
-use crate::graph::{Buffer, BufferId, BufferKind, FastMap, Graph, Stmt};
+use crate::graph::{Buffer, BufferId, BufferKind, Graph, Stmt};
+use indexmap::IndexMap;
 
 /// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs no allocator.
 pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
-    let mut lengths: FastMap<BufferId, Option<i64>> = FastMap::default();
+    let mut lengths: IndexMap<BufferId, Option<i64>> = IndexMap::new();
     for stmt in block {
         stmt.walk(&mut |inner| {
             if let Stmt::Reserve { buffer, len } = *inner {

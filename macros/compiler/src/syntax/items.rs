@@ -8,7 +8,7 @@ use super::tree::{
     Adt, AdtId, ConstId, ExprKind, Field, FloatTy, Function, FunctionId, Items, Local, LocalId, Member, Param, Pat,
     PatKind, Resolved, Site, Type, TypeKind, Variant,
 };
-use crate::graph::{FastMap, FastSet};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -23,14 +23,14 @@ impl Reader {
             open_aliases: Vec::new(),
             nested_aliases: 0,
             const_params: Vec::new(),
-            assumed: FastSet::default(),
+            assumed: IndexSet::new(),
             labels: Vec::new(),
             self_type: None,
             sites: 0,
             used: Vec::new(),
             claims: claims.to_vec(),
             claimed_places: Vec::new(),
-            functions: FastMap::default(),
+            functions: IndexMap::new(),
         };
         reader.declare_std_enum("Option", quote!(::core::option::Option), &[("None", false), ("Some", true)]);
         reader.declare_std_enum("Result", quote!(::core::result::Result), &[("Ok", true), ("Err", true)]);

@@ -2,7 +2,7 @@
 
 use super::options::{Claim, PlacePath};
 use super::tree::{AdtId, FunctionId, Items, Label, LocalId, Resolved, Site, Type};
-use crate::graph::{FastMap, FastSet};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ pub struct Reader {
     /// How many aliases the outermost open one has led to.
     pub nested_aliases: usize,
     pub const_params: Vec<LocalId>,
-    pub assumed: FastSet<String>,
+    pub assumed: IndexSet<String>,
     /// The loops and labelled blocks around the point being read: their name, and whether a bare `break` means them.
     pub labels: Vec<(Option<Ident>, bool, Label)>,
     /// What `Self` must be written as, for the code to mean the same in another impl block.
@@ -27,16 +27,16 @@ pub struct Reader {
     /// The `types(..)` of the function being read.
     pub claims: Vec<Claim>,
     pub claimed_places: Vec<(PlacePath, Type)>,
-    pub functions: FastMap<*const syn::Signature, FunctionId>,
+    pub functions: IndexMap<*const syn::Signature, FunctionId>,
 }
 
 #[derive(Default)]
 pub struct Scope {
     /// Every binding of each name with its origin, oldest first.
-    pub locals: FastMap<String, Vec<(LocalId, String)>>,
-    pub values: FastMap<String, Resolved>,
-    pub types: FastMap<String, TypeName>,
-    pub imports: FastMap<String, syn::Path>,
+    pub locals: IndexMap<String, Vec<(LocalId, String)>>,
+    pub values: IndexMap<String, Resolved>,
+    pub types: IndexMap<String, TypeName>,
+    pub imports: IndexMap<String, syn::Path>,
     /// A glob import may hide any name of the scopes around this one.
     pub has_glob: bool,
     /// Whether its float type parameter, if it declares one, is bound by `RealField`.

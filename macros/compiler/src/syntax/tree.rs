@@ -1,6 +1,7 @@
 //! The resolved tree. Names of locals and of visible items are ids; everything else keeps the user's tokens.
 
-use crate::graph::{FastSet, IntTy};
+use crate::graph::IntTy;
+use indexmap::IndexSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use std::ops::Range;
 use std::rc::Rc;
@@ -21,7 +22,7 @@ pub struct Items {
     pub members: Vec<Member>,
     pub locals: Vec<Local>,
     /// The names that are used without a path and mean no local, so that generated code must not bind them.
-    pub outside_names: FastSet<String>,
+    pub outside_names: IndexSet<String>,
     /// Statements that compile only if names mean what they were taken for.
     pub assumptions: TokenStream,
 }

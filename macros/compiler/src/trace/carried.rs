@@ -7,8 +7,9 @@ use super::merge::mismatch;
 use super::state::Frame;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{BufferId, Carried, Dependence, FastMap, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{BufferId, Carried, Dependence, Loop, LoopId, NodeId, Stmt};
 use crate::syntax::tree::ListKind;
+use indexmap::IndexMap;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 
@@ -23,7 +24,7 @@ struct Carry {
     /// Memory that belongs to one carried sequence.
     backings: Vec<Address>,
     /// What each of `vars` is given.
-    links: FastMap<NodeId, NodeId>,
+    links: IndexMap<NodeId, NodeId>,
     /// The sequences to be copied to their backing memory.
     copies: Vec<(Rc<View>, Value)>,
     /// Whether the variable at hand is the value of an exit, which the loop hands out but never reads.
@@ -41,7 +42,7 @@ impl<'t> Tracer<'t> {
         self.flush();
         let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
         self.bound_counter(counter, trips);
-        let (links, exits): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), self.exits);
+        let (links, exits): (IndexMap<NodeId, NodeId>, usize) = (IndexMap::new(), self.exits);
         let mut carry: Carry = Carry {
             id,
             span,
@@ -60,7 +61,7 @@ impl<'t> Tracer<'t> {
             if !carry.is_stable {
                 continue;
             }
-            let nexts: FastMap<NodeId, NodeId> = std::mem::take(&mut carry.links);
+            let nexts: IndexMap<NodeId, NodeId> = std::mem::take(&mut carry.links);
             for (var, head) in &heads {
                 carry.is_exit = self.is_exit_value(var);
                 self.widen(&mut carry, head, &self.value(var), true)?;

@@ -4,8 +4,8 @@ use super::algebra::{Learnt, is_library_site};
 use super::opaque::{Opaque, Origin};
 use super::value::{Place, Slot, Value};
 use super::{Stop, Tracer};
-use crate::graph::{FastMap, FastSet};
 use crate::syntax::tree::{Field, LocalId, Site, Type, TypeKind};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Span, TokenStream};
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -17,31 +17,31 @@ pub type FieldPath = SmallVec<[Rc<str>; 2]>;
 pub struct Facts {
     /// Whether the model has derivatives in loops or in memory, so that unrolling it further gains nothing.
     pub has_run_time_loops: bool,
-    pub run_time_loops: FastSet<Site>,
+    pub run_time_loops: IndexSet<Site>,
     /// Passive calls that are left to rustc, because they could not be traced.
-    pub opaque_calls: FastSet<Site>,
+    pub opaque_calls: IndexSet<Site>,
     /// Calls of float methods whose passive receiver must be read before the arguments run.
-    pub early_receivers: FastSet<Site>,
+    pub early_receivers: IndexSet<Site>,
     /// Passive variables that are left to rustc.
-    pub opaques: FastSet<LocalId>,
+    pub opaques: IndexSet<LocalId>,
     /// Variables with floats that a call may change, and the name of what it calls.
-    pub lent: FastSet<(LocalId, String)>,
+    pub lent: IndexSet<(LocalId, String)>,
     /// Those of them that were left to rustc, and must be traced after all.
-    pub taken_back: FastSet<LocalId>,
+    pub taken_back: IndexSet<LocalId>,
     /// The names of what must be called as a helper, although its arguments are passive.
-    pub helpers: FastSet<String>,
+    pub helpers: IndexSet<String>,
     /// Lists whose passive items are floats.
-    pub numeric: FastSet<LocalId>,
+    pub numeric: IndexSet<LocalId>,
     /// The types of variables and fields that start passive and are given a differentiated value.
     pub shapes: Vec<(LocalId, Vec<Field>, Type)>,
     /// Passive places that passive code may change.
-    pub touched: FastSet<(LocalId, FieldPath)>,
+    pub touched: IndexSet<(LocalId, FieldPath)>,
     /// `&mut Vec` parameters that change their length or are replaced.
-    pub resized: FastSet<LocalId>,
+    pub resized: IndexSet<LocalId>,
     /// The types of the results of helpers elsewhere, where they are not floats.
-    pub results: FastMap<Site, Type>,
+    pub results: IndexMap<Site, Type>,
     /// The types of the arrays that `from_fn` and `try_into` make.
-    pub lengths: FastMap<Site, Type>,
+    pub lengths: IndexMap<Site, Type>,
     pub algebra: Learnt,
 }
 

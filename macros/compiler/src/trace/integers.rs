@@ -6,8 +6,9 @@
 use super::algebra::is_library_site;
 use super::value::Value;
 use super::{Flow, Tracer};
-use crate::graph::{Failure, FastMap, FastSet, IntOp, IntTy, Node, NodeId, Op, Stmt};
+use crate::graph::{Failure, IntOp, IntTy, Node, NodeId, Op, Stmt};
 use crate::syntax::tree::{BinOp, Site};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::Span;
 use quote::quote;
 
@@ -23,11 +24,11 @@ const DEEPEST: usize = 8;
 #[derive(Default)]
 pub struct Knowledge {
     /// Of a node read as signed. They hold on every path, since nodes are shared.
-    pub bounds: FastMap<NodeId, Bounds>,
+    pub bounds: IndexMap<NodeId, Bounds>,
     /// The [`IntTy::code`] of each integer from passive data, which may be known only at run time.
-    pub codes: FastMap<NodeId, Option<NodeId>>,
+    pub codes: IndexMap<NodeId, Option<NodeId>>,
     /// The counts that may be 2⁶³ or more, and then read as negative.
-    pub huge: FastSet<NodeId>,
+    pub huge: IndexSet<NodeId>,
     pub may_overflow_unseen: bool,
     /// Whether the operator at hand is the algebra library's, whose index arithmetic is not the real library's.
     is_unchecked: bool,

@@ -60,7 +60,7 @@ mod value;
 mod variables;
 mod verbatim;
 
-use crate::graph::{Dependence, FastMap, FastSet, Graph, LoopId, Needs, NodeId, Precision, Ty};
+use crate::graph::{Dependence, Graph, LoopId, Needs, NodeId, Precision, Ty};
 use crate::invocation::Build;
 use crate::refusal::Refusal;
 use crate::syntax::options::{Options, PlacePath};
@@ -69,6 +69,7 @@ use algebra::Library;
 pub use callee::jet_name;
 use facts::Facts;
 pub use helpers::{PERTURBED, STOP_GRADIENT};
+use indexmap::{IndexMap, IndexSet};
 use limits::Usage;
 pub(crate) use loops::ENDLESS;
 pub use model::{Hints, Input, Model, Output, Root, UserLoop};
@@ -177,7 +178,7 @@ struct Tracer<'t> {
     slots: Vec<state::Cell>,
     /// The slot of each local that is in scope.
     bound: Vec<Option<Slot>>,
-    constants: FastMap<ConstId, Value>,
+    constants: IndexMap<ConstId, Value>,
     frames: Vec<state::Frame>,
     targets: Vec<control::Target>,
     /// The return types of the functions and closures being inlined.
@@ -209,14 +210,14 @@ struct Tracer<'t> {
     /// The variables that the first side of a running `zip` changes.
     unsettled: Vec<Slot>,
     /// The calls whose result goes straight to a method that only iterators have.
-    iterator_sites: FastSet<Site>,
+    iterator_sites: IndexSet<Site>,
     /// The calls of `try_into` whose target is not known yet, and whether each is passive.
     unconverted: Vec<(Site, Span, bool)>,
     /// The variables that say what the derivative needs.
     flags: Vec<(Needs, NodeId)>,
     hints: Hints,
     /// By its tag: the floats that an `Ordering` compares.
-    orderings: FastMap<NodeId, [NodeId; 2]>,
+    orderings: IndexMap<NodeId, [NodeId; 2]>,
     library: Library,
     algebra: algebra::State,
 }
@@ -241,7 +242,7 @@ impl<'t> Tracer<'t> {
             unrolls: request.unrolls,
             slots: Vec::new(),
             bound: vec![None; library.locals.len()],
-            constants: FastMap::default(),
+            constants: IndexMap::new(),
             frames: vec![state::Frame::new(LoopId::TOP, 0)],
             targets: Vec::new(),
             calls: Vec::new(),
@@ -264,10 +265,10 @@ impl<'t> Tracer<'t> {
             guesses: Vec::new(),
             changes: effects::Changes::default(),
             unsettled: Vec::new(),
-            iterator_sites: FastSet::default(),
+            iterator_sites: IndexSet::new(),
             unconverted: Vec::new(),
             hints: Hints { differentiates_steps: request.options.differentiates_steps, ..Hints::default() },
-            orderings: FastMap::default(),
+            orderings: IndexMap::new(),
             flags: Vec::new(),
             library,
             algebra: algebra::State::default(),

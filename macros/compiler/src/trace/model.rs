@@ -1,7 +1,8 @@
 //! What tracing gives: the function as a program over flat inputs and outputs.
 
-use crate::graph::{Block, BufferId, FastMap, Graph, LoopId, NodeId, Op, Write};
+use crate::graph::{Block, BufferId, Graph, LoopId, NodeId, Op, Write};
 use crate::syntax::tree::{Site, Type};
+use indexmap::IndexMap;
 use proc_macro2::{Ident, Span, TokenStream};
 
 /// Running `prologue`, `body`, then `writes`, then `epilogue` does what the function does.
@@ -46,19 +47,19 @@ pub struct Model {
 #[derive(Clone, Default)]
 pub struct Hints {
     /// The comparisons of differentiated floats that the user wrote as `==`, `!=` or a pattern.
-    pub equalities: FastMap<NodeId, (Site, Span)>,
-    pub loops: FastMap<LoopId, UserLoop>,
+    pub equalities: IndexMap<NodeId, (Site, Span)>,
+    pub loops: IndexMap<LoopId, UserLoop>,
     /// By the result of a helper elsewhere: the Taylor polynomial of its variance at a kink.
-    pub variances: FastMap<NodeId, NodeId>,
+    pub variances: IndexMap<NodeId, NodeId>,
     /// The loops that have been unrolled, and might converge or search.
     pub suspects: Vec<Site>,
     /// Whether long loops were not worth unrolling.
     pub has_run_time_loops: bool,
     pub differentiates_steps: bool,
     /// By the inputs of a helper: whether its caller differentiates them.
-    pub moving: FastMap<BufferId, NodeId>,
+    pub moving: IndexMap<BufferId, NodeId>,
     /// By the condition of the branch, never taken, that computes its residual.
-    pub roots: FastMap<NodeId, Root>,
+    pub roots: IndexMap<NodeId, Root>,
 }
 
 #[derive(Clone, Copy)]

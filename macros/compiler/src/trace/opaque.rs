@@ -10,8 +10,9 @@ use super::value::{Slot, Value};
 use super::variables::PREFIX;
 use super::{Flow, Stop, Tracer};
 use crate::graph::glue::Glue;
-use crate::graph::{self, Dependence, Effect, FastMap, FastSet, NodeId, Piece, Stmt, code};
+use crate::graph::{self, Dependence, Effect, NodeId, Piece, Stmt, code};
 use crate::syntax::tree::{BinOp, Field, LocalId, Type};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use std::cell::{Cell, RefCell};
@@ -76,7 +77,7 @@ pub struct Root {
     /// The fields that are traced, because they hold differentiated values.
     pub fields: RefCell<Vec<(FieldPath, Slot)>>,
     /// The scalars that have been read from it, by their code.
-    pub reads: RefCell<FastMap<String, NodeId>>,
+    pub reads: RefCell<IndexMap<String, NodeId>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,9 +111,9 @@ pub struct PassiveState {
     names: u32,
     pub outside: Option<Rc<Root>>,
     /// The places that were taken for stable.
-    trusted: FastSet<(LocalId, FieldPath)>,
+    trusted: IndexSet<(LocalId, FieldPath)>,
     /// The checks of identity that have been emitted.
-    pub checks: FastSet<String>,
+    pub checks: IndexSet<String>,
     /// How many results of calls the open scopes have bound by `let`. Any of them may be a guard.
     pub owners: usize,
     /// How many statements of the open scopes visibly take a lock or borrow a `RefCell`.
@@ -120,7 +121,7 @@ pub struct PassiveState {
     /// The inputs of hidden type that are taken for single floats, until a use says otherwise.
     pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
     /// The floats whose type rustc infers, until they meet a written one.
-    pub inferred: FastSet<NodeId>,
+    pub inferred: IndexSet<NodeId>,
 }
 
 impl PassiveState {

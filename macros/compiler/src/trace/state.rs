@@ -2,8 +2,9 @@
 
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Block, Dependence, Effect, Failure, FastSet, LoopId, NodeId, Op, ResidualCode, Stmt};
+use crate::graph::{Block, Dependence, Effect, Failure, LoopId, NodeId, Op, ResidualCode, Stmt};
 use crate::syntax::tree::LocalId;
+use indexmap::IndexSet;
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -25,12 +26,12 @@ pub struct Frame {
     pub first_slot: Slot,
     /// The condition of a frame that holds the code after a conditional exit.
     pub guard: Option<NodeId>,
-    checked: FastSet<NodeId>,
+    checked: IndexSet<NodeId>,
 }
 
 impl Frame {
     pub fn new(scope: LoopId, first_slot: Slot) -> Self {
-        Self { block: Vec::new(), scope, journal: Vec::new(), first_slot, guard: None, checked: FastSet::default() }
+        Self { block: Vec::new(), scope, journal: Vec::new(), first_slot, guard: None, checked: IndexSet::new() }
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::limits::split;
 use super::{LaneCall, Sum};
-use crate::graph::{Block, BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
+use crate::graph::{Block, BufferId, Graph, LoopId, NodeId, Op, Piece, Prim, Stmt, Ty};
+use indexmap::{IndexMap, IndexSet};
 
 pub enum Action {
     Require(NodeId),
@@ -45,7 +46,7 @@ impl Batch {
 pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Option<Vec<Action>> {
     let body: Block = checks_first(graph, scope, body)?;
     let mut grouper: Grouper =
-        Grouper { graph, scope, actions: Vec::new(), open: FastMap::default(), seen: FastSet::default() };
+        Grouper { graph, scope, actions: Vec::new(), open: IndexMap::new(), seen: IndexSet::new() };
     for stmt in body {
         match stmt {
             Stmt::Load { var, buffer, index } => {
@@ -90,7 +91,7 @@ fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
 
 /// Whether each buffer is only loaded, only stored or only added to. A store can then be repeated.
 pub fn have_one_kind_each(actions: &[Action]) -> bool {
-    let mut kinds: FastMap<BufferId, Kind> = FastMap::default();
+    let mut kinds: IndexMap<BufferId, Kind> = IndexMap::new();
     actions.iter().filter_map(Action::batch).all(|batch| *kinds.entry(batch.buffer).or_insert(batch.kind) == batch.kind)
 }
 
@@ -121,8 +122,8 @@ struct Grouper<'a> {
     /// A batch of loads stands where its first member did, and a batch of writes where its last did.
     actions: Vec<Option<Action>>,
     /// By buffer: the batches that can still grow, all of one kind, by their bases.
-    open: FastMap<BufferId, (Kind, FastMap<NodeId, usize>)>,
-    seen: FastSet<NodeId>,
+    open: IndexMap<BufferId, (Kind, IndexMap<NodeId, usize>)>,
+    seen: IndexSet<NodeId>,
 }
 
 impl Grouper<'_> {
@@ -137,7 +138,7 @@ impl Grouper<'_> {
 
     fn access(&mut self, kind: Kind, buffer: BufferId, index: NodeId, node: NodeId) {
         let (base, offset): (NodeId, i64) = split(self.graph, index);
-        let (open_kind, open) = self.open.entry(buffer).or_insert((kind, FastMap::default()));
+        let (open_kind, open) = self.open.entry(buffer).or_insert((kind, IndexMap::new()));
         // Stores with different bases may hit one place, so they keep their order.
         if std::mem::replace(open_kind, kind) != kind || (kind == Kind::Store && !open.contains_key(&base)) {
             open.clear();

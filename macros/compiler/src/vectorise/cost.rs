@@ -2,7 +2,7 @@
 
 use super::thresholds::{CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_WIDEST_WORK, SETUP_COST};
 use super::{LaneStmt, Place, Tail, WideLoop};
-use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Prim, Ty};
+use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Ty};
 
 /// The lanes of the narrower vector type.
 pub fn width(precision: Precision) -> u64 {
@@ -81,18 +81,11 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
 
 /// The scalar cost, and whether each lane pays it.
 fn operation(graph: &Graph, node: &Node) -> (u64, bool) {
-    use Prim::*;
     match node.op {
         // Mostly address arithmetic, which the accesses absorb.
         Op::Var | Op::Read(_) | Op::Integer(IntOp::Add | IntOp::Sub | IntOp::Mul) => (0, true),
         Op::Integer(_) => (4, true),
-        Op::Math(prim) => {
-            let has_no_kernel: bool =
-                matches!(prim, Rem | RemEuclid | DivEuclid | Midpoint | NextUp | NextDown | Hypot)
-                    || matches!(prim, Cbrt | Exp2 | Log2 | Log10 | Tan | Asin | Acos | Atan)
-                    || matches!(prim, Sinh | Cosh | Asinh | Acosh | Atanh);
-            (prim.cost().into(), has_no_kernel)
-        }
+        Op::Math(prim) => (prim.cost().into(), !prim.has_vector_kernel()),
         _ => (1, node.ty == Ty::Int || node.operands().iter().any(|&operand| graph[operand].ty == Ty::Int)),
     }
 }

@@ -4,7 +4,8 @@ use super::Limit;
 use super::batches::{Action, Batch, Kind};
 use super::limits::Limits;
 use super::thresholds::{MAX_TESTS_PER_BUFFER, MAX_WIDTH};
-use crate::graph::{Affine, BufferId, FastSet, Graph, IntOp, Loop, NodeId};
+use crate::graph::{Affine, BufferId, Graph, IntOp, Loop, NodeId};
+use indexmap::IndexSet;
 use std::collections::BTreeMap;
 
 /// `None` if iterations may meet in memory. Where that depends on run-time values, adds the tests to `limits`.
@@ -36,7 +37,7 @@ fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch
         return None;
     }
     let window: u64 = graph.as_int(trips).map_or(MAX_WIDTH, |trips| trips.unsigned_abs().min(MAX_WIDTH));
-    let mut tests: FastSet<NodeId> = FastSet::default();
+    let mut tests: IndexSet<NodeId> = IndexSet::new();
     for (at, (a, a_base)) in batches.iter().zip(&bases).enumerate() {
         for (b, b_base) in batches.iter().zip(&bases).skip(at) {
             if a.kind == b.kind && a.kind != Kind::Store {

@@ -5,7 +5,8 @@
 
 use super::thresholds::NAN_TEST_COST;
 use super::{LaneStmt, Tail, WideLoop};
-use crate::graph::{FastMap, FastSet, Graph, NodeId, Op, Prim};
+use crate::graph::{Graph, NodeId, Op, Prim};
+use indexmap::{IndexMap, IndexSet};
 
 pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     if wide.tail == Tail::Scalar || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
@@ -23,8 +24,8 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
         }
     }
     let nodes: Vec<NodeId> = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
-    let exposed: FastSet<NodeId> = where_a_nan_may_vanish(graph, &nodes, others);
-    let (mut plain, mut guards): (FastMap<NodeId, NodeId>, usize) = (FastMap::default(), 0);
+    let exposed: IndexSet<NodeId> = where_a_nan_may_vanish(graph, &nodes, others);
+    let (mut plain, mut guards): (IndexMap<NodeId, NodeId>, usize) = (IndexMap::new(), 0);
     for id in nodes.into_iter().filter(|id| !exposed.contains(id)) {
         let replaced = |operand: NodeId| plain.get(&operand).copied().unwrap_or(operand);
         let new: NodeId = if graph[id].op == Op::Math(Prim::MulStrongZero) {
@@ -51,9 +52,9 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
 }
 
 /// `roots`, the operands of all that may turn a NaN into a number, and what those are computed from.
-fn where_a_nan_may_vanish(graph: &Graph, nodes: &[NodeId], roots: Vec<NodeId>) -> FastSet<NodeId> {
+fn where_a_nan_may_vanish(graph: &Graph, nodes: &[NodeId], roots: Vec<NodeId>) -> IndexSet<NodeId> {
     use Prim::{Add, LooseAdd, LooseSub, Mul, MulStrongZero, Neg, Sub};
-    let mut exposed: FastSet<NodeId> = roots.into_iter().collect();
+    let mut exposed: IndexSet<NodeId> = roots.into_iter().collect();
     for &id in nodes.iter().rev() {
         match graph[id].op {
             _ if exposed.contains(&id) => exposed.extend(graph[id].operands()),

@@ -3,7 +3,8 @@
 use super::edges::Edges;
 use super::limits::Limits;
 use super::{Limit, Sum, sums};
-use crate::graph::{Block, FastMap, FastSet, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt};
+use crate::graph::{Block, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt};
+use indexmap::{IndexMap, IndexSet};
 
 pub struct Interior {
     pub id: LoopId,
@@ -15,10 +16,10 @@ pub struct Interior {
 }
 
 /// `own` are the operations that may be rearranged.
-pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &FastSet<NodeId>) -> Option<Interior> {
+pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &IndexSet<NodeId>) -> Option<Interior> {
     let (id, counter): (LoopId, NodeId) = graph.new_loop(parent);
     let edges: Edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
-    let copies: FastMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
+    let copies: IndexMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
     let mut copier: Copier = Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
     let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
     let always: NodeId = copier.graph.bool(true);
@@ -39,8 +40,8 @@ struct Copier<'a> {
     graph: &'a mut Graph,
     from: LoopId,
     to: LoopId,
-    copies: FastMap<NodeId, NodeId>,
-    own: &'a FastSet<NodeId>,
+    copies: IndexMap<NodeId, NodeId>,
+    own: &'a IndexSet<NodeId>,
     edges: Edges,
     body: Block,
 }

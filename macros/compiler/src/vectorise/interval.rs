@@ -1,14 +1,15 @@
 //! Bounds on integers, known at expansion. Unchecked accesses rely on them, so any doubt gives `None`.
 
 use super::thresholds::MAX_INTERVAL_NODES;
-use crate::graph::{BufferId, BufferKind, FastMap, Graph, IntOp, Node, NodeId, Op};
+use crate::graph::{BufferId, BufferKind, Graph, IntOp, Node, NodeId, Op};
+use indexmap::IndexMap;
 
 /// The lowest and the highest value.
 type Interval = (i64, i64);
 
 #[derive(Default)]
 pub struct Intervals {
-    counters: FastMap<NodeId, Interval>,
+    counters: IndexMap<NodeId, Interval>,
 }
 
 impl Intervals {

@@ -24,8 +24,9 @@ mod sums;
 mod tests;
 mod thresholds;
 
-use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
+use crate::graph::{Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
 use batches::{Action, Kind};
+use indexmap::{IndexMap, IndexSet};
 use interior::Interior;
 pub use interval::Intervals;
 pub use places::holds_lanes;
@@ -34,10 +35,10 @@ pub use reshape::reshape;
 use thresholds::MAX_BODY_NODES;
 
 /// By the id of the scalar loop.
-pub type WideLoops = FastMap<LoopId, WideLoop>;
+pub type WideLoops = IndexMap<LoopId, WideLoop>;
 
 /// Why each of the other loops stays scalar.
-pub type Refusals = FastMap<LoopId, &'static str>;
+pub type Refusals = IndexMap<LoopId, &'static str>;
 
 /// With `exact`, only loops whose every result keeps its bits.
 pub fn vectorise(graph: &mut Graph, block: &[Stmt], exact: bool) -> (WideLoops, Refusals) {
@@ -86,8 +87,8 @@ impl Search<'_> {
     fn plan(&mut self, looped: &Loop, parent: Option<&Loop>) -> Result<WideLoop, &'static str> {
         let nodes: Vec<NodeId> = self.nodes_of_candidate(looped)?;
         let graph: &mut Graph = self.graph;
-        let own: FastSet<NodeId> =
-            if self.exact { FastSet::default() } else { ownership::own_products(graph, looped, &nodes) };
+        let own: IndexSet<NodeId> =
+            if self.exact { IndexSet::new() } else { ownership::own_products(graph, looped, &nodes) };
         let scope: LoopId = parent.map_or(LoopId::TOP, |parent| parent.id);
         let Interior { id, counter, body, sums, mut limits } =
             interior::copy(graph, looped, scope, &own).ok_or("a store under a condition has a scattered index")?;

@@ -1,17 +1,18 @@
 //! Tells a derivative's own products, which may be rearranged, from the user's.
 
-use crate::graph::{FastSet, Graph, Loop, NodeId, Op, Prim, Stmt};
+use crate::graph::{Graph, Loop, NodeId, Op, Prim, Stmt};
+use indexmap::IndexSet;
 
 /// The products and quotients among the loop's `nodes` whose results go only into a derivative's own operations.
-pub fn own_products(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> FastSet<NodeId> {
-    let mut exposed: FastSet<NodeId> = looped.closing_operands().collect();
+pub fn own_products(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> IndexSet<NodeId> {
+    let mut exposed: IndexSet<NodeId> = looped.closing_operands().collect();
     for stmt in &looped.body {
         stmt.walk(&mut |inner| match *inner {
             Stmt::Add { index, .. } => exposed.extend([index]),
             _ => inner.for_each_operand(|id| exposed.extend([id])),
         });
     }
-    let mut own: FastSet<NodeId> = FastSet::default();
+    let mut own: IndexSet<NodeId> = IndexSet::new();
     for &id in nodes.iter().rev() {
         match graph[id].op {
             Op::Math(Prim::LooseAdd | Prim::LooseSub) => {}

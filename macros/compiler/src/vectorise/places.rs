@@ -7,7 +7,8 @@ use super::batches::{Action, Batch, Kind};
 use super::interval::Intervals;
 use super::limits::Limits;
 use super::{Bound, LaneStmt, Place};
-use crate::graph::{Affine, Buffer, BufferId, BufferKind, FastSet, Graph, NodeId, Precision, Prim, Ty};
+use crate::graph::{Affine, Buffer, BufferId, BufferKind, Graph, NodeId, Precision, Prim, Ty};
+use indexmap::IndexSet;
 
 pub fn choose(
     graph: &mut Graph,
@@ -17,7 +18,7 @@ pub fn choose(
     limits: &mut Limits,
 ) -> Vec<LaneStmt> {
     let ordered = actions.iter().filter_map(Action::batch).filter(|batch| batch.kind != Kind::Add);
-    let ordered: FastSet<BufferId> = ordered.map(|batch| batch.buffer).collect();
+    let ordered: IndexSet<BufferId> = ordered.map(|batch| batch.buffer).collect();
     let mut chooser: Chooser = Chooser { graph, intervals, counter, limits, ordered, body: Vec::new() };
     for action in actions {
         match action {
@@ -35,7 +36,7 @@ struct Chooser<'a> {
     counter: NodeId,
     limits: &'a mut Limits,
     /// The buffers that are loaded or stored, where an addition cannot wait for a later iteration.
-    ordered: FastSet<BufferId>,
+    ordered: IndexSet<BufferId>,
     body: Vec<LaneStmt>,
 }
 

@@ -1,12 +1,13 @@
 //! Recognises carried values that only collect terms, so that each lane can collect its own.
 
 use super::Sum;
-use crate::graph::{FastMap, Graph, Loop, Node, NodeId, Op, Prim, Ty};
+use crate::graph::{Graph, Loop, Node, NodeId, Op, Prim, Ty};
+use indexmap::IndexMap;
 
 /// `nodes` are those of the loop's scope, operands first, and `operands` those that its statements read.
 pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[NodeId]) -> bool {
     // Each partial sum, with the carried variable that it extends.
-    let mut partial: FastMap<NodeId, NodeId> = looped.carried.iter().map(|sum| (sum.current, sum.current)).collect();
+    let mut partial: IndexMap<NodeId, NodeId> = looped.carried.iter().map(|sum| (sum.current, sum.current)).collect();
     for &id in nodes {
         let owners: [Option<NodeId>; 3] = graph[id].args.map(|arg| partial.get(&arg).copied());
         let owner: NodeId = match (graph[id].op, owners) {
@@ -29,7 +30,7 @@ pub fn with_one_addition(graph: &mut Graph, Sum { current, next }: Sum) -> NodeI
         return next;
     }
     let nothing: NodeId = graph.float(-0.0);
-    let mut totals: FastMap<NodeId, NodeId> = [(current, nothing)].into_iter().collect();
+    let mut totals: IndexMap<NodeId, NodeId> = [(current, nothing)].into_iter().collect();
     for id in graph.backward_slice(&[next], |id| id <= current) {
         if graph[id].operands().iter().any(|operand| totals.contains_key(operand)) {
             let mut total: NodeId = graph.rebuild(id, |operand| totals.get(&operand).copied().unwrap_or(operand));

@@ -45,7 +45,7 @@ impl Kernel {
     }
 
     fn plan(&mut self, exact: bool) -> Option<WideLoop> {
-        vectorise(&mut self.graph, &[Stmt::Loop(self.looped.clone())], exact).0.remove(&self.looped.id)
+        vectorise(&mut self.graph, &[Stmt::Loop(self.looped.clone())], exact).0.swap_remove(&self.looped.id)
     }
 
     /// The wide body in one line.

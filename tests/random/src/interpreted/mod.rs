@@ -181,7 +181,7 @@ impl Subject<'_> {
             .compare(self.program, "value", &values, &run.values())
             .map_err(|fault| fault.within(format!("in {name}")))?;
         let Some(expected) = (name != "value").then(|| run.derivative(name)).flatten() else { return Ok(()) };
-        let is_result = |buffer: &&BufferId| graph.names.buffers.get(buffer) == Some(&Label::Result);
+        let is_result = |buffer: &&BufferId| graph.names.buffers.get(*buffer) == Some(&Label::Result);
         let found = memory.keys().find(is_result).map_or(Vec::new(), |buffer| memory[buffer].clone());
         let found = structure.map_or(found.clone(), |structure| {
             let widened = |indices: &[u32]| indices.iter().map(|&index| index as usize).collect::<Vec<_>>();

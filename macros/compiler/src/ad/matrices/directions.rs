@@ -7,10 +7,9 @@ use super::eliminate::{Column, active_slice};
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
 use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST};
-use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Entries, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty,
-};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::opt::sin_cos::lane_count;
+use indexmap::{IndexMap, IndexSet};
 use std::ops::Range;
 
 pub struct Swept {
@@ -119,7 +118,7 @@ struct Plan {
     /// What an iteration stores.
     results: Vec<NodeId>,
     /// By row and column: the result that holds an entry, and the iteration that gives it.
-    places: FastMap<(usize, usize), (usize, usize)>,
+    places: IndexMap<(usize, usize), (usize, usize)>,
 }
 
 impl Plan {
@@ -127,7 +126,7 @@ impl Plan {
         let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
         let seeds: usize = if is_forward { linear.columns.len() } else { linear.outputs.len() };
         let mut plan: Self =
-            Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: FastMap::default() };
+            Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: IndexMap::new() };
         let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
         let table: BufferId = graph.table(&one_in_the_middle);
         let starts: Vec<Option<usize>> = if is_forward {
@@ -156,7 +155,7 @@ impl Plan {
         derivatives: &[Option<Derivative>],
         group: Range<usize>,
     ) {
-        let mut stored: FastMap<usize, usize> = FastMap::default();
+        let mut stored: IndexMap<usize, usize> = IndexMap::new();
         for (row, entries) in rows.iter().enumerate() {
             for &(column, value) in entries {
                 let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else { continue };
@@ -176,7 +175,7 @@ impl Plan {
     }
 
     fn instructions(&self, graph: &Graph, values: &[NodeId], vectors: usize) -> usize {
-        let (mut body, mut factors): (usize, FastSet<NodeId>) = (self.results.len() * 2, FastSet::default());
+        let (mut body, mut factors): (usize, IndexSet<NodeId>) = (self.results.len() * 2, IndexSet::new());
         for id in graph.backward_slice(&self.results, |id| graph[id].scope != self.id) {
             let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
             let is_fused: bool = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
@@ -237,7 +236,7 @@ fn instructions(graph: &Graph, nodes: &[NodeId]) -> usize {
 /// Scalar code takes one side of each branch, so what only a side needs counts half.
 fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
     let all: Vec<NodeId> = graph.backward_slice(roots, |_| false);
-    let mut certain: FastSet<NodeId> = roots.iter().copied().collect();
+    let mut certain: IndexSet<NodeId> = roots.iter().copied().collect();
     for &id in all.iter().rev() {
         if certain.contains(&id) {
             certain.extend(if graph[id].op == Op::Select { &graph[id].args[..1] } else { graph[id].operands() });

@@ -4,7 +4,8 @@
 //! one of them. It keeps its value, but no longer shows how it depends on each. Inputs need a variable too: the partial
 //! of `cos(x)` holds `sin(x)`, which may be another leaf.
 
-use crate::graph::{Dependence, FastMap, Graph, NodeId, Ty};
+use crate::graph::{Dependence, Graph, NodeId, Ty};
+use indexmap::IndexMap;
 
 pub struct StandIns<'a> {
     /// In increasing order.
@@ -37,7 +38,7 @@ impl<'a> StandIns<'a> {
 
 /// What `roots` become when `nodes` are rebuilt in order, with `new` in place of `old`.
 fn copied(graph: &mut Graph, nodes: &[NodeId], [old, new]: [&[NodeId]; 2], roots: &[NodeId]) -> Vec<NodeId> {
-    let mut copies: FastMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
+    let mut copies: IndexMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
     for &id in nodes {
         let copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         copies.insert(id, copy);

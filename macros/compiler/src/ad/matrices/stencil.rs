@@ -9,11 +9,12 @@ use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
 use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
-    Stmt, Ty, code, operands_within,
+    Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
+    operands_within,
 };
 use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
+use indexmap::{IndexMap, IndexSet};
 
 /// One assignment to an output.
 struct Assignment {
@@ -32,7 +33,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let body: &[Stmt] = inlined.as_deref().unwrap_or(body);
     let first_store: usize = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
     let (before, loops) = body.split_at(first_store);
-    let mut rows: FastMap<BufferId, (NodeId, NodeId)> = FastMap::default();
+    let mut rows: IndexMap<BufferId, (NodeId, NodeId)> = IndexMap::new();
     for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
         let Output::Memory { buffer, start, len } = *output else { return None };
         let is_whole: bool = model.memories.contains(&(buffer, len))
@@ -41,7 +42,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     }
     let inputs: InputSpans = interface.input_spans(model);
     let graph: &mut Graph = &mut model.graph;
-    let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: FastMap::default() };
+    let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: IndexMap::new() };
     let mut search: Block = finder.block(loops, LoopId::TOP)?;
     let sites: Vec<Assignment> = finder.sites;
     let declare = |site: &Assignment| {
@@ -54,7 +55,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     search.splice(0..0, sites.iter().map(declare));
     search.push(Stmt::residual(code![Glue::Stencil(StencilCall::Build)]));
 
-    let mut later: FastSet<NodeId> = FastSet::default();
+    let mut later: IndexSet<NodeId> = IndexSet::new();
     loops
         .iter()
         .chain(&search)
@@ -102,9 +103,9 @@ fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
 }
 
 /// Everything from outside that `search` reads.
-fn key(graph: &Graph, search: &[Stmt], later: &FastSet<NodeId>) -> Vec<Piece> {
+fn key(graph: &Graph, search: &[Stmt], later: &IndexSet<NodeId>) -> Vec<Piece> {
     let mut key = Vec::new();
-    let mut tables: FastSet<BufferId> = FastSet::default();
+    let mut tables: IndexSet<BufferId> = IndexSet::new();
     for id in graph.backward_slice(&operands_within(search), |_| false) {
         match graph[id].op {
             Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => key.push(Piece::Use(id)),
@@ -141,7 +142,7 @@ fn add_partials(
                 // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
                 let mut stored: Vec<BufferId> = Vec::new();
                 looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
-                looped.disjoint |= stored.iter().collect::<FastSet<_>>().len() == stored.len();
+                looped.disjoint |= stored.iter().collect::<IndexSet<_>>().len() == stored.len();
                 add_partials(graph, &mut looped.body, sites, values, is_uniform);
             }
             _ => {}
@@ -154,11 +155,11 @@ fn add_partials(
 struct Finder<'a> {
     graph: &'a mut Graph,
     /// For each output, where it starts among all of them, and its length.
-    rows: FastMap<BufferId, (NodeId, NodeId)>,
+    rows: IndexMap<BufferId, (NodeId, NodeId)>,
     /// For each input, its length and its first column.
     inputs: InputSpans,
     sites: Vec<Assignment>,
-    copies: FastMap<NodeId, NodeId>,
+    copies: IndexMap<NodeId, NodeId>,
 }
 
 impl Finder<'_> {

@@ -11,10 +11,9 @@ use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_PREDICATE_DEPTH, MAX_VERTEX_LEAVES, MAX_VERTEX_NODES};
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::loose::both;
-use crate::graph::{
-    Block, BufferId, Carried, Dependence, FastMap, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
-};
+use crate::graph::{Block, BufferId, Carried, Dependence, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code};
 use crate::opt::speculate::Validity;
+use indexmap::IndexMap;
 
 pub struct Recorder {
     pub tape: TapeId,
@@ -24,7 +23,7 @@ pub struct Recorder {
     pub shadows: Shadows,
     pub validity: Validity,
     /// The ids of the nodes that have a vertex here, and the order in which they got it.
-    ids: FastMap<NodeId, NodeId>,
+    ids: IndexMap<NodeId, NodeId>,
     history: Vec<NodeId>,
 }
 
@@ -48,7 +47,7 @@ impl Recorder {
             inputs,
             shadows: Shadows::default(),
             validity,
-            ids: FastMap::default(),
+            ids: IndexMap::new(),
             history: Vec::new(),
         }
     }
@@ -195,7 +194,7 @@ impl Recorder {
     /// The id of the vertex for `root`, which is recorded here unless it has one.
     pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, cursor: &mut Cursor) -> NodeId {
         let nodes: Vec<NodeId> = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
-        let mut uses: FastMap<NodeId, usize> = FastMap::default();
+        let mut uses: IndexMap<NodeId, usize> = IndexMap::new();
         for &id in &nodes {
             let operands: &[NodeId] = graph[id].operands();
             operands
@@ -205,7 +204,7 @@ impl Recorder {
                 .for_each(|(_, &operand)| *uses.entry(operand).or_default() += 1);
         }
         let is_large: bool = nodes.len() > MAX_VERTEX_NODES[usize::from(self.has_second_order)];
-        let mut leaves: FastMap<NodeId, Vec<NodeId>> = FastMap::default();
+        let mut leaves: IndexMap<NodeId, Vec<NodeId>> = IndexMap::new();
         for id in nodes {
             let mut own: Vec<NodeId> = Vec::new();
             for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {

@@ -3,20 +3,21 @@
 use super::shadow::{Shadow, Shadows};
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
-use crate::graph::{Block, BufferId, Carried, Dependence, FastMap, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
+use crate::graph::{Block, BufferId, Carried, Dependence, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
+use indexmap::IndexMap;
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
     pub shadows: Shadows,
     /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves at all.
-    pub generic: FastMap<BufferId, (f64, NodeId)>,
+    pub generic: IndexMap<BufferId, (f64, NodeId)>,
     /// By node index. The outer `None` is a node that has not been visited.
     tangents: Vec<Option<Option<Derivative>>>,
 }
 
 impl Forward {
     pub fn new(shadows: Shadows) -> Self {
-        Self { shadows, generic: FastMap::default(), tangents: Vec::new() }
+        Self { shadows, generic: IndexMap::new(), tangents: Vec::new() }
     }
 
     /// In the direction of one input, which the node `read` reads.

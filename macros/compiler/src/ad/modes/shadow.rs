@@ -1,6 +1,7 @@
 //! The memory that holds a derivative beside each element of a buffer.
 
-use crate::graph::{Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use indexmap::IndexMap;
 
 /// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
 #[derive(Clone, Copy)]
@@ -9,7 +10,7 @@ pub struct Shadow {
     pub offset: NodeId,
 }
 
-pub type Shadows = FastMap<BufferId, Shadow>;
+pub type Shadows = IndexMap<BufferId, Shadow>;
 
 impl Shadow {
     /// New memory like `buffer`.

@@ -5,10 +5,11 @@ use super::sources::written_buffer;
 use super::thresholds::MAX_TRIAL_COUNT;
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, FastMap, Graph, Loop, LoopId, NodeId, Op, Piece,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, Graph, Loop, LoopId, NodeId, Op, Piece,
     ResidualCode, Stmt, Ty, code,
 };
 use crate::trace::{Hints, Model};
+use indexmap::IndexMap;
 use proc_macro2::TokenStream;
 use std::ops::Range;
 
@@ -25,14 +26,14 @@ pub enum Run {
 }
 
 pub struct Copier {
-    pub nodes: FastMap<NodeId, NodeId>,
-    pub buffers: FastMap<BufferId, BufferId>,
+    pub nodes: IndexMap<NodeId, NodeId>,
+    pub buffers: IndexMap<BufferId, BufferId>,
     run: Run,
     /// The variables and the buffers that lose their derivatives.
     pub stopped: (Range<u32>, Range<u32>),
     stops_inputs: bool,
     /// Equalities that are false where a node of the original and a node of the copy both hold.
-    pub counts: FastMap<NodeId, (NodeId, NodeId)>,
+    pub counts: IndexMap<NodeId, (NodeId, NodeId)>,
 }
 
 /// Puts the `test` of an `assertion` into `verdict`, and does not panic.
@@ -64,12 +65,12 @@ pub fn is_sink(stmt: &Stmt) -> bool {
 impl Copier {
     pub fn new(run: Run) -> Self {
         Self {
-            nodes: FastMap::default(),
-            buffers: FastMap::default(),
+            nodes: IndexMap::new(),
+            buffers: IndexMap::new(),
             run,
             stopped: (0..0, 0..0),
             stops_inputs: false,
-            counts: FastMap::default(),
+            counts: IndexMap::new(),
         }
     }
 
@@ -308,7 +309,7 @@ pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId
 }
 
 /// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced too.
-pub fn replace(model: &mut Model, replacements: FastMap<NodeId, NodeId>) {
+pub fn replace(model: &mut Model, replacements: IndexMap<NodeId, NodeId>) {
     let (graph, mut copier) = (&mut model.graph, Copier::new(Run::Same));
     let mut pairs: Vec<(NodeId, NodeId)> = replacements.into_iter().collect();
     pairs.sort_unstable();

@@ -10,12 +10,11 @@ use super::thresholds::GUARD_WINDOW;
 use super::{shortcuts, trial};
 use crate::ad::modes::forward::{Forward, transform};
 use crate::ad::modes::shadow::Shadows;
-use crate::graph::{
-    Dependence, Effect, FastMap, FastSet, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within,
-};
+use crate::graph::{Dependence, Effect, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within};
 use crate::opt::rewrite::drop_unread;
 use crate::syntax::tree::Site;
 use crate::trace::Model;
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::Span;
 
 /// The nodes of one equality in the source.
@@ -37,8 +36,8 @@ pub fn bit(position: usize) -> Mask {
 }
 
 /// The conditions that are made of equalities, each with those.
-pub fn conditions(graph: &Graph, equalities: &[Equality]) -> FastMap<NodeId, Mask> {
-    let mut masks: FastMap<NodeId, Mask> = FastMap::default();
+pub fn conditions(graph: &Graph, equalities: &[Equality]) -> IndexMap<NodeId, Mask> {
+    let mut masks: IndexMap<NodeId, Mask> = IndexMap::new();
     for (position, equality) in equalities.iter().enumerate() {
         masks.extend(equality.nodes.iter().map(|&id| (id, bit(position))));
     }
@@ -52,8 +51,8 @@ pub fn conditions(graph: &Graph, equalities: &[Equality]) -> FastMap<NodeId, Mas
 }
 
 /// Whether `condition` can hold once the equalities are false, although it did not before; and the same of its opposite.
-pub fn may_gain(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId) -> [bool; 2] {
-    let (mut pending, mut seen, mut gains) = (vec![(condition, false)], FastSet::default(), [false; 2]);
+pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId) -> [bool; 2] {
+    let (mut pending, mut seen, mut gains) = (vec![(condition, false)], IndexSet::new(), [false; 2]);
     while let Some((id, is_negated)) = pending.pop() {
         match graph[id].op {
             _ if !masks.contains_key(&id) || !seen.insert((id, is_negated)) => {}
@@ -79,8 +78,8 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
     let mut tangents = Tangents::add(model, is_second);
     copier.stopped = (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
     let nodes = local.iter().chain(&global).flat_map(|equality| &equality.nodes);
-    let moves: FastMap<NodeId, NodeId> = nodes.map(|&id| (id, tangents.differ(&mut model.graph, id))).collect();
-    let mut accepted = FastMap::default();
+    let moves: IndexMap<NodeId, NodeId> = nodes.map(|&id| (id, tangents.differ(&mut model.graph, id))).collect();
+    let mut accepted = IndexMap::new();
     let trial = plan.map(|plan| trial::build(model, &plan, &global, &moves, &mut tangents, &mut accepted));
     let switches = accepted.into_iter().map(|(id, counts)| (id, (moves[&id], counts))).collect();
     shortcuts::rewrite(model, &local, &moves, switches, NodeId(first.0), is_second);
@@ -153,7 +152,7 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let masks = conditions(graph, &equalities);
     let mask = |id: NodeId| masks.get(&id).copied().unwrap_or(0);
 
-    let (mut far, mut fatal, mut chosen): (Mask, Mask, FastMap<Mask, bool>) = Default::default();
+    let (mut far, mut fatal, mut chosen): (Mask, Mask, IndexMap<Mask, bool>) = Default::default();
     let mut live: Vec<NodeId> =
         needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect();
     live.sort_unstable();
@@ -247,7 +246,7 @@ fn finds_an_extreme(graph: &Graph, sources: &Sources, equality: NodeId) -> bool 
 /// Those of `nodes`, which are in order, that are infinite or NaN wherever `equality` holds.
 pub fn singular(graph: &Graph, equality: NodeId, nodes: &[NodeId]) -> Vec<NodeId> {
     let [a, b, _] = graph[equality].args;
-    let mut known: FastMap<NodeId, f64> =
+    let mut known: IndexMap<NodeId, f64> =
         [(a, b), (b, a)].into_iter().filter_map(|(side, other)| Some((side, graph.as_float(other)?))).collect();
     let mut found = Vec::new();
     for &id in nodes.iter().filter(|&&id| id != a && id != b) {

@@ -9,8 +9,9 @@ use super::roots::{inverted, jacobian};
 use super::sources::written_buffer;
 use super::tangents::{magnitude, sum_of_magnitudes};
 use super::thresholds::{MAX_CONDITION, MAX_TOLERANCE, NEAR_DISTANCE, NEAR_DISTANCE_AT_ZERO, NEAR_DISTANCE_IF_FAST};
-use crate::graph::{Block, Dependence, FastMap, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{Block, Dependence, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::trace::Hints;
+use indexmap::IndexMap;
 
 /// Where statements are being added.
 pub struct Corrector<'a> {
@@ -35,7 +36,7 @@ impl Corrector<'_> {
         mut old: Loop,
         iteration: &Iteration,
         is_second: bool,
-        replacements: &mut FastMap<NodeId, NodeId>,
+        replacements: &mut IndexMap<NodeId, NodeId>,
     ) {
         // An iteration inside this one has been corrected already.
         let (mut known, mut whole) = (Copier::new(Run::Same), Stmt::Loop(old));

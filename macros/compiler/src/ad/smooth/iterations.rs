@@ -6,10 +6,10 @@ use super::fixed_point::{self, Iteration};
 use super::sources::{Item, Sources, outer_changes, outputs, written_buffer};
 use super::thresholds::{MAX_STATES, MAX_TOLERANCE, MIN_KRYLOV_STATES};
 use crate::graph::{
-    BufferId, Carried, Dependence, Effect, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Prim, ResidualCode, Stmt,
-    Ty,
+    BufferId, Carried, Dependence, Effect, Graph, Loop, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty,
 };
 use crate::trace::Model;
+use indexmap::{IndexMap, IndexSet};
 
 pub enum Verdict {
     /// It may be at a fixed point when it stops, which is tested then.
@@ -21,7 +21,7 @@ pub enum Verdict {
 pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
     let verdicts = judge(model);
     refuse(model, &verdicts)?;
-    let mut replacements = FastMap::default();
+    let mut replacements = IndexMap::new();
     model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, scope, out| match stmt {
         Stmt::Loop(looped) if let Some(Verdict::Converges(iteration)) = verdicts.get(&looped.id) => {
             let mut site = fixed_point::Corrector { graph: &mut model.graph, hints: &mut model.hints, scope, out };
@@ -37,7 +37,7 @@ pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
 }
 
 /// Fails at the first refused loop whose result reaches an output with its derivatives.
-fn refuse(model: &Model, verdicts: &FastMap<LoopId, Verdict>) -> syn::Result<()> {
+fn refuse(model: &Model, verdicts: &IndexMap<LoopId, Verdict>) -> syn::Result<()> {
     if verdicts.values().all(|verdict| matches!(verdict, Verdict::Converges(_))) {
         return Ok(());
     }
@@ -70,8 +70,8 @@ fn refuse(model: &Model, verdicts: &FastMap<LoopId, Verdict>) -> syn::Result<()>
     result
 }
 
-pub fn judge(model: &mut Model) -> FastMap<LoopId, Verdict> {
-    let (graph, mut verdicts) = (&mut model.graph, FastMap::default());
+pub fn judge(model: &mut Model) -> IndexMap<LoopId, Verdict> {
+    let (graph, mut verdicts) = (&mut model.graph, IndexMap::new());
     let uses = buffer_uses(&model.body);
     walk(&model.body, &mut |stmt| {
         let Stmt::Loop(looped) = stmt else { return };
@@ -84,8 +84,8 @@ pub fn judge(model: &mut Model) -> FastMap<LoopId, Verdict> {
     verdicts
 }
 
-pub fn buffer_uses(block: &[Stmt]) -> FastMap<BufferId, usize> {
-    let mut uses: FastMap<BufferId, usize> = FastMap::default();
+pub fn buffer_uses(block: &[Stmt]) -> IndexMap<BufferId, usize> {
+    let mut uses: IndexMap<BufferId, usize> = IndexMap::new();
     walk(block, &mut |stmt| stmt.buffer().into_iter().for_each(|buffer| *uses.entry(buffer).or_default() += 1));
     uses
 }
@@ -140,7 +140,7 @@ impl Step {
         Self { exits, looped, sources, errors, bounds }
     }
 
-    fn verdict(self, graph: &Graph, old: &Loop, uses: &FastMap<BufferId, usize>) -> Option<Verdict> {
+    fn verdict(self, graph: &Graph, old: &Loop, uses: &IndexMap<BufferId, usize>) -> Option<Verdict> {
         let carried = &self.looped.carried;
         let floats = carried.iter().filter(|carried| is_variable_float(graph, carried.current));
         let mut roots: Vec<NodeId> = floats.map(|carried| carried.next).chain(self.errors.iter().copied()).collect();
@@ -246,9 +246,9 @@ impl Step {
     }
 
     /// The active buffers that pass values from one iteration to the next.
-    fn arrays(&self, graph: &Graph, uses: &FastMap<BufferId, usize>, own: FastMap<BufferId, usize>) -> Vec<BufferId> {
-        let (mut first_loaded, mut written): (Vec<BufferId>, FastSet<BufferId>) = Default::default();
-        let mut computed: FastSet<BufferId> = FastSet::default();
+    fn arrays(&self, graph: &Graph, uses: &IndexMap<BufferId, usize>, own: IndexMap<BufferId, usize>) -> Vec<BufferId> {
+        let (mut first_loaded, mut written): (Vec<BufferId>, IndexSet<BufferId>) = Default::default();
+        let mut computed: IndexSet<BufferId> = IndexSet::new();
         walk(&self.looped.body, &mut |stmt| match *stmt {
             Stmt::Load { buffer, .. } if !written.contains(&buffer) => first_loaded.push(buffer),
             Stmt::Store { buffer, value, .. } => {
@@ -280,7 +280,7 @@ impl Step {
     }
 
     /// The denominators that depend on the state.
-    fn quotients(&self, graph: &Graph, read: &FastSet<Item>, state: &[usize]) -> Vec<NodeId> {
+    fn quotients(&self, graph: &Graph, read: &IndexSet<Item>, state: &[usize]) -> Vec<NodeId> {
         let below = |item: &Item| match *item {
             Item::Node(id) if graph[id].op == Op::Math(Prim::Div) && graph[id].scope == self.looped.id => {
                 Some(graph[id].args[1])
@@ -404,7 +404,7 @@ fn is_variable_float(graph: &Graph, id: NodeId) -> bool {
 
 /// The values that a tree of choices may give.
 fn arms(graph: &Graph, choice: NodeId) -> Vec<NodeId> {
-    let (mut pending, mut seen, mut found) = (vec![choice], FastSet::default(), Vec::new());
+    let (mut pending, mut seen, mut found) = (vec![choice], IndexSet::new(), Vec::new());
     while let Some(id) = pending.pop() {
         match graph[id].op {
             _ if !seen.insert(id) => {}
@@ -418,7 +418,7 @@ fn arms(graph: &Graph, choice: NodeId) -> Vec<NodeId> {
 /// Whether the last of `backward_slice` stays where all of `floats` are, or is then undefined as an interpolation is.
 fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> bool {
     const PLACE: f64 = 1.25;
-    let mut values: FastMap<NodeId, f64> = floats.iter().map(|carried| (carried.current, PLACE)).collect();
+    let mut values: IndexMap<NodeId, f64> = floats.iter().map(|carried| (carried.current, PLACE)).collect();
     let mut last = 0.0;
     for &id in backward_slice {
         let value = |id: &NodeId| values.get(id).copied().or(graph.as_float(*id)).unwrap_or(0.375);
@@ -435,7 +435,7 @@ fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> boo
 
 /// The small and the large sides of the comparisons among `tests`, each of which ends the loop where it has its value.
 fn errors(graph: &mut Graph, sources: &Sources, mut tests: Vec<(NodeId, bool)>) -> (Vec<NodeId>, Vec<Option<NodeId>>) {
-    let (mut seen, mut found) = (FastSet::default(), Vec::new());
+    let (mut seen, mut found) = (IndexSet::new(), Vec::new());
     while let Some((test, value)) = tests.pop() {
         let [a, b, _] = graph[test].args;
         match graph[test].op {

@@ -4,7 +4,8 @@
 //! two give the same number just beside the tie, for arbitrary values of everything else.
 
 use super::thresholds::{MAX_KINK_NODES, MAX_KINK_RESIDUE, TIE_OFFSET};
-use crate::graph::{FastMap, Graph, NodeId, Op, Precision, Prim, Ty, mix};
+use crate::graph::{Graph, NodeId, Op, Precision, Prim, Ty, mix};
+use indexmap::IndexMap;
 use std::collections::BTreeSet;
 
 /// A node's value by the formula from above the tie and by that from below, at the tie, and truly below it.
@@ -13,14 +14,14 @@ pub const OFFSETS: Sides = [TIE_OFFSET, TIE_OFFSET, 0.0, -TIE_OFFSET];
 const IS_ABOVE: [bool; 4] = [true, false, true, false];
 
 /// Who reads each node, among those with derivatives and those that decide for them.
-pub type Users = FastMap<NodeId, Vec<NodeId>>;
+pub type Users = IndexMap<NodeId, Vec<NodeId>>;
 
 pub struct Walk<'a> {
     graph: &'a Graph,
     users: &'a Users,
     /// The nodes that switch at the tie, each with the two that it compares.
-    members: &'a FastMap<NodeId, [NodeId; 2]>,
-    values: FastMap<NodeId, Sides>,
+    members: &'a IndexMap<NodeId, [NodeId; 2]>,
+    values: IndexMap<NodeId, Sides>,
     /// Nodes older than this do not depend on the tie.
     oldest: NodeId,
     /// The nodes that have the kink, in order, and those in which it cancels.
@@ -37,7 +38,7 @@ impl<'a> Walk<'a> {
     pub fn new(
         graph: &'a Graph,
         users: &'a Users,
-        members: &'a FastMap<NodeId, [NodeId; 2]>,
+        members: &'a IndexMap<NodeId, [NodeId; 2]>,
         given: &[(NodeId, Sides)],
     ) -> Self {
         let (values, oldest) = (given.iter().copied().collect(), given[0].0);

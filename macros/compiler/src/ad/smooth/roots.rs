@@ -10,17 +10,17 @@ use crate::ad::modes::shadow::Shadows;
 use crate::ad::transformed::for_each_element;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{
-    Block, BufferId, Dependence, FastMap, FastSet, Graph, Loop, LoopId, NodeId, Op, Piece, Prim, ResidualCode, Stmt,
-    Ty, Variables, code,
+    Block, BufferId, Dependence, Graph, Loop, LoopId, NodeId, Op, Piece, Prim, ResidualCode, Stmt, Ty, Variables, code,
 };
 use crate::opt::speculate::Validity;
 use crate::trace::{Model, Root};
+use indexmap::{IndexMap, IndexSet};
 
 pub fn linearise(model: &mut Model) -> bool {
     if model.hints.roots.is_empty() {
         return false;
     }
-    let (graph, mut replacements) = (&mut model.graph, FastMap::default());
+    let (graph, mut replacements) = (&mut model.graph, IndexMap::new());
     model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, scope, out| {
         let (root, mut block) = match stmt {
             Stmt::Branch(branch) if let Some(root) = model.hints.roots.get(&branch.condition) => (root, branch.then),
@@ -60,7 +60,7 @@ pub fn linearise(model: &mut Model) -> bool {
 
 /// Runs `work` while the buffers that `block` only reads count as having no derivatives.
 fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block) -> T) -> T {
-    let (mut written, mut outer): (FastSet<BufferId>, Vec<BufferId>) = Default::default();
+    let (mut written, mut outer): (IndexSet<BufferId>, Vec<BufferId>) = Default::default();
     walk(&block, &mut |stmt| written.extend(written_buffer(stmt)));
     walk(&block, &mut |stmt| outer.extend(stmt.buffer()));
     outer.retain(|&buffer| !written.contains(&buffer) && graph.buffer(buffer).dependence == Dependence::Active);

@@ -5,18 +5,19 @@ use super::edit::{diverges, rarely, unless, when, with_derivatives};
 use super::equalities::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::thresholds::SHORTCUT_LEAD;
-use crate::graph::{Block, Branch, Effect, FastMap, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty};
+use crate::graph::{Block, Branch, Effect, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty};
 use crate::trace::Model;
+use indexmap::IndexMap;
 
 struct Rewriter<'a> {
     graph: &'a mut Graph,
-    masks: FastMap<NodeId, Mask>,
+    masks: IndexMap<NodeId, Mask>,
     /// Each condition once the isolated equalities are false.
-    general: FastMap<NodeId, NodeId>,
-    switches: FastMap<NodeId, (NodeId, NodeId)>,
-    copies: FastMap<NodeId, NodeId>,
+    general: IndexMap<NodeId, NodeId>,
+    switches: IndexMap<NodeId, (NodeId, NodeId)>,
+    copies: IndexMap<NodeId, NodeId>,
     /// By equality: when a general side so far would have panicked or returned an error.
-    failures: FastMap<NodeId, Vec<NodeId>>,
+    failures: IndexMap<NodeId, Vec<NodeId>>,
     /// From here on, nodes only decide.
     tangents: NodeId,
     is_second: bool,
@@ -33,8 +34,8 @@ struct Path {
 pub fn rewrite(
     model: &mut Model,
     equalities: &[Equality],
-    moves: &FastMap<NodeId, NodeId>,
-    switches: FastMap<NodeId, (NodeId, NodeId)>,
+    moves: &IndexMap<NodeId, NodeId>,
+    switches: IndexMap<NodeId, (NodeId, NodeId)>,
     tangents: NodeId,
     is_second: bool,
 ) {
@@ -43,7 +44,7 @@ pub fn rewrite(
         ends.push(id);
         id
     });
-    let (graph, mut general) = (&mut model.graph, FastMap::default());
+    let (graph, mut general) = (&mut model.graph, IndexMap::new());
     let masks = conditions(graph, equalities);
     for &id in equalities.iter().flat_map(|equality| &equality.nodes) {
         let is_isolated = rarely(graph, id, moves[&id]);
@@ -55,25 +56,25 @@ pub fn rewrite(
         masks,
         general,
         switches,
-        copies: FastMap::default(),
-        failures: FastMap::default(),
+        copies: IndexMap::new(),
+        failures: IndexMap::new(),
         tangents,
         is_second,
     };
     let always = this.graph.bool(true);
     model.body = this.block(std::mem::take(&mut model.body), always);
-    let copies: FastMap<NodeId, NodeId> = ends.into_iter().map(|id| (id, this.node(id))).collect();
+    let copies: IndexMap<NodeId, NodeId> = ends.into_iter().map(|id| (id, this.node(id))).collect();
     model.epilogue.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| copies[&id]));
     model.map_results(&mut |_, id| copies[&id]);
 }
 
-fn equalities_in(graph: &Graph, masks: &FastMap<NodeId, Mask>, condition: NodeId) -> Vec<NodeId> {
+fn equalities_in(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId) -> Vec<NodeId> {
     let backward_slice = graph.backward_slice(&[condition], |id| !masks.contains_key(&id));
     backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect()
 }
 
 /// The node from which on the general side of `choice` is computed. Nothing if it is singular wherever it would count.
-pub fn hit_of(graph: &Graph, masks: &FastMap<NodeId, Mask>, choice: NodeId) -> Option<NodeId> {
+pub fn hit_of(graph: &Graph, masks: &IndexMap<NodeId, Mask>, choice: NodeId) -> Option<NodeId> {
     let [condition, then, otherwise] = graph[choice].args;
     let equalities = equalities_in(graph, masks, condition);
     let start = |id: NodeId| graph[id].args[0].max(graph[id].args[1]).max(NodeId(id.0.saturating_sub(SHORTCUT_LEAD)));

@@ -1,8 +1,9 @@
 //! What each value of a program comes from, through loops, memory and the variables of residual code.
 
 use super::edit::{rewrite_each, walk_onward};
-use crate::graph::{Block, BufferId, Carried, FastMap, FastSet, Graph, NodeId, Op, Stmt, Variables};
+use crate::graph::{Block, BufferId, Carried, Graph, NodeId, Op, Stmt, Variables};
 use crate::trace::{Model, Output};
+use indexmap::{IndexMap, IndexSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Item {
@@ -17,9 +18,9 @@ pub enum Item {
 #[derive(Default)]
 pub struct Sources {
     /// Each source, and whether it only decides.
-    edges: FastMap<Item, Vec<(Item, bool)>>,
+    edges: IndexMap<Item, Vec<(Item, bool)>>,
     /// By its `current` and by its `result`.
-    pub carried: FastMap<NodeId, Carried>,
+    pub carried: IndexMap<NodeId, Carried>,
     controls: usize,
 }
 
@@ -30,7 +31,7 @@ pub fn written_buffer(stmt: &Stmt) -> Option<BufferId> {
 
 /// The variables of residual code that `block` changes and does not declare.
 pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
-    let (mut declared, mut found) = (FastSet::default(), Vec::new());
+    let (mut declared, mut found) = (IndexSet::new(), Vec::new());
     walk_onward(block, &mut |stmt| {
         if let Stmt::Residual(residual) = stmt {
             declared.extend(residual.variables.declared.iter().copied());
@@ -102,8 +103,8 @@ impl Sources {
     }
 
     /// `roots`, and all that they come from by the edges that `follows` accepts: from, to, and whether `to` only decides.
-    pub fn reach(&self, graph: &Graph, roots: Vec<Item>, follows: &dyn Fn(Item, Item, bool) -> bool) -> FastSet<Item> {
-        let (mut pending, mut found) = (roots, FastSet::default());
+    pub fn reach(&self, graph: &Graph, roots: Vec<Item>, follows: &dyn Fn(Item, Item, bool) -> bool) -> IndexSet<Item> {
+        let (mut pending, mut found) = (roots, IndexSet::new());
         while let Some(item) = pending.pop() {
             if !found.insert(item) {
                 continue;
@@ -125,7 +126,7 @@ impl Sources {
     }
 
     /// What the values of `roots` are computed from, whatever is decided.
-    pub fn data(&self, graph: &Graph, roots: &[NodeId]) -> FastSet<Item> {
+    pub fn data(&self, graph: &Graph, roots: &[NodeId]) -> IndexSet<Item> {
         self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect(), &|_, _, decides| !decides)
     }
 }

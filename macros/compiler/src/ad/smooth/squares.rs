@@ -6,9 +6,10 @@ use super::edit::{rewrite_each, walk};
 use super::tangents::tangent;
 use super::thresholds::MAX_SERIES_NODES;
 use crate::graph::loose::{mul_strong_zero, plus, scaled, times};
-use crate::graph::{BufferId, BufferKind, Dependence, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::opt::scalar_promotion;
 use crate::trace::Model;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
 
 /// A node whose square is smoother than it is.
@@ -30,12 +31,12 @@ pub enum Radical {
 pub struct Companions {
     buffers: BTreeMap<BufferId, BufferId>,
     /// By the variable of a load: that of its square.
-    vars: FastMap<NodeId, NodeId>,
+    vars: IndexMap<NodeId, NodeId>,
 }
 
 /// The loads that are squared and may find a kink.
-pub fn stored_kinks(model: &mut Model, is_second: bool) -> FastMap<NodeId, Radical> {
-    let (graph, mut buffers, mut found) = (&model.graph, Vec::new(), FastMap::default());
+pub fn stored_kinks(model: &mut Model, is_second: bool) -> IndexMap<NodeId, Radical> {
+    let (graph, mut buffers, mut found) = (&model.graph, Vec::new(), IndexMap::new());
     let sums = carried(&model.body);
     let has_kink = |value: NodeId| {
         let is_factor = |id: NodeId| matches!(graph[id].op, Op::Select | Op::Math(Prim::Mul | Prim::Div | Prim::Neg));
@@ -66,7 +67,7 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> FastMap<NodeId, Radic
 }
 
 /// By each variable of a loop: the nodes that give it its values.
-pub type Carries = FastMap<NodeId, [NodeId; 2]>;
+pub type Carries = IndexMap<NodeId, [NodeId; 2]>;
 
 pub fn carried(block: &[Stmt]) -> Carries {
     let mut found = Carries::default();
@@ -81,7 +82,7 @@ pub fn carried(block: &[Stmt]) -> Carries {
 }
 
 fn is_sum_of_squares(graph: &Graph, sum: NodeId, carried: &Carries) -> bool {
-    let (mut pending, mut seen) = (vec![sum], FastSet::default());
+    let (mut pending, mut seen) = (vec![sum], IndexSet::new());
     while let Some(id) = pending.pop() {
         let [a, b, _] = graph[id].args;
         match graph[id].op {
@@ -97,7 +98,7 @@ fn is_sum_of_squares(graph: &Graph, sum: NodeId, carried: &Carries) -> bool {
 
 /// Whether the last of `region` is a multiple of the square of the first.
 fn is_square(graph: &Graph, region: &[NodeId]) -> bool {
-    let mut degrees: FastMap<NodeId, u32> = [(region[0], 1)].into_iter().collect();
+    let mut degrees: IndexMap<NodeId, u32> = [(region[0], 1)].into_iter().collect();
     for &id in &region[1..] {
         let [a, b] = [0, 1].map(|slot| degrees.get(&graph[id].args[slot]).copied().unwrap_or(0));
         match graph[id].op {
@@ -178,13 +179,13 @@ impl Radical {
         graph: &mut Graph,
         region: &[NodeId],
         value: NodeId,
-        copies: &FastMap<NodeId, NodeId>,
+        copies: &IndexMap<NodeId, NodeId>,
         companions: &mut Companions,
         is_second: bool,
     ) -> NodeId {
         let now = |id: NodeId| copies.get(&id).copied().unwrap_or(id);
         let at = |graph: &mut Graph, root: NodeId| {
-            let mut own: FastMap<NodeId, NodeId> = [(region[0], root)].into_iter().collect();
+            let mut own: IndexMap<NodeId, NodeId> = [(region[0], root)].into_iter().collect();
             for &id in &region[1..] {
                 let copy = graph.rebuild(id, |operand| own.get(&operand).copied().unwrap_or(now(operand)));
                 own.insert(id, copy);
@@ -211,7 +212,7 @@ impl Radical {
         let highest = if self.is_flat() || !is_second { 2 } else { 4 };
         for order in 0..=highest {
             if order != 1 {
-                let mut known: FastMap<NodeId, NodeId> = [(root, zero)].into_iter().collect();
+                let mut known: IndexMap<NodeId, NodeId> = [(root, zero)].into_iter().collect();
                 for id in graph.backward_slice(&[derivative], |id| id <= root) {
                     let copy = graph.rebuild(id, |operand| known.get(&operand).copied().unwrap_or(operand));
                     known.insert(id, copy);

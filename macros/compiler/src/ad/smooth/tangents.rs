@@ -4,16 +4,17 @@ use super::edit::stop_gradient;
 use super::thresholds::SHORTCUT_TOLERANCE;
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
-use crate::graph::{FastMap, Graph, NodeId, Op, Prim};
+use crate::graph::{Graph, NodeId, Op, Prim};
+use indexmap::IndexMap;
 
 /// The tangent of `root` where `seeds` have theirs, and any other node that is `is_leaf` has none.
 pub fn tangent(
     graph: &mut Graph,
     root: NodeId,
-    seeds: &FastMap<NodeId, NodeId>,
+    seeds: &IndexMap<NodeId, NodeId>,
     is_leaf: &dyn Fn(NodeId) -> bool,
 ) -> NodeId {
-    let mut derivatives: FastMap<NodeId, Derivative> =
+    let mut derivatives: IndexMap<NodeId, Derivative> =
         seeds.iter().map(|(&id, &seed)| (id, Derivative::of(seed))).collect();
     for id in graph.backward_slice(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
         let (node, mut sum) = (graph[id], None);

@@ -8,8 +8,9 @@ use super::kinks::{OFFSETS, Users, Walk, arbitrary};
 use super::squares::{self, Radical};
 use super::thresholds::MAX_TIE_ROUNDS;
 use crate::graph::loose::{plus, scaled};
-use crate::graph::{BufferId, FastMap, FastSet, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{BufferId, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::trace::{Model, Output};
+use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeMap;
 
 #[derive(Clone)]
@@ -17,7 +18,7 @@ pub enum Kink {
     /// Each member compares a multiple of the difference of the pair.
     Tie {
         pair: [NodeId; 2],
-        members: FastMap<NodeId, [NodeId; 2]>,
+        members: IndexMap<NodeId, [NodeId; 2]>,
     },
     Root(Radical),
 }
@@ -31,9 +32,9 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
         if mends.is_empty() {
             return round > 0 || has_averaged;
         }
-        let (mut copies, mut companions): (FastMap<NodeId, NodeId>, squares::Companions) = Default::default();
+        let (mut copies, mut companions): (IndexMap<NodeId, NodeId>, squares::Companions) = Default::default();
         // The nodes among which a kink that had to wait may cancel in the next round.
-        let mut successors: FastMap<NodeId, Vec<NodeId>> = FastMap::default();
+        let mut successors: IndexMap<NodeId, Vec<NodeId>> = IndexMap::new();
         model.map_nodes(&mut |graph, root| {
             for id in graph.backward_slice(&[root], |id| copies.contains_key(&id)) {
                 let value = graph.rebuild(id, |operand| copies[&operand]);
@@ -72,7 +73,7 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
 /// Kinks of one tie that leave their loop apart, in memory or in carried values, may meet later, where no walk can
 /// follow. Each takes the mean of its two sides, so that their sum has the second derivatives of either side.
 fn average_escapes(model: &mut Model) -> bool {
-    let (roots, mut loads) = (roots(model), FastMap::default());
+    let (roots, mut loads) = (roots(model), IndexMap::new());
     walk(&model.body, &mut |stmt| {
         if let Stmt::Load { var, buffer, .. } = *stmt {
             loads.insert(var, buffer);
@@ -80,7 +81,7 @@ fn average_escapes(model: &mut Model) -> bool {
     });
     // By what ties: each node that escapes, with its tie and its region.
     let mut escapes: BTreeMap<Result<BufferId, NodeId>, Vec<Path>> = BTreeMap::new();
-    walks(model, true, &FastMap::default(), &mut |graph, kink, walk| {
+    walks(model, true, &IndexMap::new(), &mut |graph, kink, walk| {
         let Kink::Tie { pair, members } = kink else { return };
         let source = match graph[pair[0]].op {
             Op::Read(buffer) => Ok(buffer),
@@ -100,7 +101,7 @@ fn average_escapes(model: &mut Model) -> bool {
             }
         }
     });
-    let (graph, mut replacements) = (&mut model.graph, FastMap::default());
+    let (graph, mut replacements) = (&mut model.graph, IndexMap::new());
     for group in escapes.into_values() {
         // Two uses of one `abs` or `max` are two functions of a true kink.
         let first = |region: &[NodeId]| graph[region[0]].op;
@@ -109,8 +110,8 @@ fn average_escapes(model: &mut Model) -> bool {
         }
         for (kink, region) in group {
             if let (Kink::Tie { pair, members }, [_, .., last]) = (&kink, &region[..]) {
-                let sides = [true, false]
-                    .map(|is_above| one_side(graph, *pair, members, &region, &FastMap::default(), is_above));
+                let sides =
+                    [true, false].map(|is_above| one_side(graph, *pair, members, &region, &IndexMap::new(), is_above));
                 let sum = plus(graph, sides[0], sides[1]);
                 let mean = scaled(graph, 0.5, sum);
                 replacements.insert(*last, with_derivatives(graph, *last, mean));
@@ -159,9 +160,7 @@ pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     }
     nodes.reverse();
     if is_wanted
-        || nodes
-            .iter()
-            .any(|&id| compared(graph, id).is_some() || Radical::of(graph, id, &FastMap::default()).is_some())
+        || nodes.iter().any(|&id| compared(graph, id).is_some() || Radical::of(graph, id, &IndexMap::new()).is_some())
     {
         nodes.iter().for_each(|&id| {
             graph[id].operands().iter().for_each(|&operand| users.entry(operand).or_default().push(id))
@@ -224,12 +223,12 @@ pub fn tie_of(graph: &Graph, [a, b]: [NodeId; 2], zero: NodeId) -> ([NodeId; 2],
 pub fn walks(
     model: &mut Model,
     is_second: bool,
-    stored: &FastMap<NodeId, Radical>,
+    stored: &IndexMap<NodeId, Radical>,
     visit: &mut dyn FnMut(&Graph, &Kink, &Walk),
 ) {
     let zero = model.graph.float(0.0);
     let ((users, nodes), graph) = (readers(model, !stored.is_empty()), &model.graph);
-    let mut groups: BTreeMap<[NodeId; 2], FastMap<NodeId, [NodeId; 2]>> = BTreeMap::new();
+    let mut groups: BTreeMap<[NodeId; 2], IndexMap<NodeId, [NodeId; 2]>> = BTreeMap::new();
     for &id in &nodes {
         if let Some((a, b)) = compared(graph, id) {
             let sides = [a, b.unwrap_or(zero)];
@@ -246,7 +245,7 @@ pub fn walks(
             visit(graph, &Kink::Tie { pair, members: members.clone() }, &Walk::new(graph, &users, &members, &given));
         }
     }
-    let (none, sums) = (FastMap::default(), squares::carried(&model.body));
+    let (none, sums) = (IndexMap::new(), squares::carried(&model.body));
     for &id in &nodes {
         if let Some(radical) =
             Radical::of(graph, id, &sums).or(stored.get(&id).copied()).filter(|radical| is_second || !radical.is_flat())
@@ -261,20 +260,20 @@ pub fn walks(
 type Path = (Kink, Vec<NodeId>);
 
 /// By each node in which a kink cancels.
-type Mends = FastMap<NodeId, Path>;
+type Mends = IndexMap<NodeId, Path>;
 
 /// What a later round may mend: the first node of a kink, or nothing for any, and a node in which it cancels.
-type Waiting = FastSet<(Option<NodeId>, NodeId)>;
+type Waiting = IndexSet<(Option<NodeId>, NodeId)>;
 
 /// The mends of one round, and those that must wait for the next.
 fn find(
     model: &mut Model,
     is_second: bool,
-    stored: &FastMap<NodeId, Radical>,
+    stored: &IndexMap<NodeId, Radical>,
     only: Option<&Waiting>,
 ) -> (Mends, Vec<(NodeId, NodeId)>) {
     let mut postponed = Vec::new();
-    let (mut mends, mut passed): (FastMap<NodeId, _>, FastSet<NodeId>) = Default::default();
+    let (mut mends, mut passed): (IndexMap<NodeId, _>, IndexSet<NodeId>) = Default::default();
     walks(model, is_second, stored, &mut |graph, kink, walk| {
         for &id in &walk.smooth {
             let region = walk.region(id);
@@ -301,15 +300,15 @@ fn find(
 fn one_side(
     graph: &mut Graph,
     pair: [NodeId; 2],
-    members: &FastMap<NodeId, [NodeId; 2]>,
+    members: &IndexMap<NodeId, [NodeId; 2]>,
     region: &[NodeId],
-    copies: &FastMap<NodeId, NodeId>,
+    copies: &IndexMap<NodeId, NodeId>,
     is_above: bool,
 ) -> NodeId {
     let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|value| graph.float(value));
     let now = |id: NodeId| copies.get(&id).copied().unwrap_or(id);
     let is_tie = graph.compare(Op::Equal, now(pair[0]), now(pair[1]));
-    let mut sided: FastMap<NodeId, NodeId> = FastMap::default();
+    let mut sided: IndexMap<NodeId, NodeId> = IndexMap::new();
     for &id in region {
         let plain = graph.rebuild(id, |operand| sided.get(&operand).copied().unwrap_or(now(operand)));
         let Some(&sides) = members.get(&id) else {

@@ -10,10 +10,11 @@ use super::equalities::{Equality, Tangents, conditions};
 use super::sources::{Item, Sources, outer_changes, slice, written_buffer};
 use super::tangents::{agrees, magnitude};
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Effect, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
-    ResidualCode, Stmt, Ty, operands_within,
+    Block, BufferId, BufferKind, Dependence, Effect, Graph, IntOp, Loop, LoopId, NodeId, Op, ResidualCode, Stmt, Ty,
+    operands_within,
 };
 use crate::trace::{Model, Output};
+use indexmap::{IndexMap, IndexSet};
 
 const GENERAL_EFFECTS: &str = "where this equality holds at one point alone, the derivatives come from its other side, \
                                but that has effects, or passive calls that may have";
@@ -96,7 +97,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
             ranges.push((buffer, start, len));
         }
     }
-    let mut written = FastSet::default();
+    let mut written = IndexSet::new();
     walk(rest, &mut |stmt| written.extend(written_buffer(stmt)));
     ranges.retain(|range| written.contains(&range.0));
 
@@ -116,7 +117,7 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     if is_lost || has(rest, &|_, effect| matches!(effect, Effect::Lasting)) || !outer_changes(rest).is_empty() {
         return refuse(first, OTHER_EFFECTS);
     }
-    let mut defined = FastSet::default();
+    let mut defined = IndexSet::new();
     walk(&model.epilogue, &mut |stmt| stmt.for_each_definition(|var| _ = defined.insert(var)));
     let mut scalars = results(model);
     let is_late = graph.backward_slice(&scalars, |_| false).into_iter().fold(defined, |mut late, id| {
@@ -186,7 +187,7 @@ struct Builder<'a> {
     graph: &'a mut Graph,
     plan: &'a Plan,
     equalities: &'a [Equality],
-    moves: &'a FastMap<NodeId, NodeId>,
+    moves: &'a IndexMap<NodeId, NodeId>,
     /// From position 1 on, for each equality: whether it has held at this point alone, and whether it counts as false.
     hits: Flags,
     accepted: Flags,
@@ -201,9 +202,9 @@ pub fn build(
     model: &mut Model,
     plan: &Plan,
     equalities: &[Equality],
-    moves: &FastMap<NodeId, NodeId>,
+    moves: &IndexMap<NodeId, NodeId>,
     tangents: &mut Tangents,
-    accepted_by: &mut FastMap<NodeId, NodeId>,
+    accepted_by: &mut IndexMap<NodeId, NodeId>,
 ) -> (Block, Restore) {
     let results = results(model);
     let (graph, count, mut out) = (&mut model.graph, equalities.len() + 1, Vec::new());
@@ -251,7 +252,7 @@ impl Builder<'_> {
     }
 
     fn find_hits(&mut self, body: &[Stmt], memories: &[(BufferId, NodeId)], out: &mut Block) {
-        let (graph, mut notes): (_, FastMap<LoopId, Block>) = (&mut *self.graph, FastMap::default());
+        let (graph, mut notes): (_, IndexMap<LoopId, Block>) = (&mut *self.graph, IndexMap::new());
         for (equality, index) in self.equalities.iter().zip(1..) {
             for id in &equality.nodes {
                 let ([any, own], yes) = ([0, index].map(|index| graph.int(index)), graph.bool(true));
@@ -285,7 +286,7 @@ impl Builder<'_> {
             (self.hits.get(self.graph, attempt, id, &mut outer), self.graph.compare(Op::Equal, attempt, zero));
         let is_later = self.graph.not(is_first);
         block.push(self.accepted.set(self.graph, attempt, is_later));
-        let mut general = FastMap::default();
+        let mut general = IndexMap::new();
         for (equality, index) in self.equalities.iter().zip(1..) {
             let index = self.graph.int(index);
             let counts = self.accepted.get(self.graph, index, id, &mut block);
@@ -387,7 +388,7 @@ impl Restore {
         let Self { is_needed, values, block, ranges } = self;
         let (results, graph) = (results(model), &mut model.graph);
         model.body.push(when(is_needed, block));
-        let mut restored: FastMap<NodeId, NodeId> = FastMap::default();
+        let mut restored: IndexMap<NodeId, NodeId> = IndexMap::new();
         for (own, value) in results.into_iter().zip(values) {
             let own_value = stop_gradient(graph, own);
             restored.extend(value.map(|value| (own, graph.select(is_needed, value, own_value))));

@@ -11,15 +11,16 @@ use super::tangents::tangent;
 use super::thresholds::MAX_VARIANCE_NODES;
 use super::ties::{Kink, readers, tie_of, walks};
 use crate::graph::loose::{is_zero, plus, scaled, times};
-use crate::graph::{FastMap, Graph, NodeId, Op, Prim, Ty};
+use crate::graph::{Graph, NodeId, Op, Prim, Ty};
 use crate::trace::{Model, Output};
+use indexmap::IndexMap;
 use std::collections::BTreeSet;
 
 /// Gives a helper of one float its variance as a second output, if it has one.
 pub fn hand_over(model: &mut Model) {
     let (&[Output::Scalar(mut result)], 1) = (&model.outputs[..], model.results) else { return };
     let mut exposed = Vec::new();
-    walks(model, true, &FastMap::default(), &mut |_, kink, walk| {
+    walks(model, true, &IndexMap::new(), &mut |_, kink, walk| {
         exposed.extend(walk.is_kinked(result).then(|| (kink.clone(), walk.region(result))));
     });
     let (graph, original) = (&mut model.graph, result);
@@ -79,9 +80,9 @@ pub fn take_in(model: &mut Model) -> bool {
         return false;
     }
     calls.sort_unstable();
-    let (users, graph, mut replacements) = (readers(model, true).0, &mut model.graph, FastMap::default());
+    let (users, graph, mut replacements) = (readers(model, true).0, &mut model.graph, IndexMap::new());
     for (result, variance) in calls {
-        let mut derivatives: FastMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
+        let mut derivatives: IndexMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
         let mut pending: BTreeSet<NodeId> = users.get(&result).into_iter().flatten().copied().collect();
         while let Some(id) = pending.pop_first().filter(|_| derivatives.len() < MAX_VARIANCE_NODES) {
             // In a sum with other differentiated terms, the odd part may have cancelled.

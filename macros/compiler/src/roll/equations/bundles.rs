@@ -3,10 +3,10 @@
 use super::rows::Rows;
 use super::search::Model;
 use super::shapes::Cut;
-use crate::graph::FastSet;
 use crate::graph::{Graph, Node, NodeId, Op, mix};
 use crate::roll::builder::are_same;
 use crate::roll::usage::likeness;
+use indexmap::IndexSet;
 
 pub struct Body {
     /// Operands first.
@@ -44,7 +44,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
     let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect());
     let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect();
     let mut body: Body = Body { bundles: Vec::new(), results: Vec::new() };
-    let mut hashes: FastSet<u64> = FastSet::default();
+    let mut hashes: IndexSet<u64> = IndexSet::new();
     // By the number of a hash of members: the last bundle that had it.
     let mut known: Vec<Option<usize>> = Vec::new();
     while let Some(task) = tasks.pop() {

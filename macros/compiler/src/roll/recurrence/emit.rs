@@ -2,9 +2,10 @@
 
 use super::repeats::Repeat;
 use super::sequence::{Item, LEAF, Sequence};
-use crate::graph::{Block, Carried, Dependence, FastMap, Graph, NodeId, Op, Write};
+use crate::graph::{Block, Carried, Dependence, Graph, NodeId, Op, Write};
 use crate::roll::builder::{Array, LoopBuilder, are_same, joint_dependence};
 use crate::roll::rolled::{LoopReport, Rolled, store};
+use indexmap::IndexMap;
 use std::ops::Range;
 
 pub fn emit(graph: &mut Graph, sequence: &Sequence, repeats: &[Repeat]) -> Rolled {
@@ -64,14 +65,14 @@ struct Step<'a, 'b> {
     /// The item's value one step ago, two steps ago, and so on.
     history: Vec<Vec<Carried>>,
     /// What stands for the leaves that differ from step to step.
-    leaves: FastMap<Vec<NodeId>, NodeId>,
+    leaves: IndexMap<Vec<NodeId>, NodeId>,
 }
 
 impl<'a, 'b> Step<'a, 'b> {
     fn new(program: &'a mut Program<'b>, repeat: Repeat) -> Self {
         let builder: LoopBuilder = LoopBuilder::new(program.graph, repeat.trips);
         let history: Vec<Vec<Carried>> = vec![Vec::new(); repeat.period];
-        Self { program, repeat, builder, nodes: Vec::new(), history, leaves: FastMap::default() }
+        Self { program, repeat, builder, nodes: Vec::new(), history, leaves: IndexMap::new() }
     }
 
     fn emit(mut self) {

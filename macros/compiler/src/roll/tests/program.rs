@@ -129,7 +129,7 @@ impl Program {
         let sample = |seed: u32| (0..len).map(|i| 0.8 + 0.3 * (i as f64 + 0.4 * f64::from(seed)).sin()).collect();
         let mut memory: Memory = self.buffers.iter().map(|&buffer| (buffer, sample(buffer.0))).collect();
         run(graph, &block, &mut memory).unwrap();
-        memory.remove(&self.buffers[3]).unwrap()
+        memory.swap_remove(&self.buffers[3]).unwrap()
     }
 }
 

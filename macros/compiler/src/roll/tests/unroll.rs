@@ -1,10 +1,11 @@
 //! Turns loops back into straight code, by putting in each value of the counter.
 
-use crate::graph::{BufferId, BufferKind, FastMap, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty, Write};
+use crate::graph::{BufferId, BufferKind, Graph, LoopId, NodeId, Op, Prim, Stmt, Ty, Write};
+use indexmap::IndexMap;
 
 /// The writes to outputs, in the order of their places.
 pub fn unroll(graph: &mut Graph, block: &[Stmt]) -> Vec<Write> {
-    let mut unroller = Unroller { graph, values: FastMap::default(), memory: FastMap::default() };
+    let mut unroller = Unroller { graph, values: IndexMap::new(), memory: IndexMap::new() };
     unroller.block(block);
     let Unroller { graph, memory, .. } = unroller;
     let outputs = memory.into_iter().filter(|((buffer, _), _)| graph.buffer(*buffer).kind == BufferKind::Output);
@@ -15,7 +16,7 @@ pub fn unroll(graph: &mut Graph, block: &[Stmt]) -> Vec<Write> {
 
 /// `writes` with each `a - constant` as `a + -constant`, which is how a term comes back from an array.
 pub fn adding_constants(graph: &mut Graph, writes: &[Write]) -> Vec<Write> {
-    let mut renamed: FastMap<NodeId, NodeId> = FastMap::default();
+    let mut renamed: IndexMap<NodeId, NodeId> = IndexMap::new();
     for id in graph.backward_slice(&writes.iter().map(|write| write.value).collect::<Vec<_>>(), |_| false) {
         let mut rebuilt = graph.rebuild(id, |operand| renamed[&operand]);
         let [a, b, _] = graph[rebuilt].args;
@@ -30,8 +31,8 @@ pub fn adding_constants(graph: &mut Graph, writes: &[Write]) -> Vec<Write> {
 
 struct Unroller<'a> {
     graph: &'a mut Graph,
-    values: FastMap<NodeId, NodeId>,
-    memory: FastMap<(BufferId, usize), NodeId>,
+    values: IndexMap<NodeId, NodeId>,
+    memory: IndexMap<(BufferId, usize), NodeId>,
 }
 
 impl Unroller<'_> {

@@ -23,8 +23,9 @@ mod views;
 use super::opaque::Opaque;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Block, FastMap, FastSet, IntTy, NodeId};
+use crate::graph::{Block, IntTy, NodeId};
 use crate::syntax::tree::{Family, Field, LocalId, Site, Type};
+use indexmap::{IndexMap, IndexSet};
 use proc_macro2::TokenStream;
 pub use source::{Library, is_library_site};
 use std::rc::Rc;
@@ -62,13 +63,13 @@ pub struct Learnt {
     /// Whether one list holds grids of different sizes.
     sizes_vary: bool,
     /// The calls of `map` whose passive receiver is a grid, and not an iterator or an `Option`.
-    mapped: FastMap<Site, Family>,
+    mapped: IndexMap<Site, Family>,
     /// The rows and columns of the matrices that an iterator sums.
-    sums: FastMap<Site, [usize; 2]>,
+    sums: IndexMap<Site, [usize; 2]>,
     /// The fields that were taken for floats at first.
     fields: Vec<(LocalId, Vec<Field>, Type)>,
     /// The closures of ndarray's methods that run passive code.
-    effectful: FastSet<usize>,
+    effectful: IndexSet<usize>,
     pub choices: guesses::Choices,
 }
 
@@ -77,13 +78,13 @@ pub struct Learnt {
 pub struct State {
     /// Binds the passive data that is read in place.
     pub prologue: Block,
-    imports: FastMap<String, Value>,
+    imports: IndexMap<String, Value>,
     /// Whether a passive call was left to rustc only because algebra was not known to be used.
     has_skipped: bool,
     /// Whether a grid whose size is unknown at expansion may still be `Copy`, so that reading it must copy.
     pub may_be_copy: bool,
     /// The fields of unknown type that have been read as floats.
-    floats: FastMap<NodeId, (LocalId, Vec<Field>)>,
+    floats: IndexMap<NodeId, (LocalId, Vec<Field>)>,
     /// The choices that have been made, in order.
     choices: Vec<String>,
     has_arrays: bool,

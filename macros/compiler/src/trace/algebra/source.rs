@@ -13,9 +13,9 @@
 //! - Indices into grids are not checked. `intrinsics.rs` has the functions that are not defined in the folder.
 //! - An item starts a line, indented only by its `impl`.
 
-use crate::graph::FastMap;
 use crate::syntax::Reader;
 use crate::syntax::tree::{Family, Function, Local, Site};
+use indexmap::IndexMap;
 use std::rc::Rc;
 
 const FILES: [&str; 7] = [
@@ -43,9 +43,9 @@ pub(super) type Key = (&'static str, &'static str);
 pub struct Library {
     /// The user's locals, and then those of the functions that have been read.
     pub locals: Vec<Local>,
-    texts: FastMap<&'static str, Vec<(&'static str, &'static str)>>,
+    texts: IndexMap<&'static str, Vec<(&'static str, &'static str)>>,
     reader: Option<Reader>,
-    read: FastMap<*const u8, Rc<Function>>,
+    read: IndexMap<*const u8, Rc<Function>>,
 }
 
 impl Library {

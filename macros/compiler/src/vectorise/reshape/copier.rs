@@ -1,15 +1,16 @@
 //! Copies one iteration of a loop, or a part of it, into another loop.
 
-use crate::graph::{Block, BufferId, Carried, FastMap, Graph, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{Block, BufferId, Carried, Graph, Loop, LoopId, NodeId, Stmt};
+use indexmap::IndexMap;
 use std::rc::Rc;
 
 /// The values that earlier stages have left in memory: a buffer, and the index of the block's first iteration.
-pub type Kept = Rc<FastMap<NodeId, (BufferId, i64)>>;
+pub type Kept = Rc<IndexMap<NodeId, (BufferId, i64)>>;
 
 pub struct Copier {
     /// Nodes of lesser depth do not change in the loop, and stand for themselves.
     depth: u32,
-    pub copies: FastMap<NodeId, NodeId>,
+    pub copies: IndexMap<NodeId, NodeId>,
     kept: Kept,
     /// The iteration's place in its block.
     pub position: NodeId,
@@ -20,7 +21,7 @@ pub struct Copier {
 impl Copier {
     /// `iteration` stands for the counter of `looped`.
     pub fn new(graph: &Graph, looped: &Loop, iteration: NodeId, position: NodeId, kept: Kept) -> Self {
-        let copies: FastMap<NodeId, NodeId> = [(looped.counter, iteration)].into_iter().collect();
+        let copies: IndexMap<NodeId, NodeId> = [(looped.counter, iteration)].into_iter().collect();
         Self { depth: graph.depth(looped.id), copies, kept, position, loads: Block::new() }
     }
 

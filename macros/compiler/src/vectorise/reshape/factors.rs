@@ -4,9 +4,10 @@
 //! each iteration and not four. Only constants change places, so no product gets far from the size that it had.
 
 use super::queries::{is_flat, moving_nodes};
-use crate::graph::{FastMap, FastSet, Graph, Loop, LoopId, Node, NodeId, Op, Prim};
+use crate::graph::{Graph, Loop, LoopId, Node, NodeId, Op, Prim};
 use crate::vectorise::ownership::own_products;
 use crate::vectorise::thresholds::{MAX_BODY_NODES, MAX_FACTOR_DEPTH, MODERATE_FACTORS};
+use indexmap::{IndexMap, IndexSet};
 
 /// Keeps the rewritten loop only if it is shorter.
 pub fn gather(graph: &mut Graph, looped: &mut Loop) {
@@ -17,14 +18,13 @@ pub fn gather(graph: &mut Graph, looped: &mut Loop) {
     if nodes.len() > MAX_BODY_NODES {
         return;
     }
-    let own: FastSet<NodeId> = own_products(graph, looped, &nodes);
+    let own: IndexSet<NodeId> = own_products(graph, looped, &nodes);
     if own.is_empty() {
         return;
     }
-    let mut uses: FastMap<NodeId, u32> = FastMap::default();
+    let mut uses: IndexMap<NodeId, u32> = IndexMap::new();
     own.iter().flat_map(|&id| graph[id].operands()).for_each(|&operand| *uses.entry(operand).or_default() += 1);
-    let mut gatherer: Gatherer =
-        Gatherer { graph, scope: looped.id, terms: FastMap::default(), uses: FastMap::default() };
+    let mut gatherer: Gatherer = Gatherer { graph, scope: looped.id, terms: IndexMap::new(), uses: IndexMap::new() };
     for &id in &nodes {
         let term: Term = gatherer.rewritten(id, own.contains(&id));
         gatherer.terms.insert(id, term);
@@ -48,9 +48,9 @@ struct Term {
 struct Gatherer<'a> {
     graph: &'a mut Graph,
     scope: LoopId,
-    terms: FastMap<NodeId, Term>,
+    terms: IndexMap<NodeId, Term>,
     /// How many products each core is a factor of.
-    uses: FastMap<NodeId, u32>,
+    uses: IndexMap<NodeId, u32>,
 }
 
 impl Gatherer<'_> {

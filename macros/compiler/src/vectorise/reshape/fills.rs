@@ -1,8 +1,9 @@
 //! Leaves out of a loop that fills a buffer what a later loop is sure to overwrite.
 
 use super::copier::Copier;
-use crate::graph::{Affine, Block, BufferId, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
+use crate::graph::{Affine, Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt};
 use crate::vectorise::thresholds::MAX_FILL_COUNT;
+use indexmap::IndexSet;
 
 /// `count` elements from `start` on, if `holds`.
 #[derive(Clone, Copy)]
@@ -30,7 +31,7 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
     };
     let filled: Affine = graph.affine(*index, fill.counter).filter(|_| graph[*value].is_constant())?;
     (graph.as_int(filled.step) == Some(1)).then_some(())?;
-    let (mut defined, zero): (FastSet<NodeId>, NodeId) = (FastSet::default(), graph.int(0));
+    let (mut defined, zero): (IndexSet<NodeId>, NodeId) = (IndexSet::new(), graph.int(0));
     for stmt in later.iter().take_while(|stmt| !stmt.contains(|inner| may_observe(inner, *buffer))) {
         let Stmt::Loop(looped) = stmt else {
             stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var])));

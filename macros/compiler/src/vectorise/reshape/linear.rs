@@ -3,8 +3,9 @@
 //! The matrix does not depend on the state, so it can be computed ahead on lanes. A step then waits for one product
 //! and a few additions, however long its chain of operations was.
 
-use crate::graph::{FastMap, FastSet, Graph, Loop, Node, NodeId, Op, Prim, Stmt};
+use crate::graph::{Graph, Loop, Node, NodeId, Op, Prim, Stmt};
 use crate::vectorise::thresholds::{MAX_LINEAR_STATE, OPERATIONS_PER_WAIT};
+use indexmap::{IndexMap, IndexSet};
 
 /// `Σ factor * variable`, where `None` is the variable 1.
 #[derive(Clone, Default)]
@@ -19,8 +20,8 @@ struct Form {
 }
 
 /// `nodes` are the loop's, and `free` those that do not depend on its state. `None` if nothing is gained.
-pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &FastSet<NodeId>) -> Option<Loop> {
-    let mut finder: Finder = Finder { graph, looped, free, forms: FastMap::default(), operations: 0 };
+pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexSet<NodeId>) -> Option<Loop> {
+    let mut finder: Finder = Finder { graph, looped, free, forms: IndexMap::new(), operations: 0 };
     for carried in &looped.carried {
         let terms: Vec<(Option<NodeId>, NodeId)> = vec![(Some(carried.current), finder.graph.float(1.0))];
         finder.forms.insert(carried.current, Form { terms, ..Form::default() });
@@ -72,8 +73,8 @@ fn product(graph: &mut Graph, prim: Prim, a: NodeId, b: NodeId) -> NodeId {
 struct Finder<'a> {
     graph: &'a mut Graph,
     looped: &'a Loop,
-    free: &'a FastSet<NodeId>,
-    forms: FastMap<NodeId, Form>,
+    free: &'a IndexSet<NodeId>,
+    forms: IndexMap<NodeId, Form>,
     /// Of all the factors.
     operations: usize,
 }

@@ -1,6 +1,7 @@
 //! What the rewrites ask about a loop.
 
-use crate::graph::{BufferId, FastMap, Graph, Loop, NodeId, Stmt, operands_within};
+use crate::graph::{BufferId, Graph, Loop, NodeId, Stmt, operands_within};
+use indexmap::IndexMap;
 
 /// The nodes that the statements of the body read, inner ones included.
 pub fn operands(looped: &Loop) -> Vec<NodeId> {
@@ -16,7 +17,7 @@ pub fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
 /// Whether the accesses of different iterations may change places.
 pub fn accesses_commute(graph: &mut Graph, looped: &Loop) -> bool {
     // Whether a buffer is loaded, stored and added to, and its index if it has only one.
-    let mut uses: FastMap<BufferId, ([bool; 3], Option<NodeId>)> = FastMap::default();
+    let mut uses: IndexMap<BufferId, ([bool; 3], Option<NodeId>)> = IndexMap::new();
     for stmt in &looped.body {
         stmt.walk(&mut |access| {
             let (kind, buffer, index): (usize, BufferId, NodeId) = match *access {

@@ -7,9 +7,10 @@ use super::blocks::{self, Blocks};
 use super::copier::Copier;
 use super::linear;
 use super::queries::{is_flat, moving_nodes, operands};
-use crate::graph::{Block, BufferId, FastSet, Graph, Loop, LoopId, NodeId, Op, Stmt};
+use crate::graph::{Block, BufferId, Graph, Loop, LoopId, NodeId, Op, Stmt};
 use crate::vectorise::sums;
 use crate::vectorise::thresholds::{COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST};
+use indexmap::IndexSet;
 
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
     if looped.stop.is_some() || !looped.body.iter().all(is_flat) || !blocks::is_long_enough(graph, looped) {
@@ -25,7 +26,7 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
 
 fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
     let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
-    let (loads, free): (Block, FastSet<NodeId>) = free_of_state(graph, looped, &nodes);
+    let (loads, free): (Block, IndexSet<NodeId>) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
     let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
@@ -50,8 +51,8 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
 }
 
 /// The loads and the nodes that depend neither on a carried value nor on memory that the loop writes.
-fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, FastSet<NodeId>) {
-    let mut written: FastSet<BufferId> = FastSet::default();
+fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, IndexSet<NodeId>) {
+    let mut written: IndexSet<BufferId> = IndexSet::new();
     for stmt in &looped.body {
         stmt.walk(&mut |inner| written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }))));
     }
@@ -60,7 +61,7 @@ fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, Fast
             graph.backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
         parts.iter().all(|&id| graph[id].op != Op::Var)
     };
-    let mut free: FastSet<NodeId> = [looped.counter].into_iter().collect();
+    let mut free: IndexSet<NodeId> = [looped.counter].into_iter().collect();
     let mut loads: Block = Block::new();
     for stmt in &looped.body {
         if let Stmt::Load { var, buffer, index } = *stmt

@@ -6,10 +6,10 @@
 use super::queries::moving_nodes;
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty,
-    code,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty, code,
 };
 use crate::vectorise::thresholds::{MAX_COMPONENTS, MIN_SOA_PASSES};
+use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
 /// The element `component` of the record `position`.
@@ -63,7 +63,7 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     }
     (!reused.is_empty()).then_some(())?;
     let (mut before, mut after): (Block, Block) = Default::default();
-    let components: FastMap<BufferId, Vec<BufferId>> = reused
+    let components: IndexMap<BufferId, Vec<BufferId>> = reused
         .into_iter()
         .map(|(buffer, count)| (buffer, components(graph, buffer, count, &mut before, &mut after)))
         .collect();
@@ -125,12 +125,12 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
     (0..count).map(component).collect()
 }
 
-fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &FastMap<BufferId, Vec<BufferId>>) {
+fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &IndexMap<BufferId, Vec<BufferId>>) {
     let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
         let (components, element): (&Vec<BufferId>, Element) = (components.get(&buffer)?, element(graph, index)?);
         (components.len() as i64 == element.components).then(|| (components[element.component], element.position))
     };
-    let mut copies: FastMap<NodeId, NodeId> = FastMap::default();
+    let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
     for &id in nodes {
         let mut copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         if let Op::Read(buffer) = graph[copy].op

@@ -74,7 +74,7 @@ impl Kernel {
             let mut memory = Memory::default();
             memory.extend([(self.x, (0..2000).map(|at| f64::from(at).sin()).collect()), (self.y, vec![1.0; 13])]);
             run(&self.graph, block, &mut memory).unwrap();
-            memory.remove(&self.y).unwrap()
+            memory.swap_remove(&self.y).unwrap()
         });
         assert!(expected.iter().zip(&found).all(|(a, b)| (a - b).abs() < 1e-11), "{expected:?} {found:?}");
         changed.then_some(after)

@@ -14,9 +14,9 @@ use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::loose::{both, plus};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op,
-    Stmt, Ty,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
 };
+use indexmap::{IndexMap, IndexSet};
 use rematerialise::{Rematerialiser, ReversedLoop};
 use seeds::{OutputRange, Seeds};
 use std::collections::BTreeMap;
@@ -38,7 +38,7 @@ pub fn sweep(
         graph,
         survey,
         shadows: inputs,
-        direct: FastMap::default(),
+        direct: IndexMap::new(),
         outputs: seeds.ranges.iter().map(|range| range.buffer).collect(),
         rematerialise: Rematerialiser::default(),
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
@@ -94,7 +94,7 @@ struct Reverse<'a> {
     survey: Survey,
     shadows: Shadows,
     /// Outputs that are stored once and never loaded, whose adjoints are their weights.
-    direct: FastMap<BufferId, Option<Shadow>>,
+    direct: IndexMap<BufferId, Option<Shadow>>,
     outputs: Vec<BufferId>,
     rematerialise: Rematerialiser,
     levels: Vec<Level>,
@@ -388,7 +388,7 @@ impl Reverse<'_> {
                     && !self.outputs.contains(&buffer)
                     && self.survey.is_private(self.graph, buffer, looped, self.position))
         };
-        let mut seen: FastSet<BufferId> = FastSet::default();
+        let mut seen: IndexSet<BufferId> = IndexSet::new();
         let mut joins = |stmt: &Stmt| stmt.buffer().is_some_and(|buffer| seen.insert(buffer) && !is_apart(buffer));
         !looped.body.iter().any(|stmt| stmt.contains(&mut joins))
     }

@@ -2,9 +2,9 @@
 
 use crate::ad::thresholds::MIN_TAPED_COST;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, FastMap, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty,
-    operands_within,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
 };
+use indexmap::IndexMap;
 
 /// A loop whose reverse sweep is a loop of its own.
 pub struct ReversedLoop {
@@ -16,7 +16,7 @@ pub struct ReversedLoop {
     /// Without one, its tape is a stack.
     pub slot: Option<Slot>,
     /// The loads that give the same value when they are done again.
-    pub repeatable: FastMap<NodeId, (BufferId, NodeId)>,
+    pub repeatable: IndexMap<NodeId, (BufferId, NodeId)>,
     /// Each value from the tape, and the variable that holds it. Flags are held as integers.
     taped: Vec<(NodeId, NodeId)>,
     loads: Block,
@@ -34,8 +34,8 @@ pub struct Slot {
 #[derive(Default)]
 pub struct Rematerialiser {
     pub reversed_loops: Vec<ReversedLoop>,
-    known: FastMap<NodeId, NodeId>,
-    stacks: FastMap<Ty, BufferId>,
+    known: IndexMap<NodeId, NodeId>,
+    stacks: IndexMap<Ty, BufferId>,
 }
 
 impl ReversedLoop {
@@ -46,7 +46,7 @@ impl ReversedLoop {
             iteration,
             tapes_costly: false,
             slot: None,
-            repeatable: FastMap::default(),
+            repeatable: IndexMap::new(),
             taped: Vec::new(),
             loads: Vec::new(),
         }

@@ -1,23 +1,22 @@
 //! What the reverse sweep must know about a program before it starts.
 
 use super::private::{Extent, is_written_first};
-use crate::graph::{
-    BufferId, BufferKind, FastMap, FastSet, Graph, IntOp, Loop, LoopId, NodeId, Op, Prim, Stmt, operands_within,
-};
+use crate::graph::{BufferId, BufferKind, Graph, IntOp, Loop, LoopId, NodeId, Op, Prim, Stmt, operands_within};
+use indexmap::{IndexMap, IndexSet};
 
 #[derive(Default)]
 pub struct Survey {
     /// The buffers from which a value with a derivative is loaded.
-    pub loaded: FastSet<BufferId>,
+    pub loaded: IndexSet<BufferId>,
     /// For each buffer, the position of the last top-level statement that may change it.
-    last_change: FastMap<BufferId, usize>,
+    last_change: IndexMap<BufferId, usize>,
     /// Whether anything is conditional, so that a zero adjoint may belong to a side that was not taken.
     pub has_choices: bool,
-    stores: FastMap<BufferId, Vec<Store>>,
+    stores: IndexMap<BufferId, Vec<Store>>,
     /// The position of the top-level statement that loads a buffer, or `None` if several do.
-    readers: FastMap<BufferId, Option<usize>>,
+    readers: IndexMap<BufferId, Option<usize>>,
     /// The length that is reserved for a buffer, or `None` if it varies.
-    lengths: FastMap<BufferId, Option<NodeId>>,
+    lengths: IndexMap<BufferId, Option<NodeId>>,
 }
 
 struct Store {
@@ -156,14 +155,14 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
     }
     operands
         .extend(looped.carried.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, other)| other.next));
-    let through: FastMap<NodeId, (&Loop, usize)> = inner
+    let through: IndexMap<NodeId, (&Loop, usize)> = inner
         .iter()
         .flat_map(|&nested| nested.carried.iter().enumerate().map(move |(index, c)| (c.result, (nested, index))))
         .collect();
     let initials: Vec<NodeId> = through.values().map(|(nested, index)| nested.carried[*index].initial).collect();
     let roots: Vec<NodeId> =
         [&operands[..], &initials, &[carried.next], &through.keys().copied().collect::<Vec<NodeId>>()].concat();
-    let mut partial: FastSet<NodeId> = FastSet::from_iter([carried.current]);
+    let mut partial: IndexSet<NodeId> = IndexSet::from_iter([carried.current]);
     let mut nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| !graph.is_active(id));
     // A result comes after its initial value, even if that has been rewritten since.
     for _ in 0..=through.len() {
