@@ -68,10 +68,11 @@ pub fn check_jacobian<T: Real>(
                 .collect::<Vec<f64>>()
         };
         let step: f64 = epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
-        let (coarse, fine): (Vec<f64>, Vec<f64>) = (derivatives(2.0 * step), derivatives(step));
+        let coarse: Vec<f64> = derivatives(2.0 * step);
+        let fine: Vec<f64> = derivatives(step);
         for row in 0..values.len() {
-            let (given, estimated) =
-                (jacobian[row * x.len() + column].to_f64(), fine[row] + (fine[row] - coarse[row]) / 3.0);
+            let given = jacobian[row * x.len() + column].to_f64();
+            let estimated = fine[row] + (fine[row] - coarse[row]) / 3.0;
             let error: f64 = (fine[row] - coarse[row]).abs() + 8.0 * epsilon * values[row].to_f64().abs() / step;
             let is_close: bool = (given - estimated).abs() <= error + tolerance * estimated.abs();
             if !is_close {

@@ -30,7 +30,8 @@ struct Pivot {
 impl<F: Real> Factors<F> {
     /// Those of a singular matrix make all of the solution NaN.
     pub fn of(matrix: &Sparse<F>) -> Self {
-        let (n, mut factors) = (matrix.nrows(), Self { steps: Vec::new() });
+        let n = matrix.nrows();
+        let mut factors = Self { steps: Vec::new() };
         let Some(pivots) = factors.eliminate(matrix) else {
             let nan = F::from_f64(f64::NAN);
             let gathering = (0..n).map(|row| (n, row, nan));
@@ -62,14 +63,19 @@ impl<F: Real> Factors<F> {
 
     /// Adds the steps of L, and gives U. Rows keep their order, which keeps a band, but the dense ones go last.
     fn eliminate(&mut self, matrix: &Sparse<F>) -> Option<Vec<Pivot>> {
-        let (n, offsets, columns) = (matrix.nrows(), matrix.row_offsets(), matrix.col_indices());
+        let n = matrix.nrows();
+        let offsets = matrix.row_offsets();
+        let columns = matrix.col_indices();
         let mut order: Vec<usize> = (0..n).collect();
         order.sort_by_key(|&row| offsets[row + 1] - offsets[row] > 16 + 4 * matrix.nnz() / n);
         // By column: how many rows to come have an entry in it, and the pivot that has taken it.
-        let (mut waiting, mut taken) = (vec![0usize; n], vec![NONE; n]);
+        let mut waiting = vec![0usize; n];
+        let mut taken = vec![NONE; n];
         columns.iter().for_each(|&column| waiting[column] += 1);
-        let (mut work, mut last_row) = (vec![0.0; n], vec![NONE; n]);
-        let (mut pivots, mut earlier): (Vec<Pivot>, BinaryHeap<Reverse<usize>>) = Default::default();
+        let mut work = vec![0.0; n];
+        let mut last_row = vec![NONE; n];
+        let mut pivots: Vec<Pivot> = Vec::new();
+        let mut earlier: BinaryHeap<Reverse<usize>> = BinaryHeap::default();
         for row in order {
             let mut open: Vec<usize> = Vec::new();
             let mut add = |work: &mut [f64], earlier: &mut BinaryHeap<_>, column: usize, term: f64| {

@@ -92,7 +92,8 @@ impl Arguments<'_> {
 #[inline(always)]
 #[track_caller]
 pub fn check_callee<Written, Own>(_written: &Written, _own: &Own) {
-    let (written, own) = (core::any::type_name::<Written>(), core::any::type_name::<Own>());
+    let written = core::any::type_name::<Written>();
+    let own = core::any::type_name::<Own>();
     assert!(written == own, "`{written}` hides the model `{own}`; add #[model] to it, or rename it");
 }
 
@@ -164,7 +165,9 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
 
     #[inline(always)]
     fn push_second(&mut self, row: i64, [a, b]: [i64; 2], value: T) {
-        let (row, high, low) = (row as usize, a.max(b) as usize, a.min(b) as usize);
+        let row = row as usize;
+        let high = a.max(b) as usize;
+        let low = a.min(b) as usize;
         if row < M {
             self.second[row][high][low] = value;
             self.has_second[row][high][low] = self.one;

@@ -46,7 +46,8 @@ fn for_each_unit<T: Real>(len: usize, mut visit: impl FnMut(usize, &[T])) {
 impl<T: Real> Products<'_, T> {
     /// Gives `jet` the partials, by whichever first-order product takes fewer calls.
     pub fn hand_over<const SECOND: bool>(&self, jet: &mut impl Jet<T, SECOND>) {
-        let ((parameter, n), m): ((usize, usize), usize) = (self.inputs, self.outputs);
+        let (parameter, n): (usize, usize) = self.inputs;
+        let m: usize = self.outputs;
         let mut result: Scratch<T> = zeros(n.max(m));
         let mut give = |row: usize, column: usize, value: T| {
             if (self.pattern)(row, column) {

@@ -79,7 +79,8 @@ impl<T: Float> SelfCheck<T> {
         if self.is_in_doubt || self.failures[Listed::Radii as usize] || self.agrees() {
             return;
         }
-        let (found, expected) = (self.list(Listed::Found), self.list(Listed::Expected));
+        let found = self.list(Listed::Found);
+        let expected = self.list(Listed::Expected);
         let difference = match (self.failures, self.mismatch()) {
             ([_, true, _, _], _) => "fails, where the function as written does not".into(),
             ([_, _, true, _], _) => "succeeds, where the function as written fails".into(),
@@ -107,7 +108,8 @@ impl<T: Float> SelfCheck<T> {
         };
         let pairs = self.list(Listed::Found).iter().zip(self.list(Listed::Expected));
         pairs.enumerate().position(|(at, (found, expected))| {
-            let (found, expected) = (found.to_f64(), expected.to_f64());
+            let found = found.to_f64();
+            let expected = expected.to_f64();
             let radius = self.list(Listed::Radii).get(at).map_or(0.0, |radius| radius.to_f64().abs());
             let is_near =
                 expected.is_finite() && (found - expected).abs() <= ULPS * (epsilon * expected.abs() + tiny) + radius;

@@ -24,8 +24,10 @@ impl Span {
     /// The iterations `i` with `low <= start + step * i` and `start + step * i + reach < high`, in exact arithmetic.
     #[inline(always)]
     pub fn within(self, start: i64, step: i64, reach: i64, low: i64, high: i64) -> Self {
-        let (start, step) = (i128::from(start), i128::from(step));
-        let (least, most) = (i128::from(low) - start, i128::from(high) - 1 - i128::from(reach) - start);
+        let start = i128::from(start);
+        let step = i128::from(step);
+        let least = i128::from(low) - start;
+        let most = i128::from(high) - 1 - i128::from(reach) - start;
         let holds = |i: i64| (least..=most).contains(&(step * i128::from(i)));
         match step {
             1 => self.between(least, most),
@@ -63,7 +65,8 @@ impl Span {
 
     #[inline(always)]
     fn between(self, first: i128, last: i128) -> Self {
-        let (from, to) = (first.max(self.from.into()), (last + 1).min(self.to.into()));
+        let from = first.max(self.from.into());
+        let to = (last + 1).min(self.to.into());
         if from < to { Self { from: from as i64, to: to as i64 } } else { Self::EMPTY }
     }
 
@@ -71,7 +74,9 @@ impl Span {
     /// different iterations that are fewer than `width` apart.
     #[inline(always)]
     pub fn apart(self, distance: i64, step: i64, reach: i64, width: i64) -> Self {
-        let (distance, step, reach) = (i128::from(distance).abs(), i128::from(step).abs(), i128::from(reach));
+        let distance = i128::from(distance).abs();
+        let step = i128::from(step).abs();
+        let reach = i128::from(reach);
         self.only_if(if distance == 0 { step > reach } else { distance > step * i128::from(width - 1) + reach })
     }
 
@@ -105,7 +110,8 @@ pub fn delay<V: Lanes>(before: &mut V, value: V) -> V {
 #[inline(always)]
 pub fn powi<V: Lanes<Real: Real>>(mut base: V, exponent: i32) -> V {
     let one = V::splat(Real::from_f64(1.0));
-    let (mut power, mut bits) = (one, exponent.unsigned_abs());
+    let mut power = one;
+    let mut bits = exponent.unsigned_abs();
     while bits != 0 {
         if bits & 1 == 1 {
             power = power * base;

@@ -18,7 +18,8 @@ impl Type {
 
     /// The scalar of a list whose elements are scalars or arrays, which lie side by side, and how many levels it has.
     pub fn contiguous(&self) -> Option<(&Type, usize)> {
-        let (mut inner, mut levels): (&Type, usize) = (self.element()?, 1);
+        let mut inner: &Type = self.element()?;
+        let mut levels: usize = 1;
         while let TypeKind::Array(element, _) = &*inner.kind {
             (inner, levels) = (element, levels + 1);
         }
@@ -49,7 +50,8 @@ impl Items {
 
     /// The types of nalgebra and ndarray that `ty` is made of.
     pub fn algebra_within(&self, ty: &Type) -> Vec<Type> {
-        let (mut pending, mut found): (Vec<(Type, usize)>, Vec<Type>) = (vec![(ty.clone(), 0)], Vec::new());
+        let mut pending: Vec<(Type, usize)> = vec![(ty.clone(), 0)];
+        let mut found: Vec<Type> = Vec::new();
         while let Some((ty, depth)) = pending.pop() {
             let ty: &Type = ty.referent();
             found.extend(ty.algebra().map(|_| ty.clone()));

@@ -19,7 +19,9 @@ impl Build {
     }
 
     fn of(arguments: &[String], pointer_bits: u32) -> Self {
-        let (mut is_optimised, mut assertions, mut checks) = (false, None, None);
+        let mut is_optimised = false;
+        let mut assertions = None;
+        let mut checks = None;
         for option in options(arguments) {
             let Some(option) = option.strip_prefix("-C").or(option.strip_prefix("--codegen=")) else {
                 is_optimised |= option == "-O";

@@ -81,7 +81,8 @@ impl<'a> Pipeline<'a> {
             if has_lanes && !emit.exact {
                 self.transform("reshape", &mut program, reshape);
             }
-            let (graph, block) = (&mut program.graph, std::mem::take(&mut program.block));
+            let graph = &mut program.graph;
+            let block = std::mem::take(&mut program.block);
             let find_lanes = || vectorise::vectorise(graph, &block, emit.exact);
             let (wide_loops, refusals) = if has_lanes { timed("vectorise", find_lanes) } else { Default::default() };
             let vectorised_loops = wide_loops.keys().copied().collect();

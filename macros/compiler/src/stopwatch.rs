@@ -14,8 +14,8 @@ thread_local!(static LAPS: RefCell<Laps> = RefCell::default());
 
 /// Runs `work`, and adds its time to `stage`, less that of the stages that it runs itself.
 pub fn timed<T>(stage: &'static str, work: impl FnOnce() -> T) -> T {
-    let (outer, start): (Duration, Instant) =
-        (LAPS.with_borrow_mut(|laps| std::mem::take(&mut laps.inner)), Instant::now());
+    let outer: Duration = LAPS.with_borrow_mut(|laps| std::mem::take(&mut laps.inner));
+    let start: Instant = Instant::now();
     let result: T = work();
     LAPS.with_borrow_mut(|laps| {
         let whole: Duration = start.elapsed();

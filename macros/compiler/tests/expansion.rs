@@ -24,7 +24,8 @@ fn like_outputs_share_the_code_of_each_output() {
         let body = "std::array::from_fn(|i| (x[i] * x[(7 * i + 3) % x.len()]).sin() * (2.0 + i as f64))";
         operations(&expand("each_output", &format!("fn f(x: &[f64; {n}]) -> [f64; {n}] {{ {body} }}")))
     };
-    let (small, large) = (size(100), size(1000));
+    let small = size(100);
+    let large = size(1000);
     assert!(small > 0 && large <= small + small / 4, "{small} operations become {large}");
 }
 

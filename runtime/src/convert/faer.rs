@@ -22,7 +22,8 @@ impl<T: Copy> From<Dense<T>> for Mat<T> {
 /// Has both triangles of a symmetric matrix.
 impl<T: Copy> From<Sparse<T>> for SparseRowMat<usize, T> {
     fn from(matrix: Sparse<T>) -> Self {
-        let (nrows, ncols) = (matrix.nrows(), matrix.ncols());
+        let nrows = matrix.nrows();
+        let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().into_parts();
         Self::new(SymbolicSparseRowMat::new_checked(nrows, ncols, offsets, None, indices), values)
     }
@@ -31,7 +32,8 @@ impl<T: Copy> From<Sparse<T>> for SparseRowMat<usize, T> {
 /// Has both triangles of a symmetric matrix.
 impl<T: Copy> From<Sparse<T>> for SparseColMat<usize, T> {
     fn from(matrix: Sparse<T>) -> Self {
-        let (nrows, ncols) = (matrix.nrows(), matrix.ncols());
+        let nrows = matrix.nrows();
+        let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().to_csc().into_parts();
         Self::new(SymbolicSparseColMat::new_checked(nrows, ncols, offsets, None, indices), values)
     }
@@ -41,13 +43,15 @@ views!(Sparse, as_faer, as_faer_lower, SparseRowMatRef<'_, usize, T>, borrow_row
 views!(Csc, as_faer, as_faer_lower, SparseColMatRef<'_, usize, T>, borrow_columns);
 
 fn borrow_rows<T>(matrix: &Sparse<T>) -> SparseRowMatRef<'_, usize, T> {
-    let (offsets, indices) = (matrix.row_offsets(), matrix.col_indices());
+    let offsets = matrix.row_offsets();
+    let indices = matrix.col_indices();
     let structure = SymbolicSparseRowMatRef::new_checked(matrix.nrows(), matrix.ncols(), offsets, None, indices);
     SparseRowMatRef::new(structure, matrix.values())
 }
 
 fn borrow_columns<T>(matrix: &Csc<T>) -> SparseColMatRef<'_, usize, T> {
-    let (offsets, indices) = (matrix.col_offsets(), matrix.row_indices());
+    let offsets = matrix.col_offsets();
+    let indices = matrix.row_indices();
     let structure = SymbolicSparseColMatRef::new_checked(matrix.nrows(), matrix.ncols(), offsets, None, indices);
     SparseColMatRef::new(structure, matrix.values())
 }

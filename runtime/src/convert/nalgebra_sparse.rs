@@ -6,7 +6,8 @@ use nalgebra_sparse::{CscMatrix, CsrMatrix};
 /// Has both triangles of a symmetric matrix.
 impl<T: Copy> From<Sparse<T>> for CsrMatrix<T> {
     fn from(matrix: Sparse<T>) -> Self {
-        let (nrows, ncols) = (matrix.nrows(), matrix.ncols());
+        let nrows = matrix.nrows();
+        let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().into_parts();
         Self::try_from_csr_data(nrows, ncols, offsets, indices, values).expect("columns are sorted and distinct")
     }
@@ -15,7 +16,8 @@ impl<T: Copy> From<Sparse<T>> for CsrMatrix<T> {
 /// Has both triangles of a symmetric matrix.
 impl<T: Copy> From<Sparse<T>> for CscMatrix<T> {
     fn from(matrix: Sparse<T>) -> Self {
-        let (nrows, ncols) = (matrix.nrows(), matrix.ncols());
+        let nrows = matrix.nrows();
+        let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().to_csc().into_parts();
         Self::try_from_csc_data(nrows, ncols, offsets, indices, values).expect("rows are sorted and distinct")
     }

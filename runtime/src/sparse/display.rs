@@ -47,7 +47,8 @@ fn draw_pattern<T>(matrix: &Sparse<T>, f: &mut Formatter<'_>) -> fmt::Result {
     let width = matrix.ncols().div_ceil(2 * block);
     let mut lines = vec![vec![0; width]; matrix.nrows().div_ceil(4 * block)];
     for (row, col) in matrix.pattern.entries() {
-        let (y, x) = (row / block, col / block);
+        let y = row / block;
+        let x = col / block;
         lines[y / 4][x / 2] |= BRAILLE_DOTS[y % 4][x % 2];
     }
     let rule = "─".repeat(width);

@@ -23,7 +23,8 @@ impl<T: Real> Sparse<T> {
             row_offsets: structure.row_offsets().collect(),
             col_indices: structure.col_indices().collect(),
         };
-        let (values, revision) = (vec![T::default(); structure.nnz()], self.revision + 1);
+        let values = vec![T::default(); structure.nnz()];
+        let revision = self.revision + 1;
         *self = Sparse { pattern: Arc::new(pattern), values, revision, source: Source::Fixed(structure) };
         structure.write_constants(&mut self.values);
     }

@@ -77,7 +77,8 @@ impl<T: Real> StencilKey<'_, T> {
     }
 
     fn equals(&self, words: &[u64]) -> bool {
-        let (mut known, mut is_equal) = (words.iter(), true);
+        let mut known = words.iter();
+        let mut is_equal = true;
         self.for_each_word(|word| is_equal &= known.next() == Some(&word));
         is_equal && known.next().is_none()
     }
@@ -151,8 +152,10 @@ impl<'a, T: Real> StencilFill<'a, T> {
         }
         let is_new: bool = self.known().is_none() || pattern.nnz() > self.matrix.nnz();
         // Partials that belong to no entry go to the slot after the last one.
-        let (unused, mut end): (usize, usize) = (pattern.nnz(), pattern.nnz() + 1);
-        let (mut shared, mut sorted): (Vec<_>, Vec<(usize, usize)>) = (Vec::new(), Vec::new());
+        let unused: usize = pattern.nnz();
+        let mut end: usize = pattern.nnz() + 1;
+        let mut shared: Vec<_> = Vec::new();
+        let mut sorted: Vec<(usize, usize)> = Vec::new();
         for row in 0..self.shape.0 {
             let slots: &mut [usize] = self.columns(row);
             sorted.clear();
@@ -176,7 +179,8 @@ impl<'a, T: Real> StencilFill<'a, T> {
             site.slots =
                 (0..site.width).flat_map(|first| site.slots.iter().skip(first).step_by(site.width)).copied().collect();
         }
-        let (key, sites) = (core::mem::take(&mut self.key), core::mem::take(&mut self.sites));
+        let key = core::mem::take(&mut self.key);
+        let sites = core::mem::take(&mut self.sites);
         self.matrix.source =
             Source::Stencil(Box::new(Stencil { model: self.model, key, sites, shared, uniform: None }));
         self.matrix.values = vec![T::default(); end];

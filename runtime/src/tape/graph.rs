@@ -60,7 +60,8 @@ impl<'a> Graph<'a> {
         (1..self.ends.len()).map(
             #[inline(always)]
             move |index| {
-                let (first_cell, [middle, end]) = (self.ends[index - 1][1] as usize, self.ends[index]);
+                let first_cell = self.ends[index - 1][1] as usize;
+                let [middle, end] = self.ends[index];
                 let (from, pairs) = self.links[first_cell..end as usize].split_at(middle as usize - first_cell);
                 Vertex { id: self.inputs + index, first_cell, from, pairs }
             },
@@ -91,7 +92,8 @@ impl Vertex<'_> {
     #[inline(always)]
     pub fn pairs(self) -> impl Iterator<Item = Pair> {
         let all = self.pairs.iter().enumerate().map(move |(s, &packed)| {
-            let (a, b) = (packed as usize >> 8, packed as usize & 0xff);
+            let a = packed as usize >> 8;
+            let b = packed as usize & 0xff;
             let cell = self.first_cell + self.from.len() + s;
             Pair { cell, a: self.from[a] as usize, b: self.from[b] as usize, off_diagonal: a != b }
         });

@@ -46,7 +46,8 @@ impl<T: Real> Tape<T> {
         };
         self.sparse_jacobian(model, jacobian);
         jacobian.triplets().for_each(|(row, column, value)| jet.first(row as i64, locate(column), value));
-        let (rows, mut weights): (usize, Scratch<T>) = (if SECOND { jacobian.nrows() } else { 0 }, Scratch::take());
+        let rows: usize = if SECOND { jacobian.nrows() } else { 0 };
+        let mut weights: Scratch<T> = Scratch::take();
         weights.reserve(rows as i64);
         weights[..rows].fill(T::default());
         for row in 0..rows {

@@ -85,14 +85,16 @@ impl<T: Real> Tape<T> {
             return 0;
         }
         let start = self.cells;
-        let (middle, end) = (start + K, start + K + S);
+        let middle = start + K;
+        let end = start + K + S;
         if end > self.capacity {
             self.make_room(K + S);
         }
         let recorded = self.recorded + 1;
         // SAFETY: `end` is within `capacity`, and the vertex takes at least one cell, since `from` is not empty.
         unsafe {
-            let (links, values) = (self.links.as_mut_ptr(), self.partials.as_mut_ptr());
+            let links = self.links.as_mut_ptr();
+            let values = self.partials.as_mut_ptr();
             *self.ends.get_unchecked_mut(recorded) = [middle as u32, end as u32];
             for k in 0..K {
                 *links.add(start + k) = from[k] as u32;
@@ -110,7 +112,8 @@ impl<T: Real> Tape<T> {
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, cells: usize) {
-        let (needed, limit) = (self.cells + cells, LIMIT.saturating_sub(self.inputs));
+        let needed = self.cells + cells;
+        let limit = LIMIT.saturating_sub(self.inputs);
         assert!(needed <= limit, "the model is too large: its inputs and local partials number over {LIMIT}");
         self.links.reserve(needed as i64);
         self.partials.reserve(needed as i64);
@@ -134,7 +137,8 @@ impl<T: Real> Tape<T> {
     #[track_caller]
     pub fn jacobian(&mut self, out: &mut [T]) {
         let (graph, partials) = self.parts();
-        let (m, n) = (graph.outputs.len(), graph.inputs);
+        let m = graph.outputs.len();
+        let n = graph.inputs;
         check_len("j", out.len(), dense_len(m, n));
         let mut sweeper = Sweeper::new(graph, partials);
         if n <= m {
@@ -188,7 +192,8 @@ impl<T: Real> Tape<T> {
     }
 
     fn parts(&self) -> (Graph<'_>, &[T]) {
-        let (links, ends) = (&self.links[..self.cells], &self.ends[..=self.recorded]);
+        let links = &self.links[..self.cells];
+        let ends = &self.ends[..=self.recorded];
         (Graph { inputs: self.inputs, links, ends, outputs: self.outputs.pushed() }, &self.partials[..self.cells])
     }
 }

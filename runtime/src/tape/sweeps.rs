@@ -118,7 +118,8 @@ impl<'a, T: Real> Pass<'a, T> {
 
     #[inline(always)]
     fn run<V: Lanes<Real = T>, const D: usize>(self) -> &'a [T] {
-        let (tangents, adjoints) = (self.tangents.as_chunks_mut().0, self.adjoints.as_chunks_mut().0);
+        let tangents = self.tangents.as_chunks_mut().0;
+        let adjoints = self.adjoints.as_chunks_mut().0;
         if self.mode != Mode::Reverse {
             forward::<T, V, D>(self.graph, self.partials, tangents);
         }

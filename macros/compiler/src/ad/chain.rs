@@ -41,7 +41,8 @@ impl Derivative {
 
     /// `self`, a tangent or an adjoint, times a `partial`.
     pub fn times(self, graph: &mut Graph, partial: Derivative) -> Self {
-        let (a, b): (NodeId, NodeId) = (self.value, partial.value);
+        let a: NodeId = self.value;
+        let b: NodeId = partial.value;
         let value: NodeId = match (partial.singular || self.has_strong_zero, partial.has_strong_zero) {
             (true, _) => mul_strong_zero(graph, a, b),
             (false, true) => mul_strong_zero(graph, b, a),

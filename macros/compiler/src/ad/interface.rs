@@ -77,7 +77,8 @@ impl Interface {
 
     /// Code that gives the dense result as a slice of the right length.
     pub fn claim(&self, graph: &mut Graph) -> Vec<crate::graph::Piece> {
-        let (name, (rows, columns)) = (self.kind.result_name(), self.result_shape(graph));
+        let name = self.kind.result_name();
+        let (rows, columns) = self.result_shape(graph);
         code![Glue::DenseResult(name), rows, columns]
     }
 

@@ -82,9 +82,12 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     lower(graph).block(&mut model.body);
 
     // Each input that is read becomes a variable of the loop.
-    let ((id, counter), mut roots): ((LoopId, NodeId), Vec<NodeId>) = (graph.new_loop(LoopId::TOP), Vec::new());
+    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    let mut roots: Vec<NodeId> = Vec::new();
     roots.extend(operands_within(&model.body));
-    let (mut copies, mut scalar, mut read): (IndexMap<NodeId, NodeId>, Vec<Piece>, Vec<JetColumn>) = Default::default();
+    let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
+    let mut scalar: Vec<Piece> = Vec::new();
+    let mut read: Vec<JetColumn> = Vec::new();
     for node in graph.backward_slice(&roots, |_| false) {
         let copy: NodeId = match column(graph, node) {
             Some(at) => {
@@ -108,7 +111,8 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
 }
 
 fn partials(model: &mut Model) -> Option<Partials> {
-    let (outputs, (column, _)) = (model.straight_outputs()?, input_columns(model)?);
+    let outputs = model.straight_outputs()?;
+    let (column, _) = input_columns(model)?;
     let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
     let columns: Vec<(usize, i64)> =
         lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect();
@@ -126,7 +130,8 @@ fn partials(model: &mut Model) -> Option<Partials> {
     let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect::<Vec<NodeId>>())?;
     let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
     for (&(row, a, value), entries) in first.iter().zip(second) {
-        let (columns, own) = (&found.columns, found.columns[a]);
+        let columns = &found.columns;
+        let own = found.columns[a];
         found.first.push((value, JetEntry { row, column: own, second_column: None }));
         let lower = entries.into_iter().filter(|entry| entry.0 <= a);
         found

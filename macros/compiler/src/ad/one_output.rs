@@ -37,8 +37,8 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         })
         .collect();
 
-    let (index, len): (NodeId, NodeId) =
-        (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.int(outputs.len() as i64));
+    let index: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    let len: NodeId = graph.int(outputs.len() as i64);
     let mut block: Block = [model.prologue, model.body].concat();
     lowered.block(&mut block);
     block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Choice), Piece::Def(index)]));
@@ -58,14 +58,15 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     }
 
     let groups: Vec<Vec<usize>> = by_shape(graph, &results);
-    let (mut group_of, mut member_of): (Vec<NodeId>, Vec<NodeId>) =
-        (vec![len; outputs.len()], vec![len; outputs.len()]);
+    let mut group_of: Vec<NodeId> = vec![len; outputs.len()];
+    let mut member_of: Vec<NodeId> = vec![len; outputs.len()];
     for (group, members) in groups.iter().enumerate() {
         for (member, &output) in members.iter().enumerate() {
             (group_of[output], member_of[output]) = (graph.int(group as i64), graph.int(member as i64));
         }
     }
-    let (group, member): (NodeId, NodeId) = (look_up(graph, &group_of, index), look_up(graph, &member_of, index));
+    let group: NodeId = look_up(graph, &group_of, index);
+    let member: NodeId = look_up(graph, &member_of, index);
     let merged: Vec<Vec<NodeId>> = groups
         .iter()
         .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect(), member))
@@ -106,7 +107,8 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
         shapes[index] =
             *known.entry((code, node.args.map(|arg| shapes.get(arg.index()).copied().unwrap_or(0)))).or_insert(next);
     }
-    let (mut groups, mut positions): (Vec<Vec<usize>>, IndexMap<Vec<usize>, usize>) = (Vec::new(), IndexMap::new());
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut positions: IndexMap<Vec<usize>, usize> = IndexMap::new();
     for (output, roots) in results.iter().enumerate() {
         let position: usize =
             *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect()).or_insert(groups.len());
@@ -211,7 +213,8 @@ impl Stages {
             let flags: Vec<NodeId> = (0..groups.len())
                 .map(|group| graph.int(self.users[stage].binary_search(&group).is_ok().into()))
                 .collect();
-            let (flag, zero): (NodeId, NodeId) = (look_up(graph, &flags, group), graph.int(0));
+            let flag: NodeId = look_up(graph, &flags, group);
+            let zero: NodeId = graph.int(0);
             block.push(Stmt::Branch(Branch {
                 condition: graph.compare(Op::Less, zero, flag),
                 then: std::mem::take(&mut bodies[stage]),
@@ -226,7 +229,8 @@ impl Stages {
         let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
         let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
-        let (mut block, mut copies): (Block, IndexMap<NodeId, NodeId>) = (Vec::new(), IndexMap::new());
+        let mut block: Block = Vec::new();
+        let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
         for id in own.iter().flat_map(|&id| graph[id].owned_operands()).chain(roots).collect::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
                 let var: NodeId = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);

@@ -120,14 +120,17 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
             (Rule::Quotient, _) => self.of_quotient(slot),
             (Rule::Remainder, _) => {
                 // The quotient that belongs to the remainder, which `a / b` can miss by rounding.
-                let (a, b, rest): (NodeId, NodeId, NodeId) = (self.arg(0), self.arg(1), self.result());
+                let a: NodeId = self.arg(0);
+                let b: NodeId = self.arg(1);
+                let rest: NodeId = self.result();
                 let taken: NodeId = self.graph.math(Prim::Sub, &[rest, a]);
                 let count: NodeId = self.graph.math(Prim::Div, &[taken, b]);
                 Derivative::singular(self.unary(Prim::Round, count))
             }
             (Rule::Magnitude, _) => {
                 let x: NodeId = self.arg(0);
-                let (mut sign, predicate) = (self.unary(Prim::Signum, x), self.is_nonzero(x));
+                let mut sign = self.unary(Prim::Signum, x);
+                let predicate = self.is_nonzero(x);
                 if prim == Prim::Copysign {
                     let source: NodeId = self.arg(1);
                     let given: NodeId = self.with(1.0, Prim::Copysign, source);
@@ -137,14 +140,20 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 Derivative::of(sign).predicated(self.graph, predicate)
             }
             (Rule::Extremum, _) => {
-                let (a, b, own, result) = (self.arg(0), self.arg(1), self.arg(slot), self.result());
-                let (is_tie, wins) = (self.graph.compare(Op::Equal, a, b), self.graph.compare(Op::Equal, own, result));
-                let (half, whole): (NodeId, NodeId) = (self.graph.float(0.5), self.graph.float(1.0));
+                let a = self.arg(0);
+                let b = self.arg(1);
+                let own = self.arg(slot);
+                let result = self.result();
+                let is_tie = self.graph.compare(Op::Equal, a, b);
+                let wins = self.graph.compare(Op::Equal, own, result);
+                let half: NodeId = self.graph.float(0.5);
+                let whole: NodeId = self.graph.float(1.0);
                 Derivative::of(self.graph.select(is_tie, half, whole)).predicated(self.graph, Some(wins))
             }
             (Rule::Power, _) => self.of_power(prim, slot),
             (Rule::Polar, _) => {
-                let (a, b): (NodeId, NodeId) = (self.arg(0), self.arg(1));
+                let a: NodeId = self.arg(0);
+                let b: NodeId = self.arg(1);
                 let radius: NodeId =
                     if prim == Prim::Hypot { self.result() } else { self.graph.math(Prim::Hypot, &[a, b]) };
                 let leg: NodeId = if prim == Prim::Hypot {
@@ -154,7 +163,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 } else {
                     self.graph.neg(a)
                 };
-                let (share, predicate) = (self.graph.math(Prim::Div, &[leg, radius]), self.is_nonzero(radius));
+                let share = self.graph.math(Prim::Div, &[leg, radius]);
+                let predicate = self.is_nonzero(radius);
                 let value: NodeId =
                     if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
                 Derivative::singular(value).predicated(self.graph, predicate)
@@ -188,9 +198,12 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
     }
 
     fn of_power(&mut self, prim: Prim, slot: usize) -> Derivative {
-        let (base, exponent): (NodeId, NodeId) = (self.arg(0), self.arg(1));
+        let base: NodeId = self.arg(0);
+        let exponent: NodeId = self.arg(1);
         if slot == 1 {
-            let (result, logarithm, predicate) = (self.result(), self.unary(Prim::Ln, base), self.is_nonzero(base));
+            let result = self.result();
+            let logarithm = self.unary(Prim::Ln, base);
+            let predicate = self.is_nonzero(base);
             return Derivative::singular(mul_strong_zero(self.graph, result, logarithm))
                 .predicated(self.graph, predicate);
         }

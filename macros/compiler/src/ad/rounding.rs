@@ -29,7 +29,8 @@ pub fn has_open_precision(model: &Model) -> bool {
 pub fn radii(mut model: Model) -> Program {
     let graph = &mut model.graph;
     let doubt = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(1), Dependence::Passive);
-    let (first, zero) = (graph.int(0), graph.float(0.0));
+    let first = graph.int(0);
+    let zero = graph.float(0.0);
     let mut block = vec![Stmt::Store { buffer: doubt, index: first, value: zero }];
     let unit = match graph.precision {
         Precision::Double => graph.float(ULPS_PER_OPERATION * f64::EPSILON),
@@ -42,7 +43,8 @@ pub fn radii(mut model: Model) -> Program {
     }
     block.extend(analysis.block(std::mem::take(&mut model.body)));
     for &(buffer, len) in &model.memories {
-        let (shadow, (id, counter)) = (analysis.shadow(buffer).buffer, analysis.graph.new_loop(LoopId::TOP));
+        let shadow = analysis.shadow(buffer).buffer;
+        let (id, counter) = analysis.graph.new_loop(LoopId::TOP);
         let var = analysis.graph.var(Ty::Float, id, Dependence::Passive);
         let copy = vec![
             Stmt::Load { var, buffer: shadow, index: counter },
@@ -115,7 +117,8 @@ impl Analysis<'_> {
             self.raise_doubt(decision, &mut looped.body);
         }
         for (carried, current) in floats.into_iter().zip(currents) {
-            let (initial, next) = (self.radius(carried.initial), self.radius(carried.next));
+            let initial = self.radius(carried.initial);
+            let next = self.radius(carried.next);
             looped.carried.push(Carried { current, initial, next, result: self.radius_var(carried.result) });
         }
     }
@@ -133,7 +136,8 @@ impl Analysis<'_> {
     }
 
     fn raise_doubt(&mut self, id: NodeId, out: &mut Block) {
-        let (value, index) = (self.radius(id), self.graph.int(0));
+        let value = self.radius(id);
+        let index = self.graph.int(0);
         out.extend((!self.graph[value].is_constant()).then_some(Stmt::Add { buffer: self.doubt, index, value }));
     }
 
@@ -185,8 +189,8 @@ impl Analysis<'_> {
                     let end = self.graph.math(side, &[node.args[0], total]);
                     self.graph.apply(node.op, &[end])
                 });
-                let (is_same, is_finite) =
-                    (self.graph.compare(Op::Equal, low, high), self.graph.compare(Op::Less, total, infinity));
+                let is_same = self.graph.compare(Op::Equal, low, high);
+                let is_finite = self.graph.compare(Op::Less, total, infinity);
                 self.graph.and(is_same, is_finite)
             }
             _ => return total,
@@ -208,7 +212,8 @@ impl Analysis<'_> {
             Prim::Mul => {
                 let [a, b] = [a, b].map(|factor| self.size(factor));
                 let most = plus(self.graph, a, radii[0]);
-                let (first, second) = (times(self.graph, most, radii[1]), times(self.graph, b, radii[0]));
+                let first = times(self.graph, most, radii[1]);
+                let second = times(self.graph, b, radii[0]);
                 (plus(self.graph, first, second), self.size(id))
             }
             // The ends of a range say nothing of a periodic function between them.
@@ -226,7 +231,8 @@ impl Analysis<'_> {
 
     /// How far the result moves as each operand goes to the ends of its range.
     fn spread(&mut self, prim: Prim, id: NodeId, radii: [NodeId; 3]) -> NodeId {
-        let (node, zero) = (self.graph[id], self.graph.float(0.0));
+        let node = self.graph[id];
+        let zero = self.graph.float(0.0);
         let mut spread = zero;
         for (slot, &operand) in node.operands().iter().enumerate().filter(|(slot, _)| radii[*slot] != zero) {
             if self.graph[operand].ty != Ty::Float {
@@ -243,7 +249,8 @@ impl Analysis<'_> {
             if matches!((prim, slot), (Prim::Div, 1) | (Prim::Tan, 0)) {
                 // A pole lies between the ends if the divisor may be zero.
                 let divisor = if prim == Prim::Tan { self.graph.math(Prim::Cos, &[operand]) } else { operand };
-                let (size, infinity) = (self.size(divisor), self.graph.float(f64::INFINITY));
+                let size = self.size(divisor);
+                let infinity = self.graph.float(f64::INFINITY);
                 let may_vanish = self.graph.compare(Op::Less, size, radii[slot]);
                 spread = self.graph.select(may_vanish, infinity, spread);
             }

@@ -36,7 +36,8 @@ pub fn derivative(
     let mut symbolic: Symbolic =
         Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
     // What a matrix is the Jacobian of.
-    let (mut differentiated, mut mode): (Vec<NodeId>, &str) = (Vec::new(), "");
+    let mut differentiated: Vec<NodeId> = Vec::new();
+    let mut mode: &str = "";
     let rows: Vec<Row> = match kind {
         DerivativeKind::Jacobian { .. } => {
             let (rows, chosen) = jacobian_and_mode(symbolic.graph, outputs, &column, budget)?;
@@ -118,7 +119,8 @@ pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
 
 /// What numbers the reads of the inputs, and how many there are.
 pub fn input_columns(model: &Model) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
-    let (mut starts, mut count): (IndexMap<BufferId, usize>, usize) = (IndexMap::new(), 0);
+    let mut starts: IndexMap<BufferId, usize> = IndexMap::new();
+    let mut count: usize = 0;
     for input in &model.inputs {
         starts.insert(input.buffer, count);
         count += model.graph.as_int(input.len).filter(|len| (0..=MAX_SYMBOLIC_INPUT).contains(len))? as usize;

@@ -76,10 +76,8 @@ pub fn for_each_element(
     use_element: impl FnOnce(&mut Graph, NodeId, NodeId) -> Stmt,
 ) -> Stmt {
     let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-    let (var, index) = (
-        graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence),
-        graph.integer(IntOp::Add, start, counter),
-    );
+    let var = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
+    let index = graph.integer(IntOp::Add, start, counter);
     Stmt::Loop(Loop::new(id, counter, len, vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)]))
 }
 

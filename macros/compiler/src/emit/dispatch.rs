@@ -50,7 +50,9 @@ impl Printer<'_> {
             ["__first", "__limit"].map(|name| (format!("{name}: i64"), name.to_owned())).into();
         for step in &wide.body {
             if let Step::Lanes(LaneStmt::Call(call)) = step {
-                let (name, arguments, results) = (closure_name(call), call.arguments.len(), call.results.len());
+                let name = closure_name(call);
+                let arguments = call.arguments.len();
+                let results = call.results.len();
                 let ty: String =
                     format!("impl ::core::ops::FnMut([__V; {arguments}]) -> ::core::option::Option<[__V; {results}]>");
                 extra.push((format!("mut {name}: {ty}"), self.closure(call)));
@@ -85,10 +87,13 @@ impl Printer<'_> {
     ) -> Generic {
         let caller: Function = std::mem::replace(&mut self.function, Function::inner(depth));
         self.function.knows_lanes = true;
-        let (types, name): (String, String) = (write(self), self.next_function_name(kind));
+        let types: String = write(self);
+        let name: String = self.next_function_name(kind);
         let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
         let leading: String = extra.iter().map(|(parameter, _)| format!("{parameter},")).collect();
-        let (float, parameters, body) = (self.float(), self.parameters(), self.finished_text());
+        let float = self.float();
+        let parameters = self.parameters();
+        let body = self.finished_text();
         self.items += &format!(
             "{QUIET} #[inline(always)]
             fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) {{\n{body}}}\n"
@@ -111,12 +116,14 @@ impl Printer<'_> {
             });
         }
         inner.iter().any(|&(_, pays)| pays).then_some(())?;
-        let (graph, depth) = (self.graph, self.graph.depth(nest.header.id));
+        let graph = self.graph;
+        let depth = self.graph.depth(nest.header.id);
         let is_outside = |id: NodeId| graph.depth(graph[id].scope) < depth;
         let mut condition: String = "true".into();
         for (trips, _) in inner {
             if is_outside(trips) {
-                let (trips, lanes): (String, String) = (self.expression(trips), self.lane_type(true));
+                let trips: String = self.expression(trips);
+                let lanes: String = self.lane_type(true);
                 condition += &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
             } else if graph.backward_slice(&[trips], is_outside).iter().any(|&id| matches!(graph[id].op, Op::Read(_))) {
                 // Rows of a jagged table are mostly short.
@@ -139,7 +146,8 @@ impl Printer<'_> {
 
     /// The first arm of a choice, if there is a `condition` for it.
     fn on_widest(&self, function: &Generic, condition: Option<String>) -> String {
-        let (lanes, call): (String, String) = (self.lane_type(true), self.on_vectors(function, true));
+        let lanes: String = self.lane_type(true);
+        let call: String = self.on_vectors(function, true);
         condition
             .map_or(String::new(), |condition| format!("if {condition} && {lanes}::is_available() {{ {call} }} else "))
     }
@@ -149,7 +157,8 @@ impl Printer<'_> {
         let packed: String = function.arguments.iter().map(|argument| format!("{argument},")).collect();
         let packed: String = packed.replace("__V", &self.vector_type(is_widest));
         let unpacked: String = (0..function.arguments.len()).map(|at| format!("__packed.{at},")).collect();
-        let (lanes, callee) = (self.lane_type(is_widest), self.instance(function, &self.vector_type(is_widest)));
+        let lanes = self.lane_type(is_widest);
+        let callee = self.instance(function, &self.vector_type(is_widest));
         format!(
             "let __packed = ({packed}); unsafe {{ {lanes}::enable(#[inline(always)] move || {callee}({unpacked})) }}"
         )

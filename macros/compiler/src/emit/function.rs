@@ -79,7 +79,8 @@ impl Printer<'_> {
         self.steps(steps);
         let name: String = self.next_function_name("part");
         let generics: &str = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
-        let (parameters, body): (String, String) = (self.parameters(), self.finished_text());
+        let parameters: String = self.parameters();
+        let body: String = self.finished_text();
         self.items += &format!("{QUIET} #[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
         let arguments: String = self.return_to(caller).join(", ");
         let types: String = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };

@@ -8,7 +8,9 @@ impl Printer<'_> {
     /// The limits that peel the edges come first. Those on indices then nearly always hold, and get a quick test.
     /// Where that is made for a whole outer loop, LLVM moves it out of that loop.
     pub(super) fn limits(&mut self, limits: &[Limit]) -> String {
-        let (mut edges, mut tests, mut narrowings): (String, String, String) = Default::default();
+        let mut edges: String = String::new();
+        let mut tests: String = String::new();
+        let mut narrowings: String = String::new();
         for &limit in limits {
             match self.index_limit(limit) {
                 Some((start, extremes, rest)) => {
@@ -43,7 +45,8 @@ impl Printer<'_> {
     fn limit(&mut self, limit: Limit) -> String {
         match limit {
             Limit::Within { start, step, reach, low, high, .. } => {
-                let (low, high): (String, String) = (self.bound(low, "<i64>::MIN"), self.bound(high, "<i64>::MAX"));
+                let low: String = self.bound(low, "<i64>::MIN");
+                let high: String = self.bound(high, "<i64>::MAX");
                 format!(".within({}, {}, {reach}i64, {low}, {high})", self.expression(start), self.expression(step))
             }
             Limit::Apart { distance, step, reach } => {

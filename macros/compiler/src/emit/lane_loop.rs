@@ -25,8 +25,8 @@ const WIDTH: &str = "(__V::WIDTH as i64)";
 
 impl Printer<'_> {
     pub(super) fn loop_with_lanes(&mut self, looped: &LoopStep, wide: &WideStep) {
-        let (trips, counter): (String, String) =
-            (self.expression(looped.header.trips), self.name(looped.header.counter));
+        let trips: String = self.expression(looped.header.trips);
+        let counter: String = self.name(looped.header.counter);
         let limits: String = self.limits(&wide.header.limits);
         let (narrow, widest, is_available): (String, String, String) = match looped.dispatches {
             true => {
@@ -123,7 +123,8 @@ impl Printer<'_> {
 
     /// A call's form for lanes, as a closure of the outer function.
     pub(super) fn closure(&mut self, call: &LaneCall) -> String {
-        let (arguments, results): (usize, usize) = (call.arguments.len(), call.results.len());
+        let arguments: usize = call.arguments.len();
+        let results: usize = call.results.len();
         let code: String = self.residual_code(&call.code);
         format!(
             "#[inline(always)] |__lanes: [__V; {arguments}]| -> ::core::option::Option<[__V; {results}]> {{ {code} }}"
@@ -149,7 +150,8 @@ impl Printer<'_> {
         self.assign(header.counter, &Self::each_lane(Ty::Int, "__at + __lane as i64"));
         self.steps(body);
         for sum in &header.sums {
-            let (next, current): (String, String) = (self.lanes(sum.next), self.name(sum.current));
+            let next: String = self.lanes(sum.next);
+            let current: String = self.name(sum.current);
             self.assign(
                 sum.current,
                 &if is_masked { format!("__V::select(__fresh, {next}, {current})") } else { next },
@@ -172,7 +174,8 @@ impl Printer<'_> {
     }
 
     fn lane_load(&mut self, vars: &[NodeId], id: BufferId, place: Place) -> String {
-        let (buffer, ty): (String, Ty) = (self.buffer(id), self.graph.buffer(id).ty);
+        let buffer: String = self.buffer(id);
+        let ty: Ty = self.graph.buffer(id).ty;
         let targets: String = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
         let element: String = match place {
             Place::Contiguous { origin, is_reversed } => {
@@ -180,11 +183,13 @@ impl Printer<'_> {
                 return format!("{targets} = {};", oriented(lanes, is_reversed));
             }
             Place::Packed { origin } => {
-                let (index, count): (String, usize) = (self.packed(origin, vars.len()), vars.len());
+                let index: String = self.packed(origin, vars.len());
+                let count: usize = vars.len();
                 return format!("[{targets}] = unsafe {{ __V::load_packed::<{count}>({buffer}, {index}) }};");
             }
             Place::Run { at, offset } if holds_lanes(self.graph.buffer(id), self.graph.precision) => {
-                let (at, count): (String, usize) = (self.lanes(at), vars.len());
+                let at: String = self.lanes(at);
+                let count: usize = vars.len();
                 return format!("[{targets}] = unsafe {{ __V::load_run::<{count}>({buffer}, {at}, {offset}i64) }};");
             }
             Place::Run { at, offset } => {
@@ -203,7 +208,8 @@ impl Printer<'_> {
         let lanes: String = values.iter().map(|&value| masked(self.lanes(value))).collect::<Vec<String>>().join(", ");
         match place {
             Place::Contiguous { origin, is_reversed } => {
-                let (function, index) = (if adds { "add_to" } else { "store" }, self.lowest(origin, is_reversed));
+                let function = if adds { "add_to" } else { "store" };
+                let index = self.lowest(origin, is_reversed);
                 format!("unsafe {{ __V::{function}({buffer}, {index}, {}); }}", oriented(lanes, is_reversed))
             }
             Place::Packed { origin } => {

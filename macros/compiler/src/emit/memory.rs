@@ -158,7 +158,8 @@ impl Printer<'_> {
 
     fn narrowest(&self, entries: &[NodeId]) -> IntTy {
         let values = || entries.iter().map(|&entry| self.table_integer(entry));
-        let (low, high): (i128, i128) = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        let low: i128 = values().min().unwrap_or(0);
+        let high: i128 = values().max().unwrap_or(0);
         let narrow: [IntTy; 6] = [IntTy::U8, IntTy::I8, IntTy::U16, IntTy::I16, IntTy::U32, IntTy::I32];
         narrow.into_iter().find(|ty| ty.lowest() <= low && high <= ty.highest()).unwrap_or(IntTy::I64)
     }

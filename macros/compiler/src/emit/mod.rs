@@ -59,7 +59,8 @@ pub fn body(graph: &Graph, schedule: &Schedule, settings: &Settings) -> Body {
 
 /// `for_lanes` where the runtime is built with vectors.
 pub fn either(for_lanes: Body, portable: Body) -> Body {
-    let (first, second): (TokenStream, TokenStream) = (for_lanes.tokens, portable.tokens);
+    let first: TokenStream = for_lanes.tokens;
+    let second: TokenStream = portable.tokens;
     let tokens: TokenStream = quote!(__rt::if_lanes! { { #first } else { #second } });
     Body { tokens, ..for_lanes }
 }

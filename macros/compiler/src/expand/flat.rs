@@ -32,13 +32,14 @@ pub fn flat(item: TokenStream) -> TokenStream {
             field.ty = syn::parse_quote!(skipped);
         }
     }
-    let (name, vis, fields, end) = (&shown.ident, &shown.vis, &shown.fields, &shown.semi_token);
+    let name = &shown.ident;
+    let vis = &shown.vis;
+    let fields = &shown.fields;
+    let end = &shown.semi_token;
     // Exported macros share one name space, so the place in the source tells two structs of one name apart.
     let hash: u64 = hash(&format!("{:?}{}", name.span(), fields.to_token_stream()));
-    let (own, export) = (
-        format_ident!("__flat_{}_{hash:x}", name),
-        matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export])),
-    );
+    let own = format_ident!("__flat_{}_{hash:x}", name);
+    let export = matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
     quote! {
         #[doc(hidden)] #[allow(unused_macros, non_local_definitions)] #export
         macro_rules! #own {
@@ -109,7 +110,8 @@ impl Generator<'_> {
     /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace has failed.
     pub fn ask_for_structs(&self, source: &Source, model: Option<&Model>) {
         self.ask_for_claimed_structs(self.options);
-        let (function, body) = (source.function(), || self.parts.block.to_token_stream());
+        let function = source.function();
+        let body = || self.parts.block.to_token_stream();
         let mut needed = self.context.structs.needed.borrow_mut();
         for (position, (param, argument)) in function.params.iter().zip(&self.signature.arguments).enumerate() {
             let Some((name, is_inside)) = hidden_name(&param.ty) else { continue };

@@ -54,7 +54,8 @@ impl Generator<'_> {
         } else {
             self.parts.vis
         });
-        let (conditions, lints) = (self.parts.conditions(), lints());
+        let conditions = self.parts.conditions();
+        let lints = lints();
         let is_shared = |attribute: &&syn::Attribute| {
             attribute.path().is_ident("deprecated")
                 || (attribute.path().is_ident("doc") && matches!(attribute.meta, syn::Meta::List(_)))
@@ -89,16 +90,19 @@ impl Generator<'_> {
                 .filter(|seed| seed.0)
                 .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
                 .collect();
-        let (result, out) = (Ident::new(RESULT, Span::call_site()), self.signature.free_name(kind.result_name()));
-        let (core, signature) = (self.function_name(&format!("__{}", kind.name())), self.signature.clone());
+        let result = Ident::new(RESULT, Span::call_site());
+        let out = self.signature.free_name(kind.result_name());
+        let core = self.function_name(&format!("__{}", kind.name()));
+        let signature = self.signature.clone();
         let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) = seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
         let declare = |name: Ident, seeds: &[&Ident], last: Option<TokenStream>, output: &TokenStream| {
             let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect();
             signature.declare(&name, &params, output)
         };
-        let (structure, target) =
-            (made.as_ref().and_then(|made| made.structure), quote!(::rolldiff::__private::Target));
-        let (sparse, slice) = (quote!(&mut ::rolldiff::Sparse<#float>), quote!(&mut [#float]));
+        let structure = made.as_ref().and_then(|made| made.structure);
+        let target = quote!(::rolldiff::__private::Target);
+        let sparse = quote!(&mut ::rolldiff::Sparse<#float>);
+        let slice = quote!(&mut [#float]);
         let call = |last: TokenStream| {
             signature.call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>())
         };
@@ -133,7 +137,8 @@ impl Generator<'_> {
         }
         self.with_alloc(allocates, |this| {
             if let Some(structure) = structure {
-                let (name, variable) = (named(this, "_structure"), Ident::new(STRUCTURE, Span::call_site()));
+                let name = named(this, "_structure");
+                let variable = Ident::new(STRUCTURE, Span::call_site());
                 let doc: String =
                     format!("Where the entries of `{}` are, which is the same for all arguments.", kind.name());
                 this.add(
@@ -176,8 +181,9 @@ impl Generator<'_> {
     }
 
     pub fn output_functions(&mut self, float: &TokenStream, [value, gradient]: [TokenStream; 2], is_generic: bool) {
-        let (index, row, model) =
-            (self.signature.free_name("i"), self.signature.free_name("row"), self.parts.sig.ident.unraw());
+        let index = self.signature.free_name("i");
+        let row = self.signature.free_name("row");
+        let model = self.parts.sig.ident.unraw();
         let [choice, result] = [CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
         let lent: TokenStream =
             if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
@@ -202,7 +208,8 @@ impl Generator<'_> {
         self.functions = Functions::default();
         if refusal.is_left_to_rustc {
             // A build gets as far as this only if rustc has found no mistake after all.
-            let (message, name) = (refusal.to_string(), self.function_name("__refused"));
+            let message = refusal.to_string();
+            let name = self.function_name("__refused");
             let refusal: TokenStream = quote_spanned!(refusal.error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
             self.add(
                 TokenStream::new(),
@@ -227,7 +234,9 @@ impl Generator<'_> {
         if (shown.is_empty() && hidden.is_empty()) || !matches!(self.namespace, Namespace::Companion) {
             return quote!(#shown #hidden);
         }
-        let (name, vis, conditions) = (&self.name, self.parts.vis, self.parts.conditions());
+        let name = &self.name;
+        let vis = self.parts.vis;
+        let conditions = self.parts.conditions();
         let doc: String = format!("The derivatives of [`{}()`].", self.parts.sig.ident.unraw());
         // A parameter cannot have the name of a const, such as `g` or `h`, but it can have that of a function.
         let seeds = SHORT_NAMES.iter().map(|name| self.signature.free_name(name));
@@ -270,7 +279,8 @@ fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Id
             format!(" `{seed}` holds a direction of n floats.")
         }
     };
-    let (model, seeds) = (model.unraw(), seeds.iter().map(describe).collect::<String>());
+    let model = model.unraw();
+    let seeds = seeds.iter().map(describe).collect::<String>();
     let sizes: String = format!("The model has n differentiated inputs and m outputs.{seeds}");
     [
         format!(

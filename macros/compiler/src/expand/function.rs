@@ -59,8 +59,8 @@ pub fn expand_function(
         }
         generators.push(generator);
     }
-    let (plain, bare) =
-        (Options::plain(), all.iter().find(|options| !options.asks_for_functions() && options.wrt.is_none()));
+    let plain = Options::plain();
+    let bare = all.iter().find(|options| !options.asks_for_functions() && options.wrt.is_none());
     if bare.is_some()
         || lists.is_empty()
         || (errors.is_empty() && generators.iter().any(|generator| generator.is_small))
@@ -128,7 +128,8 @@ impl<'a> Generator<'a> {
     /// Generates the functions, and returns the new body if it is `wanted`.
     fn run(&mut self, wanted: bool) -> Result<Option<TokenStream>> {
         crate::stopwatch::take();
-        let (sig, source): (&syn::Signature, Source) = (self.parts.sig, self.read(self.options)?);
+        let sig: &syn::Signature = self.parts.sig;
+        let source: Source = self.read(self.options)?;
         let function: &Function = source.function();
         let traced: Result<Model> = source.trace(self.options, &self.signature.arguments);
         self.ask_for_structs(&source, traced.as_ref().ok());
@@ -168,7 +169,8 @@ impl<'a> Generator<'a> {
         if !self.options.exports.is_empty() {
             self.exports(&source)?;
         }
-        let (opening, written) = (&self.opening, self.parts.block);
+        let opening = &self.opening;
+        let written = self.parts.block;
         Ok(if opening.is_empty() {
             body
         } else {
@@ -183,7 +185,8 @@ impl<'a> Generator<'a> {
         model: &Model,
         check: Option<&SelfCheck>,
     ) -> Result<(Vec<explain::Function>, bool)> {
-        let (options, exact): (&Options, bool) = (self.options, self.options.math == Math::Strict);
+        let options: &Options = self.options;
+        let exact: bool = self.options.math == Math::Strict;
         if options.derivatives.is_empty() {
             return Ok((Vec::new(), false));
         }
@@ -198,9 +201,11 @@ impl<'a> Generator<'a> {
             let compiled = pipeline.compile(Goal::DerivativeKind(kind))?;
             has_rolled |= compiled.program.rolled.is_none_or(|(_, loops)| loops > 0);
             reports.extend(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
-            let (second, is_second) = (Ident::new(SECOND, Span::call_site()), kind.is_second_order());
-            let (watch, opening, statements) =
-                (environment::watch(), &self.opening, self.statements(&compiled, source.function()));
+            let second = Ident::new(SECOND, Span::call_site());
+            let is_second = kind.is_second_order();
+            let watch = environment::watch();
+            let opening = &self.opening;
+            let statements = self.statements(&compiled, source.function());
             let made: Made = Made {
                 statements: quote!(const #second: bool = #is_second; #watch #opening #statements),
                 allocates: compiled.body.allocates,
@@ -239,7 +244,8 @@ impl<'a> Generator<'a> {
 
     /// The statements of `compiled`, after what they take from `function`.
     pub fn statements(&self, compiled: &Compiled, function: &Function) -> TokenStream {
-        let (declarations, statements) = (&function.declarations, &compiled.body.tokens);
+        let declarations = &function.declarations;
+        let statements = &compiled.body.tokens;
         let claims = self.options.types.iter().filter_map(|claim| match claim {
             Claim::Alias { written, ty, .. } => {
                 Some(quote!(let _: ::core::marker::PhantomData<#ty> = ::core::marker::PhantomData::<#written>;))
@@ -271,7 +277,9 @@ impl<'a> Generator<'a> {
         }
         let all_on_lanes: Option<usize> = loops_without_temporaries(&program.block);
         let body = self.compile(program, model, self.settings(model, exact));
-        let (source, statements, lints) = (self.parts.block, self.statements(&body, function), lints());
+        let source = self.parts.block;
+        let statements = self.statements(&body, function);
+        let lints = lints();
 
         (is_better || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops.len() >= loops)).then(|| {
             quote!({
@@ -298,10 +306,8 @@ impl<'a> Generator<'a> {
         let model = &model;
         let body = |with_gradient: bool| match ad::one_output(model.clone(), with_gradient) {
             Some(program) => {
-                let (second, statements) = (
-                    Ident::new(SECOND, Span::call_site()),
-                    self.statements(&self.compile(program, model, self.settings(model, true)), function),
-                );
+                let second = Ident::new(SECOND, Span::call_site());
+                let statements = self.statements(&self.compile(program, model, self.settings(model, true)), function);
                 Ok(quote!(const #second: bool = false; #statements))
             }
             None => Err(Refusal::new(span, UNFIXED)),
@@ -321,7 +327,8 @@ const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fix
 /// How many innermost loops `block` has, unless it needs temporary memory, where rustc's own code does better.
 fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
     let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop(_));
-    let (mut loops, mut reserves): (usize, bool) = (0, false);
+    let mut loops: usize = 0;
+    let mut reserves: bool = false;
     for stmt in block {
         stmt.walk(&mut |inner| match inner {
             Stmt::Loop(looped) => loops += usize::from(!looped.body.iter().any(|stmt| stmt.contains(is_loop))),

@@ -73,7 +73,10 @@ impl Source {
     }
 
     pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
-        let (items, function, claims, build) = (&*self.items, self.function(), &self.claims[..], self.build);
+        let items = &*self.items;
+        let function = self.function();
+        let claims = &self.claims[..];
+        let build = self.build;
         let request =
             Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
         pipeline::trace(&request)

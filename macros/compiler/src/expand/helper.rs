@@ -46,7 +46,8 @@ impl Generator<'_> {
                     mutable: mask(model.mutable.iter().map(|part| part.0)),
                 };
                 let compiled = self.compile(ad::jet(model.clone(), &name), &model, self.settings(&model, false));
-                let (tokens, allocates) = (self.statements(&compiled, source.function()), compiled.body.allocates);
+                let tokens = self.statements(&compiled, source.function());
+                let allocates = compiled.body.allocates;
                 let opening: &TokenStream = &self.opening;
                 let body: TokenStream = quote!(#opening #tokens);
                 let is_generic: bool = model.graph.precision == Precision::Generic;
@@ -62,8 +63,8 @@ impl Generator<'_> {
                 Ok(())
             }
             Err(error) => {
-                let (message, second) =
-                    (format!("`{name}` cannot be differentiated: {error}"), Ident::new(SECOND, Span::call_site()));
+                let message = format!("`{name}` cannot be differentiated: {error}");
+                let second = Ident::new(SECOND, Span::call_site());
                 let generic: Option<&Ident> = source.function().float_param.as_ref();
                 let float: TokenStream = generic.map_or(
                     if float == crate::syntax::tree::FloatTy::F32 { quote!(f32) } else { quote!(f64) },
@@ -82,7 +83,8 @@ impl Generator<'_> {
 
     /// The function by all its floats, from the parameter at `first` on.
     fn trace_helper(&self, source: &Source, options: &Options, purpose: Purpose, first: usize) -> Result<Model> {
-        let (mut wrt, mut outputs): (Vec<PlacePath>, Vec<PlacePath>) = (Vec::new(), Vec::new());
+        let mut wrt: Vec<PlacePath> = Vec::new();
+        let mut outputs: Vec<PlacePath> = Vec::new();
         for param in &source.function().params[first..] {
             if let (PatKind::Bind { local, .. }, Some(_)) =
                 (&param.pattern.kind, source.items.find_float(&param.ty, &|_| true))
@@ -135,7 +137,8 @@ impl Generator<'_> {
 
     /// The form `on_lanes` takes its floats from the jet, and gives its result to it.
     fn hidden_function(&mut self, float: &TokenStream, is_generic: bool, on_lanes: bool, body: TokenStream) {
-        let (function, runtime) = (&self.parts.sig.ident, quote!(::rolldiff::__private));
+        let function = &self.parts.sig.ident;
+        let runtime = quote!(::rolldiff::__private);
         let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
         let mut signature: Signature = Signature::new(self.parts.sig, self.namespace);
         signature.make_way_for(self.signature.taken());

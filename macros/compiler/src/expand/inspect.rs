@@ -50,8 +50,8 @@ impl Generator<'_> {
     }
 
     pub fn explain_function(&mut self, body: TokenStream) {
-        let (name, doc) =
-            (self.function_name("explain"), format!("What was generated for `{}`.", self.parts.sig.ident.unraw()));
+        let name = self.function_name("explain");
+        let doc = format!("What was generated for `{}`.", self.parts.sig.ident.unraw());
         self.add(
             quote!(#[doc = #doc] #[must_use]),
             Audience::Users,
@@ -78,10 +78,8 @@ impl Generator<'_> {
         // An export is the same from every profile.
         let source = &source.without_overflow_checks();
         let model = &source.trace(self.options, &self.signature.arguments)?;
-        let (title, readable) = (
-            self.name.unraw().to_string(),
-            self.for_reading(pipeline::specialised(&self.named(source, self.options)?, Needs::default())),
-        );
+        let title = self.name.unraw().to_string();
+        let readable = self.for_reading(pipeline::specialised(&self.named(source, self.options)?, Needs::default()));
         for &(language, span) in &self.options.exports {
             let text: String = match language {
                 Export::C if self.options.may_skip_c => self.c_file(source, model).unwrap_or_default(),
@@ -151,8 +149,8 @@ impl Generator<'_> {
                 .sum::<usize>()
         };
         let [n, passive, m] = [Role::Input, Role::Passive, Role::Output].map(floats);
-        let (name, mut file): (String, C) =
-            (export::c_name(&self.name.unraw().to_string()), C::new(model.graph.precision));
+        let name: String = export::c_name(&self.name.unraw().to_string());
+        let mut file: C = C::new(model.graph.precision);
         let settings = Settings { has_lanes: false, ..self.settings(&model, self.options.math == Math::Strict) };
         let mut pipeline = Pipeline::new(&model, settings, None);
         let mut functions = vec![(None, self.scalar_value(pipeline::specialised(&model, Needs::default())))];
@@ -259,7 +257,8 @@ pub fn zeroing(
         |part: &(usize, bool)| (!part.1).then(|| PlacePath { root: arguments[part.0].clone(), fields: Vec::new() });
     let places: Vec<PlacePath> =
         options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect());
-    let (items, mut statements): (&Items, TokenStream) = (&source.items, TokenStream::new());
+    let items: &Items = &source.items;
+    let mut statements: TokenStream = TokenStream::new();
     for PlacePath { root, fields } in places.iter().filter(|place| options.outputs.is_some() || place.root != "self") {
         let parameter: usize = arguments.iter().position(|argument| argument == root).unwrap_or_default();
         let ty: &Type = source.function().params[parameter].ty.referent();
@@ -268,7 +267,8 @@ pub fn zeroing(
             let advice: &str = "is also an input, a field or of a hidden type; zero it in the function instead";
             return Err(Refusal::new(span, format!("`zero_outputs` cannot zero `{root}`, which {advice}")));
         };
-        let (place, own) = (if ty.algebra().is_some() { quote!(#root) } else { quote!((*#root)) }, &model.float);
+        let place = if ty.algebra().is_some() { quote!(#root) } else { quote!((*#root)) };
+        let own = &model.float;
         let zero: TokenStream =
             if source.function().float_param.is_some() { quote!(#own::zero()) } else { quote!(0.0) };
         statements.extend(items.for_each_float(ty, float, &place, true, &|leaf| quote!(#leaf = #zero;)));

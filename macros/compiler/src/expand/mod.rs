@@ -113,8 +113,10 @@ fn lone_function(
     let namespace: Namespace = Namespace::of_lone(&function.sig);
     let expansion: Expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
     let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
-    let (attrs, vis, sig, generated) =
-        (without_models(&function.attrs), &function.vis, &function.sig, expansion.generated);
+    let attrs = without_models(&function.attrs);
+    let vis = &function.vis;
+    let sig = &function.sig;
+    let generated = expansion.generated;
     let added: TokenStream = expansion.attributes;
     quote!(#added #(#attrs)* #vis #sig #body #generated)
 }
@@ -125,7 +127,9 @@ fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>
     let items = || module.content.iter().flat_map(|content| &content.1);
     let context: Context = Context::new(structs, items(), false, build);
     let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
-    let (attrs, vis, name) = (without_models(&module.attrs), &module.vis, &module.ident);
+    let attrs = without_models(&module.attrs);
+    let vis = &module.vis;
+    let name = &module.ident;
     let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
     quote!(#(#attrs)* #vis mod #name { #(#inner)* #(#members)* })
 }
@@ -146,12 +150,10 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
         }
         Item::Impl(block) => impl_block(context, block, errors),
         Item::Mod(module) if module.attrs.iter().any(is_model) => {
-            let (attrs, vis, name, items) = (
-                without_models(&module.attrs),
-                &module.vis,
-                &module.ident,
-                module.content.iter().flat_map(|content| &content.1),
-            );
+            let attrs = without_models(&module.attrs);
+            let vis = &module.vis;
+            let name = &module.ident;
+            let items = module.content.iter().flat_map(|content| &content.1);
             quote!(#[::rolldiff::model] #(#attrs)* #vis mod #name { #(#items)* })
         }
         _ => item.to_token_stream(),
@@ -165,7 +167,8 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
         Some(_) => !is_in_module && siblings::can_have_siblings(block),
         None => !is_in_module || !matches!(method.vis, syn::Visibility::Inherited),
     };
-    let (mut members, mut generated): (TokenStream, TokenStream) = (TokenStream::new(), TokenStream::new());
+    let mut members: TokenStream = TokenStream::new();
+    let mut generated: TokenStream = TokenStream::new();
     for item in &block.items {
         match item {
             ImplItem::Fn(method) if is_expanded(&method.attrs, is_reachable(method)) => {
@@ -180,7 +183,9 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
             _ => item.to_tokens(&mut members),
         }
     }
-    let (attrs, unsafety, owner) = (without_models(&block.attrs), &block.unsafety, &block.self_ty);
+    let attrs = without_models(&block.attrs);
+    let unsafety = &block.unsafety;
+    let owner = &block.self_ty;
     let (generics, _, clause) = block.generics.split_for_impl();
     let Some((_, of_trait, _)) = &block.trait_ else {
         return quote!(#(#attrs)* impl #generics #owner #clause { #members #generated });

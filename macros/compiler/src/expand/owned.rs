@@ -53,7 +53,8 @@ impl Owned {
             ),
             _ => plain(vector, quote!(::rolldiff::__private::Vec::new()), quote!(#target::Vector(&mut __made))),
         };
-        let (Made { ty, before, value, .. }, call) = (&made, call(made.lent.clone()));
+        let Made { ty, before, value, .. } = &made;
+        let call = call(made.lent.clone());
         if !traced.is_some_and(|(model, _)| model.is_wrapped) {
             return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value), allocates: made.allocates };
         }
@@ -102,12 +103,13 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
                 quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
             ),
         };
-    let (mut types, mut names, mut fill): (Vec<TokenStream>, Vec<Ident>, TokenStream) =
-        (Vec::new(), Vec::new(), TokenStream::new());
+    let mut types: Vec<TokenStream> = Vec::new();
+    let mut names: Vec<Ident> = Vec::new();
+    let mut fill: TokenStream = TokenStream::new();
     let mut allocates = total.is_none_or(|total| total > MAX_STACK_GRADIENT);
     for (index, input) in model.inputs.iter().enumerate() {
-        let (name, place): (Ident, TokenStream) =
-            (format_ident!("__part{index}"), Model::input_place(input, &signature.arguments));
+        let name: Ident = format_ident!("__part{index}");
+        let place: TokenStream = Model::input_place(input, &signature.arguments);
         let own: FloatTy = items.find_float(&input.ty, &|_| true).unwrap_or(FloatTy::F64);
         let mut shape: Type = input.ty.clone();
         let (ty, start): (TokenStream, TokenStream) = match (

@@ -95,7 +95,8 @@ fn slice_float(input: &FnArg, mutable: bool) -> Option<&Type> {
 
 /// A call of the function itself.
 fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
-    let (name, owner) = (&function.sig.ident, function.sig.receiver().map(|_| quote!(Self::)));
+    let name = &function.sig.ident;
+    let owner = function.sig.receiver().map(|_| quote!(Self::));
     quote!(#owner #name(#(#args),*))
 }
 
@@ -128,8 +129,9 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
         .iter()
         .map(|name| if floats.contains(&name) { quote!(#stop_gradient(#name)) } else { quote!(#name) })
         .collect();
-    let (value, output, slots) =
-        (call(function, &args), &function.sig.output, (0..floats.len()).map(syn::Index::from).collect::<Vec<_>>());
+    let value = call(function, &args);
+    let output = &function.sig.output;
+    let slots = (0..floats.len()).map(syn::Index::from).collect::<Vec<_>>();
     let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
         unreachable!("it returns a float")
     };
@@ -146,9 +148,11 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     // Floats in any other parameter have no partial. As inputs they would send the stand-in's call back to itself.
     let inputs = floats.iter().map(|&name| PlacePath { root: name.clone(), fields: Vec::new() });
     let options = Options { wrt: Some(inputs.collect()), ..Options::plain() };
-    let (structs, item) = (Structs::default(), syn::Item::Fn(stand_in));
+    let structs = Structs::default();
+    let item = syn::Item::Fn(stand_in);
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
-    let (context, parts) = (Context::new(&structs, [&item], true, build), Parts::of(function));
+    let context = Context::new(&structs, [&item], true, build);
+    let parts = Parts::of(function);
     let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
@@ -156,8 +160,8 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
 }
 
 fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> Result<TokenStream> {
-    let (inputs, names) =
-        (&function.sig.inputs, Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments);
+    let inputs = &function.sig.inputs;
+    let names = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
     let first: usize = usize::from(function.sig.receiver().is_some());
     let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
     let (Some(float), Some(_), syn::ReturnType::Default) =
@@ -168,7 +172,9 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
             "this form of rule is for a function like `fn f(x: &[f64], .., y: &mut [f64])`",
         ));
     };
-    let (x, y, others) = (&names[first], &names[names.len() - 1], &names[..names.len() - 1]);
+    let x = &names[first];
+    let y = &names[names.len() - 1];
+    let others = &names[..names.len() - 1];
     let product = |given: &Option<Expr>, seeds: TokenStream| match given {
         Some(given) => quote!(::core::option::Option::Some(&|#seeds| #given(#(#others,)* &*#y, #seeds))),
         None => quote!(::core::option::Option::None),
@@ -192,8 +198,10 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
         };
         __products.hand_over(#jet);
     };
-    let (structs, options) = (Structs::default(), Options::plain());
-    let (context, parts) = (Context::new(&structs, [], true, build), Parts::of(function));
+    let structs = Structs::default();
+    let options = Options::plain();
+    let context = Context::new(&structs, [], true, build);
+    let parts = Parts::of(function);
     let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     // What `y` holds on entry is overwritten, so it may have any derivative.
     let written: u64 = mask([names.len() - 1].into_iter());

@@ -31,12 +31,14 @@ pub struct SelfCheck<'a> {
 impl<'a> SelfCheck<'a> {
     /// Nothing for a model that cannot run twice.
     pub fn new(source: &'a Source, model: &Model, arguments: &'a [Ident]) -> Option<Self> {
-        let (function, items) = (source.function(), &*source.items);
+        let function = source.function();
+        let items = &*source.items;
         let float = items.find_float(&model.inputs.first()?.ty, &|_| true)?;
         let is_receiver_changed = function.has_receiver && function.params[0].ty.is_mutable();
         let is_small = model.graph.node_count() <= MAX_CHECKED_NODES;
         (!model.has_effects && !is_receiver_changed && !has_large_array(model) && is_small).then_some(())?;
-        let (mut mutable, mut copies) = (Vec::new(), Vec::new());
+        let mut mutable = Vec::new();
+        let mut copies = Vec::new();
         for (name, param) in arguments.iter().zip(&function.params) {
             copies.push(match &*param.ty.kind {
                 TypeKind::Ref { mutable: false, .. } => quote!(#name),
@@ -66,11 +68,13 @@ impl<'a> SelfCheck<'a> {
         unchecked: &Ident,
         extra: &[TokenStream],
     ) -> TokenStream {
-        let (signature, check) = (&generator.signature, check_name());
-        let (entry, found) = (self.list_parameters(quote!(Entry)), self.list_outputs(quote!(Found)));
+        let signature = &generator.signature;
+        let check = check_name();
+        let entry = self.list_parameters(quote!(Entry));
+        let found = self.list_outputs(quote!(Found));
         let first = signature.call_with(unchecked, &[&self.copies[..], extra].concat());
-        let (verify, plain) =
-            (signature.call(&generator.function_name("__verify"), &[quote!(#check)]), signature.call(unchecked, extra));
+        let verify = signature.call(&generator.function_name("__verify"), &[quote!(#check)]);
+        let plain = signature.call(unchecked, extra);
         quote! {
             ::rolldiff::__private::with_std! {
                 if let ::core::option::Option::Some(#check) = &mut ::rolldiff::__private::SelfCheck::<#float>::start() {
@@ -98,7 +102,8 @@ impl<'a> SelfCheck<'a> {
 
     /// The parameters, and then the floats of `__returned`.
     fn list_outputs(&self, list: TokenStream) -> TokenStream {
-        let (parameters, check) = (self.list_parameters(list.clone()), check_name());
+        let parameters = self.list_parameters(list.clone());
+        let check = check_name();
         let floats = |ty: &Type, place: TokenStream| {
             self.items.for_each_float(ty, self.float, &place, false, &|leaf| push(&list, leaf))
         };
@@ -122,26 +127,34 @@ impl<'a> SelfCheck<'a> {
 impl Generator<'_> {
     /// Adds what the derivatives call. They may have `reordered` sums, and the function's body may be `replaced`.
     pub fn verification(&mut self, check: &SelfCheck, source: &Source, model: &Model, reordered: bool, replaced: bool) {
-        let (variable, float, signature) = (check_name(), &model.float, self.signature.clone());
+        let variable = check_name();
+        let float = &model.float;
+        let signature = self.signature.clone();
         let parameter = [quote!(#variable: &mut ::rolldiff::__private::SelfCheck<#float>)];
         let run = |call: TokenStream, list: TokenStream| {
-            let (restore, outputs) = (check.restore(quote!(Entry)), check.list_outputs(list));
+            let restore = check.restore(quote!(Entry));
+            let outputs = check.list_outputs(list);
             quote!(#restore let __returned = #call; #outputs)
         };
         let mut functions: Vec<(TokenStream, TokenStream)> = Vec::new();
         let written = self.written_call(&signature, &check.copies).filter(|_| !replaced).unwrap_or_else(|| {
-            let (name, opening, block) = (self.function_name("__written"), &self.opening, self.parts.block);
+            let name = self.function_name("__written");
+            let opening = &self.opening;
+            let block = self.parts.block;
             functions.push((signature.declare_as_written(&name, self.parts.sig), quote!(#opening #block)));
             signature.call_with(&name, &check.copies)
         });
         let radii = needs_radii(model, reordered).then(|| {
             let settings = Settings { has_lanes: false, ..self.settings(model, true) };
-            let (name, body) = (self.function_name("__radii"), self.compile(ad::radii(model.clone()), model, settings));
-            let (opening, body) = (&self.opening, self.statements(&body, source.function()));
+            let name = self.function_name("__radii");
+            let body = self.compile(ad::radii(model.clone()), model, settings);
+            let opening = &self.opening;
+            let body = self.statements(&body, source.function());
             functions.push((signature.declare(&name, &parameter, &signature.output), quote!(#opening #body)));
             run(signature.call_with(&name, &[&check.copies[..], &[quote!(#variable)]].concat()), quote!(Radii))
         });
-        let (expected, found) = (run(written, quote!(Expected)), check.restore(quote!(Found)));
+        let expected = run(written, quote!(Expected));
+        let found = check.restore(quote!(Found));
         let name = self.parts.sig.ident.unraw().to_string();
         let body = quote!(#expected if !#variable.agrees() { #radii #variable.judge(#name); } #found);
         functions.push((signature.declare(&self.function_name("__verify"), &parameter, &quote!(())), body));
@@ -154,7 +167,9 @@ impl Generator<'_> {
 
     /// A call of the annotated function, unless a parameter or an inherent method could hide its name.
     fn written_call(&self, signature: &Signature, arguments: &[TokenStream]) -> Option<TokenStream> {
-        let (name, turbofish, unsafety) = (&self.parts.sig.ident, signature.turbofish(), self.parts.sig.unsafety);
+        let name = &self.parts.sig.ident;
+        let turbofish = signature.turbofish();
+        let unsafety = self.parts.sig.unsafety;
         match self.namespace {
             Namespace::Companion if signature.arguments.contains(name) => None,
             Namespace::Companion => Some(quote!(#unsafety { #name #turbofish(#(#arguments),*) })),

@@ -21,7 +21,8 @@ fn name(param: &GenericParam) -> &Ident {
 pub fn split_generics(block: &ItemImpl) -> (Generics, Generics) {
     let is_own =
         |param: &GenericParam| block.trait_.is_none() || mentions(block.self_ty.to_token_stream(), name(param));
-    let (mut own, mut others): (Generics, Generics) = (Generics::default(), Generics::default());
+    let mut own: Generics = Generics::default();
+    let mut others: Generics = Generics::default();
     for param in &block.generics.params {
         if is_own(param) { &mut own } else { &mut others }.params.push(param.clone());
     }
@@ -37,7 +38,8 @@ pub fn beside_trait_impl(block: &ItemImpl, methods: TokenStream) -> TokenStream 
     let associated =
         block.items.iter().filter_map(|item| if let ImplItem::Type(alias) = item { Some(&alias.ident) } else { None });
     let methods: TokenStream = qualified(methods, &associated.collect::<Vec<&Ident>>(), &quote!(<Self as #of_trait>));
-    let (own, owner) = (split_generics(block).0, &block.self_ty);
+    let own = split_generics(block).0;
+    let owner = &block.self_ty;
     let (generics, _, clause) = own.split_for_impl();
     let conditions = block.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     quote!(#(#conditions)* impl #generics #owner #clause { #methods })

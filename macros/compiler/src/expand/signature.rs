@@ -23,7 +23,10 @@ impl<'a> Parts<'a> {
     /// The function without its `#[model]`s, and with `body` in place of its own.
     pub fn with_body(&self, body: Option<TokenStream>) -> TokenStream {
         let inner = self.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
-        let (attrs, vis, sig, stmts) = (super::without_models(self.attrs), self.vis, self.sig, &self.block.stmts);
+        let attrs = super::without_models(self.attrs);
+        let vis = self.vis;
+        let sig = self.sig;
+        let stmts = &self.block.stmts;
         let body: TokenStream =
             body.unwrap_or_else(|| quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }));
         quote!(#(#attrs)* #vis #sig #body)
@@ -66,8 +69,9 @@ impl Signature {
                 .predicates
                 .extend(moved.where_clause.into_iter().flat_map(|clause| clause.predicates));
         }
-        let (mut arguments, mut params, mut is_plain): (Vec<Ident>, Vec<TokenStream>, bool) =
-            (Vec::new(), Vec::new(), true);
+        let mut arguments: Vec<Ident> = Vec::new();
+        let mut params: Vec<TokenStream> = Vec::new();
+        let mut is_plain: bool = true;
         for (index, input) in sig.inputs.iter().enumerate() {
             let (name, param): (Ident, TokenStream) = match input {
                 FnArg::Receiver(receiver) => (receiver.self_token.into(), receiver.to_token_stream()),
@@ -125,7 +129,9 @@ impl Signature {
 
     /// `fn name(the model's parameters, extra) -> output where ..`
     pub fn declare(&self, name: &Ident, extra: &[TokenStream], output: &TokenStream) -> TokenStream {
-        let (unsafety, params, (generics, _, clause)) = (&self.unsafety, &self.params, self.generics.split_for_impl());
+        let unsafety = &self.unsafety;
+        let params = &self.params;
+        let (generics, _, clause) = self.generics.split_for_impl();
         quote!(#unsafety fn #name #generics(#(#params,)* #(#extra),*) -> #output #clause)
     }
 
@@ -146,7 +152,8 @@ impl Signature {
     }
 
     pub fn call_with(&self, name: &Ident, arguments: &[TokenStream]) -> TokenStream {
-        let (unsafety, turbofish) = (&self.unsafety, self.turbofish());
+        let unsafety = &self.unsafety;
+        let turbofish = self.turbofish();
         quote!(#unsafety { Self::#name #turbofish(#(#arguments),*) })
     }
 

@@ -16,7 +16,8 @@ pub struct Structs {
 impl Structs {
     /// Takes the structs from the front of the attribute's options.
     pub fn take_from(options: TokenStream) -> (Self, TokenStream) {
-        let (mut structs, mut trees) = (Structs::default(), options.into_iter().peekable());
+        let mut structs = Structs::default();
+        let mut trees = options.into_iter().peekable();
         while let Some(TokenTree::Group(group)) =
             trees.next_if(|tree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace))
         {

@@ -14,7 +14,8 @@ pub struct Dependence {
 
 /// For each assignment of the model's listing, the variables that other lines have given it.
 pub fn statements(listing: &Listing) -> Vec<Dependence> {
-    let (mut assigned, mut found): (IndexSet<&str>, Vec<Dependence>) = Default::default();
+    let mut assigned: IndexSet<&str> = IndexSet::new();
+    let mut found: Vec<Dependence> = Vec::new();
     for line in &listing.lines {
         line.walk(&mut |inner| {
             let mut note = |name: String, reads: Vec<&Expr>| {
@@ -51,8 +52,10 @@ pub fn outputs(model: &Model) -> Vec<Dependence> {
             "input".to_owned()
         }
     };
-    let (is_straight, mut budget): (bool, usize) = (model.straight_outputs().is_some(), 50 * MAX_LISTED);
-    let (mut found, mut first): (Vec<Dependence>, Option<i64>) = (Vec::new(), Some(0));
+    let is_straight: bool = model.straight_outputs().is_some();
+    let mut budget: usize = 50 * MAX_LISTED;
+    let mut found: Vec<Dependence> = Vec::new();
+    let mut first: Option<i64> = Some(0);
     for output in model.outputs.iter().take(MAX_LISTED) {
         let (root, len): (Source, Option<i64>) = match *output {
             Output::Scalar(value) => (Source::Node(value), Some(1)),
@@ -106,7 +109,9 @@ fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -
             _ => {}
         });
     }
-    let (mut pending, mut seen, mut reads) = (vec![root], IndexSet::new(), BTreeSet::new());
+    let mut pending = vec![root];
+    let mut seen = IndexSet::new();
+    let mut reads = BTreeSet::new();
     while let Some(source) = pending.pop() {
         match source {
             _ if !seen.insert(source) => {}

@@ -48,8 +48,10 @@ impl Function {
     /// The model itself has no `kind`.
     pub fn new(kind: Option<DerivativeKind>, compiled: &Compiled) -> Self {
         let Compiled { program, body, .. } = compiled;
-        let (graph, schedule): (&Graph, &Schedule) = (&program.graph, &compiled.schedule);
-        let (listing, mut loops): (Listing, Vec<Loop>) = (Listing::new::<Plain>(graph, schedule), Vec::new());
+        let graph: &Graph = &program.graph;
+        let schedule: &Schedule = &compiled.schedule;
+        let listing: Listing = Listing::new::<Plain>(graph, schedule);
+        let mut loops: Vec<Loop> = Vec::new();
         describe_loops(&listing.lines, 0, compiled, &mut loops);
         let size: usize = if graph.precision == Precision::Single { 4 } else { 8 };
         let (arrays, tapes): (Vec<BufferId>, Vec<BufferId>) =

@@ -44,7 +44,9 @@ impl Display for Loop {
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let ([before, after], [values, allocation], method) = (self.operations, self.temporaries, &self.method);
+        let [before, after] = self.operations;
+        let [values, allocation] = self.temporaries;
+        let method = &self.method;
         writeln!(f, "{}: {before} operations become {after}, {values} temporaries become {allocation}", self.name)?;
         let tier: String = method.tier.map_or(String::new(), |tier| format!(", {tier}"));
         let size: String = method.entries.map_or(String::new(), |entries| format!(", {entries} entries"));

@@ -10,7 +10,8 @@ fn optional(value: Option<impl ToTokens>) -> TokenStream {
 
 impl ToTokens for Report {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        let (Report { model, functions, outputs, statements }, text) = (self, self.to_string());
+        let Report { model, functions, outputs, statements } = self;
+        let text = self.to_string();
         tokens.extend(quote!(::rolldiff::Report {
             model: #model, functions: &[#(#functions),*], outputs: &[#(#outputs),*], statements: &[#(#statements),*],
             __text: #text,
@@ -31,7 +32,9 @@ impl ToTokens for Function {
         } = self;
         let [arrays, tape, entries, colours] =
             [self.array_bytes, self.tape_bytes, method.entries, method.colours].map(optional);
-        let (mode, tier, reason) = (method.mode, optional(method.tier), method.reason);
+        let mode = method.mode;
+        let tier = optional(method.tier);
+        let reason = method.reason;
         let calls = self.calls.iter().map(|(name, [forward, reverse])| {
             quote!(::rolldiff::report::Call { name: #name, forward_order: #forward, reverse_order: #reverse, __more: () })
         });
@@ -47,8 +50,9 @@ impl ToTokens for Function {
 impl ToTokens for Loop {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Loop { depth, equations, index_patterns, .. } = self;
-        let (iterations, why_not, is_vectorised) =
-            (optional(self.iterations), optional(self.refusal), self.refusal.is_none());
+        let iterations = optional(self.iterations);
+        let why_not = optional(self.refusal);
+        let is_vectorised = self.refusal.is_none();
         tokens.extend(quote!(::rolldiff::report::Loop {
             depth: #depth, iterations: #iterations, equations: #equations, index_patterns: &[#(#index_patterns),*],
             is_vectorised: #is_vectorised, why_not: #why_not, __more: (),

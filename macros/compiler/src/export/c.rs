@@ -151,9 +151,10 @@ impl C {
 
     fn declare_array(&mut self, function: &CFunction, id: BufferId, name: &str) {
         let graph = function.listing.graph;
-        let (Buffer { ty, kind, len, .. }, port) =
-            (graph.buffer(id), function.ports.iter().find(|port| port.buffer == id));
-        let (ty, len): (&str, usize) = (self.type_name(*ty), len.unwrap_or(1).max(1));
+        let Buffer { ty, kind, len, .. } = graph.buffer(id);
+        let port = function.ports.iter().find(|port| port.buffer == id);
+        let ty: &str = self.type_name(*ty);
+        let len: usize = len.unwrap_or(1).max(1);
         let declaration: String = match (port, kind) {
             _ if RESERVED.contains(&name) => return,
             (Some(Port { role: Role::Entry, offset, .. }), ..) => {

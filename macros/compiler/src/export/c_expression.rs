@@ -96,7 +96,8 @@ impl Expressions {
     }
 
     fn applied(&mut self, op: Op, ty: Ty, operands: &[Expr]) -> Text {
-        let (first, is_by_constant) = (&operands[0], matches!(operands.get(1), Some(Expr::Constant(Op::Int(1..)))));
+        let first = &operands[0];
+        let is_by_constant = matches!(operands.get(1), Some(Expr::Constant(Op::Int(1..))));
         match op {
             Op::Math(Prim::Neg) => self.prefixed("-", first),
             Op::Not => self.prefixed("!", first),

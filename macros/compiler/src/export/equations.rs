@@ -204,7 +204,8 @@ impl<N: Notation> Equations<N> {
     }
 
     fn applied(op: Op, operands: &[Expr]) -> Text {
-        let (first, atom) = (&operands[0], |text: String| Text(text, Level::Atom));
+        let first = &operands[0];
+        let atom = |text: String| Text(text, Level::Atom);
         let fenced = |brackets: [char; 2], inner: String| atom(N::fenced(brackets, &inner));
         match op {
             Op::Math(Prim::Neg) => Self::with_sign(true, atom(Self::operand(first, Level::Product))),

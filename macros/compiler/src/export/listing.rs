@@ -136,7 +136,8 @@ impl Line {
 }
 
 fn only_squared(graph: &Graph) -> IndexSet<NodeId> {
-    let (mut squared, mut others): (IndexSet<NodeId>, IndexSet<NodeId>) = Default::default();
+    let mut squared: IndexSet<NodeId> = IndexSet::new();
+    let mut others: IndexSet<NodeId> = IndexSet::new();
     for node in (0..graph.node_count() as u32).map(|index| &graph[NodeId(index)]) {
         let is_square: bool = node.op == Op::Math(Prim::Mul) && node.args[0] == node.args[1];
         if is_square { &mut squared } else { &mut others }.extend(node.operands());
@@ -196,7 +197,8 @@ impl<L: Language> Builder<'_, L> {
             }
             Stmt::Check { holds, .. } => Line::Require(self.value(holds)),
             _ => {
-                let (mut results, mut arguments): (Vec<NodeId>, Vec<NodeId>) = Default::default();
+                let mut results: Vec<NodeId> = Vec::new();
+                let mut arguments: Vec<NodeId> = Vec::new();
                 stmt.for_each_definition(|var| results.push(var));
                 let (&result, callee) =
                     results.first().and_then(|first| Some((first, self.graph.names.sources.get(first)?)))?;
@@ -212,7 +214,8 @@ impl<L: Language> Builder<'_, L> {
     }
 
     fn branch(&mut self, condition: NodeId, sides: [&Vec<Step>; 2]) -> Option<Line> {
-        let (condition, arms): (Expr, [Vec<Line>; 2]) = (self.value(condition), sides.map(|side| self.lines(side)));
+        let condition: Expr = self.value(condition);
+        let arms: [Vec<Line>; 2] = sides.map(|side| self.lines(side));
         let [then, otherwise] = sides.map(|side| {
             side.iter()
                 .filter_map(|step| if let Step::Copy { target, value } = *step { Some((target, value)) } else { None })
@@ -235,7 +238,8 @@ impl<L: Language> Builder<'_, L> {
             lines.push(update(&state[state.len() - 1], initial));
         }
         self.intervals.add_counter(self.graph, header.counter, header.trips);
-        let (trips, counter): (Expr, String) = (self.value(header.trips), self.namer.counter(header.counter));
+        let trips: Expr = self.value(header.trips);
+        let counter: String = self.namer.counter(header.counter);
         let mut body: Vec<Line> = self.lines(body);
         let mut closing: Vec<(Expr, Ty)> =
             header.closing_operands().map(|id| (self.value(id), self.graph[id].ty)).collect();
@@ -266,7 +270,8 @@ impl<L: Language> Builder<'_, L> {
     /// Whether a value with several uses reads better than a name for it would.
     fn is_written_in_place(&self, id: NodeId) -> bool {
         const LONGEST_INDEX: usize = 6;
-        let (graph, is_named) = (self.graph, |id: NodeId| self.graph.names.nodes.contains_key(&id));
+        let graph = self.graph;
+        let is_named = |id: NodeId| self.graph.names.nodes.contains_key(&id);
         match graph[id].op {
             _ if is_named(id) => false,
             // A variable that is reused may have another value by then.

@@ -49,7 +49,8 @@ impl<'a, L: Language> Namer<'a, L> {
         if let Some(known) = self.nodes.get(&id) {
             return known.clone();
         }
-        let (name, ty): (Option<Name>, Ty) = (self.graph.names.nodes.get(&id).cloned(), self.graph[id].ty);
+        let name: Option<Name> = self.graph.names.nodes.get(&id).cloned();
+        let ty: Ty = self.graph[id].ty;
         let key: (Option<Name>, Location) = (name.clone(), self.schedule.allocation.of(id));
         let spelled: String = match self.allocation.get(&key).filter(|_| L::REUSES) {
             Some(shared) => shared.clone(),

@@ -39,7 +39,8 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         .iter()
         .map(|output| if let Output::Memory { len, .. } = *output { length(graph, len) } else { Ok(1) });
     let output_lens: Vec<usize> = lens.collect::<Result<_, _>>()?;
-    let (mut ports, mut passive): (Vec<Port>, IndexMap<BufferId, BufferId>) = Default::default();
+    let mut ports: Vec<Port> = Vec::new();
+    let mut passive: IndexMap<BufferId, BufferId> = IndexMap::new();
     let mut next: [usize; 3] = [0, 0, output_lens[..model.results].iter().sum()];
     for (input, &role) in model.inputs.iter().zip(roles) {
         let len: usize = length(graph, input.len)?;
@@ -126,8 +127,8 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         return Err("it can return an error, which a C function without a result cannot; return the floats themselves");
     }
     remove(&mut model.body);
-    let (graph, mut roots): (&Graph, Vec<NodeId>) =
-        (&model.graph, model.writes.iter().map(|write| write.value).collect());
+    let graph: &Graph = &model.graph;
+    let mut roots: Vec<NodeId> = model.writes.iter().map(|write| write.value).collect();
     let mut defined: Vec<bool> = vec![false; graph.node_count()];
     for stmt in model.body.iter().chain(&model.epilogue) {
         roots.extend(operands_within(std::slice::from_ref(stmt)));

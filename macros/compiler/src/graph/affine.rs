@@ -26,8 +26,8 @@ impl Graph {
             return Some(Affine { start: zero, step: self.int(1) });
         }
         let Node { op: Op::Integer(op), args: [a, b, _], .. } = self[id] else { return None };
-        let (a, b): (Affine, Affine) =
-            (self.affine_within(a, counter, budget)?, self.affine_within(b, counter, budget)?);
+        let a: Affine = self.affine_within(a, counter, budget)?;
+        let b: Affine = self.affine_within(b, counter, budget)?;
         let step: NodeId = match op {
             IntOp::Add | IntOp::Sub => self.integer(op, a.step, b.step),
             IntOp::Mul if b.step == zero => self.integer(op, a.step, b.start),

@@ -132,8 +132,10 @@ impl Graph {
         const ONE: u64 = 1f64.to_bits();
         const MINUS_ONE: u64 = (-1f64).to_bits();
         const NEG: Op = Op::Math(Prim::Neg);
-        let (left, right): (&Node, &Node) = (&self[a], &self[b]);
-        let (inner_a, inner_b): (NodeId, NodeId) = (left.args[0], right.args[0]);
+        let left: &Node = &self[a];
+        let right: &Node = &self[b];
+        let inner_a: NodeId = left.args[0];
+        let inner_b: NodeId = right.args[0];
         Some(match (prim, left.op, right.op) {
             (Prim::Add, _, Op::Float(MINUS_ZERO)) | (Prim::Sub, _, Op::Float(0)) => a,
             (Prim::Add, Op::Float(MINUS_ZERO), _) | (Prim::Mul, Op::Float(ONE), _) => b,
@@ -177,7 +179,8 @@ impl Graph {
 
     /// Keeps a constant term outermost, so that neighbouring indices share their base.
     fn lift_offsets(&mut self, op: IntOp, a: NodeId, b: NodeId) -> Option<NodeId> {
-        let ((left, shift), (right, other)) = (self.split_offset(a), self.split_offset(b));
+        let (left, shift) = self.split_offset(a);
+        let (right, other) = self.split_offset(b);
         let (base, offset): (NodeId, i64) = match (op, self.as_int(b)) {
             (IntOp::Add, Some(constant)) if shift != 0 => (left, shift.wrapping_add(constant)),
             (IntOp::Mul, Some(constant)) if shift != 0 => (self.integer(op, left, b), shift.wrapping_mul(constant)),
@@ -289,7 +292,8 @@ impl Graph {
     }
 
     pub fn or(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let (Node { op: left, args: [p, q, _], .. }, Node { op: right, args: [r, s, _], .. }) = (self[a], self[b]);
+        let Node { op: left, args: [p, q, _], .. } = self[a];
+        let Node { op: right, args: [r, s, _], .. } = self[b];
         match (left, right) {
             (Op::Bool(false), _) | (_, Op::Bool(true)) => b,
             (Op::Bool(true), _) | (_, Op::Bool(false)) => a,
@@ -312,13 +316,15 @@ impl Graph {
             Node { op: Op::Select, args, .. } if args[0] == condition => args[side],
             _ => id,
         };
-        let (then, otherwise): (NodeId, NodeId) = (side(then, 1), side(otherwise, 2));
+        let then: NodeId = side(then, 1);
+        let otherwise: NodeId = side(otherwise, 2);
         if then == otherwise {
             return then;
         }
         if self[then].ty == Ty::Bool {
             let opposite: NodeId = self.not(condition);
-            let (first, second): (NodeId, NodeId) = (self.and(condition, then), self.and(opposite, otherwise));
+            let first: NodeId = self.and(condition, then);
+            let second: NodeId = self.and(opposite, otherwise);
             return self.or(first, second);
         }
         self.intern(Op::Select, &[condition, then, otherwise], self[then].ty)

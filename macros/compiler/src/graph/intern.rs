@@ -86,7 +86,8 @@ impl Graph {
 
     /// Where the node is, or where it belongs.
     pub fn slot(&self, op: Op, args: [NodeId; 3]) -> usize {
-        let (table, nodes): (&[NodeId], &[Node]) = (&self.interned, &self.nodes);
+        let table: &[NodeId] = &self.interned;
+        let nodes: &[Node] = &self.nodes;
         let wanted: (u64, u64, u64) = identity(op, args);
         let mut slot: usize = mix(wanted.0 ^ wanted.1.rotate_left(37), wanted.2) as usize & (table.len() - 1);
         while table[slot].0 != NodeId::NONE.0 {

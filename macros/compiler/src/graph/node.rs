@@ -225,7 +225,8 @@ impl IntTy {
 
     /// Whether `op` on values of this type, as the graph holds them, gives another.
     pub fn fits(self, op: IntOp, a: i64, b: i64) -> bool {
-        let (a, b) = (self.wrap(a.into()), self.wrap(b.into()));
+        let a = self.wrap(a.into());
+        let b = self.wrap(b.into());
         let exact = match op {
             IntOp::Add => a + b,
             IntOp::Sub => a - b,

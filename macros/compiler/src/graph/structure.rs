@@ -18,7 +18,8 @@ pub struct Structure {
 
 impl Structure {
     pub fn new(rows: &[Entries], columns: usize, is_symmetric: bool) -> Self {
-        let (mut row_offsets, mut col_indices): (Vec<u32>, Vec<u32>) = (vec![0], Vec::new());
+        let mut row_offsets: Vec<u32> = vec![0];
+        let mut col_indices: Vec<u32> = Vec::new();
         for row in rows {
             col_indices.extend(row.iter().map(|entry| entry.0 as u32));
             row_offsets.push(col_indices.len() as u32);

@@ -62,7 +62,8 @@ impl Graph {
             Stmt::Loop(ref looped) => {
                 let mut line: String = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
                 for carried in &looped.carried {
-                    let (initial, next): (String, String) = (self.name(carried.initial), self.name(carried.next));
+                    let initial: String = self.name(carried.initial);
+                    let next: String = self.name(carried.next);
                     let _ = write!(line, ", {:?} = {initial} then {next} into {:?}", carried.current, carried.result);
                 }
                 looped.stop.iter().fold(line, |line, &stop| format!("{line}, until {}", self.name(stop)))

@@ -24,7 +24,8 @@ impl Verifier<'_> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Result<(), String> {
-        let (mut operands, mut defined): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let mut operands: Vec<NodeId> = Vec::new();
+        let mut defined: Vec<NodeId> = Vec::new();
         stmt.for_each_operand(|id| operands.push(id));
         stmt.for_each_definition(|id| defined.push(id));
         operands.into_iter().try_for_each(|id| self.read(id))?;

@@ -45,7 +45,8 @@ struct Inliner<'a> {
 
 /// `body` without loads and without temporary arrays, if it has loads and all of them have formulas.
 pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
-    let (mut loaded, mut vars): (IndexSet<BufferId>, IndexSet<NodeId>) = Default::default();
+    let mut loaded: IndexSet<BufferId> = IndexSet::new();
+    let mut vars: IndexSet<NodeId> = IndexSet::new();
     for stmt in body {
         stmt.walk(&mut |inner| {
             if let Stmt::Load { var, buffer, .. } = *inner {
@@ -54,7 +55,8 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
             }
         });
     }
-    let (mut outputs, mut needed): (Vec<BufferId>, Vec<NodeId>) = (Vec::new(), operands_within(&model.epilogue));
+    let mut outputs: Vec<BufferId> = Vec::new();
+    let mut needed: Vec<NodeId> = operands_within(&model.epilogue);
     for output in &model.outputs {
         let Output::Memory { buffer, start, len } = *output else { return None };
         outputs.push(buffer);
@@ -136,8 +138,8 @@ impl Inliner<'_> {
             let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect();
             let varying: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
             varying.iter().all(|&id| graph[id].op != Op::Var || id == counter).then_some(())?;
-            let (first, zero): (NodeId, NodeId) =
-                (graph.affine(index, counter).filter(|index| index.step == one)?.start, graph.int(0));
+            let first: NodeId = graph.affine(index, counter).filter(|index| index.step == one)?.start;
+            let zero: NodeId = graph.int(0);
             layer = Layer { first, count: graph.int_max(trips, zero), counter: Some(counter), ..layer };
         }
         self.layers.push(layer);

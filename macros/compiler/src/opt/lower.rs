@@ -18,10 +18,12 @@ pub fn lower(graph: &mut Graph) -> Rewritten {
 
 /// The derivative of `tanh` as `4e / (1 + e)²` with `e = exp(-2|x|)`, which neither overflows nor cancels.
 pub fn tanh_derivative(graph: &mut Graph, x: NodeId) -> NodeId {
-    let (size, one): (NodeId, NodeId) = (graph.math(Prim::Abs, &[x]), graph.float(1.0));
+    let size: NodeId = graph.math(Prim::Abs, &[x]);
+    let one: NodeId = graph.float(1.0);
     let exponent: NodeId = scaled(graph, -2.0, size);
     let decay: NodeId = graph.math(Prim::Exp, &[exponent]);
     let sum: NodeId = graph.math(Prim::Add, &[one, decay]);
-    let (above, below): (NodeId, NodeId) = (scaled(graph, 4.0, decay), times(graph, sum, sum));
+    let above: NodeId = scaled(graph, 4.0, decay);
+    let below: NodeId = times(graph, sum, sum);
     graph.math(Prim::Div, &[above, below])
 }

@@ -166,7 +166,8 @@ fn can_merge(graph: &Graph, first: &Branch, second: &Branch) -> bool {
 
 /// Whether `later` reads a variable that `earlier` defines, as a `Select` on their condition may.
 fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
-    let (mut defined, mut roots): (BTreeSet<NodeId>, Vec<NodeId>) = Default::default();
+    let mut defined: BTreeSet<NodeId> = BTreeSet::new();
+    let mut roots: Vec<NodeId> = Vec::new();
     earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
     let Some(&oldest) = defined.first() else { return false };
     roots.extend(operands_within(later));

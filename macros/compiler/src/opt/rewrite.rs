@@ -18,7 +18,8 @@ impl Rewritten {
         let mut new: Vec<NodeId> = Vec::with_capacity(graph.node_count());
         let mut has_changed: bool = false;
         for index in 0..graph.node_count() {
-            let (id, node): (NodeId, Node) = (NodeId(index as u32), graph[NodeId(index as u32)]);
+            let id: NodeId = NodeId(index as u32);
+            let node: Node = graph[NodeId(index as u32)];
             let better: Option<NodeId> =
                 if matches!(node.op, Op::Math(_) | Op::Var) { rule(graph, id, &node, &new) } else { None };
             has_changed |= better.is_some();
@@ -41,7 +42,8 @@ impl Rewritten {
 /// `node`, if one of its new operands is a zero that lets it go. A NaN or the sign of a zero may go with it.
 pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
     let ([a, b], Op::Math(prim)) = (node.operands(), node.op) else { return None };
-    let (left, right): (NodeId, NodeId) = (new[a.index()], new[b.index()]);
+    let left: NodeId = new[a.index()];
+    let right: NodeId = new[b.index()];
     match (prim, is_zero(graph, left), is_zero(graph, right)) {
         (_, false, false) | (_, true, true) => None,
         (Prim::Mul | Prim::MulStrongZero, ..) => Some(graph.float(0.0)),
@@ -54,7 +56,8 @@ pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<No
 
 /// Drops what no output depends on. Its adjoints would be zero, and zero times an overflow is NaN.
 pub fn drop_unread(model: &mut Model) {
-    let (mut operands, mut loaded): (Vec<NodeId>, Vec<BufferId>) = (operands_within(&model.epilogue), Vec::new());
+    let mut operands: Vec<NodeId> = operands_within(&model.epilogue);
+    let mut loaded: Vec<BufferId> = Vec::new();
     operands.extend(model.writes.iter().map(|write| write.value));
     for stmt in &model.epilogue {
         stmt.walk(&mut |inner| loaded.extend(inner.buffer().into_iter().chain(inner.residual_buffers())));

@@ -122,7 +122,8 @@ impl Lifter<'_> {
 
     fn branch(&mut self, branch: &mut Branch, scope: LoopId, elements: &mut [Element]) {
         branch.condition = self.value(branch.condition);
-        let (mut then, mut otherwise): (Vec<Element>, Vec<Element>) = (elements.to_vec(), elements.to_vec());
+        let mut then: Vec<Element> = elements.to_vec();
+        let mut otherwise: Vec<Element> = elements.to_vec();
         self.block(&mut branch.then, scope, &mut then);
         self.block(&mut branch.otherwise, scope, &mut otherwise);
         for element in elements.iter_mut().filter(|element| element.source == Source::Carried) {
@@ -133,7 +134,8 @@ impl Lifter<'_> {
 
     /// The elements that have just been stored and that `branch` stores again, where it touches no others beside them.
     fn amended_elements(&self, branch: &Branch, elements: &mut [Element]) -> Vec<Element> {
-        let (mut amended, mut others): (Vec<Element>, Vec<BufferId>) = (Vec::new(), Vec::new());
+        let mut amended: Vec<Element> = Vec::new();
+        let mut others: Vec<BufferId> = Vec::new();
         let mut is_clear: bool = true;
         let is_active = |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
         let mut visit = |stmt: &Stmt| {
@@ -165,7 +167,8 @@ impl Lifter<'_> {
         let if_run = |then: Block| Stmt::Branch(Branch { condition: has_run, then, otherwise: Vec::new() });
         let mut updated: Vec<Element> = self.updated_elements(&looped, elements);
         for element in updated.iter_mut().filter(|element| element.source == Source::Loaded) {
-            let (var, nothing) = (self.graph.var(Ty::Float, scope, Dependence::Active), self.graph.float(0.0));
+            let var = self.graph.var(Ty::Float, scope, Dependence::Active);
+            let nothing = self.graph.float(0.0);
             out.push(if_run(vec![Stmt::Load { var, buffer: element.buffer, index: element.index }]));
             element.value = self.graph.select(has_run, var, nothing);
         }
@@ -299,7 +302,8 @@ fn forget_changed(elements: &mut Vec<Element>, stmt: &Stmt) {
 
 /// Whether any store went.
 fn drop_overwritten(block: &mut Block) -> bool {
-    let (count, mut overwritten): (usize, Vec<(BufferId, NodeId)>) = (block.len(), Vec::new());
+    let count: usize = block.len();
+    let mut overwritten: Vec<(BufferId, NodeId)> = Vec::new();
     block.reverse();
     block.retain(|stmt| {
         match stored(stmt) {

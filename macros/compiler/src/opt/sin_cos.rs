@@ -37,7 +37,8 @@ pub fn take_together(model: &mut Model) {
             value: graph.math(prim, &[angle]),
         });
     }
-    let (count, len): (NodeId, NodeId) = (graph.int(trips as i64), graph.int(3 * trips as i64));
+    let count: NodeId = graph.int(trips as i64);
+    let len: NodeId = graph.int(3 * trips as i64);
     let (results, bound, release) = graph.read_only_view(buffer, len);
     ahead.extend([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
     let mut replacements: IndexMap<NodeId, NodeId> = IndexMap::new();
@@ -53,7 +54,8 @@ pub fn take_together(model: &mut Model) {
 
 /// The sines and cosines of sums and products of the `inputs`, which can be computed before any statement.
 fn functions_of_inputs(graph: &Graph, roots: &[NodeId], inputs: &[BufferId]) -> Vec<NodeId> {
-    let (mut is_ready, mut found): (Vec<bool>, Vec<NodeId>) = (vec![false; graph.node_count()], Vec::new());
+    let mut is_ready: Vec<bool> = vec![false; graph.node_count()];
+    let mut found: Vec<NodeId> = Vec::new();
     for id in graph.backward_slice(roots, |_| false) {
         let has_operands: bool = graph[id].operands().iter().all(|operand| is_ready[operand.index()]);
         match graph[id].op {

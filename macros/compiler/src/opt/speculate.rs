@@ -106,7 +106,8 @@ impl Speculation<'_> {
 
     /// A size, or zero where it is absurd on a side that is not taken.
     fn bounded(&mut self, size: NodeId) -> NodeId {
-        let (limit, zero): (NodeId, NodeId) = (self.graph.int(i32::MAX.into()), self.graph.int(0));
+        let limit: NodeId = self.graph.int(i32::MAX.into());
+        let zero: NodeId = self.graph.int(0);
         let is_sane: NodeId = self.graph.compare(Op::LessUnsigned, size, limit);
         let runs: NodeId = self.graph.or(self.guard, is_sane);
         self.graph.select(runs, size, zero)

@@ -53,7 +53,8 @@ pub fn skip(model: &mut Model) {
     let mut factors: Vec<NodeId> = Vec::new();
     let quick = Rewritten::new(&mut model.graph, |graph, id, node, new| {
         let (Op::Math(prim), &[a, b], false) = (node.op, node.operands(), is_decisive[id.index()]) else { return None };
-        let (a, b) = (new[a.index()], new[b.index()]);
+        let a = new[a.index()];
+        let b = new[b.index()];
         if prim == Prim::Mul && is_zero(graph, a) != is_zero(graph, b) {
             let factor = if is_zero(graph, a) { b } else { a };
             factors.push(if graph[factor].op == Op::Math(Prim::StopGradient) { graph[factor].args[0] } else { factor });
@@ -68,8 +69,8 @@ pub fn skip(model: &mut Model) {
     let exact: Vec<NodeId> = model.writes.iter().map(|write| write.value).collect();
     let results: Vec<NodeId> = exact.iter().map(|&value| quick.node(value)).collect();
 
-    let (by_factors, by_results) =
-        (witnesses(graph, factors.clone()), witnesses(graph, [factors, results.clone()].concat()));
+    let by_factors = witnesses(graph, factors.clone());
+    let by_results = witnesses(graph, [factors, results.clone()].concat());
     let tested = if by_results.len() < by_factors.len() { by_results } else { by_factors };
     let operations = |roots: &[NodeId]| {
         let is_work = |id: &NodeId| matches!(graph[*id].op, Op::Math(prim) if prim != Prim::StopGradient);
@@ -80,7 +81,8 @@ pub fn skip(model: &mut Model) {
         return;
     }
     let Some(total) = tested.into_iter().reduce(|sum, term| graph.math(Prim::Add, &[sum, term])) else { return };
-    let (size, infinity) = (graph.math(Prim::Abs, &[total]), graph.float(f64::INFINITY));
+    let size = graph.math(Prim::Abs, &[total]);
+    let infinity = graph.float(f64::INFINITY);
     let is_finite = graph.compare(Op::Less, size, infinity);
     for (write, result) in model.writes.iter_mut().zip(results) {
         write.value = graph.select(is_finite, result, write.value);
@@ -95,7 +97,8 @@ pub fn skip(model: &mut Model) {
 /// By node: whether a NaN or the sign of a zero in it might do more than show in the results.
 fn decisive(model: &Model) -> Vec<bool> {
     use Prim::{Abs, Add, Cos, Div, Exp, Ln, Mul, MulAdd, Neg, Sin, Sqrt, StopGradient, Sub, Tan, Tanh};
-    let (graph, mut roots) = (&model.graph, operands_within(&model.body));
+    let graph = &model.graph;
+    let mut roots = operands_within(&model.body);
     roots.extend(operands_within(&model.epilogue));
     let is_live = graph.reachable(model.writes.iter().map(|write| write.value));
     for id in (0..graph.node_count() as u32).map(NodeId).filter(|id| is_live[id.index()]) {
@@ -115,7 +118,8 @@ fn decisive(model: &Model) -> Vec<bool> {
 fn witnesses(graph: &Graph, mut values: Vec<NodeId>) -> Vec<NodeId> {
     use Prim::{Abs, Add, Cos, Div, Mul, Neg, Sin, Sqrt, Sub};
     values.sort_unstable();
-    let (mut is_covered, mut found) = (vec![false; graph.node_count()], Vec::new());
+    let mut is_covered = vec![false; graph.node_count()];
+    let mut found = Vec::new();
     while let Some(value) = values.pop() {
         found.extend((!is_covered[value.index()]).then_some(value));
         let mut pending = vec![value];

@@ -120,7 +120,8 @@ impl Array {
 
     fn store(self, graph: &mut Graph, index: NodeId, mut value: NodeId, block: &mut Block) {
         if self.ty == Ty::Bool {
-            let (one, zero): (NodeId, NodeId) = (graph.int(1), graph.int(0));
+            let one: NodeId = graph.int(1);
+            let zero: NodeId = graph.int(0);
             value = graph.select(value, one, zero);
         }
         block.push(Stmt::Store { buffer: self.buffer, index, value });

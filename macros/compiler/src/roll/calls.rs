@@ -34,7 +34,8 @@ pub fn calls(
     };
     let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect();
     // The first steps often differ, because constants fold. After a few failures the range is given up.
-    let (mut start, mut failures): (usize, usize) = (0, 0);
+    let mut start: usize = 0;
+    let mut failures: usize = 0;
     while start < shapes.len() {
         let rest: &[Option<usize>] = &shapes[start..];
         let mut longest: usize = 1;
@@ -68,7 +69,8 @@ fn text(code: &[Piece]) -> String {
 
 fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId) -> NodeId) -> Option<RolledCalls> {
     let iterations: usize = calls.len() / period;
-    let (mut uses, mut defined): (Vec<Vec<NodeId>>, Vec<Vec<NodeId>>) = Default::default();
+    let mut uses: Vec<Vec<NodeId>> = Vec::new();
+    let mut defined: Vec<Vec<NodeId>> = Vec::new();
     for call in calls {
         uses.push(Vec::new());
         defined.push(Vec::new());
@@ -98,14 +100,18 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     let count: usize = defined.iter().map(Vec::len).sum();
     let results: BufferId =
         zipper.graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(count), Dependence::Discrete);
-    let (mut stores, mut order): (Block, Vec<NodeId>) = Default::default();
+    let mut stores: Block = Vec::new();
+    let mut order: Vec<NodeId> = Vec::new();
     for (at, call) in calls[..period].iter().enumerate() {
         let arguments: Vec<NodeId> =
             (0..uses[at].len()).map(|k| zipper.zip(&members(&uses, at, k), 0)).collect::<Option<_>>()?;
-        let (mut call, mut arguments, mut position) = (call.clone(), arguments.into_iter(), 0);
+        let mut call = call.clone();
+        let mut arguments = arguments.into_iter();
+        let mut position = 0;
         call.replace_operands(&mut |id| arguments.next().unwrap_or(id));
         call.replace_definitions(|_| {
-            let (all, counter): (Vec<NodeId>, NodeId) = (members(&defined, at, position), zipper.builder.counter());
+            let all: Vec<NodeId> = members(&defined, at, position);
+            let counter: NodeId = zipper.builder.counter();
             let value: NodeId =
                 zipper.graph.var(Ty::Float, zipper.graph[counter].scope, zipper.graph[all[0]].dependence);
             stores.push(Stmt::Store {
@@ -175,7 +181,8 @@ impl Zipper<'_> {
     }
 
     fn operation(&mut self, members: &[NodeId], depth: usize) -> Option<NodeId> {
-        let (graph, first) = (&*self.graph, self.graph[members[0]]);
+        let graph = &*self.graph;
+        let first = self.graph[members[0]];
         (first.op != Op::Var && members.iter().all(|&id| likeness(graph, &graph[id]) == likeness(graph, &first)))
             .then_some(())?;
         // Operands that commute are in the order of their making, which need not be the same in each iteration.
@@ -211,11 +218,12 @@ impl Zipper<'_> {
         let buffer: BufferId = *self
             .stage
             .get_or_insert_with(|| graph.new_buffer(ty, BufferKind::Temporary, Some(0), Dependence::Discrete));
-        let (first, counter): (usize, NodeId) = (self.staged.len(), self.builder.counter());
+        let first: usize = self.staged.len();
+        let counter: NodeId = self.builder.counter();
         self.staged.extend(members.iter().zip(first..).map(|(&value, index)| Write { buffer, index, value }));
         graph.buffer_mut(buffer).len = Some(self.staged.len());
-        let (var, index): (NodeId, NodeId) =
-            (graph.var(ty, graph[counter].scope, Dependence::Discrete), graph.offset(counter, first as i64));
+        let var: NodeId = graph.var(ty, graph[counter].scope, Dependence::Discrete);
+        let index: NodeId = graph.offset(counter, first as i64);
         self.builder.push(Stmt::Load { var, buffer, index });
         Some(var)
     }

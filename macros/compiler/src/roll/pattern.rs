@@ -58,8 +58,8 @@ impl IndexPattern {
             Self::Sectioned(sections) => {
                 let mut moved: NodeId = sections[0].node(graph, counter);
                 for section in &sections[1..] {
-                    let (from, later): (NodeId, NodeId) =
-                        (graph.int(section.from as i64), section.node(graph, counter));
+                    let from: NodeId = graph.int(section.from as i64);
+                    let later: NodeId = section.node(graph, counter);
                     let is_earlier: NodeId = graph.compare(Op::Less, counter, from);
                     moved = graph.select(is_earlier, moved, later);
                 }
@@ -67,12 +67,14 @@ impl IndexPattern {
             }
             Self::Plane { width, outer, inner } => {
                 let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, *width);
-                let (down, across): (NodeId, NodeId) = (graph.scale(row, *outer), graph.scale(column, *inner));
+                let down: NodeId = graph.scale(row, *outer);
+                let across: NodeId = graph.scale(column, *inner);
                 graph.integer(IntOp::Add, down, across)
             }
             Self::Grid { rows, columns } => {
                 let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, columns.len());
-                let (down, across): (NodeId, NodeId) = (look_up(graph, rows, row), look_up(graph, columns, column));
+                let down: NodeId = look_up(graph, rows, row);
+                let across: NodeId = look_up(graph, columns, column);
                 graph.integer(IntOp::Add, down, across)
             }
             Self::Table(entries) => look_up(graph, entries, counter),
@@ -114,7 +116,8 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
         .filter(|&width| repeats(width, 2 * width))
         .take(MAX_WIDTHS_TRIED)
         .find(|&width| repeats(width, moves.len()))?;
-    let (rows, columns): (Vec<i64>, &[i64]) = (moves.iter().copied().step_by(width).collect(), &moves[..width]);
+    let rows: Vec<i64> = moves.iter().copied().step_by(width).collect();
+    let columns: &[i64] = &moves[..width];
     Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
         (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
         _ => IndexPattern::Grid { rows, columns: columns.to_vec() },

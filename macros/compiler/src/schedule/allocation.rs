@@ -223,7 +223,9 @@ impl Liveness<'_> {
     }
 
     fn mention(&mut self, id: NodeId) {
-        let (now, depth, part): (usize, usize, usize) = (self.now, self.open_loops.len(), self.part);
+        let now: usize = self.now;
+        let depth: usize = self.open_loops.len();
+        let part: usize = self.part;
         let Some(life) = &mut self.lives[id.index()] else {
             let is_wide: bool = self.wide_loop == Some(self.graph[id].scope);
             self.lives[id.index()] = Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });

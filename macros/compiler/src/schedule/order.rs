@@ -48,8 +48,8 @@ fn pair_sines(graph: &Graph, placement: &mut Placement) -> IndexMap<NodeId, Node
 }
 
 fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, Vec<Size>) {
-    let (mut inlined, mut sizes): (Vec<bool>, Vec<Size>) =
-        (vec![false; usage.len()], vec![Size { operations: 1, fusions: 0 }; usage.len()]);
+    let mut inlined: Vec<bool> = vec![false; usage.len()];
+    let mut sizes: Vec<Size> = vec![Size { operations: 1, fusions: 0 }; usage.len()];
     // By node: the operations on floats inside its expression.
     let mut arithmetic: Vec<u32> = vec![0; usage.len()];
     for index in 0..usage.len() {

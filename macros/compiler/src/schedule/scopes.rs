@@ -82,7 +82,8 @@ impl Scopes {
     /// A new scope at `anchor`, which is the body of `looped` if that is given.
     pub fn open(&mut self, anchor: Point, looped: Option<LoopId>) -> ScopeId {
         let parent: &Scope = &self.scopes[anchor.scope];
-        let (depth, within): (u32, LoopId) = (parent.depth + 1, looped.unwrap_or(parent.within));
+        let depth: u32 = parent.depth + 1;
+        let within: LoopId = looped.unwrap_or(parent.within);
         self.scopes.push(Scope { anchor, depth, within, is_wide: false, items: Vec::new() });
         self.scopes.len() - 1
     }

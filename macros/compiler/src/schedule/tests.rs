@@ -32,7 +32,8 @@ impl Program {
     }
 
     fn condition(&mut self) -> NodeId {
-        let (a, b) = (self.x(100), self.x(101));
+        let a = self.x(100);
+        let b = self.x(101);
         self.graph.compare(Op::Less, a, b)
     }
 
@@ -85,9 +86,13 @@ fn when(condition: NodeId, then: Block) -> Stmt {
 #[test]
 fn selects_on_one_condition_share_an_if_with_their_operands_inside() {
     let mut p = Program::new();
-    let (condition, exp, ln) = (p.condition(), p.of_x(Prim::Exp, 0), p.of_x(Prim::Ln, 1));
-    let (exp2, ln2) = (p.square(exp), p.square(ln));
-    let (first, second) = (p.graph.select(condition, exp, ln), p.graph.select(condition, exp2, ln2));
+    let condition = p.condition();
+    let exp = p.of_x(Prim::Exp, 0);
+    let ln = p.of_x(Prim::Ln, 1);
+    let exp2 = p.square(exp);
+    let ln2 = p.square(ln);
+    let first = p.graph.select(condition, exp, ln);
+    let second = p.graph.select(condition, exp2, ln2);
     let block = vec![p.store(0, first), p.store(1, second)];
     assert_eq!(p.outline(block), "if[exp copy copy][ln copy copy] store store");
 }
@@ -95,7 +100,8 @@ fn selects_on_one_condition_share_an_if_with_their_operands_inside() {
 #[test]
 fn neighbouring_branches_merge() {
     let mut p = Program::new();
-    let (condition, exp) = (p.condition(), p.of_x(Prim::Exp, 0));
+    let condition = p.condition();
+    let exp = p.of_x(Prim::Exp, 0);
     let block = vec![when(condition, vec![p.store(0, exp)]), when(condition, vec![p.store(1, exp)])];
     assert_eq!(p.outline(block), "if[exp store store][]");
 }
@@ -103,7 +109,8 @@ fn neighbouring_branches_merge() {
 #[test]
 fn a_node_made_in_a_branch_is_computed_again_after_it() {
     let mut p = Program::new();
-    let (condition, (var, load)) = (p.condition(), p.load(p.output));
+    let condition = p.condition();
+    let (var, load) = p.load(p.output);
     let exp = p.graph.math(Prim::Exp, &[var]);
     let zero = p.graph.float(0.0);
     let merged = p.graph.select(condition, exp, zero);
@@ -115,7 +122,8 @@ fn a_node_made_in_a_branch_is_computed_again_after_it() {
 fn invariants_leave_their_loop_and_live_to_its_end() {
     let mut p = Program::new();
     let (id, counter) = p.graph.new_loop(LoopId::TOP);
-    let (invariant, element) = (p.of_x(Prim::Exp, 0), p.graph.read(p.input, counter));
+    let invariant = p.of_x(Prim::Exp, 0);
+    let element = p.graph.read(p.input, counter);
     let product = p.graph.math(Prim::Mul, &[invariant, element]);
     let store = Stmt::Store { buffer: p.output, index: counter, value: p.square(product) };
     let block = vec![Stmt::Loop(Loop::new(id, counter, p.graph.int(9), vec![store]))];
@@ -140,7 +148,8 @@ fn outputs_are_written_as_they_become_ready() {
 #[test]
 fn a_sine_and_its_cosine_are_one_call() {
     let mut p = Program::new();
-    let (sin, cos) = (p.of_x(Prim::Sin, 0), p.of_x(Prim::Cos, 0));
+    let sin = p.of_x(Prim::Sin, 0);
+    let cos = p.of_x(Prim::Cos, 0);
     let block = vec![p.store(0, cos), p.store(1, sin)];
     assert_eq!(p.outline(block), "read sin_cos store store");
 }
@@ -149,7 +158,8 @@ fn a_sine_and_its_cosine_are_one_call() {
 fn what_nothing_observes_is_dropped() {
     let mut p = Program::new();
     let (id, counter) = p.graph.new_loop(LoopId::TOP);
-    let (x, buffer) = (p.x(0), p.temporary());
+    let x = p.x(0);
+    let buffer = p.temporary();
     let mut looped = Loop::new(id, counter, p.graph.int(8), vec![Stmt::Store { buffer, index: counter, value: x }]);
     let [current, result] = [id, LoopId::TOP].map(|scope| p.graph.var(Ty::Float, scope, Dependence::Active));
     looped.carried.push(Carried { current, initial: x, next: p.square(current), result });
@@ -173,9 +183,11 @@ fn temporaries_share_memory_only_when_their_lifetimes_are_disjoint() {
 #[test]
 fn a_deep_chain_becomes_parts_that_reuse_a_few_locations() {
     let mut p = Program::new();
-    let (limit, mut value) = (p.x(0), p.x(1));
+    let limit = p.x(0);
+    let mut value = p.x(1);
     for _ in 0..35_000 {
-        let (square, is_small) = (p.square(value), p.graph.compare(Op::Less, value, limit));
+        let square = p.square(value);
+        let is_small = p.graph.compare(Op::Less, value, limit);
         value = p.graph.select(is_small, square, limit);
     }
     let block = vec![p.store(0, value)];
@@ -202,7 +214,8 @@ fn only_code_with_many_products_to_fuse_is_compiled_for_each_lane_type() {
 #[test]
 fn branches_do_not_merge_where_a_variable_would_be_read_before_its_side() {
     let mut program = Program::new();
-    let (condition, x) = (program.condition(), program.x(0));
+    let condition = program.condition();
+    let x = program.x(0);
     let var = program.graph.var(Ty::Float, LoopId::TOP, Dependence::Active);
     let load = Stmt::Load { var, buffer: program.output, index: program.graph.int(1) };
     let chosen = program.graph.select(condition, x, var);

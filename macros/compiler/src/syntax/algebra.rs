@@ -56,7 +56,8 @@ impl Algebra {
             _ => text.parse().ok().filter(|size| (1..=6).contains(size)).map(Size::Known),
         };
         let written: Vec<Size> = suffix.split_terminator('x').map(size).collect::<Option<_>>()?;
-        let (one, any): (Size, Size) = (Size::Known(1), Size::Dynamic);
+        let one: Size = Size::Known(1);
+        let any: Size = Size::Dynamic;
         let first: Size = written.first().cloned().unwrap_or_else(|| argument(0));
         let (family, sizes): (Family, [Size; 2]) = match (stem, &written[..]) {
             ("Matrix", [rows, cols]) => (Family::Matrix, [rows.clone(), cols.clone()]),
@@ -96,7 +97,8 @@ impl Algebra {
 
     /// The parts of a geometric type, in the order of its floats.
     pub fn components(&self) -> Vec<Component> {
-        let (size, one): (Size, Size) = (self.sizes[0].clone(), Size::Known(1));
+        let size: Size = self.sizes[0].clone();
+        let one: Size = Size::Known(1);
         let of = |family: Family, rows: &Size, cols: &Size| {
             Algebra::new(family, self.float, [rows.clone(), cols.clone()]).into_type()
         };
@@ -257,7 +259,8 @@ impl Reader {
         let parse: fn(ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> = if of == "s" { slice_axes } else { entries };
         let rows: Vec<Vec<syn::Expr>> = parse.parse2(call.tokens.clone()).ok()?;
         let as_written: ExprKind = self.verbatim_expr(call.to_token_stream(), Role::Macro);
-        let (as_written, path): (Expr, &syn::Path) = (self.node(as_written, span), &call.path);
+        let as_written: Expr = self.node(as_written, span);
+        let path: &syn::Path = &call.path;
         let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
         let literal: Literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))

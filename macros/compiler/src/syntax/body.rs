@@ -54,7 +54,8 @@ impl Reader {
             syn::Expr::Lit(literal) => (self.literal(&literal.lit), literal.lit.span()),
             syn::Expr::Path(path) => (self.name(path), path.path.segments[0].ident.span()),
             syn::Expr::Index(at) => {
-                let (base, index): (Box<Expr>, Box<Expr>) = (self.boxed(&at.expr), self.boxed(&at.index));
+                let base: Box<Expr> = self.boxed(&at.expr);
+                let index: Box<Expr> = self.boxed(&at.index);
                 let span: Span = base.span;
                 (ExprKind::Index(base, index), span)
             }
@@ -135,7 +136,8 @@ impl Reader {
             }
             syn::Expr::Range(range) => {
                 let inclusive: bool = matches!(range.limits, syn::RangeLimits::Closed(_));
-                let (start, end) = (self.optional(&range.start), self.optional(&range.end));
+                let start = self.optional(&range.start);
+                let end = self.optional(&range.end);
                 (ExprKind::Range { start, end, inclusive }, range.limits.span())
             }
             syn::Expr::Call(call) => {
@@ -156,7 +158,8 @@ impl Reader {
                 (ExprKind::List(ListKind::Array, self.exprs(&array.elems)), array.bracket_token.span.join())
             }
             syn::Expr::Repeat(array) => {
-                let (element, len) = (self.boxed(&array.expr), self.boxed(&array.len));
+                let element = self.boxed(&array.expr);
+                let len = self.boxed(&array.len);
                 (ExprKind::Repeat { kind: ListKind::Array, element, len }, array.bracket_token.span.join())
             }
             syn::Expr::Struct(literal) if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) => {
@@ -208,7 +211,8 @@ impl Reader {
 
     fn binary(&mut self, outermost: &syn::ExprBinary) -> Expr {
         if let (op, true) = operator(outermost.op) {
-            let (place, value) = (self.boxed(&outermost.left), self.boxed(&outermost.right));
+            let place = self.boxed(&outermost.left);
+            let value = self.boxed(&outermost.right);
             return self.node(ExprKind::Assign { place, op: Some(op), value }, operator_span(outermost.op));
         }
         let mut spine: Vec<&syn::ExprBinary> = vec![outermost];
@@ -229,10 +233,12 @@ impl Reader {
     fn method(&mut self, call: &syn::ExprMethodCall, annotation: Option<Type>) -> ExprKind {
         let written: Option<Type> = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
         let turbofish = call.turbofish.as_ref().map(|list| self.portable(list.to_token_stream())).unwrap_or_default();
-        let (name, ident) = (name_of(&call.method), call.method.clone());
+        let name = name_of(&call.method);
+        let ident = call.method.clone();
         let sizes = call.turbofish.as_ref().filter(|_| name.starts_with("fixed_"));
         let const_args: Rc<[Expr]> = sizes.map_or(Rc::new([]), |list| self.const_args(list));
-        let (target, is_of_real_field) = (written.or(annotation), self.is_in_real_field());
+        let target = written.or(annotation);
+        let is_of_real_field = self.is_in_real_field();
         let method = Rc::new(Method { name, ident, turbofish, target, const_args, is_of_real_field });
         ExprKind::Method { receiver: self.boxed(&call.receiver), method, args: self.exprs(&call.args) }
     }
@@ -244,13 +250,15 @@ impl Reader {
         }
         let mut places: Vec<(LocalId, &syn::Expr)> = Vec::new();
         let Some(pattern) = self.assignee(target, &mut places) else {
-            let (place, value) = (self.boxed(target), self.boxed(value));
+            let place = self.boxed(target);
+            let value = self.boxed(value);
             return self.node(ExprKind::Assign { place, op: None, value }, span);
         };
         let mut stmts: Vec<Stmt> =
             vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
         for (local, place) in places {
-            let (place, value) = (self.boxed(place), Box::new(self.node(ExprKind::Local(local), span)));
+            let place = self.boxed(place);
+            let value = Box::new(self.node(ExprKind::Local(local), span));
             stmts.push(Stmt::Expr(self.node(ExprKind::Assign { place, op: None, value }, span)));
         }
         self.node(ExprKind::Block { label: None, stmts, tail: None }, span)
@@ -318,7 +326,8 @@ impl Reader {
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Closure {
         let source = self.verbatim(closure.to_token_stream(), Role::Expression);
-        let (first_local, first_use): (LocalId, usize) = (self.items.locals.len(), self.used.len());
+        let first_local: LocalId = self.items.locals.len();
+        let first_use: usize = self.used.len();
         let mut read: Closure = self.scoped(|this| Closure {
             params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
             output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
@@ -350,7 +359,8 @@ impl Reader {
             self.scope().declarations = quote!(#(#items)*);
             self.declare_items(&items);
         }
-        let (mut stmts, mut tail): (Vec<Stmt>, Option<Box<Expr>>) = (Vec::new(), None);
+        let mut stmts: Vec<Stmt> = Vec::new();
+        let mut tail: Option<Box<Expr>> = None;
         for stmt in written {
             let (expr, is_terminated): (Expr, bool) = match stmt {
                 syn::Stmt::Item(item) => match refusal(item) {
@@ -414,7 +424,8 @@ fn refusal(item: &syn::Item) -> Option<&'static str> {
 
 /// The operands of a chain of `&&` if it has a `let` among them, or else the condition alone.
 fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
-    let (mut parts, mut rest): (Vec<&syn::Expr>, &syn::Expr) = (Vec::new(), condition);
+    let mut parts: Vec<&syn::Expr> = Vec::new();
+    let mut rest: &syn::Expr = condition;
     while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest {
         parts.push(right);
         rest = left;

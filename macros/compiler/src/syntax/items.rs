@@ -201,7 +201,8 @@ impl Reader {
     fn enumeration(&mut self, id: AdtId, item: &syn::ItemEnum) {
         let mut variants: Vec<Variant> = Vec::new();
         for variant in &item.variants {
-            let (owner, ident): (&Ident, &Ident) = (&item.ident, &variant.ident);
+            let owner: &Ident = &item.ident;
+            let ident: &Ident = &variant.ident;
             variants.push(self.variant(ident, quote!(#owner::#ident), &item.generics, &variant.fields));
         }
         self.define_adt(id, &item.ident, variants);
@@ -248,7 +249,8 @@ impl Reader {
                 _ => continue,
             };
             if !is_conditional(attrs) && !attrs.iter().any(is_rule) {
-                let (owner, of_trait) = (owner.clone(), of_trait.clone());
+                let owner = owner.clone();
+                let of_trait = of_trait.clone();
                 self.items.members.push(Member { owner, of_trait, name: name_of(ident), item });
             }
         }
@@ -267,7 +269,8 @@ impl Reader {
         self.functions.insert(std::ptr::from_ref(sig), id);
         let labels: Vec<_> = std::mem::take(&mut self.labels);
         self.scopes.push(Scope { is_function: true, ..Scope::default() });
-        let (first_local, first_site): (LocalId, Site) = (self.items.locals.len(), self.sites);
+        let first_local: LocalId = self.items.locals.len();
+        let first_site: Site = self.sites;
         let (outer_generics, outer_float) = outer.unzip();
         let float_param: Option<Ident> = self.declare_type_params(&sig.generics).or(outer_float.flatten());
         let all_const_params =

@@ -79,7 +79,9 @@ fn role(name: &str) -> Role {
 
 /// What the runtime's `probe!` does, in a form that the tracer follows.
 fn probe_as_block(input: ParseStream, span: Span) -> syn::Result<syn::Expr> {
-    let (label, _, value): (syn::Expr, syn::Token![,], syn::Expr) = (input.parse()?, input.parse()?, input.parse()?);
+    let label: syn::Expr = input.parse()?;
+    let _: syn::Token![,] = input.parse()?;
+    let value: syn::Expr = input.parse()?;
     input.parse::<Option<syn::Token![,]>>()?;
     syn::parse2(quote_spanned!(span=> {
         let __h_shown = #value;

@@ -37,8 +37,9 @@ impl Reader {
                 None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name)).then_some(&[][..]),
             })
             .flat_map(|locals| locals.iter().rev());
-        let (own, mut others, mut exact): (String, Vec<LocalId>, Option<LocalId>) =
-            (origin(ident.span()), Vec::new(), None);
+        let own: String = origin(ident.span());
+        let mut others: Vec<LocalId> = Vec::new();
+        let mut exact: Option<LocalId> = None;
         for (local, origin) in candidates {
             // Const parameters are not hygienic, and no `let` could check `self`.
             if *origin == own || name == "self" || self.const_params.contains(local) {
@@ -113,7 +114,8 @@ impl Reader {
         if let ([name], Resolved::Variant(OPTION, _)) = (&names[..], resolved)
             && self.is_from_outside(name)
         {
-            let (variant, fields) = (&path.segments[0].ident, (name == "Some").then(|| quote!((_))));
+            let variant = &path.segments[0].ident;
+            let fields = (name == "Some").then(|| quote!((_)));
             self.assume(name.clone(), quote!(if let #variant #fields = ::core::option::Option::<()>::None {}));
         }
         if let [name] = &names[..] {

@@ -29,7 +29,8 @@ impl Reader {
                     mentions.push(Mention { local, access, origins: Vec::new(), is_in_text });
                     mentions.len() - 1
                 });
-                let (mention, origin): (&mut Mention, String) = (&mut mentions[at], origin(ident.span()));
+                let mention: &mut Mention = &mut mentions[at];
+                let origin: String = origin(ident.span());
                 (mention.access, mention.is_in_text) = (mention.access.max(access), mention.is_in_text || is_in_text);
                 mention.origins.extend((!mention.origins.contains(&origin)).then_some(origin));
             });
@@ -263,7 +264,8 @@ pub(super) fn looks_pure(tokens: TokenStream) -> bool {
     trees.iter().enumerate().all(|(at, tree)| match tree {
         TokenTree::Group(group) => looks_pure(group.stream()),
         TokenTree::Ident(ident) if is_group(&trees, at + 1, Delimiter::Parenthesis) => {
-            let (name, is_method) = (ident.to_string(), at > 0 && is_punct(&trees, at - 1, '.'));
+            let name = ident.to_string();
+            let is_method = at > 0 && is_punct(&trees, at - 1, '.');
             is_method
                 && (Prim::method(&name).is_some()
                     || ["len", "is_empty", "is_finite", "is_nan"].contains(&name.as_str()))

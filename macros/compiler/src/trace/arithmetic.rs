@@ -16,8 +16,8 @@ impl Tracer<'_> {
             self.has_folded_functions |= prim.cost() > Prim::Sqrt.cost() || prim == Prim::Powi;
             let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect();
             let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect();
-            let (double, single) =
-                (prim.evaluate(Precision::Double, &doubles), prim.evaluate(Precision::Single, &singles) as f32);
+            let double = prim.evaluate(Precision::Double, &doubles);
+            let single = prim.evaluate(Precision::Single, &singles) as f32;
             return Ok(Value::Number(Number { double, single, ty: numbers.iter().find_map(|number| number.ty) }));
         }
         let mut nodes: [NodeId; 3] = [NodeId::NONE; 3];
@@ -63,11 +63,13 @@ impl Tracer<'_> {
         let is_reference = |value: &Value| {
             matches!(value, Value::Ref { .. }) || matches!(value, Value::Opaque(opaque) if opaque.ty.is_some())
         };
-        let (a, b): (Value, Value) = (self.scalar_operand(&left), self.scalar_operand(&right));
+        let a: Value = self.scalar_operand(&left);
+        let b: Value = self.scalar_operand(&right);
         if a.is_scalar() && b.is_scalar() && (is_reference(&left) || is_reference(&right)) {
             return self.binary(op, a, b, span);
         }
-        let (a, b): (Value, Value) = (if a.is_scalar() { a } else { left }, if b.is_scalar() { b } else { right });
+        let a: Value = if a.is_scalar() { a } else { left };
+        let b: Value = if b.is_scalar() { b } else { right };
         let is_active: bool = self.is_active(&a) || self.is_active(&b);
         let is_passive_data = |this: &mut Self, value: &Value| {
             matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Opaque(_))
@@ -80,7 +82,8 @@ impl Tracer<'_> {
             (Some(model), ..)
                 if is_active || (op.is_comparison() && !matches!(model, Value::Number(Number { ty: Some(_), .. }))) =>
             {
-                let (a, b): (Value, Value) = (self.scalar_like(model, &a, span)?, self.scalar_like(model, &b, span)?);
+                let a: Value = self.scalar_like(model, &a, span)?;
+                let b: Value = self.scalar_like(model, &b, span)?;
                 self.binary(op, a, b, span)
             }
             _ if matches!(op, BinOp::Eq | BinOp::Ne)
@@ -105,7 +108,8 @@ impl Tracer<'_> {
 
     /// `==` on tuples, arrays and the enums of std, part by part.
     fn equal_parts(&mut self, a: &Value, b: &Value, span: Span) -> Flow<Option<NodeId>> {
-        let (a, b): (Value, Value) = (self.operand(a.clone()), self.operand(b.clone()));
+        let a: Value = self.operand(a.clone());
+        let b: Value = self.operand(b.clone());
         let (Value::Compound(kind, a), Value::Compound(_, b)) = (&a, &b) else { return Ok(None) };
         let is_plain: bool = !matches!(kind, Kind::Record(_))
             || a.len() == 1 && matches!(kind, Kind::Record(adt) if adt.name == "Ordering");
@@ -135,7 +139,8 @@ impl Tracer<'_> {
                 if operands.iter().any(is_foreign) {
                     return self.opaque_operation(op, operands.to_vec(), span);
                 }
-                let (a, b): (NodeId, NodeId) = (self.float(&operands[0], span)?, self.float(&operands[1], span)?);
+                let a: NodeId = self.float(&operands[0], span)?;
+                let b: NodeId = self.float(&operands[1], span)?;
                 return Ok(Value::Bool(self.comparison(op, a, b, false)));
             }
         };
@@ -185,7 +190,8 @@ impl Tracer<'_> {
         if let Value::Bool(node) = self.scalar_operand(&value) {
             return Ok(Value::Bool(self.graph.not(node)));
         }
-        let (dependence, operand) = (self.dependence(&value), self.render_operand(&value, span)?);
+        let dependence = self.dependence(&value);
+        let operand = self.render_operand(&value, span)?;
         Ok(self.deferred(quote!((!#operand)), dependence, span))
     }
 }

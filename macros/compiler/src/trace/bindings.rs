@@ -126,8 +126,8 @@ impl Tracer<'_> {
             self.render(&value, span)
         }?;
         let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
-        let (written, idents) =
-            (&pattern.tokens, pattern.locals.iter().map(|&local| &self.library.locals[local].ident));
+        let written = &pattern.tokens;
+        let idents = pattern.locals.iter().map(|&local| &self.library.locals[local].ident);
         self.statement(
             quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ => ::core::unreachable!() };),
         );

@@ -24,8 +24,8 @@ impl Tracer<'_> {
             ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(opaque.span, "expected a list"))?;
         let element: Rc<Shape> =
             self.dense_shape(element)?.ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
-        let (len, is_float): (NodeId, bool) =
-            (self.opaque_len(opaque, ty)?, matches!(*scalar.kind, TypeKind::Float(_)));
+        let len: NodeId = self.opaque_len(opaque, ty)?;
+        let is_float: bool = matches!(*scalar.kind, TypeKind::Float(_));
         let each: NodeId = element.size(&mut self.graph)[usize::from(!is_float)];
         let total: NodeId = self.graph.integer(IntOp::Mul, len, each);
         let is_output: bool = kind == BufferKind::Output;
@@ -65,8 +65,10 @@ impl Tracer<'_> {
         const SMALL: usize = 2048;
         let count: Option<usize> = self.float_count(ty);
         let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
-        let (place, copy, len, float) =
-            (self.opaque_tokens(opaque)?, self.fresh_name(), self.fresh_name(), self.float.clone());
+        let place = self.opaque_tokens(opaque)?;
+        let copy = self.fresh_name();
+        let len = self.fresh_name();
+        let float = self.float.clone();
         let is_generic: bool = self.is_generic();
         let fill: TokenStream = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
             let leaf: TokenStream = quote_spanned!(opaque.span=> (#leaf));

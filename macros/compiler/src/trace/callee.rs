@@ -31,14 +31,16 @@ impl Callee<'_> {
     /// The call of the form for lanes, which does nothing if the helper has none.
     pub fn spell_for_lanes(&self, args: &[TokenStream], jet: &Ident) -> TokenStream {
         let nothing = |hidden: &Ident, receiver: bool, count: usize| {
-            let (receiver, parameters) =
-                (receiver.then(|| quote!(&self,)), vec![quote!(_: impl ::core::marker::Sized); count]);
+            let receiver = receiver.then(|| quote!(&self,));
+            let parameters = vec![quote!(_: impl ::core::marker::Sized); count];
             quote!(trait __Scalar { fn #hidden(#receiver #(#parameters),*) {} } impl<__T: ?::core::marker::Sized> __Scalar for __T {})
         };
         let path: &TokenStream = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
-                let (hidden, receiver, args) = (jet_name(Some(name), true), &args[0], &args[1..]);
+                let hidden = jet_name(Some(name), true);
+                let receiver = &args[0];
+                let args = &args[1..];
                 let fallback: TokenStream = nothing(&hidden, true, args.len() + 1);
                 return quote!({ #fallback #receiver.#hidden(#(#args,)* &mut #jet) });
             }
@@ -59,9 +61,11 @@ impl Callee<'_> {
         let path: &TokenStream = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
-                let (hidden, receiver, args) = (jet_name(Some(name), false), &args[0], &args[1..]);
-                let (call, plain) =
-                    (quote!(#receiver.#hidden(#(#args,)* &mut #jet)), quote!(#receiver.#name(#(#args),*)));
+                let hidden = jet_name(Some(name), false);
+                let receiver = &args[0];
+                let args = &args[1..];
+                let call = quote!(#receiver.#hidden(#(#args,)* &mut #jet));
+                let plain = quote!(#receiver.#name(#(#args),*));
                 return if is_implicit {
                     with_stand_in(name, &hidden, true, args.len() + 1, plain, call)
                 } else {
@@ -70,8 +74,8 @@ impl Callee<'_> {
             }
         };
         let Some((mut parsed, name, is_member)) = parts(path) else { return path.clone() };
-        let (hidden, plain): (Ident, TokenStream) =
-            (jet_name(is_member.then_some(&name), false), quote!(#path(#(#args),*)));
+        let hidden: Ident = jet_name(is_member.then_some(&name), false);
+        let plain: TokenStream = quote!(#path(#(#args),*));
         if is_member {
             rename(&mut parsed, &hidden);
             let call: TokenStream = quote!(#parsed(#(#args,)* &mut #jet));
@@ -82,7 +86,8 @@ impl Callee<'_> {
             };
         }
         // The function's own import brings its companion if it has one, and otherwise leaves `Unmarked` visible.
-        let (companion, count): (Ident, usize) = (Ident::new("__Companion", span), args.len() + 2);
+        let companion: Ident = Ident::new("__Companion", span);
+        let count: usize = args.len() + 2;
         let args: TokenStream = quote!((#(#args,)* &mut #jet, #path));
         let check: Option<TokenStream> =
             (!is_implicit).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
@@ -109,7 +114,8 @@ fn rename(path: &mut syn::ExprPath, name: &Ident) {
 /// `call`, beside a trait with its `hidden` function that no type implements. If the callee has none of its own, rustc
 /// then quotes the line that declares `Unmarked`, which has the advice. It allows no message for a missing method.
 fn with_advice(hidden: &Ident, has_receiver: bool, call: TokenStream) -> TokenStream {
-    let (receiver, runtime) = (has_receiver.then(|| quote!(&self)), quote!(::rolldiff::__private));
+    let receiver = has_receiver.then(|| quote!(&self));
+    let runtime = quote!(::rolldiff::__private);
     quote!({
         trait __Unmarked { fn #hidden(#receiver) {} }
         impl<__T: ?::core::marker::Sized> __Unmarked for __T where for<'__a> #runtime::Unmarked: #runtime::Helper {}

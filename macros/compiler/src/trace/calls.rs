@@ -38,7 +38,8 @@ impl<'t> Tracer<'t> {
             && !function.has_type_params
             && function.const_params.is_empty()
         {
-            let (owner, name) = (&member.owner.tokens, &function.ident);
+            let owner = &member.owner.tokens;
+            let name = &function.ident;
             self.assume(quote!(__rt::same_item(<#owner>::#name, <#owner as #of_trait>::#name);));
         }
         Some(member)
@@ -76,7 +77,8 @@ impl<'t> Tracer<'t> {
     pub(super) fn call_expr(&mut self, callee: &Expr, args: &[Expr], call: &Expr) -> Flow<Value> {
         let ExprKind::Path(path) = &callee.kind else {
             let place: Place = self.place(callee)?;
-            let (callee, args): (Value, Vec<Value>) = (self.behind_references(place).1, self.eval_all(args)?);
+            let callee: Value = self.behind_references(place).1;
+            let args: Vec<Value> = self.eval_all(args)?;
             return self.call(&callee, args, call.span);
         };
         let is_error: bool = path.resolved == Resolved::Variant(RESULT, 1);
@@ -222,7 +224,8 @@ impl<'t> Tracer<'t> {
         let consts: Vec<Value> =
             if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
         let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
-        let (mut consts, mut args) = (Some(consts), Some(args));
+        let mut consts = Some(consts);
+        let mut args = Some(args);
         let result: Flow<Value> = self.inlined(Some(&function.output), span, &mut |this| {
             let args: Vec<Value> = args.take().unwrap_or_default();
             for ((local, ty), value) in function.const_params.iter().zip(consts.take().unwrap_or_default()) {
@@ -346,15 +349,13 @@ impl<'t> Tracer<'t> {
             Value::Ref { place, mutable: true } => !matches!(&**place, Place::Value(Value::Opaque(_))),
             Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
                 captures.iter().any(|&(local, slot)| {
-                    let (cell, access) = (
-                        &self.slots[slot],
-                        closure
-                            .source
-                            .mentions
-                            .iter()
-                            .find(|mention| mention.local == local)
-                            .map(|mention| mention.access),
-                    );
+                    let cell = &self.slots[slot];
+                    let access = closure
+                        .source
+                        .mentions
+                        .iter()
+                        .find(|mention| mention.local == local)
+                        .map(|mention| mention.access);
                     let changes: bool =
                         access == Some(Access::Write) || (access == Some(Access::Call) && !cell.value.is_scalar());
                     changes

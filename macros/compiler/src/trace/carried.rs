@@ -42,7 +42,8 @@ impl<'t> Tracer<'t> {
         self.flush();
         let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
         self.bound_counter(counter, trips);
-        let (links, exits): (IndexMap<NodeId, NodeId>, usize) = (IndexMap::new(), self.exits);
+        let links: IndexMap<NodeId, NodeId> = IndexMap::new();
+        let exits: usize = self.exits;
         let mut carry: Carry = Carry {
             id,
             span,
@@ -75,7 +76,8 @@ impl<'t> Tracer<'t> {
                     if this.graph[current].scope != id {
                         return current;
                     }
-                    let (ty, dependence) = (this.graph[current].ty, this.graph[current].dependence);
+                    let ty = this.graph[current].ty;
+                    let dependence = this.graph[current].dependence;
                     let initial: NodeId = carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
                     let result: NodeId = this.graph.var(ty, this.scope(), dependence);
                     looped.carried.push(Carried {
@@ -177,7 +179,8 @@ impl<'t> Tracer<'t> {
             }
             _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
             (Value::Ref { mutable: false, .. }, Value::Ref { .. }) => {
-                let (head, given): (Value, Value) = (self.referent(head)?, self.referent(given)?);
+                let head: Value = self.referent(head)?;
+                let given: Value = self.referent(given)?;
                 Ok(self.widen(carry, &head, &given, is_initial)?.borrowed())
             }
             (Value::Ref { .. }, Value::Ref { .. }) => Err(Stop::error(span, MOVING_REFERENCE)),
@@ -265,13 +268,15 @@ impl<'t> Tracer<'t> {
     }
 
     fn widen_sequence(&mut self, carry: &mut Carry, head: &Value, given: &Value) -> Flow<Value> {
-        let (len, next_len): (NodeId, NodeId) = (self.value_len(head), self.value_len(given));
+        let len: NodeId = self.value_len(head);
+        let next_len: NodeId = self.value_len(given);
         let mut link = |this: &mut Self, a: NodeId, b: NodeId| this.link(carry, Some(a), this.graph[a].dependence, b);
         let len: NodeId = link(self, len, next_len);
         if let (Value::Memory(view), Value::Memory(next)) = (head, given)
             && Rc::ptr_eq(&view.at.storage, &next.at.storage)
         {
-            let (floats, ints) = (link(self, view.at.floats, next.at.floats), link(self, view.at.ints, next.at.ints));
+            let floats = link(self, view.at.floats, next.at.floats);
+            let ints = link(self, view.at.ints, next.at.ints);
             return Ok(Value::Memory(Rc::new(View {
                 at: Address { floats, ints, ..view.at.clone() },
                 len,

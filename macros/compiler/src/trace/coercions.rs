@@ -102,7 +102,8 @@ impl Tracer<'_> {
         };
         let result: Value = match &operands[..] {
             [left, right] => {
-                let (left, right): (Value, Value) = (scalar(left)?, scalar(right)?);
+                let left: Value = scalar(left)?;
+                let right: Value = scalar(right)?;
                 self.binary(op, left, right, opaque.span)?
             }
             _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, opaque.span))?,
@@ -120,7 +121,8 @@ impl Tracer<'_> {
                 self.scalar_like(&leaf, &value, span)?
             }
             (_, Value::Bool(flag)) => {
-                let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+                let zero: NodeId = self.graph.int(0);
+                let one: NodeId = self.graph.int(1);
                 Value::Int(self.graph.select(flag, one, zero), Some(IntTy::U8))
             }
             (_, scalar) if scalar.is_scalar() => scalar,
@@ -154,7 +156,8 @@ impl Tracer<'_> {
 
     /// The cast of a stable place is as stable as the place.
     fn opaque_cast(&mut self, value: &Value, ty: &Type, span: Span) -> Flow<Value> {
-        let (operand, target) = (self.render_operand(value, span)?, &ty.tokens);
+        let operand = self.render_operand(value, span)?;
+        let target = &ty.tokens;
         let tokens = quote!((#operand as #target));
         let stable: Option<OpaquePlace> =
             if let Value::Opaque(opaque) = value { opaque.place().filter(|place| self.is_stable(place)) } else { None };

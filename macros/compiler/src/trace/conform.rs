@@ -200,7 +200,8 @@ impl Tracer<'_> {
             return Ok(Value::Compound(self.kind_of(ty), Rc::new(parts)));
         }
         let element: &Type = ty.element().unwrap_or(ty);
-        let (kind, len): (ListKind, NodeId) = (list_kind(ty), self.opaque_len(&opaque, ty)?);
+        let kind: ListKind = list_kind(ty);
+        let len: NodeId = self.opaque_len(&opaque, ty)?;
         if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
             let items = (0..len as usize)
                 .map(|index| self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element)));

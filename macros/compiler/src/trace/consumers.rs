@@ -22,7 +22,8 @@ type Step<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<Val
 impl<'t> Tracer<'t> {
     /// `place` holds `iter`.
     pub(super) fn consume(&mut self, place: &Place, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         let target: Option<&Type> = call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
         Ok(Some(match (name, call.args) {
             ("sum" | "product", []) => {
@@ -60,7 +61,8 @@ impl<'t> Tracer<'t> {
                 let skipped: NodeId =
                     if let [count] = call.args { self.count(count, span)? } else { self.graph.int(0) };
                 let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
-                let ((start, before), one) = (self.progress(iter), self.graph.int(1));
+                let (start, before) = self.progress(iter);
+                let one = self.graph.int(1);
                 let now = self.together(skipped, one);
                 let used = self.together(before, now);
                 let rest: Option<Rc<Iter>> = self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
@@ -77,7 +79,8 @@ impl<'t> Tracer<'t> {
                 self.leave_behind(place, None);
                 self.on_outcome(&from_end, span, &mut |this, passed, _| {
                     let Some(passed) = passed else { return this.none() };
-                    let (last, passed): (NodeId, NodeId) = (this.graph.offset(len, -1), this.size(&passed, span)?);
+                    let last: NodeId = this.graph.offset(len, -1);
+                    let passed: NodeId = this.size(&passed, span)?;
                     let position: NodeId = this.graph.integer(IntOp::Sub, last, passed);
                     this.some(Value::size(position))
                 })?
@@ -166,7 +169,8 @@ impl<'t> Tracer<'t> {
 
     fn reduce(&mut self, iter: &Rc<Iter>, span: Span, step: Step<'_, 't>) -> Flow<Value> {
         if let Some(len) = self.extent(iter, false) {
-            let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+            let zero: NodeId = self.graph.int(0);
+            let one: NodeId = self.graph.int(1);
             let has_items: NodeId = self.is_fewer(zero, len);
             return self.optional(has_items, span, &mut |this| {
                 let first: Value = this.nth(iter, zero, span)?;
@@ -191,7 +195,8 @@ impl<'t> Tracer<'t> {
         match call.args {
             [key] if call.method.name.ends_with("key") => {
                 let key = &watched_function(key, Latitude::Calls);
-                let (a, b): (Value, Value) = (self.call(key, vec![a_ref], span)?, self.call(key, vec![b_ref], span)?);
+                let a: Value = self.call(key, vec![a_ref], span)?;
+                let b: Value = self.call(key, vec![b_ref], span)?;
                 self.holds(BinOp::Gt, &a, &b, span)
             }
             [compare] => match self.call(
@@ -201,7 +206,8 @@ impl<'t> Tracer<'t> {
             )? {
                 Value::Compound(_, parts) => self.int(&parts[0], None, span).map(|tag| self.is_variant(tag, 2)),
                 order => {
-                    let (dependence, order) = (self.dependence(&order), self.render(&order, span)?);
+                    let dependence = self.dependence(&order);
+                    let order = self.render(&order, span)?;
                     let is_greater: Value =
                         self.deferred(quote::quote!(::core::cmp::Ordering::is_gt(#order)), dependence, span);
                     self.bool(&is_greater, span)

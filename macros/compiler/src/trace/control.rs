@@ -82,7 +82,8 @@ impl Tracer<'_> {
         span: Span,
         second: &mut dyn FnMut(&mut Self) -> Flow<NodeId>,
     ) -> Flow<NodeId> {
-        let (mut rest, mut always_ends): (Option<NodeId>, bool) = (None, true);
+        let mut rest: Option<NodeId> = None;
+        let mut always_ends: bool = true;
         let undecided: NodeId = if decisive { self.graph.not(first) } else { first };
         self.when(undecided, span, &mut |this| {
             always_ends = false;
@@ -212,10 +213,11 @@ impl Tracer<'_> {
     /// Traces `body`, which may end early by `exit`.
     pub(super) fn catching(&mut self, exit: Exit, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
         let no: Value = Value::Bool(self.graph.bool(false));
-        let (taken, value): (Var, Var) =
-            (Var::whole(self.new_slot(no, true)), Var::whole(self.new_slot(Value::Uninit, true)));
+        let taken: Var = Var::whole(self.new_slot(no, true));
+        let value: Var = Var::whole(self.new_slot(Value::Uninit, true));
         self.targets.push(Target { exit, taken, value: value.clone() });
-        let (depth, exits): (usize, usize) = (self.frames.len(), self.exits);
+        let depth: usize = self.frames.len();
+        let exits: usize = self.exits;
         let mut outcome: Flow<Value> = body(self);
         self.targets.pop();
         if self.exits == exits {
@@ -241,7 +243,8 @@ impl Tracer<'_> {
     pub(super) fn leave<T>(&mut self, exit: Exit, value: Value, span: Span) -> Flow<T> {
         let target: Option<&Target> = self.targets.iter().rev().find(|target| target.exit == exit);
         let target: &Target = target.ok_or_else(|| Stop::error(span, "there is nothing here to leave"))?;
-        let (taken, slot): (Var, Var) = (target.taken.clone(), target.value.clone());
+        let taken: Var = target.taken.clone();
+        let slot: Var = target.value.clone();
         self.flush();
         self.exits += 1;
         self.escapes += usize::from(value.has_opaque());

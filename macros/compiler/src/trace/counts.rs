@@ -70,7 +70,8 @@ impl Tracer<'_> {
             let fewer = self.graph.select(is_fewer, a, b);
             return self.noted(fewer, true);
         }
-        let (a, b) = (self.capped(a), self.capped(b));
+        let a = self.capped(a);
+        let b = self.capped(b);
         self.graph.int_min(a, b)
     }
 
@@ -85,16 +86,18 @@ impl Tracer<'_> {
             let difference = self.graph.integer(IntOp::Sub, a, b);
             return self.graph.int_max(difference, zero);
         }
-        let (is_greater, difference) = (self.is_fewer(b, a), self.graph.integer(IntOp::Sub, a, b));
+        let is_greater = self.is_fewer(b, a);
+        let difference = self.graph.integer(IntOp::Sub, a, b);
         let excess = self.graph.select(is_greater, difference, zero);
         self.noted(excess, true)
     }
 
     /// `a.div_ceil(b)`, of unsigned numbers.
     pub(super) fn ceiling_quotient(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let (zero, before) = (self.graph.int(0), self.graph.offset(a, -1));
-        let (whole, is_zero) =
-            (self.graph.integer(IntOp::DivUnsigned, before, b), self.graph.compare(Op::Equal, a, zero));
+        let zero = self.graph.int(0);
+        let before = self.graph.offset(a, -1);
+        let whole = self.graph.integer(IntOp::DivUnsigned, before, b);
+        let is_zero = self.graph.compare(Op::Equal, a, zero);
         let started = self.graph.offset(whole, 1);
         self.graph.select(is_zero, zero, started)
     }
@@ -119,7 +122,8 @@ impl Tracer<'_> {
         if (is_small(a) && !self.is_huge(b)) || (is_small(b) && !self.is_huge(a)) {
             return sum;
         }
-        let (has_wrapped, most) = (self.graph.compare(Op::LessUnsigned, sum, a), self.graph.int(-1));
+        let has_wrapped = self.graph.compare(Op::LessUnsigned, sum, a);
+        let most = self.graph.int(-1);
         let sum = self.graph.select(has_wrapped, most, sum);
         self.noted(sum, true)
     }
@@ -135,10 +139,13 @@ impl Tracer<'_> {
         if matches!(ends[1], Value::Uninit) {
             return Ok(Source::Count { start, last: None, ty, len: self.graph.int(ENDLESS) });
         }
-        let (bound, zero) = (self.int(&ends[1], ty, span)?, self.graph.int(0));
+        let bound = self.int(&ends[1], ty, span)?;
+        let zero = self.graph.int(0);
         let end = self.graph.offset(bound, i64::from(inclusive));
-        let (last, difference) = (self.graph.offset(end, -1), self.graph.integer(IntOp::Sub, end, start));
-        let (from, to) = (self.int_bounds((start, ty)), self.int_bounds((bound, ty)));
+        let last = self.graph.offset(end, -1);
+        let difference = self.graph.integer(IntOp::Sub, end, start);
+        let from = self.int_bounds((start, ty));
+        let to = self.int_bounds((bound, ty));
         let is_unsigned = self.is_wide_unsigned(start, bound, ty);
         let is_literal = ty.is_none() && self.graph.as_bool(is_unsigned) == Some(false);
         let is_short = is_literal || is_within((to.0 - from.1, to.1 - from.0 + i128::from(inclusive)), IntTy::I64);
@@ -151,7 +158,8 @@ impl Tracer<'_> {
             let [unsigned, signed] = [true, false].map(|is_unsigned| self.comparison(op, start, bound, is_unsigned));
             let has_items = self.graph.select(is_unsigned, unsigned, signed);
             // All 2⁶⁴ integers count as one fewer.
-            let (is_all, most) = (self.graph.compare(Op::Equal, difference, zero), self.graph.int(-1));
+            let is_all = self.graph.compare(Op::Equal, difference, zero);
+            let most = self.graph.int(-1);
             let len = if inclusive { self.graph.select(is_all, most, difference) } else { difference };
             let len = self.graph.select(has_items, len, zero);
             self.noted(len, true)

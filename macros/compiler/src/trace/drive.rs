@@ -101,7 +101,8 @@ impl<'t> Tracer<'t> {
         span: Span,
         sink: Sink<'_, 't>,
     ) -> Flow<()> {
-        let (unit, zero): (Value, NodeId) = (Value::unit(), self.graph.int(0));
+        let unit: Value = Value::unit();
+        let zero: NodeId = self.graph.int(0);
         let state: Var = match adaptor {
             Adaptor::Rev => return self.reversed(inner, span).and_then(|reversed| self.drive(&reversed, span, sink)),
             Adaptor::Cycle => {
@@ -183,7 +184,8 @@ impl<'t> Tracer<'t> {
             Source::Adapted(inner, Adaptor::Rev) => return Ok(inner.clone()),
             // std runs the closures on the items that `take` drops from the back, unless it takes none.
             Source::Adapted(inner, Adaptor::Take(count)) if let Some(len) = self.extent(inner, true) => {
-                let (dropped, kept) = (self.excess(len, *count), self.fewer(len, *count));
+                let dropped = self.excess(len, *count);
+                let kept = self.fewer(len, *count);
                 let skipping = adapted(self.reversed(inner, span)?, Adaptor::Skip(dropped));
                 Source::Adapted(skipping, Adaptor::Take(kept))
             }
@@ -212,7 +214,8 @@ impl<'t> Tracer<'t> {
 
     /// The same items with random access.
     fn collected(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
-        let (list, mut is_borrowed): (Var, bool) = (self.new_var(Value::list(ListKind::Vec, Vec::new())), false);
+        let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let mut is_borrowed: bool = false;
         self.drive(iter, span, &mut |this, item| {
             is_borrowed = matches!(item, Value::Ref { mutable: false, .. });
             let item: Value = if is_borrowed { this.referent(&item)? } else { item };
@@ -299,13 +302,15 @@ impl<'t> Tracer<'t> {
         if let Value::Opaque(opaque) = source {
             self.note_passive_change(opaque, false);
         }
-        let (tokens, cursor): (TokenStream, Ident) = (self.render(source, span)?, self.fresh_name());
+        let tokens: TokenStream = self.render(source, span)?;
+        let cursor: Ident = self.fresh_name();
         self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
         Ok(cursor)
     }
 
     fn pull(&mut self, cursor: &Ident, source: &Value, done: Exit, span: Span) -> Flow<Value> {
-        let (next, dependence) = (self.fresh_name(), self.dependence(source));
+        let next = self.fresh_name();
+        let dependence = self.dependence(source);
         self.statement_with(Effect::Local, quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
         let is_over: Value = self.deferred(quote!(#next.is_none()), dependence, span);
         let is_over: NodeId = self.bool(&is_over, span)?;

@@ -109,8 +109,10 @@ impl Tracer<'_> {
                 Ok((is_eager, both.map(|inner| adapted(inner, adaptor.clone()))))
             }
             Source::Passive(source) => {
-                let (tokens, dependence) = (self.render(source, span)?, self.dependence(source));
-                let (flag, cursor) = (self.fresh_name(), self.fresh_name());
+                let tokens = self.render(source, span)?;
+                let dependence = self.dependence(source);
+                let flag = self.fresh_name();
+                let cursor = self.fresh_name();
                 self.statement(quote_spanned! {span=>
                     let #cursor = #tokens;
                     let #flag = { use __rt::Lazy as _; __rt::Timing(&#cursor).is_eager() };

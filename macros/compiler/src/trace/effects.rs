@@ -114,7 +114,8 @@ impl Tracer<'_> {
         args: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
-        let (slots, buffers) = (self.slots.len(), self.graph.buffer_count());
+        let slots = self.slots.len();
+        let buffers = self.graph.buffer_count();
         let pending = self.changes.pending.clone();
         let outer = std::mem::replace(&mut self.changes, Changes { is_watched: true, pending, ..Changes::default() });
         let result = self.call(function, args, span);

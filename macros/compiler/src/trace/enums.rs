@@ -36,7 +36,8 @@ impl Tracer<'_> {
             && node.args[1..].iter().any(|&side| self.graph[side].is_constant())
             && self.graph.backward_slice(&node.args[1..], |id| self.graph[id].op != Op::Select).len() < 8
         {
-            let (then, otherwise) = (self.is_variant(node.args[1], variant), self.is_variant(node.args[2], variant));
+            let then = self.is_variant(node.args[1], variant);
+            let otherwise = self.is_variant(node.args[2], variant);
             return self.graph.select(node.args[0], then, otherwise);
         }
         self.graph.compare(Op::Equal, tag, wanted)
@@ -85,8 +86,9 @@ impl Tracer<'_> {
         }
         values.extend(rest.as_ref().map(|rest| self.peek(rest)));
         let tokens: Vec<TokenStream> = values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
-        let (path, names, rest) =
-            (&path.tokens, given.iter().map(|(field, _)| &field.tokens), tokens.get(given.len()).into_iter());
+        let path = &path.tokens;
+        let names = given.iter().map(|(field, _)| &field.tokens);
+        let rest = tokens.get(given.len()).into_iter();
         Ok(self.deferred(quote!((#path { #(#names: #tokens,)* #(..#rest)* })), self.strongest(&values), span))
     }
 

@@ -16,7 +16,8 @@ impl Tracer<'_> {
     pub(super) fn note_equalities(&mut self, holds: NodeId, site: Site, span: Span) {
         let graph = &self.graph;
         for id in graph.backward_slice(&[holds], |id| graph[id].ty != Ty::Bool || is_library_site(site)) {
-            let (node, [a, b, _]) = (&graph[id], graph[id].args);
+            let node = &graph[id];
+            let [a, b, _] = graph[id].args;
             let is_finite = |side: NodeId| graph.as_float(side).is_none_or(f64::is_finite);
             if node.op == Op::Equal
                 && a != b
@@ -70,7 +71,8 @@ impl Tracer<'_> {
         }
         let Some((tag, [a, b])) = self.compared(value) else { return value.clone() };
         let [less, equal, greater] = [0, 1, 2].map(|tag| self.graph.int(tag));
-        let (is_less, is_equal) = (self.is_variant(tag, 0), self.is_variant(tag, 1));
+        let is_less = self.is_variant(tag, 0);
+        let is_equal = self.is_variant(tag, 1);
         let is_hit = self.is_hit(a, b, site, span);
         let is_hit = self.graph.and(is_equal, is_hit);
         let other = self.graph.select(is_less, less, greater);
@@ -103,7 +105,8 @@ impl Tracer<'_> {
             let read = self.deferred(tokens, opaque.dependence, span);
             self.size(&read, span).map(Value::size)
         };
-        let (index, len) = (size(index)?, size(len)?);
+        let index = size(index)?;
+        let len = size(len)?;
         let is_hit = self.short_circuit(is_found, false, span, &mut |this| {
             let element = this.index(list.clone(), &index, span)?;
             let element = this.borrow(element, false);
@@ -115,7 +118,8 @@ impl Tracer<'_> {
             })
         })?;
         // The last element has a gap only before it.
-        let (at, one) = (self.size(&index, span)?, self.graph.int(1));
+        let at = self.size(&index, span)?;
+        let one = self.graph.int(1);
         let next = self.graph.integer(crate::graph::IntOp::Add, at, one);
         let is_inner = self.holds(BinOp::Lt, &Value::size(next), &len, span)?;
         let moves = self.graph.and(is_found, is_inner);

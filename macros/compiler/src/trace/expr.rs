@@ -130,7 +130,8 @@ impl Tracer<'_> {
                 self.eval_all(items).and_then(|items| self.within_size(Value::list(*kind, items), span))
             }
             ExprKind::Repeat { kind, element, len } => {
-                let (element, len): (Value, Value) = (self.eval(element)?, self.eval(len)?);
+                let element: Value = self.eval(element)?;
+                let len: Value = self.eval(len)?;
                 self.repeated(*kind, element, &len, span).and_then(|list| self.within_size(list, span))
             }
             ExprKind::Range { start, end, inclusive } => {
@@ -256,7 +257,9 @@ impl Tracer<'_> {
                 let value: Value = self.load(&place, pattern.span)?;
                 self.take_back_for(&inner.locals, &value)?;
                 let tokens: TokenStream = self.render_moved(&value, pattern.span)?;
-                let (name, annotation, dependence) = (self.fresh_name(), &ty.tokens, self.dependence(&value));
+                let name = self.fresh_name();
+                let annotation = &ty.tokens;
+                let dependence = self.dependence(&value);
                 self.statement(quote!(let #name: #annotation = #tokens;));
                 place = Place::Value(self.deferred(quote!(#name), dependence, pattern.span));
             }
@@ -314,8 +317,9 @@ impl Tracer<'_> {
         let count: NodeId = self.count(len, span)?;
         let shape = self.shape_of(&element);
         if shape.is_none() && !self.is_active(&element) {
-            let (dependence, element, len) =
-                (self.dependence(&element), self.render(&element, span)?, self.render(len, span)?);
+            let dependence = self.dependence(&element);
+            let element = self.render(&element, span)?;
+            let len = self.render(len, span)?;
             let tokens = match (kind, self.graph.as_int(count)) {
                 (ListKind::Vec, _) => quote!(::rolldiff::__private::vec![#element; #len]),
                 (_, Some(_)) => quote!([#element; #len]),

@@ -13,7 +13,8 @@ type Attempt<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<
 
 impl<'t> Tracer<'t> {
     pub(super) fn consume_fallibly(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
-        let (span, source): (Span, Value) = (call.span(), Value::Iter(iter.clone()));
+        let span: Span = call.span();
+        let source: Value = Value::Iter(iter.clone());
         if !call.args.iter().chain([&source]).any(|value| self.is_active(value) || self.changes_variables(value)) {
             return Ok(None);
         }

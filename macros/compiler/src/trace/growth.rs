@@ -15,8 +15,8 @@ impl Tracer<'_> {
     fn grow(&mut self, place: &Place, extra: NodeId, model: &Value, span: Span) -> Flow<View> {
         let mut view: Rc<View> = match self.peek(place) {
             Value::Compound(_, items) if items.is_empty() => {
-                let (at, element): (Address, Rc<Shape>) =
-                    (self.new_storage(), self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?);
+                let at: Address = self.new_storage();
+                let element: Rc<Shape> = self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
                 let len: NodeId = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
                 Rc::new(View { at, len, element, kind: ListKind::Vec, source: None })
             }
@@ -87,14 +87,16 @@ impl Tracer<'_> {
         }
         let room: View = self.grow(place, count, &Value::Uninit, span)?;
         self.run_time_loop(count, span, &mut |this, index| {
-            let (item, to): (Value, Place) = (made(this, index)?, this.element_at(&room, index));
+            let item: Value = made(this, index)?;
+            let to: Place = this.element_at(&room, index);
             this.store(&to, item, span)
         })
     }
 
     /// `len` is the length of the `Vec` at `place`.
     pub(super) fn retain(&mut self, place: &Place, len: NodeId, test: &Value, call: &Call) -> Flow<()> {
-        let (span, kept): (Span, Var) = (call.span(), self.new_counter());
+        let span: Span = call.span();
+        let kept: Var = self.new_counter();
         self.in_memory(place, span)?;
         self.for_indices(len, span, &mut |this, index| {
             let item: Place = this.item(place.clone(), index, span)?;
@@ -116,8 +118,8 @@ impl Tracer<'_> {
         };
         let range: Place = self.index(place.clone(), range, span)?;
         let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
-        let (taken, after): (Var, NodeId) =
-            (self.new_var(Value::list(ListKind::Vec, Vec::new())), self.graph.integer(IntOp::Sub, len, end));
+        let taken: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let after: NodeId = self.graph.integer(IntOp::Sub, len, end);
         self.extend(&Place::Var(taken.clone()), &Value::reference(range, false), call)?;
         self.repeat(call.site, after, span, &mut |this, index| {
             let [from, to]: [NodeId; 2] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));

@@ -62,7 +62,8 @@ impl Tracer<'_> {
                 self.float(value, span).map(|value| self.graph.math(Prim::StopGradient, &[value]))?
             }
             (PERTURBED, [value, factor]) => {
-                let (value, factor): (NodeId, NodeId) = (self.float(value, span)?, self.float(factor, span)?);
+                let value: NodeId = self.float(value, span)?;
+                let factor: NodeId = self.float(factor, span)?;
                 self.perturbed(value, factor)
             }
             _ => return Ok(None),
@@ -83,7 +84,8 @@ impl Tracer<'_> {
         let ty: Type = self.facts.results.get(&site).cloned().unwrap_or_else(|| self.guessed_float());
         let (payload, wrapper) =
             if let TypeKind::Adt(id, Some(payload)) = &*ty.kind { (payload, Some(*id)) } else { (&ty, None) };
-        let (given, rows): (Given, Option<usize>) = (self.given(args, span)?, self.dense_rows(payload)?);
+        let given: Given = self.given(args, span)?;
+        let rows: Option<usize> = self.dense_rows(payload)?;
         let is_float = matches!(*payload.kind, TypeKind::Float(_)) && rows == Some(1);
         let has_variance = is_float && given.mutable == 0;
         let mut made: Made =
@@ -133,8 +135,8 @@ impl Tracer<'_> {
                 .ok_or_else(|| Stop::error(span, "a helper can have at most 64 parameters"))?;
             let value: Value = self.behind_references(Place::Value(arg.clone())).1;
             if self.is_active(&value) {
-                let (start, floats): (NodeId, Value) =
-                    (self.len_at(&Place::Var(given.inputs.clone())), self.all_traced(&value, span)?);
+                let start: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
+                let floats: Value = self.all_traced(&value, span)?;
                 self.gather_floats(&floats, &given.inputs, span)?;
                 let end: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
                 let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
@@ -157,7 +159,8 @@ impl Tracer<'_> {
 
     /// Emits a call that lists its partials, and gives its result.
     fn listed_call(&mut self, callee: Callee, args: &[Value], given: Given, made: &mut Made) -> Flow<Value> {
-        let (Given { inputs, ranges, active, mutable }, span) = (given, made.span);
+        let Given { inputs, ranges, active, mutable } = given;
+        let span = made.span;
         let mut tokens: Vec<TokenStream> = Vec::new();
         for (position, arg) in args.iter().enumerate() {
             tokens.push(if mutable >> position & 1 == 1 {
@@ -171,7 +174,8 @@ impl Tracer<'_> {
                 self.render(arg, span)?
             });
         }
-        let (jet, arguments) = (self.fresh_name(), self.name(code!["[", ranges, "]"]));
+        let jet = self.fresh_name();
+        let arguments = self.name(code!["[", ranges, "]"]);
         let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
         self.emit_storage(code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest], true);
         let call: TokenStream =
@@ -228,11 +232,9 @@ impl Tracer<'_> {
                     .map(|tokens| (copy, None, tokens));
             }
         }
-        let (ty, tokens, name) = (
-            self.type_of(value).ok_or_else(|| Stop::error(span, UNPASSABLE))?,
-            self.with_plain_values(|this| this.render(value, span))?,
-            self.fresh_name(),
-        );
+        let ty = self.type_of(value).ok_or_else(|| Stop::error(span, UNPASSABLE))?;
+        let tokens = self.with_plain_values(|this| this.render(value, span))?;
+        let name = self.fresh_name();
         self.statement(quote!(let mut #name = #tokens;));
         let form = super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len()).place(quote!(#name));
         Ok((
@@ -244,7 +246,8 @@ impl Tracer<'_> {
 
     /// The same for floats in a `Vec`, whose length the helper may change.
     fn lend_vec(&mut self, floats: &Value, span: Span) -> Flow<(Value, Option<Type>, TokenStream)> {
-        let (slice, name) = (self.render_place(&Place::Value(floats.clone()), false, span)?, self.fresh_name());
+        let slice = self.render_place(&Place::Value(floats.clone()), false, span)?;
+        let name = self.fresh_name();
         let float = self.float.clone();
         self.statement(quote!(let mut #name = __rt::LentVec::<#float>::of(&#slice);));
 
@@ -257,7 +260,8 @@ impl Tracer<'_> {
 
     /// The result `returned`, of type `ty`, with its derivatives. The `&mut` arguments get theirs too.
     fn with_derivatives(&mut self, made: &Made, returned: Value, ty: &Type, path: Vec<usize>) -> Flow<Value> {
-        let (span, mut outputs): (Span, Vec<Value>) = (made.span, Vec::new());
+        let span: Span = made.span;
+        let mut outputs: Vec<Value> = Vec::new();
         for (_, copy, ty) in &made.lent {
             outputs.push(if let (Value::Opaque(opaque), Some(ty)) = (copy, ty) {
                 self.import(opaque, ty)?
@@ -302,8 +306,8 @@ impl Tracer<'_> {
         }
         let len: NodeId = self.len_at(place);
         self.for_indices(len, span, &mut |this, index| {
-            let (to, from): (Place, Place) =
-                (this.item(place.clone(), index, span)?, this.item(Place::Value(value.clone()), index, span)?);
+            let to: Place = this.item(place.clone(), index, span)?;
+            let from: Place = this.item(Place::Value(value.clone()), index, span)?;
             this.load(&from, span).and_then(|item| this.store(&to, item, span))
         })
     }
@@ -325,7 +329,8 @@ impl Tracer<'_> {
     ) -> Flow<Value> {
         let floats: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.gather_floats(outputs, &floats, span)?;
-        let (rows, zero): (NodeId, NodeId) = (self.len_at(&Place::Var(floats)), self.graph.int(0));
+        let rows: NodeId = self.len_at(&Place::Var(floats));
+        let zero: NodeId = self.graph.int(0);
         let rows = self.graph.offset(rows, has_variance.into());
         let terms: View = View {
             at: self.new_storage(),
@@ -345,8 +350,8 @@ impl Tracer<'_> {
             let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
             let [row, a, b, coefficient] = [0, 1, 2, 3]
                 .map(|part| this.read_pure(types[part], code![format!("{jet}.entry("), index, format!(").{part}")]));
-            let (is_wanted, is_first) =
-                (this.graph.compare(Op::Less, row, rows), this.graph.compare(Op::Less, b, zero));
+            let is_wanted = this.graph.compare(Op::Less, row, rows);
+            let is_first = this.graph.compare(Op::Less, b, zero);
             let times = |this: &mut Self, column: NodeId, factor: NodeId| {
                 let input: Place = this.element_at(&inputs, column);
                 let input: Value = this.peek(&input);
@@ -355,10 +360,8 @@ impl Tracer<'_> {
             this.when(is_wanted, span, &mut |this| {
                 let term: Value = this.branch(is_first, span, &mut |this, is_first| {
                     let factor: Value = if is_first { Value::Float(coefficient) } else { times(this, b, coefficient)? };
-                    let (sum, term): (Place, Value) = (
-                        this.element_at(&terms, row),
-                        this.float(&factor, span).and_then(|factor| times(this, a, factor))?,
-                    );
+                    let sum: Place = this.element_at(&terms, row);
+                    let term: Value = this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
                     this.update(sum, crate::syntax::tree::BinOp::Add, term, span).map(|()| Value::unit())
                 })?;
                 this.discard(&term)

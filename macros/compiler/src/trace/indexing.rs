@@ -54,7 +54,8 @@ impl Tracer<'_> {
             Value::Uninit => Ok(missing),
             _ => self.int(value, Some(IntTy::Usize), span),
         };
-        let (last, start) = (end(&ends[1], len)?, end(&ends[0], NodeId::NONE)?);
+        let last = end(&ends[1], len)?;
+        let start = end(&ends[0], NodeId::NONE)?;
         // `..=usize::MAX` must not wrap around to nothing.
         let may_wrap = inclusive && self.int_bounds((last, Some(IntTy::Usize))).1 == IntTy::U64.highest();
         let last = if may_wrap { self.saturated(last) } else { last };
@@ -104,7 +105,8 @@ impl Tracer<'_> {
     pub(super) fn window(&mut self, sequence: Place, start: NodeId, len: NodeId, span: Span) -> Flow<Place> {
         let sequence: Place = self.settle(sequence);
         if let (Some(from), Some(count)) = (self.graph.as_int(start), self.graph.as_int(len)) {
-            let (from, len): (usize, usize) = (from as usize, count as usize);
+            let from: usize = from as usize;
+            let len: usize = count as usize;
             match (self.peek(&sequence), &sequence) {
                 (Value::Compound(..), Place::Var(list)) => {
                     return Ok(Place::Window { list: list.clone(), start: from, len });
@@ -174,7 +176,8 @@ impl Tracer<'_> {
 
     /// A list of constants as read-only memory.
     fn as_table(&mut self, items: &[Value]) -> Option<Rc<View>> {
-        let (mut floats, mut ints): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let mut floats: Vec<NodeId> = Vec::new();
+        let mut ints: Vec<NodeId> = Vec::new();
         let mut pending: Vec<&Value> = items.iter().rev().collect();
         while let Some(value) = pending.pop() {
             match value {
@@ -190,7 +193,8 @@ impl Tracer<'_> {
         }
         let element: Rc<Shape> = self.shape_of(items.first()?)?;
         let [floats, ints] = [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
-        let (at, len) = (self.storage_of(floats, ints), self.graph.int(items.len() as i64));
+        let at = self.storage_of(floats, ints);
+        let len = self.graph.int(items.len() as i64);
         Some(Rc::new(View { at, len, element, kind: ListKind::Array, source: None }))
     }
 }

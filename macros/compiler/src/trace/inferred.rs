@@ -21,7 +21,8 @@ impl Tracer<'_> {
         {
             return Ok(());
         }
-        let (written, float): (&TokenStream, &TokenStream) = (&ty.tokens, &self.float);
+        let written: &TokenStream = &ty.tokens;
+        let float: &TokenStream = &self.float;
         match *ty.kind {
             TypeKind::Float(other) if !self.is_own(other) => return Err(Stop::error(span, CONVERTED)),
             TypeKind::Adt(_, None) => return Err(Stop::error(span, CONVERTED)),

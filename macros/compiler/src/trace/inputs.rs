@@ -98,7 +98,8 @@ impl Tracer<'_> {
         let wrt: Vec<Part> = self.differentiated_parts()?;
         let outputs: Vec<Part> =
             named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::refused)?;
-        let (mut inputs, mut mutables): (Vec<(usize, Input)>, Vec<Mutable>) = (Vec::new(), Vec::new());
+        let mut inputs: Vec<(usize, Input)> = Vec::new();
+        let mut mutables: Vec<Mutable> = Vec::new();
         for (parameter, param) in request.function.params.iter().enumerate() {
             let local: Option<LocalId> =
                 if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
@@ -210,8 +211,8 @@ impl Tracer<'_> {
 
     /// The parameter under a name of ours, which no local of the user's can hide.
     fn parameter_opaque(&mut self, parameter: usize, local: Option<LocalId>) -> Opaque {
-        let (argument, param): (&Ident, &Param) =
-            (&self.request.arguments[parameter], &self.request.function.params[parameter]);
+        let argument: &Ident = &self.request.arguments[parameter];
+        let param: &Param = &self.request.function.params[parameter];
         let name: Ident = if argument == "self" {
             argument.clone()
         } else {
@@ -228,7 +229,8 @@ impl Tracer<'_> {
         for (place, ty) in
             self.request.claims.iter().filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
         {
-            let (fields, ty) = (place.fields.iter().map(|field| &field.tokens), &ty.tokens);
+            let fields = place.fields.iter().map(|field| &field.tokens);
+            let ty = &ty.tokens;
             self.assume(quote!(let _: &#ty = &#name #(.#fields)*;));
         }
         let ty: Type = local
@@ -308,7 +310,8 @@ impl Tracer<'_> {
             && is_mutable
             && part.fields.is_empty()
             && !local.is_some_and(|local| self.facts.resized.contains(&local));
-        let (mut value, mut input): (Value, Option<(BufferId, NodeId)>) = (Value::Uninit, None);
+        let mut value: Value = Value::Uninit;
+        let mut input: Option<(BufferId, NodeId)> = None;
         if is_flat && !is_mutable {
             (value, input) = self
                 .view(&opaque, &ty, BufferKind::Input, dependence)

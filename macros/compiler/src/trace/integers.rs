@@ -62,7 +62,8 @@ impl Tracer<'_> {
             _ if depth == DEEPEST => ANY,
             Op::Integer(op) => combined(op, of(a), of(b)),
             Op::Select => {
-                let (then, otherwise) = (of(b), of(c));
+                let then = of(b);
+                let otherwise = of(c);
                 (then.0.min(otherwise.0), then.1.max(otherwise.1))
             }
             Op::ToInt(ty) => (ty.lowest(), ty.highest()),
@@ -73,7 +74,8 @@ impl Tracer<'_> {
 
     /// Of the number that the node stands for in its type.
     pub(super) fn int_bounds(&self, (node, ty): Int) -> Bounds {
-        let (bounds, ty) = (self.signed_bounds(node, 0), ty.map_or(IntTy::I64, |ty| self.sized(ty)));
+        let bounds = self.signed_bounds(node, 0);
+        let ty = ty.map_or(IntTy::I64, |ty| self.sized(ty));
         match self.exact_value((node, Some(ty))) {
             Some(value) => (value, value),
             None if is_within(bounds, ty) => bounds,
@@ -176,7 +178,8 @@ impl Tracer<'_> {
             if self.int_bounds((operand, None)).0 >= 0 {
                 return operand;
             }
-            let (is_unsigned, saturated) = (self.is_wide_unsigned(operand, operand, None), self.saturated(operand));
+            let is_unsigned = self.is_wide_unsigned(operand, operand, None);
+            let saturated = self.saturated(operand);
             self.graph.select(is_unsigned, saturated, operand)
         });
         self.comparison(op, a, b, false)
@@ -197,7 +200,8 @@ impl Tracer<'_> {
         let zero = self.graph.int(0);
         let is_nonzero = self.comparison(BinOp::Ne, b, zero, false);
         self.require(is_nonzero, by_zero, span)?;
-        let (above, below) = (self.int_bounds((a, ty)), self.int_bounds((b, ty)));
+        let above = self.int_bounds((a, ty));
+        let below = self.int_bounds((b, ty));
         if let Some(ty) = ty.map(|ty| self.sized(ty))
             && above.0 == ty.lowest()
             && (below.0..=below.1).contains(&-1)
@@ -254,12 +258,13 @@ impl Tracer<'_> {
             }
             ("rem_euclid", [other]) => {
                 let y = self.scalar_like(x, other, span)?;
-                let (rest, modulus) = (self.binary(BinOp::Rem, x.clone(), y.clone(), span)?, self.int(&y, ty, span)?);
+                let rest = self.binary(BinOp::Rem, x.clone(), y.clone(), span)?;
+                let modulus = self.int(&y, ty, span)?;
                 if ty.is_some_and(|ty| !ty.is_signed()) {
                     return Ok(Some(rest));
                 }
-                let (is_below, is_reversed) =
-                    (self.holds(BinOp::Lt, &rest, &zero, span)?, self.holds(BinOp::Lt, &y, &zero, span)?);
+                let is_below = self.holds(BinOp::Lt, &rest, &zero, span)?;
+                let is_reversed = self.holds(BinOp::Lt, &y, &zero, span)?;
                 let rest = self.int(&rest, ty, span)?;
                 let [less, more] = [IntOp::Sub, IntOp::Add].map(|op| self.graph.integer(op, rest, modulus));
                 let lifted = self.graph.select(is_reversed, less, more);
@@ -269,14 +274,17 @@ impl Tracer<'_> {
                 if ty.is_none_or(|ty| !ty.is_signed()) =>
             {
                 let y = self.scalar_like(x, other, span)?;
-                let (is_less, other) = (self.holds(BinOp::Lt, x, &y, span)?, self.int(&y, ty, span)?);
+                let is_less = self.holds(BinOp::Lt, x, &y, span)?;
+                let other = self.int(&y, ty, span)?;
                 let [difference, reverse] =
                     [(node, other), (other, node)].map(|(a, b)| Value::Int(self.graph.integer(IntOp::Sub, a, b), ty));
                 // A signed type, which only rustc may know of, goes on below zero.
                 let mut falls_short = is_less;
                 if let Some(code) = self.code(node, other, ty) {
-                    let (origin, fits) = (self.graph.int(0), self.graph.fits(IntOp::Sub, [node, other, code]));
-                    let (is_signed, overflows) = (self.graph.compare(Op::Less, code, origin), self.graph.not(fits));
+                    let origin = self.graph.int(0);
+                    let fits = self.graph.fits(IntOp::Sub, [node, other, code]);
+                    let is_signed = self.graph.compare(Op::Less, code, origin);
+                    let overflows = self.graph.not(fits);
                     falls_short = self.graph.select(is_signed, overflows, is_less);
                     if name == "saturating_sub" {
                         let saturates = self.graph.and(is_signed, overflows);
@@ -302,7 +310,8 @@ impl Tracer<'_> {
                 }
             }
             ("abs", []) => {
-                let (is_negative, negated) = (self.holds(BinOp::Lt, x, &zero, span)?, self.negate(x.clone(), span)?);
+                let is_negative = self.holds(BinOp::Lt, x, &zero, span)?;
+                let negated = self.negate(x.clone(), span)?;
                 self.choose(is_negative, &negated, x, span)?
             }
             ("clamp", [low, high]) => self.clamp(x, low, high, Some("min > max"), span)?,

@@ -125,7 +125,8 @@ impl Maker {
         match self {
             Maker::Function(path) => quote!(#path(#first, #(#rest),*)),
             Maker::Method(method) => {
-                let (name, turbofish) = (&method.ident, &method.turbofish);
+                let name = &method.ident;
+                let turbofish = &method.turbofish;
                 quote!(#first.#name #turbofish(#(#rest),*))
             }
         }
@@ -203,7 +204,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn iterator_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         if let (Value::Compound(Kind::Range { inclusive }, ends), "contains", [item]) = (value, name, call.args) {
             let mut within: NodeId = self.graph.bool(true);
             for (end, op) in ends
@@ -238,7 +240,8 @@ impl Tracer<'_> {
             ("skip", [count]) => adapt(Adaptor::Skip(self.count(count, span)?)),
             ("take", [count]) => adapt(Adaptor::Take(self.count(count, span)?)),
             ("step_by", [step]) => {
-                let (step, zero): (NodeId, NodeId) = (self.count(step, span)?, self.graph.int(0));
+                let step: NodeId = self.count(step, span)?;
+                let zero: NodeId = self.graph.int(0);
                 let moves: NodeId = self.comparison(BinOp::Ne, step, zero, false);
                 self.require(moves, "assertion failed: step != 0", span)?;
                 adapt(Adaptor::StepBy(step))
@@ -311,7 +314,8 @@ impl Tracer<'_> {
             | Source::Chunks { count: len, .. }
             | Source::Repeat(_, len) => *len,
             Source::Zip(a, b) => {
-                let (a, b): (NodeId, NodeId) = (self.extent(a, visits_all)?, self.extent(b, visits_all)?);
+                let a: NodeId = self.extent(a, visits_all)?;
+                let b: NodeId = self.extent(b, visits_all)?;
                 shorter(self, a, b)
             }
             Source::Adapted(inner, adaptor) => match adaptor {
@@ -330,7 +334,8 @@ impl Tracer<'_> {
                 Adaptor::Take(count) => self.extent(inner, visits_all).map(|len| shorter(self, len, *count))?,
                 Adaptor::StepBy(step) => self.extent(inner, false).map(|len| self.steps(len, *step))?,
                 Adaptor::Cycle => {
-                    let (len, zero): (NodeId, NodeId) = (self.extent(inner, false)?, self.graph.int(0));
+                    let len: NodeId = self.extent(inner, false)?;
+                    let zero: NodeId = self.graph.int(0);
                     let is_empty: NodeId = self.graph.compare(Op::Equal, len, zero);
                     self.graph.select(is_empty, zero, endless)
                 }
@@ -347,7 +352,8 @@ impl Tracer<'_> {
                 if self.sized(ty).bits() < 64 || !self.graph[start].is_constant() =>
             {
                 // std takes the step before it gives the item.
-                let (item, one) = (self.graph.integer(IntOp::Add, start, index), self.graph.int(1));
+                let item = self.graph.integer(IntOp::Add, start, index);
+                let one = self.graph.int(1);
                 let item = self.wrapped(item, ty);
                 self.on_ints(BinOp::Add, (item, Some(ty)), (one, None), span).map(|_| Value::Int(item, Some(ty)))
             }

@@ -144,7 +144,8 @@ impl Tracer<'_> {
                 }
                 let result: Option<Value> = self.std_function(path, name, args, site, span)?;
                 if result.is_some() && !is_from_std(path) {
-                    let (module, name) = (Ident::new(module, span), Ident::new(name, span));
+                    let module = Ident::new(module, span);
+                    let name = Ident::new(name, span);
                     let written =
                         path.tokens.clone().into_iter().take(3 * path.names.len() - 2).collect::<TokenStream>();
                     let generics: TokenStream = generics.parse().unwrap_or_default();
@@ -191,7 +192,8 @@ impl Tracer<'_> {
             }
             // `T::pi()` and its kin are read once, like a const.
             (_, []) if is_generic && CONSTANTS.contains(&name.to_lowercase().as_str()) => {
-                let (ty, name) = (&owner.tokens, Ident::new(name, span));
+                let ty = &owner.tokens;
+                let name = Ident::new(name, span);
                 Ok(Some(self.outside(quote!(#ty::#name()), span)))
             }
             ("from", [value]) if value.is_scalar() => self.cast(value.clone(), owner, span).map(Some),
@@ -229,7 +231,8 @@ impl Tracer<'_> {
         Ok(Some(match (name, args) {
             ("from_fn", [make]) => self.array_from_fn(path, make, site, span)?,
             ("swap", [_, _]) => {
-                let (a, b): (Place, Place) = (target(self, 0), target(self, 1));
+                let a: Place = target(self, 0);
+                let b: Place = target(self, 1);
                 self.swap(&a, &b, span)?
             }
             ("replace" | "take", [_, new @ ..]) => {
@@ -247,7 +250,8 @@ impl Tracer<'_> {
             ("repeat", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(super::loops::ENDLESS))),
             ("repeat_n", [value, count]) => iter(Source::Repeat(value.clone(), self.count(count, span)?)),
             ("zip", [a, b]) => {
-                let (a, b) = (self.iterator(a, site, span)?, self.iterator(b, site, span)?);
+                let a = self.iterator(a, site, span)?;
+                let b = self.iterator(b, site, span)?;
                 iter(self.zipped(a, b))
             }
             ("successors", [first, next]) => iter(Source::Successors(first.clone(), next.clone())),
@@ -273,7 +277,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn swap(&mut self, a: &Place, b: &Place, span: Span) -> Flow<Value> {
-        let (first, second): (Value, Value) = (self.load(a, span)?, self.load(b, span)?);
+        let first: Value = self.load(a, span)?;
+        let second: Value = self.load(b, span)?;
         self.flush();
         self.store(a, second, span)?;
         self.store(b, first, span).map(|()| Value::unit())

@@ -50,14 +50,17 @@ impl<'t> Tracer<'t> {
     }
 
     fn unroll(&mut self, site: Site, count: i64, longest: i64, span: Span, body: Body<'_, 't>) -> Flow<()> {
-        let (start, depth): (usize, usize) = (self.work(), self.frames.len());
+        let start: usize = self.work();
+        let depth: usize = self.frames.len();
         let first = self.graph.node_count();
         for counter in 0..count {
-            let (opaques, own) = (self.residual_count, self.graph.node_count());
+            let opaques = self.residual_count;
+            let own = self.graph.node_count();
             self.spend(span)?;
             let node: NodeId = self.graph.int(counter);
             body(self, node)?;
-            let (done, expected) = (counter as usize + 1, if count == ENDLESS { counter + 1 } else { count });
+            let done = counter as usize + 1;
+            let expected = if count == ENDLESS { counter + 1 } else { count };
             let projected: usize = (self.work() - start) / done * expected as usize;
             let has_guard: bool = self.frames.len() > depth;
             let is_opaque: bool = has_guard || (counter > 0 && self.residual_count > opaques);

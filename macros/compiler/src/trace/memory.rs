@@ -88,8 +88,8 @@ impl Address {
     /// The address `count` values of `shape` further on.
     pub fn after(&self, graph: &mut Graph, shape: &Shape, count: NodeId) -> Address {
         let [floats, ints] = shape.size(graph).map(|each| graph.integer(IntOp::Mul, count, each));
-        let (floats, ints) =
-            (graph.integer(IntOp::Add, self.floats, floats), graph.integer(IntOp::Add, self.ints, ints));
+        let floats = graph.integer(IntOp::Add, self.floats, floats);
+        let ints = graph.integer(IntOp::Add, self.ints, ints);
         Address { storage: self.storage.clone(), floats, ints }
     }
 
@@ -148,7 +148,8 @@ impl Tracer<'_> {
         let mut or_new = |given: Option<BufferId>, ty: Ty| {
             given.unwrap_or_else(|| self.graph.new_buffer(ty, BufferKind::Temporary, None, Dependence::Passive))
         };
-        let (floats, ints) = (or_new(floats, Ty::Float), or_new(ints, Ty::Int));
+        let floats = or_new(floats, Ty::Float);
+        let ints = or_new(ints, Ty::Int);
         Storage { floats, ints, pool: OnceCell::new(), is_pool: false, owner: Cell::new(None) }
     }
 
@@ -202,7 +203,8 @@ impl Tracer<'_> {
             Shape::Int(ty) => Value::Int(self.load_cell(at.storage.ints, at.ints), *ty),
             Shape::Size(size) => Value::size(*size),
             Shape::Bool => {
-                let (flag, zero) = (self.load_cell(at.storage.ints, at.ints), self.graph.int(0));
+                let flag = self.load_cell(at.storage.ints, at.ints);
+                let zero = self.graph.int(0);
                 Value::Bool(self.graph.compare(Op::Less, zero, flag))
             }
             Shape::Parts(kind, parts) => {
@@ -248,7 +250,9 @@ impl Tracer<'_> {
                 self.store_cell(at.storage.ints, at.ints, value);
             }
             (Shape::Bool, _) => {
-                let (flag, zero, one) = (self.bool(value, span)?, self.graph.int(0), self.graph.int(1));
+                let flag = self.bool(value, span)?;
+                let zero = self.graph.int(0);
+                let one = self.graph.int(1);
                 let value: NodeId = self.graph.select(flag, one, zero);
                 self.store_cell(at.storage.ints, at.ints, value);
             }
@@ -283,7 +287,8 @@ impl Tracer<'_> {
     /// Gives the inner `Vec` at `at` new room for `len` elements.
     pub(super) fn place_in_pool(&mut self, at: &Address, element: &Shape, len: NodeId, span: Span) -> Flow<Address> {
         let pool: Rc<Storage> = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-        let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+        let zero: NodeId = self.graph.int(0);
+        let one: NodeId = self.graph.int(1);
         let backing: Address =
             Address { floats: self.load_cell(pool.ints, zero), ints: self.load_cell(pool.ints, one), storage: pool };
         self.reserve(&backing, element, len);

@@ -60,8 +60,8 @@ impl Tracer<'_> {
                 Ok(Value::Compound(kind.clone(), Rc::new(parts)))
             }
             [Value::Memory(a), Value::Memory(b)] if Rc::ptr_eq(&a.at.storage, &b.at.storage) => {
-                let (at, len) =
-                    (self.select_address(condition, &a.at, &b.at), self.graph.select(condition, a.len, b.len));
+                let at = self.select_address(condition, &a.at, &b.at);
+                let len = self.graph.select(condition, a.len, b.len);
                 Ok(Value::Memory(Rc::new(View { at, len, source: None, ..View::clone(a) })))
             }
             [a, b] if a.is_sequence() && b.is_sequence() => self.merge_sequences(condition, sides, values, span),
@@ -121,8 +121,8 @@ impl Tracer<'_> {
     }
 
     fn select_address(&mut self, condition: NodeId, a: &Address, b: &Address) -> Address {
-        let (floats, ints) =
-            (self.graph.select(condition, a.floats, b.floats), self.graph.select(condition, a.ints, b.ints));
+        let floats = self.graph.select(condition, a.floats, b.floats);
+        let ints = self.graph.select(condition, a.ints, b.ints);
         Address { storage: a.storage.clone(), floats, ints }
     }
 
@@ -212,7 +212,9 @@ impl Tracer<'_> {
                 self.within(side, |this| this.scalar_like(&model, value, opaque.span))
             }
             _ => {
-                let (name, span, dependence) = (self.declare_option(), self.span, self.dependence(value));
+                let name = self.declare_option();
+                let span = self.span;
+                let dependence = self.dependence(value);
                 self.within(side, |this| this.fill_option(&name, value, span))?;
                 Ok(self.optional_opaque(name, dependence, span))
             }

@@ -180,7 +180,8 @@ impl Tracer<'_> {
 
     /// The methods of std's traits that any type may have.
     fn common_method(&mut self, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         let operators: [BinOp; 5] = [BinOp::Add, BinOp::Sub, BinOp::Mul, BinOp::Div, BinOp::Rem];
         let operator: Option<BinOp> =
             operators.into_iter().find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
@@ -209,7 +210,8 @@ impl Tracer<'_> {
 
     /// A trait of the user's for `&f64` would come before the float's own method. Beside a second one it is an error.
     fn assume_inherent(&mut self, method: &Method) {
-        let (name, float): (&proc_macro2::Ident, &TokenStream) = (&method.ident, &self.float);
+        let name: &proc_macro2::Ident = &method.ident;
+        let float: &TokenStream = &self.float;
         if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp") {
             self.assume(quote! {
                 trait TheFloatsOwnMethod: ::core::marker::Sized { fn #name(self) {} }
@@ -221,7 +223,8 @@ impl Tracer<'_> {
 
     /// Passive data is traced where a differentiated value, or a closure that changes traced variables, comes into it.
     fn traced_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         if let Some(last) = call.args.last().filter(|_| !self.all_passive(call.args)) {
             // Maps and sets have an `insert` too.
             if FILLING.contains(&name) || name == "insert" && opaque.is_list() {
@@ -248,7 +251,8 @@ impl Tracer<'_> {
     }
 
     fn opaque_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         let value: Value = self.peek(place);
         let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
         let may_lose_derivatives: bool = self.allows_plain_values || (is_tainted && call.args.is_empty());
@@ -280,12 +284,15 @@ impl Tracer<'_> {
         if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {
             return self.passive_method(place, call);
         }
-        let (callee, args): (Callee, Vec<Value>) = (Callee::Method(&call.method.ident), [&[value], call.args].concat());
+        let callee: Callee = Callee::Method(&call.method.ident);
+        let args: Vec<Value> = [&[value], call.args].concat();
         self.passive_or_helper(callee, &args, call.site, span, &mut |this| this.passive_method(place, call))
     }
 
     fn passive_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
-        let (name, span, value): (&str, Span, Value) = (&call.method.name, call.span(), self.peek(place));
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
+        let value: Value = self.peek(place);
         let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
         let is_variable: bool = match place {
             Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,
@@ -303,7 +310,8 @@ impl Tracer<'_> {
         self.note_method(&value, name, call.args);
         let render = |this: &mut Self| this.render_place(place, mutable, span);
         let receiver: TokenStream = if is_tainted { self.with_plain_values(render)? } else { render(self)? };
-        let (ident, turbofish) = (&call.method.ident, &call.method.turbofish);
+        let ident = &call.method.ident;
+        let turbofish = &call.method.turbofish;
         let mut result: OpaqueData = self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
         if let Value::Opaque(opaque) = &value {
             result.origin = item_origin(&opaque.origin, name, call.args);

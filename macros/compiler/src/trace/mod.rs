@@ -99,7 +99,8 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
     let (precision, float): (Precision, TokenStream) = inputs::float_type(request)?;
     let mut facts: Facts = Facts::default();
     let mut library: Library = Library::new(&request.items.locals);
-    let (mut usage, mut first_error): (Usage, Option<Refusal>) = (Usage::new(), None);
+    let mut usage: Usage = Usage::new();
+    let mut first_error: Option<Refusal> = None;
     loop {
         let mut tracer: Tracer = Tracer::new(request, precision, float.clone(), facts, library, usage);
         match tracer.model() {

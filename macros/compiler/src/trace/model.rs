@@ -164,7 +164,8 @@ impl Model {
 
     /// The name of the parameter that holds an input, followed by its fields.
     pub fn input_place(input: &Input, arguments: &[Ident]) -> TokenStream {
-        let (parameter, fields) = (&arguments[input.parameter], &input.fields);
+        let parameter = &arguments[input.parameter];
+        let fields = &input.fields;
         quote::quote!(#parameter #fields)
     }
 }

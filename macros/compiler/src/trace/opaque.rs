@@ -330,7 +330,8 @@ impl Tracer<'_> {
             let ends_in_call: bool = matches!(&rest[..], [.., TokenTree::Ident(_), TokenTree::Group(group)]
                 if group.delimiter() == Delimiter::Parenthesis);
             if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
-                let (name, call): (Ident, TokenStream) = (self.fresh_name(), rest.drain(..).collect());
+                let name: Ident = self.fresh_name();
+                let call: TokenStream = rest.drain(..).collect();
                 self.statement(quote!(let mut #name = #call;));
                 rest.push(name.into());
             }

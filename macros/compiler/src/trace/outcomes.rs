@@ -75,7 +75,8 @@ impl<'t> Tracer<'t> {
     }
 
     fn on_opaque_outcome(&mut self, opaque: &Opaque, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
-        let (tokens, name) = (self.render(&Value::Opaque(opaque.clone()), span)?, self.fresh_name());
+        let tokens = self.render(&Value::Opaque(opaque.clone()), span)?;
+        let name = self.fresh_name();
         self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
         let succeeds: Value = self.deferred(quote!(#name.is_ok()), opaque.dependence, span);
         let succeeds: NodeId = self.bool(&succeeds, span)?;
@@ -113,7 +114,9 @@ impl<'t> Tracer<'t> {
         if kind.is_none() && matches!(value, Value::Compound(..)) {
             return Ok(None);
         }
-        let (name, span, id): (&str, Span, AdtId) = (&call.method.name, call.span(), kind.unwrap_or(OPTION));
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
+        let id: AdtId = kind.unwrap_or(OPTION);
         match (name, call.args, value) {
             ("as_ref" | "as_mut" | "as_deref" | "as_deref_mut", [], Value::Compound(..)) => {
                 return Ok(Some(self.borrowed_fields(place, name.ends_with("mut"))));
@@ -154,7 +157,9 @@ impl<'t> Tracer<'t> {
     }
 
     fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
-        let (name, args, span): (&str, &[Value], Span) = (&call.method.name, call.args, call.span());
+        let name: &str = &call.method.name;
+        let args: &[Value] = call.args;
+        let span: Span = call.span();
         let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
         match (name, payload) {
             ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
@@ -236,8 +241,9 @@ impl<'t> Tracer<'t> {
         if !is_open && !converts {
             return Ok(error.clone());
         }
-        let (dependence, tokens, ty) =
-            (self.dependence(error), self.with_plain_values(|this| this.render(error, span))?, &ty.tokens);
+        let dependence = self.dependence(error);
+        let tokens = self.with_plain_values(|this| this.render(error, span))?;
+        let ty = &ty.tokens;
         let tokens: TokenStream = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
         Ok(self.deferred(
             quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
@@ -276,7 +282,8 @@ impl<'t> Tracer<'t> {
                     quote!(::core::result::Result::Err(#error))
                 }
             };
-            let (name, output) = (this.fresh_name(), &this.request.function.output.tokens);
+            let name = this.fresh_name();
+            let output = &this.request.function.output.tokens;
             if this.has_state_to_hand_back() {
                 let output = (!any_ident(output.clone(), &|word| word == "impl")).then(|| quote!(: #output));
                 this.statement(quote!(let #name #output = #failure;));

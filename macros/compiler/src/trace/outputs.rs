@@ -331,12 +331,13 @@ impl Tracer<'_> {
             match (mutable.memory, &value) {
                 (Some((buffer, _)), Value::Memory(view)) if view.at.storage.floats == buffer => {}
                 (Some((buffer, _)), _) => {
-                    let (element, at) = (self.element_shape(&mutable.entry), self.storage_of(Some(buffer), None));
+                    let element = self.element_shape(&mutable.entry);
+                    let at = self.storage_of(Some(buffer), None);
                     self.copy_elements(&at, element.as_deref().unwrap_or(&Shape::Float), &value, span)?;
                 }
                 (None, _) => {
-                    let (spelt, place) =
-                        (self.spelt_as(&value, Some(&mutable.ty)), self.opaque_tokens(&mutable.opaque)?);
+                    let spelt = self.spelt_as(&value, Some(&mutable.ty));
+                    let place = self.opaque_tokens(&mutable.opaque)?;
                     let is_resized = self.is_resized(&value, &mutable.entry);
                     self.with_plain_values(|this| {
                         this.assign_back(&place, Some(&mutable.ty), &spelt, is_resized, span)
@@ -355,10 +356,12 @@ impl Tracer<'_> {
                 return Ok(());
             }
             let spelt: Value = self.spelt_as(&value, Some(&mutable.ty));
-            let (place, staged) = (self.opaque_tokens(&mutable.opaque)?, self.staged(&spelt, staging));
+            let place = self.opaque_tokens(&mutable.opaque)?;
+            let staged = self.staged(&spelt, staging);
             return self.assign_back(&place, Some(&mutable.ty), &staged, self.is_resized(&value, &mutable.entry), span);
         };
-        let (mut now, mut before): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let mut now: Vec<NodeId> = Vec::new();
+        let mut before: Vec<NodeId> = Vec::new();
         match (&value, &mutable.entry) {
             (Value::Memory(view), Value::Memory(entry))
                 if view.at.storage.floats == buffer && view.len == entry.len => {}
@@ -410,8 +413,8 @@ impl Tracer<'_> {
                     self.statement(quote!(#place.resize_with(#len, ::core::default::Default::default);));
                 }
                 self.for_indices(len, span, &mut |this, index| {
-                    let (item, at) =
-                        (this.item(Place::Value(value.clone()), index, span)?, this.render(&Value::size(index), span)?);
+                    let item = this.item(Place::Value(value.clone()), index, span)?;
+                    let at = this.render(&Value::size(index), span)?;
                     let item: Value = this.peek(&item);
                     this.assign_back(&quote!(#place[#at]), ty.and_then(Type::element), &item, true, span)
                 })

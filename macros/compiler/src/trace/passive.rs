@@ -181,7 +181,8 @@ impl Tracer<'_> {
         {
             return Ok(known);
         }
-        let (float, span): (&TokenStream, Span) = (&self.float, opaque.span);
+        let float: &TokenStream = &self.float;
+        let span: Span = opaque.span;
         let value: Vec<Piece> = match (ty, int) {
             (Ty::Float, _) if self.takes_its_type(&tokens) => {
                 self.to_native(code![&quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))])
@@ -244,7 +245,8 @@ impl Tracer<'_> {
 
     /// A passive `value` as a Rust variable.
     pub(super) fn as_opaque(&mut self, value: &Value, span: Span) -> Flow<Value> {
-        let (tokens, dependence) = (self.render(value, span)?, self.dependence(value));
+        let tokens = self.render(value, span)?;
+        let dependence = self.dependence(value);
         let opaque: Value = self.deferred(tokens, dependence, span);
         self.flush();
         Ok(opaque)
@@ -262,8 +264,8 @@ impl Tracer<'_> {
         self.touch(opaque);
         self.note_passive_change(opaque, true);
         let value: TokenStream = self.render(value, span)?;
-        let (place, operator) =
-            (self.opaque_tokens(opaque)?, operator(&format!("{}=", op.map_or("", BinOp::symbol)), span));
+        let place = self.opaque_tokens(opaque)?;
+        let operator = operator(&format!("{}=", op.map_or("", BinOp::symbol)), span);
         self.statement(quote!(#place #operator #value;));
         Ok(())
     }

@@ -142,13 +142,13 @@ impl Tracer<'_> {
     fn outline_matches(&mut self, pattern: &Pat, value: &Value) -> Flow<NodeId> {
         Ok(match (&pattern.kind, value) {
             (PatKind::Slice { items, rest }, _) => {
-                let (len, needed) =
-                    (self.value_len(value), self.graph.int(items.len() as i64 - i64::from(rest.is_some())));
+                let len = self.value_len(value);
+                let needed = self.graph.int(items.len() as i64 - i64::from(rest.is_some()));
                 self.graph.compare(if rest.is_some() { Op::LessEqual } else { Op::Equal }, needed, len)
             }
             (PatKind::Record { path, .. }, Value::Compound(Kind::Record(adt), parts)) if adt.has_tag() => {
-                let (variant, tag) =
-                    (variant_index(path, value, pattern.span)?, self.int(&parts[0], None, pattern.span)?);
+                let variant = variant_index(path, value, pattern.span)?;
+                let tag = self.int(&parts[0], None, pattern.span)?;
                 self.is_variant(tag, variant)
             }
             _ => self.graph.bool(true),
@@ -157,7 +157,8 @@ impl Tracer<'_> {
 
     /// The place that subpattern `index` applies to.
     pub(super) fn subplace(&mut self, pattern: &Pat, index: usize, whole: &Place) -> Flow<Place> {
-        let (span, value): (Span, Value) = (pattern.span, self.peek(whole));
+        let span: Span = pattern.span;
+        let value: Value = self.peek(whole);
         let position: Option<usize> = match (&pattern.kind, &value) {
             (PatKind::Tuple { items, rest }, Value::Compound(Kind::Tuple, parts)) => {
                 if rest.is_some_and(|rest| index >= rest) {
@@ -170,7 +171,8 @@ impl Tracer<'_> {
                 adt.part(variant_index(path, &value, span)?, &fields[index].0)
             }
             (PatKind::Slice { items, rest }, _) if value.is_sequence() => {
-                let (len, front): (NodeId, NodeId) = (self.value_len(&value), self.graph.int(index as i64));
+                let len: NodeId = self.value_len(&value);
+                let front: NodeId = self.graph.int(index as i64);
                 let others: NodeId = self.graph.int(items.len() as i64 - 1);
                 let spare: NodeId = self.graph.integer(IntOp::Sub, len, others);
                 let back: NodeId = self.graph.offset(spare, index as i64 - 1);

@@ -87,7 +87,8 @@ impl Tracer<'_> {
                 settled
             }
             Place::Window { list, start, len } if !matches!(self.try_value(list), Some(Value::Compound(..))) => {
-                let (start, len) = (self.graph.int(*start as i64), self.graph.int(*len as i64));
+                let start = self.graph.int(*start as i64);
+                let len = self.graph.int(*len as i64);
                 let Value::Memory(view) = self.peek(&Place::Var(list.clone())) else { return place };
                 self.subview(&view, start, len)
             }

@@ -24,7 +24,8 @@ impl Tracer<'_> {
         }
         // The error analysis cannot see what rounding does to the answer.
         self.changes.are_lasting = true;
-        let (name, span): (&proc_macro2::Ident, Span) = (&call.method.ident, call.span());
+        let name: &proc_macro2::Ident = &call.method.ident;
+        let span: Span = call.span();
         let asked: TokenStream = self.with_plain_values(|this| {
             let list: TokenStream = this.render_place(place, false, span)?;
             let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()?;

@@ -58,12 +58,13 @@ impl Tracer<'_> {
             },
             Value::Ref { place, mutable } => {
                 let mutable: bool = *mutable && !self.allows_plain_values;
-                let (target, mutability) = (self.render_place(place, mutable, span)?, mutable.then(|| quote!(mut)));
+                let target = self.render_place(place, mutable, span)?;
+                let mutability = mutable.then(|| quote!(mut));
                 quote!((&#mutability #target))
             }
             Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
-                let (start, used): (TokenStream, TokenStream) =
-                    (self.render(&Value::Iter(start.clone()), span)?, self.render(&Value::size(used), span)?);
+                let start: TokenStream = self.render(&Value::Iter(start.clone()), span)?;
+                let used: TokenStream = self.render(&Value::size(used), span)?;
                 quote!(::core::iter::Iterator::skip(#start, #used))
             }
             Value::Iter(iter) => {
@@ -110,7 +111,8 @@ impl Tracer<'_> {
                     && self.lends_slice(view, mutable) =>
             {
                 let (mutability, lend) = if mutable { ("mut ", "own_slice_mut") } else { ("", "own_slice") };
-                let (buffer, start) = (view.at.storage.floats, view.at.floats);
+                let buffer = view.at.storage.floats;
+                let start = view.at.floats;
                 let slice: Vec<Piece> =
                     code!["&", mutability, buffer, "[", start, " as usize..][..", view.len, " as usize]"];
                 let name: Ident = self.name(self.converted(lend, slice));
@@ -158,7 +160,8 @@ impl Tracer<'_> {
         let literal: Literal = match number.ty {
             _ if is_single && number.single.is_finite() => Literal::f32_suffixed(number.single),
             _ if is_single || !number.double.is_finite() => {
-                let (single, double): (u32, u64) = (number.single.to_bits(), number.double.to_bits());
+                let single: u32 = number.single.to_bits();
+                let double: u64 = number.double.to_bits();
                 return if is_single { quote!(<f32>::from_bits(#single)) } else { quote!(<f64>::from_bits(#double)) };
             }
             None => Literal::f64_unsuffixed(number.double),
@@ -222,7 +225,8 @@ impl Tracer<'_> {
             if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
                 let values: Vec<TokenStream> =
                     fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
-                let (path, names) = (&variant.path, variant.fields.iter().map(|(field, _)| &field.tokens));
+                let path = &variant.path;
+                let names = variant.fields.iter().map(|(field, _)| &field.tokens);
                 arms.push((index, quote!(#path { #(#names: #values),* })));
             }
         }
@@ -230,7 +234,8 @@ impl Tracer<'_> {
             (None, [(_, only)]) => quote!((#only)),
             (None, _) => return Err(Stop::error(span, "this may not have a value yet")),
             (Some(tag), _) => {
-                let (tag, arms) = (self.name(code![tag]), arms.iter().map(|(index, value)| quote!(#index => #value)));
+                let tag = self.name(code![tag]);
+                let arms = arms.iter().map(|(index, value)| quote!(#index => #value));
                 quote!((match #tag { #(#arms,)* _ => ::core::unreachable!() }))
             }
         })

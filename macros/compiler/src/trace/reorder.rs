@@ -13,8 +13,10 @@ use std::rc::Rc;
 impl Tracer<'_> {
     /// `len` is the length of the sequence at `list`.
     pub(super) fn reordering_method(&mut self, list: &Place, len: NodeId, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
-        let (zero, last): (NodeId, NodeId) = (self.graph.int(0), self.graph.offset(len, -1));
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
+        let zero: NodeId = self.graph.int(0);
+        let last: NodeId = self.graph.offset(len, -1);
         match (name, call.args) {
             ("reverse", []) => self.reverse(list, zero, len, call)?,
             ("rotate_left" | "rotate_right", [count]) => {
@@ -25,7 +27,8 @@ impl Tracer<'_> {
                 self.rotate(list, [zero, middle, len], call)?;
             }
             ("insert", [index, item]) => {
-                let (index, end): (NodeId, NodeId) = (self.size(index, span)?, self.graph.offset(len, 1));
+                let index: NodeId = self.size(index, span)?;
+                let end: NodeId = self.graph.offset(len, 1);
                 self.require_order(index, len, "insertion index should be <= len", span)?;
                 self.push(list, item.clone(), span)?;
                 self.rotate(list, [index, len, end], call)?;
@@ -43,8 +46,10 @@ impl Tracer<'_> {
                 return self.truncate(list, last, span).map(|()| Some(item));
             }
             ("copy_within", [range @ Value::Compound(Kind::Range { .. }, _), to]) => {
-                let (source, to): (Place, NodeId) = (self.index(list.clone(), range, span)?, self.size(to, span)?);
-                let (count, copy): (NodeId, Value) = (self.len_at(&source), self.clone_of(&source, span)?);
+                let source: Place = self.index(list.clone(), range, span)?;
+                let to: NodeId = self.size(to, span)?;
+                let count: NodeId = self.len_at(&source);
+                let copy: Value = self.clone_of(&source, span)?;
                 let copy: Place = Place::Var(self.new_var(copy));
                 let room: NodeId = self.graph.integer(IntOp::Sub, len, count);
                 self.require_order(to, room, "dest is out of bounds", span)?;
@@ -67,13 +72,16 @@ impl Tracer<'_> {
     }
 
     fn reverse(&mut self, list: &Place, start: NodeId, end: NodeId, call: &Call) -> Flow<()> {
-        let (span, two, last): (Span, NodeId, NodeId) = (call.span(), self.graph.int(2), self.graph.offset(end, -1));
+        let span: Span = call.span();
+        let two: NodeId = self.graph.int(2);
+        let last: NodeId = self.graph.offset(end, -1);
         let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
         let half: NodeId = self.graph.integer(IntOp::Div, len, two);
         self.repeat(call.site, half, span, &mut |this, step| {
-            let (front, back): (NodeId, NodeId) =
-                (this.graph.integer(IntOp::Add, start, step), this.graph.integer(IntOp::Sub, last, step));
-            let (a, b): (Place, Place) = (this.item(list.clone(), front, span)?, this.item(list.clone(), back, span)?);
+            let front: NodeId = this.graph.integer(IntOp::Add, start, step);
+            let back: NodeId = this.graph.integer(IntOp::Sub, last, step);
+            let a: Place = this.item(list.clone(), front, span)?;
+            let b: Place = this.item(list.clone(), back, span)?;
             this.swap(&a, &b, span).map(drop)
         })
     }
@@ -86,8 +94,11 @@ impl Tracer<'_> {
 
     /// A merge sort, which is stable and leaves only n log n moves for reverse mode to record.
     fn sort(&mut self, list: &Place, call: &Call) -> Flow<()> {
-        let (span, one, endless): (Span, NodeId, NodeId) = (call.span(), self.graph.int(1), self.graph.int(ENDLESS));
-        let (view, run): (Rc<View>, Var) = (self.in_memory(list, span)?, self.new_var(Value::size(one)));
+        let span: Span = call.span();
+        let one: NodeId = self.graph.int(1);
+        let endless: NodeId = self.graph.int(ENDLESS);
+        let view: Rc<View> = self.in_memory(list, span)?;
+        let run: Var = self.new_var(Value::size(one));
         self.until(&mut |this, done| {
             this.run_time_loop(endless, span, &mut |this, _| {
                 let width: NodeId = this.size(&this.value(&run), span)?;
@@ -104,8 +115,8 @@ impl Tracer<'_> {
     fn merge_runs(&mut self, view: &Rc<View>, width: NodeId, call: &Call) -> Flow<()> {
         let span: Span = call.span();
         let runs: Place = Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
-        let (cursors, pair): ([Var; 2], NodeId) =
-            ([self.new_counter(), self.new_counter()], self.graph.integer(IntOp::Add, width, width));
+        let cursors: [Var; 2] = [self.new_counter(), self.new_counter()];
+        let pair: NodeId = self.graph.integer(IntOp::Add, width, width);
         let read = |this: &mut Self, index: NodeId| {
             this.index(runs.clone(), &Value::size(index), span).map(|item| this.peek(&item))
         };
@@ -117,15 +128,16 @@ impl Tracer<'_> {
                 this.graph.int_min(end, view.len)
             });
             let is_first: NodeId = this.graph.compare(Op::Equal, position, start);
-            let (left, right): (NodeId, NodeId) =
-                (this.size(&this.value(&cursors[0]), span)?, this.size(&this.value(&cursors[1]), span)?);
-            let (left, right): (NodeId, NodeId) =
-                (this.graph.select(is_first, start, left), this.graph.select(is_first, middle, right));
-            let (is_left_done, has_right): (NodeId, NodeId) =
-                (this.graph.compare(Op::LessEqual, middle, left), this.graph.compare(Op::Less, right, end));
+            let left: NodeId = this.size(&this.value(&cursors[0]), span)?;
+            let right: NodeId = this.size(&this.value(&cursors[1]), span)?;
+            let left: NodeId = this.graph.select(is_first, start, left);
+            let right: NodeId = this.graph.select(is_first, middle, right);
+            let is_left_done: NodeId = this.graph.compare(Op::LessEqual, middle, left);
+            let has_right: NodeId = this.graph.compare(Op::Less, right, end);
             let takes_right: NodeId = this.short_circuit(is_left_done, true, span, &mut |this| {
                 this.short_circuit(has_right, false, span, &mut |this| {
-                    let (a, b): (Value, Value) = (read(this, left)?, read(this, right)?);
+                    let a: Value = read(this, left)?;
+                    let b: Value = read(this, right)?;
                     this.is_greater(&a, &b, call)
                 })
             })?;
@@ -135,7 +147,8 @@ impl Tracer<'_> {
                 let moved: NodeId = this.graph.select(takes_right, then, otherwise);
                 this.write(cursor, Value::size(moved));
             }
-            let (item, target): (Value, Place) = (read(this, taken)?, this.element_at(view, position));
+            let item: Value = read(this, taken)?;
+            let target: Place = this.element_at(view, position);
             this.store(&target, item, span)
         })
     }

@@ -45,7 +45,8 @@ impl Tracer<'_> {
     }
 
     fn assume_ours(&mut self, path: &Path, span: Span) {
-        let (name, tokens) = (Ident::new(&path.names[path.names.len() - 1], span), &path.tokens);
+        let name = Ident::new(&path.names[path.names.len() - 1], span);
+        let tokens = &path.tokens;
         let rest = (name == "root").then(|| quote::quote!(|u: &f64| *u));
         self.assume(quote_spanned!(span=> (if true { ::rolldiff::#name } else { #tokens })(0.0f64, #rest);));
     }
@@ -169,7 +170,8 @@ impl Tracer<'_> {
         guess: Option<(&Type, Site)>,
         span: Span,
     ) -> Flow<Root> {
-        let (scope, is_wanted) = (self.scope(), self.read_pure(Ty::Bool, code!["false"]));
+        let scope = self.scope();
+        let is_wanted = self.read_pure(Ty::Bool, code!["false"]);
         let count = self.graph.as_int(len).filter(|count| (0..=MOST_DENSE).contains(count));
         let unknowns: Vec<NodeId> =
             (0..count.unwrap_or(0)).map(|_| self.graph.var(Ty::Float, scope, Dependence::Active)).collect();
@@ -237,12 +239,14 @@ impl Tracer<'_> {
             }
         };
         // The right side is in the first half, and the solution ends up in the second.
-        let (at, total) = (self.new_storage(), self.graph.scale(len, 2));
+        let at = self.new_storage();
+        let total = self.graph.scale(len, 2);
         self.allocate(&at, &Shape::Float, total);
         let work = View { at, len: total, element: Rc::new(Shape::Float), kind: ListKind::Slice, source: None };
         self.run_time_loop(len, span, &mut |this, index| {
             let later = this.graph.integer(IntOp::Add, len, index);
-            let ([first, second], side) = ([index, later].map(|at| this.element_at(&work, at)), negated(this, index)?);
+            let [first, second] = [index, later].map(|at| this.element_at(&work, at));
+            let side = negated(this, index)?;
             this.store(&first, side, span).and_then(|()| this.store(&second, Value::number(0.0), span))
         })?;
         let count = self.read_pure(Ty::Int, code![format!("{factors}.len()")]);

@@ -60,25 +60,24 @@ impl Tracer<'_> {
             ("sin_cos", []) => Value::tuple(vec![self.math(Prim::Sin, args, span)?, self.math(Prim::Cos, args, span)?]),
             ("clamp", [low, high]) => self.clamp(x, low, high, Some("min > max, or either was NaN"), span)?,
             ("abs_sub", [other]) => {
-                let (is_below, difference) =
-                    (self.holds(BinOp::Le, x, other, span)?, self.math(Prim::Sub, args, span)?);
+                let is_below = self.holds(BinOp::Le, x, other, span)?;
+                let difference = self.math(Prim::Sub, args, span)?;
                 self.choose(is_below, &Value::number(0.0), &difference, span)?
             }
             ("is_nan", []) => Value::Bool(self.holds(BinOp::Ne, x, x, span)?),
             ("is_finite" | "is_infinite", []) => {
-                let (size, op) =
-                    (self.math(Prim::Abs, args, span)?, if name == "is_finite" { BinOp::Lt } else { BinOp::Eq });
+                let size = self.math(Prim::Abs, args, span)?;
+                let op = if name == "is_finite" { BinOp::Lt } else { BinOp::Eq };
                 Value::Bool(self.holds(op, &size, &Value::number(f64::INFINITY), span)?)
             }
             ("is_sign_negative" | "is_sign_positive", []) => {
-                let (sign, op) = (
-                    self.math(Prim::Copysign, &[Value::number(1.0), x.clone()], span)?,
-                    if name == "is_sign_negative" { BinOp::Lt } else { BinOp::Gt },
-                );
+                let sign = self.math(Prim::Copysign, &[Value::number(1.0), x.clone()], span)?;
+                let op = if name == "is_sign_negative" { BinOp::Lt } else { BinOp::Gt };
                 Value::Bool(self.holds(op, &sign, &Value::number(0.0), span)?)
             }
             ("partial_cmp", [other]) => {
-                let (below, above) = (self.holds(BinOp::Le, x, other, span)?, self.holds(BinOp::Ge, x, other, span)?);
+                let below = self.holds(BinOp::Le, x, other, span)?;
+                let above = self.holds(BinOp::Ge, x, other, span)?;
                 let is_ordered: NodeId = self.graph.or(below, above);
                 self.optional(is_ordered, span, &mut |this| this.ordering(x, other, span))?
             }
@@ -88,14 +87,16 @@ impl Tracer<'_> {
 
     /// Methods of std whose result has no derivative, and that no nodes express: rustc runs them on the plain value.
     pub(super) fn classifying_method(&mut self, call: &Call, x: &Value) -> Flow<Option<Value>> {
-        let (name, span) = (call.method.name.as_str(), call.span());
+        let name = call.method.name.as_str();
+        let span = call.span();
         if !matches!(name, "is_normal" | "is_subnormal" | "classify" | "total_cmp") {
             return Ok(None);
         }
         let receiver = self.with_plain_values(|this| this.render(x, span))?;
         let args: Vec<_> =
             self.with_plain_values(|this| call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>())?;
-        let (float, ident) = (self.float.clone(), &call.method.ident);
+        let float = self.float.clone();
+        let ident = &call.method.ident;
         let borrow = (name == "total_cmp").then(|| quote::quote!(&));
         let dependence = self.strongest(call.args).max(self.dependence(x)).min(crate::graph::Dependence::Discrete);
         let tokens = quote::quote!(<#float>::#ident(#borrow #receiver, #(#args),*));
@@ -115,7 +116,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn ordering(&mut self, a: &Value, b: &Value, span: Span) -> Flow<Value> {
-        let (less, greater) = (self.holds(BinOp::Lt, a, b, span)?, self.holds(BinOp::Gt, a, b, span)?);
+        let less = self.holds(BinOp::Lt, a, b, span)?;
+        let greater = self.holds(BinOp::Gt, a, b, span)?;
         let [zero, one, two] = [0, 1, 2].map(|tag| self.graph.int(tag));
         let rest: NodeId = self.graph.select(greater, two, one);
         let tag: NodeId = self.graph.select(less, zero, rest);
@@ -132,12 +134,14 @@ impl Tracer<'_> {
         failure: Option<&'static str>,
         span: Span,
     ) -> Flow<Value> {
-        let (low, high): (Value, Value) = (self.scalar_like(x, low, span)?, self.scalar_like(x, high, span)?);
+        let low: Value = self.scalar_like(x, low, span)?;
+        let high: Value = self.scalar_like(x, high, span)?;
         if let Some(failure) = failure {
             let is_ordered = self.holds(BinOp::Le, &low, &high, span)?;
             self.require(is_ordered, failure, span)?;
         }
-        let (is_below, is_above) = (self.holds(BinOp::Lt, x, &low, span)?, self.holds(BinOp::Gt, x, &high, span)?);
+        let is_below = self.holds(BinOp::Lt, x, &low, span)?;
+        let is_above = self.holds(BinOp::Gt, x, &high, span)?;
         let capped: Value = self.choose(is_above, &high, x, span)?;
         self.choose(is_below, &low, &capped, span)
     }

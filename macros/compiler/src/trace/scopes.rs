@@ -20,9 +20,11 @@ impl Tracer<'_> {
     /// Traces `body`, in braces if it binds a guard and nothing that it binds is needed afterwards.
     pub(super) fn scoped(&mut self, extent: Extent, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
         self.flush();
-        let (depth, start, escapes): (usize, usize, usize) =
-            (self.frames.len(), self.frame().block.len(), self.escapes);
-        let (owners, guards): (usize, usize) = (self.passive.owners, self.passive.guards);
+        let depth: usize = self.frames.len();
+        let start: usize = self.frame().block.len();
+        let escapes: usize = self.escapes;
+        let owners: usize = self.passive.owners;
+        let guards: usize = self.passive.guards;
         let outcome: Flow<Value> = body(self);
         if (self.passive.owners, self.passive.guards) == (owners, guards) || self.escapes != escapes {
             return outcome;
@@ -37,7 +39,8 @@ impl Tracer<'_> {
                     && !may_have_left
                     && !opaque.hides_traced_fields() =>
             {
-                let (name, tokens): (Ident, TokenStream) = (self.fresh_name(), self.render_moved(value, opaque.span)?);
+                let name: Ident = self.fresh_name();
+                let tokens: TokenStream = self.render_moved(value, opaque.span)?;
                 self.statement(quote!(#name = #tokens;));
                 let form: Form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
                 let result: OpaqueData =

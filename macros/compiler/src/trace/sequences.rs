@@ -14,10 +14,12 @@ use std::rc::Rc;
 impl Tracer<'_> {
     /// `receiver` is the place as written, and `place` the sequence behind its references.
     pub(super) fn sequence_method(&mut self, receiver: &Place, place: &Place, call: &Call) -> Flow<Option<Value>> {
-        let (written, span): (&str, Span) = (&call.method.name, call.span());
+        let written: &str = &call.method.name;
+        let span: Span = call.span();
         let (name, mutable): (&str, bool) = written.strip_suffix("_mut").map_or((written, false), |name| (name, true));
         let len: NodeId = self.len_at(place);
-        let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+        let zero: NodeId = self.graph.int(0);
+        let one: NodeId = self.graph.int(1);
         let lend = |this: &mut Self, part: Flow<Place>| part.map(|part| this.borrow(part, mutable));
         Ok(Some(match (name, call.args) {
             ("len", []) => Value::size(len),
@@ -31,8 +33,8 @@ impl Tracer<'_> {
                 Value::Iter(self.iterator(&source, call.site, span)?)
             }
             ("first" | "last" | "split_first" | "split_last", []) => {
-                let (has_items, last): (NodeId, NodeId) =
-                    (self.graph.compare(Op::Less, zero, len), self.graph.offset(len, -1));
+                let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+                let last: NodeId = self.graph.offset(len, -1);
                 let (index, rest): (NodeId, NodeId) = if name.ends_with("first") { (zero, one) } else { (last, zero) };
                 self.optional(has_items, span, &mut |this| {
                     let item: Flow<Place> = this.item(place.clone(), index, span);
@@ -97,8 +99,8 @@ impl Tracer<'_> {
                 Value::reference(Place::Value(Value::Memory(Rc::new(flat))), mutable)
             }
             ("concat" | "as_flattened", []) if !mutable => {
-                let (rows, flat): (Value, Var) =
-                    (self.borrow(place.clone(), false), self.new_var(Value::list(ListKind::Vec, Vec::new())));
+                let rows: Value = self.borrow(place.clone(), false);
+                let flat: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
                 let rows: Rc<Iter> = self.iterator(&rows, call.site, span)?;
                 self.drive(&rows, span, &mut |this, row| this.extend(&Place::Var(flat.clone()), &row, call))?;
                 if name == "concat" { self.value(&flat) } else { self.borrow(Place::Var(flat), false) }
@@ -115,7 +117,8 @@ impl Tracer<'_> {
         };
         match (call.method.name.as_str(), call.args) {
             ("swap", [a, b]) => {
-                let (a, b): (Place, Place) = (self.index(place.clone(), a, span)?, self.index(place.clone(), b, span)?);
+                let a: Place = self.index(place.clone(), a, span)?;
+                let b: Place = self.index(place.clone(), b, span)?;
                 self.swap(&a, &b, span)?;
             }
             ("fill", [value]) => {
@@ -135,7 +138,8 @@ impl Tracer<'_> {
             ("extend" | "extend_from_slice", [items]) => self.extend(place, items, call)?,
             ("append", [other]) => {
                 self.extend(place, other, call)?;
-                let (other, zero): (Place, NodeId) = (self.deref(Place::Value(other.clone())), self.graph.int(0));
+                let other: Place = self.deref(Place::Value(other.clone()));
+                let zero: NodeId = self.graph.int(0);
                 self.truncate(&other, zero, span)?;
             }
             ("clear", []) => {
@@ -144,7 +148,8 @@ impl Tracer<'_> {
             }
             ("truncate" | "resize", [wanted, filler @ ..]) => {
                 let wanted: NodeId = self.count(wanted, span)?;
-                let (kept, missing): (NodeId, NodeId) = (self.fewer(wanted, len), self.excess(wanted, len));
+                let kept: NodeId = self.fewer(wanted, len);
+                let missing: NodeId = self.excess(wanted, len);
                 self.truncate(place, kept, span)?;
                 if let [filler] = filler {
                     self.require_capacity(wanted, span)?;
@@ -155,7 +160,8 @@ impl Tracer<'_> {
                 }
             }
             ("pop", []) => {
-                let (zero, last): (NodeId, NodeId) = (self.graph.int(0), self.graph.offset(len, -1));
+                let zero: NodeId = self.graph.int(0);
+                let last: NodeId = self.graph.offset(len, -1);
                 let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
                 return self
                     .optional(has_items, span, &mut |this| {
@@ -224,8 +230,8 @@ impl Tracer<'_> {
             return Ok(self.graph.compare(Op::LessUnsigned, index, len));
         };
         let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
-        let (backwards, beyond) =
-            (self.graph.compare(Op::LessUnsigned, end, start), self.graph.compare(Op::LessUnsigned, len, end));
+        let backwards = self.graph.compare(Op::LessUnsigned, end, start);
+        let beyond = self.graph.compare(Op::LessUnsigned, len, end);
         let fails: NodeId = self.graph.or(backwards, beyond);
         Ok(self.graph.not(fails))
     }
@@ -251,19 +257,22 @@ impl Tracer<'_> {
     ) -> Flow<()> {
         let span: Span = call.span();
         self.repeat(call.site, len, span, &mut |this, index| {
-            let (value, item): (Value, Place) = (make(this, index)?, this.item(place.clone(), index, span)?);
+            let value: Value = make(this, index)?;
+            let item: Place = this.item(place.clone(), index, span)?;
             this.store(&item, value, span)
         })
     }
 
     fn sequence_iterator(&mut self, place: &Place, name: &str, mutable: bool, call: &Call) -> Flow<Value> {
-        let (span, total): (Span, NodeId) = (call.span(), self.len_at(place));
+        let span: Span = call.span();
+        let total: NodeId = self.len_at(place);
         let receiver: Value = self.borrow(place.clone(), mutable);
         let of: Place = self.deref(Place::Value(receiver.clone()));
         let source: Source = match call.args {
             [size] => {
-                let (size, zero, one): (NodeId, NodeId, NodeId) =
-                    (self.count(size, span)?, self.graph.int(0), self.graph.int(1));
+                let size: NodeId = self.count(size, span)?;
+                let zero: NodeId = self.graph.int(0);
+                let one: NodeId = self.graph.int(1);
                 let is_empty: NodeId = self.graph.compare(Op::Equal, size, zero);
                 let has_size: NodeId = self.graph.not(is_empty);
                 self.require(
@@ -309,9 +318,11 @@ impl Tracer<'_> {
             return Ok(Value::list(kind, items));
         }
         // The shape of the elements is known only once the body has been traced.
-        let (at, mut element): (Address, Option<Rc<Shape>>) = (self.new_storage(), None);
+        let at: Address = self.new_storage();
+        let mut element: Option<Rc<Shape>> = None;
         self.flush();
-        let (depth, start): (usize, usize) = (self.frames.len(), self.frame().block.len());
+        let depth: usize = self.frames.len();
+        let start: usize = self.frame().block.len();
         self.run_time_loop(len, span, &mut |this, index| {
             let item: Value = make(this, index)?;
             let shape: Rc<Shape> = this.item_shape(&item, span)?;

@@ -87,7 +87,8 @@ impl Tracer<'_> {
 
     /// The value of a variable's part, unless that part has moved into memory.
     pub(super) fn try_value(&self, var: &Var) -> Option<&Value> {
-        let (mut value, mut path): (&Value, &[usize]) = (&self.slots[var.slot].value, &var.path);
+        let mut value: &Value = &self.slots[var.slot].value;
+        let mut path: &[usize] = &var.path;
         while let [index, rest @ ..] = path {
             let Value::Compound(_, parts) = value else { return None };
             (value, path) = (parts.get(*index)?, rest);

@@ -25,7 +25,8 @@ impl Tracer<'_> {
             self.unconverted.push((site, span, is_passive));
             return self.variant(RESULT, 0, vec![Value::Unmeasured(Rc::new([site]))], span);
         };
-        let (given, wanted) = (self.len_at(list), self.array_len(target.referent(), span)?);
+        let given = self.len_at(list);
+        let wanted = self.array_len(target.referent(), span)?;
         let fits = self.graph.compare(Op::Equal, given, wanted);
         self.branch(fits, span, &mut |this, fits| {
             let value = this.peek(list);

@@ -79,11 +79,12 @@ impl Tracer<'_> {
         outlives: bool,
         span: Span,
     ) -> Flow<TokenStream> {
-        let (mut renames, mut bindings): (Vec<Rename>, TokenStream) = (Vec::new(), TokenStream::new());
+        let mut renames: Vec<Rename> = Vec::new();
+        let mut bindings: TokenStream = TokenStream::new();
         for (mention, slot) in code.mentions.iter().zip(slots) {
             let Some(slot) = slot.filter(|&slot| !matches!(self.slots[slot].value, Value::Uninit)) else { continue };
-            let (ident, value): (Ident, Value) =
-                (self.library.locals[mention.local].ident.clone(), self.slots[slot].value.clone());
+            let ident: Ident = self.library.locals[mention.local].ident.clone();
+            let value: Value = self.slots[slot].value.clone();
             let tokens: TokenStream = self.mentioned(slot, mention.access, span)?;
             let new: Ident = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
                 [TokenTree::Ident(name)] if outlives || mention.is_in_text || !value.is_scalar() => name.clone(),

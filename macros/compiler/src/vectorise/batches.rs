@@ -83,7 +83,8 @@ fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
         code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None }).collect()
     };
     let call = stmt.call().filter(|call| used(call.on_lanes).iter().all(|&id| graph[id].scope != scope))?;
-    let (mut arguments, mut results): (Vec<NodeId>, Vec<NodeId>) = (used(call.scalar), Vec::new());
+    let mut arguments: Vec<NodeId> = used(call.scalar);
+    let mut results: Vec<NodeId> = Vec::new();
     arguments.retain(|&id| graph[id].ty == Ty::Float);
     stmt.for_each_definition(|var| results.push(var));
     Some(LaneCall { arguments, results, code: call.on_lanes.to_vec() })

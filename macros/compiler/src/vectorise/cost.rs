@@ -18,7 +18,8 @@ pub fn is_short(graph: &Graph, wide: &WideLoop) -> bool {
 /// From how many iterations on twice the lanes pay.
 pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64> {
     let width: u64 = width(graph.precision);
-    let (narrow, widest): (Cost, Cost) = (iteration(graph, wide, width), iteration(graph, wide, 2 * width));
+    let narrow: Cost = iteration(graph, wide, width);
+    let widest: Cost = iteration(graph, wide, 2 * width);
     let vectors: u64 = if wide.tail != Tail::Scalar { 1 } else { 6 };
     let least: i64 = (2 * width * vectors).max(MIN_WIDEST_WORK / narrow.scalar.max(1)) as i64;
     (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector && graph.as_int(trips).is_none_or(|trips| trips >= least))

@@ -68,7 +68,8 @@ impl Edges {
         if graph[divisor].scope == graph[self.counter].scope || !self.spans_the_loop(graph, divisor) {
             return None;
         }
-        let (zero, two): (NodeId, NodeId) = (graph.int(0), graph.int(2));
+        let zero: NodeId = graph.int(0);
+        let two: NodeId = graph.int(2);
         let middle: NodeId = graph.integer(IntOp::Div, self.trips, two);
         let advance: NodeId = graph.scale(middle, step);
         let at_middle: NodeId = graph.integer(IntOp::Add, value.start, advance);

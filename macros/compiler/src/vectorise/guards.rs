@@ -12,8 +12,8 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     if wide.tail == Tail::Scalar || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
         return;
     }
-    let (mut stored, mut others): (Vec<NodeId>, Vec<NodeId>) =
-        (Vec::new(), wide.sums.iter().map(|sum| sum.next).collect());
+    let mut stored: Vec<NodeId> = Vec::new();
+    let mut others: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect();
     for stmt in &wide.body {
         match stmt {
             LaneStmt::Store { values, place, .. } => {
@@ -25,7 +25,8 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     }
     let nodes: Vec<NodeId> = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
     let exposed: IndexSet<NodeId> = where_a_nan_may_vanish(graph, &nodes, others);
-    let (mut plain, mut guards): (IndexMap<NodeId, NodeId>, usize) = (IndexMap::new(), 0);
+    let mut plain: IndexMap<NodeId, NodeId> = IndexMap::new();
+    let mut guards: usize = 0;
     for id in nodes.into_iter().filter(|id| !exposed.contains(id)) {
         let replaced = |operand: NodeId| plain.get(&operand).copied().unwrap_or(operand);
         let new: NodeId = if graph[id].op == Op::Math(Prim::MulStrongZero) {

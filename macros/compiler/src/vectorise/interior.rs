@@ -58,11 +58,13 @@ impl Copier<'_> {
     fn stmt(&mut self, stmt: &Stmt, guard: NodeId) -> Option<()> {
         match *stmt {
             Stmt::Load { var, buffer, index } => {
-                let (index, var): (NodeId, NodeId) = (self.value(index), self.variable(var));
+                let index: NodeId = self.value(index);
+                let var: NodeId = self.variable(var);
                 self.body.push(Stmt::Load { var, buffer, index });
             }
             Stmt::Store { buffer, index, value } => {
-                let (index, mut value): (NodeId, NodeId) = (self.value(index), self.value(value));
+                let index: NodeId = self.value(index);
+                let mut value: NodeId = self.value(value);
                 if self.graph.as_bool(guard).is_none() {
                     // A lane that writes back the old value must not share its place with one that does not.
                     let step: NodeId = self.graph.affine(index, self.edges.counter)?.step;
@@ -74,12 +76,15 @@ impl Copier<'_> {
                 self.body.push(Stmt::Store { buffer, index, value });
             }
             Stmt::Add { buffer, index, value } => {
-                let (index, value, zero) = (self.value(index), self.value(value), self.graph.float(0.0));
+                let index = self.value(index);
+                let value = self.value(value);
+                let zero = self.graph.float(0.0);
                 self.body.push(Stmt::Add { buffer, index, value: self.graph.select(guard, value, zero) });
             }
             Stmt::Check { holds, failure } => {
                 self.assume(holds);
-                let (holds, skipped): (NodeId, NodeId) = (self.value(holds), self.graph.not(guard));
+                let holds: NodeId = self.value(holds);
+                let skipped: NodeId = self.graph.not(guard);
                 let holds: NodeId = self.graph.or(skipped, holds);
                 if self.graph[holds].scope == self.to {
                     self.body.push(Stmt::Check { holds, failure });
@@ -157,8 +162,8 @@ impl Copier<'_> {
         (same == below && graph[above].scope != self.to && graph[below].scope == self.to).then_some(())?;
         let bound: f64 = if graph.precision == Precision::Double { 1e150 } else { 1e18 };
         let [zero, least, one, most] = [0.0, bound.recip(), 1.0, bound].map(|value| graph.float(value));
-        let (size, is_zero): (NodeId, NodeId) =
-            (graph.math(Prim::Abs, &[above]), graph.compare(Op::Equal, above, zero));
+        let size: NodeId = graph.math(Prim::Abs, &[above]);
+        let is_zero: NodeId = graph.compare(Op::Equal, above, zero);
         let size_or_one: NodeId = graph.select(is_zero, one, size);
         for (low, high) in [(least, size_or_one), (size, most)] {
             self.edges.limits.push(Limit::Holds(graph.compare(Op::Less, low, high)));

@@ -32,10 +32,14 @@ pub fn split(graph: &mut Graph, id: NodeId) -> (NodeId, i64) {
 fn extremes(graph: &mut Graph, start: NodeId, outer: &Loop) -> Option<[NodeId; 2]> {
     let Affine { start: first, step } =
         graph.affine(start, outer.counter).filter(|_| graph[start].scope == outer.id)?;
-    let (steps, shifted, limit) = (graph.offset(outer.trips, -1), graph.offset(step, 1 << 30), graph.int(1 << 31));
+    let steps = graph.offset(outer.trips, -1);
+    let shifted = graph.offset(step, 1 << 30);
+    let limit = graph.int(1 << 31);
     let [few, small] = [steps, shifted].map(|factor| graph.compare(Op::LessUnsigned, factor, limit));
-    let (is_moderate, distance): (NodeId, NodeId) = (graph.and(few, small), graph.integer(IntOp::Mul, steps, step));
-    let (last, lowest): (NodeId, NodeId) = (graph.integer(IntOp::Add, first, distance), graph.int(i64::MIN));
+    let is_moderate: NodeId = graph.and(few, small);
+    let distance: NodeId = graph.integer(IntOp::Mul, steps, step);
+    let last: NodeId = graph.integer(IntOp::Add, first, distance);
+    let lowest: NodeId = graph.int(i64::MIN);
     Some([first, graph.select(is_moderate, last, lowest)])
 }
 
@@ -48,7 +52,8 @@ impl Limits {
     /// Requires `low <= value` and `value + reach < high`.
     pub fn range_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
         let (base, offset): (NodeId, i64) = split(graph, value.start);
-        let (step, bounds): (NodeId, (Bound, Bound)) = (value.step, (low, high));
+        let step: NodeId = value.step;
+        let bounds: (Bound, Bound) = (low, high);
         match self.ranges.iter_mut().find(|range| (range.base, range.step, range.bounds) == (base, step, bounds)) {
             Some(range) => (range.first, range.last) = (range.first.min(offset), range.last.max(offset + reach)),
             None => self.ranges.push(Range { base, step, bounds, first: offset, last: offset + reach }),

@@ -74,7 +74,8 @@ impl Chooser<'_> {
     }
 
     fn hold_in_range(&mut self, batch: &Batch, affine: Option<Affine>) -> bool {
-        let (first, last): (i64, i64) = (batch.first_offset(), batch.last_offset());
+        let first: i64 = batch.first_offset();
+        let last: i64 = batch.last_offset();
         if self.intervals.prove_in_range(self.graph, batch.buffer, batch.base, (first, last)) {
             return true;
         }
@@ -95,7 +96,8 @@ impl Chooser<'_> {
             members.reverse();
         }
         for chain in members.chunk_by(|ahead, behind| may_delay && ahead.0 == behind.0 + step) {
-            let (mut origin, mut node): (NodeId, NodeId) = (self.graph.offset(start, chain[0].0), chain[0].1);
+            let mut origin: NodeId = self.graph.offset(start, chain[0].0);
+            let mut node: NodeId = chain[0].1;
             for &(offset, term) in &chain[1..] {
                 origin = self.graph.offset(start, offset);
                 let var: NodeId =

@@ -39,7 +39,8 @@ impl Kernel {
     fn carry(&mut self, prim: Prim, term: NodeId) -> NodeId {
         let [current, result] =
             [self.looped.id, LoopId::TOP].map(|at| self.graph.var(Ty::Float, at, Dependence::Active));
-        let (initial, next) = (self.graph.float(1.0), self.graph.math(prim, &[current, term]));
+        let initial = self.graph.float(1.0);
+        let next = self.graph.math(prim, &[current, term]);
         self.looped.carried.push(Carried { current, initial, next, result });
         next
     }
@@ -121,7 +122,8 @@ fn a_recurrence_through_memory_stays_scalar() {
         let mut k = Kernel::new();
         let var = k.graph.var(Ty::Float, k.looped.id, Dependence::Active);
         k.looped.body.push(Stmt::Load { var, buffer: k.y, index: k.i });
-        let (index, value) = (k.at(1, distance), k.graph.math(Prim::Exp, &[var]));
+        let index = k.at(1, distance);
+        let value = k.graph.math(Prim::Exp, &[var]);
         k.store(index, value);
         assert_eq!(k.plan(false).is_some(), expected, "{distance}");
     }
@@ -130,7 +132,8 @@ fn a_recurrence_through_memory_stays_scalar() {
 #[test]
 fn two_halves_of_a_slice_are_compared_at_run_time() {
     let mut k = Kernel::new();
-    let (value, upper) = (k.exp_of(k.x, k.i), k.graph.integer(IntOp::Add, k.i, k.n));
+    let value = k.exp_of(k.x, k.i);
+    let upper = k.graph.integer(IntOp::Add, k.i, k.n);
     k.store(k.i, value);
     k.store(upper, value);
     assert!(k.plan(false).unwrap().limits.iter().any(|limit| matches!(limit, Limit::Apart { .. })));
@@ -139,12 +142,15 @@ fn two_halves_of_a_slice_are_compared_at_run_time() {
 #[test]
 fn periodic_and_special_edges_are_peeled() {
     let mut k = Kernel::new();
-    let (before, after, zero) = (k.at(1, -1), k.at(1, 1), k.graph.int(0));
+    let before = k.at(1, -1);
+    let after = k.at(1, 1);
+    let zero = k.graph.int(0);
     let wrapped = k.graph.integer(IntOp::RemUnsigned, after, k.n);
     let holds = k.graph.compare(Op::LessUnsigned, wrapped, k.n);
     k.looped.body.push(Stmt::Check { holds, failure: Failure::Index { index: wrapped, len: k.n } });
-    let (left, right, is_first) =
-        (k.exp_of(k.x, before), k.exp_of(k.x, wrapped), k.graph.compare(Op::Equal, k.i, zero));
+    let left = k.exp_of(k.x, before);
+    let right = k.exp_of(k.x, wrapped);
+    let is_first = k.graph.compare(Op::Equal, k.i, zero);
     let value = k.graph.select(is_first, left, right);
     k.store(k.i, value);
     assert_eq!(k.accesses().unwrap(), "load store");
@@ -205,7 +211,8 @@ fn runs_without_gaps_are_packed() {
 #[test]
 fn the_terms_of_a_sum_are_added_up_before_they_join_it() {
     let mut k = Kernel::new();
-    let (first, second) = (k.exp_of(k.x, k.i), k.graph.read(k.x, k.i));
+    let first = k.exp_of(k.x, k.i);
+    let second = k.graph.read(k.x, k.i);
     let partial = k.carry(Prim::Add, first);
     k.looped.carried[0].next = k.graph.math(Prim::Sub, &[partial, second]);
     let Sum { current, next } = k.plan(false).unwrap().sums[0];

@@ -22,7 +22,8 @@ pub struct Sample {
 }
 
 pub fn collect() -> Vec<Sample> {
-    let (root, mut samples) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../.."), Vec::new());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let mut samples = Vec::new();
     for file in ["tests", "docs", "examples/kinds"].iter().flat_map(|folder| files(&root.join(folder))) {
         let text = std::fs::read_to_string(&file).unwrap();
         let sources: Vec<&str> = match file.extension().is_some_and(|extension| extension == "md") {
@@ -92,7 +93,8 @@ fn item(trees: &[TokenTree]) -> TokenStream {
 /// The functions of the tests' `models!`, which leaves their parameters out.
 fn bodies(inside: &[TokenTree], samples: &mut Vec<Sample>) {
     for at in (0..inside.len() - 3).filter(|&at| inside[at].to_string() == "fn") {
-        let (name, rest) = (&inside[at + 1], item(&inside[at + 3..]));
+        let name = &inside[at + 1];
+        let rest = item(&inside[at + 3..]);
         let input = if samples.len().is_multiple_of(2) { quote!([f64]) } else { quote!([f64; 6]) };
         let item = quote!(fn #name(x: &#input, p: &Data) #rest);
         samples.push(Sample { kind: Macro::Model, options: quote!(wrt(x), vjp), item });

@@ -26,7 +26,8 @@ fn seeds() -> Range<u64> {
 
 /// The generated text, or where the macro panicked.
 fn expand(sample: &Sample) -> Result<String, String> {
-    let (options, item) = (sample.options.clone(), sample.item.clone());
+    let options = sample.options.clone();
+    let item = sample.item.clone();
     let run = || match sample.kind {
         Macro::Model => rolldiff_compiler::model(options, item, rolldiff_compiler::Build::current(64)),
         Macro::Rule => rolldiff_compiler::rule(options, item, rolldiff_compiler::Build::current(64)),
@@ -41,7 +42,9 @@ fn expand(sample: &Sample) -> Result<String, String> {
 fn run() {
     let corpus = corpus::collect();
     let mutator = Mutator::new(&corpus);
-    let (mut panics, mut refused, mut generated) = (BTreeMap::<String, String>::new(), 0, 0);
+    let mut panics = BTreeMap::<String, String>::new();
+    let mut refused = 0;
+    let mut generated = 0;
     for seed in seeds() {
         let sample = mutator.sample(&mut Random::new(seed));
         let shown = format!("seed {seed}: #[{:?}({})] {}", sample.kind, sample.options, sample.item);

@@ -86,7 +86,8 @@ impl<'a> Mutator<'a> {
             match random.below(10) {
                 0 => options = self.mutated(options, random),
                 1 | 2 => {
-                    let (added, comma) = (random.phrase(OPTIONS, '|'), (!options.is_empty()).then(|| quote!(,)));
+                    let added = random.phrase(OPTIONS, '|');
+                    let comma = (!options.is_empty()).then(|| quote!(,));
                     let is_struct = added.to_string().starts_with('{');
                     options = if is_struct { quote!(#added #options) } else { quote!(#added #comma #options) };
                 }
@@ -106,7 +107,8 @@ impl<'a> Mutator<'a> {
     }
 
     fn edit(&self, trees: &mut Vec<TokenTree>, at: usize, own: &[TokenTree], random: &mut Random) {
-        let (old, mut end) = (trees[at].clone(), at + 1);
+        let old = trees[at].clone();
+        let mut end = at + 1;
         let alike = |pool: &[TokenTree], random: &mut Random| -> TokenStream {
             (0..50).map(|_| random.pick(pool).clone()).find(|tree| is_alike(tree, &old)).into_iter().collect()
         };

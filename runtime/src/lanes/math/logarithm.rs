@@ -34,7 +34,8 @@ pub fn powf<V: Vector>(x: V, y: V) -> V {
     let f = mantissa - one;
     let inverse = one / (mantissa + one);
     let s = f * inverse;
-    let (twice_s, s2) = (s + s, s * s);
+    let twice_s = s + s;
+    let s2 = s * s;
     let twice_s_error = V::fused(-s, f, f - twice_s) * (inverse + inverse);
     let series = V::fused(s * s2, evaluate(&LN_PRECISE, s2), V::fused(twice_s_error, s2, twice_s_error));
 

@@ -45,7 +45,8 @@ fn moderate_sin_cos<V: Vector>(x: V) -> (V, V) {
 
     // The two lowest bits of `k`, each moved to the sign, tell the quadrant.
     let sign_position = if V::IS_DOUBLE { 63 } else { 31 };
-    let (odd, lower_half) = (shifted.shift_left(sign_position), shifted.shift_left(sign_position - 1));
+    let odd = shifted.shift_left(sign_position);
+    let lower_half = shifted.shift_left(sign_position - 1);
     (
         V::select_by_sign(odd, cos, sin).xor(lower_half.xor(x).sign_bit()),
         V::select_by_sign(odd, sin, cos).xor(lower_half.xor(odd).sign_bit()),
@@ -55,7 +56,9 @@ fn moderate_sin_cos<V: Vector>(x: V) -> (V, V) {
 /// `n π/4 + atan(t)` with `|t| <= 1/2`, in one division.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn atan2<V: Vector>(y: V, x: V) -> V {
-    let (short, long, sum) = (y.abs().smaller(x.abs()), y.abs().larger(x.abs()), y.abs() + x.abs());
+    let short = y.abs().smaller(x.abs());
+    let long = y.abs().larger(x.abs());
+    let sum = y.abs() + x.abs();
     // Measured from the diagonal, the tangent is `(short - long) / sum`, and that difference is exact.
     let near_diagonal = V::less(long, short + short);
     let t = (short - V::keep(near_diagonal, long)) / V::select(near_diagonal, sum, long);

@@ -76,7 +76,8 @@ fn total(vector: F32x16) -> f32 {
 /// `N` elements must be readable at each start.
 #[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F32x16; N] {
-    let ([low @ .., _, _, _, _, _, _, _, _], [_, _, _, _, _, _, _, _, high @ ..]) = (starts, starts);
+    let [low @ .., _, _, _, _, _, _, _, _] = starts;
+    let [_, _, _, _, _, _, _, _, high @ ..] = starts;
     // SAFETY: the caller promises the runs.
     let (low, high): ([F32x8; N], [F32x8; N]) = unsafe { (f32x8::read_runs(low), f32x8::read_runs(high)) };
     let mut runs: [F32x16; N] = [F32x16::splat(0.0); N];
@@ -92,8 +93,10 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F32x16; N] {
 /// `N` elements must be writable at each start.
 #[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f32; WIDTH], runs: [F32x16; N]) {
-    let ([first @ .., _, _, _, _, _, _, _, _], [_, _, _, _, _, _, _, _, second @ ..]) = (starts, starts);
-    let (mut low, mut high): ([F32x8; N], [F32x8; N]) = ([F32x8::splat(0.0); N], [F32x8::splat(0.0); N]);
+    let [first @ .., _, _, _, _, _, _, _, _] = starts;
+    let [_, _, _, _, _, _, _, _, second @ ..] = starts;
+    let mut low: [F32x8; N] = [F32x8::splat(0.0); N];
+    let mut high: [F32x8; N] = [F32x8::splat(0.0); N];
     unrolled!(for k in N => {
         (low[k], high[k]) = (runs[k].low(), runs[k].high());
     });

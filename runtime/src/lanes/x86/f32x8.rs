@@ -90,8 +90,10 @@ fn transpose_halves([a, b, c, d]: [__m256; 4]) -> [__m256; 4] {
     const SECOND_PAIRS: i32 = 0b11_10_11_10;
     // SAFETY: the CPU has AVX2 wherever these types are used.
     unsafe {
-        let (ab_low, cd_low) = (_mm256_unpacklo_ps(a, b), _mm256_unpacklo_ps(c, d));
-        let (ab_high, cd_high) = (_mm256_unpackhi_ps(a, b), _mm256_unpackhi_ps(c, d));
+        let ab_low = _mm256_unpacklo_ps(a, b);
+        let cd_low = _mm256_unpacklo_ps(c, d);
+        let ab_high = _mm256_unpackhi_ps(a, b);
+        let cd_high = _mm256_unpackhi_ps(c, d);
         [
             _mm256_shuffle_ps::<FIRST_PAIRS>(ab_low, cd_low),
             _mm256_shuffle_ps::<SECOND_PAIRS>(ab_low, cd_low),

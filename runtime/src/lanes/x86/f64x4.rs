@@ -171,7 +171,8 @@ unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(start: *
             _mm_storeu_pd(place, if ADD { _mm_add_pd(_mm_loadu_pd(place), own) } else { own });
         });
         if const { N % 2 == 1 } {
-            let (place, own) = (start.add(N - 1), runs[N - 1].lane(LANE));
+            let place = start.add(N - 1);
+            let own = runs[N - 1].lane(LANE);
             *place = if ADD { *place + own } else { own };
         }
     }

@@ -85,7 +85,8 @@ fn transposed<const N: usize, const TO_MEMORY: bool>(from: [F64x8; N]) -> [F64x8
 
 /// For each vector of a transpose: where each lane is among all the given lanes, and a bit for those beyond two vectors.
 const fn sources<const N: usize>(to_memory: bool) -> [([i64; WIDTH], __mmask8); N] {
-    let (mut found, mut at): ([([i64; WIDTH], __mmask8); N], usize) = ([([0; WIDTH], 0); N], 0);
+    let mut found: [([i64; WIDTH], __mmask8); N] = [([0; WIDTH], 0); N];
+    let mut at: usize = 0;
     while at < N * WIDTH {
         let source: usize = if to_memory { at % N * WIDTH + at / N } else { at % WIDTH * N + at / WIDTH };
         found[at / WIDTH].0[at % WIDTH] = source as i64;

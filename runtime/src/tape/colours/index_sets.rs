@@ -99,7 +99,9 @@ impl<'a> Sets<'a> {
 
     /// Debts behind nodes with several readers may overlap. Their sum could grow exponentially, so the largest counts.
     fn estimate(&self, id: usize, demands: &[Demand]) -> Node {
-        let (mut size, mut own_debt, mut shared_debt) = (0, 0_u32, 0);
+        let mut size = 0;
+        let mut own_debt = 0_u32;
+        let mut shared_debt = 0;
         for &source in &self.sources[id] {
             let node = self.nodes[source as usize];
             let inherited = if demands[source as usize] == Demand::Once { node.own_debt } else { 0 };
@@ -143,7 +145,8 @@ mod tests {
         let last = 3 * INPUTS;
         let sources = Lists::group(last + 1, |sink| {
             for input in 1..=INPUTS {
-                let (longer, chosen) = (INPUTS + 2 * input - 1, INPUTS + 2 * input);
+                let longer = INPUTS + 2 * input - 1;
+                let chosen = INPUTS + 2 * input;
                 let edges = [(longer, longer - 1), (longer, input), (chosen, longer - 1), (chosen, longer)];
                 edges.into_iter().for_each(|(reader, source)| sink.put(reader, source as u32));
             }

@@ -48,7 +48,8 @@ impl Program {
     /// Abandons a plan that has spent far more than its progress warrants. Quadratic growth then wastes little.
     #[inline]
     pub fn check_pace(&self, done: usize, total: usize) -> Option<()> {
-        let (ahead, budget) = (self.spent.saturating_sub(self.budget / 16) as u64, self.budget as u64);
+        let ahead = self.spent.saturating_sub(self.budget / 16) as u64;
+        let budget = self.budget as u64;
         (ahead * total as u64 <= budget * done as u64).then_some(())
     }
 

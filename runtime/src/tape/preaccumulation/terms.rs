@@ -72,7 +72,8 @@ fn outer_product(
     program: &mut Program,
     terms: &mut Vec<Term>,
 ) -> Option<()> {
-    let (left, right) = (gradients.stored(pair.a), gradients.stored(pair.b));
+    let left = gradients.stored(pair.a);
+    let right = gradients.stored(pair.b);
     let count = left.len().saturating_mul(right.len());
     program.charge(if pair.off_diagonal { count } else { count / 2 + left.len() })?;
     let mut emit = |i: u32, j: u32, factors| {

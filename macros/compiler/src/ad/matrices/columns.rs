@@ -38,7 +38,8 @@ fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Ve
     for output in &model.outputs {
         roots.extend(if let Output::Scalar(value) = *output { Some(value) } else { None });
     }
-    let (graph, mut columns): (&mut Graph, Vec<Column>) = (&mut model.graph, Vec::new());
+    let graph: &mut Graph = &mut model.graph;
+    let mut columns: Vec<Column> = Vec::new();
     for read in graph.backward_slice(&roots, |id| !graph.is_active(id)) {
         if let (Op::Read(buffer), index) = (graph[read].op, graph[read].args[0]) {
             let (len, start): (NodeId, NodeId) = *inputs.get(&buffer)?;
@@ -51,7 +52,8 @@ fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Ve
 
 /// `body` with a tangent for each column.
 fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forward>) {
-    let (mut block, mut sweeps): (Block, Vec<Forward>) = (Vec::new(), Vec::new());
+    let mut block: Block = Vec::new();
+    let mut sweeps: Vec<Forward> = Vec::new();
     for column in columns {
         let mut sweep: Forward = Forward::along(&mut model.graph, column.read);
         block.extend(sweep.start(&mut model.graph, &model.memories));
@@ -74,7 +76,8 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
                 }
             }
             Output::Memory { buffer, start, len } => {
-                let ((id, counter), mut copies): ((LoopId, NodeId), Block) = (graph.new_loop(LoopId::TOP), Vec::new());
+                let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+                let mut copies: Block = Vec::new();
                 let [index, row] = [start, first_row].map(|first| graph.integer(IntOp::Add, first, counter));
                 let mut stores: Block = Vec::new();
                 for (sweep, column) in sweeps.iter_mut().zip(columns) {
@@ -103,7 +106,8 @@ fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Col
         columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
         for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
-            let (entry, zero): (NodeId, NodeId) = (sweep.tangent(graph, derivative), graph.float(0.0));
+            let entry: NodeId = sweep.tangent(graph, derivative);
+            let zero: NodeId = graph.float(0.0);
             for (row, column) in [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read)) {
                 let entry: NodeId = graph.select(row.exists, entry, zero);
                 block.push(matrix.set(graph, row.position, column, entry));
@@ -123,7 +127,8 @@ struct Matrix {
 
 impl Matrix {
     fn claim(graph: &mut Graph, interface: &Interface, rows: NodeId, columns: &[Column], block: &mut Block) -> Self {
-        let (buffer, width): (BufferId, NodeId) = (interface.dense_result(graph, block), interface.inputs);
+        let buffer: BufferId = interface.dense_result(graph, block);
+        let width: NodeId = interface.inputs;
         let is_covered: bool = graph.as_int(width) == Some(columns.len() as i64)
             && columns.iter().all(|column| graph.as_bool(column.exists) == Some(true));
         if !is_covered {
@@ -135,8 +140,10 @@ impl Matrix {
 
     /// A column that does not exist shares its place with another, so it adds a zero.
     fn set(&self, graph: &mut Graph, row: NodeId, column: &Column, entry: NodeId) -> Stmt {
-        let (first, zero): (NodeId, NodeId) = (graph.integer(IntOp::Mul, row, self.width), graph.float(0.0));
-        let (buffer, index): (BufferId, NodeId) = (self.buffer, graph.integer(IntOp::Add, first, column.position));
+        let first: NodeId = graph.integer(IntOp::Mul, row, self.width);
+        let zero: NodeId = graph.float(0.0);
+        let buffer: BufferId = self.buffer;
+        let index: NodeId = graph.integer(IntOp::Add, first, column.position);
         let value: NodeId = graph.select(column.exists, entry, zero);
         if self.is_covered { Stmt::Store { buffer, index, value } } else { Stmt::Add { buffer, index, value } }
     }

@@ -175,7 +175,8 @@ impl Plan {
     }
 
     fn instructions(&self, graph: &Graph, values: &[NodeId], vectors: usize) -> usize {
-        let (mut body, mut factors): (usize, IndexSet<NodeId>) = (self.results.len() * 2, IndexSet::new());
+        let mut body: usize = self.results.len() * 2;
+        let mut factors: IndexSet<NodeId> = IndexSet::new();
         for id in graph.backward_slice(&self.results, |id| graph[id].scope != self.id) {
             let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
             let is_fused: bool = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))

@@ -170,7 +170,8 @@ fn is_worth_owning(vertex: &Vertex, owners: usize, mode: Mode) -> bool {
 /// The active nodes that `outputs` are computed from, down to the columns, operands first.
 pub fn active_slice(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<NodeId> {
     let mut seen: Vec<bool> = vec![false; outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
-    let (mut pending, mut found): (Vec<NodeId>, Vec<u32>) = (outputs.to_vec(), Vec::new());
+    let mut pending: Vec<NodeId> = outputs.to_vec();
+    let mut found: Vec<u32> = Vec::new();
     while let Some(id) = pending.pop() {
         if graph.is_active(id) && !std::mem::replace(&mut seen[id.index()], true) {
             found.push(id.0);

@@ -234,7 +234,8 @@ impl Finder<'_> {
     }
 
     fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Assignment> {
-        let (graph, &(first_row, rows)) = (&mut *self.graph, self.rows.get(&buffer)?);
+        let graph = &mut *self.graph;
+        let &(first_row, rows) = self.rows.get(&buffer)?;
         let mut leaves: Vec<NodeId> = graph.backward_slice(&[value], |id| !graph.is_active(id));
         leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
         (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
@@ -249,7 +250,8 @@ impl Finder<'_> {
                 derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
             let in_range: NodeId = graph.compare(Op::LessUnsigned, index, len);
             let exists: NodeId = possible.map_or(in_range, |possible| graph.and(possible, in_range));
-            let (column, absent): (NodeId, NodeId) = (graph.integer(IntOp::Add, start, index), graph.int(-1));
+            let column: NodeId = graph.integer(IntOp::Add, start, index);
+            let absent: NodeId = graph.int(-1);
             site.columns.push(graph.select(exists, column, absent));
             site.partials.push(if possible == derivative.predicate {
                 derivative.value

@@ -80,7 +80,8 @@ impl Recorder {
 
     /// A variable for the id of `var`. It counts only where its statement has run.
     fn id_var(&mut self, graph: &mut Graph, var: NodeId, guard: Option<NodeId>) -> NodeId {
-        let (id, zero): (NodeId, NodeId) = (graph.var(Ty::Int, graph[var].scope, Dependence::Passive), graph.int(0));
+        let id: NodeId = graph.var(Ty::Int, graph[var].scope, Dependence::Passive);
+        let zero: NodeId = graph.int(0);
         let is_real: Option<NodeId> = both(graph, guard, self.validity.conditions.get(&var).copied());
         self.ids.insert(var, is_real.map_or(id, |is_real| graph.select(is_real, id, zero)));
         id
@@ -113,8 +114,8 @@ impl Recorder {
                 (Stmt::Branch(branch), _) => {
                     let taken: NodeId = branch.condition;
                     for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
-                        let (known, guard): (usize, Option<NodeId>) =
-                            (self.history.len(), both(graph, guard, Some(condition)));
+                        let known: usize = self.history.len();
+                        let guard: Option<NodeId> = both(graph, guard, Some(condition));
                         *side = self.block(graph, std::mem::take(side), scope, guard);
                         for id in self.history.drain(known..) {
                             self.ids.swap_remove(&id);
@@ -182,8 +183,8 @@ impl Recorder {
             (Some(&known), _) => known,
             (_, Op::Read(buffer)) if let Some(&(len, start)) = self.inputs.get(&buffer) => {
                 let index: NodeId = graph[id].args[0];
-                let (exists, position) =
-                    (graph.compare(Op::LessUnsigned, index, len), graph.integer(IntOp::Add, start, index));
+                let exists = graph.compare(Op::LessUnsigned, index, len);
+                let position = graph.integer(IntOp::Add, start, index);
                 let id: NodeId = graph.offset(position, 1);
                 graph.select(exists, id, zero)
             }
@@ -231,13 +232,15 @@ impl Recorder {
         let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Derivative { predicate, .. }) in &first {
-            let (id, zero): (NodeId, NodeId) = (self.id_of(graph, leaves[leaf]), graph.int(0));
+            let id: NodeId = self.id_of(graph, leaves[leaf]);
+            let zero: NodeId = graph.int(0);
             ids.push(predicate.map_or(id, |predicate| {
                 let is_possible: NodeId = passive_part(graph, predicate, true, 0);
                 graph.select(is_possible, id, zero)
             }));
         }
-        let (mut pairs, mut curvatures): (Vec<NodeId>, Vec<NodeId>) = (Vec::new(), Vec::new());
+        let mut pairs: Vec<NodeId> = Vec::new();
+        let mut curvatures: Vec<NodeId> = Vec::new();
         let second: Option<Vec<Row>> =
             self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
         for (row, entries) in second.into_iter().flatten().enumerate() {

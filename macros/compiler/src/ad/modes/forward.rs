@@ -45,7 +45,8 @@ impl Forward {
     /// Visits the nodes in the order in which they were made, which keeps repeated steps periodic.
     pub fn prepare(&mut self, graph: &mut Graph, roots: &[NodeId]) {
         for id in graph.backward_slice(roots, |id| !graph.is_active(id) || self.known(id).is_some()) {
-            let (node, mut tangent) = (graph[id], None);
+            let node = graph[id];
+            let mut tangent = None;
             if let Op::Read(buffer) = node.op
                 && let Some(&(phase, moves)) = self.generic.get(&buffer)
             {
@@ -158,7 +159,8 @@ fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) 
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
     for (at, carried, current) in shadows {
         let sweep: &mut Forward = &mut sweeps[at];
-        let (initial, next) = (sweep.tangent(graph, carried.initial), sweep.tangent(graph, carried.next));
+        let initial = sweep.tangent(graph, carried.initial);
+        let next = sweep.tangent(graph, carried.next);
         looped.carried.push(Carried { current, initial, next, result: sweep.tangent_var(graph, carried.result) });
     }
 }

@@ -151,7 +151,8 @@ impl Copier {
 
     /// The copy, and whether it has run without a failure.
     pub fn block(&mut self, graph: &mut Graph, block: &[Stmt], scope: LoopId) -> (Block, NodeId) {
-        let (mut out, mut passes) = (Vec::new(), graph.bool(true));
+        let mut out = Vec::new();
+        let mut passes = graph.bool(true);
         if self.run != Run::Same && diverges(block) {
             self.skip(graph, block);
             return (out, graph.bool(self.run == Run::Again));
@@ -186,27 +187,25 @@ impl Copier {
     }
 
     fn stmt(&mut self, graph: &mut Graph, stmt: &Stmt, scope: LoopId, out: &mut Block) -> Option<NodeId> {
-        let (mut copy, mut passes) = (
-            match stmt {
-                Stmt::Branch(branch) => return self.branch(graph, branch, scope, out),
-                Stmt::Loop(looped) => return self.repeat(graph, looped, scope, out),
-                _ if self.run != Run::Same && (is_sink(stmt) || is_brace(stmt) || stmt.is_only_compiled()) => {
-                    return None;
-                }
-                &Stmt::Check { holds, .. } if self.run != Run::Same => {
-                    return self.may_fail().then(|| self.node(graph, holds));
-                }
-                Stmt::Residual(residual @ ResidualCode { effect: Effect::Asserts { test, verdict }, .. })
-                    if self.run != Run::Same =>
-                {
-                    let verdict = self.may_fail().then(|| self.var(graph, *verdict, scope))?;
-                    out.push(tested(residual, test, verdict));
-                    return Some(verdict);
-                }
-                _ => stmt.clone(),
-            },
-            None,
-        );
+        let mut copy = match stmt {
+            Stmt::Branch(branch) => return self.branch(graph, branch, scope, out),
+            Stmt::Loop(looped) => return self.repeat(graph, looped, scope, out),
+            _ if self.run != Run::Same && (is_sink(stmt) || is_brace(stmt) || stmt.is_only_compiled()) => {
+                return None;
+            }
+            &Stmt::Check { holds, .. } if self.run != Run::Same => {
+                return self.may_fail().then(|| self.node(graph, holds));
+            }
+            Stmt::Residual(residual @ ResidualCode { effect: Effect::Asserts { test, verdict }, .. })
+                if self.run != Run::Same =>
+            {
+                let verdict = self.may_fail().then(|| self.var(graph, *verdict, scope))?;
+                out.push(tested(residual, test, verdict));
+                return Some(verdict);
+            }
+            _ => stmt.clone(),
+        };
+        let mut passes = None;
         copy.replace_operands(&mut |id| self.node(graph, id));
         copy.replace_definitions(|var| self.var(graph, var, scope));
         match &mut copy {
@@ -286,7 +285,8 @@ impl Copier {
         }
         let mut verdict = None;
         if graph.as_bool(passes) != Some(true) {
-            let (fails, yes) = (graph.not(passes), graph.bool(true));
+            let fails = graph.not(passes);
+            let yes = graph.bool(true);
             new.stop = Some(new.stop.map_or(fails, |stop| graph.or(stop, fails)));
             verdict = (self.run == Run::Trial).then(|| last(graph, &mut new, scope, yes, passes));
         }
@@ -310,7 +310,8 @@ pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId
 
 /// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced too.
 pub fn replace(model: &mut Model, replacements: IndexMap<NodeId, NodeId>) {
-    let (graph, mut copier) = (&mut model.graph, Copier::new(Run::Same));
+    let graph = &mut model.graph;
+    let mut copier = Copier::new(Run::Same);
     let mut pairs: Vec<(NodeId, NodeId)> = replacements.into_iter().collect();
     pairs.sort_unstable();
     for (old, new) in pairs {

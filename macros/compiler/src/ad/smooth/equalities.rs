@@ -52,7 +52,9 @@ pub fn conditions(graph: &Graph, equalities: &[Equality]) -> IndexMap<NodeId, Ma
 
 /// Whether `condition` can hold once the equalities are false, although it did not before; and the same of its opposite.
 pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId) -> [bool; 2] {
-    let (mut pending, mut seen, mut gains) = (vec![(condition, false)], IndexSet::new(), [false; 2]);
+    let mut pending = vec![(condition, false)];
+    let mut seen = IndexSet::new();
+    let mut gains = [false; 2];
     while let Some((id, is_negated)) = pending.pop() {
         match graph[id].op {
             _ if !masks.contains_key(&id) || !seen.insert((id, is_negated)) => {}
@@ -139,7 +141,8 @@ impl Tangents {
 
 /// The equalities that only choose between floats, and those that change more. Guards of singularities are neither.
 fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
-    let (graph, sources) = (&model.graph, Sources::of(&model.body));
+    let graph = &model.graph;
+    let sources = Sources::of(&model.body);
     let needed = sources.reach(graph, outputs(model), &|_, _, _| true);
     let is_needed = |id: NodeId| needed.contains(&Item::Node(id));
     let mut found: Vec<(Site, NodeId, Span)> =
@@ -152,7 +155,9 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let masks = conditions(graph, &equalities);
     let mask = |id: NodeId| masks.get(&id).copied().unwrap_or(0);
 
-    let (mut far, mut fatal, mut chosen): (Mask, Mask, IndexMap<Mask, bool>) = Default::default();
+    let mut far: Mask = Mask::default();
+    let mut fatal: Mask = Mask::default();
+    let mut chosen: IndexMap<Mask, bool> = IndexMap::new();
     let mut live: Vec<NodeId> =
         needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect();
     live.sort_unstable();
@@ -186,9 +191,11 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
         _ => {}
     });
     let matters = chosen.into_iter().fold(0, |all, (mask, matters)| if matters { all | mask } else { all });
-    let (mut local, mut global) = (Vec::new(), Vec::new());
+    let mut local = Vec::new();
+    let mut global = Vec::new();
     for (position, equality) in equalities.into_iter().enumerate() {
-        let (own, first) = (bit(position), equality.nodes[0]);
+        let own = bit(position);
+        let first = equality.nodes[0];
         let later = &live[live.partition_point(|&id| {
             id < graph[first].args[0].min(graph[first].args[1]).max(NodeId(first.0.saturating_sub(GUARD_WINDOW as u32)))
         })..];

@@ -39,7 +39,8 @@ impl Corrector<'_> {
         replacements: &mut IndexMap<NodeId, NodeId>,
     ) {
         // An iteration inside this one has been corrected already.
-        let (mut known, mut whole) = (Copier::new(Run::Same), Stmt::Loop(old));
+        let mut known = Copier::new(Run::Same);
+        let mut whole = Stmt::Loop(old);
         known.nodes.extend(replacements.iter().map(|(&old, &new)| (old, new)));
         whole.replace_operands(&mut |id| known.node(self.graph, id));
         known.pass_on(self.graph, self.hints);
@@ -60,7 +61,8 @@ impl Corrector<'_> {
         };
         first.pass_on(self.graph, self.hints);
         let mut keep = |graph: &mut Graph, id: NodeId| {
-            let (value, zero) = (first.node(graph, id), graph.zero(graph[id].ty));
+            let value = first.node(graph, id);
+            let zero = graph.zero(graph[id].ty);
             (id, last(graph, &mut run, self.scope, zero, value))
         };
         let tops = old.carried.iter().map(|carried| carried.current).chain([old.counter]);
@@ -134,7 +136,8 @@ impl Corrector<'_> {
 
     /// `(I - g_u)⁻¹` at `state`, and whether that is a fixed point. The loop must have `passed` its test.
     fn linearised(&mut self, stopped: &Stopped, state: &[NodeId], passed: NodeId) -> (Vec<NodeId>, NodeId) {
-        let (n, Stopped { looped, iteration, .. }) = (state.len(), stopped);
+        let n = state.len();
+        let Stopped { looped, iteration, .. } = stopped;
         let unknowns: Vec<NodeId> =
             state.iter().map(|_| self.graph.var(Ty::Float, self.scope, Dependence::Active)).collect();
         let going_on: Vec<_> = iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect();
@@ -166,8 +169,10 @@ impl Corrector<'_> {
             [1.0, NEAR_DISTANCE, NEAR_DISTANCE_IF_FAST, NEAR_DISTANCE_AT_ZERO, MAX_CONDITION]
                 .map(|value| graph.float(value));
         let rate = graph.math(Prim::Min, &[rate, one]);
-        let (weight, room) = (graph.math(Prim::Max, &[rate, fast]), graph.math(Prim::Mul, &[near, size]));
-        let (error, room) = (graph.math(Prim::Mul, &[error, weight]), graph.math(Prim::Max, &[room, tiny]));
+        let weight = graph.math(Prim::Max, &[rate, fast]);
+        let room = graph.math(Prim::Mul, &[near, size]);
+        let error = graph.math(Prim::Mul, &[error, weight]);
+        let room = graph.math(Prim::Max, &[room, tiny]);
         let mut tests = vec![runs[0], graph.compare(Op::LessEqual, error, room)];
         for &diagonal in inverse.iter().step_by(n + 1) {
             let condition = magnitude(graph, diagonal);
@@ -181,7 +186,8 @@ impl Corrector<'_> {
         let graph = &mut *self.graph;
         let is_short = self.hints.loops[&looped.id].is_short;
         let Some(count) = graph.as_int(looped.trips).filter(|&count| is_short && count < crate::trace::ENDLESS) else {
-            let (mut copier, whole) = (Copier::new(Run::Again), [Stmt::Loop(looped.clone())]);
+            let mut copier = Copier::new(Run::Again);
+            let whole = [Stmt::Loop(looped.clone())];
             copier.own_memory(graph, &whole);
             self.out.push(when(is_wanted, copier.block(graph, &whole, self.scope).0));
             copier.pass_on(graph, self.hints);
@@ -194,7 +200,8 @@ impl Corrector<'_> {
             copier.nodes.insert(looped.counter, graph.int(counter));
             copier.nodes.extend(looped.carried.iter().map(|carried| carried.current).zip(values.iter().copied()));
             copier.own_memory(graph, &looped.body);
-            let (block, guard) = (copier.block(graph, &looped.body, self.scope).0, graph.and(is_wanted, runs));
+            let block = copier.block(graph, &looped.body, self.scope).0;
+            let guard = graph.and(is_wanted, runs);
             self.out.extend((!block.is_empty()).then(|| when(guard, block)));
             for (value, carried) in values.iter_mut().zip(&looped.carried) {
                 let next = copier.node(graph, carried.next);
@@ -214,7 +221,8 @@ fn passes_its_test(graph: &mut Graph, looped: &Loop, iteration: &Iteration) -> N
     let state: Vec<NodeId> = iteration.state.iter().map(|&at| looped.carried[at].current).collect();
     let [size, one, share] = [sum_of_magnitudes(graph, &state), graph.float(1.0), graph.float(MAX_TOLERANCE)];
     let size = graph.math(Prim::Max, &[size, one]);
-    let (loosest, mut any) = (graph.math(Prim::Mul, &[share, size]), graph.bool(false));
+    let loosest = graph.math(Prim::Mul, &[share, size]);
+    let mut any = graph.bool(false);
     for &(exit, goes_on) in &iteration.exits {
         if graph[exit].operands().first().is_none_or(|&operand| graph[operand].ty == Ty::Float) {
             let mut ends = if goes_on { graph.not(exit) } else { exit };

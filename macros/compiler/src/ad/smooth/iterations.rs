@@ -41,7 +41,8 @@ fn refuse(model: &Model, verdicts: &IndexMap<LoopId, Verdict>) -> syn::Result<()
     if verdicts.values().all(|verdict| matches!(verdict, Verdict::Converges(_))) {
         return Ok(());
     }
-    let (graph, sources) = (&model.graph, Sources::of(&model.body));
+    let graph = &model.graph;
+    let sources = Sources::of(&model.body);
     let is_first_guess = |current: NodeId, source: NodeId| {
         matches!(verdicts.get(&graph[current].scope), Some(Verdict::Converges(_)))
             && sources
@@ -71,7 +72,8 @@ fn refuse(model: &Model, verdicts: &IndexMap<LoopId, Verdict>) -> syn::Result<()
 }
 
 pub fn judge(model: &mut Model) -> IndexMap<LoopId, Verdict> {
-    let (graph, mut verdicts) = (&mut model.graph, IndexMap::new());
+    let graph = &mut model.graph;
+    let mut verdicts = IndexMap::new();
     let uses = buffer_uses(&model.body);
     walk(&model.body, &mut |stmt| {
         let Stmt::Loop(looped) = stmt else { return };
@@ -97,7 +99,8 @@ fn assume(graph: &mut Graph, condition: NodeId, value: bool, assumed: &mut Vec<(
         let now = graph.substitute(id, &mut known);
         !graph[now].is_constant()
     };
-    let (op, [a, b, _]) = (graph[condition].op, graph[condition].args);
+    let op = graph[condition].op;
+    let [a, b, _] = graph[condition].args;
     match op {
         _ if !is_open(graph, condition, assumed) => {}
         Op::Not => assume(graph, a, !value, assumed),
@@ -247,7 +250,8 @@ impl Step {
 
     /// The active buffers that pass values from one iteration to the next.
     fn arrays(&self, graph: &Graph, uses: &IndexMap<BufferId, usize>, own: IndexMap<BufferId, usize>) -> Vec<BufferId> {
-        let (mut first_loaded, mut written): (Vec<BufferId>, IndexSet<BufferId>) = Default::default();
+        let mut first_loaded: Vec<BufferId> = Vec::new();
+        let mut written: IndexSet<BufferId> = IndexSet::new();
         let mut computed: IndexSet<BufferId> = IndexSet::new();
         walk(&self.looped.body, &mut |stmt| match *stmt {
             Stmt::Load { buffer, .. } if !written.contains(&buffer) => first_loaded.push(buffer),
@@ -358,7 +362,8 @@ impl Step {
             graph.backward_slice(&[id], |id| graph[id].scope != self.looped.id || graph[id].ty != Ty::Float)
         };
         let is_steered = |carried: &&Carried| {
-            let (choice, [condition, ..]) = (graph[carried.next].op, graph[carried.next].args);
+            let choice = graph[carried.next].op;
+            let [condition, ..] = graph[carried.next].args;
             choice == Op::Select
                 && graph[condition].dependence != Dependence::Passive
                 && self
@@ -404,7 +409,9 @@ fn is_variable_float(graph: &Graph, id: NodeId) -> bool {
 
 /// The values that a tree of choices may give.
 fn arms(graph: &Graph, choice: NodeId) -> Vec<NodeId> {
-    let (mut pending, mut seen, mut found) = (vec![choice], IndexSet::new(), Vec::new());
+    let mut pending = vec![choice];
+    let mut seen = IndexSet::new();
+    let mut found = Vec::new();
     while let Some(id) = pending.pop() {
         match graph[id].op {
             _ if !seen.insert(id) => {}
@@ -435,7 +442,8 @@ fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> boo
 
 /// The small and the large sides of the comparisons among `tests`, each of which ends the loop where it has its value.
 fn errors(graph: &mut Graph, sources: &Sources, mut tests: Vec<(NodeId, bool)>) -> (Vec<NodeId>, Vec<Option<NodeId>>) {
-    let (mut seen, mut found) = (IndexSet::new(), Vec::new());
+    let mut seen = IndexSet::new();
+    let mut found = Vec::new();
     while let Some((test, value)) = tests.pop() {
         let [a, b, _] = graph[test].args;
         match graph[test].op {

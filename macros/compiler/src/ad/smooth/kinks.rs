@@ -41,7 +41,8 @@ impl<'a> Walk<'a> {
         members: &'a IndexMap<NodeId, [NodeId; 2]>,
         given: &[(NodeId, Sides)],
     ) -> Self {
-        let (values, oldest) = (given.iter().copied().collect(), given[0].0);
+        let values = given.iter().copied().collect();
+        let oldest = given[0].0;
         let mut walk = Self { graph, users, members, values, oldest, kinked: Vec::new(), smooth: Vec::new() };
         let mut pending: BTreeSet<NodeId> = members.keys().copied().collect();
         if members.is_empty() {
@@ -66,7 +67,8 @@ impl<'a> Walk<'a> {
     }
 
     fn value(&mut self, root: NodeId) -> Sides {
-        let (graph, budget) = (self.graph, std::cell::Cell::new(MAX_KINK_NODES));
+        let graph = self.graph;
+        let budget = std::cell::Cell::new(MAX_KINK_NODES);
         let is_far = |id: NodeId| {
             self.values.contains_key(&id) || id < self.oldest || budget.replace(budget.get().saturating_sub(1)) == 0
         };
@@ -87,7 +89,8 @@ impl<'a> Walk<'a> {
 
     /// With the operand `held` at its value at the tie.
     fn evaluated(&self, id: NodeId, held: Option<NodeId>) -> Sides {
-        let (node, member) = (&self.graph[id], self.members.get(&id));
+        let node = &self.graph[id];
+        let member = self.members.get(&id);
         let operands: Vec<Sides> = node.operands().iter().map(|&operand| self.known(operand)).collect();
         std::array::from_fn(|side| {
             let at = |slot: usize| operands[slot][if held == Some(node.args[slot]) { 2 } else { side }];

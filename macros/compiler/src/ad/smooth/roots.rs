@@ -20,7 +20,8 @@ pub fn linearise(model: &mut Model) -> bool {
     if model.hints.roots.is_empty() {
         return false;
     }
-    let (graph, mut replacements) = (&mut model.graph, IndexMap::new());
+    let graph = &mut model.graph;
+    let mut replacements = IndexMap::new();
     model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, scope, out| {
         let (root, mut block) = match stmt {
             Stmt::Branch(branch) if let Some(root) = model.hints.roots.get(&branch.condition) => (root, branch.then),
@@ -60,7 +61,8 @@ pub fn linearise(model: &mut Model) -> bool {
 
 /// Runs `work` while the buffers that `block` only reads count as having no derivatives.
 fn apart<T>(graph: &mut Graph, block: Block, work: impl FnOnce(&mut Graph, Block) -> T) -> T {
-    let (mut written, mut outer): (IndexSet<BufferId>, Vec<BufferId>) = Default::default();
+    let mut written: IndexSet<BufferId> = IndexSet::new();
+    let mut outer: Vec<BufferId> = Vec::new();
     walk(&block, &mut |stmt| written.extend(written_buffer(stmt)));
     walk(&block, &mut |stmt| outer.extend(stmt.buffer()));
     outer.retain(|&buffer| !written.contains(&buffer) && graph.buffer(buffer).dependence == Dependence::Active);
@@ -76,7 +78,8 @@ pub fn jacobian(graph: &mut Graph, block: Block, unknowns: &[NodeId], results: &
     for (sweep, &unknown) in sweeps.iter_mut().zip(unknowns) {
         sweep.set(unknown, Some(Derivative::of(graph.float(1.0))));
     }
-    let (block, mut entries) = (apart(graph, block, |graph, block| transform(graph, block, &mut sweeps)), Vec::new());
+    let block = apart(graph, block, |graph, block| transform(graph, block, &mut sweeps));
+    let mut entries = Vec::new();
     for &result in results {
         entries.extend(sweeps.iter_mut().map(|sweep| sweep.tangent(graph, result)));
     }
@@ -88,7 +91,8 @@ pub fn inverted(graph: &mut Graph, entries: &[NodeId], scope: LoopId, out: &mut 
     let entries: Vec<NodeId> = entries.iter().map(|&entry| stop_gradient(graph, entry)).collect();
     if let [only] = entries[..] {
         let [zero, one, nan] = [0.0, 1.0, f64::NAN].map(|value| graph.float(value));
-        let (is_singular, reciprocal) = (graph.compare(Op::Equal, only, zero), graph.math(Prim::Div, &[one, only]));
+        let is_singular = graph.compare(Op::Equal, only, zero);
+        let reciprocal = graph.math(Prim::Div, &[one, only]);
         return vec![graph.select(is_singular, nan, reciprocal)];
     }
     let inverse: Vec<NodeId> = entries.iter().map(|_| graph.var(Ty::Float, scope, Dependence::Discrete)).collect();

@@ -44,7 +44,8 @@ pub fn rewrite(
         ends.push(id);
         id
     });
-    let (graph, mut general) = (&mut model.graph, IndexMap::new());
+    let graph = &mut model.graph;
+    let mut general = IndexMap::new();
     let masks = conditions(graph, equalities);
     for &id in equalities.iter().flat_map(|equality| &equality.nodes) {
         let is_isolated = rarely(graph, id, moves[&id]);
@@ -136,8 +137,10 @@ impl Rewriter<'_> {
         let [condition, then, otherwise] = self.graph[id].args;
         let (common, [then, otherwise]) = self.terms(then, otherwise);
         let [then, otherwise] = [then, otherwise].map(|arm| self.node(arm));
-        let (gains, general_condition) = (may_gain(self.graph, &self.masks, condition), self.general(condition));
-        let (taken_condition, general_condition) = (self.node(condition), self.node(general_condition));
+        let gains = may_gain(self.graph, &self.masks, condition);
+        let general_condition = self.general(condition);
+        let taken_condition = self.node(condition);
+        let general_condition = self.node(general_condition);
         let graph = &mut *self.graph;
         let value = graph.select(taken_condition, then, otherwise);
         let [taken, general] = match gains {
@@ -175,18 +178,18 @@ impl Rewriter<'_> {
         for mut stmt in block {
             match &mut stmt {
                 Stmt::Branch(branch) => {
-                    let (condition, gains) = (branch.condition, may_gain(self.graph, &self.masks, branch.condition));
-                    let (mut sides, mut later) = ([Vec::new(), Vec::new()], Vec::new());
+                    let condition = branch.condition;
+                    let gains = may_gain(self.graph, &self.masks, branch.condition);
+                    let mut sides = [Vec::new(), Vec::new()];
+                    let mut later = Vec::new();
                     for (at, side) in
                         [&mut branch.then, &mut branch.otherwise].into_iter().map(std::mem::take).enumerate()
                     {
                         let always = self.graph.bool(true);
                         let path = self.within(Path { taken: always, general: always }, condition, at == 0);
                         if gains[at] {
-                            let (equalities, runs) = (
-                                equalities_in(self.graph, &self.masks, condition),
-                                self.graph.or(path.taken, path.general),
-                            );
+                            let equalities = equalities_in(self.graph, &self.masks, condition);
+                            let runs = self.graph.or(path.taken, path.general);
                             later.push(when(runs, self.general_side(side, path, reached, &equalities)));
                         } else {
                             let reached = self.graph.and(reached, path.taken);
@@ -226,7 +229,8 @@ impl Rewriter<'_> {
     /// A side that runs on either path. Where it would fail on the general one alone, it notes that and stops.
     fn general_side(&mut self, block: Block, mut path: Path, reached: NodeId, equalities: &[NodeId]) -> Block {
         let fail = |this: &mut Self, path: &mut Path, holds: NodeId| {
-            let (broken, here) = (this.graph.not(holds), this.graph.and(reached, path.general));
+            let broken = this.graph.not(holds);
+            let here = this.graph.and(reached, path.general);
             let fails = this.graph.and(here, broken);
             equalities.iter().for_each(|&equality| this.failures.entry(equality).or_default().push(fails));
             path.general = this.graph.and(path.general, holds);
@@ -236,8 +240,9 @@ impl Rewriter<'_> {
             fail(self, &mut path, never);
             return vec![when(path.taken, self.block(block, never))];
         }
-        let (mut out, entry, mut rest) =
-            (Vec::new(), path.general, block.into_iter().filter(|stmt| !is_brace(stmt)).peekable());
+        let mut out = Vec::new();
+        let entry = path.general;
+        let mut rest = block.into_iter().filter(|stmt| !is_brace(stmt)).peekable();
         while let Some(mut stmt) = rest.next_if(|stmt| path.general == entry || !is_fragile(stmt)) {
             let skipped = self.graph.not(path.taken);
             match stmt {

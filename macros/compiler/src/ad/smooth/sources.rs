@@ -31,7 +31,8 @@ pub fn written_buffer(stmt: &Stmt) -> Option<BufferId> {
 
 /// The variables of residual code that `block` changes and does not declare.
 pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
-    let (mut declared, mut found) = (IndexSet::new(), Vec::new());
+    let mut declared = IndexSet::new();
+    let mut found = Vec::new();
     walk_onward(block, &mut |stmt| {
         if let Stmt::Residual(residual) = stmt {
             declared.extend(residual.variables.declared.iter().copied());
@@ -104,7 +105,8 @@ impl Sources {
 
     /// `roots`, and all that they come from by the edges that `follows` accepts: from, to, and whether `to` only decides.
     pub fn reach(&self, graph: &Graph, roots: Vec<Item>, follows: &dyn Fn(Item, Item, bool) -> bool) -> IndexSet<Item> {
-        let (mut pending, mut found) = (roots, IndexSet::new());
+        let mut pending = roots;
+        let mut found = IndexSet::new();
         while let Some(item) = pending.pop() {
             if !found.insert(item) {
                 continue;

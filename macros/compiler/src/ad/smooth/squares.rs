@@ -36,7 +36,9 @@ pub struct Companions {
 
 /// The loads that are squared and may find a kink.
 pub fn stored_kinks(model: &mut Model, is_second: bool) -> IndexMap<NodeId, Radical> {
-    let (graph, mut buffers, mut found) = (&model.graph, Vec::new(), IndexMap::new());
+    let graph = &model.graph;
+    let mut buffers = Vec::new();
+    let mut found = IndexMap::new();
     let sums = carried(&model.body);
     let has_kink = |value: NodeId| {
         let is_factor = |id: NodeId| matches!(graph[id].op, Op::Select | Op::Math(Prim::Mul | Prim::Div | Prim::Neg));
@@ -82,7 +84,8 @@ pub fn carried(block: &[Stmt]) -> Carries {
 }
 
 fn is_sum_of_squares(graph: &Graph, sum: NodeId, carried: &Carries) -> bool {
-    let (mut pending, mut seen) = (vec![sum], IndexSet::new());
+    let mut pending = vec![sum];
+    let mut seen = IndexSet::new();
     while let Some(id) = pending.pop() {
         let [a, b, _] = graph[id].args;
         match graph[id].op {
@@ -155,7 +158,8 @@ impl Radical {
             Self::Acos(cosine) => {
                 let one = graph.float(1.0);
                 let drop = graph.math(Prim::Sub, &[one, now(unclamped(graph, cosine, 1.0))]);
-                let (first, square) = (scaled(graph, 2.0, drop), times(graph, drop, drop));
+                let first = scaled(graph, 2.0, drop);
+                let square = times(graph, drop, drop);
                 let second = scaled(graph, 1.0 / 3.0, square);
                 plus(graph, first, second)
             }
@@ -207,8 +211,10 @@ impl Radical {
             square = if let Self::Root(..) = self { inner } else { square };
         }
         let root = graph.var(Ty::Float, graph[value].scope, Dependence::Active);
-        let (seeds, mut derivative) = ([(root, one)].into_iter().collect(), at(graph, root));
-        let (mut sum, mut factorial) = (zero, 1.0);
+        let seeds = [(root, one)].into_iter().collect();
+        let mut derivative = at(graph, root);
+        let mut sum = zero;
+        let mut factorial = 1.0;
         let highest = if self.is_flat() || !is_second { 2 } else { 4 };
         for order in 0..=highest {
             if order != 1 {
@@ -240,7 +246,8 @@ impl Radical {
 impl Companions {
     /// Follows each statement on a buffer by the same on its squares. Gives the squares that are stored.
     pub fn add_to(self, model: &mut Model) -> Vec<NodeId> {
-        let (graph, mut squares) = (&mut model.graph, Vec::new());
+        let graph = &mut model.graph;
+        let mut squares = Vec::new();
         model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, _, out| {
             let mirror = stmt.buffer().and_then(|buffer| self.buffers.get(&buffer)).and_then(|&buffer| match stmt {
                 Stmt::Load { var, index, .. } => Some(Stmt::Load { var: *self.vars.get(&var)?, buffer, index }),

@@ -17,7 +17,8 @@ pub fn tangent(
     let mut derivatives: IndexMap<NodeId, Derivative> =
         seeds.iter().map(|(&id, &seed)| (id, Derivative::of(seed))).collect();
     for id in graph.backward_slice(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
-        let (node, mut sum) = (graph[id], None);
+        let node = graph[id];
+        let mut sum = None;
         if node.operands().iter().any(|operand| derivatives.contains_key(operand)) {
             for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
                 if let (Some(inner), Some(partial)) = (derivatives.get(&operand), partial) {
@@ -50,9 +51,12 @@ pub fn agrees(graph: &mut Graph, taken: NodeId, general: NodeId, tangents: &[Nod
     let [zero, tolerance, infinity] = [0.0, SHORTCUT_TOLERANCE, f64::INFINITY].map(|value| graph.float(value));
     let size = sum_of_magnitudes(graph, &[&[general], tangents].concat());
     let scale = sum_of_magnitudes(graph, &[general, tangents[0]]);
-    let (room, is_zero) = (graph.math(Prim::Mul, &[tolerance, scale]), graph.compare(Op::Equal, general, zero));
-    let (room, difference) = (graph.select(is_zero, zero, room), graph.math(Prim::Sub, &[general, taken]));
+    let room = graph.math(Prim::Mul, &[tolerance, scale]);
+    let is_zero = graph.compare(Op::Equal, general, zero);
+    let room = graph.select(is_zero, zero, room);
+    let difference = graph.math(Prim::Sub, &[general, taken]);
     let distance = magnitude(graph, difference);
-    let (is_finite, is_near) = (graph.compare(Op::Less, size, infinity), graph.compare(Op::LessEqual, distance, room));
+    let is_finite = graph.compare(Op::Less, size, infinity);
+    let is_near = graph.compare(Op::LessEqual, distance, room);
     graph.and(is_finite, is_near)
 }

@@ -32,7 +32,8 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
         if mends.is_empty() {
             return round > 0 || has_averaged;
         }
-        let (mut copies, mut companions): (IndexMap<NodeId, NodeId>, squares::Companions) = Default::default();
+        let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
+        let mut companions: squares::Companions = squares::Companions::default();
         // The nodes among which a kink that had to wait may cancel in the next round.
         let mut successors: IndexMap<NodeId, Vec<NodeId>> = IndexMap::new();
         model.map_nodes(&mut |graph, root| {
@@ -73,7 +74,8 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
 /// Kinks of one tie that leave their loop apart, in memory or in carried values, may meet later, where no walk can
 /// follow. Each takes the mean of its two sides, so that their sum has the second derivatives of either side.
 fn average_escapes(model: &mut Model) -> bool {
-    let (roots, mut loads) = (roots(model), IndexMap::new());
+    let roots = roots(model);
+    let mut loads = IndexMap::new();
     walk(&model.body, &mut |stmt| {
         if let Stmt::Load { var, buffer, .. } = *stmt {
             loads.insert(var, buffer);
@@ -101,7 +103,8 @@ fn average_escapes(model: &mut Model) -> bool {
             }
         }
     });
-    let (graph, mut replacements) = (&mut model.graph, IndexMap::new());
+    let graph = &mut model.graph;
+    let mut replacements = IndexMap::new();
     for group in escapes.into_values() {
         // Two uses of one `abs` or `max` are two functions of a true kink.
         let first = |region: &[NodeId]| graph[region[0]].op;
@@ -150,7 +153,9 @@ fn roots(model: &Model) -> Vec<NodeId> {
 pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     let graph = &model.graph;
     let roots = roots(model);
-    let (mut is_live, mut users, mut nodes) = (vec![false; graph.node_count()], Users::default(), Vec::new());
+    let mut is_live = vec![false; graph.node_count()];
+    let mut users = Users::default();
+    let mut nodes = Vec::new();
     roots.iter().for_each(|&root| is_live[root.index()] = graph.is_active(root));
     for id in (0..graph.node_count() as u32).rev().map(NodeId) {
         if is_live[id.index()] {
@@ -192,7 +197,8 @@ fn compared(graph: &Graph, id: NodeId) -> Option<(NodeId, Option<NodeId>)> {
 pub fn tie_of(graph: &Graph, [a, b]: [NodeId; 2], zero: NodeId) -> ([NodeId; 2], Vec<Option<NodeId>>) {
     let is_zero = |id: NodeId| graph.as_float(id) == Some(0.0);
     // Nothing stands for a factor of -1.
-    let (mut pair, mut factors) = (if is_zero(a) { [b, a] } else { [a, b] }, Vec::new());
+    let mut pair = if is_zero(a) { [b, a] } else { [a, b] };
+    let mut factors = Vec::new();
     factors.extend(is_zero(a).then_some(None));
     while is_zero(pair[1]) {
         let [left, right, _] = graph[pair[0]].args;
@@ -227,7 +233,8 @@ pub fn walks(
     visit: &mut dyn FnMut(&Graph, &Kink, &Walk),
 ) {
     let zero = model.graph.float(0.0);
-    let ((users, nodes), graph) = (readers(model, !stored.is_empty()), &model.graph);
+    let (users, nodes) = readers(model, !stored.is_empty());
+    let graph = &model.graph;
     let mut groups: BTreeMap<[NodeId; 2], IndexMap<NodeId, [NodeId; 2]>> = BTreeMap::new();
     for &id in &nodes {
         if let Some((a, b)) = compared(graph, id) {
@@ -245,7 +252,8 @@ pub fn walks(
             visit(graph, &Kink::Tie { pair, members: members.clone() }, &Walk::new(graph, &users, &members, &given));
         }
     }
-    let (none, sums) = (IndexMap::new(), squares::carried(&model.body));
+    let none = IndexMap::new();
+    let sums = squares::carried(&model.body);
     for &id in &nodes {
         if let Some(radical) =
             Radical::of(graph, id, &sums).or(stored.get(&id).copied()).filter(|radical| is_second || !radical.is_flat())
@@ -273,7 +281,8 @@ fn find(
     only: Option<&Waiting>,
 ) -> (Mends, Vec<(NodeId, NodeId)>) {
     let mut postponed = Vec::new();
-    let (mut mends, mut passed): (IndexMap<NodeId, _>, IndexSet<NodeId>) = Default::default();
+    let mut mends: IndexMap<NodeId, _> = IndexMap::new();
+    let mut passed: IndexSet<NodeId> = IndexSet::new();
     walks(model, is_second, stored, &mut |graph, kink, walk| {
         for &id in &walk.smooth {
             let region = walk.region(id);
@@ -317,8 +326,8 @@ fn one_side(
         };
         let mut is_greater = graph.bool(is_above);
         for factor in tie_of(graph, sides, zero).1 {
-            let (flips, opposite) =
-                (graph.compare(Op::Less, factor.map_or(minus_one, now), zero), graph.not(is_greater));
+            let flips = graph.compare(Op::Less, factor.map_or(minus_one, now), zero);
+            let opposite = graph.not(is_greater);
             is_greater = graph.select(flips, opposite, is_greater);
         }
         let [a, b] = [0, 1].map(|slot| {

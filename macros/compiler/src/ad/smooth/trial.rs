@@ -62,7 +62,8 @@ fn results(model: &Model) -> Vec<NodeId> {
 pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>> {
     let Some(first) = equalities.first() else { return Ok(None) };
     let refuse = |equality: &Equality, why: &str| Err(syn::Error::new(equality.span, format!("{why}; {WAY_OUT}")));
-    let (graph, sources) = (&model.graph, Sources::of(&model.body));
+    let graph = &model.graph;
+    let sources = Sources::of(&model.body);
     let masks = conditions(graph, equalities);
     let is_noticed = |_: &Stmt, effect: &Effect| matches!(effect, Effect::Prints | Effect::Lasting);
     let mut culprit = None;
@@ -149,7 +150,8 @@ fn for_each(
     len: NodeId,
     body: &mut dyn FnMut(&mut Graph, LoopId, NodeId, &mut Block),
 ) -> Stmt {
-    let ((id, counter), mut block) = (graph.new_loop(scope), Vec::new());
+    let (id, counter) = graph.new_loop(scope);
+    let mut block = Vec::new();
     body(graph, id, counter, &mut block);
     Stmt::Loop(Loop::new(id, counter, len, block))
 }
@@ -160,7 +162,8 @@ struct Flags(BufferId);
 
 impl Flags {
     fn cleared(graph: &mut Graph, count: usize, out: &mut Block) -> Self {
-        let (flags, no) = (Self(cells(graph, Ty::Int, Some(count))), graph.bool(false));
+        let flags = Self(cells(graph, Ty::Int, Some(count)));
+        let no = graph.bool(false);
         for index in 0..count as i64 {
             let index = graph.int(index);
             out.push(flags.set(graph, index, no));
@@ -173,7 +176,8 @@ impl Flags {
     }
 
     fn get(self, graph: &mut Graph, index: NodeId, scope: LoopId, out: &mut Block) -> NodeId {
-        let (value, zero) = (load(graph, self.0, index, scope, out), graph.int(0));
+        let value = load(graph, self.0, index, scope, out);
+        let zero = graph.int(0);
         graph.compare(Op::Less, zero, value)
     }
 }
@@ -207,7 +211,9 @@ pub fn build(
     accepted_by: &mut IndexMap<NodeId, NodeId>,
 ) -> (Block, Restore) {
     let results = results(model);
-    let (graph, count, mut out) = (&mut model.graph, equalities.len() + 1, Vec::new());
+    let graph = &mut model.graph;
+    let count = equalities.len() + 1;
+    let mut out = Vec::new();
     let [hits, accepted] = [(); 2].map(|()| Flags::cleared(graph, count, &mut out));
     let floats = cells(graph, Ty::Float, Some(plan.scalars.len()));
     let ints = cells(graph, Ty::Int, Some(plan.scalars.len() + plan.ranges.len()));
@@ -252,10 +258,12 @@ impl Builder<'_> {
     }
 
     fn find_hits(&mut self, body: &[Stmt], memories: &[(BufferId, NodeId)], out: &mut Block) {
-        let (graph, mut notes): (_, IndexMap<LoopId, Block>) = (&mut *self.graph, IndexMap::new());
+        let graph: _ = &mut *self.graph;
+        let mut notes: IndexMap<LoopId, Block> = IndexMap::new();
         for (equality, index) in self.equalities.iter().zip(1..) {
             for id in &equality.nodes {
-                let ([any, own], yes) = ([0, index].map(|index| graph.int(index)), graph.bool(true));
+                let [any, own] = [0, index].map(|index| graph.int(index));
+                let yes = graph.bool(true);
                 let note = when(
                     rarely(graph, *id, self.moves[id]),
                     [any, own].map(|index| self.hits.set(graph, index, yes)).to_vec(),
@@ -280,10 +288,13 @@ impl Builder<'_> {
 
     /// Try 0 is the model as it is.
     fn tries(&mut self, body: &[Stmt], memories: &[(BufferId, NodeId)], tangents: &mut Tangents) -> Stmt {
-        let ((id, attempt), mut outer, mut block) = (self.graph.new_loop(LoopId::TOP), Vec::new(), Vec::new());
-        let (zero, no) = (self.graph.int(0), self.graph.bool(false));
-        let (is_wanted, is_first) =
-            (self.hits.get(self.graph, attempt, id, &mut outer), self.graph.compare(Op::Equal, attempt, zero));
+        let (id, attempt) = self.graph.new_loop(LoopId::TOP);
+        let mut outer = Vec::new();
+        let mut block = Vec::new();
+        let zero = self.graph.int(0);
+        let no = self.graph.bool(false);
+        let is_wanted = self.hits.get(self.graph, attempt, id, &mut outer);
+        let is_first = self.graph.compare(Op::Equal, attempt, zero);
         let is_later = self.graph.not(is_first);
         block.push(self.accepted.set(self.graph, attempt, is_later));
         let mut general = IndexMap::new();
@@ -297,13 +308,15 @@ impl Builder<'_> {
         let (copy, runs) = copier.block(self.graph, body, id);
         block.extend(copy);
 
-        let (mut saves, mut tests) = (Vec::new(), Vec::new());
+        let mut saves = Vec::new();
+        let mut tests = Vec::new();
         let reject = self.accepted.set(self.graph, attempt, no);
         let require =
             |graph: &mut Graph, holds: NodeId, out: &mut Block| out.push(when(graph.not(holds), vec![reject.clone()]));
         let graph = &mut *self.graph;
         for (&scalar, index) in self.plan.scalars.iter().zip(0..) {
-            let (index, value) = (graph.int(index), copier.node(graph, scalar));
+            let index = graph.int(index);
+            let value = copier.node(graph, scalar);
             let buffer = if graph[value].ty == Ty::Float { self.floats } else { self.ints };
             saves.push(Stmt::Store { buffer, index, value: as_int(graph, value) });
             if graph[value].ty == Ty::Float {
@@ -315,7 +328,8 @@ impl Builder<'_> {
             }
         }
         for (at, &(buffer, start, len)) in self.plan.ranges.iter().enumerate() {
-            let (slot, saved) = (graph.int((self.plan.scalars.len() + at) as i64), self.saved[at]);
+            let slot = graph.int((self.plan.scalars.len() + at) as i64);
+            let saved = self.saved[at];
             let [start, len] = [if start == NodeId::NONE { zero } else { start }, len].map(|id| copier.node(graph, id));
             let mut layers = vec![buffer];
             for sweep in &tangents.sweeps {
@@ -352,15 +366,19 @@ impl Builder<'_> {
         }));
         outer.push(when(is_wanted, block));
         // A model that fails as it is must fail in the same way.
-        let (trips, fails) = (graph.int(self.equalities.len() as i64 + 1), graph.not(runs));
+        let trips = graph.int(self.equalities.len() as i64 + 1);
+        let fails = graph.not(runs);
         Stmt::Loop(Loop { stop: Some(graph.and(is_first, fails)), ..Loop::new(id, attempt, trips, outer) })
     }
 
     fn restore(&mut self, is_needed: NodeId, results: &[NodeId]) -> Restore {
-        let (graph, mut block, mut loaded) = (&mut *self.graph, Vec::new(), Vec::new());
+        let graph = &mut *self.graph;
+        let mut block = Vec::new();
+        let mut loaded = Vec::new();
         let zero = graph.int(0);
         for (&scalar, index) in self.plan.scalars.iter().zip(0..) {
-            let (index, ty) = (graph.int(index), graph[scalar].ty);
+            let index = graph.int(index);
+            let ty = graph[scalar].ty;
             let value =
                 load(graph, if ty == Ty::Float { self.floats } else { self.ints }, index, LoopId::TOP, &mut block);
             loaded.push(if ty == Ty::Bool { graph.compare(Op::Less, zero, value) } else { value });
@@ -377,8 +395,10 @@ impl Builder<'_> {
 
 /// Whether an output has kept its value, with finite `derivatives`. One that was not finite before cannot get worse.
 fn is_kept(graph: &mut Graph, taken: NodeId, general: NodeId, derivatives: &[NodeId]) -> NodeId {
-    let (size, infinity) = (magnitude(graph, taken), graph.float(f64::INFINITY));
-    let (was_finite, is_same) = (graph.compare(Op::Less, size, infinity), agrees(graph, taken, general, derivatives));
+    let size = magnitude(graph, taken);
+    let infinity = graph.float(f64::INFINITY);
+    let was_finite = graph.compare(Op::Less, size, infinity);
+    let is_same = agrees(graph, taken, general, derivatives);
     let was_lost = graph.not(was_finite);
     graph.or(was_lost, is_same)
 }
@@ -386,7 +406,8 @@ fn is_kept(graph: &mut Graph, taken: NodeId, general: NodeId, derivatives: &[Nod
 impl Restore {
     pub fn apply(self, model: &mut Model) {
         let Self { is_needed, values, block, ranges } = self;
-        let (results, graph) = (results(model), &mut model.graph);
+        let results = results(model);
+        let graph = &mut model.graph;
         model.body.push(when(is_needed, block));
         let mut restored: IndexMap<NodeId, NodeId> = IndexMap::new();
         for (own, value) in results.into_iter().zip(values) {

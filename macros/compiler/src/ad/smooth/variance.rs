@@ -23,7 +23,8 @@ pub fn hand_over(model: &mut Model) {
     walks(model, true, &IndexMap::new(), &mut |_, kink, walk| {
         exposed.extend(walk.is_kinked(result).then(|| (kink.clone(), walk.region(result))));
     });
-    let (graph, original) = (&mut model.graph, result);
+    let graph = &mut model.graph;
+    let original = result;
     let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
     let mut variance = zero;
     for (kink, region) in exposed {
@@ -65,7 +66,8 @@ fn weight(graph: &mut Graph, member: NodeId, sides: [NodeId; 2]) -> Option<NodeI
         _ => return None,
     };
     let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
-    let (pair, difference) = (tie_of(graph, sides, zero).0, graph.math(Prim::Sub, &sides));
+    let pair = tie_of(graph, sides, zero).0;
+    let difference = graph.math(Prim::Sub, &sides);
     let seeds = [(pair[0], one), (pair[1], zero)].into_iter().collect();
     let derivative = tangent(graph, difference, &seeds, &|id| id < pair[0]);
     let size = graph.math(Prim::Abs, &[derivative]);
@@ -80,7 +82,9 @@ pub fn take_in(model: &mut Model) -> bool {
         return false;
     }
     calls.sort_unstable();
-    let (users, graph, mut replacements) = (readers(model, true).0, &mut model.graph, IndexMap::new());
+    let users = readers(model, true).0;
+    let graph = &mut model.graph;
+    let mut replacements = IndexMap::new();
     for (result, variance) in calls {
         let mut derivatives: IndexMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
         let mut pending: BTreeSet<NodeId> = users.get(&result).into_iter().flatten().copied().collect();
@@ -99,8 +103,8 @@ pub fn take_in(model: &mut Model) -> bool {
             let derivative = tangent(graph, id, &seeds, &is_leaf);
             let curvature = tangent(graph, derivative, &seeds, &is_leaf);
             if !is_zero(graph, curvature) {
-                let (perturbation, curvature) =
-                    (graph.math(Prim::Perturbation, &[variance]), stop_gradient(graph, curvature));
+                let perturbation = graph.math(Prim::Perturbation, &[variance]);
+                let curvature = stop_gradient(graph, curvature);
                 let half = scaled(graph, 0.5, curvature);
                 let term = graph.math(Prim::MulStrongZero, &[perturbation, half]);
                 let so_far = replacements.get(&id).copied().unwrap_or(id);

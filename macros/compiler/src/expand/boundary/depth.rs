@@ -25,7 +25,8 @@ pub struct Survey {
 pub fn survey(tokens: &TokenStream) -> Result<Survey> {
     let mut survey: Survey = Survey { has_fragments: false };
     survey.depth(tokens.clone(), 0).map_err(|span| {
-        let (branches, links): (usize, usize) = (DEEPEST / ELSE_IF / 100 * 100, DEEPEST / LINK / 1000 * 1000);
+        let branches: usize = DEEPEST / ELSE_IF / 100 * 100;
+        let links: usize = DEEPEST / LINK / 1000 * 1000;
         let limit: String = format!(
             "{MOST_LEVELS} levels of brackets, or about {branches} `else if`s, {links} chained calls or {} terms",
             DEEPEST / OPERATOR / 1000 * 1000
@@ -71,7 +72,9 @@ enum Last {
 impl Survey {
     /// Fails at the token where the limit is passed.
     fn depth(&mut self, tokens: TokenStream, levels: usize) -> std::result::Result<usize, Span> {
-        let (mut run, mut last, mut deepest): (Run, Last, usize) = (Run::default(), Last::Operator, 0);
+        let mut run: Run = Run::default();
+        let mut last: Last = Last::Operator;
+        let mut deepest: usize = 0;
         let mut trees = tokens.into_iter().peekable();
         while let Some(tree) = trees.next() {
             last = match &tree {

@@ -43,7 +43,8 @@ impl Emitter<'_> {
     }
 
     fn are_next_in_turn(&self, sum: usize, columns: &[Column], level: u32) -> bool {
-        let (roots, progress): (&[Root], &Progress) = (&self.model.roots, &self.sums[sum]);
+        let roots: &[Root] = &self.model.roots;
+        let progress: &Progress = &self.sums[sum];
         let first: usize = roots[columns[0].0[0]].index;
         let is_ready = |at: usize| {
             progress.states[at] != State::InLaterLoop

@@ -43,7 +43,8 @@ pub fn find(graph: &Graph, model: &Model) -> Option<Groups> {
     let mut owner: Vec<u32> = vec![NO_ROOT; graph.node_count()];
     let mut classes: Vec<Vec<Link>> = link(graph, model, &candidates, &mut owner);
     classes.sort_by_cached_key(|class| std::cmp::Reverse(class[0].cost));
-    let (mut sets, mut trial): (Sets, Sets) = (Sets::new(model.roots.len()), Sets::new(model.roots.len()));
+    let mut sets: Sets = Sets::new(model.roots.len());
+    let mut trial: Sets = Sets::new(model.roots.len());
     for class in &classes {
         join_if_local(class, &mut sets, &mut trial, model.thresholds.iterations);
     }
@@ -85,7 +86,8 @@ fn link(graph: &Graph, model: &Model, candidates: &[usize], owner: &mut [u32]) -
 fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: usize) {
     let mut pairs: Vec<(usize, usize)> = Vec::new();
     for link in class {
-        let (a, b): (usize, usize) = (sets.find(link.owner), sets.find(link.user));
+        let a: usize = sets.find(link.owner);
+        let b: usize = sets.find(link.user);
         if a != b {
             trial.join(a, b);
             pairs.push((a, b));
@@ -148,7 +150,8 @@ impl Sets {
     }
 
     fn join(&mut self, a: usize, b: usize) {
-        let (a, b): (usize, usize) = (self.find(a), self.find(b));
+        let a: usize = self.find(a);
+        let b: usize = self.find(b);
         if a != b {
             let (kept, gone): (usize, usize) = if a < b { (a, b) } else { (b, a) };
             self.parents[gone] = kept;

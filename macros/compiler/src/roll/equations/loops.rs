@@ -49,7 +49,8 @@ impl<'a> Chooser<'a> {
                 *cost += own_cost(&graph[id]) as usize;
             }
         }
-        let (is_taken, is_staged): (Vec<bool>, Vec<bool>) = (vec![false; owned.len()], vec![false; graph.node_count()]);
+        let is_taken: Vec<bool> = vec![false; owned.len()];
+        let is_staged: Vec<bool> = vec![false; graph.node_count()];
         Self { graph, model, owned, is_taken, is_staged, loops: Vec::new() }
     }
 
@@ -82,7 +83,8 @@ impl<'a> Chooser<'a> {
         columns.iter().all(|column| self.is_uniform(column)).then_some(())?;
         let rows: Rows = Rows { columns, bundles: 0, is_linear: false };
         let body: Body = self.body_if_it_pays(&rows)?;
-        let (sequences, bundles): (Vec<Vec<i64>>, usize) = (self.index_sequences(&rows, &body), body.bundles.len());
+        let sequences: Vec<Vec<i64>> = self.index_sequences(&rows, &body);
+        let bundles: usize = body.bundles.len();
         let Pieces { period, ranges } =
             pieces::straighten(&sequences, family.len(), bundles, self.model.thresholds.iterations);
         for range in ranges {
@@ -119,8 +121,10 @@ impl<'a> Chooser<'a> {
 
     /// The cost model: the code must shrink, and the loop must not compute much more than the straight code does.
     fn body_if_it_pays(&self, rows: &Rows) -> Option<Body> {
-        let (iterations, width): (usize, usize) = (rows.iterations(), rows.columns.len());
-        let (mut old_size, mut old_cost): (usize, usize) = (iterations * width, iterations * width);
+        let iterations: usize = rows.iterations();
+        let width: usize = rows.columns.len();
+        let mut old_size: usize = iterations * width;
+        let mut old_cost: usize = iterations * width;
         for &root in rows.columns.iter().flatten() {
             old_size += self.owned[root].0;
             old_cost += self.owned[root].1;
@@ -132,7 +136,8 @@ impl<'a> Chooser<'a> {
         };
         // An operation costs at least 1, and brings at most two elements and their indices.
         let body: Body = bundles::expand(self.graph, self.model, rows, 5 * allowed_cost + 2 * width)?;
-        let (mut size, mut cost): (usize, usize) = (width, 0);
+        let mut size: usize = width;
+        let mut cost: usize = 0;
         for bundle in &body.bundles {
             let (added_size, added_cost): (usize, u32) = match bundle.kind {
                 Kind::Invariant | Kind::Constants => (0, 0),
@@ -184,7 +189,8 @@ impl<'a> Chooser<'a> {
         let mut distance: Option<usize> = None;
         let neighbour = |&root: &usize| {
             let at: usize = root.checked_add_signed(direction)?;
-            let (own, other): (&Root, &Root) = (&roots[root], roots.get(at)?);
+            let own: &Root = &roots[root];
+            let other: &Root = roots.get(at)?;
             let apart: usize = own.index.abs_diff(other.index);
             let fits: bool = !self.is_taken[at]
                 && matches!(own.target, Target::Buffer(_))

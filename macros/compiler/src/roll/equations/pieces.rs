@@ -33,7 +33,8 @@ fn linear_ranges(
 ) -> Option<Vec<Range<usize>>> {
     let max_dropped: usize = (MAX_DROPPED_PERIODS * period).min(iterations / 4);
     let mut ranges: Vec<Range<usize>> = Vec::new();
-    let (mut start, mut dropped): (usize, usize) = (0, 0);
+    let mut start: usize = 0;
+    let mut dropped: usize = 0;
     while start < iterations {
         let ends = sequences.iter().map(|sequence| linear_until(sequence, start, period));
         let trips: usize = (ends.min().unwrap_or(iterations) - start) / period;

@@ -49,7 +49,9 @@ impl Shapes {
         let shapes: &mut [Shape] = &mut self.0;
         for &id in &usage.live {
             let node: &Node = &graph[id];
-            let (mut hash, mut cost, mut level): (u64, u32, u32) = (0, own_cost(node), 0);
+            let mut hash: u64 = 0;
+            let mut cost: u32 = own_cost(node);
+            let mut level: u32 = 0;
             let is_commutative: bool = node.op.is_commutative();
             let mut operands: &[NodeId] = node.operands();
             while let [first, rest @ ..] = operands {

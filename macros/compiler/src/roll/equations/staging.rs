@@ -37,7 +37,8 @@ pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Vec<NodeId>>
 
 /// By node: whether more than one group computes it.
 fn shared_among_groups(graph: &Graph, model: &Model, groups: &Groups) -> Vec<bool> {
-    let (owner, leader): (&[u32], &[usize]) = (&groups.owner, &groups.leader);
+    let owner: &[u32] = &groups.owner;
+    let leader: &[usize] = &groups.leader;
     let is_foreign =
         |id: NodeId, root: usize| owner[id.index()] != NO_ROOT && leader[owner[id.index()] as usize] != leader[root];
     let mut is_shared: Vec<bool> = vec![false; graph.node_count()];

@@ -77,7 +77,8 @@ impl Chains<'_> {
             let is_other_kind: bool = self.exact && is_loose(&self.graph[operand]) != is_loose(node);
             if self.uses[operand.index()] > 1 || is_other_kind { 0 } else { self.lengths[operand.index()] }
         };
-        let (left, right): (u32, u32) = (length(node.args[0]), length(node.args[1]));
+        let left: u32 = length(node.args[0]);
+        let right: u32 = length(node.args[1]);
         match self.exact {
             false => [left, right],
             true if right > left && !subtracts(node) => [0, right],

@@ -110,7 +110,8 @@ impl<'a, 'b> Step<'a, 'b> {
     }
 
     fn operand(&mut self, offset: usize, slot: usize) -> NodeId {
-        let (Repeat { start, period, .. }, sequence): (Repeat, &Sequence) = (self.repeat, self.program.sequence);
+        let Repeat { start, period, .. }: Repeat = self.repeat;
+        let sequence: &Sequence = self.program.sequence;
         let member = |at: usize| sequence.operands(self.program.graph, at)[slot];
         let first: NodeId = member(start + offset);
         match sequence.positions[first.index()] {
@@ -168,11 +169,13 @@ impl<'a, 'b> Step<'a, 'b> {
 
     /// Hands the values of the item at `offset` to their users after the loop: the last as results, others in an array.
     fn export(&mut self, offset: usize, after: &mut Block) {
-        let (repeat, sequence): (Repeat, &Sequence) = (self.repeat, self.program.sequence);
+        let repeat: Repeat = self.repeat;
+        let sequence: &Sequence = self.program.sequence;
         let mut array: Option<Array> = None;
         for (step, at) in repeat.positions(offset).enumerate().filter(|&(_, at)| sequence.last_use[at] >= repeat.end())
         {
-            let (id, lag): (NodeId, usize) = (sequence.value(at), repeat.trips - step);
+            let id: NodeId = sequence.value(at);
+            let lag: usize = repeat.trips - step;
             if lag == 1 && self.history[offset].is_empty() && array.is_none() {
                 let unused: NodeId = self.program.graph.zero(self.program.graph[id].ty);
                 self.extend_history(offset, unused);

@@ -29,7 +29,8 @@ fn count_gaps(tokens: &[u64], window: usize, max_gap: usize) -> Vec<usize> {
     let mut slots: Vec<(u64, usize)> = vec![(0, 0); (4 * counts.len()).next_power_of_two().max(256)];
     let last_seen: &mut [(u64, usize)] = &mut slots;
     let leaving_factor: u64 = BASE.wrapping_pow(window as u32);
-    let (mut hash, mut at): (u64, usize) = (0, 0);
+    let mut hash: u64 = 0;
+    let mut at: usize = 0;
     while at < tokens.len() {
         let leaving: u64 = if at >= window { tokens[at - window].wrapping_mul(leaving_factor) } else { 0 };
         hash = hash.wrapping_mul(BASE).wrapping_add(tokens[at]).wrapping_sub(leaving);

@@ -69,7 +69,8 @@ impl Finder<'_> {
     fn ranges(&self, period: usize) -> Vec<Range<usize>> {
         let tokens: &[u64] = &self.sequence.tokens;
         let mut found: Vec<Range<usize>> = Vec::new();
-        let (mut start, mut at): (usize, usize) = (0, 0);
+        let mut start: usize = 0;
+        let mut at: usize = 0;
         // Tokens are quick to compare, so only their long runs are looked at closely.
         while at + period <= tokens.len() {
             if at + period == tokens.len() || tokens[at] != tokens[at + period] {
@@ -117,8 +118,8 @@ impl Finder<'_> {
             _ => false,
         };
         is_same_action.then_some(())?;
-        let (own, later): (&[NodeId], &[NodeId]) =
-            (sequence.operands(graph, at), sequence.operands(graph, at + period));
+        let own: &[NodeId] = sequence.operands(graph, at);
+        let later: &[NodeId] = sequence.operands(graph, at + period);
         let mut matched: Match = Match { moving: 0, earliest_start: 0 };
         for slot in 0..own.len() {
             match (sequence.positions[own[slot].index()], sequence.positions[later[slot].index()]) {

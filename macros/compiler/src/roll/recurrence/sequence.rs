@@ -39,7 +39,8 @@ impl<'a> Sequence<'a> {
             if is_leaf(graph, id) {
                 continue;
             }
-            let (node, here): (&Node, usize) = (&graph[id], sequence.items.len());
+            let node: &Node = &graph[id];
+            let here: usize = sequence.items.len();
             let mut token: u64 = likeness(graph, node);
             for &operand in node.operands() {
                 let position: usize = sequence.positions[operand.index()];

@@ -13,7 +13,9 @@ fn gradient(output: Value) -> BTreeMap<usize, Value> {
     let mut derivatives = BTreeMap::new();
     while let Some((id, adjoint)) = adjoints.pop_last() {
         let node = p.graph.borrow()[id];
-        let (own, a, b) = (Value(p, id), Value(p, node.args[0]), Value(p, node.args[1]));
+        let own = Value(p, id);
+        let a = Value(p, node.args[0]);
+        let b = Value(p, node.args[1]);
         let parts = match node.op {
             _ if node.dependence != Dependence::Active => continue,
             Op::Read(_) => {
@@ -110,9 +112,12 @@ fn the_jacobian_of_tanks_in_series_is_one_loop() {
             let inflow = |k: usize| (if i == 0 { p.data(k) } else { p.x(6 * i - 6 + k) }) - p.x(6 * i + k);
             let [a, b, c, d, temp, jacket] = std::array::from_fn(|k| p.x(6 * i + k));
             let arrhenius = |factor: f64, energy: f64| factor * (-energy / (8.314 * temp)).call(Exp);
-            let (r1, r2, r3) = (arrhenius(4.0, 4.5) * a * b, arrhenius(2.5, 6.2) * c, arrhenius(7.0, 5.1) * b * c);
+            let r1 = arrhenius(4.0, 4.5) * a * b;
+            let r2 = arrhenius(2.5, 6.2) * c;
+            let r3 = arrhenius(7.0, 5.1) * b * c;
             let capacity = 3900.0 + 75.0 * a + 60.0 * b + 130.0 * c + 185.0 * d;
-            let (released, exchanged) = (5.2 * (r1 - r2) + 3.4 * r3, 850.0 * (temp - jacket));
+            let released = 5.2 * (r1 - r2) + 3.4 * r3;
+            let exchanged = 850.0 * (temp - jacket);
             outputs.extend([
                 dilution * inflow(0) - r1 + r2,
                 dilution * inflow(1) - r1 + r2 - r3,
@@ -139,8 +144,10 @@ fn collocation(p: &Program, intervals: usize) -> Vec<Value<'_>> {
         let force = p.x(base + 16);
         for j in 0..3 {
             let [position, angle, speed, rate] = std::array::from_fn(|i| p.x(base + 4 * (j + 1) + i));
-            let (sin, cos) = (angle.call(Sin), angle.call(Cos));
-            let (mass, push) = (1.2 + 0.3 * sin * sin, force + 0.15 * rate * rate * sin);
+            let sin = angle.call(Sin);
+            let cos = angle.call(Cos);
+            let mass = 1.2 + 0.3 * sin * sin;
+            let push = force + 0.15 * rate * rate * sin;
             let derivatives = [speed, rate, (push + 2.9 * sin * cos) / mass, (push * cos + 14.7 * sin) / (0.5 * mass)];
             for (i, derivative) in derivatives.into_iter().enumerate() {
                 let terms = (0..4).map(|r| (1.1 + (4 * j + r) as f64) * p.x(base + 4 * r + i));

@@ -65,7 +65,8 @@ fn iterations_with_a_missing_or_a_different_equation_are_peeled() {
 fn operands_may_be_written_in_either_order() {
     let p = Program::small();
     for i in 0..6 {
-        let (a, b) = (p.x(i).call(Sin), p.data(i));
+        let a = p.x(i).call(Sin);
+        let b = p.data(i);
         p.push(if i % 3 == 0 { a * b } else { b * a });
     }
     assert_eq!(iterations(&p.equations(true)), [6]);
@@ -88,7 +89,8 @@ fn each_index_gets_the_simplest_pattern_and_equal_sequences_share_it() {
     assert_eq!(patterns(6, |i| if i < 3 { 2 * i } else { 11 - 2 * i }), [IndexPattern::Sectioned(sections)]);
     let plane = IndexPattern::Plane { width: 10, outer: 30, inner: 2 };
     assert_eq!(patterns(60, |i| 30 * (i / 10) + 2 * (i % 10)), [plane]);
-    let (rows, columns) = (vec![0, 70, 20], vec![0, 5, 1, 9, 2]);
+    let rows = vec![0, 70, 20];
+    let columns = vec![0, 5, 1, 9, 2];
     let grid = IndexPattern::Grid { rows: rows.clone(), columns: columns.clone() };
     assert_eq!(patterns(15, |i| (rows[i / 5] + columns[i % 5]) as usize), [grid]);
     let table = vec![0, 7, 9, 3, 11, 2, 2, 10];

@@ -41,8 +41,11 @@ fn operation<'a>(choices: &mut Random, a: Value<'a>, b: Value<'a>) -> Value<'a> 
 
 /// Every iteration replays the same choices, but for a few that it gets wrong.
 fn add_phase<'a>(p: &'a Program, random: &mut Random, shared: &mut Vec<Value<'a>>) {
-    let (iterations, length, seed) = (4 + random.below(25), 1 + random.below(8), random.below(1 << 30) as u64);
-    let (looks_back, miss_rate) = (random.below(2) == 0, [15, 100, 10_000][random.below(3)]);
+    let iterations = 4 + random.below(25);
+    let length = 1 + random.below(8);
+    let seed = random.below(1 << 30) as u64;
+    let looks_back = random.below(2) == 0;
+    let miss_rate = [15, 100, 10_000][random.below(3)];
     let mut previous: Vec<Value> = (0..length).map(|k| p.x(k)).collect();
     let mut sums = [p.number(0.0), p.x(0)];
     for i in 0..iterations {
@@ -75,10 +78,12 @@ fn add_phase<'a>(p: &'a Program, random: &mut Random, shared: &mut Vec<Value<'a>
 
 #[test]
 fn rolled_programs_compute_what_the_originals_do() {
-    let (mut with_equations, mut with_recurrences) = (0, 0);
+    let mut with_equations = 0;
+    let mut with_recurrences = 0;
     for seed in 0..SEEDS {
         println!("seed {seed}");
-        let (p, mut random) = (Program::small(), Random(seed));
+        let p = Program::small();
+        let mut random = Random(seed);
         let mut shared = vec![p.x(3).call(Prim::Exp)];
         for _ in 0..=random.below(3) {
             add_phase(&p, &mut random, &mut shared);

@@ -52,9 +52,11 @@ fn a_sum_that_is_made_after_its_steps_is_carried_by_them() {
 #[test]
 fn tangents_that_are_made_step_by_step_are_state_too() {
     let p = Program::large();
-    let (mut y, mut tangents) = (p.x(0), [p.number(1.0), p.number(0.0)]);
+    let mut y = p.x(0);
+    let mut tangents = [p.number(1.0), p.number(0.0)];
     for _ in 0..50 {
-        let (sin, derivative) = (y.call(Sin), p.x(1) * y.call(Cos));
+        let sin = y.call(Sin);
+        let derivative = p.x(1) * y.call(Cos);
         (y, tangents) = (p.x(1) * sin, [derivative * tangents[0], derivative * tangents[1] + sin]);
     }
     [y, tangents[0], tangents[1]].into_iter().for_each(|value| p.push(value));
@@ -66,7 +68,8 @@ fn tangents_that_are_made_step_by_step_are_state_too() {
 #[test]
 fn a_step_may_write_and_look_two_steps_back() {
     let p = Program::small();
-    let (mut older, mut old) = (p.x(0), p.x(1));
+    let mut older = p.x(0);
+    let mut old = p.x(1);
     for i in 0..12 {
         (older, old) = (old, (1.5 + i as f64) * old.call(Sin) - older);
         p.push(old);

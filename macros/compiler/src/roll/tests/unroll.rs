@@ -44,7 +44,8 @@ impl Unroller<'_> {
                     self.values.insert(var, self.memory[&place]);
                 }
                 Stmt::Store { buffer, index, value } => {
-                    let (place, value) = (self.place(buffer, index), self.value(value));
+                    let place = self.place(buffer, index);
+                    let value = self.value(value);
                     assert!(self.memory.insert(place, value).is_none(), "{place:?} is stored twice");
                 }
                 Stmt::Loop(ref looped) => {

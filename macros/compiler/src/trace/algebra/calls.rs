@@ -34,7 +34,9 @@ impl Tracer<'_> {
 
     /// The call, if the value at `place` is a traced one of a library's and has the method.
     pub fn algebra_method(&mut self, place: &Place, call: &Call) -> Flow<Option<Value>> {
-        let (name, span, value): (&str, Span, Value) = (&call.method.name, call.span(), self.peek(place));
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
+        let value: Value = self.peek(place);
         let Some(algebra) = self.algebra_of(&value) else { return Ok(None) };
         let Some(function) = self.library_method(&algebra, name) else {
             return match (name, algebra.family) {
@@ -105,7 +107,8 @@ impl Tracer<'_> {
 
     /// A method of passive data is traced where it meets traced values, or where that keeps sizes and loops known.
     pub fn algebra_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         let is_active: bool = !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
         if name == "iter"
             && opaque.is_list()
@@ -203,7 +206,9 @@ impl Tracer<'_> {
         }
         self.bound.resize(self.library.locals.len(), None);
         let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].to_vec();
-        let (statement, mut given, mut consts) = (self.span, given.into_iter(), consts.into_iter());
+        let statement = self.span;
+        let mut given = given.into_iter();
+        let mut consts = consts.into_iter();
         let result: Flow<Value> = self.inlined(None, span, &mut |this| {
             for ((local, _), value) in function.const_params.iter().zip(&mut consts) {
                 this.size(&value, span).map(|size| this.declare(*local, Value::size(size), false))?;

@@ -22,7 +22,8 @@ fn parameter_name(tracer: &Tracer, function: &Function, index: usize) -> Option<
 impl Tracer<'_> {
     /// The call, if `path` names a function of a library and it is traced.
     pub fn algebra_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
-        let (name, is_internal): (&str, bool) = (&path.names[path.names.len() - 1], is_library_site(site));
+        let name: &str = &path.names[path.names.len() - 1];
+        let is_internal: bool = is_library_site(site);
         let Some((owner, algebra)) = path.owner.as_ref().and_then(|owner| Some((owner, self.own_algebra(owner)?)))
         else {
             return if is_internal {
@@ -137,7 +138,8 @@ impl Tracer<'_> {
             args.rotate_left(1);
         }
         let mut given: usize = (args.len() + count + usize::from(asks_if_fixed)).saturating_sub(function.params.len());
-        let (mut sizes, mut rest): (Vec<Value>, &[Value]) = (Vec::new(), &args);
+        let mut sizes: Vec<Value> = Vec::new();
+        let mut rest: &[Value] = &args;
         for (axis, size) in owner.sizes[..count].iter().enumerate() {
             sizes.push(match (self.fixed_size(size)?, size, rest) {
                 (Some(size), ..) => Value::size(size),
@@ -176,7 +178,8 @@ impl Tracer<'_> {
 
     /// Has rustc check the type that a constructor belongs to. A bare name gets generic arguments that fit it.
     fn assume_owner(&mut self, owner: &Type, algebra: &Algebra, bare_name: Option<&str>) {
-        let (mut path, float): (TokenStream, &TokenStream) = (owner.tokens.clone(), &self.float);
+        let mut path: TokenStream = owner.tokens.clone();
+        let float: &TokenStream = &self.float;
         let mut bare_name: Option<String> = bare_name.map(str::to_owned);
         if !self.can_name(owner)
             && let Ok(mut parsed) = syn::parse2::<syn::Path>(path.clone())
@@ -242,7 +245,8 @@ impl Tracer<'_> {
 
     /// The type of the result of a constructor that is left to rustc.
     pub fn constructed_type(&mut self, path: &Path, args: &[Value]) -> Option<Type> {
-        let (mut owner, name): (Algebra, &str) = (self.own_algebra(path.owner.as_ref()?)?, path.names.last()?);
+        let mut owner: Algebra = self.own_algebra(path.owner.as_ref()?)?;
+        let name: &str = path.names.last()?;
         let first: Option<Algebra> = args.first().and_then(|arg| self.algebra_of(arg));
         if owner.family == Family::Array2 && matches!(owner.sizes[0], Size::Open) {
             match args.first() {
@@ -269,8 +273,10 @@ impl Tracer<'_> {
 
     /// `vector![..]`, `s![..]` and their kin.
     pub fn algebra_literal(&mut self, literal: &Literal, expr: &Expr) -> Flow<Value> {
-        let (site, span): (Site, Span) = (expr.site, expr.span);
-        let (height, width): (usize, usize) = (literal.rows.len(), literal.rows.first().map_or(0, Vec::len));
+        let site: Site = expr.site;
+        let span: Span = expr.span;
+        let height: usize = literal.rows.len();
+        let width: usize = literal.rows.first().map_or(0, Vec::len);
         let sizes: [usize; 2] = if literal.of.ends_with("Matrix") { [height, width] } else { [width, 1] };
         let owner: Option<Algebra> = Algebra::named(literal.of, Some(self.own_float()), &sizes.map(Size::Known))
             .filter(|_| literal.of != "Array");

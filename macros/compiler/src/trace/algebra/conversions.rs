@@ -21,7 +21,8 @@ impl Tracer<'_> {
 
     /// `receiver.into()`, if that is a `&mut` reference to floats: the result may be a view that writes to them.
     pub fn lent_into(&mut self, receiver: &Place, call: &Call) -> Flow<Option<Value>> {
-        let (lent, span): (Value, Span) = (self.peek(receiver), call.span());
+        let lent: Value = self.peek(receiver);
+        let span: Span = call.span();
         if call.method.name != "into" || !matches!(lent, Value::Ref { mutable: true, .. }) {
             return Ok(None);
         }
@@ -45,7 +46,8 @@ impl Tracer<'_> {
     /// `target::from(value)`
     pub(super) fn convert(&mut self, value: &Value, target: &Algebra, span: Span) -> Flow<Value> {
         self.use_algebra()?;
-        let (source, is_lent): (Option<Algebra>, bool) = (self.algebra_of(value), self.is_lent_to(target, value));
+        let source: Option<Algebra> = self.algebra_of(value);
+        let is_lent: bool = self.is_lent_to(target, value);
         if is_lent && source.is_some() {
             let place: Place = self.behind_references(Place::Value(value.clone())).0;
             return self.whole_view(place, true, span);

@@ -41,12 +41,15 @@ impl<'t> Tracer<'t> {
         };
         let sizes: Vec<NodeId> =
             target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect::<Flow<_>>()?;
-        let (rows, cols, zero, one): (NodeId, NodeId, NodeId, NodeId) =
-            (sizes[0], sizes[1], self.graph.int(0), self.graph.int(1));
+        let rows: NodeId = sizes[0];
+        let cols: NodeId = sizes[1];
+        let zero: NodeId = self.graph.int(0);
+        let one: NodeId = self.graph.int(1);
         let strides: [NodeId; 2] =
             if family.is_ndarray() { [sizes[sizes.len() - 2], sizes[sizes.len() - 1]] } else { [zero; 2] };
         if let Value::Ref { place, mutable } = &target.parts()[0] {
-            let (floats, layout): (Place, [NodeId; 3]) = (Place::clone(place), [sizes[2], sizes[3], sizes[4]]);
+            let floats: Place = Place::clone(place);
+            let layout: [NodeId; 3] = [sizes[2], sizes[3], sizes[4]];
             return Ok(Grid {
                 family,
                 floats,
@@ -60,8 +63,8 @@ impl<'t> Tracer<'t> {
             });
         }
         let layout: [NodeId; 3] = if family.is_ndarray() { [zero, cols, one] } else { [zero, one, rows] };
-        let (floats, is_mutable): (Place, bool) =
-            (self.part(place, 0), matches!(value, Value::Ref { mutable: true, .. }));
+        let floats: Place = self.part(place, 0);
+        let is_mutable: bool = matches!(value, Value::Ref { mutable: true, .. });
         Ok(Grid { family, floats, is_mutable, is_view: false, rows, cols, layout, strides, dynamic })
     }
 
@@ -105,15 +108,16 @@ impl<'t> Tracer<'t> {
             let value: Value = if family.is_ndarray() { entry(this, outer, inner) } else { entry(this, inner, outer) }?;
             this.float(&value, span).map(Value::Float)
         };
-        let (len, zero): (NodeId, NodeId) = (self.graph.integer(IntOp::Mul, outer, inner), self.graph.int(0));
+        let len: NodeId = self.graph.integer(IntOp::Mul, outer, inner);
+        let zero: NodeId = self.graph.int(0);
         let floats: Value = match (self.graph.as_int(outer), self.graph.as_int(inner), self.graph.as_int(len)) {
             (Some(outer), Some(inner), Some(count))
                 if (0..=SMALL_GRID).contains(&count) || (count <= LARGEST_UNROLLED && self.is_short(len, false)) =>
             {
                 let mut items: Vec<Value> = Vec::with_capacity(count as usize);
                 for position in 0..outer * inner {
-                    let (outer, inner): (NodeId, NodeId) =
-                        (self.graph.int(position / inner), self.graph.int(position % inner));
+                    let outer: NodeId = self.graph.int(position / inner);
+                    let inner: NodeId = self.graph.int(position % inner);
                     items.push(make(self, outer, inner)?);
                 }
                 Value::list(ListKind::Array, items)
@@ -126,8 +130,8 @@ impl<'t> Tracer<'t> {
                 self.allocate(&view.at, &view.element, len);
                 self.for_indices(outer, span, &mut |this, line| {
                     this.for_indices(inner, span, &mut |this, index| {
-                        let (value, start): (Value, NodeId) =
-                            (make(this, line, index)?, this.graph.integer(IntOp::Mul, line, inner));
+                        let value: Value = make(this, line, index)?;
+                        let start: NodeId = this.graph.integer(IntOp::Mul, line, inner);
                         let position: NodeId = this.graph.integer(IntOp::Add, start, index);
                         let place: Place = this.element_at(&view, position);
                         this.store(&place, value, span)
@@ -164,7 +168,8 @@ impl<'t> Tracer<'t> {
             base = self.part(base, 0);
         }
         let grid: Grid = self.grid(&Value::reference(base, false), span)?;
-        let (zero, one): (NodeId, NodeId) = (self.graph.int(0), self.graph.int(1));
+        let zero: NodeId = self.graph.int(0);
+        let one: NodeId = self.graph.int(1);
         let checked = |this: &mut Self, index: &Value, len: NodeId| {
             let index: NodeId = this.size(index, span)?;
             if is_checked {
@@ -200,7 +205,8 @@ impl<'t> Tracer<'t> {
     /// The field of the value at `base`, or of what that dereferences to.
     pub fn algebra_field(&mut self, base: Place, field: &Field, span: Span) -> Flow<Place> {
         let value: Value = self.peek(&base);
-        let (family, name): (Family, &str) = (value.family().unwrap_or(Family::Converted), &field.name);
+        let family: Family = value.family().unwrap_or(Family::Converted);
+        let name: &str = &field.name;
         let position = |names: &str| names.find(name).filter(|_| name.len() == 1);
         let digits: Vec<usize> =
             name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect();
@@ -229,7 +235,8 @@ impl<'t> Tracer<'t> {
 
     /// What the library reads as a field of a grid.
     fn grid_field(&mut self, value: &Value, name: &str) -> Option<Value> {
-        let (class, parts): (&Class, &[Value]) = (value.class().filter(|class| class.family.is_grid())?, value.parts());
+        let class: &Class = value.class().filter(|class| class.family.is_grid())?;
+        let parts: &[Value] = value.parts();
         Some(match name {
             "rows" => parts[1].clone(),
             "cols" => parts[2].clone(),
@@ -259,7 +266,8 @@ impl<'t> Tracer<'t> {
             return None;
         }
         let is_known = |this: &Self, size: NodeId| this.graph.as_int(size).is_some() && !this.facts.algebra.sizes_vary;
-        let (float, len): (Rc<Shape>, NodeId) = (Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
+        let float: Rc<Shape> = Rc::new(Shape::Float);
+        let len: NodeId = self.graph.integer(IntOp::Mul, rows, cols);
         let floats: Shape =
             if is_known(self, rows) && is_known(self, cols) { Shape::Array(float, len) } else { Shape::Vec(float) };
         let sizes = [rows, cols]

@@ -46,7 +46,8 @@ impl Tracer<'_> {
 
     /// Whether the choice `what` at `span` goes the less likely way.
     fn is_unlikely(&mut self, what: &str, span: Span) -> bool {
-        let (key, made): (String, &mut Vec<String>) = (format!("{what} {span:?}"), &mut self.algebra.choices);
+        let key: String = format!("{what} {span:?}");
+        let made: &mut Vec<String> = &mut self.algebra.choices;
         let position: usize = made.iter().position(|choice| *choice == key).unwrap_or(made.len());
         made.extend((position == made.len()).then_some(key));
         self.facts.algebra.choices.unlikely.get(position) == Some(&true)
@@ -119,7 +120,8 @@ impl Tracer<'_> {
     /// If just one factor of `product` is a field that was taken for a float, learns that it is `like`.
     pub(super) fn retry_factor_as(&mut self, product: &Value, like: &Algebra) -> Option<Stop> {
         let Value::Float(product) = *product else { return None };
-        let (mut pending, mut guessed): (Vec<NodeId>, Vec<NodeId>) = (vec![product], Vec::new());
+        let mut pending: Vec<NodeId> = vec![product];
+        let mut guessed: Vec<NodeId> = Vec::new();
         // A product that is typed out has few factors.
         for _ in 0..32 {
             let Some(factor) = pending.pop() else { break };
@@ -153,7 +155,8 @@ impl Tracer<'_> {
 
     /// What passive data of unknown type must be to have this method.
     pub(super) fn receiver_by_use(&mut self, opaque: &Opaque, call: &Call) -> Option<Algebra> {
-        let (name, span): (&str, Span) = (&call.method.name, call.span());
+        let name: &str = &call.method.name;
+        let span: Span = call.span();
         if let Some(&family) = self.facts.algebra.mapped.get(&call.site) {
             return Some(self.open_grid(family, span));
         }

@@ -32,7 +32,8 @@ fn shown_at(span: Span, tokens: TokenStream) -> TokenStream {
 fn accessed(opaque: &Opaque, access: &TokenStream, ty: Option<Type>) -> Opaque {
     let form: Form = match opaque.form() {
         Form::Place(place) => {
-            let (whole, access): (&TokenStream, TokenStream) = (&place.tokens, shown_at(opaque.span, access.clone()));
+            let whole: &TokenStream = &place.tokens;
+            let access: TokenStream = shown_at(opaque.span, access.clone());
             Form::Place(OpaquePlace {
                 tokens: quote!(#whole #access),
                 reach: place.reach.max(Reach::Projected),
@@ -122,7 +123,8 @@ impl Tracer<'_> {
 
     /// The rows and columns of the grid at `opaque`, with code that compiles only if it is of its library.
     fn opaque_sizes(&mut self, opaque: &Opaque, algebra: &Algebra) -> Flow<[NodeId; 2]> {
-        let (place, span): (TokenStream, Span) = (self.opaque_tokens(opaque)?, opaque.span);
+        let place: TokenStream = self.opaque_tokens(opaque)?;
+        let span: Span = opaque.span;
         let fixed: [Option<NodeId>; 2] = [self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?];
         self.algebra.may_be_copy |=
             algebra.family == Family::Matrix && algebra.sizes.iter().any(|size| matches!(size, Size::Open));
@@ -168,8 +170,9 @@ impl Tracer<'_> {
         let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let count: Option<usize> = self.graph.as_int(len).map(|len| len as usize);
         let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
-        let (place, spare, float): (TokenStream, Ident, TokenStream) =
-            (self.opaque_tokens(opaque)?, self.fresh_name(), self.float.clone());
+        let place: TokenStream = self.opaque_tokens(opaque)?;
+        let spare: Ident = self.fresh_name();
+        let float: TokenStream = self.float.clone();
         self.emit(Stmt::residual(code![format!("let mut {spare} = ::core::option::Option::None;")]));
         let entries: TokenStream = quote_spanned!(opaque.span=> (#place.as_slice(), #place.iter(), &mut #spare));
         let slice: TokenStream = quote!({ use __rt::Scattered as _; __rt::in_order::<#float> #entries });
@@ -182,8 +185,8 @@ impl Tracer<'_> {
 
     /// An input that is a grid of type `ty` and does not change.
     pub fn input_grid(&mut self, opaque: &Opaque, ty: &Type, algebra: &Algebra) -> Flow<(Value, BufferId, NodeId)> {
-        let ((grid, buffer, len), class) =
-            (self.in_place(opaque, algebra, Dependence::Active)?, self.class_of(ty, algebra));
+        let (grid, buffer, len) = self.in_place(opaque, algebra, Dependence::Active)?;
+        let class = self.class_of(ty, algebra);
         Ok((grid.typed_as(class), buffer, len))
     }
 
@@ -212,8 +215,8 @@ impl Tracer<'_> {
         let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let is_small: bool = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
         let read = |this: &mut Self, row: NodeId, col: NodeId| {
-            let (row, col): (TokenStream, TokenStream) =
-                (this.render(&Value::size(row), span)?, this.render(&Value::size(col), span)?);
+            let row: TokenStream = this.render(&Value::size(row), span)?;
+            let col: TokenStream = this.render(&Value::size(col), span)?;
             let index: TokenStream = if algebra.family == Family::Array1 { col } else { quote!((#row, #col)) };
             let entry: Value = this.deferred(quote!(#place[#index]), opaque.dependence, opaque.span);
             this.float(&entry, span).map(Value::Float)
@@ -228,17 +231,18 @@ impl Tracer<'_> {
 
     /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
     pub fn assemble_algebra(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
-        let (span, algebra): (Span, Algebra) =
-            (opaque.span, self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?);
-        let (opaque, class): (Opaque, Class) = (self.pinned(opaque)?, self.class_of(ty, &algebra));
+        let span: Span = opaque.span;
+        let algebra: Algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?;
+        let opaque: Opaque = self.pinned(opaque)?;
+        let class: Class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
             let assemble =
                 |part: Component| self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor);
             return Ok(class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?));
         }
         let sizes: [NodeId; 2] = self.opaque_sizes(&opaque, &algebra)?;
-        let (start, len): (NodeId, NodeId) =
-            (self.size(&self.value(cursor), span)?, self.graph.integer(IntOp::Mul, sizes[0], sizes[1]));
+        let start: NodeId = self.size(&self.value(cursor), span)?;
+        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let end: Value = Value::size(self.graph.integer(IntOp::Add, start, len));
         self.write(cursor, end);
         let at: Address = Address { floats: start, ..self.storage_of(Some(buffer), None) };
@@ -257,7 +261,8 @@ impl Tracer<'_> {
 
     /// Emits code that compiles only if `ty` has what `algebra` has and no other library's types do.
     pub(super) fn assume_library(&mut self, ty: &TokenStream, algebra: &Algebra) {
-        let (mut access, mut inner): (TokenStream, Algebra) = (TokenStream::new(), algebra.clone());
+        let mut access: TokenStream = TokenStream::new();
+        let mut inner: Algebra = algebra.clone();
         while let Some(part) = inner.components().pop() {
             access.extend(part.read);
             let Some(next) = part.ty.algebra() else { break };

@@ -86,7 +86,8 @@ impl Tracer<'_> {
             ("is_second_order", []) => Value::Bool(self.flag(crate::graph::Needs::SECOND_ORDER)),
             ("shape_error", [kind]) => {
                 let kind: NodeId = self.int(kind, None, span)?;
-                let (is_known, dependence) = (self.graph[kind].is_constant(), self.graph[kind].dependence);
+                let is_known = self.graph[kind].is_constant();
+                let dependence = self.graph[kind].dependence;
                 let kind = self.render(&Value::size(kind), span)?;
                 let error = quote!({
                     use ndarray::ErrorKind::*;
@@ -101,7 +102,8 @@ impl Tracer<'_> {
     fn view_intrinsic(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
         Ok(Some(match (name, args) {
             ("window", [of, rank, first, rows, cols, down, across]) => {
-                let (of, first): (Grid, [NodeId; 2]) = (self.grid(of, span)?, self.integers(first, span)?);
+                let of: Grid = self.grid(of, span)?;
+                let first: [NodeId; 2] = self.integers(first, span)?;
                 let mut axis = |len, step| Ok(Axis { len: self.size(len, span)?, step: self.integers(step, span)? });
                 let axes: [Axis; 2] = [axis(rows, down)?, axis(cols, across)?];
                 let part: Grid = self.part_of(&of, self.ranked(rank), first, axes);
@@ -129,7 +131,8 @@ impl Tracer<'_> {
             }
             // The stride of `count` steps. That of an empty array may overflow, and is never used.
             ("times", [count, stride]) => {
-                let (count, stride): (NodeId, NodeId) = (self.size(count, span)?, self.int(stride, None, span)?);
+                let count: NodeId = self.size(count, span)?;
+                let stride: NodeId = self.int(stride, None, span)?;
                 Value::offset(self.graph.integer(IntOp::Mul, count, stride))
             }
             ("standing_for_view", [array]) => array.clone().with_class(|class| class.stands_for_view = true),
@@ -156,7 +159,8 @@ impl Tracer<'_> {
             }
             ("has_derivatives", [value]) => self.dependence(value) == Dependence::Active,
             ("require", [condition, Value::Opaque(literal)]) => {
-                let (holds, message): (NodeId, &str) = (self.bool(condition, span)?, self.message(literal)?);
+                let holds: NodeId = self.bool(condition, span)?;
+                let message: &str = self.message(literal)?;
                 self.require(holds, message, span).map(|()| true)?
             }
             ("refuse", [Value::Opaque(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
@@ -195,8 +199,8 @@ impl Tracer<'_> {
 
     /// The grid that takes over the list `floats`, which nothing else refers to.
     pub(super) fn shaped(&mut self, family: Family, sizes: [NodeId; 2], floats: &Value, span: Span) -> Flow<Value> {
-        let (len, given): (NodeId, NodeId) =
-            (self.graph.integer(IntOp::Mul, sizes[0], sizes[1]), self.value_len(floats));
+        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
+        let given: NodeId = self.value_len(floats);
         self.same_size(len, given, span)?;
         let is_small: bool = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
         let floats: Value = match floats {
@@ -234,8 +238,8 @@ impl Tracer<'_> {
     }
 
     fn lent_entry(&mut self, of: &Value, index: &Value, span: Span) -> Flow<Value> {
-        let (mutable, place): (bool, Place) =
-            (self.grid(of, span)?.is_mutable, self.behind_references(Place::Value(of.clone())).0);
+        let mutable: bool = self.grid(of, span)?.is_mutable;
+        let place: Place = self.behind_references(Place::Value(of.clone())).0;
         self.algebra_index(place, index, false, span).map(|entry| self.borrow(entry, mutable))
     }
 }

@@ -204,7 +204,8 @@ impl Tracer<'_> {
         {
             (Some(sizes), _) => sizes.map(|size| self.graph.int(size as i64)),
             (None, Some(algebra)) if algebra.family == Family::Matrix => {
-                let (rows, cols) = (self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?);
+                let rows = self.fixed_size(&algebra.sizes[0])?;
+                let cols = self.fixed_size(&algebra.sizes[1])?;
                 rows.zip(cols).ok_or_else(|| Stop::error(span, OPEN_SUM))?.into()
             }
             _ => return Ok(None),

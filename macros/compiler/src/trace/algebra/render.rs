@@ -61,7 +61,8 @@ impl Tracer<'_> {
                 Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect::<Flow<_>>()?))
             }
             Value::Memory(view) => {
-                let (buffer, start) = (view.at.storage.floats, view.at.floats);
+                let buffer = view.at.storage.floats;
+                let start = view.at.floats;
                 let entry: Vec<Piece> = self.to_own(code!["__rt::get(&", buffer, "[..], ", start, " + __h_at)"]);
                 Ok(code!["(0..", view.len, ").map(|__h_at| ", entry, ")"])
             }
@@ -210,7 +211,8 @@ impl Tracer<'_> {
         };
         let name: String = match algebra.family {
             Family::Matrix => {
-                let ((rows, height), (cols, width)) = (sized(&algebra.sizes[0]), sized(&algebra.sizes[1]));
+                let (rows, height) = sized(&algebra.sizes[0]);
+                let (cols, width) = sized(&algebra.sizes[1]);
                 return (quote!(nalgebra::OMatrix<#float, #rows, #cols>), algebra.with(Family::Matrix, height, width));
             }
             family @ (Family::Array1
@@ -220,8 +222,8 @@ impl Tracer<'_> {
             | Family::UnitComplex) => format!("{family:?}"),
             family => format!("{family:?}{}", algebra.dimension().unwrap_or(3)),
         };
-        let (library, name) =
-            (if algebra.family.is_ndarray() { quote!(ndarray) } else { quote!(nalgebra) }, format_ident!("{name}"));
+        let library = if algebra.family.is_ndarray() { quote!(ndarray) } else { quote!(nalgebra) };
+        let name = format_ident!("{name}");
         (quote!(#library::#name<#float>), algebra.clone())
     }
 
@@ -233,7 +235,8 @@ impl Tracer<'_> {
             self.statement(quote!(#place = #tokens;));
             return Ok(());
         }
-        let (floats, [rows, cols]) = (self.floats_of(value, span)?, sizes_of(value));
+        let floats = self.floats_of(value, span)?;
+        let [rows, cols] = sizes_of(value);
         let fill: Vec<Piece> =
             code!["for (__h_to, __h_from) in ", place, ".iter_mut().zip(", floats.clone(), ") { *__h_to = __h_from; }"];
         let is_resizable = |ty: &Algebra| {

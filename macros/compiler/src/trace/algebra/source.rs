@@ -118,7 +118,10 @@ pub(super) fn blocks(family: Family, size: Option<usize>) -> &'static [&'static 
 pub(super) fn items() -> Vec<(Key, &'static str)> {
     let mut found: Vec<(Key, &'static str)> = Vec::new();
     for file in FILES {
-        let (mut block, mut names, mut start, mut at): (&str, Vec<&str>, usize, usize) = ("", Vec::new(), 0, 0);
+        let mut block: &str = "";
+        let mut names: Vec<&str> = Vec::new();
+        let mut start: usize = 0;
+        let mut at: usize = 0;
         for line in file.split_inclusive('\n') {
             let code: &str = if block.is_empty() { line } else { line.strip_prefix("    ").unwrap_or("") }.trim_end();
             if let Some(name) = code.strip_prefix("impl ") {

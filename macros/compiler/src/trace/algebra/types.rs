@@ -29,7 +29,8 @@ impl Algebra {
 
     /// What `name` in a signature stands for, where `self` is the receiver's type and `other` the first argument's.
     pub(super) fn described(&self, name: &str, other: Option<&Algebra>) -> Option<Algebra> {
-        let ([rows, cols], one): ([Size; 2], Size) = (self.sizes.clone(), Size::Known(1));
+        let [rows, cols]: [Size; 2] = self.sizes.clone();
+        let one: Size = Size::Known(1);
         let like = |model: &Algebra| Algebra { holding: Holding::Owned, ..model.clone() };
         let of_rank = |family: Family| {
             self.with(family, if family == Family::Array1 { Size::Known(1) } else { Size::Open }, Size::Open)

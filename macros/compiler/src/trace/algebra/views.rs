@@ -61,7 +61,8 @@ impl Tracer<'_> {
         let [zero, one] = [0, 1].map(|value| self.graph.int(value));
         let single: Axis = Axis { len: one, step: [zero; 2] };
         let mut old = (usize::from(of.family == Family::Array1)..2).map(|axis| (axis, [of.rows, of.cols][axis]));
-        let (mut first, mut axes): ([NodeId; 2], Vec<Axis>) = ([zero; 2], Vec::new());
+        let mut first: [NodeId; 2] = [zero; 2];
+        let mut axes: Vec<Axis> = Vec::new();
         for cut in cuts {
             let [chosen, step] = cut.parts() else {
                 axes.push(single);
@@ -69,7 +70,8 @@ impl Tracer<'_> {
             };
             let (axis, len) = old.next().ok_or_else(|| Stop::error(span, UNKNOWN_CUT))?;
             if let Value::Compound(Kind::Range { inclusive }, ends) = chosen {
-                let (mut new, step): (Axis, NodeId) = (single, self.signed(step, span)?);
+                let mut new: Axis = single;
+                let step: NodeId = self.signed(step, span)?;
                 (first[axis], new.len) = self.stepped_range(ends, *inclusive, step, len, span)?;
                 new.step[axis] = step;
                 axes.push(new);
@@ -108,7 +110,8 @@ impl Tracer<'_> {
             Value::Uninit => Ok(missing),
             _ => self.counted_from_either_end(end, len, span),
         };
-        let (start, last): (NodeId, NodeId) = (bound(&ends[0], zero)?, bound(&ends[1], len)?);
+        let start: NodeId = bound(&ends[0], zero)?;
+        let last: NodeId = bound(&ends[1], len)?;
         let end: NodeId = self.graph.offset(last, i64::from(inclusive));
         self.require_order(start, len, OUTSIDE, span)?;
         self.require_order(end, len, OUTSIDE, span)?;
@@ -127,15 +130,17 @@ impl Tracer<'_> {
             let padded: NodeId = self.graph.integer(IntOp::Add, covered, overhang);
             self.graph.integer(IntOp::DivUnsigned, padded, size)
         };
-        let (descends, back): (NodeId, NodeId) = (self.graph.compare(Op::Less, step, zero), self.graph.offset(end, -1));
+        let descends: NodeId = self.graph.compare(Op::Less, step, zero);
+        let back: NodeId = self.graph.offset(end, -1);
         Ok((self.graph.select(descends, back, start), count))
     }
 
     /// ndarray takes every index in `s![]` as an `isize`, and counts a negative one from the end.
     fn counted_from_either_end(&mut self, index: &Value, len: NodeId, span: Span) -> Flow<NodeId> {
-        let (index, zero): (NodeId, NodeId) = (self.signed(index, span)?, self.graph.int(0));
-        let (is_negative, wrapped): (NodeId, NodeId) =
-            (self.graph.compare(Op::Less, index, zero), self.graph.integer(IntOp::Add, len, index));
+        let index: NodeId = self.signed(index, span)?;
+        let zero: NodeId = self.graph.int(0);
+        let is_negative: NodeId = self.graph.compare(Op::Less, index, zero);
+        let wrapped: NodeId = self.graph.integer(IntOp::Add, len, index);
         Ok(self.graph.select(is_negative, wrapped, index))
     }
 
@@ -183,7 +188,8 @@ impl Tracer<'_> {
             }
             _ => return Err(Stop::error(span, "a model views only lists of floats; index this one instead")),
         }
-        let ([zero, one], cols) = ([0, 1].map(|value| self.graph.int(value)), self.value_len(&value));
+        let [zero, one] = [0, 1].map(|value| self.graph.int(value));
+        let cols = self.value_len(&value);
         Ok(self.as_view(&Grid {
             family: Family::Array1,
             floats,
@@ -199,9 +205,11 @@ impl Tracer<'_> {
 
     /// Whether the floats of the array `grid` lie row by row without gaps wherever those of the real one do.
     pub(super) fn lies_in_order(&mut self, grid: &Grid) -> bool {
-        let ([_, down, across], one) = (grid.layout, self.graph.int(1));
+        let [_, down, across] = grid.layout;
+        let one = self.graph.int(1);
         let is_real = |axis: usize, step: NodeId| {
-            let (stride, node) = (grid.strides[axis], &self.graph[grid.strides[axis]]);
+            let stride = grid.strides[axis];
+            let node = &self.graph[grid.strides[axis]];
             stride == step
                 || (node.op == Op::Select && node.args[1] == step && self.graph.as_int(node.args[2]) == Some(0))
         };

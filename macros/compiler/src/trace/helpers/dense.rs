@@ -63,7 +63,8 @@ impl Tracer<'_> {
                 parts.iter().map(|part| self.dense_rows(part)).collect::<Flow<Vec<_>>>()?.into_iter().sum()
             }
             TypeKind::Array(element, len) => {
-                let (len, each): (NodeId, Option<usize>) = (self.length(len)?, self.dense_rows(element)?);
+                let len: NodeId = self.length(len)?;
+                let each: Option<usize> = self.dense_rows(element)?;
                 self.graph.as_int(len).zip(each).and_then(|(len, each)| each.checked_mul(len as usize))
             }
             _ => None,
@@ -72,7 +73,8 @@ impl Tracer<'_> {
 
     /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without derivatives, and their terms.
     pub(super) fn closed_call(&mut self, call: DenseCall, ty: &Type, rows: usize) -> Flow<(Value, Value)> {
-        let (arguments, mut outcome) = (self.arguments(&call)?, self.partials(&call, rows));
+        let arguments = self.arguments(&call)?;
+        let mut outcome = self.partials(&call, rows);
         let mut values: Vec<NodeId> = Vec::new();
         let (result, pattern): (Value, TokenStream) = self.result_of(ty, &mut values)?;
         if self.request.options.keeps_names {
@@ -117,9 +119,10 @@ impl Tracer<'_> {
 
     /// The same for a result that may be an error, and so stays passive data.
     pub(super) fn open_call(&mut self, call: DenseCall, rows: usize) -> Flow<(Value, Value)> {
-        let (arguments, outcome) = (self.arguments(&call)?, self.partials(&call, rows));
-        let (name, invocation) =
-            (self.fresh_name(), self.invocation(&call, &arguments, rows, code!["let __result = "]));
+        let arguments = self.arguments(&call)?;
+        let outcome = self.partials(&call, rows);
+        let name = self.fresh_name();
+        let invocation = self.invocation(&call, &arguments, rows, code!["let __result = "]);
         self.residual_count += 1;
         self.emit(Stmt::residual(code!["let mut ", &name, " = {", invocation, outcome.definitions(), "__result };"]));
         let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
@@ -236,7 +239,8 @@ impl Tracer<'_> {
                 });
                 continue;
             };
-            let (name, zero): (Ident, NodeId) = (format_ident!("__argument{position}"), self.graph.float(0.0));
+            let name: Ident = format_ident!("__argument{position}");
+            let zero: NodeId = self.graph.float(0.0);
             let scalar: Vec<Piece> = code!["let ", &name, " = ", scalar, ";"];
             let first: usize = all.columns.len();
             for piece in &scalar {

@@ -23,7 +23,8 @@ impl<'a> Blocks<'a> {
     /// Covers the first `trips` iterations of `source`, which lies in `scope`.
     pub fn new(graph: &mut Graph, source: &'a Loop, scope: LoopId, trips: NodeId) -> Self {
         let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-        let (size, padded): (NodeId, NodeId) = (graph.int(BLOCK_TRIPS), graph.offset(trips, BLOCK_TRIPS - 1));
+        let size: NodeId = graph.int(BLOCK_TRIPS);
+        let padded: NodeId = graph.offset(trips, BLOCK_TRIPS - 1);
         let outer: Loop = Loop::new(id, counter, graph.integer(IntOp::Div, padded, size), Vec::new());
         let first: NodeId = graph.scale(counter, BLOCK_TRIPS);
         let left: NodeId = graph.integer(IntOp::Sub, trips, first);
@@ -57,7 +58,8 @@ impl<'a> Blocks<'a> {
     ) {
         for mut copier in copiers {
             for &(id, (buffer, first)) in values {
-                let (index, value): (NodeId, NodeId) = (graph.offset(copier.position, first), copier.value(graph, id));
+                let index: NodeId = graph.offset(copier.position, first);
+                let value: NodeId = copier.value(graph, id);
                 stage.body.push(Stmt::Store { buffer, index, value });
             }
             stage.body.splice(0..0, copier.loads);
@@ -75,7 +77,8 @@ impl<'a> Blocks<'a> {
         }
         copier.statements(graph, statements, &mut stage);
         for (carried, &result) in self.source.carried.iter().zip(results) {
-            let (ty, dependence): (Ty, Dependence) = (graph[carried.current].ty, graph[carried.current].dependence);
+            let ty: Ty = graph[carried.current].ty;
+            let dependence: Dependence = graph[carried.current].dependence;
             let [before, after] = [(); 2].map(|()| graph.var(ty, self.outer.id, dependence));
             let [current, next] = [carried.current, carried.next].map(|id| copier.value(graph, id));
             stage.carried.push(Carried { current, initial: before, next, result: after });

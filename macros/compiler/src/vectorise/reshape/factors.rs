@@ -62,7 +62,8 @@ impl Gatherer<'_> {
                 return Term { factor: -factor, core };
             }
             Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if is_own => {
-                let (a, b): (Term, Term) = (self.term(a), self.term(b));
+                let a: Term = self.term(a);
+                let b: Term = self.term(b);
                 let factor: f64 = a.factor * b.factor;
                 if MODERATE_FACTORS.contains(&factor.abs()) {
                     return Term { factor, core: self.graph.math(prim, &[a.core, b.core]) };

@@ -31,7 +31,8 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
     };
     let filled: Affine = graph.affine(*index, fill.counter).filter(|_| graph[*value].is_constant())?;
     (graph.as_int(filled.step) == Some(1)).then_some(())?;
-    let (mut defined, zero): (IndexSet<NodeId>, NodeId) = (IndexSet::new(), graph.int(0));
+    let mut defined: IndexSet<NodeId> = IndexSet::new();
+    let zero: NodeId = graph.int(0);
     for stmt in later.iter().take_while(|stmt| !stmt.contains(|inner| may_observe(inner, *buffer))) {
         let Stmt::Loop(looped) = stmt else {
             stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var])));
@@ -44,8 +45,8 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
             let is_fill: bool = matches!(looped.body[..], [Stmt::Store { value, .. }] if graph[value].is_constant());
             if is_known && !is_fill && graph.as_int(skip).is_some_and(|skip| (0..=i64::from(u16::MAX)).contains(&skip))
             {
-                let (head, count): (NodeId, NodeId) =
-                    (graph.int_min(skip, fill.trips), graph.select(holds, count, zero));
+                let head: NodeId = graph.int_min(skip, fill.trips);
+                let count: NodeId = graph.select(holds, count, zero);
                 let resumed: NodeId = graph.integer(IntOp::Add, skip, count);
                 let tail: NodeId = graph.integer(IntOp::Sub, fill.trips, resumed);
                 return Some([part(graph, fill, scope, zero, head), part(graph, fill, scope, resumed, tail)]);
@@ -67,7 +68,8 @@ fn may_observe(stmt: &Stmt, buffer: BufferId) -> bool {
 
 /// What the loop stores to without a gap.
 fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange> {
-    let (mut each, always): (Vec<OutputRange>, NodeId) = (Vec::new(), graph.bool(true));
+    let mut each: Vec<OutputRange> = Vec::new();
+    let always: NodeId = graph.bool(true);
     let mut stores: Vec<(NodeId, i64)> = Vec::new();
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
         match *stmt {
@@ -103,8 +105,8 @@ fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange
 /// `trips` iterations of `fill` from `first` on.
 fn part(graph: &mut Graph, fill: &Loop, scope: LoopId, first: NodeId, trips: NodeId) -> Loop {
     let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-    let (mut part, iteration): (Loop, NodeId) =
-        (Loop::new(id, counter, trips, Block::new()), graph.integer(IntOp::Add, counter, first));
+    let mut part: Loop = Loop::new(id, counter, trips, Block::new());
+    let iteration: NodeId = graph.integer(IntOp::Add, counter, first);
     Copier::new(graph, fill, iteration, counter, Default::default()).statements(graph, &fill.body, &mut part);
     part
 }

@@ -21,7 +21,8 @@ pub fn fuse(graph: &mut Graph, block: &mut Block) -> bool {
 
 fn fold(graph: &mut Graph, first: &Loop, second: &mut Loop) -> Option<()> {
     let ([sum], [], None, None) = (&first.carried[..], &first.body[..], first.stop, second.stop) else { return None };
-    let (trips, shared): (i64, i64) = (graph.as_int(first.trips)?, graph.as_int(second.trips)?);
+    let trips: i64 = graph.as_int(first.trips)?;
+    let shared: i64 = graph.as_int(second.trips)?;
     let heir: usize = second.carried.iter().position(|carried| carried.initial == sum.result)?;
     let is_plain = |looped: &Loop| sums::are_plain(graph, looped, &moving_nodes(graph, looped), &operands(looped));
     let is_close: bool = shared >= 0 && (0..=MAX_PEELED_FOR_FUSION).contains(&trips.checked_sub(shared)?);

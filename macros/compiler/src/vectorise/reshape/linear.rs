@@ -39,7 +39,8 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexS
         .iter()
         .map(|carried| Some(forms.get(&carried.next)?.depth))
         .try_fold(0, |most, depth| Some(depth?.max(most)))?;
-    let (mut flat, mut terms): (Loop, usize) = (looped.clone(), 0);
+    let mut flat: Loop = looped.clone();
+    let mut terms: usize = 0;
     let mut rewritten = |id: NodeId| match forms.get(&id) {
         Some(form) if form.is_loose => {
             terms += form.terms.len();
@@ -109,7 +110,8 @@ impl Finder<'_> {
 
     /// `id` times `factor`, or times -1.
     fn scaled(&mut self, id: NodeId, prim: Prim, factor: Option<NodeId>) -> Option<Form> {
-        let (mut form, factor): (Form, NodeId) = (self.operand(id)?, factor.unwrap_or_else(|| self.graph.float(-1.0)));
+        let mut form: Form = self.operand(id)?;
+        let factor: NodeId = factor.unwrap_or_else(|| self.graph.float(-1.0));
         form.terms.iter_mut().for_each(|term| term.1 = product(self.graph, prim, term.1, factor));
         form.is_singular |= prim == Prim::MulStrongZero;
         Some(form)

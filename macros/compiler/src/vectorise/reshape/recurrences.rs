@@ -25,7 +25,8 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
 }
 
 fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
-    let (nodes, operands): (Vec<NodeId>, Vec<NodeId>) = (moving_nodes(graph, looped), operands(looped));
+    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let operands: Vec<NodeId> = operands(looped);
     let (loads, free): (Block, IndexSet<NodeId>) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
     let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();

@@ -24,8 +24,8 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
         return;
     }
     let last: NodeId = graph.offset(looped.trips, -1);
-    let (mirrored, bottom): (NodeId, NodeId) =
-        (graph.integer(IntOp::Sub, last, looped.counter), graph.integer(IntOp::Sub, top, last));
+    let mirrored: NodeId = graph.integer(IntOp::Sub, last, looped.counter);
+    let bottom: NodeId = graph.integer(IntOp::Sub, top, last);
     let mut copier: Copier = Copier::new(graph, looped, mirrored, looped.counter, Default::default());
     copier.copies.insert(descending, graph.integer(IntOp::Add, looped.counter, bottom));
     copier.substitute(graph, looped);

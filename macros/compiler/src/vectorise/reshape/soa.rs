@@ -37,7 +37,8 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     else {
         return None;
     };
-    let (nodes, counters): (Vec<NodeId>, [NodeId; 2]) = (moving_nodes(graph, outer), [outer.counter, inner.counter]);
+    let nodes: Vec<NodeId> = moving_nodes(graph, outer);
+    let counters: [NodeId; 2] = [outer.counter, inner.counter];
     let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
     accesses.extend(
         nodes.iter().filter_map(|&id| {
@@ -62,7 +63,8 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
         }
     }
     (!reused.is_empty()).then_some(())?;
-    let (mut before, mut after): (Block, Block) = Default::default();
+    let mut before: Block = Vec::new();
+    let mut after: Block = Vec::new();
     let components: IndexMap<BufferId, Vec<BufferId>> = reused
         .into_iter()
         .map(|(buffer, count)| (buffer, components(graph, buffer, count, &mut before, &mut after)))
@@ -92,11 +94,12 @@ fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 
 
 /// A read is in range in its component's array just if it is in the original. So is an addition, if it is ever to count.
 fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
-    let (len, is_read): (NodeId, bool) =
-        (graph.var(Ty::Int, LoopId::TOP, Dependence::Passive), graph.buffer(buffer).kind == BufferKind::Input);
+    let len: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    let is_read: bool = graph.buffer(buffer).kind == BufferKind::Input;
     before.push(Stmt::residual(code![Glue::Length, Piece::Def(len), buffer]));
     let component = |component: i64| {
-        let (padded, divisor): (NodeId, NodeId) = (graph.offset(len, count - 1 - component), graph.int(count));
+        let padded: NodeId = graph.offset(len, count - 1 - component);
+        let divisor: NodeId = graph.int(count);
         let records: NodeId = graph.integer(IntOp::Div, padded, divisor);
         let memory: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
         let each_record = |graph: &mut Graph, body: &dyn Fn(&mut Graph, NodeId, NodeId) -> Block| {
@@ -127,7 +130,8 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
 
 fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &IndexMap<BufferId, Vec<BufferId>>) {
     let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
-        let (components, element): (&Vec<BufferId>, Element) = (components.get(&buffer)?, element(graph, index)?);
+        let components: &Vec<BufferId> = components.get(&buffer)?;
+        let element: Element = element(graph, index)?;
         (components.len() as i64 == element.components).then(|| (components[element.component], element.position))
     };
     let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();

@@ -47,11 +47,13 @@ impl Kernel {
     /// A dot product, a function of it, and a descending update of `y` that `write` makes.
     fn regression(rows: i64, write: fn(BufferId, NodeId, NodeId) -> Stmt) -> Self {
         let mut k = Self::new(rows);
-        let (mut dot, mut update) = (k.inner(), k.inner());
+        let mut dot = k.inner();
+        let mut update = k.inner();
         let term = k.element(dot.counter);
         let z = k.carried([dot.id, k.outer.id], |graph, sum| graph.math(Prim::Add, &[sum, term]));
         dot.carried.push(z);
-        let (derivative, last) = (k.graph.math(Prim::Tanh, &[z.result]), k.graph.int(COLUMNS - 1));
+        let derivative = k.graph.math(Prim::Tanh, &[z.result]);
+        let last = k.graph.int(COLUMNS - 1);
         let column = k.graph.integer(IntOp::Sub, last, update.counter);
         let element = k.element(column);
         update.body.push(write(k.y, column, k.graph.math(Prim::Mul, &[derivative, element])));
@@ -125,8 +127,10 @@ fn a_recurrence_gets_its_coefficients_from_a_loop_on_lanes() {
 fn constants_leave_the_loop_only_from_a_derivatives_own_products() {
     for (addition, saved) in [(Prim::LooseAdd, 2), (Prim::Add, 0)] {
         let mut k = Kernel::new(5);
-        let (two, weight) = (k.graph.float(2.0), k.graph.read_at(k.x, 1));
-        let (first, second) = (k.graph.read(k.x, k.outer.counter), k.element(k.outer.counter));
+        let two = k.graph.float(2.0);
+        let weight = k.graph.read_at(k.x, 1);
+        let first = k.graph.read(k.x, k.outer.counter);
+        let second = k.element(k.outer.counter);
         let [first, second] = [first, second].map(|element| k.graph.math(Prim::Mul, &[two, element]));
         let term = [first, second].into_iter().fold(weight, |product, next| k.graph.math(Prim::Mul, &[product, next]));
         let sum = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(addition, &[sum, term]));

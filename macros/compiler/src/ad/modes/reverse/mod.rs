@@ -44,7 +44,8 @@ pub fn sweep(
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
         position: 0,
     };
-    let (mut opening, mut seeding): (Block, Block) = (Vec::new(), Vec::new());
+    let mut opening: Block = Vec::new();
+    let mut seeding: Block = Vec::new();
     for range in &seeds.ranges {
         let is_alone: bool = seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
         let is_whole: bool = memories.contains(&(range.buffer, range.len)) || this.survey.is_filled(this.graph, range);
@@ -259,15 +260,18 @@ impl Reverse<'_> {
     }
 
     fn store(&mut self, buffer: BufferId, index: NodeId, value: NodeId, conditions: &[NodeId]) {
-        let (direct, shadow) = (self.direct.get(&buffer).copied(), self.shadows.get(&buffer).copied());
+        let direct = self.direct.get(&buffer).copied();
+        let shadow = self.shadows.get(&buffer).copied();
         if shadow.is_none() && (direct.is_none() || !self.graph.is_active(value)) {
             return;
         }
-        let (guard, index): (Option<NodeId>, NodeId) = (self.guard(conditions), self.value(index));
+        let guard: Option<NodeId> = self.guard(conditions);
+        let index: NodeId = self.value(index);
         let adjoint: Derivative = match (shadow, direct) {
             (Some(Shadow { buffer, .. }), _) => {
                 let scope: LoopId = self.level().reverse;
-                let (var, zero): (NodeId, NodeId) = (self.new_var(scope), self.graph.float(0.0));
+                let var: NodeId = self.new_var(scope);
+                let zero: NodeId = self.graph.float(0.0);
                 self.emit(guard, Stmt::Load { var, buffer, index });
                 self.emit(guard, Stmt::Store { buffer, index, value: zero });
                 // An element that is never read has a zero adjoint, and may be infinite.
@@ -290,7 +294,8 @@ impl Reverse<'_> {
         let mut sums: Vec<(Carried, Derivative)> = Vec::new();
         let mut states: Vec<(Carried, Option<Derivative>)> = Vec::new();
         for position in active {
-            let (carried, adjoint) = (looped.carried[position], self.take(looped.carried[position].result));
+            let carried = looped.carried[position];
+            let adjoint = self.take(looped.carried[position].result);
             if is_sum(self.graph, looped, position) {
                 sums.extend(adjoint.map(|adjoint| (carried, adjoint)))
             } else {
@@ -300,8 +305,8 @@ impl Reverse<'_> {
         let touches = |test: &dyn Fn(&BufferId) -> bool| {
             looped.body.iter().any(|stmt| stmt.contains(|inner| inner.buffer().as_ref().is_some_and(test)))
         };
-        let (uses_shadows, is_output) =
-            (touches(&|buffer| self.shadows.contains_key(buffer)), touches(&|buffer| self.direct.contains_key(buffer)));
+        let uses_shadows = touches(&|buffer| self.shadows.contains_key(buffer));
+        let is_output = touches(&|buffer| self.direct.contains_key(buffer));
         if sums.is_empty() && states.iter().all(|state| state.1.is_none()) && !uses_shadows && !is_output {
             return Vec::new();
         }
@@ -334,11 +339,12 @@ impl Reverse<'_> {
         let level: Level = self.levels.pop().expect("it has just been pushed");
 
         // Each adjoint that leaves the loop, and the node that it is added to.
-        let (mut carried, mut leaving): (Vec<Carried>, Vec<(NodeId, Derivative)>) =
-            (Vec::new(), sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect());
+        let mut carried: Vec<Carried> = Vec::new();
+        let mut leaving: Vec<(NodeId, Derivative)> =
+            sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect();
         for ((state, adjoint), current) in states.into_iter().zip(currents) {
-            let (initial, next) =
-                (resolve(self.graph, adjoint), resolve(self.graph, level.pending.get(&state.current.0).copied()));
+            let initial = resolve(self.graph, adjoint);
+            let next = resolve(self.graph, level.pending.get(&state.current.0).copied());
             carried.push(Carried { current, initial, next, result: self.new_var(parent) });
             leaving.push((state.initial, of_state(carried[carried.len() - 1].result, adjoint)));
         }
@@ -346,7 +352,9 @@ impl Reverse<'_> {
         let has_run: NodeId =
             self.graph.compare(Op::Less, zero, reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips));
         for (id, term) in level.outer {
-            let (current, result, value) = (self.new_var(scope), self.new_var(parent), term.resolve(self.graph));
+            let current = self.new_var(scope);
+            let result = self.new_var(parent);
+            let value = term.resolve(self.graph);
             carried.push(Carried {
                 current,
                 initial: self.graph.float(0.0),
@@ -414,8 +422,8 @@ impl Reverse<'_> {
             });
         }
         let trips: NodeId = self.value(trips);
-        let ((id, counter), last): ((LoopId, NodeId), NodeId) =
-            (self.graph.new_loop(parent), self.graph.offset(trips, -1));
+        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(parent);
+        let last: NodeId = self.graph.offset(trips, -1);
         let mut reversal: ReversedLoop =
             ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
         // Within one iteration of a loop that is not reversed, a tape is short and stays in the cache.

@@ -94,7 +94,8 @@ impl Rematerialiser {
                 pending.pop();
                 continue;
             };
-            let (node, reversal) = (graph[id], &self.reversed_loops[level]);
+            let node = graph[id];
+            let reversal = &self.reversed_loops[level];
             let load: Option<(BufferId, NodeId)> = reversal.repeatable.get(&id).copied();
             let is_costly: bool =
                 reversal.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
@@ -109,8 +110,8 @@ impl Rematerialiser {
             }
             let rematerialised = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
             let again: NodeId = if is_taped || load.is_some() {
-                let (index, ty) =
-                    (load.map(|load| rematerialised(load.1)), if node.ty == Ty::Bool { Ty::Int } else { node.ty });
+                let index = load.map(|load| rematerialised(load.1));
+                let ty = if node.ty == Ty::Bool { Ty::Int } else { node.ty };
                 let reversal: &mut ReversedLoop = &mut self.reversed_loops[level];
                 let var: NodeId = graph.var(ty, reversal.reverse, node.dependence);
                 match load.zip(index) {
@@ -145,10 +146,12 @@ impl Rematerialiser {
         let mut before: Block = Vec::new();
         for (mut value, var) in reversal.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
             if graph[value].ty == Ty::Bool {
-                let (zero, one): (NodeId, NodeId) = (graph.int(0), graph.int(1));
+                let zero: NodeId = graph.int(0);
+                let one: NodeId = graph.int(1);
                 value = graph.select(value, one, zero);
             }
-            let (ty, dependence) = (graph[var].ty, graph[var].dependence);
+            let ty = graph[var].ty;
+            let dependence = graph[var].dependence;
             // Unlike a stack, an array can be written and read on lanes.
             if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = reversal.slot {
                 let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);

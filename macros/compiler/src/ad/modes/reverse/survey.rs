@@ -111,7 +111,8 @@ impl Survey {
         }
         let spread: i64 = offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(most, least)| most - least);
         // Each loop must step over all that the loops inside it cover.
-        let (mut start, mut covered): (NodeId, Option<NodeId>) = (first.index, None);
+        let mut start: NodeId = first.index;
+        let mut covered: Option<NodeId> = None;
         for &(counter, trips) in first.loops.iter().rev() {
             let Some(affine) = graph.affine(start, counter) else { return false };
             let steps_over: bool = match (covered, graph.as_int(affine.step)) {
