@@ -55,11 +55,11 @@ pub fn check_jacobian<T: Real>(
 ) -> Result<(), Mismatch> {
     let (epsilon, tolerance): (f64, f64) =
         if size_of::<T>() == 4 { (f32::EPSILON.into(), 1e-2) } else { (f64::EPSILON, 1e-6) };
-    let values: Vec<T> = function(x);
+    let values = function(x);
     crate::access::check_len("jacobian", jacobian.len(), values.len() * x.len());
     for column in 0..x.len() {
         let mut derivatives = |step: f64| {
-            let ends: [T; 2] = [step, -step].map(|step| x[column] + T::from_f64(step));
+            let ends = [step, -step].map(|step| x[column] + T::from_f64(step));
             let [above, below] = ends.map(|end| function(&[&x[..column], &[end], &x[column + 1..]].concat()));
             above
                 .iter()
@@ -67,14 +67,14 @@ pub fn check_jacobian<T: Real>(
                 .map(|(&above, below)| (above - below).to_f64() / (ends[0] - ends[1]).to_f64())
                 .collect::<Vec<f64>>()
         };
-        let step: f64 = epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
-        let coarse: Vec<f64> = derivatives(2.0 * step);
-        let fine: Vec<f64> = derivatives(step);
+        let step = epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
+        let coarse = derivatives(2.0 * step);
+        let fine = derivatives(step);
         for row in 0..values.len() {
             let given = jacobian[row * x.len() + column].to_f64();
             let estimated = fine[row] + (fine[row] - coarse[row]) / 3.0;
-            let error: f64 = (fine[row] - coarse[row]).abs() + 8.0 * epsilon * values[row].to_f64().abs() / step;
-            let is_close: bool = (given - estimated).abs() <= error + tolerance * estimated.abs();
+            let error = (fine[row] - coarse[row]).abs() + 8.0 * epsilon * values[row].to_f64().abs() / step;
+            let is_close = (given - estimated).abs() <= error + tolerance * estimated.abs();
             if !is_close {
                 return Err(Mismatch { row, column, given, estimated });
             }

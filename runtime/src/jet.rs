@@ -80,7 +80,7 @@ impl Arguments<'_> {
     #[inline(always)]
     #[track_caller]
     pub fn check(self, name: &str, inputs: &[Column]) {
-        let agree: bool = self.0.iter().all(|active| inputs.contains(&(active.0, active.2)));
+        let agree = self.0.iter().all(|active| inputs.contains(&(active.0, active.2)));
         assert!(
             agree,
             "`{name}` and the model that calls it see different floats in an argument; give it a type with `let`"
@@ -123,7 +123,7 @@ impl<'a, T: Lanes<Real: Real>, const M: usize, const N: usize, const SECOND: boo
     /// All zero.
     #[inline(always)]
     pub fn new(arguments: Arguments<'a>) -> Self {
-        let zero: T = T::splat(Default::default());
+        let zero = T::splat(Default::default());
         Self {
             arguments,
             lanes: &[],

@@ -22,12 +22,12 @@ impl<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> Lis
     /// The row and the columns of partial `index`, and its coefficient in the Taylor polynomial.
     #[inline(always)]
     pub fn entry(&self, index: i64) -> (i64, i64, i64, T) {
-        let at: usize = 3 * index as usize;
+        let at = 3 * index as usize;
         (self.places[at], self.places[at + 1], self.places[at + 2], self.values[index as usize])
     }
 
     fn push(&mut self, place: [i64; 3], value: T) {
-        let index: usize = self.len as usize;
+        let index = self.len as usize;
         self.len += 1;
         self.places.reserve(3 * self.len);
         self.values.reserve(self.len);

@@ -243,8 +243,8 @@ pub fn in_order<'a, T: Float>(
     if let Some(slice) = together.into() {
         return native_slice(slice);
     }
-    let copy: &mut Scratch<T::Native> = spare.insert(Scratch::take());
-    let len: usize = entries.map(|&entry| copy.push(native(entry))).count();
+    let copy = spare.insert(Scratch::take());
+    let len = entries.map(|&entry| copy.push(native(entry))).count();
     &copy[..len]
 }
 

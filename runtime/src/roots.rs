@@ -47,7 +47,7 @@ pub(crate) fn magnitude(value: f64) -> f64 {
 /// By Gauss-Jordan elimination with scaled partial pivoting. All of a singular matrix's inverse is NaN.
 pub fn inverse<F: Real, const N: usize>(matrix: [[F; N]; N]) -> [[F; N]; N] {
     let mut left = matrix.map(|row| row.map(F::to_f64));
-    let mut right: [[f64; N]; N] = core::array::from_fn(|i| core::array::from_fn(|j| f64::from(i == j)));
+    let mut right = core::array::from_fn(|i| core::array::from_fn(|j| f64::from(i == j)));
     let mut scales = left.map(|row| row.iter().map(|&entry| magnitude(entry)).sum::<f64>());
     for k in 0..N {
         let size = |i: usize| magnitude(left[i][k]) / scales[i];

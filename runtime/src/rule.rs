@@ -27,7 +27,7 @@ pub struct Products<'a, T> {
 }
 
 fn zeros<T: Real>(len: usize) -> Scratch<T> {
-    let mut scratch: Scratch<T> = Scratch::take();
+    let mut scratch = Scratch::take();
     scratch.reserve(len as i64);
     scratch[..len].fill(T::default());
     scratch
@@ -35,7 +35,7 @@ fn zeros<T: Real>(len: usize) -> Scratch<T> {
 
 /// Calls `visit` with each unit vector of length `len` and the position of its one.
 fn for_each_unit<T: Real>(len: usize, mut visit: impl FnMut(usize, &[T])) {
-    let mut unit: Scratch<T> = zeros(len);
+    let mut unit = zeros(len);
     for position in 0..len {
         unit[position] = T::from_f64(1.0);
         visit(position, &unit[..len]);
@@ -46,9 +46,9 @@ fn for_each_unit<T: Real>(len: usize, mut visit: impl FnMut(usize, &[T])) {
 impl<T: Real> Products<'_, T> {
     /// Gives `jet` the partials, by whichever first-order product takes fewer calls.
     pub fn hand_over<const SECOND: bool>(&self, jet: &mut impl Jet<T, SECOND>) {
-        let (parameter, n): (usize, usize) = self.inputs;
-        let m: usize = self.outputs;
-        let mut result: Scratch<T> = zeros(n.max(m));
+        let (parameter, n) = self.inputs;
+        let m = self.outputs;
+        let mut result = zeros(n.max(m));
         let mut give = |row: usize, column: usize, value: T| {
             if (self.pattern)(row, column) {
                 jet.first(row as i64, (parameter, column as i64), value);

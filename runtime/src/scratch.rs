@@ -101,7 +101,7 @@ impl<T: Pooled, const N: usize> Room<T, N> {
     /// Its content is unspecified.
     #[inline]
     pub fn take() -> Self {
-        let mut scratch: Scratch<T> = Scratch::take();
+        let mut scratch = Scratch::take();
         scratch.reserve(N as i64);
         Self(scratch)
     }
@@ -123,7 +123,7 @@ pub struct LentVec<T: Float> {
 impl<T: Float> LentVec<T> {
     /// A copy of `floats`.
     pub fn of(floats: &[T]) -> Self {
-        let mut loan: Scratch<T::Native> = Scratch::take();
+        let mut loan = Scratch::take();
         let mut copy = T::__own_vec(core::mem::take(&mut loan.buffer).into_vec());
         copy.clear();
         copy.extend_from_slice(floats);

@@ -42,7 +42,7 @@ impl Structure {
     ) -> Self {
         let row_offsets = row_offsets.as_chunks().0;
         let col_indices = col_indices.as_chunks().0;
-        let nnz: usize = u32::from_le_bytes(row_offsets[row_offsets.len() - 1]) as usize;
+        let nnz = u32::from_le_bytes(row_offsets[row_offsets.len() - 1]) as usize;
         assert!(nnz == col_indices.len(), "malformed row offsets");
         Self { ncols, is_symmetric, row_offsets, col_indices, constants: constants.as_chunks().0 }
     }

@@ -172,7 +172,7 @@ pub fn periodic_remainder(a: i64, b: i64) -> i64 {
 /// Zeroes the ids from `cleared` up to `len`, and moves `cleared` there.
 #[inline]
 pub fn clear_fresh(ids: &mut [i64], cleared: &mut usize, len: i64) {
-    let end: usize = usize::try_from(len).unwrap_or(0).clamp(*cleared, ids.len());
+    let end = usize::try_from(len).unwrap_or(0).clamp(*cleared, ids.len());
     if end > *cleared {
         ids[core::mem::replace(cleared, end)..end].fill(0);
     }

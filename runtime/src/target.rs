@@ -61,7 +61,7 @@ pub fn fixed_values<'a, T: Real>(target: Target<'a, T>, structure: &'static Stru
         #[cfg(feature = "alloc")]
         Target::Sparse(matrix) => matrix.values_for(structure),
         plain => {
-            let values: &mut [T] = plain.claim("values", 1, structure.nnz());
+            let values = plain.claim("values", 1, structure.nnz());
             structure.write_constants(values);
             values
         }

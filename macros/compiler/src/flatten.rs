@@ -18,7 +18,7 @@ impl Type {
 
     /// The scalar of a list whose elements are scalars or arrays, which lie side by side, and how many levels it has.
     pub fn contiguous(&self) -> Option<(&Type, usize)> {
-        let mut inner: &Type = self.element()?;
+        let mut inner = self.element()?;
         let mut levels: usize = 1;
         while let TypeKind::Array(element, _) = &*inner.kind {
             (inner, levels) = (element, levels + 1);
@@ -50,10 +50,10 @@ impl Items {
 
     /// The types of nalgebra and ndarray that `ty` is made of.
     pub fn algebra_within(&self, ty: &Type) -> Vec<Type> {
-        let mut pending: Vec<(Type, usize)> = vec![(ty.clone(), 0)];
+        let mut pending = vec![(ty.clone(), 0)];
         let mut found: Vec<Type> = Vec::new();
         while let Some((ty, depth)) = pending.pop() {
-            let ty: &Type = ty.referent();
+            let ty = ty.referent();
             found.extend(ty.algebra().map(|_| ty.clone()));
             let fields = self.fields(ty).into_iter().flatten().map(|field| field.1);
             pending.extend(fields.chain(ty.element().cloned()).filter(|_| depth < DEEPEST).map(|ty| (ty, depth + 1)));
@@ -63,9 +63,9 @@ impl Items {
 
     /// The first float in `ty` that `accept` takes.
     pub fn find_float(&self, ty: &Type, accept: &impl Fn(FloatTy) -> bool) -> Option<FloatTy> {
-        let mut pending: Vec<(Type, usize)> = vec![(ty.clone(), 0)];
+        let mut pending = vec![(ty.clone(), 0)];
         while let Some((ty, depth)) = pending.pop() {
-            let inner: Vec<Type> = match &*ty.referent().kind {
+            let inner = match &*ty.referent().kind {
                 TypeKind::Float(float) if accept(*float) => return Some(*float),
                 TypeKind::Algebra(Algebra { float: Some(float), .. }) if accept(*float) => return Some(*float),
                 _ if depth > DEEPEST => continue,
@@ -97,23 +97,22 @@ impl Items {
             (TypeKind::Float(_), _) => (walk.visit)(place),
             (TypeKind::Ref { target, .. }, _) => within(target, quote!((*#place))),
             (TypeKind::Algebra(algebra), _) if algebra.family.is_grid() => {
-                let entries: TokenStream = if walk.mutable { quote!(iter_mut) } else { quote!(iter) };
-                let body: TokenStream = (walk.visit)(&quote!(*__h_entry));
+                let entries = if walk.mutable { quote!(iter_mut) } else { quote!(iter) };
+                let body = (walk.visit)(&quote!(*__h_entry));
                 // Only the library's own type has this method.
-                let mark: TokenStream =
-                    if algebra.family.is_ndarray() { quote!(raw_dim) } else { quote!(shape_generic) };
+                let mark = if algebra.family.is_ndarray() { quote!(raw_dim) } else { quote!(shape_generic) };
                 quote!(let _ = #place.#mark(); for __h_entry in #place.#entries() { #body })
             }
             (TypeKind::Algebra(algebra), _) => {
                 let visit_part = |part: Component| {
-                    let access: TokenStream = if walk.mutable { part.write } else { part.read };
+                    let access = if walk.mutable { part.write } else { part.read };
                     within(&part.ty, quote!(#place #access))
                 };
                 algebra.components().into_iter().map(visit_part).collect()
             }
             (_, Some(element)) => {
                 let index = format_ident!("__h_index{depth}");
-                let body: TokenStream = within(element, quote!(#place[#index]));
+                let body = within(element, quote!(#place[#index]));
                 quote!(for #index in 0..#place.len() { #body })
             }
             _ => self

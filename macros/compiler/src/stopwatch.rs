@@ -14,12 +14,12 @@ thread_local!(static LAPS: RefCell<Laps> = RefCell::default());
 
 /// Runs `work`, and adds its time to `stage`, less that of the stages that it runs itself.
 pub fn timed<T>(stage: &'static str, work: impl FnOnce() -> T) -> T {
-    let outer: Duration = LAPS.with_borrow_mut(|laps| std::mem::take(&mut laps.inner));
-    let start: Instant = Instant::now();
-    let result: T = work();
+    let outer = LAPS.with_borrow_mut(|laps| std::mem::take(&mut laps.inner));
+    let start = Instant::now();
+    let result = work();
     LAPS.with_borrow_mut(|laps| {
-        let whole: Duration = start.elapsed();
-        let own: Duration = whole.saturating_sub(std::mem::replace(&mut laps.inner, outer + whole));
+        let whole = start.elapsed();
+        let own = whole.saturating_sub(std::mem::replace(&mut laps.inner, outer + whole));
         match laps.totals.iter_mut().find(|total| total.0 == stage) {
             Some(total) => total.1 += own,
             None => laps.totals.push((stage, own)),

@@ -7,7 +7,7 @@ use sprs::{CsMat, CsMatView};
 /// In CSR form. Has both triangles of a symmetric matrix.
 impl<T: Copy> From<Sparse<T>> for CsMat<T> {
     fn from(matrix: Sparse<T>) -> Self {
-        let shape: (usize, usize) = (matrix.nrows(), matrix.ncols());
+        let shape = (matrix.nrows(), matrix.ncols());
         let (offsets, indices, values) = matrix.into_full().into_parts();
         Self::new(shape, offsets, indices, values)
     }

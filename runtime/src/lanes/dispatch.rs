@@ -26,14 +26,14 @@ pub fn level() -> Level {
 
 #[cold]
 fn decide() -> Level {
-    let usual: Level = if cfg!(debug_assertions) { Level::Scalar } else { level_of_cpu() };
+    let usual = if cfg!(debug_assertions) { Level::Scalar } else { level_of_cpu() };
     let _ = CHOICE.compare_exchange(UNDECIDED, usual as u8, Relaxed, Relaxed);
     FORCED.get().unwrap_or(usual)
 }
 
 pub fn level_of_cpu() -> Level {
     if std::is_x86_feature_detected!("avx2") && std::is_x86_feature_detected!("fma") {
-        let is_widest: bool = std::is_x86_feature_detected!("avx512f")
+        let is_widest = std::is_x86_feature_detected!("avx512f")
             && std::is_x86_feature_detected!("avx512dq")
             && std::is_x86_feature_detected!("avx512vl");
         return if is_widest { Level::Widest } else { Level::Wide };

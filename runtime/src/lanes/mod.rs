@@ -141,7 +141,7 @@ pub trait Lanes:
     where
         Self::Real: Real,
     {
-        let numbers: Self = Self::from_fn(
+        let numbers = Self::from_fn(
             #[inline(always)]
             |lane| Real::from_f64(lane as f64),
         );
@@ -246,7 +246,7 @@ pub trait Lanes:
     /// As for [`store`](Self::store).
     #[inline(always)]
     unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [Self::Real], index: i64, values: [Self; N]) {
-        let at: Self::Ints = packed_starts::<Self, N>();
+        let at = packed_starts::<Self, N>();
         // SAFETY: the caller promises these runs.
         unsafe { if ADD { Self::add_run(slice, at, index, values) } else { Self::store_run(slice, at, index, values) } }
     }

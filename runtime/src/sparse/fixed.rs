@@ -17,7 +17,7 @@ impl<T: Real> Sparse<T> {
     #[cold]
     #[inline(never)]
     fn rebuild(&mut self, structure: &'static Structure) {
-        let pattern: Pattern = Pattern {
+        let pattern = Pattern {
             ncols: structure.ncols(),
             symmetric: structure.is_symmetric(),
             row_offsets: structure.row_offsets().collect(),
@@ -34,7 +34,7 @@ impl<T: Real> Sparse<T> {
 #[inline]
 pub fn fixed_row<'a, T: Real>(matrix: &'a mut Sparse<T>, structure: &'static Structure, row: usize) -> &'a mut [T] {
     if !matches!(matrix.source, Source::Row(current, known) if core::ptr::eq(current, structure) && known == row) {
-        let pattern: &mut Pattern = Arc::make_mut(&mut matrix.pattern);
+        let pattern = Arc::make_mut(&mut matrix.pattern);
         (pattern.ncols, pattern.symmetric) = (structure.ncols(), false);
         pattern.row_offsets.truncate(1);
         pattern.col_indices.clear();

@@ -158,7 +158,7 @@ impl<T: Copy> Sparse<T> {
     where
         T: Default,
     {
-        let nrows: usize = self.nrows();
+        let nrows = self.nrows();
         check_len("columns", columns.len(), dense_len(nrows, self.ncols()));
         columns.fill(T::default());
         for (row, col, value) in self.triplets() {

@@ -36,7 +36,7 @@ impl Site {
     /// For each row, the slot of the partial at `position`.
     #[inline]
     pub fn slots(&self, position: usize) -> &[usize] {
-        let rows: usize = self.slots.len() / self.width;
+        let rows = self.slots.len() / self.width;
         &self.slots[position * rows..][..rows]
     }
 }
@@ -100,7 +100,7 @@ impl<'a, T: Real> StencilFill<'a, T> {
 
     /// Whether the structure must be found again: by [`Self::site`], [`Self::row`] and then [`Self::build`].
     pub fn is_stale(&mut self, key: StencilKey<T>) -> bool {
-        let is_stale: bool = !self.known().is_some_and(|stencil| key.equals(&stencil.key));
+        let is_stale = !self.known().is_some_and(|stencil| key.equals(&stencil.key));
         if is_stale {
             key.for_each_word(|word| self.key.push(word));
             self.writers = vec![ABSENT; self.shape.0];
@@ -130,7 +130,7 @@ impl<'a, T: Real> StencilFill<'a, T> {
     }
 
     fn pattern(&mut self) -> Pattern {
-        let mut pattern: Pattern = Pattern { ncols: self.shape.1, ..Pattern::empty() };
+        let mut pattern = Pattern { ncols: self.shape.1, ..Pattern::empty() };
         let mut columns: Vec<usize> = Vec::new();
         for row in 0..self.shape.0 {
             columns.clear();
@@ -146,18 +146,18 @@ impl<'a, T: Real> StencilFill<'a, T> {
     /// Turns the columns into slots.
     #[cold]
     pub fn build(&mut self) {
-        let mut pattern: Pattern = self.pattern();
+        let mut pattern = self.pattern();
         if self.known().is_some() {
             pattern = pattern.union(&self.matrix.pattern).0;
         }
-        let is_new: bool = self.known().is_none() || pattern.nnz() > self.matrix.nnz();
+        let is_new = self.known().is_none() || pattern.nnz() > self.matrix.nnz();
         // Partials that belong to no entry go to the slot after the last one.
-        let unused: usize = pattern.nnz();
-        let mut end: usize = pattern.nnz() + 1;
+        let unused = pattern.nnz();
+        let mut end = pattern.nnz() + 1;
         let mut shared: Vec<_> = Vec::new();
         let mut sorted: Vec<(usize, usize)> = Vec::new();
         for row in 0..self.shape.0 {
-            let slots: &mut [usize] = self.columns(row);
+            let slots = self.columns(row);
             sorted.clear();
             sorted.extend(slots.iter().copied().zip(0..));
             sorted.sort_unstable();
@@ -200,7 +200,7 @@ impl<'a, T: Real> StencilFill<'a, T> {
             for &(site, position, value) in uniform {
                 stencil.sites[site].slots(position).iter().for_each(|&slot| values[slot] = value);
             }
-            let known: &mut Vec<u64> = stencil.uniform.get_or_insert_default();
+            let known = stencil.uniform.get_or_insert_default();
             known.clear();
             known.extend(bits());
         }

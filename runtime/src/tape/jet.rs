@@ -33,10 +33,10 @@ impl<T: Real> Tape<T> {
         let is_own =
             |known: &(&'static u8, Box<dyn Any>)| core::ptr::eq(known.0, model) && known.1.is::<[Sparse<T>; 2]>();
         let kept = with_kept(|kept| {
-            let position: Option<usize> = kept.iter().position(is_own);
+            let position = kept.iter().position(is_own);
             position.and_then(|position| kept.swap_remove(position).1.downcast().ok())
         });
-        let mut matrices: Box<[Sparse<T>; 2]> = kept.flatten().unwrap_or_default();
+        let mut matrices = kept.flatten().unwrap_or_default();
         let [jacobian, hessian] = &mut *matrices;
         let locate = |column: usize| {
             let rest = |index: i64, &(parameter, len): &Column| {
@@ -46,8 +46,8 @@ impl<T: Real> Tape<T> {
         };
         self.sparse_jacobian(model, jacobian);
         jacobian.triplets().for_each(|(row, column, value)| jet.first(row as i64, locate(column), value));
-        let rows: usize = if SECOND { jacobian.nrows() } else { 0 };
-        let mut weights: Scratch<T> = Scratch::take();
+        let rows = if SECOND { jacobian.nrows() } else { 0 };
+        let mut weights = Scratch::take();
         weights.reserve(rows as i64);
         weights[..rows].fill(T::default());
         for row in 0..rows {

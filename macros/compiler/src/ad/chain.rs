@@ -31,7 +31,7 @@ impl Derivative {
     /// Its value as one node.
     pub fn resolve(self, graph: &mut Graph) -> NodeId {
         let Some(predicate) = self.predicate else { return self.value };
-        let zero: NodeId = graph.float(0.0);
+        let zero = graph.float(0.0);
         graph.select(predicate, self.value, zero)
     }
 
@@ -41,9 +41,9 @@ impl Derivative {
 
     /// `self`, a tangent or an adjoint, times a `partial`.
     pub fn times(self, graph: &mut Graph, partial: Derivative) -> Self {
-        let a: NodeId = self.value;
-        let b: NodeId = partial.value;
-        let value: NodeId = match (partial.singular || self.has_strong_zero, partial.has_strong_zero) {
+        let a = self.value;
+        let b = partial.value;
+        let value = match (partial.singular || self.has_strong_zero, partial.has_strong_zero) {
             (true, _) => mul_strong_zero(graph, a, b),
             (false, true) => mul_strong_zero(graph, b, a),
             (false, false) => times(graph, a, b),
@@ -57,11 +57,11 @@ impl Derivative {
     }
 
     pub fn plus(self, graph: &mut Graph, other: Derivative) -> Self {
-        let predicate: Option<NodeId> = match (self.predicate, other.predicate) {
+        let predicate = match (self.predicate, other.predicate) {
             (Some(a), Some(b)) => Some(graph.or(a, b)).filter(|&either| graph.as_bool(either) != Some(true)),
             _ => None,
         };
-        let value: NodeId = match (self.predicate, other.predicate) {
+        let value = match (self.predicate, other.predicate) {
             (Some(a), Some(b)) if graph.not(a) == b => graph.select(a, self.value, other.value),
             (None, Some(predicate)) if let Some(sum) = add_to_side(graph, self.value, predicate, other.value) => sum,
             (Some(predicate), None) if let Some(sum) = add_to_side(graph, other.value, predicate, self.value) => sum,
@@ -73,8 +73,7 @@ impl Derivative {
         };
         // A sum is zero for want of a predicate only if all its terms are.
         let may_vanish = |term: Derivative| term.has_strong_zero || term.predicate != predicate;
-        let has_strong_zero: bool =
-            (self.has_strong_zero || other.has_strong_zero) && may_vanish(self) && may_vanish(other);
+        let has_strong_zero = (self.has_strong_zero || other.has_strong_zero) && may_vanish(self) && may_vanish(other);
         Self { predicate, value, singular: self.singular || other.singular, has_strong_zero }
     }
 
@@ -89,8 +88,8 @@ impl Derivative {
 /// `choice` with `term` added where `predicate` holds, if that is one of its two sides.
 fn add_to_side(graph: &mut Graph, choice: NodeId, predicate: NodeId, term: NodeId) -> Option<NodeId> {
     let Node { op: Op::Select, args: [condition, mut then, mut otherwise], .. } = graph[choice] else { return None };
-    let is_opposite: bool = graph[predicate].op == Op::Not && graph[predicate].args[0] == condition;
-    let side: &mut NodeId = if is_opposite { &mut otherwise } else { (predicate == condition).then_some(&mut then)? };
+    let is_opposite = graph[predicate].op == Op::Not && graph[predicate].args[0] == condition;
+    let side = if is_opposite { &mut otherwise } else { (predicate == condition).then_some(&mut then)? };
     *side = plus(graph, *side, term);
     Some(graph.select(condition, then, otherwise))
 }

@@ -25,7 +25,7 @@ pub struct Interface {
 }
 
 fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>, NodeId) {
-    let mut total: NodeId = graph.int(0);
+    let mut total = graph.int(0);
     let mut starts: Vec<NodeId> = Vec::new();
     for len in lens {
         starts.push(total);
@@ -37,36 +37,36 @@ fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>
 impl Interface {
     /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they are known.
     pub fn new(model: &mut Model, kind: DerivativeKind) -> Self {
-        let graph: &mut Graph = &mut model.graph;
-        let one: NodeId = graph.int(1);
+        let graph = &mut model.graph;
+        let one = graph.int(1);
         let (input_starts, inputs) = starts(graph, model.inputs.iter().map(|input| input.len));
         let (output_starts, outputs) = starts(
             graph,
             model.outputs.iter().map(|output| if let Output::Memory { len, .. } = output { *len } else { one }),
         );
         let is_fixed = |output: &Output| !matches!(*output, Output::Memory { buffer, len, .. } if !model.memories.contains(&(buffer, len)));
-        let knows_outputs: bool = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
+        let knows_outputs = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
         let mut seed = |seed: Seed, len: NodeId, is_known: bool| {
-            let buffer: BufferId = graph.new_buffer(
+            let buffer = graph.new_buffer(
                 Ty::Float,
                 BufferKind::Input,
                 graph.as_int(len).map(|len| len as usize),
                 Dependence::Passive,
             );
             graph.label(buffer, if seed == Seed::Weights { Label::Weights } else { Label::Direction });
-            let check: Stmt = Stmt::residual(code![Glue::CheckSeed(seed), len]);
+            let check = Stmt::residual(code![Glue::CheckSeed(seed), len]);
             if is_known { &mut model.prologue } else { &mut model.body }.push(check);
             model.prologue.push(Stmt::bind(buffer, code![Glue::Seed(seed)]));
             buffer
         };
-        let direction: Option<BufferId> = kind.takes_direction().then(|| seed(Seed::Direction, inputs, true));
-        let weights: Option<BufferId> = kind.takes_weights().then(|| seed(Seed::Weights, outputs, knows_outputs));
+        let direction = kind.takes_direction().then(|| seed(Seed::Direction, inputs, true));
+        let weights = kind.takes_weights().then(|| seed(Seed::Weights, outputs, knows_outputs));
         Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
     }
 
     /// The rows and columns of the dense result.
     fn result_shape(&self, graph: &mut Graph) -> (NodeId, NodeId) {
-        let one: NodeId = graph.int(1);
+        let one = graph.int(1);
         match self.kind {
             DerivativeKind::Gradient | DerivativeKind::Vjp | DerivativeKind::Hvp { .. } => (one, self.inputs),
             DerivativeKind::Jvp => (one, self.outputs),
@@ -85,8 +85,8 @@ impl Interface {
     /// The dense result as a buffer, bound at the end of `block`.
     pub fn dense_result(&self, graph: &mut Graph, block: &mut Block) -> BufferId {
         let (rows, columns) = self.result_shape(graph);
-        let len: NodeId = graph.integer(IntOp::Mul, rows, columns);
-        let buffer: BufferId = graph.new_buffer(
+        let len = graph.integer(IntOp::Mul, rows, columns);
+        let buffer = graph.new_buffer(
             Ty::Float,
             BufferKind::Output,
             graph.as_int(len).map(|len| len as usize),
@@ -119,12 +119,12 @@ impl Interface {
 
     /// The outputs, each with its weight.
     pub fn seeds(&self, model: &mut Model) -> Seeds {
-        let mut seeds: Seeds = Seeds::default();
+        let mut seeds = Seeds::default();
         for (output, &offset) in model.outputs.iter().zip(&self.output_starts) {
             match *output {
                 Output::Scalar(value) => seeds.scalars.push((value, self.weight(&mut model.graph, offset))),
                 Output::Memory { buffer, start, len } => {
-                    let weights: Option<Shadow> = self.weights.map(|buffer| Shadow { buffer, offset });
+                    let weights = self.weights.map(|buffer| Shadow { buffer, offset });
                     seeds.ranges.push(OutputRange { buffer, start, len, weights });
                 }
             }

@@ -1,15 +1,13 @@
 //! A helper's first and second partials at one point, for the models that call it.
 
 use super::interface::Interface;
-use super::matrices::eliminate::{Row, jacobian};
+use super::matrices::eliminate::jacobian;
 use super::program::Program;
 use super::straight::{input_columns, resolved};
 use super::thresholds::{MAX_HELPER_LANE_NODES, MAX_SYMBOLIC_PARTIALS};
 use super::transformed::{assembled, recording};
 use crate::graph::glue::{Glue, JetCall, JetColumn, JetEntry, TapeCall, TapeId};
-use crate::graph::{
-    Block, Branch, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
-};
+use crate::graph::{Block, Branch, Dependence, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within};
 use crate::opt::lower::lower;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
@@ -25,12 +23,11 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     let lengths: Vec<NodeId> = model.inputs.iter().map(|input| input.len).collect();
     let check = JetCall::CheckArguments { helper: name.to_owned(), parameters: parameters.clone() };
     model.prologue.push(Stmt::residual(code![Glue::Jet(check), &lengths[..]]));
-    let mut body: Block = std::mem::take(&mut model.body);
+    let mut body = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
         body.extend(partials);
     } else {
-        let interface: Interface =
-            Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
+        let interface = Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
         body = recording(&mut model, &interface, body);
         body.push(Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
     }
@@ -50,7 +47,7 @@ type Partial = (NodeId, JetEntry);
 fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
     let give = |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
-    let is_wanted: NodeId = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let is_wanted = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let mut block: Block = first.into_iter().map(give).collect();
     block.push(Stmt::residual(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
     block.push(Stmt::Branch(Branch {
@@ -66,7 +63,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let is_check = |stmt: &Stmt| !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
     let (checks, mut reads): (Block, Block) = std::mem::take(&mut model.body).into_iter().partition(is_check);
     reads.retain(|stmt| !stmt.is_only_compiled());
-    let is_pure: bool = reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
+    let is_pure = reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
     (is_pure && model.mutable.is_empty() && !model.is_wrapped && model.graph.node_count() <= MAX_HELPER_LANE_NODES)
         .then_some(())?;
     model.body = checks;
@@ -74,7 +71,7 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     let Partials { outputs, columns, first, second } =
         partials(&mut model).filter(|found| !found.outputs.is_empty())?;
     let (column, _) = input_columns(&model)?;
-    let graph: &mut Graph = &mut model.graph;
+    let graph = &mut model.graph;
     let values: Vec<NodeId> =
         first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect();
     let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect());
@@ -82,17 +79,17 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     lower(graph).block(&mut model.body);
 
     // Each input that is read becomes a variable of the loop.
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    let (id, counter) = graph.new_loop(LoopId::TOP);
     let mut roots: Vec<NodeId> = Vec::new();
     roots.extend(operands_within(&model.body));
     let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
     let mut scalar: Vec<Piece> = Vec::new();
     let mut read: Vec<JetColumn> = Vec::new();
     for node in graph.backward_slice(&roots, |_| false) {
-        let copy: NodeId = match column(graph, node) {
+        let copy = match column(graph, node) {
             Some(at) => {
                 read.push(columns[at]);
-                let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
+                let var = graph.var(Ty::Float, id, Dependence::Active);
                 scalar.extend([Piece::Def(var), Piece::Use(node)]);
                 var
             }
@@ -104,9 +101,9 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     model.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |node| copies[&node]));
     let take = Glue::Jet(JetCall::TakeLanes { all: columns, read });
     model.body.insert(0, Stmt::residual(code![scalar, Piece::EndOfCall, take]));
-    let trips: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    let trips = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
     reads.push(Stmt::residual(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
-    let block: Block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
+    let block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
     Some((Program::new(model.graph, block), id))
 }
 
@@ -116,19 +113,19 @@ fn partials(model: &mut Model) -> Option<Partials> {
     let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
     let columns: Vec<(usize, i64)> =
         lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect();
-    let graph: &mut Graph = &mut model.graph;
+    let graph = &mut model.graph;
     let mut differentiate = |values: &[NodeId]| {
-        let rows: Vec<Row> = jacobian(graph, values, &column, 50 * MAX_SYMBOLIC_PARTIALS)?;
+        let rows = jacobian(graph, values, &column, 50 * MAX_SYMBOLIC_PARTIALS)?;
         (rows.iter().map(Vec::len).sum::<usize>() <= 2 * MAX_SYMBOLIC_PARTIALS).then(|| resolved(graph, &rows))
     };
-    let first: Vec<Entries> = differentiate(&outputs)?;
+    let first = differentiate(&outputs)?;
     let first: Vec<(usize, usize, NodeId)> = first
         .iter()
         .enumerate()
         .flat_map(|(row, entries)| entries.iter().map(move |&(a, value)| (row, a, value)))
         .collect();
-    let second: Vec<Entries> = differentiate(&first.iter().map(|entry| entry.2).collect::<Vec<NodeId>>())?;
-    let mut found: Partials = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
+    let second = differentiate(&first.iter().map(|entry| entry.2).collect::<Vec<NodeId>>())?;
+    let mut found = Partials { outputs, columns, first: Vec::new(), second: Vec::new() };
     for (&(row, a, value), entries) in first.iter().zip(second) {
         let columns = &found.columns;
         let own = found.columns[a];

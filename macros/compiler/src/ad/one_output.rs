@@ -3,14 +3,14 @@
 //! Outputs of one shape share their code, with tables for what differs. What several shapes share is ordered once,
 //! in stages: a stage holds the nodes that exactly the same shapes need, and runs only for those.
 
-use super::matrices::eliminate::{Row, independent_rows};
+use super::matrices::eliminate::independent_rows;
 use super::program::Program;
 use super::straight::{input_columns, resolved};
 use super::thresholds::MAX_SYMBOLIC_PRODUCTS;
 use crate::graph::glue::{Glue, OneOutput};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, Entries, Failure, Graph, LoopId, NodeId, Op, Piece, Stmt,
-    Structure, Ty, code,
+    Block, Branch, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Piece, Stmt, Structure, Ty,
+    code,
 };
 use crate::opt::lower::lower;
 use crate::trace::Model;
@@ -19,15 +19,15 @@ use indexmap::IndexMap;
 /// The function that gives one output, and its row of the Jacobian too if `with_gradient`.
 /// `None` if the model is not straight-line code, or too large.
 pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
-    let outputs: &[NodeId] = &model.straight_outputs()?;
+    let outputs = &model.straight_outputs()?;
     let (column, inputs) = input_columns(&model)?;
-    let graph: &mut Graph = &mut model.graph;
-    let rows: Vec<Row> = if with_gradient {
+    let graph = &mut model.graph;
+    let rows = if with_gradient {
         independent_rows(graph, outputs, &column, MAX_SYMBOLIC_PRODUCTS)?
     } else {
         vec![Vec::new(); outputs.len()]
     };
-    let entries: Vec<Entries> = resolved(graph, &rows);
+    let entries = resolved(graph, &rows);
     let lowered = lower(graph);
     let results: Vec<Vec<NodeId>> = outputs
         .iter()
@@ -37,9 +37,9 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         })
         .collect();
 
-    let index: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
-    let len: NodeId = graph.int(outputs.len() as i64);
-    let mut block: Block = [model.prologue, model.body].concat();
+    let index = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    let len = graph.int(outputs.len() as i64);
+    let mut block = [model.prologue, model.body].concat();
     lowered.block(&mut block);
     block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Choice), Piece::Def(index)]));
     block.push(Stmt::Check {
@@ -57,16 +57,16 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         block.push(Stmt::bind(row, code![Glue::OneOutput(OneOutput::Row(structure.into()))]));
     }
 
-    let groups: Vec<Vec<usize>> = by_shape(graph, &results);
-    let mut group_of: Vec<NodeId> = vec![len; outputs.len()];
-    let mut member_of: Vec<NodeId> = vec![len; outputs.len()];
+    let groups = by_shape(graph, &results);
+    let mut group_of = vec![len; outputs.len()];
+    let mut member_of = vec![len; outputs.len()];
     for (group, members) in groups.iter().enumerate() {
         for (member, &output) in members.iter().enumerate() {
             (group_of[output], member_of[output]) = (graph.int(group as i64), graph.int(member as i64));
         }
     }
-    let group: NodeId = look_up(graph, &group_of, index);
-    let member: NodeId = look_up(graph, &member_of, index);
+    let group = look_up(graph, &group_of, index);
+    let member = look_up(graph, &member_of, index);
     let merged: Vec<Vec<NodeId>> = groups
         .iter()
         .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect(), member))
@@ -84,33 +84,33 @@ fn look_up(graph: &mut Graph, constants: &[NodeId], index: NodeId) -> NodeId {
     let steps: Option<Vec<i64>> =
         constants.windows(2).map(|pair| Some(graph.as_int(pair[1])?.wrapping_sub(graph.as_int(pair[0])?))).collect();
     if let Some(steps) = steps.filter(|steps| steps.iter().all(|&step| step == steps[0])) {
-        let moved: NodeId = graph.scale(index, steps[0]);
+        let moved = graph.scale(index, steps[0]);
         return graph.integer(crate::graph::IntOp::Add, moved, constants[0]);
     }
-    let table: BufferId = graph.table(constants);
+    let table = graph.table(constants);
     graph.read(table, index)
 }
 
 /// The positions of the `results` whose expressions differ only in their numbers.
 fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
-    let live: Vec<bool> = graph.reachable(results.iter().flatten().copied());
+    let live = graph.reachable(results.iter().flatten().copied());
     let mut shapes: Vec<usize> = vec![0; live.len()];
     let mut known: IndexMap<((u64, u64), [usize; 3]), usize> = IndexMap::new();
     for index in (0..live.len()).filter(|&index| live[index]) {
         let node = &graph[NodeId(index as u32)];
-        let code: (u64, u64) = match node.op {
+        let code = match node.op {
             Op::Float(_) | Op::Int(_) => (node.op.code().0, 0),
             Op::Var => (node.op.code().0, index as u64),
             op => op.code(),
         };
-        let next: usize = known.len() + 1;
+        let next = known.len() + 1;
         shapes[index] =
             *known.entry((code, node.args.map(|arg| shapes.get(arg.index()).copied().unwrap_or(0)))).or_insert(next);
     }
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut positions: IndexMap<Vec<usize>, usize> = IndexMap::new();
     for (output, roots) in results.iter().enumerate() {
-        let position: usize =
+        let position =
             *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect()).or_insert(groups.len());
         groups.resize(groups.len().max(position + 1), Vec::new());
         groups[position].push(output);
@@ -123,12 +123,12 @@ fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<Node
     let roots: Vec<Vec<NodeId>> =
         (0..members[0].len()).map(|root| members.iter().map(|roots| roots[root]).collect()).collect();
     let mut merged: IndexMap<Vec<NodeId>, NodeId> = IndexMap::new();
-    let mut pending: Vec<Vec<NodeId>> = roots.clone();
+    let mut pending = roots.clone();
     while let Some(bundle) = pending.pop() {
         let first = graph[bundle[0]];
         let operands = (0..first.operands().len())
             .map(|slot| bundle.iter().map(|&id| graph[id].args[slot]).collect::<Vec<NodeId>>());
-        let node: NodeId = match operands.collect::<Vec<Vec<NodeId>>>() {
+        let node = match operands.collect::<Vec<Vec<NodeId>>>() {
             _ if merged.contains_key(&bundle) => continue,
             _ if bundle.iter().all(|&id| id == bundle[0]) => bundle[0],
             _ if first.is_constant() => look_up(graph, &bundle, member),
@@ -166,17 +166,17 @@ impl Stages {
             .for_each(|(group, roots)| roots.iter().for_each(|root| uses[root.index()].push(group)));
         let mut shared: IndexMap<NodeId, (usize, usize)> = IndexMap::new();
         for id in (0..graph.node_count() as u32).rev().map(NodeId) {
-            let stages: Vec<usize> = std::mem::take(&mut uses[id.index()]);
+            let stages = std::mem::take(&mut uses[id.index()]);
             let Some(&first) = stages.first() else { continue };
             // Reads, integers and flags are cheap, and are computed again in each stage.
-            let is_kept: bool = graph[id].ty == Ty::Float && matches!(graph[id].op, Op::Math(_) | Op::Select);
-            let passed: Vec<usize> = if !is_kept || stages.iter().all(|&stage| stage == first) {
+            let is_kept = graph[id].ty == Ty::Float && matches!(graph[id].op, Op::Math(_) | Op::Select);
+            let passed = if !is_kept || stages.iter().all(|&stage| stage == first) {
                 stages
             } else {
                 let mut all: Vec<usize> = stages.iter().flat_map(|&stage| users[stage].iter().copied()).collect();
                 all.sort();
                 all.dedup();
-                let stage: usize = *numbers.entry(all.clone()).or_insert(users.len());
+                let stage = *numbers.entry(all.clone()).or_insert(users.len());
                 users.extend((stage == users.len()).then_some(all));
                 shared.insert(id, (stage, shared.len()));
                 vec![stage]
@@ -191,8 +191,7 @@ impl Stages {
 
     /// Runs the stages that `group` needs. Its first root goes to `value`, and the others to `row`.
     fn block(&self, graph: &mut Graph, groups: &[Vec<NodeId>], group: NodeId, [value, row]: [BufferId; 2]) -> Block {
-        let between: BufferId =
-            graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(self.shared.len()), Dependence::Active);
+        let between = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(self.shared.len()), Dependence::Active);
         let mut stores: Vec<Vec<(BufferId, usize, NodeId)>> = vec![Vec::new(); self.users.len()];
         for (stage, roots) in groups.iter().enumerate() {
             stores[stage].extend(
@@ -213,8 +212,8 @@ impl Stages {
             let flags: Vec<NodeId> = (0..groups.len())
                 .map(|group| graph.int(self.users[stage].binary_search(&group).is_ok().into()))
                 .collect();
-            let flag: NodeId = look_up(graph, &flags, group);
-            let zero: NodeId = graph.int(0);
+            let flag = look_up(graph, &flags, group);
+            let zero = graph.int(0);
             block.push(Stmt::Branch(Branch {
                 condition: graph.compare(Op::Less, zero, flag),
                 then: std::mem::take(&mut bodies[stage]),
@@ -228,18 +227,18 @@ impl Stages {
     fn body(&self, graph: &mut Graph, stage: usize, stores: &[(BufferId, usize, NodeId)], between: BufferId) -> Block {
         let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
-        let own: Vec<NodeId> = graph.backward_slice(&roots, |id| earlier(id).is_some());
+        let own = graph.backward_slice(&roots, |id| earlier(id).is_some());
         let mut block: Block = Vec::new();
         let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
         for id in own.iter().flat_map(|&id| graph[id].owned_operands()).chain(roots).collect::<Vec<NodeId>>() {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
-                let var: NodeId = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);
+                let var = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);
                 block.push(Stmt::Load { var, buffer: between, index: graph.int(place as i64) });
                 copies.insert(id, var);
             }
         }
         for id in own {
-            let copy: NodeId = graph.rebuild(id, |arg| copies[&arg]);
+            let copy = graph.rebuild(id, |arg| copies[&arg]);
             copies.insert(id, copy);
         }
         block.extend(stores.iter().map(|&(buffer, place, id)| Stmt::Store {
@@ -257,8 +256,8 @@ fn choose(graph: &mut Graph, group: NodeId, first: usize, bodies: &mut [Block]) 
         return std::mem::take(only);
     }
     let (low, high) = bodies.split_at_mut(bodies.len() / 2);
-    let middle: NodeId = graph.int((first + low.len()) as i64);
-    let condition: NodeId = graph.compare(Op::Less, group, middle);
+    let middle = graph.int((first + low.len()) as i64);
+    let condition = graph.compare(Op::Less, group, middle);
     vec![Stmt::Branch(Branch {
         condition,
         then: choose(graph, group, first, low),

@@ -12,16 +12,16 @@ pub fn partials(
     id: NodeId,
     rematerialise: &mut impl FnMut(&mut Graph, NodeId) -> NodeId,
 ) -> [Option<Derivative>; 3] {
-    let node: Node = graph[id];
-    let mut found: [Option<Derivative>; 3] = [None; 3];
+    let node = graph[id];
+    let mut found = [None; 3];
     if let (Op::Math(Prim::Mul), true) = (node.op, node.args[0].0 == node.args[1].0) {
-        let base: NodeId = rematerialise(graph, node.args[0]);
+        let base = rematerialise(graph, node.args[0]);
         found[0] = Some(Derivative::of(scaled(graph, 2.0, base)));
         return found;
     }
     for (slot, &operand) in node.operands().iter().enumerate() {
         if graph.is_active(operand) {
-            let mut builder: Builder<_> = Builder { graph, node, id, rematerialise };
+            let mut builder = Builder { graph, node, id, rematerialise };
             found[slot] = builder.partial(slot).filter(|partial| !partial.is_zero(graph));
         }
     }
@@ -54,7 +54,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
 
     /// `constant op a`
     fn with(&mut self, constant: f64, prim: Prim, a: NodeId) -> NodeId {
-        let constant: NodeId = self.graph.float(constant);
+        let constant = self.graph.float(constant);
         self.graph.math(prim, &[constant, a])
     }
 
@@ -63,8 +63,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
     }
 
     fn is_nonzero(&mut self, a: NodeId) -> Option<NodeId> {
-        let zero: NodeId = self.graph.float(0.0);
-        let is_zero: NodeId = self.graph.compare(Op::Equal, a, zero);
+        let zero = self.graph.float(0.0);
+        let is_zero = self.graph.compare(Op::Equal, a, zero);
         Some(self.graph.not(is_zero))
     }
 
@@ -84,11 +84,11 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
 
     #[deny(clippy::wildcard_enum_match_arm)]
     fn partial(&mut self, slot: usize) -> Option<Derivative> {
-        let prim: Prim = match self.node.op {
+        let prim = match self.node.op {
             Op::Math(prim) => prim,
             Op::Select => {
-                let condition: NodeId = self.arg(0);
-                let predicate: NodeId = if slot == 1 { condition } else { self.graph.not(condition) };
+                let condition = self.arg(0);
+                let predicate = if slot == 1 { condition } else { self.graph.not(condition) };
                 return Some(self.constant(1.0).predicated(self.graph, Some(predicate)));
             }
             Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var | Op::Read(_) | Op::Integer(_) | Op::Fits(_) => {
@@ -120,21 +120,21 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
             (Rule::Quotient, _) => self.of_quotient(slot),
             (Rule::Remainder, _) => {
                 // The quotient that belongs to the remainder, which `a / b` can miss by rounding.
-                let a: NodeId = self.arg(0);
-                let b: NodeId = self.arg(1);
-                let rest: NodeId = self.result();
-                let taken: NodeId = self.graph.math(Prim::Sub, &[rest, a]);
-                let count: NodeId = self.graph.math(Prim::Div, &[taken, b]);
+                let a = self.arg(0);
+                let b = self.arg(1);
+                let rest = self.result();
+                let taken = self.graph.math(Prim::Sub, &[rest, a]);
+                let count = self.graph.math(Prim::Div, &[taken, b]);
                 Derivative::singular(self.unary(Prim::Round, count))
             }
             (Rule::Magnitude, _) => {
-                let x: NodeId = self.arg(0);
+                let x = self.arg(0);
                 let mut sign = self.unary(Prim::Signum, x);
                 let predicate = self.is_nonzero(x);
                 if prim == Prim::Copysign {
-                    let source: NodeId = self.arg(1);
-                    let given: NodeId = self.with(1.0, Prim::Copysign, source);
-                    let given: NodeId = self.unary(Prim::Signum, given);
+                    let source = self.arg(1);
+                    let given = self.with(1.0, Prim::Copysign, source);
+                    let given = self.unary(Prim::Signum, given);
                     sign = times(self.graph, sign, given);
                 }
                 Derivative::of(sign).predicated(self.graph, predicate)
@@ -146,17 +146,16 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 let result = self.result();
                 let is_tie = self.graph.compare(Op::Equal, a, b);
                 let wins = self.graph.compare(Op::Equal, own, result);
-                let half: NodeId = self.graph.float(0.5);
-                let whole: NodeId = self.graph.float(1.0);
+                let half = self.graph.float(0.5);
+                let whole = self.graph.float(1.0);
                 Derivative::of(self.graph.select(is_tie, half, whole)).predicated(self.graph, Some(wins))
             }
             (Rule::Power, _) => self.of_power(prim, slot),
             (Rule::Polar, _) => {
-                let a: NodeId = self.arg(0);
-                let b: NodeId = self.arg(1);
-                let radius: NodeId =
-                    if prim == Prim::Hypot { self.result() } else { self.graph.math(Prim::Hypot, &[a, b]) };
-                let leg: NodeId = if prim == Prim::Hypot {
+                let a = self.arg(0);
+                let b = self.arg(1);
+                let radius = if prim == Prim::Hypot { self.result() } else { self.graph.math(Prim::Hypot, &[a, b]) };
+                let leg = if prim == Prim::Hypot {
                     [a, b][slot]
                 } else if slot == 0 {
                     b
@@ -165,8 +164,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 };
                 let share = self.graph.math(Prim::Div, &[leg, radius]);
                 let predicate = self.is_nonzero(radius);
-                let value: NodeId =
-                    if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
+                let value = if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
                 Derivative::singular(value).predicated(self.graph, predicate)
             }
         })
@@ -174,22 +172,22 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
 
     /// Never `a / b²`, which overflows long before the derivative does.
     fn of_quotient(&mut self, slot: usize) -> Derivative {
-        let below: NodeId = self.arg(1);
+        let below = self.arg(1);
         if let Some(constant) = self.graph.as_float(below).filter(|constant| constant.is_normal()) {
             return self.constant(constant.recip());
         }
         if slot == 0 {
             return self.quotient(1.0, below);
         }
-        let result: NodeId = self.result();
-        let size: NodeId = if self.graph.is_active(self.node.args[0]) {
-            let reciprocal: NodeId = self.with(1.0, Prim::Div, below);
+        let result = self.result();
+        let size = if self.graph.is_active(self.node.args[0]) {
+            let reciprocal = self.with(1.0, Prim::Div, below);
             times(self.graph, result, reciprocal)
         } else if let Some(above) =
             self.graph.as_float(self.node.args[0]).filter(|above| MODERATE_NUMERATORS.contains(&above.abs()))
         {
             // The reciprocal is already in the result.
-            let reciprocal: NodeId = scaled(self.graph, above.recip(), result);
+            let reciprocal = scaled(self.graph, above.recip(), result);
             times(self.graph, result, reciprocal)
         } else {
             self.graph.math(Prim::Div, &[result, below])
@@ -198,8 +196,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
     }
 
     fn of_power(&mut self, prim: Prim, slot: usize) -> Derivative {
-        let base: NodeId = self.arg(0);
-        let exponent: NodeId = self.arg(1);
+        let base = self.arg(0);
+        let exponent = self.arg(1);
         if slot == 1 {
             let result = self.result();
             let logarithm = self.unary(Prim::Ln, base);
@@ -207,18 +205,18 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
             return Derivative::singular(mul_strong_zero(self.graph, result, logarithm))
                 .predicated(self.graph, predicate);
         }
-        let (factor, lowered): (NodeId, NodeId) = match (prim, self.graph.as_float(exponent)) {
+        let (factor, lowered) = match (prim, self.graph.as_float(exponent)) {
             (Prim::Powi, _) => {
-                let less: NodeId = self.graph.offset(exponent, -1);
+                let less = self.graph.offset(exponent, -1);
                 (self.graph.cast_to_float(IntTy::I32, exponent), self.graph.math(Prim::Powi, &[base, less]))
             }
             (_, Some(1.5)) => (exponent, self.unary(Prim::Sqrt, base)),
             (_, Some(whole @ (1.0 | 2.0 | 3.0 | 4.0))) => {
-                let less: NodeId = self.graph.int(whole as i64 - 1);
+                let less = self.graph.int(whole as i64 - 1);
                 (exponent, self.graph.math(Prim::Powi, &[base, less]))
             }
             (_, known) => {
-                let less: NodeId = if let Some(known) = known {
+                let less = if let Some(known) = known {
                     self.graph.float(known - 1.0)
                 } else {
                     self.with(-1.0, Prim::Add, exponent)

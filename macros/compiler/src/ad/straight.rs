@@ -29,16 +29,15 @@ pub fn derivative(
     settings: Settings,
     longest: usize,
 ) -> Option<Program> {
-    let interface: Interface = Interface::new(&mut model, kind);
+    let interface = Interface::new(&mut model, kind);
     let (column, inputs) = input_columns(&model)?;
     let direction = interface.direction_shadows(&model);
-    let budget: usize = MAX_SYMBOLIC_PRODUCTS.min(longest.saturating_mul(4));
-    let mut symbolic: Symbolic =
-        Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
+    let budget = MAX_SYMBOLIC_PRODUCTS.min(longest.saturating_mul(4));
+    let mut symbolic = Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
     // What a matrix is the Jacobian of.
     let mut differentiated: Vec<NodeId> = Vec::new();
-    let mut mode: &str = "";
-    let rows: Vec<Row> = match kind {
+    let mut mode = "";
+    let rows = match kind {
         DerivativeKind::Jacobian { .. } => {
             let (rows, chosen) = jacobian_and_mode(symbolic.graph, outputs, &column, budget)?;
             (differentiated, mode) = (outputs.to_vec(), chosen);
@@ -47,8 +46,8 @@ pub fn derivative(
         DerivativeKind::Jvp => vec![symbolic.tangents(outputs, direction?)],
         DerivativeKind::Gradient | DerivativeKind::Vjp => vec![symbolic.gradient(outputs)?],
         DerivativeKind::Hessian { .. } | DerivativeKind::Hvp { .. } => {
-            let gradient: Row = symbolic.gradient(outputs)?;
-            let gradient: Vec<NodeId> = symbolic.densified(&gradient);
+            let gradient = symbolic.gradient(outputs)?;
+            let gradient = symbolic.densified(&gradient);
             match direction {
                 Some(direction) => vec![symbolic.tangents(&gradient, direction)],
                 None => {
@@ -58,40 +57,40 @@ pub fn derivative(
             }
         }
     };
-    let entries: Vec<Entries> = resolved(&mut model.graph, &rows);
-    let columns: usize = if kind == DerivativeKind::Jvp { outputs.len() } else { inputs };
-    let method: Method = match kind {
+    let entries = resolved(&mut model.graph, &rows);
+    let columns = if kind == DerivativeKind::Jvp { outputs.len() } else { inputs };
+    let method = match kind {
         _ if differentiated.is_empty() => Method::of_product(kind),
         DerivativeKind::Hessian { .. } => {
             Method::new("forward over reverse", "the model is straight code, and its gradient is too")
         }
         _ => Method::new(mode, "the model is straight code, and this mode takes the fewest operations"),
     };
-    let count: Option<usize> = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
-    let method: Method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
-    let spare: Option<Model> = (!settings.exact && count.is_some()).then(|| model.clone());
+    let count = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
+    let method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
+    let spare = (!settings.exact && count.is_some()).then(|| model.clone());
     let roots: Vec<NodeId> = entries.iter().flatten().map(|entry| entry.1).collect();
-    let structure: Option<Structure> = write_entries(&mut model, &interface, &entries, columns);
-    let mut program: Program = finished(model, structure, settings, &method);
-    let size: usize = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
+    let structure = write_entries(&mut model, &interface, &entries, columns);
+    let mut program = finished(model, structure, settings, &method);
+    let size = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
     if let Some(mut model) = spare
         && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.backward_slice(&roots, |_| false).len()
         && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
     {
         model.body.extend(swept.before);
         model.epilogue.insert(0, swept.after);
-        let mode: &str = if kind.is_second_order() {
+        let mode = if kind.is_second_order() {
             method.mode
         } else if swept.is_forward {
             "forward"
         } else {
             "reverse"
         };
-        let reason: &str = "the model is straight code with no loops to find, so the directions go on lanes";
-        let method: Method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
+        let reason = "the model is straight code with no loops to find, so the directions go on lanes";
+        let method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
         // A loop would divide to find where each entry is copied from.
-        let settings: Settings = Settings { rolls: settings.rolls && roots.len() > MAX_STRAIGHT_COPIES, ..settings };
-        let structure: Option<Structure> = write_entries(&mut model, &interface, &swept.rows, columns);
+        let settings = Settings { rolls: settings.rolls && roots.len() > MAX_STRAIGHT_COPIES, ..settings };
+        let structure = write_entries(&mut model, &interface, &swept.rows, columns);
         sin_cos::take_together(&mut model);
         program.for_lanes = Some((Box::new(finished(model, structure, settings, &method)), swept.id));
     }
@@ -107,7 +106,7 @@ fn write_entries(model: &mut Model, interface: &Interface, rows: &[Entries], col
 }
 
 fn finished(model: Model, structure: Option<Structure>, settings: Settings, method: &Method) -> Program {
-    let program: Program = super::value::lowered_value(model, settings);
+    let program = super::value::lowered_value(model, settings);
     Program { structure, method: Method { operations: program.method.operations, ..method.clone() }, ..program }
 }
 
@@ -147,11 +146,11 @@ impl Symbolic<'_> {
 
     /// The gradient of the weighted sum of `outputs`.
     fn gradient(&mut self, outputs: &[NodeId]) -> Option<Row> {
-        let mut total: NodeId = self.graph.float(0.0);
+        let mut total = self.graph.float(0.0);
         for (position, &output) in outputs.iter().enumerate() {
-            let position: NodeId = self.graph.int(position as i64);
-            let weight: NodeId = self.interface.weight(self.graph, position);
-            let term: NodeId =
+            let position = self.graph.int(position as i64);
+            let weight = self.interface.weight(self.graph, position);
+            let term =
                 if self.interface.weights.is_some() { self.graph.math(Prim::Mul, &[weight, output]) } else { output };
             total = plus(self.graph, total, term);
         }
@@ -160,27 +159,27 @@ impl Symbolic<'_> {
     }
 
     fn densified(&mut self, row: &Row) -> Vec<NodeId> {
-        let mut values: Vec<NodeId> = vec![resolve(self.graph, None); self.inputs];
+        let mut values = vec![resolve(self.graph, None); self.inputs];
         row.iter().for_each(|&(column, derivative)| values[column] = derivative.resolve(self.graph));
         values
     }
 
     fn lower_triangle(&mut self, gradient: &[NodeId]) -> Option<Vec<Row>> {
-        let mut rows: Vec<Row> = self.jacobian(gradient)?;
+        let mut rows = self.jacobian(gradient)?;
         rows.iter_mut().enumerate().for_each(|(index, row)| row.retain(|entry| entry.0 <= index));
         Some(rows)
     }
 
     fn tangents(&mut self, values: &[NodeId], direction: Shadows) -> Row {
-        let mut forward: Forward = Forward::new(direction);
+        let mut forward = Forward::new(direction);
         forward.prepare(self.graph, values);
         values.iter().map(|&value| Derivative::of(forward.tangent(self.graph, value))).enumerate().collect()
     }
 }
 
 fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) {
-    let buffer: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
-    let is_symmetric: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
+    let buffer = interface.dense_result(&mut model.graph, &mut model.prologue);
+    let is_symmetric = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut entries: Vec<(usize, NodeId)> = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         entries.extend(row.iter().map(|&(column, value)| (index * columns + column, value)));
@@ -194,7 +193,7 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
     if rows.len() * columns - entries.len() > MAX_WRITTEN_ZEROS {
         model.prologue.push(Stmt::residual(code![Glue::Clear, buffer]));
     } else {
-        let zero: NodeId = model.graph.float(0.0);
+        let zero = model.graph.float(0.0);
         let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect();
         entries.iter().for_each(|&entry| all[entry.0] = entry);
         entries = all;
@@ -204,9 +203,9 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
 
 /// Constant entries are part of the structure, so a refill does not write them.
 fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: DerivativeKind) -> Structure {
-    let graph: &mut Graph = &mut model.graph;
+    let graph = &mut model.graph;
     let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect();
-    let buffer: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
+    let buffer = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
     graph.label(buffer, Label::Result);
     let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
     model.writes.extend(varying.map(|(index, &value)| Write { buffer, index, value }));

@@ -1,13 +1,12 @@
 //! The derivatives of models with loops and memory, put together from the transformations.
 
 use super::Method;
-use super::interface::{InputSpans, Interface};
+use super::interface::Interface;
 use super::matrices::tape::{Cursor, Recorder};
 use super::matrices::{columns, stencil};
 use super::modes::forward::{Forward, transform};
 use super::modes::reverse;
-use super::modes::reverse::seeds::Seeds;
-use super::modes::shadow::{Shadow, Shadows, counted_loop};
+use super::modes::shadow::{Shadow, counted_loop};
 use super::program::Program;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
@@ -17,16 +16,16 @@ use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
 pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
-    let interface: Interface = Interface::new(&mut model, kind);
+    let interface = Interface::new(&mut model, kind);
     if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
         model.body.push(Stmt::residual(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
     }
-    let body: Block = std::mem::take(&mut model.body);
-    let mut method: Method = Method::of_product(kind);
-    let body: Block = match kind {
+    let body = std::mem::take(&mut model.body);
+    let mut method = Method::of_product(kind);
+    let body = match kind {
         DerivativeKind::Jvp => tangents(&mut model, &interface, body),
         DerivativeKind::Gradient | DerivativeKind::Vjp => {
-            let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
+            let result = interface.dense_result(&mut model.graph, &mut model.prologue);
             adjoints(&mut model, &interface, body, result)
         }
         DerivativeKind::Hvp { .. } => hessian_product(&mut model, &interface, body),
@@ -42,8 +41,7 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
         DerivativeKind::Jacobian { sparse: false } | DerivativeKind::Hessian { sparse: false, .. }
             if let Some(block) = columns::dense_matrix(&mut model, &interface, &body) =>
         {
-            let mode: &str =
-                if matches!(kind, DerivativeKind::Jacobian { .. }) { "forward" } else { "forward over reverse" };
+            let mode = if matches!(kind, DerivativeKind::Jacobian { .. }) { "forward" } else { "forward over reverse" };
             method = Method {
                 tier: Some("columns"),
                 ..Method::new(mode, "it reads few inputs, so one run gives every column")
@@ -51,7 +49,7 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
             block
         }
         DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. } => {
-            let reason: &str = "it has loops or memory, and is no stencil; the first call plans the sweeps";
+            let reason = "it has loops or memory, and is no stencil; the first call plans the sweeps";
             method = Method { tier: Some("tape"), records: true, ..Method::new("chosen at run time", reason) };
             taped(&mut model, &interface, body)
         }
@@ -75,16 +73,15 @@ pub fn for_each_element(
     len: NodeId,
     use_element: impl FnOnce(&mut Graph, NodeId, NodeId) -> Stmt,
 ) -> Stmt {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
+    let (id, counter) = graph.new_loop(scope);
     let var = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
     let index = graph.integer(IntOp::Add, start, counter);
     Stmt::Loop(Loop::new(id, counter, len, vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)]))
 }
 
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let mut shadows: Shadows = interface.direction_shadows(model).unwrap_or_default();
-    let early: Option<BufferId> =
-        interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
+    let mut shadows = interface.direction_shadows(model).unwrap_or_default();
+    let early = interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
     // The tangents of the caller's memory are computed in the result itself.
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         if let (Output::Memory { buffer, len, .. }, Some(result)) = (*output, early)
@@ -93,13 +90,13 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
             shadows.insert(buffer, Shadow { buffer: result, offset });
         }
     }
-    let mut forward: Forward = Forward::new(shadows);
-    let graph: &mut Graph = &mut model.graph;
-    let mut block: Block = forward.start(graph, &model.memories);
+    let mut forward = Forward::new(shadows);
+    let graph = &mut model.graph;
+    let mut block = forward.start(graph, &model.memories);
     block.extend(transform(graph, body, std::slice::from_mut(&mut forward)));
-    let buffer: BufferId = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
+    let buffer = early.unwrap_or_else(|| interface.dense_result(graph, &mut block));
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
-        let result: Shadow = Shadow { buffer, offset };
+        let result = Shadow { buffer, offset };
         match *output {
             Output::Scalar(value) => {
                 block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
@@ -123,35 +120,34 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
 
 /// `body`, and the gradient of the weighted outputs in `result`.
 fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: BufferId) -> Block {
-    let inputs: Shadows = interface.input_shadows(model, result);
-    let seeds: Seeds = interface.seeds(model);
-    let graph: &mut Graph = &mut model.graph;
-    let clear: Block = Shadow { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
+    let inputs = interface.input_shadows(model, result);
+    let seeds = interface.seeds(model);
+    let graph = &mut model.graph;
+    let clear = Shadow { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
     [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories).0].concat()
 }
 
 /// The tangent of the gradient. The gradient itself is never read, so it is never computed.
 fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let gradient: BufferId = model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
-    let result: BufferId = interface.dense_result(&mut model.graph, &mut model.prologue);
-    let mut block: Block = adjoints(model, interface, body, gradient);
+    let gradient = model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
+    let result = interface.dense_result(&mut model.graph, &mut model.prologue);
+    let mut block = adjoints(model, interface, body, gradient);
     block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
-    let mut shadows: Shadows = interface.direction_shadows(model).unwrap_or_default();
+    let mut shadows = interface.direction_shadows(model).unwrap_or_default();
     shadows.insert(gradient, Shadow { buffer: result, offset: model.graph.int(0) });
-    let mut forward: Forward = Forward::new(shadows);
+    let mut forward = Forward::new(shadows);
     [forward.start(&mut model.graph, &model.memories), transform(&mut model.graph, block, &mut [forward])].concat()
 }
 
 /// `body`, recording the tape with a row for each output.
 pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let inputs: InputSpans = interface.input_spans(model);
-    let graph: &mut Graph = &mut model.graph;
-    let mut validity: Validity = Validity::default();
-    let body: Block =
-        if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
-    let is_hessian: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
-    let mut recorder: Recorder = Recorder::new(is_hessian, inputs, validity);
-    let mut block: Block = vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
+    let inputs = interface.input_spans(model);
+    let graph = &mut model.graph;
+    let mut validity = Validity::default();
+    let body = if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
+    let is_hessian = matches!(interface.kind, DerivativeKind::Hessian { .. });
+    let mut recorder = Recorder::new(is_hessian, inputs, validity);
+    let mut block = vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
     block.extend(recorder.start(graph));
     for &(buffer, len) in &model.memories {
         block.extend(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
@@ -159,7 +155,7 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     block.extend(recorder.block(graph, body, LoopId::TOP, None));
     let add_row = |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
     for output in &model.outputs {
-        let row: Stmt = match *output {
+        let row = match *output {
             Output::Scalar(value) => {
                 add_row(recorder.vertex(graph, value, &mut Cursor { scope: LoopId::TOP, guard: None, out: &mut block }))
             }
@@ -174,7 +170,7 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
 }
 
 fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let mut block: Block = recording(model, interface, body);
+    let mut block = recording(model, interface, body);
     let call = match interface.kind {
         DerivativeKind::Hessian { .. } => TapeCall::Hessian { is_weighted: interface.weights.is_some() },
         _ => TapeCall::Jacobian,

@@ -20,22 +20,22 @@ struct Generic {
 impl Printer<'_> {
     /// Writes a loop around short wide loops, or one with products to fuse.
     pub(super) fn nest(&mut self, looped: &LoopStep) {
-        let depth: u32 = self.graph.depth(looped.header.id);
+        let depth = self.graph.depth(looped.header.id);
         let carried = || looped.header.carried.iter();
-        let function: Generic = self.generic_function("nest", depth, &[], |this| {
+        let function = self.generic_function("nest", depth, &[], |this| {
             this.repeat(looped);
             let finals: String = carried().map(|carried| this.name(carried.current) + ",").collect();
             this.line(&format!("({finals})"));
             carried().map(|carried| format!("{},", this.type_name(this.graph[carried.current].ty))).collect()
         });
         let results: String = carried().map(|carried| self.name(carried.result) + ",").collect();
-        let widest: Option<String> = self.suits_widest(looped);
+        let widest = self.suits_widest(looped);
         self.line(&format!("({results}) = {};", self.on_any_type(&function, widest)));
     }
 
     /// Writes straight code with products to fuse.
     pub(super) fn fused_part(&mut self, steps: &[Step]) {
-        let function: Generic = self.generic_function("part", 0, &[], |this| {
+        let function = self.generic_function("part", 0, &[], |this| {
             this.steps(steps);
             String::new()
         });
@@ -45,7 +45,7 @@ impl Printer<'_> {
     /// Writes a wide loop apart from its scalar loop, which is then compiled only once. The narrower vectors must be
     /// available.
     pub(super) fn wide_function(&mut self, wide: &WideStep) {
-        let depth: u32 = self.graph.depth(wide.header.id);
+        let depth = self.graph.depth(wide.header.id);
         let mut extra: Vec<(String, String)> =
             ["__first", "__limit"].map(|name| (format!("{name}: i64"), name.to_owned())).into();
         for step in &wide.body {
@@ -53,17 +53,17 @@ impl Printer<'_> {
                 let name = closure_name(call);
                 let arguments = call.arguments.len();
                 let results = call.results.len();
-                let ty: String =
+                let ty =
                     format!("impl ::core::ops::FnMut([__V; {arguments}]) -> ::core::option::Option<[__V; {results}]>");
                 extra.push((format!("mut {name}: {ty}"), self.closure(call)));
             }
         }
-        let function: Generic = self.generic_function("lanes", depth, &extra, |this| {
+        let function = self.generic_function("lanes", depth, &extra, |this| {
             this.iterate_on_lanes(wide);
             format!("i64, {}", format!("{},", this.float()).repeat(wide.header.sums.len()))
         });
-        let lanes: String = self.lane_type(true);
-        let widest: Option<String> = (wide.header.widest_from)
+        let lanes = self.lane_type(true);
+        let widest = (wide.header.widest_from)
             .map(|least| format!("__limit - __first >= ::core::cmp::max({least}i64, {lanes}::WIDTH as i64)"));
         self.line(&format!("{}{{ {} }}", self.on_widest(&function, widest), self.on_vectors(&function, false)));
     }
@@ -85,11 +85,11 @@ impl Printer<'_> {
         extra: &[(String, String)],
         write: impl FnOnce(&mut Self) -> String,
     ) -> Generic {
-        let caller: Function = std::mem::replace(&mut self.function, Function::inner(depth));
+        let caller = std::mem::replace(&mut self.function, Function::inner(depth));
         self.function.knows_lanes = true;
-        let types: String = write(self);
-        let name: String = self.next_function_name(kind);
-        let real: &str = if self.is_generic() { "__R: __rt::Real, " } else { "" };
+        let types = write(self);
+        let name = self.next_function_name(kind);
+        let real = if self.is_generic() { "__R: __rt::Real, " } else { "" };
         let leading: String = extra.iter().map(|(parameter, _)| format!("{parameter},")).collect();
         let float = self.float();
         let parameters = self.parameters();
@@ -122,8 +122,8 @@ impl Printer<'_> {
         let mut condition: String = "true".into();
         for (trips, _) in inner {
             if is_outside(trips) {
-                let trips: String = self.expression(trips);
-                let lanes: String = self.lane_type(true);
+                let trips = self.expression(trips);
+                let lanes = self.lane_type(true);
                 condition += &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
             } else if graph.backward_slice(&[trips], is_outside).iter().any(|&id| matches!(graph[id].op, Op::Read(_))) {
                 // Rows of a jagged table are mostly short.
@@ -146,8 +146,8 @@ impl Printer<'_> {
 
     /// The first arm of a choice, if there is a `condition` for it.
     fn on_widest(&self, function: &Generic, condition: Option<String>) -> String {
-        let lanes: String = self.lane_type(true);
-        let call: String = self.on_vectors(function, true);
+        let lanes = self.lane_type(true);
+        let call = self.on_vectors(function, true);
         condition
             .map_or(String::new(), |condition| format!("if {condition} && {lanes}::is_available() {{ {call} }} else "))
     }
@@ -155,7 +155,7 @@ impl Printer<'_> {
     /// The closure takes its arguments by value, so that the caller's locals can stay in registers.
     fn on_vectors(&self, function: &Generic, is_widest: bool) -> String {
         let packed: String = function.arguments.iter().map(|argument| format!("{argument},")).collect();
-        let packed: String = packed.replace("__V", &self.vector_type(is_widest));
+        let packed = packed.replace("__V", &self.vector_type(is_widest));
         let unpacked: String = (0..function.arguments.len()).map(|at| format!("__packed.{at},")).collect();
         let lanes = self.lane_type(is_widest);
         let callee = self.instance(function, &self.vector_type(is_widest));
@@ -165,7 +165,7 @@ impl Printer<'_> {
     }
 
     fn instance(&self, function: &Generic, lanes: &str) -> String {
-        let real: String = if self.is_generic() { format!("{}, ", self.float()) } else { String::new() };
+        let real = if self.is_generic() { format!("{}, ", self.float()) } else { String::new() };
         format!("{}::<{real}{lanes}>", function.name)
     }
 }

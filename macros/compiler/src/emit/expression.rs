@@ -19,7 +19,7 @@ impl Printer<'_> {
 
     /// A value beside an operator.
     pub(super) fn operand(&mut self, id: NodeId) -> String {
-        let text: String = self.expression(id);
+        let text = self.expression(id);
         if self.schedule.inlined[id.index()] { format!("({text})") } else { text }
     }
 
@@ -51,7 +51,7 @@ impl Printer<'_> {
                 format!("if {} {{ {} }} else {{ {} }}", self.expression(a), self.expression(b), self.expression(c))
             }
             Op::ToFloat(from) => {
-                let value: String = format!("{} as {} as {}", self.operand(a), from.name(), self.literal_type());
+                let value = format!("{} as {} as {}", self.operand(a), from.name(), self.literal_type());
                 if self.is_generic() { self.converted(&value) } else { value }
             }
             Op::ToInt(to) if self.is_generic() && self.graph[a].ty == Ty::Float => {
@@ -67,7 +67,7 @@ impl Printer<'_> {
 
     fn math(&mut self, prim: Prim, id: NodeId) -> String {
         let [a, b, _] = self.graph[id].args;
-        let owner: &str = match prim {
+        let owner = match prim {
             Prim::Neg => return format!("-{}", self.operand(a)),
             Prim::LooseAdd | Prim::LooseSub if self.function.knows_lanes && (self.fuses(a) || self.fuses(b)) => {
                 return self.fused("fused_scalar", prim, [a, b], Self::operand);
@@ -99,12 +99,12 @@ impl Printer<'_> {
         [a, b]: [NodeId; 2],
         text: fn(&mut Self, NodeId) -> String,
     ) -> String {
-        let sign: &str = if prim == Prim::LooseSub { "-" } else { "" };
-        let is_last: bool = self.fuses(b) && !(self.fuses(a) && self.times_minus_two(b).is_some());
+        let sign = if prim == Prim::LooseSub { "-" } else { "" };
+        let is_last = self.fuses(b) && !(self.fuses(a) && self.times_minus_two(b).is_some());
         let ((product_sign, product), (rest_sign, rest)) =
             if is_last { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
         let [left, right, _] = self.graph[product].args;
-        let doubled: Option<NodeId> = self.times_minus_two(rest);
+        let doubled = self.times_minus_two(rest);
         let [left, right, mut rest] = [left, right, doubled.unwrap_or(rest)].map(|id| text(self, id));
         if doubled.is_some() {
             // The multipliers are the busiest units, and the sign is free in a fused operation.
@@ -130,13 +130,13 @@ impl Printer<'_> {
     }
 
     pub(super) fn float_literal(&self, value: f64) -> String {
-        let literal: String = self.plain_float_literal(value);
+        let literal = self.plain_float_literal(value);
         if self.is_generic() { self.converted(&literal) } else { literal }
     }
 
     /// Always with a suffix: rustc checks a literal without one many times slower.
     pub(super) fn plain_float_literal(&self, value: f64) -> String {
-        let literal: String = match (self.graph.precision, value.is_finite()) {
+        let literal = match (self.graph.precision, value.is_finite()) {
             (Precision::Single, true) => format!("{:?}f32", value as f32),
             (Precision::Single, false) => return format!("<f32>::from_bits({:#x}u32)", (value as f32).to_bits()),
             (_, true) => format!("{value:?}f64"),

@@ -34,7 +34,7 @@ impl Printer<'_> {
             self.function.arguments.insert(id);
             return format!("__a{}", id.0);
         }
-        let mentioned: &mut Vec<bool> = &mut self.function.locals[class.is_wide as usize][class.ty as usize];
+        let mentioned = &mut self.function.locals[class.is_wide as usize][class.ty as usize];
         if mentioned.len() <= number as usize {
             mentioned.resize(number as usize + 1, false);
         }
@@ -60,13 +60,13 @@ impl Printer<'_> {
 
     /// Every local starts at zero, because one that a branch assigns may be read after it.
     pub(super) fn local_declarations(&self) -> String {
-        let mut text: String = String::new();
+        let mut text = String::new();
         for class in [false, true].into_iter().flat_map(|is_wide| TYPES.map(|ty| Class { ty, is_wide })) {
-            let mentioned: &[bool] = &self.function.locals[class.is_wide as usize][class.ty as usize];
+            let mentioned = &self.function.locals[class.is_wide as usize][class.ty as usize];
             let numbers = (0..mentioned.len()).filter(|&number| mentioned[number]);
             let patterns: Vec<String> = numbers.map(|number| format!("mut {},", local_name(class, number))).collect();
-            let zero: String = self.zero(class.ty);
-            let zero: String = if class.is_wide { Self::splat(class.ty, &zero) } else { zero } + ",";
+            let zero = self.zero(class.ty);
+            let zero = if class.is_wide { Self::splat(class.ty, &zero) } else { zero } + ",";
             for group in patterns.chunks(LOCALS_PER_LET) {
                 text += &format!("let ({}) = ({});\n", group.concat(), zero.repeat(group.len()));
             }
@@ -75,15 +75,15 @@ impl Printer<'_> {
     }
 
     pub(super) fn part(&mut self, steps: &[Step]) {
-        let caller: Function = std::mem::replace(&mut self.function, Function::inner(0));
+        let caller = std::mem::replace(&mut self.function, Function::inner(0));
         self.steps(steps);
-        let name: String = self.next_function_name("part");
-        let generics: &str = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
-        let parameters: String = self.parameters();
-        let body: String = self.finished_text();
+        let name = self.next_function_name("part");
+        let generics = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
+        let parameters = self.parameters();
+        let body = self.finished_text();
         self.items += &format!("{QUIET} #[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
-        let arguments: String = self.return_to(caller).join(", ");
-        let types: String = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };
+        let arguments = self.return_to(caller).join(", ");
+        let types = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };
         self.line(&format!("{name}{types}({arguments});"));
     }
 
@@ -108,7 +108,7 @@ impl Printer<'_> {
 
     /// Goes on with `caller`, and gives the arguments for the function that has ended.
     pub(super) fn return_to(&mut self, caller: Function) -> Vec<String> {
-        let callee: Function = std::mem::replace(&mut self.function, caller);
+        let callee = std::mem::replace(&mut self.function, caller);
         let mut arguments: Vec<String> = callee.arguments.iter().map(|&id| self.name(id)).collect();
         arguments.extend(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
         for ty in TYPES.into_iter().filter(|&ty| callee.slots[ty as usize]) {

@@ -277,8 +277,8 @@ pub fn structure(structure: &Structure) -> TokenStream {
         .map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect());
     let [offsets, indices, constants] =
         [offsets, indices, constants].map(|bytes: Vec<u8>| Literal::byte_string(&bytes));
-    let columns: usize = structure.columns;
-    let is_symmetric: bool = structure.is_symmetric;
+    let columns = structure.columns;
+    let is_symmetric = structure.is_symmetric;
     quote!({
         static __STRUCTURE: ::rolldiff::Structure = ::rolldiff::Structure::__new(#columns, #is_symmetric, #offsets, #indices, #constants);
         &__STRUCTURE

@@ -19,7 +19,7 @@ impl Printer<'_> {
 
     /// The lanes that `scalar` gives for each `__lane`.
     pub(super) fn each_lane(ty: Ty, scalar: &str) -> String {
-        let constructor: &str = ["from_fn", "ints", "mask_from_fn"][ty as usize];
+        let constructor = ["from_fn", "ints", "mask_from_fn"][ty as usize];
         format!("__V::{constructor}(#[inline(always)] |__lane: usize| {scalar})")
     }
 
@@ -46,7 +46,7 @@ impl Printer<'_> {
 
     pub(super) fn lane_operation(&mut self, id: NodeId) -> String {
         let Node { op, args: [a, b, c], ty, .. } = self.graph[id];
-        let on_floats: bool = self.graph[a].ty == Ty::Float;
+        let on_floats = self.graph[a].ty == Ty::Float;
         let is_zero = |id: NodeId| self.graph[id].op == Op::Float(0);
         match op {
             Op::Math(Prim::Powi) if !self.is_wide(b) => {
@@ -67,7 +67,7 @@ impl Printer<'_> {
     }
 
     fn lane_math(&mut self, prim: Prim, id: NodeId) -> String {
-        let node: Node = self.graph[id];
+        let node = self.graph[id];
         let [a, b, _] = node.args;
         match prim {
             Prim::Neg => format!("-{}", self.lanes(a)),

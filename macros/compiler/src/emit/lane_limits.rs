@@ -8,9 +8,9 @@ impl Printer<'_> {
     /// The limits that peel the edges come first. Those on indices then nearly always hold, and get a quick test.
     /// Where that is made for a whole outer loop, LLVM moves it out of that loop.
     pub(super) fn limits(&mut self, limits: &[Limit]) -> String {
-        let mut edges: String = String::new();
-        let mut tests: String = String::new();
-        let mut narrowings: String = String::new();
+        let mut edges = String::new();
+        let mut tests = String::new();
+        let mut narrowings = String::new();
         for &limit in limits {
             match self.index_limit(limit) {
                 Some((start, extremes, rest)) => {
@@ -33,11 +33,10 @@ impl Printer<'_> {
     /// The start, its extremes and the other arguments of `fits`, if the limit looks like that of a rising index.
     fn index_limit(&mut self, limit: Limit) -> Option<(NodeId, Option<[NodeId; 2]>, String)> {
         let Limit::Within { start, step, reach, low: Bound::At(low), high, extremes } = limit else { return None };
-        let is_index: bool =
-            matches!(high, Bound::Len(_) | Bound::AtMostLen(..)) || self.graph[start].scope != LoopId::TOP;
-        let rises: bool = self.graph.as_int(step).is_some_and(|step| step >= 0);
+        let is_index = matches!(high, Bound::Len(_) | Bound::AtMostLen(..)) || self.graph[start].scope != LoopId::TOP;
+        let rises = self.graph.as_int(step).is_some_and(|step| step >= 0);
         (is_index && rises && self.graph.as_int(low) == Some(0)).then(|| {
-            let high: String = self.bound(high, "<i64>::MAX");
+            let high = self.bound(high, "<i64>::MAX");
             (start, extremes, format!("{}, {reach}i64, {high}", self.expression(step)))
         })
     }
@@ -45,8 +44,8 @@ impl Printer<'_> {
     fn limit(&mut self, limit: Limit) -> String {
         match limit {
             Limit::Within { start, step, reach, low, high, .. } => {
-                let low: String = self.bound(low, "<i64>::MIN");
-                let high: String = self.bound(high, "<i64>::MAX");
+                let low = self.bound(low, "<i64>::MIN");
+                let high = self.bound(high, "<i64>::MAX");
                 format!(".within({}, {}, {reach}i64, {low}, {high})", self.expression(start), self.expression(step))
             }
             Limit::Apart { distance, step, reach } => {

@@ -25,10 +25,10 @@ const WIDTH: &str = "(__V::WIDTH as i64)";
 
 impl Printer<'_> {
     pub(super) fn loop_with_lanes(&mut self, looped: &LoopStep, wide: &WideStep) {
-        let trips: String = self.expression(looped.header.trips);
-        let counter: String = self.name(looped.header.counter);
-        let limits: String = self.limits(&wide.header.limits);
-        let (narrow, widest, is_available): (String, String, String) = match looped.dispatches {
+        let trips = self.expression(looped.header.trips);
+        let counter = self.name(looped.header.counter);
+        let limits = self.limits(&wide.header.limits);
+        let (narrow, widest, is_available) = match looped.dispatches {
             true => {
                 (self.lane_type(false), self.lane_type(true), format!("&& {}::is_available()", self.lane_type(false)))
             }
@@ -45,8 +45,7 @@ impl Printer<'_> {
             loop {{"
         ));
         // Where lanes usually take every iteration, LLVM should spend no registers on the scalar loop.
-        let is_rare: bool =
-            !looped.dispatches && wide.header.tail != Tail::Scalar && !self.has_edges(&wide.header.limits);
+        let is_rare = !looped.dispatches && wide.header.tail != Tail::Scalar && !self.has_edges(&wide.header.limits);
         self.line(&format!(
             "if {counter} < __end {{ if const {{ {is_rare} && {narrow}::WIDTH > 1 }} {{ ::core::hint::cold_path(); }}"
         ));
@@ -64,7 +63,7 @@ impl Printer<'_> {
         }
         self.line(&format!("}}; {counter} = __done.0;"));
         for (carried, position) in looped.header.carried.iter().zip(1..) {
-            let total: String = format!("{} + __done.{position}", self.name(carried.current));
+            let total = format!("{} + __done.{position}", self.name(carried.current));
             self.assign(carried.current, &total);
         }
         self.line(&format!("if {counter} == {trips} {{ break; }} __end = {trips}; }} }}"));
@@ -74,7 +73,7 @@ impl Printer<'_> {
     pub(super) fn iterate_on_lanes(&mut self, wide: &WideStep) {
         let WideStep { header, body } = wide;
         self.function.wide_loop = Some(header.id);
-        let zero: String = Self::splat(Ty::Float, &self.float_literal(-0.0));
+        let zero = Self::splat(Ty::Float, &self.float_literal(-0.0));
         let delays: Vec<(NodeId, BufferId, NodeId, i64)> = body.iter().filter_map(delay).collect();
         header.sums.iter().for_each(|sum| self.assign(sum.current, &zero));
         for (var, ..) in &delays {
@@ -99,8 +98,8 @@ impl Printer<'_> {
         }
         self.line("break; }");
         for (var, buffer, origin, step) in delays {
-            let index: String = format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
-            let buffer: String = self.buffer(buffer);
+            let index = format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
+            let buffer = self.buffer(buffer);
             self.line(&format!("__rt::add({buffer}, {index}, __V::lane(__delayed{}, __V::WIDTH - 1));", var.0));
         }
         let totals: String = header.sums.iter().map(|sum| format!("__V::sum({}),", self.name(sum.current))).collect();
@@ -110,7 +109,7 @@ impl Printer<'_> {
 
     /// The only vector of a loop with as many iterations as `__V` has lanes.
     pub(super) fn one_vector(&mut self, wide: &WideStep) {
-        let limits: String = self.limits(&wide.header.limits);
+        let limits = self.limits(&wide.header.limits);
         self.line(&format!(
             "let (mut __span, mut __at, __width) = (__rt::Span::new({WIDTH}), 0i64, {WIDTH}); {limits}
             '__lanes: while __at == 0 && __span == __rt::Span::new({WIDTH}) {{"
@@ -123,16 +122,16 @@ impl Printer<'_> {
 
     /// A call's form for lanes, as a closure of the outer function.
     pub(super) fn closure(&mut self, call: &LaneCall) -> String {
-        let arguments: usize = call.arguments.len();
-        let results: usize = call.results.len();
-        let code: String = self.residual_code(&call.code);
+        let arguments = call.arguments.len();
+        let results = call.results.len();
+        let code = self.residual_code(&call.code);
         format!(
             "#[inline(always)] |__lanes: [__V; {arguments}]| -> ::core::option::Option<[__V; {results}]> {{ {code} }}"
         )
     }
 
     fn lane_call_statement(&mut self, call: &LaneCall) -> String {
-        let callee: String = if self.function.is_inner {
+        let callee = if self.function.is_inner {
             closure_name(call)
         } else {
             format!("({{ ::core::convert::identity({}) }})", self.closure(call))
@@ -150,8 +149,8 @@ impl Printer<'_> {
         self.assign(header.counter, &Self::each_lane(Ty::Int, "__at + __lane as i64"));
         self.steps(body);
         for sum in &header.sums {
-            let next: String = self.lanes(sum.next);
-            let current: String = self.name(sum.current);
+            let next = self.lanes(sum.next);
+            let current = self.name(sum.current);
             self.assign(
                 sum.current,
                 &if is_masked { format!("__V::select(__fresh, {next}, {current})") } else { next },
@@ -174,26 +173,26 @@ impl Printer<'_> {
     }
 
     fn lane_load(&mut self, vars: &[NodeId], id: BufferId, place: Place) -> String {
-        let buffer: String = self.buffer(id);
-        let ty: Ty = self.graph.buffer(id).ty;
-        let targets: String = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
-        let element: String = match place {
+        let buffer = self.buffer(id);
+        let ty = self.graph.buffer(id).ty;
+        let targets = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
+        let element = match place {
             Place::Contiguous { origin, is_reversed } => {
-                let lanes: String = format!("unsafe {{ __V::load({buffer}, {}) }}", self.lowest(origin, is_reversed));
+                let lanes = format!("unsafe {{ __V::load({buffer}, {}) }}", self.lowest(origin, is_reversed));
                 return format!("{targets} = {};", oriented(lanes, is_reversed));
             }
             Place::Packed { origin } => {
-                let index: String = self.packed(origin, vars.len());
-                let count: usize = vars.len();
+                let index = self.packed(origin, vars.len());
+                let count = vars.len();
                 return format!("[{targets}] = unsafe {{ __V::load_packed::<{count}>({buffer}, {index}) }};");
             }
             Place::Run { at, offset } if holds_lanes(self.graph.buffer(id), self.graph.precision) => {
-                let at: String = self.lanes(at);
-                let count: usize = vars.len();
+                let at = self.lanes(at);
+                let count = vars.len();
                 return format!("[{targets}] = unsafe {{ __V::load_run::<{count}>({buffer}, {at}, {offset}i64) }};");
             }
             Place::Run { at, offset } => {
-                let index: String = format!("<i64>::wrapping_add({}, {offset}i64) as usize", self.expression(at));
+                let index = format!("<i64>::wrapping_add({}, {offset}i64) as usize", self.expression(at));
                 format!("(unsafe {{ *<[_]>::get_unchecked({buffer}, {index}) }})")
             }
             Place::Checked { at } => format!("__rt::get({buffer}, {})", self.expression(at)),
@@ -202,10 +201,10 @@ impl Printer<'_> {
     }
 
     fn lane_write(&mut self, values: &[NodeId], id: BufferId, place: Place, adds: bool) -> String {
-        let buffer: String = self.buffer(id);
-        let is_masked: bool = adds && self.function.is_masked;
+        let buffer = self.buffer(id);
+        let is_masked = adds && self.function.is_masked;
         let masked = |lanes: String| if is_masked { format!("__V::keep(__fresh, {lanes})") } else { lanes };
-        let lanes: String = values.iter().map(|&value| masked(self.lanes(value))).collect::<Vec<String>>().join(", ");
+        let lanes = values.iter().map(|&value| masked(self.lanes(value))).collect::<Vec<String>>().join(", ");
         match place {
             Place::Contiguous { origin, is_reversed } => {
                 let function = if adds { "add_to" } else { "store" };
@@ -213,11 +212,11 @@ impl Printer<'_> {
                 format!("unsafe {{ __V::{function}({buffer}, {index}, {}); }}", oriented(lanes, is_reversed))
             }
             Place::Packed { origin } => {
-                let index: String = self.packed(origin, values.len());
+                let index = self.packed(origin, values.len());
                 format!("unsafe {{ __V::write_packed::<{}, {adds}>({buffer}, {index}, [{lanes}]); }}", values.len())
             }
             Place::Run { at, offset } => {
-                let function: &str = if adds { "add_run" } else { "store_run" };
+                let function = if adds { "add_run" } else { "store_run" };
                 format!("unsafe {{ __V::{function}({buffer}, {}, {offset}i64, [{lanes}]); }}", self.lanes(at))
             }
             Place::Checked { at } => {

@@ -11,7 +11,7 @@ impl Printer<'_> {
             self.tables.insert(id);
             return format!("(&__T{})", id.0);
         }
-        let owner: BufferId = self.schedule.storage[id.index()];
+        let owner = self.schedule.storage[id.index()];
         self.function.buffers.entry(owner).or_insert(false);
         format!("__b{}", owner.0)
     }
@@ -23,9 +23,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn buffer_parameter(&self, id: BufferId, grows: bool) -> String {
-        let buffer: &Buffer = self.graph.buffer(id);
-        let element: &str = self.element_type(buffer);
-        let reference: &str = if buffer.kind == BufferKind::Input { "&" } else { "&mut " };
+        let buffer = self.graph.buffer(id);
+        let element = self.element_type(buffer);
+        let reference = if buffer.kind == BufferKind::Input { "&" } else { "&mut " };
         match buffer.len {
             _ if grows => format!("__b{}: &mut __rt::Scratch<{element}>,", id.0),
             Some(len) => format!("__b{}: {reference}[{element}; {len}],", id.0),
@@ -34,7 +34,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn buffer_argument(&mut self, id: BufferId, grows: bool) -> String {
-        let name: String = if grows { self.growing_buffer(id) } else { self.buffer(id) };
+        let name = if grows { self.growing_buffer(id) } else { self.buffer(id) };
         if self.graph.buffer(id).kind == BufferKind::Input { name } else { format!("&mut *{name}") }
     }
 
@@ -49,7 +49,7 @@ impl Printer<'_> {
 
     /// The value of a node, from the text of an element.
     pub(super) fn decoded(&self, id: BufferId, element: String) -> String {
-        let buffer: &Buffer = self.graph.buffer(id);
+        let buffer = self.graph.buffer(id);
         match buffer.ty {
             Ty::Float if self.is_generic() && matches!(buffer.kind, BufferKind::Table(_)) => self.converted(&element),
             Ty::Int => format!("({element} as i64)"),
@@ -60,7 +60,7 @@ impl Printer<'_> {
 
     /// The text of an element, from the value of a node.
     pub(super) fn encoded(&mut self, id: BufferId, value: NodeId) -> String {
-        let buffer: &Buffer = self.graph.buffer(id);
+        let buffer = self.graph.buffer(id);
         match buffer.ty {
             Ty::Float => self.expression(value),
             Ty::Int | Ty::Bool => format!("{} as {}", self.operand(value), self.element_type(buffer)),
@@ -68,7 +68,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn load(&mut self, id: BufferId, index: NodeId) -> String {
-        let element: String = match self.fixed_element(id, index) {
+        let element = match self.fixed_element(id, index) {
             Some(element) => element,
             None => format!("__rt::get({}, {})", self.buffer(id), self.expression(index)),
         };
@@ -76,12 +76,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn write(&mut self, id: BufferId, index: NodeId, value: NodeId, adds: bool) -> String {
-        let value: String = self.encoded(id, value);
+        let value = self.encoded(id, value);
         match (self.fixed_element(id, index), adds) {
             (Some(element), false) => format!("{element} = {value};"),
             (Some(element), true) => format!("{element} = {element} + ({value});"),
             (None, _) => {
-                let function: &str = if adds { "add" } else { "set" };
+                let function = if adds { "add" } else { "set" };
                 format!("__rt::{function}({}, {}, {value});", self.buffer(id), self.expression(index))
             }
         }
@@ -89,25 +89,25 @@ impl Printer<'_> {
 
     /// Plain indexing, where it cannot fail.
     fn fixed_element(&mut self, id: BufferId, index: NodeId) -> Option<String> {
-        let index: usize = usize::try_from(self.graph.as_int(index)?).ok()?;
+        let index = usize::try_from(self.graph.as_int(index)?).ok()?;
         (index < self.graph.buffer(id).len?).then(|| format!("{}[{index}usize]", self.buffer(id)))
     }
 
     /// The temporaries, stacks and slots that the outer function or its callees mention, and how many of their
     /// elements are on the stack.
     pub(super) fn memory_declarations(&mut self) -> (String, usize) {
-        let mut stack_left: usize = MAX_STACK_TOTAL;
-        let mut text: String = String::new();
+        let mut stack_left = MAX_STACK_TOTAL;
+        let mut text = String::new();
         let slots = self.function.slots;
         for ty in TYPES.into_iter().filter(|&ty| slots[ty as usize]) {
-            let len: usize = self.schedule.allocation.slot_count(ty) as usize;
+            let len = self.schedule.allocation.slot_count(ty) as usize;
             text += &self.declaration(&slots_name(ty), ty, Some(len), &mut stack_left);
         }
         for id in self.function.buffers.keys().copied().collect::<Vec<_>>() {
-            let buffer: &Buffer = self.graph.buffer(id);
+            let buffer = self.graph.buffer(id);
             if !is_borrowed(buffer) {
-                let ty: Ty = if buffer.ty == Ty::Float { Ty::Float } else { Ty::Int };
-                let len: Option<usize> = buffer.len.filter(|_| buffer.kind == BufferKind::Temporary);
+                let ty = if buffer.ty == Ty::Float { Ty::Float } else { Ty::Int };
+                let len = buffer.len.filter(|_| buffer.kind == BufferKind::Temporary);
                 text += &self.declaration(&format!("__b{}", id.0), ty, len, &mut stack_left);
             }
         }
@@ -135,7 +135,7 @@ impl Printer<'_> {
     pub(super) fn table_declarations(&self) -> String {
         let declaration = |id: &BufferId| {
             let Buffer { kind: BufferKind::Table(entries), ty, .. } = self.graph.buffer(*id) else { return None };
-            let element: &str = match ty {
+            let element = match ty {
                 Ty::Float => self.literal_type(),
                 Ty::Int | Ty::Bool => self.narrowest(entries).name(),
             };
@@ -158,9 +158,9 @@ impl Printer<'_> {
 
     fn narrowest(&self, entries: &[NodeId]) -> IntTy {
         let values = || entries.iter().map(|&entry| self.table_integer(entry));
-        let low: i128 = values().min().unwrap_or(0);
-        let high: i128 = values().max().unwrap_or(0);
-        let narrow: [IntTy; 6] = [IntTy::U8, IntTy::I8, IntTy::U16, IntTy::I16, IntTy::U32, IntTy::I32];
+        let low = values().min().unwrap_or(0);
+        let high = values().max().unwrap_or(0);
+        let narrow = [IntTy::U8, IntTy::I8, IntTy::U16, IntTy::I16, IntTy::U32, IntTy::I32];
         narrow.into_iter().find(|ty| ty.lowest() <= low && high <= ty.highest()).unwrap_or(IntTy::I64)
     }
 }

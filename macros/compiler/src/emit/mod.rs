@@ -36,7 +36,7 @@ pub struct Body {
 }
 
 pub fn body(graph: &Graph, schedule: &Schedule, settings: &Settings) -> Body {
-    let mut printer: Printer = Printer {
+    let mut printer = Printer {
         graph,
         schedule,
         settings,
@@ -49,18 +49,18 @@ pub fn body(graph: &Graph, schedule: &Schedule, settings: &Settings) -> Body {
         user_tokens: Vec::new(),
     };
     printer.steps(&schedule.steps);
-    let (memory, stack_elements): (String, usize) = printer.memory_declarations();
-    let needs: &str = if printer.uses_math { "__rt::needs_math!();" } else { "" };
-    let statements: String = memory + needs + &printer.local_declarations() + &printer.function.text;
-    let mut tokens: TokenStream = splice::lex(&(printer.table_declarations() + &printer.items));
+    let (memory, stack_elements) = printer.memory_declarations();
+    let needs = if printer.uses_math { "__rt::needs_math!();" } else { "" };
+    let statements = memory + needs + &printer.local_declarations() + &printer.function.text;
+    let mut tokens = splice::lex(&(printer.table_declarations() + &printer.items));
     tokens.extend([splice::splice(splice::lex(&statements), &printer.user_tokens)]);
     Body { tokens, stack_elements, allocates: printer.allocates }
 }
 
 /// `for_lanes` where the runtime is built with vectors.
 pub fn either(for_lanes: Body, portable: Body) -> Body {
-    let first: TokenStream = for_lanes.tokens;
-    let second: TokenStream = portable.tokens;
-    let tokens: TokenStream = quote!(__rt::if_lanes! { { #first } else { #second } });
+    let first = for_lanes.tokens;
+    let second = portable.tokens;
+    let tokens = quote!(__rt::if_lanes! { { #first } else { #second } });
     Body { tokens, ..for_lanes }
 }

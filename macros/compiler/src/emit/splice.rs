@@ -12,7 +12,7 @@ pub fn placeholder(number: usize) -> String {
 
 /// Inside a macro, `proc_macro2` would first check the text with its own lexer, which runs unoptimised.
 pub fn lex(text: &str) -> TokenStream {
-    let tokens: Option<TokenStream> = match proc_macro::is_available() {
+    let tokens = match proc_macro::is_available() {
         true => text.parse::<proc_macro::TokenStream>().ok().map(TokenStream::from),
         false => text.parse().ok(),
     };

@@ -13,23 +13,23 @@ impl Printer<'_> {
     fn step(&mut self, step: &Step) {
         match *step {
             Step::Compute(id) => {
-                let value: String = if self.is_wide(id) { self.lane_operation(id) } else { self.operation(id) };
+                let value = if self.is_wide(id) { self.lane_operation(id) } else { self.operation(id) };
                 self.assign(id, &value);
             }
             Step::SinCos { sin, cos } => {
                 self.uses_math = true;
-                let angle: NodeId = self.graph[sin].args[0];
-                let angle: String = if self.is_wide(sin) { self.lanes(angle) } else { self.expression(angle) };
-                let text: String = format!("({}, {}) = __rt::Lanes::sin_cos({angle});", self.name(sin), self.name(cos));
+                let angle = self.graph[sin].args[0];
+                let angle = if self.is_wide(sin) { self.lanes(angle) } else { self.expression(angle) };
+                let text = format!("({}, {}) = __rt::Lanes::sin_cos({angle});", self.name(sin), self.name(cos));
                 self.line(&text);
             }
             Step::Copy { target, value } => self.copy(target, value),
             Step::Effect(ref stmt) => {
-                let text: String = self.effect(stmt);
+                let text = self.effect(stmt);
                 self.line(&text);
             }
             Step::Lanes(ref stmt) => {
-                let text: String = self.lane_statement(stmt);
+                let text = self.lane_statement(stmt);
                 self.line(&text);
             }
             Step::If { condition, ref then, ref otherwise } => self.branch(condition, then, otherwise),
@@ -47,12 +47,12 @@ impl Printer<'_> {
     }
 
     pub(super) fn assign(&mut self, target: NodeId, value: &str) {
-        let text: String = format!("{} = {value};", self.name(target));
+        let text = format!("{} = {value};", self.name(target));
         self.line(&text);
     }
 
     fn copy(&mut self, target: NodeId, value: NodeId) {
-        let value: String = self.expression(value);
+        let value = self.expression(value);
         self.assign(target, &value);
     }
 
@@ -69,7 +69,7 @@ impl Printer<'_> {
                 format!("__rt::Scratch::push({}, {});", self.growing_buffer(buffer), self.encoded(buffer, value))
             }
             Stmt::Pop { var, buffer } => {
-                let element: String = format!("__rt::Scratch::pop({})", self.growing_buffer(buffer));
+                let element = format!("__rt::Scratch::pop({})", self.growing_buffer(buffer));
                 format!("{} = {};", self.name(var), self.decoded(buffer, element))
             }
             Stmt::Check { holds, failure } => format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure)),
@@ -114,7 +114,7 @@ impl Printer<'_> {
     }
 
     fn branch(&mut self, condition: NodeId, then: &[Step], otherwise: &[Step]) {
-        let condition: String = self.expression(condition);
+        let condition = self.expression(condition);
         for (opening, steps) in [(format!("if {condition} {{"), then), ("else {".into(), otherwise)] {
             self.line(&opening);
             self.steps(steps);
@@ -129,7 +129,7 @@ impl Printer<'_> {
         match &looped.wide {
             Some(wide) => self.loop_with_lanes(looped, wide),
             None => {
-                let trips: String = self.expression(looped.header.trips);
+                let trips = self.expression(looped.header.trips);
                 self.iterate(looped, &trips);
             }
         }
@@ -138,15 +138,15 @@ impl Printer<'_> {
     /// The iterations from the counter's present value up to `end`.
     pub(super) fn iterate(&mut self, looped: &LoopStep, end: &str) {
         let Loop { counter, trips, stop, ref carried, .. } = looped.header;
-        let counter: String = self.name(counter);
+        let counter = self.name(counter);
         // A bound that LLVM can see spares the checks on arrays of that length.
-        let end: String = match self.graph.as_capped(trips) {
+        let end = match self.graph.as_capped(trips) {
             Some(most) => format!("::core::cmp::min({end}, {most}i64)"),
             None => end.to_owned(),
         };
         self.line(&format!("while {counter} < {end} {{"));
         self.steps(&looped.body);
-        let stop: Option<String> = stop.map(|stop| self.expression(stop));
+        let stop = stop.map(|stop| self.expression(stop));
         if let Some(stop) = &stop {
             self.line(&format!("let __stop = {stop};"));
         }

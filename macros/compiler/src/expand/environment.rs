@@ -58,9 +58,9 @@ pub fn print(report: &Report) {
 /// Writes what `item` became. The hash in the file's name keeps items of one name apart.
 pub fn dump(name: &str, item: &TokenStream, expanded: &TokenStream) -> Result<()> {
     let Some(folder) = value(DUMP).map(PathBuf::from) else { return Ok(()) };
-    let mut hasher: DefaultHasher = DefaultHasher::new();
+    let mut hasher = DefaultHasher::new();
     item.to_string().hash(&mut hasher);
-    let path: PathBuf = folder.join(format!("{name}-{:08x}.rs", hasher.finish() as u32));
+    let path = folder.join(format!("{name}-{:08x}.rs", hasher.finish() as u32));
     std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, expanded.to_string())).map_err(|error| {
         Error::new(
             Span::call_site(),
@@ -68,7 +68,7 @@ pub fn dump(name: &str, item: &TokenStream, expanded: &TokenStream) -> Result<()
         )
     })?;
     // rustfmt leaves alone a statement that does not fit its lines. Without rustfmt, the file stays as it is.
-    let mut rustfmt: Command = Command::new("rustfmt");
+    let mut rustfmt = Command::new("rustfmt");
     let _ = rustfmt
         .args(["--edition", "2024", "--config", "max_width=200"])
         .arg(&path)

@@ -13,10 +13,10 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Error, ItemStruct};
 
 pub fn flat(item: TokenStream) -> TokenStream {
-    let mut shown: ItemStruct = match syn::parse2::<ItemStruct>(item) {
+    let mut shown = match syn::parse2::<ItemStruct>(item) {
         Ok(item) if item.generics.params.is_empty() => item,
         _ => {
-            let message: &str = "`Flat` is for structs without generic parameters; declare any other type in the `#[model] mod` that uses it";
+            let message = "`Flat` is for structs without generic parameters; declare any other type in the `#[model] mod` that uses it";
             return Error::new(proc_macro2::Span::call_site(), message).to_compile_error();
         }
     };
@@ -37,7 +37,7 @@ pub fn flat(item: TokenStream) -> TokenStream {
     let fields = &shown.fields;
     let end = &shown.semi_token;
     // Exported macros share one name space, so the place in the source tells two structs of one name apart.
-    let hash: u64 = hash(&format!("{:?}{}", name.span(), fields.to_token_stream()));
+    let hash = hash(&format!("{:?}{}", name.span(), fields.to_token_stream()));
     let own = format_ident!("__flat_{}_{hash:x}", name);
     let export = matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
     quote! {
@@ -54,7 +54,7 @@ pub fn flat(item: TokenStream) -> TokenStream {
 
 /// Has the struct `name` expand the attribute again. If it cannot, a bound says what is missing.
 pub fn ask(name: &Ident, options: &TokenStream, item: &TokenStream) -> TokenStream {
-    let check: Ident = format_ident!("__needs_{:x}", hash(&format!("{name}{:?}{item}", name.span())));
+    let check = format_ident!("__needs_{:x}", hash(&format!("{name}{:?}{item}", name.span())));
     quote! {
         #name! { #name (#options) #item }
         #[allow(dead_code)]
@@ -115,9 +115,9 @@ impl Generator<'_> {
         let mut needed = self.context.structs.needed.borrow_mut();
         for (position, (param, argument)) in function.params.iter().zip(&self.signature.arguments).enumerate() {
             let Some((name, is_inside)) = hidden_name(&param.ty) else { continue };
-            let is_input: bool =
+            let is_input =
                 self.options.wrt.iter().flatten().any(|place| place.fields.is_empty() && place.root == *argument);
-            let is_struct: bool = match model {
+            let is_struct = match model {
                 Some(model) => {
                     model.mutable.contains(&(position, true)) && argument != "self" && self.options.outputs.is_none()
                 }

@@ -39,7 +39,7 @@ pub struct Made<'a> {
 impl Generator<'_> {
     pub fn function_name(&self, pattern: &str) -> Ident {
         let (hidden, rest) = pattern.strip_prefix("__").map_or(("", pattern), |rest| ("__", rest));
-        let prefix: String = if matches!(self.namespace, Namespace::Companion) {
+        let prefix = if matches!(self.namespace, Namespace::Companion) {
             String::new()
         } else {
             format!("{}_", self.name.unraw())
@@ -48,7 +48,7 @@ impl Generator<'_> {
     }
 
     pub fn add(&mut self, attributes: TokenStream, audience: Audience, declaration: TokenStream, body: TokenStream) {
-        let public: syn::Visibility = syn::Visibility::Public(Default::default());
+        let public = syn::Visibility::Public(Default::default());
         let vis = (audience != Audience::Itself).then_some(if matches!(self.namespace, Namespace::Companion) {
             &public
         } else {
@@ -62,7 +62,7 @@ impl Generator<'_> {
         };
         let is_shown = audience == Audience::Users;
         let shared = self.parts.attrs.iter().filter(is_shared).filter(|_| is_shown);
-        let functions: &mut TokenStream = if is_shown { &mut self.functions.shown } else { &mut self.functions.hidden };
+        let functions = if is_shown { &mut self.functions.shown } else { &mut self.functions.hidden };
         functions.extend(quote!(#conditions #(#shared)* #attributes #lints #vis #declaration { #body }));
     }
 
@@ -73,11 +73,11 @@ impl Generator<'_> {
 
     /// What `add` adds goes through the runtime's macro `guard`, if there is one.
     pub fn within(&mut self, guard: Option<TokenStream>, add: impl FnOnce(&mut Self)) {
-        let before: Functions = std::mem::take(&mut self.functions);
+        let before = std::mem::take(&mut self.functions);
         add(self);
         let Functions { shown, hidden } = std::mem::replace(&mut self.functions, before);
         for (all, added) in [(&mut self.functions.shown, shown), (&mut self.functions.hidden, hidden)] {
-            let is_guarded: bool = guard.is_some() && !added.is_empty();
+            let is_guarded = guard.is_some() && !added.is_empty();
             all.extend(if is_guarded { quote!(::rolldiff::__private::#guard! { #added }) } else { added });
         }
     }
@@ -108,16 +108,16 @@ impl Generator<'_> {
         };
         let call_with_own =
             |own: TokenStream| call(if structure.is_some() { quote!(#target::Sparse(#own)) } else { own });
-        let on_slice: TokenStream = call(quote!(#target::Slice(#out)));
-        let (taken, convert): (TokenStream, TokenStream) = match kind.is_sparse() && structure.is_none() {
+        let on_slice = call(quote!(#target::Slice(#out)));
+        let (taken, convert) = match kind.is_sparse() && structure.is_none() {
             true => (sparse.clone(), quote!(__sparse)),
             false => (quote!(#target<'_, #float>), quote!(__target)),
         };
-        let is_generic: bool = made.as_ref().is_some_and(|made| made.model.graph.precision == Precision::Generic);
-        let mut opening: TokenStream = is_generic.then(|| {
+        let is_generic = made.as_ref().is_some_and(|made| made.model.graph.precision == Precision::Generic);
+        let mut opening = is_generic.then(|| {
             quote!(#(let #hidden = ::rolldiff::__private::native_slice(#hidden);)* let #result = <#float as ::rolldiff::Float>::#convert(#result);)
         }).into_token_stream();
-        let owned: Owned = Owned::new(
+        let owned = Owned::new(
             kind,
             float,
             self.parts.sig,
@@ -127,9 +127,9 @@ impl Generator<'_> {
         );
         let [into_doc, owned_doc] = documentation(kind, &self.parts.sig.ident, &shown, &out);
         let named = |this: &Self, suffix: &str| this.function_name(&format!("{}{suffix}", kind.name()));
-        let allocates: bool = made.as_ref().is_some_and(|made| made.allocates);
+        let allocates = made.as_ref().is_some_and(|made| made.allocates);
         if allocates {
-            let message: String =
+            let message =
                 format!("`{}` needs memory at run time here; turn on rolldiff's feature `alloc`", kind.name());
             self.functions
                 .hidden
@@ -139,8 +139,7 @@ impl Generator<'_> {
             if let Some(structure) = structure {
                 let name = named(this, "_structure");
                 let variable = Ident::new(STRUCTURE, Span::call_site());
-                let doc: String =
-                    format!("Where the entries of `{}` are, which is the same for all arguments.", kind.name());
+                let doc = format!("Where the entries of `{}` are, which is the same for all arguments.", kind.name());
                 this.add(
                     quote!(#[doc = #doc] #[must_use]),
                     Audience::Users,
@@ -148,13 +147,12 @@ impl Generator<'_> {
                     emit::structure(structure),
                 );
                 opening.extend(quote!(let #variable = Self::#name();));
-                let doc: String =
-                    format!("As `{}_into`, but `{out}` is a float for each entry of `{name}()`.", kind.name());
-                let declaration: TokenStream =
+                let doc = format!("As `{}_into`, but `{out}` is a float for each entry of `{name}()`.", kind.name());
+                let declaration =
                     declare(named(this, "_values"), &shown, Some(quote!(#out: #slice)), &signature.output);
                 this.add(quote!(#[doc = #doc] #[inline]), Audience::Users, declaration, on_slice.clone());
             }
-            let statements: TokenStream = made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
+            let statements = made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
             let declared =
                 |name: &Ident| declare(name.clone(), &hidden, Some(quote!(#result: #taken)), &signature.output);
             let mut body = quote!(#opening #statements);
@@ -167,12 +165,11 @@ impl Generator<'_> {
             this.add(TokenStream::new(), Audience::Itself, declared(&core), body);
             let (given, body) =
                 if kind.is_sparse() { (sparse, call_with_own(quote!(#out))) } else { (slice, on_slice) };
-            let declaration: TokenStream =
-                declare(named(this, "_into"), &shown, Some(quote!(#out: #given)), &signature.output);
+            let declaration = declare(named(this, "_into"), &shown, Some(quote!(#out: #given)), &signature.output);
             this.with_alloc(kind.is_sparse(), |this| {
                 this.add(quote!(#[doc = #into_doc] #[inline]), Audience::Users, declaration, body)
             });
-            let body: TokenStream = if made.is_some() { owned.body } else { this.stub.clone() };
+            let body = if made.is_some() { owned.body } else { this.stub.clone() };
             let declaration = declare(named(this, ""), &shown, None, &owned.output);
             this.with_alloc(owned.allocates, |this| {
                 this.add(quote!(#[doc = #owned_doc]), Audience::Users, declaration, body)
@@ -185,32 +182,29 @@ impl Generator<'_> {
         let row = self.signature.free_name("row");
         let model = self.parts.sig.ident.unraw();
         let [choice, result] = [CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
-        let lent: TokenStream =
-            if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
-        let params: [TokenStream; 2] = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
-        let doc: String = format!(
+        let lent = if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
+        let params = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
+        let doc = format!(
             "Returns output `{index}` of `{model}`, computing only what it needs. Mutable parameters stay as they are."
         );
-        let declaration: TokenStream = self.signature.declare(&self.function_name("output"), &params[..1], float);
+        let declaration = self.signature.declare(&self.function_name("output"), &params[..1], float);
         self.add(quote!(#[doc = #doc]), Audience::Users, declaration, quote!(let #choice = #index; #value));
-        let doc: String = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
-        let declaration: TokenStream =
-            self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
-        let body: TokenStream = quote!(let (#choice, #result) = (#index, #lent); #gradient);
+        let doc = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
+        let declaration = self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
+        let body = quote!(let (#choice, #result) = (#index, #lent); #gradient);
         self.with_alloc(true, |this| this.add(quote!(#[doc = #doc]), Audience::Users, declaration, body));
     }
 
     /// After an error, the functions are still declared, so that their callers add no errors of their own.
     pub fn declare_without_bodies(&mut self, refusal: &Refusal) {
-        let written: String = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
-        let float: TokenStream =
-            if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
+        let written = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
+        let float = if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
         self.functions = Functions::default();
         if refusal.is_left_to_rustc {
             // A build gets as far as this only if rustc has found no mistake after all.
             let message = refusal.to_string();
             let name = self.function_name("__refused");
-            let refusal: TokenStream = quote_spanned!(refusal.error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
+            let refusal = quote_spanned!(refusal.error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
             self.add(
                 TokenStream::new(),
                 Audience::Itself,
@@ -237,14 +231,13 @@ impl Generator<'_> {
         let name = &self.name;
         let vis = self.parts.vis;
         let conditions = self.parts.conditions();
-        let doc: String = format!("The derivatives of [`{}()`].", self.parts.sig.ident.unraw());
+        let doc = format!("The derivatives of [`{}()`].", self.parts.sig.ident.unraw());
         // A parameter cannot have the name of a const, such as `g` or `h`, but it can have that of a function.
         let seeds = SHORT_NAMES.iter().map(|name| self.signature.free_name(name));
-        let shown: Option<TokenStream> = (!shown.is_empty()).then(
+        let shown = (!shown.is_empty()).then(
             || quote!(#conditions const _: () = { #(#[allow(dead_code)] fn #seeds() {})* impl #name { #shown } };),
         );
-        let helper: Option<TokenStream> =
-            self.is_helper.then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name {}));
+        let helper = self.is_helper.then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name {}));
         quote! {
             #conditions #[doc = #doc] #[allow(non_camel_case_types, dead_code)] #[derive(Clone, Copy, Debug)] #vis struct #name {}
             #conditions impl #name { #hidden }
@@ -256,9 +249,9 @@ impl Generator<'_> {
 
 /// The rustdoc of the `_into` form and of the owned form.
 fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Ident) -> [String; 2] {
-    let subject: &str =
+    let subject =
         if kind.takes_weights() && kind != DerivativeKind::Vjp { "the weighted sum of the outputs of " } else { "" };
-    let (what, len): (&str, &str) = match kind {
+    let (what, len) = match kind {
         DerivativeKind::Gradient => ("the gradient", "n floats"),
         DerivativeKind::Jvp => ("the Jacobian times a direction", "m floats"),
         DerivativeKind::Vjp => ("the weights times the Jacobian", "n floats"),
@@ -281,7 +274,7 @@ fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Id
     };
     let model = model.unraw();
     let seeds = seeds.iter().map(describe).collect::<String>();
-    let sizes: String = format!("The model has n differentiated inputs and m outputs.{seeds}");
+    let sizes = format!("The model has n differentiated inputs and m outputs.{seeds}");
     [
         format!(
             "Computes `{model}`, and overwrites `{out}` with {what} of {subject}`{model}`.\n\n{sizes} `{out}` is {len}.\n\n# Panics\n\nWhere `{model}` does, and if a buffer has the wrong length."

@@ -16,7 +16,7 @@ use crate::refusal::{Refusal, Result};
 use crate::stopwatch::timed;
 use crate::syntax::Reader;
 use crate::syntax::options::{Claim, DerivativeKind, Math, Options, Purpose};
-use crate::syntax::tree::{Function, FunctionId};
+use crate::syntax::tree::Function;
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -40,12 +40,12 @@ pub fn expand_function(
     namespace: Namespace,
     errors: &mut Vec<Refusal>,
 ) -> Expansion {
-    let mut expansion: Expansion = Expansion::default();
+    let mut expansion = Expansion::default();
     let all: Vec<Options> =
         lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect();
     let mut generators: Vec<Generator> = Vec::new();
     for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
-        let mut generator: Generator = Generator::new(context, parts, namespace, options);
+        let mut generator = Generator::new(context, parts, namespace, options);
         if generators.iter().any(|earlier| earlier.name == generator.name) {
             errors.push(Refusal::new(
                 generator.name.span(),
@@ -65,15 +65,15 @@ pub fn expand_function(
         || lists.is_empty()
         || (errors.is_empty() && generators.iter().any(|generator| generator.is_small))
     {
-        let options: &Options = bare.or(all.first()).unwrap_or(&plain);
-        let position: usize = generators
+        let options = bare.or(all.first()).unwrap_or(&plain);
+        let position = generators
             .iter()
             .position(|generator| generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident))
             .unwrap_or(generators.len());
         generators.extend((position == generators.len()).then(|| Generator::new(context, parts, namespace, options)));
         // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
-        let purpose: Purpose = if bare.is_some() { Purpose::Helper } else { Purpose::ImplicitHelper };
-        let failure: Option<Refusal> = generators[position].helper(options, purpose).err();
+        let purpose = if bare.is_some() { Purpose::Helper } else { Purpose::ImplicitHelper };
+        let failure = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
             expansion.body = generators[position].run(true).ok().flatten();
         }
@@ -89,7 +89,7 @@ pub fn expand_function(
 
 impl<'a> Generator<'a> {
     pub fn new(context: &'a Context<'a>, parts: &'a Parts<'a>, namespace: Namespace<'a>, options: &'a Options) -> Self {
-        let name: Ident = options.name.clone().unwrap_or_else(|| parts.sig.ident.clone());
+        let name = options.name.clone().unwrap_or_else(|| parts.sig.ident.clone());
         Self {
             context,
             parts,
@@ -108,17 +108,16 @@ impl<'a> Generator<'a> {
     }
 
     pub fn read(&mut self, options: &Options) -> Result<Source> {
-        let sig: &syn::Signature = self.traced;
+        let sig = self.traced;
         if let Some(token) = sig.asyncness {
             return Err(Refusal::new(
                 token.span,
                 "a model cannot be `async`; move the arithmetic into a plain function",
             ));
         }
-        let mut reader: Reader = Reader::new(&options.types);
+        let mut reader = Reader::new(&options.types);
         timed("syntax", || reader.read(&self.context.items));
-        let id: FunctionId =
-            reader.function_id(sig).ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
+        let id = reader.function_id(sig).ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
         let (items, claims) = reader.finish();
         self.signature.make_way_for(&items.outside_names);
         self.assumptions = items.assumptions.clone();
@@ -128,15 +127,15 @@ impl<'a> Generator<'a> {
     /// Generates the functions, and returns the new body if it is `wanted`.
     fn run(&mut self, wanted: bool) -> Result<Option<TokenStream>> {
         crate::stopwatch::take();
-        let sig: &syn::Signature = self.parts.sig;
-        let source: Source = self.read(self.options)?;
-        let function: &Function = source.function();
-        let traced: Result<Model> = source.trace(self.options, &self.signature.arguments);
+        let sig = self.parts.sig;
+        let source = self.read(self.options)?;
+        let function = source.function();
+        let traced = source.trace(self.options, &self.signature.arguments);
         self.ask_for_structs(&source, traced.as_ref().ok());
         let traced = traced?;
         let model = pipeline::specialised(&traced, Needs::default());
         self.is_small = function.size <= MAX_IMPLICIT_HELPER.0 && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;
-        let is_generic: bool = model.graph.precision == Precision::Generic;
+        let is_generic = model.graph.precision == Precision::Generic;
         if is_generic {
             self.signature.require_float(&model.float);
         }
@@ -152,13 +151,13 @@ impl<'a> Generator<'a> {
         if let Some(span) = self.options.each_output {
             self.each_output(&model, function, span)?;
         }
-        let is_replaceable: bool = wanted
+        let is_replaceable = wanted
             && !is_generic
             && !model.may_fail
             && !model.has_calls
             && self.signature.is_plain
             && sig.constness.is_none();
-        let body: Option<TokenStream> = is_replaceable.then(|| self.better_body(&model, function)).flatten();
+        let body = is_replaceable.then(|| self.better_body(&model, function)).flatten();
         if let Some(check) = &check {
             // Another attribute of this function may have replaced its body.
             self.verification(check, &source, &model, has_rolled, body.is_some() || !wanted);
@@ -185,8 +184,8 @@ impl<'a> Generator<'a> {
         model: &Model,
         check: Option<&SelfCheck>,
     ) -> Result<(Vec<explain::Function>, bool)> {
-        let options: &Options = self.options;
-        let exact: bool = self.options.math == Math::Strict;
+        let options = self.options;
+        let exact = self.options.math == Math::Strict;
         if options.derivatives.is_empty() {
             return Ok((Vec::new(), false));
         }
@@ -206,7 +205,7 @@ impl<'a> Generator<'a> {
             let watch = environment::watch();
             let opening = &self.opening;
             let statements = self.statements(&compiled, source.function());
-            let made: Made = Made {
+            let made = Made {
                 statements: quote!(const #second: bool = #is_second; #watch #opening #statements),
                 allocates: compiled.body.allocates,
                 structure: compiled.program.structure.as_ref(),
@@ -252,30 +251,30 @@ impl<'a> Generator<'a> {
             }
             Claim::Place(..) | Claim::Flat(_) => None,
         });
-        let assumptions: Option<TokenStream> =
+        let assumptions =
             Some(&self.assumptions).filter(|checks| !checks.is_empty()).map(|checks| quote!(if false { #checks }));
         quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)* #statements)
     }
 
     /// Our body, if it is shorter than the source, spares the stack or runs wholly on lanes. The source stays for rustc to check.
     fn better_body(&self, model: &Model, function: &Function) -> Option<TokenStream> {
-        let exact: bool = self.options.math != Math::Fast;
-        let has_loops: bool = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
+        let exact = self.options.math != Math::Fast;
+        let has_loops = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
         if !has_loops && model.graph.node_count() < 100 {
             return None;
         }
-        let program: Program = ad::value(model.clone(), self.derivation(exact));
-        let (size, loops): (usize, usize) = program.rolled?;
-        let is_needed: bool = has_large_array(model);
+        let program = ad::value(model.clone(), self.derivation(exact));
+        let (size, loops) = program.rolled?;
+        let is_needed = has_large_array(model);
         if model.may_overflow && self.context.build.checks_overflow && !is_needed {
             return None;
         }
-        let is_better: bool =
+        let is_better =
             is_needed || (loops > 0 && 4 * size < function.size) || (size > MIN_LONG_BODY && size < function.size);
         if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
             return None;
         }
-        let all_on_lanes: Option<usize> = loops_without_temporaries(&program.block);
+        let all_on_lanes = loops_without_temporaries(&program.block);
         let body = self.compile(program, model, self.settings(model, exact));
         let source = self.parts.block;
         let statements = self.statements(&body, function);
@@ -312,7 +311,7 @@ impl<'a> Generator<'a> {
             }
             None => Err(Refusal::new(span, UNFIXED)),
         };
-        let bodies: [TokenStream; 2] = [body(false)?, body(true)?];
+        let bodies = [body(false)?, body(true)?];
         self.output_functions(&model.float, bodies, model.graph.precision == Precision::Generic);
         Ok(())
     }
@@ -328,7 +327,7 @@ const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fix
 fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
     let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop(_));
     let mut loops: usize = 0;
-    let mut reserves: bool = false;
+    let mut reserves = false;
     for stmt in block {
         stmt.walk(&mut |inner| match inner {
             Stmt::Loop(looped) => loops += usize::from(!looped.body.iter().any(|stmt| stmt.contains(is_loop))),

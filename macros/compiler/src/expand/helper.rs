@@ -8,7 +8,7 @@ use crate::graph::{Needs, Precision};
 use crate::pipeline;
 use crate::refusal::{Refusal, Result};
 use crate::syntax::options::{Math, Options, PlacePath, Purpose};
-use crate::syntax::tree::{Param, PatKind, Type, TypeKind};
+use crate::syntax::tree::{Param, PatKind, TypeKind};
 use crate::trace::{Model, jet_name};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -27,7 +27,7 @@ pub fn mask(positions: impl Iterator<Item = usize>) -> u64 {
 impl Generator<'_> {
     /// Adds the hidden function. If the body cannot be traced, a call of it is a compile error that says why.
     pub fn helper(&mut self, options: &Options, purpose: Purpose) -> Result<()> {
-        let source: Source = self.read(options)?;
+        let source = self.read(options)?;
         if matches!(self.namespace, Namespace::Companion) {
             self.signature.make_way_for(&[self.parts.sig.ident.unraw().to_string()].into_iter().collect());
         }
@@ -35,22 +35,22 @@ impl Generator<'_> {
         let has_floats = |param: &Param| source.items.find_float(&param.ty, &|_| true);
         let Some(float) = source.function().params.iter().find_map(has_floats) else { return Ok(()) };
         // A receiver's floats are usually constants, which may go to any passive code.
-        let traced: Result<Model> = self.trace_helper(&source, options, purpose, 0).or_else(|error| {
+        let traced = self.trace_helper(&source, options, purpose, 0).or_else(|error| {
             if source.function().has_receiver { self.trace_helper(&source, options, purpose, 1) } else { Err(error) }
         });
-        let name: String = self.parts.sig.ident.unraw().to_string();
+        let name = self.parts.sig.ident.unraw().to_string();
         match traced {
             Ok(model) => {
-                let masks: Masks = Masks {
+                let masks = Masks {
                     inputs: mask(model.inputs.iter().map(|input| input.parameter)),
                     mutable: mask(model.mutable.iter().map(|part| part.0)),
                 };
                 let compiled = self.compile(ad::jet(model.clone(), &name), &model, self.settings(&model, false));
                 let tokens = self.statements(&compiled, source.function());
                 let allocates = compiled.body.allocates;
-                let opening: &TokenStream = &self.opening;
-                let body: TokenStream = quote!(#opening #tokens);
-                let is_generic: bool = model.graph.precision == Precision::Generic;
+                let opening = &self.opening;
+                let body = quote!(#opening #tokens);
+                let is_generic = model.graph.precision == Precision::Generic;
                 self.with_alloc(allocates, |this| this.jet_function(&model.float, is_generic, Some(masks), body));
                 if let Some((program, id)) = ad::jet_on_lanes(model.clone()).filter(|_| options.math != Math::Strict) {
                     let mut settings = self.settings(&model, false);
@@ -65,8 +65,8 @@ impl Generator<'_> {
             Err(error) => {
                 let message = format!("`{name}` cannot be differentiated: {error}");
                 let second = Ident::new(SECOND, Span::call_site());
-                let generic: Option<&Ident> = source.function().float_param.as_ref();
-                let float: TokenStream = generic.map_or(
+                let generic = source.function().float_param.as_ref();
+                let float = generic.map_or(
                     if float == crate::syntax::tree::FloatTy::F32 { quote!(f32) } else { quote!(f64) },
                     ToTokens::to_token_stream,
                 );
@@ -90,19 +90,18 @@ impl Generator<'_> {
                 (&param.pattern.kind, source.items.find_float(&param.ty, &|_| true))
                 && !matches!(*param.ty.referent().kind, TypeKind::Adt(_, Some(_)))
             {
-                let place: PlacePath =
-                    PlacePath { root: source.items.locals[*local].ident.clone(), fields: Vec::new() };
+                let place = PlacePath { root: source.items.locals[*local].ident.clone(), fields: Vec::new() };
                 outputs.extend(matches!(*param.ty.kind, TypeKind::Ref { mutable: true, .. }).then(|| place.clone()));
                 let is_named = |named: &Vec<PlacePath>| {
                     named.iter().any(|input| input.root == place.root && input.fields.is_empty())
                 };
                 // A model's passive floats may meet any passive code.
-                let is_input: bool = options.wrt.as_ref().is_none_or(is_named)
+                let is_input = options.wrt.as_ref().is_none_or(is_named)
                     || outputs.last().is_some_and(|last| last.root == place.root);
                 wrt.extend(is_input.then_some(place));
             }
         }
-        let options: Options = Options {
+        let options = Options {
             wrt: Some(wrt),
             outputs: Some(outputs),
             types: options.types.clone(),
@@ -110,11 +109,11 @@ impl Generator<'_> {
             differentiates_steps: options.differentiates_steps,
             ..Options::plain()
         };
-        let model: Model = source.trace(&options, &self.signature.arguments)?;
+        let model = source.trace(&options, &self.signature.arguments)?;
         let model = ad::smooth_helper(pipeline::specialised(&model, Needs::SECOND_ORDER))?;
         // Where the floats end up in a type that the macro cannot see, rustc may well refuse what was assumed.
-        let output: &Type = &source.function().output;
-        let is_plain: bool = model.results == 0 || source.items.find_float(output, &|_| true).is_some();
+        let output = &source.function().output;
+        let is_plain = model.results == 0 || source.items.find_float(output, &|_| true).is_some();
         if purpose == Purpose::ImplicitHelper && (!is_plain || model.mutable.iter().any(|part| part.1)) {
             return Err(Refusal::new(
                 Span::call_site(),
@@ -126,10 +125,10 @@ impl Generator<'_> {
 
     /// Declares the hidden function around `body`, which sees the jet and the constant by their names in `ad`.
     pub fn jet_function(&mut self, float: &TokenStream, is_generic: bool, masks: Option<Masks>, body: TokenStream) {
-        let function: &Ident = &self.parts.sig.ident;
-        let checks: TokenStream = masks.map_or(TokenStream::new(), |Masks { inputs, mutable }| {
-            let unseen: String = format!("a differentiated value is passed to a parameter of `{function}` that it does not differentiate by; give it a bare #[model], and name a hidden type with `types(..)`");
-            let unfollowed: String = format!("`{function}` writes floats through a `&mut` that its caller does not follow, or the reverse; pass a local array or slice");
+        let function = &self.parts.sig.ident;
+        let checks = masks.map_or(TokenStream::new(), |Masks { inputs, mutable }| {
+            let unseen = format!("a differentiated value is passed to a parameter of `{function}` that it does not differentiate by; give it a bare #[model], and name a hidden type with `types(..)`");
+            let unfollowed = format!("`{function}` writes floats through a `&mut` that its caller does not follow, or the reverse; pass a local array or slice");
             quote!(const { ::core::assert!(__Jet::ACTIVE & !#inputs == 0, #unseen); ::core::assert!(__Jet::MUTABLE == #mutable, #unfollowed) };)
         });
         self.hidden_function(float, is_generic, false, quote!(#checks #body));
@@ -140,11 +139,10 @@ impl Generator<'_> {
         let function = &self.parts.sig.ident;
         let runtime = quote!(::rolldiff::__private);
         let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
-        let mut signature: Signature = Signature::new(self.parts.sig, self.namespace);
+        let mut signature = Signature::new(self.parts.sig, self.namespace);
         signature.make_way_for(self.signature.taken());
-        let turbofish: TokenStream = signature.turbofish();
-        let native: TokenStream =
-            if is_generic { quote!(<#float as ::rolldiff::Float>::Native) } else { float.clone() };
+        let turbofish = signature.turbofish();
+        let native = if is_generic { quote!(<#float as ::rolldiff::Float>::Native) } else { float.clone() };
         if is_generic {
             signature.require_float(float);
         }
@@ -153,11 +151,11 @@ impl Generator<'_> {
             .generics
             .params
             .extend(on_lanes.then(|| -> syn::GenericParam { syn::parse_quote!(__V: #runtime::Lanes<Real = #native>) }));
-        let number: TokenStream = if on_lanes { quote!(__V) } else { native };
+        let number = if on_lanes { quote!(__V) } else { native };
         signature.generics.params.push(syn::parse_quote!(__Jet: #runtime::Jet<#number, #second>));
-        let mut checks: TokenStream = TokenStream::new();
-        let mut extra: Vec<TokenStream> = vec![quote!(#jet: &mut __Jet)];
-        let is_companion: bool = matches!(self.namespace, Namespace::Companion);
+        let mut checks = TokenStream::new();
+        let mut extra = vec![quote!(#jet: &mut __Jet)];
+        let is_companion = matches!(self.namespace, Namespace::Companion);
         if is_companion && (self.parts.has_impl_parameters() || self.parts.sig.unsafety.is_some()) {
             extra.push(quote!(_: impl ::core::marker::Sized));
         } else if is_companion {
@@ -171,7 +169,7 @@ impl Generator<'_> {
             extra.push(quote!(__written: impl ::core::ops::FnOnce(#(#types),*) -> __Returned));
             checks.extend(quote!(#runtime::check_callee(&__written, &#function #turbofish);));
         }
-        let name: Ident = jet_name((!is_companion).then_some(function), on_lanes);
+        let name = jet_name((!is_companion).then_some(function), on_lanes);
         self.is_helper = true;
         self.add(
             if on_lanes { quote!(#[doc(hidden)] #[inline(always)]) } else { quote!(#[doc(hidden)] #[inline]) },

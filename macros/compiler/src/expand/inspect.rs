@@ -5,7 +5,7 @@ use super::generator::{Audience, Generator, Source};
 use super::signature::Signature;
 use crate::ad::{self, Program};
 use crate::explain::{self, Report};
-use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Port, Role};
+use crate::export::{self, C, CFunction, Document, Dot, Equations, Latex, Listing, MathMl, Plain, Role};
 use crate::graph::glue::Glue;
 use crate::graph::{BufferId, BufferKind, Graph, Label, Needs, Piece, Stmt, code};
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
@@ -14,7 +14,7 @@ use crate::schedule::{Schedule, Step};
 use crate::syntax::options::{DerivativeKind, Export, Math, Options, PlacePath};
 use crate::syntax::tree::{Items, PatKind, Type};
 use crate::trace::{Model, Output};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 
@@ -36,9 +36,9 @@ impl Generator<'_> {
         let value = explain::Function::new(None, &self.compile(program, model, self.settings(model, exact)));
         functions.insert(0, if is_replaced { value } else { value.kept_as_written() });
         let named = pipeline::specialised(&self.named(source, self.options)?, Needs::default());
-        let (graph, schedule): (Graph, Schedule) = self.for_reading(named.clone());
-        let statements: Vec<explain::Dependence> = explain::statements(&Listing::new::<Plain>(&graph, &schedule));
-        let report: Report =
+        let (graph, schedule) = self.for_reading(named.clone());
+        let statements = explain::statements(&Listing::new::<Plain>(&graph, &schedule));
+        let report =
             Report { model: self.name.unraw().to_string(), functions, outputs: explain::outputs(&named), statements };
         if environment::wants_report(&report.model) {
             environment::print(&report);
@@ -62,7 +62,7 @@ impl Generator<'_> {
 
     pub fn export_function(&mut self, language: Export, text: &str) {
         let name = self.function_name(&format!("export_{}", language.name()));
-        let doc: String = format!("`{}` as {}.", self.parts.sig.ident.unraw(), language.title());
+        let doc = format!("`{}` as {}.", self.parts.sig.ident.unraw(), language.title());
         self.add(
             quote!(#[doc = #doc] #[must_use]),
             Audience::Users,
@@ -81,7 +81,7 @@ impl Generator<'_> {
         let title = self.name.unraw().to_string();
         let readable = self.for_reading(pipeline::specialised(&self.named(source, self.options)?, Needs::default()));
         for &(language, span) in &self.options.exports {
-            let text: String = match language {
+            let text = match language {
                 Export::C if self.options.may_skip_c => self.c_file(source, model).unwrap_or_default(),
                 Export::C => self
                     .c_file(source, model)
@@ -97,11 +97,10 @@ impl Generator<'_> {
 
     /// The model, with the user's names for its values and buffers.
     fn named(&self, source: &Source, options: &Options) -> Result<Model> {
-        let mut model: Model =
-            source.trace(&Options { keeps_names: true, ..options.clone() }, &self.signature.arguments)?;
+        let mut model = source.trace(&Options { keeps_names: true, ..options.clone() }, &self.signature.arguments)?;
         let parameters: Vec<String> = self.signature.arguments.iter().map(|name| name.unraw().to_string()).collect();
         for input in &model.inputs {
-            let fields: String = input.fields.to_string().replace(' ', "");
+            let fields = input.fields.to_string().replace(' ', "");
             model
                 .graph
                 .names
@@ -139,8 +138,8 @@ impl Generator<'_> {
 
     fn c_file(&self, source: &Source, traced: &Model) -> std::result::Result<String, &'static str> {
         let (places, roles): (Vec<PlacePath>, Vec<Role>) = self.float_parameters(source, traced).into_iter().unzip();
-        let named: Result<Model> = self.named(source, &Options { wrt: Some(places), ..self.options.clone() });
-        let (model, ports): (Model, Vec<Port>) = export::standalone(named.map_err(|_| export::OPAQUE)?, &roles)?;
+        let named = self.named(source, &Options { wrt: Some(places), ..self.options.clone() });
+        let (model, ports) = export::standalone(named.map_err(|_| export::OPAQUE)?, &roles)?;
         let floats = |role: Role| {
             ports
                 .iter()
@@ -149,8 +148,8 @@ impl Generator<'_> {
                 .sum::<usize>()
         };
         let [n, passive, m] = [Role::Input, Role::Passive, Role::Output].map(floats);
-        let name: String = export::c_name(&self.name.unraw().to_string());
-        let mut file: C = C::new(model.graph.precision);
+        let name = export::c_name(&self.name.unraw().to_string());
+        let mut file = C::new(model.graph.precision);
         let settings = Settings { has_lanes: false, ..self.settings(&model, self.options.math == Math::Strict) };
         let mut pipeline = Pipeline::new(&model, settings, None);
         let mut functions = vec![(None, self.scalar_value(pipeline::specialised(&model, Needs::default())))];
@@ -192,14 +191,14 @@ impl Generator<'_> {
     fn float_parameters(&self, source: &Source, traced: &Model) -> Vec<(PlacePath, Role)> {
         let whole =
             |parameter: usize| PlacePath { root: self.signature.arguments[parameter].clone(), fields: Vec::new() };
-        let inputs: Vec<PlacePath> = self
+        let inputs = self
             .options
             .wrt
             .clone()
             .unwrap_or_else(|| traced.inputs.iter().map(|input| whole(input.parameter)).collect());
         let mut found: Vec<(PlacePath, Role)> = inputs.iter().map(|input| (input.clone(), Role::Input)).collect();
         for (parameter, param) in source.function().params.iter().enumerate() {
-            let is_output: bool = traced.mutable.contains(&(parameter, false));
+            let is_output = traced.mutable.contains(&(parameter, false));
             let mut places: Vec<PlacePath> = Vec::new();
             if matches!(param.pattern.kind, PatKind::Bind { .. }) {
                 other_floats(&source.items, whole(parameter), param.ty.referent(), &inputs, &mut places);
@@ -212,7 +211,7 @@ impl Generator<'_> {
 
 /// The parts of `place` that hold floats and are not among `inputs`.
 fn other_floats(items: &Items, place: PlacePath, ty: &Type, inputs: &[PlacePath], found: &mut Vec<PlacePath>) {
-    let own: String = place.to_string();
+    let own = place.to_string();
     if inputs.iter().any(|input| input.to_string() == own) || items.find_float(ty, &|_| true).is_none() {
         return;
     }
@@ -220,13 +219,13 @@ fn other_floats(items: &Items, place: PlacePath, ty: &Type, inputs: &[PlacePath]
         return found.push(place);
     }
     for (field, ty) in items.fields(ty).unwrap_or_default() {
-        let part: PlacePath = PlacePath { root: place.root.clone(), fields: [&place.fields[..], &[field]].concat() };
+        let part = PlacePath { root: place.root.clone(), fields: [&place.fields[..], &[field]].concat() };
         other_floats(items, part, &ty, inputs, found);
     }
 }
 
 fn grows(graph: &Graph, schedule: &Schedule) -> bool {
-    let mut grows: bool = false;
+    let mut grows = false;
     for step in &schedule.steps {
         step.walk(&mut |inner| {
             let buffer = if let Step::Effect(stmt) = inner { stmt.buffer().map(|id| graph.buffer(id)) } else { None };
@@ -252,25 +251,23 @@ pub fn zeroing(
             "`zero_outputs` needs a plain name for each parameter; take patterns apart in the body",
         ));
     }
-    let arguments: &[Ident] = &signature.arguments;
+    let arguments = &signature.arguments;
     let whole =
         |part: &(usize, bool)| (!part.1).then(|| PlacePath { root: arguments[part.0].clone(), fields: Vec::new() });
-    let places: Vec<PlacePath> =
-        options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect());
-    let items: &Items = &source.items;
-    let mut statements: TokenStream = TokenStream::new();
+    let places = options.outputs.clone().unwrap_or_else(|| model.mutable.iter().filter_map(whole).collect());
+    let items = &source.items;
+    let mut statements = TokenStream::new();
     for PlacePath { root, fields } in places.iter().filter(|place| options.outputs.is_some() || place.root != "self") {
-        let parameter: usize = arguments.iter().position(|argument| argument == root).unwrap_or_default();
-        let ty: &Type = source.function().params[parameter].ty.referent();
-        let is_input: bool = model.inputs.iter().any(|input| input.parameter == parameter);
+        let parameter = arguments.iter().position(|argument| argument == root).unwrap_or_default();
+        let ty = source.function().params[parameter].ty.referent();
+        let is_input = model.inputs.iter().any(|input| input.parameter == parameter);
         let Some(float) = items.find_float(ty, &|_| true).filter(|_| fields.is_empty() && !is_input) else {
-            let advice: &str = "is also an input, a field or of a hidden type; zero it in the function instead";
+            let advice = "is also an input, a field or of a hidden type; zero it in the function instead";
             return Err(Refusal::new(span, format!("`zero_outputs` cannot zero `{root}`, which {advice}")));
         };
         let place = if ty.algebra().is_some() { quote!(#root) } else { quote!((*#root)) };
         let own = &model.float;
-        let zero: TokenStream =
-            if source.function().float_param.is_some() { quote!(#own::zero()) } else { quote!(0.0) };
+        let zero = if source.function().float_param.is_some() { quote!(#own::zero()) } else { quote!(0.0) };
         statements.extend(items.for_each_float(ty, float, &place, true, &|leaf| quote!(#leaf = #zero;)));
     }
     Ok(statements)

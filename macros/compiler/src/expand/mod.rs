@@ -21,7 +21,7 @@ use crate::invocation::Build;
 use crate::refusal::Refusal;
 use attributes::{is_model, option_lists, without_models};
 use boundary::unparsed;
-use function::{Expansion, expand_function};
+use function::expand_function;
 use generator::Context;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -35,7 +35,7 @@ pub fn model(options: TokenStream, item: TokenStream, build: Build) -> TokenStre
     attribute(options, item, |options, item| match syn::parse2::<Item>(item.clone()) {
         Ok(parsed) => parsed_model(options, item, parsed, build),
         Err(_) => {
-            let mended: TokenStream = unparsed::set_aside(item.clone());
+            let mended = unparsed::set_aside(item.clone());
             syn::parse2::<Item>(mended.clone())
                 .map_or(item, |parsed| unparsed::put_back(parsed_model(options, mended, parsed, build)))
         }
@@ -62,9 +62,9 @@ fn attribute(
 }
 
 fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Build) -> TokenStream {
-    let (structs, options): (Structs, TokenStream) = Structs::take_from(written.clone());
+    let (structs, options) = Structs::take_from(written.clone());
     let mut errors: Vec<Refusal> = Vec::new();
-    let mut expanded: TokenStream = match &parsed {
+    let mut expanded = match &parsed {
         _ if structs.wanted().is_some() => TokenStream::new(),
         Item::Fn(function) => {
             lone_function(&Context::new(&structs, [&parsed], true, build), options, function, &item, &mut errors)
@@ -89,7 +89,7 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
     if let Some(name) = structs.wanted() {
         return flat::ask(&name, &written, &item);
     }
-    let name: String = match &parsed {
+    let name = match &parsed {
         Item::Fn(function) => function.sig.ident.unraw().to_string(),
         Item::Mod(module) => module.ident.unraw().to_string(),
         _ => "impl".to_owned(),
@@ -110,14 +110,14 @@ fn lone_function(
     errors: &mut Vec<Refusal>,
 ) -> TokenStream {
     let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
-    let namespace: Namespace = Namespace::of_lone(&function.sig);
-    let expansion: Expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
-    let body: TokenStream = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
+    let namespace = Namespace::of_lone(&function.sig);
+    let expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
+    let body = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
     let attrs = without_models(&function.attrs);
     let vis = &function.vis;
     let sig = &function.sig;
     let generated = expansion.generated;
-    let added: TokenStream = expansion.attributes;
+    let added = expansion.attributes;
     quote!(#added #(#attrs)* #vis #sig #body #generated)
 }
 
@@ -125,7 +125,7 @@ fn lone_function(
 fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>) -> TokenStream {
     let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false, build), item, errors) };
     let items = || module.content.iter().flat_map(|content| &content.1);
-    let context: Context = Context::new(structs, items(), false, build);
+    let context = Context::new(structs, items(), false, build);
     let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
     let attrs = without_models(&module.attrs);
     let vis = &module.vis;
@@ -143,8 +143,8 @@ fn is_expanded(attributes: &[Attribute], is_reachable: bool) -> bool {
 fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStream {
     match item {
         Item::Fn(function) if is_expanded(&function.attrs, !matches!(function.vis, syn::Visibility::Inherited)) => {
-            let parts: Parts = Parts::of(function);
-            let expansion: Expansion =
+            let parts = Parts::of(function);
+            let expansion =
                 expand_function(context, &parts, option_lists(&function.attrs), Namespace::Companion, errors);
             [expansion.attributes, parts.with_body(expansion.body), expansion.generated].into_iter().collect()
         }
@@ -161,21 +161,20 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
 }
 
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal>) -> TokenStream {
-    let public: syn::Visibility = syn::Visibility::Public(Default::default());
-    let is_in_module: bool = context.items.len() > context.structs.items.len() + 1;
+    let public = syn::Visibility::Public(Default::default());
+    let is_in_module = context.items.len() > context.structs.items.len() + 1;
     let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {
         Some(_) => !is_in_module && siblings::can_have_siblings(block),
         None => !is_in_module || !matches!(method.vis, syn::Visibility::Inherited),
     };
-    let mut members: TokenStream = TokenStream::new();
-    let mut generated: TokenStream = TokenStream::new();
+    let mut members = TokenStream::new();
+    let mut generated = TokenStream::new();
     for item in &block.items {
         match item {
             ImplItem::Fn(method) if is_expanded(&method.attrs, is_reachable(method)) => {
-                let parts: Parts =
-                    Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
-                let shown: Parts = Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
-                let expansion: Expansion =
+                let parts = Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
+                let shown = Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
+                let expansion =
                     expand_function(context, &shown, option_lists(&method.attrs), Namespace::Block(block), errors);
                 members.extend([expansion.attributes, parts.with_body(expansion.body)]);
                 generated.extend(expansion.generated);
@@ -190,6 +189,6 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
     let Some((_, of_trait, _)) = &block.trait_ else {
         return quote!(#(#attrs)* impl #generics #owner #clause { #members #generated });
     };
-    let siblings: TokenStream = siblings::beside_trait_impl(block, generated);
+    let siblings = siblings::beside_trait_impl(block, generated);
     quote!(#(#attrs)* #unsafety impl #generics #of_trait for #owner #clause { #members } #siblings)
 }

@@ -25,8 +25,8 @@ impl Owned {
         traced: Option<(&Model, &Items)>,
         call: &dyn Fn(TokenStream) -> TokenStream,
     ) -> Self {
-        let target: TokenStream = quote!(::rolldiff::__private::Target);
-        let vector: TokenStream = quote!(::rolldiff::__private::Vec<#float>);
+        let target = quote!(::rolldiff::__private::Target);
+        let vector = quote!(::rolldiff::__private::Vec<#float>);
         let plain = |ty: TokenStream, start: TokenStream, lent: TokenStream| Made {
             ty,
             before: quote!(let mut __made = #start;),
@@ -34,7 +34,7 @@ impl Owned {
             value: quote!(__made),
             allocates: true,
         };
-        let made: Made = match (kind, traced) {
+        let made = match (kind, traced) {
             (DerivativeKind::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
             (DerivativeKind::Gradient, None) => {
                 return Self {
@@ -58,10 +58,9 @@ impl Owned {
         if !traced.is_some_and(|(model, _)| model.is_wrapped) {
             return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value), allocates: made.allocates };
         }
-        let outcome: TokenStream = quote!(::rolldiff::__private::Outcome);
-        let written: &TokenStream = &signature.output;
-        let output: TokenStream =
-            with_payload(&sig.output, ty).unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
+        let outcome = quote!(::rolldiff::__private::Outcome);
+        let written = &signature.output;
+        let output = with_payload(&sig.output, ty).unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
         Self {
             output,
             body: quote!(#before let __returned = #call; #outcome::with(__returned, || #value)),
@@ -90,37 +89,33 @@ fn with_payload(output: &syn::ReturnType, payload: &TokenStream) -> Option<Token
 
 /// Each input's part of the gradient starts as a copy of the input, since the call may consume that.
 fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made {
-    let float: &TokenStream = &model.float;
+    let float = &model.float;
     let total: Option<i64> = model.inputs.iter().map(|input| model.graph.as_int(input.len)).sum();
-    let (mut before, lent): (TokenStream, TokenStream) =
-        match total.filter(|&total| total <= MAX_STACK_GRADIENT).map(|total| total as usize) {
-            Some(total) => (
-                quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
-                quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
-            ),
-            None => (
-                quote!(let mut __flat = ::rolldiff::__private::Vec::<#float>::new();),
-                quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
-            ),
-        };
+    let (mut before, lent) = match total.filter(|&total| total <= MAX_STACK_GRADIENT).map(|total| total as usize) {
+        Some(total) => (
+            quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
+            quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
+        ),
+        None => (
+            quote!(let mut __flat = ::rolldiff::__private::Vec::<#float>::new();),
+            quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
+        ),
+    };
     let mut types: Vec<TokenStream> = Vec::new();
     let mut names: Vec<Ident> = Vec::new();
-    let mut fill: TokenStream = TokenStream::new();
+    let mut fill = TokenStream::new();
     let mut allocates = total.is_none_or(|total| total > MAX_STACK_GRADIENT);
     for (index, input) in model.inputs.iter().enumerate() {
-        let name: Ident = format_ident!("__part{index}");
-        let place: TokenStream = Model::input_place(input, &signature.arguments);
-        let own: FloatTy = items.find_float(&input.ty, &|_| true).unwrap_or(FloatTy::F64);
-        let mut shape: Type = input.ty.clone();
-        let (ty, start): (TokenStream, TokenStream) = match (
-            &*input.ty.kind,
-            input.written.as_ref().filter(|_| holds_a_gradient(items, &input.ty)),
-        ) {
+        let name = format_ident!("__part{index}");
+        let place = Model::input_place(input, &signature.arguments);
+        let own = items.find_float(&input.ty, &|_| true).unwrap_or(FloatTy::F64);
+        let mut shape = input.ty.clone();
+        let (ty, start) = match (&*input.ty.kind, input.written.as_ref().filter(|_| holds_a_gradient(items, &input.ty)))
+        {
             (TypeKind::Float(_), _) => (float.clone(), quote!(::rolldiff::__private::zero::<#float>())),
             (TypeKind::Slice(_), _) | (_, None) => {
                 allocates = true;
-                let count: TokenStream =
-                    items.for_each_float(&input.ty, own, &place, false, &|_| quote!(__count += 1;));
+                let count = items.for_each_float(&input.ty, own, &place, false, &|_| quote!(__count += 1;));
                 shape = Type::new(TypeKind::Vec(Type::new(TypeKind::Float(own), float.clone())), TokenStream::new());
                 (
                     quote!(::rolldiff::__private::Vec<#float>),
@@ -167,22 +162,22 @@ fn holds_a_gradient(items: &Items, ty: &Type) -> bool {
 /// A copy of the value at `place`. A visible struct need not be `Clone` itself.
 pub fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
     let parts = items.fields(ty).unwrap_or_default().into_iter().map(|(field, ty)| {
-        let name: TokenStream = field.tokens;
+        let name = field.tokens;
         (copy(items, &ty, &quote!(#place.#name)), name)
     });
     let (values, names): (Vec<TokenStream>, Vec<TokenStream>) = parts.unzip();
     match &*ty.kind {
         TypeKind::Tuple(_) => quote!((#(#values,)*)),
         TypeKind::Adt(adt, _) if !values.is_empty() => {
-            let path: &TokenStream = &items.adts[*adt].variants[0].path;
+            let path = &items.adts[*adt].variants[0].path;
             quote!(#path { #(#names: #values),* })
         }
         TypeKind::Array(element, _) => {
-            let item: TokenStream = copy(items, element, &quote!(__item));
+            let item = copy(items, element, &quote!(__item));
             quote!(#place.each_ref().map(|__item| #item))
         }
         TypeKind::Vec(element) => {
-            let item: TokenStream = copy(items, element, &quote!(__item));
+            let item = copy(items, element, &quote!(__item));
             quote!(#place.iter().map(|__item| #item).collect())
         }
         _ => quote!(#place.clone()),

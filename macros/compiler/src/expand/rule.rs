@@ -27,7 +27,7 @@ struct Rule {
 
 impl Parse for Rule {
     fn parse(input: ParseStream) -> Result<Self> {
-        let mut rule: Rule = Rule::default();
+        let mut rule = Rule::default();
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             match KEYS.iter().position(|known| key == known) {
@@ -58,9 +58,9 @@ impl Parse for Rule {
 }
 
 pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
-    let function: Result<ItemFn> = syn::parse2(item.clone())
+    let function = syn::parse2(item.clone())
         .map_err(|_| Error::new(Span::call_site(), "`#[rule]` goes on a function with a body"));
-    let generated: Result<TokenStream> = function.and_then(|function| {
+    let generated = function.and_then(|function| {
         let rule: Rule = syn::parse2(options)?;
         match (&rule.partials, &rule.products) {
             (Some((span, partials)), [None, None, None, None]) => short_form(&function, *span, partials, build),
@@ -71,7 +71,7 @@ pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStrea
             )),
         }
     });
-    let generated: TokenStream = generated.unwrap_or_else(|error| error.to_compile_error());
+    let generated = generated.unwrap_or_else(|error| error.to_compile_error());
     quote!(#item #generated)
 }
 
@@ -102,14 +102,14 @@ fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
 
 /// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
 fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) -> Result<TokenStream> {
-    let names: Vec<Ident> = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
+    let names = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
     let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
     let floats: Vec<&Ident> =
         names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
     if floats.len() != partials.len()
         || !matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if float_name(ty).is_some())
     {
-        let advice: &str = "for slices or several results, use `forward = ..` or `reverse = ..`";
+        let advice = "for slices or several results, use `forward = ..` or `reverse = ..`";
         return Err(Error::new(
             span,
             format!(
@@ -135,7 +135,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
         unreachable!("it returns a float")
     };
-    let mut stand_in: ItemFn = function.clone();
+    let mut stand_in = function.clone();
     stand_in.sig.ident = Ident::new("__rule", function.sig.ident.span());
     stand_in.block = syn::parse_quote!({
         let __value: #float = #value;
@@ -153,7 +153,7 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
     let context = Context::new(&structs, [&item], true, build);
     let parts = Parts::of(function);
-    let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
+    let mut generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
@@ -162,8 +162,8 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
 fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> Result<TokenStream> {
     let inputs = &function.sig.inputs;
     let names = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
-    let first: usize = usize::from(function.sig.receiver().is_some());
-    let float: Option<&Type> = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
+    let first = usize::from(function.sig.receiver().is_some());
+    let float = inputs.iter().nth(first).and_then(|input| slice_float(input, false));
     let (Some(float), Some(_), syn::ReturnType::Default) =
         (float, inputs.last().and_then(|input| slice_float(input, true)), &function.sig.output)
     else {
@@ -180,18 +180,17 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
         None => quote!(::core::option::Option::None),
     };
     let [forward, reverse] = [&products[0], &products[1]].map(|given| product(given, quote!(__seed, __product)));
-    let curved: TokenStream = product(&products[2], quote!(__weights, __seed, __product));
-    let pattern: TokenStream = products[3].as_ref().map_or(quote!(|_, _| true), ToTokens::to_token_stream);
+    let curved = product(&products[2], quote!(__weights, __seed, __product));
+    let pattern = products[3].as_ref().map_or(quote!(|_, _| true), ToTokens::to_token_stream);
     let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
-    let missing: String = format!(
+    let missing = format!(
         "a second derivative needs the second-order product of `{}`; add `second = ..` to its rule",
         function.sig.ident
     );
-    let order: Option<TokenStream> =
-        products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
-    let value: TokenStream =
+    let order = products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
+    let value =
         call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>());
-    let body: TokenStream = quote! {
+    let body = quote! {
         #order #value;
         let __products = ::rolldiff::__private::Products::<#float> {
             inputs: (#first, #x.len()), outputs: #y.len(), forward: #forward, reverse: #reverse, second: #curved, pattern: &#pattern,
@@ -202,10 +201,10 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
     let options = Options::plain();
     let context = Context::new(&structs, [], true, build);
     let parts = Parts::of(function);
-    let mut generator: Generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
+    let mut generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     // What `y` holds on entry is overwritten, so it may have any derivative.
-    let written: u64 = mask([names.len() - 1].into_iter());
-    let masks: Masks = Masks { inputs: 1 << first | written, mutable: written };
+    let written = mask([names.len() - 1].into_iter());
+    let masks = Masks { inputs: 1 << first | written, mutable: written };
     generator.with_alloc(true, |this| this.jet_function(&float.to_token_stream(), false, Some(masks), body));
     Ok(generator.finish())
 }

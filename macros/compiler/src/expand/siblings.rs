@@ -21,13 +21,13 @@ fn name(param: &GenericParam) -> &Ident {
 pub fn split_generics(block: &ItemImpl) -> (Generics, Generics) {
     let is_own =
         |param: &GenericParam| block.trait_.is_none() || mentions(block.self_ty.to_token_stream(), name(param));
-    let mut own: Generics = Generics::default();
-    let mut others: Generics = Generics::default();
+    let mut own = Generics::default();
+    let mut others = Generics::default();
     for param in &block.generics.params {
         if is_own(param) { &mut own } else { &mut others }.params.push(param.clone());
     }
     for predicate in block.generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
-        let is_other: bool = others.params.iter().any(|param| mentions(predicate.to_token_stream(), name(param)));
+        let is_other = others.params.iter().any(|param| mentions(predicate.to_token_stream(), name(param)));
         if is_other { &mut others } else { &mut own }.make_where_clause().predicates.push(predicate.clone());
     }
     (own, others)
@@ -37,7 +37,7 @@ pub fn beside_trait_impl(block: &ItemImpl, methods: TokenStream) -> TokenStream 
     let Some((_, of_trait, _)) = block.trait_.as_ref().filter(|_| !methods.is_empty()) else { return methods };
     let associated =
         block.items.iter().filter_map(|item| if let ImplItem::Type(alias) = item { Some(&alias.ident) } else { None });
-    let methods: TokenStream = qualified(methods, &associated.collect::<Vec<&Ident>>(), &quote!(<Self as #of_trait>));
+    let methods = qualified(methods, &associated.collect::<Vec<&Ident>>(), &quote!(<Self as #of_trait>));
     let own = split_generics(block).0;
     let owner = &block.self_ty;
     let (generics, _, clause) = own.split_for_impl();
@@ -58,7 +58,7 @@ fn qualified(tokens: TokenStream, names: &[&Ident], prefix: &TokenStream) -> Tok
             prefix.clone()
         }
         (TokenTree::Group(group), ..) => {
-            let mut inner: Group = Group::new(group.delimiter(), qualified(group.stream(), names, prefix));
+            let mut inner = Group::new(group.delimiter(), qualified(group.stream(), names, prefix));
             inner.set_span(group.span());
             inner.into_token_stream()
         }
@@ -70,9 +70,9 @@ fn qualified(tokens: TokenStream, names: &[&Ident], prefix: &TokenStream) -> Tok
 /// Whether a trait impl is the only one of its trait, and for what looks like a type of this crate.
 pub fn can_have_siblings(block: &ItemImpl) -> bool {
     let syn::Type::Path(owner) = &*block.self_ty else { return false };
-    let first: String = owner.path.segments[0].ident.to_string();
-    let is_param: bool = block.generics.params.iter().any(|param| *name(param) == first);
-    let is_foreign: bool =
+    let first = owner.path.segments[0].ident.to_string();
+    let is_param = block.generics.params.iter().any(|param| *name(param) == first);
+    let is_foreign =
         !first.starts_with(char::is_uppercase) || ["Vec", "Box", "Option", "String"].contains(&first.as_str());
     !is_param
         && !is_foreign

@@ -27,7 +27,7 @@ impl<'a> Parts<'a> {
         let vis = self.vis;
         let sig = self.sig;
         let stmts = &self.block.stmts;
-        let body: TokenStream =
+        let body =
             body.unwrap_or_else(|| quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }));
         quote!(#(#attrs)* #vis #sig #body)
     }
@@ -58,9 +58,9 @@ pub struct Signature {
 
 impl Signature {
     pub fn new(sig: &syn::Signature, namespace: Namespace) -> Self {
-        let mut generics: Generics = sig.generics.clone();
+        let mut generics = sig.generics.clone();
         if let Namespace::Block(block) = namespace {
-            let moved: Generics = super::siblings::split_generics(block).1;
+            let moved = super::siblings::split_generics(block).1;
             let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect();
             params.sort_by_cached_key(|param| !matches!(param, GenericParam::Lifetime(_)));
             generics.params = params.into_iter().collect();
@@ -71,12 +71,12 @@ impl Signature {
         }
         let mut arguments: Vec<Ident> = Vec::new();
         let mut params: Vec<TokenStream> = Vec::new();
-        let mut is_plain: bool = true;
+        let mut is_plain = true;
         for (index, input) in sig.inputs.iter().enumerate() {
-            let (name, param): (Ident, TokenStream) = match input {
+            let (name, param) = match input {
                 FnArg::Receiver(receiver) => (receiver.self_token.into(), receiver.to_token_stream()),
                 FnArg::Typed(typed) => {
-                    let name: Ident = match &*typed.pat {
+                    let name = match &*typed.pat {
                         Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
                             binding.ident.clone()
                         }
@@ -85,15 +85,14 @@ impl Signature {
                             format_ident!("__argument{index}")
                         }
                     };
-                    let ty: &syn::Type = &typed.ty;
+                    let ty = &typed.ty;
                     (name.clone(), quote!(#name: #ty))
                 }
             };
             arguments.push(name);
             params.push(param);
         }
-        let output: TokenStream =
-            if let syn::ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
+        let output = if let syn::ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
         Self { arguments, is_plain, params, taken: IndexSet::new(), generics, unsafety: sig.unsafety, output }
     }
 
@@ -120,7 +119,7 @@ impl Signature {
 
     /// `wanted`, or a name like it that neither a parameter nor anything in the body has.
     pub fn free_name(&self, wanted: &str) -> Ident {
-        let mut name: String = wanted.to_owned();
+        let mut name = wanted.to_owned();
         while self.taken.contains(&name) || self.arguments.iter().any(|argument| argument.unraw() == name) {
             name.push('_');
         }

@@ -43,7 +43,7 @@ pub const KNOWN: [&str; 5] = ["Vec", "Box", "String", "Option", "PhantomData"];
 pub fn inner_structs(ty: TokenStream, names: &mut Vec<Ident>) {
     let mut trees = ty.into_iter().peekable();
     while let Some(tree) = trees.next() {
-        let is_generic: bool = matches!(trees.peek(), Some(TokenTree::Punct(punct)) if punct.as_char() == '<');
+        let is_generic = matches!(trees.peek(), Some(TokenTree::Punct(punct)) if punct.as_char() == '<');
         match tree {
             TokenTree::Punct(punct) if punct.as_char() == ';' => return,
             // Its arguments are a float and sizes.

@@ -2,7 +2,7 @@
 
 use super::thresholds::MAX_LISTED;
 use crate::export::{Expr, Line, Listing, Plain};
-use crate::graph::{BufferId, Graph, Label, NodeId, Op, Stmt};
+use crate::graph::{BufferId, Label, NodeId, Op, Stmt};
 use crate::trace::{Model, Output};
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
@@ -44,7 +44,7 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
 
 /// The inputs that each output has a derivative by: single floats in straight code, and otherwise whole parameters.
 pub fn outputs(model: &Model) -> Vec<Dependence> {
-    let graph: &Graph = &model.graph;
+    let graph = &model.graph;
     let name = |buffer: BufferId| {
         if let Some(Label::Named(name)) = graph.names.buffers.get(&buffer) {
             name.to_string()
@@ -52,25 +52,25 @@ pub fn outputs(model: &Model) -> Vec<Dependence> {
             "input".to_owned()
         }
     };
-    let is_straight: bool = model.straight_outputs().is_some();
-    let mut budget: usize = 50 * MAX_LISTED;
+    let is_straight = model.straight_outputs().is_some();
+    let mut budget = 50 * MAX_LISTED;
     let mut found: Vec<Dependence> = Vec::new();
-    let mut first: Option<i64> = Some(0);
+    let mut first = Some(0);
     for output in model.outputs.iter().take(MAX_LISTED) {
-        let (root, len): (Source, Option<i64>) = match *output {
+        let (root, len) = match *output {
             Output::Scalar(value) => (Source::Node(value), Some(1)),
             Output::Memory { buffer, len, .. } => (Source::Buffer(buffer), graph.as_int(len)),
         };
-        let reads: BTreeSet<(BufferId, Option<i64>)> = sources(model, root, is_straight, &mut budget);
+        let reads = sources(model, root, is_straight, &mut budget);
         let inputs = model.inputs.iter().flat_map(|input| reads.iter().filter(move |read| read.0 == input.buffer));
         let spelled = |&(buffer, at): &(BufferId, Option<i64>)| match at.filter(|_| graph.buffer(buffer).len != Some(1))
         {
             Some(at) => format!("{}[{at}]", name(buffer)),
             None => name(buffer),
         };
-        let end: Option<i64> = first.zip(len).map(|(first, len)| first + len);
+        let end = first.zip(len).map(|(first, len)| first + len);
         let [from, to] = [first, end].map(|at| at.map_or(String::new(), |at| at.to_string()));
-        let own: String =
+        let own =
             if len == Some(1) && first.is_some() { format!("output[{from}]") } else { format!("output[{from}..{to}]") };
         found.push(Dependence { name: own, on: inputs.map(spelled).collect() });
         first = end;
@@ -89,7 +89,7 @@ enum Source {
 
 /// The reads of inputs that `root` has a derivative by, through nodes, loops and memory.
 fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -> BTreeSet<(BufferId, Option<i64>)> {
-    let graph: &Graph = &model.graph;
+    let graph = &model.graph;
     let mut flows: Vec<(Source, Source)> = Vec::new();
     for stmt in model.body.iter().filter(|_| !is_straight) {
         stmt.walk(&mut |inner| match *inner {

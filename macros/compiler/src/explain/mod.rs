@@ -48,9 +48,9 @@ impl Function {
     /// The model itself has no `kind`.
     pub fn new(kind: Option<DerivativeKind>, compiled: &Compiled) -> Self {
         let Compiled { program, body, .. } = compiled;
-        let graph: &Graph = &program.graph;
-        let schedule: &Schedule = &compiled.schedule;
-        let listing: Listing = Listing::new::<Plain>(graph, schedule);
+        let graph = &program.graph;
+        let schedule = &compiled.schedule;
+        let listing = Listing::new::<Plain>(graph, schedule);
         let mut loops: Vec<Loop> = Vec::new();
         describe_loops(&listing.lines, 0, compiled, &mut loops);
         let size: usize = if graph.precision == Precision::Single { 4 } else { 8 };
@@ -65,7 +65,7 @@ impl Function {
             Some(DerivativeKind::Jacobian { .. }) => [1, 1],
             Some(DerivativeKind::Hessian { .. } | DerivativeKind::Hvp { .. }) => [1, 2],
         };
-        let after: usize = operations(&listing.lines);
+        let after = operations(&listing.lines);
         Self {
             name: kind.map_or("value", DerivativeKind::name),
             operations: [program.method.operations, after],
@@ -112,7 +112,7 @@ fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut 
             Line::If { arms, .. } => arms.iter().for_each(|arm| describe_loops(arm, depth, emitted, found)),
             Line::Loop { trips: Expr::Constant(Op::Int(..=0)), .. } => {}
             Line::Loop { id, trips, body, .. } => {
-                let iterations: Option<u64> = match *trips {
+                let iterations = match *trips {
                     Expr::Constant(Op::Int(count)) if count != ENDLESS => Some(count as u64),
                     _ => None,
                 };
@@ -126,7 +126,7 @@ fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut 
                     );
                     equations += usize::from(is_result);
                 });
-                let refusal: Option<&'static str> = emitted.refusals.get(id).copied();
+                let refusal = emitted.refusals.get(id).copied();
                 found.push(Loop { depth, iterations, equations, index_patterns: index_patterns(body), refusal });
                 describe_loops(body, depth + 1, emitted, found);
             }

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 
 /// Lines under a heading in the margin, broken between words.
 fn entry(f: &mut Formatter<'_>, heading: &str, text: &str) -> fmt::Result {
-    let mut line: String = format!("  {heading:<12}");
+    let mut line = format!("  {heading:<12}");
     for word in text.split(' ') {
         if line.chars().count() + word.chars().count() >= LINE_WIDTH {
             writeln!(f, "{}", std::mem::replace(&mut line, " ".repeat(16)))?;
@@ -30,10 +30,9 @@ fn listed(items: &[String]) -> String {
 
 impl Display for Loop {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let iterations: String =
-            self.iterations.map_or("run-time length".into(), |count| counted(count as usize, "iteration"));
-        let lanes: String = self.refusal.map_or("on lanes".into(), |why| format!("not on lanes: {why}"));
-        let indices: String = if self.index_patterns.is_empty() {
+        let iterations = self.iterations.map_or("run-time length".into(), |count| counted(count as usize, "iteration"));
+        let lanes = self.refusal.map_or("on lanes".into(), |why| format!("not on lanes: {why}"));
+        let indices = if self.index_patterns.is_empty() {
             String::new()
         } else {
             format!(", indexed by {}", listed(&self.index_patterns))
@@ -48,10 +47,9 @@ impl Display for Function {
         let [values, allocation] = self.temporaries;
         let method = &self.method;
         writeln!(f, "{}: {before} operations become {after}, {values} temporaries become {allocation}", self.name)?;
-        let tier: String = method.tier.map_or(String::new(), |tier| format!(", {tier}"));
-        let size: String = method.entries.map_or(String::new(), |entries| format!(", {entries} entries"));
-        let colours: String =
-            method.colours.map_or(String::new(), |colours| format!(", {}", counted(colours, "colour")));
+        let tier = method.tier.map_or(String::new(), |tier| format!(", {tier}"));
+        let size = method.entries.map_or(String::new(), |entries| format!(", {entries} entries"));
+        let colours = method.colours.map_or(String::new(), |colours| format!(", {}", counted(colours, "colour")));
         entry(f, "method", &format!("{}{tier}{size}{colours}: {}", method.mode, method.reason))?;
         self.loops.iter().take(MAX_PRINTED_LOOPS).try_for_each(|each| entry(f, "loop", &each.to_string()))?;
         if self.loops.len() > MAX_PRINTED_LOOPS {
@@ -74,7 +72,7 @@ fn dependences(f: &mut Formatter<'_>, title: &str, all: &[Dependence]) -> fmt::R
     writeln!(f, "{title}")?;
     let shown = all.iter().filter(|each| !each.on.is_empty()).take(MAX_PRINTED_DEPENDENCES);
     shown.clone().try_for_each(|each| entry(f, &each.name, &listed(&each.on)))?;
-    let rest: usize = all.len() - shown.count();
+    let rest = all.len() - shown.count();
     if rest > 0 { entry(f, "", &format!("and {rest} more")) } else { Ok(()) }
 }
 

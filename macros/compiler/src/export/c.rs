@@ -41,10 +41,10 @@ impl Language for C {
         };
         let stem: String = name.stem.trim_start_matches('_').chars().map(each).collect();
         // The headers' macros are in capitals with an underscore, and their types end in `_t`.
-        let may_clash: bool = stem.contains('_') && (stem.ends_with("_t") || !stem.contains(char::is_lowercase));
-        let prefix: &str = if may_clash || !stem.starts_with(char::is_alphabetic) { "the_" } else { "" };
+        let may_clash = stem.contains('_') && (stem.ends_with("_t") || !stem.contains(char::is_lowercase));
+        let prefix = if may_clash || !stem.starts_with(char::is_alphabetic) { "the_" } else { "" };
         let indices: String = name.indices.iter().map(|index| format!("_{index}")).collect();
-        let suffix: String = if *version < 3 { "_".repeat(*version) } else { format!("_v{version}") };
+        let suffix = if *version < 3 { "_".repeat(*version) } else { format!("_v{version}") };
         format!("{prefix}{stem}{indices}{suffix}{}", if stem.ends_with("_t") { "_" } else { "" })
     }
 
@@ -58,14 +58,14 @@ impl Language for C {
 
 /// A function's name in C.
 pub fn c_name(name: &str) -> String {
-    let spelled: String = C::spell(&Symbol { name: Name::new(name), version: 0 });
+    let spelled = C::spell(&Symbol { name: Name::new(name), version: 0 });
     if C::is_reserved(&spelled) { format!("{spelled}_model") } else { spelled }
 }
 
 /// The buffers that go by the name of a parameter.
 pub fn parameter_names(graph: &Graph, ports: &[Port]) -> IndexMap<BufferId, String> {
     let name = |(&id, label): (&BufferId, &Label)| {
-        let name: &str = match (label, ports.iter().find(|port| port.buffer == id)) {
+        let name = match (label, ports.iter().find(|port| port.buffer == id)) {
             (Label::Weights, _) => "w",
             (Label::Direction, _) => "v",
             (Label::Result, _) => "out",
@@ -90,16 +90,15 @@ impl C {
     pub fn finish(self, summary: &str) -> String {
         let used = SUPPORT.iter().filter(|support| self.expressions.used.contains(support.0));
         let support: String = used.map(|support| format!("\n{}\n", support.1)).collect();
-        let support: String = support.replace("REAL", self.expressions.real()).replace('@', self.expressions.suffix());
-        let headers: String =
-            ["math", "stdint", "stdlib", "string"].map(|header| format!("#include <{header}.h>\n")).concat();
+        let support = support.replace("REAL", self.expressions.real()).replace('@', self.expressions.suffix());
+        let headers = ["math", "stdint", "stdlib", "string"].map(|header| format!("#include <{header}.h>\n")).concat();
         format!("/* {summary} */\n{headers}{support}{}", self.functions)
     }
 
     pub fn function(&mut self, function: &CFunction) {
         let CFunction { name, listing, .. } = function;
-        let real: &str = self.expressions.real();
-        let mut parameters: Vec<(&str, &str)> = vec![("const ", "x"), ("const ", "p"), ("", "y")];
+        let real = self.expressions.real();
+        let mut parameters = vec![("const ", "x"), ("const ", "p"), ("", "y")];
         if let Some((has_weights, has_direction, _)) = function.derivative {
             parameters.extend(
                 [has_weights.then_some(("const ", "w")), has_direction.then_some(("const ", "v")), Some(("", "out"))]
@@ -136,8 +135,7 @@ impl C {
             (Some(structure), _) if structure.constants.iter().any(|&constant| constant != 0.0) => {
                 let constants: Vec<String> =
                     structure.constants.iter().map(|&constant| self.expressions.float(constant)).collect();
-                let table: String =
-                    format!("static const {} constants[] = {};", self.expressions.real(), braced(&constants));
+                let table = format!("static const {} constants[] = {};", self.expressions.real(), braced(&constants));
                 self.line(1, &format!("{{ {table} memcpy(out, constants, sizeof constants); }}"));
             }
             (_, Some((.., len @ 1..))) => self.line(1, &format!("memset(out, 0, {len} * sizeof *out);")),
@@ -153,9 +151,9 @@ impl C {
         let graph = function.listing.graph;
         let Buffer { ty, kind, len, .. } = graph.buffer(id);
         let port = function.ports.iter().find(|port| port.buffer == id);
-        let ty: &str = self.type_name(*ty);
-        let len: usize = len.unwrap_or(1).max(1);
-        let declaration: String = match (port, kind) {
+        let ty = self.type_name(*ty);
+        let len = len.unwrap_or(1).max(1);
+        let declaration = match (port, kind) {
             _ if RESERVED.contains(&name) => return,
             (Some(Port { role: Role::Entry, offset, .. }), ..) => {
                 format!("{ty} {name}[{len}]; memcpy({name}, y + {offset}, sizeof {name});")
@@ -192,7 +190,7 @@ impl C {
 
     fn lines(&mut self, lines: &[Line], depth: usize) {
         for line in lines {
-            let text: String = match line {
+            let text = match line {
                 Line::Assign { target: Expr::Variable(target), value: Expr::Variable(value), .. }
                     if target == value =>
                 {
@@ -203,7 +201,7 @@ impl C {
                 Line::Require(holds) => format!("if (!({})) {{ abort(); }}", self.expressions.text(holds)),
                 Line::Stop(condition) => format!("if ({}) {{ break; }}", self.expressions.text(condition)),
                 Line::Loop { counter, trips, body, .. } => {
-                    let trips: String = self.expressions.text(trips);
+                    let trips = self.expressions.text(trips);
                     self.line(depth, &format!("for ({counter} = 0; {counter} < {trips}; {counter}++) {{"));
                     self.lines(body, depth + 1);
                     "}".into()
@@ -215,7 +213,7 @@ impl C {
                         self.line(depth, opening);
                         self.lines(&arms[side], depth + 1);
                         for (name, values) in choices {
-                            let text: String = format!("{name} = {};", self.expressions.text(&values[side]));
+                            let text = format!("{name} = {};", self.expressions.text(&values[side]));
                             self.line(depth + 1, &text);
                         }
                     }
@@ -227,8 +225,8 @@ impl C {
     }
 
     fn assignment(&mut self, target: &Expr, sign: &str, value: &Expr) -> String {
-        let (place, inside): (String, Option<String>) = self.expressions.place(target);
-        let statement: String = format!("{place} {sign} {};", self.expressions.text(value));
+        let (place, inside) = self.expressions.place(target);
+        let statement = format!("{place} {sign} {};", self.expressions.text(value));
         inside.map_or(statement.clone(), |inside| format!("if ({inside}) {{ {statement} }}"))
     }
 

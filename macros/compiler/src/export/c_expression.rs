@@ -52,8 +52,7 @@ impl Expressions {
     /// The element to write, and the condition under which it exists.
     pub fn place(&mut self, target: &Expr) -> (String, Option<String>) {
         let Expr::Element { array, index, len, .. } = target else { return (self.text(target), None) };
-        let inside: Option<String> =
-            len.map(|len| format!("(uint64_t){} < {len}", self.leveled(index).operand(Level::Atom)));
+        let inside = len.map(|len| format!("(uint64_t){} < {len}", self.leveled(index).operand(Level::Atom)));
         (format!("{array}[{}]", self.text(index)), inside)
     }
 
@@ -82,7 +81,7 @@ impl Expressions {
     }
 
     fn call(&mut self, name: &'static str, operands: &[Expr], extra: &str) -> Text {
-        let is_ours: bool = SUPPORT.iter().any(|support| support.0 == name);
+        let is_ours = SUPPORT.iter().any(|support| support.0 == name);
         self.used.extend(is_ours.then_some(name));
         let arguments: Vec<String> = operands.iter().map(|operand| self.text(operand)).collect();
         Text(
@@ -117,7 +116,7 @@ impl Expressions {
             ),
             Op::ToFloat(_) => self.prefixed(&format!("({})", self.real()), first),
             Op::ToInt(to) if ty == Ty::Float => {
-                let low: String = self.text(&Expr::Constant(Op::Int(to.lowest() as i64)));
+                let low = self.text(&Expr::Constant(Op::Int(to.lowest() as i64)));
                 self.call("saturate", operands, &format!(", {low}, {}", to.highest().min(i64::MAX.into())))
             }
             Op::ToInt(to) => {

@@ -25,11 +25,10 @@ impl Language for Dot {
 
 impl Document for Dot {
     fn write(title: &str, listing: &Listing) -> String {
-        let mut dot: Self = Self::default();
+        let mut dot = Self::default();
         dot.lines(&listing.lines);
         let arrows: String = dot.arrows.iter().map(|(from, to)| format!("  n{from} -> n{to};\n")).collect();
-        let style: &str =
-            "  graph [fontname=\"sans-serif\", labeljust=l];\n  node [shape=box, fontname=\"monospace\"];\n";
+        let style = "  graph [fontname=\"sans-serif\", labeljust=l];\n  node [shape=box, fontname=\"monospace\"];\n";
         format!("digraph {} {{\n{style}{}{}{arrows}}}\n", quoted(title), dot.outside, dot.text)
     }
 }
@@ -59,13 +58,13 @@ impl Dot {
                 }
                 Line::If { condition, arms, choices } => {
                     self.cluster(&format!("if {}", Plain::text(condition)), |this| {
-                        let test: usize = this.node(&Plain::text(condition), "diamond", &[condition]);
+                        let test = this.node(&Plain::text(condition), "diamond", &[condition]);
                         for (arm, label) in arms.iter().zip(["then", "else"]).filter(|(arm, _)| !arm.is_empty()) {
                             this.cluster(label, |this| this.lines(arm));
                         }
                         for (name, [first, second]) in choices {
-                            let label: String = format!("{name} = {} else {}", Plain::text(first), Plain::text(second));
-                            let chosen: usize = this.node(&label, "box", &[first, second]);
+                            let label = format!("{name} = {} else {}", Plain::text(first), Plain::text(second));
+                            let chosen = this.node(&label, "box", &[first, second]);
                             this.arrows.insert((test, chosen));
                             this.sources.insert(name.clone(), chosen);
                         }
@@ -76,14 +75,14 @@ impl Dot {
     }
 
     fn assignment(&mut self, target: &Expr, sign: &str, value: &Expr) {
-        let label: String = format!("{} {sign} {}", Plain::text(target), Plain::text(value));
+        let label = format!("{} {sign} {}", Plain::text(target), Plain::text(value));
         match target {
             Expr::Element { array, index, .. } => {
-                let arrow: (usize, usize) = (self.node(&label, "box", &[index, value]), self.source(array));
+                let arrow = (self.node(&label, "box", &[index, value]), self.source(array));
                 self.arrows.insert(arrow);
             }
             _ => {
-                let node: usize = self.node(&label, "box", &[value]);
+                let node = self.node(&label, "box", &[value]);
                 self.sources.insert(Plain::text(target), node);
             }
         }
@@ -91,12 +90,12 @@ impl Dot {
 
     fn node(&mut self, label: &str, shape: &str, reads: &[&Expr]) -> usize {
         self.boxes += 1;
-        let node: usize = self.boxes;
+        let node = self.boxes;
         self.line(&format!("n{node} [label={}, shape={shape}];", quoted(label)));
         for read in reads {
             read.walk(&mut |part| {
                 if let Expr::Variable(name) | Expr::Element { array: name, .. } = part {
-                    let source: usize = self.source(name);
+                    let source = self.source(name);
                     self.arrows.extend((source != usize::MAX).then_some((source, node)));
                 }
             });

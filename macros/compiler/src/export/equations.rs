@@ -47,8 +47,7 @@ impl<N: Notation> Language for Equations<N> {
     fn spell(Symbol { name, version }: &Symbol) -> String {
         let mut parts: Vec<String> = Vec::new();
         for part in name.stem.split(['_', '.']).filter(|part| !part.is_empty() && *part != "self") {
-            let (letters, digits): (&str, &str) =
-                part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+            let (letters, digits) = part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
             let greek = GREEK.iter().find(|(name, letter)| *name == letters || letters.chars().eq([*letter]));
             parts.extend(
                 (!letters.is_empty()).then(|| greek.map_or(N::word(letters), |&(name, letter)| N::greek(name, letter))),
@@ -56,7 +55,7 @@ impl<N: Notation> Language for Equations<N> {
             parts.extend((!digits.is_empty()).then(|| N::number(digits)));
         }
         parts.extend(name.indices.iter().map(|index| N::number(&index.to_string())));
-        let whole: String = match &parts[..] {
+        let whole = match &parts[..] {
             [] => N::word("self"),
             [base] => base.clone(),
             [base, rest @ ..] => N::subscript(base, &Self::listed(rest)),
@@ -71,7 +70,7 @@ impl<N: Notation> Language for Equations<N> {
 
 impl<N: Notation> Document for Equations<N> {
     fn write(title: &str, listing: &Listing) -> String {
-        let mut equations: Self = Self { lines: Vec::new(), notation: PhantomData };
+        let mut equations = Self { lines: Vec::new(), notation: PhantomData };
         equations.lay_out(&listing.lines, 0);
         N::document(title, &equations.lines)
     }
@@ -89,18 +88,18 @@ fn only_define(lines: &[Line]) -> bool {
 impl<N: Notation> Equations<N> {
     fn lay_out(&mut self, lines: &[Line], depth: usize) {
         for line in lines {
-            let parts: Vec<String> = match line {
+            let parts = match line {
                 Line::Assign { target, value, is_update } => {
                     vec![Self::whole(target), N::sign(if *is_update { '←' } else { '=' }), Self::whole(value)]
                 }
                 Line::Add { target, value } => {
-                    let sum: Expr = Expr::Apply(Op::Math(Prim::Add), Ty::Float, vec![target.clone(), value.clone()]);
+                    let sum = Expr::Apply(Op::Math(Prim::Add), Ty::Float, vec![target.clone(), value.clone()]);
                     vec![Self::whole(target), N::sign('←'), Self::whole(&sum)]
                 }
                 Line::Require(_) => continue,
                 Line::Stop(condition) => vec![N::text("stop if "), Self::whole(condition)],
                 Line::Loop { counter, trips, body, .. } => {
-                    let last: Expr = match *trips {
+                    let last = match *trips {
                         Expr::Constant(Op::Int(count)) => Expr::Constant(Op::Int(count.saturating_sub(1))),
                         _ => Expr::Apply(
                             Op::Integer(IntOp::Sub),
@@ -108,23 +107,22 @@ impl<N: Notation> Equations<N> {
                             vec![trips.clone(), Expr::Constant(Op::Int(1))],
                         ),
                     };
-                    let range: String = Self::listed(&[N::number("0"), N::sign('…'), Self::whole(&last)]);
+                    let range = Self::listed(&[N::number("0"), N::sign('…'), Self::whole(&last)]);
                     self.lines
                         .push((depth, N::row(&[N::text("for "), counter.clone(), N::sign('='), range, N::text(":")])));
                     self.lay_out(body, depth + 1);
                     continue;
                 }
                 Line::If { condition, arms, choices } => {
-                    let headings: [String; 2] =
-                        [N::row(&[N::text("if "), Self::whole(condition)]), N::text("otherwise")];
-                    let is_pure: bool = arms.iter().all(|arm| only_define(arm));
+                    let headings = [N::row(&[N::text("if "), Self::whole(condition)]), N::text("otherwise")];
+                    let is_pure = arms.iter().all(|arm| only_define(arm));
                     for (arm, heading) in arms.iter().zip(&headings) {
-                        let has_heading: bool = !is_pure && (!arm.is_empty() || !arms[1].is_empty());
+                        let has_heading = !is_pure && (!arm.is_empty() || !arms[1].is_empty());
                         self.lines.extend(has_heading.then(|| (depth, N::row(&[heading.clone(), N::text(":")]))));
                         self.lay_out(arm, depth + usize::from(!is_pure));
                     }
                     for (name, [first, second]) in choices {
-                        let cases: String = Self::cases(condition, first, second);
+                        let cases = Self::cases(condition, first, second);
                         self.lines.push((depth, N::row(&[name.clone(), N::sign('='), cases])));
                     }
                     continue;
@@ -135,7 +133,7 @@ impl<N: Notation> Equations<N> {
     }
 
     fn cases(condition: &Expr, first: &Expr, second: &Expr) -> String {
-        let when: String = N::row(&[N::text("if "), Self::whole(condition)]);
+        let when = N::row(&[N::text("if "), Self::whole(condition)]);
         N::cases(&[[Self::whole(first), when], [Self::whole(second), N::text("otherwise")]])
     }
 
@@ -152,14 +150,13 @@ impl<N: Notation> Equations<N> {
     }
 
     fn call(name: &str, operands: &[Expr]) -> Text {
-        let arguments: String = Self::listed(&operands.iter().map(Self::whole).collect::<Vec<String>>());
+        let arguments = Self::listed(&operands.iter().map(Self::whole).collect::<Vec<String>>());
         Text(N::row(&[N::word(name), N::fenced(['(', ')'], &arguments)]), Level::Atom)
     }
 
     fn power(base: &Expr, exponent: &str) -> Text {
-        let is_simple: bool = matches!(base, Expr::Variable(_) | Expr::Element { .. } | Expr::Constant(_));
-        let base: String =
-            if is_simple { Self::operand(base, Level::Atom) } else { N::fenced(['(', ')'], &Self::whole(base)) };
+        let is_simple = matches!(base, Expr::Variable(_) | Expr::Element { .. } | Expr::Constant(_));
+        let base = if is_simple { Self::operand(base, Level::Atom) } else { N::fenced(['(', ')'], &Self::whole(base)) };
         Text(N::superscript(&base, exponent), Level::Atom)
     }
 
@@ -183,17 +180,16 @@ impl<N: Notation> Equations<N> {
 
     fn float(value: f64) -> Text {
         // A constant of an `f32` model has its short spelling only in that type.
-        let is_single: bool = f64::from(value as f32) == value && format!("{value:?}").len() > 12;
-        let written: String =
-            if is_single { format!("{:?}", value.abs() as f32) } else { format!("{:?}", value.abs()) };
-        let size: Text = match written.split_once('e') {
+        let is_single = f64::from(value as f32) == value && format!("{value:?}").len() > 12;
+        let written = if is_single { format!("{:?}", value.abs() as f32) } else { format!("{:?}", value.abs()) };
+        let size = match written.split_once('e') {
             _ if value.is_nan() => Text(N::text("NaN"), Level::Atom),
             _ if value.is_infinite() => Text(N::sign('∞'), Level::Atom),
             _ if value.abs() == std::f64::consts::PI => Text(N::greek("pi", 'π'), Level::Atom),
             None => Text(N::number(written.trim_end_matches(".0")), Level::Atom),
             Some((digits, exponent)) => {
-                let exponent: String = Self::whole(&Expr::Constant(Op::Int(exponent.parse().unwrap_or(0))));
-                let scale: String = N::superscript(&N::number("10"), &exponent);
+                let exponent = Self::whole(&Expr::Constant(Op::Int(exponent.parse().unwrap_or(0))));
+                let scale = N::superscript(&N::number("10"), &exponent);
                 Text(
                     if digits == "1" { scale } else { N::row(&[N::number(digits), N::sign('×'), scale]) },
                     Level::Product,
@@ -230,8 +226,8 @@ impl<N: Notation> Equations<N> {
             _ => {
                 let mut spare: Option<Expr> = None;
                 let (op, [left, right]) = tidied(op, operands, &mut spare);
-                let (written, level): (&str, Level) = infix(op).unwrap_or(("?", Level::Atom));
-                let (sign, for_right): (String, Level) = match written {
+                let (written, level) = infix(op).unwrap_or(("?", Level::Atom));
+                let (sign, for_right) = match written {
                     "+" => (N::sign('+'), Level::Product),
                     "-" => (N::sign('−'), Level::Product),
                     "*" => (N::sign('⋅'), Level::Product),
@@ -248,8 +244,8 @@ impl<N: Notation> Equations<N> {
                     ),
                     _ => (N::sign(if op == Op::And { '∧' } else { '∨' }), Level::Comparison),
                 };
-                let for_left: Level = if level == Level::Logic { Level::Comparison } else { level };
-                let level: Level = if written == "%" { Level::Sum } else { level };
+                let for_left = if level == Level::Logic { Level::Comparison } else { level };
+                let level = if written == "%" { Level::Sum } else { level };
                 Text(N::row(&[Self::operand(left, for_left), sign, Self::operand(right, for_right)]), level)
             }
         }

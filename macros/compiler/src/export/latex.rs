@@ -28,7 +28,7 @@ impl Notation for Latex {
     }
 
     fn sign(sign: char) -> String {
-        let command: &str = match sign {
+        let command = match sign {
             '−' => "-",
             '←' => "\\leftarrow",
             '…' => "\\dots",

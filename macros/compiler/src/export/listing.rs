@@ -84,7 +84,7 @@ impl<'a> Listing<'a> {
             squared: only_squared(graph),
         };
         builder.namer.buffers = given;
-        let lines: Vec<Line> = builder.lines(&schedule.steps);
+        let lines = builder.lines(&schedule.steps);
         let mut buffers: Vec<(BufferId, String)> = builder.namer.buffers.into_iter().collect();
         buffers.sort();
         Self { graph, lines, variables: builder.namer.variables, buffers }
@@ -139,7 +139,7 @@ fn only_squared(graph: &Graph) -> IndexSet<NodeId> {
     let mut squared: IndexSet<NodeId> = IndexSet::new();
     let mut others: IndexSet<NodeId> = IndexSet::new();
     for node in (0..graph.node_count() as u32).map(|index| &graph[NodeId(index)]) {
-        let is_square: bool = node.op == Op::Math(Prim::Mul) && node.args[0] == node.args[1];
+        let is_square = node.op == Op::Math(Prim::Mul) && node.args[0] == node.args[1];
         if is_square { &mut squared } else { &mut others }.extend(node.operands());
     }
     &squared - &others
@@ -179,14 +179,14 @@ impl<L: Language> Builder<'_, L> {
     }
 
     fn computation(&mut self, id: NodeId) -> Line {
-        let value: Expr = self.operation(id);
+        let value = self.operation(id);
         self.define(id, value)
     }
 
     fn effect(&mut self, stmt: &Stmt) -> Option<Line> {
         Some(match *stmt {
             Stmt::Load { var, buffer, index } => {
-                let value: Expr = self.element(buffer, index);
+                let value = self.element(buffer, index);
                 self.define(var, value)
             }
             Stmt::Store { buffer, index, value } => {
@@ -203,7 +203,7 @@ impl<L: Language> Builder<'_, L> {
                 let (&result, callee) =
                     results.first().and_then(|first| Some((first, self.graph.names.sources.get(first)?)))?;
                 stmt.for_each_operand(|id| arguments.push(id));
-                let wide: usize = stmt
+                let wide = stmt
                     .call()
                     .map_or(0, |call| call.on_lanes.iter().filter(|piece| matches!(piece, Piece::Use(_))).count());
                 let arguments: Vec<Expr> =
@@ -214,14 +214,14 @@ impl<L: Language> Builder<'_, L> {
     }
 
     fn branch(&mut self, condition: NodeId, sides: [&Vec<Step>; 2]) -> Option<Line> {
-        let condition: Expr = self.value(condition);
-        let arms: [Vec<Line>; 2] = sides.map(|side| self.lines(side));
+        let condition = self.value(condition);
+        let arms = sides.map(|side| self.lines(side));
         let [then, otherwise] = sides.map(|side| {
             side.iter()
                 .filter_map(|step| if let Step::Copy { target, value } = *step { Some((target, value)) } else { None })
         });
         let choice = |((target, first), (_, second)): ((NodeId, NodeId), (NodeId, NodeId))| {
-            let values: [Expr; 2] = [self.value(first), self.value(second)];
+            let values = [self.value(first), self.value(second)];
             (self.namer.node(target), values)
         };
         let choices: Vec<(String, [Expr; 2])> = then.zip(otherwise).map(choice).collect();
@@ -233,20 +233,20 @@ impl<L: Language> Builder<'_, L> {
             |name: &String, value: Expr| Line::Assign { target: Expr::Variable(name.clone()), value, is_update: true };
         let mut state: Vec<String> = Vec::new();
         for carried in &header.carried {
-            let initial: Expr = self.value(carried.initial);
+            let initial = self.value(carried.initial);
             state.push(self.namer.node(carried.current));
             lines.push(update(&state[state.len() - 1], initial));
         }
         self.intervals.add_counter(self.graph, header.counter, header.trips);
-        let trips: Expr = self.value(header.trips);
-        let counter: String = self.namer.counter(header.counter);
-        let mut body: Vec<Line> = self.lines(body);
+        let trips = self.value(header.trips);
+        let counter = self.namer.counter(header.counter);
+        let mut body = self.lines(body);
         let mut closing: Vec<(Expr, Ty)> =
             header.closing_operands().map(|id| (self.value(id), self.graph[id].ty)).collect();
         // The state changes all at once, so what reads a part that has changed by then is computed first.
         for (at, (value, ty)) in closing.iter_mut().enumerate() {
             if value.variables().iter().any(|read| state[..at.min(state.len())].iter().any(|changed| changed == read)) {
-                let early: Expr = Expr::Variable(self.namer.variable(None, *ty));
+                let early = Expr::Variable(self.namer.variable(None, *ty));
                 body.push(Line::Assign {
                     target: early.clone(),
                     value: std::mem::replace(value, early),
@@ -305,9 +305,9 @@ impl<L: Language> Builder<'_, L> {
     }
 
     fn element(&mut self, buffer: BufferId, index: NodeId) -> Expr {
-        let len: Option<usize> = self.graph.buffer(buffer).len;
-        let is_inside: bool = self.intervals.prove_in_range(self.graph, buffer, index, (0, 0));
-        let index: Box<Expr> = Box::new(self.value(index));
+        let len = self.graph.buffer(buffer).len;
+        let is_inside = self.intervals.prove_in_range(self.graph, buffer, index, (0, 0));
+        let index = Box::new(self.value(index));
         Expr::Element {
             array: self.namer.buffer(buffer),
             index,

@@ -49,10 +49,10 @@ impl<'a, L: Language> Namer<'a, L> {
         if let Some(known) = self.nodes.get(&id) {
             return known.clone();
         }
-        let name: Option<Name> = self.graph.names.nodes.get(&id).cloned();
-        let ty: Ty = self.graph[id].ty;
-        let key: (Option<Name>, Location) = (name.clone(), self.schedule.allocation.of(id));
-        let spelled: String = match self.allocation.get(&key).filter(|_| L::REUSES) {
+        let name = self.graph.names.nodes.get(&id).cloned();
+        let ty = self.graph[id].ty;
+        let key = (name.clone(), self.schedule.allocation.of(id));
+        let spelled = match self.allocation.get(&key).filter(|_| L::REUSES) {
             Some(shared) => shared.clone(),
             None => self.variable(name, ty),
         };
@@ -63,20 +63,20 @@ impl<'a, L: Language> Namer<'a, L> {
 
     /// A new variable.
     pub fn variable(&mut self, name: Option<Name>, ty: Ty) -> String {
-        let name: Name = name.unwrap_or_else(|| self.numbered(["t", "n", "c"][ty as usize]));
-        let spelled: String = self.distinct(name);
+        let name = name.unwrap_or_else(|| self.numbered(["t", "n", "c"][ty as usize]));
+        let spelled = self.distinct(name);
         self.variables.push((spelled.clone(), ty));
         spelled
     }
 
     /// Loops at one depth share a counter.
     pub fn counter(&mut self, id: NodeId) -> String {
-        let depth: usize = self.graph.depth(self.graph[id].scope) as usize;
+        let depth = self.graph.depth(self.graph[id].scope) as usize;
         let usual = || Name::new(["i", "j", "k", "l"].get(depth - 1).unwrap_or(&"m"));
-        let name: Name = self.graph.names.nodes.get(&id).cloned().unwrap_or_else(usual);
-        let location: Location = Location { number: u32::MAX - depth as u32, ..self.schedule.allocation.of(id) };
-        let known: Option<String> = self.allocation.get(&(Some(name.clone()), location)).cloned();
-        let spelled: String = known.unwrap_or_else(|| self.variable(Some(name.clone()), Ty::Int));
+        let name = self.graph.names.nodes.get(&id).cloned().unwrap_or_else(usual);
+        let location = Location { number: u32::MAX - depth as u32, ..self.schedule.allocation.of(id) };
+        let known = self.allocation.get(&(Some(name.clone()), location)).cloned();
+        let spelled = known.unwrap_or_else(|| self.variable(Some(name.clone()), Ty::Int));
         self.allocation.insert((Some(name), location), spelled.clone());
         self.call_it(id, spelled.clone());
         spelled
@@ -87,11 +87,11 @@ impl<'a, L: Language> Namer<'a, L> {
     }
 
     pub fn buffer(&mut self, id: BufferId) -> String {
-        let id: BufferId = if L::REUSES { self.schedule.storage[id.index()] } else { id };
+        let id = if L::REUSES { self.schedule.storage[id.index()] } else { id };
         if let Some(known) = self.buffers.get(&id) {
             return known.clone();
         }
-        let name: Name = match (self.graph.names.buffers.get(&id), &self.graph.buffer(id).kind) {
+        let name = match (self.graph.names.buffers.get(&id), &self.graph.buffer(id).kind) {
             (_, BufferKind::Table(_)) => self.numbered("T"),
             (Some(Label::Named(stem)), _) => Name::new(stem),
             (Some(Label::Weights), _) => Name::new("w"),
@@ -100,21 +100,21 @@ impl<'a, L: Language> Namer<'a, L> {
             (Some(Label::Tape), _) => self.numbered("tape"),
             (None, _) => self.numbered("a"),
         };
-        let spelled: String = self.distinct(name);
+        let spelled = self.distinct(name);
         self.buffers.insert(id, spelled.clone());
         spelled
     }
 
     fn numbered(&mut self, stem: &'static str) -> Name {
-        let number: &mut usize = self.numbers.entry(stem).or_default();
+        let number = self.numbers.entry(stem).or_default();
         *number += 1;
         Name::new(&format!("{stem}{}", *number - 1))
     }
 
     fn distinct(&mut self, name: Name) -> String {
         loop {
-            let next: &mut usize = self.versions.entry(name.clone()).or_default();
-            let spelled: String = L::spell(&Symbol { name: name.clone(), version: std::mem::replace(next, *next + 1) });
+            let next = self.versions.entry(name.clone()).or_default();
+            let spelled = L::spell(&Symbol { name: name.clone(), version: std::mem::replace(next, *next + 1) });
             if !L::is_reserved(&spelled) && self.taken.insert(spelled.clone()) {
                 return spelled;
             }
@@ -145,11 +145,9 @@ fn words(tokens: TokenStream, parameters: &[String], found: &mut Vec<String>) {
         match tree {
             TokenTree::Group(group) => words(group.stream(), parameters, found),
             TokenTree::Ident(ident) => {
-                let word: String = ident.to_string();
-                let parameter: Option<&String> =
-                    word.strip_prefix("__p").and_then(|at| parameters.get(at.parse::<usize>().ok()?));
-                let is_glue: bool =
-                    word.starts_with("__") || ["f32", "f64", "mut", "as", "usize"].contains(&word.as_str());
+                let word = ident.to_string();
+                let parameter = word.strip_prefix("__p").and_then(|at| parameters.get(at.parse::<usize>().ok()?));
+                let is_glue = word.starts_with("__") || ["f32", "f64", "mut", "as", "usize"].contains(&word.as_str());
                 found.extend(parameter.cloned().or((!is_glue).then_some(word)));
             }
             _ => {}

@@ -10,7 +10,7 @@ impl Language for Plain {
 
     fn spell(Symbol { name, version }: &Symbol) -> String {
         let indices: String = name.indices.iter().map(|index| format!("[{index}]")).collect();
-        let version: String = if *version < 3 { "'".repeat(*version) } else { format!("#{version}") };
+        let version = if *version < 3 { "'".repeat(*version) } else { format!("#{version}") };
         format!("{}{indices}{version}", name.stem)
     }
 }
@@ -58,7 +58,7 @@ impl Text {
 
     /// Keeps the order of evaluation. Comparisons and logic always bracket their like.
     pub fn joined(left: Text, (sign, level): (&str, Level), right: Text) -> Text {
-        let [for_left, for_right]: [Level; 2] = match level {
+        let [for_left, for_right] = match level {
             Level::Sum => [Level::Sum, Level::Product],
             Level::Product => [Level::Product, Level::Sign],
             Level::Logic => [Level::Comparison; 2],
@@ -68,7 +68,7 @@ impl Text {
     }
 
     pub fn signed(text: String) -> Text {
-        let level: Level = if text.starts_with('-') { Level::Sign } else { Level::Atom };
+        let level = if text.starts_with('-') { Level::Sign } else { Level::Atom };
         Text(text, level)
     }
 }

@@ -32,7 +32,7 @@ pub const OPAQUE: &str = "it uses passive Rust, such as an outside const, an int
 
 /// `model` has every float parameter as an input, and `roles` says what each really is.
 pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>), &'static str> {
-    let graph: &mut Graph = &mut model.graph;
+    let graph = &mut model.graph;
     let length = |graph: &Graph, len: NodeId| graph.as_int(len).map(|len| len as usize).ok_or(SIZED);
     let lens = model
         .outputs
@@ -41,11 +41,11 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
     let output_lens: Vec<usize> = lens.collect::<Result<_, _>>()?;
     let mut ports: Vec<Port> = Vec::new();
     let mut passive: IndexMap<BufferId, BufferId> = IndexMap::new();
-    let mut next: [usize; 3] = [0, 0, output_lens[..model.results].iter().sum()];
+    let mut next = [0, 0, output_lens[..model.results].iter().sum()];
     for (input, &role) in model.inputs.iter().zip(roles) {
-        let len: usize = length(graph, input.len)?;
+        let len = length(graph, input.len)?;
         graph.buffer_mut(input.buffer).len = Some(len);
-        let mut buffer: BufferId = input.buffer;
+        let mut buffer = input.buffer;
         if role != Role::Input {
             buffer = graph.new_buffer(Ty::Float, BufferKind::Input, Some(len), Dependence::Passive);
             graph.names.buffers.get(&input.buffer).cloned().into_iter().for_each(|label| graph.label(buffer, label));
@@ -76,7 +76,7 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         });
     }
     model.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| copies[id.index()]));
-    let results: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, Some(total), Dependence::Active);
+    let results = graph.new_buffer(Ty::Float, BufferKind::Output, Some(total), Dependence::Active);
     graph.label(results, Label::Named("outputs".into()));
     ports.push(Port { buffer: results, role: Role::Output, offset: 0 });
     (model.prologue, model.writes, model.epilogue) = Default::default();
@@ -98,9 +98,9 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
 }
 
 fn copy(graph: &mut Graph, (from, start): (BufferId, NodeId), (to, offset): (BufferId, usize), len: NodeId) -> Stmt {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
-    let var: NodeId = graph.var(Ty::Float, id, Dependence::Active);
-    let body: Block = vec![
+    let (id, counter) = graph.new_loop(LoopId::TOP);
+    let var = graph.var(Ty::Float, id, Dependence::Active);
+    let body = vec![
         Stmt::Load { var, buffer: from, index: graph.integer(IntOp::Add, start, counter) },
         Stmt::Store { buffer: to, index: graph.offset(counter, offset as i64), value: var },
     ];
@@ -127,9 +127,9 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         return Err("it can return an error, which a C function without a result cannot; return the floats themselves");
     }
     remove(&mut model.body);
-    let graph: &Graph = &model.graph;
+    let graph = &model.graph;
     let mut roots: Vec<NodeId> = model.writes.iter().map(|write| write.value).collect();
-    let mut defined: Vec<bool> = vec![false; graph.node_count()];
+    let mut defined = vec![false; graph.node_count()];
     for stmt in model.body.iter().chain(&model.epilogue) {
         roots.extend(operands_within(std::slice::from_ref(stmt)));
         stmt.walk(&mut |inner| inner.for_each_definition(|var| defined[var.index()] = true));

@@ -18,7 +18,7 @@ impl Graph {
 
     fn affine_within(&mut self, id: NodeId, counter: NodeId, budget: &mut u32) -> Option<Affine> {
         *budget = budget.checked_sub(1)?;
-        let zero: NodeId = self.int(0);
+        let zero = self.int(0);
         if self[id].scope != self[counter].scope {
             return Some(Affine { start: id, step: zero });
         }
@@ -26,9 +26,9 @@ impl Graph {
             return Some(Affine { start: zero, step: self.int(1) });
         }
         let Node { op: Op::Integer(op), args: [a, b, _], .. } = self[id] else { return None };
-        let a: Affine = self.affine_within(a, counter, budget)?;
-        let b: Affine = self.affine_within(b, counter, budget)?;
-        let step: NodeId = match op {
+        let a = self.affine_within(a, counter, budget)?;
+        let b = self.affine_within(b, counter, budget)?;
+        let step = match op {
             IntOp::Add | IntOp::Sub => self.integer(op, a.step, b.step),
             IntOp::Mul if b.step == zero => self.integer(op, a.step, b.start),
             IntOp::Mul if a.step == zero => self.integer(op, b.step, a.start),

@@ -287,8 +287,8 @@ impl Stmt {
     }
 
     pub fn call(&self) -> Option<Call<'_>> {
-        let code: &[Piece] = self.residual_code()?;
-        let end: usize = code.iter().position(|piece| matches!(piece, Piece::EndOfCall))?;
+        let code = self.residual_code()?;
+        let end = code.iter().position(|piece| matches!(piece, Piece::EndOfCall))?;
         Some(Call { scalar: &code[..end], on_lanes: &code[end + 1..] })
     }
 
@@ -326,7 +326,7 @@ impl Stmt {
 
     /// Whether `test` accepts this statement or one inside it.
     pub fn contains(&self, mut test: impl FnMut(&Stmt) -> bool) -> bool {
-        let mut found: bool = false;
+        let mut found = false;
         self.walk(&mut |stmt| found |= test(stmt));
         found
     }

@@ -85,8 +85,8 @@ impl Graph {
     /// for after its last read, which keeps other temporaries out of the memory until then.
     pub fn read_only_view(&mut self, temporary: BufferId, len: NodeId) -> (BufferId, Stmt, Stmt) {
         let Buffer { ty, len: fixed, dependence, .. } = *self.buffer(temporary);
-        let input: BufferId = self.new_buffer(ty, BufferKind::Input, fixed, dependence);
-        let bound: Stmt = Stmt::bind(input, code![Glue::Prefix, temporary, len]);
+        let input = self.new_buffer(ty, BufferKind::Input, fixed, dependence);
+        let bound = Stmt::bind(input, code![Glue::Prefix, temporary, len]);
         (input, bound, Stmt::residual(code![Glue::KeepAlive, temporary]))
     }
 }

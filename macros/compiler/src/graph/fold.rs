@@ -28,17 +28,17 @@ impl Graph {
 
     /// `id` again, on the operands that `replace` gives.
     pub fn rebuild(&mut self, id: NodeId, mut replace: impl FnMut(NodeId) -> NodeId) -> NodeId {
-        let node: Node = self[id];
-        let mut args: [NodeId; 3] = node.args;
-        let mut changed: bool = false;
+        let node = self[id];
+        let mut args = node.args;
+        let mut changed = false;
         for arg in &mut args[..node.operands().len()] {
-            let old: NodeId = std::mem::replace(arg, replace(*arg));
+            let old = std::mem::replace(arg, replace(*arg));
             changed |= old != *arg;
         }
         if !changed {
             return id;
         }
-        let copy: NodeId = self.apply(node.op, &args[..node.operands().len()]);
+        let copy = self.apply(node.op, &args[..node.operands().len()]);
         self.name_after(copy, &[id]);
         copy
     }
@@ -46,7 +46,7 @@ impl Graph {
     /// `root` with the nodes that `copies` maps replaced. Adds all that it visits to `copies`.
     pub fn substitute(&mut self, root: NodeId, copies: &mut IndexMap<NodeId, NodeId>) -> NodeId {
         for id in self.backward_slice(&[root], |id| copies.contains_key(&id)) {
-            let copy: NodeId = self.rebuild(id, |operand| copies[&operand]);
+            let copy = self.rebuild(id, |operand| copies[&operand]);
             copies.insert(id, copy);
         }
         copies[&root]
@@ -94,7 +94,7 @@ impl Graph {
     }
 
     pub fn read(&mut self, buffer: BufferId, index: NodeId) -> NodeId {
-        let ty: Ty = self.buffer(buffer).ty;
+        let ty = self.buffer(buffer).ty;
         if let (BufferKind::Table(entries), Some(at)) = (&self.buffer(buffer).kind, self.as_int(index)) {
             return entries.get(at as usize).copied().unwrap_or_else(|| self.zero(ty));
         }
@@ -102,7 +102,7 @@ impl Graph {
     }
 
     pub fn read_at(&mut self, buffer: BufferId, index: usize) -> NodeId {
-        let index: NodeId = self.int(index as i64);
+        let index = self.int(index as i64);
         self.read(buffer, index)
     }
 
@@ -115,7 +115,7 @@ impl Graph {
             let values: Vec<f64> = args.iter().filter_map(number).collect();
             return self.float(prim.evaluate(self.precision, &values));
         }
-        let simpler: Option<NodeId> = match *args {
+        let simpler = match *args {
             [a] if matches!(prim, Prim::Neg) => self.negated(a),
             [a, b] => self.simplify(prim, a, b),
             _ => None,
@@ -132,10 +132,10 @@ impl Graph {
         const ONE: u64 = 1f64.to_bits();
         const MINUS_ONE: u64 = (-1f64).to_bits();
         const NEG: Op = Op::Math(Prim::Neg);
-        let left: &Node = &self[a];
-        let right: &Node = &self[b];
-        let inner_a: NodeId = left.args[0];
-        let inner_b: NodeId = right.args[0];
+        let left = &self[a];
+        let right = &self[b];
+        let inner_a = left.args[0];
+        let inner_b = right.args[0];
         Some(match (prim, left.op, right.op) {
             (Prim::Add, _, Op::Float(MINUS_ZERO)) | (Prim::Sub, _, Op::Float(0)) => a,
             (Prim::Add, Op::Float(MINUS_ZERO), _) | (Prim::Mul, Op::Float(ONE), _) => b,
@@ -146,11 +146,11 @@ impl Graph {
             (Prim::Add, NEG, _) => self.math(Prim::Sub, &[b, inner_a]),
             (Prim::Sub, _, NEG) => self.math(Prim::Add, &[a, inner_b]),
             (Prim::Mul | Prim::Div, NEG, _) => {
-                let magnitude: NodeId = self.math(prim, &[inner_a, b]);
+                let magnitude = self.math(prim, &[inner_a, b]);
                 self.neg(magnitude)
             }
             (Prim::Mul | Prim::Div, _, NEG) => {
-                let magnitude: NodeId = self.math(prim, &[a, inner_b]);
+                let magnitude = self.math(prim, &[a, inner_b]);
                 self.neg(magnitude)
             }
             (Prim::Powi, _, Op::Int(0)) => self.float(1.0),
@@ -181,7 +181,7 @@ impl Graph {
     fn lift_offsets(&mut self, op: IntOp, a: NodeId, b: NodeId) -> Option<NodeId> {
         let (left, shift) = self.split_offset(a);
         let (right, other) = self.split_offset(b);
-        let (base, offset): (NodeId, i64) = match (op, self.as_int(b)) {
+        let (base, offset) = match (op, self.as_int(b)) {
             (IntOp::Add, Some(constant)) if shift != 0 => (left, shift.wrapping_add(constant)),
             (IntOp::Mul, Some(constant)) if shift != 0 => (self.integer(op, left, b), shift.wrapping_mul(constant)),
             (IntOp::Add | IntOp::Sub, None) if shift != 0 || other != 0 => {
@@ -204,18 +204,18 @@ impl Graph {
 
     /// `a + constant`
     pub fn offset(&mut self, a: NodeId, constant: i64) -> NodeId {
-        let constant: NodeId = self.int(constant);
+        let constant = self.int(constant);
         self.integer(IntOp::Add, a, constant)
     }
 
     /// `a * constant`
     pub fn scale(&mut self, a: NodeId, constant: i64) -> NodeId {
-        let constant: NodeId = self.int(constant);
+        let constant = self.int(constant);
         self.integer(IntOp::Mul, a, constant)
     }
 
     pub fn compare(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
-        let order: Option<std::cmp::Ordering> = match (self[a].op, self[b].op) {
+        let order = match (self[a].op, self[b].op) {
             (Op::Int(a), Op::Int(b)) if op == Op::LessUnsigned => Some((a as u64).cmp(&(b as u64))),
             (Op::Int(a), Op::Int(b)) => Some(a.cmp(&b)),
             (Op::Float(a), Op::Float(b)) if self.precision != Precision::Generic => {
@@ -239,7 +239,7 @@ impl Graph {
     }
 
     pub fn int_min(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let less: NodeId = self.compare(Op::Less, a, b);
+        let less = self.compare(Op::Less, a, b);
         self.select(less, a, b)
     }
 
@@ -250,7 +250,7 @@ impl Graph {
     }
 
     pub fn int_max(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let less: NodeId = self.compare(Op::Less, a, b);
+        let less = self.compare(Op::Less, a, b);
         self.select(less, b, a)
     }
 
@@ -268,7 +268,7 @@ impl Graph {
 
     /// Whether `a` is visibly a conjunction that includes `b`.
     pub fn implies(&self, a: NodeId, b: NodeId) -> bool {
-        let mut pending: Vec<NodeId> = vec![a];
+        let mut pending = vec![a];
         for _ in 0..MAX_IMPLICATION_NODES {
             match pending.pop() {
                 Some(next) if next == b => return true,
@@ -316,15 +316,15 @@ impl Graph {
             Node { op: Op::Select, args, .. } if args[0] == condition => args[side],
             _ => id,
         };
-        let then: NodeId = side(then, 1);
-        let otherwise: NodeId = side(otherwise, 2);
+        let then = side(then, 1);
+        let otherwise = side(otherwise, 2);
         if then == otherwise {
             return then;
         }
         if self[then].ty == Ty::Bool {
-            let opposite: NodeId = self.not(condition);
-            let first: NodeId = self.and(condition, then);
-            let second: NodeId = self.and(opposite, otherwise);
+            let opposite = self.not(condition);
+            let first = self.and(condition, then);
+            let second = self.and(opposite, otherwise);
             return self.or(first, second);
         }
         self.intern(Op::Select, &[condition, then, otherwise], self[then].ty)

@@ -41,19 +41,19 @@ pub fn identity(op: Op, [a, b, c]: [NodeId; 3]) -> (u64, u64, u64) {
 impl Graph {
     /// The node for `op` on `operands`, as it stands.
     pub(super) fn intern(&mut self, op: Op, operands: &[NodeId], ty: Ty) -> NodeId {
-        let args: [NodeId; 3] = match *operands {
+        let args = match *operands {
             [a] => [a, NodeId::NONE, NodeId::NONE],
             [a, b] => [a, b, NodeId::NONE],
             [a, b, c] => [a, b, c],
             _ => [NodeId::NONE; 3],
         };
-        let slot: usize = self.slot(op, args);
-        let found: NodeId = self.interned[slot];
+        let slot = self.slot(op, args);
+        let found = self.interned[slot];
         if found.0 != NodeId::NONE.0 {
             return found;
         }
         let (scope, dependence) = self.inherited(op, operands);
-        let id: NodeId = NodeId(self.nodes.len() as u32);
+        let id = NodeId(self.nodes.len() as u32);
         self.nodes.push(Node { op, args, arity: operands.len() as u8, ty, scope, dependence: dependence.of_type(ty) });
         self.interned[slot] = id;
         if 2 * id.index() > self.interned.len() {
@@ -63,13 +63,13 @@ impl Graph {
     }
 
     pub fn inherited(&self, op: Op, mut operands: &[NodeId]) -> (LoopId, Dependence) {
-        let mut scope: LoopId = LoopId::TOP;
-        let mut dependence: Dependence = match op {
+        let mut scope = LoopId::TOP;
+        let mut dependence = match op {
             Op::Read(buffer) => self.buffer(buffer).dependence,
             _ => Dependence::Passive,
         };
         while let [first, rest @ ..] = operands {
-            let node: &Node = &self[*first];
+            let node = &self[*first];
             if node.scope.0 != 0 && self.depth(node.scope) > self.depth(scope) {
                 scope = node.scope;
             }
@@ -86,13 +86,13 @@ impl Graph {
 
     /// Where the node is, or where it belongs.
     pub fn slot(&self, op: Op, args: [NodeId; 3]) -> usize {
-        let table: &[NodeId] = &self.interned;
-        let nodes: &[Node] = &self.nodes;
-        let wanted: (u64, u64, u64) = identity(op, args);
-        let mut slot: usize = mix(wanted.0 ^ wanted.1.rotate_left(37), wanted.2) as usize & (table.len() - 1);
+        let table = &self.interned;
+        let nodes = &self.nodes;
+        let wanted = identity(op, args);
+        let mut slot = mix(wanted.0 ^ wanted.1.rotate_left(37), wanted.2) as usize & (table.len() - 1);
         while table[slot].0 != NodeId::NONE.0 {
-            let node: &Node = &nodes[table[slot].index()];
-            let known: (u64, u64, u64) = identity(node.op, node.args);
+            let node = &nodes[table[slot].index()];
+            let known = identity(node.op, node.args);
             if known.0 == wanted.0 && known.1 == wanted.1 && known.2 == wanted.2 {
                 break;
             }
@@ -106,7 +106,7 @@ impl Graph {
         for index in 0..self.nodes.len() {
             let Node { op, args, .. } = self.nodes[index];
             if !matches!(op, Op::Var) {
-                let slot: usize = self.slot(op, args);
+                let slot = self.slot(op, args);
                 self.interned[slot] = NodeId(index as u32);
             }
         }

@@ -29,7 +29,7 @@ pub fn run_with_residuals(
             memory.insert(buffer, vec![f64::NAN; graph.buffer(buffer).len.unwrap_or(0)]);
         }
     }
-    let values: Vec<(u64, f64)> = vec![(0, f64::NAN); graph.node_count()];
+    let values = vec![(0, f64::NAN); graph.node_count()];
     Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }.block(block)
 }
 
@@ -56,18 +56,18 @@ impl Machine<'_> {
                 self.values[var.index()].1 = self.cell(buffer, index).map_or(0.0, |c| *c)
             }
             Stmt::Store { buffer, index, value } | Stmt::Add { buffer, index, value } => {
-                let value: f64 = self.value(value);
+                let value = self.value(value);
                 if let Some(cell) = self.cell(buffer, index) {
                     *cell = if matches!(stmt, Stmt::Add { .. }) { *cell + value } else { value };
                 }
             }
             Stmt::Reserve { buffer, len } => {
-                let len: usize = self.value(len) as usize;
-                let cells: &mut Vec<f64> = self.memory.entry(buffer).or_default();
+                let len = self.value(len) as usize;
+                let cells = self.memory.entry(buffer).or_default();
                 cells.resize(len.max(cells.len()), f64::NAN);
             }
             Stmt::Push { buffer, value } => {
-                let value: f64 = self.value(value);
+                let value = self.value(value);
                 self.memory.entry(buffer).or_default().push(value);
             }
             Stmt::Pop { var, buffer } => {
@@ -82,7 +82,7 @@ impl Machine<'_> {
                 stmt.for_each_definition(|var| self.values[var.index()].1 = defined.next().unwrap_or(f64::NAN));
             }
             Stmt::Branch(ref branch) => {
-                let taken: bool = self.value(branch.condition) != 0.0;
+                let taken = self.value(branch.condition) != 0.0;
                 self.block(if taken { &branch.then } else { &branch.otherwise })?;
             }
             Stmt::Loop(ref looped) => self.repeat(looped)?,
@@ -114,7 +114,7 @@ impl Machine<'_> {
     }
 
     fn cell(&mut self, buffer: BufferId, index: NodeId) -> Option<&mut f64> {
-        let index: i64 = self.value(index) as i64;
+        let index = self.value(index) as i64;
         self.memory.get_mut(&buffer)?.get_mut(index as usize)
     }
 
@@ -141,14 +141,14 @@ impl Machine<'_> {
     }
 
     fn evaluate(&self, node: &Node) -> f64 {
-        let args: [f64; 3] = node.args.map(|operand| self.values.get(operand.index()).map_or(0.0, |known| known.1));
+        let args = node.args.map(|operand| self.values.get(operand.index()).map_or(0.0, |known| known.1));
         match node.op {
             Op::Float(bits) => f64::from_bits(bits),
             Op::Int(value) => value as f64,
             Op::Bool(value) => f64::from(value),
             Op::Var => unreachable!("statements assign variables"),
             Op::Read(buffer) => {
-                let index: usize = args[0] as i64 as usize;
+                let index = args[0] as i64 as usize;
                 match &self.graph.buffer(buffer).kind {
                     BufferKind::Table(entries) => entries.get(index).map_or(0.0, |&id| self.evaluate(&self.graph[id])),
                     _ => self.memory.get(&buffer).and_then(|cells| cells.get(index)).copied().unwrap_or(0.0),

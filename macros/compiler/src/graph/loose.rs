@@ -22,7 +22,7 @@ pub fn plus(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
         (Some(0.0), ..) => b,
         (_, Some(0.0), ..) => a,
         (.., Some(a), Some(b)) => {
-            let sum: NodeId = plus(graph, a, b);
+            let sum = plus(graph, a, b);
             graph.neg(sum)
         }
         (.., None, Some(b)) => graph.math(Prim::LooseSub, &[a, b]),
@@ -49,14 +49,14 @@ pub fn scaled(graph: &mut Graph, constant: f64, a: NodeId) -> NodeId {
         Op::Float(bits) => return graph.float(constant * f64::from_bits(bits)),
         Op::Math(Prim::Neg) => return scaled(graph, -constant, node.args[0]),
         Op::Math(Prim::Mul) => {
-            let gathered: Option<f64> = graph.as_float(node.args[0]).map(|inner| constant * inner);
+            let gathered = graph.as_float(node.args[0]).map(|inner| constant * inner);
             if let Some(gathered) = gathered.filter(|&product| (product as f32).is_normal()) {
                 return scaled(graph, gathered, node.args[1]);
             }
         }
         _ => {}
     }
-    let constant: NodeId = graph.float(constant);
+    let constant = graph.float(constant);
     graph.math(Prim::Mul, &[constant, a])
 }
 
@@ -68,7 +68,7 @@ pub fn mul_strong_zero(graph: &mut Graph, a: NodeId, b: NodeId) -> NodeId {
     match (graph.negated(a), graph.negated(b)) {
         (None, None) => graph.math(Prim::MulStrongZero, &[a, b]),
         (left, right) => {
-            let size: NodeId = mul_strong_zero(graph, left.unwrap_or(a), right.unwrap_or(b));
+            let size = mul_strong_zero(graph, left.unwrap_or(a), right.unwrap_or(b));
             if left.is_some() && right.is_some() { size } else { graph.neg(size) }
         }
     }

@@ -78,7 +78,7 @@ pub enum BufferKind {
 
 impl Graph {
     pub fn new(precision: Precision) -> Self {
-        let interned: Vec<NodeId> = vec![NodeId::NONE; 256];
+        let interned = vec![NodeId::NONE; 256];
         Self {
             precision,
             names: Names::default(),
@@ -149,14 +149,14 @@ impl Graph {
         if let Some(found) = self.buffers.iter().position(same) {
             return BufferId(found as u32);
         }
-        let ty: Ty = constants.first().map_or(Ty::Float, |&first| self[first].ty);
+        let ty = constants.first().map_or(Ty::Float, |&first| self[first].ty);
         self.new_buffer(ty, BufferKind::Table(constants.into()), Some(constants.len()), Dependence::Passive)
     }
 
     /// A new loop directly inside `parent`, and its counter.
     pub fn new_loop(&mut self, parent: LoopId) -> (LoopId, NodeId) {
         self.loop_depths.push(self.depth(parent) + 1);
-        let id: LoopId = LoopId(self.loop_depths.len() as u32 - 1);
+        let id = LoopId(self.loop_depths.len() as u32 - 1);
         (id, self.var(Ty::Int, id, Dependence::Passive))
     }
 
@@ -166,7 +166,7 @@ impl Graph {
 
     /// A value that a statement in `scope` defines.
     pub fn var(&mut self, ty: Ty, scope: LoopId, dependence: Dependence) -> NodeId {
-        let dependence: Dependence = dependence.of_type(ty);
+        let dependence = dependence.of_type(ty);
         self.nodes.push(Node { op: Op::Var, args: [NodeId::NONE; 3], arity: 0, ty, scope, dependence });
         NodeId(self.nodes.len() as u32 - 1)
     }
@@ -177,7 +177,7 @@ impl Graph {
 
     /// Marks, by node index, `roots` and all that they are computed from. Variables are leaves.
     pub fn reachable(&self, roots: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
-        let mut marked: Vec<bool> = vec![false; self.nodes.len()];
+        let mut marked = vec![false; self.nodes.len()];
         let mut pending: Vec<NodeId> = roots.into_iter().collect();
         while let Some(id) = pending.pop() {
             if !marked[id.index()] {
@@ -198,7 +198,7 @@ impl Graph {
         // A bit for each node. Operands precede their users, so none is after the last root.
         let mut seen = vec![0u64; roots.iter().max().map_or(0, |last| last.index() / 64 + 1)];
         let mut found: Vec<NodeId> = Vec::new();
-        let mut pending: Vec<NodeId> = roots.to_vec();
+        let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
             let word = &mut seen[id.index() / 64];
             let bit = 1 << (id.0 % 64);

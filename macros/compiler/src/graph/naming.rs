@@ -33,7 +33,7 @@ impl Graph {
 
     pub fn inherit(&mut self, id: NodeId, members: &[NodeId]) {
         let [first, last] = [members.first(), members.last()].map(|member| self.names.nodes.get(member?));
-        let name: Name = match (first, last) {
+        let name = match (first, last) {
             (Some(first), Some(last)) if first == last => first.clone(),
             (Some(first), Some(last)) if first.stem == last.stem => Name::new(&first.stem),
             (Some(first), Some(_)) => Name::new(first.stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_')),

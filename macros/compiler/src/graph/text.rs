@@ -6,12 +6,12 @@ use std::fmt::Write;
 impl Graph {
     /// The statements of `block`, one a line, and then the nodes that they read.
     pub fn text(&self, block: &[Stmt]) -> String {
-        let mut out: String = String::new();
+        let mut out = String::new();
         self.write_block(block, 0, &mut out);
-        let roots: Vec<NodeId> = operands_within(block);
+        let roots = operands_within(block);
         for id in self.backward_slice(&roots, |id| self[id].operands().is_empty()) {
             let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect();
-            let op: String = match self[id].op {
+            let op = match self[id].op {
                 Op::Math(prim) => format!("{prim:?}"),
                 Op::Integer(op) => format!("Int{op:?}"),
                 op => format!("{op:?}"),
@@ -31,7 +31,7 @@ impl Graph {
     }
 
     fn write_block(&self, block: &[Stmt], depth: usize, out: &mut String) {
-        let indent: String = "  ".repeat(depth);
+        let indent = "  ".repeat(depth);
         for stmt in block {
             let _ = writeln!(out, "{indent}{}", self.heading(stmt));
             match stmt {
@@ -60,10 +60,10 @@ impl Graph {
             }
             Stmt::Branch(ref branch) => format!("if {}", self.name(branch.condition)),
             Stmt::Loop(ref looped) => {
-                let mut line: String = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
+                let mut line = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
                 for carried in &looped.carried {
-                    let initial: String = self.name(carried.initial);
-                    let next: String = self.name(carried.next);
+                    let initial = self.name(carried.initial);
+                    let next = self.name(carried.next);
                     let _ = write!(line, ", {:?} = {initial} then {next} into {:?}", carried.current, carried.result);
                 }
                 looped.stop.iter().fold(line, |line, &stop| format!("{line}, until {}", self.name(stop)))

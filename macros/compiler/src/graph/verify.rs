@@ -8,7 +8,7 @@
 use super::{BufferKind, Graph, LoopId, NodeId, Op, Stmt};
 
 pub fn verify(graph: &Graph, block: &[Stmt]) -> Result<(), String> {
-    let mut verifier: Verifier = Verifier { graph, ready: vec![false; graph.node_count()], open: vec![LoopId::TOP] };
+    let mut verifier = Verifier { graph, ready: vec![false; graph.node_count()], open: vec![LoopId::TOP] };
     verifier.block(block)
 }
 
@@ -48,7 +48,7 @@ impl Verifier<'_> {
                 self.define(looped.counter)?;
                 for carried in &looped.carried {
                     self.define(carried.current)?;
-                    let others: [NodeId; 3] = [carried.initial, carried.next, carried.result];
+                    let others = [carried.initial, carried.next, carried.result];
                     if others.iter().any(|&id| self.graph[id].ty != self.graph[carried.current].ty) {
                         return Err(format!("{:?} changes its type", carried.current));
                     }
@@ -63,7 +63,7 @@ impl Verifier<'_> {
     }
 
     fn define(&mut self, var: NodeId) -> Result<(), String> {
-        let misplaced: bool = self.graph[var].op != Op::Var || self.open.last() != Some(&self.graph[var].scope);
+        let misplaced = self.graph[var].op != Op::Var || self.open.last() != Some(&self.graph[var].scope);
         if std::mem::replace(&mut self.ready[var.index()], true) || misplaced {
             return Err(format!("{var:?} is defined twice, or outside its scope"));
         }
@@ -71,7 +71,7 @@ impl Verifier<'_> {
     }
 
     fn read(&mut self, root: NodeId) -> Result<(), String> {
-        let mut pending: Vec<NodeId> = vec![root];
+        let mut pending = vec![root];
         while let Some(id) = pending.pop() {
             if !self.open.contains(&self.graph[id].scope) {
                 return Err(format!("{id:?} is read outside its loop"));

@@ -56,7 +56,7 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
         });
     }
     let mut outputs: Vec<BufferId> = Vec::new();
-    let mut needed: Vec<NodeId> = operands_within(&model.epilogue);
+    let mut needed = operands_within(&model.epilogue);
     for output in &model.outputs {
         let Output::Memory { buffer, start, len } = *output else { return None };
         outputs.push(buffer);
@@ -66,7 +66,7 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     let is_inner = |buffer: BufferId| loaded.contains(&buffer) && !outputs.contains(&buffer);
     let is_lent = |stmt: &Stmt| stmt.residual_buffers().any(|buffer| loaded.contains(&buffer));
     let is_shared = |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.residual_buffers()).any(is_inner);
-    let is_closed: bool = !loaded.is_empty()
+    let is_closed = !loaded.is_empty()
         && loaded.iter().all(|&buffer| !is_inner(buffer) || model.graph.buffer(buffer).kind == BufferKind::Temporary)
         && !body.iter().any(|stmt| stmt.contains(is_lent))
         && !model.prologue.iter().chain(&model.epilogue).any(|stmt| stmt.contains(is_shared))
@@ -74,7 +74,7 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     is_closed.then_some(())?;
 
     let Model { graph, memories, .. } = model;
-    let mut inliner: Inliner =
+    let mut inliner =
         Inliner { graph, outputs, memories, layers: Vec::new(), loaded, renamed: IndexMap::new(), copied: 0 };
     inliner.block(body, Place { looped: None, guard: None, is_plain: true })
 }
@@ -90,21 +90,21 @@ impl Inliner<'_> {
             match &mut stmt {
                 Stmt::Branch(branch) => {
                     branch.condition = self.value(branch.condition);
-                    let conditions: [NodeId; 2] = [branch.condition, self.graph.not(branch.condition)];
+                    let conditions = [branch.condition, self.graph.not(branch.condition)];
                     for (side, condition) in [&mut branch.then, &mut branch.otherwise].into_iter().zip(conditions) {
-                        let guard: Option<NodeId> = both(self.graph, place.guard, Some(condition));
-                        let is_plain: bool = place.is_plain && place.looped.is_some();
+                        let guard = both(self.graph, place.guard, Some(condition));
+                        let is_plain = place.is_plain && place.looped.is_some();
                         *side = self.block(side, Place { guard, is_plain, ..place })?;
                     }
                 }
                 Stmt::Loop(looped) => self.repeat(looped, place)?,
                 _ => stmt.replace_operands(&mut |id| self.value(id)),
             }
-            let buffer: Option<BufferId> = stmt.buffer().filter(|buffer| self.loaded.contains(buffer));
+            let buffer = stmt.buffer().filter(|buffer| self.loaded.contains(buffer));
             match (&stmt, buffer) {
                 (_, None) | (Stmt::Reserve { .. }, _) => {}
                 (&Stmt::Load { var, index, .. }, Some(buffer)) => {
-                    let formula: NodeId = self.element(buffer, index)?;
+                    let formula = self.element(buffer, index)?;
                     self.renamed.insert(var, formula);
                     continue;
                 }
@@ -119,7 +119,7 @@ impl Inliner<'_> {
     fn repeat(&mut self, looped: &mut Loop, around: Place) -> Option<()> {
         keeps_iterations_apart(looped, &self.loaded).then_some(())?;
         looped.trips = self.value(looped.trips);
-        let is_plain: bool = around.is_plain && around.looped.is_none() && looped.stop.is_none();
+        let is_plain = around.is_plain && around.looped.is_none() && looped.stop.is_none();
         looped.body =
             self.block(&looped.body, Place { looped: Some((looped.counter, looped.trips)), is_plain, ..around })?;
         for carried in &mut looped.carried {
@@ -132,14 +132,14 @@ impl Inliner<'_> {
     fn add_layer(&mut self, buffer: BufferId, index: NodeId, value: NodeId, place: Place) -> Option<()> {
         place.is_plain.then_some(())?;
         let graph: &mut Graph = self.graph;
-        let one: NodeId = graph.int(1);
-        let mut layer: Layer = Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
+        let one = graph.int(1);
+        let mut layer = Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
         if let Some((counter, trips)) = place.looped {
             let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect();
-            let varying: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
+            let varying = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
             varying.iter().all(|&id| graph[id].op != Op::Var || id == counter).then_some(())?;
-            let first: NodeId = graph.affine(index, counter).filter(|index| index.step == one)?.start;
-            let zero: NodeId = graph.int(0);
+            let first = graph.affine(index, counter).filter(|index| index.step == one)?.start;
+            let zero = graph.int(0);
             layer = Layer { first, count: graph.int_max(trips, zero), counter: Some(counter), ..layer };
         }
         self.layers.push(layer);
@@ -148,28 +148,28 @@ impl Inliner<'_> {
 
     /// What the layers so far leave at `index`.
     fn element(&mut self, buffer: BufferId, index: NodeId) -> Option<NodeId> {
-        let zero: NodeId = self.graph.int(0);
+        let zero = self.graph.int(0);
         // A temporary is never read where it has not been written, but the caller's memory may be.
-        let is_temporary: bool = self.graph.buffer(buffer).kind == BufferKind::Temporary;
-        let whole: Option<NodeId> =
+        let is_temporary = self.graph.buffer(buffer).kind == BufferKind::Temporary;
+        let whole =
             self.memories.iter().find(|memory| memory.0 == buffer).map(|memory| self.graph.int_max(memory.1, zero));
         let mut element: Option<NodeId> = None;
         for layer in self.layers.iter().filter(|layer| layer.buffer == buffer) {
             let graph: &mut Graph = self.graph;
-            let distance: NodeId = graph.integer(IntOp::Sub, index, layer.first);
+            let distance = graph.integer(IntOp::Sub, index, layer.first);
             let mut copies: IndexMap<NodeId, NodeId> =
                 layer.counter.map(|counter| (counter, distance)).into_iter().collect();
-            let value: NodeId = graph.substitute(layer.value, &mut copies);
-            let guard: Option<NodeId> = layer.guard.map(|guard| graph.substitute(guard, &mut copies));
+            let value = graph.substitute(layer.value, &mut copies);
+            let guard = layer.guard.map(|guard| graph.substitute(guard, &mut copies));
             self.copied += copies.len();
             (self.copied <= MAX_SUBSTITUTED_NODES).then_some(())?;
-            let covers_all: bool = layer.guard.is_none() && layer.first == zero && Some(layer.count) == whole;
+            let covers_all = layer.guard.is_none() && layer.first == zero && Some(layer.count) == whole;
             element = match element {
                 _ if covers_all => Some(value),
                 None => is_temporary.then_some(value),
                 Some(earlier) => {
-                    let is_within: NodeId = graph.compare(Op::LessUnsigned, distance, layer.count);
-                    let applies: NodeId = guard.map_or(is_within, |guard| graph.and(is_within, guard));
+                    let is_within = graph.compare(Op::LessUnsigned, distance, layer.count);
+                    let applies = guard.map_or(is_within, |guard| graph.and(is_within, guard));
                     Some(graph.select(applies, value, earlier))
                 }
             };

@@ -18,12 +18,12 @@ pub fn lower(graph: &mut Graph) -> Rewritten {
 
 /// The derivative of `tanh` as `4e / (1 + e)²` with `e = exp(-2|x|)`, which neither overflows nor cancels.
 pub fn tanh_derivative(graph: &mut Graph, x: NodeId) -> NodeId {
-    let size: NodeId = graph.math(Prim::Abs, &[x]);
-    let one: NodeId = graph.float(1.0);
-    let exponent: NodeId = scaled(graph, -2.0, size);
-    let decay: NodeId = graph.math(Prim::Exp, &[exponent]);
-    let sum: NodeId = graph.math(Prim::Add, &[one, decay]);
-    let above: NodeId = scaled(graph, 4.0, decay);
-    let below: NodeId = times(graph, sum, sum);
+    let size = graph.math(Prim::Abs, &[x]);
+    let one = graph.float(1.0);
+    let exponent = scaled(graph, -2.0, size);
+    let decay = graph.math(Prim::Exp, &[exponent]);
+    let sum = graph.math(Prim::Add, &[one, decay]);
+    let above = scaled(graph, 4.0, decay);
+    let below = times(graph, sum, sum);
     graph.math(Prim::Div, &[above, below])
 }

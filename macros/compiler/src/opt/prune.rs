@@ -9,7 +9,7 @@ pub fn prune(graph: &Graph, block: &mut Block) {
 
 /// The same for a part of a program, whose rest reads `operands` and the buffers `loaded`.
 pub fn prune_for(graph: &Graph, block: &mut Block, operands: Vec<NodeId>, loaded: Vec<BufferId>) {
-    let mut needs: Needs = Needs {
+    let mut needs = Needs {
         graph,
         entries: Vec::new(),
         definers: vec![None; graph.node_count()],
@@ -44,7 +44,7 @@ struct Needs<'a> {
 impl Needs<'_> {
     fn list(&mut self, block: &[Stmt], parent: Option<usize>) {
         for stmt in block {
-            let at: usize = self.entries.len();
+            let at = self.entries.len();
             if self.is_observable(stmt) {
                 self.roots.push(at);
             }
@@ -54,13 +54,13 @@ impl Needs<'_> {
                 for carried in &looped.carried {
                     self.definers[carried.current.index()] = Some(self.entries.len());
                     self.definers[carried.result.index()] = Some(self.entries.len());
-                    let operands: Vec<NodeId> = vec![carried.initial, carried.next];
+                    let operands = vec![carried.initial, carried.next];
                     self.entries.push(Entry { parent: Some(at), operands, loaded: Vec::new() });
                 }
                 self.list(&looped.body, Some(at));
                 continue;
             }
-            let mut entry: Entry = Entry { parent, ..Entry::default() };
+            let mut entry = Entry { parent, ..Entry::default() };
             stmt.for_each_operand(|id| entry.operands.push(id));
             stmt.for_each_definition(|var| self.definers[var.index()] = Some(at));
             match (stmt, stmt.buffer()) {
@@ -102,9 +102,9 @@ impl Needs<'_> {
 
     /// By entry: whether it stays.
     fn mark(mut self) -> Vec<bool> {
-        let mut live: Vec<bool> = vec![false; self.entries.len()];
-        let mut seen: Vec<bool> = vec![false; self.graph.node_count()];
-        let mut pending: Vec<usize> = self.roots;
+        let mut live = vec![false; self.entries.len()];
+        let mut seen = vec![false; self.graph.node_count()];
+        let mut pending = self.roots;
         while let Some(at) = pending.pop() {
             if std::mem::replace(&mut live[at], true) {
                 continue;
@@ -130,7 +130,7 @@ impl Needs<'_> {
 
 fn sweep(graph: &Graph, block: &mut Block, live: &mut impl Iterator<Item = bool>) {
     for mut stmt in std::mem::take(block) {
-        let stays: bool = live.next() == Some(true);
+        let stays = live.next() == Some(true);
         match &mut stmt {
             Stmt::Branch(branch) => {
                 sweep(graph, &mut branch.then, live);

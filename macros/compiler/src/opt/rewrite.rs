@@ -16,12 +16,11 @@ impl Rewritten {
         mut rule: impl FnMut(&mut Graph, NodeId, &Node, &[NodeId]) -> Option<NodeId>,
     ) -> Self {
         let mut new: Vec<NodeId> = Vec::with_capacity(graph.node_count());
-        let mut has_changed: bool = false;
+        let mut has_changed = false;
         for index in 0..graph.node_count() {
-            let id: NodeId = NodeId(index as u32);
-            let node: Node = graph[NodeId(index as u32)];
-            let better: Option<NodeId> =
-                if matches!(node.op, Op::Math(_) | Op::Var) { rule(graph, id, &node, &new) } else { None };
+            let id = NodeId(index as u32);
+            let node = graph[NodeId(index as u32)];
+            let better = if matches!(node.op, Op::Math(_) | Op::Var) { rule(graph, id, &node, &new) } else { None };
             has_changed |= better.is_some();
             new.push(
                 better.unwrap_or_else(|| if has_changed { graph.rebuild(id, |arg| new[arg.index()]) } else { id }),
@@ -42,8 +41,8 @@ impl Rewritten {
 /// `node`, if one of its new operands is a zero that lets it go. A NaN or the sign of a zero may go with it.
 pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
     let ([a, b], Op::Math(prim)) = (node.operands(), node.op) else { return None };
-    let left: NodeId = new[a.index()];
-    let right: NodeId = new[b.index()];
+    let left = new[a.index()];
+    let right = new[b.index()];
     match (prim, is_zero(graph, left), is_zero(graph, right)) {
         (_, false, false) | (_, true, true) => None,
         (Prim::Mul | Prim::MulStrongZero, ..) => Some(graph.float(0.0)),
@@ -56,7 +55,7 @@ pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<No
 
 /// Drops what no output depends on. Its adjoints would be zero, and zero times an overflow is NaN.
 pub fn drop_unread(model: &mut Model) {
-    let mut operands: Vec<NodeId> = operands_within(&model.epilogue);
+    let mut operands = operands_within(&model.epilogue);
     let mut loaded: Vec<BufferId> = Vec::new();
     operands.extend(model.writes.iter().map(|write| write.value));
     for stmt in &model.epilogue {

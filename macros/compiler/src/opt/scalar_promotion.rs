@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 pub fn promote(graph: &mut Graph, block: &mut Block) {
     for stmt in std::mem::take(block) {
-        let mut lifter: Lifter = Lifter { graph, renamed: IndexMap::new(), has_gained: false };
+        let mut lifter = Lifter { graph, renamed: IndexMap::new(), has_gained: false };
         let mut lifted: Block = Vec::new();
         if stmt.contains(|inner| matches!(inner, Stmt::Load { var, .. } if lifter.is_candidate(*var))) {
             lifter.statement(stmt.clone(), LoopId::TOP, &mut Vec::new(), &mut lifted);
@@ -52,7 +52,7 @@ impl Lifter<'_> {
         let is_done = |id: NodeId| self.graph[id].scope == LoopId::TOP || self.renamed.contains_key(&id);
         for id in self.graph.backward_slice(&[root], is_done) {
             let new = |old: NodeId| self.renamed.get(&old).copied().unwrap_or(old);
-            let rebuilt: NodeId = if self.graph[id].op == Op::Var { id } else { self.graph.rebuild(id, new) };
+            let rebuilt = if self.graph[id].op == Op::Var { id } else { self.graph.rebuild(id, new) };
             self.renamed.insert(id, rebuilt);
         }
         self.renamed.get(&root).copied().unwrap_or(root)
@@ -61,7 +61,7 @@ impl Lifter<'_> {
     /// The reverse sweep does least work if a variable is younger than the nodes of the statements before it.
     fn renew(&mut self, var: &mut NodeId) {
         if self.is_candidate(*var) {
-            let new: NodeId = self.graph.var(Ty::Float, self.graph[*var].scope, Dependence::Active);
+            let new = self.graph.var(Ty::Float, self.graph[*var].scope, Dependence::Active);
             self.renamed.insert(std::mem::replace(var, new), new);
         }
     }
@@ -90,14 +90,14 @@ impl Lifter<'_> {
             }
             Stmt::Store { buffer, index, value } => self.store(buffer, index, value, elements, out),
             Stmt::Branch(mut branch) => {
-                let amended: Vec<Element> = self.amended_elements(&branch, elements);
+                let amended = self.amended_elements(&branch, elements);
                 amended.iter().for_each(|element| carried(elements, element).source = Source::Carried);
                 self.branch(&mut branch, scope, elements);
-                let stmt: Stmt = Stmt::Branch(branch);
+                let stmt = Stmt::Branch(branch);
                 forget_changed(elements, &stmt);
                 out.push(stmt);
                 for element in &amended {
-                    let merged: &mut Element = carried(elements, element);
+                    let merged = carried(elements, element);
                     merged.source = Source::Stored;
                     self.store(element.buffer, element.index, merged.value, elements, out);
                 }
@@ -122,8 +122,8 @@ impl Lifter<'_> {
 
     fn branch(&mut self, branch: &mut Branch, scope: LoopId, elements: &mut [Element]) {
         branch.condition = self.value(branch.condition);
-        let mut then: Vec<Element> = elements.to_vec();
-        let mut otherwise: Vec<Element> = elements.to_vec();
+        let mut then = elements.to_vec();
+        let mut otherwise = elements.to_vec();
         self.block(&mut branch.then, scope, &mut then);
         self.block(&mut branch.otherwise, scope, &mut otherwise);
         for element in elements.iter_mut().filter(|element| element.source == Source::Carried) {
@@ -136,11 +136,11 @@ impl Lifter<'_> {
     fn amended_elements(&self, branch: &Branch, elements: &mut [Element]) -> Vec<Element> {
         let mut amended: Vec<Element> = Vec::new();
         let mut others: Vec<BufferId> = Vec::new();
-        let mut is_clear: bool = true;
+        let mut is_clear = true;
         let is_active = |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
         let mut visit = |stmt: &Stmt| {
             is_clear &= !is_opaque(stmt) && !matches!(stmt, Stmt::Loop(_));
-            let known: Option<Element> = match *stmt {
+            let known = match *stmt {
                 Stmt::Load { var, .. } if !self.is_candidate(var) => None,
                 Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } => {
                     find(elements, buffer, self.renamed.get(&index).copied().unwrap_or(index)).copied()
@@ -162,10 +162,10 @@ impl Lifter<'_> {
     fn repeat(&mut self, mut looped: Loop, scope: LoopId, elements: &mut Vec<Element>, out: &mut Block) {
         looped.trips = self.value(looped.trips);
         looped.carried.iter_mut().for_each(|carried| carried.initial = self.value(carried.initial));
-        let zero: NodeId = self.graph.int(0);
-        let has_run: NodeId = self.graph.compare(Op::Less, zero, looped.trips);
+        let zero = self.graph.int(0);
+        let has_run = self.graph.compare(Op::Less, zero, looped.trips);
         let if_run = |then: Block| Stmt::Branch(Branch { condition: has_run, then, otherwise: Vec::new() });
-        let mut updated: Vec<Element> = self.updated_elements(&looped, elements);
+        let mut updated = self.updated_elements(&looped, elements);
         for element in updated.iter_mut().filter(|element| element.source == Source::Loaded) {
             let var = self.graph.var(Ty::Float, scope, Dependence::Active);
             let nothing = self.graph.float(0.0);
@@ -174,10 +174,10 @@ impl Lifter<'_> {
         }
 
         looped.body.iter().for_each(|stmt| forget_changed(elements, stmt));
-        let mut inside: Vec<Element> = elements.clone();
+        let mut inside = elements.clone();
         let mut currents: Vec<NodeId> = Vec::new();
         for element in &updated {
-            let value: NodeId = self.graph.var(Ty::Float, looped.id, Dependence::Active);
+            let value = self.graph.var(Ty::Float, looped.id, Dependence::Active);
             inside.retain(|other| (other.buffer, other.index) != (element.buffer, element.index));
             inside.push(Element { value, source: Source::Carried, ..*element });
             currents.push(value);
@@ -191,7 +191,7 @@ impl Lifter<'_> {
 
         let mut after: Block = Vec::new();
         for (element, current) in updated.iter().zip(currents) {
-            let result: NodeId = self.graph.var(Ty::Float, scope, Dependence::Active);
+            let result = self.graph.var(Ty::Float, scope, Dependence::Active);
             looped.carried.push(Carried {
                 current,
                 initial: element.value,
@@ -248,19 +248,19 @@ impl Lifter<'_> {
         accesses: &[&Stmt],
         elements: &mut [Element],
     ) -> Option<Vec<Element>> {
-        let loads: usize =
+        let loads =
             accesses.iter().filter(|stmt| matches!(stmt, Stmt::Load { var, .. } if self.is_candidate(*var))).count();
-        let stores: usize = accesses.iter().filter(|stmt| stored(stmt).is_some()).count();
+        let stores = accesses.iter().filter(|stmt| stored(stmt).is_some()).count();
         (loads > 0 && stores > 0 && loads + stores == accesses.len()).then_some(())?;
         let mut places: Vec<Element> = Vec::new();
         for stmt in accesses {
             let (Stmt::Load { index: written, .. } | Stmt::Store { index: written, .. }) = **stmt else { return None };
             (self.graph.depth(self.graph[written].scope) < self.graph.depth(looped.id)).then_some(())?;
-            let index: NodeId = self.value(written);
+            let index = self.value(written);
             if places.iter().any(|place| place.index == index) {
                 continue;
             }
-            let is_apart: bool = places.iter().all(|place| are_apart(self.graph, place.index, index));
+            let is_apart = places.iter().all(|place| are_apart(self.graph, place.index, index));
             (is_apart && places.len() < MAX_PROMOTED).then_some(())?;
             places.push(match find(elements, buffer, index) {
                 Some(element) if element.source == Source::Stored => *element,
@@ -293,7 +293,7 @@ fn remember(elements: &mut Vec<Element>, element: Element) {
 
 fn forget_changed(elements: &mut Vec<Element>, stmt: &Stmt) {
     stmt.walk(&mut |inner| {
-        let written: Option<BufferId> = inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }));
+        let written = inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }));
         elements.retain(|element| {
             element.source == Source::Carried || !(is_opaque(inner) || written == Some(element.buffer))
         });
@@ -302,7 +302,7 @@ fn forget_changed(elements: &mut Vec<Element>, stmt: &Stmt) {
 
 /// Whether any store went.
 fn drop_overwritten(block: &mut Block) -> bool {
-    let count: usize = block.len();
+    let count = block.len();
     let mut overwritten: Vec<(BufferId, NodeId)> = Vec::new();
     block.reverse();
     block.retain(|stmt| {

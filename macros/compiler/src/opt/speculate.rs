@@ -21,8 +21,8 @@ pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut
     for mut stmt in block {
         match &mut stmt {
             Stmt::Branch(branch) => {
-                let condition: NodeId = branch.condition;
-                let is_on_inputs: bool = graph[condition].dependence != Dependence::Passive;
+                let condition = branch.condition;
+                let is_on_inputs = graph[condition].dependence != Dependence::Passive;
                 for (side, guard) in [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))] {
                     *side = both_sides(graph, std::mem::take(side), scope, validity);
                     if is_on_inputs && side.iter().all(|stmt| !stmt.contains(|inner| !can_speculate(graph, inner))) {
@@ -64,7 +64,7 @@ impl Speculation<'_> {
                 Stmt::Load { var, buffer, .. } => self.note(*var, *buffer, valid),
                 Stmt::Store { buffer, index, value } => {
                     let known = self.graph.buffer(*buffer);
-                    let old: NodeId = self.graph.var(known.ty, scope, known.dependence);
+                    let old = self.graph.var(known.ty, scope, known.dependence);
                     out.push(Stmt::Load { var: old, buffer: *buffer, index: *index });
                     self.note(old, *buffer, valid);
                     *value = self.graph.select(self.guard, *value, old);
@@ -74,7 +74,7 @@ impl Speculation<'_> {
                     {
                         valid = both(self.graph, valid, Some(*holds));
                     }
-                    let skipped: NodeId = self.graph.not(self.guard);
+                    let skipped = self.graph.not(self.guard);
                     *holds = self.graph.or(skipped, *holds);
                 }
                 Stmt::Reserve { len, .. } => *len = self.bounded(*len),
@@ -106,10 +106,10 @@ impl Speculation<'_> {
 
     /// A size, or zero where it is absurd on a side that is not taken.
     fn bounded(&mut self, size: NodeId) -> NodeId {
-        let limit: NodeId = self.graph.int(i32::MAX.into());
-        let zero: NodeId = self.graph.int(0);
-        let is_sane: NodeId = self.graph.compare(Op::LessUnsigned, size, limit);
-        let runs: NodeId = self.graph.or(self.guard, is_sane);
+        let limit = self.graph.int(i32::MAX.into());
+        let zero = self.graph.int(0);
+        let is_sane = self.graph.compare(Op::LessUnsigned, size, limit);
+        let runs = self.graph.or(self.guard, is_sane);
         self.graph.select(runs, size, zero)
     }
 }

@@ -14,16 +14,16 @@ pub struct LoopBuilder {
 
 impl LoopBuilder {
     pub fn new(graph: &mut Graph, iterations: usize) -> Self {
-        let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+        let (id, counter) = graph.new_loop(LoopId::TOP);
         // No two writes share a place, and a temporary array is loaded only after the loop that fills it.
-        let looped: Loop = Loop { disjoint: true, ..Loop::new(id, counter, graph.int(iterations as i64), Vec::new()) };
+        let looped = Loop { disjoint: true, ..Loop::new(id, counter, graph.int(iterations as i64), Vec::new()) };
         Self { looped, report: LoopReport { iterations, ..LoopReport::default() } }
     }
 
     /// The integer that runs through `sequence`. Sequences that differ by a constant share their base node.
     pub fn index(&mut self, graph: &mut Graph, sequence: &[i64]) -> NodeId {
-        let pattern: IndexPattern = IndexPattern::of(&from_zero(sequence));
-        let moved: NodeId = pattern.node(graph, self.looped.counter);
+        let pattern = IndexPattern::of(&from_zero(sequence));
+        let moved = pattern.node(graph, self.looped.counter);
         if !self.report.patterns.contains(&pattern) {
             self.report.patterns.push(pattern);
         }
@@ -40,13 +40,13 @@ impl LoopBuilder {
         if let Some(sequence) = integers(graph, members) {
             return self.index(graph, &sequence);
         }
-        let table: BufferId = graph.table(members);
+        let table = graph.table(members);
         graph.read(table, self.looped.counter)
     }
 
     /// Stands for any `members` of one type, by storing them in an array at the end of `before`.
     pub fn gather(&mut self, graph: &mut Graph, members: &[NodeId], before: &mut Block) -> NodeId {
-        let array: Array = Array::for_values(graph, members);
+        let array = Array::for_values(graph, members);
         for (at, &member) in members.iter().enumerate() {
             array.store_at(graph, at, member, before);
         }
@@ -69,15 +69,15 @@ impl LoopBuilder {
     /// Performs the writes at the positions `taken`, which are to one buffer.
     pub fn write(&mut self, graph: &mut Graph, writes: &[Write], taken: Vec<usize>, value: NodeId) {
         let sequence: Vec<i64> = taken.iter().map(|&at| writes[at].index as i64).collect();
-        let index: NodeId = self.index(graph, &sequence);
+        let index = self.index(graph, &sequence);
         self.looped.body.push(Stmt::Store { buffer: writes[taken[0]].buffer, index, value });
         self.report.writes.push(taken);
     }
 
     /// The variables of a carried value. It takes effect once its `next` is set and it is given to [`Self::carry`].
     pub fn new_carried(&self, graph: &mut Graph, initial: NodeId, dependence: Dependence) -> Carried {
-        let ty: Ty = graph[initial].ty;
-        let current: NodeId = graph.var(ty, self.looped.id, dependence);
+        let ty = graph[initial].ty;
+        let current = graph.var(ty, self.looped.id, dependence);
         Carried { current, initial, next: current, result: graph.var(ty, LoopId::TOP, dependence) }
     }
 
@@ -102,38 +102,38 @@ pub struct Array {
 impl Array {
     /// With one element for each of `values`, which are of one type.
     pub fn for_values(graph: &mut Graph, values: &[NodeId]) -> Self {
-        let ty: Ty = graph[values[0]].ty;
-        let stored: Ty = if ty == Ty::Bool { Ty::Int } else { ty };
-        let dependence: Dependence = joint_dependence(graph, values);
+        let ty = graph[values[0]].ty;
+        let stored = if ty == Ty::Bool { Ty::Int } else { ty };
+        let dependence = joint_dependence(graph, values);
         Self { buffer: graph.new_buffer(stored, BufferKind::Temporary, Some(values.len()), dependence), ty }
     }
 
     pub fn store_at(self, graph: &mut Graph, at: usize, value: NodeId, block: &mut Block) {
-        let index: NodeId = graph.int(at as i64);
+        let index = graph.int(at as i64);
         self.store(graph, index, value, block);
     }
 
     pub fn load_at(self, graph: &mut Graph, at: usize, block: &mut Block) -> NodeId {
-        let index: NodeId = graph.int(at as i64);
+        let index = graph.int(at as i64);
         self.load(graph, index, LoopId::TOP, block)
     }
 
     fn store(self, graph: &mut Graph, index: NodeId, mut value: NodeId, block: &mut Block) {
         if self.ty == Ty::Bool {
-            let one: NodeId = graph.int(1);
-            let zero: NodeId = graph.int(0);
+            let one = graph.int(1);
+            let zero = graph.int(0);
             value = graph.select(value, one, zero);
         }
         block.push(Stmt::Store { buffer: self.buffer, index, value });
     }
 
     fn load(self, graph: &mut Graph, index: NodeId, scope: LoopId, block: &mut Block) -> NodeId {
-        let var: NodeId = graph.var(graph.buffer(self.buffer).ty, scope, graph.buffer(self.buffer).dependence);
+        let var = graph.var(graph.buffer(self.buffer).ty, scope, graph.buffer(self.buffer).dependence);
         block.push(Stmt::Load { var, buffer: self.buffer, index });
         if self.ty != Ty::Bool {
             return var;
         }
-        let one: NodeId = graph.int(1);
+        let one = graph.int(1);
         graph.compare(Op::Equal, var, one)
     }
 }

@@ -29,7 +29,7 @@ pub fn calls(
 ) -> Option<(std::ops::Range<usize>, RolledCalls)> {
     let mut texts: IndexMap<String, usize> = IndexMap::new();
     let mut shape = |stmt: &Stmt| {
-        let count: usize = texts.len();
+        let count = texts.len();
         stmt.call().map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
     };
     let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect();
@@ -37,11 +37,10 @@ pub fn calls(
     let mut start: usize = 0;
     let mut failures: usize = 0;
     while start < shapes.len() {
-        let rest: &[Option<usize>] = &shapes[start..];
+        let rest = &shapes[start..];
         let mut longest: usize = 1;
         for period in 1..=MAX_CALLS_PER_ITERATION.min(rest.len() / MIN_CALL_ITERATIONS) {
-            let len: usize =
-                (0..rest.len()).take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period]).count();
+            let len = (0..rest.len()).take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period]).count();
             let range = from + start..from + start + len / period * period;
             if len / period >= MIN_CALL_ITERATIONS {
                 longest = longest.max(len);
@@ -68,7 +67,7 @@ fn text(code: &[Piece]) -> String {
 }
 
 fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId) -> NodeId) -> Option<RolledCalls> {
-    let iterations: usize = calls.len() / period;
+    let iterations = calls.len() / period;
     let mut uses: Vec<Vec<NodeId>> = Vec::new();
     let mut defined: Vec<Vec<NodeId>> = Vec::new();
     for call in calls {
@@ -86,8 +85,8 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
             dependent.insert(id);
         }
     }
-    let builder: LoopBuilder = LoopBuilder::new(graph, iterations);
-    let mut zipper: Zipper = Zipper {
+    let builder = LoopBuilder::new(graph, iterations);
+    let mut zipper = Zipper {
         graph,
         builder,
         dependent,
@@ -98,8 +97,7 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         stage: None,
     };
     let count: usize = defined.iter().map(Vec::len).sum();
-    let results: BufferId =
-        zipper.graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(count), Dependence::Discrete);
+    let results = zipper.graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(count), Dependence::Discrete);
     let mut stores: Block = Vec::new();
     let mut order: Vec<NodeId> = Vec::new();
     for (at, call) in calls[..period].iter().enumerate() {
@@ -110,10 +108,9 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         let mut position = 0;
         call.replace_operands(&mut |id| arguments.next().unwrap_or(id));
         call.replace_definitions(|_| {
-            let all: Vec<NodeId> = members(&defined, at, position);
-            let counter: NodeId = zipper.builder.counter();
-            let value: NodeId =
-                zipper.graph.var(Ty::Float, zipper.graph[counter].scope, zipper.graph[all[0]].dependence);
+            let all = members(&defined, at, position);
+            let counter = zipper.builder.counter();
+            let value = zipper.graph.var(Ty::Float, zipper.graph[counter].scope, zipper.graph[all[0]].dependence);
             stores.push(Stmt::Store {
                 buffer: results,
                 index: zipper.graph.offset(counter, order.len() as i64),
@@ -126,8 +123,8 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         });
         zipper.builder.push(call);
     }
-    let mut block: Block = zipper.finish(stores)?;
-    let len: NodeId = graph.int(count as i64);
+    let mut block = zipper.finish(stores)?;
+    let len = graph.int(count as i64);
     let (read, bound, release) = graph.read_only_view(results, len);
     block.push(bound);
     let replacements: IndexMap<NodeId, NodeId> =
@@ -167,12 +164,12 @@ impl Zipper<'_> {
             && depth <= MAX_DEPTH_BETWEEN_CALLS
             && 2 * members.len() > MIN_CALL_ITERATIONS)
             .then_some(())?;
-        let node: NodeId = if !members.iter().any(|member| self.dependent.contains(member)) {
+        let node = if !members.iter().any(|member| self.dependent.contains(member)) {
             self.independent(members)?
         } else if self.dependent.contains(&members[0]) {
             self.operation(members, depth)?
         } else {
-            let carried: Carried = self.builder.new_carried(self.graph, members[0], Dependence::Discrete);
+            let carried = self.builder.new_carried(self.graph, members[0], Dependence::Discrete);
             self.pending.push((carried, members[1..].to_vec()));
             carried.current
         };
@@ -189,7 +186,7 @@ impl Zipper<'_> {
         let key = |id: NodeId| (self.dependent.contains(&id), likeness(graph, &graph[id]));
         let [a, b] = [0, 1].map(|slot| graph[members[members.len() - 1]].args[slot]);
         let operands = |&id: &NodeId| {
-            let mut args: [NodeId; 3] = graph[id].args;
+            let mut args = graph[id].args;
             let fit =
                 |left: NodeId, right: NodeId| usize::from(key(left) == key(a)) + usize::from(key(right) == key(b));
             if first.op.is_commutative() && fit(args[1], args[0]) > fit(args[0], args[1]) {
@@ -208,22 +205,22 @@ impl Zipper<'_> {
         if are_same(members) {
             return Some(members[0]);
         }
-        let iterations: usize = self.builder.report.iterations;
+        let iterations = self.builder.report.iterations;
         let members: Vec<NodeId> = members.iter().copied().cycle().take(iterations).collect();
-        let ty: Ty = graph[members[0]].ty;
+        let ty = graph[members[0]].ty;
         if ty != Ty::Bool && members.iter().all(|&member| graph[member].is_constant()) {
             return Some(self.builder.constants(graph, &members));
         }
         (ty == Ty::Float).then_some(())?;
-        let buffer: BufferId = *self
+        let buffer = *self
             .stage
             .get_or_insert_with(|| graph.new_buffer(ty, BufferKind::Temporary, Some(0), Dependence::Discrete));
-        let first: usize = self.staged.len();
-        let counter: NodeId = self.builder.counter();
+        let first = self.staged.len();
+        let counter = self.builder.counter();
         self.staged.extend(members.iter().zip(first..).map(|(&value, index)| Write { buffer, index, value }));
         graph.buffer_mut(buffer).len = Some(self.staged.len());
-        let var: NodeId = graph.var(ty, graph[counter].scope, Dependence::Discrete);
-        let index: NodeId = graph.offset(counter, first as i64);
+        let var = graph.var(ty, graph[counter].scope, Dependence::Discrete);
+        let index = graph.offset(counter, first as i64);
         self.builder.push(Stmt::Load { var, buffer, index });
         Some(var)
     }
@@ -231,11 +228,11 @@ impl Zipper<'_> {
     /// What computes the staged arguments, and the loop, which ends with `stores`.
     fn finish(mut self, stores: Block) -> Option<Block> {
         while let Some((carried, members)) = self.pending.pop() {
-            let next: NodeId = self.zip(&members, 0)?;
+            let next = self.zip(&members, 0)?;
             self.builder.carry(Carried { next, ..carried });
         }
         stores.into_iter().for_each(|store| self.builder.push(store));
-        let mut block: Block = super::roll(self.graph, &self.staged, true).block;
+        let mut block = super::roll(self.graph, &self.staged, true).block;
         self.builder.finish(&mut block, &mut Vec::new());
         Some(block)
     }

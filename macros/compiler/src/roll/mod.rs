@@ -29,7 +29,7 @@ use thresholds::{MAX_STRAIGHT_BESIDE_EQUATIONS, Thresholds};
 
 /// The smaller of what [`equations()`] and [`recurrence()`] find.
 pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool) -> Rolled {
-    let independent: Rolled = equations(graph, writes, exact);
+    let independent = equations(graph, writes, exact);
     if independent.straight_operations <= MAX_STRAIGHT_BESIDE_EQUATIONS + 2 * independent.looped_operations {
         return independent;
     }

@@ -1,12 +1,11 @@
 //! Finds the loops in a model before it is differentiated: like calls, and repeated steps.
 
 use super::calls::{RolledCalls, calls};
-use super::rolled::Rolled;
 use super::thresholds::MIN_NODES_FOR_STEPS;
 use super::{equations, recurrence};
-use crate::graph::{BufferId, BufferKind, Dependence, Graph, NodeId};
+use crate::graph::{BufferKind, Dependence};
 use crate::opt::lower::lower;
-use crate::opt::rewrite::{Rewritten, replace};
+use crate::opt::rewrite::replace;
 use crate::trace::{Model, Output};
 
 /// Makes loops of like calls of helpers.
@@ -16,7 +15,7 @@ pub fn roll_calls(model: &mut Model) {
     }
     let mut from: usize = 0;
     loop {
-        let plain: Rewritten = lower(&mut model.graph);
+        let plain = lower(&mut model.graph);
         let Some((range, rolled)) = calls(&mut model.graph, &model.body, from, &|id| plain.node(id)) else {
             return;
         };
@@ -44,15 +43,15 @@ pub fn roll_model(model: &mut Model, rolls: bool) -> Option<Model> {
 }
 
 pub fn with_recurrence(model: &Model) -> Option<Model> {
-    let outputs: Vec<NodeId> = model.straight_outputs().filter(|_| model.graph.node_count() > MIN_NODES_FOR_STEPS)?;
-    let mut model: Model = model.clone();
-    let graph: &mut Graph = &mut model.graph;
-    let results: BufferId =
+    let outputs = model.straight_outputs().filter(|_| model.graph.node_count() > MIN_NODES_FOR_STEPS)?;
+    let mut model = model.clone();
+    let graph = &mut model.graph;
+    let results =
         graph.new_buffer(crate::graph::Ty::Float, BufferKind::Temporary, Some(outputs.len()), Dependence::Active);
     let copies =
         outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
     let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect();
-    let steps: Rolled = recurrence(graph, &writes)?;
+    let steps = recurrence(graph, &writes)?;
     // The tape would record straight code one statement at a time.
     if !model.has_run_time_structure && 3 * steps.size() > equations(graph, &model.writes, false).size() {
         return None;

@@ -1,7 +1,7 @@
 //! Rules that give an integer from a loop's counter.
 
 use super::thresholds::{MAX_SECTIONS, MAX_WIDTHS_TRIED};
-use crate::graph::{BufferId, Graph, IntOp, NodeId, Op};
+use crate::graph::{Graph, IntOp, NodeId, Op};
 
 /// How far an integer has moved, in iteration `i`, from its value in the first iteration.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ pub fn from_zero(sequence: &[i64]) -> Vec<i64> {
 impl IndexPattern {
     /// The simplest pattern for `moves`, which starts with 0.
     pub(super) fn of(moves: &[i64]) -> Self {
-        let sections: Option<Vec<Section>> = sections(moves);
+        let sections = sections(moves);
         if let Some([only]) = sections.as_deref() {
             return Self::Linear { step: only.step };
         }
@@ -56,25 +56,25 @@ impl IndexPattern {
         match self {
             Self::Linear { step } => graph.scale(counter, *step),
             Self::Sectioned(sections) => {
-                let mut moved: NodeId = sections[0].node(graph, counter);
+                let mut moved = sections[0].node(graph, counter);
                 for section in &sections[1..] {
-                    let from: NodeId = graph.int(section.from as i64);
-                    let later: NodeId = section.node(graph, counter);
-                    let is_earlier: NodeId = graph.compare(Op::Less, counter, from);
+                    let from = graph.int(section.from as i64);
+                    let later = section.node(graph, counter);
+                    let is_earlier = graph.compare(Op::Less, counter, from);
                     moved = graph.select(is_earlier, moved, later);
                 }
                 moved
             }
             Self::Plane { width, outer, inner } => {
-                let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, *width);
-                let down: NodeId = graph.scale(row, *outer);
-                let across: NodeId = graph.scale(column, *inner);
+                let (row, column) = row_and_column(graph, counter, *width);
+                let down = graph.scale(row, *outer);
+                let across = graph.scale(column, *inner);
                 graph.integer(IntOp::Add, down, across)
             }
             Self::Grid { rows, columns } => {
-                let (row, column): (NodeId, NodeId) = row_and_column(graph, counter, columns.len());
-                let down: NodeId = look_up(graph, rows, row);
-                let across: NodeId = look_up(graph, columns, column);
+                let (row, column) = row_and_column(graph, counter, columns.len());
+                let down = look_up(graph, rows, row);
+                let across = look_up(graph, columns, column);
                 graph.integer(IntOp::Add, down, across)
             }
             Self::Table(entries) => look_up(graph, entries, counter),
@@ -84,8 +84,8 @@ impl IndexPattern {
 
 impl Section {
     fn node(self, graph: &mut Graph, counter: NodeId) -> NodeId {
-        let within: NodeId = graph.offset(counter, -(self.from as i64));
-        let moved: NodeId = graph.scale(within, self.step);
+        let within = graph.offset(counter, -(self.from as i64));
+        let moved = graph.scale(within, self.step);
         graph.offset(moved, self.start)
     }
 }
@@ -94,7 +94,7 @@ fn sections(moves: &[i64]) -> Option<Vec<Section>> {
     let mut sections: Vec<Section> = Vec::new();
     let mut from: usize = 0;
     while from < moves.len() {
-        let step: i64 = moves.get(from + 1).map_or(0, |next| next.wrapping_sub(moves[from]));
+        let step = moves.get(from + 1).map_or(0, |next| next.wrapping_sub(moves[from]));
         sections.push(Section { from, start: moves[from], step });
         (sections.len() <= MAX_SECTIONS).then_some(())?;
         from += 1;
@@ -111,13 +111,13 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
         (width..until).all(|at| moves[at] == moves[at - at % width].wrapping_add(moves[at % width]))
     };
     // A row of a plane ends where the first section does, and any narrower width repeats inside that row.
-    let first_bend: usize = (2..moves.len()).find(|&at| moves[at].wrapping_sub(moves[at - 1]) != moves[1])?;
-    let width: usize = (first_bend..=moves.len() / 3)
+    let first_bend = (2..moves.len()).find(|&at| moves[at].wrapping_sub(moves[at - 1]) != moves[1])?;
+    let width = (first_bend..=moves.len() / 3)
         .filter(|&width| repeats(width, 2 * width))
         .take(MAX_WIDTHS_TRIED)
         .find(|&width| repeats(width, moves.len()))?;
     let rows: Vec<i64> = moves.iter().copied().step_by(width).collect();
-    let columns: &[i64] = &moves[..width];
+    let columns = &moves[..width];
     Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
         (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
         _ => IndexPattern::Grid { rows, columns: columns.to_vec() },
@@ -125,12 +125,12 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
 }
 
 fn row_and_column(graph: &mut Graph, counter: NodeId, width: usize) -> (NodeId, NodeId) {
-    let width: NodeId = graph.int(width as i64);
+    let width = graph.int(width as i64);
     (graph.integer(IntOp::DivUnsigned, counter, width), graph.integer(IntOp::RemUnsigned, counter, width))
 }
 
 fn look_up(graph: &mut Graph, entries: &[i64], index: NodeId) -> NodeId {
     let entries: Vec<NodeId> = entries.iter().map(|&entry| graph.int(entry)).collect();
-    let table: BufferId = graph.table(&entries);
+    let table = graph.table(&entries);
     graph.read(table, index)
 }

@@ -24,8 +24,8 @@ impl Rolled {
             roots.extend(operands_within(std::slice::from_ref(stmt)));
             stmt.walk(&mut |_| statements += 1);
         }
-        let mut straight_operations: usize = block.len();
-        let mut looped_operations: usize = statements - block.len();
+        let mut straight_operations = block.len();
+        let mut looped_operations = statements - block.len();
         for &id in &Usage::of(graph, roots).live {
             match graph[id].scope {
                 _ if is_leaf(graph, id) => {}

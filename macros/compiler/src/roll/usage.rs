@@ -12,15 +12,15 @@ pub struct Usage {
 impl Usage {
     pub fn of(graph: &Graph, roots: impl IntoIterator<Item = NodeId>) -> Self {
         let mut counts: Vec<u32> = vec![0; graph.node_count()];
-        let uses: &mut [u32] = &mut counts;
+        let uses = &mut counts;
         roots.into_iter().for_each(|root| uses[root.index()] += 1);
         let mut live: Vec<NodeId> = Vec::new();
-        let mut at: usize = uses.len();
+        let mut at = uses.len();
         while at > 0 {
             at -= 1;
             if uses[at] > 0 {
                 live.push(NodeId(at as u32));
-                let mut operands: &[NodeId] = graph[NodeId(at as u32)].operands();
+                let mut operands = graph[NodeId(at as u32)].operands();
                 while let [first, rest @ ..] = operands {
                     uses[first.index()] += 1;
                     operands = rest;
@@ -35,7 +35,7 @@ impl Usage {
 /// Whether `id` takes no computing: a constant, a variable, or an element at a constant index.
 #[inline(always)]
 pub fn is_leaf(graph: &Graph, id: NodeId) -> bool {
-    let node: &Node = &graph[id];
+    let node = &graph[id];
     match node.op {
         Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var => true,
         Op::Read(_) => graph[node.args[0]].is_constant(),
@@ -46,8 +46,8 @@ pub fn is_leaf(graph: &Graph, id: NodeId) -> bool {
 /// Equal for operations that one node of a loop's body can stand for. Constants of one type are alike.
 #[inline(always)]
 pub fn likeness(graph: &Graph, node: &Node) -> u64 {
-    let (kind, payload): (u64, u64) = node.op.code();
-    let payload: u64 = match node.op {
+    let (kind, payload) = node.op.code();
+    let payload = match node.op {
         Op::Float(_) | Op::Int(_) => 0,
         // A constant power becomes a few products, where a varying one is a call that may round differently.
         Op::Math(Prim::Powi) => payload | (graph.as_int(node.args[1]).unwrap_or(0) as u64) << 8,

@@ -61,7 +61,7 @@ fn pool(class: Class, is_slot: bool) -> usize {
 }
 
 pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> Allocation {
-    let mut liveness: Liveness = Liveness {
+    let mut liveness = Liveness {
         graph,
         inlined,
         lives: vec![None; graph.node_count()],
@@ -72,7 +72,7 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
         now: 0,
     };
     liveness.steps(steps);
-    let mut allocation: Allocation = Allocation { by_node: vec![None; graph.node_count()], counts: [0; POOLS] };
+    let mut allocation = Allocation { by_node: vec![None; graph.node_count()], counts: [0; POOLS] };
     let mut free: [Vec<u32>; POOLS] = Default::default();
     let mut deaths: Vec<Vec<Location>> = vec![Vec::new(); liveness.now + 1];
     let mut buried: usize = 0;
@@ -84,13 +84,13 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
             }
             buried += 1;
         }
-        let class: Class = Class { ty: graph[id].ty, is_wide: life.is_wide };
-        let pool: usize = pool(class, life.crosses_parts);
-        let number: u32 = free[pool].pop().unwrap_or_else(|| {
+        let class = Class { ty: graph[id].ty, is_wide: life.is_wide };
+        let pool = pool(class, life.crosses_parts);
+        let number = free[pool].pop().unwrap_or_else(|| {
             allocation.counts[pool] += 1;
             allocation.counts[pool] - 1
         });
-        let location: Location = Location { class, is_slot: life.crosses_parts, number };
+        let location = Location { class, is_slot: life.crosses_parts, number };
         allocation.by_node[id.index()] = Some(location);
         deaths[life.last].extend(reuses.then_some(location));
     }
@@ -163,7 +163,7 @@ impl Liveness<'_> {
             }
             Step::Loop(looped) => self.repeat(looped),
             Step::Part { steps, .. } => {
-                let outer: usize = std::mem::replace(&mut self.part, self.now);
+                let outer = std::mem::replace(&mut self.part, self.now);
                 self.steps(steps);
                 self.part = outer;
             }
@@ -223,11 +223,11 @@ impl Liveness<'_> {
     }
 
     fn mention(&mut self, id: NodeId) {
-        let now: usize = self.now;
-        let depth: usize = self.open_loops.len();
-        let part: usize = self.part;
+        let now = self.now;
+        let depth = self.open_loops.len();
+        let part = self.part;
         let Some(life) = &mut self.lives[id.index()] else {
-            let is_wide: bool = self.wide_loop == Some(self.graph[id].scope);
+            let is_wide = self.wide_loop == Some(self.graph[id].scope);
             self.lives[id.index()] = Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });
             self.born.push(id);
             return;

@@ -31,10 +31,10 @@ pub struct Schedule {
 }
 
 pub fn schedule(graph: &Graph, block: Block, wide_loops: WideLoops, knobs: Scheduling) -> Schedule {
-    let storage: Vec<BufferId> = storage::share(graph, if knobs.reuses { &block } else { &[] });
-    let placement: place::Placement = place::place(graph, scopes::Scopes::of(graph, block, wide_loops));
+    let storage = storage::share(graph, if knobs.reuses { &block } else { &[] });
+    let placement = place::place(graph, scopes::Scopes::of(graph, block, wide_loops));
     let order::Ordered { steps, inlined, sizes } = order::order(graph, placement, knobs.operations_per_statement);
-    let steps: Vec<Step> = outline::outline(steps, &sizes);
-    let allocation: Allocation = allocation::assign(graph, &steps, &inlined, knobs.reuses);
+    let steps = outline::outline(steps, &sizes);
+    let allocation = allocation::assign(graph, &steps, &inlined, knobs.reuses);
     Schedule { steps, inlined, allocation, storage }
 }

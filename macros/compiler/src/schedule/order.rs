@@ -4,7 +4,7 @@ use super::place::{Placement, Usage};
 use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
 use super::thresholds::MAX_INLINED_DISTANCE;
 use super::{LoopStep, Step, WideStep};
-use crate::graph::{Graph, Node, NodeId, Op, Prim, Stmt};
+use crate::graph::{Graph, NodeId, Op, Prim, Stmt};
 use indexmap::IndexMap;
 
 pub struct Ordered {
@@ -23,9 +23,9 @@ pub struct Size {
 }
 
 pub fn order(graph: &Graph, mut placement: Placement, most_operations: u32) -> Ordered {
-    let partners: IndexMap<NodeId, NodeId> = pair_sines(graph, &mut placement);
-    let (inlined, sizes): (Vec<bool>, Vec<Size>) = inline(graph, &placement.usage, most_operations);
-    let steps: Vec<Step> = Assembler { graph, placement, partners, inlined: &inlined }.steps(Scopes::TOP);
+    let partners = pair_sines(graph, &mut placement);
+    let (inlined, sizes) = inline(graph, &placement.usage, most_operations);
+    let steps = Assembler { graph, placement, partners, inlined: &inlined }.steps(Scopes::TOP);
     Ordered { steps, inlined, sizes }
 }
 
@@ -34,7 +34,7 @@ fn pair_sines(graph: &Graph, placement: &mut Placement) -> IndexMap<NodeId, Node
     let mut unpaired: IndexMap<(NodeId, ScopeId), NodeId> = IndexMap::new();
     let mut partners: IndexMap<NodeId, NodeId> = IndexMap::new();
     for index in 0..graph.node_count() {
-        let id: NodeId = NodeId(index as u32);
+        let id = NodeId(index as u32);
         if let Op::Math(Prim::Sin | Prim::Cos) = graph[id].op
             && let Some(point) = placement.points[index]
             && !placement.repeats.contains_key(&id)
@@ -48,22 +48,22 @@ fn pair_sines(graph: &Graph, placement: &mut Placement) -> IndexMap<NodeId, Node
 }
 
 fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, Vec<Size>) {
-    let mut inlined: Vec<bool> = vec![false; usage.len()];
-    let mut sizes: Vec<Size> = vec![Size { operations: 1, fusions: 0 }; usage.len()];
+    let mut inlined = vec![false; usage.len()];
+    let mut sizes = vec![Size { operations: 1, fusions: 0 }; usage.len()];
     // By node: the operations on floats inside its expression.
     let mut arithmetic: Vec<u32> = vec![0; usage.len()];
     for index in 0..usage.len() {
-        let node: &Node = &graph[NodeId(index as u32)];
+        let node = &graph[NodeId(index as u32)];
         // A product comes first, so that it can be fused, and what does not fit any more gets a name after all.
-        let mut operands: [NodeId; 3] = node.args;
+        let mut operands = node.args;
         if node.operands().len() == 2 && matches!(graph[operands[1]].op, Op::Math(Prim::Mul)) {
             operands.swap(0, 1);
         }
         for operand in &operands[..node.operands().len()] {
             let Size { operations, fusions } = sizes[operand.index()];
             // Indices and reads are not operations, but have a bound of their own.
-            let is_free: bool = !matches!(graph[*operand].op, Op::Math(_));
-            let counted: u32 = arithmetic[index] + arithmetic[operand.index()] + u32::from(!is_free);
+            let is_free = !matches!(graph[*operand].op, Op::Math(_));
+            let counted = arithmetic[index] + arithmetic[operand.index()] + u32::from(!is_free);
             inlined[operand.index()] &= counted < most_operations && operations <= 3 * most_operations + 8;
             if inlined[operand.index()] {
                 arithmetic[index] = counted;
@@ -72,16 +72,16 @@ fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, V
             }
         }
         if let Usage::Single(user) = usage[index] {
-            let is_statement: bool = user.0 == NodeId::NONE.0;
-            let is_near: bool = is_statement || user.0 - index as u32 <= MAX_INLINED_DISTANCE;
-            let may_fuse: bool = !is_statement
+            let is_statement = user.0 == NodeId::NONE.0;
+            let is_near = is_statement || user.0 - index as u32 <= MAX_INLINED_DISTANCE;
+            let may_fuse = !is_statement
                 && matches!(
                     (node.op, graph[user].op),
                     (Op::Math(Prim::Mul), Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 );
             // A product of two values that others use too keeps little alive by waiting, and saves a spill.
             let is_shared = |operand: &NodeId| !matches!(usage[operand.index()], Usage::Single(_));
-            let is_near: bool = is_near || (may_fuse && node.operands().iter().all(is_shared));
+            let is_near = is_near || (may_fuse && node.operands().iter().all(is_shared));
             inlined[index] =
                 is_near && (graph.names.nodes.is_empty() || !graph.names.nodes.contains_key(&NodeId(index as u32)));
             sizes[index].fusions += (is_near && may_fuse) as u32;
@@ -99,7 +99,7 @@ struct Assembler<'a> {
 
 impl Assembler<'_> {
     fn steps(&mut self, scope: ScopeId) -> Vec<Step> {
-        let mut items: Vec<(u64, Item)> = std::mem::take(&mut self.placement.scopes.scopes[scope].items);
+        let mut items = std::mem::take(&mut self.placement.scopes.scopes[scope].items);
         items.retain(|(_, item)| !matches!(item, Item::Node(id) if self.inlined[id.index()]));
         for (key, item) in &mut items {
             if let Item::Write(write) = item {
@@ -131,7 +131,7 @@ impl Assembler<'_> {
             }
             Item::Loop(looped) => {
                 let LoopItem { header, body, wide } = *looped;
-                let wide: Option<WideStep> = wide.map(|(header, body)| WideStep { header, body: self.steps(body) });
+                let wide = wide.map(|(header, body)| WideStep { header, body: self.steps(body) });
                 Step::Loop(Box::new(LoopStep { header, body: self.steps(body), wide, dispatches: false }))
             }
         })
@@ -142,7 +142,7 @@ impl Assembler<'_> {
         let Op::Math(prim @ (Prim::Sin | Prim::Cos)) = self.graph[id].op else { return Some(Step::Compute(id)) };
         let Some(&partner) = self.partners.get(&id) else { return Some(Step::Compute(id)) };
         let key = |id: NodeId| self.placement.points[id.index()].map(Point::key);
-        let (sin, cos): (NodeId, NodeId) = if prim == Prim::Sin { (id, partner) } else { (partner, id) };
+        let (sin, cos) = if prim == Prim::Sin { (id, partner) } else { (partner, id) };
         (key(id) < key(partner)).then_some(Step::SinCos { sin, cos })
     }
 }

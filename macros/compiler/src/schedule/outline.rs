@@ -23,15 +23,15 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut done: Vec<Step> = Vec::new();
     let mut steps = steps.into_iter().peekable();
     let is_straight = |step: &Step| {
-        let summary: Summary = Summary::of(step, sizes);
+        let summary = Summary::of(step, sizes);
         !summary.has_residual && !summary.has_loops
     };
     while steps.peek().is_some() {
         let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
-        let mut summary: Summary = Summary::default();
+        let mut summary = Summary::default();
         range.iter().for_each(|step| summary.add(step, sizes));
         // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has too few registers.
-        let feeds_lanes: bool = (MAX_PART..=MAX_FUSED).contains(&summary.operations)
+        let feeds_lanes = (MAX_PART..=MAX_FUSED).contains(&summary.operations)
             && matches!(steps.peek(), Some(Step::Loop(looped)) if looped.wide.is_some());
         if feeds_lanes || summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
             done.push(Step::Part { steps: range, dispatches: true });
@@ -56,7 +56,7 @@ struct Summary {
 
 impl Summary {
     fn of(step: &Step, sizes: &[Size]) -> Self {
-        let mut summary: Self = Self::default();
+        let mut summary = Self::default();
         summary.add(step, sizes);
         summary
     }
@@ -72,7 +72,7 @@ impl Summary {
                 self.has_loops = true;
                 looped.header.carried.iter().for_each(|carried| self.add_expression(sizes[carried.next.index()]));
                 if let Some(wide) = &looped.wide {
-                    let mut bodies: Self = Self::default();
+                    let mut bodies = Self::default();
                     looped.body.iter().chain(&wide.body).for_each(|step| bodies.add(step, sizes));
                     self.has_lanes = true;
                     self.has_short_lanes |= bodies.operations <= MAX_SHORT_LANES;
@@ -94,7 +94,7 @@ impl Summary {
 
 fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
     for step in steps.iter_mut().filter(|step| matches!(step, Step::If { .. } | Step::Loop(_))) {
-        let summary: Summary = Summary::of(step, sizes);
+        let summary = Summary::of(step, sizes);
         match step {
             _ if !summary.has_lanes && !summary.gains_by_fusing(MIN_LOOPED_FUSIONS) => {}
             Step::If { then, otherwise, .. } => {
@@ -102,7 +102,7 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
                 mark_dispatches(otherwise, sizes);
             }
             Step::Loop(looped) => {
-                let as_a_nest: bool = (summary.has_short_lanes || !summary.has_lanes) && summary.operations <= MAX_NEST;
+                let as_a_nest = (summary.has_short_lanes || !summary.has_lanes) && summary.operations <= MAX_NEST;
                 looped.dispatches = looped.wide.is_some() || (as_a_nest && !summary.has_residual);
                 if !looped.dispatches {
                     mark_dispatches(&mut looped.body, sizes);
@@ -115,10 +115,10 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
 
 fn split(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut done: Vec<Step> = Vec::new();
-    let mut part: Part = Part::default();
+    let mut part = Part::default();
     for mut step in steps {
         let Summary { operations, has_residual, .. } = Summary::of(&step, sizes);
-        let stays: bool = has_residual || operations > MAX_PART;
+        let stays = has_residual || operations > MAX_PART;
         if stays || part.operations + operations > MAX_PART {
             std::mem::take(&mut part).close(&mut done);
         }

@@ -4,9 +4,9 @@
 //! whose arms are scopes too: that is what sinks the operands that only one side needs.
 
 use super::Step;
-use super::scopes::{Demand, Item, Point, Scope, ScopeId, Scopes};
+use super::scopes::{Demand, Item, Point, ScopeId, Scopes};
 use super::thresholds::MAX_IF_DEPTH;
-use crate::graph::{Graph, Node, NodeId, Op};
+use crate::graph::{Graph, NodeId, Op};
 use indexmap::IndexMap;
 
 pub struct Placement {
@@ -29,12 +29,12 @@ pub enum Usage {
 }
 
 pub fn place(graph: &Graph, mut scopes: Scopes) -> Placement {
-    let count: usize = graph.node_count();
-    let demands: Vec<Demand> = std::mem::take(&mut scopes.demands);
-    let ready: Vec<u32> = readiness(graph, &scopes.defined_at);
-    let placement: Placement =
+    let count = graph.node_count();
+    let demands = std::mem::take(&mut scopes.demands);
+    let ready = readiness(graph, &scopes.defined_at);
+    let placement =
         Placement { scopes, points: vec![None; count], repeats: IndexMap::new(), usage: vec![Usage::Unused; count] };
-    let mut placer: Placer = Placer { graph, placement, ready, open_groups: IndexMap::new() };
+    let mut placer = Placer { graph, placement, ready, open_groups: IndexMap::new() };
     for Demand { node, at, atomic } in demands {
         placer.demand(node, at, NodeId::NONE);
         if atomic {
@@ -51,7 +51,7 @@ pub fn place(graph: &Graph, mut scopes: Scopes) -> Placement {
 
 /// By node: the number of the last statement that defines something that it is made from.
 fn readiness(graph: &Graph, defined_at: &[u32]) -> Vec<u32> {
-    let mut ready: Vec<u32> = defined_at.to_vec();
+    let mut ready = defined_at.to_vec();
     for index in 0..ready.len() {
         for operand in graph[NodeId(index as u32)].operands() {
             if ready[operand.index()] > ready[index] {
@@ -80,12 +80,12 @@ struct Group {
 
 impl Placer<'_> {
     fn demand(&mut self, id: NodeId, mut at: Point, user: NodeId) {
-        let node: &Node = &self.graph[id];
+        let node = &self.graph[id];
         let Placement { scopes, points, repeats, usage } = &mut self.placement;
         if scopes.defined_at[id.index()] != 0 || node.operands().is_empty() {
             return;
         }
-        let usage: &mut Usage = &mut usage[id.index()];
+        let usage = &mut usage[id.index()];
         *usage = if matches!(usage, Usage::Unused) { Usage::Single(user) } else { Usage::Named };
         while scopes.scopes[at.scope].within.0 != node.scope.0 {
             assert!(at.scope != Scopes::TOP, "{id:?} is read outside its loop");
@@ -96,17 +96,17 @@ impl Placer<'_> {
             points[id.index()] = Some(at);
             return;
         };
-        let ready: u32 = self.ready[id.index()];
+        let ready = self.ready[id.index()];
         let widen = |point: &mut Point| {
-            let met: Point = scopes.meet(*point, at);
-            let is_possible: bool = met.number > ready || point.scope == at.scope;
+            let met = scopes.meet(*point, at);
+            let is_possible = met.number > ready || point.scope == at.scope;
             if is_possible {
                 *point = met;
             }
             is_possible
         };
         if !widen(point) {
-            let others: &mut Vec<Point> = repeats.entry(id).or_default();
+            let others = repeats.entry(id).or_default();
             if !others.iter_mut().any(widen) {
                 others.push(at);
             }
@@ -123,9 +123,9 @@ impl Placer<'_> {
     }
 
     fn settle(&mut self, id: NodeId, first_use: Point) -> Point {
-        let node: &Node = &self.graph[id];
-        let at: Point = Point { rank: 2 * id.0, ..first_use };
-        let scope: &Scope = &self.placement.scopes.scopes[at.scope];
+        let node = &self.graph[id];
+        let at = Point { rank: 2 * id.0, ..first_use };
+        let scope = &self.placement.scopes.scopes[at.scope];
         if matches!(node.op, Op::Select) && !scope.is_wide && scope.depth < MAX_IF_DEPTH {
             return self.settle_select(id, at, first_use);
         }
@@ -139,12 +139,12 @@ impl Placer<'_> {
     fn settle_select(&mut self, id: NodeId, at: Point, first_use: Point) -> Point {
         let [condition, then, otherwise] = self.graph[id].args;
         let can_join = |group: &Group| group.at.key() < first_use.key() && group.at.number > self.ready[id.index()];
-        let group: Group = match self.open_groups.get(&(at.scope, condition)).copied().filter(can_join) {
+        let group = match self.open_groups.get(&(at.scope, condition)).copied().filter(can_join) {
             Some(group) => group,
             None => self.open_group(condition, at, id),
         };
         for (scope, value) in group.arms.into_iter().zip([then, otherwise]) {
-            let end: Point = Point { scope, number: group.at.number, rank: Point::LAST };
+            let end = Point { scope, number: group.at.number, rank: Point::LAST };
             self.placement.scopes.put(end, Item::Step(Box::new(Step::Copy { target: id, value })));
             self.demand(value, end, NodeId::NONE);
         }
@@ -153,8 +153,8 @@ impl Placer<'_> {
     }
 
     fn open_group(&mut self, condition: NodeId, at: Point, select: NodeId) -> Group {
-        let scopes: &mut Scopes = &mut self.placement.scopes;
-        let group: Group = Group { at, arms: [scopes.open(at, None), scopes.open(at, None)] };
+        let scopes = &mut self.placement.scopes;
+        let group = Group { at, arms: [scopes.open(at, None), scopes.open(at, None)] };
         scopes.put(at, Item::If(condition, group.arms));
         self.demand(condition, at, select);
         self.open_groups.insert((at.scope, condition), group);

@@ -71,9 +71,9 @@ impl Scopes {
     pub const TOP: ScopeId = 0;
 
     pub fn of(graph: &Graph, block: Block, mut wide_loops: WideLoops) -> Self {
-        let anchor: Point = Point { scope: Self::TOP, number: 0, rank: 0 };
-        let top: Scope = Scope { anchor, depth: 0, within: LoopId::TOP, is_wide: false, items: Vec::new() };
-        let mut scopes: Self =
+        let anchor = Point { scope: Self::TOP, number: 0, rank: 0 };
+        let top = Scope { anchor, depth: 0, within: LoopId::TOP, is_wide: false, items: Vec::new() };
+        let mut scopes =
             Self { scopes: vec![top], demands: Vec::new(), defined_at: vec![0; graph.node_count()], count: 0 };
         scopes.fill(graph, Self::TOP, block, &mut wide_loops);
         scopes
@@ -81,9 +81,9 @@ impl Scopes {
 
     /// A new scope at `anchor`, which is the body of `looped` if that is given.
     pub fn open(&mut self, anchor: Point, looped: Option<LoopId>) -> ScopeId {
-        let parent: &Scope = &self.scopes[anchor.scope];
-        let depth: u32 = parent.depth + 1;
-        let within: LoopId = looped.unwrap_or(parent.within);
+        let parent = &self.scopes[anchor.scope];
+        let depth = parent.depth + 1;
+        let within = looped.unwrap_or(parent.within);
         self.scopes.push(Scope { anchor, depth, within, is_wide: false, items: Vec::new() });
         self.scopes.len() - 1
     }
@@ -112,17 +112,17 @@ impl Scopes {
     fn fill(&mut self, graph: &Graph, scope: ScopeId, block: Block, wide_loops: &mut WideLoops) {
         let mut run: Option<(Point, Run)> = None;
         for stmt in block {
-            let is_write: bool = matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
+            let is_write = matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
             if !is_write || !run.as_mut().is_some_and(|(_, run)| run.admit(graph, &stmt)) {
                 run = is_write.then(|| (self.next_point(scope), Run::starting_with(graph, &stmt)));
             }
-            let at: Point = run.as_ref().map_or_else(|| self.next_point(scope), |(at, _)| *at);
-            let atomic: bool = matches!(stmt, Stmt::Loop(_)) || stmt.residual_code().is_some();
+            let at = run.as_ref().map_or_else(|| self.next_point(scope), |(at, _)| *at);
+            let atomic = matches!(stmt, Stmt::Loop(_)) || stmt.residual_code().is_some();
             stmt.for_each_operand(|node| self.demands.push(Demand { node, at, atomic }));
             stmt.for_each_definition(|var| self.defined_at[var.index()] = at.number);
-            let item: Item = match stmt {
+            let item = match stmt {
                 Stmt::Branch(branch) => {
-                    let arms: [ScopeId; 2] = [self.open(at, None), self.open(at, None)];
+                    let arms = [self.open(at, None), self.open(at, None)];
                     self.fill(graph, arms[0], branch.then, wide_loops);
                     self.fill(graph, arms[1], branch.otherwise, wide_loops);
                     Item::If(branch.condition, arms)
@@ -138,17 +138,16 @@ impl Scopes {
     fn loop_item(&mut self, graph: &Graph, at: Point, mut looped: Loop, wide_loops: &mut WideLoops) -> Item {
         self.defined_at[looped.counter.index()] = at.number;
         looped.carried.iter().for_each(|carried| self.defined_at[carried.current.index()] = at.number);
-        let body: ScopeId = self.open(at, Some(looped.id));
+        let body = self.open(at, Some(looped.id));
         self.fill(graph, body, std::mem::take(&mut looped.body), wide_loops);
-        let end: Point = self.next_point(body);
+        let end = self.next_point(body);
         self.demands.extend(looped.closing_operands().map(|node| Demand { node, at: end, atomic: false }));
-        let wide: Option<(WideLoop, ScopeId)> =
-            wide_loops.swap_remove(&looped.id).map(|wide| self.wide_scope(at, wide));
+        let wide = wide_loops.swap_remove(&looped.id).map(|wide| self.wide_scope(at, wide));
         Item::Loop(Box::new(LoopItem { header: looped, body, wide }))
     }
 
     fn wide_scope(&mut self, anchor: Point, mut wide: WideLoop) -> (WideLoop, ScopeId) {
-        let scope: ScopeId = self.open(anchor, Some(wide.id));
+        let scope = self.open(anchor, Some(wide.id));
         self.scopes[scope].is_wide = true;
         self.defined_at[wide.counter.index()] = anchor.number;
         wide.sums.iter().for_each(|sum| self.defined_at[sum.current.index()] = anchor.number);
@@ -156,12 +155,12 @@ impl Scopes {
             limit.for_each_operand(|node| self.demands.push(Demand { node, at: anchor, atomic: true }));
         }
         for stmt in std::mem::take(&mut wide.body) {
-            let at: Point = self.next_point(scope);
+            let at = self.next_point(scope);
             stmt.for_each_operand(|node| self.demands.push(Demand { node, at, atomic: false }));
             stmt.definitions().iter().for_each(|var| self.defined_at[var.index()] = at.number);
             self.put(at, Item::Step(Box::new(Step::Lanes(stmt))));
         }
-        let end: Point = self.next_point(scope);
+        let end = self.next_point(scope);
         self.demands.extend(wide.sums.iter().map(|sum| Demand { node: sum.next, at: end, atomic: false }));
         (wide, scope)
     }
@@ -177,7 +176,7 @@ struct Run {
 
 impl Run {
     fn starting_with(graph: &Graph, write: &Stmt) -> Self {
-        let mut run: Self = Self::default();
+        let mut run = Self::default();
         run.admit(graph, write);
         run
     }

@@ -1,6 +1,6 @@
 //! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
 
-use crate::graph::{Buffer, BufferId, BufferKind, Graph, Stmt};
+use crate::graph::{BufferId, BufferKind, Graph, Stmt};
 use indexmap::IndexMap;
 
 /// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs no allocator.
@@ -9,29 +9,29 @@ pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
     for stmt in block {
         stmt.walk(&mut |inner| {
             if let Stmt::Reserve { buffer, len } = *inner {
-                let longest: &mut Option<i64> = lengths.entry(buffer).or_insert(Some(0));
+                let longest = lengths.entry(buffer).or_insert(Some(0));
                 *longest = longest.zip(graph.as_int(len)).map(|(longest, len)| longest.max(len));
             }
         });
     }
     for (buffer, len) in lengths {
-        let known: &mut Option<usize> = &mut graph.buffer_mut(buffer).len;
+        let known = &mut graph.buffer_mut(buffer).len;
         *known = known.or(len.filter(|&len| len <= i64::from(i32::MAX)).map(|len| len as usize));
     }
 }
 
 /// By buffer: the buffer whose memory it uses.
 pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
-    let mut lifetimes: Lifetimes = Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
+    let mut lifetimes = Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
     lifetimes.visit(block);
     let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect();
     let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
     for (id, first) in lifetimes.born {
-        let buffer: &Buffer = graph.buffer(id);
+        let buffer = graph.buffer(id);
         if !matches!(buffer.kind, BufferKind::Temporary) {
             continue;
         }
-        let last: Option<usize> = lifetimes.last[id.index()];
+        let last = lifetimes.last[id.index()];
         let fits = |owner: BufferId| (graph.buffer(owner).ty, graph.buffer(owner).len) == (buffer.ty, buffer.len);
         match owners.iter_mut().find(|(owner, busy_until)| *busy_until < Some(first) && fits(*owner)) {
             Some((owner, busy_until)) => (storage[id.index()], *busy_until) = (*owner, last),

@@ -48,18 +48,18 @@ impl Algebra {
     /// The type that `name` stands for, with `given` for the sizes that the name leaves to its generic arguments.
     pub fn named(name: &str, float: Option<FloatTy>, given: &[Size]) -> Option<Self> {
         let argument = |index: usize| given.get(index).cloned().unwrap_or(Size::Open);
-        let (name, holding): (String, Holding) = without_holding(name);
-        let (stem, suffix): (&str, &str) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-        let (stem, suffix): (&str, &str) = stem.strip_prefix("MatrixX").map_or((stem, suffix), |_| name.split_at(6));
+        let (name, holding) = without_holding(name);
+        let (stem, suffix) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+        let (stem, suffix) = stem.strip_prefix("MatrixX").map_or((stem, suffix), |_| name.split_at(6));
         let size = |text: &str| match text {
             "X" => Some(Size::Dynamic),
             _ => text.parse().ok().filter(|size| (1..=6).contains(size)).map(Size::Known),
         };
         let written: Vec<Size> = suffix.split_terminator('x').map(size).collect::<Option<_>>()?;
-        let one: Size = Size::Known(1);
-        let any: Size = Size::Dynamic;
-        let first: Size = written.first().cloned().unwrap_or_else(|| argument(0));
-        let (family, sizes): (Family, [Size; 2]) = match (stem, &written[..]) {
+        let one = Size::Known(1);
+        let any = Size::Dynamic;
+        let first = written.first().cloned().unwrap_or_else(|| argument(0));
+        let (family, sizes) = match (stem, &written[..]) {
             ("Matrix", [rows, cols]) => (Family::Matrix, [rows.clone(), cols.clone()]),
             ("Matrix", [_]) => (Family::Matrix, [first.clone(), first]),
             ("Matrix" | "SMatrix" | "OMatrix", []) => (Family::Matrix, [first, argument(1)]),
@@ -90,21 +90,20 @@ impl Algebra {
             ("Zip", []) if float.is_none() => (Family::Zip, [Size::Open, Size::Open]),
             _ => return None,
         };
-        let has_any_storage: bool =
-            holding == Holding::Owned && matches!(name.as_str(), "Matrix" | "Vector" | "RowVector");
+        let has_any_storage = holding == Holding::Owned && matches!(name.as_str(), "Matrix" | "Vector" | "RowVector");
         Some(Self { family, float, sizes, holding: if has_any_storage { Holding::Borrowed } else { holding } })
     }
 
     /// The parts of a geometric type, in the order of its floats.
     pub fn components(&self) -> Vec<Component> {
-        let size: Size = self.sizes[0].clone();
-        let one: Size = Size::Known(1);
+        let size = self.sizes[0].clone();
+        let one = Size::Known(1);
         let of = |family: Family, rows: &Size, cols: &Size| {
             Algebra::new(family, self.float, [rows.clone(), cols.clone()]).into_type()
         };
         let component = |(index, &name): (usize, &&'static str)| {
             let field: TokenStream = format!(".{name}").parse().unwrap_or_default();
-            let ty: Type = match (self.family, index, &size) {
+            let ty = match (self.family, index, &size) {
                 (Family::Quaternion | Family::UnitQuaternion, ..) => of(Family::Matrix, &Size::Known(4), &one),
                 (Family::UnitComplex, ..) => Type::new(TypeKind::Float(self.float.unwrap_or(FloatTy::Param)), quote!()),
                 (Family::Rotation, ..) => of(Family::Matrix, &size, &size),
@@ -114,7 +113,7 @@ impl Algebra {
                 (Family::Isometry, ..) => of(Family::UnitQuaternion, &size, &one),
                 _ => of(Family::Matrix, &size, &one),
             };
-            let (read, write): (TokenStream, TokenStream) = match self.family {
+            let (read, write) = match self.family {
                 Family::UnitQuaternion | Family::UnitComplex => (field.clone(), quote!(.as_mut_unchecked() #field)),
                 Family::UnitVector => (quote!(.as_ref()), quote!(.as_mut_unchecked())),
                 Family::Rotation => (quote!(.matrix()), quote!(.matrix_mut_unchecked())),
@@ -136,7 +135,7 @@ fn without_holding(name: &str) -> (String, Holding) {
         ("Ref", Holding::Borrowed),
         ("Base", Holding::Borrowed),
     ];
-    let found: Option<&(&str, Holding)> = MARKS.iter().find(|mark| name.contains(mark.0));
+    let found = MARKS.iter().find(|mark| name.contains(mark.0));
     found.map_or((name.to_owned(), Holding::Owned), |&(mark, holding)| (name.replacen(mark, "", 1), holding))
 }
 
@@ -155,7 +154,7 @@ impl Type {
 impl Reader {
     /// The type that `path` names, if its entries are floats. Without them a name may well be the user's own.
     pub(super) fn algebra_type(&mut self, path: &syn::Path) -> Option<Algebra> {
-        let last: &syn::PathSegment = path.segments.last()?;
+        let last = path.segments.last()?;
         let (name, syn::PathArguments::AngleBracketed(list)) = (name_of(&last.ident), &last.arguments) else {
             return None;
         };
@@ -164,10 +163,9 @@ impl Reader {
         if name != "Unit" && Algebra::named(&name, None, &[]).is_none() {
             return None;
         }
-        let float: Option<FloatTy> = match (&*self.ty(first).kind, name.as_str()) {
+        let float = match (&*self.ty(first).kind, name.as_str()) {
             (TypeKind::Algebra(inner), "Unit") => {
-                let family: Family =
-                    if inner.family == Family::Matrix { Family::UnitVector } else { Family::UnitQuaternion };
+                let family = if inner.family == Family::Matrix { Family::UnitVector } else { Family::UnitQuaternion };
                 return Some(Algebra { family, ..inner.clone() });
             }
             (&TypeKind::Float(float), _) => Some(float),
@@ -176,22 +174,22 @@ impl Reader {
         };
         let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect();
         // Their first argument alone would make them some other library's.
-        let lacks_sizes: bool = sizes.is_empty() && is_common_name(&name);
-        let algebra: Algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
-        let storage: String = list.args.last().to_token_stream().to_string();
-        let is_owned: bool = ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.contains(owned));
+        let lacks_sizes = sizes.is_empty() && is_common_name(&name);
+        let algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
+        let storage = list.args.last().to_token_stream().to_string();
+        let is_owned = ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.contains(owned));
         Some(if is_owned { Algebra { holding: Holding::Owned, ..algebra } } else { algebra })
     }
 
     /// `owner`, or the type of a library that has its name, where the macro sees no other.
     pub(super) fn algebra_owner(&self, owner: Type, path: &syn::Path) -> Type {
         let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        let is_users: bool = match &names[..] {
+        let is_users = match &names[..] {
             [name] => self.scopes.iter().any(|scope| scope.types.contains_key(name)),
             [.., module, _] => matches!(module.as_str(), "crate" | "self" | "super" | "Self"),
             [] => true,
         };
-        let is_bare: bool = path.segments.last().is_some_and(|last| last.arguments.is_none());
+        let is_bare = path.segments.last().is_some_and(|last| last.arguments.is_none());
         match &*owner.kind {
             TypeKind::Hidden if is_bare && !is_users => Algebra::named(&names[names.len() - 1], None, &[])
                 .map_or(owner.clone(), |algebra| Type::new(TypeKind::Algebra(algebra), owner.tokens.clone())),
@@ -200,9 +198,9 @@ impl Reader {
     }
 
     fn size(&mut self, argument: &syn::GenericArgument) -> Size {
-        let path: &syn::Path = match argument {
+        let path = match argument {
             syn::GenericArgument::Const(expr) => {
-                let expr: Expr = self.expr(expr);
+                let expr = self.expr(expr);
                 return if let ExprKind::Int(size, _) = expr.kind {
                     Size::Known(size as usize)
                 } else {
@@ -213,9 +211,9 @@ impl Reader {
             _ => return Size::Open,
         };
         let Some(last) = path.segments.last() else { return Size::Open };
-        let name: String = name_of(&last.ident);
-        let numbered: Option<usize> = name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|n| n.parse().ok());
-        let is_type: bool = self.scopes.iter().any(|scope| scope.types.contains_key(&name));
+        let name = name_of(&last.ident);
+        let numbered = name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|n| n.parse().ok());
+        let is_type = self.scopes.iter().any(|scope| scope.types.contains_key(&name));
         match (&last.arguments, numbered) {
             (_, Some(size)) => Size::Known(size),
             _ if name == "Dyn" || name == "Dynamic" => Size::Dynamic,
@@ -238,7 +236,7 @@ impl Reader {
             && owner.family == Family::Matrix
             && owner.sizes.iter().any(|size| matches!(size, Size::Open))
         {
-            let ty: Type = self.ty(annotation);
+            let ty = self.ty(annotation);
             if ty.algebra().is_some_and(|algebra| algebra.family == Family::Matrix) {
                 path.owner = Some(ty);
             }
@@ -246,7 +244,7 @@ impl Reader {
     }
 
     pub(super) fn algebra_literal(&mut self, name: &str, call: &syn::Macro, span: Span) -> Option<Expr> {
-        let of: &'static str = match name {
+        let of = match name {
             "vector" => "SVector",
             "dvector" => "DVector",
             "matrix" => "SMatrix",
@@ -257,12 +255,12 @@ impl Reader {
             _ => return None,
         };
         let parse: fn(ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> = if of == "s" { slice_axes } else { entries };
-        let rows: Vec<Vec<syn::Expr>> = parse.parse2(call.tokens.clone()).ok()?;
-        let as_written: ExprKind = self.verbatim_expr(call.to_token_stream(), Role::Macro);
-        let as_written: Expr = self.node(as_written, span);
-        let path: &syn::Path = &call.path;
+        let rows = parse.parse2(call.tokens.clone()).ok()?;
+        let as_written = self.verbatim_expr(call.to_token_stream(), Role::Macro);
+        let as_written = self.node(as_written, span);
+        let path = &call.path;
         let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
-        let literal: Literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
+        let literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))
     }
 }
@@ -277,7 +275,7 @@ fn entries(input: ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> {
     let mut rows: Vec<Vec<syn::Expr>> = vec![Vec::new()];
     while !input.is_empty() {
         rows.last_mut().into_iter().try_for_each(|row| input.parse().map(|entry| row.push(entry)))?;
-        let has_comma: bool = input.parse::<Option<syn::Token![,]>>()?.is_some();
+        let has_comma = input.parse::<Option<syn::Token![,]>>()?.is_some();
         if input.parse::<Option<syn::Token![;]>>()?.is_some() {
             rows.push(Vec::new());
         } else if !has_comma && !input.is_empty() {
@@ -293,10 +291,10 @@ fn slice_axes(input: ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> {
     let mut axes: Vec<Vec<syn::Expr>> = Vec::new();
     while !input.is_empty() {
         let chosen: syn::Expr = input.parse()?;
-        let has_step: bool = input.parse::<Option<syn::Token![;]>>()?.is_some();
-        let is_new: bool = matches!(&chosen, syn::Expr::Path(name)
+        let has_step = input.parse::<Option<syn::Token![;]>>()?.is_some();
+        let is_new = matches!(&chosen, syn::Expr::Path(name)
             if name.path.segments.last().is_some_and(|last| last.ident == "NewAxis"));
-        let step: syn::Expr = if has_step { input.parse()? } else { syn::parse_quote!(1) };
+        let step = if has_step { input.parse()? } else { syn::parse_quote!(1) };
         axes.push(if is_new { Vec::new() } else { vec![chosen, step] });
         if !input.is_empty() {
             input.parse::<syn::Token![,]>()?;

@@ -47,21 +47,21 @@ impl Reader {
 
     /// Spans are those of single tokens: `Spanned` prints its whole argument, which would be quadratic here.
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Expr {
-        let (kind, span): (ExprKind, Span) = match expr {
+        let (kind, span) = match expr {
             syn::Expr::Paren(inner) => return self.expr(&inner.expr),
             syn::Expr::Group(inner) => return self.expr(&inner.expr),
             syn::Expr::Binary(binary) => return self.binary(binary),
             syn::Expr::Lit(literal) => (self.literal(&literal.lit), literal.lit.span()),
             syn::Expr::Path(path) => (self.name(path), path.path.segments[0].ident.span()),
             syn::Expr::Index(at) => {
-                let base: Box<Expr> = self.boxed(&at.expr);
-                let index: Box<Expr> = self.boxed(&at.index);
-                let span: Span = base.span;
+                let base = self.boxed(&at.expr);
+                let index = self.boxed(&at.index);
+                let span = base.span;
                 (ExprKind::Index(base, index), span)
             }
             syn::Expr::MethodCall(call) => (self.method(call, None), call.method.span()),
             syn::Expr::Unary(unary) => {
-                let operand: Box<Expr> = self.boxed(&unary.expr);
+                let operand = self.boxed(&unary.expr);
                 match unary.op {
                     syn::UnOp::Neg(op) => (ExprKind::Neg(operand), op.span),
                     syn::UnOp::Not(op) => (ExprKind::Not(operand), op.span),
@@ -74,15 +74,15 @@ impl Reader {
     }
 
     fn control(&mut self, expr: &syn::Expr) -> Expr {
-        let (kind, span): (ExprKind, Span) = match expr {
+        let (kind, span) = match expr {
             syn::Expr::Block(block) => return self.block(&block.block, block.label.as_ref()),
             syn::Expr::Const(block) => return self.block(&block.block, None),
             syn::Expr::If(branch) => {
-                let otherwise: Option<Rc<Expr>> = branch.else_branch.as_ref().map(|(_, expr)| Rc::new(self.expr(expr)));
+                let otherwise = branch.else_branch.as_ref().map(|(_, expr)| Rc::new(self.expr(expr)));
                 return self.conditional(&conjuncts(&branch.cond), &branch.then_branch, otherwise);
             }
             syn::Expr::Match(choice) => {
-                let subject: Box<Expr> = self.boxed(&choice.expr);
+                let subject = self.boxed(&choice.expr);
                 (
                     ExprKind::Match(subject, choice.arms.iter().map(|arm| self.arm(arm)).collect()),
                     choice.match_token.span,
@@ -94,15 +94,15 @@ impl Reader {
                 (ExprKind::Loop(label, Box::new(body)), endless.loop_token.span)
             }
             syn::Expr::While(looped) => {
-                let span: Span = looped.while_token.span;
+                let span = looped.while_token.span;
                 let (label, body) = self.labelled(looped.label.as_ref(), true, |this, label| {
-                    let leave: Rc<Expr> = Rc::new(this.node(ExprKind::Break(label, None), span));
+                    let leave = Rc::new(this.node(ExprKind::Break(label, None), span));
                     this.conditional(&conjuncts(&looped.cond), &looped.body, Some(leave))
                 });
                 (ExprKind::Loop(label, Box::new(body)), span)
             }
             syn::Expr::ForLoop(looped) => {
-                let source: Box<Expr> = self.boxed(&looped.expr);
+                let source = self.boxed(&looped.expr);
                 let (label, (pattern, body)) = self.labelled(looped.label.as_ref(), true, |this, _| {
                     (Box::new(this.pattern(&looped.pat, false)), Box::new(this.block(&looped.body, None)))
                 });
@@ -127,22 +127,22 @@ impl Reader {
     fn data(&mut self, expr: &syn::Expr) -> (ExprKind, Span) {
         match expr {
             syn::Expr::Reference(borrow) => {
-                let place: Box<Expr> = self.boxed(&borrow.expr);
-                let span: Span = place.span;
+                let place = self.boxed(&borrow.expr);
+                let span = place.span;
                 (ExprKind::Borrow { mutable: borrow.mutability.is_some(), place }, span)
             }
             syn::Expr::Field(field) => {
                 (ExprKind::Field(self.boxed(&field.base), (&field.member).into()), field.member.span())
             }
             syn::Expr::Range(range) => {
-                let inclusive: bool = matches!(range.limits, syn::RangeLimits::Closed(_));
+                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
                 let start = self.optional(&range.start);
                 let end = self.optional(&range.end);
                 (ExprKind::Range { start, end, inclusive }, range.limits.span())
             }
             syn::Expr::Call(call) => {
-                let callee: Box<Expr> = self.boxed(&call.func);
-                let span: Span = callee.span;
+                let callee = self.boxed(&call.func);
+                let span = callee.span;
                 let detaches = matches!(&callee.kind, ExprKind::Path(path)
                     if matches!((path.names[path.names.len() - 1].as_str(), call.args.len()), ("root", 2) | ("stop_gradient", 1)));
                 let kind = ExprKind::Call(callee, self.exprs(&call.args));
@@ -174,7 +174,7 @@ impl Reader {
     }
 
     fn name(&mut self, path: &syn::ExprPath) -> ExprKind {
-        let ident: Option<&syn::Ident> = path.path.get_ident().filter(|_| path.qself.is_none());
+        let ident = path.path.get_ident().filter(|_| path.qself.is_none());
         match ident.and_then(|ident| self.local(&name_of(ident), ident)) {
             Some(local) => {
                 self.used.push(local);
@@ -186,7 +186,7 @@ impl Reader {
 
     pub(super) fn literal(&mut self, literal: &syn::Lit) -> ExprKind {
         let number = |digits: &str, suffix: &str| {
-            let ty: Option<FloatTy> = match suffix {
+            let ty = match suffix {
                 "f32" => Some(FloatTy::F32),
                 "f64" => Some(FloatTy::F64),
                 "" => None,
@@ -194,7 +194,7 @@ impl Reader {
             };
             Some(ExprKind::Number(Number { double: digits.parse().ok()?, single: digits.parse().ok()?, ty }))
         };
-        let known: Option<ExprKind> = match literal {
+        let known = match literal {
             syn::Lit::Bool(value) => Some(ExprKind::Bool(value.value)),
             syn::Lit::Float(value) => number(value.base10_digits(), value.suffix()),
             syn::Lit::Int(value) => match (IntTy::named(value.suffix()), value.suffix()) {
@@ -215,23 +215,23 @@ impl Reader {
             let value = self.boxed(&outermost.right);
             return self.node(ExprKind::Assign { place, op: Some(op), value }, operator_span(outermost.op));
         }
-        let mut spine: Vec<&syn::ExprBinary> = vec![outermost];
+        let mut spine = vec![outermost];
         let mut leftmost: &syn::Expr = &outermost.left;
         while let syn::Expr::Binary(inner) = leftmost {
             spine.push(inner);
             leftmost = &inner.left;
         }
-        let first: Box<Expr> = self.boxed(leftmost);
+        let first = self.boxed(leftmost);
         let mut rest: Vec<(BinOp, Span, Expr)> = Vec::with_capacity(spine.len());
         while let Some(step) = spine.pop() {
             rest.push((operator(step.op).0, operator_span(step.op), self.expr(&step.right)));
         }
-        let span: Span = first.span;
+        let span = first.span;
         self.node(ExprKind::Chain(first, rest), span)
     }
 
     fn method(&mut self, call: &syn::ExprMethodCall, annotation: Option<Type>) -> ExprKind {
-        let written: Option<Type> = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
+        let written = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
         let turbofish = call.turbofish.as_ref().map(|list| self.portable(list.to_token_stream())).unwrap_or_default();
         let name = name_of(&call.method);
         let ident = call.method.clone();
@@ -254,8 +254,7 @@ impl Reader {
             let value = self.boxed(value);
             return self.node(ExprKind::Assign { place, op: None, value }, span);
         };
-        let mut stmts: Vec<Stmt> =
-            vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
+        let mut stmts = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
         for (local, place) in places {
             let place = self.boxed(place);
             let value = Box::new(self.node(ExprKind::Local(local), span));
@@ -266,21 +265,21 @@ impl Reader {
 
     /// `if a && let p = e { .. } else { .. }` becomes an `if` around a `match`, which share the `else`.
     fn conditional(&mut self, conditions: &[&syn::Expr], then: &syn::Block, otherwise: Option<Rc<Expr>>) -> Expr {
-        let span: Span = then.brace_token.span.join();
-        let kind: ExprKind = match conditions {
+        let span = then.brace_token.span.join();
+        let kind = match conditions {
             [] => return self.block(then, None),
             [syn::Expr::Let(test), rest @ ..] => {
-                let subject: Box<Expr> = self.boxed(&test.expr);
-                let matched: Arm = self.scoped(|this| {
-                    let pattern: Pat = this.pattern(&test.pat, true);
+                let subject = self.boxed(&test.expr);
+                let matched = self.scoped(|this| {
+                    let pattern = this.pattern(&test.pat, true);
                     Arm { pattern, guard: None, body: Rc::new(this.conditional(rest, then, otherwise.clone())) }
                 });
-                let body: Rc<Expr> = otherwise.unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
-                let pattern: Pat = Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
+                let body = otherwise.unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
+                let pattern = Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
                 ExprKind::Match(subject, vec![matched, Arm { pattern, guard: None, body }])
             }
             [first, rest @ ..] => {
-                let condition: Box<Expr> = self.boxed(first);
+                let condition = self.boxed(first);
                 ExprKind::If { condition, then: Box::new(self.conditional(rest, then, otherwise.clone())), otherwise }
             }
         };
@@ -289,8 +288,8 @@ impl Reader {
 
     fn arm(&mut self, arm: &syn::Arm) -> Arm {
         self.scoped(|this| {
-            let pattern: Pat = this.pattern(&arm.pat, true);
-            let mut guard: Option<Expr> = arm.guard.as_ref().map(|(_, guard)| this.expr(guard));
+            let pattern = this.pattern(&arm.pat, true);
+            let mut guard = arm.guard.as_ref().map(|(_, guard)| this.expr(guard));
             if is_conditional(&arm.attrs) {
                 guard = Some(this.node(ExprKind::Unsupported(CONDITIONAL), pattern.span));
             }
@@ -304,9 +303,9 @@ impl Reader {
         is_loop: bool,
         read: impl FnOnce(&mut Self, Label) -> T,
     ) -> (Label, T) {
-        let label: Label = self.new_site();
+        let label = self.new_site();
         self.labels.push((name.map(|name| name.name.ident.clone()), is_loop, label));
-        let result: T = self.scoped(|this| read(this, label));
+        let result = self.scoped(|this| read(this, label));
         self.labels.pop();
         (label, result)
     }
@@ -314,7 +313,7 @@ impl Reader {
     /// 0, which no loop has, for a label that rustc will refuse.
     fn label(&self, written: Option<&syn::Lifetime>) -> Label {
         let around = self.labels.iter().enumerate().rev();
-        let position: Option<usize> = match written {
+        let position = match written {
             Some(written) => {
                 let named = around.filter_map(|(at, label)| Some((at, label.0.as_ref()?)));
                 meant(named.filter(|label| name_of(label.1) == name_of(&written.ident)), &written.ident)
@@ -326,9 +325,9 @@ impl Reader {
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Closure {
         let source = self.verbatim(closure.to_token_stream(), Role::Expression);
-        let first_local: LocalId = self.items.locals.len();
-        let first_use: usize = self.used.len();
-        let mut read: Closure = self.scoped(|this| Closure {
+        let first_local = self.items.locals.len();
+        let first_use = self.used.len();
+        let mut read = self.scoped(|this| Closure {
             params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
             output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
             body: match closure.inputs.iter().find(|param| has_condition(param.to_token_stream())) {
@@ -362,7 +361,7 @@ impl Reader {
         let mut stmts: Vec<Stmt> = Vec::new();
         let mut tail: Option<Box<Expr>> = None;
         for stmt in written {
-            let (expr, is_terminated): (Expr, bool) = match stmt {
+            let (expr, is_terminated) = match stmt {
                 syn::Stmt::Item(item) => match refusal(item) {
                     Some(why) => (self.node(ExprKind::Unsupported(why), item.span()), true),
                     None => continue,
@@ -390,22 +389,21 @@ impl Reader {
     }
 
     fn binding(&mut self, binding: &syn::Local) -> Stmt {
-        let init: Option<&syn::LocalInit> = binding.init.as_ref();
-        let value: Option<Expr> = init.map(|init| match (&*init.expr, &binding.pat) {
+        let init = binding.init.as_ref();
+        let value = init.map(|init| match (&*init.expr, &binding.pat) {
             (syn::Expr::MethodCall(call), syn::Pat::Type(typed)) => {
-                let annotation: Type = self.ty(&typed.ty);
-                let kind: ExprKind = self.method(call, Some(annotation));
+                let annotation = self.ty(&typed.ty);
+                let kind = self.method(call, Some(annotation));
                 self.node(kind, call.method.span())
             }
             (value, syn::Pat::Type(typed)) => {
-                let mut value: Expr = self.expr(value);
+                let mut value = self.expr(value);
                 self.complete_owner(&mut value, &typed.ty);
                 value
             }
             (value, _) => self.expr(value),
         });
-        let otherwise: Option<Box<Expr>> =
-            init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
+        let otherwise = init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
         Stmt::Let { pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())), value, otherwise }
     }
 }
@@ -425,7 +423,7 @@ fn refusal(item: &syn::Item) -> Option<&'static str> {
 /// The operands of a chain of `&&` if it has a `let` among them, or else the condition alone.
 fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
     let mut parts: Vec<&syn::Expr> = Vec::new();
-    let mut rest: &syn::Expr = condition;
+    let mut rest = condition;
     while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest {
         parts.push(right);
         rest = left;

@@ -11,7 +11,7 @@ use quote::quote;
 
 /// Equal for names from one expansion.
 pub fn origin(span: Span) -> String {
-    let mut text: String = format!("{span:?}");
+    let mut text = format!("{span:?}");
     text.truncate(text.find(' ').filter(|_| text.starts_with('#')).unwrap_or(0));
     text
 }
@@ -31,11 +31,11 @@ fn is_typed(ident: &Ident) -> bool {
 impl Reader {
     /// Whether `used` means `local`, which has its name.
     pub(super) fn means(&mut self, local: LocalId, used: &Ident, has_exact_match: bool) -> bool {
-        let binding: &Ident = &self.items.locals[local].ident.clone();
+        let binding = &self.items.locals[local].ident.clone();
         if origin(binding.span()) == origin(used.span()) {
             return true;
         }
-        let is_same: bool = !(has_exact_match || is_typed(binding) && is_typed(used));
+        let is_same = !(has_exact_match || is_typed(binding) && is_typed(used));
         let (first, second) = if is_same { (quote!(()), quote!(Meant)) } else { (quote!(Meant), quote!(())) };
         self.assume(
             format!("{binding} {} {}", origin(binding.span()), origin(used.span())),

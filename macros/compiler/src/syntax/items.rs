@@ -16,7 +16,7 @@ use std::rc::Rc;
 impl Reader {
     /// A reader for a model that claims `claims` about the types that it cannot see.
     pub fn new(claims: &[Claim]) -> Self {
-        let mut reader: Reader = Reader {
+        let mut reader = Reader {
             items: Items::default(),
             scopes: vec![Scope::default()],
             variant_names: Vec::new(),
@@ -34,26 +34,26 @@ impl Reader {
         };
         reader.declare_std_enum("Option", quote!(::core::option::Option), &[("None", false), ("Some", true)]);
         reader.declare_std_enum("Result", quote!(::core::result::Result), &[("Ok", true), ("Err", true)]);
-        let orders: [(&str, bool); 3] = [("Less", false), ("Equal", false), ("Greater", false)];
+        let orders = [("Less", false), ("Equal", false), ("Greater", false)];
         reader.declare_std_enum("Ordering", quote!(::core::cmp::Ordering), &orders);
         reader
     }
 
     /// A reader for the macro's own functions, whose locals follow `locals` and whose sites follow `last_site`.
     pub fn for_library(locals: Vec<Local>, last_site: Site) -> Self {
-        let mut reader: Reader = Reader::new(&[]);
+        let mut reader = Reader::new(&[]);
         (reader.items.locals, reader.sites) = (locals, last_site);
-        let real: Type = Type::new(TypeKind::Float(FloatTy::Param), quote!(Real));
+        let real = Type::new(TypeKind::Float(FloatTy::Param), quote!(Real));
         reader.scope().types.insert("Real".to_owned(), TypeName::Known(real));
         reader
     }
 
     /// Reads one more of the macro's own functions, and returns it with its locals.
     pub fn library_function(&mut self, item: &syn::ItemFn) -> Option<(Function, &[Local])> {
-        let id: FunctionId = self.new_function();
+        let id = self.new_function();
         self.function(id, &item.sig, &item.block, None);
-        let function: Function = self.items.functions[id].take()?;
-        let locals: &[Local] = &self.items.locals[function.locals.clone()];
+        let function = self.items.functions[id].take()?;
+        let locals = &self.items.locals[function.locals.clone()];
         Some((function, locals))
     }
 
@@ -67,7 +67,7 @@ impl Reader {
         self.declare_items(items);
         for claim in self.claims.clone() {
             if let Claim::Place(place, ty) = claim {
-                let ty: Type = self.ty(&ty);
+                let ty = self.ty(&ty);
                 self.claimed_places.push((place, ty));
             }
         }
@@ -85,7 +85,7 @@ impl Reader {
 
     fn declare_std_enum(&mut self, name: &str, path: TokenStream, variants: &[(&str, bool)]) {
         let variant = |&(name, has_payload): &(&str, bool)| {
-            let ident: Ident = Ident::new(name, Span::call_site());
+            let ident = Ident::new(name, Span::call_site());
             let payload = has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
             let fields: Vec<(Field, Type)> = payload.into_iter().collect();
             Variant { name: name.to_owned(), path: quote!(#path::#ident), fields }
@@ -100,7 +100,7 @@ impl Reader {
         let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect();
         for item in items {
             if let syn::Item::Use(import) = item {
-                let root: syn::Path = syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
+                let root = syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
                 if is_conditional(&import.attrs) {
                     self.scope().has_glob = true;
                 } else {
@@ -108,14 +108,13 @@ impl Reader {
                 }
             }
         }
-        let outer: Option<TokenStream> = self.self_type.take();
+        let outer = self.self_type.take();
         for (item, id) in items.iter().zip(ids) {
             match (item, id) {
                 (syn::Item::Fn(item), Some(id)) => self.function(id, &item.sig, &item.block, None),
                 (syn::Item::Const(item), Some(id)) => self.constant(id, &item.ty, &item.expr),
                 (syn::Item::Struct(item), Some(id)) => {
-                    let variant: Variant =
-                        self.variant(&item.ident, item.ident.to_token_stream(), &item.generics, &item.fields);
+                    let variant = self.variant(&item.ident, item.ident.to_token_stream(), &item.generics, &item.fields);
                     self.define_adt(id, &item.ident, vec![variant]);
                 }
                 (syn::Item::Enum(item), Some(id)) => self.enumeration(id, item),
@@ -128,7 +127,7 @@ impl Reader {
 
     /// Returns the id of an item that is still to be read. One under `cfg` may not exist, so it counts as outside.
     fn declare_name(&mut self, item: &syn::Item) -> Option<usize> {
-        let (attrs, ident): (&[syn::Attribute], &Ident) = match item {
+        let (attrs, ident) = match item {
             syn::Item::Fn(item) => (&item.attrs, &item.sig.ident),
             syn::Item::Const(item) => (&item.attrs, &item.ident),
             syn::Item::Static(item) => (&item.attrs, &item.ident),
@@ -137,16 +136,16 @@ impl Reader {
             syn::Item::Enum(item) => (&item.attrs, &item.ident),
             _ => return None,
         };
-        let hidden: TypeName = TypeName::Known(Type::new(TypeKind::Hidden, ident.to_token_stream()));
-        let visible: bool = !is_conditional(attrs);
-        let (id, value, ty): (Option<usize>, Option<Resolved>, Option<TypeName>) = match item {
+        let hidden = TypeName::Known(Type::new(TypeKind::Hidden, ident.to_token_stream()));
+        let visible = !is_conditional(attrs);
+        let (id, value, ty) = match item {
             syn::Item::Fn(_) => {
-                let id: FunctionId = self.new_function();
-                let is_inlined: bool = visible && !attrs.iter().any(is_rule);
+                let id = self.new_function();
+                let is_inlined = visible && !attrs.iter().any(is_rule);
                 (Some(id), Some(if is_inlined { Resolved::Function(id) } else { Resolved::Outside }), None)
             }
             syn::Item::Const(_) if visible => {
-                let id: ConstId = self.new_constant();
+                let id = self.new_constant();
                 (Some(id), Some(Resolved::Const(id)), None)
             }
             syn::Item::Const(_) | syn::Item::Static(_) => (None, Some(Resolved::Outside), None),
@@ -154,11 +153,11 @@ impl Reader {
                 (None, None, Some(TypeName::Alias(Rc::new((*alias.ty).clone()))))
             }
             syn::Item::Struct(item) if visible && !item.fields.iter().any(|field| is_conditional(&field.attrs)) => {
-                let id: AdtId = self.new_adt(vec![String::new()]);
+                let id = self.new_adt(vec![String::new()]);
                 (Some(id), Some(Resolved::Variant(id, 0)), Some(TypeName::Adt(id)))
             }
             syn::Item::Enum(item) if visible && !has_condition(item.variants.to_token_stream()) => {
-                let id: AdtId = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
+                let id = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
                 (Some(id), None, Some(TypeName::Adt(id)))
             }
             _ => (None, None, Some(hidden)),
@@ -166,7 +165,7 @@ impl Reader {
         self.items
             .outside_names
             .extend(matches!(item, syn::Item::Const(_) | syn::Item::Static(_)).then(|| name_of(ident)));
-        let scope: &mut Scope = self.scope();
+        let scope = self.scope();
         scope.values.extend(value.map(|value| (name_of(ident), value)));
         if let Some(ty) = ty {
             scope.types.entry(name_of(ident)).or_insert(ty);
@@ -201,15 +200,15 @@ impl Reader {
     fn enumeration(&mut self, id: AdtId, item: &syn::ItemEnum) {
         let mut variants: Vec<Variant> = Vec::new();
         for variant in &item.variants {
-            let owner: &Ident = &item.ident;
-            let ident: &Ident = &variant.ident;
+            let owner = &item.ident;
+            let ident = &variant.ident;
             variants.push(self.variant(ident, quote!(#owner::#ident), &item.generics, &variant.fields));
         }
         self.define_adt(id, &item.ident, variants);
     }
 
     fn variant(&mut self, ident: &Ident, path: TokenStream, generics: &syn::Generics, fields: &syn::Fields) -> Variant {
-        let fields: Vec<(Field, Type)> = self.scoped(|this| {
+        let fields = self.scoped(|this| {
             this.declare_type_params(generics);
             fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect()
         });
@@ -218,8 +217,8 @@ impl Reader {
 
     fn impl_block(&mut self, block: &syn::ItemImpl) {
         self.scopes.push(Scope::default());
-        let float_param: Option<Ident> = self.declare_type_params(&block.generics);
-        let owner: Type = self.ty(&block.self_ty);
+        let float_param = self.declare_type_params(&block.generics);
+        let owner = self.ty(&block.self_ty);
         self.self_type = self_type_as_path(&block.self_ty).filter(|_| block.generics.params.is_empty());
         self.scope().types.insert("Self".to_owned(), TypeName::Known(owner.clone()));
         if let TypeKind::Adt(adt, _) = *owner.kind {
@@ -227,22 +226,22 @@ impl Reader {
         }
         for item in &block.items {
             if let syn::ImplItem::Type(alias) = item {
-                let target: TypeName = TypeName::Alias(Rc::new(alias.ty.clone()));
+                let target = TypeName::Alias(Rc::new(alias.ty.clone()));
                 self.scope().types.insert(format!("Self::{}", name_of(&alias.ident)), target);
             }
         }
-        let of_trait: Option<(String, TokenStream)> = block.trait_.as_ref().and_then(|(_, path, _)| {
+        let of_trait = block.trait_.as_ref().and_then(|(_, path, _)| {
             Some((name_of(&path.segments.last()?.ident), self.portable(path.to_token_stream())))
         });
         for item in &block.items {
-            let (attrs, ident, item): (&[syn::Attribute], &Ident, Resolved) = match item {
+            let (attrs, ident, item) = match item {
                 syn::ImplItem::Fn(method) => {
-                    let id: FunctionId = self.new_function();
+                    let id = self.new_function();
                     self.function(id, &method.sig, &method.block, Some((&block.generics, float_param.clone())));
                     (&method.attrs, &method.sig.ident, Resolved::Function(id))
                 }
                 syn::ImplItem::Const(constant) => {
-                    let id: ConstId = self.new_constant();
+                    let id = self.new_constant();
                     self.constant(id, &constant.ty, &constant.expr);
                     (&constant.attrs, &constant.ident, Resolved::Const(id))
                 }
@@ -267,19 +266,19 @@ impl Reader {
         outer: Option<(&syn::Generics, Option<Ident>)>,
     ) {
         self.functions.insert(std::ptr::from_ref(sig), id);
-        let labels: Vec<_> = std::mem::take(&mut self.labels);
+        let labels = std::mem::take(&mut self.labels);
         self.scopes.push(Scope { is_function: true, ..Scope::default() });
-        let first_local: LocalId = self.items.locals.len();
-        let first_site: Site = self.sites;
+        let first_local = self.items.locals.len();
+        let first_site = self.sites;
         let (outer_generics, outer_float) = outer.unzip();
-        let float_param: Option<Ident> = self.declare_type_params(&sig.generics).or(outer_float.flatten());
+        let float_param = self.declare_type_params(&sig.generics).or(outer_float.flatten());
         let all_const_params =
             sig.generics.const_params().chain(outer_generics.into_iter().flat_map(|g| g.const_params()));
         let const_params: Vec<(LocalId, Type)> =
             all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect();
         self.const_params.extend(const_params.iter().map(|param| param.0));
         let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect();
-        let output: Type = match &sig.output {
+        let output = match &sig.output {
             syn::ReturnType::Type(_, ty) => self.ty(ty),
             syn::ReturnType::Default => Type::new(TypeKind::Tuple(Vec::new()), quote!(())),
         };
@@ -306,16 +305,16 @@ impl Reader {
     }
 
     fn param(&mut self, input: &syn::FnArg) -> Param {
-        let receiver: &syn::Receiver = match input {
+        let receiver = match input {
             syn::FnArg::Typed(typed) => {
                 return Param { ty: self.ty(&typed.ty), pattern: self.pattern(&typed.pat, false) };
             }
             syn::FnArg::Receiver(receiver) => receiver,
         };
-        let ident: Ident = Ident::from(receiver.self_token);
-        let local: LocalId = self.declare_local(&ident, receiver.reference.is_none() && receiver.mutability.is_some());
-        let kind: PatKind = PatKind::Bind { local, by_ref: None, inner: None };
-        let pattern: Pat = Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: ident.span() };
+        let ident = Ident::from(receiver.self_token);
+        let local = self.declare_local(&ident, receiver.reference.is_none() && receiver.mutability.is_some());
+        let kind = PatKind::Bind { local, by_ref: None, inner: None };
+        let pattern = Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: ident.span() };
         Param { pattern, ty: self.ty(&receiver.ty) }
     }
 }

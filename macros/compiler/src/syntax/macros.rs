@@ -4,7 +4,7 @@ use super::conditions::CONDITIONAL;
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{Expr, ExprKind, ListKind, Role};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 
@@ -21,11 +21,11 @@ impl Reader {
             return self.node(ExprKind::Unparsed, span);
         }
         if call.path.is_ident("vec") && self.is_from_outside("vec") {
-            let path: &syn::Path = &call.path;
+            let path = &call.path;
             self.assume(name.clone(), quote!(let _: &[()] = &#path![(), ()];));
         }
-        let arguments: &TokenStream = &call.tokens;
-        let traced: Option<syn::Expr> = match name.as_str() {
+        let arguments = &call.tokens;
+        let traced = match name.as_str() {
             "vec" => syn::parse2(quote_spanned!(span=> [#arguments])).ok(),
             "matches" => call.parse_body_with(matches_as_match).ok(),
             "dbg" => syn::parse2(quote_spanned!(span=> { let __h_shown = #arguments; ::std::eprintln!(
@@ -36,10 +36,10 @@ impl Reader {
             _ => None,
         };
         let Some(traced) = traced else {
-            let kind: ExprKind = self.verbatim_expr(call.to_token_stream(), role(&name));
+            let kind = self.verbatim_expr(call.to_token_stream(), role(&name));
             return self.node(kind, span);
         };
-        let mut expr: Expr = self.expr(&traced);
+        let mut expr = self.expr(&traced);
         if let ExprKind::List(kind, _) | ExprKind::Repeat { kind, .. } = &mut expr.kind {
             *kind = ListKind::Vec;
         }
@@ -49,7 +49,7 @@ impl Reader {
     /// Only a macro without effect on the model's values can stand under `#[cfg]`.
     pub(super) fn conditional_macro(&mut self, stmt: &syn::StmtMacro) -> Expr {
         let (name, span) = macro_name(&stmt.mac);
-        let kind: ExprKind = match role(&name) {
+        let kind = match role(&name) {
             Role::Sink | Role::Panic => self.verbatim_expr(quote!({ #stmt }), Role::Sink),
             _ => ExprKind::Unsupported(CONDITIONAL),
         };
@@ -93,7 +93,7 @@ fn probe_as_block(input: ParseStream, span: Span) -> syn::Result<syn::Expr> {
 fn matches_as_match(input: ParseStream) -> syn::Result<syn::Expr> {
     let subject: syn::Expr = input.parse()?;
     input.parse::<syn::Token![,]>()?;
-    let pattern: syn::Pat = syn::Pat::parse_multi_with_leading_vert(input)?;
+    let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
     let guard: Option<syn::Expr> = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
     input.parse::<Option<syn::Token![,]>>()?;
     let guard = guard.iter();

@@ -249,7 +249,7 @@ impl Options {
             "__unchecked" => self.checks_itself = false,
             "__keep_loops" => self.unrolls = false,
             "math" => {
-                let mode: Ident = assigned(key, input, "strict")?;
+                let mode = assigned(key, input, "strict")?;
                 self.math = match mode.to_string().as_str() {
                     "strict" => Math::Strict,
                     "fast" => Math::Fast,
@@ -267,11 +267,10 @@ impl Options {
 
 impl Parse for Options {
     fn parse(input: ParseStream) -> Result<Self> {
-        let mut options: Options = Options::plain();
+        let mut options = Options::plain();
         let mut seen: Vec<Ident> = Vec::new();
         while !input.is_empty() {
-            let key: Ident =
-                Ident::parse_any(input).map_err(|_| input.error("expected an option, such as `gradient`"))?;
+            let key = Ident::parse_any(input).map_err(|_| input.error("expected an option, such as `gradient`"))?;
             if seen.contains(&key) {
                 return Err(Error::new(key.span(), format!("`{key}` is given twice; remove one")));
             }
@@ -287,7 +286,7 @@ impl Parse for Options {
 
 impl Parse for PlacePath {
     fn parse(input: ParseStream) -> Result<Self> {
-        let root: Ident = Ident::parse_any(input).map_err(|_| input.error("expected a parameter's name"))?;
+        let root = Ident::parse_any(input).map_err(|_| input.error("expected a parameter's name"))?;
         let mut fields: Vec<Field> = Vec::new();
         while input.parse::<Option<Token![.]>>()?.is_some() {
             fields.push((&input.parse::<syn::Member>()?).into());
@@ -298,7 +297,7 @@ impl Parse for PlacePath {
 
 impl Parse for Claim {
     fn parse(input: ParseStream) -> Result<Self> {
-        let first: String = Ident::parse_any(&input.fork())?.to_string();
+        let first = Ident::parse_any(&input.fork())?.to_string();
         if first.starts_with(char::is_uppercase) || input.peek2(Token![::]) {
             let written: syn::Path = input.parse()?;
             let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
@@ -324,12 +323,12 @@ fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<
 }
 
 fn assigned(key: &Ident, input: ParseStream, example: &str) -> Result<Ident> {
-    let value: Result<Ident> = input.parse::<Token![=]>().and_then(|_| input.parse());
+    let value = input.parse::<Token![=]>().and_then(|_| input.parse());
     value.map_err(|_| Error::new(key.span(), format!("`{key}` takes a word, as in `{key} = {example}`")))
 }
 
 fn number(key: &Ident, input: ParseStream, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
-    let value: Result<u32> = input.parse::<Token![=]>().and_then(|_| input.parse::<syn::LitInt>()?.base10_parse());
+    let value = input.parse::<Token![=]>().and_then(|_| input.parse::<syn::LitInt>()?.base10_parse());
     value.ok().filter(|value| range.contains(value)).ok_or_else(|| {
         Error::new(
             key.span(),
@@ -342,7 +341,7 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
     let mut found: Vec<(Export, Span)> = Vec::new();
     for name in names {
         let Some(&(language, ..)) = Export::ALL.iter().find(|row| name == row.1) else {
-            let advice: String = suggestion(&name.to_string().to_lowercase(), &Export::ALL.map(|row| row.1));
+            let advice = suggestion(&name.to_string().to_lowercase(), &Export::ALL.map(|row| row.1));
             return Err(Error::new(name.span(), format!("unknown language `{name}`; {advice}")));
         };
         if found.iter().any(|known| known.0 == language) {
@@ -375,9 +374,9 @@ pub fn suggestion(written: &str, known: &[&str]) -> String {
 fn edit_distance(a: &str, b: &str) -> usize {
     let mut row: Vec<usize> = (0..=b.chars().count()).collect();
     for (i, left) in a.chars().enumerate() {
-        let mut diagonal: usize = std::mem::replace(&mut row[0], i + 1);
+        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
         for (j, right) in b.chars().enumerate() {
-            let best: usize = (diagonal + usize::from(left != right)).min(row[j] + 1).min(row[j + 1] + 1);
+            let best = (diagonal + usize::from(left != right)).min(row[j] + 1).min(row[j + 1] + 1);
             diagonal = std::mem::replace(&mut row[j + 1], best);
         }
     }

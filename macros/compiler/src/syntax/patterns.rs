@@ -3,8 +3,7 @@
 use super::conditions::is_conditional;
 use super::reader::Reader;
 use super::tokens::name_of;
-use super::tree::{Expr, ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
-use proc_macro2::{Ident, Span, TokenStream};
+use super::tree::{ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
 use quote::{ToTokens, format_ident, quote};
 use std::rc::Rc;
 use syn::spanned::Spanned;
@@ -20,12 +19,12 @@ impl Reader {
         let list = |this: &mut Self, items: &mut dyn Iterator<Item = &syn::Pat>| -> Vec<Pat> {
             items.map(|item| this.subpattern(item, may_fail, first)).collect()
         };
-        let kind: PatKind = match pattern {
+        let kind = match pattern {
             syn::Pat::Paren(inner) => return self.subpattern(&inner.pat, may_fail, first),
             syn::Pat::Wild(_) | syn::Pat::Rest(_) => PatKind::Wild,
             syn::Pat::Ident(binding) => self.binding_or_constant(binding, may_fail, first),
             syn::Pat::Lit(literal) => {
-                let kind: ExprKind = self.literal(&literal.lit);
+                let kind = self.literal(&literal.lit);
                 PatKind::Equal(self.node(kind, literal.lit.span()))
             }
             syn::Pat::Path(path) => self.constant_pattern(path.qself.as_ref(), &path.path),
@@ -43,17 +42,17 @@ impl Reader {
                 rest: slice.elems.iter().position(is_rest),
             },
             syn::Pat::TupleStruct(record) => {
-                let rest: usize = record.elems.iter().position(is_rest).unwrap_or(usize::MAX);
+                let rest = record.elems.iter().position(is_rest).unwrap_or(usize::MAX);
                 let positions = (0..record.elems.len()).filter(|&index| index != rest);
                 let names = positions.map(|index| {
                     if index < rest { index as isize } else { index as isize - record.elems.len() as isize }
                 });
-                let items: Vec<Pat> = list(self, &mut record.elems.iter().filter(|item| !is_rest(item)));
+                let items = list(self, &mut record.elems.iter().filter(|item| !is_rest(item)));
                 let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Struct(record) if !record.fields.iter().any(|field| is_conditional(&field.attrs)) => {
-                let items: Vec<Pat> = list(self, &mut record.fields.iter().map(|field| &*field.pat));
+                let items = list(self, &mut record.fields.iter().map(|field| &*field.pat));
                 let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
@@ -64,24 +63,22 @@ impl Reader {
             }
             _ => PatKind::Opaque,
         };
-        let span: Span = if let syn::Pat::Ident(binding) = pattern { binding.ident.span() } else { pattern.span() };
+        let span = if let syn::Pat::Ident(binding) = pattern { binding.ident.span() } else { pattern.span() };
         Pat { locals: bound_locals(&kind), kind, tokens: self.portable(pattern.to_token_stream()), span }
     }
 
     /// A capitalised name in a pattern that may fail is taken for a constant. If it is not one, its uses fail to compile.
     fn binding_or_constant(&mut self, binding: &syn::PatIdent, may_fail: bool, first: LocalId) -> PatKind {
-        let name: String = name_of(&binding.ident);
-        let is_plain: bool = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
+        let name = name_of(&binding.ident);
+        let is_plain = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
         if may_fail && is_plain && name.starts_with(char::is_uppercase) {
             return self.constant_pattern(None, &binding.ident.clone().into());
         }
-        let earlier: Option<LocalId> = (first..self.items.locals.len())
+        let earlier = (first..self.items.locals.len())
             .find(|&local| self.items.locals[local].ident == binding.ident && self.means(local, &binding.ident, false));
-        let mutable: bool = binding.mutability.is_some();
-        let local: LocalId =
-            earlier.unwrap_or_else(|| self.declare_local(&binding.ident, mutable && binding.by_ref.is_none()));
-        let inner: Option<Box<Pat>> =
-            binding.subpat.as_ref().map(|(_, inner)| Box::new(self.subpattern(inner, may_fail, first)));
+        let mutable = binding.mutability.is_some();
+        let local = earlier.unwrap_or_else(|| self.declare_local(&binding.ident, mutable && binding.by_ref.is_none()));
+        let inner = binding.subpat.as_ref().map(|(_, inner)| Box::new(self.subpattern(inner, may_fail, first)));
         PatKind::Bind { local, by_ref: binding.by_ref.map(|_| mutable), inner }
     }
 
@@ -90,7 +87,7 @@ impl Reader {
         if let Resolved::Variant(..) = path.resolved {
             return PatKind::Record { path, fields: Vec::new() };
         }
-        let constant: Expr = self.node(ExprKind::Path(path), written.span());
+        let constant = self.node(ExprKind::Path(path), written.span());
         PatKind::Equal(constant)
     }
 
@@ -108,27 +105,26 @@ impl Reader {
             syn::Expr::Infer(_) => return Some(wild(target)),
             _ => return None,
         };
-        let rest: Option<usize> = written.iter().position(is_gap);
+        let rest = written.iter().position(is_gap);
         let mut items: Vec<Pat> = Vec::new();
         for item in written {
-            let nested: Option<Pat> = if is_gap(item) { Some(wild(item)) } else { self.assignee(item, places) };
+            let nested = if is_gap(item) { Some(wild(item)) } else { self.assignee(item, places) };
             items.push(nested.unwrap_or_else(|| {
-                let local: LocalId = self.items.locals.len();
-                let ident: Ident = format_ident!("__h_part{local}");
-                let kind: PatKind = PatKind::Bind { local, by_ref: None, inner: None };
-                let pattern: Pat =
-                    Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: item.span() };
+                let local = self.items.locals.len();
+                let ident = format_ident!("__h_part{local}");
+                let kind = PatKind::Bind { local, by_ref: None, inner: None };
+                let pattern = Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: item.span() };
                 self.items.locals.push(Local { ident, mutable: false });
                 places.push((local, item));
                 pattern
             }));
         }
         let parts = items.iter().map(|item| &item.tokens);
-        let tokens: TokenStream = if is_tuple { quote!((#(#parts,)*)) } else { quote!([#(#parts),*]) };
+        let tokens = if is_tuple { quote!((#(#parts,)*)) } else { quote!([#(#parts),*]) };
         if let Some(rest) = rest.filter(|_| is_tuple) {
             items.remove(rest);
         }
-        let kind: PatKind = if is_tuple { PatKind::Tuple { items, rest } } else { PatKind::Slice { items, rest } };
+        let kind = if is_tuple { PatKind::Tuple { items, rest } } else { PatKind::Slice { items, rest } };
         Some(Pat { locals: bound_locals(&kind), kind, tokens, span: target.span() })
     }
 }

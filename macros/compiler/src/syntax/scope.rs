@@ -11,7 +11,7 @@ use std::rc::Rc;
 impl Reader {
     pub(super) fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         self.scopes.push(Scope::default());
-        let result: T = read(self);
+        let result = read(self);
         self.scopes.pop();
         result
     }
@@ -21,7 +21,7 @@ impl Reader {
     }
 
     pub(super) fn declare_local(&mut self, ident: &Ident, mutable: bool) -> LocalId {
-        let local: LocalId = self.items.locals.len();
+        let local = self.items.locals.len();
         self.items.locals.push(Local { ident: ident.clone(), mutable });
         self.scope().locals.entry(name_of(ident)).or_default().push((local, origin(ident.span())));
         local
@@ -29,7 +29,7 @@ impl Reader {
 
     /// The local that `name`, written as `ident`, means here.
     pub(super) fn local(&mut self, name: &str, ident: &Ident) -> Option<LocalId> {
-        let depth: usize = self.scopes.iter().rposition(|scope| scope.is_function).unwrap_or(0);
+        let depth = self.scopes.iter().rposition(|scope| scope.is_function).unwrap_or(0);
         let visible = self.scopes[depth..].iter().rev();
         let candidates = visible
             .map_while(|scope| match scope.locals.get(name) {
@@ -37,7 +37,7 @@ impl Reader {
                 None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name)).then_some(&[][..]),
             })
             .flat_map(|locals| locals.iter().rev());
-        let own: String = origin(ident.span());
+        let own = origin(ident.span());
         let mut others: Vec<LocalId> = Vec::new();
         let mut exact: Option<LocalId> = None;
         for (local, origin) in candidates {
@@ -67,7 +67,7 @@ impl Reader {
     /// The innermost entry that `find` gives, unless an import may hide it.
     pub(super) fn lookup<T>(&self, name: &str, find: impl Fn(&Scope) -> Option<T>) -> Option<T> {
         for scope in self.scopes.iter().rev() {
-            let found: Option<T> = find(scope);
+            let found = find(scope);
             if found.is_some() || scope.imports.contains_key(name) || scope.has_glob {
                 return found;
             }
@@ -77,11 +77,11 @@ impl Reader {
 
     /// `path` with a visible import written out.
     pub(super) fn expand_imports(&self, path: &syn::Path) -> syn::Path {
-        let first: &syn::PathSegment = &path.segments[0];
-        let name: String = name_of(&first.ident);
-        let import: Option<syn::Path> = self
+        let first = &path.segments[0];
+        let name = name_of(&first.ident);
+        let import = self
             .lookup(&name, |scope| {
-                let is_item: bool = scope.values.contains_key(&name) || scope.types.contains_key(&name);
+                let is_item = scope.values.contains_key(&name) || scope.types.contains_key(&name);
                 if is_item { Some(None) } else { scope.imports.get(&name).cloned().map(Some) }
             })
             .flatten();
@@ -97,20 +97,20 @@ impl Reader {
     }
 
     pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Path {
-        let path: syn::Path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
+        let path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
         let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        let owner: Option<Type> = match qself {
+        let owner = match qself {
             Some(qself) => Some(self.ty(&qself.ty)),
             None if names.len() > 1 => {
-                let mut prefix: syn::Path = path.clone();
+                let mut prefix = path.clone();
                 prefix.segments.pop();
                 prefix.segments.pop_punct();
-                let owner: Type = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
+                let owner = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
                 Some(self.algebra_owner(owner, &prefix))
             }
             None => None,
         };
-        let resolved: Resolved = self.resolve(&names, owner.as_ref());
+        let resolved = self.resolve(&names, owner.as_ref());
         if let ([name], Resolved::Variant(OPTION, _)) = (&names[..], resolved)
             && self.is_from_outside(name)
         {
@@ -121,20 +121,20 @@ impl Reader {
         if let [name] = &names[..] {
             self.items.outside_names.insert(name.clone());
         }
-        let const_args: Rc<[_]> = match path.segments.last().map(|last| &last.arguments) {
+        let const_args = match path.segments.last().map(|last| &last.arguments) {
             Some(syn::PathArguments::AngleBracketed(list)) => self.const_args(list),
             _ => Rc::new([]),
         };
-        let expr: syn::ExprPath = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
+        let expr = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
         Path { names: names.into(), tokens: self.portable(expr.to_token_stream()), resolved, owner, const_args }
     }
 
     fn resolve(&self, names: &[String], owner: Option<&Type>) -> Resolved {
         let variant = |adt: AdtId| {
-            let index: Option<usize> = self.variant_names[adt].iter().position(|name| Some(name) == names.last());
+            let index = self.variant_names[adt].iter().position(|name| Some(name) == names.last());
             index.map(|index| Resolved::Variant(adt, index))
         };
-        let found: Option<Resolved> = match (names, owner.map(|owner| &*owner.kind)) {
+        let found = match (names, owner.map(|owner| &*owner.kind)) {
             (_, Some(&TypeKind::Adt(adt, _))) => variant(adt),
             ([name], None) => self
                 .lookup(name, |scope| scope.values.get(name).copied())
@@ -159,7 +159,7 @@ impl Reader {
     }
 
     pub(super) fn declare_import(&mut self, tree: &syn::UseTree, mut prefix: syn::Path) {
-        let (target, name): (&Ident, &Ident) = match tree {
+        let (target, name) = match tree {
             syn::UseTree::Path(step) => {
                 prefix.segments.push(step.ident.clone().into());
                 return self.declare_import(&step.tree, prefix);
@@ -175,14 +175,14 @@ impl Reader {
             prefix.segments.push(target.clone().into());
         }
         if let Some(last) = prefix.segments.last() {
-            let name: String = name_of(if name == "self" { &last.ident } else { name });
+            let name = name_of(if name == "self" { &last.ident } else { name });
             self.scope().imports.insert(name, prefix);
         }
     }
 
     /// Only the variants of a visible enum are known.
     fn declare_glob(&mut self, prefix: &syn::Path) {
-        let ty: Type = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
+        let ty = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
         if let TypeKind::Adt(adt, _) = *ty.kind {
             for (index, name) in self.variant_names[adt].clone().into_iter().enumerate() {
                 self.scope().values.entry(name).or_insert(Resolved::Variant(adt, index));

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use syn::ext::IdentExt;
 
 pub fn name_of(ident: &Ident) -> String {
-    let name: String = ident.to_string();
+    let name = ident.to_string();
     if name.starts_with("r#") { ident.unraw().to_string() } else { name }
 }
 

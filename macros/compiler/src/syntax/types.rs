@@ -27,7 +27,7 @@ impl Type {
 
 impl Reader {
     pub(super) fn ty(&mut self, ty: &syn::Type) -> Type {
-        let kind: TypeKind = match ty {
+        let kind = match ty {
             syn::Type::Paren(inner) => return self.ty(&inner.elem),
             syn::Type::Group(inner) => return self.ty(&inner.elem),
             syn::Type::Infer(_) => TypeKind::Inferred,
@@ -41,7 +41,7 @@ impl Reader {
                 {
                     return owner;
                 }
-                let kind: Rc<TypeKind> = self.named_type(&path.path);
+                let kind = self.named_type(&path.path);
                 return Type { kind, tokens: self.portable(ty.to_token_stream()) };
             }
             _ => TypeKind::Hidden,
@@ -51,7 +51,7 @@ impl Reader {
 
     fn named_type(&mut self, written: &syn::Path) -> Rc<TypeKind> {
         let names = |path: &syn::Path| path.segments.iter().map(|part| name_of(&part.ident)).collect::<Vec<String>>();
-        let key: String = names(written).join("::");
+        let key = names(written).join("::");
         match self.lookup(&key, |scope| scope.types.get(&key).cloned()) {
             Some(TypeName::Known(ty)) => return ty.kind,
             Some(TypeName::Adt(adt)) => return Rc::new(TypeKind::Adt(adt, None)),
@@ -63,25 +63,24 @@ impl Reader {
             Some(TypeName::Alias(target)) => {
                 self.nested_aliases = if self.open_aliases.is_empty() { 0 } else { self.nested_aliases + 1 };
                 // An alias means what it did where it was declared.
-                let depth: usize = self.scopes.iter().rposition(|scope| scope.types.contains_key(&key)).unwrap_or(0);
-                let inner: Vec<_> = self.scopes.split_off(depth + 1);
+                let depth = self.scopes.iter().rposition(|scope| scope.types.contains_key(&key)).unwrap_or(0);
+                let inner = self.scopes.split_off(depth + 1);
                 self.open_aliases.push(key);
-                let kind: Rc<TypeKind> = self.ty(&target).kind;
+                let kind = self.ty(&target).kind;
                 self.open_aliases.pop();
                 self.scopes.extend(inner);
                 return kind;
             }
             None => {}
         }
-        let path: syn::Path = self.expand_imports(written);
+        let path = self.expand_imports(written);
         if let Some(algebra) = self.algebra_type(&path) {
             return Rc::new(TypeKind::Algebra(algebra));
         }
-        let names: Vec<String> = names(&path);
-        let is_std: bool = names.len() == 1 || matches!(names[0].as_str(), "std" | "core" | "alloc");
-        let name: &str = names.last().map_or("", String::as_str);
-        let argument: Option<Type> =
-            path.segments.last().and_then(|last| first_type(&last.arguments)).map(|ty| self.ty(ty));
+        let names = names(&path);
+        let is_std = names.len() == 1 || matches!(names[0].as_str(), "std" | "core" | "alloc");
+        let name = names.last().map_or("", String::as_str);
+        let argument = path.segments.last().and_then(|last| first_type(&last.arguments)).map(|ty| self.ty(ty));
         Rc::new(match (name, argument) {
             ("Result", payload) => TypeKind::Adt(RESULT, payload),
             _ if !is_std => TypeKind::Hidden,
@@ -109,8 +108,7 @@ impl Reader {
             let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
             let elsewhere = predicates.filter_map(|predicate| match predicate {
                 syn::WherePredicate::Type(bounded) => {
-                    let is_param: bool =
-                        matches!(&bounded.bounded_ty, syn::Type::Path(ty) if ty.path.is_ident(&param.ident));
+                    let is_param = matches!(&bounded.bounded_ty, syn::Type::Path(ty) if ty.path.is_ident(&param.ident));
                     is_param.then_some(&bounded.bounds)
                 }
                 _ => None,
@@ -120,8 +118,8 @@ impl Reader {
             if is_float {
                 self.scope().is_real_field = Some(bounds.iter().any(|bound| is_one_of(bound, &["RealField"])));
             }
-            let kind: TypeKind = if is_float { TypeKind::Float(FloatTy::Param) } else { TypeKind::Hidden };
-            let known: TypeName = TypeName::Known(Type::new(kind, param.ident.to_token_stream()));
+            let kind = if is_float { TypeKind::Float(FloatTy::Param) } else { TypeKind::Hidden };
+            let known = TypeName::Known(Type::new(kind, param.ident.to_token_stream()));
             self.scope().types.insert(name_of(&param.ident), known);
             float = float.or(is_float.then(|| param.ident.clone()));
         }

@@ -5,7 +5,7 @@ use super::reader::Reader;
 use super::tokens::{any_ident, name_of};
 use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
 use crate::graph::Prim;
-use proc_macro2::{Delimiter, Group, Ident, Literal, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::quote;
 
 impl Reader {
@@ -25,12 +25,12 @@ impl Reader {
                     self.items.outside_names.extend((access == Access::Call).then(|| name_of(ident)));
                     return;
                 };
-                let at: usize = mentions.iter().position(|mention| mention.local == local).unwrap_or_else(|| {
+                let at = mentions.iter().position(|mention| mention.local == local).unwrap_or_else(|| {
                     mentions.push(Mention { local, access, origins: Vec::new(), is_in_text });
                     mentions.len() - 1
                 });
-                let mention: &mut Mention = &mut mentions[at];
-                let origin: String = origin(ident.span());
+                let mention = &mut mentions[at];
+                let origin = origin(ident.span());
                 (mention.access, mention.is_in_text) = (mention.access.max(access), mention.is_in_text || is_in_text);
                 mention.origins.extend((!mention.origins.contains(&origin)).then_some(origin));
             });
@@ -50,13 +50,13 @@ impl Reader {
     fn with_declarations(&self, mut tokens: TokenStream) -> TokenStream {
         for scope in self.scopes.iter().rev().filter(|scope| !scope.declarations.is_empty()) {
             let is_declared = |ident: &Ident| {
-                let name: String = name_of(ident);
+                let name = name_of(ident);
                 scope.values.contains_key(&name) || scope.imports.contains_key(&name)
             };
-            let mut needed: bool = scope.has_glob;
+            let mut needed = scope.has_glob;
             visit_names(tokens.clone(), &mut |ident, _, _| needed |= is_declared(ident));
             if needed {
-                let declarations: &TokenStream = &scope.declarations;
+                let declarations = &scope.declarations;
                 tokens = quote!({ #declarations #tokens });
             }
         }
@@ -69,7 +69,7 @@ impl Reader {
         let trees: Vec<TokenTree> = tokens.into_iter().collect();
         let is_associated_type = |at: usize| match trees.get(at + 3) {
             Some(TokenTree::Ident(name)) if is_punct(&trees, at + 1, ':') => {
-                let key: String = format!("Self::{name}");
+                let key = format!("Self::{name}");
                 self.scopes.iter().any(|scope| scope.types.contains_key(&key))
             }
             _ => false,
@@ -84,7 +84,7 @@ impl Reader {
 }
 
 fn regrouped(group: &Group, content: TokenStream) -> TokenTree {
-    let mut changed: Group = Group::new(group.delimiter(), content);
+    let mut changed = Group::new(group.delimiter(), content);
     changed.set_span(group.span());
     changed.into()
 }
@@ -99,7 +99,7 @@ fn is_group(trees: &[TokenTree], at: usize, wanted: Delimiter) -> bool {
 
 /// The operator that starts at `at`.
 fn operator(trees: &[TokenTree], at: usize) -> String {
-    let mut text: String = String::new();
+    let mut text = String::new();
     for tree in trees.iter().skip(at) {
         let TokenTree::Punct(punct) = tree else { break };
         text.push(punct.as_char());
@@ -111,16 +111,15 @@ fn operator(trees: &[TokenTree], at: usize) -> String {
 }
 
 fn assigns(operator: &str) -> bool {
-    let compares: bool = ["==", "!=", "<=", ">=", "=>", "..="].iter().any(|other| operator.starts_with(other));
+    let compares = ["==", "!=", "<=", ">=", "=>", "..="].iter().any(|other| operator.starts_with(other));
     operator.contains('=') && !compares
 }
 
 /// Whether the identifier at `at` could be a local: it is no field, path segment, lifetime or macro.
 fn may_be_local(trees: &[TokenTree], at: usize) -> bool {
     let before = |back: usize, wanted: char| at >= back && is_punct(trees, at - back, wanted);
-    let after: String = operator(trees, at + 1);
-    let is_qualified: bool =
-        (before(1, '.') && !before(2, '.')) || (before(1, ':') && before(2, ':')) || before(1, '\'');
+    let after = operator(trees, at + 1);
+    let is_qualified = (before(1, '.') && !before(2, '.')) || (before(1, ':') && before(2, ':')) || before(1, '\'');
     !is_qualified && !after.starts_with("::") && after != "!"
 }
 
@@ -135,9 +134,9 @@ fn interpolated(literal: &str) -> Vec<(usize, &str)> {
             continue;
         }
         from = literal[open..].find('}').map_or(literal.len(), |offset| open + offset);
-        let mut start: usize = open;
+        let mut start = open;
         for word in literal[open..from].split(|c: char| !is_name_part(c)) {
-            let is_argument: bool = start == open || literal[start + word.len()..].starts_with('$');
+            let is_argument = start == open || literal[start + word.len()..].starts_with('$');
             if is_argument && word.starts_with(|c: char| c.is_alphabetic() || c == '_') {
                 names.push((start, word));
             }
@@ -158,11 +157,11 @@ fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)
         match tree {
             TokenTree::Group(group) => visit_names(group.stream(), visit),
             TokenTree::Ident(ident) if may_be_local(&trees, at) => {
-                let mut end: usize = at + 1;
+                let mut end = at + 1;
                 while is_group(&trees, end, Delimiter::Bracket) || operator(&trees, end) == "." {
                     end += 1 + usize::from(is_punct(&trees, end, '.'));
                 }
-                let is_borrowed: bool = at > 0 && matches!(&trees[at - 1], TokenTree::Ident(word) if word == "mut");
+                let is_borrowed = at > 0 && matches!(&trees[at - 1], TokenTree::Ident(word) if word == "mut");
                 visit(
                     ident,
                     match is_group(&trees, end, Delimiter::Parenthesis) {
@@ -174,7 +173,7 @@ fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)
                 );
             }
             TokenTree::Literal(literal) => {
-                let text: String = literal.to_string();
+                let text = literal.to_string();
                 for (_, name) in interpolated(&text).into_iter().filter(|_| is_string(&text)) {
                     if let Ok(mut ident) = syn::parse_str::<Ident>(name) {
                         ident.set_span(literal.span());
@@ -213,13 +212,13 @@ fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStr
         let is_meant = |rename: &&Rename| rename.old == name && rename.origins.contains(&origin(span));
         renames.iter().find(is_meant).map(|rename| rename.new.clone())
     };
-    let mut out: TokenStream = TokenStream::new();
+    let mut out = TokenStream::new();
     for (at, tree) in trees.iter().enumerate() {
-        let previous: Option<&TokenTree> = at.checked_sub(1).map(|at| &trees[at]);
-        let starts_field: bool = context == Context::Fields && (at == 0 || is_punct(&trees, at - 1, ','));
+        let previous = at.checked_sub(1).map(|at| &trees[at]);
+        let starts_field = context == Context::Fields && (at == 0 || is_punct(&trees, at - 1, ','));
         out.extend(match tree {
             TokenTree::Group(group) => {
-                let inner: Context = match previous {
+                let inner = match previous {
                     Some(TokenTree::Punct(bang)) if bang.as_char() == '!' && at > 1 => Context::MacroArguments,
                     Some(TokenTree::Ident(name)) if names_a_struct(name) && group.delimiter() == Delimiter::Brace => {
                         Context::Fields
@@ -237,14 +236,14 @@ fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStr
                 None => quote!(#ident),
             },
             TokenTree::Literal(literal) if context == Context::MacroArguments => {
-                let mut text: String = literal.to_string();
-                let written: String = text.clone();
+                let mut text = literal.to_string();
+                let written = text.clone();
                 for (start, name) in interpolated(&written).into_iter().rev().filter(|_| is_string(&written)) {
                     if let Some(new) = new_name(name, literal.span()) {
                         text.replace_range(start..start + name.len(), &new.to_string());
                     }
                 }
-                let changed: Option<Literal> = text.parse().ok().filter(|_| text != written);
+                let changed = text.parse().ok().filter(|_| text != written);
                 TokenTree::from(changed.unwrap_or_else(|| literal.clone())).into()
             }
             _ => TokenStream::from(tree.clone()),
@@ -254,7 +253,7 @@ fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStr
 }
 
 fn names_a_struct(ident: &Ident) -> bool {
-    let name: String = ident.to_string();
+    let name = ident.to_string();
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 

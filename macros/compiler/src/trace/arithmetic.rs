@@ -20,9 +20,9 @@ impl Tracer<'_> {
             let single = prim.evaluate(Precision::Single, &singles) as f32;
             return Ok(Value::Number(Number { double, single, ty: numbers.iter().find_map(|number| number.ty) }));
         }
-        let mut nodes: [NodeId; 3] = [NodeId::NONE; 3];
+        let mut nodes = [NodeId::NONE; 3];
         for index in 0..args.len() {
-            let is_exponent: bool = index == 1 && matches!(prim, Prim::Powi);
+            let is_exponent = index == 1 && matches!(prim, Prim::Powi);
             nodes[index] =
                 if is_exponent { self.int(&args[1], Some(IntTy::I32), span)? } else { self.float(&args[index], span)? };
         }
@@ -63,18 +63,18 @@ impl Tracer<'_> {
         let is_reference = |value: &Value| {
             matches!(value, Value::Ref { .. }) || matches!(value, Value::Opaque(opaque) if opaque.ty.is_some())
         };
-        let a: Value = self.scalar_operand(&left);
-        let b: Value = self.scalar_operand(&right);
+        let a = self.scalar_operand(&left);
+        let b = self.scalar_operand(&right);
         if a.is_scalar() && b.is_scalar() && (is_reference(&left) || is_reference(&right)) {
             return self.binary(op, a, b, span);
         }
-        let a: Value = if a.is_scalar() { a } else { left };
-        let b: Value = if b.is_scalar() { b } else { right };
-        let is_active: bool = self.is_active(&a) || self.is_active(&b);
+        let a = if a.is_scalar() { a } else { left };
+        let b = if b.is_scalar() { b } else { right };
+        let is_active = self.is_active(&a) || self.is_active(&b);
         let is_passive_data = |this: &mut Self, value: &Value| {
             matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Opaque(_))
         };
-        let model: Option<&Value> = [(&a, &b), (&b, &a)]
+        let model = [(&a, &b), (&b, &a)]
             .into_iter()
             .find(|(one, other)| one.is_scalar() && is_passive_data(self, other))
             .map(|pair| pair.0);
@@ -82,8 +82,8 @@ impl Tracer<'_> {
             (Some(model), ..)
                 if is_active || (op.is_comparison() && !matches!(model, Value::Number(Number { ty: Some(_), .. }))) =>
             {
-                let a: Value = self.scalar_like(model, &a, span)?;
-                let b: Value = self.scalar_like(model, &b, span)?;
+                let a = self.scalar_like(model, &a, span)?;
+                let b = self.scalar_like(model, &b, span)?;
                 self.binary(op, a, b, span)
             }
             _ if matches!(op, BinOp::Eq | BinOp::Ne)
@@ -108,25 +108,25 @@ impl Tracer<'_> {
 
     /// `==` on tuples, arrays and the enums of std, part by part.
     fn equal_parts(&mut self, a: &Value, b: &Value, span: Span) -> Flow<Option<NodeId>> {
-        let a: Value = self.operand(a.clone());
-        let b: Value = self.operand(b.clone());
+        let a = self.operand(a.clone());
+        let b = self.operand(b.clone());
         let (Value::Compound(kind, a), Value::Compound(_, b)) = (&a, &b) else { return Ok(None) };
-        let is_plain: bool = !matches!(kind, Kind::Record(_))
+        let is_plain = !matches!(kind, Kind::Record(_))
             || a.len() == 1 && matches!(kind, Kind::Record(adt) if adt.name == "Ordering");
         if !is_plain || a.len() != b.len() || a.iter().chain(b.iter()).any(Value::has_opaque) {
             return Ok(None);
         }
-        let mut all: NodeId = self.graph.bool(true);
+        let mut all = self.graph.bool(true);
         for (a, b) in a.iter().zip(b.iter()) {
-            let equal: Value = self.binary(BinOp::Eq, a.clone(), b.clone(), span)?;
-            let equal: NodeId = self.bool(&equal, span)?;
+            let equal = self.binary(BinOp::Eq, a.clone(), b.clone(), span)?;
+            let equal = self.bool(&equal, span)?;
             all = self.graph.and(all, equal);
         }
         Ok(Some(all))
     }
 
     fn on_floats(&mut self, op: BinOp, operands: [Value; 2], span: Span) -> Flow<Value> {
-        let prim: Prim = match op {
+        let prim = match op {
             BinOp::Add => Prim::Add,
             BinOp::Sub => Prim::Sub,
             BinOp::Mul => Prim::Mul,
@@ -139,8 +139,8 @@ impl Tracer<'_> {
                 if operands.iter().any(is_foreign) {
                     return self.opaque_operation(op, operands.to_vec(), span);
                 }
-                let a: NodeId = self.float(&operands[0], span)?;
-                let b: NodeId = self.float(&operands[1], span)?;
+                let a = self.float(&operands[0], span)?;
+                let b = self.float(&operands[1], span)?;
                 return Ok(Value::Bool(self.comparison(op, a, b, false)));
             }
         };
@@ -148,7 +148,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn comparison(&mut self, op: BinOp, a: NodeId, b: NodeId, is_unsigned: bool) -> NodeId {
-        let (compare, a, b, is_negated): (Op, NodeId, NodeId, bool) = match (op, is_unsigned) {
+        let (compare, a, b, is_negated) = match (op, is_unsigned) {
             (BinOp::Eq | BinOp::Ne, _) => (Op::Equal, a, b, op == BinOp::Ne),
             (BinOp::Lt | BinOp::Ge, true) => (Op::LessUnsigned, a, b, op == BinOp::Ge),
             (_, true) => (Op::LessUnsigned, b, a, op == BinOp::Le),
@@ -157,12 +157,12 @@ impl Tracer<'_> {
             (BinOp::Gt, _) => (Op::Less, b, a, false),
             _ => (Op::LessEqual, b, a, false),
         };
-        let result: NodeId = self.graph.compare(compare, a, b);
+        let result = self.graph.compare(compare, a, b);
         if is_negated { self.graph.not(result) } else { result }
     }
 
     fn on_bools(&mut self, op: BinOp, a: NodeId, b: NodeId, span: Span) -> Flow<Value> {
-        let opposite: NodeId = self.graph.not(b);
+        let opposite = self.graph.not(b);
         Ok(Value::Bool(match op {
             BinOp::BitAnd => self.graph.and(a, b),
             BinOp::BitOr => self.graph.or(a, b),
@@ -176,7 +176,7 @@ impl Tracer<'_> {
         match self.scalar_operand(&value) {
             operand if operand.is_float() => self.math(Prim::Neg, &[operand], span),
             Value::Int(node, ty) => {
-                let zero: NodeId = self.graph.int(0);
+                let zero = self.graph.int(0);
                 self.on_ints(BinOp::Sub, (zero, ty), (node, ty), span)
             }
             _ if let Some(result) = self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? => Ok(result),

@@ -1,11 +1,10 @@
 //! The variables that a pattern binds.
 
-use super::opaque::{Form, Opaque, OpaqueData, Origin, Root, RootKind};
+use super::opaque::{Opaque, OpaqueData, Origin, Root, RootKind};
 use super::patterns::{Mode, subpatterns};
 use super::types::array_type;
-use super::value::{Place, Slot, Value};
+use super::value::{Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::NodeId;
 use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -18,13 +17,13 @@ impl Tracer<'_> {
     }
 
     fn bind_as(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
-        let span: Span = pattern.span;
+        let span = pattern.span;
         match &pattern.kind {
             PatKind::Bind { local, by_ref, inner } => {
                 if let Some(inner) = inner {
                     self.bind_as(inner, place.clone(), mode)?;
                 }
-                let value: Value = match by_ref.or(mode.filter(|_| !self.library.locals[*local].mutable)) {
+                let value = match by_ref.or(mode.filter(|_| !self.library.locals[*local].mutable)) {
                     Some(mutable) => self.borrow(place, mutable),
                     None => self.load(&place, span)?,
                 };
@@ -37,9 +36,9 @@ impl Tracer<'_> {
                 {
                     self.facts.numeric.insert(*local);
                 }
-                let value: Value = self.load(&place, span)?;
-                let is_left: bool = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
-                let value: Value = if is_left { value } else { self.conform(value, ty, span)? };
+                let value = self.load(&place, span)?;
+                let is_left = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
+                let value = if is_left { value } else { self.conform(value, ty, span)? };
                 self.bind_as(inner, Place::Value(value), None)
             }
             _ if pattern.locals.is_empty() => {
@@ -49,7 +48,7 @@ impl Tracer<'_> {
                 Ok(())
             }
             PatKind::Deref(inner) => {
-                let target: Place = self.deref(place);
+                let target = self.deref(place);
                 self.bind_as(inner, target, None)
             }
             _ => self.destructure(pattern, place, mode),
@@ -57,20 +56,20 @@ impl Tracer<'_> {
     }
 
     fn destructure(&mut self, pattern: &Pat, place: Place, mode: Mode) -> Flow<()> {
-        let span: Span = pattern.span;
+        let span = pattern.span;
         let (place, value, mode) = self.peel(place, mode);
         self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (_, Value::Opaque(opaque)) => self.bind_opaque(pattern, opaque, mode),
             (PatKind::Slice { items, rest: None }, Value::Unmeasured(sites)) => {
-                let element: Type = Type::new(TypeKind::Inferred, TokenStream::new());
+                let element = Type::new(TypeKind::Inferred, TokenStream::new());
                 Err(self.measure(sites, Some(array_type(element, items.len(), span)), span))
             }
             (PatKind::Or(cases), _) => {
-                let values: Value = self.bind_any(cases, &place, mode, span)?;
+                let values = self.bind_any(cases, &place, mode, span)?;
                 for (index, &local) in pattern.locals.iter().enumerate() {
-                    let part: Place = self.part(Place::Value(values.clone()), index);
-                    let value: Value = self.peek(&part);
+                    let part = self.part(Place::Value(values.clone()), index);
+                    let value = self.peek(&part);
                     self.bind_local(local, value, span)?;
                 }
                 Ok(())
@@ -80,7 +79,7 @@ impl Tracer<'_> {
                 for (index, inner) in
                     subpatterns(pattern).into_iter().enumerate().filter(|(_, inner)| !inner.locals.is_empty())
                 {
-                    let part: Place = self.subplace(pattern, index, &place)?;
+                    let part = self.subplace(pattern, index, &place)?;
                     self.bind_as(inner, part, mode)?;
                 }
                 Ok(())
@@ -90,9 +89,9 @@ impl Tracer<'_> {
 
     /// The values that the first matching case binds, as a tuple.
     fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
-        let mut locals: Vec<LocalId> = cases[0].locals.clone();
+        let mut locals = cases[0].locals.clone();
         locals.sort();
-        let matches: NodeId = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
+        let matches = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
         self.branch(matches, span, &mut |this, taken| {
             if !taken {
                 return this.bind_any(&cases[1..], place, mode, span);
@@ -105,22 +104,22 @@ impl Tracer<'_> {
 
     /// Lets rustc take passive data apart.
     fn bind_opaque(&mut self, pattern: &Pat, opaque: &Opaque, mode: Mode) -> Flow<()> {
-        let span: Span = pattern.span;
+        let span = pattern.span;
         if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, opaque.hides_traced_fields()) {
-            let mode: Mode = mode.or(opaque
+            let mode = mode.or(opaque
                 .ty
                 .as_ref()
                 .and_then(|ty| if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }));
             for (name, inner) in fields {
-                let field: Field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
-                let part: Place = self.opaque_field(opaque, &field, span)?;
+                let field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
+                let part = self.opaque_field(opaque, &field, span)?;
                 self.bind_as(inner, part, mode)?;
             }
             return Ok(());
         }
-        let value: Value = Value::Opaque(opaque.clone());
-        let value: Value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
-        let subject: TokenStream = if opaque.is_tainted() {
+        let value = Value::Opaque(opaque.clone());
+        let value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
+        let subject = if opaque.is_tainted() {
             self.with_plain_values(|this| this.render(&value, span))
         } else {
             self.render(&value, span)
@@ -132,19 +131,18 @@ impl Tracer<'_> {
             quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ => ::core::unreachable!() };),
         );
         for (&local, name) in pattern.locals.iter().zip(names) {
-            let form: Form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
-            let is_payload: bool = matches!(&pattern.kind, PatKind::Record { path, fields } if matches!(path.resolved, Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)) && matches!(fields[0].1.kind, PatKind::Bind { .. }));
-            let origin: Origin = origin_of(local, pattern, &opaque.origin);
-            let ty: Option<Type> =
-                opaque.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
-            let part: OpaqueData = OpaqueData { ty, origin, ..OpaqueData::new(form, opaque.dependence, span) };
+            let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
+            let is_payload = matches!(&pattern.kind, PatKind::Record { path, fields } if matches!(path.resolved, Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)) && matches!(fields[0].1.kind, PatKind::Bind { .. }));
+            let origin = origin_of(local, pattern, &opaque.origin);
+            let ty = opaque.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
+            let part = OpaqueData { ty, origin, ..OpaqueData::new(form, opaque.dependence, span) };
             self.bind_local(local, Value::Opaque(Rc::new(part)), span)?;
         }
         Ok(())
     }
 
     pub(super) fn bind_local(&mut self, local: LocalId, mut value: Value, span: Span) -> Flow<()> {
-        let mutable: bool = self.library.locals[local].mutable;
+        let mutable = self.library.locals[local].mutable;
         if !value.is_scalar() || !self.facts.opaques.is_empty() {
             if self.facts.opaques.contains(&local) && !matches!(value, Value::Opaque(_)) {
                 self.take_back_for(&[local], &value)?;
@@ -167,13 +165,13 @@ impl Tracer<'_> {
     /// `opaque` as the value of `local`, with the parts traced that are known to be given differentiated values.
     fn adopt(&mut self, local: LocalId, opaque: &Opaque) -> Flow<Value> {
         self.passive.owners += usize::from(opaque.is_deferred());
-        let mut bound: Opaque = opaque.clone();
+        let mut bound = opaque.clone();
         if !self.library.locals[local].mutable {
             // A copy of a field must not depend on the whole staying where it is.
-            let is_part: bool =
+            let is_part =
                 opaque.place().is_some_and(|place| place.root.kind != RootKind::Immutable && !place.path.is_empty());
             if is_part && !opaque.hides_traced_fields() {
-                let tokens: TokenStream = self.opaque_tokens(opaque)?;
+                let tokens = self.opaque_tokens(opaque)?;
                 bound = self.new_opaque(RootKind::Fixed, tokens, opaque);
             } else if opaque.option_name().is_some() {
                 bound = self.pinned(opaque)?;
@@ -196,7 +194,7 @@ impl Tracer<'_> {
             return self.import(opaque, ty);
         }
         let Value::Opaque(variable) = self.opaque_variable(opaque)? else { return Ok(Value::Uninit) };
-        let origin: Origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: opaque.ty.clone() };
+        let origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: opaque.ty.clone() };
         bound = Rc::new(OpaqueData {
             ty: opaque.ty.clone(),
             origin,
@@ -205,16 +203,16 @@ impl Tracer<'_> {
         let Some(place) = bound.place() else { return Ok(Value::Opaque(bound)) };
         place.root.local.set(Some(local));
         for (fields, ty) in shapes {
-            let span: Span = self.library.locals[local].ident.span();
-            let check: TokenStream = located_at(span, &place.tokens);
-            let check: TokenStream = quote::quote_spanned!(span=> (&#check));
+            let span = self.library.locals[local].ident.span();
+            let check = located_at(span, &place.tokens);
+            let check = quote::quote_spanned!(span=> (&#check));
             self.emit(crate::graph::Stmt::residual(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
-            let part: Opaque = self.opaque_path(&bound, &fields)?;
-            let copy: Value = self.import(&part, &ty)?;
+            let part = self.opaque_path(&bound, &fields)?;
+            let copy = self.import(&part, &ty)?;
             if fields.is_empty() {
                 return Ok(copy);
             }
-            let slot: Slot = self.new_slot(copy, true);
+            let slot = self.new_slot(copy, true);
             place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
         }
         Ok(Value::Opaque(bound))

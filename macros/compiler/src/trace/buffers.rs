@@ -3,11 +3,10 @@
 use super::memory::{Address, Shape, View};
 use super::opaque::Opaque;
 use super::types::list_kind;
-use super::value::{Kind, Value, Var};
+use super::value::{Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
 use crate::syntax::tree::{Field, Type, TypeKind};
-use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
@@ -22,35 +21,33 @@ impl Tracer<'_> {
     ) -> Flow<(Value, BufferId, NodeId)> {
         let ((scalar, levels), element) =
             ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(opaque.span, "expected a list"))?;
-        let element: Rc<Shape> =
-            self.dense_shape(element)?.ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
-        let len: NodeId = self.opaque_len(opaque, ty)?;
-        let is_float: bool = matches!(*scalar.kind, TypeKind::Float(_));
-        let each: NodeId = element.size(&mut self.graph)[usize::from(!is_float)];
-        let total: NodeId = self.graph.integer(IntOp::Mul, len, each);
-        let is_output: bool = kind == BufferKind::Output;
-        let buffer: BufferId = self.graph.new_buffer(
+        let element = self.dense_shape(element)?.ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
+        let len = self.opaque_len(opaque, ty)?;
+        let is_float = matches!(*scalar.kind, TypeKind::Float(_));
+        let each = element.size(&mut self.graph)[usize::from(!is_float)];
+        let total = self.graph.integer(IntOp::Mul, len, each);
+        let is_output = kind == BufferKind::Output;
+        let buffer = self.graph.new_buffer(
             if is_float { Ty::Float } else { Ty::Int },
             kind,
             self.graph.as_int(total).map(|len| len as usize),
             dependence,
         );
-        let place: TokenStream = self.opaque_tokens(opaque)?;
+        let place = self.opaque_tokens(opaque)?;
         let (borrow, flatten, convert) = if is_output {
             ("&mut ", ".as_flattened_mut()", "native_slice_mut")
         } else {
             ("&", ".as_flattened()", "native_slice")
         };
-        let slice: Vec<Piece> = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
+        let slice = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
         self.bind_buffer(buffer, if is_float { self.converted(convert, slice) } else { slice });
-        let at: Address =
-            if is_float { self.storage_of(Some(buffer), None) } else { self.storage_of(None, Some(buffer)) };
-        let view: View = View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
+        let at = if is_float { self.storage_of(Some(buffer), None) } else { self.storage_of(None, Some(buffer)) };
+        let view = View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
         Ok((Value::Memory(Rc::new(view)), buffer, total))
     }
 
     pub(super) fn bind_buffer(&mut self, buffer: BufferId, slice: Vec<Piece>) {
-        let stmt: Stmt = Stmt::bind(buffer, slice);
+        let stmt = Stmt::bind(buffer, slice);
         self.emit(stmt);
     }
 
@@ -63,19 +60,18 @@ impl Tracer<'_> {
     ) -> Flow<(Value, BufferId, NodeId)> {
         /// The most floats that are copied on the stack.
         const SMALL: usize = 2048;
-        let count: Option<usize> = self.float_count(ty);
-        let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
+        let count = self.float_count(ty);
+        let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
         let place = self.opaque_tokens(opaque)?;
         let copy = self.fresh_name();
         let len = self.fresh_name();
         let float = self.float.clone();
-        let is_generic: bool = self.is_generic();
-        let fill: TokenStream = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
-            let leaf: TokenStream = quote_spanned!(opaque.span=> (#leaf));
-            let value: TokenStream =
+        let is_generic = self.is_generic();
+        let fill = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
+            let leaf = quote_spanned!(opaque.span=> (#leaf));
+            let value =
                 if is_generic { quote!(__rt::native::<#float>#leaf) } else { quote!(__rt::passive::<#float, _>#leaf) };
-            let reserve: Option<TokenStream> =
-                count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
+            let reserve = count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
             quote!(#reserve #copy[#len] = #value; #len += 1;)
         });
         let small = count.filter(|&count| count <= SMALL);
@@ -85,9 +81,9 @@ impl Tracer<'_> {
             small.is_none(),
         );
         self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
-        let cursor: Var = self.new_counter();
-        let value: Value = self.assemble(opaque, ty, buffer, &cursor)?;
-        let len: Value = match count {
+        let cursor = self.new_counter();
+        let value = self.assemble(opaque, ty, buffer, &cursor)?;
+        let len = match count {
             Some(count) => Value::size(self.graph.int(count as i64)),
             None => self.deferred(quote!(#len), Dependence::Passive, opaque.span),
         };
@@ -96,7 +92,7 @@ impl Tracer<'_> {
 
     /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
     pub(super) fn assemble(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
-        let span: Span = opaque.span;
+        let span = opaque.span;
         if let TypeKind::Ref { target, mutable: false } = &*ty.kind
             && self.has_floats(target)
             && let Value::Opaque(inner) = self.opaque_deref(opaque)
@@ -104,12 +100,11 @@ impl Tracer<'_> {
             return self.assemble(&inner, target, buffer, cursor).map(Value::borrowed);
         }
         let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
-        let shape: Option<Rc<Shape>> = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
+        let shape = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
         if let Some(shape) = shape {
-            let len: NodeId = if ty.element().is_some() { self.opaque_len(opaque, ty)? } else { self.graph.int(1) };
-            let at: Address =
-                Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
-            let end: Value = Value::size(at.after(&mut self.graph, &shape, len).floats);
+            let len = if ty.element().is_some() { self.opaque_len(opaque, ty)? } else { self.graph.int(1) };
+            let at = Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
+            let end = Value::size(at.after(&mut self.graph, &shape, len).floats);
             self.write(cursor, end);
             return Ok(match ty.element() {
                 Some(_) => Value::Memory(Rc::new(View { at, len, element: shape, kind: list_kind(ty), source: None })),
@@ -120,7 +115,7 @@ impl Tracer<'_> {
             _ if !self.has_floats(ty) => self.conform(Value::Opaque(opaque.clone()), ty, span),
             _ if ty.algebra().is_some() => self.assemble_algebra(opaque, ty, buffer, cursor),
             (Some(element), _) => {
-                let len: NodeId = self.opaque_len(opaque, ty)?;
+                let len = self.opaque_len(opaque, ty)?;
                 self.build_list(list_kind(ty), len, span, &mut |this, index| match this.opaque_index(
                     opaque,
                     &Value::size(index),
@@ -131,7 +126,7 @@ impl Tracer<'_> {
                 })
             }
             (_, Some(fields)) => {
-                let kind: Kind = self.kind_of(ty);
+                let kind = self.kind_of(ty);
                 let part = |(field, ty): &(Field, Type)| {
                     self.opaque_path(opaque, std::slice::from_ref(field))
                         .and_then(|part| self.assemble(&part, ty, buffer, cursor))

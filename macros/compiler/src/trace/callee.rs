@@ -35,30 +35,30 @@ impl Callee<'_> {
             let parameters = vec![quote!(_: impl ::core::marker::Sized); count];
             quote!(trait __Scalar { fn #hidden(#receiver #(#parameters),*) {} } impl<__T: ?::core::marker::Sized> __Scalar for __T {})
         };
-        let path: &TokenStream = match *self {
+        let path = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
                 let hidden = jet_name(Some(name), true);
                 let receiver = &args[0];
                 let args = &args[1..];
-                let fallback: TokenStream = nothing(&hidden, true, args.len() + 1);
+                let fallback = nothing(&hidden, true, args.len() + 1);
                 return quote!({ #fallback #receiver.#hidden(#(#args,)* &mut #jet) });
             }
         };
         let Some((mut parsed, name, is_member)) = parts(path) else { return quote!({}) };
-        let hidden: Ident = jet_name(is_member.then_some(&name), true);
-        let fallback: TokenStream = nothing(&hidden, false, args.len() + 1 + usize::from(!is_member));
+        let hidden = jet_name(is_member.then_some(&name), true);
+        let fallback = nothing(&hidden, false, args.len() + 1 + usize::from(!is_member));
         if is_member {
             rename(&mut parsed, &hidden);
             return quote!({ #fallback #parsed(#(#args,)* &mut #jet) });
         }
-        let call: TokenStream = quote!(__Companion::#hidden(#(#args,)* &mut #jet, #path));
+        let call = quote!(__Companion::#hidden(#(#args,)* &mut #jet, #path));
         quote!({ use ::rolldiff::__private::Unmarked as __Companion; { use #parsed as __Companion; #fallback #call } })
     }
 
     /// The call with `args` and `jet`. If `is_spare`, an unmarked callee is an error only once the call is used.
     pub fn spell(&self, args: &[TokenStream], jet: &Ident, is_implicit: bool, span: Span) -> TokenStream {
-        let path: &TokenStream = match *self {
+        let path = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
                 let hidden = jet_name(Some(name), false);
@@ -74,11 +74,11 @@ impl Callee<'_> {
             }
         };
         let Some((mut parsed, name, is_member)) = parts(path) else { return path.clone() };
-        let hidden: Ident = jet_name(is_member.then_some(&name), false);
-        let plain: TokenStream = quote!(#path(#(#args),*));
+        let hidden = jet_name(is_member.then_some(&name), false);
+        let plain = quote!(#path(#(#args),*));
         if is_member {
             rename(&mut parsed, &hidden);
-            let call: TokenStream = quote!(#parsed(#(#args,)* &mut #jet));
+            let call = quote!(#parsed(#(#args,)* &mut #jet));
             return if is_implicit {
                 with_stand_in(&name, &hidden, false, args.len() + 1, plain, call)
             } else {
@@ -86,12 +86,11 @@ impl Callee<'_> {
             };
         }
         // The function's own import brings its companion if it has one, and otherwise leaves `Unmarked` visible.
-        let companion: Ident = Ident::new("__Companion", span);
-        let count: usize = args.len() + 2;
-        let args: TokenStream = quote!((#(#args,)* &mut #jet, #path));
-        let check: Option<TokenStream> =
-            (!is_implicit).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
-        let call: TokenStream = with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
+        let companion = Ident::new("__Companion", span);
+        let count = args.len() + 2;
+        let args = quote!((#(#args,)* &mut #jet, #path));
+        let check = (!is_implicit).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
+        let call = with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
         quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion; #check #call } })
     }
 }
@@ -99,11 +98,11 @@ impl Callee<'_> {
 /// A path without its last type arguments, its last name, and whether that is a member of a type.
 fn parts(path: &TokenStream) -> Option<(syn::ExprPath, Ident, bool)> {
     let mut parsed: syn::ExprPath = syn::parse2(path.clone()).ok()?;
-    let owner: Option<String> = parsed.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    let is_member: bool = parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase));
-    let last: &mut syn::PathSegment = parsed.path.segments.last_mut()?;
+    let owner = parsed.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+    let is_member = parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase));
+    let last = parsed.path.segments.last_mut()?;
     last.arguments = syn::PathArguments::None;
-    let name: Ident = last.ident.clone();
+    let name = last.ident.clone();
     Some((parsed, name, is_member))
 }
 
@@ -134,8 +133,8 @@ fn with_stand_in(
     call: TokenStream,
 ) -> TokenStream {
     let types: Vec<Ident> = (0..count).map(|index| format_ident!("__A{index}")).collect();
-    let receiver: Option<TokenStream> = has_receiver.then(|| quote!(&self,));
-    let message: String = format!("a differentiated value reaches `{name}`; add #[model] to this function");
+    let receiver = has_receiver.then(|| quote!(&self,));
+    let message = format!("a differentiated value reaches `{name}`; add #[model] to this function");
     quote!({
         trait __Unmarked {
             fn #hidden<#(#types,)* __R>(#receiver #(_: #types),*) -> __R {

@@ -9,7 +9,6 @@ use super::render::UNSEEN;
 use super::types::same_type;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::NodeId;
 use crate::syntax::tree::{
     Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
     Site, Type, TypeKind,
@@ -31,8 +30,8 @@ impl<'t> Tracer<'t> {
 
     /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc then finds out.
     fn preferred(&mut self, members: &[&'t Member]) -> Option<&'t Member> {
-        let inherent: Option<&&Member> = members.iter().find(|member| member.of_trait.is_none());
-        let member: &Member = inherent.or(members.first().filter(|_| members.len() == 1))?;
+        let inherent = members.iter().find(|member| member.of_trait.is_none());
+        let member = inherent.or(members.first().filter(|_| members.len() == 1))?;
         if let (Some((_, of_trait)), Resolved::Function(id)) = (&member.of_trait, member.item)
             && let Some(function) = &self.items.functions[id]
             && !function.has_type_params
@@ -63,7 +62,7 @@ impl<'t> Tracer<'t> {
             return Ok(known.clone());
         }
         let (ty, value) = self.items.consts[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))?;
-        let value: Value = self.inlined(Some(ty), span, &mut |this| this.eval(value))?;
+        let value = self.inlined(Some(ty), span, &mut |this| this.eval(value))?;
         let is_variable = |part: &Value| match part {
             Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => !self.graph[*node].is_constant(),
             _ => !matches!(part, Value::Number(_) | Value::Uninit),
@@ -76,19 +75,18 @@ impl<'t> Tracer<'t> {
 
     pub(super) fn call_expr(&mut self, callee: &Expr, args: &[Expr], call: &Expr) -> Flow<Value> {
         let ExprKind::Path(path) = &callee.kind else {
-            let place: Place = self.place(callee)?;
-            let callee: Value = self.behind_references(place).1;
-            let args: Vec<Value> = self.eval_all(args)?;
+            let place = self.place(callee)?;
+            let callee = self.behind_references(place).1;
+            let args = self.eval_all(args)?;
             return self.call(&callee, args, call.span);
         };
-        let is_error: bool = path.resolved == Resolved::Variant(RESULT, 1);
-        let args: Vec<Value> =
-            if is_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
-        let is_passive: bool = self.all_passive(&args);
+        let is_error = path.resolved == Resolved::Variant(RESULT, 1);
+        let args = if is_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let is_passive = self.all_passive(&args);
         if is_passive && self.facts.opaque_calls.contains(&call.site) {
             return self.call_outside(path, &args, call.site, call.span);
         }
-        let result: Flow<Value> = self.call_path(path, args, call.site, call.span);
+        let result = self.call_path(path, args, call.site, call.span);
         result.map_err(|stop| if is_passive { self.or_opaque(call.site, stop) } else { stop })
     }
 
@@ -117,11 +115,11 @@ impl<'t> Tracer<'t> {
             }
             return self.call_helper(Callee::Path(&path.tokens), args, site, span);
         }
-        let ty: Option<Type> = self.constructed_type(path, args);
+        let ty = self.constructed_type(path, args);
         let is_constructor = path.names[path.names.len() - 1].starts_with(char::is_uppercase);
         self.note_call(ty.is_some() || is_constructor, args);
         self.passive_or_helper(Callee::Path(&path.tokens), args, site, span, &mut |this| {
-            let result: OpaqueData = this.opaque_call(path.tokens.clone(), &Value::Uninit, args, span)?;
+            let result = this.opaque_call(path.tokens.clone(), &Value::Uninit, args, span)?;
             Ok(Value::Opaque(this.defer(OpaqueData { ty: ty.clone(), ..result })))
         })
     }
@@ -148,8 +146,7 @@ impl<'t> Tracer<'t> {
                     && !self.all_passive(&args)
                     && let Some(path) = self.outside_path(opaque) =>
             {
-                let site: Site =
-                    path.to_string().bytes().fold(0, |hash, byte| crate::graph::mix(hash, byte.into())) as Site;
+                let site = path.to_string().bytes().fold(0, |hash, byte| crate::graph::mix(hash, byte.into())) as Site;
                 self.call_helper(Callee::Path(&path), &args, site, opaque.span)
             }
             Value::Opaque(opaque) => {
@@ -178,8 +175,7 @@ impl<'t> Tracer<'t> {
         self.spend(span)?;
         self.check_call_depth(span)?;
         self.calls.push(output.cloned());
-        let result: Flow<Value> =
-            self.catching(Exit::Return, &mut |this| body(this).and_then(|value| this.returned(value, span)));
+        let result = self.catching(Exit::Return, &mut |this| body(this).and_then(|value| this.returned(value, span)));
         self.calls.pop();
         result
     }
@@ -200,10 +196,10 @@ impl<'t> Tracer<'t> {
         args: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
-        let own: Vec<Option<Slot>> = self.bound[closure.locals.clone()].to_vec();
+        let own = self.bound[closure.locals.clone()].to_vec();
         let outer: Vec<Option<Slot>> = captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
         let mut args = args.into_iter();
-        let result: Flow<Value> = self.inlined(closure.output.as_ref(), span, &mut |this| {
+        let result = self.inlined(closure.output.as_ref(), span, &mut |this| {
             closure.params.iter().zip(&mut args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
             this.eval(&closure.body)
         });
@@ -217,26 +213,26 @@ impl<'t> Tracer<'t> {
     }
 
     fn call_function(&mut self, id: FunctionId, args: Vec<Value>, const_args: &[Expr], span: Span) -> Flow<Value> {
-        let function: &Function = self.function(id, span)?;
+        let function = self.function(id, span)?;
         if args.len() != function.params.len() {
             return Err(Stop::error(span, format!("`{}` takes {} arguments", function.ident, function.params.len())));
         }
-        let consts: Vec<Value> =
+        let consts =
             if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
         let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
         let mut consts = Some(consts);
         let mut args = Some(args);
-        let result: Flow<Value> = self.inlined(Some(&function.output), span, &mut |this| {
-            let args: Vec<Value> = args.take().unwrap_or_default();
+        let result = self.inlined(Some(&function.output), span, &mut |this| {
+            let args = args.take().unwrap_or_default();
             for ((local, ty), value) in function.const_params.iter().zip(consts.take().unwrap_or_default()) {
-                let value: Value = this.conform(value, ty, span)?;
+                let value = this.conform(value, ty, span)?;
                 this.declare(*local, value, false);
             }
             if !function.const_params.is_empty() {
                 function.params.iter().zip(&args).try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
             }
             for (param, arg) in function.params.iter().zip(args) {
-                let arg: Value = this.conform(arg, &param.ty, span)?;
+                let arg = this.conform(arg, &param.ty, span)?;
                 this.bind(&param.pattern, Place::Value(arg))?;
             }
             this.eval(&function.body)
@@ -251,8 +247,8 @@ impl<'t> Tracer<'t> {
             return self.infer_sizes(algebra, value);
         }
         let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
-        let (place, value): (Place, Value) = self.behind_references(Place::Value(value.clone()));
-        let count: NodeId = match &value {
+        let (place, value) = self.behind_references(Place::Value(value.clone()));
+        let count = match &value {
             Value::Opaque(opaque) => self.pinned(opaque).and_then(|opaque| self.opaque_len(&opaque, element))?,
             _ if value.is_sequence() => self.value_len(&value),
             _ => return Ok(()),
@@ -260,8 +256,8 @@ impl<'t> Tracer<'t> {
         if let Some(local) = is_local(len).filter(|&local| self.bound[local].is_none()) {
             self.declare(local, Value::size(count), false);
         }
-        let first: Place = self.part(place, 0);
-        let first: Value = self.peek(&first);
+        let first = self.part(place, 0);
+        let first = self.peek(&first);
         self.infer_lengths(element, &first)
     }
 
@@ -275,7 +271,7 @@ impl<'t> Tracer<'t> {
     ) -> Flow<Option<Value>> {
         let mut members: Vec<&'t Member> = Vec::new();
         for member in self.items.members.iter().filter(|member| member.name == call.method.name) {
-            let is_owner: bool = match value {
+            let is_owner = match value {
                 Value::Opaque(opaque) => opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
                 _ => self.has_type(value, &member.owner),
             };
@@ -283,18 +279,17 @@ impl<'t> Tracer<'t> {
         }
         let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
         // Passive methods of passive data are left alone: they may use anything of Rust.
-        let is_passive: bool =
-            matches!(value, Value::Opaque(_)) && !self.is_active(value) && self.all_passive(call.args);
+        let is_passive = matches!(value, Value::Opaque(_)) && !self.is_active(value) && self.all_passive(call.args);
         if is_passive || !self.function(id, call.span())?.has_receiver {
             return Ok(None);
         }
         let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item) else { return Ok(None) };
-        let is_reference: bool = matches!(value, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
-        let this: Value = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
+        let is_reference = matches!(value, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
+        let this = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
             (TypeKind::Ref { .. }, true) => value.clone(),
             (&TypeKind::Ref { mutable, .. }, false) => self.borrow(place.clone(), mutable),
             (_, true) => {
-                let target: Place = self.deref(receiver.clone());
+                let target = self.deref(receiver.clone());
                 self.load(&target, call.span())?
             }
             (_, false) => self.load(place, call.span())?,
@@ -312,14 +307,14 @@ impl<'t> Tracer<'t> {
             let Resolved::Function(id) = member.item else { continue };
             let params = &self.function(id, span)?.params;
             let mut fits = |(param, operand): (&crate::syntax::tree::Param, &Value)| {
-                let is_open: bool = matches!(operand, Value::Opaque(opaque) if opaque.ty.is_none());
+                let is_open = matches!(operand, Value::Opaque(opaque) if opaque.ty.is_none());
                 is_open || self.has_type(operand, &param.ty)
             };
             if params.len() == operands.len() && params.iter().zip(operands).all(&mut fits) {
                 found.push(id);
             }
         }
-        let is_traced: bool = operands.iter().any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
+        let is_traced = operands.iter().any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
             || operands.iter().any(|operand| matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)))));
         match found[..] {
             [id] if is_traced => self.call_function(id, operands.to_vec(), &[], span).map(Some),
@@ -333,8 +328,8 @@ impl<'t> Tracer<'t> {
 
     /// `place op= value`, on a struct.
     pub(super) fn user_assignment(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
-        let operands: [Value; 2] = [self.borrow(place.clone(), true), value];
-        let name: Option<String> = op.method().map(|name| format!("{name}_assign"));
+        let operands = [self.borrow(place.clone(), true), value];
+        let name = op.method().map(|name| format!("{name}_assign"));
         if self.user_operator(name.as_deref(), &operands, span)?.is_some() {
             return Ok(());
         }
@@ -356,7 +351,7 @@ impl<'t> Tracer<'t> {
                         .iter()
                         .find(|mention| mention.local == local)
                         .map(|mention| mention.access);
-                    let changes: bool =
+                    let changes =
                         access == Some(Access::Write) || (access == Some(Access::Call) && !cell.value.is_scalar());
                     changes
                         && !matches!(cell.value, Value::Opaque(_))
@@ -369,7 +364,7 @@ impl<'t> Tracer<'t> {
 }
 
 pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {
-    let ident: Ident = Ident::new(name, span);
+    let ident = Ident::new(name, span);
     Rc::new(crate::syntax::tree::Method {
         name: name.to_owned(),
         ident,

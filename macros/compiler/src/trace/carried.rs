@@ -40,11 +40,11 @@ impl<'t> Tracer<'t> {
     /// A loop that stays one, whatever its length.
     pub(super) fn run_time_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
         self.flush();
-        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(self.scope());
+        let (id, counter) = self.graph.new_loop(self.scope());
         self.bound_counter(counter, trips);
         let links: IndexMap<NodeId, NodeId> = IndexMap::new();
-        let exits: usize = self.exits;
-        let mut carry: Carry = Carry {
+        let exits = self.exits;
+        let mut carry = Carry {
             id,
             span,
             vars: Vec::new(),
@@ -62,24 +62,24 @@ impl<'t> Tracer<'t> {
             if !carry.is_stable {
                 continue;
             }
-            let nexts: IndexMap<NodeId, NodeId> = std::mem::take(&mut carry.links);
+            let nexts = std::mem::take(&mut carry.links);
             for (var, head) in &heads {
                 carry.is_exit = self.is_exit_value(var);
                 self.widen(&mut carry, head, &self.value(var), true)?;
             }
             self.copy_backing(&mut carry)?;
-            let mut looped: Loop = Loop::new(id, counter, trips, frame.block);
+            let mut looped = Loop::new(id, counter, trips, frame.block);
             looped.stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
             for (var, head) in heads {
                 self.slots[var.slot].local.into_iter().for_each(|local| self.name_after(local, &head));
-                let result: Value = self.map_scalars(&head, &mut |this, current| {
+                let result = self.map_scalars(&head, &mut |this, current| {
                     if this.graph[current].scope != id {
                         return current;
                     }
                     let ty = this.graph[current].ty;
                     let dependence = this.graph[current].dependence;
-                    let initial: NodeId = carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
-                    let result: NodeId = this.graph.var(ty, this.scope(), dependence);
+                    let initial = carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
+                    let result = this.graph.var(ty, this.scope(), dependence);
                     looped.carried.push(Carried {
                         current,
                         initial,
@@ -92,7 +92,7 @@ impl<'t> Tracer<'t> {
             }
             self.sign_trips(&mut looped, span)?;
             self.emit(Stmt::Loop(looped));
-            let is_endless: bool = self.graph.as_int(trips) == Some(ENDLESS);
+            let is_endless = self.graph.as_int(trips) == Some(ENDLESS);
             return match (self.exits != exits, is_endless) {
                 (false, true) => Err(Stop::Diverged),
                 (true, true) => Err(Stop::Exit),
@@ -115,15 +115,15 @@ impl<'t> Tracer<'t> {
         body: Body<'_, 't>,
     ) -> Flow<(Frame, NodeId)> {
         self.step(carry.span)?;
-        let before: Vec<Dependence> = self.buffer_dependences(self.graph.buffer_count());
+        let before = self.buffer_dependences(self.graph.buffer_count());
         self.open_frame(carry.id);
         heads.iter().for_each(|(var, head)| self.write(var, head.clone()));
         self.clear_exits();
-        let depth: usize = self.frames.len();
-        let outcome: Flow<Value> = body(self, counter).map(|()| Value::unit());
+        let depth = self.frames.len();
+        let outcome = body(self, counter).map(|()| Value::unit());
         let _ = self.close_guards(depth, outcome)?;
-        let stop: NodeId = self.is_leaving();
-        let frame: Frame = self.close_frame();
+        let stop = self.is_leaving();
+        let frame = self.close_frame();
         for (Var { slot, .. }, _) in &frame.journal {
             if !heads.iter().any(|(var, _)| var.slot == *slot) {
                 heads.push((Var::whole(*slot), self.slots[*slot].value.clone()));
@@ -148,7 +148,7 @@ impl<'t> Tracer<'t> {
 
     /// A value that stands for both `head` and `given`, which is the value on entry if `is_initial`.
     fn widen(&mut self, carry: &mut Carry, head: &Value, given: &Value, is_initial: bool) -> Flow<Value> {
-        let span: Span = carry.span;
+        let span = carry.span;
         match (head, given) {
             (_, Value::Uninit) => Ok(head.clone()),
             _ if head.is_same(given) => Ok(head.clone()),
@@ -157,30 +157,30 @@ impl<'t> Tracer<'t> {
                 self.blank(carry, given)
             }
             _ if head.is_scalar() || given.is_scalar() => {
-                let is_open: bool = !head.is_scalar() || matches!(head, Value::Neutral(_) | Value::Int(_, None));
-                let model: &Value =
+                let is_open = !head.is_scalar() || matches!(head, Value::Neutral(_) | Value::Int(_, None));
+                let model =
                     if is_open && given.is_scalar() && !matches!(given, Value::Neutral(_)) { given } else { head };
-                let given: Value = self.scalar_like(model, given, span)?;
-                let current: Option<NodeId> = match (head, &given) {
+                let given = self.scalar_like(model, given, span)?;
+                let current = match (head, &given) {
                     (Value::Int(_, None), Value::Int(_, Some(_))) if !is_initial => None,
                     (Value::Float(node) | Value::Int(node, _) | Value::Bool(node), _) => Some(*node),
                     _ => None,
                 };
-                let floor: Dependence = self.dependence(head);
+                let floor = self.dependence(head);
                 Ok(self.map_scalars(&given, &mut |this, next| this.link(carry, current, floor, next)))
             }
             (Value::Compound(kind, parts), Value::Compound(other, next))
                 if kind.matches(other) && parts.len() == next.len() =>
             {
-                let next: Rc<Vec<Value>> = self.in_field_order(kind, other, next);
+                let next = self.in_field_order(kind, other, next);
                 let widened: Flow<Vec<Value>> =
                     parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(widened?)))
             }
             _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
             (Value::Ref { mutable: false, .. }, Value::Ref { .. }) => {
-                let head: Value = self.referent(head)?;
-                let given: Value = self.referent(given)?;
+                let head = self.referent(head)?;
+                let given = self.referent(given)?;
                 Ok(self.widen(carry, &head, &given, is_initial)?.borrowed())
             }
             (Value::Ref { .. }, Value::Ref { .. }) => Err(Stop::error(span, MOVING_REFERENCE)),
@@ -204,7 +204,7 @@ impl<'t> Tracer<'t> {
             }
             (Value::Compound(..) | Value::Memory(_), Value::Opaque(opaque)) => {
                 let ty = self.type_of(head).ok_or_else(|| mismatch(span))?;
-                let given: Value = self.import(opaque, &ty)?;
+                let given = self.import(opaque, &ty)?;
                 self.widen(carry, head, &given, is_initial)
             }
             _ => Err(Stop::error(span, UNCARRIED)),
@@ -213,7 +213,7 @@ impl<'t> Tracer<'t> {
 
     /// The variable that carries `next`: `current` if it can, or else a new one.
     fn link(&mut self, carry: &mut Carry, current: Option<NodeId>, floor: Dependence, next: NodeId) -> NodeId {
-        let dependence: Dependence = self.graph[next].dependence.max(floor);
+        let dependence = self.graph[next].dependence.max(floor);
         match current {
             Some(current) if current == next => current,
             Some(current) if carry.vars.contains(&current) && self.graph[current].dependence >= dependence => {
@@ -245,12 +245,12 @@ impl<'t> Tracer<'t> {
             }
             Value::Memory(view) => self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model),
             Value::Ref { mutable: false, .. } => {
-                let target: Value = self.referent(model)?;
+                let target = self.referent(model)?;
                 Ok(self.blank(carry, &target)?.borrowed())
             }
             Value::Opaque(opaque) if carry.is_exit => Ok(self.way_out(carry, opaque.dependence)),
             _ if model.is_scalar() => {
-                let scalar: Value = self.scalar_like(model, model, carry.span)?;
+                let scalar = self.scalar_like(model, model, carry.span)?;
                 Ok(self.map_scalars(&scalar, &mut |this, node| this.link(carry, None, Dependence::Passive, node)))
             }
             _ => Err(Stop::error(carry.span, UNCARRIED)),
@@ -261,17 +261,17 @@ impl<'t> Tracer<'t> {
     fn way_out(&mut self, carry: &mut Carry, dependence: Dependence) -> Value {
         carry.is_stable = false;
         self.at_depth(carry.depth, |this| {
-            let name: Ident = this.declare_option();
+            let name = this.declare_option();
             carry.options.push(name.clone());
             this.optional_opaque(name, dependence, carry.span)
         })
     }
 
     fn widen_sequence(&mut self, carry: &mut Carry, head: &Value, given: &Value) -> Flow<Value> {
-        let len: NodeId = self.value_len(head);
-        let next_len: NodeId = self.value_len(given);
+        let len = self.value_len(head);
+        let next_len = self.value_len(given);
         let mut link = |this: &mut Self, a: NodeId, b: NodeId| this.link(carry, Some(a), this.graph[a].dependence, b);
-        let len: NodeId = link(self, len, next_len);
+        let len = link(self, len, next_len);
         if let (Value::Memory(view), Value::Memory(next)) = (head, given)
             && Rc::ptr_eq(&view.at.storage, &next.at.storage)
         {
@@ -284,7 +284,7 @@ impl<'t> Tracer<'t> {
                 ..View::clone(view)
             })));
         }
-        let backing: Rc<View> = match head {
+        let backing = match head {
             Value::Memory(view) if carry.backings.iter().any(|backing| backing.is_same(&view.at)) => {
                 Rc::new(View { len, ..View::clone(view) })
             }
@@ -293,8 +293,8 @@ impl<'t> Tracer<'t> {
                 let element = element.ok_or_else(|| Stop::error(carry.span, UNCARRIED))?;
                 carry.is_stable = false;
                 carry.backings.push(self.new_storage());
-                let at: Address = carry.backings[carry.backings.len() - 1].clone();
-                let dependence: Dependence = self.dependence(head);
+                let at = carry.backings[carry.backings.len() - 1].clone();
+                let dependence = self.dependence(head);
                 at.raise(&mut self.graph, dependence);
                 Rc::new(View { at, len, element, kind, source: None })
             }
@@ -305,7 +305,7 @@ impl<'t> Tracer<'t> {
 
     /// A sequence that lives in another's backing memory moves out first, so that swaps work.
     fn copy_backing(&mut self, carry: &mut Carry) -> Flow<()> {
-        let mut copies: Vec<(Rc<View>, Value)> = std::mem::take(&mut carry.copies);
+        let mut copies = std::mem::take(&mut carry.copies);
         let overwritten: Vec<Address> = copies.iter().map(|(backing, _)| backing.at.clone()).collect();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
             let is_earlier_backing =
@@ -330,7 +330,7 @@ impl<'t> Tracer<'t> {
                 Rc::new(parts.iter().map(|part| self.map_scalars(part, replace)).collect()),
             ),
             Value::Memory(view) => {
-                let at: Address = Address {
+                let at = Address {
                     floats: replace(self, view.at.floats),
                     ints: replace(self, view.at.ints),
                     ..view.at.clone()

@@ -32,7 +32,7 @@ impl Tracer<'_> {
             Value::Neutral(op) => Ok(self.graph.float(if *op == BinOp::Add { -0.0 } else { 1.0 })),
             Value::Opaque(opaque) => match opaque.form() {
                 Form::Arithmetic { .. } => {
-                    let model: Value = Value::number(0.0);
+                    let model = Value::number(0.0);
                     self.compute(opaque, &model).and_then(|value| self.float(&value, span))
                 }
                 _ => self.read_scalar(opaque, Ty::Float, None).inspect(|&node| self.note_float_guess(opaque, node)),
@@ -48,7 +48,7 @@ impl Tracer<'_> {
             Value::Neutral(op) => Ok(self.graph.int(i64::from(*op == BinOp::Mul))),
             Value::Opaque(opaque) => match (opaque.form(), opaque.scalar_leaf()) {
                 (Form::Arithmetic { .. }, leaf) => {
-                    let known: Option<IntTy> = if let Some(Value::Int(_, known)) = leaf { known } else { None };
+                    let known = if let Some(Value::Int(_, known)) = leaf { known } else { None };
                     self.compute(opaque, &Value::Int(NodeId::NONE, ty.or(known)))
                         .and_then(|value| self.int(&value, ty, span))
                 }
@@ -100,10 +100,10 @@ impl Tracer<'_> {
         let mut scalar = |operand: &Value| {
             if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, opaque.span) }
         };
-        let result: Value = match &operands[..] {
+        let result = match &operands[..] {
             [left, right] => {
-                let left: Value = scalar(left)?;
-                let right: Value = scalar(right)?;
+                let left = scalar(left)?;
+                let right = scalar(right)?;
                 self.binary(op, left, right, opaque.span)?
             }
             _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, opaque.span))?,
@@ -116,13 +116,13 @@ impl Tracer<'_> {
     }
 
     pub(super) fn cast(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
-        let value: Value = match (&value, self.scalar_operand(&value)) {
+        let value = match (&value, self.scalar_operand(&value)) {
             (Value::Opaque(opaque), _) if let Some(leaf) = opaque.scalar_leaf() => {
                 self.scalar_like(&leaf, &value, span)?
             }
             (_, Value::Bool(flag)) => {
-                let zero: NodeId = self.graph.int(0);
-                let one: NodeId = self.graph.int(1);
+                let zero = self.graph.int(0);
+                let one = self.graph.int(1);
                 Value::Int(self.graph.select(flag, one, zero), Some(IntTy::U8))
             }
             (_, scalar) if scalar.is_scalar() => scalar,
@@ -130,11 +130,11 @@ impl Tracer<'_> {
         };
         Ok(match (&value, &*ty.kind) {
             (Value::Number(number), &TypeKind::Float(to)) => {
-                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                let double = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
                 Value::Number(Number { double, single: double as f32, ty: Some(to) })
             }
             (Value::Number(number), &TypeKind::Int(to)) => {
-                let double: f64 = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                let double = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
                 Value::Int(self.graph.int(self.sized(to).saturate(double) as i64), Some(to))
             }
             (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.exact_value((*node, *from)) => {
@@ -159,9 +159,9 @@ impl Tracer<'_> {
         let operand = self.render_operand(value, span)?;
         let target = &ty.tokens;
         let tokens = quote!((#operand as #target));
-        let stable: Option<OpaquePlace> =
+        let stable =
             if let Value::Opaque(opaque) = value { opaque.place().filter(|place| self.is_stable(place)) } else { None };
-        let opaque: Opaque = match stable {
+        let opaque = match stable {
             Some(place) => Rc::new(OpaqueData {
                 ty: Some(ty.clone()),
                 ..OpaqueData::new(Form::Place(OpaquePlace { tokens, ..place }), self.dependence(value), span)

@@ -57,7 +57,7 @@ impl Tracer<'_> {
                 self.conform(items, ty, span)?
             }
             (TypeKind::Array(_, len), Value::Unmeasured(sites)) => {
-                let is_known: bool = !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
+                let is_known = !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
                 return Err(self.measure(sites, is_known.then(|| ty.clone()), span));
             }
             (&TypeKind::Ref { mutable, ref target }, Value::Ref { place, .. }) => {
@@ -84,9 +84,9 @@ impl Tracer<'_> {
                 Value::Memory(self.as_array(view, len, span)?)
             }
             (TypeKind::Array(element, _) | TypeKind::Vec(element), Value::Compound(Kind::List(kind), items)) => {
-                let kind: ListKind = if let TypeKind::Array(_, len) = &*ty.kind {
+                let kind = if let TypeKind::Array(_, len) = &*ty.kind {
                     if *kind != ListKind::Array {
-                        let given: NodeId = self.graph.int(items.len() as i64);
+                        let given = self.graph.int(items.len() as i64);
                         self.require_len(given, len, span)?;
                     }
                     ListKind::Array
@@ -113,7 +113,7 @@ impl Tracer<'_> {
                 )
             }
             (&TypeKind::Adt(id, Some(ref payload)), Value::Compound(kind @ Kind::Record(_), parts)) => {
-                let mut parts: Vec<Value> = parts.to_vec();
+                let mut parts = parts.to_vec();
                 parts[1] = self.conform(parts[1].clone(), payload, span)?;
                 if id == RESULT && !self.calls.is_empty() {
                     parts[2] = self.as_error_of(&parts[2], ty, false, span)?;
@@ -125,8 +125,8 @@ impl Tracer<'_> {
     }
 
     fn require_len(&mut self, given: NodeId, len: &Expr, span: Span) -> Flow<NodeId> {
-        let wanted: NodeId = self.length(len)?;
-        let fits: NodeId = self.graph.compare(Op::Equal, given, wanted);
+        let wanted = self.length(len)?;
+        let fits = self.graph.compare(Op::Equal, given, wanted);
         self.require(fits, "could not convert slice to array", span).map(|()| wanted)
     }
 
@@ -140,12 +140,12 @@ impl Tracer<'_> {
     }
 
     pub(super) fn length(&mut self, len: &Expr) -> Flow<NodeId> {
-        let value: Value = self.eval(len)?;
+        let value = self.eval(len)?;
         self.size(&value, len.span)
     }
 
     fn conform_opaque(&mut self, opaque: &Opaque, ty: &Type, span: Span) -> Flow<Value> {
-        let value: Value = Value::Opaque(opaque.clone());
+        let value = Value::Opaque(opaque.clone());
         match &*ty.kind {
             TypeKind::Inferred => Ok(value),
             TypeKind::Float(_) if opaque.is_tainted() => Err(Stop::error(opaque.span, LOST_DERIVATIVE)),
@@ -170,7 +170,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn retyped(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
-        let opaque: Opaque = self.pinned(opaque)?;
+        let opaque = self.pinned(opaque)?;
         Ok(Value::Opaque(Rc::new(OpaqueData {
             ty: Some(ty.clone()),
             origin: opaque.origin.clone(),
@@ -180,15 +180,15 @@ impl Tracer<'_> {
 
     /// A traced copy of passive data of type `ty`.
     pub(super) fn import(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
-        let span: Span = opaque.span;
+        let span = opaque.span;
         if self.own_algebra(ty).is_some() {
             return self.import_algebra(opaque, ty, span).and_then(|value| self.writable(value, span));
         }
         if ty.element().is_none() && self.items.fields(ty).is_none() {
             return self.conform_opaque(opaque, ty, span);
         }
-        let opaque: Opaque = self.pinned(opaque)?;
-        let whole: Value = Value::Opaque(opaque.clone());
+        let opaque = self.pinned(opaque)?;
+        let whole = Value::Opaque(opaque.clone());
         if let Some(fields) = self.items.fields(ty) {
             let mut parts: Vec<Value> = Vec::new();
             for (field, ty) in &fields {
@@ -199,9 +199,9 @@ impl Tracer<'_> {
             }
             return Ok(Value::Compound(self.kind_of(ty), Rc::new(parts)));
         }
-        let element: &Type = ty.element().unwrap_or(ty);
-        let kind: ListKind = list_kind(ty);
-        let len: NodeId = self.opaque_len(&opaque, ty)?;
+        let element = ty.element().unwrap_or(ty);
+        let kind = list_kind(ty);
+        let len = self.opaque_len(&opaque, ty)?;
         if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
             let items = (0..len as usize)
                 .map(|index| self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element)));
@@ -221,8 +221,8 @@ impl Tracer<'_> {
         if let TypeKind::Array(_, len) = &*ty.kind {
             return self.length(len);
         }
-        let list: TokenStream = self.opaque_tokens(opaque)?;
-        let len: Value = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, opaque.span);
+        let list = self.opaque_tokens(opaque)?;
+        let len = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, opaque.span);
         let len = self.size(&len, opaque.span)?;
         // No list takes more than `isize::MAX` bytes.
         let least_size =
@@ -238,7 +238,7 @@ impl Tracer<'_> {
             return Some(stop);
         }
         let (_, local, fields) = self.passive.guessed.iter().find(|guess| guess.0 == node)?.clone();
-        let float: Type = Type::new(TypeKind::Float(self.own_float()), TokenStream::new());
+        let float = Type::new(TypeKind::Float(self.own_float()), TokenStream::new());
         self.facts.shapes.push((local, fields, Type::new(TypeKind::Vec(float), TokenStream::new())));
         Some(Stop::Restart)
     }

@@ -3,7 +3,7 @@
 use super::effects::{Latitude, watched_function};
 use super::iterators::{Adaptor, Iter, adapted};
 use super::methods::Call;
-use super::value::{Place, Value, Var};
+use super::value::{Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::{BinOp, Family, ListKind, Type, TypeKind};
@@ -27,12 +27,11 @@ impl<'t> Tracer<'t> {
         let target: Option<&Type> = call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
         Ok(Some(match (name, call.args) {
             ("sum" | "product", []) => {
-                let total: Value =
-                    self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?;
+                let total = self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?;
                 self.inferred_float(total, target, span)?
             }
             ("fold" | "rfold", [initial, step]) => {
-                let iter: Rc<Iter> = if name == "fold" { iter.clone() } else { adapted(iter.clone(), Adaptor::Rev) };
+                let iter = if name == "fold" { iter.clone() } else { adapted(iter.clone(), Adaptor::Rev) };
                 self.fold(&iter, initial.clone(), span, &mut |this, state, item| {
                     this.call(step, vec![state, item], span)
                 })?
@@ -53,43 +52,41 @@ impl<'t> Tracer<'t> {
             }
             ("len" | "count", []) if let Some(len) = self.extent(iter, name == "len") => Value::size(len),
             ("count", []) => {
-                let counter: Var = self.new_counter();
+                let counter = self.new_counter();
                 self.drive(iter, span, &mut |this, _| this.advance(&counter).map(drop))?;
                 self.value(&counter)
             }
             ("next", []) | ("nth", [_]) => {
-                let skipped: NodeId =
-                    if let [count] = call.args { self.count(count, span)? } else { self.graph.int(0) };
-                let item: Value = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
+                let skipped = if let [count] = call.args { self.count(count, span)? } else { self.graph.int(0) };
+                let item = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
                 let (start, before) = self.progress(iter);
                 let one = self.graph.int(1);
                 let now = self.together(skipped, one);
                 let used = self.together(before, now);
-                let rest: Option<Rc<Iter>> = self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
+                let rest = self.extent(iter, false).map(|_| adapted(start, Adaptor::Skip(used)));
                 self.leave_behind(place, rest);
                 item
             }
             ("any" | "all" | "find" | "find_map" | "position", [test]) => {
-                let found: Value = self.search(iter, name, test, span)?;
+                let found = self.search(iter, name, test, span)?;
                 self.leave_behind(place, None);
                 found
             }
             ("rposition", [test]) if let Some(len) = self.extent(iter, false) => {
-                let from_end: Value = self.search(&adapted(iter.clone(), Adaptor::Rev), "position", test, span)?;
+                let from_end = self.search(&adapted(iter.clone(), Adaptor::Rev), "position", test, span)?;
                 self.leave_behind(place, None);
                 self.on_outcome(&from_end, span, &mut |this, passed, _| {
                     let Some(passed) = passed else { return this.none() };
-                    let last: NodeId = this.graph.offset(len, -1);
-                    let passed: NodeId = this.size(&passed, span)?;
-                    let position: NodeId = this.graph.integer(IntOp::Sub, last, passed);
+                    let last = this.graph.offset(len, -1);
+                    let passed = this.size(&passed, span)?;
+                    let position = this.graph.integer(IntOp::Sub, last, passed);
                     this.some(Value::size(position))
                 })?
             }
             ("max" | "min", []) | ("max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => {
                 self.reduce(iter, span, &mut |this, best, item| {
-                    let is_greater: NodeId = this.is_greater(&best, &item, call)?;
-                    let (then, otherwise): (&Value, &Value) =
-                        if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
+                    let is_greater = this.is_greater(&best, &item, call)?;
+                    let (then, otherwise) = if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
                     this.choose(is_greater, then, otherwise, span)
                 })?
             }
@@ -108,11 +105,10 @@ impl<'t> Tracer<'t> {
                 _ => return Ok(None),
             },
             ("unzip", []) => {
-                let lists: [Var; 2] = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
+                let lists = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
                 self.drive(iter, span, &mut |this, pair| {
                     lists.iter().enumerate().try_for_each(|(index, list)| {
-                        let part: Place =
-                            this.field(Place::Value(pair.clone()), &crate::syntax::positional(index), span)?;
+                        let part = this.field(Place::Value(pair.clone()), &crate::syntax::positional(index), span)?;
                         this.load(&part, span).and_then(|part| this.push(&Place::Var(list.clone()), part, span))
                     })
                 })?;
@@ -130,9 +126,9 @@ impl<'t> Tracer<'t> {
     }
 
     fn fold(&mut self, iter: &Iter, initial: Value, span: Span, step: Step<'_, 't>) -> Flow<Value> {
-        let state: Var = self.new_var(initial);
+        let state = self.new_var(initial);
         self.drive(iter, span, &mut |this, item| {
-            let next: Value = step(this, this.value(&state), item)?;
+            let next = step(this, this.value(&state), item)?;
             this.flush();
             this.write(&state, next);
             Ok(())
@@ -146,15 +142,15 @@ impl<'t> Tracer<'t> {
         {
             return self.fold(iter, zero, span, &mut |this, total, term| this.binary(op, total, term, span));
         }
-        let model: Value = match target.map(|ty| &*ty.kind) {
+        let model = match target.map(|ty| &*ty.kind) {
             Some(&TypeKind::Int(ty)) => Value::Int(self.graph.int(0), Some(ty)),
             Some(&TypeKind::Float(ty)) if !self.is_own(ty) => {
                 return Err(Stop::error(span, "a model sums in its own float type"));
             }
             _ => Value::number(0.0),
         };
-        let total: Value = self.fold(iter, Value::Neutral(op), span, &mut |this, total, item| {
-            let term: Value = match this.operand(item) {
+        let total = self.fold(iter, Value::Neutral(op), span, &mut |this, total, item| {
+            let term = match this.operand(item) {
                 term if term.is_scalar() => term,
                 term if op == BinOp::Add && this.algebra_of(&term).is_some() => {
                     return Err(this.retry_as_matrix_sum(iter.site, &term, span));
@@ -169,18 +165,18 @@ impl<'t> Tracer<'t> {
 
     fn reduce(&mut self, iter: &Rc<Iter>, span: Span, step: Step<'_, 't>) -> Flow<Value> {
         if let Some(len) = self.extent(iter, false) {
-            let zero: NodeId = self.graph.int(0);
-            let one: NodeId = self.graph.int(1);
-            let has_items: NodeId = self.is_fewer(zero, len);
+            let zero = self.graph.int(0);
+            let one = self.graph.int(1);
+            let has_items = self.is_fewer(zero, len);
             return self.optional(has_items, span, &mut |this| {
-                let first: Value = this.nth(iter, zero, span)?;
+                let first = this.nth(iter, zero, span)?;
                 this.fold(&adapted(iter.clone(), Adaptor::Skip(one)), first, span, step)
             });
         }
-        let none: Value = self.none()?;
+        let none = self.none()?;
         self.fold(iter, none, span, &mut |this, state, item| {
             this.flush();
-            let next: Value = this.on_outcome(&state, span, &mut |this, state, _| {
+            let next = this.on_outcome(&state, span, &mut |this, state, _| {
                 state.map_or(Ok(item.clone()), |state| step(this, state, item.clone()))
             })?;
             this.some(next)
@@ -189,14 +185,14 @@ impl<'t> Tracer<'t> {
 
     /// Whether `a` comes after `b` in the order that `call` asks for.
     pub(super) fn is_greater(&mut self, a: &Value, b: &Value, call: &Call) -> Flow<NodeId> {
-        let span: Span = call.span();
+        let span = call.span();
         let is_sort = call.method.name.starts_with("sort");
         let [a_ref, b_ref] = [a, b].map(|value| value.clone().borrowed());
         match call.args {
             [key] if call.method.name.ends_with("key") => {
                 let key = &watched_function(key, Latitude::Calls);
-                let a: Value = self.call(key, vec![a_ref], span)?;
-                let b: Value = self.call(key, vec![b_ref], span)?;
+                let a = self.call(key, vec![a_ref], span)?;
+                let b = self.call(key, vec![b_ref], span)?;
                 self.holds(BinOp::Gt, &a, &b, span)
             }
             [compare] => match self.call(
@@ -208,7 +204,7 @@ impl<'t> Tracer<'t> {
                 order => {
                     let dependence = self.dependence(&order);
                     let order = self.render(&order, span)?;
-                    let is_greater: Value =
+                    let is_greater =
                         self.deferred(quote::quote!(::core::cmp::Ordering::is_gt(#order)), dependence, span);
                     self.bool(&is_greater, span)
                 }
@@ -219,14 +215,13 @@ impl<'t> Tracer<'t> {
 
     pub(super) fn first_item(&mut self, iter: &Iter, span: Span) -> Flow<Value> {
         if let Some(len) = self.extent(iter, true) {
-            let zero: NodeId = self.graph.int(0);
-            let has_items: NodeId = self.is_fewer(zero, len);
+            let zero = self.graph.int(0);
+            let has_items = self.is_fewer(zero, len);
             return self.optional(has_items, span, &mut |this| this.nth(iter, zero, span));
         }
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
-                let item: Value =
-                    if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                let item = if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
                 this.some(item).and_then(|first| this.leave(done, first, span))
             })?;
             this.none()
@@ -234,13 +229,13 @@ impl<'t> Tracer<'t> {
     }
 
     fn search(&mut self, iter: &Iter, name: &str, test: &Value, span: Span) -> Flow<Value> {
-        let counter: Var = self.new_counter();
+        let counter = self.new_counter();
         let verdict = |this: &mut Self, found: bool| Value::Bool(this.graph.bool(found == (name == "any")));
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
                 this.flush();
                 if name == "find_map" {
-                    let mapped: Value = this.call(test, vec![item], span)?;
+                    let mapped = this.call(test, vec![item], span)?;
                     return this
                         .on_outcome(&mapped, span, &mut |this, payload, _| match payload {
                             Some(payload) => this.some(payload).and_then(|found| this.leave(done, found, span)),
@@ -248,9 +243,9 @@ impl<'t> Tracer<'t> {
                         })
                         .map(drop);
                 }
-                let accepts: NodeId =
+                let accepts =
                     this.accepts(test, if name == "find" { item.clone().borrowed() } else { item.clone() }, span)?;
-                let (is_found, result): (NodeId, Value) = match name {
+                let (is_found, result) = match name {
                     "any" => (accepts, verdict(this, true)),
                     "all" => (this.graph.not(accepts), verdict(this, true)),
                     "find" => (accepts, this.some(item)?),
@@ -263,7 +258,7 @@ impl<'t> Tracer<'t> {
     }
 
     pub(super) fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
-        let is_active: bool = self.is_active(&Value::Iter(iter.clone()));
+        let is_active = self.is_active(&Value::Iter(iter.clone()));
         let typed = |this: &mut Self, item: Value| match element {
             _ if !is_active && item.has_opaque() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
                 Err(Stop::error(span, super::memory::UNSTORABLE))
@@ -277,7 +272,7 @@ impl<'t> Tracer<'t> {
                 this.nth(iter, index, span).and_then(|item| typed(this, item))
             });
         }
-        let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.drive(iter, span, &mut |this, item| {
             typed(this, item).and_then(|item| this.push(&Place::Var(list.clone()), item, span))
         })?;

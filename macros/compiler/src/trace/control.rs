@@ -54,9 +54,9 @@ impl Tracer<'_> {
         if let Some(known) = self.graph.as_bool(condition) {
             return arm(self, known);
         }
-        let exits: usize = self.exits;
-        let sides: [Side; 2] = [self.side(&mut |this| arm(this, true))?, self.side(&mut |this| arm(this, false))?];
-        let value: Value = self.join(condition, sides, span)?;
+        let exits = self.exits;
+        let sides = [self.side(&mut |this| arm(this, true))?, self.side(&mut |this| arm(this, false))?];
+        let value = self.join(condition, sides, span)?;
         if self.exits != exits {
             self.resume()?;
         }
@@ -83,8 +83,8 @@ impl Tracer<'_> {
         second: &mut dyn FnMut(&mut Self) -> Flow<NodeId>,
     ) -> Flow<NodeId> {
         let mut rest: Option<NodeId> = None;
-        let mut always_ends: bool = true;
-        let undecided: NodeId = if decisive { self.graph.not(first) } else { first };
+        let mut always_ends = true;
+        let undecided = if decisive { self.graph.not(first) } else { first };
         self.when(undecided, span, &mut |this| {
             always_ends = false;
             rest = Some(second(this)?);
@@ -105,9 +105,9 @@ impl Tracer<'_> {
 
     fn side(&mut self, trace: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Side> {
         self.open_frame(self.scope());
-        let depth: usize = self.frames.len();
-        let outcome: Flow<Value> = trace(self);
-        let outcome: Flow<Value> = self.close_guards(depth, outcome)?;
+        let depth = self.frames.len();
+        let outcome = trace(self);
+        let outcome = self.close_guards(depth, outcome)?;
         Ok(Side::new(self.close_frame(), outcome))
     }
 
@@ -120,8 +120,8 @@ impl Tracer<'_> {
             let Some(running) = self.frames.get(depth..).and_then(<[Frame]>::last).and_then(|frame| frame.guard) else {
                 return Ok(outcome);
             };
-            let ran: Side = Side::new(self.close_frame(), outcome);
-            let left: Side = Side::new(Frame::new(self.scope(), self.slots.len()), Err(Stop::Exit));
+            let ran = Side::new(self.close_frame(), outcome);
+            let left = Side::new(Frame::new(self.scope(), self.slots.len()), Err(Stop::Exit));
             outcome = self.join(running, [ran, left], self.span);
         }
     }
@@ -134,9 +134,9 @@ impl Tracer<'_> {
         }
         written.sort();
         written.dedup_by(|part, whole| part.slot == whole.slot && part.path.starts_with(&whole.path));
-        let mut ends: [Vec<Value>; 2] = [Vec::new(), Vec::new()];
+        let mut ends = [Vec::new(), Vec::new()];
         for (side, end) in sides.iter_mut().zip(&mut ends) {
-            let diverged: bool = matches!(side.outcome, Err(Stop::Diverged));
+            let diverged = matches!(side.outcome, Err(Stop::Diverged));
             let read = |this: &mut Self| {
                 Ok(written.iter().map(|var| if diverged { Value::Uninit } else { this.value(var) }).collect())
             };
@@ -152,7 +152,7 @@ impl Tracer<'_> {
         if !then.is_empty() || !otherwise.is_empty() {
             self.emit(Stmt::Branch(Branch { condition, then, otherwise }));
         }
-        let value: Value = merged.pop().unwrap_or(Value::Uninit);
+        let value = merged.pop().unwrap_or(Value::Uninit);
         written.iter().zip(merged).for_each(|(var, value)| self.write(var, value));
         match sides.map(|side| side.outcome) {
             [Err(Stop::Diverged), Err(Stop::Diverged)] => Err(Stop::Diverged),
@@ -164,7 +164,7 @@ impl Tracer<'_> {
     /// Runs `work` at the end of `side`.
     pub(super) fn within<T>(&mut self, side: &mut Side, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         self.reopen_frame(side.frame.take().expect("a side keeps its frame until it is emitted"));
-        let result: T = work(self)?;
+        let result = work(self)?;
         side.frame = Some(self.close_frame());
         Ok(result)
     }
@@ -175,7 +175,7 @@ impl Tracer<'_> {
 
     /// Whether an exit has been taken.
     pub(super) fn is_leaving(&mut self) -> NodeId {
-        let mut leaving: NodeId = self.graph.bool(false);
+        let mut leaving = self.graph.bool(false);
         for index in 0..self.targets.len() {
             if let Value::Bool(taken) = self.value(&self.targets[index].taken) {
                 leaving = self.graph.or(leaving, taken);
@@ -186,9 +186,9 @@ impl Tracer<'_> {
 
     /// Notes that no exit has been taken on the way here.
     pub(super) fn clear_exits(&mut self) {
-        let no: Value = Value::Bool(self.graph.bool(false));
+        let no = Value::Bool(self.graph.bool(false));
         for index in 0..self.targets.len() {
-            let taken: Var = self.targets[index].taken.clone();
+            let taken = self.targets[index].taken.clone();
             if !self.value(&taken).is_same(&no) {
                 self.write(&taken, no.clone());
             }
@@ -197,7 +197,7 @@ impl Tracer<'_> {
 
     /// Goes on where no exit has been taken.
     pub(super) fn resume(&mut self) -> Flow<()> {
-        let leaving: NodeId = self.is_leaving();
+        let leaving = self.is_leaving();
         match self.graph.as_bool(leaving) {
             Some(true) => return Err(Stop::Exit),
             Some(false) => {}
@@ -212,13 +212,13 @@ impl Tracer<'_> {
 
     /// Traces `body`, which may end early by `exit`.
     pub(super) fn catching(&mut self, exit: Exit, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
-        let no: Value = Value::Bool(self.graph.bool(false));
-        let taken: Var = Var::whole(self.new_slot(no, true));
-        let value: Var = Var::whole(self.new_slot(Value::Uninit, true));
+        let no = Value::Bool(self.graph.bool(false));
+        let taken = Var::whole(self.new_slot(no, true));
+        let value = Var::whole(self.new_slot(Value::Uninit, true));
         self.targets.push(Target { exit, taken, value: value.clone() });
-        let depth: usize = self.frames.len();
-        let exits: usize = self.exits;
-        let mut outcome: Flow<Value> = body(self);
+        let depth = self.frames.len();
+        let exits = self.exits;
+        let mut outcome = body(self);
         self.targets.pop();
         if self.exits == exits {
             return outcome;
@@ -236,20 +236,20 @@ impl Tracer<'_> {
 
     /// Traces `body`, which may end early by the exit that it is given.
     pub(super) fn finishing(&mut self, body: &mut dyn FnMut(&mut Self, Exit) -> Flow<Value>) -> Flow<Value> {
-        let exit: Exit = Exit::Finish(self.targets.len());
+        let exit = Exit::Finish(self.targets.len());
         self.catching(exit, &mut |this| body(this, exit))
     }
 
     pub(super) fn leave<T>(&mut self, exit: Exit, value: Value, span: Span) -> Flow<T> {
-        let target: Option<&Target> = self.targets.iter().rev().find(|target| target.exit == exit);
-        let target: &Target = target.ok_or_else(|| Stop::error(span, "there is nothing here to leave"))?;
-        let taken: Var = target.taken.clone();
-        let slot: Var = target.value.clone();
+        let target = self.targets.iter().rev().find(|target| target.exit == exit);
+        let target = target.ok_or_else(|| Stop::error(span, "there is nothing here to leave"))?;
+        let taken = target.taken.clone();
+        let slot = target.value.clone();
         self.flush();
         self.exits += 1;
         self.escapes += usize::from(value.has_opaque());
         self.write(&slot, value);
-        let yes: Value = Value::Bool(self.graph.bool(true));
+        let yes = Value::Bool(self.graph.bool(true));
         self.write(&taken, yes);
         Err(Stop::Exit)
     }

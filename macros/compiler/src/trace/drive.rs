@@ -5,7 +5,7 @@ use super::effects::{Latitude, watched};
 use super::iterators::{Adaptor, Iter, Source, adapted};
 use super::loops::ENDLESS;
 use super::methods::item_origin_of;
-use super::opaque::{Form, Opaque, OpaqueData, Origin};
+use super::opaque::{Form, OpaqueData};
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Effect, IntOp, NodeId, Op};
@@ -29,7 +29,7 @@ impl<'t> Tracer<'t> {
                 this.nth(iter, index, span).and_then(|item| sink(this, item))
             });
         }
-        let endless: NodeId = self.graph.int(ENDLESS);
+        let endless = self.graph.int(ENDLESS);
         match &iter.source {
             Source::Chain(first, second) | Source::Timed { made: first, later: second, .. } => {
                 self.drive(first, span, sink).and_then(|()| self.drive(second, span, sink))
@@ -44,7 +44,7 @@ impl<'t> Tracer<'t> {
                 self.until(&mut |this, done| this.drive_adapted(inner, adaptor, done, span, sink))
             }
             Source::Passive(source) => {
-                let cursor: Ident = self.open_passive(source, span)?;
+                let cursor = self.open_passive(source, span)?;
                 self.until(&mut |this, done| {
                     this.run_time_loop(endless, span, &mut |this, _| {
                         this.pull(&cursor, source, done, span).and_then(|item| sink(this, item))
@@ -52,11 +52,11 @@ impl<'t> Tracer<'t> {
                 })
             }
             Source::Successors(first, next) => {
-                let state: Var = self.new_var(first.clone());
+                let state = self.new_var(first.clone());
                 self.until(&mut |this, done| {
                     this.repeat(iter.site, endless, span, &mut |this, _| {
-                        let item: Value = this.payload_or_leave(&this.value(&state), done, span)?;
-                        let following: Value = this.call(next, vec![item.clone().borrowed()], span)?;
+                        let item = this.payload_or_leave(&this.value(&state), done, span)?;
+                        let following = this.call(next, vec![item.clone().borrowed()], span)?;
                         this.write(&state, following);
                         sink(this, item)
                     })
@@ -81,14 +81,14 @@ impl<'t> Tracer<'t> {
     }
 
     pub(super) fn new_counter(&mut self) -> Var {
-        let zero: Value = Value::size(self.graph.int(0));
+        let zero = Value::size(self.graph.int(0));
         self.new_var(zero)
     }
 
     /// Adds one to `counter`, and returns what it was.
     pub(super) fn advance(&mut self, counter: &Var) -> Flow<NodeId> {
-        let index: NodeId = self.size(&self.value(counter), self.span)?;
-        let next: Value = Value::size(self.graph.offset(index, 1));
+        let index = self.size(&self.value(counter), self.span)?;
+        let next = Value::size(self.graph.offset(index, 1));
         self.write(counter, next);
         Ok(index)
     }
@@ -101,9 +101,9 @@ impl<'t> Tracer<'t> {
         span: Span,
         sink: Sink<'_, 't>,
     ) -> Flow<()> {
-        let unit: Value = Value::unit();
-        let zero: NodeId = self.graph.int(0);
-        let state: Var = match adaptor {
+        let unit = Value::unit();
+        let zero = self.graph.int(0);
+        let state = match adaptor {
             Adaptor::Rev => return self.reversed(inner, span).and_then(|reversed| self.drive(&reversed, span, sink)),
             Adaptor::Cycle => {
                 return self
@@ -112,38 +112,37 @@ impl<'t> Tracer<'t> {
             }
             Adaptor::Scan(initial, _) => self.writable(initial.clone(), span).map(|initial| self.new_var(initial))?,
             Adaptor::Take(count) => {
-                let is_empty: NodeId = self.graph.compare(Op::Equal, *count, zero);
+                let is_empty = self.graph.compare(Op::Equal, *count, zero);
                 self.leave_when(is_empty, done, &unit, span).map(|()| self.new_counter())?
             }
             _ => self.new_counter(),
         };
         self.drive_source(inner, span, &mut |this, item| {
             this.flush();
-            let passes: NodeId = match adaptor {
+            let passes = match adaptor {
                 Adaptor::Map(_) | Adaptor::Same | Adaptor::Cloned | Adaptor::Enumerate => {
-                    let index: NodeId =
-                        if matches!(adaptor, Adaptor::Enumerate) { this.advance(&state)? } else { zero };
+                    let index = if matches!(adaptor, Adaptor::Enumerate) { this.advance(&state)? } else { zero };
                     return this.transformed(adaptor, item, index, span).and_then(|item| sink(this, item));
                 }
                 Adaptor::Flatten => {
-                    let site: Site = Site::MAX - inner.site;
+                    let site = Site::MAX - inner.site;
                     return this.iterator(&item, site, span).and_then(|items| this.drive(&items, span, sink));
                 }
                 Adaptor::Scan(_, function) | Adaptor::MapWhile(function) => {
-                    let state: Option<Value> =
+                    let state =
                         matches!(adaptor, Adaptor::Scan(..)).then(|| Value::reference(Place::Var(state.clone()), true));
-                    let next: Value = this.call(function, state.into_iter().chain([item]).collect(), span)?;
+                    let next = this.call(function, state.into_iter().chain([item]).collect(), span)?;
                     return this.payload_or_leave(&next, done, span).and_then(|item| sink(this, item));
                 }
                 Adaptor::Take(count) => {
-                    let index: NodeId = this.advance(&state)?;
-                    let taken: NodeId = this.graph.offset(index, 1);
-                    let is_last: NodeId = this.graph.compare(Op::Equal, taken, *count);
+                    let index = this.advance(&state)?;
+                    let taken = this.graph.offset(index, 1);
+                    let is_last = this.graph.compare(Op::Equal, taken, *count);
                     return sink(this, item).and_then(|()| this.leave_when(is_last, done, &unit, span));
                 }
                 Adaptor::TakeWhile(test) => {
-                    let goes_on: NodeId = this.accepts(test, item.clone().borrowed(), span)?;
-                    let ends: NodeId = this.graph.not(goes_on);
+                    let goes_on = this.accepts(test, item.clone().borrowed(), span)?;
+                    let ends = this.graph.not(goes_on);
                     return this.leave_when(ends, done, &unit, span).and_then(|()| sink(this, item));
                 }
                 Adaptor::Inspect(function) => {
@@ -157,17 +156,17 @@ impl<'t> Tracer<'t> {
                     this.advance(&state).map(|index| this.comparison(BinOp::Ge, index, *count, true))?
                 }
                 Adaptor::StepBy(step) => {
-                    let phase: NodeId =
+                    let phase =
                         this.advance(&state).map(|index| this.graph.integer(IntOp::RemUnsigned, index, *step))?;
                     this.graph.compare(Op::Equal, phase, zero)
                 }
                 Adaptor::SkipWhile(test) => {
-                    let passed: NodeId = this.size(&this.value(&state), span)?;
-                    let is_at_start: NodeId = this.graph.compare(Op::Equal, passed, zero);
-                    let skips: NodeId = this.short_circuit(is_at_start, false, span, &mut |this| {
+                    let passed = this.size(&this.value(&state), span)?;
+                    let is_at_start = this.graph.compare(Op::Equal, passed, zero);
+                    let skips = this.short_circuit(is_at_start, false, span, &mut |this| {
                         this.accepts(test, item.clone().borrowed(), span)
                     })?;
-                    let passes: NodeId = this.graph.not(skips);
+                    let passes = this.graph.not(skips);
                     this.when(passes, span, &mut |this| this.advance(&state).map(drop)).map(|()| passes)?
                 }
                 Adaptor::Rev | Adaptor::Cycle => unreachable!("they have returned above"),
@@ -177,7 +176,7 @@ impl<'t> Tracer<'t> {
     }
 
     fn reversed(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
-        let source: Source = match &iter.source {
+        let source = match &iter.source {
             _ if self.extent(&adapted(iter.clone(), Adaptor::Rev), true).is_some() => {
                 return Ok(adapted(iter.clone(), Adaptor::Rev));
             }
@@ -200,9 +199,8 @@ impl<'t> Tracer<'t> {
                 adaptor @ (Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Filter(_) | Adaptor::Inspect(_)),
             ) => Source::Adapted(self.reversed(inner, span)?, adaptor.clone()),
             Source::Passive(source) => {
-                let tokens: TokenStream = self.render(source, span)?;
-                let items: TokenStream =
-                    quote!(::core::iter::Iterator::rev(::core::iter::IntoIterator::into_iter(#tokens)));
+                let tokens = self.render(source, span)?;
+                let items = quote!(::core::iter::Iterator::rev(::core::iter::IntoIterator::into_iter(#tokens)));
                 Source::Passive(self.deferred(items, self.dependence(source), span))
             }
             _ => {
@@ -214,14 +212,14 @@ impl<'t> Tracer<'t> {
 
     /// The same items with random access.
     fn collected(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
-        let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        let mut is_borrowed: bool = false;
+        let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let mut is_borrowed = false;
         self.drive(iter, span, &mut |this, item| {
             is_borrowed = matches!(item, Value::Ref { mutable: false, .. });
-            let item: Value = if is_borrowed { this.referent(&item)? } else { item };
+            let item = if is_borrowed { this.referent(&item)? } else { item };
             this.push(&Place::Var(list.clone()), item, span)
         })?;
-        let items: Value = if is_borrowed { Value::reference(Place::Var(list), false) } else { self.value(&list) };
+        let items = if is_borrowed { Value::reference(Place::Var(list), false) } else { self.value(&list) };
         self.iterator(&items, iter.site, span)
     }
 
@@ -241,20 +239,19 @@ impl<'t> Tracer<'t> {
     /// One side leads the loop. The other must be able to give its next item at any time.
     fn drive_zip(&mut self, first: &Rc<Iter>, second: &Rc<Iter>, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
         let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
-        let is_swapped: bool = match self.extent(second, true) {
+        let is_swapped = match self.extent(second, true) {
             Some(_) => is_passive(first) && self.extent(second, false).is_some(),
             None => {
                 !is_passive(second)
                     && (is_passive(first) || self.extent(first, false).is_some() || self.is_endless(second))
             }
         };
-        let (leader, mut follower): (&Rc<Iter>, Rc<Iter>) =
-            if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
+        let (leader, mut follower) = if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
         // The first side runs after the second then, and not at all where the second ends.
         if is_swapped {
             follower = watched(&follower, Latitude::LastCall);
         }
-        let cursor: Option<Ident> = match &follower.source {
+        let cursor = match &follower.source {
             Source::Passive(source) => Some(self.open_passive(source, span)?),
             _ => None,
         };
@@ -267,23 +264,23 @@ impl<'t> Tracer<'t> {
             }
             follower = self.collected(&watched(&follower, Latitude::Calls), span)?;
         }
-        let counter: Var = self.new_counter();
+        let counter = self.new_counter();
         self.until(&mut |this, done| {
             // The second side is never asked for an item after the first has ended.
-            let limit: Option<NodeId> = this.extent(&follower, true).filter(|_| is_swapped);
+            let limit = this.extent(&follower, true).filter(|_| is_swapped);
             let leave_at_limit = |this: &mut Self| {
                 let Some(limit) = limit else { return Ok(()) };
-                let used: NodeId = this.size(&this.value(&counter), span)?;
+                let used = this.size(&this.value(&counter), span)?;
                 let has_more = this.is_fewer(used, limit);
                 let is_over = this.graph.not(has_more);
                 this.leave_when(is_over, done, &Value::unit(), span)
             };
             leave_at_limit(this)?;
             this.drive(leader, span, &mut |this, lead| {
-                let other: Value = match (&cursor, &follower.source, this.extent(&follower, true)) {
+                let other = match (&cursor, &follower.source, this.extent(&follower, true)) {
                     (Some(cursor), Source::Passive(source), _) => this.pull(cursor, source, done, span)?,
                     (_, _, len) => {
-                        let index: NodeId = this.advance(&counter)?;
+                        let index = this.advance(&counter)?;
                         if limit.is_none() {
                             let has_more = this.is_fewer(index, len.unwrap_or(index));
                             let is_over = this.graph.not(has_more);
@@ -302,8 +299,8 @@ impl<'t> Tracer<'t> {
         if let Value::Opaque(opaque) = source {
             self.note_passive_change(opaque, false);
         }
-        let tokens: TokenStream = self.render(source, span)?;
-        let cursor: Ident = self.fresh_name();
+        let tokens = self.render(source, span)?;
+        let cursor = self.fresh_name();
         self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
         Ok(cursor)
     }
@@ -312,13 +309,13 @@ impl<'t> Tracer<'t> {
         let next = self.fresh_name();
         let dependence = self.dependence(source);
         self.statement_with(Effect::Local, quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
-        let is_over: Value = self.deferred(quote!(#next.is_none()), dependence, span);
-        let is_over: NodeId = self.bool(&is_over, span)?;
+        let is_over = self.deferred(quote!(#next.is_none()), dependence, span);
+        let is_over = self.bool(&is_over, span)?;
         self.leave_when(is_over, done, &Value::unit(), span)?;
-        let form: Form = Form::Deferred { tokens: quote!(#next.unwrap()), is_place: false };
-        let origin: Origin = item_origin_of(source);
-        let ty: Option<Type> = self.item_type(source).or_else(|| self.algebra_item_type(&origin));
-        let item: Opaque = self.defer(OpaqueData { origin, ty, ..OpaqueData::new(form, dependence, span) });
+        let form = Form::Deferred { tokens: quote!(#next.unwrap()), is_place: false };
+        let origin = item_origin_of(source);
+        let ty = self.item_type(source).or_else(|| self.algebra_item_type(&origin));
+        let item = self.defer(OpaqueData { origin, ty, ..OpaqueData::new(form, dependence, span) });
         self.flush();
         Ok(Value::Opaque(item))
     }
@@ -326,8 +323,8 @@ impl<'t> Tracer<'t> {
     /// The type of the items of a reference to a list of known type.
     fn item_type(&mut self, source: &Value) -> Option<Type> {
         let Value::Opaque(opaque) = self.behind_references(Place::Value(source.clone())).1 else { return None };
-        let ty: &Type = opaque.ty.as_ref()?;
-        let mutable: bool = match (source, &*ty.kind) {
+        let ty = opaque.ty.as_ref()?;
+        let mutable = match (source, &*ty.kind) {
             (&Value::Ref { mutable, .. }, _) | (_, &TypeKind::Ref { mutable, .. }) => mutable,
             _ => return None,
         };

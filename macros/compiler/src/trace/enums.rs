@@ -12,8 +12,8 @@ use std::rc::Rc;
 
 impl Tracer<'_> {
     pub(super) fn variant(&mut self, id: AdtId, index: usize, fields: Vec<Value>, span: Span) -> Flow<Value> {
-        let adt: Rc<Adt> = self.items.adts[id].clone();
-        let mut parts: Vec<Value> = vec![Value::Uninit; adt.first_part(adt.variants.len())];
+        let adt = self.items.adts[id].clone();
+        let mut parts = vec![Value::Uninit; adt.first_part(adt.variants.len())];
         if adt.has_tag() {
             parts[0] = Value::Int(self.graph.int(index as i64), Some(IntTy::I64));
         }
@@ -30,7 +30,7 @@ impl Tracer<'_> {
 
     /// A tag that a branch has chosen gives back the branch's condition.
     pub(super) fn is_variant(&mut self, tag: NodeId, variant: usize) -> NodeId {
-        let wanted: NodeId = self.graph.int(variant as i64);
+        let wanted = self.graph.int(variant as i64);
         let node = self.graph[tag];
         if node.op == Op::Select
             && node.args[1..].iter().any(|&side| self.graph[side].is_constant())
@@ -55,7 +55,7 @@ impl Tracer<'_> {
         for (field, value) in fields {
             given.push((field, self.eval(value)?));
         }
-        let rest: Option<Place> = rest.map(|rest| self.subject(rest)).transpose()?;
+        let rest = rest.map(|rest| self.subject(rest)).transpose()?;
         if let Resolved::Variant(id, index) = path.resolved {
             let mut values: Vec<Value> = Vec::new();
             for (field, _) in &self.items.adts[id].variants[index].fields {
@@ -76,12 +76,12 @@ impl Tracer<'_> {
             return Ok(record);
         }
         if rest.is_none() && !self.allows_plain_values && !self.all_passive(&values) {
-            let inferred: Type = Type::new(TypeKind::Inferred, quote!(_));
+            let inferred = Type::new(TypeKind::Inferred, quote!(_));
             let fields: Vec<(Field, Type)> =
                 given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect();
-            let name: String = path.names[path.names.len() - 1].clone();
-            let variants: Vec<Variant> = vec![Variant { name, path: path.tokens.clone(), fields }];
-            let adt: Adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
+            let name = path.names[path.names.len() - 1].clone();
+            let variants = vec![Variant { name, path: path.tokens.clone(), fields }];
+            let adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
             return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
         }
         values.extend(rest.as_ref().map(|rest| self.peek(rest)));
@@ -94,11 +94,11 @@ impl Tracer<'_> {
 
     /// The enum at `place` with a reference for each field, as `as_ref` gives it.
     pub(super) fn borrowed_fields(&mut self, place: &Place, mutable: bool) -> Value {
-        let mut value: Value = self.peek(place);
+        let mut value = self.peek(place);
         if let Value::Compound(_, parts) = &mut value {
             let fields = Rc::make_mut(parts).iter_mut().enumerate().skip(1);
             for (index, field) in fields.filter(|(_, field)| !matches!(field, Value::Uninit)) {
-                let part: Place = self.part(place.clone(), index);
+                let part = self.part(place.clone(), index);
                 *field = self.borrow(part, mutable);
             }
         }

@@ -3,14 +3,14 @@
 use super::control::Exit;
 use super::limits::MOST_PARTS;
 use super::loops::ENDLESS;
-use super::memory::{Address, View};
+use super::memory::View;
 use super::opaque::{OpaquePlace, Reach};
 use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, NodeId};
 use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
 
@@ -28,7 +28,7 @@ impl Tracer<'_> {
                 Ok(self.slots[slot].value.clone())
             }
             ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => {
-                let place: Place = self.place(expr)?;
+                let place = self.place(expr)?;
                 self.load(&place, expr.span)
             }
             ExprKind::Chain(first, rest) => self.chain(first, rest, expr.site),
@@ -56,21 +56,21 @@ impl Tracer<'_> {
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Flow<NodeId> {
-        let value: Value = self.eval(expr)?;
+        let value = self.eval(expr)?;
         self.bool(&value, expr.span)
     }
 
     fn control(&mut self, expr: &Expr) -> Flow<Value> {
-        let span: Span = expr.span;
+        let span = expr.span;
         match &expr.kind {
             ExprKind::If { condition, then, otherwise } => {
-                let holds: NodeId = self.condition(condition)?;
+                let holds = self.condition(condition)?;
                 self.branch(holds, span, &mut |this, taken| {
                     this.eval_or_unit(if taken { Some(then) } else { otherwise.as_deref() })
                 })
             }
             ExprKind::Match(subject, arms) => {
-                let subject: Place = self.subject(subject)?;
+                let subject = self.subject(subject)?;
                 let subject = self.with_equal_as_hit(subject, arms, expr.site, span);
                 self.arms(&subject, arms, span)
             }
@@ -78,12 +78,12 @@ impl Tracer<'_> {
                 self.catching(Exit::Break(*label), &mut |this| this.block(stmts, tail.as_deref()))
             }
             ExprKind::Loop(label, body) => self.catching(Exit::Break(*label), &mut |this| {
-                let trips: NodeId = this.graph.int(ENDLESS);
+                let trips = this.graph.int(ENDLESS);
                 this.repeat(expr.site, trips, span, &mut |this, _| this.iteration(*label, body))?;
                 Err(Stop::Diverged)
             }),
             ExprKind::For { label, pattern, source, body } => {
-                let source: Value = self.eval(source)?;
+                let source = self.eval(source)?;
                 let iter = self.iterator(&source, expr.site, span)?;
                 self.catching(Exit::Break(*label), &mut |this| {
                     this.drive(&iter, span, &mut |this, item| {
@@ -94,17 +94,17 @@ impl Tracer<'_> {
                 })
             }
             ExprKind::Break(label, value) => {
-                let value: Value = self.eval_or_unit(value.as_deref())?;
+                let value = self.eval_or_unit(value.as_deref())?;
                 self.leave(Exit::Break(*label), value, span)
             }
             ExprKind::Continue(label) => self.leave(Exit::Continue(*label), Value::unit(), span),
             ExprKind::Return(value) => {
-                let value: Value = self.eval_or_unit(value.as_deref())?;
-                let value: Value = self.returned(value, span)?;
+                let value = self.eval_or_unit(value.as_deref())?;
+                let value = self.returned(value, span)?;
                 self.leave(Exit::Return, value, span)
             }
             ExprKind::Try(attempt) => {
-                let attempt: Value = self.eval(attempt)?;
+                let attempt = self.eval(attempt)?;
                 self.question_mark(&attempt, span)
             }
             _ => self.data(expr),
@@ -116,7 +116,7 @@ impl Tracer<'_> {
     }
 
     fn data(&mut self, expr: &Expr) -> Flow<Value> {
-        let span: Span = expr.span;
+        let span = expr.span;
         match &expr.kind {
             ExprKind::Bool(value) => Ok(Value::Bool(self.graph.bool(*value))),
             ExprKind::Neg(operand) => self.eval(operand).and_then(|value| self.negate(value, span)),
@@ -130,8 +130,8 @@ impl Tracer<'_> {
                 self.eval_all(items).and_then(|items| self.within_size(Value::list(*kind, items), span))
             }
             ExprKind::Repeat { kind, element, len } => {
-                let element: Value = self.eval(element)?;
-                let len: Value = self.eval(len)?;
+                let element = self.eval(element)?;
+                let len = self.eval(len)?;
                 self.repeated(*kind, element, &len, span).and_then(|list| self.within_size(list, span))
             }
             ExprKind::Range { start, end, inclusive } => {
@@ -154,13 +154,13 @@ impl Tracer<'_> {
     }
 
     fn chain(&mut self, first: &Expr, rest: &[(BinOp, Span, Expr)], site: Site) -> Flow<Value> {
-        let mut left: Value = self.eval(first)?;
+        let mut left = self.eval(first)?;
         for (op, span, right) in rest {
             left = if matches!(op, BinOp::And | BinOp::Or) {
-                let first: NodeId = self.bool(&left, *span)?;
+                let first = self.bool(&left, *span)?;
                 Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| this.condition(right))?)
             } else {
-                let right: Value = self.eval(right)?;
+                let right = self.eval(right)?;
                 let result = self.at_operator(site, |this| this.binary(*op, left, right, *span))?;
                 if let (BinOp::Eq | BinOp::Ne, Value::Bool(holds)) = (op, &result) {
                     self.note_equalities(*holds, site, *span);
@@ -172,8 +172,8 @@ impl Tracer<'_> {
     }
 
     fn assignment(&mut self, target: &Expr, op: Option<BinOp>, value: &Expr, span: Span) -> Flow<()> {
-        let value: Value = self.eval(value)?;
-        let place: Place = self.place(target)?;
+        let value = self.eval(value)?;
+        let place = self.place(target)?;
         match op {
             Some(op) => self.at_operator(target.site, |this| this.update(place, op, value, span)),
             None => self.store(&place, value, span),
@@ -182,8 +182,8 @@ impl Tracer<'_> {
 
     /// `place op= value`
     pub(super) fn update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
-        let old: Value = self.peek(&place);
-        let value: Value = match &old {
+        let old = self.peek(&place);
+        let value = match &old {
             Value::Opaque(opaque) if !opaque.is_temporary() || matches!(place, Place::Value(_)) => {
                 return self.opaque_assign(opaque, Some(op), &value, span);
             }
@@ -192,7 +192,7 @@ impl Tracer<'_> {
             _ if old.is_float() && matches!(value, Value::Opaque(_)) => Value::Float(self.float(&value, span)?),
             _ => value,
         };
-        let new: Value = self.binary(op, old, value, span)?;
+        let new = self.binary(op, old, value, span)?;
         self.store(&place, new, span)
     }
 
@@ -211,7 +211,7 @@ impl Tracer<'_> {
             Stmt::Expr(expr) => {
                 self.span = expr.span;
                 let mut run = |this: &mut Self| {
-                    let value: Value = this.eval(expr)?;
+                    let value = this.eval(expr)?;
                     this.discard(&value).map(|()| Value::unit())
                 };
                 self.scoped(Extent::Statement, &mut run).map(drop)
@@ -222,7 +222,7 @@ impl Tracer<'_> {
             }
             Stmt::Let { pattern, value: Some(value), otherwise: None } => {
                 self.span = pattern.span;
-                let place: Place = match value.kind {
+                let place = match value.kind {
                     ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => {
                         self.place(value)?
                     }
@@ -251,12 +251,12 @@ impl Tracer<'_> {
     /// An annotation may be all that tells rustc the type of passive code, so it is kept.
     fn let_binding(&mut self, pattern: &Pat, mut place: Place) -> Flow<()> {
         if let PatKind::Typed(inner, ty) = &pattern.kind {
-            let is_left: bool = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
-            let is_call: bool = matches!(&place, Place::Value(Value::Opaque(opaque)) if opaque.is_deferred());
+            let is_left = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
+            let is_call = matches!(&place, Place::Value(Value::Opaque(opaque)) if opaque.is_deferred());
             if is_left || is_call {
-                let value: Value = self.load(&place, pattern.span)?;
+                let value = self.load(&place, pattern.span)?;
                 self.take_back_for(&inner.locals, &value)?;
-                let tokens: TokenStream = self.render_moved(&value, pattern.span)?;
+                let tokens = self.render_moved(&value, pattern.span)?;
                 let name = self.fresh_name();
                 let annotation = &ty.tokens;
                 let dependence = self.dependence(&value);
@@ -275,16 +275,16 @@ impl Tracer<'_> {
     }
 
     fn let_else(&mut self, pattern: &Pat, value: &Expr, otherwise: &Expr) -> Flow<()> {
-        let subject: Place = self.subject(value)?;
-        let matches: NodeId = self.test(pattern, &subject)?;
-        let fails: NodeId = self.graph.not(matches);
+        let subject = self.subject(value)?;
+        let matches = self.test(pattern, &subject)?;
+        let fails = self.graph.not(matches);
         self.when(fails, pattern.span, &mut |this| this.eval(otherwise).and(Err(Stop::Diverged)))?;
         self.bind(pattern, subject)
     }
 
     pub(super) fn declare(&mut self, local: LocalId, value: Value, mutable: bool) {
         self.name_after(local, &value);
-        let slot: Slot = self.new_slot(value, mutable);
+        let slot = self.new_slot(value, mutable);
         self.slots[slot].local = Some(local);
         self.bound[local] = Some(slot);
     }
@@ -303,8 +303,8 @@ impl Tracer<'_> {
     ) -> Flow<Value> {
         for (local, slot) in captures.iter_mut().filter(|_| closure.is_move) {
             if self.slots[*slot].mutable {
-                let copy: Value = self.load(&Place::Var(Var::whole(*slot)), span)?;
-                let copy: Value = self.writable(copy, span)?;
+                let copy = self.load(&Place::Var(Var::whole(*slot)), span)?;
+                let copy = self.writable(copy, span)?;
                 *slot = self.new_slot(copy, true);
                 self.slots[*slot].local = Some(*local);
             }
@@ -314,7 +314,7 @@ impl Tracer<'_> {
 
     /// `[element; len]` or `vec![element; len]`
     pub(super) fn repeated(&mut self, kind: ListKind, element: Value, len: &Value, span: Span) -> Flow<Value> {
-        let count: NodeId = self.count(len, span)?;
+        let count = self.count(len, span)?;
         let shape = self.shape_of(&element);
         if shape.is_none() && !self.is_active(&element) {
             let dependence = self.dependence(&element);
@@ -328,18 +328,18 @@ impl Tracer<'_> {
             return Ok(self.deferred(tokens, dependence, span));
         }
         self.require_capacity(count, span)?;
-        let each: [NodeId; 2] = shape.as_ref().map_or([count; 2], |shape| shape.size(&mut self.graph));
-        let total: NodeId = self.graph.integer(graph::IntOp::Mul, count, each[0]);
-        let is_small: bool = self.is_short(count, true)
+        let each = shape.as_ref().map_or([count; 2], |shape| shape.size(&mut self.graph));
+        let total = self.graph.integer(graph::IntOp::Mul, count, each[0]);
+        let is_small = self.is_short(count, true)
             && self.graph.as_int(total).is_some_and(|total| total <= MOST_PARTS as i64)
             || self.is_short(total, false) && self.is_short(count, false);
         match (shape, self.graph.as_int(count)) {
             (Some(shape), _) if !is_small => {
-                let at: Address = self.new_storage();
+                let at = self.new_storage();
                 self.allocate(&at, &shape, count);
-                let view: View = View { at, len: count, element: shape, kind, source: None };
+                let view = View { at, len: count, element: shape, kind, source: None };
                 self.for_indices(count, span, &mut |this, index| {
-                    let place: Place = this.element_at(&view, index);
+                    let place = this.element_at(&view, index);
                     this.store(&place, element.clone(), span)
                 })?;
                 Ok(Value::Memory(Rc::new(view)))

@@ -48,14 +48,14 @@ pub struct Facts {
 impl Tracer<'_> {
     /// `stop`, unless leaving the passive variable in `slot` to rustc may avoid it.
     pub(super) fn or_as_opaque(&mut self, slot: Slot, stop: Stop) -> Stop {
-        let local: Option<LocalId> = self.slots[slot].local.filter(|_| !self.is_active(&self.slots[slot].value));
+        let local = self.slots[slot].local.filter(|_| !self.is_active(&self.slots[slot].value));
         self.or_local_as_opaque(local, stop)
     }
 
     pub(super) fn or_local_as_opaque(&mut self, local: Option<LocalId>, stop: Stop) -> Stop {
         let is_parameter =
             |local: &LocalId| self.request.function.params.iter().any(|param| param.pattern.locals.contains(local));
-        let local: Option<LocalId> = local
+        let local = local
             .filter(|&local| local < self.items.locals.len() && !self.facts.taken_back.contains(&local))
             .filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
         match (local, &stop) {
@@ -76,7 +76,7 @@ impl Tracer<'_> {
         if matches!(stop, Stop::Overrun(_)) && !is_library_site(site) {
             self.is_stale |= self.facts.opaque_calls.insert(site);
         }
-        let may_help: bool = matches!(stop, Stop::Error(_)) && !is_library_site(site);
+        let may_help = matches!(stop, Stop::Error(_)) && !is_library_site(site);
         if may_help && self.facts.opaque_calls.insert(site) { Stop::Restart } else { stop }
     }
 
@@ -86,12 +86,12 @@ impl Tracer<'_> {
     }
 
     pub(super) fn learn_type(&mut self, opaque: &Opaque, indices: usize, mut ty: Type, span: Span) -> Stop {
-        let refusal: Stop = Stop::error(span, HIDDEN_STORE);
+        let refusal = Stop::error(span, HIDDEN_STORE);
         let Origin::Place { local, fields, indices: depth, whole } = &opaque.origin else { return refusal };
         for _ in 0..indices + depth {
             ty = Type::new(TypeKind::Vec(ty), TokenStream::new());
         }
-        let ty: Type = whole
+        let ty = whole
             .clone()
             .filter(|whole| self.is_numeric(whole.referent()))
             .map_or(ty, |whole| whole.referent().clone());
@@ -120,7 +120,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn measure_like(&mut self, sites: &[Site], model: &Value, span: Span) -> Stop {
-        let ty: Option<Type> = self.type_of(model).filter(|ty| matches!(*ty.kind, TypeKind::Array(..)));
+        let ty = self.type_of(model).filter(|ty| matches!(*ty.kind, TypeKind::Array(..)));
         self.measure(sites, ty, span)
     }
 

@@ -4,7 +4,7 @@ use super::iterators::Iter;
 use super::methods::Call;
 use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
-use crate::syntax::tree::{AdtId, ListKind, OPTION, RESULT, Type, TypeKind};
+use crate::syntax::tree::{AdtId, ListKind, OPTION, RESULT, TypeKind};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -13,28 +13,28 @@ type Attempt<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<
 
 impl<'t> Tracer<'t> {
     pub(super) fn consume_fallibly(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
-        let span: Span = call.span();
-        let source: Value = Value::Iter(iter.clone());
+        let span = call.span();
+        let source = Value::Iter(iter.clone());
         if !call.args.iter().chain([&source]).any(|value| self.is_active(value) || self.changes_variables(value)) {
             return Ok(None);
         }
-        let (id, payload): (Option<AdtId>, Option<&Type>) = match call.method.target.as_ref().map(|ty| &*ty.kind) {
+        let (id, payload) = match call.method.target.as_ref().map(|ty| &*ty.kind) {
             Some(TypeKind::Adt(id @ (OPTION | RESULT), payload)) => (Some(*id), payload.as_ref()),
             _ => (None, None),
         };
         Ok(Some(match (call.method.name.as_str(), call.args, payload.map(|ty| &*ty.kind)) {
             ("try_fold", [initial, step], _) => {
-                let state: Var = self.new_var(initial.clone());
+                let state = self.new_var(initial.clone());
                 self.attempts(iter, id, &state, true, span, &mut |this, state, item| {
                     this.call(step, vec![state, item], span)
                 })?
             }
             ("try_for_each", [action], _) => {
-                let state: Var = self.new_var(Value::unit());
+                let state = self.new_var(Value::unit());
                 self.attempts(iter, id, &state, true, span, &mut |this, _, item| this.call(action, vec![item], span))?
             }
             ("collect", [], Some(TypeKind::Vec(_))) => {
-                let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+                let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
                 self.attempts(iter, id, &list, false, span, &mut |_, _, item| Ok(item))?
             }
             _ => return Ok(None),
@@ -53,10 +53,10 @@ impl<'t> Tracer<'t> {
     ) -> Flow<Value> {
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
-                let before: Value = if replaces { this.value(state) } else { Value::Uninit };
-                let outcome: Value = attempt(this, before, item)?;
+                let before = if replaces { this.value(state) } else { Value::Uninit };
+                let outcome = attempt(this, before, item)?;
                 id = id.or(this.outcome_kind(&outcome));
-                let id: AdtId = id.ok_or_else(|| Stop::error(span, UNTYPED))?;
+                let id = id.ok_or_else(|| Stop::error(span, UNTYPED))?;
                 this.refine_to_outcome(&outcome, id).map_or(Ok(()), Err)?;
                 let mut go_on = |this: &mut Self, payload: Option<Value>, error: Option<Value>| {
                     match payload {

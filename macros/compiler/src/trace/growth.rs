@@ -1,9 +1,8 @@
 //! `Vec`s that change their length.
 
-use super::iterators::Iter;
 use super::memory::{Address, Shape, UNSTORABLE, View};
 use super::methods::Call;
-use super::value::{Kind, Place, Value, Var};
+use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::ListKind;
@@ -13,19 +12,19 @@ use std::rc::Rc;
 impl Tracer<'_> {
     /// Makes the `Vec` at `place` `extra` items longer, and returns where the first of them goes.
     fn grow(&mut self, place: &Place, extra: NodeId, model: &Value, span: Span) -> Flow<View> {
-        let mut view: Rc<View> = match self.peek(place) {
+        let mut view = match self.peek(place) {
             Value::Compound(_, items) if items.is_empty() => {
-                let at: Address = self.new_storage();
-                let element: Rc<Shape> = self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-                let len: NodeId = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
+                let at = self.new_storage();
+                let element = self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
+                let len = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
                 Rc::new(View { at, len, element, kind: ListKind::Vec, source: None })
             }
             _ => self.in_memory(place, span)?,
         };
-        let len: NodeId = self.graph.integer(IntOp::Add, view.len, extra);
-        let at: Address = match self.settle(place.clone()) {
+        let len = self.graph.integer(IntOp::Add, view.len, extra);
+        let at = match self.settle(place.clone()) {
             Place::Element(header, _) => {
-                let backing: Address = self.place_in_pool(&header, &view.element, len, span)?;
+                let backing = self.place_in_pool(&header, &view.element, len, span)?;
                 self.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span).map(|()| backing)?
             }
             Place::Var(var) => {
@@ -48,27 +47,27 @@ impl Tracer<'_> {
         self.note_change(place);
         if let Place::Var(var) = self.settle(place.clone()) {
             self.check_no_cycle(&var, &item, span)?;
-            let is_numeric: bool = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
+            let is_numeric = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
             if is_numeric && matches!(item, Value::Opaque(_)) {
                 item = Value::Float(self.float(&item, span)?);
             }
             if matches!(self.try_value(&var), Some(Value::Compound(..))) {
                 self.escapes += usize::from(item.has_opaque());
-                let item: Value = self.writable(item, span)?;
+                let item = self.writable(item, span)?;
                 self.edit_list(&var, |items| items.push(item));
                 return Ok(());
             }
         }
-        let one: NodeId = self.graph.int(1);
-        let room: View = self.grow(place, one, &item, span)?;
+        let one = self.graph.int(1);
+        let room = self.grow(place, one, &item, span)?;
         self.store_element(&room.at, &room.element, &item, span)
     }
 
     /// Items whose number is known only at run time are made first, so that the loop that stores them carries nothing.
     pub(super) fn extend(&mut self, place: &Place, items: &Value, call: &Call) -> Flow<()> {
-        let span: Span = call.span();
+        let span = call.span();
         self.note_change(place);
-        let items: Rc<Iter> = self.iterator(items, call.site, span)?;
+        let items = self.iterator(items, call.site, span)?;
         let owned = |this: &mut Self, item: Value| match &item {
             Value::Ref { place, .. } => this.clone_of(place, span),
             _ => this.copied(item, false, span),
@@ -82,51 +81,51 @@ impl Tracer<'_> {
         let mut made =
             |this: &mut Self, index: NodeId| this.nth(&items, index, span).and_then(|item| owned(this, item));
         if matches!(self.peek(place), Value::Compound(_, old) if old.is_empty()) {
-            let list: Value = self.build_list(ListKind::Vec, count, span, &mut made)?;
+            let list = self.build_list(ListKind::Vec, count, span, &mut made)?;
             return self.store(place, list, span);
         }
-        let room: View = self.grow(place, count, &Value::Uninit, span)?;
+        let room = self.grow(place, count, &Value::Uninit, span)?;
         self.run_time_loop(count, span, &mut |this, index| {
-            let item: Value = made(this, index)?;
-            let to: Place = this.element_at(&room, index);
+            let item = made(this, index)?;
+            let to = this.element_at(&room, index);
             this.store(&to, item, span)
         })
     }
 
     /// `len` is the length of the `Vec` at `place`.
     pub(super) fn retain(&mut self, place: &Place, len: NodeId, test: &Value, call: &Call) -> Flow<()> {
-        let span: Span = call.span();
-        let kept: Var = self.new_counter();
+        let span = call.span();
+        let kept = self.new_counter();
         self.in_memory(place, span)?;
         self.for_indices(len, span, &mut |this, index| {
-            let item: Place = this.item(place.clone(), index, span)?;
-            let stays: NodeId = this.accepts(test, Value::reference(item.clone(), false), span)?;
+            let item = this.item(place.clone(), index, span)?;
+            let stays = this.accepts(test, Value::reference(item.clone(), false), span)?;
             this.when(stays, span, &mut |this| {
-                let target: Place = this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
+                let target = this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
                 this.load(&item, span).and_then(|item| this.store(&target, item, span))
             })
         })?;
-        let len: NodeId = self.size(&self.value(&kept), span)?;
+        let len = self.size(&self.value(&kept), span)?;
         self.truncate(place, len, span)
     }
 
     /// Takes the items in `range` out of the `Vec` at `place`, and gives them as another.
     pub(super) fn drain(&mut self, place: &Place, len: NodeId, range: &Value, call: &Call) -> Flow<Value> {
-        let span: Span = call.span();
+        let span = call.span();
         let Value::Compound(Kind::Range { inclusive }, ends) = range else {
             return Err(Stop::error(span, "a model expected a range here, as in `a..b`"));
         };
-        let range: Place = self.index(place.clone(), range, span)?;
-        let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
-        let taken: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        let after: NodeId = self.graph.integer(IntOp::Sub, len, end);
+        let range = self.index(place.clone(), range, span)?;
+        let (start, end) = self.range_ends(ends, *inclusive, len, span)?;
+        let taken = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let after = self.graph.integer(IntOp::Sub, len, end);
         self.extend(&Place::Var(taken.clone()), &Value::reference(range, false), call)?;
         self.repeat(call.site, after, span, &mut |this, index| {
-            let [from, to]: [NodeId; 2] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));
-            let item: Value = this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;
+            let [from, to] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));
+            let item = this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;
             this.item(place.clone(), to, span).and_then(|target| this.store(&target, item, span))
         })?;
-        let left: NodeId = self.graph.integer(IntOp::Add, start, after);
+        let left = self.graph.integer(IntOp::Add, start, after);
         self.truncate(place, left, span).map(|()| self.value(&taken))
     }
 
@@ -137,11 +136,11 @@ impl Tracer<'_> {
                 self.edit_list(&var, |items| items.truncate(len as usize));
             }
             (Place::Var(var), _) => {
-                let view: Rc<View> = self.in_memory(place, span)?;
+                let view = self.in_memory(place, span)?;
                 self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
             }
             (Place::Element(header, _), _) => {
-                let at: Address = Address { ints: self.graph.offset(header.ints, 2), ..header };
+                let at = Address { ints: self.graph.offset(header.ints, 2), ..header };
                 self.store_element(&at, &Shape::Int(None), &Value::size(len), span)?;
             }
             _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),

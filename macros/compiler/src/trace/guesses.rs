@@ -43,10 +43,9 @@ impl Tracer<'_> {
             Value::Compound(Kind::Tuple, ref parts) if let Some(Value::Float(node)) = parts.last() => (*node, 1),
             _ => return None,
         };
-        let guess: &Guess = self.guesses.iter().find(|guess| guess.node == node)?;
-        let whole: Type = self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
-        let refined: Type =
-            replaced(&whole, &guess.path[..guess.path.len().checked_sub(outer)?], make(self.guessed_float()));
+        let guess = self.guesses.iter().find(|guess| guess.node == node)?;
+        let whole = self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
+        let refined = replaced(&whole, &guess.path[..guess.path.len().checked_sub(outer)?], make(self.guessed_float()));
         self.facts.results.insert(guess.site, refined);
         Some(Stop::Restart)
     }
@@ -65,10 +64,10 @@ impl Tracer<'_> {
 }
 
 fn replaced(whole: &Type, path: &[usize], part: Type) -> Type {
-    let kind: TypeKind = match (&*whole.kind, path) {
+    let kind = match (&*whole.kind, path) {
         (TypeKind::Adt(id, Some(payload)), [_, rest @ ..]) => TypeKind::Adt(*id, Some(replaced(payload, rest, part))),
         (TypeKind::Tuple(parts), [index, rest @ ..]) => {
-            let mut parts: Vec<Type> = parts.clone();
+            let mut parts = parts.clone();
             parts[*index] = replaced(&parts[*index], rest, part);
             TypeKind::Tuple(parts)
         }

@@ -62,8 +62,8 @@ impl Tracer<'_> {
                 self.float(value, span).map(|value| self.graph.math(Prim::StopGradient, &[value]))?
             }
             (PERTURBED, [value, factor]) => {
-                let value: NodeId = self.float(value, span)?;
-                let factor: NodeId = self.float(factor, span)?;
+                let value = self.float(value, span)?;
+                let factor = self.float(factor, span)?;
                 self.perturbed(value, factor)
             }
             _ => return Ok(None),
@@ -71,7 +71,7 @@ impl Tracer<'_> {
     }
 
     fn perturbed(&mut self, value: NodeId, factor: NodeId) -> NodeId {
-        let perturbation: NodeId = self.graph.math(Prim::Perturbation, &[value]);
+        let perturbation = self.graph.math(Prim::Perturbation, &[value]);
         self.graph.math(Prim::MulStrongZero, &[perturbation, factor])
     }
 
@@ -81,23 +81,22 @@ impl Tracer<'_> {
         if !self.graph.names.callees.contains(&name) {
             self.graph.names.callees.push(name);
         }
-        let ty: Type = self.facts.results.get(&site).cloned().unwrap_or_else(|| self.guessed_float());
+        let ty = self.facts.results.get(&site).cloned().unwrap_or_else(|| self.guessed_float());
         let (payload, wrapper) =
             if let TypeKind::Adt(id, Some(payload)) = &*ty.kind { (payload, Some(*id)) } else { (&ty, None) };
-        let given: Given = self.given(args, span)?;
-        let rows: Option<usize> = self.dense_rows(payload)?;
+        let given = self.given(args, span)?;
+        let rows = self.dense_rows(payload)?;
         let is_float = matches!(*payload.kind, TypeKind::Float(_)) && rows == Some(1);
         let has_variance = is_float && given.mutable == 0;
-        let mut made: Made =
-            Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), has_variance, site, span };
-        let returned: Value = match (rows, self.few_inputs(&given)) {
+        let mut made = Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), has_variance, site, span };
+        let returned = match (rows, self.few_inputs(&given)) {
             (Some(rows), Some(inputs)) if self.may_be_dense(rows, inputs.len()) => {
-                let jet: Vec<Piece> = code![
+                let jet = code![
                     format!("{}, __SECOND, {}>::new(__rt::Arguments(&[", inputs.len(), given.active),
                     given.ranges,
                     "]))"
                 ];
-                let call: DenseCall = DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
+                let call = DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
 
                 let (returned, terms) = if wrapper.is_some() {
                     self.open_call(call, rows)?
@@ -111,11 +110,11 @@ impl Tracer<'_> {
         };
         let Some(id) = wrapper else { return self.with_derivatives(&made, returned, payload, Vec::new()) };
         self.on_outcome(&returned, span, &mut |this, success, error| {
-            let success: Option<Value> = match success {
+            let success = match success {
                 Some(opaque @ Value::Opaque(_)) => Some(this.with_derivatives(&made, opaque, payload, vec![0])?),
                 other => other,
             };
-            let error: Option<Value> = error.map(|error| this.tainted(error));
+            let error = error.map(|error| this.tainted(error));
             this.outcome(id, success, error, span)
         })
     }
@@ -127,19 +126,19 @@ impl Tracer<'_> {
     }
 
     fn given(&mut self, args: &[Value], span: Span) -> Flow<Given> {
-        let inputs: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        let mut given: Given = Given { inputs, ranges: Vec::new(), active: 0, mutable: 0 };
+        let inputs = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let mut given = Given { inputs, ranges: Vec::new(), active: 0, mutable: 0 };
         for (position, arg) in args.iter().enumerate() {
-            let bit: u64 = 1u64
+            let bit = 1u64
                 .checked_shl(position as u32)
                 .ok_or_else(|| Stop::error(span, "a helper can have at most 64 parameters"))?;
-            let value: Value = self.behind_references(Place::Value(arg.clone())).1;
+            let value = self.behind_references(Place::Value(arg.clone())).1;
             if self.is_active(&value) {
-                let start: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
-                let floats: Value = self.all_traced(&value, span)?;
+                let start = self.len_at(&Place::Var(given.inputs.clone()));
+                let floats = self.all_traced(&value, span)?;
                 self.gather_floats(&floats, &given.inputs, span)?;
-                let end: NodeId = self.len_at(&Place::Var(given.inputs.clone()));
-                let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
+                let end = self.len_at(&Place::Var(given.inputs.clone()));
+                let len = self.graph.integer(IntOp::Sub, end, start);
                 let number = |id: NodeId| self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()]);
                 given.ranges.extend(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
                 given.active |= bit;
@@ -164,7 +163,7 @@ impl Tracer<'_> {
         let mut tokens: Vec<TokenStream> = Vec::new();
         for (position, arg) in args.iter().enumerate() {
             tokens.push(if mutable >> position & 1 == 1 {
-                let (place, value): (Place, Value) = self.behind_references(Place::Value(arg.clone()));
+                let (place, value) = self.behind_references(Place::Value(arg.clone()));
                 let (copy, ty, lend) = self.lend(&value, span)?;
                 made.lent.push((place, copy, ty));
                 lend
@@ -178,9 +177,8 @@ impl Tracer<'_> {
         let arguments = self.name(code!["[", ranges, "]"]);
         let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
         self.emit_storage(code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest], true);
-        let call: TokenStream =
-            callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::ImplicitHelper, span);
-        let returned: Value = self.deferred(call, graph::Dependence::Discrete, span);
+        let call = callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::ImplicitHelper, span);
+        let returned = self.deferred(call, graph::Dependence::Discrete, span);
         self.flush();
         made.partials = Partials::Listed { jet, inputs };
         Ok(returned)
@@ -218,9 +216,9 @@ impl Tracer<'_> {
             && view.kind != ListKind::Array
             && matches!(*view.element, Shape::Float)
         {
-            let copy: Value = self.build_list(ListKind::Slice, view.len, span, &mut |this, index| {
-                let item: Place = this.element_at(view, index);
-                let item: Value = this.peek(&item);
+            let copy = self.build_list(ListKind::Slice, view.len, span, &mut |this, index| {
+                let item = this.element_at(view, index);
+                let item = this.peek(&item);
                 this.intrinsic(STOP_GRADIENT, &[item], span).map(|stop_gradient| stop_gradient.unwrap_or(Value::Uninit))
             })?;
             if view.kind == ListKind::Vec {
@@ -260,7 +258,7 @@ impl Tracer<'_> {
 
     /// The result `returned`, of type `ty`, with its derivatives. The `&mut` arguments get theirs too.
     fn with_derivatives(&mut self, made: &Made, returned: Value, ty: &Type, path: Vec<usize>) -> Flow<Value> {
-        let span: Span = made.span;
+        let span = made.span;
         let mut outputs: Vec<Value> = Vec::new();
         for (_, copy, ty) in &made.lent {
             outputs.push(if let (Value::Opaque(opaque), Some(ty)) = (copy, ty) {
@@ -270,19 +268,19 @@ impl Tracer<'_> {
             });
         }
         outputs.push(if let Value::Opaque(opaque) = &returned { self.import(opaque, ty)? } else { returned });
-        let outputs: Value = Value::tuple(outputs);
-        let terms: Value = match &made.partials {
+        let outputs = Value::tuple(outputs);
+        let terms = match &made.partials {
             Partials::Terms(terms) => terms.clone(),
             Partials::Listed { jet, inputs } => self.polynomials(jet, inputs, &outputs, made.has_variance, span)?,
         };
-        let cursor: Var = self.new_counter();
+        let cursor = self.new_counter();
         let Value::Compound(_, outputs) = self.add_terms(&outputs, &terms, &cursor, span)? else {
             unreachable!("a tuple stays one")
         };
         for ((place, ..), value) in made.lent.iter().zip(outputs.iter()) {
             self.write_over(place, value, span)?;
         }
-        let result: Value = outputs[outputs.len() - 1].clone();
+        let result = outputs[outputs.len() - 1].clone();
         if let (Value::Float(node), true) = (&result, made.has_variance) {
             let row = self.advance(&cursor)?;
             let variance = self.float_at(&terms, row, span)?;
@@ -304,16 +302,16 @@ impl Tracer<'_> {
         if !value.is_sequence() {
             return self.store(place, value.clone(), span);
         }
-        let len: NodeId = self.len_at(place);
+        let len = self.len_at(place);
         self.for_indices(len, span, &mut |this, index| {
-            let to: Place = this.item(place.clone(), index, span)?;
-            let from: Place = this.item(Place::Value(value.clone()), index, span)?;
+            let to = this.item(place.clone(), index, span)?;
+            let from = this.item(Place::Value(value.clone()), index, span)?;
             this.load(&from, span).and_then(|item| this.store(&to, item, span))
         })
     }
 
     pub(super) fn read_pure(&mut self, ty: graph::Ty, code: Vec<Piece>) -> NodeId {
-        let var: NodeId = self.graph.var(ty, self.scope(), graph::Dependence::Passive);
+        let var = self.graph.var(ty, self.scope(), graph::Dependence::Passive);
         self.emit(Stmt::pure_residual(code![Piece::Def(var), " = ", code, ";"]));
         var
     }
@@ -327,12 +325,12 @@ impl Tracer<'_> {
         has_variance: bool,
         span: Span,
     ) -> Flow<Value> {
-        let floats: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let floats = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.gather_floats(outputs, &floats, span)?;
-        let rows: NodeId = self.len_at(&Place::Var(floats));
-        let zero: NodeId = self.graph.int(0);
+        let rows = self.len_at(&Place::Var(floats));
+        let zero = self.graph.int(0);
         let rows = self.graph.offset(rows, has_variance.into());
-        let terms: View = View {
+        let terms = View {
             at: self.new_storage(),
             len: rows,
             element: Rc::new(Shape::Float),
@@ -341,11 +339,11 @@ impl Tracer<'_> {
         };
         self.allocate(&terms.at, &Shape::Float, rows);
         self.for_indices(rows, span, &mut |this, row| {
-            let term: Place = this.element_at(&terms, row);
+            let term = this.element_at(&terms, row);
             this.store(&term, Value::number(0.0), span)
         })?;
-        let inputs: Rc<View> = self.in_memory(&Place::Var(inputs.clone()), span)?;
-        let len: NodeId = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
+        let inputs = self.in_memory(&Place::Var(inputs.clone()), span)?;
+        let len = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
         self.run_time_loop(len, span, &mut |this, index| {
             let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
             let [row, a, b, coefficient] = [0, 1, 2, 3]
@@ -353,15 +351,15 @@ impl Tracer<'_> {
             let is_wanted = this.graph.compare(Op::Less, row, rows);
             let is_first = this.graph.compare(Op::Less, b, zero);
             let times = |this: &mut Self, column: NodeId, factor: NodeId| {
-                let input: Place = this.element_at(&inputs, column);
-                let input: Value = this.peek(&input);
+                let input = this.element_at(&inputs, column);
+                let input = this.peek(&input);
                 this.float(&input, span).map(|input| Value::Float(this.perturbed(input, factor)))
             };
             this.when(is_wanted, span, &mut |this| {
-                let term: Value = this.branch(is_first, span, &mut |this, is_first| {
-                    let factor: Value = if is_first { Value::Float(coefficient) } else { times(this, b, coefficient)? };
-                    let sum: Place = this.element_at(&terms, row);
-                    let term: Value = this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
+                let term = this.branch(is_first, span, &mut |this, is_first| {
+                    let factor = if is_first { Value::Float(coefficient) } else { times(this, b, coefficient)? };
+                    let sum = this.element_at(&terms, row);
+                    let term = this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
                     this.update(sum, crate::syntax::tree::BinOp::Add, term, span).map(|()| Value::unit())
                 })?;
                 this.discard(&term)
@@ -374,9 +372,9 @@ impl Tracer<'_> {
     pub(super) fn add_terms(&mut self, value: &Value, terms: &Value, cursor: &Var, span: Span) -> Flow<Value> {
         match value {
             Value::Float(node) => {
-                let term: Place =
+                let term =
                     self.advance(cursor).and_then(|index| self.item(Place::Value(terms.clone()), index, span))?;
-                let term: Value = self.peek(&term);
+                let term = self.peek(&term);
                 self.float(&term, span).map(|term| Value::Float(self.graph.math(Prim::LooseAdd, &[*node, term])))
             }
             Value::Compound(kind, parts) => Ok(Value::Compound(
@@ -384,8 +382,8 @@ impl Tracer<'_> {
                 Rc::new(parts.iter().map(|part| self.add_terms(part, terms, cursor, span)).collect::<Flow<_>>()?),
             )),
             Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
-                let item: Place = this.element_at(view, index);
-                let item: Value = this.peek(&item);
+                let item = this.element_at(view, index);
+                let item = this.peek(&item);
                 this.add_terms(&item, terms, cursor, span)
             }),
             _ => Ok(value.clone()),

@@ -1,6 +1,6 @@
 //! Items and ranges of a sequence. An index that is known only at run time moves a list into memory.
 
-use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::memory::{UNSTORABLE, View};
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Failure, IntOp, IntTy, LoopId, NodeId, Op};
@@ -13,9 +13,9 @@ const FEW_ITEMS: usize = 4;
 
 impl Tracer<'_> {
     pub(super) fn index(&mut self, base: Place, index: &Value, span: Span) -> Flow<Place> {
-        let (base, value): (Place, Value) = self.behind_references(base);
+        let (base, value) = self.behind_references(base);
         if let Value::Opaque(opaque) = &value {
-            let is_looped: bool = self.scope() != LoopId::TOP && !index.has_opaque();
+            let is_looped = self.scope() != LoopId::TOP && !index.has_opaque();
             return match if is_looped { self.lasting_algebra(opaque)? } else { None } {
                 Some(traced) => self.index(Place::Value(traced), index, span),
                 None => self.opaque_index(opaque, index, span).map(Place::Value),
@@ -27,17 +27,17 @@ impl Tracer<'_> {
         if !value.is_sequence() {
             return Err(self.misshapen(&base, span, "a model can index only arrays, slices and `Vec`s"));
         }
-        let len: NodeId = self.value_len(&value);
+        let len = self.value_len(&value);
         drop(value);
         if let Value::Compound(Kind::Range { inclusive }, ends) = index {
-            let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
+            let (start, end) = self.range_ends(ends, *inclusive, len, span)?;
             self.require_order(start, end, "slice index starts after it ends", span)?;
             self.require_order(end, len, "range end index out of range for slice", span)?;
-            let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
+            let len = self.graph.integer(IntOp::Sub, end, start);
             return self.window(base, start, len, span);
         }
-        let index: NodeId = self.int(index, Some(IntTy::Usize), span)?;
-        let in_range: NodeId = self.graph.compare(Op::LessUnsigned, index, len);
+        let index = self.int(index, Some(IntTy::Usize), span)?;
+        let in_range = self.graph.compare(Op::LessUnsigned, index, len);
         self.check(in_range, Failure::Index { index, len }, span)?;
         self.item(base, index, span)
     }
@@ -67,7 +67,7 @@ impl Tracer<'_> {
 
     /// The item at `index`, which is in range.
     pub(super) fn item(&mut self, sequence: Place, index: NodeId, span: Span) -> Flow<Place> {
-        let sequence: Place = self.settle(sequence);
+        let sequence = self.settle(sequence);
         if let Some(index) = self.graph.as_int(index) {
             return Ok(self.part(sequence, index as usize));
         }
@@ -75,23 +75,23 @@ impl Tracer<'_> {
             && !self.may_change(&sequence)
         {
             if items.iter().all(|item| item.has_opaque()) && !items.iter().any(|item| self.is_active(item)) {
-                let list: Value = self.as_opaque(&Value::list(ListKind::Array, items.to_vec()), span)?;
+                let list = self.as_opaque(&Value::list(ListKind::Array, items.to_vec()), span)?;
                 return self.index(Place::Value(list), &Value::size(index), span);
             }
-            let is_storable: bool = items.first().is_none_or(|first| self.shape_of(first).is_some());
+            let is_storable = items.first().is_none_or(|first| self.shape_of(first).is_some());
             if !is_storable || (items.len() <= FEW_ITEMS && self.as_table(&items).is_none()) {
                 return self.choose_item(&items, index, span).map(Place::Value);
             }
         }
-        let view: Rc<View> = self.in_memory(&sequence, span)?;
+        let view = self.in_memory(&sequence, span)?;
         Ok(self.element_at(&view, index))
     }
 
     fn choose_item(&mut self, items: &[Value], index: NodeId, span: Span) -> Flow<Value> {
-        let mut chosen: Value = items.last().cloned().unwrap_or(Value::Uninit);
+        let mut chosen = items.last().cloned().unwrap_or(Value::Uninit);
         for (position, item) in items.iter().enumerate().rev().skip(1) {
-            let position: NodeId = self.graph.int(position as i64);
-            let is_here: NodeId = self.graph.compare(Op::Equal, index, position);
+            let position = self.graph.int(position as i64);
+            let is_here = self.graph.compare(Op::Equal, index, position);
             chosen = self.choose(is_here, item, &chosen, span)?;
         }
         Ok(chosen)
@@ -103,10 +103,10 @@ impl Tracer<'_> {
 
     /// The slice of `len` items from `start`, which is in range.
     pub(super) fn window(&mut self, sequence: Place, start: NodeId, len: NodeId, span: Span) -> Flow<Place> {
-        let sequence: Place = self.settle(sequence);
+        let sequence = self.settle(sequence);
         if let (Some(from), Some(count)) = (self.graph.as_int(start), self.graph.as_int(len)) {
-            let from: usize = from as usize;
-            let len: usize = count as usize;
+            let from = from as usize;
+            let len = count as usize;
             match (self.peek(&sequence), &sequence) {
                 (Value::Compound(..), Place::Var(list)) => {
                     return Ok(Place::Window { list: list.clone(), start: from, len });
@@ -123,12 +123,12 @@ impl Tracer<'_> {
                 _ => {}
             }
         }
-        let view: Rc<View> = self.in_memory(&sequence, span)?;
+        let view = self.in_memory(&sequence, span)?;
         Ok(self.subview(&view, start, len))
     }
 
     pub(super) fn subview(&mut self, view: &View, start: NodeId, len: NodeId) -> Place {
-        let at: Address = view.at.after(&mut self.graph, &view.element, start);
+        let at = view.at.after(&mut self.graph, &view.element, start);
         Place::Value(Value::Memory(Rc::new(View {
             at,
             len,
@@ -140,7 +140,7 @@ impl Tracer<'_> {
 
     /// The sequence at `place`, moved into memory for good if it was taken apart.
     pub(super) fn in_memory(&mut self, place: &Place, span: Span) -> Flow<Rc<View>> {
-        let value: Value = match (self.peek(place), place) {
+        let value = match (self.peek(place), place) {
             (Value::Memory(view), _) => return Ok(view),
             (Value::Compound(_, items), _)
                 if !self.may_change(place)
@@ -162,10 +162,9 @@ impl Tracer<'_> {
         let local = slot.and_then(|slot| self.slots[slot].local);
         self.takes_opaques_for_floats =
             local.is_some_and(|local| self.facts.numeric.contains(&local)) || self.is_active(&value);
-        let moved: Flow<Value> = self.in_new_memory(&value, kind, span);
+        let moved = self.in_new_memory(&value, kind, span);
         self.takes_opaques_for_floats = false;
-        let moved: Value =
-            moved.map_err(|stop| self.or_local_as_opaque(local.filter(|_| !self.is_active(&value)), stop))?;
+        let moved = moved.map_err(|stop| self.or_local_as_opaque(local.filter(|_| !self.is_active(&value)), stop))?;
         let Value::Memory(view) = &moved else { return Err(Stop::error(span, UNSTORABLE)) };
         view.at.storage.owner.set(local);
         if let Place::Var(var) = place {
@@ -191,7 +190,7 @@ impl Tracer<'_> {
         if !floats.iter().chain(&ints).all(|&node| self.graph[node].is_constant()) {
             return None;
         }
-        let element: Rc<Shape> = self.shape_of(items.first()?)?;
+        let element = self.shape_of(items.first()?)?;
         let [floats, ints] = [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
         let at = self.storage_of(floats, ints);
         let len = self.graph.int(items.len() as i64);

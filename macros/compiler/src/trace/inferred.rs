@@ -3,7 +3,7 @@
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::syntax::tree::{Type, TypeKind};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::quote_spanned;
 
 impl Tracer<'_> {
@@ -21,8 +21,8 @@ impl Tracer<'_> {
         {
             return Ok(());
         }
-        let written: &TokenStream = &ty.tokens;
-        let float: &TokenStream = &self.float;
+        let written = &ty.tokens;
+        let float = &self.float;
         match *ty.kind {
             TypeKind::Float(other) if !self.is_own(other) => return Err(Stop::error(span, CONVERTED)),
             TypeKind::Adt(_, None) => return Err(Stop::error(span, CONVERTED)),

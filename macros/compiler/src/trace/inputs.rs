@@ -53,7 +53,7 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
     for place in places {
         let Some(parameter) = parameter_named(request, place) else {
             let known: Vec<&str> = names.iter().flatten().map(String::as_str).collect();
-            let advice: String = if known.is_empty() {
+            let advice = if known.is_empty() {
                 "it has none with a name".into()
             } else {
                 suggestion(&place.root_name(), &known)
@@ -74,7 +74,7 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
 /// The model's float type: that of its first input, or else of its result or of any parameter.
 pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
     let function = request.function;
-    let named: Vec<Part> = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
+    let named = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
     let inputs = named.iter().filter(|part| part.fields.is_empty()).map(|part| &function.params[part.parameter].ty);
     let claimed = request.claims.iter().map(|claim| &claim.1);
     let mut types =
@@ -88,22 +88,21 @@ pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
 
 impl Tracer<'_> {
     pub(super) fn bind_parameters(&mut self) -> Flow<(Vec<Input>, Vec<Mutable>)> {
-        let request: &Request = self.request;
+        let request = self.request;
         for (local, ty) in &request.function.const_params {
-            let ident: &Ident = &self.items.locals[*local].ident;
-            let value: Value = self.outside(quote!(#ident), ident.span());
-            let value: Value = self.conform(value, ty, ident.span())?;
+            let ident = &self.items.locals[*local].ident;
+            let value = self.outside(quote!(#ident), ident.span());
+            let value = self.conform(value, ty, ident.span())?;
             self.declare(*local, value, false);
         }
-        let wrt: Vec<Part> = self.differentiated_parts()?;
-        let outputs: Vec<Part> =
+        let wrt = self.differentiated_parts()?;
+        let outputs =
             named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::refused)?;
         let mut inputs: Vec<(usize, Input)> = Vec::new();
         let mut mutables: Vec<Mutable> = Vec::new();
         for (parameter, param) in request.function.params.iter().enumerate() {
-            let local: Option<LocalId> =
-                if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
-            let opaque: Opaque = self.parameter_opaque(parameter, local);
+            let local = if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
+            let opaque = self.parameter_opaque(parameter, local);
             let mut traced: Vec<Vec<Field>> = wrt
                 .iter()
                 .chain(&outputs)
@@ -114,7 +113,7 @@ impl Tracer<'_> {
                 traced.extend(
                     self.facts.shapes.iter().filter(|shape| Some(shape.0) == local).map(|shape| shape.1.clone()),
                 );
-                let is_receiver: bool = parameter == 0 && request.function.has_receiver;
+                let is_receiver = parameter == 0 && request.function.has_receiver;
                 traced.extend(
                     (!is_receiver && self.has_floats(&param.ty) && self.is_numeric(param.ty.referent())).then(Vec::new),
                 );
@@ -128,17 +127,16 @@ impl Tracer<'_> {
                 {
                     continue;
                 }
-                let position: Option<usize> =
+                let position =
                     wrt.iter().position(|part| part.parameter == parameter && same_fields(&part.fields, fields));
-                let part: Part = Part { parameter, fields: fields.clone() };
+                let part = Part { parameter, fields: fields.clone() };
                 let (slot, input, mutable) = self.trace_part(part, &opaque, local, position.is_some())?;
                 inputs.extend(position.zip(input));
                 mutables.extend(mutable);
                 match (&fields[..], opaque.place(), &*param.ty.kind) {
                     ([], ..) if param.ty.referent().algebra().is_some_and(|ty| ty.holding != Holding::Owned) => {
-                        let view: Value =
-                            self.whole_view(Place::Var(Var::whole(slot)), param.ty.is_mutable(), opaque.span)?;
-                        let is_reference: bool = matches!(*param.ty.kind, TypeKind::Ref { .. });
+                        let view = self.whole_view(Place::Var(Var::whole(slot)), param.ty.is_mutable(), opaque.span)?;
+                        let is_reference = matches!(*param.ty.kind, TypeKind::Ref { .. });
                         value = Some(if is_reference {
                             self.borrow(Place::Value(view), param.ty.is_mutable())
                         } else {
@@ -157,7 +155,7 @@ impl Tracer<'_> {
                     _ => {}
                 }
             }
-            let value: Value = value.map_or_else(|| self.passive_parameter(&opaque, &param.ty), Ok)?;
+            let value = value.map_or_else(|| self.passive_parameter(&opaque, &param.ty), Ok)?;
             self.bind(&param.pattern, Place::Value(value))?;
         }
         if let Some(lost) = (0..wrt.len()).find(|position| inputs.iter().all(|input| input.0 != *position)) {
@@ -172,11 +170,11 @@ impl Tracer<'_> {
 
     fn differentiated_parts(&mut self) -> Flow<Vec<Part>> {
         let function = self.request.function;
-        let parts: Vec<Part> = match &self.request.options.wrt {
+        let parts = match &self.request.options.wrt {
             Some(places) => named_parts(self.request, places).map_err(Stop::refused)?,
             None => {
                 let is_input = |(index, param): &(usize, &Param)| {
-                    let is_receiver: bool = *index == 0 && function.has_receiver;
+                    let is_receiver = *index == 0 && function.has_receiver;
                     !is_receiver
                         && !param.ty.is_mutable()
                         && self.has_floats(&param.ty)
@@ -202,7 +200,7 @@ impl Tracer<'_> {
 
     /// Where `wrt` names `part`, or else its parameter.
     fn input_span(&self, part: &Part) -> Span {
-        let param: &Param = &self.request.function.params[part.parameter];
+        let param = &self.request.function.params[part.parameter];
         let mut places = self.request.options.wrt.iter().flatten();
         places
             .find(|place| Some(place.root_name()) == parameter_name(self.request, param))
@@ -211,9 +209,9 @@ impl Tracer<'_> {
 
     /// The parameter under a name of ours, which no local of the user's can hide.
     fn parameter_opaque(&mut self, parameter: usize, local: Option<LocalId>) -> Opaque {
-        let argument: &Ident = &self.request.arguments[parameter];
-        let param: &Param = &self.request.function.params[parameter];
-        let name: Ident = if argument == "self" {
+        let argument = &self.request.arguments[parameter];
+        let param = &self.request.function.params[parameter];
+        let name = if argument == "self" {
             argument.clone()
         } else {
             Ident::new(&format!("__p{parameter}"), Span::call_site().located_at(argument.span()))
@@ -221,10 +219,10 @@ impl Tracer<'_> {
         if argument != "self" {
             self.emit(Stmt::residual(code![&quote!(let mut #name = #argument;)]));
         }
-        let is_view: bool = param.ty.algebra().is_some_and(|ty| ty.holding == Holding::Borrowed)
+        let is_view = param.ty.algebra().is_some_and(|ty| ty.holding == Holding::Borrowed)
             && param.ty.tokens.to_string().contains("View");
-        let is_shared: bool = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
-        let root: Rc<Root> = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
+        let is_shared = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
+        let root = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
         root.local.set(local);
         for (place, ty) in
             self.request.claims.iter().filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
@@ -233,11 +231,11 @@ impl Tracer<'_> {
             let ty = &ty.tokens;
             self.assume(quote!(let _: &#ty = &#name #(.#fields)*;));
         }
-        let ty: Type = local
+        let ty = local
             .and_then(|local| self.claimed_type(local, &[]))
             .filter(|_| !matches!(*param.ty.kind, TypeKind::Ref { .. }))
             .unwrap_or(param.ty.clone());
-        let origin: Origin = local.map_or(Origin::Unknown, |local| Origin::Place {
+        let origin = local.map_or(Origin::Unknown, |local| Origin::Place {
             local,
             fields: Vec::new(),
             indices: 0,
@@ -257,8 +255,8 @@ impl Tracer<'_> {
         if ty.is_mutable() || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar)) {
             return self.conform(Value::Opaque(opaque.clone()), opaque.ty.as_ref().unwrap_or(ty), opaque.span);
         }
-        let target: Opaque = self.opaque_referent(opaque);
-        let value: Value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
+        let target = self.opaque_referent(opaque);
+        let value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
         Ok(if matches!(*ty.kind, TypeKind::Ref { .. }) { value.borrowed() } else { value })
     }
 
@@ -278,21 +276,20 @@ impl Tracer<'_> {
         local: Option<LocalId>,
         is_input: bool,
     ) -> Flow<(Slot, Option<Input>, Option<Mutable>)> {
-        let is_mutable: bool = self.request.function.params[part.parameter].ty.is_mutable();
-        let opaque: Opaque = self.opaque_path(parameter, &part.fields)?;
-        let opaque: Opaque = self.opaque_referent(&opaque);
+        let is_mutable = self.request.function.params[part.parameter].ty.is_mutable();
+        let opaque = self.opaque_path(parameter, &part.fields)?;
+        let opaque = self.opaque_referent(&opaque);
         let learnt = self
             .facts
             .shapes
             .iter()
             .find(|shape| Some(shape.0) == local && same_fields(&shape.1, &part.fields))
             .map(|shape| shape.2.clone());
-        let claimed: Option<Type> = local.and_then(|local| self.claimed_type(local, &part.fields));
-        let known: Option<Type> =
-            claimed.or(opaque.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
-        let ty: Type = known.clone().unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
+        let claimed = local.and_then(|local| self.claimed_type(local, &part.fields));
+        let known = claimed.or(opaque.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
+        let ty = known.clone().unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
         if !self.has_floats(&ty) || matches!(*ty.kind, TypeKind::Adt(_, Some(_))) {
-            let float: &TokenStream = &self.float;
+            let float = &self.float;
             return Err(Stop::error(
                 self.input_span(&part),
                 format!(
@@ -300,17 +297,17 @@ impl Tracer<'_> {
                 ),
             ));
         }
-        let dependence: Dependence = if is_input { Dependence::Active } else { Dependence::Passive };
+        let dependence = if is_input { Dependence::Active } else { Dependence::Passive };
         self.trace_algebra_in(&ty)?;
-        let is_flat: bool = ty.contiguous().is_some() && !ty.is_guessed();
-        let is_listed: bool = self.float_count(&ty).is_some_and(|count| {
+        let is_flat = ty.contiguous().is_some() && !ty.is_guessed();
+        let is_listed = self.float_count(&ty).is_some_and(|count| {
             count as i64 <= super::place::LONGEST_LISTS[usize::from(self.facts.has_run_time_loops)]
         });
-        let is_direct: bool = is_flat
+        let is_direct = is_flat
             && is_mutable
             && part.fields.is_empty()
             && !local.is_some_and(|local| self.facts.resized.contains(&local));
-        let mut value: Value = Value::Uninit;
+        let mut value = Value::Uninit;
         let mut input: Option<(BufferId, NodeId)> = None;
         if is_flat && !is_mutable {
             (value, input) = self
@@ -340,10 +337,9 @@ impl Tracer<'_> {
         if is_mutable {
             value = self.unshared(value, opaque.span)?;
         }
-        let slot: Slot = self.new_slot(value.clone(), is_mutable);
+        let slot = self.new_slot(value.clone(), is_mutable);
         let fields = part.fields.iter().map(|field| &field.tokens);
-        let written: Option<TokenStream> =
-            opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
+        let written = opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
         let input = input.filter(|_| is_input).map(|(buffer, len)| Input {
             buffer,
             len,

@@ -155,9 +155,9 @@ pub fn adapted(inner: Rc<Iter>, adaptor: Adaptor) -> Rc<Iter> {
 impl Tracer<'_> {
     /// `value.into_iter()`
     pub(super) fn iterator(&mut self, value: &Value, site: Site, span: Span) -> Flow<Rc<Iter>> {
-        let (place, target): (Place, Value) = self.behind_references(Place::Value(value.clone()));
-        let borrows: Option<bool> = if let Value::Ref { mutable, .. } = value { Some(*mutable) } else { None };
-        let source: Source = match &target {
+        let (place, target) = self.behind_references(Place::Value(value.clone()));
+        let borrows = if let Value::Ref { mutable, .. } = value { Some(*mutable) } else { None };
+        let source = match &target {
             Value::Iter(_) if borrows.is_some() => {
                 return Err(Stop::error(span, "a model cannot go on with an iterator that it lends; collect it first"));
             }
@@ -168,7 +168,7 @@ impl Tracer<'_> {
                 None => target,
             }),
             Value::Compound(Kind::Algebra(_), parts) => {
-                let mutable: bool = borrows.unwrap_or(matches!(parts[0], Value::Ref { mutable: true, .. }));
+                let mutable = borrows.unwrap_or(matches!(parts[0], Value::Ref { mutable: true, .. }));
                 return self.grid_iterator(&place, mutable, site, span);
             }
             Value::Opaque(opaque) if let Some(traced) = self.lasting_algebra(opaque)? => {
@@ -179,7 +179,7 @@ impl Tracer<'_> {
                 Source::Passive(value.clone())
             }
             _ if target.is_sequence() => {
-                let len: NodeId = self.value_len(&target);
+                let len = self.value_len(&target);
                 Source::Items {
                     of: if borrows.is_some() { place } else { Place::Var(Var::whole(self.new_slot(target, false))) },
                     len,
@@ -198,22 +198,22 @@ impl Tracer<'_> {
 
     /// The iterator that both started as, if there is one, and how many items each has given.
     pub(super) fn common_start(&mut self, a: &Rc<Iter>, b: &Rc<Iter>) -> Option<(Rc<Iter>, NodeId, NodeId)> {
-        let (start, first): (Rc<Iter>, NodeId) = self.progress(a);
-        let (other, second): (Rc<Iter>, NodeId) = self.progress(b);
+        let (start, first) = self.progress(a);
+        let (other, second) = self.progress(b);
         Rc::ptr_eq(&start, &other).then_some((start, first, second))
     }
 
     pub(super) fn iterator_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
-        let span: Span = call.span();
+        let span = call.span();
         if let (Value::Compound(Kind::Range { inclusive }, ends), "contains", [item]) = (value, name, call.args) {
-            let mut within: NodeId = self.graph.bool(true);
+            let mut within = self.graph.bool(true);
             for (end, op) in ends
                 .iter()
                 .zip([BinOp::Ge, if *inclusive { BinOp::Le } else { BinOp::Lt }])
                 .filter(|(end, _)| !matches!(end, Value::Uninit))
             {
-                let holds: NodeId = self.holds(op, item, end, span)?;
+                let holds = self.holds(op, item, end, span)?;
                 within = self.graph.and(within, holds);
             }
             return Ok(Some(Value::Bool(within)));
@@ -228,9 +228,9 @@ impl Tracer<'_> {
                 Ok(None)
             };
         }
-        let inner: Rc<Iter> = self.iterator(value, call.site, span)?;
+        let inner = self.iterator(value, call.site, span)?;
         let adapt = |adaptor: Adaptor| Source::Adapted(inner.clone(), adaptor);
-        let source: Source = match (name, call.args) {
+        let source = match (name, call.args) {
             ("into_iter" | "fuse" | "peekable", []) => return Ok(Some(Value::Iter(inner))),
             ("map", [function]) => adapt(Adaptor::Map(function.clone())),
             ("copied" | "cloned", []) => adapt(Adaptor::Cloned),
@@ -240,9 +240,9 @@ impl Tracer<'_> {
             ("skip", [count]) => adapt(Adaptor::Skip(self.count(count, span)?)),
             ("take", [count]) => adapt(Adaptor::Take(self.count(count, span)?)),
             ("step_by", [step]) => {
-                let step: NodeId = self.count(step, span)?;
-                let zero: NodeId = self.graph.int(0);
-                let moves: NodeId = self.comparison(BinOp::Ne, step, zero, false);
+                let step = self.count(step, span)?;
+                let zero = self.graph.int(0);
+                let moves = self.comparison(BinOp::Ne, step, zero, false);
                 self.require(moves, "assertion failed: step != 0", span)?;
                 adapt(Adaptor::StepBy(step))
             }
@@ -298,7 +298,7 @@ impl Tracer<'_> {
 
     /// The length of an iterator with random access. Unless `visits_all`, items may be left out.
     pub(super) fn extent(&mut self, iter: &Iter, visits_all: bool) -> Option<NodeId> {
-        let endless: NodeId = self.graph.int(ENDLESS);
+        let endless = self.graph.int(ENDLESS);
         let shorter = |this: &mut Self, a: NodeId, b: NodeId| {
             if a == endless {
                 b
@@ -314,8 +314,8 @@ impl Tracer<'_> {
             | Source::Chunks { count: len, .. }
             | Source::Repeat(_, len) => *len,
             Source::Zip(a, b) => {
-                let a: NodeId = self.extent(a, visits_all)?;
-                let b: NodeId = self.extent(b, visits_all)?;
+                let a = self.extent(a, visits_all)?;
+                let b = self.extent(b, visits_all)?;
                 shorter(self, a, b)
             }
             Source::Adapted(inner, adaptor) => match adaptor {
@@ -328,15 +328,15 @@ impl Tracer<'_> {
                 }
                 Adaptor::Skip(_) | Adaptor::StepBy(_) if self.extent(inner, false)? == endless => endless,
                 Adaptor::Skip(count) => {
-                    let len: NodeId = self.extent(inner, false)?;
+                    let len = self.extent(inner, false)?;
                     self.excess(len, *count)
                 }
                 Adaptor::Take(count) => self.extent(inner, visits_all).map(|len| shorter(self, len, *count))?,
                 Adaptor::StepBy(step) => self.extent(inner, false).map(|len| self.steps(len, *step))?,
                 Adaptor::Cycle => {
-                    let len: NodeId = self.extent(inner, false)?;
-                    let zero: NodeId = self.graph.int(0);
-                    let is_empty: NodeId = self.graph.compare(Op::Equal, len, zero);
+                    let len = self.extent(inner, false)?;
+                    let zero = self.graph.int(0);
+                    let is_empty = self.graph.compare(Op::Equal, len, zero);
                     self.graph.select(is_empty, zero, endless)
                 }
                 _ => return None,
@@ -369,30 +369,30 @@ impl Tracer<'_> {
             }
             Source::Repeat(value, len) => self.copied(value.clone(), self.graph.as_int(*len) != Some(1), span),
             Source::Items { of, borrows, .. } => {
-                let item: Place = self.item(of.clone(), index, span)?;
+                let item = self.item(of.clone(), index, span)?;
                 if let Some(mutable) = *borrows { Ok(self.borrow(item, mutable)) } else { self.load(&item, span) }
             }
             Source::Chunks { of, size, step, total, mutable, .. } => {
-                let start: NodeId = self.graph.integer(IntOp::Mul, index, *step);
-                let left: Option<NodeId> = total.map(|total| self.graph.integer(IntOp::Sub, total, start));
-                let len: NodeId = left.map_or(*size, |left| self.graph.int_min(*size, left));
+                let start = self.graph.integer(IntOp::Mul, index, *step);
+                let left = total.map(|total| self.graph.integer(IntOp::Sub, total, start));
+                let len = left.map_or(*size, |left| self.graph.int_min(*size, left));
                 self.window(of.clone(), start, len, span).map(|chunk| self.borrow(chunk, *mutable))
             }
             Source::Zip(a, b) => Ok(Value::tuple(vec![self.nth(a, index, span)?, self.nth(b, index, span)?])),
             Source::Adapted(inner, adaptor) => {
-                let len: NodeId = self.extent(inner, true).unwrap_or(index);
-                let position: NodeId = match adaptor {
+                let len = self.extent(inner, true).unwrap_or(index);
+                let position = match adaptor {
                     Adaptor::Skip(count) => self.graph.integer(IntOp::Add, *count, index),
                     Adaptor::StepBy(step) => self.graph.integer(IntOp::Mul, index, *step),
                     Adaptor::Cycle => self.graph.integer(IntOp::RemUnsigned, index, len),
                     Adaptor::Rev => {
-                        let last: NodeId = self.graph.offset(len, -1);
+                        let last = self.graph.offset(len, -1);
                         self.graph.integer(IntOp::Sub, last, index)
                     }
                     _ => index,
                 };
-                let item: Value = self.nth(inner, position, span)?;
-                let item: Value = if matches!(adaptor, Adaptor::Cycle) { self.copied(item, true, span)? } else { item };
+                let item = self.nth(inner, position, span)?;
+                let item = if matches!(adaptor, Adaptor::Cycle) { self.copied(item, true, span)? } else { item };
                 self.transformed(adaptor, item, index, span)
             }
             _ => unreachable!("only iterators with an extent are asked for an item"),
@@ -404,7 +404,7 @@ impl Tracer<'_> {
             Adaptor::Map(function) => self.call(function, vec![item], span),
             Adaptor::Enumerate => Ok(Value::tuple(vec![Value::size(index), item])),
             Adaptor::Cloned => {
-                let target: Place = self.deref(Place::Value(item));
+                let target = self.deref(Place::Value(item));
                 self.clone_of(&target, span)
             }
             _ => Ok(item),

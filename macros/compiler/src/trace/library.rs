@@ -6,7 +6,7 @@ use super::methods::Call;
 use super::scalars::is_float_method;
 use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Tracer};
-use crate::graph::{IntTy, NodeId, Precision};
+use crate::graph::{IntTy, Precision};
 use crate::syntax::tree::{FloatTy, ListKind, OPTION, Path, Site, Type, TypeKind};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -96,7 +96,7 @@ impl Tracer<'_> {
                 self.cast(value.clone(), owner, span).map(Some)
             }
             (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..]) if matches!(first, Value::Int(..)) => {
-                let first: Value = self.conform(first.clone(), owner, span)?;
+                let first = self.conform(first.clone(), owner, span)?;
                 self.int_method(name, &[&[first], rest].concat(), span)
             }
             (_, "convert", [value]) if matches!(module, Some("nalgebra" | "na")) && self.is_generic() => {
@@ -118,7 +118,7 @@ impl Tracer<'_> {
                 self.as_method("to_vec", args, site, span)
             }
             (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Opaque(_)) => {
-                let items: Value = Value::Iter(self.iterator(items, site, span)?);
+                let items = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
             }
             (_, "clamp", [x, low, high]) if module == Some("RealField") && !self.all_passive(args) => {
@@ -135,14 +135,14 @@ impl Tracer<'_> {
                 let is_meant = |row: &&(&str, &str, &str)| row.1 == name && module.is_none_or(|module| module == row.0);
                 let Some(&(module, _, generics)) = FUNCTIONS.iter().find(is_meant) else { return Ok(None) };
                 // A bare name may well be the user's own, and passive code does not need the difference.
-                let is_needed: bool =
+                let is_needed =
                     name == "from_fn" || !self.all_passive(args) || args.iter().any(|arg| self.changes_variables(arg));
                 if (path.names.len() == 1 && !is_needed)
                     || args.iter().all(|arg| self.is_passive_data(arg)) && !args.is_empty()
                 {
                     return Ok(None);
                 }
-                let result: Option<Value> = self.std_function(path, name, args, site, span)?;
+                let result = self.std_function(path, name, args, site, span)?;
                 if result.is_some() && !is_from_std(path) {
                     let module = Ident::new(module, span);
                     let name = Ident::new(name, span);
@@ -175,7 +175,7 @@ impl Tracer<'_> {
         site: Site,
         span: Span,
     ) -> Flow<Option<Value>> {
-        let is_generic: bool = ty == FloatTy::Param;
+        let is_generic = ty == FloatTy::Param;
         match (name, args) {
             ("zero" | "one", []) if is_generic => self.generic_constant(&Value::number(f64::from(name == "one")), span),
             ("from_f32", &[Value::Number(number)]) if is_generic => {
@@ -204,10 +204,10 @@ impl Tracer<'_> {
             (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
                 // A module named `f64` would come first.
                 if let (false, Ok(owner)) = (is_generic, syn::parse2::<Ident>(owner.tokens.clone())) {
-                    let name: Ident = Ident::new(name, span);
+                    let name = Ident::new(name, span);
                     self.assume(quote::quote_spanned!(span=> __rt::same_item(#owner::#name, <#owner>::#name);));
                 }
-                let first: Value = if first.is_float() {
+                let first = if first.is_float() {
                     self.conform(first.clone(), owner, span)?
                 } else {
                     Value::Float(self.float(first, span)?)
@@ -231,15 +231,15 @@ impl Tracer<'_> {
         Ok(Some(match (name, args) {
             ("from_fn", [make]) => self.array_from_fn(path, make, site, span)?,
             ("swap", [_, _]) => {
-                let a: Place = target(self, 0);
-                let b: Place = target(self, 1);
+                let a = target(self, 0);
+                let b = target(self, 1);
                 self.swap(&a, &b, span)?
             }
             ("replace" | "take", [_, new @ ..]) => {
-                let place: Place = target(self, 0);
-                let old: Value = self.load(&place, span)?;
+                let place = target(self, 0);
+                let old = self.load(&place, span)?;
                 let Some(new) = new.first().cloned().or_else(|| self.default_like(&old)) else { return Ok(None) };
-                let old: Value = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
+                let old = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
                 self.store(&place, new, span).map(|()| old)?
             }
             ("drop", [value]) if !value.has_opaque() => Value::unit(),
@@ -277,23 +277,22 @@ impl Tracer<'_> {
     }
 
     pub(super) fn swap(&mut self, a: &Place, b: &Place, span: Span) -> Flow<Value> {
-        let first: Value = self.load(a, span)?;
-        let second: Value = self.load(b, span)?;
+        let first = self.load(a, span)?;
+        let second = self.load(b, span)?;
         self.flush();
         self.store(a, second, span)?;
         self.store(b, first, span).map(|()| Value::unit())
     }
 
     fn array_from_fn(&mut self, path: &Path, make: &Value, site: Site, span: Span) -> Flow<Value> {
-        let learnt: Option<Type> = self.facts.lengths.get(&site).cloned();
-        let (len, element): (NodeId, Option<&Type>) = match (learnt.as_ref().map(|ty| &*ty.kind), &path.const_args[..])
-        {
+        let learnt = self.facts.lengths.get(&site).cloned();
+        let (len, element) = match (learnt.as_ref().map(|ty| &*ty.kind), &path.const_args[..]) {
             (Some(TypeKind::Array(element, len)), _) => (self.length(len)?, Some(element)),
             (_, [len] | [_, len]) => (self.length(len)?, None),
             _ => return Ok(Value::Unmeasured(Rc::new([site]))),
         };
         self.build_list(ListKind::Array, len, span, &mut |this, index| {
-            let item: Value = this.call(make, vec![Value::Int(index, Some(IntTy::Usize))], span)?;
+            let item = this.call(make, vec![Value::Int(index, Some(IntTy::Usize))], span)?;
             element.map_or(Ok(item.clone()), |element| this.conform(item, element, span))
         })
     }

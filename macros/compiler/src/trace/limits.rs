@@ -38,7 +38,7 @@ impl Usage {
 
     /// For the next attempt. Earlier ones count for less, since a large model may well need a dozen.
     pub fn carried(self) -> Self {
-        let earlier: usize = self.earlier + (self.steps - self.earlier) / 4 + 100;
+        let earlier = self.earlier + (self.steps - self.earlier) / 4 + 100;
         Self { steps: earlier, earlier, ..self }
     }
 
@@ -56,10 +56,10 @@ impl Tracer<'_> {
         } else if self.graph.node_count() > MOST_NODES {
             Err(self.overrun(format!("this model has more than {MOST_NODES} operations")))
         } else if self.frames.len() > DEEPEST_BRANCH {
-            let limit: String = format!("more than {DEEPEST_BRANCH} branches, `match` arms and early exits nest here");
+            let limit = format!("more than {DEEPEST_BRANCH} branches, `match` arms and early exits nest here");
             Err(Stop::error(span, format!("{limit}; look the cases up in a table, or group them under outer `if`s")))
         } else if stack_position().abs_diff(self.usage.stack_start) > MOST_STACK {
-            let limit: String = format!("tracing this takes more than {} MB of stack", MOST_STACK >> 20);
+            let limit = format!("tracing this takes more than {} MB of stack", MOST_STACK >> 20);
             Err(Stop::error(
                 self.request.function.ident.span(),
                 format!("{limit}; nest it less deeply, or write recursion as a loop"),
@@ -72,8 +72,7 @@ impl Tracer<'_> {
     /// At the function's name: the token at hand is only the last straw.
     fn overrun(&mut self, limit: String) -> Stop {
         self.usage.overruns += 1;
-        let advice: &str =
-            "write repeated calls as a loop, merge nested loops, or give a large helper its own `#[model]`";
+        let advice = "write repeated calls as a loop, merge nested loops, or give a large helper its own `#[model]`";
         Stop::Overrun(crate::refusal::Refusal::new(self.request.function.ident.span(), format!("{limit}; {advice}")))
     }
 
@@ -81,7 +80,7 @@ impl Tracer<'_> {
         if self.calls.len() < DEEPEST_CALL {
             return Ok(());
         }
-        let advice: &str = "a recursion must end at a depth known at expansion, or be written as a loop";
+        let advice = "a recursion must end at a depth known at expansion, or be written as a loop";
         Err(Stop::error(span, format!("calls nest more than {DEEPEST_CALL} deep here; {advice}")))
     }
 
@@ -90,7 +89,7 @@ impl Tracer<'_> {
         if self.parts(&value, 0) <= MOST_PARTS {
             return Ok(value);
         }
-        let limit: String = format!("this value holds or refers to more than {MOST_PARTS} others");
+        let limit = format!("this value holds or refers to more than {MOST_PARTS} others");
         Err(Stop::error(span, format!("{limit}; keep the numbers in one array or `Vec`")))
     }
 
@@ -104,7 +103,7 @@ impl Tracer<'_> {
 
     fn refers_to(&self, value: &Value, target: &Var) -> bool {
         let through = |var: &Var| {
-            let overlaps: bool = var.path.starts_with(&target.path) || target.path.starts_with(&var.path);
+            let overlaps = var.path.starts_with(&target.path) || target.path.starts_with(&var.path);
             (var.slot == target.slot && overlaps)
                 || self.try_value(var).is_some_and(|held| self.refers_to(held, target))
         };

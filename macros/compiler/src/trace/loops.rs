@@ -23,12 +23,12 @@ pub type Body<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId) -> Flow<()>;
 impl<'t> Tracer<'t> {
     /// Traces `body` for each counter below `trips`.
     pub(super) fn repeat(&mut self, site: Site, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
-        let usual: i64 = if self.facts.has_run_time_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
-        let longest: i64 = self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
+        let usual = if self.facts.has_run_time_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
+        let longest = self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
         let is_kept = self.request.kept.is_some_and(|kept| kept.0.contains(&site));
         let user_loop = (!is_library_site(site)).then_some(UserLoop { site, span, is_short: is_kept });
         // One loop of the algebra library serves matrices of every size.
-        let site: Site = match self.graph.as_int(trips) {
+        let site = match self.graph.as_int(trips) {
             Some(count) if is_library_site(site) => mix(site.into(), count as u64) as Site,
             _ => site,
         };
@@ -50,21 +50,21 @@ impl<'t> Tracer<'t> {
     }
 
     fn unroll(&mut self, site: Site, count: i64, longest: i64, span: Span, body: Body<'_, 't>) -> Flow<()> {
-        let start: usize = self.work();
-        let depth: usize = self.frames.len();
+        let start = self.work();
+        let depth = self.frames.len();
         let first = self.graph.node_count();
         for counter in 0..count {
             let opaques = self.residual_count;
             let own = self.graph.node_count();
             self.spend(span)?;
-            let node: NodeId = self.graph.int(counter);
+            let node = self.graph.int(counter);
             body(self, node)?;
             let done = counter as usize + 1;
             let expected = if count == ENDLESS { counter + 1 } else { count };
-            let projected: usize = (self.work() - start) / done * expected as usize;
-            let has_guard: bool = self.frames.len() > depth;
-            let is_opaque: bool = has_guard || (counter > 0 && self.residual_count > opaques);
-            let is_too_big: bool = count > 1 && projected > BUDGETS[usize::from(self.facts.has_run_time_loops)];
+            let projected = (self.work() - start) / done * expected as usize;
+            let has_guard = self.frames.len() > depth;
+            let is_opaque = has_guard || (counter > 0 && self.residual_count > opaques);
+            let is_too_big = count > 1 && projected > BUDGETS[usize::from(self.facts.has_run_time_loops)];
             if is_too_big
                 || expected > longest
                 || (is_opaque && expected > MEDIUM_LOOP)

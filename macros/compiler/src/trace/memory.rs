@@ -73,7 +73,7 @@ impl Shape {
             Shape::Vec(_) => [graph.int(0), graph.int(3)],
             Shape::Array(element, len) => element.size(graph).map(|each| graph.integer(IntOp::Mul, *len, each)),
             Shape::Parts(_, parts) => parts.iter().fold([graph.int(0); 2], |total, part| {
-                let size: [NodeId; 2] = part.size(graph);
+                let size = part.size(graph);
                 [0, 1].map(|kind| graph.integer(IntOp::Add, total[kind], size[kind]))
             }),
         }
@@ -95,7 +95,7 @@ impl Address {
 
     /// The address of part `index` of a value with `parts`.
     pub fn part(&self, graph: &mut Graph, parts: &[Rc<Shape>], index: usize) -> Address {
-        let one: NodeId = graph.int(1);
+        let one = graph.int(1);
         parts[..index].iter().fold(self.clone(), |at, earlier| at.after(graph, earlier, one))
     }
 
@@ -139,8 +139,8 @@ impl Tracer<'_> {
 
     /// The start of a storage with the given buffers, and new temporaries for those that are missing.
     pub(super) fn storage_of(&mut self, floats: Option<BufferId>, ints: Option<BufferId>) -> Address {
-        let storage: Rc<Storage> = Rc::new(self.bare_storage(floats, ints));
-        let zero: NodeId = self.graph.int(0);
+        let storage = Rc::new(self.bare_storage(floats, ints));
+        let zero = self.graph.int(0);
         Address { storage, floats: zero, ints: zero }
     }
 
@@ -157,21 +157,21 @@ impl Tracer<'_> {
         if is_read_only(&self.graph, buffer) {
             return self.graph.read(buffer, index);
         }
-        let dependence: Dependence = self.graph.buffer(buffer).dependence.max(self.graph[index].dependence);
-        let var: NodeId = self.graph.var(self.graph.buffer(buffer).ty, self.scope(), dependence);
+        let dependence = self.graph.buffer(buffer).dependence.max(self.graph[index].dependence);
+        let var = self.graph.var(self.graph.buffer(buffer).ty, self.scope(), dependence);
         self.emit(Stmt::Load { var, buffer, index });
         var
     }
 
     fn store_cell(&mut self, buffer: BufferId, index: NodeId, value: NodeId) {
-        let dependence: Dependence = self.graph[value].dependence;
+        let dependence = self.graph[value].dependence;
         raise(&mut self.graph, buffer, dependence);
         self.emit(Stmt::Store { buffer, index, value });
     }
 
     /// Makes room for `len` elements from `at`.
     pub(super) fn reserve(&mut self, at: &Address, element: &Shape, len: NodeId) {
-        let end: Address = at.after(&mut self.graph, element, len);
+        let end = at.after(&mut self.graph, element, len);
         for (buffer, len) in [(at.storage.floats, end.floats), (at.storage.ints, end.ints)] {
             if self.graph.as_int(len) != Some(0) {
                 self.emit(Stmt::Reserve { buffer, len });
@@ -209,7 +209,7 @@ impl Tracer<'_> {
             }
             Shape::Parts(kind, parts) => {
                 let load = |(index, part): (usize, &Rc<Shape>)| {
-                    let at: Address = at.part(&mut self.graph, parts, index);
+                    let at = at.part(&mut self.graph, parts, index);
                     self.load_element(&at, part)
                 };
                 Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(load).collect()))
@@ -223,17 +223,17 @@ impl Tracer<'_> {
             })),
             Shape::Vec(element) => {
                 let [floats, ints, len] = [0, 1, 2].map(|offset| {
-                    let index: NodeId = self.graph.offset(at.ints, offset);
+                    let index = self.graph.offset(at.ints, offset);
                     self.load_cell(at.storage.ints, index)
                 });
-                let at: Address = Address { storage: at.pool().unwrap_or(&at.storage).clone(), floats, ints };
+                let at = Address { storage: at.pool().unwrap_or(&at.storage).clone(), floats, ints };
                 Value::Memory(Rc::new(View { at, len, element: element.clone(), kind: ListKind::Vec, source: None }))
             }
         }
     }
 
     pub(super) fn store_element(&mut self, at: &Address, shape: &Shape, value: &Value, span: Span) -> Flow<()> {
-        let stored: Flow<()> = self.store_shaped(at, shape, value, span);
+        let stored = self.store_shaped(at, shape, value, span);
         stored.map_err(|stop| self.or_local_as_opaque(at.storage.owner.get().filter(|_| !self.is_active(value)), stop))
     }
 
@@ -242,41 +242,41 @@ impl Tracer<'_> {
             (_, Value::Uninit) => {}
             (Shape::Size(size), _) => self.store_size(*size, value, span)?,
             (Shape::Float, _) => {
-                let value: NodeId = self.float(value, span)?;
+                let value = self.float(value, span)?;
                 self.store_cell(at.storage.floats, at.floats, value);
             }
             (Shape::Int(ty), _) => {
-                let value: NodeId = self.int(value, *ty, span)?;
+                let value = self.int(value, *ty, span)?;
                 self.store_cell(at.storage.ints, at.ints, value);
             }
             (Shape::Bool, _) => {
                 let flag = self.bool(value, span)?;
                 let zero = self.graph.int(0);
                 let one = self.graph.int(1);
-                let value: NodeId = self.graph.select(flag, one, zero);
+                let value = self.graph.select(flag, one, zero);
                 self.store_cell(at.storage.ints, at.ints, value);
             }
             (_, Value::Unmeasured(sites)) => {
-                let model: Value = self.load_element(at, shape);
+                let model = self.load_element(at, shape);
                 return Err(self.measure_like(sites, &model, span));
             }
             (_, Value::Opaque(opaque)) => {
                 let ty = self.type_of_shape(shape).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-                let value: Value = self.import(opaque, &ty)?;
+                let value = self.import(opaque, &ty)?;
                 self.store_shaped(at, shape, &value, span)?;
             }
             (Shape::Parts(kind, shapes), Value::Compound(other, parts))
                 if kind.matches(other) && shapes.len() == parts.len() =>
             {
                 for (index, part) in self.in_field_order(kind, other, parts).iter().enumerate() {
-                    let at: Address = at.part(&mut self.graph, shapes, index);
+                    let at = at.part(&mut self.graph, shapes, index);
                     self.store_shaped(&at, &shapes[index], part, span)?;
                 }
             }
             (Shape::Array(element, _), _) if value.is_sequence() => self.copy_elements(at, element, value, span)?,
             (Shape::Vec(element), _) if value.is_sequence() => {
-                let len: NodeId = self.value_len(value);
-                let backing: Address = self.place_in_pool(at, element, len, span)?;
+                let len = self.value_len(value);
+                let backing = self.place_in_pool(at, element, len, span)?;
                 self.copy_elements(&backing, element, value, span)?;
             }
             _ => return Err(Stop::error(span, UNSTORABLE)),
@@ -286,17 +286,17 @@ impl Tracer<'_> {
 
     /// Gives the inner `Vec` at `at` new room for `len` elements.
     pub(super) fn place_in_pool(&mut self, at: &Address, element: &Shape, len: NodeId, span: Span) -> Flow<Address> {
-        let pool: Rc<Storage> = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-        let zero: NodeId = self.graph.int(0);
-        let one: NodeId = self.graph.int(1);
-        let backing: Address =
+        let pool = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
+        let zero = self.graph.int(0);
+        let one = self.graph.int(1);
+        let backing =
             Address { floats: self.load_cell(pool.ints, zero), ints: self.load_cell(pool.ints, one), storage: pool };
         self.reserve(&backing, element, len);
-        let end: Address = backing.after(&mut self.graph, element, len);
+        let end = backing.after(&mut self.graph, element, len);
         self.store_cell(backing.storage.ints, zero, end.floats);
         self.store_cell(backing.storage.ints, one, end.ints);
         for (offset, value) in (0..).zip([backing.floats, backing.ints, len]) {
-            let index: NodeId = self.graph.offset(at.ints, offset);
+            let index = self.graph.offset(at.ints, offset);
             self.store_cell(at.storage.ints, index, value);
         }
         Ok(backing)
@@ -312,7 +312,7 @@ impl Tracer<'_> {
         match self.graph.as_int(len).filter(|len| (0..=SHORT_COPY).contains(len)) {
             Some(len) => (0..len).try_for_each(|index| {
                 self.step(span)?;
-                let index: NodeId = self.graph.int(index);
+                let index = self.graph.int(index);
                 body(self, index)
             }),
             None => self.run_time_loop(len, span, body),
@@ -322,21 +322,21 @@ impl Tracer<'_> {
     /// Stores the elements of the sequence `source` from `at` on.
     pub(super) fn copy_elements(&mut self, at: &Address, element: &Shape, source: &Value, span: Span) -> Flow<()> {
         let store = |this: &mut Self, index: NodeId, value: &Value| {
-            let to: Address = at.after(&mut this.graph, element, index);
+            let to = at.after(&mut this.graph, element, index);
             this.store_element(&to, element, value, span)
         };
-        let len: NodeId = self.value_len(source);
+        let len = self.value_len(source);
         match source {
             Value::Memory(view) => self.for_indices(len, span, &mut |this, index| {
-                let from: Address = view.at.after(&mut this.graph, &view.element, index);
-                let value: Value = this.load_element(&from, &view.element);
+                let from = view.at.after(&mut this.graph, &view.element, index);
+                let value = this.load_element(&from, &view.element);
                 store(this, index, &value)
             }),
             Value::Compound(_, items) if items.iter().all(|item| item.is_same(&items[0])) => {
                 self.for_indices(len, span, &mut |this, index| store(this, index, &items[0]))
             }
             Value::Compound(_, items) => items.iter().zip(0..).try_for_each(|(item, index)| {
-                let index: NodeId = self.graph.int(index);
+                let index = self.graph.int(index);
                 store(self, index, item)
             }),
             _ => Err(Stop::error(span, UNSTORABLE)),
@@ -345,16 +345,16 @@ impl Tracer<'_> {
 
     /// Replaces the content of the storage at `at` by the sequence `source`, and returns its length.
     pub(super) fn copy_into(&mut self, at: &Address, element: &Shape, source: &Value, span: Span) -> Flow<NodeId> {
-        let len: NodeId = self.value_len(source);
+        let len = self.value_len(source);
         self.allocate(at, element, len);
         self.copy_elements(at, element, source, span).map(|()| len)
     }
 
     /// A copy of the sequence `source` in memory of its own.
     pub(super) fn in_new_memory(&mut self, source: &Value, kind: ListKind, span: Span) -> Flow<Value> {
-        let element: Rc<Shape> = self.element_shape(source).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-        let at: Address = self.new_storage();
-        let len: NodeId = self.copy_into(&at, &element, source, span)?;
+        let element = self.element_shape(source).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
+        let at = self.new_storage();
+        let len = self.copy_into(&at, &element, source, span)?;
         Ok(Value::Memory(Rc::new(View { at, len, element, kind, source: None })))
     }
 
@@ -399,7 +399,7 @@ impl Tracer<'_> {
             _ if value.is_sequence() => Shape::Array(self.element_shape(value)?, self.value_len(value)),
             Value::Compound(kind, _) if value.family().is_some_and(Family::is_grid) => self.grid_shape(kind, value)?,
             Value::Compound(kind, parts) => {
-                let before: bool = self.takes_opaques_for_floats;
+                let before = self.takes_opaques_for_floats;
                 self.takes_opaques_for_floats |= self.is_active(value);
                 let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect();
                 self.takes_opaques_for_floats = before;

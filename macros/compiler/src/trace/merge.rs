@@ -7,7 +7,7 @@ use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::NodeId;
 use crate::syntax::tree::ListKind;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span};
 use quote::quote;
 use std::rc::Rc;
 
@@ -37,9 +37,8 @@ impl Tracer<'_> {
                 Ok(Value::unit())
             }
             [a, b] if a.is_scalar() || b.is_scalar() => {
-                let model: &Value =
-                    if b.is_scalar() && !matches!(b, Value::Neutral(_) | Value::Int(_, None)) { b } else { a };
-                let model: &Value =
+                let model = if b.is_scalar() && !matches!(b, Value::Neutral(_) | Value::Int(_, None)) { b } else { a };
+                let model =
                     if model.is_scalar() && !matches!(model, Value::Neutral(_)) || !b.is_scalar() { model } else { b };
                 let [a, b] = self.on_both(sides, values, |this, value| this.scalar_like(model, value, span))?;
                 Ok(match (a, b) {
@@ -52,7 +51,7 @@ impl Tracer<'_> {
                 })
             }
             [Value::Compound(kind, a), Value::Compound(other, b)] if kind.matches(other) && a.len() == b.len() => {
-                let b: Rc<Vec<Value>> = self.in_field_order(kind, other, b);
+                let b = self.in_field_order(kind, other, b);
                 let mut parts: Vec<Value> = Vec::with_capacity(a.len());
                 for (a, b) in a.iter().zip(b.iter()) {
                     parts.push(self.merge(condition, sides, [a, b], span)?);
@@ -142,7 +141,7 @@ impl Tracer<'_> {
             }
             _ => None,
         });
-        let at: Address = lent.unwrap_or_else(|| self.new_storage());
+        let at = lent.unwrap_or_else(|| self.new_storage());
         let [a, b] = self.on_both(sides, values, |this, value| match value {
             Value::Memory(view) if view.at.is_same(&at) => Ok(view.len),
             _ => this.copy_into(&at, &element, value, span),
@@ -152,20 +151,19 @@ impl Tracer<'_> {
 
     /// The shape of the elements of two sequences, if they can be held in memory, and what kind of list they are.
     pub(super) fn common_layout(&mut self, values: [&Value; 2]) -> (Option<Rc<Shape>>, ListKind) {
-        let kind: ListKind = match values[0] {
+        let kind = match values[0] {
             Value::Compound(Kind::List(kind), _) => *kind,
             Value::Memory(view) => view.kind,
             _ => ListKind::Slice,
         };
         let is_empty = |value: &Value| matches!(value, Value::Compound(_, parts) if parts.is_empty());
-        let model: &Value =
-            if is_empty(values[0]) || matches!(values[1], Value::Memory(_)) { values[1] } else { values[0] };
+        let model = if is_empty(values[0]) || matches!(values[1], Value::Memory(_)) { values[1] } else { values[0] };
         (self.element_shape(model), kind)
     }
 
     /// Each side assigns a Rust variable that is declared before the branch.
     fn merge_passive(&mut self, sides: &mut [Side; 2], values: [&Value; 2], span: Span) -> Flow<Value> {
-        let name: Ident = self.declare_option();
+        let name = self.declare_option();
         let dependence =
             values.iter().map(|value| self.dependence(value)).max().unwrap_or(crate::graph::Dependence::Passive);
         if values
@@ -181,7 +179,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn declare_option(&mut self) -> Ident {
-        let name: Ident = self.fresh_name();
+        let name = self.fresh_name();
         self.statement(quote!(let mut #name = ::core::option::Option::None;));
         name
     }
@@ -190,7 +188,7 @@ impl Tracer<'_> {
         let source = match value {
             Value::Opaque(opaque) if let Some(option) = opaque.option_name() => quote!(#option),
             _ => {
-                let tokens: TokenStream = self.render_moved(value, span)?;
+                let tokens = self.render_moved(value, span)?;
                 quote!(::core::option::Option::Some(#tokens))
             }
         };
@@ -200,7 +198,7 @@ impl Tracer<'_> {
 
     /// `value`, which only `side` gives, in a form that is still in scope after the branch.
     fn export(&mut self, side: &mut Side, value: &Value) -> Flow<Value> {
-        let depth: usize = self.frames.len();
+        let depth = self.frames.len();
         let is_inside = |part: &Value| matches!(part, Value::Opaque(opaque) if opaque.depth() > depth);
         match value {
             _ if !value.any_part(&is_inside) => Ok(value.clone()),

@@ -2,13 +2,13 @@
 
 use super::callee::Callee;
 use super::iterators::{ADAPTORS, is_iterator_method};
-use super::opaque::{Opaque, OpaqueData, Origin, RootKind};
+use super::opaque::{Opaque, Origin, RootKind};
 use super::scalars::is_float_method;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{IntTy, NodeId, Prim};
+use crate::graph::{IntTy, Prim};
 use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
 
@@ -66,18 +66,17 @@ impl Tracer<'_> {
         site: Site,
     ) -> Flow<Value> {
         self.note_iterator_use(receiver, &method.name, site);
-        let mut receiver: Place = self.place(receiver)?;
+        let mut receiver = self.place(receiver)?;
         // A number is passed by value, so the arguments cannot change it any more.
-        let is_number: bool = self.holds_scalar(&receiver) && takes_number_by_value(&method.name);
+        let is_number = self.holds_scalar(&receiver) && takes_number_by_value(&method.name);
         if !args.is_empty() && is_number || self.facts.early_receivers.contains(&site) {
             receiver = Place::Value(self.load(&receiver, method.ident.span())?);
         }
-        let opaques: usize = self.residual_count;
-        let makes_error: bool = matches!(method.name.as_str(), "ok_or" | "expect");
-        let args: Vec<Value> =
-            if makes_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let opaques = self.residual_count;
+        let makes_error = matches!(method.name.as_str(), "ok_or" | "expect");
+        let args = if makes_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
         // Only a differentiated argument shows that passive data is a number too.
-        let ran_passive_code: bool = self.residual_count != opaques || args.iter().any(Value::has_opaque);
+        let ran_passive_code = self.residual_count != opaques || args.iter().any(Value::has_opaque);
         if ran_passive_code
             && is_float_method(&method.name)
             && !self.all_passive(&args)
@@ -91,9 +90,9 @@ impl Tracer<'_> {
     }
 
     pub(super) fn method(&mut self, receiver: Place, call: &Call) -> Flow<Value> {
-        let (place, value): (Place, Value) = self.behind_references(receiver.clone());
+        let (place, value) = self.behind_references(receiver.clone());
         if !self.facts.opaque_calls.contains(&call.site) {
-            let is_passive: bool = !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
+            let is_passive = !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
             match self.traced_method(&receiver, &place, value, call) {
                 Ok(Some(result)) => return Ok(result),
                 Ok(None) => {}
@@ -113,7 +112,7 @@ impl Tracer<'_> {
     /// `value` is taken, so that a list that is about to change has no second owner.
     fn traced_method(&mut self, receiver: &Place, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
-        let of_library: Option<Value> = match &value {
+        let of_library = match &value {
             _ if let Some(view) = self.lent_into(receiver, call)? => Some(view),
             Value::Opaque(opaque) => self.algebra_opaque_method(opaque, call)?,
             Value::Compound(Kind::Algebra(_), _) => self.algebra_method(place, call)?,
@@ -127,7 +126,7 @@ impl Tracer<'_> {
                 if name.contains("ok") != name.starts_with("ok_or") || name.contains("err") { RESULT } else { OPTION };
             self.refine_to_outcome(&value, id).map_or(Ok(()), Err)?;
         }
-        let value: Value = match &value {
+        let value = match &value {
             Value::Opaque(opaque) if is_float_method(name) && !self.all_passive(call.args) => {
                 Value::Float(self.float(&value, opaque.span)?)
             }
@@ -148,7 +147,7 @@ impl Tracer<'_> {
             return Ok(Some(result));
         }
         let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>();
-        let own: Option<Value> = match &value {
+        let own = match &value {
             Value::Float(_) if let ("clamp", [low, high], true) = (name, call.args, call.method.is_of_real_field) => {
                 Some(self.clamp(&value, low, high, None, call.span())?)
             }
@@ -191,8 +190,8 @@ impl Tracer<'_> {
                 self.copied(value, true, span)?
             }
             ("clone_from", [source], _) if !value.has_opaque() && !is_unseen_type => {
-                let source: Place = self.behind_references(Place::Value(source.clone())).0;
-                let copy: Value = self.clone_of(&source, span)?;
+                let source = self.behind_references(Place::Value(source.clone())).0;
+                let copy = self.clone_of(&source, span)?;
                 self.store(place, copy, span).map(|()| Value::unit())?
             }
             ("into", [], _) if value.is_float() && self.is_active(&value) => {
@@ -210,8 +209,8 @@ impl Tracer<'_> {
 
     /// A trait of the user's for `&f64` would come before the float's own method. Beside a second one it is an error.
     fn assume_inherent(&mut self, method: &Method) {
-        let name: &proc_macro2::Ident = &method.ident;
-        let float: &TokenStream = &self.float;
+        let name = &method.ident;
+        let float = &self.float;
         if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp") {
             self.assume(quote! {
                 trait TheFloatsOwnMethod: ::core::marker::Sized { fn #name(self) {} }
@@ -224,7 +223,7 @@ impl Tracer<'_> {
     /// Passive data is traced where a differentiated value, or a closure that changes traced variables, comes into it.
     fn traced_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
-        let span: Span = call.span();
+        let span = call.span();
         if let Some(last) = call.args.last().filter(|_| !self.all_passive(call.args)) {
             // Maps and sets have an `insert` too.
             if FILLING.contains(&name) || name == "insert" && opaque.is_list() {
@@ -237,13 +236,13 @@ impl Tracer<'_> {
         if self.all_passive(call.args) && !call.args.iter().any(|arg| self.changes_variables(arg)) {
             return Ok(None);
         }
-        let value: Value = Value::Opaque(opaque.clone());
+        let value = Value::Opaque(opaque.clone());
         if matches!(name, "then" | "then_some") {
-            let flag: NodeId = self.bool(&value, opaque.span)?;
+            let flag = self.bool(&value, opaque.span)?;
             return self.bool_method(call, flag);
         }
-        let is_iterator: bool = matches!(opaque.origin, Origin::Items(_));
-        let is_enum: bool = opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
+        let is_iterator = matches!(opaque.origin, Origin::Items(_));
+        let is_enum = opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
         if is_iterator_method(name) && (is_iterator || !is_enum) {
             return self.iterator_method(&Place::Value(value.clone()), &value, call);
         }
@@ -252,10 +251,10 @@ impl Tracer<'_> {
 
     fn opaque_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
         let name: &str = &call.method.name;
-        let span: Span = call.span();
-        let value: Value = self.peek(place);
-        let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
-        let may_lose_derivatives: bool = self.allows_plain_values || (is_tainted && call.args.is_empty());
+        let span = call.span();
+        let value = self.peek(place);
+        let is_tainted = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
+        let may_lose_derivatives = self.allows_plain_values || (is_tainted && call.args.is_empty());
         if !may_lose_derivatives && (self.is_active(&value) || !self.all_passive(call.args)) {
             if let Some(answer) = self.query(place, &value, call)? {
                 return Ok(answer);
@@ -264,10 +263,10 @@ impl Tracer<'_> {
                 return Err(stop);
             }
             if (value.is_sequence() || value.is_float()) && self.is_algebra_method(name) {
-                let advice: &str = "if it is a matrix or an array, name its type in `types(..)` or with `let`";
+                let advice = "if it is a matrix or an array, name its type in `types(..)` or with `let`";
                 return Err(Stop::error(span, format!("a model does not know `{name}` on this; {advice}")));
             }
-            let receiver: Value = match &value {
+            let receiver = match &value {
                 Value::Opaque(opaque)
                     if !is_tainted
                         && !opaque.hides_traced_fields()
@@ -284,35 +283,34 @@ impl Tracer<'_> {
         if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {
             return self.passive_method(place, call);
         }
-        let callee: Callee = Callee::Method(&call.method.ident);
-        let args: Vec<Value> = [&[value], call.args].concat();
+        let callee = Callee::Method(&call.method.ident);
+        let args = [&[value], call.args].concat();
         self.passive_or_helper(callee, &args, call.site, span, &mut |this| this.passive_method(place, call))
     }
 
     fn passive_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
         let name: &str = &call.method.name;
-        let span: Span = call.span();
-        let value: Value = self.peek(place);
-        let is_tainted: bool = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
-        let is_variable: bool = match place {
+        let span = call.span();
+        let value = self.peek(place);
+        let is_tainted = matches!(&value, Value::Opaque(opaque) if opaque.is_tainted());
+        let is_variable = match place {
             Place::Var(var) | Place::Window { list: var, .. } => self.slots[var.slot].mutable,
             _ => {
                 matches!(&value, Value::Opaque(_))
                     || matches!(&value, Value::Memory(view) if !view.at.is_read_only(&self.graph))
             }
         };
-        let mutable: bool = (is_variable || matches!(value, Value::Opaque(_)))
+        let mutable = (is_variable || matches!(value, Value::Opaque(_)))
             && !value.is_scalar()
             && !READING.contains(&name)
             && !self.allows_plain_values;
-        let ty: Option<Type> =
-            if let Value::Opaque(opaque) = &value { self.passive_result_type(opaque, call) } else { None };
+        let ty = if let Value::Opaque(opaque) = &value { self.passive_result_type(opaque, call) } else { None };
         self.note_method(&value, name, call.args);
         let render = |this: &mut Self| this.render_place(place, mutable, span);
-        let receiver: TokenStream = if is_tainted { self.with_plain_values(render)? } else { render(self)? };
+        let receiver = if is_tainted { self.with_plain_values(render)? } else { render(self)? };
         let ident = &call.method.ident;
         let turbofish = &call.method.turbofish;
-        let mut result: OpaqueData = self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
+        let mut result = self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
         if let Value::Opaque(opaque) = &value {
             result.origin = item_origin(&opaque.origin, name, call.args);
             // What is stored in a mutable view is stored in its matrix.
@@ -323,7 +321,7 @@ impl Tracer<'_> {
                 .then(|| Type::new(TypeKind::Int(IntTy::Usize), quote!(usize)))
                 .or(ty);
         }
-        let result: Opaque = self.defer(result);
+        let result = self.defer(result);
         Ok(self.typed_scalar(&result).unwrap_or(Value::Opaque(result)))
     }
 }

@@ -96,13 +96,13 @@ pub struct Request<'t> {
 }
 
 pub fn trace(request: &Request) -> Result<Model, Refusal> {
-    let (precision, float): (Precision, TokenStream) = inputs::float_type(request)?;
-    let mut facts: Facts = Facts::default();
-    let mut library: Library = Library::new(&request.items.locals);
-    let mut usage: Usage = Usage::new();
+    let (precision, float) = inputs::float_type(request)?;
+    let mut facts = Facts::default();
+    let mut library = Library::new(&request.items.locals);
+    let mut usage = Usage::new();
     let mut first_error: Option<Refusal> = None;
     loop {
-        let mut tracer: Tracer = Tracer::new(request, precision, float.clone(), facts, library, usage);
+        let mut tracer = Tracer::new(request, precision, float.clone(), facts, library, usage);
         match tracer.model() {
             Ok(mut model) => {
                 [&mut model.prologue, &mut model.body, &mut model.epilogue]
@@ -113,7 +113,7 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
             Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => return Err(error),
             Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
             Err(Stop::Error(error)) if !tracer.is_stale => {
-                let error: &Refusal = first_error.get_or_insert(error);
+                let error = first_error.get_or_insert(error);
                 let Some(choices) = tracer.next_choices() else { return Err(error.clone()) };
                 tracer.facts = Facts::default();
                 tracer.facts.algebra.choices = choices;

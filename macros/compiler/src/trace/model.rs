@@ -113,14 +113,14 @@ pub enum Output {
 impl Model {
     /// The outputs, if they are straight-line functions of inputs at known places.
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
-        let graph: &Graph = &self.graph;
+        let graph = &self.graph;
         let scalar = |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
         let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
         self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
-        let live: Vec<bool> = graph.reachable(outputs.iter().copied());
+        let live = graph.reachable(outputs.iter().copied());
         for (index, is_live) in live.into_iter().enumerate() {
-            let id: NodeId = NodeId(index as u32);
-            let is_opaque: bool = match graph[id].op {
+            let id = NodeId(index as u32);
+            let is_opaque = match graph[id].op {
                 Op::Var => true,
                 Op::Read(_) => !graph[graph[id].args[0]].is_constant(),
                 _ => false,

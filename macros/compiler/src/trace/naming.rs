@@ -15,7 +15,7 @@ impl Tracer<'_> {
             return;
         }
         // The locals of the algebra library come after the user's.
-        let stem: Option<String> = self.items.locals.get(local).map(|local| local.ident.unraw().to_string());
+        let stem = self.items.locals.get(local).map(|local| local.ident.unraw().to_string());
         if let Some(stem) = stem.filter(|stem| !stem.starts_with("__")) {
             self.name_parts(value, Name::new(&stem));
         }
@@ -26,7 +26,7 @@ impl Tracer<'_> {
             Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => self.graph.give_name(*node, name),
             Value::Memory(view) => self.graph.label(view.at.storage.floats, Label::Named(name.stem)),
             Value::Ref { place, .. } => {
-                let target: Value = self.peek(place);
+                let target = self.peek(place);
                 self.name_parts(&target, name);
             }
             Value::Compound(Kind::Record(adt), parts) if !adt.has_tag() => {

@@ -261,7 +261,7 @@ impl Tracer<'_> {
 
     /// Names the value of `code`, which has no effect, so deferred calls may wait.
     pub(super) fn name(&mut self, code: Vec<Piece>) -> Ident {
-        let name: Ident = self.fresh_name();
+        let name = self.fresh_name();
         self.frame().block.push(Stmt::residual(code![format!("let {name} = "), code, ";"]));
         name
     }
@@ -275,9 +275,9 @@ impl Tracer<'_> {
 
     /// Runs `work` as if only the first `depth` frames were open.
     pub(super) fn at_depth<T>(&mut self, depth: usize, work: impl FnOnce(&mut Self) -> T) -> T {
-        let inner: Vec<_> = self.frames.split_off(depth.min(self.frames.len()));
-        let deferred: Vec<Opaque> = std::mem::take(&mut self.passive.deferred);
-        let result: T = work(self);
+        let inner = self.frames.split_off(depth.min(self.frames.len()));
+        let deferred = std::mem::take(&mut self.passive.deferred);
+        let result = work(self);
         self.flush();
         self.passive.deferred = deferred;
         self.frames.extend(inner);
@@ -285,7 +285,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn defer(&mut self, opaque: OpaqueData) -> Opaque {
-        let opaque: Opaque = Rc::new(opaque);
+        let opaque = Rc::new(opaque);
         self.passive.deferred.push(opaque.clone());
         opaque
     }
@@ -306,10 +306,10 @@ impl Tracer<'_> {
         }
         for opaque in std::mem::take(&mut self.passive.deferred) {
             if let Form::Deferred { tokens, is_place } = opaque.form() {
-                let is_iterator: bool = matches!(opaque.origin, Origin::Items(_));
-                let tokens: TokenStream = if is_iterator { self.without_temporaries(tokens) } else { tokens };
-                let name: Ident = self.fresh_name();
-                let root: Rc<Root> = Root::new(RootKind::Fixed, self.frames.len());
+                let is_iterator = matches!(opaque.origin, Origin::Items(_));
+                let tokens = if is_iterator { self.without_temporaries(tokens) } else { tokens };
+                let name = self.fresh_name();
+                let root = Root::new(RootKind::Fixed, self.frames.len());
                 self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
                 opaque.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
             }
@@ -327,10 +327,10 @@ impl Tracer<'_> {
     fn without_temporaries(&mut self, chain: TokenStream) -> TokenStream {
         let mut rest: Vec<TokenTree> = Vec::new();
         for tree in chain {
-            let ends_in_call: bool = matches!(&rest[..], [.., TokenTree::Ident(_), TokenTree::Group(group)]
+            let ends_in_call = matches!(&rest[..], [.., TokenTree::Ident(_), TokenTree::Group(group)]
                 if group.delimiter() == Delimiter::Parenthesis);
             if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
-                let name: Ident = self.fresh_name();
+                let name = self.fresh_name();
                 let call: TokenStream = rest.drain(..).collect();
                 self.statement(quote!(let mut #name = #call;));
                 rest.push(name.into());
@@ -351,9 +351,9 @@ impl Tracer<'_> {
             }
             Form::Arithmetic { op, operands, depth, .. } => {
                 self.escapes += 1;
-                let name: Ident = self.fresh_name();
+                let name = self.fresh_name();
                 self.at_depth(depth, |this| {
-                    let tokens: TokenStream = this.operation_tokens(op, &operands, opaque.span)?;
+                    let tokens = this.operation_tokens(op, &operands, opaque.span)?;
                     this.statement(quote!(let mut #name = #tokens;));
                     Ok(())
                 })?;
@@ -365,9 +365,9 @@ impl Tracer<'_> {
 
     /// A new variable that holds the value of `tokens`.
     pub(super) fn new_opaque(&mut self, kind: RootKind, tokens: TokenStream, like: &OpaqueData) -> Opaque {
-        let name: Ident = self.fresh_name();
+        let name = self.fresh_name();
         self.statement(quote!(let mut #name = #tokens;));
-        let form: Form = Root::new(kind, self.frames.len()).place(quote!(#name));
+        let form = Root::new(kind, self.frames.len()).place(quote!(#name));
         Rc::new(OpaqueData {
             ty: like.ty.clone(),
             origin: like.origin.clone(),
@@ -379,7 +379,7 @@ impl Tracer<'_> {
     pub(super) fn pinned(&mut self, opaque: &Opaque) -> Flow<Opaque> {
         self.flush();
         if opaque.is_temporary() {
-            let tokens: TokenStream = self.opaque_tokens(opaque)?;
+            let tokens = self.opaque_tokens(opaque)?;
             if opaque.is_temporary() {
                 return Ok(self.new_opaque(RootKind::Fixed, tokens, opaque));
             }
@@ -394,7 +394,7 @@ impl Tracer<'_> {
             (RootKind::Immutable, ..) | (RootKind::Fixed, Reach::Bare, _) => true,
             (_, _, None) => false,
             (_, _, Some(local)) => {
-                let is_touched: bool =
+                let is_touched =
                     self.facts.touched.iter().any(|(other, path)| *other == local && overlap(path, &place.path));
                 if !is_touched {
                     self.passive.trusted.insert((local, place.path.clone()));

@@ -8,7 +8,7 @@ use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId};
 use crate::syntax::any_ident;
 use crate::syntax::tree::{AdtId, OPTION, RESULT, Type, TypeKind};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
 
@@ -55,10 +55,10 @@ impl<'t> Tracer<'t> {
     pub(super) fn on_outcome(&mut self, value: &Value, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
         match (value, self.outcome_kind(value)) {
             (Value::Compound(_, parts), Some(id)) => {
-                let tag: NodeId = self.int(&parts[0], None, span)?;
-                let succeeds: NodeId = self.is_variant(tag, usize::from(id == OPTION));
+                let tag = self.int(&parts[0], None, span)?;
+                let succeeds = self.is_variant(tag, usize::from(id == OPTION));
                 let has = |index: usize| parts.get(index).is_none_or(|part| !matches!(part, Value::Uninit));
-                let succeeds: NodeId = if has(1) && has(2) { succeeds } else { self.graph.bool(has(1)) };
+                let succeeds = if has(1) && has(2) { succeeds } else { self.graph.bool(has(1)) };
                 self.branch(succeeds, span, &mut |this, taken| match taken {
                     true => arm(this, Some(parts[1].clone()), None),
                     false => arm(this, None, parts.get(2).cloned()),
@@ -67,7 +67,7 @@ impl<'t> Tracer<'t> {
             (Value::Opaque(opaque), kind) => self.on_opaque_outcome(opaque, kind, span, arm),
             // `map` on passive data gives an iterator, whatever the type of that data.
             (Value::Iter(iter), _) => {
-                let first: Value = self.first_item(iter, span)?;
+                let first = self.first_item(iter, span)?;
                 self.on_outcome(&first, span, arm)
             }
             _ => Err(Stop::error(span, "the model expected an `Option` or a `Result` here")),
@@ -78,12 +78,12 @@ impl<'t> Tracer<'t> {
         let tokens = self.render(&Value::Opaque(opaque.clone()), span)?;
         let name = self.fresh_name();
         self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
-        let succeeds: Value = self.deferred(quote!(#name.is_ok()), opaque.dependence, span);
-        let succeeds: NodeId = self.bool(&succeeds, span)?;
+        let succeeds = self.deferred(quote!(#name.is_ok()), opaque.dependence, span);
+        let succeeds = self.bool(&succeeds, span)?;
         self.branch(succeeds, span, &mut |this, taken| {
-            let side: TokenStream = if taken { quote!(ok) } else { quote!(err) };
-            let content: Value = this.deferred(quote!(#name.#side().unwrap()), opaque.dependence, span);
-            let content: Value = this.typed_result(content, opaque.algebra_payload().filter(|_| taken));
+            let side = if taken { quote!(ok) } else { quote!(err) };
+            let content = this.deferred(quote!(#name.#side().unwrap()), opaque.dependence, span);
+            let content = this.typed_result(content, opaque.algebra_payload().filter(|_| taken));
             this.flush();
             if taken {
                 arm(this, Some(content), None)
@@ -110,7 +110,7 @@ impl<'t> Tracer<'t> {
     }
 
     pub(super) fn enum_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
-        let kind: Option<AdtId> = self.outcome_kind(value);
+        let kind = self.outcome_kind(value);
         if kind.is_none() && matches!(value, Value::Compound(..)) {
             return Ok(None);
         }
@@ -124,13 +124,12 @@ impl<'t> Tracer<'t> {
             ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
                 self.on_outcome(value, span, &mut |this, payload, _| {
                     if payload.is_none() || name == "insert" {
-                        let new: Value =
-                            if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
+                        let new = if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
                         this.some(new).and_then(|filled| this.store(place, filled, span))?;
                     }
                     Ok(Value::unit())
                 })?;
-                let payload: Place = self.part(place.clone(), 1);
+                let payload = self.part(place.clone(), 1);
                 return Ok(Some(self.borrow(payload, true)));
             }
             ("unwrap_or_default", [], Value::Compound(_, parts))
@@ -141,11 +140,11 @@ impl<'t> Tracer<'t> {
                     .map(Some);
             }
             ("take" | "replace", [] | [_], Value::Compound(..)) => {
-                let new: Value = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
+                let new = self.outcome(OPTION, call.args.first().cloned(), None, span)?;
                 return self.store(place, new, span).map(|()| Some(value.clone()));
             }
             ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
-                let source: Value =
+                let source =
                     if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
                 return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
             }
@@ -169,7 +168,7 @@ impl<'t> Tracer<'t> {
             ("unwrap", None) if id == OPTION => self.panic("called `Option::unwrap()` on a `None` value", span),
             ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
             ("expect", None) => {
-                let message: TokenStream = self.with_plain_values(|this| this.render(&args[0], span))?;
+                let message = self.with_plain_values(|this| this.render(&args[0], span))?;
                 self.diverge(quote!(::core::panic!("{}", #message);))
             }
             ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
@@ -187,13 +186,13 @@ impl<'t> Tracer<'t> {
                 self.call(&args[0], vec![payload], span).and_then(|mapped| self.outcome(id, Some(mapped), None, span))
             }
             ("copied" | "cloned", Some(payload)) => {
-                let target: Place = self.deref(Place::Value(payload));
-                let copy: Value = self.clone_of(&target, span)?;
+                let target = self.deref(Place::Value(payload));
+                let copy = self.clone_of(&target, span)?;
                 self.outcome(id, Some(copy), None, span)
             }
             ("filter", Some(payload)) => {
-                let keeps: Value = self.call(&args[0], vec![payload.clone().borrowed()], span)?;
-                let keeps: NodeId = self.bool(&keeps, span)?;
+                let keeps = self.call(&args[0], vec![payload.clone().borrowed()], span)?;
+                let keeps = self.bool(&keeps, span)?;
                 self.optional(keeps, span, &mut |_| Ok(payload.clone()))
             }
             ("zip", Some(first)) => self.on_outcome(&args[0], span, &mut |this, second, _| {
@@ -203,7 +202,7 @@ impl<'t> Tracer<'t> {
             ("ok", payload) => self.outcome(OPTION, payload, None, span),
             ("ok_or", payload) => self.outcome(RESULT, payload, Some(args[0].clone()), span),
             ("ok_or_else" | "map_err", None) => {
-                let error: Value = self.with_plain_values(|this| this.call(&args[0], error_args(error), span))?;
+                let error = self.with_plain_values(|this| this.call(&args[0], error_args(error), span))?;
                 self.outcome(RESULT, None, Some(error), span)
             }
             ("ok_or_else", payload) => self.outcome(RESULT, payload, None, span),
@@ -213,21 +212,19 @@ impl<'t> Tracer<'t> {
 
     /// `attempt?`
     pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
-        let output: Option<&Type> = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
-        let id: AdtId =
-            if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
+        let output = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
+        let id = if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
         self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
         let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
-        let written: Option<AdtId> =
-            output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
-        let id: AdtId = written.or(self.outcome_kind(attempt)).unwrap_or(OPTION);
+        let written = output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
+        let id = written.or(self.outcome_kind(attempt)).unwrap_or(OPTION);
         self.on_outcome(attempt, span, &mut |this, payload, error| {
-            let error: Option<Value> = match (payload, error, &output) {
+            let error = match (payload, error, &output) {
                 (Some(payload), ..) => return Ok(payload),
                 (_, Some(error), Some(output)) if id == RESULT => Some(this.as_error_of(&error, output, true, span)?),
                 (_, error, _) => error,
             };
-            let failure: Value = this.outcome(id, None, error, span)?;
+            let failure = this.outcome(id, None, error, span)?;
             this.leave(Exit::Return, failure, span)
         })
     }
@@ -237,14 +234,14 @@ impl<'t> Tracer<'t> {
         if let (&Value::Int(node, None), Some(int), false) = (error, integer_error(ty), converts) {
             return Ok(Value::Int(node, Some(int)));
         }
-        let is_open: bool = matches!(error, Value::Opaque(opaque) if opaque.is_deferred());
+        let is_open = matches!(error, Value::Opaque(opaque) if opaque.is_deferred());
         if !is_open && !converts {
             return Ok(error.clone());
         }
         let dependence = self.dependence(error);
         let tokens = self.with_plain_values(|this| this.render(error, span))?;
         let ty = &ty.tokens;
-        let tokens: TokenStream = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
+        let tokens = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
         Ok(self.deferred(
             quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
             dependence,
@@ -261,24 +258,24 @@ impl<'t> Tracer<'t> {
         if let Value::Opaque(opaque) = attempt
             && !self.has_state_to_hand_back()
         {
-            let tokens: TokenStream = self.render(attempt, span)?;
-            let output: &TokenStream = &self.request.function.output.tokens;
-            let tokens: TokenStream =
+            let tokens = self.render(attempt, span)?;
+            let output = &self.request.function.output.tokens;
+            let tokens =
                 if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
             self.note_effect(crate::graph::Effect::Lasting);
-            let payload: Value = self.deferred(tokens, opaque.dependence, span);
-            let payload: Value = self.typed_result(payload, opaque.algebra_payload());
+            let payload = self.deferred(tokens, opaque.dependence, span);
+            let payload = self.typed_result(payload, opaque.algebra_payload());
             self.flush();
             return Ok(payload);
         }
         self.on_outcome(attempt, span, &mut |this, payload, error| {
             let is_option = !matches!(*this.request.function.output.kind, TypeKind::Adt(RESULT, _));
-            let failure: TokenStream = match (payload, error.filter(|_| !is_option)) {
+            let failure = match (payload, error.filter(|_| !is_option)) {
                 (Some(payload), _) => return Ok(payload),
                 (_, None) => quote!(::core::option::Option::None),
                 (_, Some(error)) => {
-                    let error: TokenStream = this.with_plain_values(|this| this.render(&error, span))?;
-                    let error: TokenStream = if converts { quote!(::core::convert::From::from(#error)) } else { error };
+                    let error = this.with_plain_values(|this| this.render(&error, span))?;
+                    let error = if converts { quote!(::core::convert::From::from(#error)) } else { error };
                     quote!(::core::result::Result::Err(#error))
                 }
             };

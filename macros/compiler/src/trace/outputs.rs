@@ -9,7 +9,7 @@ use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::glue::Glue;
 use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, Write, code};
-use crate::syntax::tree::{Function, ListKind, OPTION, RESULT, Type, TypeKind};
+use crate::syntax::tree::{ListKind, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -23,8 +23,8 @@ struct Staging {
 
 impl Tracer<'_> {
     pub(super) fn model(&mut self) -> Flow<Model> {
-        let function: &Function = self.request.function;
-        let span: Span = function.ident.span();
+        let function = self.request.function;
+        let span = function.ident.span();
         let (inputs, mutables) = self.bind_parameters()?;
         let mutables: Rc<[Mutable]> = mutables.into();
         self.mutables = mutables.clone();
@@ -32,25 +32,25 @@ impl Tracer<'_> {
         let (mut prologue, copies): (Block, Block) =
             std::mem::take(&mut self.frame().block).into_iter().partition(|stmt| matches!(stmt, Stmt::Residual(_)));
         self.frame().block = copies;
-        let result: Value = self.catching(Exit::Return, &mut |this| {
-            let value: Value = this.eval(&function.body)?;
+        let result = self.catching(Exit::Return, &mut |this| {
+            let value = this.eval(&function.body)?;
             this.model_result(value, span)
         })?;
         self.require_conversions()?;
-        let result: Value = self.detached(result, span)?;
+        let result = self.detached(result, span)?;
         let mut outputs: Vec<Output> = Vec::new();
         self.list_outputs(&result, &mut outputs, span)?;
-        let results: usize = outputs.len();
+        let results = outputs.len();
         for mutable in self.output_places(&mutables)? {
-            let value: Value = self.value(&Var::whole(mutable.slot));
-            let value: Value = self.completed(value, &mutable.ty, span).and_then(|value| self.detached(value, span))?;
+            let value = self.value(&Var::whole(mutable.slot));
+            let value = self.completed(value, &mutable.ty, span).and_then(|value| self.detached(value, span))?;
             self.write(&Var::whole(mutable.slot), value.clone());
             self.list_outputs(&value, &mut outputs, span)?;
         }
         self.flush();
-        let body: Block = std::mem::take(&mut self.frame().block);
-        let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
-        let mut staging: Staging = Staging { buffer, len: 0, writes: Vec::new() };
+        let body = std::mem::take(&mut self.frame().block);
+        let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+        let mut staging = Staging { buffer, len: 0, writes: Vec::new() };
         self.with_plain_values(|this| {
             mutables.iter().try_for_each(|mutable| this.hand_back(mutable, &mut staging, span))?;
             this.return_value(&result, &mut staging, span)
@@ -67,7 +67,7 @@ impl Tracer<'_> {
         };
 
         let has_effects = self.changes.are_lasting || self.has_calls || mutables.iter().any(is_reshaped);
-        let model: Model = Model {
+        let model = Model {
             graph: std::mem::replace(&mut self.graph, crate::graph::Graph::new(crate::graph::Precision::Double)),
             float: self.float.clone(),
             prologue,
@@ -91,7 +91,7 @@ impl Tracer<'_> {
                 ..std::mem::take(&mut self.hints)
             },
         };
-        let is_overdone: bool =
+        let is_overdone =
             self.longest_unrolled > SHORT_LOOP || model.graph.node_count() > 20_000 || model.writes.len() > 64;
         if !self.facts.has_run_time_loops
             && self.request.kept.is_none()
@@ -110,7 +110,7 @@ impl Tracer<'_> {
 
     /// The payload of the function's result type, and the variant that wraps it.
     fn result_type(&self) -> (Option<Type>, Option<TokenStream>) {
-        let output: &Type = &self.request.function.output;
+        let output = &self.request.function.output;
         match &*output.kind {
             TypeKind::Adt(OPTION, payload) => (payload.clone(), Some(quote!(::core::option::Option::Some))),
             TypeKind::Adt(RESULT, payload) => (payload.clone(), Some(quote!(::core::result::Result::Ok))),
@@ -121,7 +121,7 @@ impl Tracer<'_> {
     /// What the model gives for `return value`. A failure leaves the generated function there and then.
     pub(super) fn model_result(&mut self, value: Value, span: Span) -> Flow<Value> {
         let (payload, wrapper) = self.result_type();
-        let value: Value = if wrapper.is_some() { self.payload_or_return(&value, false, span)? } else { value };
+        let value = if wrapper.is_some() { self.payload_or_return(&value, false, span)? } else { value };
         if let (Some(TypeKind::Float(_)), Value::Compound(Kind::Tuple | Kind::List(_), _)) =
             (payload.as_ref().map(|ty| &*ty.kind), &value)
         {
@@ -132,7 +132,7 @@ impl Tracer<'_> {
 
     /// `value` with every float that `ty` shows traced, even if passive code gave it.
     fn completed(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
-        let value: Value = self.conform(value, ty, span)?;
+        let value = self.conform(value, ty, span)?;
         match (&value, ty.element(), self.items.fields(ty)) {
             _ if !value.has_opaque() || !self.has_floats(ty) => Ok(value),
             (Value::Opaque(opaque), ..) => self.import(opaque, ty),
@@ -172,7 +172,7 @@ impl Tracer<'_> {
                 .filter(|mutable| mutable.part.parameter > 0 || !self.request.function.has_receiver)
                 .collect());
         };
-        let parts: Vec<Part> = named_parts(self.request, places).map_err(Stop::refused)?;
+        let parts = named_parts(self.request, places).map_err(Stop::refused)?;
         let find = |(part, place): (&Part, &crate::syntax::options::PlacePath)| {
             let found = mutables.iter().find(|mutable| {
                 mutable.part.parameter == part.parameter && same_fields(&mutable.part.fields, &part.fields)
@@ -194,7 +194,7 @@ impl Tracer<'_> {
                 outputs.push(Output::Scalar(self.float(value, span)?))
             }
             Value::Compound(Kind::Record(adt), _) if (adt.has_tag() || !adt.is_declared) && self.is_active(value) => {
-                let advice: &str =
+                let advice =
                     "return a tuple, or a struct that has `#[derive(rolldiff::Flat)]` and is imported by its name";
                 return Err(Stop::error(
                     span,
@@ -210,13 +210,13 @@ impl Tracer<'_> {
             }
             Value::Compound(_, parts) => parts.iter().try_for_each(|part| self.list_outputs(part, outputs, span))?,
             Value::Memory(view) if view.element.is_jagged() => {
-                let flat: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+                let flat = self.new_var(Value::list(ListKind::Vec, Vec::new()));
                 self.gather_floats(value, &flat, span)?;
                 self.list_outputs(&self.value(&flat), outputs, span)?;
             }
             Value::Memory(view) => {
-                let each: NodeId = view.element.size(&mut self.graph)[0];
-                let len: NodeId = self.graph.integer(IntOp::Mul, view.len, each);
+                let each = view.element.size(&mut self.graph)[0];
+                let len = self.graph.integer(IntOp::Mul, view.len, each);
                 outputs.extend((self.graph.as_int(len) != Some(0)).then_some(Output::Memory {
                     buffer: view.at.storage.floats,
                     start: view.at.floats,
@@ -240,8 +240,8 @@ impl Tracer<'_> {
             Value::Float(_) => self.push(&Place::Var(flat.clone()), value.clone(), span),
             Value::Compound(_, parts) => parts.iter().try_for_each(|part| self.gather_floats(part, flat, span)),
             Value::Memory(view) => self.for_indices(view.len, span, &mut |this, index| {
-                let item: Place = this.element_at(view, index);
-                let item: Value = this.peek(&item);
+                let item = this.element_at(view, index);
+                let item = this.peek(&item);
                 this.gather_floats(&item, flat, span)
             }),
             _ => Ok(()),
@@ -253,7 +253,7 @@ impl Tracer<'_> {
         match value {
             Value::Compound(Kind::List(kind), items) if *kind != ListKind::Vec || floats.is_empty() => {
                 items.iter().try_for_each(|item| {
-                    let is_jagged: bool = matches!(item, Value::Compound(Kind::List(ListKind::Vec), _));
+                    let is_jagged = matches!(item, Value::Compound(Kind::List(ListKind::Vec), _));
                     self.plain_floats(item, floats).filter(|()| !is_jagged)
                 })
             }
@@ -265,10 +265,9 @@ impl Tracer<'_> {
     /// `value` as it is read back from the staging buffer.
     fn staged(&mut self, value: &Value, staging: &mut Staging) -> Value {
         let mut floats: Vec<NodeId> = Vec::new();
-        let shape: Option<Rc<Shape>> =
+        let shape =
             self.plain_floats(value, &mut floats).filter(|()| !floats.is_empty()).and_then(|()| self.shape_of(value));
-        let at: Address =
-            Address { floats: self.graph.int(staging.len as i64), ..self.storage_of(Some(staging.buffer), None) };
+        let at = Address { floats: self.graph.int(staging.len as i64), ..self.storage_of(Some(staging.buffer), None) };
         match (shape, value) {
             (Some(shape), _) => {
                 staging.writes.extend(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
@@ -299,9 +298,9 @@ impl Tracer<'_> {
 
     fn return_value(&mut self, result: &Value, staging: &mut Staging, span: Span) -> Flow<()> {
         let (payload, wrapper) = self.result_type();
-        let result: Value = self.spelt_as(result, payload.as_ref());
-        let staged: Value = self.staged(&result, staging);
-        let mut tokens: TokenStream = self.render(&staged, span)?;
+        let result = self.spelt_as(result, payload.as_ref());
+        let staged = self.staged(&result, staging);
+        let mut tokens = self.render(&staged, span)?;
         if payload.is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && ty.tokens.to_string().contains("Box")) {
             tokens = quote!(#tokens.into());
         }
@@ -350,12 +349,12 @@ impl Tracer<'_> {
 
     /// Gives the caller what the model has left in a mutable place.
     fn hand_back(&mut self, mutable: &Mutable, staging: &mut Staging, span: Span) -> Flow<()> {
-        let value: Value = self.value(&Var::whole(mutable.slot));
+        let value = self.value(&Var::whole(mutable.slot));
         let Some((buffer, _)) = mutable.memory else {
             if value.is_same(&mutable.entry) && !value.any_part(&|part| matches!(part, Value::Memory(_))) {
                 return Ok(());
             }
-            let spelt: Value = self.spelt_as(&value, Some(&mutable.ty));
+            let spelt = self.spelt_as(&value, Some(&mutable.ty));
             let place = self.opaque_tokens(&mutable.opaque)?;
             let staged = self.staged(&spelt, staging);
             return self.assign_back(&place, Some(&mutable.ty), &staged, self.is_resized(&value, &mutable.entry), span);
@@ -374,8 +373,8 @@ impl Tracer<'_> {
                 staging.writes.extend(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
             }
             _ => {
-                let element: Option<Rc<Shape>> = self.element_shape(&mutable.entry);
-                let at: Address = self.storage_of(Some(buffer), None);
+                let element = self.element_shape(&mutable.entry);
+                let at = self.storage_of(Some(buffer), None);
                 self.copy_elements(&at, element.as_deref().unwrap_or(&Shape::Float), &value, span)?;
             }
         }
@@ -400,27 +399,27 @@ impl Tracer<'_> {
             (Value::Compound(Kind::Algebra(_), _), _) => self.assign_algebra(place, ty, value, span),
             (Value::Compound(_, parts), Some(fields)) => {
                 fields.iter().zip(parts.iter()).try_for_each(|((field, ty), part)| {
-                    let name: &TokenStream = &field.tokens;
+                    let name = &field.tokens;
                     self.assign_back(&quote!(#place.#name), Some(ty), part, true, span)
                 })
             }
             _ if value.is_sequence() => {
-                let len: NodeId = self.value_len(value);
-                let is_vec: bool =
+                let len = self.value_len(value);
+                let is_vec =
                     ty.is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && !ty.tokens.to_string().contains("Box"));
                 if is_vec && may_resize {
-                    let len: TokenStream = self.render(&Value::size(len), span)?;
+                    let len = self.render(&Value::size(len), span)?;
                     self.statement(quote!(#place.resize_with(#len, ::core::default::Default::default);));
                 }
                 self.for_indices(len, span, &mut |this, index| {
                     let item = this.item(Place::Value(value.clone()), index, span)?;
                     let at = this.render(&Value::size(index), span)?;
-                    let item: Value = this.peek(&item);
+                    let item = this.peek(&item);
                     this.assign_back(&quote!(#place[#at]), ty.and_then(Type::element), &item, true, span)
                 })
             }
             _ => {
-                let tokens: TokenStream = self.render(value, span)?;
+                let tokens = self.render(value, span)?;
                 if tokens.to_string() != place.to_string() {
                     self.statement(quote!(#place = #tokens;));
                 }

@@ -5,7 +5,7 @@ use super::value::{Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, Stmt, Ty, code};
 use crate::syntax::tree::{BinOp, Field, Type, TypeKind};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
@@ -19,7 +19,7 @@ const INFERRED_METHODS: [&str; 4] = ["into", "sum", "product", "parse"];
 impl Tracer<'_> {
     /// A const, a static or a function outside the macro's sight.
     pub(super) fn outside(&mut self, tokens: TokenStream, span: Span) -> Value {
-        let root: Rc<Root> = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Immutable, 1)).clone();
+        let root = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Immutable, 1)).clone();
         Value::Opaque(Rc::new(OpaqueData::new(root.place(tokens), Dependence::Passive, span)))
     }
 
@@ -37,11 +37,11 @@ impl Tracer<'_> {
         reach: Reach,
         project: impl FnOnce(TokenStream) -> TokenStream,
     ) -> Flow<OpaqueData> {
-        let is_deferred: bool = matches!(opaque.form(), Form::Deferred { .. } | Form::Optional { .. });
-        let tokens: TokenStream = project(self.opaque_tokens(opaque)?);
-        let form: Form = match opaque.place().filter(|_| !is_deferred) {
+        let is_deferred = matches!(opaque.form(), Form::Deferred { .. } | Form::Optional { .. });
+        let tokens = project(self.opaque_tokens(opaque)?);
+        let form = match opaque.place().filter(|_| !is_deferred) {
             Some(place) => {
-                let depth: usize = if reach == Reach::Indexed { self.frames.len() } else { place.depth };
+                let depth = if reach == Reach::Indexed { self.frames.len() } else { place.depth };
                 Form::Place(OpaquePlace { tokens, reach: place.reach.max(reach), depth, ..place })
             }
             None => Form::Deferred { tokens, is_place: true },
@@ -65,10 +65,10 @@ impl Tracer<'_> {
     }
 
     pub(super) fn opaque_field(&mut self, opaque: &Opaque, field: &Field, span: Span) -> Flow<Place> {
-        let member: &TokenStream = &field.tokens;
-        let mut part: OpaqueData = self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
+        let member = &field.tokens;
+        let mut part = self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
         part.span = span;
-        let is_algebra: bool = opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
+        let is_algebra = opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
         part.ty = opaque
             .ty
             .as_ref()
@@ -96,9 +96,9 @@ impl Tracer<'_> {
     }
 
     pub(super) fn opaque_index(&mut self, opaque: &Opaque, index: &Value, span: Span) -> Flow<Value> {
-        let element: Option<Type> = opaque.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
-        let is_range: bool = matches!(index, Value::Compound(super::value::Kind::Range { .. }, _));
-        let index: Value = match index {
+        let element = opaque.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
+        let is_range = matches!(index, Value::Compound(super::value::Kind::Range { .. }, _));
+        let index = match index {
             Value::Int(node, None) if element.is_some() => Value::size(*node),
             _ => index.clone(),
         };
@@ -107,9 +107,8 @@ impl Tracer<'_> {
         {
             self.flush();
         }
-        let at: TokenStream = self.render_operand(&index, span)?;
-        let mut item: OpaqueData =
-            self.projected(opaque, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
+        let at = self.render_operand(&index, span)?;
+        let mut item = self.projected(opaque, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
         item.dependence = item.dependence.max(self.dependence(&index));
         item.ty = element
             .map(|element| if is_range { Type::new(TypeKind::Slice(element), TokenStream::new()) } else { element });
@@ -123,7 +122,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn opaque_borrow(&mut self, opaque: &Opaque, mutable: bool) -> Value {
-        let mutability: Option<TokenStream> = mutable.then(|| quote!(mut));
+        let mutability = mutable.then(|| quote!(mut));
         let Ok(tokens) = self.opaque_tokens(opaque) else { return Value::Uninit };
         self.deferred(quote!((&#mutability #tokens)), opaque.dependence, opaque.span)
     }
@@ -135,7 +134,7 @@ impl Tracer<'_> {
         {
             return Ok(scalar);
         }
-        let is_lazy: bool = match opaque.form() {
+        let is_lazy = match opaque.form() {
             Form::Place(place) => opaque.hides_traced_fields() || self.is_stable(&place),
             Form::Deferred { is_place, .. } => !is_place,
             _ => true,
@@ -143,8 +142,8 @@ impl Tracer<'_> {
         if is_lazy {
             return Ok(Value::Opaque(opaque.clone()));
         }
-        let form: Form = Form::Deferred { tokens: self.opaque_tokens(opaque)?, is_place: false };
-        let copy: OpaqueData = OpaqueData {
+        let form = Form::Deferred { tokens: self.opaque_tokens(opaque)?, is_place: false };
+        let copy = OpaqueData {
             ty: opaque.ty.clone(),
             origin: opaque.origin.clone(),
             ..OpaqueData::new(form, opaque.dependence, opaque.span)
@@ -154,7 +153,7 @@ impl Tracer<'_> {
 
     /// The value of `opaque` as a node, if its type is known to be a scalar or a reference to one.
     pub(super) fn typed_scalar(&mut self, opaque: &Opaque) -> Option<Value> {
-        let ty: &Type = opaque.ty.as_ref().filter(|_| !opaque.is_tainted())?.referent();
+        let ty = opaque.ty.as_ref().filter(|_| !opaque.is_tainted())?.referent();
         match *ty.kind {
             TypeKind::Float(float) if self.is_own(float) => {
                 self.read_scalar(opaque, Ty::Float, None).ok().map(Value::Float)
@@ -173,17 +172,17 @@ impl Tracer<'_> {
             return Err(Stop::error(opaque.span, LOST_DERIVATIVE));
         }
         self.flush_around(opaque);
-        let stable: Option<OpaquePlace> = opaque.place().filter(|place| self.is_stable(place));
-        let tokens: TokenStream = self.opaque_tokens(opaque)?;
-        let key: Option<String> = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
+        let stable = opaque.place().filter(|place| self.is_stable(place));
+        let tokens = self.opaque_tokens(opaque)?;
+        let key = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
         if let Some(known) =
             stable.as_ref().zip(key.as_ref()).and_then(|(place, key)| place.root.reads.borrow().get(key).copied())
         {
             return Ok(known);
         }
-        let float: &TokenStream = &self.float;
-        let span: Span = opaque.span;
-        let value: Vec<Piece> = match (ty, int) {
+        let float = &self.float;
+        let span = opaque.span;
+        let value = match (ty, int) {
             (Ty::Float, _) if self.takes_its_type(&tokens) => {
                 self.to_native(code![&quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))])
             }
@@ -195,7 +194,7 @@ impl Tracer<'_> {
             (Ty::Int, None) => code!["__rt::any_integer", &parenthesised(&tokens, span)],
         };
         let define = |this: &mut Self| {
-            let var: NodeId = this.graph.var(ty, this.scope(), opaque.dependence.min(Dependence::Discrete));
+            let var = this.graph.var(ty, this.scope(), opaque.dependence.min(Dependence::Discrete));
             let mut target = code![Piece::Def(var)];
             if let Some(int) = int {
                 let code = this.graph.int(this.sized(int).code());
@@ -213,7 +212,7 @@ impl Tracer<'_> {
             self.residual_count += 1;
             return Ok(define(self));
         };
-        let var: NodeId = self.at_depth(place.root.depth, define);
+        let var = self.at_depth(place.root.depth, define);
         place.root.reads.borrow_mut().insert(key, var);
         Ok(var)
     }
@@ -239,7 +238,7 @@ impl Tracer<'_> {
     /// A variable of its own for `opaque`, which may then change.
     pub(super) fn opaque_variable(&mut self, opaque: &Opaque) -> Flow<Value> {
         self.flush_around(opaque);
-        let tokens: TokenStream = self.render_moved(&Value::Opaque(opaque.clone()), opaque.span)?;
+        let tokens = self.render_moved(&Value::Opaque(opaque.clone()), opaque.span)?;
         Ok(Value::Opaque(self.new_opaque(RootKind::Variable, tokens, opaque)))
     }
 
@@ -247,7 +246,7 @@ impl Tracer<'_> {
     pub(super) fn as_opaque(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let tokens = self.render(value, span)?;
         let dependence = self.dependence(value);
-        let opaque: Value = self.deferred(tokens, dependence, span);
+        let opaque = self.deferred(tokens, dependence, span);
         self.flush();
         Ok(opaque)
     }
@@ -255,7 +254,7 @@ impl Tracer<'_> {
     /// `host = value`, or `host op= value`.
     pub(super) fn opaque_assign(&mut self, opaque: &Opaque, op: Option<BinOp>, value: &Value, span: Span) -> Flow<()> {
         if self.is_active(value) {
-            let model: Value = self.operand(value.clone());
+            let model = self.operand(value.clone());
             return Err(self.learn_shape(opaque, 0, &model, span));
         }
         if opaque.hides_traced_fields() {
@@ -263,7 +262,7 @@ impl Tracer<'_> {
         }
         self.touch(opaque);
         self.note_passive_change(opaque, true);
-        let value: TokenStream = self.render(value, span)?;
+        let value = self.render(value, span)?;
         let place = self.opaque_tokens(opaque)?;
         let operator = operator(&format!("{}=", op.map_or("", BinOp::symbol)), span);
         self.statement(quote!(#place #operator #value;));
@@ -272,7 +271,7 @@ impl Tracer<'_> {
 
     /// `op` on passive operands, or the negation of one.
     pub(super) fn opaque_operation(&mut self, op: BinOp, operands: Vec<Value>, span: Span) -> Flow<Value> {
-        let dependence: Dependence = self.dependence(&Value::tuple(operands.clone()));
+        let dependence = self.dependence(&Value::tuple(operands.clone()));
         let mut size: usize = 1;
         for operand in &operands {
             size += match operand {
@@ -287,17 +286,17 @@ impl Tracer<'_> {
             };
         }
         if size <= LONGEST_WAIT && op.method().is_some() && dependence != Dependence::Active {
-            let form: Form = Form::Arithmetic { op, operands, size, depth: self.frames.len() };
+            let form = Form::Arithmetic { op, operands, size, depth: self.frames.len() };
             return Ok(Value::Opaque(Rc::new(OpaqueData::new(form, dependence, span))));
         }
-        let tokens: TokenStream = self.operation_tokens(op, &operands, span)?;
+        let tokens = self.operation_tokens(op, &operands, span)?;
         Ok(self.deferred(tokens, dependence, span))
     }
 
     pub(super) fn operation_tokens(&mut self, op: BinOp, operands: &[Value], span: Span) -> Flow<TokenStream> {
         let tokens: Vec<TokenStream> =
             operands.iter().map(|operand| self.render_operand(operand, span)).collect::<Flow<_>>()?;
-        let operator: TokenStream = operator(op.symbol(), span);
+        let operator = operator(op.symbol(), span);
         Ok(match &tokens[..] {
             [left, right] => quote!((#left #operator #right)),
             _ => quote!((- #(#tokens)*)),
@@ -312,10 +311,10 @@ impl Tracer<'_> {
         args: &[Value],
         span: Span,
     ) -> Flow<OpaqueData> {
-        let dependence: Dependence =
+        let dependence =
             args.iter().chain([receiver]).map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive);
         let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
-        let tokens: TokenStream = quote_spanned!(span=> #callee(#(#args),*));
+        let tokens = quote_spanned!(span=> #callee(#(#args),*));
         Ok(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
     }
 
@@ -326,13 +325,13 @@ impl Tracer<'_> {
         pattern: &TokenStream,
         like: &Opaque,
     ) -> Flow<NodeId> {
-        let flag: Ident = self.fresh_name();
-        let test: TokenStream = quote!({
+        let flag = self.fresh_name();
+        let test = quote!({
             let mut #flag = false;
             match #subject { #pattern if { #flag = true; false } => ::core::unreachable!(), _ => {} }
             #flag
         });
-        let test: Value = self.deferred(test, like.dependence.min(Dependence::Discrete), like.span);
+        let test = self.deferred(test, like.dependence.min(Dependence::Discrete), like.span);
         self.bool(&test, like.span)
     }
 }
@@ -355,7 +354,7 @@ fn parenthesised(tokens: &TokenStream, span: Span) -> TokenStream {
 fn operator(symbol: &str, span: Span) -> TokenStream {
     let punct = |(at, symbol_char): (usize, char)| {
         let spacing = if at + 1 < symbol.len() { proc_macro2::Spacing::Joint } else { proc_macro2::Spacing::Alone };
-        let mut punct: proc_macro2::Punct = proc_macro2::Punct::new(symbol_char, spacing);
+        let mut punct = proc_macro2::Punct::new(symbol_char, spacing);
         punct.set_span(span);
         proc_macro2::TokenTree::from(punct)
     };

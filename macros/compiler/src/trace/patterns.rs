@@ -6,7 +6,7 @@ use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 
 /// `None` moves a value into a binding. `Some` borrows it, mutably or not.
 pub type Mode = Option<bool>;
@@ -14,7 +14,7 @@ pub type Mode = Option<bool>;
 impl Tracer<'_> {
     /// The place that a `match` looks at, which it may then name many times.
     pub(super) fn subject(&mut self, expr: &Expr) -> Flow<Place> {
-        let place: Place = self.place(expr)?;
+        let place = self.place(expr)?;
         self.flush();
         match &place {
             Place::Value(Value::Opaque(opaque)) => Ok(Place::Value(Value::Opaque(self.pinned(opaque)?))),
@@ -24,8 +24,8 @@ impl Tracer<'_> {
 
     pub(super) fn arms(&mut self, subject: &Place, arms: &[Arm], span: Span) -> Flow<Value> {
         let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
-        let is_last: bool = rest.is_empty() && arm.guard.is_none();
-        let mut matches: NodeId = if is_last { self.graph.bool(true) } else { self.test(&arm.pattern, subject)? };
+        let is_last = rest.is_empty() && arm.guard.is_none();
+        let mut matches = if is_last { self.graph.bool(true) } else { self.test(&arm.pattern, subject)? };
         if let Some(guard) = &arm.guard {
             matches = self.short_circuit(matches, false, span, &mut |this| {
                 this.bind(&arm.pattern, subject.clone())?;
@@ -54,16 +54,16 @@ impl Tracer<'_> {
     }
 
     pub(super) fn test(&mut self, pattern: &Pat, place: &Place) -> Flow<NodeId> {
-        let span: Span = pattern.span;
+        let span = pattern.span;
         match &pattern.kind {
             PatKind::Wild | PatKind::Bind { inner: None, .. } => return Ok(self.graph.bool(true)),
             PatKind::Bind { inner: Some(inner), .. } | PatKind::Typed(inner, _) => return self.test(inner, place),
             PatKind::Deref(inner) => {
-                let target: Place = self.deref(place.clone());
+                let target = self.deref(place.clone());
                 return self.test(inner, &target);
             }
             PatKind::Or(cases) => {
-                let none: NodeId = self.graph.bool(false);
+                let none = self.graph.bool(false);
                 return cases.iter().try_fold(none, |any, case| {
                     self.short_circuit(any, true, span, &mut |this| this.test(case, place))
                 });
@@ -79,11 +79,11 @@ impl Tracer<'_> {
                 Ok(holds)
             }
             (PatKind::Range { start, end, inclusive }, _) if value.is_scalar() => {
-                let mut within: NodeId = self.graph.bool(true);
+                let mut within = self.graph.bool(true);
                 for (bound, op) in [(start, BinOp::Ge), (end, if *inclusive { BinOp::Le } else { BinOp::Lt })] {
                     let Some(bound) = bound else { continue };
-                    let bound: Value = self.eval(bound)?;
-                    let holds: NodeId = self.holds(op, &value, &bound, span)?;
+                    let bound = self.eval(bound)?;
+                    let holds = self.holds(op, &value, &bound, span)?;
                     within = self.graph.and(within, holds);
                 }
                 Ok(within)
@@ -92,12 +92,12 @@ impl Tracer<'_> {
                 PatKind::Tuple { .. } | PatKind::Slice { .. } | PatKind::Record { .. },
                 Value::Compound(..) | Value::Memory(_),
             ) => {
-                let mut all: NodeId = self.outline_matches(pattern, &value)?;
+                let mut all = self.outline_matches(pattern, &value)?;
                 for index in 0..subpatterns(pattern).len() {
-                    let inner: &Pat = subpatterns(pattern)[index];
+                    let inner = subpatterns(pattern)[index];
                     if !matches!(inner.kind, PatKind::Wild | PatKind::Bind { inner: None, .. }) {
                         all = self.short_circuit(all, false, span, &mut |this| {
-                            let part: Place = this.subplace(pattern, index, &place)?;
+                            let part = this.subplace(pattern, index, &place)?;
                             this.test(inner, &part)
                         })?;
                     }
@@ -105,8 +105,8 @@ impl Tracer<'_> {
                 Ok(all)
             }
             _ => {
-                let opaque: Opaque = self.as_subject(&value, span)?;
-                let subject: TokenStream = self.opaque_tokens(&opaque)?;
+                let opaque = self.as_subject(&value, span)?;
+                let subject = self.opaque_tokens(&opaque)?;
                 self.opaque_matches(&subject, &pattern.tokens, &opaque)
             }
         }
@@ -114,7 +114,7 @@ impl Tracer<'_> {
 
     /// A pattern shows the type of a helper's result.
     pub(super) fn refine_by_pattern(&mut self, pattern: &Pat, value: &Value) -> Flow<()> {
-        let stop: Option<Stop> = match &pattern.kind {
+        let stop = match &pattern.kind {
             _ if !value.is_float() => None,
             PatKind::Tuple { items, rest: None } => self.refine_to_tuple(value, items.len()),
             PatKind::Slice { items, rest: None } => {
@@ -157,9 +157,9 @@ impl Tracer<'_> {
 
     /// The place that subpattern `index` applies to.
     pub(super) fn subplace(&mut self, pattern: &Pat, index: usize, whole: &Place) -> Flow<Place> {
-        let span: Span = pattern.span;
-        let value: Value = self.peek(whole);
-        let position: Option<usize> = match (&pattern.kind, &value) {
+        let span = pattern.span;
+        let value = self.peek(whole);
+        let position = match (&pattern.kind, &value) {
             (PatKind::Tuple { items, rest }, Value::Compound(Kind::Tuple, parts)) => {
                 if rest.is_some_and(|rest| index >= rest) {
                     (parts.len() + index).checked_sub(items.len())
@@ -171,11 +171,11 @@ impl Tracer<'_> {
                 adt.part(variant_index(path, &value, span)?, &fields[index].0)
             }
             (PatKind::Slice { items, rest }, _) if value.is_sequence() => {
-                let len: NodeId = self.value_len(&value);
-                let front: NodeId = self.graph.int(index as i64);
-                let others: NodeId = self.graph.int(items.len() as i64 - 1);
-                let spare: NodeId = self.graph.integer(IntOp::Sub, len, others);
-                let back: NodeId = self.graph.offset(spare, index as i64 - 1);
+                let len = self.value_len(&value);
+                let front = self.graph.int(index as i64);
+                let others = self.graph.int(items.len() as i64 - 1);
+                let spare = self.graph.integer(IntOp::Sub, len, others);
+                let back = self.graph.offset(spare, index as i64 - 1);
                 return match *rest {
                     Some(rest) if rest == index => self.window(whole.clone(), front, spare, span),
                     Some(rest) if rest < index => self.item(whole.clone(), back, span),
@@ -211,7 +211,7 @@ fn variant_index(path: &Path, value: &Value, span: Span) -> Flow<usize> {
             Ok(0)
         }
         _ => {
-            let found: Option<usize> = adt.variants.iter().position(|variant| Some(&variant.name) == path.names.last());
+            let found = adt.variants.iter().position(|variant| Some(&variant.name) == path.names.last());
             found.ok_or_else(|| {
                 Stop::error(
                     span,

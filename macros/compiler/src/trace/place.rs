@@ -17,12 +17,12 @@ impl Tracer<'_> {
         match &expr.kind {
             ExprKind::Local(local) => Ok(Place::Var(Var::whole(self.slot_of(*local, expr.span)?))),
             ExprKind::Field(base, field) => {
-                let base: Place = self.place(base)?;
+                let base = self.place(base)?;
                 self.field(base, field, expr.span)
             }
             ExprKind::Index(base, index) => {
-                let base: Place = self.place(base)?;
-                let index: Value = self.eval(index)?;
+                let base = self.place(base)?;
+                let index = self.eval(index)?;
                 match self.behind_references(base.clone()) {
                     (grid, value) if value.family().is_some() => {
                         self.algebra_index(grid, &index, !is_library_site(expr.site), expr.span)
@@ -31,7 +31,7 @@ impl Tracer<'_> {
                 }
             }
             ExprKind::Deref(base) => {
-                let base: Place = self.place(base)?;
+                let base = self.place(base)?;
                 Ok(self.deref(base))
             }
             _ => self.eval(expr).map(Place::Value),
@@ -80,7 +80,7 @@ impl Tracer<'_> {
     pub(super) fn settle(&mut self, place: Place) -> Place {
         match &place {
             Place::Var(var) if self.try_value(var).is_none() => {
-                let mut settled: Place = Place::Var(Var::whole(var.slot));
+                let mut settled = Place::Var(Var::whole(var.slot));
                 for &index in &var.path {
                     settled = self.part(settled, index);
                 }
@@ -139,7 +139,7 @@ impl Tracer<'_> {
             Value::Memory(view) if view.at.is_read_only(&self.graph) && !self.is_short(view.len, true) => Ok(value),
             Value::Memory(view) => self.own_copy(view, view.kind, span),
             Value::Compound(kind, parts) if holds_memory(&value) => {
-                let is_clone: bool = is_clone || (matches!(kind, Kind::Algebra(_)) && self.algebra.may_be_copy);
+                let is_clone = is_clone || (matches!(kind, Kind::Algebra(_)) && self.algebra.may_be_copy);
                 let parts: Flow<Vec<Value>> =
                     parts.iter().map(|part| self.copied(part.clone(), is_clone, span)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
@@ -150,7 +150,7 @@ impl Tracer<'_> {
 
     /// Whether a list of this length is taken apart: in any model if `always`, or else in this one.
     pub(super) fn is_short(&self, len: NodeId, always: bool) -> bool {
-        let longest: i64 = LONGEST_LISTS[usize::from(always || self.facts.has_run_time_loops)];
+        let longest = LONGEST_LISTS[usize::from(always || self.facts.has_run_time_loops)];
         self.graph.as_int(len).is_some_and(|len| (0..=longest).contains(&len))
     }
 
@@ -162,10 +162,10 @@ impl Tracer<'_> {
         let mut items: Vec<Value> = Vec::with_capacity(len as usize);
         for index in 0..len {
             self.step(span)?;
-            let index: NodeId = self.graph.int(index);
-            let place: Place = self.element_at(view, index);
-            let item: Value = self.peek(&place);
-            let item: Value = self.copied(item, true, span)?;
+            let index = self.graph.int(index);
+            let place = self.element_at(view, index);
+            let item = self.peek(&place);
+            let item = self.copied(item, true, span)?;
             items.push(self.writable(item, span)?);
         }
         Ok(Value::list(kind, items))
@@ -185,13 +185,13 @@ impl Tracer<'_> {
     }
 
     pub(super) fn store(&mut self, place: &Place, value: Value, span: Span) -> Flow<()> {
-        let value: Value = if value.family() == Some(Family::Converted) {
-            let old: Value = self.peek(place);
+        let value = if value.family() == Some(Family::Converted) {
+            let old = self.peek(place);
             self.converted_like(&old, value, span)?
         } else {
             value
         };
-        let place: Place = self.settle(place.clone());
+        let place = self.settle(place.clone());
         self.note_change(&place);
         if let Place::Var(var) | Place::Window { list: var, .. } = &place {
             self.check_no_cycle(var, &value, span)?;
@@ -202,7 +202,7 @@ impl Tracer<'_> {
             Place::Value(Value::Memory(view)) => self.copy_elements(&view.at, &view.element, &value, span),
             Place::Var(var) => {
                 self.escapes += usize::from(value.has_opaque());
-                let value: Value = match self.value(&var) {
+                let value = match self.value(&var) {
                     old if old.is_sequence()
                         && let Value::Unmeasured(sites) = &value =>
                     {
@@ -271,7 +271,7 @@ impl Tracer<'_> {
             }
             _ => match (self.peek(&whole), whole) {
                 (Value::Memory(view), _) => {
-                    let index: NodeId = self.graph.int(index as i64);
+                    let index = self.graph.int(index as i64);
                     self.element_at(&view, index)
                 }
                 (Value::Compound(..), Place::Var(var)) => Place::Var(var.part(index)),
@@ -282,8 +282,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn field(&mut self, base: Place, field: &Field, span: Span) -> Flow<Place> {
-        let (base, value): (Place, Value) = self.behind_references(base);
-        let index: Option<usize> = match &value {
+        let (base, value) = self.behind_references(base);
+        let index = match &value {
             Value::Opaque(opaque) => return self.opaque_field(opaque, field, span),
             Value::Compound(Kind::Algebra(_), _) => return self.algebra_field(base, field, span),
             Value::Compound(Kind::Tuple, parts) => field.name.parse().ok().filter(|&index| index < parts.len()),

@@ -4,14 +4,14 @@ use super::methods::Call;
 use super::value::{Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::Dependence;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
 impl Tracer<'_> {
     /// `place` holds `list`. A type of the user's may have a method of the same name, so rustc checks the answer's type.
     pub(super) fn query(&mut self, place: &Place, list: &Value, call: &Call) -> Flow<Option<Value>> {
-        let is_list: bool = list.is_sequence() || matches!(list, Value::Opaque(opaque) if opaque.is_list());
-        let answer: TokenStream = match call.method.name.as_str() {
+        let is_list = list.is_sequence() || matches!(list, Value::Opaque(opaque) if opaque.is_list());
+        let answer = match call.method.name.as_str() {
             "partition_point" => quote!(::core::primitive::usize),
             "binary_search_by" | "binary_search_by_key" => {
                 quote!(::core::result::Result<::core::primitive::usize, ::core::primitive::usize>)
@@ -24,10 +24,10 @@ impl Tracer<'_> {
         }
         // The error analysis cannot see what rounding does to the answer.
         self.changes.are_lasting = true;
-        let name: &proc_macro2::Ident = &call.method.ident;
-        let span: Span = call.span();
-        let asked: TokenStream = self.with_plain_values(|this| {
-            let list: TokenStream = this.render_place(place, false, span)?;
+        let name = &call.method.ident;
+        let span = call.span();
+        let asked = self.with_plain_values(|this| {
+            let list = this.render_place(place, false, span)?;
             let args: Vec<TokenStream> = call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()?;
             Ok(quote_spanned!(span=> ::core::convert::identity::<#answer>((&#list).#name(#(#args),*))))
         })?;

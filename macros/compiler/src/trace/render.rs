@@ -4,9 +4,9 @@ use super::memory::{Shape, View};
 use super::render_memory::Cursor;
 use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
-use crate::graph::{Dependence, IntTy, NodeId, Piece, Precision, code};
+use crate::graph::{Dependence, IntTy, Piece, Precision, code};
 use crate::syntax::tree::{Adt, BinOp, FloatTy, ListKind, Number};
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; \
@@ -51,25 +51,25 @@ impl Tracer<'_> {
             Value::Memory(view) => match &view.source {
                 Some(source) => source.clone(),
                 None => {
-                    let code: Vec<Piece> =
+                    let code =
                         self.sequence_code(&view.at, &view.element, code![view.len], view.kind, &Cursor::at(&view.at));
                     self.name(code).into_token_stream()
                 }
             },
             Value::Ref { place, mutable } => {
-                let mutable: bool = *mutable && !self.allows_plain_values;
+                let mutable = *mutable && !self.allows_plain_values;
                 let target = self.render_place(place, mutable, span)?;
                 let mutability = mutable.then(|| quote!(mut));
                 quote!((&#mutability #target))
             }
             Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
-                let start: TokenStream = self.render(&Value::Iter(start.clone()), span)?;
-                let used: TokenStream = self.render(&Value::size(used), span)?;
+                let start = self.render(&Value::Iter(start.clone()), span)?;
+                let used = self.render(&Value::size(used), span)?;
                 quote!(::core::iter::Iterator::skip(#start, #used))
             }
             Value::Iter(iter) => {
                 let (first, rest) = iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;
-                let first: TokenStream = self.render(first, span)?;
+                let first = self.render(first, span)?;
                 let rest: Vec<TokenStream> = rest.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
                 match iter.made_by.as_ref() {
                     Some(call) => call.spell(first, &rest),
@@ -85,7 +85,7 @@ impl Tracer<'_> {
                 }
             },
             Value::Unmeasured(sites) => {
-                let refusal: Stop = Stop::error(span, super::facts::UNMEASURED);
+                let refusal = Stop::error(span, super::facts::UNMEASURED);
                 return Err(self.or_opaque(sites[0], refusal));
             }
             Value::Opaque(opaque) if opaque.hides_traced_fields() => return Err(Stop::error(span, UNSEEN)),
@@ -95,7 +95,7 @@ impl Tracer<'_> {
 
     /// `place` as a place expression. Passive code can change only passive data and plain memory.
     pub(super) fn render_place(&mut self, place: &Place, mutable: bool, span: Span) -> Flow<TokenStream> {
-        let value: Value = self.peek(place);
+        let value = self.peek(place);
         if !self.allows_plain_values && self.is_active(&value) {
             return Err(Stop::error(span, UNSEEN));
         }
@@ -113,13 +113,12 @@ impl Tracer<'_> {
                 let (mutability, lend) = if mutable { ("mut ", "own_slice_mut") } else { ("", "own_slice") };
                 let buffer = view.at.storage.floats;
                 let start = view.at.floats;
-                let slice: Vec<Piece> =
-                    code!["&", mutability, buffer, "[", start, " as usize..][..", view.len, " as usize]"];
-                let name: Ident = self.name(self.converted(lend, slice));
+                let slice = code!["&", mutability, buffer, "[", start, " as usize..][..", view.len, " as usize]"];
+                let name = self.name(self.converted(lend, slice));
                 Ok(quote!((*#name)))
             }
             (_, Place::Var(var) | Place::Window { list: var, .. }) if mutable => {
-                let refusal: Stop = Stop::error(span, UNSEEN_CHANGE);
+                let refusal = Stop::error(span, UNSEEN_CHANGE);
                 Err(self.or_as_opaque(var.slot, refusal))
             }
             (Value::Memory(view), _) if mutable => {
@@ -131,12 +130,12 @@ impl Tracer<'_> {
             (Value::Memory(view), _) if let Some(source) = &view.source => Ok(source.clone()),
             _ if let Some(source) = value.source() => Ok(source),
             _ => {
-                let tokens: TokenStream = self.render_operand(&value, span)?;
+                let tokens = self.render_operand(&value, span)?;
                 if value.has_opaque() || matches!(value, Value::Iter(_) | Value::Callable(_)) {
                     return Ok(tokens);
                 }
-                let name: Ident = self.name(code![&tokens]);
-                let is_slice: bool = matches!(&value, Value::Compound(Kind::List(ListKind::Slice), _));
+                let name = self.name(code![&tokens]);
+                let is_slice = matches!(&value, Value::Compound(Kind::List(ListKind::Slice), _));
                 Ok(if is_slice { quote!(#name[..]) } else { quote!(#name) })
             }
         }
@@ -152,16 +151,16 @@ impl Tracer<'_> {
     }
 
     fn render_number(&self, number: Number) -> TokenStream {
-        let is_single: bool = number
+        let is_single = number
             .ty
             .map_or(self.graph.precision == Precision::Single && number.double as f32 != number.single, |ty| {
                 ty == FloatTy::F32
             });
-        let literal: Literal = match number.ty {
+        let literal = match number.ty {
             _ if is_single && number.single.is_finite() => Literal::f32_suffixed(number.single),
             _ if is_single || !number.double.is_finite() => {
-                let single: u32 = number.single.to_bits();
-                let double: u64 = number.double.to_bits();
+                let single = number.single.to_bits();
+                let double = number.double.to_bits();
                 return if is_single { quote!(<f32>::from_bits(#single)) } else { quote!(<f64>::from_bits(#double)) };
             }
             None => Literal::f64_unsuffixed(number.double),
@@ -214,14 +213,13 @@ impl Tracer<'_> {
     }
 
     fn render_record(&mut self, adt: &Adt, parts: &[Value], span: Span) -> Flow<TokenStream> {
-        let tag: Option<NodeId> =
-            if let (true, Some(Value::Int(tag, _))) = (adt.has_tag(), parts.first()) { Some(*tag) } else { None };
-        let known: Option<i64> = tag.map_or(Some(0), |tag| self.graph.as_int(tag));
+        let tag = if let (true, Some(Value::Int(tag, _))) = (adt.has_tag(), parts.first()) { Some(*tag) } else { None };
+        let known = tag.map_or(Some(0), |tag| self.graph.as_int(tag));
         let mut arms: Vec<(i64, TokenStream)> = Vec::new();
         for (variant, index) in
             adt.variants.iter().zip(0..).filter(|&(_, index)| known.is_none_or(|known| known == index))
         {
-            let fields: &[Value] = &parts[adt.first_part(index as usize)..][..variant.fields.len()];
+            let fields = &parts[adt.first_part(index as usize)..][..variant.fields.len()];
             if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
                 let values: Vec<TokenStream> =
                     fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
@@ -248,8 +246,8 @@ impl Tracer<'_> {
 
     /// Runs `work` where a differentiated value may be shown or put into an error.
     pub(super) fn with_plain_values<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let before: bool = std::mem::replace(&mut self.allows_plain_values, true);
-        let result: T = work(self);
+        let before = std::mem::replace(&mut self.allows_plain_values, true);
+        let result = work(self);
         self.allows_plain_values = before;
         result
     }

@@ -18,7 +18,7 @@ impl Tracer<'_> {
         kind: ListKind,
         cursor: &Cursor,
     ) -> Vec<Piece> {
-        let make: Vec<Piece> = self.item_maker(at, element, cursor);
+        let make = self.item_maker(at, element, cursor);
         match (kind, &len[..]) {
             (ListKind::Array, [Piece::Use(node)]) if let Some(len) = self.graph.as_int(*node) => {
                 code![format!("::core::array::from_fn::<_, {len}, _>("), make, ")"]
@@ -35,19 +35,18 @@ impl Tracer<'_> {
 
     /// A closure from an index to the element that is so far from `cursor`.
     fn item_maker(&mut self, at: &Address, element: &Shape, cursor: &Cursor) -> Vec<Piece> {
-        let index: String = self.fresh_name().to_string();
+        let index = self.fresh_name().to_string();
         let [floats, ints] = element.size(&mut self.graph).map(|size| code![format!(" + {index} as i64 * "), size]);
-        let inner: Cursor =
-            Cursor { floats: code![cursor.floats.clone(), floats], ints: code![cursor.ints.clone(), ints] };
+        let inner = Cursor { floats: code![cursor.floats.clone(), floats], ints: code![cursor.ints.clone(), ints] };
         code![format!("|{index}: usize| "), self.element_code(at, element, &inner)]
     }
 
     /// Where each of `parts` is, in a value at `cursor`.
     pub(super) fn part_cursors(&mut self, parts: &[Rc<Shape>], cursor: &Cursor) -> Vec<Cursor> {
-        let mut next: Cursor = cursor.clone();
+        let mut next = cursor.clone();
         let advance = |part: &Rc<Shape>| {
             let [floats, ints] = part.size(&mut self.graph);
-            let after: Cursor = Cursor {
+            let after = Cursor {
                 floats: code![next.floats.clone(), " + ", floats],
                 ints: code![next.ints.clone(), " + ", ints],
             };
@@ -66,13 +65,13 @@ impl Tracer<'_> {
             Shape::Bool => code!["(", int(0), " != 0)"],
             Shape::Array(element, len) => self.sequence_code(at, element, code![*len], ListKind::Array, cursor),
             Shape::Vec(element) => {
-                let pool: Address = Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
+                let pool = Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
                 self.sequence_code(&pool, element, int(2), ListKind::Vec, &Cursor { floats: int(0), ints: int(1) })
             }
             Shape::Size(size) => int_code(code![*size], Some(IntTy::Usize)),
             Shape::Parts(Kind::Algebra(class), parts) => self.algebra_element_code(at, class, parts, cursor),
             Shape::Parts(kind, shapes) => {
-                let cursors: Vec<Cursor> = self.part_cursors(shapes, cursor);
+                let cursors = self.part_cursors(shapes, cursor);
                 let parts: Vec<Vec<Piece>> =
                     shapes.iter().zip(&cursors).map(|(shape, cursor)| self.element_code(at, shape, cursor)).collect();
                 parts_code(kind, parts)

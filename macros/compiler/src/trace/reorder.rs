@@ -3,7 +3,7 @@
 use super::loops::ENDLESS;
 use super::memory::View;
 use super::methods::Call;
-use super::value::{Kind, Place, Value, Var};
+use super::value::{Kind, Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::ListKind;
@@ -20,42 +20,41 @@ impl Tracer<'_> {
         match (name, call.args) {
             ("reverse", []) => self.reverse(list, zero, len, call)?,
             ("rotate_left" | "rotate_right", [count]) => {
-                let count: NodeId = self.size(count, span)?;
+                let count = self.size(count, span)?;
                 self.require_order(count, len, "a rotation by more than the length", span)?;
-                let middle: NodeId =
-                    if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
+                let middle = if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
                 self.rotate(list, [zero, middle, len], call)?;
             }
             ("insert", [index, item]) => {
-                let index: NodeId = self.size(index, span)?;
-                let end: NodeId = self.graph.offset(len, 1);
+                let index = self.size(index, span)?;
+                let end = self.graph.offset(len, 1);
                 self.require_order(index, len, "insertion index should be <= len", span)?;
                 self.push(list, item.clone(), span)?;
                 self.rotate(list, [index, len, end], call)?;
             }
             ("remove" | "swap_remove", [index]) => {
-                let removed: Place = self.index(list.clone(), index, span)?;
+                let removed = self.index(list.clone(), index, span)?;
                 if name == "remove" {
-                    let index: NodeId = self.size(index, span)?;
-                    let next: NodeId = self.graph.offset(index, 1);
+                    let index = self.size(index, span)?;
+                    let next = self.graph.offset(index, 1);
                     self.rotate(list, [index, next, len], call)?;
                 } else {
                     self.item(list.clone(), last, span).and_then(|end| self.swap(&removed, &end, span))?;
                 }
-                let item: Value = self.item(list.clone(), last, span).and_then(|item| self.load(&item, span))?;
+                let item = self.item(list.clone(), last, span).and_then(|item| self.load(&item, span))?;
                 return self.truncate(list, last, span).map(|()| Some(item));
             }
             ("copy_within", [range @ Value::Compound(Kind::Range { .. }, _), to]) => {
-                let source: Place = self.index(list.clone(), range, span)?;
-                let to: NodeId = self.size(to, span)?;
-                let count: NodeId = self.len_at(&source);
-                let copy: Value = self.clone_of(&source, span)?;
-                let copy: Place = Place::Var(self.new_var(copy));
-                let room: NodeId = self.graph.integer(IntOp::Sub, len, count);
+                let source = self.index(list.clone(), range, span)?;
+                let to = self.size(to, span)?;
+                let count = self.len_at(&source);
+                let copy = self.clone_of(&source, span)?;
+                let copy = Place::Var(self.new_var(copy));
+                let room = self.graph.integer(IntOp::Sub, len, count);
                 self.require_order(to, room, "dest is out of bounds", span)?;
                 self.repeat(call.site, count, span, &mut |this, index| {
-                    let item: Value = this.item(copy.clone(), index, span).and_then(|item| this.load(&item, span))?;
-                    let target: NodeId = this.graph.integer(IntOp::Add, to, index);
+                    let item = this.item(copy.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    let target = this.graph.integer(IntOp::Add, to, index);
                     this.item(list.clone(), target, span).and_then(|target| this.store(&target, item, span))
                 })?;
             }
@@ -72,39 +71,39 @@ impl Tracer<'_> {
     }
 
     fn reverse(&mut self, list: &Place, start: NodeId, end: NodeId, call: &Call) -> Flow<()> {
-        let span: Span = call.span();
-        let two: NodeId = self.graph.int(2);
-        let last: NodeId = self.graph.offset(end, -1);
-        let len: NodeId = self.graph.integer(IntOp::Sub, end, start);
-        let half: NodeId = self.graph.integer(IntOp::Div, len, two);
+        let span = call.span();
+        let two = self.graph.int(2);
+        let last = self.graph.offset(end, -1);
+        let len = self.graph.integer(IntOp::Sub, end, start);
+        let half = self.graph.integer(IntOp::Div, len, two);
         self.repeat(call.site, half, span, &mut |this, step| {
-            let front: NodeId = this.graph.integer(IntOp::Add, start, step);
-            let back: NodeId = this.graph.integer(IntOp::Sub, last, step);
-            let a: Place = this.item(list.clone(), front, span)?;
-            let b: Place = this.item(list.clone(), back, span)?;
+            let front = this.graph.integer(IntOp::Add, start, step);
+            let back = this.graph.integer(IntOp::Sub, last, step);
+            let a = this.item(list.clone(), front, span)?;
+            let b = this.item(list.clone(), back, span)?;
             this.swap(&a, &b, span).map(drop)
         })
     }
 
     /// Exchanges the ranges on the two sides of `middle`.
     fn rotate(&mut self, list: &Place, [start, middle, end]: [NodeId; 3], call: &Call) -> Flow<()> {
-        let ranges: [(NodeId, NodeId); 3] = [(start, middle), (middle, end), (start, end)];
+        let ranges = [(start, middle), (middle, end), (start, end)];
         ranges.into_iter().try_for_each(|(start, end)| self.reverse(list, start, end, call))
     }
 
     /// A merge sort, which is stable and leaves only n log n moves for reverse mode to record.
     fn sort(&mut self, list: &Place, call: &Call) -> Flow<()> {
-        let span: Span = call.span();
-        let one: NodeId = self.graph.int(1);
-        let endless: NodeId = self.graph.int(ENDLESS);
-        let view: Rc<View> = self.in_memory(list, span)?;
-        let run: Var = self.new_var(Value::size(one));
+        let span = call.span();
+        let one = self.graph.int(1);
+        let endless = self.graph.int(ENDLESS);
+        let view = self.in_memory(list, span)?;
+        let run = self.new_var(Value::size(one));
         self.until(&mut |this, done| {
             this.run_time_loop(endless, span, &mut |this, _| {
-                let width: NodeId = this.size(&this.value(&run), span)?;
-                let is_sorted: NodeId = this.graph.compare(Op::LessEqual, view.len, width);
+                let width = this.size(&this.value(&run), span)?;
+                let is_sorted = this.graph.compare(Op::LessEqual, view.len, width);
                 this.leave_when(is_sorted, done, &Value::unit(), span)?;
-                let doubled: NodeId = this.graph.integer(IntOp::Add, width, width);
+                let doubled = this.graph.integer(IntOp::Add, width, width);
                 this.write(&run, Value::size(doubled));
                 this.merge_runs(&view, width, call)
             })
@@ -113,42 +112,42 @@ impl Tracer<'_> {
 
     /// Merges each pair of sorted runs of `width` items.
     fn merge_runs(&mut self, view: &Rc<View>, width: NodeId, call: &Call) -> Flow<()> {
-        let span: Span = call.span();
-        let runs: Place = Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
-        let cursors: [Var; 2] = [self.new_counter(), self.new_counter()];
-        let pair: NodeId = self.graph.integer(IntOp::Add, width, width);
+        let span = call.span();
+        let runs = Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
+        let cursors = [self.new_counter(), self.new_counter()];
+        let pair = self.graph.integer(IntOp::Add, width, width);
         let read = |this: &mut Self, index: NodeId| {
             this.index(runs.clone(), &Value::size(index), span).map(|item| this.peek(&item))
         };
         self.run_time_loop(view.len, span, &mut |this, position| {
-            let within: NodeId = this.graph.integer(IntOp::RemUnsigned, position, pair);
-            let start: NodeId = this.graph.integer(IntOp::Sub, position, within);
-            let [middle, end]: [NodeId; 2] = [width, pair].map(|len| {
-                let end: NodeId = this.graph.integer(IntOp::Add, start, len);
+            let within = this.graph.integer(IntOp::RemUnsigned, position, pair);
+            let start = this.graph.integer(IntOp::Sub, position, within);
+            let [middle, end] = [width, pair].map(|len| {
+                let end = this.graph.integer(IntOp::Add, start, len);
                 this.graph.int_min(end, view.len)
             });
-            let is_first: NodeId = this.graph.compare(Op::Equal, position, start);
-            let left: NodeId = this.size(&this.value(&cursors[0]), span)?;
-            let right: NodeId = this.size(&this.value(&cursors[1]), span)?;
-            let left: NodeId = this.graph.select(is_first, start, left);
-            let right: NodeId = this.graph.select(is_first, middle, right);
-            let is_left_done: NodeId = this.graph.compare(Op::LessEqual, middle, left);
-            let has_right: NodeId = this.graph.compare(Op::Less, right, end);
-            let takes_right: NodeId = this.short_circuit(is_left_done, true, span, &mut |this| {
+            let is_first = this.graph.compare(Op::Equal, position, start);
+            let left = this.size(&this.value(&cursors[0]), span)?;
+            let right = this.size(&this.value(&cursors[1]), span)?;
+            let left = this.graph.select(is_first, start, left);
+            let right = this.graph.select(is_first, middle, right);
+            let is_left_done = this.graph.compare(Op::LessEqual, middle, left);
+            let has_right = this.graph.compare(Op::Less, right, end);
+            let takes_right = this.short_circuit(is_left_done, true, span, &mut |this| {
                 this.short_circuit(has_right, false, span, &mut |this| {
-                    let a: Value = read(this, left)?;
-                    let b: Value = read(this, right)?;
+                    let a = read(this, left)?;
+                    let b = read(this, right)?;
                     this.is_greater(&a, &b, call)
                 })
             })?;
-            let taken: NodeId = this.graph.select(takes_right, right, left);
-            let next: NodeId = this.graph.offset(taken, 1);
+            let taken = this.graph.select(takes_right, right, left);
+            let next = this.graph.offset(taken, 1);
             for (cursor, (then, otherwise)) in cursors.iter().zip([(left, next), (next, right)]) {
-                let moved: NodeId = this.graph.select(takes_right, then, otherwise);
+                let moved = this.graph.select(takes_right, then, otherwise);
                 this.write(cursor, Value::size(moved));
             }
-            let item: Value = read(this, taken)?;
-            let target: Place = this.element_at(view, position);
+            let item = read(this, taken)?;
+            let target = this.element_at(view, position);
             this.store(&target, item, span)
         })
     }

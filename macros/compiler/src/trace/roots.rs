@@ -97,7 +97,7 @@ impl Tracer<'_> {
             }
             _ => None,
         };
-        let ty: Type = written.or(self.facts.results.get(&site).cloned()).unwrap_or_else(|| self.guessed_float());
+        let ty = written.or(self.facts.results.get(&site).cloned()).unwrap_or_else(|| self.guessed_float());
         let (solution, guess) = match &solution {
             Value::Opaque(opaque) => (self.import(opaque, &ty)?, Some((&ty, site))),
             _ => (self.all_traced(&solution, span)?, None),

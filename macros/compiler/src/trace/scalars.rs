@@ -38,16 +38,16 @@ impl Tracer<'_> {
         if let Some(prim) = Prim::method(name).filter(|prim| prim.arity() == args.len()) {
             return self.math(prim, args, span).map(Some);
         }
-        let x: &Value = &args[0];
+        let x = &args[0];
         let constant = |double: f64, single: f32| Value::Number(Number { double, single, ty: None });
         Ok(Some(match (name, &args[1..]) {
             ("recip", []) => self.math(Prim::Div, &[Value::number(1.0), x.clone()], span)?,
             ("fract", []) => {
-                let whole: Value = self.math(Prim::Trunc, args, span)?;
+                let whole = self.math(Prim::Trunc, args, span)?;
                 self.math(Prim::Sub, &[x.clone(), whole], span)?
             }
             ("log", [base]) => {
-                let logarithms: [Value; 2] =
+                let logarithms =
                     [self.math(Prim::Ln, &args[..1], span)?, self.math(Prim::Ln, std::slice::from_ref(base), span)?];
                 self.math(Prim::Div, &logarithms, span)?
             }
@@ -78,7 +78,7 @@ impl Tracer<'_> {
             ("partial_cmp", [other]) => {
                 let below = self.holds(BinOp::Le, x, other, span)?;
                 let above = self.holds(BinOp::Ge, x, other, span)?;
-                let is_ordered: NodeId = self.graph.or(below, above);
+                let is_ordered = self.graph.or(below, above);
                 self.optional(is_ordered, span, &mut |this| this.ordering(x, other, span))?
             }
             _ => return Ok(None),
@@ -103,15 +103,15 @@ impl Tracer<'_> {
         if name != "total_cmp" {
             return Ok(Some(self.deferred(tokens, dependence, span)));
         }
-        let sign: Value = self.deferred(quote::quote!((#tokens as i64)), dependence, span);
-        let sign: NodeId = self.int(&sign, Some(IntTy::I64), span)?;
-        let tag: NodeId = self.graph.offset(sign, 1);
+        let sign = self.deferred(quote::quote!((#tokens as i64)), dependence, span);
+        let sign = self.int(&sign, Some(IntTy::I64), span)?;
+        let tag = self.graph.offset(sign, 1);
         self.note_ordering(tag, x, &call.args[0], span)?;
         Ok(Some(self.with_tag(ORDERING, tag)))
     }
 
     pub(super) fn holds(&mut self, op: BinOp, a: &Value, b: &Value, span: Span) -> Flow<NodeId> {
-        let result: Value = self.binary(op, a.clone(), b.clone(), span)?;
+        let result = self.binary(op, a.clone(), b.clone(), span)?;
         self.bool(&result, span)
     }
 
@@ -119,8 +119,8 @@ impl Tracer<'_> {
         let less = self.holds(BinOp::Lt, a, b, span)?;
         let greater = self.holds(BinOp::Gt, a, b, span)?;
         let [zero, one, two] = [0, 1, 2].map(|tag| self.graph.int(tag));
-        let rest: NodeId = self.graph.select(greater, two, one);
-        let tag: NodeId = self.graph.select(less, zero, rest);
+        let rest = self.graph.select(greater, two, one);
+        let tag = self.graph.select(less, zero, rest);
         self.note_ordering(tag, a, b, span)?;
         Ok(self.with_tag(ORDERING, tag))
     }
@@ -134,15 +134,15 @@ impl Tracer<'_> {
         failure: Option<&'static str>,
         span: Span,
     ) -> Flow<Value> {
-        let low: Value = self.scalar_like(x, low, span)?;
-        let high: Value = self.scalar_like(x, high, span)?;
+        let low = self.scalar_like(x, low, span)?;
+        let high = self.scalar_like(x, high, span)?;
         if let Some(failure) = failure {
             let is_ordered = self.holds(BinOp::Le, &low, &high, span)?;
             self.require(is_ordered, failure, span)?;
         }
         let is_below = self.holds(BinOp::Lt, x, &low, span)?;
         let is_above = self.holds(BinOp::Gt, x, &high, span)?;
-        let capped: Value = self.choose(is_above, &high, x, span)?;
+        let capped = self.choose(is_above, &high, x, span)?;
         self.choose(is_below, &low, &capped, span)
     }
 
@@ -167,7 +167,7 @@ impl Tracer<'_> {
                 match name { $(stringify!($name) => Some(($double::$name, $single::$name)),)+ _ => None }
             };
         }
-        let (double, single): (f64, f32) = match is_mathematical {
+        let (double, single) = match is_mathematical {
             true => {
                 lookup!(std::f64::consts, std::f32::consts; [PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
                 FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_1_SQRT_2 FRAC_2_SQRT_PI])
@@ -179,7 +179,7 @@ impl Tracer<'_> {
 
     /// A constant of a generic float type.
     pub(super) fn generic_constant(&mut self, value: &Value, span: Span) -> Flow<Option<Value>> {
-        let double: f64 = match *value {
+        let double = match *value {
             Value::Number(Number { single, ty: Some(FloatTy::F32), .. }) => single.into(),
             Value::Number(number) => number.double,
             Value::Int(node, ty) => {
@@ -189,7 +189,7 @@ impl Tracer<'_> {
             _ if self.is_active(value) => return Err(Stop::error(span, super::render::UNSEEN)),
             _ => return Ok(None),
         };
-        let single: f64 = f64::from(double as f32);
+        let single = f64::from(double as f32);
         Ok(Some(Value::Float(self.graph.float(if self.graph.precision == Precision::Single {
             single
         } else {

@@ -1,11 +1,10 @@
 //! Where the variables of passive code end. A lock or a borrow must be given back where the user's code does so.
 
-use super::opaque::{Form, OpaqueData, Root, RootKind};
+use super::opaque::{OpaqueData, Root, RootKind};
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
 use crate::graph::glue::Glue;
 use crate::graph::{Stmt, code};
-use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
@@ -20,30 +19,30 @@ impl Tracer<'_> {
     /// Traces `body`, in braces if it binds a guard and nothing that it binds is needed afterwards.
     pub(super) fn scoped(&mut self, extent: Extent, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
         self.flush();
-        let depth: usize = self.frames.len();
-        let start: usize = self.frame().block.len();
-        let escapes: usize = self.escapes;
-        let owners: usize = self.passive.owners;
-        let guards: usize = self.passive.guards;
-        let outcome: Flow<Value> = body(self);
+        let depth = self.frames.len();
+        let start = self.frame().block.len();
+        let escapes = self.escapes;
+        let owners = self.passive.owners;
+        let guards = self.passive.guards;
+        let outcome = body(self);
         if (self.passive.owners, self.passive.guards) == (owners, guards) || self.escapes != escapes {
             return outcome;
         }
-        let may_have_left: bool = self.frames.len() > depth;
+        let may_have_left = self.frames.len() > depth;
         let may_borrow =
             |part: &Value| matches!(part, Value::Opaque(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
-        let (opening, outcome): (Option<Ident>, Flow<Value>) = match outcome {
+        let (opening, outcome) = match outcome {
             Ok(ref value @ Value::Opaque(ref opaque))
                 if extent == Extent::Block
                     && self.passive.guards != guards
                     && !may_have_left
                     && !opaque.hides_traced_fields() =>
             {
-                let name: Ident = self.fresh_name();
-                let tokens: TokenStream = self.render_moved(value, opaque.span)?;
+                let name = self.fresh_name();
+                let tokens = self.render_moved(value, opaque.span)?;
                 self.statement(quote!(#name = #tokens;));
-                let form: Form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
-                let result: OpaqueData =
+                let form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
+                let result =
                     OpaqueData { ty: opaque.ty.clone(), ..OpaqueData::new(form, opaque.dependence, opaque.span) };
                 (Some(name), Ok(Value::Opaque(Rc::new(result))))
             }

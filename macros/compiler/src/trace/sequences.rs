@@ -1,7 +1,7 @@
 //! The methods of arrays, slices and `Vec`s.
 
 use super::iterators::{Iter, Maker, Source};
-use super::memory::{Address, Shape, UNSTORABLE, View};
+use super::memory::{Shape, UNSTORABLE, View};
 use super::methods::Call;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -14,12 +14,12 @@ use std::rc::Rc;
 impl Tracer<'_> {
     /// `receiver` is the place as written, and `place` the sequence behind its references.
     pub(super) fn sequence_method(&mut self, receiver: &Place, place: &Place, call: &Call) -> Flow<Option<Value>> {
-        let written: &str = &call.method.name;
-        let span: Span = call.span();
+        let written = &call.method.name;
+        let span = call.span();
         let (name, mutable): (&str, bool) = written.strip_suffix("_mut").map_or((written, false), |name| (name, true));
-        let len: NodeId = self.len_at(place);
-        let zero: NodeId = self.graph.int(0);
-        let one: NodeId = self.graph.int(1);
+        let len = self.len_at(place);
+        let zero = self.graph.int(0);
+        let one = self.graph.int(1);
         let lend = |this: &mut Self, part: Flow<Place>| part.map(|part| this.borrow(part, mutable));
         Ok(Some(match (name, call.args) {
             ("len", []) => Value::size(len),
@@ -29,35 +29,35 @@ impl Tracer<'_> {
                 self.sequence_iterator(place, name, mutable, call)?
             }
             ("into_iter", []) => {
-                let source: Value = self.load(receiver, span)?;
+                let source = self.load(receiver, span)?;
                 Value::Iter(self.iterator(&source, call.site, span)?)
             }
             ("first" | "last" | "split_first" | "split_last", []) => {
-                let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
-                let last: NodeId = self.graph.offset(len, -1);
-                let (index, rest): (NodeId, NodeId) = if name.ends_with("first") { (zero, one) } else { (last, zero) };
+                let has_items = self.graph.compare(Op::Less, zero, len);
+                let last = self.graph.offset(len, -1);
+                let (index, rest) = if name.ends_with("first") { (zero, one) } else { (last, zero) };
                 self.optional(has_items, span, &mut |this| {
-                    let item: Flow<Place> = this.item(place.clone(), index, span);
-                    let item: Value = lend(this, item)?;
+                    let item = this.item(place.clone(), index, span);
+                    let item = lend(this, item)?;
                     if !name.starts_with("split") {
                         return Ok(item);
                     }
-                    let rest: Flow<Place> = this.window(place.clone(), rest, last, span);
+                    let rest = this.window(place.clone(), rest, last, span);
                     Ok(Value::tuple(vec![item, lend(this, rest)?]))
                 })?
             }
             ("get", [index]) => {
-                let fits: NodeId = self.is_in_range(index, len, span)?;
+                let fits = self.is_in_range(index, len, span)?;
                 self.optional(fits, span, &mut |this| {
-                    let part: Flow<Place> = this.index(place.clone(), index, span);
+                    let part = this.index(place.clone(), index, span);
                     lend(this, part)
                 })?
             }
             ("split_at", [middle]) => {
-                let middle: NodeId = self.size(middle, span)?;
+                let middle = self.size(middle, span)?;
                 self.require_order(middle, len, "mid > len", span)?;
-                let rest: NodeId = self.graph.integer(IntOp::Sub, len, middle);
-                let halves: [Flow<Place>; 2] =
+                let rest = self.graph.integer(IntOp::Sub, len, middle);
+                let halves =
                     [(zero, middle), (middle, rest)].map(|(start, len)| self.window(place.clone(), start, len, span));
                 Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect::<Flow<_>>()?)
             }
@@ -69,7 +69,7 @@ impl Tracer<'_> {
                     span,
                 )?,
                 value => {
-                    let copy: Value = self.copied(value, true, span)?;
+                    let copy = self.copied(value, true, span)?;
                     relisted(
                         copy,
                         |kind| if name == "to_vec" || kind == ListKind::Slice { ListKind::Vec } else { kind },
@@ -82,10 +82,10 @@ impl Tracer<'_> {
                 self.try_into_array(place, is_owned, None, call.site, span)?
             }
             ("map", [function]) => {
-                let items: Value = self.load(place, span)?;
-                let source: Place = Place::Var(Var::whole(self.new_slot(items, false)));
+                let items = self.load(place, span)?;
+                let source = Place::Var(Var::whole(self.new_slot(items, false)));
                 self.build_list(ListKind::Array, len, span, &mut |this, index| {
-                    let item: Value = this.item(source.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    let item = this.item(source.clone(), index, span).and_then(|item| this.load(&item, span))?;
                     this.call(function, vec![item], span)
                 })?
             }
@@ -93,15 +93,15 @@ impl Tracer<'_> {
                 if let Value::Memory(view) = self.peek(place)
                     && let Shape::Array(element, each) = &*view.element =>
             {
-                let len: NodeId = self.graph.integer(IntOp::Mul, view.len, *each);
-                let flat: View =
+                let len = self.graph.integer(IntOp::Mul, view.len, *each);
+                let flat =
                     View { at: view.at.clone(), len, element: element.clone(), kind: ListKind::Slice, source: None };
                 Value::reference(Place::Value(Value::Memory(Rc::new(flat))), mutable)
             }
             ("concat" | "as_flattened", []) if !mutable => {
-                let rows: Value = self.borrow(place.clone(), false);
-                let flat: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-                let rows: Rc<Iter> = self.iterator(&rows, call.site, span)?;
+                let rows = self.borrow(place.clone(), false);
+                let flat = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+                let rows = self.iterator(&rows, call.site, span)?;
                 self.drive(&rows, span, &mut |this, row| this.extend(&Place::Var(flat.clone()), &row, call))?;
                 if name == "concat" { self.value(&flat) } else { self.borrow(Place::Var(flat), false) }
             }
@@ -110,27 +110,27 @@ impl Tracer<'_> {
     }
 
     fn changing_method(&mut self, place: &Place, len: NodeId, call: &Call) -> Flow<Option<Value>> {
-        let span: Span = call.span();
-        let place: &Place = &match place {
+        let span = call.span();
+        let place = &match place {
             Place::Value(list @ Value::Compound(..)) => Place::Var(self.new_var(list.clone())),
             _ => place.clone(),
         };
         match (call.method.name.as_str(), call.args) {
             ("swap", [a, b]) => {
-                let a: Place = self.index(place.clone(), a, span)?;
-                let b: Place = self.index(place.clone(), b, span)?;
+                let a = self.index(place.clone(), a, span)?;
+                let b = self.index(place.clone(), b, span)?;
                 self.swap(&a, &b, span)?;
             }
             ("fill", [value]) => {
-                let value: Value = self.reusable(value)?;
+                let value = self.reusable(value)?;
                 self.set_each(place, len, call, &mut |this, _| this.copied(value.clone(), true, span))?;
             }
             ("copy_from_slice" | "clone_from_slice", [source]) => {
-                let (source, given): (Place, NodeId) = self.as_sequence(source, span)?;
-                let fits: NodeId = self.graph.compare(Op::Equal, given, len);
+                let (source, given) = self.as_sequence(source, span)?;
+                let fits = self.graph.compare(Op::Equal, given, len);
                 self.require(fits, "source slice length does not match destination slice length", span)?;
                 self.set_each(place, len, call, &mut |this, index| {
-                    let item: Place = this.index(source.clone(), &Value::size(index), span)?;
+                    let item = this.index(source.clone(), &Value::size(index), span)?;
                     this.clone_of(&item, span)
                 })?;
             }
@@ -138,35 +138,33 @@ impl Tracer<'_> {
             ("extend" | "extend_from_slice", [items]) => self.extend(place, items, call)?,
             ("append", [other]) => {
                 self.extend(place, other, call)?;
-                let other: Place = self.deref(Place::Value(other.clone()));
-                let zero: NodeId = self.graph.int(0);
+                let other = self.deref(Place::Value(other.clone()));
+                let zero = self.graph.int(0);
                 self.truncate(&other, zero, span)?;
             }
             ("clear", []) => {
-                let zero: NodeId = self.graph.int(0);
+                let zero = self.graph.int(0);
                 self.truncate(place, zero, span)?;
             }
             ("truncate" | "resize", [wanted, filler @ ..]) => {
-                let wanted: NodeId = self.count(wanted, span)?;
-                let kept: NodeId = self.fewer(wanted, len);
-                let missing: NodeId = self.excess(wanted, len);
+                let wanted = self.count(wanted, span)?;
+                let kept = self.fewer(wanted, len);
+                let missing = self.excess(wanted, len);
                 self.truncate(place, kept, span)?;
                 if let [filler] = filler {
                     self.require_capacity(wanted, span)?;
-                    let source: Source = Source::Repeat(self.reusable(filler)?, missing);
-                    let copies: Iter =
-                        Iter { source, site: call.site, ingredients: vec![filler.clone()], made_by: None };
+                    let source = Source::Repeat(self.reusable(filler)?, missing);
+                    let copies = Iter { source, site: call.site, ingredients: vec![filler.clone()], made_by: None };
                     self.extend(place, &Value::Iter(Rc::new(copies)), call)?;
                 }
             }
             ("pop", []) => {
-                let zero: NodeId = self.graph.int(0);
-                let last: NodeId = self.graph.offset(len, -1);
-                let has_items: NodeId = self.graph.compare(Op::Less, zero, len);
+                let zero = self.graph.int(0);
+                let last = self.graph.offset(len, -1);
+                let has_items = self.graph.compare(Op::Less, zero, len);
                 return self
                     .optional(has_items, span, &mut |this| {
-                        let item: Value =
-                            this.item(place.clone(), last, span).and_then(|item| this.load(&item, span))?;
+                        let item = this.item(place.clone(), last, span).and_then(|item| this.load(&item, span))?;
                         this.truncate(place, last, span).map(|()| item)
                     })
                     .map(Some);
@@ -181,13 +179,13 @@ impl Tracer<'_> {
             ("retain" | "split_off" | "drain", _) if self.peek(place).has_opaque() => return Ok(None),
             ("retain", [test]) => self.retain(place, len, test, call)?,
             ("split_off", [at]) => {
-                let ends: Rc<Vec<Value>> = Rc::new(vec![at.clone(), Value::Uninit]);
+                let ends = Rc::new(vec![at.clone(), Value::Uninit]);
                 return self
                     .drain(place, len, &Value::Compound(Kind::Range { inclusive: false }, ends), call)
                     .map(Some);
             }
             ("drain", [range]) => {
-                let taken: Value = self.drain(place, len, range, call)?;
+                let taken = self.drain(place, len, range, call)?;
                 return self.iterator(&taken, call.site, span).map(|items| Some(Value::Iter(items)));
             }
             _ => return self.reordering_method(place, len, call),
@@ -204,7 +202,7 @@ impl Tracer<'_> {
         match self.settle(place.clone()) {
             Place::Window { len, .. } => self.graph.int(len as i64),
             place => {
-                let value: Value = self.peek(&place);
+                let value = self.peek(&place);
                 self.value_len(&value)
             }
         }
@@ -216,7 +214,7 @@ impl Tracer<'_> {
             (_, Value::Opaque(opaque)) => {
                 let opaque = self.pinned(&opaque)?;
                 let tokens = self.opaque_tokens(&opaque)?;
-                let len: Value = self.deferred(quote!(#tokens.len()), opaque.dependence, span);
+                let len = self.deferred(quote!(#tokens.len()), opaque.dependence, span);
                 Ok((Place::Value(Value::Opaque(opaque)), self.size(&len, span)?))
             }
             (place, value) if value.is_sequence() => Ok((place, self.value_len(&value))),
@@ -226,13 +224,13 @@ impl Tracer<'_> {
 
     fn is_in_range(&mut self, index: &Value, len: NodeId, span: Span) -> Flow<NodeId> {
         let Value::Compound(Kind::Range { inclusive }, ends) = index else {
-            let index: NodeId = self.size(index, span)?;
+            let index = self.size(index, span)?;
             return Ok(self.graph.compare(Op::LessUnsigned, index, len));
         };
-        let (start, end): (NodeId, NodeId) = self.range_ends(ends, *inclusive, len, span)?;
+        let (start, end) = self.range_ends(ends, *inclusive, len, span)?;
         let backwards = self.graph.compare(Op::LessUnsigned, end, start);
         let beyond = self.graph.compare(Op::LessUnsigned, len, end);
-        let fails: NodeId = self.graph.or(backwards, beyond);
+        let fails = self.graph.or(backwards, beyond);
         Ok(self.graph.not(fails))
     }
 
@@ -255,26 +253,26 @@ impl Tracer<'_> {
         call: &Call,
         make: &mut dyn FnMut(&mut Self, NodeId) -> Flow<Value>,
     ) -> Flow<()> {
-        let span: Span = call.span();
+        let span = call.span();
         self.repeat(call.site, len, span, &mut |this, index| {
-            let value: Value = make(this, index)?;
-            let item: Place = this.item(place.clone(), index, span)?;
+            let value = make(this, index)?;
+            let item = this.item(place.clone(), index, span)?;
             this.store(&item, value, span)
         })
     }
 
     fn sequence_iterator(&mut self, place: &Place, name: &str, mutable: bool, call: &Call) -> Flow<Value> {
-        let span: Span = call.span();
-        let total: NodeId = self.len_at(place);
-        let receiver: Value = self.borrow(place.clone(), mutable);
-        let of: Place = self.deref(Place::Value(receiver.clone()));
-        let source: Source = match call.args {
+        let span = call.span();
+        let total = self.len_at(place);
+        let receiver = self.borrow(place.clone(), mutable);
+        let of = self.deref(Place::Value(receiver.clone()));
+        let source = match call.args {
             [size] => {
-                let size: NodeId = self.count(size, span)?;
-                let zero: NodeId = self.graph.int(0);
-                let one: NodeId = self.graph.int(1);
-                let is_empty: NodeId = self.graph.compare(Op::Equal, size, zero);
-                let has_size: NodeId = self.graph.not(is_empty);
+                let size = self.count(size, span)?;
+                let zero = self.graph.int(0);
+                let one = self.graph.int(1);
+                let is_empty = self.graph.compare(Op::Equal, size, zero);
+                let has_size = self.graph.not(is_empty);
                 self.require(
                     has_size,
                     if name == "windows" { "window size must be non-zero" } else { "chunk size must be non-zero" },
@@ -312,25 +310,25 @@ impl Tracer<'_> {
             let mut items: Vec<Value> = Vec::with_capacity(count as usize);
             for index in 0..count {
                 self.spend(span)?;
-                let index: NodeId = self.graph.int(index);
+                let index = self.graph.int(index);
                 items.push(make(self, index)?);
             }
             return Ok(Value::list(kind, items));
         }
         // The shape of the elements is known only once the body has been traced.
-        let at: Address = self.new_storage();
+        let at = self.new_storage();
         let mut element: Option<Rc<Shape>> = None;
         self.flush();
-        let depth: usize = self.frames.len();
-        let start: usize = self.frame().block.len();
+        let depth = self.frames.len();
+        let start = self.frame().block.len();
         self.run_time_loop(len, span, &mut |this, index| {
-            let item: Value = make(this, index)?;
-            let shape: Rc<Shape> = this.item_shape(&item, span)?;
+            let item = make(this, index)?;
+            let shape = this.item_shape(&item, span)?;
             this.prepare_pool(&at, &shape);
-            let place: Address = at.after(&mut this.graph, &shape, index);
+            let place = at.after(&mut this.graph, &shape, index);
             this.store_element(&place, element.insert(shape), &item, span)
         })?;
-        let element: Rc<Shape> = element.unwrap_or_else(|| Rc::new(Shape::Float));
+        let element = element.unwrap_or_else(|| Rc::new(Shape::Float));
         self.at_depth(depth, |this| {
             let looped = this.frame().block.split_off(start);
             this.allocate(&at, &element, len);
@@ -341,7 +339,7 @@ impl Tracer<'_> {
 
     /// The shape of `item`, which must not change from one iteration to the next.
     fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
-        let shape: Option<Rc<Shape>> = self.shape_of(item);
+        let shape = self.shape_of(item);
         let varies = |shape: &Shape| matches!(shape, Shape::Array(_, len) if self.graph[*len].scope == self.scope());
         shape.filter(|shape| !shape.any(&varies)).ok_or_else(|| Stop::error(span, UNSTORABLE))
     }

@@ -52,7 +52,7 @@ impl Tracer<'_> {
     /// Closes the innermost frame and undoes its writes. Its journal then holds the new values.
     pub(super) fn close_frame(&mut self) -> Frame {
         self.flush();
-        let mut frame: Frame = self.frames.pop().expect("frames are closed as they were opened");
+        let mut frame = self.frames.pop().expect("frames are closed as they were opened");
         frame.journal.iter_mut().rev().for_each(|(var, value)| std::mem::swap(self.value_mut(var), value));
         frame
     }
@@ -87,7 +87,7 @@ impl Tracer<'_> {
 
     /// The value of a variable's part, unless that part has moved into memory.
     pub(super) fn try_value(&self, var: &Var) -> Option<&Value> {
-        let mut value: &Value = &self.slots[var.slot].value;
+        let mut value = &self.slots[var.slot].value;
         let mut path: &[usize] = &var.path;
         while let [index, rest @ ..] = path {
             let Value::Compound(_, parts) = value else { return None };
@@ -101,7 +101,7 @@ impl Tracer<'_> {
     }
 
     fn value_mut(&mut self, var: &Var) -> &mut Value {
-        let mut value: &mut Value = &mut self.slots[var.slot].value;
+        let mut value = &mut self.slots[var.slot].value;
         for &index in &var.path {
             let Value::Compound(_, parts) = value else { unreachable!("places are settled before they are written") };
             value = &mut Rc::make_mut(parts)[index];
@@ -110,8 +110,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn write(&mut self, var: &Var, value: Value) {
-        let old: Value = std::mem::replace(self.value_mut(var), value);
-        let frame: &mut Frame = self.frame();
+        let old = std::mem::replace(self.value_mut(var), value);
+        let frame = self.frame();
         if var.slot < frame.first_slot {
             frame.journal.push((var.clone(), old));
         }
@@ -128,7 +128,7 @@ impl Tracer<'_> {
 
     /// Panics at run time unless `holds`. A failure that nothing can avoid is a compile error instead.
     pub(super) fn check(&mut self, holds: NodeId, failure: Failure, span: Span) -> Flow<()> {
-        let known: Option<bool> = self.graph.as_bool(holds);
+        let known = self.graph.as_bool(holds);
         if known != Some(false) && !self.is_new_check(holds) {
             return Ok(());
         }
@@ -165,13 +165,13 @@ impl Tracer<'_> {
         if self.graph.as_int(low) == Some(0) {
             return Ok(());
         }
-        let fails: NodeId = self.graph.compare(Op::LessUnsigned, high, low);
-        let holds: NodeId = self.graph.not(fails);
+        let fails = self.graph.compare(Op::LessUnsigned, high, low);
+        let holds = self.graph.not(fails);
         self.require(holds, message, span)
     }
 
     pub(super) fn panic(&mut self, message: &'static str, span: Span) -> Flow<Value> {
-        let never: NodeId = self.graph.bool(false);
+        let never = self.graph.bool(false);
         self.require(never, message, span).map(|()| Value::Uninit)
     }
 

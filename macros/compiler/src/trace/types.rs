@@ -3,7 +3,7 @@
 use super::memory::Shape;
 use super::value::{Kind, Value};
 use super::{Flow, Tracer};
-use crate::graph::{NodeId, Precision};
+use crate::graph::Precision;
 use crate::syntax::positional;
 use crate::syntax::tree::{Algebra, Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
@@ -27,7 +27,7 @@ impl Tracer<'_> {
 
     /// Whether `ty` is made of the model's floats, integers and flags alone.
     pub(super) fn is_numeric(&self, ty: &Type) -> bool {
-        let mut pending: Vec<Type> = vec![ty.clone()];
+        let mut pending = vec![ty.clone()];
         for _ in 0..1000 {
             let Some(ty) = pending.pop() else { return true };
             match (&*ty.kind, ty.element(), self.items.fields(&ty)) {
@@ -53,11 +53,11 @@ impl Tracer<'_> {
             TypeKind::Float(_) => Some(1),
             TypeKind::Ref { target, .. } => self.float_count(target),
             TypeKind::Algebra(_) => {
-                let count: NodeId = self.algebra_shape(ty).ok()??.size(&mut self.graph)[0];
+                let count = self.algebra_shape(ty).ok()??.size(&mut self.graph)[0];
                 usize::try_from(self.graph.as_int(count)?).ok()
             }
             TypeKind::Array(element, len) => {
-                let len: NodeId = self.length(len).ok()?;
+                let len = self.length(len).ok()?;
                 usize::try_from(self.graph.as_int(len)?).ok()?.checked_mul(self.float_count(element)?)
             }
             _ => self.items.fields(ty)?.iter().map(|(_, ty)| self.float_count(ty)).sum(),
@@ -77,8 +77,7 @@ impl Tracer<'_> {
             _ if self.is_numeric(ty)
                 && let Some(fields) = self.items.fields(ty) =>
             {
-                let parts: Option<Vec<Rc<Shape>>> =
-                    fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
+                let parts = fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
                 let Some(parts) = parts else { return Ok(None) };
                 Shape::Parts(self.kind_of(ty), parts)
             }
@@ -92,7 +91,7 @@ impl Tracer<'_> {
 
     /// What `types(..)` says of a field of a parameter.
     pub(super) fn claimed_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
-        let is_parameter: bool = self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
+        let is_parameter = self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
         let mut claims = self
             .request
             .claims
@@ -109,14 +108,14 @@ impl Tracer<'_> {
         if value.family().is_some() {
             return self.algebra_of(value).map(Algebra::into_type);
         }
-        let before: bool = std::mem::replace(&mut self.takes_opaques_for_floats, true);
-        let shape: Option<Rc<Shape>> = self.shape_of(value);
+        let before = std::mem::replace(&mut self.takes_opaques_for_floats, true);
+        let shape = self.shape_of(value);
         self.takes_opaques_for_floats = before;
         self.type_of_shape(&*shape?)
     }
 
     pub(super) fn type_of_shape(&self, shape: &Shape) -> Option<Type> {
-        let kind: TypeKind = match shape {
+        let kind = match shape {
             Shape::Float => TypeKind::Float(self.own_float()),
             Shape::Int(int) => TypeKind::Int(int.unwrap_or(crate::graph::IntTy::Usize)),
             Shape::Bool => TypeKind::Bool,
@@ -146,7 +145,7 @@ impl Tracer<'_> {
             }
             (&TypeKind::Int(int), Value::Int(_, known)) => known.is_none_or(|known| known == int),
             (TypeKind::Ref { target, .. }, Value::Ref { place, .. }) => {
-                let inner: Value = self.peek(place);
+                let inner = self.peek(place);
                 self.has_type(&inner, target)
             }
             (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => Rc::ptr_eq(adt, &self.items.adts[id]),

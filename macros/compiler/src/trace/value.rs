@@ -91,7 +91,7 @@ impl Var {
     }
 
     pub fn part(&self, index: usize) -> Self {
-        let mut part: Var = self.clone();
+        let mut part = self.clone();
         part.path.push(index);
         part
     }
@@ -224,7 +224,7 @@ impl Adt {
     /// The position among the parts of a field, which may be numbered from the end.
     pub fn part(&self, variant: usize, name: &str) -> Option<usize> {
         let fields = &self.variants[variant].fields;
-        let index: Option<usize> = match name.strip_prefix('-') {
+        let index = match name.strip_prefix('-') {
             Some(back) => fields.len().checked_sub(back.parse().ok()?),
             None => fields.iter().position(|(field, _)| &*field.name == name),
         };

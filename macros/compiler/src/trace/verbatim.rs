@@ -7,7 +7,7 @@ use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, Effect, Ty, code};
 use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
 use crate::syntax::{Rename, any_ident, substitute};
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 
@@ -18,9 +18,9 @@ impl Tracer<'_> {
         }
         let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect();
         let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
-        let dependence: Dependence = self.strongest(&values);
+        let dependence = self.strongest(&values);
         self.note_call(code.is_quiet, &[]);
-        let tokens: TokenStream = match code.role {
+        let tokens = match code.role {
             Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
             _ => self.with_plain_values(|this| this.bound_around(code, &slots, false, span))?,
         };
@@ -80,13 +80,13 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<TokenStream> {
         let mut renames: Vec<Rename> = Vec::new();
-        let mut bindings: TokenStream = TokenStream::new();
+        let mut bindings = TokenStream::new();
         for (mention, slot) in code.mentions.iter().zip(slots) {
             let Some(slot) = slot.filter(|&slot| !matches!(self.slots[slot].value, Value::Uninit)) else { continue };
-            let ident: Ident = self.library.locals[mention.local].ident.clone();
-            let value: Value = self.slots[slot].value.clone();
-            let tokens: TokenStream = self.mentioned(slot, mention.access, span)?;
-            let new: Ident = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
+            let ident = self.library.locals[mention.local].ident.clone();
+            let value = self.slots[slot].value.clone();
+            let tokens = self.mentioned(slot, mention.access, span)?;
+            let new = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
                 [TokenTree::Ident(name)] if outlives || mention.is_in_text || !value.is_scalar() => name.clone(),
                 // A format string with any name of ours in it sees only ours.
                 _ if outlives || mention.is_in_text || ident == "self" => self.name(code![&tokens]),
@@ -97,14 +97,14 @@ impl Tracer<'_> {
             };
             renames.push(Rename { old: ident.unraw().to_string(), origins: &mention.origins, new });
         }
-        let tokens: TokenStream = substitute(code.tokens.clone(), &renames);
+        let tokens = substitute(code.tokens.clone(), &renames);
         Ok(if outlives { quote!((#tokens)) } else { quote!(({ #bindings #tokens })) })
     }
 
     /// What stands for the variable in `slot`. A copy that is bound immutably cannot be changed unnoticed.
     fn mentioned(&mut self, slot: Slot, access: Access, span: Span) -> Flow<TokenStream> {
-        let value: Value = self.slots[slot].value.clone();
-        let may_change: bool =
+        let value = self.slots[slot].value.clone();
+        let may_change =
             access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.allows_plain_values);
         match &value {
             _ if !self.allows_plain_values && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),

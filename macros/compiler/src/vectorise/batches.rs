@@ -44,9 +44,8 @@ impl Batch {
 
 /// `None` if a check cannot be made before the first write.
 pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Option<Vec<Action>> {
-    let body: Block = checks_first(graph, scope, body)?;
-    let mut grouper: Grouper =
-        Grouper { graph, scope, actions: Vec::new(), open: IndexMap::new(), seen: IndexSet::new() };
+    let body = checks_first(graph, scope, body)?;
+    let mut grouper = Grouper { graph, scope, actions: Vec::new(), open: IndexMap::new(), seen: IndexSet::new() };
     for stmt in body {
         match stmt {
             Stmt::Load { var, buffer, index } => {
@@ -67,7 +66,7 @@ pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Opt
                 grouper.actions.push(Some(Action::Require(holds)));
             }
             _ => {
-                let call: LaneCall = lane_call(grouper.graph, scope, &stmt)?;
+                let call = lane_call(grouper.graph, scope, &stmt)?;
                 grouper.load_reads(&call.arguments);
                 grouper.actions.push(Some(Action::Call(call)));
             }
@@ -83,7 +82,7 @@ fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
         code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None }).collect()
     };
     let call = stmt.call().filter(|call| used(call.on_lanes).iter().all(|&id| graph[id].scope != scope))?;
-    let mut arguments: Vec<NodeId> = used(call.scalar);
+    let mut arguments = used(call.scalar);
     let mut results: Vec<NodeId> = Vec::new();
     arguments.retain(|&id| graph[id].ty == Ty::Float);
     stmt.for_each_definition(|var| results.push(var));
@@ -99,7 +98,7 @@ pub fn have_one_kind_each(actions: &[Action]) -> bool {
 /// A failed check or call hands its iterations to the scalar loop, so by then they must have had no effect.
 fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> {
     let is_write = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
-    let late: Block = body.split_off(body.iter().position(is_write).unwrap_or(body.len()));
+    let late = body.split_off(body.iter().position(is_write).unwrap_or(body.len()));
     let (checks, accesses): (Block, Block) =
         late.into_iter().partition(|stmt| matches!(stmt, Stmt::Check { .. } | Stmt::Residual(_)));
     let mut conditions: Vec<NodeId> = Vec::new();
@@ -109,7 +108,7 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
             _ => stmt.for_each_operand(|id| conditions.push(id)),
         }
     }
-    let needed: Vec<NodeId> = graph.backward_slice(&conditions, |id| graph[id].scope != scope);
+    let needed = graph.backward_slice(&conditions, |id| graph[id].scope != scope);
     if accesses.iter().any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok())) {
         return None;
     }
@@ -138,14 +137,14 @@ impl Grouper<'_> {
     }
 
     fn access(&mut self, kind: Kind, buffer: BufferId, index: NodeId, node: NodeId) {
-        let (base, offset): (NodeId, i64) = split(self.graph, index);
+        let (base, offset) = split(self.graph, index);
         let (open_kind, open) = self.open.entry(buffer).or_insert((kind, IndexMap::new()));
         // Stores with different bases may hit one place, so they keep their order.
         if std::mem::replace(open_kind, kind) != kind || (kind == Kind::Store && !open.contains_key(&base)) {
             open.clear();
         }
-        let known: Option<usize> = open.get(&base).copied();
-        let mut batch: Batch = match known.and_then(|at| self.actions[at].take()) {
+        let known = open.get(&base).copied();
+        let mut batch = match known.and_then(|at| self.actions[at].take()) {
             Some(Action::Access(batch)) => batch,
             _ => Batch { kind, buffer, base, members: Vec::new() },
         };
@@ -156,7 +155,7 @@ impl Grouper<'_> {
             }
             (_, Ok(at) | Err(at)) => batch.members.insert(at, (offset, node)),
         }
-        let at: usize = known.filter(|_| kind == Kind::Load).unwrap_or_else(|| {
+        let at = known.filter(|_| kind == Kind::Load).unwrap_or_else(|| {
             self.actions.push(None);
             self.actions.len() - 1
         });

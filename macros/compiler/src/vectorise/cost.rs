@@ -17,21 +17,21 @@ pub fn is_short(graph: &Graph, wide: &WideLoop) -> bool {
 
 /// From how many iterations on twice the lanes pay.
 pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64> {
-    let width: u64 = width(graph.precision);
-    let narrow: Cost = iteration(graph, wide, width);
-    let widest: Cost = iteration(graph, wide, 2 * width);
+    let width = width(graph.precision);
+    let narrow = iteration(graph, wide, width);
+    let widest = iteration(graph, wide, 2 * width);
     let vectors: u64 = if wide.tail != Tail::Scalar { 1 } else { 6 };
-    let least: i64 = (2 * width * vectors).max(MIN_WIDEST_WORK / narrow.scalar.max(1)) as i64;
+    let least = (2 * width * vectors).max(MIN_WIDEST_WORK / narrow.scalar.max(1)) as i64;
     (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector && graph.as_int(trips).is_none_or(|trips| trips >= least))
         .then_some(least)
 }
 
 pub fn pays(graph: &Graph, wide: &WideLoop, trips: NodeId) -> bool {
-    let width: u64 = width(graph.precision);
+    let width = width(graph.precision);
     let Cost { scalar, vector } = iteration(graph, wide, width);
     let Some(trips) = graph.as_int(trips) else { return 100 * vector <= MAX_SHARE * width * scalar };
-    let trips: u64 = trips.clamp(0, 1 << 20) as u64;
-    let tail: u64 = if wide.tail != Tail::Scalar { vector * (trips % width).min(1) } else { scalar * (trips % width) };
+    let trips = trips.clamp(0, 1 << 20) as u64;
+    let tail = if wide.tail != Tail::Scalar { vector * (trips % width).min(1) } else { scalar * (trips % width) };
     trips >= width && 100 * (SETUP_COST + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
 }
 
@@ -43,11 +43,11 @@ struct Cost {
 }
 
 fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
-    let mut cost: Cost = Cost::default();
+    let mut cost = Cost::default();
     let mut roots: Vec<NodeId> = wide.sums.iter().map(|sum| sum.next).collect();
     for stmt in &wide.body {
         stmt.for_each_operand(|id| roots.push(id));
-        let (count, place, weight): (usize, Place, u64) = match stmt {
+        let (count, place, weight) = match stmt {
             LaneStmt::Load { vars: nodes, place, .. } | LaneStmt::Store { values: nodes, place, .. } => {
                 (nodes.len(), *place, 1)
             }
@@ -73,7 +73,7 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
             };
     }
     for id in graph.backward_slice(&roots, |id| graph[id].scope != wide.id) {
-        let (scalar, is_per_lane): (u64, bool) = operation(graph, &graph[id]);
+        let (scalar, is_per_lane) = operation(graph, &graph[id]);
         cost.scalar += scalar;
         cost.vector += if is_per_lane { width * scalar } else { scalar + scalar / 4 };
     }

@@ -20,9 +20,9 @@ pub fn require_independence(
     actions.iter().filter_map(Action::batch).for_each(|batch| by_buffer.entry(batch.buffer).or_default().push(batch));
     for batches in by_buffer.values() {
         let has = |kind: Kind| batches.iter().any(|batch| batch.kind == kind);
-        let commute: bool = !has(Kind::Store) && has(Kind::Load) != has(Kind::Add);
+        let commute = !has(Kind::Store) && has(Kind::Load) != has(Kind::Add);
         // Lanes are written in order, so the last iteration wins as it should.
-        let is_one_scatter: bool = matches!(batches[..], [only] if only.members.len() == 1);
+        let is_one_scatter = matches!(batches[..], [only] if only.members.len() == 1);
         if !(commute || is_one_scatter || (looped.disjoint && !has(Kind::Add))) {
             separate(graph, counter, looped.trips, batches, limits)?;
         }
@@ -32,24 +32,24 @@ pub fn require_independence(
 
 fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch], limits: &mut Limits) -> Option<()> {
     let bases: Vec<Affine> = batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
-    let step: NodeId = bases[0].step;
+    let step = bases[0].step;
     if graph.as_int(step) == Some(0) || bases.iter().any(|base| base.step != step) {
         return None;
     }
-    let window: u64 = graph.as_int(trips).map_or(MAX_WIDTH, |trips| trips.unsigned_abs().min(MAX_WIDTH));
+    let window = graph.as_int(trips).map_or(MAX_WIDTH, |trips| trips.unsigned_abs().min(MAX_WIDTH));
     let mut tests: IndexSet<NodeId> = IndexSet::new();
     for (at, (a, a_base)) in batches.iter().zip(&bases).enumerate() {
         for (b, b_base) in batches.iter().zip(&bases).skip(at) {
             if a.kind == b.kind && a.kind != Kind::Store {
                 continue;
             }
-            let gap: NodeId = graph.integer(IntOp::Sub, a_base.start, b_base.start);
+            let gap = graph.integer(IntOp::Sub, a_base.start, b_base.start);
             if let (Some(gap), Some(step)) = (graph.as_int(gap), graph.as_int(step)) {
                 (!collide(a, b, gap, step.unsigned_abs(), window)).then_some(())?;
                 continue;
             }
-            let distance: NodeId = graph.offset(gap, a.first_offset() - b.first_offset());
-            let reach: i64 = (a.last_offset() - a.first_offset()).max(b.last_offset() - b.first_offset());
+            let distance = graph.offset(gap, a.first_offset() - b.first_offset());
+            let reach = (a.last_offset() - a.first_offset()).max(b.last_offset() - b.first_offset());
             limits.push(Limit::Apart { distance, step, reach });
             tests.insert(distance);
         }
@@ -61,7 +61,7 @@ fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch
 /// Whether two different iterations that are fewer than `window` apart touch one place.
 fn collide(a: &Batch, b: &Batch, gap: i64, step: u64, window: u64) -> bool {
     let meets = |first: i64, second: i64| {
-        let distance: u64 = gap.wrapping_add(first - second).unsigned_abs();
+        let distance = gap.wrapping_add(first - second).unsigned_abs();
         distance != 0 && distance.is_multiple_of(step) && distance / step < window
     };
     a.members.iter().any(|first| b.members.iter().any(|second| meets(first.0, second.0)))

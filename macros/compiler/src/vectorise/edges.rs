@@ -21,19 +21,18 @@ impl Edges {
         if graph[a].ty != Ty::Int || moves(a) == moves(b) {
             return None;
         }
-        let is_flipped: bool = moves(b);
-        let (moving, bound): (NodeId, NodeId) = if is_flipped { (b, a) } else { (a, b) };
-        let value: Affine = graph.affine(moving, self.counter)?;
-        let stays_below: bool = match (op, wanted) {
+        let is_flipped = moves(b);
+        let (moving, bound) = if is_flipped { (b, a) } else { (a, b) };
+        let value = graph.affine(moving, self.counter)?;
+        let stays_below = match (op, wanted) {
             (Op::Equal, Some(true)) => return None,
             (Op::Equal, _) | (_, None) => self.is_mostly_below(graph, value, bound)?,
             (_, Some(outcome)) => outcome != is_flipped,
         };
-        let bound_counts_as_below: bool =
-            if op == Op::Equal { !stays_below } else { (op == Op::LessEqual) != is_flipped };
-        let threshold: Bound = if bound_counts_as_below { Bound::After(bound) } else { Bound::At(bound) };
-        let zero: NodeId = graph.int(0);
-        let floor: Bound = if op == Op::LessUnsigned { Bound::At(zero) } else { Bound::Open };
+        let bound_counts_as_below = if op == Op::Equal { !stays_below } else { (op == Op::LessEqual) != is_flipped };
+        let threshold = if bound_counts_as_below { Bound::After(bound) } else { Bound::At(bound) };
+        let zero = graph.int(0);
+        let floor = if op == Op::LessUnsigned { Bound::At(zero) } else { Bound::Open };
         if stays_below {
             self.limits.within(graph, value, floor, threshold);
         } else {
@@ -47,9 +46,9 @@ impl Edges {
 
     /// On which side of `bound` most iterations lie, if they cross it near an end.
     fn is_mostly_below(&self, graph: &mut Graph, value: Affine, bound: NodeId) -> Option<bool> {
-        let step: i64 = graph.as_int(value.step)?;
-        let gap: NodeId = graph.integer(IntOp::Sub, bound, value.start);
-        let crosses_late: bool = match graph.as_int(gap) {
+        let step = graph.as_int(value.step)?;
+        let gap = graph.integer(IntOp::Sub, bound, value.start);
+        let crosses_late = match graph.as_int(gap) {
             // A bound that an outer loop moves, as in `j != i`, may be anywhere.
             None => (graph[gap].scope == LoopId::TOP).then_some(true)?,
             Some(gap) => match (gap.checked_div(step)?, graph.as_int(self.trips)) {
@@ -63,19 +62,19 @@ impl Edges {
 
     /// `dividend % divisor` as a difference, where it looks like the index of a periodic neighbour.
     pub fn remainder(&mut self, graph: &mut Graph, dividend: NodeId, divisor: NodeId) -> Option<NodeId> {
-        let value: Affine = graph.affine(dividend, self.counter)?;
-        let step: i64 = graph.as_int(value.step).filter(|step| step.unsigned_abs() == 1)?;
+        let value = graph.affine(dividend, self.counter)?;
+        let step = graph.as_int(value.step).filter(|step| step.unsigned_abs() == 1)?;
         if graph[divisor].scope == graph[self.counter].scope || !self.spans_the_loop(graph, divisor) {
             return None;
         }
-        let zero: NodeId = graph.int(0);
-        let two: NodeId = graph.int(2);
-        let middle: NodeId = graph.integer(IntOp::Div, self.trips, two);
-        let advance: NodeId = graph.scale(middle, step);
-        let at_middle: NodeId = graph.integer(IntOp::Add, value.start, advance);
-        let quotient: NodeId = graph.integer(IntOp::Div, at_middle, divisor);
-        let multiple: NodeId = graph.integer(IntOp::Mul, quotient, divisor);
-        let start: NodeId = graph.integer(IntOp::Sub, value.start, multiple);
+        let zero = graph.int(0);
+        let two = graph.int(2);
+        let middle = graph.integer(IntOp::Div, self.trips, two);
+        let advance = graph.scale(middle, step);
+        let at_middle = graph.integer(IntOp::Add, value.start, advance);
+        let quotient = graph.integer(IntOp::Div, at_middle, divisor);
+        let multiple = graph.integer(IntOp::Mul, quotient, divisor);
+        let start = graph.integer(IntOp::Sub, value.start, multiple);
         self.limits.within(graph, Affine { start, ..value }, Bound::At(zero), Bound::At(divisor));
         self.limits.within(graph, value, Bound::At(zero), Bound::Open);
         Some(graph.integer(IntOp::Sub, dividend, multiple))
@@ -87,8 +86,7 @@ impl Edges {
             (Some(period), Some(trips)) => period >= trips,
             (Some(_), None) => false,
             (None, _) => {
-                let parts: Vec<NodeId> =
-                    graph.backward_slice(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
+                let parts = graph.backward_slice(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
                 !parts.iter().any(|&id| graph[id].op == Op::Integer(IntOp::Mul))
             }
         }

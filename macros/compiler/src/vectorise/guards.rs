@@ -23,13 +23,13 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
             _ => stmt.for_each_operand(|id| others.push(id)),
         }
     }
-    let nodes: Vec<NodeId> = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
-    let exposed: IndexSet<NodeId> = where_a_nan_may_vanish(graph, &nodes, others);
+    let nodes = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
+    let exposed = where_a_nan_may_vanish(graph, &nodes, others);
     let mut plain: IndexMap<NodeId, NodeId> = IndexMap::new();
     let mut guards: usize = 0;
     for id in nodes.into_iter().filter(|id| !exposed.contains(id)) {
         let replaced = |operand: NodeId| plain.get(&operand).copied().unwrap_or(operand);
-        let new: NodeId = if graph[id].op == Op::Math(Prim::MulStrongZero) {
+        let new = if graph[id].op == Op::Math(Prim::MulStrongZero) {
             guards += 1;
             graph.math(Prim::Mul, &[replaced(graph[id].args[0]), replaced(graph[id].args[1])])
         } else {

@@ -17,19 +17,19 @@ pub struct Interior {
 
 /// `own` are the operations that may be rearranged.
 pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &IndexSet<NodeId>) -> Option<Interior> {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(parent);
-    let edges: Edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
+    let (id, counter) = graph.new_loop(parent);
+    let edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
     let copies: IndexMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
-    let mut copier: Copier = Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
+    let mut copier = Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
     let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
-    let always: NodeId = copier.graph.bool(true);
+    let always = copier.graph.bool(true);
     copier.block(&looped.body, always)?;
     let sums: Vec<Sum> = looped
         .carried
         .iter()
         .zip(currents)
         .map(|(sum, current)| {
-            let next: NodeId = copier.value(sum.next);
+            let next = copier.value(sum.next);
             Sum { current, next: sums::with_one_addition(copier.graph, Sum { current, next }) }
         })
         .collect();
@@ -58,18 +58,18 @@ impl Copier<'_> {
     fn stmt(&mut self, stmt: &Stmt, guard: NodeId) -> Option<()> {
         match *stmt {
             Stmt::Load { var, buffer, index } => {
-                let index: NodeId = self.value(index);
-                let var: NodeId = self.variable(var);
+                let index = self.value(index);
+                let var = self.variable(var);
                 self.body.push(Stmt::Load { var, buffer, index });
             }
             Stmt::Store { buffer, index, value } => {
-                let index: NodeId = self.value(index);
-                let mut value: NodeId = self.value(value);
+                let index = self.value(index);
+                let mut value = self.value(value);
                 if self.graph.as_bool(guard).is_none() {
                     // A lane that writes back the old value must not share its place with one that does not.
-                    let step: NodeId = self.graph.affine(index, self.edges.counter)?.step;
+                    let step = self.graph.affine(index, self.edges.counter)?.step;
                     self.graph.as_int(step).filter(|&step| step != 0)?;
-                    let old: NodeId = self.graph.var(self.graph[value].ty, self.to, self.graph[value].dependence);
+                    let old = self.graph.var(self.graph[value].ty, self.to, self.graph[value].dependence);
                     self.body.push(Stmt::Load { var: old, buffer, index });
                     value = self.graph.select(guard, value, old);
                 }
@@ -83,9 +83,9 @@ impl Copier<'_> {
             }
             Stmt::Check { holds, failure } => {
                 self.assume(holds);
-                let holds: NodeId = self.value(holds);
-                let skipped: NodeId = self.graph.not(guard);
-                let holds: NodeId = self.graph.or(skipped, holds);
+                let holds = self.value(holds);
+                let skipped = self.graph.not(guard);
+                let holds = self.graph.or(skipped, holds);
                 if self.graph[holds].scope == self.to {
                     self.body.push(Stmt::Check { holds, failure });
                 } else if self.graph.as_bool(holds) != Some(true) {
@@ -93,15 +93,15 @@ impl Copier<'_> {
                 }
             }
             Stmt::Branch(ref branch) => {
-                let condition: NodeId = self.value(branch.condition);
-                let opposite: NodeId = self.graph.not(condition);
+                let condition = self.value(branch.condition);
+                let opposite = self.graph.not(condition);
                 for (arm, taken) in [(&branch.then, condition), (&branch.otherwise, opposite)] {
-                    let guard: NodeId = self.graph.and(guard, taken);
+                    let guard = self.graph.and(guard, taken);
                     self.block(arm, guard)?;
                 }
             }
             Stmt::Residual(_) => {
-                let mut call: Stmt = stmt.clone();
+                let mut call = stmt.clone();
                 call.replace_operands(&mut |id| self.value(id));
                 call.replace_definitions(|var| self.variable(var));
                 self.body.push(call);
@@ -112,14 +112,14 @@ impl Copier<'_> {
     }
 
     fn variable(&mut self, var: NodeId) -> NodeId {
-        let copy: NodeId = self.graph.var(self.graph[var].ty, self.to, self.graph[var].dependence);
+        let copy = self.graph.var(self.graph[var].ty, self.to, self.graph[var].dependence);
         self.copies.insert(var, copy);
         copy
     }
 
     /// Limits the wide loop to the iterations in which the affine comparisons among `condition` come out right.
     fn assume(&mut self, condition: NodeId) {
-        let mut pending: Vec<(NodeId, bool)> = vec![(condition, true)];
+        let mut pending = vec![(condition, true)];
         while let Some((id, wanted)) = pending.pop() {
             let Node { op, args: [a, b, _], scope, .. } = self.graph[id];
             match (op, wanted) {
@@ -127,8 +127,8 @@ impl Copier<'_> {
                 (Op::Not, _) => pending.push((a, !wanted)),
                 (Op::And, true) | (Op::Or, false) => pending.extend([(a, wanted), (b, wanted)]),
                 (Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal, _) => {
-                    let operands: [NodeId; 2] = [self.value(a), self.value(b)];
-                    let outcome: Option<NodeId> = self.edges.compare(self.graph, op, operands, Some(wanted));
+                    let operands = [self.value(a), self.value(b)];
+                    let outcome = self.edges.compare(self.graph, op, operands, Some(wanted));
                     self.copies.extend(outcome.map(|outcome| (id, outcome)));
                 }
                 _ => {}
@@ -140,14 +140,13 @@ impl Copier<'_> {
         for id in
             self.graph.backward_slice(&[root], |id| self.graph[id].scope != self.from || self.copies.contains_key(&id))
         {
-            let copy: NodeId = match self.graph[id].op {
+            let copy = match self.graph[id].op {
                 // Its statement is in an arm that the interior never takes, so any value will do.
                 Op::Var => self.graph.zero(self.graph[id].ty),
                 _ => self.graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand)),
             };
-            let better: Option<NodeId> =
-                if self.own.contains(&id) { self.without_division(copy) } else { self.simplified(copy) };
-            let copy: NodeId = better.unwrap_or(copy);
+            let better = if self.own.contains(&id) { self.without_division(copy) } else { self.simplified(copy) };
+            let copy = better.unwrap_or(copy);
             self.copies.insert(id, copy);
         }
         self.copies.get(&root).copied().unwrap_or(root)
@@ -162,15 +161,15 @@ impl Copier<'_> {
         (same == below && graph[above].scope != self.to && graph[below].scope == self.to).then_some(())?;
         let bound: f64 = if graph.precision == Precision::Double { 1e150 } else { 1e18 };
         let [zero, least, one, most] = [0.0, bound.recip(), 1.0, bound].map(|value| graph.float(value));
-        let size: NodeId = graph.math(Prim::Abs, &[above]);
-        let is_zero: NodeId = graph.compare(Op::Equal, above, zero);
-        let size_or_one: NodeId = graph.select(is_zero, one, size);
+        let size = graph.math(Prim::Abs, &[above]);
+        let is_zero = graph.compare(Op::Equal, above, zero);
+        let size_or_one = graph.select(is_zero, one, size);
         for (low, high) in [(least, size_or_one), (size, most)] {
             self.edges.limits.push(Limit::Holds(graph.compare(Op::Less, low, high)));
         }
-        let inverse: NodeId = graph.math(Prim::Div, &[one, above]);
-        let inverse: NodeId = graph.select(is_zero, zero, inverse);
-        let reciprocal: NodeId = graph.math(Prim::Mul, &[quotient, inverse]);
+        let inverse = graph.math(Prim::Div, &[one, above]);
+        let inverse = graph.select(is_zero, zero, inverse);
+        let reciprocal = graph.math(Prim::Mul, &[quotient, inverse]);
         Some(graph.math(Prim::Mul, &[quotient, reciprocal]))
     }
 

@@ -21,7 +21,7 @@ struct Range {
 
 /// `id` as a base and a moderate constant. The base of a constant is zero.
 pub fn split(graph: &mut Graph, id: NodeId) -> (NodeId, i64) {
-    let (base, offset): (NodeId, i64) = match graph.as_int(id) {
+    let (base, offset) = match graph.as_int(id) {
         Some(constant) => (graph.int(0), constant),
         None => graph.split_offset(id),
     };
@@ -36,10 +36,10 @@ fn extremes(graph: &mut Graph, start: NodeId, outer: &Loop) -> Option<[NodeId; 2
     let shifted = graph.offset(step, 1 << 30);
     let limit = graph.int(1 << 31);
     let [few, small] = [steps, shifted].map(|factor| graph.compare(Op::LessUnsigned, factor, limit));
-    let is_moderate: NodeId = graph.and(few, small);
-    let distance: NodeId = graph.integer(IntOp::Mul, steps, step);
-    let last: NodeId = graph.integer(IntOp::Add, first, distance);
-    let lowest: NodeId = graph.int(i64::MIN);
+    let is_moderate = graph.and(few, small);
+    let distance = graph.integer(IntOp::Mul, steps, step);
+    let last = graph.integer(IntOp::Add, first, distance);
+    let lowest = graph.int(i64::MIN);
     Some([first, graph.select(is_moderate, last, lowest)])
 }
 
@@ -51,9 +51,9 @@ impl Limits {
 
     /// Requires `low <= value` and `value + reach < high`.
     pub fn range_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
-        let (base, offset): (NodeId, i64) = split(graph, value.start);
-        let step: NodeId = value.step;
-        let bounds: (Bound, Bound) = (low, high);
+        let (base, offset) = split(graph, value.start);
+        let step = value.step;
+        let bounds = (low, high);
         match self.ranges.iter_mut().find(|range| (range.base, range.step, range.bounds) == (base, step, bounds)) {
             Some(range) => (range.first, range.last) = (range.first.min(offset), range.last.max(offset + reach)),
             None => self.ranges.push(Range { base, step, bounds, first: offset, last: offset + reach }),
@@ -87,8 +87,8 @@ impl Limits {
     pub fn finish(mut self, graph: &mut Graph, outer: Option<&Loop>) -> Vec<Limit> {
         self.merge_checks_with_accesses();
         let limit = |Range { base, step, bounds: (low, high), first, last }: Range| {
-            let start: NodeId = graph.offset(base, first);
-            let extremes: Option<[NodeId; 2]> = outer.and_then(|outer| extremes(graph, start, outer));
+            let start = graph.offset(base, first);
+            let extremes = outer.and_then(|outer| extremes(graph, start, outer));
             Limit::Within { start, step, reach: last - first, low, high, extremes }
         };
         self.ranges.into_iter().map(limit).chain(self.others).collect()

@@ -42,7 +42,7 @@ pub type Refusals = IndexMap<LoopId, &'static str>;
 
 /// With `exact`, only loops whose every result keeps its bits.
 pub fn vectorise(graph: &mut Graph, block: &[Stmt], exact: bool) -> (WideLoops, Refusals) {
-    let mut search: Search = Search {
+    let mut search = Search {
         graph,
         exact,
         intervals: Intervals::default(),
@@ -85,27 +85,26 @@ impl Search<'_> {
     }
 
     fn plan(&mut self, looped: &Loop, parent: Option<&Loop>) -> Result<WideLoop, &'static str> {
-        let nodes: Vec<NodeId> = self.nodes_of_candidate(looped)?;
+        let nodes = self.nodes_of_candidate(looped)?;
         let graph: &mut Graph = self.graph;
-        let own: IndexSet<NodeId> =
-            if self.exact { IndexSet::new() } else { ownership::own_products(graph, looped, &nodes) };
-        let scope: LoopId = parent.map_or(LoopId::TOP, |parent| parent.id);
+        let own = if self.exact { IndexSet::new() } else { ownership::own_products(graph, looped, &nodes) };
+        let scope = parent.map_or(LoopId::TOP, |parent| parent.id);
         let Interior { id, counter, body, sums, mut limits } =
             interior::copy(graph, looped, scope, &own).ok_or("a store under a condition has a scattered index")?;
         self.intervals.add_counter(graph, counter, looped.trips);
-        let actions: Vec<Action> = batches::group(graph, id, body, &sums)
+        let actions = batches::group(graph, id, body, &sums)
             .ok_or("a check or a call needs a write before it, or an integer that changes")?;
         dependences::require_independence(graph, looped, counter, &actions, &mut limits)
             .ok_or("its iterations may meet in memory")?;
-        let adds: bool = actions.iter().filter_map(Action::batch).any(|batch| batch.kind == Kind::Add);
+        let adds = actions.iter().filter_map(Action::batch).any(|batch| batch.kind == Kind::Add);
         if self.exact && (adds || !sums.is_empty()) {
             return Err("its sums must keep their order");
         }
-        let body: Vec<LaneStmt> = places::choose(graph, &self.intervals, counter, &actions, &mut limits);
-        let overlaps: bool =
+        let body = places::choose(graph, &self.intervals, counter, &actions, &mut limits);
+        let overlaps =
             batches::have_one_kind_each(&actions) && !body.iter().any(|stmt| matches!(stmt, LaneStmt::Delay { .. }));
-        let limits: Vec<Limit> = limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
-        let mut wide: WideLoop = WideLoop { id, counter, limits, body, sums, tail: Tail::Scalar, widest_from: None };
+        let limits = limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
+        let mut wide = WideLoop { id, counter, limits, body, sums, tail: Tail::Scalar, widest_from: None };
         if overlaps {
             wide.tail = if cost::is_short(graph, &wide) { Tail::Copy } else { Tail::Again };
         }
@@ -132,9 +131,9 @@ impl Search<'_> {
         } else if has(&needs_order) {
             return Err("it runs passive code, records a tape or writes integers");
         }
-        let operands: Vec<NodeId> = operands_within(&looped.body);
+        let operands = operands_within(&looped.body);
         let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect();
-        let nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
+        let nodes = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")
         } else if !sums::are_plain(graph, looped, &nodes, &operands) {

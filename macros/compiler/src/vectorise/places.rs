@@ -19,7 +19,7 @@ pub fn choose(
 ) -> Vec<LaneStmt> {
     let ordered = actions.iter().filter_map(Action::batch).filter(|batch| batch.kind != Kind::Add);
     let ordered: IndexSet<BufferId> = ordered.map(|batch| batch.buffer).collect();
-    let mut chooser: Chooser = Chooser { graph, intervals, counter, limits, ordered, body: Vec::new() };
+    let mut chooser = Chooser { graph, intervals, counter, limits, ordered, body: Vec::new() };
     for action in actions {
         match action {
             Action::Require(condition) => chooser.body.push(LaneStmt::Require(*condition)),
@@ -42,15 +42,15 @@ struct Chooser<'a> {
 
 impl Chooser<'_> {
     fn batch(&mut self, batch: &Batch) {
-        let affine: Option<Affine> = self.graph.affine(batch.base, self.counter);
+        let affine = self.graph.affine(batch.base, self.counter);
         if !self.hold_in_range(batch, affine) {
             for &(offset, node) in &batch.members {
-                let at: NodeId = self.graph.offset(batch.base, offset);
+                let at = self.graph.offset(batch.base, offset);
                 self.push(batch, vec![node], Place::Checked { at });
             }
             return;
         }
-        let holds_lanes: bool = holds_lanes(self.graph.buffer(batch.buffer), self.graph.precision);
+        let holds_lanes = holds_lanes(self.graph.buffer(batch.buffer), self.graph.precision);
         if holds_lanes
             && let Some(Affine { start, step }) = affine
             && let Some(step @ (1 | -1)) = self.graph.as_int(step)
@@ -60,7 +60,7 @@ impl Chooser<'_> {
         for adjacent in batch.members.chunk_by(|a, b| a.0 + 1 == b.0) {
             for run in adjacent.chunks(if holds_lanes { Place::MAX_RUN } else { 1 }) {
                 let nodes: Vec<NodeId> = run.iter().map(|member| member.1).collect();
-                let place: Place = match affine {
+                let place = match affine {
                     Some(Affine { start, step })
                         if holds_lanes && self.graph.as_int(step) == Some(run.len() as i64) =>
                     {
@@ -74,15 +74,15 @@ impl Chooser<'_> {
     }
 
     fn hold_in_range(&mut self, batch: &Batch, affine: Option<Affine>) -> bool {
-        let first: i64 = batch.first_offset();
-        let last: i64 = batch.last_offset();
+        let first = batch.first_offset();
+        let last = batch.last_offset();
         if self.intervals.prove_in_range(self.graph, batch.buffer, batch.base, (first, last)) {
             return true;
         }
         let Some(affine) = affine else { return false };
-        let zero: NodeId = self.graph.int(0);
-        let start: NodeId = self.graph.offset(affine.start, first);
-        let first_element: Affine = Affine { start, ..affine };
+        let zero = self.graph.int(0);
+        let start = self.graph.offset(affine.start, first);
+        let first_element = Affine { start, ..affine };
         self.limits.range_within(self.graph, first_element, last - first, Bound::At(zero), Bound::Len(batch.buffer));
         true
     }
@@ -90,18 +90,17 @@ impl Chooser<'_> {
     /// Additions at neighbouring offsets would overlap in memory, and each would wait for the store before it.
     /// So a term that lands where the next iteration adds is handed to that iteration.
     fn contiguous(&mut self, batch: &Batch, start: NodeId, step: i64) {
-        let may_delay: bool = !self.ordered.contains(&batch.buffer);
-        let mut members: Vec<(i64, NodeId)> = batch.members.clone();
+        let may_delay = !self.ordered.contains(&batch.buffer);
+        let mut members = batch.members.clone();
         if step > 0 {
             members.reverse();
         }
         for chain in members.chunk_by(|ahead, behind| may_delay && ahead.0 == behind.0 + step) {
-            let mut origin: NodeId = self.graph.offset(start, chain[0].0);
-            let mut node: NodeId = chain[0].1;
+            let mut origin = self.graph.offset(start, chain[0].0);
+            let mut node = chain[0].1;
             for &(offset, term) in &chain[1..] {
                 origin = self.graph.offset(start, offset);
-                let var: NodeId =
-                    self.graph.var(Ty::Float, self.graph[self.counter].scope, self.graph[node].dependence);
+                let var = self.graph.var(Ty::Float, self.graph[self.counter].scope, self.graph[node].dependence);
                 self.body.push(LaneStmt::Delay { var, value: node, buffer: batch.buffer, origin, step });
                 node = self.graph.math(Prim::LooseAdd, &[term, var]);
             }
@@ -110,7 +109,7 @@ impl Chooser<'_> {
     }
 
     fn push(&mut self, batch: &Batch, nodes: Vec<NodeId>, place: Place) {
-        let buffer: BufferId = batch.buffer;
+        let buffer = batch.buffer;
         self.body.push(match batch.kind {
             Kind::Load => LaneStmt::Load { vars: nodes, buffer, place },
             Kind::Store => LaneStmt::Store { values: nodes, buffer, place },

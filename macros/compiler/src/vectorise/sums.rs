@@ -9,8 +9,8 @@ pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[Nod
     // Each partial sum, with the carried variable that it extends.
     let mut partial: IndexMap<NodeId, NodeId> = looped.carried.iter().map(|sum| (sum.current, sum.current)).collect();
     for &id in nodes {
-        let owners: [Option<NodeId>; 3] = graph[id].args.map(|arg| partial.get(&arg).copied());
-        let owner: NodeId = match (graph[id].op, owners) {
+        let owners = graph[id].args.map(|arg| partial.get(&arg).copied());
+        let owner = match (graph[id].op, owners) {
             (_, [None, None, None]) => continue,
             (Op::Math(Prim::Add | Prim::LooseAdd), [Some(owner), None, _] | [None, Some(owner), _]) => owner,
             (Op::Math(Prim::Sub | Prim::LooseSub), [Some(owner), None, _]) => owner,
@@ -29,11 +29,11 @@ pub fn with_one_addition(graph: &mut Graph, Sum { current, next }: Sum) -> NodeI
     if graph[next].operands().contains(&current) && graph[next].op != Op::Select {
         return next;
     }
-    let nothing: NodeId = graph.float(-0.0);
+    let nothing = graph.float(-0.0);
     let mut totals: IndexMap<NodeId, NodeId> = [(current, nothing)].into_iter().collect();
     for id in graph.backward_slice(&[next], |id| id <= current) {
         if graph[id].operands().iter().any(|operand| totals.contains_key(operand)) {
-            let mut total: NodeId = graph.rebuild(id, |operand| totals.get(&operand).copied().unwrap_or(operand));
+            let mut total = graph.rebuild(id, |operand| totals.get(&operand).copied().unwrap_or(operand));
             if let Node { op: Op::Math(Prim::LooseAdd), args: [a, b, _], .. } = graph[total] {
                 total = if a == nothing {
                     b

@@ -112,7 +112,7 @@ impl<'a> Mutator<'a> {
         let alike = |pool: &[TokenTree], random: &mut Random| -> TokenStream {
             (0..50).map(|_| random.pick(pool).clone()).find(|tree| is_alike(tree, &old)).into_iter().collect()
         };
-        let new: TokenStream = match (random.below(12), &old) {
+        let new = match (random.below(12), &old) {
             (0, _) => TokenStream::new(),
             (1, _) => {
                 // A statement or an argument, dropped or doubled.

@@ -80,7 +80,7 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F32x16; N] {
     let [_, _, _, _, _, _, _, _, high @ ..] = starts;
     // SAFETY: the caller promises the runs.
     let (low, high): ([F32x8; N], [F32x8; N]) = unsafe { (f32x8::read_runs(low), f32x8::read_runs(high)) };
-    let mut runs: [F32x16; N] = [F32x16::splat(0.0); N];
+    let mut runs = [F32x16::splat(0.0); N];
     unrolled!(for k in N => {
         runs[k] = F32x16::joined(low[k], high[k]);
     });
@@ -95,8 +95,8 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F32x16; N] {
 unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f32; WIDTH], runs: [F32x16; N]) {
     let [first @ .., _, _, _, _, _, _, _, _] = starts;
     let [_, _, _, _, _, _, _, _, second @ ..] = starts;
-    let mut low: [F32x8; N] = [F32x8::splat(0.0); N];
-    let mut high: [F32x8; N] = [F32x8::splat(0.0); N];
+    let mut low = [F32x8::splat(0.0); N];
+    let mut high = [F32x8::splat(0.0); N];
     unrolled!(for k in N => {
         (low[k], high[k]) = (runs[k].low(), runs[k].high());
     });

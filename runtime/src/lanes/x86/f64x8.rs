@@ -65,7 +65,7 @@ implement_lanes! { F64x8, Mask64x8, f64,
 /// From the order of memory to one vector for each element of a run, or back if `TO_MEMORY`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn transposed<const N: usize, const TO_MEMORY: bool>(from: [F64x8; N]) -> [F64x8; N] {
-    let mut to: [F64x8; N] = from;
+    let mut to = from;
     unrolled!(for k in N => {
         let (sources, is_late): ([i64; WIDTH], __mmask8) = const { sources::<N>(TO_MEMORY) }[k];
         // SAFETY: the CPU has AVX-512, and the table has a vector's size.
@@ -88,7 +88,7 @@ const fn sources<const N: usize>(to_memory: bool) -> [([i64; WIDTH], __mmask8); 
     let mut found: [([i64; WIDTH], __mmask8); N] = [([0; WIDTH], 0); N];
     let mut at: usize = 0;
     while at < N * WIDTH {
-        let source: usize = if to_memory { at % N * WIDTH + at / N } else { at % WIDTH * N + at / WIDTH };
+        let source = if to_memory { at % N * WIDTH + at / N } else { at % WIDTH * N + at / WIDTH };
         found[at / WIDTH].0[at % WIDTH] = source as i64;
         found[at / WIDTH].1 |= ((source >= 2 * WIDTH) as u8) << (at % WIDTH);
         at += 1;
@@ -108,11 +108,11 @@ fn total(vector: F64x8) -> f64 {
 /// `N` elements must be readable at each start.
 #[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn read_runs<const N: usize>(starts: [*mut f64; WIDTH]) -> [F64x8; N] {
-    let mut runs: [F64x8; N] = [F64x8::splat(0.0); N];
+    let mut runs = [F64x8::splat(0.0); N];
     // SAFETY: every offset is below `N`.
     unsafe {
         if const { N == 4 } {
-            let fours: [F64x8; 4] = read_fours(starts);
+            let fours = read_fours(starts);
             unrolled!(for k in N => { runs[k] = fours[k]; });
             return runs;
         }
@@ -139,16 +139,14 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f64; WIDTH]) -> [F64x8; N] {
 unsafe fn read_fours(starts: [*mut f64; WIDTH]) -> [F64x8; 4] {
     // SAFETY: the CPU has AVX-512, and each access is one run.
     unsafe {
-        let mut two: [__m512d; 4] = [_mm512_setzero_pd(); 4];
+        let mut two = [_mm512_setzero_pd(); 4];
         unrolled!(for k in 4 => {
             let lane: usize = k % 2 + k / 2 * 4;
             let low: __m512d = _mm512_castpd256_pd512(_mm256_loadu_pd(starts[lane]));
             two[k] = _mm512_insertf64x4::<1>(low, _mm256_loadu_pd(starts[lane + 2]));
         });
-        let front: [__m512d; 2] =
-            [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
-        let back: [__m512d; 2] =
-            [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
+        let front = [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
+        let back = [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
         [
             F64x8(_mm512_unpacklo_pd(front[0], front[1])),
             F64x8(_mm512_unpackhi_pd(front[0], front[1])),
@@ -166,8 +164,8 @@ unsafe fn read_fours(starts: [*mut f64; WIDTH]) -> [F64x8; 4] {
 unsafe fn read_pairs(starts: [*mut f64; WIDTH], first: usize, offset: usize) -> __m512d {
     // SAFETY: the caller promises the elements.
     unsafe {
-        let low: __m256d = _mm256_loadu2_m128d(starts[first + 2].add(offset), starts[first].add(offset));
-        let high: __m256d = _mm256_loadu2_m128d(starts[first + 6].add(offset), starts[first + 4].add(offset));
+        let low = _mm256_loadu2_m128d(starts[first + 2].add(offset), starts[first].add(offset));
+        let high = _mm256_loadu2_m128d(starts[first + 6].add(offset), starts[first + 4].add(offset));
         _mm512_insertf64x4::<1>(_mm512_castpd256_pd512(low), high)
     }
 }
@@ -198,10 +196,9 @@ unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f64; WIDTH],
 unsafe fn write_fours<const ADD: bool>(starts: [*mut f64; WIDTH], [a, b, c, d]: [F64x8; 4]) {
     // SAFETY: the CPU has AVX-512, and each access is one run.
     unsafe {
-        let even: [__m512d; 2] = [_mm512_unpacklo_pd(a.0, b.0), _mm512_unpacklo_pd(c.0, d.0)];
-        let odd: [__m512d; 2] = [_mm512_unpackhi_pd(a.0, b.0), _mm512_unpackhi_pd(c.0, d.0)];
-        let orders: [__m512i; 2] =
-            [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
+        let even = [_mm512_unpacklo_pd(a.0, b.0), _mm512_unpacklo_pd(c.0, d.0)];
+        let odd = [_mm512_unpackhi_pd(a.0, b.0), _mm512_unpackhi_pd(c.0, d.0)];
+        let orders = [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
         unrolled!(for half in 2 => { unrolled!(for within in 4 => {
             let lane: usize = 4 * (half % 2) + within;
             let [first, second]: [__m512d; 2] = if lane.is_multiple_of(2) { even } else { odd };

@@ -4,11 +4,10 @@
 //! sweep.
 
 use crate::ad::chain::resolve;
-use crate::ad::interface::{InputSpans, Interface};
+use crate::ad::interface::Interface;
 use crate::ad::method::operations;
 use crate::ad::modes::forward::{self, Forward};
 use crate::ad::modes::reverse;
-use crate::ad::modes::reverse::seeds::Seeds;
 use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
 use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
@@ -25,25 +24,25 @@ struct Column {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn dense_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let is_hessian: bool = matches!(interface.kind, DerivativeKind::Hessian { .. });
-    let columns: Vec<Column> = columns(model, interface, body)?;
-    let size: usize = operations(&model.graph, body, &model.writes) * if is_hessian { 2 } else { 1 };
+    let is_hessian = matches!(interface.kind, DerivativeKind::Hessian { .. });
+    let columns = columns(model, interface, body)?;
+    let size = operations(&model.graph, body, &model.writes) * if is_hessian { 2 } else { 1 };
     (columns.len() <= MAX_COLUMNS && size * columns.len() <= MAX_COLUMN_OPERATIONS).then_some(())?;
     Some(if is_hessian { hessian } else { jacobian }(model, interface, body.to_vec(), &columns))
 }
 
 fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Vec<Column>> {
-    let inputs: InputSpans = interface.input_spans(model);
-    let mut roots: Vec<NodeId> = operands_within(body);
+    let inputs = interface.input_spans(model);
+    let mut roots = operands_within(body);
     for output in &model.outputs {
         roots.extend(if let Output::Scalar(value) = *output { Some(value) } else { None });
     }
-    let graph: &mut Graph = &mut model.graph;
+    let graph = &mut model.graph;
     let mut columns: Vec<Column> = Vec::new();
     for read in graph.backward_slice(&roots, |id| !graph.is_active(id)) {
         if let (Op::Read(buffer), index) = (graph[read].op, graph[read].args[0]) {
-            let (len, start): (NodeId, NodeId) = *inputs.get(&buffer)?;
-            let position: NodeId = graph.offset(start, graph.as_int(index)?);
+            let (len, start) = *inputs.get(&buffer)?;
+            let position = graph.offset(start, graph.as_int(index)?);
             columns.push(Column { read, position, exists: graph.compare(Op::LessUnsigned, index, len) });
         }
     }
@@ -55,7 +54,7 @@ fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forw
     let mut block: Block = Vec::new();
     let mut sweeps: Vec<Forward> = Vec::new();
     for column in columns {
-        let mut sweep: Forward = Forward::along(&mut model.graph, column.read);
+        let mut sweep = Forward::along(&mut model.graph, column.read);
         block.extend(sweep.start(&mut model.graph, &model.memories));
         sweeps.push(sweep);
     }
@@ -65,23 +64,23 @@ fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forw
 
 fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
     let (mut block, mut sweeps) = sweep(model, body, columns);
-    let graph: &mut Graph = &mut model.graph;
-    let matrix: Matrix = Matrix::claim(graph, interface, interface.outputs, columns, &mut block);
+    let graph = &mut model.graph;
+    let matrix = Matrix::claim(graph, interface, interface.outputs, columns, &mut block);
     for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
         match *output {
             Output::Scalar(value) => {
                 for (sweep, column) in sweeps.iter_mut().zip(columns) {
-                    let entry: NodeId = sweep.tangent(graph, value);
+                    let entry = sweep.tangent(graph, value);
                     block.push(matrix.set(graph, first_row, column, entry));
                 }
             }
             Output::Memory { buffer, start, len } => {
-                let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+                let (id, counter) = graph.new_loop(LoopId::TOP);
                 let mut copies: Block = Vec::new();
                 let [index, row] = [start, first_row].map(|first| graph.integer(IntOp::Add, first, counter));
                 let mut stores: Block = Vec::new();
                 for (sweep, column) in sweeps.iter_mut().zip(columns) {
-                    let mut entry: NodeId = graph.float(0.0);
+                    let mut entry = graph.float(0.0);
                     if let Some(Shadow { buffer, .. }) = sweep.shadow(graph, buffer) {
                         entry = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
                         copies.push(Stmt::Load { var: entry, buffer, index });
@@ -97,19 +96,19 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
 }
 
 fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
-    let seeds: Seeds = interface.seeds(model);
+    let seeds = interface.seeds(model);
     let (body, adjoints) = reverse::sweep(&mut model.graph, body, &seeds, Shadows::default(), &model.memories);
     let (mut block, mut sweeps) = sweep(model, body, columns);
-    let graph: &mut Graph = &mut model.graph;
-    let matrix: Matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
+    let graph = &mut model.graph;
+    let matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
     let gradient: Vec<NodeId> =
         columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
         for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
-            let entry: NodeId = sweep.tangent(graph, derivative);
-            let zero: NodeId = graph.float(0.0);
+            let entry = sweep.tangent(graph, derivative);
+            let zero = graph.float(0.0);
             for (row, column) in [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read)) {
-                let entry: NodeId = graph.select(row.exists, entry, zero);
+                let entry = graph.select(row.exists, entry, zero);
                 block.push(matrix.set(graph, row.position, column, entry));
             }
         }
@@ -127,12 +126,12 @@ struct Matrix {
 
 impl Matrix {
     fn claim(graph: &mut Graph, interface: &Interface, rows: NodeId, columns: &[Column], block: &mut Block) -> Self {
-        let buffer: BufferId = interface.dense_result(graph, block);
-        let width: NodeId = interface.inputs;
-        let is_covered: bool = graph.as_int(width) == Some(columns.len() as i64)
+        let buffer = interface.dense_result(graph, block);
+        let width = interface.inputs;
+        let is_covered = graph.as_int(width) == Some(columns.len() as i64)
             && columns.iter().all(|column| graph.as_bool(column.exists) == Some(true));
         if !is_covered {
-            let len: NodeId = graph.integer(IntOp::Mul, rows, width);
+            let len = graph.integer(IntOp::Mul, rows, width);
             block.extend(Shadow { buffer, offset: graph.int(0) }.zeroed(graph, len));
         }
         Self { buffer, width, is_covered }
@@ -140,11 +139,11 @@ impl Matrix {
 
     /// A column that does not exist shares its place with another, so it adds a zero.
     fn set(&self, graph: &mut Graph, row: NodeId, column: &Column, entry: NodeId) -> Stmt {
-        let first: NodeId = graph.integer(IntOp::Mul, row, self.width);
-        let zero: NodeId = graph.float(0.0);
-        let buffer: BufferId = self.buffer;
-        let index: NodeId = graph.integer(IntOp::Add, first, column.position);
-        let value: NodeId = graph.select(column.exists, entry, zero);
+        let first = graph.integer(IntOp::Mul, row, self.width);
+        let zero = graph.float(0.0);
+        let buffer = self.buffer;
+        let index = graph.integer(IntOp::Add, first, column.position);
+        let value = graph.select(column.exists, entry, zero);
         if self.is_covered { Stmt::Store { buffer, index, value } } else { Stmt::Add { buffer, index, value } }
     }
 }

@@ -7,7 +7,7 @@ use super::eliminate::{Column, active_slice};
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
 use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST};
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::graph::{Block, BufferKind, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
 use crate::opt::sin_cos::lane_count;
 use indexmap::{IndexMap, IndexSet};
 use std::ops::Range;
@@ -30,19 +30,19 @@ pub fn sweep(
     rows: &[Entries],
     values: &[NodeId],
 ) -> Option<Swept> {
-    let linear: Linear = Linear::new(graph, outputs, column)?;
-    let width: usize = lane_count(graph);
+    let linear = Linear::new(graph, outputs, column)?;
+    let width = lane_count(graph);
     let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect();
-    let mut best: (usize, Option<Plan>) = (expected_instructions(graph, &symbolic) * MAX_SWEEP_SHARE / 100, None);
+    let mut best = (expected_instructions(graph, &symbolic) * MAX_SWEEP_SHARE / 100, None);
     for is_forward in [true, false] {
-        let seeds: usize = if is_forward { linear.columns.len() } else { outputs.len() };
-        let vectors: usize = seeds.div_ceil(width).max(1);
-        let may_write_out: bool = vectors > 1 && vectors * linear.nodes.len() <= MAX_WRITTEN_OUT_SWEEPS;
+        let seeds = if is_forward { linear.columns.len() } else { outputs.len() };
+        let vectors = seeds.div_ceil(width).max(1);
+        let may_write_out = vectors > 1 && vectors * linear.nodes.len() <= MAX_WRITTEN_OUT_SWEEPS;
         // A sweep takes an instruction for at least every other node.
-        let may_loop: bool = vectors * linear.nodes.len() / 2 < best.0;
+        let may_loop = vectors * linear.nodes.len() / 2 < best.0;
         for trips in [may_loop.then_some(vectors * width), may_write_out.then_some(width)].into_iter().flatten() {
-            let plan: Plan = Plan::new(graph, &linear, rows, is_forward, trips);
-            let cost: usize = plan.instructions(graph, values, trips / width);
+            let plan = Plan::new(graph, &linear, rows, is_forward, trips);
+            let cost = plan.instructions(graph, values, trips / width);
             if cost < best.0 {
                 best = (cost, Some(plan));
             }
@@ -61,10 +61,10 @@ struct Linear {
 
 impl Linear {
     fn new(graph: &mut Graph, outputs: &[NodeId], column: Column) -> Option<Self> {
-        let ids: Vec<NodeId> = active_slice(graph, outputs, column);
+        let ids = active_slice(graph, outputs, column);
         (1..=MAX_SWEPT_NODES).contains(&ids.len()).then_some(())?;
         let position = |id: NodeId| ids.binary_search(&id).ok();
-        let mut linear: Self =
+        let mut linear =
             Self { nodes: Vec::new(), outputs: outputs.iter().map(|&id| position(id)).collect(), columns: Vec::new() };
         for (at, &id) in ids.iter().enumerate() {
             let mut edges: Vec<(usize, Derivative)> = Vec::new();
@@ -86,9 +86,9 @@ impl Linear {
         let mut derivatives: Vec<Option<Derivative>> = vec![None; self.nodes.len()];
         seeds.iter().for_each(|&(at, seed)| Derivative::of(seed).add_to(graph, &mut derivatives[at]));
         for step in 0..self.nodes.len() {
-            let user: usize = if is_forward { step } else { self.nodes.len() - 1 - step };
+            let user = if is_forward { step } else { self.nodes.len() - 1 - step };
             for &(operand, partial) in &self.nodes[user] {
-                let (from, to): (usize, usize) = if is_forward { (operand, user) } else { (user, operand) };
+                let (from, to) = if is_forward { (operand, user) } else { (user, operand) };
                 if let Some(derivative) = derivatives[from] {
                     derivative.times(graph, partial).add_to(graph, &mut derivatives[to]);
                 }
@@ -100,9 +100,9 @@ impl Linear {
 
 /// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a predicate.
 fn guarded(graph: &mut Graph, partial: Derivative) -> Derivative {
-    let predicate: Option<NodeId> = partial.has_strong_zero.then(|| {
-        let zero: NodeId = graph.float(0.0);
-        let is_zero: NodeId = graph.compare(Op::Equal, partial.value, zero);
+    let predicate = partial.has_strong_zero.then(|| {
+        let zero = graph.float(0.0);
+        let is_zero = graph.compare(Op::Equal, partial.value, zero);
         graph.not(is_zero)
     });
     Derivative { singular: true, has_strong_zero: false, ..partial.predicated(graph, predicate) }
@@ -123,13 +123,12 @@ struct Plan {
 
 impl Plan {
     fn new(graph: &mut Graph, linear: &Linear, rows: &[Entries], is_forward: bool, trips: usize) -> Self {
-        let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
-        let seeds: usize = if is_forward { linear.columns.len() } else { linear.outputs.len() };
-        let mut plan: Self =
-            Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: IndexMap::new() };
+        let (id, counter) = graph.new_loop(LoopId::TOP);
+        let seeds = if is_forward { linear.columns.len() } else { linear.outputs.len() };
+        let mut plan = Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: IndexMap::new() };
         let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
-        let table: BufferId = graph.table(&one_in_the_middle);
-        let starts: Vec<Option<usize>> = if is_forward {
+        let table = graph.table(&one_in_the_middle);
+        let starts = if is_forward {
             linear.columns.iter().map(|column| Some(column.1)).collect()
         } else {
             linear.outputs.clone()
@@ -137,10 +136,10 @@ impl Plan {
         for (group, starts) in starts.chunks(trips).enumerate() {
             let mut seeds: Vec<(usize, NodeId)> = Vec::new();
             for (iteration, start) in starts.iter().enumerate() {
-                let index: NodeId = graph.offset(counter, (trips - 1 - iteration) as i64);
+                let index = graph.offset(counter, (trips - 1 - iteration) as i64);
                 seeds.extend(start.map(|start| (start, graph.read(table, index))));
             }
-            let derivatives: Vec<Option<Derivative>> = linear.sweep(graph, &seeds, is_forward);
+            let derivatives = linear.sweep(graph, &seeds, is_forward);
             plan.collect(graph, linear, rows, &derivatives, group * trips..(group + 1) * trips);
         }
         plan
@@ -159,12 +158,12 @@ impl Plan {
         for (row, entries) in rows.iter().enumerate() {
             for &(column, value) in entries {
                 let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else { continue };
-                let (seed, end): (usize, Option<usize>) =
+                let (seed, end) =
                     if self.is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
                 if let Some(end) = end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
                     && let Some(derivative) = derivatives[end]
                 {
-                    let result: usize = *stored.entry(end).or_insert_with(|| {
+                    let result = *stored.entry(end).or_insert_with(|| {
                         self.results.push(derivative.resolve(graph));
                         self.results.len() - 1
                     });
@@ -175,11 +174,11 @@ impl Plan {
     }
 
     fn instructions(&self, graph: &Graph, values: &[NodeId], vectors: usize) -> usize {
-        let mut body: usize = self.results.len() * 2;
+        let mut body = self.results.len() * 2;
         let mut factors: IndexSet<NodeId> = IndexSet::new();
         for id in graph.backward_slice(&self.results, |id| graph[id].scope != self.id) {
             let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
-            let is_fused: bool = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
+            let is_fused = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 && graph[id].operands().iter().any(is_product);
             body += usize::from(!is_fused && graph[id].ty == Ty::Float);
             factors.extend(graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id));
@@ -193,11 +192,11 @@ impl Plan {
     }
 
     fn finish(self, graph: &mut Graph, rows: &[Entries]) -> Swept {
-        let len: usize = self.results.len() * self.trips;
-        let written: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
-        let len: NodeId = graph.int(len as i64);
+        let len = self.results.len() * self.trips;
+        let written = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
+        let len = graph.int(len as i64);
         let (read, bound, after) = graph.read_only_view(written, len);
-        let mut looped: Loop = Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
+        let mut looped = Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
         looped.disjoint = true;
         for (at, &value) in self.results.iter().enumerate() {
             looped.body.push(Stmt::Store {
@@ -206,7 +205,7 @@ impl Plan {
                 value,
             });
         }
-        let mut rows: Vec<Entries> = rows.to_vec();
+        let mut rows = rows.to_vec();
         for (row, entries) in rows.iter_mut().enumerate() {
             for (column, value) in entries {
                 if let Some((result, iteration)) = self.places.get(&(row, *column)) {
@@ -236,7 +235,7 @@ fn instructions(graph: &Graph, nodes: &[NodeId]) -> usize {
 
 /// Scalar code takes one side of each branch, so what only a side needs counts half.
 fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
-    let all: Vec<NodeId> = graph.backward_slice(roots, |_| false);
+    let all = graph.backward_slice(roots, |_| false);
     let mut certain: IndexSet<NodeId> = roots.iter().copied().collect();
     for &id in all.iter().rev() {
         if certain.contains(&id) {

@@ -34,7 +34,7 @@ pub fn jacobian_and_mode(
     column: Column,
     budget: usize,
 ) -> Option<(Vec<Row>, &'static str)> {
-    let sweep: Sweep = Sweep::new(graph, outputs, column);
+    let sweep = Sweep::new(graph, outputs, column);
     let modes: &[Mode] = match (outputs.len(), sweep.nodes.len()) {
         (1, _) => &[Mode::Reverse],
         (_, ..=MAX_NODES_FOR_ALL_MODES) => &[Mode::Mixed, Mode::Reverse, Mode::Forward],
@@ -42,9 +42,9 @@ pub fn jacobian_and_mode(
     };
     let mut best: Option<(usize, Vec<Row>, Mode)> = None;
     for &mode in modes {
-        let limit: usize = best.as_ref().map_or(budget, |(cost, ..)| budget.min(4 * cost));
+        let limit = best.as_ref().map_or(budget, |(cost, ..)| budget.min(4 * cost));
         let Some(rows) = sweep.run(graph, outputs, mode, limit) else { continue };
-        let cost: usize = if modes.len() == 1 { 0 } else { cost(graph, &rows) };
+        let cost = if modes.len() == 1 { 0 } else { cost(graph, &rows) };
         if best.as_ref().is_none_or(|(least, ..)| cost < *least) {
             best = Some((cost, rows, mode));
         }
@@ -86,18 +86,17 @@ struct Sweep {
 
 impl Sweep {
     fn new(graph: &Graph, outputs: &[NodeId], column: Column) -> Self {
-        let ids: Vec<NodeId> = active_slice(graph, outputs, column);
+        let ids = active_slice(graph, outputs, column);
         let position = |id: NodeId| ids.binary_search_by(|known| known.0.cmp(&id.0)).unwrap_or(usize::MAX);
         let mut nodes: Vec<Vertex> = Vec::with_capacity(ids.len());
         for &id in &ids {
-            let column: Option<usize> = column(graph, id);
-            let inputs: Option<Vec<u32>> =
-                (outputs.len() > 1).then(|| column.map_or(Vec::new(), |column| vec![column as u32]));
-            let mut vertex: Vertex = Vertex { id, column, operands: [usize::MAX; 3], inputs, size: 0 };
+            let column = column(graph, id);
+            let inputs = (outputs.len() > 1).then(|| column.map_or(Vec::new(), |column| vec![column as u32]));
+            let mut vertex = Vertex { id, column, operands: [usize::MAX; 3], inputs, size: 0 };
             for slot in 0..if column.is_some() { 0 } else { graph[id].operands().len() } {
                 if graph.is_active(graph[id].args[slot]) {
                     vertex.operands[slot] = position(graph[id].args[slot]);
-                    let operand: &Vertex = &nodes[vertex.operands[slot]];
+                    let operand = &nodes[vertex.operands[slot]];
                     vertex.size = (vertex.size + operand.size + 1).min(4 * MAX_COUNTED_INPUTS);
                     vertex.inputs = vertex.inputs.and_then(|own| union(own, operand.inputs.as_ref()?));
                 }
@@ -108,23 +107,23 @@ impl Sweep {
     }
 
     fn run(&self, graph: &mut Graph, outputs: &[NodeId], mode: Mode, budget: usize) -> Option<Vec<Row>> {
-        let one: Derivative = Derivative::of(graph.float(1.0));
+        let one = Derivative::of(graph.float(1.0));
         let mut uses: Vec<Vec<(usize, Derivative)>> = vec![Vec::new(); self.nodes.len()];
         // For each owner, its partials by inputs and by later owners.
-        let mut edges: Vec<(Row, Vec<(usize, Derivative)>)> = vec![(Vec::new(), Vec::new()); outputs.len()];
+        let mut edges = vec![(Vec::new(), Vec::new()); outputs.len()];
         for (owner, &position) in self.outputs.iter().enumerate().filter(|(_, position)| **position != usize::MAX) {
             uses[position].push((owner, one));
         }
         let mut work: usize = 0;
         for position in (0..self.nodes.len()).rev() {
-            let vertex: &Vertex = &self.nodes[position];
-            let mut owners: Vec<(usize, Derivative)> = gathered(graph, std::mem::take(&mut uses[position]));
+            let vertex = &self.nodes[position];
+            let mut owners = gathered(graph, std::mem::take(&mut uses[position]));
             if let Some(column) = vertex.column {
                 owners.into_iter().for_each(|(owner, derivative)| edges[owner].0.push((column, derivative)));
                 continue;
             }
             if owners.len() > 1 && is_worth_owning(vertex, owners.len(), mode) {
-                let own: usize = edges.len();
+                let own = edges.len();
                 owners.into_iter().for_each(|(owner, derivative)| edges[owner].1.push((own, derivative)));
                 edges.push((Vec::new(), Vec::new()));
                 owners = vec![(own, one)];
@@ -132,7 +131,7 @@ impl Sweep {
             if owners.is_empty() {
                 continue;
             }
-            let partials: [Option<Derivative>; 3] = partials(graph, vertex.id, &mut |_, id| id);
+            let partials = partials(graph, vertex.id, &mut |_, id| id);
             for slot in 0..3 {
                 let Some(partial) = partials[slot] else { continue };
                 for &(owner, adjoint) in &owners {
@@ -169,8 +168,8 @@ fn is_worth_owning(vertex: &Vertex, owners: usize, mode: Mode) -> bool {
 
 /// The active nodes that `outputs` are computed from, down to the columns, operands first.
 pub fn active_slice(graph: &Graph, outputs: &[NodeId], column: Column) -> Vec<NodeId> {
-    let mut seen: Vec<bool> = vec![false; outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
-    let mut pending: Vec<NodeId> = outputs.to_vec();
+    let mut seen = vec![false; outputs.iter().map(|id| id.index() + 1).max().unwrap_or(0)];
+    let mut pending = outputs.to_vec();
     let mut found: Vec<u32> = Vec::new();
     while let Some(id) = pending.pop() {
         if graph.is_active(id) && !std::mem::replace(&mut seen[id.index()], true) {

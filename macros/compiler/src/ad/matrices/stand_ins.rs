@@ -23,15 +23,14 @@ impl<'a> StandIns<'a> {
 
     /// `root`, an expression in the leaves, in terms of the variables.
     pub fn put_in(&self, graph: &mut Graph, root: NodeId) -> NodeId {
-        let inside: Vec<NodeId> =
-            graph.backward_slice(&[root], |id| !graph.is_active(id) || self.leaves.binary_search(&id).is_ok());
+        let inside = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.leaves.binary_search(&id).is_ok());
         copied(graph, &inside, [self.leaves, &self.vars], &[root])[0]
     }
 
     /// `nodes` in terms of the leaves again.
     pub fn take_out(&self, graph: &mut Graph, nodes: &[NodeId]) -> Vec<NodeId> {
         let Some(&last) = self.vars.last() else { return nodes.to_vec() };
-        let newer: Vec<NodeId> = graph.backward_slice(nodes, |id| id <= last);
+        let newer = graph.backward_slice(nodes, |id| id <= last);
         copied(graph, &newer, [&self.vars, self.leaves], nodes)
     }
 }
@@ -40,7 +39,7 @@ impl<'a> StandIns<'a> {
 fn copied(graph: &mut Graph, nodes: &[NodeId], [old, new]: [&[NodeId]; 2], roots: &[NodeId]) -> Vec<NodeId> {
     let mut copies: IndexMap<NodeId, NodeId> = old.iter().copied().zip(new.iter().copied()).collect();
     for &id in nodes {
-        let copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
+        let copy = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         copies.insert(id, copy);
     }
     roots.iter().map(|root| copies.get(root).copied().unwrap_or(*root)).collect()

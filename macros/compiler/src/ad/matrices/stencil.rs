@@ -3,7 +3,7 @@
 //! A copy of the loops with only their indices finds the structure, and runs again only when the passive data that it
 //! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
 
-use super::eliminate::{Row, jacobian};
+use super::eliminate::jacobian;
 use super::tape::passive_part;
 use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
@@ -29,22 +29,22 @@ struct Assignment {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let inlined: Option<Block> = without_loads(model, body);
-    let body: &[Stmt] = inlined.as_deref().unwrap_or(body);
-    let first_store: usize = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
+    let inlined = without_loads(model, body);
+    let body = inlined.as_deref().unwrap_or(body);
+    let first_store = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
     let (before, loops) = body.split_at(first_store);
     let mut rows: IndexMap<BufferId, (NodeId, NodeId)> = IndexMap::new();
     for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
         let Output::Memory { buffer, start, len } = *output else { return None };
-        let is_whole: bool = model.memories.contains(&(buffer, len))
+        let is_whole = model.memories.contains(&(buffer, len))
             || (model.graph.as_int(start) == Some(0) && reserved_len(before, buffer) == Some(len));
         (is_whole && rows.insert(buffer, (first_row, len)).is_none()).then_some(())?;
     }
-    let inputs: InputSpans = interface.input_spans(model);
-    let graph: &mut Graph = &mut model.graph;
-    let mut finder: Finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: IndexMap::new() };
-    let mut search: Block = finder.block(loops, LoopId::TOP)?;
-    let sites: Vec<Assignment> = finder.sites;
+    let inputs = interface.input_spans(model);
+    let graph = &mut model.graph;
+    let mut finder = Finder { graph, rows, inputs, sites: Vec::new(), copies: IndexMap::new() };
+    let mut search = finder.block(loops, LoopId::TOP)?;
+    let sites = finder.sites;
     let declare = |site: &Assignment| {
         Stmt::residual(code![
             Glue::Stencil(StencilCall::Site { entries: site.columns.len() }),
@@ -61,7 +61,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
         .chain(&search)
         .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var]))));
     let is_uniform = |graph: &Graph, partial: NodeId| {
-        let is_fixed: bool = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
+        let is_fixed = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
         is_fixed && graph.backward_slice(&[partial], |_| false).iter().all(|id| !later.contains(id))
     };
     let mut places = Vec::new();
@@ -72,10 +72,10 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
             uniform.push(partial);
         }
     }
-    let is_stale: NodeId = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
-    let values: BufferId = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
+    let is_stale = graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let values = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
 
-    let mut block: Block = before.to_vec();
+    let mut block = before.to_vec();
     block.extend([
         Stmt::residual(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
         Stmt::residual(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
@@ -90,7 +90,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
             Stmt::bind(slots, code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })])
         }));
     }
-    let mut filling: Block = loops.to_vec();
+    let mut filling = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
     block.extend(filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]));
     Some(block)
@@ -165,12 +165,12 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// `root` in the copied loops, if the inputs have no say in it.
     fn copy(&mut self, root: NodeId) -> Option<NodeId> {
-        let copy: NodeId = self.graph.substitute(root, &mut self.copies);
+        let copy = self.graph.substitute(root, &mut self.copies);
         (self.graph[root].dependence == Dependence::Passive).then_some(copy)
     }
 
     fn copy_var(&mut self, var: NodeId, scope: LoopId) -> NodeId {
-        let copy: NodeId = self.graph.var(self.graph[var].ty, scope, Dependence::Passive);
+        let copy = self.graph.var(self.graph[var].ty, scope, Dependence::Passive);
         self.copies.insert(var, copy);
         copy
     }
@@ -178,18 +178,18 @@ impl Finder<'_> {
     fn block(&mut self, block: &[Stmt], scope: LoopId) -> Option<Block> {
         let mut out: Block = Vec::new();
         for stmt in block {
-            let only_checks: bool = !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
+            let only_checks = !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
             match stmt {
                 Stmt::Check { holds, .. } if self.graph[*holds].dependence != Dependence::Passive => {}
                 Stmt::Branch(branch)
                     if only_checks && self.graph[branch.condition].dependence != Dependence::Passive => {}
                 Stmt::Check { .. } => {
-                    let mut check: Stmt = stmt.clone();
+                    let mut check = stmt.clone();
                     check.replace_operands(&mut |id| self.copy(id).unwrap_or(id));
                     out.push(check);
                 }
                 Stmt::Branch(branch) => {
-                    let condition: NodeId = self.copy(branch.condition)?;
+                    let condition = self.copy(branch.condition)?;
                     out.push(Stmt::Branch(Branch {
                         condition,
                         then: self.block(&branch.then, scope)?,
@@ -198,7 +198,7 @@ impl Finder<'_> {
                 }
                 Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
                 &Stmt::Store { buffer, index, value } => {
-                    let site: Assignment = self.site(buffer, value)?;
+                    let site = self.site(buffer, value)?;
                     let columns: Vec<NodeId> =
                         site.columns.iter().map(|&column| self.copy(column)).collect::<Option<_>>()?;
                     let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
@@ -212,9 +212,9 @@ impl Finder<'_> {
     }
 
     fn repeat(&mut self, looped: &Loop, parent: LoopId) -> Option<Loop> {
-        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(parent);
+        let (id, counter) = self.graph.new_loop(parent);
         self.copies.insert(looped.counter, counter);
-        let mut copy: Loop = Loop::new(id, counter, self.copy(looped.trips)?, Vec::new());
+        let mut copy = Loop::new(id, counter, self.copy(looped.trips)?, Vec::new());
         for carried in &looped.carried {
             (self.graph[carried.current].dependence == Dependence::Passive).then_some(())?;
             copy.carried.push(crate::graph::Carried {
@@ -236,22 +236,21 @@ impl Finder<'_> {
     fn site(&mut self, buffer: BufferId, value: NodeId) -> Option<Assignment> {
         let graph = &mut *self.graph;
         let &(first_row, rows) = self.rows.get(&buffer)?;
-        let mut leaves: Vec<NodeId> = graph.backward_slice(&[value], |id| !graph.is_active(id));
+        let mut leaves = graph.backward_slice(&[value], |id| !graph.is_active(id));
         leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
         (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
-        let row: Row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
+        let row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
         let slots: Vec<BufferId> =
             row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect();
-        let mut site: Assignment = Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
+        let mut site = Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
         for (leaf, derivative) in row {
             let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };
-            let (len, start): (NodeId, NodeId) = *self.inputs.get(&input)?;
-            let possible: Option<NodeId> =
-                derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
-            let in_range: NodeId = graph.compare(Op::LessUnsigned, index, len);
-            let exists: NodeId = possible.map_or(in_range, |possible| graph.and(possible, in_range));
-            let column: NodeId = graph.integer(IntOp::Add, start, index);
-            let absent: NodeId = graph.int(-1);
+            let (len, start) = *self.inputs.get(&input)?;
+            let possible = derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
+            let in_range = graph.compare(Op::LessUnsigned, index, len);
+            let exists = possible.map_or(in_range, |possible| graph.and(possible, in_range));
+            let column = graph.integer(IntOp::Add, start, index);
+            let absent = graph.int(-1);
             site.columns.push(graph.select(exists, column, absent));
             site.partials.push(if possible == derivative.predicate {
                 derivative.value

@@ -3,7 +3,7 @@
 //! Every stored or carried value gets a vertex, and an integer beside it holds that vertex's id. The expression
 //! between vertices is differentiated here, once, whatever the number of iterations.
 
-use super::eliminate::{Row, jacobian};
+use super::eliminate::jacobian;
 use super::stand_ins::StandIns;
 use crate::ad::chain::Derivative;
 use crate::ad::interface::InputSpans;
@@ -54,7 +54,7 @@ impl Recorder {
 
     pub fn shadow(&mut self, graph: &mut Graph, buffer: BufferId) -> Option<Shadow> {
         let new = |graph: &mut Graph| {
-            let shadow: Shadow = Shadow::beside(graph, buffer);
+            let shadow = Shadow::beside(graph, buffer);
             *graph.buffer_mut(shadow.buffer) = crate::graph::Buffer {
                 ty: Ty::Int,
                 dependence: Dependence::Passive,
@@ -68,7 +68,7 @@ impl Recorder {
 
     /// What must run first, so that an id that is loaded before it is stored is 0, and not one of an earlier call.
     pub fn start(&mut self, graph: &mut Graph) -> Block {
-        let mut block: Block = Block::new();
+        let mut block = Block::new();
         for buffer in self.validity.blind_buffers.clone() {
             if let Some(Shadow { buffer, .. }) = self.shadow(graph, buffer) {
                 block.push(Stmt::residual(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
@@ -80,9 +80,9 @@ impl Recorder {
 
     /// A variable for the id of `var`. It counts only where its statement has run.
     fn id_var(&mut self, graph: &mut Graph, var: NodeId, guard: Option<NodeId>) -> NodeId {
-        let id: NodeId = graph.var(Ty::Int, graph[var].scope, Dependence::Passive);
-        let zero: NodeId = graph.int(0);
-        let is_real: Option<NodeId> = both(graph, guard, self.validity.conditions.get(&var).copied());
+        let id = graph.var(Ty::Int, graph[var].scope, Dependence::Passive);
+        let zero = graph.int(0);
+        let is_real = both(graph, guard, self.validity.conditions.get(&var).copied());
         self.ids.insert(var, is_real.map_or(id, |is_real| graph.select(is_real, id, zero)));
         id
     }
@@ -90,10 +90,9 @@ impl Recorder {
     pub fn block(&mut self, graph: &mut Graph, block: Block, scope: LoopId, guard: Option<NodeId>) -> Block {
         let mut out: Block = Vec::with_capacity(2 * block.len());
         for mut stmt in block {
-            let shadow: Option<BufferId> =
-                stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|shadow| shadow.buffer);
-            let mut cursor: Cursor = Cursor { scope, guard, out: &mut out };
-            let mirror: Option<Stmt> = match (&mut stmt, shadow) {
+            let shadow = stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|shadow| shadow.buffer);
+            let mut cursor = Cursor { scope, guard, out: &mut out };
+            let mirror = match (&mut stmt, shadow) {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
                     // The statement that reserves the element may be on a side that did not run.
                     if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
@@ -112,10 +111,10 @@ impl Recorder {
                 }
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
                 (Stmt::Branch(branch), _) => {
-                    let taken: NodeId = branch.condition;
+                    let taken = branch.condition;
                     for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
-                        let known: usize = self.history.len();
-                        let guard: Option<NodeId> = both(graph, guard, Some(condition));
+                        let known = self.history.len();
+                        let guard = both(graph, guard, Some(condition));
                         *side = self.block(graph, std::mem::take(side), scope, guard);
                         for id in self.history.drain(known..) {
                             self.ids.swap_remove(&id);
@@ -145,9 +144,8 @@ impl Recorder {
             }
             _ => {}
         });
-        let depth: u32 = graph.depth(cursor.scope);
-        let inside: Vec<NodeId> =
-            graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
+        let depth = graph.depth(cursor.scope);
+        let inside = graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
         let operands = inside.iter().flat_map(|&id| graph[id].owned_operands());
         let used: Vec<NodeId> =
             roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
@@ -161,9 +159,9 @@ impl Recorder {
         let currents: Vec<NodeId> = active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
         looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
         for (carried, current) in active.into_iter().zip(currents) {
-            let next: NodeId =
+            let next =
                 self.vertex(graph, carried.next, &mut Cursor { scope: looped.id, guard: None, out: &mut looped.body });
-            let initial: NodeId = self.vertex(graph, carried.initial, cursor);
+            let initial = self.vertex(graph, carried.initial, cursor);
             looped.carried.push(Carried {
                 current,
                 initial,
@@ -178,14 +176,14 @@ impl Recorder {
     }
 
     fn id_of(&mut self, graph: &mut Graph, id: NodeId) -> NodeId {
-        let zero: NodeId = graph.int(0);
+        let zero = graph.int(0);
         match (self.ids.get(&id), graph[id].op) {
             (Some(&known), _) => known,
             (_, Op::Read(buffer)) if let Some(&(len, start)) = self.inputs.get(&buffer) => {
-                let index: NodeId = graph[id].args[0];
+                let index = graph[id].args[0];
                 let exists = graph.compare(Op::LessUnsigned, index, len);
                 let position = graph.integer(IntOp::Add, start, index);
-                let id: NodeId = graph.offset(position, 1);
+                let id = graph.offset(position, 1);
                 graph.select(exists, id, zero)
             }
             _ => zero,
@@ -194,17 +192,17 @@ impl Recorder {
 
     /// The id of the vertex for `root`, which is recorded here unless it has one.
     pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, cursor: &mut Cursor) -> NodeId {
-        let nodes: Vec<NodeId> = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
+        let nodes = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
         let mut uses: IndexMap<NodeId, usize> = IndexMap::new();
         for &id in &nodes {
-            let operands: &[NodeId] = graph[id].operands();
+            let operands = graph[id].operands();
             operands
                 .iter()
                 .enumerate()
                 .filter(|(slot, operand)| !operands[..*slot].contains(operand))
                 .for_each(|(_, &operand)| *uses.entry(operand).or_default() += 1);
         }
-        let is_large: bool = nodes.len() > MAX_VERTEX_NODES[usize::from(self.has_second_order)];
+        let is_large = nodes.len() > MAX_VERTEX_NODES[usize::from(self.has_second_order)];
         let mut leaves: IndexMap<NodeId, Vec<NodeId>> = IndexMap::new();
         for id in nodes {
             let mut own: Vec<NodeId> = Vec::new();
@@ -223,26 +221,25 @@ impl Recorder {
     }
 
     fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], cursor: &mut Cursor) {
-        let stand_ins: Option<StandIns> = self.has_second_order.then(|| StandIns::new(graph, leaves));
-        let (root_copy, columns): (NodeId, &[NodeId]) =
+        let stand_ins = self.has_second_order.then(|| StandIns::new(graph, leaves));
+        let (root_copy, columns) =
             stand_ins.as_ref().map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
         let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
-        let first: Row =
+        let first =
             jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
         let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Derivative { predicate, .. }) in &first {
-            let id: NodeId = self.id_of(graph, leaves[leaf]);
-            let zero: NodeId = graph.int(0);
+            let id = self.id_of(graph, leaves[leaf]);
+            let zero = graph.int(0);
             ids.push(predicate.map_or(id, |predicate| {
-                let is_possible: NodeId = passive_part(graph, predicate, true, 0);
+                let is_possible = passive_part(graph, predicate, true, 0);
                 graph.select(is_possible, id, zero)
             }));
         }
         let mut pairs: Vec<NodeId> = Vec::new();
         let mut curvatures: Vec<NodeId> = Vec::new();
-        let second: Option<Vec<Row>> =
-            self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
+        let second = self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
         for (row, entries) in second.into_iter().flatten().enumerate() {
             for (leaf, derivative) in entries {
                 if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
@@ -260,12 +257,12 @@ impl Recorder {
             ids.push(graph.int(0));
             values.push(graph.float(0.0));
         }
-        let [values, curvatures]: [Vec<NodeId>; 2] = match &stand_ins {
+        let [values, curvatures] = match &stand_ins {
             Some(stand_ins) => [values, curvatures].map(|nodes| stand_ins.take_out(graph, &nodes)),
             None => [values, curvatures],
         };
 
-        let var: NodeId = graph.var(Ty::Int, cursor.scope, Dependence::Passive);
+        let var = graph.var(Ty::Int, cursor.scope, Dependence::Passive);
         let call = Glue::Tape(self.tape, TapeCall::Record { parents: ids.len() });
         cursor.out.push(Stmt::pure_residual(code![
             call,
@@ -295,11 +292,11 @@ pub fn passive_part(graph: &mut Graph, predicate: NodeId, assumed: bool, depth: 
     match node.op {
         _ if node.dependence == Dependence::Passive => predicate,
         Op::Not if depth < MAX_PREDICATE_DEPTH => {
-            let inner: NodeId = passive_part(graph, node.args[0], !assumed, depth + 1);
+            let inner = passive_part(graph, node.args[0], !assumed, depth + 1);
             graph.not(inner)
         }
         Op::And | Op::Or if depth < MAX_PREDICATE_DEPTH => {
-            let parts: [NodeId; 2] = [0, 1].map(|slot| passive_part(graph, node.args[slot], assumed, depth + 1));
+            let parts = [0, 1].map(|slot| passive_part(graph, node.args[slot], assumed, depth + 1));
             graph.apply(node.op, &parts)
         }
         _ => graph.bool(assumed),

@@ -22,14 +22,14 @@ impl Forward {
 
     /// In the direction of one input, which the node `read` reads.
     pub fn along(graph: &mut Graph, read: NodeId) -> Self {
-        let mut forward: Self = Self::new(Shadows::default());
+        let mut forward = Self::new(Shadows::default());
         forward.set(read, Some(Derivative::of(graph.float(1.0))));
         forward
     }
 
     /// The tangent of `root`, once the statements that define its variables have been transformed.
     pub fn tangent(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
-        let derivative: Option<Derivative> = self.derivative(graph, root);
+        let derivative = self.derivative(graph, root);
         resolve(graph, derivative)
     }
 
@@ -77,7 +77,7 @@ impl Forward {
 
     /// A variable for the tangent of `var`.
     fn tangent_var(&mut self, graph: &mut Graph, var: NodeId) -> NodeId {
-        let shadow: NodeId = graph.var(graph[var].ty, graph[var].scope, Dependence::Active);
+        let shadow = graph.var(graph[var].ty, graph[var].scope, Dependence::Active);
         self.set(var, Some(Derivative::of(shadow)));
         shadow
     }
@@ -97,7 +97,7 @@ impl Forward {
     }
 
     fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, shadow: Shadow) -> Option<Stmt> {
-        let buffer: BufferId = shadow.buffer;
+        let buffer = shadow.buffer;
         Some(match *stmt {
             Stmt::Load { var, index, .. } if graph.is_active(var) => {
                 Stmt::Load { var: self.tangent_var(graph, var), buffer, index: shadow.at(graph, index).1 }
@@ -132,7 +132,7 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
     for mut stmt in block {
         let mut mirrors: Block = Vec::new();
         for sweep in sweeps.iter_mut() {
-            let shadow: Option<Shadow> = stmt.buffer().and_then(|buffer| sweep.shadow(graph, buffer));
+            let shadow = stmt.buffer().and_then(|buffer| sweep.shadow(graph, buffer));
             mirrors.extend(shadow.and_then(|shadow| sweep.mirror(graph, &stmt, shadow)));
         }
         match &mut stmt {
@@ -158,7 +158,7 @@ fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) 
     }
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
     for (at, carried, current) in shadows {
-        let sweep: &mut Forward = &mut sweeps[at];
+        let sweep = &mut sweeps[at];
         let initial = sweep.tangent(graph, carried.initial);
         let next = sweep.tangent(graph, carried.next);
         looped.carried.push(Carried { current, initial, next, result: sweep.tangent_var(graph, carried.result) });

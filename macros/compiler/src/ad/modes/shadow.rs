@@ -16,7 +16,7 @@ impl Shadow {
     /// New memory like `buffer`.
     pub fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
         let known = graph.buffer(buffer);
-        let kind: BufferKind = if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
+        let kind = if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
         Self { buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active), offset: graph.int(0) }
     }
 
@@ -27,10 +27,10 @@ impl Shadow {
     /// Statements that make its first `len` elements zero.
     pub fn zeroed(self, graph: &mut Graph, len: NodeId) -> Block {
         let known = graph.buffer(self.buffer);
-        let reserve: Option<Stmt> = (known.kind == BufferKind::Temporary && known.len.is_none())
+        let reserve = (known.kind == BufferKind::Temporary && known.len.is_none())
             .then_some(Stmt::Reserve { buffer: self.buffer, len });
-        let zero: NodeId = graph.zero(known.ty);
-        let fill: Stmt = counted_loop(graph, len, |graph, counter| Stmt::Store {
+        let zero = graph.zero(known.ty);
+        let fill = counted_loop(graph, len, |graph, counter| Stmt::Store {
             buffer: self.buffer,
             index: self.at(graph, counter).1,
             value: zero,
@@ -41,6 +41,6 @@ impl Shadow {
 
 /// A loop at the top level with one statement.
 pub fn counted_loop(graph: &mut Graph, trips: NodeId, body: impl FnOnce(&mut Graph, NodeId) -> Stmt) -> Stmt {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
+    let (id, counter) = graph.new_loop(LoopId::TOP);
     Stmt::Loop(Loop::new(id, counter, trips, vec![body(graph, counter)]))
 }

@@ -6,7 +6,7 @@ use super::thresholds::MAX_TRIAL_COUNT;
 use crate::graph::glue::Glue;
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, Graph, Loop, LoopId, NodeId, Op, Piece,
-    ResidualCode, Stmt, Ty, code,
+    ResidualCode, Stmt, code,
 };
 use crate::trace::{Hints, Model};
 use indexmap::IndexMap;
@@ -297,7 +297,7 @@ impl Copier {
 
 /// A variable of `scope` for what `value` was in the last iteration of `looped`, or else `initial`. It has no derivative.
 pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId, value: NodeId) -> NodeId {
-    let ty: Ty = graph[value].ty;
+    let ty = graph[value].ty;
     let [current, result] = [looped.id, scope].map(|scope| graph.var(ty, scope, Dependence::Discrete));
     looped.carried.push(Carried {
         current,

@@ -155,8 +155,8 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let masks = conditions(graph, &equalities);
     let mask = |id: NodeId| masks.get(&id).copied().unwrap_or(0);
 
-    let mut far: Mask = Mask::default();
-    let mut fatal: Mask = Mask::default();
+    let mut far = Mask::default();
+    let mut fatal = Mask::default();
     let mut chosen: IndexMap<Mask, bool> = IndexMap::new();
     let mut live: Vec<NodeId> =
         needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect();

@@ -258,7 +258,7 @@ impl Builder<'_> {
     }
 
     fn find_hits(&mut self, body: &[Stmt], memories: &[(BufferId, NodeId)], out: &mut Block) {
-        let graph: _ = &mut *self.graph;
+        let graph = &mut *self.graph;
         let mut notes: IndexMap<LoopId, Block> = IndexMap::new();
         for (equality, index) in self.equalities.iter().zip(1..) {
             for id in &equality.nodes {

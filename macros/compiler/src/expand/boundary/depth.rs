@@ -23,11 +23,11 @@ pub struct Survey {
 }
 
 pub fn survey(tokens: &TokenStream) -> Result<Survey> {
-    let mut survey: Survey = Survey { has_fragments: false };
+    let mut survey = Survey { has_fragments: false };
     survey.depth(tokens.clone(), 0).map_err(|span| {
-        let branches: usize = DEEPEST / ELSE_IF / 100 * 100;
-        let links: usize = DEEPEST / LINK / 1000 * 1000;
-        let limit: String = format!(
+        let branches = DEEPEST / ELSE_IF / 100 * 100;
+        let links = DEEPEST / LINK / 1000 * 1000;
+        let limit = format!(
             "{MOST_LEVELS} levels of brackets, or about {branches} `else if`s, {links} chained calls or {} terms",
             DEEPEST / OPERATOR / 1000 * 1000
         );
@@ -39,7 +39,7 @@ pub fn survey(tokens: &TokenStream) -> Result<Survey> {
 /// `item` with nothing left in the bodies that are too deep, which rustc might not survive either.
 pub fn without_deep_bodies(item: TokenStream) -> TokenStream {
     rewrite(item, &mut |trees, at| {
-        let is_deep: bool = survey(&body(trees, at)?.to_token_stream()).is_err();
+        let is_deep = survey(&body(trees, at)?.to_token_stream()).is_err();
         Some(if is_deep { quote!({ ::core::unreachable!() }) } else { trees[at].to_token_stream() })
     })
 }
@@ -72,8 +72,8 @@ enum Last {
 impl Survey {
     /// Fails at the token where the limit is passed.
     fn depth(&mut self, tokens: TokenStream, levels: usize) -> std::result::Result<usize, Span> {
-        let mut run: Run = Run::default();
-        let mut last: Last = Last::Operator;
+        let mut run = Run::default();
+        let mut last = Last::Operator;
         let mut deepest: usize = 0;
         let mut trees = tokens.into_iter().peekable();
         while let Some(tree) = trees.next() {
@@ -92,7 +92,7 @@ impl Survey {
                         }
                         _ => false,
                     };
-                    let second: Option<char> = if let Some(TokenTree::Punct(next)) = trees.next_if(pair) {
+                    let second = if let Some(TokenTree::Punct(next)) = trees.next_if(pair) {
                         Some(next.as_char())
                     } else {
                         None

@@ -17,7 +17,7 @@ pub fn with_parentheses(tokens: TokenStream) -> TokenStream {
             return Some(group.stream());
         }
         could_be_split(group, trees, at).then(|| {
-            let mut visible: Group = Group::new(Delimiter::Parenthesis, with_parentheses(group.stream()));
+            let mut visible = Group::new(Delimiter::Parenthesis, with_parentheses(group.stream()));
             // As the macro's own, they are never reported as needless.
             visible.set_span(Span::call_site().located_at(group.span()));
             TokenTree::from(visible).into()
@@ -28,15 +28,15 @@ pub fn with_parentheses(tokens: TokenStream) -> TokenStream {
 /// A type or a pattern may look like an expression too, and takes parentheses wherever this says so.
 fn could_be_split(group: &Group, trees: &[TokenTree], at: usize) -> bool {
     let is_operator = |tree: Option<&TokenTree>, others: &str| matches!(tree, Some(TokenTree::Punct(punct)) if !others.contains(punct.as_char()));
-    let next: Option<&TokenTree> = trees.get(at + 1);
-    let has_postfix: bool = match next {
+    let next = trees.get(at + 1);
+    let has_postfix = match next {
         Some(TokenTree::Punct(dot)) if dot.as_char() == '.' => !is_punct(trees.get(at + 2), '.'),
         Some(TokenTree::Punct(punct)) => punct.as_char() == '?',
         Some(TokenTree::Group(next)) => matches!(next.delimiter(), Delimiter::Parenthesis | Delimiter::Bracket),
         _ => false,
     };
-    let has_right: bool = has_postfix || is_operator(next, ",;:") || is_word(next, "as");
-    let has_left: bool = is_operator(before(trees, at, 1), ",;:") || is_word(before(trees, at, 1), "mut");
+    let has_right = has_postfix || is_operator(next, ",;:") || is_word(next, "as");
+    let has_left = is_operator(before(trees, at, 1), ",;:") || is_word(before(trees, at, 1), "mut");
     if !has_left && !has_right {
         return false;
     }

@@ -20,13 +20,13 @@ pub fn across(
     item: TokenStream,
     expand: impl FnOnce(TokenStream, TokenStream) -> TokenStream,
 ) -> Result<TokenStream> {
-    let mut given: [TokenStream; 2] = [options, item];
+    let mut given = [options, item];
     for tokens in &mut given {
         if depth::survey(tokens)?.has_fragments {
             *tokens = groups::with_parentheses(tokens.clone());
         }
     }
-    let lookalikes: Lookalikes = Lookalikes::among(&given);
+    let lookalikes = Lookalikes::among(&given);
     let [options, item] = given.map(|tokens| lookalikes.hide(tokens));
     Ok(runtime::renamed(lookalikes.restore(expand(options, item))))
 }

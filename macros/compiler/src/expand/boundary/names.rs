@@ -44,8 +44,8 @@ impl Lookalikes {
             return tokens;
         }
         // Longer than any name of the user's ends in.
-        let longest: usize = self.0.iter().map(|name| name.len() - name.trim_end_matches('_').len()).max().unwrap_or(0);
-        let suffix: String = "_".repeat(longest + 1);
+        let longest = self.0.iter().map(|name| name.len() - name.trim_end_matches('_').len()).max().unwrap_or(0);
+        let suffix = "_".repeat(longest + 1);
         rewrite(tokens, &mut |trees, at| match (&trees[at], name(&trees[at])) {
             (TokenTree::Literal(literal), _) => {
                 edited(literal, |text| self.with_suffix(text, &suffix).replace(MARK, ""))
@@ -70,8 +70,8 @@ impl Lookalikes {
 
 /// Whether the name belongs to a type or a module, where other expansions look for it. Inner functions have numbers.
 fn is_member(trees: &[TokenTree], at: usize, name: &str) -> bool {
-    let is_field: bool = is_punct(before(trees, at, 1), '.') && !is_punct(before(trees, at, 2), '.');
-    let is_method: bool = is_word(before(trees, at, 1), "fn") && !name.ends_with(char::is_numeric);
+    let is_field = is_punct(before(trees, at, 1), '.') && !is_punct(before(trees, at, 2), '.');
+    let is_method = is_word(before(trees, at, 1), "fn") && !name.ends_with(char::is_numeric);
     is_field || is_method || follows_colons(trees, at)
 }
 
@@ -85,7 +85,7 @@ fn renamed(tree: &TokenTree, name: &str) -> TokenStream {
 }
 
 fn edited(literal: &Literal, edit: impl FnOnce(&str) -> String) -> Option<TokenStream> {
-    let written: String = Some(literal.to_string()).filter(|text| text.contains("__"))?;
+    let written = Some(literal.to_string()).filter(|text| text.contains("__"))?;
     let mut changed: Literal = Some(edit(&written)).filter(|text| *text != written)?.parse().ok()?;
     changed.set_span(literal.span());
     Some(changed.into_token_stream())

@@ -34,7 +34,7 @@ pub fn body(trees: &[TokenTree], at: usize) -> Option<Group> {
 }
 
 pub fn regrouped(group: &Group, content: TokenStream) -> TokenTree {
-    let mut changed: Group = Group::new(group.delimiter(), content);
+    let mut changed = Group::new(group.delimiter(), content);
     changed.set_span(group.span());
     changed.into()
 }

@@ -3,14 +3,14 @@
 
 use super::trees::{body, is_word, regrouped, rewrite};
 use crate::syntax::UNPARSED_MACRO;
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 pub fn set_aside(item: TokenStream) -> TokenStream {
     rewrite(item, &mut |trees, at| {
-        let body: Group = body(trees, at)?;
-        let name: Ident = Ident::new(UNPARSED_MACRO, body.span());
-        let parses: bool = syn::parse2::<syn::Block>(body.to_token_stream()).is_ok();
+        let body = body(trees, at)?;
+        let name = Ident::new(UNPARSED_MACRO, body.span());
+        let parses = syn::parse2::<syn::Block>(body.to_token_stream()).is_ok();
         Some(if parses { trees[at].clone() } else { regrouped(&body, quote!(#name!(#body))) }.into())
     })
 }

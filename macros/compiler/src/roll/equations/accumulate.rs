@@ -4,9 +4,9 @@
 //! the loop parks its terms in an array, and a loop of bare additions collects them later.
 
 use super::emitter::{Column, Emitter, Progress, State};
-use super::search::{Model, Root};
+use super::search::Model;
 use super::terms::{Sum, Term};
-use crate::graph::{Carried, Graph, NodeId, Prim};
+use crate::graph::{Graph, NodeId, Prim};
 use crate::roll::builder::{Array, LoopBuilder};
 
 impl Emitter<'_> {
@@ -15,18 +15,18 @@ impl Emitter<'_> {
         let Model { roots, sums, exact, .. } = self.model;
         let term = |(column, value): Column| Term { value, ..sums[sum].terms[roots[column[0]].index] };
         builder.report.terms += columns.len();
-        let is_carried: bool = !exact || self.are_next_in_turn(sum, columns, level);
+        let is_carried = !exact || self.are_next_in_turn(sum, columns, level);
         if is_carried {
             if *exact {
                 self.add_until(sum, roots[columns[0].0[0]].index);
             }
             self.carry(builder, sum, columns.iter().copied().map(term));
         } else {
-            let array: Array = *self.sums[sum].parked.get_or_insert_with(|| {
+            let array = *self.sums[sum].parked.get_or_insert_with(|| {
                 Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect::<Vec<_>>())
             });
             for &column in columns {
-                let signed: NodeId = add(self.graph, &sums[sum], None, term(column));
+                let signed = add(self.graph, &sums[sum], None, term(column));
                 self.stage(builder, array, (column.0, signed));
             }
         }
@@ -43,9 +43,9 @@ impl Emitter<'_> {
     }
 
     fn are_next_in_turn(&self, sum: usize, columns: &[Column], level: u32) -> bool {
-        let roots: &[Root] = &self.model.roots;
-        let progress: &Progress = &self.sums[sum];
-        let first: usize = roots[columns[0].0[0]].index;
+        let roots = &self.model.roots;
+        let progress = &self.sums[sum];
+        let first = roots[columns[0].0[0]].index;
         let is_ready = |at: usize| {
             progress.states[at] != State::InLaterLoop
                 && self.model.shapes[self.model.sums[sum].terms[at].value].level <= level
@@ -58,12 +58,12 @@ impl Emitter<'_> {
 
     /// Adds the straight and the parked terms before `end`.
     fn add_until(&mut self, sum: usize, end: usize) {
-        let of: &Sum = &self.model.sums[sum];
+        let of = &self.model.sums[sum];
         while self.sums[sum].next < end {
             let Progress { ref states, next, parked, partial } = self.sums[sum];
-            let run: usize = states[next..end].iter().take_while(|&&state| state == State::Parked).count();
+            let run = states[next..end].iter().take_while(|&&state| state == State::Parked).count();
             self.sums[sum].next += if run >= self.model.thresholds.iterations { run } else { 1 };
-            let term: Term = match (self.sums[sum].states[next], parked) {
+            let term = match (self.sums[sum].states[next], parked) {
                 (State::Parked, Some(array)) if run >= self.model.thresholds.iterations => {
                     self.add_parked(sum, array, next, run);
                     continue;
@@ -79,18 +79,18 @@ impl Emitter<'_> {
     }
 
     fn add_parked(&mut self, sum: usize, array: Array, first: usize, count: usize) {
-        let mut builder: LoopBuilder = LoopBuilder::new(self.graph, count);
-        let index: NodeId = self.graph.offset(builder.counter(), first as i64);
-        let value: NodeId = builder.load(self.graph, array, index);
+        let mut builder = LoopBuilder::new(self.graph, count);
+        let index = self.graph.offset(builder.counter(), first as i64);
+        let value = builder.load(self.graph, array, index);
         self.carry(&mut builder, sum, [Term { value, is_subtracted: false }]);
         builder.finish(&mut self.block, &mut self.reports);
     }
 
     fn carry(&mut self, builder: &mut LoopBuilder, sum: usize, terms: impl IntoIterator<Item = Term>) {
-        let of: &Sum = &self.model.sums[sum];
+        let of = &self.model.sums[sum];
         // Adding to minus zero changes no bit of any number.
-        let initial: NodeId = self.sums[sum].partial.unwrap_or_else(|| self.graph.float(-0.0));
-        let mut carried: Carried = builder.new_carried(self.graph, initial, self.graph[of.total].dependence);
+        let initial = self.sums[sum].partial.unwrap_or_else(|| self.graph.float(-0.0));
+        let mut carried = builder.new_carried(self.graph, initial, self.graph[of.total].dependence);
         for term in terms {
             carried.next = add(self.graph, of, Some(carried.next), term);
         }
@@ -100,7 +100,7 @@ impl Emitter<'_> {
 }
 
 fn add(graph: &mut Graph, sum: &Sum, partial: Option<NodeId>, term: Term) -> NodeId {
-    let prim: Prim = match (sum.is_loose, term.is_subtracted) {
+    let prim = match (sum.is_loose, term.is_subtracted) {
         (false, false) => Prim::Add,
         (false, true) => Prim::Sub,
         (true, false) => Prim::LooseAdd,

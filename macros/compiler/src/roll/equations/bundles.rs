@@ -3,7 +3,7 @@
 use super::rows::Rows;
 use super::search::Model;
 use super::shapes::Cut;
-use crate::graph::{Graph, Node, NodeId, Op, mix};
+use crate::graph::{Graph, NodeId, Op, mix};
 use crate::roll::builder::are_same;
 use crate::roll::usage::likeness;
 use indexmap::IndexSet;
@@ -40,21 +40,21 @@ enum Task {
 
 /// `None` if the body would have more than `max_bundles`.
 pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> Option<Body> {
-    let level: u32 = rows.level(model);
+    let level = rows.level(model);
     let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect());
     let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect();
-    let mut body: Body = Body { bundles: Vec::new(), results: Vec::new() };
+    let mut body = Body { bundles: Vec::new(), results: Vec::new() };
     let mut hashes: IndexSet<u64> = IndexSet::new();
     // By the number of a hash of members: the last bundle that had it.
     let mut known: Vec<Option<usize>> = Vec::new();
     while let Some(task) = tasks.pop() {
-        let (members, kind, number): (Vec<NodeId>, Kind, usize) = match task {
+        let (members, kind, number) = match task {
             Task::Combine(members, number) => {
-                let first: usize = body.results.len() - graph[members[0]].operands().len();
+                let first = body.results.len() - graph[members[0]].operands().len();
                 (members, Kind::Operation(body.results.split_off(first)), number)
             }
             Task::Expand(members) => {
-                let number: usize = hashes.insert_full(hash(&members)).0;
+                let number = hashes.insert_full(hash(&members)).0;
                 known.resize(known.len().max(number + 1), None);
                 if let Some(bundle) = known[number].filter(|&bundle| are_equal(&body.bundles[bundle].members, &members))
                 {
@@ -62,7 +62,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
                     continue;
                 }
                 let Some(kind) = leaf_kind(graph, model, &members, level) else {
-                    let operands: Vec<Vec<NodeId>> = operands(graph, model, &members);
+                    let operands = operands(graph, model, &members);
                     tasks.push(Task::Combine(members, number));
                     tasks.extend(operands.into_iter().rev().map(Task::Expand));
                     continue;
@@ -80,7 +80,7 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
 
 /// `None` if the members are one operation.
 fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Option<Kind> {
-    let first: &Node = &graph[members[0]];
+    let first = &graph[members[0]];
     if are_same(members) {
         return Some(Kind::Invariant);
     }
@@ -90,8 +90,8 @@ fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Op
         let is_element = |&id: &NodeId| matches!(model.shapes[id].cut, Cut::Staged { array: own, .. } if own == array);
         return Some(if members.iter().all(is_element) { Kind::Staged(array as usize) } else { Kind::Gathered });
     }
-    let wanted: u64 = likeness(graph, first);
-    let mut unchecked: &[NodeId] = members;
+    let wanted = likeness(graph, first);
+    let mut unchecked = members;
     while let [member, rest @ ..] = unchecked {
         if likeness(graph, &graph[*member]) != wanted || model.shapes.is_given(*member, level) {
             return Some(Kind::Gathered);
@@ -107,9 +107,9 @@ fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Op
 
 /// The members of each operand, in the order in which the first member has them.
 fn operands(graph: &Graph, model: &Model, members: &[NodeId]) -> Vec<Vec<NodeId>> {
-    let first: &Node = &graph[members[0]];
-    let mut operands: [Vec<NodeId>; 3] = [members.to_vec(), members.to_vec(), members.to_vec()];
-    let [a, b, c]: [&mut [NodeId]; 3] = operands.each_mut().map(Vec::as_mut_slice);
+    let first = &graph[members[0]];
+    let mut operands = [members.to_vec(), members.to_vec(), members.to_vec()];
+    let [a, b, c] = operands.each_mut().map(Vec::as_mut_slice);
     let mut at: usize = 0;
     while at < members.len() {
         [a[at], b[at], c[at]] = model.shapes.aligned_operands(&graph[members[at]]);

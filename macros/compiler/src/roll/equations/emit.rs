@@ -1,18 +1,18 @@
 //! Writes the statements: the loops level by level, and then the writes that are left.
 
-use super::bundles::{self, Body, Bundle, Kind};
+use super::bundles::{self, Bundle, Kind};
 use super::emitter::{Column, Emitter, Progress};
 use super::rows::Rows;
-use super::search::{Model, Root, Target};
+use super::search::{Model, Target};
 use super::shapes::Cut;
 use crate::graph::{Graph, NodeId, Write};
 use crate::roll::builder::{Array, LoopBuilder};
 use crate::roll::rolled::{Rolled, store};
 
 pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
-    let mut is_looped: Vec<bool> = vec![false; model.roots.len()];
+    let mut is_looped = vec![false; model.roots.len()];
     loops.iter().flat_map(|rows| &rows.columns).flatten().for_each(|&root| is_looped[root] = true);
-    let mut emitter: Emitter = Emitter {
+    let mut emitter = Emitter {
         block: Vec::new(),
         reports: Vec::new(),
         resolved: vec![NodeId::NONE; graph.node_count()],
@@ -45,9 +45,9 @@ pub fn emit(graph: &mut Graph, model: &Model, loops: &[Rows]) -> Rolled {
 
 impl Emitter<'_> {
     fn emit_loop(&mut self, rows: &Rows) {
-        let roots: &[Root] = &self.model.roots;
-        let body: Body = bundles::expand(self.graph, self.model, rows, usize::MAX).expect("the size has no limit");
-        let mut builder: LoopBuilder = LoopBuilder::new(self.graph, rows.iterations());
+        let roots = &self.model.roots;
+        let body = bundles::expand(self.graph, self.model, rows, usize::MAX).expect("the size has no limit");
+        let mut builder = LoopBuilder::new(self.graph, rows.iterations());
         let mut nodes: Vec<NodeId> = Vec::new();
         for bundle in &body.bundles {
             nodes.push(self.body_node(&mut builder, bundle, &nodes));
@@ -60,7 +60,7 @@ impl Emitter<'_> {
             _ => None,
         };
         for run in columns.chunk_by(|a, b| sum_of(a).is_some() && sum_of(a) == sum_of(b)) {
-            let (column, value): Column = run[0];
+            let (column, value) = run[0];
             match roots[column[0]].target {
                 Target::Sum { sum, .. } => self.add_terms(&mut builder, sum, run, rows.level(self.model)),
                 Target::Buffer(_) => {
@@ -79,25 +79,25 @@ impl Emitter<'_> {
     /// Stores the column's values at their roots' indices.
     pub fn stage(&mut self, builder: &mut LoopBuilder, array: Array, (column, value): Column) {
         let sequence: Vec<i64> = column.iter().map(|&root| self.model.roots[root].index as i64).collect();
-        let index: NodeId = builder.index(self.graph, &sequence);
+        let index = builder.index(self.graph, &sequence);
         builder.stage(self.graph, array, index, value);
     }
 
     /// `nodes` are those of the bundles before this one.
     fn body_node(&mut self, builder: &mut LoopBuilder, bundle: &Bundle, nodes: &[NodeId]) -> NodeId {
-        let members: &[NodeId] = &bundle.members;
+        let members = &bundle.members;
         match bundle.kind {
             Kind::Invariant => self.resolve(members[0]),
             Kind::Constants => builder.constants(self.graph, members),
             Kind::Operation(ref operands) => {
                 let operands: Vec<NodeId> = operands.iter().map(|&operand| nodes[operand]).collect();
-                let node: NodeId = self.graph.apply(self.graph[members[0]].op, &operands);
+                let node = self.graph.apply(self.graph[members[0]].op, &operands);
                 self.graph.name_after(node, members);
                 node
             }
             Kind::Staged(array) => {
                 let sequence: Vec<i64> = members.iter().map(|&member| self.ensure_stored(member) as i64).collect();
-                let index: NodeId = builder.index(self.graph, &sequence);
+                let index = builder.index(self.graph, &sequence);
                 builder.load(self.graph, self.arrays[array], index)
             }
             Kind::Gathered => {
@@ -111,7 +111,7 @@ impl Emitter<'_> {
     fn ensure_stored(&mut self, id: NodeId) -> usize {
         let Cut::Staged { array, index } = self.model.shapes[id].cut else { unreachable!("{id:?} is not staged") };
         if !self.is_stored[id.index()] {
-            let value: NodeId = self.resolve(id);
+            let value = self.resolve(id);
             self.arrays[array as usize].store_at(self.graph, index as usize, value, &mut self.block);
             self.is_stored[id.index()] = true;
         }
@@ -120,7 +120,7 @@ impl Emitter<'_> {
 
     /// `root` as straight code, on the results of the loops so far. The sums below it must be finished.
     pub fn resolve(&mut self, root: NodeId) -> NodeId {
-        let mut pending: Vec<NodeId> = vec![root];
+        let mut pending = vec![root];
         while let Some(&id) = pending.last() {
             if self.resolved[id.index()] != NodeId::NONE {
                 pending.pop();

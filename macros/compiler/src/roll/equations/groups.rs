@@ -34,17 +34,17 @@ struct Link {
 pub fn find(graph: &Graph, model: &Model) -> Option<Groups> {
     let mut by_shape: Classes<usize> = Classes::new();
     model.roots.iter().enumerate().for_each(|(at, root)| by_shape.add(root.shape, at));
-    let mut is_candidate: Vec<bool> = vec![false; model.roots.len()];
+    let mut is_candidate = vec![false; model.roots.len()];
     by_shape.with_at_least(model.thresholds.iterations).iter().flatten().for_each(|&at| is_candidate[at] = true);
     let (candidates, others): (Vec<usize>, Vec<usize>) = (0..model.roots.len()).partition(|&at| is_candidate[at]);
     if candidates.is_empty() {
         return None;
     }
-    let mut owner: Vec<u32> = vec![NO_ROOT; graph.node_count()];
-    let mut classes: Vec<Vec<Link>> = link(graph, model, &candidates, &mut owner);
+    let mut owner = vec![NO_ROOT; graph.node_count()];
+    let mut classes = link(graph, model, &candidates, &mut owner);
     classes.sort_by_cached_key(|class| std::cmp::Reverse(class[0].cost));
-    let mut sets: Sets = Sets::new(model.roots.len());
-    let mut trial: Sets = Sets::new(model.roots.len());
+    let mut sets = Sets::new(model.roots.len());
+    let mut trial = Sets::new(model.roots.len());
     for class in &classes {
         join_if_local(class, &mut sets, &mut trial, model.thresholds.iterations);
     }
@@ -58,23 +58,23 @@ fn link(graph: &Graph, model: &Model, candidates: &[usize], owner: &mut [u32]) -
     let mut paths: Vec<u64> = vec![0; graph.node_count()];
     let mut pending: Vec<(NodeId, u64)> = Vec::new();
     for &user in candidates {
-        let root: &Root = &model.roots[user];
+        let root = &model.roots[user];
         pending.push((root.value, root.shape));
         while let Some((id, path)) = pending.pop() {
-            let first: u32 = owner[id.index()];
+            let first = owner[id.index()];
             if first == user as u32 || is_leaf(graph, id) || model.shapes.is_given(id, root.level) {
                 continue;
             }
             if first == NO_ROOT {
                 (owner[id.index()], paths[id.index()]) = (user as u32, path);
-                let operands: [NodeId; 3] = model.shapes.aligned_operands(&graph[id]);
-                let mut slot: usize = graph[id].operands().len();
+                let operands = model.shapes.aligned_operands(&graph[id]);
+                let mut slot = graph[id].operands().len();
                 while slot > 0 {
                     slot -= 1;
                     pending.push((operands[slot], mix(path, slot as u64)));
                 }
             } else if model.roots[first as usize].level == root.level {
-                let link: Link = Link { owner: first as usize, user, cost: model.shapes[id].cost };
+                let link = Link { owner: first as usize, user, cost: model.shapes[id].cost };
                 classes.add(mix(paths[id.index()], path), link);
             }
         }
@@ -86,8 +86,8 @@ fn link(graph: &Graph, model: &Model, candidates: &[usize], owner: &mut [u32]) -
 fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: usize) {
     let mut pairs: Vec<(usize, usize)> = Vec::new();
     for link in class {
-        let a: usize = sets.find(link.owner);
-        let b: usize = sets.find(link.user);
+        let a = sets.find(link.owner);
+        let b = sets.find(link.user);
         if a != b {
             trial.join(a, b);
             pairs.push((a, b));
@@ -96,7 +96,7 @@ fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: 
     let mut local: Vec<(usize, usize)> = Vec::new();
     let mut leaders: Vec<usize> = Vec::new();
     for &(a, b) in &pairs {
-        let leader: usize = trial.find(a);
+        let leader = trial.find(a);
         if trial.sizes[leader] <= MAX_JOINED {
             local.push((a, b));
             leaders.push(leader);
@@ -114,7 +114,7 @@ fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: 
 }
 
 fn needed_by(graph: &Graph, model: &Model, roots: &[usize]) -> Vec<bool> {
-    let mut is_needed: Vec<bool> = vec![false; graph.node_count()];
+    let mut is_needed = vec![false; graph.node_count()];
     let mut pending: Vec<NodeId> = Vec::new();
     for &root in roots {
         let Root { value, level, .. } = model.roots[root];
@@ -141,7 +141,7 @@ impl Sets {
     }
 
     fn find(&mut self, mut member: usize) -> usize {
-        let parents: &mut [usize] = &mut self.parents;
+        let parents = &mut self.parents;
         while parents[member] != member {
             parents[member] = parents[parents[member]];
             member = parents[member];
@@ -150,10 +150,10 @@ impl Sets {
     }
 
     fn join(&mut self, a: usize, b: usize) {
-        let a: usize = self.find(a);
-        let b: usize = self.find(b);
+        let a = self.find(a);
+        let b = self.find(b);
         if a != b {
-            let (kept, gone): (usize, usize) = if a < b { (a, b) } else { (b, a) };
+            let (kept, gone) = if a < b { (a, b) } else { (b, a) };
             self.parents[gone] = kept;
             self.sizes[kept] += self.sizes[gone];
         }

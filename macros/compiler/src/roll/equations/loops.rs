@@ -14,7 +14,7 @@ use crate::roll::thresholds::{MAX_BUNDLES, MIN_LONG_LOOP, MIN_STAGED_COST};
 
 /// The loops, in an order in which they can run.
 pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Rows> {
-    let mut chooser: Chooser = Chooser::new(graph, model, groups);
+    let mut chooser = Chooser::new(graph, model, groups);
     let mut members: Vec<Vec<usize>> = vec![Vec::new(); model.roots.len()];
     groups.candidates.iter().for_each(|&root| members[groups.leader[root]].push(root));
     members.retain(|group| !group.is_empty());
@@ -22,7 +22,7 @@ pub fn choose(graph: &Graph, model: &Model, groups: &Groups) -> Vec<Rows> {
     // The equations of odd groups may still repeat one by one.
     let left = groups.candidates.iter().filter(|&&root| !chooser.is_taken[root]);
     chooser.roll_like_groups(left.map(|&root| vec![root]).collect());
-    let mut loops: Vec<Rows> = merge(model, chooser.loops);
+    let mut loops = merge(model, chooser.loops);
     loops.sort_by_cached_key(|rows| (rows.level(model), rows.first_term(model)));
     loops
 }
@@ -41,30 +41,30 @@ struct Chooser<'a> {
 
 impl<'a> Chooser<'a> {
     fn new(graph: &'a Graph, model: &'a Model<'a>, groups: &Groups) -> Self {
-        let mut owned: Vec<(usize, usize)> = vec![(0, 0); model.roots.len()];
+        let mut owned = vec![(0, 0); model.roots.len()];
         for &id in &model.usage.live {
             if groups.owner[id.index()] != NO_ROOT && !groups.is_straight[id.index()] {
-                let (count, cost): &mut (usize, usize) = &mut owned[groups.owner[id.index()] as usize];
+                let (count, cost) = &mut owned[groups.owner[id.index()] as usize];
                 *count += 1;
                 *cost += own_cost(&graph[id]) as usize;
             }
         }
-        let is_taken: Vec<bool> = vec![false; owned.len()];
-        let is_staged: Vec<bool> = vec![false; graph.node_count()];
+        let is_taken = vec![false; owned.len()];
+        let is_staged = vec![false; graph.node_count()];
         Self { graph, model, owned, is_taken, is_staged, loops: Vec::new() }
     }
 
     fn roll_like_groups(&mut self, groups: Vec<Vec<usize>>) {
-        let roots: &[Root] = &self.model.roots;
+        let roots = &self.model.roots;
         let mut like: Classes<Vec<usize>> = Classes::new();
         for mut group in groups {
             group.sort_by_cached_key(|&root| roots[root].shape);
             like.add(group.iter().fold(0, |hash, &root| mix(hash, roots[root].shape)), group);
         }
-        let mut families: Vec<Vec<Vec<usize>>> = like.with_at_least(self.model.thresholds.iterations);
+        let mut families = like.with_at_least(self.model.thresholds.iterations);
         // The heavier iterations go first, and adopt what they can of the lighter ones.
         families.sort_by_cached_key(|family| {
-            let last: &[usize] = &family[family.len() - 1];
+            let last = &family[family.len() - 1];
             let weight: usize = last.iter().map(|&root| self.owned[root].1 + 1).sum();
             (roots[last[0]].level, std::cmp::Reverse(weight))
         });
@@ -77,18 +77,18 @@ impl<'a> Chooser<'a> {
     }
 
     fn roll_family(&mut self, family: &[Vec<usize>]) -> Option<()> {
-        let width: usize = family[0].len();
+        let width = family[0].len();
         family.iter().all(|group| group.len() == width).then_some(())?;
         let columns: Vec<Vec<usize>> = (0..width).map(|at| family.iter().map(|group| group[at]).collect()).collect();
         columns.iter().all(|column| self.is_uniform(column)).then_some(())?;
-        let rows: Rows = Rows { columns, bundles: 0, is_linear: false };
-        let body: Body = self.body_if_it_pays(&rows)?;
-        let sequences: Vec<Vec<i64>> = self.index_sequences(&rows, &body);
-        let bundles: usize = body.bundles.len();
+        let rows = Rows { columns, bundles: 0, is_linear: false };
+        let body = self.body_if_it_pays(&rows)?;
+        let sequences = self.index_sequences(&rows, &body);
+        let bundles = body.bundles.len();
         let Pieces { period, ranges } =
             pieces::straighten(&sequences, family.len(), bundles, self.model.thresholds.iterations);
         for range in ranges {
-            let is_linear: bool = sequences.iter().all(|sequence| pieces::is_linear(&sequence[range.clone()], period));
+            let is_linear = sequences.iter().all(|sequence| pieces::is_linear(&sequence[range.clone()], period));
             let mut columns: Vec<Vec<usize>> = Vec::new();
             for phase in range.start..range.start + period {
                 let thin_out = |column: &Vec<usize>| column[phase..range.end].iter().copied().step_by(period).collect();
@@ -103,9 +103,9 @@ impl<'a> Chooser<'a> {
 
     /// Whether one statement can stand for the roots of `column`.
     fn is_uniform(&self, column: &[usize]) -> bool {
-        let first: &Root = &self.model.roots[column[0]];
+        let first = &self.model.roots[column[0]];
         column.iter().all(|&root| {
-            let other: &Root = &self.model.roots[root];
+            let other = &self.model.roots[root];
             other.shape == first.shape && other.target == first.target && other.level == first.level
         })
     }
@@ -121,22 +121,22 @@ impl<'a> Chooser<'a> {
 
     /// The cost model: the code must shrink, and the loop must not compute much more than the straight code does.
     fn body_if_it_pays(&self, rows: &Rows) -> Option<Body> {
-        let iterations: usize = rows.iterations();
-        let width: usize = rows.columns.len();
-        let mut old_size: usize = iterations * width;
-        let mut old_cost: usize = iterations * width;
+        let iterations = rows.iterations();
+        let width = rows.columns.len();
+        let mut old_size = iterations * width;
+        let mut old_cost = iterations * width;
         for &root in rows.columns.iter().flatten() {
             old_size += self.owned[root].0;
             old_cost += self.owned[root].1;
         }
         (old_size > self.model.thresholds.saving).then_some(())?;
-        let allowed_cost: usize = match iterations {
+        let allowed_cost = match iterations {
             ..MIN_LONG_LOOP => 2 * old_cost / iterations,
             _ => 4 * old_cost / iterations + MIN_STAGED_COST as usize * width,
         };
         // An operation costs at least 1, and brings at most two elements and their indices.
-        let body: Body = bundles::expand(self.graph, self.model, rows, 5 * allowed_cost + 2 * width)?;
-        let mut size: usize = width;
+        let body = bundles::expand(self.graph, self.model, rows, 5 * allowed_cost + 2 * width)?;
+        let mut size = width;
         let mut cost: usize = 0;
         for bundle in &body.bundles {
             let (added_size, added_cost): (usize, u32) = match bundle.kind {
@@ -185,14 +185,14 @@ impl<'a> Chooser<'a> {
 
     /// The writes that come just before or after those of `column`, if they are free, alike and equally far away.
     fn neighbours(&self, column: &[usize], direction: isize) -> Option<Vec<usize>> {
-        let roots: &[Root] = &self.model.roots;
+        let roots = &self.model.roots;
         let mut distance: Option<usize> = None;
         let neighbour = |&root: &usize| {
-            let at: usize = root.checked_add_signed(direction)?;
-            let own: &Root = &roots[root];
-            let other: &Root = roots.get(at)?;
-            let apart: usize = own.index.abs_diff(other.index);
-            let fits: bool = !self.is_taken[at]
+            let at = root.checked_add_signed(direction)?;
+            let own = &roots[root];
+            let other = roots.get(at)?;
+            let apart = own.index.abs_diff(other.index);
+            let fits = !self.is_taken[at]
                 && matches!(own.target, Target::Buffer(_))
                 && other.target == own.target
                 && other.level <= own.level
@@ -201,7 +201,7 @@ impl<'a> Chooser<'a> {
         };
         let found: Vec<usize> = column.iter().map(neighbour).collect::<Option<_>>()?;
         let value = |at: usize| roots[found[at]].value;
-        let is_cheap: bool =
+        let is_cheap =
             self.model.shapes[value(0)].cost < MIN_STAGED_COST || (1..found.len()).all(|at| value(at) == value(0));
         (is_cheap && self.is_uniform(&found)).then_some(found)
     }
@@ -228,7 +228,7 @@ fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
 
 fn can_merge(model: &Model, a: &Rows, b: &Rows) -> bool {
     // Two ranges of a sum that keeps its order can only be added up one after the other.
-    let are_in_turn: bool = model.exact
+    let are_in_turn = model.exact
         && a.first_term(model).zip(b.first_term(model)).is_some_and(|(x, y)| x.abs_diff(y) >= a.iterations());
     (a.level(model), a.iterations(), a.is_linear) == (b.level(model), b.iterations(), b.is_linear)
         && a.bundles + b.bundles <= MAX_BUNDLES

@@ -30,15 +30,13 @@ use groups::Groups;
 use rows::Rows;
 use search::Model;
 use shapes::Shapes;
-use terms::Sum;
 
 pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool, thresholds: Thresholds) -> Rolled {
-    let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
-    let shapes: Shapes = Shapes::of(graph, &usage, thresholds);
-    let sums: Vec<Sum> = sums::find(graph, &usage, &shapes, exact, thresholds);
-    let mut model: Model =
-        Model { writes, exact, thresholds, usage, shapes, sums, arrays: Vec::new(), roots: Vec::new() };
-    let loops: Vec<Rows> = model.find_loops(graph);
+    let usage = Usage::of(graph, writes.iter().map(|write| write.value));
+    let shapes = Shapes::of(graph, &usage, thresholds);
+    let sums = sums::find(graph, &usage, &shapes, exact, thresholds);
+    let mut model = Model { writes, exact, thresholds, usage, shapes, sums, arrays: Vec::new(), roots: Vec::new() };
+    let loops = model.find_loops(graph);
     if loops.is_empty() {
         let block: Block = writes.iter().map(|&write| store(graph, write)).collect();
         return Rolled::new(graph, block, Vec::new());

@@ -15,8 +15,8 @@ pub struct Pieces {
 pub fn straighten(sequences: &[Vec<i64>], iterations: usize, bundles: usize, min_iterations: usize) -> Pieces {
     let cut = |sequences: &[&[i64]]| {
         (1..=MAX_PERIOD).find_map(|period| {
-            let ranges: Vec<Range<usize>> = linear_ranges(sequences, iterations, period, min_iterations)?;
-            let copies: usize = period * ranges.len();
+            let ranges = linear_ranges(sequences, iterations, period, min_iterations)?;
+            let copies = period * ranges.len();
             (copies == 1 || copies * bundles <= MAX_BUNDLES).then_some(Pieces { period, ranges })
         })
     };
@@ -31,13 +31,13 @@ fn linear_ranges(
     period: usize,
     min_iterations: usize,
 ) -> Option<Vec<Range<usize>>> {
-    let max_dropped: usize = (MAX_DROPPED_PERIODS * period).min(iterations / 4);
+    let max_dropped = (MAX_DROPPED_PERIODS * period).min(iterations / 4);
     let mut ranges: Vec<Range<usize>> = Vec::new();
     let mut start: usize = 0;
     let mut dropped: usize = 0;
     while start < iterations {
         let ends = sequences.iter().map(|sequence| linear_until(sequence, start, period));
-        let trips: usize = (ends.min().unwrap_or(iterations) - start) / period;
+        let trips = (ends.min().unwrap_or(iterations) - start) / period;
         if trips >= min_iterations {
             ranges.push(start..start + trips * period);
             start += trips * period;
@@ -51,9 +51,9 @@ fn linear_ranges(
 
 /// The end of the range from `start` in which every entry is the same amount above the one a `period` before.
 fn linear_until(sequence: &[i64], start: usize, period: usize) -> usize {
-    let mut end: usize = start + period;
+    let mut end = start + period;
     let Some(next) = sequence.get(end) else { return sequence.len() };
-    let step: i64 = next.wrapping_sub(sequence[start]);
+    let step = next.wrapping_sub(sequence[start]);
     while end < sequence.len() && sequence[end].wrapping_sub(sequence[end - period]) == step {
         end += 1;
     }

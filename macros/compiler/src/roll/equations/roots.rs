@@ -7,7 +7,7 @@ use crate::graph::{NodeId, mix};
 pub fn collect(model: &Model) -> Vec<Root> {
     let mut roots: Vec<Root> = Vec::new();
     let mut add = |value: NodeId, target: Target, index: usize, write: usize| {
-        let (place, level): (u64, u32) = match target {
+        let (place, level) = match target {
             Target::Buffer(buffer) => (4 * u64::from(buffer.0), model.shapes[value].level),
             Target::Array(array) => (4 * array as u64 + 1, model.shapes[value].level - 1),
             Target::Sum { sum, is_subtracted } => {

@@ -29,7 +29,7 @@ pub enum Cut {
 
 impl Shapes {
     pub fn of(graph: &Graph, usage: &Usage, thresholds: Thresholds) -> Self {
-        let mut shapes: Self = Self(vec![Shape { hash: 0, cost: 0, level: 0, cut: Cut::None }; graph.node_count()]);
+        let mut shapes = Self(vec![Shape { hash: 0, cost: 0, level: 0, cut: Cut::None }; graph.node_count()]);
         shapes.update(graph, usage, thresholds);
         shapes
     }
@@ -46,16 +46,16 @@ impl Shapes {
     }
 
     pub fn update(&mut self, graph: &Graph, usage: &Usage, thresholds: Thresholds) {
-        let shapes: &mut [Shape] = &mut self.0;
+        let shapes = &mut self.0;
         for &id in &usage.live {
-            let node: &Node = &graph[id];
+            let node = &graph[id];
             let mut hash: u64 = 0;
-            let mut cost: u32 = own_cost(node);
+            let mut cost = own_cost(node);
             let mut level: u32 = 0;
-            let is_commutative: bool = node.op.is_commutative();
-            let mut operands: &[NodeId] = node.operands();
+            let is_commutative = node.op.is_commutative();
+            let mut operands = node.operands();
             while let [first, rest @ ..] = operands {
-                let operand: &Shape = &shapes[first.index()];
+                let operand = &shapes[first.index()];
                 hash = if is_commutative { hash } else { hash.rotate_left(21) }.wrapping_add(operand.hash);
                 cost += operand.cost;
                 level = if operand.level > level { operand.level } else { level };
@@ -65,7 +65,7 @@ impl Shapes {
             if matches!(node.op, Op::Var) && usage.uses[id.index()] as usize >= thresholds.iterations {
                 hash = u64::from(id.0) + 1;
             }
-            let cut: Cut = shapes[id.index()].cut;
+            let cut = shapes[id.index()].cut;
             (hash, cost, level) = match cut {
                 Cut::None => (mix(likeness(graph, node), hash), if cost > MAX_COST { MAX_COST } else { cost }, level),
                 Cut::Sum => (mix(u64::MAX, id.0.into()), 0, level + 1),
@@ -78,14 +78,14 @@ impl Shapes {
     /// Whether a loop of `level` finds `id` already produced.
     #[inline(always)]
     pub fn is_given(&self, id: NodeId, level: u32) -> bool {
-        let shape: &Shape = &self[id];
+        let shape = &self[id];
         !matches!(shape.cut, Cut::None) && shape.level <= level
     }
 
     /// The operands of `node`, in an order that is the same for all nodes of its shape.
     #[inline(always)]
     pub fn aligned_operands(&self, node: &Node) -> [NodeId; 3] {
-        let [a, b, c]: [NodeId; 3] = node.args;
+        let [a, b, c] = node.args;
         if node.op.is_commutative() && self[a].hash > self[b].hash { [b, a, c] } else { [a, b, c] }
     }
 }

@@ -9,12 +9,12 @@ use crate::roll::usage::Usage;
 
 /// With `exact`, adding a sum's terms one after the other gives every bit of its total.
 pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, thresholds: Thresholds) -> Vec<Sum> {
-    let mut chains: Chains = Chains { graph, uses: &usage.uses, exact, lengths: vec![0; graph.node_count()] };
+    let mut chains = Chains { graph, uses: &usage.uses, exact, lengths: vec![0; graph.node_count()] };
     let mut long: Vec<NodeId> = Vec::new();
     for &id in &usage.live {
         if let Op::Math(Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub) = graph[id].op {
-            let [left, right]: [u32; 2] = chains.absorbed_lengths(id);
-            let length: u32 = left.max(1) + right.max(1);
+            let [left, right] = chains.absorbed_lengths(id);
+            let length = left.max(1) + right.max(1);
             chains.lengths[id.index()] = length;
             if length as usize >= thresholds.iterations {
                 long.push(id);
@@ -22,10 +22,10 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
         }
     }
     let mut by_shape: Classes<Sum> = Classes::new();
-    let mut is_partial: Vec<bool> = vec![false; graph.node_count()];
+    let mut is_partial = vec![false; graph.node_count()];
     for &total in long.iter().rev() {
         if !is_partial[total.index()] {
-            let mut sum: Sum = chains.take_apart(total, &mut is_partial);
+            let mut sum = chains.take_apart(total, &mut is_partial);
             put_odd_term_first(&mut sum.terms, shapes, thresholds);
             by_shape.add(shapes[total].hash, sum);
         }
@@ -72,13 +72,13 @@ struct Chains<'a> {
 impl Chains<'_> {
     /// For each operand of the sum `id`, its length if it is a partial sum, and 0 if it is a term.
     fn absorbed_lengths(&self, id: NodeId) -> [u32; 2] {
-        let node: &Node = &self.graph[id];
+        let node = &self.graph[id];
         let length = |operand: NodeId| {
-            let is_other_kind: bool = self.exact && is_loose(&self.graph[operand]) != is_loose(node);
+            let is_other_kind = self.exact && is_loose(&self.graph[operand]) != is_loose(node);
             if self.uses[operand.index()] > 1 || is_other_kind { 0 } else { self.lengths[operand.index()] }
         };
-        let left: u32 = length(node.args[0]);
-        let right: u32 = length(node.args[1]);
+        let left = length(node.args[0]);
+        let right = length(node.args[1]);
         match self.exact {
             false => [left, right],
             true if right > left && !subtracts(node) => [0, right],
@@ -88,17 +88,17 @@ impl Chains<'_> {
 
     fn take_apart(&self, total: NodeId, is_partial: &mut [bool]) -> Sum {
         let mut terms: Vec<Term> = Vec::new();
-        let mut pending: Vec<(Term, bool)> = vec![(Term { value: total, is_subtracted: false }, true)];
+        let mut pending = vec![(Term { value: total, is_subtracted: false }, true)];
         while let Some((term, is_sum)) = pending.pop() {
             if !is_sum {
                 terms.push(term);
                 continue;
             }
             is_partial[term.value.index()] = true;
-            let node: &Node = &self.graph[term.value];
-            let [left, right]: [u32; 2] = self.absorbed_lengths(term.value);
-            let first: (Term, bool) = (Term { value: node.args[0], ..term }, left > 0);
-            let second: (Term, bool) =
+            let node = &self.graph[term.value];
+            let [left, right] = self.absorbed_lengths(term.value);
+            let first = (Term { value: node.args[0], ..term }, left > 0);
+            let second =
                 (Term { value: node.args[1], is_subtracted: term.is_subtracted != subtracts(node) }, right > 0);
             // In `term + sum`, the term is the later one.
             pending.extend_from_slice(&if right > left { [first, second] } else { [second, first] });

@@ -2,7 +2,7 @@
 
 use super::repeats::Repeat;
 use super::sequence::{Item, LEAF, Sequence};
-use crate::graph::{Block, Carried, Dependence, Graph, NodeId, Op, Write};
+use crate::graph::{Block, Carried, Graph, NodeId, Op, Write};
 use crate::roll::builder::{Array, LoopBuilder, are_same, joint_dependence};
 use crate::roll::rolled::{LoopReport, Rolled, store};
 use indexmap::IndexMap;
@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub fn emit(graph: &mut Graph, sequence: &Sequence, repeats: &[Repeat]) -> Rolled {
     let is_unlisted = |write: &Write| sequence.positions[write.value.index()] == LEAF;
-    let mut program: Program = Program {
+    let mut program = Program {
         renamed: (0..sequence.positions.len() as u32).map(NodeId).collect(),
         left: sequence.writes.iter().copied().filter(is_unlisted).collect(),
         block: Vec::new(),
@@ -48,7 +48,7 @@ impl Program<'_> {
                     self.renamed[id.index()] = self.graph.rebuild(id, |operand| self.renamed[operand.index()]);
                 }
                 Item::Write(at) => {
-                    let write: Write = self.sequence.writes[at];
+                    let write = self.sequence.writes[at];
                     self.left.push(Write { value: self.renamed[write.value.index()], ..write });
                 }
             }
@@ -70,20 +70,20 @@ struct Step<'a, 'b> {
 
 impl<'a, 'b> Step<'a, 'b> {
     fn new(program: &'a mut Program<'b>, repeat: Repeat) -> Self {
-        let builder: LoopBuilder = LoopBuilder::new(program.graph, repeat.trips);
+        let builder = LoopBuilder::new(program.graph, repeat.trips);
         let history: Vec<Vec<Carried>> = vec![Vec::new(); repeat.period];
         Self { program, repeat, builder, nodes: Vec::new(), history, leaves: IndexMap::new() }
     }
 
     fn emit(mut self) {
         for offset in 0..self.repeat.period {
-            let node: NodeId = self.item(offset);
+            let node = self.item(offset);
             self.nodes.push(node);
         }
         let mut after: Block = Vec::new();
         for offset in 0..self.repeat.period {
             self.export(offset, &mut after);
-            let mut next: NodeId = self.nodes[offset];
+            let mut next = self.nodes[offset];
             for &carried in &self.history[offset] {
                 self.builder.carry(Carried { next, ..carried });
                 next = carried.current;
@@ -94,12 +94,12 @@ impl<'a, 'b> Step<'a, 'b> {
     }
 
     fn item(&mut self, offset: usize) -> NodeId {
-        let sequence: &Sequence = self.program.sequence;
-        let arity: usize = sequence.operands(self.program.graph, self.repeat.start + offset).len();
+        let sequence = self.program.sequence;
+        let arity = sequence.operands(self.program.graph, self.repeat.start + offset).len();
         let operands: Vec<NodeId> = (0..arity).map(|slot| self.operand(offset, slot)).collect();
         let graph: &mut Graph = self.program.graph;
         if let Item::Operation(id) = sequence.items[self.repeat.start + offset] {
-            let node: NodeId = graph.apply(graph[id].op, &operands);
+            let node = graph.apply(graph[id].op, &operands);
             graph.name_after(node, &[id]);
             return node;
         }
@@ -110,16 +110,16 @@ impl<'a, 'b> Step<'a, 'b> {
     }
 
     fn operand(&mut self, offset: usize, slot: usize) -> NodeId {
-        let Repeat { start, period, .. }: Repeat = self.repeat;
-        let sequence: &Sequence = self.program.sequence;
+        let Repeat { start, period, .. } = self.repeat;
+        let sequence = self.program.sequence;
         let member = |at: usize| sequence.operands(self.program.graph, at)[slot];
-        let first: NodeId = member(start + offset);
+        let first = member(start + offset);
         match sequence.positions[first.index()] {
             LEAF => self.leaf(self.repeat.positions(offset).map(member).collect()),
             _ if first == member(start + offset + period) => self.program.renamed[first.index()],
             made if made >= start => self.nodes[made - start],
             made => {
-                let lag: usize = (start - made).div_ceil(period);
+                let lag = (start - made).div_ceil(period);
                 self.earlier(made + lag * period - start, lag)
             }
         }
@@ -133,11 +133,11 @@ impl<'a, 'b> Step<'a, 'b> {
             return known;
         }
         let graph: &mut Graph = self.program.graph;
-        let node: NodeId = match graph[members[0]].op {
+        let node = match graph[members[0]].op {
             Op::Float(_) | Op::Int(_) => self.builder.constants(graph, &members),
             Op::Read(buffer) => {
                 let indices: Vec<NodeId> = members.iter().map(|&member| graph[member].args[0]).collect();
-                let index: NodeId = self.builder.constants(graph, &indices);
+                let index = self.builder.constants(graph, &indices);
                 graph.read(buffer, index)
             }
             _ => self.builder.gather(graph, &members, &mut self.program.block),
@@ -149,17 +149,17 @@ impl<'a, 'b> Step<'a, 'b> {
     /// The value that the item at `offset` had `lag` steps ago.
     fn earlier(&mut self, offset: usize, lag: usize) -> NodeId {
         while self.history[offset].len() < lag {
-            let back: usize = (self.history[offset].len() + 1) * self.repeat.period;
-            let before: NodeId = self.program.sequence.value(self.repeat.start + offset - back);
+            let back = (self.history[offset].len() + 1) * self.repeat.period;
+            let before = self.program.sequence.value(self.repeat.start + offset - back);
             self.extend_history(offset, self.program.renamed[before.index()]);
         }
         self.history[offset][lag - 1].current
     }
 
     fn extend_history(&mut self, offset: usize, initial: NodeId) {
-        let mut values: Vec<NodeId> = self.members(offset);
+        let mut values = self.members(offset);
         values.extend(self.history[offset].iter().map(|carried| carried.current).chain([initial]));
-        let dependence: Dependence = joint_dependence(self.program.graph, &values);
+        let dependence = joint_dependence(self.program.graph, &values);
         self.history[offset].push(self.builder.new_carried(self.program.graph, initial, dependence));
     }
 
@@ -169,15 +169,15 @@ impl<'a, 'b> Step<'a, 'b> {
 
     /// Hands the values of the item at `offset` to their users after the loop: the last as results, others in an array.
     fn export(&mut self, offset: usize, after: &mut Block) {
-        let repeat: Repeat = self.repeat;
-        let sequence: &Sequence = self.program.sequence;
+        let repeat = self.repeat;
+        let sequence = self.program.sequence;
         let mut array: Option<Array> = None;
         for (step, at) in repeat.positions(offset).enumerate().filter(|&(_, at)| sequence.last_use[at] >= repeat.end())
         {
-            let id: NodeId = sequence.value(at);
-            let lag: usize = repeat.trips - step;
+            let id = sequence.value(at);
+            let lag = repeat.trips - step;
             if lag == 1 && self.history[offset].is_empty() && array.is_none() {
-                let unused: NodeId = self.program.graph.zero(self.program.graph[id].ty);
+                let unused = self.program.graph.zero(self.program.graph[id].ty);
                 self.extend_history(offset, unused);
             }
             self.program.renamed[id.index()] = match self.history[offset].get(lag - 1) {
@@ -189,8 +189,8 @@ impl<'a, 'b> Step<'a, 'b> {
 
     /// An array that the loop fills with the item's value in every step.
     fn record(&mut self, offset: usize) -> Array {
-        let members: Vec<NodeId> = self.members(offset);
-        let array: Array = Array::for_values(self.program.graph, &members);
+        let members = self.members(offset);
+        let array = Array::for_values(self.program.graph, &members);
         self.builder.stage(self.program.graph, array, self.builder.counter(), self.nodes[offset]);
         array
     }

@@ -12,12 +12,11 @@ mod sequence;
 use super::rolled::Rolled;
 use super::thresholds::Thresholds;
 use crate::graph::{Graph, Write};
-use repeats::Repeat;
 use sequence::Sequence;
 
 pub fn roll(graph: &mut Graph, writes: &[Write], thresholds: Thresholds) -> Option<Rolled> {
-    let sequence: Sequence = Sequence::of(graph, writes, thresholds);
-    let periods: Vec<usize> = periods::guess(&sequence.tokens, thresholds);
-    let repeats: Vec<Repeat> = repeats::choose(graph, &sequence, &periods, thresholds);
+    let sequence = Sequence::of(graph, writes, thresholds);
+    let periods = periods::guess(&sequence.tokens, thresholds);
+    let repeats = repeats::choose(graph, &sequence, &periods, thresholds);
     (!repeats.is_empty()).then(|| emit::emit(graph, &sequence, &repeats))
 }

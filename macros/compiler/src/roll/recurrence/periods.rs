@@ -9,7 +9,7 @@ const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     let mut periods: Vec<usize> = Vec::new();
     for window in PERIOD_WINDOWS {
-        let counts: Vec<usize> = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
+        let counts = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
         let mut frequent: Vec<usize> = (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect();
         if frequent.is_empty() {
             break;
@@ -26,16 +26,16 @@ pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
 fn count_gaps(tokens: &[u64], window: usize, max_gap: usize) -> Vec<usize> {
     let mut counts: Vec<usize> = vec![0; max_gap + 1];
     // A range that loses its slot to another only loses a vote.
-    let mut slots: Vec<(u64, usize)> = vec![(0, 0); (4 * counts.len()).next_power_of_two().max(256)];
-    let last_seen: &mut [(u64, usize)] = &mut slots;
-    let leaving_factor: u64 = BASE.wrapping_pow(window as u32);
+    let mut slots = vec![(0, 0); (4 * counts.len()).next_power_of_two().max(256)];
+    let last_seen = &mut slots;
+    let leaving_factor = BASE.wrapping_pow(window as u32);
     let mut hash: u64 = 0;
     let mut at: usize = 0;
     while at < tokens.len() {
-        let leaving: u64 = if at >= window { tokens[at - window].wrapping_mul(leaving_factor) } else { 0 };
+        let leaving = if at >= window { tokens[at - window].wrapping_mul(leaving_factor) } else { 0 };
         hash = hash.wrapping_mul(BASE).wrapping_add(tokens[at]).wrapping_sub(leaving);
-        let slot: usize = mix(0, hash) as usize & (last_seen.len() - 1);
-        let (seen, before): (u64, usize) = last_seen[slot];
+        let slot = mix(0, hash) as usize & (last_seen.len() - 1);
+        let (seen, before) = last_seen[slot];
         if seen == hash && at - before <= max_gap {
             counts[at - before] += 1;
         }

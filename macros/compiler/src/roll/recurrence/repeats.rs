@@ -28,7 +28,7 @@ impl Repeat {
 
 /// Repeats that do not overlap, in order. Those that save most have the first pick.
 pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds: Thresholds) -> Vec<Repeat> {
-    let finder: Finder = Finder { graph, sequence, thresholds };
+    let finder = Finder { graph, sequence, thresholds };
     let mut ranges: Vec<(Range<usize>, usize)> = Vec::new();
     for &period in periods {
         ranges.extend(finder.ranges(period).into_iter().map(|range| (range, period)));
@@ -36,7 +36,7 @@ pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds:
     ranges.sort_by_cached_key(|(range, period)| std::cmp::Reverse(range.len() - period));
     let mut chosen: Vec<Repeat> = Vec::new();
     for (mut range, period) in ranges {
-        let after: usize = chosen.partition_point(|repeat| repeat.start <= range.start);
+        let after = chosen.partition_point(|repeat| repeat.start <= range.start);
         range.start = chosen[..after].last().map_or(0, |before| before.end()).max(range.start);
         range.end = chosen.get(after).map_or(usize::MAX, |next| next.start).min(range.end);
         if let Some(repeat) = finder.fit(range, period) {
@@ -67,7 +67,7 @@ impl Finder<'_> {
     }
 
     fn ranges(&self, period: usize) -> Vec<Range<usize>> {
-        let tokens: &[u64] = &self.sequence.tokens;
+        let tokens = &self.sequence.tokens;
         let mut found: Vec<Range<usize>> = Vec::new();
         let mut start: usize = 0;
         let mut at: usize = 0;
@@ -76,7 +76,7 @@ impl Finder<'_> {
             if at + period == tokens.len() || tokens[at] != tokens[at + period] {
                 if at > start + period && self.is_long_enough(at + 3 * period - start, period) {
                     // Values have other use counts in the first and the last step, and so their users other tokens.
-                    let run: Range<usize> = start.saturating_sub(period)..(at + period).min(tokens.len() - period);
+                    let run = start.saturating_sub(period)..(at + period).min(tokens.len() - period);
                     self.matching_parts(run, period, &mut found);
                 }
                 start = at + 1;
@@ -89,10 +89,10 @@ impl Finder<'_> {
     /// Adds the ranges in which the items of `run` match those one period on.
     fn matching_parts(&self, run: Range<usize>, period: usize, found: &mut Vec<Range<usize>>) {
         let mut moving: Vec<u8> = vec![0; period];
-        let mut start: usize = run.start;
+        let mut start = run.start;
         for at in run.start..=run.end {
-            let matched: Option<Match> = if at < run.end { self.compare(at, period) } else { None };
-            let restart: usize = match matched {
+            let matched = if at < run.end { self.compare(at, period) } else { None };
+            let restart = match matched {
                 None => at + 1,
                 Some(new) if at >= start + period && new.moving != moving[at % period] => {
                     new.earliest_start.max(at + 1 - period)
@@ -112,15 +112,15 @@ impl Finder<'_> {
     fn compare(&self, at: usize, period: usize) -> Option<Match> {
         let Finder { graph, sequence, .. } = *self;
         let are_alike = |a: NodeId, b: NodeId| likeness(graph, &graph[a]) == likeness(graph, &graph[b]);
-        let is_same_action: bool = match (sequence.items[at], sequence.items[at + period]) {
+        let is_same_action = match (sequence.items[at], sequence.items[at + period]) {
             (Item::Operation(a), Item::Operation(b)) => are_alike(a, b),
             (Item::Write(a), Item::Write(b)) => sequence.writes[a].buffer == sequence.writes[b].buffer,
             _ => false,
         };
         is_same_action.then_some(())?;
-        let own: &[NodeId] = sequence.operands(graph, at);
-        let later: &[NodeId] = sequence.operands(graph, at + period);
-        let mut matched: Match = Match { moving: 0, earliest_start: 0 };
+        let own = sequence.operands(graph, at);
+        let later = sequence.operands(graph, at + period);
+        let mut matched = Match { moving: 0, earliest_start: 0 };
         for slot in 0..own.len() {
             match (sequence.positions[own[slot].index()], sequence.positions[later[slot].index()]) {
                 (LEAF, LEAF) if are_alike(own[slot], later[slot]) => {}
@@ -136,16 +136,16 @@ impl Finder<'_> {
     /// Starts the steps where the fewest values pass from one to the next. `None` if none do, or if it does not pay.
     fn fit(&self, range: Range<usize>, period: usize) -> Option<Repeat> {
         self.is_long_enough(range.len(), period).then_some(())?;
-        let crossing: Vec<usize> = self.values_crossing(range.start, period);
+        let crossing = self.values_crossing(range.start, period);
         let with_phase =
             |phase: usize| Repeat { start: range.start + phase, period, trips: (range.len() - phase) / period };
         let phases = (0..period).filter(|&phase| self.is_long_enough(with_phase(phase).trips * period, period));
         let parts_a_write = |phase: usize| matches!(self.sequence.items[range.start + phase], Item::Write(_));
-        let phase: usize = phases.min_by_key(|&phase| (crossing[phase], parts_a_write(phase)))?;
-        let repeat: Repeat = with_phase(phase);
+        let phase = phases.min_by_key(|&phase| (crossing[phase], parts_a_write(phase)))?;
+        let repeat = with_phase(phase);
         let used_later = |&&last_use: &&usize| last_use >= repeat.end();
-        let loaded: usize = self.sequence.last_use[repeat.start..repeat.end()].iter().filter(used_later).count();
-        let saving: usize = ((repeat.trips - 1) * period).saturating_sub(loaded);
+        let loaded = self.sequence.last_use[repeat.start..repeat.end()].iter().filter(used_later).count();
+        let saving = ((repeat.trips - 1) * period).saturating_sub(loaded);
         (crossing[phase] > 0 && saving >= self.thresholds.saving).then_some(repeat)
     }
 
@@ -153,11 +153,11 @@ impl Finder<'_> {
     fn values_crossing(&self, start: usize, period: usize) -> Vec<usize> {
         let mut lifetimes: Vec<usize> = vec![0; period];
         for at in start..start + period {
-            let moving: u8 = self.compare(at, period).map_or(0, |matched| matched.moving);
+            let moving = self.compare(at, period).map_or(0, |matched| matched.moving);
             for (slot, operand) in self.sequence.operands(self.graph, at).iter().enumerate() {
                 if moving >> slot & 1 == 1 {
-                    let made: usize = self.sequence.positions[operand.index()];
-                    let offset: usize = (made + MAX_LAG * period - start) % period;
+                    let made = self.sequence.positions[operand.index()];
+                    let offset = (made + MAX_LAG * period - start) % period;
                     lifetimes[offset] = lifetimes[offset].max(at - made);
                 }
             }

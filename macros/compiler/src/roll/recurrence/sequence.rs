@@ -27,28 +27,27 @@ pub enum Item {
 
 impl<'a> Sequence<'a> {
     pub fn of(graph: &Graph, writes: &'a [Write], thresholds: Thresholds) -> Self {
-        let usage: Usage = Usage::of(graph, writes.iter().map(|write| write.value));
-        let anchors: Vec<usize> = anchors(graph, &usage);
+        let usage = Usage::of(graph, writes.iter().map(|write| write.value));
+        let anchors = anchors(graph, &usage);
         let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
         unlisted.sort_by_cached_key(|&at| (anchors[writes[at].value.index()], writes[at].value.0));
         let mut unlisted: &[usize] = &unlisted;
-        let positions: Vec<usize> = vec![LEAF; graph.node_count()];
-        let mut sequence: Self =
-            Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
+        let positions = vec![LEAF; graph.node_count()];
+        let mut sequence = Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
         for id in sorted(&usage.live, &anchors) {
             if is_leaf(graph, id) {
                 continue;
             }
-            let node: &Node = &graph[id];
-            let here: usize = sequence.items.len();
-            let mut token: u64 = likeness(graph, node);
+            let node = &graph[id];
+            let here = sequence.items.len();
+            let mut token = likeness(graph, node);
             for &operand in node.operands() {
-                let position: usize = sequence.positions[operand.index()];
+                let position = sequence.positions[operand.index()];
                 if position != LEAF {
                     sequence.last_use[position] = here;
                 }
                 // An invariant is ever further away, and is known by its many uses.
-                let is_near: bool = position != LEAF && (usage.uses[operand.index()] as usize) < thresholds.iterations;
+                let is_near = position != LEAF && (usage.uses[operand.index()] as usize) < thresholds.iterations;
                 token = mix(token, if is_near { (here - position) as u64 } else { !likeness(graph, &graph[operand]) });
             }
             sequence.positions[id.index()] = here;
@@ -95,7 +94,7 @@ fn anchors(graph: &Graph, usage: &Usage) -> Vec<usize> {
     let mut anchors: Vec<usize> = vec![0; graph.node_count()];
     for &id in &usage.live {
         let Node { op, args: [a, b, _], .. } = graph[id];
-        let is_link: bool = matches!(op, Op::Math(Prim::Add | Prim::Sub))
+        let is_link = matches!(op, Op::Math(Prim::Add | Prim::Sub))
             && usage.uses[id.index()] == 1
             && (is_term(graph, usage, a) || is_term(graph, usage, b));
         anchors[id.index()] = if is_link { anchors[a.index()].max(anchors[b.index()]) } else { id.index() };
@@ -108,9 +107,9 @@ fn sorted(nodes: &[NodeId], anchors: &[usize]) -> Vec<NodeId> {
     let mut starts: Vec<usize> = vec![0; anchors.len() + 1];
     nodes.iter().for_each(|id| starts[anchors[id.index()] + 1] += 1);
     (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-    let mut sorted: Vec<NodeId> = nodes.to_vec();
+    let mut sorted = nodes.to_vec();
     for &id in nodes {
-        let start: &mut usize = &mut starts[anchors[id.index()]];
+        let start = &mut starts[anchors[id.index()]];
         sorted[*start] = id;
         *start += 1;
     }

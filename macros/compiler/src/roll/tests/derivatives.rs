@@ -3,13 +3,13 @@
 use super::program::{Program, Value};
 use super::{is_linear, iterations, linear};
 use crate::graph::Prim::{self, Cos, Exp, LooseAdd, Neg, Sin, Sqrt};
-use crate::graph::{Dependence, NodeId, Op};
+use crate::graph::{Dependence, Op};
 use std::collections::BTreeMap;
 
 /// Reverse mode: the derivatives of `output` by input index.
 fn gradient(output: Value) -> BTreeMap<usize, Value> {
     let p = output.0;
-    let mut adjoints: BTreeMap<NodeId, Value> = BTreeMap::from([(output.1, p.number(1.0))]);
+    let mut adjoints = BTreeMap::from([(output.1, p.number(1.0))]);
     let mut derivatives = BTreeMap::new();
     while let Some((id, adjoint)) = adjoints.pop_last() {
         let node = p.graph.borrow()[id];

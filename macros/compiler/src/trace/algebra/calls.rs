@@ -5,12 +5,12 @@ use super::{Class, is_library_site};
 use crate::graph::{IntTy, NodeId};
 use crate::refusal::Refusal;
 use crate::syntax::positional;
-use crate::syntax::tree::{Algebra, Family, Function, ListKind, Method, Site, Size, Type, TypeKind};
+use crate::syntax::tree::{Algebra, Family, Function, ListKind, Site, Size, Type, TypeKind};
 use crate::trace::calls::method_named;
 use crate::trace::iterators::{Adaptor, Iter, Maker, Source};
 use crate::trace::methods::Call;
 use crate::trace::opaque::Opaque;
-use crate::trace::value::{Kind, Place, Slot, Value};
+use crate::trace::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use quote::quote_spanned;
@@ -22,8 +22,7 @@ fn writes_its_receiver(function: &Function, name: &str) -> bool {
 }
 
 fn gives(function: &Function, types: &[&str]) -> bool {
-    let output: &Type =
-        if let TypeKind::Adt(_, Some(payload)) = &*function.output.kind { payload } else { &function.output };
+    let output = if let TypeKind::Adt(_, Some(payload)) = &*function.output.kind { payload } else { &function.output };
     types.contains(&output.tokens.to_string().as_str())
 }
 
@@ -48,20 +47,20 @@ impl Tracer<'_> {
                     self.copied(value, true, span).map(Some)
                 }
                 ("into_iter", family) if family.is_grid() => {
-                    let mutable: bool = matches!(value.parts()[0], Value::Ref { mutable: true, .. });
+                    let mutable = matches!(value.parts()[0], Value::Ref { mutable: true, .. });
                     self.grid_iterator(place, mutable, call.site, span).map(|iter| Some(Value::Iter(iter)))
                 }
                 (_, Family::UnitVector | Family::UnitQuaternion) => {
-                    let inner: Place = self.algebra_deref(place.clone());
+                    let inner = self.algebra_deref(place.clone());
                     self.algebra_method(&inner, call)
                 }
                 _ => Ok(None),
             };
         };
-        let receiver: Value = self.borrow(place.clone(), writes_its_receiver(&function, name));
-        let consts: Vec<Value> = self.eval_all(&call.method.const_args)?;
+        let receiver = self.borrow(place.clone(), writes_its_receiver(&function, name));
+        let consts = self.eval_all(&call.method.const_args)?;
         let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
-        let result: Value = self.call_library(&function, &algebra, args.clone(), consts, span)?;
+        let result = self.call_library(&function, &algebra, args.clone(), consts, span)?;
         Ok(Some(match result {
             // Passive code makes it again as the user did.
             Value::Iter(iter) => Value::Iter(Rc::new(Iter {
@@ -76,7 +75,7 @@ impl Tracer<'_> {
 
     /// An iterator over references to the entries of the grid at `place`.
     pub fn grid_iterator(&mut self, place: &Place, mutable: bool, site: Site, span: Span) -> Flow<Rc<Iter>> {
-        let method: Rc<Method> = method_named(if mutable { "iter_mut" } else { "iter" }, span);
+        let method = method_named(if mutable { "iter_mut" } else { "iter" }, span);
         match self.algebra_method(place, &Call { method: &method, args: &[], site })? {
             Some(Value::Iter(iter)) => Ok(iter),
             _ => Err(Stop::error(span, "a model cannot iterate over this")),
@@ -85,7 +84,7 @@ impl Tracer<'_> {
 
     /// The error for a method that the library lacks.
     pub fn unknown_method(&mut self, receiver: &Value, name: &str, span: Span) -> Option<Stop> {
-        let what: &str = match self.algebra_of(receiver)?.family {
+        let what = match self.algebra_of(receiver)?.family {
             Family::Matrix => "a matrix",
             Family::Array1 | Family::Array2 => "an array",
             Family::Converted => {
@@ -93,7 +92,7 @@ impl Tracer<'_> {
             }
             _ => "this type",
         };
-        let advice: &str = "write it with the operations that the manual lists, or give it a `#[rolldiff::rule(..)]`";
+        let advice = "write it with the operations that the manual lists, or give it a `#[rolldiff::rule(..)]`";
         Some(Stop::error(
             span,
             format!("a model does not know `{name}` on {what} with differentiated values; {advice}"),
@@ -107,22 +106,22 @@ impl Tracer<'_> {
 
     /// A method of passive data is traced where it meets traced values, or where that keeps sizes and loops known.
     pub fn algebra_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
-        let name: &str = &call.method.name;
-        let span: Span = call.span();
-        let is_active: bool = !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
+        let name = &call.method.name;
+        let span = call.span();
+        let is_active = !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
         if name == "iter"
             && opaque.is_list()
             && let Some(list) = self.lasting_algebra(opaque)?
         {
             return self.method(Place::Value(list), call).map(Some);
         }
-        let algebra: Algebra = match self.opaque_algebra(opaque) {
+        let algebra = match self.opaque_algebra(opaque) {
             Some(algebra) => algebra,
             None if is_active && let Some(algebra) = self.receiver_by_use(opaque, call) => algebra,
             None => return Ok(None),
         };
-        let inner: Option<Type> = opaque.algebra_target_type().or_else(|| opaque.algebra_field_type("value"));
-        let found: Option<Rc<Function>> =
+        let inner = opaque.algebra_target_type().or_else(|| opaque.algebra_field_type("value"));
+        let found =
             self.library_method(&algebra, name).or_else(|| self.library_method(inner.as_ref()?.algebra()?, name));
         let Some(function) = found else { return Ok(None) };
         if writes_its_receiver(&function, name) {
@@ -132,13 +131,13 @@ impl Tracer<'_> {
             }
             return Ok(None);
         }
-        let has_traced_argument: bool =
+        let has_traced_argument =
             call.args.iter().any(|arg| self.target(arg).family().is_some_and(|family| family != Family::Slice));
         // Its rank is not that of the receiver.
-        let adds_axis: bool = call.args.iter().any(|arg| {
+        let adds_axis = call.args.iter().any(|arg| {
             arg.family() == Some(Family::Slice) && arg.parts()[0].parts().iter().any(|cut| cut.parts().is_empty())
         });
-        let is_worthwhile: bool = has_traced_argument
+        let is_worthwhile = has_traced_argument
             || adds_axis
             || gives(&function, &["Lu", "Cholesky"])
             || (is_lasting(opaque) && algebra.family.is_grid() && gives(&function, &["View", "usize", "Pair"]));
@@ -146,13 +145,13 @@ impl Tracer<'_> {
             return Ok(None);
         }
         self.trace_viewed(opaque, span)?;
-        let opaque: &Opaque = &self.pinned(opaque)?;
+        let opaque = &self.pinned(opaque)?;
         // It would write through a mutable view, and not to the copy that is imported.
         if name == "mapv_into" {
             let place = self.opaque_tokens(opaque)?;
             self.statement(quote_spanned!(span=> __rt::owns_its_data(&#place);));
         }
-        let receiver: Value = self.import_algebra(opaque, &algebra.into_type(), span)?;
+        let receiver = self.import_algebra(opaque, &algebra.into_type(), span)?;
         self.algebra_method(&Place::Value(receiver), call)
     }
 
@@ -162,20 +161,20 @@ impl Tracer<'_> {
         if matches!(name, "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else") {
             return opaque.algebra_payload();
         }
-        let algebra: Algebra = self.opaque_algebra(opaque)?;
-        let other: Option<Algebra> = call.args.first().and_then(|arg| self.algebra_of(arg));
+        let algebra = self.opaque_algebra(opaque)?;
+        let other = call.args.first().and_then(|arg| self.algebra_of(arg));
         let Some(function) = self.library_method(&algebra, name) else {
             return (name == "clone").then(|| algebra.into_type());
         };
-        let rank: Option<Family> = match (name.trim_end_matches("_mut"), algebra.family) {
+        let rank = match (name.trim_end_matches("_mut"), algebra.family) {
             _ if !gives(&function, &["View"]) => return algebra.result(&function.output, other.as_ref()),
             (name, _) if name.contains("iter") || name.starts_with("as_") => None,
             ("row" | "column" | "diag" | "index_axis", Family::Array2) => Some(Family::Array1),
             ("rows" | "columns" | "slice", Family::Array2) => None,
             (_, family) => Some(family),
         };
-        let rows: Size = if rank == Some(Family::Array1) { Size::Known(1) } else { Size::Open };
-        let view: Type = algebra.with(rank?, rows, Size::Open).into_type();
+        let rows = if rank == Some(Family::Array1) { Size::Known(1) } else { Size::Open };
+        let view = algebra.with(rank?, rows, Size::Open).into_type();
         if name.ends_with("_mut") {
             self.algebra.viewed.push((view.clone(), opaque.clone()));
         }
@@ -192,7 +191,7 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         if args.len() != function.params.len() || consts.len() != function.const_params.len() {
-            let message: String =
+            let message =
                 format!("a model does not know `{}` with these arguments; write out its sizes", function.ident);
             return Err(Stop::error(span, message));
         }
@@ -205,11 +204,11 @@ impl Tracer<'_> {
             });
         }
         self.bound.resize(self.library.locals.len(), None);
-        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].to_vec();
+        let own = self.bound[function.locals.clone()].to_vec();
         let statement = self.span;
         let mut given = given.into_iter();
         let mut consts = consts.into_iter();
-        let result: Flow<Value> = self.inlined(None, span, &mut |this| {
+        let result = self.inlined(None, span, &mut |this| {
             for ((local, _), value) in function.const_params.iter().zip(&mut consts) {
                 this.size(&value, span).map(|size| this.declare(*local, Value::size(size), false))?;
             }
@@ -245,24 +244,24 @@ impl Tracer<'_> {
 
     /// `value` as the library's parameter of type `ty` takes it.
     fn argument(&mut self, value: Value, ty: &Type, owner: &Algebra, span: Span) -> Flow<Value> {
-        let name: String = match *ty.kind {
+        let name = match *ty.kind {
             TypeKind::Inferred => return Ok(value),
             TypeKind::Float(_) => return self.float(&value, span).map(Value::Float),
             TypeKind::Int(int) => return self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),
             _ => ty.tokens.to_string(),
         };
-        let expected: Option<Algebra> = match (name.as_str(), self.target(&value)) {
+        let expected = match (name.as_str(), self.target(&value)) {
             ("Pair", _) => return self.pair(&value, span).map(|pair| Value::tuple(pair.to_vec())),
             ("Shape", _) => return self.array_shape(&value, owner, span),
             ("Axis", Value::Int(..)) => return Ok(value),
             ("Axis", _) => {
-                let number: Place = self.field(Place::Value(value), &positional(0), span)?;
+                let number = self.field(Place::Value(value), &positional(0), span)?;
                 return self.load(&number, span).and_then(|number| self.size(&number, span)).map(Value::size);
             }
             ("Slice", slice) if slice.family() == Some(Family::Slice) => return Ok(slice.parts()[0].clone()),
             ("Slice", _) => return Err(Stop::error(span, "a model needs to see the slice; write `s![..]` here")),
             ("Matrices", Value::Compound(Kind::List(_), items)) => {
-                let model: Algebra = items
+                let model = items
                     .iter()
                     .find_map(|item| self.algebra_of(item))
                     .unwrap_or_else(|| self.open_grid(Family::Matrix, span));
@@ -285,7 +284,7 @@ impl Tracer<'_> {
             && matches!(value, Value::Ref { mutable: true, .. })
             && let Value::Opaque(opaque) = self.target(&value)
         {
-            let ty: Option<Algebra> = self.opaque_algebra(&opaque).or(expected);
+            let ty = self.opaque_algebra(&opaque).or(expected);
             return Err(ty.map_or(Stop::error(span, UNTYPED), |ty| self.learn_type(&opaque, 0, ty.into_type(), span)));
         }
         self.as_algebra(&value, expected.as_ref(), span)
@@ -293,15 +292,15 @@ impl Tracer<'_> {
 
     /// A reference to `value` as a traced value. Passive data of unknown type is taken for what is `expected`.
     pub(super) fn as_algebra(&mut self, value: &Value, expected: Option<&Algebra>, span: Span) -> Flow<Value> {
-        let family: Option<Family> = expected.map(|expected| expected.family);
-        let (place, target): (Place, Value) = self.behind_references(Place::Value(value.clone()));
+        let family = expected.map(|expected| expected.family);
+        let (place, target) = self.behind_references(Place::Value(value.clone()));
         match (&target, expected) {
             (Value::Opaque(opaque), _) => {
-                let expected: Algebra = expected
+                let expected = expected
                     .cloned()
                     .or_else(|| self.opaque_algebra(opaque))
                     .ok_or_else(|| Stop::error(span, UNTYPED))?;
-                let traced: Value = self.import_algebra(opaque, &expected.clone().into_type(), span)?;
+                let traced = self.import_algebra(opaque, &expected.clone().into_type(), span)?;
                 self.as_algebra(&traced, Some(&expected), span)
             }
             (_, Some(expected)) if target.family() == Some(Family::Converted) => {
@@ -330,12 +329,12 @@ impl Tracer<'_> {
 
     /// The two sizes in a tuple, a list or passive data.
     pub(super) fn pair(&mut self, value: &Value, span: Span) -> Flow<[Value; 2]> {
-        let whole: Value = match self.target(value) {
+        let whole = match self.target(value) {
             Value::Opaque(opaque) => Value::Opaque(self.pinned(&opaque)?),
             traced => traced,
         };
         let mut size = |index: usize| {
-            let place: Place = match whole {
+            let place = match whole {
                 Value::Opaque(_) => self.field(Place::Value(whole.clone()), &positional(index), span)?,
                 _ => self.part(Place::Value(whole.clone()), index),
             };
@@ -346,15 +345,15 @@ impl Tracer<'_> {
 
     /// The rank, the rows and the columns that `value` asks of an array of type `owner`.
     fn array_shape(&mut self, value: &Value, owner: &Algebra, span: Span) -> Flow<Value> {
-        let [one, two]: [NodeId; 2] = [1, 2].map(|size| self.graph.int(size));
-        let sizes: Vec<Value> = match self.target(value) {
+        let [one, two] = [1, 2].map(|size| self.graph.int(size));
+        let sizes = match self.target(value) {
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => parts.to_vec(),
             Value::Opaque(_) if matches!(owner.sizes[0], Size::Dynamic) => self.pair(value, span)?.to_vec(),
             _ => vec![value.clone()],
         };
         let sizes: Vec<NodeId> =
             sizes.iter().map(|size| self.int(size, Some(IntTy::Usize), span)).collect::<Flow<_>>()?;
-        let shape: [NodeId; 3] = match sizes[..] {
+        let shape = match sizes[..] {
             [len] => [one, one, len],
             [rows, cols] => [two, rows, cols],
             _ => return Err(Stop::error(span, MANY_DIMENSIONS)),
@@ -375,13 +374,13 @@ impl Tracer<'_> {
             return Ok(Some(result));
         }
         let Some(function) = self.library.free_function(name) else { return Ok(None) };
-        let owner: Algebra = self.open_grid(Family::Matrix, span);
+        let owner = self.open_grid(Family::Matrix, span);
         self.call_library(&function, &owner, args.to_vec(), Vec::new(), span).map(Some)
     }
 
     /// A struct literal of the library, whose fields are in order.
     pub fn library_record(&mut self, name: &str, fields: Vec<Value>) -> Option<Value> {
-        let family: Family = match name {
+        let family = match name {
             "Lu" => Family::Lu,
             "UnitVector" => Family::UnitVector,
             "Isometry" if fields[0].family() == Some(Family::Rotation) => Family::IsometryMatrix,

@@ -1,7 +1,7 @@
 //! Calls by path, such as `Vector3::new` and `distance`, and the macros that make matrices.
 
 use super::{Class, is_library_site};
-use crate::graph::{IntOp, NodeId};
+use crate::graph::IntOp;
 use crate::syntax::algebra::is_common_name;
 use crate::syntax::positional;
 use crate::syntax::tree::{
@@ -64,19 +64,19 @@ impl Tracer<'_> {
                 if algebra.family == Family::Matrix
                     && !algebra.sizes.iter().any(|size| matches!(size, Size::Dynamic)) =>
             {
-                let path: Path = Path { names: [path.names[0].clone(), "zeros".to_owned()].into(), ..path.clone() };
+                let path = Path { names: [path.names[0].clone(), "zeros".to_owned()].into(), ..path.clone() };
                 return self.algebra_call(&path, args, site, span);
             }
             _ if is_common || is_passive => return Ok(None),
             _ => {
-                let advice: &str = "build it with a constructor that the manual lists";
+                let advice = "build it with a constructor that the manual lists";
                 return Err(Stop::error(
                     span,
                     format!("a model does not know `{name}` with differentiated values; {advice}"),
                 ));
             }
         };
-        let result: Value =
+        let result =
             if result.family() == Some(algebra.family) { self.of_type(result, &algebra, span)? } else { result };
         if !is_internal {
             self.use_algebra()?;
@@ -87,19 +87,19 @@ impl Tracer<'_> {
 
     /// Whether `arg` is a traced list or grid that a view of type `owner` would write to.
     pub(super) fn is_lent_to(&mut self, owner: &Algebra, arg: &Value) -> bool {
-        let may_write: bool = match arg {
+        let may_write = match arg {
             Value::Ref { mutable, .. } => {
                 owner.holding == Holding::Mutable || (*mutable && owner.holding != Holding::Owned)
             }
             _ => false,
         };
-        let target: Value = self.target(arg);
+        let target = self.target(arg);
         may_write && (target.is_sequence() || target.family().is_some_and(Family::is_grid))
     }
 
     /// `arg` for a constructor of `owner`: a `&mut` reference only if the result shares what it refers to.
     pub(super) fn as_source_of(&mut self, owner: &Algebra, arg: &Value) -> Value {
-        let (place, target): (Place, Value) = self.behind_references(Place::Value(arg.clone()));
+        let (place, target) = self.behind_references(Place::Value(arg.clone()));
         match arg {
             Value::Ref { .. } if target.is_sequence() || target.family().is_some() => {
                 Value::reference(place, self.is_lent_to(owner, arg))
@@ -118,7 +118,7 @@ impl Tracer<'_> {
             let param = function.and_then(|function| function.params.iter().rev().nth(args.len() - 1 - index));
             param.is_some_and(|param| matches!(*param.ty.kind, TypeKind::Int(_)))
         };
-        let has_floats: bool = args.iter().any(Value::is_float);
+        let has_floats = args.iter().any(Value::is_float);
         args.iter()
             .enumerate()
             .all(|(index, arg)| is_size(index) || !self.target(arg).has_opaque() || (has_floats && function.is_none()))
@@ -131,9 +131,9 @@ impl Tracer<'_> {
             Some("size") => 1,
             _ => 0,
         };
-        let asks_if_fixed: bool = parameter_name(self, function, count).as_deref() == Some("is_fixed");
+        let asks_if_fixed = parameter_name(self, function, count).as_deref() == Some("is_fixed");
         // A view of a slice takes the slice first.
-        let mut args: Vec<Value> = args.to_vec();
+        let mut args = args.to_vec();
         if function.ident.to_string().starts_with("from_slice") && !args.is_empty() {
             args.rotate_left(1);
         }
@@ -149,17 +149,16 @@ impl Tracer<'_> {
                 }
                 // It takes as many rows or columns as its entries fill.
                 (None, Size::Dynamic, [entries]) => {
-                    let call: Call = Call { method: &method_named("len", span), args: &[], site: 0 };
-                    let len: Value = self.method(Place::Value(entries.clone()), &call)?;
-                    let other: NodeId =
-                        self.fixed_size(&owner.sizes[1 - axis])?.ok_or_else(|| Stop::error(span, UNSIZED))?;
-                    let len: NodeId = self.size(&len, span)?;
+                    let call = Call { method: &method_named("len", span), args: &[], site: 0 };
+                    let len = self.method(Place::Value(entries.clone()), &call)?;
+                    let other = self.fixed_size(&owner.sizes[1 - axis])?.ok_or_else(|| Stop::error(span, UNSIZED))?;
+                    let len = self.size(&len, span)?;
                     Value::size(self.graph.integer(IntOp::DivUnsigned, len, other))
                 }
                 _ => return Err(Stop::error(span, UNSIZED)),
             });
         }
-        let is_fixed: bool = !owner.sizes.iter().any(|size| matches!(size, Size::Dynamic));
+        let is_fixed = !owner.sizes.iter().any(|size| matches!(size, Size::Dynamic));
         sizes.extend(asks_if_fixed.then(|| Value::Bool(self.graph.bool(is_fixed))));
         Ok([&sizes, rest].concat())
     }
@@ -169,18 +168,17 @@ impl Tracer<'_> {
         let (Some(rows), Some(cols)) = (self.fixed_size(&owner.sizes[0])?, self.fixed_size(&owner.sizes[1])?) else {
             return Err(Stop::error(span, UNSIZED));
         };
-        let width: usize = self.graph.as_int(cols).unwrap_or(1).max(1) as usize;
+        let width = self.graph.as_int(cols).unwrap_or(1).max(1) as usize;
         let by_columns: Vec<Value> = (0..width).flat_map(|col| args.iter().skip(col).step_by(width).cloned()).collect();
-        let matrix: Value =
-            self.shaped(Family::Matrix, [rows, cols], &Value::list(ListKind::Array, by_columns), span)?;
+        let matrix = self.shaped(Family::Matrix, [rows, cols], &Value::list(ListKind::Array, by_columns), span)?;
         self.convert(&matrix, owner, span)
     }
 
     /// Has rustc check the type that a constructor belongs to. A bare name gets generic arguments that fit it.
     fn assume_owner(&mut self, owner: &Type, algebra: &Algebra, bare_name: Option<&str>) {
-        let mut path: TokenStream = owner.tokens.clone();
-        let float: &TokenStream = &self.float;
-        let mut bare_name: Option<String> = bare_name.map(str::to_owned);
+        let mut path = owner.tokens.clone();
+        let float = &self.float;
+        let mut bare_name = bare_name.map(str::to_owned);
         if !self.can_name(owner)
             && let Ok(mut parsed) = syn::parse2::<syn::Path>(path.clone())
             && let Some(last) = parsed.segments.last_mut()
@@ -189,7 +187,7 @@ impl Tracer<'_> {
             (last.arguments, bare_name) = (syn::PathArguments::None, Some(last.ident.to_string()));
             path = quote!(#parsed);
         }
-        let ty: TokenStream = match bare_name.as_deref() {
+        let ty = match bare_name.as_deref() {
             None => path,
             Some("SVector" | "RowSVector" | "Point" | "Translation" | "Rotation") => quote!(#path<#float, 3>),
             Some("SMatrix") => quote!(#path<#float, 3, 3>),
@@ -207,7 +205,7 @@ impl Tracer<'_> {
     /// The libraries' free functions. A check that they are those follows from the types of their arguments.
     fn free_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
         let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
-        let (name, is_qualified): (&str, bool) = match names[..] {
+        let (name, is_qualified) = match names[..] {
             [name] => (name, false),
             ["nalgebra" | "na" | "ndarray" | "nd", name] => (name, true),
             _ => return Ok(None),
@@ -215,12 +213,12 @@ impl Tracer<'_> {
         match (name, args) {
             ("Axis", [Value::Int(..)]) => {
                 let fields = vec![(positional(0), Type::new(TypeKind::Inferred, quote!(_)))];
-                let variant: Variant = Variant { name: name.to_owned(), path: path.tokens.clone(), fields };
-                let adt: Adt = Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
+                let variant = Variant { name: name.to_owned(), path: path.tokens.clone(), fields };
+                let adt = Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
                 return Ok(Some(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(args.to_vec()))));
             }
             ("aview_mut1" | "aview_mut2", [list]) if self.target(list).is_sequence() => {
-                let sample: TokenStream = if name == "aview_mut1" { quote!([0.0]) } else { quote!([[0.0]]) };
+                let sample = if name == "aview_mut1" { quote!([0.0]) } else { quote!([[0.0]]) };
                 self.assume_at(path, quote!((&mut #sample).raw_dim()), span)
             }
             _ if self.all_passive(args) => return Ok(None),
@@ -232,22 +230,22 @@ impl Tracer<'_> {
         }
         self.use_algebra()?;
         let Some(function) = self.library.free_function(name) else { return Ok(None) };
-        let owner: Algebra =
+        let owner =
             args.iter().find_map(|arg| self.algebra_of(arg)).unwrap_or_else(|| self.open_grid(Family::Matrix, span));
         self.call_library(&function, &owner, args.to_vec(), Vec::new(), span)
             .map(|result| Some(self.made_at(result, Some(site))))
     }
 
     fn assume_at(&mut self, path: &Path, rest: TokenStream, span: Span) {
-        let function: &TokenStream = &path.tokens;
+        let function = &path.tokens;
         self.assume(quote_spanned!(span=> let _ = #function #rest;));
     }
 
     /// The type of the result of a constructor that is left to rustc.
     pub fn constructed_type(&mut self, path: &Path, args: &[Value]) -> Option<Type> {
-        let mut owner: Algebra = self.own_algebra(path.owner.as_ref()?)?;
+        let mut owner = self.own_algebra(path.owner.as_ref()?)?;
         let name: &str = path.names.last()?;
-        let first: Option<Algebra> = args.first().and_then(|arg| self.algebra_of(arg));
+        let first = args.first().and_then(|arg| self.algebra_of(arg));
         if owner.family == Family::Array2 && matches!(owner.sizes[0], Size::Open) {
             match args.first() {
                 Some(Value::Int(..)) if name != "eye" => owner = owner.with(Family::Array1, Size::Known(1), Size::Open),
@@ -255,8 +253,8 @@ impl Tracer<'_> {
                 _ => return None,
             }
         }
-        let is_mutable_view: bool = owner.holding == Holding::Mutable;
-        let ty: Type = match self.library.member(owner.family, owner.dimension(), name) {
+        let is_mutable_view = owner.holding == Holding::Mutable;
+        let ty = match self.library.member(owner.family, owner.dimension(), name) {
             Some(function) if function.has_receiver => None,
             Some(function) => owner.result(&function.output, first.as_ref()),
             None => (matches!(name, "new" | "from" | "default") && !is_common_name(&path.names[0]))
@@ -264,7 +262,7 @@ impl Tracer<'_> {
         }?;
         for arg in args.iter().filter(|arg| is_mutable_view && !arg.is_scalar()) {
             if let Value::Opaque(list) = self.target(arg) {
-                let view: &Type = if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
+                let view = if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
                 self.algebra.viewed.push((view.clone(), list));
             }
         }
@@ -273,47 +271,45 @@ impl Tracer<'_> {
 
     /// `vector![..]`, `s![..]` and their kin.
     pub fn algebra_literal(&mut self, literal: &Literal, expr: &Expr) -> Flow<Value> {
-        let site: Site = expr.site;
-        let span: Span = expr.span;
-        let height: usize = literal.rows.len();
-        let width: usize = literal.rows.first().map_or(0, Vec::len);
-        let sizes: [usize; 2] = if literal.of.ends_with("Matrix") { [height, width] } else { [width, 1] };
-        let owner: Option<Algebra> = Algebra::named(literal.of, Some(self.own_float()), &sizes.map(Size::Known))
+        let site = expr.site;
+        let span = expr.span;
+        let height = literal.rows.len();
+        let width = literal.rows.first().map_or(0, Vec::len);
+        let sizes = if literal.of.ends_with("Matrix") { [height, width] } else { [width, 1] };
+        let owner = Algebra::named(literal.of, Some(self.own_float()), &sizes.map(Size::Known))
             .filter(|_| literal.of != "Array");
         if self.facts.opaque_calls.contains(&site) || (literal.of == "s" && !self.traces_passive_algebra()) {
-            let result: Value = self.eval(&literal.as_written)?;
+            let result = self.eval(&literal.as_written)?;
             return Ok(self.typed_result(result, owner.map(Algebra::into_type)));
         }
         let rows: Vec<Vec<Value>> = literal.rows.iter().map(|row| self.eval_all(row)).collect::<Flow<_>>()?;
         if literal.of == "s" {
-            let axes: Value = Value::tuple(rows.into_iter().map(Value::tuple).collect());
+            let axes = Value::tuple(rows.into_iter().map(Value::tuple).collect());
             return Ok(Class { site: Some(site), ..Class::new(Family::Slice) }.holding(vec![axes]));
         }
-        let entries: Vec<Value> = rows.concat();
-        let is_traced: bool = !self.all_passive(&entries)
+        let entries = rows.concat();
+        let is_traced = !self.all_passive(&entries)
             || (self.facts.algebra.is_used && entries.iter().any(|entry| entry.any_part(&Value::is_float)));
         if !is_traced || entries.len() != height * width {
             return Err(self.or_opaque(site, Stop::error(span, "the rows of this differ in length")));
         }
         self.use_algebra()?;
-        let sample: &TokenStream = &literal.sample;
-        let result: Value = match owner {
+        let sample = &literal.sample;
+        let result = match owner {
             Some(owner) => {
-                let access: Option<TokenStream> =
-                    (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
+                let access = (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
                 self.assume(quote_spanned!(span=> let _ = #sample #access.shape_generic();));
-                let sized: Algebra = owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1]));
-                let value: Value = self.listed_by_rows(&sized, &entries, span)?;
+                let sized = owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1]));
+                let value = self.listed_by_rows(&sized, &entries, span)?;
                 self.of_type(value, &owner, span)?
             }
             None => {
                 self.assume(quote_spanned!(span=> let _ = #sample.raw_dim();));
-                let is_nested: bool = entries.iter().any(Value::is_sequence);
-                let floats: Vec<Value> =
+                let is_nested = entries.iter().any(Value::is_sequence);
+                let floats =
                     if is_nested { entries.iter().flat_map(|row| row.parts().to_vec()).collect() } else { entries };
-                let (family, rows): (Family, usize) =
-                    if is_nested { (Family::Array2, width) } else { (Family::Array1, 1) };
-                let sizes: [NodeId; 2] = [rows, floats.len() / rows.max(1)].map(|size| self.graph.int(size as i64));
+                let (family, rows) = if is_nested { (Family::Array2, width) } else { (Family::Array1, 1) };
+                let sizes = [rows, floats.len() / rows.max(1)].map(|size| self.graph.int(size as i64));
                 self.shaped(family, sizes, &Value::list(ListKind::Array, floats), span)?
             }
         };

@@ -2,7 +2,6 @@
 
 use super::operators::operand_name;
 use super::{Class, Spelling};
-use crate::graph::NodeId;
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type, TypeKind};
 use crate::trace::calls::method_named;
 use crate::trace::memory::{Shape, View};
@@ -15,59 +14,59 @@ use std::rc::Rc;
 impl Tracer<'_> {
     /// `value.into()`. Without a `target` it waits for the type of the place that it goes to.
     pub fn converted_into(&mut self, value: Value, target: Option<&Type>, span: Span) -> Flow<Value> {
-        let waiting: Value = Class::new(Family::Converted).holding(vec![self.copied(value, true, span)?]);
+        let waiting = Class::new(Family::Converted).holding(vec![self.copied(value, true, span)?]);
         target.map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span))
     }
 
     /// `receiver.into()`, if that is a `&mut` reference to floats: the result may be a view that writes to them.
     pub fn lent_into(&mut self, receiver: &Place, call: &Call) -> Flow<Option<Value>> {
-        let lent: Value = self.peek(receiver);
-        let span: Span = call.span();
+        let lent = self.peek(receiver);
+        let span = call.span();
         if call.method.name != "into" || !matches!(lent, Value::Ref { mutable: true, .. }) {
             return Ok(None);
         }
-        let value: Value = self.target(&lent);
-        let has_floats: bool = value.is_sequence()
+        let value = self.target(&lent);
+        let has_floats = value.is_sequence()
             && self.element_shape(&value).is_some_and(|shape| shape.any(&|part| matches!(part, Shape::Float)));
         if !has_floats && !value.family().is_some_and(Family::is_grid) {
             return Ok(None);
         }
-        let parts: Vec<Value> = vec![self.copied(value, true, span)?, lent];
-        let waiting: Value = self.made_at(Class::new(Family::Converted).holding(parts), Some(call.site));
+        let parts = vec![self.copied(value, true, span)?, lent];
+        let waiting = self.made_at(Class::new(Family::Converted).holding(parts), Some(call.site));
         call.method.target.as_ref().map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span)).map(Some)
     }
 
     /// What the result of `into`, which is `waiting`, is as a `target`.
     pub(super) fn converted_to(&mut self, waiting: &Value, target: &Algebra, span: Span) -> Flow<Value> {
-        let lent: Option<&Value> = waiting.parts().get(1).filter(|lent| self.is_lent_to(target, lent));
+        let lent = waiting.parts().get(1).filter(|lent| self.is_lent_to(target, lent));
         self.convert(lent.unwrap_or(&waiting.parts()[0]), target, span)
     }
 
     /// `target::from(value)`
     pub(super) fn convert(&mut self, value: &Value, target: &Algebra, span: Span) -> Flow<Value> {
         self.use_algebra()?;
-        let source: Option<Algebra> = self.algebra_of(value);
-        let is_lent: bool = self.is_lent_to(target, value);
+        let source = self.algebra_of(value);
+        let is_lent = self.is_lent_to(target, value);
         if is_lent && source.is_some() {
-            let place: Place = self.behind_references(Place::Value(value.clone())).0;
+            let place = self.behind_references(Place::Value(value.clone())).0;
             return self.whole_view(place, true, span);
         }
-        let name: String = match &source {
+        let name = match &source {
             Some(source) => format!("from_{}", operand_name(Some(source))),
             None if self.target(value).is_sequence() => "from_list".to_owned(),
             None => {
-                let vector: Option<Algebra> = target.described("Vector", None).filter(|_| !target.family.is_grid());
+                let vector = target.described("Vector", None).filter(|_| !target.family.is_grid());
                 return self
                     .as_algebra(value, vector.as_ref(), span)
                     .and_then(|value| self.convert(&value, target, span));
             }
         };
-        let value: Value = match &source {
+        let value = match &source {
             Some(_) => self.as_algebra(value, None, span)?,
             None => Value::reference(self.behind_references(Place::Value(value.clone())).0, is_lent),
         };
         let Some(function) = self.library.operator(Some(target.family), &name) else {
-            let same: Value = self.target(&value);
+            let same = self.target(&value);
             return match same.family() == Some(target.family) {
                 true => self.copied(same, true, span),
                 false => {
@@ -75,13 +74,13 @@ impl Tracer<'_> {
                 }
             };
         };
-        let rows: Value = Value::size(self.graph.int(target.dimension().unwrap_or(0) as i64));
+        let rows = Value::size(self.graph.int(target.dimension().unwrap_or(0) as i64));
         self.call_library(&function, target, vec![value, rows], Vec::new(), span)
     }
 
     /// The traced `value` with what `ty` adds. A type that it cannot have shows that a guess was wrong.
     pub fn conform_algebra(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
-        let is_waiting: bool = value.family() == Some(Family::Converted);
+        let is_waiting = value.family() == Some(Family::Converted);
         let mismatch = || {
             Stop::error(
                 span,
@@ -94,11 +93,11 @@ impl Tracer<'_> {
                     self.as_array_of(&value.parts()[0], element, span).and_then(|array| self.conform(array, ty, span))
                 }
                 TypeKind::Vec(_) if is_waiting && value.parts()[0].is_sequence() => {
-                    let call: Call = Call { method: &method_named("to_vec", span), args: &[], site: 0 };
+                    let call = Call { method: &method_named("to_vec", span), args: &[], site: 0 };
                     self.method(Place::Value(value.parts()[0].clone()), &call)
                 }
                 TypeKind::Ref { mutable: true, target } if is_waiting && target.element().is_some() => {
-                    let source: &Value = &value.parts()[value.parts().len() - 1];
+                    let source = &value.parts()[value.parts().len() - 1];
                     match self.target(source).is_sequence() {
                         true => Ok(source.clone()),
                         false => self.grid(source, span).and_then(|grid| self.as_slice(grid, span)),
@@ -116,21 +115,21 @@ impl Tracer<'_> {
                 _ => Ok(value),
             };
         };
-        let mut value: Value = if is_waiting { self.converted_to(&value, &algebra, span)? } else { value };
+        let mut value = if is_waiting { self.converted_to(&value, &algebra, span)? } else { value };
         if !self.algebra_of(&value).is_some_and(|given| given.fits(&algebra)) {
             return Err(mismatch());
         }
         if let (Family::Matrix, [floats, rows, cols], [Size::Known(height), Size::Known(width)]) =
             (algebra.family, value.parts(), &algebra.sizes)
         {
-            let sizes: [NodeId; 2] = [height, width].map(|size| self.graph.int(*size as i64));
+            let sizes = [height, width].map(|size| self.graph.int(*size as i64));
             if !rows.is_same(&Value::size(sizes[0])) || !cols.is_same(&Value::size(sizes[1])) {
-                let floats: Value = self.copied(floats.clone(), true, span)?;
+                let floats = self.copied(floats.clone(), true, span)?;
                 value = self.shaped(Family::Matrix, sizes, &floats, span)?;
             }
         }
-        let value: Value = self.of_type(value, &algebra, span)?;
-        let spelling: Spelling = self.class_of(ty, &algebra).spelling;
+        let value = self.of_type(value, &algebra, span)?;
+        let spelling = self.class_of(ty, &algebra).spelling;
         Ok(value.with_class(|class| {
             if matches!(spelling, Spelling::Written(_)) {
                 class.spelling = spelling;
@@ -143,8 +142,8 @@ impl Tracer<'_> {
         if value.is_sequence() {
             return Ok(value.clone());
         }
-        let is_wrapped: bool = matches!(value.family(), Some(Family::Point | Family::Translation));
-        let matrix: Value = self.owned_grid(if is_wrapped { &value.parts()[0] } else { value }, span)?;
+        let is_wrapped = matches!(value.family(), Some(Family::Point | Family::Translation));
+        let matrix = self.owned_grid(if is_wrapped { &value.parts()[0] } else { value }, span)?;
         if element.element().is_none() {
             return Ok(matrix.parts()[0].clone());
         }
@@ -174,7 +173,7 @@ impl Tracer<'_> {
                 Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(spelt).collect()))
             }
             Value::Memory(view) => {
-                let element: Rc<Shape> = self.spelt_shape(&view.element, self.type_of_part(ty, 0).as_ref());
+                let element = self.spelt_shape(&view.element, self.type_of_part(ty, 0).as_ref());
                 Value::Memory(Rc::new(View { element, ..View::clone(view) }))
             }
             _ => value.clone(),
@@ -186,9 +185,8 @@ impl Tracer<'_> {
     }
 
     fn spelt_kind(&self, class: &Class, ty: Option<&Type>) -> Kind {
-        let written: Option<Spelling> = ty.and_then(|ty| Some(self.class_of(ty, ty.algebra()?).spelling));
-        let spelling: Spelling =
-            written.filter(|written| matches!(written, Spelling::Written(_))).unwrap_or(Spelling::Inferred);
+        let written = ty.and_then(|ty| Some(self.class_of(ty, ty.algebra()?).spelling));
+        let spelling = written.filter(|written| matches!(written, Spelling::Written(_))).unwrap_or(Spelling::Inferred);
         Kind::Algebra(Rc::new(Class { spelling, ..Class::new(class.family) }))
     }
 

@@ -35,21 +35,20 @@ pub type Entry<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId, NodeId) -> F
 impl<'t> Tracer<'t> {
     /// The grid that `value` is or refers to.
     pub(super) fn grid(&mut self, value: &Value, span: Span) -> Flow<Grid> {
-        let (place, target): (Place, Value) = self.behind_references(Place::Value(value.clone()));
+        let (place, target) = self.behind_references(Place::Value(value.clone()));
         let Some(&Class { family, dynamic, .. }) = target.class().filter(|class| class.family.is_grid()) else {
             return Err(Stop::error(span, "the model expected a matrix or an array here; give this a type with `let`"));
         };
         let sizes: Vec<NodeId> =
             target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect::<Flow<_>>()?;
-        let rows: NodeId = sizes[0];
-        let cols: NodeId = sizes[1];
-        let zero: NodeId = self.graph.int(0);
-        let one: NodeId = self.graph.int(1);
-        let strides: [NodeId; 2] =
-            if family.is_ndarray() { [sizes[sizes.len() - 2], sizes[sizes.len() - 1]] } else { [zero; 2] };
+        let rows = sizes[0];
+        let cols = sizes[1];
+        let zero = self.graph.int(0);
+        let one = self.graph.int(1);
+        let strides = if family.is_ndarray() { [sizes[sizes.len() - 2], sizes[sizes.len() - 1]] } else { [zero; 2] };
         if let Value::Ref { place, mutable } = &target.parts()[0] {
-            let floats: Place = Place::clone(place);
-            let layout: [NodeId; 3] = [sizes[2], sizes[3], sizes[4]];
+            let floats = Place::clone(place);
+            let layout = [sizes[2], sizes[3], sizes[4]];
             return Ok(Grid {
                 family,
                 floats,
@@ -62,17 +61,17 @@ impl<'t> Tracer<'t> {
                 dynamic,
             });
         }
-        let layout: [NodeId; 3] = if family.is_ndarray() { [zero, cols, one] } else { [zero, one, rows] };
-        let floats: Place = self.part(place, 0);
-        let is_mutable: bool = matches!(value, Value::Ref { mutable: true, .. });
+        let layout = if family.is_ndarray() { [zero, cols, one] } else { [zero, one, rows] };
+        let floats = self.part(place, 0);
+        let is_mutable = matches!(value, Value::Ref { mutable: true, .. });
         Ok(Grid { family, floats, is_mutable, is_view: false, rows, cols, layout, strides, dynamic })
     }
 
     /// The array `value`, as if the real one had these strides.
     pub(super) fn with_strides(&mut self, value: Value, [down, across]: [NodeId; 2]) -> Value {
-        let down: NodeId = if value.family() == Some(Family::Array1) { self.graph.int(0) } else { down };
+        let down = if value.family() == Some(Family::Array1) { self.graph.int(0) } else { down };
         let Value::Compound(kind, mut parts) = value else { return value };
-        let first: usize = parts.len() - 2;
+        let first = parts.len() - 2;
         Rc::make_mut(&mut parts)[first..].clone_from_slice(&[down, across].map(Value::offset));
         Value::Compound(kind, parts)
     }
@@ -80,16 +79,16 @@ impl<'t> Tracer<'t> {
     /// The grid that owns the list `floats`, which has an entry for each row and column.
     pub(super) fn owning(&mut self, family: Family, [rows, cols]: [NodeId; 2], floats: Value) -> Value {
         self.algebra.has_arrays |= family.is_ndarray();
-        let len: NodeId = self.graph.integer(IntOp::Mul, rows, cols);
-        let kind: ListKind = if self.graph.as_int(len).is_some() { ListKind::Array } else { ListKind::Vec };
-        let floats: Value = match floats {
+        let len = self.graph.integer(IntOp::Mul, rows, cols);
+        let kind = if self.graph.as_int(len).is_some() { ListKind::Array } else { ListKind::Vec };
+        let floats = match floats {
             Value::Memory(view) => Value::Memory(Rc::new(View { len, kind, source: None, ..View::clone(&view) })),
             Value::Compound(_, items) => Value::Compound(Kind::List(ListKind::Array), items),
             other => other,
         };
-        let mut parts: Vec<Value> = vec![floats, Value::size(rows), Value::size(cols)];
+        let mut parts = vec![floats, Value::size(rows), Value::size(cols)];
         if family.is_ndarray() {
-            let down: NodeId = if family == Family::Array1 { self.graph.int(0) } else { cols };
+            let down = if family == Family::Array1 { self.graph.int(0) } else { cols };
             parts.extend([down, self.graph.int(1)].map(Value::offset));
         }
         Class::new(family).holding(parts)
@@ -105,19 +104,19 @@ impl<'t> Tracer<'t> {
     ) -> Flow<Value> {
         let [outer, inner] = if family.is_ndarray() { sizes } else { [sizes[1], sizes[0]] };
         let mut make = |this: &mut Self, outer: NodeId, inner: NodeId| {
-            let value: Value = if family.is_ndarray() { entry(this, outer, inner) } else { entry(this, inner, outer) }?;
+            let value = if family.is_ndarray() { entry(this, outer, inner) } else { entry(this, inner, outer) }?;
             this.float(&value, span).map(Value::Float)
         };
-        let len: NodeId = self.graph.integer(IntOp::Mul, outer, inner);
-        let zero: NodeId = self.graph.int(0);
-        let floats: Value = match (self.graph.as_int(outer), self.graph.as_int(inner), self.graph.as_int(len)) {
+        let len = self.graph.integer(IntOp::Mul, outer, inner);
+        let zero = self.graph.int(0);
+        let floats = match (self.graph.as_int(outer), self.graph.as_int(inner), self.graph.as_int(len)) {
             (Some(outer), Some(inner), Some(count))
                 if (0..=SMALL_GRID).contains(&count) || (count <= LARGEST_UNROLLED && self.is_short(len, false)) =>
             {
                 let mut items: Vec<Value> = Vec::with_capacity(count as usize);
                 for position in 0..outer * inner {
-                    let outer: NodeId = self.graph.int(position / inner);
-                    let inner: NodeId = self.graph.int(position % inner);
+                    let outer = self.graph.int(position / inner);
+                    let inner = self.graph.int(position % inner);
                     items.push(make(self, outer, inner)?);
                 }
                 Value::list(ListKind::Array, items)
@@ -125,15 +124,15 @@ impl<'t> Tracer<'t> {
             (Some(1), ..) => self.build_list(ListKind::Vec, len, span, &mut |this, index| make(this, zero, index))?,
             (_, Some(1), _) => self.build_list(ListKind::Vec, len, span, &mut |this, index| make(this, index, zero))?,
             _ => {
-                let element: Rc<Shape> = Rc::new(Shape::Float);
-                let view: View = View { at: self.new_storage(), len, element, kind: ListKind::Vec, source: None };
+                let element = Rc::new(Shape::Float);
+                let view = View { at: self.new_storage(), len, element, kind: ListKind::Vec, source: None };
                 self.allocate(&view.at, &view.element, len);
                 self.for_indices(outer, span, &mut |this, line| {
                     this.for_indices(inner, span, &mut |this, index| {
-                        let value: Value = make(this, line, index)?;
-                        let start: NodeId = this.graph.integer(IntOp::Mul, line, inner);
-                        let position: NodeId = this.graph.integer(IntOp::Add, start, index);
-                        let place: Place = this.element_at(&view, position);
+                        let value = make(this, line, index)?;
+                        let start = this.graph.integer(IntOp::Mul, line, inner);
+                        let position = this.graph.integer(IntOp::Add, start, index);
+                        let place = this.element_at(&view, position);
                         this.store(&place, value, span)
                     })
                 })?;
@@ -145,15 +144,15 @@ impl<'t> Tracer<'t> {
 
     pub(super) fn entry(&mut self, grid: &Grid, row: NodeId, col: NodeId, span: Span) -> Flow<Place> {
         let [start, down, across] = grid.layout;
-        let offset: NodeId = self.distance([row, col], [down, across]);
-        let position: NodeId = self.graph.integer(IntOp::Add, start, offset);
+        let offset = self.distance([row, col], [down, across]);
+        let position = self.graph.integer(IntOp::Add, start, offset);
         self.item(grid.floats.clone(), position, span)
     }
 
     /// A grid that owns a copy of the entries of `value`.
     pub(super) fn owned_grid(&mut self, value: &Value, span: Span) -> Flow<Value> {
-        let grid: Grid = self.grid(value, span)?;
-        let copy: Value = self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
+        let grid = self.grid(value, span)?;
+        let copy = self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
             this.entry(&grid, row, col, span).map(|entry| this.peek(&entry))
         })?;
         Ok(match grid.family {
@@ -167,28 +166,28 @@ impl<'t> Tracer<'t> {
         while self.peek(&base).family().is_some_and(|family| !family.is_grid()) {
             base = self.part(base, 0);
         }
-        let grid: Grid = self.grid(&Value::reference(base, false), span)?;
-        let zero: NodeId = self.graph.int(0);
-        let one: NodeId = self.graph.int(1);
+        let grid = self.grid(&Value::reference(base, false), span)?;
+        let zero = self.graph.int(0);
+        let one = self.graph.int(1);
         let checked = |this: &mut Self, index: &Value, len: NodeId| {
-            let index: NodeId = this.size(index, span)?;
+            let index = this.size(index, span)?;
             if is_checked {
-                let in_range: NodeId = this.graph.compare(Op::LessUnsigned, index, len);
+                let in_range = this.graph.compare(Op::LessUnsigned, index, len);
                 this.check(in_range, Failure::Index { index, len }, span)?;
             }
             Ok(index)
         };
-        let indices: Vec<Value> = match index {
+        let indices = match index {
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => parts.to_vec(),
             Value::Opaque(_) if grid.family == Family::Array2 => self.pair(index, span)?.to_vec(),
             _ => vec![index.clone()],
         };
-        let (row, col): (NodeId, NodeId) = match &indices[..] {
+        let (row, col) = match &indices[..] {
             [row, col] => (checked(self, row, grid.rows)?, checked(self, col, grid.cols)?),
             [position] => {
-                let len: NodeId = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
-                let position: NodeId = checked(self, position, len)?;
-                let line: NodeId = if grid.family.is_ndarray() { grid.cols } else { grid.rows };
+                let len = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
+                let position = checked(self, position, len)?;
+                let line = if grid.family.is_ndarray() { grid.cols } else { grid.rows };
                 match [IntOp::DivUnsigned, IntOp::RemUnsigned].map(|op| self.graph.integer(op, position, line)) {
                     _ if !grid.is_view => return self.item(grid.floats, position, span),
                     _ if grid.rows == one => (zero, position),
@@ -204,13 +203,13 @@ impl<'t> Tracer<'t> {
 
     /// The field of the value at `base`, or of what that dereferences to.
     pub fn algebra_field(&mut self, base: Place, field: &Field, span: Span) -> Flow<Place> {
-        let value: Value = self.peek(&base);
-        let family: Family = value.family().unwrap_or(Family::Converted);
+        let value = self.peek(&base);
+        let family = value.family().unwrap_or(Family::Converted);
         let name: &str = &field.name;
         let position = |names: &str| names.find(name).filter(|_| name.len() == 1);
         let digits: Vec<usize> =
             name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect();
-        let index: Vec<usize> = match family {
+        let index = match family {
             Family::Converted => Vec::new(),
             _ if let Some(index) = family.fields().iter().position(|known| *known == name) => {
                 return Ok(self.part(base, index));
@@ -229,14 +228,14 @@ impl<'t> Tracer<'t> {
                 format!("a model does not know the field `{name}` of this; index it instead"),
             ));
         }
-        let index: Value = Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect());
+        let index = Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect());
         self.algebra_index(base, &index, true, span)
     }
 
     /// What the library reads as a field of a grid.
     fn grid_field(&mut self, value: &Value, name: &str) -> Option<Value> {
-        let class: &Class = value.class().filter(|class| class.family.is_grid())?;
-        let parts: &[Value] = value.parts();
+        let class = value.class().filter(|class| class.family.is_grid())?;
+        let parts = value.parts();
         Some(match name {
             "rows" => parts[1].clone(),
             "cols" => parts[2].clone(),
@@ -266,9 +265,9 @@ impl<'t> Tracer<'t> {
             return None;
         }
         let is_known = |this: &Self, size: NodeId| this.graph.as_int(size).is_some() && !this.facts.algebra.sizes_vary;
-        let float: Rc<Shape> = Rc::new(Shape::Float);
-        let len: NodeId = self.graph.integer(IntOp::Mul, rows, cols);
-        let floats: Shape =
+        let float = Rc::new(Shape::Float);
+        let len = self.graph.integer(IntOp::Mul, rows, cols);
+        let floats =
             if is_known(self, rows) && is_known(self, cols) { Shape::Array(float, len) } else { Shape::Vec(float) };
         let sizes = [rows, cols]
             .map(|size| if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(IntTy::Usize)) });
@@ -279,7 +278,7 @@ impl<'t> Tracer<'t> {
 
     /// Stores a size in a list that has `known` for all its elements.
     pub fn store_size(&mut self, known: NodeId, given: &Value, span: Span) -> Flow<()> {
-        let given: NodeId = self.size(given, span)?;
+        let given = self.size(given, span)?;
         if given != known && !std::mem::replace(&mut self.facts.algebra.sizes_vary, true) {
             return Err(Stop::Restart);
         }
@@ -289,15 +288,15 @@ impl<'t> Tracer<'t> {
 
     /// Requires two sizes to be equal, and returns the one that is better known.
     pub(super) fn same_size(&mut self, a: NodeId, b: NodeId, span: Span) -> Flow<NodeId> {
-        let is_equal: NodeId = self.graph.compare(Op::Equal, a, b);
+        let is_equal = self.graph.compare(Op::Equal, a, b);
         self.require(is_equal, "the dimensions do not match", span)?;
         Ok(if self.graph.as_int(b).is_some() || (self.graph.as_int(a).is_none() && b < a) { b } else { a })
     }
 
     /// `value` as a helper elsewhere takes it: owned, and of the type that its parameter has.
     pub fn for_helper(&mut self, value: &Value, span: Span) -> Flow<Value> {
-        let target: Value = self.target(value);
-        let is_mutable: bool = matches!(value, Value::Ref { mutable: true, .. });
+        let target = self.target(value);
+        let is_mutable = matches!(value, Value::Ref { mutable: true, .. });
         if target.family().is_none() || !self.is_active(&target) || (is_mutable && !target.is_view()) {
             return Ok(value.clone());
         }
@@ -307,8 +306,8 @@ impl<'t> Tracer<'t> {
         if target.source().is_some() {
             return Ok(value.clone());
         }
-        let owned: Value = if target.is_view() { self.owned_grid(&target, span)? } else { target };
-        let owned: Value = owned.with_class(|class| {
+        let owned = if target.is_view() { self.owned_grid(&target, span)? } else { target };
+        let owned = owned.with_class(|class| {
             if matches!(class.spelling, Spelling::Guessed) {
                 class.spelling = Spelling::Inferred;
             }

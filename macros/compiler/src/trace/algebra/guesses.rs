@@ -46,16 +46,16 @@ impl Tracer<'_> {
 
     /// Whether the choice `what` at `span` goes the less likely way.
     fn is_unlikely(&mut self, what: &str, span: Span) -> bool {
-        let key: String = format!("{what} {span:?}");
-        let made: &mut Vec<String> = &mut self.algebra.choices;
-        let position: usize = made.iter().position(|choice| *choice == key).unwrap_or(made.len());
+        let key = format!("{what} {span:?}");
+        let made = &mut self.algebra.choices;
+        let position = made.iter().position(|choice| *choice == key).unwrap_or(made.len());
         made.extend((position == made.len()).then_some(key));
         self.facts.algebra.choices.unlikely.get(position) == Some(&true)
     }
 
     /// A grid of any size. For an array, the rank of `likely` is a choice.
     pub(super) fn open_grid(&mut self, likely: Family, span: Span) -> Algebra {
-        let (family, rows): (Family, Size) = match likely {
+        let (family, rows) = match likely {
             _ if !likely.is_ndarray() => (Family::Matrix, Size::Open),
             _ if (likely == Family::Array1) != self.is_unlikely("rank", span) => (Family::Array1, Size::Known(1)),
             _ => (Family::Array2, Size::Open),
@@ -80,7 +80,7 @@ impl Tracer<'_> {
         known: &Algebra,
         span: Span,
     ) -> Option<Algebra> {
-        let name: &str = match known.family {
+        let name = match known.family {
             Family::Array1 | Family::Array2 if is_borrowed(operand) => "Wider",
             Family::Array1 | Family::Array2 => return None,
             Family::Point if op == BinOp::Add => "Vector",
@@ -98,7 +98,7 @@ impl Tracer<'_> {
     /// In a model with algebra, `&self.data` beside a differentiated float is more likely a grid than a float.
     pub(super) fn beside_a_float(&mut self, op: BinOp, operand: &Value, other: &Value, span: Span) -> Option<Algebra> {
         let is_field = |target: Value| matches!(target, Value::Opaque(opaque) if matches!(opaque.origin, Origin::Place { indices: 0, .. }));
-        let is_possible: bool = self.facts.algebra.is_used
+        let is_possible = self.facts.algebra.is_used
             && (self.algebra.has_arrays || matches!(op, BinOp::Mul | BinOp::Div))
             && other.is_float()
             && self.is_active(other)
@@ -120,7 +120,7 @@ impl Tracer<'_> {
     /// If just one factor of `product` is a field that was taken for a float, learns that it is `like`.
     pub(super) fn retry_factor_as(&mut self, product: &Value, like: &Algebra) -> Option<Stop> {
         let Value::Float(product) = *product else { return None };
-        let mut pending: Vec<NodeId> = vec![product];
+        let mut pending = vec![product];
         let mut guessed: Vec<NodeId> = Vec::new();
         // A product that is typed out has few factors.
         for _ in 0..32 {
@@ -132,7 +132,7 @@ impl Tracer<'_> {
             }
         }
         let [factor] = guessed[..] else { return None };
-        let (local, fields): (LocalId, Vec<Field>) = self.algebra.floats.swap_remove(&factor)?;
+        let (local, fields) = self.algebra.floats.swap_remove(&factor)?;
         self.facts.algebra.fields.push((local, fields, like.clone().into_type()));
         Some(Stop::Restart)
     }
@@ -147,7 +147,7 @@ impl Tracer<'_> {
     pub fn algebra_item_type(&self, origin: &Origin) -> Option<Type> {
         let Origin::Place { local, indices: 1, whole: Some(whole), .. } = origin else { return None };
         let param = self.request.function.params.iter().find(|param| param.pattern.locals == [*local])?;
-        let target: Type = whole.referent().element()?.clone();
+        let target = whole.referent().element()?.clone();
         (matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. })
             && !self.items.algebra_within(&target).is_empty())
         .then(|| Type::new(TypeKind::Ref { mutable: false, target }, Default::default()))
@@ -156,13 +156,13 @@ impl Tracer<'_> {
     /// What passive data of unknown type must be to have this method.
     pub(super) fn receiver_by_use(&mut self, opaque: &Opaque, call: &Call) -> Option<Algebra> {
         let name: &str = &call.method.name;
-        let span: Span = call.span();
+        let span = call.span();
         if let Some(&family) = self.facts.algebra.mapped.get(&call.site) {
             return Some(self.open_grid(family, span));
         }
         // A type that the macro cannot see may be an alias, but also a struct with helpers of its own.
         let is_alias: bool = matches!(name, "copy_from" | "assign") && self.is_untyped(&Value::Opaque(opaque.clone()));
-        let first: &Value = call.args.first().filter(|_| opaque.ty.is_none() || is_alias)?;
+        let first = call.args.first().filter(|_| opaque.ty.is_none() || is_alias)?;
         match (name, self.algebra_of(first)) {
             ("mapv" | "mapv_into" | "mapv_inplace", _) => Some(self.open_grid(Family::Array1, span)),
             ("dot", Some(other)) if other.family.is_ndarray() => Some(self.open_grid(Family::Array2, span)),
@@ -181,18 +181,18 @@ impl Tracer<'_> {
     /// If `value` is `map` of passive data, which was taken for an iterator, learns that the data is a grid.
     pub fn retry_as_grid(&mut self, value: &Value, like: Option<Family>) -> Option<Stop> {
         let Value::Iter(iter) = self.target(value) else { return None };
-        let opaque: Opaque = mapped_opaque(&iter)?;
-        let family: Family = like.filter(|family| family.is_grid()).unwrap_or(self.usual_grid());
-        let is_possible: bool = !matches!(opaque.origin, Origin::Items(_)) && !opaque.is_list();
+        let opaque = mapped_opaque(&iter)?;
+        let family = like.filter(|family| family.is_grid()).unwrap_or(self.usual_grid());
+        let is_possible = !matches!(opaque.origin, Origin::Items(_)) && !opaque.is_list();
         (is_possible && self.facts.algebra.mapped.insert(iter.site, family).is_none()).then_some(Stop::Restart)
     }
 
     /// The same for a method of such a value. A field behind a shared reference cannot be an iterator that is used up.
     pub fn retry_method_on_grid(&mut self, iter: &Rc<Iter>, name: &str) -> Option<Stop> {
-        let opaque: Opaque = mapped_opaque(iter)?;
-        let is_field: bool = is_lasting(&opaque)
+        let opaque = mapped_opaque(iter)?;
+        let is_field = is_lasting(&opaque)
             && opaque.place().is_some_and(|place| place.reach == Reach::Projected && place.root.local.get().is_some());
-        let is_telling: bool = match name {
+        let is_telling = match name {
             "sum" | "product" | "fold" | "max" | "min" => is_field,
             _ => !is_iterator_method(name) && name != "iter" && self.is_algebra_method(name),
         };

@@ -1,8 +1,7 @@
 //! How the caller's matrices come into the graph: as inputs, and as passive data that meets differentiated values.
 
-use super::Class;
 use super::grids::SMALL_GRID;
-use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Piece, Stmt, Ty, code};
+use crate::graph::{BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Component, Family, Holding, ListKind, Size, Type};
 use crate::trace::memory::{Address, Shape, View};
@@ -10,7 +9,7 @@ use crate::trace::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Reach, RootKin
 use crate::trace::render::UNSEEN;
 use crate::trace::value::{Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
@@ -30,10 +29,10 @@ fn shown_at(span: Span, tokens: TokenStream) -> TokenStream {
 
 /// What `access` gives of the place `opaque`.
 fn accessed(opaque: &Opaque, access: &TokenStream, ty: Option<Type>) -> Opaque {
-    let form: Form = match opaque.form() {
+    let form = match opaque.form() {
         Form::Place(place) => {
-            let whole: &TokenStream = &place.tokens;
-            let access: TokenStream = shown_at(opaque.span, access.clone());
+            let whole = &place.tokens;
+            let access = shown_at(opaque.span, access.clone());
             Form::Place(OpaquePlace {
                 tokens: quote!(#whole #access),
                 reach: place.reach.max(Reach::Projected),
@@ -53,13 +52,13 @@ impl Tracer<'_> {
         }
         self.use_algebra()?;
         self.trace_viewed(opaque, span)?;
-        let own: Option<&Type> = opaque.ty.as_ref().map(Type::referent).filter(|ty| ty.algebra().is_some());
-        let ty: &Type = own.unwrap_or(expected);
-        let mut algebra: Algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(span, OTHER_FLOAT))?;
+        let own = opaque.ty.as_ref().map(Type::referent).filter(|ty| ty.algebra().is_some());
+        let ty = own.unwrap_or(expected);
+        let mut algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(span, OTHER_FLOAT))?;
         if own.is_none() && expected.is_guessed() {
             self.refuse_if_implicit(span)?;
         }
-        let opaque: Opaque = self.pinned(opaque)?;
+        let opaque = self.pinned(opaque)?;
         let is_open = |size: &Size| matches!(size, Size::Open);
         if let Some(hint) = expected.algebra().filter(|hint| hint.family == algebra.family) {
             let pairs = algebra.sizes.iter_mut().zip(&hint.sizes);
@@ -67,19 +66,18 @@ impl Tracer<'_> {
                 .filter(|(size, hint)| is_open(size) && !matches!(hint, Size::Dynamic))
                 .for_each(|(size, hint)| *size = hint.clone());
         }
-        let class: Class = self.class_of(ty, &algebra);
+        let class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
             let import =
                 |part: Component| self.import(&accessed(&opaque, &part.read, None), &part.ty.clone().certain());
             return Ok(class.holding(algebra.components().into_iter().map(import).collect::<Flow<_>>()?));
         }
-        let grid: Value = if is_lasting(&opaque) {
-            let key: String = format!("{:?} {}", algebra.family, self.opaque_tokens(&opaque)?);
+        let grid = if is_lasting(&opaque) {
+            let key = format!("{:?} {}", algebra.family, self.opaque_tokens(&opaque)?);
             if !self.algebra.imports.contains_key(&key) {
                 // What is only expected is not yet known to be true.
-                let known: Algebra =
-                    own.and(self.opaque_algebra(&opaque)).unwrap_or_else(|| unsized_like(&algebra, expected));
-                let grid: Value = self.in_prologue(|this| this.in_place(&opaque, &known, Dependence::Passive))?.0;
+                let known = own.and(self.opaque_algebra(&opaque)).unwrap_or_else(|| unsized_like(&algebra, expected));
+                let grid = self.in_prologue(|this| this.in_place(&opaque, &known, Dependence::Passive))?.0;
                 self.algebra.imports.insert(key.clone(), grid);
             }
             self.algebra.imports[&key].clone()
@@ -105,17 +103,17 @@ impl Tracer<'_> {
 
     /// Nothing may be left for rustc to refuse in a function that nobody has asked to differentiate.
     pub(super) fn refuse_if_implicit(&self, span: Span) -> Flow<()> {
-        let message: &str = "it does algebra on passive data of unknown type; add a bare #[model] to it";
+        let message = "it does algebra on passive data of unknown type; add a bare #[model] to it";
         if self.request.options.purpose == Purpose::ImplicitHelper { Err(Stop::error(span, message)) } else { Ok(()) }
     }
 
     /// Runs `work`, whose code is only passive, before the function's body.
     fn in_prologue<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         self.at_depth(1, |this| {
-            let body: Block = std::mem::take(&mut this.frame().block);
-            let result: T = work(this);
+            let body = std::mem::take(&mut this.frame().block);
+            let result = work(this);
             this.flush();
-            let added: Block = std::mem::replace(&mut this.frame().block, body);
+            let added = std::mem::replace(&mut this.frame().block, body);
             this.algebra.prologue.extend(added);
             result
         })
@@ -123,23 +121,23 @@ impl Tracer<'_> {
 
     /// The rows and columns of the grid at `opaque`, with code that compiles only if it is of its library.
     fn opaque_sizes(&mut self, opaque: &Opaque, algebra: &Algebra) -> Flow<[NodeId; 2]> {
-        let place: TokenStream = self.opaque_tokens(opaque)?;
-        let span: Span = opaque.span;
-        let fixed: [Option<NodeId>; 2] = [self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?];
+        let place = self.opaque_tokens(opaque)?;
+        let span = opaque.span;
+        let fixed = [self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?];
         self.algebra.may_be_copy |=
             algebra.family == Family::Matrix && algebra.sizes.iter().any(|size| matches!(size, Size::Open));
-        let (mark, shape): (TokenStream, TokenStream) = match algebra.family {
+        let (mark, shape) = match algebra.family {
             Family::Array1 => (quote!(.raw_dim()), quote_spanned!(span=> (1, #place.dim()))),
             Family::Array2 => (quote!(.raw_dim()), quote_spanned!(span=> #place.dim())),
             _ => (quote!(.shape_generic()), quote_spanned!(span=> #place.shape())),
         };
-        let mark: TokenStream = shown_at(span, mark);
+        let mark = shown_at(span, mark);
         let expected = |size: Option<NodeId>| {
             size.map_or(code!["::core::option::Option::None"], |size| code!["::core::option::Option::Some(", size, ")"])
         };
-        let arguments: TokenStream = quote!(#place #mark, #shape);
-        let name: Ident = self.fresh_name();
-        let check: Vec<Piece> = code![
+        let arguments = quote!(#place #mark, #shape);
+        let name = self.fresh_name();
+        let check = code![
             format!("let {name} = __rt::grid_sizes("),
             &arguments,
             ", [",
@@ -152,7 +150,7 @@ impl Tracer<'_> {
         let mut size = |index: usize| match fixed[index] {
             Some(size) => Ok(size),
             None => {
-                let size: Value = self.deferred(quote!(#name[#index]), opaque.dependence, span);
+                let size = self.deferred(quote!(#name[#index]), opaque.dependence, span);
                 self.size(&size, span)
             }
         };
@@ -166,20 +164,20 @@ impl Tracer<'_> {
         algebra: &Algebra,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
-        let sizes: [NodeId; 2] = self.opaque_sizes(opaque, algebra)?;
-        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
-        let count: Option<usize> = self.graph.as_int(len).map(|len| len as usize);
-        let buffer: BufferId = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
-        let place: TokenStream = self.opaque_tokens(opaque)?;
-        let spare: Ident = self.fresh_name();
-        let float: TokenStream = self.float.clone();
+        let sizes = self.opaque_sizes(opaque, algebra)?;
+        let len = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
+        let count = self.graph.as_int(len).map(|len| len as usize);
+        let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
+        let place = self.opaque_tokens(opaque)?;
+        let spare = self.fresh_name();
+        let float = self.float.clone();
         self.emit(Stmt::residual(code![format!("let mut {spare} = ::core::option::Option::None;")]));
-        let entries: TokenStream = quote_spanned!(opaque.span=> (#place.as_slice(), #place.iter(), &mut #spare));
-        let slice: TokenStream = quote!({ use __rt::Scattered as _; __rt::in_order::<#float> #entries });
+        let entries = quote_spanned!(opaque.span=> (#place.as_slice(), #place.iter(), &mut #spare));
+        let slice = quote!({ use __rt::Scattered as _; __rt::in_order::<#float> #entries });
         self.bind_buffer(buffer, code![&slice]);
-        let at: Address = self.storage_of(Some(buffer), None);
-        let grid: Value = self.grid_at(at, algebra.family, sizes);
-        let grid: Value = self.with_strides_of(opaque, grid)?;
+        let at = self.storage_of(Some(buffer), None);
+        let grid = self.grid_at(at, algebra.family, sizes);
+        let grid = self.with_strides_of(opaque, grid)?;
         Ok((grid.standing_for(Some(place)), buffer, len))
     }
 
@@ -193,37 +191,37 @@ impl Tracer<'_> {
     /// `grid`, which has the entries of `opaque`, with its strides too if it is an array.
     fn with_strides_of(&mut self, opaque: &Opaque, grid: Value) -> Flow<Value> {
         let Some(family) = grid.family().filter(|family| family.is_ndarray()) else { return Ok(grid) };
-        let place: TokenStream = self.opaque_tokens(opaque)?;
+        let place = self.opaque_tokens(opaque)?;
         let mut stride = |axis: usize| {
-            let access: TokenStream = shown_at(opaque.span, quote!(.strides()[#axis]));
-            let stride: Value = self.deferred(quote!(#place #access), opaque.dependence, opaque.span);
+            let access = shown_at(opaque.span, quote!(.strides()[#axis]));
+            let stride = self.deferred(quote!(#place #access), opaque.dependence, opaque.span);
             self.int(&stride, Some(IntTy::Isize), opaque.span)
         };
-        let first: NodeId = stride(0)?;
-        let last: NodeId = if family == Family::Array2 { stride(1)? } else { first };
+        let first = stride(0)?;
+        let last = if family == Family::Array2 { stride(1)? } else { first };
         Ok(self.with_strides(grid, [first, last]))
     }
 
     fn grid_at(&mut self, at: Address, family: Family, sizes: [NodeId; 2]) -> Value {
-        let view: View = View { at, len: sizes[0], element: Rc::new(Shape::Float), kind: ListKind::Vec, source: None };
+        let view = View { at, len: sizes[0], element: Rc::new(Shape::Float), kind: ListKind::Vec, source: None };
         self.owning(family, sizes, Value::Memory(Rc::new(view)))
     }
 
     fn copied_grid(&mut self, opaque: &Opaque, algebra: &Algebra, span: Span) -> Flow<Value> {
-        let sizes: [NodeId; 2] = self.opaque_sizes(opaque, algebra)?;
-        let place: TokenStream = self.opaque_tokens(opaque)?;
-        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
-        let is_small: bool = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
+        let sizes = self.opaque_sizes(opaque, algebra)?;
+        let place = self.opaque_tokens(opaque)?;
+        let len = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
+        let is_small = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
         let read = |this: &mut Self, row: NodeId, col: NodeId| {
-            let row: TokenStream = this.render(&Value::size(row), span)?;
-            let col: TokenStream = this.render(&Value::size(col), span)?;
-            let index: TokenStream = if algebra.family == Family::Array1 { col } else { quote!((#row, #col)) };
-            let entry: Value = this.deferred(quote!(#place[#index]), opaque.dependence, opaque.span);
+            let row = this.render(&Value::size(row), span)?;
+            let col = this.render(&Value::size(col), span)?;
+            let index = if algebra.family == Family::Array1 { col } else { quote!((#row, #col)) };
+            let entry = this.deferred(quote!(#place[#index]), opaque.dependence, opaque.span);
             this.float(&entry, span).map(Value::Float)
         };
-        let opaques: usize = self.residual_count;
-        let grid: Value = self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
-        let grid: Value = self.with_strides_of(opaque, grid)?;
+        let opaques = self.residual_count;
+        let grid = self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
+        let grid = self.with_strides_of(opaque, grid)?;
         // One small matrix counts as one piece of passive code.
         self.residual_count = if is_small { opaques + 1 } else { self.residual_count };
         Ok(grid)
@@ -231,22 +229,22 @@ impl Tracer<'_> {
 
     /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
     pub fn assemble_algebra(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
-        let span: Span = opaque.span;
-        let algebra: Algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?;
-        let opaque: Opaque = self.pinned(opaque)?;
-        let class: Class = self.class_of(ty, &algebra);
+        let span = opaque.span;
+        let algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?;
+        let opaque = self.pinned(opaque)?;
+        let class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
             let assemble =
                 |part: Component| self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor);
             return Ok(class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?));
         }
-        let sizes: [NodeId; 2] = self.opaque_sizes(&opaque, &algebra)?;
-        let start: NodeId = self.size(&self.value(cursor), span)?;
-        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
-        let end: Value = Value::size(self.graph.integer(IntOp::Add, start, len));
+        let sizes = self.opaque_sizes(&opaque, &algebra)?;
+        let start = self.size(&self.value(cursor), span)?;
+        let len = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
+        let end = Value::size(self.graph.integer(IntOp::Add, start, len));
         self.write(cursor, end);
-        let at: Address = Address { floats: start, ..self.storage_of(Some(buffer), None) };
-        let grid: Value = self.grid_at(at, algebra.family, sizes).typed_as(class);
+        let at = Address { floats: start, ..self.storage_of(Some(buffer), None) };
+        let grid = self.grid_at(at, algebra.family, sizes).typed_as(class);
         self.with_strides_of(&opaque, grid)
     }
 
@@ -261,8 +259,8 @@ impl Tracer<'_> {
 
     /// Emits code that compiles only if `ty` has what `algebra` has and no other library's types do.
     pub(super) fn assume_library(&mut self, ty: &TokenStream, algebra: &Algebra) {
-        let mut access: TokenStream = TokenStream::new();
-        let mut inner: Algebra = algebra.clone();
+        let mut access = TokenStream::new();
+        let mut inner = algebra.clone();
         while let Some(part) = inner.components().pop() {
             access.extend(part.read);
             let Some(next) = part.ty.algebra() else { break };
@@ -274,7 +272,7 @@ impl Tracer<'_> {
             _ => quote!(.raw_dim()),
         });
         if let Some(first) = ty.clone().into_iter().next().filter(|_| algebra.holding == Holding::Owned) {
-            let access: TokenStream = shown_at(first.span(), access);
+            let access = shown_at(first.span(), access);
             self.assume(quote!(let _ = |__h_value: &#ty| { let _ = __h_value #access; };));
         }
     }
@@ -292,8 +290,8 @@ impl Tracer<'_> {
         if self.algebra_shape(element)?.is_none() {
             return Ok(None);
         }
-        let place: TokenStream = self.opaque_tokens(opaque)?;
-        let key: String = place.to_string();
+        let place = self.opaque_tokens(opaque)?;
+        let key = place.to_string();
         if !self.algebra.imports.contains_key(&key) {
             let Value::Memory(view) = self.in_prologue(|this| this.flat_copy(opaque, ty, Dependence::Passive))?.0
             else {

@@ -1,18 +1,17 @@
 //! The functions that the library is written with. A rank is 1 or 2 for ndarray, and 0 for nalgebra.
 
-use super::grids::{Grid, SMALL_GRID};
+use super::grids::SMALL_GRID;
 use super::views::Axis;
 use super::{Class, source};
 use crate::graph::{Dependence, IntOp, NodeId, Prim};
 use crate::syntax::tree::{Family, ListKind, Site};
-use crate::trace::iterators::{Adaptor, Iter, adapted};
+use crate::trace::iterators::{Adaptor, adapted};
 use crate::trace::memory::Shape;
 use crate::trace::opaque::Opaque;
-use crate::trace::value::{Kind, Place, Value, Var};
+use crate::trace::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use quote::quote;
-use std::rc::Rc;
 
 const RANKS: [Family; 3] = [Family::Matrix, Family::Array1, Family::Array2];
 
@@ -29,17 +28,17 @@ impl Tracer<'_> {
             ("matrix", [rows, cols, entry]) => self.tabulated(Family::Matrix, [rows, cols], entry, span)?,
             ("array", [rank, rows, cols, entry]) => self.tabulated(self.ranked(rank), [rows, cols], entry, span)?,
             ("like", [model, rows, cols, entry]) => {
-                let model: Grid = self.grid(model, span)?;
+                let model = self.grid(model, span)?;
                 self.tabulated(model.family, [rows, cols], entry, span)?
                     .with_class(|class| class.dynamic = model.dynamic)
             }
             ("typed", [matrix, rows, cols]) => {
                 let [rows, cols] = [self.bool(rows, span)?, self.bool(cols, span)?];
-                let dynamic: [bool; 2] = [rows, cols].map(|flag| self.graph.as_bool(flag) == Some(true));
+                let dynamic = [rows, cols].map(|flag| self.graph.as_bool(flag) == Some(true));
                 matrix.clone().with_class(|class| class.dynamic = dynamic)
             }
             ("shaped", [rank, rows, cols, floats]) => {
-                let sizes: [NodeId; 2] = self.sizes([rows, cols], span)?;
+                let sizes = self.sizes([rows, cols], span)?;
                 self.shaped(self.ranked(rank), sizes, floats, span)?
             }
             ("entries", [items, most @ ..]) => self.entries(items, most.first(), site, span)?,
@@ -48,7 +47,7 @@ impl Tracer<'_> {
                 _ => return Err(Stop::error(span, "a model cannot tell the length of these rows; give them a type")),
             },
             ("rank", [of]) => {
-                let family: Family = self.grid(of, span)?.family;
+                let family = self.grid(of, span)?.family;
                 count(self, RANKS.iter().position(|&rank| rank == family).unwrap_or(0))
             }
             ("lend", [of, index]) => self.lent_entry(of, index, span)?,
@@ -67,7 +66,7 @@ impl Tracer<'_> {
                 Value::size(self.same_size(a, b, span)?)
             }
             ("in_visiting_order", [function, is_by_rows, by_rows, as_stored]) => {
-                let is_by_rows: NodeId = self.bool(is_by_rows, span)?;
+                let is_by_rows = self.bool(is_by_rows, span)?;
                 self.in_visiting_order(function, is_by_rows, [by_rows, as_stored], span)?
             }
             ("without_derivatives", [_]) => self.math(Prim::StopGradient, args, span)?,
@@ -80,12 +79,12 @@ impl Tracer<'_> {
             ("epsilon", []) => {
                 let [one, three, four] = [1.0, 3.0, 4.0].map(|value| self.graph.float(value));
                 let steps = [(Prim::Div, three), (Prim::Sub, one), (Prim::Mul, three), (Prim::Sub, one)];
-                let lost: NodeId = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
+                let lost = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
                 Value::Float(self.graph.math(Prim::Abs, &[lost]))
             }
             ("is_second_order", []) => Value::Bool(self.flag(crate::graph::Needs::SECOND_ORDER)),
             ("shape_error", [kind]) => {
-                let kind: NodeId = self.int(kind, None, span)?;
+                let kind = self.int(kind, None, span)?;
                 let is_known = self.graph[kind].is_constant();
                 let dependence = self.graph[kind].dependence;
                 let kind = self.render(&Value::size(kind), span)?;
@@ -102,37 +101,37 @@ impl Tracer<'_> {
     fn view_intrinsic(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
         Ok(Some(match (name, args) {
             ("window", [of, rank, first, rows, cols, down, across]) => {
-                let of: Grid = self.grid(of, span)?;
-                let first: [NodeId; 2] = self.integers(first, span)?;
+                let of = self.grid(of, span)?;
+                let first = self.integers(first, span)?;
                 let mut axis = |len, step| Ok(Axis { len: self.size(len, span)?, step: self.integers(step, span)? });
-                let axes: [Axis; 2] = [axis(rows, down)?, axis(cols, across)?];
-                let part: Grid = self.part_of(&of, self.ranked(rank), first, axes);
+                let axes = [axis(rows, down)?, axis(cols, across)?];
+                let part = self.part_of(&of, self.ranked(rank), first, axes);
                 self.as_view(&part)
             }
             ("sliced", [of, cuts]) => {
-                let of: Grid = self.grid(of, span)?;
+                let of = self.grid(of, span)?;
                 self.sliced(&of, cuts.parts(), span)?
             }
             ("chosen_range", [chosen, len]) => {
-                let len: NodeId = self.size(len, span)?;
+                let len = self.size(len, span)?;
                 Value::tuple(self.chosen_range(chosen, len, span)?.map(Value::size).to_vec())
             }
             ("row_over", [list]) => self.row_over(list, span)?,
             ("contiguous", [of]) => self.grid(of, span).and_then(|grid| self.as_slice(grid, span))?,
             ("strided", [array, down, across]) => {
-                let strides: [NodeId; 2] = [self.int(down, None, span)?, self.int(across, None, span)?];
+                let strides = [self.int(down, None, span)?, self.int(across, None, span)?];
                 self.with_strides(array.clone(), strides)
             }
             // The strides without their signs.
             ("spacing", [of]) => {
-                let grid: Grid = self.grid(of, span)?;
+                let grid = self.grid(of, span)?;
                 let size = |step| if step == grid.rows || step == grid.cols { step } else { self.magnitude(step) };
                 Value::tuple(grid.strides.map(size).map(Value::offset).to_vec())
             }
             // The stride of `count` steps. That of an empty array may overflow, and is never used.
             ("times", [count, stride]) => {
-                let count: NodeId = self.size(count, span)?;
-                let stride: NodeId = self.int(stride, None, span)?;
+                let count = self.size(count, span)?;
+                let stride = self.int(stride, None, span)?;
                 Value::offset(self.graph.integer(IntOp::Mul, count, stride))
             }
             ("standing_for_view", [array]) => array.clone().with_class(|class| class.stands_for_view = true),
@@ -142,7 +141,7 @@ impl Tracer<'_> {
 
     /// Questions that are answered at expansion, and demands.
     fn library_predicate(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
-        let holds: bool = match (name, args) {
+        let holds = match (name, args) {
             ("is_view", [of]) => self.grid(of, span)?.is_view,
             ("stands_for_view", [of]) => self.target(of).class().is_some_and(|class| class.stands_for_view),
             ("is_mutable", [of]) => self.grid(of, span)?.is_mutable,
@@ -159,8 +158,8 @@ impl Tracer<'_> {
             }
             ("has_derivatives", [value]) => self.dependence(value) == Dependence::Active,
             ("require", [condition, Value::Opaque(literal)]) => {
-                let holds: NodeId = self.bool(condition, span)?;
-                let message: &str = self.message(literal)?;
+                let holds = self.bool(condition, span)?;
+                let message = self.message(literal)?;
                 self.require(holds, message, span).map(|()| true)?
             }
             ("refuse", [Value::Opaque(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
@@ -178,12 +177,12 @@ impl Tracer<'_> {
     }
 
     fn ranked(&self, rank: &Value) -> Family {
-        let rank: Option<i64> = if let Value::Int(rank, _) = rank { self.graph.as_int(*rank) } else { None };
+        let rank = if let Value::Int(rank, _) = rank { self.graph.as_int(*rank) } else { None };
         RANKS.get(rank.unwrap_or(0) as usize).copied().unwrap_or(Family::Matrix)
     }
 
     fn sizes<const N: usize>(&mut self, values: [&Value; N], span: Span) -> Flow<[NodeId; N]> {
-        let mut sizes: [NodeId; N] = [NodeId::NONE; N];
+        let mut sizes = [NodeId::NONE; N];
         for (size, value) in sizes.iter_mut().zip(values) {
             *size = self.size(value, span)?;
         }
@@ -191,7 +190,7 @@ impl Tracer<'_> {
     }
 
     fn tabulated(&mut self, family: Family, sizes: [&Value; 2], entry: &Value, span: Span) -> Flow<Value> {
-        let sizes: [NodeId; 2] = self.sizes(sizes, span)?;
+        let sizes = self.sizes(sizes, span)?;
         self.build(family, sizes, span, &mut |this, row, col| {
             this.call(entry, vec![Value::size(row), Value::size(col)], span)
         })
@@ -199,13 +198,13 @@ impl Tracer<'_> {
 
     /// The grid that takes over the list `floats`, which nothing else refers to.
     pub(super) fn shaped(&mut self, family: Family, sizes: [NodeId; 2], floats: &Value, span: Span) -> Flow<Value> {
-        let len: NodeId = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
-        let given: NodeId = self.value_len(floats);
+        let len = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
+        let given = self.value_len(floats);
         self.same_size(len, given, span)?;
-        let is_small: bool = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
-        let floats: Value = match floats {
+        let is_small = self.graph.as_int(len).is_some_and(|len| len <= SMALL_GRID);
+        let floats = match floats {
             Value::Memory(_) if is_small => {
-                let grid: Value = self.owning(family, sizes, floats.clone());
+                let grid = self.owning(family, sizes, floats.clone());
                 return self.owned_grid(&grid, span);
             }
             Value::Memory(_) => floats.clone(),
@@ -219,27 +218,27 @@ impl Tracer<'_> {
 
     /// A new list of the floats that `items` gives, up to `most`.
     fn entries(&mut self, items: &Value, most: Option<&Value>, site: Site, span: Span) -> Flow<Value> {
-        let mut iter: Rc<Iter> = self.iterator(items, site, span)?;
+        let mut iter = self.iterator(items, site, span)?;
         if let Some(most) = most {
             iter = adapted(iter, Adaptor::Take(self.count(most, span)?));
         }
         if let Some(len) = self.extent(&iter, true) {
             return self.build_list(ListKind::Vec, len, span, &mut |this, index| {
-                let item: Value = this.nth(&iter, index, span)?;
+                let item = this.nth(&iter, index, span)?;
                 this.float(&item, span).map(Value::Float)
             });
         }
-        let list: Var = self.new_var(Value::list(ListKind::Vec, Vec::new()));
+        let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.drive(&iter, span, &mut |this, item| {
-            let item: Value = Value::Float(this.float(&item, span)?);
+            let item = Value::Float(this.float(&item, span)?);
             this.push(&Place::Var(list.clone()), item, span)
         })?;
         Ok(self.value(&list))
     }
 
     fn lent_entry(&mut self, of: &Value, index: &Value, span: Span) -> Flow<Value> {
-        let mutable: bool = self.grid(of, span)?.is_mutable;
-        let place: Place = self.behind_references(Place::Value(of.clone())).0;
+        let mutable = self.grid(of, span)?.is_mutable;
+        let place = self.behind_references(Place::Value(of.clone())).0;
         self.algebra_index(place, index, false, span).map(|entry| self.borrow(entry, mutable))
     }
 }

@@ -148,7 +148,7 @@ impl Value {
 
     /// This value, which is all of the caller's `place`.
     fn standing_for(self, place: Option<TokenStream>) -> Value {
-        let parts: Vec<Value> = self.parts().to_vec();
+        let parts = self.parts().to_vec();
         self.with_class(|class| class.source = place.map(|place| (place, parts)))
     }
 
@@ -169,7 +169,7 @@ impl Value {
 impl Tracer<'_> {
     /// Notes that the model does algebra on differentiated values.
     fn use_algebra(&mut self) -> Flow<()> {
-        let was_used: bool = std::mem::replace(&mut self.facts.algebra.is_used, true);
+        let was_used = std::mem::replace(&mut self.facts.algebra.is_used, true);
         if !was_used && self.algebra.has_skipped { Err(Stop::Restart) } else { Ok(()) }
     }
 

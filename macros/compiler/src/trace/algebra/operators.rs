@@ -2,13 +2,11 @@
 
 use super::calls::UNTYPED;
 use super::guesses::is_borrowed;
-use crate::graph::NodeId;
-use crate::syntax::tree::{Algebra, BinOp, Family, Function, Site, Size, Type, TypeKind};
+use crate::syntax::tree::{Algebra, BinOp, Family, Site, Size, Type, TypeKind};
 use crate::trace::opaque::{Form, OpaqueData};
 use crate::trace::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
-use proc_macro2::{Span, TokenStream};
-use std::rc::Rc;
+use proc_macro2::Span;
 
 /// How the library's functions name a right operand. `None` is a float.
 pub fn operand_name(algebra: Option<&Algebra>) -> &'static str {
@@ -41,30 +39,29 @@ impl Tracer<'_> {
             return self.algebra_equality(op, [left, right], span);
         }
         let (operands, Some(name)) = ([left, right], op.method()) else { return Ok(None) };
-        let mut types: [Option<Algebra>; 2] = operands.map(|operand| self.algebra_of(operand));
+        let mut types = operands.map(|operand| self.algebra_of(operand));
         if let [None, None] = types {
             types = [self.beside_a_float(op, left, right, span), self.beside_a_float(op, right, left, span)];
         }
-        let known: Option<Algebra> = types[0].clone().or(types[1].clone());
+        let known = types[0].clone().or(types[1].clone());
         for operand in operands {
             self.retry_as_grid(operand, known.as_ref().map(|known| known.family)).map_or(Ok(()), Err)?;
         }
         let Some(known) = known else {
             let is_list = |operand: &&Value| self.target(operand).is_sequence() && self.is_active(operand);
-            let is_arithmetic_on_a_list: bool = operands.iter().any(is_list) && !self.allows_plain_values;
+            let is_arithmetic_on_a_list = operands.iter().any(is_list) && !self.allows_plain_values;
             return if is_arithmetic_on_a_list { Err(Stop::error(span, UNTYPED)) } else { Ok(None) };
         };
-        let is_passive: bool = !self.is_active(left) && !self.is_active(right);
-        let targets: [Value; 2] = operands.map(|operand| self.target(operand));
-        let site: Option<Site> = targets.iter().find_map(|target| target.class()?.site);
-        let open: Option<usize> = (0..2).find(|&side| types[side].is_none() && self.is_untyped(operands[side]));
+        let is_passive = !self.is_active(left) && !self.is_active(right);
+        let targets = operands.map(|operand| self.target(operand));
+        let site = targets.iter().find_map(|target| target.class()?.site);
+        let open = (0..2).find(|&side| types[side].is_none() && self.is_untyped(operands[side]));
         if let Some(side) = open {
             types[side] = self.by_partner(op, operands[side], side == 0, &known, span);
         }
         // Only rustc can tell a float from a matrix or a rotation here, so it gets the product if it can.
-        let is_doubtful: bool =
-            open.is_some() && (op == BinOp::Mul || !known.family.is_grid()) && !known.family.is_ndarray();
-        let is_column: bool = known.family == Family::Matrix && matches!(known.sizes[1], Size::Known(1));
+        let is_doubtful = open.is_some() && (op == BinOp::Mul || !known.family.is_grid()) && !known.family.is_ndarray();
+        let is_column = known.family == Family::Matrix && matches!(known.sizes[1], Size::Known(1));
         if is_passive
             && is_doubtful
             && (known.family != Family::Matrix || (is_column && open == Some(0)))
@@ -72,21 +69,21 @@ impl Tracer<'_> {
         {
             return Err(self.or_opaque(site, Stop::error(span, UNTYPED)));
         }
-        let is_sum: bool = matches!(op, BinOp::Add | BinOp::Sub) && !known.family.is_ndarray();
+        let is_sum = matches!(op, BinOp::Add | BinOp::Sub) && !known.family.is_ndarray();
         if let Some(side) = (0..2).find(|&side| is_sum && targets[side].is_float()) {
-            let like: Option<Algebra> = self.by_partner(op, operands[side], side == 0, &known, span);
-            let refined: Option<Stop> = like.and_then(|like| {
+            let like = self.by_partner(op, operands[side], side == 0, &known, span);
+            let refined = like.and_then(|like| {
                 self.refine(operands[side], |_| like.clone().into_type())
                     .or_else(|| self.retry_factor_as(&targets[side], &like))
             });
             return Err(refined.unwrap_or_else(|| Stop::error(span, FLOAT_IN_SUM)));
         }
-        let name: String = format!("{name}_{}", operand_name(types[1].as_ref()));
-        let function: Option<Rc<Function>> = self.library.operator(types[0].as_ref().map(|left| left.family), &name);
+        let name = format!("{name}_{}", operand_name(types[1].as_ref()));
+        let function = self.library.operator(types[0].as_ref().map(|left| left.family), &name);
         if is_passive && targets.iter().all(|target| target.family().is_none()) {
-            let ty: Option<Type> = match (function, &types[0]) {
+            let ty = match (function, &types[0]) {
                 _ if is_doubtful && !(is_column && open == Some(1)) => {
-                    let cols: Size = if open == Some(0) { known.sizes[1].clone() } else { Size::Open };
+                    let cols = if open == Some(0) { known.sizes[1].clone() } else { Size::Open };
                     (known.family == Family::Matrix).then(|| known.with(Family::Matrix, Size::Open, cols).into_type())
                 }
                 (Some(function), left) => left.as_ref().unwrap_or(&known).result(&function.output, types[1].as_ref()),
@@ -95,7 +92,7 @@ impl Tracer<'_> {
             return self.passive_operation(op, vec![left.clone(), right.clone()], ty, span).map(Some);
         }
         let Some(function) = function else {
-            let message: String = format!("a model does not know `{}` between these; {ADVICE}", op.symbol());
+            let message = format!("a model does not know `{}` between these; {ADVICE}", op.symbol());
             return Err(site
                 .filter(|_| is_passive)
                 .map_or(Stop::error(span, &message), |site| self.or_opaque(site, Stop::error(span, &message))));
@@ -106,7 +103,7 @@ impl Tracer<'_> {
         let mut args: Vec<Value> = Vec::new();
         for side in 0..2 {
             // A partner's sizes are a hint for those that the operand's own type leaves open.
-            let hint: Option<&Algebra> = types[1 - side]
+            let hint = types[1 - side]
                 .as_ref()
                 .filter(|other| is_sum && Some(other.family) == types[side].as_ref().map(|ty| ty.family));
             args.push(match hint.or(types[side].as_ref()) {
@@ -114,8 +111,8 @@ impl Tracer<'_> {
                 None => Value::Float(self.float(operands[side], span)?).borrowed(),
             });
         }
-        let owner: Algebra = self.algebra_of(&args[0]).unwrap_or(known);
-        let mut result: Value = self.call_library(&function, &owner, args.clone(), Vec::new(), span)?;
+        let owner = self.algebra_of(&args[0]).unwrap_or(known);
+        let mut result = self.call_library(&function, &owner, args.clone(), Vec::new(), span)?;
         if let Some(side) = (0..2).find(|&side| types[side].is_some() && is_moved(operands[side])) {
             result = self.in_place_of(result, &args[side], span)?;
         }
@@ -135,28 +132,28 @@ impl Tracer<'_> {
     /// `==` or `!=`, unless rustc can compare the two.
     fn algebra_equality(&mut self, op: BinOp, operands: [&Value; 2], span: Span) -> Flow<Option<Value>> {
         let Some(known) = operands.iter().find_map(|operand| self.algebra_of(operand)) else { return Ok(None) };
-        let is_traced: bool = operands.iter().all(|operand| self.target(operand).family().is_some());
-        let function: Option<Rc<Function>> = self.library.operator(Some(known.family), "eq");
+        let is_traced = operands.iter().all(|operand| self.target(operand).family().is_some());
+        let function = self.library.operator(Some(known.family), "eq");
         let Some(function) = function.filter(|_| is_traced || operands.iter().any(|operand| self.is_active(operand)))
         else {
             return Ok(None);
         };
         // Grids of different sizes are merely unequal.
-        let like: Algebra = match known.family {
+        let like = match known.family {
             Family::Matrix | Family::Array2 => known.with(known.family, Size::Open, Size::Open),
             Family::Array1 => known.with(known.family, Size::Known(1), Size::Open),
             _ => known,
         };
         let args = operands.iter().map(|operand| self.as_algebra(operand, Some(&like), span));
-        let args: Vec<Value> = args.collect::<Flow<_>>()?;
-        let is_equal: Value = self.call_library(&function, &like, args, Vec::new(), span)?;
+        let args = args.collect::<Flow<_>>()?;
+        let is_equal = self.call_library(&function, &like, args, Vec::new(), span)?;
         if op == BinOp::Eq { Ok(Some(is_equal)) } else { self.invert(is_equal, span).map(Some) }
     }
 
     fn passive_operation(&mut self, op: BinOp, operands: Vec<Value>, ty: Option<Type>, span: Span) -> Flow<Value> {
         let dependence = self.strongest(&operands);
-        let tokens: TokenStream = self.operation_tokens(op, &operands, span)?;
-        let form: Form = Form::Deferred { tokens, is_place: false };
+        let tokens = self.operation_tokens(op, &operands, span)?;
+        let form = Form::Deferred { tokens, is_place: false };
         Ok(Value::Opaque(self.defer(OpaqueData { ty, ..OpaqueData::new(form, dependence, span) })))
     }
 
@@ -164,34 +161,34 @@ impl Tracer<'_> {
     pub fn algebra_negation(&mut self, value: &Value, span: Span) -> Flow<Option<Value>> {
         self.retry_as_grid(value, None).map_or(Ok(()), Err)?;
         let Some(algebra) = self.algebra_of(value) else { return Ok(None) };
-        let target: Value = self.target(value);
+        let target = self.target(value);
         let Some(class) = target.class() else {
-            let ty: Option<Type> = algebra.described("Self", None).map(Algebra::into_type);
+            let ty = algebra.described("Self", None).map(Algebra::into_type);
             return self.passive_operation(BinOp::Sub, vec![value.clone()], ty, span).map(Some);
         };
         let Some(function) = self.library.operator(Some(algebra.family), "neg") else { return Ok(None) };
-        let operand: Value = self.as_algebra(value, None, span)?;
-        let result: Value = self.call_library(&function, &algebra, vec![operand.clone()], Vec::new(), span)?;
-        let result: Value = if is_moved(value) { self.in_place_of(result, &operand, span)? } else { result };
+        let operand = self.as_algebra(value, None, span)?;
+        let result = self.call_library(&function, &algebra, vec![operand.clone()], Vec::new(), span)?;
+        let result = if is_moved(value) { self.in_place_of(result, &operand, span)? } else { result };
         Ok(Some(self.made_at(result, class.site)))
     }
 
     /// `place op= value`, where `place` holds a traced value of a library's type.
     pub fn algebra_update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
-        let receiver: Value = self.borrow(place.clone(), true);
+        let receiver = self.borrow(place.clone(), true);
         let (Some(algebra), Some(name)) = (self.algebra_of(&receiver), op.method()) else {
             return Err(Stop::error(span, format!("a model does not know `{}=` on this; {ADVICE}", op.symbol())));
         };
         self.retry_as_grid(&value, Some(algebra.family)).map_or(Ok(()), Err)?;
-        let other: Option<Algebra> = match self.is_untyped(&value) {
+        let other = match self.is_untyped(&value) {
             true => self.refuse_if_implicit(span).map(|()| self.by_partner(op, &value, false, &algebra, span))?,
             false => self.algebra_of(&value),
         };
-        let name: String = format!("{name}_assign_{}", operand_name(other.as_ref()));
+        let name = format!("{name}_assign_{}", operand_name(other.as_ref()));
         if let Some(function) = self.library.operator(Some(algebra.family), &name) {
             return self.call_library(&function, &algebra, vec![receiver, value], Vec::new(), span).map(drop);
         }
-        let result: Value = self.binary(op, Value::reference(place.clone(), false), value, span)?;
+        let result = self.binary(op, Value::reference(place.clone(), false), value, span)?;
         if self.peek(&place).is_view() {
             return Err(Stop::error(span, "a model cannot multiply a view in place; use `copy_from`"));
         }
@@ -200,8 +197,7 @@ impl Tracer<'_> {
 
     /// The zeros that the sum at `site` starts from, if it is one of matrices.
     pub fn zero_of_sum(&mut self, site: Site, target: Option<&Type>, span: Span) -> Flow<Option<Value>> {
-        let sizes: [NodeId; 2] = match (self.facts.algebra.sums.get(&site), target.and_then(|ty| self.own_algebra(ty)))
-        {
+        let sizes = match (self.facts.algebra.sums.get(&site), target.and_then(|ty| self.own_algebra(ty))) {
             (Some(sizes), _) => sizes.map(|size| self.graph.int(size as i64)),
             (None, Some(algebra)) if algebra.family == Family::Matrix => {
                 let rows = self.fixed_size(&algebra.sizes[0])?;

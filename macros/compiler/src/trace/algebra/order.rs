@@ -28,15 +28,15 @@ impl Tracer<'_> {
         [by_rows, as_stored]: [&Value; 2],
         span: Span,
     ) -> Flow<Value> {
-        let function: Value = self.target(function);
-        let key: usize = identity(&function);
+        let function = self.target(function);
+        let key = identity(&function);
         if self.has_state(&function) || self.facts.algebra.effectful.contains(&key) {
             return self.branch(is_by_rows, span, &mut |this, is_by_rows| {
                 this.call(if is_by_rows { by_rows } else { as_stored }, Vec::new(), span)
             });
         }
-        let opaques: usize = self.residual_count;
-        let result: Value = self.call(by_rows, Vec::new(), span)?;
+        let opaques = self.residual_count;
+        let result = self.call(by_rows, Vec::new(), span)?;
         self.flush();
         if self.residual_count != opaques && self.graph.as_bool(is_by_rows) != Some(true) {
             self.is_stale |= self.facts.algebra.effectful.insert(key);
@@ -50,7 +50,7 @@ impl Tracer<'_> {
             Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
                 captures.iter().any(|&(local, slot)| {
                     let cell = &self.slots[slot];
-                    let may_change: bool = cell.mutable && !cell.value.is_scalar();
+                    let may_change = cell.mutable && !cell.value.is_scalar();
                     match access(closure, local) {
                         Access::Write => true,
                         Access::Call if may_change => true,

@@ -1,8 +1,7 @@
 //! Traced matrices as values of their library, for passive code and for the caller.
 
-use super::grids::Grid;
 use super::{Class, Spelling};
-use crate::graph::{NodeId, Piece, Stmt, code};
+use crate::graph::{Piece, Stmt, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type};
 use crate::trace::memory::{Address, Shape};
@@ -39,12 +38,12 @@ impl Tracer<'_> {
                 .filter(|_| !self.is_active(value))
                 .map_or(refusal(), |site| self.or_opaque(site, refusal())));
         }
-        let owned: Value = if value.is_view() { self.owned_grid(value, span)? } else { value.clone() };
-        let floats: Vec<Piece> = self.floats_of(&owned, span)?;
-        let code: Vec<Piece> = self.constructor(class, &algebra, sizes_of(&owned), floats);
-        let grid: Option<Grid> = class.family.is_ndarray().then(|| self.grid(&owned, span)).transpose()?;
-        let one: NodeId = self.graph.int(1);
-        let code: Vec<Piece> = match grid {
+        let owned = if value.is_view() { self.owned_grid(value, span)? } else { value.clone() };
+        let floats = self.floats_of(&owned, span)?;
+        let code = self.constructor(class, &algebra, sizes_of(&owned), floats);
+        let grid = class.family.is_ndarray().then(|| self.grid(&owned, span)).transpose()?;
+        let one = self.graph.int(1);
+        let code = match grid {
             Some(grid) if grid.strides[1] != one || (grid.rows != one && grid.strides[0] != grid.cols) => {
                 self.laid_out(code, &self.spelt_type(class, &algebra).0, grid.strides.map(|stride| code![stride]))
             }
@@ -63,11 +62,11 @@ impl Tracer<'_> {
             Value::Memory(view) => {
                 let buffer = view.at.storage.floats;
                 let start = view.at.floats;
-                let entry: Vec<Piece> = self.to_own(code!["__rt::get(&", buffer, "[..], ", start, " + __h_at)"]);
+                let entry = self.to_own(code!["__rt::get(&", buffer, "[..], ", start, " + __h_at)"]);
                 Ok(code!["(0..", view.len, ").map(|__h_at| ", entry, ")"])
             }
             _ => {
-                let list: Value =
+                let list =
                     if value.is_scalar() { Value::list(ListKind::Array, vec![value.clone()]) } else { value.clone() };
                 Ok(code!["::core::iter::IntoIterator::into_iter(", &self.render(&list, span)?, ")"])
             }
@@ -85,12 +84,12 @@ impl Tracer<'_> {
         let Some(algebra) = self.algebra_of_shape(class, parts) else {
             return code![r#"::core::compile_error!("a model cannot return a factorisation; return what it solves")"#];
         };
-        let cursors: Vec<Cursor> = self.part_cursors(parts, cursor);
+        let cursors = self.part_cursors(parts, cursor);
         let sizes = [1, 2].map(|index| {
             if class.family.is_grid() { self.element_code(at, &parts[index], &cursors[index]) } else { Vec::new() }
         });
-        let floats: Vec<Piece> = self.listed_floats(at, class, parts, cursor);
-        let code: Vec<Piece> = self.constructor(class, &algebra, sizes, floats);
+        let floats = self.listed_floats(at, class, parts, cursor);
+        let code = self.constructor(class, &algebra, sizes, floats);
         if !class.family.is_ndarray() {
             return code;
         }
@@ -105,7 +104,7 @@ impl Tracer<'_> {
             return array;
         }
         // The first cut takes everything, and tells rustc the type of the second.
-        let rearrange: TokenStream = quote! {
+        let rearrange = quote! {
             if __h_by_columns { __h_array = __h_array.reversed_axes(); }
             let mut __h_shape = __h_array.raw_dim();
             for __h_axis in 0..__h_array.ndim() { __h_shape[__h_axis] *= __h_steps[__h_axis].unsigned_abs(); }
@@ -134,8 +133,8 @@ impl Tracer<'_> {
     }
 
     fn listed_floats(&mut self, at: &Address, class: &Class, parts: &[Rc<Shape>], cursor: &Cursor) -> Vec<Piece> {
-        let cursors: Vec<Cursor> = self.part_cursors(parts, cursor);
-        let count: usize = if class.family.is_grid() { 1 } else { parts.len() };
+        let cursors = self.part_cursors(parts, cursor);
+        let count = if class.family.is_grid() { 1 } else { parts.len() };
         let floats = |(part, cursor): (&Rc<Shape>, &Cursor)| match &**part {
             Shape::Parts(Kind::Algebra(inner), parts) => self.listed_floats(at, inner, parts, cursor),
             Shape::Array(element, len) => self.items_code(at, element, code![*len], cursor),
@@ -153,7 +152,7 @@ impl Tracer<'_> {
         sizes: [Vec<Piece>; 2],
         floats: Vec<Piece>,
     ) -> Vec<Piece> {
-        let (ty, algebra): (TokenStream, Algebra) = self.spelt_type(class, algebra);
+        let (ty, algebra) = self.spelt_type(class, algebra);
         let [rows, cols] = sizes;
         match algebra.family {
             Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"],
@@ -177,11 +176,10 @@ impl Tracer<'_> {
                 ]
             }
             family => {
-                let blank: TokenStream = quote!(::core::default::Default::default());
-                let blank: TokenStream =
-                    if family == Family::UnitVector { quote!(<#ty>::new_unchecked(#blank)) } else { blank };
+                let blank = quote!(::core::default::Default::default());
+                let blank = if family == Family::UnitVector { quote!(<#ty>::new_unchecked(#blank)) } else { blank };
                 let fill = |leaf: &TokenStream| quote!(#leaf = __h_floats.next().unwrap(););
-                let fill: TokenStream =
+                let fill =
                     self.items.for_each_float(&algebra.into_type(), self.own_float(), &quote!(__h_made), true, &fill);
                 code![
                     "{ let mut __h_floats = ",
@@ -203,13 +201,13 @@ impl Tracer<'_> {
 
     /// A name for a type that the user has not written, and the type that it stands for.
     fn guessed_type(&self, algebra: &Algebra, is_inferred: bool) -> (TokenStream, Algebra) {
-        let float: &TokenStream = &self.float;
+        let float = &self.float;
         let sized = |size: &Size| match size {
             _ if is_inferred => (quote!(_), Size::Open),
             Size::Known(count) => (quote!(nalgebra::Const<#count>), size.clone()),
             _ => (quote!(nalgebra::Dyn), Size::Dynamic),
         };
-        let name: String = match algebra.family {
+        let name = match algebra.family {
             Family::Matrix => {
                 let (rows, height) = sized(&algebra.sizes[0]);
                 let (cols, width) = sized(&algebra.sizes[1]);
@@ -231,13 +229,13 @@ impl Tracer<'_> {
     pub fn assign_algebra(&mut self, place: &TokenStream, ty: Option<&Type>, value: &Value, span: Span) -> Flow<()> {
         let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else { return Ok(()) };
         if !class.family.is_grid() {
-            let tokens: TokenStream = self.render(value, span)?;
+            let tokens = self.render(value, span)?;
             self.statement(quote!(#place = #tokens;));
             return Ok(());
         }
         let floats = self.floats_of(value, span)?;
         let [rows, cols] = sizes_of(value);
-        let fill: Vec<Piece> =
+        let fill =
             code!["for (__h_to, __h_from) in ", place, ".iter_mut().zip(", floats.clone(), ") { *__h_to = __h_from; }"];
         let is_resizable = |ty: &Algebra| {
             ty.holding == crate::syntax::tree::Holding::Owned
@@ -247,12 +245,12 @@ impl Tracer<'_> {
             self.emit(Stmt::residual(fill));
             return Ok(());
         }
-        let fits: Vec<Piece> = match class.family {
+        let fits = match class.family {
             Family::Array1 => code![place, ".dim() == ", cols.clone()],
             Family::Array2 => code![place, ".dim() == (", rows.clone(), ", ", cols.clone(), ")"],
             _ => code![place, ".shape() == (", rows.clone(), ", ", cols.clone(), ")"],
         };
-        let fresh: Vec<Piece> = self.constructor(class, &algebra, [rows, cols], floats);
+        let fresh = self.constructor(class, &algebra, [rows, cols], floats);
         self.emit(Stmt::residual(code!["if ", fits, " { ", fill, " } else { ", place, " = ", fresh, "; }"]));
         Ok(())
     }

@@ -73,13 +73,12 @@ impl Library {
                 .into_iter()
                 .for_each(|((block, name), text)| self.texts.entry(name).or_default().push((block, text)));
         }
-        let named: &[(&str, &'static str)] = self.texts.get(name)?;
+        let named = self.texts.get(name)?;
         let within = |block: &&str| named.iter().find(|found| found.0.strip_prefix(prefix) == Some(block));
-        let text: &'static str = blocks.iter().find_map(within)?.1;
+        let text = blocks.iter().find_map(within)?.1;
         if !self.read.contains_key(&text.as_ptr()) {
-            let reader: &mut Reader =
-                self.reader.get_or_insert_with(|| Reader::for_library(self.locals.clone(), LAST_USER_SITE));
-            let (function, locals): (Function, &[Local]) = reader.library_function(&syn::parse_str(text).ok()?)?;
+            let reader = self.reader.get_or_insert_with(|| Reader::for_library(self.locals.clone(), LAST_USER_SITE));
+            let (function, locals) = reader.library_function(&syn::parse_str(text).ok()?)?;
             self.locals.extend_from_slice(locals);
             self.read.insert(text.as_ptr(), Rc::new(function));
         }
@@ -118,12 +117,12 @@ pub(super) fn blocks(family: Family, size: Option<usize>) -> &'static [&'static 
 pub(super) fn items() -> Vec<(Key, &'static str)> {
     let mut found: Vec<(Key, &'static str)> = Vec::new();
     for file in FILES {
-        let mut block: &str = "";
+        let mut block = "";
         let mut names: Vec<&str> = Vec::new();
         let mut start: usize = 0;
         let mut at: usize = 0;
         for line in file.split_inclusive('\n') {
-            let code: &str = if block.is_empty() { line } else { line.strip_prefix("    ").unwrap_or("") }.trim_end();
+            let code = if block.is_empty() { line } else { line.strip_prefix("    ").unwrap_or("") }.trim_end();
             if let Some(name) = code.strip_prefix("impl ") {
                 block = name.trim_end_matches(" {");
             } else if let Some(list) = code.strip_prefix("#[also(") {

@@ -1,6 +1,5 @@
 //! The types of traced values, and what the types in the library's signatures stand for.
 
-use super::grids::Grid;
 use super::{Class, Spelling};
 use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind};
@@ -29,13 +28,13 @@ impl Algebra {
 
     /// What `name` in a signature stands for, where `self` is the receiver's type and `other` the first argument's.
     pub(super) fn described(&self, name: &str, other: Option<&Algebra>) -> Option<Algebra> {
-        let [rows, cols]: [Size; 2] = self.sizes.clone();
-        let one: Size = Size::Known(1);
+        let [rows, cols] = self.sizes.clone();
+        let one = Size::Known(1);
         let like = |model: &Algebra| Algebra { holding: Holding::Owned, ..model.clone() };
         let of_rank = |family: Family| {
             self.with(family, if family == Family::Array1 { Size::Known(1) } else { Size::Open }, Size::Open)
         };
-        let ranks: (Family, Option<Family>) = (self.family, other.map(|other| other.family));
+        let ranks = (self.family, other.map(|other| other.family));
         Some(match name {
             "Self" => like(self),
             "Other" => like(other?),
@@ -96,7 +95,7 @@ impl OpaqueData {
 
     /// The type of what a passive unit vector or quaternion dereferences to.
     pub fn algebra_target_type(&self) -> Option<Type> {
-        let algebra: &Algebra = self.ty.as_ref()?.algebra()?;
+        let algebra = self.ty.as_ref()?.algebra()?;
         match algebra.family {
             Family::UnitVector => self.algebra_field_type("value"),
             Family::UnitQuaternion => Some(Algebra { family: Family::Quaternion, ..algebra.clone() }.into_type()),
@@ -108,7 +107,7 @@ impl OpaqueData {
 impl Tracer<'_> {
     /// `ty`, if it is a library's and its entries can be the model's floats.
     pub fn own_algebra(&self, ty: &Type) -> Option<Algebra> {
-        let algebra: &Algebra = ty.algebra().filter(|algebra| algebra.float.is_none_or(|float| self.is_own(float)))?;
+        let algebra = ty.algebra().filter(|algebra| algebra.float.is_none_or(|float| self.is_own(float)))?;
         Some(Algebra { float: Some(self.own_float()), ..algebra.clone() })
     }
 
@@ -118,7 +117,7 @@ impl Tracer<'_> {
 
     /// The type of what `value` is or refers to, traced or passive.
     pub fn algebra_of(&mut self, value: &Value) -> Option<Algebra> {
-        let target: Value = self.target(value);
+        let target = self.target(value);
         if let Value::Opaque(opaque) = &target {
             return self.opaque_algebra(opaque);
         }
@@ -126,8 +125,8 @@ impl Tracer<'_> {
             Value::Int(size, _) if let Some(size) = self.graph.as_int(size) => Size::Known(size as usize),
             _ => Size::Open,
         };
-        let family: Family = target.family()?;
-        let sizes: [Size; 2] = match family {
+        let family = target.family()?;
+        let sizes = match family {
             Family::Matrix | Family::Array1 | Family::Array2 => [size(1), size(2)],
             Family::Quaternion | Family::UnitQuaternion => [Size::Known(3), Size::Known(1)],
             Family::UnitComplex => [Size::Known(2), Size::Known(1)],
@@ -143,7 +142,7 @@ impl Tracer<'_> {
             Shape::Size(size) if let Some(size) = self.graph.as_int(size) => Size::Known(size as usize),
             _ => Size::Open,
         };
-        let sizes: [Size; 2] = match (class.family, &**parts.first()?) {
+        let sizes = match (class.family, &**parts.first()?) {
             (family, _) if family.is_grid() => [size(1), size(2)],
             (Family::Quaternion | Family::UnitQuaternion, _) => [Size::Known(3), Size::Known(1)],
             (Family::UnitComplex, _) => [Size::Known(2), Size::Known(1)],
@@ -161,7 +160,7 @@ impl Tracer<'_> {
         Ok(match size {
             Size::Known(size) => Some(self.graph.int(*size as i64)),
             Size::Named(name) => {
-                let size: NodeId = self.length(name)?;
+                let size = self.length(name)?;
                 self.algebra.may_be_copy |= self.graph.as_int(size).is_none();
                 Some(size)
             }
@@ -180,8 +179,8 @@ impl Tracer<'_> {
 
     /// The class of the values of `ty`, which is `algebra`.
     pub(super) fn class_of(&self, ty: &Type, algebra: &Algebra) -> Class {
-        let is_complete: bool = ty.algebra().is_some_and(|ty| ty.float.is_some()) && ty.tokens.to_string() != "_";
-        let is_spelt: bool = !ty.is_guessed() && is_complete && self.can_name(ty) && algebra.holding == Holding::Owned;
+        let is_complete = ty.algebra().is_some_and(|ty| ty.float.is_some()) && ty.tokens.to_string() != "_";
+        let is_spelt = !ty.is_guessed() && is_complete && self.can_name(ty) && algebra.holding == Holding::Owned;
         Class {
             spelling: if is_spelt { Spelling::Written(ty.clone()) } else { Spelling::Guessed },
             dynamic: algebra.sizes.each_ref().map(|size| matches!(size, Size::Dynamic | Size::Open)),
@@ -193,16 +192,16 @@ impl Tracer<'_> {
     /// The grid `value`, which has the type `ty`, and so must have the sizes that it names.
     pub(super) fn of_type(&mut self, value: Value, ty: &Algebra, span: Span) -> Flow<Value> {
         if value.family() != Some(Family::Matrix) {
-            let is_borrowed: bool = ty.holding != Holding::Owned;
+            let is_borrowed = ty.holding != Holding::Owned;
             return Ok(value.with_class(|class| class.stands_for_view |= is_borrowed));
         }
-        let grid: Grid = self.grid(&value, span)?;
-        let mut dynamic: [bool; 2] = grid.dynamic;
+        let grid = self.grid(&value, span)?;
+        let mut dynamic = grid.dynamic;
         for (axis, given) in [grid.rows, grid.cols].into_iter().enumerate() {
             match ty.sizes[axis] {
                 Size::Open => continue,
                 Size::Known(size) => {
-                    let size: NodeId = self.graph.int(size as i64);
+                    let size = self.graph.int(size as i64);
                     self.same_size(size, given, span)?;
                 }
                 _ => {}
@@ -215,7 +214,7 @@ impl Tracer<'_> {
     /// How the values of `ty` lie in a list, if it fixes their sizes.
     pub fn algebra_shape(&mut self, ty: &Type) -> Flow<Option<Shape>> {
         let Some(algebra) = self.own_algebra(ty) else { return Ok(None) };
-        let kind: Kind = Kind::Algebra(Rc::new(self.class_of(ty, &algebra)));
+        let kind = Kind::Algebra(Rc::new(self.class_of(ty, &algebra)));
         if !algebra.family.is_grid() {
             let parts: Flow<Option<Vec<Rc<Shape>>>> =
                 algebra.components().iter().map(|part| self.dense_shape(&part.ty)).collect();
@@ -225,7 +224,7 @@ impl Tracer<'_> {
         else {
             return Ok(None);
         };
-        let floats: Shape = Shape::Array(Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
+        let floats = Shape::Array(Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
         Ok(Some(Shape::Parts(kind, [floats, Shape::Size(rows), Shape::Size(cols)].map(Rc::new).to_vec())))
     }
 
@@ -237,9 +236,9 @@ impl Tracer<'_> {
             else {
                 continue;
             };
-            let mut inner: Value = match self.target(value) {
+            let mut inner = match self.target(value) {
                 Value::Opaque(opaque) => {
-                    let open: Algebra = algebra.with(algebra.family, Size::Open, Size::Open);
+                    let open = algebra.with(algebra.family, Size::Open, Size::Open);
                     self.import_algebra(&opaque, &open.into_type(), name.span)?
                 }
                 traced => traced,
@@ -256,7 +255,7 @@ impl Tracer<'_> {
     pub fn typed_result(&mut self, result: Value, ty: Option<Type>) -> Value {
         match (&result, ty) {
             (Value::Opaque(opaque), ty @ Some(_)) if opaque.is_deferred() => {
-                let typed: OpaqueData = OpaqueData {
+                let typed = OpaqueData {
                     ty,
                     origin: opaque.origin.clone(),
                     ..OpaqueData::new(opaque.form(), opaque.dependence, opaque.span)

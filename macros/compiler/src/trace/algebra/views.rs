@@ -21,7 +21,7 @@ pub struct Axis {
 impl Tracer<'_> {
     /// The view that `grid` describes.
     pub(super) fn as_view(&mut self, grid: &Grid) -> Value {
-        let floats: Value = Value::reference(grid.floats.clone(), grid.is_mutable);
+        let floats = Value::reference(grid.floats.clone(), grid.is_mutable);
         let places = grid.layout.into_iter().chain(grid.strides.into_iter().filter(|_| grid.family.is_ndarray()));
         let sizes = [grid.rows, grid.cols].map(Value::size).into_iter().chain(places.map(Value::offset));
         Class { dynamic: grid.dynamic, ..Class::new(grid.family) }
@@ -31,14 +31,14 @@ impl Tracer<'_> {
     /// A view of all of the grid at `place`.
     pub fn whole_view(&mut self, place: Place, mutable: bool, span: Span) -> Flow<Value> {
         let source = self.peek(&place).source();
-        let grid: Grid = self.grid(&Value::reference(place, mutable), span)?;
+        let grid = self.grid(&Value::reference(place, mutable), span)?;
         Ok(self.as_view(&grid).standing_for(source))
     }
 
     /// The part of `of` that starts at the row and column `first`.
     pub(super) fn part_of(&mut self, of: &Grid, family: Family, first: [NodeId; 2], axes: [Axis; 2]) -> Grid {
         let [start, down, across] = of.layout;
-        let offset: NodeId = self.distance(first, [down, across]);
+        let offset = self.distance(first, [down, across]);
         let [down, across] = axes.map(|axis| self.distance(axis.step, [down, across]));
         Grid {
             family,
@@ -59,9 +59,9 @@ impl Tracer<'_> {
     /// `of.slice(s![..])`. Each of `cuts` is an index or a range with its step, or empty for `NewAxis`.
     pub(super) fn sliced(&mut self, of: &Grid, cuts: &[Value], span: Span) -> Flow<Value> {
         let [zero, one] = [0, 1].map(|value| self.graph.int(value));
-        let single: Axis = Axis { len: one, step: [zero; 2] };
+        let single = Axis { len: one, step: [zero; 2] };
         let mut old = (usize::from(of.family == Family::Array1)..2).map(|axis| (axis, [of.rows, of.cols][axis]));
-        let mut first: [NodeId; 2] = [zero; 2];
+        let mut first = [zero; 2];
         let mut axes: Vec<Axis> = Vec::new();
         for cut in cuts {
             let [chosen, step] = cut.parts() else {
@@ -70,27 +70,27 @@ impl Tracer<'_> {
             };
             let (axis, len) = old.next().ok_or_else(|| Stop::error(span, UNKNOWN_CUT))?;
             if let Value::Compound(Kind::Range { inclusive }, ends) = chosen {
-                let mut new: Axis = single;
-                let step: NodeId = self.signed(step, span)?;
+                let mut new = single;
+                let step = self.signed(step, span)?;
                 (first[axis], new.len) = self.stepped_range(ends, *inclusive, step, len, span)?;
                 new.step[axis] = step;
                 axes.push(new);
             } else {
                 first[axis] = self.counted_from_either_end(chosen, len, span)?;
-                let is_inside: NodeId = self.graph.compare(Op::LessUnsigned, first[axis], len);
+                let is_inside = self.graph.compare(Op::LessUnsigned, first[axis], len);
                 self.require(is_inside, OUTSIDE, span)?;
             }
         }
-        let mut view: Grid = match axes[..] {
+        let mut view = match axes[..] {
             [] => return Err(Stop::error(span, "a model has no arrays of zero dimensions; index this one")),
             [only] => self.part_of(of, Family::Array1, first, [single, only]),
             [down, across] => self.part_of(of, Family::Array2, first, [down, across]),
             _ => return Err(Stop::error(span, super::calls::MANY_DIMENSIONS)),
         };
         // ndarray clears the stride of an axis that has no second entry. A lone step of one is as good.
-        let is_plain: bool = axes.len() == 1 && axes[0].step.iter().all(|&step| step == zero || step == one);
+        let is_plain = axes.len() == 1 && axes[0].step.iter().all(|&step| step == zero || step == one);
         for (stride, len) in view.strides.iter_mut().zip([view.rows, view.cols]).filter(|_| !is_plain) {
-            let has_second: NodeId = self.graph.compare(Op::LessUnsigned, one, len);
+            let has_second = self.graph.compare(Op::LessUnsigned, one, len);
             *stride = self.graph.select(has_second, *stride, zero);
         }
         Ok(self.as_view(&view))
@@ -105,70 +105,69 @@ impl Tracer<'_> {
         len: NodeId,
         span: Span,
     ) -> Flow<(NodeId, NodeId)> {
-        let zero: NodeId = self.graph.int(0);
+        let zero = self.graph.int(0);
         let mut bound = |end: &Value, missing: NodeId| match end {
             Value::Uninit => Ok(missing),
             _ => self.counted_from_either_end(end, len, span),
         };
-        let start: NodeId = bound(&ends[0], zero)?;
-        let last: NodeId = bound(&ends[1], len)?;
-        let end: NodeId = self.graph.offset(last, i64::from(inclusive));
+        let start = bound(&ends[0], zero)?;
+        let last = bound(&ends[1], len)?;
+        let end = self.graph.offset(last, i64::from(inclusive));
         self.require_order(start, len, OUTSIDE, span)?;
         self.require_order(end, len, OUTSIDE, span)?;
-        let stands: NodeId = self.graph.compare(Op::Equal, step, zero);
-        let moves: NodeId = self.graph.not(stands);
+        let stands = self.graph.compare(Op::Equal, step, zero);
+        let moves = self.graph.not(stands);
         self.require(moves, "the step of a slice must not be zero", span)?;
 
-        let covered: NodeId = self.graph.integer(IntOp::Sub, end, start);
-        let covered: NodeId = if start == zero { covered } else { self.graph.int_max(covered, zero) };
-        let size: NodeId = self.magnitude(step);
-        let count: NodeId = if self.graph.as_int(size) == Some(1) {
+        let covered = self.graph.integer(IntOp::Sub, end, start);
+        let covered = if start == zero { covered } else { self.graph.int_max(covered, zero) };
+        let size = self.magnitude(step);
+        let count = if self.graph.as_int(size) == Some(1) {
             covered
         } else {
             // Neither term is beyond 2^63, so the sum fits without a sign.
-            let overhang: NodeId = self.graph.offset(size, -1);
-            let padded: NodeId = self.graph.integer(IntOp::Add, covered, overhang);
+            let overhang = self.graph.offset(size, -1);
+            let padded = self.graph.integer(IntOp::Add, covered, overhang);
             self.graph.integer(IntOp::DivUnsigned, padded, size)
         };
-        let descends: NodeId = self.graph.compare(Op::Less, step, zero);
-        let back: NodeId = self.graph.offset(end, -1);
+        let descends = self.graph.compare(Op::Less, step, zero);
+        let back = self.graph.offset(end, -1);
         Ok((self.graph.select(descends, back, start), count))
     }
 
     /// ndarray takes every index in `s![]` as an `isize`, and counts a negative one from the end.
     fn counted_from_either_end(&mut self, index: &Value, len: NodeId, span: Span) -> Flow<NodeId> {
-        let index: NodeId = self.signed(index, span)?;
-        let zero: NodeId = self.graph.int(0);
-        let is_negative: NodeId = self.graph.compare(Op::Less, index, zero);
-        let wrapped: NodeId = self.graph.integer(IntOp::Add, len, index);
+        let index = self.signed(index, span)?;
+        let zero = self.graph.int(0);
+        let is_negative = self.graph.compare(Op::Less, index, zero);
+        let wrapped = self.graph.integer(IntOp::Add, len, index);
         Ok(self.graph.select(is_negative, wrapped, index))
     }
 
     fn signed(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
-        let value: Value = match self.scalar_operand(value) {
+        let value = match self.scalar_operand(value) {
             known @ Value::Int(..) => known,
             _ => Value::Int(self.int(value, None, span)?, Some(IntTy::I64)),
         };
-        let value: Value = self.cast(value, &Type::new(TypeKind::Int(IntTy::Isize), quote!(isize)), span)?;
+        let value = self.cast(value, &Type::new(TypeKind::Int(IntTy::Isize), quote!(isize)), span)?;
         self.int(&value, Some(IntTy::Isize), span)
     }
 
     pub(super) fn magnitude(&mut self, step: NodeId) -> NodeId {
-        let zero: NodeId = self.graph.int(0);
-        let negated: NodeId = self.graph.integer(IntOp::Sub, zero, step);
+        let zero = self.graph.int(0);
+        let negated = self.graph.integer(IntOp::Sub, zero, step);
         self.graph.int_max(step, negated)
     }
 
     /// The first index that a range or an index of nalgebra's chooses among `len`, and how many it chooses.
     pub(super) fn chosen_range(&mut self, chosen: &Value, len: NodeId, span: Span) -> Flow<[NodeId; 2]> {
-        let (ends, inclusive): (Vec<Value>, bool) = match chosen {
+        let (ends, inclusive) = match chosen {
             Value::Compound(Kind::Range { inclusive }, ends) => (ends.to_vec(), *inclusive),
             _ => (vec![self.size(chosen, span).map(Value::size)?; 2], true),
         };
-        let start: NodeId =
-            if matches!(ends[0], Value::Uninit) { self.graph.int(0) } else { self.size(&ends[0], span)? };
-        let last: NodeId = if matches!(ends[1], Value::Uninit) { len } else { self.size(&ends[1], span)? };
-        let end: NodeId = self.graph.offset(last, i64::from(inclusive));
+        let start = if matches!(ends[0], Value::Uninit) { self.graph.int(0) } else { self.size(&ends[0], span)? };
+        let last = if matches!(ends[1], Value::Uninit) { len } else { self.size(&ends[1], span)? };
+        let end = self.graph.offset(last, i64::from(inclusive));
         for (low, high) in [(start, end), (last, len), (end, len)] {
             self.require_order(low, high, "the view is out of bounds", span)?;
         }
@@ -177,12 +176,12 @@ impl Tracer<'_> {
 
     /// A row that shares the floats of the list that `list` refers to, or of the arrays in it.
     pub(super) fn row_over(&mut self, list: &Value, span: Span) -> Flow<Value> {
-        let (mut floats, mut value): (Place, Value) = self.behind_references(Place::Value(list.clone()));
+        let (mut floats, mut value) = self.behind_references(Place::Value(list.clone()));
         match self.element_shape(&value).as_deref() {
             Some(Shape::Float) => {}
             Some(Shape::Array(element, width)) if matches!(**element, Shape::Float) => {
-                let lines: Rc<View> = self.in_memory(&floats, span)?;
-                let len: NodeId = self.graph.integer(IntOp::Mul, lines.len, *width);
+                let lines = self.in_memory(&floats, span)?;
+                let len = self.graph.integer(IntOp::Mul, lines.len, *width);
                 value = Value::Memory(Rc::new(View { len, element: element.clone(), ..View::clone(&lines) }));
                 floats = Place::Value(value.clone());
             }
@@ -213,13 +212,13 @@ impl Tracer<'_> {
             stride == step
                 || (node.op == Op::Select && node.args[1] == step && self.graph.as_int(node.args[2]) == Some(0))
         };
-        let is_dense: bool = (grid.cols == one || across == one) && (grid.rows == one || down == grid.cols);
+        let is_dense = (grid.cols == one || across == one) && (grid.rows == one || down == grid.cols);
         is_dense || ((grid.rows == one || is_real(0, down)) && is_real(1, across))
     }
 
     /// The floats of `grid`, which lie without gaps, as a slice.
     pub(super) fn as_slice(&mut self, grid: Grid, span: Span) -> Flow<Value> {
-        let len: NodeId = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
+        let len = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
         Ok(Value::reference(self.window(grid.floats, grid.layout[0], len, span)?, grid.is_mutable))
     }
 }

@@ -63,8 +63,8 @@ impl Tracer<'_> {
                 parts.iter().map(|part| self.dense_rows(part)).collect::<Flow<Vec<_>>>()?.into_iter().sum()
             }
             TypeKind::Array(element, len) => {
-                let len: NodeId = self.length(len)?;
-                let each: Option<usize> = self.dense_rows(element)?;
+                let len = self.length(len)?;
+                let each = self.dense_rows(element)?;
                 self.graph.as_int(len).zip(each).and_then(|(len, each)| each.checked_mul(len as usize))
             }
             _ => None,
@@ -76,15 +76,14 @@ impl Tracer<'_> {
         let arguments = self.arguments(&call)?;
         let mut outcome = self.partials(&call, rows);
         let mut values: Vec<NodeId> = Vec::new();
-        let (result, pattern): (Value, TokenStream) = self.result_of(ty, &mut values)?;
+        let (result, pattern) = self.result_of(ty, &mut values)?;
         if self.request.options.keeps_names {
             self.graph.names.sources.insert(values[0], call.callee.name().into());
         }
-        let mut scalar: Vec<Piece> =
-            code!["{", self.invocation(&call, &arguments, rows, code!["let ", &pattern, " = "])];
+        let mut scalar = code!["{", self.invocation(&call, &arguments, rows, code!["let ", &pattern, " = "])];
         for (row, &value) in values.iter().enumerate() {
-            let name: Ident = format_ident!("__result{row}", span = call.span.resolved_at(Span::call_site()));
-            let read: Vec<Piece> = code!["__rt::passive::<", &self.float, ", _>", &quote_spanned!(call.span=> (#name))];
+            let name = format_ident!("__result{row}", span = call.span.resolved_at(Span::call_site()));
+            let read = code!["__rt::passive::<", &self.float, ", _>", &quote_spanned!(call.span=> (#name))];
             scalar.extend(code![Piece::Def(value), " = ", self.to_native(read), ";"]);
         }
         scalar.extend(code![outcome.definitions(), "}", Piece::EndOfCall]);
@@ -92,7 +91,7 @@ impl Tracer<'_> {
             0..0,
             values.iter().enumerate().map(|(row, &value)| (value, format!("values[{row}]"), Needs::default())),
         );
-        let wide: Vec<Piece> = arguments.wide.map_or(Vec::new(), |bindings| {
+        let wide = arguments.wide.map_or(Vec::new(), |bindings| {
             let lanes: String =
                 arguments.columns.iter().zip(0..).map(|(column, at)| format!("({column:?}, __lanes[{at}]),")).collect();
             let fields: Vec<Piece> = outcome
@@ -126,13 +125,13 @@ impl Tracer<'_> {
         self.residual_count += 1;
         self.emit(Stmt::residual(code!["let mut ", &name, " = {", invocation, outcome.definitions(), "__result };"]));
         let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
-        let returned: Value = Value::Opaque(Rc::new(OpaqueData::new(form, Dependence::Discrete, call.span)));
+        let returned = Value::Opaque(Rc::new(OpaqueData::new(form, Dependence::Discrete, call.span)));
         Ok((returned, Value::list(ListKind::Array, outcome.polynomials)))
     }
 
     fn invocation(&self, call: &DenseCall, arguments: &Arguments, rows: usize, binding: Vec<Piece>) -> Vec<Piece> {
-        let spelled: TokenStream = call.callee.spell(&arguments.tokens, &jet_ident(), false, call.span);
-        let jet: Vec<Piece> = code![
+        let spelled = call.callee.spell(&arguments.tokens, &jet_ident(), false, call.span);
+        let jet = code![
             "let mut __call = __rt::DenseJet::<",
             Piece::FloatType,
             ", ",
@@ -202,13 +201,13 @@ impl Tracer<'_> {
 
     /// A value of the type `ty` with new variables for its floats, and the pattern that names those.
     fn result_of(&mut self, ty: &Type, values: &mut Vec<NodeId>) -> Flow<(Value, TokenStream)> {
-        let types: Vec<&Type> = match &*ty.kind {
+        let types = match &*ty.kind {
             TypeKind::Tuple(parts) => parts.iter().collect(),
             TypeKind::Array(element, len) => {
                 self.length(len).map(|len| vec![element; self.graph.as_int(len).unwrap_or(0) as usize])?
             }
             _ => {
-                let name: Ident = format_ident!("__result{}", values.len());
+                let name = format_ident!("__result{}", values.len());
                 values.push(self.graph.var(Ty::Float, self.scope(), Dependence::Discrete));
                 return Ok((Value::Float(values[values.len() - 1]), quote!(#name)));
             }
@@ -222,16 +221,16 @@ impl Tracer<'_> {
     }
 
     fn arguments(&mut self, call: &DenseCall) -> Flow<Arguments> {
-        let mut all: Arguments = Arguments { wide: Some(Vec::new()), ..Arguments::default() };
+        let mut all = Arguments { wide: Some(Vec::new()), ..Arguments::default() };
         for (position, arg) in call.args.iter().enumerate() {
             let (referent, is_reference) = match arg {
                 Value::Ref { place, mutable: false } => (self.peek(place), true),
                 _ => (arg.clone(), false),
             };
             let Some(scalar) = self.closed_code(&referent, is_reference) else {
-                let is_place: bool = matches!(&referent, Value::Opaque(opaque) if opaque.place().is_some());
+                let is_place = matches!(&referent, Value::Opaque(opaque) if opaque.place().is_some());
                 all.wide = all.wide.filter(|_| is_place || matches!(referent, Value::Number(_) | Value::Int(..)));
-                let is_active: bool = self.is_active(arg);
+                let is_active = self.is_active(arg);
                 all.tokens.push(if is_active {
                     self.with_plain_values(|this| this.render(arg, call.span))?
                 } else {
@@ -239,12 +238,12 @@ impl Tracer<'_> {
                 });
                 continue;
             };
-            let name: Ident = format_ident!("__argument{position}");
-            let zero: NodeId = self.graph.float(0.0);
-            let scalar: Vec<Piece> = code!["let ", &name, " = ", scalar, ";"];
-            let first: usize = all.columns.len();
+            let name = format_ident!("__argument{position}");
+            let zero = self.graph.float(0.0);
+            let scalar = code!["let ", &name, " = ", scalar, ";"];
+            let first = all.columns.len();
             for piece in &scalar {
-                let is_float: bool = matches!(*piece, Piece::Use(id) if self.graph[id].ty == Ty::Float);
+                let is_float = matches!(*piece, Piece::Use(id) if self.graph[id].ty == Ty::Float);
                 all.columns.extend(is_float.then_some((position, all.columns.len() - first)));
                 all.wide.iter_mut().for_each(|wide| wide.push(if is_float { Piece::Use(zero) } else { piece.clone() }));
             }
@@ -282,7 +281,7 @@ impl Tracer<'_> {
                 if self.graph.precision == Precision::Double
                     && number.ty.map_or(number.double as f32 == number.single, |ty| ty == FloatTy::F64) =>
             {
-                let like: &str = if number.ty.is_some() { "0.0f64" } else { "0.0" };
+                let like = if number.ty.is_some() { "0.0f64" } else { "0.0" };
                 code![format!("__rt::Real::like({like}, "), self.graph.float(number.double), ")"]
             }
             _ => return None,

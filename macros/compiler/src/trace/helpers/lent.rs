@@ -19,7 +19,7 @@ impl Tracer<'_> {
         span: Span,
         passive: &mut dyn FnMut(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
-        let may_be_helper: bool = self.note_lent_floats(&callee, args);
+        let may_be_helper = self.note_lent_floats(&callee, args);
         if may_be_helper && self.facts.helpers.contains(&callee.name()) {
             return self.call_helper(callee, args, site, span);
         }
@@ -32,11 +32,11 @@ impl Tracer<'_> {
 
     /// Notes which variables a call may change. True if leaving them to rustc may be impossible.
     fn note_lent_floats(&mut self, callee: &Callee, args: &[Value]) -> bool {
-        let mut may_be_helper: bool = false;
+        let mut may_be_helper = false;
         for arg in args {
             let Value::Ref { place, mutable: true } = arg else { continue };
-            let value: Value = self.peek(place);
-            let local: Option<LocalId> = match (&**place, &value) {
+            let value = self.peek(place);
+            let local = match (&**place, &value) {
                 (Place::Var(var) | Place::Window { list: var, .. }, _) => self.slots[var.slot].local,
                 (Place::Element(at, _), _) => at.storage.owner.get(),
                 (_, Value::Memory(view)) => view.at.storage.owner.get(),
@@ -53,7 +53,7 @@ impl Tracer<'_> {
 
     /// Takes back what has been lent to `callee`, which has turned out to be a helper.
     pub(in crate::trace) fn take_back_from(&mut self, callee: &Callee) -> Flow<()> {
-        let name: String = callee.name();
+        let name = callee.name();
         let locals: Vec<LocalId> = self.facts.lent.iter().filter(|lent| lent.1 == name).map(|lent| lent.0).collect();
         self.take_back(&locals)
     }
@@ -69,7 +69,7 @@ impl Tracer<'_> {
     }
 
     fn take_back(&mut self, locals: &[LocalId]) -> Flow<()> {
-        let before: usize = self.facts.taken_back.len();
+        let before = self.facts.taken_back.len();
         for local in locals {
             if self.facts.opaques.swap_remove(local) {
                 self.facts.taken_back.insert(*local);

@@ -2,7 +2,7 @@
 //! work for the whole block, and hand values on in small arrays.
 
 use super::copier::{Copier, Kept};
-use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty};
+use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
 use crate::vectorise::thresholds::{BLOCK_TRIPS, MIN_BLOCKED_TRIPS};
 use std::rc::Rc;
 
@@ -22,25 +22,25 @@ pub struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     /// Covers the first `trips` iterations of `source`, which lies in `scope`.
     pub fn new(graph: &mut Graph, source: &'a Loop, scope: LoopId, trips: NodeId) -> Self {
-        let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-        let size: NodeId = graph.int(BLOCK_TRIPS);
-        let padded: NodeId = graph.offset(trips, BLOCK_TRIPS - 1);
-        let outer: Loop = Loop::new(id, counter, graph.integer(IntOp::Div, padded, size), Vec::new());
-        let first: NodeId = graph.scale(counter, BLOCK_TRIPS);
-        let left: NodeId = graph.integer(IntOp::Sub, trips, first);
+        let (id, counter) = graph.new_loop(scope);
+        let size = graph.int(BLOCK_TRIPS);
+        let padded = graph.offset(trips, BLOCK_TRIPS - 1);
+        let outer = Loop::new(id, counter, graph.integer(IntOp::Div, padded, size), Vec::new());
+        let first = graph.scale(counter, BLOCK_TRIPS);
+        let left = graph.integer(IntOp::Sub, trips, first);
         Self { source, outer, first, count: graph.int_min(left, size), kept: Kept::default() }
     }
 
     /// An empty stage that takes `group` iterations at a time. The block's length must be a multiple of that.
     pub fn stage(&self, graph: &mut Graph, group: i64) -> Loop {
-        let (id, counter): (LoopId, NodeId) = graph.new_loop(self.outer.id);
-        let group: NodeId = graph.int(group);
+        let (id, counter) = graph.new_loop(self.outer.id);
+        let group = graph.int(group);
         Loop::new(id, counter, graph.integer(IntOp::Div, self.count, group), Vec::new())
     }
 
     /// For the iteration at `position` in the block.
     pub fn copier(&self, graph: &mut Graph, position: NodeId) -> Copier {
-        let iteration: NodeId = graph.integer(IntOp::Add, self.first, position);
+        let iteration = graph.integer(IntOp::Add, self.first, position);
         Copier::new(graph, self.source, iteration, position, self.kept.clone())
     }
 
@@ -58,8 +58,8 @@ impl<'a> Blocks<'a> {
     ) {
         for mut copier in copiers {
             for &(id, (buffer, first)) in values {
-                let index: NodeId = graph.offset(copier.position, first);
-                let value: NodeId = copier.value(graph, id);
+                let index = graph.offset(copier.position, first);
+                let value = copier.value(graph, id);
                 stage.body.push(Stmt::Store { buffer, index, value });
             }
             stage.body.splice(0..0, copier.loads);
@@ -70,15 +70,15 @@ impl<'a> Blocks<'a> {
 
     /// Adds a last stage, which runs `statements` and carries the source's values into `results`.
     pub fn finish(mut self, graph: &mut Graph, statements: &[Stmt], results: &[NodeId]) -> Loop {
-        let mut stage: Loop = Loop { disjoint: self.source.disjoint, ..self.stage(graph, 1) };
-        let mut copier: Copier = self.copier(graph, stage.counter);
+        let mut stage = Loop { disjoint: self.source.disjoint, ..self.stage(graph, 1) };
+        let mut copier = self.copier(graph, stage.counter);
         for carried in &self.source.carried {
             copier.variable(graph, carried.current, stage.id);
         }
         copier.statements(graph, statements, &mut stage);
         for (carried, &result) in self.source.carried.iter().zip(results) {
-            let ty: Ty = graph[carried.current].ty;
-            let dependence: Dependence = graph[carried.current].dependence;
+            let ty = graph[carried.current].ty;
+            let dependence = graph[carried.current].dependence;
             let [before, after] = [(); 2].map(|()| graph.var(ty, self.outer.id, dependence));
             let [current, next] = [carried.current, carried.next].map(|id| copier.value(graph, id));
             stage.carried.push(Carried { current, initial: before, next, result: after });
@@ -91,7 +91,7 @@ impl<'a> Blocks<'a> {
 
 /// One array for `values`, which are of one type, and the place of each in it.
 pub fn array_for(graph: &mut Graph, values: &[NodeId]) -> Vec<(NodeId, (BufferId, i64))> {
-    let len: usize = values.len() * BLOCK_TRIPS as usize;
-    let buffer: BufferId = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
+    let len = values.len() * BLOCK_TRIPS as usize;
+    let buffer = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
     values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS))).collect()
 }

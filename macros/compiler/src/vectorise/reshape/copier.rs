@@ -26,17 +26,17 @@ impl Copier {
     }
 
     pub fn value(&mut self, graph: &mut Graph, root: NodeId) -> NodeId {
-        let mut pending: Vec<NodeId> = vec![root];
+        let mut pending = vec![root];
         while let Some(&id) = pending.last() {
             if self.known(graph, id).is_some() {
                 pending.pop();
             } else if let Some(&(buffer, first)) = self.kept.get(&id) {
-                let var: NodeId = self.variable(graph, id, graph[self.position].scope);
+                let var = self.variable(graph, id, graph[self.position].scope);
                 self.loads.push(Stmt::Load { var, buffer, index: graph.offset(self.position, first) });
             } else if let Some(&operand) = graph[id].operands().iter().find(|&&arg| self.known(graph, arg).is_none()) {
                 pending.push(operand);
             } else {
-                let copy: NodeId = graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand));
+                let copy = graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand));
                 self.copies.insert(id, copy);
             }
         }
@@ -48,7 +48,7 @@ impl Copier {
     }
 
     pub fn variable(&mut self, graph: &mut Graph, var: NodeId, scope: LoopId) -> NodeId {
-        let copy: NodeId = graph.var(graph[var].ty, scope, graph[var].dependence);
+        let copy = graph.var(graph[var].ty, scope, graph[var].dependence);
         self.copies.insert(var, copy);
         copy
     }

@@ -7,30 +7,30 @@ use super::queries::{is_flat, moving_nodes};
 use crate::graph::{Graph, Loop, LoopId, Node, NodeId, Op, Prim};
 use crate::vectorise::ownership::own_products;
 use crate::vectorise::thresholds::{MAX_BODY_NODES, MAX_FACTOR_DEPTH, MODERATE_FACTORS};
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 /// Keeps the rewritten loop only if it is shorter.
 pub fn gather(graph: &mut Graph, looped: &mut Loop) {
     if looped.stop.is_some() || !looped.body.iter().all(is_flat) {
         return;
     }
-    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let nodes = moving_nodes(graph, looped);
     if nodes.len() > MAX_BODY_NODES {
         return;
     }
-    let own: IndexSet<NodeId> = own_products(graph, looped, &nodes);
+    let own = own_products(graph, looped, &nodes);
     if own.is_empty() {
         return;
     }
     let mut uses: IndexMap<NodeId, u32> = IndexMap::new();
     own.iter().flat_map(|&id| graph[id].operands()).for_each(|&operand| *uses.entry(operand).or_default() += 1);
-    let mut gatherer: Gatherer = Gatherer { graph, scope: looped.id, terms: IndexMap::new(), uses: IndexMap::new() };
+    let mut gatherer = Gatherer { graph, scope: looped.id, terms: IndexMap::new(), uses: IndexMap::new() };
     for &id in &nodes {
-        let term: Term = gatherer.rewritten(id, own.contains(&id));
+        let term = gatherer.rewritten(id, own.contains(&id));
         gatherer.terms.insert(id, term);
         *gatherer.uses.entry(term.core).or_default() += uses.get(&id).copied().unwrap_or(0);
     }
-    let mut shorter: Loop = looped.clone();
+    let mut shorter = looped.clone();
     shorter.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| gatherer.value(id)));
     shorter.carried.iter_mut().for_each(|carried| carried.next = gatherer.value(carried.next));
     if moving_nodes(graph, &shorter).len() < nodes.len() {
@@ -62,18 +62,18 @@ impl Gatherer<'_> {
                 return Term { factor: -factor, core };
             }
             Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if is_own => {
-                let a: Term = self.term(a);
-                let b: Term = self.term(b);
-                let factor: f64 = a.factor * b.factor;
+                let a = self.term(a);
+                let b = self.term(b);
+                let factor = a.factor * b.factor;
                 if MODERATE_FACTORS.contains(&factor.abs()) {
                     return Term { factor, core: self.graph.math(prim, &[a.core, b.core]) };
                 }
             }
             _ => {}
         }
-        let node: Node = self.graph[id];
+        let node = self.graph[id];
         let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect();
-        let core: NodeId = match op {
+        let core = match op {
             Op::Var => id,
             Op::Math(Prim::LooseAdd) => self.sum(operands[0], operands[1]),
             _ => self.graph.apply(op, &operands),
@@ -99,7 +99,7 @@ impl Gatherer<'_> {
     }
 
     fn scaled(&mut self, factor: f64, id: NodeId) -> NodeId {
-        let factor: NodeId = self.graph.float(factor);
+        let factor = self.graph.float(factor);
         self.graph.math(Prim::Mul, &[factor, id])
     }
 
@@ -107,7 +107,7 @@ impl Gatherer<'_> {
     fn scaled_where_shared(&mut self, factor: f64, id: NodeId) -> NodeId {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
         let uses = |operand: NodeId| self.uses.get(&operand).copied().unwrap_or(0);
-        let operands: [NodeId; 2] = match op {
+        let operands = match op {
             Op::Math(Prim::Mul) if uses(a) > uses(b).max(uses(id)) => [self.scaled(factor, a), b],
             Op::Math(Prim::Mul) if uses(b) > uses(a).max(uses(id)) => [a, self.scaled(factor, b)],
             _ => return self.scaled(factor, id),
@@ -122,7 +122,7 @@ impl Gatherer<'_> {
             return Some(self.scaled(factor, id));
         }
         let (Op::Math(prim), Some(depth)) = (op, depth.checked_sub(1)) else { return None };
-        let operands: [NodeId; 2] = match prim {
+        let operands = match prim {
             Prim::Mul | Prim::MulStrongZero if self.graph[b].scope != self.scope => [a, self.scaled(factor, b)],
             Prim::Mul | Prim::MulStrongZero => match self.absorbed(factor, a, depth) {
                 Some(a) => [a, b],

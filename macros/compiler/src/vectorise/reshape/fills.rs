@@ -29,26 +29,25 @@ fn ends(graph: &mut Graph, fill: &Loop, later: &[Stmt], scope: LoopId) -> Option
     let ([Stmt::Store { buffer, index, value }], [], None) = (&fill.body[..], &fill.carried[..], fill.stop) else {
         return None;
     };
-    let filled: Affine = graph.affine(*index, fill.counter).filter(|_| graph[*value].is_constant())?;
+    let filled = graph.affine(*index, fill.counter).filter(|_| graph[*value].is_constant())?;
     (graph.as_int(filled.step) == Some(1)).then_some(())?;
     let mut defined: IndexSet<NodeId> = IndexSet::new();
-    let zero: NodeId = graph.int(0);
+    let zero = graph.int(0);
     for stmt in later.iter().take_while(|stmt| !stmt.contains(|inner| may_observe(inner, *buffer))) {
         let Stmt::Loop(looped) = stmt else {
             stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var])));
             continue;
         };
         for OutputRange { start, count, holds } in ranges(graph, looped, *buffer) {
-            let skip: NodeId = graph.integer(IntOp::Sub, start, filled.start);
-            let is_known: bool =
-                graph.backward_slice(&[count, holds], |_| false).iter().all(|id| !defined.contains(id));
-            let is_fill: bool = matches!(looped.body[..], [Stmt::Store { value, .. }] if graph[value].is_constant());
+            let skip = graph.integer(IntOp::Sub, start, filled.start);
+            let is_known = graph.backward_slice(&[count, holds], |_| false).iter().all(|id| !defined.contains(id));
+            let is_fill = matches!(looped.body[..], [Stmt::Store { value, .. }] if graph[value].is_constant());
             if is_known && !is_fill && graph.as_int(skip).is_some_and(|skip| (0..=i64::from(u16::MAX)).contains(&skip))
             {
-                let head: NodeId = graph.int_min(skip, fill.trips);
-                let count: NodeId = graph.select(holds, count, zero);
-                let resumed: NodeId = graph.integer(IntOp::Add, skip, count);
-                let tail: NodeId = graph.integer(IntOp::Sub, fill.trips, resumed);
+                let head = graph.int_min(skip, fill.trips);
+                let count = graph.select(holds, count, zero);
+                let resumed = graph.integer(IntOp::Add, skip, count);
+                let tail = graph.integer(IntOp::Sub, fill.trips, resumed);
                 return Some([part(graph, fill, scope, zero, head), part(graph, fill, scope, resumed, tail)]);
             }
         }
@@ -69,7 +68,7 @@ fn may_observe(stmt: &Stmt, buffer: BufferId) -> bool {
 /// What the loop stores to without a gap.
 fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange> {
     let mut each: Vec<OutputRange> = Vec::new();
-    let always: NodeId = graph.bool(true);
+    let always = graph.bool(true);
     let mut stores: Vec<(NodeId, i64)> = Vec::new();
     for stmt in looped.body.iter().filter(|_| looped.stop.is_none()) {
         match *stmt {
@@ -87,12 +86,12 @@ fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange
             holds: always,
         });
     }
-    let limit: NodeId = graph.int(MAX_FILL_COUNT);
+    let limit = graph.int(MAX_FILL_COUNT);
     let repeated = |one: OutputRange| {
         let Affine { start, step } = graph.affine(one.start, looped.counter)?;
         (step == one.count && graph[one.holds].scope != looped.id).then_some(())?;
         let [few_trips, short] = [looped.trips, one.count].map(|count| graph.compare(Op::LessUnsigned, count, limit));
-        let moderate: NodeId = graph.and(few_trips, short);
+        let moderate = graph.and(few_trips, short);
         Some(OutputRange {
             start,
             count: graph.integer(IntOp::Mul, looped.trips, step),
@@ -104,9 +103,9 @@ fn ranges(graph: &mut Graph, looped: &Loop, buffer: BufferId) -> Vec<OutputRange
 
 /// `trips` iterations of `fill` from `first` on.
 fn part(graph: &mut Graph, fill: &Loop, scope: LoopId, first: NodeId, trips: NodeId) -> Loop {
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(scope);
-    let mut part: Loop = Loop::new(id, counter, trips, Block::new());
-    let iteration: NodeId = graph.integer(IntOp::Add, counter, first);
+    let (id, counter) = graph.new_loop(scope);
+    let mut part = Loop::new(id, counter, trips, Block::new());
+    let iteration = graph.integer(IntOp::Add, counter, first);
     Copier::new(graph, fill, iteration, counter, Default::default()).statements(graph, &fill.body, &mut part);
     part
 }

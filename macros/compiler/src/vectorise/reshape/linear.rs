@@ -21,9 +21,9 @@ struct Form {
 
 /// `nodes` are the loop's, and `free` those that do not depend on its state. `None` if nothing is gained.
 pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexSet<NodeId>) -> Option<Loop> {
-    let mut finder: Finder = Finder { graph, looped, free, forms: IndexMap::new(), operations: 0 };
+    let mut finder = Finder { graph, looped, free, forms: IndexMap::new(), operations: 0 };
     for carried in &looped.carried {
-        let terms: Vec<(Option<NodeId>, NodeId)> = vec![(Some(carried.current), finder.graph.float(1.0))];
+        let terms = vec![(Some(carried.current), finder.graph.float(1.0))];
         finder.forms.insert(carried.current, Form { terms, ..Form::default() });
     }
     for &id in nodes.iter().filter(|&id| !free.contains(id)) {
@@ -34,12 +34,12 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexS
         }
     }
     let Finder { forms, operations, .. } = finder;
-    let depth: usize = looped
+    let depth = looped
         .carried
         .iter()
         .map(|carried| Some(forms.get(&carried.next)?.depth))
         .try_fold(0, |most, depth| Some(depth?.max(most)))?;
-    let mut flat: Loop = looped.clone();
+    let mut flat = looped.clone();
     let mut terms: usize = 0;
     let mut rewritten = |id: NodeId| match forms.get(&id) {
         Some(form) if form.is_loose => {
@@ -55,10 +55,10 @@ pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexS
 
 impl Form {
     fn value(&self, graph: &mut Graph) -> NodeId {
-        let prim: Prim = if self.is_singular { Prim::MulStrongZero } else { Prim::Mul };
+        let prim = if self.is_singular { Prim::MulStrongZero } else { Prim::Mul };
         let mut total: Option<NodeId> = None;
         for &(variable, factor) in &self.terms {
-            let term: NodeId = variable.map_or(factor, |variable| product(graph, prim, variable, factor));
+            let term = variable.map_or(factor, |variable| product(graph, prim, variable, factor));
             total = Some(total.map_or(term, |total| graph.math(Prim::LooseAdd, &[total, term])));
         }
         total.unwrap_or_else(|| graph.float(0.0))
@@ -96,7 +96,7 @@ impl Finder<'_> {
     /// The user's own additions have no form: they keep their order.
     fn form(&mut self, id: NodeId) -> Option<Form> {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
-        let mut form: Form = match op {
+        let mut form = match op {
             Op::Math(Prim::Neg) => self.scaled(a, Prim::Mul, None)?,
             Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if self.is_free(b) => self.scaled(a, prim, Some(b))?,
             Op::Math(Prim::Mul) if self.is_free(a) => self.scaled(b, Prim::Mul, Some(a))?,
@@ -110,8 +110,8 @@ impl Finder<'_> {
 
     /// `id` times `factor`, or times -1.
     fn scaled(&mut self, id: NodeId, prim: Prim, factor: Option<NodeId>) -> Option<Form> {
-        let mut form: Form = self.operand(id)?;
-        let factor: NodeId = factor.unwrap_or_else(|| self.graph.float(-1.0));
+        let mut form = self.operand(id)?;
+        let factor = factor.unwrap_or_else(|| self.graph.float(-1.0));
         form.terms.iter_mut().for_each(|term| term.1 = product(self.graph, prim, term.1, factor));
         form.is_singular |= prim == Prim::MulStrongZero;
         Some(form)

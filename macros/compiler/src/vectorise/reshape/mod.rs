@@ -28,10 +28,10 @@ pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
 }
 
 fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
-    let mut changed: bool = fusion::fuse(graph, block);
+    let mut changed = fusion::fuse(graph, block);
     fills::trim(graph, block, scope);
     for mut stmt in std::mem::take(block) {
-        let mut after: Block = Block::new();
+        let mut after = Block::new();
         match &mut stmt {
             Stmt::Branch(branch) => {
                 changed |= reshape_within(graph, &mut branch.then, scope);

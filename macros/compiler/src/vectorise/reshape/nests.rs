@@ -17,10 +17,10 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     if !is_candidate(graph, looped) || !accesses_commute(graph, looped) {
         return None;
     }
-    let group: NodeId = graph.int(JAMMED_ITERATIONS);
-    let groups: NodeId = graph.integer(IntOp::Div, looped.trips, group);
-    let grouped: NodeId = graph.scale(groups, JAMMED_ITERATIONS);
-    let mut blocks: Blocks = Blocks::new(graph, looped, scope, grouped);
+    let group = graph.int(JAMMED_ITERATIONS);
+    let groups = graph.integer(IntOp::Div, looped.trips, group);
+    let grouped = graph.scale(groups, JAMMED_ITERATIONS);
+    let mut blocks = Blocks::new(graph, looped, scope, grouped);
     let mut done: usize = 0;
     for (at, stmt) in looped.body.iter().enumerate() {
         if let Stmt::Loop(inner) = stmt {
@@ -31,7 +31,7 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     }
     let partial_sums: Vec<NodeId> =
         looped.carried.iter().map(|sum| graph.var(Ty::Float, scope, graph[sum.result].dependence)).collect();
-    let staged: Loop = blocks.finish(graph, &looped.body[done..], &partial_sums);
+    let staged = blocks.finish(graph, &looped.body[done..], &partial_sums);
     Some(vec![staged, rest(graph, looped, grouped, &partial_sums)])
 }
 
@@ -49,7 +49,7 @@ fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
     {
         return false;
     }
-    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let nodes = moving_nodes(graph, looped);
     let size = |inner: &Loop| nodes.iter().filter(|&&id| graph[id].scope == inner.id).count();
     let is_short = |stmt: &Stmt| matches!(stmt, Stmt::Loop(inner) if size(inner) <= MAX_INNER_NODES);
     nodes.len() <= MAX_NEST_NODES
@@ -61,17 +61,17 @@ fn is_candidate(graph: &Graph, looped: &Loop) -> bool {
 fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[Stmt], next: &Stmt) {
     let mut values: Vec<NodeId> = Vec::new();
     statements.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| values.push(var))));
-    let mut roots: Vec<NodeId> = operands_within(std::slice::from_ref(next));
+    let mut roots = operands_within(std::slice::from_ref(next));
     let is_settled = |id: NodeId| graph.depth(graph[id].scope) < graph.depth(looped.id) || blocks.is_kept(id);
-    let needed: Vec<NodeId> = graph.backward_slice(&roots, is_settled);
+    let needed = graph.backward_slice(&roots, is_settled);
     let inner_nodes = needed.iter().filter(|&&id| graph[id].scope != looped.id);
     roots.extend(inner_nodes.flat_map(|&id| graph[id].operands()));
     values.extend(needed.into_iter().filter(|&id| {
         matches!(graph[id].op, Op::Math(prim) if prim.cost() >= MIN_KEPT_COST || roots.contains(&id))
             && graph[id].scope == looped.id
     }));
-    let mut stage: Loop = Loop { disjoint: looped.disjoint, ..blocks.stage(graph, 1) };
-    let mut copier: Copier = blocks.copier(graph, stage.counter);
+    let mut stage = Loop { disjoint: looped.disjoint, ..blocks.stage(graph, 1) };
+    let mut copier = blocks.copier(graph, stage.counter);
     copier.statements(graph, statements, &mut stage);
     let places: Vec<(NodeId, (BufferId, i64))> =
         values.iter().flat_map(|&id| blocks::array_for(graph, &[id])).collect();
@@ -80,14 +80,14 @@ fn prepare(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, statements: &[
 
 /// The stage that runs `inner` once for each group.
 fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
-    let mut stage: Loop = blocks.stage(graph, JAMMED_ITERATIONS);
-    let (id, counter): (LoopId, NodeId) = graph.new_loop(stage.id);
-    let mut shared: Loop =
+    let mut stage = blocks.stage(graph, JAMMED_ITERATIONS);
+    let (id, counter) = graph.new_loop(stage.id);
+    let mut shared =
         Loop { disjoint: looped.disjoint && inner.disjoint, ..Loop::new(id, counter, inner.trips, Vec::new()) };
-    let first: NodeId = graph.scale(stage.counter, JAMMED_ITERATIONS);
+    let first = graph.scale(stage.counter, JAMMED_ITERATIONS);
     let member = |offset: i64| {
-        let position: NodeId = graph.offset(first, offset);
-        let mut copier: Copier = blocks.copier(graph, position);
+        let position = graph.offset(first, offset);
+        let mut copier = blocks.copier(graph, position);
         copier.join(graph, inner, &mut shared, stage.id);
         copier
     };
@@ -100,8 +100,8 @@ fn share(graph: &mut Graph, blocks: &mut Blocks, looped: &Loop, inner: &Loop) {
 
 /// `looped` from the iteration `first` on.
 fn rest(graph: &mut Graph, looped: &Loop, first: NodeId, partial_sums: &[NodeId]) -> Loop {
-    let iteration: NodeId = graph.integer(IntOp::Add, looped.counter, first);
-    let mut rest: Loop = looped.clone();
+    let iteration = graph.integer(IntOp::Add, looped.counter, first);
+    let mut rest = looped.clone();
     Copier::new(graph, looped, iteration, looped.counter, Default::default()).substitute(graph, &mut rest);
     rest.trips = graph.integer(IntOp::Sub, looped.trips, first);
     rest.carried.iter_mut().zip(partial_sums).for_each(|(carried, &sum)| carried.initial = sum);

@@ -32,7 +32,7 @@ pub fn accesses_commute(graph: &mut Graph, looped: &Loop) -> bool {
         });
     }
     uses.values().all(|&([loads, stores, adds], only)| {
-        let commute: bool = if adds { !loads && !stores } else { !stores || looped.disjoint };
+        let commute = if adds { !loads && !stores } else { !stores || looped.disjoint };
         commute || only.is_some_and(|index| differs_each_time(graph, looped, index))
     })
 }

@@ -4,7 +4,6 @@
 //! A reverse sweep gains most: all that it recomputes from the tape is of this kind.
 
 use super::blocks::{self, Blocks};
-use super::copier::Copier;
 use super::linear;
 use super::queries::{is_flat, moving_nodes, operands};
 use crate::graph::{Block, BufferId, Graph, Loop, LoopId, NodeId, Op, Stmt};
@@ -16,18 +15,18 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     if looped.stop.is_some() || !looped.body.iter().all(is_flat) || !blocks::is_long_enough(graph, looped) {
         return None;
     }
-    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let nodes = moving_nodes(graph, looped);
     if nodes.len() > MAX_BODY_NODES || sums::are_plain(graph, looped, &nodes, &operands(looped)) {
         return None;
     }
-    let flat: Option<Loop> = linear::flatten(graph, looped, &nodes, &free_of_state(graph, looped, &nodes).1);
+    let flat = linear::flatten(graph, looped, &nodes, &free_of_state(graph, looped, &nodes).1);
     flat.and_then(|flat| in_stages(graph, &flat, scope)).or_else(|| in_stages(graph, looped, scope))
 }
 
 fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
-    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
-    let operands: Vec<NodeId> = operands(looped);
-    let (loads, free): (Block, IndexSet<NodeId>) = free_of_state(graph, looped, &nodes);
+    let nodes = moving_nodes(graph, looped);
+    let operands = operands(looped);
+    let (loads, free) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
     let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
@@ -41,11 +40,11 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     {
         return None;
     }
-    let mut blocks: Blocks = Blocks::new(graph, looped, scope, looped.trips);
-    let mut ahead: Loop = Loop { disjoint: true, ..blocks.stage(graph, 1) };
-    let mut copier: Copier = blocks.copier(graph, ahead.counter);
+    let mut blocks = Blocks::new(graph, looped, scope, looped.trips);
+    let mut ahead = Loop { disjoint: true, ..blocks.stage(graph, 1) };
+    let mut copier = blocks.copier(graph, ahead.counter);
     copier.statements(graph, &loads, &mut ahead);
-    let places: Vec<(NodeId, (BufferId, i64))> = blocks::array_for(graph, &values);
+    let places = blocks::array_for(graph, &values);
     blocks.push(graph, ahead, vec![copier], &places);
     let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect();
     Some(vec![blocks.finish(graph, &looped.body, &results)])
@@ -58,12 +57,11 @@ fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, Inde
         stmt.walk(&mut |inner| written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }))));
     }
     let is_by_counter = |index: NodeId| {
-        let parts: Vec<NodeId> =
-            graph.backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
+        let parts = graph.backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
         parts.iter().all(|&id| graph[id].op != Op::Var)
     };
     let mut free: IndexSet<NodeId> = [looped.counter].into_iter().collect();
-    let mut loads: Block = Block::new();
+    let mut loads = Block::new();
     for stmt in &looped.body {
         if let Stmt::Load { var, buffer, index } = *stmt
             && !written.contains(&buffer)

@@ -11,11 +11,11 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
     if looped.stop.is_some() || !looped.body.iter().all(only_accesses) {
         return;
     }
-    let nodes: Vec<NodeId> = moving_nodes(graph, looped);
+    let nodes = moving_nodes(graph, looped);
     let users: Vec<NodeId> =
         nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect();
     let [descending] = users[..] else { return };
-    let top: NodeId = graph[descending].args[0];
+    let top = graph[descending].args[0];
     if graph[descending].op != Op::Integer(IntOp::Sub)
         || graph[top].scope == looped.id
         || !accesses_commute(graph, looped)
@@ -23,10 +23,10 @@ pub fn turn(graph: &mut Graph, looped: &mut Loop) {
     {
         return;
     }
-    let last: NodeId = graph.offset(looped.trips, -1);
-    let mirrored: NodeId = graph.integer(IntOp::Sub, last, looped.counter);
-    let bottom: NodeId = graph.integer(IntOp::Sub, top, last);
-    let mut copier: Copier = Copier::new(graph, looped, mirrored, looped.counter, Default::default());
+    let last = graph.offset(looped.trips, -1);
+    let mirrored = graph.integer(IntOp::Sub, last, looped.counter);
+    let bottom = graph.integer(IntOp::Sub, top, last);
+    let mut copier = Copier::new(graph, looped, mirrored, looped.counter, Default::default());
     copier.copies.insert(descending, graph.integer(IntOp::Add, looped.counter, bottom));
     copier.substitute(graph, looped);
 }

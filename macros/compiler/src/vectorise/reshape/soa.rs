@@ -37,8 +37,8 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     else {
         return None;
     };
-    let nodes: Vec<NodeId> = moving_nodes(graph, outer);
-    let counters: [NodeId; 2] = [outer.counter, inner.counter];
+    let nodes = moving_nodes(graph, outer);
+    let counters = [outer.counter, inner.counter];
     let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
     accesses.extend(
         nodes.iter().filter_map(|&id| {
@@ -54,7 +54,7 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     }
     let mut reused: BTreeMap<BufferId, i64> = BTreeMap::new();
     for (buffer, index) in accesses {
-        let is_plain: bool =
+        let is_plain =
             graph.buffer(buffer).ty == Ty::Float && !matches!(graph.buffer(buffer).kind, BufferKind::Table(_));
         if let Some(element) = element(graph, index).filter(|_| is_plain && !ordered.contains(&buffer))
             && is_swept_again(graph, element.position, counters)
@@ -75,10 +75,10 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
 
 /// `index` as `components * position + component`.
 fn element(graph: &mut Graph, index: NodeId) -> Option<Element> {
-    let (base, offset): (NodeId, i64) = graph.split_offset(index);
+    let (base, offset) = graph.split_offset(index);
     let Node { op: Op::Integer(IntOp::Mul), args: [record, components, _], .. } = graph[base] else { return None };
-    let components: i64 = graph.as_int(components).filter(|count| (2..=MAX_COMPONENTS).contains(count))?;
-    let position: NodeId = graph.offset(record, offset.div_euclid(components));
+    let components = graph.as_int(components).filter(|count| (2..=MAX_COMPONENTS).contains(count))?;
+    let position = graph.offset(record, offset.div_euclid(components));
     Some(Element { components, component: offset.rem_euclid(components) as usize, position })
 }
 
@@ -94,28 +94,28 @@ fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 
 
 /// A read is in range in its component's array just if it is in the original. So is an addition, if it is ever to count.
 fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
-    let len: NodeId = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
-    let is_read: bool = graph.buffer(buffer).kind == BufferKind::Input;
+    let len = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
+    let is_read = graph.buffer(buffer).kind == BufferKind::Input;
     before.push(Stmt::residual(code![Glue::Length, Piece::Def(len), buffer]));
     let component = |component: i64| {
-        let padded: NodeId = graph.offset(len, count - 1 - component);
-        let divisor: NodeId = graph.int(count);
-        let records: NodeId = graph.integer(IntOp::Div, padded, divisor);
-        let memory: BufferId = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
+        let padded = graph.offset(len, count - 1 - component);
+        let divisor = graph.int(count);
+        let records = graph.integer(IntOp::Div, padded, divisor);
+        let memory = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
         let each_record = |graph: &mut Graph, body: &dyn Fn(&mut Graph, NodeId, NodeId) -> Block| {
-            let (id, record): (LoopId, NodeId) = graph.new_loop(LoopId::TOP);
-            let first: NodeId = graph.scale(record, count);
-            let index: NodeId = graph.offset(first, component);
+            let (id, record) = graph.new_loop(LoopId::TOP);
+            let first = graph.scale(record, count);
+            let index = graph.offset(first, component);
             Stmt::Loop(Loop::new(id, record, records, body(graph, record, index)))
         };
         before.push(Stmt::Reserve { buffer: memory, len: records });
         before.push(each_record(graph, &|graph, record, index| {
-            let value: NodeId = if is_read { graph.read(buffer, index) } else { graph.float(0.0) };
+            let value = if is_read { graph.read(buffer, index) } else { graph.float(0.0) };
             vec![Stmt::Store { buffer: memory, index: record, value }]
         }));
         if !is_read {
             after.push(each_record(graph, &|graph, record, index| {
-                let var: NodeId = graph.var(Ty::Float, graph[record].scope, Dependence::Active);
+                let var = graph.var(Ty::Float, graph[record].scope, Dependence::Active);
                 vec![Stmt::Load { var, buffer: memory, index: record }, Stmt::Add { buffer, index, value: var }]
             }));
             return memory;
@@ -130,13 +130,13 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
 
 fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &IndexMap<BufferId, Vec<BufferId>>) {
     let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
-        let components: &Vec<BufferId> = components.get(&buffer)?;
-        let element: Element = element(graph, index)?;
+        let components = components.get(&buffer)?;
+        let element = element(graph, index)?;
         (components.len() as i64 == element.components).then(|| (components[element.component], element.position))
     };
     let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
     for &id in nodes {
-        let mut copy: NodeId = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
+        let mut copy = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         if let Op::Read(buffer) = graph[copy].op
             && let Some((component, position)) = moved(graph, buffer, graph[copy].args[0])
         {

@@ -33,8 +33,8 @@ pub fn sweep(
     memories: &[(BufferId, NodeId)],
 ) -> (Block, BTreeMap<u32, Derivative>) {
     let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect();
-    let survey: Survey = Survey::of(graph, &block, &roots);
-    let mut this: Reverse = Reverse {
+    let survey = Survey::of(graph, &block, &roots);
+    let mut this = Reverse {
         graph,
         survey,
         shadows: inputs,
@@ -47,9 +47,9 @@ pub fn sweep(
     let mut opening: Block = Vec::new();
     let mut seeding: Block = Vec::new();
     for range in &seeds.ranges {
-        let is_alone: bool = seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
-        let is_whole: bool = memories.contains(&(range.buffer, range.len)) || this.survey.is_filled(this.graph, range);
-        let is_final: bool = is_alone
+        let is_alone = seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
+        let is_whole = memories.contains(&(range.buffer, range.len)) || this.survey.is_filled(this.graph, range);
+        let is_final = is_alone
             && is_whole
             && !this.survey.loaded.contains(&range.buffer)
             && this.survey.is_written_once(this.graph, range.buffer);
@@ -68,7 +68,7 @@ pub fn sweep(
     for &(output, weight) in &seeds.scalars {
         this.contribute(output, Derivative::of(weight));
     }
-    let reverse: Block = this.scope_body(&mut block);
+    let reverse = this.scope_body(&mut block);
     this.clear_shadows(&mut block);
     ([opening, block, seeding, reverse].concat(), std::mem::take(&mut this.level().pending))
 }
@@ -113,8 +113,8 @@ impl Reverse<'_> {
     }
 
     fn is_known_at_start(&self, id: NodeId, block: &[Stmt]) -> bool {
-        let mut is_known: bool = true;
-        let backward_slice: Vec<NodeId> = self.graph.backward_slice(&[id], |_| false);
+        let mut is_known = true;
+        let backward_slice = self.graph.backward_slice(&[id], |_| false);
         block.iter().for_each(|stmt| {
             stmt.walk(&mut |inner| inner.for_each_definition(|var| is_known &= !backward_slice.contains(&var)))
         });
@@ -122,17 +122,16 @@ impl Reverse<'_> {
     }
 
     fn seed(&mut self, range: &OutputRange) -> Stmt {
-        let shadow: Shadow =
-            *self.shadows.entry(range.buffer).or_insert_with(|| Shadow::beside(self.graph, range.buffer));
+        let shadow = *self.shadows.entry(range.buffer).or_insert_with(|| Shadow::beside(self.graph, range.buffer));
         counted_loop(self.graph, range.len, |graph, counter| {
-            let value: NodeId = weight(graph, range.weights, counter);
+            let value = weight(graph, range.weights, counter);
             Stmt::Add { buffer: shadow.buffer, index: graph.integer(IntOp::Add, range.start, counter), value }
         })
     }
 
     /// Makes the forward sweep keep the adjoints of temporaries as long as they are, and zero wherever they are stored.
     fn clear_shadows(&mut self, block: &mut Block) {
-        let zero: NodeId = self.graph.float(0.0);
+        let zero = self.graph.float(0.0);
         for mut stmt in std::mem::take(block) {
             let shadow = stmt
                 .buffer()
@@ -157,9 +156,8 @@ impl Reverse<'_> {
         if !self.graph.is_active(id) || derivative.is_zero(self.graph) {
             return;
         }
-        let level: &mut Level = self.levels.last_mut().expect("the top level stays");
-        let sums: &mut BTreeMap<u32, Derivative> =
-            if self.graph[id].scope == level.scope { &mut level.pending } else { &mut level.outer };
+        let level = self.levels.last_mut().expect("the top level stays");
+        let sums = if self.graph[id].scope == level.scope { &mut level.pending } else { &mut level.outer };
         sums.entry(id.0).and_modify(|sum| *sum = sum.plus(self.graph, derivative)).or_insert(derivative);
     }
 
@@ -167,17 +165,17 @@ impl Reverse<'_> {
     fn drain(&mut self, first: NodeId) {
         let mut kept: Vec<(u32, Derivative)> = Vec::new();
         while let Some(entry) = self.level().pending.last_entry().filter(|entry| *entry.key() >= first.0) {
-            let (index, adjoint): (u32, Derivative) = entry.remove_entry();
+            let (index, adjoint) = entry.remove_entry();
             let node = self.graph[NodeId(index)];
             match node.op {
                 Op::Read(buffer) if self.shadows.contains_key(&buffer) => self.scatter(buffer, node.args[0], adjoint),
                 Op::Var | Op::Read(_) => kept.push((index, adjoint)),
                 _ => {
-                    let rematerialise: &mut Rematerialiser = &mut self.rematerialise;
+                    let rematerialise = &mut self.rematerialise;
                     let found = partials(self.graph, NodeId(index), &mut |graph, id| rematerialise.value(graph, id));
                     for (operand, partial) in node.args.into_iter().zip(found) {
                         if let Some(partial) = partial {
-                            let product: Derivative = adjoint.times(self.graph, partial);
+                            let product = adjoint.times(self.graph, partial);
                             self.contribute(operand, product);
                         }
                     }
@@ -193,14 +191,14 @@ impl Reverse<'_> {
 
     fn scatter(&mut self, buffer: BufferId, index: NodeId, adjoint: Derivative) {
         let (Some(&shadow), index) = (self.shadows.get(&buffer).copied().as_ref(), self.value(index)) else { return };
-        let (buffer, index): (BufferId, NodeId) = shadow.at(self.graph, index);
+        let (buffer, index) = shadow.at(self.graph, index);
         self.emit(adjoint.predicate, Stmt::Add { buffer, index, value: adjoint.value });
     }
 
     fn emit(&mut self, guard: Option<NodeId>, stmt: Stmt) {
         let guarded =
             |condition: NodeId, stmt: Stmt| Stmt::Branch(Branch { condition, then: vec![stmt], otherwise: Vec::new() });
-        let out: &mut Block = &mut self.level().out;
+        let out = &mut self.level().out;
         match (guard, out.last_mut()) {
             (Some(condition), Some(Stmt::Branch(last))) if last.condition == condition => last.then.push(stmt),
             (Some(condition), _) => out.push(guarded(condition, stmt)),
@@ -230,14 +228,14 @@ impl Reverse<'_> {
                 &mut Stmt::Load { var, buffer, index } if self.graph.is_active(var) => {
                     self.drain(var);
                     if let Some(adjoint) = self.take(var) {
-                        let guard: Option<NodeId> = self.guard(conditions);
-                        let adjoint: Derivative = adjoint.predicated(self.graph, guard);
+                        let guard = self.guard(conditions);
+                        let adjoint = adjoint.predicated(self.graph, guard);
                         self.scatter(buffer, index, adjoint);
                     }
                 }
                 &mut Stmt::Store { buffer, index, value } => self.store(buffer, index, value, conditions),
                 Stmt::Branch(branch) => {
-                    let taken: NodeId = branch.condition;
+                    let taken = branch.condition;
                     for (side, condition) in [(&mut branch.otherwise, self.graph.not(taken)), (&mut branch.then, taken)]
                     {
                         conditions.push(condition);
@@ -254,7 +252,7 @@ impl Reverse<'_> {
 
     fn guard(&mut self, conditions: &[NodeId]) -> Option<NodeId> {
         conditions.iter().fold(None, |guard, &condition| {
-            let condition: NodeId = self.value(condition);
+            let condition = self.value(condition);
             both(self.graph, guard, Some(condition))
         })
     }
@@ -265,13 +263,13 @@ impl Reverse<'_> {
         if shadow.is_none() && (direct.is_none() || !self.graph.is_active(value)) {
             return;
         }
-        let guard: Option<NodeId> = self.guard(conditions);
-        let index: NodeId = self.value(index);
-        let adjoint: Derivative = match (shadow, direct) {
+        let guard = self.guard(conditions);
+        let index = self.value(index);
+        let adjoint = match (shadow, direct) {
             (Some(Shadow { buffer, .. }), _) => {
-                let scope: LoopId = self.level().reverse;
-                let var: NodeId = self.new_var(scope);
-                let zero: NodeId = self.graph.float(0.0);
+                let scope = self.level().reverse;
+                let var = self.new_var(scope);
+                let zero = self.graph.float(0.0);
                 self.emit(guard, Stmt::Load { var, buffer, index });
                 self.emit(guard, Stmt::Store { buffer, index, value: zero });
                 // An element that is never read has a zero adjoint, and may be infinite.
@@ -279,7 +277,7 @@ impl Reverse<'_> {
             }
             (None, direct) => Derivative::of(weight(self.graph, direct.flatten(), index)),
         };
-        let adjoint: Derivative = adjoint.predicated(self.graph, guard);
+        let adjoint = adjoint.predicated(self.graph, guard);
         self.contribute(value, adjoint);
     }
 
@@ -310,24 +308,23 @@ impl Reverse<'_> {
         if sums.is_empty() && states.iter().all(|state| state.1.is_none()) && !uses_shadows && !is_output {
             return Vec::new();
         }
-        let guard: Option<NodeId> = self.guard(conditions);
+        let guard = self.guard(conditions);
         let seeds: Vec<NodeId> =
             sums.iter().flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value])).collect();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
-        let is_fused: bool = states.is_empty()
+        let is_fused = states.is_empty()
             && self.rematerialise.reversed_loops.is_empty()
             && self.keeps_iterations_apart(looped, conditions)
             && !self.graph.backward_slice(&seeds, |_| false).iter().any(is_later);
 
-        let parent: LoopId = self.level().reverse;
-        let mut reversed: Option<Loop> =
-            (!is_fused).then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
-        let scope: LoopId = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
+        let parent = self.level().reverse;
+        let mut reversed = (!is_fused).then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
+        let scope = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
         let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect();
         // A state that is not read after the loop starts with a zero adjoint, and may be infinite.
-        let has_choices: bool = self.survey.has_choices;
+        let has_choices = self.survey.has_choices;
         let of_state = |var: NodeId, last: Option<Derivative>| Derivative {
             has_strong_zero: has_choices || last.is_none(),
             ..Derivative::of(var)
@@ -335,8 +332,8 @@ impl Reverse<'_> {
         for (&(carried, adjoint), &current) in states.iter().zip(&currents) {
             self.contribute(carried.next, of_state(current, adjoint));
         }
-        let body: Block = self.scope_body(&mut looped.body);
-        let level: Level = self.levels.pop().expect("it has just been pushed");
+        let body = self.scope_body(&mut looped.body);
+        let level = self.levels.pop().expect("it has just been pushed");
 
         // Each adjoint that leaves the loop, and the node that it is added to.
         let mut carried: Vec<Carried> = Vec::new();
@@ -348,8 +345,8 @@ impl Reverse<'_> {
             carried.push(Carried { current, initial, next, result: self.new_var(parent) });
             leaving.push((state.initial, of_state(carried[carried.len() - 1].result, adjoint)));
         }
-        let zero: NodeId = self.graph.int(0);
-        let has_run: NodeId =
+        let zero = self.graph.int(0);
+        let has_run =
             self.graph.compare(Op::Less, zero, reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips));
         for (id, term) in level.outer {
             let current = self.new_var(scope);
@@ -370,17 +367,17 @@ impl Reverse<'_> {
                 .predicated(self.graph, Some(has_run)),
             ));
         }
-        let target: &mut Loop = reversed.as_mut().unwrap_or(looped);
+        let target = reversed.as_mut().unwrap_or(looped);
         target.body.extend(body);
         target.carried.extend(carried);
         target.disjoint = false;
-        let before: Block = reversed.map_or(Vec::new(), |mut reverse| {
-            let before: Block = self.rematerialise.leave(self.graph, looped, &mut reverse);
+        let before = reversed.map_or(Vec::new(), |mut reverse| {
+            let before = self.rematerialise.leave(self.graph, looped, &mut reverse);
             self.emit(guard, Stmt::Loop(reverse));
             before
         });
         for (id, adjoint) in leaving {
-            let adjoint: Derivative = adjoint.predicated(self.graph, guard);
+            let adjoint = adjoint.predicated(self.graph, guard);
             self.contribute(id, adjoint);
         }
         before
@@ -388,7 +385,7 @@ impl Reverse<'_> {
 
     /// Whether the adjoints of the memory that `looped` touches can be passed on within each iteration.
     fn keeps_iterations_apart(&self, looped: &Loop, conditions: &[NodeId]) -> bool {
-        let is_outermost: bool = self.levels.len() == 1 && conditions.is_empty();
+        let is_outermost = self.levels.len() == 1 && conditions.is_empty();
         let is_apart = |buffer: BufferId| {
             !self.shadows.contains_key(&buffer)
                 || self.survey.is_settled(buffer, self.position)
@@ -409,10 +406,10 @@ impl Reverse<'_> {
         is_recurrence: bool,
         conditions: &[NodeId],
     ) -> Loop {
-        let mut trips: NodeId = looped.trips;
+        let mut trips = looped.trips;
         if looped.stop.is_some() {
-            let outer: LoopId = self.level().scope;
-            let current: NodeId = self.graph.var(Ty::Int, looped.id, Dependence::Discrete);
+            let outer = self.level().scope;
+            let current = self.graph.var(Ty::Int, looped.id, Dependence::Discrete);
             trips = self.graph.var(Ty::Int, outer, Dependence::Discrete);
             looped.carried.push(Carried {
                 current,
@@ -421,13 +418,12 @@ impl Reverse<'_> {
                 result: trips,
             });
         }
-        let trips: NodeId = self.value(trips);
-        let (id, counter): (LoopId, NodeId) = self.graph.new_loop(parent);
-        let last: NodeId = self.graph.offset(trips, -1);
-        let mut reversal: ReversedLoop =
-            ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
+        let trips = self.value(trips);
+        let (id, counter) = self.graph.new_loop(parent);
+        let last = self.graph.offset(trips, -1);
+        let mut reversal = ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
         // Within one iteration of a loop that is not reversed, a tape is short and stays in the cache.
-        let is_brief: bool = self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
+        let is_brief = self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
         reversal.tapes_costly = is_recurrence || is_brief;
         reversal.slot = self.rematerialise.slot(self.graph, looped, reversal.iteration, !conditions.is_empty());
         for stmt in &looped.body {

@@ -47,7 +47,7 @@ impl Search<'_> {
                 self.is_covered(&branch.then, written.clone()) && self.is_covered(&branch.otherwise, written.clone())
             }
             Stmt::Loop(ref inner) => {
-                let is_covered: bool = self.is_covered(&inner.body, written.clone());
+                let is_covered = self.is_covered(&inner.body, written.clone());
                 written.is_whole = self.fills(inner);
                 is_covered
             }
@@ -62,7 +62,7 @@ impl Search<'_> {
     }
 
     fn fills(&self, looped: &Loop) -> bool {
-        let spans: bool = self.len == Extent::Reserved(looped.trips)
+        let spans = self.len == Extent::Reserved(looped.trips)
             || self.constant_len().is_some_and(|len| self.graph.as_int(looped.trips) == Some(len));
         let stores = |stmt: &Stmt| matches!(*stmt, Stmt::Store { buffer, index, .. } if (buffer, index) == (self.buffer, looped.counter));
         spans && looped.stop.is_none() && looped.body.iter().any(stores)

@@ -62,15 +62,15 @@ impl Rematerialiser {
     /// For a loop that is about to be entered. Inner loops must always run, and always for the same number of trips.
     pub fn slot(&self, graph: &mut Graph, looped: &Loop, iteration: NodeId, is_conditional: bool) -> Option<Slot> {
         let (Some(outermost), Some(parent)) = (self.reversed_loops.first(), self.reversed_loops.last()) else {
-            let end: Option<NodeId> = looped.stop.is_none().then_some(looped.trips);
+            let end = looped.stop.is_none().then_some(looped.trips);
             return Some(Slot { forward: looped.counter, reverse: iteration, end });
         };
-        let is_regular: bool = looped.stop.is_none()
+        let is_regular = looped.stop.is_none()
             && !is_conditional
             && graph.depth(graph[looped.trips].scope) < graph.depth(outermost.forward);
-        let around: Slot = parent.slot.filter(|_| is_regular)?;
+        let around = parent.slot.filter(|_| is_regular)?;
         let mut within = |run: NodeId, offset: NodeId| {
-            let first: NodeId = graph.integer(IntOp::Mul, run, looped.trips);
+            let first = graph.integer(IntOp::Mul, run, looped.trips);
             graph.integer(IntOp::Add, first, offset)
         };
         Some(Slot {
@@ -88,7 +88,7 @@ impl Rematerialiser {
         if self.reversed_loops.is_empty() {
             return root;
         }
-        let mut pending: Vec<NodeId> = vec![root];
+        let mut pending = vec![root];
         while let Some(&id) = pending.last() {
             let Some(level) = self.reversal_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
                 pending.pop();
@@ -96,10 +96,9 @@ impl Rematerialiser {
             };
             let node = graph[id];
             let reversal = &self.reversed_loops[level];
-            let load: Option<(BufferId, NodeId)> = reversal.repeatable.get(&id).copied();
-            let is_costly: bool =
-                reversal.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
-            let is_taped: bool = is_costly || (node.op == Op::Var && load.is_none());
+            let load = reversal.repeatable.get(&id).copied();
+            let is_costly = reversal.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
+            let is_taped = is_costly || (node.op == Op::Var && load.is_none());
             let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
             let missing: Vec<NodeId> = needs
                 .filter(|need| !is_taped && self.reversal_of(graph, *need).is_some() && !self.known.contains_key(need))
@@ -109,16 +108,16 @@ impl Rematerialiser {
                 continue;
             }
             let rematerialised = |id: NodeId| self.known.get(&id).copied().unwrap_or(id);
-            let again: NodeId = if is_taped || load.is_some() {
+            let again = if is_taped || load.is_some() {
                 let index = load.map(|load| rematerialised(load.1));
                 let ty = if node.ty == Ty::Bool { Ty::Int } else { node.ty };
-                let reversal: &mut ReversedLoop = &mut self.reversed_loops[level];
-                let var: NodeId = graph.var(ty, reversal.reverse, node.dependence);
+                let reversal = &mut self.reversed_loops[level];
+                let var = graph.var(ty, reversal.reverse, node.dependence);
                 match load.zip(index) {
                     Some(((buffer, _), index)) => reversal.loads.push(Stmt::Load { var, buffer, index }),
                     None => reversal.taped.push((id, var)),
                 }
-                let zero: NodeId = graph.int(0);
+                let zero = graph.int(0);
                 if node.ty == Ty::Bool { graph.compare(Op::Less, zero, var) } else { var }
             } else {
                 graph.rebuild(id, rematerialised)
@@ -133,7 +132,7 @@ impl Rematerialiser {
         let Some(reversal) = self.reversed_loops.pop() else { return Vec::new() };
         let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
         roots.extend(operands_within(&reverse.body));
-        let mut needed: Vec<NodeId> = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
+        let mut needed = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
         let mut recovered: Block = Vec::new();
         for load in reversal.loads.into_iter().rev() {
             if let Stmt::Load { var, index, .. } = load
@@ -146,22 +145,22 @@ impl Rematerialiser {
         let mut before: Block = Vec::new();
         for (mut value, var) in reversal.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
             if graph[value].ty == Ty::Bool {
-                let zero: NodeId = graph.int(0);
-                let one: NodeId = graph.int(1);
+                let zero = graph.int(0);
+                let one = graph.int(1);
                 value = graph.select(value, one, zero);
             }
             let ty = graph[var].ty;
             let dependence = graph[var].dependence;
             // Unlike a stack, an array can be written and read on lanes.
             if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = reversal.slot {
-                let buffer: BufferId = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
+                let buffer = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
                 graph.label(buffer, Label::Tape);
                 before.push(Stmt::Reserve { buffer, len });
                 forward.body.push(Stmt::Store { buffer, index: written, value });
                 recovered.push(Stmt::Load { var, buffer, index: read });
             } else {
                 let new_stack = || graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
-                let buffer: BufferId = *self.stacks.entry(ty).or_insert_with(new_stack);
+                let buffer = *self.stacks.entry(ty).or_insert_with(new_stack);
                 graph.label(buffer, Label::Tape);
                 forward.body.push(Stmt::Push { buffer, value });
                 recovered.push(Stmt::Pop { var, buffer });

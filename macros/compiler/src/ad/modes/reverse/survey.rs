@@ -27,8 +27,8 @@ struct Store {
 
 impl Survey {
     pub fn of(graph: &Graph, block: &[Stmt], roots: &[NodeId]) -> Self {
-        let mut survey: Survey = Survey::default();
-        let mut roots: Vec<NodeId> = roots.to_vec();
+        let mut survey = Survey::default();
+        let mut roots = roots.to_vec();
         for (position, stmt) in block.iter().enumerate() {
             survey.visit(graph, stmt, position, &mut Vec::new());
             roots.extend(operands_within(std::slice::from_ref(stmt)));
@@ -42,11 +42,11 @@ impl Survey {
         match stmt {
             Stmt::Load { var, buffer, .. } if graph.is_active(*var) => {
                 self.loaded.insert(*buffer);
-                let reader: &mut Option<usize> = self.readers.entry(*buffer).or_insert(Some(position));
+                let reader = self.readers.entry(*buffer).or_insert(Some(position));
                 reader.take_if(|reader| *reader != position);
             }
             Stmt::Reserve { buffer, len } => {
-                let known: &mut Option<NodeId> = self.lengths.entry(*buffer).or_insert(Some(*len));
+                let known = self.lengths.entry(*buffer).or_insert(Some(*len));
                 known.take_if(|known| known != len || graph[*len].scope != LoopId::TOP);
             }
             Stmt::Store { buffer, index, .. } => {
@@ -77,8 +77,8 @@ impl Survey {
 
     /// Whether all that is ever loaded from `buffer` was stored in the same iteration of `looped`, a top-level loop.
     pub fn is_private(&self, graph: &Graph, buffer: BufferId, looped: &Loop, position: usize) -> bool {
-        let reserved: Option<NodeId> = self.lengths.get(&buffer).copied().flatten();
-        let len: Option<Extent> = graph.buffer(buffer).len.map(Extent::Fixed).or(reserved.map(Extent::Reserved));
+        let reserved = self.lengths.get(&buffer).copied().flatten();
+        let len = graph.buffer(buffer).len.map(Extent::Fixed).or(reserved.map(Extent::Reserved));
         graph.buffer(buffer).kind == BufferKind::Temporary
             && self.readers.get(&buffer) == Some(&Some(position))
             && self.last_change.get(&buffer) != Some(&usize::MAX)
@@ -88,8 +88,7 @@ impl Survey {
     /// Whether `range` is all of its buffer that is ever stored: the whole of a fixed one, or what one loop fills.
     pub fn is_filled(&self, graph: &Graph, range: &super::OutputRange) -> bool {
         let fills = |store: &Store| matches!(store.loops[..], [(counter, trips)] if store.index == counter && trips == range.len);
-        let is_all: bool =
-            graph.buffer(range.buffer).len.is_some_and(|len| graph.as_int(range.len) == Some(len as i64));
+        let is_all = graph.buffer(range.buffer).len.is_some_and(|len| graph.as_int(range.len) == Some(len as i64));
         graph.as_int(range.start) == Some(0)
             && (is_all || self.stores.get(&range.buffer).is_some_and(|stores| stores.iter().all(fills)))
     }
@@ -109,13 +108,13 @@ impl Survey {
             }
             offsets.push(offset);
         }
-        let spread: i64 = offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(most, least)| most - least);
+        let spread = offsets.iter().max().zip(offsets.iter().min()).map_or(0, |(most, least)| most - least);
         // Each loop must step over all that the loops inside it cover.
-        let mut start: NodeId = first.index;
+        let mut start = first.index;
         let mut covered: Option<NodeId> = None;
         for &(counter, trips) in first.loops.iter().rev() {
             let Some(affine) = graph.affine(start, counter) else { return false };
-            let steps_over: bool = match (covered, graph.as_int(affine.step)) {
+            let steps_over = match (covered, graph.as_int(affine.step)) {
                 (None, step) => step.is_some_and(|step| step.abs() > spread),
                 (Some(covered), step) => {
                     covered == affine.step
@@ -161,15 +160,14 @@ pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
         .flat_map(|&nested| nested.carried.iter().enumerate().map(move |(index, c)| (c.result, (nested, index))))
         .collect();
     let initials: Vec<NodeId> = through.values().map(|(nested, index)| nested.carried[*index].initial).collect();
-    let roots: Vec<NodeId> =
-        [&operands[..], &initials, &[carried.next], &through.keys().copied().collect::<Vec<NodeId>>()].concat();
+    let roots = [&operands[..], &initials, &[carried.next], &through.keys().copied().collect::<Vec<NodeId>>()].concat();
     let mut partial: IndexSet<NodeId> = IndexSet::from_iter([carried.current]);
-    let mut nodes: Vec<NodeId> = graph.backward_slice(&roots, |id| !graph.is_active(id));
+    let mut nodes = graph.backward_slice(&roots, |id| !graph.is_active(id));
     // A result comes after its initial value, even if that has been rewritten since.
     for _ in 0..=through.len() {
-        let before: usize = partial.len();
+        let before = partial.len();
         for &id in &nodes {
-            let extends: bool = match (through.get(&id), graph[id].args.map(|arg| partial.contains(&arg))) {
+            let extends = match (through.get(&id), graph[id].args.map(|arg| partial.contains(&arg))) {
                 (Some(&(nested, index)), _) => partial.contains(&nested.carried[index].initial),
                 (None, uses) => uses.contains(&true),
             };
