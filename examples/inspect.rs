@@ -5,7 +5,8 @@ use std::path::PathBuf;
 /// Types out two equations for each tank of a cascade, as a program that generates models would.
 macro_rules! cascade {
     ($($tank:literal)*) => {
-        /// The rates of change of each tank's concentration and temperature. The first pair in `x` is the feed's.
+        /// The rates of change of each tank's concentration and temperature. The first pair in `x`
+        /// is the feed's.
         #[rolldiff::model(wrt(x), sparse_jacobian, explain, export(c, dot, latex, mathml))]
         fn cascade(x: &[f64; 202], tau: f64, beta: f64, dx: &mut [f64; 200]) {
             $(
@@ -28,7 +29,8 @@ cascade!(
 fn main() -> std::io::Result<()> {
     println!("{}", cascade::explain());
 
-    let folder: PathBuf = std::env::args_os().nth(1).map_or_else(|| "target/inspect".into(), PathBuf::from);
+    let folder: PathBuf =
+        std::env::args_os().nth(1).map_or_else(|| "target/inspect".into(), PathBuf::from);
     std::fs::create_dir_all(&folder)?;
     let exports: [(&str, &str); 4] = [
         ("c", cascade::export_c()),

@@ -40,7 +40,8 @@ fn balances(x: &[[f64; 6]; 100], feed: &[f64; 6], flow: f64, dx: &mut [[f64; 6];
     }
 }
 
-/// Solves `jacobian * step = residual`. A tank depends only on itself and the one before, so they are solved in turn.
+/// Solves `jacobian * step = residual`. A tank depends only on itself and the one before, so they
+/// are solved in turn.
 fn newton_step(jacobian: &Sparse<f64>, residual: &Field) -> Field {
     let mut step: Field = [[0.0; STATES]; TANKS];
     let mut entries = jacobian.triplets().peekable();
@@ -62,7 +63,8 @@ fn newton_step(jacobian: &Sparse<f64>, residual: &Field) -> Field {
 fn solve(mut matrix: [[f64; STATES]; STATES], mut right: [f64; STATES]) -> [f64; STATES] {
     for column in 0..STATES {
         let size = |row: &usize| matrix[*row][column].abs();
-        let pivot: usize = (column..STATES).max_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or(column);
+        let pivot: usize =
+            (column..STATES).max_by(|a, b| size(a).total_cmp(&size(b))).unwrap_or(column);
         matrix.swap(column, pivot);
         right.swap(column, pivot);
         for row in (0..STATES).filter(|&row| row != column) {
@@ -80,12 +82,15 @@ fn steady_state(x: &mut Field, jacobian: &mut Sparse<f64>) -> Result<(), &'stati
     println!("iteration   largest residual");
     for iteration in 0..60 {
         balances::sparse_jacobian_into(x, &FEED, FLOW, &mut residual, jacobian);
-        let largest: f64 = residual.as_flattened().iter().map(|r| r.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+        let largest: f64 =
+            residual.as_flattened().iter().map(|r| r.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
         println!("{iteration:9}   {largest:16.3e}");
         if largest < 1e-10 {
             return Ok(());
         }
-        for (state, step) in x.as_flattened_mut().iter_mut().zip(newton_step(jacobian, &residual).as_flattened()) {
+        for (state, step) in
+            x.as_flattened_mut().iter_mut().zip(newton_step(jacobian, &residual).as_flattened())
+        {
             *state = (*state - step).max(0.1 * *state);
         }
     }
@@ -96,14 +101,25 @@ fn main() -> Result<(), &'static str> {
     let (mut x, mut jacobian): (Field, Sparse<f64>) = ([FEED; TANKS], Sparse::new());
     steady_state(&mut x, &mut jacobian)?;
     let [a, b, c, d, temperature, jacket] = x[TANKS - 1];
-    println!("\noutlet: A {a:.5}, B {b:.5}, C {c:.5}, D {d:.5}, mixture {temperature:.2} K, jacket {jacket:.2} K");
+    println!(
+        "\noutlet: A {a:.5}, B {b:.5}, C {c:.5}, D {d:.5}, mixture {temperature:.2} K, jacket {jacket:.2} K"
+    );
 
     const CALLS: u32 = 20_000;
     let (mut residual, start): (Field, Instant) = ([[0.0; STATES]; TANKS], Instant::now());
     for _ in 0..CALLS {
-        balances::sparse_jacobian_into(black_box(&x), &FEED, FLOW, black_box(&mut residual), &mut jacobian);
+        balances::sparse_jacobian_into(
+            black_box(&x),
+            &FEED,
+            FLOW,
+            black_box(&mut residual),
+            &mut jacobian,
+        );
     }
     let (rows, columns, entries) = (jacobian.nrows(), jacobian.ncols(), jacobian.nnz());
-    println!("Jacobian: {rows} x {columns} with {entries} entries, {:.2?} each", start.elapsed() / CALLS);
+    println!(
+        "Jacobian: {rows} x {columns} with {entries} entries, {:.2?} each",
+        start.elapsed() / CALLS
+    );
     Ok(())
 }

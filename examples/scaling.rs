@@ -1,4 +1,5 @@
-//! How the cost of sparse derivatives grows with a network, and what one output, a helper and a generic float cost.
+//! How the cost of sparse derivatives grows with a network, and what one output, a helper and a
+//! generic float cost.
 
 use rolldiff::{Sparse, model};
 use std::hint::black_box;
@@ -58,11 +59,14 @@ fn fastest(rounds: u32, calls: u32, mut work: impl FnMut()) -> f64 {
     (0..rounds).map(|_| batch()).fold(f64::INFINITY, f64::min)
 }
 
-/// Each junction is joined to the next one and to two others within a few hundred places, as in a numbered mesh.
+/// Each junction is joined to the next one and to two others within a few hundred places, as in a
+/// numbered mesh.
 fn pipes(junctions: usize) -> Vec<[usize; 2]> {
     let near = |from: usize, salt: usize| (from + 2 + (from * salt) % 509) % junctions;
     (0..junctions)
-        .flat_map(|from| [(from + 1) % junctions, near(from, 7919), near(from, 104_729)].map(|to| [from, to]))
+        .flat_map(|from| {
+            [(from + 1) % junctions, near(from, 7919), near(from, 104_729)].map(|to| [from, to])
+        })
         .collect()
 }
 
@@ -70,7 +74,8 @@ fn time_network(name: &str, fill: impl Fn(&[f64], &[[usize; 2]], &mut [f64], &mu
     let mut refills: Vec<f64> = Vec::new();
     for junctions in [100_000, 1_000_000] {
         let head: Vec<f64> = (0..junctions).map(|i| (i as f64).sin()).collect();
-        let (pipes, mut balance, mut matrix) = (pipes(junctions), vec![0.0; junctions], Sparse::new());
+        let (pipes, mut balance, mut matrix) =
+            (pipes(junctions), vec![0.0; junctions], Sparse::new());
         let first: f64 = fastest(1, 1, || fill(&head, &pipes, &mut balance, &mut matrix));
         let refill: f64 = fastest(5, 1, || fill(&head, &pipes, &mut balance, &mut matrix));
         println!(
@@ -88,21 +93,29 @@ fn time_outputs() {
     let x: [f64; 1002] = std::array::from_fn(|i| (i as f64).cos());
     let (mut g, mut matrix, mut row, mut i) = ([0.0; 1000], Sparse::new(), Sparse::new(), 0);
     let all: f64 = fastest(50, 20, || constraints(black_box(&x), black_box(&mut g)));
-    let all_rows: f64 = fastest(50, 20, || constraints::sparse_jacobian_into(black_box(&x), &mut g, &mut matrix));
+    let all_rows: f64 =
+        fastest(50, 20, || constraints::sparse_jacobian_into(black_box(&x), &mut g, &mut matrix));
     let mut next = || {
         i = (i + 387) % 1000;
         i
     };
-    let one: f64 = fastest(50, 1000, || _ = black_box(constraints::output(black_box(&x), &mut g, next())));
-    let one_row: f64 =
-        fastest(50, 1000, || _ = black_box(constraints::output_gradient_into(black_box(&x), &mut g, next(), &mut row)));
+    let one: f64 =
+        fastest(50, 1000, || _ = black_box(constraints::output(black_box(&x), &mut g, next())));
+    let one_row: f64 = fastest(50, 1000, || {
+        _ = black_box(constraints::output_gradient_into(black_box(&x), &mut g, next(), &mut row))
+    });
     println!("one output of 1000:  {:5.0} ns, {:.2}% of all", 1e9 * one, 100.0 * one / all);
-    println!("with its gradient:   {:5.0} ns, {:.2}% of the whole Jacobian", 1e9 * one_row, 100.0 * one_row / all_rows);
+    println!(
+        "with its gradient:   {:5.0} ns, {:.2}% of the whole Jacobian",
+        1e9 * one_row,
+        100.0 * one_row / all_rows
+    );
 }
 
 fn time_forms() {
     type Gradient = fn(&[f64], &mut [f64]) -> f64;
-    let (x, mut gradient): (Vec<f64>, Vec<f64>) = ((0..1000).map(|i| f64::from(i).sin()).collect(), vec![0.0; 1000]);
+    let (x, mut gradient): (Vec<f64>, Vec<f64>) =
+        ((0..1000).map(|i| f64::from(i).sin()).collect(), vec![0.0; 1000]);
     let forms: [Gradient; 4] = [
         inlined::gradient_into,
         inlined_without_lanes::gradient_into,

@@ -16,11 +16,14 @@ const POINTS: usize = 1000;
 
 pub fn report() {
     let b: &[f64] = &scattered(12, 7, 0.5, 1.5);
-    let (xs, ys): (&[f64], &[f64]) = (&scattered(13, POINTS, 0.0, 2.0), &scattered(14, POINTS, 0.0, 1.0));
+    let (xs, ys): (&[f64], &[f64]) =
+        (&scattered(13, POINTS, 0.0, 2.0), &scattered(14, POINTS, 0.0, 1.0));
 
     let mut jacobian: Vec<f64> = vec![0.0; POINTS * b.len()];
     residuals::jacobian_into(b, xs, ys, &mut jacobian);
-    let product = |v: &[f64]| jacobian.chunks(b.len()).map(|row| row.iter().zip(v).map(|(j, v)| j * v).sum()).collect();
+    let product = |v: &[f64]| {
+        jacobian.chunks(b.len()).map(|row| row.iter().zip(v).map(|(j, v)| j * v).sum()).collect()
+    };
     check::along_a_direction(b, |b| plain::residuals(b, xs, ys), product);
 
     print_row(

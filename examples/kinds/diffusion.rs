@@ -36,6 +36,9 @@ pub fn report() {
         &format!("diffusion through fluxes, {CELLS} cells"),
         batch(|| plain::rates(u, WIDTH, first)),
         batch(|| rates(u, WIDTH, second)),
-        vec![("sparse_jacobian", batch(|| rates::sparse_jacobian_into(u, WIDTH, third, &mut jacobian)))],
+        vec![(
+            "sparse_jacobian",
+            batch(|| rates::sparse_jacobian_into(u, WIDTH, third, &mut jacobian)),
+        )],
     );
 }

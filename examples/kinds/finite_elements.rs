@@ -33,9 +33,11 @@ const SIDE: usize = 33;
 
 pub fn report() {
     let corners = (0..SIDE * (SIDE - 1)).filter(|node| node % SIDE != SIDE - 1);
-    let triangles: &[[usize; 3]] =
-        &corners.flat_map(|n| [[n, n + 1, n + SIDE], [n + SIDE + 1, n + SIDE, n + 1]]).collect::<Vec<_>>();
-    let inverse_rest: &[[f64; 4]] = &[[1.0, 0.0, 0.0, 1.0], [-1.0, 0.0, 0.0, -1.0]].repeat(triangles.len() / 2);
+    let triangles: &[[usize; 3]] = &corners
+        .flat_map(|n| [[n, n + 1, n + SIDE], [n + SIDE + 1, n + SIDE, n + 1]])
+        .collect::<Vec<_>>();
+    let inverse_rest: &[[f64; 4]] =
+        &[[1.0, 0.0, 0.0, 1.0], [-1.0, 0.0, 0.0, -1.0]].repeat(triangles.len() / 2);
     let areas: &[f64] = &vec![0.5; triangles.len()];
     let mut x: Vec<f64> = scattered(1, 2 * SIDE * SIDE, -0.15, 0.15);
     for (node, point) in x.as_chunks_mut::<2>().0.iter_mut().enumerate() {
@@ -50,7 +52,11 @@ pub fn report() {
     };
     let mut gradient: Vec<f64> = gradient_at(&x);
     let mut hessian: Sparse<f64> = energy::sparse_hessian(position, triangles, inverse_rest, areas);
-    check::gradient(&x, |x| plain::energy(x.as_chunks().0, triangles, inverse_rest, areas), &gradient);
+    check::gradient(
+        &x,
+        |x| plain::energy(x.as_chunks().0, triangles, inverse_rest, areas),
+        &gradient,
+    );
     check::sparse(&x, gradient_at, &hessian.to_full());
 
     print_row(
@@ -58,10 +64,23 @@ pub fn report() {
         batch(|| plain::energy(position, triangles, inverse_rest, areas)),
         batch(|| energy(position, triangles, inverse_rest, areas)),
         vec![
-            ("gradient", batch(|| energy::gradient_into(position, triangles, inverse_rest, areas, &mut gradient))),
+            (
+                "gradient",
+                batch(|| {
+                    energy::gradient_into(position, triangles, inverse_rest, areas, &mut gradient)
+                }),
+            ),
             (
                 "sparse_hessian",
-                batch(|| energy::sparse_hessian_into(position, triangles, inverse_rest, areas, &mut hessian)),
+                batch(|| {
+                    energy::sparse_hessian_into(
+                        position,
+                        triangles,
+                        inverse_rest,
+                        areas,
+                        &mut hessian,
+                    )
+                }),
             ),
         ],
     );

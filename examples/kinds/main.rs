@@ -29,7 +29,8 @@ mod timing;
 
 /// Repeatable numbers between `low` and `high`, which differ with `stream`.
 fn scattered(stream: u32, count: usize, low: f64, high: f64) -> Vec<f64> {
-    let fraction = |i: usize| ((i as f64 + 0.37 * f64::from(stream)).sin() * 43_758.5).rem_euclid(1.0);
+    let fraction =
+        |i: usize| ((i as f64 + 0.37 * f64::from(stream)).sin() * 43_758.5).rem_euclid(1.0);
     (1..=count).map(|i| low + (high - low) * fraction(i)).collect()
 }
 

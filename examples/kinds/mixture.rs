@@ -53,9 +53,14 @@ pub fn report() {
     check::gradient(&x, value_at, &gradient);
 
     print_row(
-        &format!("Gaussian mixture, {COMPONENTS} components, {POINTS} points in {DIMENSIONS} dimensions"),
+        &format!(
+            "Gaussian mixture, {COMPONENTS} components, {POINTS} points in {DIMENSIONS} dimensions"
+        ),
         batch(|| plain::likelihood(logits, means, log_scales, points)),
         batch(|| likelihood(logits, means, log_scales, points)),
-        vec![("gradient", batch(|| likelihood::gradient_into(logits, means, log_scales, points, &mut gradient)))],
+        vec![(
+            "gradient",
+            batch(|| likelihood::gradient_into(logits, means, log_scales, points, &mut gradient)),
+        )],
     );
 }

@@ -65,6 +65,9 @@ pub fn report() {
         &format!("power flow, {BUSES} buses, {} lines", lines.len()),
         batch(|| plain::power(voltage, angle, lines, p1, q1)),
         batch(|| power(voltage, angle, lines, p2, q2)),
-        vec![("sparse_jacobian", batch(|| power::sparse_jacobian_into(voltage, angle, lines, p3, q3, &mut jacobian)))],
+        vec![(
+            "sparse_jacobian",
+            batch(|| power::sparse_jacobian_into(voltage, angle, lines, p3, q3, &mut jacobian)),
+        )],
     );
 }

@@ -56,6 +56,9 @@ pub fn report() {
         "reaction network, 16 reactions",
         batch(|| plain::rates(state, &mut first)),
         batch(|| rates(state, &mut second)),
-        vec![("sparse_jacobian", batch(|| rates::sparse_jacobian_into(state, &mut third, &mut jacobian)))],
+        vec![(
+            "sparse_jacobian",
+            batch(|| rates::sparse_jacobian_into(state, &mut third, &mut jacobian)),
+        )],
     );
 }

@@ -22,13 +22,17 @@ with_plain_twin! {
 const CHANNELS: usize = 2048;
 
 pub fn report() {
-    let peaks: &[[f32; 3]; 4] = &[[1.0, 1.5, 0.8], [0.6, 3.0, 0.9], [1.4, 4.5, 0.7], [0.8, 6.5, 1.1]];
-    let wavelengths: &[f32] = &(0..CHANNELS).map(|i| 8.0 * i as f32 / CHANNELS as f32).collect::<Vec<f32>>();
-    let measured: &[f32] = &scattered(11, CHANNELS, 0.0, 1.0).iter().map(|&y| y as f32).collect::<Vec<f32>>();
+    let peaks: &[[f32; 3]; 4] =
+        &[[1.0, 1.5, 0.8], [0.6, 3.0, 0.9], [1.4, 4.5, 0.7], [0.8, 6.5, 1.1]];
+    let wavelengths: &[f32] =
+        &(0..CHANNELS).map(|i| 8.0 * i as f32 / CHANNELS as f32).collect::<Vec<f32>>();
+    let measured: &[f32] =
+        &scattered(11, CHANNELS, 0.0, 1.0).iter().map(|&y| y as f32).collect::<Vec<f32>>();
 
     let mut gradient: [f32; 12] = [0.0; 12];
     misfit::gradient_into(peaks, wavelengths, measured, &mut gradient);
-    let value_at = |x: &[f32]| vec![plain::misfit(x.as_chunks().0.try_into().unwrap(), wavelengths, measured)];
+    let value_at =
+        |x: &[f32]| vec![plain::misfit(x.as_chunks().0.try_into().unwrap(), wavelengths, measured)];
     if let Err(mismatch) = rolldiff::check_jacobian(value_at, peaks.as_flattened(), &gradient) {
         panic!("{mismatch}");
     }
@@ -37,6 +41,9 @@ pub fn report() {
         &format!("spectrum fit in `f32`, {CHANNELS} channels"),
         batch(|| plain::misfit(peaks, wavelengths, measured)),
         batch(|| misfit(peaks, wavelengths, measured)),
-        vec![("gradient", batch(|| misfit::gradient_into(peaks, wavelengths, measured, &mut gradient)))],
+        vec![(
+            "gradient",
+            batch(|| misfit::gradient_into(peaks, wavelengths, measured, &mut gradient)),
+        )],
     );
 }

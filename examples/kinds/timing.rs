@@ -4,7 +4,8 @@ use std::hint::black_box;
 use std::time::Instant;
 
 const ROUNDS: usize = 50;
-/// Some processors stay slow for two milliseconds after their widest instructions, and a turn must outlast that.
+/// Some processors stay slow for two milliseconds after their widest instructions, and a turn must
+/// outlast that.
 const BATCHES_IN_A_TURN: usize = 8;
 const BATCH_SECONDS: f64 = 0.0005;
 
@@ -39,10 +40,23 @@ fn fastest(mut batches: Vec<Batch>) -> Vec<f64> {
     least
 }
 
-pub fn print_row<'a>(model: &str, plain: Batch<'a>, annotated: Batch<'a>, derivatives: Vec<(&str, Batch<'a>)>) {
+pub fn print_row<'a>(
+    model: &str,
+    plain: Batch<'a>,
+    annotated: Batch<'a>,
+    derivatives: Vec<(&str, Batch<'a>)>,
+) {
     let (names, batches): (Vec<&str>, Vec<Batch>) = derivatives.into_iter().unzip();
     let times: Vec<f64> = fastest([plain, annotated].into_iter().chain(batches).collect());
-    let costs: Vec<String> =
-        names.iter().zip(&times[2..]).map(|(name, time)| format!("`{name}` {:.2}", time / times[0])).collect();
-    println!("| {model} | {:.0} | {:.2} | {} |", 1e9 * times[0], times[1] / times[0], costs.join(", "));
+    let costs: Vec<String> = names
+        .iter()
+        .zip(&times[2..])
+        .map(|(name, time)| format!("`{name}` {:.2}", time / times[0]))
+        .collect();
+    println!(
+        "| {model} | {:.0} | {:.2} | {} |",
+        1e9 * times[0],
+        times[1] / times[0],
+        costs.join(", ")
+    );
 }

@@ -3,20 +3,24 @@
 use proc_macro::TokenStream;
 use rolldiff_compiler::Build;
 
-/// A macro runs on the host and cannot ask for the target's width of `usize`. So each width has its entry points, and
-/// the runtime, which is built for the target, re-exports the right ones.
+/// A macro runs on the host and cannot ask for the target's width of `usize`. So each width has its
+/// entry points, and the runtime, which is built for the target, re-exports the right ones.
 macro_rules! attributes {
     ($($model:ident, $rule:ident: $pointer_bits:literal;)+) => {$(
-        /// Generates the derivatives of a function. The documentation of the `rolldiff` crate lists the options.
+        /// Generates the derivatives of a function. The documentation of the `rolldiff` crate lists
+        /// the options.
         #[proc_macro_attribute]
         pub fn $model(options: TokenStream, item: TokenStream) -> TokenStream {
-            rolldiff_compiler::model(options.into(), item.into(), Build::current($pointer_bits)).into()
+            rolldiff_compiler::model(options.into(), item.into(),
+                Build::current($pointer_bits)).into()
         }
 
-        /// Gives the derivatives of a function by hand, for models to call. The manual's page on rules has both forms.
+        /// Gives the derivatives of a function by hand, for models to call. The manual's page on
+        /// rules has both forms.
         #[proc_macro_attribute]
         pub fn $rule(options: TokenStream, item: TokenStream) -> TokenStream {
-            rolldiff_compiler::rule(options.into(), item.into(), Build::current($pointer_bits)).into()
+            rolldiff_compiler::rule(options.into(), item.into(),
+                Build::current($pointer_bits)).into()
         }
     )+};
 }
@@ -27,7 +31,8 @@ attributes! {
     model_16, rule_16: 16;
 }
 
-/// Shows the fields of a struct to models that are declared elsewhere, so that it can be an input or an output.
+/// Shows the fields of a struct to models that are declared elsewhere, so that it can be an input
+/// or an output.
 ///
 /// Its floats are flattened in field order. A field marked `#[flat(skip)]` is passive.
 #[proc_macro_derive(Flat, attributes(flat))]

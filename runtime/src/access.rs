@@ -1,6 +1,7 @@
 //! Slice access that cannot panic, and the length checks that can.
 //!
-//! Generated code also evaluates the side of a branch that is not taken, where an index may be anything.
+//! Generated code also evaluates the side of a branch that is not taken, where an index may be
+//! anything.
 
 use core::ops::Add;
 
@@ -62,5 +63,8 @@ pub fn dense_len(rows: usize, cols: usize) -> usize {
 #[inline(never)]
 #[track_caller]
 fn too_large(rows: usize, cols: usize) -> ! {
-    panic!("a dense {rows} x {cols} matrix is too large: use the sparse form (`sparse_jacobian`, `sparse_hessian`)")
+    panic!(
+        "a dense {rows} x {cols} matrix is too large: use the sparse form (`sparse_jacobian`, \
+         `sparse_hessian`)"
+    )
 }

@@ -23,7 +23,8 @@ impl fmt::Display for Mismatch {
         let Self { row, column, given, estimated } = self;
         write!(
             f,
-            "the derivative of output {row} by input {column} is given as {given:e}, but finite differences give {estimated:e}"
+            "the derivative of output {row} by input {column} is given as {given:e}, but finite \
+             differences give {estimated:e}"
         )
     }
 }
@@ -32,8 +33,9 @@ impl core::error::Error for Mismatch {}
 
 /// Compares `jacobian`, row by row, with extrapolated central differences of `function` at `x`.
 ///
-/// An entry may be off by the differences' own error, and by about one part in a million for `f64` or in a hundred for
-/// `f32`. Choose a point away from kinks. To check a Hessian, pass the gradient as `function`.
+/// An entry may be off by the differences' own error, and by about one part in a million for `f64`
+/// or in a hundred for `f32`. Choose a point away from kinks. To check a Hessian, pass the gradient
+/// as `function`.
 ///
 /// ```
 /// let cube = |x: &[f64]| vec![x[0].powi(3)];
@@ -60,20 +62,23 @@ pub fn check_jacobian<T: Real>(
     for column in 0..x.len() {
         let mut derivatives = |step: f64| {
             let ends = [step, -step].map(|step| x[column] + T::from_f64(step));
-            let [above, below] = ends.map(|end| function(&[&x[..column], &[end], &x[column + 1..]].concat()));
+            let [above, below] =
+                ends.map(|end| function(&[&x[..column], &[end], &x[column + 1..]].concat()));
             above
                 .iter()
                 .zip(below)
                 .map(|(&above, below)| (above - below).to_f64() / (ends[0] - ends[1]).to_f64())
                 .collect::<Vec<f64>>()
         };
-        let step = epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
+        let step =
+            epsilon.cbrt() * if x[column] == T::default() { 1.0 } else { x[column].to_f64().abs() };
         let coarse = derivatives(2.0 * step);
         let fine = derivatives(step);
         for row in 0..values.len() {
             let given = jacobian[row * x.len() + column].to_f64();
             let estimated = fine[row] + (fine[row] - coarse[row]) / 3.0;
-            let error = (fine[row] - coarse[row]).abs() + 8.0 * epsilon * values[row].to_f64().abs() / step;
+            let error =
+                (fine[row] - coarse[row]).abs() + 8.0 * epsilon * values[row].to_f64().abs() / step;
             let is_close = (given - estimated).abs() <= error + tolerance * estimated.abs();
             if !is_close {
                 return Err(Mismatch { row, column, given, estimated });

@@ -48,7 +48,8 @@ impl<T> Dense<T> {
         self.values
     }
 
-    /// Overwrites `columns` with the entries, column by column. Panics unless it has `nrows() * ncols()` elements.
+    /// Overwrites `columns` with the entries, column by column. Panics unless it has
+    /// `nrows() * ncols()` elements.
     #[track_caller]
     pub fn fill_column_major(&self, columns: &mut [T])
     where
@@ -65,7 +66,10 @@ impl<T> Dense<T> {
     #[track_caller]
     fn position(&self, row: usize, col: usize) -> usize {
         let Self { nrows, ncols, .. } = *self;
-        assert!(row < nrows && col < ncols, "entry ({row}, {col}) is outside a {nrows} x {ncols} matrix");
+        assert!(
+            row < nrows && col < ncols,
+            "entry ({row}, {col}) is outside a {nrows} x {ncols} matrix"
+        );
         row * ncols + col
     }
 }

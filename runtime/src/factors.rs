@@ -1,4 +1,5 @@
-//! The sparse LU factors of a root's Jacobian, as a list of steps that generated code can differentiate.
+//! The sparse LU factors of a root's Jacobian, as a list of steps that generated code can
+//! differentiate.
 
 use crate::real::Real;
 use crate::roots::magnitude;
@@ -12,8 +13,8 @@ use core::cmp::Reverse;
 const THRESHOLD: f64 = 0.1;
 const NONE: usize = usize::MAX;
 
-/// Steps `work[target] += factor * work[source]`. With the right side in the first half of `work` and zeros in the
-/// second, they leave the solution in the second.
+/// Steps `work[target] += factor * work[source]`. With the right side in the first half of `work`
+/// and zeros in the second, they leave the solution in the second.
 #[derive(Default)]
 pub struct Factors<F> {
     steps: Vec<(usize, usize, F)>,
@@ -35,11 +36,15 @@ impl<F: Real> Factors<F> {
         let Some(pivots) = factors.eliminate(matrix) else {
             let nan = F::from_f64(f64::NAN);
             let gathering = (0..n).map(|row| (n, row, nan));
-            return Self { steps: gathering.chain((1..n).map(|column| (n + column, n, nan))).collect() };
+            return Self {
+                steps: gathering.chain((1..n).map(|column| (n + column, n, nan))).collect(),
+            };
         };
         for Pivot { row, column, value, others } in pivots.into_iter().rev() {
             factors.push(n + column, row, value.recip());
-            others.into_iter().for_each(|(other, entry)| factors.push(n + column, n + other, -entry / value));
+            others
+                .into_iter()
+                .for_each(|(other, entry)| factors.push(n + column, n + other, -entry / value));
         }
         factors
     }
@@ -61,7 +66,8 @@ impl<F: Real> Factors<F> {
         self.steps.push((target, source, F::from_f64(factor)));
     }
 
-    /// Adds the steps of L, and gives U. Rows keep their order, which keeps a band, but the dense ones go last.
+    /// Adds the steps of L, and gives U. Rows keep their order, which keeps a band, but the dense
+    /// ones go last.
     fn eliminate(&mut self, matrix: &Sparse<F>) -> Option<Vec<Pivot>> {
         let n = matrix.nrows();
         let offsets = matrix.row_offsets();
@@ -78,13 +84,18 @@ impl<F: Real> Factors<F> {
         let mut earlier: BinaryHeap<Reverse<usize>> = BinaryHeap::default();
         for row in order {
             let mut open: Vec<usize> = Vec::new();
-            let mut add = |work: &mut [f64], earlier: &mut BinaryHeap<_>, column: usize, term: f64| {
-                if core::mem::replace(&mut last_row[column], row) != row {
-                    work[column] = 0.0;
-                    if taken[column] == NONE { open.push(column) } else { earlier.push(Reverse(taken[column])) }
-                }
-                work[column] += term;
-            };
+            let mut add =
+                |work: &mut [f64], earlier: &mut BinaryHeap<_>, column: usize, term: f64| {
+                    if core::mem::replace(&mut last_row[column], row) != row {
+                        work[column] = 0.0;
+                        if taken[column] == NONE {
+                            open.push(column)
+                        } else {
+                            earlier.push(Reverse(taken[column]))
+                        }
+                    }
+                    work[column] += term;
+                };
             for at in offsets[row]..offsets[row + 1] {
                 waiting[columns[at]] -= 1;
                 add(&mut work, &mut earlier, columns[at], matrix.values()[at].to_f64());
@@ -93,15 +104,23 @@ impl<F: Real> Factors<F> {
                 let pivot = &pivots[step];
                 let factor = -work[pivot.column] / pivot.value;
                 self.push(row, pivot.row, factor);
-                pivot.others.iter().for_each(|&(column, entry)| add(&mut work, &mut earlier, column, factor * entry));
+                pivot.others.iter().for_each(|&(column, entry)| {
+                    add(&mut work, &mut earlier, column, factor * entry)
+                });
             }
             let largest = open.iter().map(|&column| magnitude(work[column])).fold(0.0, f64::max);
-            let candidates =
-                open.iter().filter(|&&column| largest > 0.0 && magnitude(work[column]) >= THRESHOLD * largest);
-            let column =
-                *candidates.min_by_key(|&&column| (waiting[column], Reverse(magnitude(work[column]).to_bits())))?;
+            let candidates = open
+                .iter()
+                .filter(|&&column| largest > 0.0 && magnitude(work[column]) >= THRESHOLD * largest);
+            let column = *candidates.min_by_key(|&&column| {
+                (waiting[column], Reverse(magnitude(work[column]).to_bits()))
+            })?;
             taken[column] = pivots.len();
-            let others = open.into_iter().filter(|&other| other != column).map(|other| (other, work[other])).collect();
+            let others = open
+                .into_iter()
+                .filter(|&other| other != column)
+                .map(|other| (other, work[other]))
+                .collect();
             pivots.push(Pivot { row, column, value: work[column], others });
         }
         Some(pivots)

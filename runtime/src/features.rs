@@ -1,4 +1,5 @@
-//! Macros through which generated code follows this crate's features, which the attribute cannot see.
+//! Macros through which generated code follows this crate's features, which the attribute cannot
+//! see.
 
 /// Keeps its items only where there is an allocator.
 #[cfg(feature = "alloc")]
@@ -60,7 +61,8 @@ macro_rules! __needs_math {
 #[macro_export]
 macro_rules! __needs_math {
     () => {
-        ::core::compile_error! { "this model calls float functions; turn on rolldiff's feature `libm`" }
+        ::core::compile_error! { "this model calls float functions; turn on rolldiff's feature \
+`libm`" }
     };
 }
 
@@ -85,7 +87,8 @@ macro_rules! __if_lanes {
 
 /// Prints `label = value` to standard error, and returns the value.
 ///
-/// In a model it prints each time that the model or a derivative computes the value, and the derivative passes through.
+/// In a model it prints each time that the model or a derivative computes the value, and the
+/// derivative passes through.
 ///
 /// ```
 /// #[rolldiff::model(gradient)]

@@ -5,9 +5,11 @@ use crate::target::Target;
 #[cfg(feature = "alloc")]
 use crate::{heap::Vec, sparse::Sparse};
 
-/// `f32` or `f64`. The derivatives of a model that is generic over its float `T` require `T: rolldiff::Float`.
+/// `f32` or `f64`. The derivatives of a model that is generic over its float `T` require
+/// `T: rolldiff::Float`.
 ///
-/// Unlike [`Real`] it has no methods, so it can stand beside `num_traits::Float` without making `x.sin()` ambiguous.
+/// Unlike [`Real`] it has no methods, so it can stand beside `num_traits::Float` without making
+/// `x.sin()` ambiguous.
 pub trait Float: Sealed + Copy + 'static {
     /// `Self` again, under a name that has the arithmetic.
     #[doc(hidden)]

@@ -1,8 +1,9 @@
 //! How a helper hands its partial derivatives at one point to the model that calls it.
 //!
-//! Rows are the floats of the helper's mutable parameters and then those of its result. A column is a parameter's
-//! position and the index of a float in it. Only entries that can be nonzero are given, so sparsity carries over.
-//! A result of one float may be followed by a row for its variance at a kink, which the caller may leave out.
+//! Rows are the floats of the helper's mutable parameters and then those of its result. A column is
+//! a parameter's position and the index of a float in it. Only entries that can be nonzero are
+//! given, so sparsity carries over. A result of one float may be followed by a row for its variance
+//! at a kink, which the caller may leave out.
 
 use crate::lanes::Lanes;
 use crate::real::Real;
@@ -34,7 +35,8 @@ pub trait Jet<T, const SECOND: bool> {
     #[inline(always)]
     fn finish(&mut self, _values: &[T]) {}
 
-    /// Whether all of [`lanes`](Self::lanes) are among `columns`, which the helper reads by [`argument`](Self::argument).
+    /// Whether all of [`lanes`](Self::lanes) are among `columns`, which the helper reads by
+    /// [`argument`](Self::argument).
     #[inline(always)]
     fn passes_only(&self, columns: &[Column]) -> bool {
         self.lanes().iter().all(|(column, _)| columns.contains(column))
@@ -66,7 +68,8 @@ pub trait Jet<T, const SECOND: bool> {
     }
 }
 
-/// Each differentiated argument's position, where its floats start among all of them, and how many it has.
+/// Each differentiated argument's position, where its floats start among all of them, and how many
+/// it has.
 #[derive(Clone, Copy)]
 pub struct Arguments<'a>(pub &'a [(usize, i64, i64)]);
 
@@ -76,25 +79,31 @@ impl Arguments<'_> {
         self.0.iter().find(|active| active.0 == parameter).map(|active| active.1 + index)
     }
 
-    /// Panics unless the helper `name`, with these parameters and lengths, counts the floats as the caller does.
+    /// Panics unless the helper `name`, with these parameters and lengths, counts the floats as the
+    /// caller does.
     #[inline(always)]
     #[track_caller]
     pub fn check(self, name: &str, inputs: &[Column]) {
         let agree = self.0.iter().all(|active| inputs.contains(&(active.0, active.2)));
         assert!(
             agree,
-            "`{name}` and the model that calls it see different floats in an argument; give it a type with `let`"
+            "`{name}` and the model that calls it see different floats in an argument; give it a \
+             type with `let`"
         );
     }
 }
 
-/// Panics unless the function that a model calls by name is the one whose derivatives have that name.
+/// Panics unless the function that a model calls by name is the one whose derivatives have that
+/// name.
 #[inline(always)]
 #[track_caller]
 pub fn check_callee<Written, Own>(_written: &Written, _own: &Own) {
     let written = core::any::type_name::<Written>();
     let own = core::any::type_name::<Own>();
-    assert!(written == own, "`{written}` hides the model `{own}`; add #[model] to it, or rename it");
+    assert!(
+        written == own,
+        "`{written}` hides the model `{own}`; add #[model] to it, or rename it"
+    );
 }
 
 /// All the partials of `M` floats by `N`, for one call or for a vector of them.
@@ -117,8 +126,14 @@ pub struct DenseJet<'a, T, const M: usize, const N: usize, const SECOND: bool, c
     one: T,
 }
 
-impl<'a, T: Lanes<Real: Real>, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: u64>
-    DenseJet<'a, T, M, N, SECOND, ACTIVE>
+impl<
+    'a,
+    T: Lanes<Real: Real>,
+    const M: usize,
+    const N: usize,
+    const SECOND: bool,
+    const ACTIVE: u64,
+> DenseJet<'a, T, M, N, SECOND, ACTIVE>
 {
     /// All zero.
     #[inline(always)]
@@ -209,5 +224,6 @@ pub trait Flat {}
 /// Compiles only for a struct that derives `Flat`.
 pub fn is_flat<S: Flat + ?Sized>() {}
 
-/// Stands in for the companion of a function that has none. rustc quotes the next line for an unmarked method.
+/// Stands in for the companion of a function that has none. rustc quotes the next line for an
+/// unmarked method.
 pub struct Unmarked; // A differentiated value reaches a method that the model cannot see: add #[model] to this function.

@@ -10,16 +10,16 @@
 //! assert_eq!(energy::sparse_hessian(&[0.0, 1.0, 3.0], 2.0).nnz(), 5);
 //! ```
 //!
-//! The options `gradient`, `jvp`, `vjp`, `jacobian`, `sparse_jacobian`, `hessian`, `hvp`, `sparse_hessian`,
-//! `weighted_hessian`, `weighted_hvp` and `weighted_sparse_hessian` each add a function of that name, and an `_into`
-//! form that fills a buffer. `wrt(..)` and `outputs(..)` name what is differentiated. The manual, in the repository's
-//! `docs` folder, has the rest.
+//! The options `gradient`, `jvp`, `vjp`, `jacobian`, `sparse_jacobian`, `hessian`, `hvp`,
+//! `sparse_hessian`, `weighted_hessian`, `weighted_hvp` and `weighted_sparse_hessian` each add a
+//! function of that name, and an `_into` form that fills a buffer. `wrt(..)` and `outputs(..)` name
+//! what is differentiated. The manual, in the repository's `docs` folder, has the rest.
 //!
-//! The features `faer`, `nalgebra`, `nalgebra-0-32`, `nalgebra-0-34`, `nalgebra-sparse`, `ndarray` and `sprs` convert
-//! [`Dense`] and [`Sparse`] to the matrices of those crates.
+//! The features `faer`, `nalgebra`, `nalgebra-0-32`, `nalgebra-0-34`, `nalgebra-sparse`, `ndarray`
+//! and `sprs` convert [`Dense`] and [`Sparse`] to the matrices of those crates.
 //!
-//! Without the default feature `std` the crate is `no_std`. `libm` then gives the float functions, and `alloc` the
-//! owned results and the working memory that run-time sizes need.
+//! Without the default feature `std` the crate is `no_std`. `libm` then gives the float functions,
+//! and `alloc` the owned results and the working memory that run-time sizes need.
 
 #![no_std]
 
@@ -94,8 +94,12 @@ pub use {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::access::{add, check_len, dense_len, get, set};
-    pub use crate::float::{native, native_slice, native_slice_mut, own, own_slice, own_slice_mut, zero};
-    pub use crate::jet::{Arguments, DenseJet, Flat, Helper, Jet, Unmarked, check_callee, is_flat, is_helper};
+    pub use crate::float::{
+        native, native_slice, native_slice_mut, own, own_slice, own_slice_mut, zero,
+    };
+    pub use crate::jet::{
+        Arguments, DenseJet, Flat, Helper, Jet, Unmarked, check_callee, is_flat, is_helper,
+    };
     pub use crate::lanes::{Lanes, Level, force_level};
     pub use crate::passive::*;
     pub use crate::real::Real;
@@ -103,8 +107,8 @@ pub mod __private {
     pub use crate::support::*;
     pub use crate::target::{Target, check_one_output, fixed_values};
     pub use crate::{
-        __if_lanes as if_lanes, __needs_alloc as needs_alloc, __needs_math as needs_math, __passes as passes,
-        __with_alloc as with_alloc, __with_std as with_std,
+        __if_lanes as if_lanes, __needs_alloc as needs_alloc, __needs_math as needs_math,
+        __passes as passes, __with_alloc as with_alloc, __with_std as with_std,
     };
 
     #[cfg(not(feature = "alloc"))]

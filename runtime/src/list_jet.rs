@@ -4,7 +4,8 @@ use crate::jet::{Arguments, Jet};
 use crate::real::Real;
 use crate::scratch::Scratch;
 
-/// Partials as a list: a row and two columns for each, of which the second is negative for a first partial.
+/// Partials as a list: a row and two columns for each, of which the second is negative for a first
+/// partial.
 pub struct ListJet<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> {
     arguments: Arguments<'a>,
     places: Scratch<i64>,
@@ -13,7 +14,9 @@ pub struct ListJet<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUT
     pub len: i64,
 }
 
-impl<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64> ListJet<'a, T, SECOND, ACTIVE, MUTABLE> {
+impl<'a, T: Real, const SECOND: bool, const ACTIVE: u64, const MUTABLE: u64>
+    ListJet<'a, T, SECOND, ACTIVE, MUTABLE>
+{
     /// An empty list.
     pub fn new(arguments: Arguments<'a>) -> Self {
         Self { arguments, places: Scratch::take(), values: Scratch::take(), len: 0 }

@@ -1,4 +1,5 @@
-//! How passive Rust enters generated code. The macro sees no types, so each of its assumptions is a bound here.
+//! How passive Rust enters generated code. The macro sees no types, so each of its assumptions is a
+//! bound here.
 
 #[cfg(feature = "alloc")]
 use crate::{
@@ -10,7 +11,8 @@ use crate::{
 #[diagnostic::on_unimplemented(
     message = "the model takes this for `{T}`, but it is `{Self}`",
     label = "expected `{T}`",
-    note = "give the value a type with `let` or in `types(..)`, or convert it before it meets a differentiated value"
+    note = "give the value a type with `let` or in `types(..)`, or convert it before it meets a \
+        differentiated value"
 )]
 pub trait Passive<T> {
     /// The value.
@@ -75,7 +77,8 @@ impl<I: Integer + Copy> Integer for &I {
 macro_rules! integers {
     ($($integer:ty)+) => {$(
         impl Integer for $integer {
-            const WIDTH: i64 = if Self::MIN == 0 { Self::BITS as i64 } else { -(Self::BITS as i64) };
+            const WIDTH: i64 = if Self::MIN == 0 { Self::BITS as i64 } else {
+                -(Self::BITS as i64) };
 
             #[inline(always)]
             fn widen(self) -> i64 {
@@ -128,11 +131,14 @@ impl<T: Clone> OwnsItsData for T {}
 /// Compiles only if `variable` owns its data.
 pub fn owns_its_data<T: OwnsItsData>(_variable: &T) {}
 
-/// The value of an unknown macro. It is the result of a closure, so a `return` hidden in the macro has the wrong type.
+/// The value of an unknown macro. It is the result of a closure, so a `return` hidden in the macro
+/// has the wrong type.
 pub struct MacroValue<T>(pub T);
 
 /// `Option` and `Result`.
-#[diagnostic::on_unimplemented(message = "the model takes this for an `Option` or a `Result`, but it is `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "the model takes this for an `Option` or a `Result`, but it is `{Self}`"
+)]
 pub trait Outcome {
     /// What success holds.
     type Payload;
@@ -197,24 +203,33 @@ pub enum Unknown {}
 /// `_mark` is the result of a method that only the matrix's own library has.
 #[inline(always)]
 #[track_caller]
-pub fn grid_sizes<M>(_mark: M, (rows, cols): (usize, usize), expected: [Option<i64>; 2]) -> [usize; 2] {
-    let fits = |size: usize, expected: Option<i64>| expected.is_none_or(|expected| expected == size as i64);
+pub fn grid_sizes<M>(
+    _mark: M,
+    (rows, cols): (usize, usize),
+    expected: [Option<i64>; 2],
+) -> [usize; 2] {
+    let fits = |size: usize, expected: Option<i64>| {
+        expected.is_none_or(|expected| expected == size as i64)
+    };
     assert!(fits(rows, expected[0]) && fits(cols, expected[1]), "the dimensions do not match");
     [rows, cols]
 }
 
-/// How to cut an array of `shape` from a row-major one, so that ndarray treats it like one with `strides`: whether to
-/// transpose it, and the step along each axis of what is cut. `None` if it has no such need.
+/// How to cut an array of `shape` from a row-major one, so that ndarray treats it like one with
+/// `strides`: whether to transpose it, and the step along each axis of what is cut. `None` if it
+/// has no such need.
 pub fn steps_like(shape: &[usize], [down, across]: [i64; 2]) -> Option<(bool, [isize; 2])> {
-    let step =
-        |stride: i64, dense: u64| (1 + isize::from(stride.unsigned_abs() != dense)) * (stride.signum() as isize | 1);
+    let step = |stride: i64, dense: u64| {
+        (1 + isize::from(stride.unsigned_abs() != dense)) * (stride.signum() as isize | 1)
+    };
     let (by_columns, steps) = match *shape {
         [(2..)] => (false, [step(across, 1), 1]),
         [(2..), 1] => (false, [step(down, 1), 1]),
         [1, (2..)] => (false, [1, step(across, 1)]),
         [rows @ (2..), cols @ (2..)] => {
             let by_columns = down.unsigned_abs() < across.unsigned_abs();
-            let (outer, inner, len) = if by_columns { (across, down, rows) } else { (down, across, cols) };
+            let (outer, inner, len) =
+                if by_columns { (across, down, rows) } else { (down, across, cols) };
             (by_columns, [step(outer, inner.unsigned_abs() * len as u64), step(inner, 1)])
         }
         _ => return None,

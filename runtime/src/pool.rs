@@ -1,4 +1,5 @@
-//! The buffers that outlive the calls that borrow them. Without `std` there are no threads to keep them for.
+//! The buffers that outlive the calls that borrow them. Without `std` there are no threads to keep
+//! them for.
 
 #[cfg(feature = "alloc")]
 use crate::heap::Box;
@@ -29,7 +30,8 @@ macro_rules! pooled {
 
         #[cfg(feature = "std")]
         const _: () = {
-            std::thread_local!(static POOL: Pool<Box<[$element]>> = const { Pool(RefCell::new(Vec::new())) });
+            std::thread_local!(static POOL: Pool<Box<[$element]>> = const {
+                Pool(RefCell::new(Vec::new())) });
 
             impl Pooled for $element {
                 #[inline]
@@ -48,8 +50,8 @@ macro_rules! pooled {
 
 pooled!(f64, f32, i64, u32, [u32; 2]);
 
-/// Values in numbered slots. A loan takes the lowest free slot and goes back to the same one, so a repeated
-/// sequence of loans meets the same values again, whatever order it returns them in.
+/// Values in numbered slots. A loan takes the lowest free slot and goes back to the same one, so a
+/// repeated sequence of loans meets the same values again, whatever order it returns them in.
 #[cfg(feature = "std")]
 struct Pool<T>(RefCell<Vec<Option<T>>>);
 
@@ -60,7 +62,8 @@ impl<T: Default> Pool<T> {
     fn lend(key: &'static LocalKey<Self>) -> (usize, T) {
         let lent = key.try_with(|pool| {
             let mut slots = pool.0.borrow_mut();
-            let free = slots.iter_mut().enumerate().find_map(|(slot, value)| Some((slot, value.take()?)));
+            let free =
+                slots.iter_mut().enumerate().find_map(|(slot, value)| Some((slot, value.take()?)));
             free.unwrap_or_else(|| Self::lend_new_slot(&mut slots))
         });
         lent.unwrap_or_default()

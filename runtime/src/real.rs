@@ -6,7 +6,15 @@ use core::fmt::Debug;
 
 /// A float type that derivatives can be computed in: `f32` or `f64`. The trait is sealed.
 pub trait Real:
-    Sealed + Lanes<Real = Self, Mask = bool> + Pooled + PartialOrd + Default + Debug + Send + Sync + 'static
+    Sealed
+    + Lanes<Real = Self, Mask = bool>
+    + Pooled
+    + PartialOrd
+    + Default
+    + Debug
+    + Send
+    + Sync
+    + 'static
 {
     /// The vector of `Level::Wide`.
     #[doc(hidden)]

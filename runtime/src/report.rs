@@ -11,7 +11,8 @@ pub struct Report {
     pub model: &'static str,
     /// The model itself, as `value`, and then its derivatives in the order of their options.
     pub functions: &'static [Function],
-    /// The inputs that each output has a derivative by: single floats in straight code, and otherwise whole parameters.
+    /// The inputs that each output has a derivative by: single floats in straight code, and
+    /// otherwise whole parameters.
     pub outputs: &'static [Dependence],
     /// The temporaries that each statement of the model reads, once its loops have been found.
     pub statements: &'static [Dependence],
@@ -51,7 +52,8 @@ pub struct Function {
     pub array_bytes: Option<usize>,
     /// The size of what is recorded for later sweeps, unless it is known only at run time.
     pub tape_bytes: Option<usize>,
-    /// The variables and the arrays on the stack, as declared. The optimiser decides the real frame.
+    /// The variables and the arrays on the stack, as declared. The optimiser decides the real
+    /// frame.
     pub stack_bytes: usize,
     /// How the chain rule is applied, such as `forward` or `reverse`.
     pub mode: &'static str,

@@ -4,8 +4,9 @@ use crate::real::Real;
 
 /// `solution`, with the derivatives of the solution of `residual(u) = 0`.
 ///
-/// `U` is a float, an array, a `Vec` or an nalgebra vector. In a model, `solution` is computed on plain values, so it
-/// may be any code at all. A singular Jacobian gives NaN. Outside a derivative, `residual` is not called.
+/// `U` is a float, an array, a `Vec` or an nalgebra vector. In a model, `solution` is computed on
+/// plain values, so it may be any code at all. A singular Jacobian gives NaN. Outside a derivative,
+/// `residual` is not called.
 ///
 /// ```
 /// fn solve(b: f64) -> f64 {
@@ -25,7 +26,8 @@ pub fn root<U>(solution: U, residual: impl Fn(&U) -> U) -> U {
     solution
 }
 
-/// `value`, without derivatives. In a model it is computed on plain values, so it may be any code at all.
+/// `value`, without derivatives. In a model it is computed on plain values, so it may be any code
+/// at all.
 ///
 /// ```
 /// #[rolldiff::model(gradient)]
@@ -44,7 +46,8 @@ pub(crate) fn magnitude(value: f64) -> f64 {
     if value < 0.0 { -value } else { value }
 }
 
-/// By Gauss-Jordan elimination with scaled partial pivoting. All of a singular matrix's inverse is NaN.
+/// By Gauss-Jordan elimination with scaled partial pivoting. All of a singular matrix's inverse is
+/// NaN.
 pub fn inverse<F: Real, const N: usize>(matrix: [[F; N]; N]) -> [[F; N]; N] {
     let mut left = matrix.map(|row| row.map(F::to_f64));
     let mut right = core::array::from_fn(|i| core::array::from_fn(|j| f64::from(i == j)));
@@ -59,7 +62,8 @@ pub fn inverse<F: Real, const N: usize>(matrix: [[F; N]; N]) -> [[F; N]; N] {
         right.swap(k, best);
         scales.swap(k, best);
         let pivot = left[k][k];
-        (left[k], right[k]) = (left[k].map(|entry| entry / pivot), right[k].map(|entry| entry / pivot));
+        (left[k], right[k]) =
+            (left[k].map(|entry| entry / pivot), right[k].map(|entry| entry / pivot));
         for i in (0..N).filter(|&i| i != k) {
             let factor = left[i][k];
             for j in 0..N {

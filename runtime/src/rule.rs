@@ -20,7 +20,8 @@ pub struct Products<'a, T> {
     pub forward: Option<Product<'a, T>>,
     /// Weights times the Jacobian.
     pub reverse: Option<Product<'a, T>>,
-    /// The Hessian of the weighted outputs times a direction: the weights, the direction, the result.
+    /// The Hessian of the weighted outputs times a direction: the weights, the direction, the
+    /// result.
     pub second: Option<WeightedProduct<'a, T>>,
     /// Whether an output can depend on an input.
     pub pattern: &'a dyn Fn(usize, usize) -> bool,
@@ -74,7 +75,14 @@ impl<T: Real> Products<'_, T> {
                     result[..n].fill(T::default());
                     second(weights, direction, &mut result[..n]);
                     let read = (0..=a).filter(|&b| (self.pattern)(row, b));
-                    read.for_each(|b| jet.second(row as i64, (parameter, a as i64), (parameter, b as i64), result[b]));
+                    read.for_each(|b| {
+                        jet.second(
+                            row as i64,
+                            (parameter, a as i64),
+                            (parameter, b as i64),
+                            result[b],
+                        )
+                    });
                 }
             });
         });

@@ -24,7 +24,8 @@ impl<T: Pooled> Scratch<T> {
         Self { buffer, top: 0, slot, stays_on_its_thread: PhantomData }
     }
 
-    /// Makes the slice at least `len` long and keeps its contents. A negative length asks for nothing.
+    /// Makes the slice at least `len` long and keeps its contents. A negative length asks for
+    /// nothing.
     #[inline(always)]
     pub fn reserve(&mut self, len: i64) {
         if len > self.buffer.len() as i64 {
@@ -55,7 +56,8 @@ impl<T: Pooled> Scratch<T> {
         &self.buffer[..self.top]
     }
 
-    /// The cold call takes the buffer by value: given `&mut self`, it would force the fields out of registers.
+    /// The cold call takes the buffer by value: given `&mut self`, it would force the fields out of
+    /// registers.
     #[inline(always)]
     fn grow(&mut self, len: usize) {
         self.buffer = grown(core::mem::take(&mut self.buffer), len);
@@ -65,7 +67,8 @@ impl<T: Pooled> Scratch<T> {
 #[cold]
 #[inline(never)]
 fn grown<T: Pooled>(buffer: Box<[T]>, len: usize) -> Box<[T]> {
-    // Zeroed pages come untouched from the system, so the spare half costs nothing until it is used.
+    // Zeroed pages come untouched from the system, so the spare half costs nothing until it is
+    // used.
     let mut larger = vec![T::default(); len.max(2 * buffer.len()).max(64)].into_boxed_slice();
     larger[..buffer.len()].copy_from_slice(&buffer);
     larger

@@ -35,7 +35,12 @@ impl<T: Float> SelfCheck<T> {
     /// Nothing while lanes are in use, which a debug build has only on request.
     pub fn start() -> Option<Self> {
         let lists = || core::array::from_fn(|_| Scratch::take());
-        (level() == Level::Scalar).then(|| Self { lists: lists(), failures: [false; 4], is_in_doubt: false, cursor: 0 })
+        (level() == Level::Scalar).then(|| Self {
+            lists: lists(),
+            failures: [false; 4],
+            is_in_doubt: false,
+            cursor: 0,
+        })
     }
 
     /// Adds to a list.
@@ -69,7 +74,8 @@ impl<T: Float> SelfCheck<T> {
         let [_, ours, theirs, _] = self.failures;
         ours == theirs
             && (ours
-                || (self.list(Listed::Found).len() == self.list(Listed::Expected).len() && self.mismatch().is_none()))
+                || (self.list(Listed::Found).len() == self.list(Listed::Expected).len()
+                    && self.mismatch().is_none()))
     }
 
     /// Panics unless rounding explains the difference.
@@ -89,11 +95,15 @@ impl<T: Float> SelfCheck<T> {
                 found[at],
                 expected[at]
             ),
-            _ => std::format!("gives {} floats, where the function as written gives {}", found.len(), expected.len()),
+            _ => std::format!(
+                "gives {} floats, where the function as written gives {}",
+                found.len(),
+                expected.len()
+            ),
         };
         panic!(
-            "rolldiff has misread `{model}`, so its derivatives cannot be trusted: the generated code {difference}. \
-             Please report this, with the function"
+            "rolldiff has misread `{model}`, so its derivatives cannot be trusted: the generated \
+             code {difference}. Please report this, with the function"
         );
     }
 
@@ -110,10 +120,14 @@ impl<T: Float> SelfCheck<T> {
         pairs.enumerate().position(|(at, (found, expected))| {
             let found = found.to_f64();
             let expected = expected.to_f64();
-            let radius = self.list(Listed::Radii).get(at).map_or(0.0, |radius| radius.to_f64().abs());
-            let is_near =
-                expected.is_finite() && (found - expected).abs() <= ULPS * (epsilon * expected.abs() + tiny) + radius;
-            !(found == expected || (found.is_nan() && expected.is_nan()) || is_near || !radius.is_finite())
+            let radius =
+                self.list(Listed::Radii).get(at).map_or(0.0, |radius| radius.to_f64().abs());
+            let is_near = expected.is_finite()
+                && (found - expected).abs() <= ULPS * (epsilon * expected.abs() + tiny) + radius;
+            !(found == expected
+                || (found.is_nan() && expected.is_nan())
+                || is_near
+                || !radius.is_finite())
         })
     }
 }

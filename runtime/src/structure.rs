@@ -2,7 +2,8 @@
 
 use crate::Real;
 
-/// Where the entries of a fixed-size model's sparse derivative are, in CSR order. It needs no allocator.
+/// Where the entries of a fixed-size model's sparse derivative are, in CSR order. It needs no
+/// allocator.
 ///
 /// ```
 /// #[rolldiff::model(sparse_jacobian)]
@@ -15,8 +16,8 @@ use crate::Real;
 /// assert_eq!(values, [3.0, 2.0, -1.0, 1.0]);
 /// assert!(steps::sparse_jacobian_structure().entries().eq([(0, 0), (0, 1), (1, 1), (1, 2)]));
 /// ```
-// The tables are little-endian bytes, which rustc compiles far faster than arrays of numbers. A `Sparse` knows its
-// structure by its address, so each is a `static`.
+// The tables are little-endian bytes, which rustc compiles far faster than arrays of numbers. A
+// `Sparse` knows its structure by its address, so each is a `static`.
 #[derive(Debug)]
 pub struct Structure {
     ncols: usize,
@@ -83,7 +84,8 @@ impl Structure {
     }
 
     pub(crate) fn columns_of(&self, row: usize) -> impl ExactSizeIterator<Item = usize> + use<> {
-        let [start, end] = [row, row + 1].map(|at| u32::from_le_bytes(self.row_offsets[at]) as usize);
+        let [start, end] =
+            [row, row + 1].map(|at| u32::from_le_bytes(self.row_offsets[at]) as usize);
         indices(&self.col_indices[start..end])
     }
 

@@ -3,7 +3,8 @@
 use crate::lanes::Lanes;
 use crate::real::Real;
 
-/// The iterations `from..to` of a loop, narrowed to those that may run on lanes. It only ever shrinks.
+/// The iterations `from..to` of a loop, narrowed to those that may run on lanes. It only ever
+/// shrinks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
     /// The first iteration.
@@ -21,7 +22,8 @@ impl Span {
         Self { from: 0, to: trips.max(0) }
     }
 
-    /// The iterations `i` with `low <= start + step * i` and `start + step * i + reach < high`, in exact arithmetic.
+    /// The iterations `i` with `low <= start + step * i` and `start + step * i + reach < high`, in
+    /// exact arithmetic.
     #[inline(always)]
     pub fn within(self, start: i64, step: i64, reach: i64, low: i64, high: i64) -> Self {
         let start = i128::from(start);
@@ -36,14 +38,16 @@ impl Span {
         }
     }
 
-    /// Whether every iteration has `0 <= start + step * i` and `start + step * i + reach < high`, where the index
-    /// itself may wrap. It takes a few instructions, and most of them are the same for all indices into one slice.
-    /// `reach` must not be negative. With a negative step, only a single iteration can fit.
+    /// Whether every iteration has `0 <= start + step * i` and `start + step * i + reach < high`,
+    /// where the index itself may wrap. It takes a few instructions, and most of them are the same
+    /// for all indices into one slice. `reach` must not be negative. With a negative step, only a
+    /// single iteration can fit.
     #[inline(always)]
     pub fn fits(self, start: i64, step: i64, reach: i64, high: i64) -> bool {
         let steps = (self.to - self.from - 1).max(0) as u64;
         let extent = (step as u64).saturating_mul(steps).saturating_add(reach as u64);
-        (start.wrapping_add(step.wrapping_mul(self.from)) as u64) < (high.max(0) as u64).saturating_sub(extent)
+        (start.wrapping_add(step.wrapping_mul(self.from)) as u64)
+            < (high.max(0) as u64).saturating_sub(extent)
     }
 
     /// [`within`](Self::within) from 0, for where [`fits`](Self::fits) has failed.
@@ -70,14 +74,18 @@ impl Span {
         if from < to { Self { from: from as i64, to: to as i64 } } else { Self::EMPTY }
     }
 
-    /// Empty if two ranges of `reach + 1` elements, which start `distance` apart and move by `step`, might meet in
-    /// different iterations that are fewer than `width` apart.
+    /// Empty if two ranges of `reach + 1` elements, which start `distance` apart and move by
+    /// `step`, might meet in different iterations that are fewer than `width` apart.
     #[inline(always)]
     pub fn apart(self, distance: i64, step: i64, reach: i64, width: i64) -> Self {
         let distance = i128::from(distance).abs();
         let step = i128::from(step).abs();
         let reach = i128::from(reach);
-        self.only_if(if distance == 0 { step > reach } else { distance > step * i128::from(width - 1) + reach })
+        self.only_if(if distance == 0 {
+            step > reach
+        } else {
+            distance > step * i128::from(width - 1) + reach
+        })
     }
 
     /// Empty unless `condition` holds.
@@ -96,7 +104,8 @@ pub fn reversed<V: Lanes>(value: V) -> V {
     )
 }
 
-/// `value` moved up by one lane, with the last lane of `before` in its first. Leaves `value` in `before`.
+/// `value` moved up by one lane, with the last lane of `before` in its first. Leaves `value` in
+/// `before`.
 #[inline(always)]
 pub fn delay<V: Lanes>(before: &mut V, value: V) -> V {
     let before = core::mem::replace(before, value);
@@ -139,7 +148,8 @@ in_own_precision! { midpoint(a, b) next_up(a) next_down(a) }
 
 macro_rules! total_division {
     ($($name:ident: $integer:ident::$checked:ident;)*) => {$(
-        #[doc = concat!("[`", stringify!($integer), "::", stringify!($checked), "`], with 0 in place of `None`.")]
+        #[doc = concat!("[`", stringify!($integer), "::", stringify!($checked),
+            "`], with 0 in place of `None`.")]
         #[inline(always)]
         pub fn $name(a: i64, b: i64) -> i64 {
             $integer::$checked(a as $integer, b as $integer).unwrap_or(0) as i64
@@ -154,7 +164,8 @@ total_division! {
     unsigned_remainder: u64::checked_rem;
 }
 
-/// Whether `exact(a, b)` lies within the integer type of the given width, which is negated if the type is signed.
+/// Whether `exact(a, b)` lies within the integer type of the given width, which is negated if the
+/// type is signed.
 #[inline]
 pub fn fits(exact: impl Fn(i128, i128) -> Option<i128>, a: i64, b: i64, width: i64) -> bool {
     let widened = |bits: i64| if width < 0 { i128::from(bits) } else { i128::from(bits as u64) };
@@ -199,20 +210,30 @@ mod tests {
     #[test]
     fn a_span_fits_only_if_all_its_indices_are_in_range() {
         for ((start, step), high) in pairs().flat_map(|line| NUMBERS.map(|high| (line, high))) {
-            let in_range = |i: i64| (0..high.saturating_sub(2)).contains(&start.wrapping_add(step.wrapping_mul(i)));
+            let in_range = |i: i64| {
+                (0..high.saturating_sub(2)).contains(&start.wrapping_add(step.wrapping_mul(i)))
+            };
             let fits = Span { from: 1, to: 4 }.fits(start, step, 2, high);
-            assert!(if fits { (1..4).all(in_range) } else { !(0..=11).contains(&step) || !(1..4).all(in_range) });
+            assert!(if fits {
+                (1..4).all(in_range)
+            } else {
+                !(0..=11).contains(&step) || !(1..4).all(in_range)
+            });
         }
     }
 
     #[test]
     fn the_periodic_remainder_is_the_remainder() {
-        pairs().for_each(|(a, b)| assert_eq!(periodic_remainder(a, b), unsigned_remainder(a, b), "{a} % {b}"));
+        pairs().for_each(|(a, b)| {
+            assert_eq!(periodic_remainder(a, b), unsigned_remainder(a, b), "{a} % {b}")
+        });
     }
 
     #[test]
     fn a_span_keeps_exactly_the_iterations_within_bounds() {
-        for ((start, step), (low, high)) in pairs().flat_map(|line| pairs().map(move |bounds| (line, bounds))) {
+        for ((start, step), (low, high)) in
+            pairs().flat_map(|line| pairs().map(move |bounds| (line, bounds)))
+        {
             let value = |i: i64| i128::from(start) + i128::from(step) * i128::from(i);
             let expected = (0..9).filter(|&i| value(i) >= low.into() && value(i) + 2 < high.into());
             let span = Span::new(9).within(start, step, 2, low, high);
@@ -228,7 +249,10 @@ macro_rules! __passes {
     (assert, $test:expr $(, $($message:tt)*)?) => { $test };
     (assert_eq, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left == $right };
     (assert_ne, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left != $right };
-    (debug_assert, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert, $($rest)*) };
-    (debug_assert_eq, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert_eq, $($rest)*) };
-    (debug_assert_ne, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert_ne, $($rest)*) };
+    (debug_assert, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert,
+        $($rest)*) };
+    (debug_assert_eq, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
+        || $crate::__passes!(assert_eq, $($rest)*) };
+    (debug_assert_ne, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
+        || $crate::__passes!(assert_ne, $($rest)*) };
 }

@@ -40,7 +40,9 @@ impl<'a, T: Real> Target<'a, T> {
     #[track_caller]
     fn resized(self, rows: usize, columns: usize) -> &'a mut [T] {
         match self {
-            Target::Slice(_) | Target::Sparse(_) => unreachable!("a dense result has no such target"),
+            Target::Slice(_) | Target::Sparse(_) => {
+                unreachable!("a dense result has no such target")
+            }
             Target::Vector(vector) => {
                 vector.resize(dense_len(rows, columns), T::default());
                 vector
@@ -56,7 +58,10 @@ impl<'a, T: Real> Target<'a, T> {
 /// The entries of a sparse derivative, with the constant ones in place.
 #[inline(always)]
 #[track_caller]
-pub fn fixed_values<'a, T: Real>(target: Target<'a, T>, structure: &'static Structure) -> &'a mut [T] {
+pub fn fixed_values<'a, T: Real>(
+    target: Target<'a, T>,
+    structure: &'static Structure,
+) -> &'a mut [T] {
     match target {
         #[cfg(feature = "alloc")]
         Target::Sparse(matrix) => matrix.values_for(structure),

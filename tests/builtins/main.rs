@@ -27,13 +27,26 @@ fn traced_operations_mean_what_the_real_ones_do() {
 
 #[test]
 fn the_manual_lists_what_is_tested() {
-    let cells = include_str!("../../docs/std.md").lines().filter_map(|line| line.strip_prefix("| ")?.split_once(" | "));
-    let listed: BTreeSet<(&str, &str)> =
-        cells.flat_map(|(ty, names)| names.split('`').skip(1).step_by(2).map(move |name| (ty, name))).collect();
-    let tested: BTreeSet<(&str, &str)> =
-        tables().iter().flat_map(|table| table.rows.iter().map(|row| (table.ty, row.name))).collect();
-    assert_eq!(listed.difference(&tested).collect::<Vec<_>>(), [&("", ""); 0], "listed, but not tested");
-    assert_eq!(tested.difference(&listed).collect::<Vec<_>>(), [&("", ""); 0], "tested, but not listed");
+    let cells = include_str!("../../docs/std.md")
+        .lines()
+        .filter_map(|line| line.strip_prefix("| ")?.split_once(" | "));
+    let listed: BTreeSet<(&str, &str)> = cells
+        .flat_map(|(ty, names)| names.split('`').skip(1).step_by(2).map(move |name| (ty, name)))
+        .collect();
+    let tested: BTreeSet<(&str, &str)> = tables()
+        .iter()
+        .flat_map(|table| table.rows.iter().map(|row| (table.ty, row.name)))
+        .collect();
+    assert_eq!(
+        listed.difference(&tested).collect::<Vec<_>>(),
+        [&("", ""); 0],
+        "listed, but not tested"
+    );
+    assert_eq!(
+        tested.difference(&listed).collect::<Vec<_>>(),
+        [&("", ""); 0],
+        "tested, but not listed"
+    );
 }
 
 #[test]
@@ -42,13 +55,19 @@ fn each_row_calls_its_operation() {
         for row in table.rows {
             let code: String = row.code.split_whitespace().collect();
             let name = row.name;
-            let is_word = name != "as" && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+            let is_word = name != "as"
+                && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
             let spellings = if is_word {
                 vec![format!(".{name}("), format!(".{name}::"), format!("::{name}(")]
             } else {
                 vec![name.into()]
             };
-            assert!(spellings.iter().any(|spelling| code.contains(spelling)), "{}: {}", row.name, row.code);
+            assert!(
+                spellings.iter().any(|spelling| code.contains(spelling)),
+                "{}: {}",
+                row.name,
+                row.code
+            );
         }
     }
 }

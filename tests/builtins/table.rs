@@ -33,8 +33,9 @@ pub struct Form {
     pub traced: fn(&[f64], usize, usize) -> Vec<f64>,
 }
 
-/// A form is `name [generics] float, input => { statements before a row } { statements after it }`. The row's value is
-/// the third name between the bars. Each form binds `r` to a value of the table's type.
+/// A form is `name [generics] float, input => { statements before a row } { statements after it }`.
+/// The row's value is the third name between the bars. Each form binds `r` to a value of the
+/// table's type.
 macro_rules! table {
     ($ty:literal, $points:path, $names:tt -> $output:ty, $forms:tt $($name:literal => $code:expr;)+) => {
         $crate::table::Table {

@@ -145,8 +145,10 @@ fn a_call_keeps_the_helpers_sparsity() {
     fn scaled(x: &[f64]) -> Vec<f64> {
         shapes::squares(x)
     }
-    let (jacobian, hessian) =
-        (scaled::sparse_jacobian(&[1.0, 2.0, 3.0]), scaled::weighted_sparse_hessian(&[1.0; 3], &[1.0, 2.0, 3.0]));
+    let (jacobian, hessian) = (
+        scaled::sparse_jacobian(&[1.0, 2.0, 3.0]),
+        scaled::weighted_sparse_hessian(&[1.0; 3], &[1.0, 2.0, 3.0]),
+    );
     assert_eq!(jacobian.triplets().collect::<Vec<_>>(), [(0, 0, 2.0), (1, 1, 4.0), (2, 2, 6.0)]);
     assert_eq!(hessian.triplets().collect::<Vec<_>>(), [(0, 0, 2.0), (1, 1, 4.0), (2, 2, 6.0)]);
 }
@@ -231,7 +233,9 @@ mod unasked {
         }
 
         fn shifted(&self, x: f64) -> f64 {
-            unmarked(x) + self.period.mul_f64(x).as_secs_f64() + Duration::from_secs_f64(x).as_secs_f64()
+            unmarked(x)
+                + self.period.mul_f64(x).as_secs_f64()
+                + Duration::from_secs_f64(x).as_secs_f64()
         }
 
         fn cubed(&self, x: f64) -> f64 {

@@ -1,7 +1,7 @@
 //! Checks every route through a model that calls helpers against finite differences.
 
-/// Each body becomes a test of a model of a slice and one of an array. Only the first asks for sparse forms, which
-/// make a call keep its helper's structure.
+/// Each body becomes a test of a model of a slice and one of an array. Only the first asks for
+/// sparse forms, which make a call keep its helper's structure.
 macro_rules! callers {
     (|$x:ident| $(fn $name:ident() -> f64 $body:block)*) => {$(
         #[test]
@@ -32,5 +32,8 @@ pub const POINT: [f64; 4] = [0.7, 1.3, 0.4, 2.1];
 #[track_caller]
 pub fn assert_close(got: &[f64], expected: &[f64]) {
     let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-11 * (1.0 + b.abs());
-    assert!(got.len() == expected.len() && got.iter().zip(expected).all(is_close), "{got:?} is not {expected:?}");
+    assert!(
+        got.len() == expected.len() && got.iter().zip(expected).all(is_close),
+        "{got:?} is not {expected:?}"
+    );
 }

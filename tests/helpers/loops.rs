@@ -180,5 +180,8 @@ fn a_helper_panics_on_lanes_as_it_does_alone() {
         x.iter().zip(at).map(|(&x, &at)| tabled(x, at)).sum()
     }
     force_level(Some(Level::highest_testable()));
-    total::gradient(&point::<20>(), &std::array::from_fn::<_, 20, _>(|i| if i == 13 { 9.0 } else { 1.0 }));
+    total::gradient(
+        &point::<20>(),
+        &std::array::from_fn::<_, 20, _>(|i| if i == 13 { 9.0 } else { 1.0 }),
+    );
 }

@@ -1,6 +1,8 @@
-//! Models that reach beyond their own item: helpers, rules, and structs and types declared elsewhere.
+//! Models that reach beyond their own item: helpers, rules, and structs and types declared
+//! elsewhere.
 
-// The harness gives each body an array and a slice in turn, and a `match` is one of the spellings under test.
+// The harness gives each body an array and a slice in turn, and a `match` is one of the spellings
+// under test.
 #![allow(clippy::redundant_slicing, clippy::manual_unwrap_or)]
 
 #[macro_use]

@@ -60,7 +60,8 @@ fn a_pattern_gives_the_structure_and_first_order_needs_one_product() {
     fn unpatterned(x: &[f64], y: &mut [f64]) {
         forward_only(x, 2.0, y);
     }
-    let entries: Vec<_> = banded::sparse_jacobian(&[1.0, 2.0, 3.0], &mut [0.0; 2]).triplets().collect();
+    let entries: Vec<_> =
+        banded::sparse_jacobian(&[1.0, 2.0, 3.0], &mut [0.0; 2]).triplets().collect();
     assert_eq!(entries, [(0, 0, 4.0), (0, 1, 2.0), (1, 1, 6.0), (1, 2, 4.0)]);
     assert_eq!(unpatterned::vjp(&[1.0, 2.0, 3.0], &mut [0.0; 2], &[1.0, 1.0]), [4.0, 8.0, 4.0]);
 }
@@ -75,6 +76,8 @@ fn the_checker_finds_a_wrong_rule() {
     fn caller(x: f64) -> f64 {
         wrong(x)
     }
-    let mismatch = rolldiff::check_jacobian(|x| vec![caller(x[0])], &[1.0], &[caller::gradient(1.0)]).unwrap_err();
+    let mismatch =
+        rolldiff::check_jacobian(|x| vec![caller(x[0])], &[1.0], &[caller::gradient(1.0)])
+            .unwrap_err();
     assert!((mismatch.estimated + 1f64.sin()).abs() < 1e-9, "{mismatch}");
 }

@@ -36,7 +36,8 @@ fn flat_structs_nest_and_are_outputs_in_field_order() {
         last.y = bodies[0].spin;
         Point { y: bodies[0].mass * bodies[0].at.y, x: bodies[0].at.x * bodies[0].spin }
     }
-    let (bodies, mut last) = ([Body { at: Point { x: 2.0, y: 3.0 }, mass: 5.0, spin: 7.0 }], Point::default());
+    let (bodies, mut last) =
+        ([Body { at: Point { x: 2.0, y: 3.0 }, mass: 5.0, spin: 7.0 }], Point::default());
     let rows = [[7.0, 0.0, 2.0], [0.0, 5.0, 0.0], [0.0; 3], [0.0, 0.0, 1.0]];
     assert_eq!(moments::jacobian(&bodies, &mut last).as_slice(), rows.as_flattened());
     assert_eq!(last, Point { x: 0.0, y: 7.0 });
@@ -92,7 +93,9 @@ impl<T: Float + FromPrimitive> System<T> for Decay {
 
     #[model(wrt(state), gradient, sparse_hessian)]
     fn rate(&self, state: &Self::State) -> T {
-        (T::from(2).unwrap() * state[0]).exp() * state[1] + T::from_f64(0.5).unwrap() * state[1].powi(2) + T::epsilon()
+        (T::from(2).unwrap() * state[0]).exp() * state[1]
+            + T::from_f64(0.5).unwrap() * state[1].powi(2)
+            + T::epsilon()
     }
 }
 
@@ -109,7 +112,10 @@ fn a_real_field_makes_its_constants_by_conversion() {
     #[model(wrt(x), gradient)]
     fn well<T: simba::scalar::RealField + Copy>(x: &[T; 2]) -> T {
         let half: T = T::from_subset(&0.5);
-        half * x[0].powi(2) + T::from_subset(&3.0) * x[1].sin() + T::from_f64(2.0).unwrap() * x[1] / T::one() + T::pi()
+        half * x[0].powi(2)
+            + T::from_subset(&3.0) * x[1].sin()
+            + T::from_f64(2.0).unwrap() * x[1] / T::one()
+            + T::pi()
     }
     assert_eq!(well::gradient(&[4.0f64, 0.0]), [4.0, 5.0]);
 }

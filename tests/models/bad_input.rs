@@ -45,7 +45,9 @@ fn threads_do_not_share_scratch_memory() {
     std::thread::scope(|scope| {
         for thread in 1..5 {
             let v = f64::from(thread);
-            scope.spawn(move || (0..200).for_each(|_| assert_eq!(product::gradient(&[v, 2.0], &[0, 1]), [2.0, v])));
+            scope.spawn(move || {
+                (0..200).for_each(|_| assert_eq!(product::gradient(&[v, 2.0], &[0, 1]), [2.0, v]))
+            });
         }
     });
 }

@@ -46,7 +46,9 @@ impl Data {
             weights: (0..20).map(|i| 0.3 + 0.11 * f64::from(i)).collect(),
             order: vec![2, 0, 5, 2, 1],
             rows: vec![vec![(0, 1.5), (3, -2.0)], vec![], vec![(1, 0.5), (1, 0.25), (4, 3.0)]],
-            springs: [(0, 1), (4, 2), (3, 3)].map(|ends| Spring { ends, stiffness: 2.0 + ends.0 as f64 }).into(),
+            springs: [(0, 1), (4, 2), (3, 3)]
+                .map(|ends| Spring { ends, stiffness: 2.0 + ends.0 as f64 })
+                .into(),
             laws: vec![Law::Linear(2.0), Law::Off, Law::Power { factor: 0.5, exponent: 3 }],
             rates: BTreeMap::from([(0, 0.4), (2, 1.1), (5, -0.6)]),
             queue: VecDeque::from([0.9, -0.2, 1.3]),
@@ -81,7 +83,13 @@ pub struct State {
 
 impl State {
     pub fn new() -> Self {
-        Self { cursor: 0, gain: 0.7, table: Data::new().weights, work: vec![0.5; 20], spare: vec![0.25; 20] }
+        Self {
+            cursor: 0,
+            gain: 0.7,
+            table: Data::new().weights,
+            work: vec![0.5; 20],
+            spare: vec![0.25; 20],
+        }
     }
 
     pub fn advance(&mut self) -> f64 {

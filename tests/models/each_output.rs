@@ -19,15 +19,25 @@ fn each_output_and_its_row_agree_with_the_whole() {
     let mut row = Sparse::new();
     for sign in [1.0, -1.0] {
         let (x, mut y) = (std::array::from_fn(|i| sign * (0.3 + 0.1 * i as f64)), [7.0; 23]);
-        let (first, jacobian) = (balances(&x, 1.5, &mut y), balances::sparse_jacobian(&x, 1.5, &mut [7.0; 23]));
+        let (first, jacobian) =
+            (balances(&x, 1.5, &mut y), balances::sparse_jacobian(&x, 1.5, &mut [7.0; 23]));
         for (i, expected) in std::iter::once(first).chain(y).enumerate() {
             let mut untouched = [7.0; 23];
             assert_eq!(balances::output(&x, 1.5, &mut untouched, i), expected, "output {i}");
-            assert_eq!(balances::output_gradient_into(&x, 1.5, &mut untouched, i, &mut row), expected);
+            assert_eq!(
+                balances::output_gradient_into(&x, 1.5, &mut untouched, i, &mut row),
+                expected
+            );
             let entries: Vec<_> = jacobian.triplets().filter(|entry| entry.0 == i).collect();
-            assert_eq!((row.nrows(), row.ncols(), row.nnz(), untouched), (1, 12, entries.len(), [7.0; 23]));
+            assert_eq!(
+                (row.nrows(), row.ncols(), row.nnz(), untouched),
+                (1, 12, entries.len(), [7.0; 23])
+            );
             for (own, whole) in row.triplets().zip(entries) {
-                assert!(own.1 == whole.1 && (own.2 - whole.2).abs() < 1e-12, "{own:?} is not {whole:?}");
+                assert!(
+                    own.1 == whole.1 && (own.2 - whole.2).abs() < 1e-12,
+                    "{own:?} is not {whole:?}"
+                );
             }
         }
     }

@@ -29,7 +29,10 @@ fn found_loops_and_what_they_save() {
     let [found] = jacobian.loops else { panic!("{report}") };
     assert_eq!((found.iterations, found.equations, found.is_vectorised), (Some(100), 6, true));
     assert_eq!(found.index_patterns, ["2 * i", "5 * i"]);
-    assert_eq!((jacobian.tier, jacobian.entries, jacobian.tape_bytes), (Some("symbolic"), Some(500), Some(0)));
+    assert_eq!(
+        (jacobian.tier, jacobian.entries, jacobian.tape_bytes),
+        (Some("symbolic"), Some(500), Some(0))
+    );
     assert_eq!(report.function("vjp").unwrap().mode, "reverse");
 }
 
@@ -37,15 +40,26 @@ fn found_loops_and_what_they_save() {
 fn what_depends_on_what() {
     let report = cells::explain();
     assert_eq!((report.outputs.len(), report.outputs[2].name), (200, "output[2]"));
-    assert_eq!([report.outputs[2].on, report.outputs[3].on], [&["x[2]", "x[3]", "x[4]"][..], &["x[2]", "x[3]"]]);
-    let stores: Vec<_> = report.statements.iter().filter(|statement| statement.name.starts_with("cells[")).collect();
-    assert!(stores.len() == 2 && stores.iter().all(|store| store.on.contains(&"rate")), "{:?}", report.statements);
+    assert_eq!(
+        [report.outputs[2].on, report.outputs[3].on],
+        [&["x[2]", "x[3]", "x[4]"][..], &["x[2]", "x[3]"]]
+    );
+    let stores: Vec<_> =
+        report.statements.iter().filter(|statement| statement.name.starts_with("cells[")).collect();
+    assert!(
+        stores.len() == 2 && stores.iter().all(|store| store.on.contains(&"rate")),
+        "{:?}",
+        report.statements
+    );
 }
 
 #[test]
 fn the_text_fits_a_screen() {
     let text = cells::explain().to_string();
-    assert!(text.lines().count() <= 30 && text.lines().all(|line| line.chars().count() <= 100), "{text}");
+    assert!(
+        text.lines().count() <= 30 && text.lines().all(|line| line.chars().count() <= 100),
+        "{text}"
+    );
     assert!(text.contains("100 iterations, 6 equations") && text.contains("500 entries"), "{text}");
 }
 
@@ -62,11 +76,19 @@ impl Filter {
 fn loops_of_run_time_length_tapes_and_calls() {
     let report = Filter::run_explain();
     let steps = report.function("jvp").unwrap().loops[0];
-    assert_eq!((steps.iterations, steps.why_not), (None, Some("each iteration needs the one before")));
+    assert_eq!(
+        (steps.iterations, steps.why_not),
+        (None, Some("each iteration needs the one before"))
+    );
     let hessian = report.function("sparse_hessian").unwrap();
     assert_eq!((hessian.tier, hessian.entries, hessian.tape_bytes), (Some("tape"), None, None));
     let orders = |name| {
-        report.function(name).unwrap().calls.iter().map(|call| (call.name, call.forward_order, call.reverse_order))
+        report
+            .function(name)
+            .unwrap()
+            .calls
+            .iter()
+            .map(|call| (call.name, call.forward_order, call.reverse_order))
     };
     assert!(["jvp", "gradient", "sparse_hessian"].into_iter().flat_map(orders).eq([
         ("bend", 1, 0),
@@ -108,8 +130,10 @@ fn fluxes_amendments_and_fits_need_no_tape() {
     fn decay(b: &[f64], times: &[f64]) -> Vec<f64> {
         times.iter().map(|t| b[0] * (-b[1] * t).exp()).collect()
     }
-    let functions = [balance::explain(), amended::explain(), decay::explain()].map(|report| &report.functions[1..]);
-    let tiers: Vec<_> = functions.into_iter().flatten().map(|function| function.tier.unwrap()).collect();
+    let functions = [balance::explain(), amended::explain(), decay::explain()]
+        .map(|report| &report.functions[1..]);
+    let tiers: Vec<_> =
+        functions.into_iter().flatten().map(|function| function.tier.unwrap()).collect();
     assert_eq!(tiers, ["stencil", "stencil", "columns", "columns"]);
 }
 
@@ -132,10 +156,13 @@ fn sums_in_memory_and_their_sweeps_run_on_lanes() {
     let report = layer::explain();
     let loops = report.function("gradient").unwrap().loops;
     assert!(
-        loops.iter().all(|found| found.is_vectorised || found.why_not == Some("it holds another loop")),
+        loops
+            .iter()
+            .all(|found| found.is_vectorised || found.why_not == Some("it holds another loop")),
         "{report}"
     );
-    let over_samples = loops.iter().filter(|found| found.depth == 0 && !found.is_vectorised).count();
+    let over_samples =
+        loops.iter().filter(|found| found.depth == 0 && !found.is_vectorised).count();
     assert_eq!(over_samples, 1, "{report}");
 }
 

@@ -1,4 +1,5 @@
-//! Models as C, DOT, LaTeX and MathML. `harness` also runs the C of every other test model that exports.
+//! Models as C, DOT, LaTeX and MathML. `harness` also runs the C of every other test model that
+//! exports.
 
 use crate::harness::c_compiler::{Call, run};
 use crate::harness::{Flat, assert_close, random};
@@ -16,7 +17,8 @@ fn chain(x: &[f64; 40], alpha: f64, rest_length: &[f64; 2], force: &mut [f64; 40
 
 #[test]
 fn c_takes_passive_floats_and_leaves_unwritten_outputs() {
-    let (x, w, v): ([f64; 40], _, _) = (random(40, 1).try_into().unwrap(), random(41, 2), random(40, 3));
+    let (x, w, v): ([f64; 40], _, _) =
+        (random(40, 1).try_into().unwrap(), random(41, 2), random(40, 3));
     let (mut force, p) = ([7.0; 40], [1.5, 0.1, 2.0]);
     let y = (chain(&x, 1.5, &[0.1, 2.0], &mut force), force).flat();
     let call = Call { function: "chain", x: &x, p: &p, y: &[7.0; 41], ..Call::default() };
@@ -29,14 +31,28 @@ fn c_takes_passive_floats_and_leaves_unwritten_outputs() {
         ],
     );
     found.iter().for_each(|found| assert_close(&found.0, &y, 1e-14, "y"));
-    assert_close(&found[1].1, &chain::sparse_jacobian(&x, 1.5, &[0.1, 2.0], &mut force).flat(), 1e-13, "Jacobian");
-    assert_close(&found[2].1, &chain::weighted_hvp(&x, 1.5, &[0.1, 2.0], &mut force, &w, &v), 1e-13, "hvp");
+    assert_close(
+        &found[1].1,
+        &chain::sparse_jacobian(&x, 1.5, &[0.1, 2.0], &mut force).flat(),
+        1e-13,
+        "Jacobian",
+    );
+    assert_close(
+        &found[2].1,
+        &chain::weighted_hvp(&x, 1.5, &[0.1, 2.0], &mut force, &w, &v),
+        1e-13,
+        "hvp",
+    );
 }
 
 #[test]
 fn c_has_loops_and_the_users_names() {
     let value = chain::export_c().split("\nvoid ").nth(1).unwrap();
-    for part in ["for (i = 0; i < 39; i++) {", "stretch = (x[n0] - t0 - rest_length[0]) / rest_length[1];", "u03c3"] {
+    for part in [
+        "for (i = 0; i < 39; i++) {",
+        "stretch = (x[n0] - t0 - rest_length[0]) / rest_length[1];",
+        "u03c3",
+    ] {
         assert!(value.contains(part), "{part} is not in {value}");
     }
 }
@@ -49,10 +65,20 @@ fn c_avoids_its_own_words() {
         let (a_0, a) = (sin * y, [int64_t.exp() + sin, y.max(sin)]);
         a_0 * a[0] * a[1] + a[0].sin() + a[1] + int64_t + (10.0 * double) as u8 as f32
     }
-    let call =
-        Call { function: "exp_model_gradient", x: &[0.75, 0.5, 2.0], y: &[0.0], out: Some((1, 3)), ..Call::default() };
+    let call = Call {
+        function: "exp_model_gradient",
+        x: &[0.75, 0.5, 2.0],
+        y: &[0.0],
+        out: Some((1, 3)),
+        ..Call::default()
+    };
     let (found, mut gradient) = (run(exp::export_c(), &[call]), [0.0; 3]);
-    assert_close(&found[0].0, &[exp::gradient_into(0.75, [0.5, 2.0], &mut gradient).into()], 1e-6, "y");
+    assert_close(
+        &found[0].0,
+        &[exp::gradient_into(0.75, [0.5, 2.0], &mut gradient).into()],
+        1e-6,
+        "y",
+    );
     assert_close(&found[0].1, &gradient.map(f64::from), 1e-6, "gradient");
 }
 
@@ -106,8 +132,15 @@ fn c_has_the_dense_matrices_of_a_loop_with_few_inputs() {
         }
     }
     let (x, w, mut y) = ([0.4, 9.0, 1.3], random(20, 1), [0.0; 20]);
-    let call = Call { function: "orbit_jacobian", x: &x, y: &[0.0; 20], out: Some((20, 3)), ..Call::default() };
-    let second = Call { function: "orbit_weighted_hessian", seeds: &[&w], out: Some((3, 3)), ..call };
+    let call = Call {
+        function: "orbit_jacobian",
+        x: &x,
+        y: &[0.0; 20],
+        out: Some((20, 3)),
+        ..Call::default()
+    };
+    let second =
+        Call { function: "orbit_weighted_hessian", seeds: &[&w], out: Some((3, 3)), ..call };
     let found = run(orbit::export_c(), &[call, second]);
     assert_close(&found[0].1, &orbit::jacobian(&x, &mut y).flat(), 1e-13, "Jacobian");
     assert_close(&found[1].1, &orbit::weighted_hessian(&x, &mut y, &w).flat(), 1e-13, "Hessian");
@@ -134,23 +167,34 @@ fn mathml_is_one_well_formed_document() {
     let document = roxmltree::Document::parse(text).unwrap();
     assert!(document.root_element().has_tag_name(("http://www.w3.org/1998/Math/MathML", "math")));
     for tag in ["mfrac", "msub", "msup"] {
-        let counts: Vec<_> =
-            document.descendants().filter(|node| node.has_tag_name(tag)).map(|node| node.children().count()).collect();
+        let counts: Vec<_> = document
+            .descendants()
+            .filter(|node| node.has_tag_name(tag))
+            .map(|node| node.children().count())
+            .collect();
         assert!(!counts.is_empty() && counts.iter().all(|&count| count == 2), "{tag}: {counts:?}");
     }
-    assert!(text.contains("<mi>α</mi>") && text.contains("<mo>&lt;</mo>") && text.contains("<msqrt>"));
+    assert!(
+        text.contains("<mi>α</mi>") && text.contains("<mo>&lt;</mo>") && text.contains("<msqrt>")
+    );
 }
 
 #[test]
 fn dot_has_clusters_and_arrows_between_declared_boxes() {
     let text = chain::export_dot();
-    assert!(text.contains("label=\"for 0 ≤ i < 39\";") && text.contains("label=\"if stretch < 0.0\";"), "{text}");
+    assert!(
+        text.contains("label=\"for 0 ≤ i < 39\";") && text.contains("label=\"if stretch < 0.0\";"),
+        "{text}"
+    );
     let ends: Vec<&str> = text
         .lines()
         .filter_map(|line| line.trim().strip_suffix(';')?.split_once(" -> "))
         .flat_map(<[_; 2]>::from)
         .collect();
-    assert!(ends.len() >= 16 && ends.iter().all(|end| text.contains(&format!(" {end} [label="))), "{text}");
+    assert!(
+        ends.len() >= 16 && ends.iter().all(|end| text.contains(&format!(" {end} [label="))),
+        "{text}"
+    );
     assert_eq!(text.matches('{').count(), text.matches('}').count());
 }
 
@@ -165,12 +209,14 @@ fn equations_show_run_time_sizes_and_passive_data() {
         total
     }
     let text = energy::export_latex();
-    for part in
-        [r"\mathrm{total} \leftarrow \mathrm{total} + \mathrm{spring}_{\mathrm{stiffness}}", r"x_{\mathrm{len}}"]
-    {
+    for part in [
+        r"\mathrm{total} \leftarrow \mathrm{total} + \mathrm{spring}_{\mathrm{stiffness}}",
+        r"x_{\mathrm{len}}",
+    ] {
         assert!(text.contains(part), "{part} is not in {text}");
     }
     assert!(
-        energy::export_dot().contains("spring.stiffness") && energy(&[0.0, 2.0], &Spring { stiffness: 3.0 }) == 12.0
+        energy::export_dot().contains("spring.stiffness")
+            && energy(&[0.0, 2.0], &Spring { stiffness: 3.0 }) == 12.0
     );
 }

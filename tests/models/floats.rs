@@ -4,7 +4,8 @@ use crate::harness::{assert_close, differences, random};
 use rolldiff::__private::{Level, force_level};
 use rolldiff::model;
 
-/// `$method(a, ..)` as a method and as a path. `powi` and `powf` are apart, since their bits are unspecified.
+/// `$method(a, ..)` as a method and as a path. `powi` and `powf` are apart, since their bits are
+/// unspecified.
 macro_rules! float_methods {
     ($name:ident, |$a:ident, $b:ident| $($method:ident($first:expr $(, $rest:expr)*))*) => {
         mod $name {
@@ -74,14 +75,23 @@ fn powers() {
         vec![a.powi(3), a.powi(-2), a.powi(-3), a.powf(b), 2f64.powf(b), a.powf(2.5)]
     };
     assert_close(&powers(1.3, 0.6, -3), &plain(&[1.3, 0.6]), 1e-15, "value");
-    assert_close(powers::jacobian(1.3, 0.6, -3).as_slice(), &differences(&[1.3, 0.6], &plain), 1e-7, "jacobian");
+    assert_close(
+        powers::jacobian(1.3, 0.6, -3).as_slice(),
+        &differences(&[1.3, 0.6], &plain),
+        1e-7,
+        "jacobian",
+    );
 }
 
 #[test]
 fn single_precision_lanes_give_what_scalars_do() {
     #[model(gradient)]
     fn energy(x: &[f32]) -> f32 {
-        x.windows(2).map(|w| (0.1 * w[0]).exp() * w[1].sin() + if w[0] > 1.0 { w[1].ln() } else { w[0].cos() }).sum()
+        x.windows(2)
+            .map(|w| {
+                (0.1 * w[0]).exp() * w[1].sin() + if w[0] > 1.0 { w[1].ln() } else { w[0].cos() }
+            })
+            .sum()
     }
     for n in 0..36 {
         let x: Vec<f32> = random(n, 1).iter().map(|&v| v as f32).collect();

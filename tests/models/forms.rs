@@ -26,7 +26,8 @@ models! { |x, p| [jvp, vjp, jacobian, sparse_jacobian, weighted_hessian, weighte
     }
 }
 
-// Loops that read a few inputs have their dense matrices from columns, and arrays filled first fold into a stencil.
+// Loops that read a few inputs have their dense matrices from columns, and arrays filled first fold
+// into a stencil.
 models! { |x, p| [vjp, jacobian, sparse_jacobian, weighted_hessian]
     fn residuals_of_a_fit() -> Vec<f64> {
         p.weights.iter().map(|t| x[0] * (-x[2] * t).exp() + x.get(4).map_or(0.0, |offset| offset * offset)).collect()

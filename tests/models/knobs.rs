@@ -49,15 +49,23 @@ fn no_reuse_gives_each_temporary_a_variable() {
 
 #[test]
 fn the_cap_bounds_each_statement() {
-    let most = |text: &str| text.lines().map(|line| line.matches(" * ").count() + line.matches("sin(").count()).max();
+    let most = |text: &str| {
+        text.lines().map(|line| line.matches(" * ").count() + line.matches("sin(").count()).max()
+    };
     assert!(most(usual::export_c()) > Some(2) && most(stepwise::export_c()) == Some(1));
-    assert!(gradient(stepwise::explain()).temporaries_before > gradient(usual::explain()).temporaries_before);
+    assert!(
+        gradient(stepwise::explain()).temporaries_before
+            > gradient(usual::explain()).temporaries_before
+    );
 }
 
 #[test]
 fn a_loop_beyond_the_budget_stays() {
     let report = gradient(kept::explain());
-    assert!(report.loops.iter().any(|each| each.iterations == Some(40)) && report.operations_before < 40);
+    assert!(
+        report.loops.iter().any(|each| each.iterations == Some(40))
+            && report.operations_before < 40
+    );
 }
 
 #[test]
@@ -86,7 +94,10 @@ fn math_decides_which_sums_may_go_on_lanes() {
             total::explain().functions.iter().map(|function| function.loops[0].is_vectorised).collect::<Vec<_>>()
         }};
     }
-    assert_eq!([on_lanes!(strict), on_lanes!(), on_lanes!(fast)], [[false, false], [false, true], [true, true]]);
+    assert_eq!(
+        [on_lanes!(strict), on_lanes!(), on_lanes!(fast)],
+        [[false, false], [false, true], [true, true]]
+    );
 }
 
 /// Prints only in the process that the test starts, where no harness captures it.
@@ -101,7 +112,12 @@ fn a_probe_prints_in_place_and_returns_its_value() {
         return assert_eq!(probed::hessian(&[5.0, 6.0])[(1, 1)], 36.0);
     }
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = command.args(["a_probe_prints", "--nocapture"]).env("PROBING", "1").output().unwrap();
-    let expected: String = [1, 4, 9, 16, 25, 36].map(|square| format!("square = {square}.0\n")).concat();
-    assert_eq!((output.status.success(), String::from_utf8(output.stderr).unwrap()), (true, expected));
+    let output =
+        command.args(["a_probe_prints", "--nocapture"]).env("PROBING", "1").output().unwrap();
+    let expected: String =
+        [1, 4, 9, 16, 25, 36].map(|square| format!("square = {square}.0\n")).concat();
+    assert_eq!(
+        (output.status.success(), String::from_utf8(output.stderr).unwrap()),
+        (true, expected)
+    );
 }

@@ -1,4 +1,5 @@
-//! The shapes that put work on lanes, at every length around their vectors and blocks, and on every lane type.
+//! The shapes that put work on lanes, at every length around their vectors and blocks, and on every
+//! lane type.
 
 use rolldiff::__private::{Level, force_level};
 use rolldiff::{check_jacobian, model};
@@ -11,7 +12,8 @@ fn lengths() -> impl Iterator<Item = usize> {
     (0..36).chain([63, 64, 65, 127, 129, 1031])
 }
 
-/// Gives the scalar code's results, once the lanes have agreed with them. Each call gets a buffer of NaNs.
+/// Gives the scalar code's results, once the lanes have agreed with them. Each call gets a buffer
+/// of NaNs.
 #[track_caller]
 fn on_all_lanes(len: usize, tolerance: f64, compute: impl Fn(&mut [f64]) -> f64) -> Vec<f64> {
     let at_level = |&level: &Level| {
@@ -21,7 +23,10 @@ fn on_all_lanes(len: usize, tolerance: f64, compute: impl Fn(&mut [f64]) -> f64)
         [buffer, vec![value]].concat()
     };
     let results: Vec<Vec<f64>> = Level::testable().iter().map(at_level).collect();
-    let size = results[0].iter().filter(|value| value.is_finite()).fold(1.0, |size, value| value.abs().max(size));
+    let size = results[0]
+        .iter()
+        .filter(|value| value.is_finite())
+        .fold(1.0, |size, value| value.abs().max(size));
     for found in &results[1..] {
         let agree = |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= tolerance * size;
         assert!(found.iter().zip(&results[0]).all(agree), "{found:?} is not {:?}", results[0]);
@@ -159,7 +164,10 @@ fn what_a_loop_leaves_unwritten_has_no_slope() {
             Some(at) => 2.0 * (x[at / columns] * x[at % columns]),
             None => 0.0,
         };
-        assert!(tangents.iter().copied().eq((0..85).map(expected)), "{rows} x {columns}: {tangents:?}");
+        assert!(
+            tangents.iter().copied().eq((0..85).map(expected)),
+            "{rows} x {columns}: {tangents:?}"
+        );
     }
 }
 
@@ -168,13 +176,16 @@ fn what_a_loop_leaves_unwritten_has_no_slope() {
 fn a_short_last_row_panics() {
     #[model(wrt(x), gradient)]
     fn model(x: &[f64], matrix: &[f64]) -> f64 {
-        (0..x.len()).map(|i| (0..x.len()).map(|j| matrix[i * x.len() + j] * x[j]).sum::<f64>().sin()).sum()
+        (0..x.len())
+            .map(|i| (0..x.len()).map(|j| matrix[i * x.len() + j] * x[j]).sum::<f64>().sin())
+            .sum()
     }
     force_level(Some(Level::highest_testable()));
     model::gradient(&point(20), &point(399));
 }
 
-/// Every output depends on every input through several unlike layers, so that the directions go on lanes.
+/// Every output depends on every input through several unlike layers, so that the directions go on
+/// lanes.
 #[model]
 mod layers {
     fn mixed(x: [f64; 6], layer: f64) -> [f64; 6] {
@@ -199,7 +210,14 @@ mod layers {
 
     #[model(jacobian, explain)]
     pub fn turned(x: &[f64; 6]) -> [f64; 6] {
-        let first = [x[0].sin(), x[1].cos(), (x[2] - x[3]).sin(), x[3].sin() * x[3].cos(), (2.0 * x[4]).cos(), x[5]];
+        let first = [
+            x[0].sin(),
+            x[1].cos(),
+            (x[2] - x[3]).sin(),
+            x[3].sin() * x[3].cos(),
+            (2.0 * x[4]).cos(),
+            x[5],
+        ];
         mixed(mixed(mixed(mixed(first, 1.0), 2.0), 3.0), 4.0)
     }
 }
@@ -235,12 +253,16 @@ fn directions_side_by_side() {
     use layers::model;
     let weights = point(7);
     for shift in 0..6 {
-        let x: [f64; 7] = std::array::from_fn(|i| point(13)[i + shift] - if i == 6 { 0.0 } else { 1.1 });
+        let x: [f64; 7] =
+            std::array::from_fn(|i| point(13)[i + shift] - if i == 6 { 0.0 } else { 1.1 });
         let jacobian = on_all_lanes(49, 1e-13, |j| model::jacobian_into(&x, j)[6]);
         check_jacobian(|x| model(x.try_into().unwrap()).to_vec(), &x, &jacobian).unwrap();
         let sparse = model::sparse_jacobian(&x);
         assert!(
-            sparse.nnz() == 43 && sparse.triplets().all(|(i, j, value)| (value - jacobian[7 * i + j]).abs() < 1e-12)
+            sparse.nnz() == 43
+                && sparse
+                    .triplets()
+                    .all(|(i, j, value)| (value - jacobian[7 * i + j]).abs() < 1e-12)
         );
         let hessian = on_all_lanes(49, 1e-13, |h| model::weighted_hessian_into(&x, &weights, h)[6]);
         check_jacobian(|x| model::vjp(x.try_into().unwrap(), &weights), &x, &hessian).unwrap();

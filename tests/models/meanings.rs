@@ -112,7 +112,10 @@ fn a_derivative_overflows_as_the_model_does() {
         x * factorial as f64
     }
     for n in [12, 13] {
-        assert_eq!(catch_unwind(|| scaled::gradient(1.0, n)).ok(), catch_unwind(|| scaled(1.0, n)).ok());
+        assert_eq!(
+            catch_unwind(|| scaled::gradient(1.0, n)).ok(),
+            catch_unwind(|| scaled(1.0, n)).ok()
+        );
     }
 }
 
@@ -153,7 +156,8 @@ fn a_short_rule_may_take_passive_floats_in_any_form() {
     assert_eq!(level::gradient(0.3, &[1.0, 4.0]), 11.0);
 }
 
-/// A `len` is trusted only to read, so this one makes the two runs differ as a fault of the compiler would.
+/// A `len` is trusted only to read, so this one makes the two runs differ as a fault of the
+/// compiler would.
 #[test]
 #[cfg(debug_assertions)]
 #[should_panic(expected = "rolldiff has misread `scaled`")]

@@ -4,7 +4,8 @@ use crate::harness::assert_close;
 use rolldiff::__private::{Level, force_level};
 use rolldiff::model;
 
-/// The gradient of an expression at each point: forward and reverse, straight and in a loop with lanes.
+/// The gradient of an expression at each point: forward and reverse, straight and in a loop with
+/// lanes.
 macro_rules! slopes {
     ($($name:ident: |$a:ident, $b:ident| $body:expr, $($at:expr => $expected:expr),+;)*) => {$(
         #[test]
@@ -60,7 +61,9 @@ fn arithmetic_is_never_simplified() {
         [(a + b) - b, a * 0.0, a + 0.0, a - a, a / a]
     }
     assert_eq!(identities(1.0, 1e20)[0], 0.0);
-    assert!(identities(f64::INFINITY, 0.0)[1].is_nan() && identities(f64::INFINITY, 0.0)[3].is_nan());
+    assert!(
+        identities(f64::INFINITY, 0.0)[1].is_nan() && identities(f64::INFINITY, 0.0)[3].is_nan()
+    );
     assert!(identities(-0.0, 0.0)[2].is_sign_positive() && identities(0.0, 0.0)[4].is_nan());
 }
 

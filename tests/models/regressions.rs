@@ -53,7 +53,8 @@ impl Valve {
 fn a_passive_flag_may_wrap_a_differentiated_value() {
     #[model(wrt(x), gradient)]
     fn flow(x: f64, valve: &Valve) -> f64 {
-        valve.is_open().then_some(x * x).unwrap_or(x) + valve.is_open().then(|| 2.0 * x).unwrap_or(0.0)
+        valve.is_open().then_some(x * x).unwrap_or(x)
+            + valve.is_open().then(|| 2.0 * x).unwrap_or(0.0)
     }
     assert_eq!([true, false].map(|is_open| flow::gradient(3.0, &Valve(is_open))), [8.0, 1.0]);
 }

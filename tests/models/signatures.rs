@@ -5,18 +5,35 @@ use rolldiff::model;
 #[test]
 fn inputs_flatten_in_the_order_of_wrt() {
     #[model(wrt(pair, grid, k), gradient, jacobian)]
-    fn mixed(k: f64, _label: &str, grid: &[[f64; 2]; 2], pair: (f64, [f64; 1]), passive: f64) -> f64 {
+    fn mixed(
+        k: f64,
+        _label: &str,
+        grid: &[[f64; 2]; 2],
+        pair: (f64, [f64; 1]),
+        passive: f64,
+    ) -> f64 {
         k * grid[1][0] + passive * pair.1[0] + pair.0 * grid[0][1]
     }
     let (grid, pair) = ([[1.0, 2.0], [3.0, 4.0]], (5.0, [6.0]));
-    assert_eq!(mixed::jacobian(7.0, "", &grid, pair, 8.0).as_slice(), [2.0, 8.0, 0.0, 5.0, 7.0, 0.0, 3.0]);
-    assert_eq!(mixed::gradient(7.0, "", &grid, pair, 8.0), ((2.0, [8.0]), [[0.0, 5.0], [7.0, 0.0]], 3.0));
+    assert_eq!(
+        mixed::jacobian(7.0, "", &grid, pair, 8.0).as_slice(),
+        [2.0, 8.0, 0.0, 5.0, 7.0, 0.0, 3.0]
+    );
+    assert_eq!(
+        mixed::gradient(7.0, "", &grid, pair, 8.0),
+        ((2.0, [8.0]), [[0.0, 5.0], [7.0, 0.0]], 3.0)
+    );
 }
 
 #[test]
 fn owned_and_nested_lists_as_inputs() {
     #[model(jacobian)]
-    fn lists(mut own: Vec<f64>, rows: &Vec<Vec<f64>>, pairs: &[(usize, f64)], boxed: Box<[f64]>) -> f64 {
+    fn lists(
+        mut own: Vec<f64>,
+        rows: &Vec<Vec<f64>>,
+        pairs: &[(usize, f64)],
+        boxed: Box<[f64]>,
+    ) -> f64 {
         own.push(boxed[0]);
         pairs.iter().map(|&(row, weight)| weight * own[row] * rows[row].iter().sum::<f64>()).sum()
     }
@@ -27,7 +44,10 @@ fn owned_and_nested_lists_as_inputs() {
     }
     let rows = vec![vec![1.0], vec![2.0, 3.0]];
     assert_eq!(lists(vec![2.0], &rows, &[(1, 4.0)], Box::new([7.0])), 140.0);
-    assert_eq!(named::jacobian(vec![2.0], &rows, &[(1, 4.0)]).as_slice(), [80.0, 0.0, 16.0, 16.0, 20.0]);
+    assert_eq!(
+        named::jacobian(vec![2.0], &rows, &[(1, 4.0)]).as_slice(),
+        [80.0, 0.0, 16.0, 16.0, 20.0]
+    );
 }
 
 #[test]
@@ -42,7 +62,10 @@ fn mutable_parameters_are_outputs() {
         x[0]
     }
     let (mut y, mut last, mut calls, mut jacobian) = ([2.0, 3.0, 4.0], 0.0, 0, [f64::NAN; 10]);
-    assert_eq!(accumulate::jacobian_into(&[5.0, 6.0], &mut y, &mut last, &mut calls, &mut jacobian), 5.0);
+    assert_eq!(
+        accumulate::jacobian_into(&[5.0, 6.0], &mut y, &mut last, &mut calls, &mut jacobian),
+        5.0
+    );
     assert_eq!((y, last, calls), ([10.0, 18.0, 4.0], 24.0, 1));
     assert_eq!(jacobian, [1.0, 0.0, 2.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0, 4.0]);
 }
@@ -120,7 +143,10 @@ fn fields_of_self_as_inputs() {
     impl Line {
         #[model(wrt(self.params), jacobian)]
         fn misfit(&self) -> f64 {
-            self.samples.iter().map(|(t, y)| (self.params[0] * t + self.params[1] - y).powi(2)).sum()
+            self.samples
+                .iter()
+                .map(|(t, y)| (self.params[0] * t + self.params[1] - y).powi(2))
+                .sum()
         }
     }
     let line = Line { params: [1.0, 0.0], samples: vec![(1.0, 0.0), (3.0, 1.0)] };

@@ -19,8 +19,10 @@ fn switch(x: &[f64; 3]) -> f64 {
 
 #[test]
 fn both_sides_of_a_branch_are_covered() {
-    let calls: [fn(&[f64; 3], &mut Sparse<f64>); 2] =
-        [|x, j| _ = upwind::sparse_jacobian_into(x, j), |x, j| _ = switch::sparse_jacobian_into(x, j)];
+    let calls: [fn(&[f64; 3], &mut Sparse<f64>); 2] = [
+        |x, j| _ = upwind::sparse_jacobian_into(x, j),
+        |x, j| _ = switch::sparse_jacobian_into(x, j),
+    ];
     for call in calls {
         let mut jacobian = Sparse::new();
         call(&[2.0, 1.0, 3.0], &mut jacobian);
@@ -40,7 +42,10 @@ fn another_length_or_model_rebuilds() {
     let first = jacobian.revision();
     upwind::sparse_jacobian_into(&[1.0; 4], &mut jacobian);
     let second = jacobian.revision();
-    assert_eq!((jacobian.nrows(), jacobian.ncols(), jacobian.row_offsets()), (2, 4, &[0, 3, 6][..]));
+    assert_eq!(
+        (jacobian.nrows(), jacobian.ncols(), jacobian.row_offsets()),
+        (2, 4, &[0, 3, 6][..])
+    );
     switch::sparse_jacobian_into(&[1.0; 3], &mut jacobian);
     assert_eq!(pattern(&jacobian), [(0, 0), (0, 1), (0, 2)]);
     assert!(first < second && second < jacobian.revision());

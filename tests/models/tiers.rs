@@ -5,7 +5,8 @@ use rolldiff::{Sparse, model};
 
 const N: usize = 9;
 
-/// One body four times: as a stencil, as one through a `Vec`, for the tape (which reversing needs), and unrolled.
+/// One body four times: as a stencil, as one through a `Vec`, for the tape (which reversing needs),
+/// and unrolled.
 macro_rules! network {
     ($name:ident, $x:ty, $y:ty, |$rows:ident, $out:ident| $start:expr, $finish:expr) => {
         #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
@@ -60,12 +61,16 @@ fn every_tier_gives_the_same_matrix() {
             pairs = (0..n).map(|_| [random(n), random(n)]).collect();
         }
         let x: Vec<f64> = (0..n).map(|_| random(2000) as f64 / 1000.0 - 1.0).collect();
-        let (gain, w, mut y) = (random(2) as f64, x.iter().map(|x| x + 0.1).collect::<Vec<f64>>(), vec![0.0; n]);
+        let (gain, w, mut y) =
+            (random(2) as f64, x.iter().map(|x| x + 0.1).collect::<Vec<f64>>(), vec![0.0; n]);
         force_level(Level::testable().iter().copied().cycle().nth(round as usize));
         let revision = kept.revision();
         direct::sparse_jacobian_into(&x, &pairs, gain, &mut y, &mut kept);
         assert!(fill_of(&kept).is_none(), "a stencil needs no tape");
-        assert!(round % 5 == 0 || kept.revision() == revision, "only the pairs decide the structure");
+        assert!(
+            round % 5 == 0 || kept.revision() == revision,
+            "only the pairs decide the structure"
+        );
         let (jacobian, hessian) = (
             direct::sparse_jacobian(&x, &pairs, gain, &mut y),
             direct::weighted_sparse_hessian(&x, &pairs, gain, &mut y, &w),
@@ -77,14 +82,20 @@ fn every_tier_gives_the_same_matrix() {
         for fill in [Fill::Elements, Fill::Colours] {
             force_fill(Some(fill));
             let taped = staged::sparse_jacobian(&x, &pairs, gain, &mut y);
-            assert_eq!((fill_of(&taped), taped.col_indices()), (Some(fill), jacobian.col_indices()));
+            assert_eq!(
+                (fill_of(&taped), taped.col_indices()),
+                (Some(fill), jacobian.col_indices())
+            );
             assert_same(&taped, &jacobian);
             assert_same(&staged::weighted_sparse_hessian(&x, &pairs, gain, &mut y, &w), &hessian);
         }
         force_fill(None);
         if let Ok(x) = <[f64; N]>::try_from(&x[..]) {
             assert_same(&fixed::sparse_jacobian(&x, &pairs, gain, &mut [0.0; N]), &jacobian);
-            assert_same(&fixed::weighted_sparse_hessian(&x, &pairs, gain, &mut [0.0; N], &w), &hessian);
+            assert_same(
+                &fixed::weighted_sparse_hessian(&x, &pairs, gain, &mut [0.0; N], &w),
+                &hessian,
+            );
         }
     }
 }

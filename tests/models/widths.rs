@@ -1,9 +1,11 @@
-//! `usize` has the target's width. `.ci/narrow` runs these on 32 bits, with and without overflow checks.
+//! `usize` has the target's width. `.ci/narrow` runs these on 32 bits, with and without overflow
+//! checks.
 
 use crate::harness::catch_unwind;
 use rolldiff::model;
 
-/// Each body is an integer, and so the slope of a model. Where it panics, the model and its gradient must too.
+/// Each body is an integer, and so the slope of a model. Where it panics, the model and its
+/// gradient must too.
 macro_rules! integers {
     (|$a:ident, $b:ident| $($name:ident: $body:expr;)*) => {$(
         #[test]
@@ -63,7 +65,10 @@ fn the_greatest_size_counts_as_all() {
     #[model(wrt(x), gradient)]
     fn total(x: &[f64], all: usize) -> f64 {
         let batches: f64 = x.chunks(all).map(|batch| batch.iter().sum::<f64>().powi(2)).sum();
-        batches + x.iter().step_by(all).sum::<f64>() + x.iter().skip(all).sum::<f64>() + x.iter().take(all).sum::<f64>()
+        batches
+            + x.iter().step_by(all).sum::<f64>()
+            + x.iter().skip(all).sum::<f64>()
+            + x.iter().take(all).sum::<f64>()
     }
     assert_eq!(total::gradient(&[1.0, 2.0], usize::MAX), [8.0, 7.0]);
 }

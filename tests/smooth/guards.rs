@@ -65,7 +65,10 @@ fn an_error_stays_one() {
         }
         (y > 0.0).then_some(x + y)
     }
-    assert_eq!([checked::gradient(0.0, 1.0), checked::gradient(1.0, 0.0)], [None, Some((1.0, 0.0))]);
+    assert_eq!(
+        [checked::gradient(0.0, 1.0), checked::gradient(1.0, 0.0)],
+        [None, Some((1.0, 0.0))]
+    );
 }
 
 #[model]

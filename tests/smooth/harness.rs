@@ -41,7 +41,10 @@ pub fn direction(n: usize) -> Vec<f64> {
 #[track_caller]
 pub fn assert_close(given: &[f64], expected: &[f64], tolerance: f64) {
     let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * (1.0 + b.abs());
-    assert!(given.len() == expected.len() && given.iter().zip(expected).all(is_close), "{given:?} is not {expected:?}");
+    assert!(
+        given.len() == expected.len() && given.iter().zip(expected).all(is_close),
+        "{given:?} is not {expected:?}"
+    );
 }
 
 fn gradient(x: &[f64], function: &dyn Fn(&[f64]) -> f64) -> Vec<f64> {
@@ -52,9 +55,12 @@ fn gradient(x: &[f64], function: &dyn Fn(&[f64]) -> f64) -> Vec<f64> {
 
 impl Found {
     pub fn compare(&self, x: &[f64], value: f64, formula: &dyn Fn(&[f64]) -> f64) {
-        let along = |row: &[f64]| row.iter().zip(direction(x.len())).map(|(entry, v)| entry * v).sum::<f64>();
+        let along = |row: &[f64]| {
+            row.iter().zip(direction(x.len())).map(|(entry, v)| entry * v).sum::<f64>()
+        };
         let first = gradient(x, formula);
-        let second: Vec<Vec<f64>> = (0..x.len()).map(|i| gradient(x, &|x| gradient(x, formula)[i])).collect();
+        let second: Vec<Vec<f64>> =
+            (0..x.len()).map(|i| gradient(x, &|x| gradient(x, formula)[i])).collect();
         assert_close(&[self.value], &[value], 1e-15);
         assert_close(&[value], &[formula(x)], 1e-9);
         assert_close(&self.gradient, &first, 1e-6);

@@ -56,7 +56,8 @@ smooth! {
 
 #[test]
 fn a_sparse_system_may_need_pivots_and_have_a_dense_row() {
-    /// The residual is `A (u - x²)`, where `A` has a dense first row and nothing else on its diagonal.
+    /// The residual is `A (u - x²)`, where `A` has a dense first row and nothing else on its
+    /// diagonal.
     #[model(jacobian)]
     fn squares(x: &[f64]) -> Vec<f64> {
         root(x.iter().map(|x| x * x).collect(), |u: &Vec<f64>| {
@@ -69,7 +70,8 @@ fn a_sparse_system_may_need_pivots_and_have_a_dense_row() {
         })
     }
     let x: Vec<f64> = (0..40).map(|i| 1.0 + 0.1 * f64::from(i)).collect();
-    let expected: Vec<f64> = (0..1600).map(|at| if at % 41 == 0 { 2.0 * x[at / 41] } else { 0.0 }).collect();
+    let expected: Vec<f64> =
+        (0..1600).map(|at| if at % 41 == 0 { 2.0 * x[at / 41] } else { 0.0 }).collect();
     assert_close(squares::jacobian(&x).as_slice(), &expected, 1e-12);
 }
 
@@ -79,7 +81,8 @@ fn a_singular_jacobian_gives_nan() {
     fn singular(x: &[f64]) -> f64 {
         let scalar = root(0.0, |u: &f64| u * u - x[0]);
         let fixed = root([0.0; 2], |u: &[f64; 2]| [u[0] + u[1] - x[1], u[0] + u[1]]);
-        let sized = root(vec![0.0; x.len()], |u: &Vec<f64>| u.iter().map(|_| u[0] - x[2]).collect());
+        let sized =
+            root(vec![0.0; x.len()], |u: &Vec<f64>| u.iter().map(|_| u[0] - x[2]).collect());
         scalar + fixed[0] + sized[1]
     }
     let mut gradient = [0.0; 3];

@@ -98,9 +98,16 @@ fn the_value_is_that_of_the_side_taken() {
         (sum, computed)
     }
     let (mut y, mut slopes) = ([0.0; 2], [0.0; 3]);
-    assert_eq!(exponentials::jvp_into(&[0.0, 1.0], &mut y, &[0.0, 1.0], &mut slopes), (1.0 + 2.71828, 1));
+    assert_eq!(
+        exponentials::jvp_into(&[0.0, 1.0], &mut y, &[0.0, 1.0], &mut slopes),
+        (1.0 + 2.71828, 1)
+    );
     assert_eq!((y, slopes), ([1.0, 2.71828], [1f64.exp(), 0.0, 1f64.exp()]));
-    assert_close(&exponentials::vjp(&[0.0, 1.0], &mut y, &[1.0, 0.0, 1.0]), &[1.0, 2.0 * 1f64.exp()], 1e-15);
+    assert_close(
+        &exponentials::vjp(&[0.0, 1.0], &mut y, &[1.0, 0.0, 1.0]),
+        &[1.0, 2.0 * 1f64.exp()],
+        1e-15,
+    );
 
     #[model(gradient)]
     fn looked_up(x: f64) -> f64 {

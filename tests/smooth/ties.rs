@@ -116,8 +116,15 @@ smooth! {
 fn true_kinks_keep_their_slopes() {
     #[model(gradient, hessian)]
     fn kinked(x: &[f64; 3]) -> f64 {
-        x[0].max(0.0).powi(2) + x[1].abs().exp() + x[2].abs() * x[2] + x[0].abs().max(x[1].abs()) + x[2].min(0.0)
+        x[0].max(0.0).powi(2)
+            + x[1].abs().exp()
+            + x[2].abs() * x[2]
+            + x[0].abs().max(x[1].abs())
+            + x[2].min(0.0)
     }
     assert_eq!(kinked::gradient(&[0.0; 3]), [0.0, 0.0, 0.5]);
-    assert_eq!(kinked::hessian(&[0.0; 3]).as_slice(), [0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    assert_eq!(
+        kinked::hessian(&[0.0; 3]).as_slice(),
+        [0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+    );
 }

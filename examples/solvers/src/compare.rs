@@ -2,7 +2,8 @@
 
 use crate::Outcome;
 
-/// Prints both lists, and fails unless they agree within `tolerance`: relatively, or absolutely where zero is expected.
+/// Prints both lists, and fails unless they agree within `tolerance`: relatively, or absolutely
+/// where zero is expected.
 pub fn compare(title: &str, found: &[f64], expected: &[f64], tolerance: f64) -> Outcome {
     println!("\n{title}\n{:>19} {:>19} {:>11}", "found", "expected", "difference");
     let mut agree: bool = found.len() == expected.len();

@@ -9,7 +9,8 @@ const HEIGHT: f64 = 110.0;
 /// The room above each panel and below the last.
 const GAP: f64 = 40.0;
 
-/// Writes one panel for each named curve. Its values are evenly spaced from time 0 to `duration`, in seconds.
+/// Writes one panel for each named curve. Its values are evenly spaced from time 0 to `duration`,
+/// in seconds.
 pub fn write_plot(path: &str, duration: f64, curves: &[(&str, Vec<f64>)]) -> Outcome {
     let bottom: f64 = curves.len() as f64 * (GAP + HEIGHT);
     let mut svg = String::new();

@@ -1,4 +1,5 @@
-//! Which floats a type is made of, and code that visits them in the order of the flat inputs and outputs.
+//! Which floats a type is made of, and code that visits them in the order of the flat inputs and
+//! outputs.
 
 use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Items, Type, TypeKind};
 use proc_macro2::TokenStream;
@@ -11,12 +12,15 @@ impl Type {
     /// The element of an array, a slice or a `Vec`.
     pub fn element(&self) -> Option<&Type> {
         match &*self.kind {
-            TypeKind::Array(element, _) | TypeKind::Slice(element) | TypeKind::Vec(element) => Some(element),
+            TypeKind::Array(element, _) | TypeKind::Slice(element) | TypeKind::Vec(element) => {
+                Some(element)
+            }
             _ => None,
         }
     }
 
-    /// The scalar of a list whose elements are scalars or arrays, which lie side by side, and how many levels it has.
+    /// The scalar of a list whose elements are scalars or arrays, which lie side by side, and how
+    /// many levels it has.
     pub fn contiguous(&self) -> Option<(&Type, usize)> {
         let mut inner = self.element()?;
         let mut levels: usize = 1;
@@ -43,7 +47,9 @@ impl Items {
                     .map(|(index, part)| (crate::syntax::positional(index), part.clone()))
                     .collect(),
             ),
-            TypeKind::Adt(adt, _) if !self.adts[*adt].has_tag() => Some(self.adts[*adt].variants[0].fields.clone()),
+            TypeKind::Adt(adt, _) if !self.adts[*adt].has_tag() => {
+                Some(self.adts[*adt].variants[0].fields.clone())
+            }
             _ => None,
         }
     }
@@ -56,7 +62,12 @@ impl Items {
             let ty = ty.referent();
             found.extend(ty.algebra().map(|_| ty.clone()));
             let fields = self.fields(ty).into_iter().flatten().map(|field| field.1);
-            pending.extend(fields.chain(ty.element().cloned()).filter(|_| depth < DEEPEST).map(|ty| (ty, depth + 1)));
+            pending.extend(
+                fields
+                    .chain(ty.element().cloned())
+                    .filter(|_| depth < DEEPEST)
+                    .map(|ty| (ty, depth + 1)),
+            );
         }
         found
     }
@@ -67,18 +78,27 @@ impl Items {
         while let Some((ty, depth)) = pending.pop() {
             let inner = match &*ty.referent().kind {
                 TypeKind::Float(float) if accept(*float) => return Some(*float),
-                TypeKind::Algebra(Algebra { float: Some(float), .. }) if accept(*float) => return Some(*float),
+                TypeKind::Algebra(Algebra { float: Some(float), .. }) if accept(*float) => {
+                    return Some(*float);
+                }
                 _ if depth > DEEPEST => continue,
                 TypeKind::Adt(_, Some(payload)) => vec![payload.clone()],
                 _ if let Some(element) = ty.referent().element() => vec![element.clone()],
-                _ => self.fields(ty.referent()).unwrap_or_default().into_iter().rev().map(|field| field.1).collect(),
+                _ => self
+                    .fields(ty.referent())
+                    .unwrap_or_default()
+                    .into_iter()
+                    .rev()
+                    .map(|field| field.1)
+                    .collect(),
             };
             pending.extend(inner.into_iter().map(|ty| (ty, depth + 1)));
         }
         None
     }
 
-    /// Statements that apply `visit` to each place of type `float` within `place`, which they may write if `mutable`.
+    /// Statements that apply `visit` to each place of type `float` within `place`, which they may
+    /// write if `mutable`.
     pub fn for_each_float(
         &self,
         ty: &Type,
@@ -90,17 +110,30 @@ impl Items {
         self.floats_within(ty, place, &Walk { float, mutable, visit }, 0)
     }
 
-    fn floats_within(&self, ty: &Type, place: &TokenStream, walk: &Walk, depth: usize) -> TokenStream {
-        let within = |ty: &Type, place: TokenStream| self.floats_within(ty, &place, walk, depth + 1);
+    fn floats_within(
+        &self,
+        ty: &Type,
+        place: &TokenStream,
+        walk: &Walk,
+        depth: usize,
+    ) -> TokenStream {
+        let within =
+            |ty: &Type, place: TokenStream| self.floats_within(ty, &place, walk, depth + 1);
         match (&*ty.kind, ty.element()) {
-            _ if depth > DEEPEST || self.find_float(ty, &|found| found == walk.float).is_none() => TokenStream::new(),
+            _ if depth > DEEPEST || self.find_float(ty, &|found| found == walk.float).is_none() => {
+                TokenStream::new()
+            }
             (TypeKind::Float(_), _) => (walk.visit)(place),
             (TypeKind::Ref { target, .. }, _) => within(target, quote!((*#place))),
             (TypeKind::Algebra(algebra), _) if algebra.family.is_grid() => {
                 let entries = if walk.mutable { quote!(iter_mut) } else { quote!(iter) };
                 let body = (walk.visit)(&quote!(*__h_entry));
                 // Only the library's own type has this method.
-                let mark = if algebra.family.is_ndarray() { quote!(raw_dim) } else { quote!(shape_generic) };
+                let mark = if algebra.family.is_ndarray() {
+                    quote!(raw_dim)
+                } else {
+                    quote!(shape_generic)
+                };
                 quote!(let _ = #place.#mark(); for __h_entry in #place.#entries() { #body })
             }
             (TypeKind::Algebra(algebra), _) => {

@@ -6,14 +6,16 @@ use std::sync::OnceLock;
 /// The settings that change what a function means.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Build {
-    /// The width of `usize` on the target. The runtime knows it, and re-exports the macros' entry points for it.
+    /// The width of `usize` on the target. The runtime knows it, and re-exports the macros' entry
+    /// points for it.
     pub pointer_bits: u32,
     pub checks_overflow: bool,
     pub has_debug_assertions: bool,
 }
 
 impl Build {
-    /// An editor gives no command line. That reads as a debug build, whose code is right in any other too.
+    /// An editor gives no command line. That reads as a debug build, whose code is right in any
+    /// other too.
     pub fn current(pointer_bits: u32) -> Self {
         Self::of(arguments(), pointer_bits)
     }
@@ -23,7 +25,8 @@ impl Build {
         let mut assertions = None;
         let mut checks = None;
         for option in options(arguments) {
-            let Some(option) = option.strip_prefix("-C").or(option.strip_prefix("--codegen=")) else {
+            let Some(option) = option.strip_prefix("-C").or(option.strip_prefix("--codegen="))
+            else {
                 is_optimised |= option == "-O";
                 continue;
             };
@@ -37,7 +40,11 @@ impl Build {
             }
         }
         let has_debug_assertions = assertions.unwrap_or(!is_optimised);
-        Self { pointer_bits, checks_overflow: checks.unwrap_or(has_debug_assertions), has_debug_assertions }
+        Self {
+            pointer_bits,
+            checks_overflow: checks.unwrap_or(has_debug_assertions),
+            has_debug_assertions,
+        }
     }
 }
 
@@ -49,7 +56,9 @@ pub fn other_name(own: &str) -> Option<String> {
 fn name_in(arguments: &[String], own: &str) -> Option<String> {
     let mut other = None;
     for option in options(arguments) {
-        let Some((name, file)) = option.strip_prefix("--extern=").and_then(|option| option.split_once('=')) else {
+        let Some((name, file)) =
+            option.strip_prefix("--extern=").and_then(|option| option.split_once('='))
+        else {
             continue;
         };
         // As in `priv:name=target/debug/deps/libown-0123abcd.rmeta`.
@@ -70,7 +79,9 @@ fn options(arguments: &[String]) -> Vec<String> {
     for argument in arguments {
         match joined.last_mut() {
             Some(flag) if flag == "-C" => flag.push_str(argument),
-            Some(flag) if flag == "--codegen" || flag == "--extern" => *flag = format!("{flag}={argument}"),
+            Some(flag) if flag == "--codegen" || flag == "--extern" => {
+                *flag = format!("{flag}={argument}")
+            }
             _ => joined.push(argument.clone()),
         }
     }

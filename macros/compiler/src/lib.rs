@@ -1,4 +1,5 @@
-//! The compiler behind the macros of `rolldiff`, which is the crate to depend on. Nothing here is stable.
+//! The compiler behind the macros of `rolldiff`, which is the crate to depend on. Nothing here is
+//! stable.
 //!
 //! `docs/architecture.md` describes its stages. They are public only for tests.
 

@@ -1,4 +1,5 @@
-//! The stages, in order: [`trace`] gives a model, once, and [`Pipeline::compile`] makes each function from it.
+//! The stages, in order: [`trace`] gives a model, once, and [`Pipeline::compile`] makes each
+//! function from it.
 
 use crate::ad::{self, Program};
 use crate::emit::{self, Body};
@@ -84,9 +85,11 @@ impl<'a> Pipeline<'a> {
             let graph = &mut program.graph;
             let block = std::mem::take(&mut program.block);
             let find_lanes = || vectorise::vectorise(graph, &block, emit.exact);
-            let (wide_loops, refusals) = if has_lanes { timed("vectorise", find_lanes) } else { Default::default() };
+            let (wide_loops, refusals) =
+                if has_lanes { timed("vectorise", find_lanes) } else { Default::default() };
             let vectorised_loops = wide_loops.keys().copied().collect();
-            let schedule = timed("schedule", || schedule::schedule(graph, block, wide_loops, scheduling));
+            let schedule =
+                timed("schedule", || schedule::schedule(graph, block, wide_loops, scheduling));
             let body = timed("emit", || emit::body(graph, &schedule, emit));
             Compiled { program, vectorised_loops, refusals, schedule, body }
         }))
@@ -101,7 +104,8 @@ impl<'a> Pipeline<'a> {
         self.prepared.iter().find(|known| known.0 == needs).map(|known| &known.1)
     }
 
-    /// A program may have a second form, which is faster only if a certain loop of it runs on lanes.
+    /// A program may have a second form, which is faster only if a certain loop of it runs on
+    /// lanes.
     fn best_form(&self, mut program: Program, finish: &dyn Fn(Program) -> Compiled) -> Compiled {
         let second_form = program.for_lanes.take().filter(|_| self.settings.has_lanes);
         let portable = finish(program);
@@ -113,7 +117,12 @@ impl<'a> Pipeline<'a> {
         Compiled { body: emit::either(other.body, portable.body), ..other }
     }
 
-    fn pass<T>(&self, stage: &'static str, model: &mut Model, work: impl FnOnce(&mut Model) -> T) -> T {
+    fn pass<T>(
+        &self,
+        stage: &'static str,
+        model: &mut Model,
+        work: impl FnOnce(&mut Model) -> T,
+    ) -> T {
         let result = timed(stage, || work(model));
         // The unknowns of a root have no definition until `smooth` has taken them out.
         if self.observer.is_some() && model.hints.roots.is_empty() {
@@ -158,9 +167,12 @@ pub fn check(stage: &'static str, program: &Program) {
 
 /// The model, in which the short loops that converge or search have stayed loops.
 ///
-/// Only a loop shows that it does, so a model with a short loop that might is traced again, without unrolling that.
+/// Only a loop shows that it does, so a model with a short loop that might is traced again, without
+/// unrolling that.
 pub fn trace(request: &Request) -> Result<Model> {
-    let run = |kept: Option<(&[Site], bool)>| timed("trace", || trace::trace(&Request { kept, ..*request }));
+    let run = |kept: Option<(&[Site], bool)>| {
+        timed("trace", || trace::trace(&Request { kept, ..*request }))
+    };
     let model = run(None)?;
     let suspects = &model.hints.suspects;
     if suspects.is_empty() || model.hints.differentiates_steps {

@@ -7,8 +7,8 @@ pub type Result<T> = std::result::Result<T, Refusal>;
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub error: syn::Error,
-    /// Whether only an ordinary mistake should lead here. rustc reports that in the function as written, so a second
-    /// message would be noise.
+    /// Whether only an ordinary mistake should lead here. rustc reports that in the function as
+    /// written, so a second message would be noise.
     pub is_left_to_rustc: bool,
 }
 

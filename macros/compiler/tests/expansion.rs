@@ -21,8 +21,12 @@ fn operations(text: &str) -> usize {
 #[test]
 fn like_outputs_share_the_code_of_each_output() {
     let size = |n: usize| {
-        let body = "std::array::from_fn(|i| (x[i] * x[(7 * i + 3) % x.len()]).sin() * (2.0 + i as f64))";
-        operations(&expand("each_output", &format!("fn f(x: &[f64; {n}]) -> [f64; {n}] {{ {body} }}")))
+        let body =
+            "std::array::from_fn(|i| (x[i] * x[(7 * i + 3) % x.len()]).sin() * (2.0 + i as f64))";
+        operations(&expand(
+            "each_output",
+            &format!("fn f(x: &[f64; {n}]) -> [f64; {n}] {{ {body} }}"),
+        ))
     };
     let small = size(100);
     let large = size(1000);
@@ -31,18 +35,27 @@ fn like_outputs_share_the_code_of_each_output() {
 
 #[test]
 fn expansion_is_deterministic() {
-    let item = "fn f(x: &[f64], y: &mut [f64]) { for i in 1..x.len() { y[i] = (y[i - 1] * x[i]).exp(); } }";
+    let item = "fn f(x: &[f64], y: &mut [f64]) { for i in 1..x.len() { y[i] = (y[i - 1] * \
+        x[i]).exp(); } }";
     let options = "vjp, sparse_jacobian, weighted_hvp";
     assert_eq!(expand(options, item), expand(options, item));
 }
 
 #[test]
 fn typed_out_calls_of_a_helper_become_a_loop() {
-    let independent = |i: usize| format!("y[{i}] = x[{i}] * rates::arrhenius(x[{}], {i}.5);", i + 1);
+    let independent =
+        |i: usize| format!("y[{i}] = x[{i}] * rates::arrhenius(x[{}], {i}.5);", i + 1);
     let chained = |i: usize| format!("y[0] += x[{i}] * rates::arrhenius(y[0], 2.0);");
     for line in [&independent as &dyn Fn(usize) -> String, &chained] {
         let body: String = (0..100).map(line).collect();
-        let text = expand("wrt(x), vjp", &format!("fn f(x: &[f64; 101], y: &mut [f64; 100]) {{ {body} }}"));
-        assert!((1..=4).contains(&text.matches("DenseJet").count()), "{}", text.matches("DenseJet").count());
+        let text = expand(
+            "wrt(x), vjp",
+            &format!("fn f(x: &[f64; 101], y: &mut [f64; 100]) {{ {body} }}"),
+        );
+        assert!(
+            (1..=4).contains(&text.matches("DenseJet").count()),
+            "{}",
+            text.matches("DenseJet").count()
+        );
     }
 }

@@ -45,13 +45,25 @@ views!(Csc, as_faer, as_faer_lower, SparseColMatRef<'_, usize, T>, borrow_column
 fn borrow_rows<T>(matrix: &Sparse<T>) -> SparseRowMatRef<'_, usize, T> {
     let offsets = matrix.row_offsets();
     let indices = matrix.col_indices();
-    let structure = SymbolicSparseRowMatRef::new_checked(matrix.nrows(), matrix.ncols(), offsets, None, indices);
+    let structure = SymbolicSparseRowMatRef::new_checked(
+        matrix.nrows(),
+        matrix.ncols(),
+        offsets,
+        None,
+        indices,
+    );
     SparseRowMatRef::new(structure, matrix.values())
 }
 
 fn borrow_columns<T>(matrix: &Csc<T>) -> SparseColMatRef<'_, usize, T> {
     let offsets = matrix.col_offsets();
     let indices = matrix.row_indices();
-    let structure = SymbolicSparseColMatRef::new_checked(matrix.nrows(), matrix.ncols(), offsets, None, indices);
+    let structure = SymbolicSparseColMatRef::new_checked(
+        matrix.nrows(),
+        matrix.ncols(),
+        offsets,
+        None,
+        indices,
+    );
     SparseColMatRef::new(structure, matrix.values())
 }

@@ -1,7 +1,7 @@
 //! `Dense` and `Sparse` as the matrices of other crates, each behind the feature of its name.
 //!
-//! Those crates have no symmetric type, so a lower triangle never passes as a matrix: `From` mirrors it, and a view of
-//! it must be asked for by name.
+//! Those crates have no symmetric type, so a lower triangle never passes as a matrix: `From`
+//! mirrors it, and a view of it must be asked for by name.
 
 #[cfg(feature = "faer")]
 mod faer;

@@ -9,7 +9,8 @@ impl<T: Copy> From<Sparse<T>> for CsrMatrix<T> {
         let nrows = matrix.nrows();
         let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().into_parts();
-        Self::try_from_csr_data(nrows, ncols, offsets, indices, values).expect("columns are sorted and distinct")
+        Self::try_from_csr_data(nrows, ncols, offsets, indices, values)
+            .expect("columns are sorted and distinct")
     }
 }
 
@@ -19,6 +20,7 @@ impl<T: Copy> From<Sparse<T>> for CscMatrix<T> {
         let nrows = matrix.nrows();
         let ncols = matrix.ncols();
         let (offsets, indices, values) = matrix.into_full().to_csc().into_parts();
-        Self::try_from_csc_data(nrows, ncols, offsets, indices, values).expect("rows are sorted and distinct")
+        Self::try_from_csc_data(nrows, ncols, offsets, indices, values)
+            .expect("rows are sorted and distinct")
     }
 }

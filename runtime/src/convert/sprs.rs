@@ -17,9 +17,19 @@ views!(Sparse, as_sprs, as_sprs_lower, CsMatView<'_, T>, borrow_rows);
 views!(Csc, as_sprs, as_sprs_lower, CsMatView<'_, T>, borrow_columns);
 
 fn borrow_rows<T>(matrix: &Sparse<T>) -> CsMatView<'_, T> {
-    CsMatView::new((matrix.nrows(), matrix.ncols()), matrix.row_offsets(), matrix.col_indices(), matrix.values())
+    CsMatView::new(
+        (matrix.nrows(), matrix.ncols()),
+        matrix.row_offsets(),
+        matrix.col_indices(),
+        matrix.values(),
+    )
 }
 
 fn borrow_columns<T>(matrix: &Csc<T>) -> CsMatView<'_, T> {
-    CsMatView::new_csc((matrix.nrows(), matrix.ncols()), matrix.col_offsets(), matrix.row_indices(), matrix.values())
+    CsMatView::new_csc(
+        (matrix.nrows(), matrix.ncols()),
+        matrix.col_offsets(),
+        matrix.row_indices(),
+        matrix.values(),
+    )
 }

@@ -51,7 +51,8 @@ pub fn force_level(wanted: Option<Level>) {
     CHOICE.store(PER_THREAD, Relaxed);
 }
 
-/// Runs `body` with the wide instructions enabled. Mark the closure and what it calls `#[inline(always)]`.
+/// Runs `body` with the wide instructions enabled. Mark the closure and what it calls
+/// `#[inline(always)]`.
 ///
 /// # Safety
 /// [`level`] must have been at least [`Level::Wide`].

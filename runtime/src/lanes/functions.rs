@@ -17,7 +17,8 @@ macro_rules! with_libm {
             cfg_select! {
                 feature = "std" => { <$float>::$name(self $(, $argument)*) }
                 feature = "libm" => { libm::Libm::<$float>::$own(self $(, $argument)*) }
-                _ => { unreachable!("no feature gives `{}` of {:?}", stringify!($name), (self $(, $argument)*)) }
+                _ => { unreachable!("no feature gives `{}` of {:?}", stringify!($name), (self $(,
+                    $argument)*)) }
             }
         }
     )*};
@@ -33,8 +34,10 @@ macro_rules! float_functions {
             floor = floor() ceil = ceil() round = round() round_ties_even = rint() trunc = trunc()
             exp = exp() exp2 = exp2() exp_m1 = expm1() powf = pow(exponent)
             ln = log() log2 = log2() log10 = log10() ln_1p = log1p()
-            sin = sin() cos = cos() tan = tan() asin = asin() acos = acos() atan = atan() atan2 = atan2(x)
-            sinh = sinh() cosh = cosh() tanh = tanh() asinh = asinh() acosh = acosh() atanh = atanh()
+            sin = sin() cos = cos() tan = tan() asin = asin() acos = acos() atan = atan() atan2 =
+                atan2(x)
+            sinh = sinh() cosh = cosh() tanh = tanh() asinh = asinh() acosh = acosh() atanh =
+                atanh()
         }
 
         #[inline(always)]

@@ -1,4 +1,5 @@
-//! One interface to a float and to a vector of floats, so that a loop body is generated once for both.
+//! One interface to a float and to a vector of floats, so that a loop body is generated once for
+//! both.
 
 #[cfg_attr(not(all(target_arch = "x86_64", feature = "std")), path = "portable.rs")]
 mod dispatch;
@@ -45,11 +46,16 @@ impl Level {
     pub fn testable() -> &'static [Self] {
         use std::io::Write;
         static REPORT: std::sync::Once = std::sync::Once::new();
-        let (present, absent) =
-            [Self::Scalar, Self::Wide, Self::Widest].split_at(dispatch::level_of_cpu() as usize + 1);
+        let (present, absent) = [Self::Scalar, Self::Wide, Self::Widest]
+            .split_at(dispatch::level_of_cpu() as usize + 1);
         if !absent.is_empty() {
             // The test harness would hide what `eprintln!` prints in a test that passes.
-            REPORT.call_once(|| _ = writeln!(std::io::stderr(), "SKIPPED: this processor lacks the lanes {absent:?}"));
+            REPORT.call_once(|| {
+                _ = writeln!(
+                    std::io::stderr(),
+                    "SKIPPED: this processor lacks the lanes {absent:?}"
+                )
+            });
         }
         present
     }
@@ -69,11 +75,12 @@ macro_rules! std_methods {
 
 /// `WIDTH` floats that are computed on together.
 ///
-/// `f32` and `f64` implement it with one lane and std's own functions. On the wide types, exactly rounded operations
-/// give std's bits and the others are within 2 ulp of std.
+/// `f32` and `f64` implement it with one lane and std's own functions. On the wide types, exactly
+/// rounded operations give std's bits and the others are within 2 ulp of std.
 ///
-/// A wide type may be used only where it [`is_available`](Self::is_available), and is fast only when inlined into
-/// [`enable`](Self::enable). Generated code sees to both; that is why the trait is not part of the public interface.
+/// A wide type may be used only where it [`is_available`](Self::is_available), and is fast only
+/// when inlined into [`enable`](Self::enable). Generated code sees to both; that is why the trait
+/// is not part of the public interface.
 pub trait Lanes:
     Copy
     + Add<Output = Self>
@@ -104,7 +111,8 @@ pub trait Lanes:
         dispatch::level() >= Self::LEVEL
     }
 
-    /// Runs `body` with this type's instructions. Mark the closure and what it calls `#[inline(always)]`.
+    /// Runs `body` with this type's instructions. Mark the closure and what it calls
+    /// `#[inline(always)]`.
     ///
     /// # Safety
     /// [`is_available`](Self::is_available) must have returned true.
@@ -164,7 +172,8 @@ pub trait Lanes:
     fn keep(mask: Self::Mask, a: Self) -> Self;
     /// `+0.0` where `a` is zero, even if `b` is infinite or NaN, else `a * b`.
     fn mul_strong_zero(a: Self, b: Self) -> Self;
-    /// `a * b + c`, rounded once on the wide types and twice on scalars, which may have no such instruction.
+    /// `a * b + c`, rounded once on the wide types and twice on scalars, which may have no such
+    /// instruction.
     fn fused(a: Self, b: Self, c: Self) -> Self;
     /// [`fused`](Self::fused) for the scalar code around this type's loops.
     fn fused_scalar(a: Self::Real, b: Self::Real, c: Self::Real) -> Self::Real;
@@ -198,25 +207,41 @@ pub trait Lanes:
     /// As for [`store`](Self::store).
     unsafe fn add_to(slice: &mut [Self::Real], index: i64, value: Self);
 
-    /// Reads 1 to 4 adjacent elements for each lane: lane `l` of result `k` is `slice[at[l] + offset + k]`.
+    /// Reads 1 to 4 adjacent elements for each lane: lane `l` of result `k` is
+    /// `slice[at[l] + offset + k]`.
     ///
     /// # Safety
     /// As for [`load`](Self::load).
-    unsafe fn load_run<const N: usize>(slice: &[Self::Real], at: Self::Ints, offset: i64) -> [Self; N];
+    unsafe fn load_run<const N: usize>(
+        slice: &[Self::Real],
+        at: Self::Ints,
+        offset: i64,
+    ) -> [Self; N];
 
     /// Overwrites what [`load_run`](Self::load_run) reads. Where runs overlap, the later lane wins.
     ///
     /// # Safety
     /// As for [`store`](Self::store).
-    unsafe fn store_run<const N: usize>(slice: &mut [Self::Real], at: Self::Ints, offset: i64, values: [Self; N]);
+    unsafe fn store_run<const N: usize>(
+        slice: &mut [Self::Real],
+        at: Self::Ints,
+        offset: i64,
+        values: [Self; N],
+    );
 
     /// Adds to what [`load_run`](Self::load_run) reads, lane after lane, so runs may overlap.
     ///
     /// # Safety
     /// As for [`store`](Self::store).
-    unsafe fn add_run<const N: usize>(slice: &mut [Self::Real], at: Self::Ints, offset: i64, values: [Self; N]);
+    unsafe fn add_run<const N: usize>(
+        slice: &mut [Self::Real],
+        at: Self::Ints,
+        offset: i64,
+        values: [Self; N],
+    );
 
-    /// Overwrites, or adds to, the element of each lane in turn. A lane that is out of range does nothing.
+    /// Overwrites, or adds to, the element of each lane in turn. A lane that is out of range does
+    /// nothing.
     #[inline(always)]
     fn scatter<const ADD: bool>(slice: &mut [Self::Real], at: Self::Ints, value: Self)
     where
@@ -224,7 +249,9 @@ pub trait Lanes:
     {
         for lane in 0..Self::WIDTH {
             match usize::try_from(at[lane] as u64).ok().and_then(|index| slice.get_mut(index)) {
-                Some(element) => *element = if ADD { *element + value.lane(lane) } else { value.lane(lane) },
+                Some(element) => {
+                    *element = if ADD { *element + value.lane(lane) } else { value.lane(lane) }
+                }
                 None => core::hint::cold_path(),
             }
         }
@@ -245,10 +272,20 @@ pub trait Lanes:
     /// # Safety
     /// As for [`store`](Self::store).
     #[inline(always)]
-    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [Self::Real], index: i64, values: [Self; N]) {
+    unsafe fn write_packed<const N: usize, const ADD: bool>(
+        slice: &mut [Self::Real],
+        index: i64,
+        values: [Self; N],
+    ) {
         let at = packed_starts::<Self, N>();
         // SAFETY: the caller promises these runs.
-        unsafe { if ADD { Self::add_run(slice, at, index, values) } else { Self::store_run(slice, at, index, values) } }
+        unsafe {
+            if ADD {
+                Self::add_run(slice, at, index, values)
+            } else {
+                Self::store_run(slice, at, index, values)
+            }
+        }
     }
 }
 

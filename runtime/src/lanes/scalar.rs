@@ -1,4 +1,5 @@
-//! A float as a single lane: the tail of a vector loop, and the whole loop where there are no vectors.
+//! A float as a single lane: the tail of a vector loop, and the whole loop where there are no
+//! vectors.
 
 use super::functions::{float_functions, forwarded, with_libm};
 use super::{Lanes, Level};
@@ -117,7 +118,11 @@ macro_rules! scalar_lanes {
             }
 
             #[inline(always)]
-            unsafe fn load_run<const N: usize>(slice: &[Self], [at]: [i64; 1], offset: i64) -> [Self; N] {
+            unsafe fn load_run<const N: usize>(
+                slice: &[Self],
+                [at]: [i64; 1],
+                offset: i64,
+            ) -> [Self; N] {
                 let mut values = [0.0; N];
                 for k in 0..N {
                     values[k] = get(slice, at.wrapping_add(offset).wrapping_add(k as i64));
@@ -126,14 +131,24 @@ macro_rules! scalar_lanes {
             }
 
             #[inline(always)]
-            unsafe fn store_run<const N: usize>(slice: &mut [Self], [at]: [i64; 1], offset: i64, values: [Self; N]) {
+            unsafe fn store_run<const N: usize>(
+                slice: &mut [Self],
+                [at]: [i64; 1],
+                offset: i64,
+                values: [Self; N],
+            ) {
                 for k in 0..N {
                     set(slice, at.wrapping_add(offset).wrapping_add(k as i64), values[k]);
                 }
             }
 
             #[inline(always)]
-            unsafe fn add_run<const N: usize>(slice: &mut [Self], [at]: [i64; 1], offset: i64, values: [Self; N]) {
+            unsafe fn add_run<const N: usize>(
+                slice: &mut [Self],
+                [at]: [i64; 1],
+                offset: i64,
+                values: [Self; N],
+            ) {
                 for k in 0..N {
                     add(slice, at.wrapping_add(offset).wrapping_add(k as i64), values[k]);
                 }

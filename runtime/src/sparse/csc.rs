@@ -4,7 +4,8 @@ use super::{Pattern, Sparse};
 use crate::heap::Arc;
 use crate::heap::Vec;
 
-/// A matrix in compressed sparse column (CSC) form, with sorted rows in each column. Made by [`Sparse::to_csc`].
+/// A matrix in compressed sparse column (CSC) form, with sorted rows in each column. Made by
+/// [`Sparse::to_csc`].
 #[derive(Clone, Debug)]
 pub struct Csc<T> {
     /// The structure that `columns` and `origins` were computed from.
@@ -60,7 +61,8 @@ impl<T> Csc<T> {
         self.original.symmetric
     }
 
-    /// Where each column starts in [`row_indices`](Self::row_indices) and [`values`](Self::values), then `nnz()`.
+    /// Where each column starts in [`row_indices`](Self::row_indices) and [`values`](Self::values),
+    /// then `nnz()`.
     pub fn col_offsets(&self) -> &[usize] {
         &self.columns.row_offsets
     }
@@ -80,7 +82,8 @@ impl<T> Csc<T> {
         &self.origins
     }
 
-    /// The column offsets, the row indices and the values, as other libraries' CSC constructors take them.
+    /// The column offsets, the row indices and the values, as other libraries' CSC constructors
+    /// take them.
     ///
     /// Of a symmetric matrix they are only the lower triangle.
     pub fn into_parts(self) -> (Vec<usize>, Vec<usize>, Vec<T>) {

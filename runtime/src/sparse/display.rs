@@ -12,8 +12,8 @@ const MOST_DOTS: usize = 96;
 const BRAILLE_DOTS: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
 const BRAILLE_BLANK: u32 = 0x2800;
 
-/// Prints the stored entries of a small matrix, honouring a precision such as `{:.3}`, and draws the pattern of a
-/// large one. `{:#}` always draws.
+/// Prints the stored entries of a small matrix, honouring a precision such as `{:.3}`, and draws
+/// the pattern of a large one. `{:#}` always draws.
 impl<T: Copy + Display> Display for Sparse<T> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let kind = if self.is_symmetric() { "symmetric matrix (lower triangle)" } else { "matrix" };
@@ -31,7 +31,8 @@ impl<T: Copy + Display> Display for Sparse<T> {
 fn print_table<T: Copy + Display>(matrix: &Sparse<T>, f: &mut Formatter<'_>) -> fmt::Result {
     let mut cells = vec![vec![String::from("."); matrix.ncols()]; matrix.nrows()];
     for (row, col, value) in matrix.triplets() {
-        cells[row][col] = f.precision().map_or_else(|| value.to_string(), |digits| format!("{value:.digits$}"));
+        cells[row][col] =
+            f.precision().map_or_else(|| value.to_string(), |digits| format!("{value:.digits$}"));
     }
     let width = cells.iter().flatten().map(String::len).max().unwrap_or(0);
     for row in cells {
@@ -54,7 +55,10 @@ fn draw_pattern<T>(matrix: &Sparse<T>, f: &mut Formatter<'_>) -> fmt::Result {
     let rule = "─".repeat(width);
     write!(f, "\n┌{rule}┐")?;
     for line in lines {
-        let dots: String = line.iter().filter_map(|&dots| char::from_u32(BRAILLE_BLANK + u32::from(dots))).collect();
+        let dots: String = line
+            .iter()
+            .filter_map(|&dots| char::from_u32(BRAILLE_BLANK + u32::from(dots)))
+            .collect();
         write!(f, "\n│{dots}│")?;
     }
     write!(f, "\n└{rule}┘")

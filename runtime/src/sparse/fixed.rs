@@ -5,7 +5,8 @@ use crate::heap::{Arc, vec};
 use crate::{Real, Structure};
 
 impl<T: Real> Sparse<T> {
-    /// The values, after taking on `structure` and its constants unless that is what last filled the matrix.
+    /// The values, after taking on `structure` and its constants unless that is what last filled
+    /// the matrix.
     #[inline(always)]
     pub(crate) fn values_for(&mut self, structure: &'static Structure) -> &mut [T] {
         if !matches!(self.source, Source::Fixed(current) if core::ptr::eq(current, structure)) {
@@ -25,15 +26,27 @@ impl<T: Real> Sparse<T> {
         };
         let values = vec![T::default(); structure.nnz()];
         let revision = self.revision + 1;
-        *self = Sparse { pattern: Arc::new(pattern), values, revision, source: Source::Fixed(structure) };
+        *self = Sparse {
+            pattern: Arc::new(pattern),
+            values,
+            revision,
+            source: Source::Fixed(structure),
+        };
         structure.write_constants(&mut self.values);
     }
 }
 
-/// The values of `matrix`, which becomes row `row` of `structure` alone. Going from row to row allocates nothing.
+/// The values of `matrix`, which becomes row `row` of `structure` alone. Going from row to row
+/// allocates nothing.
 #[inline]
-pub fn fixed_row<'a, T: Real>(matrix: &'a mut Sparse<T>, structure: &'static Structure, row: usize) -> &'a mut [T] {
-    if !matches!(matrix.source, Source::Row(current, known) if core::ptr::eq(current, structure) && known == row) {
+pub fn fixed_row<'a, T: Real>(
+    matrix: &'a mut Sparse<T>,
+    structure: &'static Structure,
+    row: usize,
+) -> &'a mut [T] {
+    if !matches!(matrix.source, Source::Row(current, known) if core::ptr::eq(current, structure)
+        && known == row)
+    {
         let pattern = Arc::make_mut(&mut matrix.pattern);
         (pattern.ncols, pattern.symmetric) = (structure.ncols(), false);
         pattern.row_offsets.truncate(1);

@@ -20,14 +20,16 @@ use core::fmt;
 
 /// A matrix in compressed sparse row (CSR) form, with sorted columns in each row.
 ///
-/// The first `_into` call builds the structure and later calls refill the values. When the structure has to change,
-/// [`revision`](Self::revision) goes up. A Hessian is stored as its lower triangle.
+/// The first `_into` call builds the structure and later calls refill the values. When the
+/// structure has to change, [`revision`](Self::revision) goes up. A Hessian is stored as its lower
+/// triangle.
 ///
-/// The values cannot be changed from outside, because constant entries are written only with the structure.
-/// `Display` prints the entries of a small matrix and draws the pattern of a large one.
+/// The values cannot be changed from outside, because constant entries are written only with the
+/// structure. `Display` prints the entries of a small matrix and draws the pattern of a large one.
 #[derive(Clone)]
 pub struct Sparse<T> {
-    /// Never changed while it is shared, so whoever shares it can tell by its address that it is still the same.
+    /// Never changed while it is shared, so whoever shares it can tell by its address that it is
+    /// still the same.
     pattern: Arc<Pattern>,
     /// A stencil keeps work space after the entries.
     values: Vec<T>,
@@ -49,7 +51,12 @@ enum Source {
 impl<T> Sparse<T> {
     /// A matrix with no rows or columns, ready for an `_into` call.
     pub fn new() -> Self {
-        Self { pattern: Arc::new(Pattern::empty()), values: Vec::new(), revision: 0, source: Source::None }
+        Self {
+            pattern: Arc::new(Pattern::empty()),
+            values: Vec::new(),
+            revision: 0,
+            source: Source::None,
+        }
     }
 
     /// The number of rows.
@@ -67,7 +74,8 @@ impl<T> Sparse<T> {
         self.pattern.nnz()
     }
 
-    /// Where each row starts in [`col_indices`](Self::col_indices) and [`values`](Self::values), then `nnz()`.
+    /// Where each row starts in [`col_indices`](Self::col_indices) and [`values`](Self::values),
+    /// then `nnz()`.
     pub fn row_offsets(&self) -> &[usize] {
         &self.pattern.row_offsets
     }
@@ -87,14 +95,17 @@ impl<T> Sparse<T> {
         self.pattern.symmetric
     }
 
-    /// Goes up whenever the structure is rebuilt. While it stays the same, a symbolic factorisation stays valid.
+    /// Goes up whenever the structure is rebuilt. While it stays the same, a symbolic factorisation
+    /// stays valid.
     pub fn revision(&self) -> u64 {
         self.revision
     }
 
-    /// The row offsets, the column indices and the values, as other libraries' CSR constructors take them.
+    /// The row offsets, the column indices and the values, as other libraries' CSR constructors
+    /// take them.
     ///
-    /// Of a symmetric matrix they are only the lower triangle: call [`to_full`](Self::to_full) first for both.
+    /// Of a symmetric matrix they are only the lower triangle: call [`to_full`](Self::to_full)
+    /// first for both.
     pub fn into_parts(mut self) -> (Vec<usize>, Vec<usize>, Vec<T>) {
         self.values.truncate(self.nnz());
         let pattern = Arc::unwrap_or_clone(self.pattern);
@@ -108,18 +119,21 @@ impl<T: Copy> Sparse<T> {
         self.pattern.entries().zip(&self.values).map(|((row, col), &value)| (row, col, value))
     }
 
-    /// An entry, or `None` where the structure has none. A symmetric matrix answers for both triangles.
+    /// An entry, or `None` where the structure has none. A symmetric matrix answers for both
+    /// triangles.
     pub fn get(&self, row: usize, col: usize) -> Option<T> {
         let (row, col) = if self.is_symmetric() && col > row { (col, row) } else { (row, col) };
         self.pattern.position(row, col).map(|position| self.values[position])
     }
 
-    /// The stored entries in compressed sparse column form. A lower triangle stays a lower triangle.
+    /// The stored entries in compressed sparse column form. A lower triangle stays a lower
+    /// triangle.
     pub fn to_csc(&self) -> Csc<T> {
         Csc::new(self)
     }
 
-    /// A copy that stores both triangles of a symmetric matrix. Any other matrix is copied as it is.
+    /// A copy that stores both triangles of a symmetric matrix. Any other matrix is copied as it
+    /// is.
     pub fn to_full(&self) -> Self {
         if !self.is_symmetric() {
             return self.clone();
@@ -151,8 +165,8 @@ impl<T: Copy> Sparse<T> {
         dense
     }
 
-    /// Overwrites `columns` with all entries, column by column, with both triangles of a symmetric matrix.
-    /// Panics unless it has `nrows() * ncols()` elements.
+    /// Overwrites `columns` with all entries, column by column, with both triangles of a symmetric
+    /// matrix. Panics unless it has `nrows() * ncols()` elements.
     #[track_caller]
     pub fn fill_column_major(&self, columns: &mut [T])
     where
@@ -171,7 +185,8 @@ impl<T: Copy> Sparse<T> {
 }
 
 impl<T: Real> Sparse<T> {
-    /// The product with a vector, using both triangles of a symmetric matrix. Panics unless `x` has `ncols()` elements.
+    /// The product with a vector, using both triangles of a symmetric matrix. Panics unless `x` has
+    /// `ncols()` elements.
     #[track_caller]
     pub fn mul_vec(&self, x: &[T]) -> Vec<T> {
         let mut y = vec![T::default(); self.nrows()];
@@ -187,7 +202,9 @@ impl<T: Real> Sparse<T> {
         let symmetric = self.is_symmetric();
         for row in 0..self.nrows() {
             let mut sum = T::default();
-            for (&col, &value) in self.pattern.row(row).iter().zip(&self.values[self.pattern.span(row)]) {
+            for (&col, &value) in
+                self.pattern.row(row).iter().zip(&self.values[self.pattern.span(row)])
+            {
                 sum = sum + value * x[col];
                 if symmetric && col < row {
                     y[col] = y[col] + value * x[row];

@@ -57,7 +57,9 @@ impl Pattern {
         for row in 0..self.nrows() {
             let mut others = other.row(row).iter().copied().peekable();
             for &col in self.row(row) {
-                union.col_indices.extend(core::iter::from_fn(|| others.next_if(|&other| other < col)));
+                union
+                    .col_indices
+                    .extend(core::iter::from_fn(|| others.next_if(|&other| other < col)));
                 others.next_if_eq(&col);
                 positions.push(union.nnz());
                 union.col_indices.push(col);

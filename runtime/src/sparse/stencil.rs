@@ -1,8 +1,9 @@
-//! Jacobians whose rows are each computed straight from a few inputs, and written to slots that a table gives.
+//! Jacobians whose rows are each computed straight from a few inputs, and written to slots that a
+//! table gives.
 //!
-//! A *site* is one assignment in the model, with a fixed number of partials. The structure depends only on a *key* of
-//! passive data, so a refill compares that and never looks at an index. Partials that are the same in every row are
-//! written only when their value changes.
+//! A *site* is one assignment in the model, with a fixed number of partials. The structure depends
+//! only on a *key* of passive data, so a refill compares that and never looks at an index. Partials
+//! that are the same in every row are written only when their value changes.
 
 use super::{Pattern, Source, Sparse};
 use crate::Real;
@@ -27,8 +28,8 @@ pub struct StencilKey<'a, T> {
 pub struct Site {
     first_row: usize,
     width: usize,
-    /// While the structure is being found, `width` columns for each row. Then the slots, one position after another, so
-    /// that a refill reads only those of the partials that it writes.
+    /// While the structure is being found, `width` columns for each row. Then the slots, one
+    /// position after another, so that a refill reads only those of the partials that it writes.
     slots: Vec<usize>,
 }
 
@@ -46,7 +47,8 @@ pub(super) struct Stencil {
     model: &'static u8,
     key: Vec<u64>,
     sites: Vec<Site>,
-    /// The entries with several partials, and the range beyond the matrix's own values where those are written.
+    /// The entries with several partials, and the range beyond the matrix's own values where those
+    /// are written.
     shared: Vec<(usize, core::ops::Range<usize>)>,
     /// The bits of the uniform partials, once they have been written.
     uniform: Option<Vec<u64>>,
@@ -88,17 +90,26 @@ impl<'a, T: Real> StencilFill<'a, T> {
     /// The address of `model`, a `static`, identifies the model.
     #[inline]
     pub fn new(matrix: &'a mut Sparse<T>, model: &'static u8, nrows: usize, ncols: usize) -> Self {
-        Self { matrix, model, shape: (nrows, ncols), key: Vec::new(), sites: Vec::new(), writers: Vec::new() }
+        Self {
+            matrix,
+            model,
+            shape: (nrows, ncols),
+            key: Vec::new(),
+            sites: Vec::new(),
+            writers: Vec::new(),
+        }
     }
 
     /// The matrix's stencil, if it is of this model and this size.
     fn known(&self) -> Option<&Stencil> {
         let Source::Stencil(stencil) = &self.matrix.source else { return None };
-        (core::ptr::eq(stencil.model, self.model) && (self.matrix.nrows(), self.matrix.ncols()) == self.shape)
+        (core::ptr::eq(stencil.model, self.model)
+            && (self.matrix.nrows(), self.matrix.ncols()) == self.shape)
             .then_some(stencil)
     }
 
-    /// Whether the structure must be found again: by [`Self::site`], [`Self::row`] and then [`Self::build`].
+    /// Whether the structure must be found again: by [`Self::site`], [`Self::row`] and then
+    /// [`Self::build`].
     pub fn is_stale(&mut self, key: StencilKey<T>) -> bool {
         let is_stale = !self.known().is_some_and(|stencil| key.equals(&stencil.key));
         if is_stale {
@@ -110,10 +121,15 @@ impl<'a, T: Real> StencilFill<'a, T> {
 
     /// Declares the next site, which writes some of `rows` rows from `first_row` on.
     pub fn site(&mut self, first_row: i64, rows: i64, width: usize) {
-        self.sites.push(Site { first_row: first_row as usize, width, slots: vec![ABSENT; rows as usize * width] });
+        self.sites.push(Site {
+            first_row: first_row as usize,
+            width,
+            slots: vec![ABSENT; rows as usize * width],
+        });
     }
 
-    /// Notes that `site` writes its row `index` from `columns`, of which the negative ones do not exist.
+    /// Notes that `site` writes its row `index` from `columns`, of which the negative ones do not
+    /// exist.
     pub fn row(&mut self, site: usize, index: i64, columns: &[i64]) {
         let Site { first_row, width, slots } = &mut self.sites[site];
         self.writers[*first_row + index as usize] = site;
@@ -165,7 +181,10 @@ impl<'a, T: Real> StencilFill<'a, T> {
                 match (pattern.position(row, partials[0].0), partials) {
                     (Some(entry), &[(_, only)]) => slots[only] = entry,
                     (Some(entry), _) => {
-                        partials.iter().zip(end..).for_each(|(partial, slot)| slots[partial.1] = slot);
+                        partials
+                            .iter()
+                            .zip(end..)
+                            .for_each(|(partial, slot)| slots[partial.1] = slot);
                         shared.push((entry, end..end + partials.len()));
                         end += partials.len();
                     }
@@ -173,16 +192,25 @@ impl<'a, T: Real> StencilFill<'a, T> {
                 }
             }
         }
-        for (position, site) in self.sites.iter_mut().enumerate().filter(|(_, site)| site.width > 0) {
+        for (position, site) in self.sites.iter_mut().enumerate().filter(|(_, site)| site.width > 0)
+        {
             let rows = site.slots.chunks_mut(site.width).zip(&self.writers[site.first_row..]);
-            rows.filter(|(_, writer)| **writer != position).for_each(|(slots, _)| slots.fill(unused));
-            site.slots =
-                (0..site.width).flat_map(|first| site.slots.iter().skip(first).step_by(site.width)).copied().collect();
+            rows.filter(|(_, writer)| **writer != position)
+                .for_each(|(slots, _)| slots.fill(unused));
+            site.slots = (0..site.width)
+                .flat_map(|first| site.slots.iter().skip(first).step_by(site.width))
+                .copied()
+                .collect();
         }
         let key = core::mem::take(&mut self.key);
         let sites = core::mem::take(&mut self.sites);
-        self.matrix.source =
-            Source::Stencil(Box::new(Stencil { model: self.model, key, sites, shared, uniform: None }));
+        self.matrix.source = Source::Stencil(Box::new(Stencil {
+            model: self.model,
+            key,
+            sites,
+            shared,
+            uniform: None,
+        }));
         self.matrix.values = vec![T::default(); end];
         if is_new {
             self.matrix.pattern = Arc::new(pattern);
@@ -190,7 +218,8 @@ impl<'a, T: Real> StencilFill<'a, T> {
         }
     }
 
-    /// Writes the `uniform` partials, each given with its site and its position there. Returns the values and the sites.
+    /// Writes the `uniform` partials, each given with its site and its position there. Returns the
+    /// values and the sites.
     pub fn parts(&mut self, uniform: &[(usize, usize, T)]) -> (&mut [T], &[Site]) {
         let Sparse { source: Source::Stencil(stencil), values, .. } = self.matrix else {
             unreachable!("the stencil has been built")
@@ -211,7 +240,8 @@ impl<'a, T: Real> StencilFill<'a, T> {
     pub fn finish(self) {
         let Sparse { source: Source::Stencil(stencil), values, .. } = self.matrix else { return };
         for (entry, partials) in &stencil.shared {
-            values[*entry] = values[partials.clone()].iter().fold(T::default(), |sum, &partial| sum + partial);
+            values[*entry] =
+                values[partials.clone()].iter().fold(T::default(), |sum, &partial| sum + partial);
         }
     }
 }

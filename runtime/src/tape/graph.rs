@@ -12,7 +12,8 @@ pub struct Graph<'a> {
     pub inputs: usize,
     /// The vertex of each row.
     pub outputs: &'a [u32],
-    /// Where each recorded vertex's edges end and where its pairs end, after one entry that marks the start.
+    /// Where each recorded vertex's edges end and where its pairs end, after one entry that marks
+    /// the start.
     pub ends: &'a [[u32; 2]],
     /// In an edge's cell the vertex read, in a pair's cell two positions among the edges.
     pub links: &'a [u32],
@@ -62,7 +63,8 @@ impl<'a> Graph<'a> {
             move |index| {
                 let first_cell = self.ends[index - 1][1] as usize;
                 let [middle, end] = self.ends[index];
-                let (from, pairs) = self.links[first_cell..end as usize].split_at(middle as usize - first_cell);
+                let (from, pairs) =
+                    self.links[first_cell..end as usize].split_at(middle as usize - first_cell);
                 Vertex { id: self.inputs + index, first_cell, from, pairs }
             },
         )
@@ -85,7 +87,11 @@ impl Vertex<'_> {
     /// The cell and the source of each edge that is not passive.
     #[inline(always)]
     pub fn edges(self) -> impl Iterator<Item = (usize, usize)> {
-        let all = self.from.iter().enumerate().map(move |(k, &from)| (self.first_cell + k, from as usize));
+        let all = self
+            .from
+            .iter()
+            .enumerate()
+            .map(move |(k, &from)| (self.first_cell + k, from as usize));
         all.filter(|&(_, from)| from != 0)
     }
 

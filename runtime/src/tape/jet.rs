@@ -7,14 +7,16 @@ use crate::scratch::Scratch;
 use crate::{Real, Sparse};
 use core::any::Any;
 
-/// The Jacobian and the Hessian of each helper that is not running, so that their structure is found once.
+/// The Jacobian and the Hessian of each helper that is not running, so that their structure is
+/// found once.
 type Matrices = Vec<(&'static u8, Box<dyn Any>)>;
 
 /// Runs `work` on this thread's, unless it has none.
 fn with_kept<R>(work: impl FnOnce(&mut Matrices) -> R) -> Option<R> {
     cfg_select! {
         feature = "std" => {
-            std::thread_local!(static KEPT: core::cell::RefCell<Matrices> = const { core::cell::RefCell::new(Vec::new()) });
+            std::thread_local!(static KEPT: core::cell::RefCell<Matrices> = const {
+                core::cell::RefCell::new(Vec::new()) });
             KEPT.try_with(|kept| work(&mut kept.borrow_mut())).ok()
         }
         _ => { Some(work(&mut Vec::new())) }
@@ -22,16 +24,17 @@ fn with_kept<R>(work: impl FnOnce(&mut Matrices) -> R) -> Option<R> {
 }
 
 impl<T: Real> Tape<T> {
-    /// Gives `jet` the partials of the rows. `inputs` are the parameters that the tape's inputs come from, with their
-    /// lengths, and the address of `model` identifies the helper.
+    /// Gives `jet` the partials of the rows. `inputs` are the parameters that the tape's inputs
+    /// come from, with their lengths, and the address of `model` identifies the helper.
     pub fn hand_over<const SECOND: bool>(
         &mut self,
         model: &'static u8,
         inputs: &[Column],
         jet: &mut impl Jet<T, SECOND>,
     ) {
-        let is_own =
-            |known: &(&'static u8, Box<dyn Any>)| core::ptr::eq(known.0, model) && known.1.is::<[Sparse<T>; 2]>();
+        let is_own = |known: &(&'static u8, Box<dyn Any>)| {
+            core::ptr::eq(known.0, model) && known.1.is::<[Sparse<T>; 2]>()
+        };
         let kept = with_kept(|kept| {
             let position = kept.iter().position(is_own);
             position.and_then(|position| kept.swap_remove(position).1.downcast().ok())
@@ -42,10 +45,15 @@ impl<T: Real> Tape<T> {
             let rest = |index: i64, &(parameter, len): &Column| {
                 if index < len { Err((parameter, index)) } else { Ok(index - len) }
             };
-            inputs.iter().try_fold(column as i64, rest).expect_err("every column belongs to an input")
+            inputs
+                .iter()
+                .try_fold(column as i64, rest)
+                .expect_err("every column belongs to an input")
         };
         self.sparse_jacobian(model, jacobian);
-        jacobian.triplets().for_each(|(row, column, value)| jet.first(row as i64, locate(column), value));
+        jacobian
+            .triplets()
+            .for_each(|(row, column, value)| jet.first(row as i64, locate(column), value));
         let rows = if SECOND { jacobian.nrows() } else { 0 };
         let mut weights = Scratch::take();
         weights.reserve(rows as i64);
@@ -55,7 +63,9 @@ impl<T: Real> Tape<T> {
             self.sparse_hessian(model, &weights[..rows], hessian);
             weights[row] = T::default();
             let is_read = |column: usize| jacobian.get(row, column).is_some();
-            for (a, b, value) in hessian.triplets().filter(|entry| is_read(entry.0) && is_read(entry.1)) {
+            for (a, b, value) in
+                hessian.triplets().filter(|entry| is_read(entry.0) && is_read(entry.1))
+            {
                 jet.second(row as i64, locate(a), locate(b), value);
             }
         }

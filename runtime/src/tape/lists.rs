@@ -5,15 +5,18 @@ use core::ops::{Index, IndexMut};
 
 /// A list for each key in `0..len`, filled by a counting sort.
 pub struct Lists<T> {
-    /// While filling, `offsets[key + 1]` is the list's next free place. Once it is full, that is its end.
+    /// While filling, `offsets[key + 1]` is the list's next free place. Once it is full, that is
+    /// its end.
     offsets: Vec<usize>,
     items: Vec<T>,
 }
 
 impl<T: Copy + Default> Lists<T> {
-    /// Groups the `(key, item)`s that `produce` puts into its sink, in order. It is run twice: to count, and to fill.
+    /// Groups the `(key, item)`s that `produce` puts into its sink, in order. It is run twice: to
+    /// count, and to fill.
     pub fn group(len: usize, mut produce: impl FnMut(&mut Sink<T>)) -> Self {
-        let mut sink = Sink { counting: true, lists: Self { offsets: vec![0; len + 1], items: Vec::new() } };
+        let mut sink =
+            Sink { counting: true, lists: Self { offsets: vec![0; len + 1], items: Vec::new() } };
         produce(&mut sink);
         let mut total = 0;
         for offset in &mut sink.lists.offsets {

@@ -1,8 +1,8 @@
 //! Jacobians and Hessians of models whose sizes are known only at run time.
 //!
-//! Generated code runs the model once and records a graph with local partials. A dense result comes from [`sweeps`]
-//! over it. A sparse one follows a [`plan`], which is made once from the graph alone: [`elements`] where that stays
-//! small, [`colours`] otherwise.
+//! Generated code runs the model once and records a graph with local partials. A dense result comes
+//! from [`sweeps`] over it. A sparse one follows a [`plan`], which is made once from the graph
+//! alone: [`elements`] where that stays small, [`colours`] otherwise.
 //!
 //! In every product here, a factor that is exactly zero wins over an infinite or NaN one.
 
@@ -25,12 +25,14 @@ use crate::{Real, Sparse};
 use graph::{FIRST_CELL, Graph, pack_pair};
 use sweeps::{DIRECTIONS, Mode, Sweeper};
 
-/// The most cells, and the most vertices. A Hessian's structure takes two `u32` nodes for each vertex.
+/// The most cells, and the most vertices. A Hessian's structure takes two `u32` nodes for each
+/// vertex.
 const LIMIT: usize = i32::MAX as usize;
 
 /// A record of one run of a model, in memory borrowed from this thread's pool.
 ///
-/// A vertex is named by an id: 0 for anything passive, `1..=n` for the inputs, and what `record` returned.
+/// A vertex is named by an id: 0 for anything passive, `1..=n` for the inputs, and what `record`
+/// returned.
 pub struct Tape<T: Real> {
     inputs: usize,
     /// The integer part, as [`Graph`] describes it.
@@ -64,7 +66,8 @@ impl<T: Real> Tape<T> {
         tape
     }
 
-    /// Adds a vertex that is linear in the vertices `from`, and returns its id, or 0 if they are all passive.
+    /// Adds a vertex that is linear in the vertices `from`, and returns its id, or 0 if they are
+    /// all passive.
     #[inline(always)]
     pub fn record<const K: usize>(&mut self, from: [i64; K], partials: [T; K]) -> i64 {
         self.record_curved(from, partials, [], [])
@@ -80,7 +83,10 @@ impl<T: Real> Tape<T> {
         second: [T; S],
     ) -> i64 {
         debug_assert!(from.iter().all(|&id| self.has_vertex(id)), "unknown vertex in {from:?}");
-        debug_assert!(pairs.iter().all(|&(a, b)| a >= b && usize::from(a) < K), "malformed pair in {pairs:?}");
+        debug_assert!(
+            pairs.iter().all(|&(a, b)| a >= b && usize::from(a) < K),
+            "malformed pair in {pairs:?}"
+        );
         if from.iter().fold(0, |any, id| any | id) == 0 {
             return 0;
         }
@@ -91,7 +97,8 @@ impl<T: Real> Tape<T> {
             self.make_room(K + S);
         }
         let recorded = self.recorded + 1;
-        // SAFETY: `end` is within `capacity`, and the vertex takes at least one cell, since `from` is not empty.
+        // SAFETY: `end` is within `capacity`, and the vertex takes at least one cell, since `from`
+        // is not empty.
         unsafe {
             let links = self.links.as_mut_ptr();
             let values = self.partials.as_mut_ptr();
@@ -114,12 +121,16 @@ impl<T: Real> Tape<T> {
     fn make_room(&mut self, cells: usize) {
         let needed = self.cells + cells;
         let limit = LIMIT.saturating_sub(self.inputs);
-        assert!(needed <= limit, "the model is too large: its inputs and local partials number over {LIMIT}");
+        assert!(
+            needed <= limit,
+            "the model is too large: its inputs and local partials number over {LIMIT}"
+        );
         self.links.reserve(needed as i64);
         self.partials.reserve(needed as i64);
         self.ends.reserve((self.recorded + 1 + cells) as i64);
         let spare_vertices = self.ends.len() - (self.recorded + 1);
-        self.capacity = self.links.len().min(self.partials.len()).min(self.cells + spare_vertices).min(limit);
+        self.capacity =
+            self.links.len().min(self.partials.len()).min(self.cells + spare_vertices).min(limit);
     }
 
     fn has_vertex(&self, id: i64) -> bool {
@@ -143,9 +154,14 @@ impl<T: Real> Tape<T> {
         let mut sweeper = Sweeper::new(graph, partials);
         if n <= m {
             for cols in blocks(n) {
-                let tangents = sweeper.sweep(Mode::Forward, cols.len(), cols.clone().map(|col| col + 1).zip(0..));
+                let tangents = sweeper.sweep(
+                    Mode::Forward,
+                    cols.len(),
+                    cols.clone().map(|col| col + 1).zip(0..),
+                );
                 for (row, &output) in graph.outputs.iter().enumerate() {
-                    out[row * n..][cols.clone()].copy_from_slice(&tangents.of(output as usize)[..cols.len()]);
+                    out[row * n..][cols.clone()]
+                        .copy_from_slice(&tangents.of(output as usize)[..cols.len()]);
                 }
             }
         } else {
@@ -153,7 +169,9 @@ impl<T: Real> Tape<T> {
                 let seeds = rows.clone().map(|row| graph.outputs[row] as usize).zip(0..);
                 let adjoints = sweeper.sweep(Mode::Reverse, rows.len(), seeds);
                 for col in 0..n {
-                    rows.clone().zip(adjoints.of(col + 1)).for_each(|(row, &value)| out[row * n + col] = value);
+                    rows.clone()
+                        .zip(adjoints.of(col + 1))
+                        .for_each(|(row, &value)| out[row * n + col] = value);
                 }
             }
         }
@@ -169,7 +187,11 @@ impl<T: Real> Tape<T> {
         let mut sweeper = Sweeper::new(graph, partials);
         sweeper.weigh(weights);
         for cols in blocks(n) {
-            let products = sweeper.sweep(Mode::SecondOrder, cols.len(), cols.clone().map(|col| col + 1).zip(0..));
+            let products = sweeper.sweep(
+                Mode::SecondOrder,
+                cols.len(),
+                cols.clone().map(|col| col + 1).zip(0..),
+            );
             for row in cols.start..n {
                 for (col, &value) in (cols.start..cols.end.min(row + 1)).zip(products.of(row + 1)) {
                     out[row * n + col] = value;
@@ -194,7 +216,10 @@ impl<T: Real> Tape<T> {
     fn parts(&self) -> (Graph<'_>, &[T]) {
         let links = &self.links[..self.cells];
         let ends = &self.ends[..=self.recorded];
-        (Graph { inputs: self.inputs, links, ends, outputs: self.outputs.pushed() }, &self.partials[..self.cells])
+        (
+            Graph { inputs: self.inputs, links, ends, outputs: self.outputs.pushed() },
+            &self.partials[..self.cells],
+        )
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{Real, Sparse};
 #[cfg(feature = "std")]
 use core::cell::Cell;
 
-/// Elements are used while their plan has at most this many items for each cell, row and input of the tape.
+/// Elements are used while their plan has at most this many items for each cell, row and input of
+/// the tape.
 const ELEMENTS_PER_CELL: usize = 16;
 
 /// The two ways to fill a sparse matrix from a tape.
@@ -24,7 +25,8 @@ pub enum Fill {
 #[cfg(feature = "std")]
 std::thread_local!(static FORCED: Cell<Option<Fill>> = const { Cell::new(None) });
 
-/// For tests: chooses the way for the plans that this thread makes from now on. `None` ends the override.
+/// For tests: chooses the way for the plans that this thread makes from now on. `None` ends the
+/// override.
 #[cfg(feature = "std")]
 pub fn force_fill(fill: Option<Fill>) {
     FORCED.set(fill);
@@ -65,25 +67,41 @@ enum Method {
 }
 
 /// Fills `matrix` with the Hessian if there are weights, else with the Jacobian.
-pub fn fill<T: Real>(tape: &mut Tape<T>, model: &'static u8, weights: Option<&[T]>, matrix: &mut Sparse<T>) {
+pub fn fill<T: Real>(
+    tape: &mut Tape<T>,
+    model: &'static u8,
+    weights: Option<&[T]>,
+    matrix: &mut Sparse<T>,
+) {
     let derivative = if weights.is_some() { Derivative::Hessian } else { Derivative::Jacobian };
     let (graph, partials) = tape.parts();
-    if !matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph) && plan.graph.view() == graph) {
+    if !matrix
+        .plan()
+        .is_some_and(|plan| plan.is_for(model, derivative, graph) && plan.graph.view() == graph)
+    {
         rebuild(graph, model, derivative, matrix);
     }
     let (plan, values) = matrix.plan_and_values().expect("the matrix has a plan by now");
     match &plan.method {
-        Method::Elements(elements) => elements.fill(&mut tape.partials, weights.unwrap_or_default(), values),
+        Method::Elements(elements) => {
+            elements.fill(&mut tape.partials, weights.unwrap_or_default(), values)
+        }
         Method::Colours(colours) => colours.fill(graph, partials, weights, values),
     }
 }
 
 #[cold]
 #[inline(never)]
-fn rebuild<T: Real>(graph: Graph, model: &'static u8, derivative: Derivative, matrix: &mut Sparse<T>) {
+fn rebuild<T: Real>(
+    graph: Graph,
+    model: &'static u8,
+    derivative: Derivative,
+    matrix: &mut Sparse<T>,
+) {
     let (pattern, mut method) = Method::choose(graph, derivative);
     let new_pattern = if matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph)) {
-        // Growing, not replacing, lets a solver keep its symbolic factorisation once all cases have come up.
+        // Growing, not replacing, lets a solver keep its symbolic factorisation once all cases have
+        // come up.
         let (union, positions) = pattern.union(matrix.pattern());
         match &mut method {
             Method::Elements(elements) => elements.relocate(&positions, union.nnz()),
@@ -101,7 +119,8 @@ impl Plan {
     fn is_for(&self, model: &'static u8, derivative: Derivative, graph: Graph) -> bool {
         let own = self.graph.view();
         core::ptr::eq(self.model, model)
-            && (self.derivative, own.inputs, own.outputs.len()) == (derivative, graph.inputs, graph.outputs.len())
+            && (self.derivative, own.inputs, own.outputs.len())
+                == (derivative, graph.inputs, graph.outputs.len())
     }
 }
 

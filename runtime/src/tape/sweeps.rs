@@ -44,7 +44,13 @@ impl<T> Products<'_, T> {
 
 impl<'a, T: Real> Sweeper<'a, T> {
     pub fn new(graph: Graph<'a>, partials: &'a [T]) -> Self {
-        Self { graph, partials, tangents: Scratch::take(), adjoints: Scratch::take(), weights: Scratch::take() }
+        Self {
+            graph,
+            partials,
+            tangents: Scratch::take(),
+            adjoints: Scratch::take(),
+            weights: Scratch::take(),
+        }
     }
 
     /// Prepares second-order sweeps of the sum of the rows with these weights.
@@ -57,7 +63,8 @@ impl<'a, T: Real> Sweeper<'a, T> {
         reverse::<T, T, 1>(self.graph, self.partials, weights.as_chunks_mut().0, None);
     }
 
-    /// Sweeps in up to [`DIRECTIONS`] directions, each the sum of the unit vectors that `(vertex, direction)`s name.
+    /// Sweeps in up to [`DIRECTIONS`] directions, each the sum of the unit vectors that
+    /// `(vertex, direction)`s name.
     pub fn sweep(
         &mut self,
         mode: Mode,
@@ -68,15 +75,20 @@ impl<'a, T: Real> Sweeper<'a, T> {
         let len = self.graph.len() * stride;
         let tangents = aligned(&mut self.tangents, if mode == Mode::Reverse { 0 } else { len });
         let adjoints = aligned(&mut self.adjoints, if mode == Mode::Forward { 0 } else { len });
-        let weights = aligned(&mut self.weights, if mode == Mode::SecondOrder { self.graph.len() } else { 0 });
+        let weights = aligned(
+            &mut self.weights,
+            if mode == Mode::SecondOrder { self.graph.len() } else { 0 },
+        );
         adjoints.fill(T::default());
         if mode != Mode::Reverse {
             tangents[..(self.graph.inputs + 1) * stride].fill(T::default());
         }
         let seeded = if mode == Mode::Reverse { &mut *adjoints } else { &mut *tangents };
-        seeds.for_each(|(vertex, direction)| seeded[vertex * stride + direction] = T::from_f64(1.0));
+        seeds
+            .for_each(|(vertex, direction)| seeded[vertex * stride + direction] = T::from_f64(1.0));
 
-        let pass = Pass { mode, graph: self.graph, partials: self.partials, weights, tangents, adjoints };
+        let pass =
+            Pass { mode, graph: self.graph, partials: self.partials, weights, tangents, adjoints };
         Products { values: pass.dispatch(stride), stride }
     }
 }
@@ -133,7 +145,11 @@ impl<'a, T: Real> Pass<'a, T> {
 }
 
 #[inline(always)]
-fn forward<T: Real, V: Lanes<Real = T>, const D: usize>(graph: Graph, partials: &[T], tangents: &mut [[T; D]]) {
+fn forward<T: Real, V: Lanes<Real = T>, const D: usize>(
+    graph: Graph,
+    partials: &[T],
+    tangents: &mut [[T; D]],
+) {
     for vertex in graph.vertices() {
         let mut tangent = [T::default(); D];
         for (cell, from) in vertex.edges() {
@@ -143,7 +159,8 @@ fn forward<T: Real, V: Lanes<Real = T>, const D: usize>(graph: Graph, partials: 
     }
 }
 
-/// With the vertices' weights and tangents, this is the derivative of a reverse sweep along those tangents.
+/// With the vertices' weights and tangents, this is the derivative of a reverse sweep along those
+/// tangents.
 #[inline(always)]
 fn reverse<T: Real, V: Lanes<Real = T>, const D: usize>(
     graph: Graph,
@@ -169,14 +186,20 @@ fn reverse<T: Real, V: Lanes<Real = T>, const D: usize>(
 
 /// `sum += factor * values`.
 #[inline(always)]
-fn add_scaled<T: Real, V: Lanes<Real = T>, const D: usize>(sum: &mut [T; D], factor: T, values: &[T; D]) {
+fn add_scaled<T: Real, V: Lanes<Real = T>, const D: usize>(
+    sum: &mut [T; D],
+    factor: T,
+    values: &[T; D],
+) {
     const { assert!(D.is_multiple_of(V::WIDTH)) };
     let factor = V::splat(factor);
     let nonzero = !V::equal(factor, V::splat(T::default()));
     for vector in 0..D / V::WIDTH {
         let at = (vector * V::WIDTH) as i64;
         // SAFETY: a whole number of vectors fits in `D`.
-        unsafe { V::add_to(sum, at, V::keep(nonzero, V::mul_strong_zero(V::load(values, at), factor))) }
+        unsafe {
+            V::add_to(sum, at, V::keep(nonzero, V::mul_strong_zero(V::load(values, at), factor)))
+        }
     }
 }
 

@@ -50,19 +50,37 @@ fn masks_agree_with_scalar_logic() {
             let third = V::mask_from_fn(|lane| lane % 3 == 0);
             for lane in 0..V::WIDTH {
                 let (x, y, zero) = (a.lane(lane), b.lane(lane), T::default());
-                let masks = [less, V::less_equal(a, b), equal, !less, less | equal, less & third, less ^ third];
+                let masks = [
+                    less,
+                    V::less_equal(a, b),
+                    equal,
+                    !less,
+                    less | equal,
+                    less & third,
+                    less ^ third,
+                ];
                 let (below, chosen) = (x < y, lane % 3 == 0);
-                let expected = [below, x <= y, x == y, !below, x <= y, below & chosen, below ^ chosen];
+                let expected =
+                    [below, x <= y, x == y, !below, x <= y, below & chosen, below ^ chosen];
                 assert_eq!(masks.map(|mask| V::mask_lane(mask, lane)), expected);
                 let values = [V::select(less, a, b), V::keep(third, a), V::mul_strong_zero(a, b)];
-                let expected =
-                    [if below { x } else { y }, if chosen { x } else { zero }, if x == zero { zero } else { x * y }];
-                assert_eq!(format!("{:?}", values.map(|value| value.lane(lane))), format!("{expected:?}"));
+                let expected = [
+                    if below { x } else { y },
+                    if chosen { x } else { zero },
+                    if x == zero { zero } else { x * y },
+                ];
+                assert_eq!(
+                    format!("{:?}", values.map(|value| value.lane(lane))),
+                    format!("{expected:?}")
+                );
             }
         }
         assert!((0..V::WIDTH).all(|lane| V::mask_lane(V::lanes_from(3), lane) == (lane >= 3)));
         assert!(V::all(V::mask(true)) && !V::all(V::mask_from_fn(|lane| lane + 1 < V::WIDTH)));
-        assert_eq!(V::from_fn(|lane| T::from_f64((1 << lane).into())).sum().to_f64(), ((1 << V::WIDTH) - 1).into());
+        assert_eq!(
+            V::from_fn(|lane| T::from_f64((1 << lane).into())).sum().to_f64(),
+            ((1 << V::WIDTH) - 1).into()
+        );
     }
     on_all_lane_types!(check);
 }
@@ -75,7 +93,8 @@ fn runs_and_contiguous_access_agree_with_indexing() {
             let memory: Vec<T> = (0..14).map(|_| T::from_f64(random.below(1000) as f64)).collect();
             let at = V::ints(|_| random.below(memory.len() - N + 1) as i64 - 3);
             let values = [(); N].map(|()| V::from_fn(|_| T::from_f64(random.below(1000) as f64)));
-            let [mut stored, mut added, mut expected_stored, mut expected_added] = [(); 4].map(|()| memory.clone());
+            let [mut stored, mut added, mut expected_stored, mut expected_added] =
+                [(); 4].map(|()| memory.clone());
             // SAFETY: every run was chosen to lie inside.
             let loaded = unsafe {
                 V::store_run(&mut stored, at, 3, values);
@@ -95,10 +114,17 @@ fn runs_and_contiguous_access_agree_with_indexing() {
         // SAFETY: both slices have room for the runs after their first element.
         unsafe {
             V::write_packed::<N, false>(&mut target, 1, V::load_packed(&source, 1));
-            V::write_packed::<N, true>(&mut target, 1, V::load_run(&source, V::ints(|lane| (lane * N) as i64), 1));
+            V::write_packed::<N, true>(
+                &mut target,
+                1,
+                V::load_run(&source, V::ints(|lane| (lane * N) as i64), 1),
+            );
         }
         for (i, value) in target.iter().enumerate() {
-            assert_eq!(value.to_f64(), if (1..=N * V::WIDTH).contains(&i) { 2.0 * i as f64 } else { -1.0 });
+            assert_eq!(
+                value.to_f64(),
+                if (1..=N * V::WIDTH).contains(&i) { 2.0 * i as f64 } else { -1.0 }
+            );
         }
     }
     fn check<T: Real, V: Lanes<Real = T>>() {
@@ -114,7 +140,10 @@ fn runs_and_contiguous_access_agree_with_indexing() {
             V::add_to(&mut target, 1, V::load(&source, 3));
         }
         for (i, value) in target.iter().enumerate() {
-            assert_eq!(value.to_f64(), if (1..=V::WIDTH).contains(&i) { 2.0 * i as f64 + 3.0 } else { -1.0 });
+            assert_eq!(
+                value.to_f64(),
+                if (1..=V::WIDTH).contains(&i) { 2.0 * i as f64 + 3.0 } else { -1.0 }
+            );
         }
     }
     on_all_lane_types!(check);

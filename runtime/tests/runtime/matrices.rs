@@ -13,11 +13,20 @@ fn structure(ncols: usize, symmetric: bool, rows: &[&[(u32, f64)]]) -> &'static 
         symmetric,
         Vec::leak(offsets.flat_map(u32::to_le_bytes).collect()),
         Vec::leak(entries.iter().flat_map(|entry| entry.0.to_le_bytes()).collect()),
-        Vec::leak(entries.iter().filter(|_| has_constants).flat_map(|entry| entry.1.to_le_bytes()).collect()),
+        Vec::leak(
+            entries
+                .iter()
+                .filter(|_| has_constants)
+                .flat_map(|entry| entry.1.to_le_bytes())
+                .collect(),
+        ),
     )))
 }
 
-fn fixed_values<'a, T: Real>(matrix: &'a mut Sparse<T>, structure: &'static Structure) -> &'a mut [T] {
+fn fixed_values<'a, T: Real>(
+    matrix: &'a mut Sparse<T>,
+    structure: &'static Structure,
+) -> &'a mut [T] {
     rt::fixed_values(rt::Target::Sparse(matrix), structure)
 }
 
@@ -45,9 +54,13 @@ fn results_can_cross_threads() {
 fn a_fixed_structure_is_built_once_and_again_after_another() {
     let (first, mut matrix) = (wide(), Sparse::<f32>::new());
     fixed_values(&mut matrix, first)[0] = 9.0;
-    assert_eq!(allocations_in(|| assert_eq!(fixed_values(&mut matrix, first), [9.0, 2.0, 3.0, 4.0])), 0);
+    assert_eq!(
+        allocations_in(|| assert_eq!(fixed_values(&mut matrix, first), [9.0, 2.0, 3.0, 4.0])),
+        0
+    );
     assert_eq!(matrix.revision(), 1);
-    let without_constants = structure(3, true, &[&[(0, 0.0)], &[], &[(0, 0.0), (1, 0.0), (2, 0.0)]]);
+    let without_constants =
+        structure(3, true, &[&[(0, 0.0)], &[], &[(0, 0.0), (1, 0.0), (2, 0.0)]]);
     assert_eq!(fixed_values(&mut matrix, without_constants), [0.0; 4]);
     assert_eq!(fixed_values(&mut matrix, first), [1.0, 2.0, 3.0, 4.0]);
     assert_eq!(matrix.revision(), 3);
@@ -56,12 +69,18 @@ fn a_fixed_structure_is_built_once_and_again_after_another() {
 #[test]
 fn a_general_matrix_converts_and_multiplies() {
     let matrix = matrix(wide());
-    assert_eq!(matrix.triplets().collect::<Vec<_>>(), [(0, 1, 1.0), (0, 2, 2.0), (1, 0, 3.0), (1, 2, 4.0)]);
+    assert_eq!(
+        matrix.triplets().collect::<Vec<_>>(),
+        [(0, 1, 1.0), (0, 2, 2.0), (1, 0, 3.0), (1, 2, 4.0)]
+    );
     assert_eq!([matrix.get(1, 0), matrix.get(0, 0), matrix.get(2, 0)], [Some(3.0), None, None]);
     assert_eq!(matrix.to_dense().as_slice(), [0.0, 1.0, 2.0, 3.0, 0.0, 4.0]);
     assert_eq!(matrix.mul_vec(&[1.0, 10.0, 100.0]), [210.0, 403.0]);
     assert_eq!(matrix.to_full(), matrix);
-    assert_eq!(matrix.to_csc().into_parts(), (vec![0, 1, 2, 4], vec![1, 0, 0, 1], vec![3.0, 1.0, 2.0, 4.0]));
+    assert_eq!(
+        matrix.to_csc().into_parts(),
+        (vec![0, 1, 2, 4], vec![1, 0, 0, 1], vec![3.0, 1.0, 2.0, 4.0])
+    );
     assert_eq!(matrix.into_parts(), (vec![0, 2, 4], vec![1, 2, 0, 2], vec![1.0, 2.0, 3.0, 4.0]));
 }
 
@@ -75,7 +94,10 @@ fn a_lower_triangle_stands_for_both() {
     assert_eq!(product, [201.0, 300.0, 432.0]);
     let full = matrix.to_full();
     assert!(!full.is_symmetric());
-    assert_eq!(full.into_parts(), (vec![0, 2, 3, 6], vec![0, 2, 2, 0, 1, 2], vec![1.0, 2.0, 3.0, 2.0, 3.0, 4.0]));
+    assert_eq!(
+        full.into_parts(),
+        (vec![0, 2, 3, 6], vec![0, 2, 2, 0, 1, 2], vec![1.0, 2.0, 3.0, 2.0, 3.0, 4.0])
+    );
 }
 
 #[test]
@@ -93,7 +115,10 @@ fn a_csc_says_where_its_columns_start_and_where_its_values_came_from() {
 
 #[test]
 fn a_column_major_fill_overwrites_everything() {
-    let cases = [(wide(), &[0.0, 3.0, 1.0, 0.0, 2.0, 4.0][..]), (triangle(), &[1., 0., 2., 0., 0., 3., 2., 3., 4.])];
+    let cases = [
+        (wide(), &[0.0, 3.0, 1.0, 0.0, 2.0, 4.0][..]),
+        (triangle(), &[1., 0., 2., 0., 0., 3., 2., 3., 4.]),
+    ];
     for (structure, expected) in cases {
         let (sparse, mut columns) = (matrix(structure), vec![f64::NAN; expected.len()]);
         assert_eq!(allocations_in(|| sparse.fill_column_major(&mut columns)), 0);
@@ -134,10 +159,16 @@ fn a_csc_refill_is_never_stale() {
 #[test]
 fn display_prints_small_matrices_and_draws_large_ones() {
     assert_eq!(Sparse::<f64>::new().to_string(), "0 x 0 sparse matrix, nnz = 0");
-    assert_eq!(format!("{:.1}", matrix(wide())), "2 x 3 sparse matrix, nnz = 4\n   . 1.0 2.0\n 3.0   . 4.0");
+    assert_eq!(
+        format!("{:.1}", matrix(wide())),
+        "2 x 3 sparse matrix, nnz = 4\n   . 1.0 2.0\n 3.0   . 4.0"
+    );
     let corners = matrix(structure(960, false, &[&[(0, 1.0)], &[(959, 1.0)]]));
     let (rule, gap) = ("─".repeat(48), "\u{2800}".repeat(46));
-    assert_eq!(corners.to_string(), format!("2 x 960 sparse matrix, nnz = 2\n┌{rule}┐\n│⠁{gap}⠈│\n└{rule}┘"));
+    assert_eq!(
+        corners.to_string(),
+        format!("2 x 960 sparse matrix, nnz = 2\n┌{rule}┐\n│⠁{gap}⠈│\n└{rule}┘")
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! When plans are kept, which way they choose, and shapes that a careless algorithm makes quadratic.
+//! When plans are kept, which way they choose, and shapes that a careless algorithm makes
+//! quadratic.
 //!
 //! Nothing is timed: at these sizes a quadratic step would take minutes.
 
@@ -96,7 +97,10 @@ fn coupled_sums_beside_a_chain_that_all_rows_share_are_linear() {
         let mut tape = Tape::take(LARGE);
         let (mut a, mut b, mut shared) = (0, 0, 1);
         for input in 1..=LARGE as i64 {
-            (a, b) = (tape.record([a, b, input], [0.5, 0.5, 1.0]), tape.record([a, b, input], [0.5, 0.5, 1.0]));
+            (a, b) = (
+                tape.record([a, b, input], [0.5, 0.5, 1.0]),
+                tape.record([a, b, input], [0.5, 0.5, 1.0]),
+            );
             shared = tape.record([shared, shared], [0.5, 0.5]);
         }
         for input in 2..=LARGE as i64 {
@@ -118,7 +122,9 @@ fn a_dense_hessian_takes_colours() {
         let product = (2..=150).fold(1, |product, input| multiply(&mut tape, product, input));
         tape.output(product);
         let matrix = hessian(tape, 1);
-        assert!(matrix.triplets().eq((0..150).flat_map(|row| (0..row).map(move |col| (row, col, 1.0)))));
+        assert!(
+            matrix.triplets().eq((0..150).flat_map(|row| (0..row).map(move |col| (row, col, 1.0))))
+        );
         matrix
     });
 }
@@ -152,7 +158,10 @@ fn only_the_same_derivative_of_the_same_model_at_the_same_size_keeps_old_entries
             Some(weights) => tape.sparse_hessian(model, weights, &mut matrix),
             None => tape.sparse_jacobian(model, &mut matrix),
         }
-        (matrix.revision(), matrix.triplets().map(|(_, col, value)| (col, value)).collect::<Vec<_>>())
+        (
+            matrix.revision(),
+            matrix.triplets().map(|(_, col, value)| (col, value)).collect::<Vec<_>>(),
+        )
     };
     assert_eq!(columns_after(&MODEL, 3, 1, None), (1, vec![(0, 2.0)]));
     assert_eq!(columns_after(&MODEL, 3, 2, None), (2, vec![(0, 0.0), (1, 2.0)]));

@@ -5,7 +5,8 @@ use rolldiff::__private::{self as rt, Fill, Tape};
 use rolldiff::{Real, Sparse};
 
 static MODEL: u8 = 0;
-const PAIRS: [[(u8, u8); 2]; 4] = [[(0, 0), (1, 0)], [(1, 1), (2, 2)], [(2, 1), (2, 0)], [(2, 2), (2, 1)]];
+const PAIRS: [[(u8, u8); 2]; 4] =
+    [[(0, 0), (1, 0)], [(1, 1), (2, 2)], [(2, 1), (2, 0)], [(2, 2), (2, 1)]];
 
 /// A number, or `None` outside the structure.
 type Entry = Option<f64>;
@@ -28,7 +29,8 @@ struct Case<T: Real> {
     weights: Vec<f64>,
 }
 
-/// Never negative, so that nothing cancels and every order of operations meets the same zeros and infinities.
+/// Never negative, so that nothing cancels and every order of operations meets the same zeros and
+/// infinities.
 fn number(random: &mut Random, hostile: bool) -> f64 {
     match random.below(24) {
         0..4 => 0.0,
@@ -40,9 +42,17 @@ fn number(random: &mut Random, hostile: bool) -> f64 {
 
 impl<T: Real> Case<T> {
     fn random(random: &mut Random, n: usize, m: usize) -> Self {
-        let gradients = (0..=n).map(|id| (1..=n).map(|input| (input == id).then_some(1.0)).collect()).collect();
+        let gradients =
+            (0..=n).map(|id| (1..=n).map(|input| (input == id).then_some(1.0)).collect()).collect();
         let hessians = vec![vec![None; n * n]; n + 1];
-        let mut case = Self { tape: Tape::take(n), n, gradients, hessians, outputs: Vec::new(), weights: Vec::new() };
+        let mut case = Self {
+            tape: Tape::take(n),
+            n,
+            gradients,
+            hessians,
+            outputs: Vec::new(),
+            weights: Vec::new(),
+        };
         let (hostile, depth) = (random.below(2) == 0, random.below(8));
         for _ in 0..random.below(50) {
             let newest = case.gradients.len() - 1;
@@ -67,7 +77,13 @@ impl<T: Real> Case<T> {
         case
     }
 
-    fn record(&mut self, from: [usize; 3], partials: [f64; 3], pairs: Option<[(u8, u8); 2]>, second: [f64; 2]) {
+    fn record(
+        &mut self,
+        from: [usize; 3],
+        partials: [f64; 3],
+        pairs: Option<[(u8, u8); 2]>,
+        second: [f64; 2],
+    ) {
         let (ids, first) = (from.map(|id| id as i64), partials.map(T::from_f64));
         let id = match pairs {
             Some(pairs) => self.tape.record_curved(ids, first, pairs, second.map(T::from_f64)),
@@ -80,9 +96,13 @@ impl<T: Real> Case<T> {
         let mut hessian = combine(&self.hessians, &from, &partials, self.n * self.n);
         for (&(a, b), second) in pairs.iter().flatten().zip(second) {
             for &(a, b) in &[(a, b), (b, a)][..if a == b { 1 } else { 2 }] {
-                let (left, right) = (&self.gradients[from[a as usize]], &self.gradients[from[b as usize]]);
+                let (left, right) =
+                    (&self.gradients[from[a as usize]], &self.gradients[from[b as usize]]);
                 for (place, sum) in hessian.iter_mut().enumerate() {
-                    accumulate(sum, times(Some(second), times(left[place / self.n], right[place % self.n])));
+                    accumulate(
+                        sum,
+                        times(Some(second), times(left[place / self.n], right[place % self.n])),
+                    );
                 }
             }
         }
@@ -106,7 +126,9 @@ impl<T: Real> Case<T> {
 fn combine(vectors: &[Vec<Entry>], ids: &[usize], factors: &[f64], len: usize) -> Vec<Entry> {
     let mut sum = vec![None; len];
     for (&id, &factor) in ids.iter().zip(factors) {
-        sum.iter_mut().zip(&vectors[id]).for_each(|(sum, &entry)| accumulate(sum, times(Some(factor), entry)));
+        sum.iter_mut()
+            .zip(&vectors[id])
+            .for_each(|(sum, &entry)| accumulate(sum, times(Some(factor), entry)));
     }
     sum
 }
@@ -117,7 +139,10 @@ fn assert_close<T: Real>(found: &[T], expected: &[Entry], context: &str) {
     for (place, (found, expected)) in found.iter().zip(expected).enumerate() {
         let (found, expected) = (found.to_f64(), expected.unwrap_or(0.0));
         let same = found == expected || found.is_nan() && expected.is_nan();
-        assert!(same || (found / expected - 1.0).abs() < tolerance, "{context}, entry {place}: {found} for {expected}");
+        assert!(
+            same || (found / expected - 1.0).abs() < tolerance,
+            "{context}, entry {place}: {found} for {expected}"
+        );
     }
 }
 
@@ -135,10 +160,21 @@ impl<T: Real> Growing<T> {
         self.seen.iter_mut().zip(expected).for_each(|(seen, entry)| *seen |= entry.is_some());
         fill(&mut self.matrix);
         let (matrix, n) = (&self.matrix, self.matrix.ncols());
-        assert_eq!(matrix.revision(), revision + u64::from(revision == 0 || before != self.seen), "{context}");
-        let places = (0..expected.len()).filter(|&place| self.seen[place]).map(|place| (place / n, place % n));
-        let places: Vec<_> = places.filter(|(row, col)| !matrix.is_symmetric() || row >= col).collect();
-        assert_eq!(matrix.triplets().map(|(row, col, _)| (row, col)).collect::<Vec<_>>(), places, "{context}");
+        assert_eq!(
+            matrix.revision(),
+            revision + u64::from(revision == 0 || before != self.seen),
+            "{context}"
+        );
+        let places = (0..expected.len())
+            .filter(|&place| self.seen[place])
+            .map(|place| (place / n, place % n));
+        let places: Vec<_> =
+            places.filter(|(row, col)| !matrix.is_symmetric() || row >= col).collect();
+        assert_eq!(
+            matrix.triplets().map(|(row, col, _)| (row, col)).collect::<Vec<_>>(),
+            places,
+            "{context}"
+        );
         assert_close(matrix.to_dense().as_slice(), expected, context);
     }
 }
@@ -147,7 +183,8 @@ impl<T: Real> Growing<T> {
 fn check_seed<T: Real>(seed: u64) {
     let mut random = Random(seed);
     let (n, m) = (random.below(21), random.below(21));
-    let mut sparse = [Fill::Elements, Fill::Colours].map(|fill| (fill, Growing::<T>::default(), Growing::default()));
+    let mut sparse = [Fill::Elements, Fill::Colours]
+        .map(|fill| (fill, Growing::<T>::default(), Growing::default()));
     rt::force_level(rt::Level::testable().get(seed as usize % 2).copied());
     for round in [1, 2, 2, 1] {
         let mut case = Case::<T>::random(&mut Random(1000 * seed + round), n, m);
@@ -161,8 +198,12 @@ fn check_seed<T: Real>(seed: u64) {
         for (fill, first, second) in &mut sparse {
             rt::force_fill(Some(*fill));
             let context = format!("seed {seed}, {fill:?}");
-            first.check(&jacobian, &format!("{context} Jacobian"), |j| case.tape.sparse_jacobian(&MODEL, j));
-            second.check(&hessian, &format!("{context} Hessian"), |h| case.tape.sparse_hessian(&MODEL, &weights, h));
+            first.check(&jacobian, &format!("{context} Jacobian"), |j| {
+                case.tape.sparse_jacobian(&MODEL, j)
+            });
+            second.check(&hessian, &format!("{context} Hessian"), |h| {
+                case.tape.sparse_hessian(&MODEL, &weights, h)
+            });
             assert_eq!([rt::fill_of(&first.matrix), rt::fill_of(&second.matrix)], [Some(*fill); 2]);
         }
     }

@@ -1,4 +1,5 @@
-//! The vector functions against std, in units in the last place. `--release -- --nocapture` shows a longer survey.
+//! The vector functions against std, in units in the last place. `--release -- --nocapture` shows a
+//! longer survey.
 
 use crate::lanes::on;
 use crate::random::Random;
@@ -10,8 +11,10 @@ const SAMPLES: usize = if cfg!(debug_assertions) { 4_000 } else { 2_000_000 };
 
 #[rustfmt::skip]
 const SPECIAL: [f64; 34] = [
-    0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 1e-300, 1e-45, 1e-40, 1.2e-38, 1e-20, 0.49999997, 0.49999999999999994, 0.5,
-    1.0, 1.5, 2.0, 2.5, 3.0, 30.0, 87.5, 88.8, 103.0, 708.5, 709.7, 710.0, 745.0, 8388609.0, 4503599627370497.0, 1e18,
+    0.0, 5e-324, 1e-310, f64::MIN_POSITIVE, 1e-300, 1e-45, 1e-40, 1.2e-38, 1e-20, 0.49999997,
+        0.49999999999999994, 0.5,
+    1.0, 1.5, 2.0, 2.5, 3.0, 30.0, 87.5, 88.8, 103.0, 708.5, 709.7, 710.0, 745.0, 8388609.0,
+        4503599627370497.0, 1e18,
     1e38, 3.4e38, 1e300, f64::MAX, f64::INFINITY, f64::NAN,
 ];
 
@@ -35,7 +38,9 @@ fn ulps<T: Real>(a: T, b: T) -> u64 {
     if a.is_nan() || b.is_nan() {
         return if a.is_nan() && b.is_nan() { 0 } else { u64::MAX };
     }
-    if a.is_sign_negative() != b.is_sign_negative() || (a != b && (a.is_infinite() || b.is_infinite())) {
+    if a.is_sign_negative() != b.is_sign_negative()
+        || (a != b && (a.is_infinite() || b.is_infinite()))
+    {
         return u64::MAX;
     }
     if size_of::<T>() == 8 {
@@ -45,7 +50,12 @@ fn ulps<T: Real>(a: T, b: T) -> u64 {
     }
 }
 
-fn check<T: Real, V: Lanes<Real = T>>(name: &str, bound: u64, wide: fn(V, V) -> V, scalar: fn(T, T) -> T) {
+fn check<T: Real, V: Lanes<Real = T>>(
+    name: &str,
+    bound: u64,
+    wide: fn(V, V) -> V,
+    scalar: fn(T, T) -> T,
+) {
     let mut random = Random(7);
     let special = || SPECIAL.iter().flat_map(|&value| [value, -value]);
     let mut pairs: Vec<_> = special().flat_map(|a| special().map(move |b| (a, b))).collect();
@@ -59,7 +69,10 @@ fn check<T: Real, V: Lanes<Real = T>>(name: &str, bound: u64, wide: fn(V, V) -> 
             let (a, b, found) = (a.lane(lane), b.lane(lane), results.lane(lane));
             let expected = scalar(a, b);
             worst = worst.max(ulps(found, expected));
-            assert!(worst <= bound, "{name} at a = {a:?}, b = {b:?}: {found:?}, but std gives {expected:?}");
+            assert!(
+                worst <= bound,
+                "{name} at a = {a:?}, b = {b:?}: {found:?}, but std gives {expected:?}"
+            );
         }
     }
     println!("{name}, {}: {worst} ulp", std::any::type_name::<V>());
@@ -72,7 +85,8 @@ macro_rules! within {
     (@ $bound:literal, |$a:ident, $b:ident| $expression:expr; $($float:ident $lanes:ident)*) => {$(
         on::<<$float as Real>::$lanes>(|| {
             let name = stringify!($expression);
-            check::<$float, <$float as Real>::$lanes>(name, $bound, |$a, $b| $expression, |$a, $b| $expression)
+            check::<$float, <$float as Real>::$lanes>(name, $bound, |$a, $b| $expression, |$a,
+                $b| $expression)
         });
     )*};
 }
@@ -102,7 +116,17 @@ fn a_number_beats_nan_in_max_and_min() {
 
 #[test]
 fn the_rest_goes_through_std() {
-    within!(0, |a, _b| a.cbrt(), a.exp2(), a.log2(), a.log10(), a.tan(), a.asin(), a.acos(), a.atan());
+    within!(
+        0,
+        |a, _b| a.cbrt(),
+        a.exp2(),
+        a.log2(),
+        a.log10(),
+        a.tan(),
+        a.asin(),
+        a.acos(),
+        a.atan()
+    );
     within!(0, |a, _b| a.sinh(), a.cosh(), a.asinh(), a.acosh(), a.atanh());
     within!(0, |a, b| a.hypot(b), a.rem_euclid(b), a.div_euclid(b));
 }

@@ -24,15 +24,17 @@ fn with_nalgebra(f: &Matrix3<f64>, normal: &Vector3<f64>) -> (Vector3<f64>, Vect
 #[model(wrt(f), vjp, jacobian, weighted_hessian)]
 fn with_arrays(f: &[[f64; 3]; 3], normal: &[f64; 3]) -> ([f64; 3], [f64; 3]) {
     let dot = |a: Vector, b: Vector| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-    let cross =
-        |a: Vector, b: Vector| [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+    let cross = |a: Vector, b: Vector| {
+        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    };
     let times = |m: Matrix, v: Vector| [0, 1, 2].map(|i| dot([m[0][i], m[1][i], m[2][i]], v));
 
     let cofactors = [cross(f[1], f[2]), cross(f[2], f[0]), cross(f[0], f[1])];
     let volume = dot(f[0], cofactors[0]);
     assert!(volume != 0.0);
     let pressure = (dot(f[0], f[0]) + dot(f[1], f[1]) + dot(f[2], f[2])) / 3.0 - volume.ln();
-    let stress = [0, 1, 2].map(|j| [0, 1, 2].map(|i| f[j][i] - cofactors[j][i] / volume * pressure));
+    let stress =
+        [0, 1, 2].map(|j| [0, 1, 2].map(|i| f[j][i] - cofactors[j][i] / volume * pressure));
     let traction = times(stress, *normal);
     let length = dot(traction, traction).sqrt();
     (traction.map(|part| part / length), cross(times(*f, *normal), traction))
@@ -51,8 +53,10 @@ fn time(len: usize, mut call: impl FnMut(&mut [f64])) -> (f64, Vec<f64>) {
 }
 
 fn main() {
-    let (f, normal): (Matrix, Vector) = ([[1.1, 0.2, -0.1], [0.05, 0.9, 0.3], [-0.2, 0.1, 1.2]], [0.6, 0.0, 0.8]);
-    let (matrix, vector, weights) = (Matrix3::from(f), Vector3::from(normal), [1.0, -2.0, 0.5, 0.3, 1.5, -1.0]);
+    let (f, normal): (Matrix, Vector) =
+        ([[1.1, 0.2, -0.1], [0.05, 0.9, 0.3], [-0.2, 0.1, 1.2]], [0.6, 0.0, 0.8]);
+    let (matrix, vector, weights) =
+        (Matrix3::from(f), Vector3::from(normal), [1.0, -2.0, 0.5, 0.3, 1.5, -1.0]);
     macro_rules! compare {
         ($form:ident, $len:expr $(, $seed:expr)?) => {
             let (ours, given) = time($len, |out| {

@@ -28,7 +28,8 @@ fn steps(rates: &[f32; 2]) -> f32 {
     y
 }
 
-/// The legs of a right triangle with the given sum and hypotenuse, from a guess that is right for 7 and 5.
+/// The legs of a right triangle with the given sum and hypotenuse, from a guess that is right for 7
+/// and 5.
 #[model(jacobian)]
 fn legs(sum: f64, hypotenuse: f64) -> [f64; 2] {
     let legs = rolldiff::root([3.0, 4.0], |u: &[f64; 2]| {

@@ -1,4 +1,5 @@
-//! A program without std, and without an allocator unless it has the feature `alloc`. It fails if a derivative is wrong.
+//! A program without std, and without an allocator unless it has the feature `alloc`. It fails if a
+//! derivative is wrong.
 
 #![no_std]
 #![no_main]

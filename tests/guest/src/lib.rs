@@ -1,5 +1,5 @@
-//! Generated code among a user's lints, names and macros. Three crates share this source, one for each edition, and
-//! know rolldiff as `ad`.
+//! Generated code among a user's lints, names and macros. Three crates share this source, one for
+//! each edition, and know rolldiff as `ad`.
 //!
 //! ```
 //! #![deny(warnings)]
@@ -26,7 +26,8 @@ mod literals;
 #[cfg(test)]
 mod names;
 
-/// The function `$plain`, and the same as the model `$model`: its value, and its slope by differences.
+/// The function `$plain`, and the same as the model `$model`: its value, and its slope by
+/// differences.
 #[cfg(test)]
 macro_rules! agree {
     ($model:ident, $plain:expr) => {
@@ -40,7 +41,12 @@ macro_rules! agree {
                 values,
                 plain(x)
             );
-            ::std::assert!((slope[0] - difference).abs() < 1e-5, "{}, not {}", slope[0], difference);
+            ::std::assert!(
+                (slope[0] - difference).abs() < 1e-5,
+                "{}, not {}",
+                slope[0],
+                difference
+            );
         }
     };
 }

@@ -13,7 +13,12 @@ macro_rules! spelled {
 }
 
 #[test]
-#[allow(clippy::cast_lossless, clippy::unnecessary_cast, clippy::excessive_precision, clippy::zero_prefixed_literal)]
+#[allow(
+    clippy::cast_lossless,
+    clippy::unnecessary_cast,
+    clippy::excessive_precision,
+    clippy::zero_prefixed_literal
+)]
 #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss)]
 fn every_spelling_has_its_value() {
     spelled!(floats, x: (1. * x + 1e-3) * (1_000.0 - 2f64 * x) / (2_f64 + 1E+2 * x) + 1_0e0_1 * x + 007.50 * 0.1e1f64);

@@ -1,4 +1,5 @@
-//! Defines a function twice, plain and annotated, and compares every derivative form with finite differences.
+//! Defines a function twice, plain and annotated, and compares every derivative form with finite
+//! differences.
 
 #[cfg(not(target_family = "wasm"))]
 pub mod c_compiler;
@@ -89,7 +90,8 @@ macro_rules! forms {
     ]};
 }
 
-/// Each body becomes a test of a method of `State`, whose passive fields must end as the plain method leaves them.
+/// Each body becomes a test of a method of `State`, whose passive fields must end as the plain
+/// method leaves them.
 macro_rules! methods {
     (|$this:ident, $x:ident| $(fn $name:ident, $jacobian:ident, $vjp:ident() -> $output:ty { $($code:tt)* })*) => {$(
         #[test]
@@ -225,7 +227,8 @@ impl Flat for Sparse<f64> {
 pub fn random(len: usize, seed: u64) -> Vec<f64> {
     let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1;
     let next = |_| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         0.2 + 1.5 * (state >> 11) as f64 / (1u64 << 53) as f64
     };
     (0..len).map(next).collect()
@@ -243,7 +246,10 @@ pub fn assert_close(given: &[f64], expected: &[f64], tolerance: f64, what: &str)
 #[track_caller]
 pub fn panic_message<T>(call: impl FnOnce() -> T) -> String {
     let payload = catch_unwind(AssertUnwindSafe(call)).err().expect("no panic");
-    payload.downcast_ref::<String>().cloned().unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string())
+    payload
+        .downcast_ref::<String>()
+        .cloned()
+        .unwrap_or_else(|| payload.downcast_ref::<&str>().unwrap().to_string())
 }
 
 /// The result of `call` on fresh data and the passive calls that it made, unless it panics.
@@ -271,11 +277,15 @@ pub fn differences(x: &[f64], function: &dyn Fn(&[f64]) -> Vec<f64>) -> Vec<f64>
 }
 
 fn times(matrix: &[f64], v: &[f64], rows: usize) -> Vec<f64> {
-    (0..rows).map(|row| v.iter().zip(&matrix[row * v.len()..]).map(|(v, entry)| entry * v).sum()).collect()
+    (0..rows)
+        .map(|row| v.iter().zip(&matrix[row * v.len()..]).map(|(v, entry)| entry * v).sum())
+        .collect()
 }
 
 fn weighted_rows(matrix: &[f64], w: &[f64], n: usize) -> Vec<f64> {
-    (0..n).map(|column| w.iter().enumerate().map(|(row, w)| matrix[row * n + column] * w).sum()).collect()
+    (0..n)
+        .map(|column| w.iter().enumerate().map(|(row, w)| matrix[row * n + column] * w).sum())
+        .collect()
 }
 
 /// Checks `forms` at each length, with and without lanes. Where `plain` panics, they must too.
@@ -288,7 +298,10 @@ pub fn check(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], lengths: &[usize]) {
             check_at(plain, forms, &x);
             checked += 1;
         } else {
-            assert!(run(&x, &x, &[1.0], forms[0].1).is_none(), "only the plain function panics at {x:?}");
+            assert!(
+                run(&x, &x, &[1.0], forms[0].1).is_none(),
+                "only the plain function panics at {x:?}"
+            );
         }
     }
     assert!(checked > 0, "the plain function always panics");
@@ -312,9 +325,12 @@ fn check_at(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], x: &[f64]) {
         None => (rough, 1e-6),
     };
     force_level(Some(Level::Scalar));
-    let (jacobian, tolerance) = sharpened(Kind::Jacobian, differences(x, &|x| run(x, &[], &[], plain).unwrap().0));
+    let (jacobian, tolerance) =
+        sharpened(Kind::Jacobian, differences(x, &|x| run(x, &[], &[], plain).unwrap().0));
     let hessian = match first_of(Kind::WeightedHessian, x) {
-        Some(_) => sharpened(Kind::WeightedHessian, differences(x, &|x| first_of(Kind::Vjp, x).unwrap())).0,
+        Some(_) => {
+            sharpened(Kind::WeightedHessian, differences(x, &|x| first_of(Kind::Vjp, x).unwrap())).0
+        }
         None => Vec::new(),
     };
     let unweighted = || hessian.iter().map(|entry| entry / w[0]).collect::<Vec<f64>>();
@@ -323,12 +339,18 @@ fn check_at(plain: fn(&Probe) -> Vec<f64>, forms: &[Form], x: &[f64]) {
         force_level(Some(level));
         for (index, Form(kind, call)) in forms.iter().enumerate() {
             let what = format!("{kind:?} (form {index}, lanes {level:?}) at {x:?}");
-            let ((given_value, derivative), calls) = run(x, &v, &w, *call).unwrap_or_else(|| panic!("{what} panics"));
+            let ((given_value, derivative), calls) =
+                run(x, &v, &w, *call).unwrap_or_else(|| panic!("{what} panics"));
             assert_eq!(calls, log, "the passive calls of {what}");
             let expected = match kind {
                 Kind::Value => {
-                    let bits = |values: &[f64]| values.iter().map(|value| value.to_bits()).collect::<Vec<u64>>();
-                    assert!(bits(given_value.as_ref().unwrap()) == bits(&value), "{what}: {given_value:?}, {value:?}");
+                    let bits = |values: &[f64]| {
+                        values.iter().map(|value| value.to_bits()).collect::<Vec<u64>>()
+                    };
+                    assert!(
+                        bits(given_value.as_ref().unwrap()) == bits(&value),
+                        "{what}: {given_value:?}, {value:?}"
+                    );
                     continue;
                 }
                 Kind::Jacobian => jacobian.clone(),

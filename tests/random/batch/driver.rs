@@ -1,5 +1,6 @@
-//! The start of every batch. It reads calls from its input, a line each, and prints what each gave. Both kinds of line
-//! are lists of numbers with `|` between them. src/compiled/ writes the rest of the batch, and does the comparing.
+//! The start of every batch. It reads calls from its input, a line each, and prints what each gave.
+//! Both kinds of line are lists of numbers with `|` between them. src/compiled/ writes the rest of
+//! the batch, and does the comparing.
 
 #![allow(warnings, unconditional_panic, arithmetic_overflow)]
 
@@ -64,9 +65,11 @@ fn serve<F: Real + Into<f64>>(program: Program<F>) {
     // Each function keeps its matrices from call to call, after a panic too.
     let mut matrices: HashMap<[usize; 2], Sparse<F>> = HashMap::new();
     for line in std::io::stdin().lines().map(Result::unwrap) {
-        let numbers = |list: &str| list.split_whitespace().map(|number| number.parse().unwrap()).collect();
+        let numbers = |list: &str| list.split_whitespace().map(|number|
+            number.parse().unwrap()).collect();
         let lists: Vec<Vec<f64>> = line.split('|').map(numbers).collect();
-        let floats = |at: usize| lists[at].iter().map(|&value| F::from_f64(value)).collect::<Vec<F>>();
+        let floats = |at: usize| lists[at].iter().map(|&value|
+            F::from_f64(value)).collect::<Vec<F>>();
         let [function, round, entries] = [0, 1, 2].map(|at| lists[0][at] as usize);
         let level = Level::testable()[round % Level::testable().len()];
         force_level(Some(level));
@@ -86,14 +89,16 @@ fn serve<F: Real + Into<f64>>(program: Program<F>) {
             dense: vec![F::from_f64(f64::NAN); entries],
             sparse: matrices.remove(&[function, round]).unwrap_or_else(Sparse::new),
         };
-        let (status, mut values) = match catch_unwind(AssertUnwindSafe(|| program(function, &mut call))) {
+        let (status, mut values) = match catch_unwind(AssertUnwindSafe(|| program(function,
+            &mut call))) {
             Ok(Some(values)) => (0, values),
             Ok(None) => (1, Vec::new()),
             Err(_) => (2, Vec::new()),
         };
         values.extend(call.y);
         let matrix = call.sparse;
-        let shape = [status, matrix.ncols(), matrix.is_symmetric().into(), matrix.revision() as usize, level as usize];
+        let shape = [status, matrix.ncols(), matrix.is_symmetric().into(), matrix.revision() as
+            usize, level as usize];
         let answer = [
             print(&shape, |at| at as f64),
             print(&values, F::into),

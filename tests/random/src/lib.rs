@@ -1,4 +1,5 @@
-//! Random models, compared with their unannotated selves and with dual numbers. `docs/testing.md` describes it.
+//! Random models, compared with their unannotated selves and with dual numbers. `docs/testing.md`
+//! describes it.
 
 mod compiled;
 mod generate;
@@ -38,20 +39,26 @@ impl Campaign {
     /// The seeds that fail, with their faults, as they are found.
     pub fn faults(&mut self, seeds: Range<u64>) -> impl Iterator<Item = (u64, Fault)> {
         seeds.clone().step_by(BATCH).flat_map(move |first| {
-            let programs: Vec<Program> = (first..seeds.end).take(BATCH).map(|seed| self.program(seed)).collect();
+            let programs: Vec<Program> =
+                (first..seeds.end).take(BATCH).map(|seed| self.program(seed)).collect();
             self.tally.count("programs", programs.len());
             self.check(&programs.iter().collect::<Vec<_>>())
         })
     }
 
     fn check(&mut self, programs: &[&Program]) -> Vec<(u64, Fault)> {
-        let fault = |program: &&Program| Some((program.seed, interpreted::check(program, &mut self.tally).err()?));
+        let fault = |program: &&Program| {
+            Some((program.seed, interpreted::check(program, &mut self.tally).err()?))
+        };
         let mut faults = match &self.workshop {
             None => programs.iter().filter_map(fault).collect(),
             Some(workshop) => compiled::check(workshop, programs, &mut self.tally),
         };
-        let returns = |seed: u64| programs.iter().any(|program| program.seed == seed && ever_returns(program));
-        let refused = faults.extract_if(.., |(seed, fault)| fault.is_by_design(|| returns(*seed))).count();
+        let returns = |seed: u64| {
+            programs.iter().any(|program| program.seed == seed && ever_returns(program))
+        };
+        let refused =
+            faults.extract_if(.., |(seed, fault)| fault.is_by_design(|| returns(*seed))).count();
         self.tally.count("programs refused by design", refused);
         faults
     }
@@ -61,7 +68,11 @@ impl Campaign {
         let program = self.program(seed);
         let mut last = self.check(&[&program]).pop()?.1;
         let program = shrink::shrink(program, SHRINKING, |smaller| {
-            let fault = self.check(&[smaller]).pop().map(|failure| failure.1).filter(|fault| fault.kind == last.kind);
+            let fault = self
+                .check(&[smaller])
+                .pop()
+                .map(|failure| failure.1)
+                .filter(|fault| fault.kind == last.kind);
             fault.map(|fault| last = fault).is_some()
         });
         Some((program, last))
@@ -70,5 +81,7 @@ impl Campaign {
 
 fn ever_returns(program: &Program) -> bool {
     let Ok(oracle) = Oracle::new(program, true) else { return true };
-    point::points(program, Route::Rustc).iter().any(|point| matches!(oracle.run(point), Ok(Outcome::Returns(_))))
+    point::points(program, Route::Rustc)
+        .iter()
+        .any(|point| matches!(oracle.run(point), Ok(Outcome::Returns(_))))
 }

@@ -3,7 +3,8 @@
 use rolldiff_random::{Campaign, Profile, Route, Workshop, generate};
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: tests/random/run ROUTE (all RANGE | first RANGE | shrink SEED | show SEED)
+const USAGE: &str =
+    "usage: tests/random/run ROUTE (all RANGE | first RANGE | shrink SEED | show SEED)
 The route is interpreter, debug or release. A range is written as 0..100.";
 
 fn main() -> ExitCode {
@@ -28,10 +29,15 @@ fn run(arguments: &[&str]) -> Option<usize> {
         _ => return None,
     };
     if task == "show" {
-        println!("{}", generate(seeds.parse().ok()?, profile.map_or(Route::Interpreter, |_| Route::Rustc)).listing());
+        println!(
+            "{}",
+            generate(seeds.parse().ok()?, profile.map_or(Route::Interpreter, |_| Route::Rustc))
+                .listing()
+        );
         return Some(0);
     }
-    let (mut campaign, mut faults) = (Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() }, 0);
+    let (mut campaign, mut faults) =
+        (Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() }, 0);
     match (task, seeds.split_once("..")) {
         ("shrink", None) => {
             if let Some((program, fault)) = campaign.shrunk(seeds.parse().ok()?) {
@@ -41,8 +47,11 @@ fn run(arguments: &[&str]) -> Option<usize> {
         }
         ("all" | "first", Some((start, end))) => {
             let wanted = if task == "first" { 1 } else { usize::MAX };
-            for (seed, fault) in campaign.faults(start.parse().ok()?..end.parse().ok()?).take(wanted) {
-                let details: String = fault.details.lines().next().unwrap_or_default().chars().take(200).collect();
+            for (seed, fault) in
+                campaign.faults(start.parse().ok()?..end.parse().ok()?).take(wanted)
+            {
+                let details: String =
+                    fault.details.lines().next().unwrap_or_default().chars().take(200).collect();
                 println!("seed {seed}: {}: {details}", fault.kind);
                 faults += 1;
             }

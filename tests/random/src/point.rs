@@ -20,7 +20,8 @@ pub struct Point {
 const LENGTHS: [usize; 24] =
     [4, 5, 7, 8, 9, 11, 12, 15, 16, 17, 19, 24, 25, 31, 32, 33, 35, 48, 51, 63, 64, 65, 72, 131];
 
-/// Points for one program. Some keep the passive data of the one before, as the refills of a sparse matrix do.
+/// Points for one program. Some keep the passive data of the one before, as the refills of a sparse
+/// matrix do.
 pub fn points(program: &Program, route: Route) -> Vec<Point> {
     let mut random = Random::new(!program.seed);
     let mut points: Vec<Point> = Vec::new();
@@ -53,7 +54,9 @@ impl Point {
         // Round numbers make ties, and hit kinks and singular points.
         let (rarity, low) = (random.pick(&[1, 4, 1000, 1000]), random.pick(&[-1.5, 0.1]));
         let float = |random: &mut Random| match random.one_in(rarity) {
-            true => random.pick(&[0.0, 0.0, 1.0, 0.5, 2.0, -1.0, -0.5][..if low < 0.0 { 7 } else { 5 }]),
+            true => {
+                random.pick(&[0.0, 0.0, 1.0, 0.5, 2.0, -1.0, -0.5][..if low < 0.0 { 7 } else { 5 }])
+            }
             false => program.rounded(random.between(low, 1.5)),
         };
         // A list that is too short must panic, on lanes too.
@@ -99,6 +102,8 @@ impl Program {
     /// Weights or a direction, with some zeros.
     pub fn seeds(&self, count: usize) -> Vec<f64> {
         let mut random = Random::new(self.seed ^ ((count as u64) << 40));
-        (0..count).map(|_| if random.one_in(6) { 0.0 } else { self.rounded(random.between(-1.0, 1.0)) }).collect()
+        (0..count)
+            .map(|_| if random.one_in(6) { 0.0 } else { self.rounded(random.between(-1.0, 1.0)) })
+            .collect()
     }
 }

@@ -53,7 +53,10 @@ impl Program {
     fn reading(&self, side: usize) -> String {
         let text = self.text.replace(['«', '»', '‹', '›'], "").replace("f64", self.float());
         let parts = text.split(['⟦', '¦', '⟧']).enumerate().filter(|(at, _)| at % 3 != 2 - side);
-        parts.map(|part| part.1).collect::<String>().replace("DERIVATIVES", &self.derivatives.join(", "))
+        parts
+            .map(|part| part.1)
+            .collect::<String>()
+            .replace("DERIVATIVES", &self.derivatives.join(", "))
     }
 
     pub fn float(&self) -> &'static str {
@@ -77,19 +80,26 @@ impl Program {
 
     /// The functions `subject` and `state`, if the model is a method.
     pub fn subject(&self) -> String {
-        self.receiver.map_or(String::new(), |_| include_str!("../batch/subject.rs").replace("f64", self.float()))
+        self.receiver.map_or(String::new(), |_| {
+            include_str!("../batch/subject.rs").replace("f64", self.float())
+        })
     }
 
     /// For people: formatted, if rustfmt is installed.
     pub fn listing(&self) -> String {
         let formatted = || {
             let mut rustfmt = Command::new("rustfmt");
-            let mut child = rustfmt.args(["--edition", "2024"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+            let mut child = rustfmt
+                .args(["--edition", "2024"])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()?;
             child.stdin.take().expect("a pipe").write_all(self.annotated().as_bytes())?;
             child.wait_with_output()
         };
         let output = formatted().ok().filter(|output| output.status.success());
-        output.map_or(self.annotated(), |output| String::from_utf8_lossy(&output.stdout).into_owned())
+        output
+            .map_or(self.annotated(), |output| String::from_utf8_lossy(&output.stdout).into_owned())
     }
 }
 

@@ -33,6 +33,8 @@ impl Random {
     /// A position, with a chance in proportion to its weight.
     pub fn weighted(&mut self, weights: &[usize]) -> Option<usize> {
         let mut left = self.bits().checked_rem(weights.iter().sum::<usize>() as u64)? as usize;
-        weights.iter().position(|&weight| left.checked_sub(weight).map(|rest| left = rest).is_none())
+        weights
+            .iter()
+            .position(|&weight| left.checked_sub(weight).map(|rest| left = rest).is_none())
     }
 }

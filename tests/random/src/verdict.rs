@@ -27,7 +27,8 @@ impl Fault {
     }
 
     pub fn refusal(message: &str) -> Self {
-        let start: String = message.chars().filter(|next| !next.is_ascii_digit()).take(60).collect();
+        let start: String =
+            message.chars().filter(|next| !next.is_ascii_digit()).take(60).collect();
         Self::new(format!("refused: {start}"), message)
     }
 
@@ -56,10 +57,19 @@ impl Tally {
         *self.0.entry(what.to_owned()).or_default() += times;
     }
 
-    pub fn compare(&mut self, program: &Program, name: &str, found: &[f64], expected: &Entries) -> Verdict {
+    pub fn compare(
+        &mut self,
+        program: &Program,
+        name: &str,
+        found: &[f64],
+        expected: &Entries,
+    ) -> Verdict {
         let kind = format!("wrong {name}");
         if found.len() != expected.len() {
-            return Err(Fault::new(kind, format!("{} entries for {}", found.len(), expected.len())));
+            return Err(Fault::new(
+                kind,
+                format!("{} entries for {}", found.len(), expected.len()),
+            ));
         }
         let Precision { epsilon, tiny, .. } = Precision::new(program.is_single);
         let (mut sharp, mut blunt) = (0, 0);
@@ -67,14 +77,21 @@ impl Tally {
             let Ball { centre, radius } = entry.unwrap_or_default();
             let tolerance = MARGIN * (radius + epsilon * centre.abs() + tiny);
             if tolerance.is_finite() && ((found - centre).abs() > tolerance || found.is_nan()) {
-                return Err(Fault::new(kind, format!("entry {at} is {found:?}, not {centre:?} ± {tolerance:.1e}")));
+                return Err(Fault::new(
+                    kind,
+                    format!("entry {at} is {found:?}, not {centre:?} ± {tolerance:.1e}"),
+                ));
             }
             if centre != 0.0 {
                 *if tolerance < 0.01 * centre.abs() { &mut sharp } else { &mut blunt } += 1;
             }
         }
-        let is_nan = |entry: &Option<Ball>| entry.is_some_and(|ball| ball.centre.is_nan() && ball.radius == 0.0);
-        for at in (0..found.len()).filter(|&at| ["plain", "value", "state"].contains(&name) && is_nan(&expected[at])) {
+        let is_nan = |entry: &Option<Ball>| {
+            entry.is_some_and(|ball| ball.centre.is_nan() && ball.radius == 0.0)
+        };
+        for at in (0..found.len())
+            .filter(|&at| ["plain", "value", "state"].contains(&name) && is_nan(&expected[at]))
+        {
             if !found[at].is_nan() {
                 return Err(Fault::new(kind, format!("entry {at} is {:?}, not NaN", found[at])));
             }
@@ -88,7 +105,13 @@ impl Tally {
 }
 
 /// A CSR matrix by rows, with both triangles if it is symmetric.
-pub fn densified(offsets: &[usize], indices: &[usize], values: &[f64], columns: usize, is_symmetric: bool) -> Vec<f64> {
+pub fn densified(
+    offsets: &[usize],
+    indices: &[usize],
+    values: &[f64],
+    columns: usize,
+    is_symmetric: bool,
+) -> Vec<f64> {
     let mut dense = vec![0.0; (offsets.len() - 1) * columns];
     for (row, ends) in offsets.windows(2).enumerate() {
         for at in ends[0]..ends[1] {

@@ -8,7 +8,12 @@ fn check(profile: Option<Profile>, seeds: Range<u64>) {
     let mut campaign = Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() };
     let first = campaign.faults(seeds.clone()).next();
     if let Some((seed, fault)) = first {
-        panic!("seed {seed}: {}\n{}\n{}", fault.kind, fault.details, campaign.program(seed).listing());
+        panic!(
+            "seed {seed}: {}\n{}\n{}",
+            fault.kind,
+            fault.details,
+            campaign.program(seed).listing()
+        );
     }
     let compared = campaign.tally.0["nonzero entries known to 1% or better"];
     assert!(compared > 50 * seeds.count(), "only {compared} entries were compared");

@@ -1,6 +1,7 @@
 //! Nonlinear least squares with `levenberg-marquardt`: electron mobility as a cubic over a cubic.
 //!
-//! The data, the starts and the certified values are those of "Thurber" in NIST's Statistical Reference Datasets.
+//! The data, the starts and the certified values are those of "Thurber" in NIST's Statistical
+//! Reference Datasets.
 
 use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
 use nalgebra::{DMatrix, DVector, Dyn, Owned};

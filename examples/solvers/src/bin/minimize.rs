@@ -1,4 +1,5 @@
-//! Unconstrained minimisation with `argmin`: the chained Rosenbrock function, which is 0 where every variable is 1.
+//! Unconstrained minimisation with `argmin`: the chained Rosenbrock function, which is 0 where
+//! every variable is 1.
 
 use argmin::core::observers::{Observe, ObserverMode};
 use argmin::core::{CostFunction, Error, Executor, Gradient, Hessian, IterState, KV, Solver, State};
@@ -66,7 +67,8 @@ impl<I: State<Float = f64>> Observe<I> for Progress {
 
 fn minimize<H>(solver: impl Solver<Rosenbrock, IterState<Vec<f64>, Vec<f64>, (), H, (), f64>>, limit: u64) -> Outcome {
     println!("\n{} in {VARIABLES} variables", solver.name());
-    // From the other usual start, (-1.2, 1, ..), the trust region ends in a second minimum, with x[0] near -1.
+    // From the other usual start, (-1.2, 1, ..), the trust region ends in a second minimum, with
+    // x[0] near -1.
     let start: Vec<f64> = vec![0.0; VARIABLES];
     let executor = Executor::new(Rosenbrock, solver)
         .configure(|state| state.param(start).target_cost(1e-18).max_iters(limit))

@@ -1,7 +1,7 @@
 //! Newton's method with `faer`'s sparse LU: a steady Burgers equation with 250,000 unknowns.
 //!
-//! The equation is u (∂u/∂x + ∂u/∂y) - ν Δu = f on the unit square, with u = 0 on its edges. The source f is made
-//! from a chosen solution, so the answer is known.
+//! The equation is u (∂u/∂x + ∂u/∂y) - ν Δu = f on the unit square, with u = 0 on its edges. The
+//! source f is made from a chosen solution, so the answer is known.
 
 use faer::ColMut;
 use faer::linalg::solvers::Solve;
@@ -71,7 +71,8 @@ impl Jacobian for Generated {
     }
 }
 
-/// Forward differences into a given structure. Five calls suffice, because points of one colour share no equation.
+/// Forward differences into a given structure. Five calls suffice, because points of one colour
+/// share no equation.
 struct Differenced(SparseColMat<usize, f64>);
 
 impl Jacobian for Differenced {

@@ -1,6 +1,8 @@
-//! A stiff ODE and its parameter sensitivities with `diffsol`: HIRES, eight species in a plant's response to light.
+//! A stiff ODE and its parameter sensitivities with `diffsol`: HIRES, eight species in a plant's
+//! response to light.
 //!
-//! The problem and its solution are from the Test Set for IVP Solvers (Mazzia and Magherini, University of Bari).
+//! The problem and its solution are from the Test Set for IVP Solvers (Mazzia and Magherini,
+//! University of Bari).
 
 use diffsol::{NalgebraLU, NalgebraMat, OdeBuilder, OdeSolverMethod, SensitivitiesOdeSolverMethod};
 use rolldiff_solvers::{Outcome, compare};
@@ -86,7 +88,8 @@ const DIFFERENCED: [Product; 2] = [
     |y, p, _, v, product| difference::<2>(|p, dy| hires(y, p, dy), p, v, product),
 ];
 
-/// A central difference along `v`. A forward one would take two calls too, because diffsol does not pass the value.
+/// A central difference along `v`. A forward one would take two calls too, because diffsol does not
+/// pass the value.
 fn difference<const N: usize>(f: impl Fn(&[f64], &mut [f64]), x: &[f64], v: &[f64], product: &mut [f64]) {
     let size = |values: &[f64]| values.iter().fold(1e-100, |size: f64, value| size.max(value.abs()));
     let step: f64 = f64::EPSILON.cbrt() * size(x) / size(v);

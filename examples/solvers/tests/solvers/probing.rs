@@ -1,4 +1,5 @@
-//! diffsol finds a Jacobian's structure by putting a NaN into `v` and looking for it in the product.
+//! diffsol finds a Jacobian's structure by putting a NaN into `v` and looking for it in the
+//! product.
 
 /// The outputs that turn NaN, for each input in turn.
 fn probe<const N: usize>(jvp: impl Fn(&[f64]) -> Vec<f64>) -> [Vec<usize>; N] {

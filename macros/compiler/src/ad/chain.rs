@@ -1,10 +1,11 @@
-//! The arithmetic of derivatives, which may be reordered and fused, and in which zeros are exact.
+//! The chain rule on values that may be exactly zero: products and sums of tangents and adjoints.
 
 use crate::graph::loose::{both, is_zero, mul_strong_zero, plus, times};
 use crate::graph::{Graph, Node, NodeId, Op};
 
 /// A partial, a tangent or an adjoint: `value` where `predicate` holds, and exactly zero elsewhere.
-/// Predicates travel outwards through products, so the untaken side of a branch is never multiplied with anything.
+/// Predicates travel outwards through products, so the untaken side of a branch is never multiplied
+/// with anything.
 #[derive(Clone, Copy, Debug)]
 pub struct Derivative {
     pub predicate: Option<NodeId>,
@@ -36,7 +37,8 @@ impl Derivative {
     }
 
     pub fn is_zero(self, graph: &Graph) -> bool {
-        is_zero(graph, self.value) || self.predicate.is_some_and(|predicate| graph.as_bool(predicate) == Some(false))
+        is_zero(graph, self.value)
+            || self.predicate.is_some_and(|predicate| graph.as_bool(predicate) == Some(false))
     }
 
     /// `self`, a tangent or an adjoint, times a `partial`.
@@ -58,22 +60,35 @@ impl Derivative {
 
     pub fn plus(self, graph: &mut Graph, other: Derivative) -> Self {
         let predicate = match (self.predicate, other.predicate) {
-            (Some(a), Some(b)) => Some(graph.or(a, b)).filter(|&either| graph.as_bool(either) != Some(true)),
+            (Some(a), Some(b)) => {
+                Some(graph.or(a, b)).filter(|&either| graph.as_bool(either) != Some(true))
+            }
             _ => None,
         };
         let value = match (self.predicate, other.predicate) {
             (Some(a), Some(b)) if graph.not(a) == b => graph.select(a, self.value, other.value),
-            (None, Some(predicate)) if let Some(sum) = add_to_side(graph, self.value, predicate, other.value) => sum,
-            (Some(predicate), None) if let Some(sum) = add_to_side(graph, other.value, predicate, self.value) => sum,
+            (None, Some(predicate))
+                if let Some(sum) = add_to_side(graph, self.value, predicate, other.value) =>
+            {
+                sum
+            }
+            (Some(predicate), None)
+                if let Some(sum) = add_to_side(graph, other.value, predicate, self.value) =>
+            {
+                sum
+            }
             _ => {
-                let [a, b] = [self, other]
-                    .map(|term| if term.predicate == predicate { term.value } else { term.resolve(graph) });
+                let [a, b] = [self, other].map(|term| {
+                    if term.predicate == predicate { term.value } else { term.resolve(graph) }
+                });
                 plus(graph, a, b)
             }
         };
         // A sum is zero for want of a predicate only if all its terms are.
         let may_vanish = |term: Derivative| term.has_strong_zero || term.predicate != predicate;
-        let has_strong_zero = (self.has_strong_zero || other.has_strong_zero) && may_vanish(self) && may_vanish(other);
+        let has_strong_zero = (self.has_strong_zero || other.has_strong_zero)
+            && may_vanish(self)
+            && may_vanish(other);
         Self { predicate, value, singular: self.singular || other.singular, has_strong_zero }
     }
 
@@ -86,10 +101,19 @@ impl Derivative {
 }
 
 /// `choice` with `term` added where `predicate` holds, if that is one of its two sides.
-fn add_to_side(graph: &mut Graph, choice: NodeId, predicate: NodeId, term: NodeId) -> Option<NodeId> {
-    let Node { op: Op::Select, args: [condition, mut then, mut otherwise], .. } = graph[choice] else { return None };
+fn add_to_side(
+    graph: &mut Graph,
+    choice: NodeId,
+    predicate: NodeId,
+    term: NodeId,
+) -> Option<NodeId> {
+    let Node { op: Op::Select, args: [condition, mut then, mut otherwise], .. } = graph[choice]
+    else {
+        return None;
+    };
     let is_opposite = graph[predicate].op == Op::Not && graph[predicate].args[0] == condition;
-    let side = if is_opposite { &mut otherwise } else { (predicate == condition).then_some(&mut then)? };
+    let side =
+        if is_opposite { &mut otherwise } else { (predicate == condition).then_some(&mut then)? };
     *side = plus(graph, *side, term);
     Some(graph.select(condition, then, otherwise))
 }

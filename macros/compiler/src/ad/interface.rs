@@ -3,7 +3,9 @@
 use super::modes::reverse::seeds::{OutputRange, Seeds};
 use super::modes::shadow::{Shadow, Shadows};
 use crate::graph::glue::{Glue, Seed};
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, NodeId, Stmt, Ty, code};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, NodeId, Stmt, Ty, code,
+};
 use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 use indexmap::IndexMap;
@@ -35,16 +37,23 @@ fn starts(graph: &mut Graph, lens: impl Iterator<Item = NodeId>) -> (Vec<NodeId>
 }
 
 impl Interface {
-    /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they are known.
+    /// Binds the seeds at the end of the model's prologue, and checks their lengths as soon as they
+    /// are known.
     pub fn new(model: &mut Model, kind: DerivativeKind) -> Self {
         let graph = &mut model.graph;
         let one = graph.int(1);
         let (input_starts, inputs) = starts(graph, model.inputs.iter().map(|input| input.len));
         let (output_starts, outputs) = starts(
             graph,
-            model.outputs.iter().map(|output| if let Output::Memory { len, .. } = output { *len } else { one }),
+            model
+                .outputs
+                .iter()
+                .map(|output| if let Output::Memory { len, .. } = output { *len } else { one }),
         );
-        let is_fixed = |output: &Output| !matches!(*output, Output::Memory { buffer, len, .. } if !model.memories.contains(&(buffer, len)));
+        let is_fixed = |output: &Output| {
+            !matches!(*output, Output::Memory { buffer, len, .. }
+            if !model.memories.contains(&(buffer, len)))
+        };
         let knows_outputs = graph.as_int(outputs).is_some() || model.outputs.iter().all(is_fixed);
         let mut seed = |seed: Seed, len: NodeId, is_known: bool| {
             let buffer = graph.new_buffer(
@@ -53,7 +62,10 @@ impl Interface {
                 graph.as_int(len).map(|len| len as usize),
                 Dependence::Passive,
             );
-            graph.label(buffer, if seed == Seed::Weights { Label::Weights } else { Label::Direction });
+            graph.label(
+                buffer,
+                if seed == Seed::Weights { Label::Weights } else { Label::Direction },
+            );
             let check = Stmt::residual(code![Glue::CheckSeed(seed), len]);
             if is_known { &mut model.prologue } else { &mut model.body }.push(check);
             model.prologue.push(Stmt::bind(buffer, code![Glue::Seed(seed)]));
@@ -61,14 +73,25 @@ impl Interface {
         };
         let direction = kind.takes_direction().then(|| seed(Seed::Direction, inputs, true));
         let weights = kind.takes_weights().then(|| seed(Seed::Weights, outputs, knows_outputs));
-        Self { kind, inputs, outputs, input_starts, output_starts, knows_outputs, weights, direction }
+        Self {
+            kind,
+            inputs,
+            outputs,
+            input_starts,
+            output_starts,
+            knows_outputs,
+            weights,
+            direction,
+        }
     }
 
     /// The rows and columns of the dense result.
     fn result_shape(&self, graph: &mut Graph) -> (NodeId, NodeId) {
         let one = graph.int(1);
         match self.kind {
-            DerivativeKind::Gradient | DerivativeKind::Vjp | DerivativeKind::Hvp { .. } => (one, self.inputs),
+            DerivativeKind::Gradient | DerivativeKind::Vjp | DerivativeKind::Hvp { .. } => {
+                (one, self.inputs)
+            }
             DerivativeKind::Jvp => (one, self.outputs),
             DerivativeKind::Jacobian { .. } => (self.outputs, self.inputs),
             DerivativeKind::Hessian { .. } => (self.inputs, self.inputs),
@@ -114,7 +137,12 @@ impl Interface {
     }
 
     pub fn input_spans(&self, model: &Model) -> InputSpans {
-        model.inputs.iter().zip(&self.input_starts).map(|(input, &start)| (input.buffer, (input.len, start))).collect()
+        model
+            .inputs
+            .iter()
+            .zip(&self.input_starts)
+            .map(|(input, &start)| (input.buffer, (input.len, start)))
+            .collect()
     }
 
     /// The outputs, each with its weight.
@@ -122,7 +150,9 @@ impl Interface {
         let mut seeds = Seeds::default();
         for (output, &offset) in model.outputs.iter().zip(&self.output_starts) {
             match *output {
-                Output::Scalar(value) => seeds.scalars.push((value, self.weight(&mut model.graph, offset))),
+                Output::Scalar(value) => {
+                    seeds.scalars.push((value, self.weight(&mut model.graph, offset)))
+                }
                 Output::Memory { buffer, start, len } => {
                     let weights = self.weights.map(|buffer| Shadow { buffer, offset });
                     seeds.ranges.push(OutputRange { buffer, start, len, weights });

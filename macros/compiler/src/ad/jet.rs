@@ -1,4 +1,10 @@
 //! A helper's first and second partials at one point, for the models that call it.
+//!
+//! ```text
+//! y = x * x  =>  y = x * x
+//!                jet.first(2 * x)
+//!                if second { jet.second(2) }
+//! ```
 
 use super::interface::Interface;
 use super::matrices::eliminate::jacobian;
@@ -7,7 +13,9 @@ use super::straight::{input_columns, resolved};
 use super::thresholds::{MAX_HELPER_LANE_NODES, MAX_SYMBOLIC_PARTIALS};
 use super::transformed::{assembled, recording};
 use crate::graph::glue::{Glue, JetCall, JetColumn, JetEntry, TapeCall, TapeId};
-use crate::graph::{Block, Branch, Dependence, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within};
+use crate::graph::{
+    Block, Branch, Dependence, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
+};
 use crate::opt::lower::lower;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
@@ -27,9 +35,13 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     if let Some(partials) = symbolic(&mut model) {
         body.extend(partials);
     } else {
-        let interface = Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
+        let interface =
+            Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
         body = recording(&mut model, &interface, body);
-        body.push(Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)), &lengths[..]]));
+        body.push(Stmt::residual(code![
+            Glue::Tape(TapeId::Model, TapeCall::HandOver(parameters)),
+            &lengths[..]
+        ]));
     }
     assembled(model, body)
 }
@@ -46,7 +58,8 @@ type Partial = (NodeId, JetEntry);
 
 fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
-    let give = |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
+    let give =
+        |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
     let is_wanted = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
     let mut block: Block = first.into_iter().map(give).collect();
     block.push(Stmt::residual(code![Glue::Jet(JetCall::WantsSecond), Piece::Def(is_wanted)]));
@@ -58,13 +71,21 @@ fn symbolic(model: &mut Model) -> Option<Block> {
     Some(block)
 }
 
-/// The helper for one vector of calls, which is the given loop. Only a helper without effects has this form.
+/// The helper for one vector of calls, which is the given loop. Only a helper without effects has
+/// this form.
 pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
-    let is_check = |stmt: &Stmt| !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
-    let (checks, mut reads): (Block, Block) = std::mem::take(&mut model.body).into_iter().partition(is_check);
+    let is_check = |stmt: &Stmt| {
+        !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)))
+    };
+    let (checks, mut reads): (Block, Block) =
+        std::mem::take(&mut model.body).into_iter().partition(is_check);
     reads.retain(|stmt| !stmt.is_only_compiled());
-    let is_pure = reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
-    (is_pure && model.mutable.is_empty() && !model.is_wrapped && model.graph.node_count() <= MAX_HELPER_LANE_NODES)
+    let is_pure =
+        reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
+    (is_pure
+        && model.mutable.is_empty()
+        && !model.is_wrapped
+        && model.graph.node_count() <= MAX_HELPER_LANE_NODES)
         .then_some(())?;
     model.body = checks;
     zeros::stop_gradients(&mut model);
@@ -72,8 +93,12 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
         partials(&mut model).filter(|found| !found.outputs.is_empty())?;
     let (column, _) = input_columns(&model)?;
     let graph = &mut model.graph;
-    let values: Vec<NodeId> =
-        first.iter().chain(&second).map(|partial| partial.0).chain(outputs.iter().copied()).collect();
+    let values: Vec<NodeId> = first
+        .iter()
+        .chain(&second)
+        .map(|partial| partial.0)
+        .chain(outputs.iter().copied())
+        .collect();
     let give = JetCall::GiveLanes(first.iter().chain(&second).map(|partial| partial.1).collect());
     model.body.push(Stmt::residual(code![&values[..], Piece::EndOfCall, Glue::Jet(give)]));
     lower(graph).block(&mut model.body);
@@ -103,20 +128,26 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     model.body.insert(0, Stmt::residual(code![scalar, Piece::EndOfCall, take]));
     let trips = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
     reads.push(Stmt::residual(code![Glue::Jet(JetCall::LaneCount), Piece::Def(trips)]));
-    let block = [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]].concat();
+    let block =
+        [model.prologue, reads, vec![Stmt::Loop(Loop::new(id, counter, trips, model.body))]]
+            .concat();
     Some((Program::new(model.graph, block), id))
 }
 
 fn partials(model: &mut Model) -> Option<Partials> {
     let outputs = model.straight_outputs()?;
     let (column, _) = input_columns(model)?;
-    let lens = model.inputs.iter().map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
+    let lens = model
+        .inputs
+        .iter()
+        .map(|input| (input.parameter, model.graph.as_int(input.len).unwrap_or(0)));
     let columns: Vec<(usize, i64)> =
         lens.flat_map(|(parameter, len)| (0..len).map(move |index| (parameter, index))).collect();
     let graph = &mut model.graph;
     let mut differentiate = |values: &[NodeId]| {
         let rows = jacobian(graph, values, &column, 50 * MAX_SYMBOLIC_PARTIALS)?;
-        (rows.iter().map(Vec::len).sum::<usize>() <= 2 * MAX_SYMBOLIC_PARTIALS).then(|| resolved(graph, &rows))
+        (rows.iter().map(Vec::len).sum::<usize>() <= 2 * MAX_SYMBOLIC_PARTIALS)
+            .then(|| resolved(graph, &rows))
     };
     let first = differentiate(&outputs)?;
     let first: Vec<(usize, usize, NodeId)> = first
@@ -131,9 +162,9 @@ fn partials(model: &mut Model) -> Option<Partials> {
         let own = found.columns[a];
         found.first.push((value, JetEntry { row, column: own, second_column: None }));
         let lower = entries.into_iter().filter(|entry| entry.0 <= a);
-        found
-            .second
-            .extend(lower.map(|(b, value)| (value, JetEntry { row, column: own, second_column: Some(columns[b]) })));
+        found.second.extend(lower.map(|(b, value)| {
+            (value, JetEntry { row, column: own, second_column: Some(columns[b]) })
+        }));
     }
     Some(found)
 }

@@ -19,13 +19,24 @@ pub struct Method {
 
 impl Default for Method {
     fn default() -> Self {
-        Self::new("no derivative", "the traced form replaces its source, as it is shorter or runs on lanes")
+        Self::new(
+            "no derivative",
+            "the traced form replaces its source, as it is shorter or runs on lanes",
+        )
     }
 }
 
 impl Method {
     pub fn new(mode: &'static str, reason: &'static str) -> Self {
-        Self { mode, tier: None, reason, entries: None, colours: None, operations: 0, records: false }
+        Self {
+            mode,
+            tier: None,
+            reason,
+            entries: None,
+            colours: None,
+            operations: 0,
+            records: false,
+        }
     }
 
     /// For a derivative that is not a matrix.
@@ -44,5 +55,9 @@ impl Method {
 pub fn operations(graph: &Graph, block: &[Stmt], writes: &[Write]) -> usize {
     let mut roots: Vec<NodeId> = writes.iter().map(|write| write.value).collect();
     roots.extend(operands_within(block));
-    graph.backward_slice(&roots, |_| false).into_iter().filter(|&id| matches!(graph[id].op, Op::Math(_))).count()
+    graph
+        .backward_slice(&roots, |_| false)
+        .into_iter()
+        .filter(|&id| matches!(graph[id].op, Op::Math(_)))
+        .count()
 }

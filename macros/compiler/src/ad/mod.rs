@@ -1,8 +1,8 @@
 //! Turns a model into the program of one derivative.
 //!
-//! Straight-line models are differentiated symbolically, and loops are found in the result. Models with loops or
-//! memory are transformed: forward, reverse, or forward over reverse for products, and for matrices into loops that
-//! fill a stencil, carry a few columns or record a tape.
+//! Straight-line models are differentiated symbolically, and loops are found in the result. Models
+//! with loops or memory are transformed: forward, reverse, or forward over reverse for products,
+//! and for matrices into loops that fill a stencil, carry a few columns or record a tape.
 
 mod chain;
 mod interface;
@@ -32,11 +32,19 @@ pub use smooth::{iterations, smooth, smooth_helper};
 use thresholds::MAX_MATRIX_BESIDE_STEPS;
 pub use value::{lowered_value, value};
 
-pub fn derivative(RolledModel { model, steps }: &RolledModel, kind: DerivativeKind, settings: Settings) -> Program {
-    let is_matrix = matches!(kind, DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. });
+pub fn derivative(
+    RolledModel { model, steps }: &RolledModel,
+    kind: DerivativeKind,
+    settings: Settings,
+) -> Program {
+    let is_matrix =
+        matches!(kind, DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. });
     let longest = if steps.is_some() { MAX_MATRIX_BESIDE_STEPS } else { usize::MAX };
-    let outputs = model.straight_outputs().filter(|_| !model.has_run_time_structure && (is_matrix || steps.is_none()));
-    let symbolic = outputs.and_then(|outputs| straight::derivative(model.clone(), &outputs, kind, settings, longest));
+    let outputs = model
+        .straight_outputs()
+        .filter(|_| !model.has_run_time_structure && (is_matrix || steps.is_none()));
+    let symbolic = outputs
+        .and_then(|outputs| straight::derivative(model.clone(), &outputs, kind, settings, longest));
     symbolic.unwrap_or_else(|| {
         let mut program = transformed::derivative(steps.as_ref().unwrap_or(model).clone(), kind);
         if settings.counts {

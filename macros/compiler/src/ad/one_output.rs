@@ -1,7 +1,14 @@
 //! One output at a time.
 //!
-//! Outputs of one shape share their code, with tables for what differs. What several shapes share is ordered once,
-//! in stages: a stage holds the nodes that exactly the same shapes need, and runs only for those.
+//! Outputs of one shape share their code, with tables for what differs. What several shapes share
+//! is ordered once, in stages: a stage holds the nodes that exactly the same shapes need, and runs
+//! only for those.
+//!
+//! ```text
+//! y0 = 2 * sin(x0)  =>  if shape[i] == 0 { factor[i] * sin(x[i]) } else { x0 + x1 }
+//! y1 = 3 * sin(x1)
+//! y2 = x0 + x1
+//! ```
 
 use super::matrices::eliminate::independent_rows;
 use super::program::Program;
@@ -9,8 +16,8 @@ use super::straight::{input_columns, resolved};
 use super::thresholds::MAX_SYMBOLIC_PRODUCTS;
 use crate::graph::glue::{Glue, OneOutput};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Piece, Stmt, Structure, Ty,
-    code,
+    Block, Branch, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Piece,
+    Stmt, Structure, Ty, code,
 };
 use crate::opt::lower::lower;
 use crate::trace::Model;
@@ -33,7 +40,10 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         .iter()
         .zip(&entries)
         .map(|(&output, row)| {
-            std::iter::once(output).chain(row.iter().map(|entry| entry.1)).map(|id| lowered.node(id)).collect()
+            std::iter::once(output)
+                .chain(row.iter().map(|entry| entry.1))
+                .map(|id| lowered.node(id))
+                .collect()
         })
         .collect();
 
@@ -46,8 +56,8 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
         holds: graph.compare(Op::LessUnsigned, index, len),
         failure: Failure::Index { index, len },
     });
-    let [value, row] =
-        [Some(1), None].map(|len| graph.new_buffer(Ty::Float, BufferKind::Output, len, Dependence::Active));
+    let [value, row] = [Some(1), None]
+        .map(|len| graph.new_buffer(Ty::Float, BufferKind::Output, len, Dependence::Active));
     block.extend([
         Stmt::residual(code![Glue::OneOutput(OneOutput::Declare)]),
         Stmt::bind(value, code![Glue::OneOutput(OneOutput::Value)]),
@@ -62,14 +72,17 @@ pub fn one_output(mut model: Model, with_gradient: bool) -> Option<Program> {
     let mut member_of = vec![len; outputs.len()];
     for (group, members) in groups.iter().enumerate() {
         for (member, &output) in members.iter().enumerate() {
-            (group_of[output], member_of[output]) = (graph.int(group as i64), graph.int(member as i64));
+            (group_of[output], member_of[output]) =
+                (graph.int(group as i64), graph.int(member as i64));
         }
     }
     let group = look_up(graph, &group_of, index);
     let member = look_up(graph, &member_of, index);
     let merged: Vec<Vec<NodeId>> = groups
         .iter()
-        .map(|members| merge(graph, members.iter().map(|&output| &results[output][..]).collect(), member))
+        .map(|members| {
+            merge(graph, members.iter().map(|&output| &results[output][..]).collect(), member)
+        })
         .collect();
     block.extend(Stages::new(graph, &merged).block(graph, &merged, group, [value, row]));
     block.push(Stmt::residual(code![Glue::OneOutput(OneOutput::Return)]));
@@ -81,8 +94,10 @@ fn look_up(graph: &mut Graph, constants: &[NodeId], index: NodeId) -> NodeId {
     if constants.iter().all(|&constant| constant == constants[0]) {
         return constants[0];
     }
-    let steps: Option<Vec<i64>> =
-        constants.windows(2).map(|pair| Some(graph.as_int(pair[1])?.wrapping_sub(graph.as_int(pair[0])?))).collect();
+    let steps: Option<Vec<i64>> = constants
+        .windows(2)
+        .map(|pair| Some(graph.as_int(pair[1])?.wrapping_sub(graph.as_int(pair[0])?)))
+        .collect();
     if let Some(steps) = steps.filter(|steps| steps.iter().all(|&step| step == steps[0])) {
         let moved = graph.scale(index, steps[0]);
         return graph.integer(crate::graph::IntOp::Add, moved, constants[0]);
@@ -104,14 +119,16 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
             op => op.code(),
         };
         let next = known.len() + 1;
-        shapes[index] =
-            *known.entry((code, node.args.map(|arg| shapes.get(arg.index()).copied().unwrap_or(0)))).or_insert(next);
+        shapes[index] = *known
+            .entry((code, node.args.map(|arg| shapes.get(arg.index()).copied().unwrap_or(0))))
+            .or_insert(next);
     }
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut positions: IndexMap<Vec<usize>, usize> = IndexMap::new();
     for (output, roots) in results.iter().enumerate() {
-        let position =
-            *positions.entry(roots.iter().map(|root| shapes[root.index()]).collect()).or_insert(groups.len());
+        let position = *positions
+            .entry(roots.iter().map(|root| shapes[root.index()]).collect())
+            .or_insert(groups.len());
         groups.resize(groups.len().max(position + 1), Vec::new());
         groups[position].push(output);
     }
@@ -120,8 +137,9 @@ fn by_shape(graph: &Graph, results: &[Vec<NodeId>]) -> Vec<Vec<usize>> {
 
 /// The roots of `members`, which have one shape, as functions of which `member` is meant.
 fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<NodeId> {
-    let roots: Vec<Vec<NodeId>> =
-        (0..members[0].len()).map(|root| members.iter().map(|roots| roots[root]).collect()).collect();
+    let roots: Vec<Vec<NodeId>> = (0..members[0].len())
+        .map(|root| members.iter().map(|roots| roots[root]).collect())
+        .collect();
     let mut merged: IndexMap<Vec<NodeId>, NodeId> = IndexMap::new();
     let mut pending = roots.clone();
     while let Some(bundle) = pending.pop() {
@@ -133,7 +151,11 @@ fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<Node
             _ if bundle.iter().all(|&id| id == bundle[0]) => bundle[0],
             _ if first.is_constant() => look_up(graph, &bundle, member),
             operands => {
-                match operands.iter().map(|operand| merged.get(operand).copied()).collect::<Option<Vec<NodeId>>>() {
+                match operands
+                    .iter()
+                    .map(|operand| merged.get(operand).copied())
+                    .collect::<Option<Vec<NodeId>>>()
+                {
                     Some(args) => graph.apply(first.op, &args),
                     None => {
                         pending.extend(std::iter::once(bundle).chain(operands));
@@ -150,7 +172,8 @@ fn merge(graph: &mut Graph, members: Vec<&[NodeId]>, member: NodeId) -> Vec<Node
 /// The stages, each known by the groups that need it.
 struct Stages {
     users: Vec<Vec<usize>>,
-    /// The stage of each node that is computed in one and used in another, and its place in the array between them.
+    /// The stage of each node that is computed in one and used in another, and its place in the
+    /// array between them.
     shared: IndexMap<NodeId, (usize, usize)>,
 }
 
@@ -160,20 +183,21 @@ impl Stages {
         let mut users: Vec<Vec<usize>> = (0..groups.len()).map(|group| vec![group]).collect();
         let mut numbers: IndexMap<Vec<usize>, usize> = users.iter().cloned().zip(0..).collect();
         let mut uses: Vec<Vec<usize>> = vec![Vec::new(); graph.node_count()];
-        groups
-            .iter()
-            .enumerate()
-            .for_each(|(group, roots)| roots.iter().for_each(|root| uses[root.index()].push(group)));
+        groups.iter().enumerate().for_each(|(group, roots)| {
+            roots.iter().for_each(|root| uses[root.index()].push(group))
+        });
         let mut shared: IndexMap<NodeId, (usize, usize)> = IndexMap::new();
         for id in (0..graph.node_count() as u32).rev().map(NodeId) {
             let stages = std::mem::take(&mut uses[id.index()]);
             let Some(&first) = stages.first() else { continue };
             // Reads, integers and flags are cheap, and are computed again in each stage.
-            let is_kept = graph[id].ty == Ty::Float && matches!(graph[id].op, Op::Math(_) | Op::Select);
+            let is_kept =
+                graph[id].ty == Ty::Float && matches!(graph[id].op, Op::Math(_) | Op::Select);
             let passed = if !is_kept || stages.iter().all(|&stage| stage == first) {
                 stages
             } else {
-                let mut all: Vec<usize> = stages.iter().flat_map(|&stage| users[stage].iter().copied()).collect();
+                let mut all: Vec<usize> =
+                    stages.iter().flat_map(|&stage| users[stage].iter().copied()).collect();
                 all.sort();
                 all.dedup();
                 let stage = *numbers.entry(all.clone()).or_insert(users.len());
@@ -190,20 +214,33 @@ impl Stages {
     }
 
     /// Runs the stages that `group` needs. Its first root goes to `value`, and the others to `row`.
-    fn block(&self, graph: &mut Graph, groups: &[Vec<NodeId>], group: NodeId, [value, row]: [BufferId; 2]) -> Block {
-        let between = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(self.shared.len()), Dependence::Active);
+    fn block(
+        &self,
+        graph: &mut Graph,
+        groups: &[Vec<NodeId>],
+        group: NodeId,
+        [value, row]: [BufferId; 2],
+    ) -> Block {
+        let between = graph.new_buffer(
+            Ty::Float,
+            BufferKind::Temporary,
+            Some(self.shared.len()),
+            Dependence::Active,
+        );
         let mut stores: Vec<Vec<(BufferId, usize, NodeId)>> = vec![Vec::new(); self.users.len()];
         for (stage, roots) in groups.iter().enumerate() {
-            stores[stage].extend(
-                roots
-                    .iter()
-                    .enumerate()
-                    .map(|(position, &root)| if position == 0 { (value, 0, root) } else { (row, position - 1, root) }),
-            );
+            stores[stage].extend(roots.iter().enumerate().map(|(position, &root)| {
+                if position == 0 { (value, 0, root) } else { (row, position - 1, root) }
+            }));
         }
-        self.shared.iter().for_each(|(&id, &(stage, place))| stores[stage].push((between, place, id)));
-        let mut bodies: Vec<Block> =
-            stores.iter().enumerate().map(|(stage, stores)| self.body(graph, stage, stores, between)).collect();
+        self.shared
+            .iter()
+            .for_each(|(&id, &(stage, place))| stores[stage].push((between, place, id)));
+        let mut bodies: Vec<Block> = stores
+            .iter()
+            .enumerate()
+            .map(|(stage, stores)| self.body(graph, stage, stores, between))
+            .collect();
         // A stage is needed by all who need a stage that uses it, so more users means earlier.
         let mut order: Vec<usize> = (groups.len()..self.users.len()).collect();
         order.sort_by_cached_key(|&stage| std::cmp::Reverse(self.users[stage].len()));
@@ -224,13 +261,25 @@ impl Stages {
         block
     }
 
-    fn body(&self, graph: &mut Graph, stage: usize, stores: &[(BufferId, usize, NodeId)], between: BufferId) -> Block {
-        let earlier = |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
+    fn body(
+        &self,
+        graph: &mut Graph,
+        stage: usize,
+        stores: &[(BufferId, usize, NodeId)],
+        between: BufferId,
+    ) -> Block {
+        let earlier =
+            |id: NodeId| self.shared.get(&id).filter(|known| known.0 != stage).map(|known| known.1);
         let roots: Vec<NodeId> = stores.iter().map(|store| store.2).collect();
         let own = graph.backward_slice(&roots, |id| earlier(id).is_some());
         let mut block: Block = Vec::new();
         let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
-        for id in own.iter().flat_map(|&id| graph[id].owned_operands()).chain(roots).collect::<Vec<NodeId>>() {
+        for id in own
+            .iter()
+            .flat_map(|&id| graph[id].owned_operands())
+            .chain(roots)
+            .collect::<Vec<NodeId>>()
+        {
             if let Some(place) = earlier(id).filter(|_| !copies.contains_key(&id)) {
                 let var = graph.var(Ty::Float, LoopId::TOP, graph[id].dependence);
                 block.push(Stmt::Load { var, buffer: between, index: graph.int(place as i64) });

@@ -1,4 +1,5 @@
-//! The partial derivatives of each primitive, in forms that stay accurate wherever they are representable.
+//! The partials of a node by its operands, in forms that stay accurate wherever they are
+//! representable. The table of primitives names a formula or a rule for each.
 
 use super::chain::Derivative;
 use super::thresholds::MODERATE_NUMERATORS;
@@ -6,7 +7,8 @@ use crate::graph::loose::{mul_strong_zero, scaled, times};
 use crate::graph::{Formula, Graph, IntTy, Node, NodeId, Op, Partials, Prim, Rule};
 use smallvec::SmallVec;
 
-/// The partials of the active node `id` by its active operands. `rematerialise` gives a value of the model where it is needed.
+/// The partials of the active node `id` by its active operands. `rematerialise` gives a value of
+/// the model where it is needed.
 pub fn partials(
     graph: &mut Graph,
     id: NodeId,
@@ -75,7 +77,8 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
             Formula::Constant(value) => return self.graph.float(*value),
             Formula::Apply(prim, operands) => (*prim, operands),
         };
-        let operands: SmallVec<[NodeId; 3]> = operands.iter().map(|operand| self.build(operand)).collect();
+        let operands: SmallVec<[NodeId; 3]> =
+            operands.iter().map(|operand| self.build(operand)).collect();
         match (prim, &operands[..]) {
             (Prim::Mul, &[a, b]) => times(self.graph, a, b),
             _ => self.graph.math(prim, &operands),
@@ -91,32 +94,52 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 let predicate = if slot == 1 { condition } else { self.graph.not(condition) };
                 return Some(self.constant(1.0).predicated(self.graph, Some(predicate)));
             }
-            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var | Op::Read(_) | Op::Integer(_) | Op::Fits(_) => {
+            Op::Float(_)
+            | Op::Int(_)
+            | Op::Bool(_)
+            | Op::Var
+            | Op::Read(_)
+            | Op::Integer(_)
+            | Op::Fits(_) => {
                 return None;
             }
-            Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned | Op::Not | Op::And | Op::Or => return None,
+            Op::Less
+            | Op::LessEqual
+            | Op::Equal
+            | Op::LessUnsigned
+            | Op::Not
+            | Op::And
+            | Op::Or => return None,
             Op::ToFloat(_) | Op::ToInt(_) => return None,
         };
         let rule = match prim.partials() {
             Partials::Zero => return None,
             Partials::Finite(formula) => {
-                return Some(Derivative::of(self.build(&formula(Formula::Operand, Formula::Result))));
+                return Some(Derivative::of(
+                    self.build(&formula(Formula::Operand, Formula::Result)),
+                ));
             }
             Partials::Singular(formula) => {
-                return Some(Derivative::singular(self.build(&formula(Formula::Operand, Formula::Result))));
+                return Some(Derivative::singular(
+                    self.build(&formula(Formula::Operand, Formula::Result)),
+                ));
             }
             Partials::By(rule) => rule,
         };
         // No arm may be a wildcard: a new rule must not compile until it has one.
         Some(match (rule, slot) {
             (Rule::Difference, _) if prim == Prim::Neg => self.constant(-1.0),
-            (Rule::Sum, _) | (Rule::Product, 2) | (Rule::Difference | Rule::Remainder, 0) => self.constant(1.0),
+            (Rule::Sum, _) | (Rule::Product, 2) | (Rule::Difference | Rule::Remainder, 0) => {
+                self.constant(1.0)
+            }
             (Rule::Difference, _) => self.constant(-1.0),
             (Rule::Mean, _) => self.constant(0.5),
             (Rule::Magnitude, 1..) => return None,
             (Rule::Product, _) => Derivative::of(self.arg(1 - slot)),
             (Rule::StrongZeroProduct, 0) => Derivative::singular(self.arg(1)),
-            (Rule::StrongZeroProduct, _) => Derivative { has_strong_zero: true, ..Derivative::of(self.arg(0)) },
+            (Rule::StrongZeroProduct, _) => {
+                Derivative { has_strong_zero: true, ..Derivative::of(self.arg(0)) }
+            }
             (Rule::Quotient, _) => self.of_quotient(slot),
             (Rule::Remainder, _) => {
                 // The quotient that belongs to the remainder, which `a / b` can miss by rounding.
@@ -148,13 +171,18 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 let wins = self.graph.compare(Op::Equal, own, result);
                 let half = self.graph.float(0.5);
                 let whole = self.graph.float(1.0);
-                Derivative::of(self.graph.select(is_tie, half, whole)).predicated(self.graph, Some(wins))
+                Derivative::of(self.graph.select(is_tie, half, whole))
+                    .predicated(self.graph, Some(wins))
             }
             (Rule::Power, _) => self.of_power(prim, slot),
             (Rule::Polar, _) => {
                 let a = self.arg(0);
                 let b = self.arg(1);
-                let radius = if prim == Prim::Hypot { self.result() } else { self.graph.math(Prim::Hypot, &[a, b]) };
+                let radius = if prim == Prim::Hypot {
+                    self.result()
+                } else {
+                    self.graph.math(Prim::Hypot, &[a, b])
+                };
                 let leg = if prim == Prim::Hypot {
                     [a, b][slot]
                 } else if slot == 0 {
@@ -164,7 +192,11 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
                 };
                 let share = self.graph.math(Prim::Div, &[leg, radius]);
                 let predicate = self.is_nonzero(radius);
-                let value = if prim == Prim::Hypot { share } else { self.graph.math(Prim::Div, &[share, radius]) };
+                let value = if prim == Prim::Hypot {
+                    share
+                } else {
+                    self.graph.math(Prim::Div, &[share, radius])
+                };
                 Derivative::singular(value).predicated(self.graph, predicate)
             }
         })
@@ -183,8 +215,10 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
         let size = if self.graph.is_active(self.node.args[0]) {
             let reciprocal = self.with(1.0, Prim::Div, below);
             times(self.graph, result, reciprocal)
-        } else if let Some(above) =
-            self.graph.as_float(self.node.args[0]).filter(|above| MODERATE_NUMERATORS.contains(&above.abs()))
+        } else if let Some(above) = self
+            .graph
+            .as_float(self.node.args[0])
+            .filter(|above| MODERATE_NUMERATORS.contains(&above.abs()))
         {
             // The reciprocal is already in the result.
             let reciprocal = scaled(self.graph, above.recip(), result);
@@ -208,7 +242,10 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
         let (factor, lowered) = match (prim, self.graph.as_float(exponent)) {
             (Prim::Powi, _) => {
                 let less = self.graph.offset(exponent, -1);
-                (self.graph.cast_to_float(IntTy::I32, exponent), self.graph.math(Prim::Powi, &[base, less]))
+                (
+                    self.graph.cast_to_float(IntTy::I32, exponent),
+                    self.graph.math(Prim::Powi, &[base, less]),
+                )
             }
             (_, Some(1.5)) => (exponent, self.unary(Prim::Sqrt, base)),
             (_, Some(whole @ (1.0 | 2.0 | 3.0 | 4.0))) => {

@@ -9,9 +9,11 @@ use crate::trace::Model;
 pub struct Program {
     pub graph: Graph,
     pub block: Block,
-    /// A measure of the code's length, if it was rolled from straight code, and how many loops that found.
+    /// A measure of the code's length, if it was rolled from straight code, and how many loops that
+    /// found.
     pub rolled: Option<(usize, usize)>,
-    /// The same with its directions in the given loop, which is faster if that runs on lanes, and else slower.
+    /// The same with its directions in the given loop, which is faster if that runs on lanes, and
+    /// else slower.
     pub for_lanes: Option<(Box<Program>, LoopId)>,
     /// Of a sparse matrix, if it is known at expansion.
     pub structure: Option<Structure>,
@@ -32,7 +34,14 @@ impl Program {
     }
 
     pub fn new(graph: Graph, block: Block) -> Self {
-        Self { graph, block, rolled: None, for_lanes: None, structure: None, method: Method::default() }
+        Self {
+            graph,
+            block,
+            rolled: None,
+            for_lanes: None,
+            structure: None,
+            method: Method::default(),
+        }
     }
 }
 

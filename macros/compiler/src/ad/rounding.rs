@@ -1,8 +1,14 @@
-//! A running error analysis: the model, returning for each output how far rounding may have moved it.
+//! A running error analysis: the model, returning for each output how far rounding may have moved
+//! it.
 //!
-//! A derivative function may add in another order than the source does, so the check in debug builds needs this to tell
-//! rounding from a fault. Each float has a *radius*. That of a flag or an integer is infinite if rounding could change
-//! it, and then a statement that uses it raises the *doubt*, which excuses everything.
+//! A derivative function may add in another order than the source does, so the check in debug
+//! builds needs this to tell rounding from a fault. Each float has a *radius*. That of a flag or an
+//! integer is infinite if rounding could change it, and then a statement that uses it raises the
+//! *doubt*, which excuses everything.
+//!
+//! ```text
+//! y = a * b  =>  radius(y) = |b| radius(a) + |a| radius(b) + unit |y|
+//! ```
 
 use super::modes::shadow::{Shadow, Shadows};
 use super::program::Program;
@@ -11,15 +17,16 @@ use super::transformed::assembled;
 use crate::graph::glue::Glue;
 use crate::graph::loose::{plus, times};
 use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, Node, NodeId, Op, Piece, Precision, Prim,
-    Stmt, Ty, code,
+    Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, Node, NodeId, Op, Piece,
+    Precision, Prim, Stmt, Ty, code,
 };
 use crate::trace::Model;
 use indexmap::IndexMap;
 
 /// Whether the model's values may differ from the source's even without reordered sums.
 pub fn has_open_precision(model: &Model) -> bool {
-    let is_power = |index: u32| matches!(model.graph[NodeId(index)].op, Op::Math(Prim::Powi | Prim::Powf));
+    let is_power =
+        |index: u32| matches!(model.graph[NodeId(index)].op, Op::Math(Prim::Powi | Prim::Powf));
     model.has_calls
         || model.has_folded_functions
         || model.graph.precision == Precision::Generic
@@ -34,9 +41,12 @@ pub fn radii(mut model: Model) -> Program {
     let mut block = vec![Stmt::Store { buffer: doubt, index: first, value: zero }];
     let unit = match graph.precision {
         Precision::Double => graph.float(ULPS_PER_OPERATION * f64::EPSILON),
-        Precision::Single | Precision::Generic => graph.float(ULPS_PER_OPERATION * f64::from(f32::EPSILON)),
+        Precision::Single | Precision::Generic => {
+            graph.float(ULPS_PER_OPERATION * f64::from(f32::EPSILON))
+        }
     };
-    let mut analysis = Analysis { graph, unit, doubt, radii: IndexMap::new(), shadows: Shadows::default() };
+    let mut analysis =
+        Analysis { graph, unit, doubt, radii: IndexMap::new(), shadows: Shadows::default() };
     for &(buffer, len) in &model.memories {
         let shadow = analysis.shadow(buffer);
         block.extend(shadow.zeroed(analysis.graph, len));
@@ -95,7 +105,9 @@ impl Analysis<'_> {
                 (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
                     out.push(Stmt::Store { buffer, index, value: self.radius(value) })
                 }
-                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => out.push(Stmt::Reserve { buffer, len }),
+                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => {
+                    out.push(Stmt::Reserve { buffer, len })
+                }
                 (Stmt::Branch(branch), _) => {
                     branch.then = self.block(std::mem::take(&mut branch.then));
                     branch.otherwise = self.block(std::mem::take(&mut branch.otherwise));
@@ -111,7 +123,8 @@ impl Analysis<'_> {
     fn repeat(&mut self, looped: &mut Loop) {
         let (floats, others): (Vec<Carried>, Vec<Carried>) =
             looped.carried.iter().partition(|carried| self.graph[carried.current].ty == Ty::Float);
-        let currents: Vec<NodeId> = floats.iter().map(|carried| self.radius_var(carried.current)).collect();
+        let currents: Vec<NodeId> =
+            floats.iter().map(|carried| self.radius_var(carried.current)).collect();
         looped.body = self.block(std::mem::take(&mut looped.body));
         for decision in others.iter().map(|carried| carried.next).chain(looped.stop) {
             self.raise_doubt(decision, &mut looped.body);
@@ -119,7 +132,12 @@ impl Analysis<'_> {
         for (carried, current) in floats.into_iter().zip(currents) {
             let initial = self.radius(carried.initial);
             let next = self.radius(carried.next);
-            looped.carried.push(Carried { current, initial, next, result: self.radius_var(carried.result) });
+            looped.carried.push(Carried {
+                current,
+                initial,
+                next,
+                result: self.radius_var(carried.result),
+            });
         }
     }
 
@@ -138,13 +156,18 @@ impl Analysis<'_> {
     fn raise_doubt(&mut self, id: NodeId, out: &mut Block) {
         let value = self.radius(id);
         let index = self.graph.int(0);
-        out.extend((!self.graph[value].is_constant()).then_some(Stmt::Add { buffer: self.doubt, index, value }));
+        out.extend((!self.graph[value].is_constant()).then_some(Stmt::Add {
+            buffer: self.doubt,
+            index,
+            value,
+        }));
     }
 
     /// Makes a statement that hands outputs back take their radii instead.
     fn read_radii(&mut self, stmt: &mut Stmt) {
         let swap = |buffer: &mut BufferId| {
-            if let (BufferKind::Temporary, Some(shadow)) = (&self.graph.buffer(*buffer).kind, self.shadows.get(buffer))
+            if let (BufferKind::Temporary, Some(shadow)) =
+                (&self.graph.buffer(*buffer).kind, self.shadows.get(buffer))
             {
                 *buffer = shadow.buffer;
             }
@@ -154,7 +177,9 @@ impl Analysis<'_> {
             Stmt::Residual(residual) => residual
                 .code
                 .iter_mut()
-                .filter_map(|piece| if let Piece::Buffer(buffer) = piece { Some(buffer) } else { None })
+                .filter_map(
+                    |piece| if let Piece::Buffer(buffer) = piece { Some(buffer) } else { None },
+                )
                 .for_each(swap),
             _ => {}
         }
@@ -200,7 +225,13 @@ impl Analysis<'_> {
         self.graph.select(is_certain, zero, infinity)
     }
 
-    fn of_primitive(&mut self, prim: Prim, id: NodeId, radii: [NodeId; 3], total: NodeId) -> NodeId {
+    fn of_primitive(
+        &mut self,
+        prim: Prim,
+        id: NodeId,
+        radii: [NodeId; 3],
+        total: NodeId,
+    ) -> NodeId {
         let Node { args: [a, b, _], .. } = self.graph[id];
         let (inherited, size) = match prim {
             Prim::Neg | Prim::Abs | Prim::StopGradient | Prim::Max | Prim::Min => return total,
@@ -234,7 +265,9 @@ impl Analysis<'_> {
         let node = self.graph[id];
         let zero = self.graph.float(0.0);
         let mut spread = zero;
-        for (slot, &operand) in node.operands().iter().enumerate().filter(|(slot, _)| radii[*slot] != zero) {
+        for (slot, &operand) in
+            node.operands().iter().enumerate().filter(|(slot, _)| radii[*slot] != zero)
+        {
             if self.graph[operand].ty != Ty::Float {
                 spread = plus(self.graph, spread, radii[slot]);
                 continue;
@@ -248,7 +281,11 @@ impl Analysis<'_> {
             }
             if matches!((prim, slot), (Prim::Div, 1) | (Prim::Tan, 0)) {
                 // A pole lies between the ends if the divisor may be zero.
-                let divisor = if prim == Prim::Tan { self.graph.math(Prim::Cos, &[operand]) } else { operand };
+                let divisor = if prim == Prim::Tan {
+                    self.graph.math(Prim::Cos, &[operand])
+                } else {
+                    operand
+                };
                 let size = self.size(divisor);
                 let infinity = self.graph.float(f64::INFINITY);
                 let may_vanish = self.graph.compare(Op::Less, size, radii[slot]);

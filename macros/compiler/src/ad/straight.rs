@@ -1,4 +1,11 @@
-//! The derivatives of straight-line models: every entry is an expression, and the structure is a constant.
+//! The derivatives of straight-line models: every entry is an expression, and the structure is a
+//! constant.
+//!
+//! ```text
+//! y = x0 * sin(x1)  =>  y = x0 * sin(x1)
+//!                       result[0] = sin(x1)
+//!                       result[1] = x0 * cos(x1)
+//! ```
 
 use super::Method;
 use super::chain::{Derivative, resolve};
@@ -9,12 +16,14 @@ use super::modes::forward::Forward;
 use super::modes::shadow::Shadows;
 use super::program::{Program, Settings};
 use super::thresholds::{
-    MAX_ROLLING_FOR_DIRECTIONS, MAX_STRAIGHT_COPIES, MAX_SYMBOLIC_INPUT, MAX_SYMBOLIC_PRODUCTS, MAX_WRITTEN_ZEROS,
+    MAX_ROLLING_FOR_DIRECTIONS, MAX_STRAIGHT_COPIES, MAX_SYMBOLIC_INPUT, MAX_SYMBOLIC_PRODUCTS,
+    MAX_WRITTEN_ZEROS,
 };
 use crate::graph::glue::Glue;
 use crate::graph::loose::plus;
 use crate::graph::{
-    BufferId, BufferKind, Dependence, Entries, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty, Write, code,
+    BufferId, BufferKind, Dependence, Entries, Graph, Label, NodeId, Op, Prim, Stmt, Structure, Ty,
+    Write, code,
 };
 use crate::opt::sin_cos;
 use crate::syntax::options::DerivativeKind;
@@ -33,7 +42,13 @@ pub fn derivative(
     let (column, inputs) = input_columns(&model)?;
     let direction = interface.direction_shadows(&model);
     let budget = MAX_SYMBOLIC_PRODUCTS.min(longest.saturating_mul(4));
-    let mut symbolic = Symbolic { graph: &mut model.graph, interface: &interface, column: &column, inputs, budget };
+    let mut symbolic = Symbolic {
+        graph: &mut model.graph,
+        interface: &interface,
+        column: &column,
+        inputs,
+        budget,
+    };
     // What a matrix is the Jacobian of.
     let mut differentiated: Vec<NodeId> = Vec::new();
     let mut mode = "";
@@ -61,10 +76,14 @@ pub fn derivative(
     let columns = if kind == DerivativeKind::Jvp { outputs.len() } else { inputs };
     let method = match kind {
         _ if differentiated.is_empty() => Method::of_product(kind),
-        DerivativeKind::Hessian { .. } => {
-            Method::new("forward over reverse", "the model is straight code, and its gradient is too")
-        }
-        _ => Method::new(mode, "the model is straight code, and this mode takes the fewest operations"),
+        DerivativeKind::Hessian { .. } => Method::new(
+            "forward over reverse",
+            "the model is straight code, and its gradient is too",
+        ),
+        _ => Method::new(
+            mode,
+            "the model is straight code, and this mode takes the fewest operations",
+        ),
     };
     let count = (!differentiated.is_empty()).then(|| entries.iter().map(Vec::len).sum());
     let method = Method { tier: count.map(|_| "symbolic"), entries: count, ..method };
@@ -75,7 +94,8 @@ pub fn derivative(
     let size = program.rolled.map(|(size, _)| size).filter(|&size| size <= longest)?;
     if let Some(mut model) = spare
         && MAX_ROLLING_FOR_DIRECTIONS * size >= model.graph.backward_slice(&roots, |_| false).len()
-        && let Some(swept) = directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
+        && let Some(swept) =
+            directions::sweep(&mut model.graph, &differentiated, &column, &entries, outputs)
     {
         model.body.extend(swept.before);
         model.epilogue.insert(0, swept.after);
@@ -86,18 +106,26 @@ pub fn derivative(
         } else {
             "reverse"
         };
-        let reason = "the model is straight code with no loops to find, so the directions go on lanes";
+        let reason =
+            "the model is straight code with no loops to find, so the directions go on lanes";
         let method = Method { mode, reason, colours: Some(swept.sweeps), ..method };
         // A loop would divide to find where each entry is copied from.
-        let settings = Settings { rolls: settings.rolls && roots.len() > MAX_STRAIGHT_COPIES, ..settings };
+        let settings =
+            Settings { rolls: settings.rolls && roots.len() > MAX_STRAIGHT_COPIES, ..settings };
         let structure = write_entries(&mut model, &interface, &swept.rows, columns);
         sin_cos::take_together(&mut model);
-        program.for_lanes = Some((Box::new(finished(model, structure, settings, &method)), swept.id));
+        program.for_lanes =
+            Some((Box::new(finished(model, structure, settings, &method)), swept.id));
     }
     Some(program)
 }
 
-fn write_entries(model: &mut Model, interface: &Interface, rows: &[Entries], columns: usize) -> Option<Structure> {
+fn write_entries(
+    model: &mut Model,
+    interface: &Interface,
+    rows: &[Entries],
+    columns: usize,
+) -> Option<Structure> {
     if interface.kind.is_sparse() {
         return Some(sparse_writes(model, rows, columns, interface.kind));
     }
@@ -105,24 +133,39 @@ fn write_entries(model: &mut Model, interface: &Interface, rows: &[Entries], col
     None
 }
 
-fn finished(model: Model, structure: Option<Structure>, settings: Settings, method: &Method) -> Program {
+fn finished(
+    model: Model,
+    structure: Option<Structure>,
+    settings: Settings,
+    method: &Method,
+) -> Program {
     let program = super::value::lowered_value(model, settings);
-    Program { structure, method: Method { operations: program.method.operations, ..method.clone() }, ..program }
+    Program {
+        structure,
+        method: Method { operations: program.method.operations, ..method.clone() },
+        ..program
+    }
 }
 
 pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
     rows.iter()
-        .map(|row| row.iter().map(|&(column, derivative)| (column, derivative.resolve(graph))).collect())
+        .map(|row| {
+            row.iter().map(|&(column, derivative)| (column, derivative.resolve(graph))).collect()
+        })
         .collect()
 }
 
 /// What numbers the reads of the inputs, and how many there are.
-pub fn input_columns(model: &Model) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
+pub fn input_columns(
+    model: &Model,
+) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {
     let mut starts: IndexMap<BufferId, usize> = IndexMap::new();
     let mut count: usize = 0;
     for input in &model.inputs {
         starts.insert(input.buffer, count);
-        count += model.graph.as_int(input.len).filter(|len| (0..=MAX_SYMBOLIC_INPUT).contains(len))? as usize;
+        count +=
+            model.graph.as_int(input.len).filter(|len| (0..=MAX_SYMBOLIC_INPUT).contains(len))?
+                as usize;
     }
     let column = move |graph: &Graph, id: NodeId| match graph[id].op {
         Op::Read(buffer) => Some(starts.get(&buffer)? + graph.as_int(graph[id].args[0])? as usize),
@@ -150,8 +193,11 @@ impl Symbolic<'_> {
         for (position, &output) in outputs.iter().enumerate() {
             let position = self.graph.int(position as i64);
             let weight = self.interface.weight(self.graph, position);
-            let term =
-                if self.interface.weights.is_some() { self.graph.math(Prim::Mul, &[weight, output]) } else { output };
+            let term = if self.interface.weights.is_some() {
+                self.graph.math(Prim::Mul, &[weight, output])
+            } else {
+                output
+            };
             total = plus(self.graph, total, term);
         }
         self.budget = self.budget.max(self.graph.node_count() * 3);
@@ -160,7 +206,8 @@ impl Symbolic<'_> {
 
     fn densified(&mut self, row: &Row) -> Vec<NodeId> {
         let mut values = vec![resolve(self.graph, None); self.inputs];
-        row.iter().for_each(|&(column, derivative)| values[column] = derivative.resolve(self.graph));
+        row.iter()
+            .for_each(|&(column, derivative)| values[column] = derivative.resolve(self.graph));
         values
     }
 
@@ -173,7 +220,11 @@ impl Symbolic<'_> {
     fn tangents(&mut self, values: &[NodeId], direction: Shadows) -> Row {
         let mut forward = Forward::new(direction);
         forward.prepare(self.graph, values);
-        values.iter().map(|&value| Derivative::of(forward.tangent(self.graph, value))).enumerate().collect()
+        values
+            .iter()
+            .map(|&value| Derivative::of(forward.tangent(self.graph, value)))
+            .enumerate()
+            .collect()
     }
 }
 
@@ -194,7 +245,8 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
         model.prologue.push(Stmt::residual(code![Glue::Clear, buffer]));
     } else {
         let zero = model.graph.float(0.0);
-        let mut all: Vec<(usize, NodeId)> = (0..rows.len() * columns).map(|index| (index, zero)).collect();
+        let mut all: Vec<(usize, NodeId)> =
+            (0..rows.len() * columns).map(|index| (index, zero)).collect();
         entries.iter().for_each(|&entry| all[entry.0] = entry);
         entries = all;
     }
@@ -202,14 +254,21 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
-fn sparse_writes(model: &mut Model, rows: &[Entries], columns: usize, kind: DerivativeKind) -> Structure {
+fn sparse_writes(
+    model: &mut Model,
+    rows: &[Entries],
+    columns: usize,
+    kind: DerivativeKind,
+) -> Structure {
     let graph = &mut model.graph;
     let values: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).collect();
-    let buffer = graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
+    let buffer =
+        graph.new_buffer(Ty::Float, BufferKind::Output, Some(values.len()), Dependence::Active);
     graph.label(buffer, Label::Result);
     let varying = values.iter().enumerate().filter(|(_, value)| !graph[**value].is_constant());
     model.writes.extend(varying.map(|(index, &value)| Write { buffer, index, value }));
     model.prologue.push(Stmt::bind(buffer, code![Glue::SparseValues]));
-    let constants: Vec<f64> = values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
+    let constants: Vec<f64> =
+        values.iter().map(|&value| graph.as_float(value).unwrap_or(0.0)).collect();
     Structure { constants, ..Structure::new(rows, columns, kind.is_second_order()) }
 }

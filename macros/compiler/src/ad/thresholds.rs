@@ -15,10 +15,12 @@ pub const MAX_WRITTEN_ZEROS: usize = 32;
 /// Up to this many entries are copied out of the lanes one by one.
 pub const MAX_STRAIGHT_COPIES: usize = 400;
 
-/// Where loops shorten the code more times than this, they make better use of lanes than directions do.
+/// Where loops shorten the code more times than this, they make better use of lanes than directions
+/// do.
 pub const MAX_ROLLING_FOR_DIRECTIONS: usize = 3;
 
-/// The sizes of a numerator whose quotient overflows or vanishes no sooner than its derivative does.
+/// The sizes of a numerator whose quotient overflows or vanishes no sooner than its derivative
+/// does.
 pub const MODERATE_NUMERATORS: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
 
 /// In a long loop, a result that costs this many additions is taped, and not computed again.
@@ -36,7 +38,8 @@ pub const MAX_COUNTED_INPUTS: usize = 24;
 /// Code with more active nodes than this has a sweep too long for lanes.
 pub const MAX_SWEPT_NODES: usize = 2500;
 
-/// Sweeps are written out for each vector of directions, which keeps their zeros apart, up to this many nodes in all.
+/// Sweeps are written out for each vector of directions, which keeps their zeros apart, up to this
+/// many nodes in all.
 pub const MAX_WRITTEN_OUT_SWEEPS: usize = 1200;
 
 /// In instructions: choosing the lanes and entering the loop.
@@ -48,7 +51,8 @@ pub const MAX_SWEEP_SHARE: usize = 85;
 /// A run carries at most this many tangents. More would not stay in registers.
 pub const MAX_COLUMNS: usize = 16;
 
-/// Each column is another copy of the operations, so beyond this many in all the tape builds much faster.
+/// Each column is another copy of the operations, so beyond this many in all the tape builds much
+/// faster.
 pub const MAX_COLUMN_OPERATIONS: usize = 1500;
 
 /// A row that reads more inputs than this is left to the tape.
@@ -57,7 +61,8 @@ pub const MAX_STENCIL_WIDTH: usize = 48;
 /// An expression gets vertices inside it once it has this many leaves, counted as a tree.
 pub const MAX_VERTEX_LEAVES: usize = 40;
 
-/// In an expression of more nodes than this, for first and for second order, shared nodes get vertices.
+/// In an expression of more nodes than this, for first and for second order, shared nodes get
+/// vertices.
 pub const MAX_VERTEX_NODES: [usize; 2] = [160, 60];
 
 /// Beyond this depth a predicate counts as open, which only widens the structure.
@@ -69,5 +74,6 @@ pub const MAX_SYMBOLIC_PARTIALS: usize = 400;
 /// A longer helper has no form for lanes, which every build of it would pay for.
 pub const MAX_HELPER_LANE_NODES: usize = 300;
 
-/// The error of one operation, in units of the last place. The analysis follows one order, and must cover the others.
+/// The error of one operation, in units of the last place. The analysis follows one order, and must
+/// cover the others.
 pub const ULPS_PER_OPERATION: f64 = 256.0;

@@ -9,7 +9,9 @@ use super::modes::reverse;
 use super::modes::shadow::{Shadow, counted_loop};
 use super::program::Program;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code,
+};
 use crate::opt::lower::lower;
 use crate::opt::speculate::{Validity, both_sides};
 use crate::syntax::options::DerivativeKind;
@@ -18,7 +20,9 @@ use crate::trace::{Model, Output};
 pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
     let interface = Interface::new(&mut model, kind);
     if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
-        model.body.push(Stmt::residual(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
+        model
+            .body
+            .push(Stmt::residual(code![Glue::CheckOneOutput(kind.name()), interface.outputs]));
     }
     let body = std::mem::take(&mut model.body);
     let mut method = Method::of_product(kind);
@@ -38,10 +42,15 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
             };
             block
         }
-        DerivativeKind::Jacobian { sparse: false } | DerivativeKind::Hessian { sparse: false, .. }
+        DerivativeKind::Jacobian { sparse: false }
+        | DerivativeKind::Hessian { sparse: false, .. }
             if let Some(block) = columns::dense_matrix(&mut model, &interface, &body) =>
         {
-            let mode = if matches!(kind, DerivativeKind::Jacobian { .. }) { "forward" } else { "forward over reverse" };
+            let mode = if matches!(kind, DerivativeKind::Jacobian { .. }) {
+                "forward"
+            } else {
+                "forward over reverse"
+            };
             method = Method {
                 tier: Some("columns"),
                 ..Method::new(mode, "it reads few inputs, so one run gives every column")
@@ -49,8 +58,13 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
             block
         }
         DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. } => {
-            let reason = "it has loops or memory, and is no stencil; the first call plans the sweeps";
-            method = Method { tier: Some("tape"), records: true, ..Method::new("chosen at run time", reason) };
+            let reason =
+                "it has loops or memory, and is no stencil; the first call plans the sweeps";
+            method = Method {
+                tier: Some("tape"),
+                records: true,
+                ..Method::new("chosen at run time", reason)
+            };
             taped(&mut model, &interface, body)
         }
     };
@@ -64,7 +78,8 @@ pub fn assembled(model: Model, body: Block) -> Program {
     program
 }
 
-/// A loop that gives `use_element` each element of a range of `buffer`, with its position in the range.
+/// A loop that gives `use_element` each element of a range of `buffer`, with its position in the
+/// range.
 pub fn for_each_element(
     graph: &mut Graph,
     scope: LoopId,
@@ -76,12 +91,19 @@ pub fn for_each_element(
     let (id, counter) = graph.new_loop(scope);
     let var = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
     let index = graph.integer(IntOp::Add, start, counter);
-    Stmt::Loop(Loop::new(id, counter, len, vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)]))
+    Stmt::Loop(Loop::new(
+        id,
+        counter,
+        len,
+        vec![Stmt::Load { var, buffer, index }, use_element(graph, var, counter)],
+    ))
 }
 
 fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut shadows = interface.direction_shadows(model).unwrap_or_default();
-    let early = interface.knows_outputs.then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
+    let early = interface
+        .knows_outputs
+        .then(|| interface.dense_result(&mut model.graph, &mut model.prologue));
     // The tangents of the caller's memory are computed in the result itself.
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         if let (Output::Memory { buffer, len, .. }, Some(result)) = (*output, early)
@@ -98,9 +120,11 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
     for (output, &offset) in model.outputs.iter().zip(&interface.output_starts) {
         let result = Shadow { buffer, offset };
         match *output {
-            Output::Scalar(value) => {
-                block.push(Stmt::Store { buffer, index: offset, value: forward.tangent(graph, value) })
-            }
+            Output::Scalar(value) => block.push(Stmt::Store {
+                buffer,
+                index: offset,
+                value: forward.tangent(graph, value),
+            }),
             Output::Memory { buffer: source, start, len } => match forward.shadow(graph, source) {
                 None => block.extend(result.zeroed(graph, len)),
                 Some(shadow) if shadow.buffer == buffer => {}
@@ -110,7 +134,11 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
                     shadow.buffer,
                     start,
                     len,
-                    |graph, value, position| Stmt::Store { buffer, index: result.at(graph, position).1, value },
+                    |graph, value, position| Stmt::Store {
+                        buffer,
+                        index: result.at(graph, position).1,
+                        value,
+                    },
                 )),
             },
         }
@@ -129,14 +157,19 @@ fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: Buffe
 
 /// The tangent of the gradient. The gradient itself is never read, so it is never computed.
 fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Block {
-    let gradient = model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
+    let gradient =
+        model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
     let result = interface.dense_result(&mut model.graph, &mut model.prologue);
     let mut block = adjoints(model, interface, body, gradient);
     block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
     let mut shadows = interface.direction_shadows(model).unwrap_or_default();
     shadows.insert(gradient, Shadow { buffer: result, offset: model.graph.int(0) });
     let mut forward = Forward::new(shadows);
-    [forward.start(&mut model.graph, &model.memories), transform(&mut model.graph, block, &mut [forward])].concat()
+    [
+        forward.start(&mut model.graph, &model.memories),
+        transform(&mut model.graph, block, &mut [forward]),
+    ]
+    .concat()
 }
 
 /// `body`, recording the tape with a row for each output.
@@ -144,23 +177,37 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     let inputs = interface.input_spans(model);
     let graph = &mut model.graph;
     let mut validity = Validity::default();
-    let body = if interface.kind.is_sparse() { both_sides(graph, body, LoopId::TOP, &mut validity) } else { body };
+    let body = if interface.kind.is_sparse() {
+        both_sides(graph, body, LoopId::TOP, &mut validity)
+    } else {
+        body
+    };
     let is_hessian = matches!(interface.kind, DerivativeKind::Hessian { .. });
     let mut recorder = Recorder::new(is_hessian, inputs, validity);
-    let mut block = vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
+    let mut block =
+        vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
     block.extend(recorder.start(graph));
     for &(buffer, len) in &model.memories {
-        block.extend(recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+        block.extend(
+            recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)),
+        );
     }
     block.extend(recorder.block(graph, body, LoopId::TOP, None));
-    let add_row = |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
+    let add_row =
+        |id: NodeId| Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Output), id]);
     for output in &model.outputs {
         let row = match *output {
-            Output::Scalar(value) => {
-                add_row(recorder.vertex(graph, value, &mut Cursor { scope: LoopId::TOP, guard: None, out: &mut block }))
-            }
+            Output::Scalar(value) => add_row(recorder.vertex(
+                graph,
+                value,
+                &mut Cursor { scope: LoopId::TOP, guard: None, out: &mut block },
+            )),
             Output::Memory { buffer, start, len } => match recorder.shadow(graph, buffer) {
-                Some(shadow) => for_each_element(graph, LoopId::TOP, shadow.buffer, start, len, |_, id, _| add_row(id)),
+                Some(shadow) => {
+                    for_each_element(graph, LoopId::TOP, shadow.buffer, start, len, |_, id, _| {
+                        add_row(id)
+                    })
+                }
                 None => counted_loop(graph, len, |graph, _| add_row(graph.int(0))),
             },
         };
@@ -172,10 +219,13 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
 fn taped(model: &mut Model, interface: &Interface, body: Block) -> Block {
     let mut block = recording(model, interface, body);
     let call = match interface.kind {
-        DerivativeKind::Hessian { .. } => TapeCall::Hessian { is_weighted: interface.weights.is_some() },
+        DerivativeKind::Hessian { .. } => {
+            TapeCall::Hessian { is_weighted: interface.weights.is_some() }
+        }
         _ => TapeCall::Jacobian,
     };
-    let result = if interface.kind.is_sparse() { Vec::new() } else { interface.claim(&mut model.graph) };
+    let result =
+        if interface.kind.is_sparse() { Vec::new() } else { interface.claim(&mut model.graph) };
     block.push(Stmt::residual(code![Glue::Tape(TapeId::Model, call), result]));
     block
 }

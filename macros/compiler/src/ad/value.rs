@@ -9,7 +9,11 @@ use crate::trace::Model;
 
 /// The model itself, with its writes rolled into loops.
 pub fn value(mut model: Model, settings: Settings) -> Program {
-    let operations = if settings.counts { method::operations(&model.graph, &model.body, &model.writes) } else { 0 };
+    let operations = if settings.counts {
+        method::operations(&model.graph, &model.body, &model.writes)
+    } else {
+        0
+    };
     let rolled = timed("roll", || match settings.rolls {
         true => roll::roll(&mut model.graph, &model.writes, settings.exact),
         false => roll::straight(&mut model.graph, &model.writes),

@@ -1,7 +1,7 @@
 //! Functions that are generic over the lane type, and the calls that choose that type.
 //!
-//! Each `unsafe` block here is sound because `is_available` has vouched for the type whose instructions it enables.
-//! No other code names a vector type.
+//! Each `unsafe` block here is sound because `is_available` has vouched for the type whose
+//! instructions it enables. No other code names a vector type.
 
 use super::function::QUIET;
 use super::lane_loop::closure_name;
@@ -24,9 +24,12 @@ impl Printer<'_> {
         let carried = || looped.header.carried.iter();
         let function = self.generic_function("nest", depth, &[], |this| {
             this.repeat(looped);
-            let finals: String = carried().map(|carried| this.name(carried.current) + ",").collect();
+            let finals: String =
+                carried().map(|carried| this.name(carried.current) + ",").collect();
             this.line(&format!("({finals})"));
-            carried().map(|carried| format!("{},", this.type_name(this.graph[carried.current].ty))).collect()
+            carried()
+                .map(|carried| format!("{},", this.type_name(this.graph[carried.current].ty)))
+                .collect()
         });
         let results: String = carried().map(|carried| self.name(carried.result) + ",").collect();
         let widest = self.suits_widest(looped);
@@ -42,8 +45,8 @@ impl Printer<'_> {
         self.line(&self.on_any_type(&function, None));
     }
 
-    /// Writes a wide loop apart from its scalar loop, which is then compiled only once. The narrower vectors must be
-    /// available.
+    /// Writes a wide loop apart from its scalar loop, which is then compiled only once. The
+    /// narrower vectors must be available.
     pub(super) fn wide_function(&mut self, wide: &WideStep) {
         let depth = self.graph.depth(wide.header.id);
         let mut extra: Vec<(String, String)> =
@@ -53,8 +56,10 @@ impl Printer<'_> {
                 let name = closure_name(call);
                 let arguments = call.arguments.len();
                 let results = call.results.len();
-                let ty =
-                    format!("impl ::core::ops::FnMut([__V; {arguments}]) -> ::core::option::Option<[__V; {results}]>");
+                let ty = format!(
+                    "impl ::core::ops::FnMut([__V; {arguments}]) -> ::core::option::Option<[__V; \
+                     {results}]>"
+                );
                 extra.push((format!("mut {name}: {ty}"), self.closure(call)));
             }
         }
@@ -63,9 +68,14 @@ impl Printer<'_> {
             format!("i64, {}", format!("{},", this.float()).repeat(wide.header.sums.len()))
         });
         let lanes = self.lane_type(true);
-        let widest = (wide.header.widest_from)
-            .map(|least| format!("__limit - __first >= ::core::cmp::max({least}i64, {lanes}::WIDTH as i64)"));
-        self.line(&format!("{}{{ {} }}", self.on_widest(&function, widest), self.on_vectors(&function, false)));
+        let widest = (wide.header.widest_from).map(|least| {
+            format!("__limit - __first >= ::core::cmp::max({least}i64, {lanes}::WIDTH as i64)")
+        });
+        self.line(&format!(
+            "{}{{ {} }}",
+            self.on_widest(&function, widest),
+            self.on_vectors(&function, false)
+        ));
     }
 
     /// A vector type, as the start of a path.
@@ -77,7 +87,8 @@ impl Printer<'_> {
         format!("<{} as __rt::Real>::{}", self.float(), if is_widest { "Widest" } else { "Wide" })
     }
 
-    /// `write` writes the body, and gives the types of the result. `extra` are further parameters with their arguments.
+    /// `write` writes the body, and gives the types of the result. `extra` are further parameters
+    /// with their arguments.
     fn generic_function(
         &mut self,
         kind: &str,
@@ -96,21 +107,29 @@ impl Printer<'_> {
         let body = self.finished_text();
         self.items += &format!(
             "{QUIET} #[inline(always)]
-            fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) {{\n{body}}}\n"
+            fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) \
+            {{\n{body}}}\n"
         );
-        let arguments: Vec<String> =
-            extra.iter().map(|(_, argument)| argument.clone()).chain(self.return_to(caller)).collect();
+        let arguments: Vec<String> = extra
+            .iter()
+            .map(|(_, argument)| argument.clone())
+            .chain(self.return_to(caller))
+            .collect();
         Generic { name, arguments }
     }
 
-    /// The condition under which a nest's inner loops are all long enough for the widest lanes, if they can be.
+    /// The condition under which a nest's inner loops are all long enough for the widest lanes, if
+    /// they can be.
     fn suits_widest(&mut self, nest: &LoopStep) -> Option<String> {
         let mut inner: Vec<(NodeId, bool)> = Vec::new();
         for step in &nest.body {
             step.walk(&mut |step| {
                 if let Step::Loop(looped) = step {
                     inner.extend(
-                        looped.wide.iter().map(|wide| (looped.header.trips, wide.header.widest_from.is_some())),
+                        looped
+                            .wide
+                            .iter()
+                            .map(|wide| (looped.header.trips, wide.header.widest_from.is_some())),
                     );
                 }
             });
@@ -124,8 +143,13 @@ impl Printer<'_> {
             if is_outside(trips) {
                 let trips = self.expression(trips);
                 let lanes = self.lane_type(true);
-                condition += &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
-            } else if graph.backward_slice(&[trips], is_outside).iter().any(|&id| matches!(graph[id].op, Op::Read(_))) {
+                condition +=
+                    &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
+            } else if graph
+                .backward_slice(&[trips], is_outside)
+                .iter()
+                .any(|&id| matches!(graph[id].op, Op::Read(_)))
+            {
                 // Rows of a jagged table are mostly short.
                 return None;
             }
@@ -148,19 +172,23 @@ impl Printer<'_> {
     fn on_widest(&self, function: &Generic, condition: Option<String>) -> String {
         let lanes = self.lane_type(true);
         let call = self.on_vectors(function, true);
-        condition
-            .map_or(String::new(), |condition| format!("if {condition} && {lanes}::is_available() {{ {call} }} else "))
+        condition.map_or(String::new(), |condition| {
+            format!("if {condition} && {lanes}::is_available() {{ {call} }} else ")
+        })
     }
 
     /// The closure takes its arguments by value, so that the caller's locals can stay in registers.
     fn on_vectors(&self, function: &Generic, is_widest: bool) -> String {
-        let packed: String = function.arguments.iter().map(|argument| format!("{argument},")).collect();
+        let packed: String =
+            function.arguments.iter().map(|argument| format!("{argument},")).collect();
         let packed = packed.replace("__V", &self.vector_type(is_widest));
-        let unpacked: String = (0..function.arguments.len()).map(|at| format!("__packed.{at},")).collect();
+        let unpacked: String =
+            (0..function.arguments.len()).map(|at| format!("__packed.{at},")).collect();
         let lanes = self.lane_type(is_widest);
         let callee = self.instance(function, &self.vector_type(is_widest));
         format!(
-            "let __packed = ({packed}); unsafe {{ {lanes}::enable(#[inline(always)] move || {callee}({unpacked})) }}"
+            "let __packed = ({packed}); unsafe {{ {lanes}::enable(#[inline(always)] move || \
+             {callee}({unpacked})) }}"
         )
     }
 

@@ -1,4 +1,5 @@
-//! Scalar expressions. Functions are called by path, so that no trait or module of the user's can answer in their place.
+//! Scalar expressions. Functions are called by path, so that no trait or module of the user's can
+//! answer in their place.
 
 use super::printer::Printer;
 use crate::graph::{IntOp, Node, NodeId, Op, Precision, Prim, Ty};
@@ -27,7 +28,9 @@ impl Printer<'_> {
     pub(super) fn operation(&mut self, id: NodeId) -> String {
         let Node { op, args: [a, b, c], .. } = self.graph[id];
         match op {
-            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var => unreachable!("{id:?} is not computed"),
+            Op::Float(_) | Op::Int(_) | Op::Bool(_) | Op::Var => {
+                unreachable!("{id:?} is not computed")
+            }
             Op::Read(buffer) => self.load(buffer, a),
             Op::Math(prim) => self.math(prim, id),
             Op::Integer(IntOp::RemUnsigned)
@@ -35,11 +38,15 @@ impl Printer<'_> {
             {
                 format!("__rt::periodic_remainder({}, {})", self.expression(a), self.expression(b))
             }
-            Op::Integer(op) => format!("{}({}, {})", integer_function(op), self.expression(a), self.expression(b)),
+            Op::Integer(op) => {
+                format!("{}({}, {})", integer_function(op), self.expression(a), self.expression(b))
+            }
             Op::Less => self.infix(a, "<", b),
             Op::LessEqual => self.infix(a, "<=", b),
             Op::Equal => self.infix(a, "==", b),
-            Op::LessUnsigned => format!("({} as u64) < ({} as u64)", self.operand(a), self.operand(b)),
+            Op::LessUnsigned => {
+                format!("({} as u64) < ({} as u64)", self.operand(a), self.operand(b))
+            }
             Op::Fits(op) => {
                 let [a, b, code] = [a, b, c].map(|operand| self.expression(operand));
                 format!("__rt::fits(<i128>::{}, {a}, {b}, {code})", exact_function(op))
@@ -48,10 +55,16 @@ impl Printer<'_> {
             Op::And => self.infix(a, "&", b),
             Op::Or => self.infix(a, "|", b),
             Op::Select => {
-                format!("if {} {{ {} }} else {{ {} }}", self.expression(a), self.expression(b), self.expression(c))
+                format!(
+                    "if {} {{ {} }} else {{ {} }}",
+                    self.expression(a),
+                    self.expression(b),
+                    self.expression(c)
+                )
             }
             Op::ToFloat(from) => {
-                let value = format!("{} as {} as {}", self.operand(a), from.name(), self.literal_type());
+                let value =
+                    format!("{} as {} as {}", self.operand(a), from.name(), self.literal_type());
                 if self.is_generic() { self.converted(&value) } else { value }
             }
             Op::ToInt(to) if self.is_generic() && self.graph[a].ty == Ty::Float => {
@@ -69,14 +82,20 @@ impl Printer<'_> {
         let [a, b, _] = self.graph[id].args;
         let owner = match prim {
             Prim::Neg => return format!("-{}", self.operand(a)),
-            Prim::LooseAdd | Prim::LooseSub if self.function.knows_lanes && (self.fuses(a) || self.fuses(b)) => {
+            Prim::LooseAdd | Prim::LooseSub
+                if self.function.knows_lanes && (self.fuses(a) || self.fuses(b)) =>
+            {
                 return self.fused("fused_scalar", prim, [a, b], Self::operand);
             }
             _ if is_infix(prim) => return self.infix(a, prim.name(), b),
             Prim::MulStrongZero => "__rt::Lanes",
             _ if !self.is_generic() && is_in_core(prim) => &format!("<{}>", self.literal_type()),
             Prim::Powi => {
-                return format!("__rt::Real::to_the_power({}, {} as i32)", self.expression(a), self.operand(b));
+                return format!(
+                    "__rt::Real::to_the_power({}, {} as i32)",
+                    self.expression(a),
+                    self.operand(b)
+                );
             }
             _ if is_outside_lanes(prim) => "__rt",
             _ => "__rt::Lanes",
@@ -88,7 +107,9 @@ impl Printer<'_> {
     }
 
     pub(super) fn fuses(&self, term: NodeId) -> bool {
-        !self.settings.exact && self.schedule.inlined[term.index()] && self.graph[term].op == Op::Math(Prim::Mul)
+        !self.settings.exact
+            && self.schedule.inlined[term.index()]
+            && self.graph[term].op == Op::Math(Prim::Mul)
     }
 
     /// A sum or a difference with a product in it, as a call of the lane type's `function`.
@@ -105,7 +126,8 @@ impl Printer<'_> {
             if is_last { ((sign, b), ("", a)) } else { (("", a), (sign, b)) };
         let [left, right, _] = self.graph[product].args;
         let doubled = self.times_minus_two(rest);
-        let [left, right, mut rest] = [left, right, doubled.unwrap_or(rest)].map(|id| text(self, id));
+        let [left, right, mut rest] =
+            [left, right, doubled.unwrap_or(rest)].map(|id| text(self, id));
         if doubled.is_some() {
             // The multipliers are the busiest units, and the sign is free in a fused operation.
             rest = format!("-{{ let __once = {rest}; __once + __once }}");
@@ -116,7 +138,10 @@ impl Printer<'_> {
     /// The `x` of a term `-2 * x` that has no other use.
     fn times_minus_two(&self, term: NodeId) -> Option<NodeId> {
         let [a, b, _] = self.fuses(term).then(|| self.graph[term].args)?;
-        [(a, b), (b, a)].into_iter().find(|pair| self.graph.as_float(pair.0) == Some(-2.0)).map(|pair| pair.1)
+        [(a, b), (b, a)]
+            .into_iter()
+            .find(|pair| self.graph.as_float(pair.0) == Some(-2.0))
+            .map(|pair| pair.1)
     }
 
     /// The type of literals and tables.
@@ -138,7 +163,9 @@ impl Printer<'_> {
     pub(super) fn plain_float_literal(&self, value: f64) -> String {
         let literal = match (self.graph.precision, value.is_finite()) {
             (Precision::Single, true) => format!("{:?}f32", value as f32),
-            (Precision::Single, false) => return format!("<f32>::from_bits({:#x}u32)", (value as f32).to_bits()),
+            (Precision::Single, false) => {
+                return format!("<f32>::from_bits({:#x}u32)", (value as f32).to_bits());
+            }
             (_, true) => format!("{value:?}f64"),
             (_, false) => return format!("<f64>::from_bits({:#x}u64)", value.to_bits()),
         };
@@ -147,13 +174,19 @@ impl Printer<'_> {
 }
 
 pub fn is_infix(prim: Prim) -> bool {
-    matches!(prim, Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::Rem | Prim::LooseAdd | Prim::LooseSub)
+    matches!(
+        prim,
+        Prim::Add | Prim::Sub | Prim::Mul | Prim::Div | Prim::Rem | Prim::LooseAdd | Prim::LooseSub
+    )
 }
 
 /// Whether it needs neither std nor libm.
 fn is_in_core(prim: Prim) -> bool {
     use Prim::{Abs, Copysign, Max, Midpoint, Min, MulStrongZero, NextDown, NextUp, Signum};
-    matches!(prim, Abs | Copysign | Max | Min | Signum | Midpoint | NextUp | NextDown | MulStrongZero)
+    matches!(
+        prim,
+        Abs | Copysign | Max | Min | Signum | Midpoint | NextUp | NextDown | MulStrongZero
+    )
 }
 
 /// Whether the runtime has it as a free function, and not as a method of `Lanes`.

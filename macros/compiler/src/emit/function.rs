@@ -1,6 +1,7 @@
 //! Functions: their locals, and the parameters and calls of the inner ones.
 //!
-//! A function's text is written first. What it mentioned on the way then gives its declarations and its parameters.
+//! A function's text is written first. What it mentioned on the way then gives its declarations and
+//! its parameters.
 
 use super::printer::{Function, Printer};
 use super::thresholds::LOCALS_PER_LET;
@@ -61,10 +62,13 @@ impl Printer<'_> {
     /// Every local starts at zero, because one that a branch assigns may be read after it.
     pub(super) fn local_declarations(&self) -> String {
         let mut text = String::new();
-        for class in [false, true].into_iter().flat_map(|is_wide| TYPES.map(|ty| Class { ty, is_wide })) {
+        for class in
+            [false, true].into_iter().flat_map(|is_wide| TYPES.map(|ty| Class { ty, is_wide }))
+        {
             let mentioned = &self.function.locals[class.is_wide as usize][class.ty as usize];
             let numbers = (0..mentioned.len()).filter(|&number| mentioned[number]);
-            let patterns: Vec<String> = numbers.map(|number| format!("mut {},", local_name(class, number))).collect();
+            let patterns: Vec<String> =
+                numbers.map(|number| format!("mut {},", local_name(class, number))).collect();
             let zero = self.zero(class.ty);
             let zero = if class.is_wide { Self::splat(class.ty, &zero) } else { zero } + ",";
             for group in patterns.chunks(LOCALS_PER_LET) {
@@ -81,7 +85,8 @@ impl Printer<'_> {
         let generics = if self.is_generic() { "<__R: __rt::Real>" } else { "" };
         let parameters = self.parameters();
         let body = self.finished_text();
-        self.items += &format!("{QUIET} #[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
+        self.items +=
+            &format!("{QUIET} #[inline(never)] fn {name}{generics}({parameters}) {{\n{body}}}\n");
         let arguments = self.return_to(caller).join(", ");
         let types = if self.is_generic() { format!("::<{}>", self.float()) } else { String::new() };
         self.line(&format!("{name}{types}({arguments});"));
@@ -98,10 +103,17 @@ impl Printer<'_> {
 
     pub(super) fn parameters(&self) -> String {
         let Function { arguments, buffers, slots, .. } = &self.function;
-        let values = arguments.iter().map(|&id| format!("__a{}: {},", id.0, self.type_name(self.graph[id].ty)));
+        let values = arguments
+            .iter()
+            .map(|&id| format!("__a{}: {},", id.0, self.type_name(self.graph[id].ty)));
         let buffers = buffers.iter().map(|(&buffer, &grows)| self.buffer_parameter(buffer, grows));
         let slots = TYPES.into_iter().filter(|&ty| slots[ty as usize]).map(|ty| {
-            format!("{}: &mut [{}; {}],", slots_name(ty), self.type_name(ty), self.schedule.allocation.slot_count(ty))
+            format!(
+                "{}: &mut [{}; {}],",
+                slots_name(ty),
+                self.type_name(ty),
+                self.schedule.allocation.slot_count(ty)
+            )
         });
         values.chain(buffers).chain(slots).collect()
     }
@@ -110,7 +122,9 @@ impl Printer<'_> {
     pub(super) fn return_to(&mut self, caller: Function) -> Vec<String> {
         let callee = std::mem::replace(&mut self.function, caller);
         let mut arguments: Vec<String> = callee.arguments.iter().map(|&id| self.name(id)).collect();
-        arguments.extend(callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)));
+        arguments.extend(
+            callee.buffers.iter().map(|(&buffer, &grows)| self.buffer_argument(buffer, grows)),
+        );
         for ty in TYPES.into_iter().filter(|&ty| callee.slots[ty as usize]) {
             self.function.slots[ty as usize] = true;
             arguments.push(format!("&mut *{}", slots_name(ty)));

@@ -2,8 +2,8 @@
 
 use super::printer::Printer;
 use crate::graph::glue::{
-    CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND, SELF_CHECK, STRUCTURE, Seed,
-    StencilCall, TapeCall, TapeId, WEIGHTS,
+    CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND, SELF_CHECK,
+    STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
 };
 use crate::graph::{BufferId, BufferKind, Piece, Structure, Ty};
 use proc_macro2::{Literal, TokenStream};
@@ -25,15 +25,25 @@ impl Printer<'_> {
                 let [len, buffer] = self.each(operands);
                 format!("{len} = <[_]>::len({buffer}) as i64;")
             }
-            Glue::Clear => format!("{}.fill(::core::default::Default::default());", self.residual_code(operands)),
-            Glue::Assign => format!("{} = {};", self.residual_code(&operands[..1]), self.residual_code(&operands[1..])),
+            Glue::Clear => format!(
+                "{}.fill(::core::default::Default::default());",
+                self.residual_code(operands)
+            ),
+            Glue::Assign => format!(
+                "{} = {};",
+                self.residual_code(&operands[..1]),
+                self.residual_code(&operands[1..])
+            ),
             Glue::TypeCheck => format!("if false {{{}}}", self.residual_code(operands)),
             Glue::OpenBlock => "{".into(),
             Glue::CloseBlock => "}".into(),
             Glue::Seed(seed) => seed_names(*seed).0.into(),
             Glue::CheckSeed(seed) => {
                 let (variable, shown) = seed_names(*seed);
-                format!("__rt::check_len({shown:?}, {variable}.len(), {} as usize);", self.residual_code(operands))
+                format!(
+                    "__rt::check_len({shown:?}, {variable}.len(), {} as usize);",
+                    self.residual_code(operands)
+                )
             }
             Glue::CheckOneOutput(name) => {
                 format!("__rt::check_one_output({name:?}, {});", self.residual_code(operands))
@@ -75,7 +85,8 @@ impl Printer<'_> {
     }
 
     fn square(&mut self, entries: &[Piece]) -> String {
-        let rows: String = entries.chunks(entries.len().isqrt()).map(|row| self.array(row) + ",").collect();
+        let rows: String =
+            entries.chunks(entries.len().isqrt()).map(|row| self.array(row) + ",").collect();
         format!("[{rows}]")
     }
 
@@ -98,7 +109,10 @@ impl Printer<'_> {
         match part {
             OneOutput::Choice => format!("{} = {CHOICE} as i64;", self.residual_code(operands)),
             OneOutput::Declare => {
-                format!("let mut __value = [<{} as ::core::default::Default>::default()];", self.float())
+                format!(
+                    "let mut __value = [<{} as ::core::default::Default>::default()];",
+                    self.float()
+                )
             }
             OneOutput::Value => "&mut __value[..]".into(),
             OneOutput::Row(rows) => {
@@ -122,10 +136,15 @@ impl Printer<'_> {
             }
             TapeCall::Record { parents } => self.record(tape, *parents, operands),
             TapeCall::Output => format!("{tape}.output({});", self.residual_code(operands)),
-            TapeCall::StartClearing => format!("let mut __cleared{} = 0usize;", buffer_of(&operands[0]).0),
+            TapeCall::StartClearing => {
+                format!("let mut __cleared{} = 0usize;", buffer_of(&operands[0]).0)
+            }
             TapeCall::ClearFresh => {
                 let [ids, len] = self.each(operands);
-                format!("__rt::clear_fresh({ids}, &mut __cleared{}, {len});", buffer_of(&operands[0]).0)
+                format!(
+                    "__rt::clear_fresh({ids}, &mut __cleared{}, {len});",
+                    buffer_of(&operands[0]).0
+                )
             }
             TapeCall::Jacobian => self.matrix(tape, "jacobian", "", operands),
             TapeCall::Hessian { is_weighted } => {
@@ -138,8 +157,8 @@ impl Printer<'_> {
             }
             TapeCall::Factorise => format!(
                 "{{ {IDENTITY} let mut __matrix = ::rolldiff::Sparse::new(); \
-                 {tape}.sparse_jacobian(&__MODEL, &mut __matrix); ::core::mem::drop({tape}); \
-                 {} = __rt::Factors::of(&__matrix); }}",
+                 {tape}.sparse_jacobian(&__MODEL, &mut __matrix); ::core::mem::drop({tape}); {} = \
+                 __rt::Factors::of(&__matrix); }}",
                 self.residual_code(operands)
             ),
         }
@@ -153,8 +172,10 @@ impl Printer<'_> {
             Piece::Use(id) if let Some(known) = self.graph.as_int(id) => known.to_string(),
             _ => format!("({}) as u8", self.residual_code(std::slice::from_ref(operand))),
         };
-        let pairs: String =
-            pairs.chunks(2).map(|pair| format!("({}, {}), ", position(&pair[0]), position(&pair[1]))).collect();
+        let pairs: String = pairs
+            .chunks(2)
+            .map(|pair| format!("({}, {}), ", position(&pair[0]), position(&pair[1])))
+            .collect();
         let [ids, partials, second] = [ids, partials, second].map(|list| self.array(list));
         format!(
             "{} = {tape}.record_curved({ids}, {partials}, [{pairs}], {second});",
@@ -173,7 +194,10 @@ impl Printer<'_> {
         match call {
             StencilCall::Start => {
                 let [rows, columns] = self.each(operands);
-                let fill = format!("__rt::StencilFill::new({RESULT}, &__MODEL, {rows} as usize, {columns} as usize)");
+                let fill = format!(
+                    "__rt::StencilFill::new({RESULT}, &__MODEL, {rows} as usize, {columns} as \
+                     usize)"
+                );
                 format!("{IDENTITY} let mut __fill = {fill};")
             }
             StencilCall::IsStale => {
@@ -188,11 +212,16 @@ impl Printer<'_> {
                 format!("__fill.site({first_row}, {rows}, {entries});")
             }
             StencilCall::Row { site } => {
-                format!("__fill.row({site}, {}, &{});", self.residual_code(&operands[..1]), self.array(&operands[1..]))
+                format!(
+                    "__fill.row({site}, {}, &{});",
+                    self.residual_code(&operands[..1]),
+                    self.array(&operands[1..])
+                )
             }
             StencilCall::Build => "__fill.build();".into(),
             StencilCall::Uniform(places) => {
-                let entries = self.keyed(places.iter().map(|(site, entry)| format!("{site}, {entry}")), operands);
+                let entries = self
+                    .keyed(places.iter().map(|(site, entry)| format!("{site}, {entry}")), operands);
                 format!("let (__values, __sites) = __fill.parts(&{entries});")
             }
             StencilCall::Values => "__values".into(),
@@ -206,13 +235,20 @@ impl Printer<'_> {
         for operand in operands {
             let name = self.residual_code(std::slice::from_ref(operand));
             match *operand {
-                Piece::Use(id) if self.graph[id].ty == Ty::Float => floats += &format!("&[{name}], "),
+                Piece::Use(id) if self.graph[id].ty == Ty::Float => {
+                    floats += &format!("&[{name}], ")
+                }
                 Piece::Use(_) => integers += &format!("{name} as i64, "),
-                _ if self.graph.buffer(buffer_of(operand)).ty == Ty::Float => floats += &format!("&{name}[..], "),
+                _ if self.graph.buffer(buffer_of(operand)).ty == Ty::Float => {
+                    floats += &format!("&{name}[..], ")
+                }
                 _ => indices += &format!("&{name}[..], "),
             }
         }
-        format!("__rt::StencilKey {{ integers: &[{integers}], indices: &[{indices}], floats: &[{floats}] }}")
+        format!(
+            "__rt::StencilKey {{ integers: &[{integers}], indices: &[{indices}], floats: \
+             &[{floats}] }}"
+        )
     }
 
     fn jet_call(&mut self, call: &JetCall, operands: &[Piece]) -> String {
@@ -229,18 +265,25 @@ impl Printer<'_> {
             JetCall::Give(entry) => give(entry, &self.residual_code(operands)),
             JetCall::LaneCount => format!("{} = __V::WIDTH as i64;", self.residual_code(operands)),
             JetCall::TakeLanes { all, read } => {
-                let take = |(at, column)| format!("__rt::Jet::argument({JET}, {column:?}, __lanes[{at}]),");
+                let take = |(at, column)| {
+                    format!("__rt::Jet::argument({JET}, {column:?}, __lanes[{at}]),")
+                };
                 let lanes: String = read.iter().enumerate().map(take).collect();
                 format!(
-                    "if __rt::Jet::passes_only({JET}, &{all:?}) {{ ::core::option::Option::Some([{lanes}]) }} \
-                     else {{ ::core::option::Option::None }}"
+                    "if __rt::Jet::passes_only({JET}, &{all:?}) {{ \
+                     ::core::option::Option::Some([{lanes}]) }} else {{ \
+                     ::core::option::Option::None }}"
                 )
             }
             JetCall::GiveLanes(entries) => {
-                let partials: String =
-                    entries.iter().enumerate().map(|(at, entry)| give(entry, &format!("__lanes[{at}]"))).collect();
+                let partials: String = entries
+                    .iter()
+                    .enumerate()
+                    .map(|(at, entry)| give(entry, &format!("__lanes[{at}]")))
+                    .collect();
                 format!(
-                    "{partials} __rt::Jet::finish({JET}, &__lanes[{}..]); ::core::option::Option::Some([])",
+                    "{partials} __rt::Jet::finish({JET}, &__lanes[{}..]); \
+                     ::core::option::Option::Some([])",
                     entries.len()
                 )
             }
@@ -264,14 +307,20 @@ fn seed_names(seed: Seed) -> (&'static str, &'static str) {
 }
 
 fn buffer_of(operand: &Piece) -> BufferId {
-    let Piece::Buffer(buffer) = *operand else { unreachable!("this glue takes a buffer, and has {operand:?}") };
+    let Piece::Buffer(buffer) = *operand else {
+        unreachable!("this glue takes a buffer, and has {operand:?}")
+    };
     buffer
 }
 
-/// A reference to a `static` of the runtime's type. Its tables are byte strings, which cost rustc next to nothing.
+/// A reference to a `static` of the runtime's type. Its tables are byte strings, which cost rustc
+/// next to nothing.
 pub fn structure(structure: &Structure) -> TokenStream {
-    let constants: &[f64] =
-        if structure.constants.iter().all(|&constant| constant == 0.0) { &[] } else { &structure.constants };
+    let constants: &[f64] = if structure.constants.iter().all(|&constant| constant == 0.0) {
+        &[]
+    } else {
+        &structure.constants
+    };
     let constants: Vec<u8> = constants.iter().flat_map(|constant| constant.to_le_bytes()).collect();
     let [offsets, indices] = [&structure.row_offsets, &structure.col_indices]
         .map(|all| all.iter().flat_map(|at| at.to_le_bytes()).collect());
@@ -280,7 +329,8 @@ pub fn structure(structure: &Structure) -> TokenStream {
     let columns = structure.columns;
     let is_symmetric = structure.is_symmetric;
     quote!({
-        static __STRUCTURE: ::rolldiff::Structure = ::rolldiff::Structure::__new(#columns, #is_symmetric, #offsets, #indices, #constants);
+        static __STRUCTURE: ::rolldiff::Structure = ::rolldiff::Structure::__new(#columns,
+            #is_symmetric, #offsets, #indices, #constants);
         &__STRUCTURE
     })
 }

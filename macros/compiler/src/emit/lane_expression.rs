@@ -1,4 +1,5 @@
-//! Expressions in a wide loop, whose lane type is `__V`. What has no vector form is scalar code run for each lane.
+//! Expressions in a wide loop, whose lane type is `__V`. What has no vector form is scalar code run
+//! for each lane.
 
 use super::expression::{is_infix, is_outside_lanes};
 use super::printer::Printer;

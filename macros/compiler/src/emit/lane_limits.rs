@@ -5,8 +5,8 @@ use crate::graph::{LoopId, NodeId};
 use crate::vectorise::{Bound, Limit};
 
 impl Printer<'_> {
-    /// The limits that peel the edges come first. Those on indices then nearly always hold, and get a quick test.
-    /// Where that is made for a whole outer loop, LLVM moves it out of that loop.
+    /// The limits that peel the edges come first. Those on indices then nearly always hold, and get
+    /// a quick test. Where that is made for a whole outer loop, LLVM moves it out of that loop.
     pub(super) fn limits(&mut self, limits: &[Limit]) -> String {
         let mut edges = String::new();
         let mut tests = String::new();
@@ -27,13 +27,20 @@ impl Printer<'_> {
 
     /// Whether some iterations are expected to fall outside the limits.
     pub(super) fn has_edges(&mut self, limits: &[Limit]) -> bool {
-        limits.iter().any(|&limit| matches!(limit, Limit::Within { .. }) && self.index_limit(limit).is_none())
+        limits.iter().any(|&limit| {
+            matches!(limit, Limit::Within { .. }) && self.index_limit(limit).is_none()
+        })
     }
 
-    /// The start, its extremes and the other arguments of `fits`, if the limit looks like that of a rising index.
+    /// The start, its extremes and the other arguments of `fits`, if the limit looks like that of a
+    /// rising index.
     fn index_limit(&mut self, limit: Limit) -> Option<(NodeId, Option<[NodeId; 2]>, String)> {
-        let Limit::Within { start, step, reach, low: Bound::At(low), high, extremes } = limit else { return None };
-        let is_index = matches!(high, Bound::Len(_) | Bound::AtMostLen(..)) || self.graph[start].scope != LoopId::TOP;
+        let Limit::Within { start, step, reach, low: Bound::At(low), high, extremes } = limit
+        else {
+            return None;
+        };
+        let is_index = matches!(high, Bound::Len(_) | Bound::AtMostLen(..))
+            || self.graph[start].scope != LoopId::TOP;
         let rises = self.graph.as_int(step).is_some_and(|step| step >= 0);
         (is_index && rises && self.graph.as_int(low) == Some(0)).then(|| {
             let high = self.bound(high, "<i64>::MAX");
@@ -46,10 +53,18 @@ impl Printer<'_> {
             Limit::Within { start, step, reach, low, high, .. } => {
                 let low = self.bound(low, "<i64>::MIN");
                 let high = self.bound(high, "<i64>::MAX");
-                format!(".within({}, {}, {reach}i64, {low}, {high})", self.expression(start), self.expression(step))
+                format!(
+                    ".within({}, {}, {reach}i64, {low}, {high})",
+                    self.expression(start),
+                    self.expression(step)
+                )
             }
             Limit::Apart { distance, step, reach } => {
-                format!(".apart({}, {}, {reach}i64, __width)", self.expression(distance), self.expression(step))
+                format!(
+                    ".apart({}, {}, {reach}i64, __width)",
+                    self.expression(distance),
+                    self.expression(step)
+                )
             }
             Limit::Holds(condition) => format!(".only_if({})", self.expression(condition)),
         }
@@ -62,7 +77,11 @@ impl Printer<'_> {
             Bound::After(id) => format!("<i64>::saturating_add({}, 1i64)", self.expression(id)),
             Bound::Len(buffer) => format!("<[_]>::len({}) as i64", self.buffer(buffer)),
             Bound::AtMostLen(id, buffer) => {
-                format!("::core::cmp::min({}, {})", self.expression(id), self.bound(Bound::Len(buffer), open))
+                format!(
+                    "::core::cmp::min({}, {})",
+                    self.expression(id),
+                    self.bound(Bound::Len(buffer), open)
+                )
             }
         }
     }

@@ -1,7 +1,8 @@
 //! A loop that runs its interior on lanes:
 //!
 //! ```text
-//! span = the iterations that meet the limits;  end = if a vector fits in it { span.from } else { trips };
+//! span = the iterations that meet the limits;
+//! end = if a vector fits in it { span.from } else { trips };
 //! loop {
 //!     while i < end { scalar body }
 //!     if end == trips { break }
@@ -11,10 +12,11 @@
 //! }
 //! ```
 //!
-//! The accesses of the wide body are unchecked. That is sound because every lane's iteration lies in the span, which
-//! lies in `0..trips`, and `vectorise` leaves an access unchecked only in two cases. Either a limit compares it with
-//! the very slice that it indexes, whose length nothing in the loop can change. Or it is in range for all of
-//! `0..trips` by the buffer's fixed length, which is part of the parameter's type. No `Check` is relied on.
+//! The accesses of the wide body are unchecked. That is sound because every lane's iteration lies
+//! in the span, which lies in `0..trips`, and `vectorise` leaves an access unchecked only in two
+//! cases. Either a limit compares it with the very slice that it indexes, whose length nothing in
+//! the loop can change. Or it is in range for all of `0..trips` by the buffer's fixed length, which
+//! is part of the parameter's type. No `Check` is relied on.
 
 use super::printer::Printer;
 use crate::graph::{BufferId, NodeId, Ty};
@@ -29,25 +31,32 @@ impl Printer<'_> {
         let counter = self.name(looped.header.counter);
         let limits = self.limits(&wide.header.limits);
         let (narrow, widest, is_available) = match looped.dispatches {
-            true => {
-                (self.lane_type(false), self.lane_type(true), format!("&& {}::is_available()", self.lane_type(false)))
-            }
+            true => (
+                self.lane_type(false),
+                self.lane_type(true),
+                format!("&& {}::is_available()", self.lane_type(false)),
+            ),
             false => ("__V".into(), "__V".into(), String::new()),
         };
         self.line(&format!(
             "{{
             let (mut __span, mut __end) = (__rt::Span::new({trips}), {trips});
-            if const {{ {narrow}::WIDTH > 1 }} && {trips} >= {narrow}::WIDTH as i64 {is_available} {{
+            if const {{ {narrow}::WIDTH > 1 }} && {trips} >= {narrow}::WIDTH as i64 \
+            {is_available} {{
                 let __width = {widest}::WIDTH as i64;
                 {limits}
                 if __span.to - __span.from >= {narrow}::WIDTH as i64 {{ __end = __span.from; }}
             }}
             loop {{"
         ));
-        // Where lanes usually take every iteration, LLVM should spend no registers on the scalar loop.
-        let is_rare = !looped.dispatches && wide.header.tail != Tail::Scalar && !self.has_edges(&wide.header.limits);
+        // Where lanes usually take every iteration, LLVM should spend no registers on the scalar
+        // loop.
+        let is_rare = !looped.dispatches
+            && wide.header.tail != Tail::Scalar
+            && !self.has_edges(&wide.header.limits);
         self.line(&format!(
-            "if {counter} < __end {{ if const {{ {is_rare} && {narrow}::WIDTH > 1 }} {{ ::core::hint::cold_path(); }}"
+            "if {counter} < __end {{ if const {{ {is_rare} && {narrow}::WIDTH > 1 }} {{ \
+             ::core::hint::cold_path(); }}"
         ));
         self.iterate(looped, "__end");
         self.line("}");
@@ -69,7 +78,8 @@ impl Printer<'_> {
         self.line(&format!("if {counter} == {trips} {{ break; }} __end = {trips}; }} }}"));
     }
 
-    /// Runs from `__first` towards `__limit`, which is at least a vector further. Gives the next iteration and the sums.
+    /// Runs from `__first` towards `__limit`, which is at least a vector further. Gives the next
+    /// iteration and the sums.
     pub(super) fn iterate_on_lanes(&mut self, wide: &WideStep) {
         let WideStep { header, body } = wide;
         self.function.wide_loop = Some(header.id);
@@ -80,14 +90,16 @@ impl Printer<'_> {
             self.line(&format!("let mut __delayed{} = {zero};", var.0));
         }
         self.line(&format!(
-            "let (mut __at, mut __reached, __last, mut __fresh) = (__first, __first, __limit - {WIDTH}, __V::mask(true));
+            "let (mut __at, mut __reached, __last, mut __fresh) = (__first, __first, __limit - \
+             {WIDTH}, __V::mask(true));
             '__lanes: loop {{ loop {{"
         ));
         self.vector(wide, header.tail == Tail::Again);
         self.line("if __at > __last { break; } }");
         if header.tail != Tail::Scalar {
             self.line(
-                "if __at < __limit { (__fresh, __reached, __at) = (__V::lanes_from(__at - __last), __at, __last);",
+                "if __at < __limit { (__fresh, __reached, __at) = (__V::lanes_from(__at - \
+                 __last), __at, __last);",
             );
             if header.tail == Tail::Copy {
                 self.vector(wide, true)
@@ -98,11 +110,19 @@ impl Printer<'_> {
         }
         self.line("break; }");
         for (var, buffer, origin, step) in delays {
-            let index = format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
+            let index =
+                format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
             let buffer = self.buffer(buffer);
-            self.line(&format!("__rt::add({buffer}, {index}, __V::lane(__delayed{}, __V::WIDTH - 1));", var.0));
+            self.line(&format!(
+                "__rt::add({buffer}, {index}, __V::lane(__delayed{}, __V::WIDTH - 1));",
+                var.0
+            ));
         }
-        let totals: String = header.sums.iter().map(|sum| format!("__V::sum({}),", self.name(sum.current))).collect();
+        let totals: String = header
+            .sums
+            .iter()
+            .map(|sum| format!("__V::sum({}),", self.name(sum.current)))
+            .collect();
         self.line(&format!("(::core::cmp::max(__at, __reached), {totals})"));
         self.function.wide_loop = None;
     }
@@ -111,7 +131,8 @@ impl Printer<'_> {
     pub(super) fn one_vector(&mut self, wide: &WideStep) {
         let limits = self.limits(&wide.header.limits);
         self.line(&format!(
-            "let (mut __span, mut __at, __width) = (__rt::Span::new({WIDTH}), 0i64, {WIDTH}); {limits}
+            "let (mut __span, mut __at, __width) = (__rt::Span::new({WIDTH}), 0i64, {WIDTH}); \
+             {limits}
             '__lanes: while __at == 0 && __span == __rt::Span::new({WIDTH}) {{"
         ));
         self.function.wide_loop = Some(wide.header.id);
@@ -126,7 +147,8 @@ impl Printer<'_> {
         let results = call.results.len();
         let code = self.residual_code(&call.code);
         format!(
-            "#[inline(always)] |__lanes: [__V; {arguments}]| -> ::core::option::Option<[__V; {results}]> {{ {code} }}"
+            "#[inline(always)] |__lanes: [__V; {arguments}]| -> ::core::option::Option<[__V; \
+             {results}]> {{ {code} }}"
         )
     }
 
@@ -136,14 +158,17 @@ impl Printer<'_> {
         } else {
             format!("({{ ::core::convert::identity({}) }})", self.closure(call))
         };
-        let arguments: String = call.arguments.iter().map(|&argument| self.lanes(argument) + ",").collect();
+        let arguments: String =
+            call.arguments.iter().map(|&argument| self.lanes(argument) + ",").collect();
         let results: String = call.results.iter().map(|&result| self.name(result) + ",").collect();
         format!(
-            "match {callee}([{arguments}]) {{ ::core::option::Option::Some(__results) => [{results}] = __results, _ => break '__lanes }}"
+            "match {callee}([{arguments}]) {{ ::core::option::Option::Some(__results) => \
+             [{results}] = __results, _ => break '__lanes }}"
         )
     }
 
-    /// The iterations from `__at` on. If `is_masked`, only those that are true in `__fresh` add anything.
+    /// The iterations from `__at` on. If `is_masked`, only those that are true in `__fresh` add
+    /// anything.
     fn vector(&mut self, WideStep { header, body }: &WideStep, is_masked: bool) {
         self.function.is_masked = is_masked;
         self.assign(header.counter, &Self::each_lane(Ty::Int, "__at + __lane as i64"));
@@ -161,13 +186,24 @@ impl Printer<'_> {
 
     pub(super) fn lane_statement(&mut self, stmt: &LaneStmt) -> String {
         match *stmt {
-            LaneStmt::Require(condition) => format!("if !__V::all({}) {{ break '__lanes; }}", self.lanes(condition)),
+            LaneStmt::Require(condition) => {
+                format!("if !__V::all({}) {{ break '__lanes; }}", self.lanes(condition))
+            }
             LaneStmt::Call(ref call) => self.lane_call_statement(call),
             LaneStmt::Load { ref vars, buffer, place } => self.lane_load(vars, buffer, place),
-            LaneStmt::Store { ref values, buffer, place } => self.lane_write(values, buffer, place, false),
-            LaneStmt::Add { ref values, buffer, place } => self.lane_write(values, buffer, place, true),
+            LaneStmt::Store { ref values, buffer, place } => {
+                self.lane_write(values, buffer, place, false)
+            }
+            LaneStmt::Add { ref values, buffer, place } => {
+                self.lane_write(values, buffer, place, true)
+            }
             LaneStmt::Delay { var, value, .. } => {
-                format!("{} = __rt::delay(&mut __delayed{}, {});", self.name(var), var.0, self.lanes(value))
+                format!(
+                    "{} = __rt::delay(&mut __delayed{}, {});",
+                    self.name(var),
+                    var.0,
+                    self.lanes(value)
+                )
             }
         }
     }
@@ -178,21 +214,32 @@ impl Printer<'_> {
         let targets = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
         let element = match place {
             Place::Contiguous { origin, is_reversed } => {
-                let lanes = format!("unsafe {{ __V::load({buffer}, {}) }}", self.lowest(origin, is_reversed));
+                let lanes = format!(
+                    "unsafe {{ __V::load({buffer}, {}) }}",
+                    self.lowest(origin, is_reversed)
+                );
                 return format!("{targets} = {};", oriented(lanes, is_reversed));
             }
             Place::Packed { origin } => {
                 let index = self.packed(origin, vars.len());
                 let count = vars.len();
-                return format!("[{targets}] = unsafe {{ __V::load_packed::<{count}>({buffer}, {index}) }};");
+                return format!(
+                    "[{targets}] = unsafe {{ __V::load_packed::<{count}>({buffer}, {index}) }};"
+                );
             }
-            Place::Run { at, offset } if holds_lanes(self.graph.buffer(id), self.graph.precision) => {
+            Place::Run { at, offset }
+                if holds_lanes(self.graph.buffer(id), self.graph.precision) =>
+            {
                 let at = self.lanes(at);
                 let count = vars.len();
-                return format!("[{targets}] = unsafe {{ __V::load_run::<{count}>({buffer}, {at}, {offset}i64) }};");
+                return format!(
+                    "[{targets}] = unsafe {{ __V::load_run::<{count}>({buffer}, {at}, \
+                     {offset}i64) }};"
+                );
             }
             Place::Run { at, offset } => {
-                let index = format!("<i64>::wrapping_add({}, {offset}i64) as usize", self.expression(at));
+                let index =
+                    format!("<i64>::wrapping_add({}, {offset}i64) as usize", self.expression(at));
                 format!("(unsafe {{ *<[_]>::get_unchecked({buffer}, {index}) }})")
             }
             Place::Checked { at } => format!("__rt::get({buffer}, {})", self.expression(at)),
@@ -203,21 +250,35 @@ impl Printer<'_> {
     fn lane_write(&mut self, values: &[NodeId], id: BufferId, place: Place, adds: bool) -> String {
         let buffer = self.buffer(id);
         let is_masked = adds && self.function.is_masked;
-        let masked = |lanes: String| if is_masked { format!("__V::keep(__fresh, {lanes})") } else { lanes };
-        let lanes = values.iter().map(|&value| masked(self.lanes(value))).collect::<Vec<String>>().join(", ");
+        let masked =
+            |lanes: String| if is_masked { format!("__V::keep(__fresh, {lanes})") } else { lanes };
+        let lanes = values
+            .iter()
+            .map(|&value| masked(self.lanes(value)))
+            .collect::<Vec<String>>()
+            .join(", ");
         match place {
             Place::Contiguous { origin, is_reversed } => {
                 let function = if adds { "add_to" } else { "store" };
                 let index = self.lowest(origin, is_reversed);
-                format!("unsafe {{ __V::{function}({buffer}, {index}, {}); }}", oriented(lanes, is_reversed))
+                format!(
+                    "unsafe {{ __V::{function}({buffer}, {index}, {}); }}",
+                    oriented(lanes, is_reversed)
+                )
             }
             Place::Packed { origin } => {
                 let index = self.packed(origin, values.len());
-                format!("unsafe {{ __V::write_packed::<{}, {adds}>({buffer}, {index}, [{lanes}]); }}", values.len())
+                format!(
+                    "unsafe {{ __V::write_packed::<{}, {adds}>({buffer}, {index}, [{lanes}]); }}",
+                    values.len()
+                )
             }
             Place::Run { at, offset } => {
                 let function = if adds { "add_run" } else { "store_run" };
-                format!("unsafe {{ __V::{function}({buffer}, {}, {offset}i64, [{lanes}]); }}", self.lanes(at))
+                format!(
+                    "unsafe {{ __V::{function}({buffer}, {}, {offset}i64, [{lanes}]); }}",
+                    self.lanes(at)
+                )
             }
             Place::Checked { at } => {
                 format!("__V::scatter::<{adds}>({buffer}, {}, {lanes});", self.lanes(at))
@@ -227,14 +288,19 @@ impl Printer<'_> {
 
     /// The lowest index of a packed access.
     fn packed(&mut self, origin: NodeId, count: usize) -> String {
-        format!("<i64>::wrapping_add({}, <i64>::wrapping_mul({count}i64, __at))", self.expression(origin))
+        format!(
+            "<i64>::wrapping_add({}, <i64>::wrapping_mul({count}i64, __at))",
+            self.expression(origin)
+        )
     }
 
     /// The lowest index of a contiguous access.
     fn lowest(&mut self, origin: NodeId, is_reversed: bool) -> String {
         match is_reversed {
             false => format!("<i64>::wrapping_add({}, __at)", self.expression(origin)),
-            true => format!("<i64>::wrapping_sub({}, __at + ({WIDTH} - 1))", self.expression(origin)),
+            true => {
+                format!("<i64>::wrapping_sub({}, __at + ({WIDTH} - 1))", self.expression(origin))
+            }
         }
     }
 }

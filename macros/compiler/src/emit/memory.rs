@@ -1,4 +1,5 @@
-//! Buffers: their declarations, their types and scalar access to them. The name of a buffer is always a reference.
+//! Buffers: their declarations, their types and scalar access to them. The name of a buffer is
+//! always a reference.
 
 use super::function::{TYPES, slots_name};
 use super::printer::Printer;
@@ -51,7 +52,9 @@ impl Printer<'_> {
     pub(super) fn decoded(&self, id: BufferId, element: String) -> String {
         let buffer = self.graph.buffer(id);
         match buffer.ty {
-            Ty::Float if self.is_generic() && matches!(buffer.kind, BufferKind::Table(_)) => self.converted(&element),
+            Ty::Float if self.is_generic() && matches!(buffer.kind, BufferKind::Table(_)) => {
+                self.converted(&element)
+            }
             Ty::Int => format!("({element} as i64)"),
             Ty::Bool if !is_borrowed(buffer) => format!("({element} != 0)"),
             Ty::Float | Ty::Bool => element,
@@ -63,7 +66,9 @@ impl Printer<'_> {
         let buffer = self.graph.buffer(id);
         match buffer.ty {
             Ty::Float => self.expression(value),
-            Ty::Int | Ty::Bool => format!("{} as {}", self.operand(value), self.element_type(buffer)),
+            Ty::Int | Ty::Bool => {
+                format!("{} as {}", self.operand(value), self.element_type(buffer))
+            }
         }
     }
 
@@ -75,14 +80,24 @@ impl Printer<'_> {
         self.decoded(id, element)
     }
 
-    pub(super) fn write(&mut self, id: BufferId, index: NodeId, value: NodeId, adds: bool) -> String {
+    pub(super) fn write(
+        &mut self,
+        id: BufferId,
+        index: NodeId,
+        value: NodeId,
+        adds: bool,
+    ) -> String {
         let value = self.encoded(id, value);
         match (self.fixed_element(id, index), adds) {
             (Some(element), false) => format!("{element} = {value};"),
             (Some(element), true) => format!("{element} = {element} + ({value});"),
             (None, _) => {
                 let function = if adds { "add" } else { "set" };
-                format!("__rt::{function}({}, {}, {value});", self.buffer(id), self.expression(index))
+                format!(
+                    "__rt::{function}({}, {}, {value});",
+                    self.buffer(id),
+                    self.expression(index)
+                )
             }
         }
     }
@@ -93,8 +108,8 @@ impl Printer<'_> {
         (index < self.graph.buffer(id).len?).then(|| format!("{}[{index}usize]", self.buffer(id)))
     }
 
-    /// The temporaries, stacks and slots that the outer function or its callees mention, and how many of their
-    /// elements are on the stack.
+    /// The temporaries, stacks and slots that the outer function or its callees mention, and how
+    /// many of their elements are on the stack.
     pub(super) fn memory_declarations(&mut self) -> (String, usize) {
         let mut stack_left = MAX_STACK_TOTAL;
         let mut text = String::new();
@@ -114,7 +129,13 @@ impl Printer<'_> {
         (text, MAX_STACK_TOTAL - stack_left)
     }
 
-    fn declaration(&mut self, name: &str, ty: Ty, len: Option<usize>, stack_left: &mut usize) -> String {
+    fn declaration(
+        &mut self,
+        name: &str,
+        ty: Ty,
+        len: Option<usize>,
+        stack_left: &mut usize,
+    ) -> String {
         match len {
             // Flags have no scratch memory, and take only a byte each.
             Some(len) if len <= MAX_STACK_ARRAY.min(*stack_left) || ty == Ty::Bool => {
@@ -134,7 +155,9 @@ impl Printer<'_> {
 
     pub(super) fn table_declarations(&self) -> String {
         let declaration = |id: &BufferId| {
-            let Buffer { kind: BufferKind::Table(entries), ty, .. } = self.graph.buffer(*id) else { return None };
+            let Buffer { kind: BufferKind::Table(entries), ty, .. } = self.graph.buffer(*id) else {
+                return None;
+            };
             let element = match ty {
                 Ty::Float => self.literal_type(),
                 Ty::Int | Ty::Bool => self.narrowest(entries).name(),
@@ -161,7 +184,10 @@ impl Printer<'_> {
         let low = values().min().unwrap_or(0);
         let high = values().max().unwrap_or(0);
         let narrow = [IntTy::U8, IntTy::I8, IntTy::U16, IntTy::I16, IntTy::U32, IntTy::I32];
-        narrow.into_iter().find(|ty| ty.lowest() <= low && high <= ty.highest()).unwrap_or(IntTy::I64)
+        narrow
+            .into_iter()
+            .find(|ty| ty.lowest() <= low && high <= ty.highest())
+            .unwrap_or(IntTy::I64)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Writes a program as Rust.
 //!
-//! The text is built as a string and lexed once. Generated names start with `__`: `__f`, `__i` and `__c` are locals
-//! (`__vf` and so on hold lanes), `__s*` arrays of values that cross functions, `__b` buffers and `__T` tables.
+//! The text is built as a string and lexed once. Generated names start with `__`: `__f`, `__i` and
+//! `__c` are locals (`__vf` and so on hold lanes), `__s*` arrays of values that cross functions,
+//! `__b` buffers and `__T` tables.
 
 mod dispatch;
 mod expression;

@@ -10,7 +10,8 @@ pub struct Settings {
     pub float: String,
     /// Whether every float must have the bits that scalar code with std's functions gives.
     pub exact: bool,
-    /// Whether the function has a lane type `__V`, and runs its loop for one vector of that, or not at all.
+    /// Whether the function has a lane type `__V`, and runs its loop for one vector of that, or not
+    /// at all.
     pub is_one_vector: bool,
 }
 

@@ -10,7 +10,8 @@ pub fn placeholder(number: usize) -> String {
     format!("{PLACEHOLDER}{number}")
 }
 
-/// Inside a macro, `proc_macro2` would first check the text with its own lexer, which runs unoptimised.
+/// Inside a macro, `proc_macro2` would first check the text with its own lexer, which runs
+/// unoptimised.
 pub fn lex(text: &str) -> TokenStream {
     let tokens = match proc_macro::is_available() {
         true => text.parse::<proc_macro::TokenStream>().ok().map(TokenStream::from),
@@ -27,7 +28,9 @@ pub fn splice(tokens: TokenStream, user_tokens: &[TokenStream]) -> TokenStream {
     for tree in tokens {
         match &tree {
             TokenTree::Group(group) => {
-                spliced.push(Group::new(group.delimiter(), splice(group.stream(), user_tokens)).into());
+                spliced.push(
+                    Group::new(group.delimiter(), splice(group.stream(), user_tokens)).into(),
+                );
             }
             TokenTree::Ident(name) => match placeholder_number(&name.to_string()) {
                 Some(number) => spliced.extend(user_tokens[number].clone()),

@@ -13,14 +13,20 @@ impl Printer<'_> {
     fn step(&mut self, step: &Step) {
         match *step {
             Step::Compute(id) => {
-                let value = if self.is_wide(id) { self.lane_operation(id) } else { self.operation(id) };
+                let value =
+                    if self.is_wide(id) { self.lane_operation(id) } else { self.operation(id) };
                 self.assign(id, &value);
             }
             Step::SinCos { sin, cos } => {
                 self.uses_math = true;
                 let angle = self.graph[sin].args[0];
-                let angle = if self.is_wide(sin) { self.lanes(angle) } else { self.expression(angle) };
-                let text = format!("({}, {}) = __rt::Lanes::sin_cos({angle});", self.name(sin), self.name(cos));
+                let angle =
+                    if self.is_wide(sin) { self.lanes(angle) } else { self.expression(angle) };
+                let text = format!(
+                    "({}, {}) = __rt::Lanes::sin_cos({angle});",
+                    self.name(sin),
+                    self.name(cos)
+                );
                 self.line(&text);
             }
             Step::Copy { target, value } => self.copy(target, value),
@@ -32,14 +38,24 @@ impl Printer<'_> {
                 let text = self.lane_statement(stmt);
                 self.line(&text);
             }
-            Step::If { condition, ref then, ref otherwise } => self.branch(condition, then, otherwise),
-            Step::Loop(ref looped) if let (true, Some(wide)) = (self.settings.is_one_vector, &looped.wide) => {
+            Step::If { condition, ref then, ref otherwise } => {
+                self.branch(condition, then, otherwise)
+            }
+            Step::Loop(ref looped)
+                if let (true, Some(wide)) = (self.settings.is_one_vector, &looped.wide) =>
+            {
                 self.one_vector(wide)
             }
-            Step::Loop(ref looped) if looped.dispatches && looped.wide.is_none() => self.nest(looped),
+            Step::Loop(ref looped) if looped.dispatches && looped.wide.is_none() => {
+                self.nest(looped)
+            }
             Step::Loop(ref looped) => {
                 self.repeat(looped);
-                looped.header.carried.iter().for_each(|carried| self.copy(carried.result, carried.current));
+                looped
+                    .header
+                    .carried
+                    .iter()
+                    .for_each(|carried| self.copy(carried.result, carried.current));
             }
             Step::Part { ref steps, dispatches: false } => self.part(steps),
             Step::Part { ref steps, dispatches: true } => self.fused_part(steps),
@@ -58,26 +74,42 @@ impl Printer<'_> {
 
     fn effect(&mut self, stmt: &Stmt) -> String {
         match *stmt {
-            Stmt::Load { var, buffer, index } => format!("{} = {};", self.name(var), self.load(buffer, index)),
+            Stmt::Load { var, buffer, index } => {
+                format!("{} = {};", self.name(var), self.load(buffer, index))
+            }
             Stmt::Store { buffer, index, value } => self.write(buffer, index, value, false),
             Stmt::Add { buffer, index, value } => self.write(buffer, index, value, true),
-            Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).len.is_some() => String::new(),
+            Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).len.is_some() => {
+                String::new()
+            }
             Stmt::Reserve { buffer, len } => {
-                format!("__rt::Scratch::reserve({}, {});", self.growing_buffer(buffer), self.expression(len))
+                format!(
+                    "__rt::Scratch::reserve({}, {});",
+                    self.growing_buffer(buffer),
+                    self.expression(len)
+                )
             }
             Stmt::Push { buffer, value } => {
-                format!("__rt::Scratch::push({}, {});", self.growing_buffer(buffer), self.encoded(buffer, value))
+                format!(
+                    "__rt::Scratch::push({}, {});",
+                    self.growing_buffer(buffer),
+                    self.encoded(buffer, value)
+                )
             }
             Stmt::Pop { var, buffer } => {
                 let element = format!("__rt::Scratch::pop({})", self.growing_buffer(buffer));
                 format!("{} = {};", self.name(var), self.decoded(buffer, element))
             }
-            Stmt::Check { holds, failure } => format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure)),
+            Stmt::Check { holds, failure } => {
+                format!("if !{} {{ {}; }}", self.operand(holds), self.panic(failure))
+            }
             Stmt::Residual(ref residual) => {
                 self.allocates |= residual.allocates;
                 self.residual_code(stmt.call().map_or(&residual.code, |call| call.scalar))
             }
-            Stmt::Branch(_) | Stmt::Loop(_) => unreachable!("branches and loops have steps of their own"),
+            Stmt::Branch(_) | Stmt::Loop(_) => {
+                unreachable!("branches and loops have steps of their own")
+            }
         }
     }
 
@@ -115,7 +147,8 @@ impl Printer<'_> {
 
     fn branch(&mut self, condition: NodeId, then: &[Step], otherwise: &[Step]) {
         let condition = self.expression(condition);
-        for (opening, steps) in [(format!("if {condition} {{"), then), ("else {".into(), otherwise)] {
+        for (opening, steps) in [(format!("if {condition} {{"), then), ("else {".into(), otherwise)]
+        {
             self.line(&opening);
             self.steps(steps);
             self.line("}");
@@ -124,7 +157,11 @@ impl Printer<'_> {
 
     /// Leaves the results in the carried variables.
     pub(super) fn repeat(&mut self, looped: &LoopStep) {
-        looped.header.carried.iter().for_each(|carried| self.copy(carried.current, carried.initial));
+        looped
+            .header
+            .carried
+            .iter()
+            .for_each(|carried| self.copy(carried.current, carried.initial));
         self.assign(looped.header.counter, "0i64");
         match &looped.wide {
             Some(wide) => self.loop_with_lanes(looped, wide),
@@ -160,8 +197,10 @@ impl Printer<'_> {
     /// All at once, since the next value of one may be made from the present value of another.
     fn advance(&mut self, carried: &[Carried]) {
         if !carried.is_empty() {
-            let targets: String = carried.iter().map(|carried| self.name(carried.current) + ",").collect();
-            let values: String = carried.iter().map(|carried| self.expression(carried.next) + ",").collect();
+            let targets: String =
+                carried.iter().map(|carried| self.name(carried.current) + ",").collect();
+            let values: String =
+                carried.iter().map(|carried| self.expression(carried.next) + ",").collect();
             self.line(&format!("({targets}) = ({values});"));
         }
     }

@@ -1,12 +1,14 @@
 //! The thresholds of this stage.
 
-/// Each `let` nests the debug scope of all later code, and rustc overflows its stack at a few thousand.
+/// Each `let` nests the debug scope of all later code, and rustc overflows its stack at a few
+/// thousand.
 pub const LOCALS_PER_LET: usize = 32;
 
 /// In a nest, the widest lanes need this many vectors in each inner loop.
 pub const MIN_WIDEST_VECTORS: usize = 2;
 
-/// In elements. A longer array is scratch memory, which needs no clearing and cannot overflow the stack.
+/// In elements. A longer array is scratch memory, which needs no clearing and cannot overflow the
+/// stack.
 pub const MAX_STACK_ARRAY: usize = 512;
 
 /// The same for all the arrays of one function.

@@ -1,4 +1,5 @@
-//! What environment variables ask of a build: reports on the terminal, and the generated Rust in a folder.
+//! What environment variables ask of a build: reports on the terminal, and the generated Rust in a
+//! folder.
 
 use crate::ad::Program;
 use crate::explain::Report;
@@ -23,12 +24,14 @@ fn value(variable: &str) -> Option<String> {
 
 /// A statement that makes cargo build again when one of the variables changes.
 pub fn watch() -> TokenStream {
-    quote!(let _ = (::core::option_env!(#EXPLAIN), ::core::option_env!(#DUMP), ::core::option_env!(#STAGES));)
+    quote!(let _ = (::core::option_env!(#EXPLAIN), ::core::option_env!(#DUMP),
+        ::core::option_env!(#STAGES));)
 }
 
 /// Whether `variable` holds `1`, or `model` among names with commas between them.
 fn names(variable: &str, model: &str) -> bool {
-    value(variable).is_some_and(|names| names == "1" || names.split(',').any(|name| name.trim() == model))
+    value(variable)
+        .is_some_and(|names| names == "1" || names.split(',').any(|name| name.trim() == model))
 }
 
 pub fn wants_report(model: &str) -> bool {
@@ -50,8 +53,9 @@ pub fn observer(model: String) -> Option<Observer> {
 }
 
 pub fn print(report: &Report) {
-    let times =
-        stopwatch::take().into_iter().map(|(stage, time)| format!("{stage} {:.1} ms", 1e3 * time.as_secs_f64()));
+    let times = stopwatch::take()
+        .into_iter()
+        .map(|(stage, time)| format!("{stage} {:.1} ms", 1e3 * time.as_secs_f64()));
     eprintln!("{report}stages: {}\n", times.collect::<Vec<String>>().join(", "));
 }
 
@@ -61,13 +65,19 @@ pub fn dump(name: &str, item: &TokenStream, expanded: &TokenStream) -> Result<()
     let mut hasher = DefaultHasher::new();
     item.to_string().hash(&mut hasher);
     let path = folder.join(format!("{name}-{:08x}.rs", hasher.finish() as u32));
-    std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, expanded.to_string())).map_err(|error| {
-        Error::new(
-            Span::call_site(),
-            format!("cannot write {}: {error}; set {DUMP} to another folder, or unset it", path.display()),
-        )
-    })?;
-    // rustfmt leaves alone a statement that does not fit its lines. Without rustfmt, the file stays as it is.
+    std::fs::create_dir_all(&folder)
+        .and_then(|()| std::fs::write(&path, expanded.to_string()))
+        .map_err(|error| {
+            Error::new(
+                Span::call_site(),
+                format!(
+                    "cannot write {}: {error}; set {DUMP} to another folder, or unset it",
+                    path.display()
+                ),
+            )
+        })?;
+    // rustfmt leaves alone a statement that does not fit its lines. Without rustfmt, the file stays
+    // as it is.
     let mut rustfmt = Command::new("rustfmt");
     let _ = rustfmt
         .args(["--edition", "2024", "--config", "max_width=200"])

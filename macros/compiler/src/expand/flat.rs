@@ -1,7 +1,8 @@
 //! `#[derive(Flat)]`, which shows a struct to models elsewhere.
 //!
-//! It declares a macro with the struct's name, so the two are imported together. A model that needs the struct expands
-//! to a call of that macro, which puts the attribute back with the struct's fields in front of its options.
+//! It declares a macro with the struct's name, so the two are imported together. A model that needs
+//! the struct expands to a call of that macro, which puts the attribute back with the struct's
+//! fields in front of its options.
 
 use super::generator::{Generator, Source};
 use crate::graph::mix;
@@ -16,7 +17,8 @@ pub fn flat(item: TokenStream) -> TokenStream {
     let mut shown = match syn::parse2::<ItemStruct>(item) {
         Ok(item) if item.generics.params.is_empty() => item,
         _ => {
-            let message = "`Flat` is for structs without generic parameters; declare any other type in the `#[model] mod` that uses it";
+            let message = "`Flat` is for structs without generic parameters; declare any other \
+                type in the `#[model] mod` that uses it";
             return Error::new(proc_macro2::Span::call_site(), message).to_compile_error();
         }
     };
@@ -26,8 +28,11 @@ pub fn flat(item: TokenStream) -> TokenStream {
             .find(|attribute| attribute.path().is_ident("flat") || attribute.path().is_ident("cfg"))
         {
             if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "skip") {
-                return Error::new_spanned(attribute, "a field of a `Flat` struct takes only `#[flat(skip)]`")
-                    .to_compile_error();
+                return Error::new_spanned(
+                    attribute,
+                    "a field of a `Flat` struct takes only `#[flat(skip)]`",
+                )
+                .to_compile_error();
             }
             field.ty = syn::parse_quote!(skipped);
         }
@@ -36,7 +41,8 @@ pub fn flat(item: TokenStream) -> TokenStream {
     let vis = &shown.vis;
     let fields = &shown.fields;
     let end = &shown.semi_token;
-    // Exported macros share one name space, so the place in the source tells two structs of one name apart.
+    // Exported macros share one name space, so the place in the source tells two structs of one
+    // name apart.
     let hash = hash(&format!("{:?}{}", name.span(), fields.to_token_stream()));
     let own = format_ident!("__flat_{}_{hash:x}", name);
     let export = matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
@@ -69,7 +75,9 @@ fn hash(text: &str) -> u64 {
 /// The name of the hidden type that `ty` is, or is a list of.
 fn hidden_name(ty: &Type) -> Option<(Ident, bool)> {
     match &*ty.referent().kind {
-        TypeKind::Hidden => syn::parse2::<Ident>(ty.referent().tokens.clone()).ok().map(|name| (name, false)),
+        TypeKind::Hidden => {
+            syn::parse2::<Ident>(ty.referent().tokens.clone()).ok().map(|name| (name, false))
+        }
         TypeKind::Adt(_, Some(payload)) => hidden_name(payload),
         TypeKind::Tuple(parts) => parts.iter().find_map(hidden_name).map(|(name, _)| (name, true)),
         _ => hidden_name(ty.referent().element()?).map(|(name, _)| (name, true)),
@@ -79,12 +87,19 @@ fn hidden_name(ty: &Type) -> Option<(Ident, bool)> {
 /// Whether `tokens` have `name { .. }`, or `name.field` that is no call.
 fn shows_fields(tokens: TokenStream, name: &Ident) -> bool {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
-    let is_group = |at: usize, delimiter: Delimiter| matches!(trees.get(at), Some(TokenTree::Group(group)) if group.delimiter() == delimiter);
-    let is_punct =
-        |at: usize, wanted: char| matches!(trees.get(at), Some(TokenTree::Punct(punct)) if punct.as_char() == wanted);
+    let is_group = |at: usize, delimiter: Delimiter| match trees.get(at) {
+        Some(TokenTree::Group(group)) => group.delimiter() == delimiter,
+        _ => false,
+    };
+    let is_punct = |at: usize, wanted: char| {
+        matches!(trees.get(at), Some(TokenTree::Punct(punct))
+        if punct.as_char() == wanted)
+    };
     trees.iter().enumerate().any(|(at, tree)| match tree {
         TokenTree::Group(group) => shows_fields(group.stream(), name),
-        TokenTree::Ident(ident) if ident == name && name.to_string().starts_with(char::is_uppercase) => {
+        TokenTree::Ident(ident)
+            if ident == name && name.to_string().starts_with(char::is_uppercase) =>
+        {
             is_group(at + 1, Delimiter::Brace)
         }
         TokenTree::Ident(ident) if ident == name => {
@@ -100,32 +115,46 @@ fn shows_fields(tokens: TokenStream, name: &Ident) -> bool {
 impl Generator<'_> {
     /// `types(Name = Flat)` asks for a struct outright.
     pub fn ask_for_claimed_structs(&self, options: &Options) {
-        let names = options
-            .types
-            .iter()
-            .filter_map(|claim| if let Claim::Flat(name) = claim { Some(name.clone()) } else { None });
+        let names = options.types.iter().filter_map(|claim| {
+            if let Claim::Flat(name) = claim { Some(name.clone()) } else { None }
+        });
         self.context.structs.needed.borrow_mut().extend(names);
     }
 
-    /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace has failed.
+    /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace
+    /// has failed.
     pub fn ask_for_structs(&self, source: &Source, model: Option<&Model>) {
         self.ask_for_claimed_structs(self.options);
         let function = source.function();
         let body = || self.parts.block.to_token_stream();
         let mut needed = self.context.structs.needed.borrow_mut();
-        for (position, (param, argument)) in function.params.iter().zip(&self.signature.arguments).enumerate() {
+        for (position, (param, argument)) in
+            function.params.iter().zip(&self.signature.arguments).enumerate()
+        {
             let Some((name, is_inside)) = hidden_name(&param.ty) else { continue };
-            let is_input =
-                self.options.wrt.iter().flatten().any(|place| place.fields.is_empty() && place.root == *argument);
+            let is_input = self
+                .options
+                .wrt
+                .iter()
+                .flatten()
+                .any(|place| place.fields.is_empty() && place.root == *argument);
             let is_struct = match model {
                 Some(model) => {
-                    model.mutable.contains(&(position, true)) && argument != "self" && self.options.outputs.is_none()
+                    model.mutable.contains(&(position, true))
+                        && argument != "self"
+                        && self.options.outputs.is_none()
                 }
-                None => is_input && (is_inside || shows_fields(body(), argument) || shows_fields(body(), &name)),
+                None => {
+                    is_input
+                        && (is_inside
+                            || shows_fields(body(), argument)
+                            || shows_fields(body(), &name))
+                }
             };
             needed.extend(is_struct.then_some(name));
         }
-        // A result that passive code makes may hide floats too, but only a literal shows that it is a struct.
+        // A result that passive code makes may hide floats too, but only a literal shows that it is
+        // a struct.
         needed.extend(
             hidden_name(&function.output)
                 .map(|found| found.0)

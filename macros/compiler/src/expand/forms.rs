@@ -21,7 +21,8 @@ const SHORT_NAMES: [&str; 6] = ["g", "h", "i", "j", "v", "w"];
 /// Generated code is not held to the user's lints.
 pub fn lints() -> TokenStream {
     quote! {
-        #[allow(unused, unreachable_code, unreachable_patterns, non_snake_case, irrefutable_let_patterns, deprecated)]
+        #[allow(unused, unreachable_code, unreachable_patterns, non_snake_case,
+            irrefutable_let_patterns, deprecated)]
         #[allow(private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
     }
 }
@@ -44,26 +45,36 @@ impl Generator<'_> {
         } else {
             format!("{}_", self.name.unraw())
         };
-        format_ident!("{hidden}{prefix}{rest}", span = self.parts.sig.ident.span().resolved_at(Span::call_site()))
+        format_ident!(
+            "{hidden}{prefix}{rest}",
+            span = self.parts.sig.ident.span().resolved_at(Span::call_site())
+        )
     }
 
-    pub fn add(&mut self, attributes: TokenStream, audience: Audience, declaration: TokenStream, body: TokenStream) {
+    pub fn add(
+        &mut self,
+        attributes: TokenStream,
+        audience: Audience,
+        declaration: TokenStream,
+        body: TokenStream,
+    ) {
         let public = syn::Visibility::Public(Default::default());
-        let vis = (audience != Audience::Itself).then_some(if matches!(self.namespace, Namespace::Companion) {
-            &public
-        } else {
-            self.parts.vis
-        });
+        let vis = (audience != Audience::Itself).then_some(
+            if matches!(self.namespace, Namespace::Companion) { &public } else { self.parts.vis },
+        );
         let conditions = self.parts.conditions();
         let lints = lints();
         let is_shared = |attribute: &&syn::Attribute| {
             attribute.path().is_ident("deprecated")
-                || (attribute.path().is_ident("doc") && matches!(attribute.meta, syn::Meta::List(_)))
+                || (attribute.path().is_ident("doc")
+                    && matches!(attribute.meta, syn::Meta::List(_)))
         };
         let is_shown = audience == Audience::Users;
         let shared = self.parts.attrs.iter().filter(is_shared).filter(|_| is_shown);
-        let functions = if is_shown { &mut self.functions.shown } else { &mut self.functions.hidden };
-        functions.extend(quote!(#conditions #(#shared)* #attributes #lints #vis #declaration { #body }));
+        let functions =
+            if is_shown { &mut self.functions.shown } else { &mut self.functions.hidden };
+        functions
+            .extend(quote!(#conditions #(#shared)* #attributes #lints #vis #declaration { #body }));
     }
 
     /// If `allocates`, what `add` adds exists only where the runtime has an allocator.
@@ -76,9 +87,15 @@ impl Generator<'_> {
         let before = std::mem::take(&mut self.functions);
         add(self);
         let Functions { shown, hidden } = std::mem::replace(&mut self.functions, before);
-        for (all, added) in [(&mut self.functions.shown, shown), (&mut self.functions.hidden, hidden)] {
+        for (all, added) in
+            [(&mut self.functions.shown, shown), (&mut self.functions.hidden, hidden)]
+        {
             let is_guarded = guard.is_some() && !added.is_empty();
-            all.extend(if is_guarded { quote!(::rolldiff::__private::#guard! { #added }) } else { added });
+            all.extend(if is_guarded {
+                quote!(::rolldiff::__private::#guard! { #added })
+            } else {
+                added
+            });
         }
     }
 
@@ -88,35 +105,48 @@ impl Generator<'_> {
             [(kind.takes_weights(), "w", WEIGHTS), (kind.takes_direction(), "v", DIRECTION)]
                 .into_iter()
                 .filter(|seed| seed.0)
-                .map(|(_, shown, hidden)| (self.signature.free_name(shown), Ident::new(hidden, Span::call_site())))
+                .map(|(_, shown, hidden)| {
+                    (self.signature.free_name(shown), Ident::new(hidden, Span::call_site()))
+                })
                 .collect();
         let result = Ident::new(RESULT, Span::call_site());
         let out = self.signature.free_name(kind.result_name());
         let core = self.function_name(&format!("__{}", kind.name()));
         let signature = self.signature.clone();
-        let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) = seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
-        let declare = |name: Ident, seeds: &[&Ident], last: Option<TokenStream>, output: &TokenStream| {
-            let params: Vec<TokenStream> = seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect();
-            signature.declare(&name, &params, output)
-        };
+        let (shown, hidden): (Vec<&Ident>, Vec<&Ident>) =
+            seeds.iter().map(|(shown, hidden)| (shown, hidden)).unzip();
+        let declare =
+            |name: Ident, seeds: &[&Ident], last: Option<TokenStream>, output: &TokenStream| {
+                let params: Vec<TokenStream> =
+                    seeds.iter().map(|name| quote!(#name: &[#float])).chain(last).collect();
+                signature.declare(&name, &params, output)
+            };
         let structure = made.as_ref().and_then(|made| made.structure);
         let target = quote!(::rolldiff::__private::Target);
         let sparse = quote!(&mut ::rolldiff::Sparse<#float>);
         let slice = quote!(&mut [#float]);
         let call = |last: TokenStream| {
-            signature.call(&core, &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>())
+            signature.call(
+                &core,
+                &shown.iter().map(|name| quote!(#name)).chain([last]).collect::<Vec<TokenStream>>(),
+            )
         };
-        let call_with_own =
-            |own: TokenStream| call(if structure.is_some() { quote!(#target::Sparse(#own)) } else { own });
+        let call_with_own = |own: TokenStream| {
+            call(if structure.is_some() { quote!(#target::Sparse(#own)) } else { own })
+        };
         let on_slice = call(quote!(#target::Slice(#out)));
         let (taken, convert) = match kind.is_sparse() && structure.is_none() {
             true => (sparse.clone(), quote!(__sparse)),
             false => (quote!(#target<'_, #float>), quote!(__target)),
         };
-        let is_generic = made.as_ref().is_some_and(|made| made.model.graph.precision == Precision::Generic);
-        let mut opening = is_generic.then(|| {
-            quote!(#(let #hidden = ::rolldiff::__private::native_slice(#hidden);)* let #result = <#float as ::rolldiff::Float>::#convert(#result);)
-        }).into_token_stream();
+        let is_generic =
+            made.as_ref().is_some_and(|made| made.model.graph.precision == Precision::Generic);
+        let mut opening = is_generic
+            .then(|| {
+                quote!(#(let #hidden = ::rolldiff::__private::native_slice(#hidden);)* let #result =
+                <#float as ::rolldiff::Float>::#convert(#result);)
+            })
+            .into_token_stream();
         let owned = Owned::new(
             kind,
             float,
@@ -126,20 +156,25 @@ impl Generator<'_> {
             &call_with_own,
         );
         let [into_doc, owned_doc] = documentation(kind, &self.parts.sig.ident, &shown, &out);
-        let named = |this: &Self, suffix: &str| this.function_name(&format!("{}{suffix}", kind.name()));
+        let named =
+            |this: &Self, suffix: &str| this.function_name(&format!("{}{suffix}", kind.name()));
         let allocates = made.as_ref().is_some_and(|made| made.allocates);
         if allocates {
-            let message =
-                format!("`{}` needs memory at run time here; turn on rolldiff's feature `alloc`", kind.name());
-            self.functions
-                .hidden
-                .extend(quote_spanned!(self.parts.sig.ident.span()=> ::rolldiff::__private::needs_alloc! { #message }));
+            let message = format!(
+                "`{}` needs memory at run time here; turn on rolldiff's feature `alloc`",
+                kind.name()
+            );
+            self.functions.hidden.extend(quote_spanned!(self.parts.sig.ident.span()=>
+                    ::rolldiff::__private::needs_alloc! { #message }));
         }
         self.with_alloc(allocates, |this| {
             if let Some(structure) = structure {
                 let name = named(this, "_structure");
                 let variable = Ident::new(STRUCTURE, Span::call_site());
-                let doc = format!("Where the entries of `{}` are, which is the same for all arguments.", kind.name());
+                let doc = format!(
+                    "Where the entries of `{}` are, which is the same for all arguments.",
+                    kind.name()
+                );
                 this.add(
                     quote!(#[doc = #doc] #[must_use]),
                     Audience::Users,
@@ -147,14 +182,28 @@ impl Generator<'_> {
                     emit::structure(structure),
                 );
                 opening.extend(quote!(let #variable = Self::#name();));
-                let doc = format!("As `{}_into`, but `{out}` is a float for each entry of `{name}()`.", kind.name());
-                let declaration =
-                    declare(named(this, "_values"), &shown, Some(quote!(#out: #slice)), &signature.output);
-                this.add(quote!(#[doc = #doc] #[inline]), Audience::Users, declaration, on_slice.clone());
+                let doc = format!(
+                    "As `{}_into`, but `{out}` is a float for each entry of `{name}()`.",
+                    kind.name()
+                );
+                let declaration = declare(
+                    named(this, "_values"),
+                    &shown,
+                    Some(quote!(#out: #slice)),
+                    &signature.output,
+                );
+                this.add(
+                    quote!(#[doc = #doc] #[inline]),
+                    Audience::Users,
+                    declaration,
+                    on_slice.clone(),
+                );
             }
-            let statements = made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
-            let declared =
-                |name: &Ident| declare(name.clone(), &hidden, Some(quote!(#result: #taken)), &signature.output);
+            let statements =
+                made.as_ref().map_or(this.stub.clone(), |made| made.statements.clone());
+            let declared = |name: &Ident| {
+                declare(name.clone(), &hidden, Some(quote!(#result: #taken)), &signature.output)
+            };
             let mut body = quote!(#opening #statements);
             if let Some(check) = made.as_ref().and_then(|made| made.check) {
                 let unchecked = this.function_name(&format!("__{}_unchecked", kind.name()));
@@ -163,9 +212,17 @@ impl Generator<'_> {
                 body = check.around(this, float, &unchecked, &extra.collect::<Vec<TokenStream>>());
             }
             this.add(TokenStream::new(), Audience::Itself, declared(&core), body);
-            let (given, body) =
-                if kind.is_sparse() { (sparse, call_with_own(quote!(#out))) } else { (slice, on_slice) };
-            let declaration = declare(named(this, "_into"), &shown, Some(quote!(#out: #given)), &signature.output);
+            let (given, body) = if kind.is_sparse() {
+                (sparse, call_with_own(quote!(#out)))
+            } else {
+                (slice, on_slice)
+            };
+            let declaration = declare(
+                named(this, "_into"),
+                &shown,
+                Some(quote!(#out: #given)),
+                &signature.output,
+            );
             this.with_alloc(kind.is_sparse(), |this| {
                 this.add(quote!(#[doc = #into_doc] #[inline]), Audience::Users, declaration, body)
             });
@@ -177,34 +234,60 @@ impl Generator<'_> {
         });
     }
 
-    pub fn output_functions(&mut self, float: &TokenStream, [value, gradient]: [TokenStream; 2], is_generic: bool) {
+    pub fn output_functions(
+        &mut self,
+        float: &TokenStream,
+        [value, gradient]: [TokenStream; 2],
+        is_generic: bool,
+    ) {
         let index = self.signature.free_name("i");
         let row = self.signature.free_name("row");
         let model = self.parts.sig.ident.unraw();
         let [choice, result] = [CHOICE, RESULT].map(|name| Ident::new(name, Span::call_site()));
-        let lent = if is_generic { quote!(<#float as ::rolldiff::Float>::__sparse(#row)) } else { quote!(#row) };
+        let lent = if is_generic {
+            quote!(<#float as ::rolldiff::Float>::__sparse(#row))
+        } else {
+            quote!(#row)
+        };
         let params = [quote!(#index: usize), quote!(#row: &mut ::rolldiff::Sparse<#float>)];
         let doc = format!(
-            "Returns output `{index}` of `{model}`, computing only what it needs. Mutable parameters stay as they are."
+            "Returns output `{index}` of `{model}`, computing only what it needs. Mutable \
+             parameters stay as they are."
         );
-        let declaration = self.signature.declare(&self.function_name("output"), &params[..1], float);
-        self.add(quote!(#[doc = #doc]), Audience::Users, declaration, quote!(let #choice = #index; #value));
-        let doc = format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
-        let declaration = self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
+        let declaration =
+            self.signature.declare(&self.function_name("output"), &params[..1], float);
+        self.add(
+            quote!(#[doc = #doc]),
+            Audience::Users,
+            declaration,
+            quote!(let #choice = #index; #value),
+        );
+        let doc =
+            format!("{doc}\n\n`{row}` becomes that output's row of the Jacobian, a 1 × n matrix.");
+        let declaration =
+            self.signature.declare(&self.function_name("output_gradient_into"), &params, float);
         let body = quote!(let (#choice, #result) = (#index, #lent); #gradient);
-        self.with_alloc(true, |this| this.add(quote!(#[doc = #doc]), Audience::Users, declaration, body));
+        self.with_alloc(true, |this| {
+            this.add(quote!(#[doc = #doc]), Audience::Users, declaration, body)
+        });
     }
 
-    /// After an error, the functions are still declared, so that their callers add no errors of their own.
+    /// After an error, the functions are still declared, so that their callers add no errors of
+    /// their own.
     pub fn declare_without_bodies(&mut self, refusal: &Refusal) {
         let written = quote::ToTokens::to_token_stream(&self.parts.sig.inputs).to_string();
-        let float = if written.contains("f32") && !written.contains("f64") { quote!(f32) } else { quote!(f64) };
+        let float = if written.contains("f32") && !written.contains("f64") {
+            quote!(f32)
+        } else {
+            quote!(f64)
+        };
         self.functions = Functions::default();
         if refusal.is_left_to_rustc {
             // A build gets as far as this only if rustc has found no mistake after all.
             let message = refusal.to_string();
             let name = self.function_name("__refused");
-            let refusal = quote_spanned!(refusal.error.span()=> ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
+            let refusal = quote_spanned!(refusal.error.span()=>
+                ::core::assert!(::core::mem::size_of::<__T>() > 0, "{}", #message));
             self.add(
                 TokenStream::new(),
                 Audience::Itself,
@@ -225,21 +308,28 @@ impl Generator<'_> {
 
     pub fn finish(self) -> TokenStream {
         let Functions { shown, hidden } = &self.functions;
-        if (shown.is_empty() && hidden.is_empty()) || !matches!(self.namespace, Namespace::Companion) {
+        if (shown.is_empty() && hidden.is_empty())
+            || !matches!(self.namespace, Namespace::Companion)
+        {
             return quote!(#shown #hidden);
         }
         let name = &self.name;
         let vis = self.parts.vis;
         let conditions = self.parts.conditions();
         let doc = format!("The derivatives of [`{}()`].", self.parts.sig.ident.unraw());
-        // A parameter cannot have the name of a const, such as `g` or `h`, but it can have that of a function.
+        // A parameter cannot have the name of a const, such as `g` or `h`, but it can have that of
+        // a function.
         let seeds = SHORT_NAMES.iter().map(|name| self.signature.free_name(name));
-        let shown = (!shown.is_empty()).then(
-            || quote!(#conditions const _: () = { #(#[allow(dead_code)] fn #seeds() {})* impl #name { #shown } };),
-        );
-        let helper = self.is_helper.then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name {}));
+        let shown = (!shown.is_empty()).then(|| {
+            quote!(#conditions const _: () = { #(#[allow(dead_code)] fn #seeds() {})* impl
+                #name { #shown } };)
+        });
+        let helper = self
+            .is_helper
+            .then(|| quote!(#conditions impl ::rolldiff::__private::Helper for #name {}));
         quote! {
-            #conditions #[doc = #doc] #[allow(non_camel_case_types, dead_code)] #[derive(Clone, Copy, Debug)] #vis struct #name {}
+            #conditions #[doc = #doc] #[allow(non_camel_case_types, dead_code)] #[derive(Clone,
+                Copy, Debug)] #vis struct #name {}
             #conditions impl #name { #hidden }
             #shown
             #helper
@@ -248,9 +338,17 @@ impl Generator<'_> {
 }
 
 /// The rustdoc of the `_into` form and of the owned form.
-fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Ident) -> [String; 2] {
-    let subject =
-        if kind.takes_weights() && kind != DerivativeKind::Vjp { "the weighted sum of the outputs of " } else { "" };
+fn documentation(
+    kind: DerivativeKind,
+    model: &Ident,
+    seeds: &[&Ident],
+    out: &Ident,
+) -> [String; 2] {
+    let subject = if kind.takes_weights() && kind != DerivativeKind::Vjp {
+        "the weighted sum of the outputs of "
+    } else {
+        ""
+    };
     let (what, len) = match kind {
         DerivativeKind::Gradient => ("the gradient", "n floats"),
         DerivativeKind::Jvp => ("the Jacobian times a direction", "m floats"),
@@ -261,9 +359,10 @@ fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Id
         DerivativeKind::Jacobian { sparse: true } => {
             ("the Jacobian", "an m × n matrix, whose structure is kept between calls")
         }
-        DerivativeKind::Hessian { sparse: true, .. } => {
-            ("the lower triangle of the Hessian", "an n × n matrix, whose structure is kept between calls")
-        }
+        DerivativeKind::Hessian { sparse: true, .. } => (
+            "the lower triangle of the Hessian",
+            "an n × n matrix, whose structure is kept between calls",
+        ),
     };
     let describe = |seed: &&Ident| {
         if seed.to_string().starts_with('w') {
@@ -277,10 +376,13 @@ fn documentation(kind: DerivativeKind, model: &Ident, seeds: &[&Ident], out: &Id
     let sizes = format!("The model has n differentiated inputs and m outputs.{seeds}");
     [
         format!(
-            "Computes `{model}`, and overwrites `{out}` with {what} of {subject}`{model}`.\n\n{sizes} `{out}` is {len}.\n\n# Panics\n\nWhere `{model}` does, and if a buffer has the wrong length."
+            "Computes `{model}`, and overwrites `{out}` with {what} of \
+             {subject}`{model}`.\n\n{sizes} `{out}` is {len}.\n\n# Panics\n\nWhere `{model}` \
+             does, and if a buffer has the wrong length."
         ),
         format!(
-            "Returns {what} of {subject}`{model}`.\n\n{sizes}\n\n# Panics\n\nWhere `{model}` does, and if a seed has the wrong length."
+            "Returns {what} of {subject}`{model}`.\n\n{sizes}\n\n# Panics\n\nWhere `{model}` \
+             does, and if a seed has the wrong length."
         ),
     ]
 }

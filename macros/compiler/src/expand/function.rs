@@ -32,7 +32,8 @@ pub struct Expansion {
     pub generated: TokenStream,
 }
 
-/// `lists` are the options of the function's attributes. Without any, it is a member of a marked block.
+/// `lists` are the options of the function's attributes. Without any, it is a member of a marked
+/// block.
 pub fn expand_function(
     context: &Context,
     parts: &Parts,
@@ -41,10 +42,14 @@ pub fn expand_function(
     errors: &mut Vec<Refusal>,
 ) -> Expansion {
     let mut expansion = Expansion::default();
-    let all: Vec<Options> =
-        lists.iter().filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors)).collect();
+    let all: Vec<Options> = lists
+        .iter()
+        .filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors))
+        .collect();
     let mut generators: Vec<Generator> = Vec::new();
-    for options in all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some()) {
+    for options in
+        all.iter().filter(|options| options.asks_for_functions() || options.wrt.is_some())
+    {
         let mut generator = Generator::new(context, parts, namespace, options);
         if generators.iter().any(|earlier| earlier.name == generator.name) {
             errors.push(Refusal::new(
@@ -68,10 +73,16 @@ pub fn expand_function(
         let options = bare.or(all.first()).unwrap_or(&plain);
         let position = generators
             .iter()
-            .position(|generator| generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident))
+            .position(|generator| {
+                generator.name == *options.name.as_ref().unwrap_or(&parts.sig.ident)
+            })
             .unwrap_or(generators.len());
-        generators.extend((position == generators.len()).then(|| Generator::new(context, parts, namespace, options)));
-        // Inside a block a helper is checked where it is inlined, with the arguments that it really gets.
+        generators.extend(
+            (position == generators.len())
+                .then(|| Generator::new(context, parts, namespace, options)),
+        );
+        // Inside a block a helper is checked where it is inlined, with the arguments that it really
+        // gets.
         let purpose = if bare.is_some() { Purpose::Helper } else { Purpose::ImplicitHelper };
         let failure = generators[position].helper(options, purpose).err();
         if bare.is_some() && all.len() == 1 {
@@ -88,7 +99,12 @@ pub fn expand_function(
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(context: &'a Context<'a>, parts: &'a Parts<'a>, namespace: Namespace<'a>, options: &'a Options) -> Self {
+    pub fn new(
+        context: &'a Context<'a>,
+        parts: &'a Parts<'a>,
+        namespace: Namespace<'a>,
+        options: &'a Options,
+    ) -> Self {
         let name = options.name.clone().unwrap_or_else(|| parts.sig.ident.clone());
         Self {
             context,
@@ -117,7 +133,9 @@ impl<'a> Generator<'a> {
         }
         let mut reader = Reader::new(&options.types);
         timed("syntax", || reader.read(&self.context.items));
-        let id = reader.function_id(sig).ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
+        let id = reader
+            .function_id(sig)
+            .ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
         let (items, claims) = reader.finish();
         self.signature.make_way_for(&items.outside_names);
         self.assumptions = items.assumptions.clone();
@@ -134,7 +152,8 @@ impl<'a> Generator<'a> {
         self.ask_for_structs(&source, traced.as_ref().ok());
         let traced = traced?;
         let model = pipeline::specialised(&traced, Needs::default());
-        self.is_small = function.size <= MAX_IMPLICIT_HELPER.0 && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;
+        self.is_small = function.size <= MAX_IMPLICIT_HELPER.0
+            && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;
         let is_generic = model.graph.precision == Precision::Generic;
         if is_generic {
             self.signature.require_float(&model.float);
@@ -173,11 +192,15 @@ impl<'a> Generator<'a> {
         Ok(if opening.is_empty() {
             body
         } else {
-            Some(body.map_or(quote!({ #opening #[allow(unused_braces)] #written }), |body| quote!({ #opening #body })))
+            Some(body.map_or(
+                quote!({ #opening #[allow(unused_braces)] #written }),
+                |body| quote!({ #opening #body }),
+            ))
         })
     }
 
-    /// Adds the derivatives, and gives the reports on them if one is wanted, and whether loops were found in any.
+    /// Adds the derivatives, and gives the reports on them if one is wanted, and whether loops were
+    /// found in any.
     fn derivatives(
         &mut self,
         source: &Source,
@@ -199,7 +222,8 @@ impl<'a> Generator<'a> {
         for &(kind, _) in &options.derivatives {
             let compiled = pipeline.compile(Goal::DerivativeKind(kind))?;
             has_rolled |= compiled.program.rolled.is_none_or(|(_, loops)| loops > 0);
-            reports.extend(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
+            reports
+                .extend(self.wants_report().then(|| explain::Function::new(Some(kind), &compiled)));
             let second = Ident::new(SECOND, Span::call_site());
             let is_second = kind.is_second_order();
             let watch = environment::watch();
@@ -225,7 +249,11 @@ impl<'a> Generator<'a> {
     pub fn settings(&self, model: &Model, exact: bool) -> Settings {
         let float = &model.float;
         let is_generic = model.graph.precision == Precision::Generic;
-        let native = if is_generic { format!("<{float} as ::rolldiff::Float>::Native") } else { float.to_string() };
+        let native = if is_generic {
+            format!("<{float} as ::rolldiff::Float>::Native")
+        } else {
+            float.to_string()
+        };
         Settings {
             ad: self.derivation(exact),
             emit: emit::Settings { float: native, exact, is_one_vector: false },
@@ -237,7 +265,8 @@ impl<'a> Generator<'a> {
     /// Runs the stages after `differentiate` on a `program` that has been made from `model`.
     pub fn compile(&self, program: Program, model: &Model, settings: Settings) -> Compiled {
         let observer = environment::observer(self.name.unraw().to_string());
-        let compiled = Pipeline::new(model, settings, observer.as_deref()).compile(Goal::Program(program.into()));
+        let compiled = Pipeline::new(model, settings, observer.as_deref())
+            .compile(Goal::Program(program.into()));
         compiled.expect("only the stages before `differentiate` refuse")
     }
 
@@ -247,19 +276,24 @@ impl<'a> Generator<'a> {
         let statements = &compiled.body.tokens;
         let claims = self.options.types.iter().filter_map(|claim| match claim {
             Claim::Alias { written, ty, .. } => {
-                Some(quote!(let _: ::core::marker::PhantomData<#ty> = ::core::marker::PhantomData::<#written>;))
+                Some(quote!(let _: ::core::marker::PhantomData<#ty> =
+                    ::core::marker::PhantomData::<#written>;))
             }
             Claim::Place(..) | Claim::Flat(_) => None,
         });
-        let assumptions =
-            Some(&self.assumptions).filter(|checks| !checks.is_empty()).map(|checks| quote!(if false { #checks }));
-        quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)* #statements)
+        let assumptions = Some(&self.assumptions)
+            .filter(|checks| !checks.is_empty())
+            .map(|checks| quote!(if false { #checks }));
+        quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)*
+            #statements)
     }
 
-    /// Our body, if it is shorter than the source, spares the stack or runs wholly on lanes. The source stays for rustc to check.
+    /// Our body, if it is shorter than the source, spares the stack or runs wholly on lanes. The
+    /// source stays for rustc to check.
     fn better_body(&self, model: &Model, function: &Function) -> Option<TokenStream> {
         let exact = self.options.math != Math::Fast;
-        let has_loops = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
+        let has_loops =
+            model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
         if !has_loops && model.graph.node_count() < 100 {
             return None;
         }
@@ -269,8 +303,9 @@ impl<'a> Generator<'a> {
         if model.may_overflow && self.context.build.checks_overflow && !is_needed {
             return None;
         }
-        let is_better =
-            is_needed || (loops > 0 && 4 * size < function.size) || (size > MIN_LONG_BODY && size < function.size);
+        let is_better = is_needed
+            || (loops > 0 && 4 * size < function.size)
+            || (size > MIN_LONG_BODY && size < function.size);
         if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
             return None;
         }
@@ -280,7 +315,9 @@ impl<'a> Generator<'a> {
         let statements = self.statements(&body, function);
         let lints = lints();
 
-        (is_better || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops.len() >= loops)).then(|| {
+        (is_better
+            || all_on_lanes.is_some_and(|loops| loops > 0 && body.vectorised_loops.len() >= loops))
+        .then(|| {
             quote!({
                 #[allow(unreachable_code, unused_braces, clippy::diverging_sub_expression)]
                 if false { return #source; }
@@ -306,7 +343,10 @@ impl<'a> Generator<'a> {
         let body = |with_gradient: bool| match ad::one_output(model.clone(), with_gradient) {
             Some(program) => {
                 let second = Ident::new(SECOND, Span::call_site());
-                let statements = self.statements(&self.compile(program, model, self.settings(model, true)), function);
+                let statements = self.statements(
+                    &self.compile(program, model, self.settings(model, true)),
+                    function,
+                );
                 Ok(quote!(const #second: bool = false; #statements))
             }
             None => Err(Refusal::new(span, UNFIXED)),
@@ -317,20 +357,24 @@ impl<'a> Generator<'a> {
     }
 }
 
-const CONDITIONAL_BLOCK: &str = "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";
-const NO_OUTPUT: &str =
-    "this function has no output to differentiate; return floats, or write them to a `&mut` parameter";
-const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fixed at expansion, and small enough to unroll; \
-                       use `sparse_jacobian` or `vjp` instead";
+const CONDITIONAL_BLOCK: &str =
+    "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";
+const NO_OUTPUT: &str = "this function has no output to differentiate; return floats, or write \
+    them to a `&mut` parameter";
+const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fixed at expansion, \
+    and small enough to unroll; use `sparse_jacobian` or `vjp` instead";
 
-/// How many innermost loops `block` has, unless it needs temporary memory, where rustc's own code does better.
+/// How many innermost loops `block` has, unless it needs temporary memory, where rustc's own code
+/// does better.
 fn loops_without_temporaries(block: &[Stmt]) -> Option<usize> {
     let is_loop = |stmt: &Stmt| matches!(stmt, Stmt::Loop(_));
     let mut loops: usize = 0;
     let mut reserves = false;
     for stmt in block {
         stmt.walk(&mut |inner| match inner {
-            Stmt::Loop(looped) => loops += usize::from(!looped.body.iter().any(|stmt| stmt.contains(is_loop))),
+            Stmt::Loop(looped) => {
+                loops += usize::from(!looped.body.iter().any(|stmt| stmt.contains(is_loop)))
+            }
             _ => reserves |= matches!(inner, Stmt::Reserve { .. }),
         });
     }
@@ -342,7 +386,11 @@ fn check_outputs(kind: DerivativeKind, span: Span, count: Option<usize>) -> Resu
         (Some(0), _) => Err(Refusal::new(span, NO_OUTPUT)),
         (Some(count @ 2..), Some(other)) => Err(Refusal::new(
             span,
-            format!("`{}` needs one output, but this model has {count}; use `{}`", kind.name(), other.name()),
+            format!(
+                "`{}` needs one output, but this model has {count}; use `{}`",
+                kind.name(),
+                other.name()
+            ),
         )),
         _ => Ok(()),
     }

@@ -29,7 +29,12 @@ impl<'a> Context<'a> {
         is_lone_function: bool,
         build: Build,
     ) -> Self {
-        Self { items: structs.items.iter().chain(items).collect(), structs, is_lone_function, build }
+        Self {
+            items: structs.items.iter().chain(items).collect(),
+            structs,
+            is_lone_function,
+            build,
+        }
     }
 }
 
@@ -77,15 +82,26 @@ impl Source {
         let function = self.function();
         let claims = &self.claims[..];
         let build = self.build;
-        let request =
-            Request { items, function, options, claims, arguments, unrolls: options.unrolls, build, kept: None };
+        let request = Request {
+            items,
+            function,
+            options,
+            claims,
+            arguments,
+            unrolls: options.unrolls,
+            build,
+            kept: None,
+        };
         pipeline::trace(&request)
     }
 }
 
 /// Whether the function as written would put a large part of a thread's stack into one array.
 pub fn has_large_array(model: &Model) -> bool {
-    let is_large = |stmt: &Stmt| matches!(stmt, Stmt::Reserve { len, .. } if model.graph.as_int(*len).is_some_and(|len| len >= MIN_LARGE_ARRAY));
+    let is_large = |stmt: &Stmt| {
+        matches!(stmt, Stmt::Reserve { len, .. }
+        if model.graph.as_int(*len).is_some_and(|len| len >= MIN_LARGE_ARRAY))
+    };
     model.body.iter().any(|stmt| stmt.contains(is_large))
 }
 

@@ -30,14 +30,16 @@ use structs::Structs;
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item};
 
-/// Expands `#[model(options)]` on `item`. After an error the item stays as written, so one mistake gives one message.
+/// Expands `#[model(options)]` on `item`. After an error the item stays as written, so one mistake
+/// gives one message.
 pub fn model(options: TokenStream, item: TokenStream, build: Build) -> TokenStream {
     attribute(options, item, |options, item| match syn::parse2::<Item>(item.clone()) {
         Ok(parsed) => parsed_model(options, item, parsed, build),
         Err(_) => {
             let mended = unparsed::set_aside(item.clone());
-            syn::parse2::<Item>(mended.clone())
-                .map_or(item, |parsed| unparsed::put_back(parsed_model(options, mended, parsed, build)))
+            syn::parse2::<Item>(mended.clone()).map_or(item, |parsed| {
+                unparsed::put_back(parsed_model(options, mended, parsed, build))
+            })
         }
     })
 }
@@ -49,7 +51,8 @@ pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStrea
 
 /// Expands `#[derive(Flat)]` on `item`.
 pub fn flat(item: TokenStream) -> TokenStream {
-    boundary::across(TokenStream::new(), item, |_, item| flat::flat(item)).unwrap_or_else(Error::into_compile_error)
+    boundary::across(TokenStream::new(), item, |_, item| flat::flat(item))
+        .unwrap_or_else(Error::into_compile_error)
 }
 
 fn attribute(
@@ -57,18 +60,28 @@ fn attribute(
     item: TokenStream,
     expand: impl FnOnce(TokenStream, TokenStream) -> TokenStream,
 ) -> TokenStream {
-    boundary::across(options, item.clone(), expand)
-        .unwrap_or_else(|error| [error.into_compile_error(), boundary::without_deep_bodies(item)].into_iter().collect())
+    boundary::across(options, item.clone(), expand).unwrap_or_else(|error| {
+        [error.into_compile_error(), boundary::without_deep_bodies(item)].into_iter().collect()
+    })
 }
 
-fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Build) -> TokenStream {
+fn parsed_model(
+    written: TokenStream,
+    item: TokenStream,
+    parsed: Item,
+    build: Build,
+) -> TokenStream {
     let (structs, options) = Structs::take_from(written.clone());
     let mut errors: Vec<Refusal> = Vec::new();
     let mut expanded = match &parsed {
         _ if structs.wanted().is_some() => TokenStream::new(),
-        Item::Fn(function) => {
-            lone_function(&Context::new(&structs, [&parsed], true, build), options, function, &item, &mut errors)
-        }
+        Item::Fn(function) => lone_function(
+            &Context::new(&structs, [&parsed], true, build),
+            options,
+            function,
+            &item,
+            &mut errors,
+        ),
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             if let Some(first) = options.into_iter().next() {
                 errors.push(Refusal::new(
@@ -96,7 +109,10 @@ fn parsed_model(written: TokenStream, item: TokenStream, parsed: Item, build: Bu
     };
     errors.extend(environment::dump(&name, &item, &expanded).err().map(Refusal::from));
     expanded.extend(
-        errors.iter().filter(|refusal| !refusal.is_left_to_rustc).map(|refusal| refusal.error.to_compile_error()),
+        errors
+            .iter()
+            .filter(|refusal| !refusal.is_left_to_rustc)
+            .map(|refusal| refusal.error.to_compile_error()),
     );
     expanded
 }
@@ -109,10 +125,12 @@ fn lone_function(
     written: &TokenStream,
     errors: &mut Vec<Refusal>,
 ) -> TokenStream {
-    let lists: Vec<TokenStream> = std::iter::once(options).chain(option_lists(&function.attrs)).collect();
+    let lists: Vec<TokenStream> =
+        std::iter::once(options).chain(option_lists(&function.attrs)).collect();
     let namespace = Namespace::of_lone(&function.sig);
     let expansion = expand_function(context, &Parts::of(function), lists, namespace, errors);
-    let body = expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
+    let body =
+        expansion.body.unwrap_or_else(|| written.clone().into_iter().last().into_token_stream());
     let attrs = without_models(&function.attrs);
     let vis = &function.vis;
     let sig = &function.sig;
@@ -123,30 +141,48 @@ fn lone_function(
 
 /// A marked impl block or module.
 fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>) -> TokenStream {
-    let Item::Mod(module) = item else { return member(&Context::new(structs, [item], false, build), item, errors) };
+    let Item::Mod(module) = item else {
+        return member(&Context::new(structs, [item], false, build), item, errors);
+    };
     let items = || module.content.iter().flat_map(|content| &content.1);
     let context = Context::new(structs, items(), false, build);
     let members: Vec<TokenStream> = items().map(|item| member(&context, item, errors)).collect();
     let attrs = without_models(&module.attrs);
     let vis = &module.vis;
     let name = &module.ident;
-    let inner = module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
+    let inner =
+        module.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
     quote!(#(#attrs)* #vis mod #name { #(#inner)* #(#members)* })
 }
 
-/// Whether a function of a marked block gets anything generated: it is a model, or models elsewhere may call it.
+/// Whether a function of a marked block gets anything generated: it is a model, or models elsewhere
+/// may call it.
 fn is_expanded(attributes: &[Attribute], is_reachable: bool) -> bool {
-    let is_rule = |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "rule");
+    let is_rule = |attribute: &Attribute| {
+        attribute.path().segments.last().is_some_and(|last| last.ident == "rule")
+    };
     attributes.iter().any(is_model) || (is_reachable && !attributes.iter().any(is_rule))
 }
 
 fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStream {
     match item {
-        Item::Fn(function) if is_expanded(&function.attrs, !matches!(function.vis, syn::Visibility::Inherited)) => {
+        Item::Fn(function)
+            if is_expanded(
+                &function.attrs,
+                !matches!(function.vis, syn::Visibility::Inherited),
+            ) =>
+        {
             let parts = Parts::of(function);
-            let expansion =
-                expand_function(context, &parts, option_lists(&function.attrs), Namespace::Companion, errors);
-            [expansion.attributes, parts.with_body(expansion.body), expansion.generated].into_iter().collect()
+            let expansion = expand_function(
+                context,
+                &parts,
+                option_lists(&function.attrs),
+                Namespace::Companion,
+                errors,
+            );
+            [expansion.attributes, parts.with_body(expansion.body), expansion.generated]
+                .into_iter()
+                .collect()
         }
         Item::Impl(block) => impl_block(context, block, errors),
         Item::Mod(module) if module.attrs.iter().any(is_model) => {
@@ -172,10 +208,23 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
     for item in &block.items {
         match item {
             ImplItem::Fn(method) if is_expanded(&method.attrs, is_reachable(method)) => {
-                let parts = Parts { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block };
-                let shown = Parts { vis: if block.trait_.is_some() { &public } else { parts.vis }, ..parts };
-                let expansion =
-                    expand_function(context, &shown, option_lists(&method.attrs), Namespace::Block(block), errors);
+                let parts = Parts {
+                    attrs: &method.attrs,
+                    vis: &method.vis,
+                    sig: &method.sig,
+                    block: &method.block,
+                };
+                let shown = Parts {
+                    vis: if block.trait_.is_some() { &public } else { parts.vis },
+                    ..parts
+                };
+                let expansion = expand_function(
+                    context,
+                    &shown,
+                    option_lists(&method.attrs),
+                    Namespace::Block(block),
+                    errors,
+                );
                 members.extend([expansion.attributes, parts.with_body(expansion.body)]);
                 generated.extend(expansion.generated);
             }

@@ -35,7 +35,9 @@ impl Owned {
             allocates: true,
         };
         let made = match (kind, traced) {
-            (DerivativeKind::Gradient, Some((model, items))) => shaped_gradient(model, items, signature),
+            (DerivativeKind::Gradient, Some((model, items))) => {
+                shaped_gradient(model, items, signature)
+            }
             (DerivativeKind::Gradient, None) => {
                 return Self {
                     output: quote!(::rolldiff::__private::Unknown),
@@ -43,24 +45,35 @@ impl Owned {
                     allocates: false,
                 };
             }
-            _ if kind.is_sparse() => {
-                plain(quote!(::rolldiff::Sparse<#float>), quote!(::rolldiff::Sparse::new()), quote!(&mut __made))
-            }
+            _ if kind.is_sparse() => plain(
+                quote!(::rolldiff::Sparse<#float>),
+                quote!(::rolldiff::Sparse::new()),
+                quote!(&mut __made),
+            ),
             (DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. }, _) => plain(
                 quote!(::rolldiff::Dense<#float>),
                 quote!(::core::default::Default::default()),
                 quote!(#target::Matrix(&mut __made)),
             ),
-            _ => plain(vector, quote!(::rolldiff::__private::Vec::new()), quote!(#target::Vector(&mut __made))),
+            _ => plain(
+                vector,
+                quote!(::rolldiff::__private::Vec::new()),
+                quote!(#target::Vector(&mut __made)),
+            ),
         };
         let Made { ty, before, value, .. } = &made;
         let call = call(made.lent.clone());
         if !traced.is_some_and(|(model, _)| model.is_wrapped) {
-            return Self { output: ty.clone(), body: quote!(#before let _ = #call; #value), allocates: made.allocates };
+            return Self {
+                output: ty.clone(),
+                body: quote!(#before let _ = #call; #value),
+                allocates: made.allocates,
+            };
         }
         let outcome = quote!(::rolldiff::__private::Outcome);
         let written = &signature.output;
-        let output = with_payload(&sig.output, ty).unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
+        let output = with_payload(&sig.output, ty)
+            .unwrap_or_else(|| quote!(<#written as #outcome>::With<#ty>));
         Self {
             output,
             body: quote!(#before let __returned = #call; #outcome::with(__returned, || #value)),
@@ -69,7 +82,8 @@ impl Owned {
     }
 }
 
-/// A result of type `ty`: the statements that make room for it, what the derivative is lent, and its value afterwards.
+/// A result of type `ty`: the statements that make room for it, what the derivative is lent, and
+/// its value afterwards.
 struct Made {
     ty: TokenStream,
     before: TokenStream,
@@ -82,25 +96,30 @@ struct Made {
 fn with_payload(output: &syn::ReturnType, payload: &TokenStream) -> Option<TokenStream> {
     let syn::ReturnType::Type(_, ty) = output else { return None };
     let syn::Type::Path(mut path) = syn::Type::clone(ty) else { return None };
-    let syn::PathArguments::AngleBracketed(list) = &mut path.path.segments.last_mut()?.arguments else { return None };
+    let syn::PathArguments::AngleBracketed(list) = &mut path.path.segments.last_mut()?.arguments
+    else {
+        return None;
+    };
     *list.args.first_mut()? = syn::GenericArgument::Type(syn::Type::Verbatim(payload.clone()));
     Some(path.into_token_stream())
 }
 
-/// Each input's part of the gradient starts as a copy of the input, since the call may consume that.
+/// Each input's part of the gradient starts as a copy of the input, since the call may consume
+/// that.
 fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made {
     let float = &model.float;
     let total: Option<i64> = model.inputs.iter().map(|input| model.graph.as_int(input.len)).sum();
-    let (mut before, lent) = match total.filter(|&total| total <= MAX_STACK_GRADIENT).map(|total| total as usize) {
-        Some(total) => (
-            quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
-            quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
-        ),
-        None => (
-            quote!(let mut __flat = ::rolldiff::__private::Vec::<#float>::new();),
-            quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
-        ),
-    };
+    let (mut before, lent) =
+        match total.filter(|&total| total <= MAX_STACK_GRADIENT).map(|total| total as usize) {
+            Some(total) => (
+                quote!(let mut __flat = [::rolldiff::__private::zero::<#float>(); #total];),
+                quote!(::rolldiff::__private::Target::Slice(&mut __flat)),
+            ),
+            None => (
+                quote!(let mut __flat = ::rolldiff::__private::Vec::<#float>::new();),
+                quote!(::rolldiff::__private::Target::Vector(&mut __flat)),
+            ),
+        };
     let mut types: Vec<TokenStream> = Vec::new();
     let mut names: Vec<Ident> = Vec::new();
     let mut fill = TokenStream::new();
@@ -110,16 +129,30 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         let place = Model::input_place(input, &signature.arguments);
         let own = items.find_float(&input.ty, &|_| true).unwrap_or(FloatTy::F64);
         let mut shape = input.ty.clone();
-        let (ty, start) = match (&*input.ty.kind, input.written.as_ref().filter(|_| holds_a_gradient(items, &input.ty)))
-        {
-            (TypeKind::Float(_), _) => (float.clone(), quote!(::rolldiff::__private::zero::<#float>())),
+        let (ty, start) = match (
+            &*input.ty.kind,
+            input.written.as_ref().filter(|_| holds_a_gradient(items, &input.ty)),
+        ) {
+            (TypeKind::Float(_), _) => {
+                (float.clone(), quote!(::rolldiff::__private::zero::<#float>()))
+            }
             (TypeKind::Slice(_), _) | (_, None) => {
                 allocates = true;
-                let count = items.for_each_float(&input.ty, own, &place, false, &|_| quote!(__count += 1;));
-                shape = Type::new(TypeKind::Vec(Type::new(TypeKind::Float(own), float.clone())), TokenStream::new());
+                let count =
+                    items.for_each_float(&input.ty, own, &place, false, &|_| quote!(__count += 1;));
+                shape = Type::new(
+                    TypeKind::Vec(Type::new(TypeKind::Float(own), float.clone())),
+                    TokenStream::new(),
+                );
                 (
                     quote!(::rolldiff::__private::Vec<#float>),
-                    quote!({ let mut __count = 0; #count ::rolldiff::__private::vec![::rolldiff::__private::zero::<#float>(); __count] }),
+                    quote!({
+                        let mut __count = 0;
+                        #count
+                        ::rolldiff::__private::vec![
+                            ::rolldiff::__private::zero::<#float>(); __count
+                        ]
+                    }),
                 )
             }
             (_, Some(written)) if input.ty.is_guessed() => {
@@ -151,12 +184,16 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
     }
 }
 
-/// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit length.
+/// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit
+/// length.
 fn holds_a_gradient(items: &Items, ty: &Type) -> bool {
-    items.algebra_within(ty).iter().filter_map(Type::algebra).all(|Algebra { family, holding, .. }| {
-        *holding == Holding::Owned
-            && (family.is_grid() || matches!(family, Family::Point | Family::Translation | Family::Quaternion))
-    })
+    items.algebra_within(ty).iter().filter_map(Type::algebra).all(
+        |Algebra { family, holding, .. }| {
+            *holding == Holding::Owned
+                && (family.is_grid()
+                    || matches!(family, Family::Point | Family::Translation | Family::Quaternion))
+        },
+    )
 }
 
 /// A copy of the value at `place`. A visible struct need not be `Clone` itself.

@@ -42,11 +42,14 @@ impl Parse for Rule {
                     syn::parenthesized!(content in input);
                     rule.partials = Some((
                         key.span(),
-                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?.into_iter().collect(),
+                        Punctuated::<Expr, Token![,]>::parse_terminated(&content)?
+                            .into_iter()
+                            .collect(),
                     ));
                 }
                 Some(position) => {
-                    rule.products[position - 1] = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?)
+                    rule.products[position - 1] =
+                        Some(input.parse::<Token![=]>().and_then(|_| input.parse())?)
                 }
             }
             if !input.is_empty() {
@@ -63,11 +66,14 @@ pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStrea
     let generated = function.and_then(|function| {
         let rule: Rule = syn::parse2(options)?;
         match (&rule.partials, &rule.products) {
-            (Some((span, partials)), [None, None, None, None]) => short_form(&function, *span, partials, build),
+            (Some((span, partials)), [None, None, None, None]) => {
+                short_form(&function, *span, partials, build)
+            }
             (None, [Some(_), ..] | [_, Some(_), ..]) => full_form(&function, &rule.products, build),
             _ => Err(Error::new(
                 Span::call_site(),
-                "a rule takes either `partials(..)`, or at least one of `forward = ..` and `reverse = ..`",
+                "a rule takes either `partials(..)`, or at least one of `forward = ..` and \
+                 `reverse = ..`",
             )),
         }
     });
@@ -90,7 +96,8 @@ fn slice_float(input: &FnArg, mutable: bool) -> Option<&Type> {
     let FnArg::Typed(typed) = input else { return None };
     let Type::Reference(reference) = &*typed.ty else { return None };
     let Type::Slice(slice) = &*reference.elem else { return None };
-    (reference.mutability.is_some() == mutable && float_name(&slice.elem).is_some()).then_some(&slice.elem)
+    (reference.mutability.is_some() == mutable && float_name(&slice.elem).is_some())
+        .then_some(&slice.elem)
 }
 
 /// A call of the function itself.
@@ -100,12 +107,23 @@ fn call(function: &ItemFn, args: &[TokenStream]) -> TokenStream {
     quote!(#owner #name(#(#args),*))
 }
 
-/// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at `d = 0`.
-fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) -> Result<TokenStream> {
+/// Traces `f(x) + d · (p(x) + p(x + d)) / 2`, which has the first and second derivatives of `f` at
+/// `d = 0`.
+fn short_form(
+    function: &ItemFn,
+    span: Span,
+    partials: &[Expr],
+    build: Build,
+) -> Result<TokenStream> {
     let names = Signature::new(&function.sig, Namespace::of_lone(&function.sig)).arguments;
-    let is_float = |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
-    let floats: Vec<&Ident> =
-        names.iter().zip(&function.sig.inputs).filter(|(_, input)| is_float(input)).map(|pair| pair.0).collect();
+    let is_float =
+        |input: &FnArg| matches!(input, FnArg::Typed(typed) if float_name(&typed.ty).is_some());
+    let floats: Vec<&Ident> = names
+        .iter()
+        .zip(&function.sig.inputs)
+        .filter(|(_, input)| is_float(input))
+        .map(|pair| pair.0)
+        .collect();
     if floats.len() != partials.len()
         || !matches!(&function.sig.output, syn::ReturnType::Type(_, ty) if float_name(ty).is_some())
     {
@@ -113,7 +131,8 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
         return Err(Error::new(
             span,
             format!(
-                "`partials` takes one expression for each of the {} `f64` or `f32` parameters of a function that returns a float; {advice}",
+                "`partials` takes one expression for each of the {} `f64` or `f32` parameters of \
+                 a function that returns a float; {advice}",
                 floats.len()
             ),
         ));
@@ -121,13 +140,19 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     if let Some(written) = function.sig.inputs.iter().find(|input| writes_floats(input)) {
         return Err(Error::new_spanned(
             written,
-            "`partials` says nothing of floats that the function writes; use `forward = ..` or `reverse = ..`",
+            "`partials` says nothing of floats that the function writes; use `forward = ..` or \
+             `reverse = ..`",
         ));
     }
-    let [stop_gradient, perturbed] = [STOP_GRADIENT, PERTURBED].map(|name| Ident::new(name, Span::call_site()));
+    let [stop_gradient, perturbed] =
+        [STOP_GRADIENT, PERTURBED].map(|name| Ident::new(name, Span::call_site()));
     let args: Vec<TokenStream> = names
         .iter()
-        .map(|name| if floats.contains(&name) { quote!(#stop_gradient(#name)) } else { quote!(#name) })
+        .map(
+            |name| {
+                if floats.contains(&name) { quote!(#stop_gradient(#name)) } else { quote!(#name) }
+            },
+        )
         .collect();
     let value = call(function, &args);
     let output = &function.sig.output;
@@ -145,7 +170,8 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
         __value #(+ #perturbed(#floats, 0.5 * __here.#slots + 0.5 * __moved.#slots))*
     });
 
-    // Floats in any other parameter have no partial. As inputs they would send the stand-in's call back to itself.
+    // Floats in any other parameter have no partial. As inputs they would send the stand-in's call
+    // back to itself.
     let inputs = floats.iter().map(|&name| PlacePath { root: name.clone(), fields: Vec::new() });
     let options = Options { wrt: Some(inputs.collect()), ..Options::plain() };
     let structs = Structs::default();
@@ -153,7 +179,8 @@ fn short_form(function: &ItemFn, span: Span, partials: &[Expr], build: Build) ->
     let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
     let context = Context::new(&structs, [&item], true, build);
     let parts = Parts::of(function);
-    let mut generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
+    let mut generator =
+        Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     generator.traced = &stand_in.sig;
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
@@ -176,10 +203,13 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
     let y = &names[names.len() - 1];
     let others = &names[..names.len() - 1];
     let product = |given: &Option<Expr>, seeds: TokenStream| match given {
-        Some(given) => quote!(::core::option::Option::Some(&|#seeds| #given(#(#others,)* &*#y, #seeds))),
+        Some(given) => {
+            quote!(::core::option::Option::Some(&|#seeds| #given(#(#others,)* &*#y, #seeds)))
+        }
         None => quote!(::core::option::Option::None),
     };
-    let [forward, reverse] = [&products[0], &products[1]].map(|given| product(given, quote!(__seed, __product)));
+    let [forward, reverse] =
+        [&products[0], &products[1]].map(|given| product(given, quote!(__seed, __product)));
     let curved = product(&products[2], quote!(__weights, __seed, __product));
     let pattern = products[3].as_ref().map_or(quote!(|_, _| true), ToTokens::to_token_stream);
     let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
@@ -187,13 +217,17 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
         "a second derivative needs the second-order product of `{}`; add `second = ..` to its rule",
         function.sig.ident
     );
-    let order = products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
-    let value =
-        call(function, &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>());
+    let order =
+        products[2].is_none().then(|| quote!(const { ::core::assert!(!#second, #missing) };));
+    let value = call(
+        function,
+        &others.iter().map(ToTokens::to_token_stream).chain([quote!(&mut *#y)]).collect::<Vec<_>>(),
+    );
     let body = quote! {
         #order #value;
         let __products = ::rolldiff::__private::Products::<#float> {
-            inputs: (#first, #x.len()), outputs: #y.len(), forward: #forward, reverse: #reverse, second: #curved, pattern: &#pattern,
+            inputs: (#first, #x.len()), outputs: #y.len(), forward: #forward, reverse: #reverse,
+                second: #curved, pattern: &#pattern,
         };
         __products.hand_over(#jet);
     };
@@ -201,10 +235,13 @@ fn full_form(function: &ItemFn, products: &[Option<Expr>; 4], build: Build) -> R
     let options = Options::plain();
     let context = Context::new(&structs, [], true, build);
     let parts = Parts::of(function);
-    let mut generator = Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
+    let mut generator =
+        Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     // What `y` holds on entry is overwritten, so it may have any derivative.
     let written = mask([names.len() - 1].into_iter());
     let masks = Masks { inputs: 1 << first | written, mutable: written };
-    generator.with_alloc(true, |this| this.jet_function(&float.to_token_stream(), false, Some(masks), body));
+    generator.with_alloc(true, |this| {
+        this.jet_function(&float.to_token_stream(), false, Some(masks), body)
+    });
     Ok(generator.finish())
 }

@@ -1,7 +1,8 @@
-//! In debug builds, a derivative of a model without effects also runs the function as written, and compares outputs.
+//! In debug builds, a derivative of a model without effects also runs the function as written, and
+//! compares outputs.
 //!
-//! The derivative runs first, so that its panics are its own. The `&mut` parameters are then set back for the function
-//! as written, and in the end hold what the derivative left in them.
+//! The derivative runs first, so that its panics are its own. The `&mut` parameters are then set
+//! back for the function as written, and in the end hold what the derivative left in them.
 
 use super::generator::{Audience, Generator, Source, has_large_array};
 use super::owned::copy;
@@ -36,7 +37,8 @@ impl<'a> SelfCheck<'a> {
         let float = items.find_float(&model.inputs.first()?.ty, &|_| true)?;
         let is_receiver_changed = function.has_receiver && function.params[0].ty.is_mutable();
         let is_small = model.graph.node_count() <= MAX_CHECKED_NODES;
-        (!model.has_effects && !is_receiver_changed && !has_large_array(model) && is_small).then_some(())?;
+        (!model.has_effects && !is_receiver_changed && !has_large_array(model) && is_small)
+            .then_some(())?;
         let mut mutable = Vec::new();
         let mut copies = Vec::new();
         for (name, param) in arguments.iter().zip(&function.params) {
@@ -57,10 +59,17 @@ impl<'a> SelfCheck<'a> {
         } else {
             &function.output
         };
-        is_made_of(items, payload, None).then_some(Self { items, float, mutable, copies, output: &function.output })
+        is_made_of(items, payload, None).then_some(Self {
+            items,
+            float,
+            mutable,
+            copies,
+            output: &function.output,
+        })
     }
 
-    /// The body of the derivative whose code is in the function `unchecked`, which also takes `extra`.
+    /// The body of the derivative whose code is in the function `unchecked`, which also takes
+    /// `extra`.
     pub fn around(
         &self,
         generator: &Generator,
@@ -77,7 +86,8 @@ impl<'a> SelfCheck<'a> {
         let plain = signature.call(unchecked, extra);
         quote! {
             ::rolldiff::__private::with_std! {
-                if let ::core::option::Option::Some(#check) = &mut ::rolldiff::__private::SelfCheck::<#float>::start() {
+                if let ::core::option::Option::Some(#check) =
+                    &mut ::rolldiff::__private::SelfCheck::<#float>::start() {
                     #entry
                     let __returned = #first;
                     #found
@@ -89,10 +99,16 @@ impl<'a> SelfCheck<'a> {
         }
     }
 
-    fn for_each_parameter(&self, writes: bool, visit: &dyn Fn(&TokenStream) -> TokenStream) -> TokenStream {
+    fn for_each_parameter(
+        &self,
+        writes: bool,
+        visit: &dyn Fn(&TokenStream) -> TokenStream,
+    ) -> TokenStream {
         self.mutable
             .iter()
-            .map(|(name, ty)| self.items.for_each_float(ty, self.float, &quote!(#name), writes, visit))
+            .map(|(name, ty)| {
+                self.items.for_each_float(ty, self.float, &quote!(#name), writes, visit)
+            })
             .collect()
     }
 
@@ -110,23 +126,37 @@ impl<'a> SelfCheck<'a> {
         let TypeKind::Adt(id @ (OPTION | RESULT), Some(payload)) = &*self.output.kind else {
             return [parameters, floats(self.output, quote!(__returned))].into_iter().collect();
         };
-        let success =
-            if *id == OPTION { quote!(::core::option::Option::Some) } else { quote!(::core::result::Result::Ok) };
+        let success = if *id == OPTION {
+            quote!(::core::option::Option::Some)
+        } else {
+            quote!(::core::result::Result::Ok)
+        };
         let payload = floats(payload, quote!((*__payload)));
-        quote!(#parameters if let #success(__payload) = &__returned { #payload } else { #check.fail(::rolldiff::__private::Listed::#list); })
+        quote!(#parameters if let #success(__payload) = &__returned { #payload } else {
+            #check.fail(::rolldiff::__private::Listed::#list); })
     }
 
     fn restore(&self, list: TokenStream) -> TokenStream {
         let check = check_name();
-        let floats =
-            self.for_each_parameter(true, &|leaf| quote!(#leaf = #check.next(::rolldiff::__private::Listed::#list);));
+        let floats = self.for_each_parameter(
+            true,
+            &|leaf| quote!(#leaf = #check.next(::rolldiff::__private::Listed::#list);),
+        );
         quote!(#check.rewind(); #floats)
     }
 }
 
 impl Generator<'_> {
-    /// Adds what the derivatives call. They may have `reordered` sums, and the function's body may be `replaced`.
-    pub fn verification(&mut self, check: &SelfCheck, source: &Source, model: &Model, reordered: bool, replaced: bool) {
+    /// Adds what the derivatives call. They may have `reordered` sums, and the function's body may
+    /// be `replaced`.
+    pub fn verification(
+        &mut self,
+        check: &SelfCheck,
+        source: &Source,
+        model: &Model,
+        reordered: bool,
+        replaced: bool,
+    ) {
         let variable = check_name();
         let float = &model.float;
         let signature = self.signature.clone();
@@ -137,36 +167,57 @@ impl Generator<'_> {
             quote!(#restore let __returned = #call; #outputs)
         };
         let mut functions: Vec<(TokenStream, TokenStream)> = Vec::new();
-        let written = self.written_call(&signature, &check.copies).filter(|_| !replaced).unwrap_or_else(|| {
-            let name = self.function_name("__written");
-            let opening = &self.opening;
-            let block = self.parts.block;
-            functions.push((signature.declare_as_written(&name, self.parts.sig), quote!(#opening #block)));
-            signature.call_with(&name, &check.copies)
-        });
+        let written = self
+            .written_call(&signature, &check.copies)
+            .filter(|_| !replaced)
+            .unwrap_or_else(|| {
+                let name = self.function_name("__written");
+                let opening = &self.opening;
+                let block = self.parts.block;
+                functions.push((
+                    signature.declare_as_written(&name, self.parts.sig),
+                    quote!(#opening #block),
+                ));
+                signature.call_with(&name, &check.copies)
+            });
         let radii = needs_radii(model, reordered).then(|| {
             let settings = Settings { has_lanes: false, ..self.settings(model, true) };
             let name = self.function_name("__radii");
             let body = self.compile(ad::radii(model.clone()), model, settings);
             let opening = &self.opening;
             let body = self.statements(&body, source.function());
-            functions.push((signature.declare(&name, &parameter, &signature.output), quote!(#opening #body)));
-            run(signature.call_with(&name, &[&check.copies[..], &[quote!(#variable)]].concat()), quote!(Radii))
+            functions.push((
+                signature.declare(&name, &parameter, &signature.output),
+                quote!(#opening #body),
+            ));
+            run(
+                signature.call_with(&name, &[&check.copies[..], &[quote!(#variable)]].concat()),
+                quote!(Radii),
+            )
         });
         let expected = run(written, quote!(Expected));
         let found = check.restore(quote!(Found));
         let name = self.parts.sig.ident.unraw().to_string();
-        let body = quote!(#expected if !#variable.agrees() { #radii #variable.judge(#name); } #found);
-        functions.push((signature.declare(&self.function_name("__verify"), &parameter, &quote!(())), body));
+        let body =
+            quote!(#expected if !#variable.agrees() { #radii #variable.judge(#name); } #found);
+        functions.push((
+            signature.declare(&self.function_name("__verify"), &parameter, &quote!(())),
+            body,
+        ));
         self.within(Some(quote!(with_std)), |this| {
-            functions
-                .into_iter()
-                .for_each(|(declaration, body)| this.add(TokenStream::new(), Audience::Itself, declaration, body))
+            functions.into_iter().for_each(|(declaration, body)| {
+                this.add(TokenStream::new(), Audience::Itself, declaration, body)
+            })
         });
     }
 
-    /// A call of the annotated function, unless a parameter or an inherent method could hide its name.
-    fn written_call(&self, signature: &Signature, arguments: &[TokenStream]) -> Option<TokenStream> {
+    /// A call of the annotated function, unless a parameter or an inherent method could hide its
+    /// name.
+    fn written_call(
+        &self,
+        signature: &Signature,
+        arguments: &[TokenStream],
+    ) -> Option<TokenStream> {
         let name = &self.parts.sig.ident;
         let turbofish = signature.turbofish();
         let unsafety = self.parts.sig.unsafety;
@@ -180,7 +231,8 @@ impl Generator<'_> {
 }
 
 fn needs_radii(model: &Model, reordered: bool) -> bool {
-    let has_loops = model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
+    let has_loops =
+        model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
     reordered || has_loops || ad::has_open_precision(model)
 }
 
@@ -204,7 +256,9 @@ fn is_made_of(items: &Items, ty: &Type, only: Option<FloatTy>) -> bool {
             (TypeKind::Algebra(algebra), ..)
                 if algebra.float.is_some() && (only.is_none() || algebra.family.is_grid()) => {}
             (_, Some(element), _) => pending.push(element.clone()),
-            (_, _, Some(fields)) => pending.append(&mut fields.into_iter().map(|field| field.1).collect()),
+            (_, _, Some(fields)) => {
+                pending.append(&mut fields.into_iter().map(|field| field.1).collect())
+            }
             _ => return false,
         }
     }

@@ -17,18 +17,25 @@ pub struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn of(function: &'a syn::ItemFn) -> Self {
-        Self { attrs: &function.attrs, vis: &function.vis, sig: &function.sig, block: &function.block }
+        Self {
+            attrs: &function.attrs,
+            vis: &function.vis,
+            sig: &function.sig,
+            block: &function.block,
+        }
     }
 
     /// The function without its `#[model]`s, and with `body` in place of its own.
     pub fn with_body(&self, body: Option<TokenStream>) -> TokenStream {
-        let inner = self.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
+        let inner =
+            self.attrs.iter().filter(|attribute| !matches!(attribute.style, syn::AttrStyle::Outer));
         let attrs = super::without_models(self.attrs);
         let vis = self.vis;
         let sig = self.sig;
         let stmts = &self.block.stmts;
-        let body =
-            body.unwrap_or_else(|| quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }));
+        let body = body.unwrap_or_else(
+            || quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }),
+        );
         quote!(#(#attrs)* #vis #sig #body)
     }
 
@@ -38,7 +45,11 @@ impl<'a> Parts<'a> {
 
     /// The attributes that generated functions share.
     pub fn conditions(&self) -> TokenStream {
-        self.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+        self.attrs
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"))
+            .map(ToTokens::to_token_stream)
+            .collect()
     }
 }
 
@@ -61,7 +72,8 @@ impl Signature {
         let mut generics = sig.generics.clone();
         if let Namespace::Block(block) = namespace {
             let moved = super::siblings::split_generics(block).1;
-            let mut params: Vec<GenericParam> = moved.params.into_iter().chain(generics.params).collect();
+            let mut params: Vec<GenericParam> =
+                moved.params.into_iter().chain(generics.params).collect();
             params.sort_by_cached_key(|param| !matches!(param, GenericParam::Lifetime(_)));
             generics.params = params.into_iter().collect();
             generics
@@ -74,10 +86,14 @@ impl Signature {
         let mut is_plain = true;
         for (index, input) in sig.inputs.iter().enumerate() {
             let (name, param) = match input {
-                FnArg::Receiver(receiver) => (receiver.self_token.into(), receiver.to_token_stream()),
+                FnArg::Receiver(receiver) => {
+                    (receiver.self_token.into(), receiver.to_token_stream())
+                }
                 FnArg::Typed(typed) => {
                     let name = match &*typed.pat {
-                        Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
+                        Pat::Ident(binding)
+                            if binding.by_ref.is_none() && binding.subpat.is_none() =>
+                        {
                             binding.ident.clone()
                         }
                         _ => {
@@ -92,8 +108,20 @@ impl Signature {
             arguments.push(name);
             params.push(param);
         }
-        let output = if let syn::ReturnType::Type(_, ty) = &sig.output { ty.to_token_stream() } else { quote!(()) };
-        Self { arguments, is_plain, params, taken: IndexSet::new(), generics, unsafety: sig.unsafety, output }
+        let output = if let syn::ReturnType::Type(_, ty) = &sig.output {
+            ty.to_token_stream()
+        } else {
+            quote!(())
+        };
+        Self {
+            arguments,
+            is_plain,
+            params,
+            taken: IndexSet::new(),
+            generics,
+            unsafety: sig.unsafety,
+            output,
+        }
     }
 
     /// Keeps the parameters from hiding `names`, which an inlined function may mean otherwise.
@@ -101,7 +129,9 @@ impl Signature {
         for (argument, param) in self.arguments.iter_mut().zip(&mut self.params) {
             if argument != "self" && names.contains(&argument.unraw().to_string()) {
                 argument.set_span(Span::mixed_site().located_at(argument.span()));
-                *param = std::iter::once(argument.clone().into()).chain(param.clone().into_iter().skip(1)).collect();
+                *param = std::iter::once(argument.clone().into())
+                    .chain(param.clone().into_iter().skip(1))
+                    .collect();
                 self.is_plain = false;
             }
         }
@@ -114,20 +144,30 @@ impl Signature {
 
     /// Derivatives exist where the type parameter `float` is `f32` or `f64`.
     pub fn require_float(&mut self, float: &TokenStream) {
-        self.generics.make_where_clause().predicates.push(syn::parse_quote!(#float: ::rolldiff::Float));
+        self.generics
+            .make_where_clause()
+            .predicates
+            .push(syn::parse_quote!(#float: ::rolldiff::Float));
     }
 
     /// `wanted`, or a name like it that neither a parameter nor anything in the body has.
     pub fn free_name(&self, wanted: &str) -> Ident {
         let mut name = wanted.to_owned();
-        while self.taken.contains(&name) || self.arguments.iter().any(|argument| argument.unraw() == name) {
+        while self.taken.contains(&name)
+            || self.arguments.iter().any(|argument| argument.unraw() == name)
+        {
             name.push('_');
         }
         Ident::new(&name, Span::call_site())
     }
 
     /// `fn name(the model's parameters, extra) -> output where ..`
-    pub fn declare(&self, name: &Ident, extra: &[TokenStream], output: &TokenStream) -> TokenStream {
+    pub fn declare(
+        &self,
+        name: &Ident,
+        extra: &[TokenStream],
+        output: &TokenStream,
+    ) -> TokenStream {
         let unsafety = &self.unsafety;
         let params = &self.params;
         let (generics, _, clause) = self.generics.split_for_impl();

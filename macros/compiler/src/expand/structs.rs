@@ -18,11 +18,13 @@ impl Structs {
     pub fn take_from(options: TokenStream) -> (Self, TokenStream) {
         let mut structs = Structs::default();
         let mut trees = options.into_iter().peekable();
-        while let Some(TokenTree::Group(group)) =
-            trees.next_if(|tree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace))
-        {
+        while let Some(TokenTree::Group(group)) = trees.next_if(
+            |tree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace),
+        ) {
             let Ok(item) = syn::parse2::<ItemStruct>(group.stream()) else { continue };
-            item.fields.iter().for_each(|field| inner_structs(field.ty.to_token_stream(), structs.needed.get_mut()));
+            item.fields.iter().for_each(|field| {
+                inner_structs(field.ty.to_token_stream(), structs.needed.get_mut())
+            });
             structs.items.push(Item::Struct(item));
         }
         (structs, trees.collect())
@@ -30,8 +32,11 @@ impl Structs {
 
     /// A struct that is needed and has not been shown.
     pub fn wanted(&self) -> Option<Ident> {
-        let is_shown =
-            |name: &Ident| self.items.iter().any(|item| matches!(item, Item::Struct(shown) if shown.ident == *name));
+        let is_shown = |name: &Ident| {
+            self.items
+                .iter()
+                .any(|item| matches!(item, Item::Struct(shown) if shown.ident == *name))
+        };
         self.needed.borrow().iter().find(|name| !is_shown(name)).cloned()
     }
 }
@@ -43,16 +48,22 @@ pub const KNOWN: [&str; 5] = ["Vec", "Box", "String", "Option", "PhantomData"];
 pub fn inner_structs(ty: TokenStream, names: &mut Vec<Ident>) {
     let mut trees = ty.into_iter().peekable();
     while let Some(tree) = trees.next() {
-        let is_generic = matches!(trees.peek(), Some(TokenTree::Punct(punct)) if punct.as_char() == '<');
+        let is_generic =
+            matches!(trees.peek(), Some(TokenTree::Punct(punct)) if punct.as_char() == '<');
         match tree {
             TokenTree::Punct(punct) if punct.as_char() == ';' => return,
             // Its arguments are a float and sizes.
-            TokenTree::Ident(name) if is_generic && Algebra::named(&name.to_string(), None, &[]).is_some() => {
-                trees.by_ref().find(|tree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '>'));
+            TokenTree::Ident(name)
+                if is_generic && Algebra::named(&name.to_string(), None, &[]).is_some() =>
+            {
+                trees
+                    .by_ref()
+                    .find(|tree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '>'));
             }
             TokenTree::Group(group) => inner_structs(group.stream(), names),
             TokenTree::Ident(name)
-                if name.to_string().starts_with(char::is_uppercase) && KNOWN.iter().all(|known| name != known) =>
+                if name.to_string().starts_with(char::is_uppercase)
+                    && KNOWN.iter().all(|known| name != known) =>
             {
                 names.push(name)
             }

@@ -19,19 +19,26 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
     for line in &listing.lines {
         line.walk(&mut |inner| {
             let mut note = |name: String, reads: Vec<&Expr>| {
-                let on: BTreeSet<&str> =
-                    reads.into_iter().flat_map(Expr::variables).filter(|read| assigned.contains(read)).collect();
+                let on: BTreeSet<&str> = reads
+                    .into_iter()
+                    .flat_map(Expr::variables)
+                    .filter(|read| assigned.contains(read))
+                    .collect();
                 found.push(Dependence { name, on: on.into_iter().map(str::to_owned).collect() });
             };
             match inner {
                 Line::Assign { target, .. } | Line::Add { target, .. } => {
                     note(Plain::text(target), inner.reads());
-                    assigned.extend(if let Expr::Variable(name) = target { Some(name.as_str()) } else { None });
+                    assigned.extend(if let Expr::Variable(name) = target {
+                        Some(name.as_str())
+                    } else {
+                        None
+                    });
                 }
                 Line::If { condition, choices, .. } => {
-                    choices
-                        .iter()
-                        .for_each(|(name, [first, second])| note(name.clone(), vec![condition, first, second]));
+                    choices.iter().for_each(|(name, [first, second])| {
+                        note(name.clone(), vec![condition, first, second])
+                    });
                     assigned.extend(choices.iter().map(|choice| choice.0.as_str()));
                 }
                 _ => {}
@@ -42,7 +49,8 @@ pub fn statements(listing: &Listing) -> Vec<Dependence> {
     found
 }
 
-/// The inputs that each output has a derivative by: single floats in straight code, and otherwise whole parameters.
+/// The inputs that each output has a derivative by: single floats in straight code, and otherwise
+/// whole parameters.
 pub fn outputs(model: &Model) -> Vec<Dependence> {
     let graph = &model.graph;
     let name = |buffer: BufferId| {
@@ -62,16 +70,23 @@ pub fn outputs(model: &Model) -> Vec<Dependence> {
             Output::Memory { buffer, len, .. } => (Source::Buffer(buffer), graph.as_int(len)),
         };
         let reads = sources(model, root, is_straight, &mut budget);
-        let inputs = model.inputs.iter().flat_map(|input| reads.iter().filter(move |read| read.0 == input.buffer));
-        let spelled = |&(buffer, at): &(BufferId, Option<i64>)| match at.filter(|_| graph.buffer(buffer).len != Some(1))
+        let inputs = model
+            .inputs
+            .iter()
+            .flat_map(|input| reads.iter().filter(move |read| read.0 == input.buffer));
+        let spelled = |&(buffer, at): &(BufferId, Option<i64>)| match at
+            .filter(|_| graph.buffer(buffer).len != Some(1))
         {
             Some(at) => format!("{}[{at}]", name(buffer)),
             None => name(buffer),
         };
         let end = first.zip(len).map(|(first, len)| first + len);
         let [from, to] = [first, end].map(|at| at.map_or(String::new(), |at| at.to_string()));
-        let own =
-            if len == Some(1) && first.is_some() { format!("output[{from}]") } else { format!("output[{from}..{to}]") };
+        let own = if len == Some(1) && first.is_some() {
+            format!("output[{from}]")
+        } else {
+            format!("output[{from}..{to}]")
+        };
         found.push(Dependence { name: own, on: inputs.map(spelled).collect() });
         first = end;
         if budget == 0 {
@@ -88,7 +103,12 @@ enum Source {
 }
 
 /// The reads of inputs that `root` has a derivative by, through nodes, loops and memory.
-fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -> BTreeSet<(BufferId, Option<i64>)> {
+fn sources(
+    model: &Model,
+    root: Source,
+    is_straight: bool,
+    budget: &mut usize,
+) -> BTreeSet<(BufferId, Option<i64>)> {
     let graph = &model.graph;
     let mut flows: Vec<(Source, Source)> = Vec::new();
     for stmt in model.body.iter().filter(|_| !is_straight) {
@@ -96,14 +116,15 @@ fn sources(model: &Model, root: Source, is_straight: bool, budget: &mut usize) -
             Stmt::Load { var, buffer, .. } | Stmt::Pop { var, buffer } => {
                 flows.push((Source::Node(var), Source::Buffer(buffer)))
             }
-            Stmt::Store { buffer, value, .. } | Stmt::Add { buffer, value, .. } | Stmt::Push { buffer, value } => {
+            Stmt::Store { buffer, value, .. }
+            | Stmt::Add { buffer, value, .. }
+            | Stmt::Push { buffer, value } => {
                 flows.push((Source::Buffer(buffer), Source::Node(value)));
             }
             Stmt::Loop(ref looped) => {
-                let pairs = looped
-                    .carried
-                    .iter()
-                    .flat_map(|own| [(own.result, own.current), (own.current, own.initial), (own.current, own.next)]);
+                let pairs = looped.carried.iter().flat_map(|own| {
+                    [(own.result, own.current), (own.current, own.initial), (own.current, own.next)]
+                });
                 flows.extend(pairs.map(|(to, from)| (Source::Node(to), Source::Node(from))));
             }
             _ => {}

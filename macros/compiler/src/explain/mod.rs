@@ -1,4 +1,5 @@
-//! Collects what the stages did to a model into a report. `text` lays that out, and `tokens` writes it as Rust.
+//! Collects what the stages did to a model into a report. `text` lays that out, and `tokens` writes
+//! it as Rust.
 
 mod dependences;
 mod text;
@@ -54,10 +55,12 @@ impl Function {
         let mut loops: Vec<Loop> = Vec::new();
         describe_loops(&listing.lines, 0, compiled, &mut loops);
         let size: usize = if graph.precision == Precision::Single { 4 } else { 8 };
-        let (arrays, tapes): (Vec<BufferId>, Vec<BufferId>) =
-            memory(graph, schedule).into_iter().partition(|id| graph.names.buffers.get(id) != Some(&Label::Tape));
-        let bytes =
-            |ids: &[BufferId]| ids.iter().map(|&id| graph.buffer(id).len.map(|len| len * size)).sum::<Option<usize>>();
+        let (arrays, tapes): (Vec<BufferId>, Vec<BufferId>) = memory(graph, schedule)
+            .into_iter()
+            .partition(|id| graph.names.buffers.get(id) != Some(&Label::Tape));
+        let bytes = |ids: &[BufferId]| {
+            ids.iter().map(|&id| graph.buffer(id).len.map(|len| len * size)).sum::<Option<usize>>()
+        };
         let orders: [u8; 2] = match kind {
             None => [0, 0],
             Some(DerivativeKind::Jvp) => [1, 0],
@@ -81,7 +84,8 @@ impl Function {
 
     /// The model's own function stays as it is written.
     pub fn kept_as_written(mut self) -> Self {
-        self.method.reason = "its source stays, which rustc compiles as well; these are the figures of the traced form";
+        self.method.reason = "its source stays, which rustc compiles as well; these are the \
+            figures of the traced form";
         self
     }
 }
@@ -90,7 +94,9 @@ impl Function {
 fn memory(graph: &Graph, schedule: &Schedule) -> BTreeSet<BufferId> {
     let mut found: BTreeSet<BufferId> = BTreeSet::new();
     for step in &schedule.steps {
-        step.walk(&mut |inner| found.extend(if let Step::Effect(stmt) = inner { stmt.buffer() } else { None }));
+        step.walk(&mut |inner| {
+            found.extend(if let Step::Effect(stmt) = inner { stmt.buffer() } else { None })
+        });
     }
     found.retain(|&id| matches!(graph.buffer(id).kind, BufferKind::Temporary | BufferKind::Stack));
     found.into_iter().map(|id| schedule.storage[id.index()]).collect()
@@ -99,17 +105,20 @@ fn memory(graph: &Graph, schedule: &Schedule) -> BTreeSet<BufferId> {
 /// Of floats: indices and conditions are not counted.
 fn operations(lines: &[Line]) -> usize {
     let mut count: usize = 0;
-    let mut visit = |part: &Expr| count += usize::from(matches!(part, Expr::Apply(Op::Math(_), ..)));
-    lines
-        .iter()
-        .for_each(|line| line.walk(&mut |inner| inner.reads().into_iter().for_each(|read| read.walk(&mut visit))));
+    let mut visit =
+        |part: &Expr| count += usize::from(matches!(part, Expr::Apply(Op::Math(_), ..)));
+    lines.iter().for_each(|line| {
+        line.walk(&mut |inner| inner.reads().into_iter().for_each(|read| read.walk(&mut visit)))
+    });
     count
 }
 
 fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut Vec<Loop>) {
     for line in lines {
         match line {
-            Line::If { arms, .. } => arms.iter().for_each(|arm| describe_loops(arm, depth, emitted, found)),
+            Line::If { arms, .. } => {
+                arms.iter().for_each(|arm| describe_loops(arm, depth, emitted, found))
+            }
             Line::Loop { trips: Expr::Constant(Op::Int(..=0)), .. } => {}
             Line::Loop { id, trips, body, .. } => {
                 let iterations = match *trips {
@@ -127,7 +136,13 @@ fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut 
                     equations += usize::from(is_result);
                 });
                 let refusal = emitted.refusals.get(id).copied();
-                found.push(Loop { depth, iterations, equations, index_patterns: index_patterns(body), refusal });
+                found.push(Loop {
+                    depth,
+                    iterations,
+                    equations,
+                    index_patterns: index_patterns(body),
+                    refusal,
+                });
                 describe_loops(body, depth + 1, emitted, found);
             }
             _ => {}
@@ -139,7 +154,11 @@ fn describe_loops(lines: &[Line], depth: usize, emitted: &Compiled, found: &mut 
 fn index_patterns(body: &[Line]) -> Vec<String> {
     let definition = |name: &str| {
         body.iter().find_map(|line| match line {
-            Line::Assign { target: Expr::Variable(own), value, is_update: false } if own == name => Some(value),
+            Line::Assign { target: Expr::Variable(own), value, is_update: false }
+                if own == name =>
+            {
+                Some(value)
+            }
             _ => None,
         })
     };
@@ -150,7 +169,11 @@ fn index_patterns(body: &[Line]) -> Vec<String> {
         // What a loop carries is defined by itself, so the walk is bounded.
         for _ in 0..8 {
             base = match base {
-                Expr::Apply(Op::Integer(IntOp::Add), _, terms) if matches!(terms[1], Expr::Constant(_)) => &terms[0],
+                Expr::Apply(Op::Integer(IntOp::Add), _, terms)
+                    if matches!(terms[1], Expr::Constant(_)) =>
+                {
+                    &terms[0]
+                }
                 Expr::Variable(name) => definition(name).unwrap_or(base),
                 _ => break,
             };

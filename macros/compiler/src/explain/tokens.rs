@@ -5,7 +5,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 fn optional(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or(quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+    value.map_or(
+        quote!(::core::option::Option::None),
+        |value| quote!(::core::option::Option::Some(#value)),
+    )
 }
 
 impl ToTokens for Report {
@@ -13,7 +16,8 @@ impl ToTokens for Report {
         let Report { model, functions, outputs, statements } = self;
         let text = self.to_string();
         tokens.extend(quote!(::rolldiff::Report {
-            model: #model, functions: &[#(#functions),*], outputs: &[#(#outputs),*], statements: &[#(#statements),*],
+            model: #model, functions: &[#(#functions),*], outputs: &[#(#outputs),*],
+                statements: &[#(#statements),*],
             __text: #text,
         }));
     }
@@ -36,13 +40,16 @@ impl ToTokens for Function {
         let tier = optional(method.tier);
         let reason = method.reason;
         let calls = self.calls.iter().map(|(name, [forward, reverse])| {
-            quote!(::rolldiff::report::Call { name: #name, forward_order: #forward, reverse_order: #reverse, __more: () })
+            quote!(::rolldiff::report::Call { name: #name, forward_order: #forward,
+                reverse_order: #reverse, __more: () })
         });
         tokens.extend(quote!(::rolldiff::report::Function {
-            name: #name, operations_before: #before, operations_after: #after, loops: &[#(#loops),*],
+            name: #name, operations_before: #before, operations_after: #after,
+                loops: &[#(#loops),*],
             temporaries_before: #values, temporaries_after: #allocation,
             array_bytes: #arrays, tape_bytes: #tape, stack_bytes: #stack_bytes,
-            mode: #mode, tier: #tier, reason: #reason, entries: #entries, colours: #colours, calls: &[#(#calls),*], __more: (),
+            mode: #mode, tier: #tier, reason: #reason, entries: #entries, colours: #colours,
+                calls: &[#(#calls),*], __more: (),
         }));
     }
 }
@@ -54,7 +61,8 @@ impl ToTokens for Loop {
         let why_not = optional(self.refusal);
         let is_vectorised = self.refusal.is_none();
         tokens.extend(quote!(::rolldiff::report::Loop {
-            depth: #depth, iterations: #iterations, equations: #equations, index_patterns: &[#(#index_patterns),*],
+            depth: #depth, iterations: #iterations, equations: #equations,
+                index_patterns: &[#(#index_patterns),*],
             is_vectorised: #is_vectorised, why_not: #why_not, __more: (),
         }));
     }

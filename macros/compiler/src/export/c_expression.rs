@@ -7,21 +7,38 @@ use std::collections::BTreeSet;
 
 /// `REAL` is the float type, and `@` the suffix of its functions.
 pub const SUPPORT: [(&str, &str); 10] = [
-    ("mul_strong_zero", "static REAL mul_strong_zero(REAL a, REAL b) { return a == 0 ? 0 : a * b; }"),
+    (
+        "mul_strong_zero",
+        "static REAL mul_strong_zero(REAL a, REAL b) { return a == 0 ? 0 : a * b; }",
+    ),
     ("signum", "static REAL signum(REAL a) { return a != a ? a : copysign@(1, a); }"),
-    ("rem_euclid", "static REAL rem_euclid(REAL a, REAL b) { REAL r = fmod@(a, b); return r < 0 ? r + fabs@(b) : r; }"),
+    (
+        "rem_euclid",
+        "static REAL rem_euclid(REAL a, REAL b) { REAL r = fmod@(a, b); return r < 0 ? r + \
+         fabs@(b) : r; }",
+    ),
     (
         "div_euclid",
-        "static REAL div_euclid(REAL a, REAL b) { return trunc@(a / b) - (fmod@(a, b) < 0 ? copysign@(1, b) : 0); }",
+        "static REAL div_euclid(REAL a, REAL b) { return trunc@(a / b) - (fmod@(a, b) < 0 ? \
+         copysign@(1, b) : 0); }",
     ),
-    ("midpoint", "static REAL midpoint(REAL a, REAL b) { return isinf(a + b) ? a / 2 + b / 2 : (a + b) / 2; }"),
+    (
+        "midpoint",
+        "static REAL midpoint(REAL a, REAL b) { return isinf(a + b) ? a / 2 + b / 2 : (a + b) / \
+         2; }",
+    ),
     ("quotient", "static int64_t quotient(int64_t a, int64_t b) { return b ? a / b : 0; }"),
     ("modulo", "static int64_t modulo(int64_t a, int64_t b) { return b ? a % b : 0; }"),
     (
         "unsigned_quotient",
-        "static int64_t unsigned_quotient(uint64_t a, uint64_t b) { return (int64_t)(b ? a / b : 0); }",
+        "static int64_t unsigned_quotient(uint64_t a, uint64_t b) { return (int64_t)(b ? a / b : \
+         0); }",
     ),
-    ("unsigned_modulo", "static int64_t unsigned_modulo(uint64_t a, uint64_t b) { return (int64_t)(b ? a % b : 0); }"),
+    (
+        "unsigned_modulo",
+        "static int64_t unsigned_modulo(uint64_t a, uint64_t b) { return (int64_t)(b ? a % b : \
+         0); }",
+    ),
     (
         "saturate",
         "static int64_t saturate(double a, int64_t low, int64_t high) {\n    \
@@ -51,8 +68,11 @@ impl Expressions {
 
     /// The element to write, and the condition under which it exists.
     pub fn place(&mut self, target: &Expr) -> (String, Option<String>) {
-        let Expr::Element { array, index, len, .. } = target else { return (self.text(target), None) };
-        let inside = len.map(|len| format!("(uint64_t){} < {len}", self.leveled(index).operand(Level::Atom)));
+        let Expr::Element { array, index, len, .. } = target else {
+            return (self.text(target), None);
+        };
+        let inside = len
+            .map(|len| format!("(uint64_t){} < {len}", self.leveled(index).operand(Level::Atom)));
         (format!("{array}[{}]", self.text(index)), inside)
     }
 
@@ -85,7 +105,11 @@ impl Expressions {
         self.used.extend(is_ours.then_some(name));
         let arguments: Vec<String> = operands.iter().map(|operand| self.text(operand)).collect();
         Text(
-            format!("{name}{}({}{extra})", if is_ours { "" } else { self.suffix() }, arguments.join(", ")),
+            format!(
+                "{name}{}({}{extra})",
+                if is_ours { "" } else { self.suffix() },
+                arguments.join(", ")
+            ),
             Level::Atom,
         )
     }
@@ -102,7 +126,9 @@ impl Expressions {
             Op::Not => self.prefixed("!", first),
             Op::Math(Prim::NextUp) => self.call("nextafter", operands, ", INFINITY"),
             Op::Math(Prim::NextDown) => self.call("nextafter", operands, ", -INFINITY"),
-            Op::Math(prim) if infix(op).is_none() || matches!(prim, Prim::Rem | Prim::MulStrongZero) => {
+            Op::Math(prim)
+                if infix(op).is_none() || matches!(prim, Prim::Rem | Prim::MulStrongZero) =>
+            {
                 self.call(prim.c_name(), operands, "")
             }
             Op::Integer(IntOp::Div) if !is_by_constant => self.call("quotient", operands, ""),
@@ -117,11 +143,16 @@ impl Expressions {
             Op::ToFloat(_) => self.prefixed(&format!("({})", self.real()), first),
             Op::ToInt(to) if ty == Ty::Float => {
                 let low = self.text(&Expr::Constant(Op::Int(to.lowest() as i64)));
-                self.call("saturate", operands, &format!(", {low}, {}", to.highest().min(i64::MAX.into())))
+                self.call(
+                    "saturate",
+                    operands,
+                    &format!(", {low}, {}", to.highest().min(i64::MAX.into())),
+                )
             }
-            Op::ToInt(to) => {
-                self.prefixed(&format!("(int64_t)({}int{}_t)", if to.is_signed() { "" } else { "u" }, to.bits()), first)
-            }
+            Op::ToInt(to) => self.prefixed(
+                &format!("(int64_t)({}int{}_t)", if to.is_signed() { "" } else { "u" }, to.bits()),
+                first,
+            ),
             Op::Select => {
                 let [condition, then, otherwise] = [0, 1, 2].map(|at| self.text(&operands[at]));
                 Text(format!("({condition} ? {then} : {otherwise})"), Level::Atom)
@@ -129,7 +160,11 @@ impl Expressions {
             _ => {
                 let mut spare: Option<Expr> = None;
                 let (op, [left, right]) = tidied(op, operands, &mut spare);
-                Text::joined(self.leveled(left), infix(op).unwrap_or(("", Level::Atom)), self.leveled(right))
+                Text::joined(
+                    self.leveled(left),
+                    infix(op).unwrap_or(("", Level::Atom)),
+                    self.leveled(right),
+                )
             }
         }
     }

@@ -1,4 +1,5 @@
-//! A graph for Graphviz: a box for each line and an arrow for each value, with loops and branches as clusters.
+//! A graph for Graphviz: a box for each line and an arrow for each value, with loops and branches
+//! as clusters.
 
 use super::{Document, Expr, Language, Line, Listing, Plain, Symbol};
 use indexmap::IndexMap;
@@ -27,8 +28,10 @@ impl Document for Dot {
     fn write(title: &str, listing: &Listing) -> String {
         let mut dot = Self::default();
         dot.lines(&listing.lines);
-        let arrows: String = dot.arrows.iter().map(|(from, to)| format!("  n{from} -> n{to};\n")).collect();
-        let style = "  graph [fontname=\"sans-serif\", labeljust=l];\n  node [shape=box, fontname=\"monospace\"];\n";
+        let arrows: String =
+            dot.arrows.iter().map(|(from, to)| format!("  n{from} -> n{to};\n")).collect();
+        let style = "  graph [fontname=\"sans-serif\", labeljust=l];\n  node [shape=box, \
+            fontname=\"monospace\"];\n";
         format!("digraph {} {{\n{style}{}{}{arrows}}}\n", quoted(title), dot.outside, dot.text)
     }
 }
@@ -47,7 +50,11 @@ impl Dot {
                 Line::Add { target, value } => self.assignment(target, "+=", value),
                 Line::Require(_) => {}
                 Line::Stop(condition) => {
-                    _ = self.node(&format!("stop if {}", Plain::text(condition)), "octagon", &[condition])
+                    _ = self.node(
+                        &format!("stop if {}", Plain::text(condition)),
+                        "octagon",
+                        &[condition],
+                    )
                 }
                 Line::Loop { counter, trips, body, .. } => {
                     self.cluster(&format!("for 0 ≤ {counter} < {}", Plain::text(trips)), |this| {
@@ -59,11 +66,17 @@ impl Dot {
                 Line::If { condition, arms, choices } => {
                     self.cluster(&format!("if {}", Plain::text(condition)), |this| {
                         let test = this.node(&Plain::text(condition), "diamond", &[condition]);
-                        for (arm, label) in arms.iter().zip(["then", "else"]).filter(|(arm, _)| !arm.is_empty()) {
+                        for (arm, label) in
+                            arms.iter().zip(["then", "else"]).filter(|(arm, _)| !arm.is_empty())
+                        {
                             this.cluster(label, |this| this.lines(arm));
                         }
                         for (name, [first, second]) in choices {
-                            let label = format!("{name} = {} else {}", Plain::text(first), Plain::text(second));
+                            let label = format!(
+                                "{name} = {} else {}",
+                                Plain::text(first),
+                                Plain::text(second)
+                            );
                             let chosen = this.node(&label, "box", &[first, second]);
                             this.arrows.insert((test, chosen));
                             this.sources.insert(name.clone(), chosen);
@@ -106,7 +119,11 @@ impl Dot {
     fn source(&mut self, name: &str) -> usize {
         *self.sources.entry(name.to_owned()).or_insert_with(|| {
             self.boxes += 1;
-            self.outside += &format!("  n{} [label={}, shape=ellipse, style=filled];\n", self.boxes, quoted(name));
+            self.outside += &format!(
+                "  n{} [label={}, shape=ellipse, style=filled];\n",
+                self.boxes,
+                quoted(name)
+            );
             self.boxes
         })
     }

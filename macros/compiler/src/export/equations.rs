@@ -7,10 +7,14 @@ use std::marker::PhantomData;
 
 #[rustfmt::skip]
 const GREEK: [(&str, char); 34] = [
-    ("alpha", 'α'), ("beta", 'β'), ("gamma", 'γ'), ("delta", 'δ'), ("epsilon", 'ε'), ("zeta", 'ζ'), ("eta", 'η'),
-    ("theta", 'θ'), ("iota", 'ι'), ("kappa", 'κ'), ("lambda", 'λ'), ("mu", 'μ'), ("nu", 'ν'), ("xi", 'ξ'), ("pi", 'π'),
-    ("rho", 'ρ'), ("sigma", 'σ'), ("tau", 'τ'), ("upsilon", 'υ'), ("phi", 'φ'), ("chi", 'χ'), ("psi", 'ψ'),
-    ("omega", 'ω'), ("Gamma", 'Γ'), ("Delta", 'Δ'), ("Theta", 'Θ'), ("Lambda", 'Λ'), ("Xi", 'Ξ'), ("Pi", 'Π'),
+    ("alpha", 'α'), ("beta", 'β'), ("gamma", 'γ'), ("delta", 'δ'), ("epsilon", 'ε'), ("zeta",
+    'ζ'), ("eta", 'η'),
+    ("theta", 'θ'), ("iota", 'ι'), ("kappa", 'κ'), ("lambda", 'λ'), ("mu", 'μ'), ("nu", 'ν'),
+    ("xi", 'ξ'), ("pi", 'π'),
+    ("rho", 'ρ'), ("sigma", 'σ'), ("tau", 'τ'), ("upsilon", 'υ'), ("phi", 'φ'), ("chi", 'χ'),
+    ("psi", 'ψ'),
+    ("omega", 'ω'), ("Gamma", 'Γ'), ("Delta", 'Δ'), ("Theta", 'Θ'), ("Lambda", 'Λ'), ("Xi", 'Ξ'),
+    ("Pi", 'Π'),
     ("Sigma", 'Σ'), ("Upsilon", 'Υ'), ("Phi", 'Φ'), ("Psi", 'Ψ'), ("Omega", 'Ω'),
 ];
 
@@ -47,10 +51,15 @@ impl<N: Notation> Language for Equations<N> {
     fn spell(Symbol { name, version }: &Symbol) -> String {
         let mut parts: Vec<String> = Vec::new();
         for part in name.stem.split(['_', '.']).filter(|part| !part.is_empty() && *part != "self") {
-            let (letters, digits) = part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-            let greek = GREEK.iter().find(|(name, letter)| *name == letters || letters.chars().eq([*letter]));
+            let (letters, digits) =
+                part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+            let greek = GREEK
+                .iter()
+                .find(|(name, letter)| *name == letters || letters.chars().eq([*letter]));
             parts.extend(
-                (!letters.is_empty()).then(|| greek.map_or(N::word(letters), |&(name, letter)| N::greek(name, letter))),
+                (!letters.is_empty()).then(|| {
+                    greek.map_or(N::word(letters), |&(name, letter)| N::greek(name, letter))
+                }),
             );
             parts.extend((!digits.is_empty()).then(|| N::number(digits)));
         }
@@ -90,17 +99,27 @@ impl<N: Notation> Equations<N> {
         for line in lines {
             let parts = match line {
                 Line::Assign { target, value, is_update } => {
-                    vec![Self::whole(target), N::sign(if *is_update { '←' } else { '=' }), Self::whole(value)]
+                    vec![
+                        Self::whole(target),
+                        N::sign(if *is_update { '←' } else { '=' }),
+                        Self::whole(value),
+                    ]
                 }
                 Line::Add { target, value } => {
-                    let sum = Expr::Apply(Op::Math(Prim::Add), Ty::Float, vec![target.clone(), value.clone()]);
+                    let sum = Expr::Apply(
+                        Op::Math(Prim::Add),
+                        Ty::Float,
+                        vec![target.clone(), value.clone()],
+                    );
                     vec![Self::whole(target), N::sign('←'), Self::whole(&sum)]
                 }
                 Line::Require(_) => continue,
                 Line::Stop(condition) => vec![N::text("stop if "), Self::whole(condition)],
                 Line::Loop { counter, trips, body, .. } => {
                     let last = match *trips {
-                        Expr::Constant(Op::Int(count)) => Expr::Constant(Op::Int(count.saturating_sub(1))),
+                        Expr::Constant(Op::Int(count)) => {
+                            Expr::Constant(Op::Int(count.saturating_sub(1)))
+                        }
                         _ => Expr::Apply(
                             Op::Integer(IntOp::Sub),
                             Ty::Int,
@@ -108,17 +127,28 @@ impl<N: Notation> Equations<N> {
                         ),
                     };
                     let range = Self::listed(&[N::number("0"), N::sign('…'), Self::whole(&last)]);
-                    self.lines
-                        .push((depth, N::row(&[N::text("for "), counter.clone(), N::sign('='), range, N::text(":")])));
+                    self.lines.push((
+                        depth,
+                        N::row(&[
+                            N::text("for "),
+                            counter.clone(),
+                            N::sign('='),
+                            range,
+                            N::text(":"),
+                        ]),
+                    ));
                     self.lay_out(body, depth + 1);
                     continue;
                 }
                 Line::If { condition, arms, choices } => {
-                    let headings = [N::row(&[N::text("if "), Self::whole(condition)]), N::text("otherwise")];
+                    let headings =
+                        [N::row(&[N::text("if "), Self::whole(condition)]), N::text("otherwise")];
                     let is_pure = arms.iter().all(|arm| only_define(arm));
                     for (arm, heading) in arms.iter().zip(&headings) {
                         let has_heading = !is_pure && (!arm.is_empty() || !arms[1].is_empty());
-                        self.lines.extend(has_heading.then(|| (depth, N::row(&[heading.clone(), N::text(":")]))));
+                        self.lines.extend(
+                            has_heading.then(|| (depth, N::row(&[heading.clone(), N::text(":")]))),
+                        );
                         self.lay_out(arm, depth + usize::from(!is_pure));
                     }
                     for (name, [first, second]) in choices {
@@ -138,7 +168,13 @@ impl<N: Notation> Equations<N> {
     }
 
     fn listed(items: &[String]) -> String {
-        N::row(&items.iter().flat_map(|item| [N::sign(','), item.clone()]).skip(1).collect::<Vec<String>>())
+        N::row(
+            &items
+                .iter()
+                .flat_map(|item| [N::sign(','), item.clone()])
+                .skip(1)
+                .collect::<Vec<String>>(),
+        )
     }
 
     fn whole(expr: &Expr) -> String {
@@ -155,20 +191,30 @@ impl<N: Notation> Equations<N> {
     }
 
     fn power(base: &Expr, exponent: &str) -> Text {
-        let is_simple = matches!(base, Expr::Variable(_) | Expr::Element { .. } | Expr::Constant(_));
-        let base = if is_simple { Self::operand(base, Level::Atom) } else { N::fenced(['(', ')'], &Self::whole(base)) };
+        let is_simple =
+            matches!(base, Expr::Variable(_) | Expr::Element { .. } | Expr::Constant(_));
+        let base = if is_simple {
+            Self::operand(base, Level::Atom)
+        } else {
+            N::fenced(['(', ')'], &Self::whole(base))
+        };
         Text(N::superscript(&base, exponent), Level::Atom)
     }
 
     fn leveled(expr: &Expr) -> Text {
         match expr {
             Expr::Constant(Op::Float(bits)) => Self::float(f64::from_bits(*bits)),
-            Expr::Constant(Op::Int(value)) => {
-                Self::with_sign(*value < 0, Text(N::number(&value.unsigned_abs().to_string()), Level::Atom))
-            }
+            Expr::Constant(Op::Int(value)) => Self::with_sign(
+                *value < 0,
+                Text(N::number(&value.unsigned_abs().to_string()), Level::Atom),
+            ),
             Expr::Constant(op) => Text(N::text(&(*op == Op::Bool(true)).to_string()), Level::Atom),
-            Expr::Variable(name) | Expr::Element { array: name, is_alone: true, .. } => Text(name.clone(), Level::Atom),
-            Expr::Element { array, index, .. } => Text(N::subscript(array, &Self::whole(index)), Level::Atom),
+            Expr::Variable(name) | Expr::Element { array: name, is_alone: true, .. } => {
+                Text(name.clone(), Level::Atom)
+            }
+            Expr::Element { array, index, .. } => {
+                Text(N::subscript(array, &Self::whole(index)), Level::Atom)
+            }
             Expr::Call(name, operands) => Self::call(name, operands),
             Expr::Apply(op, _, operands) => Self::applied(*op, operands),
         }
@@ -181,7 +227,11 @@ impl<N: Notation> Equations<N> {
     fn float(value: f64) -> Text {
         // A constant of an `f32` model has its short spelling only in that type.
         let is_single = f64::from(value as f32) == value && format!("{value:?}").len() > 12;
-        let written = if is_single { format!("{:?}", value.abs() as f32) } else { format!("{:?}", value.abs()) };
+        let written = if is_single {
+            format!("{:?}", value.abs() as f32)
+        } else {
+            format!("{:?}", value.abs())
+        };
         let size = match written.split_once('e') {
             _ if value.is_nan() => Text(N::text("NaN"), Level::Atom),
             _ if value.is_infinite() => Text(N::sign('∞'), Level::Atom),
@@ -191,7 +241,11 @@ impl<N: Notation> Equations<N> {
                 let exponent = Self::whole(&Expr::Constant(Op::Int(exponent.parse().unwrap_or(0))));
                 let scale = N::superscript(&N::number("10"), &exponent);
                 Text(
-                    if digits == "1" { scale } else { N::row(&[N::number(digits), N::sign('×'), scale]) },
+                    if digits == "1" {
+                        scale
+                    } else {
+                        N::row(&[N::number(digits), N::sign('×'), scale])
+                    },
                     Level::Product,
                 )
             }
@@ -204,13 +258,19 @@ impl<N: Notation> Equations<N> {
         let atom = |text: String| Text(text, Level::Atom);
         let fenced = |brackets: [char; 2], inner: String| atom(N::fenced(brackets, &inner));
         match op {
-            Op::Math(Prim::Neg) => Self::with_sign(true, atom(Self::operand(first, Level::Product))),
-            Op::Not => Text(N::row(&[N::sign('¬'), Self::operand(first, Level::Atom)]), Level::Sign),
+            Op::Math(Prim::Neg) => {
+                Self::with_sign(true, atom(Self::operand(first, Level::Product)))
+            }
+            Op::Not => {
+                Text(N::row(&[N::sign('¬'), Self::operand(first, Level::Atom)]), Level::Sign)
+            }
             Op::Math(Prim::Mul) if Self::whole(first) == Self::whole(&operands[1]) => {
                 Self::power(first, &N::number("2"))
             }
             Op::Math(Prim::Powi | Prim::Powf) => Self::power(first, &Self::whole(&operands[1])),
-            Op::Math(Prim::Div) => atom(N::fraction(&Self::whole(first), &Self::whole(&operands[1]))),
+            Op::Math(Prim::Div) => {
+                atom(N::fraction(&Self::whole(first), &Self::whole(&operands[1])))
+            }
             Op::Integer(IntOp::Div | IntOp::DivUnsigned) => {
                 fenced(['⌊', '⌋'], N::fraction(&Self::whole(first), &Self::whole(&operands[1])))
             }
@@ -222,7 +282,9 @@ impl<N: Notation> Equations<N> {
             Op::Select => atom(Self::cases(first, &operands[1], &operands[2])),
             Op::ToFloat(_) => Self::leveled(first),
             Op::ToInt(_) => Self::call("int", operands),
-            Op::Math(prim) if infix(op).is_none() => Self::call(&prim.name().replace('_', ""), operands),
+            Op::Math(prim) if infix(op).is_none() => {
+                Self::call(&prim.name().replace('_', ""), operands)
+            }
             _ => {
                 let mut spare: Option<Expr> = None;
                 let (op, [left, right]) = tidied(op, operands, &mut spare);
@@ -246,7 +308,10 @@ impl<N: Notation> Equations<N> {
                 };
                 let for_left = if level == Level::Logic { Level::Comparison } else { level };
                 let level = if written == "%" { Level::Sum } else { level };
-                Text(N::row(&[Self::operand(left, for_left), sign, Self::operand(right, for_right)]), level)
+                Text(
+                    N::row(&[Self::operand(left, for_left), sign, Self::operand(right, for_right)]),
+                    level,
+                )
             }
         }
     }

@@ -69,11 +69,19 @@ impl Notation for Latex {
     }
 
     fn subscript(base: &str, index: &str) -> String {
-        if base.contains(['_', '^']) { format!("{{{base}}}_{{{index}}}") } else { format!("{base}_{{{index}}}") }
+        if base.contains(['_', '^']) {
+            format!("{{{base}}}_{{{index}}}")
+        } else {
+            format!("{base}_{{{index}}}")
+        }
     }
 
     fn superscript(base: &str, exponent: &str) -> String {
-        if base.contains('^') { format!("{{{base}}}^{{{exponent}}}") } else { format!("{base}^{{{exponent}}}") }
+        if base.contains('^') {
+            format!("{{{base}}}^{{{exponent}}}")
+        } else {
+            format!("{base}^{{{exponent}}}")
+        }
     }
 
     fn cases(rows: &[[String; 2]]) -> String {
@@ -82,8 +90,10 @@ impl Notation for Latex {
     }
 
     fn document(title: &str, lines: &[(usize, String)]) -> String {
-        let lines: Vec<String> =
-            lines.iter().map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth))).collect();
+        let lines: Vec<String> = lines
+            .iter()
+            .map(|(depth, line)| format!("& {}{line}", "\\quad ".repeat(*depth)))
+            .collect();
         format!("% {title}\n\\begin{{align*}}\n{}\n\\end{{align*}}\n", lines.join(" \\\\\n"))
     }
 }

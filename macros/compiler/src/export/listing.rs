@@ -20,7 +20,8 @@ pub enum Expr {
     /// A float, an integer or a bool.
     Constant(Op),
     Variable(String),
-    /// `len` is given where the index may be out of range. A read then gives 0, and a write does nothing.
+    /// `len` is given where the index may be out of range. A read then gives 0, and a write does
+    /// nothing.
     Element {
         array: String,
         index: Box<Expr>,
@@ -106,7 +107,9 @@ impl Expr {
 
     pub fn variables(&self) -> Vec<&str> {
         let mut found: Vec<&str> = Vec::new();
-        self.walk(&mut |part| found.extend(if let Expr::Variable(name) = part { Some(name.as_str()) } else { None }));
+        self.walk(&mut |part| {
+            found.extend(if let Expr::Variable(name) = part { Some(name.as_str()) } else { None })
+        });
         found
     }
 }
@@ -122,7 +125,8 @@ impl Line {
         }
     }
 
-    /// What the line itself reads. That includes an element that it writes, for the sake of its index.
+    /// What the line itself reads. That includes an element that it writes, for the sake of its
+    /// index.
     pub fn reads(&self) -> Vec<&Expr> {
         match self {
             Line::Assign { target: Expr::Variable(_), value, .. } => vec![value],
@@ -161,7 +165,9 @@ impl<L: Language> Builder<'_, L> {
             match *step {
                 Step::Compute(id) if self.is_written_in_place(id) => {}
                 Step::Compute(id) => lines.push(self.computation(id)),
-                Step::SinCos { sin, cos } => lines.extend([self.computation(sin), self.computation(cos)]),
+                Step::SinCos { sin, cos } => {
+                    lines.extend([self.computation(sin), self.computation(cos)])
+                }
                 Step::Effect(ref stmt) => lines.extend(self.effect(stmt)),
                 Step::If { condition, ref then, ref otherwise } => {
                     lines.extend(self.branch(condition, [then, otherwise]))
@@ -189,9 +195,11 @@ impl<L: Language> Builder<'_, L> {
                 let value = self.element(buffer, index);
                 self.define(var, value)
             }
-            Stmt::Store { buffer, index, value } => {
-                Line::Assign { value: self.value(value), target: self.element(buffer, index), is_update: false }
-            }
+            Stmt::Store { buffer, index, value } => Line::Assign {
+                value: self.value(value),
+                target: self.element(buffer, index),
+                is_update: false,
+            },
             Stmt::Add { buffer, index, value } => {
                 Line::Add { value: self.value(value), target: self.element(buffer, index) }
             }
@@ -200,12 +208,13 @@ impl<L: Language> Builder<'_, L> {
                 let mut results: Vec<NodeId> = Vec::new();
                 let mut arguments: Vec<NodeId> = Vec::new();
                 stmt.for_each_definition(|var| results.push(var));
-                let (&result, callee) =
-                    results.first().and_then(|first| Some((first, self.graph.names.sources.get(first)?)))?;
+                let (&result, callee) = results
+                    .first()
+                    .and_then(|first| Some((first, self.graph.names.sources.get(first)?)))?;
                 stmt.for_each_operand(|id| arguments.push(id));
-                let wide = stmt
-                    .call()
-                    .map_or(0, |call| call.on_lanes.iter().filter(|piece| matches!(piece, Piece::Use(_))).count());
+                let wide = stmt.call().map_or(0, |call| {
+                    call.on_lanes.iter().filter(|piece| matches!(piece, Piece::Use(_))).count()
+                });
                 let arguments: Vec<Expr> =
                     arguments[..arguments.len() - wide].iter().map(|&id| self.value(id)).collect();
                 self.define(result, Expr::Call(callee.to_string(), arguments))
@@ -217,20 +226,28 @@ impl<L: Language> Builder<'_, L> {
         let condition = self.value(condition);
         let arms = sides.map(|side| self.lines(side));
         let [then, otherwise] = sides.map(|side| {
-            side.iter()
-                .filter_map(|step| if let Step::Copy { target, value } = *step { Some((target, value)) } else { None })
+            side.iter().filter_map(|step| {
+                if let Step::Copy { target, value } = *step { Some((target, value)) } else { None }
+            })
         });
         let choice = |((target, first), (_, second)): ((NodeId, NodeId), (NodeId, NodeId))| {
             let values = [self.value(first), self.value(second)];
             (self.namer.node(target), values)
         };
         let choices: Vec<(String, [Expr; 2])> = then.zip(otherwise).map(choice).collect();
-        (!choices.is_empty() || arms.iter().any(|arm| !arm.is_empty())).then_some(Line::If { condition, arms, choices })
+        (!choices.is_empty() || arms.iter().any(|arm| !arm.is_empty())).then_some(Line::If {
+            condition,
+            arms,
+            choices,
+        })
     }
 
     fn repeat(&mut self, LoopStep { header, body, .. }: &LoopStep, lines: &mut Vec<Line>) {
-        let update =
-            |name: &String, value: Expr| Line::Assign { target: Expr::Variable(name.clone()), value, is_update: true };
+        let update = |name: &String, value: Expr| Line::Assign {
+            target: Expr::Variable(name.clone()),
+            value,
+            is_update: true,
+        };
         let mut state: Vec<String> = Vec::new();
         for carried in &header.carried {
             let initial = self.value(carried.initial);
@@ -243,9 +260,14 @@ impl<L: Language> Builder<'_, L> {
         let mut body = self.lines(body);
         let mut closing: Vec<(Expr, Ty)> =
             header.closing_operands().map(|id| (self.value(id), self.graph[id].ty)).collect();
-        // The state changes all at once, so what reads a part that has changed by then is computed first.
+        // The state changes all at once, so what reads a part that has changed by then is computed
+        // first.
         for (at, (value, ty)) in closing.iter_mut().enumerate() {
-            if value.variables().iter().any(|read| state[..at.min(state.len())].iter().any(|changed| changed == read)) {
+            if value
+                .variables()
+                .iter()
+                .any(|read| state[..at.min(state.len())].iter().any(|changed| changed == read))
+            {
                 let early = Expr::Variable(self.namer.variable(None, *ty));
                 body.push(Line::Assign {
                     target: early.clone(),
@@ -276,7 +298,9 @@ impl<L: Language> Builder<'_, L> {
             _ if is_named(id) => false,
             // A variable that is reused may have another value by then.
             Op::Read(_) => !L::REUSES || graph[graph[id].args[0]].is_constant(),
-            Op::Integer(_) if !L::REUSES => graph.backward_slice(&[id], is_named).len() <= LONGEST_INDEX,
+            Op::Integer(_) if !L::REUSES => {
+                graph.backward_slice(&[id], is_named).len() <= LONGEST_INDEX
+            }
             Op::Math(Prim::Add | Prim::Sub) => !L::REUSES && self.squared.contains(&id),
             _ => false,
         }

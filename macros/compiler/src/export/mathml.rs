@@ -14,7 +14,10 @@ fn escaped(text: &str) -> String {
 
 /// Browsers ignore `columnalign`, and each has its own word for the left.
 fn cell(content: &str) -> String {
-    format!("<mtd columnalign=\"left\" style=\"text-align: left; text-align: -webkit-left\">{content}</mtd>")
+    format!(
+        "<mtd columnalign=\"left\" style=\"text-align: left; text-align: \
+         -webkit-left\">{content}</mtd>"
+    )
 }
 
 impl Notation for MathMl {
@@ -52,7 +55,9 @@ impl Notation for MathMl {
     }
 
     fn root(inner: &str, degree: Option<&str>) -> String {
-        degree.map_or(format!("<msqrt>{inner}</msqrt>"), |degree| format!("<mroot>{inner}{degree}</mroot>"))
+        degree.map_or(format!("<msqrt>{inner}</msqrt>"), |degree| {
+            format!("<mroot>{inner}{degree}</mroot>")
+        })
     }
 
     fn subscript(base: &str, index: &str) -> String {
@@ -64,8 +69,10 @@ impl Notation for MathMl {
     }
 
     fn cases(rows: &[[String; 2]]) -> String {
-        let rows: String =
-            rows.iter().map(|[value, when]| format!("<mtr>{}{}</mtr>", cell(value), cell(when))).collect();
+        let rows: String = rows
+            .iter()
+            .map(|[value, when]| format!("<mtr>{}{}</mtr>", cell(value), cell(when)))
+            .collect();
         Self::row(&[Self::sign('{'), format!("<mtable>{rows}</mtable>")])
     }
 

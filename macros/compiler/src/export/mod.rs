@@ -1,7 +1,8 @@
 //! Writes a scheduled program in a language other than Rust.
 //!
-//! `listing` turns the schedule into lines of plain expressions, with the names that `naming` chooses. A [`Language`]
-//! spells those names and prints the lines. `standalone` frees a model of its Rust, which only C needs.
+//! `listing` turns the schedule into lines of plain expressions, with the names that `naming`
+//! chooses. A [`Language`] spells those names and prints the lines. `standalone` frees a model of
+//! its Rust, which only C needs.
 
 mod c;
 mod c_expression;
@@ -26,7 +27,8 @@ pub use standalone::{OPAQUE, Port, Role, standalone};
 
 /// How a language writes names.
 pub trait Language {
-    /// Whether a variable is assigned again once its value is dead, as in a program, or has one meaning, as in a formula.
+    /// Whether a variable is assigned again once its value is dead, as in a program, or has one
+    /// meaning, as in a formula.
     const REUSES: bool;
 
     fn spell(symbol: &Symbol) -> String;

@@ -8,7 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{TokenStream, TokenTree};
 use std::marker::PhantomData;
 
-/// A name before it is spelled. A `version` above 0 sets it apart from an earlier use of the same name.
+/// A name before it is spelled. A `version` above 0 sets it apart from an earlier use of the same
+/// name.
 pub struct Symbol {
     pub name: Name,
     pub version: usize,
@@ -74,7 +75,8 @@ impl<'a, L: Language> Namer<'a, L> {
         let depth = self.graph.depth(self.graph[id].scope) as usize;
         let usual = || Name::new(["i", "j", "k", "l"].get(depth - 1).unwrap_or(&"m"));
         let name = self.graph.names.nodes.get(&id).cloned().unwrap_or_else(usual);
-        let location = Location { number: u32::MAX - depth as u32, ..self.schedule.allocation.of(id) };
+        let location =
+            Location { number: u32::MAX - depth as u32, ..self.schedule.allocation.of(id) };
         let known = self.allocation.get(&(Some(name.clone()), location)).cloned();
         let spelled = known.unwrap_or_else(|| self.variable(Some(name.clone()), Ty::Int));
         self.allocation.insert((Some(name), location), spelled.clone());
@@ -114,7 +116,10 @@ impl<'a, L: Language> Namer<'a, L> {
     fn distinct(&mut self, name: Name) -> String {
         loop {
             let next = self.versions.entry(name.clone()).or_default();
-            let spelled = L::spell(&Symbol { name: name.clone(), version: std::mem::replace(next, *next + 1) });
+            let spelled = L::spell(&Symbol {
+                name: name.clone(),
+                version: std::mem::replace(next, *next + 1),
+            });
             if !L::is_reserved(&spelled) && self.taken.insert(spelled.clone()) {
                 return spelled;
             }
@@ -146,8 +151,11 @@ fn words(tokens: TokenStream, parameters: &[String], found: &mut Vec<String>) {
             TokenTree::Group(group) => words(group.stream(), parameters, found),
             TokenTree::Ident(ident) => {
                 let word = ident.to_string();
-                let parameter = word.strip_prefix("__p").and_then(|at| parameters.get(at.parse::<usize>().ok()?));
-                let is_glue = word.starts_with("__") || ["f32", "f64", "mut", "as", "usize"].contains(&word.as_str());
+                let parameter = word
+                    .strip_prefix("__p")
+                    .and_then(|at| parameters.get(at.parse::<usize>().ok()?));
+                let is_glue = word.starts_with("__")
+                    || ["f32", "f64", "mut", "as", "usize"].contains(&word.as_str());
                 found.extend(parameter.cloned().or((!is_glue).then_some(word)));
             }
             _ => {}

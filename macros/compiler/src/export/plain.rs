@@ -31,7 +31,9 @@ pub fn infix(op: Op) -> Option<(&'static str, Level)> {
     Some(match op {
         Op::Math(Prim::Add | Prim::LooseAdd) | Op::Integer(IntOp::Add) => ("+", Level::Sum),
         Op::Math(Prim::Sub | Prim::LooseSub) | Op::Integer(IntOp::Sub) => ("-", Level::Sum),
-        Op::Math(Prim::Mul | Prim::MulStrongZero) | Op::Integer(IntOp::Mul) => ("*", Level::Product),
+        Op::Math(Prim::Mul | Prim::MulStrongZero) | Op::Integer(IntOp::Mul) => {
+            ("*", Level::Product)
+        }
         Op::Math(Prim::Div) | Op::Integer(IntOp::Div | IntOp::DivUnsigned) => ("/", Level::Product),
         Op::Math(Prim::Rem) | Op::Integer(IntOp::Rem | IntOp::RemUnsigned) => ("%", Level::Product),
         Op::Less | Op::LessUnsigned => ("<", Level::Comparison),
@@ -74,12 +76,19 @@ impl Text {
 }
 
 /// `a + -1` reads better as `a - 1`, and `i * 6` as `6 * i`.
-pub fn tidied<'a>(op: Op, operands: &'a [Expr], spare: &'a mut Option<Expr>) -> (Op, [&'a Expr; 2]) {
+pub fn tidied<'a>(
+    op: Op,
+    operands: &'a [Expr],
+    spare: &'a mut Option<Expr>,
+) -> (Op, [&'a Expr; 2]) {
     match (op, &operands[1]) {
-        (Op::Integer(IntOp::Add), &Expr::Constant(Op::Int(offset @ -0xffff_ffff..0))) => {
-            (Op::Integer(IntOp::Sub), [&operands[0], spare.insert(Expr::Constant(Op::Int(-offset)))])
+        (Op::Integer(IntOp::Add), &Expr::Constant(Op::Int(offset @ -0xffff_ffff..0))) => (
+            Op::Integer(IntOp::Sub),
+            [&operands[0], spare.insert(Expr::Constant(Op::Int(-offset)))],
+        ),
+        (Op::Integer(IntOp::Mul) | Op::Math(Prim::Mul), Expr::Constant(_)) => {
+            (op, [&operands[1], &operands[0]])
         }
-        (Op::Integer(IntOp::Mul) | Op::Math(Prim::Mul), Expr::Constant(_)) => (op, [&operands[1], &operands[0]]),
         _ => (op, [&operands[0], &operands[1]]),
     }
 }
@@ -92,7 +101,10 @@ impl Plain {
     fn leveled(expr: &Expr) -> Text {
         let call = |name: &str, operands: &[Expr]| {
             Text(
-                format!("{name}({})", operands.iter().map(Self::text).collect::<Vec<String>>().join(", ")),
+                format!(
+                    "{name}({})",
+                    operands.iter().map(Self::text).collect::<Vec<String>>().join(", ")
+                ),
                 Level::Atom,
             )
         };
@@ -100,19 +112,31 @@ impl Plain {
             Expr::Constant(Op::Float(bits)) => Text::signed(format!("{:?}", f64::from_bits(*bits))),
             Expr::Constant(Op::Int(value)) => Text::signed(value.to_string()),
             Expr::Constant(op) => Text((*op == Op::Bool(true)).to_string(), Level::Atom),
-            Expr::Variable(name) | Expr::Element { array: name, is_alone: true, .. } => Text(name.clone(), Level::Atom),
-            Expr::Element { array, index, .. } => Text(format!("{array}[{}]", Self::text(index)), Level::Atom),
+            Expr::Variable(name) | Expr::Element { array: name, is_alone: true, .. } => {
+                Text(name.clone(), Level::Atom)
+            }
+            Expr::Element { array, index, .. } => {
+                Text(format!("{array}[{}]", Self::text(index)), Level::Atom)
+            }
             Expr::Call(name, operands) => call(name, operands),
             Expr::Apply(op, _, operands) => match *op {
                 op if infix(op).is_some() => {
                     let mut spare: Option<Expr> = None;
                     let (op, [left, right]) = tidied(op, operands, &mut spare);
-                    Text::joined(Self::leveled(left), infix(op).unwrap_or(("", Level::Atom)), Self::leveled(right))
+                    Text::joined(
+                        Self::leveled(left),
+                        infix(op).unwrap_or(("", Level::Atom)),
+                        Self::leveled(right),
+                    )
                 }
-                Op::Math(Prim::Neg) => {
-                    Text(format!("-{}", Self::leveled(&operands[0]).operand(Level::Atom)), Level::Sign)
-                }
-                Op::Not => Text(format!("!{}", Self::leveled(&operands[0]).operand(Level::Atom)), Level::Sign),
+                Op::Math(Prim::Neg) => Text(
+                    format!("-{}", Self::leveled(&operands[0]).operand(Level::Atom)),
+                    Level::Sign,
+                ),
+                Op::Not => Text(
+                    format!("!{}", Self::leveled(&operands[0]).operand(Level::Atom)),
+                    Level::Sign,
+                ),
                 Op::Math(prim) => call(prim.name(), operands),
                 Op::ToInt(ty) => call(ty.name(), operands),
                 Op::ToFloat(_) => Self::leveled(&operands[0]),

@@ -2,8 +2,8 @@
 
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
-    operands_within,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt,
+    Ty, Write, operands_within,
 };
 use crate::trace::{Input, Model, Output};
 use indexmap::IndexMap;
@@ -27,17 +27,17 @@ pub struct Port {
 }
 
 const SIZED: &str = "its sizes are known only at run time; give it arrays with literal lengths";
-pub const OPAQUE: &str = "it uses passive Rust, such as an outside const, an integer parameter or a call; \
-                      pass floats, and declare consts and helpers in the function or in its `#[model] mod`";
+pub const OPAQUE: &str = "it uses passive Rust, such as an outside const, an integer parameter or \
+    a call; pass floats, and declare consts and helpers in the function or in its `#[model] mod`";
 
 /// `model` has every float parameter as an input, and `roles` says what each really is.
 pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>), &'static str> {
     let graph = &mut model.graph;
-    let length = |graph: &Graph, len: NodeId| graph.as_int(len).map(|len| len as usize).ok_or(SIZED);
-    let lens = model
-        .outputs
-        .iter()
-        .map(|output| if let Output::Memory { len, .. } = *output { length(graph, len) } else { Ok(1) });
+    let length =
+        |graph: &Graph, len: NodeId| graph.as_int(len).map(|len| len as usize).ok_or(SIZED);
+    let lens = model.outputs.iter().map(|output| {
+        if let Output::Memory { len, .. } = *output { length(graph, len) } else { Ok(1) }
+    });
     let output_lens: Vec<usize> = lens.collect::<Result<_, _>>()?;
     let mut ports: Vec<Port> = Vec::new();
     let mut passive: IndexMap<BufferId, BufferId> = IndexMap::new();
@@ -48,7 +48,13 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
         let mut buffer = input.buffer;
         if role != Role::Input {
             buffer = graph.new_buffer(Ty::Float, BufferKind::Input, Some(len), Dependence::Passive);
-            graph.names.buffers.get(&input.buffer).cloned().into_iter().for_each(|label| graph.label(buffer, label));
+            graph
+                .names
+                .buffers
+                .get(&input.buffer)
+                .cloned()
+                .into_iter()
+                .for_each(|label| graph.label(buffer, label));
             passive.insert(input.buffer, buffer);
         }
         ports.push(Port { buffer, role, offset: next[role as usize] });
@@ -97,7 +103,12 @@ pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>)
     Ok((model, ports))
 }
 
-fn copy(graph: &mut Graph, (from, start): (BufferId, NodeId), (to, offset): (BufferId, usize), len: NodeId) -> Stmt {
+fn copy(
+    graph: &mut Graph,
+    (from, start): (BufferId, NodeId),
+    (to, offset): (BufferId, usize),
+    len: NodeId,
+) -> Stmt {
     let (id, counter) = graph.new_loop(LoopId::TOP);
     let var = graph.var(Ty::Float, id, Dependence::Active);
     let body = vec![
@@ -107,13 +118,18 @@ fn copy(graph: &mut Graph, (from, start): (BufferId, NodeId), (to, offset): (Buf
     Stmt::Loop(Loop::new(id, counter, len, body))
 }
 
-/// Messages and assertions may go. Nothing may be computed from the rest, nor leave the function early.
+/// Messages and assertions may go. Nothing may be computed from the rest, nor leave the function
+/// early.
 fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static str> {
     fn remove(block: &mut Block) {
-        block.retain(|stmt| stmt.residual_code().is_none() || matches!(stmt.glue(), Some(Glue::Flag(_))));
+        block.retain(|stmt| {
+            stmt.residual_code().is_none() || matches!(stmt.glue(), Some(Glue::Flag(_)))
+        });
         for stmt in block {
             match stmt {
-                Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise].into_iter().for_each(remove),
+                Stmt::Branch(branch) => {
+                    [&mut branch.then, &mut branch.otherwise].into_iter().for_each(remove)
+                }
                 Stmt::Loop(looped) => remove(&mut looped.body),
                 _ => {}
             }
@@ -124,7 +140,8 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         return Err(OPAQUE);
     }
     if model.may_fail {
-        return Err("it can return an error, which a C function without a result cannot; return the floats themselves");
+        return Err("it can return an error, which a C function without a result cannot; return \
+            the floats themselves");
     }
     remove(&mut model.body);
     let graph = &model.graph;
@@ -138,7 +155,8 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
         // The counters and the state of loops are the variables that no statement defines.
         Op::Var => !defined[id.index()] && !is_of_a_loop(&model.body, &model.epilogue, *id),
         Op::Read(buffer) => {
-            graph.buffer(buffer).kind == BufferKind::Input && ports.iter().all(|port| port.buffer != buffer)
+            graph.buffer(buffer).kind == BufferKind::Input
+                && ports.iter().all(|port| port.buffer != buffer)
         }
         _ => false,
     };
@@ -146,6 +164,9 @@ fn remove_passive_code(model: &mut Model, ports: &[Port]) -> Result<(), &'static
 }
 
 fn is_of_a_loop(body: &[Stmt], epilogue: &[Stmt], var: NodeId) -> bool {
-    let owns = |stmt: &Stmt| matches!(stmt, Stmt::Loop(looped) if looped.counter == var || looped.carried.iter().any(|carried| carried.current == var));
+    let owns = |stmt: &Stmt| {
+        matches!(stmt, Stmt::Loop(looped)
+        if looped.counter == var || looped.carried.iter().any(|carried| carried.current == var))
+    };
     body.iter().chain(epilogue).any(|stmt| stmt.contains(owns))
 }

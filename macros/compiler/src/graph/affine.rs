@@ -11,7 +11,8 @@ pub struct Affine {
 }
 
 impl Graph {
-    /// `id`, an integer of the counter's loop or of one around it, as an affine function of `counter`.
+    /// `id`, an integer of the counter's loop or of one around it, as an affine function of
+    /// `counter`.
     pub fn affine(&mut self, id: NodeId, counter: NodeId) -> Option<Affine> {
         self.affine_within(id, counter, &mut { MAX_AFFINE_NODES })
     }

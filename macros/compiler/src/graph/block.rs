@@ -49,8 +49,8 @@ pub enum Stmt {
     Loop(Loop),
 }
 
-/// One element of a result whose place is known at expansion. No two writes of a program share a place, so their
-/// order is free.
+/// One element of a result whose place is known at expansion. No two writes of a program share a
+/// place, so their order is free.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Write {
     pub buffer: BufferId,
@@ -69,7 +69,8 @@ pub enum Failure {
     Overflow(IntOp),
 }
 
-/// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged or run again.
+/// Rust that the compiler does not look into: the user's passive code, and glue. It is never merged
+/// or run again.
 #[derive(Clone, Debug, Default)]
 pub struct ResidualCode {
     pub code: Vec<Piece>,
@@ -81,7 +82,8 @@ pub struct ResidualCode {
     pub variables: Variables,
 }
 
-/// The Rust variables that a statement names, by their numbers. The graph does not see their values.
+/// The Rust variables that a statement names, by their numbers. The graph does not see their
+/// values.
 #[derive(Clone, Debug, Default)]
 pub struct Variables {
     pub named: Vec<u32>,
@@ -91,7 +93,8 @@ pub struct Variables {
     pub lends_buffers: bool,
 }
 
-/// What running residual code does besides giving values, and so whether it may run where the model would not have.
+/// What running residual code does besides giving values, and so whether it may run where the model
+/// would not have.
 #[derive(Clone, Debug, Default)]
 pub enum Effect {
     #[default]
@@ -115,7 +118,8 @@ pub enum Piece {
     /// The name of the float type.
     FloatType,
     Glue(Glue),
-    /// The next pieces, this many, count only for a derivative with this need. None is left after `specialise`.
+    /// The next pieces, this many, count only for a derivative with this need. None is left after
+    /// `specialise`.
     Only(Needs, usize),
     /// The user's tokens, with the user's spans.
     Tokens(TokenStream),
@@ -129,11 +133,12 @@ pub enum Piece {
     EndOfCall,
 }
 
-/// Residual code that declares no Rust variable, and computes the floats that it defines from the nodes that it uses.
+/// Residual code that declares no Rust variable, and computes the floats that it defines from the
+/// nodes that it uses.
 pub struct Call<'a> {
     pub scalar: &'a [Piece],
-    /// Empty, or statements without effect that take the floats used as `__lanes`, an array of `__V`. They give those
-    /// defined in the same way, or `None` if `scalar` must run.
+    /// Empty, or statements without effect that take the floats used as `__lanes`, an array of
+    /// `__V`. They give those defined in the same way, or `None` if `scalar` must run.
     pub on_lanes: &'a [Piece],
 }
 
@@ -158,7 +163,8 @@ pub struct Loop {
     pub disjoint: bool,
 }
 
-/// `current` is `initial` at first, and then the `next` of the iteration before. `result` is its value after the loop.
+/// `current` is `initial` at first, and then the `next` of the iteration before. `result` is its
+/// value after the loop.
 #[derive(Clone, Copy, Debug)]
 pub struct Carried {
     pub current: NodeId,
@@ -182,7 +188,8 @@ impl Loop {
 macro_rules! operands {
     ($stmt:ident, $visit:ident $(, $mutable:tt)?) => {
         match $stmt {
-            Stmt::Load { index: id, .. } | Stmt::Reserve { len: id, .. } | Stmt::Push { value: id, .. } => $visit(id),
+            Stmt::Load { index: id, .. } | Stmt::Reserve { len: id, .. } | Stmt::Push { value: id,
+                .. } => $visit(id),
             Stmt::Branch(Branch { condition: id, .. }) => $visit(id),
             Stmt::Store { index, value, .. } | Stmt::Add { index, value, .. } => {
                 $visit(index);
@@ -227,9 +234,11 @@ pub fn operands_within(block: &[Stmt]) -> Vec<NodeId> {
     found
 }
 
-// Visitors are `dyn`, since a copy of the walk for each closure would lengthen every user's first build.
+// Visitors are `dyn`, since a copy of the walk for each closure would lengthen every user's first
+// build.
 impl Stmt {
-    /// Visits the nodes that are read on reaching this statement, and not those that its blocks read.
+    /// Visits the nodes that are read on reaching this statement, and not those that its blocks
+    /// read.
     pub fn for_each_operand(&self, mut visit: impl FnMut(NodeId)) {
         let mut visit = |id: &NodeId| visit(*id);
         operands!(self, visit);
@@ -247,7 +256,8 @@ impl Stmt {
         });
     }
 
-    /// Visits the variables that this statement defines for the statements after it, and not those of its blocks.
+    /// Visits the variables that this statement defines for the statements after it, and not those
+    /// of its blocks.
     pub fn for_each_definition(&self, mut visit: impl FnMut(NodeId)) {
         match self {
             Stmt::Load { var, .. } | Stmt::Pop { var, .. } => visit(*var),
@@ -266,8 +276,12 @@ impl Stmt {
     /// The buffer that this statement accesses, if it is a memory statement.
     pub fn buffer(&self) -> Option<BufferId> {
         match *self {
-            Stmt::Load { buffer, .. } | Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => Some(buffer),
-            Stmt::Reserve { buffer, .. } | Stmt::Push { buffer, .. } | Stmt::Pop { buffer, .. } => Some(buffer),
+            Stmt::Load { buffer, .. } | Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => {
+                Some(buffer)
+            }
+            Stmt::Reserve { buffer, .. } | Stmt::Push { buffer, .. } | Stmt::Pop { buffer, .. } => {
+                Some(buffer)
+            }
             _ => None,
         }
     }
@@ -282,7 +296,8 @@ impl Stmt {
 
     /// The buffers that its opaque code binds or borrows.
     pub fn residual_buffers(&self) -> impl Iterator<Item = BufferId> {
-        let buffer = |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
+        let buffer =
+            |piece: &Piece| if let Piece::Buffer(buffer) = *piece { Some(buffer) } else { None };
         self.residual_code().unwrap_or_default().iter().filter_map(buffer)
     }
 
@@ -303,11 +318,14 @@ impl Stmt {
         }
     }
 
-    /// Visits this statement and then those inside it, in order. Blocks nest only as deep as the source does.
+    /// Visits this statement and then those inside it, in order. Blocks nest only as deep as the
+    /// source does.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Stmt)) {
         visit(self);
         match self {
-            Stmt::Branch(branch) => branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(visit)),
+            Stmt::Branch(branch) => {
+                branch.then.iter().chain(&branch.otherwise).for_each(|stmt| stmt.walk(visit))
+            }
             Stmt::Loop(looped) => looped.body.iter().for_each(|stmt| stmt.walk(visit)),
             _ => {}
         }
@@ -317,7 +335,11 @@ impl Stmt {
         visit(self);
         match self {
             Stmt::Branch(branch) => {
-                branch.then.iter_mut().chain(&mut branch.otherwise).for_each(|stmt| stmt.walk_mut(visit));
+                branch
+                    .then
+                    .iter_mut()
+                    .chain(&mut branch.otherwise)
+                    .for_each(|stmt| stmt.walk_mut(visit));
             }
             Stmt::Loop(looped) => looped.body.iter_mut().for_each(|stmt| stmt.walk_mut(visit)),
             _ => {}

@@ -81,8 +81,9 @@ impl Stmt {
 }
 
 impl Graph {
-    /// The first `len` elements of a finished temporary, as an input. Gives that, the statement that binds it, and one
-    /// for after its last read, which keeps other temporaries out of the memory until then.
+    /// The first `len` elements of a finished temporary, as an input. Gives that, the statement
+    /// that binds it, and one for after its last read, which keeps other temporaries out of the
+    /// memory until then.
     pub fn read_only_view(&mut self, temporary: BufferId, len: NodeId) -> (BufferId, Stmt, Stmt) {
         let Buffer { ty, len: fixed, dependence, .. } = *self.buffer(temporary);
         let input = self.new_buffer(ty, BufferKind::Input, fixed, dependence);

@@ -15,7 +15,9 @@ impl Graph {
             Op::Read(buffer) => self.read(buffer, args[0]),
             Op::Math(prim) => self.math(prim, args),
             Op::Integer(op) => self.integer(op, args[0], args[1]),
-            Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned => self.compare(op, args[0], args[1]),
+            Op::Less | Op::LessEqual | Op::Equal | Op::LessUnsigned => {
+                self.compare(op, args[0], args[1])
+            }
             Op::Fits(op) => self.fits(op, [args[0], args[1], args[2]]),
             Op::Not => self.not(args[0]),
             Op::And => self.and(args[0], args[1]),
@@ -90,12 +92,18 @@ impl Graph {
     /// The `a` of `-a`.
     #[inline(always)]
     pub fn negated(&self, id: NodeId) -> Option<NodeId> {
-        if let Node { op: Op::Math(Prim::Neg), args: [a, ..], .. } = self[id] { Some(a) } else { None }
+        if let Node { op: Op::Math(Prim::Neg), args: [a, ..], .. } = self[id] {
+            Some(a)
+        } else {
+            None
+        }
     }
 
     pub fn read(&mut self, buffer: BufferId, index: NodeId) -> NodeId {
         let ty = self.buffer(buffer).ty;
-        if let (BufferKind::Table(entries), Some(at)) = (&self.buffer(buffer).kind, self.as_int(index)) {
+        if let (BufferKind::Table(entries), Some(at)) =
+            (&self.buffer(buffer).kind, self.as_int(index))
+        {
             return entries.get(at as usize).copied().unwrap_or_else(|| self.zero(ty));
         }
         self.intern(Op::Read(buffer), &[index], ty)
@@ -168,12 +176,17 @@ impl Graph {
         match (op, self.as_int(a), self.as_int(b)) {
             (_, Some(a), Some(b)) => self.int(op.apply(a, b)),
             (IntOp::Add | IntOp::Mul, Some(_), None) => self.integer(op, b, a),
-            (IntOp::Add, _, Some(0)) | (IntOp::Mul | IntOp::Div | IntOp::DivUnsigned, _, Some(1)) => a,
+            (IntOp::Add, _, Some(0))
+            | (IntOp::Mul | IntOp::Div | IntOp::DivUnsigned, _, Some(1)) => a,
             (IntOp::Mul, _, Some(0)) => b,
             (IntOp::Sub, _, Some(constant)) => self.offset(a, constant.wrapping_neg()),
             (IntOp::Sub, ..) if a == b => self.int(0),
-            (IntOp::Sub, ..) if self[a].op == Op::Integer(IntOp::Add) && self[a].args[0] == b => self[a].args[1],
-            _ => self.lift_offsets(op, a, b).unwrap_or_else(|| self.intern(Op::Integer(op), &[a, b], Ty::Int)),
+            (IntOp::Sub, ..) if self[a].op == Op::Integer(IntOp::Add) && self[a].args[0] == b => {
+                self[a].args[1]
+            }
+            _ => self
+                .lift_offsets(op, a, b)
+                .unwrap_or_else(|| self.intern(Op::Integer(op), &[a, b], Ty::Int)),
         }
     }
 
@@ -183,7 +196,9 @@ impl Graph {
         let (right, other) = self.split_offset(b);
         let (base, offset) = match (op, self.as_int(b)) {
             (IntOp::Add, Some(constant)) if shift != 0 => (left, shift.wrapping_add(constant)),
-            (IntOp::Mul, Some(constant)) if shift != 0 => (self.integer(op, left, b), shift.wrapping_mul(constant)),
+            (IntOp::Mul, Some(constant)) if shift != 0 => {
+                (self.integer(op, left, b), shift.wrapping_mul(constant))
+            }
             (IntOp::Add | IntOp::Sub, None) if shift != 0 || other != 0 => {
                 (self.integer(op, left, right), op.apply(shift, other))
             }
@@ -263,7 +278,8 @@ impl Graph {
     }
 
     fn are_opposite(&self, a: NodeId, b: NodeId) -> bool {
-        (self[a].op == Op::Not && self[a].args[0] == b) || (self[b].op == Op::Not && self[b].args[0] == a)
+        (self[a].op == Op::Not && self[a].args[0] == b)
+            || (self[b].op == Op::Not && self[b].args[0] == a)
     }
 
     /// Whether `a` is visibly a conjunction that includes `b`.
@@ -272,7 +288,9 @@ impl Graph {
         for _ in 0..MAX_IMPLICATION_NODES {
             match pending.pop() {
                 Some(next) if next == b => return true,
-                Some(next) if self[next].op == Op::And => pending.extend_from_slice(self[next].operands()),
+                Some(next) if self[next].op == Op::And => {
+                    pending.extend_from_slice(self[next].operands())
+                }
                 Some(_) => {}
                 None => break,
             }
@@ -332,7 +350,9 @@ impl Graph {
 
     pub fn cast_to_float(&mut self, from: IntTy, a: NodeId) -> NodeId {
         match self.as_int(a).map(|value| from.wrap(value.into())) {
-            Some(value) if self.precision == Precision::Single => self.float(f64::from(value as f32)),
+            Some(value) if self.precision == Precision::Single => {
+                self.float(f64::from(value as f32))
+            }
             Some(value) => self.float(value as f64),
             None => self.intern(Op::ToFloat(from), &[a], Ty::Float),
         }

@@ -1,6 +1,8 @@
-//! Glue: the calls into the runtime, and the bindings, that stand around a graph. `emit` gives each its Rust.
+//! Glue: the calls into the runtime, and the bindings, that stand around a graph. `emit` gives each
+//! its Rust.
 //!
-//! A piece of glue takes the pieces after it as its operands. Each variant lists them after its colon.
+//! A piece of glue takes the pieces after it as its operands. Each variant lists them after its
+//! colon.
 
 use super::needs::Needs;
 use super::structure::Structure;
@@ -91,8 +93,8 @@ pub enum TapeId {
 pub enum TapeCall {
     /// Starts a recording: the number of inputs.
     Start,
-    /// Records a vertex: the variable for its id, the ids of its parents, its partials by them, two positions among
-    /// the parents for each second partial, and those partials.
+    /// Records a vertex: the variable for its id, the ids of its parents, its partials by them, two
+    /// positions among the parents for each second partial, and those partials.
     Record { parents: usize },
     /// Makes a vertex the next output: its id.
     Output,
@@ -115,7 +117,8 @@ pub enum TapeCall {
 pub enum StencilCall {
     /// The rows and the columns of the matrix.
     Start,
-    /// Whether the structure must be found again: the variable to define, and the nodes and buffers that decide it.
+    /// Whether the structure must be found again: the variable to define, and the nodes and buffers
+    /// that decide it.
     IsStale,
     /// Declares the next site: its first row, and its number of rows.
     Site {
@@ -152,7 +155,8 @@ pub struct JetEntry {
 
 #[derive(Clone, Debug)]
 pub enum JetCall {
-    /// Panics unless the caller passes as many floats in these parameters as the helper has: their lengths.
+    /// Panics unless the caller passes as many floats in these parameters as the helper has: their
+    /// lengths.
     CheckArguments { helper: String, parameters: Vec<usize> },
     /// Whether the caller differentiates this parameter: the variable to define.
     IsActive(usize),
@@ -162,7 +166,8 @@ pub enum JetCall {
     Give(JetEntry),
     /// The number of calls in a vector: the variable to define.
     LaneCount,
-    /// The form on lanes of a call that defines the columns `read`. It fails if the caller varies any but `all`.
+    /// The form on lanes of a call that defines the columns `read`. It fails if the caller varies
+    /// any but `all`.
     TakeLanes { all: Vec<JetColumn>, read: Vec<JetColumn> },
     /// The form on lanes of a call that uses these partials and then the results.
     GiveLanes(Vec<JetEntry>),

@@ -30,7 +30,8 @@ impl Op {
     }
 }
 
-/// Equal for `a + b` and `b + a`. The node itself keeps the order first written, so that like equations look alike.
+/// Equal for `a + b` and `b + a`. The node itself keeps the order first written, so that like
+/// equations look alike.
 #[inline(always)]
 pub fn identity(op: Op, [a, b, c]: [NodeId; 3]) -> (u64, u64, u64) {
     let (kind, payload) = op.code();
@@ -54,7 +55,14 @@ impl Graph {
         }
         let (scope, dependence) = self.inherited(op, operands);
         let id = NodeId(self.nodes.len() as u32);
-        self.nodes.push(Node { op, args, arity: operands.len() as u8, ty, scope, dependence: dependence.of_type(ty) });
+        self.nodes.push(Node {
+            op,
+            args,
+            arity: operands.len() as u8,
+            ty,
+            scope,
+            dependence: dependence.of_type(ty),
+        });
         self.interned[slot] = id;
         if 2 * id.index() > self.interned.len() {
             self.grow();
@@ -89,7 +97,8 @@ impl Graph {
         let table = &self.interned;
         let nodes = &self.nodes;
         let wanted = identity(op, args);
-        let mut slot = mix(wanted.0 ^ wanted.1.rotate_left(37), wanted.2) as usize & (table.len() - 1);
+        let mut slot =
+            mix(wanted.0 ^ wanted.1.rotate_left(37), wanted.2) as usize & (table.len() - 1);
         while table[slot].0 != NodeId::NONE.0 {
             let node = &nodes[table[slot].index()];
             let known = identity(node.op, node.args);

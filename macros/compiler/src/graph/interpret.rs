@@ -6,7 +6,8 @@ use indexmap::IndexMap;
 /// The buffers of a run. Integers are held as floats, which is exact for every index.
 pub type Memory = IndexMap<BufferId, Vec<f64>>;
 
-/// Of all loops in one run, so that a fault in a stopping condition fails a test and does not hang it.
+/// Of all loops in one run, so that a fault in a stopping condition fails a test and does not hang
+/// it.
 const MOST_ITERATIONS: u64 = 5_000_000;
 
 /// Runs `block` on `memory`, which must hold every input and output. Temporaries start as NaN.
@@ -15,8 +16,10 @@ pub fn run(graph: &Graph, block: &[Stmt], memory: &mut Memory) -> Result<(), Str
     run_with_residuals(graph, block, memory, &mut |_, _, _| Ok(Vec::new()))
 }
 
-/// Stands in for residual code: takes its pieces and the values that it uses, and gives those that it defines.
-pub type ResidualRunner<'a> = dyn FnMut(&[Piece], &[f64], &mut Memory) -> Result<Vec<f64>, String> + 'a;
+/// Stands in for residual code: takes its pieces and the values that it uses, and gives those that
+/// it defines.
+pub type ResidualRunner<'a> =
+    dyn FnMut(&[Piece], &[f64], &mut Memory) -> Result<Vec<f64>, String> + 'a;
 
 pub fn run_with_residuals(
     graph: &Graph,
@@ -30,7 +33,8 @@ pub fn run_with_residuals(
         }
     }
     let values = vec![(0, f64::NAN); graph.node_count()];
-    Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }.block(block)
+    Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }
+        .block(block)
 }
 
 struct Machine<'a> {
@@ -71,15 +75,20 @@ impl Machine<'_> {
                 self.memory.entry(buffer).or_default().push(value);
             }
             Stmt::Pop { var, buffer } => {
-                self.values[var.index()].1 = self.memory.entry(buffer).or_default().pop().ok_or("an empty stack")?;
+                self.values[var.index()].1 =
+                    self.memory.entry(buffer).or_default().pop().ok_or("an empty stack")?;
             }
-            Stmt::Check { holds, failure } if self.value(holds) == 0.0 => return Err(format!("{failure:?}")),
+            Stmt::Check { holds, failure } if self.value(holds) == 0.0 => {
+                return Err(format!("{failure:?}"));
+            }
             Stmt::Check { .. } => {}
             Stmt::Residual(ref residual) => {
                 let mut used: Vec<f64> = Vec::new();
                 stmt.for_each_operand(|id| used.push(self.value(id)));
                 let mut defined = (self.residual)(&residual.code, &used, self.memory)?.into_iter();
-                stmt.for_each_definition(|var| self.values[var.index()].1 = defined.next().unwrap_or(f64::NAN));
+                stmt.for_each_definition(|var| {
+                    self.values[var.index()].1 = defined.next().unwrap_or(f64::NAN)
+                });
             }
             Stmt::Branch(ref branch) => {
                 let taken = self.value(branch.condition) != 0.0;
@@ -91,7 +100,8 @@ impl Machine<'_> {
     }
 
     fn repeat(&mut self, looped: &Loop) -> Result<(), String> {
-        let mut state: Vec<f64> = looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
+        let mut state: Vec<f64> =
+            looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
         self.epochs.resize(self.epochs.len().max(looped.id.index() + 1), 1);
         for counter in 0..self.value(looped.trips) as i64 {
             self.clock += 1;
@@ -141,7 +151,8 @@ impl Machine<'_> {
     }
 
     fn evaluate(&self, node: &Node) -> f64 {
-        let args = node.args.map(|operand| self.values.get(operand.index()).map_or(0.0, |known| known.1));
+        let args =
+            node.args.map(|operand| self.values.get(operand.index()).map_or(0.0, |known| known.1));
         match node.op {
             Op::Float(bits) => f64::from_bits(bits),
             Op::Int(value) => value as f64,
@@ -150,8 +161,15 @@ impl Machine<'_> {
             Op::Read(buffer) => {
                 let index = args[0] as i64 as usize;
                 match &self.graph.buffer(buffer).kind {
-                    BufferKind::Table(entries) => entries.get(index).map_or(0.0, |&id| self.evaluate(&self.graph[id])),
-                    _ => self.memory.get(&buffer).and_then(|cells| cells.get(index)).copied().unwrap_or(0.0),
+                    BufferKind::Table(entries) => {
+                        entries.get(index).map_or(0.0, |&id| self.evaluate(&self.graph[id]))
+                    }
+                    _ => self
+                        .memory
+                        .get(&buffer)
+                        .and_then(|cells| cells.get(index))
+                        .copied()
+                        .unwrap_or(0.0),
                 }
             }
             Op::Math(prim) => prim.evaluate(self.graph.precision, &args[..node.operands().len()]),
@@ -160,13 +178,17 @@ impl Machine<'_> {
             Op::LessEqual => f64::from(args[0] <= args[1]),
             Op::Equal => f64::from(args[0] == args[1]),
             Op::LessUnsigned => f64::from((args[0] as i64 as u64) < args[1] as i64 as u64),
-            Op::Fits(op) => f64::from(IntTy::with_code(args[2] as i64).fits(op, args[0] as i64, args[1] as i64)),
+            Op::Fits(op) => {
+                f64::from(IntTy::with_code(args[2] as i64).fits(op, args[0] as i64, args[1] as i64))
+            }
             Op::Not => f64::from(args[0] == 0.0),
             Op::And => f64::from(args[0] != 0.0 && args[1] != 0.0),
             Op::Or => f64::from(args[0] != 0.0 || args[1] != 0.0),
             Op::Select => args[if args[0] != 0.0 { 1 } else { 2 }],
             Op::ToFloat(_) => self.graph.precision.round(args[0]),
-            Op::ToInt(ty) if self.graph[node.args[0]].ty == Ty::Float => ty.saturate(args[0]) as i64 as f64,
+            Op::ToInt(ty) if self.graph[node.args[0]].ty == Ty::Float => {
+                ty.saturate(args[0]) as i64 as f64
+            }
             Op::ToInt(ty) => ty.wrap(args[0] as i128) as i64 as f64,
         }
     }

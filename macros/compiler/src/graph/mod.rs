@@ -1,9 +1,10 @@
 //! The intermediate representation that every stage after `syntax` reads and writes.
 //!
-//! A [`Graph`] holds pure scalar nodes. They have no position and cannot fail: a read out of range or a division by
-//! zero gives 0, and the panic that Rust would raise is a separate [`Stmt::Check`]. A [`Block`] orders the effects.
-//! Only loops scope values. A variable defined on the untaken side of a branch holds an arbitrary number, and a
-//! `Select` on the same condition keeps that number out of every result.
+//! A [`Graph`] holds pure scalar nodes. They have no position and cannot fail: a read out of range
+//! or a division by zero gives 0, and the panic that Rust would raise is a separate
+//! [`Stmt::Check`]. A [`Block`] orders the effects. Only loops scope values. A variable defined on
+//! the untaken side of a branch holds an arbitrary number, and a `Select` on the same condition
+//! keeps that number out of every result.
 
 mod affine;
 mod block;
@@ -26,7 +27,8 @@ pub mod verify;
 
 pub use affine::Affine;
 pub use block::{
-    Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write, operands_within,
+    Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write,
+    operands_within,
 };
 pub use code::Fragment;
 pub(crate) use code::code;
@@ -40,14 +42,15 @@ pub use primitive::{Formula, Partials, Precision, Prim, Rule};
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
 
-/// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands precede their users.
+/// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands
+/// precede their users.
 #[derive(Clone)]
 pub struct Graph {
     pub precision: Precision,
     pub names: Names,
     nodes: Vec<Node>,
-    /// Open addressing over `nodes`. Macros run unoptimised, and with an `IndexMap` here, the benchmarks' models and two
-    /// long stencils took 30% longer to expand.
+    /// Open addressing over `nodes`. Macros run unoptimised, and with an `IndexMap` here, the
+    /// benchmarks' models and two long stencils took 30% longer to expand.
     interned: Vec<NodeId>,
     buffers: Vec<Buffer>,
     loop_depths: Vec<u32>,
@@ -89,18 +92,28 @@ impl Graph {
         }
     }
 
-    /// A graph with the nodes that `keeps` accepts and all constants, and where each node has gone. The variables in
-    /// `flags` become constants.
-    pub fn copy(&self, flags: &IndexMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) -> (Self, Vec<Option<NodeId>>) {
-        let mut new =
-            Self { buffers: self.buffers.clone(), loop_depths: self.loop_depths.clone(), ..Self::new(self.precision) };
+    /// A graph with the nodes that `keeps` accepts and all constants, and where each node has gone.
+    /// The variables in `flags` become constants.
+    pub fn copy(
+        &self,
+        flags: &IndexMap<NodeId, bool>,
+        keeps: &dyn Fn(NodeId) -> bool,
+    ) -> (Self, Vec<Option<NodeId>>) {
+        let mut new = Self {
+            buffers: self.buffers.clone(),
+            loop_depths: self.loop_depths.clone(),
+            ..Self::new(self.precision)
+        };
         let mut copies: Vec<Option<NodeId>> = Vec::with_capacity(self.nodes.len());
         let copies_of = |copies: &[Option<NodeId>], ids: &[NodeId]| -> Vec<NodeId> {
-            ids.iter().map(|id| copies[id.index()].expect("operands are kept with their users")).collect()
+            ids.iter()
+                .map(|id| copies[id.index()].expect("operands are kept with their users"))
+                .collect()
         };
         let copy_table = |new: &mut Self, copies: &[Option<NodeId>], buffer: BufferId| {
             if let BufferKind::Table(constants) = &self.buffer(buffer).kind {
-                new.buffer_mut(buffer).kind = BufferKind::Table(copies_of(copies, constants).into());
+                new.buffer_mut(buffer).kind =
+                    BufferKind::Table(copies_of(copies, constants).into());
             }
         };
         let mut read: IndexSet<BufferId> = IndexSet::new();
@@ -111,13 +124,16 @@ impl Graph {
             {
                 copy_table(&mut new, &copies, buffer);
             }
-            copies.push((keeps(id) || node.is_constant()).then(|| match (node.op, flags.get(&id)) {
-                (_, Some(&value)) => new.bool(value),
-                (Op::Var, _) => new.var(node.ty, node.scope, node.dependence),
-                _ => new.apply(node.op, &copies_of(&copies, node.operands())),
+            copies.push((keeps(id) || node.is_constant()).then(|| {
+                match (node.op, flags.get(&id)) {
+                    (_, Some(&value)) => new.bool(value),
+                    (Op::Var, _) => new.var(node.ty, node.scope, node.dependence),
+                    _ => new.apply(node.op, &copies_of(&copies, node.operands())),
+                }
             }));
         }
-        (0..self.buffers.len() as u32).for_each(|buffer| copy_table(&mut new, &copies, BufferId(buffer)));
+        (0..self.buffers.len() as u32)
+            .for_each(|buffer| copy_table(&mut new, &copies, BufferId(buffer)));
         new.names = self.names.for_copies(&copies);
         (new, copies)
     }
@@ -138,19 +154,33 @@ impl Graph {
         &mut self.buffers[id.index()]
     }
 
-    pub fn new_buffer(&mut self, ty: Ty, kind: BufferKind, len: Option<usize>, dependence: Dependence) -> BufferId {
+    pub fn new_buffer(
+        &mut self,
+        ty: Ty,
+        kind: BufferKind,
+        len: Option<usize>,
+        dependence: Dependence,
+    ) -> BufferId {
         self.buffers.push(Buffer { ty, kind, len, dependence });
         BufferId(self.buffers.len() as u32 - 1)
     }
 
     /// A table of `constants`, which are of one type. Equal tables are shared.
     pub fn table(&mut self, constants: &[NodeId]) -> BufferId {
-        let same = |buffer: &Buffer| matches!(&buffer.kind, BufferKind::Table(known) if **known == *constants);
+        let same = |buffer: &Buffer| {
+            matches!(&buffer.kind, BufferKind::Table(known)
+            if **known == *constants)
+        };
         if let Some(found) = self.buffers.iter().position(same) {
             return BufferId(found as u32);
         }
         let ty = constants.first().map_or(Ty::Float, |&first| self[first].ty);
-        self.new_buffer(ty, BufferKind::Table(constants.into()), Some(constants.len()), Dependence::Passive)
+        self.new_buffer(
+            ty,
+            BufferKind::Table(constants.into()),
+            Some(constants.len()),
+            Dependence::Passive,
+        )
     }
 
     /// A new loop directly inside `parent`, and its counter.
@@ -167,7 +197,14 @@ impl Graph {
     /// A value that a statement in `scope` defines.
     pub fn var(&mut self, ty: Ty, scope: LoopId, dependence: Dependence) -> NodeId {
         let dependence = dependence.of_type(ty);
-        self.nodes.push(Node { op: Op::Var, args: [NodeId::NONE; 3], arity: 0, ty, scope, dependence });
+        self.nodes.push(Node {
+            op: Op::Var,
+            args: [NodeId::NONE; 3],
+            arity: 0,
+            ty,
+            scope,
+            dependence,
+        });
         NodeId(self.nodes.len() as u32 - 1)
     }
 
@@ -188,8 +225,9 @@ impl Graph {
         marked
     }
 
-    /// `roots` and all that they are computed from, operands first, without entering nodes that `stop` accepts.
-    /// Unlike [`Self::reachable`], the cost hardly grows with the rest of the graph.
+    /// `roots` and all that they are computed from, operands first, without entering nodes that
+    /// `stop` accepts. Unlike [`Self::reachable`], the cost hardly grows with the rest of the
+    /// graph.
     pub fn backward_slice(&self, roots: &[NodeId], stop: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
         self.search(roots, &stop)
     }

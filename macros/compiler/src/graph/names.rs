@@ -1,4 +1,5 @@
-//! What the user calls a value or a buffer, for reports and exports. Generated Rust has no use for it.
+//! What the user calls a value or a buffer, for reports and exports. Generated Rust has no use for
+//! it.
 
 use super::{BufferId, NodeId};
 use indexmap::IndexMap;
@@ -35,7 +36,11 @@ pub struct Names {
 impl Names {
     /// The same names, in a graph that has these `copies` of the nodes.
     pub fn for_copies(&self, copies: &[Option<NodeId>]) -> Self {
-        let mut names = Self { buffers: self.buffers.clone(), callees: self.callees.clone(), ..Self::default() };
+        let mut names = Self {
+            buffers: self.buffers.clone(),
+            callees: self.callees.clone(),
+            ..Self::default()
+        };
         for (old, copy) in copies.iter().enumerate() {
             let (old, Some(copy)) = (NodeId(old as u32), *copy) else { continue };
             if let Some(name) = self.nodes.get(&old) {

@@ -9,7 +9,8 @@ impl Graph {
         match self[id].op {
             Op::Float(_) | Op::Int(_) | Op::Bool(_) => {}
             Op::Read(buffer)
-                if !self.names.buffers.contains_key(&buffer) && self.as_int(self[id].args[0]) == Some(0) =>
+                if !self.names.buffers.contains_key(&buffer)
+                    && self.as_int(self[id].args[0]) == Some(0) =>
             {
                 self.label(buffer, Label::Named(name.stem));
             }
@@ -23,7 +24,8 @@ impl Graph {
         self.names.buffers.entry(buffer).or_insert(label);
     }
 
-    /// Names `id` after the `members` that it stands for. Numbered ones, such as `r0` and `r1`, give `r`.
+    /// Names `id` after the `members` that it stands for. Numbered ones, such as `r0` and `r1`,
+    /// give `r`.
     #[inline(always)]
     pub fn name_after(&mut self, id: NodeId, members: &[NodeId]) {
         if !self.names.nodes.is_empty() {
@@ -32,11 +34,14 @@ impl Graph {
     }
 
     pub fn inherit(&mut self, id: NodeId, members: &[NodeId]) {
-        let [first, last] = [members.first(), members.last()].map(|member| self.names.nodes.get(member?));
+        let [first, last] =
+            [members.first(), members.last()].map(|member| self.names.nodes.get(member?));
         let name = match (first, last) {
             (Some(first), Some(last)) if first == last => first.clone(),
             (Some(first), Some(last)) if first.stem == last.stem => Name::new(&first.stem),
-            (Some(first), Some(_)) => Name::new(first.stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_')),
+            (Some(first), Some(_)) => {
+                Name::new(first.stem.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_'))
+            }
             _ => return,
         };
         if !name.stem.is_empty() && !matches!(self[id].op, Op::Read(_)) {

@@ -12,7 +12,10 @@ impl Needs {
     pub const SPARSITY: Self = Self { second_order: false, sparsity: true };
 
     pub fn and(self, other: Self) -> Self {
-        Self { second_order: self.second_order || other.second_order, sparsity: self.sparsity || other.sparsity }
+        Self {
+            second_order: self.second_order || other.second_order,
+            sparsity: self.sparsity || other.sparsity,
+        }
     }
 
     pub fn includes(self, other: Self) -> bool {

@@ -88,7 +88,8 @@ pub enum Op {
     Equal,
     /// `<` on the bits of two integers.
     LessUnsigned,
-    /// Whether the operation on the first two operands stays within the integer type whose [`IntTy::code`] is the third.
+    /// Whether the operation on the first two operands stays within the integer type whose
+    /// [`IntTy::code`] is the third.
     Fits(IntOp),
     Not,
     And,
@@ -105,7 +106,9 @@ impl Op {
     pub fn is_commutative(self) -> bool {
         matches!(
             self,
-            Op::Math(Prim::Add | Prim::LooseAdd | Prim::Mul) | Op::Integer(IntOp::Add | IntOp::Mul) | Op::Equal
+            Op::Math(Prim::Add | Prim::LooseAdd | Prim::Mul)
+                | Op::Integer(IntOp::Add | IntOp::Mul)
+                | Op::Equal
         )
     }
 }
@@ -163,8 +166,8 @@ impl Dependence {
     }
 }
 
-/// A Rust integer type. The graph holds each of them in 64 bits. `Isize` and `Usize` have the widths of a 64-bit
-/// target until [`on_target`](Self::on_target) replaces them.
+/// A Rust integer type. The graph holds each of them in 64 bits. `Isize` and `Usize` have the
+/// widths of a 64-bit target until [`on_target`](Self::on_target) replaces them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntTy {
     I8,
@@ -214,7 +217,8 @@ impl IntTy {
         }
     }
 
-    /// Its width, negated if it is signed. The runtime describes a type that only rustc knows in the same way.
+    /// Its width, negated if it is signed. The runtime describes a type that only rustc knows in
+    /// the same way.
     pub fn code(self) -> i64 {
         if self.is_signed() { -i64::from(self.bits()) } else { self.bits().into() }
     }
@@ -231,7 +235,9 @@ impl IntTy {
             IntOp::Add => a + b,
             IntOp::Sub => a - b,
             IntOp::Mul => a.saturating_mul(b),
-            IntOp::Div | IntOp::Rem | IntOp::DivUnsigned | IntOp::RemUnsigned => a.checked_div(b).unwrap_or(0),
+            IntOp::Div | IntOp::Rem | IntOp::DivUnsigned | IntOp::RemUnsigned => {
+                a.checked_div(b).unwrap_or(0)
+            }
         };
         (self.lowest()..=self.highest()).contains(&exact)
     }

@@ -8,7 +8,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 pub enum Precision {
     Single,
     Double,
-    /// A type parameter: constants keep all their digits, and arithmetic on them waits until run time.
+    /// A type parameter: constants keep all their digits, and arithmetic on them waits until run
+    /// time.
     Generic,
 }
 
@@ -36,7 +37,8 @@ macro_rules! primitives {
                 match self { $(Prim::$prim => $name),+ }
             }
 
-            /// The operator, or the name of the function in `math.h` or in the export's own support code.
+            /// The operator, or the name of the function in `math.h` or in the export's own support
+            /// code.
             pub fn c_name(self) -> &'static str {
                 match self { $(Prim::$prim => $c_name),+ }
             }
@@ -73,8 +75,8 @@ macro_rules! primitives {
     };
 }
 
-// The variant; its name in Rust and in C; its cost; whether the runtime has a vector kernel for it or runs it lane by
-// lane; its value; and its partials.
+// The variant; its name in Rust and in C; its cost; whether the runtime has a vector kernel for it
+// or runs it lane by lane; its value; and its partials.
 primitives! {
     Neg "-" "-" 1 vector |a| -a, By(Difference);
     Add "+" "+" 1 vector |a, b| a + b, By(Sum);
@@ -87,16 +89,19 @@ primitives! {
     /// A derivative's own subtraction, which may be fused with a product.
     LooseSub "-" "-" 1 vector |a, b| a - b, By(Difference);
     /// A product that is zero wherever its first factor is, even if the second is infinite or NaN.
-    MulStrongZero "mul_strong_zero" "mul_strong_zero" 2 vector |a, b| if a == 0.0 { 0.0 } else { a * b },
+    MulStrongZero "mul_strong_zero" "mul_strong_zero" 2 vector |a, b| if a == 0.0 { 0.0 } else {
+        a * b },
         By(StrongZeroProduct);
     /// The exponent is an integer node.
     Powi "powi" "pow" 4 vector |a, n| a.powi(n as i32), By(Power);
-    /// The derivative of `tanh`. As a primitive it has an accurate derivative of its own; `ad` writes it out at the end.
+    /// The derivative of `tanh`. As a primitive it has an accurate derivative of its own; `ad`
+    /// writes it out at the end.
     TanhDerivative "derivative of tanh" "" 40 vector |a| (a.cosh() * a.cosh()).recip(),
         Finite(|x, y| -2.0 * (x.apply(Tanh) * y));
     /// The operand's value, without its derivative.
     StopGradient "stop gradient" "" 0 vector |a| a, Zero;
-    /// Zero, with the operand's derivative: how far it has moved. A helper's result is a polynomial in these.
+    /// Zero, with the operand's derivative: how far it has moved. A helper's result is a polynomial
+    /// in these.
     Perturbation "perturbation" "" 0 vector |a| a * 0.0, By(Sum);
     MulAdd "mul_add" "fma" 2 vector |a, b, c| a.mul_add(b, c), By(Product);
     Abs "abs" "fabs" 1 vector |a| a.abs(), By(Magnitude);

@@ -10,7 +10,8 @@ impl Graph {
         self.write_block(block, 0, &mut out);
         let roots = operands_within(block);
         for id in self.backward_slice(&roots, |id| self[id].operands().is_empty()) {
-            let operands: Vec<String> = self[id].operands().iter().map(|&operand| self.name(operand)).collect();
+            let operands: Vec<String> =
+                self[id].operands().iter().map(|&operand| self.name(operand)).collect();
             let op = match self[id].op {
                 Op::Math(prim) => format!("{prim:?}"),
                 Op::Integer(op) => format!("Int{op:?}"),
@@ -48,25 +49,39 @@ impl Graph {
 
     fn heading(&self, stmt: &Stmt) -> String {
         match *stmt {
-            Stmt::Load { var, buffer, index } => format!("{var:?} = {buffer:?}[{}]", self.name(index)),
-            Stmt::Store { buffer, index, value } => format!("{buffer:?}[{}] = {}", self.name(index), self.name(value)),
-            Stmt::Add { buffer, index, value } => format!("{buffer:?}[{}] += {}", self.name(index), self.name(value)),
+            Stmt::Load { var, buffer, index } => {
+                format!("{var:?} = {buffer:?}[{}]", self.name(index))
+            }
+            Stmt::Store { buffer, index, value } => {
+                format!("{buffer:?}[{}] = {}", self.name(index), self.name(value))
+            }
+            Stmt::Add { buffer, index, value } => {
+                format!("{buffer:?}[{}] += {}", self.name(index), self.name(value))
+            }
             Stmt::Reserve { buffer, len } => format!("reserve {buffer:?} {}", self.name(len)),
             Stmt::Push { buffer, value } => format!("push {buffer:?} {}", self.name(value)),
             Stmt::Pop { var, buffer } => format!("{var:?} = pop {buffer:?}"),
             Stmt::Check { holds, .. } => format!("check {}", self.name(holds)),
-            Stmt::Residual(ref residual) => {
-                residual.code.iter().fold("residual".into(), |line, piece| line + " " + self.piece(piece).trim())
-            }
+            Stmt::Residual(ref residual) => residual
+                .code
+                .iter()
+                .fold("residual".into(), |line, piece| line + " " + self.piece(piece).trim()),
             Stmt::Branch(ref branch) => format!("if {}", self.name(branch.condition)),
             Stmt::Loop(ref looped) => {
                 let mut line = format!("for {:?} < {}", looped.counter, self.name(looped.trips));
                 for carried in &looped.carried {
                     let initial = self.name(carried.initial);
                     let next = self.name(carried.next);
-                    let _ = write!(line, ", {:?} = {initial} then {next} into {:?}", carried.current, carried.result);
+                    let _ = write!(
+                        line,
+                        ", {:?} = {initial} then {next} into {:?}",
+                        carried.current, carried.result
+                    );
                 }
-                looped.stop.iter().fold(line, |line, &stop| format!("{line}, until {}", self.name(stop)))
+                looped
+                    .stop
+                    .iter()
+                    .fold(line, |line, &stop| format!("{line}, until {}", self.name(stop)))
             }
         }
     }

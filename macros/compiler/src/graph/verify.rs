@@ -1,6 +1,7 @@
 //! Checks the invariants that later stages rely on:
 //!
-//! - a variable is defined once, in its own scope, before any statement reads it or a node made from it;
+//! - a variable is defined once, in its own scope, before any statement reads it or a node made
+//!   from it;
 //! - a value of a loop is not read after that loop;
 //! - `Read` applies to buffers that never change, and statements apply to the others;
 //! - what is stored or carried has the type of its place.
@@ -8,7 +9,8 @@
 use super::{BufferKind, Graph, LoopId, NodeId, Op, Stmt};
 
 pub fn verify(graph: &Graph, block: &[Stmt]) -> Result<(), String> {
-    let mut verifier = Verifier { graph, ready: vec![false; graph.node_count()], open: vec![LoopId::TOP] };
+    let mut verifier =
+        Verifier { graph, ready: vec![false; graph.node_count()], open: vec![LoopId::TOP] };
     verifier.block(block)
 }
 
@@ -29,11 +31,15 @@ impl Verifier<'_> {
         stmt.for_each_operand(|id| operands.push(id));
         stmt.for_each_definition(|id| defined.push(id));
         operands.into_iter().try_for_each(|id| self.read(id))?;
-        if let Some(buffer) = stmt.buffer().filter(|&buffer| never_changes(&self.graph.buffer(buffer).kind)) {
+        if let Some(buffer) =
+            stmt.buffer().filter(|&buffer| never_changes(&self.graph.buffer(buffer).kind))
+        {
             return Err(format!("a statement accesses the read-only {buffer:?}"));
         }
         match stmt {
-            Stmt::Store { buffer, value, .. } | Stmt::Add { buffer, value, .. } | Stmt::Push { buffer, value }
+            Stmt::Store { buffer, value, .. }
+            | Stmt::Add { buffer, value, .. }
+            | Stmt::Push { buffer, value }
                 if self.graph[*value].ty != self.graph.buffer(*buffer).ty =>
             {
                 return Err(format!("{value:?} does not have the type of {buffer:?}"));
@@ -49,7 +55,8 @@ impl Verifier<'_> {
                 for carried in &looped.carried {
                     self.define(carried.current)?;
                     let others = [carried.initial, carried.next, carried.result];
-                    if others.iter().any(|&id| self.graph[id].ty != self.graph[carried.current].ty) {
+                    if others.iter().any(|&id| self.graph[id].ty != self.graph[carried.current].ty)
+                    {
                         return Err(format!("{:?} changes its type", carried.current));
                     }
                 }
@@ -63,7 +70,8 @@ impl Verifier<'_> {
     }
 
     fn define(&mut self, var: NodeId) -> Result<(), String> {
-        let misplaced = self.graph[var].op != Op::Var || self.open.last() != Some(&self.graph[var].scope);
+        let misplaced =
+            self.graph[var].op != Op::Var || self.open.last() != Some(&self.graph[var].scope);
         if std::mem::replace(&mut self.ready[var.index()], true) || misplaced {
             return Err(format!("{var:?} is defined twice, or outside its scope"));
         }

@@ -1,11 +1,19 @@
-//! Replaces the loads of arrays that loops fill element by element with the formulas of those elements.
+//! Replaces the loads of arrays that loops fill element by element with the formulas of those
+//! elements.
 //!
-//! A model that computes its fluxes first and then their differences becomes a stencil that way, at the price of
-//! computing each flux wherever it is read.
+//! A model that computes its fluxes first and then their differences becomes a stencil that way, at
+//! the price of computing each flux wherever it is read.
+//!
+//! ```text
+//! for i { f[i] = x[i] * x[i] }      =>  for i { y[i] = x[i + 1] * x[i + 1] - x[i] * x[i] }
+//! for i { y[i] = f[i + 1] - f[i] }
+//! ```
 
 use super::thresholds::MAX_SUBSTITUTED_NODES;
 use crate::graph::loose::both;
-use crate::graph::{Block, BufferId, BufferKind, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
+use crate::graph::{
+    Block, BufferId, BufferKind, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within,
+};
 use crate::trace::{Model, Output};
 use indexmap::{IndexMap, IndexSet};
 
@@ -27,7 +35,8 @@ struct Place {
     /// The counter and the trips of the innermost loop.
     looped: Option<(NodeId, NodeId)>,
     guard: Option<NodeId>,
-    /// Whether a store here can be a layer: outside branches and loops, or in one outermost loop that runs to its end.
+    /// Whether a store here can be a layer: outside branches and loops, or in one outermost loop
+    /// that runs to its end.
     is_plain: bool,
 }
 
@@ -43,7 +52,8 @@ struct Inliner<'a> {
     copied: usize,
 }
 
-/// `body` without loads and without temporary arrays, if it has loads and all of them have formulas.
+/// `body` without loads and without temporary arrays, if it has loads and all of them have
+/// formulas.
 pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     let mut loaded: IndexSet<BufferId> = IndexSet::new();
     let mut vars: IndexSet<NodeId> = IndexSet::new();
@@ -65,17 +75,27 @@ pub fn without_loads(model: &mut Model, body: &[Stmt]) -> Option<Block> {
     needed.extend(model.writes.iter().map(|write| write.value));
     let is_inner = |buffer: BufferId| loaded.contains(&buffer) && !outputs.contains(&buffer);
     let is_lent = |stmt: &Stmt| stmt.residual_buffers().any(|buffer| loaded.contains(&buffer));
-    let is_shared = |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.residual_buffers()).any(is_inner);
+    let is_shared =
+        |stmt: &Stmt| stmt.buffer().into_iter().chain(stmt.residual_buffers()).any(is_inner);
     let is_closed = !loaded.is_empty()
-        && loaded.iter().all(|&buffer| !is_inner(buffer) || model.graph.buffer(buffer).kind == BufferKind::Temporary)
+        && loaded.iter().all(|&buffer| {
+            !is_inner(buffer) || model.graph.buffer(buffer).kind == BufferKind::Temporary
+        })
         && !body.iter().any(|stmt| stmt.contains(is_lent))
         && !model.prologue.iter().chain(&model.epilogue).any(|stmt| stmt.contains(is_shared))
         && !model.graph.backward_slice(&needed, |_| false).iter().any(|id| vars.contains(id));
     is_closed.then_some(())?;
 
     let Model { graph, memories, .. } = model;
-    let mut inliner =
-        Inliner { graph, outputs, memories, layers: Vec::new(), loaded, renamed: IndexMap::new(), copied: 0 };
+    let mut inliner = Inliner {
+        graph,
+        outputs,
+        memories,
+        layers: Vec::new(),
+        loaded,
+        renamed: IndexMap::new(),
+        copied: 0,
+    };
     inliner.block(body, Place { looped: None, guard: None, is_plain: true })
 }
 
@@ -91,7 +111,9 @@ impl Inliner<'_> {
                 Stmt::Branch(branch) => {
                     branch.condition = self.value(branch.condition);
                     let conditions = [branch.condition, self.graph.not(branch.condition)];
-                    for (side, condition) in [&mut branch.then, &mut branch.otherwise].into_iter().zip(conditions) {
+                    for (side, condition) in
+                        [&mut branch.then, &mut branch.otherwise].into_iter().zip(conditions)
+                    {
                         let guard = both(self.graph, place.guard, Some(condition));
                         let is_plain = place.is_plain && place.looped.is_some();
                         *side = self.block(side, Place { guard, is_plain, ..place })?;
@@ -108,7 +130,9 @@ impl Inliner<'_> {
                     self.renamed.insert(var, formula);
                     continue;
                 }
-                (&Stmt::Store { index, value, .. }, Some(buffer)) => self.add_layer(buffer, index, value, place)?,
+                (&Stmt::Store { index, value, .. }, Some(buffer)) => {
+                    self.add_layer(buffer, index, value, place)?
+                }
                 _ => return None,
             }
             out.extend(buffer.is_none_or(|buffer| self.outputs.contains(&buffer)).then_some(stmt));
@@ -120,27 +144,38 @@ impl Inliner<'_> {
         keeps_iterations_apart(looped, &self.loaded).then_some(())?;
         looped.trips = self.value(looped.trips);
         let is_plain = around.is_plain && around.looped.is_none() && looped.stop.is_none();
-        looped.body =
-            self.block(&looped.body, Place { looped: Some((looped.counter, looped.trips)), is_plain, ..around })?;
+        looped.body = self.block(
+            &looped.body,
+            Place { looped: Some((looped.counter, looped.trips)), is_plain, ..around },
+        )?;
         for carried in &mut looped.carried {
-            (carried.initial, carried.next) = (self.value(carried.initial), self.value(carried.next));
+            (carried.initial, carried.next) =
+                (self.value(carried.initial), self.value(carried.next));
         }
         looped.stop = looped.stop.map(|stop| self.value(stop));
         Some(())
     }
 
-    fn add_layer(&mut self, buffer: BufferId, index: NodeId, value: NodeId, place: Place) -> Option<()> {
+    fn add_layer(
+        &mut self,
+        buffer: BufferId,
+        index: NodeId,
+        value: NodeId,
+        place: Place,
+    ) -> Option<()> {
         place.is_plain.then_some(())?;
         let graph: &mut Graph = self.graph;
         let one = graph.int(1);
-        let mut layer = Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
+        let mut layer =
+            Layer { buffer, first: index, count: one, counter: None, guard: place.guard, value };
         if let Some((counter, trips)) = place.looped {
             let roots: Vec<NodeId> = place.guard.into_iter().chain([value]).collect();
             let varying = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
             varying.iter().all(|&id| graph[id].op != Op::Var || id == counter).then_some(())?;
             let first = graph.affine(index, counter).filter(|index| index.step == one)?.start;
             let zero = graph.int(0);
-            layer = Layer { first, count: graph.int_max(trips, zero), counter: Some(counter), ..layer };
+            layer =
+                Layer { first, count: graph.int_max(trips, zero), counter: Some(counter), ..layer };
         }
         self.layers.push(layer);
         Some(())
@@ -151,8 +186,11 @@ impl Inliner<'_> {
         let zero = self.graph.int(0);
         // A temporary is never read where it has not been written, but the caller's memory may be.
         let is_temporary = self.graph.buffer(buffer).kind == BufferKind::Temporary;
-        let whole =
-            self.memories.iter().find(|memory| memory.0 == buffer).map(|memory| self.graph.int_max(memory.1, zero));
+        let whole = self
+            .memories
+            .iter()
+            .find(|memory| memory.0 == buffer)
+            .map(|memory| self.graph.int_max(memory.1, zero));
         let mut element: Option<NodeId> = None;
         for layer in self.layers.iter().filter(|layer| layer.buffer == buffer) {
             let graph: &mut Graph = self.graph;
@@ -163,7 +201,8 @@ impl Inliner<'_> {
             let guard = layer.guard.map(|guard| graph.substitute(guard, &mut copies));
             self.copied += copies.len();
             (self.copied <= MAX_SUBSTITUTED_NODES).then_some(())?;
-            let covers_all = layer.guard.is_none() && layer.first == zero && Some(layer.count) == whole;
+            let covers_all =
+                layer.guard.is_none() && layer.first == zero && Some(layer.count) == whole;
             element = match element {
                 _ if covers_all => Some(value),
                 None => is_temporary.then_some(value),
@@ -184,11 +223,14 @@ fn keeps_iterations_apart(looped: &Loop, loaded: &IndexSet<BufferId>) -> bool {
     for stmt in &looped.body {
         stmt.walk(&mut |inner| {
             if let Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } = *inner {
-                let (first, differs, is_stored) = accesses.entry(buffer).or_insert((index, false, false));
+                let (first, differs, is_stored) =
+                    accesses.entry(buffer).or_insert((index, false, false));
                 *differs |= *first != index;
                 *is_stored |= matches!(inner, Stmt::Store { .. });
             }
         });
     }
-    accesses.iter().all(|(buffer, &(_, differs, is_stored))| !(loaded.contains(buffer) && differs && is_stored))
+    accesses.iter().all(|(buffer, &(_, differs, is_stored))| {
+        !(loaded.contains(buffer) && differs && is_stored)
+    })
 }

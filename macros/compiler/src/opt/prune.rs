@@ -1,4 +1,10 @@
 //! Removes the statements that nothing observes, and merges neighbouring branches on one condition.
+//!
+//! ```text
+//! t[0] = a * b, never loaded  =>  if c { y[0] = a; y[1] = b }
+//! if c { y[0] = a }
+//! if c { y[1] = b }
+//! ```
 
 use crate::graph::{Block, Branch, BufferId, BufferKind, Graph, NodeId, Op, Stmt, operands_within};
 use std::collections::BTreeSet;
@@ -89,9 +95,9 @@ impl Needs<'_> {
     fn is_observable(&self, stmt: &Stmt) -> bool {
         match stmt {
             Stmt::Load { .. } => false,
-            Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } | Stmt::Reserve { buffer, .. } => {
-                !self.is_temporary(*buffer)
-            }
+            Stmt::Store { buffer, .. }
+            | Stmt::Add { buffer, .. }
+            | Stmt::Reserve { buffer, .. } => !self.is_temporary(*buffer),
             Stmt::Push { .. } | Stmt::Pop { .. } => true,
             Stmt::Check { holds, .. } => self.graph.as_bool(*holds) != Some(true),
             Stmt::Residual(residual) => !residual.removable,
@@ -158,17 +164,23 @@ fn append(graph: &Graph, block: &mut Block, stmt: Stmt) {
     }
 }
 
-/// The Rust variables of one branch must not shadow those that the other's code means, nor be dropped later.
+/// The Rust variables of one branch must not shadow those that the other's code means, nor be
+/// dropped later.
 fn can_merge(graph: &Graph, first: &Branch, second: &Branch) -> bool {
-    let declares = || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Residual(_)));
-    first.condition == second.condition && !declares() && !reads_from(graph, &second.then, &first.otherwise)
+    let declares =
+        || first.then.iter().chain(&first.otherwise).any(|stmt| matches!(stmt, Stmt::Residual(_)));
+    first.condition == second.condition
+        && !declares()
+        && !reads_from(graph, &second.then, &first.otherwise)
 }
 
 /// Whether `later` reads a variable that `earlier` defines, as a `Select` on their condition may.
 fn reads_from(graph: &Graph, later: &[Stmt], earlier: &[Stmt]) -> bool {
     let mut defined: BTreeSet<NodeId> = BTreeSet::new();
     let mut roots: Vec<NodeId> = Vec::new();
-    earlier.iter().for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var]))));
+    earlier.iter().for_each(|stmt| {
+        stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.extend([var])))
+    });
     let Some(&oldest) = defined.first() else { return false };
     roots.extend(operands_within(later));
     graph.backward_slice(&roots, |id| id < oldest).iter().any(|id| defined.contains(id))

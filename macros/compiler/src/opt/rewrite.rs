@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 pub struct Rewritten(Vec<NodeId>);
 
 impl Rewritten {
-    /// Rebuilds every node on its new operands, unless `rule`, which is given them, has something better.
+    /// Rebuilds every node on its new operands, unless `rule`, which is given them, has something
+    /// better.
     pub fn new(
         graph: &mut Graph,
         mut rule: impl FnMut(&mut Graph, NodeId, &Node, &[NodeId]) -> Option<NodeId>,
@@ -20,11 +21,15 @@ impl Rewritten {
         for index in 0..graph.node_count() {
             let id = NodeId(index as u32);
             let node = graph[NodeId(index as u32)];
-            let better = if matches!(node.op, Op::Math(_) | Op::Var) { rule(graph, id, &node, &new) } else { None };
+            let better = if matches!(node.op, Op::Math(_) | Op::Var) {
+                rule(graph, id, &node, &new)
+            } else {
+                None
+            };
             has_changed |= better.is_some();
-            new.push(
-                better.unwrap_or_else(|| if has_changed { graph.rebuild(id, |arg| new[arg.index()]) } else { id }),
-            );
+            new.push(better.unwrap_or_else(|| {
+                if has_changed { graph.rebuild(id, |arg| new[arg.index()]) } else { id }
+            }));
         }
         Self(new)
     }
@@ -38,7 +43,8 @@ impl Rewritten {
     }
 }
 
-/// `node`, if one of its new operands is a zero that lets it go. A NaN or the sign of a zero may go with it.
+/// `node`, if one of its new operands is a zero that lets it go. A NaN or the sign of a zero may go
+/// with it.
 pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<NodeId> {
     let ([a, b], Op::Math(prim)) = (node.operands(), node.op) else { return None };
     let left = new[a.index()];
@@ -47,7 +53,9 @@ pub fn without_zero(graph: &mut Graph, node: &Node, new: &[NodeId]) -> Option<No
         (_, false, false) | (_, true, true) => None,
         (Prim::Mul | Prim::MulStrongZero, ..) => Some(graph.float(0.0)),
         (Prim::Add | Prim::LooseAdd, true, _) => Some(right),
-        (Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub, _, true) if right != *b => Some(left),
+        (Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub, _, true) if right != *b => {
+            Some(left)
+        }
         (Prim::Sub | Prim::LooseSub, true, _) if left != *a => Some(graph.neg(right)),
         _ => None,
     }
@@ -59,7 +67,9 @@ pub fn drop_unread(model: &mut Model) {
     let mut loaded: Vec<BufferId> = Vec::new();
     operands.extend(model.writes.iter().map(|write| write.value));
     for stmt in &model.epilogue {
-        stmt.walk(&mut |inner| loaded.extend(inner.buffer().into_iter().chain(inner.residual_buffers())));
+        stmt.walk(&mut |inner| {
+            loaded.extend(inner.buffer().into_iter().chain(inner.residual_buffers()))
+        });
     }
     for output in &model.outputs {
         match *output {

@@ -1,18 +1,30 @@
-//! Takes elements of memory out of memory inside loops, so that the sweeps see through them.
+//! Scalar promotion: keeps elements of memory in variables, so that differentiation sees through
+//! them.
 //!
-//! A load of what has just been loaded or stored is dropped, and so is a store that is overwritten unread. An element
-//! that a loop keeps updating, as in `y[i] += a[i][j] * x[j]`, becomes a carried value: often a plain sum. One that a
-//! branch amends, as in `y[i] = a; if i > 0 { y[i] += b }`, is stored once after it.
+//! A load of what has just been loaded or stored is dropped, and so is a store that is overwritten
+//! unread. An element that a loop keeps updating becomes a carried value, which is often a plain
+//! sum. One that a branch amends, as in `y[i] = a; if i > 0 { y[i] += b }`, is stored once after
+//! it.
+//!
+//! ```text
+//! for j { y[i] += a[j] * x[j] }  =>  s = y[i]
+//!                                    for j { s += a[j] * x[j] }
+//!                                    y[i] = s
+//! ```
 
 use super::thresholds::MAX_PROMOTED;
-use crate::graph::{Block, Branch, BufferId, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use crate::graph::{
+    Block, Branch, BufferId, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty,
+};
 use indexmap::IndexMap;
 
 pub fn promote(graph: &mut Graph, block: &mut Block) {
     for stmt in std::mem::take(block) {
         let mut lifter = Lifter { graph, renamed: IndexMap::new(), has_gained: false };
         let mut lifted: Block = Vec::new();
-        if stmt.contains(|inner| matches!(inner, Stmt::Load { var, .. } if lifter.is_candidate(*var))) {
+        if stmt
+            .contains(|inner| matches!(inner, Stmt::Load { var, .. } if lifter.is_candidate(*var)))
+        {
             lifter.statement(stmt.clone(), LoopId::TOP, &mut Vec::new(), &mut lifted);
         }
         block.extend(if lifter.has_gained { lifted } else { vec![stmt] });
@@ -49,16 +61,19 @@ impl Lifter<'_> {
     }
 
     fn value(&mut self, root: NodeId) -> NodeId {
-        let is_done = |id: NodeId| self.graph[id].scope == LoopId::TOP || self.renamed.contains_key(&id);
+        let is_done =
+            |id: NodeId| self.graph[id].scope == LoopId::TOP || self.renamed.contains_key(&id);
         for id in self.graph.backward_slice(&[root], is_done) {
             let new = |old: NodeId| self.renamed.get(&old).copied().unwrap_or(old);
-            let rebuilt = if self.graph[id].op == Op::Var { id } else { self.graph.rebuild(id, new) };
+            let rebuilt =
+                if self.graph[id].op == Op::Var { id } else { self.graph.rebuild(id, new) };
             self.renamed.insert(id, rebuilt);
         }
         self.renamed.get(&root).copied().unwrap_or(root)
     }
 
-    /// The reverse sweep does least work if a variable is younger than the nodes of the statements before it.
+    /// The reverse sweep does least work if a variable is younger than the nodes of the statements
+    /// before it.
     fn renew(&mut self, var: &mut NodeId) {
         if self.is_candidate(*var) {
             let new = self.graph.var(Ty::Float, self.graph[*var].scope, Dependence::Active);
@@ -73,7 +88,13 @@ impl Lifter<'_> {
         self.has_gained |= drop_overwritten(block);
     }
 
-    fn statement(&mut self, mut stmt: Stmt, scope: LoopId, elements: &mut Vec<Element>, out: &mut Block) {
+    fn statement(
+        &mut self,
+        mut stmt: Stmt,
+        scope: LoopId,
+        elements: &mut Vec<Element>,
+        out: &mut Block,
+    ) {
         if !matches!(stmt, Stmt::Loop(_) | Stmt::Branch(_)) {
             stmt.replace_operands(&mut |id| self.value(id));
         }
@@ -84,14 +105,19 @@ impl Lifter<'_> {
                     self.has_gained = true;
                 } else {
                     self.renew(&mut var);
-                    remember(elements, Element { buffer, index, value: var, source: Source::Loaded });
+                    remember(
+                        elements,
+                        Element { buffer, index, value: var, source: Source::Loaded },
+                    );
                     out.push(Stmt::Load { var, buffer, index });
                 }
             }
             Stmt::Store { buffer, index, value } => self.store(buffer, index, value, elements, out),
             Stmt::Branch(mut branch) => {
                 let amended = self.amended_elements(&branch, elements);
-                amended.iter().for_each(|element| carried(elements, element).source = Source::Carried);
+                amended
+                    .iter()
+                    .for_each(|element| carried(elements, element).source = Source::Carried);
                 self.branch(&mut branch, scope, elements);
                 let stmt = Stmt::Branch(branch);
                 forget_changed(elements, &stmt);
@@ -110,12 +136,23 @@ impl Lifter<'_> {
         }
     }
 
-    fn store(&mut self, buffer: BufferId, index: NodeId, value: NodeId, elements: &mut Vec<Element>, out: &mut Block) {
-        if let Some(element) = find(elements, buffer, index).filter(|element| element.source == Source::Carried) {
+    fn store(
+        &mut self,
+        buffer: BufferId,
+        index: NodeId,
+        value: NodeId,
+        elements: &mut Vec<Element>,
+        out: &mut Block,
+    ) {
+        if let Some(element) =
+            find(elements, buffer, index).filter(|element| element.source == Source::Carried)
+        {
             element.value = value;
             return;
         }
-        elements.retain(|element| element.buffer != buffer || are_apart(self.graph, element.index, index));
+        elements.retain(|element| {
+            element.buffer != buffer || are_apart(self.graph, element.index, index)
+        });
         remember(elements, Element { buffer, index, value, source: Source::Stored });
         out.push(Stmt::Store { buffer, index, value });
     }
@@ -127,29 +164,36 @@ impl Lifter<'_> {
         self.block(&mut branch.then, scope, &mut then);
         self.block(&mut branch.otherwise, scope, &mut otherwise);
         for element in elements.iter_mut().filter(|element| element.source == Source::Carried) {
-            let [then, otherwise] = [&mut then, &mut otherwise].map(|side| carried(side, element).value);
+            let [then, otherwise] =
+                [&mut then, &mut otherwise].map(|side| carried(side, element).value);
             element.value = self.graph.select(branch.condition, then, otherwise);
         }
     }
 
-    /// The elements that have just been stored and that `branch` stores again, where it touches no others beside them.
+    /// The elements that have just been stored and that `branch` stores again, where it touches no
+    /// others beside them.
     fn amended_elements(&self, branch: &Branch, elements: &mut [Element]) -> Vec<Element> {
         let mut amended: Vec<Element> = Vec::new();
         let mut others: Vec<BufferId> = Vec::new();
         let mut is_clear = true;
-        let is_active = |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
+        let is_active =
+            |buffer: BufferId| self.graph.buffer(buffer).dependence == Dependence::Active;
         let mut visit = |stmt: &Stmt| {
             is_clear &= !is_opaque(stmt) && !matches!(stmt, Stmt::Loop(_));
             let known = match *stmt {
                 Stmt::Load { var, .. } if !self.is_candidate(var) => None,
                 Stmt::Load { buffer, index, .. } | Stmt::Store { buffer, index, .. } => {
-                    find(elements, buffer, self.renamed.get(&index).copied().unwrap_or(index)).copied()
+                    find(elements, buffer, self.renamed.get(&index).copied().unwrap_or(index))
+                        .copied()
                 }
                 _ => None,
             };
-            match known.filter(|element| element.source == Source::Stored && is_active(element.buffer)) {
+            match known
+                .filter(|element| element.source == Source::Stored && is_active(element.buffer))
+            {
                 Some(element)
-                    if stored(stmt).is_none() || find(&mut amended, element.buffer, element.index).is_some() => {}
+                    if stored(stmt).is_none()
+                        || find(&mut amended, element.buffer, element.index).is_some() => {}
                 Some(element) => amended.push(element),
                 None => others.extend(stmt.buffer()),
             }
@@ -159,17 +203,28 @@ impl Lifter<'_> {
         amended
     }
 
-    fn repeat(&mut self, mut looped: Loop, scope: LoopId, elements: &mut Vec<Element>, out: &mut Block) {
+    fn repeat(
+        &mut self,
+        mut looped: Loop,
+        scope: LoopId,
+        elements: &mut Vec<Element>,
+        out: &mut Block,
+    ) {
         looped.trips = self.value(looped.trips);
         looped.carried.iter_mut().for_each(|carried| carried.initial = self.value(carried.initial));
         let zero = self.graph.int(0);
         let has_run = self.graph.compare(Op::Less, zero, looped.trips);
-        let if_run = |then: Block| Stmt::Branch(Branch { condition: has_run, then, otherwise: Vec::new() });
+        let if_run =
+            |then: Block| Stmt::Branch(Branch { condition: has_run, then, otherwise: Vec::new() });
         let mut updated = self.updated_elements(&looped, elements);
         for element in updated.iter_mut().filter(|element| element.source == Source::Loaded) {
             let var = self.graph.var(Ty::Float, scope, Dependence::Active);
             let nothing = self.graph.float(0.0);
-            out.push(if_run(vec![Stmt::Load { var, buffer: element.buffer, index: element.index }]));
+            out.push(if_run(vec![Stmt::Load {
+                var,
+                buffer: element.buffer,
+                index: element.index,
+            }]));
             element.value = self.graph.select(has_run, var, nothing);
         }
 
@@ -211,12 +266,14 @@ impl Lifter<'_> {
         out.extend(after);
     }
 
-    /// The elements that `looped` can carry. Those whose source is `Loaded` have no value yet, and are in range only if
-    /// the loop runs.
+    /// The elements that `looped` can carry. Those whose source is `Loaded` have no value yet, and
+    /// are in range only if the loop runs.
     fn updated_elements(&mut self, looped: &Loop, elements: &mut [Element]) -> Vec<Element> {
         let mut accesses: Vec<&Stmt> = Vec::new();
         looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| accesses.push(inner)));
-        let stores = |buffer: BufferId| accesses.iter().any(|stmt| stored(stmt).is_some_and(|place| place.0 == buffer));
+        let stores = |buffer: BufferId| {
+            accesses.iter().any(|stmt| stored(stmt).is_some_and(|place| place.0 == buffer))
+        };
         let mut updated: Vec<Element> = elements
             .iter()
             .copied()
@@ -233,8 +290,13 @@ impl Lifter<'_> {
             }
         }
         for (buffer, accesses) in by_buffer {
-            if !elements.iter().any(|element| element.buffer == buffer && element.source == Source::Carried) {
-                updated.extend(self.fixed_places(looped, buffer, &accesses, elements).unwrap_or_default());
+            if !elements
+                .iter()
+                .any(|element| element.buffer == buffer && element.source == Source::Carried)
+            {
+                updated.extend(
+                    self.fixed_places(looped, buffer, &accesses, elements).unwrap_or_default(),
+                );
             }
         }
         updated
@@ -248,14 +310,20 @@ impl Lifter<'_> {
         accesses: &[&Stmt],
         elements: &mut [Element],
     ) -> Option<Vec<Element>> {
-        let loads =
-            accesses.iter().filter(|stmt| matches!(stmt, Stmt::Load { var, .. } if self.is_candidate(*var))).count();
+        let loads = accesses
+            .iter()
+            .filter(|stmt| matches!(stmt, Stmt::Load { var, .. } if self.is_candidate(*var)))
+            .count();
         let stores = accesses.iter().filter(|stmt| stored(stmt).is_some()).count();
         (loads > 0 && stores > 0 && loads + stores == accesses.len()).then_some(())?;
         let mut places: Vec<Element> = Vec::new();
         for stmt in accesses {
-            let (Stmt::Load { index: written, .. } | Stmt::Store { index: written, .. }) = **stmt else { return None };
-            (self.graph.depth(self.graph[written].scope) < self.graph.depth(looped.id)).then_some(())?;
+            let (Stmt::Load { index: written, .. } | Stmt::Store { index: written, .. }) = **stmt
+            else {
+                return None;
+            };
+            (self.graph.depth(self.graph[written].scope) < self.graph.depth(looped.id))
+                .then_some(())?;
             let index = self.value(written);
             if places.iter().any(|place| place.index == index) {
                 continue;
@@ -295,7 +363,8 @@ fn forget_changed(elements: &mut Vec<Element>, stmt: &Stmt) {
     stmt.walk(&mut |inner| {
         let written = inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }));
         elements.retain(|element| {
-            element.source == Source::Carried || !(is_opaque(inner) || written == Some(element.buffer))
+            element.source == Source::Carried
+                || !(is_opaque(inner) || written == Some(element.buffer))
         });
     });
 }
@@ -309,7 +378,9 @@ fn drop_overwritten(block: &mut Block) -> bool {
         match stored(stmt) {
             Some(place) if overwritten.contains(&place) => return false,
             Some(place) => overwritten.extend((overwritten.len() < MAX_PROMOTED).then_some(place)),
-            None => stmt.walk(&mut |inner| overwritten.retain(|at| !is_opaque(inner) && inner.buffer() != Some(at.0))),
+            None => stmt.walk(&mut |inner| {
+                overwritten.retain(|at| !is_opaque(inner) && inner.buffer() != Some(at.0))
+            }),
         }
         true
     });
@@ -327,6 +398,8 @@ fn is_opaque(stmt: &Stmt) -> bool {
 }
 
 fn are_apart(graph: &Graph, a: NodeId, b: NodeId) -> bool {
-    let split = |index: NodeId| graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at));
+    let split = |index: NodeId| {
+        graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at))
+    };
     a != b && split(a).0 == split(b).0
 }

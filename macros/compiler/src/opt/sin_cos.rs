@@ -1,10 +1,16 @@
-//! Takes the sines and cosines of straight code's inputs in one loop ahead of it, which can run on lanes.
+//! Takes the sines and cosines of straight code's inputs in one loop ahead of it, which can run on
+//! lanes.
+//!
+//! ```text
+//! y = sin(x0) * cos(x1) + ..  =>  for k { s[k], c[k] = sin_cos(x[k]) }
+//!                                 y = s[0] * c[1] + ..
+//! ```
 
 use super::rewrite::replace;
 use super::thresholds::MIN_ANGLES;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
-    operands_within,
+    Block, BufferId, BufferKind, Dependence, Graph, Loop, LoopId, NodeId, Op, Precision, Prim,
+    Stmt, Ty, operands_within,
 };
 use crate::trace::Model;
 use indexmap::IndexMap;
@@ -24,8 +30,13 @@ pub fn take_together(model: &mut Model) {
     }
     // The array holds the angles, then the sines, then the cosines.
     let trips = angles.len().next_multiple_of(lane_count(graph));
-    let buffer = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(3 * trips), Dependence::Active);
-    let store = |at: usize| Stmt::Store { buffer, index: graph.int(at as i64), value: angles[at % angles.len()] };
+    let buffer =
+        graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(3 * trips), Dependence::Active);
+    let store = |at: usize| Stmt::Store {
+        buffer,
+        index: graph.int(at as i64),
+        value: angles[at % angles.len()],
+    };
     let mut ahead: Block = (0..trips).map(store).collect();
     let (id, counter) = graph.new_loop(LoopId::TOP);
     let angle = graph.var(Ty::Float, id, Dependence::Active);
@@ -40,7 +51,10 @@ pub fn take_together(model: &mut Model) {
     let count = graph.int(trips as i64);
     let len = graph.int(3 * trips as i64);
     let (results, bound, release) = graph.read_only_view(buffer, len);
-    ahead.extend([Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }), bound]);
+    ahead.extend([
+        Stmt::Loop(Loop { disjoint: true, ..Loop::new(id, counter, count, body) }),
+        bound,
+    ]);
     let mut replacements: IndexMap<NodeId, NodeId> = IndexMap::new();
     for id in functions {
         let start = if graph[id].op == Op::Math(Prim::Sin) { trips } else { 2 * trips };
@@ -52,7 +66,8 @@ pub fn take_together(model: &mut Model) {
     model.epilogue.insert(0, release);
 }
 
-/// The sines and cosines of sums and products of the `inputs`, which can be computed before any statement.
+/// The sines and cosines of sums and products of the `inputs`, which can be computed before any
+/// statement.
 fn functions_of_inputs(graph: &Graph, roots: &[NodeId], inputs: &[BufferId]) -> Vec<NodeId> {
     let mut is_ready = vec![false; graph.node_count()];
     let mut found: Vec<NodeId> = Vec::new();

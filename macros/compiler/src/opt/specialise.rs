@@ -1,7 +1,8 @@
 //! Leaves in a traced model only what one derivative needs.
 //!
-//! The tracer does not know which derivatives are asked for. What only some of them need, such as the second round of
-//! a solve, it puts behind a flag. This pass gives each flag its value, and builds the graph again without the rest.
+//! The tracer does not know which derivatives are asked for. What only some of them need, such as
+//! the second round of a solve, it puts behind a flag. This pass gives each flag its value, and
+//! builds the graph again without the rest.
 //!
 //! ```text
 //! second = needs second order
@@ -32,7 +33,8 @@ pub fn specialise(model: &mut Model, needs: Needs) {
     }
     rebuild(model, &flags, &|_| true);
     let mut has_run_time_structure = false;
-    model.body = decided(&model.graph, std::mem::take(&mut model.body), needs, &mut has_run_time_structure);
+    model.body =
+        decided(&model.graph, std::mem::take(&mut model.body), needs, &mut has_run_time_structure);
     model.has_run_time_structure = has_run_time_structure;
 
     // Thresholds count the nodes of the graph, so those that have been dropped must go.
@@ -49,7 +51,8 @@ fn decided(graph: &Graph, block: Block, needs: Needs, keeps_sparsity: &mut bool)
         match &mut stmt {
             Stmt::Branch(branch) => {
                 let taken = graph.as_bool(branch.condition);
-                for (side, condition) in [(&mut branch.then, true), (&mut branch.otherwise, false)] {
+                for (side, condition) in [(&mut branch.then, true), (&mut branch.otherwise, false)]
+                {
                     let statements = std::mem::take(side);
                     match taken {
                         None => *side = decided(graph, statements, needs, keeps_sparsity),
@@ -63,12 +66,17 @@ fn decided(graph: &Graph, block: Block, needs: Needs, keeps_sparsity: &mut bool)
                     continue;
                 }
             }
-            Stmt::Loop(looped) => looped.body = decided(graph, std::mem::take(&mut looped.body), needs, keeps_sparsity),
+            Stmt::Loop(looped) => {
+                looped.body =
+                    decided(graph, std::mem::take(&mut looped.body), needs, keeps_sparsity)
+            }
             Stmt::Residual(residual) => {
                 let mut pieces = std::mem::take(&mut residual.code).into_iter();
                 while let Some(piece) = pieces.next() {
                     match piece {
-                        Piece::Only(own, _) if needs.includes(own) => *keeps_sparsity |= own.sparsity,
+                        Piece::Only(own, _) if needs.includes(own) => {
+                            *keeps_sparsity |= own.sparsity
+                        }
                         Piece::Only(_, count) => pieces.by_ref().take(count).for_each(drop),
                         _ => residual.code.push(piece),
                     }
@@ -85,7 +93,9 @@ fn decided(graph: &Graph, block: Block, needs: Needs, keeps_sparsity: &mut bool)
 fn rebuild(model: &mut Model, flags: &IndexMap<NodeId, bool>, keeps: &dyn Fn(NodeId) -> bool) {
     let (graph, copies) = model.graph.copy(flags, keeps);
     model.graph = graph;
-    for_each_node(model, &mut |id| *id = copies[id.index()].expect("what the model mentions is kept"));
+    for_each_node(model, &mut |id| {
+        *id = copies[id.index()].expect("what the model mentions is kept")
+    });
     let hints = &mut model.hints;
     hints.equalities = rekeyed(std::mem::take(&mut hints.equalities), &copies);
     hints.variances = rekeyed(std::mem::take(&mut hints.variances), &copies);

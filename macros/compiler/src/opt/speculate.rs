@@ -1,37 +1,62 @@
-//! Runs both sides of the branches on the inputs, so that a tape has the same structure whichever is taken.
+//! Runs both sides of the branches on the inputs, so that a tape has the same structure whichever
+//! is taken.
+//!
+//! ```text
+//! if x[i] > 0 { t = a[i] * x[i] }  =>  loaded = a[i], whether or not it is in range
+//!                                      if x[i] > 0 { t = loaded * x[i] }
+//! ```
 
 use crate::graph::loose::both;
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Stmt};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Failure, Graph, LoopId, NodeId, Op, Stmt,
+};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct Validity {
-    /// For each variable that is now defined whether its side is taken or not: when it is a real element.
+    /// For each variable that is now defined whether its side is taken or not: when it is a real
+    /// element.
     pub conditions: IndexMap<NodeId, NodeId>,
-    /// The loads that may find an element that was never written: a store now loads what it replaces, and what a side
-    /// reads may be filled only if it is taken.
+    /// The loads that may find an element that was never written: a store now loads what it
+    /// replaces, and what a side reads may be filled only if it is taken.
     pub blind_loads: IndexSet<NodeId>,
     /// The buffers of those loads.
     pub blind_buffers: BTreeSet<BufferId>,
 }
 
-pub fn both_sides(graph: &mut Graph, block: Block, scope: LoopId, validity: &mut Validity) -> Block {
+pub fn both_sides(
+    graph: &mut Graph,
+    block: Block,
+    scope: LoopId,
+    validity: &mut Validity,
+) -> Block {
     let mut out: Block = Vec::with_capacity(block.len());
     for mut stmt in block {
         match &mut stmt {
             Stmt::Branch(branch) => {
                 let condition = branch.condition;
                 let is_on_inputs = graph[condition].dependence != Dependence::Passive;
-                for (side, guard) in [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))] {
+                for (side, guard) in
+                    [(&mut branch.then, condition), (&mut branch.otherwise, graph.not(condition))]
+                {
                     *side = both_sides(graph, std::mem::take(side), scope, validity);
-                    if is_on_inputs && side.iter().all(|stmt| !stmt.contains(|inner| !can_speculate(graph, inner))) {
-                        out.extend(Speculation { graph, guard, validity }.block(std::mem::take(side), scope, None));
+                    if is_on_inputs
+                        && side
+                            .iter()
+                            .all(|stmt| !stmt.contains(|inner| !can_speculate(graph, inner)))
+                    {
+                        out.extend(Speculation { graph, guard, validity }.block(
+                            std::mem::take(side),
+                            scope,
+                            None,
+                        ));
                     }
                 }
             }
             Stmt::Loop(looped) => {
-                looped.body = both_sides(graph, std::mem::take(&mut looped.body), looped.id, validity)
+                looped.body =
+                    both_sides(graph, std::mem::take(&mut looped.body), looped.id, validity)
             }
             _ => {}
         }
@@ -44,7 +69,9 @@ fn can_speculate(graph: &Graph, stmt: &Stmt) -> bool {
     match stmt {
         Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Check { .. } | Stmt::Branch(_) => true,
         Stmt::Reserve { len, .. } => graph[*len].dependence == Dependence::Passive,
-        Stmt::Loop(looped) => looped.stop.is_none() && graph[looped.trips].dependence == Dependence::Passive,
+        Stmt::Loop(looped) => {
+            looped.stop.is_none() && graph[looped.trips].dependence == Dependence::Passive
+        }
         _ => false,
     }
 }
@@ -70,7 +97,8 @@ impl Speculation<'_> {
                     *value = self.graph.select(self.guard, *value, old);
                 }
                 Stmt::Check { holds, failure } => {
-                    if matches!(failure, Failure::Index { .. }) || self.graph[*holds].dependence == Dependence::Passive
+                    if matches!(failure, Failure::Index { .. })
+                        || self.graph[*holds].dependence == Dependence::Passive
                     {
                         valid = both(self.graph, valid, Some(*holds));
                     }
@@ -80,7 +108,8 @@ impl Speculation<'_> {
                 Stmt::Reserve { len, .. } => *len = self.bounded(*len),
                 Stmt::Branch(branch) => {
                     branch.then = self.block(std::mem::take(&mut branch.then), scope, valid);
-                    branch.otherwise = self.block(std::mem::take(&mut branch.otherwise), scope, valid);
+                    branch.otherwise =
+                        self.block(std::mem::take(&mut branch.otherwise), scope, valid);
                 }
                 Stmt::Loop(looped) => {
                     looped.trips = self.bounded(looped.trips);

@@ -1,10 +1,11 @@
 //! Products with a constant zero, such as those of a rotation about one axis.
 //!
-//! They have no derivative and no place in a sparse structure. But `0 * x` is NaN where `x` is not finite, and the
-//! value that a derivative function returns is the model's.
+//! They have no derivative and no place in a sparse structure. But `0 * x` is NaN where `x` is not
+//! finite, and the value that a derivative function returns is the model's.
 //!
 //! ```text
-//! a + 0 * x    stop:  a + 0 * stop_gradient(x)    skip:  if x is finite { a } else { a + 0 * stop_gradient(x) }
+//! a + 0 * x  =>  stop_gradients: a + 0 * stop_gradient(x)
+//!                skip:           if x is finite { a } else { a + 0 * stop_gradient(x) }
 //! ```
 
 use super::rewrite::{Rewritten, apply, without_zero};
@@ -20,9 +21,12 @@ pub fn stop_gradients(model: &mut Model) {
     let rewritten = Rewritten::new(&mut model.graph, |graph, id, node, new| {
         let Op::Math(prim) = node.op else { return None };
         let operands = node.operands();
-        let vanishes = |operand: &NodeId| is_zero(graph, new[operand.index()]) || zeros.contains(operand);
+        let vanishes =
+            |operand: &NodeId| is_zero(graph, new[operand.index()]) || zeros.contains(operand);
         match (prim, operands) {
-            (Prim::MulStrongZero | Prim::LooseAdd | Prim::LooseSub, _) => without_zero(graph, node, new),
+            (Prim::MulStrongZero | Prim::LooseAdd | Prim::LooseSub, _) => {
+                without_zero(graph, node, new)
+            }
             (Prim::Mul, &[a, b]) if operands.iter().any(vanishes) => {
                 zeros.insert(id);
                 let stopped = [a, b].map(|operand| match new[operand.index()] {
@@ -35,7 +39,9 @@ pub fn stop_gradients(model: &mut Model) {
                 zeros.insert(id);
                 None
             }
-            (Prim::Add, &[a, b]) if is_zero(graph, a) && !may_be_minus_zero(graph, b) => Some(new[b.index()]),
+            (Prim::Add, &[a, b]) if is_zero(graph, a) && !may_be_minus_zero(graph, b) => {
+                Some(new[b.index()])
+            }
             _ => None,
         }
     });
@@ -44,20 +50,29 @@ pub fn stop_gradients(model: &mut Model) {
 
 fn may_be_minus_zero(graph: &Graph, id: NodeId) -> bool {
     let Node { op, args: [a, b, _], .. } = graph[id];
-    !matches!(op, Op::Math(Prim::Abs | Prim::Exp | Prim::Hypot | Prim::Cos)) && (op != Op::Math(Prim::Mul) || a != b)
+    !matches!(op, Op::Math(Prim::Abs | Prim::Exp | Prim::Hypot | Prim::Cos))
+        && (op != Op::Math(Prim::Mul) || a != b)
 }
 
-/// Leaves out the such products that only the results see, where one test shows that they are all zero.
+/// Leaves out the such products that only the results see, where one test shows that they are all
+/// zero.
 pub fn skip(model: &mut Model) {
     let is_decisive = decisive(model);
     let mut factors: Vec<NodeId> = Vec::new();
     let quick = Rewritten::new(&mut model.graph, |graph, id, node, new| {
-        let (Op::Math(prim), &[a, b], false) = (node.op, node.operands(), is_decisive[id.index()]) else { return None };
+        let (Op::Math(prim), &[a, b], false) = (node.op, node.operands(), is_decisive[id.index()])
+        else {
+            return None;
+        };
         let a = new[a.index()];
         let b = new[b.index()];
         if prim == Prim::Mul && is_zero(graph, a) != is_zero(graph, b) {
             let factor = if is_zero(graph, a) { b } else { a };
-            factors.push(if graph[factor].op == Op::Math(Prim::StopGradient) { graph[factor].args[0] } else { factor });
+            factors.push(if graph[factor].op == Op::Math(Prim::StopGradient) {
+                graph[factor].args[0]
+            } else {
+                factor
+            });
         }
         without_zero(graph, node, new)
     });
@@ -73,14 +88,18 @@ pub fn skip(model: &mut Model) {
     let by_results = witnesses(graph, [factors, results.clone()].concat());
     let tested = if by_results.len() < by_factors.len() { by_results } else { by_factors };
     let operations = |roots: &[NodeId]| {
-        let is_work = |id: &NodeId| matches!(graph[*id].op, Op::Math(prim) if prim != Prim::StopGradient);
+        let is_work =
+            |id: &NodeId| matches!(graph[*id].op, Op::Math(prim) if prim != Prim::StopGradient);
         graph.backward_slice(roots, |_| false).into_iter().filter(is_work).count()
     };
     let saved = operations(&exact).saturating_sub(operations(&[&results[..], &tested].concat()));
     if saved < MIN_SKIP_GAIN * (tested.len() + SKIP_BRANCH_COST) {
         return;
     }
-    let Some(total) = tested.into_iter().reduce(|sum, term| graph.math(Prim::Add, &[sum, term])) else { return };
+    let Some(total) = tested.into_iter().reduce(|sum, term| graph.math(Prim::Add, &[sum, term]))
+    else {
+        return;
+    };
     let size = graph.math(Prim::Abs, &[total]);
     let infinity = graph.float(f64::INFINITY);
     let is_finite = graph.compare(Op::Less, size, infinity);
@@ -96,7 +115,9 @@ pub fn skip(model: &mut Model) {
 
 /// By node: whether a NaN or the sign of a zero in it might do more than show in the results.
 fn decisive(model: &Model) -> Vec<bool> {
-    use Prim::{Abs, Add, Cos, Div, Exp, Ln, Mul, MulAdd, Neg, Sin, Sqrt, StopGradient, Sub, Tan, Tanh};
+    use Prim::{
+        Abs, Add, Cos, Div, Exp, Ln, Mul, MulAdd, Neg, Sin, Sqrt, StopGradient, Sub, Tan, Tanh,
+    };
     let graph = &model.graph;
     let mut roots = operands_within(&model.body);
     roots.extend(operands_within(&model.epilogue));
@@ -104,14 +125,20 @@ fn decisive(model: &Model) -> Vec<bool> {
     for id in (0..graph.node_count() as u32).map(NodeId).filter(|id| is_live[id.index()]) {
         match graph[id].op {
             Op::Math(
-                Add | Sub | Mul | Neg | MulAdd | StopGradient | Abs | Sqrt | Exp | Ln | Sin | Cos | Tan | Tanh,
+                Add | Sub | Mul | Neg | MulAdd | StopGradient | Abs | Sqrt | Exp | Ln | Sin | Cos
+                | Tan | Tanh,
             ) => {}
             Op::Math(Div) => roots.push(graph[id].args[1]),
             Op::Select => roots.push(graph[id].args[0]),
             _ => roots.extend_from_slice(graph[id].operands()),
         }
     }
-    graph.reachable(roots).into_iter().zip(is_live).map(|(is_decisive, is_live)| is_decisive || !is_live).collect()
+    graph
+        .reachable(roots)
+        .into_iter()
+        .zip(is_live)
+        .map(|(is_decisive, is_live)| is_decisive || !is_live)
+        .collect()
 }
 
 /// A few of `values` that are finite only if all are.

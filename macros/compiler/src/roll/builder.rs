@@ -1,10 +1,12 @@
-//! Writes one loop, and its report. A node of the body stands for *members*: one straight node per iteration.
+//! Writes one loop, and its report. A node of the body stands for *members*: one straight node per
+//! iteration.
 
 use super::IndexPattern;
 use super::pattern::from_zero;
 use super::rolled::LoopReport;
 use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty, Write,
+    Block, BufferId, BufferKind, Carried, Dependence, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    Write,
 };
 
 pub struct LoopBuilder {
@@ -15,12 +17,17 @@ pub struct LoopBuilder {
 impl LoopBuilder {
     pub fn new(graph: &mut Graph, iterations: usize) -> Self {
         let (id, counter) = graph.new_loop(LoopId::TOP);
-        // No two writes share a place, and a temporary array is loaded only after the loop that fills it.
-        let looped = Loop { disjoint: true, ..Loop::new(id, counter, graph.int(iterations as i64), Vec::new()) };
+        // No two writes share a place, and a temporary array is loaded only after the loop that
+        // fills it.
+        let looped = Loop {
+            disjoint: true,
+            ..Loop::new(id, counter, graph.int(iterations as i64), Vec::new())
+        };
         Self { looped, report: LoopReport { iterations, ..LoopReport::default() } }
     }
 
-    /// The integer that runs through `sequence`. Sequences that differ by a constant share their base node.
+    /// The integer that runs through `sequence`. Sequences that differ by a constant share their
+    /// base node.
     pub fn index(&mut self, graph: &mut Graph, sequence: &[i64]) -> NodeId {
         let pattern = IndexPattern::of(&from_zero(sequence));
         let moved = pattern.node(graph, self.looped.counter);
@@ -74,8 +81,14 @@ impl LoopBuilder {
         self.report.writes.push(taken);
     }
 
-    /// The variables of a carried value. It takes effect once its `next` is set and it is given to [`Self::carry`].
-    pub fn new_carried(&self, graph: &mut Graph, initial: NodeId, dependence: Dependence) -> Carried {
+    /// The variables of a carried value. It takes effect once its `next` is set and it is given to
+    /// [`Self::carry`].
+    pub fn new_carried(
+        &self,
+        graph: &mut Graph,
+        initial: NodeId,
+        dependence: Dependence,
+    ) -> Carried {
         let ty = graph[initial].ty;
         let current = graph.var(ty, self.looped.id, dependence);
         Carried { current, initial, next: current, result: graph.var(ty, LoopId::TOP, dependence) }
@@ -105,7 +118,10 @@ impl Array {
         let ty = graph[values[0]].ty;
         let stored = if ty == Ty::Bool { Ty::Int } else { ty };
         let dependence = joint_dependence(graph, values);
-        Self { buffer: graph.new_buffer(stored, BufferKind::Temporary, Some(values.len()), dependence), ty }
+        Self {
+            buffer: graph.new_buffer(stored, BufferKind::Temporary, Some(values.len()), dependence),
+            ty,
+        }
     }
 
     pub fn store_at(self, graph: &mut Graph, at: usize, value: NodeId, block: &mut Block) {
@@ -128,7 +144,8 @@ impl Array {
     }
 
     fn load(self, graph: &mut Graph, index: NodeId, scope: LoopId, block: &mut Block) -> NodeId {
-        let var = graph.var(graph.buffer(self.buffer).ty, scope, graph.buffer(self.buffer).dependence);
+        let var =
+            graph.var(graph.buffer(self.buffer).ty, scope, graph.buffer(self.buffer).dependence);
         block.push(Stmt::Load { var, buffer: self.buffer, index });
         if self.ty != Ty::Bool {
             return var;

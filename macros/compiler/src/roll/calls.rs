@@ -1,14 +1,24 @@
 //! Makes a loop of like calls of helpers that follow each other.
 //!
-//! The calls keep their order. What they define goes to an array, and each variable becomes a read of that, in which
-//! the other passes can find their own loops. An argument may be computed from earlier calls, and so carry state.
+//! The calls keep their order. What they define goes to an array, and each variable becomes a read
+//! of that, in which the other passes can find their own loops. An argument may be computed from
+//! earlier calls, and so carry state.
+//!
+//! ```text
+//! a = rate(x0)  =>  for k { t[k] = rate(x[k]) }
+//! b = rate(x1)      a = t[0]
+//! ..                b = t[1]
+//! ```
 
 use super::builder::{LoopBuilder, are_same};
 use super::thresholds::{
-    MAX_CALLS_PER_ITERATION, MAX_DEPTH_BETWEEN_CALLS, MAX_OPERATIONS_BETWEEN_CALLS, MIN_CALL_ITERATIONS,
+    MAX_CALLS_PER_ITERATION, MAX_DEPTH_BETWEEN_CALLS, MAX_OPERATIONS_BETWEEN_CALLS,
+    MIN_CALL_ITERATIONS,
 };
 use super::usage::likeness;
-use crate::graph::{Block, BufferId, BufferKind, Carried, Dependence, Graph, NodeId, Op, Piece, Stmt, Ty, Write};
+use crate::graph::{
+    Block, BufferId, BufferKind, Carried, Dependence, Graph, NodeId, Op, Piece, Stmt, Ty, Write,
+};
 use indexmap::{IndexMap, IndexSet};
 
 /// Some calls as a loop.
@@ -20,7 +30,8 @@ pub struct RolledCalls {
     pub release: Stmt,
 }
 
-/// The first range of `block`, from `from` on, that makes a loop. `plain` gives a node without its perturbations.
+/// The first range of `block`, from `from` on, that makes a loop. `plain` gives a node without its
+/// perturbations.
 pub fn calls(
     graph: &mut Graph,
     block: &[Stmt],
@@ -30,17 +41,21 @@ pub fn calls(
     let mut texts: IndexMap<String, usize> = IndexMap::new();
     let mut shape = |stmt: &Stmt| {
         let count = texts.len();
-        stmt.call().map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
+        stmt.call()
+            .map(|_| *texts.entry(text(stmt.residual_code().unwrap_or_default())).or_insert(count))
     };
     let shapes: Vec<Option<usize>> = block[from..].iter().map(&mut shape).collect();
-    // The first steps often differ, because constants fold. After a few failures the range is given up.
+    // The first steps often differ, because constants fold. After a few failures the range is given
+    // up.
     let mut start: usize = 0;
     let mut failures: usize = 0;
     while start < shapes.len() {
         let rest = &shapes[start..];
         let mut longest: usize = 1;
         for period in 1..=MAX_CALLS_PER_ITERATION.min(rest.len() / MIN_CALL_ITERATIONS) {
-            let len = (0..rest.len()).take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period]).count();
+            let len = (0..rest.len())
+                .take_while(|&at| rest[at].is_some() && rest[at] == rest[at % period])
+                .count();
             let range = from + start..from + start + len / period * period;
             if len / period >= MIN_CALL_ITERATIONS {
                 longest = longest.max(len);
@@ -60,13 +75,20 @@ fn text(code: &[Piece]) -> String {
     let each = |piece: &Piece| match piece {
         Piece::Text(text) => text.clone(),
         Piece::Tokens(tokens) => tokens.to_string(),
-        Piece::Buffer(_) | Piece::FloatType | Piece::Glue(_) | Piece::Only(..) => format!("{piece:?}"),
+        Piece::Buffer(_) | Piece::FloatType | Piece::Glue(_) | Piece::Only(..) => {
+            format!("{piece:?}")
+        }
         Piece::Use(_) | Piece::Def(_) | Piece::EndOfCall => "§".to_owned(),
     };
     code.iter().map(each).collect()
 }
 
-fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId) -> NodeId) -> Option<RolledCalls> {
+fn roll(
+    graph: &mut Graph,
+    calls: &[Stmt],
+    period: usize,
+    plain: &dyn Fn(NodeId) -> NodeId,
+) -> Option<RolledCalls> {
     let iterations = calls.len() / period;
     let mut uses: Vec<Vec<NodeId>> = Vec::new();
     let mut defined: Vec<Vec<NodeId>> = Vec::new();
@@ -74,7 +96,9 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         uses.push(Vec::new());
         defined.push(Vec::new());
         call.for_each_operand(|id| uses.last_mut().into_iter().for_each(|all| all.push(plain(id))));
-        call.for_each_definition(|var| defined.last_mut().into_iter().for_each(|all| all.push(var)));
+        call.for_each_definition(|var| {
+            defined.last_mut().into_iter().for_each(|all| all.push(var))
+        });
     }
     let members = |all: &[Vec<NodeId>], call: usize, at: usize| -> Vec<NodeId> {
         all.iter().skip(call).step_by(period).map(|nodes| nodes[at]).collect()
@@ -97,12 +121,18 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         stage: None,
     };
     let count: usize = defined.iter().map(Vec::len).sum();
-    let results = zipper.graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(count), Dependence::Discrete);
+    let results = zipper.graph.new_buffer(
+        Ty::Float,
+        BufferKind::Temporary,
+        Some(count),
+        Dependence::Discrete,
+    );
     let mut stores: Block = Vec::new();
     let mut order: Vec<NodeId> = Vec::new();
     for (at, call) in calls[..period].iter().enumerate() {
-        let arguments: Vec<NodeId> =
-            (0..uses[at].len()).map(|k| zipper.zip(&members(&uses, at, k), 0)).collect::<Option<_>>()?;
+        let arguments: Vec<NodeId> = (0..uses[at].len())
+            .map(|k| zipper.zip(&members(&uses, at, k), 0))
+            .collect::<Option<_>>()?;
         let mut call = call.clone();
         let mut arguments = arguments.into_iter();
         let mut position = 0;
@@ -110,7 +140,11 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
         call.replace_definitions(|_| {
             let all = members(&defined, at, position);
             let counter = zipper.builder.counter();
-            let value = zipper.graph.var(Ty::Float, zipper.graph[counter].scope, zipper.graph[all[0]].dependence);
+            let value = zipper.graph.var(
+                Ty::Float,
+                zipper.graph[counter].scope,
+                zipper.graph[all[0]].dependence,
+            );
             stores.push(Stmt::Store {
                 buffer: results,
                 index: zipper.graph.offset(counter, order.len() as i64),
@@ -132,7 +166,8 @@ fn roll(graph: &mut Graph, calls: &[Stmt], period: usize, plain: &dyn Fn(NodeId)
     Some(RolledCalls { block, replacements, release })
 }
 
-/// Finds one node of the loop for a node of each iteration. Where there are fewer, the last iterations do not matter.
+/// Finds one node of the loop for a node of each iteration. Where there are fewer, the last
+/// iterations do not matter.
 struct Zipper<'a> {
     graph: &'a mut Graph,
     builder: LoopBuilder,
@@ -154,8 +189,10 @@ impl Zipper<'_> {
     }
 
     fn zip(&mut self, members: &[NodeId], depth: usize) -> Option<NodeId> {
-        if let Some(known) =
-            self.known.get(&members[0]).and_then(|all| all.iter().find(|known| known.0.starts_with(members)))
+        if let Some(known) = self
+            .known
+            .get(&members[0])
+            .and_then(|all| all.iter().find(|known| known.0.starts_with(members)))
         {
             return Some(known.1);
         }
@@ -180,23 +217,29 @@ impl Zipper<'_> {
     fn operation(&mut self, members: &[NodeId], depth: usize) -> Option<NodeId> {
         let graph = &*self.graph;
         let first = self.graph[members[0]];
-        (first.op != Op::Var && members.iter().all(|&id| likeness(graph, &graph[id]) == likeness(graph, &first)))
-            .then_some(())?;
-        // Operands that commute are in the order of their making, which need not be the same in each iteration.
+        (first.op != Op::Var
+            && members.iter().all(|&id| likeness(graph, &graph[id]) == likeness(graph, &first)))
+        .then_some(())?;
+        // Operands that commute are in the order of their making, which need not be the same in
+        // each iteration.
         let key = |id: NodeId| (self.dependent.contains(&id), likeness(graph, &graph[id]));
         let [a, b] = [0, 1].map(|slot| graph[members[members.len() - 1]].args[slot]);
         let operands = |&id: &NodeId| {
             let mut args = graph[id].args;
-            let fit =
-                |left: NodeId, right: NodeId| usize::from(key(left) == key(a)) + usize::from(key(right) == key(b));
+            let fit = |left: NodeId, right: NodeId| {
+                usize::from(key(left) == key(a)) + usize::from(key(right) == key(b))
+            };
             if first.op.is_commutative() && fit(args[1], args[0]) > fit(args[0], args[1]) {
                 args.swap(0, 1);
             }
             args
         };
         let all: Vec<[NodeId; 3]> = members.iter().map(operands).collect();
-        let zipped = |slot: usize| self.zip(&all.iter().map(|args| args[slot]).collect::<Vec<NodeId>>(), depth + 1);
-        let operands: Vec<NodeId> = (0..first.operands().len()).map(zipped).collect::<Option<_>>()?;
+        let zipped = |slot: usize| {
+            self.zip(&all.iter().map(|args| args[slot]).collect::<Vec<NodeId>>(), depth + 1)
+        };
+        let operands: Vec<NodeId> =
+            (0..first.operands().len()).map(zipped).collect::<Option<_>>()?;
         Some(self.graph.apply(first.op, &operands))
     }
 
@@ -212,12 +255,16 @@ impl Zipper<'_> {
             return Some(self.builder.constants(graph, &members));
         }
         (ty == Ty::Float).then_some(())?;
-        let buffer = *self
-            .stage
-            .get_or_insert_with(|| graph.new_buffer(ty, BufferKind::Temporary, Some(0), Dependence::Discrete));
+        let buffer = *self.stage.get_or_insert_with(|| {
+            graph.new_buffer(ty, BufferKind::Temporary, Some(0), Dependence::Discrete)
+        });
         let first = self.staged.len();
         let counter = self.builder.counter();
-        self.staged.extend(members.iter().zip(first..).map(|(&value, index)| Write { buffer, index, value }));
+        self.staged.extend(members.iter().zip(first..).map(|(&value, index)| Write {
+            buffer,
+            index,
+            value,
+        }));
         graph.buffer_mut(buffer).len = Some(self.staged.len());
         let var = graph.var(ty, graph[counter].scope, Dependence::Discrete);
         let index = graph.offset(counter, first as i64);

@@ -1,11 +1,13 @@
 //! Finds loops in straight-line code, with no hints.
 //!
-//! [`equations()`] finds independent iterations and sums by the shape of expressions, in whatever order their nodes
-//! were made. [`recurrence()`] finds steps that carry state, as repeats in the order of the nodes. Both write their
-//! loops with `builder`, which turns what differs between iterations into an [`IndexPattern`] or a table.
-//! [`calls()`] runs before both, and does the same for calls of helpers, which are statements.
+//! [`equations()`] finds independent iterations and sums by the shape of expressions, in whatever
+//! order their nodes were made. [`recurrence()`] finds steps that carry state, as repeats in the
+//! order of the nodes. Both write their loops with `builder`, which turns what differs between
+//! iterations into an [`IndexPattern`] or a table. [`calls()`] runs before both, and does the same
+//! for calls of helpers, which are statements.
 //!
-//! The writes' values must be of the scope `TOP`, and their variables defined before the block that is returned.
+//! The writes' values must be of the scope `TOP`, and their variables defined before the block that
+//! is returned.
 
 mod builder;
 mod calls;
@@ -30,10 +32,14 @@ use thresholds::{MAX_STRAIGHT_BESIDE_EQUATIONS, Thresholds};
 /// The smaller of what [`equations()`] and [`recurrence()`] find.
 pub fn roll(graph: &mut Graph, writes: &[Write], exact: bool) -> Rolled {
     let independent = equations(graph, writes, exact);
-    if independent.straight_operations <= MAX_STRAIGHT_BESIDE_EQUATIONS + 2 * independent.looped_operations {
+    if independent.straight_operations
+        <= MAX_STRAIGHT_BESIDE_EQUATIONS + 2 * independent.looped_operations
+    {
         return independent;
     }
-    recurrence(graph, writes).filter(|steps| steps.size() < independent.size()).unwrap_or(independent)
+    recurrence(graph, writes)
+        .filter(|steps| steps.size() < independent.size())
+        .unwrap_or(independent)
 }
 
 /// The writes as they are.
@@ -42,7 +48,8 @@ pub fn straight(graph: &mut Graph, writes: &[Write]) -> Rolled {
     Rolled::new(graph, block, Vec::new())
 }
 
-/// Rolls independent iterations and sums of like terms. Unless `exact`, the terms of a sum may change places.
+/// Rolls independent iterations and sums of like terms. Unless `exact`, the terms of a sum may
+/// change places.
 pub fn equations(graph: &mut Graph, writes: &[Write], exact: bool) -> Rolled {
     equations::roll(graph, writes, exact, Thresholds::DEFAULT)
 }

@@ -16,7 +16,9 @@ pub fn roll_calls(model: &mut Model) {
     let mut from: usize = 0;
     loop {
         let plain = lower(&mut model.graph);
-        let Some((range, rolled)) = calls(&mut model.graph, &model.body, from, &|id| plain.node(id)) else {
+        let Some((range, rolled)) =
+            calls(&mut model.graph, &model.body, from, &|id| plain.node(id))
+        else {
             return;
         };
         let RolledCalls { block, replacements, release } = rolled;
@@ -35,7 +37,8 @@ pub struct RolledModel {
     pub steps: Option<Model>,
 }
 
-/// Makes loops of like calls, if it `rolls` at all. Gives the model with its repeated steps as a loop.
+/// Makes loops of like calls, if it `rolls` at all. Gives the model with its repeated steps as a
+/// loop.
 pub fn roll_model(model: &mut Model, rolls: bool) -> Option<Model> {
     rolls.then_some(())?;
     roll_calls(model);
@@ -43,20 +46,34 @@ pub fn roll_model(model: &mut Model, rolls: bool) -> Option<Model> {
 }
 
 pub fn with_recurrence(model: &Model) -> Option<Model> {
-    let outputs = model.straight_outputs().filter(|_| model.graph.node_count() > MIN_NODES_FOR_STEPS)?;
+    let outputs =
+        model.straight_outputs().filter(|_| model.graph.node_count() > MIN_NODES_FOR_STEPS)?;
     let mut model = model.clone();
     let graph = &mut model.graph;
-    let results =
-        graph.new_buffer(crate::graph::Ty::Float, BufferKind::Temporary, Some(outputs.len()), Dependence::Active);
-    let copies =
-        outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write { buffer: results, index, value });
+    let results = graph.new_buffer(
+        crate::graph::Ty::Float,
+        BufferKind::Temporary,
+        Some(outputs.len()),
+        Dependence::Active,
+    );
+    let copies = outputs.iter().enumerate().map(|(index, &value)| crate::graph::Write {
+        buffer: results,
+        index,
+        value,
+    });
     let writes: Vec<_> = model.writes.iter().copied().chain(copies).collect();
     let steps = recurrence(graph, &writes)?;
     // The tape would record straight code one statement at a time.
-    if !model.has_run_time_structure && 3 * steps.size() > equations(graph, &model.writes, false).size() {
+    if !model.has_run_time_structure
+        && 3 * steps.size() > equations(graph, &model.writes, false).size()
+    {
         return None;
     }
-    model.outputs = vec![Output::Memory { buffer: results, start: graph.int(0), len: graph.int(outputs.len() as i64) }];
+    model.outputs = vec![Output::Memory {
+        buffer: results,
+        start: graph.int(0),
+        len: graph.int(outputs.len() as i64),
+    }];
     model.body.extend(steps.block);
     model.writes.clear();
     Some(model)

@@ -110,8 +110,10 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
     let repeats = |width: usize, until: usize| {
         (width..until).all(|at| moves[at] == moves[at - at % width].wrapping_add(moves[at % width]))
     };
-    // A row of a plane ends where the first section does, and any narrower width repeats inside that row.
-    let first_bend = (2..moves.len()).find(|&at| moves[at].wrapping_sub(moves[at - 1]) != moves[1])?;
+    // A row of a plane ends where the first section does, and any narrower width repeats inside
+    // that row.
+    let first_bend =
+        (2..moves.len()).find(|&at| moves[at].wrapping_sub(moves[at - 1]) != moves[1])?;
     let width = (first_bend..=moves.len() / 3)
         .filter(|&width| repeats(width, 2 * width))
         .take(MAX_WIDTHS_TRIED)
@@ -119,14 +121,19 @@ fn two_dimensional(moves: &[i64]) -> Option<IndexPattern> {
     let rows: Vec<i64> = moves.iter().copied().step_by(width).collect();
     let columns = &moves[..width];
     Some(match (sections(&rows).as_deref(), sections(columns).as_deref()) {
-        (Some([outer]), Some([inner])) => IndexPattern::Plane { width, outer: outer.step, inner: inner.step },
+        (Some([outer]), Some([inner])) => {
+            IndexPattern::Plane { width, outer: outer.step, inner: inner.step }
+        }
         _ => IndexPattern::Grid { rows, columns: columns.to_vec() },
     })
 }
 
 fn row_and_column(graph: &mut Graph, counter: NodeId, width: usize) -> (NodeId, NodeId) {
     let width = graph.int(width as i64);
-    (graph.integer(IntOp::DivUnsigned, counter, width), graph.integer(IntOp::RemUnsigned, counter, width))
+    (
+        graph.integer(IntOp::DivUnsigned, counter, width),
+        graph.integer(IntOp::RemUnsigned, counter, width),
+    )
 }
 
 fn look_up(graph: &mut Graph, entries: &[i64], index: NodeId) -> NodeId {

@@ -4,7 +4,8 @@ use super::pattern::IndexPattern;
 use super::usage::{Usage, is_leaf};
 use crate::graph::{Block, Graph, LoopId, NodeId, Stmt, Write, operands_within};
 
-/// Statements that perform exactly the given writes. The writes that no loop took are its last statements.
+/// Statements that perform exactly the given writes. The writes that no loop took are its last
+/// statements.
 #[derive(Clone, Debug)]
 pub struct Rolled {
     pub block: Block,
@@ -45,7 +46,8 @@ impl Rolled {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LoopReport {
     pub iterations: usize,
-    /// For each equation of the body, the write that each iteration performs, as a position among those given.
+    /// For each equation of the body, the write that each iteration performs, as a position among
+    /// those given.
     pub writes: Vec<Vec<usize>>,
     /// How many terms of sums an iteration computes.
     pub terms: usize,

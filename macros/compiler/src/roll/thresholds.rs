@@ -3,7 +3,8 @@
 /// Independent iterations can run in lanes, which is worth this much straight code.
 pub const MAX_STRAIGHT_BESIDE_EQUATIONS: usize = 256;
 
-/// Straight code with more nodes than this is searched for a recurrence before it is differentiated.
+/// Straight code with more nodes than this is searched for a recurrence before it is
+/// differentiated.
 pub const MIN_NODES_FOR_STEPS: usize = 600;
 
 /// With more sections, a table is faster than the comparisons.
@@ -33,7 +34,8 @@ pub const PERIOD_WINDOWS: [usize; 3] = [4, 32, 512];
 /// Each guess at a period costs a pass over the program.
 pub const GUESSES_PER_WINDOW: usize = 6;
 
-/// Many sums of one shape are the iterations of a loop themselves, unless each has this many times more terms.
+/// Many sums of one shape are the iterations of a loop themselves, unless each has this many times
+/// more terms.
 pub const SUM_LENGTH_PER_COPY: usize = 4;
 
 /// At most this many iterations share a body, which is that many times as long.
@@ -57,7 +59,8 @@ pub const MAX_COST: u32 = 1 << 24;
 /// The most groups that one class of links may join into one.
 pub const MAX_JOINED: usize = 16;
 
-/// From this length on, straight code is so slow to compile and to fetch that more recomputation is the lesser evil.
+/// From this length on, straight code is so slow to compile and to fetch that more recomputation is
+/// the lesser evil.
 pub const MIN_LONG_LOOP: usize = 32;
 
 /// What a loop must reach to be worth having.

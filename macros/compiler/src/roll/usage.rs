@@ -43,16 +43,20 @@ pub fn is_leaf(graph: &Graph, id: NodeId) -> bool {
     }
 }
 
-/// Equal for operations that one node of a loop's body can stand for. Constants of one type are alike.
+/// Equal for operations that one node of a loop's body can stand for. Constants of one type are
+/// alike.
 #[inline(always)]
 pub fn likeness(graph: &Graph, node: &Node) -> u64 {
     let (kind, payload) = node.op.code();
     let payload = match node.op {
         Op::Float(_) | Op::Int(_) => 0,
-        // A constant power becomes a few products, where a varying one is a call that may round differently.
+        // A constant power becomes a few products, where a varying one is a call that may round
+        // differently.
         Op::Math(Prim::Powi) => payload | (graph.as_int(node.args[1]).unwrap_or(0) as u64) << 8,
         // These take integers or floats.
-        Op::Less | Op::LessEqual | Op::Equal | Op::ToInt(_) => payload | (graph[node.args[0]].ty as u64) << 8,
+        Op::Less | Op::LessEqual | Op::Equal | Op::ToInt(_) => {
+            payload | (graph[node.args[0]].ty as u64) << 8
+        }
         _ => payload,
     };
     payload << 8 | kind << 2 | node.ty as u64

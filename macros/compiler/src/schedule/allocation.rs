@@ -1,7 +1,12 @@
-//! Gives each named value a local, or a slot of an array if several parts mention it, and reuses those of dead values.
+//! Gives each named value a local, or a slot of an array if several parts mention it, and reuses
+//! those of dead values.
 //!
-//! A value lives from its first mention in the program's text to its last. One that a loop mentions but did not
-//! define lives to that loop's end.
+//! A value lives from its first mention in the program's text to its last. One that a loop mentions
+//! but did not define lives to that loop's end.
+//!
+//! ```text
+//! v1 = sin(x); v2 = v1 * v1; v3 = v2 * v2  =>  f0 = sin(x); f0 = f0 * f0; f0 = f0 * f0
+//! ```
 
 use super::{LoopStep, Step, WideStep};
 use crate::graph::{Graph, LoopId, NodeId, Ty};
@@ -189,7 +194,8 @@ impl Liveness<'_> {
     fn repeat_wide(&mut self, WideStep { header, body }: &WideStep) {
         self.wide_loop = Some(header.id);
         header.limits.iter().for_each(|limit| limit.for_each_operand(|id| self.read(id)));
-        let state: Vec<NodeId> = header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect();
+        let state: Vec<NodeId> =
+            header.sums.iter().map(|sum| sum.current).chain([header.counter]).collect();
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
         self.steps(body);
@@ -228,7 +234,8 @@ impl Liveness<'_> {
         let part = self.part;
         let Some(life) = &mut self.lives[id.index()] else {
             let is_wide = self.wide_loop == Some(self.graph[id].scope);
-            self.lives[id.index()] = Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });
+            self.lives[id.index()] =
+                Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });
             self.born.push(id);
             return;
         };

@@ -1,7 +1,8 @@
 //! Gives every node a position and every value a location.
 //!
-//! `place` picks each node's scope, `order` turns the scopes into [`Step`]s, `outline` cuts those into functions,
-//! and `allocation` and `storage` let dead values and temporaries give up their space.
+//! `place` picks each node's scope, `order` turns the scopes into [`Step`]s, `outline` cuts those
+//! into functions, and `allocation` and `storage` let dead values and temporaries give up their
+//! space.
 
 mod allocation;
 mod order;
@@ -33,7 +34,8 @@ pub struct Schedule {
 pub fn schedule(graph: &Graph, block: Block, wide_loops: WideLoops, knobs: Scheduling) -> Schedule {
     let storage = storage::share(graph, if knobs.reuses { &block } else { &[] });
     let placement = place::place(graph, scopes::Scopes::of(graph, block, wide_loops));
-    let order::Ordered { steps, inlined, sizes } = order::order(graph, placement, knobs.operations_per_statement);
+    let order::Ordered { steps, inlined, sizes } =
+        order::order(graph, placement, knobs.operations_per_statement);
     let steps = outline::outline(steps, &sizes);
     let allocation = allocation::assign(graph, &steps, &inlined, knobs.reuses);
     Schedule { steps, inlined, allocation, storage }

@@ -1,4 +1,9 @@
-//! Turns placed nodes into steps: inlines single uses, pairs sines with cosines, and moves writes up to their values.
+//! Turns placed nodes into steps: inlines single uses, pairs sines with cosines, and moves writes
+//! up to their values.
+//!
+//! ```text
+//! s = sin(x); t = 2 * s; c = cos(x); y[0] = t + c  =>  (s, c) = sin_cos(x); y[0] = 2 * s + c
+//! ```
 
 use super::place::{Placement, Usage};
 use super::scopes::{Item, LoopItem, Point, ScopeId, Scopes};
@@ -54,7 +59,8 @@ fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, V
     let mut arithmetic: Vec<u32> = vec![0; usage.len()];
     for index in 0..usage.len() {
         let node = &graph[NodeId(index as u32)];
-        // A product comes first, so that it can be fused, and what does not fit any more gets a name after all.
+        // A product comes first, so that it can be fused, and what does not fit any more gets a
+        // name after all.
         let mut operands = node.args;
         if node.operands().len() == 2 && matches!(graph[operands[1]].op, Op::Math(Prim::Mul)) {
             operands.swap(0, 1);
@@ -64,7 +70,8 @@ fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, V
             // Indices and reads are not operations, but have a bound of their own.
             let is_free = !matches!(graph[*operand].op, Op::Math(_));
             let counted = arithmetic[index] + arithmetic[operand.index()] + u32::from(!is_free);
-            inlined[operand.index()] &= counted < most_operations && operations <= 3 * most_operations + 8;
+            inlined[operand.index()] &=
+                counted < most_operations && operations <= 3 * most_operations + 8;
             if inlined[operand.index()] {
                 arithmetic[index] = counted;
                 sizes[index].operations += operations;
@@ -79,11 +86,13 @@ fn inline(graph: &Graph, usage: &[Usage], most_operations: u32) -> (Vec<bool>, V
                     (node.op, graph[user].op),
                     (Op::Math(Prim::Mul), Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 );
-            // A product of two values that others use too keeps little alive by waiting, and saves a spill.
+            // A product of two values that others use too keeps little alive by waiting, and saves
+            // a spill.
             let is_shared = |operand: &NodeId| !matches!(usage[operand.index()], Usage::Single(_));
             let is_near = is_near || (may_fuse && node.operands().iter().all(is_shared));
-            inlined[index] =
-                is_near && (graph.names.nodes.is_empty() || !graph.names.nodes.contains_key(&NodeId(index as u32)));
+            inlined[index] = is_near
+                && (graph.names.nodes.is_empty()
+                    || !graph.names.nodes.contains_key(&NodeId(index as u32)));
             sizes[index].fusions += (is_near && may_fuse) as u32;
         }
     }
@@ -110,12 +119,15 @@ impl Assembler<'_> {
         items.into_iter().filter_map(|(_, item)| self.step(item)).collect()
     }
 
-    /// The key just after the last operand of `write`, among the nodes computed for statement `number`.
+    /// The key just after the last operand of `write`, among the nodes computed for statement
+    /// `number`.
     fn earliest(&self, write: &Stmt, scope: ScopeId, number: u32) -> u64 {
         let mut rank: u32 = 0;
         write.for_each_operand(|id| match self.placement.points[id.index()] {
             Some(_) if self.placement.repeats.contains_key(&id) => rank = Point::LAST,
-            Some(point) if point.scope == scope && point.number == number => rank = rank.max(point.rank + 1),
+            Some(point) if point.scope == scope && point.number == number => {
+                rank = rank.max(point.rank + 1)
+            }
             _ => {}
         });
         Point { scope, number, rank }.key()
@@ -132,14 +144,21 @@ impl Assembler<'_> {
             Item::Loop(looped) => {
                 let LoopItem { header, body, wide } = *looped;
                 let wide = wide.map(|(header, body)| WideStep { header, body: self.steps(body) });
-                Step::Loop(Box::new(LoopStep { header, body: self.steps(body), wide, dispatches: false }))
+                Step::Loop(Box::new(LoopStep {
+                    header,
+                    body: self.steps(body),
+                    wide,
+                    dispatches: false,
+                }))
             }
         })
     }
 
     /// Of a sine and its cosine, the earlier one computes both.
     fn computation(&self, id: NodeId) -> Option<Step> {
-        let Op::Math(prim @ (Prim::Sin | Prim::Cos)) = self.graph[id].op else { return Some(Step::Compute(id)) };
+        let Op::Math(prim @ (Prim::Sin | Prim::Cos)) = self.graph[id].op else {
+            return Some(Step::Compute(id));
+        };
         let Some(&partner) = self.partners.get(&id) else { return Some(Step::Compute(id)) };
         let key = |id: NodeId| self.placement.points[id.index()].map(Point::key);
         let (sin, cos) = if prim == Prim::Sin { (id, partner) } else { (partner, id) };

@@ -1,14 +1,18 @@
-//! Chooses what becomes a function: the loop nests that run on lanes, code with many products to fuse, and the
-//! parts of long code.
+//! Chooses what becomes a function: the loop nests that run on lanes, code with many products to
+//! fuse, and the parts of long code.
 //!
-//! LLVM's time grows faster than a function's length, so beyond a few thousand operations many small functions build
-//! much sooner than one large one, and run nearly as fast.
+//! LLVM's time grows faster than a function's length, so beyond a few thousand operations many
+//! small functions build much sooner than one large one, and run nearly as fast.
+//!
+//! ```text
+//! 10,000 straight operations  =>  part1(&mut slots); part2(&mut slots); ..
+//! ```
 
 use super::Step;
 use super::order::Size;
 use super::thresholds::{
-    MAX_FUSED, MAX_NEST, MAX_PART, MAX_SHORT_LANES, MAX_WHOLE, MIN_LOOPED_FUSIONS, MIN_PART, MIN_STRAIGHT_FUSIONS,
-    OPERATIONS_PER_FUSION,
+    MAX_FUSED, MAX_NEST, MAX_PART, MAX_SHORT_LANES, MAX_WHOLE, MIN_LOOPED_FUSIONS, MIN_PART,
+    MIN_STRAIGHT_FUSIONS, OPERATIONS_PER_FUSION,
 };
 use crate::graph::Stmt;
 
@@ -30,7 +34,8 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
         let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
         let mut summary = Summary::default();
         range.iter().for_each(|step| summary.add(step, sizes));
-        // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has too few registers.
+        // Long code whose results wait for a loop on lanes holds many values at once, and SSE2 has
+        // too few registers.
         let feeds_lanes = (MAX_PART..=MAX_FUSED).contains(&summary.operations)
             && matches!(steps.peek(), Some(Step::Loop(looped)) if looped.wide.is_some());
         if feeds_lanes || summary.gains_by_fusing(MIN_STRAIGHT_FUSIONS) {
@@ -63,14 +68,20 @@ impl Summary {
 
     fn add(&mut self, step: &Step, sizes: &[Size]) {
         step.walk(&mut |step| match step {
-            Step::Compute(id) | Step::Copy { value: id, .. } => self.add_expression(sizes[id.index()]),
+            Step::Compute(id) | Step::Copy { value: id, .. } => {
+                self.add_expression(sizes[id.index()])
+            }
             Step::Effect(Stmt::Residual(_)) => self.has_residual = true,
             Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => {
                 self.add_expression(sizes[value.index()])
             }
             Step::Loop(looped) => {
                 self.has_loops = true;
-                looped.header.carried.iter().for_each(|carried| self.add_expression(sizes[carried.next.index()]));
+                looped
+                    .header
+                    .carried
+                    .iter()
+                    .for_each(|carried| self.add_expression(sizes[carried.next.index()]));
                 if let Some(wide) = &looped.wide {
                     let mut bodies = Self::default();
                     looped.body.iter().chain(&wide.body).for_each(|step| bodies.add(step, sizes));
@@ -88,7 +99,8 @@ impl Summary {
     }
 
     fn gains_by_fusing(&self, least: u32) -> bool {
-        self.fusions >= least && self.operations <= MAX_FUSED.min(OPERATIONS_PER_FUSION * self.fusions)
+        self.fusions >= least
+            && self.operations <= MAX_FUSED.min(OPERATIONS_PER_FUSION * self.fusions)
     }
 }
 
@@ -102,7 +114,8 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
                 mark_dispatches(otherwise, sizes);
             }
             Step::Loop(looped) => {
-                let as_a_nest = (summary.has_short_lanes || !summary.has_lanes) && summary.operations <= MAX_NEST;
+                let as_a_nest = (summary.has_short_lanes || !summary.has_lanes)
+                    && summary.operations <= MAX_NEST;
                 looped.dispatches = looped.wide.is_some() || (as_a_nest && !summary.has_residual);
                 if !looped.dispatches {
                     mark_dispatches(&mut looped.body, sizes);
@@ -132,7 +145,9 @@ fn split(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
                 *then = split(std::mem::take(then), sizes);
                 *otherwise = split(std::mem::take(otherwise), sizes);
             }
-            Step::Loop(looped) if (!looped.dispatches || looped.wide.is_some()) && operations > MAX_PART => {
+            Step::Loop(looped)
+                if (!looped.dispatches || looped.wide.is_some()) && operations > MAX_PART =>
+            {
                 looped.body = split(std::mem::take(&mut looped.body), sizes);
             }
             _ => {}

@@ -1,7 +1,14 @@
-//! Puts each node in the deepest scope that covers its uses, but in no loop in which it does not change.
+//! Puts each node in the deepest scope that covers its uses, but in no loop in which it does not
+//! change.
 //!
-//! Nodes are visited users first, so all uses of a node are known when its turn comes. A `Select` opens an `if`,
-//! whose arms are scopes too: that is what sinks the operands that only one side needs.
+//! Nodes are visited users first, so all uses of a node are known when its turn comes. A `Select`
+//! opens an `if`, whose arms are scopes too: that is what sinks the operands that only one side
+//! needs.
+//!
+//! ```text
+//! for i { y[i] = select(c, exp(k) * x[i], 0) }  =>  e = exp(k)
+//!                                                   for i { y[i] = if c { e * x[i] } else { 0 } }
+//! ```
 
 use super::Step;
 use super::scopes::{Demand, Item, Point, ScopeId, Scopes};
@@ -13,8 +20,8 @@ pub struct Placement {
     pub scopes: Scopes,
     /// By node: where it is computed.
     pub points: Vec<Option<Point>>,
-    /// Where a node is computed again. One that is made from a branch's variable cannot go before that branch, so if
-    /// it is used both in there and afterwards, no one point serves.
+    /// Where a node is computed again. One that is made from a branch's variable cannot go before
+    /// that branch, so if it is used both in there and afterwards, no one point serves.
     pub repeats: IndexMap<NodeId, Vec<Point>>,
     pub usage: Vec<Usage>,
 }
@@ -32,8 +39,12 @@ pub fn place(graph: &Graph, mut scopes: Scopes) -> Placement {
     let count = graph.node_count();
     let demands = std::mem::take(&mut scopes.demands);
     let ready = readiness(graph, &scopes.defined_at);
-    let placement =
-        Placement { scopes, points: vec![None; count], repeats: IndexMap::new(), usage: vec![Usage::Unused; count] };
+    let placement = Placement {
+        scopes,
+        points: vec![None; count],
+        repeats: IndexMap::new(),
+        usage: vec![Usage::Unused; count],
+    };
     let mut placer = Placer { graph, placement, ready, open_groups: IndexMap::new() };
     for Demand { node, at, atomic } in demands {
         placer.demand(node, at, NodeId::NONE);
@@ -138,7 +149,9 @@ impl Placer<'_> {
 
     fn settle_select(&mut self, id: NodeId, at: Point, first_use: Point) -> Point {
         let [condition, then, otherwise] = self.graph[id].args;
-        let can_join = |group: &Group| group.at.key() < first_use.key() && group.at.number > self.ready[id.index()];
+        let can_join = |group: &Group| {
+            group.at.key() < first_use.key() && group.at.number > self.ready[id.index()]
+        };
         let group = match self.open_groups.get(&(at.scope, condition)).copied().filter(can_join) {
             Some(group) => group,
             None => self.open_group(condition, at, id),

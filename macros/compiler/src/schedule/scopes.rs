@@ -1,4 +1,5 @@
-//! The tree of a program's scopes, with its statements numbered and the points at which they read nodes.
+//! The tree of a program's scopes, with its statements numbered and the points at which they read
+//! nodes.
 
 use super::Step;
 use crate::graph::{Block, BufferId, BufferKind, Graph, Loop, LoopId, NodeId, Stmt};
@@ -7,7 +8,8 @@ use indexmap::{IndexMap, IndexSet};
 
 pub type ScopeId = usize;
 
-/// A position in a scope: among the nodes computed for the statement `number`, the one of rank `rank`.
+/// A position in a scope: among the nodes computed for the statement `number`, the one of rank
+/// `rank`.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub scope: ScopeId,
@@ -72,9 +74,14 @@ impl Scopes {
 
     pub fn of(graph: &Graph, block: Block, mut wide_loops: WideLoops) -> Self {
         let anchor = Point { scope: Self::TOP, number: 0, rank: 0 };
-        let top = Scope { anchor, depth: 0, within: LoopId::TOP, is_wide: false, items: Vec::new() };
-        let mut scopes =
-            Self { scopes: vec![top], demands: Vec::new(), defined_at: vec![0; graph.node_count()], count: 0 };
+        let top =
+            Scope { anchor, depth: 0, within: LoopId::TOP, is_wide: false, items: Vec::new() };
+        let mut scopes = Self {
+            scopes: vec![top],
+            demands: Vec::new(),
+            defined_at: vec![0; graph.node_count()],
+            count: 0,
+        };
         scopes.fill(graph, Self::TOP, block, &mut wide_loops);
         scopes
     }
@@ -135,13 +142,26 @@ impl Scopes {
         }
     }
 
-    fn loop_item(&mut self, graph: &Graph, at: Point, mut looped: Loop, wide_loops: &mut WideLoops) -> Item {
+    fn loop_item(
+        &mut self,
+        graph: &Graph,
+        at: Point,
+        mut looped: Loop,
+        wide_loops: &mut WideLoops,
+    ) -> Item {
         self.defined_at[looped.counter.index()] = at.number;
-        looped.carried.iter().for_each(|carried| self.defined_at[carried.current.index()] = at.number);
+        looped
+            .carried
+            .iter()
+            .for_each(|carried| self.defined_at[carried.current.index()] = at.number);
         let body = self.open(at, Some(looped.id));
         self.fill(graph, body, std::mem::take(&mut looped.body), wide_loops);
         let end = self.next_point(body);
-        self.demands.extend(looped.closing_operands().map(|node| Demand { node, at: end, atomic: false }));
+        self.demands.extend(looped.closing_operands().map(|node| Demand {
+            node,
+            at: end,
+            atomic: false,
+        }));
         let wide = wide_loops.swap_remove(&looped.id).map(|wide| self.wide_scope(at, wide));
         Item::Loop(Box::new(LoopItem { header: looped, body, wide }))
     }
@@ -152,7 +172,9 @@ impl Scopes {
         self.defined_at[wide.counter.index()] = anchor.number;
         wide.sums.iter().for_each(|sum| self.defined_at[sum.current.index()] = anchor.number);
         for limit in &wide.limits {
-            limit.for_each_operand(|node| self.demands.push(Demand { node, at: anchor, atomic: true }));
+            limit.for_each_operand(|node| {
+                self.demands.push(Demand { node, at: anchor, atomic: true })
+            });
         }
         for stmt in std::mem::take(&mut wide.body) {
             let at = self.next_point(scope);
@@ -161,7 +183,11 @@ impl Scopes {
             self.put(at, Item::Step(Box::new(Step::Lanes(stmt))));
         }
         let end = self.next_point(scope);
-        self.demands.extend(wide.sums.iter().map(|sum| Demand { node: sum.next, at: end, atomic: false }));
+        self.demands.extend(wide.sums.iter().map(|sum| Demand {
+            node: sum.next,
+            at: end,
+            atomic: false,
+        }));
         (wide, scope)
     }
 }
@@ -182,11 +208,17 @@ impl Run {
     }
 
     fn admit(&mut self, graph: &Graph, write: &Stmt) -> bool {
-        let (Stmt::Store { buffer, index, .. } | Stmt::Add { buffer, index, .. }) = *write else { return false };
-        let (base, offset) = graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at));
+        let (Stmt::Store { buffer, index, .. } | Stmt::Add { buffer, index, .. }) = *write else {
+            return false;
+        };
+        let (base, offset) =
+            graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at));
         // Temporaries may come to share memory, so each of them has runs of its own.
-        let is_temporary = |buffer: BufferId| matches!(graph.buffer(buffer).kind, BufferKind::Temporary);
-        if is_temporary(buffer) && self.bases.keys().any(|&other| other != buffer && is_temporary(other)) {
+        let is_temporary =
+            |buffer: BufferId| matches!(graph.buffer(buffer).kind, BufferKind::Temporary);
+        if is_temporary(buffer)
+            && self.bases.keys().any(|&other| other != buffer && is_temporary(other))
+        {
             return false;
         }
         *self.bases.entry(buffer).or_insert(base) == base && self.offsets.insert((buffer, offset))

@@ -39,8 +39,8 @@ pub struct LoopStep {
     pub header: Loop,
     pub body: Vec<Step>,
     pub wide: Option<WideStep>,
-    /// Whether the lane type, for wide loops and fused multiply-adds, is chosen here: around the wide body if there
-    /// is one, and otherwise around the whole loop.
+    /// Whether the lane type, for wide loops and fused multiply-adds, is chosen here: around the
+    /// wide body if there is one, and otherwise around the whole loop.
     pub dispatches: bool,
 }
 
@@ -57,7 +57,9 @@ impl Step {
         visit(self);
         let (first, second): (&[Step], &[Step]) = match self {
             Step::If { then, otherwise, .. } => (then, otherwise),
-            Step::Loop(looped) => (&looped.body, looped.wide.as_ref().map_or(&[], |wide| &wide.body)),
+            Step::Loop(looped) => {
+                (&looped.body, looped.wide.as_ref().map_or(&[], |wide| &wide.body))
+            }
             Step::Part { steps, .. } => (steps, &[]),
             _ => return,
         };

@@ -1,9 +1,14 @@
 //! Lets temporaries of one type and length share memory when their lifetimes are disjoint.
+//!
+//! ```text
+//! fill a; read a; fill b; read b  =>  fill a; read a; fill a; read a
+//! ```
 
 use crate::graph::{BufferId, BufferKind, Graph, Stmt};
 use indexmap::IndexMap;
 
-/// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs no allocator.
+/// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs
+/// no allocator.
 pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
     let mut lengths: IndexMap<BufferId, Option<i64>> = IndexMap::new();
     for stmt in block {
@@ -22,7 +27,8 @@ pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
 
 /// By buffer: the buffer whose memory it uses.
 pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
-    let mut lifetimes = Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
+    let mut lifetimes =
+        Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
     lifetimes.visit(block);
     let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect();
     let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
@@ -32,8 +38,13 @@ pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
             continue;
         }
         let last = lifetimes.last[id.index()];
-        let fits = |owner: BufferId| (graph.buffer(owner).ty, graph.buffer(owner).len) == (buffer.ty, buffer.len);
-        match owners.iter_mut().find(|(owner, busy_until)| *busy_until < Some(first) && fits(*owner)) {
+        let fits = |owner: BufferId| {
+            (graph.buffer(owner).ty, graph.buffer(owner).len) == (buffer.ty, buffer.len)
+        };
+        match owners
+            .iter_mut()
+            .find(|(owner, busy_until)| *busy_until < Some(first) && fits(*owner))
+        {
             Some((owner, busy_until)) => (storage[id.index()], *busy_until) = (*owner, last),
             None => owners.push((id, last)),
         }

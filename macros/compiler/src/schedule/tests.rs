@@ -1,5 +1,7 @@
 use super::*;
-use crate::graph::{Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty};
+use crate::graph::{
+    Branch, BufferKind, Carried, Dependence, Loop, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
+};
 use crate::opt::prune;
 
 const FLOATS: Class = Class { ty: Ty::Float, is_wide: false };
@@ -71,7 +73,9 @@ impl Program {
             Step::Copy { .. } => "copy".into(),
             Step::Effect(Stmt::Load { .. }) => "load".into(),
             Step::Effect(_) | Step::Lanes(_) => "store".into(),
-            Step::If { then, otherwise, .. } => format!("if[{}][{}]", self.text(then), self.text(otherwise)),
+            Step::If { then, otherwise, .. } => {
+                format!("if[{}][{}]", self.text(then), self.text(otherwise))
+            }
             Step::Loop(looped) => format!("loop[{}]", self.text(&looped.body)),
             Step::Part { .. } => "part".into(),
         };
@@ -102,7 +106,8 @@ fn neighbouring_branches_merge() {
     let mut p = Program::new();
     let condition = p.condition();
     let exp = p.of_x(Prim::Exp, 0);
-    let block = vec![when(condition, vec![p.store(0, exp)]), when(condition, vec![p.store(1, exp)])];
+    let block =
+        vec![when(condition, vec![p.store(0, exp)]), when(condition, vec![p.store(1, exp)])];
     assert_eq!(p.outline(block), "if[exp store store][]");
 }
 
@@ -160,8 +165,14 @@ fn what_nothing_observes_is_dropped() {
     let (id, counter) = p.graph.new_loop(LoopId::TOP);
     let x = p.x(0);
     let buffer = p.temporary();
-    let mut looped = Loop::new(id, counter, p.graph.int(8), vec![Stmt::Store { buffer, index: counter, value: x }]);
-    let [current, result] = [id, LoopId::TOP].map(|scope| p.graph.var(Ty::Float, scope, Dependence::Active));
+    let mut looped = Loop::new(
+        id,
+        counter,
+        p.graph.int(8),
+        vec![Stmt::Store { buffer, index: counter, value: x }],
+    );
+    let [current, result] =
+        [id, LoopId::TOP].map(|scope| p.graph.var(Ty::Float, scope, Dependence::Active));
     looped.carried.push(Carried { current, initial: x, next: p.square(current), result });
     let block = vec![Stmt::Loop(looped), p.load(buffer).1, p.store(0, x)];
     assert_eq!(p.outline(block), "store");
@@ -193,12 +204,16 @@ fn a_deep_chain_becomes_parts_that_reuse_a_few_locations() {
     let block = vec![p.store(0, value)];
     let schedule = p.schedule(block);
     assert!(schedule.steps.iter().filter(|step| matches!(step, Step::Part { .. })).count() > 100);
-    assert!(schedule.allocation.local_count(FLOATS) + schedule.allocation.slot_count(Ty::Float) <= 8);
+    assert!(
+        schedule.allocation.local_count(FLOATS) + schedule.allocation.slot_count(Ty::Float) <= 8
+    );
 }
 
 #[test]
 fn only_code_with_many_products_to_fuse_is_compiled_for_each_lane_type() {
-    for (prim, terms, expected) in [(Prim::LooseAdd, 40, true), (Prim::LooseAdd, 8, false), (Prim::Add, 40, false)] {
+    for (prim, terms, expected) in
+        [(Prim::LooseAdd, 40, true), (Prim::LooseAdd, 8, false), (Prim::Add, 40, false)]
+    {
         let mut p = Program::new();
         let mut sum = p.x(0);
         for term in 1..=terms {
@@ -207,7 +222,10 @@ fn only_code_with_many_products_to_fuse_is_compiled_for_each_lane_type() {
             sum = p.graph.math(prim, &[sum, square]);
         }
         let block = vec![p.store(0, sum)];
-        assert_eq!(matches!(p.schedule(block).steps[..], [Step::Part { dispatches: true, .. }]), expected);
+        assert_eq!(
+            matches!(p.schedule(block).steps[..], [Step::Part { dispatches: true, .. }]),
+            expected
+        );
     }
 }
 
@@ -221,7 +239,11 @@ fn branches_do_not_merge_where_a_variable_would_be_read_before_its_side() {
     let chosen = program.graph.select(condition, x, var);
     let mut block = vec![
         Stmt::Branch(Branch { condition, then: Vec::new(), otherwise: vec![load] }),
-        Stmt::Branch(Branch { condition, then: vec![program.store(0, chosen)], otherwise: Vec::new() }),
+        Stmt::Branch(Branch {
+            condition,
+            then: vec![program.store(0, chosen)],
+            otherwise: Vec::new(),
+        }),
     ];
     prune(&program.graph, &mut block);
     assert_eq!(crate::graph::verify::verify(&program.graph, &block), Ok(()));

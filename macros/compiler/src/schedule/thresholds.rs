@@ -1,6 +1,7 @@
 //! The thresholds of this stage.
 
-/// Moving a computation further than this many nodes would keep its operands alive in place of its one result.
+/// Moving a computation further than this many nodes would keep its operands alive in place of its
+/// one result.
 pub const MAX_INLINED_DISTANCE: u32 = 256;
 
 /// Selects deeper than this stay expressions, because rustc recurses along nested blocks.
@@ -30,5 +31,6 @@ pub const MIN_STRAIGHT_FUSIONS: u32 = 32;
 /// Longer code gets no such copy. It waits for its instructions, and not for their results.
 pub const MAX_FUSED: u32 = 1500;
 
-/// A loop with at most this many operations in its two bodies is too short to choose its lane type each time it starts.
+/// A loop with at most this many operations in its two bodies is too short to choose its lane type
+/// each time it starts.
 pub const MAX_SHORT_LANES: u32 = 100;

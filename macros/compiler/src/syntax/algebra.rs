@@ -1,8 +1,12 @@
-//! The types and macros of nalgebra and ndarray, known by their names. The tracer emits checks of what they are.
+//! The types and macros of nalgebra and ndarray, known by their names. The tracer emits checks of
+//! what they are.
 
 use super::reader::Reader;
 use super::tokens::name_of;
-use super::tree::{Algebra, Component, Expr, ExprKind, Family, FloatTy, Holding, Literal, Role, Size, Type, TypeKind};
+use super::tree::{
+    Algebra, Component, Expr, ExprKind, Family, FloatTy, Holding, Literal, Role, Size, Type,
+    TypeKind,
+};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
@@ -45,12 +49,15 @@ impl Algebra {
         Type::new(TypeKind::Algebra(self), TokenStream::new())
     }
 
-    /// The type that `name` stands for, with `given` for the sizes that the name leaves to its generic arguments.
+    /// The type that `name` stands for, with `given` for the sizes that the name leaves to its
+    /// generic arguments.
     pub fn named(name: &str, float: Option<FloatTy>, given: &[Size]) -> Option<Self> {
         let argument = |index: usize| given.get(index).cloned().unwrap_or(Size::Open);
         let (name, holding) = without_holding(name);
-        let (stem, suffix) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-        let (stem, suffix) = stem.strip_prefix("MatrixX").map_or((stem, suffix), |_| name.split_at(6));
+        let (stem, suffix) =
+            name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+        let (stem, suffix) =
+            stem.strip_prefix("MatrixX").map_or((stem, suffix), |_| name.split_at(6));
         let size = |text: &str| match text {
             "X" => Some(Size::Dynamic),
             _ => text.parse().ok().filter(|size| (1..=6).contains(size)).map(Size::Known),
@@ -64,7 +71,9 @@ impl Algebra {
             ("Matrix", [_]) => (Family::Matrix, [first.clone(), first]),
             ("Matrix" | "SMatrix" | "OMatrix", []) => (Family::Matrix, [first, argument(1)]),
             ("Vector", [] | [_]) | ("SVector" | "OVector", []) => (Family::Matrix, [first, one]),
-            ("RowVector", [] | [_]) | ("RowSVector" | "RowOVector", []) => (Family::Matrix, [one, first]),
+            ("RowVector", [] | [_]) | ("RowSVector" | "RowOVector", []) => {
+                (Family::Matrix, [one, first])
+            }
             ("DMatrix", []) => (Family::Matrix, [any.clone(), any]),
             ("DVector", []) => (Family::Matrix, [any, one]),
             ("RowDVector", []) => (Family::Matrix, [one, any]),
@@ -90,8 +99,14 @@ impl Algebra {
             ("Zip", []) if float.is_none() => (Family::Zip, [Size::Open, Size::Open]),
             _ => return None,
         };
-        let has_any_storage = holding == Holding::Owned && matches!(name.as_str(), "Matrix" | "Vector" | "RowVector");
-        Some(Self { family, float, sizes, holding: if has_any_storage { Holding::Borrowed } else { holding } })
+        let has_any_storage =
+            holding == Holding::Owned && matches!(name.as_str(), "Matrix" | "Vector" | "RowVector");
+        Some(Self {
+            family,
+            float,
+            sizes,
+            holding: if has_any_storage { Holding::Borrowed } else { holding },
+        })
     }
 
     /// The parts of a geometric type, in the order of its floats.
@@ -104,17 +119,25 @@ impl Algebra {
         let component = |(index, &name): (usize, &&'static str)| {
             let field: TokenStream = format!(".{name}").parse().unwrap_or_default();
             let ty = match (self.family, index, &size) {
-                (Family::Quaternion | Family::UnitQuaternion, ..) => of(Family::Matrix, &Size::Known(4), &one),
-                (Family::UnitComplex, ..) => Type::new(TypeKind::Float(self.float.unwrap_or(FloatTy::Param)), quote!()),
+                (Family::Quaternion | Family::UnitQuaternion, ..) => {
+                    of(Family::Matrix, &Size::Known(4), &one)
+                }
+                (Family::UnitComplex, ..) => {
+                    Type::new(TypeKind::Float(self.float.unwrap_or(FloatTy::Param)), quote!())
+                }
                 (Family::Rotation, ..) => of(Family::Matrix, &size, &size),
-                (Family::Isometry | Family::IsometryMatrix, 1, _) => of(Family::Translation, &size, &one),
+                (Family::Isometry | Family::IsometryMatrix, 1, _) => {
+                    of(Family::Translation, &size, &one)
+                }
                 (Family::IsometryMatrix, ..) => of(Family::Rotation, &size, &one),
                 (Family::Isometry, _, Size::Known(2)) => of(Family::UnitComplex, &size, &one),
                 (Family::Isometry, ..) => of(Family::UnitQuaternion, &size, &one),
                 _ => of(Family::Matrix, &size, &one),
             };
             let (read, write) = match self.family {
-                Family::UnitQuaternion | Family::UnitComplex => (field.clone(), quote!(.as_mut_unchecked() #field)),
+                Family::UnitQuaternion | Family::UnitComplex => {
+                    (field.clone(), quote!(.as_mut_unchecked() #field))
+                }
                 Family::UnitVector => (quote!(.as_ref()), quote!(.as_mut_unchecked())),
                 Family::Rotation => (quote!(.matrix()), quote!(.matrix_mut_unchecked())),
                 _ => (field.clone(), field),
@@ -136,7 +159,9 @@ fn without_holding(name: &str) -> (String, Holding) {
         ("Base", Holding::Borrowed),
     ];
     let found = MARKS.iter().find(|mark| name.contains(mark.0));
-    found.map_or((name.to_owned(), Holding::Owned), |&(mark, holding)| (name.replacen(mark, "", 1), holding))
+    found.map_or((name.to_owned(), Holding::Owned), |&(mark, holding)| {
+        (name.replacen(mark, "", 1), holding)
+    })
 }
 
 impl Type {
@@ -152,20 +177,28 @@ impl Type {
 }
 
 impl Reader {
-    /// The type that `path` names, if its entries are floats. Without them a name may well be the user's own.
+    /// The type that `path` names, if its entries are floats. Without them a name may well be the
+    /// user's own.
     pub(super) fn algebra_type(&mut self, path: &syn::Path) -> Option<Algebra> {
         let last = path.segments.last()?;
-        let (name, syn::PathArguments::AngleBracketed(list)) = (name_of(&last.ident), &last.arguments) else {
+        let (name, syn::PathArguments::AngleBracketed(list)) =
+            (name_of(&last.ident), &last.arguments)
+        else {
             return None;
         };
-        let mut arguments = list.args.iter().filter(|arg| !matches!(arg, syn::GenericArgument::Lifetime(_)));
+        let mut arguments =
+            list.args.iter().filter(|arg| !matches!(arg, syn::GenericArgument::Lifetime(_)));
         let syn::GenericArgument::Type(first) = arguments.next()? else { return None };
         if name != "Unit" && Algebra::named(&name, None, &[]).is_none() {
             return None;
         }
         let float = match (&*self.ty(first).kind, name.as_str()) {
             (TypeKind::Algebra(inner), "Unit") => {
-                let family = if inner.family == Family::Matrix { Family::UnitVector } else { Family::UnitQuaternion };
+                let family = if inner.family == Family::Matrix {
+                    Family::UnitVector
+                } else {
+                    Family::UnitQuaternion
+                };
                 return Some(Algebra { family, ..inner.clone() });
             }
             (&TypeKind::Float(float), _) => Some(float),
@@ -177,13 +210,15 @@ impl Reader {
         let lacks_sizes = sizes.is_empty() && is_common_name(&name);
         let algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
         let storage = list.args.last().to_token_stream().to_string();
-        let is_owned = ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.contains(owned));
+        let is_owned =
+            ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.contains(owned));
         Some(if is_owned { Algebra { holding: Holding::Owned, ..algebra } } else { algebra })
     }
 
     /// `owner`, or the type of a library that has its name, where the macro sees no other.
     pub(super) fn algebra_owner(&self, owner: Type, path: &syn::Path) -> Type {
-        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        let names: Vec<String> =
+            path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         let is_users = match &names[..] {
             [name] => self.scopes.iter().any(|scope| scope.types.contains_key(name)),
             [.., module, _] => matches!(module.as_str(), "crate" | "self" | "super" | "Self"),
@@ -191,8 +226,12 @@ impl Reader {
         };
         let is_bare = path.segments.last().is_some_and(|last| last.arguments.is_none());
         match &*owner.kind {
-            TypeKind::Hidden if is_bare && !is_users => Algebra::named(&names[names.len() - 1], None, &[])
-                .map_or(owner.clone(), |algebra| Type::new(TypeKind::Algebra(algebra), owner.tokens.clone())),
+            TypeKind::Hidden if is_bare && !is_users => {
+                Algebra::named(&names[names.len() - 1], None, &[])
+                    .map_or(owner.clone(), |algebra| {
+                        Type::new(TypeKind::Algebra(algebra), owner.tokens.clone())
+                    })
+            }
             _ => owner,
         }
     }
@@ -212,23 +251,28 @@ impl Reader {
         };
         let Some(last) = path.segments.last() else { return Size::Open };
         let name = name_of(&last.ident);
-        let numbered = name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|n| n.parse().ok());
+        let numbered =
+            name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|n| n.parse().ok());
         let is_type = self.scopes.iter().any(|scope| scope.types.contains_key(&name));
         match (&last.arguments, numbered) {
             (_, Some(size)) => Size::Known(size),
             _ if name == "Dyn" || name == "Dynamic" => Size::Dynamic,
-            (syn::PathArguments::AngleBracketed(list), _) if name == "Const" && list.args.len() == 1 => {
+            (syn::PathArguments::AngleBracketed(list), _)
+                if name == "Const" && list.args.len() == 1 =>
+            {
                 self.size(&list.args[0])
             }
             _ if is_type || name.contains(char::is_lowercase) => Size::Open,
             _ => {
-                let expr: syn::Expr = syn::ExprPath { attrs: Vec::new(), qself: None, path: path.clone() }.into();
+                let expr: syn::Expr =
+                    syn::ExprPath { attrs: Vec::new(), qself: None, path: path.clone() }.into();
                 Size::Named(Rc::new(self.expr(&expr)))
             }
         }
     }
 
-    /// In `let m: Matrix3<f64> = SMatrix::zeros()`, the annotation completes the constructor's type.
+    /// In `let m: Matrix3<f64> = SMatrix::zeros()`, the annotation completes the constructor's
+    /// type.
     pub(super) fn complete_owner(&mut self, value: &mut Expr, annotation: &syn::Type) {
         if let ExprKind::Call(callee, _) = &mut value.kind
             && let ExprKind::Path(path) = &mut callee.kind
@@ -243,7 +287,12 @@ impl Reader {
         }
     }
 
-    pub(super) fn algebra_literal(&mut self, name: &str, call: &syn::Macro, span: Span) -> Option<Expr> {
+    pub(super) fn algebra_literal(
+        &mut self,
+        name: &str,
+        call: &syn::Macro,
+        span: Span,
+    ) -> Option<Expr> {
         let of = match name {
             "vector" => "SVector",
             "dvector" => "DVector",
@@ -254,27 +303,34 @@ impl Reader {
             "s" => "s",
             _ => return None,
         };
-        let parse: fn(ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> = if of == "s" { slice_axes } else { entries };
+        let parse: fn(ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> =
+            if of == "s" { slice_axes } else { entries };
         let rows = parse.parse2(call.tokens.clone()).ok()?;
         let as_written = self.verbatim_expr(call.to_token_stream(), Role::Macro);
         let as_written = self.node(as_written, span);
         let path = &call.path;
         let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
-        let literal = Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
+        let literal =
+            Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))
     }
 }
 
 /// Whether types of this name are as likely to be the user's own.
 pub fn is_common_name(name: &str) -> bool {
-    matches!(name, "Point" | "Vector" | "Matrix" | "Rotation" | "Translation" | "Isometry" | "Array" | "Unit")
+    matches!(
+        name,
+        "Point" | "Vector" | "Matrix" | "Rotation" | "Translation" | "Isometry" | "Array" | "Unit"
+    )
 }
 
 /// `a, b; c, d`
 fn entries(input: ParseStream) -> syn::Result<Vec<Vec<syn::Expr>>> {
     let mut rows: Vec<Vec<syn::Expr>> = vec![Vec::new()];
     while !input.is_empty() {
-        rows.last_mut().into_iter().try_for_each(|row| input.parse().map(|entry| row.push(entry)))?;
+        rows.last_mut()
+            .into_iter()
+            .try_for_each(|row| input.parse().map(|entry| row.push(entry)))?;
         let has_comma = input.parse::<Option<syn::Token![,]>>()?.is_some();
         if input.parse::<Option<syn::Token![;]>>()?.is_some() {
             rows.push(Vec::new());

@@ -5,8 +5,8 @@ use super::hygiene::meant;
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{
-    Arm, BinOp, Closure, Expr, ExprKind, Field, FloatTy, Label, ListKind, LocalId, Method, Number, Pat, PatKind, Role,
-    Stmt, Type,
+    Arm, BinOp, Closure, Expr, ExprKind, Field, FloatTy, Label, ListKind, LocalId, Method, Number,
+    Pat, PatKind, Role, Stmt, Type,
 };
 use super::types::first_type_argument;
 use super::verbatim::looks_pure;
@@ -34,7 +34,10 @@ impl Reader {
         expr.as_ref().map(|expr| self.boxed(expr))
     }
 
-    pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Expr> {
+    pub(super) fn exprs<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a syn::Expr>,
+    ) -> Vec<Expr> {
         let mut read: Vec<Expr> = Vec::new();
         for expr in exprs {
             read.push(match is_conditional(leading_attributes(expr)) {
@@ -45,7 +48,8 @@ impl Reader {
         read
     }
 
-    /// Spans are those of single tokens: `Spanned` prints its whole argument, which would be quadratic here.
+    /// Spans are those of single tokens: `Spanned` prints its whole argument, which would be
+    /// quadratic here.
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Expr {
         let (kind, span) = match expr {
             syn::Expr::Paren(inner) => return self.expr(&inner.expr),
@@ -78,7 +82,8 @@ impl Reader {
             syn::Expr::Block(block) => return self.block(&block.block, block.label.as_ref()),
             syn::Expr::Const(block) => return self.block(&block.block, None),
             syn::Expr::If(branch) => {
-                let otherwise = branch.else_branch.as_ref().map(|(_, expr)| Rc::new(self.expr(expr)));
+                let otherwise =
+                    branch.else_branch.as_ref().map(|(_, expr)| Rc::new(self.expr(expr)));
                 return self.conditional(&conjuncts(&branch.cond), &branch.then_branch, otherwise);
             }
             syn::Expr::Match(choice) => {
@@ -89,8 +94,9 @@ impl Reader {
                 )
             }
             syn::Expr::Loop(endless) => {
-                let (label, body) =
-                    self.labelled(endless.label.as_ref(), true, |this, _| this.block(&endless.body, None));
+                let (label, body) = self.labelled(endless.label.as_ref(), true, |this, _| {
+                    this.block(&endless.body, None)
+                });
                 (ExprKind::Loop(label, Box::new(body)), endless.loop_token.span)
             }
             syn::Expr::While(looped) => {
@@ -103,22 +109,35 @@ impl Reader {
             }
             syn::Expr::ForLoop(looped) => {
                 let source = self.boxed(&looped.expr);
-                let (label, (pattern, body)) = self.labelled(looped.label.as_ref(), true, |this, _| {
-                    (Box::new(this.pattern(&looped.pat, false)), Box::new(this.block(&looped.body, None)))
-                });
+                let (label, (pattern, body)) =
+                    self.labelled(looped.label.as_ref(), true, |this, _| {
+                        (
+                            Box::new(this.pattern(&looped.pat, false)),
+                            Box::new(this.block(&looped.body, None)),
+                        )
+                    });
                 (ExprKind::For { label, pattern, source, body }, looped.for_token.span)
             }
-            syn::Expr::Break(leave) => {
-                (ExprKind::Break(self.label(leave.label.as_ref()), self.optional(&leave.expr)), leave.break_token.span)
-            }
+            syn::Expr::Break(leave) => (
+                ExprKind::Break(self.label(leave.label.as_ref()), self.optional(&leave.expr)),
+                leave.break_token.span,
+            ),
             syn::Expr::Continue(skip) => {
                 (ExprKind::Continue(self.label(skip.label.as_ref())), skip.continue_token.span)
             }
-            syn::Expr::Return(leave) => (ExprKind::Return(self.optional(&leave.expr)), leave.return_token.span),
-            syn::Expr::Try(attempt) => (ExprKind::Try(self.boxed(&attempt.expr)), attempt.question_token.span),
-            syn::Expr::Closure(closure) => (ExprKind::Closure(Rc::new(self.closure(closure))), closure.or1_token.span),
+            syn::Expr::Return(leave) => {
+                (ExprKind::Return(self.optional(&leave.expr)), leave.return_token.span)
+            }
+            syn::Expr::Try(attempt) => {
+                (ExprKind::Try(self.boxed(&attempt.expr)), attempt.question_token.span)
+            }
+            syn::Expr::Closure(closure) => {
+                (ExprKind::Closure(Rc::new(self.closure(closure))), closure.or1_token.span)
+            }
             syn::Expr::Macro(call) => return self.macro_call(&call.mac),
-            syn::Expr::Assign(assign) => return self.assignment(&assign.left, &assign.right, assign.eq_token.span),
+            syn::Expr::Assign(assign) => {
+                return self.assignment(&assign.left, &assign.right, assign.eq_token.span);
+            }
             _ => self.data(expr),
         };
         self.node(kind, span)
@@ -131,9 +150,10 @@ impl Reader {
                 let span = place.span;
                 (ExprKind::Borrow { mutable: borrow.mutability.is_some(), place }, span)
             }
-            syn::Expr::Field(field) => {
-                (ExprKind::Field(self.boxed(&field.base), (&field.member).into()), field.member.span())
-            }
+            syn::Expr::Field(field) => (
+                ExprKind::Field(self.boxed(&field.base), (&field.member).into()),
+                field.member.span(),
+            ),
             syn::Expr::Range(range) => {
                 let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
                 let start = self.optional(&range.start);
@@ -144,7 +164,8 @@ impl Reader {
                 let callee = self.boxed(&call.func);
                 let span = callee.span;
                 let detaches = matches!(&callee.kind, ExprKind::Path(path)
-                    if matches!((path.names[path.names.len() - 1].as_str(), call.args.len()), ("root", 2) | ("stop_gradient", 1)));
+                    if matches!((path.names[path.names.len() - 1].as_str(), call.args.len()),
+                        ("root", 2) | ("stop_gradient", 1)));
                 let kind = ExprKind::Call(callee, self.exprs(&call.args));
                 if !detaches {
                     return (kind, span);
@@ -153,22 +174,38 @@ impl Reader {
                 let [call, written] = [kind, written].map(|kind| Box::new(self.node(kind, span)));
                 (ExprKind::Detached { call, written }, span)
             }
-            syn::Expr::Tuple(tuple) => (ExprKind::Tuple(self.exprs(&tuple.elems)), tuple.paren_token.span.join()),
-            syn::Expr::Array(array) => {
-                (ExprKind::List(ListKind::Array, self.exprs(&array.elems)), array.bracket_token.span.join())
+            syn::Expr::Tuple(tuple) => {
+                (ExprKind::Tuple(self.exprs(&tuple.elems)), tuple.paren_token.span.join())
             }
+            syn::Expr::Array(array) => (
+                ExprKind::List(ListKind::Array, self.exprs(&array.elems)),
+                array.bracket_token.span.join(),
+            ),
             syn::Expr::Repeat(array) => {
                 let element = self.boxed(&array.expr);
                 let len = self.boxed(&array.len);
-                (ExprKind::Repeat { kind: ListKind::Array, element, len }, array.bracket_token.span.join())
+                (
+                    ExprKind::Repeat { kind: ListKind::Array, element, len },
+                    array.bracket_token.span.join(),
+                )
             }
-            syn::Expr::Struct(literal) if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) => {
+            syn::Expr::Struct(literal)
+                if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) =>
+            {
                 let path = self.path(literal.qself.as_ref(), &literal.path);
-                let fields: Vec<(Field, Expr)> =
-                    literal.fields.iter().map(|field| ((&field.member).into(), self.expr(&field.expr))).collect();
-                (ExprKind::Struct { path, fields, rest: self.optional(&literal.rest) }, literal.path.span())
+                let fields: Vec<(Field, Expr)> = literal
+                    .fields
+                    .iter()
+                    .map(|field| ((&field.member).into(), self.expr(&field.expr)))
+                    .collect();
+                (
+                    ExprKind::Struct { path, fields, rest: self.optional(&literal.rest) },
+                    literal.path.span(),
+                )
             }
-            syn::Expr::Cast(cast) => (ExprKind::Cast(self.boxed(&cast.expr), self.ty(&cast.ty)), cast.as_token.span),
+            syn::Expr::Cast(cast) => {
+                (ExprKind::Cast(self.boxed(&cast.expr), self.ty(&cast.ty)), cast.as_token.span)
+            }
             _ => (self.verbatim_expr(expr.to_token_stream(), Role::Expression), expr.span()),
         }
     }
@@ -192,7 +229,11 @@ impl Reader {
                 "" => None,
                 _ => return None,
             };
-            Some(ExprKind::Number(Number { double: digits.parse().ok()?, single: digits.parse().ok()?, ty }))
+            Some(ExprKind::Number(Number {
+                double: digits.parse().ok()?,
+                single: digits.parse().ok()?,
+                ty,
+            }))
         };
         let known = match literal {
             syn::Lit::Bool(value) => Some(ExprKind::Bool(value.value)),
@@ -200,7 +241,12 @@ impl Reader {
             syn::Lit::Int(value) => match (IntTy::named(value.suffix()), value.suffix()) {
                 (ty @ Some(_), _) | (ty, "") => {
                     let fits = |value: &i128| *value <= ty.unwrap_or(IntTy::I64).highest() + 1;
-                    value.base10_digits().parse().ok().filter(fits).map(|value| ExprKind::Int(value, ty))
+                    value
+                        .base10_digits()
+                        .parse()
+                        .ok()
+                        .filter(fits)
+                        .map(|value| ExprKind::Int(value, ty))
                 }
                 (None, suffix) => number(value.base10_digits(), suffix),
             },
@@ -213,7 +259,10 @@ impl Reader {
         if let (op, true) = operator(outermost.op) {
             let place = self.boxed(&outermost.left);
             let value = self.boxed(&outermost.right);
-            return self.node(ExprKind::Assign { place, op: Some(op), value }, operator_span(outermost.op));
+            return self.node(
+                ExprKind::Assign { place, op: Some(op), value },
+                operator_span(outermost.op),
+            );
         }
         let mut spine = vec![outermost];
         let mut leftmost: &syn::Expr = &outermost.left;
@@ -232,20 +281,31 @@ impl Reader {
 
     fn method(&mut self, call: &syn::ExprMethodCall, annotation: Option<Type>) -> ExprKind {
         let written = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
-        let turbofish = call.turbofish.as_ref().map(|list| self.portable(list.to_token_stream())).unwrap_or_default();
+        let turbofish = call
+            .turbofish
+            .as_ref()
+            .map(|list| self.portable(list.to_token_stream()))
+            .unwrap_or_default();
         let name = name_of(&call.method);
         let ident = call.method.clone();
         let sizes = call.turbofish.as_ref().filter(|_| name.starts_with("fixed_"));
         let const_args: Rc<[Expr]> = sizes.map_or(Rc::new([]), |list| self.const_args(list));
         let target = written.or(annotation);
         let is_of_real_field = self.is_in_real_field();
-        let method = Rc::new(Method { name, ident, turbofish, target, const_args, is_of_real_field });
-        ExprKind::Method { receiver: self.boxed(&call.receiver), method, args: self.exprs(&call.args) }
+        let method =
+            Rc::new(Method { name, ident, turbofish, target, const_args, is_of_real_field });
+        ExprKind::Method {
+            receiver: self.boxed(&call.receiver),
+            method,
+            args: self.exprs(&call.args),
+        }
     }
 
     /// `(a, b) = value` becomes `{ let (x, y) = value; a = x; b = y; }`.
     fn assignment(&mut self, target: &syn::Expr, value: &syn::Expr, span: Span) -> Expr {
-        if matches!(target, syn::Expr::Tuple(_) | syn::Expr::Array(_)) && has_condition(target.to_token_stream()) {
+        if matches!(target, syn::Expr::Tuple(_) | syn::Expr::Array(_))
+            && has_condition(target.to_token_stream())
+        {
             return self.node(ExprKind::Unsupported(CONDITIONAL), target.span());
         }
         let mut places: Vec<(LocalId, &syn::Expr)> = Vec::new();
@@ -254,7 +314,11 @@ impl Reader {
             let value = self.boxed(value);
             return self.node(ExprKind::Assign { place, op: None, value }, span);
         };
-        let mut stmts = vec![Stmt::Let { pattern: Box::new(pattern), value: Some(self.expr(value)), otherwise: None }];
+        let mut stmts = vec![Stmt::Let {
+            pattern: Box::new(pattern),
+            value: Some(self.expr(value)),
+            otherwise: None,
+        }];
         for (local, place) in places {
             let place = self.boxed(place);
             let value = Box::new(self.node(ExprKind::Local(local), span));
@@ -263,8 +327,14 @@ impl Reader {
         self.node(ExprKind::Block { label: None, stmts, tail: None }, span)
     }
 
-    /// `if a && let p = e { .. } else { .. }` becomes an `if` around a `match`, which share the `else`.
-    fn conditional(&mut self, conditions: &[&syn::Expr], then: &syn::Block, otherwise: Option<Rc<Expr>>) -> Expr {
+    /// `if a && let p = e { .. } else { .. }` becomes an `if` around a `match`, which share the
+    /// `else`.
+    fn conditional(
+        &mut self,
+        conditions: &[&syn::Expr],
+        then: &syn::Block,
+        otherwise: Option<Rc<Expr>>,
+    ) -> Expr {
         let span = then.brace_token.span.join();
         let kind = match conditions {
             [] => return self.block(then, None),
@@ -272,15 +342,25 @@ impl Reader {
                 let subject = self.boxed(&test.expr);
                 let matched = self.scoped(|this| {
                     let pattern = this.pattern(&test.pat, true);
-                    Arm { pattern, guard: None, body: Rc::new(this.conditional(rest, then, otherwise.clone())) }
+                    Arm {
+                        pattern,
+                        guard: None,
+                        body: Rc::new(this.conditional(rest, then, otherwise.clone())),
+                    }
                 });
-                let body = otherwise.unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
-                let pattern = Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
+                let body = otherwise
+                    .unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
+                let pattern =
+                    Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
                 ExprKind::Match(subject, vec![matched, Arm { pattern, guard: None, body }])
             }
             [first, rest @ ..] => {
                 let condition = self.boxed(first);
-                ExprKind::If { condition, then: Box::new(self.conditional(rest, then, otherwise.clone())), otherwise }
+                ExprKind::If {
+                    condition,
+                    then: Box::new(self.conditional(rest, then, otherwise.clone())),
+                    otherwise,
+                }
             }
         };
         self.node(kind, span)
@@ -316,7 +396,10 @@ impl Reader {
         let position = match written {
             Some(written) => {
                 let named = around.filter_map(|(at, label)| Some((at, label.0.as_ref()?)));
-                meant(named.filter(|label| name_of(label.1) == name_of(&written.ident)), &written.ident)
+                meant(
+                    named.filter(|label| name_of(label.1) == name_of(&written.ident)),
+                    &written.ident,
+                )
             }
             None => self.labels.iter().rposition(|label| label.1),
         };
@@ -329,7 +412,11 @@ impl Reader {
         let first_use = self.used.len();
         let mut read = self.scoped(|this| Closure {
             params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
-            output: if let syn::ReturnType::Type(_, ty) = &closure.output { Some(this.ty(ty)) } else { None },
+            output: if let syn::ReturnType::Type(_, ty) = &closure.output {
+                Some(this.ty(ty))
+            } else {
+                None
+            },
             body: match closure.inputs.iter().find(|param| has_condition(param.to_token_stream())) {
                 Some(param) => this.node(ExprKind::Unsupported(CONDITIONAL), param.span()),
                 None => this.expr(&closure.body),
@@ -345,8 +432,12 @@ impl Reader {
     }
 
     pub(super) fn block(&mut self, block: &syn::Block, name: Option<&syn::Label>) -> Expr {
-        let (label, (stmts, tail)) = self.labelled(name, false, |this, _| this.statements(&block.stmts));
-        self.node(ExprKind::Block { label: name.map(|_| label), stmts, tail }, block.brace_token.span.join())
+        let (label, (stmts, tail)) =
+            self.labelled(name, false, |this, _| this.statements(&block.stmts));
+        self.node(
+            ExprKind::Block { label: name.map(|_| label), stmts, tail },
+            block.brace_token.span.join(),
+        )
     }
 
     fn statements(&mut self, written: &[syn::Stmt]) -> (Vec<Stmt>, Option<Box<Expr>>) {
@@ -371,7 +462,9 @@ impl Reader {
                     stmts.push(self.binding(binding));
                     continue;
                 }
-                syn::Stmt::Macro(call) if is_conditional(&call.attrs) => (self.conditional_macro(call), true),
+                syn::Stmt::Macro(call) if is_conditional(&call.attrs) => {
+                    (self.conditional_macro(call), true)
+                }
                 syn::Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
                 syn::Stmt::Expr(expr, end) if !is_conditional(leading_attributes(expr)) => {
                     (self.expr(expr), end.is_some())
@@ -403,19 +496,24 @@ impl Reader {
             }
             (value, _) => self.expr(value),
         });
-        let otherwise = init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
-        Stmt::Let { pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())), value, otherwise }
+        let otherwise =
+            init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
+        Stmt::Let {
+            pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())),
+            value,
+            otherwise,
+        }
     }
 }
 
 fn refusal(item: &syn::Item) -> Option<&'static str> {
     match item {
-        syn::Item::Macro(_) => {
-            Some("a macro defined inside a model could hide the use of a local; use a closure instead")
-        }
-        syn::Item::Static(_) => {
-            Some("each derivative would get its own copy of this `static`; move it out of the model")
-        }
+        syn::Item::Macro(_) => Some(
+            "a macro defined inside a model could hide the use of a local; use a closure instead",
+        ),
+        syn::Item::Static(_) => Some(
+            "each derivative would get its own copy of this `static`; move it out of the model",
+        ),
         _ => None,
     }
 }
@@ -424,7 +522,8 @@ fn refusal(item: &syn::Item) -> Option<&'static str> {
 fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
     let mut parts: Vec<&syn::Expr> = Vec::new();
     let mut rest = condition;
-    while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest {
+    while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest
+    {
         parts.push(right);
         rest = left;
     }
@@ -441,7 +540,8 @@ fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
                 expr = match expr {
                     syn::Expr::Binary(outer) if outer.attrs.is_empty() => &outer.left,
                     syn::Expr::Assign(outer) if outer.attrs.is_empty() => &outer.left,
-                    syn::Expr::Range(syn::ExprRange { attrs, start: Some(start), .. }) if attrs.is_empty() => start,
+                    syn::Expr::Range(syn::ExprRange { attrs, start: Some(start),
+                        .. }) if attrs.is_empty() => start,
                     syn::Expr::Cast(outer) if outer.attrs.is_empty() => &outer.expr,
                     $(syn::Expr::$kind(inner) => return &inner.attrs,)+
                     _ => return &[],
@@ -449,8 +549,10 @@ fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
             }
         };
     }
-    attributes!(Array Assign Binary Block Break Call Cast Closure Const Continue Field ForLoop Group If Index Lit Loop Macro Match
-        MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try Tuple Unary Unsafe While)
+    attributes!(Array Assign Binary Block Break Call Cast Closure Const Continue Field ForLoop
+        Group If Index Lit Loop Macro Match
+        MethodCall Paren Path Range RawAddr Reference Repeat Return Struct Try Tuple Unary Unsafe
+            While)
 }
 
 /// The operator, and whether it assigns.
@@ -458,13 +560,15 @@ fn operator(op: syn::BinOp) -> (BinOp, bool) {
     macro_rules! table {
         ($($plain:ident $assigning:ident),+; $($other:ident)+) => {
             match op {
-                $(syn::BinOp::$plain(_) => (BinOp::$plain, false), syn::BinOp::$assigning(_) => (BinOp::$plain, true),)+
+                $(syn::BinOp::$plain(_) => (BinOp::$plain, false), syn::BinOp::$assigning(_) =>
+                    (BinOp::$plain, true),)+
                 $(syn::BinOp::$other(_) => (BinOp::$other, false),)+
                 _ => (BinOp::Ge, false),
             }
         };
     }
-    table!(Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign, BitAnd BitAndAssign,
+    table!(Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign,
+        BitAnd BitAndAssign,
         BitOr BitOrAssign, BitXor BitXorAssign, Shl ShlAssign, Shr ShrAssign; And Or Eq Ne Lt Le Gt)
 }
 

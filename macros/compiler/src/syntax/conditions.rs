@@ -26,8 +26,12 @@ pub fn has_condition(tokens: TokenStream) -> bool {
 
 /// A `cfg_attr` may hold a `cfg` too.
 fn is_condition(meta: TokenStream) -> bool {
-    let is_cfg = |first: TokenTree| matches!(first, TokenTree::Ident(name) if name == "cfg" || name == "cfg_attr");
+    let is_cfg = |first: TokenTree| {
+        matches!(first, TokenTree::Ident(name)
+        if name == "cfg" || name == "cfg_attr")
+    };
     meta.clone().into_iter().next().is_some_and(is_cfg) && any_ident(meta, &|name| name == "cfg")
 }
 
-pub const CONDITIONAL: &str = "a model cannot tell whether `#[cfg]` holds; write `if cfg!(..) { .. }` instead";
+pub const CONDITIONAL: &str =
+    "a model cannot tell whether `#[cfg]` holds; write `if cfg!(..) { .. }` instead";

@@ -5,8 +5,8 @@ use super::options::{Claim, PlacePath};
 use super::reader::{Reader, Scope, TypeName};
 use super::tokens::name_of;
 use super::tree::{
-    Adt, AdtId, ConstId, ExprKind, Field, FloatTy, Function, FunctionId, Items, Local, LocalId, Member, Param, Pat,
-    PatKind, Resolved, Site, Type, TypeKind, Variant,
+    Adt, AdtId, ConstId, ExprKind, Field, FloatTy, Function, FunctionId, Items, Local, LocalId,
+    Member, Param, Pat, PatKind, Resolved, Site, Type, TypeKind, Variant,
 };
 use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -32,14 +32,23 @@ impl Reader {
             claimed_places: Vec::new(),
             functions: IndexMap::new(),
         };
-        reader.declare_std_enum("Option", quote!(::core::option::Option), &[("None", false), ("Some", true)]);
-        reader.declare_std_enum("Result", quote!(::core::result::Result), &[("Ok", true), ("Err", true)]);
+        reader.declare_std_enum(
+            "Option",
+            quote!(::core::option::Option),
+            &[("None", false), ("Some", true)],
+        );
+        reader.declare_std_enum(
+            "Result",
+            quote!(::core::result::Result),
+            &[("Ok", true), ("Err", true)],
+        );
         let orders = [("Less", false), ("Equal", false), ("Greater", false)];
         reader.declare_std_enum("Ordering", quote!(::core::cmp::Ordering), &orders);
         reader
     }
 
-    /// A reader for the macro's own functions, whose locals follow `locals` and whose sites follow `last_site`.
+    /// A reader for the macro's own functions, whose locals follow `locals` and whose sites follow
+    /// `last_site`.
     pub fn for_library(locals: Vec<Local>, last_site: Site) -> Self {
         let mut reader = Reader::new(&[]);
         (reader.items.locals, reader.sites) = (locals, last_site);
@@ -86,7 +95,8 @@ impl Reader {
     fn declare_std_enum(&mut self, name: &str, path: TokenStream, variants: &[(&str, bool)]) {
         let variant = |&(name, has_payload): &(&str, bool)| {
             let ident = Ident::new(name, Span::call_site());
-            let payload = has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
+            let payload =
+                has_payload.then(|| (positional(0), Type::new(TypeKind::Inferred, quote!(_))));
             let fields: Vec<(Field, Type)> = payload.into_iter().collect();
             Variant { name: name.to_owned(), path: quote!(#path::#ident), fields }
         };
@@ -95,12 +105,14 @@ impl Reader {
         self.items.adts.push(Rc::new(Adt { name: name.to_owned(), variants, is_declared: true }));
     }
 
-    /// Adds `items` to the innermost scope. Every name comes first, since items may mention each other in any order.
+    /// Adds `items` to the innermost scope. Every name comes first, since items may mention each
+    /// other in any order.
     pub(super) fn declare_items(&mut self, items: &[&syn::Item]) {
         let ids: Vec<Option<usize>> = items.iter().map(|item| self.declare_name(item)).collect();
         for item in items {
             if let syn::Item::Use(import) = item {
-                let root = syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
+                let root =
+                    syn::Path { leading_colon: import.leading_colon, segments: Default::default() };
                 if is_conditional(&import.attrs) {
                     self.scope().has_glob = true;
                 } else {
@@ -114,18 +126,26 @@ impl Reader {
                 (syn::Item::Fn(item), Some(id)) => self.function(id, &item.sig, &item.block, None),
                 (syn::Item::Const(item), Some(id)) => self.constant(id, &item.ty, &item.expr),
                 (syn::Item::Struct(item), Some(id)) => {
-                    let variant = self.variant(&item.ident, item.ident.to_token_stream(), &item.generics, &item.fields);
+                    let variant = self.variant(
+                        &item.ident,
+                        item.ident.to_token_stream(),
+                        &item.generics,
+                        &item.fields,
+                    );
                     self.define_adt(id, &item.ident, vec![variant]);
                 }
                 (syn::Item::Enum(item), Some(id)) => self.enumeration(id, item),
-                (syn::Item::Impl(block), _) if !is_conditional(&block.attrs) => self.impl_block(block),
+                (syn::Item::Impl(block), _) if !is_conditional(&block.attrs) => {
+                    self.impl_block(block)
+                }
                 _ => {}
             }
         }
         self.self_type = outer;
     }
 
-    /// Returns the id of an item that is still to be read. One under `cfg` may not exist, so it counts as outside.
+    /// Returns the id of an item that is still to be read. One under `cfg` may not exist, so it
+    /// counts as outside.
     fn declare_name(&mut self, item: &syn::Item) -> Option<usize> {
         let (attrs, ident) = match item {
             syn::Item::Fn(item) => (&item.attrs, &item.sig.ident),
@@ -142,7 +162,11 @@ impl Reader {
             syn::Item::Fn(_) => {
                 let id = self.new_function();
                 let is_inlined = visible && !attrs.iter().any(is_rule);
-                (Some(id), Some(if is_inlined { Resolved::Function(id) } else { Resolved::Outside }), None)
+                (
+                    Some(id),
+                    Some(if is_inlined { Resolved::Function(id) } else { Resolved::Outside }),
+                    None,
+                )
             }
             syn::Item::Const(_) if visible => {
                 let id = self.new_constant();
@@ -152,19 +176,22 @@ impl Reader {
             syn::Item::Type(alias) if visible && alias.generics.params.is_empty() => {
                 (None, None, Some(TypeName::Alias(Rc::new((*alias.ty).clone()))))
             }
-            syn::Item::Struct(item) if visible && !item.fields.iter().any(|field| is_conditional(&field.attrs)) => {
+            syn::Item::Struct(item)
+                if visible && !item.fields.iter().any(|field| is_conditional(&field.attrs)) =>
+            {
                 let id = self.new_adt(vec![String::new()]);
                 (Some(id), Some(Resolved::Variant(id, 0)), Some(TypeName::Adt(id)))
             }
             syn::Item::Enum(item) if visible && !has_condition(item.variants.to_token_stream()) => {
-                let id = self.new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
+                let id = self
+                    .new_adt(item.variants.iter().map(|variant| name_of(&variant.ident)).collect());
                 (Some(id), None, Some(TypeName::Adt(id)))
             }
             _ => (None, None, Some(hidden)),
         };
-        self.items
-            .outside_names
-            .extend(matches!(item, syn::Item::Const(_) | syn::Item::Static(_)).then(|| name_of(ident)));
+        self.items.outside_names.extend(
+            matches!(item, syn::Item::Const(_) | syn::Item::Static(_)).then(|| name_of(ident)),
+        );
         let scope = self.scope();
         scope.values.extend(value.map(|value| (name_of(ident), value)));
         if let Some(ty) = ty {
@@ -185,7 +212,11 @@ impl Reader {
 
     fn new_adt(&mut self, variant_names: Vec<String>) -> AdtId {
         self.variant_names.push(variant_names);
-        self.items.adts.push(Rc::new(Adt { name: String::new(), variants: Vec::new(), is_declared: true }));
+        self.items.adts.push(Rc::new(Adt {
+            name: String::new(),
+            variants: Vec::new(),
+            is_declared: true,
+        }));
         self.items.adts.len() - 1
     }
 
@@ -202,15 +233,30 @@ impl Reader {
         for variant in &item.variants {
             let owner = &item.ident;
             let ident = &variant.ident;
-            variants.push(self.variant(ident, quote!(#owner::#ident), &item.generics, &variant.fields));
+            variants.push(self.variant(
+                ident,
+                quote!(#owner::#ident),
+                &item.generics,
+                &variant.fields,
+            ));
         }
         self.define_adt(id, &item.ident, variants);
     }
 
-    fn variant(&mut self, ident: &Ident, path: TokenStream, generics: &syn::Generics, fields: &syn::Fields) -> Variant {
+    fn variant(
+        &mut self,
+        ident: &Ident,
+        path: TokenStream,
+        generics: &syn::Generics,
+        fields: &syn::Fields,
+    ) -> Variant {
         let fields = self.scoped(|this| {
             this.declare_type_params(generics);
-            fields.members().zip(fields).map(|(member, field)| (Field::from(&member), this.ty(&field.ty))).collect()
+            fields
+                .members()
+                .zip(fields)
+                .map(|(member, field)| (Field::from(&member), this.ty(&field.ty)))
+                .collect()
         });
         Variant { name: name_of(ident), path, fields }
     }
@@ -219,7 +265,8 @@ impl Reader {
         self.scopes.push(Scope::default());
         let float_param = self.declare_type_params(&block.generics);
         let owner = self.ty(&block.self_ty);
-        self.self_type = self_type_as_path(&block.self_ty).filter(|_| block.generics.params.is_empty());
+        self.self_type =
+            self_type_as_path(&block.self_ty).filter(|_| block.generics.params.is_empty());
         self.scope().types.insert("Self".to_owned(), TypeName::Known(owner.clone()));
         if let TypeKind::Adt(adt, _) = *owner.kind {
             self.scope().values.insert("Self".to_owned(), Resolved::Variant(adt, 0));
@@ -237,7 +284,12 @@ impl Reader {
             let (attrs, ident, item) = match item {
                 syn::ImplItem::Fn(method) => {
                     let id = self.new_function();
-                    self.function(id, &method.sig, &method.block, Some((&block.generics, float_param.clone())));
+                    self.function(
+                        id,
+                        &method.sig,
+                        &method.block,
+                        Some((&block.generics, float_param.clone())),
+                    );
                     (&method.attrs, &method.sig.ident, Resolved::Function(id))
                 }
                 syn::ImplItem::Const(constant) => {
@@ -272,10 +324,13 @@ impl Reader {
         let first_site = self.sites;
         let (outer_generics, outer_float) = outer.unzip();
         let float_param = self.declare_type_params(&sig.generics).or(outer_float.flatten());
-        let all_const_params =
-            sig.generics.const_params().chain(outer_generics.into_iter().flat_map(|g| g.const_params()));
-        let const_params: Vec<(LocalId, Type)> =
-            all_const_params.map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty))).collect();
+        let all_const_params = sig
+            .generics
+            .const_params()
+            .chain(outer_generics.into_iter().flat_map(|g| g.const_params()));
+        let const_params: Vec<(LocalId, Type)> = all_const_params
+            .map(|param| (self.declare_local(&param.ident, false), self.ty(&param.ty)))
+            .collect();
         self.const_params.extend(const_params.iter().map(|param| param.0));
         let params: Vec<Param> = sig.inputs.iter().map(|input| self.param(input)).collect();
         let output = match &sig.output {
@@ -293,7 +348,8 @@ impl Reader {
             has_type_params: sig.generics.type_params().next().is_some(),
             float_param,
             body: match sig.inputs.iter().find(|input| has_condition(input.to_token_stream())) {
-                Some(input) => self.node(ExprKind::Unsupported(CONDITIONAL), syn::spanned::Spanned::span(input)),
+                Some(input) => self
+                    .node(ExprKind::Unsupported(CONDITIONAL), syn::spanned::Spanned::span(input)),
                 None => self.block(block, None),
             },
             locals: first_local..self.items.locals.len(),
@@ -312,9 +368,11 @@ impl Reader {
             syn::FnArg::Receiver(receiver) => receiver,
         };
         let ident = Ident::from(receiver.self_token);
-        let local = self.declare_local(&ident, receiver.reference.is_none() && receiver.mutability.is_some());
+        let local = self
+            .declare_local(&ident, receiver.reference.is_none() && receiver.mutability.is_some());
         let kind = PatKind::Bind { local, by_ref: None, inner: None };
-        let pattern = Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: ident.span() };
+        let pattern =
+            Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: ident.span() };
         Param { pattern, ty: self.ty(&receiver.ty) }
     }
 }
@@ -322,7 +380,9 @@ impl Reader {
 impl From<&syn::Member> for Field {
     fn from(member: &syn::Member) -> Self {
         match member {
-            syn::Member::Named(ident) => Field { name: name_of(ident).into(), tokens: ident.to_token_stream() },
+            syn::Member::Named(ident) => {
+                Field { name: name_of(ident).into(), tokens: ident.to_token_stream() }
+            }
             syn::Member::Unnamed(index) => {
                 Field { name: index.index.to_string().into(), tokens: index.to_token_stream() }
             }

@@ -28,8 +28,10 @@ impl Reader {
         let traced = match name.as_str() {
             "vec" => syn::parse2(quote_spanned!(span=> [#arguments])).ok(),
             "matches" => call.parse_body_with(matches_as_match).ok(),
-            "dbg" => syn::parse2(quote_spanned!(span=> { let __h_shown = #arguments; ::std::eprintln!(
-                "[{}:{}] {} = {:#?}", ::core::file!(), ::core::line!(), ::core::stringify!(#arguments), &__h_shown
+            "dbg" => syn::parse2(quote_spanned!(span=> { let __h_shown = #arguments;
+                ::std::eprintln!(
+                "[{}:{}] {} = {:#?}", ::core::file!(), ::core::line!(),
+                    ::core::stringify!(#arguments), &__h_shown
             ); __h_shown }))
             .ok(),
             "probe" => call.parse_body_with(|input: ParseStream| probe_as_block(input, span)).ok(),
@@ -58,15 +60,16 @@ impl Reader {
 }
 
 fn macro_name(call: &syn::Macro) -> (String, Span) {
-    call.path
-        .segments
-        .last()
-        .map_or((String::new(), call.bang_token.span), |last| (name_of(&last.ident), last.ident.span()))
+    call.path.segments.last().map_or((String::new(), call.bang_token.span), |last| {
+        (name_of(&last.ident), last.ident.span())
+    })
 }
 
 fn role(name: &str) -> Role {
     match name.strip_prefix("debug_").unwrap_or(name) {
-        "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => Role::Sink,
+        "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => {
+            Role::Sink
+        }
         "trace" | "debug" | "info" | "warn" | "error" => Role::Sink,
         "panic" | "unreachable" | "todo" | "unimplemented" => Role::Panic,
         "bail" => Role::Bail { always: true },
@@ -94,7 +97,8 @@ fn matches_as_match(input: ParseStream) -> syn::Result<syn::Expr> {
     let subject: syn::Expr = input.parse()?;
     input.parse::<syn::Token![,]>()?;
     let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
-    let guard: Option<syn::Expr> = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
+    let guard: Option<syn::Expr> =
+        input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
     input.parse::<Option<syn::Token![,]>>()?;
     let guard = guard.iter();
     syn::parse2(quote!(match (#subject) { #pattern #(if #guard)* => true, _ => false }))

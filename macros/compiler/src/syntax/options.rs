@@ -18,9 +18,11 @@ pub struct Options {
     pub math: Math,
     pub derivatives: Vec<(DerivativeKind, Span)>,
     pub each_output: Option<Span>,
-    /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as run-time loops.
+    /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as
+    /// run-time loops.
     pub unrolls: bool,
-    /// False under the hidden option `__unchecked`, for tests of what the check in debug builds would hide or add.
+    /// False under the hidden option `__unchecked`, for tests of what the check in debug builds
+    /// would hide or add.
     pub checks_itself: bool,
     /// The most iterations of a loop to unroll, where the user has set that.
     pub unroll: Option<u32>,
@@ -32,7 +34,8 @@ pub struct Options {
     pub differentiates_steps: bool,
     pub explain: bool,
     pub exports: Vec<(Export, Span)>,
-    /// Under the hidden option `__try_c`, with which tests export every model that can be: the others give no text.
+    /// Under the hidden option `__try_c`, with which tests export every model that can be: the
+    /// others give no text.
     pub may_skip_c: bool,
     /// Whether the graph is to hold the names of the user's variables.
     pub keeps_names: bool,
@@ -85,7 +88,8 @@ pub enum Purpose {
     Model,
     /// For other models to call, as its own attribute asks.
     Helper,
-    /// In case other models call it. Nobody has asked, so nothing about it may be an error until one does.
+    /// In case other models call it. Nobody has asked, so nothing about it may be an error until
+    /// one does.
     ImplicitHelper,
 }
 
@@ -143,7 +147,10 @@ impl DerivativeKind {
 
     /// Whether it takes a weight for each output.
     pub fn takes_weights(self) -> bool {
-        matches!(self, Self::Vjp | Self::Hessian { weighted: true, .. } | Self::Hvp { weighted: true })
+        matches!(
+            self,
+            Self::Vjp | Self::Hessian { weighted: true, .. } | Self::Hvp { weighted: true }
+        )
     }
 
     /// Whether it takes a direction in the inputs.
@@ -163,7 +170,9 @@ impl DerivativeKind {
     pub fn for_several_outputs(self) -> Option<DerivativeKind> {
         match self {
             Self::Gradient => Some(Self::Jacobian { sparse: false }),
-            Self::Hessian { sparse, weighted: false } => Some(Self::Hessian { sparse, weighted: true }),
+            Self::Hessian { sparse, weighted: false } => {
+                Some(Self::Hessian { sparse, weighted: true })
+            }
             Self::Hvp { weighted: false } => Some(Self::Hvp { weighted: true }),
             _ => None,
         }
@@ -205,8 +214,8 @@ pub enum Claim {
 
 #[rustfmt::skip]
 const OTHER_OPTIONS: [&str; 14] = [
-    "wrt", "outputs", "types", "name", "math", "differentiate_steps", "each_output", "explain", "export",
-    "no_roll", "no_reuse", "operations_per_statement", "unroll", "zero_outputs",
+    "wrt", "outputs", "types", "name", "math", "differentiate_steps", "each_output", "explain",
+    "export", "no_roll", "no_reuse", "operations_per_statement", "unroll", "zero_outputs",
 ];
 
 impl Options {
@@ -241,7 +250,8 @@ impl Options {
             "no_roll" => self.rolls = false,
             "no_reuse" => self.scheduling.reuses = false,
             "operations_per_statement" => {
-                self.scheduling.operations_per_statement = number(key, input, 1..=MAX_OPERATIONS_PER_STATEMENT)?
+                self.scheduling.operations_per_statement =
+                    number(key, input, 1..=MAX_OPERATIONS_PER_STATEMENT)?
             }
             "unroll" => self.unroll = Some(number(key, input, 0..=MAX_UNROLLED)?),
             "zero_outputs" => self.zero_outputs = Some(key.span()),
@@ -257,7 +267,10 @@ impl Options {
                 };
             }
             name => {
-                let found = DerivativeKind::ALL.iter().find(|row| row.0 == name).ok_or_else(|| unknown_option(key))?;
+                let found = DerivativeKind::ALL
+                    .iter()
+                    .find(|row| row.0 == name)
+                    .ok_or_else(|| unknown_option(key))?;
                 self.derivatives.push((found.1, key.span()));
             }
         }
@@ -270,7 +283,8 @@ impl Parse for Options {
         let mut options = Options::plain();
         let mut seen: Vec<Ident> = Vec::new();
         while !input.is_empty() {
-            let key = Ident::parse_any(input).map_err(|_| input.error("expected an option, such as `gradient`"))?;
+            let key = Ident::parse_any(input)
+                .map_err(|_| input.error("expected an option, such as `gradient`"))?;
             if seen.contains(&key) {
                 return Err(Error::new(key.span(), format!("`{key}` is given twice; remove one")));
             }
@@ -286,7 +300,8 @@ impl Parse for Options {
 
 impl Parse for PlacePath {
     fn parse(input: ParseStream) -> Result<Self> {
-        let root = Ident::parse_any(input).map_err(|_| input.error("expected a parameter's name"))?;
+        let root =
+            Ident::parse_any(input).map_err(|_| input.error("expected a parameter's name"))?;
         let mut fields: Vec<Field> = Vec::new();
         while input.parse::<Option<Token![.]>>()?.is_some() {
             fields.push((&input.parse::<syn::Member>()?).into());
@@ -300,10 +315,13 @@ impl Parse for Claim {
         let first = Ident::parse_any(&input.fork())?.to_string();
         if first.starts_with(char::is_uppercase) || input.peek2(Token![::]) {
             let written: syn::Path = input.parse()?;
-            let names: Vec<String> = written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+            let names: Vec<String> =
+                written.segments.iter().map(|segment| name_of(&segment.ident)).collect();
             input.parse::<Token![=]>()?;
             return Ok(match (input.parse()?, written.get_ident()) {
-                (syn::Type::Path(ty), Some(name)) if ty.path.is_ident("Flat") => Claim::Flat(name.clone()),
+                (syn::Type::Path(ty), Some(name)) if ty.path.is_ident("Flat") => {
+                    Claim::Flat(name.clone())
+                }
                 (ty, _) => Claim::Alias { name: names.join("::"), written, ty },
             });
         }
@@ -315,7 +333,10 @@ impl Parse for Claim {
 
 fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<T>> {
     if !input.peek(syn::token::Paren) {
-        return Err(Error::new(key.span(), format!("`{key}` takes a list, as in `{key}({example})`")));
+        return Err(Error::new(
+            key.span(),
+            format!("`{key}` takes a list, as in `{key}({example})`"),
+        ));
     }
     let content;
     syn::parenthesized!(content in input);
@@ -324,15 +345,22 @@ fn list<T: Parse>(key: &Ident, input: ParseStream, example: &str) -> Result<Vec<
 
 fn assigned(key: &Ident, input: ParseStream, example: &str) -> Result<Ident> {
     let value = input.parse::<Token![=]>().and_then(|_| input.parse());
-    value.map_err(|_| Error::new(key.span(), format!("`{key}` takes a word, as in `{key} = {example}`")))
+    value.map_err(|_| {
+        Error::new(key.span(), format!("`{key}` takes a word, as in `{key} = {example}`"))
+    })
 }
 
 fn number(key: &Ident, input: ParseStream, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
-    let value = input.parse::<Token![=]>().and_then(|_| input.parse::<syn::LitInt>()?.base10_parse());
+    let value =
+        input.parse::<Token![=]>().and_then(|_| input.parse::<syn::LitInt>()?.base10_parse());
     value.ok().filter(|value| range.contains(value)).ok_or_else(|| {
         Error::new(
             key.span(),
-            format!("`{key}` takes a number from {} to {}, as in `{key} = 16`", range.start(), range.end()),
+            format!(
+                "`{key}` takes a number from {} to {}, as in `{key} = 16`",
+                range.start(),
+                range.end()
+            ),
         )
     })
 }
@@ -341,7 +369,8 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
     let mut found: Vec<(Export, Span)> = Vec::new();
     for name in names {
         let Some(&(language, ..)) = Export::ALL.iter().find(|row| name == row.1) else {
-            let advice = suggestion(&name.to_string().to_lowercase(), &Export::ALL.map(|row| row.1));
+            let advice =
+                suggestion(&name.to_string().to_lowercase(), &Export::ALL.map(|row| row.1));
             return Err(Error::new(name.span(), format!("unknown language `{name}`; {advice}")));
         };
         if found.iter().any(|known| known.0 == language) {
@@ -353,8 +382,12 @@ fn languages(names: Vec<Ident>) -> Result<Vec<(Export, Span)>> {
 }
 
 fn unknown_option(key: &Ident) -> Error {
-    let known: Vec<&str> = DerivativeKind::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect();
-    Error::new(key.span(), format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)))
+    let known: Vec<&str> =
+        DerivativeKind::ALL.iter().map(|row| row.0).chain(OTHER_OPTIONS).collect();
+    Error::new(
+        key.span(),
+        format!("unknown option `{key}`; {}", suggestion(&key.to_string(), &known)),
+    )
 }
 
 /// The nearest of the `known` names if one is near, or else all of them.
@@ -366,7 +399,10 @@ pub fn suggestion(written: &str, known: &[&str]) -> String {
     match known.iter().filter(is_near).min_by_key(|name| edit_distance(written, name)) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
         None => {
-            format!("expected one of {}", known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", "))
+            format!(
+                "expected one of {}",
+                known.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            )
         }
     }
 }

@@ -45,40 +45,78 @@ impl Reader {
                 let rest = record.elems.iter().position(is_rest).unwrap_or(usize::MAX);
                 let positions = (0..record.elems.len()).filter(|&index| index != rest);
                 let names = positions.map(|index| {
-                    if index < rest { index as isize } else { index as isize - record.elems.len() as isize }
+                    if index < rest {
+                        index as isize
+                    } else {
+                        index as isize - record.elems.len() as isize
+                    }
                 });
                 let items = list(self, &mut record.elems.iter().filter(|item| !is_rest(item)));
-                let fields: Vec<(Rc<str>, Pat)> = names.map(|name| name.to_string().into()).zip(items).collect();
+                let fields: Vec<(Rc<str>, Pat)> =
+                    names.map(|name| name.to_string().into()).zip(items).collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
-            syn::Pat::Struct(record) if !record.fields.iter().any(|field| is_conditional(&field.attrs)) => {
+            syn::Pat::Struct(record)
+                if !record.fields.iter().any(|field| is_conditional(&field.attrs)) =>
+            {
                 let items = list(self, &mut record.fields.iter().map(|field| &*field.pat));
-                let fields = record.fields.iter().map(|field| Field::from(&field.member).name).zip(items).collect();
+                let fields = record
+                    .fields
+                    .iter()
+                    .map(|field| Field::from(&field.member).name)
+                    .zip(items)
+                    .collect();
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
-            syn::Pat::Reference(inner) => PatKind::Deref(Box::new(self.subpattern(&inner.pat, may_fail, first))),
-            syn::Pat::Or(choice) => PatKind::Or(list(self, &mut choice.cases.iter())),
-            syn::Pat::Type(typed) => {
-                PatKind::Typed(Box::new(self.subpattern(&typed.pat, may_fail, first)), self.ty(&typed.ty))
+            syn::Pat::Reference(inner) => {
+                PatKind::Deref(Box::new(self.subpattern(&inner.pat, may_fail, first)))
             }
+            syn::Pat::Or(choice) => PatKind::Or(list(self, &mut choice.cases.iter())),
+            syn::Pat::Type(typed) => PatKind::Typed(
+                Box::new(self.subpattern(&typed.pat, may_fail, first)),
+                self.ty(&typed.ty),
+            ),
             _ => PatKind::Opaque,
         };
-        let span = if let syn::Pat::Ident(binding) = pattern { binding.ident.span() } else { pattern.span() };
-        Pat { locals: bound_locals(&kind), kind, tokens: self.portable(pattern.to_token_stream()), span }
+        let span = if let syn::Pat::Ident(binding) = pattern {
+            binding.ident.span()
+        } else {
+            pattern.span()
+        };
+        Pat {
+            locals: bound_locals(&kind),
+            kind,
+            tokens: self.portable(pattern.to_token_stream()),
+            span,
+        }
     }
 
-    /// A capitalised name in a pattern that may fail is taken for a constant. If it is not one, its uses fail to compile.
-    fn binding_or_constant(&mut self, binding: &syn::PatIdent, may_fail: bool, first: LocalId) -> PatKind {
+    /// A capitalised name in a pattern that may fail is taken for a constant. If it is not one, its
+    /// uses fail to compile.
+    fn binding_or_constant(
+        &mut self,
+        binding: &syn::PatIdent,
+        may_fail: bool,
+        first: LocalId,
+    ) -> PatKind {
         let name = name_of(&binding.ident);
-        let is_plain = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
+        let is_plain =
+            binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
         if may_fail && is_plain && name.starts_with(char::is_uppercase) {
             return self.constant_pattern(None, &binding.ident.clone().into());
         }
-        let earlier = (first..self.items.locals.len())
-            .find(|&local| self.items.locals[local].ident == binding.ident && self.means(local, &binding.ident, false));
+        let earlier = (first..self.items.locals.len()).find(|&local| {
+            self.items.locals[local].ident == binding.ident
+                && self.means(local, &binding.ident, false)
+        });
         let mutable = binding.mutability.is_some();
-        let local = earlier.unwrap_or_else(|| self.declare_local(&binding.ident, mutable && binding.by_ref.is_none()));
-        let inner = binding.subpat.as_ref().map(|(_, inner)| Box::new(self.subpattern(inner, may_fail, first)));
+        let local = earlier.unwrap_or_else(|| {
+            self.declare_local(&binding.ident, mutable && binding.by_ref.is_none())
+        });
+        let inner = binding
+            .subpat
+            .as_ref()
+            .map(|(_, inner)| Box::new(self.subpattern(inner, may_fail, first)));
         PatKind::Bind { local, by_ref: binding.by_ref.map(|_| mutable), inner }
     }
 
@@ -91,14 +129,17 @@ impl Reader {
         PatKind::Equal(constant)
     }
 
-    /// The pattern for the left side of a destructuring assignment, with a new local for each of its `places`.
+    /// The pattern for the left side of a destructuring assignment, with a new local for each of
+    /// its `places`.
     pub(super) fn assignee<'a>(
         &mut self,
         target: &'a syn::Expr,
         places: &mut Vec<(LocalId, &'a syn::Expr)>,
     ) -> Option<Pat> {
-        let is_gap =
-            |item: &syn::Expr| matches!(item, syn::Expr::Range(range) if range.start.is_none() && range.end.is_none());
+        let is_gap = |item: &syn::Expr| {
+            matches!(item, syn::Expr::Range(range)
+            if range.start.is_none() && range.end.is_none())
+        };
         let (written, is_tuple) = match target {
             syn::Expr::Tuple(tuple) => (&tuple.elems, true),
             syn::Expr::Array(array) => (&array.elems, false),
@@ -113,7 +154,12 @@ impl Reader {
                 let local = self.items.locals.len();
                 let ident = format_ident!("__h_part{local}");
                 let kind = PatKind::Bind { local, by_ref: None, inner: None };
-                let pattern = Pat { kind, tokens: ident.to_token_stream(), locals: vec![local], span: item.span() };
+                let pattern = Pat {
+                    kind,
+                    tokens: ident.to_token_stream(),
+                    locals: vec![local],
+                    span: item.span(),
+                };
                 self.items.locals.push(Local { ident, mutable: false });
                 places.push((local, item));
                 pattern
@@ -124,27 +170,38 @@ impl Reader {
         if let Some(rest) = rest.filter(|_| is_tuple) {
             items.remove(rest);
         }
-        let kind = if is_tuple { PatKind::Tuple { items, rest } } else { PatKind::Slice { items, rest } };
+        let kind =
+            if is_tuple { PatKind::Tuple { items, rest } } else { PatKind::Slice { items, rest } };
         Some(Pat { locals: bound_locals(&kind), kind, tokens, span: target.span() })
     }
 }
 
 fn wild(written: &syn::Expr) -> Pat {
-    Pat { kind: PatKind::Wild, tokens: written.to_token_stream(), locals: Vec::new(), span: written.span() }
+    Pat {
+        kind: PatKind::Wild,
+        tokens: written.to_token_stream(),
+        locals: Vec::new(),
+        span: written.span(),
+    }
 }
 
 fn is_rest(pattern: &syn::Pat) -> bool {
     match pattern {
-        syn::Pat::Ident(binding) => binding.subpat.as_ref().is_some_and(|(_, inner)| is_rest(inner)),
+        syn::Pat::Ident(binding) => {
+            binding.subpat.as_ref().is_some_and(|(_, inner)| is_rest(inner))
+        }
         _ => matches!(pattern, syn::Pat::Rest(_)),
     }
 }
 
 fn bound_locals(kind: &PatKind) -> Vec<LocalId> {
-    let all =
-        |items: &mut dyn Iterator<Item = &Pat>| items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>();
+    let all = |items: &mut dyn Iterator<Item = &Pat>| {
+        items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>()
+    };
     match kind {
-        PatKind::Bind { local, inner, .. } => [vec![*local], all(&mut inner.as_deref().into_iter())].concat(),
+        PatKind::Bind { local, inner, .. } => {
+            [vec![*local], all(&mut inner.as_deref().into_iter())].concat()
+        }
         PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => all(&mut items.iter()),
         PatKind::Record { fields, .. } => all(&mut fields.iter().map(|(_, item)| item)),
         PatKind::Deref(inner) | PatKind::Typed(inner, _) => inner.locals.clone(),

@@ -17,7 +17,8 @@ pub struct Reader {
     pub nested_aliases: usize,
     pub const_params: Vec<LocalId>,
     pub assumed: IndexSet<String>,
-    /// The loops and labelled blocks around the point being read: their name, and whether a bare `break` means them.
+    /// The loops and labelled blocks around the point being read: their name, and whether a bare
+    /// `break` means them.
     pub labels: Vec<(Option<Ident>, bool, Label)>,
     /// What `Self` must be written as, for the code to mean the same in another impl block.
     pub self_type: Option<TokenStream>,

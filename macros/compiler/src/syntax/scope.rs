@@ -3,7 +3,9 @@
 use super::hygiene::origin;
 use super::reader::{Reader, Scope};
 use super::tokens::name_of;
-use super::tree::{AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind};
+use super::tree::{
+    AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind,
+};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -34,7 +36,8 @@ impl Reader {
         let candidates = visible
             .map_while(|scope| match scope.locals.get(name) {
                 Some(locals) => Some(locals.as_slice()),
-                None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name)).then_some(&[][..]),
+                None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name))
+                    .then_some(&[][..]),
             })
             .flat_map(|locals| locals.iter().rev());
         let own = origin(ident.span());
@@ -58,7 +61,8 @@ impl Reader {
         }
     }
 
-    /// Whether `name` means in the body what it means around the item, where only rustc sees what that is.
+    /// Whether `name` means in the body what it means around the item, where only rustc sees what
+    /// that is.
     pub(super) fn is_from_outside(&self, name: &str) -> bool {
         let is_declared = |scope: &Scope| scope.has_glob || scope.imports.contains_key(name);
         !self.scopes[1..].iter().any(is_declared)
@@ -85,7 +89,9 @@ impl Reader {
                 if is_item { Some(None) } else { scope.imports.get(&name).cloned().map(Some) }
             })
             .flatten();
-        let Some(mut full) = import.filter(|_| path.leading_colon.is_none()) else { return path.clone() };
+        let Some(mut full) = import.filter(|_| path.leading_colon.is_none()) else {
+            return path.clone();
+        };
         for segment in &mut full.segments {
             segment.ident.set_span(segment.ident.span().located_at(first.ident.span()));
         }
@@ -98,14 +104,16 @@ impl Reader {
 
     pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Path {
         let path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
-        let names: Vec<String> = path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
+        let names: Vec<String> =
+            path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
         let owner = match qself {
             Some(qself) => Some(self.ty(&qself.ty)),
             None if names.len() > 1 => {
                 let mut prefix = path.clone();
                 prefix.segments.pop();
                 prefix.segments.pop_punct();
-                let owner = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
+                let owner =
+                    self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
                 Some(self.algebra_owner(owner, &prefix))
             }
             None => None,
@@ -116,7 +124,10 @@ impl Reader {
         {
             let variant = &path.segments[0].ident;
             let fields = (name == "Some").then(|| quote!((_)));
-            self.assume(name.clone(), quote!(if let #variant #fields = ::core::option::Option::<()>::None {}));
+            self.assume(
+                name.clone(),
+                quote!(if let #variant #fields = ::core::option::Option::<()>::None {}),
+            );
         }
         if let [name] = &names[..] {
             self.items.outside_names.insert(name.clone());
@@ -126,7 +137,13 @@ impl Reader {
             _ => Rc::new([]),
         };
         let expr = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
-        Path { names: names.into(), tokens: self.portable(expr.to_token_stream()), resolved, owner, const_args }
+        Path {
+            names: names.into(),
+            tokens: self.portable(expr.to_token_stream()),
+            resolved,
+            owner,
+            const_args,
+        }
     }
 
     fn resolve(&self, names: &[String], owner: Option<&Type>) -> Resolved {
@@ -147,11 +164,18 @@ impl Reader {
         found.unwrap_or(Resolved::Outside)
     }
 
-    pub(super) fn const_args(&mut self, list: &syn::AngleBracketedGenericArguments) -> Rc<[super::tree::Expr]> {
+    pub(super) fn const_args(
+        &mut self,
+        list: &syn::AngleBracketedGenericArguments,
+    ) -> Rc<[super::tree::Expr]> {
         let as_expr = |arg: &syn::GenericArgument| match arg {
             syn::GenericArgument::Const(expr) => Some(expr.clone()),
             syn::GenericArgument::Type(syn::Type::Path(ty)) => {
-                Some(syn::Expr::Path(syn::ExprPath { attrs: Vec::new(), qself: None, path: ty.path.clone() }))
+                Some(syn::Expr::Path(syn::ExprPath {
+                    attrs: Vec::new(),
+                    qself: None,
+                    path: ty.path.clone(),
+                }))
             }
             _ => None,
         };
@@ -165,7 +189,10 @@ impl Reader {
                 return self.declare_import(&step.tree, prefix);
             }
             syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|item| self.declare_import(item, prefix.clone()));
+                return group
+                    .items
+                    .iter()
+                    .for_each(|item| self.declare_import(item, prefix.clone()));
             }
             syn::UseTree::Glob(_) => return self.declare_glob(&prefix),
             syn::UseTree::Name(leaf) => (&leaf.ident, &leaf.ident),

@@ -1,4 +1,5 @@
-//! The resolved tree. Names of locals and of visible items are ids; everything else keeps the user's tokens.
+//! The resolved tree. Names of locals and of visible items are ids; everything else keeps the
+//! user's tokens.
 
 use crate::graph::IntTy;
 use indexmap::IndexSet;
@@ -21,7 +22,8 @@ pub struct Items {
     pub adts: Vec<Rc<Adt>>,
     pub members: Vec<Member>,
     pub locals: Vec<Local>,
-    /// The names that are used without a path and mean no local, so that generated code must not bind them.
+    /// The names that are used without a path and mean no local, so that generated code must not
+    /// bind them.
     pub outside_names: IndexSet<String>,
     /// Statements that compile only if names mean what they were taken for.
     pub assumptions: TokenStream,
@@ -145,7 +147,8 @@ pub enum ExprKind {
         mutable: bool,
         place: Box<Expr>,
     },
-    /// `a + b * c - d` is `a`, `+ (b * c)`, `- d`. A list, because typed-out sums are thousands of terms long.
+    /// `a + b * c - d` is `a`, `+ (b * c)`, `- d`. A list, because typed-out sums are thousands of
+    /// terms long.
     Chain(Box<Expr>, Vec<(BinOp, Span, Expr)>),
     Assign {
         place: Box<Expr>,
@@ -256,8 +259,10 @@ pub enum BinOp {
 
 impl BinOp {
     pub fn symbol(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "&&", "||", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">="]
-            [self as usize]
+        [
+            "+", "-", "*", "/", "%", "&&", "||", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=",
+            ">", ">=",
+        ][self as usize]
     }
 
     /// The method of `std::ops` behind an arithmetic operator.

@@ -1,4 +1,5 @@
-//! Code that is kept as tokens: which locals it mentions, and how to put other tokens in their place.
+//! Code that is kept as tokens: which locals it mentions, and how to put other tokens in their
+//! place.
 
 use super::hygiene::origin;
 use super::reader::Reader;
@@ -12,7 +13,9 @@ impl Reader {
     pub(super) fn verbatim_expr(&mut self, tokens: TokenStream, role: Role) -> ExprKind {
         let leaves = |ident: &Ident| ident == "return" || ident == "break" || ident == "continue";
         if role != Role::Literal && any_ident(tokens.clone(), &leaves) {
-            return ExprKind::Unsupported("a model cannot leave from inside this; move the exit out of it");
+            return ExprKind::Unsupported(
+                "a model cannot leave from inside this; move the exit out of it",
+            );
         }
         ExprKind::Verbatim(self.verbatim(tokens, role))
     }
@@ -22,16 +25,21 @@ impl Reader {
         if role != Role::Literal {
             visit_names(tokens.clone(), &mut |ident, access, is_in_text| {
                 let Some(local) = self.local(&name_of(ident), ident) else {
-                    self.items.outside_names.extend((access == Access::Call).then(|| name_of(ident)));
+                    self.items
+                        .outside_names
+                        .extend((access == Access::Call).then(|| name_of(ident)));
                     return;
                 };
-                let at = mentions.iter().position(|mention| mention.local == local).unwrap_or_else(|| {
-                    mentions.push(Mention { local, access, origins: Vec::new(), is_in_text });
-                    mentions.len() - 1
-                });
+                let at = mentions.iter().position(|mention| mention.local == local).unwrap_or_else(
+                    || {
+                        mentions.push(Mention { local, access, origins: Vec::new(), is_in_text });
+                        mentions.len() - 1
+                    },
+                );
                 let mention = &mut mentions[at];
                 let origin = origin(ident.span());
-                (mention.access, mention.is_in_text) = (mention.access.max(access), mention.is_in_text || is_in_text);
+                (mention.access, mention.is_in_text) =
+                    (mention.access.max(access), mention.is_in_text || is_in_text);
                 mention.origins.extend((!mention.origins.contains(&origin)).then_some(origin));
             });
         }
@@ -39,7 +47,8 @@ impl Reader {
         let is_quiet = match &tokens.clone().into_iter().collect::<Vec<TokenTree>>()[..] {
             [TokenTree::Ident(name), TokenTree::Punct(_), TokenTree::Group(arguments)] => {
                 let is_assertion = role == Role::Sink && name.to_string().contains("assert");
-                (is_assertion || matches!(role, Role::Panic | Role::Format)) && looks_pure(arguments.stream())
+                (is_assertion || matches!(role, Role::Panic | Role::Format))
+                    && looks_pure(arguments.stream())
             }
             _ => false,
         };
@@ -75,7 +84,9 @@ impl Reader {
             _ => false,
         };
         let written_out = |(at, tree): (usize, &TokenTree)| match tree {
-            TokenTree::Ident(ident) if ident == "Self" && !is_associated_type(at) => self_type.clone(),
+            TokenTree::Ident(ident) if ident == "Self" && !is_associated_type(at) => {
+                self_type.clone()
+            }
             TokenTree::Group(group) => regrouped(group, self.portable(group.stream())).into(),
             _ => tree.clone().into(),
         };
@@ -111,15 +122,19 @@ fn operator(trees: &[TokenTree], at: usize) -> String {
 }
 
 fn assigns(operator: &str) -> bool {
-    let compares = ["==", "!=", "<=", ">=", "=>", "..="].iter().any(|other| operator.starts_with(other));
+    let compares =
+        ["==", "!=", "<=", ">=", "=>", "..="].iter().any(|other| operator.starts_with(other));
     operator.contains('=') && !compares
 }
 
-/// Whether the identifier at `at` could be a local: it is no field, path segment, lifetime or macro.
+/// Whether the identifier at `at` could be a local: it is no field, path segment, lifetime or
+/// macro.
 fn may_be_local(trees: &[TokenTree], at: usize) -> bool {
     let before = |back: usize, wanted: char| at >= back && is_punct(trees, at - back, wanted);
     let after = operator(trees, at + 1);
-    let is_qualified = (before(1, '.') && !before(2, '.')) || (before(1, ':') && before(2, ':')) || before(1, '\'');
+    let is_qualified = (before(1, '.') && !before(2, '.'))
+        || (before(1, ':') && before(2, ':'))
+        || before(1, '\'');
     !is_qualified && !after.starts_with("::") && after != "!"
 }
 
@@ -140,7 +155,8 @@ fn interpolated(literal: &str) -> Vec<(usize, &str)> {
             if is_argument && word.starts_with(|c: char| c.is_alphabetic() || c == '_') {
                 names.push((start, word));
             }
-            start += word.len() + literal[start + word.len()..].chars().next().map_or(0, char::len_utf8);
+            start +=
+                word.len() + literal[start + word.len()..].chars().next().map_or(0, char::len_utf8);
         }
     }
     names
@@ -150,7 +166,8 @@ fn is_string(literal: &str) -> bool {
     literal.starts_with(['"', 'r'])
 }
 
-/// Visits each name that could be a local, with what the text around it does, and whether it is in a string.
+/// Visits each name that could be a local, with what the text around it does, and whether it is in
+/// a string.
 fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)) {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
     for (at, tree) in trees.iter().enumerate() {
@@ -161,7 +178,8 @@ fn visit_names(tokens: TokenStream, visit: &mut impl FnMut(&Ident, Access, bool)
                 while is_group(&trees, end, Delimiter::Bracket) || operator(&trees, end) == "." {
                     end += 1 + usize::from(is_punct(&trees, end, '.'));
                 }
-                let is_borrowed = at > 0 && matches!(&trees[at - 1], TokenTree::Ident(word) if word == "mut");
+                let is_borrowed =
+                    at > 0 && matches!(&trees[at - 1], TokenTree::Ident(word) if word == "mut");
                 visit(
                     ident,
                     match is_group(&trees, end, Delimiter::Parenthesis) {
@@ -209,7 +227,8 @@ enum Context {
 fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStream {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
     let new_name = |name: &str, span: Span| {
-        let is_meant = |rename: &&Rename| rename.old == name && rename.origins.contains(&origin(span));
+        let is_meant =
+            |rename: &&Rename| rename.old == name && rename.origins.contains(&origin(span));
         renames.iter().find(is_meant).map(|rename| rename.new.clone())
     };
     let mut out = TokenStream::new();
@@ -219,26 +238,37 @@ fn rename(tokens: TokenStream, renames: &[Rename], context: Context) -> TokenStr
         out.extend(match tree {
             TokenTree::Group(group) => {
                 let inner = match previous {
-                    Some(TokenTree::Punct(bang)) if bang.as_char() == '!' && at > 1 => Context::MacroArguments,
-                    Some(TokenTree::Ident(name)) if names_a_struct(name) && group.delimiter() == Delimiter::Brace => {
+                    Some(TokenTree::Punct(bang)) if bang.as_char() == '!' && at > 1 => {
+                        Context::MacroArguments
+                    }
+                    Some(TokenTree::Ident(name))
+                        if names_a_struct(name) && group.delimiter() == Delimiter::Brace =>
+                    {
                         Context::Fields
                     }
                     _ => Context::Plain,
                 };
                 regrouped(group, rename(group.stream(), renames, inner)).into()
             }
-            TokenTree::Ident(ident) if may_be_local(&trees, at) => match new_name(&name_of(ident), ident.span()) {
-                Some(_) if starts_field && is_punct(&trees, at + 1, ':') => quote!(#ident),
-                Some(new) if starts_field && (at + 1 == trees.len() || is_punct(&trees, at + 1, ',')) => {
-                    quote!(#ident: #new)
+            TokenTree::Ident(ident) if may_be_local(&trees, at) => {
+                match new_name(&name_of(ident), ident.span()) {
+                    Some(_) if starts_field && is_punct(&trees, at + 1, ':') => quote!(#ident),
+                    Some(new)
+                        if starts_field
+                            && (at + 1 == trees.len() || is_punct(&trees, at + 1, ',')) =>
+                    {
+                        quote!(#ident: #new)
+                    }
+                    Some(new) => quote!(#new),
+                    None => quote!(#ident),
                 }
-                Some(new) => quote!(#new),
-                None => quote!(#ident),
-            },
+            }
             TokenTree::Literal(literal) if context == Context::MacroArguments => {
                 let mut text = literal.to_string();
                 let written = text.clone();
-                for (start, name) in interpolated(&written).into_iter().rev().filter(|_| is_string(&written)) {
+                for (start, name) in
+                    interpolated(&written).into_iter().rev().filter(|_| is_string(&written))
+                {
                     if let Some(new) = new_name(name, literal.span()) {
                         text.replace_range(start..start + name.len(), &new.to_string());
                     }
@@ -257,7 +287,8 @@ fn names_a_struct(ident: &Ident) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }
 
-/// Whether `tokens` have no assignment, no macro and no call but of a float's methods or for a length.
+/// Whether `tokens` have no assignment, no macro and no call but of a float's methods or for a
+/// length.
 pub(super) fn looks_pure(tokens: TokenStream) -> bool {
     let trees: Vec<TokenTree> = tokens.into_iter().collect();
     trees.iter().enumerate().all(|(at, tree)| match tree {
@@ -271,7 +302,8 @@ pub(super) fn looks_pure(tokens: TokenStream) -> bool {
         }
         TokenTree::Ident(_) => operator(&trees, at + 1) != "!",
         TokenTree::Punct(_)
-            if at > 0 && matches!(&trees[at - 1], TokenTree::Punct(p) if p.spacing() == Spacing::Joint) =>
+            if at > 0
+                && matches!(&trees[at - 1], TokenTree::Punct(p) if p.spacing() == Spacing::Joint) =>
         {
             true
         }

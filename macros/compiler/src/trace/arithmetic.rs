@@ -8,45 +8,65 @@ use proc_macro2::Span;
 use quote::quote;
 
 impl Tracer<'_> {
-    /// A primitive on floats. Constants stay constants in both precisions, as long as their type is open.
+    /// A primitive on floats. Constants stay constants in both precisions, as long as their type is
+    /// open.
     pub(super) fn math(&mut self, prim: Prim, args: &[Value], span: Span) -> Flow<Value> {
         if let [Value::Number(_), ..] = args
-            && let Some(numbers) = args.iter().map(|arg| self.as_number(arg)).collect::<Option<Vec<Number>>>()
+            && let Some(numbers) =
+                args.iter().map(|arg| self.as_number(arg)).collect::<Option<Vec<Number>>>()
         {
             self.has_folded_functions |= prim.cost() > Prim::Sqrt.cost() || prim == Prim::Powi;
             let doubles: Vec<f64> = numbers.iter().map(|number| number.double).collect();
             let singles: Vec<f64> = numbers.iter().map(|number| number.single.into()).collect();
             let double = prim.evaluate(Precision::Double, &doubles);
             let single = prim.evaluate(Precision::Single, &singles) as f32;
-            return Ok(Value::Number(Number { double, single, ty: numbers.iter().find_map(|number| number.ty) }));
+            return Ok(Value::Number(Number {
+                double,
+                single,
+                ty: numbers.iter().find_map(|number| number.ty),
+            }));
         }
         let mut nodes = [NodeId::NONE; 3];
         for index in 0..args.len() {
             let is_exponent = index == 1 && matches!(prim, Prim::Powi);
-            nodes[index] =
-                if is_exponent { self.int(&args[1], Some(IntTy::I32), span)? } else { self.float(&args[index], span)? };
+            nodes[index] = if is_exponent {
+                self.int(&args[1], Some(IntTy::I32), span)?
+            } else {
+                self.float(&args[index], span)?
+            };
         }
         let result = self.graph.math(prim, &nodes[..args.len()]);
-        self.has_folded_functions |= self.graph[result].is_constant() && prim.cost() > Prim::Sqrt.cost();
+        self.has_folded_functions |=
+            self.graph[result].is_constant() && prim.cost() > Prim::Sqrt.cost();
         Ok(Value::Float(result))
     }
 
     fn as_number(&self, value: &Value) -> Option<Number> {
         match value {
             Value::Number(number) => Some(*number),
-            Value::Int(node, _) => {
-                self.graph.as_int(*node).map(|n| Number { double: n as f64, single: n as f32, ty: None })
-            }
+            Value::Int(node, _) => self.graph.as_int(*node).map(|n| Number {
+                double: n as f64,
+                single: n as f32,
+                ty: None,
+            }),
             _ => None,
         }
     }
 
-    pub(super) fn binary(&mut self, op: BinOp, left: Value, right: Value, span: Span) -> Flow<Value> {
+    pub(super) fn binary(
+        &mut self,
+        op: BinOp,
+        left: Value,
+        right: Value,
+        span: Span,
+    ) -> Flow<Value> {
         match (&left, &right) {
             (Value::Float(_) | Value::Number(_), Value::Float(_) | Value::Number(_)) => {
                 self.on_floats(op, [left, right], span)
             }
-            (Value::Int(a, ty), Value::Int(b, other)) => self.on_ints(op, (*a, *ty), (*b, *other), span),
+            (Value::Int(a, ty), Value::Int(b, other)) => {
+                self.on_ints(op, (*a, *ty), (*b, *other), span)
+            }
             (Value::Bool(a), Value::Bool(b)) => self.on_bools(op, *a, *b, span),
             (Value::Neutral(_), _) => Ok(self.operand(right)),
             _ => self.on_others(op, left, right, span),
@@ -54,14 +74,17 @@ impl Tracer<'_> {
     }
 
     fn on_others(&mut self, op: BinOp, left: Value, right: Value, span: Span) -> Flow<Value> {
-        if let Some(result) = self.user_operator(op.method(), &[left.clone(), right.clone()], span)? {
+        if let Some(result) =
+            self.user_operator(op.method(), &[left.clone(), right.clone()], span)?
+        {
             return Ok(result);
         }
         if let Some(result) = self.algebra_operator(op, &left, &right, span)? {
             return Ok(result);
         }
         let is_reference = |value: &Value| {
-            matches!(value, Value::Ref { .. }) || matches!(value, Value::Opaque(opaque) if opaque.ty.is_some())
+            matches!(value, Value::Ref { .. })
+                || matches!(value, Value::Opaque(opaque) if opaque.ty.is_some())
         };
         let a = self.scalar_operand(&left);
         let b = self.scalar_operand(&right);
@@ -72,7 +95,10 @@ impl Tracer<'_> {
         let b = if b.is_scalar() { b } else { right };
         let is_active = self.is_active(&a) || self.is_active(&b);
         let is_passive_data = |this: &mut Self, value: &Value| {
-            matches!(this.behind_references(super::value::Place::Value(value.clone())).1, Value::Opaque(_))
+            matches!(
+                this.behind_references(super::value::Place::Value(value.clone())).1,
+                Value::Opaque(_)
+            )
         };
         let model = [(&a, &b), (&b, &a)]
             .into_iter()
@@ -80,7 +106,9 @@ impl Tracer<'_> {
             .map(|pair| pair.0);
         match (model, &a, &b) {
             (Some(model), ..)
-                if is_active || (op.is_comparison() && !matches!(model, Value::Number(Number { ty: Some(_), .. }))) =>
+                if is_active
+                    || (op.is_comparison()
+                        && !matches!(model, Value::Number(Number { ty: Some(_), .. }))) =>
             {
                 let a = self.scalar_like(model, &a, span)?;
                 let b = self.scalar_like(model, &b, span)?;
@@ -91,10 +119,11 @@ impl Tracer<'_> {
             {
                 Ok(Value::Bool(if op == BinOp::Eq { equal } else { self.graph.not(equal) }))
             }
-            _ if is_active && !self.allows_plain_values => Err(self
-                .retry_as_list(&a)
-                .or_else(|| self.retry_as_list(&b))
-                .unwrap_or(Stop::error_unless(a.is_scalar() && b.is_scalar(), span, UNSEEN_OPERATOR))),
+            _ if is_active && !self.allows_plain_values => {
+                Err(self.retry_as_list(&a).or_else(|| self.retry_as_list(&b)).unwrap_or(
+                    Stop::error_unless(a.is_scalar() && b.is_scalar(), span, UNSEEN_OPERATOR),
+                ))
+            }
             _ => self.opaque_operation(op, vec![a, b], span),
         }
     }
@@ -132,10 +161,14 @@ impl Tracer<'_> {
             BinOp::Mul => Prim::Mul,
             BinOp::Div => Prim::Div,
             BinOp::Rem => Prim::Rem,
-            _ if !op.is_comparison() => return Err(Stop::error(span, "this operator does not apply to floats")),
+            _ if !op.is_comparison() => {
+                return Err(Stop::error(span, "this operator does not apply to floats"));
+            }
             _ => {
-                let is_foreign =
-                    |value: &Value| matches!(value, Value::Number(Number { ty: Some(ty), .. }) if !self.is_own(*ty));
+                let is_foreign = |value: &Value| {
+                    matches!(value, Value::Number(Number {
+                    ty: Some(ty), .. }) if !self.is_own(*ty))
+                };
                 if operands.iter().any(is_foreign) {
                     return self.opaque_operation(op, operands.to_vec(), span);
                 }
@@ -147,7 +180,13 @@ impl Tracer<'_> {
         self.math(prim, &operands, span)
     }
 
-    pub(super) fn comparison(&mut self, op: BinOp, a: NodeId, b: NodeId, is_unsigned: bool) -> NodeId {
+    pub(super) fn comparison(
+        &mut self,
+        op: BinOp,
+        a: NodeId,
+        b: NodeId,
+        is_unsigned: bool,
+    ) -> NodeId {
         let (compare, a, b, is_negated) = match (op, is_unsigned) {
             (BinOp::Eq | BinOp::Ne, _) => (Op::Equal, a, b, op == BinOp::Ne),
             (BinOp::Lt | BinOp::Ge, true) => (Op::LessUnsigned, a, b, op == BinOp::Ge),
@@ -179,7 +218,11 @@ impl Tracer<'_> {
                 let zero = self.graph.int(0);
                 self.on_ints(BinOp::Sub, (zero, ty), (node, ty), span)
             }
-            _ if let Some(result) = self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? => Ok(result),
+            _ if let Some(result) =
+                self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? =>
+            {
+                Ok(result)
+            }
             _ if let Some(result) = self.algebra_negation(&value, span)? => Ok(result),
             _ if self.is_active(&value) => Err(Stop::error(span, UNSEEN_OPERATOR)),
             _ => self.opaque_operation(BinOp::Sub, vec![value], span),
@@ -196,5 +239,5 @@ impl Tracer<'_> {
     }
 }
 
-const UNSEEN_OPERATOR: &str = "a differentiated value reaches an operator that the model cannot see; \
-                               put its `impl` in the same `#[model] mod`";
+const UNSEEN_OPERATOR: &str = "a differentiated value reaches an operator that the model cannot \
+    see; put its `impl` in the same `#[model] mod`";

@@ -76,8 +76,10 @@ impl Tracer<'_> {
             }
             _ => {
                 drop(value);
-                for (index, inner) in
-                    subpatterns(pattern).into_iter().enumerate().filter(|(_, inner)| !inner.locals.is_empty())
+                for (index, inner) in subpatterns(pattern)
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(_, inner)| !inner.locals.is_empty())
                 {
                     let part = self.subplace(pattern, index, &place)?;
                     self.bind_as(inner, part, mode)?;
@@ -91,13 +93,16 @@ impl Tracer<'_> {
     fn bind_any(&mut self, cases: &[Pat], place: &Place, mode: Mode, span: Span) -> Flow<Value> {
         let mut locals = cases[0].locals.clone();
         locals.sort();
-        let matches = if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
+        let matches =
+            if cases.len() == 1 { self.graph.bool(true) } else { self.test(&cases[0], place)? };
         self.branch(matches, span, &mut |this, taken| {
             if !taken {
                 return this.bind_any(&cases[1..], place, mode, span);
             }
             this.bind_as(&cases[0], place.clone(), mode)?;
-            let value = |&local: &LocalId| this.slot_of(local, span).map(|slot| this.slots[slot].value.clone());
+            let value = |&local: &LocalId| {
+                this.slot_of(local, span).map(|slot| this.slots[slot].value.clone())
+            };
             locals.iter().map(value).collect::<Flow<_>>().map(Value::tuple)
         })
     }
@@ -105,11 +110,12 @@ impl Tracer<'_> {
     /// Lets rustc take passive data apart.
     fn bind_opaque(&mut self, pattern: &Pat, opaque: &Opaque, mode: Mode) -> Flow<()> {
         let span = pattern.span;
-        if let (PatKind::Record { fields, .. }, true) = (&pattern.kind, opaque.hides_traced_fields()) {
-            let mode = mode.or(opaque
-                .ty
-                .as_ref()
-                .and_then(|ty| if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }));
+        if let (PatKind::Record { fields, .. }, true) =
+            (&pattern.kind, opaque.hides_traced_fields())
+        {
+            let mode = mode.or(opaque.ty.as_ref().and_then(|ty| {
+                if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }
+            }));
             for (name, inner) in fields {
                 let field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
                 let part = self.opaque_field(opaque, &field, span)?;
@@ -118,7 +124,8 @@ impl Tracer<'_> {
             return Ok(());
         }
         let value = Value::Opaque(opaque.clone());
-        let value = mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
+        let value =
+            mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
         let subject = if opaque.is_tainted() {
             self.with_plain_values(|this| this.render(&value, span))
         } else {
@@ -128,13 +135,25 @@ impl Tracer<'_> {
         let written = &pattern.tokens;
         let idents = pattern.locals.iter().map(|&local| &self.library.locals[local].ident);
         self.statement(
-            quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ => ::core::unreachable!() };),
+            quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ =>
+                ::core::unreachable!() };),
         );
         for (&local, name) in pattern.locals.iter().zip(names) {
             let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
-            let is_payload = matches!(&pattern.kind, PatKind::Record { path, fields } if matches!(path.resolved, Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)) && matches!(fields[0].1.kind, PatKind::Bind { .. }));
+            let is_payload = match &pattern.kind {
+                PatKind::Record { path, fields } => {
+                    matches!(
+                        path.resolved,
+                        Resolved::Variant(OPTION, 1) | Resolved::Variant(RESULT, 0)
+                    ) && matches!(fields[0].1.kind, PatKind::Bind { .. })
+                }
+                _ => false,
+            };
             let origin = origin_of(local, pattern, &opaque.origin);
-            let ty = opaque.algebra_payload().filter(|_| is_payload).or_else(|| self.algebra_item_type(&origin));
+            let ty = opaque
+                .algebra_payload()
+                .filter(|_| is_payload)
+                .or_else(|| self.algebra_item_type(&origin));
             let part = OpaqueData { ty, origin, ..OpaqueData::new(form, opaque.dependence, span) };
             self.bind_local(local, Value::Opaque(Rc::new(part)), span)?;
         }
@@ -162,14 +181,16 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// `opaque` as the value of `local`, with the parts traced that are known to be given differentiated values.
+    /// `opaque` as the value of `local`, with the parts traced that are known to be given
+    /// differentiated values.
     fn adopt(&mut self, local: LocalId, opaque: &Opaque) -> Flow<Value> {
         self.passive.owners += usize::from(opaque.is_deferred());
         let mut bound = opaque.clone();
         if !self.library.locals[local].mutable {
             // A copy of a field must not depend on the whole staying where it is.
-            let is_part =
-                opaque.place().is_some_and(|place| place.root.kind != RootKind::Immutable && !place.path.is_empty());
+            let is_part = opaque.place().is_some_and(|place| {
+                place.root.kind != RootKind::Immutable && !place.path.is_empty()
+            });
             if is_part && !opaque.hides_traced_fields() {
                 let tokens = self.opaque_tokens(opaque)?;
                 bound = self.new_opaque(RootKind::Fixed, tokens, opaque);
@@ -177,7 +198,10 @@ impl Tracer<'_> {
                 bound = self.pinned(opaque)?;
             }
             self.flush();
-            bound.place().into_iter().for_each(|place| place.root.local.set(place.root.local.get().or(Some(local))));
+            bound
+                .place()
+                .into_iter()
+                .for_each(|place| place.root.local.set(place.root.local.get().or(Some(local))));
             return Ok(Value::Opaque(bound));
         }
         let shapes: Vec<(Vec<Field>, Type)> = self
@@ -193,8 +217,11 @@ impl Tracer<'_> {
         {
             return self.import(opaque, ty);
         }
-        let Value::Opaque(variable) = self.opaque_variable(opaque)? else { return Ok(Value::Uninit) };
-        let origin = Origin::Place { local, fields: Vec::new(), indices: 0, whole: opaque.ty.clone() };
+        let Value::Opaque(variable) = self.opaque_variable(opaque)? else {
+            return Ok(Value::Uninit);
+        };
+        let origin =
+            Origin::Place { local, fields: Vec::new(), indices: 0, whole: opaque.ty.clone() };
         bound = Rc::new(OpaqueData {
             ty: opaque.ty.clone(),
             origin,
@@ -206,23 +233,36 @@ impl Tracer<'_> {
             let span = self.library.locals[local].ident.span();
             let check = located_at(span, &place.tokens);
             let check = quote::quote_spanned!(span=> (&#check));
-            self.emit(crate::graph::Stmt::residual(crate::graph::code!["__rt::owns_its_data", &check, ";"]));
+            self.emit(crate::graph::Stmt::residual(crate::graph::code![
+                "__rt::owns_its_data",
+                &check,
+                ";"
+            ]));
             let part = self.opaque_path(&bound, &fields)?;
             let copy = self.import(&part, &ty)?;
             if fields.is_empty() {
                 return Ok(copy);
             }
             let slot = self.new_slot(copy, true);
-            place.root.fields.borrow_mut().push((fields.iter().map(|field| field.name.clone()).collect(), slot));
+            place
+                .root
+                .fields
+                .borrow_mut()
+                .push((fields.iter().map(|field| field.name.clone()).collect(), slot));
         }
         Ok(Value::Opaque(bound))
     }
 
     /// The passive place that `fields` lead to.
     pub(super) fn opaque_path(&mut self, opaque: &Opaque, fields: &[Field]) -> Flow<Opaque> {
-        fields.iter().try_fold(opaque.clone(), |whole, field| match self.opaque_field(&whole, field, opaque.span)? {
-            Place::Value(Value::Opaque(part)) => Ok(part),
-            _ => Err(Stop::error(opaque.span, "two differentiated fields of this overlap; name only the outer one")),
+        fields.iter().try_fold(opaque.clone(), |whole, field| {
+            match self.opaque_field(&whole, field, opaque.span)? {
+                Place::Value(Value::Opaque(part)) => Ok(part),
+                _ => Err(Stop::error(
+                    opaque.span,
+                    "two differentiated fields of this overlap; name only the outer one",
+                )),
+            }
         })
     }
 }

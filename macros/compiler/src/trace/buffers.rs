@@ -1,4 +1,5 @@
-//! The floats of a parameter as a buffer: in place where they are contiguous, and otherwise a flat copy.
+//! The floats of a parameter as a buffer: in place where they are contiguous, and otherwise a flat
+//! copy.
 
 use super::memory::{Address, Shape, View};
 use super::opaque::Opaque;
@@ -19,9 +20,13 @@ impl Tracer<'_> {
         kind: BufferKind,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
-        let ((scalar, levels), element) =
-            ty.contiguous().zip(ty.element()).ok_or_else(|| Stop::error(opaque.span, "expected a list"))?;
-        let element = self.dense_shape(element)?.ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
+        let ((scalar, levels), element) = ty
+            .contiguous()
+            .zip(ty.element())
+            .ok_or_else(|| Stop::error(opaque.span, "expected a list"))?;
+        let element = self
+            .dense_shape(element)?
+            .ok_or_else(|| Stop::error(opaque.span, super::memory::UNSTORABLE))?;
         let len = self.opaque_len(opaque, ty)?;
         let is_float = matches!(*scalar.kind, TypeKind::Float(_));
         let each = element.size(&mut self.graph)[usize::from(!is_float)];
@@ -41,8 +46,13 @@ impl Tracer<'_> {
         };
         let slice = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
         self.bind_buffer(buffer, if is_float { self.converted(convert, slice) } else { slice });
-        let at = if is_float { self.storage_of(Some(buffer), None) } else { self.storage_of(None, Some(buffer)) };
-        let view = View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
+        let at = if is_float {
+            self.storage_of(Some(buffer), None)
+        } else {
+            self.storage_of(None, Some(buffer))
+        };
+        let view =
+            View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
         Ok((Value::Memory(Rc::new(view)), buffer, total))
     }
 
@@ -51,7 +61,8 @@ impl Tracer<'_> {
         self.emit(stmt);
     }
 
-    /// Copies the floats at `opaque` to a buffer: the value that reads them there, the buffer and its length.
+    /// Copies the floats at `opaque` to a buffer: the value that reads them there, the buffer and
+    /// its length.
     pub(super) fn flat_copy(
         &mut self,
         opaque: &Opaque,
@@ -69,15 +80,25 @@ impl Tracer<'_> {
         let is_generic = self.is_generic();
         let fill = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
             let leaf = quote_spanned!(opaque.span=> (#leaf));
-            let value =
-                if is_generic { quote!(__rt::native::<#float>#leaf) } else { quote!(__rt::passive::<#float, _>#leaf) };
-            let reserve = count.is_none_or(|count| count > SMALL).then(|| quote!(#copy.reserve(#len as i64 + 1);));
+            let value = if is_generic {
+                quote!(__rt::native::<#float>#leaf)
+            } else {
+                quote!(__rt::passive::<#float, _>#leaf)
+            };
+            let reserve = count
+                .is_none_or(|count| count > SMALL)
+                .then(|| quote!(#copy.reserve(#len as i64 + 1);));
             quote!(#reserve #copy[#len] = #value; #len += 1;)
         });
         let small = count.filter(|&count| count <= SMALL);
         let storage = small.map_or(code!["__rt::Scratch::<", Piece::FloatType, ">::take()"], zeros);
         self.emit_storage(
-            code![format!("let mut {copy} = "), storage, format!("; let mut {len} = 0usize;"), &fill],
+            code![
+                format!("let mut {copy} = "),
+                storage,
+                format!("; let mut {len} = 0usize;"),
+                &fill
+            ],
             small.is_none(),
         );
         self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
@@ -91,7 +112,13 @@ impl Tracer<'_> {
     }
 
     /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
-    pub(super) fn assemble(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+    pub(super) fn assemble(
+        &mut self,
+        opaque: &Opaque,
+        ty: &Type,
+        buffer: BufferId,
+        cursor: &Var,
+    ) -> Flow<Value> {
         let span = opaque.span;
         if let TypeKind::Ref { target, mutable: false } = &*ty.kind
             && self.has_floats(target)
@@ -102,12 +129,25 @@ impl Tracer<'_> {
         let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
         let shape = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
         if let Some(shape) = shape {
-            let len = if ty.element().is_some() { self.opaque_len(opaque, ty)? } else { self.graph.int(1) };
-            let at = Address { floats: self.size(&self.value(cursor), span)?, ..self.storage_of(Some(buffer), None) };
+            let len = if ty.element().is_some() {
+                self.opaque_len(opaque, ty)?
+            } else {
+                self.graph.int(1)
+            };
+            let at = Address {
+                floats: self.size(&self.value(cursor), span)?,
+                ..self.storage_of(Some(buffer), None)
+            };
             let end = Value::size(at.after(&mut self.graph, &shape, len).floats);
             self.write(cursor, end);
             return Ok(match ty.element() {
-                Some(_) => Value::Memory(Rc::new(View { at, len, element: shape, kind: list_kind(ty), source: None })),
+                Some(_) => Value::Memory(Rc::new(View {
+                    at,
+                    len,
+                    element: shape,
+                    kind: list_kind(ty),
+                    source: None,
+                })),
                 None => self.load_element(&at, &shape),
             });
         }
@@ -116,11 +156,9 @@ impl Tracer<'_> {
             _ if ty.algebra().is_some() => self.assemble_algebra(opaque, ty, buffer, cursor),
             (Some(element), _) => {
                 let len = self.opaque_len(opaque, ty)?;
-                self.build_list(list_kind(ty), len, span, &mut |this, index| match this.opaque_index(
-                    opaque,
-                    &Value::size(index),
-                    span,
-                )? {
+                self.build_list(list_kind(ty), len, span, &mut |this, index| match this
+                    .opaque_index(opaque, &Value::size(index), span)?
+                {
                     Value::Opaque(item) => this.assemble(&item, element, buffer, cursor),
                     other => Ok(other),
                 })
@@ -133,7 +171,10 @@ impl Tracer<'_> {
                 };
                 Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect::<Flow<_>>()?)))
             }
-            _ => Err(Stop::error(span, "the floats in an enum cannot be inputs or outputs; pass them on their own")),
+            _ => Err(Stop::error(
+                span,
+                "the floats in an enum cannot be inputs or outputs; pass them on their own",
+            )),
         }
     }
 }

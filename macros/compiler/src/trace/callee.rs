@@ -13,7 +13,9 @@ pub enum Callee<'a> {
 /// The hidden function of a companion, or of the method `sibling`.
 pub fn jet_name(sibling: Option<&Ident>, on_lanes: bool) -> Ident {
     match (sibling, on_lanes) {
-        (Some(name), false) => format_ident!("__{}_with_a_model_attribute", name.unraw(), span = name.span()),
+        (Some(name), false) => {
+            format_ident!("__{}_with_a_model_attribute", name.unraw(), span = name.span())
+        }
         (Some(name), true) => format_ident!("__{}_on_lanes", name.unraw(), span = name.span()),
         (None, _) => Ident::new(if on_lanes { "__on_lanes" } else { "__jet" }, Span::call_site()),
     }
@@ -33,7 +35,8 @@ impl Callee<'_> {
         let nothing = |hidden: &Ident, receiver: bool, count: usize| {
             let receiver = receiver.then(|| quote!(&self,));
             let parameters = vec![quote!(_: impl ::core::marker::Sized); count];
-            quote!(trait __Scalar { fn #hidden(#receiver #(#parameters),*) {} } impl<__T: ?::core::marker::Sized> __Scalar for __T {})
+            quote!(trait __Scalar { fn #hidden(#receiver #(#parameters),*) {} } impl<__T:
+                ?::core::marker::Sized> __Scalar for __T {})
         };
         let path = match *self {
             Callee::Path(path) => path,
@@ -53,11 +56,19 @@ impl Callee<'_> {
             return quote!({ #fallback #parsed(#(#args,)* &mut #jet) });
         }
         let call = quote!(__Companion::#hidden(#(#args,)* &mut #jet, #path));
-        quote!({ use ::rolldiff::__private::Unmarked as __Companion; { use #parsed as __Companion; #fallback #call } })
+        quote!({ use ::rolldiff::__private::Unmarked as __Companion; { use #parsed as __Companion;
+            #fallback #call } })
     }
 
-    /// The call with `args` and `jet`. If `is_spare`, an unmarked callee is an error only once the call is used.
-    pub fn spell(&self, args: &[TokenStream], jet: &Ident, is_implicit: bool, span: Span) -> TokenStream {
+    /// The call with `args` and `jet`. If `is_spare`, an unmarked callee is an error only once the
+    /// call is used.
+    pub fn spell(
+        &self,
+        args: &[TokenStream],
+        jet: &Ident,
+        is_implicit: bool,
+        span: Span,
+    ) -> TokenStream {
         let path = match *self {
             Callee::Path(path) => path,
             Callee::Method(name) => {
@@ -85,13 +96,17 @@ impl Callee<'_> {
                 with_advice(&hidden, false, call)
             };
         }
-        // The function's own import brings its companion if it has one, and otherwise leaves `Unmarked` visible.
+        // The function's own import brings its companion if it has one, and otherwise leaves
+        // `Unmarked` visible.
         let companion = Ident::new("__Companion", span);
         let count = args.len() + 2;
         let args = quote!((#(#args,)* &mut #jet, #path));
-        let check = (!is_implicit).then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
-        let call = with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
-        quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion; #check #call } })
+        let check = (!is_implicit)
+            .then(|| quote_spanned!(span=> ::rolldiff::__private::is_helper::<#companion>();));
+        let call =
+            with_stand_in(&name, &hidden, false, count, plain, quote!(#companion::#hidden #args));
+        quote!({ use ::rolldiff::__private::Unmarked as #companion; { use #parsed as #companion;
+            #check #call } })
     }
 }
 
@@ -99,7 +114,8 @@ impl Callee<'_> {
 fn parts(path: &TokenStream) -> Option<(syn::ExprPath, Ident, bool)> {
     let mut parsed: syn::ExprPath = syn::parse2(path.clone()).ok()?;
     let owner = parsed.path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
-    let is_member = parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase));
+    let is_member =
+        parsed.qself.is_some() || owner.is_some_and(|owner| owner.starts_with(char::is_uppercase));
     let last = parsed.path.segments.last_mut()?;
     last.arguments = syn::PathArguments::None;
     let name = last.ident.clone();
@@ -110,20 +126,22 @@ fn rename(path: &mut syn::ExprPath, name: &Ident) {
     path.path.segments.last_mut().into_iter().for_each(|last| last.ident = name.clone());
 }
 
-/// `call`, beside a trait with its `hidden` function that no type implements. If the callee has none of its own, rustc
-/// then quotes the line that declares `Unmarked`, which has the advice. It allows no message for a missing method.
+/// `call`, beside a trait with its `hidden` function that no type implements. If the callee has
+/// none of its own, rustc then quotes the line that declares `Unmarked`, which has the advice. It
+/// allows no message for a missing method.
 fn with_advice(hidden: &Ident, has_receiver: bool, call: TokenStream) -> TokenStream {
     let receiver = has_receiver.then(|| quote!(&self));
     let runtime = quote!(::rolldiff::__private);
     quote!({
         trait __Unmarked { fn #hidden(#receiver) {} }
-        impl<__T: ?::core::marker::Sized> __Unmarked for __T where for<'__a> #runtime::Unmarked: #runtime::Helper {}
+        impl<__T: ?::core::marker::Sized> __Unmarked for __T where for<'__a> #runtime::Unmarked:
+            #runtime::Helper {}
         #call
     })
 }
 
-/// `call`, beside a trait that gives every type a `hidden` function, which fails to compile once it is instantiated.
-/// A type's own function comes first. The `plain` call gives the result its type.
+/// `call`, beside a trait that gives every type a `hidden` function, which fails to compile once it
+/// is instantiated. A type's own function comes first. The `plain` call gives the result its type.
 fn with_stand_in(
     name: &Ident,
     hidden: &Ident,

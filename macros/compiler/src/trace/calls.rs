@@ -10,8 +10,8 @@ use super::types::same_type;
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::syntax::tree::{
-    Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path, RESULT, Resolved,
-    Site, Type, TypeKind,
+    Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path,
+    RESULT, Resolved, Site, Type, TypeKind,
 };
 use proc_macro2::{Ident, Span};
 use quote::quote;
@@ -23,12 +23,15 @@ impl<'t> Tracer<'t> {
         let Some(owner) = path.owner.as_ref().filter(|_| path.resolved == Resolved::Outside) else {
             return path.resolved;
         };
-        let is_named = |member: &&Member| Some(&member.name) == path.names.last() && same_type(&member.owner, owner);
+        let is_named = |member: &&Member| {
+            Some(&member.name) == path.names.last() && same_type(&member.owner, owner)
+        };
         let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect();
         self.preferred(&members).map_or(Resolved::Outside, |member| member.item)
     }
 
-    /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc then finds out.
+    /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc
+    /// then finds out.
     fn preferred(&mut self, members: &[&'t Member]) -> Option<&'t Member> {
         let inherent = members.iter().find(|member| member.of_trait.is_none());
         let member = inherent.or(members.first().filter(|_| members.len() == 1))?;
@@ -49,11 +52,17 @@ impl<'t> Tracer<'t> {
             Resolved::Const(id) if !self.facts.opaque_calls.contains(&expr.site) => {
                 self.constant(id, expr.span).map_err(|stop| self.or_opaque(expr.site, stop))
             }
-            Resolved::Variant(id, index) if self.items.adts[id].variants[index].fields.is_empty() => {
+            Resolved::Variant(id, index)
+                if self.items.adts[id].variants[index].fields.is_empty() =>
+            {
                 self.variant(id, index, Vec::new(), expr.span)
             }
-            Resolved::Function(_) | Resolved::Variant(..) => Ok(Value::Callable(Rc::new(Callable::Path(path.clone())))),
-            _ => Ok(self.library_value(path).unwrap_or_else(|| self.outside(path.tokens.clone(), expr.span))),
+            Resolved::Function(_) | Resolved::Variant(..) => {
+                Ok(Value::Callable(Rc::new(Callable::Path(path.clone()))))
+            }
+            _ => Ok(self
+                .library_value(path)
+                .unwrap_or_else(|| self.outside(path.tokens.clone(), expr.span))),
         }
     }
 
@@ -61,10 +70,13 @@ impl<'t> Tracer<'t> {
         if let Some(known) = self.constants.get(&id) {
             return Ok(known.clone());
         }
-        let (ty, value) = self.items.consts[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))?;
+        let (ty, value) =
+            self.items.consts[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))?;
         let value = self.inlined(Some(ty), span, &mut |this| this.eval(value))?;
         let is_variable = |part: &Value| match part {
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => !self.graph[*node].is_constant(),
+            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+                !self.graph[*node].is_constant()
+            }
             _ => !matches!(part, Value::Number(_) | Value::Uninit),
         };
         if !value.any_part(&is_variable) {
@@ -81,7 +93,11 @@ impl<'t> Tracer<'t> {
             return self.call(&callee, args, call.span);
         };
         let is_error = path.resolved == Resolved::Variant(RESULT, 1);
-        let args = if is_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let args = if is_error {
+            self.with_plain_values(|this| this.eval_all(args))?
+        } else {
+            self.eval_all(args)?
+        };
         let is_passive = self.all_passive(&args);
         if is_passive && self.facts.opaque_calls.contains(&call.site) {
             return self.call_outside(path, &args, call.site, call.span);
@@ -93,11 +109,21 @@ impl<'t> Tracer<'t> {
     fn call_path(&mut self, path: &Path, args: Vec<Value>, site: u32, span: Span) -> Flow<Value> {
         match self.resolve(path) {
             Resolved::Variant(id, index) => self.construct(id, index, args, span),
-            Resolved::Function(id) if !self.function(id, span)?.has_type_params || !self.all_passive(&args) => {
+            Resolved::Function(id)
+                if !self.function(id, span)?.has_type_params || !self.all_passive(&args) =>
+            {
                 self.call_function(id, args, &path.const_args, span)
             }
-            Resolved::Outside if let Some(result) = self.algebra_call(path, &args, site, span)? => Ok(result),
-            Resolved::Outside if let Some(result) = self.library_call(path, &args, site, span)? => Ok(result),
+            Resolved::Outside
+                if let Some(result) = self.algebra_call(path, &args, site, span)? =>
+            {
+                Ok(result)
+            }
+            Resolved::Outside
+                if let Some(result) = self.library_call(path, &args, site, span)? =>
+            {
+                Ok(result)
+            }
             _ => self.call_outside(path, &args, site, span),
         }
     }
@@ -124,29 +150,44 @@ impl<'t> Tracer<'t> {
         })
     }
 
-    pub(super) fn call_helper(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
+    pub(super) fn call_helper(
+        &mut self,
+        callee: Callee,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Value> {
         if self.is_detached {
             return Err(Stop::error(span, UNSEEN));
         }
         self.take_back_from(&callee)?;
-        let args: Vec<Value> = args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
+        let args: Vec<Value> =
+            args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)
     }
 
     pub(super) fn call(&mut self, callee: &Value, args: Vec<Value>, span: Span) -> Flow<Value> {
         match callee {
             Value::Callable(callable) => match &**callable {
-                Callable::Closure { closure, captures } => self.call_closure(closure, captures, args, span),
+                Callable::Closure { closure, captures } => {
+                    self.call_closure(closure, captures, args, span)
+                }
                 Callable::Path(path) => self.call_path(path, args, 0, span),
                 Callable::Watched(function, open) => self.call_watched(function, *open, args, span),
             },
-            Value::Ref { .. } => self.referent(callee).and_then(|callee| self.call(&callee, args, span)),
+            Value::Ref { .. } => {
+                self.referent(callee).and_then(|callee| self.call(&callee, args, span))
+            }
             Value::Opaque(opaque)
                 if !self.allows_plain_values
                     && !self.all_passive(&args)
                     && let Some(path) = self.outside_path(opaque) =>
             {
-                let site = path.to_string().bytes().fold(0, |hash, byte| crate::graph::mix(hash, byte.into())) as Site;
+                let site = path
+                    .to_string()
+                    .bytes()
+                    .fold(0, |hash, byte| crate::graph::mix(hash, byte.into()))
+                    as Site;
                 self.call_helper(Callee::Path(&path), &args, site, opaque.span)
             }
             Value::Opaque(opaque) => {
@@ -175,7 +216,9 @@ impl<'t> Tracer<'t> {
         self.spend(span)?;
         self.check_call_depth(span)?;
         self.calls.push(output.cloned());
-        let result = self.catching(Exit::Return, &mut |this| body(this).and_then(|value| this.returned(value, span)));
+        let result = self.catching(Exit::Return, &mut |this| {
+            body(this).and_then(|value| this.returned(value, span))
+        });
         self.calls.pop();
         result
     }
@@ -197,10 +240,15 @@ impl<'t> Tracer<'t> {
         span: Span,
     ) -> Flow<Value> {
         let own = self.bound[closure.locals.clone()].to_vec();
-        let outer: Vec<Option<Slot>> = captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
+        let outer: Vec<Option<Slot>> =
+            captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
         let mut args = args.into_iter();
         let result = self.inlined(closure.output.as_ref(), span, &mut |this| {
-            closure.params.iter().zip(&mut args).try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
+            closure
+                .params
+                .iter()
+                .zip(&mut args)
+                .try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
             this.eval(&closure.body)
         });
         captures.iter().zip(outer).for_each(|(&(local, _), slot)| self.bound[local] = slot);
@@ -212,24 +260,43 @@ impl<'t> Tracer<'t> {
         self.items.functions[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))
     }
 
-    fn call_function(&mut self, id: FunctionId, args: Vec<Value>, const_args: &[Expr], span: Span) -> Flow<Value> {
+    fn call_function(
+        &mut self,
+        id: FunctionId,
+        args: Vec<Value>,
+        const_args: &[Expr],
+        span: Span,
+    ) -> Flow<Value> {
         let function = self.function(id, span)?;
         if args.len() != function.params.len() {
-            return Err(Stop::error(span, format!("`{}` takes {} arguments", function.ident, function.params.len())));
+            return Err(Stop::error(
+                span,
+                format!("`{}` takes {} arguments", function.ident, function.params.len()),
+            ));
         }
-        let consts =
-            if const_args.len() == function.const_params.len() { self.eval_all(const_args)? } else { Vec::new() };
-        let own: Vec<Option<Slot>> = self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
+        let consts = if const_args.len() == function.const_params.len() {
+            self.eval_all(const_args)?
+        } else {
+            Vec::new()
+        };
+        let own: Vec<Option<Slot>> =
+            self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
         let mut consts = Some(consts);
         let mut args = Some(args);
         let result = self.inlined(Some(&function.output), span, &mut |this| {
             let args = args.take().unwrap_or_default();
-            for ((local, ty), value) in function.const_params.iter().zip(consts.take().unwrap_or_default()) {
+            for ((local, ty), value) in
+                function.const_params.iter().zip(consts.take().unwrap_or_default())
+            {
                 let value = this.conform(value, ty, span)?;
                 this.declare(*local, value, false);
             }
             if !function.const_params.is_empty() {
-                function.params.iter().zip(&args).try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
+                function
+                    .params
+                    .iter()
+                    .zip(&args)
+                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
             }
             for (param, arg) in function.params.iter().zip(args) {
                 let arg = this.conform(arg, &param.ty, span)?;
@@ -249,7 +316,9 @@ impl<'t> Tracer<'t> {
         let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
         let (place, value) = self.behind_references(Place::Value(value.clone()));
         let count = match &value {
-            Value::Opaque(opaque) => self.pinned(opaque).and_then(|opaque| self.opaque_len(&opaque, element))?,
+            Value::Opaque(opaque) => {
+                self.pinned(opaque).and_then(|opaque| self.opaque_len(&opaque, element))?
+            }
             _ if value.is_sequence() => self.value_len(&value),
             _ => return Ok(()),
         };
@@ -272,19 +341,29 @@ impl<'t> Tracer<'t> {
         let mut members: Vec<&'t Member> = Vec::new();
         for member in self.items.members.iter().filter(|member| member.name == call.method.name) {
             let is_owner = match value {
-                Value::Opaque(opaque) => opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner)),
+                Value::Opaque(opaque) => {
+                    opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner))
+                }
                 _ => self.has_type(value, &member.owner),
             };
             members.extend(is_owner.then_some(member));
         }
-        let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else { return Ok(None) };
+        let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else {
+            return Ok(None);
+        };
         // Passive methods of passive data are left alone: they may use anything of Rust.
-        let is_passive = matches!(value, Value::Opaque(_)) && !self.is_active(value) && self.all_passive(call.args);
+        let is_passive = matches!(value, Value::Opaque(_))
+            && !self.is_active(value)
+            && self.all_passive(call.args);
         if is_passive || !self.function(id, call.span())?.has_receiver {
             return Ok(None);
         }
-        let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item) else { return Ok(None) };
-        let is_reference = matches!(value, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
+        let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item)
+        else {
+            return Ok(None);
+        };
+        let is_reference = matches!(value, Value::Opaque(opaque)
+            if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
         let this = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
             (TypeKind::Ref { .. }, true) => value.clone(),
             (&TypeKind::Ref { mutable, .. }, false) => self.borrow(place.clone(), mutable),
@@ -294,15 +373,28 @@ impl<'t> Tracer<'t> {
             }
             (_, false) => self.load(place, call.span())?,
         };
-        self.call_function(id, std::iter::once(this).chain(call.args.iter().cloned()).collect(), &[], call.span())
-            .map(Some)
+        self.call_function(
+            id,
+            std::iter::once(this).chain(call.args.iter().cloned()).collect(),
+            &[],
+            call.span(),
+        )
+        .map(Some)
     }
 
     /// Calls the visible impl of the operator whose method is `name`, if the operands have one.
-    pub(super) fn user_operator(&mut self, name: Option<&str>, operands: &[Value], span: Span) -> Flow<Option<Value>> {
+    pub(super) fn user_operator(
+        &mut self,
+        name: Option<&str>,
+        operands: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let mut found: Vec<FunctionId> = Vec::new();
-        for member in
-            self.items.members.iter().filter(|member| Some(member.name.as_str()) == name && member.of_trait.is_some())
+        for member in self
+            .items
+            .members
+            .iter()
+            .filter(|member| Some(member.name.as_str()) == name && member.of_trait.is_some())
         {
             let Resolved::Function(id) = member.item else { continue };
             let params = &self.function(id, span)?.params;
@@ -314,20 +406,33 @@ impl<'t> Tracer<'t> {
                 found.push(id);
             }
         }
-        let is_traced = operands.iter().any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
-            || operands.iter().any(|operand| matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)))));
+        let is_traced = operands
+            .iter()
+            .any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
+            || operands.iter().any(|operand| {
+                matches!(operand, Value::Opaque(opaque)
+                if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind,
+                    TypeKind::Adt(..))))
+            });
         match found[..] {
             [id] if is_traced => self.call_function(id, operands.to_vec(), &[], span).map(Some),
             [_, _, ..] if is_traced && !self.all_passive(operands) => Err(Stop::error(
                 span,
-                "a model cannot tell which impl of this operator applies; give the passive operand a type with `let`",
+                "a model cannot tell which impl of this operator applies; give the passive \
+                 operand a type with `let`",
             )),
             _ => Ok(None),
         }
     }
 
     /// `place op= value`, on a struct.
-    pub(super) fn user_assignment(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
+    pub(super) fn user_assignment(
+        &mut self,
+        place: Place,
+        op: BinOp,
+        value: Value,
+        span: Span,
+    ) -> Flow<()> {
         let operands = [self.borrow(place.clone(), true), value];
         let name = op.method().map(|name| format!("{name}_assign"));
         if self.user_operator(name.as_deref(), &operands, span)?.is_some() {
@@ -337,12 +442,17 @@ impl<'t> Tracer<'t> {
         Err(Stop::error(span, UNSEEN))
     }
 
-    /// Whether `value` is a closure that assigns a traced variable, or an iterator that would call one.
+    /// Whether `value` is a closure that assigns a traced variable, or an iterator that would call
+    /// one.
     pub(super) fn changes_variables(&self, value: &Value) -> bool {
         match value {
             Value::Iter(iter) => iter.ingredients.iter().any(|part| self.changes_variables(part)),
-            Value::Ref { place, mutable: true } => !matches!(&**place, Place::Value(Value::Opaque(_))),
-            Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
+            Value::Ref { place, mutable: true } => {
+                !matches!(&**place, Place::Value(Value::Opaque(_)))
+            }
+            Value::Callable(callable)
+                if let Callable::Closure { closure, captures } = &**callable =>
+            {
                 captures.iter().any(|&(local, slot)| {
                     let cell = &self.slots[slot];
                     let access = closure
@@ -351,8 +461,8 @@ impl<'t> Tracer<'t> {
                         .iter()
                         .find(|mention| mention.local == local)
                         .map(|mention| mention.access);
-                    let changes =
-                        access == Some(Access::Write) || (access == Some(Access::Call) && !cell.value.is_scalar());
+                    let changes = access == Some(Access::Write)
+                        || (access == Some(Access::Call) && !cell.value.is_scalar());
                     changes
                         && !matches!(cell.value, Value::Opaque(_))
                         && (cell.mutable || self.changes_variables(&cell.value))

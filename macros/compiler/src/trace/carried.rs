@@ -27,7 +27,8 @@ struct Carry {
     links: IndexMap<NodeId, NodeId>,
     /// The sequences to be copied to their backing memory.
     copies: Vec<(Rc<View>, Value)>,
-    /// Whether the variable at hand is the value of an exit, which the loop hands out but never reads.
+    /// Whether the variable at hand is the value of an exit, which the loop hands out but never
+    /// reads.
     is_exit: bool,
     /// The Rust variables, declared before the loop, that hold the passive parts of such values.
     options: Vec<Ident>,
@@ -38,7 +39,12 @@ struct Carry {
 
 impl<'t> Tracer<'t> {
     /// A loop that stays one, whatever its length.
-    pub(super) fn run_time_loop(&mut self, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
+    pub(super) fn run_time_loop(
+        &mut self,
+        trips: NodeId,
+        span: Span,
+        body: Body<'_, 't>,
+    ) -> Flow<()> {
         self.flush();
         let (id, counter) = self.graph.new_loop(self.scope());
         self.bound_counter(counter, trips);
@@ -71,14 +77,18 @@ impl<'t> Tracer<'t> {
             let mut looped = Loop::new(id, counter, trips, frame.block);
             looped.stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
             for (var, head) in heads {
-                self.slots[var.slot].local.into_iter().for_each(|local| self.name_after(local, &head));
+                self.slots[var.slot]
+                    .local
+                    .into_iter()
+                    .for_each(|local| self.name_after(local, &head));
                 let result = self.map_scalars(&head, &mut |this, current| {
                     if this.graph[current].scope != id {
                         return current;
                     }
                     let ty = this.graph[current].ty;
                     let dependence = this.graph[current].dependence;
-                    let initial = carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
+                    let initial =
+                        carry.links.get(&current).copied().unwrap_or_else(|| this.graph.zero(ty));
                     let result = this.graph.var(ty, this.scope(), dependence);
                     looped.carried.push(Carried {
                         current,
@@ -102,7 +112,8 @@ impl<'t> Tracer<'t> {
         }
         Err(Stop::error(
             span,
-            "the variables of this loop change their shape in every iteration; give them fixed types",
+            "the variables of this loop change their shape in every iteration; give them fixed \
+             types",
         ))
     }
 
@@ -134,8 +145,9 @@ impl<'t> Tracer<'t> {
         carry.links.clear();
         for (var, head) in heads.iter_mut() {
             carry.is_exit = self.is_exit_value(var);
-            *head =
-                self.widen(carry, head, &self.value(var), false).map_err(|stop| self.or_as_opaque(var.slot, stop))?;
+            *head = self
+                .widen(carry, head, &self.value(var), false)
+                .map_err(|stop| self.or_as_opaque(var.slot, stop))?;
         }
         self.copy_backing(carry)?;
         carry.is_stable &= self.buffer_dependences(before.len()) == before;
@@ -146,8 +158,15 @@ impl<'t> Tracer<'t> {
         (0..count as u32).map(|id| self.graph.buffer(BufferId(id)).dependence).collect()
     }
 
-    /// A value that stands for both `head` and `given`, which is the value on entry if `is_initial`.
-    fn widen(&mut self, carry: &mut Carry, head: &Value, given: &Value, is_initial: bool) -> Flow<Value> {
+    /// A value that stands for both `head` and `given`, which is the value on entry if
+    /// `is_initial`.
+    fn widen(
+        &mut self,
+        carry: &mut Carry,
+        head: &Value,
+        given: &Value,
+        is_initial: bool,
+    ) -> Flow<Value> {
         let span = carry.span;
         match (head, given) {
             (_, Value::Uninit) => Ok(head.clone()),
@@ -157,27 +176,39 @@ impl<'t> Tracer<'t> {
                 self.blank(carry, given)
             }
             _ if head.is_scalar() || given.is_scalar() => {
-                let is_open = !head.is_scalar() || matches!(head, Value::Neutral(_) | Value::Int(_, None));
-                let model =
-                    if is_open && given.is_scalar() && !matches!(given, Value::Neutral(_)) { given } else { head };
+                let is_open =
+                    !head.is_scalar() || matches!(head, Value::Neutral(_) | Value::Int(_, None));
+                let model = if is_open && given.is_scalar() && !matches!(given, Value::Neutral(_)) {
+                    given
+                } else {
+                    head
+                };
                 let given = self.scalar_like(model, given, span)?;
                 let current = match (head, &given) {
                     (Value::Int(_, None), Value::Int(_, Some(_))) if !is_initial => None,
-                    (Value::Float(node) | Value::Int(node, _) | Value::Bool(node), _) => Some(*node),
+                    (Value::Float(node) | Value::Int(node, _) | Value::Bool(node), _) => {
+                        Some(*node)
+                    }
                     _ => None,
                 };
                 let floor = self.dependence(head);
-                Ok(self.map_scalars(&given, &mut |this, next| this.link(carry, current, floor, next)))
+                Ok(self
+                    .map_scalars(&given, &mut |this, next| this.link(carry, current, floor, next)))
             }
             (Value::Compound(kind, parts), Value::Compound(other, next))
                 if kind.matches(other) && parts.len() == next.len() =>
             {
                 let next = self.in_field_order(kind, other, next);
-                let widened: Flow<Vec<Value>> =
-                    parts.iter().zip(next.iter()).map(|(a, b)| self.widen(carry, a, b, is_initial)).collect();
+                let widened: Flow<Vec<Value>> = parts
+                    .iter()
+                    .zip(next.iter())
+                    .map(|(a, b)| self.widen(carry, a, b, is_initial))
+                    .collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(widened?)))
             }
-            _ if head.is_sequence() && given.is_sequence() => self.widen_sequence(carry, head, given),
+            _ if head.is_sequence() && given.is_sequence() => {
+                self.widen_sequence(carry, head, given)
+            }
             (Value::Ref { mutable: false, .. }, Value::Ref { .. }) => {
                 let head = self.referent(head)?;
                 let given = self.referent(given)?;
@@ -192,7 +223,9 @@ impl<'t> Tracer<'t> {
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }
             (Value::Opaque(old), Value::Opaque(new)) if carry.is_exit => {
-                match old.option_name().filter(|name| carry.options.contains(name) && old.dependence >= new.dependence)
+                match old
+                    .option_name()
+                    .filter(|name| carry.options.contains(name) && old.dependence >= new.dependence)
                 {
                     Some(name) => self.fill_option(&name, given, span).map(|()| head.clone()),
                     None => Ok(self.way_out(carry, old.dependence.max(new.dependence))),
@@ -212,11 +245,20 @@ impl<'t> Tracer<'t> {
     }
 
     /// The variable that carries `next`: `current` if it can, or else a new one.
-    fn link(&mut self, carry: &mut Carry, current: Option<NodeId>, floor: Dependence, next: NodeId) -> NodeId {
+    fn link(
+        &mut self,
+        carry: &mut Carry,
+        current: Option<NodeId>,
+        floor: Dependence,
+        next: NodeId,
+    ) -> NodeId {
         let dependence = self.graph[next].dependence.max(floor);
         match current {
             Some(current) if current == next => current,
-            Some(current) if carry.vars.contains(&current) && self.graph[current].dependence >= dependence => {
+            Some(current)
+                if carry.vars.contains(&current)
+                    && self.graph[current].dependence >= dependence =>
+            {
                 carry.links.insert(current, next);
                 current
             }
@@ -233,9 +275,12 @@ impl<'t> Tracer<'t> {
         match model {
             Value::Uninit => Ok(Value::Uninit),
             Value::Compound(kind, parts) => {
-                // A matrix keeps the sizes that are known, until an iteration shows that they change.
+                // A matrix keeps the sizes that are known, until an iteration shows that they
+                // change.
                 let mut blank = |part: &Value| match part {
-                    Value::Int(size, _) if model.family().is_some() && self.graph.as_int(*size).is_some() => {
+                    Value::Int(size, _)
+                        if model.family().is_some() && self.graph.as_int(*size).is_some() =>
+                    {
                         Ok(part.clone())
                     }
                     _ => self.blank(carry, part),
@@ -243,7 +288,9 @@ impl<'t> Tracer<'t> {
                 let parts: Flow<Vec<Value>> = parts.iter().map(&mut blank).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
-            Value::Memory(view) => self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model),
+            Value::Memory(view) => {
+                self.widen_sequence(carry, &Value::list(view.kind, Vec::new()), model)
+            }
             Value::Ref { mutable: false, .. } => {
                 let target = self.referent(model)?;
                 Ok(self.blank(carry, &target)?.borrowed())
@@ -251,7 +298,9 @@ impl<'t> Tracer<'t> {
             Value::Opaque(opaque) if carry.is_exit => Ok(self.way_out(carry, opaque.dependence)),
             _ if model.is_scalar() => {
                 let scalar = self.scalar_like(model, model, carry.span)?;
-                Ok(self.map_scalars(&scalar, &mut |this, node| this.link(carry, None, Dependence::Passive, node)))
+                Ok(self.map_scalars(&scalar, &mut |this, node| {
+                    this.link(carry, None, Dependence::Passive, node)
+                }))
             }
             _ => Err(Stop::error(carry.span, UNCARRIED)),
         }
@@ -270,7 +319,9 @@ impl<'t> Tracer<'t> {
     fn widen_sequence(&mut self, carry: &mut Carry, head: &Value, given: &Value) -> Flow<Value> {
         let len = self.value_len(head);
         let next_len = self.value_len(given);
-        let mut link = |this: &mut Self, a: NodeId, b: NodeId| this.link(carry, Some(a), this.graph[a].dependence, b);
+        let mut link = |this: &mut Self, a: NodeId, b: NodeId| {
+            this.link(carry, Some(a), this.graph[a].dependence, b)
+        };
         let len = link(self, len, next_len);
         if let (Value::Memory(view), Value::Memory(next)) = (head, given)
             && Rc::ptr_eq(&view.at.storage, &next.at.storage)
@@ -285,7 +336,9 @@ impl<'t> Tracer<'t> {
             })));
         }
         let backing = match head {
-            Value::Memory(view) if carry.backings.iter().any(|backing| backing.is_same(&view.at)) => {
+            Value::Memory(view)
+                if carry.backings.iter().any(|backing| backing.is_same(&view.at)) =>
+            {
                 Rc::new(View { len, ..View::clone(view) })
             }
             _ => {
@@ -306,10 +359,14 @@ impl<'t> Tracer<'t> {
     /// A sequence that lives in another's backing memory moves out first, so that swaps work.
     fn copy_backing(&mut self, carry: &mut Carry) -> Flow<()> {
         let mut copies = std::mem::take(&mut carry.copies);
-        let overwritten: Vec<Address> = copies.iter().map(|(backing, _)| backing.at.clone()).collect();
+        let overwritten: Vec<Address> =
+            copies.iter().map(|(backing, _)| backing.at.clone()).collect();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
-            let is_earlier_backing =
-                |view: &View| overwritten[..index].iter().any(|backing| Rc::ptr_eq(&backing.storage, &view.at.storage));
+            let is_earlier_backing = |view: &View| {
+                overwritten[..index]
+                    .iter()
+                    .any(|backing| Rc::ptr_eq(&backing.storage, &view.at.storage))
+            };
             if matches!(source, Value::Memory(view) if is_earlier_backing(view)) {
                 *source = self.in_new_memory(source, ListKind::Vec, carry.span)?;
             }
@@ -320,7 +377,11 @@ impl<'t> Tracer<'t> {
     }
 
     /// `value` with each of its nodes replaced.
-    fn map_scalars(&mut self, value: &Value, replace: &mut dyn FnMut(&mut Self, NodeId) -> NodeId) -> Value {
+    fn map_scalars(
+        &mut self,
+        value: &Value,
+        replace: &mut dyn FnMut(&mut Self, NodeId) -> NodeId,
+    ) -> Value {
         match value {
             Value::Float(node) => Value::Float(replace(self, *node)),
             Value::Int(node, ty) => Value::Int(replace(self, *node), *ty),
@@ -335,22 +396,29 @@ impl<'t> Tracer<'t> {
                     ints: replace(self, view.at.ints),
                     ..view.at.clone()
                 };
-                Value::Memory(Rc::new(View { at, len: replace(self, view.len), ..View::clone(view) }))
+                Value::Memory(Rc::new(View {
+                    at,
+                    len: replace(self, view.len),
+                    ..View::clone(view)
+                }))
             }
             Value::Ref { place, mutable } if let Place::Value(target) = &**place => {
                 Value::reference(Place::Value(self.map_scalars(target, replace)), *mutable)
             }
             Value::Iter(iter) if let Some((start, used)) = iter.stepped() => {
                 let replaced = replace(self, used);
-                Value::Iter(adapted(start.clone(), Adaptor::Skip(self.made_of(replaced, [used; 2]))))
+                Value::Iter(adapted(
+                    start.clone(),
+                    Adaptor::Skip(self.made_of(replaced, [used; 2])),
+                ))
             }
             _ => value.clone(),
         }
     }
 }
 
-const MOVING_REFERENCE: &str = "a `&mut` reference cannot change its target from one iteration of this loop to the next; \
-                                swap the `Vec`s themselves, or keep an index instead";
+const MOVING_REFERENCE: &str = "a `&mut` reference cannot change its target from one iteration of \
+    this loop to the next; swap the `Vec`s themselves, or keep an index instead";
 
-const UNCARRIED: &str = "this loop passes a value of unknown type from one iteration to the next, or out of itself; \
-                         give it a type, as in `let value: f64 = ..`";
+const UNCARRIED: &str = "this loop passes a value of unknown type from one iteration to the next, \
+    or out of itself; give it a type, as in `let value: f64 = ..`";

@@ -15,7 +15,9 @@ impl Tracer<'_> {
     pub(super) fn is_own(&self, ty: FloatTy) -> bool {
         matches!(
             (ty, self.graph.precision),
-            (FloatTy::F32, Precision::Single) | (FloatTy::F64, Precision::Double) | (FloatTy::Param, _)
+            (FloatTy::F32, Precision::Single)
+                | (FloatTy::F64, Precision::Double)
+                | (FloatTy::Param, _)
         )
     }
 
@@ -35,7 +37,9 @@ impl Tracer<'_> {
                     let model = Value::number(0.0);
                     self.compute(opaque, &model).and_then(|value| self.float(&value, span))
                 }
-                _ => self.read_scalar(opaque, Ty::Float, None).inspect(|&node| self.note_float_guess(opaque, node)),
+                _ => self
+                    .read_scalar(opaque, Ty::Float, None)
+                    .inspect(|&node| self.note_float_guess(opaque, node)),
             },
             _ => self.behind(value, span, "a float").and_then(|target| self.float(&target, span)),
         }
@@ -54,7 +58,9 @@ impl Tracer<'_> {
                 }
                 _ => self.read_scalar(opaque, Ty::Int, ty),
             },
-            _ => self.behind(value, span, "an integer").and_then(|target| self.int(&target, ty, span)),
+            _ => self
+                .behind(value, span, "an integer")
+                .and_then(|target| self.int(&target, ty, span)),
         }
     }
 
@@ -96,9 +102,15 @@ impl Tracer<'_> {
 
     /// Does waiting arithmetic, now that its operands are known to be like `model`.
     fn compute(&mut self, opaque: &Opaque, model: &Value) -> Flow<Value> {
-        let Form::Arithmetic { op, operands, .. } = opaque.form() else { return Ok(Value::Opaque(opaque.clone())) };
+        let Form::Arithmetic { op, operands, .. } = opaque.form() else {
+            return Ok(Value::Opaque(opaque.clone()));
+        };
         let mut scalar = |operand: &Value| {
-            if operand.is_scalar() { Ok(operand.clone()) } else { self.scalar_like(model, operand, opaque.span) }
+            if operand.is_scalar() {
+                Ok(operand.clone())
+            } else {
+                self.scalar_like(model, operand, opaque.span)
+            }
         };
         let result = match &operands[..] {
             [left, right] => {
@@ -108,9 +120,16 @@ impl Tracer<'_> {
             }
             _ => scalar(&operands[0]).and_then(|operand| self.negate(operand, opaque.span))?,
         };
-        // Arithmetic on scalars waits again only if they are of two kinds, and would do so for ever.
-        if matches!(&result, Value::Opaque(opaque) if matches!(opaque.form(), Form::Arithmetic { .. })) {
-            return Err(Stop::error_unless(true, opaque.span, "the model expected two numbers of one type here"));
+        // Arithmetic on scalars waits again only if they are of two kinds, and would do so for
+        // ever.
+        if matches!(&result, Value::Opaque(opaque) if matches!(opaque.form(), Form::Arithmetic {
+            .. }))
+        {
+            return Err(Stop::error_unless(
+                true,
+                opaque.span,
+                "the model expected two numbers of one type here",
+            ));
         }
         Ok(result)
     }
@@ -130,14 +149,24 @@ impl Tracer<'_> {
         };
         Ok(match (&value, &*ty.kind) {
             (Value::Number(number), &TypeKind::Float(to)) => {
-                let double = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                let double = if number.ty == Some(FloatTy::F32) {
+                    number.single.into()
+                } else {
+                    number.double
+                };
                 Value::Number(Number { double, single: double as f32, ty: Some(to) })
             }
             (Value::Number(number), &TypeKind::Int(to)) => {
-                let double = if number.ty == Some(FloatTy::F32) { number.single.into() } else { number.double };
+                let double = if number.ty == Some(FloatTy::F32) {
+                    number.single.into()
+                } else {
+                    number.double
+                };
                 Value::Int(self.graph.int(self.sized(to).saturate(double) as i64), Some(to))
             }
-            (Value::Int(node, from), &TypeKind::Float(to)) if let Some(known) = self.exact_value((*node, *from)) => {
+            (Value::Int(node, from), &TypeKind::Float(to))
+                if let Some(known) = self.exact_value((*node, *from)) =>
+            {
                 Value::Number(Number { double: known as f64, single: known as f32, ty: Some(to) })
             }
             (Value::Int(node, from), &TypeKind::Float(to)) if self.is_own(to) => {
@@ -145,11 +174,13 @@ impl Tracer<'_> {
             }
             (Value::Float(_), &TypeKind::Float(to)) if self.is_own(to) => value,
             (Value::Float(node) | Value::Int(node, _), &TypeKind::Int(to)) => {
-                let is_kept =
-                    matches!(value, Value::Int(_, from) if is_within(self.int_bounds((*node, from)), self.sized(to)));
+                let is_kept = matches!(value, Value::Int(_, from)
+                    if is_within(self.int_bounds((*node, from)), self.sized(to)));
                 Value::Int(if is_kept { *node } else { self.wrapped(*node, to) }, Some(to))
             }
-            _ if self.is_active(&value) && !self.allows_plain_values => return Err(Stop::error(span, MIXED_PRECISION)),
+            _ if self.is_active(&value) && !self.allows_plain_values => {
+                return Err(Stop::error(span, MIXED_PRECISION));
+            }
             _ => return self.opaque_cast(&value, ty, span),
         })
     }
@@ -159,20 +190,32 @@ impl Tracer<'_> {
         let operand = self.render_operand(value, span)?;
         let target = &ty.tokens;
         let tokens = quote!((#operand as #target));
-        let stable =
-            if let Value::Opaque(opaque) = value { opaque.place().filter(|place| self.is_stable(place)) } else { None };
+        let stable = if let Value::Opaque(opaque) = value {
+            opaque.place().filter(|place| self.is_stable(place))
+        } else {
+            None
+        };
         let opaque = match stable {
             Some(place) => Rc::new(OpaqueData {
                 ty: Some(ty.clone()),
-                ..OpaqueData::new(Form::Place(OpaquePlace { tokens, ..place }), self.dependence(value), span)
+                ..OpaqueData::new(
+                    Form::Place(OpaquePlace { tokens, ..place }),
+                    self.dependence(value),
+                    span,
+                )
             }),
             None => self.defer(OpaqueData {
                 ty: Some(ty.clone()),
-                ..OpaqueData::new(Form::Deferred { tokens, is_place: false }, self.dependence(value), span)
+                ..OpaqueData::new(
+                    Form::Deferred { tokens, is_place: false },
+                    self.dependence(value),
+                    span,
+                )
             }),
         };
         Ok(self.typed_scalar(&opaque).unwrap_or(Value::Opaque(opaque)))
     }
 }
 
-const MIXED_PRECISION: &str = "a model differentiates in one float type; convert the values before or after the model";
+const MIXED_PRECISION: &str =
+    "a model differentiates in one float type; convert the values before or after the model";

@@ -16,13 +16,16 @@ use std::rc::Rc;
 const SMALL_ARRAY: usize = 64;
 
 impl Tracer<'_> {
-    /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape of its passive parts.
+    /// `value` with what `ty` adds: the types of its literals, the length of its arrays, the shape
+    /// of its passive parts.
     pub(super) fn conform(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
         if !self.passive.inferred.is_empty() {
             self.settle_inference(&value, ty, span)?;
         }
-        if !matches!(*ty.referent().kind, TypeKind::Float(_) | TypeKind::Inferred | TypeKind::Hidden)
-            && !self.guesses.is_empty()
+        if !matches!(
+            *ty.referent().kind,
+            TypeKind::Float(_) | TypeKind::Inferred | TypeKind::Hidden
+        ) && !self.guesses.is_empty()
             && self.operand(value.clone()).is_float()
         {
             self.refine(&value, |_| ty.referent().clone()).map_or(Ok(()), Err)?;
@@ -57,7 +60,8 @@ impl Tracer<'_> {
                 self.conform(items, ty, span)?
             }
             (TypeKind::Array(_, len), Value::Unmeasured(sites)) => {
-                let is_known = !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
+                let is_known =
+                    !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
                 return Err(self.measure(sites, is_known.then(|| ty.clone()), span));
             }
             (&TypeKind::Ref { mutable, ref target }, Value::Ref { place, .. }) => {
@@ -77,13 +81,18 @@ impl Tracer<'_> {
                 }
             }
 
-            (TypeKind::Vec(_), Value::Memory(view)) if view.kind == ListKind::Array && !ty.is_guessed() => {
+            (TypeKind::Vec(_), Value::Memory(view))
+                if view.kind == ListKind::Array && !ty.is_guessed() =>
+            {
                 Value::Memory(Rc::new(View { kind: ListKind::Vec, ..View::clone(view) }))
             }
             (TypeKind::Array(_, len), Value::Memory(view)) if view.kind != ListKind::Array => {
                 Value::Memory(self.as_array(view, len, span)?)
             }
-            (TypeKind::Array(element, _) | TypeKind::Vec(element), Value::Compound(Kind::List(kind), items)) => {
+            (
+                TypeKind::Array(element, _) | TypeKind::Vec(element),
+                Value::Compound(Kind::List(kind), items),
+            ) => {
                 let kind = if let TypeKind::Array(_, len) = &*ty.kind {
                     if *kind != ListKind::Array {
                         let given = self.graph.int(items.len() as i64);
@@ -100,10 +109,15 @@ impl Tracer<'_> {
                 }
                 Value::list(
                     kind,
-                    items.iter().map(|item| self.conform(item.clone(), element, span)).collect::<Flow<_>>()?,
+                    items
+                        .iter()
+                        .map(|item| self.conform(item.clone(), element, span))
+                        .collect::<Flow<_>>()?,
                 )
             }
-            (TypeKind::Tuple(types), Value::Compound(Kind::Tuple, parts)) if types.len() == parts.len() => {
+            (TypeKind::Tuple(types), Value::Compound(Kind::Tuple, parts))
+                if types.len() == parts.len() =>
+            {
                 Value::tuple(
                     parts
                         .iter()
@@ -112,7 +126,10 @@ impl Tracer<'_> {
                         .collect::<Flow<_>>()?,
                 )
             }
-            (&TypeKind::Adt(id, Some(ref payload)), Value::Compound(kind @ Kind::Record(_), parts)) => {
+            (
+                &TypeKind::Adt(id, Some(ref payload)),
+                Value::Compound(kind @ Kind::Record(_), parts),
+            ) => {
                 let mut parts = parts.to_vec();
                 parts[1] = self.conform(parts[1].clone(), payload, span)?;
                 if id == RESULT && !self.calls.is_empty() {
@@ -148,12 +165,20 @@ impl Tracer<'_> {
         let value = Value::Opaque(opaque.clone());
         match &*ty.kind {
             TypeKind::Inferred => Ok(value),
-            TypeKind::Float(_) if opaque.is_tainted() => Err(Stop::error(opaque.span, LOST_DERIVATIVE)),
+            TypeKind::Float(_) if opaque.is_tainted() => {
+                Err(Stop::error(opaque.span, LOST_DERIVATIVE))
+            }
             _ if opaque.is_tainted() => Ok(value),
-            &TypeKind::Float(float) if self.is_own(float) => self.float(&value, span).map(Value::Float),
-            &TypeKind::Int(int) => self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),
+            &TypeKind::Float(float) if self.is_own(float) => {
+                self.float(&value, span).map(Value::Float)
+            }
+            &TypeKind::Int(int) => {
+                self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int)))
+            }
             TypeKind::Bool => self.bool(&value, span).map(Value::Bool),
-            TypeKind::Array(..) | TypeKind::Tuple(_) if self.is_small(ty) => self.import(opaque, ty),
+            TypeKind::Array(..) | TypeKind::Tuple(_) if self.is_small(ty) => {
+                self.import(opaque, ty)
+            }
             TypeKind::Ref { mutable: false, target }
                 if matches!(*target.kind, TypeKind::Array(..)) && self.is_small(target) =>
             {
@@ -182,7 +207,9 @@ impl Tracer<'_> {
     pub(super) fn import(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
         let span = opaque.span;
         if self.own_algebra(ty).is_some() {
-            return self.import_algebra(opaque, ty, span).and_then(|value| self.writable(value, span));
+            return self
+                .import_algebra(opaque, ty, span)
+                .and_then(|value| self.writable(value, span));
         }
         if ty.element().is_none() && self.items.fields(ty).is_none() {
             return self.conform_opaque(opaque, ty, span);
@@ -203,8 +230,9 @@ impl Tracer<'_> {
         let kind = list_kind(ty);
         let len = self.opaque_len(&opaque, ty)?;
         if let Some(len) = self.graph.as_int(len).filter(|_| self.is_short(len, false)) {
-            let items = (0..len as usize)
-                .map(|index| self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element)));
+            let items = (0..len as usize).map(|index| {
+                self.opaque_item(&opaque, index).and_then(|item| self.import(&item, element))
+            });
             return Ok(Value::list(kind, items.collect::<Flow<_>>()?));
         }
         self.build_list(kind, len, span, &mut |this, index| match this.index(
@@ -222,24 +250,38 @@ impl Tracer<'_> {
             return self.length(len);
         }
         let list = self.opaque_tokens(opaque)?;
-        let len = self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, opaque.span);
+        let len =
+            self.deferred(quote!(#list.len()), crate::graph::Dependence::Passive, opaque.span);
         let len = self.size(&len, opaque.span)?;
         // No list takes more than `isize::MAX` bytes.
-        let least_size =
-            if ty.contiguous().is_some_and(|(scalar, levels)| levels == 1 && self.has_floats(scalar)) { 4 } else { 1 };
+        let least_size = if ty
+            .contiguous()
+            .is_some_and(|(scalar, levels)| levels == 1 && self.has_floats(scalar))
+        {
+            4
+        } else {
+            1
+        };
         self.integers.bounds.insert(len, (0, self.sized(IntTy::Isize).highest() / least_size));
         Ok(len)
     }
 
-    /// If `value` is an input of hidden type that was taken for a float, learns that it is a list of them.
+    /// If `value` is an input of hidden type that was taken for a float, learns that it is a list
+    /// of them.
     pub(super) fn retry_as_list(&mut self, value: &Value) -> Option<Stop> {
         let Value::Float(node) = self.operand(value.clone()) else { return None };
-        if let Some(stop) = self.refine(value, |float| Type::new(TypeKind::Vec(float), TokenStream::new())) {
+        if let Some(stop) =
+            self.refine(value, |float| Type::new(TypeKind::Vec(float), TokenStream::new()))
+        {
             return Some(stop);
         }
         let (_, local, fields) = self.passive.guessed.iter().find(|guess| guess.0 == node)?.clone();
         let float = Type::new(TypeKind::Float(self.own_float()), TokenStream::new());
-        self.facts.shapes.push((local, fields, Type::new(TypeKind::Vec(float), TokenStream::new())));
+        self.facts.shapes.push((
+            local,
+            fields,
+            Type::new(TypeKind::Vec(float), TokenStream::new()),
+        ));
         Some(Stop::Restart)
     }
 }

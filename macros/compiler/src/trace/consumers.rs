@@ -12,26 +12,38 @@ use std::rc::Rc;
 
 #[rustfmt::skip]
 pub const CONSUMERS: [&str; 27] = [
-    "sum", "product", "fold", "rfold", "try_fold", "reduce", "for_each", "try_for_each", "count", "len", "last", "next",
-    "nth", "any", "all", "find", "find_map", "position", "rposition", "max", "min", "max_by", "min_by", "max_by_key",
-    "min_by_key", "collect", "unzip",
+    "sum", "product", "fold", "rfold", "try_fold", "reduce", "for_each", "try_for_each", "count",
+    "len", "last", "next", "nth", "any", "all", "find", "find_map", "position", "rposition", "max",
+    "min", "max_by", "min_by", "max_by_key", "min_by_key", "collect", "unzip",
 ];
 
 type Step<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value, Value) -> Flow<Value>;
 
 impl<'t> Tracer<'t> {
     /// `place` holds `iter`.
-    pub(super) fn consume(&mut self, place: &Place, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
+    pub(super) fn consume(
+        &mut self,
+        place: &Place,
+        iter: &Rc<Iter>,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let span: Span = call.span();
-        let target: Option<&Type> = call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
+        let target: Option<&Type> =
+            call.method.target.as_ref().filter(|ty| !matches!(*ty.kind, TypeKind::Inferred));
         Ok(Some(match (name, call.args) {
             ("sum" | "product", []) => {
-                let total = self.total(iter, if name == "sum" { BinOp::Add } else { BinOp::Mul }, target, span)?;
+                let total = self.total(
+                    iter,
+                    if name == "sum" { BinOp::Add } else { BinOp::Mul },
+                    target,
+                    span,
+                )?;
                 self.inferred_float(total, target, span)?
             }
             ("fold" | "rfold", [initial, step]) => {
-                let iter = if name == "fold" { iter.clone() } else { adapted(iter.clone(), Adaptor::Rev) };
+                let iter =
+                    if name == "fold" { iter.clone() } else { adapted(iter.clone(), Adaptor::Rev) };
                 self.fold(&iter, initial.clone(), span, &mut |this, state, item| {
                     this.call(step, vec![state, item], span)
                 })?
@@ -40,9 +52,9 @@ impl<'t> Tracer<'t> {
                 self.leave_behind(place, None);
                 outcome
             }
-            ("reduce", [step]) => {
-                self.reduce(iter, span, &mut |this, state, item| this.call(step, vec![state, item], span))?
-            }
+            ("reduce", [step]) => self.reduce(iter, span, &mut |this, state, item| {
+                this.call(step, vec![state, item], span)
+            })?,
             ("last", []) => self.reduce(iter, span, &mut |_, _, item| Ok(item))?,
             ("for_each", [action]) => {
                 self.drive(iter, span, &mut |this, item| {
@@ -50,14 +62,20 @@ impl<'t> Tracer<'t> {
                 })?;
                 Value::unit()
             }
-            ("len" | "count", []) if let Some(len) = self.extent(iter, name == "len") => Value::size(len),
+            ("len" | "count", []) if let Some(len) = self.extent(iter, name == "len") => {
+                Value::size(len)
+            }
             ("count", []) => {
                 let counter = self.new_counter();
                 self.drive(iter, span, &mut |this, _| this.advance(&counter).map(drop))?;
                 self.value(&counter)
             }
             ("next", []) | ("nth", [_]) => {
-                let skipped = if let [count] = call.args { self.count(count, span)? } else { self.graph.int(0) };
+                let skipped = if let [count] = call.args {
+                    self.count(count, span)?
+                } else {
+                    self.graph.int(0)
+                };
                 let item = self.first_item(&adapted(iter.clone(), Adaptor::Skip(skipped)), span)?;
                 let (start, before) = self.progress(iter);
                 let one = self.graph.int(1);
@@ -73,7 +91,8 @@ impl<'t> Tracer<'t> {
                 found
             }
             ("rposition", [test]) if let Some(len) = self.extent(iter, false) => {
-                let from_end = self.search(&adapted(iter.clone(), Adaptor::Rev), "position", test, span)?;
+                let from_end =
+                    self.search(&adapted(iter.clone(), Adaptor::Rev), "position", test, span)?;
                 self.leave_behind(place, None);
                 self.on_outcome(&from_end, span, &mut |this, passed, _| {
                     let Some(passed) = passed else { return this.none() };
@@ -83,24 +102,28 @@ impl<'t> Tracer<'t> {
                     this.some(Value::size(position))
                 })?
             }
-            ("max" | "min", []) | ("max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => {
-                self.reduce(iter, span, &mut |this, best, item| {
+            ("max" | "min", []) | ("max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => self
+                .reduce(iter, span, &mut |this, best, item| {
                     let is_greater = this.is_greater(&best, &item, call)?;
-                    let (then, otherwise) = if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
+                    let (then, otherwise) =
+                        if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
                     this.choose(is_greater, then, otherwise, span)
-                })?
-            }
+                })?,
             ("collect", []) => match target.map(|ty| &*ty.kind) {
                 None => self.collect(iter, None, span)?,
                 Some(TypeKind::Vec(element)) => self.collect(iter, Some(element), span)?,
                 Some(TypeKind::Algebra(array))
-                    if array.family == Family::Array1 && self.is_active(&Value::Iter(iter.clone())) =>
+                    if array.family == Family::Array1
+                        && self.is_active(&Value::Iter(iter.clone())) =>
                 {
                     let list: Value = self.collect(iter, Some(&self.guessed_float()), span)?;
                     self.converted_into(list, target, span)?
                 }
                 _ if self.is_active(&Value::Iter(iter.clone())) => {
-                    return Err(Stop::error(span, "a model can collect differentiated values only into a `Vec`"));
+                    return Err(Stop::error(
+                        span,
+                        "a model can collect differentiated values only into a `Vec`",
+                    ));
                 }
                 _ => return Ok(None),
             },
@@ -108,8 +131,13 @@ impl<'t> Tracer<'t> {
                 let lists = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
                 self.drive(iter, span, &mut |this, pair| {
                     lists.iter().enumerate().try_for_each(|(index, list)| {
-                        let part = this.field(Place::Value(pair.clone()), &crate::syntax::positional(index), span)?;
-                        this.load(&part, span).and_then(|part| this.push(&Place::Var(list.clone()), part, span))
+                        let part = this.field(
+                            Place::Value(pair.clone()),
+                            &crate::syntax::positional(index),
+                            span,
+                        )?;
+                        this.load(&part, span)
+                            .and_then(|part| this.push(&Place::Var(list.clone()), part, span))
                     })
                 })?;
                 Value::tuple(lists.iter().map(|list| self.value(list)).collect())
@@ -118,7 +146,8 @@ impl<'t> Tracer<'t> {
         }))
     }
 
-    /// Puts what is left of an iterator back into its variable. Where that is unknown, a further use is an error.
+    /// Puts what is left of an iterator back into its variable. Where that is unknown, a further
+    /// use is an error.
     fn leave_behind(&mut self, place: &Place, rest: Option<Rc<Iter>>) {
         if let Place::Var(var) = place {
             self.write(var, rest.map_or(Value::unit(), Value::Iter));
@@ -140,7 +169,9 @@ impl<'t> Tracer<'t> {
         if op == BinOp::Add
             && let Some(zero) = self.zero_of_sum(iter.site, target, span)?
         {
-            return self.fold(iter, zero, span, &mut |this, total, term| this.binary(op, total, term, span));
+            return self.fold(iter, zero, span, &mut |this, total, term| {
+                this.binary(op, total, term, span)
+            });
         }
         let model = match target.map(|ty| &*ty.kind) {
             Some(&TypeKind::Int(ty)) => Value::Int(self.graph.int(0), Some(ty)),
@@ -155,12 +186,18 @@ impl<'t> Tracer<'t> {
                 term if op == BinOp::Add && this.algebra_of(&term).is_some() => {
                     return Err(this.retry_as_matrix_sum(iter.site, &term, span));
                 }
-                Value::Compound(..) => return Err(Stop::error(span, "a model can sum only numbers; use `fold`")),
+                Value::Compound(..) => {
+                    return Err(Stop::error(span, "a model can sum only numbers; use `fold`"));
+                }
                 term => this.scalar_like(&model, &term, span)?,
             };
             this.binary(op, total, term, span)
         })?;
-        if matches!(total, Value::Neutral(_)) { self.scalar_like(&model, &total, span) } else { Ok(total) }
+        if matches!(total, Value::Neutral(_)) {
+            self.scalar_like(&model, &total, span)
+        } else {
+            Ok(total)
+        }
     }
 
     fn reduce(&mut self, iter: &Rc<Iter>, span: Span, step: Step<'_, 't>) -> Flow<Value> {
@@ -200,12 +237,17 @@ impl<'t> Tracer<'t> {
                 vec![a_ref, b_ref],
                 span,
             )? {
-                Value::Compound(_, parts) => self.int(&parts[0], None, span).map(|tag| self.is_variant(tag, 2)),
+                Value::Compound(_, parts) => {
+                    self.int(&parts[0], None, span).map(|tag| self.is_variant(tag, 2))
+                }
                 order => {
                     let dependence = self.dependence(&order);
                     let order = self.render(&order, span)?;
-                    let is_greater =
-                        self.deferred(quote::quote!(::core::cmp::Ordering::is_gt(#order)), dependence, span);
+                    let is_greater = self.deferred(
+                        quote::quote!(::core::cmp::Ordering::is_gt(#order)),
+                        dependence,
+                        span,
+                    );
                     self.bool(&is_greater, span)
                 }
             },
@@ -221,7 +263,11 @@ impl<'t> Tracer<'t> {
         }
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
-                let item = if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                let item = if matches!(item, Value::Opaque(_)) {
+                    Value::Float(this.float(&item, span)?)
+                } else {
+                    item
+                };
                 this.some(item).and_then(|first| this.leave(done, first, span))
             })?;
             this.none()
@@ -230,7 +276,8 @@ impl<'t> Tracer<'t> {
 
     fn search(&mut self, iter: &Iter, name: &str, test: &Value, span: Span) -> Flow<Value> {
         let counter = self.new_counter();
-        let verdict = |this: &mut Self, found: bool| Value::Bool(this.graph.bool(found == (name == "any")));
+        let verdict =
+            |this: &mut Self, found: bool| Value::Bool(this.graph.bool(found == (name == "any")));
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
                 this.flush();
@@ -238,18 +285,26 @@ impl<'t> Tracer<'t> {
                     let mapped = this.call(test, vec![item], span)?;
                     return this
                         .on_outcome(&mapped, span, &mut |this, payload, _| match payload {
-                            Some(payload) => this.some(payload).and_then(|found| this.leave(done, found, span)),
+                            Some(payload) => {
+                                this.some(payload).and_then(|found| this.leave(done, found, span))
+                            }
                             None => Ok(Value::unit()),
                         })
                         .map(drop);
                 }
-                let accepts =
-                    this.accepts(test, if name == "find" { item.clone().borrowed() } else { item.clone() }, span)?;
+                let accepts = this.accepts(
+                    test,
+                    if name == "find" { item.clone().borrowed() } else { item.clone() },
+                    span,
+                )?;
                 let (is_found, result) = match name {
                     "any" => (accepts, verdict(this, true)),
                     "all" => (this.graph.not(accepts), verdict(this, true)),
                     "find" => (accepts, this.some(item)?),
-                    _ => (accepts, this.advance(&counter).and_then(|index| this.some(Value::size(index)))?),
+                    _ => (
+                        accepts,
+                        this.advance(&counter).and_then(|index| this.some(Value::size(index)))?,
+                    ),
                 };
                 this.leave_when(is_found, done, &result, span)
             })?;
@@ -257,10 +312,18 @@ impl<'t> Tracer<'t> {
         })
     }
 
-    pub(super) fn collect(&mut self, iter: &Rc<Iter>, element: Option<&Type>, span: Span) -> Flow<Value> {
+    pub(super) fn collect(
+        &mut self,
+        iter: &Rc<Iter>,
+        element: Option<&Type>,
+        span: Span,
+    ) -> Flow<Value> {
         let is_active = self.is_active(&Value::Iter(iter.clone()));
         let typed = |this: &mut Self, item: Value| match element {
-            _ if !is_active && item.has_opaque() && element.is_none_or(|ty| !this.is_numeric(ty)) => {
+            _ if !is_active
+                && item.has_opaque()
+                && element.is_none_or(|ty| !this.is_numeric(ty)) =>
+            {
                 Err(Stop::error(span, super::memory::UNSTORABLE))
             }
             Some(element) => this.conform(item, element, span),

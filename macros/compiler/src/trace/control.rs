@@ -1,7 +1,7 @@
 //! Branches and early exits.
 //!
-//! `return`, `break` and `continue` set a flag. The code after a branch that may have set one goes into a *guard*:
-//! a branch on the flags that stays open until the construct around it ends.
+//! `return`, `break` and `continue` set a flag. The code after a branch that may have set one goes
+//! into a *guard*: a branch on the flags that stays open until the construct around it ends.
 
 use super::memory::Storage;
 use super::state::Frame;
@@ -55,7 +55,8 @@ impl Tracer<'_> {
             return arm(self, known);
         }
         let exits = self.exits;
-        let sides = [self.side(&mut |this| arm(this, true))?, self.side(&mut |this| arm(this, false))?];
+        let sides =
+            [self.side(&mut |this| arm(this, true))?, self.side(&mut |this| arm(this, false))?];
         let value = self.join(condition, sides, span)?;
         if self.exits != exits {
             self.resume()?;
@@ -70,7 +71,9 @@ impl Tracer<'_> {
         span: Span,
         then: &mut dyn FnMut(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
-        let mut arm = |this: &mut Self, taken: bool| if taken { then(this) } else { Ok(()) }.map(|()| Value::unit());
+        let mut arm = |this: &mut Self, taken: bool| {
+            if taken { then(this) } else { Ok(()) }.map(|()| Value::unit())
+        };
         self.branch(condition, span, &mut arm).map(drop)
     }
 
@@ -99,8 +102,16 @@ impl Tracer<'_> {
     }
 
     /// `if condition { then } else { otherwise }`, of values that are already there.
-    pub(super) fn choose(&mut self, condition: NodeId, then: &Value, otherwise: &Value, span: Span) -> Flow<Value> {
-        self.branch(condition, span, &mut |_, taken| Ok(if taken { then } else { otherwise }.clone()))
+    pub(super) fn choose(
+        &mut self,
+        condition: NodeId,
+        then: &Value,
+        otherwise: &Value,
+        span: Span,
+    ) -> Flow<Value> {
+        self.branch(condition, span, &mut |_, taken| {
+            Ok(if taken { then } else { otherwise }.clone())
+        })
     }
 
     fn side(&mut self, trace: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Side> {
@@ -112,12 +123,18 @@ impl Tracer<'_> {
     }
 
     /// Closes the frames beyond `depth`. The outer result holds what ends the whole trace.
-    pub(super) fn close_guards(&mut self, depth: usize, mut outcome: Flow<Value>) -> Flow<Flow<Value>> {
+    pub(super) fn close_guards(
+        &mut self,
+        depth: usize,
+        mut outcome: Flow<Value>,
+    ) -> Flow<Flow<Value>> {
         loop {
             if let Err(stop @ (Stop::Error(_) | Stop::Overrun(_) | Stop::Restart)) = outcome {
                 return Err(stop);
             }
-            let Some(running) = self.frames.get(depth..).and_then(<[Frame]>::last).and_then(|frame| frame.guard) else {
+            let Some(running) =
+                self.frames.get(depth..).and_then(<[Frame]>::last).and_then(|frame| frame.guard)
+            else {
                 return Ok(outcome);
             };
             let ran = Side::new(self.close_frame(), outcome);
@@ -130,15 +147,21 @@ impl Tracer<'_> {
     fn join(&mut self, condition: NodeId, mut sides: [Side; 2], span: Span) -> Flow<Value> {
         let mut written: Vec<Var> = Vec::new();
         for side in sides.iter().filter(|side| !matches!(side.outcome, Err(Stop::Diverged))) {
-            written.extend(side.frame.iter().flat_map(|frame| &frame.journal).map(|(var, _)| var.clone()));
+            written.extend(
+                side.frame.iter().flat_map(|frame| &frame.journal).map(|(var, _)| var.clone()),
+            );
         }
         written.sort();
-        written.dedup_by(|part, whole| part.slot == whole.slot && part.path.starts_with(&whole.path));
+        written
+            .dedup_by(|part, whole| part.slot == whole.slot && part.path.starts_with(&whole.path));
         let mut ends = [Vec::new(), Vec::new()];
         for (side, end) in sides.iter_mut().zip(&mut ends) {
             let diverged = matches!(side.outcome, Err(Stop::Diverged));
             let read = |this: &mut Self| {
-                Ok(written.iter().map(|var| if diverged { Value::Uninit } else { this.value(var) }).collect())
+                Ok(written
+                    .iter()
+                    .map(|var| if diverged { Value::Uninit } else { this.value(var) })
+                    .collect())
             };
             *end = self.within(side, read)?;
             end.push(side.outcome.as_ref().map_or(Value::Uninit, Value::clone));
@@ -148,7 +171,8 @@ impl Tracer<'_> {
         for (then, otherwise) in ends[0].iter().zip(&ends[1]) {
             merged.push(self.merge(condition, &mut sides, [then, otherwise], span)?);
         }
-        let [then, otherwise] = [0, 1].map(|index| sides[index].frame.take().map_or(Vec::new(), |frame| frame.block));
+        let [then, otherwise] =
+            [0, 1].map(|index| sides[index].frame.take().map_or(Vec::new(), |frame| frame.block));
         if !then.is_empty() || !otherwise.is_empty() {
             self.emit(Stmt::Branch(Branch { condition, then, otherwise }));
         }
@@ -162,7 +186,11 @@ impl Tracer<'_> {
     }
 
     /// Runs `work` at the end of `side`.
-    pub(super) fn within<T>(&mut self, side: &mut Side, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    pub(super) fn within<T>(
+        &mut self,
+        side: &mut Side,
+        work: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<T> {
         self.reopen_frame(side.frame.take().expect("a side keeps its frame until it is emitted"));
         let result = work(self)?;
         side.frame = Some(self.close_frame());
@@ -211,7 +239,11 @@ impl Tracer<'_> {
     }
 
     /// Traces `body`, which may end early by `exit`.
-    pub(super) fn catching(&mut self, exit: Exit, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
+    pub(super) fn catching(
+        &mut self,
+        exit: Exit,
+        body: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
         let no = Value::Bool(self.graph.bool(false));
         let taken = Var::whole(self.new_slot(no, true));
         let value = Var::whole(self.new_slot(Value::Uninit, true));
@@ -235,7 +267,10 @@ impl Tracer<'_> {
     }
 
     /// Traces `body`, which may end early by the exit that it is given.
-    pub(super) fn finishing(&mut self, body: &mut dyn FnMut(&mut Self, Exit) -> Flow<Value>) -> Flow<Value> {
+    pub(super) fn finishing(
+        &mut self,
+        body: &mut dyn FnMut(&mut Self, Exit) -> Flow<Value>,
+    ) -> Flow<Value> {
         let exit = Exit::Finish(self.targets.len());
         self.catching(exit, &mut |this| body(this, exit))
     }
@@ -254,7 +289,13 @@ impl Tracer<'_> {
         Err(Stop::Exit)
     }
 
-    pub(super) fn leave_when(&mut self, condition: NodeId, exit: Exit, value: &Value, span: Span) -> Flow<()> {
+    pub(super) fn leave_when(
+        &mut self,
+        condition: NodeId,
+        exit: Exit,
+        value: &Value,
+        span: Span,
+    ) -> Flow<()> {
         self.when(condition, span, &mut |this| this.leave(exit, value.clone(), span))
     }
 }

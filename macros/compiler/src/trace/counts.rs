@@ -1,7 +1,8 @@
 //! Lengths of iterators, and the counts that users give to `take`, `chunks` and their kin.
 //!
-//! They are unsigned, and `usize::MAX` is a common way to say "all". Most are known to be below 2⁶³, and keep to the
-//! signed operations that later stages understand. The others are noted as *huge*.
+//! They are unsigned, and `usize::MAX` is a common way to say "all". Most are known to be below
+//! 2⁶³, and keep to the signed operations that later stages understand. The others are noted as
+//! *huge*.
 
 use super::integers::is_within;
 use super::iterators::Source;
@@ -36,7 +37,8 @@ impl Tracer<'_> {
         self.graph.as_int(count).map_or(self.integers.huge.contains(&count), i64::is_negative)
     }
 
-    /// Panics as a `Vec` does that is asked to hold `count` items. Memory itself refuses the counts that are not huge.
+    /// Panics as a `Vec` does that is asked to hold `count` items. Memory itself refuses the counts
+    /// that are not huge.
     pub(super) fn require_capacity(&mut self, count: NodeId, span: Span) -> Flow<()> {
         if !self.is_huge(count) {
             return Ok(());
@@ -118,7 +120,9 @@ impl Tracer<'_> {
     pub(super) fn together(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let sum = self.graph.integer(IntOp::Add, a, b);
         // Steps of a size known at expansion would take centuries to add up.
-        let is_small = |count: NodeId| self.graph.as_int(count).is_some_and(|count| u32::try_from(count).is_ok());
+        let is_small = |count: NodeId| {
+            self.graph.as_int(count).is_some_and(|count| u32::try_from(count).is_ok())
+        };
         if (is_small(a) && !self.is_huge(b)) || (is_small(b) && !self.is_huge(a)) {
             return sum;
         }
@@ -129,7 +133,12 @@ impl Tracer<'_> {
     }
 
     /// The integers of a range.
-    pub(super) fn range_source(&mut self, ends: &[Value], inclusive: bool, span: Span) -> Flow<Source> {
+    pub(super) fn range_source(
+        &mut self,
+        ends: &[Value],
+        inclusive: bool,
+        span: Span,
+    ) -> Flow<Source> {
         let ty = ends.iter().find_map(|end| match end {
             Value::Opaque(opaque) if let Some(Value::Int(_, ty)) = opaque.scalar_leaf() => ty,
             Value::Int(_, ty) => *ty,
@@ -148,19 +157,25 @@ impl Tracer<'_> {
         let to = self.int_bounds((bound, ty));
         let is_unsigned = self.is_wide_unsigned(start, bound, ty);
         let is_literal = ty.is_none() && self.graph.as_bool(is_unsigned) == Some(false);
-        let is_short = is_literal || is_within((to.0 - from.1, to.1 - from.0 + i128::from(inclusive)), IntTy::I64);
-        let len = if start == zero && ty.is_some_and(|ty| !ty.is_signed()) && (is_short || !inclusive) {
+        let is_short = is_literal
+            || is_within((to.0 - from.1, to.1 - from.0 + i128::from(inclusive)), IntTy::I64);
+        let len = if start == zero
+            && ty.is_some_and(|ty| !ty.is_signed())
+            && (is_short || !inclusive)
+        {
             self.noted(difference, !is_short)
         } else if is_short && (ty.is_some() || is_literal) {
             self.graph.int_max(difference, zero)
         } else {
             let op = if inclusive { BinOp::Le } else { BinOp::Lt };
-            let [unsigned, signed] = [true, false].map(|is_unsigned| self.comparison(op, start, bound, is_unsigned));
+            let [unsigned, signed] =
+                [true, false].map(|is_unsigned| self.comparison(op, start, bound, is_unsigned));
             let has_items = self.graph.select(is_unsigned, unsigned, signed);
             // All 2⁶⁴ integers count as one fewer.
             let is_all = self.graph.compare(Op::Equal, difference, zero);
             let most = self.graph.int(-1);
-            let len = if inclusive { self.graph.select(is_all, most, difference) } else { difference };
+            let len =
+                if inclusive { self.graph.select(is_all, most, difference) } else { difference };
             let len = self.graph.select(has_items, len, zero);
             self.noted(len, true)
         };
@@ -169,19 +184,27 @@ impl Tracer<'_> {
 
     /// Notes what the counter of a loop of `count` iterations can be.
     pub(super) fn bound_counter(&mut self, counter: NodeId, count: NodeId) {
-        let most = if self.is_huge(count) { i64::MAX.into() } else { self.int_bounds((count, None)).1.max(1) };
+        let most = if self.is_huge(count) {
+            i64::MAX.into()
+        } else {
+            self.int_bounds((count, None)).1.max(1)
+        };
         self.integers.bounds.insert(counter, (0, most - 1));
     }
 
-    /// Makes the count of a loop signed. Where only a panic could end so many iterations, it comes at once, and the
-    /// count stays the node that sizes and indices are made of.
+    /// Makes the count of a loop signed. Where only a panic could end so many iterations, it comes
+    /// at once, and the count stays the node that sizes and indices are made of.
     pub(super) fn sign_trips(&mut self, looped: &mut Loop, span: Span) -> Flow<()> {
         if !self.is_huge(looped.trips) {
             return Ok(());
         }
-        let may_return = looped.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Residual(_))));
+        let may_return = looped
+            .body
+            .iter()
+            .any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Residual(_))));
         let trips = self.graph[looped.trips];
-        if looped.stop.is_some() || may_return || trips.scope != LoopId::TOP || trips.is_constant() {
+        if looped.stop.is_some() || may_return || trips.scope != LoopId::TOP || trips.is_constant()
+        {
             looped.trips = self.saturated(looped.trips);
             return Ok(());
         }

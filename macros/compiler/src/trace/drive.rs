@@ -104,13 +104,19 @@ impl<'t> Tracer<'t> {
         let unit = Value::unit();
         let zero = self.graph.int(0);
         let state = match adaptor {
-            Adaptor::Rev => return self.reversed(inner, span).and_then(|reversed| self.drive(&reversed, span, sink)),
+            Adaptor::Rev => {
+                return self
+                    .reversed(inner, span)
+                    .and_then(|reversed| self.drive(&reversed, span, sink));
+            }
             Adaptor::Cycle => {
                 return self
                     .collected(inner, span)
                     .and_then(|items| self.drive(&adapted(items, Adaptor::Cycle), span, sink));
             }
-            Adaptor::Scan(initial, _) => self.writable(initial.clone(), span).map(|initial| self.new_var(initial))?,
+            Adaptor::Scan(initial, _) => {
+                self.writable(initial.clone(), span).map(|initial| self.new_var(initial))?
+            }
             Adaptor::Take(count) => {
                 let is_empty = self.graph.compare(Op::Equal, *count, zero);
                 self.leave_when(is_empty, done, &unit, span).map(|()| self.new_counter())?
@@ -121,29 +127,43 @@ impl<'t> Tracer<'t> {
             this.flush();
             let passes = match adaptor {
                 Adaptor::Map(_) | Adaptor::Same | Adaptor::Cloned | Adaptor::Enumerate => {
-                    let index = if matches!(adaptor, Adaptor::Enumerate) { this.advance(&state)? } else { zero };
-                    return this.transformed(adaptor, item, index, span).and_then(|item| sink(this, item));
+                    let index = if matches!(adaptor, Adaptor::Enumerate) {
+                        this.advance(&state)?
+                    } else {
+                        zero
+                    };
+                    return this
+                        .transformed(adaptor, item, index, span)
+                        .and_then(|item| sink(this, item));
                 }
                 Adaptor::Flatten => {
                     let site = Site::MAX - inner.site;
-                    return this.iterator(&item, site, span).and_then(|items| this.drive(&items, span, sink));
+                    return this
+                        .iterator(&item, site, span)
+                        .and_then(|items| this.drive(&items, span, sink));
                 }
                 Adaptor::Scan(_, function) | Adaptor::MapWhile(function) => {
-                    let state =
-                        matches!(adaptor, Adaptor::Scan(..)).then(|| Value::reference(Place::Var(state.clone()), true));
-                    let next = this.call(function, state.into_iter().chain([item]).collect(), span)?;
-                    return this.payload_or_leave(&next, done, span).and_then(|item| sink(this, item));
+                    let state = matches!(adaptor, Adaptor::Scan(..))
+                        .then(|| Value::reference(Place::Var(state.clone()), true));
+                    let next =
+                        this.call(function, state.into_iter().chain([item]).collect(), span)?;
+                    return this
+                        .payload_or_leave(&next, done, span)
+                        .and_then(|item| sink(this, item));
                 }
                 Adaptor::Take(count) => {
                     let index = this.advance(&state)?;
                     let taken = this.graph.offset(index, 1);
                     let is_last = this.graph.compare(Op::Equal, taken, *count);
-                    return sink(this, item).and_then(|()| this.leave_when(is_last, done, &unit, span));
+                    return sink(this, item)
+                        .and_then(|()| this.leave_when(is_last, done, &unit, span));
                 }
                 Adaptor::TakeWhile(test) => {
                     let goes_on = this.accepts(test, item.clone().borrowed(), span)?;
                     let ends = this.graph.not(goes_on);
-                    return this.leave_when(ends, done, &unit, span).and_then(|()| sink(this, item));
+                    return this
+                        .leave_when(ends, done, &unit, span)
+                        .and_then(|()| sink(this, item));
                 }
                 Adaptor::Inspect(function) => {
                     return this
@@ -152,12 +172,13 @@ impl<'t> Tracer<'t> {
                         .and_then(|()| sink(this, item));
                 }
                 Adaptor::Filter(test) => this.accepts(test, item.clone().borrowed(), span)?,
-                Adaptor::Skip(count) => {
-                    this.advance(&state).map(|index| this.comparison(BinOp::Ge, index, *count, true))?
-                }
+                Adaptor::Skip(count) => this
+                    .advance(&state)
+                    .map(|index| this.comparison(BinOp::Ge, index, *count, true))?,
                 Adaptor::StepBy(step) => {
-                    let phase =
-                        this.advance(&state).map(|index| this.graph.integer(IntOp::RemUnsigned, index, *step))?;
+                    let phase = this
+                        .advance(&state)
+                        .map(|index| this.graph.integer(IntOp::RemUnsigned, index, *step))?;
                     this.graph.compare(Op::Equal, phase, zero)
                 }
                 Adaptor::SkipWhile(test) => {
@@ -167,7 +188,8 @@ impl<'t> Tracer<'t> {
                         this.accepts(test, item.clone().borrowed(), span)
                     })?;
                     let passes = this.graph.not(skips);
-                    this.when(passes, span, &mut |this| this.advance(&state).map(drop)).map(|()| passes)?
+                    this.when(passes, span, &mut |this| this.advance(&state).map(drop))
+                        .map(|()| passes)?
                 }
                 Adaptor::Rev | Adaptor::Cycle => unreachable!("they have returned above"),
             };
@@ -181,33 +203,52 @@ impl<'t> Tracer<'t> {
                 return Ok(adapted(iter.clone(), Adaptor::Rev));
             }
             Source::Adapted(inner, Adaptor::Rev) => return Ok(inner.clone()),
-            // std runs the closures on the items that `take` drops from the back, unless it takes none.
-            Source::Adapted(inner, Adaptor::Take(count)) if let Some(len) = self.extent(inner, true) => {
+            // std runs the closures on the items that `take` drops from the back, unless it takes
+            // none.
+            Source::Adapted(inner, Adaptor::Take(count))
+                if let Some(len) = self.extent(inner, true) =>
+            {
                 let dropped = self.excess(len, *count);
                 let kept = self.fewer(len, *count);
                 let skipping = adapted(self.reversed(inner, span)?, Adaptor::Skip(dropped));
                 Source::Adapted(skipping, Adaptor::Take(kept))
             }
-            Source::Adapted(inner, Adaptor::Skip(count)) if let Some(len) = self.extent(inner, true) => {
-                Source::Adapted(self.reversed(inner, span)?, Adaptor::Take(self.excess(len, *count)))
+            Source::Adapted(inner, Adaptor::Skip(count))
+                if let Some(len) = self.extent(inner, true) =>
+            {
+                Source::Adapted(
+                    self.reversed(inner, span)?,
+                    Adaptor::Take(self.excess(len, *count)),
+                )
             }
             Source::Chain(first, second) | Source::Timed { made: first, later: second, .. } => {
                 Source::Chain(self.reversed(second, span)?, self.reversed(first, span)?)
             }
             Source::Adapted(
                 inner,
-                adaptor @ (Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Filter(_) | Adaptor::Inspect(_)),
+                adaptor @ (Adaptor::Map(_)
+                | Adaptor::Cloned
+                | Adaptor::Filter(_)
+                | Adaptor::Inspect(_)),
             ) => Source::Adapted(self.reversed(inner, span)?, adaptor.clone()),
             Source::Passive(source) => {
                 let tokens = self.render(source, span)?;
-                let items = quote!(::core::iter::Iterator::rev(::core::iter::IntoIterator::into_iter(#tokens)));
+                let items = quote!(::core::iter::IntoIterator::into_iter(#tokens));
+                let items = quote!(::core::iter::Iterator::rev(#items));
                 Source::Passive(self.deferred(items, self.dependence(source), span))
             }
             _ => {
-                return self.collected(&watched(iter, Latitude::Calls), span).map(|items| adapted(items, Adaptor::Rev));
+                return self
+                    .collected(&watched(iter, Latitude::Calls), span)
+                    .map(|items| adapted(items, Adaptor::Rev));
             }
         };
-        Ok(Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: None }))
+        Ok(Rc::new(Iter {
+            source,
+            site: iter.site,
+            ingredients: iter.ingredients.clone(),
+            made_by: None,
+        }))
     }
 
     /// The same items with random access.
@@ -219,16 +260,21 @@ impl<'t> Tracer<'t> {
             let item = if is_borrowed { this.referent(&item)? } else { item };
             this.push(&Place::Var(list.clone()), item, span)
         })?;
-        let items = if is_borrowed { Value::reference(Place::Var(list), false) } else { self.value(&list) };
+        let items =
+            if is_borrowed { Value::reference(Place::Var(list), false) } else { self.value(&list) };
         self.iterator(&items, iter.site, span)
     }
 
     /// Whether `iter` may go on for ever, so that it cannot be collected.
     fn is_endless(&self, iter: &Iter) -> bool {
         match &iter.source {
-            Source::Count { len, .. } | Source::Repeat(_, len) => self.graph.as_int(*len) == Some(ENDLESS),
+            Source::Count { len, .. } | Source::Repeat(_, len) => {
+                self.graph.as_int(*len) == Some(ENDLESS)
+            }
             Source::Successors(..) | Source::Adapted(_, Adaptor::Cycle) => true,
-            Source::Adapted(_, Adaptor::Take(_) | Adaptor::TakeWhile(_) | Adaptor::MapWhile(_)) => false,
+            Source::Adapted(_, Adaptor::Take(_) | Adaptor::TakeWhile(_) | Adaptor::MapWhile(_)) => {
+                false
+            }
             Source::Adapted(inner, _) => self.is_endless(inner),
             Source::Zip(first, second) => self.is_endless(first) && self.is_endless(second),
             Source::Chain(first, second) => self.is_endless(first) || self.is_endless(second),
@@ -237,16 +283,25 @@ impl<'t> Tracer<'t> {
     }
 
     /// One side leads the loop. The other must be able to give its next item at any time.
-    fn drive_zip(&mut self, first: &Rc<Iter>, second: &Rc<Iter>, span: Span, sink: Sink<'_, 't>) -> Flow<()> {
+    fn drive_zip(
+        &mut self,
+        first: &Rc<Iter>,
+        second: &Rc<Iter>,
+        span: Span,
+        sink: Sink<'_, 't>,
+    ) -> Flow<()> {
         let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
         let is_swapped = match self.extent(second, true) {
             Some(_) => is_passive(first) && self.extent(second, false).is_some(),
             None => {
                 !is_passive(second)
-                    && (is_passive(first) || self.extent(first, false).is_some() || self.is_endless(second))
+                    && (is_passive(first)
+                        || self.extent(first, false).is_some()
+                        || self.is_endless(second))
             }
         };
-        let (leader, mut follower) = if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
+        let (leader, mut follower) =
+            if is_swapped { (second, first.clone()) } else { (first, second.clone()) };
         // The first side runs after the second then, and not at all where the second ends.
         if is_swapped {
             follower = watched(&follower, Latitude::LastCall);
@@ -278,7 +333,9 @@ impl<'t> Tracer<'t> {
             leave_at_limit(this)?;
             this.drive(leader, span, &mut |this, lead| {
                 let other = match (&cursor, &follower.source, this.extent(&follower, true)) {
-                    (Some(cursor), Source::Passive(source), _) => this.pull(cursor, source, done, span)?,
+                    (Some(cursor), Source::Passive(source), _) => {
+                        this.pull(cursor, source, done, span)?
+                    }
                     (_, _, len) => {
                         let index = this.advance(&counter)?;
                         if limit.is_none() {
@@ -289,7 +346,10 @@ impl<'t> Tracer<'t> {
                         this.nth(&follower, index, span)?
                     }
                 };
-                sink(this, Value::tuple(if is_swapped { vec![other, lead] } else { vec![lead, other] }))?;
+                sink(
+                    this,
+                    Value::tuple(if is_swapped { vec![other, lead] } else { vec![lead, other] }),
+                )?;
                 leave_at_limit(this)
             })
         })
@@ -301,14 +361,18 @@ impl<'t> Tracer<'t> {
         }
         let tokens = self.render(source, span)?;
         let cursor = self.fresh_name();
-        self.statement(quote::quote_spanned!(span=> let mut #cursor = ::core::iter::IntoIterator::into_iter(#tokens);));
+        self.statement(quote::quote_spanned!(span=> let mut #cursor =
+            ::core::iter::IntoIterator::into_iter(#tokens);));
         Ok(cursor)
     }
 
     fn pull(&mut self, cursor: &Ident, source: &Value, done: Exit, span: Span) -> Flow<Value> {
         let next = self.fresh_name();
         let dependence = self.dependence(source);
-        self.statement_with(Effect::Local, quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);));
+        self.statement_with(
+            Effect::Local,
+            quote!(let #next = ::core::iter::Iterator::next(&mut #cursor);),
+        );
         let is_over = self.deferred(quote!(#next.is_none()), dependence, span);
         let is_over = self.bool(&is_over, span)?;
         self.leave_when(is_over, done, &Value::unit(), span)?;
@@ -322,12 +386,17 @@ impl<'t> Tracer<'t> {
 
     /// The type of the items of a reference to a list of known type.
     fn item_type(&mut self, source: &Value) -> Option<Type> {
-        let Value::Opaque(opaque) = self.behind_references(Place::Value(source.clone())).1 else { return None };
+        let Value::Opaque(opaque) = self.behind_references(Place::Value(source.clone())).1 else {
+            return None;
+        };
         let ty = opaque.ty.as_ref()?;
         let mutable = match (source, &*ty.kind) {
             (&Value::Ref { mutable, .. }, _) | (_, &TypeKind::Ref { mutable, .. }) => mutable,
             _ => return None,
         };
-        Some(Type::new(TypeKind::Ref { mutable, target: ty.referent().element()?.clone() }, TokenStream::new()))
+        Some(Type::new(
+            TypeKind::Ref { mutable, target: ty.referent().element()?.clone() },
+            TokenStream::new(),
+        ))
     }
 }

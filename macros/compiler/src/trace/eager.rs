@@ -1,8 +1,8 @@
-//! `map` and its kin on passive data of unknown type. An iterator's runs its closure later, but that of an `Option`, a
-//! `Result` or an array runs it at once.
+//! `map` and its kin on passive data of unknown type. An iterator's runs its closure later, but
+//! that of an `Option`, a `Result` or an array runs it at once.
 //!
-//! Where that could matter, the generated code asks rustc which it is. The result is the items that have been made at
-//! once, followed by those that are still to come: one of the two parts is empty.
+//! Where that could matter, the generated code asks rustc which it is. The result is the items that
+//! have been made at once, followed by those that are still to come: one of the two parts is empty.
 
 use super::iterators::{Iter, Maker, Source, adapted};
 use super::methods::Call;
@@ -22,7 +22,10 @@ impl Iter {
     /// Whether a closure in it may already have made differentiated items.
     pub(super) fn has_run_on_active(&self) -> bool {
         matches!(self.source, Source::Timed { was_active: true, .. })
-            || self.ingredients.iter().any(|part| matches!(part, Value::Iter(inner) if inner.has_run_on_active()))
+            || self
+                .ingredients
+                .iter()
+                .any(|part| matches!(part, Value::Iter(inner) if inner.has_run_on_active()))
     }
 }
 
@@ -33,8 +36,14 @@ impl Tracer<'_> {
         if !SHARED.contains(&method.name.as_str()) {
             return;
         }
-        let is_of_others = ["into_iter", "zip", "flatten", "copied", "cloned", "take", "len", "last"].contains(&name);
-        let is_telling = if SHARED.contains(&name) { self.iterator_sites.contains(&site) } else { !is_of_others };
+        let is_of_others =
+            ["into_iter", "zip", "flatten", "copied", "cloned", "take", "len", "last"]
+                .contains(&name);
+        let is_telling = if SHARED.contains(&name) {
+            self.iterator_sites.contains(&site)
+        } else {
+            !is_of_others
+        };
         if is_telling && super::iterators::is_iterator_method(name) {
             self.iterator_sites.insert(receiver.site);
         }
@@ -51,12 +60,15 @@ impl Tracer<'_> {
     /// Whether a function does the same whenever it is called, and nothing else.
     fn is_timeless(&self, value: &Value) -> bool {
         match value {
-            Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
+            Value::Callable(callable)
+                if let Callable::Closure { closure, captures } = &**callable =>
+            {
                 let is_constant = |&(_, slot): &(_, usize)| {
                     let may_change = |part: &Value| match part {
                         Value::Ref { mutable, .. } => *mutable,
                         Value::Opaque(opaque) => {
-                            opaque.hides_traced_fields() || opaque.ty.as_ref().is_some_and(|ty| ty.is_mutable())
+                            opaque.hides_traced_fields()
+                                || opaque.ty.as_ref().is_some_and(|ty| ty.is_mutable())
                         }
                         _ => false,
                     };
@@ -87,7 +99,11 @@ impl Tracer<'_> {
         let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         self.when(is_eager, span, &mut |this| {
             this.drive(&now, span, &mut |this, item| {
-                let item = if matches!(item, Value::Opaque(_)) { Value::Float(this.float(&item, span)?) } else { item };
+                let item = if matches!(item, Value::Opaque(_)) {
+                    Value::Float(this.float(&item, span)?)
+                } else {
+                    item
+                };
                 this.push(&Place::Var(list.clone()), item, span)
             })
         })?;
@@ -100,10 +116,13 @@ impl Tracer<'_> {
         })
     }
 
-    /// Whether the chain is of a type that runs its closures at once, and the chain for either case.
+    /// Whether the chain is of a type that runs its closures at once, and the chain for either
+    /// case.
     fn split_in_time(&mut self, iter: &Iter, span: Span) -> Flow<(NodeId, [Rc<Iter>; 2])> {
         match &iter.source {
-            Source::Timed { is_eager, made, later, .. } => Ok((*is_eager, [made.clone(), later.clone()])),
+            Source::Timed { is_eager, made, later, .. } => {
+                Ok((*is_eager, [made.clone(), later.clone()]))
+            }
             Source::Adapted(inner, adaptor) => {
                 let (is_eager, both) = self.split_in_time(inner, span)?;
                 Ok((is_eager, both.map(|inner| adapted(inner, adaptor.clone()))))
@@ -122,8 +141,15 @@ impl Tracer<'_> {
                 let is_eager = self.bool(&is_eager, span)?;
                 let items = [quote!((&mut #cursor)), quote!(#cursor)].map(|tokens| {
                     let form = Root::new(RootKind::Fixed, self.frames.len()).place(tokens);
-                    let source = Source::Passive(Value::Opaque(Rc::new(OpaqueData::new(form, dependence, span))));
-                    Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: None })
+                    let source = Source::Passive(Value::Opaque(Rc::new(OpaqueData::new(
+                        form, dependence, span,
+                    ))));
+                    Rc::new(Iter {
+                        source,
+                        site: iter.site,
+                        ingredients: iter.ingredients.clone(),
+                        made_by: None,
+                    })
                 });
                 Ok((is_eager, items))
             }

@@ -1,7 +1,7 @@
 //! What the user's code changes.
 //!
-//! An adaptor may run a closure at other times, or on other items, than std's does. That is harmless unless the closure
-//! changes something. So it is *watched*, and a change is refused.
+//! An adaptor may run a closure at other times, or on other items, than std's does. That is
+//! harmless unless the closure changes something. So it is *watched*, and a change is refused.
 
 use super::iterators::{Adaptor, Iter, Source, is_iterator_method, is_pure};
 use super::opaque::{Opaque, Origin, RootKind};
@@ -25,7 +25,8 @@ pub enum Latitude {
 /// The things that have been changed since a watch began.
 #[derive(Clone, Default)]
 pub struct Changes {
-    /// Whether anything so far may outlast the call of the model. Passive calls may, unless they are known to read.
+    /// Whether anything so far may outlast the call of the model. Passive calls may, unless they
+    /// are known to read.
     pub are_lasting: bool,
     /// What the passive code of the statement at hand may do.
     pub pending: Effect,
@@ -47,12 +48,13 @@ impl Tracer<'_> {
         }
     }
 
-    /// The same for passive data. A call is taken to change a mutable variable or a `&mut` parameter other than `self`,
-    /// as a generator of random numbers is.
+    /// The same for passive data. A call is taken to change a mutable variable or a `&mut`
+    /// parameter other than `self`, as a generator of random numbers is.
     pub(super) fn note_passive_change(&mut self, opaque: &Opaque, is_certain: bool) {
         let Some(root) = opaque.place().map(|place| place.root) else { return };
         let function = self.request.function;
-        let is_parameter = |local| function.params.iter().any(|param| param.pattern.locals.contains(&local));
+        let is_parameter =
+            |local| function.params.iter().any(|param| param.pattern.locals.contains(&local));
         match root.kind {
             RootKind::Immutable => {}
             _ if root.local.get().is_some_and(is_parameter) => self.note_effect(Effect::Lasting),
@@ -60,7 +62,8 @@ impl Tracer<'_> {
         }
         let Some(local) = root.local.get().filter(|_| self.changes.is_watched) else { return };
         let others = &function.params[usize::from(function.has_receiver)..];
-        let is_lent = others.iter().any(|param| param.ty.is_mutable() && param.pattern.locals == [local]);
+        let is_lent =
+            others.iter().any(|param| param.ty.is_mutable() && param.pattern.locals == [local]);
         if is_certain || is_lent || root.kind == RootKind::Variable {
             self.changes.slots.extend(self.bound[local]);
         }
@@ -69,23 +72,29 @@ impl Tracer<'_> {
     /// Notes a passive call of the method `name`.
     pub(super) fn note_method(&mut self, receiver: &Value, name: &str, args: &[Value]) {
         let is_known = match receiver {
-            Value::Opaque(opaque) if matches!(opaque.origin, Origin::Items(_)) => is_iterator_method(name),
+            Value::Opaque(opaque) if matches!(opaque.origin, Origin::Items(_)) => {
+                is_iterator_method(name)
+            }
             Value::Opaque(opaque) => {
-                opaque.is_list() || opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some())
+                opaque.is_list()
+                    || opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some())
             }
             _ => !receiver.has_opaque(),
         };
-        let only_reads =
-            is_known || is_float_method(name) || is_outcome_method(name) || ["len", "is_empty", "iter"].contains(&name);
+        let only_reads = is_known
+            || is_float_method(name)
+            || is_outcome_method(name)
+            || ["len", "is_empty", "iter"].contains(&name);
         self.note_call(only_reads, args);
     }
 
-    /// Notes a passive call. A function by its name among the `args` may do anything, even if the callee `only_reads`.
+    /// Notes a passive call. A function by its name among the `args` may do anything, even if the
+    /// callee `only_reads`.
     pub(super) fn note_call(&mut self, only_reads: bool, args: &[Value]) {
         let may_run = |arg: &Value| match arg {
-            Value::Opaque(opaque) => {
-                self.outside_path(opaque).is_some_and(|path| path.to_string().contains(char::is_lowercase))
-            }
+            Value::Opaque(opaque) => self
+                .outside_path(opaque)
+                .is_some_and(|path| path.to_string().contains(char::is_lowercase)),
             _ => matches!(arg, Value::Callable(_)) && !is_pure(arg),
         };
         if !only_reads || args.iter().any(may_run) {
@@ -117,21 +126,29 @@ impl Tracer<'_> {
         let slots = self.slots.len();
         let buffers = self.graph.buffer_count();
         let pending = self.changes.pending.clone();
-        let outer = std::mem::replace(&mut self.changes, Changes { is_watched: true, pending, ..Changes::default() });
+        let outer = std::mem::replace(
+            &mut self.changes,
+            Changes { is_watched: true, pending, ..Changes::default() },
+        );
         let result = self.call(function, args, span);
         let mut changes = std::mem::replace(&mut self.changes, outer);
         self.changes.are_lasting |= changes.are_lasting;
         self.changes.pending = changes.pending;
         changes.slots.retain(|&slot| slot < slots);
         changes.buffers.retain(|buffer| buffer.index() < buffers);
-        // What an adaptor lends its closure, such as the state of `scan`, has no name and ends with the iterator.
+        // What an adaptor lends its closure, such as the state of `scan`, has no name and ends with
+        // the iterator.
         changes.slots.retain(|&slot| {
-            self.slots[slot].local.is_some() || self.mutables.iter().any(|mutable| mutable.slot == slot)
+            self.slots[slot].local.is_some()
+                || self.mutables.iter().any(|mutable| mutable.slot == slot)
         });
-        let is_local =
-            |&slot: &Slot| self.slots[slot].local.is_some_and(|local| self.library.locals[local].ident != "self");
+        let is_local = |&slot: &Slot| {
+            self.slots[slot].local.is_some_and(|local| self.library.locals[local].ident != "self")
+        };
         let is_contained = open == Latitude::LastCall && changes.slots.iter().all(is_local);
-        if result.is_ok() && (!changes.buffers.is_empty() || !(is_contained || changes.slots.is_empty())) {
+        if result.is_ok()
+            && (!changes.buffers.is_empty() || !(is_contained || changes.slots.is_empty()))
+        {
             return Err(Stop::error(closure_span(function).unwrap_or(span), CHANGES));
         }
         self.unsettled.extend(&changes.slots);
@@ -141,12 +158,14 @@ impl Tracer<'_> {
         result
     }
 
-    /// Refuses a use of a variable that a closure on the first side of a finished `zip` has changed.
+    /// Refuses a use of a variable that a closure on the first side of a finished `zip` has
+    /// changed.
     pub(super) fn require_settled(&self, slot: Slot, span: Span) -> Flow<()> {
         if self.slots[slot].is_unspecified { Err(Stop::error(span, UNSPECIFIED)) } else { Ok(()) }
     }
 
-    /// Runs an iterator with `run`, and then gives up the variables whose last change std leaves open.
+    /// Runs an iterator with `run`, and then gives up the variables whose last change std leaves
+    /// open.
     pub(super) fn settling<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::take(&mut self.unsettled);
         let result = run(self);
@@ -199,10 +218,15 @@ pub fn watched(iter: &Rc<Iter>, open: Latitude) -> Rc<Iter> {
         }
         _ => return iter.clone(),
     };
-    Rc::new(Iter { source, site: iter.site, ingredients: iter.ingredients.clone(), made_by: iter.made_by.clone() })
+    Rc::new(Iter {
+        source,
+        site: iter.site,
+        ingredients: iter.ingredients.clone(),
+        made_by: iter.made_by.clone(),
+    })
 }
 
-const CHANGES: &str = "this closure changes a variable, but std leaves open how often or in which order it runs here; \
-                       `collect` its results first, or write a `for` loop";
-const UNSPECIFIED: &str = "std leaves open whether `zip` runs its first side once more, which changes this variable; \
-                           `collect` that side first, or make it the second";
+const CHANGES: &str = "this closure changes a variable, but std leaves open how often or in which \
+    order it runs here; `collect` its results first, or write a `for` loop";
+const UNSPECIFIED: &str = "std leaves open whether `zip` runs its first side once more, which \
+    changes this variable; `collect` that side first, or make it the second";

@@ -11,13 +11,21 @@ use quote::quote;
 use std::rc::Rc;
 
 impl Tracer<'_> {
-    pub(super) fn variant(&mut self, id: AdtId, index: usize, fields: Vec<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn variant(
+        &mut self,
+        id: AdtId,
+        index: usize,
+        fields: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         let adt = self.items.adts[id].clone();
         let mut parts = vec![Value::Uninit; adt.first_part(adt.variants.len())];
         if adt.has_tag() {
             parts[0] = Value::Int(self.graph.int(index as i64), Some(IntTy::I64));
         }
-        for (position, (value, (_, ty))) in fields.into_iter().zip(&adt.variants[index].fields).enumerate() {
+        for (position, (value, (_, ty))) in
+            fields.into_iter().zip(&adt.variants[index].fields).enumerate()
+        {
             parts[adt.first_part(index) + position] = self.conform(value, ty, span)?;
         }
         Ok(Value::Compound(Kind::Record(adt), Rc::new(parts)))
@@ -25,7 +33,10 @@ impl Tracer<'_> {
 
     /// A value of an enum without fields.
     pub(super) fn with_tag(&mut self, id: AdtId, tag: NodeId) -> Value {
-        Value::Compound(Kind::Record(self.items.adts[id].clone()), Rc::new(vec![Value::Int(tag, Some(IntTy::I64))]))
+        Value::Compound(
+            Kind::Record(self.items.adts[id].clone()),
+            Rc::new(vec![Value::Int(tag, Some(IntTy::I64))]),
+        )
     }
 
     /// A tag that a branch has chosen gives back the branch's condition.
@@ -34,7 +45,11 @@ impl Tracer<'_> {
         let node = self.graph[tag];
         if node.op == Op::Select
             && node.args[1..].iter().any(|&side| self.graph[side].is_constant())
-            && self.graph.backward_slice(&node.args[1..], |id| self.graph[id].op != Op::Select).len() < 8
+            && self
+                .graph
+                .backward_slice(&node.args[1..], |id| self.graph[id].op != Op::Select)
+                .len()
+                < 8
         {
             let then = self.is_variant(node.args[1], variant);
             let otherwise = self.is_variant(node.args[2], variant);
@@ -59,13 +74,15 @@ impl Tracer<'_> {
         if let Resolved::Variant(id, index) = path.resolved {
             let mut values: Vec<Value> = Vec::new();
             for (field, _) in &self.items.adts[id].variants[index].fields {
-                values.push(match (given.iter().find(|(name, _)| name.name == field.name), &rest) {
-                    (Some((_, value)), _) => value.clone(),
-                    (None, Some(rest)) => {
-                        self.field(rest.clone(), field, span).and_then(|part| self.load(&part, span))?
-                    }
-                    (None, None) => Value::Uninit,
-                });
+                values.push(
+                    match (given.iter().find(|(name, _)| name.name == field.name), &rest) {
+                        (Some((_, value)), _) => value.clone(),
+                        (None, Some(rest)) => self
+                            .field(rest.clone(), field, span)
+                            .and_then(|part| self.load(&part, span))?,
+                        (None, None) => Value::Uninit,
+                    },
+                );
             }
             return self.variant(id, index, values, span);
         }
@@ -85,11 +102,16 @@ impl Tracer<'_> {
             return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
         }
         values.extend(rest.as_ref().map(|rest| self.peek(rest)));
-        let tokens: Vec<TokenStream> = values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
+        let tokens: Vec<TokenStream> =
+            values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
         let path = &path.tokens;
         let names = given.iter().map(|(field, _)| &field.tokens);
         let rest = tokens.get(given.len()).into_iter();
-        Ok(self.deferred(quote!((#path { #(#names: #tokens,)* #(..#rest)* })), self.strongest(&values), span))
+        Ok(self.deferred(
+            quote!((#path { #(#names: #tokens,)* #(..#rest)* })),
+            self.strongest(&values),
+            span,
+        ))
     }
 
     /// The enum at `place` with a reference for each field, as `as_ref` gives it.
@@ -106,8 +128,15 @@ impl Tracer<'_> {
     }
 
     /// A tuple struct or variant that is called like a function.
-    pub(super) fn construct(&mut self, id: AdtId, index: usize, args: Vec<Value>, span: Span) -> Flow<Value> {
-        let fields = self.items.adts[id].variants[index].fields.iter().map(|(field, _)| field.name.clone());
+    pub(super) fn construct(
+        &mut self,
+        id: AdtId,
+        index: usize,
+        args: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
+        let fields =
+            self.items.adts[id].variants[index].fields.iter().map(|(field, _)| field.name.clone());
         if !fields.eq(numbered(args.len()).map(|field| field.name)) {
             return Err(Stop::error(span, "this takes other fields"));
         }

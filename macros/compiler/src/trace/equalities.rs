@@ -1,4 +1,5 @@
-//! Notes the exact hits of differentiated floats, however they are spelt, for `derive::smooth` to look behind.
+//! Notes the exact hits of differentiated floats, however they are spelt, for `derive::smooth` to
+//! look behind.
 
 use super::algebra::is_library_site;
 use super::methods::Call;
@@ -15,7 +16,9 @@ impl Tracer<'_> {
     /// `holds` is the result of an `==` or a `!=`, perhaps of arrays.
     pub(super) fn note_equalities(&mut self, holds: NodeId, site: Site, span: Span) {
         let graph = &self.graph;
-        for id in graph.backward_slice(&[holds], |id| graph[id].ty != Ty::Bool || is_library_site(site)) {
+        for id in
+            graph.backward_slice(&[holds], |id| graph[id].ty != Ty::Bool || is_library_site(site))
+        {
             let node = &graph[id];
             let [a, b, _] = graph[id].args;
             let is_finite = |side: NodeId| graph.as_float(side).is_none_or(f64::is_finite);
@@ -30,7 +33,13 @@ impl Tracer<'_> {
         }
     }
 
-    pub(super) fn note_ordering(&mut self, tag: NodeId, a: &Value, b: &Value, span: Span) -> Flow<()> {
+    pub(super) fn note_ordering(
+        &mut self,
+        tag: NodeId,
+        a: &Value,
+        b: &Value,
+        span: Span,
+    ) -> Flow<()> {
         if a.is_float() && (self.is_active(a) || self.is_active(b)) {
             let operands = [self.float(a, span)?, self.float(b, span)?];
             self.orderings.insert(tag, operands);
@@ -38,11 +47,22 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Where `arms` tell `Equal` from the rest, `subject` with a tag that is `Equal` by an equality and else `Greater`.
-    pub(super) fn with_equal_as_hit(&mut self, subject: Place, arms: &[Arm], site: Site, span: Span) -> Place {
-        let names_equal = |arm: &Arm| any_ident(arm.pattern.tokens.clone(), &|word| word == "Equal");
+    /// Where `arms` tell `Equal` from the rest, `subject` with a tag that is `Equal` by an equality
+    /// and else `Greater`.
+    pub(super) fn with_equal_as_hit(
+        &mut self,
+        subject: Place,
+        arms: &[Arm],
+        site: Site,
+        span: Span,
+    ) -> Place {
+        let names_equal =
+            |arm: &Arm| any_ident(arm.pattern.tokens.clone(), &|word| word == "Equal");
         match &subject {
-            Place::Value(value) if !self.orderings.is_empty() && (arms.len() > 2 || arms.iter().any(names_equal)) => {
+            Place::Value(value)
+                if !self.orderings.is_empty()
+                    && (arms.len() > 2 || arms.iter().any(names_equal)) =>
+            {
                 Place::Value(self.retagged(value, site, span))
             }
             Place::Var(var) if self.value(var).any_part(&|part| self.compared(part).is_some()) => {
@@ -88,8 +108,14 @@ impl Tracer<'_> {
         self.graph.or(is_equal, is_unordered)
     }
 
-    /// The `answer` of a binary search of `list`, in a form that is `Ok` by an equality, and else an `Err` beside it.
-    pub(super) fn with_exact_hit(&mut self, list: &Place, answer: Value, call: &Call) -> Flow<Value> {
+    /// The `answer` of a binary search of `list`, in a form that is `Ok` by an equality, and else
+    /// an `Err` beside it.
+    pub(super) fn with_exact_hit(
+        &mut self,
+        list: &Place,
+        answer: Value,
+        call: &Call,
+    ) -> Flow<Value> {
         let span = call.span();
         let (Value::Opaque(opaque), [compare]) = (&answer, call.args) else { return Ok(answer) };
         if !self.is_active(compare) && !self.is_active_at(list) {
@@ -125,7 +151,12 @@ impl Tracer<'_> {
         let moves = self.graph.and(is_found, is_inner);
         let gap = Value::size(self.graph.select(moves, next, at));
         self.branch(is_hit, span, &mut |this, is_hit| {
-            this.variant(RESULT, usize::from(!is_hit), vec![if is_hit { &index } else { &gap }.clone()], span)
+            this.variant(
+                RESULT,
+                usize::from(!is_hit),
+                vec![if is_hit { &index } else { &gap }.clone()],
+                span,
+            )
         })
     }
 }

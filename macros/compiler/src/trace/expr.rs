@@ -9,7 +9,9 @@ use super::scopes::Extent;
 use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, NodeId};
-use crate::syntax::tree::{BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt};
+use crate::syntax::tree::{
+    BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt,
+};
 use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
@@ -32,7 +34,9 @@ impl Tracer<'_> {
                 self.load(&place, expr.span)
             }
             ExprKind::Chain(first, rest) => self.chain(first, rest, expr.site),
-            ExprKind::Method { receiver, method, args } => self.method_call(receiver, method, args, expr.site),
+            ExprKind::Method { receiver, method, args } => {
+                self.method_call(receiver, method, args, expr.site)
+            }
             ExprKind::Call(callee, args) => self.call_expr(callee, args, expr),
             ExprKind::Block { label: None, stmts, tail } => self.block(stmts, tail.as_deref()),
             ExprKind::Assign { place, op, value } => {
@@ -121,22 +125,32 @@ impl Tracer<'_> {
             ExprKind::Bool(value) => Ok(Value::Bool(self.graph.bool(*value))),
             ExprKind::Neg(operand) => self.eval(operand).and_then(|value| self.negate(value, span)),
             ExprKind::Not(operand) => self.eval(operand).and_then(|value| self.invert(value, span)),
-            ExprKind::Cast(operand, ty) => self.eval(operand).and_then(|value| self.cast(value, ty, span)),
-            ExprKind::Borrow { mutable, place } => self.place(place).map(|place| self.borrow(place, *mutable)),
+            ExprKind::Cast(operand, ty) => {
+                self.eval(operand).and_then(|value| self.cast(value, ty, span))
+            }
+            ExprKind::Borrow { mutable, place } => {
+                self.place(place).map(|place| self.borrow(place, *mutable))
+            }
             ExprKind::Tuple(parts) => {
                 self.eval_all(parts).and_then(|parts| self.within_size(Value::tuple(parts), span))
             }
-            ExprKind::List(kind, items) => {
-                self.eval_all(items).and_then(|items| self.within_size(Value::list(*kind, items), span))
-            }
+            ExprKind::List(kind, items) => self
+                .eval_all(items)
+                .and_then(|items| self.within_size(Value::list(*kind, items), span)),
             ExprKind::Repeat { kind, element, len } => {
                 let element = self.eval(element)?;
                 let len = self.eval(len)?;
-                self.repeated(*kind, element, &len, span).and_then(|list| self.within_size(list, span))
+                self.repeated(*kind, element, &len, span)
+                    .and_then(|list| self.within_size(list, span))
             }
             ExprKind::Range { start, end, inclusive } => {
-                let mut eval = |end: &Option<Box<Expr>>| end.as_ref().map_or(Ok(Value::Uninit), |end| self.eval(end));
-                Ok(Value::Compound(Kind::Range { inclusive: *inclusive }, Rc::new(vec![eval(start)?, eval(end)?])))
+                let mut eval = |end: &Option<Box<Expr>>| {
+                    end.as_ref().map_or(Ok(Value::Uninit), |end| self.eval(end))
+                };
+                Ok(Value::Compound(
+                    Kind::Range { inclusive: *inclusive },
+                    Rc::new(vec![eval(start)?, eval(end)?]),
+                ))
             }
             ExprKind::Struct { path, fields, rest } => self
                 .struct_literal(path, fields, rest.as_deref(), expr.site, span)
@@ -148,7 +162,9 @@ impl Tracer<'_> {
             ExprKind::Detached { call, written } => self.detached_call(call, written),
             ExprKind::Algebra(literal) => self.algebra_literal(literal, expr),
             ExprKind::Unsupported(message) => Err(Stop::error(span, message)),
-            ExprKind::Unparsed => Err(Stop::Error(crate::refusal::Refusal::left_to_rustc(span, UNPARSED))),
+            ExprKind::Unparsed => {
+                Err(Stop::Error(crate::refusal::Refusal::left_to_rustc(span, UNPARSED)))
+            }
             _ => unreachable!("`eval` and `control` take the other expressions"),
         }
     }
@@ -158,7 +174,9 @@ impl Tracer<'_> {
         for (op, span, right) in rest {
             left = if matches!(op, BinOp::And | BinOp::Or) {
                 let first = self.bool(&left, *span)?;
-                Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| this.condition(right))?)
+                Value::Bool(self.short_circuit(first, *op == BinOp::Or, *span, &mut |this| {
+                    this.condition(right)
+                })?)
             } else {
                 let right = self.eval(right)?;
                 let result = self.at_operator(site, |this| this.binary(*op, left, right, *span))?;
@@ -171,7 +189,13 @@ impl Tracer<'_> {
         Ok(left)
     }
 
-    fn assignment(&mut self, target: &Expr, op: Option<BinOp>, value: &Expr, span: Span) -> Flow<()> {
+    fn assignment(
+        &mut self,
+        target: &Expr,
+        op: Option<BinOp>,
+        value: &Expr,
+        span: Span,
+    ) -> Flow<()> {
         let value = self.eval(value)?;
         let place = self.place(target)?;
         match op {
@@ -187,9 +211,13 @@ impl Tracer<'_> {
             Value::Opaque(opaque) if !opaque.is_temporary() || matches!(place, Place::Value(_)) => {
                 return self.opaque_assign(opaque, Some(op), &value, span);
             }
-            Value::Compound(Kind::Algebra(_), _) => return self.algebra_update(place, op, value, span),
+            Value::Compound(Kind::Algebra(_), _) => {
+                return self.algebra_update(place, op, value, span);
+            }
             Value::Compound(..) => return self.user_assignment(place, op, value, span),
-            _ if old.is_float() && matches!(value, Value::Opaque(_)) => Value::Float(self.float(&value, span)?),
+            _ if old.is_float() && matches!(value, Value::Opaque(_)) => {
+                Value::Float(self.float(&value, span)?)
+            }
             _ => value,
         };
         let new = self.binary(op, old, value, span)?;
@@ -223,10 +251,13 @@ impl Tracer<'_> {
             Stmt::Let { pattern, value: Some(value), otherwise: None } => {
                 self.span = pattern.span;
                 let place = match value.kind {
-                    ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_) => {
-                        self.place(value)?
+                    ExprKind::Local(_)
+                    | ExprKind::Field(..)
+                    | ExprKind::Index(..)
+                    | ExprKind::Deref(_) => self.place(value)?,
+                    _ => {
+                        Place::Value(self.scoped(Extent::Statement, &mut |this| this.eval(value))?)
                     }
-                    _ => Place::Value(self.scoped(Extent::Statement, &mut |this| this.eval(value))?),
                 };
                 self.let_binding(pattern, place)
             }
@@ -252,7 +283,8 @@ impl Tracer<'_> {
     fn let_binding(&mut self, pattern: &Pat, mut place: Place) -> Flow<()> {
         if let PatKind::Typed(inner, ty) = &pattern.kind {
             let is_left = inner.locals.iter().any(|local| self.facts.opaques.contains(local));
-            let is_call = matches!(&place, Place::Value(Value::Opaque(opaque)) if opaque.is_deferred());
+            let is_call =
+                matches!(&place, Place::Value(Value::Opaque(opaque)) if opaque.is_deferred());
             if is_left || is_call {
                 let value = self.load(&place, pattern.span)?;
                 self.take_back_for(&inner.locals, &value)?;
@@ -291,7 +323,11 @@ impl Tracer<'_> {
 
     fn closure(&mut self, closure: &Rc<Closure>, span: Span) -> Flow<Value> {
         let locals = closure.source.mentions.iter().map(|mention| mention.local);
-        self.capturing(closure, locals.filter_map(|local| Some((local, self.bound[local]?))).collect(), span)
+        self.capturing(
+            closure,
+            locals.filter_map(|local| Some((local, self.bound[local]?))).collect(),
+            span,
+        )
     }
 
     /// A `move` closure, and each copy of it, has its own copy of the variables that may change.
@@ -313,7 +349,13 @@ impl Tracer<'_> {
     }
 
     /// `[element; len]` or `vec![element; len]`
-    pub(super) fn repeated(&mut self, kind: ListKind, element: Value, len: &Value, span: Span) -> Flow<Value> {
+    pub(super) fn repeated(
+        &mut self,
+        kind: ListKind,
+        element: Value,
+        len: &Value,
+        span: Span,
+    ) -> Flow<Value> {
         let count = self.count(len, span)?;
         let shape = self.shape_of(&element);
         if shape.is_none() && !self.is_active(&element) {
@@ -345,7 +387,8 @@ impl Tracer<'_> {
                 Ok(Value::Memory(Rc::new(view)))
             }
             (_, Some(count @ 0..)) => {
-                let copies: Flow<Vec<Value>> = (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
+                let copies: Flow<Vec<Value>> =
+                    (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
                 Ok(Value::list(kind, copies?))
             }
             _ => Err(Stop::error(span, super::memory::UNSTORABLE)),
@@ -353,4 +396,5 @@ impl Tracer<'_> {
     }
 }
 
-const UNPARSED: &str = "rolldiff cannot parse this body; move new or unstable syntax into a function of its own";
+const UNPARSED: &str =
+    "rolldiff cannot parse this body; move new or unstable syntax into a function of its own";

@@ -15,7 +15,8 @@ pub type FieldPath = SmallVec<[Rc<str>; 2]>;
 
 #[derive(Default)]
 pub struct Facts {
-    /// Whether the model has derivatives in loops or in memory, so that unrolling it further gains nothing.
+    /// Whether the model has derivatives in loops or in memory, so that unrolling it further gains
+    /// nothing.
     pub has_run_time_loops: bool,
     pub run_time_loops: IndexSet<Site>,
     /// Passive calls that are left to rustc, because they could not be traced.
@@ -53,13 +54,18 @@ impl Tracer<'_> {
     }
 
     pub(super) fn or_local_as_opaque(&mut self, local: Option<LocalId>, stop: Stop) -> Stop {
-        let is_parameter =
-            |local: &LocalId| self.request.function.params.iter().any(|param| param.pattern.locals.contains(local));
+        let is_parameter = |local: &LocalId| {
+            self.request.function.params.iter().any(|param| param.pattern.locals.contains(local))
+        };
         let local = local
-            .filter(|&local| local < self.items.locals.len() && !self.facts.taken_back.contains(&local))
+            .filter(|&local| {
+                local < self.items.locals.len() && !self.facts.taken_back.contains(&local)
+            })
             .filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
         match (local, &stop) {
-            (Some(local), Stop::Error(_)) if !self.has_shape(local) && self.facts.opaques.insert(local) => {
+            (Some(local), Stop::Error(_))
+                if !self.has_shape(local) && self.facts.opaques.insert(local) =>
+            {
                 Stop::Restart
             }
             _ => stop,
@@ -80,14 +86,31 @@ impl Tracer<'_> {
         if may_help && self.facts.opaque_calls.insert(site) { Stop::Restart } else { stop }
     }
 
-    /// Learns that the passive place `opaque` takes values like `model`, `indices` levels of lists down.
-    pub(super) fn learn_shape(&mut self, opaque: &Opaque, indices: usize, model: &Value, span: Span) -> Stop {
-        self.type_of(model).map_or(Stop::error(span, HIDDEN_STORE), |ty| self.learn_type(opaque, indices, ty, span))
+    /// Learns that the passive place `opaque` takes values like `model`, `indices` levels of lists
+    /// down.
+    pub(super) fn learn_shape(
+        &mut self,
+        opaque: &Opaque,
+        indices: usize,
+        model: &Value,
+        span: Span,
+    ) -> Stop {
+        self.type_of(model).map_or(Stop::error(span, HIDDEN_STORE), |ty| {
+            self.learn_type(opaque, indices, ty, span)
+        })
     }
 
-    pub(super) fn learn_type(&mut self, opaque: &Opaque, indices: usize, mut ty: Type, span: Span) -> Stop {
+    pub(super) fn learn_type(
+        &mut self,
+        opaque: &Opaque,
+        indices: usize,
+        mut ty: Type,
+        span: Span,
+    ) -> Stop {
         let refusal = Stop::error(span, HIDDEN_STORE);
-        let Origin::Place { local, fields, indices: depth, whole } = &opaque.origin else { return refusal };
+        let Origin::Place { local, fields, indices: depth, whole } = &opaque.origin else {
+            return refusal;
+        };
         for _ in 0..indices + depth {
             ty = Type::new(TypeKind::Vec(ty), TokenStream::new());
         }
@@ -99,7 +122,9 @@ impl Tracer<'_> {
         if ty.algebra().is_some() && !std::mem::replace(&mut self.facts.algebra.is_used, true) {
             return Stop::Restart;
         }
-        let same = |known: &[Field]| known.iter().map(|field| &field.name).eq(fields.iter().map(|field| &field.name));
+        let same = |known: &[Field]| {
+            known.iter().map(|field| &field.name).eq(fields.iter().map(|field| &field.name))
+        };
         if self.facts.shapes.iter().any(|(known, path, _)| known == local && same(path)) {
             return refusal;
         }
@@ -112,7 +137,9 @@ impl Tracer<'_> {
 
     /// Learns that `from_fn` at `sites` makes arrays of type `ty`.
     pub(super) fn measure(&mut self, sites: &[Site], ty: Option<Type>, span: Span) -> Stop {
-        let Some(ty) = ty.filter(|_| sites.iter().any(|site| !self.facts.lengths.contains_key(site))) else {
+        let Some(ty) =
+            ty.filter(|_| sites.iter().any(|site| !self.facts.lengths.contains_key(site)))
+        else {
             return Stop::error(span, UNMEASURED);
         };
         self.facts.lengths.extend(sites.iter().map(|&site| (site, ty.clone())));
@@ -132,19 +159,22 @@ impl Tracer<'_> {
             && self.facts.shapes.is_empty()
     }
 
-    /// The error for a use that the value at `place` does not allow. An input of hidden type is tried as a list first.
+    /// The error for a use that the value at `place` does not allow. An input of hidden type is
+    /// tried as a list first.
     pub(super) fn misshapen(&mut self, place: &Place, span: Span, message: &str) -> Stop {
         match self.peek(place) {
             Value::Unmeasured(_) => Stop::error(span, UNMEASURED),
             value => self
                 .retry_as_list(&value)
                 .or_else(|| self.retry_as_grid(&value, None))
-                .unwrap_or_else(|| Stop::error_unless(self.has_certain_type(&value), span, message)),
+                .unwrap_or_else(|| {
+                    Stop::error_unless(self.has_certain_type(&value), span, message)
+                }),
         }
     }
 }
 
 const HIDDEN_STORE: &str = "a differentiated value is stored where the model cannot follow it; \
-                            store it in a `let mut` variable, a `&mut` parameter or a field of one";
+    store it in a `let mut` variable, a `&mut` parameter or a field of one";
 pub const UNMEASURED: &str =
     "a model cannot tell the length of this array; give it a type, as in `let a: [f64; 3] = ..`";

@@ -15,7 +15,12 @@ impl<'t> Tracer<'t> {
     pub(super) fn consume_fallibly(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Option<Value>> {
         let span = call.span();
         let source = Value::Iter(iter.clone());
-        if !call.args.iter().chain([&source]).any(|value| self.is_active(value) || self.changes_variables(value)) {
+        if !call
+            .args
+            .iter()
+            .chain([&source])
+            .any(|value| self.is_active(value) || self.changes_variables(value))
+        {
             return Ok(None);
         }
         let (id, payload) = match call.method.target.as_ref().map(|ty| &*ty.kind) {
@@ -31,7 +36,9 @@ impl<'t> Tracer<'t> {
             }
             ("try_for_each", [action], _) => {
                 let state = self.new_var(Value::unit());
-                self.attempts(iter, id, &state, true, span, &mut |this, _, item| this.call(action, vec![item], span))?
+                self.attempts(iter, id, &state, true, span, &mut |this, _, item| {
+                    this.call(action, vec![item], span)
+                })?
             }
             ("collect", [], Some(TypeKind::Vec(_))) => {
                 let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
@@ -41,7 +48,8 @@ impl<'t> Tracer<'t> {
         }))
     }
 
-    /// Each payload replaces `state` or is pushed to it. `id` is the enum, where the user has written that.
+    /// Each payload replaces `state` or is pushed to it. `id` is the enum, where the user has
+    /// written that.
     fn attempts(
         &mut self,
         iter: &Iter,
@@ -60,19 +68,27 @@ impl<'t> Tracer<'t> {
                 this.refine_to_outcome(&outcome, id).map_or(Ok(()), Err)?;
                 let mut go_on = |this: &mut Self, payload: Option<Value>, error: Option<Value>| {
                     match payload {
-                        Some(payload) if replaces => this.store(&Place::Var(state.clone()), payload, span)?,
-                        Some(payload) => this.push(&Place::Var(state.clone()), payload, span)?,
-                        None => {
-                            this.outcome(id, None, error, span).and_then(|failure| this.leave(done, failure, span))?
+                        Some(payload) if replaces => {
+                            this.store(&Place::Var(state.clone()), payload, span)?
                         }
+                        Some(payload) => this.push(&Place::Var(state.clone()), payload, span)?,
+                        None => this
+                            .outcome(id, None, error, span)
+                            .and_then(|failure| this.leave(done, failure, span))?,
                     }
                     Ok(Value::unit())
                 };
                 this.on_outcome(&outcome, span, &mut go_on).map(drop)
             })?;
-            this.outcome(id.ok_or_else(|| Stop::error(span, UNTYPED))?, Some(this.value(state)), None, span)
+            this.outcome(
+                id.ok_or_else(|| Stop::error(span, UNTYPED))?,
+                Some(this.value(state)),
+                None,
+                span,
+            )
         })
     }
 }
 
-const UNTYPED: &str = "a model cannot tell whether this is an `Option` or a `Result`; give it a type with `let`";
+const UNTYPED: &str =
+    "a model cannot tell whether this is an `Option` or a `Result`; give it a type with `let`";

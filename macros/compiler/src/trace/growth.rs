@@ -16,7 +16,8 @@ impl Tracer<'_> {
             Value::Compound(_, items) if items.is_empty() => {
                 let at = self.new_storage();
                 let element = self.shape_of(model).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-                let len = self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
+                let len =
+                    self.copy_into(&at, &element, &Value::list(ListKind::Vec, Vec::new()), span)?;
                 Rc::new(View { at, len, element, kind: ListKind::Vec, source: None })
             }
             _ => self.in_memory(place, span)?,
@@ -25,7 +26,8 @@ impl Tracer<'_> {
         let at = match self.settle(place.clone()) {
             Place::Element(header, _) => {
                 let backing = self.place_in_pool(&header, &view.element, len, span)?;
-                self.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span).map(|()| backing)?
+                self.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span)
+                    .map(|()| backing)?
             }
             Place::Var(var) => {
                 if !view.at.can_grow(&self.graph)
@@ -35,19 +37,32 @@ impl Tracer<'_> {
                     view = copy;
                 }
                 self.reserve(&view.at, &view.element, len);
-                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+                self.write(
+                    &var,
+                    Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })),
+                );
                 view.at.clone()
             }
-            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+            _ => {
+                return Err(Stop::error(
+                    span,
+                    "a model can change the length only of a `Vec` in a variable",
+                ));
+            }
         };
-        Ok(View { at: at.after(&mut self.graph, &view.element, view.len), len: extra, ..View::clone(&view) })
+        Ok(View {
+            at: at.after(&mut self.graph, &view.element, view.len),
+            len: extra,
+            ..View::clone(&view)
+        })
     }
 
     pub(super) fn push(&mut self, place: &Place, mut item: Value, span: Span) -> Flow<()> {
         self.note_change(place);
         if let Place::Var(var) = self.settle(place.clone()) {
             self.check_no_cycle(&var, &item, span)?;
-            let is_numeric = self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
+            let is_numeric =
+                self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
             if is_numeric && matches!(item, Value::Opaque(_)) {
                 item = Value::Float(self.float(&item, span)?);
             }
@@ -63,7 +78,8 @@ impl Tracer<'_> {
         self.store_element(&room.at, &room.element, &item, span)
     }
 
-    /// Items whose number is known only at run time are made first, so that the loop that stores them carries nothing.
+    /// Items whose number is known only at run time are made first, so that the loop that stores
+    /// them carries nothing.
     pub(super) fn extend(&mut self, place: &Place, items: &Value, call: &Call) -> Flow<()> {
         let span = call.span();
         self.note_change(place);
@@ -72,14 +88,16 @@ impl Tracer<'_> {
             Value::Ref { place, .. } => this.clone_of(place, span),
             _ => this.copied(item, false, span),
         };
-        let Some(count) = self.extent(&items, true).filter(|&count| !self.is_short(count, false)) else {
+        let Some(count) = self.extent(&items, true).filter(|&count| !self.is_short(count, false))
+        else {
             return self.drive(&items, span, &mut |this, item| {
                 owned(this, item).and_then(|item| this.push(place, item, span))
             });
         };
         self.require_capacity(count, span)?;
-        let mut made =
-            |this: &mut Self, index: NodeId| this.nth(&items, index, span).and_then(|item| owned(this, item));
+        let mut made = |this: &mut Self, index: NodeId| {
+            this.nth(&items, index, span).and_then(|item| owned(this, item))
+        };
         if matches!(self.peek(place), Value::Compound(_, old) if old.is_empty()) {
             let list = self.build_list(ListKind::Vec, count, span, &mut made)?;
             return self.store(place, list, span);
@@ -93,7 +111,13 @@ impl Tracer<'_> {
     }
 
     /// `len` is the length of the `Vec` at `place`.
-    pub(super) fn retain(&mut self, place: &Place, len: NodeId, test: &Value, call: &Call) -> Flow<()> {
+    pub(super) fn retain(
+        &mut self,
+        place: &Place,
+        len: NodeId,
+        test: &Value,
+        call: &Call,
+    ) -> Flow<()> {
         let span = call.span();
         let kept = self.new_counter();
         self.in_memory(place, span)?;
@@ -101,7 +125,8 @@ impl Tracer<'_> {
             let item = this.item(place.clone(), index, span)?;
             let stays = this.accepts(test, Value::reference(item.clone(), false), span)?;
             this.when(stays, span, &mut |this| {
-                let target = this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
+                let target =
+                    this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
                 this.load(&item, span).and_then(|item| this.store(&target, item, span))
             })
         })?;
@@ -110,7 +135,13 @@ impl Tracer<'_> {
     }
 
     /// Takes the items in `range` out of the `Vec` at `place`, and gives them as another.
-    pub(super) fn drain(&mut self, place: &Place, len: NodeId, range: &Value, call: &Call) -> Flow<Value> {
+    pub(super) fn drain(
+        &mut self,
+        place: &Place,
+        len: NodeId,
+        range: &Value,
+        call: &Call,
+    ) -> Flow<Value> {
         let span = call.span();
         let Value::Compound(Kind::Range { inclusive }, ends) = range else {
             return Err(Stop::error(span, "a model expected a range here, as in `a..b`"));
@@ -122,7 +153,8 @@ impl Tracer<'_> {
         self.extend(&Place::Var(taken.clone()), &Value::reference(range, false), call)?;
         self.repeat(call.site, after, span, &mut |this, index| {
             let [from, to] = [end, start].map(|first| this.graph.integer(IntOp::Add, first, index));
-            let item = this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;
+            let item =
+                this.item(place.clone(), from, span).and_then(|item| this.load(&item, span))?;
             this.item(place.clone(), to, span).and_then(|target| this.store(&target, item, span))
         })?;
         let left = self.graph.integer(IntOp::Add, start, after);
@@ -132,18 +164,28 @@ impl Tracer<'_> {
     pub(super) fn truncate(&mut self, place: &Place, len: NodeId, span: Span) -> Flow<()> {
         self.note_change(place);
         match (self.settle(place.clone()), self.graph.as_int(len)) {
-            (Place::Var(var), Some(len)) if matches!(self.try_value(&var), Some(Value::Compound(..))) => {
+            (Place::Var(var), Some(len))
+                if matches!(self.try_value(&var), Some(Value::Compound(..))) =>
+            {
                 self.edit_list(&var, |items| items.truncate(len as usize));
             }
             (Place::Var(var), _) => {
                 let view = self.in_memory(place, span)?;
-                self.write(&var, Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })));
+                self.write(
+                    &var,
+                    Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })),
+                );
             }
             (Place::Element(header, _), _) => {
                 let at = Address { ints: self.graph.offset(header.ints, 2), ..header };
                 self.store_element(&at, &Shape::Int(None), &Value::size(len), span)?;
             }
-            _ => return Err(Stop::error(span, "a model can change the length only of a `Vec` in a variable")),
+            _ => {
+                return Err(Stop::error(
+                    span,
+                    "a model can change the length only of a `Vec` in a variable",
+                ));
+            }
         }
         Ok(())
     }

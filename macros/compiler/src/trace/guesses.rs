@@ -1,4 +1,5 @@
-//! The type of a helper's result. It is taken for a float until a use says otherwise, and rustc checks the outcome.
+//! The type of a helper's result. It is taken for a float until a use says otherwise, and rustc
+//! checks the outcome.
 
 use super::value::{Kind, Value};
 use super::{Stop, Tracer};
@@ -6,7 +7,8 @@ use crate::graph::NodeId;
 use crate::syntax::tree::{AdtId, Site, Type, TypeKind};
 use proc_macro2::TokenStream;
 
-/// A float of a helper's result whose type has only been guessed: the call, and the way to it in the result.
+/// A float of a helper's result whose type has only been guessed: the call, and the way to it in
+/// the result.
 pub struct Guess {
     pub node: NodeId,
     site: Site,
@@ -20,32 +22,45 @@ impl Tracer<'_> {
 
     pub(super) fn note_guesses(&mut self, value: &Value, ty: &Type, site: Site, path: Vec<usize>) {
         match (value, &*ty.kind) {
-            (Value::Float(node), _) if ty.is_guessed() => self.guesses.push(Guess { node: *node, site, path }),
+            (Value::Float(node), _) if ty.is_guessed() => {
+                self.guesses.push(Guess { node: *node, site, path })
+            }
             (Value::Compound(_, parts), TypeKind::Tuple(types)) => {
-                parts
-                    .iter()
-                    .zip(types)
-                    .enumerate()
-                    .for_each(|(index, (part, ty))| self.note_guesses(part, ty, site, [&path[..], &[index]].concat()));
+                parts.iter().zip(types).enumerate().for_each(|(index, (part, ty))| {
+                    self.note_guesses(part, ty, site, [&path[..], &[index]].concat())
+                });
             }
             _ => {}
         }
     }
 
-    /// If `value` is a helper's result that was taken for a float, learns that it has the type that `make` gives.
-    /// `make` is given a guessed float to build with.
-    pub(super) fn refine(&mut self, value: &Value, make: impl FnOnce(Type) -> Type) -> Option<Stop> {
+    /// If `value` is a helper's result that was taken for a float, learns that it has the type that
+    /// `make` gives. `make` is given a guessed float to build with.
+    pub(super) fn refine(
+        &mut self,
+        value: &Value,
+        make: impl FnOnce(Type) -> Type,
+    ) -> Option<Stop> {
         if self.guesses.is_empty() {
             return None;
         }
         let (node, outer): (NodeId, usize) = match self.operand(value.clone()) {
             Value::Float(node) => (node, 0),
-            Value::Compound(Kind::Tuple, ref parts) if let Some(Value::Float(node)) = parts.last() => (*node, 1),
+            Value::Compound(Kind::Tuple, ref parts)
+                if let Some(Value::Float(node)) = parts.last() =>
+            {
+                (*node, 1)
+            }
             _ => return None,
         };
         let guess = self.guesses.iter().find(|guess| guess.node == node)?;
-        let whole = self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
-        let refined = replaced(&whole, &guess.path[..guess.path.len().checked_sub(outer)?], make(self.guessed_float()));
+        let whole =
+            self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
+        let refined = replaced(
+            &whole,
+            &guess.path[..guess.path.len().checked_sub(outer)?],
+            make(self.guessed_float()),
+        );
         self.facts.results.insert(guess.site, refined);
         Some(Stop::Restart)
     }
@@ -58,14 +73,20 @@ impl Tracer<'_> {
     pub(super) fn refine_to_outcome(&mut self, value: &Value, id: AdtId) -> Option<Stop> {
         value
             .is_float()
-            .then(|| self.refine(value, |float| Type::new(TypeKind::Adt(id, Some(float)), TokenStream::new())))
+            .then(|| {
+                self.refine(value, |float| {
+                    Type::new(TypeKind::Adt(id, Some(float)), TokenStream::new())
+                })
+            })
             .flatten()
     }
 }
 
 fn replaced(whole: &Type, path: &[usize], part: Type) -> Type {
     let kind = match (&*whole.kind, path) {
-        (TypeKind::Adt(id, Some(payload)), [_, rest @ ..]) => TypeKind::Adt(*id, Some(replaced(payload, rest, part))),
+        (TypeKind::Adt(id, Some(payload)), [_, rest @ ..]) => {
+            TypeKind::Adt(*id, Some(replaced(payload, rest, part)))
+        }
         (TypeKind::Tuple(parts), [index, rest @ ..]) => {
             let mut parts = parts.clone();
             parts[*index] = replaced(&parts[*index], rest, part);

@@ -1,7 +1,8 @@
 //! Calls of helpers elsewhere, which hand over their partials at run time.
 //!
-//! The result is the helper's value plus its Taylor polynomial in the arguments' perturbations. Those are zero, so the
-//! value stays, and every derivative up to the second comes out of the ordinary rules.
+//! The result is the helper's value plus its Taylor polynomial in the arguments' perturbations.
+//! Those are zero, so the value stays, and every derivative up to the second comes out of the
+//! ordinary rules.
 
 mod dense;
 mod lent;
@@ -56,11 +57,16 @@ struct Made {
 
 impl Tracer<'_> {
     /// The functions that rules are written with.
-    pub(super) fn intrinsic(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+    pub(super) fn intrinsic(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
         Ok(Some(Value::Float(match (name, args) {
-            (STOP_GRADIENT, [value]) => {
-                self.float(value, span).map(|value| self.graph.math(Prim::StopGradient, &[value]))?
-            }
+            (STOP_GRADIENT, [value]) => self
+                .float(value, span)
+                .map(|value| self.graph.math(Prim::StopGradient, &[value]))?,
             (PERTURBED, [value, factor]) => {
                 let value = self.float(value, span)?;
                 let factor = self.float(factor, span)?;
@@ -75,28 +81,48 @@ impl Tracer<'_> {
         self.graph.math(Prim::MulStrongZero, &[perturbation, factor])
     }
 
-    pub(super) fn helper_call(&mut self, callee: Callee, args: &[Value], site: Site, span: Span) -> Flow<Value> {
+    pub(super) fn helper_call(
+        &mut self,
+        callee: Callee,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Value> {
         self.has_calls = true;
         let name: Rc<str> = callee.name().into();
         if !self.graph.names.callees.contains(&name) {
             self.graph.names.callees.push(name);
         }
         let ty = self.facts.results.get(&site).cloned().unwrap_or_else(|| self.guessed_float());
-        let (payload, wrapper) =
-            if let TypeKind::Adt(id, Some(payload)) = &*ty.kind { (payload, Some(*id)) } else { (&ty, None) };
+        let (payload, wrapper) = if let TypeKind::Adt(id, Some(payload)) = &*ty.kind {
+            (payload, Some(*id))
+        } else {
+            (&ty, None)
+        };
         let given = self.given(args, span)?;
         let rows = self.dense_rows(payload)?;
         let is_float = matches!(*payload.kind, TypeKind::Float(_)) && rows == Some(1);
         let has_variance = is_float && given.mutable == 0;
-        let mut made = Made { partials: Partials::Terms(Value::Uninit), lent: Vec::new(), has_variance, site, span };
+        let mut made = Made {
+            partials: Partials::Terms(Value::Uninit),
+            lent: Vec::new(),
+            has_variance,
+            site,
+            span,
+        };
         let returned = match (rows, self.few_inputs(&given)) {
             (Some(rows), Some(inputs)) if self.may_be_dense(rows, inputs.len()) => {
                 let jet = code![
-                    format!("{}, __SECOND, {}>::new(__rt::Arguments(&[", inputs.len(), given.active),
+                    format!(
+                        "{}, __SECOND, {}>::new(__rt::Arguments(&[",
+                        inputs.len(),
+                        given.active
+                    ),
                     given.ranges,
                     "]))"
                 ];
-                let call = DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
+                let call =
+                    DenseCall { callee, args: args.to_vec(), inputs, jet, has_variance, span };
 
                 let (returned, terms) = if wrapper.is_some() {
                     self.open_call(call, rows)?
@@ -108,10 +134,14 @@ impl Tracer<'_> {
             }
             _ => self.listed_call(callee, args, given, &mut made)?,
         };
-        let Some(id) = wrapper else { return self.with_derivatives(&made, returned, payload, Vec::new()) };
+        let Some(id) = wrapper else {
+            return self.with_derivatives(&made, returned, payload, Vec::new());
+        };
         self.on_outcome(&returned, span, &mut |this, success, error| {
             let success = match success {
-                Some(opaque @ Value::Opaque(_)) => Some(this.with_derivatives(&made, opaque, payload, vec![0])?),
+                Some(opaque @ Value::Opaque(_)) => {
+                    Some(this.with_derivatives(&made, opaque, payload, vec![0])?)
+                }
                 other => other,
             };
             let error = error.map(|error| this.tainted(error));
@@ -122,7 +152,11 @@ impl Tracer<'_> {
     /// An error may hold the value of an argument.
     fn tainted(&mut self, error: Value) -> Value {
         let Value::Opaque(opaque) = &error else { return error };
-        Value::Opaque(Rc::new(super::opaque::OpaqueData::new(opaque.form(), graph::Dependence::Active, opaque.span)))
+        Value::Opaque(Rc::new(super::opaque::OpaqueData::new(
+            opaque.form(),
+            graph::Dependence::Active,
+            opaque.span,
+        )))
     }
 
     fn given(&mut self, args: &[Value], span: Span) -> Flow<Given> {
@@ -139,8 +173,16 @@ impl Tracer<'_> {
                 self.gather_floats(&floats, &given.inputs, span)?;
                 let end = self.len_at(&Place::Var(given.inputs.clone()));
                 let len = self.graph.integer(IntOp::Sub, end, start);
-                let number = |id: NodeId| self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()]);
-                given.ranges.extend(code![format!("({position}, "), number(start), ", ", number(len), "), "]);
+                let number = |id: NodeId| {
+                    self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()])
+                };
+                given.ranges.extend(code![
+                    format!("({position}, "),
+                    number(start),
+                    ", ",
+                    number(len),
+                    "), "
+                ]);
                 given.active |= bit;
             }
             if matches!(arg, Value::Ref { mutable: true, .. }) && lent::holds_floats(&value) {
@@ -152,12 +194,23 @@ impl Tracer<'_> {
 
     /// The differentiated floats, if their number is known and the helper writes none.
     fn few_inputs(&mut self, given: &Given) -> Option<Vec<NodeId>> {
-        let (Value::Compound(_, inputs), 0) = (self.value(&given.inputs), given.mutable) else { return None };
-        inputs.iter().map(|input| if let Value::Float(node) = *input { Some(node) } else { None }).collect()
+        let (Value::Compound(_, inputs), 0) = (self.value(&given.inputs), given.mutable) else {
+            return None;
+        };
+        inputs
+            .iter()
+            .map(|input| if let Value::Float(node) = *input { Some(node) } else { None })
+            .collect()
     }
 
     /// Emits a call that lists its partials, and gives its result.
-    fn listed_call(&mut self, callee: Callee, args: &[Value], given: Given, made: &mut Made) -> Flow<Value> {
+    fn listed_call(
+        &mut self,
+        callee: Callee,
+        args: &[Value],
+        given: Given,
+        made: &mut Made,
+    ) -> Flow<Value> {
         let Given { inputs, ranges, active, mutable } = given;
         let span = made.span;
         let mut tokens: Vec<TokenStream> = Vec::new();
@@ -176,15 +229,24 @@ impl Tracer<'_> {
         let jet = self.fresh_name();
         let arguments = self.name(code!["[", ranges, "]"]);
         let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
-        self.emit_storage(code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest], true);
-        let call = callee.spell(&tokens, &jet, self.request.options.purpose == Purpose::ImplicitHelper, span);
+        self.emit_storage(
+            code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest],
+            true,
+        );
+        let call = callee.spell(
+            &tokens,
+            &jet,
+            self.request.options.purpose == Purpose::ImplicitHelper,
+            span,
+        );
         let returned = self.deferred(call, graph::Dependence::Discrete, span);
         self.flush();
         made.partials = Partials::Listed { jet, inputs };
         Ok(returned)
     }
 
-    /// `value` with its literals and its passive parts as floats, so that it has the floats that the helper sees.
+    /// `value` with its literals and its passive parts as floats, so that it has the floats that
+    /// the helper sees.
     pub(super) fn all_traced(&mut self, value: &Value, span: Span) -> Flow<Value> {
         match value {
             Value::Compound(Kind::Record(adt), _) if adt.has_tag() || !adt.is_declared => {
@@ -198,19 +260,25 @@ impl Tracer<'_> {
                         self.all_traced(part, span)
                     }
                 };
-                Ok(Value::Compound(kind.clone(), Rc::new(parts.iter().map(&mut traced).collect::<Flow<_>>()?)))
+                Ok(Value::Compound(
+                    kind.clone(),
+                    Rc::new(parts.iter().map(&mut traced).collect::<Flow<_>>()?),
+                ))
             }
             Value::Opaque(opaque) if !opaque.hides_traced_fields() && !opaque.is_tainted() => {
                 self.float(value, span).map(Value::Float)
             }
             Value::Number(_) | Value::Float(_) => self.float(value, span).map(Value::Float),
-            Value::Ref { .. } => self.referent(value).and_then(|target| self.all_traced(&target, span)),
+            Value::Ref { .. } => {
+                self.referent(value).and_then(|target| self.all_traced(&target, span))
+            }
             Value::Int(..) | Value::Bool(_) | Value::Memory(_) => Ok(value.clone()),
             _ => Err(Stop::error(span, UNPASSABLE)),
         }
     }
 
-    /// A passive copy of `value` for a helper to write: the copy, its type if it must be read back, and a `&mut` to it.
+    /// A passive copy of `value` for a helper to write: the copy, its type if it must be read back,
+    /// and a `&mut` to it.
     fn lend(&mut self, value: &Value, span: Span) -> Flow<(Value, Option<Type>, TokenStream)> {
         if let Value::Memory(view) = value
             && view.kind != ListKind::Array
@@ -219,7 +287,8 @@ impl Tracer<'_> {
             let copy = self.build_list(ListKind::Slice, view.len, span, &mut |this, index| {
                 let item = this.element_at(view, index);
                 let item = this.peek(&item);
-                this.intrinsic(STOP_GRADIENT, &[item], span).map(|stop_gradient| stop_gradient.unwrap_or(Value::Uninit))
+                this.intrinsic(STOP_GRADIENT, &[item], span)
+                    .map(|stop_gradient| stop_gradient.unwrap_or(Value::Uninit))
             })?;
             if view.kind == ListKind::Vec {
                 return self.lend_vec(&copy, span);
@@ -234,9 +303,14 @@ impl Tracer<'_> {
         let tokens = self.with_plain_values(|this| this.render(value, span))?;
         let name = self.fresh_name();
         self.statement(quote!(let mut #name = #tokens;));
-        let form = super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len()).place(quote!(#name));
+        let form = super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len())
+            .place(quote!(#name));
         Ok((
-            Value::Opaque(Rc::new(super::opaque::OpaqueData::new(form, graph::Dependence::Discrete, span))),
+            Value::Opaque(Rc::new(super::opaque::OpaqueData::new(
+                form,
+                graph::Dependence::Discrete,
+                span,
+            ))),
             Some(ty),
             quote!(&mut #name),
         ))
@@ -249,15 +323,26 @@ impl Tracer<'_> {
         let float = self.float.clone();
         self.statement(quote!(let mut #name = __rt::LentVec::<#float>::of(&#slice);));
 
-        let form =
-            super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len()).place(quote!(#name.floats));
-        let copy = Value::Opaque(Rc::new(super::opaque::OpaqueData::new(form, graph::Dependence::Discrete, span)));
+        let form = super::opaque::Root::new(super::opaque::RootKind::Variable, self.frames.len())
+            .place(quote!(#name.floats));
+        let copy = Value::Opaque(Rc::new(super::opaque::OpaqueData::new(
+            form,
+            graph::Dependence::Discrete,
+            span,
+        )));
         let ty = Type::new(TypeKind::Vec(self.guessed_float()), quote!(_));
         Ok((copy, Some(ty), quote!(&mut #name.floats)))
     }
 
-    /// The result `returned`, of type `ty`, with its derivatives. The `&mut` arguments get theirs too.
-    fn with_derivatives(&mut self, made: &Made, returned: Value, ty: &Type, path: Vec<usize>) -> Flow<Value> {
+    /// The result `returned`, of type `ty`, with its derivatives. The `&mut` arguments get theirs
+    /// too.
+    fn with_derivatives(
+        &mut self,
+        made: &Made,
+        returned: Value,
+        ty: &Type,
+        path: Vec<usize>,
+    ) -> Flow<Value> {
         let span = made.span;
         let mut outputs: Vec<Value> = Vec::new();
         for (_, copy, ty) in &made.lent {
@@ -267,11 +352,17 @@ impl Tracer<'_> {
                 copy.clone()
             });
         }
-        outputs.push(if let Value::Opaque(opaque) = &returned { self.import(opaque, ty)? } else { returned });
+        outputs.push(if let Value::Opaque(opaque) = &returned {
+            self.import(opaque, ty)?
+        } else {
+            returned
+        });
         let outputs = Value::tuple(outputs);
         let terms = match &made.partials {
             Partials::Terms(terms) => terms.clone(),
-            Partials::Listed { jet, inputs } => self.polynomials(jet, inputs, &outputs, made.has_variance, span)?,
+            Partials::Listed { jet, inputs } => {
+                self.polynomials(jet, inputs, &outputs, made.has_variance, span)?
+            }
         };
         let cursor = self.new_counter();
         let Value::Compound(_, outputs) = self.add_terms(&outputs, &terms, &cursor, span)? else {
@@ -346,8 +437,12 @@ impl Tracer<'_> {
         let len = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
         self.run_time_loop(len, span, &mut |this, index| {
             let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
-            let [row, a, b, coefficient] = [0, 1, 2, 3]
-                .map(|part| this.read_pure(types[part], code![format!("{jet}.entry("), index, format!(").{part}")]));
+            let [row, a, b, coefficient] = [0, 1, 2, 3].map(|part| {
+                this.read_pure(
+                    types[part],
+                    code![format!("{jet}.entry("), index, format!(").{part}")],
+                )
+            });
             let is_wanted = this.graph.compare(Op::Less, row, rows);
             let is_first = this.graph.compare(Op::Less, b, zero);
             let times = |this: &mut Self, column: NodeId, factor: NodeId| {
@@ -357,10 +452,16 @@ impl Tracer<'_> {
             };
             this.when(is_wanted, span, &mut |this| {
                 let term = this.branch(is_first, span, &mut |this, is_first| {
-                    let factor = if is_first { Value::Float(coefficient) } else { times(this, b, coefficient)? };
+                    let factor = if is_first {
+                        Value::Float(coefficient)
+                    } else {
+                        times(this, b, coefficient)?
+                    };
                     let sum = this.element_at(&terms, row);
-                    let term = this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
-                    this.update(sum, crate::syntax::tree::BinOp::Add, term, span).map(|()| Value::unit())
+                    let term =
+                        this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
+                    this.update(sum, crate::syntax::tree::BinOp::Add, term, span)
+                        .map(|()| Value::unit())
                 })?;
                 this.discard(&term)
             })
@@ -369,27 +470,43 @@ impl Tracer<'_> {
     }
 
     /// `value` with the next of `terms` added to each of its floats.
-    pub(super) fn add_terms(&mut self, value: &Value, terms: &Value, cursor: &Var, span: Span) -> Flow<Value> {
+    pub(super) fn add_terms(
+        &mut self,
+        value: &Value,
+        terms: &Value,
+        cursor: &Var,
+        span: Span,
+    ) -> Flow<Value> {
         match value {
             Value::Float(node) => {
-                let term =
-                    self.advance(cursor).and_then(|index| self.item(Place::Value(terms.clone()), index, span))?;
+                let term = self
+                    .advance(cursor)
+                    .and_then(|index| self.item(Place::Value(terms.clone()), index, span))?;
                 let term = self.peek(&term);
-                self.float(&term, span).map(|term| Value::Float(self.graph.math(Prim::LooseAdd, &[*node, term])))
+                self.float(&term, span)
+                    .map(|term| Value::Float(self.graph.math(Prim::LooseAdd, &[*node, term])))
             }
             Value::Compound(kind, parts) => Ok(Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.add_terms(part, terms, cursor, span)).collect::<Flow<_>>()?),
+                Rc::new(
+                    parts
+                        .iter()
+                        .map(|part| self.add_terms(part, terms, cursor, span))
+                        .collect::<Flow<_>>()?,
+                ),
             )),
-            Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
-                let item = this.element_at(view, index);
-                let item = this.peek(&item);
-                this.add_terms(&item, terms, cursor, span)
-            }),
+            Value::Memory(view) => {
+                self.build_list(view.kind, view.len, span, &mut |this, index| {
+                    let item = this.element_at(view, index);
+                    let item = this.peek(&item);
+                    this.add_terms(&item, terms, cursor, span)
+                })
+            }
             _ => Ok(value.clone()),
         }
     }
 }
 
-const UNPASSABLE: &str = "a differentiated value can go to a helper elsewhere only as floats, or in arrays, slices, tuples \
-                          and visible structs of them; pass the floats, or move the helper into the same `#[model] mod`";
+const UNPASSABLE: &str = "a differentiated value can go to a helper elsewhere only as floats, or \
+    in arrays, slices, tuples and visible structs of them; pass the floats, or move the helper \
+    into the same `#[model] mod`";

@@ -1,4 +1,5 @@
-//! Items and ranges of a sequence. An index that is known only at run time moves a list into memory.
+//! Items and ranges of a sequence. An index that is known only at run time moves a list into
+//! memory.
 
 use super::memory::{UNSTORABLE, View};
 use super::value::{Kind, Place, Value};
@@ -25,7 +26,11 @@ impl Tracer<'_> {
             return self.algebra_index(base, index, true, span);
         }
         if !value.is_sequence() {
-            return Err(self.misshapen(&base, span, "a model can index only arrays, slices and `Vec`s"));
+            return Err(self.misshapen(
+                &base,
+                span,
+                "a model can index only arrays, slices and `Vec`s",
+            ));
         }
         let len = self.value_len(&value);
         drop(value);
@@ -57,7 +62,8 @@ impl Tracer<'_> {
         let last = end(&ends[1], len)?;
         let start = end(&ends[0], NodeId::NONE)?;
         // `..=usize::MAX` must not wrap around to nothing.
-        let may_wrap = inclusive && self.int_bounds((last, Some(IntTy::Usize))).1 == IntTy::U64.highest();
+        let may_wrap =
+            inclusive && self.int_bounds((last, Some(IntTy::Usize))).1 == IntTy::U64.highest();
         let last = if may_wrap { self.saturated(last) } else { last };
         Ok((
             if start == NodeId::NONE { self.graph.int(0) } else { start },
@@ -74,7 +80,9 @@ impl Tracer<'_> {
         if let Value::Compound(_, items) = self.peek(&sequence)
             && !self.may_change(&sequence)
         {
-            if items.iter().all(|item| item.has_opaque()) && !items.iter().any(|item| self.is_active(item)) {
+            if items.iter().all(|item| item.has_opaque())
+                && !items.iter().any(|item| self.is_active(item))
+            {
                 let list = self.as_opaque(&Value::list(ListKind::Array, items.to_vec()), span)?;
                 return self.index(Place::Value(list), &Value::size(index), span);
             }
@@ -98,11 +106,18 @@ impl Tracer<'_> {
     }
 
     fn may_change(&self, place: &Place) -> bool {
-        matches!(place, Place::Var(var) | Place::Window { list: var, .. } if self.slots[var.slot].mutable)
+        matches!(place, Place::Var(var) | Place::Window { list: var, .. }
+            if self.slots[var.slot].mutable)
     }
 
     /// The slice of `len` items from `start`, which is in range.
-    pub(super) fn window(&mut self, sequence: Place, start: NodeId, len: NodeId, span: Span) -> Flow<Place> {
+    pub(super) fn window(
+        &mut self,
+        sequence: Place,
+        start: NodeId,
+        len: NodeId,
+        span: Span,
+    ) -> Flow<Place> {
         let sequence = self.settle(sequence);
         if let (Some(from), Some(count)) = (self.graph.as_int(start), self.graph.as_int(len)) {
             let from = from as usize;
@@ -157,14 +172,19 @@ impl Tracer<'_> {
             }
             (value, _) => value,
         };
-        let Value::Compound(Kind::List(kind), _) = value else { return Err(Stop::error(span, UNSTORABLE)) };
+        let Value::Compound(Kind::List(kind), _) = value else {
+            return Err(Stop::error(span, UNSTORABLE));
+        };
         let slot = if let Place::Var(var) = place { Some(var.slot) } else { None };
         let local = slot.and_then(|slot| self.slots[slot].local);
-        self.takes_opaques_for_floats =
-            local.is_some_and(|local| self.facts.numeric.contains(&local)) || self.is_active(&value);
+        self.takes_opaques_for_floats = local
+            .is_some_and(|local| self.facts.numeric.contains(&local))
+            || self.is_active(&value);
         let moved = self.in_new_memory(&value, kind, span);
         self.takes_opaques_for_floats = false;
-        let moved = moved.map_err(|stop| self.or_local_as_opaque(local.filter(|_| !self.is_active(&value)), stop))?;
+        let moved = moved.map_err(|stop| {
+            self.or_local_as_opaque(local.filter(|_| !self.is_active(&value)), stop)
+        })?;
         let Value::Memory(view) = &moved else { return Err(Stop::error(span, UNSTORABLE)) };
         view.at.storage.owner.set(local);
         if let Place::Var(var) = place {
@@ -183,7 +203,9 @@ impl Tracer<'_> {
                 Value::Compound(Kind::List(ListKind::Vec), _) => return None,
                 Value::Compound(_, parts) => pending.extend(parts.iter().rev()),
                 Value::Int(node, _) => ints.push(*node),
-                Value::Number(_) | Value::Float(_) => floats.push(self.float(value, self.span).ok()?),
+                Value::Number(_) | Value::Float(_) => {
+                    floats.push(self.float(value, self.span).ok()?)
+                }
                 _ => return None,
             }
         }
@@ -191,7 +213,8 @@ impl Tracer<'_> {
             return None;
         }
         let element = self.shape_of(items.first()?)?;
-        let [floats, ints] = [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
+        let [floats, ints] =
+            [floats, ints].map(|entries| (!entries.is_empty()).then(|| self.graph.table(&entries)));
         let at = self.storage_of(floats, ints);
         let len = self.graph.int(items.len() as i64);
         Some(Rc::new(View { at, len, element, kind: ListKind::Array, source: None }))

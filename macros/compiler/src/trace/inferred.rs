@@ -1,4 +1,5 @@
-//! Floats from `into`, `sum` and `product`, whose type rustc infers. A type of the user's might compute something else.
+//! Floats from `into`, `sum` and `product`, whose type rustc infers. A type of the user's might
+//! compute something else.
 
 use super::value::Value;
 use super::{Flow, Stop, Tracer};
@@ -7,8 +8,14 @@ use proc_macro2::Span;
 use quote::quote_spanned;
 
 impl Tracer<'_> {
-    /// Takes `value` for the model's float, as far as the `target` that is written, or the next type that it meets, agrees.
-    pub(super) fn inferred_float(&mut self, value: Value, target: Option<&Type>, span: Span) -> Flow<Value> {
+    /// Takes `value` for the model's float, as far as the `target` that is written, or the next
+    /// type that it meets, agrees.
+    pub(super) fn inferred_float(
+        &mut self,
+        value: Value,
+        target: Option<&Type>,
+        span: Span,
+    ) -> Flow<Value> {
         if let Value::Float(node) = value {
             self.passive.inferred.insert(node);
         }
@@ -24,9 +31,12 @@ impl Tracer<'_> {
         let written = &ty.tokens;
         let float = &self.float;
         match *ty.kind {
-            TypeKind::Float(other) if !self.is_own(other) => return Err(Stop::error(span, CONVERTED)),
+            TypeKind::Float(other) if !self.is_own(other) => {
+                return Err(Stop::error(span, CONVERTED));
+            }
             TypeKind::Adt(_, None) => return Err(Stop::error(span, CONVERTED)),
-            // The type parameters of an inlined function, which have one letter, do not exist in generated code.
+            // The type parameters of an inlined function, which have one letter, do not exist in
+            // generated code.
             TypeKind::Hidden if written.to_string().len() > 1 => {
                 self.assume(quote_spanned!(span=> let _ = __rt::passive::<#float, #written>;));
             }
@@ -37,4 +47,4 @@ impl Tracer<'_> {
 }
 
 const CONVERTED: &str = "a model cannot follow a differentiated value into another type here; \
-                         build the value from its fields, or convert after the model";
+    build the value from its fields, or convert after the model";

@@ -1,4 +1,5 @@
-//! Binds the parameters: the inputs as flat buffers, the mutable ones as what will be outputs, the rest as passive data.
+//! Binds the parameters: the inputs as flat buffers, the mutable ones as what will be outputs, the
+//! rest as passive data.
 
 use super::opaque::{Opaque, OpaqueData, Origin, Root, RootKind};
 use super::types::same_fields;
@@ -28,7 +29,8 @@ pub struct Mutable {
     pub ty: Type,
     pub slot: Slot,
     pub entry: Value,
-    /// The caller's own memory and its length, if the place is an array, a slice or a `Vec` of floats.
+    /// The caller's own memory and its length, if the place is an array, a slice or a `Vec` of
+    /// floats.
     pub memory: Option<(BufferId, NodeId)>,
 }
 
@@ -38,7 +40,10 @@ fn parameter_name(request: &Request, param: &Param) -> Option<String> {
 }
 
 fn parameter_named(request: &Request, place: &PlacePath) -> Option<usize> {
-    let bindings = request.function.params.iter().enumerate().filter_map(|(at, param)| match param.pattern.kind {
+    let bindings = request.function.params.iter().enumerate().filter_map(|(at, param)| match param
+        .pattern
+        .kind
+    {
         PatKind::Bind { local, .. } => Some((at, &request.items.locals[local].ident)),
         _ => None,
     });
@@ -63,8 +68,14 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
                 format!("`{}` has no parameter `{}`; {advice}", request.function.ident, place.root),
             ));
         };
-        if parts.iter().any(|part| part.parameter == parameter && same_fields(&part.fields, &place.fields)) {
-            return Err(syn::Error::new(place.root.span(), format!("`{place}` is named twice; remove one")));
+        if parts
+            .iter()
+            .any(|part| part.parameter == parameter && same_fields(&part.fields, &place.fields))
+        {
+            return Err(syn::Error::new(
+                place.root.span(),
+                format!("`{place}` is named twice; remove one"),
+            ));
         }
         parts.push(Part { parameter, fields: place.fields.clone() });
     }
@@ -75,15 +86,23 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
 pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
     let function = request.function;
     let named = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
-    let inputs = named.iter().filter(|part| part.fields.is_empty()).map(|part| &function.params[part.parameter].ty);
+    let inputs = named
+        .iter()
+        .filter(|part| part.fields.is_empty())
+        .map(|part| &function.params[part.parameter].ty);
     let claimed = request.claims.iter().map(|claim| &claim.1);
-    let mut types =
-        inputs.chain([&function.output]).chain(function.params.iter().map(|param| &param.ty)).chain(claimed);
-    Ok(match (types.find_map(|ty| request.items.find_float(ty, &|_| true)), &function.float_param) {
-        (Some(FloatTy::Param) | None, Some(name)) => (Precision::Generic, quote!(#name)),
-        (Some(FloatTy::F32), _) => (Precision::Single, quote!(f32)),
-        _ => (Precision::Double, quote!(f64)),
-    })
+    let mut types = inputs
+        .chain([&function.output])
+        .chain(function.params.iter().map(|param| &param.ty))
+        .chain(claimed);
+    Ok(
+        match (types.find_map(|ty| request.items.find_float(ty, &|_| true)), &function.float_param)
+        {
+            (Some(FloatTy::Param) | None, Some(name)) => (Precision::Generic, quote!(#name)),
+            (Some(FloatTy::F32), _) => (Precision::Single, quote!(f32)),
+            _ => (Precision::Double, quote!(f64)),
+        },
+    )
 }
 
 impl Tracer<'_> {
@@ -96,12 +115,16 @@ impl Tracer<'_> {
             self.declare(*local, value, false);
         }
         let wrt = self.differentiated_parts()?;
-        let outputs =
-            named_parts(request, request.options.outputs.as_deref().unwrap_or_default()).map_err(Stop::refused)?;
+        let outputs = named_parts(request, request.options.outputs.as_deref().unwrap_or_default())
+            .map_err(Stop::refused)?;
         let mut inputs: Vec<(usize, Input)> = Vec::new();
         let mut mutables: Vec<Mutable> = Vec::new();
         for (parameter, param) in request.function.params.iter().enumerate() {
-            let local = if let PatKind::Bind { local, .. } = param.pattern.kind { Some(local) } else { None };
+            let local = if let PatKind::Bind { local, .. } = param.pattern.kind {
+                Some(local)
+            } else {
+                None
+            };
             let opaque = self.parameter_opaque(parameter, local);
             let mut traced: Vec<Vec<Field>> = wrt
                 .iter()
@@ -111,31 +134,49 @@ impl Tracer<'_> {
                 .collect();
             if param.ty.is_mutable() {
                 traced.extend(
-                    self.facts.shapes.iter().filter(|shape| Some(shape.0) == local).map(|shape| shape.1.clone()),
+                    self.facts
+                        .shapes
+                        .iter()
+                        .filter(|shape| Some(shape.0) == local)
+                        .map(|shape| shape.1.clone()),
                 );
                 let is_receiver = parameter == 0 && request.function.has_receiver;
                 traced.extend(
-                    (!is_receiver && self.has_floats(&param.ty) && self.is_numeric(param.ty.referent())).then(Vec::new),
+                    (!is_receiver
+                        && self.has_floats(&param.ty)
+                        && self.is_numeric(param.ty.referent()))
+                    .then(Vec::new),
                 );
             }
             traced.sort_by_cached_key(Vec::len);
             let mut value: Option<Value> = None;
             for (index, fields) in traced.iter().enumerate() {
-                if traced[..index]
-                    .iter()
-                    .any(|outer| fields.len() >= outer.len() && same_fields(outer, &fields[..outer.len()]))
-                {
+                if traced[..index].iter().any(|outer| {
+                    fields.len() >= outer.len() && same_fields(outer, &fields[..outer.len()])
+                }) {
                     continue;
                 }
-                let position =
-                    wrt.iter().position(|part| part.parameter == parameter && same_fields(&part.fields, fields));
+                let position = wrt.iter().position(|part| {
+                    part.parameter == parameter && same_fields(&part.fields, fields)
+                });
                 let part = Part { parameter, fields: fields.clone() };
-                let (slot, input, mutable) = self.trace_part(part, &opaque, local, position.is_some())?;
+                let (slot, input, mutable) =
+                    self.trace_part(part, &opaque, local, position.is_some())?;
                 inputs.extend(position.zip(input));
                 mutables.extend(mutable);
                 match (&fields[..], opaque.place(), &*param.ty.kind) {
-                    ([], ..) if param.ty.referent().algebra().is_some_and(|ty| ty.holding != Holding::Owned) => {
-                        let view = self.whole_view(Place::Var(Var::whole(slot)), param.ty.is_mutable(), opaque.span)?;
+                    ([], ..)
+                        if param
+                            .ty
+                            .referent()
+                            .algebra()
+                            .is_some_and(|ty| ty.holding != Holding::Owned) =>
+                    {
+                        let view = self.whole_view(
+                            Place::Var(Var::whole(slot)),
+                            param.ty.is_mutable(),
+                            opaque.span,
+                        )?;
                         let is_reference = matches!(*param.ty.kind, TypeKind::Ref { .. });
                         value = Some(if is_reference {
                             self.borrow(Place::Value(view), param.ty.is_mutable())
@@ -158,7 +199,9 @@ impl Tracer<'_> {
             let value = value.map_or_else(|| self.passive_parameter(&opaque, &param.ty), Ok)?;
             self.bind(&param.pattern, Place::Value(value))?;
         }
-        if let Some(lost) = (0..wrt.len()).find(|position| inputs.iter().all(|input| input.0 != *position)) {
+        if let Some(lost) =
+            (0..wrt.len()).find(|position| inputs.iter().all(|input| input.0 != *position))
+        {
             return Err(Stop::error(
                 self.input_span(&wrt[lost]),
                 "this is part of something that is traced whole; name the whole in `wrt`",
@@ -224,8 +267,11 @@ impl Tracer<'_> {
         let is_shared = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
         let root = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
         root.local.set(local);
-        for (place, ty) in
-            self.request.claims.iter().filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
+        for (place, ty) in self
+            .request
+            .claims
+            .iter()
+            .filter(|claim| Some(claim.0.root_name()) == parameter_name(self.request, param))
         {
             let fields = place.fields.iter().map(|field| &field.tokens);
             let ty = &ty.tokens;
@@ -248,12 +294,20 @@ impl Tracer<'_> {
         })
     }
 
-    /// Lists of floats and of indices are read as memory, so that loops over them need no passive code.
+    /// Lists of floats and of indices are read as memory, so that loops over them need no passive
+    /// code.
     fn passive_parameter(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
-        let is_readable =
-            |scalar: &Type| matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar);
-        if ty.is_mutable() || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar)) {
-            return self.conform(Value::Opaque(opaque.clone()), opaque.ty.as_ref().unwrap_or(ty), opaque.span);
+        let is_readable = |scalar: &Type| {
+            matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar)
+        };
+        if ty.is_mutable()
+            || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar))
+        {
+            return self.conform(
+                Value::Opaque(opaque.clone()),
+                opaque.ty.as_ref().unwrap_or(ty),
+                opaque.span,
+            );
         }
         let target = self.opaque_referent(opaque);
         let value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
@@ -286,14 +340,20 @@ impl Tracer<'_> {
             .find(|shape| Some(shape.0) == local && same_fields(&shape.1, &part.fields))
             .map(|shape| shape.2.clone());
         let claimed = local.and_then(|local| self.claimed_type(local, &part.fields));
-        let known = claimed.or(opaque.ty.clone()).filter(|ty| !matches!(*ty.kind, TypeKind::Hidden)).or(learnt);
-        let ty = known.clone().unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
+        let known = claimed
+            .or(opaque.ty.clone())
+            .filter(|ty| !matches!(*ty.kind, TypeKind::Hidden))
+            .or(learnt);
+        let ty = known
+            .clone()
+            .unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
         if !self.has_floats(&ty) || matches!(*ty.kind, TypeKind::Adt(_, Some(_))) {
             let float = &self.float;
             return Err(Stop::error(
                 self.input_span(&part),
                 format!(
-                    "only `{float}`, and arrays, slices, `Vec`s, tuples and structs of it, can be differentiated here"
+                    "only `{float}`, and arrays, slices, `Vec`s, tuples and structs of it, can be \
+                     differentiated here"
                 ),
             ));
         }
@@ -313,19 +373,24 @@ impl Tracer<'_> {
             (value, input) = self
                 .view(&opaque, &ty, BufferKind::Input, dependence)
                 .map(|(value, buffer, len)| (value, Some((buffer, len))))?;
-        } else if let Some(grid) = self.own_algebra(&ty).filter(|ty| ty.family.is_grid() && is_input && !is_mutable) {
-            (value, input) =
-                self.input_grid(&opaque, &ty, &grid).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+        } else if let Some(grid) =
+            self.own_algebra(&ty).filter(|ty| ty.family.is_grid() && is_input && !is_mutable)
+        {
+            (value, input) = self
+                .input_grid(&opaque, &ty, &grid)
+                .map(|(value, buffer, len)| (value, Some((buffer, len))))?;
         } else if is_input || is_listed || !is_direct {
-            (value, input) =
-                self.flat_copy(&opaque, &ty, dependence).map(|(value, buffer, len)| (value, Some((buffer, len))))?;
+            (value, input) = self
+                .flat_copy(&opaque, &ty, dependence)
+                .map(|(value, buffer, len)| (value, Some((buffer, len))))?;
         }
         if let (None, Value::Float(node), Some(local)) = (&known, &value, local) {
             self.passive.guessed.push((*node, local, part.fields.clone()));
         }
         let mut own: Option<(BufferId, NodeId)> = None;
         if is_direct {
-            let (memory, buffer, len) = self.view(&opaque, &ty, BufferKind::Output, Dependence::Passive)?;
+            let (memory, buffer, len) =
+                self.view(&opaque, &ty, BufferKind::Output, Dependence::Passive)?;
             own = Some((buffer, len));
             if !is_listed {
                 if is_input {
@@ -339,7 +404,8 @@ impl Tracer<'_> {
         }
         let slot = self.new_slot(value.clone(), is_mutable);
         let fields = part.fields.iter().map(|field| &field.tokens);
-        let written = opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
+        let written =
+            opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
         let input = input.filter(|_| is_input).map(|(buffer, len)| Input {
             buffer,
             len,
@@ -348,7 +414,19 @@ impl Tracer<'_> {
             ty: ty.clone(),
             written,
         });
-        Ok((slot, input, is_mutable.then_some(Mutable { part, local, opaque, ty, slot, entry: value, memory: own })))
+        Ok((
+            slot,
+            input,
+            is_mutable.then_some(Mutable {
+                part,
+                local,
+                opaque,
+                ty,
+                slot,
+                entry: value,
+                memory: own,
+            }),
+        ))
     }
 
     /// `value` with no read-only memory in it. Its passive parts stay the caller's.
@@ -356,7 +434,12 @@ impl Tracer<'_> {
         match &value {
             Value::Compound(kind, parts) if value.has_opaque() => Ok(Value::Compound(
                 kind.clone(),
-                Rc::new(parts.iter().map(|part| self.unshared(part.clone(), span)).collect::<Flow<_>>()?),
+                Rc::new(
+                    parts
+                        .iter()
+                        .map(|part| self.unshared(part.clone(), span))
+                        .collect::<Flow<_>>()?,
+                ),
             )),
             Value::Opaque(_) => Ok(value),
             _ => self.writable(value, span),

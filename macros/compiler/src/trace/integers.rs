@@ -1,7 +1,7 @@
 //! Integer arithmetic, which wraps or panics in each type as the target's does.
 //!
-//! The graph computes in 64 bits. Bounds on the operands show most operations to stay in range, and those need neither
-//! a wrap nor a check, so indices remain affine.
+//! The graph computes in 64 bits. Bounds on the operands show most operations to stay in range, and
+//! those need neither a wrap nor a check, so indices remain affine.
 
 use super::algebra::is_library_site;
 use super::value::Value;
@@ -30,7 +30,8 @@ pub struct Knowledge {
     /// The counts that may be 2⁶³ or more, and then read as negative.
     pub huge: IndexSet<NodeId>,
     pub may_overflow_unseen: bool,
-    /// Whether the operator at hand is the algebra library's, whose index arithmetic is not the real library's.
+    /// Whether the operator at hand is the algebra library's, whose index arithmetic is not the
+    /// real library's.
     is_unchecked: bool,
 }
 
@@ -94,16 +95,22 @@ impl Tracer<'_> {
         operands.iter().find_map(|&operand| self.open_code(operand, depth + 1))
     }
 
-    /// Gives a loop's counter the type of the `ends` of its range, unless it serves ranges of several types.
+    /// Gives a loop's counter the type of the `ends` of its range, unless it serves ranges of
+    /// several types.
     pub(super) fn note_open_type(&mut self, index: NodeId, ends: [NodeId; 2], ty: Option<IntTy>) {
         let counter = self.graph.split_offset(index).0;
         if ty.is_none() && self.graph[counter].op == Op::Var {
             let code = self.code(ends[0], ends[1], None);
-            self.integers.codes.entry(counter).or_insert(code).take_if(|known| Some(*known) != code);
+            self.integers
+                .codes
+                .entry(counter)
+                .or_insert(code)
+                .take_if(|known| Some(*known) != code);
         }
     }
 
-    /// Whether the type of two operands is one whose upper half reads as negative. It may take run time to tell.
+    /// Whether the type of two operands is one whose upper half reads as negative. It may take run
+    /// time to tell.
     pub(super) fn is_wide_unsigned(&mut self, a: NodeId, b: NodeId, ty: Option<IntTy>) -> NodeId {
         let wanted = self.graph.int(IntTy::U64.code());
         match self.code(a, b, ty) {
@@ -127,13 +134,21 @@ impl Tracer<'_> {
         result
     }
 
-    pub(super) fn on_ints(&mut self, op: BinOp, (a, left): Int, (b, right): Int, span: Span) -> Flow<Value> {
+    pub(super) fn on_ints(
+        &mut self,
+        op: BinOp,
+        (a, left): Int,
+        (b, right): Int,
+        span: Span,
+    ) -> Flow<Value> {
         let ty = if matches!(op, BinOp::Shl | BinOp::Shr) { left } else { left.or(right) };
         let arithmetic = match op {
             BinOp::Add => IntOp::Add,
             BinOp::Sub => IntOp::Sub,
             BinOp::Mul => IntOp::Mul,
-            BinOp::Div | BinOp::Rem => return self.divide(op, a, b, ty, span).map(|result| Value::Int(result, ty)),
+            BinOp::Div | BinOp::Rem => {
+                return self.divide(op, a, b, ty, span).map(|result| Value::Int(result, ty));
+            }
             _ if op.is_comparison() => return Ok(Value::Bool(self.compare_ints(op, a, b, ty))),
             _ => return self.on_bits(op, (a, ty), (b, right), span),
         };
@@ -185,11 +200,21 @@ impl Tracer<'_> {
         self.comparison(op, a, b, false)
     }
 
-    fn divide(&mut self, op: BinOp, a: NodeId, b: NodeId, ty: Option<IntTy>, span: Span) -> Flow<NodeId> {
+    fn divide(
+        &mut self,
+        op: BinOp,
+        a: NodeId,
+        b: NodeId,
+        ty: Option<IntTy>,
+        span: Span,
+    ) -> Flow<NodeId> {
         let (by_zero, overflow, signed, unsigned) = match op {
-            BinOp::Div => {
-                ("attempt to divide by zero", "attempt to divide with overflow", IntOp::Div, IntOp::DivUnsigned)
-            }
+            BinOp::Div => (
+                "attempt to divide by zero",
+                "attempt to divide with overflow",
+                IntOp::Div,
+                IntOp::DivUnsigned,
+            ),
             _ => (
                 "attempt to calculate the remainder with a divisor of zero",
                 "attempt to calculate the remainder with overflow",
@@ -215,7 +240,9 @@ impl Tracer<'_> {
         let is_unsigned = match ty {
             Some(ty) => self.graph.bool(matches!(ty, IntTy::Usize | IntTy::U64)),
             // Both agree, or else an index would be hidden from the search for periodic ones.
-            None if above.0 >= 0 || self.graph[a].scope != self.graph[b].scope => self.graph.bool(false),
+            None if above.0 >= 0 || self.graph[a].scope != self.graph[b].scope => {
+                self.graph.bool(false)
+            }
             None => self.is_wide_unsigned(a, b, None),
         };
         let [unsigned, signed] = [unsigned, signed].map(|op| self.graph.integer(op, a, b));
@@ -225,35 +252,46 @@ impl Tracer<'_> {
     fn on_bits(&mut self, op: BinOp, (a, ty): Int, (b, right): Int, span: Span) -> Flow<Value> {
         let is_shift = matches!(op, BinOp::Shl | BinOp::Shr);
         let sized = ty.map(|ty| self.sized(ty));
-        let known = self.exact_value((a, ty)).zip(self.exact_value((b, right))).and_then(|(a, b)| {
-            let fits = (0..sized.map_or(63, IntTy::bits).into()).contains(&b);
-            match op {
-                BinOp::BitAnd => Some(a & b),
-                BinOp::BitOr => Some(a | b),
-                BinOp::BitXor => Some(a ^ b),
-                BinOp::Shl if fits => Some(a << b),
-                BinOp::Shr if fits => Some(a >> b),
-                _ => None,
-            }
-        });
+        let known =
+            self.exact_value((a, ty)).zip(self.exact_value((b, right))).and_then(|(a, b)| {
+                let fits = (0..sized.map_or(63, IntTy::bits).into()).contains(&b);
+                match op {
+                    BinOp::BitAnd => Some(a & b),
+                    BinOp::BitOr => Some(a | b),
+                    BinOp::BitXor => Some(a ^ b),
+                    BinOp::Shl if fits => Some(a << b),
+                    BinOp::Shr if fits => Some(a >> b),
+                    _ => None,
+                }
+            });
         if let Some(known) = known {
-            return Ok(Value::Int(self.graph.int(sized.map_or(known, |ty| ty.wrap(known)) as i64), ty));
+            return Ok(Value::Int(
+                self.graph.int(sized.map_or(known, |ty| ty.wrap(known)) as i64),
+                ty,
+            ));
         }
         let wide = ty.or(Some(IntTy::I64));
         let right = if is_shift { right.or(wide) } else { wide };
-        let result = self.opaque_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
+        let result =
+            self.opaque_operation(op, vec![Value::Int(a, wide), Value::Int(b, right)], span)?;
         Ok(Value::Int(self.int(&result, wide, span)?, ty))
     }
 
     /// `args` starts with the receiver. Any other method is left to rustc.
-    pub(super) fn int_method(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+    pub(super) fn int_method(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let x = &args[0];
         let Value::Int(node, ty) = *x else { return Ok(None) };
         let [zero, one] = [0, 1].map(|value| Value::Int(self.graph.int(value), ty));
         Ok(Some(match (name, &args[1..]) {
             ("min" | "max", [other]) => {
                 let y = self.scalar_like(x, other, span)?;
-                let takes_other = self.holds(if name == "min" { BinOp::Lt } else { BinOp::Gt }, &y, x, span)?;
+                let takes_other =
+                    self.holds(if name == "min" { BinOp::Lt } else { BinOp::Gt }, &y, x, span)?;
                 self.choose(takes_other, &y, x, span)?
             }
             ("rem_euclid", [other]) => {
@@ -266,7 +304,8 @@ impl Tracer<'_> {
                 let is_below = self.holds(BinOp::Lt, &rest, &zero, span)?;
                 let is_reversed = self.holds(BinOp::Lt, &y, &zero, span)?;
                 let rest = self.int(&rest, ty, span)?;
-                let [less, more] = [IntOp::Sub, IntOp::Add].map(|op| self.graph.integer(op, rest, modulus));
+                let [less, more] =
+                    [IntOp::Sub, IntOp::Add].map(|op| self.graph.integer(op, rest, modulus));
                 let lifted = self.graph.select(is_reversed, less, more);
                 Value::Int(self.graph.select(is_below, lifted, rest), ty)
             }
@@ -276,8 +315,8 @@ impl Tracer<'_> {
                 let y = self.scalar_like(x, other, span)?;
                 let is_less = self.holds(BinOp::Lt, x, &y, span)?;
                 let other = self.int(&y, ty, span)?;
-                let [difference, reverse] =
-                    [(node, other), (other, node)].map(|(a, b)| Value::Int(self.graph.integer(IntOp::Sub, a, b), ty));
+                let [difference, reverse] = [(node, other), (other, node)]
+                    .map(|(a, b)| Value::Int(self.graph.integer(IntOp::Sub, a, b), ty));
                 // A signed type, which only rustc may know of, goes on below zero.
                 let mut falls_short = is_less;
                 if let Some(code) = self.code(node, other, ty) {
@@ -315,8 +354,11 @@ impl Tracer<'_> {
                 self.choose(is_negative, &negated, x, span)?
             }
             ("clamp", [low, high]) => self.clamp(x, low, high, Some("min > max"), span)?,
-            ("pow", [Value::Int(exponent, _)]) if let Some(exponent @ 0..=64) = self.graph.as_int(*exponent) => {
-                (0..exponent).try_fold(one, |power, _| self.binary(BinOp::Mul, power, x.clone(), span))?
+            ("pow", [Value::Int(exponent, _)])
+                if let Some(exponent @ 0..=64) = self.graph.as_int(*exponent) =>
+            {
+                (0..exponent)
+                    .try_fold(one, |power, _| self.binary(BinOp::Mul, power, x.clone(), span))?
             }
             ("cmp", [other]) => self.ordering(x, other, span)?,
             _ => return Ok(None),
@@ -334,8 +376,11 @@ fn combined(op: IntOp, a: Bounds, b: Bounds) -> Bounds {
         IntOp::Add => (a.0 + b.0, a.1 + b.1),
         IntOp::Sub => (a.0 - b.1, a.1 - b.0),
         IntOp::Mul => {
-            let corners = [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)].map(|(a, b)| a.saturating_mul(b));
-            corners.into_iter().fold((i128::MAX, i128::MIN), |(low, high), corner| (low.min(corner), high.max(corner)))
+            let corners =
+                [(a.0, b.0), (a.0, b.1), (a.1, b.0), (a.1, b.1)].map(|(a, b)| a.saturating_mul(b));
+            corners.into_iter().fold((i128::MAX, i128::MIN), |(low, high), corner| {
+                (low.min(corner), high.max(corner))
+            })
         }
         IntOp::RemUnsigned if b.0 >= 0 => (0, b.1),
         IntOp::DivUnsigned if b.0 > 1 && a.0 < 0 => (0, IntTy::U64.highest() / b.0),

@@ -1,5 +1,5 @@
-//! Iterators. One with random access is a length and an `nth`; any other pushes its items into the loop's body.
-//! Either way a whole chain becomes one loop.
+//! Iterators. One with random access is a length and an `nth`; any other pushes its items into the
+//! loop's body. Either way a whole chain becomes one loop.
 
 use super::effects::{Latitude, watched};
 use super::loops::ENDLESS;
@@ -55,13 +55,15 @@ pub enum Source {
     Passive(Value),
     /// An `Option`.
     AtMostOne(Value),
-    /// The items of `lazy`, if that turns out to be an iterator, as `later`. Otherwise they have been `made`.
+    /// The items of `lazy`, if that turns out to be an iterator, as `later`. Otherwise they have
+    /// been `made`.
     Timed {
         is_eager: NodeId,
         made: Rc<Iter>,
         later: Rc<Iter>,
         lazy: Rc<Iter>,
-        /// Whether its closures saw a differentiated value when it was made, whatever their variables hold by now.
+        /// Whether its closures saw a differentiated value when it was made, whatever their
+        /// variables hold by now.
         was_active: bool,
     },
     Zip(Rc<Iter>, Rc<Iter>),
@@ -159,16 +161,22 @@ impl Tracer<'_> {
         let borrows = if let Value::Ref { mutable, .. } = value { Some(*mutable) } else { None };
         let source = match &target {
             Value::Iter(_) if borrows.is_some() => {
-                return Err(Stop::error(span, "a model cannot go on with an iterator that it lends; collect it first"));
+                return Err(Stop::error(
+                    span,
+                    "a model cannot go on with an iterator that it lends; collect it first",
+                ));
             }
             Value::Iter(iter) => return Ok(iter.clone()),
-            Value::Compound(Kind::Range { inclusive }, ends) => self.range_source(ends, *inclusive, span)?,
+            Value::Compound(Kind::Range { inclusive }, ends) => {
+                self.range_source(ends, *inclusive, span)?
+            }
             Value::Compound(Kind::Record(_), _) => Source::AtMostOne(match borrows {
                 Some(mutable) => self.borrowed_fields(&place, mutable),
                 None => target,
             }),
             Value::Compound(Kind::Algebra(_), parts) => {
-                let mutable = borrows.unwrap_or(matches!(parts[0], Value::Ref { mutable: true, .. }));
+                let mutable =
+                    borrows.unwrap_or(matches!(parts[0], Value::Ref { mutable: true, .. }));
                 return self.grid_iterator(&place, mutable, site, span);
             }
             Value::Opaque(opaque) if let Some(traced) = self.lasting_algebra(opaque)? => {
@@ -181,7 +189,11 @@ impl Tracer<'_> {
             _ if target.is_sequence() => {
                 let len = self.value_len(&target);
                 Source::Items {
-                    of: if borrows.is_some() { place } else { Place::Var(Var::whole(self.new_slot(target, false))) },
+                    of: if borrows.is_some() {
+                        place
+                    } else {
+                        Place::Var(Var::whole(self.new_slot(target, false)))
+                    },
                     len,
                     borrows,
                 }
@@ -193,20 +205,34 @@ impl Tracer<'_> {
 
     /// `iter` as the iterator that it started as, and how many items it has given since.
     pub(super) fn progress(&mut self, iter: &Rc<Iter>) -> (Rc<Iter>, NodeId) {
-        iter.stepped().map_or_else(|| (iter.clone(), self.graph.int(0)), |(start, used)| (start.clone(), used))
+        iter.stepped().map_or_else(
+            || (iter.clone(), self.graph.int(0)),
+            |(start, used)| (start.clone(), used),
+        )
     }
 
     /// The iterator that both started as, if there is one, and how many items each has given.
-    pub(super) fn common_start(&mut self, a: &Rc<Iter>, b: &Rc<Iter>) -> Option<(Rc<Iter>, NodeId, NodeId)> {
+    pub(super) fn common_start(
+        &mut self,
+        a: &Rc<Iter>,
+        b: &Rc<Iter>,
+    ) -> Option<(Rc<Iter>, NodeId, NodeId)> {
         let (start, first) = self.progress(a);
         let (other, second) = self.progress(b);
         Rc::ptr_eq(&start, &other).then_some((start, first, second))
     }
 
-    pub(super) fn iterator_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
+    pub(super) fn iterator_method(
+        &mut self,
+        place: &Place,
+        value: &Value,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let span = call.span();
-        if let (Value::Compound(Kind::Range { inclusive }, ends), "contains", [item]) = (value, name, call.args) {
+        if let (Value::Compound(Kind::Range { inclusive }, ends), "contains", [item]) =
+            (value, name, call.args)
+        {
             let mut within = self.graph.bool(true);
             for (end, op) in ends
                 .iter()
@@ -248,25 +274,40 @@ impl Tracer<'_> {
             }
             ("filter", [test]) => adapt(Adaptor::Filter(test.clone())),
             ("flatten", []) => adapt(Adaptor::Flatten),
-            ("flat_map" | "filter_map", [function]) => {
-                Source::Adapted(adapted(inner.clone(), Adaptor::Map(function.clone())), Adaptor::Flatten)
-            }
+            ("flat_map" | "filter_map", [function]) => Source::Adapted(
+                adapted(inner.clone(), Adaptor::Map(function.clone())),
+                Adaptor::Flatten,
+            ),
             ("scan", [initial, step]) => adapt(Adaptor::Scan(initial.clone(), step.clone())),
             ("take_while", [test]) => adapt(Adaptor::TakeWhile(test.clone())),
             ("skip_while", [test]) => adapt(Adaptor::SkipWhile(test.clone())),
             ("map_while", [function]) => adapt(Adaptor::MapWhile(function.clone())),
             ("inspect", [function]) => adapt(Adaptor::Inspect(function.clone())),
-            ("zip", [other]) => self.iterator(other, call.site, span).map(|other| self.zipped(inner.clone(), other))?,
-            ("chain", [other]) => Source::Chain(inner.clone(), self.iterator(other, call.site, span)?),
+            ("zip", [other]) => self
+                .iterator(other, call.site, span)
+                .map(|other| self.zipped(inner.clone(), other))?,
+            ("chain", [other]) => {
+                Source::Chain(inner.clone(), self.iterator(other, call.site, span)?)
+            }
             _ => return self.consume(place, &inner, call),
         };
         self.flush();
-        let ingredients: Vec<Value> = std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect();
+        let ingredients: Vec<Value> =
+            std::iter::once(value.clone()).chain(call.args.iter().cloned()).collect();
         let made_by = Some(Maker::Method(call.method.clone()));
         let made = |source: Source| {
-            Rc::new(Iter { source, site: inner.site, ingredients: ingredients.clone(), made_by: made_by.clone() })
+            Rc::new(Iter {
+                source,
+                site: inner.site,
+                ingredients: ingredients.clone(),
+                made_by: made_by.clone(),
+            })
         };
-        let source = if self.may_run_at_once(value, call) { self.timely(made(source), span)? } else { source };
+        let source = if self.may_run_at_once(value, call) {
+            self.timely(made(source), span)?
+        } else {
+            source
+        };
         Ok(Some(Value::Iter(made(source))))
     }
 
@@ -282,14 +323,16 @@ impl Tracer<'_> {
         Source::Zip(if ends_first { first } else { watched(&first, Latitude::LastCall) }, second)
     }
 
-    /// Whether the items of `iter` can be taken from the back by their positions: std runs no closure on others.
+    /// Whether the items of `iter` can be taken from the back by their positions: std runs no
+    /// closure on others.
     fn drops_nothing(&mut self, iter: &Iter) -> bool {
         match &iter.source {
             Source::Adapted(inner, Adaptor::Take(_)) => self.extent(inner, false).is_some(),
             Source::Adapted(inner, _) => self.drops_nothing(inner),
             Source::Zip(a, b) => {
-                let is_even =
-                    self.extent(a, true) == self.extent(b, true) && self.drops_nothing(a) && self.drops_nothing(b);
+                let is_even = self.extent(a, true) == self.extent(b, true)
+                    && self.drops_nothing(a)
+                    && self.drops_nothing(b);
                 is_even || self.extent(iter, false).is_some()
             }
             _ => true,
@@ -326,13 +369,19 @@ impl Tracer<'_> {
                 Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Enumerate | Adaptor::Rev => {
                     self.extent(inner, visits_all)?
                 }
-                Adaptor::Skip(_) | Adaptor::StepBy(_) if self.extent(inner, false)? == endless => endless,
+                Adaptor::Skip(_) | Adaptor::StepBy(_) if self.extent(inner, false)? == endless => {
+                    endless
+                }
                 Adaptor::Skip(count) => {
                     let len = self.extent(inner, false)?;
                     self.excess(len, *count)
                 }
-                Adaptor::Take(count) => self.extent(inner, visits_all).map(|len| shorter(self, len, *count))?,
-                Adaptor::StepBy(step) => self.extent(inner, false).map(|len| self.steps(len, *step))?,
+                Adaptor::Take(count) => {
+                    self.extent(inner, visits_all).map(|len| shorter(self, len, *count))?
+                }
+                Adaptor::StepBy(step) => {
+                    self.extent(inner, false).map(|len| self.steps(len, *step))?
+                }
                 Adaptor::Cycle => {
                     let len = self.extent(inner, false)?;
                     let zero = self.graph.int(0);
@@ -355,7 +404,8 @@ impl Tracer<'_> {
                 let item = self.graph.integer(IntOp::Add, start, index);
                 let one = self.graph.int(1);
                 let item = self.wrapped(item, ty);
-                self.on_ints(BinOp::Add, (item, Some(ty)), (one, None), span).map(|_| Value::Int(item, Some(ty)))
+                self.on_ints(BinOp::Add, (item, Some(ty)), (one, None), span)
+                    .map(|_| Value::Int(item, Some(ty)))
             }
             &Source::Count { start, last, ty, .. } => {
                 self.note_open_type(index, [start, last.unwrap_or(start)], ty);
@@ -367,10 +417,16 @@ impl Tracer<'_> {
                 self.note_open_type(index, [start, last], ty);
                 Ok(Value::Int(self.graph.integer(IntOp::Sub, last, index), ty))
             }
-            Source::Repeat(value, len) => self.copied(value.clone(), self.graph.as_int(*len) != Some(1), span),
+            Source::Repeat(value, len) => {
+                self.copied(value.clone(), self.graph.as_int(*len) != Some(1), span)
+            }
             Source::Items { of, borrows, .. } => {
                 let item = self.item(of.clone(), index, span)?;
-                if let Some(mutable) = *borrows { Ok(self.borrow(item, mutable)) } else { self.load(&item, span) }
+                if let Some(mutable) = *borrows {
+                    Ok(self.borrow(item, mutable))
+                } else {
+                    self.load(&item, span)
+                }
             }
             Source::Chunks { of, size, step, total, mutable, .. } => {
                 let start = self.graph.integer(IntOp::Mul, index, *step);
@@ -378,7 +434,9 @@ impl Tracer<'_> {
                 let len = left.map_or(*size, |left| self.graph.int_min(*size, left));
                 self.window(of.clone(), start, len, span).map(|chunk| self.borrow(chunk, *mutable))
             }
-            Source::Zip(a, b) => Ok(Value::tuple(vec![self.nth(a, index, span)?, self.nth(b, index, span)?])),
+            Source::Zip(a, b) => {
+                Ok(Value::tuple(vec![self.nth(a, index, span)?, self.nth(b, index, span)?]))
+            }
             Source::Adapted(inner, adaptor) => {
                 let len = self.extent(inner, true).unwrap_or(index);
                 let position = match adaptor {
@@ -392,14 +450,24 @@ impl Tracer<'_> {
                     _ => index,
                 };
                 let item = self.nth(inner, position, span)?;
-                let item = if matches!(adaptor, Adaptor::Cycle) { self.copied(item, true, span)? } else { item };
+                let item = if matches!(adaptor, Adaptor::Cycle) {
+                    self.copied(item, true, span)?
+                } else {
+                    item
+                };
                 self.transformed(adaptor, item, index, span)
             }
             _ => unreachable!("only iterators with an extent are asked for an item"),
         }
     }
 
-    pub(super) fn transformed(&mut self, adaptor: &Adaptor, item: Value, index: NodeId, span: Span) -> Flow<Value> {
+    pub(super) fn transformed(
+        &mut self,
+        adaptor: &Adaptor,
+        item: Value,
+        index: NodeId,
+        span: Span,
+    ) -> Flow<Value> {
         match adaptor {
             Adaptor::Map(function) => self.call(function, vec![item], span),
             Adaptor::Enumerate => Ok(Value::tuple(vec![Value::size(index), item])),
@@ -416,6 +484,7 @@ pub fn is_pure(function: &Value) -> bool {
     matches!(function, Value::Callable(callable) if match &**callable {
         Callable::Closure { closure, .. } => closure.is_pure,
         Callable::Watched(..) => false,
-        Callable::Path(path) => path.names.len() == 2 && super::scalars::is_float_method(&path.names[1]),
+        Callable::Path(path) => path.names.len() == 2
+            && super::scalars::is_float_method(&path.names[1]),
     })
 }

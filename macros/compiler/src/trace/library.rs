@@ -59,10 +59,15 @@ impl Tracer<'_> {
     pub(super) fn library_value(&mut self, path: &Path) -> Option<Value> {
         let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
         let float = |name: &str| {
-            [("f32", FloatTy::F32), ("f64", FloatTy::F64)].into_iter().find(|row| row.0 == name).map(|row| row.1)
+            [("f32", FloatTy::F32), ("f64", FloatTy::F64)]
+                .into_iter()
+                .find(|row| row.0 == name)
+                .map(|row| row.1)
         };
         match (&names[..], path.owner.as_ref().map(|owner| &*owner.kind)) {
-            ([_, module, "consts", name], _) if is_from_std(path) => self.float_constant(name, float(module)?, true),
+            ([_, module, "consts", name], _) if is_from_std(path) => {
+                self.float_constant(name, float(module)?, true)
+            }
             ([.., name], Some(&TypeKind::Float(ty))) if name.starts_with(char::is_uppercase) => {
                 self.float_constant(name, ty, false)
             }
@@ -77,7 +82,9 @@ impl Tracer<'_> {
             {
                 Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
             }
-            ([.., name], Some(TypeKind::Algebra(owner))) if self.is_algebra_function(owner, name) => {
+            ([.., name], Some(TypeKind::Algebra(owner)))
+                if self.is_algebra_function(owner, name) =>
+            {
                 Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
             }
             ([.., owner, _], _) if FLOAT_TRAITS.contains(owner) => {
@@ -87,24 +94,41 @@ impl Tracer<'_> {
         }
     }
 
-    pub(super) fn library_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+    pub(super) fn library_call(
+        &mut self,
+        path: &Path,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let name: &str = &path.names[path.names.len() - 1];
-        let module: Option<&str> = path.names.len().checked_sub(2).map(|index| path.names[index].as_str());
+        let module: Option<&str> =
+            path.names.len().checked_sub(2).map(|index| path.names[index].as_str());
         match (path.owner.as_ref().map(|owner| (owner, &*owner.kind)), name, args) {
-            (Some((owner, &TypeKind::Float(ty))), ..) => self.float_function(name, owner, ty, args, site, span),
-            (Some((owner, TypeKind::Int(_))), "from", [value]) if !matches!(value, Value::Opaque(_)) => {
+            (Some((owner, &TypeKind::Float(ty))), ..) => {
+                self.float_function(name, owner, ty, args, site, span)
+            }
+            (Some((owner, TypeKind::Int(_))), "from", [value])
+                if !matches!(value, Value::Opaque(_)) =>
+            {
                 self.cast(value.clone(), owner, span).map(Some)
             }
-            (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..]) if matches!(first, Value::Int(..)) => {
+            (Some((owner, TypeKind::Int(_))), _, [first, rest @ ..])
+                if matches!(first, Value::Int(..)) =>
+            {
                 let first = self.conform(first.clone(), owner, span)?;
                 self.int_method(name, &[&[first], rest].concat(), span)
             }
-            (_, "convert", [value]) if matches!(module, Some("nalgebra" | "na")) && self.is_generic() => {
+            (_, "convert", [value])
+                if matches!(module, Some("nalgebra" | "na")) && self.is_generic() =>
+            {
                 self.generic_constant(value, span)
             }
-            (Some((_, TypeKind::Vec(_))), "new", []) | (Some((_, TypeKind::Vec(_))), "with_capacity", [_]) => {
-                args.iter()
-                    .try_for_each(|room| self.count(room, span).and_then(|room| self.require_capacity(room, span)))?;
+            (Some((_, TypeKind::Vec(_))), "new", [])
+            | (Some((_, TypeKind::Vec(_))), "with_capacity", [_]) => {
+                args.iter().try_for_each(|room| {
+                    self.count(room, span).and_then(|room| self.require_capacity(room, span))
+                })?;
                 Ok(Some(Value::list(ListKind::Vec, Vec::new())))
             }
             (Some((owner, _)), "try_from", [list])
@@ -112,16 +136,29 @@ impl Tracer<'_> {
                     && self.operand(list.clone()).is_sequence() =>
             {
                 let place = self.behind_references(Place::Value(list.clone())).0;
-                self.try_into_array(&place, !matches!(list, Value::Ref { .. }), Some(owner), site, span).map(Some)
+                self.try_into_array(
+                    &place,
+                    !matches!(list, Value::Ref { .. }),
+                    Some(owner),
+                    site,
+                    span,
+                )
+                .map(Some)
             }
-            (Some((_, TypeKind::Vec(_))), "from", [list]) if self.operand(list.clone()).is_sequence() => {
+            (Some((_, TypeKind::Vec(_))), "from", [list])
+                if self.operand(list.clone()).is_sequence() =>
+            {
                 self.as_method("to_vec", args, site, span)
             }
-            (Some((_, TypeKind::Vec(_))), "from_iter", [items]) if !matches!(items, Value::Opaque(_)) => {
+            (Some((_, TypeKind::Vec(_))), "from_iter", [items])
+                if !matches!(items, Value::Opaque(_)) =>
+            {
                 let items = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
             }
-            (_, "clamp", [x, low, high]) if module == Some("RealField") && !self.all_passive(args) => {
+            (_, "clamp", [x, low, high])
+                if module == Some("RealField") && !self.all_passive(args) =>
+            {
                 let x = Value::Float(self.float(x, span)?);
                 self.clamp(&x, low, high, None, span).map(Some)
             }
@@ -132,11 +169,17 @@ impl Tracer<'_> {
                 self.float_method(name, args, span)
             }
             _ => {
-                let is_meant = |row: &&(&str, &str, &str)| row.1 == name && module.is_none_or(|module| module == row.0);
-                let Some(&(module, _, generics)) = FUNCTIONS.iter().find(is_meant) else { return Ok(None) };
-                // A bare name may well be the user's own, and passive code does not need the difference.
-                let is_needed =
-                    name == "from_fn" || !self.all_passive(args) || args.iter().any(|arg| self.changes_variables(arg));
+                let is_meant = |row: &&(&str, &str, &str)| {
+                    row.1 == name && module.is_none_or(|module| module == row.0)
+                };
+                let Some(&(module, _, generics)) = FUNCTIONS.iter().find(is_meant) else {
+                    return Ok(None);
+                };
+                // A bare name may well be the user's own, and passive code does not need the
+                // difference.
+                let is_needed = name == "from_fn"
+                    || !self.all_passive(args)
+                    || args.iter().any(|arg| self.changes_variables(arg));
                 if (path.names.len() == 1 && !is_needed)
                     || args.iter().all(|arg| self.is_passive_data(arg)) && !args.is_empty()
                 {
@@ -146,10 +189,15 @@ impl Tracer<'_> {
                 if result.is_some() && !is_from_std(path) {
                     let module = Ident::new(module, span);
                     let name = Ident::new(name, span);
-                    let written =
-                        path.tokens.clone().into_iter().take(3 * path.names.len() - 2).collect::<TokenStream>();
+                    let written = path
+                        .tokens
+                        .clone()
+                        .into_iter()
+                        .take(3 * path.names.len() - 2)
+                        .collect::<TokenStream>();
                     let generics: TokenStream = generics.parse().unwrap_or_default();
-                    self.assume(quote!(__rt::same_item(#written::<#generics>, ::core::#module::#name::<#generics>);));
+                    self.assume(quote!(__rt::same_item(#written::<#generics>,
+                        ::core::#module::#name::<#generics>);));
                 }
                 Ok(result)
             }
@@ -160,9 +208,18 @@ impl Tracer<'_> {
         matches!(self.behind_references(Place::Value(value.clone())).1, Value::Opaque(_))
     }
 
-    fn as_method(&mut self, name: &str, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
-        self.method(Place::Value(args[0].clone()), &Call { method: &method_named(name, span), args: &args[1..], site })
-            .map(Some)
+    fn as_method(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        self.method(
+            Place::Value(args[0].clone()),
+            &Call { method: &method_named(name, span), args: &args[1..], site },
+        )
+        .map(Some)
     }
 
     /// `f64::name(args)`, or the same on a type parameter.
@@ -177,14 +234,19 @@ impl Tracer<'_> {
     ) -> Flow<Option<Value>> {
         let is_generic = ty == FloatTy::Param;
         match (name, args) {
-            ("zero" | "one", []) if is_generic => self.generic_constant(&Value::number(f64::from(name == "one")), span),
+            ("zero" | "one", []) if is_generic => {
+                self.generic_constant(&Value::number(f64::from(name == "one")), span)
+            }
             ("from_f32", &[Value::Number(number)]) if is_generic => {
-                let single = Value::Number(crate::syntax::tree::Number { ty: Some(FloatTy::F32), ..number });
+                let single =
+                    Value::Number(crate::syntax::tree::Number { ty: Some(FloatTy::F32), ..number });
                 self.float_function("from", owner, ty, &[single], site, span)
             }
-            ("from" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64" | "from_u64", [value])
-                if is_generic =>
-            {
+            (
+                "from" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64"
+                | "from_u64",
+                [value],
+            ) if is_generic => {
                 self.generic_constant(value, span)?.map(|constant| self.some(constant)).transpose()
             }
             ("from_subset", [value]) if is_generic => {
@@ -196,16 +258,20 @@ impl Tracer<'_> {
                 let name = Ident::new(name, span);
                 Ok(Some(self.outside(quote!(#ty::#name()), span)))
             }
-            ("from", [value]) if value.is_scalar() => self.cast(value.clone(), owner, span).map(Some),
+            ("from", [value]) if value.is_scalar() => {
+                self.cast(value.clone(), owner, span).map(Some)
+            }
             ("clamp", [x, low, high]) if is_generic && self.request.function.is_of_real_field => {
                 let x = Value::Float(self.float(x, span)?);
                 self.clamp(&x, low, high, None, span).map(Some)
             }
             (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
                 // A module named `f64` would come first.
-                if let (false, Ok(owner)) = (is_generic, syn::parse2::<Ident>(owner.tokens.clone())) {
+                if let (false, Ok(owner)) = (is_generic, syn::parse2::<Ident>(owner.tokens.clone()))
+                {
                     let name = Ident::new(name, span);
-                    self.assume(quote::quote_spanned!(span=> __rt::same_item(#owner::#name, <#owner>::#name);));
+                    self.assume(quote::quote_spanned!(span=> __rt::same_item(#owner::#name,
+                        <#owner>::#name);));
                 }
                 let first = if first.is_float() {
                     self.conform(first.clone(), owner, span)?
@@ -218,7 +284,14 @@ impl Tracer<'_> {
         }
     }
 
-    fn std_function(&mut self, path: &Path, name: &str, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+    fn std_function(
+        &mut self,
+        path: &Path,
+        name: &str,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let target = |this: &mut Self, index: usize| this.deref(Place::Value(args[index].clone()));
         let iter = |source: Source| {
             Value::Iter(Rc::new(Iter {
@@ -238,8 +311,14 @@ impl Tracer<'_> {
             ("replace" | "take", [_, new @ ..]) => {
                 let place = target(self, 0);
                 let old = self.load(&place, span)?;
-                let Some(new) = new.first().cloned().or_else(|| self.default_like(&old)) else { return Ok(None) };
-                let old = if matches!(place, Place::Var(_)) { old } else { self.copied(old, true, span)? };
+                let Some(new) = new.first().cloned().or_else(|| self.default_like(&old)) else {
+                    return Ok(None);
+                };
+                let old = if matches!(place, Place::Var(_)) {
+                    old
+                } else {
+                    self.copied(old, true, span)?
+                };
                 self.store(&place, new, span).map(|()| old)?
             }
             ("drop", [value]) if !value.has_opaque() => Value::unit(),
@@ -247,8 +326,12 @@ impl Tracer<'_> {
             ("min" | "max", [Value::Int(..), _]) => return self.int_method(name, args, span),
             ("once", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(1))),
             ("empty", []) => iter(Source::Repeat(Value::Uninit, self.graph.int(0))),
-            ("repeat", [value]) => iter(Source::Repeat(value.clone(), self.graph.int(super::loops::ENDLESS))),
-            ("repeat_n", [value, count]) => iter(Source::Repeat(value.clone(), self.count(count, span)?)),
+            ("repeat", [value]) => {
+                iter(Source::Repeat(value.clone(), self.graph.int(super::loops::ENDLESS)))
+            }
+            ("repeat_n", [value, count]) => {
+                iter(Source::Repeat(value.clone(), self.count(count, span)?))
+            }
             ("zip", [a, b]) => {
                 let a = self.iterator(a, site, span)?;
                 let b = self.iterator(b, site, span)?;
@@ -265,10 +348,13 @@ impl Tracer<'_> {
             _ if model.is_float() => Value::number(0.0),
             Value::Int(_, ty) => Value::Int(self.graph.int(0), *ty),
             Value::Bool(_) => Value::Bool(self.graph.bool(false)),
-            Value::Memory(view) if view.kind == ListKind::Vec => Value::list(ListKind::Vec, Vec::new()),
+            Value::Memory(view) if view.kind == ListKind::Vec => {
+                Value::list(ListKind::Vec, Vec::new())
+            }
             Value::Compound(Kind::List(ListKind::Vec), _) => Value::list(ListKind::Vec, Vec::new()),
             Value::Compound(kind @ (Kind::Tuple | Kind::List(ListKind::Array)), parts) => {
-                let parts: Option<Vec<Value>> = parts.iter().map(|part| self.default_like(part)).collect();
+                let parts: Option<Vec<Value>> =
+                    parts.iter().map(|part| self.default_like(part)).collect();
                 Value::Compound(kind.clone(), Rc::new(parts?))
             }
             _ if self.outcome_kind(model) == Some(OPTION) => self.none().ok()?,

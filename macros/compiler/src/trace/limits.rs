@@ -1,10 +1,12 @@
-//! What ends a trace that would take too long, or too much memory or stack. `docs/limits.md` states the figures.
+//! What ends a trace that would take too long, or too much memory or stack. `docs/limits.md` states
+//! the figures.
 
 use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 
-/// Expressions evaluated and items copied, in loops that are unrolled and calls that are inlined too.
+/// Expressions evaluated and items copied, in loops that are unrolled and calls that are inlined
+/// too.
 const MOST_STEPS: usize = 1_000_000;
 const MOST_NODES: usize = 500_000;
 /// In one value that is taken apart.
@@ -12,7 +14,8 @@ pub const MOST_PARTS: usize = 500_000;
 const DEEPEST_CALL: usize = 128;
 /// Branches and run-time loops inside each other. Later stages, and rustc, recurse along them.
 const DEEPEST_BRANCH: usize = 600;
-/// Of rustc's 8 MB. Frames differ too much in size for a count of them to be both safe and generous.
+/// Of rustc's 8 MB. Frames differ too much in size for a count of them to be both safe and
+/// generous.
 const MOST_STACK: usize = 5 << 20;
 
 /// What the attempts at one trace have used.
@@ -36,7 +39,8 @@ impl Usage {
         Self { steps: 0, earlier: 0, stack_start: stack_position(), overruns: 0 }
     }
 
-    /// For the next attempt. Earlier ones count for less, since a large model may well need a dozen.
+    /// For the next attempt. Earlier ones count for less, since a large model may well need a
+    /// dozen.
     pub fn carried(self) -> Self {
         let earlier = self.earlier + (self.steps - self.earlier) / 4 + 100;
         Self { steps: earlier, earlier, ..self }
@@ -56,8 +60,13 @@ impl Tracer<'_> {
         } else if self.graph.node_count() > MOST_NODES {
             Err(self.overrun(format!("this model has more than {MOST_NODES} operations")))
         } else if self.frames.len() > DEEPEST_BRANCH {
-            let limit = format!("more than {DEEPEST_BRANCH} branches, `match` arms and early exits nest here");
-            Err(Stop::error(span, format!("{limit}; look the cases up in a table, or group them under outer `if`s")))
+            let limit = format!(
+                "more than {DEEPEST_BRANCH} branches, `match` arms and early exits nest here"
+            );
+            Err(Stop::error(
+                span,
+                format!("{limit}; look the cases up in a table, or group them under outer `if`s"),
+            ))
         } else if stack_position().abs_diff(self.usage.stack_start) > MOST_STACK {
             let limit = format!("tracing this takes more than {} MB of stack", MOST_STACK >> 20);
             Err(Stop::error(
@@ -72,8 +81,12 @@ impl Tracer<'_> {
     /// At the function's name: the token at hand is only the last straw.
     fn overrun(&mut self, limit: String) -> Stop {
         self.usage.overruns += 1;
-        let advice = "write repeated calls as a loop, merge nested loops, or give a large helper its own `#[model]`";
-        Stop::Overrun(crate::refusal::Refusal::new(self.request.function.ident.span(), format!("{limit}; {advice}")))
+        let advice = "write repeated calls as a loop, merge nested loops, or give a large helper \
+            its own `#[model]`";
+        Stop::Overrun(crate::refusal::Refusal::new(
+            self.request.function.ident.span(),
+            format!("{limit}; {advice}"),
+        ))
     }
 
     pub(super) fn check_call_depth(&self, span: Span) -> Flow<()> {
@@ -84,7 +97,8 @@ impl Tracer<'_> {
         Err(Stop::error(span, format!("calls nest more than {DEEPEST_CALL} deep here; {advice}")))
     }
 
-    /// `value`, unless it is too large to walk. Parts are shared, so forty lines can make a value of a trillion.
+    /// `value`, unless it is too large to walk. Parts are shared, so forty lines can make a value
+    /// of a trillion.
     pub(super) fn within_size(&self, value: Value, span: Span) -> Flow<Value> {
         if self.parts(&value, 0) <= MOST_PARTS {
             return Ok(value);
@@ -93,7 +107,8 @@ impl Tracer<'_> {
         Err(Stop::error(span, format!("{limit}; keep the numbers in one array or `Vec`")))
     }
 
-    /// Refuses to put `value` where it refers to. Rust does too, and every walk over it would be endless.
+    /// Refuses to put `value` where it refers to. Rust does too, and every walk over it would be
+    /// endless.
     pub(super) fn check_no_cycle(&self, target: &Var, value: &Value, span: Span) -> Flow<()> {
         match self.refers_to(value, target) {
             true => Err(Stop::error_unless(true, span, "this would refer to itself")),
@@ -124,8 +139,9 @@ impl Tracer<'_> {
 
     fn parts(&self, value: &Value, depth: usize) -> usize {
         let sum = |mut values: &mut dyn Iterator<Item = &Value>| {
-            let add =
-                |sum: usize, part: &Value| Some(sum + self.parts(part, depth + 1)).filter(|&sum| sum <= MOST_PARTS);
+            let add = |sum: usize, part: &Value| {
+                Some(sum + self.parts(part, depth + 1)).filter(|&sum| sum <= MOST_PARTS)
+            };
             Iterator::try_fold(&mut values, 1, add).unwrap_or(MOST_PARTS + 1)
         };
         match value {

@@ -22,11 +22,19 @@ pub type Body<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, NodeId) -> Flow<()>;
 
 impl<'t> Tracer<'t> {
     /// Traces `body` for each counter below `trips`.
-    pub(super) fn repeat(&mut self, site: Site, trips: NodeId, span: Span, body: Body<'_, 't>) -> Flow<()> {
+    pub(super) fn repeat(
+        &mut self,
+        site: Site,
+        trips: NodeId,
+        span: Span,
+        body: Body<'_, 't>,
+    ) -> Flow<()> {
         let usual = if self.facts.has_run_time_loops { SHORT_LOOP } else { LONGEST_UNROLLED };
-        let longest = self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
+        let longest =
+            self.request.options.unroll.filter(|_| !is_library_site(site)).map_or(usual, i64::from);
         let is_kept = self.request.kept.is_some_and(|kept| kept.0.contains(&site));
-        let user_loop = (!is_library_site(site)).then_some(UserLoop { site, span, is_short: is_kept });
+        let user_loop =
+            (!is_library_site(site)).then_some(UserLoop { site, span, is_short: is_kept });
         // One loop of the algebra library serves matrices of every size.
         let site = match self.graph.as_int(trips) {
             Some(count) if is_library_site(site) => mix(site.into(), count as u64) as Site,
@@ -43,13 +51,22 @@ impl<'t> Tracer<'t> {
                 self.unroll(site, count, longest, span, body)
             }
             _ => self.run_time_loop(trips, span, &mut |this, counter| {
-                this.hints.loops.extend(user_loop.map(|user_loop| (this.graph[counter].scope, user_loop)));
+                this.hints
+                    .loops
+                    .extend(user_loop.map(|user_loop| (this.graph[counter].scope, user_loop)));
                 body(this, counter)
             }),
         }
     }
 
-    fn unroll(&mut self, site: Site, count: i64, longest: i64, span: Span, body: Body<'_, 't>) -> Flow<()> {
+    fn unroll(
+        &mut self,
+        site: Site,
+        count: i64,
+        longest: i64,
+        span: Span,
+        body: Body<'_, 't>,
+    ) -> Flow<()> {
         let start = self.work();
         let depth = self.frames.len();
         let first = self.graph.node_count();
@@ -64,7 +81,8 @@ impl<'t> Tracer<'t> {
             let projected = (self.work() - start) / done * expected as usize;
             let has_guard = self.frames.len() > depth;
             let is_opaque = has_guard || (counter > 0 && self.residual_count > opaques);
-            let is_too_big = count > 1 && projected > BUDGETS[usize::from(self.facts.has_run_time_loops)];
+            let is_too_big =
+                count > 1 && projected > BUDGETS[usize::from(self.facts.has_run_time_loops)];
             if is_too_big
                 || expected > longest
                 || (is_opaque && expected > MEDIUM_LOOP)
@@ -74,22 +92,32 @@ impl<'t> Tracer<'t> {
                 return Err(Stop::Restart);
             }
             self.longest_unrolled = self.longest_unrolled.max(counter + 1);
-            let may_converge = counter == 1 && (has_guard || count >= SHORTEST_SEARCH) && !is_library_site(site);
-            if may_converge && !self.hints.suspects.contains(&site) && self.tests_its_state(first, own) {
+            let may_converge =
+                counter == 1 && (has_guard || count >= SHORTEST_SEARCH) && !is_library_site(site);
+            if may_converge
+                && !self.hints.suspects.contains(&site)
+                && self.tests_its_state(first, own)
+            {
                 self.hints.suspects.push(site);
             }
         }
         Ok(())
     }
 
-    /// Whether the nodes from `second` on compare a float that those from `first` on have computed from the inputs.
+    /// Whether the nodes from `second` on compare a float that those from `first` on have computed
+    /// from the inputs.
     fn tests_its_state(&self, first: usize, second: usize) -> bool {
         let mut is_state = vec![false; self.graph.node_count() - first];
         (first..self.graph.node_count()).any(|index| {
             let node = &self.graph[NodeId(index as u32)];
-            let is_result = matches!(node.op, Op::Math(_) | Op::Select) && node.dependence != Dependence::Passive;
-            let reads_state = node.operands().iter().any(|id| id.index() >= first && is_state[id.index() - first]);
-            is_state[index - first] = node.ty == Ty::Float && if index < second { is_result } else { reads_state };
+            let is_result = matches!(node.op, Op::Math(_) | Op::Select)
+                && node.dependence != Dependence::Passive;
+            let reads_state = node
+                .operands()
+                .iter()
+                .any(|id| id.index() >= first && is_state[id.index() - first]);
+            is_state[index - first] =
+                node.ty == Ty::Float && if index < second { is_result } else { reads_state };
             index >= second && reads_state && node.ty == Ty::Bool
         })
     }

@@ -1,4 +1,5 @@
-//! Sequences in buffers. The floats of the elements lie in one buffer, and their integers and flags in another.
+//! Sequences in buffers. The floats of the elements lie in one buffer, and their integers and flags
+//! in another.
 
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
@@ -71,7 +72,9 @@ impl Shape {
             Shape::Int(_) | Shape::Bool => [graph.int(0), graph.int(1)],
             Shape::Size(_) => [graph.int(0); 2],
             Shape::Vec(_) => [graph.int(0), graph.int(3)],
-            Shape::Array(element, len) => element.size(graph).map(|each| graph.integer(IntOp::Mul, *len, each)),
+            Shape::Array(element, len) => {
+                element.size(graph).map(|each| graph.integer(IntOp::Mul, *len, each))
+            }
             Shape::Parts(_, parts) => parts.iter().fold([graph.int(0); 2], |total, part| {
                 let size = part.size(graph);
                 [0, 1].map(|kind| graph.integer(IntOp::Add, total[kind], size[kind]))
@@ -82,7 +85,9 @@ impl Shape {
 
 impl Address {
     pub fn is_same(&self, other: &Address) -> bool {
-        Rc::ptr_eq(&self.storage, &other.storage) && self.floats == other.floats && self.ints == other.ints
+        Rc::ptr_eq(&self.storage, &other.storage)
+            && self.floats == other.floats
+            && self.ints == other.ints
     }
 
     /// The address `count` values of `shape` further on.
@@ -137,8 +142,13 @@ impl Tracer<'_> {
         self.storage_of(None, None)
     }
 
-    /// The start of a storage with the given buffers, and new temporaries for those that are missing.
-    pub(super) fn storage_of(&mut self, floats: Option<BufferId>, ints: Option<BufferId>) -> Address {
+    /// The start of a storage with the given buffers, and new temporaries for those that are
+    /// missing.
+    pub(super) fn storage_of(
+        &mut self,
+        floats: Option<BufferId>,
+        ints: Option<BufferId>,
+    ) -> Address {
         let storage = Rc::new(self.bare_storage(floats, ints));
         let zero = self.graph.int(0);
         Address { storage, floats: zero, ints: zero }
@@ -146,7 +156,9 @@ impl Tracer<'_> {
 
     fn bare_storage(&mut self, floats: Option<BufferId>, ints: Option<BufferId>) -> Storage {
         let mut or_new = |given: Option<BufferId>, ty: Ty| {
-            given.unwrap_or_else(|| self.graph.new_buffer(ty, BufferKind::Temporary, None, Dependence::Passive))
+            given.unwrap_or_else(|| {
+                self.graph.new_buffer(ty, BufferKind::Temporary, None, Dependence::Passive)
+            })
         };
         let floats = or_new(floats, Ty::Float);
         let ints = or_new(ints, Ty::Int);
@@ -179,7 +191,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// Makes room for `len` elements at the start of a storage, whose old content is no longer needed.
+    /// Makes room for `len` elements at the start of a storage, whose old content is no longer
+    /// needed.
     pub(super) fn allocate(&mut self, at: &Address, element: &Shape, len: NodeId) {
         self.reserve(at, element, len);
         if let Some(buffer) = self.prepare_pool(at, element) {
@@ -226,15 +239,30 @@ impl Tracer<'_> {
                     let index = self.graph.offset(at.ints, offset);
                     self.load_cell(at.storage.ints, index)
                 });
-                let at = Address { storage: at.pool().unwrap_or(&at.storage).clone(), floats, ints };
-                Value::Memory(Rc::new(View { at, len, element: element.clone(), kind: ListKind::Vec, source: None }))
+                let at =
+                    Address { storage: at.pool().unwrap_or(&at.storage).clone(), floats, ints };
+                Value::Memory(Rc::new(View {
+                    at,
+                    len,
+                    element: element.clone(),
+                    kind: ListKind::Vec,
+                    source: None,
+                }))
             }
         }
     }
 
-    pub(super) fn store_element(&mut self, at: &Address, shape: &Shape, value: &Value, span: Span) -> Flow<()> {
+    pub(super) fn store_element(
+        &mut self,
+        at: &Address,
+        shape: &Shape,
+        value: &Value,
+        span: Span,
+    ) -> Flow<()> {
         let stored = self.store_shaped(at, shape, value, span);
-        stored.map_err(|stop| self.or_local_as_opaque(at.storage.owner.get().filter(|_| !self.is_active(value)), stop))
+        stored.map_err(|stop| {
+            self.or_local_as_opaque(at.storage.owner.get().filter(|_| !self.is_active(value)), stop)
+        })
     }
 
     fn store_shaped(&mut self, at: &Address, shape: &Shape, value: &Value, span: Span) -> Flow<()> {
@@ -273,7 +301,9 @@ impl Tracer<'_> {
                     self.store_shaped(&at, &shapes[index], part, span)?;
                 }
             }
-            (Shape::Array(element, _), _) if value.is_sequence() => self.copy_elements(at, element, value, span)?,
+            (Shape::Array(element, _), _) if value.is_sequence() => {
+                self.copy_elements(at, element, value, span)?
+            }
             (Shape::Vec(element), _) if value.is_sequence() => {
                 let len = self.value_len(value);
                 let backing = self.place_in_pool(at, element, len, span)?;
@@ -285,12 +315,21 @@ impl Tracer<'_> {
     }
 
     /// Gives the inner `Vec` at `at` new room for `len` elements.
-    pub(super) fn place_in_pool(&mut self, at: &Address, element: &Shape, len: NodeId, span: Span) -> Flow<Address> {
+    pub(super) fn place_in_pool(
+        &mut self,
+        at: &Address,
+        element: &Shape,
+        len: NodeId,
+        span: Span,
+    ) -> Flow<Address> {
         let pool = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
         let zero = self.graph.int(0);
         let one = self.graph.int(1);
-        let backing =
-            Address { floats: self.load_cell(pool.ints, zero), ints: self.load_cell(pool.ints, one), storage: pool };
+        let backing = Address {
+            floats: self.load_cell(pool.ints, zero),
+            ints: self.load_cell(pool.ints, one),
+            storage: pool,
+        };
         self.reserve(&backing, element, len);
         let end = backing.after(&mut self.graph, element, len);
         self.store_cell(backing.storage.ints, zero, end.floats);
@@ -320,7 +359,13 @@ impl Tracer<'_> {
     }
 
     /// Stores the elements of the sequence `source` from `at` on.
-    pub(super) fn copy_elements(&mut self, at: &Address, element: &Shape, source: &Value, span: Span) -> Flow<()> {
+    pub(super) fn copy_elements(
+        &mut self,
+        at: &Address,
+        element: &Shape,
+        source: &Value,
+        span: Span,
+    ) -> Flow<()> {
         let store = |this: &mut Self, index: NodeId, value: &Value| {
             let to = at.after(&mut this.graph, element, index);
             this.store_element(&to, element, value, span)
@@ -343,15 +388,27 @@ impl Tracer<'_> {
         }
     }
 
-    /// Replaces the content of the storage at `at` by the sequence `source`, and returns its length.
-    pub(super) fn copy_into(&mut self, at: &Address, element: &Shape, source: &Value, span: Span) -> Flow<NodeId> {
+    /// Replaces the content of the storage at `at` by the sequence `source`, and returns its
+    /// length.
+    pub(super) fn copy_into(
+        &mut self,
+        at: &Address,
+        element: &Shape,
+        source: &Value,
+        span: Span,
+    ) -> Flow<NodeId> {
         let len = self.value_len(source);
         self.allocate(at, element, len);
         self.copy_elements(at, element, source, span).map(|()| len)
     }
 
     /// A copy of the sequence `source` in memory of its own.
-    pub(super) fn in_new_memory(&mut self, source: &Value, kind: ListKind, span: Span) -> Flow<Value> {
+    pub(super) fn in_new_memory(
+        &mut self,
+        source: &Value,
+        kind: ListKind,
+        span: Span,
+    ) -> Flow<Value> {
         let element = self.element_shape(source).ok_or_else(|| Stop::error(span, UNSTORABLE))?;
         let at = self.new_storage();
         let len = self.copy_into(&at, &element, source, span)?;
@@ -371,7 +428,8 @@ impl Tracer<'_> {
         Place::Element(view.at.after(&mut self.graph, &view.element, index), view.element.clone())
     }
 
-    /// The shape of a sequence's elements. Nothing in an empty list says otherwise, so it holds floats.
+    /// The shape of a sequence's elements. Nothing in an empty list says otherwise, so it holds
+    /// floats.
     pub(super) fn element_shape(&mut self, sequence: &Value) -> Option<Rc<Shape>> {
         match sequence {
             Value::Memory(view) => Some(view.element.clone()),
@@ -383,7 +441,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// How `value` lies in memory, if it can. Passive data beside numbers is taken for a float, which rustc checks.
+    /// How `value` lies in memory, if it can. Passive data beside numbers is taken for a float,
+    /// which rustc checks.
     pub(super) fn shape_of(&mut self, value: &Value) -> Option<Rc<Shape>> {
         Some(Rc::new(match value {
             Value::Number(_) | Value::Float(_) | Value::Neutral(_) | Value::Uninit => Shape::Float,
@@ -396,12 +455,17 @@ impl Tracer<'_> {
             },
             Value::Memory(view) if view.kind == ListKind::Vec => Shape::Vec(view.element.clone()),
             Value::Compound(Kind::List(ListKind::Vec), _) => Shape::Vec(self.element_shape(value)?),
-            _ if value.is_sequence() => Shape::Array(self.element_shape(value)?, self.value_len(value)),
-            Value::Compound(kind, _) if value.family().is_some_and(Family::is_grid) => self.grid_shape(kind, value)?,
+            _ if value.is_sequence() => {
+                Shape::Array(self.element_shape(value)?, self.value_len(value))
+            }
+            Value::Compound(kind, _) if value.family().is_some_and(Family::is_grid) => {
+                self.grid_shape(kind, value)?
+            }
             Value::Compound(kind, parts) => {
                 let before = self.takes_opaques_for_floats;
                 self.takes_opaques_for_floats |= self.is_active(value);
-                let shapes: Option<Vec<Rc<Shape>>> = parts.iter().map(|part| self.shape_of(part)).collect();
+                let shapes: Option<Vec<Rc<Shape>>> =
+                    parts.iter().map(|part| self.shape_of(part)).collect();
                 self.takes_opaques_for_floats = before;
                 Shape::Parts(kind.clone(), shapes?)
             }
@@ -410,6 +474,6 @@ impl Tracer<'_> {
     }
 }
 
-pub(super) const UNSTORABLE: &str = "a list with a run-time length or index can hold only numbers, and arrays, tuples and \
-                                     structs of them; keep indices in place of references, and give other elements a \
-                                     type, as in `let list: Vec<f64> = ..`";
+pub(super) const UNSTORABLE: &str = "a list with a run-time length or index can hold only \
+    numbers, and arrays, tuples and structs of them; keep indices in place of references, and \
+    give other elements a type, as in `let list: Vec<f64> = ..`";

@@ -24,33 +24,54 @@ impl Tracer<'_> {
         }
         self.step(span)?;
         match values {
-            [Value::Unmeasured(a), Value::Unmeasured(b)] => Ok(Value::Unmeasured([&a[..], b].concat().into())),
-            [Value::Unmeasured(sites), model] | [model, Value::Unmeasured(sites)] if model.is_sequence() => {
+            [Value::Unmeasured(a), Value::Unmeasured(b)] => {
+                Ok(Value::Unmeasured([&a[..], b].concat().into()))
+            }
+            [Value::Unmeasured(sites), model] | [model, Value::Unmeasured(sites)]
+                if model.is_sequence() =>
+            {
                 Err(self.measure_like(sites, model, span))
             }
             [value, Value::Uninit] => self.export(&mut sides[0], value),
             [Value::Uninit, value] => self.export(&mut sides[1], value),
             // The result of a helper that was taken for a float, beside a missing `else`.
-            [Value::Float(_), Value::Compound(_, parts)] | [Value::Compound(_, parts), Value::Float(_)]
+            [Value::Float(_), Value::Compound(_, parts)]
+            | [Value::Compound(_, parts), Value::Float(_)]
                 if parts.is_empty() =>
             {
                 Ok(Value::unit())
             }
             [a, b] if a.is_scalar() || b.is_scalar() => {
-                let model = if b.is_scalar() && !matches!(b, Value::Neutral(_) | Value::Int(_, None)) { b } else { a };
                 let model =
-                    if model.is_scalar() && !matches!(model, Value::Neutral(_)) || !b.is_scalar() { model } else { b };
-                let [a, b] = self.on_both(sides, values, |this, value| this.scalar_like(model, value, span))?;
+                    if b.is_scalar() && !matches!(b, Value::Neutral(_) | Value::Int(_, None)) {
+                        b
+                    } else {
+                        a
+                    };
+                let model =
+                    if model.is_scalar() && !matches!(model, Value::Neutral(_)) || !b.is_scalar() {
+                        model
+                    } else {
+                        b
+                    };
+                let [a, b] = self
+                    .on_both(sides, values, |this, value| this.scalar_like(model, value, span))?;
                 Ok(match (a, b) {
-                    (Value::Float(a), Value::Float(b)) => Value::Float(self.graph.select(condition, a, b)),
+                    (Value::Float(a), Value::Float(b)) => {
+                        Value::Float(self.graph.select(condition, a, b))
+                    }
                     (Value::Int(a, ty), Value::Int(b, other)) => {
                         Value::Int(self.graph.select(condition, a, b), ty.or(other))
                     }
-                    (Value::Bool(a), Value::Bool(b)) => Value::Bool(self.graph.select(condition, a, b)),
+                    (Value::Bool(a), Value::Bool(b)) => {
+                        Value::Bool(self.graph.select(condition, a, b))
+                    }
                     _ => return Err(mismatch(span)),
                 })
             }
-            [Value::Compound(kind, a), Value::Compound(other, b)] if kind.matches(other) && a.len() == b.len() => {
+            [Value::Compound(kind, a), Value::Compound(other, b)]
+                if kind.matches(other) && a.len() == b.len() =>
+            {
                 let b = self.in_field_order(kind, other, b);
                 let mut parts: Vec<Value> = Vec::with_capacity(a.len());
                 for (a, b) in a.iter().zip(b.iter()) {
@@ -63,25 +84,39 @@ impl Tracer<'_> {
                 let len = self.graph.select(condition, a.len, b.len);
                 Ok(Value::Memory(Rc::new(View { at, len, source: None, ..View::clone(a) })))
             }
-            [a, b] if a.is_sequence() && b.is_sequence() => self.merge_sequences(condition, sides, values, span),
-            [Value::Ref { place: a, mutable }, Value::Ref { place: b, mutable: other }] => match (&**a, &**b) {
-                (Place::Element(a, shape), Place::Element(b, _)) if Rc::ptr_eq(&a.storage, &b.storage) => {
-                    Ok(Value::reference(Place::Element(self.select_address(condition, a, b), shape.clone()), *mutable))
+            [a, b] if a.is_sequence() && b.is_sequence() => {
+                self.merge_sequences(condition, sides, values, span)
+            }
+            [Value::Ref { place: a, mutable }, Value::Ref { place: b, mutable: other }] => {
+                match (&**a, &**b) {
+                    (Place::Element(a, shape), Place::Element(b, _))
+                        if Rc::ptr_eq(&a.storage, &b.storage) =>
+                    {
+                        Ok(Value::reference(
+                            Place::Element(self.select_address(condition, a, b), shape.clone()),
+                            *mutable,
+                        ))
+                    }
+                    (Place::Value(Value::Opaque(_)), Place::Value(Value::Opaque(_))) => {
+                        self.merge_passive(sides, values, span)
+                    }
+                    _ if *mutable && *other => Err(Stop::error(span, CHOSEN_REFERENCE)),
+                    _ => {
+                        let [a, b] =
+                            self.on_both(sides, values, |this, value| this.referent(value))?;
+                        Ok(self.merge(condition, sides, [&a, &b], span)?.borrowed())
+                    }
                 }
-                (Place::Value(Value::Opaque(_)), Place::Value(Value::Opaque(_))) => {
-                    self.merge_passive(sides, values, span)
-                }
-                _ if *mutable && *other => Err(Stop::error(span, CHOSEN_REFERENCE)),
-                _ => {
-                    let [a, b] = self.on_both(sides, values, |this, value| this.referent(value))?;
-                    Ok(self.merge(condition, sides, [&a, &b], span)?.borrowed())
-                }
-            },
-            [Value::Iter(a), Value::Iter(b)] if let Some((start, a, b)) = self.common_start(a, b) => {
+            }
+            [Value::Iter(a), Value::Iter(b)]
+                if let Some((start, a, b)) = self.common_start(a, b) =>
+            {
                 let used = self.graph.select(condition, a, b);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(self.made_of(used, [a, b])))))
             }
-            [a, b] if !self.is_active(a) && !self.is_active(b) => self.merge_passive(sides, values, span),
+            [a, b] if !self.is_active(a) && !self.is_active(b) => {
+                self.merge_passive(sides, values, span)
+            }
             [Value::Opaque(a), Value::Opaque(b)] if a.is_tainted() || b.is_tainted() => {
                 self.merge_passive(sides, values, span)
             }
@@ -104,18 +139,30 @@ impl Tracer<'_> {
         mut work: impl FnMut(&mut Self, &Value) -> Flow<T>,
     ) -> Flow<[T; 2]> {
         let mut one = |this: &mut Self, side: &mut Side, value: &Value| {
-            if value.is_scalar() { work(this, value) } else { this.within(side, |this| work(this, value)) }
+            if value.is_scalar() {
+                work(this, value)
+            } else {
+                this.within(side, |this| work(this, value))
+            }
         };
         Ok([one(self, &mut sides[0], values[0])?, one(self, &mut sides[1], values[1])?])
     }
 
     /// Two literals of one undeclared struct may list its fields in different orders.
-    pub(super) fn in_field_order(&self, wanted: &Kind, given: &Kind, parts: &Rc<Vec<Value>>) -> Rc<Vec<Value>> {
-        let (Kind::Record(wanted), Kind::Record(given)) = (wanted, given) else { return parts.clone() };
+    pub(super) fn in_field_order(
+        &self,
+        wanted: &Kind,
+        given: &Kind,
+        parts: &Rc<Vec<Value>>,
+    ) -> Rc<Vec<Value>> {
+        let (Kind::Record(wanted), Kind::Record(given)) = (wanted, given) else {
+            return parts.clone();
+        };
         if wanted.is_declared {
             return parts.clone();
         }
-        let part = |name: &str| given.part(0, name).map_or(Value::Uninit, |index| parts[index].clone());
+        let part =
+            |name: &str| given.part(0, name).map_or(Value::Uninit, |index| parts[index].clone());
         Rc::new(wanted.variants[0].fields.iter().map(|(field, _)| part(&field.name)).collect())
     }
 
@@ -133,10 +180,14 @@ impl Tracer<'_> {
         values: [&Value; 2],
         span: Span,
     ) -> Flow<Value> {
-        let (Some(element), kind) = self.common_layout(values) else { return self.merge_passive(sides, values, span) };
+        let (Some(element), kind) = self.common_layout(values) else {
+            return self.merge_passive(sides, values, span);
+        };
         // A list that one side has moved into memory and lent must stay there.
         let lent = values.iter().zip(&*sides).find_map(|(value, side)| match value {
-            Value::Memory(view) if side.lent.iter().any(|lent| Rc::ptr_eq(lent, &view.at.storage)) => {
+            Value::Memory(view)
+                if side.lent.iter().any(|lent| Rc::ptr_eq(lent, &view.at.storage)) =>
+            {
                 Some(view.at.clone())
             }
             _ => None,
@@ -146,30 +197,49 @@ impl Tracer<'_> {
             Value::Memory(view) if view.at.is_same(&at) => Ok(view.len),
             _ => this.copy_into(&at, &element, value, span),
         })?;
-        Ok(Value::Memory(Rc::new(View { at, len: self.graph.select(condition, a, b), element, kind, source: None })))
+        Ok(Value::Memory(Rc::new(View {
+            at,
+            len: self.graph.select(condition, a, b),
+            element,
+            kind,
+            source: None,
+        })))
     }
 
-    /// The shape of the elements of two sequences, if they can be held in memory, and what kind of list they are.
+    /// The shape of the elements of two sequences, if they can be held in memory, and what kind of
+    /// list they are.
     pub(super) fn common_layout(&mut self, values: [&Value; 2]) -> (Option<Rc<Shape>>, ListKind) {
         let kind = match values[0] {
             Value::Compound(Kind::List(kind), _) => *kind,
             Value::Memory(view) => view.kind,
             _ => ListKind::Slice,
         };
-        let is_empty = |value: &Value| matches!(value, Value::Compound(_, parts) if parts.is_empty());
-        let model = if is_empty(values[0]) || matches!(values[1], Value::Memory(_)) { values[1] } else { values[0] };
+        let is_empty =
+            |value: &Value| matches!(value, Value::Compound(_, parts) if parts.is_empty());
+        let model = if is_empty(values[0]) || matches!(values[1], Value::Memory(_)) {
+            values[1]
+        } else {
+            values[0]
+        };
         (self.element_shape(model), kind)
     }
 
     /// Each side assigns a Rust variable that is declared before the branch.
-    fn merge_passive(&mut self, sides: &mut [Side; 2], values: [&Value; 2], span: Span) -> Flow<Value> {
+    fn merge_passive(
+        &mut self,
+        sides: &mut [Side; 2],
+        values: [&Value; 2],
+        span: Span,
+    ) -> Flow<Value> {
         let name = self.declare_option();
-        let dependence =
-            values.iter().map(|value| self.dependence(value)).max().unwrap_or(crate::graph::Dependence::Passive);
-        if values
+        let dependence = values
             .iter()
-            .any(|value| self.is_active(value) && !matches!(value, Value::Opaque(opaque) if opaque.is_tainted()))
-        {
+            .map(|value| self.dependence(value))
+            .max()
+            .unwrap_or(crate::graph::Dependence::Passive);
+        if values.iter().any(|value| {
+            self.is_active(value) && !matches!(value, Value::Opaque(opaque) if opaque.is_tainted())
+        }) {
             return Err(mismatch(span));
         }
         for (side, value) in sides.iter_mut().zip(values) {
@@ -199,11 +269,13 @@ impl Tracer<'_> {
     /// `value`, which only `side` gives, in a form that is still in scope after the branch.
     fn export(&mut self, side: &mut Side, value: &Value) -> Flow<Value> {
         let depth = self.frames.len();
-        let is_inside = |part: &Value| matches!(part, Value::Opaque(opaque) if opaque.depth() > depth);
+        let is_inside =
+            |part: &Value| matches!(part, Value::Opaque(opaque) if opaque.depth() > depth);
         match value {
             _ if !value.any_part(&is_inside) => Ok(value.clone()),
             Value::Compound(kind, parts) => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.export(side, part)).collect();
+                let parts: Flow<Vec<Value>> =
+                    parts.iter().map(|part| self.export(side, part)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             Value::Opaque(opaque) if let Some(model) = opaque.scalar_leaf() => {
@@ -220,12 +292,13 @@ impl Tracer<'_> {
     }
 }
 
-const CHOSEN_REFERENCE: &str =
-    "a model cannot choose between two `&mut` references at run time; do the writing inside each branch instead";
+const CHOSEN_REFERENCE: &str = "a model cannot choose between two `&mut` references at run time; \
+    do the writing inside each branch instead";
 
 pub(super) fn mismatch(span: Span) -> Stop {
     Stop::error(
         span,
-        "a model cannot choose between these values at run time; choose the numbers that come of them instead",
+        "a model cannot choose between these values at run time; choose the numbers that come of \
+         them instead",
     )
 }

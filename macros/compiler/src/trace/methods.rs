@@ -29,8 +29,17 @@ impl Call<'_> {
 const FILLING: [&str; 3] = ["push", "fill", "resize"];
 const COPYING: [&str; 4] = ["copy_from_slice", "clone_from_slice", "extend", "extend_from_slice"];
 /// Methods of std's cells, maps and channels, which no attribute could mark.
-const STORING: [&str; 9] =
-    ["set", "replace", "swap", "or_insert", "push_back", "push_front", "send", "store", "get_or_insert"];
+const STORING: [&str; 9] = [
+    "set",
+    "replace",
+    "swap",
+    "or_insert",
+    "push_back",
+    "push_front",
+    "send",
+    "store",
+    "get_or_insert",
+];
 /// Methods of std's collections that only read.
 const READING: [&str; 22] = [
     "len",
@@ -74,7 +83,11 @@ impl Tracer<'_> {
         }
         let opaques = self.residual_count;
         let makes_error = matches!(method.name.as_str(), "ok_or" | "expect");
-        let args = if makes_error { self.with_plain_values(|this| this.eval_all(args))? } else { self.eval_all(args)? };
+        let args = if makes_error {
+            self.with_plain_values(|this| this.eval_all(args))?
+        } else {
+            self.eval_all(args)?
+        };
         // Only a differentiated argument shows that passive data is a number too.
         let ran_passive_code = self.residual_count != opaques || args.iter().any(Value::has_opaque);
         if ran_passive_code
@@ -82,7 +95,9 @@ impl Tracer<'_> {
             && !self.all_passive(&args)
             && !matches!(&receiver, Place::Element(..))
             && let Value::Opaque(opaque) = self.peek(&receiver)
-            && opaque.place().is_some_and(|place| place.root.kind != RootKind::Immutable && !self.is_stable(&place))
+            && opaque.place().is_some_and(|place| {
+                place.root.kind != RootKind::Immutable && !self.is_stable(&place)
+            })
         {
             self.is_stale |= self.facts.early_receivers.insert(site);
         }
@@ -92,11 +107,14 @@ impl Tracer<'_> {
     pub(super) fn method(&mut self, receiver: Place, call: &Call) -> Flow<Value> {
         let (place, value) = self.behind_references(receiver.clone());
         if !self.facts.opaque_calls.contains(&call.site) {
-            let is_passive = !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
+            let is_passive =
+                !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
             match self.traced_method(&receiver, &place, value, call) {
                 Ok(Some(result)) => return Ok(result),
                 Ok(None) => {}
-                Err(stop) if is_passive || self.all_passive(call.args) && !self.is_active_at(&place) => {
+                Err(stop)
+                    if is_passive || self.all_passive(call.args) && !self.is_active_at(&place) =>
+                {
                     return Err(self.or_opaque(call.site, stop));
                 }
                 Err(stop) => return Err(stop),
@@ -110,7 +128,13 @@ impl Tracer<'_> {
     }
 
     /// `value` is taken, so that a list that is about to change has no second owner.
-    fn traced_method(&mut self, receiver: &Place, place: &Place, value: Value, call: &Call) -> Flow<Option<Value>> {
+    fn traced_method(
+        &mut self,
+        receiver: &Place,
+        place: &Place,
+        value: Value,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let of_library = match &value {
             _ if let Some(view) = self.lent_into(receiver, call)? => Some(view),
@@ -122,8 +146,11 @@ impl Tracer<'_> {
             return Ok(of_library);
         }
         if super::outcomes::is_outcome_method(name) && name != "map" {
-            let id =
-                if name.contains("ok") != name.starts_with("ok_or") || name.contains("err") { RESULT } else { OPTION };
+            let id = if name.contains("ok") != name.starts_with("ok_or") || name.contains("err") {
+                RESULT
+            } else {
+                OPTION
+            };
             self.refine_to_outcome(&value, id).map_or(Ok(()), Err)?;
         }
         let value = match &value {
@@ -139,22 +166,32 @@ impl Tracer<'_> {
             Value::Opaque(opaque) => self.typed_scalar(opaque).unwrap_or(value),
             _ => value,
         };
-        if value.is_float() && is_float_method(name) && matches!(self.peek(receiver), Value::Ref { .. }) {
+        if value.is_float()
+            && is_float_method(name)
+            && matches!(self.peek(receiver), Value::Ref { .. })
+        {
             self.assume_inherent(call.method);
         } else if !(value.is_float() && is_float_method(name))
             && let Some(result) = self.user_method(receiver, place, &value, call)?
         {
             return Ok(Some(result));
         }
-        let all = |value: Value| std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>();
+        let all = |value: Value| {
+            std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>()
+        };
         let own = match &value {
-            Value::Float(_) if let ("clamp", [low, high], true) = (name, call.args, call.method.is_of_real_field) => {
+            Value::Float(_)
+                if let ("clamp", [low, high], true) =
+                    (name, call.args, call.method.is_of_real_field) =>
+            {
                 Some(self.clamp(&value, low, high, None, call.span())?)
             }
-            Value::Number(_) | Value::Float(_) => match self.float_method(name, &all(value.clone()), call.span())? {
-                None => self.classifying_method(call, &value)?,
-                found => found,
-            },
+            Value::Number(_) | Value::Float(_) => {
+                match self.float_method(name, &all(value.clone()), call.span())? {
+                    None => self.classifying_method(call, &value)?,
+                    found => found,
+                }
+            }
             Value::Int(..) => self.int_method(name, &all(value.clone()), call.span())?,
             Value::Bool(flag) => self.bool_method(call, *flag)?,
             Value::Opaque(opaque) => return self.traced_opaque_method(opaque, call),
@@ -164,7 +201,9 @@ impl Tracer<'_> {
             Value::Compound(Kind::Record(_), _) => self.enum_method(place, &value, call)?,
             _ if value.is_sequence() => {
                 if name == "into" && self.is_active(&value) {
-                    return self.converted_into(value, call.method.target.as_ref(), call.span()).map(Some);
+                    return self
+                        .converted_into(value, call.method.target.as_ref(), call.span())
+                        .map(Some);
                 }
                 if name == "clone_from" {
                     return self.common_method(place, value, call);
@@ -182,9 +221,11 @@ impl Tracer<'_> {
         let name: &str = &call.method.name;
         let span: Span = call.span();
         let operators: [BinOp; 5] = [BinOp::Add, BinOp::Sub, BinOp::Mul, BinOp::Div, BinOp::Rem];
-        let operator: Option<BinOp> =
-            operators.into_iter().find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
-        let is_unseen_type: bool = matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
+        let operator: Option<BinOp> = operators
+            .into_iter()
+            .find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
+        let is_unseen_type: bool =
+            matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
         Ok(Some(match (name, call.args, operator) {
             ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
                 self.copied(value, true, span)?
@@ -202,16 +243,20 @@ impl Tracer<'_> {
                 self.update(place.clone(), op, other.clone(), span)?;
                 Value::unit()
             }
-            (_, [other], Some(op)) if value.is_scalar() => self.binary(op, value, other.clone(), span)?,
+            (_, [other], Some(op)) if value.is_scalar() => {
+                self.binary(op, value, other.clone(), span)?
+            }
             _ => return Ok(None),
         }))
     }
 
-    /// A trait of the user's for `&f64` would come before the float's own method. Beside a second one it is an error.
+    /// A trait of the user's for `&f64` would come before the float's own method. Beside a second
+    /// one it is an error.
     fn assume_inherent(&mut self, method: &Method) {
         let name = &method.ident;
         let float = &self.float;
-        if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp") {
+        if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp")
+        {
             self.assume(quote! {
                 trait TheFloatsOwnMethod: ::core::marker::Sized { fn #name(self) {} }
                 impl TheFloatsOwnMethod for &#float {}
@@ -220,7 +265,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// Passive data is traced where a differentiated value, or a closure that changes traced variables, comes into it.
+    /// Passive data is traced where a differentiated value, or a closure that changes traced
+    /// variables, comes into it.
     fn traced_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let span = call.span();
@@ -242,7 +288,8 @@ impl Tracer<'_> {
             return self.bool_method(call, flag);
         }
         let is_iterator = matches!(opaque.origin, Origin::Items(_));
-        let is_enum = opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
+        let is_enum =
+            opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind, TypeKind::Adt(..)));
         if is_iterator_method(name) && (is_iterator || !is_enum) {
             return self.iterator_method(&Place::Value(value.clone()), &value, call);
         }
@@ -259,12 +306,18 @@ impl Tracer<'_> {
             if let Some(answer) = self.query(place, &value, call)? {
                 return Ok(answer);
             }
-            if let Some(stop) = self.retry_as_list(&value).or_else(|| self.unknown_method(&value, name, span)) {
+            if let Some(stop) =
+                self.retry_as_list(&value).or_else(|| self.unknown_method(&value, name, span))
+            {
                 return Err(stop);
             }
             if (value.is_sequence() || value.is_float()) && self.is_algebra_method(name) {
-                let advice = "if it is a matrix or an array, name its type in `types(..)` or with `let`";
-                return Err(Stop::error(span, format!("a model does not know `{name}` on this; {advice}")));
+                let advice =
+                    "if it is a matrix or an array, name its type in `types(..)` or with `let`";
+                return Err(Stop::error(
+                    span,
+                    format!("a model does not know `{name}` on this; {advice}"),
+                ));
             }
             let receiver = match &value {
                 Value::Opaque(opaque)
@@ -277,7 +330,8 @@ impl Tracer<'_> {
                 Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => value.clone().borrowed(),
                 _ => return Err(Stop::error(span, unseen_method(name, &value))),
             };
-            let args: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
+            let args: Vec<Value> =
+                std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
         if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {
@@ -285,7 +339,9 @@ impl Tracer<'_> {
         }
         let callee = Callee::Method(&call.method.ident);
         let args = [&[value], call.args].concat();
-        self.passive_or_helper(callee, &args, call.site, span, &mut |this| this.passive_method(place, call))
+        self.passive_or_helper(callee, &args, call.site, span, &mut |this| {
+            this.passive_method(place, call)
+        })
     }
 
     fn passive_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
@@ -304,13 +360,18 @@ impl Tracer<'_> {
             && !value.is_scalar()
             && !READING.contains(&name)
             && !self.allows_plain_values;
-        let ty = if let Value::Opaque(opaque) = &value { self.passive_result_type(opaque, call) } else { None };
+        let ty = if let Value::Opaque(opaque) = &value {
+            self.passive_result_type(opaque, call)
+        } else {
+            None
+        };
         self.note_method(&value, name, call.args);
         let render = |this: &mut Self| this.render_place(place, mutable, span);
         let receiver = if is_tainted { self.with_plain_values(render)? } else { render(self)? };
         let ident = &call.method.ident;
         let turbofish = &call.method.turbofish;
-        let mut result = self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
+        let mut result =
+            self.opaque_call(quote!(#receiver.#ident #turbofish), &value, call.args, span)?;
         if let Value::Opaque(opaque) = &value {
             result.origin = item_origin(&opaque.origin, name, call.args);
             // What is stored in a mutable view is stored in its matrix.
@@ -328,31 +389,40 @@ impl Tracer<'_> {
 
 fn takes_number_by_value(method: &str) -> bool {
     is_float_method(method)
-        || ["add", "sub", "mul", "div", "rem", "pow", "abs_diff", "saturating_sub"].contains(&method)
+        || ["add", "sub", "mul", "div", "rem", "pow", "abs_diff", "saturating_sub"]
+            .contains(&method)
 }
 
 fn unseen_method(name: &str, receiver: &Value) -> String {
     match name {
-        "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string" if receiver.is_float() => {
-            format!("`{name}` would hide the derivative of a differentiated value; compute with the float itself")
+        "to_bits" | "to_le_bytes" | "to_be_bytes" | "to_ne_bytes" | "to_string"
+            if receiver.is_float() =>
+        {
+            format!(
+                "`{name}` would hide the derivative of a differentiated value; compute with the \
+                 float itself"
+            )
         }
-        "set" | "insert" | "replace" | "push_back" | "push_front" if matches!(receiver, Value::Opaque(_)) => {
-            "a differentiated value is stored where the model cannot follow it; \
-             keep it in a variable, an array or a `Vec<f64>` that is declared as one"
+        "set" | "insert" | "replace" | "push_back" | "push_front"
+            if matches!(receiver, Value::Opaque(_)) =>
+        {
+            "a differentiated value is stored where the model cannot follow it; keep it in a \
+             variable, an array or a `Vec<f64>` that is declared as one"
                 .to_owned()
         }
         _ if matches!(receiver, Value::Iter(_)) => {
             format!(
-                "a model does not know `{name}` on an iterator of differentiated values; write a `for` loop instead"
+                "a model does not know `{name}` on an iterator of differentiated values; write a \
+                 `for` loop instead"
             )
         }
         _ if receiver.is_sequence() => format!(
-            "a model does not know `{name}` on a list of differentiated values; write it as a loop, \
-             or as a function in the same `#[model] mod`"
+            "a model does not know `{name}` on a list of differentiated values; write it as a \
+             loop, or as a function in the same `#[model] mod`"
         ),
         _ => format!(
-            "a differentiated value reaches the method `{name}`, which the model cannot see; \
-             make it a closure, a nested `fn` or part of the same `#[model]` block"
+            "a differentiated value reaches the method `{name}`, which the model cannot see; make \
+             it a closure, a nested `fn` or part of the same `#[model]` block"
         ),
     }
 }
@@ -365,12 +435,13 @@ fn item_origin(receiver: &Origin, method: &str, args: &[Value]) -> Origin {
             Origin::Items(Rc::new(receiver.clone().indexed()))
         }
         ("chunks_mut" | "chunks_exact_mut", ..) => Origin::Items(Rc::new(receiver.clone())),
-        ("as_mut_slice" | "as_mut", ..) | ("rev" | "skip" | "take" | "step_by" | "filter", Origin::Items(_), _) => {
-            receiver.clone()
-        }
+        ("as_mut_slice" | "as_mut", ..)
+        | ("rev" | "skip" | "take" | "step_by" | "filter", Origin::Items(_), _) => receiver.clone(),
         ("enumerate", Origin::Items(item), _) => pair(Origin::Unknown, Origin::clone(item)),
         ("zip", Origin::Items(item), [other]) => pair(Origin::clone(item), item_origin_of(other)),
-        ("windows" | "chunks" | "chunks_exact" | "keys" | "values", ..) => Origin::Items(Rc::new(Origin::Unknown)),
+        ("windows" | "chunks" | "chunks_exact" | "keys" | "values", ..) => {
+            Origin::Items(Rc::new(Origin::Unknown))
+        }
         _ if matches!(receiver, Origin::Items(_)) && ADAPTORS.contains(&method) => {
             Origin::Items(Rc::new(Origin::Unknown))
         }

@@ -1,7 +1,8 @@
 //! A partial evaluator that turns a function's body into a [`Model`].
 //!
-//! A macro sees no types, so some decisions can only be made from what comes later: that a loop is too long to
-//! unroll, that a variable is a list of floats. Each is recorded as a fact, and the trace starts again.
+//! A macro sees no types, so some decisions can only be made from what comes later: that a loop is
+//! too long to unroll, that a variable is a list of floats. Each is recorded as a fact, and the
+//! trace starts again.
 
 mod algebra;
 mod arithmetic;
@@ -110,7 +111,9 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
                     .for_each(|block| variables::note_variables(block));
                 return Ok(model);
             }
-            Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => return Err(error),
+            Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => {
+                return Err(error);
+            }
             Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
             Err(Stop::Error(error)) if !tracer.is_stale => {
                 let error = first_error.get_or_insert(error);
@@ -155,7 +158,8 @@ impl Stop {
         Stop::Error(error.into())
     }
 
-    /// The same, but if `is_mistyped`, rustc refuses the function as written and needs no second message from us.
+    /// The same, but if `is_mistyped`, rustc refuses the function as written and needs no second
+    /// message from us.
     fn error_unless(is_mistyped: bool, span: Span, message: impl std::fmt::Display) -> Self {
         if is_mistyped {
             Stop::Error(Refusal::left_to_rustc(span, format!("{message}{MISTYPED}")))
@@ -186,7 +190,8 @@ struct Tracer<'t> {
     calls: Vec<Option<Type>>,
     mutables: std::rc::Rc<[inputs::Mutable]>,
     passive: opaque::PassiveState,
-    /// Whether the expression at hand ends up in an error, which may hold the value of a differentiated number.
+    /// Whether the expression at hand ends up in an error, which may hold the value of a
+    /// differentiated number.
     allows_plain_values: bool,
     /// Whether it is the first argument of `root` or `stop_gradient`.
     is_detached: bool,
@@ -268,7 +273,10 @@ impl<'t> Tracer<'t> {
             unsettled: Vec::new(),
             iterator_sites: IndexSet::new(),
             unconverted: Vec::new(),
-            hints: Hints { differentiates_steps: request.options.differentiates_steps, ..Hints::default() },
+            hints: Hints {
+                differentiates_steps: request.options.differentiates_steps,
+                ..Hints::default()
+            },
             orderings: IndexMap::new(),
             flags: Vec::new(),
             library,
@@ -276,7 +284,8 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    /// Whether the derivative has these `needs`. One trace serves all derivatives, so only a later stage knows.
+    /// Whether the derivative has these `needs`. One trace serves all derivatives, so only a later
+    /// stage knows.
     fn flag(&mut self, needs: Needs) -> NodeId {
         if let Some(known) = self.flags.iter().find(|known| known.0 == needs) {
             return known.1;
@@ -298,7 +307,9 @@ impl<'t> Tracer<'t> {
     }
 
     fn slot_of(&self, local: LocalId, span: Span) -> Flow<Slot> {
-        let unknown = || Stop::error(span, "a model cannot tell the value of this here; pass it as an argument");
+        let unknown = || {
+            Stop::error(span, "a model cannot tell the value of this here; pass it as an argument")
+        };
         let slot = self.bound[local].ok_or_else(unknown)?;
         self.require_settled(slot, span).map(|()| slot)
     }

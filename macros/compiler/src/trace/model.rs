@@ -25,15 +25,18 @@ pub struct Model {
     pub mutable: Vec<(usize, bool)>,
     /// The caller's memory that the body writes, with its lengths.
     pub memories: Vec<(BufferId, NodeId)>,
-    /// Whether arithmetic on integers whose type only rustc infers might overflow, which the graph cannot check.
+    /// Whether arithmetic on integers whose type only rustc infers might overflow, which the graph
+    /// cannot check.
     pub may_overflow: bool,
     /// Whether the function may return an error before it has written all that it would have.
     pub may_fail: bool,
-    /// Whether it calls helpers elsewhere or library algebra, whose values the graph need not give bit for bit.
+    /// Whether it calls helpers elsewhere or library algebra, whose values the graph need not give
+    /// bit for bit.
     pub has_calls: bool,
     /// Whether a second run could be noticed, or could give other outputs.
     pub has_effects: bool,
-    /// Whether a function that is not correctly rounded has been evaluated at expansion, by the host's library.
+    /// Whether a function that is not correctly rounded has been evaluated at expansion, by the
+    /// host's library.
     pub has_folded_functions: bool,
     /// Whether the function returns a `Result` or an `Option`.
     pub is_wrapped: bool,
@@ -42,8 +45,8 @@ pub struct Model {
     pub hints: Hints,
 }
 
-/// What the graph does not show about the places where the steps that ran may not have the function's derivatives.
-/// Some entries are of code that was traced and then dropped.
+/// What the graph does not show about the places where the steps that ran may not have the
+/// function's derivatives. Some entries are of code that was traced and then dropped.
 #[derive(Clone, Default)]
 pub struct Hints {
     /// The comparisons of differentiated floats that the user wrote as `==`, `!=` or a pattern.
@@ -70,7 +73,8 @@ pub struct UserLoop {
     pub is_short: bool,
 }
 
-/// A residual at its root, whose Jacobian the code after it needs. The unknowns have derivatives, but no values.
+/// A residual at its root, whose Jacobian the code after it needs. The unknowns have derivatives,
+/// but no values.
 #[derive(Clone)]
 pub enum Root {
     /// The variables in `inverse` stand for the Jacobian's inverse, row by row.
@@ -114,7 +118,8 @@ impl Model {
     /// The outputs, if they are straight-line functions of inputs at known places.
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
         let graph = &self.graph;
-        let scalar = |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
+        let scalar =
+            |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
         let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
         self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
         let live = graph.reachable(outputs.iter().copied());
@@ -157,7 +162,9 @@ impl Model {
         for output in &mut self.outputs {
             match output {
                 Output::Scalar(value) => *value = replace(graph, *value),
-                Output::Memory { start, len, .. } => (*start, *len) = (replace(graph, *start), replace(graph, *len)),
+                Output::Memory { start, len, .. } => {
+                    (*start, *len) = (replace(graph, *start), replace(graph, *len))
+                }
             }
         }
     }

@@ -23,8 +23,12 @@ impl Tracer<'_> {
 
     fn name_parts(&mut self, value: &Value, name: Name) {
         match value {
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => self.graph.give_name(*node, name),
-            Value::Memory(view) => self.graph.label(view.at.storage.floats, Label::Named(name.stem)),
+            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+                self.graph.give_name(*node, name)
+            }
+            Value::Memory(view) => {
+                self.graph.label(view.at.storage.floats, Label::Named(name.stem))
+            }
             Value::Ref { place, .. } => {
                 let target = self.peek(place);
                 self.name_parts(&target, name);
@@ -33,13 +37,19 @@ impl Tracer<'_> {
                 for (part, (field, _)) in parts.iter().zip(&adt.variants[0].fields) {
                     self.name_parts(
                         part,
-                        Name { stem: format!("{}.{}", name.stem, field.name).into(), ..name.clone() },
+                        Name {
+                            stem: format!("{}.{}", name.stem, field.name).into(),
+                            ..name.clone()
+                        },
                     );
                 }
             }
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => {
                 for (index, part) in parts.iter().take(LONGEST_LIST).enumerate() {
-                    self.name_parts(part, Name { indices: [&name.indices[..], &[index]].concat(), ..name.clone() });
+                    self.name_parts(
+                        part,
+                        Name { indices: [&name.indices[..], &[index]].concat(), ..name.clone() },
+                    );
                 }
             }
             _ => {}

@@ -1,8 +1,9 @@
 //! Passive values of unknown type, kept as the Rust that gives them.
 //!
-//! A call is *deferred*: it waits to become part of a larger passive expression, so that its temporaries live as they
-//! did, and is flushed to a variable before anything else is emitted. A path of fields that nothing changes is
-//! *stable*: it is read once, where its root is bound. Arithmetic on stable values waits until its type is known.
+//! A call is *deferred*: it waits to become part of a larger passive expression, so that its
+//! temporaries live as they did, and is flushed to a variable before anything else is emitted. A
+//! path of fields that nothing changes is *stable*: it is read once, where its root is bound.
+//! Arithmetic on stable values waits until its type is known.
 
 use super::facts::FieldPath;
 use super::model::Variable;
@@ -24,7 +25,8 @@ pub struct OpaqueData {
     pub form: RefCell<Form>,
     pub ty: Option<Type>,
     pub origin: Origin,
-    /// `Active` marks text or an error that was made from a differentiated number. No float may be read from it.
+    /// `Active` marks text or an error that was made from a differentiated number. No float may be
+    /// read from it.
     pub dependence: Dependence,
     pub span: Span,
 }
@@ -89,7 +91,8 @@ pub enum RootKind {
     Variable,
 }
 
-/// Whose part a value is, for the day a differentiated value is stored in it.
+/// The variable that an opaque value is part of. If a differentiated value is later stored in
+/// that part, this says which variable must be traced.
 #[derive(Clone)]
 pub enum Origin {
     Unknown,
@@ -161,7 +164,9 @@ impl OpaqueData {
     }
 
     pub fn is_variable(&self) -> bool {
-        self.place().is_some_and(|place| place.root.kind == RootKind::Variable && place.reach == Reach::Bare)
+        self.place().is_some_and(|place| {
+            place.root.kind == RootKind::Variable && place.reach == Reach::Bare
+        })
     }
 
     pub fn option_name(&self) -> Option<Ident> {
@@ -170,16 +175,17 @@ impl OpaqueData {
 
     pub fn depth(&self) -> usize {
         match &*self.form.borrow() {
-            Form::Place(OpaquePlace { depth, .. }) | Form::Arithmetic { depth, .. } | Form::Optional { depth, .. } => {
-                *depth
-            }
+            Form::Place(OpaquePlace { depth, .. })
+            | Form::Arithmetic { depth, .. }
+            | Form::Optional { depth, .. } => *depth,
             Form::Deferred { .. } => usize::MAX,
         }
     }
 
     pub fn hides_traced_fields(&self) -> bool {
-        self.place()
-            .is_some_and(|place| place.root.fields.borrow().iter().any(|(path, _)| path.starts_with(&place.path)))
+        self.place().is_some_and(|place| {
+            place.root.fields.borrow().iter().any(|(path, _)| path.starts_with(&place.path))
+        })
     }
 
     /// An operand of waiting arithmetic that shows whether it is on floats or on integers.
@@ -194,12 +200,24 @@ impl OpaqueData {
 
 impl Root {
     pub fn new(kind: RootKind, depth: usize) -> Rc<Self> {
-        Rc::new(Self { depth, kind, local: Cell::new(None), fields: RefCell::default(), reads: RefCell::default() })
+        Rc::new(Self {
+            depth,
+            kind,
+            local: Cell::new(None),
+            fields: RefCell::default(),
+            reads: RefCell::default(),
+        })
     }
 
     /// The place that `tokens` name.
     pub fn place(self: Rc<Self>, tokens: TokenStream) -> Form {
-        Form::Place(OpaquePlace { depth: self.depth, root: self, tokens, path: FieldPath::new(), reach: Reach::Bare })
+        Form::Place(OpaquePlace {
+            depth: self.depth,
+            root: self,
+            tokens,
+            path: FieldPath::new(),
+            reach: Reach::Bare,
+        })
     }
 }
 
@@ -291,12 +309,25 @@ impl Tracer<'_> {
     }
 
     /// The value of the passive expression `tokens`.
-    pub(super) fn deferred(&mut self, tokens: TokenStream, dependence: Dependence, span: Span) -> Value {
-        Value::Opaque(self.defer(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span)))
+    pub(super) fn deferred(
+        &mut self,
+        tokens: TokenStream,
+        dependence: Dependence,
+        span: Span,
+    ) -> Value {
+        Value::Opaque(self.defer(OpaqueData::new(
+            Form::Deferred { tokens, is_place: false },
+            dependence,
+            span,
+        )))
     }
 
     pub(super) fn optional_opaque(&self, name: Ident, dependence: Dependence, span: Span) -> Value {
-        Value::Opaque(Rc::new(OpaqueData::new(Form::Optional { name, depth: self.frames.len() }, dependence, span)))
+        Value::Opaque(Rc::new(OpaqueData::new(
+            Form::Optional { name, depth: self.frames.len() },
+            dependence,
+            span,
+        )))
     }
 
     /// Gives each deferred call a variable.
@@ -310,24 +341,35 @@ impl Tracer<'_> {
                 let tokens = if is_iterator { self.without_temporaries(tokens) } else { tokens };
                 let name = self.fresh_name();
                 let root = Root::new(RootKind::Fixed, self.frames.len());
-                self.statement(if is_place { quote!(let #name = &#tokens;) } else { quote!(let mut #name = #tokens;) });
-                opaque.form.replace(root.place(if is_place { quote!((*#name)) } else { quote!(#name) }));
+                self.statement(if is_place {
+                    quote!(let #name = &#tokens;)
+                } else {
+                    quote!(let mut #name = #tokens;)
+                });
+                opaque.form.replace(root.place(if is_place {
+                    quote!((*#name))
+                } else {
+                    quote!(#name)
+                }));
             }
         }
     }
 
-    /// Runs the calls that were deferred before `opaque` and after it, unless it is the last and can wait for its use.
+    /// Runs the calls that were deferred before `opaque` and after it, unless it is the last and
+    /// can wait for its use.
     pub(super) fn flush_around(&mut self, opaque: &Opaque) {
         if self.passive.deferred.iter().rev().skip(1).any(|other| Rc::ptr_eq(other, opaque)) {
             self.flush();
         }
     }
 
-    /// The last call of a chain, after the others have been given variables: an iterator borrows from them.
+    /// The last call of a chain, after the others have been given variables: an iterator borrows
+    /// from them.
     fn without_temporaries(&mut self, chain: TokenStream) -> TokenStream {
         let mut rest: Vec<TokenTree> = Vec::new();
         for tree in chain {
-            let ends_in_call = matches!(&rest[..], [.., TokenTree::Ident(_), TokenTree::Group(group)]
+            let ends_in_call = matches!(&rest[..], [.., TokenTree::Ident(_),
+                TokenTree::Group(group)]
                 if group.delimiter() == Delimiter::Parenthesis);
             if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
                 let name = self.fresh_name();
@@ -364,7 +406,12 @@ impl Tracer<'_> {
     }
 
     /// A new variable that holds the value of `tokens`.
-    pub(super) fn new_opaque(&mut self, kind: RootKind, tokens: TokenStream, like: &OpaqueData) -> Opaque {
+    pub(super) fn new_opaque(
+        &mut self,
+        kind: RootKind,
+        tokens: TokenStream,
+        like: &OpaqueData,
+    ) -> Opaque {
         let name = self.fresh_name();
         self.statement(quote!(let mut #name = #tokens;));
         let form = Root::new(kind, self.frames.len()).place(quote!(#name));
@@ -387,15 +434,19 @@ impl Tracer<'_> {
         Ok(opaque.clone())
     }
 
-    /// Whether the place has the same value wherever it is in scope. A later change to it makes the trace stale.
+    /// Whether the place has the same value wherever it is in scope. A later change to it makes the
+    /// trace stale.
     pub(super) fn is_stable(&mut self, place: &OpaquePlace) -> bool {
         match (place.root.kind, place.reach, place.root.local.get()) {
             (_, Reach::Indexed, _) => false,
             (RootKind::Immutable, ..) | (RootKind::Fixed, Reach::Bare, _) => true,
             (_, _, None) => false,
             (_, _, Some(local)) => {
-                let is_touched =
-                    self.facts.touched.iter().any(|(other, path)| *other == local && overlap(path, &place.path));
+                let is_touched = self
+                    .facts
+                    .touched
+                    .iter()
+                    .any(|(other, path)| *other == local && overlap(path, &place.path));
                 if !is_touched {
                     self.passive.trusted.insert((local, place.path.clone()));
                 }
@@ -406,11 +457,17 @@ impl Tracer<'_> {
 
     /// Notes that passive code may change `opaque`.
     pub(super) fn touch(&mut self, opaque: &Opaque) {
-        let Some(place) = opaque.place().filter(|place| place.root.kind != RootKind::Immutable) else { return };
+        let Some(place) = opaque.place().filter(|place| place.root.kind != RootKind::Immutable)
+        else {
+            return;
+        };
         let Some(local) = place.root.local.get() else { return };
         if self.facts.touched.insert((local, place.path.clone())) {
-            self.is_stale |=
-                self.passive.trusted.iter().any(|(other, path)| *other == local && overlap(path, &place.path));
+            self.is_stale |= self
+                .passive
+                .trusted
+                .iter()
+                .any(|(other, path)| *other == local && overlap(path, &place.path));
         }
     }
 }

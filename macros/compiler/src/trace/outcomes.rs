@@ -43,7 +43,8 @@ impl<'t> Tracer<'t> {
                 [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
             }
             Value::Opaque(opaque)
-                if let TypeKind::Adt(id @ (OPTION | RESULT), _) = *opaque.ty.as_ref()?.referent().kind =>
+                if let TypeKind::Adt(id @ (OPTION | RESULT), _) =
+                    *opaque.ty.as_ref()?.referent().kind =>
             {
                 Some(id)
             }
@@ -52,12 +53,19 @@ impl<'t> Tracer<'t> {
     }
 
     /// Branches on whether an `Option` or a `Result` holds its payload.
-    pub(super) fn on_outcome(&mut self, value: &Value, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
+    pub(super) fn on_outcome(
+        &mut self,
+        value: &Value,
+        span: Span,
+        arm: Arm<'_, 't>,
+    ) -> Flow<Value> {
         match (value, self.outcome_kind(value)) {
             (Value::Compound(_, parts), Some(id)) => {
                 let tag = self.int(&parts[0], None, span)?;
                 let succeeds = self.is_variant(tag, usize::from(id == OPTION));
-                let has = |index: usize| parts.get(index).is_none_or(|part| !matches!(part, Value::Uninit));
+                let has = |index: usize| {
+                    parts.get(index).is_none_or(|part| !matches!(part, Value::Uninit))
+                };
                 let succeeds = if has(1) && has(2) { succeeds } else { self.graph.bool(has(1)) };
                 self.branch(succeeds, span, &mut |this, taken| match taken {
                     true => arm(this, Some(parts[1].clone()), None),
@@ -74,7 +82,13 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    fn on_opaque_outcome(&mut self, opaque: &Opaque, kind: Option<AdtId>, span: Span, arm: Arm<'_, 't>) -> Flow<Value> {
+    fn on_opaque_outcome(
+        &mut self,
+        opaque: &Opaque,
+        kind: Option<AdtId>,
+        span: Span,
+        arm: Arm<'_, 't>,
+    ) -> Flow<Value> {
         let tokens = self.render(&Value::Opaque(opaque.clone()), span)?;
         let name = self.fresh_name();
         self.statement(quote!(let #name = __rt::Outcome::split(#tokens);));
@@ -109,7 +123,12 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    pub(super) fn enum_method(&mut self, place: &Place, value: &Value, call: &Call) -> Flow<Option<Value>> {
+    pub(super) fn enum_method(
+        &mut self,
+        place: &Place,
+        value: &Value,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let kind = self.outcome_kind(value);
         if kind.is_none() && matches!(value, Value::Compound(..)) {
             return Ok(None);
@@ -124,7 +143,11 @@ impl<'t> Tracer<'t> {
             ("insert" | "get_or_insert" | "get_or_insert_with", [new], Value::Compound(..)) => {
                 self.on_outcome(value, span, &mut |this, payload, _| {
                     if payload.is_none() || name == "insert" {
-                        let new = if name.ends_with("with") { this.call(new, Vec::new(), span)? } else { new.clone() };
+                        let new = if name.ends_with("with") {
+                            this.call(new, Vec::new(), span)?
+                        } else {
+                            new.clone()
+                        };
                         this.some(new).and_then(|filled| this.store(place, filled, span))?;
                     }
                     Ok(Value::unit())
@@ -136,7 +159,9 @@ impl<'t> Tracer<'t> {
                 if let Some(default) = self.default_like(&parts[1]) =>
             {
                 return self
-                    .on_outcome(value, span, &mut |_, payload, _| Ok(payload.unwrap_or(default.clone())))
+                    .on_outcome(value, span, &mut |_, payload, _| {
+                        Ok(payload.unwrap_or(default.clone()))
+                    })
                     .map(Some);
             }
             ("take" | "replace", [] | [_], Value::Compound(..)) => {
@@ -144,47 +169,70 @@ impl<'t> Tracer<'t> {
                 return self.store(place, new, span).map(|()| Some(value.clone()));
             }
             ("iter" | "iter_mut" | "into_iter", [], Value::Compound(..)) => {
-                let source =
-                    if name == "into_iter" { value.clone() } else { self.borrowed_fields(place, name == "iter_mut") };
+                let source = if name == "into_iter" {
+                    value.clone()
+                } else {
+                    self.borrowed_fields(place, name == "iter_mut")
+                };
                 return self.iterator(&source, call.site, span).map(|iter| Some(Value::Iter(iter)));
             }
             _ if !OUTCOME_METHODS.contains(&(name, call.args.len())) => return Ok(None),
             _ => {}
         }
-        self.on_outcome(value, span, &mut |this, payload, error| this.outcome_method(call, id, payload, error))
-            .map(Some)
+        self.on_outcome(value, span, &mut |this, payload, error| {
+            this.outcome_method(call, id, payload, error)
+        })
+        .map(Some)
     }
 
-    fn outcome_method(&mut self, call: &Call, id: AdtId, payload: Option<Value>, error: Option<Value>) -> Flow<Value> {
+    fn outcome_method(
+        &mut self,
+        call: &Call,
+        id: AdtId,
+        payload: Option<Value>,
+        error: Option<Value>,
+    ) -> Flow<Value> {
         let name: &str = &call.method.name;
         let args: &[Value] = call.args;
         let span: Span = call.span();
-        let error_args = |error: Option<Value>| error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>();
+        let error_args = |error: Option<Value>| {
+            error.filter(|_| id == RESULT).into_iter().collect::<Vec<Value>>()
+        };
         match (name, payload) {
-            ("is_some" | "is_ok" | "is_none" | "is_err", payload) => {
-                Ok(Value::Bool(self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok"))))
+            ("is_some" | "is_ok" | "is_none" | "is_err", payload) => Ok(Value::Bool(
+                self.graph.bool(payload.is_some() == matches!(name, "is_some" | "is_ok")),
+            )),
+            (
+                "unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default",
+                Some(payload),
+            ) => Ok(payload),
+            ("unwrap", None) if id == OPTION => {
+                self.panic("called `Option::unwrap()` on a `None` value", span)
             }
-            ("unwrap" | "expect" | "unwrap_or" | "unwrap_or_else" | "unwrap_or_default", Some(payload)) => Ok(payload),
-            ("unwrap", None) if id == OPTION => self.panic("called `Option::unwrap()` on a `None` value", span),
             ("unwrap", None) => self.panic("called `Result::unwrap()` on an `Err` value", span),
             ("expect", None) => {
                 let message = self.with_plain_values(|this| this.render(&args[0], span))?;
                 self.diverge(quote!(::core::panic!("{}", #message);))
             }
             ("unwrap_or" | "map_or" | "or", None) | ("and", Some(_)) => Ok(args[0].clone()),
-            ("unwrap_or_else" | "map_or_else" | "or_else", None) => self.call(&args[0], error_args(error), span),
-            ("unwrap_or_default", None) => {
-                Ok(self.deferred(quote!(::core::default::Default::default()), crate::graph::Dependence::Passive, span))
+            ("unwrap_or_else" | "map_or_else" | "or_else", None) => {
+                self.call(&args[0], error_args(error), span)
             }
-            ("map_or" | "map_or_else" | "and_then" | "is_some_and" | "is_ok_and" | "is_none_or", Some(payload)) => {
-                self.call(&args[args.len() - 1], vec![payload], span)
-            }
+            ("unwrap_or_default", None) => Ok(self.deferred(
+                quote!(::core::default::Default::default()),
+                crate::graph::Dependence::Passive,
+                span,
+            )),
+            (
+                "map_or" | "map_or_else" | "and_then" | "is_some_and" | "is_ok_and" | "is_none_or",
+                Some(payload),
+            ) => self.call(&args[args.len() - 1], vec![payload], span),
             ("is_some_and" | "is_ok_and" | "is_none_or", None) => {
                 Ok(Value::Bool(self.graph.bool(name == "is_none_or")))
             }
-            ("map", Some(payload)) => {
-                self.call(&args[0], vec![payload], span).and_then(|mapped| self.outcome(id, Some(mapped), None, span))
-            }
+            ("map", Some(payload)) => self
+                .call(&args[0], vec![payload], span)
+                .and_then(|mapped| self.outcome(id, Some(mapped), None, span)),
             ("copied" | "cloned", Some(payload)) => {
                 let target = self.deref(Place::Value(payload));
                 let copy = self.clone_of(&target, span)?;
@@ -196,13 +244,19 @@ impl<'t> Tracer<'t> {
                 self.optional(keeps, span, &mut |_| Ok(payload.clone()))
             }
             ("zip", Some(first)) => self.on_outcome(&args[0], span, &mut |this, second, _| {
-                this.outcome(OPTION, second.map(|second| Value::tuple(vec![first.clone(), second])), None, span)
+                this.outcome(
+                    OPTION,
+                    second.map(|second| Value::tuple(vec![first.clone(), second])),
+                    None,
+                    span,
+                )
             }),
             ("flatten", Some(inner)) => Ok(inner),
             ("ok", payload) => self.outcome(OPTION, payload, None, span),
             ("ok_or", payload) => self.outcome(RESULT, payload, Some(args[0].clone()), span),
             ("ok_or_else" | "map_err", None) => {
-                let error = self.with_plain_values(|this| this.call(&args[0], error_args(error), span))?;
+                let error =
+                    self.with_plain_values(|this| this.call(&args[0], error_args(error), span))?;
                 self.outcome(RESULT, None, Some(error), span)
             }
             ("ok_or_else", payload) => self.outcome(RESULT, payload, None, span),
@@ -213,15 +267,25 @@ impl<'t> Tracer<'t> {
     /// `attempt?`
     pub(super) fn question_mark(&mut self, attempt: &Value, span: Span) -> Flow<Value> {
         let output = self.calls.last().map_or(Some(&self.request.function.output), Option::as_ref);
-        let id = if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) { RESULT } else { OPTION };
+        let id = if output.is_some_and(|ty| matches!(*ty.kind, TypeKind::Adt(RESULT, _))) {
+            RESULT
+        } else {
+            OPTION
+        };
         self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
-        let Some(output) = self.calls.last().cloned() else { return self.payload_or_return(attempt, true, span) };
-        let written = output.as_ref().and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
+        let Some(output) = self.calls.last().cloned() else {
+            return self.payload_or_return(attempt, true, span);
+        };
+        let written = output
+            .as_ref()
+            .and_then(|ty| if let TypeKind::Adt(id, _) = *ty.kind { Some(id) } else { None });
         let id = written.or(self.outcome_kind(attempt)).unwrap_or(OPTION);
         self.on_outcome(attempt, span, &mut |this, payload, error| {
             let error = match (payload, error, &output) {
                 (Some(payload), ..) => return Ok(payload),
-                (_, Some(error), Some(output)) if id == RESULT => Some(this.as_error_of(&error, output, true, span)?),
+                (_, Some(error), Some(output)) if id == RESULT => {
+                    Some(this.as_error_of(&error, output, true, span)?)
+                }
                 (_, error, _) => error,
             };
             let failure = this.outcome(id, None, error, span)?;
@@ -230,7 +294,13 @@ impl<'t> Tracer<'t> {
     }
 
     /// `error` as the error of the result type `ty`, which may be all that tells rustc its type.
-    pub(super) fn as_error_of(&mut self, error: &Value, ty: &Type, converts: bool, span: Span) -> Flow<Value> {
+    pub(super) fn as_error_of(
+        &mut self,
+        error: &Value,
+        ty: &Type,
+        converts: bool,
+        span: Span,
+    ) -> Flow<Value> {
         if let (&Value::Int(node, None), Some(int), false) = (error, integer_error(ty), converts) {
             return Ok(Value::Int(node, Some(int)));
         }
@@ -250,7 +320,12 @@ impl<'t> Tracer<'t> {
     }
 
     /// The payload of `attempt`. A failure returns from the generated function, with no derivative.
-    pub(super) fn payload_or_return(&mut self, attempt: &Value, converts: bool, span: Span) -> Flow<Value> {
+    pub(super) fn payload_or_return(
+        &mut self,
+        attempt: &Value,
+        converts: bool,
+        span: Span,
+    ) -> Flow<Value> {
         self.may_fail = true;
         if let TypeKind::Adt(id, _) = *self.request.function.output.kind {
             self.refine_to_outcome(attempt, id).map_or(Ok(()), Err)?;
@@ -260,8 +335,11 @@ impl<'t> Tracer<'t> {
         {
             let tokens = self.render(attempt, span)?;
             let output = &self.request.function.output.tokens;
-            let tokens =
-                if converts { quote!((#tokens?)) } else { quote!((::core::convert::identity::<#output>(#tokens)?)) };
+            let tokens = if converts {
+                quote!((#tokens?))
+            } else {
+                quote!((::core::convert::identity::<#output>(#tokens)?))
+            };
             self.note_effect(crate::graph::Effect::Lasting);
             let payload = self.deferred(tokens, opaque.dependence, span);
             let payload = self.typed_result(payload, opaque.algebra_payload());
@@ -275,14 +353,16 @@ impl<'t> Tracer<'t> {
                 (_, None) => quote!(::core::option::Option::None),
                 (_, Some(error)) => {
                     let error = this.with_plain_values(|this| this.render(&error, span))?;
-                    let error = if converts { quote!(::core::convert::From::from(#error)) } else { error };
+                    let error =
+                        if converts { quote!(::core::convert::From::from(#error)) } else { error };
                     quote!(::core::result::Result::Err(#error))
                 }
             };
             let name = this.fresh_name();
             let output = &this.request.function.output.tokens;
             if this.has_state_to_hand_back() {
-                let output = (!any_ident(output.clone(), &|word| word == "impl")).then(|| quote!(: #output));
+                let output =
+                    (!any_ident(output.clone(), &|word| word == "impl")).then(|| quote!(: #output));
                 this.statement(quote!(let #name #output = #failure;));
                 this.hand_back_state(span)?;
                 return this.diverge(quote!(return #name;));

@@ -8,13 +8,16 @@ use super::types::same_fields;
 use super::value::{Kind, Place, Value, Var};
 use super::{Flow, Model, Output, Stop, Tracer};
 use crate::graph::glue::Glue;
-use crate::graph::{Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, Write, code};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, Write, code,
+};
 use crate::syntax::tree::{ListKind, OPTION, RESULT, Type, TypeKind};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
-/// The floats that leave in scalars. They pass through one buffer, so that loops can be found among them.
+/// The floats that leave in scalars. They pass through one buffer, so that loops can be found among
+/// them.
 struct Staging {
     buffer: BufferId,
     len: usize,
@@ -29,8 +32,9 @@ impl Tracer<'_> {
         let mutables: Rc<[Mutable]> = mutables.into();
         self.mutables = mutables.clone();
         // What copies one parameter may need the length of any other, so it waits for the body.
-        let (mut prologue, copies): (Block, Block) =
-            std::mem::take(&mut self.frame().block).into_iter().partition(|stmt| matches!(stmt, Stmt::Residual(_)));
+        let (mut prologue, copies): (Block, Block) = std::mem::take(&mut self.frame().block)
+            .into_iter()
+            .partition(|stmt| matches!(stmt, Stmt::Residual(_)));
         self.frame().block = copies;
         let result = self.catching(Exit::Return, &mut |this| {
             let value = this.eval(&function.body)?;
@@ -43,7 +47,9 @@ impl Tracer<'_> {
         let results = outputs.len();
         for mutable in self.output_places(&mutables)? {
             let value = self.value(&Var::whole(mutable.slot));
-            let value = self.completed(value, &mutable.ty, span).and_then(|value| self.detached(value, span))?;
+            let value = self
+                .completed(value, &mutable.ty, span)
+                .and_then(|value| self.detached(value, span))?;
             self.write(&Var::whole(mutable.slot), value.clone());
             self.list_outputs(&value, &mut outputs, span)?;
         }
@@ -57,18 +63,26 @@ impl Tracer<'_> {
         })?;
         prologue.append(&mut self.algebra.prologue);
         prologue.extend(
-            self.flags.iter().map(|&(needs, flag)| Stmt::pure_residual(code![Glue::Flag(needs), Piece::Def(flag)])),
+            self.flags.iter().map(|&(needs, flag)| {
+                Stmt::pure_residual(code![Glue::Flag(needs), Piece::Def(flag)])
+            }),
         );
         self.graph.buffer_mut(buffer).len = Some(staging.len);
         let storage = code!["let mut __h_staged = ", super::buffers::zeros(staging.len), ";"];
-        prologue.extend([Stmt::residual(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
+        prologue
+            .extend([Stmt::residual(storage), Stmt::bind(buffer, code!["&mut __h_staged[..]"])]);
         let is_reshaped = |mutable: &Mutable| {
-            mutable.memory.is_none() && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
+            mutable.memory.is_none()
+                && !has_same_shape(&self.value(&Var::whole(mutable.slot)), &mutable.entry)
         };
 
-        let has_effects = self.changes.are_lasting || self.has_calls || mutables.iter().any(is_reshaped);
+        let has_effects =
+            self.changes.are_lasting || self.has_calls || mutables.iter().any(is_reshaped);
         let model = Model {
-            graph: std::mem::replace(&mut self.graph, crate::graph::Graph::new(crate::graph::Precision::Double)),
+            graph: std::mem::replace(
+                &mut self.graph,
+                crate::graph::Graph::new(crate::graph::Precision::Double),
+            ),
             float: self.float.clone(),
             prologue,
             body,
@@ -84,15 +98,19 @@ impl Tracer<'_> {
             has_folded_functions: self.has_folded_functions,
             has_calls: self.has_calls || self.facts.algebra.is_used,
             results,
-            mutable: mutables.iter().map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty())).collect(),
+            mutable: mutables
+                .iter()
+                .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
+                .collect(),
             is_wrapped: self.result_type().1.is_some(),
             hints: super::Hints {
                 has_run_time_loops: self.facts.has_run_time_loops,
                 ..std::mem::take(&mut self.hints)
             },
         };
-        let is_overdone =
-            self.longest_unrolled > SHORT_LOOP || model.graph.node_count() > 20_000 || model.writes.len() > 64;
+        let is_overdone = self.longest_unrolled > SHORT_LOOP
+            || model.graph.node_count() > 20_000
+            || model.writes.len() > 64;
         if !self.facts.has_run_time_loops
             && self.request.kept.is_none()
             && is_overdone
@@ -112,16 +130,22 @@ impl Tracer<'_> {
     fn result_type(&self) -> (Option<Type>, Option<TokenStream>) {
         let output = &self.request.function.output;
         match &*output.kind {
-            TypeKind::Adt(OPTION, payload) => (payload.clone(), Some(quote!(::core::option::Option::Some))),
-            TypeKind::Adt(RESULT, payload) => (payload.clone(), Some(quote!(::core::result::Result::Ok))),
+            TypeKind::Adt(OPTION, payload) => {
+                (payload.clone(), Some(quote!(::core::option::Option::Some)))
+            }
+            TypeKind::Adt(RESULT, payload) => {
+                (payload.clone(), Some(quote!(::core::result::Result::Ok)))
+            }
             _ => (Some(output.clone()), None),
         }
     }
 
-    /// What the model gives for `return value`. A failure leaves the generated function there and then.
+    /// What the model gives for `return value`. A failure leaves the generated function there and
+    /// then.
     pub(super) fn model_result(&mut self, value: Value, span: Span) -> Flow<Value> {
         let (payload, wrapper) = self.result_type();
-        let value = if wrapper.is_some() { self.payload_or_return(&value, false, span)? } else { value };
+        let value =
+            if wrapper.is_some() { self.payload_or_return(&value, false, span)? } else { value };
         if let (Some(TypeKind::Float(_)), Value::Compound(Kind::Tuple | Kind::List(_), _)) =
             (payload.as_ref().map(|ty| &*ty.kind), &value)
         {
@@ -137,9 +161,12 @@ impl Tracer<'_> {
             _ if !value.has_opaque() || !self.has_floats(ty) => Ok(value),
             (Value::Opaque(opaque), ..) => self.import(opaque, ty),
             (Value::Compound(kind, parts), element, fields) => {
-                let type_at = |index: usize| element.cloned().or_else(|| Some(fields.as_ref()?.get(index)?.1.clone()));
+                let type_at = |index: usize| {
+                    element.cloned().or_else(|| Some(fields.as_ref()?.get(index)?.1.clone()))
+                };
                 let mut complete = |(index, part): (usize, &Value)| {
-                    type_at(index).map_or(Ok(part.clone()), |ty| self.completed(part.clone(), &ty, span))
+                    type_at(index)
+                        .map_or(Ok(part.clone()), |ty| self.completed(part.clone(), &ty, span))
                 };
                 Ok(Value::Compound(
                     kind.clone(),
@@ -153,18 +180,28 @@ impl Tracer<'_> {
     /// `value` with no read-only memory in it, which no derivative could be seeded in.
     fn detached(&mut self, value: Value, span: Span) -> Flow<Value> {
         match &value {
-            Value::Memory(view) if view.at.is_read_only(&self.graph) => self.own_copy(view, view.kind, span),
-            Value::Compound(kind, parts) if value.any_part(&|part| matches!(part, Value::Memory(_))) => {
+            Value::Memory(view) if view.at.is_read_only(&self.graph) => {
+                self.own_copy(view, view.kind, span)
+            }
+            Value::Compound(kind, parts)
+                if value.any_part(&|part| matches!(part, Value::Memory(_))) =>
+            {
                 Ok(Value::Compound(
                     kind.clone(),
-                    Rc::new(parts.iter().map(|part| self.detached(part.clone(), span)).collect::<Flow<_>>()?),
+                    Rc::new(
+                        parts
+                            .iter()
+                            .map(|part| self.detached(part.clone(), span))
+                            .collect::<Flow<_>>()?,
+                    ),
                 ))
             }
             _ => Ok(value),
         }
     }
 
-    /// The mutable places that are outputs, in order. The fields of `self` are workspace unless they are named.
+    /// The mutable places that are outputs, in order. The fields of `self` are workspace unless
+    /// they are named.
     fn output_places<'m>(&self, mutables: &'m [Mutable]) -> Flow<Vec<&'m Mutable>> {
         let Some(places) = &self.request.options.outputs else {
             return Ok(mutables
@@ -175,12 +212,16 @@ impl Tracer<'_> {
         let parts = named_parts(self.request, places).map_err(Stop::refused)?;
         let find = |(part, place): (&Part, &crate::syntax::options::PlacePath)| {
             let found = mutables.iter().find(|mutable| {
-                mutable.part.parameter == part.parameter && same_fields(&mutable.part.fields, &part.fields)
+                mutable.part.parameter == part.parameter
+                    && same_fields(&mutable.part.fields, &part.fields)
             });
             found.ok_or_else(|| {
                 Stop::error(
                     place.root.span(),
-                    format!("`{place}` cannot be an output; only a `&mut` parameter or a field of one can"),
+                    format!(
+                        "`{place}` cannot be an output; only a `&mut` parameter or a field of one \
+                         can"
+                    ),
                 )
             })
         };
@@ -193,22 +234,30 @@ impl Tracer<'_> {
             Value::Number(_) | Value::Float(_) | Value::Neutral(_) => {
                 outputs.push(Output::Scalar(self.float(value, span)?))
             }
-            Value::Compound(Kind::Record(adt), _) if (adt.has_tag() || !adt.is_declared) && self.is_active(value) => {
-                let advice =
-                    "return a tuple, or a struct that has `#[derive(rolldiff::Flat)]` and is imported by its name";
+            Value::Compound(Kind::Record(adt), _)
+                if (adt.has_tag() || !adt.is_declared) && self.is_active(value) =>
+            {
+                let advice = "return a tuple, or a struct that has `#[derive(rolldiff::Flat)]` \
+                    and is imported by its name";
                 return Err(Stop::error(
                     span,
-                    format!("a model cannot tell the order of the floats in `{}`; {advice}", adt.name),
+                    format!(
+                        "a model cannot tell the order of the floats in `{}`; {advice}",
+                        adt.name
+                    ),
                 ));
             }
             Value::Compound(Kind::Record(adt), _) if adt.has_tag() => {}
             Value::Compound(Kind::Algebra(_), _) if !value.is_plain_algebra() => {
                 return Err(Stop::error(
                     span,
-                    "a model cannot return a view or a factorisation; return an owned matrix or array",
+                    "a model cannot return a view or a factorisation; return an owned matrix or \
+                     array",
                 ));
             }
-            Value::Compound(_, parts) => parts.iter().try_for_each(|part| self.list_outputs(part, outputs, span))?,
+            Value::Compound(_, parts) => {
+                parts.iter().try_for_each(|part| self.list_outputs(part, outputs, span))?
+            }
             Value::Memory(view) if view.element.is_jagged() => {
                 let flat = self.new_var(Value::list(ListKind::Vec, Vec::new()));
                 self.gather_floats(value, &flat, span)?;
@@ -227,7 +276,8 @@ impl Tracer<'_> {
             _ if self.is_active(value) => {
                 return Err(Stop::error(
                     span,
-                    "a model must return differentiated values as floats, or in arrays, tuples, structs and `Vec`s",
+                    "a model must return differentiated values as floats, or in arrays, tuples, \
+                     structs and `Vec`s",
                 ));
             }
             _ => {}
@@ -238,7 +288,9 @@ impl Tracer<'_> {
     pub(super) fn gather_floats(&mut self, value: &Value, flat: &Var, span: Span) -> Flow<()> {
         match value {
             Value::Float(_) => self.push(&Place::Var(flat.clone()), value.clone(), span),
-            Value::Compound(_, parts) => parts.iter().try_for_each(|part| self.gather_floats(part, flat, span)),
+            Value::Compound(_, parts) => {
+                parts.iter().try_for_each(|part| self.gather_floats(part, flat, span))
+            }
             Value::Memory(view) => self.for_indices(view.len, span, &mut |this, index| {
                 let item = this.element_at(view, index);
                 let item = this.peek(&item);
@@ -251,13 +303,17 @@ impl Tracer<'_> {
     /// The floats of `value`, in order, if it is a float or nested lists of them.
     fn plain_floats(&mut self, value: &Value, floats: &mut Vec<NodeId>) -> Option<()> {
         match value {
-            Value::Compound(Kind::List(kind), items) if *kind != ListKind::Vec || floats.is_empty() => {
+            Value::Compound(Kind::List(kind), items)
+                if *kind != ListKind::Vec || floats.is_empty() =>
+            {
                 items.iter().try_for_each(|item| {
                     let is_jagged = matches!(item, Value::Compound(Kind::List(ListKind::Vec), _));
                     self.plain_floats(item, floats).filter(|()| !is_jagged)
                 })
             }
-            _ if value.is_float() => self.float(value, self.span).ok().map(|node| floats.push(node)),
+            _ if value.is_float() => {
+                self.float(value, self.span).ok().map(|node| floats.push(node))
+            }
             _ => None,
         }
     }
@@ -265,33 +321,42 @@ impl Tracer<'_> {
     /// `value` as it is read back from the staging buffer.
     fn staged(&mut self, value: &Value, staging: &mut Staging) -> Value {
         let mut floats: Vec<NodeId> = Vec::new();
-        let shape =
-            self.plain_floats(value, &mut floats).filter(|()| !floats.is_empty()).and_then(|()| self.shape_of(value));
-        let at = Address { floats: self.graph.int(staging.len as i64), ..self.storage_of(Some(staging.buffer), None) };
+        let shape = self
+            .plain_floats(value, &mut floats)
+            .filter(|()| !floats.is_empty())
+            .and_then(|()| self.shape_of(value));
+        let at = Address {
+            floats: self.graph.int(staging.len as i64),
+            ..self.storage_of(Some(staging.buffer), None)
+        };
         match (shape, value) {
             (Some(shape), _) => {
-                staging.writes.extend(floats.iter().zip(staging.len..).map(|(&value, index)| Write {
-                    buffer: staging.buffer,
-                    index,
-                    value,
-                }));
+                staging.writes.extend(
+                    floats.iter().zip(staging.len..).map(|(&value, index)| Write {
+                        buffer: staging.buffer,
+                        index,
+                        value,
+                    }),
+                );
                 staging.len += floats.len();
                 match (&*shape, value) {
-                    (Shape::Array(element, _) | Shape::Vec(element), Value::Compound(Kind::List(kind), _)) => {
-                        Value::Memory(Rc::new(View {
-                            at,
-                            len: self.value_len(value),
-                            element: element.clone(),
-                            kind: *kind,
-                            source: None,
-                        }))
-                    }
+                    (
+                        Shape::Array(element, _) | Shape::Vec(element),
+                        Value::Compound(Kind::List(kind), _),
+                    ) => Value::Memory(Rc::new(View {
+                        at,
+                        len: self.value_len(value),
+                        element: element.clone(),
+                        kind: *kind,
+                        source: None,
+                    })),
                     _ => self.load_element(&at, &shape),
                 }
             }
-            (None, Value::Compound(kind, parts)) => {
-                Value::Compound(kind.clone(), Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect()))
-            }
+            (None, Value::Compound(kind, parts)) => Value::Compound(
+                kind.clone(),
+                Rc::new(parts.iter().map(|part| self.staged(part, staging)).collect()),
+            ),
             _ => value.clone(),
         }
     }
@@ -301,14 +366,19 @@ impl Tracer<'_> {
         let result = self.spelt_as(result, payload.as_ref());
         let staged = self.staged(&result, staging);
         let mut tokens = self.render(&staged, span)?;
-        if payload.is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && ty.tokens.to_string().contains("Box")) {
+        if payload.is_some_and(|ty| {
+            matches!(*ty.kind, TypeKind::Vec(_)) && ty.tokens.to_string().contains("Box")
+        }) {
             tokens = quote!(#tokens.into());
         }
-        self.emit(Stmt::residual(code![&wrapper.map_or(tokens.clone(), |wrapper| quote!(#wrapper(#tokens)))]));
+        self.emit(Stmt::residual(code![
+            &wrapper.map_or(tokens.clone(), |wrapper| quote!(#wrapper(#tokens)))
+        ]));
         Ok(())
     }
 
-    /// The positions of the mutable places that the caller keeps from call to call: `self`, and workspace.
+    /// The positions of the mutable places that the caller keeps from call to call: `self`, and
+    /// workspace.
     fn state_places(&self) -> Vec<usize> {
         let outputs = self.output_places(&self.mutables).unwrap_or_default();
         let is_state = |mutable: &Mutable| {
@@ -332,7 +402,12 @@ impl Tracer<'_> {
                 (Some((buffer, _)), _) => {
                     let element = self.element_shape(&mutable.entry);
                     let at = self.storage_of(Some(buffer), None);
-                    self.copy_elements(&at, element.as_deref().unwrap_or(&Shape::Float), &value, span)?;
+                    self.copy_elements(
+                        &at,
+                        element.as_deref().unwrap_or(&Shape::Float),
+                        &value,
+                        span,
+                    )?;
                 }
                 (None, _) => {
                     let spelt = self.spelt_as(&value, Some(&mutable.ty));
@@ -351,13 +426,21 @@ impl Tracer<'_> {
     fn hand_back(&mut self, mutable: &Mutable, staging: &mut Staging, span: Span) -> Flow<()> {
         let value = self.value(&Var::whole(mutable.slot));
         let Some((buffer, _)) = mutable.memory else {
-            if value.is_same(&mutable.entry) && !value.any_part(&|part| matches!(part, Value::Memory(_))) {
+            if value.is_same(&mutable.entry)
+                && !value.any_part(&|part| matches!(part, Value::Memory(_)))
+            {
                 return Ok(());
             }
             let spelt = self.spelt_as(&value, Some(&mutable.ty));
             let place = self.opaque_tokens(&mutable.opaque)?;
             let staged = self.staged(&spelt, staging);
-            return self.assign_back(&place, Some(&mutable.ty), &staged, self.is_resized(&value, &mutable.entry), span);
+            return self.assign_back(
+                &place,
+                Some(&mutable.ty),
+                &staged,
+                self.is_resized(&value, &mutable.entry),
+                span,
+            );
         };
         let mut now: Vec<NodeId> = Vec::new();
         let mut before: Vec<NodeId> = Vec::new();
@@ -368,9 +451,18 @@ impl Tracer<'_> {
                 self.facts.resized.extend(mutable.local);
                 self.is_stale = mutable.local.is_some();
             }
-            _ if self.plain_floats(&value, &mut now).and(self.plain_floats(&mutable.entry, &mut before)).is_some() => {
-                let changed = now.iter().zip(&before).enumerate().filter(|(_, (now, before))| now != before);
-                staging.writes.extend(changed.map(|(index, (&value, _))| Write { buffer, index, value }));
+            _ if self
+                .plain_floats(&value, &mut now)
+                .and(self.plain_floats(&mutable.entry, &mut before))
+                .is_some() =>
+            {
+                let changed =
+                    now.iter().zip(&before).enumerate().filter(|(_, (now, before))| now != before);
+                staging.writes.extend(changed.map(|(index, (&value, _))| Write {
+                    buffer,
+                    index,
+                    value,
+                }));
             }
             _ => {
                 let element = self.element_shape(&mutable.entry);
@@ -382,7 +474,8 @@ impl Tracer<'_> {
     }
 
     fn is_resized(&self, value: &Value, entry: &Value) -> bool {
-        !matches!((value, entry), (Value::Memory(now), Value::Memory(before)) if now.len == before.len)
+        !matches!((value, entry), (Value::Memory(now), Value::Memory(before))
+            if now.len == before.len)
     }
 
     /// `place = value`, part by part, so that the caller's memory is reused.
@@ -396,7 +489,9 @@ impl Tracer<'_> {
     ) -> Flow<()> {
         let fields = ty.and_then(|ty| self.items.fields(ty));
         match (value, fields) {
-            (Value::Compound(Kind::Algebra(_), _), _) => self.assign_algebra(place, ty, value, span),
+            (Value::Compound(Kind::Algebra(_), _), _) => {
+                self.assign_algebra(place, ty, value, span)
+            }
             (Value::Compound(_, parts), Some(fields)) => {
                 fields.iter().zip(parts.iter()).try_for_each(|((field, ty), part)| {
                     let name = &field.tokens;
@@ -405,17 +500,26 @@ impl Tracer<'_> {
             }
             _ if value.is_sequence() => {
                 let len = self.value_len(value);
-                let is_vec =
-                    ty.is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && !ty.tokens.to_string().contains("Box"));
+                let is_vec = ty.is_some_and(|ty| {
+                    matches!(*ty.kind, TypeKind::Vec(_)) && !ty.tokens.to_string().contains("Box")
+                });
                 if is_vec && may_resize {
                     let len = self.render(&Value::size(len), span)?;
-                    self.statement(quote!(#place.resize_with(#len, ::core::default::Default::default);));
+                    self.statement(
+                        quote!(#place.resize_with(#len, ::core::default::Default::default);),
+                    );
                 }
                 self.for_indices(len, span, &mut |this, index| {
                     let item = this.item(Place::Value(value.clone()), index, span)?;
                     let at = this.render(&Value::size(index), span)?;
                     let item = this.peek(&item);
-                    this.assign_back(&quote!(#place[#at]), ty.and_then(Type::element), &item, true, span)
+                    this.assign_back(
+                        &quote!(#place[#at]),
+                        ty.and_then(Type::element),
+                        &item,
+                        true,
+                        span,
+                    )
                 })
             }
             _ => {

@@ -9,8 +9,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
-pub const LOST_DERIVATIVE: &str = "this was made from a differentiated value, so a number from it would lose its derivative; \
-                              compute with the float itself";
+pub const LOST_DERIVATIVE: &str = "this was made from a differentiated value, so a number from it \
+    would lose its derivative; compute with the float itself";
 /// Waiting arithmetic grows to this many operations.
 const LONGEST_WAIT: usize = 24;
 /// Methods whose result takes its type from where it goes.
@@ -19,15 +19,20 @@ const INFERRED_METHODS: [&str; 4] = ["into", "sum", "product", "parse"];
 impl Tracer<'_> {
     /// A const, a static or a function outside the macro's sight.
     pub(super) fn outside(&mut self, tokens: TokenStream, span: Span) -> Value {
-        let root = self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Immutable, 1)).clone();
+        let root =
+            self.passive.outside.get_or_insert_with(|| Root::new(RootKind::Immutable, 1)).clone();
         Value::Opaque(Rc::new(OpaqueData::new(root.place(tokens), Dependence::Passive, span)))
     }
 
     /// The path that `opaque` is, if it names something outside.
     pub(super) fn outside_path(&self, opaque: &Opaque) -> Option<TokenStream> {
-        let is_outside =
-            |place: &OpaquePlace| self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root));
-        opaque.place().filter(|place| place.reach == Reach::Bare && is_outside(place)).map(|place| place.tokens)
+        let is_outside = |place: &OpaquePlace| {
+            self.passive.outside.as_ref().is_some_and(|root| Rc::ptr_eq(root, &place.root))
+        };
+        opaque
+            .place()
+            .filter(|place| place.reach == Reach::Bare && is_outside(place))
+            .map(|place| place.tokens)
     }
 
     /// `opaque` under `project`, which adds a field, an index or a `*`.
@@ -46,7 +51,10 @@ impl Tracer<'_> {
             }
             None => Form::Deferred { tokens, is_place: true },
         };
-        Ok(OpaqueData { origin: opaque.origin.clone(), ..OpaqueData::new(form, opaque.dependence, opaque.span) })
+        Ok(OpaqueData {
+            origin: opaque.origin.clone(),
+            ..OpaqueData::new(form, opaque.dependence, opaque.span)
+        })
     }
 
     fn kept(&mut self, opaque: OpaqueData) -> Value {
@@ -54,7 +62,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn opaque_deref(&mut self, opaque: &Opaque) -> Value {
-        let Ok(mut target) = self.projected(opaque, Reach::Projected, |tokens| quote!((*#tokens))) else {
+        let Ok(mut target) = self.projected(opaque, Reach::Projected, |tokens| quote!((*#tokens)))
+        else {
             return Value::Uninit;
         };
         target.ty = opaque.ty.as_ref().and_then(|ty| match &*ty.kind {
@@ -64,9 +73,15 @@ impl Tracer<'_> {
         self.kept(target)
     }
 
-    pub(super) fn opaque_field(&mut self, opaque: &Opaque, field: &Field, span: Span) -> Flow<Place> {
+    pub(super) fn opaque_field(
+        &mut self,
+        opaque: &Opaque,
+        field: &Field,
+        span: Span,
+    ) -> Flow<Place> {
         let member = &field.tokens;
-        let mut part = self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
+        let mut part =
+            self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
         part.span = span;
         let is_algebra = opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
         part.ty = opaque
@@ -78,7 +93,9 @@ impl Tracer<'_> {
             && place.reach != Reach::Indexed
         {
             place.path.push(field.name.clone());
-            if let Some((_, slot)) = place.root.fields.borrow().iter().find(|(path, _)| *path == place.path) {
+            if let Some((_, slot)) =
+                place.root.fields.borrow().iter().find(|(path, _)| *path == place.path)
+            {
                 return Ok(Place::Var(Var::whole(*slot)));
             }
         }
@@ -95,7 +112,12 @@ impl Tracer<'_> {
         Ok(Place::Value(self.kept(part)))
     }
 
-    pub(super) fn opaque_index(&mut self, opaque: &Opaque, index: &Value, span: Span) -> Flow<Value> {
+    pub(super) fn opaque_index(
+        &mut self,
+        opaque: &Opaque,
+        index: &Value,
+        span: Span,
+    ) -> Flow<Value> {
         let element = opaque.ty.as_ref().and_then(|ty| ty.referent().element().cloned());
         let is_range = matches!(index, Value::Compound(super::value::Kind::Range { .. }, _));
         let index = match index {
@@ -103,15 +125,18 @@ impl Tracer<'_> {
             _ => index.clone(),
         };
         // A place may be named later, or many times, and must keep the index that it has now.
-        if opaque.place().is_some() && index.any_part(&|part| matches!(part, Value::Opaque(part) if part.is_deferred()))
+        if opaque.place().is_some()
+            && index.any_part(&|part| matches!(part, Value::Opaque(part) if part.is_deferred()))
         {
             self.flush();
         }
         let at = self.render_operand(&index, span)?;
-        let mut item = self.projected(opaque, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
+        let mut item =
+            self.projected(opaque, Reach::Indexed, |tokens| quote_spanned!(span=> #tokens[#at]))?;
         item.dependence = item.dependence.max(self.dependence(&index));
-        item.ty = element
-            .map(|element| if is_range { Type::new(TypeKind::Slice(element), TokenStream::new()) } else { element });
+        item.ty = element.map(|element| {
+            if is_range { Type::new(TypeKind::Slice(element), TokenStream::new()) } else { element }
+        });
         item.origin = if is_range { item.origin } else { item.origin.indexed() };
         Ok(self.kept(item))
     }
@@ -158,16 +183,22 @@ impl Tracer<'_> {
             TypeKind::Float(float) if self.is_own(float) => {
                 self.read_scalar(opaque, Ty::Float, None).ok().map(Value::Float)
             }
-            TypeKind::Int(int) => {
-                self.read_scalar(opaque, Ty::Int, Some(int)).ok().map(|node| Value::Int(node, Some(int)))
-            }
+            TypeKind::Int(int) => self
+                .read_scalar(opaque, Ty::Int, Some(int))
+                .ok()
+                .map(|node| Value::Int(node, Some(int))),
             TypeKind::Bool => self.read_scalar(opaque, Ty::Bool, None).ok().map(Value::Bool),
             _ => None,
         }
     }
 
     /// Takes `opaque` for a scalar, which rustc checks.
-    pub(super) fn read_scalar(&mut self, opaque: &Opaque, ty: Ty, int: Option<IntTy>) -> Flow<NodeId> {
+    pub(super) fn read_scalar(
+        &mut self,
+        opaque: &Opaque,
+        ty: Ty,
+        int: Option<IntTy>,
+    ) -> Flow<NodeId> {
         if ty == Ty::Float && opaque.is_tainted() {
             return Err(Stop::error(opaque.span, LOST_DERIVATIVE));
         }
@@ -175,21 +206,32 @@ impl Tracer<'_> {
         let stable = opaque.place().filter(|place| self.is_stable(place));
         let tokens = self.opaque_tokens(opaque)?;
         let key = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
-        if let Some(known) =
-            stable.as_ref().zip(key.as_ref()).and_then(|(place, key)| place.root.reads.borrow().get(key).copied())
+        if let Some(known) = stable
+            .as_ref()
+            .zip(key.as_ref())
+            .and_then(|(place, key)| place.root.reads.borrow().get(key).copied())
         {
             return Ok(known);
         }
         let float = &self.float;
         let span = opaque.span;
         let value = match (ty, int) {
-            (Ty::Float, _) if self.takes_its_type(&tokens) => {
-                self.to_native(code![&quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))])
-            }
-            (Ty::Float, _) => self.to_native(code!["__rt::passive::<", float, ", _>", &parenthesised(&tokens, span)]),
+            (Ty::Float, _) if self.takes_its_type(&tokens) => self.to_native(code![
+                &quote_spanned!(span=> ::core::convert::identity::<#float>(#tokens))
+            ]),
+            (Ty::Float, _) => self.to_native(code![
+                "__rt::passive::<",
+                float,
+                ", _>",
+                &parenthesised(&tokens, span)
+            ]),
             (Ty::Bool, _) => code!["__rt::passive::<bool, _>", &parenthesised(&tokens, span)],
             (Ty::Int, Some(int)) => {
-                code![format!("__rt::passive::<{}, _>", int.name()), &parenthesised(&tokens, span), " as i64"]
+                code![
+                    format!("__rt::passive::<{}, _>", int.name()),
+                    &parenthesised(&tokens, span),
+                    " as i64"
+                ]
             }
             (Ty::Int, None) => code!["__rt::any_integer", &parenthesised(&tokens, span)],
         };
@@ -205,7 +247,11 @@ impl Tracer<'_> {
                 target = code!["(", target, ", ", Piece::Def(code), ")"];
             }
             let code = code![target, " = ", value, ";"];
-            this.emit(if stable.is_some() { Stmt::pure_residual(code) } else { Stmt::residual(code) });
+            this.emit(if stable.is_some() {
+                Stmt::pure_residual(code)
+            } else {
+                Stmt::residual(code)
+            });
             var
         };
         let Some((place, key)) = stable.clone().zip(key) else {
@@ -252,13 +298,22 @@ impl Tracer<'_> {
     }
 
     /// `host = value`, or `host op= value`.
-    pub(super) fn opaque_assign(&mut self, opaque: &Opaque, op: Option<BinOp>, value: &Value, span: Span) -> Flow<()> {
+    pub(super) fn opaque_assign(
+        &mut self,
+        opaque: &Opaque,
+        op: Option<BinOp>,
+        value: &Value,
+        span: Span,
+    ) -> Flow<()> {
         if self.is_active(value) {
             let model = self.operand(value.clone());
             return Err(self.learn_shape(opaque, 0, &model, span));
         }
         if opaque.hides_traced_fields() {
-            return Err(Stop::error(span, "a field of this holds differentiated values; assign its fields one by one"));
+            return Err(Stop::error(
+                span,
+                "a field of this holds differentiated values; assign its fields one by one",
+            ));
         }
         self.touch(opaque);
         self.note_passive_change(opaque, true);
@@ -270,7 +325,12 @@ impl Tracer<'_> {
     }
 
     /// `op` on passive operands, or the negation of one.
-    pub(super) fn opaque_operation(&mut self, op: BinOp, operands: Vec<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn opaque_operation(
+        &mut self,
+        op: BinOp,
+        operands: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         let dependence = self.dependence(&Value::tuple(operands.clone()));
         let mut size: usize = 1;
         for operand in &operands {
@@ -280,7 +340,9 @@ impl Tracer<'_> {
                     Form::Place(place) if self.is_stable(&place) => 0,
                     _ => LONGEST_WAIT,
                 },
-                Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => LONGEST_WAIT,
+                Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => {
+                    LONGEST_WAIT
+                }
                 _ if operand.is_scalar() => 0,
                 _ => LONGEST_WAIT,
             };
@@ -293,9 +355,16 @@ impl Tracer<'_> {
         Ok(self.deferred(tokens, dependence, span))
     }
 
-    pub(super) fn operation_tokens(&mut self, op: BinOp, operands: &[Value], span: Span) -> Flow<TokenStream> {
-        let tokens: Vec<TokenStream> =
-            operands.iter().map(|operand| self.render_operand(operand, span)).collect::<Flow<_>>()?;
+    pub(super) fn operation_tokens(
+        &mut self,
+        op: BinOp,
+        operands: &[Value],
+        span: Span,
+    ) -> Flow<TokenStream> {
+        let tokens: Vec<TokenStream> = operands
+            .iter()
+            .map(|operand| self.render_operand(operand, span))
+            .collect::<Flow<_>>()?;
         let operator = operator(op.symbol(), span);
         Ok(match &tokens[..] {
             [left, right] => quote!((#left #operator #right)),
@@ -311,9 +380,14 @@ impl Tracer<'_> {
         args: &[Value],
         span: Span,
     ) -> Flow<OpaqueData> {
-        let dependence =
-            args.iter().chain([receiver]).map(|value| self.dependence(value)).max().unwrap_or(Dependence::Passive);
-        let args: Vec<TokenStream> = args.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
+        let dependence = args
+            .iter()
+            .chain([receiver])
+            .map(|value| self.dependence(value))
+            .max()
+            .unwrap_or(Dependence::Passive);
+        let args: Vec<TokenStream> =
+            args.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
         let tokens = quote_spanned!(span=> #callee(#(#args),*));
         Ok(OpaqueData::new(Form::Deferred { tokens, is_place: false }, dependence, span))
     }
@@ -328,7 +402,8 @@ impl Tracer<'_> {
         let flag = self.fresh_name();
         let test = quote!({
             let mut #flag = false;
-            match #subject { #pattern if { #flag = true; false } => ::core::unreachable!(), _ => {} }
+            match #subject { #pattern if { #flag = true; false } => ::core::unreachable!(), _ =>
+                {} }
             #flag
         });
         let test = self.deferred(test, like.dependence.min(Dependence::Discrete), like.span);
@@ -353,7 +428,11 @@ fn parenthesised(tokens: &TokenStream, span: Span) -> TokenStream {
 
 fn operator(symbol: &str, span: Span) -> TokenStream {
     let punct = |(at, symbol_char): (usize, char)| {
-        let spacing = if at + 1 < symbol.len() { proc_macro2::Spacing::Joint } else { proc_macro2::Spacing::Alone };
+        let spacing = if at + 1 < symbol.len() {
+            proc_macro2::Spacing::Joint
+        } else {
+            proc_macro2::Spacing::Alone
+        };
         let mut punct = proc_macro2::Punct::new(symbol_char, spacing);
         punct.set_span(span);
         proc_macro2::TokenTree::from(punct)

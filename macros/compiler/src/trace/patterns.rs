@@ -5,7 +5,9 @@ use super::types::array_type;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntOp, NodeId, Op};
-use crate::syntax::tree::{Arm, BinOp, Expr, ExprKind, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved};
+use crate::syntax::tree::{
+    Arm, BinOp, Expr, ExprKind, LocalId, OPTION, Pat, PatKind, Path, RESULT, Resolved,
+};
 use proc_macro2::Span;
 
 /// `None` moves a value into a binding. `Some` borrows it, mutably or not.
@@ -17,7 +19,9 @@ impl Tracer<'_> {
         let place = self.place(expr)?;
         self.flush();
         match &place {
-            Place::Value(Value::Opaque(opaque)) => Ok(Place::Value(Value::Opaque(self.pinned(opaque)?))),
+            Place::Value(Value::Opaque(opaque)) => {
+                Ok(Place::Value(Value::Opaque(self.pinned(opaque)?)))
+            }
             _ => Ok(place),
         }
     }
@@ -25,7 +29,8 @@ impl Tracer<'_> {
     pub(super) fn arms(&mut self, subject: &Place, arms: &[Arm], span: Span) -> Flow<Value> {
         let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
         let is_last = rest.is_empty() && arm.guard.is_none();
-        let mut matches = if is_last { self.graph.bool(true) } else { self.test(&arm.pattern, subject)? };
+        let mut matches =
+            if is_last { self.graph.bool(true) } else { self.test(&arm.pattern, subject)? };
         if let Some(guard) = &arm.guard {
             matches = self.short_circuit(matches, false, span, &mut |this| {
                 this.bind(&arm.pattern, subject.clone())?;
@@ -57,7 +62,9 @@ impl Tracer<'_> {
         let span = pattern.span;
         match &pattern.kind {
             PatKind::Wild | PatKind::Bind { inner: None, .. } => return Ok(self.graph.bool(true)),
-            PatKind::Bind { inner: Some(inner), .. } | PatKind::Typed(inner, _) => return self.test(inner, place),
+            PatKind::Bind { inner: Some(inner), .. } | PatKind::Typed(inner, _) => {
+                return self.test(inner, place);
+            }
             PatKind::Deref(inner) => {
                 let target = self.deref(place.clone());
                 return self.test(inner, &target);
@@ -74,13 +81,17 @@ impl Tracer<'_> {
         self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (PatKind::Equal(constant), _) if value.is_scalar() => {
-                let holds = self.eval(constant).and_then(|constant| self.holds(BinOp::Eq, &value, &constant, span))?;
+                let holds = self
+                    .eval(constant)
+                    .and_then(|constant| self.holds(BinOp::Eq, &value, &constant, span))?;
                 self.note_equalities(holds, constant.site, span);
                 Ok(holds)
             }
             (PatKind::Range { start, end, inclusive }, _) if value.is_scalar() => {
                 let mut within = self.graph.bool(true);
-                for (bound, op) in [(start, BinOp::Ge), (end, if *inclusive { BinOp::Le } else { BinOp::Lt })] {
+                for (bound, op) in
+                    [(start, BinOp::Ge), (end, if *inclusive { BinOp::Le } else { BinOp::Lt })]
+                {
                     let Some(bound) = bound else { continue };
                     let bound = self.eval(bound)?;
                     let holds = self.holds(op, &value, &bound, span)?;
@@ -120,7 +131,9 @@ impl Tracer<'_> {
             PatKind::Slice { items, rest: None } => {
                 self.refine(value, |float| array_type(float, items.len(), pattern.span))
             }
-            PatKind::Record { path, .. } if let Resolved::Variant(id @ (OPTION | RESULT), _) = path.resolved => {
+            PatKind::Record { path, .. }
+                if let Resolved::Variant(id @ (OPTION | RESULT), _) = path.resolved =>
+            {
                 self.refine_to_outcome(value, id)
             }
             _ => None,
@@ -131,9 +144,10 @@ impl Tracer<'_> {
     fn as_subject(&mut self, value: &Value, span: Span) -> Flow<Opaque> {
         match value {
             Value::Opaque(opaque) => self.pinned(opaque),
-            _ if self.is_active(value) => {
-                Err(Stop::error(span, "a model cannot match a differentiated value against this pattern; use `if`"))
-            }
+            _ if self.is_active(value) => Err(Stop::error(
+                span,
+                "a model cannot match a differentiated value against this pattern; use `if`",
+            )),
             _ => self.as_opaque(value, span).and_then(|opaque| self.as_subject(&opaque, span)),
         }
     }
@@ -144,9 +158,15 @@ impl Tracer<'_> {
             (PatKind::Slice { items, rest }, _) => {
                 let len = self.value_len(value);
                 let needed = self.graph.int(items.len() as i64 - i64::from(rest.is_some()));
-                self.graph.compare(if rest.is_some() { Op::LessEqual } else { Op::Equal }, needed, len)
+                self.graph.compare(
+                    if rest.is_some() { Op::LessEqual } else { Op::Equal },
+                    needed,
+                    len,
+                )
             }
-            (PatKind::Record { path, .. }, Value::Compound(Kind::Record(adt), parts)) if adt.has_tag() => {
+            (PatKind::Record { path, .. }, Value::Compound(Kind::Record(adt), parts))
+                if adt.has_tag() =>
+            {
                 let variant = variant_index(path, value, pattern.span)?;
                 let tag = self.int(&parts[0], None, pattern.span)?;
                 self.is_variant(tag, variant)
@@ -186,7 +206,11 @@ impl Tracer<'_> {
         };
         match position {
             Some(position) => Ok(self.part(whole.clone(), position)),
-            None => Err(self.misshapen(whole, span, "a model cannot take this value apart with this pattern")),
+            None => Err(self.misshapen(
+                whole,
+                span,
+                "a model cannot take this value apart with this pattern",
+            )),
         }
     }
 }
@@ -211,11 +235,13 @@ fn variant_index(path: &Path, value: &Value, span: Span) -> Flow<usize> {
             Ok(0)
         }
         _ => {
-            let found = adt.variants.iter().position(|variant| Some(&variant.name) == path.names.last());
+            let found =
+                adt.variants.iter().position(|variant| Some(&variant.name) == path.names.last());
             found.ok_or_else(|| {
                 Stop::error(
                     span,
-                    "a model cannot tell which variant this is; declare the enum in the same `#[model] mod`",
+                    "a model cannot tell which variant this is; declare the enum in the same \
+                     `#[model] mod`",
                 )
             })
         }

@@ -86,10 +86,14 @@ impl Tracer<'_> {
                 }
                 settled
             }
-            Place::Window { list, start, len } if !matches!(self.try_value(list), Some(Value::Compound(..))) => {
+            Place::Window { list, start, len }
+                if !matches!(self.try_value(list), Some(Value::Compound(..))) =>
+            {
                 let start = self.graph.int(*start as i64);
                 let len = self.graph.int(*len as i64);
-                let Value::Memory(view) = self.peek(&Place::Var(list.clone())) else { return place };
+                let Value::Memory(view) = self.peek(&Place::Var(list.clone())) else {
+                    return place;
+                };
                 self.subview(&view, start, len)
             }
             _ => place,
@@ -102,8 +106,13 @@ impl Tracer<'_> {
             Place::Value(value) => value.clone(),
             Place::Element(at, shape) => self.load_element(at, shape),
             Place::Var(var) if let Some(value) = self.try_value(var) => value.clone(),
-            Place::Window { list, start, len } if let Some(Value::Compound(_, items)) = self.try_value(list) => {
-                Value::list(ListKind::Slice, items.get(*start..start + len).unwrap_or_default().to_vec())
+            Place::Window { list, start, len }
+                if let Some(Value::Compound(_, items)) = self.try_value(list) =>
+            {
+                Value::list(
+                    ListKind::Slice,
+                    items.get(*start..start + len).unwrap_or_default().to_vec(),
+                )
             }
             _ => match self.settle(place.clone()) {
                 Place::Var(_) | Place::Window { .. } => Value::Uninit,
@@ -115,7 +124,9 @@ impl Tracer<'_> {
     pub(super) fn holds_scalar(&self, place: &Place) -> bool {
         match place {
             Place::Var(var) => self.try_value(var).is_some_and(Value::is_scalar),
-            Place::Element(_, shape) => matches!(**shape, Shape::Float | Shape::Int(_) | Shape::Bool),
+            Place::Element(_, shape) => {
+                matches!(**shape, Shape::Float | Shape::Int(_) | Shape::Bool)
+            }
             _ => false,
         }
     }
@@ -125,21 +136,29 @@ impl Tracer<'_> {
         match self.peek(place) {
             Value::Opaque(opaque) => self.load_opaque(&opaque),
             value @ (Value::Memory(_) | Value::Compound(..)) => self.copied(value, false, span),
-            Value::Callable(ref callable) if let Callable::Closure { closure, captures } = &**callable => {
+            Value::Callable(ref callable)
+                if let Callable::Closure { closure, captures } = &**callable =>
+            {
                 self.capturing(closure, captures.clone(), span)
             }
             value => Ok(value),
         }
     }
 
-    /// `value`, sharing no memory that could change: its arrays are copied, and also its `Vec`s if it is a `clone`.
+    /// `value`, sharing no memory that could change: its arrays are copied, and also its `Vec`s if
+    /// it is a `clone`.
     pub(super) fn copied(&mut self, value: Value, is_clone: bool, span: Span) -> Flow<Value> {
         match &value {
             Value::Memory(view) if view.kind == ListKind::Vec && !is_clone => Ok(value),
-            Value::Memory(view) if view.at.is_read_only(&self.graph) && !self.is_short(view.len, true) => Ok(value),
+            Value::Memory(view)
+                if view.at.is_read_only(&self.graph) && !self.is_short(view.len, true) =>
+            {
+                Ok(value)
+            }
             Value::Memory(view) => self.own_copy(view, view.kind, span),
             Value::Compound(kind, parts) if holds_memory(&value) => {
-                let is_clone = is_clone || (matches!(kind, Kind::Algebra(_)) && self.algebra.may_be_copy);
+                let is_clone =
+                    is_clone || (matches!(kind, Kind::Algebra(_)) && self.algebra.may_be_copy);
                 let parts: Flow<Vec<Value>> =
                     parts.iter().map(|part| self.copied(part.clone(), is_clone, span)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
@@ -156,7 +175,8 @@ impl Tracer<'_> {
 
     /// A copy of `view` that can be changed.
     pub(super) fn own_copy(&mut self, view: &Rc<View>, kind: ListKind, span: Span) -> Flow<Value> {
-        let Some(len) = self.graph.as_int(view.len).filter(|_| self.is_short(view.len, false)) else {
+        let Some(len) = self.graph.as_int(view.len).filter(|_| self.is_short(view.len, false))
+        else {
             return self.in_new_memory(&Value::Memory(view.clone()), kind, span);
         };
         let mut items: Vec<Value> = Vec::with_capacity(len as usize);
@@ -174,10 +194,13 @@ impl Tracer<'_> {
     /// `value`, ready to live in a variable that may change.
     pub(super) fn writable(&mut self, value: Value, span: Span) -> Flow<Value> {
         match &value {
-            Value::Memory(view) if view.at.is_read_only(&self.graph) => self.own_copy(view, view.kind, span),
+            Value::Memory(view) if view.at.is_read_only(&self.graph) => {
+                self.own_copy(view, view.kind, span)
+            }
             Value::Opaque(opaque) => self.opaque_variable(opaque),
             Value::Compound(kind, parts) if holds_memory(&value) || value.has_opaque() => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.writable(part.clone(), span)).collect();
+                let parts: Flow<Vec<Value>> =
+                    parts.iter().map(|part| self.writable(part.clone(), span)).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             _ => Ok(value),
@@ -199,7 +222,9 @@ impl Tracer<'_> {
         match place {
             Place::Element(at, shape) => self.store_element(&at, &shape, &value, span),
             Place::Value(Value::Opaque(opaque)) => self.opaque_assign(&opaque, None, &value, span),
-            Place::Value(Value::Memory(view)) => self.copy_elements(&view.at, &view.element, &value, span),
+            Place::Value(Value::Memory(view)) => {
+                self.copy_elements(&view.at, &view.element, &value, span)
+            }
             Place::Var(var) => {
                 self.escapes += usize::from(value.has_opaque());
                 let value = match self.value(&var) {
@@ -212,7 +237,9 @@ impl Tracer<'_> {
                         return self.opaque_assign(&opaque, None, &value, span);
                     }
                     // The caller's own array cannot be swapped for another.
-                    Value::Memory(view) if view.kind == ListKind::Array && !view.at.can_grow(&self.graph) => {
+                    Value::Memory(view)
+                        if view.kind == ListKind::Array && !view.at.can_grow(&self.graph) =>
+                    {
                         return self.store_element(
                             &view.at,
                             &Shape::Array(view.element.clone(), view.len),
@@ -229,7 +256,8 @@ impl Tracer<'_> {
                     old if old.is_view() && !value.is_view() => {
                         return Err(Stop::error(
                             span,
-                            "a model cannot tell whether this owns its entries; use `copy_from` or `assign`",
+                            "a model cannot tell whether this owns its entries; use `copy_from` \
+                             or `assign`",
                         ));
                     }
                     old if old.family().is_some()
@@ -252,9 +280,13 @@ impl Tracer<'_> {
     /// `&place` or `&mut place`
     pub(super) fn borrow(&mut self, place: Place, mutable: bool) -> Value {
         match &place {
-            Place::Value(Value::Opaque(opaque)) if opaque.is_temporary() => self.opaque_borrow(opaque, mutable),
+            Place::Value(Value::Opaque(opaque)) if opaque.is_temporary() => {
+                self.opaque_borrow(opaque, mutable)
+            }
             Place::Value(Value::Opaque(_) | Value::Memory(_)) => Value::reference(place, mutable),
-            Place::Value(value) if mutable => Value::reference(Place::Var(self.new_var(value.clone())), true),
+            Place::Value(value) if mutable => {
+                Value::reference(Place::Var(self.new_var(value.clone())), true)
+            }
             _ => Value::reference(place, mutable),
         }
     }
@@ -275,7 +307,9 @@ impl Tracer<'_> {
                     self.element_at(&view, index)
                 }
                 (Value::Compound(..), Place::Var(var)) => Place::Var(var.part(index)),
-                (Value::Compound(_, parts), _) => Place::Value(parts.get(index).cloned().unwrap_or(Value::Uninit)),
+                (Value::Compound(_, parts), _) => {
+                    Place::Value(parts.get(index).cloned().unwrap_or(Value::Uninit))
+                }
                 _ => Place::Value(Value::Uninit),
             },
         }
@@ -286,15 +320,22 @@ impl Tracer<'_> {
         let index = match &value {
             Value::Opaque(opaque) => return self.opaque_field(opaque, field, span),
             Value::Compound(Kind::Algebra(_), _) => return self.algebra_field(base, field, span),
-            Value::Compound(Kind::Tuple, parts) => field.name.parse().ok().filter(|&index| index < parts.len()),
+            Value::Compound(Kind::Tuple, parts) => {
+                field.name.parse().ok().filter(|&index| index < parts.len())
+            }
             Value::Compound(Kind::Record(adt), _) if !adt.has_tag() => adt.part(0, &field.name),
-            Value::Compound(Kind::Range { .. }, _) => ["start", "end"].iter().position(|end| **end == *field.name),
+            Value::Compound(Kind::Range { .. }, _) => {
+                ["start", "end"].iter().position(|end| **end == *field.name)
+            }
             _ => None,
         };
         match index {
             Some(index) => Ok(self.part(base, index)),
-            None if let Some(stop) =
-                field.name.parse().ok().and_then(|index: usize| self.refine_to_tuple(&value, index + 1)) =>
+            None if let Some(stop) = field
+                .name
+                .parse()
+                .ok()
+                .and_then(|index: usize| self.refine_to_tuple(&value, index + 1)) =>
             {
                 Err(stop)
             }
@@ -311,7 +352,9 @@ fn holds_memory(value: &Value) -> bool {
     match value {
         Value::Memory(_) => true,
         // Items that are numbers are all numbers, so a long list is not searched.
-        Value::Compound(Kind::List(_), items) if items.first().is_some_and(Value::is_scalar) => false,
+        Value::Compound(Kind::List(_), items) if items.first().is_some_and(Value::is_scalar) => {
+            false
+        }
         Value::Compound(_, parts) => parts.iter().any(holds_memory),
         _ => false,
     }

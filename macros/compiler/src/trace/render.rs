@@ -9,8 +9,8 @@ use crate::syntax::tree::{Adt, BinOp, FloatTy, ListKind, Number};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
-pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; \
-                          pass the floats to a closure or to a function with `#[model]` or `#[rolldiff::rule(..)]`";
+pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; pass the \
+    floats to a closure or to a function with `#[model]` or `#[rolldiff::rule(..)]`";
 
 impl Tracer<'_> {
     /// `value` as an argument of passive code, which may keep it or change what it refers to.
@@ -21,10 +21,13 @@ impl Tracer<'_> {
         self.render_operand(value, span)
     }
 
-    /// `value` on its way into another variable. Text that was made from a differentiated number may go there too.
+    /// `value` on its way into another variable. Text that was made from a differentiated number
+    /// may go there too.
     pub(super) fn render_moved(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
         match value {
-            Value::Opaque(opaque) if opaque.is_tainted() => self.with_plain_values(|this| this.render(value, span)),
+            Value::Opaque(opaque) if opaque.is_tainted() => {
+                self.with_plain_values(|this| this.render(value, span))
+            }
             _ => self.render(value, span),
         }
     }
@@ -44,15 +47,24 @@ impl Tracer<'_> {
                 }
             }
             Value::Number(number) => self.render_number(*number),
-            Value::Int(node, ty) if let Some(known) = self.exact_value((*node, *ty)) => render_int(known, *ty),
-            Value::Float(_) | Value::Int(..) | Value::Bool(_) => self.name(self.scalar_code(value)).into_token_stream(),
+            Value::Int(node, ty) if let Some(known) = self.exact_value((*node, *ty)) => {
+                render_int(known, *ty)
+            }
+            Value::Float(_) | Value::Int(..) | Value::Bool(_) => {
+                self.name(self.scalar_code(value)).into_token_stream()
+            }
             Value::Compound(Kind::Algebra(_), _) => self.render_algebra(value, span)?,
             Value::Compound(kind, parts) => self.render_compound(kind, parts, span)?,
             Value::Memory(view) => match &view.source {
                 Some(source) => source.clone(),
                 None => {
-                    let code =
-                        self.sequence_code(&view.at, &view.element, code![view.len], view.kind, &Cursor::at(&view.at));
+                    let code = self.sequence_code(
+                        &view.at,
+                        &view.element,
+                        code![view.len],
+                        view.kind,
+                        &Cursor::at(&view.at),
+                    );
                     self.name(code).into_token_stream()
                 }
             },
@@ -68,9 +80,11 @@ impl Tracer<'_> {
                 quote!(::core::iter::Iterator::skip(#start, #used))
             }
             Value::Iter(iter) => {
-                let (first, rest) = iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;
+                let (first, rest) =
+                    iter.ingredients.split_first().ok_or_else(|| Stop::error(span, UNSEEN))?;
                 let first = self.render(first, span)?;
-                let rest: Vec<TokenStream> = rest.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
+                let rest: Vec<TokenStream> =
+                    rest.iter().map(|arg| self.render(arg, span)).collect::<Flow<_>>()?;
                 match iter.made_by.as_ref() {
                     Some(call) => call.spell(first, &rest),
                     None => quote!(::core::iter::IntoIterator::into_iter(#first)),
@@ -88,13 +102,20 @@ impl Tracer<'_> {
                 let refusal = Stop::error(span, super::facts::UNMEASURED);
                 return Err(self.or_opaque(sites[0], refusal));
             }
-            Value::Opaque(opaque) if opaque.hides_traced_fields() => return Err(Stop::error(span, UNSEEN)),
+            Value::Opaque(opaque) if opaque.hides_traced_fields() => {
+                return Err(Stop::error(span, UNSEEN));
+            }
             Value::Opaque(opaque) => self.opaque_tokens(opaque)?,
         })
     }
 
     /// `place` as a place expression. Passive code can change only passive data and plain memory.
-    pub(super) fn render_place(&mut self, place: &Place, mutable: bool, span: Span) -> Flow<TokenStream> {
+    pub(super) fn render_place(
+        &mut self,
+        place: &Place,
+        mutable: bool,
+        span: Span,
+    ) -> Flow<TokenStream> {
         let value = self.peek(place);
         if !self.allows_plain_values && self.is_active(&value) {
             return Err(Stop::error(span, UNSEEN));
@@ -110,10 +131,20 @@ impl Tracer<'_> {
                     && matches!(*view.element, Shape::Float)
                     && self.lends_slice(view, mutable) =>
             {
-                let (mutability, lend) = if mutable { ("mut ", "own_slice_mut") } else { ("", "own_slice") };
+                let (mutability, lend) =
+                    if mutable { ("mut ", "own_slice_mut") } else { ("", "own_slice") };
                 let buffer = view.at.storage.floats;
                 let start = view.at.floats;
-                let slice = code!["&", mutability, buffer, "[", start, " as usize..][..", view.len, " as usize]"];
+                let slice = code![
+                    "&",
+                    mutability,
+                    buffer,
+                    "[",
+                    start,
+                    " as usize..][..",
+                    view.len,
+                    " as usize]"
+                ];
                 let name = self.name(self.converted(lend, slice));
                 Ok(quote!((*#name)))
             }
@@ -121,11 +152,11 @@ impl Tracer<'_> {
                 let refusal = Stop::error(span, UNSEEN_CHANGE);
                 Err(self.or_as_opaque(var.slot, refusal))
             }
-            (Value::Memory(view), _) if mutable => {
-                Err(self.or_local_as_opaque(view.at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
-            }
+            (Value::Memory(view), _) if mutable => Err(self
+                .or_local_as_opaque(view.at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE))),
             (_, Place::Element(at, _)) if mutable => {
-                Err(self.or_local_as_opaque(at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
+                Err(self
+                    .or_local_as_opaque(at.storage.owner.get(), Stop::error(span, UNSEEN_CHANGE)))
             }
             (Value::Memory(view), _) if let Some(source) = &view.source => Ok(source.clone()),
             _ if let Some(source) = value.source() => Ok(source),
@@ -141,7 +172,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// A slice serves for an array only where nothing better exists, and for a `Vec` only where it is not changed.
+    /// A slice serves for an array only where nothing better exists, and for a `Vec` only where it
+    /// is not changed.
     fn lends_slice(&self, view: &View, mutable: bool) -> bool {
         match view.kind {
             ListKind::Slice => true,
@@ -151,17 +183,20 @@ impl Tracer<'_> {
     }
 
     fn render_number(&self, number: Number) -> TokenStream {
-        let is_single = number
-            .ty
-            .map_or(self.graph.precision == Precision::Single && number.double as f32 != number.single, |ty| {
-                ty == FloatTy::F32
-            });
+        let is_single = number.ty.map_or(
+            self.graph.precision == Precision::Single && number.double as f32 != number.single,
+            |ty| ty == FloatTy::F32,
+        );
         let literal = match number.ty {
             _ if is_single && number.single.is_finite() => Literal::f32_suffixed(number.single),
             _ if is_single || !number.double.is_finite() => {
                 let single = number.single.to_bits();
                 let double = number.double.to_bits();
-                return if is_single { quote!(<f32>::from_bits(#single)) } else { quote!(<f64>::from_bits(#double)) };
+                return if is_single {
+                    quote!(<f32>::from_bits(#single))
+                } else {
+                    quote!(<f64>::from_bits(#double))
+                };
             }
             None => Literal::f64_unsuffixed(number.double),
             Some(_) => Literal::f64_suffixed(number.double),
@@ -178,7 +213,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// A float of the user's type as one of the graph's. They differ where the user's is a type parameter.
+    /// A float of the user's type as one of the graph's. They differ where the user's is a type
+    /// parameter.
     pub(super) fn to_native(&self, value: Vec<Piece>) -> Vec<Piece> {
         self.converted("native", value)
     }
@@ -189,7 +225,9 @@ impl Tracer<'_> {
 
     pub(super) fn converted(&self, function: &str, value: Vec<Piece>) -> Vec<Piece> {
         match self.graph.precision {
-            Precision::Generic => code![format!("__rt::{function}::<"), &self.float, ">(", value, ")"],
+            Precision::Generic => {
+                code![format!("__rt::{function}::<"), &self.float, ">(", value, ")"]
+            }
             _ => value,
         }
     }
@@ -213,11 +251,18 @@ impl Tracer<'_> {
     }
 
     fn render_record(&mut self, adt: &Adt, parts: &[Value], span: Span) -> Flow<TokenStream> {
-        let tag = if let (true, Some(Value::Int(tag, _))) = (adt.has_tag(), parts.first()) { Some(*tag) } else { None };
+        let tag = if let (true, Some(Value::Int(tag, _))) = (adt.has_tag(), parts.first()) {
+            Some(*tag)
+        } else {
+            None
+        };
         let known = tag.map_or(Some(0), |tag| self.graph.as_int(tag));
         let mut arms: Vec<(i64, TokenStream)> = Vec::new();
-        for (variant, index) in
-            adt.variants.iter().zip(0..).filter(|&(_, index)| known.is_none_or(|known| known == index))
+        for (variant, index) in adt
+            .variants
+            .iter()
+            .zip(0..)
+            .filter(|&(_, index)| known.is_none_or(|known| known == index))
         {
             let fields = &parts[adt.first_part(index as usize)..][..variant.fields.len()];
             if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
@@ -239,7 +284,8 @@ impl Tracer<'_> {
         })
     }
 
-    /// Whether `value` is passive enough for a result of passive code that is made from it to be of use.
+    /// Whether `value` is passive enough for a result of passive code that is made from it to be of
+    /// use.
     pub(super) fn all_passive(&self, values: &[Value]) -> bool {
         values.iter().all(|value| !self.is_active(value))
     }

@@ -24,20 +24,36 @@ impl Tracer<'_> {
                 code![format!("::core::array::from_fn::<_, {len}, _>("), make, ")"]
             }
             (ListKind::Array, _) => code!["::core::array::from_fn(", make, ")"],
-            _ => code!["(0..", len, " as usize).map(", make, ").collect::<::rolldiff::__private::Vec<_>>()"],
+            _ => code![
+                "(0..",
+                len,
+                " as usize).map(",
+                make,
+                ").collect::<::rolldiff::__private::Vec<_>>()"
+            ],
         }
     }
 
     /// Code for an iterator over the same elements.
-    pub(super) fn items_code(&mut self, at: &Address, element: &Shape, len: Vec<Piece>, cursor: &Cursor) -> Vec<Piece> {
+    pub(super) fn items_code(
+        &mut self,
+        at: &Address,
+        element: &Shape,
+        len: Vec<Piece>,
+        cursor: &Cursor,
+    ) -> Vec<Piece> {
         code!["(0..", len, " as usize).map(", self.item_maker(at, element, cursor), ")"]
     }
 
     /// A closure from an index to the element that is so far from `cursor`.
     fn item_maker(&mut self, at: &Address, element: &Shape, cursor: &Cursor) -> Vec<Piece> {
         let index = self.fresh_name().to_string();
-        let [floats, ints] = element.size(&mut self.graph).map(|size| code![format!(" + {index} as i64 * "), size]);
-        let inner = Cursor { floats: code![cursor.floats.clone(), floats], ints: code![cursor.ints.clone(), ints] };
+        let [floats, ints] =
+            element.size(&mut self.graph).map(|size| code![format!(" + {index} as i64 * "), size]);
+        let inner = Cursor {
+            floats: code![cursor.floats.clone(), floats],
+            ints: code![cursor.ints.clone(), ints],
+        };
         code![format!("|{index}: usize| "), self.element_code(at, element, &inner)]
     }
 
@@ -55,25 +71,56 @@ impl Tracer<'_> {
         parts.iter().map(advance).collect()
     }
 
-    pub(super) fn element_code(&mut self, at: &Address, shape: &Shape, cursor: &Cursor) -> Vec<Piece> {
+    pub(super) fn element_code(
+        &mut self,
+        at: &Address,
+        shape: &Shape,
+        cursor: &Cursor,
+    ) -> Vec<Piece> {
         let int = |offset: usize| {
-            code!["(__rt::get(&", at.storage.ints, "[..], ", cursor.ints.clone(), format!(" + {offset}) as i64)")]
+            code![
+                "(__rt::get(&",
+                at.storage.ints,
+                "[..], ",
+                cursor.ints.clone(),
+                format!(" + {offset}) as i64)")
+            ]
         };
         match shape {
-            Shape::Float => self.to_own(code!["__rt::get(&", at.storage.floats, "[..], ", cursor.floats.clone(), ")"]),
+            Shape::Float => self.to_own(code![
+                "__rt::get(&",
+                at.storage.floats,
+                "[..], ",
+                cursor.floats.clone(),
+                ")"
+            ]),
             Shape::Int(ty) => int_code(int(0), *ty),
             Shape::Bool => code!["(", int(0), " != 0)"],
-            Shape::Array(element, len) => self.sequence_code(at, element, code![*len], ListKind::Array, cursor),
+            Shape::Array(element, len) => {
+                self.sequence_code(at, element, code![*len], ListKind::Array, cursor)
+            }
             Shape::Vec(element) => {
-                let pool = Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
-                self.sequence_code(&pool, element, int(2), ListKind::Vec, &Cursor { floats: int(0), ints: int(1) })
+                let pool =
+                    Address { storage: at.pool().unwrap_or(&at.storage).clone(), ..at.clone() };
+                self.sequence_code(
+                    &pool,
+                    element,
+                    int(2),
+                    ListKind::Vec,
+                    &Cursor { floats: int(0), ints: int(1) },
+                )
             }
             Shape::Size(size) => int_code(code![*size], Some(IntTy::Usize)),
-            Shape::Parts(Kind::Algebra(class), parts) => self.algebra_element_code(at, class, parts, cursor),
+            Shape::Parts(Kind::Algebra(class), parts) => {
+                self.algebra_element_code(at, class, parts, cursor)
+            }
             Shape::Parts(kind, shapes) => {
                 let cursors = self.part_cursors(shapes, cursor);
-                let parts: Vec<Vec<Piece>> =
-                    shapes.iter().zip(&cursors).map(|(shape, cursor)| self.element_code(at, shape, cursor)).collect();
+                let parts: Vec<Vec<Piece>> = shapes
+                    .iter()
+                    .zip(&cursors)
+                    .map(|(shape, cursor)| self.element_code(at, shape, cursor))
+                    .collect();
                 parts_code(kind, parts)
             }
         }
@@ -95,19 +142,25 @@ impl Cursor {
 
 fn parts_code(kind: &Kind, parts: Vec<Vec<Piece>>) -> Vec<Piece> {
     let Kind::Record(adt) = kind else {
-        return code!["(", parts.into_iter().flat_map(|part| code![part, ","]).collect::<Vec<Piece>>(), ")"];
+        return code![
+            "(",
+            parts.into_iter().flat_map(|part| code![part, ","]).collect::<Vec<Piece>>(),
+            ")"
+        ];
     };
     let variant_code = |index: usize| {
         let variant = &adt.variants[index];
         let values = variant.fields.iter().zip(&parts[adt.first_part(index)..]);
-        let fields: Vec<Piece> =
-            values.flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","]).collect();
+        let fields: Vec<Piece> = values
+            .flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","])
+            .collect();
         code!["(", &variant.path, " {", fields, "})"]
     };
     if !adt.has_tag() {
         return variant_code(0);
     }
-    let arms: Vec<Piece> =
-        (0..adt.variants.len()).flat_map(|index| code![format!("{index} => "), variant_code(index), ","]).collect();
+    let arms: Vec<Piece> = (0..adt.variants.len())
+        .flat_map(|index| code![format!("{index} => "), variant_code(index), ","])
+        .collect();
     code!["match ", parts[0].clone(), " {", arms, "_ => ::core::unreachable!() }"]
 }

@@ -12,7 +12,12 @@ use std::rc::Rc;
 
 impl Tracer<'_> {
     /// `len` is the length of the sequence at `list`.
-    pub(super) fn reordering_method(&mut self, list: &Place, len: NodeId, call: &Call) -> Flow<Option<Value>> {
+    pub(super) fn reordering_method(
+        &mut self,
+        list: &Place,
+        len: NodeId,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let name: &str = &call.method.name;
         let span: Span = call.span();
         let zero: NodeId = self.graph.int(0);
@@ -22,7 +27,11 @@ impl Tracer<'_> {
             ("rotate_left" | "rotate_right", [count]) => {
                 let count = self.size(count, span)?;
                 self.require_order(count, len, "a rotation by more than the length", span)?;
-                let middle = if name == "rotate_left" { count } else { self.graph.integer(IntOp::Sub, len, count) };
+                let middle = if name == "rotate_left" {
+                    count
+                } else {
+                    self.graph.integer(IntOp::Sub, len, count)
+                };
                 self.rotate(list, [zero, middle, len], call)?;
             }
             ("insert", [index, item]) => {
@@ -39,9 +48,11 @@ impl Tracer<'_> {
                     let next = self.graph.offset(index, 1);
                     self.rotate(list, [index, next, len], call)?;
                 } else {
-                    self.item(list.clone(), last, span).and_then(|end| self.swap(&removed, &end, span))?;
+                    self.item(list.clone(), last, span)
+                        .and_then(|end| self.swap(&removed, &end, span))?;
                 }
-                let item = self.item(list.clone(), last, span).and_then(|item| self.load(&item, span))?;
+                let item =
+                    self.item(list.clone(), last, span).and_then(|item| self.load(&item, span))?;
                 return self.truncate(list, last, span).map(|()| Some(item));
             }
             ("copy_within", [range @ Value::Compound(Kind::Range { .. }, _), to]) => {
@@ -53,9 +64,12 @@ impl Tracer<'_> {
                 let room = self.graph.integer(IntOp::Sub, len, count);
                 self.require_order(to, room, "dest is out of bounds", span)?;
                 self.repeat(call.site, count, span, &mut |this, index| {
-                    let item = this.item(copy.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    let item = this
+                        .item(copy.clone(), index, span)
+                        .and_then(|item| this.load(&item, span))?;
                     let target = this.graph.integer(IntOp::Add, to, index);
-                    this.item(list.clone(), target, span).and_then(|target| this.store(&target, item, span))
+                    this.item(list.clone(), target, span)
+                        .and_then(|target| this.store(&target, item, span))
                 })?;
             }
             ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [order])
@@ -113,7 +127,8 @@ impl Tracer<'_> {
     /// Merges each pair of sorted runs of `width` items.
     fn merge_runs(&mut self, view: &Rc<View>, width: NodeId, call: &Call) -> Flow<()> {
         let span = call.span();
-        let runs = Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
+        let runs =
+            Place::Value(self.in_new_memory(&Value::Memory(view.clone()), ListKind::Vec, span)?);
         let cursors = [self.new_counter(), self.new_counter()];
         let pair = self.graph.integer(IntOp::Add, width, width);
         let read = |this: &mut Self, index: NodeId| {

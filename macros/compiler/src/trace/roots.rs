@@ -1,7 +1,8 @@
 //! `stop_gradient` and `root`.
 //!
-//! A root `u` starts without derivatives. Each round of `u -= J⁻¹ r(u)`, in perturbations, keeps its value and makes one
-//! more order of its derivatives right. `J` has no derivatives, so it is factorised once.
+//! A root `u` starts without derivatives. Each round of `u -= J⁻¹ r(u)`, in perturbations, keeps
+//! its value and makes one more order of its derivatives right. `J` has no derivatives, so it is
+//! factorised once.
 
 use super::memory::{Shape, View};
 use super::value::{Callable, Place, Value};
@@ -18,17 +19,26 @@ const MOST_DENSE: i64 = 32;
 impl Tracer<'_> {
     /// `written` is the first argument of `call`, for rustc to run where it cannot be traced.
     pub(super) fn detached_call(&mut self, call: &Expr, written: &Expr) -> Flow<Value> {
-        let (ExprKind::Call(callee, args), span) = (&call.kind, call.span) else { return self.eval(call) };
+        let (ExprKind::Call(callee, args), span) = (&call.kind, call.span) else {
+            return self.eval(call);
+        };
         let ExprKind::Path(path) = &callee.kind else { return self.eval(call) };
         let takes_a_function = match args.get(1).map(|residual| &residual.kind) {
-            Some(&ExprKind::Local(local)) => self.bound[local]
-                .is_some_and(|slot| matches!(self.operand(self.slots[slot].value.clone()), Value::Callable(_))),
+            Some(&ExprKind::Local(local)) => self.bound[local].is_some_and(|slot| {
+                matches!(self.operand(self.slots[slot].value.clone()), Value::Callable(_))
+            }),
             Some(ExprKind::Closure(_) | ExprKind::Borrow { .. }) | None => true,
-            Some(ExprKind::Path(function)) => matches!(self.resolve(function), Resolved::Function(_)),
+            Some(ExprKind::Path(function)) => {
+                matches!(self.resolve(function), Resolved::Function(_))
+            }
             Some(_) => false,
         };
         let is_ours = path.names[0] == "rolldiff";
-        if !is_ours && (self.resolve(path) != Resolved::Outside || path.owner.is_some() || !takes_a_function) {
+        if !is_ours
+            && (self.resolve(path) != Resolved::Outside
+                || path.owner.is_some()
+                || !takes_a_function)
+        {
             return self.eval(call);
         }
         if !is_ours {
@@ -38,9 +48,14 @@ impl Tracer<'_> {
         let Some(residual) = args.get(1) else { return Ok(value) };
         let residual = self.eval(residual).map(|residual| self.operand(residual))?;
         match residual {
-            Value::Callable(_) if !self.is_active(&residual) || self.allows_plain_values => Ok(value),
+            Value::Callable(_) if !self.is_active(&residual) || self.allows_plain_values => {
+                Ok(value)
+            }
             Value::Callable(_) => self.root(value, &residual, call.site, span),
-            _ => Err(Stop::error(args[1].span, "a model must see the residual; write it as a closure")),
+            _ => Err(Stop::error(
+                args[1].span,
+                "a model must see the residual; write it as a closure",
+            )),
         }
     }
 
@@ -48,7 +63,9 @@ impl Tracer<'_> {
         let name = Ident::new(&path.names[path.names.len() - 1], span);
         let tokens = &path.tokens;
         let rest = (name == "root").then(|| quote::quote!(|u: &f64| *u));
-        self.assume(quote_spanned!(span=> (if true { ::rolldiff::#name } else { #tokens })(0.0f64, #rest);));
+        self.assume(
+            quote_spanned!(span=> (if true { ::rolldiff::#name } else { #tokens })(0.0f64, #rest);),
+        );
     }
 
     fn plain_value(&mut self, expr: &Expr, written: &Expr) -> Flow<Value> {
@@ -58,7 +75,11 @@ impl Tracer<'_> {
             self.is_detached = outer;
             let Value::Opaque(opaque) = value? else { unreachable!("rustc runs it") };
             let tokens = self.opaque_tokens(&opaque)?;
-            return Ok(self.deferred(tokens, opaque.dependence.min(Dependence::Discrete), expr.span));
+            return Ok(self.deferred(
+                tokens,
+                opaque.dependence.min(Dependence::Discrete),
+                expr.span,
+            ));
         }
         let value = self.eval(expr).and_then(|value| self.without_derivatives(&value, expr.span));
         self.is_detached = outer;
@@ -67,20 +88,28 @@ impl Tracer<'_> {
 
     fn without_derivatives(&mut self, value: &Value, span: Span) -> Flow<Value> {
         match value {
-            _ if self.dependence(value) == Dependence::Passive && !self.is_active(value) => Ok(value.clone()),
+            _ if self.dependence(value) == Dependence::Passive && !self.is_active(value) => {
+                Ok(value.clone())
+            }
             Value::Float(node) => Ok(Value::Float(self.graph.math(Prim::StopGradient, &[*node]))),
             Value::Compound(kind, parts) => {
-                let parts = parts.iter().map(|part| self.without_derivatives(part, span)).collect::<Flow<_>>()?;
+                let parts = parts
+                    .iter()
+                    .map(|part| self.without_derivatives(part, span))
+                    .collect::<Flow<_>>()?;
                 Ok(Value::Compound(kind.clone(), Rc::new(parts)))
             }
-            Value::Memory(view) => self.build_list(view.kind, view.len, span, &mut |this, index| {
-                let item = this.element_at(view, index);
-                let item = this.peek(&item);
-                this.without_derivatives(&item, span)
-            }),
-            Value::Ref { mutable: false, .. } => {
-                self.referent(value).and_then(|target| self.without_derivatives(&target, span)).map(Value::borrowed)
+            Value::Memory(view) => {
+                self.build_list(view.kind, view.len, span, &mut |this, index| {
+                    let item = this.element_at(view, index);
+                    let item = this.peek(&item);
+                    this.without_derivatives(&item, span)
+                })
             }
+            Value::Ref { mutable: false, .. } => self
+                .referent(value)
+                .and_then(|target| self.without_derivatives(&target, span))
+                .map(Value::borrowed),
             _ if self.is_active(value) => Err(Stop::error(span, super::render::UNSEEN)),
             _ => Ok(value.clone()),
         }
@@ -97,7 +126,9 @@ impl Tracer<'_> {
             }
             _ => None,
         };
-        let ty = written.or(self.facts.results.get(&site).cloned()).unwrap_or_else(|| self.guessed_float());
+        let ty = written
+            .or(self.facts.results.get(&site).cloned())
+            .unwrap_or_else(|| self.guessed_float());
         let (solution, guess) = match &solution {
             Value::Opaque(opaque) => (self.import(opaque, &ty)?, Some((&ty, site))),
             _ => (self.all_traced(&solution, span)?, None),
@@ -161,7 +192,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// Traces the residual for its Jacobian. `guess` is the solution's type, where that may be wrong.
+    /// Traces the residual for its Jacobian. `guess` is the solution's type, where that may be
+    /// wrong.
     fn linearised(
         &mut self,
         solution: &Value,
@@ -173,12 +205,16 @@ impl Tracer<'_> {
         let scope = self.scope();
         let is_wanted = self.read_pure(Ty::Bool, code!["false"]);
         let count = self.graph.as_int(len).filter(|count| (0..=MOST_DENSE).contains(count));
-        let unknowns: Vec<NodeId> =
-            (0..count.unwrap_or(0)).map(|_| self.graph.var(Ty::Float, scope, Dependence::Active)).collect();
+        let unknowns: Vec<NodeId> = (0..count.unwrap_or(0))
+            .map(|_| self.graph.var(Ty::Float, scope, Dependence::Active))
+            .collect();
         let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Input, None, Dependence::Active);
         self.open_frame(scope);
         let steps = match count {
-            Some(_) => Value::list(ListKind::Vec, unknowns.iter().map(|&unknown| self.perturbation(unknown)).collect()),
+            Some(_) => Value::list(
+                ListKind::Vec,
+                unknowns.iter().map(|&unknown| self.perturbation(unknown)).collect(),
+            ),
             None => self.build_list(ListKind::Vec, len, span, &mut |this, index| {
                 let unknown = this.graph.read(buffer, index);
                 Ok(this.perturbation(unknown))
@@ -193,12 +229,18 @@ impl Tracer<'_> {
                 self.float_at(&floats, index, span)
             };
             let residuals = (0..count).map(&mut float).collect::<Flow<_>>()?;
-            let inverse = (0..count * count).map(|_| self.graph.var(Ty::Float, scope, Dependence::Discrete));
+            let inverse =
+                (0..count * count).map(|_| self.graph.var(Ty::Float, scope, Dependence::Discrete));
             Root::Dense { unknowns, residuals, inverse: inverse.collect() }
         } else {
             let at = self.new_storage();
             self.copy_into(&at, &Shape::Float, &floats, span)?;
-            Root::Sparse { unknowns: buffer, residuals: at.storage.floats, len, factors: self.fresh_variable() }
+            Root::Sparse {
+                unknowns: buffer,
+                residuals: at.storage.floats,
+                len,
+                factors: self.fresh_variable(),
+            }
         };
         let then = self.close_frame().block;
         if let Root::Sparse { factors, .. } = &root {
@@ -218,7 +260,8 @@ impl Tracer<'_> {
     /// The perturbations of `-J⁻¹ r`.
     fn solved(&mut self, root: &Root, residuals: &Value, span: Span) -> Flow<Value> {
         let negated = |this: &mut Self, index: NodeId| {
-            let residual = this.float_at(residuals, index, span).map(|residual| this.graph.neg(residual))?;
+            let residual =
+                this.float_at(residuals, index, span).map(|residual| this.graph.neg(residual))?;
             Ok(this.perturbation(residual))
         };
         let (len, factors) = match root {
@@ -242,17 +285,29 @@ impl Tracer<'_> {
         let at = self.new_storage();
         let total = self.graph.scale(len, 2);
         self.allocate(&at, &Shape::Float, total);
-        let work = View { at, len: total, element: Rc::new(Shape::Float), kind: ListKind::Slice, source: None };
+        let work = View {
+            at,
+            len: total,
+            element: Rc::new(Shape::Float),
+            kind: ListKind::Slice,
+            source: None,
+        };
         self.run_time_loop(len, span, &mut |this, index| {
             let later = this.graph.integer(IntOp::Add, len, index);
             let [first, second] = [index, later].map(|at| this.element_at(&work, at));
             let side = negated(this, index)?;
-            this.store(&first, side, span).and_then(|()| this.store(&second, Value::number(0.0), span))
+            this.store(&first, side, span)
+                .and_then(|()| this.store(&second, Value::number(0.0), span))
         })?;
         let count = self.read_pure(Ty::Int, code![format!("{factors}.len()")]);
         self.run_time_loop(count, span, &mut |this, index| {
-            let [target, source, factor] = [(0, Ty::Int), (1, Ty::Int), (2, Ty::Float)]
-                .map(|(part, ty)| this.read_pure(ty, code![format!("{factors}.step("), index, format!(").{part}")]));
+            let [target, source, factor] =
+                [(0, Ty::Int), (1, Ty::Int), (2, Ty::Float)].map(|(part, ty)| {
+                    this.read_pure(
+                        ty,
+                        code![format!("{factors}.step("), index, format!(").{part}")],
+                    )
+                });
             let [target, source] = [target, source].map(|at| this.element_at(&work, at));
             let source = this.peek(&source);
             let term = this.binary(BinOp::Mul, Value::Float(factor), source, span)?;
@@ -260,7 +315,8 @@ impl Tracer<'_> {
         })?;
         self.build_list(ListKind::Vec, len, span, &mut |this, index| {
             let later = this.graph.integer(IntOp::Add, len, index);
-            this.float_at(&Value::Memory(Rc::new(work.clone())), later, span).map(|step| this.perturbation(step))
+            this.float_at(&Value::Memory(Rc::new(work.clone())), later, span)
+                .map(|step| this.perturbation(step))
         })
     }
 }

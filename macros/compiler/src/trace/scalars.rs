@@ -34,12 +34,18 @@ pub fn is_float_method(name: &str) -> bool {
 
 impl Tracer<'_> {
     /// `args` starts with the receiver.
-    pub(super) fn float_method(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+    pub(super) fn float_method(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
         if let Some(prim) = Prim::method(name).filter(|prim| prim.arity() == args.len()) {
             return self.math(prim, args, span).map(Some);
         }
         let x = &args[0];
-        let constant = |double: f64, single: f32| Value::Number(Number { double, single, ty: None });
+        let constant =
+            |double: f64, single: f32| Value::Number(Number { double, single, ty: None });
         Ok(Some(match (name, &args[1..]) {
             ("recip", []) => self.math(Prim::Div, &[Value::number(1.0), x.clone()], span)?,
             ("fract", []) => {
@@ -47,18 +53,29 @@ impl Tracer<'_> {
                 self.math(Prim::Sub, &[x.clone(), whole], span)?
             }
             ("log", [base]) => {
-                let logarithms =
-                    [self.math(Prim::Ln, &args[..1], span)?, self.math(Prim::Ln, std::slice::from_ref(base), span)?];
+                let logarithms = [
+                    self.math(Prim::Ln, &args[..1], span)?,
+                    self.math(Prim::Ln, std::slice::from_ref(base), span)?,
+                ];
                 self.math(Prim::Div, &logarithms, span)?
             }
-            ("to_degrees", []) => {
-                self.math(Prim::Mul, &[x.clone(), constant(1f64.to_degrees(), 1f32.to_degrees())], span)?
+            ("to_degrees", []) => self.math(
+                Prim::Mul,
+                &[x.clone(), constant(1f64.to_degrees(), 1f32.to_degrees())],
+                span,
+            )?,
+            ("to_radians", []) => self.math(
+                Prim::Mul,
+                &[x.clone(), constant(1f64.to_radians(), 1f32.to_radians())],
+                span,
+            )?,
+            ("sin_cos", []) => Value::tuple(vec![
+                self.math(Prim::Sin, args, span)?,
+                self.math(Prim::Cos, args, span)?,
+            ]),
+            ("clamp", [low, high]) => {
+                self.clamp(x, low, high, Some("min > max, or either was NaN"), span)?
             }
-            ("to_radians", []) => {
-                self.math(Prim::Mul, &[x.clone(), constant(1f64.to_radians(), 1f32.to_radians())], span)?
-            }
-            ("sin_cos", []) => Value::tuple(vec![self.math(Prim::Sin, args, span)?, self.math(Prim::Cos, args, span)?]),
-            ("clamp", [low, high]) => self.clamp(x, low, high, Some("min > max, or either was NaN"), span)?,
             ("abs_sub", [other]) => {
                 let is_below = self.holds(BinOp::Le, x, other, span)?;
                 let difference = self.math(Prim::Sub, args, span)?;
@@ -85,7 +102,8 @@ impl Tracer<'_> {
         }))
     }
 
-    /// Methods of std whose result has no derivative, and that no nodes express: rustc runs them on the plain value.
+    /// Methods of std whose result has no derivative, and that no nodes express: rustc runs them on
+    /// the plain value.
     pub(super) fn classifying_method(&mut self, call: &Call, x: &Value) -> Flow<Option<Value>> {
         let name = call.method.name.as_str();
         let span = call.span();
@@ -93,12 +111,16 @@ impl Tracer<'_> {
             return Ok(None);
         }
         let receiver = self.with_plain_values(|this| this.render(x, span))?;
-        let args: Vec<_> =
-            self.with_plain_values(|this| call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>())?;
+        let args: Vec<_> = self.with_plain_values(|this| {
+            call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()
+        })?;
         let float = self.float.clone();
         let ident = &call.method.ident;
         let borrow = (name == "total_cmp").then(|| quote::quote!(&));
-        let dependence = self.strongest(call.args).max(self.dependence(x)).min(crate::graph::Dependence::Discrete);
+        let dependence = self
+            .strongest(call.args)
+            .max(self.dependence(x))
+            .min(crate::graph::Dependence::Discrete);
         let tokens = quote::quote!(<#float>::#ident(#borrow #receiver, #(#args),*));
         if name != "total_cmp" {
             return Ok(Some(self.deferred(tokens, dependence, span)));
@@ -148,29 +170,39 @@ impl Tracer<'_> {
 
     pub(super) fn bool_method(&mut self, call: &Call, flag: NodeId) -> Flow<Option<Value>> {
         match (call.method.name.as_str(), call.args) {
-            ("then", [make]) => {
-                self.optional(flag, call.span(), &mut |this| this.call(make, Vec::new(), call.span())).map(Some)
+            ("then", [make]) => self
+                .optional(flag, call.span(), &mut |this| this.call(make, Vec::new(), call.span()))
+                .map(Some),
+            ("then_some", [value]) => {
+                self.optional(flag, call.span(), &mut |_| Ok(value.clone())).map(Some)
             }
-            ("then_some", [value]) => self.optional(flag, call.span(), &mut |_| Ok(value.clone())).map(Some),
             _ => Ok(None),
         }
     }
 
     /// `f64::NAME` or `std::f64::consts::NAME`.
-    pub(super) fn float_constant(&self, name: &str, ty: FloatTy, is_mathematical: bool) -> Option<Value> {
+    pub(super) fn float_constant(
+        &self,
+        name: &str,
+        ty: FloatTy,
+        is_mathematical: bool,
+    ) -> Option<Value> {
         macro_rules! lookup {
             ($($double:ident)::+, $($single:ident)::+; $names:tt) => {{
                 use {$($double)::+ as double, $($single)::+ as single};
                 lookup!(@ double, single, $names)
             }};
             (@ $double:ident, $single:ident, [$($name:ident)+]) => {
-                match name { $(stringify!($name) => Some(($double::$name, $single::$name)),)+ _ => None }
+                match name { $(stringify!($name) => Some(($double::$name, $single::$name)),)+ _ =>
+                    None }
             };
         }
         let (double, single) = match is_mathematical {
             true => {
-                lookup!(std::f64::consts, std::f32::consts; [PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
-                FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_1_SQRT_2 FRAC_2_SQRT_PI])
+                lookup!(std::f64::consts, std::f32::consts;
+                    [PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2
+                FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6 FRAC_PI_8 FRAC_1_PI FRAC_2_PI
+                    FRAC_1_SQRT_2 FRAC_2_SQRT_PI])
             }
             false => lookup!(@ f64, f32, [EPSILON INFINITY NEG_INFINITY NAN MAX MIN MIN_POSITIVE]),
         }?;
@@ -183,7 +215,9 @@ impl Tracer<'_> {
             Value::Number(Number { single, ty: Some(FloatTy::F32), .. }) => single.into(),
             Value::Number(number) => number.double,
             Value::Int(node, ty) => {
-                return Ok(Some(Value::Float(self.graph.cast_to_float(ty.unwrap_or(IntTy::I64), node))));
+                return Ok(Some(Value::Float(
+                    self.graph.cast_to_float(ty.unwrap_or(IntTy::I64), node),
+                )));
             }
             Value::Float(_) => return Ok(Some(value.clone())),
             _ if self.is_active(value) => return Err(Stop::error(span, super::render::UNSEEN)),

@@ -1,4 +1,5 @@
-//! Where the variables of passive code end. A lock or a borrow must be given back where the user's code does so.
+//! Where the variables of passive code end. A lock or a borrow must be given back where the user's
+//! code does so.
 
 use super::opaque::{OpaqueData, Root, RootKind};
 use super::value::Value;
@@ -17,7 +18,11 @@ pub enum Extent {
 
 impl Tracer<'_> {
     /// Traces `body`, in braces if it binds a guard and nothing that it binds is needed afterwards.
-    pub(super) fn scoped(&mut self, extent: Extent, body: &mut dyn FnMut(&mut Self) -> Flow<Value>) -> Flow<Value> {
+    pub(super) fn scoped(
+        &mut self,
+        extent: Extent,
+        body: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
         self.flush();
         let depth = self.frames.len();
         let start = self.frame().block.len();
@@ -25,12 +30,17 @@ impl Tracer<'_> {
         let owners = self.passive.owners;
         let guards = self.passive.guards;
         let outcome = body(self);
-        if (self.passive.owners, self.passive.guards) == (owners, guards) || self.escapes != escapes {
+        if (self.passive.owners, self.passive.guards) == (owners, guards) || self.escapes != escapes
+        {
             return outcome;
         }
         let may_have_left = self.frames.len() > depth;
-        let may_borrow =
-            |part: &Value| matches!(part, Value::Opaque(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. });
+        let may_borrow = |part: &Value| {
+            matches!(
+                part,
+                Value::Opaque(_) | Value::Iter(_) | Value::Callable(_) | Value::Ref { .. }
+            )
+        };
         let (opening, outcome) = match outcome {
             Ok(ref value @ Value::Opaque(ref opaque))
                 if extent == Extent::Block
@@ -42,18 +52,23 @@ impl Tracer<'_> {
                 let tokens = self.render_moved(value, opaque.span)?;
                 self.statement(quote!(#name = #tokens;));
                 let form = Root::new(RootKind::Fixed, depth).place(quote!(#name));
-                let result =
-                    OpaqueData { ty: opaque.ty.clone(), ..OpaqueData::new(form, opaque.dependence, opaque.span) };
+                let result = OpaqueData {
+                    ty: opaque.ty.clone(),
+                    ..OpaqueData::new(form, opaque.dependence, opaque.span)
+                };
                 (Some(name), Ok(Value::Opaque(Rc::new(result))))
             }
-            Ok(ref value) if !value.any_part(&may_borrow) => (None, self.close_guards(depth, outcome)?),
+            Ok(ref value) if !value.any_part(&may_borrow) => {
+                (None, self.close_guards(depth, outcome)?)
+            }
             Err(Stop::Exit) => (None, self.close_guards(depth, outcome)?),
             _ => return outcome,
         };
         let declaration = opening.map(|name| Stmt::residual(code![format!("let mut {name};")]));
-        self.frame()
-            .block
-            .splice(start..start, declaration.into_iter().chain([Stmt::residual(code![Glue::OpenBlock])]));
+        self.frame().block.splice(
+            start..start,
+            declaration.into_iter().chain([Stmt::residual(code![Glue::OpenBlock])]),
+        );
         self.emit(Stmt::residual(code![Glue::CloseBlock]));
         self.passive.guards = guards;
         // A result that has been moved out may itself be a guard.

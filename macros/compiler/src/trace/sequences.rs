@@ -13,10 +13,16 @@ use std::rc::Rc;
 
 impl Tracer<'_> {
     /// `receiver` is the place as written, and `place` the sequence behind its references.
-    pub(super) fn sequence_method(&mut self, receiver: &Place, place: &Place, call: &Call) -> Flow<Option<Value>> {
+    pub(super) fn sequence_method(
+        &mut self,
+        receiver: &Place,
+        place: &Place,
+        call: &Call,
+    ) -> Flow<Option<Value>> {
         let written = &call.method.name;
         let span = call.span();
-        let (name, mutable): (&str, bool) = written.strip_suffix("_mut").map_or((written, false), |name| (name, true));
+        let (name, mutable): (&str, bool) =
+            written.strip_suffix("_mut").map_or((written, false), |name| (name, true));
         let len = self.len_at(place);
         let zero = self.graph.int(0);
         let one = self.graph.int(1);
@@ -24,7 +30,9 @@ impl Tracer<'_> {
         Ok(Some(match (name, call.args) {
             ("len", []) => Value::size(len),
             ("is_empty", []) => Value::Bool(self.graph.compare(Op::Equal, len, zero)),
-            ("as_slice" | "as_mut_slice" | "as_ref" | "as", []) => self.borrow(place.clone(), written.contains("mut")),
+            ("as_slice" | "as_mut_slice" | "as_ref" | "as", []) => {
+                self.borrow(place.clone(), written.contains("mut"))
+            }
             ("iter", []) | ("windows" | "chunks" | "chunks_exact", [_]) => {
                 self.sequence_iterator(place, name, mutable, call)?
             }
@@ -35,7 +43,8 @@ impl Tracer<'_> {
             ("first" | "last" | "split_first" | "split_last", []) => {
                 let has_items = self.graph.compare(Op::Less, zero, len);
                 let last = self.graph.offset(len, -1);
-                let (index, rest) = if name.ends_with("first") { (zero, one) } else { (last, zero) };
+                let (index, rest) =
+                    if name.ends_with("first") { (zero, one) } else { (last, zero) };
                 self.optional(has_items, span, &mut |this| {
                     let item = this.item(place.clone(), index, span);
                     let item = lend(this, item)?;
@@ -57,23 +66,30 @@ impl Tracer<'_> {
                 let middle = self.size(middle, span)?;
                 self.require_order(middle, len, "mid > len", span)?;
                 let rest = self.graph.integer(IntOp::Sub, len, middle);
-                let halves =
-                    [(zero, middle), (middle, rest)].map(|(start, len)| self.window(place.clone(), start, len, span));
+                let halves = [(zero, middle), (middle, rest)]
+                    .map(|(start, len)| self.window(place.clone(), start, len, span));
                 Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect::<Flow<_>>()?)
             }
             ("clone" | "to_owned" | "to_vec", []) => match self.peek(place) {
                 value if value.has_opaque() => return Ok(None),
                 Value::Memory(view) => self.own_copy(
                     &view,
-                    if name == "to_vec" || view.kind == ListKind::Slice { ListKind::Vec } else { view.kind },
+                    if name == "to_vec" || view.kind == ListKind::Slice {
+                        ListKind::Vec
+                    } else {
+                        view.kind
+                    },
                     span,
                 )?,
                 value => {
                     let copy = self.copied(value, true, span)?;
-                    relisted(
-                        copy,
-                        |kind| if name == "to_vec" || kind == ListKind::Slice { ListKind::Vec } else { kind },
-                    )
+                    relisted(copy, |kind| {
+                        if name == "to_vec" || kind == ListKind::Slice {
+                            ListKind::Vec
+                        } else {
+                            kind
+                        }
+                    })
                 }
             },
             ("into_boxed_slice" | "into_vec", []) => self.load(place, span)?,
@@ -85,7 +101,9 @@ impl Tracer<'_> {
                 let items = self.load(place, span)?;
                 let source = Place::Var(Var::whole(self.new_slot(items, false)));
                 self.build_list(ListKind::Array, len, span, &mut |this, index| {
-                    let item = this.item(source.clone(), index, span).and_then(|item| this.load(&item, span))?;
+                    let item = this
+                        .item(source.clone(), index, span)
+                        .and_then(|item| this.load(&item, span))?;
                     this.call(function, vec![item], span)
                 })?
             }
@@ -94,16 +112,27 @@ impl Tracer<'_> {
                     && let Shape::Array(element, each) = &*view.element =>
             {
                 let len = self.graph.integer(IntOp::Mul, view.len, *each);
-                let flat =
-                    View { at: view.at.clone(), len, element: element.clone(), kind: ListKind::Slice, source: None };
+                let flat = View {
+                    at: view.at.clone(),
+                    len,
+                    element: element.clone(),
+                    kind: ListKind::Slice,
+                    source: None,
+                };
                 Value::reference(Place::Value(Value::Memory(Rc::new(flat))), mutable)
             }
             ("concat" | "as_flattened", []) if !mutable => {
                 let rows = self.borrow(place.clone(), false);
                 let flat = self.new_var(Value::list(ListKind::Vec, Vec::new()));
                 let rows = self.iterator(&rows, call.site, span)?;
-                self.drive(&rows, span, &mut |this, row| this.extend(&Place::Var(flat.clone()), &row, call))?;
-                if name == "concat" { self.value(&flat) } else { self.borrow(Place::Var(flat), false) }
+                self.drive(&rows, span, &mut |this, row| {
+                    this.extend(&Place::Var(flat.clone()), &row, call)
+                })?;
+                if name == "concat" {
+                    self.value(&flat)
+                } else {
+                    self.borrow(Place::Var(flat), false)
+                }
             }
             _ => return self.changing_method(place, len, call),
         }))
@@ -123,12 +152,18 @@ impl Tracer<'_> {
             }
             ("fill", [value]) => {
                 let value = self.reusable(value)?;
-                self.set_each(place, len, call, &mut |this, _| this.copied(value.clone(), true, span))?;
+                self.set_each(place, len, call, &mut |this, _| {
+                    this.copied(value.clone(), true, span)
+                })?;
             }
             ("copy_from_slice" | "clone_from_slice", [source]) => {
                 let (source, given) = self.as_sequence(source, span)?;
                 let fits = self.graph.compare(Op::Equal, given, len);
-                self.require(fits, "source slice length does not match destination slice length", span)?;
+                self.require(
+                    fits,
+                    "source slice length does not match destination slice length",
+                    span,
+                )?;
                 self.set_each(place, len, call, &mut |this, index| {
                     let item = this.index(source.clone(), &Value::size(index), span)?;
                     this.clone_of(&item, span)
@@ -154,7 +189,12 @@ impl Tracer<'_> {
                 if let [filler] = filler {
                     self.require_capacity(wanted, span)?;
                     let source = Source::Repeat(self.reusable(filler)?, missing);
-                    let copies = Iter { source, site: call.site, ingredients: vec![filler.clone()], made_by: None };
+                    let copies = Iter {
+                        source,
+                        site: call.site,
+                        ingredients: vec![filler.clone()],
+                        made_by: None,
+                    };
                     self.extend(place, &Value::Iter(Rc::new(copies)), call)?;
                 }
             }
@@ -164,7 +204,9 @@ impl Tracer<'_> {
                 let has_items = self.graph.compare(Op::Less, zero, len);
                 return self
                     .optional(has_items, span, &mut |this| {
-                        let item = this.item(place.clone(), last, span).and_then(|item| this.load(&item, span))?;
+                        let item = this
+                            .item(place.clone(), last, span)
+                            .and_then(|item| this.load(&item, span))?;
                         this.truncate(place, last, span).map(|()| item)
                     })
                     .map(Some);
@@ -176,17 +218,26 @@ impl Tracer<'_> {
             ("fill_with", [make]) => {
                 self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
             }
-            ("retain" | "split_off" | "drain", _) if self.peek(place).has_opaque() => return Ok(None),
+            ("retain" | "split_off" | "drain", _) if self.peek(place).has_opaque() => {
+                return Ok(None);
+            }
             ("retain", [test]) => self.retain(place, len, test, call)?,
             ("split_off", [at]) => {
                 let ends = Rc::new(vec![at.clone(), Value::Uninit]);
                 return self
-                    .drain(place, len, &Value::Compound(Kind::Range { inclusive: false }, ends), call)
+                    .drain(
+                        place,
+                        len,
+                        &Value::Compound(Kind::Range { inclusive: false }, ends),
+                        call,
+                    )
                     .map(Some);
             }
             ("drain", [range]) => {
                 let taken = self.drain(place, len, range, call)?;
-                return self.iterator(&taken, call.site, span).map(|items| Some(Value::Iter(items)));
+                return self
+                    .iterator(&taken, call.site, span)
+                    .map(|items| Some(Value::Iter(items)));
             }
             _ => return self.reordering_method(place, len, call),
         }
@@ -195,7 +246,11 @@ impl Tracer<'_> {
 
     /// `value` in a form that can be used many times.
     fn reusable(&mut self, value: &Value) -> Flow<Value> {
-        if let Value::Opaque(opaque) = value { self.pinned(opaque).map(Value::Opaque) } else { Ok(value.clone()) }
+        if let Value::Opaque(opaque) = value {
+            self.pinned(opaque).map(Value::Opaque)
+        } else {
+            Ok(value.clone())
+        }
     }
 
     pub(super) fn len_at(&mut self, place: &Place) -> NodeId {
@@ -240,7 +295,11 @@ impl Tracer<'_> {
             Value::Opaque(opaque) if let Some(scalar) = self.typed_scalar(&opaque) => Ok(scalar),
             Value::Opaque(opaque) => {
                 let tokens = self.render_operand(&Value::Opaque(opaque.clone()), span)?;
-                Ok(self.deferred(quote!(::core::clone::Clone::clone(&#tokens)), opaque.dependence, span))
+                Ok(self.deferred(
+                    quote!(::core::clone::Clone::clone(&#tokens)),
+                    opaque.dependence,
+                    span,
+                ))
             }
             value => self.copied(value, true, span),
         }
@@ -261,7 +320,13 @@ impl Tracer<'_> {
         })
     }
 
-    fn sequence_iterator(&mut self, place: &Place, name: &str, mutable: bool, call: &Call) -> Flow<Value> {
+    fn sequence_iterator(
+        &mut self,
+        place: &Place,
+        name: &str,
+        mutable: bool,
+        call: &Call,
+    ) -> Flow<Value> {
         let span = call.span();
         let total = self.len_at(place);
         let receiver = self.borrow(place.clone(), mutable);
@@ -275,7 +340,11 @@ impl Tracer<'_> {
                 let has_size = self.graph.not(is_empty);
                 self.require(
                     has_size,
-                    if name == "windows" { "window size must be non-zero" } else { "chunk size must be non-zero" },
+                    if name == "windows" {
+                        "window size must be non-zero"
+                    } else {
+                        "chunk size must be non-zero"
+                    },
                     span,
                 )?;
                 let size = self.capped(size);
@@ -285,11 +354,19 @@ impl Tracer<'_> {
                     "chunks" => (self.steps(total, size), size),
                     _ => (self.graph.integer(IntOp::DivUnsigned, total, size), size),
                 };
-                Source::Chunks { of, count, size, step, total: (name == "chunks").then_some(total), mutable }
+                Source::Chunks {
+                    of,
+                    count,
+                    size,
+                    step,
+                    total: (name == "chunks").then_some(total),
+                    mutable,
+                }
             }
             _ => Source::Items { of, len: total, borrows: Some(mutable) },
         };
-        let ingredients: Vec<Value> = std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
+        let ingredients: Vec<Value> =
+            std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
         Ok(Value::Iter(Rc::new(Iter {
             source,
             site: call.site,
@@ -340,15 +417,22 @@ impl Tracer<'_> {
     /// The shape of `item`, which must not change from one iteration to the next.
     fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
         let shape = self.shape_of(item);
-        let varies = |shape: &Shape| matches!(shape, Shape::Array(_, len) if self.graph[*len].scope == self.scope());
+        let varies = |shape: &Shape| {
+            matches!(shape, Shape::Array(_, len)
+            if self.graph[*len].scope == self.scope())
+        };
         shape.filter(|shape| !shape.any(&varies)).ok_or_else(|| Stop::error(span, UNSTORABLE))
     }
 }
 
 pub fn relisted(list: Value, change: impl Fn(ListKind) -> ListKind) -> Value {
     match list {
-        Value::Compound(Kind::List(kind), items) => Value::Compound(Kind::List(change(kind)), items),
-        Value::Memory(view) => Value::Memory(Rc::new(View { kind: change(view.kind), ..View::clone(&view) })),
+        Value::Compound(Kind::List(kind), items) => {
+            Value::Compound(Kind::List(change(kind)), items)
+        }
+        Value::Memory(view) => {
+            Value::Memory(Rc::new(View { kind: change(view.kind), ..View::clone(&view) }))
+        }
         _ => list,
     }
 }

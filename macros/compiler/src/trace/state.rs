@@ -1,4 +1,5 @@
-//! The tracer's variables and open blocks. Writes are journalled, so that a branch or a loop body can be undone.
+//! The tracer's variables and open blocks. Writes are journalled, so that a branch or a loop body
+//! can be undone.
 
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -31,7 +32,14 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(scope: LoopId, first_slot: Slot) -> Self {
-        Self { block: Vec::new(), scope, journal: Vec::new(), first_slot, guard: None, checked: IndexSet::new() }
+        Self {
+            block: Vec::new(),
+            scope,
+            journal: Vec::new(),
+            first_slot,
+            guard: None,
+            checked: IndexSet::new(),
+        }
     }
 }
 
@@ -53,14 +61,21 @@ impl Tracer<'_> {
     pub(super) fn close_frame(&mut self) -> Frame {
         self.flush();
         let mut frame = self.frames.pop().expect("frames are closed as they were opened");
-        frame.journal.iter_mut().rev().for_each(|(var, value)| std::mem::swap(self.value_mut(var), value));
+        frame
+            .journal
+            .iter_mut()
+            .rev()
+            .for_each(|(var, value)| std::mem::swap(self.value_mut(var), value));
         frame
     }
 
     /// Opens a closed frame again, with its writes.
     pub(super) fn reopen_frame(&mut self, mut frame: Frame) {
         self.flush();
-        frame.journal.iter_mut().for_each(|(var, value)| std::mem::swap(self.value_mut(var), value));
+        frame
+            .journal
+            .iter_mut()
+            .for_each(|(var, value)| std::mem::swap(self.value_mut(var), value));
         self.frames.push(frame);
     }
 
@@ -68,7 +83,12 @@ impl Tracer<'_> {
         if !matches!(stmt, Stmt::Check { .. }) {
             self.flush();
         }
-        if let Stmt::Residual(ResidualCode { removable: false, effect: effect @ Effect::None, .. }) = &mut stmt {
+        if let Stmt::Residual(ResidualCode {
+            removable: false,
+            effect: effect @ Effect::None,
+            ..
+        }) = &mut stmt
+        {
             *effect = self.changes.pending.clone();
         }
         self.frame().block.push(stmt);
@@ -103,7 +123,9 @@ impl Tracer<'_> {
     fn value_mut(&mut self, var: &Var) -> &mut Value {
         let mut value = &mut self.slots[var.slot].value;
         for &index in &var.path {
-            let Value::Compound(_, parts) = value else { unreachable!("places are settled before they are written") };
+            let Value::Compound(_, parts) = value else {
+                unreachable!("places are settled before they are written")
+            };
             value = &mut Rc::make_mut(parts)[index];
         }
         value
@@ -118,7 +140,11 @@ impl Tracer<'_> {
     }
 
     /// Changes a list in place, without copying it where no branch needs its old value.
-    pub(super) fn edit_list<T>(&mut self, var: &Var, edit: impl FnOnce(&mut Vec<Value>) -> T) -> Option<T> {
+    pub(super) fn edit_list<T>(
+        &mut self,
+        var: &Var,
+        edit: impl FnOnce(&mut Vec<Value>) -> T,
+    ) -> Option<T> {
         if var.slot < self.frame().first_slot {
             self.write(var, self.value(var));
         }
@@ -126,7 +152,8 @@ impl Tracer<'_> {
         Some(edit(Rc::make_mut(parts)))
     }
 
-    /// Panics at run time unless `holds`. A failure that nothing can avoid is a compile error instead.
+    /// Panics at run time unless `holds`. A failure that nothing can avoid is a compile error
+    /// instead.
     pub(super) fn check(&mut self, holds: NodeId, failure: Failure, span: Span) -> Flow<()> {
         let known = self.graph.as_bool(holds);
         if known != Some(false) && !self.is_new_check(holds) {
@@ -140,7 +167,11 @@ impl Tracer<'_> {
                     Failure::Overflow(_) => "this always overflows".to_owned(),
                     Failure::Message(message) => format!("this always panics: {message}"),
                     Failure::Index { index, len } => {
-                        format!("index out of bounds: the length is {} but the index is {}", number(len), number(index))
+                        format!(
+                            "index out of bounds: the length is {} but the index is {}",
+                            number(len),
+                            number(index)
+                        )
                     }
                 },
             ));
@@ -161,7 +192,13 @@ impl Tracer<'_> {
     }
 
     /// Requires `low <= high`, as sizes.
-    pub(super) fn require_order(&mut self, low: NodeId, high: NodeId, message: &'static str, span: Span) -> Flow<()> {
+    pub(super) fn require_order(
+        &mut self,
+        low: NodeId,
+        high: NodeId,
+        message: &'static str,
+        span: Span,
+    ) -> Flow<()> {
         if self.graph.as_int(low) == Some(0) {
             return Ok(());
         }
@@ -182,7 +219,9 @@ impl Tracer<'_> {
         };
         match value {
             Value::Uninit | Value::Neutral(_) | Value::Number(_) => Dependence::Passive,
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => self.graph[*node].dependence,
+            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+                self.graph[*node].dependence
+            }
             Value::Compound(_, parts) => strongest(&mut parts.iter()),
             Value::Memory(view) => view.at.dependence(&self.graph),
             Value::Opaque(opaque) => opaque.dependence,

@@ -1,4 +1,5 @@
-//! `try_into` from a list to an array, or to a reference to one. Only a later type tells which, and the length.
+//! `try_into` from a list to an array, or to a reference to one. Only a later type tells which, and
+//! the length.
 
 use super::memory::View;
 use super::sequences::relisted;
@@ -11,7 +12,8 @@ use quote::quote;
 use std::rc::Rc;
 
 impl Tracer<'_> {
-    /// `list` is behind a reference unless it `is_owned`. `written` is the target's type, where the call names it.
+    /// `list` is behind a reference unless it `is_owned`. `written` is the target's type, where the
+    /// call names it.
     pub(super) fn try_into_array(
         &mut self,
         list: &Place,
@@ -34,17 +36,27 @@ impl Tracer<'_> {
                 let is_vec = matches!(&value, Value::Compound(Kind::List(ListKind::Vec), _))
                     || matches!(&value, Value::Memory(view) if view.kind == ListKind::Vec);
                 // std gives a `Vec` back, and has no other way to make the error of a slice.
-                let error = quote!(<[u8; 1] as ::core::convert::TryFrom<&[u8]>>::try_from(&[]).unwrap_err());
-                let error = if is_owned && is_vec { value } else { this.deferred(error, Dependence::Passive, span) };
+                let error = quote!(
+                    <[u8; 1] as ::core::convert::TryFrom<&[u8]>>::try_from(&[]).unwrap_err()
+                );
+                let error = if is_owned && is_vec {
+                    value
+                } else {
+                    this.deferred(error, Dependence::Passive, span)
+                };
                 return this.variant(RESULT, 1, vec![error], span);
             }
             let array = match value {
-                Value::Memory(view) => Value::Memory(Rc::new(View { len: wanted, source: None, ..View::clone(&view) })),
+                Value::Memory(view) => {
+                    Value::Memory(Rc::new(View { len: wanted, source: None, ..View::clone(&view) }))
+                }
                 items => items,
             };
             let array = relisted(array, |_| ListKind::Array);
             let payload = match (&*target.kind, &array) {
-                (&TypeKind::Ref { mutable, .. }, Value::Memory(_)) => Value::reference(Place::Value(array), mutable),
+                (&TypeKind::Ref { mutable, .. }, Value::Memory(_)) => {
+                    Value::reference(Place::Value(array), mutable)
+                }
                 (TypeKind::Ref { mutable: false, .. }, _) => array.borrowed(),
                 (TypeKind::Ref { .. }, _) => this.borrow(list.clone(), true),
                 _ => this.copied(array, true, span)?,

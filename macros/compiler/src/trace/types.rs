@@ -5,7 +5,9 @@ use super::value::{Kind, Value};
 use super::{Flow, Tracer};
 use crate::graph::Precision;
 use crate::syntax::positional;
-use crate::syntax::tree::{Algebra, Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind};
+use crate::syntax::tree::{
+    Algebra, Expr, ExprKind, Field, FloatTy, ListKind, LocalId, Type, TypeKind,
+};
 use proc_macro2::{Span, TokenStream};
 use std::rc::Rc;
 
@@ -58,13 +60,16 @@ impl Tracer<'_> {
             }
             TypeKind::Array(element, len) => {
                 let len = self.length(len).ok()?;
-                usize::try_from(self.graph.as_int(len)?).ok()?.checked_mul(self.float_count(element)?)
+                usize::try_from(self.graph.as_int(len)?)
+                    .ok()?
+                    .checked_mul(self.float_count(element)?)
             }
             _ => self.items.fields(ty)?.iter().map(|(_, ty)| self.float_count(ty)).sum(),
         }
     }
 
-    /// How a value of type `ty` lies in memory, if it is made of `scalar`s alone and has no `Vec` inside.
+    /// How a value of type `ty` lies in memory, if it is made of `scalar`s alone and has no `Vec`
+    /// inside.
     pub(super) fn dense_shape(&mut self, ty: &Type) -> Flow<Option<Rc<Shape>>> {
         Ok(Some(Rc::new(match &*ty.kind {
             &TypeKind::Float(float) if self.is_own(float) => Shape::Float,
@@ -77,7 +82,8 @@ impl Tracer<'_> {
             _ if self.is_numeric(ty)
                 && let Some(fields) = self.items.fields(ty) =>
             {
-                let parts = fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
+                let parts =
+                    fields.iter().map(|(_, ty)| self.dense_shape(ty)).collect::<Flow<_>>()?;
                 let Some(parts) = parts else { return Ok(None) };
                 Shape::Parts(self.kind_of(ty), parts)
             }
@@ -86,17 +92,21 @@ impl Tracer<'_> {
     }
 
     pub(super) fn field_type(&self, ty: &Type, name: &str) -> Option<Type> {
-        self.items.fields(ty)?.into_iter().find(|(field, _)| &*field.name == name).map(|field| field.1)
+        self.items
+            .fields(ty)?
+            .into_iter()
+            .find(|(field, _)| &*field.name == name)
+            .map(|field| field.1)
     }
 
     /// What `types(..)` says of a field of a parameter.
     pub(super) fn claimed_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
-        let is_parameter = self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
-        let mut claims = self
-            .request
-            .claims
-            .iter()
-            .filter(|(place, _)| is_parameter && place.root == self.library.locals[local].ident);
+        let is_parameter =
+            self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
+        let mut claims =
+            self.request.claims.iter().filter(|(place, _)| {
+                is_parameter && place.root == self.library.locals[local].ident
+            });
         claims
             .find(|(place, _)| same_fields(&place.fields, fields))
             .map(|claim| claim.1.clone())
@@ -122,14 +132,19 @@ impl Tracer<'_> {
             Shape::Array(element, len) if let Some(len) = self.graph.as_int(*len) => {
                 return Some(array_type(self.type_of_shape(element)?, len as usize, self.span));
             }
-            Shape::Array(element, _) | Shape::Vec(element) => TypeKind::Vec(self.type_of_shape(element)?),
-            Shape::Parts(Kind::Tuple, parts) => {
-                TypeKind::Tuple(parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?)
+            Shape::Array(element, _) | Shape::Vec(element) => {
+                TypeKind::Vec(self.type_of_shape(element)?)
             }
-            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => {
-                TypeKind::Adt(self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?, None)
+            Shape::Parts(Kind::Tuple, parts) => TypeKind::Tuple(
+                parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?,
+            ),
+            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => TypeKind::Adt(
+                self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?,
+                None,
+            ),
+            Shape::Parts(Kind::Algebra(class), parts) => {
+                TypeKind::Algebra(self.algebra_of_shape(class, parts)?)
             }
-            Shape::Parts(Kind::Algebra(class), parts) => TypeKind::Algebra(self.algebra_of_shape(class, parts)?),
             Shape::Parts(..) | Shape::Size(_) => return None,
         };
         Some(Type::new(kind, TokenStream::new()))
@@ -138,7 +153,9 @@ impl Tracer<'_> {
     /// Whether `value` is visibly of type `ty`.
     pub(super) fn has_type(&mut self, value: &Value, ty: &Type) -> bool {
         match (&*ty.kind, value) {
-            (_, Value::Opaque(opaque)) => opaque.ty.as_ref().is_some_and(|known| same_type(known, ty)),
+            (_, Value::Opaque(opaque)) => {
+                opaque.ty.as_ref().is_some_and(|known| same_type(known, ty))
+            }
             (TypeKind::Float(_), _) => value.is_float(),
             (TypeKind::Algebra(algebra), Value::Compound(..)) => {
                 self.algebra_of(value).is_some_and(|own| own.fits(algebra))
@@ -148,7 +165,9 @@ impl Tracer<'_> {
                 let inner = self.peek(place);
                 self.has_type(&inner, target)
             }
-            (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => Rc::ptr_eq(adt, &self.items.adts[id]),
+            (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => {
+                Rc::ptr_eq(adt, &self.items.adts[id])
+            }
             (TypeKind::Hidden, Value::Compound(Kind::Record(adt), _)) => {
                 !adt.is_declared && adt.name == ty.tokens.to_string()
             }

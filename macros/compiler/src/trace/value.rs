@@ -74,7 +74,8 @@ pub enum Place {
         len: usize,
     },
     Element(Address, Rc<Shape>),
-    /// A temporary. A slice of memory and a place in passive data are values that can still be written through.
+    /// A temporary. A slice of memory and a place in passive data are values that can still be
+    /// written through.
     Value(Value),
 }
 
@@ -132,7 +133,14 @@ impl Value {
     }
 
     pub fn is_scalar(&self) -> bool {
-        matches!(self, Value::Number(_) | Value::Float(_) | Value::Int(..) | Value::Bool(_) | Value::Neutral(_))
+        matches!(
+            self,
+            Value::Number(_)
+                | Value::Float(_)
+                | Value::Int(..)
+                | Value::Bool(_)
+                | Value::Neutral(_)
+        )
     }
 
     pub fn is_sequence(&self) -> bool {
@@ -160,7 +168,9 @@ impl Value {
     pub fn any_part(&self, test: &impl Fn(&Value) -> bool) -> bool {
         match self {
             Value::Compound(_, parts) => parts.iter().any(|part| part.any_part(test)),
-            Value::Ref { place, .. } => matches!(&**place, Place::Value(target) if target.any_part(test)),
+            Value::Ref { place, .. } => {
+                matches!(&**place, Place::Value(target) if target.any_part(test))
+            }
             _ => test(self),
         }
     }
@@ -189,9 +199,10 @@ impl Place {
     fn is_same(&self, other: &Place) -> bool {
         match (self, other) {
             (Place::Var(a), Place::Var(b)) => a == b,
-            (Place::Window { list, start, len }, Place::Window { list: other, start: from, len: count }) => {
-                list == other && start == from && len == count
-            }
+            (
+                Place::Window { list, start, len },
+                Place::Window { list: other, start: from, len: count },
+            ) => list == other && start == from && len == count,
             (Place::Element(a, _), Place::Element(b, _)) => a.is_same(b),
             (Place::Value(a), Place::Value(b)) => a.is_same(b),
             _ => false,
@@ -218,7 +229,8 @@ impl Adt {
 
     /// The position of the variant's first field among the parts.
     pub fn first_part(&self, variant: usize) -> usize {
-        usize::from(self.has_tag()) + self.variants[..variant].iter().map(|earlier| earlier.fields.len()).sum::<usize>()
+        usize::from(self.has_tag())
+            + self.variants[..variant].iter().map(|earlier| earlier.fields.len()).sum::<usize>()
     }
 
     /// The position among the parts of a field, which may be numbered from the end.

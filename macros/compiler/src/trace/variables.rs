@@ -1,4 +1,5 @@
-//! Notes on each statement which of the tracer's Rust variables it names, so that no later stage reads its code.
+//! Notes on each statement which of the tracer's Rust variables it names, so that no later stage
+//! reads its code.
 
 use crate::graph::{Effect, Piece, ResidualCode, Stmt};
 
@@ -23,7 +24,10 @@ fn note(ResidualCode { code, effect, variables, .. }: &mut ResidualCode) {
     };
     let text: String = code.iter().map(spelled).collect();
     let mut before = ["", ""];
-    for word in text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty()) {
+    for word in text
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty())
+    {
         if let Some(number) = word.strip_prefix(PREFIX).and_then(|number| number.parse().ok()) {
             variables.named.push(number);
             match before {
@@ -34,5 +38,6 @@ fn note(ResidualCode { code, effect, variables, .. }: &mut ResidualCode) {
         }
         before = [before[1], word];
     }
-    variables.lends_buffers = code.iter().any(|piece| matches!(piece, Piece::Text(text) if text == "mut "));
+    variables.lends_buffers =
+        code.iter().any(|piece| matches!(piece, Piece::Text(text) if text == "mut "));
 }

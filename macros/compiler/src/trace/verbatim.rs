@@ -1,4 +1,5 @@
-//! Macros, closures and other code that goes through as written, with the locals that it mentions bound around it.
+//! Macros, closures and other code that goes through as written, with the locals that it mentions
+//! bound around it.
 
 use super::opaque::RootKind;
 use super::render::UNSEEN;
@@ -16,8 +17,10 @@ impl Tracer<'_> {
         if code.role == Role::Literal {
             return Ok(self.outside(code.tokens.clone(), span));
         }
-        let slots: Vec<Option<Slot>> = code.mentions.iter().map(|mention| self.bound[mention.local]).collect();
-        let values: Vec<Value> = slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
+        let slots: Vec<Option<Slot>> =
+            code.mentions.iter().map(|mention| self.bound[mention.local]).collect();
+        let values: Vec<Value> =
+            slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
         let dependence = self.strongest(&values);
         self.note_call(code.is_quiet, &[]);
         let tokens = match code.role {
@@ -25,13 +28,14 @@ impl Tracer<'_> {
             _ => self.with_plain_values(|this| this.bound_around(code, &slots, false, span))?,
         };
         match code.role {
-            Role::Bail { .. } if !self.calls.is_empty() => {
-                Err(Stop::error(span, "this macro returns from an inlined function; write `return Err(..)` instead"))
-            }
+            Role::Bail { .. } if !self.calls.is_empty() => Err(Stop::error(
+                span,
+                "this macro returns from an inlined function; write `return Err(..)` instead",
+            )),
             Role::Bail { always } if self.has_state_to_hand_back() => {
                 let output = &self.request.function.output.tokens;
-                let attempt =
-                    quote!((|| -> <#output as __rt::Outcome>::With<()> { #tokens; ::core::result::Result::Ok(()) })());
+                let attempt = quote!((|| -> <#output as __rt::Outcome>::With<()> { #tokens;
+                    ::core::result::Result::Ok(()) })());
                 let attempt = self.deferred(attempt, Dependence::Discrete, span);
                 self.payload_or_return(&attempt, false, span)?;
                 if always {
@@ -40,9 +44,15 @@ impl Tracer<'_> {
                 Ok(Value::unit())
             }
             Role::Sink | Role::Bail { always: false } => {
-                let effect = match any_ident(code.tokens.clone(), &|word| word.to_string().contains("assert")) {
+                let effect = match any_ident(code.tokens.clone(), &|word| {
+                    word.to_string().contains("assert")
+                }) {
                     true if code.is_quiet => {
-                        let verdict = self.graph.var(Ty::Bool, self.scope(), dependence.min(Dependence::Discrete));
+                        let verdict = self.graph.var(
+                            Ty::Bool,
+                            self.scope(),
+                            dependence.min(Dependence::Discrete),
+                        );
                         Effect::Asserts { test: as_test(tokens.clone()), verdict }
                     }
                     false if code.role == Role::Sink => Effect::Prints,
@@ -53,7 +63,9 @@ impl Tracer<'_> {
             }
             Role::Panic | Role::Bail { always: true } => self.diverge(quote!(#tokens;)),
             // In a closure, a hidden `return` or `break` does not compile.
-            Role::Macro => Ok(self.deferred(quote!((|| __rt::MacroValue(#tokens))().0), dependence, span)),
+            Role::Macro => {
+                Ok(self.deferred(quote!((|| __rt::MacroValue(#tokens))().0), dependence, span))
+            }
             _ => Ok(self.deferred(tokens, dependence, span)),
         }
     }
@@ -64,14 +76,15 @@ impl Tracer<'_> {
         captures: &[(LocalId, Slot)],
         span: Span,
     ) -> Flow<TokenStream> {
-        let slot =
-            |mention: &Mention| captures.iter().find(|capture| capture.0 == mention.local).map(|capture| capture.1);
+        let slot = |mention: &Mention| {
+            captures.iter().find(|capture| capture.0 == mention.local).map(|capture| capture.1)
+        };
         let slots: Vec<Option<Slot>> = closure.source.mentions.iter().map(slot).collect();
         self.bound_around(&closure.source, &slots, true, span)
     }
 
-    /// The tokens of `code` with a binding for each mention. Numbers keep their names, which `assert!` prints,
-    /// unless the code `outlives` the block that would bind them.
+    /// The tokens of `code` with a binding for each mention. Numbers keep their names, which
+    /// `assert!` prints, unless the code `outlives` the block that would bind them.
     fn bound_around(
         &mut self,
         code: &Verbatim,
@@ -82,12 +95,19 @@ impl Tracer<'_> {
         let mut renames: Vec<Rename> = Vec::new();
         let mut bindings = TokenStream::new();
         for (mention, slot) in code.mentions.iter().zip(slots) {
-            let Some(slot) = slot.filter(|&slot| !matches!(self.slots[slot].value, Value::Uninit)) else { continue };
+            let Some(slot) = slot.filter(|&slot| !matches!(self.slots[slot].value, Value::Uninit))
+            else {
+                continue;
+            };
             let ident = self.library.locals[mention.local].ident.clone();
             let value = self.slots[slot].value.clone();
             let tokens = self.mentioned(slot, mention.access, span)?;
             let new = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
-                [TokenTree::Ident(name)] if outlives || mention.is_in_text || !value.is_scalar() => name.clone(),
+                [TokenTree::Ident(name)]
+                    if outlives || mention.is_in_text || !value.is_scalar() =>
+                {
+                    name.clone()
+                }
                 // A format string with any name of ours in it sees only ours.
                 _ if outlives || mention.is_in_text || ident == "self" => self.name(code![&tokens]),
                 _ => {
@@ -101,22 +121,29 @@ impl Tracer<'_> {
         Ok(if outlives { quote!((#tokens)) } else { quote!(({ #bindings #tokens })) })
     }
 
-    /// What stands for the variable in `slot`. A copy that is bound immutably cannot be changed unnoticed.
+    /// What stands for the variable in `slot`. A copy that is bound immutably cannot be changed
+    /// unnoticed.
     fn mentioned(&mut self, slot: Slot, access: Access, span: Span) -> Flow<TokenStream> {
         let value = self.slots[slot].value.clone();
-        let may_change =
-            access == Access::Write || (access == Access::Call && !value.is_scalar() && !self.allows_plain_values);
+        let may_change = access == Access::Write
+            || (access == Access::Call && !value.is_scalar() && !self.allows_plain_values);
         match &value {
-            _ if !self.allows_plain_values && self.is_active(&value) => Err(Stop::error(span, UNSEEN)),
+            _ if !self.allows_plain_values && self.is_active(&value) => {
+                Err(Stop::error(span, UNSEEN))
+            }
             // Behind a shared reference, the differentiated fields still have their plain values.
             Value::Opaque(opaque)
-                if self.is_detached && opaque.place().is_some_and(|place| place.root.kind == RootKind::Immutable) =>
+                if self.is_detached
+                    && opaque
+                        .place()
+                        .is_some_and(|place| place.root.kind == RootKind::Immutable) =>
             {
                 self.opaque_tokens(opaque)
             }
             Value::Opaque(opaque) if opaque.hides_traced_fields() => Err(Stop::error(
                 span,
-                "a field of this holds differentiated values; bind what this code needs with `let` first",
+                "a field of this holds differentiated values; bind what this code needs with \
+                 `let` first",
             )),
             Value::Opaque(opaque) => {
                 let pinned = self.pinned(opaque)?;
@@ -129,7 +156,9 @@ impl Tracer<'_> {
             Value::Ref { place, mutable: true } if !may_change => {
                 self.render(&Value::Ref { place: place.clone(), mutable: false }, span)
             }
-            _ if may_change && self.slots[slot].mutable => self.render_place(&Place::Var(Var::whole(slot)), true, span),
+            _ if may_change && self.slots[slot].mutable => {
+                self.render_place(&Place::Var(Var::whole(slot)), true, span)
+            }
             _ if value.source().is_some() => self.render(&value.borrowed(), span),
             Value::Memory(view) if view.source.is_some() => self.render(&value.borrowed(), span),
             _ => self.render(&value, span),
@@ -140,9 +169,12 @@ impl Tracer<'_> {
 /// `code`, which ends in an assertion, as the test of whether that passes.
 fn as_test(code: TokenStream) -> TokenStream {
     match &code.clone().into_iter().collect::<Vec<TokenTree>>()[..] {
-        [before @ .., TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(arguments)]
-            if bang.as_char() == '!' =>
-        {
+        [
+            before @ ..,
+            TokenTree::Ident(name),
+            TokenTree::Punct(bang),
+            TokenTree::Group(arguments),
+        ] if bang.as_char() == '!' => {
             let arguments = arguments.stream();
             quote!(#(#before)* __rt::passes!(#name, #arguments))
         }

@@ -1,4 +1,5 @@
-//! Groups the accesses of a branch-free body by buffer and base index, as far as their order allows.
+//! Groups the accesses of a branch-free body by buffer and base index, as far as their order
+//! allows.
 
 use super::limits::split;
 use super::{LaneCall, Sum};
@@ -45,7 +46,8 @@ impl Batch {
 /// `None` if a check cannot be made before the first write.
 pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Option<Vec<Action>> {
     let body = checks_first(graph, scope, body)?;
-    let mut grouper = Grouper { graph, scope, actions: Vec::new(), open: IndexMap::new(), seen: IndexSet::new() };
+    let mut grouper =
+        Grouper { graph, scope, actions: Vec::new(), open: IndexMap::new(), seen: IndexSet::new() };
     for stmt in body {
         match stmt {
             Stmt::Load { var, buffer, index } => {
@@ -79,9 +81,13 @@ pub fn group(graph: &mut Graph, scope: LoopId, body: Block, sums: &[Sum]) -> Opt
 /// `None` if anything but floats changes from call to call.
 fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
     let used = |code: &[Piece]| -> Vec<NodeId> {
-        code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None }).collect()
+        code.iter()
+            .filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None })
+            .collect()
     };
-    let call = stmt.call().filter(|call| used(call.on_lanes).iter().all(|&id| graph[id].scope != scope))?;
+    let call = stmt
+        .call()
+        .filter(|call| used(call.on_lanes).iter().all(|&id| graph[id].scope != scope))?;
     let mut arguments = used(call.scalar);
     let mut results: Vec<NodeId> = Vec::new();
     arguments.retain(|&id| graph[id].ty == Ty::Float);
@@ -92,10 +98,14 @@ fn lane_call(graph: &Graph, scope: LoopId, stmt: &Stmt) -> Option<LaneCall> {
 /// Whether each buffer is only loaded, only stored or only added to. A store can then be repeated.
 pub fn have_one_kind_each(actions: &[Action]) -> bool {
     let mut kinds: IndexMap<BufferId, Kind> = IndexMap::new();
-    actions.iter().filter_map(Action::batch).all(|batch| *kinds.entry(batch.buffer).or_insert(batch.kind) == batch.kind)
+    actions
+        .iter()
+        .filter_map(Action::batch)
+        .all(|batch| *kinds.entry(batch.buffer).or_insert(batch.kind) == batch.kind)
 }
 
-/// A failed check or call hands its iterations to the scalar loop, so by then they must have had no effect.
+/// A failed check or call hands its iterations to the scalar loop, so by then they must have had no
+/// effect.
 fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> {
     let is_write = |stmt: &Stmt| matches!(stmt, Stmt::Store { .. } | Stmt::Add { .. });
     let late = body.split_off(body.iter().position(is_write).unwrap_or(body.len()));
@@ -109,7 +119,10 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
         }
     }
     let needed = graph.backward_slice(&conditions, |id| graph[id].scope != scope);
-    if accesses.iter().any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok())) {
+    if accesses
+        .iter()
+        .any(|stmt| matches!(stmt, Stmt::Load { var, .. } if needed.binary_search(var).is_ok()))
+    {
         return None;
     }
     body.extend(checks.into_iter().chain(accesses));
@@ -119,7 +132,8 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
 struct Grouper<'a> {
     graph: &'a mut Graph,
     scope: LoopId,
-    /// A batch of loads stands where its first member did, and a batch of writes where its last did.
+    /// A batch of loads stands where its first member did, and a batch of writes where its last
+    /// did.
     actions: Vec<Option<Action>>,
     /// By buffer: the batches that can still grow, all of one kind, by their bases.
     open: IndexMap<BufferId, (Kind, IndexMap<NodeId, usize>)>,
@@ -128,7 +142,9 @@ struct Grouper<'a> {
 
 impl Grouper<'_> {
     fn load_reads(&mut self, roots: &[NodeId]) {
-        for id in self.graph.backward_slice(roots, |id| self.graph[id].scope != self.scope || self.seen.contains(&id)) {
+        for id in self.graph.backward_slice(roots, |id| {
+            self.graph[id].scope != self.scope || self.seen.contains(&id)
+        }) {
             self.seen.insert(id);
             if let Op::Read(buffer) = self.graph[id].op {
                 self.access(Kind::Load, buffer, self.graph[id].args[0], id);
@@ -140,7 +156,9 @@ impl Grouper<'_> {
         let (base, offset) = split(self.graph, index);
         let (open_kind, open) = self.open.entry(buffer).or_insert((kind, IndexMap::new()));
         // Stores with different bases may hit one place, so they keep their order.
-        if std::mem::replace(open_kind, kind) != kind || (kind == Kind::Store && !open.contains_key(&base)) {
+        if std::mem::replace(open_kind, kind) != kind
+            || (kind == Kind::Store && !open.contains_key(&base))
+        {
             open.clear();
         }
         let known = open.get(&base).copied();
@@ -151,7 +169,8 @@ impl Grouper<'_> {
         match (kind, batch.members.binary_search_by_key(&offset, |member| member.0)) {
             (Kind::Store, Ok(same)) => batch.members[same].1 = node,
             (Kind::Add, Ok(same)) => {
-                batch.members[same].1 = self.graph.math(Prim::LooseAdd, &[batch.members[same].1, node])
+                batch.members[same].1 =
+                    self.graph.math(Prim::LooseAdd, &[batch.members[same].1, node])
             }
             (_, Ok(at) | Err(at)) => batch.members.insert(at, (offset, node)),
         }

@@ -22,17 +22,25 @@ pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64>
     let widest = iteration(graph, wide, 2 * width);
     let vectors: u64 = if wide.tail != Tail::Scalar { 1 } else { 6 };
     let least = (2 * width * vectors).max(MIN_WIDEST_WORK / narrow.scalar.max(1)) as i64;
-    (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector && graph.as_int(trips).is_none_or(|trips| trips >= least))
-        .then_some(least)
+    (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector
+        && graph.as_int(trips).is_none_or(|trips| trips >= least))
+    .then_some(least)
 }
 
 pub fn pays(graph: &Graph, wide: &WideLoop, trips: NodeId) -> bool {
     let width = width(graph.precision);
     let Cost { scalar, vector } = iteration(graph, wide, width);
-    let Some(trips) = graph.as_int(trips) else { return 100 * vector <= MAX_SHARE * width * scalar };
+    let Some(trips) = graph.as_int(trips) else {
+        return 100 * vector <= MAX_SHARE * width * scalar;
+    };
     let trips = trips.clamp(0, 1 << 20) as u64;
-    let tail = if wide.tail != Tail::Scalar { vector * (trips % width).min(1) } else { scalar * (trips % width) };
-    trips >= width && 100 * (SETUP_COST + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
+    let tail = if wide.tail != Tail::Scalar {
+        vector * (trips % width).min(1)
+    } else {
+        scalar * (trips % width)
+    };
+    trips >= width
+        && 100 * (SETUP_COST + trips / width * vector + tail) <= MAX_SHARE * trips * scalar
 }
 
 /// Of one scalar iteration, and of one vector of them.
@@ -48,9 +56,8 @@ fn iteration(graph: &Graph, wide: &WideLoop, width: u64) -> Cost {
     for stmt in &wide.body {
         stmt.for_each_operand(|id| roots.push(id));
         let (count, place, weight) = match stmt {
-            LaneStmt::Load { vars: nodes, place, .. } | LaneStmt::Store { values: nodes, place, .. } => {
-                (nodes.len(), *place, 1)
-            }
+            LaneStmt::Load { vars: nodes, place, .. }
+            | LaneStmt::Store { values: nodes, place, .. } => (nodes.len(), *place, 1),
             LaneStmt::Add { values, place, .. } => (values.len(), *place, 2),
             LaneStmt::Call(_) => {
                 cost.scalar += CALL_COST;
@@ -87,6 +94,10 @@ fn operation(graph: &Graph, node: &Node) -> (u64, bool) {
         Op::Var | Op::Read(_) | Op::Integer(IntOp::Add | IntOp::Sub | IntOp::Mul) => (0, true),
         Op::Integer(_) => (4, true),
         Op::Math(prim) => (prim.cost().into(), !prim.has_vector_kernel()),
-        _ => (1, node.ty == Ty::Int || node.operands().iter().any(|&operand| graph[operand].ty == Ty::Int)),
+        _ => (
+            1,
+            node.ty == Ty::Int
+                || node.operands().iter().any(|&operand| graph[operand].ty == Ty::Int),
+        ),
     }
 }

@@ -8,7 +8,8 @@ use crate::graph::{Affine, BufferId, Graph, IntOp, Loop, NodeId};
 use indexmap::IndexSet;
 use std::collections::BTreeMap;
 
-/// `None` if iterations may meet in memory. Where that depends on run-time values, adds the tests to `limits`.
+/// `None` if iterations may meet in memory. Where that depends on run-time values, adds the tests
+/// to `limits`.
 pub fn require_independence(
     graph: &mut Graph,
     looped: &Loop,
@@ -17,7 +18,10 @@ pub fn require_independence(
     limits: &mut Limits,
 ) -> Option<()> {
     let mut by_buffer: BTreeMap<BufferId, Vec<&Batch>> = BTreeMap::new();
-    actions.iter().filter_map(Action::batch).for_each(|batch| by_buffer.entry(batch.buffer).or_default().push(batch));
+    actions
+        .iter()
+        .filter_map(Action::batch)
+        .for_each(|batch| by_buffer.entry(batch.buffer).or_default().push(batch));
     for batches in by_buffer.values() {
         let has = |kind: Kind| batches.iter().any(|batch| batch.kind == kind);
         let commute = !has(Kind::Store) && has(Kind::Load) != has(Kind::Add);
@@ -30,8 +34,15 @@ pub fn require_independence(
     Some(())
 }
 
-fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch], limits: &mut Limits) -> Option<()> {
-    let bases: Vec<Affine> = batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
+fn separate(
+    graph: &mut Graph,
+    counter: NodeId,
+    trips: NodeId,
+    batches: &[&Batch],
+    limits: &mut Limits,
+) -> Option<()> {
+    let bases: Vec<Affine> =
+        batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
     let step = bases[0].step;
     if graph.as_int(step) == Some(0) || bases.iter().any(|base| base.step != step) {
         return None;
@@ -49,7 +60,8 @@ fn separate(graph: &mut Graph, counter: NodeId, trips: NodeId, batches: &[&Batch
                 continue;
             }
             let distance = graph.offset(gap, a.first_offset() - b.first_offset());
-            let reach = (a.last_offset() - a.first_offset()).max(b.last_offset() - b.first_offset());
+            let reach =
+                (a.last_offset() - a.first_offset()).max(b.last_offset() - b.first_offset());
             limits.push(Limit::Apart { distance, step, reach });
             tests.insert(distance);
         }

@@ -1,7 +1,12 @@
 //! Integer conditions and remainders that are the same in all iterations but a few at the ends.
 //!
-//! Each function gives the simpler node for the loop's interior, and records the limit under which it is right. A
-//! poor guess about where the interior lies leaves more iterations to the scalar loop, and does no other harm.
+//! Each function gives the simpler node for the loop's interior, and records the limit under which
+//! it is right. A poor guess about where the interior lies leaves more iterations to the scalar
+//! loop, and does no other harm.
+//!
+//! ```text
+//! x[(i + 1) % n]  =>  x[i + 1], under the limit i + 1 < n
+//! ```
 
 use super::Bound;
 use super::limits::Limits;
@@ -16,7 +21,13 @@ pub struct Edges {
 
 impl Edges {
     /// The outcome of `a op b`. A check passes the outcome that it needs as `wanted`.
-    pub fn compare(&mut self, graph: &mut Graph, op: Op, [a, b]: [NodeId; 2], wanted: Option<bool>) -> Option<NodeId> {
+    pub fn compare(
+        &mut self,
+        graph: &mut Graph,
+        op: Op,
+        [a, b]: [NodeId; 2],
+        wanted: Option<bool>,
+    ) -> Option<NodeId> {
         let moves = |id: NodeId| graph[id].scope == graph[self.counter].scope;
         if graph[a].ty != Ty::Int || moves(a) == moves(b) {
             return None;
@@ -29,7 +40,8 @@ impl Edges {
             (Op::Equal, _) | (_, None) => self.is_mostly_below(graph, value, bound)?,
             (_, Some(outcome)) => outcome != is_flipped,
         };
-        let bound_counts_as_below = if op == Op::Equal { !stays_below } else { (op == Op::LessEqual) != is_flipped };
+        let bound_counts_as_below =
+            if op == Op::Equal { !stays_below } else { (op == Op::LessEqual) != is_flipped };
         let threshold = if bound_counts_as_below { Bound::After(bound) } else { Bound::At(bound) };
         let zero = graph.int(0);
         let floor = if op == Op::LessUnsigned { Bound::At(zero) } else { Bound::Open };
@@ -53,7 +65,11 @@ impl Edges {
             None => (graph[gap].scope == LoopId::TOP).then_some(true)?,
             Some(gap) => match (gap.checked_div(step)?, graph.as_int(self.trips)) {
                 (crossing, Some(trips)) if crossing >= trips - trips / 4 => true,
-                (crossing, trips) if crossing <= trips.map_or(MAX_PEELED_HEAD, |trips| trips / 4) => false,
+                (crossing, trips)
+                    if crossing <= trips.map_or(MAX_PEELED_HEAD, |trips| trips / 4) =>
+                {
+                    false
+                }
                 _ => return None,
             },
         };
@@ -61,10 +77,16 @@ impl Edges {
     }
 
     /// `dividend % divisor` as a difference, where it looks like the index of a periodic neighbour.
-    pub fn remainder(&mut self, graph: &mut Graph, dividend: NodeId, divisor: NodeId) -> Option<NodeId> {
+    pub fn remainder(
+        &mut self,
+        graph: &mut Graph,
+        dividend: NodeId,
+        divisor: NodeId,
+    ) -> Option<NodeId> {
         let value = graph.affine(dividend, self.counter)?;
         let step = graph.as_int(value.step).filter(|step| step.unsigned_abs() == 1)?;
-        if graph[divisor].scope == graph[self.counter].scope || !self.spans_the_loop(graph, divisor) {
+        if graph[divisor].scope == graph[self.counter].scope || !self.spans_the_loop(graph, divisor)
+        {
             return None;
         }
         let zero = graph.int(0);
@@ -86,7 +108,8 @@ impl Edges {
             (Some(period), Some(trips)) => period >= trips,
             (Some(_), None) => false,
             (None, _) => {
-                let parts = graph.backward_slice(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
+                let parts = graph
+                    .backward_slice(&[self.trips], |id| id == period || graph[id].ty != Ty::Int);
                 !parts.iter().any(|&id| graph[id].op == Op::Integer(IntOp::Mul))
             }
         }

@@ -1,7 +1,13 @@
 //! Drops the guards of a wide loop's products, where one test afterwards is cheaper.
 //!
-//! A guard matters only where the plain product would be NaN, and that NaN reaches a stored value. So the loop tests
-//! what it has stored, and leaves any vector with a NaN to the scalar loop, which stores it again.
+//! A guard matters only where the plain product would be NaN, and that NaN reaches a stored value.
+//! So the loop tests what it has stored, and leaves any vector with a NaN to the scalar loop, which
+//! stores it again.
+//!
+//! ```text
+//! y[i] = mul_strong_zero(a, b)  =>  y[i] = a * b
+//!                                   if any lane is NaN { leave this vector to the scalar loop }
+//! ```
 
 use super::thresholds::NAN_TEST_COST;
 use super::{LaneStmt, Tail, WideLoop};
@@ -9,7 +15,9 @@ use crate::graph::{Graph, NodeId, Op, Prim};
 use indexmap::{IndexMap, IndexSet};
 
 pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
-    if wide.tail == Tail::Scalar || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
+    if wide.tail == Tail::Scalar
+        || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. }))
+    {
         return;
     }
     let mut stored: Vec<NodeId> = Vec::new();
@@ -23,7 +31,8 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
             _ => stmt.for_each_operand(|id| others.push(id)),
         }
     }
-    let nodes = graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
+    let nodes =
+        graph.backward_slice(&[&stored[..], &others].concat(), |id| graph[id].scope != wide.id);
     let exposed = where_a_nan_may_vanish(graph, &nodes, others);
     let mut plain: IndexMap<NodeId, NodeId> = IndexMap::new();
     let mut guards: usize = 0;
@@ -37,7 +46,8 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
         };
         plain.extend((new != id).then_some((id, new)));
     }
-    let mut tested: Vec<NodeId> = stored.iter().filter_map(|value| plain.get(value).copied()).collect();
+    let mut tested: Vec<NodeId> =
+        stored.iter().filter_map(|value| plain.get(value).copied()).collect();
     tested.sort_unstable();
     tested.dedup();
     if 2 * guards <= tested.len() + NAN_TEST_COST {
@@ -45,14 +55,20 @@ pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
     }
     for stmt in &mut wide.body {
         if let LaneStmt::Store { values, .. } = stmt {
-            values.iter_mut().for_each(|value| *value = plain.get(value).copied().unwrap_or(*value));
+            values
+                .iter_mut()
+                .for_each(|value| *value = plain.get(value).copied().unwrap_or(*value));
         }
     }
-    let Some(total) = tested.into_iter().reduce(|sum, value| graph.math(Prim::Add, &[sum, value])) else { return };
+    let Some(total) = tested.into_iter().reduce(|sum, value| graph.math(Prim::Add, &[sum, value]))
+    else {
+        return;
+    };
     wide.body.push(LaneStmt::Require(graph.compare(Op::Equal, total, total)));
 }
 
-/// `roots`, the operands of all that may turn a NaN into a number, and what those are computed from.
+/// `roots`, the operands of all that may turn a NaN into a number, and what those are computed
+/// from.
 fn where_a_nan_may_vanish(graph: &Graph, nodes: &[NodeId], roots: Vec<NodeId>) -> IndexSet<NodeId> {
     use Prim::{Add, LooseAdd, LooseSub, Mul, MulStrongZero, Neg, Sub};
     let mut exposed: IndexSet<NodeId> = roots.into_iter().collect();

@@ -1,4 +1,5 @@
-//! Copies a loop's body into a new scope, without branches, and simplified for the iterations away from its ends.
+//! Copies a loop's body into a new scope, without branches, and simplified for the iterations away
+//! from its ends.
 
 use super::edges::Edges;
 use super::limits::Limits;
@@ -16,12 +17,19 @@ pub struct Interior {
 }
 
 /// `own` are the operations that may be rearranged.
-pub fn copy(graph: &mut Graph, looped: &Loop, parent: LoopId, own: &IndexSet<NodeId>) -> Option<Interior> {
+pub fn copy(
+    graph: &mut Graph,
+    looped: &Loop,
+    parent: LoopId,
+    own: &IndexSet<NodeId>,
+) -> Option<Interior> {
     let (id, counter) = graph.new_loop(parent);
     let edges = Edges { counter, trips: looped.trips, limits: Limits::default() };
     let copies: IndexMap<NodeId, NodeId> = [(looped.counter, counter)].into_iter().collect();
-    let mut copier = Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
-    let currents: Vec<NodeId> = looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
+    let mut copier =
+        Copier { graph, from: looped.id, to: id, copies, own, edges, body: Vec::new() };
+    let currents: Vec<NodeId> =
+        looped.carried.iter().map(|carried| copier.variable(carried.current)).collect();
     let always = copier.graph.bool(true);
     copier.block(&looped.body, always)?;
     let sums: Vec<Sum> = looped
@@ -66,10 +74,12 @@ impl Copier<'_> {
                 let index = self.value(index);
                 let mut value = self.value(value);
                 if self.graph.as_bool(guard).is_none() {
-                    // A lane that writes back the old value must not share its place with one that does not.
+                    // A lane that writes back the old value must not share its place with one that
+                    // does not.
                     let step = self.graph.affine(index, self.edges.counter)?.step;
                     self.graph.as_int(step).filter(|&step| step != 0)?;
-                    let old = self.graph.var(self.graph[value].ty, self.to, self.graph[value].dependence);
+                    let old =
+                        self.graph.var(self.graph[value].ty, self.to, self.graph[value].dependence);
                     self.body.push(Stmt::Load { var: old, buffer, index });
                     value = self.graph.select(guard, value, old);
                 }
@@ -79,7 +89,11 @@ impl Copier<'_> {
                 let index = self.value(index);
                 let value = self.value(value);
                 let zero = self.graph.float(0.0);
-                self.body.push(Stmt::Add { buffer, index, value: self.graph.select(guard, value, zero) });
+                self.body.push(Stmt::Add {
+                    buffer,
+                    index,
+                    value: self.graph.select(guard, value, zero),
+                });
             }
             Stmt::Check { holds, failure } => {
                 self.assume(holds);
@@ -117,7 +131,8 @@ impl Copier<'_> {
         copy
     }
 
-    /// Limits the wide loop to the iterations in which the affine comparisons among `condition` come out right.
+    /// Limits the wide loop to the iterations in which the affine comparisons among `condition`
+    /// come out right.
     fn assume(&mut self, condition: NodeId) {
         let mut pending = vec![(condition, true)];
         while let Some((id, wanted)) = pending.pop() {
@@ -137,30 +152,39 @@ impl Copier<'_> {
     }
 
     fn value(&mut self, root: NodeId) -> NodeId {
-        for id in
-            self.graph.backward_slice(&[root], |id| self.graph[id].scope != self.from || self.copies.contains_key(&id))
-        {
+        for id in self.graph.backward_slice(&[root], |id| {
+            self.graph[id].scope != self.from || self.copies.contains_key(&id)
+        }) {
             let copy = match self.graph[id].op {
                 // Its statement is in an arm that the interior never takes, so any value will do.
                 Op::Var => self.graph.zero(self.graph[id].ty),
-                _ => self.graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand)),
+                _ => self
+                    .graph
+                    .rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand)),
             };
-            let better = if self.own.contains(&id) { self.without_division(copy) } else { self.simplified(copy) };
+            let better = if self.own.contains(&id) {
+                self.without_division(copy)
+            } else {
+                self.simplified(copy)
+            };
             let copy = better.unwrap_or(copy);
             self.copies.insert(id, copy);
         }
         self.copies.get(&root).copied().unwrap_or(root)
     }
 
-    /// The derivative `(c / b) / b` of a quotient whose numerator does not change, as `(c / b)² / c`, for a moderate `c`.
+    /// The derivative `(c / b) / b` of a quotient whose numerator does not change, as
+    /// `(c / b)² / c`, for a moderate `c`.
     fn without_division(&mut self, id: NodeId) -> Option<NodeId> {
         const DIV: Op = Op::Math(Prim::Div);
         let graph: &mut Graph = self.graph;
         let Node { op: DIV, args: [quotient, below, _], .. } = graph[id] else { return None };
         let Node { op: DIV, args: [above, same, _], .. } = graph[quotient] else { return None };
-        (same == below && graph[above].scope != self.to && graph[below].scope == self.to).then_some(())?;
+        (same == below && graph[above].scope != self.to && graph[below].scope == self.to)
+            .then_some(())?;
         let bound: f64 = if graph.precision == Precision::Double { 1e150 } else { 1e18 };
-        let [zero, least, one, most] = [0.0, bound.recip(), 1.0, bound].map(|value| graph.float(value));
+        let [zero, least, one, most] =
+            [0.0, bound.recip(), 1.0, bound].map(|value| graph.float(value));
         let size = graph.math(Prim::Abs, &[above]);
         let is_zero = graph.compare(Op::Equal, above, zero);
         let size_or_one = graph.select(is_zero, one, size);
@@ -176,7 +200,9 @@ impl Copier<'_> {
     fn simplified(&mut self, id: NodeId) -> Option<NodeId> {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
         match op {
-            Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal => self.edges.compare(self.graph, op, [a, b], None),
+            Op::Less | Op::LessEqual | Op::LessUnsigned | Op::Equal => {
+                self.edges.compare(self.graph, op, [a, b], None)
+            }
             Op::Integer(IntOp::Rem | IntOp::RemUnsigned) => self.edges.remainder(self.graph, a, b),
             _ => None,
         }

@@ -1,4 +1,5 @@
-//! Bounds on integers, known at expansion. Unchecked accesses rely on them, so any doubt gives `None`.
+//! Bounds on integers, known at expansion. Unchecked accesses rely on them, so any doubt gives
+//! `None`.
 
 use super::thresholds::MAX_INTERVAL_NODES;
 use crate::graph::{BufferId, BufferKind, Graph, IntOp, Node, NodeId, Op};
@@ -19,8 +20,15 @@ impl Intervals {
         }
     }
 
-    /// Whether `base + offset` is always an index into `buffer`, for every offset from `first` to `last`.
-    pub fn prove_in_range(&self, graph: &Graph, buffer: BufferId, base: NodeId, (first, last): (i64, i64)) -> bool {
+    /// Whether `base + offset` is always an index into `buffer`, for every offset from `first` to
+    /// `last`.
+    pub fn prove_in_range(
+        &self,
+        graph: &Graph,
+        buffer: BufferId,
+        base: NodeId,
+        (first, last): (i64, i64),
+    ) -> bool {
         let indices = self
             .of(graph, base, &mut { MAX_INTERVAL_NODES })
             .and_then(|base| arithmetic(IntOp::Add, base, (first, last)));
@@ -33,13 +41,19 @@ impl Intervals {
         match op {
             Op::Int(value) => Some((value, value)),
             Op::Var => self.counters.get(&id).copied(),
-            Op::Integer(op) => arithmetic(op, self.of(graph, a, budget)?, self.of(graph, b, budget)?),
+            Op::Integer(op) => {
+                arithmetic(op, self.of(graph, a, budget)?, self.of(graph, b, budget)?)
+            }
             Op::Select => Some(union(self.of(graph, b, budget)?, self.of(graph, c, budget)?)),
             Op::Read(buffer) => {
                 let BufferKind::Table(entries) = &graph.buffer(buffer).kind else { return None };
                 let values = entries.iter().filter_map(|&entry| graph.as_int(entry));
                 let held = values.map(|value| (value, value)).reduce(union)?;
-                Some(if fits(self.of(graph, a, budget), Some(entries.len())) { held } else { union(held, (0, 0)) })
+                Some(if fits(self.of(graph, a, budget), Some(entries.len())) {
+                    held
+                } else {
+                    union(held, (0, 0))
+                })
             }
             _ => None,
         }
@@ -59,7 +73,12 @@ fn arithmetic(op: IntOp, a: Interval, b: Interval) -> Option<Interval> {
         IntOp::Add => Some((a.0.checked_add(b.0)?, a.1.checked_add(b.1)?)),
         IntOp::Sub => Some((a.0.checked_sub(b.1)?, a.1.checked_sub(b.0)?)),
         IntOp::Mul => {
-            let corners = [a.0.checked_mul(b.0)?, a.0.checked_mul(b.1)?, a.1.checked_mul(b.0)?, a.1.checked_mul(b.1)?];
+            let corners = [
+                a.0.checked_mul(b.0)?,
+                a.0.checked_mul(b.1)?,
+                a.1.checked_mul(b.0)?,
+                a.1.checked_mul(b.1)?,
+            ];
             corners.into_iter().map(|corner| (corner, corner)).reduce(union)
         }
         _ if a.0 < 0 || b.0 <= 0 => None,

@@ -28,14 +28,16 @@ pub fn split(graph: &mut Graph, id: NodeId) -> (NodeId, i64) {
     if offset.unsigned_abs() <= MAX_OFFSET { (base, offset) } else { (id, 0) }
 }
 
-/// The first and the last value of `start` in `outer`. If it might wrap between them, the last is the lowest integer.
+/// The first and the last value of `start` in `outer`. If it might wrap between them, the last is
+/// the lowest integer.
 fn extremes(graph: &mut Graph, start: NodeId, outer: &Loop) -> Option<[NodeId; 2]> {
     let Affine { start: first, step } =
         graph.affine(start, outer.counter).filter(|_| graph[start].scope == outer.id)?;
     let steps = graph.offset(outer.trips, -1);
     let shifted = graph.offset(step, 1 << 30);
     let limit = graph.int(1 << 31);
-    let [few, small] = [steps, shifted].map(|factor| graph.compare(Op::LessUnsigned, factor, limit));
+    let [few, small] =
+        [steps, shifted].map(|factor| graph.compare(Op::LessUnsigned, factor, limit));
     let is_moderate = graph.and(few, small);
     let distance = graph.integer(IntOp::Mul, steps, step);
     let last = graph.integer(IntOp::Add, first, distance);
@@ -50,13 +52,29 @@ impl Limits {
     }
 
     /// Requires `low <= value` and `value + reach < high`.
-    pub fn range_within(&mut self, graph: &mut Graph, value: Affine, reach: i64, low: Bound, high: Bound) {
+    pub fn range_within(
+        &mut self,
+        graph: &mut Graph,
+        value: Affine,
+        reach: i64,
+        low: Bound,
+        high: Bound,
+    ) {
         let (base, offset) = split(graph, value.start);
         let step = value.step;
         let bounds = (low, high);
-        match self.ranges.iter_mut().find(|range| (range.base, range.step, range.bounds) == (base, step, bounds)) {
-            Some(range) => (range.first, range.last) = (range.first.min(offset), range.last.max(offset + reach)),
-            None => self.ranges.push(Range { base, step, bounds, first: offset, last: offset + reach }),
+        match self
+            .ranges
+            .iter_mut()
+            .find(|range| (range.base, range.step, range.bounds) == (base, step, bounds))
+        {
+            Some(range) => {
+                (range.first, range.last) =
+                    (range.first.min(offset), range.last.max(offset + reach))
+            }
+            None => {
+                self.ranges.push(Range { base, step, bounds, first: offset, last: offset + reach })
+            }
         }
     }
 
@@ -68,7 +86,8 @@ impl Limits {
 
     /// A check of an index and the access that it guards need only one test between them.
     fn merge_checks_with_accesses(&mut self) {
-        let extent = |range: &Range| (range.base, range.step, range.bounds.0, range.first, range.last);
+        let extent =
+            |range: &Range| (range.base, range.step, range.bounds.0, range.first, range.last);
         for range in std::mem::take(&mut self.ranges) {
             let merge = |known: &mut Range| match (known.bounds.1, range.bounds.1) {
                 (Bound::At(len), Bound::Len(buffer)) if extent(known) == extent(&range) => {

@@ -1,11 +1,20 @@
-//! Finds the innermost loops whose iterations can run side by side, and plans a [`WideLoop`] for each.
+//! Finds the innermost loops whose iterations can run side by side, and plans a [`WideLoop`] for
+//! each.
 //!
-//! The scalar loop stays as it is: it is the portable version, and it runs the iterations before and after the wide
-//! ones. So the wide loop is free to assume whatever makes it fast, as long as a [`Limit`] says so. `interior` copies
-//! the body without branches under the assumptions of `edges`, `batches` groups its accesses, `sums` and
-//! `dependences` decide whether lanes are right, `places` picks the instructions, and `cost` decides whether they pay.
+//! The scalar loop stays as it is: it is the portable version, and it runs the iterations before
+//! and after the wide ones. So the wide loop is free to assume whatever makes it fast, as long as a
+//! [`Limit`] says so. `interior` copies the body without branches under the assumptions of `edges`,
+//! `batches` groups its accesses, `sums` and `dependences` decide whether lanes are right, `places`
+//! picks the instructions, and `cost` decides whether they pay.
 //!
 //! [`reshape()`] runs before all that, and rewrites loops so that more of their work qualifies.
+//!
+//! ```text
+//! for i { y[i] = x[i] * x[i + 1] }  =>  while i + WIDTH < len(x) and the like {
+//!                                         y[i..] = x[i..] * x[i + 1..], on lanes
+//!                                       }
+//!                                       the scalar loop, for the rest
+//! ```
 
 mod batches;
 mod cost;
@@ -87,10 +96,15 @@ impl Search<'_> {
     fn plan(&mut self, looped: &Loop, parent: Option<&Loop>) -> Result<WideLoop, &'static str> {
         let nodes = self.nodes_of_candidate(looped)?;
         let graph: &mut Graph = self.graph;
-        let own = if self.exact { IndexSet::new() } else { ownership::own_products(graph, looped, &nodes) };
+        let own = if self.exact {
+            IndexSet::new()
+        } else {
+            ownership::own_products(graph, looped, &nodes)
+        };
         let scope = parent.map_or(LoopId::TOP, |parent| parent.id);
         let Interior { id, counter, body, sums, mut limits } =
-            interior::copy(graph, looped, scope, &own).ok_or("a store under a condition has a scattered index")?;
+            interior::copy(graph, looped, scope, &own)
+                .ok_or("a store under a condition has a scattered index")?;
         self.intervals.add_counter(graph, counter, looped.trips);
         let actions = batches::group(graph, id, body, &sums)
             .ok_or("a check or a call needs a write before it, or an integer that changes")?;
@@ -101,10 +115,12 @@ impl Search<'_> {
             return Err("its sums must keep their order");
         }
         let body = places::choose(graph, &self.intervals, counter, &actions, &mut limits);
-        let overlaps =
-            batches::have_one_kind_each(&actions) && !body.iter().any(|stmt| matches!(stmt, LaneStmt::Delay { .. }));
-        let limits = limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
-        let mut wide = WideLoop { id, counter, limits, body, sums, tail: Tail::Scalar, widest_from: None };
+        let overlaps = batches::have_one_kind_each(&actions)
+            && !body.iter().any(|stmt| matches!(stmt, LaneStmt::Delay { .. }));
+        let limits =
+            limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
+        let mut wide =
+            WideLoop { id, counter, limits, body, sums, tail: Tail::Scalar, widest_from: None };
         if overlaps {
             wide.tail = if cost::is_short(graph, &wide) { Tail::Copy } else { Tail::Again };
         }
@@ -112,7 +128,9 @@ impl Search<'_> {
             guards::drop(graph, &mut wide);
         }
         wide.widest_from = cost::widest_from(graph, &wide, looped.trips);
-        cost::pays(graph, &wide, looped.trips).then_some(wide).ok_or("it is too short or too scattered to gain")
+        cost::pays(graph, &wide, looped.trips)
+            .then_some(wide)
+            .ok_or("it is too short or too scattered to gain")
     }
 
     /// The nodes that change in the loop, unless it plainly cannot run on lanes.
@@ -120,7 +138,9 @@ impl Search<'_> {
         let graph: &Graph = self.graph;
         let needs_order = |stmt: &Stmt| match stmt {
             Stmt::Load { .. } | Stmt::Check { .. } | Stmt::Branch(_) => false,
-            Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => graph.buffer(*buffer).ty != Ty::Float,
+            Stmt::Store { buffer, .. } | Stmt::Add { buffer, .. } => {
+                graph.buffer(*buffer).ty != Ty::Float
+            }
             _ => self.exact || stmt.call().is_none_or(|call| call.on_lanes.is_empty()),
         };
         let has = |test: &dyn Fn(&Stmt) -> bool| looped.body.iter().any(|stmt| stmt.contains(test));
@@ -132,7 +152,8 @@ impl Search<'_> {
             return Err("it runs passive code, records a tape or writes integers");
         }
         let operands = operands_within(&looped.body);
-        let roots: Vec<NodeId> = looped.closing_operands().chain(operands.iter().copied()).collect();
+        let roots: Vec<NodeId> =
+            looped.closing_operands().chain(operands.iter().copied()).collect();
         let nodes = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")
@@ -150,6 +171,8 @@ impl Search<'_> {
 fn keeps_its_bits(op: Op) -> bool {
     use Prim::*;
     let Op::Math(prim) = op else { return true };
-    matches!(prim, Neg | Add | Sub | Mul | Div | LooseAdd | LooseSub | MulStrongZero | Powi | MulAdd | Sqrt)
-        || matches!(prim, Abs | Copysign | Floor | Ceil | Trunc | RoundTiesEven)
+    matches!(
+        prim,
+        Neg | Add | Sub | Mul | Div | LooseAdd | LooseSub | MulStrongZero | Powi | MulAdd | Sqrt
+    ) || matches!(prim, Abs | Copysign | Floor | Ceil | Trunc | RoundTiesEven)
 }

@@ -3,7 +3,8 @@
 use crate::graph::{Graph, Loop, NodeId, Op, Prim, Stmt};
 use indexmap::IndexSet;
 
-/// The products and quotients among the loop's `nodes` whose results go only into a derivative's own operations.
+/// The products and quotients among the loop's `nodes` whose results go only into a derivative's
+/// own operations.
 pub fn own_products(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> IndexSet<NodeId> {
     let mut exposed: IndexSet<NodeId> = looped.closing_operands().collect();
     for stmt in &looped.body {

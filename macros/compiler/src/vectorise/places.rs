@@ -1,7 +1,8 @@
 //! Turns batches into vector accesses.
 //!
-//! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if its interval is
-//! inside the buffer's fixed length, or if it is affine and a limit holds it inside the buffer's length at run time.
+//! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if
+//! its interval is inside the buffer's fixed length, or if it is affine and a limit holds it inside
+//! the buffer's length at run time.
 
 use super::batches::{Action, Batch, Kind};
 use super::interval::Intervals;
@@ -83,12 +84,18 @@ impl Chooser<'_> {
         let zero = self.graph.int(0);
         let start = self.graph.offset(affine.start, first);
         let first_element = Affine { start, ..affine };
-        self.limits.range_within(self.graph, first_element, last - first, Bound::At(zero), Bound::Len(batch.buffer));
+        self.limits.range_within(
+            self.graph,
+            first_element,
+            last - first,
+            Bound::At(zero),
+            Bound::Len(batch.buffer),
+        );
         true
     }
 
-    /// Additions at neighbouring offsets would overlap in memory, and each would wait for the store before it.
-    /// So a term that lands where the next iteration adds is handed to that iteration.
+    /// Additions at neighbouring offsets would overlap in memory, and each would wait for the store
+    /// before it. So a term that lands where the next iteration adds is handed to that iteration.
     fn contiguous(&mut self, batch: &Batch, start: NodeId, step: i64) {
         let may_delay = !self.ordered.contains(&batch.buffer);
         let mut members = batch.members.clone();
@@ -100,8 +107,18 @@ impl Chooser<'_> {
             let mut node = chain[0].1;
             for &(offset, term) in &chain[1..] {
                 origin = self.graph.offset(start, offset);
-                let var = self.graph.var(Ty::Float, self.graph[self.counter].scope, self.graph[node].dependence);
-                self.body.push(LaneStmt::Delay { var, value: node, buffer: batch.buffer, origin, step });
+                let var = self.graph.var(
+                    Ty::Float,
+                    self.graph[self.counter].scope,
+                    self.graph[node].dependence,
+                );
+                self.body.push(LaneStmt::Delay {
+                    var,
+                    value: node,
+                    buffer: batch.buffer,
+                    origin,
+                    step,
+                });
                 node = self.graph.math(Prim::LooseAdd, &[term, var]);
             }
             self.push(batch, vec![node], Place::Contiguous { origin, is_reversed: step < 0 });
@@ -120,5 +137,6 @@ impl Chooser<'_> {
 
 /// Whether the elements have the type of a lane. The tables of a generic model hold `f64`.
 pub fn holds_lanes(buffer: &Buffer, precision: Precision) -> bool {
-    buffer.ty == Ty::Float && !(precision == Precision::Generic && matches!(buffer.kind, BufferKind::Table(_)))
+    buffer.ty == Ty::Float
+        && !(precision == Precision::Generic && matches!(buffer.kind, BufferKind::Table(_)))
 }

@@ -2,8 +2,8 @@
 
 use crate::graph::{BufferId, LoopId, NodeId, Piece};
 
-/// Stands in for the iterations of a scalar loop that meet all `limits`, several at a time. Every node of the scope
-/// `id` holds one value per lane.
+/// Stands in for the iterations of a scalar loop that meet all `limits`, several at a time. Every
+/// node of the scope `id` holds one value per lane.
 #[derive(Debug)]
 pub struct WideLoop {
     pub id: LoopId,
@@ -11,15 +11,16 @@ pub struct WideLoop {
     pub counter: NodeId,
     pub limits: Vec<Limit>,
     pub body: Vec<LaneStmt>,
-    /// One for each carried value of the scalar loop. It starts at zero, and its lanes are added to that value.
+    /// One for each carried value of the scalar loop. It starts at zero, and its lanes are added to
+    /// that value.
     pub sums: Vec<Sum>,
     pub tail: Tail,
     /// From how many iterations on the widest lanes pay, if they ever do.
     pub widest_from: Option<i64>,
 }
 
-/// What runs the iterations that fill no vector. In a last, overlapping one the repeated lanes store again, and add
-/// nothing.
+/// What runs the iterations that fill no vector. In a last, overlapping one the repeated lanes
+/// store again, and add nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tail {
     Scalar,
@@ -45,11 +46,12 @@ pub enum Limit {
         reach: i64,
         low: Bound,
         high: Bound,
-        /// Two values between which `start` stays throughout the loop around this one, if they are known.
+        /// Two values between which `start` stays throughout the loop around this one, if they are
+        /// known.
         extremes: Option<[NodeId; 2]>,
     },
-    /// Two ranges of at most `reach + 1` elements, which start `distance` apart and move by `step`, never meet in
-    /// different lanes of one vector.
+    /// Two ranges of at most `reach + 1` elements, which start `distance` apart and move by `step`,
+    /// never meet in different lanes of one vector.
     Apart {
         distance: NodeId,
         step: NodeId,
@@ -72,10 +74,11 @@ pub enum Bound {
 
 #[derive(Debug)]
 pub enum LaneStmt {
-    /// Unless this holds in all lanes, the scalar loop takes over from the vector's first iteration. No write
-    /// precedes it but stores that can be repeated.
+    /// Unless this holds in all lanes, the scalar loop takes over from the vector's first
+    /// iteration. No write precedes it but stores that can be repeated.
     Require(NodeId),
-    /// A call's form for lanes, whose own nodes do not change in the loop. It may hand over as `Require` does.
+    /// A call's form for lanes, whose own nodes do not change in the loop. It may hand over as
+    /// `Require` does.
     Call(LaneCall),
     /// Defines `vars`, which are variables or `Read` nodes, as adjacent elements.
     Load {
@@ -93,8 +96,9 @@ pub enum LaneStmt {
         buffer: BufferId,
         place: Place,
     },
-    /// Defines `var` as the `value` of the iteration before, or zero at first. What is left over after the last
-    /// iteration is added to `buffer[origin + step * i]`, for the `i` that would come next.
+    /// Defines `var` as the `value` of the iteration before, or zero at first. What is left over
+    /// after the last iteration is added to `buffer[origin + step * i]`, for the `i` that would
+    /// come next.
     Delay {
         var: NodeId,
         value: NodeId,
@@ -119,7 +123,8 @@ pub enum Place {
         origin: NodeId,
         is_reversed: bool,
     },
-    /// From `origin + n * i` on, for `n` elements up to [`Place::MAX_RUN`]: runs without gaps between them.
+    /// From `origin + n * i` on, for `n` elements up to [`Place::MAX_RUN`]: runs without gaps
+    /// between them.
     Packed {
         origin: NodeId,
     },
@@ -170,8 +175,10 @@ impl LaneStmt {
         match self {
             LaneStmt::Require(condition) => visit(*condition),
             LaneStmt::Call(call) => {
-                let used =
-                    call.code.iter().filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None });
+                let used = call
+                    .code
+                    .iter()
+                    .filter_map(|piece| if let Piece::Use(id) = *piece { Some(id) } else { None });
                 call.arguments.iter().copied().chain(used).for_each(visit);
             }
             LaneStmt::Load { place, .. } => visit(place.operand()),

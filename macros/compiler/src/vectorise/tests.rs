@@ -37,8 +37,8 @@ impl Kernel {
     }
 
     fn carry(&mut self, prim: Prim, term: NodeId) -> NodeId {
-        let [current, result] =
-            [self.looped.id, LoopId::TOP].map(|at| self.graph.var(Ty::Float, at, Dependence::Active));
+        let [current, result] = [self.looped.id, LoopId::TOP]
+            .map(|at| self.graph.var(Ty::Float, at, Dependence::Active));
         let initial = self.graph.float(1.0);
         let next = self.graph.math(prim, &[current, term]);
         self.looped.carried.push(Carried { current, initial, next, result });
@@ -46,7 +46,9 @@ impl Kernel {
     }
 
     fn plan(&mut self, exact: bool) -> Option<WideLoop> {
-        vectorise(&mut self.graph, &[Stmt::Loop(self.looped.clone())], exact).0.swap_remove(&self.looped.id)
+        vectorise(&mut self.graph, &[Stmt::Loop(self.looped.clone())], exact)
+            .0
+            .swap_remove(&self.looped.id)
     }
 
     /// The wide body in one line.
@@ -104,7 +106,9 @@ fn only_plain_sums_are_split() {
 
 #[test]
 fn exact_code_has_no_vector_math_and_no_split_sums() {
-    for (prim, sums, expected) in [(Prim::Sqrt, false, true), (Prim::Exp, false, false), (Prim::Sqrt, true, false)] {
+    for (prim, sums, expected) in
+        [(Prim::Sqrt, false, true), (Prim::Exp, false, false), (Prim::Sqrt, true, false)]
+    {
         let mut k = Kernel::new();
         let element = k.graph.read(k.x, k.i);
         let value = k.graph.math(prim, &[element]);
@@ -169,7 +173,8 @@ fn overlapping_additions_become_one() {
 
 #[test]
 fn a_tabled_index_is_unchecked_only_if_every_entry_fits() {
-    for (len, expected) in [(20, "load_run1 load_run1 store"), (19, "load_run1 load_checked store")] {
+    for (len, expected) in [(20, "load_run1 load_run1 store"), (19, "load_run1 load_checked store")]
+    {
         let mut k = Kernel::new();
         k.graph.buffer_mut(k.x).len = Some(len);
         let entries: Vec<NodeId> = (0..20).map(|entry| k.graph.int(entry * 7 % 20)).collect();

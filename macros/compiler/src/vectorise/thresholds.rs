@@ -12,7 +12,8 @@ pub const CALL_COST: u64 = 25;
 /// Lanes must take at most this share of the scalar time, in percent, to be worth their code.
 pub const MAX_SHARE: u64 = 85;
 
-/// Some processors slow down for a while after their widest instructions, so less work than this does without them.
+/// Some processors slow down for a while after their widest instructions, so less work than this
+/// does without them.
 pub const MIN_WIDEST_WORK: u64 = 1000;
 
 /// A body that costs no more than this is written twice, which spares its last vector the masks.
@@ -36,7 +37,8 @@ pub const MAX_TESTS_PER_BUFFER: usize = 24;
 /// Keeps sums and differences of offsets far from overflow.
 pub const MAX_OFFSET: u64 = 1 << 40;
 
-/// The iterations in a block: enough to pay for entering a stage, and few enough for their data to stay in the cache.
+/// The iterations in a block: enough to pay for entering a stage, and few enough for their data to
+/// stay in the cache.
 pub const BLOCK_TRIPS: i64 = 64;
 
 /// A shorter loop is not worth its stages.
@@ -51,7 +53,8 @@ pub const MAX_FUSED_NODES: usize = 16;
 /// The matrix costs a sweep for each value of the state.
 pub const MAX_LINEAR_STATE: usize = 6;
 
-/// How many operations a processor does, on four lanes where it can, while one operation's result is awaited.
+/// How many operations a processor does, on four lanes where it can, while one operation's result
+/// is awaited.
 pub const OPERATIONS_PER_WAIT: usize = 6;
 
 /// Keeps a product of two counts from wrapping.
@@ -81,7 +84,8 @@ pub const MIN_SOA_PASSES: i64 = 8;
 /// The iterations that share an inner loop.
 pub const JAMMED_ITERATIONS: i64 = 8;
 
-/// A longer inner loop hides the cost of its entry, and would spill registers if it were multiplied.
+/// A longer inner loop hides the cost of its entry, and would spill registers if it were
+/// multiplied.
 pub const MAX_INNER_NODES: usize = 24;
 
 /// Each inner loop of a nest adds two stages to the code.

@@ -24,29 +24,45 @@ pub struct Sample {
 pub fn collect() -> Vec<Sample> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let mut samples = Vec::new();
-    for file in ["tests", "docs", "examples/kinds"].iter().flat_map(|folder| files(&root.join(folder))) {
+    for file in
+        ["tests", "docs", "examples/kinds"].iter().flat_map(|folder| files(&root.join(folder)))
+    {
         let text = std::fs::read_to_string(&file).unwrap();
         let sources: Vec<&str> = match file.extension().is_some_and(|extension| extension == "md") {
             true => text.split("```").filter_map(|block| block.strip_prefix("rust")).collect(),
             false => vec![&text],
         };
-        sources.iter().filter_map(|source| source.parse().ok()).for_each(|tokens| find(tokens, &mut samples));
+        sources
+            .iter()
+            .filter_map(|source| source.parse().ok())
+            .for_each(|tokens| find(tokens, &mut samples));
     }
-    samples
-        .retain(|sample| Some(sample.item.to_string()).is_some_and(|text| text.len() < LONGEST && !text.contains('$')));
+    samples.retain(|sample| {
+        Some(sample.item.to_string())
+            .is_some_and(|text| text.len() < LONGEST && !text.contains('$'))
+    });
     assert!(
-        [Macro::Model, Macro::Rule, Macro::Flat].iter().all(|&kind| samples.iter().any(|found| found.kind == kind))
+        [Macro::Model, Macro::Rule, Macro::Flat]
+            .iter()
+            .all(|&kind| samples.iter().any(|found| found.kind == kind))
     );
     samples
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     // The models that pass the limits take seconds.
     paths.retain(|path| !path.ends_with("target") && !path.ends_with("limits.rs"));
-    let is_source = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "rs" || extension == "md");
-    paths.into_iter().flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).filter(is_source).collect()
+    let is_source = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "rs" || extension == "md")
+    };
+    paths
+        .into_iter()
+        .flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] })
+        .filter(is_source)
+        .collect()
 }
 
 fn find(tokens: TokenStream, samples: &mut Vec<Sample>) {
@@ -54,7 +70,8 @@ fn find(tokens: TokenStream, samples: &mut Vec<Sample>) {
     for (at, tree) in trees.iter().enumerate() {
         let TokenTree::Group(group) = tree else { continue };
         let inside: Vec<TokenTree> = group.stream().into_iter().collect();
-        let before = |count: usize| at.checked_sub(count).map_or(String::new(), |at| trees[at].to_string());
+        let before =
+            |count: usize| at.checked_sub(count).map_or(String::new(), |at| trees[at].to_string());
         if before(1) == "#" {
             samples.extend(attribute(&inside).map(|(kind, options)| Sample {
                 kind,

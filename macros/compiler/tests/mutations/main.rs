@@ -1,6 +1,8 @@
-//! The macros never panic, whatever they are given: the repository's own models, with tokens and options mutated.
+//! The macros never panic, whatever they are given: the repository's own models, with tokens and
+//! options mutated.
 //!
-//! `MUTATIONS=0..50000 cargo test --release -p rolldiff-compiler --test mutations` runs other seeds.
+//! `MUTATIONS=0..50000 cargo test --release -p rolldiff-compiler --test mutations` runs other
+//! seeds.
 
 mod corpus;
 mod mutate;
@@ -29,8 +31,12 @@ fn expand(sample: &Sample) -> Result<String, String> {
     let options = sample.options.clone();
     let item = sample.item.clone();
     let run = || match sample.kind {
-        Macro::Model => rolldiff_compiler::model(options, item, rolldiff_compiler::Build::current(64)),
-        Macro::Rule => rolldiff_compiler::rule(options, item, rolldiff_compiler::Build::current(64)),
+        Macro::Model => {
+            rolldiff_compiler::model(options, item, rolldiff_compiler::Build::current(64))
+        }
+        Macro::Rule => {
+            rolldiff_compiler::rule(options, item, rolldiff_compiler::Build::current(64))
+        }
         Macro::Flat => rolldiff_compiler::flat(item),
     };
     LAST_PANIC.set(Some(String::new()));
@@ -47,7 +53,8 @@ fn run() {
     let mut generated = 0;
     for seed in seeds() {
         let sample = mutator.sample(&mut Random::new(seed));
-        let shown = format!("seed {seed}: #[{:?}({})] {}", sample.kind, sample.options, sample.item);
+        let shown =
+            format!("seed {seed}: #[{:?}({})] {}", sample.kind, sample.options, sample.item);
         // With `--nocapture`, the last line names an input that hangs or overflows the stack.
         eprintln!("{shown}");
         match expand(&sample) {
@@ -61,8 +68,12 @@ fn run() {
         }
     }
     let count = seeds().count();
-    println!("{count} inputs from {} samples: {refused} refused, {generated} generated code", corpus.len());
-    let report: Vec<String> = panics.iter().map(|(place, shown)| format!("{place}\n    {shown}")).collect();
+    println!(
+        "{count} inputs from {} samples: {refused} refused, {generated} generated code",
+        corpus.len()
+    );
+    let report: Vec<String> =
+        panics.iter().map(|(place, shown)| format!("{place}\n    {shown}")).collect();
     assert!(report.is_empty(), "{}", report.join("\n"));
     assert!(10 * refused.min(generated) >= count, "too few of the inputs get past the parser");
 }
@@ -73,13 +84,18 @@ fn inputs_that_once_crashed_do_not() {
     for (kind, options, item) in [
         (Macro::Model, "gradient", "fn f(mut x: f64) -> f64 { let mut r = &x; r = &r; x * r }"),
         (Macro::Model, "gradient", "fn f(x: &[f64]) -> f64 { x[x.len() - 1.0] }"),
-        (Macro::Model, "gradient", "fn f(x: &[(f64, f64)]) -> f64 { let (_, _, c) = &x[x.len() - 1]; x[0].0 * c }"),
+        (
+            Macro::Model,
+            "gradient",
+            "fn f(x: &[(f64, f64)]) -> f64 { let (_, _, c) = &x[x.len() - 1]; x[0].0 * c }",
+        ),
         (Macro::Model, "each_output", "fn f(x: [f64; 4]) -> [f64; 3] {}"),
         (Macro::Model, "jacobian", "fn f(x: &[f64; 2]) -> [f64; 2] { &mut y }"),
         (Macro::Rule, "forward = g", &format!("fn f(x: &[f64], {many} y: &mut [f64]) {{}}")),
         (Macro::Flat, "", "struct r#struct(f64);"),
     ] {
-        let sample = Sample { kind, options: options.parse().unwrap(), item: item.parse().unwrap() };
+        let sample =
+            Sample { kind, options: options.parse().unwrap(), item: item.parse().unwrap() };
         assert!(expand(&sample).is_ok(), "{item}");
     }
 }

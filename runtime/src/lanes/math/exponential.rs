@@ -27,8 +27,9 @@ pub fn exp_m1<V: Vector>(x: V) -> V {
     (head + tail).or(x.sign_bit()).or_std(has_normal_exp(x), x, x, |x, _| x.exp_m1())
 }
 
-/// `e / (e + 2)` with `e = exp_m1(2|x|)`. std's own `tanh` may be 2 ulp off, so staying near it takes a result that
-/// is almost correctly rounded: the quotient is corrected for every rounding before it.
+/// `e / (e + 2)` with `e = exp_m1(2|x|)`. std's own `tanh` may be 2 ulp off, so staying near it
+/// takes a result that is almost correctly rounded: the quotient is corrected for every rounding
+/// before it.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn tanh<V: Vector>(x: V) -> V {
     let two = V::constant(2.0);
@@ -41,8 +42,8 @@ pub fn tanh<V: Vector>(x: V) -> V {
     let denominator_error = (numerator - (denominator - two)) + numerator_error;
     let inverse = V::constant(1.0) / denominator;
     let quotient = numerator * inverse;
-    let remainder =
-        V::fused(-quotient, denominator, numerator) + V::fused(-quotient, denominator_error, numerator_error);
+    let remainder = V::fused(-quotient, denominator, numerator)
+        + V::fused(-quotient, denominator_error, numerator_error);
     V::fused(remainder, inverse, quotient).or(x.sign_bit())
 }
 
@@ -54,7 +55,10 @@ fn exp_m1_parts<V: Vector>(x: V) -> (V, V) {
     let r_tail = reduced.k * -ln_2_part::<V>(1);
     let r = reduced.head + r_tail;
     let power = reduced.scale(one);
-    (V::fused(power, reduced.head, power - one), power * V::fused(r * r, evaluate(&EXP_M1, r), r_tail))
+    (
+        V::fused(power, reduced.head, power - one),
+        power * V::fused(r * r, evaluate(&EXP_M1, r), r_tail),
+    )
 }
 
 /// Whether `exp(x)` is so far from overflow and underflow that its exponent can be set directly.
@@ -83,7 +87,11 @@ impl<V: Vector> Reduced<V> {
     fn new(x: V, target: V) -> Self {
         let shifted = V::fused(target, V::constant(LOG2_E), V::rounding_shift());
         let k = shifted - V::rounding_shift();
-        Self { k, exponent: shifted.shift_left(V::MANTISSA_BITS), head: V::fused(k, -ln_2_part::<V>(0), x) }
+        Self {
+            k,
+            exponent: shifted.shift_left(V::MANTISSA_BITS),
+            head: V::fused(k, -ln_2_part::<V>(0), x),
+        }
     }
 
     /// `value * 2^k`.

@@ -23,10 +23,13 @@ pub fn ln_1p<V: Vector>(x: V) -> V {
     // `f` comes from `x` itself, because `rounded` has lost its low bits.
     let scale = one.add_bits(mantissa).sub_bits(rounded);
     let f = V::fused(x, scale, scale - one);
-    ln_of_parts(k, f, mantissa + one).or(x.sign_bit()).or_std(is_ordinary(rounded), x, x, |x, _| x.ln_1p())
+    ln_of_parts(k, f, mantissa + one)
+        .or(x.sign_bit())
+        .or_std(is_ordinary(rounded), x, x, |x, _| x.ln_1p())
 }
 
-/// `exp(y ln x)`. The exponential magnifies the logarithm's error, so that is carried as a sum of two floats.
+/// `exp(y ln x)`. The exponential magnifies the logarithm's error, so that is carried as a sum of
+/// two floats.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn powf<V: Vector>(x: V, y: V) -> V {
     let one = V::constant(1.0);
@@ -37,7 +40,8 @@ pub fn powf<V: Vector>(x: V, y: V) -> V {
     let twice_s = s + s;
     let s2 = s * s;
     let twice_s_error = V::fused(-s, f, f - twice_s) * (inverse + inverse);
-    let series = V::fused(s * s2, evaluate(&LN_PRECISE, s2), V::fused(twice_s_error, s2, twice_s_error));
+    let series =
+        V::fused(s * s2, evaluate(&LN_PRECISE, s2), V::fused(twice_s_error, s2, twice_s_error));
 
     let whole = k * ln_2_part::<V>(0);
     let ln_head = whole + twice_s;
@@ -45,12 +49,14 @@ pub fn powf<V: Vector>(x: V, y: V) -> V {
     let head = y * ln_head;
     let tail = V::fused(y, ln_tail, V::fused(y, ln_head, -head));
 
-    // The tail has only single-float precision, so it must stay small. That holds for every `|y|` up to 32.
+    // The tail has only single-float precision, so it must stay small. That holds for every `|y|`
+    // up to 32.
     let valid = is_ordinary(x) & has_normal_exp(head) & V::less(tail.abs(), V::constant(0.125));
     exp_of_sum(head, tail).or_std(valid, x, y, Lanes::powf)
 }
 
-/// `k ln 2 + ln(1 + f)`. Writing `2s` as `f - s f` keeps the rounding of `s` out of the leading term.
+/// `k ln 2 + ln(1 + f)`. Writing `2s` as `f - s f` keeps the rounding of `s` out of the leading
+/// term.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn ln_of_parts<V: Vector>(k: V, f: V, f_plus_two: V) -> V {
     let s = f / f_plus_two;
@@ -65,7 +71,8 @@ fn split<V: Vector>(x: V) -> (V, V) {
     let one = V::constant(1.0);
     // The offset carries into the exponent exactly when the mantissa is at least √2.
     let biased = x.add_bits(one.sub_bits(V::constant(FRAC_1_SQRT_2))).shift_right(V::MANTISSA_BITS);
-    let k = biased.or(V::rounding_shift()) - one.shift_right(V::MANTISSA_BITS).or(V::rounding_shift());
+    let k =
+        biased.or(V::rounding_shift()) - one.shift_right(V::MANTISSA_BITS).or(V::rounding_shift());
     (k, x.add_bits(one).sub_bits(biased.shift_left(V::MANTISSA_BITS)))
 }
 

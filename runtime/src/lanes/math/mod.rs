@@ -1,7 +1,8 @@
 //! Elementary functions on vectors, written once for every instruction set and both precisions.
 //!
-//! Each kernel covers the ordinary arguments without a branch. Lanes outside that range, which include all special
-//! values, are then recomputed by std, so no lane's result depends on its neighbours.
+//! Each kernel covers the ordinary arguments without a branch. Lanes outside that range, which
+//! include all special values, are then recomputed by std, so no lane's result depends on its
+//! neighbours.
 
 mod coefficients;
 mod exact;
@@ -45,8 +46,13 @@ pub trait Vector: Lanes {
     fn larger(self, other: Self) -> Self;
 
     /// `self` where it is valid, else `function(a, b)`.
-    fn or_std(self, valid: Self::Mask, a: Self, b: Self, function: fn(Self::Float, Self::Float) -> Self::Float)
-    -> Self;
+    fn or_std(
+        self,
+        valid: Self::Mask,
+        a: Self,
+        b: Self,
+        function: fn(Self::Float, Self::Float) -> Self::Float,
+    ) -> Self;
 
     /// The constant for this precision.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -87,7 +93,9 @@ pub fn mend_lanes<T: Copy, const WIDTH: usize>(
     b: [T; WIDTH],
     function: fn(T, T) -> T,
 ) -> [T; WIDTH] {
-    core::array::from_fn(|lane| if valid >> lane & 1 == 1 { results[lane] } else { function(a[lane], b[lane]) })
+    core::array::from_fn(|lane| {
+        if valid >> lane & 1 == 1 { results[lane] } else { function(a[lane], b[lane]) }
+    })
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -107,7 +115,8 @@ fn estrin<V: Vector, const N: usize>(coefficients: &[f64; N], x: V) -> V {
         };
         ($first:expr; $half:literal $power:expr $(, $halves:literal $powers:expr)*) => {{
             let low = terms!($first; $($halves $powers),*);
-            if const { $first + $half < N } { V::fused(terms!($first + $half; $($halves $powers),*), $power, low) } else { low }
+            if const { $first + $half < N } { V::fused(terms!($first + $half;
+                $($halves $powers),*), $power, low) } else { low }
         }};
     }
     terms!(0; 8 x4 * x4, 4 x4, 2 x2, 1 x)

@@ -41,7 +41,8 @@ fn moderate_sin_cos<V: Vector>(x: V) -> (V, V) {
     let r = V::fused(k, -half_pi_part::<V>(2), r);
     let r2 = r * r;
     let sin = V::fused(r * r2, evaluate(&SIN, r2), r);
-    let cos = V::fused(r2 * r2, evaluate(&COS, r2), V::fused(r2, V::constant(-0.5), V::constant(1.0)));
+    let cos =
+        V::fused(r2 * r2, evaluate(&COS, r2), V::fused(r2, V::constant(-0.5), V::constant(1.0)));
 
     // The two lowest bits of `k`, each moved to the sign, tell the quadrant.
     let sign_position = if V::IS_DOUBLE { 63 } else { 31 };
@@ -59,7 +60,8 @@ pub fn atan2<V: Vector>(y: V, x: V) -> V {
     let short = y.abs().smaller(x.abs());
     let long = y.abs().larger(x.abs());
     let sum = y.abs() + x.abs();
-    // Measured from the diagonal, the tangent is `(short - long) / sum`, and that difference is exact.
+    // Measured from the diagonal, the tangent is `(short - long) / sum`, and that difference is
+    // exact.
     let near_diagonal = V::less(long, short + short);
     let t = (short - V::keep(near_diagonal, long)) / V::select(near_diagonal, sum, long);
     let quarters = V::keep(near_diagonal, V::constant(0.5));

@@ -23,11 +23,13 @@ mod op {
         __m256i as Bits, _mm256_add_epi32 as add_ints, _mm256_add_ps as add, _mm256_and_ps as and,
         _mm256_and_ps as mask_and, _mm256_andnot_ps as and_not, _mm256_blendv_ps as blend,
         _mm256_castps_si256 as to_bits, _mm256_castsi256_ps as from_bits, _mm256_cmp_ps as compare,
-        _mm256_div_ps as div, _mm256_fmadd_ps as mul_add, _mm256_loadu_ps as load, _mm256_max_ps as max,
-        _mm256_min_ps as min, _mm256_movemask_ps as mask_bits, _mm256_mul_ps as mul, _mm256_or_ps as or,
-        _mm256_or_ps as mask_or, _mm256_round_ps as round, _mm256_set1_ps as splat, _mm256_sll_epi32 as shift_left,
+        _mm256_div_ps as div, _mm256_fmadd_ps as mul_add, _mm256_loadu_ps as load,
+        _mm256_max_ps as max, _mm256_min_ps as min, _mm256_movemask_ps as mask_bits,
+        _mm256_mul_ps as mul, _mm256_or_ps as or, _mm256_or_ps as mask_or,
+        _mm256_round_ps as round, _mm256_set1_ps as splat, _mm256_sll_epi32 as shift_left,
         _mm256_sqrt_ps as sqrt, _mm256_srl_epi32 as shift_right, _mm256_storeu_ps as store,
-        _mm256_sub_epi32 as sub_ints, _mm256_sub_ps as sub, _mm256_xor_ps as xor, _mm256_xor_ps as mask_xor,
+        _mm256_sub_epi32 as sub_ints, _mm256_sub_ps as sub, _mm256_xor_ps as xor,
+        _mm256_xor_ps as mask_xor,
     };
 }
 
@@ -54,7 +56,8 @@ pub(super) unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F3
     let mut rows = [F32x8::splat(0.0).0; 4];
     unrolled!(for lane in 4 => {
         // SAFETY: the caller promises the runs.
-        rows[lane] = unsafe { _mm256_setr_m128(read_run::<N>(starts[lane]), read_run::<N>(starts[lane + 4])) };
+        rows[lane] = unsafe { _mm256_setr_m128(read_run::<N>(starts[lane]),
+            read_run::<N>(starts[lane + 4])) };
     });
     let columns = transpose_halves(rows);
     let mut runs = [F32x8(columns[0]); N];
@@ -69,9 +72,13 @@ pub(super) unsafe fn read_runs<const N: usize>(starts: [*mut f32; WIDTH]) -> [F3
 /// # Safety
 /// `N` elements must be writable at each start.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f32; WIDTH], runs: [F32x8; N]) {
+pub(super) unsafe fn write_runs<const N: usize, const ADD: bool>(
+    starts: [*mut f32; WIDTH],
+    runs: [F32x8; N],
+) {
     // Short runs repeat their last element, which is never stored.
-    let rows = transpose_halves([runs[0].0, runs[1.min(N - 1)].0, runs[2.min(N - 1)].0, runs[N - 1].0]);
+    let rows =
+        transpose_halves([runs[0].0, runs[1.min(N - 1)].0, runs[2.min(N - 1)].0, runs[N - 1].0]);
     // SAFETY: the caller promises the runs.
     unsafe {
         unrolled!(for lane in 4 => {
@@ -112,7 +119,10 @@ unsafe fn read_run<const N: usize>(start: *const f32) -> __m128 {
         match N {
             1 => _mm_load_ss(start),
             2 => _mm_castsi128_ps(_mm_loadu_si64(start.cast())),
-            3 => _mm_movelh_ps(_mm_castsi128_ps(_mm_loadu_si64(start.cast())), _mm_load_ss(start.add(2))),
+            3 => _mm_movelh_ps(
+                _mm_castsi128_ps(_mm_loadu_si64(start.cast())),
+                _mm_load_ss(start.add(2)),
+            ),
             _ => _mm_loadu_ps(start),
         }
     }

@@ -23,11 +23,13 @@ mod op {
         __m256i as Bits, _mm256_add_epi64 as add_ints, _mm256_add_pd as add, _mm256_and_pd as and,
         _mm256_and_pd as mask_and, _mm256_andnot_pd as and_not, _mm256_blendv_pd as blend,
         _mm256_castpd_si256 as to_bits, _mm256_castsi256_pd as from_bits, _mm256_cmp_pd as compare,
-        _mm256_div_pd as div, _mm256_fmadd_pd as mul_add, _mm256_loadu_pd as load, _mm256_max_pd as max,
-        _mm256_min_pd as min, _mm256_movemask_pd as mask_bits, _mm256_mul_pd as mul, _mm256_or_pd as or,
-        _mm256_or_pd as mask_or, _mm256_round_pd as round, _mm256_set1_pd as splat, _mm256_sll_epi64 as shift_left,
+        _mm256_div_pd as div, _mm256_fmadd_pd as mul_add, _mm256_loadu_pd as load,
+        _mm256_max_pd as max, _mm256_min_pd as min, _mm256_movemask_pd as mask_bits,
+        _mm256_mul_pd as mul, _mm256_or_pd as or, _mm256_or_pd as mask_or,
+        _mm256_round_pd as round, _mm256_set1_pd as splat, _mm256_sll_epi64 as shift_left,
         _mm256_sqrt_pd as sqrt, _mm256_srl_epi64 as shift_right, _mm256_storeu_pd as store,
-        _mm256_sub_epi64 as sub_ints, _mm256_sub_pd as sub, _mm256_xor_pd as xor, _mm256_xor_pd as mask_xor,
+        _mm256_sub_epi64 as sub_ints, _mm256_sub_pd as sub, _mm256_xor_pd as xor,
+        _mm256_xor_pd as mask_xor,
     };
 }
 
@@ -45,23 +47,27 @@ implement_lanes! { F64x4, Mask64x4, f64,
         // SAFETY: the caller promises `N * WIDTH` elements, and these runs are the same elements.
         unsafe {
             let start = slice.as_ptr().add(promised(index, N * WIDTH, slice.len())).cast_mut();
-            if const { N == 3 } { read_triples(start) } else { read_runs([start, start.add(N), start.add(2 * N), start.add(3 * N)]) }
+            if const { N == 3 } { read_triples(start) } else { read_runs([start, start.add(N),
+                start.add(2 * N), start.add(3 * N)]) }
         }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64, values: [Self; N]) {
+    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64,
+        values: [Self; N]) {
         if const { !ADD && N.is_multiple_of(2) } {
             // Pairs are stored straight from both halves of a vector, which takes fewer shuffles.
             // SAFETY: these runs are the promised elements.
-            return unsafe { Self::store_run(slice, [0, N as i64, 2 * N as i64, 3 * N as i64], index, values) };
+            return unsafe { Self::store_run(slice, [0, N as i64, 2 * N as i64, 3 * N as i64],
+                index, values) };
         }
         let vectors: [Self; N] = interleaved(values);
         unrolled!(for k in N => {
             let vector: Self = vectors[k];
             let at: i64 = index.wrapping_add((k * WIDTH) as i64);
             // SAFETY: the caller promises `N * WIDTH` elements.
-            unsafe { if ADD { Self::add_to(slice, at, vector) } else { Self::store(slice, at, vector) } }
+            unsafe { if ADD { Self::add_to(slice, at, vector) } else { Self::store(slice, at,
+                vector) } }
         });
     }
 }
@@ -72,7 +78,8 @@ fn interleaved<const N: usize>(runs: [F64x4; N]) -> [F64x4; N] {
     let mut vectors = runs;
     // SAFETY: the CPU has AVX2, and nothing here touches memory.
     unsafe {
-        // The low halves of these hold the runs of lanes 0 and 1, and the high halves those of lanes 2 and 3.
+        // The low halves of these hold the runs of lanes 0 and 1, and the high halves those of
+        // lanes 2 and 3.
         let mut pairs = [_mm256_setzero_pd(); N];
         if const { N == 3 } {
             pairs[0] = _mm256_unpacklo_pd(runs[0].0, runs[1].0);
@@ -132,12 +139,14 @@ unsafe fn read_runs<const N: usize>([a, b, c, d]: [*mut f64; WIDTH]) -> [F64x4; 
     unsafe {
         unrolled!(for pair in N / 2 => {
             let k = 2 * pair;
-            let (even, odd) = (_mm256_loadu2_m128d(c.add(k), a.add(k)), _mm256_loadu2_m128d(d.add(k), b.add(k)));
+            let (even, odd) = (_mm256_loadu2_m128d(c.add(k), a.add(k)),
+                _mm256_loadu2_m128d(d.add(k), b.add(k)));
             runs[k] = F64x4(_mm256_unpacklo_pd(even, odd));
             runs[k + 1] = F64x4(_mm256_unpackhi_pd(even, odd));
         });
         if const { N % 2 == 1 } {
-            runs[N - 1] = F64x4(_mm256_setr_pd(*a.add(N - 1), *b.add(N - 1), *c.add(N - 1), *d.add(N - 1)));
+            runs[N - 1] =
+                F64x4(_mm256_setr_pd(*a.add(N - 1), *b.add(N - 1), *c.add(N - 1), *d.add(N - 1)));
         }
     }
     runs
@@ -161,13 +170,18 @@ unsafe fn write_runs<const N: usize, const ADD: bool>(starts: [*mut f64; WIDTH],
 /// # Safety
 /// `N` elements must be writable at `start`.
 #[cfg_attr(not(debug_assertions), inline(always))]
-unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(start: *mut f64, runs: [F64x4; N]) {
+unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(
+    start: *mut f64,
+    runs: [F64x4; N],
+) {
     // SAFETY: every offset is below `N`.
     unsafe {
         unrolled!(for pair in N / 2 => {
             let (place, a, b) = (start.add(2 * pair), runs[2 * pair].0, runs[2 * pair + 1].0);
-            let both = opaque(if LANE & 1 == 0 { _mm256_unpacklo_pd(a, b) } else { _mm256_unpackhi_pd(a, b) });
-            let own = if LANE < 2 { _mm256_castpd256_pd128(both) } else { _mm256_extractf128_pd::<1>(both) };
+            let both = opaque(if LANE & 1 == 0 { _mm256_unpacklo_pd(a, b) } else {
+                _mm256_unpackhi_pd(a, b) });
+            let own = if LANE < 2 { _mm256_castpd256_pd128(both) } else {
+                _mm256_extractf128_pd::<1>(both) };
             _mm_storeu_pd(place, if ADD { _mm_add_pd(_mm_loadu_pd(place), own) } else { own });
         });
         if const { N % 2 == 1 } {
@@ -178,11 +192,15 @@ unsafe fn write_run<const N: usize, const ADD: bool, const LANE: usize>(start: *
     }
 }
 
-/// Hides how a vector was made. LLVM would else split it before it is shuffled, which takes three times the shuffles.
+/// Hides how a vector was made. LLVM would else split it before it is shuffled, which takes three
+/// times the shuffles.
 #[inline]
 #[target_feature(enable = "avx")]
 fn opaque(mut vector: __m256d) -> __m256d {
     // SAFETY: there is no instruction.
-    unsafe { core::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(ymm_reg) vector, options(pure, nomem, nostack,
+            preserves_flags))
+    };
     vector
 }

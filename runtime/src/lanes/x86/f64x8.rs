@@ -20,15 +20,17 @@ pub struct Mask64x8(__mmask8);
 
 mod op {
     pub use core::arch::x86_64::{
-        __m512i as Bits, _cvtmask8_u32 as mask_bits, _kand_mask8 as mask_and, _kor_mask8 as mask_or,
-        _kxor_mask8 as mask_xor, _mm512_add_epi64 as add_ints, _mm512_add_pd as add, _mm512_and_pd as and,
-        _mm512_andnot_pd as and_not, _mm512_castpd_si512 as to_bits, _mm512_castsi512_pd as from_bits,
-        _mm512_cmp_pd_mask as compare, _mm512_div_pd as div, _mm512_fmadd_pd as mul_add, _mm512_loadu_pd as load,
-        _mm512_mask_blend_pd as blend, _mm512_maskz_mov_pd as keep, _mm512_max_pd as max, _mm512_min_pd as min,
-        _mm512_movepi64_mask as signs, _mm512_mul_pd as mul, _mm512_or_pd as or, _mm512_roundscale_pd as round,
+        __m512i as Bits, _cvtmask8_u32 as mask_bits, _kand_mask8 as mask_and,
+        _kor_mask8 as mask_or, _kxor_mask8 as mask_xor, _mm512_add_epi64 as add_ints,
+        _mm512_add_pd as add, _mm512_and_pd as and, _mm512_andnot_pd as and_not,
+        _mm512_castpd_si512 as to_bits, _mm512_castsi512_pd as from_bits,
+        _mm512_cmp_pd_mask as compare, _mm512_div_pd as div, _mm512_fmadd_pd as mul_add,
+        _mm512_loadu_pd as load, _mm512_mask_blend_pd as blend, _mm512_maskz_mov_pd as keep,
+        _mm512_max_pd as max, _mm512_min_pd as min, _mm512_movepi64_mask as signs,
+        _mm512_mul_pd as mul, _mm512_or_pd as or, _mm512_roundscale_pd as round,
         _mm512_set1_pd as splat, _mm512_sll_epi64 as shift_left, _mm512_sqrt_pd as sqrt,
-        _mm512_srl_epi64 as shift_right, _mm512_storeu_pd as store, _mm512_sub_epi64 as sub_ints, _mm512_sub_pd as sub,
-        _mm512_xor_pd as xor,
+        _mm512_srl_epi64 as shift_right, _mm512_storeu_pd as store, _mm512_sub_epi64 as sub_ints,
+        _mm512_sub_pd as sub, _mm512_xor_pd as xor,
     };
 }
 
@@ -52,12 +54,14 @@ implement_lanes! { F64x8, Mask64x8, f64,
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64, values: [Self; N]) {
+    unsafe fn write_packed<const N: usize, const ADD: bool>(slice: &mut [f64], index: i64,
+        values: [Self; N]) {
         let vectors: [Self; N] = transposed::<N, true>(values);
         unrolled!(for k in N => {
             let (at, vector): (i64, Self) = (index.wrapping_add((k * WIDTH) as i64), vectors[k]);
             // SAFETY: the caller promises `N * WIDTH` elements.
-            unsafe { if ADD { Self::add_to(slice, at, vector) } else { Self::store(slice, at, vector) } }
+            unsafe { if ADD { Self::add_to(slice, at, vector) } else { Self::store(slice, at,
+                vector) } }
         });
     }
 }
@@ -76,14 +80,16 @@ fn transposed<const N: usize, const TO_MEMORY: bool>(from: [F64x8; N]) -> [F64x8
             to[k].0 = match N {
                 ..=2 => early,
                 3 => _mm512_mask_permutexvar_pd(early, is_late, sources, from[2 % N].0),
-                _ => op::blend(is_late, early, _mm512_permutex2var_pd(from[2 % N].0, sources, from[3 % N].0)),
+                _ => op::blend(is_late, early, _mm512_permutex2var_pd(from[2 % N].0, sources,
+                    from[3 % N].0)),
             };
         }
     });
     to
 }
 
-/// For each vector of a transpose: where each lane is among all the given lanes, and a bit for those beyond two vectors.
+/// For each vector of a transpose: where each lane is among all the given lanes, and a bit for
+/// those beyond two vectors.
 const fn sources<const N: usize>(to_memory: bool) -> [([i64; WIDTH], __mmask8); N] {
     let mut found: [([i64; WIDTH], __mmask8); N] = [([0; WIDTH], 0); N];
     let mut at: usize = 0;
@@ -99,7 +105,10 @@ const fn sources<const N: usize>(to_memory: bool) -> [([i64; WIDTH], __mmask8); 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn total(vector: F64x8) -> f64 {
     // SAFETY: the CPU has AVX-512.
-    unsafe { F64x4(_mm512_castpd512_pd256(vector.0)) + F64x4(_mm512_extractf64x4_pd::<1>(vector.0)) }.sum()
+    unsafe {
+        F64x4(_mm512_castpd512_pd256(vector.0)) + F64x4(_mm512_extractf64x4_pd::<1>(vector.0))
+    }
+    .sum()
 }
 
 /// Reads two elements at a time: inserting a quarter from memory takes no shuffle unit.
@@ -117,7 +126,8 @@ unsafe fn read_runs<const N: usize>(starts: [*mut f64; WIDTH]) -> [F64x8; N] {
             return runs;
         }
         unrolled!(for pair in N / 2 => {
-            let (even, odd): (__m512d, __m512d) = (read_pairs(starts, 0, 2 * pair), read_pairs(starts, 1, 2 * pair));
+            let (even, odd): (__m512d, __m512d) = (read_pairs(starts, 0, 2 * pair),
+                read_pairs(starts, 1, 2 * pair));
             runs[2 * pair] = F64x8(_mm512_unpacklo_pd(even, odd));
             runs[2 * pair + 1] = F64x8(_mm512_unpackhi_pd(even, odd));
         });
@@ -145,8 +155,14 @@ unsafe fn read_fours(starts: [*mut f64; WIDTH]) -> [F64x8; 4] {
             let low: __m512d = _mm512_castpd256_pd512(_mm256_loadu_pd(starts[lane]));
             two[k] = _mm512_insertf64x4::<1>(low, _mm256_loadu_pd(starts[lane + 2]));
         });
-        let front = [_mm512_shuffle_f64x2::<0x88>(two[0], two[2]), _mm512_shuffle_f64x2::<0x88>(two[1], two[3])];
-        let back = [_mm512_shuffle_f64x2::<0xDD>(two[0], two[2]), _mm512_shuffle_f64x2::<0xDD>(two[1], two[3])];
+        let front = [
+            _mm512_shuffle_f64x2::<0x88>(two[0], two[2]),
+            _mm512_shuffle_f64x2::<0x88>(two[1], two[3]),
+        ];
+        let back = [
+            _mm512_shuffle_f64x2::<0xDD>(two[0], two[2]),
+            _mm512_shuffle_f64x2::<0xDD>(two[1], two[3]),
+        ];
         [
             F64x8(_mm512_unpacklo_pd(front[0], front[1])),
             F64x8(_mm512_unpackhi_pd(front[0], front[1])),
@@ -165,7 +181,8 @@ unsafe fn read_pairs(starts: [*mut f64; WIDTH], first: usize, offset: usize) -> 
     // SAFETY: the caller promises the elements.
     unsafe {
         let low = _mm256_loadu2_m128d(starts[first + 2].add(offset), starts[first].add(offset));
-        let high = _mm256_loadu2_m128d(starts[first + 6].add(offset), starts[first + 4].add(offset));
+        let high =
+            _mm256_loadu2_m128d(starts[first + 6].add(offset), starts[first + 4].add(offset));
         _mm512_insertf64x4::<1>(_mm512_castpd256_pd512(low), high)
     }
 }
@@ -198,13 +215,18 @@ unsafe fn write_fours<const ADD: bool>(starts: [*mut f64; WIDTH], [a, b, c, d]: 
     unsafe {
         let even = [_mm512_unpacklo_pd(a.0, b.0), _mm512_unpacklo_pd(c.0, d.0)];
         let odd = [_mm512_unpackhi_pd(a.0, b.0), _mm512_unpackhi_pd(c.0, d.0)];
-        let orders = [_mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15)];
+        let orders = [
+            _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11),
+            _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15),
+        ];
         unrolled!(for half in 2 => { unrolled!(for within in 4 => {
             let lane: usize = 4 * (half % 2) + within;
             let [first, second]: [__m512d; 2] = if lane.is_multiple_of(2) { even } else { odd };
             let two: __m512d = opaque(_mm512_permutex2var_pd(first, orders[lane / 4], second));
-            let own: __m256d = if within < 2 { _mm512_castpd512_pd256(two) } else { _mm512_extractf64x4_pd::<1>(two) };
-            _mm256_storeu_pd(starts[lane], if ADD { _mm256_add_pd(_mm256_loadu_pd(starts[lane]), own) } else { own });
+            let own: __m256d = if within < 2 { _mm512_castpd512_pd256(two) } else {
+                _mm512_extractf64x4_pd::<1>(two) };
+            _mm256_storeu_pd(starts[lane], if ADD { _mm256_add_pd(_mm256_loadu_pd(starts[lane]),
+                own) } else { own });
         }) });
     }
 }
@@ -223,13 +245,16 @@ unsafe fn write_quarter<const N: usize, const ADD: bool, const QUARTER: i32>(
         // SAFETY: every offset is below `N`.
         unsafe {
             unrolled!(for pair in N / 2 => {
-                let (place, a, b) = (starts[lane].add(2 * pair), runs[2 * pair].0, runs[2 * pair + 1].0);
-                let all: __m512d = opaque(if is_odd { _mm512_unpackhi_pd(a, b) } else { _mm512_unpacklo_pd(a, b) });
+                let (place, a, b) = (starts[lane].add(2 * pair), runs[2 * pair].0,
+                    runs[2 * pair + 1].0);
+                let all: __m512d = opaque(if is_odd { _mm512_unpackhi_pd(a, b) } else {
+                    _mm512_unpacklo_pd(a, b) });
                 let own: __m128d = _mm512_extractf64x2_pd::<QUARTER>(all);
                 _mm_storeu_pd(place, if ADD { _mm_add_pd(_mm_loadu_pd(place), own) } else { own });
             });
             if const { N % 2 == 1 } {
-                let (place, own): (*mut f64, f64) = (starts[lane].add(N - 1), runs[N - 1].lane(lane));
+                let (place, own): (*mut f64, f64) = (starts[lane].add(N - 1),
+                    runs[N - 1].lane(lane));
                 *place = if ADD { *place + own } else { own };
             }
         }
@@ -241,6 +266,9 @@ unsafe fn write_quarter<const N: usize, const ADD: bool, const QUARTER: i32>(
 #[target_feature(enable = "avx512f")]
 fn opaque(mut vector: __m512d) -> __m512d {
     // SAFETY: there is no instruction.
-    unsafe { core::arch::asm!("/* {0} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    unsafe {
+        core::arch::asm!("/* {0} */", inout(zmm_reg) vector, options(pure, nomem, nostack,
+            preserves_flags))
+    };
     vector
 }

@@ -14,19 +14,22 @@ macro_rules! std_in_each_lane {
         $(
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn $unary(self) -> Self {
-                Self::from_array(math::each_lane(self.to_array(), [(); WIDTH], |a, ()| $float::$unary(a)))
+                Self::from_array(math::each_lane(self.to_array(), [();
+                WIDTH], |a, ()| $float::$unary(a)))
             }
         )*
         $(
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn $binary(self, other: Self) -> Self {
-                Self::from_array(math::each_lane(self.to_array(), other.to_array(), $float::$binary))
+                Self::from_array(math::each_lane(self.to_array(), other.to_array(),
+                    $float::$binary))
             }
         )*
     };
 }
 
-/// Implements `Lanes`, given `WIDTH`, `LEVEL`, the intrinsics in `op`, `total`, `read_runs` and `write_runs`.
+/// Implements `Lanes`, given `WIDTH`, `LEVEL`, the intrinsics in `op`, `total`, `read_runs` and
+/// `write_runs`.
 macro_rules! implement_lanes {
     ($vector:ident, $mask:ident, $float:ident $(, $($own_methods:tt)*)?) => {
         impl Lanes for $vector {
@@ -39,18 +42,24 @@ macro_rules! implement_lanes {
             intrinsic_methods! {
                 fn splat(value: $float) -> Self = Self(op::splat(value));
                 fn less(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_LT_OQ>(a.0, b.0));
-                fn less_equal(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_LE_OQ>(a.0, b.0));
+                fn less_equal(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_LE_OQ>(a.0,
+                    b.0));
                 fn equal(a: Self, b: Self) -> $mask = $mask(op::compare::<_CMP_EQ_OQ>(a.0, b.0));
                 fn mul_strong_zero(a: Self, b: Self) -> Self =
                     $mask(op::compare::<_CMP_NEQ_UQ>(a.0, op::splat(0.0))).keep(a * b);
                 fn fused(a: Self, b: Self, c: Self) -> Self = Self(op::mul_add(a.0, b.0, c.0));
-                fn mul_add(self, factor: Self, addend: Self) -> Self = Self(op::mul_add(self.0, factor.0, addend.0));
+                fn mul_add(self, factor: Self, addend: Self) -> Self = Self(op::mul_add(self.0,
+                    factor.0, addend.0));
                 fn abs(self) -> Self = Self(op::and_not(op::splat(-0.0), self.0));
-                fn copysign(self, sign: Self) -> Self = Self(op::or(self.abs().0, op::and(sign.0, op::splat(-0.0))));
+                fn copysign(self, sign: Self) -> Self = Self(op::or(self.abs().0, op::and(sign.0,
+                    op::splat(-0.0))));
                 fn sqrt(self) -> Self = Self(op::sqrt(self.0));
-                fn floor(self) -> Self = Self(op::round::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0));
-                fn ceil(self) -> Self = Self(op::round::<{ _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC }>(self.0));
-                fn trunc(self) -> Self = Self(op::round::<{ _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC }>(self.0));
+                fn floor(self) -> Self = Self(op::round::<{
+                    _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0));
+                fn ceil(self) -> Self = Self(op::round::<{
+                    _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC }>(self.0));
+                fn trunc(self) -> Self = Self(op::round::<{ _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC
+                    }>(self.0));
                 fn round_ties_even(self) -> Self =
                     Self(op::round::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0));
             }
@@ -139,7 +148,8 @@ macro_rules! implement_lanes {
             #[cfg_attr(not(debug_assertions), inline(always))]
             unsafe fn store(slice: &mut [$float], index: i64, value: Self) {
                 // SAFETY: the caller promises the range.
-                unsafe { op::store(slice.as_mut_ptr().add(promised(index, WIDTH, slice.len())), value.0) }
+                unsafe { op::store(slice.as_mut_ptr().add(promised(index, WIDTH, slice.len())),
+                    value.0) }
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
@@ -149,21 +159,27 @@ macro_rules! implement_lanes {
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            unsafe fn load_run<const N: usize>(slice: &[$float], at: [i64; WIDTH], offset: i64) -> [Self; N] {
+            unsafe fn load_run<const N: usize>(slice: &[$float], at: [i64;
+            WIDTH], offset: i64) -> [Self; N] {
                 // SAFETY: the caller promises every run.
-                unsafe { read_runs(run_starts::<N>(slice.as_ptr().cast_mut(), slice.len(), at, offset)) }
+                unsafe { read_runs(run_starts::<N>(slice.as_ptr().cast_mut(), slice.len(), at,
+                    offset)) }
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            unsafe fn store_run<const N: usize>(slice: &mut [$float], at: [i64; WIDTH], offset: i64, runs: [Self; N]) {
+            unsafe fn store_run<const N: usize>(slice: &mut [$float], at: [i64;
+            WIDTH], offset: i64, runs: [Self; N]) {
                 // SAFETY: the caller promises every run.
-                unsafe { write_runs::<N, false>(run_starts::<N>(slice.as_mut_ptr(), slice.len(), at, offset), runs) }
+                unsafe { write_runs::<N, false>(run_starts::<N>(slice.as_mut_ptr(), slice.len(),
+                    at, offset), runs) }
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            unsafe fn add_run<const N: usize>(slice: &mut [$float], at: [i64; WIDTH], offset: i64, runs: [Self; N]) {
+            unsafe fn add_run<const N: usize>(slice: &mut [$float], at: [i64; WIDTH], offset: i64,
+                runs: [Self; N]) {
                 // SAFETY: the caller promises every run.
-                unsafe { write_runs::<N, true>(run_starts::<N>(slice.as_mut_ptr(), slice.len(), at, offset), runs) }
+                unsafe { write_runs::<N, true>(run_starts::<N>(slice.as_mut_ptr(), slice.len(),
+                    at, offset), runs) }
             }
         }
 
@@ -180,7 +196,8 @@ macro_rules! implement_lanes {
             offset: i64,
         ) -> [*mut $float; WIDTH] {
             const { assert!(1 <= N && N <= 4, "a run has 1 to 4 elements") };
-            let start = |lane: usize| base.wrapping_add(promised(at[lane].wrapping_add(offset), N, len));
+            let start = |lane: usize| base.wrapping_add(promised(at[lane].wrapping_add(offset), N,
+                len));
             for_each_lane!(start)
         }
     };

@@ -5,7 +5,8 @@ macro_rules! intrinsic_methods {
     ($(fn $name:ident($($parameters:tt)*) -> $result:ty = $body:expr;)*) => {$(
         #[cfg_attr(not(debug_assertions), inline(always))]
         fn $name($($parameters)*) -> $result {
-            // SAFETY: the CPU has a type's extensions wherever it is used, and no body touches memory.
+            // SAFETY: the CPU has a type's extensions wherever it is used, and no body touches
+            // memory.
             unsafe { $body }
         }
     )*};
@@ -23,7 +24,8 @@ macro_rules! operator {
     };
 }
 
-/// Implements the operators and `Vector`, given a module `op` that names the intrinsics for the lane type.
+/// Implements the operators and `Vector`, given a module `op` that names the intrinsics for the
+/// lane type.
 macro_rules! implement_operations {
     ($vector:ident, $mask:ident, $float:ident) => {
         operator!($vector, Add, add, op::add);
@@ -62,8 +64,10 @@ macro_rules! implement_operations {
 
         impl $vector {
             intrinsic_methods! {
-                fn from_array(lanes: [$float; WIDTH]) -> Self = core::mem::transmute::<[$float; WIDTH], Self>(lanes);
-                fn to_array(self) -> [$float; WIDTH] = core::mem::transmute::<Self, [$float; WIDTH]>(self);
+                fn from_array(lanes: [$float; WIDTH]) -> Self = core::mem::transmute::<[$float;
+                WIDTH], Self>(lanes);
+                fn to_array(self) -> [$float; WIDTH] = core::mem::transmute::<Self, [$float;
+                WIDTH]>(self);
                 fn bits(self) -> op::Bits = op::to_bits(self.0);
             }
         }
@@ -77,8 +81,10 @@ macro_rules! implement_operations {
                 fn and(self, other: Self) -> Self = Self(op::and(self.0, other.0));
                 fn or(self, other: Self) -> Self = Self(op::or(self.0, other.0));
                 fn xor(self, other: Self) -> Self = Self(op::xor(self.0, other.0));
-                fn add_bits(self, other: Self) -> Self = Self(op::from_bits(op::add_ints(self.bits(), other.bits())));
-                fn sub_bits(self, other: Self) -> Self = Self(op::from_bits(op::sub_ints(self.bits(), other.bits())));
+                fn add_bits(self, other: Self) -> Self =
+                    Self(op::from_bits(op::add_ints(self.bits(), other.bits())));
+                fn sub_bits(self, other: Self) -> Self =
+                    Self(op::from_bits(op::sub_ints(self.bits(), other.bits())));
                 fn shift_left(self, count: i32) -> Self =
                     Self(op::from_bits(op::shift_left(self.bits(), _mm_cvtsi32_si128(count))));
                 fn shift_right(self, count: i32) -> Self =
@@ -93,11 +99,23 @@ macro_rules! implement_operations {
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn or_std(self, valid: $mask, a: Self, b: Self, function: fn($float, $float) -> $float) -> Self {
+            fn or_std(
+                self,
+                valid: $mask,
+                a: Self,
+                b: Self,
+                function: fn($float, $float) -> $float,
+            ) -> Self {
                 if Self::all(valid) {
                     return self;
                 }
-                Self::from_array(math::mend_lanes(self.to_array(), valid.bits(), a.to_array(), b.to_array(), function))
+                Self::from_array(math::mend_lanes(
+                    self.to_array(),
+                    valid.bits(),
+                    a.to_array(),
+                    b.to_array(),
+                    function,
+                ))
             }
         }
 
@@ -109,7 +127,8 @@ macro_rules! implement_operations {
     };
 }
 
-/// Masks that are vectors of all ones or all zeros. Where a mask only selects, its sign bits are enough.
+/// Masks that are vectors of all ones or all zeros. Where a mask only selects, its sign bits are
+/// enough.
 macro_rules! vector_masks {
     ($vector:ident, $mask:ident) => {
         impl $mask {
@@ -119,7 +138,8 @@ macro_rules! vector_masks {
             }
 
             intrinsic_methods! {
-                fn select(self, a: $vector, b: $vector) -> $vector = $vector(op::blend(b.0, a.0, self.0));
+                fn select(self, a: $vector, b: $vector) -> $vector = $vector(op::blend(b.0, a.0,
+                    self.0));
                 fn keep(self, a: $vector) -> $vector = $vector(op::and(self.0, a.0));
             }
         }
@@ -132,7 +152,8 @@ macro_rules! bit_masks {
         impl $mask {
             intrinsic_methods! {
                 fn of_signs(vector: $vector) -> Self = Self(op::signs(vector.bits()));
-                fn select(self, a: $vector, b: $vector) -> $vector = $vector(op::blend(self.0, b.0, a.0));
+                fn select(self, a: $vector, b: $vector) -> $vector = $vector(op::blend(self.0,
+                    b.0, a.0));
                 fn keep(self, a: $vector) -> $vector = $vector(op::keep(self.0, a.0));
             }
         }

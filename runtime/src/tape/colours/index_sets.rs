@@ -1,8 +1,9 @@
 //! Which inputs reach chosen nodes of an acyclic graph.
 //!
-//! A set for every node is quadratic on a long sum, and a search from every row is quadratic on a long chain that the
-//! rows share. So a node's set is stored only when searching past it has come to cost about as much as copying it:
-//! always for small sets, and at geometrically growing distances along a sum.
+//! A set for every node is quadratic on a long sum, and a search from every row is quadratic on a
+//! long chain that the rows share. So a node's set is stored only when searching past it has come
+//! to cost about as much as copying it: always for small sets, and at geometrically growing
+//! distances along a sum.
 
 use crate::heap::{Vec, vec};
 use crate::sparse::Pattern;
@@ -46,12 +47,14 @@ struct Sets<'a> {
     pending: Vec<u32>,
 }
 
-/// A pattern with a row for each node in `rows`. Nodes `1..=inputs` are the inputs, and `sources` lists the earlier
-/// nodes that each other node reads.
+/// A pattern with a row for each node in `rows`. Nodes `1..=inputs` are the inputs, and `sources`
+/// lists the earlier nodes that each other node reads.
 pub fn inputs_reaching(inputs: usize, sources: &Lists<u32>, rows: &[u32]) -> Pattern {
     let mut sets = Sets::propagate(inputs, sources, rows);
     let mut pattern = Pattern { ncols: inputs, ..Pattern::empty() };
-    pattern.col_indices.reserve_exact(rows.iter().map(|&row| sets.nodes[row as usize].size as usize).sum());
+    pattern
+        .col_indices
+        .reserve_exact(rows.iter().map(|&row| sets.nodes[row as usize].size as usize).sum());
     for &row in rows {
         let Node { start, size, .. } = sets.nodes[row as usize];
         let set = &mut sets.elements[start..][..size as usize];
@@ -87,24 +90,29 @@ impl<'a> Sets<'a> {
         let mut nodes = vec![Node::default(); sources.len()];
         (1..=inputs).for_each(|input| nodes[input] = Node::stored(input, 1));
         let elements = (0..=inputs as u32).collect();
-        let mut sets = Self { sources, nodes, elements, met_by: vec![0; sources.len()], pending: Vec::new() };
+        let mut sets =
+            Self { sources, nodes, elements, met_by: vec![0; sources.len()], pending: Vec::new() };
         let demands = demands(sources, rows);
         for id in (inputs + 1..sources.len()).filter(|&id| demands[id] != Demand::None) {
             let node = sets.estimate(id, &demands);
-            let pays = demands[id] == Demand::Often && node.debt.saturating_mul(COPIES_PER_EDGE) >= node.size;
-            sets.nodes[id] = if pays || demands[id] == Demand::Row { sets.store(id as u32) } else { node };
+            let pays = demands[id] == Demand::Often
+                && node.debt.saturating_mul(COPIES_PER_EDGE) >= node.size;
+            sets.nodes[id] =
+                if pays || demands[id] == Demand::Row { sets.store(id as u32) } else { node };
         }
         sets
     }
 
-    /// Debts behind nodes with several readers may overlap. Their sum could grow exponentially, so the largest counts.
+    /// Debts behind nodes with several readers may overlap. Their sum could grow exponentially, so
+    /// the largest counts.
     fn estimate(&self, id: usize, demands: &[Demand]) -> Node {
         let mut size = 0;
         let mut own_debt = 0_u32;
         let mut shared_debt = 0;
         for &source in &self.sources[id] {
             let node = self.nodes[source as usize];
-            let inherited = if demands[source as usize] == Demand::Once { node.own_debt } else { 0 };
+            let inherited =
+                if demands[source as usize] == Demand::Once { node.own_debt } else { 0 };
             size = size.max(node.size);
             own_debt = own_debt.saturating_add(inherited).saturating_add(1);
             shared_debt = shared_debt.max(node.debt - inherited);
@@ -123,7 +131,8 @@ impl<'a> Sets<'a> {
                 if node.debt > 0 {
                     self.pending.extend(meet(source).then_some(source));
                 } else if node.size == 1 || meet(source) {
-                    // An input's only element is itself, so it must not be marked before it is copied.
+                    // An input's only element is itself, so it must not be marked before it is
+                    // copied.
                     for place in node.start..node.start + node.size as usize {
                         let input = self.elements[place];
                         self.elements.extend(meet(input).then_some(input));
@@ -147,7 +156,8 @@ mod tests {
             for input in 1..=INPUTS {
                 let longer = INPUTS + 2 * input - 1;
                 let chosen = INPUTS + 2 * input;
-                let edges = [(longer, longer - 1), (longer, input), (chosen, longer - 1), (chosen, longer)];
+                let edges =
+                    [(longer, longer - 1), (longer, input), (chosen, longer - 1), (chosen, longer)];
                 edges.into_iter().for_each(|(reader, source)| sink.put(reader, source as u32));
             }
         });

@@ -1,7 +1,8 @@
 //! Sparse derivatives from sweeps, for any graph.
 //!
-//! Rows or columns of one colour share a direction. The colouring sees to it that every entry stands alone in some
-//! direction and is read from there as it is, so that a NaN in one entry cannot reach another.
+//! Rows or columns of one colour share a direction. The colouring sees to it that every entry
+//! stands alone in some direction and is read from there as it is, so that a NaN in one entry
+//! cannot reach another.
 
 mod colouring;
 mod index_sets;
@@ -47,9 +48,16 @@ impl Colours {
         let rows = structure::of_jacobian(graph);
         let (columns, _) = rows.transposed();
         let split = Split::choose(&rows, &columns);
-        let column_colours =
-            colouring::distance_two(&columns, |col| split.forward_column(col), |row| split.forward_row(row));
-        let row_colours = colouring::distance_two(&rows, |row| split.reverse_row(row), |col| split.reverse_column(col));
+        let column_colours = colouring::distance_two(
+            &columns,
+            |col| split.forward_column(col),
+            |row| split.forward_row(row),
+        );
+        let row_colours = colouring::distance_two(
+            &rows,
+            |row| split.reverse_row(row),
+            |col| split.reverse_column(col),
+        );
         let input = |col: usize| col as u32 + 1;
         let mut forward = Schedule::new(Mode::Forward, &column_colours, input);
         let mut reverse = Schedule::new(Mode::Reverse, &row_colours, |row| graph.outputs[row]);
@@ -76,20 +84,28 @@ impl Colours {
         (lower, Self { sweeps: schedule.into_sweeps().collect() })
     }
 
-    /// Moves each entry to its position in a larger pattern, whose other entries are then never written.
+    /// Moves each entry to its position in a larger pattern, whose other entries are then never
+    /// written.
     pub fn relocate(&mut self, positions: &[usize]) {
         for (_, position) in self.sweeps.iter_mut().flat_map(|sweep| &mut sweep.readings) {
             *position = positions[*position];
         }
     }
 
-    pub fn fill<T: Real>(&self, graph: Graph, partials: &[T], weights: Option<&[T]>, values: &mut [T]) {
+    pub fn fill<T: Real>(
+        &self,
+        graph: Graph,
+        partials: &[T],
+        weights: Option<&[T]>,
+        values: &mut [T],
+    ) {
         let mut sweeper = Sweeper::new(graph, partials);
         if let Some(weights) = weights {
             sweeper.weigh(weights);
         }
         for sweep in &self.sweeps {
-            let seeds = sweep.seeds.iter().map(|seed| (seed.vertex as usize, usize::from(seed.direction)));
+            let seeds =
+                sweep.seeds.iter().map(|seed| (seed.vertex as usize, usize::from(seed.direction)));
             let products = sweeper.sweep(sweep.mode, sweep.directions, seeds);
             for &(place, position) in &sweep.readings {
                 values[position] = products.of(place.vertex as usize)[usize::from(place.direction)];
@@ -103,9 +119,11 @@ struct Schedule(Vec<Sweep>);
 
 impl Schedule {
     fn new(mode: Mode, colours: &[u32], vertex_of: impl Fn(usize) -> u32) -> Self {
-        let coloured = || colours.iter().enumerate().filter(|&(_, &colour)| colour != colouring::NONE);
+        let coloured =
+            || colours.iter().enumerate().filter(|&(_, &colour)| colour != colouring::NONE);
         let count = coloured().map(|(_, &colour)| colour as usize + 1).max().unwrap_or(0);
-        let empty = |directions| Sweep { mode, directions, seeds: Vec::new(), readings: Vec::new() };
+        let empty =
+            |directions| Sweep { mode, directions, seeds: Vec::new(), readings: Vec::new() };
         let mut schedule = Self(super::blocks(count).map(|block| empty(block.len())).collect());
         for (index, &colour) in coloured() {
             let (sweep, place) = schedule.locate(vertex_of(index), colour);

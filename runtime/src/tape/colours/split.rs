@@ -1,14 +1,16 @@
 //! Which entries of a Jacobian come from forward sweeps, and which from reverse sweeps.
 //!
-//! A long row needs a colour for each of its columns, but only one as a row. So the longest rows may be set aside for
-//! reverse sweeps, or the longest columns for forward sweeps, and everything else goes the other way.
+//! A long row needs a colour for each of its columns, but only one as a row. So the longest rows
+//! may be set aside for reverse sweeps, or the longest columns for forward sweeps, and everything
+//! else goes the other way.
 
 use crate::heap::{Vec, vec};
 use crate::sparse::Pattern;
 use crate::tape::sweeps::DIRECTIONS;
 use core::cmp::Reverse;
 
-/// An entry is found forward if both its row and its column are, and otherwise both are found in reverse.
+/// An entry is found forward if both its row and its column are, and otherwise both are found in
+/// reverse.
 pub enum Split {
     /// For each row, whether it is found in reverse.
     Rows(Vec<bool>),
@@ -40,12 +42,16 @@ impl Split {
     }
 }
 
-/// The longest rows to set aside so that a lower bound on the sweeps, and then on the colours, is least.
+/// The longest rows to set aside so that a lower bound on the sweeps, and then on the colours, is
+/// least.
 fn set_aside(pattern: &Pattern) -> ((usize, usize), Vec<bool>) {
     let mut order: Vec<usize> = (0..pattern.nrows()).collect();
     order.sort_by_key(|&row| Reverse(pattern.span(row).len()));
-    // The rest needs a colour for each entry of its longest row, and the rows set aside one for each in a column.
-    let cost = |rest: usize, aside: usize| (rest.div_ceil(DIRECTIONS) + aside.div_ceil(DIRECTIONS), rest + aside);
+    // The rest needs a colour for each entry of its longest row, and the rows set aside one for
+    // each in a column.
+    let cost = |rest: usize, aside: usize| {
+        (rest.div_ceil(DIRECTIONS) + aside.div_ceil(DIRECTIONS), rest + aside)
+    };
     let mut heights = vec![0; pattern.ncols];
     let mut tallest = 0;
     let mut best = ((usize::MAX, usize::MAX), 0);

@@ -1,4 +1,5 @@
-//! The exact pattern of a tape's Jacobian or Hessian, as a question of which inputs reach which nodes.
+//! The exact pattern of a tape's Jacobian or Hessian, as a question of which inputs reach which
+//! nodes.
 
 use super::index_sets::inputs_reaching;
 use crate::heap::Vec;
@@ -15,8 +16,9 @@ pub fn of_jacobian(graph: Graph) -> Pattern {
     inputs_reaching(graph.inputs, &sources, graph.outputs)
 }
 
-/// Both triangles. The Hessian is the Jacobian of the reverse sweep, which adds an adjoint node for each vertex. An
-/// adjoint's index set is the vertex's interaction set, and no product of two sets is ever formed.
+/// Both triangles. The Hessian is the Jacobian of the reverse sweep, which adds an adjoint node for
+/// each vertex. An adjoint's index set is the vertex's interaction set, and no product of two sets
+/// is ever formed.
 pub fn of_hessian(graph: Graph) -> Pattern {
     let live = graph.live();
     let adjoint = |id: usize| 2 * graph.len() - 1 - id;

@@ -1,8 +1,9 @@
 //! Sparse gradients of chosen vertices, as values of a program.
 //!
-//! Carrying a gradient through every vertex would make a long sum quadratic. So a vertex whose every path leads to
-//! the same root is absorbed into it by a reverse sweep, at one scalar for each vertex. Only the roots get gradients,
-//! in a forward sweep. They are the chosen vertices, and those that several roots read.
+//! Carrying a gradient through every vertex would make a long sum quadratic. So a vertex whose
+//! every path leads to the same root is absorbed into it by a reverse sweep, at one scalar for each
+//! vertex. Only the roots get gradients, in a forward sweep. They are the chosen vertices, and
+//! those that several roots read.
 
 use super::program::{ONE, Program, Value, ZERO};
 use crate::heap::{Vec, vec};
@@ -54,7 +55,8 @@ impl<'a> Gradients<'a> {
     }
 
     fn store_shared(&mut self, program: &mut Program) -> Option<()> {
-        // Where each input's latest entry is. One from before the current gradient's start is stale.
+        // Where each input's latest entry is. One from before the current gradient's start is
+        // stale.
         let mut latest = vec![0; self.graph.inputs];
         let mut terms = Vec::new();
         for id in self.graph.inputs + 1..self.graph.len() {
@@ -84,7 +86,12 @@ impl<'a> Gradients<'a> {
     }
 
     /// Calls `emit(input, factors)` with products that sum to a chosen vertex's gradient.
-    pub fn terms(&self, id: usize, program: &mut Program, mut emit: impl FnMut(u32, [Value; 2])) -> Option<()> {
+    pub fn terms(
+        &self,
+        id: usize,
+        program: &mut Program,
+        mut emit: impl FnMut(u32, [Value; 2]),
+    ) -> Option<()> {
         if self.graph.is_recorded(id) && self.roles[id] == Role::Final {
             return self.expand(id, program, emit);
         }
@@ -93,7 +100,12 @@ impl<'a> Gradients<'a> {
         Some(())
     }
 
-    fn expand(&self, root: usize, program: &mut Program, mut emit: impl FnMut(u32, [Value; 2])) -> Option<()> {
+    fn expand(
+        &self,
+        root: usize,
+        program: &mut Program,
+        mut emit: impl FnMut(u32, [Value; 2]),
+    ) -> Option<()> {
         for &Leaf { vertex, factors } in &self.leaves[root] {
             if self.graph.is_recorded(vertex as usize) {
                 let gradient = self.stored(vertex as usize);
@@ -146,5 +158,7 @@ fn find_leaves(graph: Graph, roles: &[Role], program: &mut Program) -> Lists<Lea
             }
         }
     }
-    Lists::group(graph.len(), |sink| leaves.iter().rev().for_each(|&(root, leaf)| sink.put(root as usize, leaf)))
+    Lists::group(graph.len(), |sink| {
+        leaves.iter().rev().for_each(|&(root, leaf)| sink.put(root as usize, leaf))
+    })
 }

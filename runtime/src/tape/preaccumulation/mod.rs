@@ -1,7 +1,9 @@
-//! Sparse derivatives as a fixed list of products, for graphs whose rows or summands each read few inputs.
+//! Sparse derivatives as a fixed list of products, for graphs whose rows or summands each read few
+//! inputs.
 //!
-//! The chain rule is applied once, to the names of the partials instead of their values. What remains for a refill is
-//! three flat loops with no searching, no zeroing and no branch on the structure.
+//! The chain rule is applied once, to the names of the partials instead of their values. What
+//! remains for a refill is three flat loops with no searching, no zeroing and no branch on the
+//! structure.
 
 mod gradients;
 mod program;
@@ -24,7 +26,8 @@ pub struct Elements {
     steps: Vec<Step>,
     /// The factors of each entry's first term, in storage order.
     assignments: Vec<[Value; 2]>,
-    /// The other terms, in the order that they were found in, which reads the tape almost sequentially.
+    /// The other terms, in the order that they were found in, which reads the tape almost
+    /// sequentially.
     additions: Vec<(u32, [Value; 2])>,
 }
 
@@ -32,7 +35,8 @@ impl Elements {
     /// The exact pattern and its plan, unless that would have more than `budget` items.
     pub fn plan(graph: Graph, derivative: Derivative, budget: usize) -> Option<(Pattern, Self)> {
         let symmetric = derivative == Derivative::Hessian;
-        let (nrows, weights) = if symmetric { (graph.inputs, graph.outputs.len()) } else { (graph.outputs.len(), 0) };
+        let (nrows, weights) =
+            if symmetric { (graph.inputs, graph.outputs.len()) } else { (graph.outputs.len(), 0) };
         let mut program = Program::new(graph, weights, budget)?;
         let terms = match derivative {
             Derivative::Jacobian => terms::of_jacobian(graph, &mut program)?,
@@ -54,16 +58,17 @@ impl Elements {
         const ASSIGNED: u32 = u32::MAX;
         // One integer sorts faster than a pair.
         let mut rows = Lists::group(nrows, |sink| {
-            terms
-                .iter()
-                .zip(0..)
-                .for_each(|(term, index)| sink.put(term.row as usize, u64::from(term.col) << 32 | index));
+            terms.iter().zip(0..).for_each(|(term, index)| {
+                sink.put(term.row as usize, u64::from(term.col) << 32 | index)
+            });
         });
         let mut positions = vec![ASSIGNED; terms.len()];
         for row in 0..nrows {
             rows[row].sort_unstable();
             for entry in rows[row].chunk_by(|a, b| a >> 32 == b >> 32) {
-                entry[1..].iter().for_each(|&key| positions[key as u32 as usize] = pattern.nnz() as u32);
+                entry[1..]
+                    .iter()
+                    .for_each(|&key| positions[key as u32 as usize] = pattern.nnz() as u32);
                 self.assignments.push(terms[entry[0] as u32 as usize].factors);
                 pattern.col_indices.push((entry[0] >> 32) as usize);
             }
@@ -78,9 +83,14 @@ impl Elements {
     pub fn relocate(&mut self, positions: &[usize], nnz: usize) {
         assert!(u32::try_from(nnz).is_ok(), "the structure has grown too large");
         let mut assignments = vec![[ZERO; 2]; nnz];
-        positions.iter().zip(&self.assignments).for_each(|(&position, &factors)| assignments[position] = factors);
+        positions
+            .iter()
+            .zip(&self.assignments)
+            .for_each(|(&position, &factors)| assignments[position] = factors);
         self.assignments = assignments;
-        self.additions.iter_mut().for_each(|(position, _)| *position = positions[*position as usize] as u32);
+        self.additions
+            .iter_mut()
+            .for_each(|(position, _)| *position = positions[*position as usize] as u32);
     }
 
     /// Overwrites `values`. The work array is the tape's own, so its partials need no copying.

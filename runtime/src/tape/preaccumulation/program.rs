@@ -3,7 +3,8 @@
 use crate::heap::Vec;
 use crate::tape::graph::Graph;
 
-/// A place in the work array, which holds two constants, the tape's cells, the row weights, and each step's result.
+/// A place in the work array, which holds two constants, the tape's cells, the row weights, and
+/// each step's result.
 pub type Value = u32;
 
 pub const ZERO: Value = 0;
@@ -27,7 +28,8 @@ impl Program {
     /// An empty program, unless the tape alone could exhaust the `u32`s.
     pub fn new(graph: Graph, weights: usize, budget: usize) -> Option<Self> {
         let first_step = graph.links.len() + weights;
-        // Two steps for each cell and one for each weight go uncharged, and a charged item takes at most two.
+        // Two steps for each cell and one for each weight go uncharged, and a charged item takes at
+        // most two.
         let spare = (u32::MAX as usize).checked_sub(first_step.checked_mul(3)?)?;
         Some(Self {
             first_weight: graph.links.len(),
@@ -45,7 +47,8 @@ impl Program {
         (self.spent <= self.budget).then_some(())
     }
 
-    /// Abandons a plan that has spent far more than its progress warrants. Quadratic growth then wastes little.
+    /// Abandons a plan that has spent far more than its progress warrants. Quadratic growth then
+    /// wastes little.
     #[inline]
     pub fn check_pace(&self, done: usize, total: usize) -> Option<()> {
         let ahead = self.spent.saturating_sub(self.budget / 16) as u64;

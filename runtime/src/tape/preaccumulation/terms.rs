@@ -21,13 +21,15 @@ pub fn of_jacobian(graph: Graph, program: &mut Program) -> Option<Vec<Term>> {
     let gradients = Gradients::new(graph, roles, program)?;
     let mut terms = Vec::new();
     for (&output, row) in graph.outputs.iter().zip(0..) {
-        gradients.terms(output as usize, program, |col, factors| terms.push(Term { row, col, factors }))?;
+        gradients.terms(output as usize, program, |col, factors| {
+            terms.push(Term { row, col, factors })
+        })?;
     }
     Some(terms)
 }
 
-/// The Hessian is the sum, over all second partials, of the vertex's adjoint times that partial times the outer
-/// product of its two operands' gradients.
+/// The Hessian is the sum, over all second partials, of the vertex's adjoint times that partial
+/// times the outer product of its two operands' gradients.
 pub fn of_hessian(graph: Graph, program: &mut Program) -> Option<Vec<Term>> {
     let adjoints = adjoints(graph, program);
     let live_vertices = || graph.vertices().filter(|vertex| adjoints[vertex.id] != ZERO);
@@ -45,15 +47,20 @@ pub fn of_hessian(graph: Graph, program: &mut Program) -> Option<Vec<Term>> {
     Some(terms)
 }
 
-/// The derivative of the weighted sum with respect to each vertex that has a second partial at or before it.
+/// The derivative of the weighted sum with respect to each vertex that has a second partial at or
+/// before it.
 fn adjoints(graph: Graph, program: &mut Program) -> Vec<Value> {
     let mut is_curved = vec![false; graph.len()];
     for vertex in graph.vertices() {
-        is_curved[vertex.id] = vertex.pairs().next().is_some() || vertex.edges().any(|(_, from)| is_curved[from]);
+        is_curved[vertex.id] =
+            vertex.pairs().next().is_some() || vertex.edges().any(|(_, from)| is_curved[from]);
     }
     let mut adjoints = vec![ZERO; graph.len()];
-    for (row, &output) in graph.outputs.iter().enumerate().filter(|&(_, &output)| is_curved[output as usize]) {
-        adjoints[output as usize] = program.add_product(adjoints[output as usize], [ONE, program.weight(row)]);
+    for (row, &output) in
+        graph.outputs.iter().enumerate().filter(|&(_, &output)| is_curved[output as usize])
+    {
+        adjoints[output as usize] =
+            program.add_product(adjoints[output as usize], [ONE, program.weight(row)]);
     }
     for vertex in graph.vertices().rev() {
         let adjoint = adjoints[vertex.id];

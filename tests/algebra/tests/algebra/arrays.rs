@@ -134,5 +134,8 @@ fn inputs_and_outputs_of_any_strides_count_row_by_row() {
         assert_close(&out.reversed_axes().flat(), &plain(&x), 1e-15, "output");
     }
     let image = array![[1.0, 2.0], [3.0, 4.0]].reversed_axes();
-    assert_eq!(energy::gradient(&image, &array![5.0, 6.0]), (array![[5.0, 6.0], [0.0, 0.0]], vec![1.0, 3.0]));
+    assert_eq!(
+        energy::gradient(&image, &array![5.0, 6.0]),
+        (array![[5.0, 6.0], [0.0, 0.0]], vec![1.0, 3.0])
+    );
 }

@@ -39,7 +39,9 @@ macro_rules! algebra {
 
 pub mod data {
     use super::harness::Flat;
-    use nalgebra::{DMatrix, DVector, Dim, Isometry3, Matrix, Matrix3, Point, Point3, RawStorage, Vector3};
+    use nalgebra::{
+        DMatrix, DVector, Dim, Isometry3, Matrix, Matrix3, Point, Point3, RawStorage, Vector3,
+    };
     use ndarray::{Array, Array1, Array2, Dimension, ShapeBuilder};
     use std::cell::RefCell;
 
@@ -61,7 +63,9 @@ pub mod data {
 
     impl Data {
         pub fn new() -> Self {
-            let entry = |i: usize, j: usize| (0.3 + (i * i + 2 * j) as f64).sin() + if i == j { 3.0 } else { 0.0 };
+            let entry = |i: usize, j: usize| {
+                (0.3 + (i * i + 2 * j) as f64).sin() + if i == j { 3.0 } else { 0.0 }
+            };
             Self {
                 inertia: Matrix3::from_fn(entry),
                 pose: Isometry3::new(Vector3::new(1.0, -0.5, 0.2), Vector3::new(0.3, 0.1, -0.6)),

@@ -97,12 +97,21 @@ algebra! { |x: [f64], p| [3, 9], [jacobian, vjp]
 fn derivatives_are_right_at_and_around_zero_rotation() {
     #[rolldiff::model(jacobian, vjp, weighted_hessian)]
     fn turned(v: Vector3<f64>) -> [Vector3<f64>; 5] {
-        let (q, r, probe) = (UnitQuaternion::new(v), Rotation3::new(v), Vector3::new(1.0, 2.0, 3.0));
+        let (q, r, probe) =
+            (UnitQuaternion::new(v), Rotation3::new(v), Vector3::new(1.0, 2.0, 3.0));
         let flipped = UnitQuaternion::new_unchecked(-q.into_inner());
-        let between = UnitQuaternion::identity().slerp(&q, 0.3) * Rotation3::from_axis_angle(&Vector3::z_axis(), v.x);
-        [q * probe, r * probe, q.scaled_axis() + flipped.scaled_axis(), r.scaled_axis(), between * probe]
+        let between = UnitQuaternion::identity().slerp(&q, 0.3)
+            * Rotation3::from_axis_angle(&Vector3::z_axis(), v.x);
+        [
+            q * probe,
+            r * probe,
+            q.scaled_axis() + flipped.scaled_axis(),
+            r.scaled_axis(),
+            between * probe,
+        ]
     }
-    // nalgebra's own `acos` loses the small angles, so the logarithms are written as what they must give.
+    // nalgebra's own `acos` loses the small angles, so the logarithms are written as what they must
+    // give.
     let exact = |x: &[f64]| {
         let (v, probe) = (Vector3::from_column_slice(x), Vector3::new(1.0, 2.0, 3.0));
         let between = Rotation3::new(v * 0.3) * Rotation3::new(Vector3::z() * v.x);
@@ -113,11 +122,19 @@ fn derivatives_are_right_at_and_around_zero_rotation() {
     for angle in [0.0, 1e-200, 1e-9, 1e-3, 0.0499, 0.0501, 0.0995, 0.1002, 0.1999, 0.2001, 2.0] {
         let v = Vector3::new(0.6, -0.48, 0.64) * angle;
         let jacobian = differences(v.as_slice(), &exact);
-        assert_close(turned::jacobian(v).as_slice(), &jacobian, 1e-8, &format!("Jacobian at {angle}"));
-        let weighted = |v: Vector3<f64>| exact(v.as_slice()).iter().zip(&weights).map(|(y, w)| y * w).sum::<f64>();
+        assert_close(
+            turned::jacobian(v).as_slice(),
+            &jacobian,
+            1e-8,
+            &format!("Jacobian at {angle}"),
+        );
+        let weighted = |v: Vector3<f64>| {
+            exact(v.as_slice()).iter().zip(&weights).map(|(y, w)| y * w).sum::<f64>()
+        };
         let hessian = Matrix3::from_fn(|i, j| {
             let (a, b) = (Vector3::ith(i, 2e-4), Vector3::ith(j, 2e-4));
-            (weighted(v + a + b) - weighted(v + a - b) - weighted(v - a + b) + weighted(v - a - b)) / 16e-8
+            (weighted(v + a + b) - weighted(v + a - b) - weighted(v - a + b) + weighted(v - a - b))
+                / 16e-8
         });
         assert_close(
             turned::weighted_hessian(v, &weights).as_slice(),

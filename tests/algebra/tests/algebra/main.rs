@@ -1,4 +1,5 @@
-//! Models that use nalgebra and ndarray, each checked against the same function without the attribute.
+//! Models that use nalgebra and ndarray, each checked against the same function without the
+//! attribute.
 
 // The models spell things in many ways on purpose, and not all of them are idiomatic.
 #![allow(clippy::style, clippy::complexity, clippy::perf)]

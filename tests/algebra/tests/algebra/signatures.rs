@@ -5,7 +5,11 @@ use nalgebra::*;
 use rolldiff::model;
 
 #[track_caller]
-fn check(n: usize, function: impl Fn(&[f64]) -> Vec<f64>, jacobian: impl Fn(&[f64]) -> rolldiff::Dense<f64>) {
+fn check(
+    n: usize,
+    function: impl Fn(&[f64]) -> Vec<f64>,
+    jacobian: impl Fn(&[f64]) -> rolldiff::Dense<f64>,
+) {
     let x = random(n, 5);
     assert_close(jacobian(&x).as_slice(), &differences(&x, &function), 1e-7, "Jacobian");
 }
@@ -18,10 +22,15 @@ fn a_gradient_has_the_shape_of_its_input() {
     }
 
     let (m, v) = (Matrix2x3::new(1.0, 2.0, 3.0, 4.0, 5.0, 6.0), dvector![1.0, 0.0, 2.0]);
-    let expected =
-        (Matrix2x3::new(1.0, 0.0, 2.0, -1.0, 0.0, -2.0), dvector![-3.0, -3.0, -3.0], point![7.0, 16.0], vec![0.0, 1.0]);
+    let expected = (
+        Matrix2x3::new(1.0, 0.0, 2.0, -1.0, 0.0, -2.0),
+        dvector![-3.0, -3.0, -3.0],
+        point![7.0, 16.0],
+        vec![0.0, 1.0],
+    );
     assert_eq!(form::gradient(&m, v.clone(), point![1.0, -1.0], v.rows(0, 2)), expected);
-    let message = panic_message(|| form::gradient(&m, dvector![1.0], point![1.0, -1.0], v.rows(0, 2)));
+    let message =
+        panic_message(|| form::gradient(&m, dvector![1.0], point![1.0, -1.0], v.rows(0, 2)));
     assert_eq!(message, "the dimensions do not match");
 }
 
@@ -45,7 +54,8 @@ fn views_and_mutable_parameters() {
         backing.view_mut((1, 1), (2, 3)).copy_from_slice(x);
         let (m, mut out, mut resized, mut total) =
             (backing.view((1, 1), (2, 3)), DVector::zeros(3), dvector![], vector![1.0, 2.0]);
-        let jacobian = is_derivative.then(|| spread::jacobian(m, out.rows_mut(1, 2), &mut resized, &mut total));
+        let jacobian = is_derivative
+            .then(|| spread::jacobian(m, out.rows_mut(1, 2), &mut resized, &mut total));
         if !is_derivative {
             spread(m, out.rows_mut(1, 2), &mut resized, &mut total);
         }
@@ -58,7 +68,12 @@ fn views_and_mutable_parameters() {
 #[test]
 fn lists_of_vectors() {
     #[model(wrt(points), jacobian)]
-    fn springs(points: &[Point2<f64>], edges: &[(usize, usize)], rest: &[Vector2<f64>], forces: &mut [Vector2<f64>]) {
+    fn springs(
+        points: &[Point2<f64>],
+        edges: &[(usize, usize)],
+        rest: &[Vector2<f64>],
+        forces: &mut [Vector2<f64>],
+    ) {
         forces.fill(Vector2::zeros());
         for (&(a, b), rest) in edges.iter().zip(rest) {
             let pull = (points[b] - points[a] - rest).normalize();
@@ -95,7 +110,10 @@ fn poses_count_as_their_fields() {
 #[test]
 fn generic_floats_and_sizes() {
     #[model(wrt(v), jacobian)]
-    fn reflected<T: RealField + Copy, const N: usize>(v: &SVector<T, N>, m: &SMatrix<T, N, N>) -> SVector<T, N> {
+    fn reflected<T: RealField + Copy, const N: usize>(
+        v: &SVector<T, N>,
+        m: &SMatrix<T, N, N>,
+    ) -> SVector<T, N> {
         let image = m * v;
         let mut copy = image;
         copy[0] *= v.norm();
@@ -112,7 +130,10 @@ fn generic_floats_and_sizes() {
         |x| reflected(&Vector4::from_column_slice(x), &m).flat(),
         |x| reflected::jacobian(&Vector4::from_column_slice(x), &m),
     );
-    assert_eq!(length::gradient(vector![0.0, 2.0], &dvector![1.0]), (vector![0.0, 1.0], dvector![1.0]));
+    assert_eq!(
+        length::gradient(vector![0.0, 2.0], &dvector![1.0]),
+        (vector![0.0, 1.0], dvector![1.0])
+    );
 }
 
 #[model]
@@ -232,8 +253,13 @@ fn helpers_elsewhere() {
         sum
     }
 
-    let parts = |x: &[f64]| (Vector3::from_column_slice(&x[..3]), DVector::from_column_slice(&x[3..]));
-    check(5, |x| slowed(&parts(x).0, &parts(x).1).flat(), |x| slowed::jacobian(&parts(x).0, &parts(x).1));
+    let parts =
+        |x: &[f64]| (Vector3::from_column_slice(&x[..3]), DVector::from_column_slice(&x[3..]));
+    check(
+        5,
+        |x| slowed(&parts(x).0, &parts(x).1).flat(),
+        |x| slowed::jacobian(&parts(x).0, &parts(x).1),
+    );
 }
 
 #[test]
@@ -248,5 +274,8 @@ fn writes_through_a_view_reach_the_output_slice() {
 
     let (mut dy, mut jacobian) = ([0.0; 4], [0.0; 8]);
     decay::jacobian_into(&[1.0, 2.0], &mut dy, &mut jacobian);
-    assert_eq!((dy, jacobian), ([-2.0, -4.0, 3.0, 6.0], [-2.0, 0.0, 0.0, -2.0, 3.0, 0.0, 0.0, 3.0]));
+    assert_eq!(
+        (dy, jacobian),
+        ([-2.0, -4.0, 3.0, 6.0], [-2.0, 0.0, 0.0, -2.0, 3.0, 0.0, 0.0, 3.0])
+    );
 }

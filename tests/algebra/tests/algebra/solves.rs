@@ -84,8 +84,9 @@ fn a_singular_matrix_has_the_derivatives_of_its_determinant() {
     }
 
     for zero_columns in 1..=3 {
-        let m =
-            DMatrix::from_fn(4, 4, |i, j| if j < zero_columns { 0.0 } else { (1.0 + (i * i * j + j) as f64).sin() });
+        let m = DMatrix::from_fn(4, 4, |i, j| {
+            if j < zero_columns { 0.0 } else { (1.0 + (i * i * j + j) as f64).sin() }
+        });
         let at = |x: &[f64]| DMatrix::from_column_slice(4, 4, x);
         assert_close(
             volume::gradient(&m).as_slice(),

@@ -9,7 +9,8 @@ use std::sync::Once;
 
 const DRAWS: u64 = 600;
 
-/// A table has the models' options, their parameters with how to draw each, and statements that every row starts with.
+/// A table has the models' options, their parameters with how to draw each, and statements that
+/// every row starts with.
 macro_rules! differential {
     ($options:tt |$draw:ident| $params:tt $start:tt $($name:ident: $output:ty = $body:expr;)*) => {$(
         differential!(@ $name, $options, $draw, $params, $start, $output, $body);
@@ -52,7 +53,9 @@ pub fn check(forms: &Forms) {
         force_level(Some(if seed % 3 == 0 { Level::highest_testable() } else { Level::Scalar }));
         match compare(forms, seed) {
             Ok(is_smooth) => slopes_checked += usize::from(is_smooth),
-            Err(fault) => panic!("{fault}\nfor draw {seed}: {}", (forms.arguments)(&mut Draw::new(seed, 0.0))),
+            Err(fault) => {
+                panic!("{fault}\nfor draw {seed}: {}", (forms.arguments)(&mut Draw::new(seed, 0.0)))
+            }
         }
     }
     assert!(slopes_checked >= 3, "too few of the draws suit this body");
@@ -64,13 +67,17 @@ fn compare(forms: &Forms, seed: u64) -> Result<bool, String> {
     let annotated = attempt(|| (forms.annotated)(&mut draw()));
     let expected = match attempt(|| (forms.plain)(&mut draw())) {
         Ok(expected) => expected,
-        Err(_) if annotated.is_err() && attempt(|| (forms.jvp)(&mut draw())).is_err() => return Ok(false),
+        Err(_) if annotated.is_err() && attempt(|| (forms.jvp)(&mut draw())).is_err() => {
+            return Ok(false);
+        }
         Err(message) => return Err(format!("only the library panics: {message}")),
     };
     let mut slopes = vec![f64::NAN; expected.floats.len()];
     let mut traced = attempt(|| (forms.jvp_into)(&mut draw(), &mut slopes));
     // The buffer must fit a result of fixed size even where there is none.
-    if let (Some(len), true) = (traced.as_ref().err().and_then(|message| needed_len(message)), slopes.is_empty()) {
+    if let (Some(len), true) =
+        (traced.as_ref().err().and_then(|message| needed_len(message)), slopes.is_empty())
+    {
         traced = attempt(|| (forms.jvp_into)(&mut draw(), &mut vec![0.0; len]));
     }
     for (form, found) in [("the annotated function", annotated), ("`jvp_into`", traced)] {
@@ -78,7 +85,9 @@ fn compare(forms: &Forms, seed: u64) -> Result<bool, String> {
             return Err(format!("{form} gives {found:?}\nand the library {expected:?}"));
         }
     }
-    let Some(differences) = draw().is_generic().then(|| differences(forms, seed, &expected)).flatten() else {
+    let Some(differences) =
+        draw().is_generic().then(|| differences(forms, seed, &expected)).flatten()
+    else {
         return Ok(false);
     };
     if !are_close(&slopes, &differences, 1e-5) {
@@ -93,17 +102,30 @@ fn needed_len(message: &str) -> Option<usize> {
 
 /// Central differences of the plain function, if two step sizes agree on them.
 fn differences(forms: &Forms, seed: u64, centre: &Seen) -> Option<Vec<f64>> {
-    let at = |step| attempt(|| (forms.plain)(&mut Draw::new(seed, step))).ok().filter(|at| at.facts == centre.facts);
+    let at = |step| {
+        attempt(|| (forms.plain)(&mut Draw::new(seed, step)))
+            .ok()
+            .filter(|at| at.facts == centre.facts)
+    };
     let with_step = |step: f64| {
         let (above, below) = (at(step)?.floats, at(-step)?.floats);
-        Some(above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * step)).collect::<Vec<f64>>())
+        Some(
+            above
+                .iter()
+                .zip(below)
+                .map(|(above, below)| (above - below) / (2.0 * step))
+                .collect::<Vec<f64>>(),
+        )
     };
     let (coarse, fine) = (with_step(1e-5)?, with_step(1e-6)?);
     are_close(&coarse, &fine, 1e-6).then_some(fine)
 }
 
 fn are_close(found: &[f64], expected: &[f64], tolerance: f64) -> bool {
-    found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() <= tolerance * (1.0 + expected.abs()))
+    found
+        .iter()
+        .zip(expected)
+        .all(|(found, expected)| (found - expected).abs() <= tolerance * (1.0 + expected.abs()))
 }
 
 /// The result or the panic's message. Thousands of panics are expected, so they print nothing.

@@ -1,4 +1,5 @@
-//! Arguments from a seed. Their floats are drawn in the order of a derivative's columns, and can move along one line.
+//! Arguments from a seed. Their floats are drawn in the order of a derivative's columns, and can
+//! move along one line.
 
 use nalgebra::*;
 use ndarray::{Array1, Array2, ShapeBuilder, s};
@@ -28,7 +29,8 @@ fn slope(index: usize) -> f64 {
 
 impl Draw {
     pub fn new(seed: u64, step: f64) -> Self {
-        let floats = [Floats::Generic, Floats::Tied, Floats::SignedZeros, Floats::NotFinite][seed as usize % 4];
+        let floats = [Floats::Generic, Floats::Tied, Floats::SignedZeros, Floats::NotFinite]
+            [seed as usize % 4];
         let mut draw = Self { state: seed, floats, shape: (0, 0), drawn: 0, step };
         let (rows, cols) = (draw.size(), draw.size());
         draw.shape = draw.pick(&[(rows, cols), (rows, rows)]);
@@ -151,7 +153,8 @@ impl Draw {
     pub fn array2(&mut self) -> Array2<f64> {
         let [down, across] = [(); 2].map(|()| self.pick(&[1, 1, 1, 1, -1, 2isize]));
         let shape = (self.rows() * down.unsigned_abs(), self.cols() * across.unsigned_abs());
-        let mut array = Array2::zeros(shape.set_f(self.pick(&[false, true]))).slice_move(s![..;down, ..;across]);
+        let mut array = Array2::zeros(shape.set_f(self.pick(&[false, true])))
+            .slice_move(s![..;down, ..;across]);
         array.iter_mut().for_each(|entry| *entry = self.float());
         array
     }
@@ -167,7 +170,10 @@ impl Draw {
     }
 
     /// The stored numbers of a rotation, or of something nearly or not at all like one.
-    fn stored<const R: usize, const C: usize>(&mut self, exact: SMatrix<f64, R, C>) -> SMatrix<f64, R, C> {
+    fn stored<const R: usize, const C: usize>(
+        &mut self,
+        exact: SMatrix<f64, R, C>,
+    ) -> SMatrix<f64, R, C> {
         let error = if self.is_generic() { self.pick(&[0.0, 0.01]) } else { 0.0 };
         exact.map(|entry| match self.floats {
             Floats::Generic | Floats::Tied => {

@@ -1,4 +1,5 @@
-//! Points, rotations and isometries. These models keep the check of debug builds, which must raise no alarm.
+//! Points, rotations and isometries. These models keep the check of debug builds, which must raise
+//! no alarm.
 
 use nalgebra::{self as na, *};
 

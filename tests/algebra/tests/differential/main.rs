@@ -1,6 +1,8 @@
-//! Each operation that the manual lists, traced, against the library's own, on ordinary and on awkward arguments.
+//! Each operation that the manual lists, traced, against the library's own, on ordinary and on
+//! awkward arguments.
 //!
-//! `coverage.rs` in the compiler reads these tables, and fails if an operation is not called on its own type.
+//! `coverage.rs` in the compiler reads these tables, and fails if an operation is not called on its
+//! own type.
 
 #![allow(clippy::style, clippy::complexity, clippy::perf)]
 

@@ -1,4 +1,5 @@
-//! nalgebra's matrices. An `assert!` leaves out sizes that do not fit, but that nalgebra does not check.
+//! nalgebra's matrices. An `assert!` leaves out sizes that do not fit, but that nalgebra does not
+//! check.
 
 use nalgebra::*;
 

@@ -14,10 +14,16 @@ pub struct Seen {
 impl Seen {
     /// Rounding may differ. NaN, the infinities and the sign of a zero may not.
     pub fn matches(&self, expected: &Seen) -> bool {
-        let scale = expected.floats.iter().filter(|e| e.is_finite()).fold(1.0, |scale: f64, e| scale.max(e.abs()));
+        let scale = expected
+            .floats
+            .iter()
+            .filter(|e| e.is_finite())
+            .fold(1.0, |scale: f64, e| scale.max(e.abs()));
         let agree = |(found, expected): (&f64, &f64)| match found == expected {
             true => found.is_sign_negative() == expected.is_sign_negative(),
-            false => (found.is_nan() && expected.is_nan()) || (found - expected).abs() <= 1e-11 * scale,
+            false => {
+                (found.is_nan() && expected.is_nan()) || (found - expected).abs() <= 1e-11 * scale
+            }
         };
         self.facts == expected.facts && self.floats.iter().zip(&expected.floats).all(agree)
     }

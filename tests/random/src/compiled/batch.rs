@@ -28,24 +28,36 @@ pub struct Workshop {
 impl Workshop {
     pub fn new(profile: Profile) -> Self {
         let executable = std::env::current_exe().expect("the path of this program");
-        let output = executable.ancestors().find(|folder| folder.join("deps").is_dir()).expect("cargo's output");
+        let output = executable
+            .ancestors()
+            .find(|folder| folder.join("deps").is_dir())
+            .expect("cargo's output");
         let folder = output.join(format!("batch-{profile:?}-{}", std::process::id()));
         fs::create_dir_all(&folder).expect("a folder for batches");
         let workshop = Self { folder, dependencies: output.join("deps"), profile };
         let mut rustc = workshop.rustc();
-        rustc.args(["--crate-type=rlib", "--crate-name=rolldiff", "--cfg=feature=\"std\"", "--cfg=feature=\"alloc\""]);
+        rustc.args([
+            "--crate-type=rlib",
+            "--crate-name=rolldiff",
+            "--cfg=feature=\"std\"",
+            "--cfg=feature=\"alloc\"",
+        ]);
         rustc.arg(format!("--extern=rolldiff_macros={}", workshop.macros().display()));
         rustc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../runtime/src/lib.rs"));
         workshop.finish(rustc, "").1.expect("the runtime builds");
         workshop
     }
 
-    /// The newest build of a library, which is of the present source since this crate depends on it.
+    /// The newest build of a library, which is of the present source since this crate depends on
+    /// it.
     fn newest(&self, prefix: &str, suffix: &str) -> PathBuf {
         let is_wanted = |name: &str| name.starts_with(prefix) && name.ends_with(suffix);
         let files = fs::read_dir(&self.dependencies).expect("cargo's output").flatten();
         let builds = files.filter(|file| is_wanted(&file.file_name().to_string_lossy()));
-        builds.max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok()).expect(prefix).path()
+        builds
+            .max_by_key(|file| file.metadata().and_then(|file| file.modified()).ok())
+            .expect(prefix)
+            .path()
     }
 
     /// A copy, so that the compiler can be rebuilt during a long run.
@@ -58,12 +70,18 @@ impl Workshop {
 
     fn rustc(&self) -> Command {
         let mut rustc = Command::new("rustc");
-        rustc.current_dir(&self.folder).args(["--edition=2024", "--error-format=short", "-L.", "-Ccodegen-units=1"]);
+        rustc.current_dir(&self.folder).args([
+            "--edition=2024",
+            "--error-format=short",
+            "-L.",
+            "-Ccodegen-units=1",
+        ]);
         rustc.args((self.profile == Profile::Release).then_some("-Copt-level=3"));
         rustc
     }
 
-    /// An error holds rustc's messages, which name the files `plain_N.rs` and `marked_N.rs` by the programs' seeds.
+    /// An error holds rustc's messages, which name the files `plain_N.rs` and `marked_N.rs` by the
+    /// programs' seeds.
     pub fn build(&self, programs: &[&Program]) -> Result<(), String> {
         let (mut modules, mut arms) = (String::new(), String::new());
         for program in programs {
@@ -77,13 +95,19 @@ impl Workshop {
             );
             arms += &format!("\"{seed}\" => serve(program_{seed}::call),\n");
         }
-        let main = format!("fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms} _ => unreachable!() }} }}");
+        let main = format!(
+            "fn main() {{ match &*std::env::args().nth(1).unwrap() {{ {arms} _ => unreachable!() \
+             }} }}"
+        );
         self.write("batch.rs", &format!("{DRIVER}{modules}{main}"));
         let mut rustc = self.rustc();
         rustc.args(["--extern=rolldiff=librolldiff.rlib", "batch.rs"]);
         rustc.arg(format!("-Ldependency={}", self.dependencies.display()));
         for name in ["nalgebra", "ndarray"] {
-            rustc.arg(format!("--extern={name}={}", self.newest(&format!("lib{name}-"), ".rlib").display()));
+            rustc.arg(format!(
+                "--extern={name}={}",
+                self.newest(&format!("lib{name}-"), ".rlib").display()
+            ));
         }
         self.finish(rustc, "").1
     }
@@ -101,16 +125,27 @@ impl Workshop {
 
     fn finish(&self, mut command: Command, input: &str) -> (String, Result<(), String>) {
         self.write("input", input);
-        let [output, errors] = ["output", "errors"].map(|name| File::create(self.folder.join(name)).expect("a log"));
-        command.stdin(File::open(self.folder.join("input")).expect("the input")).stdout(output).stderr(errors);
+        let [output, errors] =
+            ["output", "errors"].map(|name| File::create(self.folder.join(name)).expect("a log"));
+        command
+            .stdin(File::open(self.folder.join("input")).expect("the input"))
+            .stdout(output)
+            .stderr(errors);
         let (mut child, start) = (command.spawn().expect("a process"), Instant::now());
         while child.try_wait().expect("a status").is_none() && start.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(5));
         }
         let status = child.kill().and_then(|()| child.wait()).expect("a status");
-        let [output, errors] =
-            ["output", "errors"].map(|name| fs::read_to_string(self.folder.join(name)).expect("a log"));
-        (output, if status.success() { Ok(()) } else { Err(format!("{errors}{status} after {:.0?}", start.elapsed())) })
+        let [output, errors] = ["output", "errors"]
+            .map(|name| fs::read_to_string(self.folder.join(name)).expect("a log"));
+        (
+            output,
+            if status.success() {
+                Ok(())
+            } else {
+                Err(format!("{errors}{status} after {:.0?}", start.elapsed()))
+            },
+        )
     }
 }
 
@@ -120,14 +155,19 @@ impl Drop for Workshop {
     }
 }
 
-/// The function that calls the plain model at rank 0, the annotated one at 1, and then the derivatives.
+/// The function that calls the plain model at rank 0, the annotated one at 1, and then the
+/// derivatives.
 fn caller(program: &Program) -> String {
     let list = |borrow: &str, name: &str| match program.length {
         Some(_) => format!("({borrow}call.{name}[..]).try_into().unwrap()"),
         None => format!("{borrow}call.{name}"),
     };
-    let mut arguments =
-        format!("{}, call.a, {}, call.c, {}, call.k, &call.env", list("&", "x"), list("&", "p"), list("&", "table"));
+    let mut arguments = format!(
+        "{}, call.a, {}, call.c, {}, call.k, &call.env",
+        list("&", "x"),
+        list("&", "p"),
+        list("&", "table")
+    );
     if program.has_output {
         arguments += &format!(", {}", list("&mut ", "y"));
     }
@@ -136,7 +176,8 @@ fn caller(program: &Program) -> String {
         (None, _) => format!("{module}::model::{form}({arguments}, {extra})"),
         (Some(_), _) => format!(
             "{{ use {module}::Subject; {}\nlet mut own = subject(call.c, call.k);\n\
-             let result = own.model{}{form}({arguments}, {extra}); call.state = state(&own).to_vec(); result }}",
+             let result = own.model{}{form}({arguments}, {extra}); \
+             call.state = state(&own).to_vec(); result }}",
             program.subject(),
             if form.is_empty() { "" } else { "_" },
         ),
@@ -144,11 +185,13 @@ fn caller(program: &Program) -> String {
     let mut calls = vec![call("plain", "", ""), call("marked", "", "")];
     calls.extend(program.derivatives.iter().map(|name| {
         let weights = if *name == "vjp" || name.starts_with("weighted") { "&call.w, " } else { "" };
-        let direction = if matches!(*name, "jvp" | "hvp" | "weighted_hvp") { "&call.v, " } else { "" };
+        let direction =
+            if matches!(*name, "jvp" | "hvp" | "weighted_hvp") { "&call.v, " } else { "" };
         let result = if name.contains("sparse") { "sparse" } else { "dense" };
         call("marked", &format!("{name}_into"), &format!("{weights}{direction}&mut call.{result}"))
     }));
-    let arms: String = calls.iter().enumerate().map(|(rank, call)| format!("{rank} => {call},\n")).collect();
+    let arms: String =
+        calls.iter().enumerate().map(|(rank, call)| format!("{rank} => {call},\n")).collect();
     let (float, floats) = (program.float(), program.returned.floats);
     format!(
         "pub fn call(rank: usize, call: &mut Call<{float}>) -> Option<Vec<{float}>> {{\n\

@@ -1,4 +1,5 @@
-//! The route through rustc, on which all of rolldiff runs: at each level of lanes, and with each way to fill a matrix.
+//! The route through rustc, on which all of rolldiff runs: at each level of lanes, and with each
+//! way to fill a matrix.
 
 mod batch;
 
@@ -11,14 +12,16 @@ use crate::verdict::{Fault, Tally, Verdict, densified};
 use std::collections::HashMap;
 
 pub const LEVELS: [&str; 3] = ["scalar", "wide", "widest"];
-/// Each has its own way to fill a matrix, and its own level of lanes if the processor has that many.
+/// Each has its own way to fill a matrix, and its own level of lanes if the processor has that
+/// many.
 const ROUNDS: usize = 3;
 
 /// The seeds of the programs that fail, with their faults.
 pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> Vec<(u64, Fault)> {
     let Err(messages) = workshop.build(programs) else {
-        let failure =
-            |program: &&Program| check_built(workshop, program, tally).err().map(|fault| (program.seed, fault));
+        let failure = |program: &&Program| {
+            check_built(workshop, program, tally).err().map(|fault| (program.seed, fault))
+        };
         return programs.iter().filter_map(failure).collect();
     };
     let error = |file: &str, program: &Program| {
@@ -31,7 +34,8 @@ pub fn check(workshop: &Workshop, programs: &[&Program], tally: &mut Tally) -> V
         _ => None,
     };
     let mut faults: Vec<(u64, Fault)> = programs.iter().filter_map(refusal).collect();
-    let rest: Vec<&Program> = programs.iter().copied().filter(|program| refusal(program).is_none()).collect();
+    let rest: Vec<&Program> =
+        programs.iter().copied().filter(|program| refusal(program).is_none()).collect();
     match programs {
         [only] if faults.is_empty() => faults.push((only.seed, Fault::new("no build", messages))),
         _ => {
@@ -68,19 +72,27 @@ const STATUSES: [&str; 3] = ["returns", "fails", "panics"];
 
 impl Answer {
     fn parse(line: &str) -> Self {
-        let numbers = |list: &str| list.split_whitespace().map(|number| number.parse().expect("a number")).collect();
+        let numbers = |list: &str| {
+            list.split_whitespace().map(|number| number.parse().expect("a number")).collect()
+        };
         let lists: Vec<Vec<f64>> = line.split('|').map(numbers).collect();
         let [shape, values, effects, state, dense, offsets, indices, entries] =
             lists.try_into().expect("a whole answer");
-        let [shape, offsets, indices]: [Vec<usize>; 3] =
-            [shape, offsets, indices].map(|list| list.into_iter().map(|number| number as usize).collect());
+        let [shape, offsets, indices]: [Vec<usize>; 3] = [shape, offsets, indices]
+            .map(|list| list.into_iter().map(|number| number as usize).collect());
         let (columns, is_symmetric, revision) = (shape[1], shape[2] == 1, shape[3]);
         let matrix = Matrix { columns, is_symmetric, revision, offsets, indices, values: entries };
         Self { status: shape[0], level: shape[4], values, effects, state, dense, matrix }
     }
 }
 
-fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize, round: usize) -> String {
+fn request(
+    program: &Program,
+    point: &Point,
+    outcome: &Outcome,
+    function: usize,
+    round: usize,
+) -> String {
     let (inputs, outputs) = match outcome {
         Outcome::Returns(run) => (run.direction.len(), run.weights.len()),
         // Buffers of the wrong length would make a panic of their own.
@@ -97,31 +109,38 @@ fn request(program: &Program, point: &Point, outcome: &Outcome, function: usize,
         name => name.filter(|name| !name.contains("sparse")).map_or(0, |_| inputs),
     };
     let mut lists = vec![vec![function as f64, round as f64, entries as f64]];
-    lists.extend(
-        PARAMETERS.map(|name| if name == "y" && !program.has_output { Vec::new() } else { point.floats(name) }),
-    );
+    lists.extend(PARAMETERS.map(|name| {
+        if name == "y" && !program.has_output { Vec::new() } else { point.floats(name) }
+    }));
     lists.extend([program.seeds(outputs), program.seeds(inputs)]);
-    let line = |list: Vec<f64>| list.iter().map(|number| format!("{number:?} ")).collect::<String>();
+    let line =
+        |list: Vec<f64>| list.iter().map(|number| format!("{number:?} ")).collect::<String>();
     lists.into_iter().map(line).collect::<Vec<_>>().join("|") + "\n"
 }
 
 fn check_built(workshop: &Workshop, program: &Program, tally: &mut Tally) -> Verdict {
-    let oracle = Oracle::new(program, workshop.profile == Profile::Debug).map_err(Fault::of_harness)?;
+    let oracle =
+        Oracle::new(program, workshop.profile == Profile::Debug).map_err(Fault::of_harness)?;
     let names = [&["plain", "value"][..], &program.derivatives].concat();
-    let functions = || (1..names.len()).flat_map(|function| (0..ROUNDS).map(move |round| (function, round)));
+    let functions =
+        || (1..names.len()).flat_map(|function| (0..ROUNDS).map(move |round| (function, round)));
     let (mut cases, mut calls) = (Vec::new(), String::new());
     for point in points(program, Route::Rustc) {
         let outcome = oracle.run(&point).map_err(Fault::of_harness)?;
         tally.count(outcome.name(), 1);
         if !matches!(outcome, Outcome::Open) {
             let all = [(0, 0)].into_iter().chain(functions());
-            calls.extend(all.map(|(function, round)| request(program, &point, &outcome, function, round)));
+            calls.extend(
+                all.map(|(function, round)| request(program, &point, &outcome, function, round)),
+            );
             cases.push((point, outcome));
         }
     }
     let (output, end) = workshop.run(program, &calls);
     let last_call = calls.lines().nth(output.lines().count()).unwrap_or_default();
-    end.map_err(|error| Fault::new("a crash", error).within(format_args!("in the call {last_call}")))?;
+    end.map_err(|error| {
+        Fault::new("a crash", error).within(format_args!("in the call {last_call}"))
+    })?;
     let mut answers = output.lines().map(Answer::parse);
     let mut matrices: HashMap<(usize, usize), Matrix> = HashMap::new();
     for (point, outcome) in &cases {
@@ -133,7 +152,9 @@ fn check_built(workshop: &Workshop, program: &Program, tally: &mut Tally) -> Ver
             let before = matrices.insert((function, round), answer.matrix.clone());
             let verdict = judge.function(names[function], &answer, before);
             let lanes = format!("calls on {} lanes", LEVELS[answer.level]);
-            verdict.map_err(|fault| fault.within(format_args!("in round {round}, of {lanes}, at {point:?}")))?;
+            verdict.map_err(|fault| {
+                fault.within(format_args!("in round {round}, of {lanes}, at {point:?}"))
+            })?;
             judge.tally.count(&lanes, 1);
         }
     }
@@ -153,7 +174,9 @@ impl Judge<'_> {
     /// The unannotated function shows that the oracle has read the source as rustc does.
     fn oracle(&mut self) -> Verdict {
         match (self.outcome, self.plain.status) {
-            (Outcome::Returns(run), 0) => self.tally.compare(self.program, "plain", &self.plain.values, &run.values()),
+            (Outcome::Returns(run), 0) => {
+                self.tally.compare(self.program, "plain", &self.plain.values, &run.values())
+            }
             (Outcome::Fails(_), 1) | (Outcome::Panics, 2) => Ok(()),
             (_, status) => Err(Fault::new("the plain function", STATUSES[status])),
         }
@@ -163,10 +186,14 @@ impl Judge<'_> {
         let (plain, text) = (&self.plain, &self.program.text);
         if answer.status != plain.status {
             let [found, wanted] = [answer.status, plain.status].map(|status| STATUSES[status]);
-            return Err(Fault::new(format!("{name} {found} where the plain function {wanted}"), ""));
+            return Err(Fault::new(
+                format!("{name} {found} where the plain function {wanted}"),
+                "",
+            ));
         }
         // A panic may come before a passive call that stands earlier in its own expression.
-        let is_cut_short = STATUSES[plain.status] == "panics" && plain.effects.starts_with(&answer.effects);
+        let is_cut_short =
+            STATUSES[plain.status] == "panics" && plain.effects.starts_with(&answer.effects);
         if answer.effects != plain.effects && !is_cut_short {
             return Err(Fault::new(
                 format!("other effects in {name}"),
@@ -192,7 +219,9 @@ impl Judge<'_> {
         if keeps_bits && !text.replace(".powi(2)", "").contains(".pow") {
             let may_lose_sign = text.contains("max") || text.contains(".min(");
             let is_same = |(a, b): (&f64, &f64)| {
-                a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()) || (may_lose_sign && a == b)
+                a.to_bits() == b.to_bits()
+                    || (a.is_nan() && b.is_nan())
+                    || (may_lose_sign && a == b)
             };
             if !answer.values.iter().zip(&plain.values).all(is_same) {
                 return Err(Fault::new(
@@ -204,10 +233,18 @@ impl Judge<'_> {
         }
         let values = self.tally.compare(self.program, "value", &answer.values, &run.values());
         values.map_err(|fault| fault.within(format_args!("in {name}")))?;
-        let expected = self.expected.entry(name).or_insert_with(|| (name != "value").then(|| run.derivative(name))?);
-        let found = if name.contains("sparse") { answer.matrix.checked(before)? } else { answer.dense.clone() };
-        let verdict =
-            expected.as_ref().map_or(Ok(()), |expected| self.tally.compare(self.program, name, &found, expected));
+        let expected = self
+            .expected
+            .entry(name)
+            .or_insert_with(|| (name != "value").then(|| run.derivative(name))?);
+        let found = if name.contains("sparse") {
+            answer.matrix.checked(before)?
+        } else {
+            answer.dense.clone()
+        };
+        let verdict = expected
+            .as_ref()
+            .map_or(Ok(()), |expected| self.tally.compare(self.program, name, &found, expected));
         verdict.map_err(|fault| fault.within(run.seeds()))
     }
 }
@@ -220,9 +257,13 @@ impl Matrix {
             self.indices[ends[0]..ends[1]].iter().chain([&limit]).is_sorted_by(|a, b| a < b)
         };
         if !self.offsets.windows(2).enumerate().all(is_in_order) {
-            return Err(Fault::new("columns out of order", format!("{:?} {:?}", self.offsets, self.indices)));
+            return Err(Fault::new(
+                "columns out of order",
+                format!("{:?} {:?}", self.offsets, self.indices),
+            ));
         }
-        let has_changed = |before: &Self| (&before.offsets, &before.indices) != (&self.offsets, &self.indices);
+        let has_changed =
+            |before: &Self| (&before.offsets, &before.indices) != (&self.offsets, &self.indices);
         if before.is_some_and(|before| has_changed(&before) && before.revision >= self.revision) {
             return Err(Fault::new("a new structure under an old revision", ""));
         }

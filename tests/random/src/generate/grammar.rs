@@ -11,8 +11,8 @@
 //! | `` `$name` `` | needs that to exist |
 //! | `«..»`, `‹..›` | what the shrinker may remove, and a float that it may simplify |
 //!
-//! `⟦a¦b⟧` is `a` in the program and `b` for the oracle, which alone sees the call `shaped(..)` around such a value.
-//! A template that needs what is not in scope gives way to another.
+//! `⟦a¦b⟧` is `a` in the program and `b` for the oracle, which alone sees the call `shaped(..)`
+//! around such a value. A template that needs what is not in scope gives way to another.
 
 use crate::random::Random;
 use std::collections::HashMap;
@@ -35,9 +35,17 @@ struct Rule {
 
 static RULES: LazyLock<HashMap<&str, Rule>> = LazyLock::new(|| {
     let (mut rules, mut name) = (HashMap::<&str, Rule>::new(), "");
-    for line in FILES.iter().flat_map(|file| file.lines()).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in FILES
+        .iter()
+        .flat_map(|file| file.lines())
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         if let Some(continued) = line.strip_prefix("     ") {
-            rules.get_mut(name).and_then(|rule| rule.templates.last_mut()).expect("a template").push_str(continued);
+            rules
+                .get_mut(name)
+                .and_then(|rule| rule.templates.last_mut())
+                .expect("a template")
+                .push_str(continued);
         } else if let Some(choice) = line.strip_prefix("  ") {
             let (weight, template) = choice.split_once(' ').unwrap_or((choice, ""));
             let rule = rules.entry(name).or_default();
@@ -96,7 +104,9 @@ impl Expander {
                 '@' => {
                     let stem = take_word(&mut rest);
                     self.names += usize::from(!names.contains_key(stem));
-                    text += names.entry(stem.to_owned()).or_insert_with(|| format!("{stem}_{}", self.names));
+                    text += names
+                        .entry(stem.to_owned())
+                        .or_insert_with(|| format!("{stem}_{}", self.names));
                 }
                 '`' => {
                     let (directive, after) = rest.split_once('`').expect("the end of a directive");
@@ -106,7 +116,9 @@ impl Expander {
                 _ => {
                     match next {
                         '(' | '[' | '{' | '‹' => open.push(self.scope.len()),
-                        ')' | ']' | '}' | '›' => self.scope.truncate(open.pop().expect("balanced brackets")),
+                        ')' | ']' | '}' | '›' => {
+                            self.scope.truncate(open.pop().expect("balanced brackets"))
+                        }
                         _ => {}
                     }
                     text.push(next);
@@ -121,11 +133,17 @@ impl Expander {
         if let Some(kinds) = head.strip_prefix('+') {
             for item in tail.split("; ") {
                 let text = self.text(item, names)?;
-                self.scope.extend(kinds.split('/').map(|kind| Entry::Item { kind: kind.into(), text: text.clone() }));
+                self.scope.extend(
+                    kinds
+                        .split('/')
+                        .map(|kind| Entry::Item { kind: kind.into(), text: text.clone() }),
+                );
             }
         } else if let Some(kinds) = head.strip_prefix('-') {
             let text = Some(self.text(tail, names)?).filter(|text| !text.is_empty());
-            self.scope.extend(kinds.split('/').map(|kind| Entry::Mask { kind: kind.into(), text: text.clone() }));
+            self.scope.extend(
+                kinds.split('/').map(|kind| Entry::Mask { kind: kind.into(), text: text.clone() }),
+            );
         } else if head == "take" {
             let position = self.visible(tail).first()?.0;
             self.scope.push(Entry::Taken(position));
@@ -148,7 +166,8 @@ impl Expander {
             _ => {}
         }
         let Some(rule) = RULES.get(name) else {
-            let visible: Vec<String> = self.visible(name).into_iter().map(|item| item.1.to_owned()).collect();
+            let visible: Vec<String> =
+                self.visible(name).into_iter().map(|item| item.1.to_owned()).collect();
             // The innermost are the likeliest.
             let weights: Vec<usize> = (0..visible.len()).map(|rank| 1 + 12 / (2 + rank)).collect();
             return visible.into_iter().nth(self.random.weighted(&weights)?);
@@ -184,7 +203,8 @@ impl Expander {
 }
 
 fn take_word<'a>(rest: &mut &'a str) -> &'a str {
-    let end = rest.find(|next: char| !next.is_ascii_alphabetic() && next != '_').unwrap_or(rest.len());
+    let end =
+        rest.find(|next: char| !next.is_ascii_alphabetic() && next != '_').unwrap_or(rest.len());
     let word;
     (word, *rest) = rest.split_at(end);
     word

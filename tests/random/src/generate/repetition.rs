@@ -34,7 +34,8 @@ impl Expander {
             _ => {}
         }
         let (is_uniform, rarity) = (self.random.one_in(2), self.random.pick(&[6, 15, 15, 1000]));
-        let constants = ["0.0", "1.0", "0.5", "0.31", "0.47", "0.83", "0.59", "0.67", "0.23", "0.71"];
+        let constants =
+            ["0.0", "1.0", "0.5", "0.31", "0.47", "0.83", "0.59", "0.67", "0.23", "0.71"];
         let copy = |(rank, value): (usize, &usize)| {
             let is_odd = self.random.one_in(rarity);
             let (from, to) = if is_odd { self.random.pick(&NEAR_MISSES) } else { ("", "") };
@@ -42,9 +43,13 @@ impl Expander {
             let is_scalar = [".sin_cos", "x[..", "&x["].iter().all(|other| !text.contains(other));
             // An index must stay with the condition that keeps it in range.
             let breaks_a_guard = from == COUNTER && text.contains(" < n {");
-            let to = if (to.starts_with("p[0]") && !is_scalar) || breaks_a_guard { from } else { to };
+            let to =
+                if (to.starts_with("p[0]") && !is_scalar) || breaks_a_guard { from } else { to };
             let constant = if is_uniform && !is_odd { "0.5" } else { self.random.pick(&constants) };
-            let copy = text.replacen(from, to, 1).replace(VARYING, constant).replace(COUNTER, &format!("{value}usize"));
+            let copy = text
+                .replacen(from, to, 1)
+                .replace(VARYING, constant)
+                .replace(COUNTER, &format!("{value}usize"));
             if rank == 0 { copy } else { format!("«{separator}{copy}»") }
         };
         Some(values.iter().enumerate().map(copy).collect())

@@ -1,4 +1,5 @@
-//! Does what the compiler's own residual statements would: they bind parameters, seeds and results, and take lengths.
+//! Does what the compiler's own residual statements would: they bind parameters, seeds and results,
+//! and take lengths.
 
 use crate::oracle::Run;
 use crate::point::{PARAMETERS, Point};
@@ -22,21 +23,39 @@ pub struct Environment<'a> {
 }
 
 impl<'a> Environment<'a> {
-    pub fn new(graph: &'a Graph, point: &'a Point, run: Option<&'a Run>, structure: Option<&'a Structure>) -> Self {
-        let variables = PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
+    pub fn new(
+        graph: &'a Graph,
+        point: &'a Point,
+        run: Option<&'a Run>,
+        structure: Option<&'a Structure>,
+    ) -> Self {
+        let variables =
+            PARAMETERS.iter().map(|&name| (name.to_owned(), point.floats(name))).collect();
         Self { graph, point, run, structure, inputs: HashMap::new(), variables, unknown: None }
     }
 
-    pub fn run(&mut self, code: &[Piece], used: &[f64], memory: &mut Memory) -> Result<Vec<f64>, String> {
+    pub fn run(
+        &mut self,
+        code: &[Piece],
+        used: &[f64],
+        memory: &mut Memory,
+    ) -> Result<Vec<f64>, String> {
         match *code {
-            [Piece::Glue(Glue::Bind), Piece::Buffer(buffer), Piece::Glue(ref slice), ref operands @ ..] => {
+            [
+                Piece::Glue(Glue::Bind),
+                Piece::Buffer(buffer),
+                Piece::Glue(ref slice),
+                ref operands @ ..,
+            ] => {
                 let content = match (slice, operands) {
                     (Glue::Seed(seed), _) => self.seed(*seed),
                     (Glue::DenseResult(_), _) => vec![f64::NAN; (used[0] * used[1]) as usize],
                     (Glue::SparseValues, _) => {
                         self.structure.map_or(Vec::new(), |structure| structure.constants.clone())
                     }
-                    (Glue::Prefix, [Piece::Buffer(whole), _]) => memory[whole][..used[0] as usize].to_vec(),
+                    (Glue::Prefix, [Piece::Buffer(whole), _]) => {
+                        memory[whole][..used[0] as usize].to_vec()
+                    }
                     _ => return self.fail(code),
                 };
                 memory.insert(buffer, content);
@@ -46,9 +65,21 @@ impl<'a> Environment<'a> {
             {
                 return Err(format!("{code:?}"));
             }
-            [Piece::Glue(Glue::Clear), Piece::Buffer(buffer)] => memory.entry(buffer).or_default().fill(0.0),
-            [Piece::Glue(Glue::Length), _, Piece::Buffer(buffer)] => return Ok(vec![memory[&buffer].len() as f64]),
-            [Piece::Glue(Glue::CheckSeed(_) | Glue::CheckOneOutput(_) | Glue::KeepAlive | Glue::TypeCheck), ..] => {}
+            [Piece::Glue(Glue::Clear), Piece::Buffer(buffer)] => {
+                memory.entry(buffer).or_default().fill(0.0)
+            }
+            [Piece::Glue(Glue::Length), _, Piece::Buffer(buffer)] => {
+                return Ok(vec![memory[&buffer].len() as f64]);
+            }
+            [
+                Piece::Glue(
+                    Glue::CheckSeed(_)
+                    | Glue::CheckOneOutput(_)
+                    | Glue::KeepAlive
+                    | Glue::TypeCheck,
+                ),
+                ..,
+            ] => {}
             [Piece::Glue(Glue::Bind), ..] => return self.run_rust(code, memory),
             [Piece::Glue(_), ..] => return self.fail(code),
             _ => return self.run_rust(code, memory),
@@ -62,8 +93,9 @@ impl<'a> Environment<'a> {
     }
 
     fn seed(&self, seed: Seed) -> Vec<f64> {
-        self.run
-            .map_or(Vec::new(), |run| if seed == Seed::Weights { run.weights.clone() } else { run.direction.clone() })
+        self.run.map_or(Vec::new(), |run| {
+            if seed == Seed::Weights { run.weights.clone() } else { run.direction.clone() }
+        })
     }
 
     /// Guesses at the tracer's Rust from the words in it.
@@ -77,22 +109,31 @@ impl<'a> Environment<'a> {
                 _ => {}
             }
         }
-        let words: Vec<&str> = text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
+        let words: Vec<&str> =
+            text.split(|next: char| !next.is_alphanumeric() && next != '_').collect();
         let has = |word: &str| words.contains(&word);
-        let declared = text.trim_start().strip_prefix("let ").map(|rest| rest.trim_start_matches("mut "));
-        let declared = declared.and_then(|rest| rest.split([' ', ':']).next()).filter(|&name| name != "_");
-        let source =
-            words.iter().filter(|&&word| Some(word) != declared).find_map(|&word| self.variables.get(word)).cloned();
+        let declared =
+            text.trim_start().strip_prefix("let ").map(|rest| rest.trim_start_matches("mut "));
+        let declared =
+            declared.and_then(|rest| rest.split([' ', ':']).next()).filter(|&name| name != "_");
+        let source = words
+            .iter()
+            .filter(|&&word| Some(word) != declared)
+            .find_map(|&word| self.variables.get(word))
+            .cloned();
         let source = source.or(buffers.last().and_then(|buffer| memory.get(buffer).cloned()));
         // A flat copy of a parameter declares its floats, and then their count.
         if let [_, copy, count, ..] = text.split("let mut ").collect::<Vec<_>>()[..]
             && let Some(floats) = &source
         {
-            let name = |declaration: &str| declaration.split(' ').next().unwrap_or_default().to_owned();
-            self.variables.extend([(name(copy), floats.clone()), (name(count), vec![floats.len() as f64])]);
+            let name =
+                |declaration: &str| declaration.split(' ').next().unwrap_or_default().to_owned();
+            self.variables
+                .extend([(name(copy), floats.clone()), (name(count), vec![floats.len() as f64])]);
             return Ok(Vec::new());
         }
-        let source = source.map(|floats| if has("len") { vec![floats.len() as f64] } else { floats });
+        let source =
+            source.map(|floats| if has("len") { vec![floats.len() as f64] } else { floats });
         match (code, &buffers[..]) {
             ([Piece::Def(_), ..], _) if let Some(values) = source => return Ok(values),
             ([Piece::Def(_), ..], _) if text == " = false;" => return Ok(vec![0.0]),
@@ -100,7 +141,9 @@ impl<'a> Environment<'a> {
             ([Piece::Glue(Glue::Bind), ..], &[buffer, ..]) => {
                 let content = match self.inputs.get(&buffer) {
                     Some(name) => self.point.floats(name),
-                    None => source.unwrap_or_else(|| vec![f64::NAN; self.graph.buffer(buffer).len.unwrap_or(0)]),
+                    None => source.unwrap_or_else(|| {
+                        vec![f64::NAN; self.graph.buffer(buffer).len.unwrap_or(0)]
+                    }),
                 };
                 memory.insert(buffer, content);
             }

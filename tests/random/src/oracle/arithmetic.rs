@@ -10,15 +10,22 @@ impl<'a> Machine<'a> {
     pub fn math(&mut self, name: &str, operands: Vec<Value<'a>>) -> Flow<'a> {
         let operands: Vec<Value> = operands.into_iter().map(Value::referent).collect();
         match (name, &operands[..]) {
-            (_, &[Value::Int(a), Value::Int(b)]) => integers::operation(name, a, b, self.checks_overflow),
+            (_, &[Value::Int(a), Value::Int(b)]) => {
+                integers::operation(name, a, b, self.checks_overflow)
+            }
             (_, [Value::Grid(grid), rest @ ..]) => self.on_grids(name, grid, rest.first()),
             ("powi", [base, Value::Int((value, _))]) => {
                 let exponent = self.constant(*value as f64);
                 self.math(name, vec![base.clone(), exponent])
             }
-            ("sin_cos", _) => Ok(Value::list([self.math("sin", operands.clone())?, self.math("cos", operands)?])),
+            ("sin_cos", _) => {
+                Ok(Value::list([self.math("sin", operands.clone())?, self.math("cos", operands)?]))
+            }
             ("log", [value, base]) => {
-                let logarithms = vec![self.math("ln", vec![value.clone()])?, self.math("ln", vec![base.clone()])?];
+                let logarithms = vec![
+                    self.math("ln", vec![value.clone()])?,
+                    self.math("ln", vec![base.clone()])?,
+                ];
                 self.math("/", logarithms)
             }
             ("mul_add", [a, b, c]) => {
@@ -63,8 +70,9 @@ impl<'a> Machine<'a> {
         };
         let (a, b) = (self.tape.value(left), self.tape.value(right));
         let doubt = a.radius + b.radius;
-        let is_clear =
-            (left == right && doubt.is_finite()) || doubt == 0.0 || (a.centre - b.centre).abs() > 2.0 * doubt;
+        let is_clear = (left == right && doubt.is_finite())
+            || doubt == 0.0
+            || (a.centre - b.centre).abs() > 2.0 * doubt;
         if a.centre == b.centre {
             self.tape.tied.extend([left, right]);
         }
@@ -80,7 +88,11 @@ impl<'a> Machine<'a> {
                 let ball = self.tape.value(value.float()?);
                 let [low, high] = [-2.0, 2.0].map(|side| ball.centre + side * ball.radius);
                 let is_clear = low as i64 == high as i64 && high.abs() < 1e9;
-                if is_clear { Ok(Value::Int((ty.saturated(low as i128), Some(ty)))) } else { Err(Stop::Open) }
+                if is_clear {
+                    Ok(Value::Int((ty.saturated(low as i128), Some(ty))))
+                } else {
+                    Err(Stop::Open)
+                }
             }
         }
     }

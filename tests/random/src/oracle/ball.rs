@@ -19,15 +19,22 @@ pub struct Precision {
 
 impl Precision {
     pub fn new(is_single: bool) -> Self {
-        let (epsilon, tiny, huge) =
-            if is_single { (f32::EPSILON.into(), 1e-24, 1e12) } else { (f64::EPSILON, 1e-200, 1e100) };
+        let (epsilon, tiny, huge) = if is_single {
+            (f32::EPSILON.into(), 1e-24, 1e12)
+        } else {
+            (f64::EPSILON, 1e-200, 1e100)
+        };
         Self { is_single, epsilon, tiny, huge }
     }
 
     pub fn product(self, a: Ball, b: Ball) -> Ball {
         let centre = a.centre * b.centre;
         let spread = a.centre.abs() * b.radius + b.centre.abs() * a.radius + a.radius * b.radius;
-        let rounding = if centre.abs() < self.huge { self.epsilon * centre.abs() + self.tiny } else { f64::NAN };
+        let rounding = if centre.abs() < self.huge {
+            self.epsilon * centre.abs() + self.tiny
+        } else {
+            f64::NAN
+        };
         Ball { centre, radius: spread + rounding }
     }
 
@@ -35,7 +42,9 @@ impl Precision {
     pub fn add(self, sum: &mut Option<Ball>, term: Ball) {
         *sum = Some(sum.map_or(term, |sum| Ball {
             centre: sum.centre + term.centre,
-            radius: sum.radius + term.radius + self.epsilon * (sum.centre.abs() + term.centre.abs()),
+            radius: sum.radius
+                + term.radius
+                + self.epsilon * (sum.centre.abs() + term.centre.abs()),
         }));
     }
 }

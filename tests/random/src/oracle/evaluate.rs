@@ -25,7 +25,9 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn declare(&mut self, item: &'a syn::Item) {
         match item {
-            syn::Item::Fn(item) => _ = self.functions.insert(item.sig.ident.to_string(), (&item.sig, &item.block)),
+            syn::Item::Fn(item) => {
+                _ = self.functions.insert(item.sig.ident.to_string(), (&item.sig, &item.block))
+            }
             syn::Item::Impl(block) => {
                 let syn::Type::Path(owner) = &*block.self_ty else { return };
                 for item in &block.items {
@@ -53,10 +55,13 @@ impl<'a> Machine<'a> {
     fn statement(&mut self, stmt: &'a Stmt) -> Flow<'a> {
         match stmt {
             Stmt::Local(local) => {
-                let value = local.init.as_ref().map_or(Ok(Value::UNIT), |init| self.value(&init.expr))?;
+                let value =
+                    local.init.as_ref().map_or(Ok(Value::UNIT), |init| self.value(&init.expr))?;
                 if !self.bind(&local.pat, value.place())? {
                     let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
-                    return otherwise.map_or(unknown("a refuted pattern"), |(_, otherwise)| self.value(otherwise));
+                    return otherwise.map_or(unknown("a refuted pattern"), |(_, otherwise)| {
+                        self.value(otherwise)
+                    });
                 }
             }
             Stmt::Item(item) => self.declare(item),
@@ -71,7 +76,10 @@ impl<'a> Machine<'a> {
     pub fn bind(&mut self, pattern: &'a Pat, place: Place<'a>) -> Flow<'a, bool> {
         let value = place.borrow().clone();
         let mut all = |patterns: Vec<&'a Pat>, places: Vec<Place<'a>>| {
-            patterns.into_iter().zip(places).try_fold(true, |all, (part, place)| Ok(all && self.bind(part, place)?))
+            patterns
+                .into_iter()
+                .zip(places)
+                .try_fold(true, |all, (part, place)| Ok(all && self.bind(part, place)?))
         };
         match (pattern, value) {
             (Pat::Wild(_), _) => Ok(true),
@@ -81,7 +89,9 @@ impl<'a> Machine<'a> {
                 self.variables.push((&name.ident, value.copy().place()));
                 Ok(true)
             }
-            (Pat::Reference(reference), Value::Reference(target)) => self.bind(&reference.pat, target),
+            (Pat::Reference(reference), Value::Reference(target)) => {
+                self.bind(&reference.pat, target)
+            }
             (Pat::Tuple(tuple), Value::List(items)) => all(tuple.elems.iter().collect(), items),
             (Pat::TupleStruct(some), Value::Option(item)) => {
                 item.map_or(Ok(false), |item| self.bind(&some.elems[0], item))
@@ -91,14 +101,18 @@ impl<'a> Machine<'a> {
                 let (Ok(payload) | Err(payload)) = item;
                 Ok(is_wanted && self.bind(&wanted.elems[0], payload)?)
             }
-            (Pat::TupleStruct(wanted), Value::Variant(path, items)) => {
-                Ok(last_name(&wanted.path) == last_name(path) && all(wanted.elems.iter().collect(), items)?)
-            }
+            (Pat::TupleStruct(wanted), Value::Variant(path, items)) => Ok(last_name(&wanted.path)
+                == last_name(path)
+                && all(wanted.elems.iter().collect(), items)?),
             (Pat::Slice(ends), Value::List(items)) if ends.elems.len() == 3 => match &items[..] {
-                [first, .., last] => all(vec![&ends.elems[0], &ends.elems[2]], vec![first.clone(), last.clone()]),
+                [first, .., last] => {
+                    all(vec![&ends.elems[0], &ends.elems[2]], vec![first.clone(), last.clone()])
+                }
                 _ => Ok(false),
             },
-            (Pat::Lit(literal), Value::Bool(holds)) => Ok(self.literal(&literal.lit)?.bool()? == holds),
+            (Pat::Lit(literal), Value::Bool(holds)) => {
+                Ok(self.literal(&literal.lit)?.bool()? == holds)
+            }
             (Pat::Lit(literal), value) => Ok(self.literal(&literal.lit)?.int()? == value.int()?),
             _ => unknown("a pattern"),
         }
@@ -107,7 +121,9 @@ impl<'a> Machine<'a> {
     fn literal(&mut self, literal: &Lit) -> Flow<'a> {
         Ok(match literal {
             Lit::Float(float) => self.constant(float.base10_parse().expect("a float")),
-            Lit::Int(int) => Value::Int((int.base10_parse().expect("an integer"), IntType::named(int.suffix()))),
+            Lit::Int(int) => {
+                Value::Int((int.base10_parse().expect("an integer"), IntType::named(int.suffix())))
+            }
             Lit::Bool(flag) => Value::Bool(flag.value),
             _ => Value::UNIT,
         })
@@ -119,34 +135,47 @@ impl<'a> Machine<'a> {
 
     fn variable(&self, path: &syn::Path) -> Option<Place<'a>> {
         let name = path.get_ident()?;
-        self.variables.iter().rev().find(|variable| variable.0 == name).map(|variable| variable.1.clone())
+        self.variables
+            .iter()
+            .rev()
+            .find(|variable| variable.0 == name)
+            .map(|variable| variable.1.clone())
     }
 
     pub fn place(&mut self, expr: &'a Expr) -> Flow<'a, Place<'a>> {
         match expr {
             Expr::Paren(inner) => self.place(&inner.expr),
             Expr::Path(name) if let Some(place) = self.variable(&name.path) => Ok(place),
-            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => match self.value(&unary.expr)? {
-                Value::Reference(place) => Ok(place),
-                _ => unknown("not a reference"),
-            },
-            Expr::Field(field) => match (&*referent(self.place(&field.base)?).borrow(), &field.member) {
-                (Value::List(items), syn::Member::Unnamed(at)) => Ok(items[at.index as usize].clone()),
-                (Value::Record(_, fields), name) => {
-                    fields.iter().find(|field| field.0 == name).map_or(unknown("a field"), |field| Ok(field.1.clone()))
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => {
+                match self.value(&unary.expr)? {
+                    Value::Reference(place) => Ok(place),
+                    _ => unknown("not a reference"),
                 }
-                (Value::Grid(grid), syn::Member::Named(name)) => {
-                    grid.indexed(Value::size("xyz".find(&name.to_string()).map_or(unknown(name), Ok)?))
+            }
+            Expr::Field(field) => {
+                match (&*referent(self.place(&field.base)?).borrow(), &field.member) {
+                    (Value::List(items), syn::Member::Unnamed(at)) => {
+                        Ok(items[at.index as usize].clone())
+                    }
+                    (Value::Record(_, fields), name) => fields
+                        .iter()
+                        .find(|field| field.0 == name)
+                        .map_or(unknown("a field"), |field| Ok(field.1.clone())),
+                    (Value::Grid(grid), syn::Member::Named(name)) => grid.indexed(Value::size(
+                        "xyz".find(&name.to_string()).map_or(unknown(name), Ok)?,
+                    )),
+                    (Value::Env, _) => Ok(self.constant(super::GAIN).place()),
+                    _ => unknown("a field"),
                 }
-                (Value::Env, _) => Ok(self.constant(super::GAIN).place()),
-                _ => unknown("a field"),
-            },
+            }
             Expr::Index(index) => {
                 let list = referent(self.place(&index.expr)?);
                 if let Expr::Range(range) = &*index.index {
                     let items = elements(&list)?;
                     let (start, end) = self.bounds(range, items.len())?;
-                    return Ok(Value::List(items.get(start..end).ok_or(Stop::Panic)?.to_vec()).place());
+                    return Ok(
+                        Value::List(items.get(start..end).ok_or(Stop::Panic)?.to_vec()).place()
+                    );
                 }
                 let at = self.value(&index.index)?;
                 match &*list.borrow() {
@@ -160,12 +189,20 @@ impl<'a> Machine<'a> {
     }
 
     fn bounds(&mut self, range: &'a syn::ExprRange, len: usize) -> Flow<'a, (usize, usize)> {
-        let mut bound = |end: Option<&'a Expr>, open| end.map_or(Ok(open), |end| Ok(self.value(end)?.int()? as usize));
+        let mut bound = |end: Option<&'a Expr>, open| {
+            end.map_or(Ok(open), |end| Ok(self.value(end)?.int()? as usize))
+        };
         let (start, end) = (bound(range.start.as_deref(), 0)?, bound(range.end.as_deref(), len)?);
-        Ok((start, end.saturating_add(usize::from(matches!(range.limits, syn::RangeLimits::Closed(_))))))
+        Ok((
+            start,
+            end.saturating_add(usize::from(matches!(range.limits, syn::RangeLimits::Closed(_)))),
+        ))
     }
 
-    pub fn values(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Flow<'a, Vec<Value<'a>>> {
+    pub fn values(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+    ) -> Flow<'a, Vec<Value<'a>>> {
         exprs.into_iter().map(|expr| self.value(expr)).collect()
     }
 
@@ -207,12 +244,14 @@ impl<'a> Machine<'a> {
                 Value::list((0..count).map(|_| item.copy()))
             }
             Expr::Struct(record) => {
-                let field = |field: &'a syn::FieldValue| Ok((&field.member, self.value(&field.expr)?.place()));
+                let field = |field: &'a syn::FieldValue| {
+                    Ok((&field.member, self.value(&field.expr)?.place()))
+                };
                 Value::Record(&record.path, record.fields.iter().map(field).collect::<Flow<_>>()?)
             }
-            Expr::Range(range) => {
-                self.bounds(range, 0).map(|(start, end)| Value::list((start..end).take(MANY).map(Value::size)))?
-            }
+            Expr::Range(range) => self
+                .bounds(range, 0)
+                .map(|(start, end)| Value::list((start..end).take(MANY).map(Value::size)))?,
             Expr::Closure(closure) => Value::Closure(closure, Rc::new(self.variables.clone())),
             Expr::Call(call) if let Some(range) = sliced(call) => {
                 self.bounds(range, 0).map(|ends| Value::list([ends.0, ends.1].map(Value::size)))?
@@ -231,17 +270,23 @@ impl<'a> Machine<'a> {
 
     fn assign(&mut self, target: &'a Expr, value: Value<'a>) -> Flow<'a> {
         match target {
-            Expr::Tuple(targets) => {
-                targets.elems.iter().zip(value.items()?).try_fold(Value::UNIT, |_, part| self.assign(part.0, part.1))
-            }
+            Expr::Tuple(targets) => targets
+                .elems
+                .iter()
+                .zip(value.items()?)
+                .try_fold(Value::UNIT, |_, part| self.assign(part.0, part.1)),
             _ => self.place(target).map(|place| place.replace(value)).map(|_| Value::UNIT),
         }
     }
 
     fn binary(&mut self, binary: &'a syn::ExprBinary) -> Flow<'a> {
         let (operator, assigns) = match binary.op {
-            BinOp::And(_) => return Ok(Value::Bool(self.holds(&binary.left)? && self.holds(&binary.right)?)),
-            BinOp::Or(_) => return Ok(Value::Bool(self.holds(&binary.left)? || self.holds(&binary.right)?)),
+            BinOp::And(_) => {
+                return Ok(Value::Bool(self.holds(&binary.left)? && self.holds(&binary.right)?));
+            }
+            BinOp::Or(_) => {
+                return Ok(Value::Bool(self.holds(&binary.left)? || self.holds(&binary.right)?));
+            }
             BinOp::Add(_) | BinOp::AddAssign(_) => ("+", matches!(binary.op, BinOp::AddAssign(_))),
             BinOp::Sub(_) | BinOp::SubAssign(_) => ("-", matches!(binary.op, BinOp::SubAssign(_))),
             BinOp::Mul(_) | BinOp::MulAssign(_) => ("*", matches!(binary.op, BinOp::MulAssign(_))),
@@ -249,9 +294,11 @@ impl<'a> Machine<'a> {
             BinOp::Rem(_) => ("%", false),
             comparison => {
                 let (left, right) = (self.value(&binary.left)?, self.value(&binary.right)?);
-                let is_active = |side: &Value| side.clone().float().is_ok_and(|float| self.tape.is_active(float));
-                let is_shortcut =
-                    matches!(comparison, BinOp::Eq(_) | BinOp::Ne(_)) && [&left, &right].into_iter().any(is_active);
+                let is_active = |side: &Value| {
+                    side.clone().float().is_ok_and(|float| self.tape.is_active(float))
+                };
+                let is_shortcut = matches!(comparison, BinOp::Eq(_) | BinOp::Ne(_))
+                    && [&left, &right].into_iter().any(is_active);
                 let order = self.order(left, right)?;
                 self.tape.has_equality |= is_shortcut && order.is_some_and(|order| order.is_eq());
                 return Ok(Value::Bool(match comparison {
@@ -259,7 +306,10 @@ impl<'a> Machine<'a> {
                     BinOp::Le(_) => order.is_some_and(|order| order.is_le()),
                     BinOp::Gt(_) => order.is_some_and(|order| order.is_gt()),
                     BinOp::Ge(_) => order.is_some_and(|order| order.is_ge()),
-                    _ => order.is_some_and(|order| order.is_eq()) == matches!(comparison, BinOp::Eq(_)),
+                    _ => {
+                        order.is_some_and(|order| order.is_eq())
+                            == matches!(comparison, BinOp::Eq(_))
+                    }
                 }));
             }
         };
@@ -283,8 +333,9 @@ impl<'a> Machine<'a> {
     }
 
     fn control(&mut self, expr: &'a Expr) -> Flow<'a> {
-        let mut carried =
-            |value: &'a Option<Box<Expr>>| value.as_ref().map_or(Ok(Value::UNIT), |expr| self.value(expr));
+        let mut carried = |value: &'a Option<Box<Expr>>| {
+            value.as_ref().map_or(Ok(Value::UNIT), |expr| self.value(expr))
+        };
         match expr {
             Expr::Break(exit) => Err(Stop::Break(exit.label.as_ref(), carried(&exit.expr)?)),
             Expr::Return(exit) => Err(Stop::Return(carried(&exit.expr)?)),
@@ -299,14 +350,20 @@ impl<'a> Machine<'a> {
             },
             Expr::If(branch) => self.scoped(|this| match this.holds(&branch.cond)? {
                 true => this.block(&branch.then_branch),
-                false => branch.else_branch.as_ref().map_or(Ok(Value::UNIT), |(_, otherwise)| this.value(otherwise)),
+                false => branch
+                    .else_branch
+                    .as_ref()
+                    .map_or(Ok(Value::UNIT), |(_, otherwise)| this.value(otherwise)),
             }),
             Expr::Match(choice) => {
                 let subject = self.value(&choice.expr)?.place();
                 self.scoped(|this| {
                     for arm in &choice.arms {
                         if this.bind(&arm.pat, subject.clone())?
-                            && arm.guard.as_ref().map_or(Ok(true), |(_, guard)| this.holds(guard))?
+                            && arm
+                                .guard
+                                .as_ref()
+                                .map_or(Ok(true), |(_, guard)| this.holds(guard))?
                         {
                             return this.value(&arm.body);
                         }
@@ -315,11 +372,14 @@ impl<'a> Machine<'a> {
                 })
             }
             Expr::Loop(looped) => self.repeat(&looped.label, &looped.body, |_| Ok(true)),
-            Expr::While(looped) => self.repeat(&looped.label, &looped.body, |this| this.holds(&looped.cond)),
+            Expr::While(looped) => {
+                self.repeat(&looped.label, &looped.body, |this| this.holds(&looped.cond))
+            }
             Expr::ForLoop(looped) => {
                 let mut items = Lazy::of(self.value(&looped.expr)?)?;
                 let next = |this: &mut Self| {
-                    this.next(&mut items, false)?.map_or(Ok(false), |item| this.bind(&looped.pat, item.place()))
+                    this.next(&mut items, false)?
+                        .map_or(Ok(false), |item| this.bind(&looped.pat, item.place()))
                 };
                 self.repeat(&looped.label, &looped.body, next)
             }
@@ -339,9 +399,9 @@ impl<'a> Machine<'a> {
             if self.iterations.max(self.tape.size()) > LONGEST {
                 return Err(Stop::Open);
             }
-            match self
-                .scoped(|this| if goes_on(this)? { this.block(body) } else { Err(Stop::Break(None, Value::UNIT)) })
-            {
+            match self.scoped(|this| {
+                if goes_on(this)? { this.block(body) } else { Err(Stop::Break(None, Value::UNIT)) }
+            }) {
                 Err(Stop::Break(label, value)) if is_own(label) => return Ok(value),
                 Err(Stop::Continue(label)) if is_own(label) => {}
                 other => _ = other?,
@@ -352,7 +412,9 @@ impl<'a> Machine<'a> {
 
 /// The range of ndarray's `s![a..b]`.
 fn sliced(call: &syn::ExprCall) -> Option<&syn::ExprRange> {
-    let (Expr::Path(name), Expr::Array(axes)) = (&*call.func, call.args.first()?) else { return None };
+    let (Expr::Path(name), Expr::Array(axes)) = (&*call.func, call.args.first()?) else {
+        return None;
+    };
     let Expr::Range(range) = axes.elems.first()? else { return None };
     name.path.is_ident("s").then_some(range)
 }

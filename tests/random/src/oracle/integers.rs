@@ -16,8 +16,12 @@ impl IntType {
     pub const DEFAULT: Self = Self { bits: 32, is_signed: true };
 
     pub fn named(name: &str) -> Option<Self> {
-        let (letter, bits) = name.split_at_checked(1).filter(|(letter, _)| ["i", "u"].contains(letter))?;
-        Some(Self { bits: if bits == "size" { usize::BITS } else { bits.parse().ok()? }, is_signed: letter == "i" })
+        let (letter, bits) =
+            name.split_at_checked(1).filter(|(letter, _)| ["i", "u"].contains(letter))?;
+        Some(Self {
+            bits: if bits == "size" { usize::BITS } else { bits.parse().ok()? },
+            is_signed: letter == "i",
+        })
     }
 
     fn lowest(self) -> i128 {
@@ -34,7 +38,12 @@ impl IntType {
 }
 
 /// An operator or a method. The grammar's bare literals are all `usize`.
-pub fn operation<'a>(name: &str, (a, left): Int, (b, right): Int, checks_overflow: bool) -> Flow<'a> {
+pub fn operation<'a>(
+    name: &str,
+    (a, left): Int,
+    (b, right): Int,
+    checks_overflow: bool,
+) -> Flow<'a> {
     let (known, ty) = (left.or(right), left.or(right).unwrap_or(IntType::SIZE));
     let value = match name {
         "+" => a + b,
@@ -48,7 +57,11 @@ pub fn operation<'a>(name: &str, (a, left): Int, (b, right): Int, checks_overflo
         "wrapping_add" => ty.wrapped(a + b),
         "saturating_add" => ty.saturated(a + b),
         "saturating_sub" => ty.saturated(a - b),
-        "checked_sub" => return Ok(Value::option((ty.wrapped(a - b) == a - b).then_some(Value::Int((a - b, known))))),
+        "checked_sub" => {
+            return Ok(Value::option(
+                (ty.wrapped(a - b) == a - b).then_some(Value::Int((a - b, known))),
+            ));
+        }
         _ => return unknown(name),
     };
     match ty.wrapped(value) {

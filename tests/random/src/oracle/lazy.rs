@@ -33,7 +33,11 @@ pub fn has_effects(arguments: &[Value]) -> bool {
 
 impl<'a> Lazy<'a> {
     pub fn of(value: Value<'a>) -> Flow<'a, Self> {
-        if let Value::Lazy(lazy) = value { Ok(*lazy) } else { Ok(Self::Items(value.items()?.into())) }
+        if let Value::Lazy(lazy) = value {
+            Ok(*lazy)
+        } else {
+            Ok(Self::Items(value.items()?.into()))
+        }
     }
 
     fn len(&self) -> Flow<'a, usize> {
@@ -64,7 +68,8 @@ impl<'a> Machine<'a> {
             }
             _ => {
                 let mut items: Vec<Value> =
-                    std::iter::from_fn(|| self.next(&mut lazy, false).transpose()).collect::<Flow<_>>()?;
+                    std::iter::from_fn(|| self.next(&mut lazy, false).transpose())
+                        .collect::<Flow<_>>()?;
                 return match name {
                     "last" => Ok(Value::option(items.pop())),
                     _ => self.method(name, Value::list(items).place(), arguments.to_vec()),
@@ -76,7 +81,9 @@ impl<'a> Machine<'a> {
 
     pub fn next(&mut self, lazy: &mut Lazy<'a>, from_back: bool) -> Flow<'a, Option<Value<'a>>> {
         let (inner, adaptor) = match lazy {
-            Lazy::Items(items) => return Ok(if from_back { items.pop_back() } else { items.pop_front() }),
+            Lazy::Items(items) => {
+                return Ok(if from_back { items.pop_back() } else { items.pop_front() });
+            }
             Lazy::Adapted(inner, adaptor) => (&mut **inner, adaptor),
         };
         match (adaptor, from_back) {
@@ -103,7 +110,9 @@ impl<'a> Machine<'a> {
             (Adaptor::Skip(count), false) => self.nth(inner, std::mem::take(count), false),
             (Adaptor::Skip(count), true) if inner.len()? > *count => self.next(inner, true),
             (Adaptor::Skip(_), true) => Ok(None),
-            (Adaptor::StepBy(now, later), false) => self.nth(inner, std::mem::replace(now, *later), false),
+            (Adaptor::StepBy(now, later), false) => {
+                self.nth(inner, std::mem::replace(now, *later), false)
+            }
             (Adaptor::Zip(other), _) => {
                 if from_back {
                     let common = inner.len()?.min(other.len()?);
@@ -118,7 +127,12 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn nth(&mut self, lazy: &mut Lazy<'a>, skipped: usize, from_back: bool) -> Flow<'a, Option<Value<'a>>> {
+    fn nth(
+        &mut self,
+        lazy: &mut Lazy<'a>,
+        skipped: usize,
+        from_back: bool,
+    ) -> Flow<'a, Option<Value<'a>>> {
         for _ in 0..skipped {
             if self.next(lazy, from_back)?.is_none() {
                 return Ok(None);

@@ -1,4 +1,5 @@
-//! Calls: of the program's own functions, and of those in std. An iterator without effects is the list of its items.
+//! Calls: of the program's own functions, and of those in std. An iterator without effects is the
+//! list of its items.
 
 use super::evaluate::{Machine, last_name};
 use super::lazy::{Lazy, has_effects};
@@ -12,7 +13,9 @@ impl<'a> Machine<'a> {
         let path = match callee {
             Value::Closure(closure, captured) => {
                 let outer = std::mem::replace(&mut self.variables, captured.to_vec());
-                let result = self.entered(closure.inputs.iter().zip(arguments), |this| this.value(&closure.body));
+                let result = self.entered(closure.inputs.iter().zip(arguments), |this| {
+                    this.value(&closure.body)
+                });
                 self.variables = outer;
                 return result;
             }
@@ -28,10 +31,14 @@ impl<'a> Machine<'a> {
             ("Ok", [item]) => Value::Result(Ok(item.clone().place())),
             ("Err", [item]) => Value::Result(Err(item.clone().place())),
             ("Some", [item]) => Value::option(Some(item.clone())),
-            ("One" | "Two", _) => Value::Variant(path, arguments.into_iter().map(Value::place).collect()),
+            ("One" | "Two", _) => {
+                Value::Variant(path, arguments.into_iter().map(Value::place).collect())
+            }
             ("new", []) => Value::UNIT,
             ("vec", [items]) => items.clone(),
-            ("assert", [holds, _]) => holds.clone().bool()?.then_some(Value::UNIT).ok_or(Stop::Panic)?,
+            ("assert", [holds, _]) => {
+                holds.clone().bool()?.then_some(Value::UNIT).ok_or(Stop::Panic)?
+            }
             ("once", [item]) => Value::list([item.clone()]),
             ("repeat", [item]) => Value::list((0..MANY).map(|_| item.copy())),
             ("swap", [Value::Reference(a), Value::Reference(b)]) => {
@@ -67,24 +74,38 @@ impl<'a> Machine<'a> {
         mut parameters: impl Iterator<Item = (&'a syn::Pat, Value<'a>)>,
         body: impl FnOnce(&mut Self) -> Flow<'a>,
     ) -> Flow<'a> {
-        parameters.try_for_each(|(pattern, argument)| self.bind(pattern, argument.place()).map(drop))?;
+        parameters
+            .try_for_each(|(pattern, argument)| self.bind(pattern, argument.place()).map(drop))?;
         match body(self) {
             Err(Stop::Return(value)) => Ok(value),
             other => other,
         }
     }
 
-    pub fn method(&mut self, name: &str, receiver: Place<'a>, mut arguments: Vec<Value<'a>>) -> Flow<'a> {
+    pub fn method(
+        &mut self,
+        name: &str,
+        receiver: Place<'a>,
+        mut arguments: Vec<Value<'a>>,
+    ) -> Flow<'a> {
         let is_lent = matches!(*receiver.borrow(), Value::Reference(_));
         let receiver = referent(receiver);
         let value = receiver.borrow().clone();
         Ok(match (value, name, &arguments[..]) {
             (Value::List(items), "try_into", []) => {
                 let array = if is_lent { Value::Reference(receiver) } else { read(&receiver) };
-                Value::Result(if items.len() == 3 { Ok(array.place()) } else { Err(Value::UNIT.place()) })
+                Value::Result(if items.len() == 3 {
+                    Ok(array.place())
+                } else {
+                    Err(Value::UNIT.place())
+                })
             }
-            (value @ Value::Lazy(_), ..) => return self.of_lazy(name, Lazy::of(value)?, &arguments),
-            (value, ..) if has_effects(&arguments) => return self.of_lazy(name, Lazy::of(value)?, &arguments),
+            (value @ Value::Lazy(_), ..) => {
+                return self.of_lazy(name, Lazy::of(value)?, &arguments);
+            }
+            (value, ..) if has_effects(&arguments) => {
+                return self.of_lazy(name, Lazy::of(value)?, &arguments);
+            }
             (Value::Grid(grid), ..) => return self.of_grid(name, grid, &arguments),
             (Value::List(_), ..) => return self.of_list(name, receiver, &arguments),
             (Value::Record(ty, _), ..) => {
@@ -92,18 +113,26 @@ impl<'a> Machine<'a> {
                 return self.function(&format!("{}::{name}", last_name(ty)), arguments);
             }
             (Value::Bool(holds), "then_some", [item]) => Value::option(holds.then(|| item.clone())),
-            (Value::Option(item), "copied", []) => Value::option(item.map(|item| read(&item).referent())),
-            (Value::Option(item), "unwrap_or", [other]) => item.as_ref().map_or(other.clone(), read),
+            (Value::Option(item), "copied", []) => {
+                Value::option(item.map(|item| read(&item).referent()))
+            }
+            (Value::Option(item), "unwrap_or", [other]) => {
+                item.as_ref().map_or(other.clone(), read)
+            }
             (Value::Option(None), "map_or", [other, _]) => other.clone(),
-            (Value::Option(Some(item)), "map_or", [_, function]) => self.call(function, vec![read(&item)])?,
+            (Value::Option(Some(item)), "map_or", [_, function]) => {
+                self.call(function, vec![read(&item)])?
+            }
             (Value::Option(item), "map", [function]) => {
                 Value::option(item.map(|item| self.call(function, vec![read(&item)])).transpose()?)
             }
             (Value::Option(None), "filter", [_]) => Value::Option(None),
-            (Value::Option(Some(item)), "filter", [test]) => {
-                Value::option(self.call(test, vec![Value::Reference(item.clone())])?.bool()?.then(|| read(&item)))
+            (Value::Option(Some(item)), "filter", [test]) => Value::option(
+                self.call(test, vec![Value::Reference(item.clone())])?.bool()?.then(|| read(&item)),
+            ),
+            (Value::Option(item), "ok_or", [error]) => {
+                Value::Result(item.ok_or(error.clone().place()))
             }
-            (Value::Option(item), "ok_or", [error]) => Value::Result(item.ok_or(error.clone().place())),
             (Value::Result(item), "ok", []) => Value::Option(item.ok()),
             (Value::Result(item), "unwrap", []) => read(&item.or(Err(Stop::Panic))?),
             (Value::Env, "note", _) => Value::UNIT,
@@ -121,7 +150,9 @@ impl<'a> Machine<'a> {
         let mut result = Value::UNIT;
         match (name, arguments) {
             ("len" | "count", []) => return Ok(Value::size(places.len())),
-            ("iter" | "iter_mut", []) => return Ok(Value::list(places.into_iter().map(Value::Reference))),
+            ("iter" | "iter_mut", []) => {
+                return Ok(Value::list(places.into_iter().map(Value::Reference)));
+            }
             ("get", [_]) => return Ok(found(places.get(number(0)?))),
             ("last", []) => return Ok(found(places.last())),
             ("windows", [_]) => return Ok(Value::list(places.windows(number(0)?).map(slice))),
@@ -134,10 +165,12 @@ impl<'a> Machine<'a> {
                 return Ok(Value::list([slice(low), slice(high)]));
             }
             ("swap", [_, _]) => {
-                let (a, b) = places.get(number(0)?).zip(places.get(number(1)?)).ok_or(Stop::Panic)?;
+                let (a, b) =
+                    places.get(number(0)?).zip(places.get(number(1)?)).ok_or(Stop::Panic)?;
                 swap(a, b);
             }
-            ("reverse", []) => (0..places.len() / 2).for_each(|at| swap(&places[at], &places[places.len() - 1 - at])),
+            ("reverse", []) => (0..places.len() / 2)
+                .for_each(|at| swap(&places[at], &places[places.len() - 1 - at])),
             ("fill", [value]) => places.iter().for_each(|place| _ = place.replace(value.copy())),
             ("copy_from_slice", [source]) => {
                 let items = source.clone().referent().items()?;
@@ -148,7 +181,9 @@ impl<'a> Machine<'a> {
             ("pop", []) => result = Value::Option(places.pop()),
             ("truncate", [_]) => places.truncate(number(0)?),
             ("resize", [_, item]) => places.resize_with(number(0)?, || item.copy().place()),
-            ("extend", [items]) => places.extend(items.clone().items()?.into_iter().map(Value::place)),
+            ("extend", [items]) => {
+                places.extend(items.clone().items()?.into_iter().map(Value::place))
+            }
             _ => return self.of_iterator(name, places.iter().map(read).collect(), arguments),
         }
         list.replace(Value::List(places));
@@ -165,7 +200,12 @@ impl<'a> Machine<'a> {
     }
 
     /// The position of the first item for which `test` gives `wanted`.
-    fn search(&mut self, items: &[Value<'a>], test: &Value<'a>, wanted: bool) -> Flow<'a, Option<usize>> {
+    fn search(
+        &mut self,
+        items: &[Value<'a>],
+        test: &Value<'a>,
+        wanted: bool,
+    ) -> Flow<'a, Option<usize>> {
         for (position, item) in items.iter().enumerate() {
             if self.call(test, vec![item.clone()])?.bool()? == wanted {
                 return Ok(Some(position));
@@ -174,9 +214,15 @@ impl<'a> Machine<'a> {
         Ok(None)
     }
 
-    fn of_iterator(&mut self, name: &str, mut items: Vec<Value<'a>>, arguments: &[Value<'a>]) -> Flow<'a> {
+    fn of_iterator(
+        &mut self,
+        name: &str,
+        mut items: Vec<Value<'a>>,
+        arguments: &[Value<'a>],
+    ) -> Flow<'a> {
         let count = || arguments[0].clone().int().map(|count| count as usize);
-        let borrowed = |items: &[Value<'a>]| items.iter().cloned().map(Value::borrowed).collect::<Vec<_>>();
+        let borrowed =
+            |items: &[Value<'a>]| items.iter().cloned().map(Value::borrowed).collect::<Vec<_>>();
         let pair = |(a, b)| Value::list([a, b]);
         Ok(match (name, arguments) {
             ("to_vec" | "collect" | "into_iter", []) => Value::list(items),
@@ -186,7 +232,9 @@ impl<'a> Machine<'a> {
             ("skip", [_]) => Value::list(items.into_iter().skip(count()?)),
             ("take", [_]) => Value::list(items.into_iter().take(count()?)),
             ("step_by", [_]) => Value::list(items.into_iter().step_by(count()?)),
-            ("zip", [other]) => Value::list(items.into_iter().zip(other.clone().items()?).map(pair)),
+            ("zip", [other]) => {
+                Value::list(items.into_iter().zip(other.clone().items()?).map(pair))
+            }
             ("chain", [other]) => Value::list(items.into_iter().chain(other.clone().items()?)),
             ("map", [function]) => Value::list(self.mapped(items, function)?),
             ("for_each", [function]) => self.mapped(items, function).map(|_| Value::UNIT)?,
@@ -200,31 +248,45 @@ impl<'a> Machine<'a> {
             }
             ("filter", [test]) => {
                 let kept = self.mapped(borrowed(&items), test)?.into_iter().zip(items);
-                Value::list(kept.filter(|pair| matches!(pair.0, Value::Bool(true))).map(|pair| pair.1))
+                Value::list(
+                    kept.filter(|pair| matches!(pair.0, Value::Bool(true))).map(|pair| pair.1),
+                )
             }
             ("take_while" | "skip_while", [test]) => {
-                let rest = items.split_off(self.search(&borrowed(&items), test, false)?.unwrap_or(items.len()));
+                let rest = items
+                    .split_off(self.search(&borrowed(&items), test, false)?.unwrap_or(items.len()));
                 Value::list(if name == "take_while" { items } else { rest })
             }
             ("scan", [first, step]) => {
                 let state = first.clone().borrowed();
                 let mut step = |item| self.call(step, vec![state.clone(), item])?.payload();
                 Value::list(
-                    items.into_iter().map(&mut step).collect::<Flow<Vec<_>>>()?.into_iter().map_while(|item| item),
+                    items
+                        .into_iter()
+                        .map(&mut step)
+                        .collect::<Flow<Vec<_>>>()?
+                        .into_iter()
+                        .map_while(|item| item),
                 )
             }
             ("any", [test]) => Value::Bool(self.search(&items, test, true)?.is_some()),
             ("all", [test]) => Value::Bool(self.search(&items, test, false)?.is_none()),
-            ("position", [test]) => Value::option(self.search(&items, test, true)?.map(Value::size)),
-            ("find", [test]) => Value::option(self.search(&borrowed(&items), test, true)?.map(|at| items.remove(at))),
+            ("position", [test]) => {
+                Value::option(self.search(&items, test, true)?.map(Value::size))
+            }
+            ("find", [test]) => Value::option(
+                self.search(&borrowed(&items), test, true)?.map(|at| items.remove(at)),
+            ),
             ("sum" | "product", []) => {
                 let (operator, first) = if name == "sum" { ("+", -0.0) } else { ("*", 1.0) };
                 let first = self.constant(first);
-                items.into_iter().try_fold(first, |total, item| self.math(operator, vec![total, item]))?
+                items
+                    .into_iter()
+                    .try_fold(first, |total, item| self.math(operator, vec![total, item]))?
             }
-            ("fold", [first, step]) => {
-                items.into_iter().try_fold(first.clone(), |state, item| self.call(step, vec![state, item]))?
-            }
+            ("fold", [first, step]) => items
+                .into_iter()
+                .try_fold(first.clone(), |state, item| self.call(step, vec![state, item]))?,
             ("reduce" | "max_by", [_]) if items.is_empty() => Value::Option(None),
             ("reduce", [step]) => {
                 let first = items.remove(0);
@@ -233,7 +295,8 @@ impl<'a> Machine<'a> {
             ("max_by", [compare]) => {
                 let first = items.remove(0);
                 let greater = |best: Value<'a>, item: Value<'a>| {
-                    let order = self.call(compare, borrowed(&[best.clone(), item.clone()]))?.int()?;
+                    let order =
+                        self.call(compare, borrowed(&[best.clone(), item.clone()]))?.int()?;
                     Ok(if order > 0 { best } else { item })
                 };
                 Value::option(Some(items.into_iter().try_fold(first, greater)?))
@@ -249,7 +312,11 @@ fn swap<'a>(a: &Place<'a>, b: &Place<'a>) {
 
 /// The 4 of `from_fn::<f64, 4, _>`.
 fn array_length(path: &syn::Path) -> Option<usize> {
-    let syn::PathArguments::AngleBracketed(generics) = &path.segments.last()?.arguments else { return None };
-    let syn::GenericArgument::Const(syn::Expr::Lit(length)) = generics.args.get(1)? else { return None };
+    let syn::PathArguments::AngleBracketed(generics) = &path.segments.last()?.arguments else {
+        return None;
+    };
+    let syn::GenericArgument::Const(syn::Expr::Lit(length)) = generics.args.get(1)? else {
+        return None;
+    };
     if let syn::Lit::Int(length) = &length.lit { length.base10_parse().ok() } else { None }
 }

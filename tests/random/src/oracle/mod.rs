@@ -1,5 +1,6 @@
-//! What a program must give, found with none of rolldiff's code: an interpreter of its source records the operations,
-//! `num-dual` differentiates each, and every result carries a bound on what rounding may do to it.
+//! What a program must give, found with none of rolldiff's code: an interpreter of its source
+//! records the operations, `num-dual` differentiates each, and every result carries a bound on what
+//! rounding may do to it.
 
 mod arithmetic;
 mod ball;
@@ -58,8 +59,14 @@ pub struct Run {
 impl<'a> Oracle<'a> {
     pub fn new(program: &'a Program, checks_overflow: bool) -> Result<Self, String> {
         let source = with_calls_for_macros(&(program.formulas() + &program.subject()));
-        let file = syn::parse_file(&source).map_err(|error| format!("the source does not parse: {error}"))?;
-        Ok(Self { program, file, checks_overflow, receiver: syn::Ident::new("self", proc_macro2::Span::call_site()) })
+        let file = syn::parse_file(&source)
+            .map_err(|error| format!("the source does not parse: {error}"))?;
+        Ok(Self {
+            program,
+            file,
+            checks_overflow,
+            receiver: syn::Ident::new("self", proc_macro2::Span::call_site()),
+        })
     }
 
     pub fn run(&self, point: &Point) -> Result<Outcome, String> {
@@ -75,8 +82,10 @@ impl<'a> Oracle<'a> {
         self.file.items.iter().for_each(|item| machine.declare(item));
         let arguments = PARAMETERS.map(|name| {
             let is_input = program.inputs.contains(&name);
-            let mut floats =
-                point.floats(name).into_iter().map(|value| Value::Float(machine.tape.leaf(value, is_input)));
+            let mut floats = point
+                .floats(name)
+                .into_iter()
+                .map(|value| Value::Float(machine.tape.leaf(value, is_input)));
             match name {
                 "a" | "c" => floats.next().expect("one float"),
                 "table" => Value::list(point.table.iter().copied().map(Value::size)).borrowed(),
@@ -87,7 +96,8 @@ impl<'a> Oracle<'a> {
         });
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for input in &program.inputs {
-            arguments[PARAMETERS.iter().position(|name| name == input).expect("a parameter")].flatten(&mut inputs);
+            arguments[PARAMETERS.iter().position(|name| name == input).expect("a parameter")]
+                .flatten(&mut inputs);
         }
         let mut state = Vec::new();
         let result = match program.receiver {
@@ -121,15 +131,22 @@ impl<'a> Oracle<'a> {
 }
 
 /// Calls the model on a new subject, and then lists that subject's `state`.
-fn call_method<'a>(machine: &mut Machine<'a>, arguments: &[Value<'a>], state: &mut Vec<Float>) -> Flow<'a> {
-    let [_, _, _, c, _, k, ..] = arguments else { unreachable!("the parameters are always the same") };
+fn call_method<'a>(
+    machine: &mut Machine<'a>,
+    arguments: &[Value<'a>],
+    state: &mut Vec<Float>,
+) -> Flow<'a> {
+    let [_, _, _, c, _, k, ..] = arguments else {
+        unreachable!("the parameters are always the same")
+    };
     let subject = machine.function("subject", vec![c.clone(), k.clone()])?.place();
     let result = machine.method("model", subject.clone(), arguments.to_vec())?;
     machine.function("state", vec![Value::Reference(subject)])?.flatten(state);
     Ok(result)
 }
 
-/// `vec![..]` as `vec([..])`, `s![..]` alike, and `assert!(..)` as `assert(..)`, so that their arguments are parsed.
+/// `vec![..]` as `vec([..])`, `s![..]` alike, and `assert!(..)` as `assert(..)`, so that their
+/// arguments are parsed.
 fn with_calls_for_macros(source: &str) -> String {
     let (mut text, mut open) = (String::new(), Vec::new());
     for next in source.replace("assert!", "assert").chars() {
@@ -167,19 +184,29 @@ impl Run {
         self.outputs.iter().map(|&output| Some(self.tape.value(output))).collect()
     }
 
-    /// The entries of the derivative with this option's name, by rows. `None` if the model's own numbers overflow, or
-    /// if it has met a shortcut or a tie by chance.
+    /// The entries of the derivative with this option's name, by rows. `None` if the model's own
+    /// numbers overflow, or if it has met a shortcut or a tie by chance.
     pub fn derivative(&self, name: &str) -> Option<Entries> {
         let tape = &self.tape;
         self.is_moderate.then_some(())?;
         let seeded = |floats: &[Float], seeds: &[f64], zero_wins: bool| {
-            floats.iter().copied().zip(seeds.to_vec()).filter(|seed| seed.1 != 0.0 || !zero_wins).collect::<Vec<_>>()
+            floats
+                .iter()
+                .copied()
+                .zip(seeds.to_vec())
+                .filter(|seed| seed.1 != 0.0 || !zero_wins)
+                .collect::<Vec<_>>()
         };
-        let at = |floats: &[Float], entries: &Entries| floats.iter().map(|&float| entries[float]).collect::<Entries>();
-        let weights = if name == "vjp" || name.starts_with("weighted") { &self.weights[..] } else { &[1.0] };
-        // In a second derivative a bad partial may meet the weights in forward mode, where their zeros do not win.
+        let at = |floats: &[Float], entries: &Entries| {
+            floats.iter().map(|&float| entries[float]).collect::<Entries>()
+        };
+        let weights =
+            if name == "vjp" || name.starts_with("weighted") { &self.weights[..] } else { &[1.0] };
+        // In a second derivative a bad partial may meet the weights in forward mode, where their
+        // zeros do not win.
         let adjoints = tape.adjoints(&seeded(&self.outputs, weights, name == "vjp"));
-        let (gradient, direction) = (at(&self.inputs, &adjoints), seeded(&self.inputs, &self.direction, true));
+        let (gradient, direction) =
+            (at(&self.inputs, &adjoints), seeded(&self.inputs, &self.direction, true));
         if (name.contains("hessian") || name.contains("hvp")) && tape.has_curved_tie(&adjoints) {
             return None;
         }
@@ -187,15 +214,18 @@ impl Run {
             at(&self.inputs, &tape.tangents_of_adjoints(&adjoints, &tape.tangents(direction)))
         };
         // The slope of a spoilt entry of the gradient is spoilt too.
-        let of_entry =
-            |(slope, entry): (Option<Ball>, Option<Ball>)| entry.filter(|entry| !entry.radius.is_finite()).or(slope);
+        let of_entry = |(slope, entry): (Option<Ball>, Option<Ball>)| {
+            entry.filter(|entry| !entry.radius.is_finite()).or(slope)
+        };
         Some(match name.rsplit('_').next()? {
             "jvp" => at(&self.outputs, &tape.tangents(&direction)),
             "hvp" => curvature(&direction).into_iter().zip(gradient).map(of_entry).collect(),
             "hessian" => self.inputs.iter().flat_map(|&input| curvature(&[(input, 1.0)])).collect(),
-            "jacobian" => {
-                self.outputs.iter().flat_map(|&row| at(&self.inputs, &tape.adjoints(&[(row, 1.0)]))).collect()
-            }
+            "jacobian" => self
+                .outputs
+                .iter()
+                .flat_map(|&row| at(&self.inputs, &tape.adjoints(&[(row, 1.0)])))
+                .collect(),
             _ => gradient,
         })
     }

@@ -1,10 +1,12 @@
-//! The float operations: their values from std, and their partials from `num-dual` or, at kinks, from the manual.
+//! The float operations: their values from std, and their partials from `num-dual` or, at kinks,
+//! from the manual.
 
 use num_dual::{DualNum, HyperDual64};
 
 pub type Operands = [f64; 2];
 
-/// By the first and the second operand, and then twice by the first, by both, and twice by the second.
+/// By the first and the second operand, and then twice by the first, by both, and twice by the
+/// second.
 pub type Partials = [f64; 5];
 
 #[derive(Clone, Copy)]
@@ -25,7 +27,8 @@ pub enum Rule {
 }
 
 macro_rules! primitives {
-    (|$a:ident, $b:ident| $($name:literal $is_repeatable:literal $value:expr => $rule:ident $slope:expr;)+) => {
+    (|$a:ident, $b:ident| $($name:literal $is_repeatable:literal $value:expr =>
+        $rule:ident $slope:expr;)+) => {
         #[allow(unused_variables)]
         const ALL: &[Primitive] = &[$(Primitive {
             name: $name,
@@ -122,13 +125,22 @@ impl Primitive {
             Rule::Pieces(slopes) => return [slopes(a, b)[0], slopes(a, b)[1], 0.0, 0.0, 0.0],
         };
         let along = |[first, second]: [f64; 2]| {
-            function(HyperDual64::new(a, first, second, 0.0), HyperDual64::new(b, 1.0 - first, 1.0 - second, 0.0))
+            function(
+                HyperDual64::new(a, first, second, 0.0),
+                HyperDual64::new(b, 1.0 - first, 1.0 - second, 0.0),
+            )
         };
         let by_first = along([1.0, 1.0]);
         if !is_binary {
             return [by_first.eps1, 0.0, by_first.eps1eps2, 0.0, 0.0];
         }
         let by_second = along([0.0, 0.0]);
-        [by_first.eps1, by_second.eps1, by_first.eps1eps2, along([1.0, 0.0]).eps1eps2, by_second.eps1eps2]
+        [
+            by_first.eps1,
+            by_second.eps1,
+            by_first.eps1eps2,
+            along([1.0, 0.0]).eps1eps2,
+            by_second.eps1eps2,
+        ]
     }
 }

@@ -1,6 +1,7 @@
 //! The operations of one run with their partials, and the chain rule over them.
 //!
-//! A missing entry is an exact zero. So an entry that no bad partial leads to is known, as the manual promises.
+//! A missing entry is an exact zero. So an entry that no bad partial leads to is known, as the
+//! manual promises.
 
 use super::ball::{Ball, Precision};
 use super::primitives::{Primitive, Rule};
@@ -66,10 +67,12 @@ impl Tape {
         self.nodes[float].value
     }
 
-    /// Applies a primitive, also to the extremes of its operands, which gives the radius of all that it computes.
+    /// Applies a primitive, also to the extremes of its operands, which gives the radius of all
+    /// that it computes.
     pub fn apply(&mut self, name: &str, a: Float, b: Option<Float>) -> Option<Float> {
         let is_active = [self.nodes[a].is_active, b.is_some_and(|b| self.nodes[b].is_active)];
-        let primitive = Primitive::named(if name == "powf" && !is_active[1] { "passive power" } else { name })?;
+        let primitive =
+            Primitive::named(if name == "powf" && !is_active[1] { "passive power" } else { name })?;
         let (left, right) = (self.value(a), b.map_or(Ball::exact(0.0), |b| self.value(b)));
         let (centre, precision) = ([left.centre, right.centre], self.precision);
         let mut value = Ball::exact(primitive.value(precision.is_single, centre));
@@ -78,14 +81,19 @@ impl Tape {
         for signs in &[[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]]
             [..usize::from(is_blurred) * if b.is_some() { 4 } else { 2 }]
         {
-            let corner = [left.centre + signs[0] * left.radius, right.centre + signs[1] * right.radius];
+            let corner =
+                [left.centre + signs[0] * left.radius, right.centre + signs[1] * right.radius];
             value.include(primitive.value(precision.is_single, corner));
             let moved = primitive.partials(corner, b.is_some());
             partials.iter_mut().zip(moved).for_each(|(partial, moved)| partial.include(moved));
         }
         let is_sum = matches!(name, "+" | "-");
         let is_certain = match is_sum {
-            true => value.centre == 0.0 || centre.contains(&0.0) || centre.iter().all(|&operand| is_round(operand)),
+            true => {
+                value.centre == 0.0
+                    || centre.contains(&0.0)
+                    || centre.iter().all(|&operand| is_round(operand))
+            }
             false => primitive.is_repeatable || (value.centre == 0.0 && is_round(centre[0])),
         };
         if value.centre.is_finite() && (is_blurred || !is_certain) {
@@ -95,15 +103,21 @@ impl Tape {
         let operands = [a, b.unwrap_or(a)];
         // The ends of a wide range say nothing of a periodic function between them.
         let is_periodic = matches!(name, "sin" | "cos" | "tan" | "fract" | "%" | "rem_euclid");
-        if (is_periodic && left.radius > 0.05) || left.radius.is_infinite() || right.radius.is_infinite() {
+        if (is_periodic && left.radius > 0.05)
+            || left.radius.is_infinite()
+            || right.radius.is_infinite()
+        {
             value.radius = f64::INFINITY;
         }
         let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
         if !is_piecewise && !matches!(name, "*" | "fused product") {
             // Two right formulas for one partial may cancel differently.
-            let finite = partials.iter().map(|partial| partial.centre.abs()).filter(|size| size.is_finite());
+            let finite =
+                partials.iter().map(|partial| partial.centre.abs()).filter(|size| size.is_finite());
             let size = finite.fold(1.0, f64::max);
-            partials.iter_mut().for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
+            partials
+                .iter_mut()
+                .for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
         }
         // A remainder's slope by its divisor is an ordinary number, even where it is zero.
         let has_gates = is_piecewise && !matches!(name, "%" | "rem_euclid");
@@ -112,13 +126,16 @@ impl Tape {
             (is_possible && !(is_zero && (has_gates || slot >= 2))).then_some(partials[slot])
         };
         let first = [entry(0, is_active[0]), entry(1, is_active[1])];
-        let second = [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
+        let second =
+            [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
         let second = second.map(|entry| entry.filter(|_| !is_piecewise));
         let is_active = first.iter().any(Option::is_some);
         let had_slope = operands.iter().any(|&operand| self.nodes[operand].is_active);
         match name {
             "abs" | "hypot" if had_slope && value.centre == 0.0 => self.ties.push(self.nodes.len()),
-            "max" | "min" if had_slope && centre[0] == centre[1] => self.ties.push(self.nodes.len()),
+            "max" | "min" if had_slope && centre[0] == centre[1] => {
+                self.ties.push(self.nodes.len())
+            }
             "signum" | "copysign" if had_slope && centre[usize::from(b.is_some())] == 0.0 => {
                 self.tied.push(operands[1]);
                 self.ties.extend(b.map(|_| self.nodes.len()));
@@ -136,14 +153,24 @@ impl Tape {
         self.nodes[float].is_active
     }
 
-    /// Whether rolldiff may rightly differ from the chain rule: an equality has held, a kink may cancel against a side
-    /// that was taken, or the general side of a smooth function is not finite.
+    /// Whether rolldiff may rightly differ from the chain rule: an equality has held, a kink may
+    /// cancel against a side that was taken, or the general side of a smooth function is not
+    /// finite.
     pub fn may_hide_a_slope(&self) -> bool {
-        let is_sided = |&tie: &Float| self.nodes[tie].operands.iter().any(|operand| self.tied.contains(operand));
-        let is_singular = |node: &Node| {
-            node.first.iter().chain(&node.second).flatten().chain([&node.value]).any(|ball| !ball.centre.is_finite())
+        let is_sided = |&tie: &Float| {
+            self.nodes[tie].operands.iter().any(|operand| self.tied.contains(operand))
         };
-        self.has_equality || self.ties.iter().any(is_sided) || (self.has_shapes && self.nodes.iter().any(is_singular))
+        let is_singular = |node: &Node| {
+            node.first
+                .iter()
+                .chain(&node.second)
+                .flatten()
+                .chain([&node.value])
+                .any(|ball| !ball.centre.is_finite())
+        };
+        self.has_equality
+            || self.ties.iter().any(is_sided)
+            || (self.has_shapes && self.nodes.iter().any(is_singular))
     }
 
     /// Whether a kink that has been hit goes into a curved function, in which it may cancel.
@@ -155,15 +182,22 @@ impl Tape {
 
     /// Whether all that has a slope in `outputs` is computed from moderate numbers.
     pub fn is_moderate(&self, outputs: &[Float]) -> bool {
-        let is_moderate =
-            |float: Float| self.value(float).centre.abs() + self.value(float).radius < self.precision.huge;
-        let adjoints = self.adjoints(&outputs.iter().map(|&output| (output, 1.0)).collect::<Vec<_>>());
+        let is_moderate = |float: Float| {
+            self.value(float).centre.abs() + self.value(float).radius < self.precision.huge
+        };
+        let adjoints =
+            self.adjoints(&outputs.iter().map(|&output| (output, 1.0)).collect::<Vec<_>>());
         let is_fine = |(float, node): (Float, &Node)| {
             let factors = node.operands.iter().filter(|_| node.second.iter().any(Option::is_some));
-            adjoints[float].is_none() || !node.is_active || factors.copied().chain([float]).all(is_moderate)
+            adjoints[float].is_none()
+                || !node.is_active
+                || factors.copied().chain([float]).all(is_moderate)
         };
-        // An output without a slope here may have one on another path, and then carries a zero tangent.
-        let is_spoilt = |&output: &Float| !self.nodes[output].is_active && !self.value(output).centre.is_finite();
+        // An output without a slope here may have one on another path, and then carries a zero
+        // tangent.
+        let is_spoilt = |&output: &Float| {
+            !self.nodes[output].is_active && !self.value(output).centre.is_finite()
+        };
         self.nodes.iter().enumerate().all(is_fine) && !outputs.iter().any(is_spoilt)
     }
 
@@ -196,7 +230,9 @@ impl Tape {
         let mut adjoints = self.seeded(weights);
         for (float, node) in self.nodes.iter().enumerate().rev() {
             let adjoint = adjoints[float];
-            (0..2).for_each(|slot| self.add_product(&mut adjoints[node.operands[slot]], adjoint, node.first[slot]));
+            (0..2).for_each(|slot| {
+                self.add_product(&mut adjoints[node.operands[slot]], adjoint, node.first[slot])
+            });
         }
         adjoints
     }
@@ -204,11 +240,17 @@ impl Tape {
     /// The slopes of `adjoints` along the direction that gave `tangents`.
     pub fn tangents_of_adjoints(&self, adjoints: &Entries, tangents: &Entries) -> Entries {
         let mut slopes = vec![None; self.nodes.len()];
-        for (float, node) in self.nodes.iter().enumerate().rev().filter(|(float, _)| adjoints[*float].is_some()) {
+        for (float, node) in
+            self.nodes.iter().enumerate().rev().filter(|(float, _)| adjoints[*float].is_some())
+        {
             for slot in 0..2 {
                 let (mut of_partial, slope) = (None, slopes[float]);
                 for other in 0..2 {
-                    self.add_product(&mut of_partial, tangents[node.operands[other]], node.second[slot + other]);
+                    self.add_product(
+                        &mut of_partial,
+                        tangents[node.operands[other]],
+                        node.second[slot + other],
+                    );
                 }
                 self.add_product(&mut slopes[node.operands[slot]], slope, node.first[slot]);
                 self.add_product(&mut slopes[node.operands[slot]], adjoints[float], of_partial);

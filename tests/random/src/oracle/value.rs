@@ -95,7 +95,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn int(self) -> Flow<'a, i128> {
-        if let Self::Int((value, _)) = self.referent() { Ok(value) } else { unknown("not an integer") }
+        if let Self::Int((value, _)) = self.referent() {
+            Ok(value)
+        } else {
+            unknown("not an integer")
+        }
     }
 
     pub fn bool(self) -> Flow<'a, bool> {
@@ -103,14 +107,20 @@ impl<'a> Value<'a> {
     }
 
     pub fn payload(self) -> Flow<'a, Option<Self>> {
-        if let Self::Option(item) = self { Ok(item.as_ref().map(read)) } else { unknown("not an option") }
+        if let Self::Option(item) = self {
+            Ok(item.as_ref().map(read))
+        } else {
+            unknown("not an option")
+        }
     }
 
     /// What a `for` loop over it gives.
     pub fn items(self) -> Flow<'a, Vec<Self>> {
         match self {
             Self::List(items) => Ok(items.iter().map(read).collect()),
-            Self::Reference(place) => Ok(elements(&place)?.into_iter().map(Self::Reference).collect()),
+            Self::Reference(place) => {
+                Ok(elements(&place)?.into_iter().map(Self::Reference).collect())
+            }
             _ => unknown("not a list"),
         }
     }
@@ -119,7 +129,9 @@ impl<'a> Value<'a> {
         match self {
             Self::Float(float) => floats.push(*float),
             Self::List(items) => items.iter().for_each(|item| item.borrow().flatten(floats)),
-            Self::Option(Some(item)) | Self::Result(Ok(item)) | Self::Reference(item) => item.borrow().flatten(floats),
+            Self::Option(Some(item)) | Self::Result(Ok(item)) | Self::Reference(item) => {
+                item.borrow().flatten(floats)
+            }
             _ => {}
         }
     }
@@ -130,10 +142,15 @@ pub fn read<'a>(place: &Place<'a>) -> Value<'a> {
 }
 
 pub fn referent(place: Place) -> Place {
-    let inner = if let Value::Reference(inner) = &*place.borrow() { Some(inner.clone()) } else { None };
+    let inner =
+        if let Value::Reference(inner) = &*place.borrow() { Some(inner.clone()) } else { None };
     inner.map_or(place, referent)
 }
 
 pub fn elements<'a>(list: &Place<'a>) -> Flow<'a, Vec<Place<'a>>> {
-    if let Value::List(items) = &*referent(list.clone()).borrow() { Ok(items.clone()) } else { unknown("not a list") }
+    if let Value::List(items) = &*referent(list.clone()).borrow() {
+        Ok(items.clone())
+    } else {
+        unknown("not a list")
+    }
 }

@@ -51,7 +51,8 @@ mod model {
     }
 }
 
-/// Where the forces really take the cart, by Runge-Kutta steps that are ten times as fine as the collocation.
+/// Where the forces really take the cart, by Runge-Kutta steps that are ten times as fine as the
+/// collocation.
 fn replay(forces: &[f64]) -> [f64; 4] {
     let h: f64 = DURATION / (10 * INTERVALS) as f64;
     let mut state: [f64; 4] = [0.0; 4];

@@ -44,8 +44,9 @@ pub fn solve(
     let entries: [c_int; 2] = [structure.jacobian.len().try_into()?, structure.hessian.len().try_into()?];
     let (mut context, mut minimum): (Context, f64) = (Context { callbacks, structure }, f64::NAN);
 
-    // SAFETY: each array has the length given with it, and the entries were checked above. Ipopt copies the bounds and
-    // the option's name, and uses `x`, `minimum` and `context` only within `IpoptSolve`. The problem is freed once.
+    // SAFETY: each array has the length given with it, and the entries were checked above. Ipopt
+    // copies the bounds and the option's name, and uses `x`, `minimum` and `context` only within
+    // `IpoptSolve`. The problem is freed once.
     #[rustfmt::skip]
     let status: c_int = unsafe {
         let problem: *mut c_void = CreateIpoptProblem(
@@ -90,8 +91,8 @@ unsafe extern "C" {
     fn FreeIpoptProblem(problem: *mut c_void);
 }
 
-// Only Ipopt calls the five functions below: one at a time, with the `Context` that `solve` gave it, and with
-// distinct arrays of the stated lengths. The SAFETY comments call this its contract.
+// Only Ipopt calls the five functions below: one at a time, with the `Context` that `solve` gave
+// it, and with distinct arrays of the stated lengths. The SAFETY comments call this its contract.
 
 unsafe extern "C" fn objective(n: c_int, x: In, _: Bool, value: Out, data: Data) -> Bool {
     // SAFETY: Ipopt's contract.
@@ -156,12 +157,14 @@ unsafe fn input<'a>(array: In, len: c_int) -> &'a [f64] {
     if len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(array, len as usize) } }
 }
 
-/// Unless `len` is 0, `array` must have room for `len` numbers that nothing else uses while the slice lives.
+/// Unless `len` is 0, `array` must have room for `len` numbers that nothing else uses while the
+/// slice lives.
 unsafe fn output<'a, T>(array: *mut T, len: c_int) -> &'a mut [T] {
     if len == 0 {
         return &mut [];
     }
-    // SAFETY: the caller's promise. Ipopt does not initialise its arrays, and zero bytes make a valid number.
+    // SAFETY: the caller's promise. Ipopt does not initialise its arrays, and zero bytes make a
+    // valid number.
     unsafe {
         array.write_bytes(0, len as usize);
         std::slice::from_raw_parts_mut(array, len as usize)

@@ -20,10 +20,12 @@ impl Problem {
     pub fn solve(&self, x: &mut [f64], max_iterations: i32) -> Outcome<f64> {
         let (mut g, mut jacobian, mut hessian) = (vec![0.0; self.g_bounds.len()], Sparse::new(), Sparse::new());
         let weights: Vec<f64> = vec![0.0; 1 + g.len()];
-        // Ipopt wants the structures before it gives any `x`. They do not depend on values, so the start will do.
+        // Ipopt wants the structures before it gives any `x`. They do not depend on values, so the
+        // start will do.
         (self.jacobian)(x, &mut g, &mut jacobian);
         (self.hessian)(x, &mut g, &weights, &mut hessian);
-        // Row 0 is the objective's. Like rolldiff, Ipopt has only the lower triangle of the Hessian.
+        // Row 0 is the objective's. Like rolldiff, Ipopt has only the lower triangle of the
+        // Hessian.
         let structure = ipopt::Structure {
             jacobian: jacobian.triplets().filter(|entry| entry.0 > 0).map(|(row, col, _)| [row - 1, col]).collect(),
             hessian: hessian.triplets().map(|(row, col, _)| [row, col]).collect(),

@@ -1,7 +1,16 @@
-//! The dense matrices of a model with loops that reads only a few inputs, such as the parameters of a fit.
+//! The dense matrices of a model with loops that reads only a few inputs, such as the parameters of
+//! a fit.
 //!
-//! One run carries a tangent for each of those inputs, and so gives every column. For a Hessian it runs over the reverse
-//! sweep.
+//! One run carries a tangent for each of those inputs, and so gives every column. For a Hessian it
+//! runs over the reverse sweep.
+//!
+//! ```text
+//! for i { y[i] = p0 * exp(p1 * t[i]) }  =>  for i {
+//!                                             e = exp(p1 * t[i])
+//!                                             y[i] = p0 * e
+//!                                             J[i] = [e, p0 * e * t[i]]
+//!                                           }
+//! ```
 
 use crate::ad::chain::resolve;
 use crate::ad::interface::Interface;
@@ -10,7 +19,9 @@ use crate::ad::modes::forward::{self, Forward};
 use crate::ad::modes::reverse;
 use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
-use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within};
+use crate::graph::{
+    Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within,
+};
 use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
@@ -43,7 +54,11 @@ fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Ve
         if let (Op::Read(buffer), index) = (graph[read].op, graph[read].args[0]) {
             let (len, start) = *inputs.get(&buffer)?;
             let position = graph.offset(start, graph.as_int(index)?);
-            columns.push(Column { read, position, exists: graph.compare(Op::LessUnsigned, index, len) });
+            columns.push(Column {
+                read,
+                position,
+                exists: graph.compare(Op::LessUnsigned, index, len),
+            });
         }
     }
     Some(columns)
@@ -77,12 +92,14 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
             Output::Memory { buffer, start, len } => {
                 let (id, counter) = graph.new_loop(LoopId::TOP);
                 let mut copies: Block = Vec::new();
-                let [index, row] = [start, first_row].map(|first| graph.integer(IntOp::Add, first, counter));
+                let [index, row] =
+                    [start, first_row].map(|first| graph.integer(IntOp::Add, first, counter));
                 let mut stores: Block = Vec::new();
                 for (sweep, column) in sweeps.iter_mut().zip(columns) {
                     let mut entry = graph.float(0.0);
                     if let Some(Shadow { buffer, .. }) = sweep.shadow(graph, buffer) {
-                        entry = graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
+                        entry =
+                            graph.var(graph.buffer(buffer).ty, id, graph.buffer(buffer).dependence);
                         copies.push(Stmt::Load { var: entry, buffer, index });
                     }
                     stores.push(matrix.set(graph, row, column, entry));
@@ -97,17 +114,23 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
 
 fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
     let seeds = interface.seeds(model);
-    let (body, adjoints) = reverse::sweep(&mut model.graph, body, &seeds, Shadows::default(), &model.memories);
+    let (body, adjoints) =
+        reverse::sweep(&mut model.graph, body, &seeds, Shadows::default(), &model.memories);
     let (mut block, mut sweeps) = sweep(model, body, columns);
     let graph = &mut model.graph;
     let matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
-    let gradient: Vec<NodeId> =
-        columns.iter().map(|column| resolve(graph, adjoints.get(&column.read.0).copied())).collect();
+    let gradient: Vec<NodeId> = columns
+        .iter()
+        .map(|column| resolve(graph, adjoints.get(&column.read.0).copied()))
+        .collect();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
         for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
             let entry = sweep.tangent(graph, derivative);
             let zero = graph.float(0.0);
-            for (row, column) in [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read)) {
+            for (row, column) in [(row, column), (column, row)]
+                .into_iter()
+                .skip(usize::from(row.read == column.read))
+            {
                 let entry = graph.select(row.exists, entry, zero);
                 block.push(matrix.set(graph, row.position, column, entry));
             }
@@ -125,7 +148,13 @@ struct Matrix {
 }
 
 impl Matrix {
-    fn claim(graph: &mut Graph, interface: &Interface, rows: NodeId, columns: &[Column], block: &mut Block) -> Self {
+    fn claim(
+        graph: &mut Graph,
+        interface: &Interface,
+        rows: NodeId,
+        columns: &[Column],
+        block: &mut Block,
+    ) -> Self {
         let buffer = interface.dense_result(graph, block);
         let width = interface.inputs;
         let is_covered = graph.as_int(width) == Some(columns.len() as i64)
@@ -144,6 +173,10 @@ impl Matrix {
         let buffer = self.buffer;
         let index = graph.integer(IntOp::Add, first, column.position);
         let value = graph.select(column.exists, entry, zero);
-        if self.is_covered { Stmt::Store { buffer, index, value } } else { Stmt::Add { buffer, index, value } }
+        if self.is_covered {
+            Stmt::Store { buffer, index, value }
+        } else {
+            Stmt::Add { buffer, index, value }
+        }
     }
 }

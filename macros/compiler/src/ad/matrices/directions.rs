@@ -1,13 +1,24 @@
 //! The matrix of straight-line code that has no loops to find, with its directions side by side.
 //!
-//! The model and its partials are computed once. A loop then sweeps forward from each input or back from each output,
-//! and `vectorise` puts that loop on lanes. Most seeds are zero, so every product has a strong zero.
+//! The model and its partials are computed once. A loop then sweeps forward from each input or back
+//! from each output, and `vectorise` puts that loop on lanes. Most seeds are zero, so every product
+//! has a strong zero.
+//!
+//! ```text
+//! y = x0 * x1  =>  for k in 0..4 {
+//!                    dy[k] = (k == 0) * x1 + (k == 1) * x0
+//!                  }
+//! ```
 
 use super::eliminate::{Column, active_slice};
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
-use crate::ad::thresholds::{MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST};
-use crate::graph::{Block, BufferKind, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty};
+use crate::ad::thresholds::{
+    MAX_SWEEP_SHARE, MAX_SWEPT_NODES, MAX_WRITTEN_OUT_SWEEPS, SWEEP_SETUP_COST,
+};
+use crate::graph::{
+    Block, BufferKind, Dependence, Entries, Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty,
+};
 use crate::opt::sin_cos::lane_count;
 use indexmap::{IndexMap, IndexSet};
 use std::ops::Range;
@@ -22,7 +33,8 @@ pub struct Swept {
     pub rows: Vec<Entries>,
 }
 
-/// The entries `rows` of the Jacobian of `outputs`, if lanes give them sooner. `values` are computed either way.
+/// The entries `rows` of the Jacobian of `outputs`, if lanes give them sooner. `values` are
+/// computed either way.
 pub fn sweep(
     graph: &mut Graph,
     outputs: &[NodeId],
@@ -32,7 +44,8 @@ pub fn sweep(
 ) -> Option<Swept> {
     let linear = Linear::new(graph, outputs, column)?;
     let width = lane_count(graph);
-    let symbolic: Vec<NodeId> = rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect();
+    let symbolic: Vec<NodeId> =
+        rows.iter().flatten().map(|entry| entry.1).chain(values.iter().copied()).collect();
     let mut best = (expected_instructions(graph, &symbolic) * MAX_SWEEP_SHARE / 100, None);
     for is_forward in [true, false] {
         let seeds = if is_forward { linear.columns.len() } else { outputs.len() };
@@ -40,7 +53,10 @@ pub fn sweep(
         let may_write_out = vectors > 1 && vectors * linear.nodes.len() <= MAX_WRITTEN_OUT_SWEEPS;
         // A sweep takes an instruction for at least every other node.
         let may_loop = vectors * linear.nodes.len() / 2 < best.0;
-        for trips in [may_loop.then_some(vectors * width), may_write_out.then_some(width)].into_iter().flatten() {
+        for trips in [may_loop.then_some(vectors * width), may_write_out.then_some(width)]
+            .into_iter()
+            .flatten()
+        {
             let plan = Plan::new(graph, &linear, rows, is_forward, trips);
             let cost = plan.instructions(graph, values, trips / width);
             if cost < best.0 {
@@ -64,15 +80,22 @@ impl Linear {
         let ids = active_slice(graph, outputs, column);
         (1..=MAX_SWEPT_NODES).contains(&ids.len()).then_some(())?;
         let position = |id: NodeId| ids.binary_search(&id).ok();
-        let mut linear =
-            Self { nodes: Vec::new(), outputs: outputs.iter().map(|&id| position(id)).collect(), columns: Vec::new() };
+        let mut linear = Self {
+            nodes: Vec::new(),
+            outputs: outputs.iter().map(|&id| position(id)).collect(),
+            columns: Vec::new(),
+        };
         for (at, &id) in ids.iter().enumerate() {
             let mut edges: Vec<(usize, Derivative)> = Vec::new();
             if let Some(column) = column(graph, id) {
                 linear.columns.push((column, at));
             } else {
-                for (operand, partial) in graph[id].args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
-                    edges.extend(position(operand).zip(partial.map(|partial| guarded(graph, partial))));
+                for (operand, partial) in
+                    graph[id].args.into_iter().zip(partials(graph, id, &mut |_, id| id))
+                {
+                    edges.extend(
+                        position(operand).zip(partial.map(|partial| guarded(graph, partial))),
+                    );
                 }
             }
             linear.nodes.push(edges);
@@ -82,9 +105,16 @@ impl Linear {
     }
 
     /// By position: the tangent or the adjoint, given those of the `seeds`.
-    fn sweep(&self, graph: &mut Graph, seeds: &[(usize, NodeId)], is_forward: bool) -> Vec<Option<Derivative>> {
+    fn sweep(
+        &self,
+        graph: &mut Graph,
+        seeds: &[(usize, NodeId)],
+        is_forward: bool,
+    ) -> Vec<Option<Derivative>> {
         let mut derivatives: Vec<Option<Derivative>> = vec![None; self.nodes.len()];
-        seeds.iter().for_each(|&(at, seed)| Derivative::of(seed).add_to(graph, &mut derivatives[at]));
+        seeds
+            .iter()
+            .for_each(|&(at, seed)| Derivative::of(seed).add_to(graph, &mut derivatives[at]));
         for step in 0..self.nodes.len() {
             let user = if is_forward { step } else { self.nodes.len() - 1 - step };
             for &(operand, partial) in &self.nodes[user] {
@@ -98,7 +128,8 @@ impl Linear {
     }
 }
 
-/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a predicate.
+/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a
+/// predicate.
 fn guarded(graph: &mut Graph, partial: Derivative) -> Derivative {
     let predicate = partial.has_strong_zero.then(|| {
         let zero = graph.float(0.0);
@@ -122,11 +153,26 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(graph: &mut Graph, linear: &Linear, rows: &[Entries], is_forward: bool, trips: usize) -> Self {
+    fn new(
+        graph: &mut Graph,
+        linear: &Linear,
+        rows: &[Entries],
+        is_forward: bool,
+        trips: usize,
+    ) -> Self {
         let (id, counter) = graph.new_loop(LoopId::TOP);
         let seeds = if is_forward { linear.columns.len() } else { linear.outputs.len() };
-        let mut plan = Self { id, counter, trips, is_forward, seeds, results: Vec::new(), places: IndexMap::new() };
-        let one_in_the_middle: Vec<NodeId> = (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
+        let mut plan = Self {
+            id,
+            counter,
+            trips,
+            is_forward,
+            seeds,
+            results: Vec::new(),
+            places: IndexMap::new(),
+        };
+        let one_in_the_middle: Vec<NodeId> =
+            (1..2 * trips).map(|at| graph.float(f64::from(at == trips))).collect();
         let table = graph.table(&one_in_the_middle);
         let starts = if is_forward {
             linear.columns.iter().map(|column| Some(column.1)).collect()
@@ -157,10 +203,16 @@ impl Plan {
         let mut stored: IndexMap<usize, usize> = IndexMap::new();
         for (row, entries) in rows.iter().enumerate() {
             for &(column, value) in entries {
-                let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else { continue };
-                let (seed, end) =
-                    if self.is_forward { (rank, linear.outputs[row]) } else { (row, Some(linear.columns[rank].1)) };
-                if let Some(end) = end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
+                let Ok(rank) = linear.columns.binary_search_by_key(&column, |known| known.0) else {
+                    continue;
+                };
+                let (seed, end) = if self.is_forward {
+                    (rank, linear.outputs[row])
+                } else {
+                    (row, Some(linear.columns[rank].1))
+                };
+                if let Some(end) =
+                    end.filter(|_| group.contains(&seed) && !graph[value].is_constant())
                     && let Some(derivative) = derivatives[end]
                 {
                     let result = *stored.entry(end).or_insert_with(|| {
@@ -177,11 +229,14 @@ impl Plan {
         let mut body = self.results.len() * 2;
         let mut factors: IndexSet<NodeId> = IndexSet::new();
         for id in graph.backward_slice(&self.results, |id| graph[id].scope != self.id) {
-            let is_product = |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
+            let is_product =
+                |id: &NodeId| matches!(graph[*id].op, Op::Math(Prim::Mul | Prim::MulStrongZero));
             let is_fused = matches!(graph[id].op, Op::Math(Prim::LooseAdd | Prim::LooseSub))
                 && graph[id].operands().iter().any(is_product);
             body += usize::from(!is_fused && graph[id].ty == Ty::Float);
-            factors.extend(graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id));
+            factors.extend(
+                graph[id].operands().iter().filter(|&&operand| graph[operand].scope != self.id),
+            );
         }
         let scalars: Vec<NodeId> = factors.iter().chain(values).copied().collect();
         SWEEP_SETUP_COST
@@ -193,10 +248,12 @@ impl Plan {
 
     fn finish(self, graph: &mut Graph, rows: &[Entries]) -> Swept {
         let len = self.results.len() * self.trips;
-        let written = graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
+        let written =
+            graph.new_buffer(Ty::Float, BufferKind::Temporary, Some(len), Dependence::Active);
         let len = graph.int(len as i64);
         let (read, bound, after) = graph.read_only_view(written, len);
-        let mut looped = Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
+        let mut looped =
+            Loop::new(self.id, self.counter, graph.int(self.trips as i64), Block::new());
         looped.disjoint = true;
         for (at, &value) in self.results.iter().enumerate() {
             looped.body.push(Stmt::Store {
@@ -239,8 +296,13 @@ fn expected_instructions(graph: &Graph, roots: &[NodeId]) -> usize {
     let mut certain: IndexSet<NodeId> = roots.iter().copied().collect();
     for &id in all.iter().rev() {
         if certain.contains(&id) {
-            certain.extend(if graph[id].op == Op::Select { &graph[id].args[..1] } else { graph[id].operands() });
+            certain.extend(if graph[id].op == Op::Select {
+                &graph[id].args[..1]
+            } else {
+                graph[id].operands()
+            });
         }
     }
-    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect::<Vec<NodeId>>())) / 2
+    (instructions(graph, &all) + instructions(graph, &certain.into_iter().collect::<Vec<NodeId>>()))
+        / 2
 }

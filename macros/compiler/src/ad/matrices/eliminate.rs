@@ -1,8 +1,15 @@
 //! The exact, sparse Jacobian of straight-line code.
 //!
-//! A reverse sweep carries, for each node, its partial in every *owner* that uses it. The owners are the outputs and
-//! some of the shared nodes; a forward sweep over those then finishes the chain rule. Which shared nodes become owners
-//! decides the mode: none is reverse mode, all is forward mode with each expression's own partials gathered first.
+//! A reverse sweep carries, for each node, its partial in every *owner* that uses it. The owners
+//! are the outputs and some of the shared nodes; a forward sweep over those then finishes the chain
+//! rule. Which shared nodes become owners decides the mode: none is reverse mode, all is forward
+//! mode with each expression's own partials gathered first.
+//!
+//! ```text
+//! t = x0 * x1  =>  t: {x0: x1, x1: x0}
+//! y0 = sin(t)      y0: {x0: cos(t) * x1, x1: cos(t) * x0}
+//! y1 = t + x2      y1: {x0: x1, x1: x0, x2: 1}
+//! ```
 
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
@@ -23,8 +30,14 @@ enum Mode {
     Mixed,
 }
 
-/// The Jacobian of `outputs` by the nodes that `column` numbers, unless it takes more than `budget` products.
-pub fn jacobian(graph: &mut Graph, outputs: &[NodeId], column: Column, budget: usize) -> Option<Vec<Row>> {
+/// The Jacobian of `outputs` by the nodes that `column` numbers, unless it takes more than `budget`
+/// products.
+pub fn jacobian(
+    graph: &mut Graph,
+    outputs: &[NodeId],
+    column: Column,
+    budget: usize,
+) -> Option<Vec<Row>> {
     jacobian_and_mode(graph, outputs, column, budget).map(|(rows, _)| rows)
 }
 
@@ -53,7 +66,12 @@ pub fn jacobian_and_mode(
 }
 
 /// The same in reverse mode, in which a row needs nothing of any other.
-pub fn independent_rows(graph: &mut Graph, outputs: &[NodeId], column: Column, budget: usize) -> Option<Vec<Row>> {
+pub fn independent_rows(
+    graph: &mut Graph,
+    outputs: &[NodeId],
+    column: Column,
+    budget: usize,
+) -> Option<Vec<Row>> {
     Sweep::new(graph, outputs, column).run(graph, outputs, Mode::Reverse, budget)
 }
 
@@ -63,14 +81,16 @@ fn cost(graph: &Graph, rows: &[Row]) -> usize {
         .flatten()
         .flat_map(|(_, derivative)| derivative.predicate.into_iter().chain([derivative.value]))
         .collect();
-    let each = |id: &NodeId| if let Op::Math(prim) = graph[*id].op { prim.cost() as usize } else { 1 };
+    let each =
+        |id: &NodeId| if let Op::Math(prim) = graph[*id].op { prim.cost() as usize } else { 1 };
     graph.backward_slice(&roots, |_| false).iter().map(each).sum()
 }
 
 struct Vertex {
     id: NodeId,
     column: Option<usize>,
-    /// The positions of the operands among the vertices, or `usize::MAX` for one without a derivative.
+    /// The positions of the operands among the vertices, or `usize::MAX` for one without a
+    /// derivative.
     operands: [usize; 3],
     /// The inputs that it depends on, while they are few.
     inputs: Option<Vec<u32>>,
@@ -87,18 +107,21 @@ struct Sweep {
 impl Sweep {
     fn new(graph: &Graph, outputs: &[NodeId], column: Column) -> Self {
         let ids = active_slice(graph, outputs, column);
-        let position = |id: NodeId| ids.binary_search_by(|known| known.0.cmp(&id.0)).unwrap_or(usize::MAX);
+        let position =
+            |id: NodeId| ids.binary_search_by(|known| known.0.cmp(&id.0)).unwrap_or(usize::MAX);
         let mut nodes: Vec<Vertex> = Vec::with_capacity(ids.len());
         for &id in &ids {
             let column = column(graph, id);
-            let inputs = (outputs.len() > 1).then(|| column.map_or(Vec::new(), |column| vec![column as u32]));
+            let inputs = (outputs.len() > 1)
+                .then(|| column.map_or(Vec::new(), |column| vec![column as u32]));
             let mut vertex = Vertex { id, column, operands: [usize::MAX; 3], inputs, size: 0 };
             for slot in 0..if column.is_some() { 0 } else { graph[id].operands().len() } {
                 if graph.is_active(graph[id].args[slot]) {
                     vertex.operands[slot] = position(graph[id].args[slot]);
                     let operand = &nodes[vertex.operands[slot]];
                     vertex.size = (vertex.size + operand.size + 1).min(4 * MAX_COUNTED_INPUTS);
-                    vertex.inputs = vertex.inputs.and_then(|own| union(own, operand.inputs.as_ref()?));
+                    vertex.inputs =
+                        vertex.inputs.and_then(|own| union(own, operand.inputs.as_ref()?));
                 }
             }
             nodes.push(vertex);
@@ -106,12 +129,20 @@ impl Sweep {
         Self { outputs: outputs.iter().map(|&id| position(id)).collect(), nodes }
     }
 
-    fn run(&self, graph: &mut Graph, outputs: &[NodeId], mode: Mode, budget: usize) -> Option<Vec<Row>> {
+    fn run(
+        &self,
+        graph: &mut Graph,
+        outputs: &[NodeId],
+        mode: Mode,
+        budget: usize,
+    ) -> Option<Vec<Row>> {
         let one = Derivative::of(graph.float(1.0));
         let mut uses: Vec<Vec<(usize, Derivative)>> = vec![Vec::new(); self.nodes.len()];
         // For each owner, its partials by inputs and by later owners.
         let mut edges = vec![(Vec::new(), Vec::new()); outputs.len()];
-        for (owner, &position) in self.outputs.iter().enumerate().filter(|(_, position)| **position != usize::MAX) {
+        for (owner, &position) in
+            self.outputs.iter().enumerate().filter(|(_, position)| **position != usize::MAX)
+        {
             uses[position].push((owner, one));
         }
         let mut work: usize = 0;
@@ -119,12 +150,16 @@ impl Sweep {
             let vertex = &self.nodes[position];
             let mut owners = gathered(graph, std::mem::take(&mut uses[position]));
             if let Some(column) = vertex.column {
-                owners.into_iter().for_each(|(owner, derivative)| edges[owner].0.push((column, derivative)));
+                owners
+                    .into_iter()
+                    .for_each(|(owner, derivative)| edges[owner].0.push((column, derivative)));
                 continue;
             }
             if owners.len() > 1 && is_worth_owning(vertex, owners.len(), mode) {
                 let own = edges.len();
-                owners.into_iter().for_each(|(owner, derivative)| edges[owner].1.push((own, derivative)));
+                owners
+                    .into_iter()
+                    .for_each(|(owner, derivative)| edges[owner].1.push((own, derivative)));
                 edges.push((Vec::new(), Vec::new()));
                 owners = vec![(own, one)];
             }
@@ -146,7 +181,11 @@ impl Sweep {
         let mut rows: Vec<Row> = vec![Vec::new(); edges.len()];
         for (owner, (mut row, shared)) in edges.into_iter().enumerate().rev() {
             for (inner, outer) in shared {
-                row.extend(rows[inner].iter().map(|&(column, derivative)| (column, outer.times(graph, derivative))));
+                row.extend(
+                    rows[inner]
+                        .iter()
+                        .map(|&(column, derivative)| (column, outer.times(graph, derivative))),
+                );
                 work += rows[inner].len();
             }
             if work > budget {
@@ -161,7 +200,10 @@ impl Sweep {
 
 fn is_worth_owning(vertex: &Vertex, owners: usize, mode: Mode) -> bool {
     match mode {
-        Mode::Mixed => vertex.inputs.as_ref().is_some_and(|inputs| owners * inputs.len() < (owners - 1) * vertex.size),
+        Mode::Mixed => vertex
+            .inputs
+            .as_ref()
+            .is_some_and(|inputs| owners * inputs.len() < (owners - 1) * vertex.size),
         _ => mode == Mode::Forward,
     }
 }

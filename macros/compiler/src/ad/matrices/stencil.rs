@@ -1,7 +1,17 @@
 //! The sparse Jacobian of loops that compute each output straight from a few inputs.
 //!
-//! A copy of the loops with only their indices finds the structure, and runs again only when the passive data that it
-//! reads has changed. The loops themselves then store each partial in its slot of the CSR values.
+//! A copy of the loops with only their indices finds the structure, and runs again only when the
+//! passive data that it reads has changed. The loops themselves then store each partial in its slot
+//! of the CSR values.
+//!
+//! ```text
+//! for i { y[i] = x[i] * x[i + 1] }  =>  if stale { for i { row i has columns i, i + 1 } }
+//!                                       for i {
+//!                                         y[i] = x[i] * x[i + 1]
+//!                                         values[slot0[i]] = x[i + 1]
+//!                                         values[slot1[i]] = x[i]
+//!                                       }
+//! ```
 
 use super::eliminate::jacobian;
 use super::tape::passive_part;
@@ -9,8 +19,8 @@ use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
 use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
-    operands_within,
+    Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
+    Stmt, Ty, code, operands_within,
 };
 use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
@@ -31,7 +41,8 @@ struct Assignment {
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
     let inlined = without_loads(model, body);
     let body = inlined.as_deref().unwrap_or(body);
-    let first_store = body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
+    let first_store =
+        body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
     let (before, loops) = body.split_at(first_store);
     let mut rows: IndexMap<BufferId, (NodeId, NodeId)> = IndexMap::new();
     for (output, &first_row) in model.outputs.iter().zip(&interface.output_starts) {
@@ -56,18 +67,20 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     search.push(Stmt::residual(code![Glue::Stencil(StencilCall::Build)]));
 
     let mut later: IndexSet<NodeId> = IndexSet::new();
-    loops
-        .iter()
-        .chain(&search)
-        .for_each(|stmt| stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var]))));
+    loops.iter().chain(&search).for_each(|stmt| {
+        stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var])))
+    });
     let is_uniform = |graph: &Graph, partial: NodeId| {
-        let is_fixed = graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
+        let is_fixed =
+            graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;
         is_fixed && graph.backward_slice(&[partial], |_| false).iter().all(|id| !later.contains(id))
     };
     let mut places = Vec::new();
     let mut uniform = Vec::new();
     for (index, site) in sites.iter().enumerate() {
-        for (entry, &partial) in site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial)) {
+        for (entry, &partial) in
+            site.partials.iter().enumerate().filter(|(_, partial)| is_uniform(graph, **partial))
+        {
             places.push((index, entry));
             uniform.push(partial);
         }
@@ -77,29 +90,50 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
 
     let mut block = before.to_vec();
     block.extend([
-        Stmt::residual(code![Glue::Stencil(StencilCall::Start), interface.outputs, interface.inputs]),
-        Stmt::residual(code![Glue::Stencil(StencilCall::IsStale), Piece::Def(is_stale), key(graph, &search, &later)]),
+        Stmt::residual(code![
+            Glue::Stencil(StencilCall::Start),
+            interface.outputs,
+            interface.inputs
+        ]),
+        Stmt::residual(code![
+            Glue::Stencil(StencilCall::IsStale),
+            Piece::Def(is_stale),
+            key(graph, &search, &later)
+        ]),
         Stmt::Branch(Branch { condition: is_stale, then: search, otherwise: Vec::new() }),
         Stmt::residual(code![Glue::Stencil(StencilCall::Uniform(places)), &uniform[..]]),
         Stmt::bind(values, code![Glue::Stencil(StencilCall::Values)]),
     ]);
     for (index, site) in sites.iter().enumerate() {
-        let varying =
-            site.slots.iter().enumerate().filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
+        let varying = site
+            .slots
+            .iter()
+            .enumerate()
+            .filter(|&(position, _)| !is_uniform(graph, site.partials[position]));
         block.extend(varying.map(|(position, &slots)| {
-            Stmt::bind(slots, code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })])
+            Stmt::bind(
+                slots,
+                code![Glue::Stencil(StencilCall::Slots { site: index, entry: position })],
+            )
         }));
     }
     let mut filling = loops.to_vec();
     add_partials(graph, &mut filling, &mut sites.iter(), values, &is_uniform);
-    block.extend(filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]));
+    block.extend(
+        filling.into_iter().chain([Stmt::residual(code![Glue::Stencil(StencilCall::Finish)])]),
+    );
     Some(block)
 }
 
 /// The length of a temporary, if `block` always gives it one, and only once.
 fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
-    let mut mentions = block.iter().filter(|stmt| stmt.contains(|inner| inner.buffer() == Some(buffer)));
-    if let (Some(&Stmt::Reserve { len, .. }), None) = (mentions.next(), mentions.next()) { Some(len) } else { None }
+    let mut mentions =
+        block.iter().filter(|stmt| stmt.contains(|inner| inner.buffer() == Some(buffer)));
+    if let (Some(&Stmt::Reserve { len, .. }), None) = (mentions.next(), mentions.next()) {
+        Some(len)
+    } else {
+        None
+    }
 }
 
 /// Everything from outside that `search` reads.
@@ -108,8 +142,12 @@ fn key(graph: &Graph, search: &[Stmt], later: &IndexSet<NodeId>) -> Vec<Piece> {
     let mut tables: IndexSet<BufferId> = IndexSet::new();
     for id in graph.backward_slice(&operands_within(search), |_| false) {
         match graph[id].op {
-            Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => key.push(Piece::Use(id)),
-            Op::Read(buffer) if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) => {
+            Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => {
+                key.push(Piece::Use(id))
+            }
+            Op::Read(buffer)
+                if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) =>
+            {
                 key.push(Piece::Buffer(buffer))
             }
             _ => {}
@@ -131,7 +169,11 @@ fn add_partials(
             &mut Stmt::Store { index, .. } if let Some(site) = sites.next() => {
                 for (&value, &slots) in site.partials.iter().zip(&site.slots) {
                     if !is_uniform(graph, value) {
-                        block.push(Stmt::Store { buffer: values, index: graph.read(slots, index), value });
+                        block.push(Stmt::Store {
+                            buffer: values,
+                            index: graph.read(slots, index),
+                            value,
+                        });
                     }
                 }
             }
@@ -139,9 +181,13 @@ fn add_partials(
                 .into_iter()
                 .for_each(|side| add_partials(graph, side, sites, values, is_uniform)),
             Stmt::Loop(looped) => {
-                // A slot belongs to one row of one site. With one site for each output, the later of two writers wins in lanes too.
+                // A slot belongs to one row of one site. With one site for each output, the later
+                // of two writers wins in lanes too.
                 let mut stored: Vec<BufferId> = Vec::new();
-                looped.body.iter().for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
+                looped
+                    .body
+                    .iter()
+                    .for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
                 looped.disjoint |= stored.iter().collect::<IndexSet<_>>().len() == stored.len();
                 add_partials(graph, &mut looped.body, sites, values, is_uniform);
             }
@@ -178,11 +224,14 @@ impl Finder<'_> {
     fn block(&mut self, block: &[Stmt], scope: LoopId) -> Option<Block> {
         let mut out: Block = Vec::new();
         for stmt in block {
-            let only_checks = !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
+            let only_checks =
+                !stmt.contains(|inner| !matches!(inner, Stmt::Check { .. } | Stmt::Branch(_)));
             match stmt {
-                Stmt::Check { holds, .. } if self.graph[*holds].dependence != Dependence::Passive => {}
+                Stmt::Check { holds, .. }
+                    if self.graph[*holds].dependence != Dependence::Passive => {}
                 Stmt::Branch(branch)
-                    if only_checks && self.graph[branch.condition].dependence != Dependence::Passive => {}
+                    if only_checks
+                        && self.graph[branch.condition].dependence != Dependence::Passive => {}
                 Stmt::Check { .. } => {
                     let mut check = stmt.clone();
                     check.replace_operands(&mut |id| self.copy(id).unwrap_or(id));
@@ -199,8 +248,11 @@ impl Finder<'_> {
                 Stmt::Loop(looped) => out.push(Stmt::Loop(self.repeat(looped, scope)?)),
                 &Stmt::Store { buffer, index, value } => {
                     let site = self.site(buffer, value)?;
-                    let columns: Vec<NodeId> =
-                        site.columns.iter().map(|&column| self.copy(column)).collect::<Option<_>>()?;
+                    let columns: Vec<NodeId> = site
+                        .columns
+                        .iter()
+                        .map(|&column| self.copy(column))
+                        .collect::<Option<_>>()?;
                     let row = Glue::Stencil(StencilCall::Row { site: self.sites.len() });
                     out.push(Stmt::residual(code![row, self.copy(index)?, &columns[..]]));
                     self.sites.push(site);
@@ -225,7 +277,8 @@ impl Finder<'_> {
         }
         copy.body = self.block(&looped.body, id)?;
         for carried in &mut copy.carried {
-            (carried.next, carried.result) = (self.copy(carried.next)?, self.copy_var(carried.result, parent));
+            (carried.next, carried.result) =
+                (self.copy(carried.next)?, self.copy_var(carried.result, parent));
         }
         if let Some(stop) = looped.stop {
             copy.stop = Some(self.copy(stop)?);
@@ -239,14 +292,22 @@ impl Finder<'_> {
         let mut leaves = graph.backward_slice(&[value], |id| !graph.is_active(id));
         leaves.retain(|&id| matches!(graph[id].op, Op::Read(_) | Op::Var));
         (leaves.len() <= MAX_STENCIL_WIDTH).then_some(())?;
-        let row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?.pop()?;
-        let slots: Vec<BufferId> =
-            row.iter().map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive)).collect();
-        let mut site = Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
+        let row = jacobian(graph, &[value], &|_, id| leaves.binary_search(&id).ok(), usize::MAX)?
+            .pop()?;
+        let slots: Vec<BufferId> = row
+            .iter()
+            .map(|_| graph.new_buffer(Ty::Int, BufferKind::Input, None, Dependence::Passive))
+            .collect();
+        let mut site =
+            Assignment { first_row, rows, columns: Vec::new(), partials: Vec::new(), slots };
         for (leaf, derivative) in row {
-            let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0]) else { return None };
+            let (Op::Read(input), index) = (graph[leaves[leaf]].op, graph[leaves[leaf]].args[0])
+            else {
+                return None;
+            };
             let (len, start) = *self.inputs.get(&input)?;
-            let possible = derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
+            let possible =
+                derivative.predicate.map(|predicate| passive_part(graph, predicate, true, 0));
             let in_range = graph.compare(Op::LessUnsigned, index, len);
             let exists = possible.map_or(in_range, |possible| graph.and(possible, in_range));
             let column = graph.integer(IntOp::Add, start, index);

@@ -1,7 +1,13 @@
-//! Makes a program record its local partials on the runtime's tape, from which Jacobians and Hessians of any size come.
+//! Makes a program record its local partials on the runtime's tape, from which Jacobians and
+//! Hessians of any size come.
 //!
-//! Every stored or carried value gets a vertex, and an integer beside it holds that vertex's id. The expression
-//! between vertices is differentiated here, once, whatever the number of iterations.
+//! Every stored or carried value gets a vertex, and an integer beside it holds that vertex's id.
+//! The expression between vertices is differentiated here, once, whatever the number of iterations.
+//!
+//! ```text
+//! y[i] = a * sin(b)  =>  y[i] = a * sin(b)
+//!                        y_id[i] = record([a_id, b_id], [sin(b), a * cos(b)])
+//! ```
 
 use super::eliminate::jacobian;
 use super::stand_ins::StandIns;
@@ -11,7 +17,9 @@ use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_PREDICATE_DEPTH, MAX_VERTEX_LEAVES, MAX_VERTEX_NODES};
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::loose::both;
-use crate::graph::{Block, BufferId, Carried, Dependence, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code};
+use crate::graph::{
+    Block, BufferId, Carried, Dependence, Graph, IntOp, LoopId, NodeId, Op, Piece, Stmt, Ty, code,
+};
 use crate::opt::speculate::Validity;
 use indexmap::IndexMap;
 
@@ -66,13 +74,20 @@ impl Recorder {
             .then(|| *self.shadows.entry(buffer).or_insert_with(|| new(graph)))
     }
 
-    /// What must run first, so that an id that is loaded before it is stored is 0, and not one of an earlier call.
+    /// What must run first, so that an id that is loaded before it is stored is 0, and not one of
+    /// an earlier call.
     pub fn start(&mut self, graph: &mut Graph) -> Block {
         let mut block = Block::new();
         for buffer in self.validity.blind_buffers.clone() {
             if let Some(Shadow { buffer, .. }) = self.shadow(graph, buffer) {
-                block.push(Stmt::residual(code![Glue::Tape(self.tape, TapeCall::StartClearing), buffer]));
-                block.push(clear_fresh(buffer, graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64)));
+                block.push(Stmt::residual(code![
+                    Glue::Tape(self.tape, TapeCall::StartClearing),
+                    buffer
+                ]));
+                block.push(clear_fresh(
+                    buffer,
+                    graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64),
+                ));
             }
         }
         block
@@ -87,32 +102,49 @@ impl Recorder {
         id
     }
 
-    pub fn block(&mut self, graph: &mut Graph, block: Block, scope: LoopId, guard: Option<NodeId>) -> Block {
+    pub fn block(
+        &mut self,
+        graph: &mut Graph,
+        block: Block,
+        scope: LoopId,
+        guard: Option<NodeId>,
+    ) -> Block {
         let mut out: Block = Vec::with_capacity(2 * block.len());
         for mut stmt in block {
-            let shadow = stmt.buffer().and_then(|buffer| self.shadow(graph, buffer)).map(|shadow| shadow.buffer);
+            let shadow = stmt
+                .buffer()
+                .and_then(|buffer| self.shadow(graph, buffer))
+                .map(|shadow| shadow.buffer);
             let mut cursor = Cursor { scope, guard, out: &mut out };
             let mirror = match (&mut stmt, shadow) {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
                     // The statement that reserves the element may be on a side that did not run.
-                    if self.validity.blind_loads.contains(&var) && graph.buffer(buffer).len.is_none() {
+                    if self.validity.blind_loads.contains(&var)
+                        && graph.buffer(buffer).len.is_none()
+                    {
                         cursor.out.push(clear_fresh(buffer, graph.offset(index, 1)));
                     }
                     Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
                 }
-                (&mut Stmt::Store { index, value, .. }, Some(buffer)) => {
-                    Some(Stmt::Store { buffer, index, value: self.vertex(graph, value, &mut cursor) })
-                }
+                (&mut Stmt::Store { index, value, .. }, Some(buffer)) => Some(Stmt::Store {
+                    buffer,
+                    index,
+                    value: self.vertex(graph, value, &mut cursor),
+                }),
                 (&mut Stmt::Reserve { buffer: own, len }, Some(buffer))
                     if self.validity.blind_buffers.contains(&own) =>
                 {
                     cursor.out.push(Stmt::Reserve { buffer, len });
                     Some(clear_fresh(buffer, len))
                 }
-                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => Some(Stmt::Reserve { buffer, len }),
+                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => {
+                    Some(Stmt::Reserve { buffer, len })
+                }
                 (Stmt::Branch(branch), _) => {
                     let taken = branch.condition;
-                    for (side, condition) in [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))] {
+                    for (side, condition) in
+                        [(&mut branch.then, taken), (&mut branch.otherwise, graph.not(taken))]
+                    {
                         let known = self.history.len();
                         let guard = both(graph, guard, Some(condition));
                         *side = self.block(graph, std::mem::take(side), scope, guard);
@@ -139,28 +171,41 @@ impl Recorder {
         let mut roots: Vec<NodeId> = Vec::new();
         stmt.walk(&mut |inner| match inner {
             Stmt::Store { value, .. } => roots.push(*value),
-            Stmt::Loop(nested) => {
-                roots.extend(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
-            }
+            Stmt::Loop(nested) => roots
+                .extend(nested.carried.iter().flat_map(|carried| [carried.initial, carried.next])),
             _ => {}
         });
         let depth = graph.depth(cursor.scope);
-        let inside = graph.backward_slice(&roots, |id| !graph.is_active(id) || graph.depth(graph[id].scope) <= depth);
+        let inside = graph.backward_slice(&roots, |id| {
+            !graph.is_active(id) || graph.depth(graph[id].scope) <= depth
+        });
         let operands = inside.iter().flat_map(|&id| graph[id].owned_operands());
-        let used: Vec<NodeId> =
-            roots.iter().copied().chain(operands).filter(|&id| graph.depth(graph[id].scope) <= depth).collect();
+        let used: Vec<NodeId> = roots
+            .iter()
+            .copied()
+            .chain(operands)
+            .filter(|&id| graph.depth(graph[id].scope) <= depth)
+            .collect();
         for id in used {
             self.vertex(graph, id, cursor);
         }
 
         let Stmt::Loop(looped) = stmt else { return };
-        let active: Vec<Carried> =
-            looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
-        let currents: Vec<NodeId> = active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
+        let active: Vec<Carried> = looped
+            .carried
+            .iter()
+            .copied()
+            .filter(|carried| graph.is_active(carried.current))
+            .collect();
+        let currents: Vec<NodeId> =
+            active.iter().map(|carried| self.id_var(graph, carried.current, None)).collect();
         looped.body = self.block(graph, std::mem::take(&mut looped.body), looped.id, None);
         for (carried, current) in active.into_iter().zip(currents) {
-            let next =
-                self.vertex(graph, carried.next, &mut Cursor { scope: looped.id, guard: None, out: &mut looped.body });
+            let next = self.vertex(
+                graph,
+                carried.next,
+                &mut Cursor { scope: looped.id, guard: None, out: &mut looped.body },
+            );
             let initial = self.vertex(graph, carried.initial, cursor);
             looped.carried.push(Carried {
                 current,
@@ -192,7 +237,8 @@ impl Recorder {
 
     /// The id of the vertex for `root`, which is recorded here unless it has one.
     pub fn vertex(&mut self, graph: &mut Graph, root: NodeId, cursor: &mut Cursor) -> NodeId {
-        let nodes = graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
+        let nodes =
+            graph.backward_slice(&[root], |id| !graph.is_active(id) || self.has_id(graph, id));
         let mut uses: IndexMap<NodeId, usize> = IndexMap::new();
         for &id in &nodes {
             let operands = graph[id].operands();
@@ -206,12 +252,16 @@ impl Recorder {
         let mut leaves: IndexMap<NodeId, Vec<NodeId>> = IndexMap::new();
         for id in nodes {
             let mut own: Vec<NodeId> = Vec::new();
-            for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand)) {
+            for operand in graph[id].operands().iter().filter(|&&operand| graph.is_active(operand))
+            {
                 own.extend(leaves.get(operand).cloned().unwrap_or_else(|| vec![*operand]));
             }
             own.sort();
             own.dedup();
-            if id == root || own.len() > MAX_VERTEX_LEAVES || (is_large && uses[&id] > 1 && own.len() > 1) {
+            if id == root
+                || own.len() > MAX_VERTEX_LEAVES
+                || (is_large && uses[&id] > 1 && own.len() > 1)
+            {
                 self.record(graph, id, &own, cursor);
             } else {
                 leaves.insert(id, own);
@@ -222,12 +272,15 @@ impl Recorder {
 
     fn record(&mut self, graph: &mut Graph, root: NodeId, leaves: &[NodeId], cursor: &mut Cursor) {
         let stand_ins = self.has_second_order.then(|| StandIns::new(graph, leaves));
-        let (root_copy, columns) =
-            stand_ins.as_ref().map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
+        let (root_copy, columns) = stand_ins
+            .as_ref()
+            .map_or((root, leaves), |stand_ins| (stand_ins.put_in(graph, root), &stand_ins.vars));
         let column = |_: &Graph, id: NodeId| columns.binary_search(&id).ok();
-        let first =
-            jacobian(graph, &[root_copy], &column, usize::MAX).and_then(|mut rows| rows.pop()).unwrap_or_default();
-        let mut values: Vec<NodeId> = first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect();
+        let first = jacobian(graph, &[root_copy], &column, usize::MAX)
+            .and_then(|mut rows| rows.pop())
+            .unwrap_or_default();
+        let mut values: Vec<NodeId> =
+            first.iter().map(|(_, derivative)| derivative.resolve(graph)).collect();
         let mut ids: Vec<NodeId> = Vec::new();
         for &(leaf, Derivative { predicate, .. }) in &first {
             let id = self.id_of(graph, leaves[leaf]);
@@ -239,14 +292,15 @@ impl Recorder {
         }
         let mut pairs: Vec<NodeId> = Vec::new();
         let mut curvatures: Vec<NodeId> = Vec::new();
-        let second = self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
+        let second =
+            self.has_second_order.then(|| jacobian(graph, &values, &column, usize::MAX)).flatten();
         for (row, entries) in second.into_iter().flatten().enumerate() {
             for (leaf, derivative) in entries {
                 if let Some(other) = first[..=row].iter().position(|entry| entry.0 == leaf) {
                     let parents = [first[row].1.predicate, first[other].1.predicate];
                     let exists = further_condition(graph, derivative.predicate, parents);
-                    let [own, nobody] =
-                        [[row, other], [first.len(); 2]].map(|pair| pair.map(|position| graph.int(position as i64)));
+                    let [own, nobody] = [[row, other], [first.len(); 2]]
+                        .map(|pair| pair.map(|position| graph.int(position as i64)));
                     pairs.extend([0, 1].map(|side| graph.select(exists, own[side], nobody[side])));
                     curvatures.push(derivative.resolve(graph));
                 }
@@ -277,11 +331,17 @@ impl Recorder {
     }
 }
 
-/// The passive condition of a second partial with this `predicate`, unless those of its two `parents` say as much.
-fn further_condition(graph: &mut Graph, predicate: Option<NodeId>, parents: [Option<NodeId>; 2]) -> NodeId {
+/// The passive condition of a second partial with this `predicate`, unless those of its two
+/// `parents` say as much.
+fn further_condition(
+    graph: &mut Graph,
+    predicate: Option<NodeId>,
+    parents: [Option<NodeId>; 2],
+) -> NodeId {
     let always = graph.bool(true);
-    let [own, first, second] = [predicate, parents[0], parents[1]]
-        .map(|predicate| predicate.map_or(always, |predicate| passive_part(graph, predicate, true, 0)));
+    let [own, first, second] = [predicate, parents[0], parents[1]].map(|predicate| {
+        predicate.map_or(always, |predicate| passive_part(graph, predicate, true, 0))
+    });
     let both = graph.and(first, second);
     if [first, second, both].iter().any(|&known| graph.implies(known, own)) { always } else { own }
 }

@@ -1,15 +1,23 @@
 //! Forward mode: each statement is followed by the same statement on tangents.
+//!
+//! ```text
+//! y[i] = a * b  =>  y[i] = a * b
+//!                   dy[i] = da * b + a * db
+//! ```
 
 use super::shadow::{Shadow, Shadows};
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
-use crate::graph::{Block, BufferId, Carried, Dependence, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt};
+use crate::graph::{
+    Block, BufferId, Carried, Dependence, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt,
+};
 use indexmap::IndexMap;
 
 pub struct Forward {
     /// Where the tangents of each buffer are. Temporaries and stacks get theirs on demand.
     pub shadows: Shadows,
-    /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves at all.
+    /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves
+    /// at all.
     pub generic: IndexMap<BufferId, (f64, NodeId)>,
     /// By node index. The outer `None` is a node that has not been visited.
     tangents: Vec<Option<Option<Derivative>>>,
@@ -44,23 +52,33 @@ impl Forward {
 
     /// Visits the nodes in the order in which they were made, which keeps repeated steps periodic.
     pub fn prepare(&mut self, graph: &mut Graph, roots: &[NodeId]) {
-        for id in graph.backward_slice(roots, |id| !graph.is_active(id) || self.known(id).is_some()) {
+        for id in graph.backward_slice(roots, |id| !graph.is_active(id) || self.known(id).is_some())
+        {
             let node = graph[id];
             let mut tangent = None;
             if let Op::Read(buffer) = node.op
                 && let Some(&(phase, moves)) = self.generic.get(&buffer)
             {
-                tangent = Some(Derivative::of(generic(graph, node.args[0], phase)).predicated(graph, Some(moves)));
+                tangent = Some(
+                    Derivative::of(generic(graph, node.args[0], phase))
+                        .predicated(graph, Some(moves)),
+                );
             } else if let Op::Read(buffer) = node.op {
                 tangent = self
                     .shadows
                     .get(&buffer)
                     .map(|shadow| shadow.at(graph, node.args[0]))
                     .map(|(seed, index)| Derivative::of(graph.read(seed, index)));
-            } else if node.operands().iter().any(|&operand| self.known(operand).flatten().is_some()) {
-                for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
-                    if let Some((inner, partial)) = partial.and_then(|partial| Some((self.known(operand)??, partial))) {
-                        // A partial's own softness is spent on this product: a tangent is guarded where it is used.
+            } else if node.operands().iter().any(|&operand| self.known(operand).flatten().is_some())
+            {
+                for (operand, partial) in
+                    node.args.into_iter().zip(partials(graph, id, &mut |_, id| id))
+                {
+                    if let Some((inner, partial)) =
+                        partial.and_then(|partial| Some((self.known(operand)??, partial)))
+                    {
+                        // This product has honoured the partial's strong zero. Whether a later one needs a
+                        // guard is for that one's partial to say.
                         Derivative { has_strong_zero: false, ..inner.times(graph, partial) }
                             .add_to(graph, &mut tangent);
                     }
@@ -91,7 +109,9 @@ impl Forward {
     pub fn start(&mut self, graph: &mut Graph, memories: &[(BufferId, NodeId)]) -> Block {
         let mut block: Block = Vec::new();
         for &(buffer, len) in memories {
-            block.extend(self.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)));
+            block.extend(
+                self.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)),
+            );
         }
         block
     }
@@ -99,12 +119,16 @@ impl Forward {
     fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, shadow: Shadow) -> Option<Stmt> {
         let buffer = shadow.buffer;
         Some(match *stmt {
-            Stmt::Load { var, index, .. } if graph.is_active(var) => {
-                Stmt::Load { var: self.tangent_var(graph, var), buffer, index: shadow.at(graph, index).1 }
-            }
-            Stmt::Store { index, value, .. } => {
-                Stmt::Store { buffer, index: shadow.at(graph, index).1, value: self.tangent(graph, value) }
-            }
+            Stmt::Load { var, index, .. } if graph.is_active(var) => Stmt::Load {
+                var: self.tangent_var(graph, var),
+                buffer,
+                index: shadow.at(graph, index).1,
+            },
+            Stmt::Store { index, value, .. } => Stmt::Store {
+                buffer,
+                index: shadow.at(graph, index).1,
+                value: self.tangent(graph, value),
+            },
             Stmt::Add { index, value, .. } => Stmt::Add {
                 buffer,
                 index: shadow.at(graph, index).1,
@@ -120,7 +144,8 @@ impl Forward {
 
 /// Element `index` of a direction that no simple relation holds in.
 fn generic(graph: &mut Graph, index: NodeId, phase: f64) -> NodeId {
-    let [position, phase, shift] = [graph.cast_to_float(IntTy::I64, index), graph.float(phase), graph.float(1.5)];
+    let [position, phase, shift] =
+        [graph.cast_to_float(IntTy::I64, index), graph.float(phase), graph.float(1.5)];
     let angle = graph.math(Prim::Add, &[position, phase]);
     let wave = graph.math(Prim::Sin, &[angle]);
     graph.math(Prim::Add, &[shift, wave])
@@ -154,13 +179,20 @@ fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) 
         looped.carried.iter().copied().filter(|carried| graph.is_active(carried.current)).collect();
     let mut shadows: Vec<(usize, Carried, NodeId)> = Vec::new();
     for (at, sweep) in sweeps.iter_mut().enumerate() {
-        shadows.extend(active.iter().map(|&carried| (at, carried, sweep.tangent_var(graph, carried.current))));
+        shadows.extend(
+            active.iter().map(|&carried| (at, carried, sweep.tangent_var(graph, carried.current))),
+        );
     }
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
     for (at, carried, current) in shadows {
         let sweep = &mut sweeps[at];
         let initial = sweep.tangent(graph, carried.initial);
         let next = sweep.tangent(graph, carried.next);
-        looped.carried.push(Carried { current, initial, next, result: sweep.tangent_var(graph, carried.result) });
+        looped.carried.push(Carried {
+            current,
+            initial,
+            next,
+            result: sweep.tangent_var(graph, carried.result),
+        });
     }
 }

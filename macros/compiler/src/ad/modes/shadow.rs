@@ -1,6 +1,8 @@
 //! The memory that holds a derivative beside each element of a buffer.
 
-use crate::graph::{Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt,
+};
 use indexmap::IndexMap;
 
 /// Where the tangents, adjoints or ids of a buffer's elements are: in `buffer`, from `offset` on.
@@ -16,8 +18,12 @@ impl Shadow {
     /// New memory like `buffer`.
     pub fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
         let known = graph.buffer(buffer);
-        let kind = if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
-        Self { buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active), offset: graph.int(0) }
+        let kind =
+            if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
+        Self {
+            buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active),
+            offset: graph.int(0),
+        }
     }
 
     pub fn at(self, graph: &mut Graph, index: NodeId) -> (BufferId, NodeId) {
@@ -40,7 +46,11 @@ impl Shadow {
 }
 
 /// A loop at the top level with one statement.
-pub fn counted_loop(graph: &mut Graph, trips: NodeId, body: impl FnOnce(&mut Graph, NodeId) -> Stmt) -> Stmt {
+pub fn counted_loop(
+    graph: &mut Graph,
+    trips: NodeId,
+    body: impl FnOnce(&mut Graph, NodeId) -> Stmt,
+) -> Stmt {
     let (id, counter) = graph.new_loop(LoopId::TOP);
     Stmt::Loop(Loop::new(id, counter, trips, vec![body(graph, counter)]))
 }

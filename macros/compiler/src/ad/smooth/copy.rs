@@ -5,8 +5,8 @@ use super::sources::written_buffer;
 use super::thresholds::MAX_TRIAL_COUNT;
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, Graph, Loop, LoopId, NodeId, Op, Piece,
-    ResidualCode, Stmt, code,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, Effect, Graph, Loop, LoopId, NodeId,
+    Op, Piece, ResidualCode, Stmt, code,
 };
 use crate::trace::{Hints, Model};
 use indexmap::IndexMap;
@@ -39,7 +39,11 @@ pub struct Copier {
 /// Puts the `test` of an `assertion` into `verdict`, and does not panic.
 pub fn tested(assertion: &ResidualCode, test: &TokenStream, verdict: NodeId) -> Stmt {
     let code = code![Glue::Assign, Piece::Def(verdict), test];
-    Stmt::Residual(ResidualCode { code, variables: assertion.variables.clone(), ..ResidualCode::default() })
+    Stmt::Residual(ResidualCode {
+        code,
+        variables: assertion.variables.clone(),
+        ..ResidualCode::default()
+    })
 }
 
 /// Whether `stmt` opens or closes a Rust block, which only ends the life of a guard.
@@ -50,16 +54,24 @@ pub fn is_brace(stmt: &Stmt) -> bool {
 /// Whether `stmt` may panic or run for ever after a check that has failed.
 pub fn is_fragile(stmt: &Stmt) -> bool {
     stmt.contains(|inner| {
-        matches!(inner, Stmt::Residual(ResidualCode { removable: false, .. }) | Stmt::Loop(_) | Stmt::Reserve { .. })
+        matches!(
+            inner,
+            Stmt::Residual(ResidualCode { removable: false, .. })
+                | Stmt::Loop(_)
+                | Stmt::Reserve { .. }
+        )
     })
 }
 
 /// Whether a copy can do without `stmt`, which gives nothing to the code after it.
 pub fn is_sink(stmt: &Stmt) -> bool {
     let Stmt::Residual(residual) = stmt else { return false };
-    let gives =
-        || residual.code.iter().any(|piece| matches!(piece, Piece::Def(_))) || !residual.variables.declared.is_empty();
-    matches!(residual.effect, Effect::Prints) || (matches!(residual.effect, Effect::Lasting) && !gives())
+    let gives = || {
+        residual.code.iter().any(|piece| matches!(piece, Piece::Def(_)))
+            || !residual.variables.declared.is_empty()
+    };
+    matches!(residual.effect, Effect::Prints)
+        || (matches!(residual.effect, Effect::Lasting) && !gives())
 }
 
 impl Copier {
@@ -82,7 +94,9 @@ impl Copier {
     /// Gives the copy buffers of its own for those that `block` writes.
     pub fn own_memory(&mut self, graph: &mut Graph, block: &[Stmt]) {
         walk(block, &mut |stmt| {
-            if let Some(buffer) = written_buffer(stmt).filter(|buffer| !self.buffers.contains_key(buffer)) {
+            if let Some(buffer) =
+                written_buffer(stmt).filter(|buffer| !self.buffers.contains_key(buffer))
+            {
                 let mut known = graph.buffer(buffer).clone();
                 if known.kind == BufferKind::Output && stmt.buffer().is_some() {
                     known.kind = BufferKind::Temporary;
@@ -90,7 +104,10 @@ impl Copier {
                 if self.stopped.1.contains(&buffer.0) {
                     known.dependence = known.dependence.min(Dependence::Discrete);
                 }
-                self.buffers.insert(buffer, graph.new_buffer(known.ty, known.kind, known.len, known.dependence));
+                self.buffers.insert(
+                    buffer,
+                    graph.new_buffer(known.ty, known.kind, known.len, known.dependence),
+                );
             }
         });
     }
@@ -105,7 +122,8 @@ impl Copier {
                 Op::Read(buffer) => graph.read(self.buffer(buffer), self.nodes[&graph[id].args[0]]),
                 _ => graph.rebuild(id, |operand| self.nodes[&operand]),
             };
-            self.nodes.insert(id, if self.stops_inputs { stop_gradient(graph, copy) } else { copy });
+            self.nodes
+                .insert(id, if self.stops_inputs { stop_gradient(graph, copy) } else { copy });
             if let Some((moves, counts)) = self.counts.swap_remove(&id) {
                 let moves = self.node(graph, moves);
                 self.nodes.insert(id, unless(graph, copy, moves, counts));
@@ -121,7 +139,8 @@ impl Copier {
     }
 
     fn var(&mut self, graph: &mut Graph, old: NodeId, scope: LoopId) -> NodeId {
-        let most = if self.stopped.0.contains(&old.0) { Dependence::Discrete } else { Dependence::Active };
+        let most =
+            if self.stopped.0.contains(&old.0) { Dependence::Discrete } else { Dependence::Active };
         let new = graph.var(graph[old].ty, scope, graph[old].dependence.min(most));
         graph.name_after(new, &[old]);
         self.nodes.insert(old, new);
@@ -132,12 +151,15 @@ impl Copier {
     pub fn pass_on(&self, graph: &Graph, hints: &mut Hints) {
         let copy = |(old, &site)| Some((*self.nodes.get(old)?, site));
         let copies: Vec<_> = hints.equalities.iter().filter_map(copy).collect();
-        let has_derivatives =
-            |id: NodeId| graph[id].op == Op::Equal && graph[id].operands().iter().any(|&side| graph.is_active(side));
+        let has_derivatives = |id: NodeId| {
+            graph[id].op == Op::Equal
+                && graph[id].operands().iter().any(|&side| graph.is_active(side))
+        };
         hints.equalities.extend(copies.into_iter().filter(|copy| has_derivatives(copy.0)));
     }
 
-    /// Replaces the body by its copy, whose variables are in the order of the program, as reverse mode needs them.
+    /// Replaces the body by its copy, whose variables are in the order of the program, as reverse
+    /// mode needs them.
     pub fn model(&mut self, model: &mut Model) {
         let graph = &mut model.graph;
         for buffer in self.stopped.1.clone().map(BufferId) {
@@ -186,19 +208,27 @@ impl Copier {
         (graph.int_min(count, largest), graph.compare(Op::Less, count, largest))
     }
 
-    fn stmt(&mut self, graph: &mut Graph, stmt: &Stmt, scope: LoopId, out: &mut Block) -> Option<NodeId> {
+    fn stmt(
+        &mut self,
+        graph: &mut Graph,
+        stmt: &Stmt,
+        scope: LoopId,
+        out: &mut Block,
+    ) -> Option<NodeId> {
         let mut copy = match stmt {
             Stmt::Branch(branch) => return self.branch(graph, branch, scope, out),
             Stmt::Loop(looped) => return self.repeat(graph, looped, scope, out),
-            _ if self.run != Run::Same && (is_sink(stmt) || is_brace(stmt) || stmt.is_only_compiled()) => {
+            _ if self.run != Run::Same
+                && (is_sink(stmt) || is_brace(stmt) || stmt.is_only_compiled()) =>
+            {
                 return None;
             }
             &Stmt::Check { holds, .. } if self.run != Run::Same => {
                 return self.may_fail().then(|| self.node(graph, holds));
             }
-            Stmt::Residual(residual @ ResidualCode { effect: Effect::Asserts { test, verdict }, .. })
-                if self.run != Run::Same =>
-            {
+            Stmt::Residual(
+                residual @ ResidualCode { effect: Effect::Asserts { test, verdict }, .. },
+            ) if self.run != Run::Same => {
                 let verdict = self.may_fail().then(|| self.var(graph, *verdict, scope))?;
                 out.push(tested(residual, test, verdict));
                 return Some(verdict);
@@ -209,7 +239,9 @@ impl Copier {
         copy.replace_operands(&mut |id| self.node(graph, id));
         copy.replace_definitions(|var| self.var(graph, var, scope));
         match &mut copy {
-            Stmt::Load { var, buffer, .. } => (*var, *buffer) = (self.var(graph, *var, scope), self.buffer(*buffer)),
+            Stmt::Load { var, buffer, .. } => {
+                (*var, *buffer) = (self.var(graph, *var, scope), self.buffer(*buffer))
+            }
             Stmt::Store { buffer, value, .. } | Stmt::Add { buffer, value, .. } => {
                 *buffer = self.buffer(*buffer);
                 *value = if graph.buffer(*buffer).dependence == Dependence::Active {
@@ -241,7 +273,13 @@ impl Copier {
         passes
     }
 
-    fn branch(&mut self, graph: &mut Graph, branch: &Branch, scope: LoopId, out: &mut Block) -> Option<NodeId> {
+    fn branch(
+        &mut self,
+        graph: &mut Graph,
+        branch: &Branch,
+        scope: LoopId,
+        out: &mut Block,
+    ) -> Option<NodeId> {
         let condition = self.node(graph, branch.condition);
         let [(then, first), (otherwise, second)] =
             [(&branch.then, true), (&branch.otherwise, false)].map(|(side, taken)| {
@@ -259,7 +297,13 @@ impl Copier {
         Some(graph.select(condition, first, second))
     }
 
-    fn repeat(&mut self, graph: &mut Graph, old: &Loop, scope: LoopId, out: &mut Block) -> Option<NodeId> {
+    fn repeat(
+        &mut self,
+        graph: &mut Graph,
+        old: &Loop,
+        scope: LoopId,
+        out: &mut Block,
+    ) -> Option<NodeId> {
         let trips = self.node(graph, old.trips);
         let (id, counter) = graph.new_loop(scope);
         self.nodes.insert(old.counter, counter);
@@ -275,7 +319,11 @@ impl Copier {
             copy.next = self.given(graph, carried.next, graph[copy.current].dependence);
         }
         if self.may_fail()
-            && old.stop.into_iter().chain([old.trips]).any(|id| graph[id].dependence != Dependence::Passive)
+            && old
+                .stop
+                .into_iter()
+                .chain([old.trips])
+                .any(|id| graph[id].dependence != Dependence::Passive)
         {
             let fits = self.bounded(graph, counter).1;
             passes = graph.and(passes, fits);
@@ -295,10 +343,18 @@ impl Copier {
     }
 }
 
-/// A variable of `scope` for what `value` was in the last iteration of `looped`, or else `initial`. It has no derivative.
-pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId, value: NodeId) -> NodeId {
+/// A variable of `scope` for what `value` was in the last iteration of `looped`, or else `initial`.
+/// It has no derivative.
+pub fn last(
+    graph: &mut Graph,
+    looped: &mut Loop,
+    scope: LoopId,
+    initial: NodeId,
+    value: NodeId,
+) -> NodeId {
     let ty = graph[value].ty;
-    let [current, result] = [looped.id, scope].map(|scope| graph.var(ty, scope, Dependence::Discrete));
+    let [current, result] =
+        [looped.id, scope].map(|scope| graph.var(ty, scope, Dependence::Discrete));
     looped.carried.push(Carried {
         current,
         initial: stop_gradient(graph, initial),
@@ -308,7 +364,8 @@ pub fn last(graph: &mut Graph, looped: &mut Loop, scope: LoopId, initial: NodeId
     result
 }
 
-/// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced too.
+/// Replaces nodes wherever they are read. What replaces one may read older ones that are replaced
+/// too.
 pub fn replace(model: &mut Model, replacements: IndexMap<NodeId, NodeId>) {
     let graph = &mut model.graph;
     let mut copier = Copier::new(Run::Same);

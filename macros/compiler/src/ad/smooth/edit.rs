@@ -51,15 +51,22 @@ pub fn walk<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
 }
 
 /// Replaces each statement, inner ones first, by what `rewrite` makes of it in its scope.
-pub fn rewrite_each(block: Block, scope: LoopId, rewrite: &mut dyn FnMut(Stmt, LoopId, &mut Block)) -> Block {
+pub fn rewrite_each(
+    block: Block,
+    scope: LoopId,
+    rewrite: &mut dyn FnMut(Stmt, LoopId, &mut Block),
+) -> Block {
     let mut out = Vec::with_capacity(block.len());
     for mut stmt in block {
         match &mut stmt {
             Stmt::Branch(branch) => {
                 branch.then = rewrite_each(std::mem::take(&mut branch.then), scope, rewrite);
-                branch.otherwise = rewrite_each(std::mem::take(&mut branch.otherwise), scope, rewrite);
+                branch.otherwise =
+                    rewrite_each(std::mem::take(&mut branch.otherwise), scope, rewrite);
             }
-            Stmt::Loop(looped) => looped.body = rewrite_each(std::mem::take(&mut looped.body), looped.id, rewrite),
+            Stmt::Loop(looped) => {
+                looped.body = rewrite_each(std::mem::take(&mut looped.body), looped.id, rewrite)
+            }
             _ => {}
         }
         rewrite(stmt, scope, &mut out);
@@ -68,7 +75,9 @@ pub fn rewrite_each(block: Block, scope: LoopId, rewrite: &mut dyn FnMut(Stmt, L
 }
 
 pub fn diverges(block: &[Stmt]) -> bool {
-    block.iter().any(|stmt| matches!(stmt, Stmt::Residual(ResidualCode { effect: Effect::Diverges, .. })))
+    block
+        .iter()
+        .any(|stmt| matches!(stmt, Stmt::Residual(ResidualCode { effect: Effect::Diverges, .. })))
 }
 
 /// Visits the statements of `block` that are not on the way to a panic or an error.
@@ -76,9 +85,9 @@ pub fn walk_onward<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
     for stmt in block.iter().filter(|_| !diverges(block)) {
         visit(stmt);
         match stmt {
-            Stmt::Branch(branch) => {
-                [&branch.then, &branch.otherwise].into_iter().for_each(|side| walk_onward(side, visit))
-            }
+            Stmt::Branch(branch) => [&branch.then, &branch.otherwise]
+                .into_iter()
+                .for_each(|side| walk_onward(side, visit)),
             Stmt::Loop(looped) => walk_onward(&looped.body, visit),
             _ => {}
         }

@@ -1,7 +1,7 @@
 //! Finds the equalities that may hide a derivative, and tells when one holds at this point alone.
 //!
-//! It does if its two sides have different tangents in a generic direction. The *general* side of a choice is the one
-//! that is taken once such equalities count as false.
+//! It does if its two sides have different tangents in a generic direction. The *general* side of a
+//! choice is the one that is taken once such equalities count as false.
 
 use super::copy::Copier;
 use super::edit::{diverges, stop_gradient, walk, walk_onward};
@@ -10,7 +10,9 @@ use super::thresholds::GUARD_WINDOW;
 use super::{shortcuts, trial};
 use crate::ad::modes::forward::{Forward, transform};
 use crate::ad::modes::shadow::Shadows;
-use crate::graph::{Dependence, Effect, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within};
+use crate::graph::{
+    Dependence, Effect, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within,
+};
 use crate::opt::rewrite::drop_unread;
 use crate::syntax::tree::Site;
 use crate::trace::Model;
@@ -41,16 +43,21 @@ pub fn conditions(graph: &Graph, equalities: &[Equality]) -> IndexMap<NodeId, Ma
     for (position, equality) in equalities.iter().enumerate() {
         masks.extend(equality.nodes.iter().map(|&id| (id, bit(position))));
     }
-    for id in
-        (0..graph.node_count() as u32).map(NodeId).filter(|&id| matches!(graph[id].op, Op::Not | Op::And | Op::Or))
+    for id in (0..graph.node_count() as u32)
+        .map(NodeId)
+        .filter(|&id| matches!(graph[id].op, Op::Not | Op::And | Op::Or))
     {
-        let mask = graph[id].operands().iter().fold(0, |mask, operand| mask | masks.get(operand).unwrap_or(&0));
+        let mask = graph[id]
+            .operands()
+            .iter()
+            .fold(0, |mask, operand| mask | masks.get(operand).unwrap_or(&0));
         masks.extend((mask != 0).then_some((id, mask)));
     }
     masks
 }
 
-/// Whether `condition` can hold once the equalities are false, although it did not before; and the same of its opposite.
+/// Whether `condition` can hold once the equalities are false, although it did not before; and the
+/// same of its opposite.
 pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId) -> [bool; 2] {
     let mut pending = vec![(condition, false)];
     let mut seen = IndexSet::new();
@@ -59,7 +66,12 @@ pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId
         match graph[id].op {
             _ if !masks.contains_key(&id) || !seen.insert((id, is_negated)) => {}
             Op::Equal => gains[usize::from(!is_negated)] = true,
-            op => pending.extend(graph[id].operands().iter().map(|&operand| (operand, is_negated != (op == Op::Not)))),
+            op => pending.extend(
+                graph[id]
+                    .operands()
+                    .iter()
+                    .map(|&operand| (operand, is_negated != (op == Op::Not))),
+            ),
         }
     }
     gains
@@ -75,14 +87,18 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
         return Ok(false);
     }
     let plan = trial::plan(model, &global)?;
-    let before: Vec<Stmt> = model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect();
+    let before: Vec<Stmt> =
+        model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect();
     let first = (model.graph.node_count() as u32, model.graph.buffer_count() as u32);
     let mut tangents = Tangents::add(model, is_second);
-    copier.stopped = (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
+    copier.stopped =
+        (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
     let nodes = local.iter().chain(&global).flat_map(|equality| &equality.nodes);
-    let moves: IndexMap<NodeId, NodeId> = nodes.map(|&id| (id, tangents.differ(&mut model.graph, id))).collect();
+    let moves: IndexMap<NodeId, NodeId> =
+        nodes.map(|&id| (id, tangents.differ(&mut model.graph, id))).collect();
     let mut accepted = IndexMap::new();
-    let trial = plan.map(|plan| trial::build(model, &plan, &global, &moves, &mut tangents, &mut accepted));
+    let trial =
+        plan.map(|plan| trial::build(model, &plan, &global, &moves, &mut tangents, &mut accepted));
     let switches = accepted.into_iter().map(|(id, counts)| (id, (moves[&id], counts))).collect();
     shortcuts::rewrite(model, &local, &moves, switches, NodeId(first.0), is_second);
     if let Some((block, restore)) = trial {
@@ -99,11 +115,20 @@ impl Tangents {
         for _ in 0..1 + usize::from(is_second) {
             let mut sweep = Forward::new(Shadows::default());
             for (input, at) in model.inputs.iter().zip(0..) {
-                let moves = model.hints.moving.get(&input.buffer).copied().unwrap_or(model.graph.bool(true));
+                let moves = model
+                    .hints
+                    .moving
+                    .get(&input.buffer)
+                    .copied()
+                    .unwrap_or(model.graph.bool(true));
                 sweep.generic.insert(input.buffer, (0.3 + 0.618 * f64::from(at), moves));
             }
             let start = sweep.start(&mut model.graph, &model.memories);
-            let body = transform(&mut model.graph, std::mem::take(&mut model.body), std::slice::from_mut(&mut sweep));
+            let body = transform(
+                &mut model.graph,
+                std::mem::take(&mut model.body),
+                std::slice::from_mut(&mut sweep),
+            );
             model.body = [start, body].concat();
             sweeps.push(sweep);
         }
@@ -139,7 +164,8 @@ impl Tangents {
     }
 }
 
-/// The equalities that only choose between floats, and those that change more. Guards of singularities are neither.
+/// The equalities that only choose between floats, and those that change more. Guards of
+/// singularities are neither.
 fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let graph = &model.graph;
     let sources = Sources::of(&model.body);
@@ -149,8 +175,10 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
         model.hints.equalities.iter().map(|(&id, &(site, span))| (site, id, span)).collect();
     found.retain(|&(_, id, _)| is_needed(id) && !finds_an_extreme(graph, &sources, id));
     found.sort_unstable_by_key(|&(site, id, _)| (site, id));
-    let group =
-        |group: &[(Site, NodeId, Span)]| Equality { nodes: group.iter().map(|one| one.1).collect(), span: group[0].2 };
+    let group = |group: &[(Site, NodeId, Span)]| Equality {
+        nodes: group.iter().map(|one| one.1).collect(),
+        span: group[0].2,
+    };
     let equalities: Vec<Equality> = found.chunk_by(|a, b| a.0 == b.0).map(group).collect();
     let masks = conditions(graph, &equalities);
     let mask = |id: NodeId| masks.get(&id).copied().unwrap_or(0);
@@ -158,10 +186,13 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     let mut far = Mask::default();
     let mut fatal = Mask::default();
     let mut chosen: IndexMap<Mask, bool> = IndexMap::new();
-    let mut live: Vec<NodeId> =
-        needed.iter().filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None }).collect();
+    let mut live: Vec<NodeId> = needed
+        .iter()
+        .filter_map(|item| if let Item::Node(id) = *item { Some(id) } else { None })
+        .collect();
     live.sort_unstable();
-    for &id in live.iter().filter(|&&id| graph[id].op == Op::Select && mask(graph[id].args[0]) != 0) {
+    for &id in live.iter().filter(|&&id| graph[id].op == Op::Select && mask(graph[id].args[0]) != 0)
+    {
         let condition = graph[id].args[0];
         far |= if graph[id].ty == Ty::Float { 0 } else { mask(condition) };
         let matters = graph.is_active(id) && shortcuts::hit_of(graph, &masks, id).is_some();
@@ -169,11 +200,17 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
     }
     walk(&model.body, &mut |stmt| match stmt {
         Stmt::Branch(branch) if mask(branch.condition) != 0 => {
-            for (side, is_general) in
-                [&branch.then, &branch.otherwise].into_iter().zip(may_gain(graph, &masks, branch.condition))
-            {
+            for (side, is_general) in [&branch.then, &branch.otherwise].into_iter().zip(may_gain(
+                graph,
+                &masks,
+                branch.condition,
+            )) {
                 let is_plain = matches!(graph[branch.condition].op, Op::Equal | Op::Not);
-                fatal |= if diverges(side) && !is_general && is_plain { mask(branch.condition) } else { 0 };
+                fatal |= if diverges(side) && !is_general && is_plain {
+                    mask(branch.condition)
+                } else {
+                    0
+                };
                 far |= if is_local(graph, side, is_general) { 0 } else { mask(branch.condition) };
             }
         }
@@ -185,30 +222,41 @@ fn classify(model: &Model) -> (Vec<Equality>, Vec<Equality>) {
                 .flat_map(|carried| [carried.initial, carried.next]);
             far |= flags.chain(looped.stop).fold(0, |all, id| all | mask(id));
         }
-        Stmt::Residual(ResidualCode { effect: Effect::None | Effect::Local | Effect::Lasting, .. }) => {
-            far |= operands_within(std::slice::from_ref(stmt)).into_iter().fold(0, |all, id| all | mask(id));
+        Stmt::Residual(ResidualCode {
+            effect: Effect::None | Effect::Local | Effect::Lasting,
+            ..
+        }) => {
+            far |= operands_within(std::slice::from_ref(stmt))
+                .into_iter()
+                .fold(0, |all, id| all | mask(id));
         }
         _ => {}
     });
-    let matters = chosen.into_iter().fold(0, |all, (mask, matters)| if matters { all | mask } else { all });
+    let matters =
+        chosen.into_iter().fold(0, |all, (mask, matters)| if matters { all | mask } else { all });
     let mut local = Vec::new();
     let mut global = Vec::new();
     for (position, equality) in equalities.into_iter().enumerate() {
         let own = bit(position);
         let first = equality.nodes[0];
         let later = &live[live.partition_point(|&id| {
-            id < graph[first].args[0].min(graph[first].args[1]).max(NodeId(first.0.saturating_sub(GUARD_WINDOW as u32)))
+            id < graph[first].args[0]
+                .min(graph[first].args[1])
+                .max(NodeId(first.0.saturating_sub(GUARD_WINDOW as u32)))
         })..];
         if far & own == 0 {
             local.extend((matters & own != 0).then_some(equality));
-        } else if fatal & own == 0 && singular(graph, first, &later[..later.len().min(2 * GUARD_WINDOW)]).is_empty() {
+        } else if fatal & own == 0
+            && singular(graph, first, &later[..later.len().min(2 * GUARD_WINDOW)]).is_empty()
+        {
             global.push(equality);
         }
     }
     (local, global)
 }
 
-/// Whether the derivatives of a side stay in its nodes, and whether a general one can run as well as the side taken.
+/// Whether the derivatives of a side stay in its nodes, and whether a general one can run as well
+/// as the side taken.
 fn is_local(graph: &Graph, side: &[Stmt], is_general: bool) -> bool {
     let mut is_local = outer_changes(side).is_empty();
     walk_onward(side, &mut |stmt| {
@@ -216,17 +264,22 @@ fn is_local(graph: &Graph, side: &[Stmt], is_general: bool) -> bool {
             Stmt::Residual(ResidualCode { effect: Effect::Prints | Effect::Lasting, .. })
             | Stmt::Loop(_)
             | Stmt::Reserve { .. } => !is_general,
-            Stmt::Store { buffer, .. } => !is_general && graph.buffer(*buffer).dependence != Dependence::Active,
+            Stmt::Store { buffer, .. } => {
+                !is_general && graph.buffer(*buffer).dependence != Dependence::Active
+            }
             _ => true,
         }
     });
     is_local
 }
 
-/// Whether `equality` compares a candidate with the largest or the smallest. That holds all around, but for a true kink.
+/// Whether `equality` compares a candidate with the largest or the smallest. That holds all around,
+/// but for a true kink.
 fn finds_an_extreme(graph: &Graph, sources: &Sources, equality: NodeId) -> bool {
-    let passes_on =
-        |item: Item| matches!(item, Item::Node(id) if graph[id].op == Op::Select || sources.carried.contains_key(&id));
+    let passes_on = |item: Item| {
+        matches!(item, Item::Node(id)
+        if graph[id].op == Op::Select || sources.carried.contains_key(&id))
+    };
     let is_choice = |item: &Item| {
         let &Item::Node(id) = item else { return false };
         let [condition, then, otherwise] = graph[id].args;
@@ -253,13 +306,16 @@ fn finds_an_extreme(graph: &Graph, sources: &Sources, equality: NodeId) -> bool 
 /// Those of `nodes`, which are in order, that are infinite or NaN wherever `equality` holds.
 pub fn singular(graph: &Graph, equality: NodeId, nodes: &[NodeId]) -> Vec<NodeId> {
     let [a, b, _] = graph[equality].args;
-    let mut known: IndexMap<NodeId, f64> =
-        [(a, b), (b, a)].into_iter().filter_map(|(side, other)| Some((side, graph.as_float(other)?))).collect();
+    let mut known: IndexMap<NodeId, f64> = [(a, b), (b, a)]
+        .into_iter()
+        .filter_map(|(side, other)| Some((side, graph.as_float(other)?)))
+        .collect();
     let mut found = Vec::new();
     for &id in nodes.iter().filter(|&&id| id != a && id != b) {
         let (Op::Math(prim), operands) = (graph[id].op, graph[id].operands()) else { continue };
-        let value =
-            |id: &NodeId| known.get(id).copied().or(graph.as_float(*id)).or(graph.as_int(*id).map(|n| n as f64));
+        let value = |id: &NodeId| {
+            known.get(id).copied().or(graph.as_float(*id)).or(graph.as_int(*id).map(|n| n as f64))
+        };
         let values: Vec<Option<f64>> = operands.iter().map(value).collect();
         let is_bad = |value: &Option<f64>| value.is_some_and(|value| !value.is_finite());
         let result = match (prim, &values[..]) {

@@ -1,14 +1,16 @@
 //! Follows a kink to the nodes where it cancels.
 //!
-//! Each side of a kink is a smooth formula, which can be continued to the other side. The kink has cancelled where the
-//! two give the same number just beside the tie, for arbitrary values of everything else.
+//! Each side of a kink is a smooth formula, which can be continued to the other side. The kink has
+//! cancelled where the two give the same number just beside the tie, for arbitrary values of
+//! everything else.
 
 use super::thresholds::{MAX_KINK_NODES, MAX_KINK_RESIDUE, TIE_OFFSET};
 use crate::graph::{Graph, NodeId, Op, Precision, Prim, Ty, mix};
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
 
-/// A node's value by the formula from above the tie and by that from below, at the tie, and truly below it.
+/// A node's value by the formula from above the tie and by that from below, at the tie, and truly
+/// below it.
 pub type Sides = [f64; 4];
 pub const OFFSETS: Sides = [TIE_OFFSET, TIE_OFFSET, 0.0, -TIE_OFFSET];
 const IS_ABOVE: [bool; 4] = [true, false, true, false];
@@ -34,7 +36,8 @@ pub fn arbitrary(id: NodeId) -> f64 {
 }
 
 impl<'a> Walk<'a> {
-    /// `given` has the value of what moves through the tie. A root has its kink there, and no `members`.
+    /// `given` has the value of what moves through the tie. A root has its kink there, and no
+    /// `members`.
     pub fn new(
         graph: &'a Graph,
         users: &'a Users,
@@ -43,7 +46,8 @@ impl<'a> Walk<'a> {
     ) -> Self {
         let values = given.iter().copied().collect();
         let oldest = given[0].0;
-        let mut walk = Self { graph, users, members, values, oldest, kinked: Vec::new(), smooth: Vec::new() };
+        let mut walk =
+            Self { graph, users, members, values, oldest, kinked: Vec::new(), smooth: Vec::new() };
         let mut pending: BTreeSet<NodeId> = members.keys().copied().collect();
         if members.is_empty() {
             walk.kinked.push(oldest);
@@ -59,7 +63,12 @@ impl<'a> Walk<'a> {
     }
 
     fn users_of(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        self.users.get(&id).into_iter().flatten().copied().filter(|&user| self.graph[user].ty == Ty::Float)
+        self.users
+            .get(&id)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(|&user| self.graph[user].ty == Ty::Float)
     }
 
     pub fn is_kinked(&self, id: NodeId) -> bool {
@@ -70,7 +79,9 @@ impl<'a> Walk<'a> {
         let graph = self.graph;
         let budget = std::cell::Cell::new(MAX_KINK_NODES);
         let is_far = |id: NodeId| {
-            self.values.contains_key(&id) || id < self.oldest || budget.replace(budget.get().saturating_sub(1)) == 0
+            self.values.contains_key(&id)
+                || id < self.oldest
+                || budget.replace(budget.get().saturating_sub(1)) == 0
         };
         for id in graph.backward_slice(&[root], is_far) {
             let sides = self.evaluated(id, None);
@@ -81,20 +92,22 @@ impl<'a> Walk<'a> {
 
     fn known(&self, id: NodeId) -> Sides {
         let constant = self.graph.as_float(id).or(self.graph.as_int(id).map(|n| n as f64));
-        self.values
-            .get(&id)
-            .copied()
-            .unwrap_or([constant.unwrap_or(if self.graph[id].ty == Ty::Int { 2.0 } else { arbitrary(id) }); 4])
+        self.values.get(&id).copied().unwrap_or(
+            [constant.unwrap_or(if self.graph[id].ty == Ty::Int { 2.0 } else { arbitrary(id) }); 4],
+        )
     }
 
     /// With the operand `held` at its value at the tie.
     fn evaluated(&self, id: NodeId, held: Option<NodeId>) -> Sides {
         let node = &self.graph[id];
         let member = self.members.get(&id);
-        let operands: Vec<Sides> = node.operands().iter().map(|&operand| self.known(operand)).collect();
+        let operands: Vec<Sides> =
+            node.operands().iter().map(|&operand| self.known(operand)).collect();
         std::array::from_fn(|side| {
-            let at = |slot: usize| operands[slot][if held == Some(node.args[slot]) { 2 } else { side }];
-            let is_greater = member.map(|&[a, b]| (self.known(a)[0] > self.known(b)[0]) == IS_ABOVE[side]);
+            let at =
+                |slot: usize| operands[slot][if held == Some(node.args[slot]) { 2 } else { side }];
+            let is_greater =
+                member.map(|&[a, b]| (self.known(a)[0] > self.known(b)[0]) == IS_ABOVE[side]);
             match (node.op, is_greater) {
                 (Op::Math(Prim::Abs), Some(is_positive)) => {
                     if is_positive {
@@ -125,10 +138,11 @@ impl<'a> Walk<'a> {
                 (Op::Math(Prim::Perturbation), _) => at(0),
                 (Op::Math(Prim::Sub), _) if self.replaces_derivatives(id) => -at(1),
                 (Op::Math(Prim::LooseAdd), _) if self.replaces_derivatives(id) => at(1),
-                (Op::Math(prim), _) => {
-                    prim.evaluate(Precision::Double, &(0..operands.len()).map(at).collect::<Vec<_>>())
+                (Op::Math(prim), _) => prim
+                    .evaluate(Precision::Double, &(0..operands.len()).map(at).collect::<Vec<_>>()),
+                (Op::Select, _) if self.is_kinked(node.args[0]) => {
+                    at(if at(0) == 1.0 { 1 } else { 2 })
                 }
-                (Op::Select, _) if self.is_kinked(node.args[0]) => at(if at(0) == 1.0 { 1 } else { 2 }),
                 (Op::Select, _) => at(if self.is_kinked(node.args[2]) { 2 } else { 1 }),
                 _ => self.known(id)[side],
             }
@@ -152,15 +166,23 @@ impl<'a> Walk<'a> {
             .copied()
             .filter(|&operand| self.is_kinked(operand) && self.graph[operand].ty == Ty::Float)
             .collect();
-        let switches = self.members.contains_key(&id) || (node.op == Op::Select && self.is_kinked(node.args[0]));
+        let switches = self.members.contains_key(&id)
+            || (node.op == Op::Select && self.is_kinked(node.args[0]));
         // Which arm another choice takes is not known, so nothing cancels in it.
-        let is_choice = matches!(node.op, Op::Select | Op::Math(Prim::Max | Prim::Min | Prim::Abs | Prim::Copysign));
+        let is_choice = matches!(
+            node.op,
+            Op::Select | Op::Math(Prim::Max | Prim::Min | Prim::Abs | Prim::Copysign)
+        );
         if kinked.is_empty() || (is_choice && !switches) {
             return true;
         }
-        let effects = kinked.iter().map(|&operand| self.evaluated(id, Some(operand))[0]).chain(switches.then_some(tie));
+        let effects = kinked
+            .iter()
+            .map(|&operand| self.evaluated(id, Some(operand))[0])
+            .chain(switches.then_some(tie));
         let effect = effects.map(|without| (above - without).abs()).fold(0.0, f64::max);
-        // `copysign` drops the sign of its first operand, which is followed only where that is a magnitude.
+        // `copysign` drops the sign of its first operand, which is followed only where that is a
+        // magnitude.
         let is_followed = node.op != Op::Math(Prim::Copysign) || self.is_magnitude(node.args[0]);
         let cancels = is_followed
             && effect > 0.0

@@ -1,7 +1,8 @@
-//! Rewrites a model wherever the steps that ran do not have the derivatives of the function that they compute.
+//! Rewrites a model wherever the steps that ran do not have the derivatives of the function that
+//! they compute.
 //!
-//! No rewrite changes a value. Each gives a value the derivatives of another expression, so that every later stage
-//! differentiates as usual.
+//! No rewrite changes a value. Each gives a value the derivatives of another expression, so that
+//! every later stage differentiates as usual.
 
 mod copy;
 mod edit;
@@ -27,7 +28,8 @@ use copy::{Copier, Run};
 
 /// Prepares `model` for first or for second derivatives.
 pub fn smooth(original: &mut Model, is_second: bool) -> syn::Result<()> {
-    // The analyses make nodes, which must not count towards any threshold of a model that needs no change.
+    // The analyses make nodes, which must not count towards any threshold of a model that needs no
+    // change.
     let mut model = original.clone();
     let mut has_changed = is_second && variance::take_in(&mut model);
     has_changed |= roots::linearise(&mut model);
@@ -54,9 +56,13 @@ pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
     for input in model.inputs.iter().filter(|_| !model.hints.equalities.is_empty()) {
         let moves = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
 
-        model
-            .body
-            .insert(0, Stmt::pure_residual(code![Glue::Jet(JetCall::IsActive(input.parameter)), Piece::Def(moves)]));
+        model.body.insert(
+            0,
+            Stmt::pure_residual(code![
+                Glue::Jet(JetCall::IsActive(input.parameter)),
+                Piece::Def(moves)
+            ]),
+        );
         model.hints.moving.insert(input.buffer, moves);
     }
     smooth(&mut model, true)?;
@@ -66,7 +72,10 @@ pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
 
 /// The user's loops that converge or search.
 pub fn iterations(mut model: Model) -> Vec<Site> {
-    let mut sites = iterations::judge(&mut model).keys().map(|id| model.hints.loops[id].site).collect::<Vec<_>>();
+    let mut sites = iterations::judge(&mut model)
+        .keys()
+        .map(|id| model.hints.loops[id].site)
+        .collect::<Vec<_>>();
     sites.sort_unstable();
     sites.dedup();
     sites

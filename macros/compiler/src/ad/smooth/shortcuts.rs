@@ -1,11 +1,18 @@
-//! Equalities that only choose between floats. Each choice gets the derivatives of its general side, if that agrees with it.
+//! Equalities that only choose between floats. Each choice gets the derivatives of its general
+//! side, if that agrees with it.
+//!
+//! ```text
+//! if g == 0 { u } else { u + g * e }  =>  the same value, with the derivatives of u + g * e
+//! ```
 
 use super::copy::{is_brace, is_fragile, tested};
 use super::edit::{diverges, rarely, unless, when, with_derivatives};
 use super::equalities::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::thresholds::SHORTCUT_LEAD;
-use crate::graph::{Block, Branch, Effect, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty};
+use crate::graph::{
+    Block, Branch, Effect, Graph, LoopId, NodeId, Op, Prim, ResidualCode, Stmt, Ty,
+};
 use crate::trace::Model;
 use indexmap::IndexMap;
 
@@ -30,7 +37,8 @@ struct Path {
     general: NodeId,
 }
 
-/// `moves` says of each equality whether its sides have different tangents. `switches` are as in a [`Copier`](super::copy::Copier).
+/// `moves` says of each equality whether its sides have different tangents. `switches` are as in a
+/// [`Copier`](super::copy::Copier).
 pub fn rewrite(
     model: &mut Model,
     equalities: &[Equality],
@@ -74,11 +82,14 @@ fn equalities_in(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeI
     backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect()
 }
 
-/// The node from which on the general side of `choice` is computed. Nothing if it is singular wherever it would count.
+/// The node from which on the general side of `choice` is computed. Nothing if it is singular
+/// wherever it would count.
 pub fn hit_of(graph: &Graph, masks: &IndexMap<NodeId, Mask>, choice: NodeId) -> Option<NodeId> {
     let [condition, then, otherwise] = graph[choice].args;
     let equalities = equalities_in(graph, masks, condition);
-    let start = |id: NodeId| graph[id].args[0].max(graph[id].args[1]).max(NodeId(id.0.saturating_sub(SHORTCUT_LEAD)));
+    let start = |id: NodeId| {
+        graph[id].args[0].max(graph[id].args[1]).max(NodeId(id.0.saturating_sub(SHORTCUT_LEAD)))
+    };
     let first = equalities.iter().map(|&id| start(id)).min()?;
     let general = match may_gain(graph, masks, condition) {
         [true, false] => then,
@@ -86,17 +97,19 @@ pub fn hit_of(graph: &Graph, masks: &IndexMap<NodeId, Mask>, choice: NodeId) -> 
         _ => return Some(first),
     };
     let backward_slice = graph.backward_slice(&[general], |id| id.0 + SHORTCUT_LEAD < first.0);
-    let guards = |&equality: &NodeId| singular(graph, equality, &backward_slice).last() == Some(&general);
+    let guards =
+        |&equality: &NodeId| singular(graph, equality, &backward_slice).last() == Some(&general);
     (!equalities.iter().all(guards)).then_some(first)
 }
 
 impl Rewriter<'_> {
     fn general(&mut self, condition: NodeId) -> NodeId {
-        for id in self
-            .graph
-            .backward_slice(&[condition], |id| !self.masks.contains_key(&id) || self.general.contains_key(&id))
-        {
-            let copy = self.graph.rebuild(id, |operand| self.general.get(&operand).copied().unwrap_or(operand));
+        for id in self.graph.backward_slice(&[condition], |id| {
+            !self.masks.contains_key(&id) || self.general.contains_key(&id)
+        }) {
+            let copy = self
+                .graph
+                .rebuild(id, |operand| self.general.get(&operand).copied().unwrap_or(operand));
             self.general.insert(id, copy);
         }
         self.general.get(&condition).copied().unwrap_or(condition)
@@ -104,7 +117,8 @@ impl Rewriter<'_> {
 
     fn node(&mut self, root: NodeId) -> NodeId {
         for id in self.graph.backward_slice(&[root], |id| self.copies.contains_key(&id)) {
-            let is_choice = self.graph[id].op == Op::Select && id < self.tangents && self.graph.is_active(id);
+            let is_choice =
+                self.graph[id].op == Op::Select && id < self.tangents && self.graph.is_active(id);
             let copy = match is_choice.then(|| hit_of(self.graph, &self.masks, id)).flatten() {
                 Some(first) => self.choice(id, first),
                 None => self.graph.rebuild(id, |operand| self.copies[&operand]),
@@ -118,16 +132,22 @@ impl Rewriter<'_> {
         self.copies[&root]
     }
 
-    /// What both arms add a term to, and the arms without it. A sum that skips a term then stays a plain sum.
+    /// What both arms add a term to, and the arms without it. A sum that skips a term then stays a
+    /// plain sum.
     fn terms(&mut self, then: NodeId, otherwise: NodeId) -> (Option<NodeId>, [NodeId; 2]) {
         let zero = self.graph.float(-0.0);
-        let mut term = |sum: NodeId, rest: NodeId| match (self.graph[sum].op, self.graph[sum].args) {
-            (Op::Math(Prim::Add), [a, b, _]) if a == rest || b == rest => Some(if a == rest { b } else { a }),
+        let mut term = |sum: NodeId, rest: NodeId| match (self.graph[sum].op, self.graph[sum].args)
+        {
+            (Op::Math(Prim::Add), [a, b, _]) if a == rest || b == rest => {
+                Some(if a == rest { b } else { a })
+            }
             (Op::Math(Prim::Sub), [a, b, _]) if a == rest => Some(self.graph.neg(b)),
             _ => None,
         };
         match (term(then, otherwise), term(otherwise, then)) {
-            (Some(term), _) if self.graph[otherwise].op == Op::Var => (Some(otherwise), [term, zero]),
+            (Some(term), _) if self.graph[otherwise].op == Op::Var => {
+                (Some(otherwise), [term, zero])
+            }
             (_, Some(term)) if self.graph[then].op == Op::Var => (Some(then), [zero, term]),
             _ => (None, [then, otherwise]),
         }
@@ -182,31 +202,50 @@ impl Rewriter<'_> {
                     let gains = may_gain(self.graph, &self.masks, branch.condition);
                     let mut sides = [Vec::new(), Vec::new()];
                     let mut later = Vec::new();
-                    for (at, side) in
-                        [&mut branch.then, &mut branch.otherwise].into_iter().map(std::mem::take).enumerate()
+                    for (at, side) in [&mut branch.then, &mut branch.otherwise]
+                        .into_iter()
+                        .map(std::mem::take)
+                        .enumerate()
                     {
                         let always = self.graph.bool(true);
-                        let path = self.within(Path { taken: always, general: always }, condition, at == 0);
+                        let path = self.within(
+                            Path { taken: always, general: always },
+                            condition,
+                            at == 0,
+                        );
                         if gains[at] {
                             let equalities = equalities_in(self.graph, &self.masks, condition);
                             let runs = self.graph.or(path.taken, path.general);
-                            later.push(when(runs, self.general_side(side, path, reached, &equalities)));
+                            later.push(when(
+                                runs,
+                                self.general_side(side, path, reached, &equalities),
+                            ));
                         } else {
                             let reached = self.graph.and(reached, path.taken);
                             sides[at] = self.block(side, reached);
                         }
                     }
                     let [then, otherwise] = sides;
-                    out.push(Stmt::Branch(Branch { condition: self.node(condition), then, otherwise }));
+                    out.push(Stmt::Branch(Branch {
+                        condition: self.node(condition),
+                        then,
+                        otherwise,
+                    }));
                     out.append(&mut later);
                     continue;
                 }
                 Stmt::Loop(looped) => {
                     let always = self.graph.bool(true);
                     looped.trips = self.node(looped.trips);
-                    looped.carried.iter_mut().for_each(|carried| carried.initial = self.node(carried.initial));
+                    looped
+                        .carried
+                        .iter_mut()
+                        .for_each(|carried| carried.initial = self.node(carried.initial));
                     looped.body = self.block(std::mem::take(&mut looped.body), always);
-                    looped.carried.iter_mut().for_each(|carried| carried.next = self.node(carried.next));
+                    looped
+                        .carried
+                        .iter_mut()
+                        .for_each(|carried| carried.next = self.node(carried.next));
                     looped.stop = looped.stop.map(|stop| self.node(stop));
                 }
                 _ => stmt.replace_operands(&mut |id| self.node(id)),
@@ -218,21 +257,31 @@ impl Rewriter<'_> {
 
     fn within(&mut self, outer: Path, condition: NodeId, holds: bool) -> Path {
         let general = self.general(condition);
-        let [taken, general] = [(outer.taken, condition), (outer.general, general)].map(|(outer, own)| {
-            let own = self.node(own);
-            let own = if holds { own } else { self.graph.not(own) };
-            self.graph.and(outer, own)
-        });
+        let [taken, general] =
+            [(outer.taken, condition), (outer.general, general)].map(|(outer, own)| {
+                let own = self.node(own);
+                let own = if holds { own } else { self.graph.not(own) };
+                self.graph.and(outer, own)
+            });
         Path { taken, general }
     }
 
-    /// A side that runs on either path. Where it would fail on the general one alone, it notes that and stops.
-    fn general_side(&mut self, block: Block, mut path: Path, reached: NodeId, equalities: &[NodeId]) -> Block {
+    /// A side that runs on either path. Where it would fail on the general one alone, it notes that
+    /// and stops.
+    fn general_side(
+        &mut self,
+        block: Block,
+        mut path: Path,
+        reached: NodeId,
+        equalities: &[NodeId],
+    ) -> Block {
         let fail = |this: &mut Self, path: &mut Path, holds: NodeId| {
             let broken = this.graph.not(holds);
             let here = this.graph.and(reached, path.general);
             let fails = this.graph.and(here, broken);
-            equalities.iter().for_each(|&equality| this.failures.entry(equality).or_default().push(fails));
+            equalities
+                .iter()
+                .for_each(|&equality| this.failures.entry(equality).or_default().push(fails));
             path.general = this.graph.and(path.general, holds);
         };
         if diverges(&block) {
@@ -247,7 +296,8 @@ impl Rewriter<'_> {
             let skipped = self.graph.not(path.taken);
             match stmt {
                 Stmt::Branch(Branch { condition, then, otherwise }) => {
-                    let equalities = [equalities, &equalities_in(self.graph, &self.masks, condition)].concat();
+                    let equalities =
+                        [equalities, &equalities_in(self.graph, &self.masks, condition)].concat();
                     let before = self.failures.get(&equalities[0]).map_or(0, Vec::len);
                     for (side, holds) in [(then, true), (otherwise, false)] {
                         let inner = self.within(path, condition, holds);
@@ -265,12 +315,20 @@ impl Rewriter<'_> {
                     out.push(Stmt::Check { holds: self.graph.or(skipped, holds), failure });
                     fail(self, &mut path, holds);
                 }
-                Stmt::Residual(ref residual @ ResidualCode { effect: Effect::Asserts { ref test, verdict }, .. }) => {
+                Stmt::Residual(
+                    ref residual @ ResidualCode {
+                        effect: Effect::Asserts { ref test, verdict }, ..
+                    },
+                ) => {
                     let tried = tested(residual, test, verdict);
                     if let Stmt::Residual(residual) = &mut stmt {
                         residual.effect = Effect::Prints;
                     }
-                    out.push(Stmt::Branch(Branch { condition: path.taken, then: vec![stmt], otherwise: vec![tried] }));
+                    out.push(Stmt::Branch(Branch {
+                        condition: path.taken,
+                        then: vec![stmt],
+                        otherwise: vec![tried],
+                    }));
                     let holds = self.graph.or(path.taken, verdict);
                     fail(self, &mut path, holds);
                 }
@@ -288,14 +346,22 @@ impl Rewriter<'_> {
     }
 }
 
-/// The tangents of `root` where whatever is older than `first`, or a variable, moves in some direction.
+/// The tangents of `root` where whatever is older than `first`, or a variable, moves in some
+/// direction.
 fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: bool) -> Vec<NodeId> {
-    let is_leaf = |graph: &Graph, id: NodeId| id <= first || matches!(graph[id].op, Op::Var | Op::Read(_));
-    let backward_slice = graph.backward_slice(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
+    let is_leaf =
+        |graph: &Graph, id: NodeId| id <= first || matches!(graph[id].op, Op::Var | Op::Read(_));
+    let backward_slice =
+        graph.backward_slice(&[root], |id| !graph.is_active(id) || is_leaf(graph, id));
     let operands = backward_slice.iter().flat_map(|&id| graph[id].owned_operands()).chain([root]);
-    let leaves: Vec<NodeId> =
-        operands.filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float).collect();
-    let seeds = leaves.into_iter().zip(1..).map(|(id, at)| (id, graph.float(1.5 + f64::from(at).sin()))).collect();
+    let leaves: Vec<NodeId> = operands
+        .filter(|&id| graph.is_active(id) && is_leaf(graph, id) && graph[id].ty == Ty::Float)
+        .collect();
+    let seeds = leaves
+        .into_iter()
+        .zip(1..)
+        .map(|(id, at)| (id, graph.float(1.5 + f64::from(at).sin())))
+        .collect();
     let mut value = root;
     let mut next = |_| {
         value = tangent(graph, value, &seeds, &|id| id <= first);

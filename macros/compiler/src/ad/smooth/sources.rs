@@ -1,4 +1,5 @@
-//! What each value of a program comes from, through loops, memory and the variables of residual code.
+//! What each value of a program comes from, through loops, memory and the variables of residual
+//! code.
 
 use super::edit::{rewrite_each, walk_onward};
 use crate::graph::{Block, BufferId, Carried, Graph, NodeId, Op, Stmt, Variables};
@@ -36,7 +37,9 @@ pub fn outer_changes(block: &[Stmt]) -> Vec<u32> {
     walk_onward(block, &mut |stmt| {
         if let Stmt::Residual(residual) = stmt {
             declared.extend(residual.variables.declared.iter().copied());
-            found.extend(residual.variables.changed.iter().copied().filter(|name| !declared.contains(name)));
+            found.extend(
+                residual.variables.changed.iter().copied().filter(|name| !declared.contains(name)),
+            );
         }
     });
     found
@@ -63,7 +66,11 @@ impl Sources {
 
     fn link(&mut self, target: Item, data: &[Item], control: Option<Item>) {
         let edges = self.edges.entry(target).or_default();
-        edges.extend(data.iter().map(|&source| (source, false)).chain(control.map(|control| (control, true))));
+        edges.extend(
+            data.iter()
+                .map(|&source| (source, false))
+                .chain(control.map(|control| (control, true))),
+        );
     }
 
     fn control(&mut self, outer: Option<Item>, deciders: &[Item]) -> Option<Item> {
@@ -81,18 +88,29 @@ impl Sources {
                     self.block(&branch.otherwise, inner);
                 }
                 Stmt::Loop(looped) => {
-                    let deciders = looped.stop.into_iter().chain([looped.trips]).map(Item::Node).collect::<Vec<_>>();
+                    let deciders = looped
+                        .stop
+                        .into_iter()
+                        .chain([looped.trips])
+                        .map(Item::Node)
+                        .collect::<Vec<_>>();
                     let inner = self.control(control, &deciders);
                     self.link(Item::Node(looped.counter), &[], inner);
                     for &carried in &looped.carried {
-                        self.link(Item::Node(carried.current), &[carried.initial, carried.next].map(Item::Node), inner);
+                        self.link(
+                            Item::Node(carried.current),
+                            &[carried.initial, carried.next].map(Item::Node),
+                            inner,
+                        );
                         self.link(Item::Node(carried.result), &[Item::Node(carried.current)], None);
-                        self.carried.extend([(carried.current, carried), (carried.result, carried)]);
+                        self.carried
+                            .extend([(carried.current, carried), (carried.result, carried)]);
                     }
                     self.block(&looped.body, inner);
                 }
                 _ => {
-                    let mut data: Vec<Item> = stmt.residual_buffers().chain(stmt.buffer()).map(Item::Buffer).collect();
+                    let mut data: Vec<Item> =
+                        stmt.residual_buffers().chain(stmt.buffer()).map(Item::Buffer).collect();
                     stmt.for_each_operand(|id| data.push(Item::Node(id)));
                     if let Stmt::Residual(residual) = stmt {
                         data.extend(residual.variables.named.iter().copied().map(Item::Name));
@@ -103,17 +121,28 @@ impl Sources {
         }
     }
 
-    /// `roots`, and all that they come from by the edges that `follows` accepts: from, to, and whether `to` only decides.
-    pub fn reach(&self, graph: &Graph, roots: Vec<Item>, follows: &dyn Fn(Item, Item, bool) -> bool) -> IndexSet<Item> {
+    /// `roots`, and all that they come from by the edges that `follows` accepts: from, to, and
+    /// whether `to` only decides.
+    pub fn reach(
+        &self,
+        graph: &Graph,
+        roots: Vec<Item>,
+        follows: &dyn Fn(Item, Item, bool) -> bool,
+    ) -> IndexSet<Item> {
         let mut pending = roots;
         let mut found = IndexSet::new();
         while let Some(item) = pending.pop() {
             if !found.insert(item) {
                 continue;
             }
-            let mut visit =
-                |source: Item, decides: bool| pending.extend(follows(item, source, decides).then_some(source));
-            self.edges.get(&item).into_iter().flatten().for_each(|&(source, decides)| visit(source, decides));
+            let mut visit = |source: Item, decides: bool| {
+                pending.extend(follows(item, source, decides).then_some(source))
+            };
+            self.edges
+                .get(&item)
+                .into_iter()
+                .flatten()
+                .for_each(|&(source, decides)| visit(source, decides));
             if let Item::Node(id) = item {
                 let node = &graph[id];
                 for (slot, &operand) in node.operands().iter().enumerate() {
@@ -129,7 +158,9 @@ impl Sources {
 
     /// What the values of `roots` are computed from, whatever is decided.
     pub fn data(&self, graph: &Graph, roots: &[NodeId]) -> IndexSet<Item> {
-        self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect(), &|_, _, decides| !decides)
+        self.reach(graph, roots.iter().map(|&root| Item::Node(root)).collect(), &|_, _, decides| {
+            !decides
+        })
     }
 }
 

@@ -1,6 +1,11 @@
 //! Even functions of a root, such as the square of a norm or of an angle.
 //!
-//! The root `s` has no derivative at zero, but its square `q` has. So there the function is a series in `q`.
+//! The root `s` has no derivative at zero, but its square `q` has. So there the function is a
+//! series in `q`.
+//!
+//! ```text
+//! cos(sqrt(q))  =>  the same value, and at q = 0 the derivatives of 1 - q / 2 + q² / 24
+//! ```
 
 use super::edit::{rewrite_each, walk};
 use super::tangents::tangent;
@@ -41,11 +46,15 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> IndexMap<NodeId, Radi
     let mut found = IndexMap::new();
     let sums = carried(&model.body);
     let has_kink = |value: NodeId| {
-        let is_factor = |id: NodeId| matches!(graph[id].op, Op::Select | Op::Math(Prim::Mul | Prim::Div | Prim::Neg));
+        let is_factor = |id: NodeId| {
+            matches!(graph[id].op, Op::Select | Op::Math(Prim::Mul | Prim::Div | Prim::Neg))
+        };
         let product = graph.backward_slice(&[value], |id| !is_factor(id) || !graph.is_active(id));
-        let mut factors = product.iter().flat_map(|&id| graph[id].operands()).copied().chain([value]);
+        let mut factors =
+            product.iter().flat_map(|&id| graph[id].operands()).copied().chain([value]);
         factors.any(|id| {
-            let is_root = Radical::of(graph, id, &sums).is_some_and(|radical| is_second || !radical.is_flat());
+            let is_root = Radical::of(graph, id, &sums)
+                .is_some_and(|radical| is_second || !radical.is_flat());
             is_root || (is_second && graph.is_active(id) && graph[id].op == Op::Math(Prim::Abs))
         })
     };
@@ -76,7 +85,10 @@ pub fn carried(block: &[Stmt]) -> Carries {
     walk(block, &mut |stmt| {
         if let Stmt::Loop(looped) = stmt {
             for carried in &looped.carried {
-                found.extend([carried.current, carried.result].map(|var| (var, [carried.initial, carried.next])));
+                found.extend(
+                    [carried.current, carried.result]
+                        .map(|var| (var, [carried.initial, carried.next])),
+                );
             }
         }
     });
@@ -89,7 +101,8 @@ fn is_sum_of_squares(graph: &Graph, sum: NodeId, carried: &Carries) -> bool {
     while let Some(id) = pending.pop() {
         let [a, b, _] = graph[id].args;
         match graph[id].op {
-            _ if !seen.insert(id) || graph.as_float(id).is_some_and(|constant| constant >= 0.0) => {}
+            _ if !seen.insert(id) || graph.as_float(id).is_some_and(|constant| constant >= 0.0) => {
+            }
             Op::Math(Prim::Mul) if a == b => {}
             Op::Math(Prim::Add) => pending.extend([a, b]),
             Op::Var if let Some(&sources) = carried.get(&id) => pending.extend(sources),
@@ -144,11 +157,20 @@ impl Radical {
     }
 
     pub fn has_series(self, graph: &Graph, region: &[NodeId]) -> bool {
-        if let Self::Loaded { .. } = self { is_square(graph, region) } else { region.len() <= MAX_SERIES_NODES }
+        if let Self::Loaded { .. } = self {
+            is_square(graph, region)
+        } else {
+            region.len() <= MAX_SERIES_NODES
+        }
     }
 
     /// The square, which for an angle is right only near zero.
-    pub fn square(self, graph: &mut Graph, now: &dyn Fn(NodeId) -> NodeId, companions: &mut Companions) -> NodeId {
+    pub fn square(
+        self,
+        graph: &mut Graph,
+        now: &dyn Fn(NodeId) -> NodeId,
+        companions: &mut Companions,
+    ) -> NodeId {
         match self {
             Self::Root(square, _) => now(square),
             Self::Hypot(a, b) => {
@@ -165,10 +187,9 @@ impl Radical {
             }
             Self::Loaded { var, buffer } => {
                 let len = graph.buffer(buffer).len;
-                companions
-                    .buffers
-                    .entry(buffer)
-                    .or_insert_with(|| graph.new_buffer(Ty::Float, BufferKind::Temporary, len, Dependence::Active));
+                companions.buffers.entry(buffer).or_insert_with(|| {
+                    graph.new_buffer(Ty::Float, BufferKind::Temporary, len, Dependence::Active)
+                });
                 *companions
                     .vars
                     .entry(var)
@@ -177,7 +198,8 @@ impl Radical {
         }
     }
 
-    /// What has the derivatives of `value`, the last of `region`, whose first is the root. `copies` has the nodes as they now are.
+    /// What has the derivatives of `value`, the last of `region`, whose first is the root. `copies`
+    /// has the nodes as they now are.
     pub fn series(
         self,
         graph: &mut Graph,
@@ -191,14 +213,16 @@ impl Radical {
         let at = |graph: &mut Graph, root: NodeId| {
             let mut own: IndexMap<NodeId, NodeId> = [(region[0], root)].into_iter().collect();
             for &id in &region[1..] {
-                let copy = graph.rebuild(id, |operand| own.get(&operand).copied().unwrap_or(now(operand)));
+                let copy =
+                    graph.rebuild(id, |operand| own.get(&operand).copied().unwrap_or(now(operand)));
                 own.insert(id, copy);
             }
             own[&region[region.len() - 1]]
         };
         let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
         let mut square = self.square(graph, &now, companions);
-        let is_clamped = matches!(self, Self::Root(square, _) if unclamped(graph, square, 0.0) != square);
+        let is_clamped =
+            matches!(self, Self::Root(square, _) if unclamped(graph, square, 0.0) != square);
         if is_square(graph, region) && !matches!(self, Self::Acos(_)) && !is_clamped {
             let factor = at(graph, one);
             return times(graph, factor, square);
@@ -220,10 +244,15 @@ impl Radical {
             if order != 1 {
                 let mut known: IndexMap<NodeId, NodeId> = [(root, zero)].into_iter().collect();
                 for id in graph.backward_slice(&[derivative], |id| id <= root) {
-                    let copy = graph.rebuild(id, |operand| known.get(&operand).copied().unwrap_or(operand));
+                    let copy = graph
+                        .rebuild(id, |operand| known.get(&operand).copied().unwrap_or(operand));
                     known.insert(id, copy);
                 }
-                let coefficient = scaled(graph, 1.0 / factorial, known.get(&derivative).copied().unwrap_or(derivative));
+                let coefficient = scaled(
+                    graph,
+                    1.0 / factorial,
+                    known.get(&derivative).copied().unwrap_or(derivative),
+                );
                 let exponent = graph.float(f64::from(order) / 2.0);
                 let power = match order {
                     0 => one,
@@ -235,8 +264,10 @@ impl Radical {
                 sum = plus(graph, sum, term);
             }
             if order < highest {
-                (derivative, factorial) =
-                    (tangent(graph, derivative, &seeds, &|id| id < root), factorial * f64::from(order + 1));
+                (derivative, factorial) = (
+                    tangent(graph, derivative, &seeds, &|id| id < root),
+                    factorial * f64::from(order + 1),
+                );
             }
         }
         graph.select(is_zero, sum, value)
@@ -244,25 +275,33 @@ impl Radical {
 }
 
 impl Companions {
-    /// Follows each statement on a buffer by the same on its squares. Gives the squares that are stored.
+    /// Follows each statement on a buffer by the same on its squares. Gives the squares that are
+    /// stored.
     pub fn add_to(self, model: &mut Model) -> Vec<NodeId> {
         let graph = &mut model.graph;
         let mut squares = Vec::new();
-        model.body = rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, _, out| {
-            let mirror = stmt.buffer().and_then(|buffer| self.buffers.get(&buffer)).and_then(|&buffer| match stmt {
-                Stmt::Load { var, index, .. } => Some(Stmt::Load { var: *self.vars.get(&var)?, buffer, index }),
-                Stmt::Store { index, value, .. } => {
-                    Some(Stmt::Store { buffer, index, value: graph.math(Prim::Mul, &[value, value]) })
+        model.body =
+            rewrite_each(std::mem::take(&mut model.body), LoopId::TOP, &mut |stmt, _, out| {
+                let mirror = stmt.buffer().and_then(|buffer| self.buffers.get(&buffer)).and_then(
+                    |&buffer| match stmt {
+                        Stmt::Load { var, index, .. } => {
+                            Some(Stmt::Load { var: *self.vars.get(&var)?, buffer, index })
+                        }
+                        Stmt::Store { index, value, .. } => Some(Stmt::Store {
+                            buffer,
+                            index,
+                            value: graph.math(Prim::Mul, &[value, value]),
+                        }),
+                        Stmt::Reserve { len, .. } => Some(Stmt::Reserve { buffer, len }),
+                        _ => None,
+                    },
+                );
+                if let Some(Stmt::Store { value, .. }) = mirror {
+                    squares.push(value);
                 }
-                Stmt::Reserve { len, .. } => Some(Stmt::Reserve { buffer, len }),
-                _ => None,
+                out.push(stmt);
+                out.extend(mirror);
             });
-            if let Some(Stmt::Store { value, .. }) = mirror {
-                squares.push(value);
-            }
-            out.push(stmt);
-            out.extend(mirror);
-        });
         squares
     }
 }

@@ -16,11 +16,15 @@ pub fn tangent(
 ) -> NodeId {
     let mut derivatives: IndexMap<NodeId, Derivative> =
         seeds.iter().map(|(&id, &seed)| (id, Derivative::of(seed))).collect();
-    for id in graph.backward_slice(&[root], |id| !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)) {
+    for id in graph.backward_slice(&[root], |id| {
+        !graph.is_active(id) || seeds.contains_key(&id) || is_leaf(id)
+    }) {
         let node = graph[id];
         let mut sum = None;
         if node.operands().iter().any(|operand| derivatives.contains_key(operand)) {
-            for (operand, partial) in node.args.into_iter().zip(partials(graph, id, &mut |_, id| id)) {
+            for (operand, partial) in
+                node.args.into_iter().zip(partials(graph, id, &mut |_, id| id))
+            {
                 if let (Some(inner), Some(partial)) = (derivatives.get(&operand), partial) {
                     inner.times(graph, partial).add_to(graph, &mut sum);
                 }
@@ -43,12 +47,15 @@ pub fn sum_of_magnitudes(graph: &mut Graph, values: &[NodeId]) -> NodeId {
     })
 }
 
-/// Whether the general side's value and `tangents` are finite, and that value is the one of the side taken.
+/// Whether the general side's value and `tangents` are finite, and that value is the one of the
+/// side taken.
 ///
-/// An exact zero does not agree with a number that stands in for it, since that guards a later singularity.
+/// An exact zero does not agree with a number that stands in for it, since that guards a later
+/// singularity.
 pub fn agrees(graph: &mut Graph, taken: NodeId, general: NodeId, tangents: &[NodeId]) -> NodeId {
     let [taken, general] = [taken, general].map(|value| stop_gradient(graph, value));
-    let [zero, tolerance, infinity] = [0.0, SHORTCUT_TOLERANCE, f64::INFINITY].map(|value| graph.float(value));
+    let [zero, tolerance, infinity] =
+        [0.0, SHORTCUT_TOLERANCE, f64::INFINITY].map(|value| graph.float(value));
     let size = sum_of_magnitudes(graph, &[&[general], tangents].concat());
     let scale = sum_of_magnitudes(graph, &[general, tangents[0]]);
     let room = graph.math(Prim::Mul, &[tolerance, scale]);

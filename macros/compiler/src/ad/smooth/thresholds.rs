@@ -9,13 +9,15 @@ pub const SHORTCUT_LEAD: u32 = 200;
 /// How far a shortcut's value may be from the general side's, which may be an approximation.
 pub const SHORTCUT_TOLERANCE: f64 = 1e-4;
 
-/// On trial, a count that the inputs decide may be absurd, or a loop endless. One beyond this is a failure.
+/// On trial, a count that the inputs decide may be absurd, or a loop endless. One beyond this is a
+/// failure.
 pub const MAX_TRIAL_COUNT: i64 = 1 << 24;
 
 /// A loop that corrects more floats than this counts as a solver over arrays.
 pub const MAX_STATES: usize = 12;
 
-/// With this many floats and a quotient of them, a loop that adds up steps is a Krylov method and no series.
+/// With this many floats and a quotient of them, a loop that adds up steps is a Krylov method and
+/// no series.
 pub const MIN_KRYLOV_STATES: usize = 6;
 
 /// A threshold of this size is no tolerance. It ends a range reduction or a simulation.
@@ -24,7 +26,8 @@ pub const MAX_TOLERANCE: f64 = 0.05;
 /// How near its fixed point, relative to its size, a slow iteration must stop.
 pub const NEAR_DISTANCE: f64 = 1e-4;
 
-/// The same for an iteration that converges as Newton's does, and so gains digits in the correction.
+/// The same for an iteration that converges as Newton's does, and so gains digits in the
+/// correction.
 pub const NEAR_DISTANCE_IF_FAST: f64 = 1e-2;
 
 /// A distance that is near a fixed point at zero.

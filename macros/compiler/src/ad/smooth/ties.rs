@@ -1,6 +1,12 @@
 //! Kinks that cancel, as those of `max` and `abs` do in a softplus.
 //!
-//! The node in which one cancels gets the derivatives of one side of the tie. Any other node keeps those of the kink.
+//! The node in which one cancels gets the derivatives of one side of the tie. Any other node keeps
+//! those of the kink.
+//!
+//! ```text
+//! max(z, 0) + ln_1p(exp(-|z|))  =>  the same value, and at z = 0 the derivatives of
+//!                                   z + ln_1p(exp(-z))
+//! ```
 
 use super::copy::replace;
 use super::edit::{walk, with_derivatives};
@@ -61,7 +67,9 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
         let next = waiting.insert(squares.into_iter().map(|square| (None, square)).collect());
         for (kink, id) in postponed {
             let kink = copies.get(&kink).copied();
-            next.extend(successors.get(&id).into_iter().flatten().map(|&successor| (kink, successor)));
+            next.extend(
+                successors.get(&id).into_iter().flatten().map(|&successor| (kink, successor)),
+            );
         }
         if next.is_empty() {
             break;
@@ -71,8 +79,9 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
     true
 }
 
-/// Kinks of one tie that leave their loop apart, in memory or in carried values, may meet later, where no walk can
-/// follow. Each takes the mean of its two sides, so that their sum has the second derivatives of either side.
+/// Kinks of one tie that leave their loop apart, in memory or in carried values, may meet later,
+/// where no walk can follow. Each takes the mean of its two sides, so that their sum has the second
+/// derivatives of either side.
 fn average_escapes(model: &mut Model) -> bool {
     let roots = roots(model);
     let mut loads = IndexMap::new();
@@ -89,12 +98,17 @@ fn average_escapes(model: &mut Model) -> bool {
             Op::Read(buffer) => Ok(buffer),
             _ => loads.get(&pair[0]).copied().ok_or(pair[0]),
         };
-        for &root in roots.iter().filter(|&&root| walk.is_kinked(root) && graph[root].scope != LoopId::TOP) {
+        for &root in
+            roots.iter().filter(|&&root| walk.is_kinked(root) && graph[root].scope != LoopId::TOP)
+        {
             let mut region = walk.region(root);
             // A running sum must stay one.
             while let [.., term, sum] = region[..]
                 && matches!(graph[sum].op, Op::Math(Prim::Add | Prim::Sub))
-                && graph[sum].operands().iter().all(|&operand| operand == term || !walk.is_kinked(operand))
+                && graph[sum]
+                    .operands()
+                    .iter()
+                    .all(|&operand| operand == term || !walk.is_kinked(operand))
             {
                 region.pop();
             }
@@ -113,8 +127,9 @@ fn average_escapes(model: &mut Model) -> bool {
         }
         for (kink, region) in group {
             if let (Kink::Tie { pair, members }, [_, .., last]) = (&kink, &region[..]) {
-                let sides =
-                    [true, false].map(|is_above| one_side(graph, *pair, members, &region, &IndexMap::new(), is_above));
+                let sides = [true, false].map(|is_above| {
+                    one_side(graph, *pair, members, &region, &IndexMap::new(), is_above)
+                });
                 let sum = plus(graph, sides[0], sides[1]);
                 let mean = scaled(graph, 0.5, sum);
                 replacements.insert(*last, with_derivatives(graph, *last, mean));
@@ -142,14 +157,16 @@ fn roots(model: &Model) -> Vec<NodeId> {
         .collect();
     walk(&model.body, &mut |stmt| match stmt {
         Stmt::Store { value, .. } => roots.push(*value),
-        Stmt::Loop(looped) => roots.extend(looped.carried.iter().flat_map(|carried| [carried.initial, carried.next])),
+        Stmt::Loop(looped) => {
+            roots.extend(looped.carried.iter().flat_map(|carried| [carried.initial, carried.next]))
+        }
         _ => {}
     });
     roots
 }
 
-/// The readers of the nodes whose derivatives reach an output, and those nodes in order. The readers are left out of a
-/// model without kinks, unless that `is_wanted`.
+/// The readers of the nodes whose derivatives reach an output, and those nodes in order. The
+/// readers are left out of a model without kinks, unless that `is_wanted`.
 pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     let graph = &model.graph;
     let roots = roots(model);
@@ -165,10 +182,15 @@ pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
     }
     nodes.reverse();
     if is_wanted
-        || nodes.iter().any(|&id| compared(graph, id).is_some() || Radical::of(graph, id, &IndexMap::new()).is_some())
+        || nodes.iter().any(|&id| {
+            compared(graph, id).is_some() || Radical::of(graph, id, &IndexMap::new()).is_some()
+        })
     {
         nodes.iter().for_each(|&id| {
-            graph[id].operands().iter().for_each(|&operand| users.entry(operand).or_default().push(id))
+            graph[id]
+                .operands()
+                .iter()
+                .for_each(|&operand| users.entry(operand).or_default().push(id))
         });
     }
     (users, nodes)
@@ -177,8 +199,8 @@ pub fn readers(model: &Model, is_wanted: bool) -> (Users, Vec<NodeId>) {
 /// Marks the operands that have derivatives, or that may switch at a tie.
 fn mark_operands(graph: &Graph, id: NodeId, is_live: &mut [bool]) {
     for &operand in graph[id].operands().iter().filter(|_| graph.is_active(id)) {
-        is_live[operand.index()] |=
-            graph.is_active(operand) || matches!(graph[operand].op, Op::Less | Op::LessEqual | Op::Math(Prim::Signum));
+        is_live[operand.index()] |= graph.is_active(operand)
+            || matches!(graph[operand].op, Op::Less | Op::LessEqual | Op::Math(Prim::Signum));
     }
 }
 
@@ -188,13 +210,20 @@ fn compared(graph: &Graph, id: NodeId) -> Option<(NodeId, Option<NodeId>)> {
     match graph[id].op {
         Op::Math(Prim::Abs | Prim::Signum) => Some((a, None)),
         Op::Math(Prim::Copysign) => Some((b, None)),
-        Op::Math(Prim::Max | Prim::Min) | Op::Less | Op::LessEqual if graph[a].ty == Ty::Float => Some((a, Some(b))),
+        Op::Math(Prim::Max | Prim::Min) | Op::Less | Op::LessEqual if graph[a].ty == Ty::Float => {
+            Some((a, Some(b)))
+        }
         _ => None,
     }
 }
 
-/// The pair that `a - b` is a multiple of the difference of, with the one that has derivatives first, and the factors.
-pub fn tie_of(graph: &Graph, [a, b]: [NodeId; 2], zero: NodeId) -> ([NodeId; 2], Vec<Option<NodeId>>) {
+/// The pair that `a - b` is a multiple of the difference of, with the one that has derivatives
+/// first, and the factors.
+pub fn tie_of(
+    graph: &Graph,
+    [a, b]: [NodeId; 2],
+    zero: NodeId,
+) -> ([NodeId; 2], Vec<Option<NodeId>>) {
     let is_zero = |id: NodeId| graph.as_float(id) == Some(0.0);
     // Nothing stands for a factor of -1.
     let mut pair = if is_zero(a) { [b, a] } else { [a, b] };
@@ -243,20 +272,27 @@ pub fn walks(
         }
     }
     for (pair, members) in groups.into_iter().filter(|group| graph.is_active(group.0[0])) {
-        // The mean of the derivatives on both sides is right for a first derivative, unless some node has taken a side.
+        // The mean of the derivatives on both sides is right for a first derivative, unless some
+        // node has taken a side.
         let takes_mean = |id: &NodeId| takes_mean(graph, *id);
-        let has_kink = members.keys().any(|id| takes_mean(id) || graph[*id].op == Op::Math(Prim::Copysign));
+        let has_kink =
+            members.keys().any(|id| takes_mean(id) || graph[*id].op == Op::Math(Prim::Copysign));
         if has_kink && (is_second || !members.keys().all(takes_mean)) {
             let level = graph.as_float(pair[1]).unwrap_or(arbitrary(pair[1]));
             let given = [(pair[0], OFFSETS.map(|offset| level + offset)), (pair[1], [level; 4])];
-            visit(graph, &Kink::Tie { pair, members: members.clone() }, &Walk::new(graph, &users, &members, &given));
+            visit(
+                graph,
+                &Kink::Tie { pair, members: members.clone() },
+                &Walk::new(graph, &users, &members, &given),
+            );
         }
     }
     let none = IndexMap::new();
     let sums = squares::carried(&model.body);
     for &id in &nodes {
-        if let Some(radical) =
-            Radical::of(graph, id, &sums).or(stored.get(&id).copied()).filter(|radical| is_second || !radical.is_flat())
+        if let Some(radical) = Radical::of(graph, id, &sums)
+            .or(stored.get(&id).copied())
+            .filter(|radical| is_second || !radical.is_flat())
         {
             let given = [(id, [OFFSETS[0], -OFFSETS[0], 0.0, OFFSETS[0]])];
             visit(graph, &Kink::Root(radical), &Walk::new(graph, &users, &none, &given));
@@ -270,7 +306,8 @@ type Path = (Kink, Vec<NodeId>);
 /// By each node in which a kink cancels.
 type Mends = IndexMap<NodeId, Path>;
 
-/// What a later round may mend: the first node of a kink, or nothing for any, and a node in which it cancels.
+/// What a later round may mend: the first node of a kink, or nothing for any, and a node in which
+/// it cancels.
 type Waiting = IndexSet<(Option<NodeId>, NodeId)>;
 
 /// The mends of one round, and those that must wait for the next.
@@ -286,7 +323,9 @@ fn find(
     walks(model, is_second, stored, &mut |graph, kink, walk| {
         for &id in &walk.smooth {
             let region = walk.region(id);
-            if only.is_some_and(|only| !only.contains(&(None, id)) && !only.contains(&(Some(region[0]), id))) {
+            if only.is_some_and(|only| {
+                !only.contains(&(None, id)) && !only.contains(&(Some(region[0]), id))
+            }) {
                 continue;
             }
             // A node that one kink passes through must not be mended for another in the same round.
@@ -305,7 +344,8 @@ fn find(
     (mends, postponed)
 }
 
-/// The last of `region`, by the formula from one side of the tie of `pair`. `copies` has the nodes as they now are.
+/// The last of `region`, by the formula from one side of the tie of `pair`. `copies` has the nodes
+/// as they now are.
 fn one_side(
     graph: &mut Graph,
     pair: [NodeId; 2],
@@ -319,7 +359,8 @@ fn one_side(
     let is_tie = graph.compare(Op::Equal, now(pair[0]), now(pair[1]));
     let mut sided: IndexMap<NodeId, NodeId> = IndexMap::new();
     for &id in region {
-        let plain = graph.rebuild(id, |operand| sided.get(&operand).copied().unwrap_or(now(operand)));
+        let plain =
+            graph.rebuild(id, |operand| sided.get(&operand).copied().unwrap_or(now(operand)));
         let Some(&sides) = members.get(&id) else {
             sided.insert(id, plain);
             continue;
@@ -331,7 +372,10 @@ fn one_side(
             is_greater = graph.select(flips, opposite, is_greater);
         }
         let [a, b] = [0, 1].map(|slot| {
-            graph[id].operands().get(slot).map_or(zero, |operand| sided.get(operand).copied().unwrap_or(now(*operand)))
+            graph[id]
+                .operands()
+                .get(slot)
+                .map_or(zero, |operand| sided.get(operand).copied().unwrap_or(now(*operand)))
         });
         let mut arms = match graph[id].op {
             Op::Math(Prim::Abs | Prim::Copysign) => [a, graph.neg(a)],

@@ -1,8 +1,14 @@
 //! Equalities whose general side has loops, writes memory or chooses an index.
 //!
-//! A slice of the model first finds whether any of them holds at this point alone. Only then is the whole model tried,
-//! without derivatives and in memory of its own: as it is, and then with one such equality after another counted as false.
-//! The model runs with those that have left its outputs as they were, and in the end gets the values of the first try.
+//! A slice of the model first finds whether any of them holds at this point alone. Only then is the
+//! whole model tried, without derivatives and in memory of its own: as it is, and then with one
+//! such equality after another counted as false. The model runs with those that have left its
+//! outputs as they were, and in the end gets the values of the first try.
+//!
+//! ```text
+//! if b != 0 { y[i] += a * b }  =>  skip = b == 0, unless a trial without that left y alone
+//!                                  if !skip { y[i] += a * b }
+//! ```
 
 use super::copy::{Copier, Run, is_sink};
 use super::edit::{rarely, rewrite_each, stop_gradient, walk, walk_onward, when};
@@ -10,25 +16,26 @@ use super::equalities::{Equality, Tangents, conditions};
 use super::sources::{Item, Sources, outer_changes, slice, written_buffer};
 use super::tangents::{agrees, magnitude};
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Effect, Graph, IntOp, Loop, LoopId, NodeId, Op, ResidualCode, Stmt, Ty,
-    operands_within,
+    Block, BufferId, BufferKind, Dependence, Effect, Graph, IntOp, Loop, LoopId, NodeId, Op,
+    ResidualCode, Stmt, Ty, operands_within,
 };
 use crate::trace::{Model, Output};
 use indexmap::{IndexMap, IndexSet};
 
-const GENERAL_EFFECTS: &str = "where this equality holds at one point alone, the derivatives come from its other side, \
-                               but that has effects, or passive calls that may have";
-const OTHER_EFFECTS: &str = "where this equality holds at one point alone, the model must be tried out with its other side, \
-                             but it has effects, or passive calls that may have";
-const WAY_OUT: &str =
-    "move those to the start of the model, or ask for the side taken, as in `rolldiff::stop_gradient(x) == 0.0`";
+const GENERAL_EFFECTS: &str = "where this equality holds at one point alone, the derivatives come \
+    from its other side, but that has effects, or passive calls that may have";
+const OTHER_EFFECTS: &str = "where this equality holds at one point alone, the model must be \
+    tried out with its other side, but it has effects, or passive calls that may have";
+const WAY_OUT: &str = "move those to the start of the model, or ask for the side taken, as in \
+    `rolldiff::stop_gradient(x) == 0.0`";
 
 /// What the model leaves behind.
 pub struct Plan {
     /// Each buffer, with the start and the length of its range.
     ranges: Vec<(BufferId, NodeId, NodeId)>,
     scalars: Vec<NodeId>,
-    /// How many of the statements of residual code at the top level come before the trial, and serve it too.
+    /// How many of the statements of residual code at the top level come before the trial, and
+    /// serve it too.
     pub shared: usize,
 }
 
@@ -61,7 +68,9 @@ fn results(model: &Model) -> Vec<NodeId> {
 /// Fails unless the model can be tried out unnoticed.
 pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>> {
     let Some(first) = equalities.first() else { return Ok(None) };
-    let refuse = |equality: &Equality, why: &str| Err(syn::Error::new(equality.span, format!("{why}; {WAY_OUT}")));
+    let refuse = |equality: &Equality, why: &str| {
+        Err(syn::Error::new(equality.span, format!("{why}; {WAY_OUT}")))
+    };
     let graph = &model.graph;
     let sources = Sources::of(&model.body);
     let masks = conditions(graph, equalities);
@@ -88,9 +97,14 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
                 .all(|id| !model.hints.equalities.contains_key(id))
     };
     let shared = model.body.iter().take_while(is_before).count();
-    let last = model.body.iter().rposition(|stmt| !is_sink(stmt)).map_or(shared, |last| shared.max(last + 1));
+    let last = model
+        .body
+        .iter()
+        .rposition(|stmt| !is_sink(stmt))
+        .map_or(shared, |last| shared.max(last + 1));
     let rest = &model.body[shared..last];
-    let mut ranges: Vec<_> = model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect();
+    let mut ranges: Vec<_> =
+        model.memories.iter().map(|&(buffer, len)| (buffer, NodeId::NONE, len)).collect();
     for output in &model.outputs {
         if let Output::Memory { buffer, start, len } = *output
             && model.memories.iter().all(|memory| memory.0 != buffer)
@@ -102,11 +116,16 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
     walk(rest, &mut |stmt| written.extend(written_buffer(stmt)));
     ranges.retain(|range| written.contains(&range.0));
 
-    // Passive data that the equalities choose, and memory other than the outputs, cannot be put back.
+    // Passive data that the equalities choose, and memory other than the outputs, cannot be put
+    // back.
     let mut kept: Vec<Item> = Vec::new();
     walk(&model.epilogue, &mut |stmt| {
         let buffers = stmt.buffer().into_iter().chain(stmt.residual_buffers());
-        kept.extend(buffers.filter(|buffer| ranges.iter().all(|range| range.0 != *buffer)).map(Item::Buffer));
+        kept.extend(
+            buffers
+                .filter(|buffer| ranges.iter().all(|range| range.0 != *buffer))
+                .map(Item::Buffer),
+        );
         if let Stmt::Residual(residual) = stmt {
             kept.extend(residual.variables.named.iter().copied().map(Item::Name));
         }
@@ -115,18 +134,26 @@ pub fn plan(model: &Model, equalities: &[Equality]) -> syn::Result<Option<Plan>>
         .reach(graph, kept, &|_, _, _| true)
         .iter()
         .any(|item| matches!(item, Item::Node(id) if masks.contains_key(id)));
-    if is_lost || has(rest, &|_, effect| matches!(effect, Effect::Lasting)) || !outer_changes(rest).is_empty() {
+    if is_lost
+        || has(rest, &|_, effect| matches!(effect, Effect::Lasting))
+        || !outer_changes(rest).is_empty()
+    {
         return refuse(first, OTHER_EFFECTS);
     }
     let mut defined = IndexSet::new();
     walk(&model.epilogue, &mut |stmt| stmt.for_each_definition(|var| _ = defined.insert(var)));
     let mut scalars = results(model);
-    let is_late = graph.backward_slice(&scalars, |_| false).into_iter().fold(defined, |mut late, id| {
-        late.extend(graph[id].operands().iter().any(|operand| late.contains(operand)).then_some(id));
-        late
-    });
+    let is_late =
+        graph.backward_slice(&scalars, |_| false).into_iter().fold(defined, |mut late, id| {
+            late.extend(
+                graph[id].operands().iter().any(|operand| late.contains(operand)).then_some(id),
+            );
+            late
+        });
     scalars.retain(|id| {
-        graph[*id].scope == LoopId::TOP && graph[*id].dependence != Dependence::Passive && !is_late.contains(id)
+        graph[*id].scope == LoopId::TOP
+            && graph[*id].dependence != Dependence::Passive
+            && !is_late.contains(id)
     });
     scalars.sort_unstable();
     scalars.dedup();
@@ -137,7 +164,13 @@ fn cells(graph: &mut Graph, ty: Ty, len: Option<usize>) -> BufferId {
     graph.new_buffer(ty, BufferKind::Temporary, len, Dependence::Discrete)
 }
 
-fn load(graph: &mut Graph, buffer: BufferId, index: NodeId, scope: LoopId, out: &mut Block) -> NodeId {
+fn load(
+    graph: &mut Graph,
+    buffer: BufferId,
+    index: NodeId,
+    scope: LoopId,
+    out: &mut Block,
+) -> NodeId {
     let var = graph.var(graph.buffer(buffer).ty, scope, Dependence::Discrete);
     out.push(Stmt::Load { var, buffer, index });
     var
@@ -192,10 +225,12 @@ struct Builder<'a> {
     plan: &'a Plan,
     equalities: &'a [Equality],
     moves: &'a IndexMap<NodeId, NodeId>,
-    /// From position 1 on, for each equality: whether it has held at this point alone, and whether it counts as false.
+    /// From position 1 on, for each equality: whether it has held at this point alone, and whether
+    /// it counts as false.
     hits: Flags,
     accepted: Flags,
-    /// The values of the first try: the scalars that are floats, those that are not, and each range.
+    /// The values of the first try: the scalars that are floats, those that are not, and each
+    /// range.
     floats: BufferId,
     ints: BufferId,
     saved: Vec<BufferId>,
@@ -217,7 +252,11 @@ pub fn build(
     let [hits, accepted] = [(); 2].map(|()| Flags::cleared(graph, count, &mut out));
     let floats = cells(graph, Ty::Float, Some(plan.scalars.len()));
     let ints = cells(graph, Ty::Int, Some(plan.scalars.len() + plan.ranges.len()));
-    let saved = plan.ranges.iter().map(|range| cells(graph, Ty::Float, graph.buffer(range.0).len)).collect();
+    let saved = plan
+        .ranges
+        .iter()
+        .map(|range| cells(graph, Ty::Float, graph.buffer(range.0).len))
+        .collect();
     let mut this = Builder { graph, plan, equalities, moves, hits, accepted, floats, ints, saved };
     let body = &model.body[..];
     this.find_hits(body, &model.memories, &mut out);
@@ -247,7 +286,9 @@ impl Builder<'_> {
         let mut copier = Copier::stopping_gradients(run);
         copier.buffers.insert(self.hits.0, self.hits.0);
         copier.own_memory(self.graph, body);
-        for &(buffer, len) in memories.iter().filter(|memory| copier.buffers.contains_key(&memory.0)) {
+        for &(buffer, len) in
+            memories.iter().filter(|memory| copier.buffers.contains_key(&memory.0))
+        {
             out.push(Stmt::Reserve { buffer: copier.buffer(buffer), len });
             out.push(for_each(self.graph, scope, len, &mut |graph, id, index, out| {
                 let value = load(graph, buffer, index, id, out);
@@ -279,15 +320,25 @@ impl Builder<'_> {
         });
         body.extend(notes.swap_remove(&LoopId::TOP).unwrap_or_default());
         let mut block = Vec::new();
-        let copy =
-            self.copier(Run::Glance, &body, memories, LoopId::TOP, &mut block).block(self.graph, &body, LoopId::TOP).0;
+        let copy = self
+            .copier(Run::Glance, &body, memories, LoopId::TOP, &mut block)
+            .block(self.graph, &body, LoopId::TOP)
+            .0;
         block.extend(copy);
         // The branch is a scope for the variables of residual code.
-        out.push(when(self.graph.bool(true), slice(self.graph, block, vec![Item::Buffer(self.hits.0)])));
+        out.push(when(
+            self.graph.bool(true),
+            slice(self.graph, block, vec![Item::Buffer(self.hits.0)]),
+        ));
     }
 
     /// Try 0 is the model as it is.
-    fn tries(&mut self, body: &[Stmt], memories: &[(BufferId, NodeId)], tangents: &mut Tangents) -> Stmt {
+    fn tries(
+        &mut self,
+        body: &[Stmt],
+        memories: &[(BufferId, NodeId)],
+        tangents: &mut Tangents,
+    ) -> Stmt {
         let (id, attempt) = self.graph.new_loop(LoopId::TOP);
         let mut outer = Vec::new();
         let mut block = Vec::new();
@@ -304,15 +355,17 @@ impl Builder<'_> {
             general.extend(equality.nodes.iter().map(|&node| (node, counts)));
         }
         let mut copier = self.copier(Run::Trial, body, memories, id, &mut block);
-        copier.counts = general.into_iter().map(|(node, counts)| (node, (self.moves[&node], counts))).collect();
+        copier.counts =
+            general.into_iter().map(|(node, counts)| (node, (self.moves[&node], counts))).collect();
         let (copy, runs) = copier.block(self.graph, body, id);
         block.extend(copy);
 
         let mut saves = Vec::new();
         let mut tests = Vec::new();
         let reject = self.accepted.set(self.graph, attempt, no);
-        let require =
-            |graph: &mut Graph, holds: NodeId, out: &mut Block| out.push(when(graph.not(holds), vec![reject.clone()]));
+        let require = |graph: &mut Graph, holds: NodeId, out: &mut Block| {
+            out.push(when(graph.not(holds), vec![reject.clone()]))
+        };
         let graph = &mut *self.graph;
         for (&scalar, index) in self.plan.scalars.iter().zip(0..) {
             let index = graph.int(index);
@@ -320,8 +373,11 @@ impl Builder<'_> {
             let buffer = if graph[value].ty == Ty::Float { self.floats } else { self.ints };
             saves.push(Stmt::Store { buffer, index, value: as_int(graph, value) });
             if graph[value].ty == Ty::Float {
-                let derivatives: Vec<NodeId> =
-                    tangents.of(graph, scalar).into_iter().map(|id| copier.node(graph, id)).collect();
+                let derivatives: Vec<NodeId> = tangents
+                    .of(graph, scalar)
+                    .into_iter()
+                    .map(|id| copier.node(graph, id))
+                    .collect();
                 let taken = load(graph, buffer, index, id, &mut tests);
                 let holds = is_kept(graph, taken, value, &derivatives);
                 require(graph, holds, &mut tests);
@@ -330,16 +386,22 @@ impl Builder<'_> {
         for (at, &(buffer, start, len)) in self.plan.ranges.iter().enumerate() {
             let slot = graph.int((self.plan.scalars.len() + at) as i64);
             let saved = self.saved[at];
-            let [start, len] = [if start == NodeId::NONE { zero } else { start }, len].map(|id| copier.node(graph, id));
+            let [start, len] = [if start == NodeId::NONE { zero } else { start }, len]
+                .map(|id| copier.node(graph, id));
             let mut layers = vec![buffer];
             for sweep in &tangents.sweeps {
-                layers.extend(sweep.shadows.get(&layers[layers.len() - 1]).map(|shadow| shadow.buffer));
+                layers.extend(
+                    sweep.shadows.get(&layers[layers.len() - 1]).map(|shadow| shadow.buffer),
+                );
             }
-            let element = |graph: &mut Graph, layer: usize, scope: LoopId, index: NodeId, out: &mut Block| {
-                let index = graph.integer(IntOp::Add, start, index);
-                let zero = graph.float(0.0);
-                layers.get(layer).map_or(zero, |&buffer| load(graph, copier.buffer(buffer), index, scope, out))
-            };
+            let element =
+                |graph: &mut Graph, layer: usize, scope: LoopId, index: NodeId, out: &mut Block| {
+                    let index = graph.integer(IntOp::Add, start, index);
+                    let zero = graph.float(0.0);
+                    layers.get(layer).map_or(zero, |&buffer| {
+                        load(graph, copier.buffer(buffer), index, scope, out)
+                    })
+                };
             saves.extend([
                 Stmt::Store { buffer: self.ints, index: slot, value: len },
                 Stmt::Reserve { buffer: saved, len },
@@ -352,13 +414,18 @@ impl Builder<'_> {
             let is_as_long = graph.compare(Op::Equal, old_len, len);
             require(graph, is_as_long, &mut tests);
             tests.push(for_each(graph, id, len, &mut |graph, scope, index, out| {
-                let [value, first, second] = [0, 1, 2].map(|layer| element(graph, layer, scope, index, out));
+                let [value, first, second] =
+                    [0, 1, 2].map(|layer| element(graph, layer, scope, index, out));
                 let taken = load(graph, saved, index, scope, out);
                 let holds = is_kept(graph, taken, value, &[first, second]);
                 require(graph, holds, out);
             }));
         }
-        let compares = Stmt::Branch(crate::graph::Branch { condition: is_first, then: saves, otherwise: tests });
+        let compares = Stmt::Branch(crate::graph::Branch {
+            condition: is_first,
+            then: saves,
+            otherwise: tests,
+        });
         block.push(Stmt::Branch(crate::graph::Branch {
             condition: runs,
             then: vec![compares],
@@ -368,7 +435,10 @@ impl Builder<'_> {
         // A model that fails as it is must fail in the same way.
         let trips = graph.int(self.equalities.len() as i64 + 1);
         let fails = graph.not(runs);
-        Stmt::Loop(Loop { stop: Some(graph.and(is_first, fails)), ..Loop::new(id, attempt, trips, outer) })
+        Stmt::Loop(Loop {
+            stop: Some(graph.and(is_first, fails)),
+            ..Loop::new(id, attempt, trips, outer)
+        })
     }
 
     fn restore(&mut self, is_needed: NodeId, results: &[NodeId]) -> Restore {
@@ -379,11 +449,19 @@ impl Builder<'_> {
         for (&scalar, index) in self.plan.scalars.iter().zip(0..) {
             let index = graph.int(index);
             let ty = graph[scalar].ty;
-            let value =
-                load(graph, if ty == Ty::Float { self.floats } else { self.ints }, index, LoopId::TOP, &mut block);
+            let value = load(
+                graph,
+                if ty == Ty::Float { self.floats } else { self.ints },
+                index,
+                LoopId::TOP,
+                &mut block,
+            );
             loaded.push(if ty == Ty::Bool { graph.compare(Op::Less, zero, value) } else { value });
         }
-        let values = results.iter().map(|id| self.plan.scalars.binary_search(id).ok().map(|at| loaded[at])).collect();
+        let values = results
+            .iter()
+            .map(|id| self.plan.scalars.binary_search(id).ok().map(|at| loaded[at]))
+            .collect();
         Restore {
             is_needed,
             values,
@@ -393,7 +471,8 @@ impl Builder<'_> {
     }
 }
 
-/// Whether an output has kept its value, with finite `derivatives`. One that was not finite before cannot get worse.
+/// Whether an output has kept its value, with finite `derivatives`. One that was not finite before
+/// cannot get worse.
 fn is_kept(graph: &mut Graph, taken: NodeId, general: NodeId, derivatives: &[NodeId]) -> NodeId {
     let size = magnitude(graph, taken);
     let infinity = graph.float(f64::INFINITY);
@@ -420,15 +499,25 @@ impl Restore {
         let zero = graph.int(0);
         let mut copies = Vec::new();
         for (buffer, saved) in ranges {
-            let in_place = model.memories.iter().find(|memory| memory.0 == buffer).map(|memory| (zero, memory.1));
+            let in_place = model
+                .memories
+                .iter()
+                .find(|memory| memory.0 == buffer)
+                .map(|memory| (zero, memory.1));
             let of_output = |output: &Output| match *output {
                 Output::Memory { buffer: own, start, len } if own == buffer => Some((start, len)),
                 _ => None,
             };
-            let Some((start, len)) = in_place.or(model.outputs.iter().find_map(of_output)) else { continue };
+            let Some((start, len)) = in_place.or(model.outputs.iter().find_map(of_output)) else {
+                continue;
+            };
             copies.push(for_each(graph, LoopId::TOP, len, &mut |graph, scope, index, out| {
                 let value = load(graph, saved, index, scope, out);
-                out.push(Stmt::Store { buffer, index: graph.integer(IntOp::Add, start, index), value });
+                out.push(Stmt::Store {
+                    buffer,
+                    index: graph.integer(IntOp::Add, start, index),
+                    value,
+                });
             }));
         }
         model.epilogue.insert(0, when(is_needed, copies));

@@ -1,8 +1,13 @@
 //! Kinks in the result of a helper elsewhere, which its caller may cancel.
 //!
-//! At a tie, such a result is a smooth part plus an odd part `k`, whose mean over the two sides is zero. The helper
-//! hands over `k²`, its *variance*, as one more result. For each function `f` of the result, the caller adds the mean
-//! `f'' k² / 2` of its Taylor term.
+//! At a tie, such a result is a smooth part plus an odd part `k`, whose mean over the two sides is
+//! zero. The helper hands over `k²`, its *variance*, as one more result. For each function `f` of
+//! the result, the caller adds the mean `f'' k² / 2` of its Taylor term.
+//!
+//! ```text
+//! s = helper(x)  =>  (s, variance) = helper(x)
+//! y = s * s          y = s * s + perturbation(variance)
+//! ```
 
 use super::copy::replace;
 use super::edit::{moved, stop_gradient, with_derivatives};
@@ -30,14 +35,24 @@ pub fn hand_over(model: &mut Model) {
     for (kink, region) in exposed {
         let (is_tie, square, seeds) = match kink {
             Kink::Tie { pair, members } => {
-                let seeds = members.iter().map(|(&id, &sides)| Some((id, weight(graph, id, sides)?))).collect();
-                let (Some(seeds), difference) = (seeds, graph.math(Prim::Sub, &pair)) else { continue };
-                (graph.compare(Op::Equal, pair[0], pair[1]), times(graph, difference, difference), seeds)
+                let seeds = members
+                    .iter()
+                    .map(|(&id, &sides)| Some((id, weight(graph, id, sides)?)))
+                    .collect();
+                let (Some(seeds), difference) = (seeds, graph.math(Prim::Sub, &pair)) else {
+                    continue;
+                };
+                (
+                    graph.compare(Op::Equal, pair[0], pair[1]),
+                    times(graph, difference, difference),
+                    seeds,
+                )
             }
             Kink::Root(radical) if radical.is_flat() => {
                 // The root's own partials are NaN there, which no later square could cancel.
                 let is_tie = graph.compare(Op::Equal, region[0], zero);
-                let without = graph.substitute(result, &mut [(region[0], zero)].into_iter().collect());
+                let without =
+                    graph.substitute(result, &mut [(region[0], zero)].into_iter().collect());
                 result = graph.select(is_tie, without, result);
                 let square = radical.square(graph, &|id| id, &mut Companions::default());
                 (is_tie, square, [(region[0], one)].into_iter().collect())
@@ -52,12 +67,14 @@ pub fn hand_over(model: &mut Model) {
         variance = plus(graph, variance, term);
     }
     if !is_zero(graph, variance) {
-        model.outputs = [with_derivatives(graph, original, result), variance].map(Output::Scalar).to_vec();
+        model.outputs =
+            [with_derivatives(graph, original, result), variance].map(Output::Scalar).to_vec();
         model.results = 2;
     }
 }
 
-/// How much of the magnitude of its tie's difference is in `member`. Nothing if it has taken a side.
+/// How much of the magnitude of its tie's difference is in `member`. Nothing if it has taken a
+/// side.
 fn weight(graph: &mut Graph, member: NodeId, sides: [NodeId; 2]) -> Option<NodeId> {
     let share = match graph[member].op {
         Op::Math(Prim::Abs) => 1.0,
@@ -86,20 +103,30 @@ pub fn take_in(model: &mut Model) -> bool {
     let graph = &mut model.graph;
     let mut replacements = IndexMap::new();
     for (result, variance) in calls {
-        let mut derivatives: IndexMap<NodeId, NodeId> = [(result, graph.float(1.0))].into_iter().collect();
-        let mut pending: BTreeSet<NodeId> = users.get(&result).into_iter().flatten().copied().collect();
-        while let Some(id) = pending.pop_first().filter(|_| derivatives.len() < MAX_VARIANCE_NODES) {
+        let mut derivatives: IndexMap<NodeId, NodeId> =
+            [(result, graph.float(1.0))].into_iter().collect();
+        let mut pending: BTreeSet<NodeId> =
+            users.get(&result).into_iter().flatten().copied().collect();
+        while let Some(id) = pending.pop_first().filter(|_| derivatives.len() < MAX_VARIANCE_NODES)
+        {
             // In a sum with other differentiated terms, the odd part may have cancelled.
-            let is_own = |operand: &NodeId| derivatives.contains_key(operand) || !graph.is_active(*operand);
+            let is_own =
+                |operand: &NodeId| derivatives.contains_key(operand) || !graph.is_active(*operand);
             let is_product = matches!(graph[id].op, Op::Math(Prim::Mul | Prim::Div));
-            if graph[id].ty != Ty::Float || !(is_product || graph[id].operands().iter().all(is_own)) {
+            if graph[id].ty != Ty::Float || !(is_product || graph[id].operands().iter().all(is_own))
+            {
                 continue;
             }
             let operands = graph[id].owned_operands();
             let is_leaf = |inner: NodeId| {
-                inner < id && (operands.contains(&inner) || inner <= operands[0].min(operands[operands.len() - 1]))
+                inner < id
+                    && (operands.contains(&inner)
+                        || inner <= operands[0].min(operands[operands.len() - 1]))
             };
-            let seeds = operands.iter().filter_map(|operand| Some((*operand, *derivatives.get(operand)?))).collect();
+            let seeds = operands
+                .iter()
+                .filter_map(|operand| Some((*operand, *derivatives.get(operand)?)))
+                .collect();
             let derivative = tangent(graph, id, &seeds, &is_leaf);
             let curvature = tangent(graph, derivative, &seeds, &is_leaf);
             if !is_zero(graph, curvature) {

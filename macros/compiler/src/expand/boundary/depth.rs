@@ -1,6 +1,8 @@
-//! How deep the syntax tree of some tokens will be, found before anything recurses along it on rustc's stack.
+//! How deep the syntax tree of some tokens will be, found before anything recurses along it on
+//! rustc's stack.
 //!
-//! Each construct weighs about as much as the stack that it takes to parse, read and print it, in units of 512 bytes.
+//! Each construct weighs about as much as the stack that it takes to parse, read and print it, in
+//! units of 512 bytes.
 
 use super::trees::{body, rewrite};
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
@@ -28,10 +30,16 @@ pub fn survey(tokens: &TokenStream) -> Result<Survey> {
         let branches = DEEPEST / ELSE_IF / 100 * 100;
         let links = DEEPEST / LINK / 1000 * 1000;
         let limit = format!(
-            "{MOST_LEVELS} levels of brackets, or about {branches} `else if`s, {links} chained calls or {} terms",
+            "{MOST_LEVELS} levels of brackets, or about {branches} `else if`s, {links} chained \
+             calls or {} terms",
             DEEPEST / OPERATOR / 1000 * 1000
         );
-        Error::new(span, format!("this nests deeper than a model may, which is {limit}; name its parts with `let`"))
+        Error::new(
+            span,
+            format!(
+                "this nests deeper than a model may, which is {limit}; name its parts with `let`"
+            ),
+        )
     })?;
     Ok(survey)
 }
@@ -102,7 +110,11 @@ impl Survey {
             };
             deepest = deepest.max(run.depth());
             if deepest > DEEPEST {
-                return Err(if let TokenTree::Group(group) = &tree { group.span_open() } else { tree.span() });
+                return Err(if let TokenTree::Group(group) = &tree {
+                    group.span_open()
+                } else {
+                    tree.span()
+                });
             }
         }
         Ok(deepest)
@@ -130,9 +142,8 @@ impl Run {
 
     fn group(&mut self, delimiter: Delimiter, inside: usize, last: Last) -> Last {
         match (delimiter, last) {
-            (Delimiter::Brace | Delimiter::None, Last::Block) | (Delimiter::None, Last::Operand) => {
-                *self = Run::default()
-            }
+            (Delimiter::Brace | Delimiter::None, Last::Block)
+            | (Delimiter::None, Last::Operand) => *self = Run::default(),
             (Delimiter::Bracket, Last::Operand) => self.term[0] += LINK,
             (Delimiter::Parenthesis, Last::Operand) => self.term[0] += OPERATOR,
             _ => {}
@@ -152,7 +163,9 @@ impl Run {
             "if" | "match" | "while" | "for" => return Last::Prefix,
             "return" | "break" => self.spine += LEVEL,
             "as" => self.term[0] += LINK,
-            "mut" | "move" | "in" | "let" => return if last == Last::Prefix { last } else { Last::Operator },
+            "mut" | "move" | "in" | "let" => {
+                return if last == Last::Prefix { last } else { Last::Operator };
+            }
             _ if word.starts_with(char::is_uppercase) => return Last::Type,
             _ => return Last::Operand,
         }
@@ -172,7 +185,9 @@ impl Run {
             ('.', None) => self.term[0] += LINK - OPERATOR,
             ('=' | '@', None) | ('-', Some('>')) => self.spine += LEVEL / 2,
             ('|', _) if self.is_in_parameters => self.is_in_parameters = false,
-            ('|', _) if !last.ends_operand() => (self.spine, self.is_in_parameters) = (self.spine + LEVEL, true),
+            ('|', _) if !last.ends_operand() => {
+                (self.spine, self.is_in_parameters) = (self.spine + LEVEL, true)
+            }
             ('<', None) if last == Last::Type || !last.ends_operand() => {
                 self.angles += 1;
                 self.term[1] = self.term[1].max(self.angles * LEVEL);

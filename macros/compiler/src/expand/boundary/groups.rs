@@ -1,5 +1,5 @@
-//! The invisible brackets around an `$e:expr`. rustc ignores those that a procedural macro hands back, so `$e * 2.0`
-//! would become `a + b * 2.0` in all code that goes through as written.
+//! The invisible brackets around an `$e:expr`. rustc ignores those that a procedural macro hands
+//! back, so `$e * 2.0` would become `a + b * 2.0` in all code that goes through as written.
 
 use super::trees::{before, is_punct, is_word, rewrite};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -25,14 +25,20 @@ pub fn with_parentheses(tokens: TokenStream) -> TokenStream {
     })
 }
 
-/// A type or a pattern may look like an expression too, and takes parentheses wherever this says so.
+/// A type or a pattern may look like an expression too, and takes parentheses wherever this says
+/// so.
 fn could_be_split(group: &Group, trees: &[TokenTree], at: usize) -> bool {
-    let is_operator = |tree: Option<&TokenTree>, others: &str| matches!(tree, Some(TokenTree::Punct(punct)) if !others.contains(punct.as_char()));
+    let is_operator = |tree: Option<&TokenTree>, others: &str| match tree {
+        Some(TokenTree::Punct(punct)) => !others.contains(punct.as_char()),
+        _ => false,
+    };
     let next = trees.get(at + 1);
     let has_postfix = match next {
         Some(TokenTree::Punct(dot)) if dot.as_char() == '.' => !is_punct(trees.get(at + 2), '.'),
         Some(TokenTree::Punct(punct)) => punct.as_char() == '?',
-        Some(TokenTree::Group(next)) => matches!(next.delimiter(), Delimiter::Parenthesis | Delimiter::Bracket),
+        Some(TokenTree::Group(next)) => {
+            matches!(next.delimiter(), Delimiter::Parenthesis | Delimiter::Bracket)
+        }
         _ => false,
     };
     let has_right = has_postfix || is_operator(next, ",;:") || is_word(next, "as");
@@ -45,11 +51,16 @@ fn could_be_split(group: &Group, trees: &[TokenTree], at: usize) -> bool {
         expr = *inner.expr;
     }
     match expr {
-        Expr::Binary(_) | Expr::Cast(_) | Expr::Closure(_) | Expr::Return(_) | Expr::Break(_) => true,
+        Expr::Binary(_) | Expr::Cast(_) | Expr::Closure(_) | Expr::Return(_) | Expr::Break(_) => {
+            true
+        }
         Expr::Range(range) => range.start.is_some() || range.end.is_some(),
         Expr::Unary(_) | Expr::Reference(_) => has_postfix,
         Expr::Lit(_) => has_postfix && group.to_string().starts_with('-'),
-        Expr::Field(_) => matches!(next, Some(TokenTree::Group(next)) if next.delimiter() == Delimiter::Parenthesis),
+        Expr::Field(_) => {
+            matches!(next, Some(TokenTree::Group(next))
+                if next.delimiter() == Delimiter::Parenthesis)
+        }
         Expr::If(_) | Expr::Match(_) => is_operator(next, ",;:#'") || is_word(next, "as"),
         _ => false,
     }

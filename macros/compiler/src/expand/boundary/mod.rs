@@ -1,5 +1,6 @@
-//! What lies between the user's tokens and the stages: the input is made safe to parse, and the output fit to stand
-//! among the user's names. Each step is skipped for an item that does not need it.
+//! What lies between the user's tokens and the stages: the input is made safe to parse, and the
+//! output fit to stand among the user's names. Each step is skipped for an item that does not need
+//! it.
 
 mod depth;
 mod groups;

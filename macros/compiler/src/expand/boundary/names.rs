@@ -1,6 +1,7 @@
 //! Names of the user's that start with `__`, as generated names do.
 //!
-//! They pass through the stages with a mark, so whatever comes out under such a name is ours, and makes way.
+//! They pass through the stages with a mark, so whatever comes out under such a name is ours, and
+//! makes way.
 
 use super::trees::{before, follows_colons, is_punct, is_word, rewrite};
 use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
@@ -22,7 +23,10 @@ impl Lookalikes {
         let mut names: BTreeSet<String> = BTreeSet::new();
         for tokens in given.iter().filter(|tokens| tokens.to_string().contains("__")) {
             rewrite(tokens.clone(), &mut |trees, at| {
-                names.extend(name(&trees[at]).filter(|name| name.starts_with("__") && !RESERVED.contains(&&**name)));
+                names.extend(
+                    name(&trees[at])
+                        .filter(|name| name.starts_with("__") && !RESERVED.contains(&&**name)),
+                );
                 None
             });
         }
@@ -35,7 +39,9 @@ impl Lookalikes {
         }
         rewrite(tokens, &mut |trees, at| match &trees[at] {
             TokenTree::Literal(literal) => edited(literal, |text| self.with_suffix(text, MARK)),
-            tree => name(tree).filter(|name| self.0.contains(name)).map(|name| renamed(tree, &(name + MARK))),
+            tree => name(tree)
+                .filter(|name| self.0.contains(name))
+                .map(|name| renamed(tree, &(name + MARK))),
         })
     }
 
@@ -44,13 +50,20 @@ impl Lookalikes {
             return tokens;
         }
         // Longer than any name of the user's ends in.
-        let longest = self.0.iter().map(|name| name.len() - name.trim_end_matches('_').len()).max().unwrap_or(0);
+        let longest = self
+            .0
+            .iter()
+            .map(|name| name.len() - name.trim_end_matches('_').len())
+            .max()
+            .unwrap_or(0);
         let suffix = "_".repeat(longest + 1);
         rewrite(tokens, &mut |trees, at| match (&trees[at], name(&trees[at])) {
             (TokenTree::Literal(literal), _) => {
                 edited(literal, |text| self.with_suffix(text, &suffix).replace(MARK, ""))
             }
-            (tree, Some(name)) if name.contains(MARK) => Some(renamed(tree, &name.replace(MARK, ""))),
+            (tree, Some(name)) if name.contains(MARK) => {
+                Some(renamed(tree, &name.replace(MARK, "")))
+            }
             (tree, Some(name)) if self.0.contains(&name) && !is_member(trees, at, &name) => {
                 Some(renamed(tree, &(name + &suffix)))
             }
@@ -68,7 +81,8 @@ impl Lookalikes {
     }
 }
 
-/// Whether the name belongs to a type or a module, where other expansions look for it. Inner functions have numbers.
+/// Whether the name belongs to a type or a module, where other expansions look for it. Inner
+/// functions have numbers.
 fn is_member(trees: &[TokenTree], at: usize, name: &str) -> bool {
     let is_field = is_punct(before(trees, at, 1), '.') && !is_punct(before(trees, at, 2), '.');
     let is_method = is_word(before(trees, at, 1), "fn") && !name.ends_with(char::is_numeric);
@@ -86,7 +100,8 @@ fn renamed(tree: &TokenTree, name: &str) -> TokenStream {
 
 fn edited(literal: &Literal, edit: impl FnOnce(&str) -> String) -> Option<TokenStream> {
     let written = Some(literal.to_string()).filter(|text| text.contains("__"))?;
-    let mut changed: Literal = Some(edit(&written)).filter(|text| *text != written)?.parse().ok()?;
+    let mut changed: Literal =
+        Some(edit(&written)).filter(|text| *text != written)?.parse().ok()?;
     changed.set_span(literal.span());
     Some(changed.into_token_stream())
 }

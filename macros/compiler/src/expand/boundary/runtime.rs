@@ -13,9 +13,13 @@ pub fn is_runtime(name: &str) -> bool {
 
 /// `tokens` with each `::rolldiff` under the name that it has here.
 pub fn renamed(tokens: TokenStream) -> TokenStream {
-    let Some(other) = other_name(OWN).and_then(|name| syn::parse_str::<Ident>(&name).ok()) else { return tokens };
+    let Some(other) = other_name(OWN).and_then(|name| syn::parse_str::<Ident>(&name).ok()) else {
+        return tokens;
+    };
     rewrite(tokens, &mut |trees, at| match &trees[at] {
-        TokenTree::Ident(name) if name == OWN && follows_colons(trees, at) && !is_segment(before(trees, at, 3)) => {
+        TokenTree::Ident(name)
+            if name == OWN && follows_colons(trees, at) && !is_segment(before(trees, at, 3)) =>
+        {
             Some(Ident::new(&other.to_string(), name.span()).into_token_stream())
         }
         _ => None,
@@ -24,5 +28,8 @@ pub fn renamed(tokens: TokenStream) -> TokenStream {
 
 fn is_segment(tree: Option<&TokenTree>) -> bool {
     let Some(TokenTree::Ident(word)) = tree else { return false };
-    word == "crate" || word == "self" || word == "super" || syn::parse_str::<Ident>(&word.to_string()).is_ok()
+    word == "crate"
+        || word == "self"
+        || word == "super"
+        || syn::parse_str::<Ident>(&word.to_string()).is_ok()
 }

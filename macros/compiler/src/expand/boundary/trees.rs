@@ -2,7 +2,8 @@
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// `tokens` with what `change` gives in the place of a tree. It sees the tree's siblings, and outer trees first.
+/// `tokens` with what `change` gives in the place of a tree. It sees the tree's siblings, and outer
+/// trees first.
 pub fn rewrite(
     tokens: TokenStream,
     change: &mut impl FnMut(&[TokenTree], usize) -> Option<TokenStream>,
@@ -12,7 +13,9 @@ pub fn rewrite(
     for (at, tree) in trees.iter().enumerate() {
         match (change(&trees, at), tree) {
             (Some(changed), _) => rewritten.extend(changed),
-            (None, TokenTree::Group(group)) => rewritten.push(regrouped(group, rewrite(group.stream(), change))),
+            (None, TokenTree::Group(group)) => {
+                rewritten.push(regrouped(group, rewrite(group.stream(), change)))
+            }
             (None, _) => rewritten.push(tree.clone()),
         }
     }
@@ -29,7 +32,10 @@ pub fn body(trees: &[TokenTree], at: usize) -> Option<Group> {
             _ => None,
         }
     }
-    let mut signature = trees[..at].iter().rev().take_while(|tree| !is_punct(Some(tree), ';') && block(tree).is_none());
+    let mut signature = trees[..at]
+        .iter()
+        .rev()
+        .take_while(|tree| !is_punct(Some(tree), ';') && block(tree).is_none());
     block(&trees[at]).filter(|_| signature.any(|tree| is_word(Some(tree), "fn")))
 }
 

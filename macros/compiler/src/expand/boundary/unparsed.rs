@@ -1,5 +1,5 @@
-//! Bodies that do not parse, as while they are being typed. Each is set aside in a macro call, so that the rest of the
-//! item expands, and is put back for rustc to report.
+//! Bodies that do not parse, as while they are being typed. Each is set aside in a macro call, so
+//! that the rest of the item expands, and is put back for rustc to report.
 
 use super::trees::{body, is_word, regrouped, rewrite};
 use crate::syntax::UNPARSED_MACRO;
@@ -11,7 +11,9 @@ pub fn set_aside(item: TokenStream) -> TokenStream {
         let body = body(trees, at)?;
         let name = Ident::new(UNPARSED_MACRO, body.span());
         let parses = syn::parse2::<syn::Block>(body.to_token_stream()).is_ok();
-        Some(if parses { trees[at].clone() } else { regrouped(&body, quote!(#name!(#body))) }.into())
+        Some(
+            if parses { trees[at].clone() } else { regrouped(&body, quote!(#name!(#body))) }.into(),
+        )
     })
 }
 

@@ -1,7 +1,8 @@
 //! Adds up the terms of sums, in the loops and between them.
 //!
-//! A sum that must keep its order is carried through a loop only if that loop has its next terms, in turn. Otherwise
-//! the loop parks its terms in an array, and a loop of bare additions collects them later.
+//! A sum that must keep its order is carried through a loop only if that loop has its next terms,
+//! in turn. Otherwise the loop parks its terms in an array, and a loop of bare additions collects
+//! them later.
 
 use super::emitter::{Column, Emitter, Progress, State};
 use super::search::Model;
@@ -10,10 +11,18 @@ use crate::graph::{Graph, NodeId, Prim};
 use crate::roll::builder::{Array, LoopBuilder};
 
 impl Emitter<'_> {
-    /// `columns` are all the terms of `sum` in a loop of `level`, in the order of its first iteration.
-    pub fn add_terms(&mut self, builder: &mut LoopBuilder, sum: usize, columns: &[Column], level: u32) {
+    /// `columns` are all the terms of `sum` in a loop of `level`, in the order of its first
+    /// iteration.
+    pub fn add_terms(
+        &mut self,
+        builder: &mut LoopBuilder,
+        sum: usize,
+        columns: &[Column],
+        level: u32,
+    ) {
         let Model { roots, sums, exact, .. } = self.model;
-        let term = |(column, value): Column| Term { value, ..sums[sum].terms[roots[column[0]].index] };
+        let term =
+            |(column, value): Column| Term { value, ..sums[sum].terms[roots[column[0]].index] };
         builder.report.terms += columns.len();
         let is_carried = !exact || self.are_next_in_turn(sum, columns, level);
         if is_carried {
@@ -23,7 +32,10 @@ impl Emitter<'_> {
             self.carry(builder, sum, columns.iter().copied().map(term));
         } else {
             let array = *self.sums[sum].parked.get_or_insert_with(|| {
-                Array::for_values(self.graph, &sums[sum].terms.iter().map(|term| term.value).collect::<Vec<_>>())
+                Array::for_values(
+                    self.graph,
+                    &sums[sum].terms.iter().map(|term| term.value).collect::<Vec<_>>(),
+                )
             });
             for &column in columns {
                 let signed = add(self.graph, &sums[sum], None, term(column));
@@ -31,7 +43,8 @@ impl Emitter<'_> {
             }
         }
         for &root in columns.iter().flat_map(|(column, _)| *column) {
-            self.sums[sum].states[roots[root].index] = if is_carried { State::Added } else { State::Parked };
+            self.sums[sum].states[roots[root].index] =
+                if is_carried { State::Added } else { State::Parked };
         }
     }
 
@@ -51,7 +64,10 @@ impl Emitter<'_> {
                 && self.model.shapes[self.model.sums[sum].terms[at].value].level <= level
         };
         let is_in_turn = |(offset, (column, _)): (usize, &Column)| {
-            column.iter().enumerate().all(|(row, &root)| roots[root].index == first + row * columns.len() + offset)
+            column
+                .iter()
+                .enumerate()
+                .all(|(row, &root)| roots[root].index == first + row * columns.len() + offset)
         };
         columns.iter().enumerate().all(is_in_turn) && (progress.next..first).all(is_ready)
     }
@@ -68,10 +84,13 @@ impl Emitter<'_> {
                     self.add_parked(sum, array, next, run);
                     continue;
                 }
-                (State::Parked, Some(array)) => {
-                    Term { value: array.load_at(self.graph, next, &mut self.block), is_subtracted: false }
+                (State::Parked, Some(array)) => Term {
+                    value: array.load_at(self.graph, next, &mut self.block),
+                    is_subtracted: false,
+                },
+                (State::Straight, _) => {
+                    Term { value: self.resolve(of.terms[next].value), ..of.terms[next] }
                 }
-                (State::Straight, _) => Term { value: self.resolve(of.terms[next].value), ..of.terms[next] },
                 _ => continue,
             };
             self.sums[sum].partial = Some(add(self.graph, of, partial, term));
@@ -86,7 +105,12 @@ impl Emitter<'_> {
         builder.finish(&mut self.block, &mut self.reports);
     }
 
-    fn carry(&mut self, builder: &mut LoopBuilder, sum: usize, terms: impl IntoIterator<Item = Term>) {
+    fn carry(
+        &mut self,
+        builder: &mut LoopBuilder,
+        sum: usize,
+        terms: impl IntoIterator<Item = Term>,
+    ) {
         let of = &self.model.sums[sum];
         // Adding to minus zero changes no bit of any number.
         let initial = self.sums[sum].partial.unwrap_or_else(|| self.graph.float(-0.0));

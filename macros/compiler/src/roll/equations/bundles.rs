@@ -41,7 +41,9 @@ enum Task {
 /// `None` if the body would have more than `max_bundles`.
 pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> Option<Body> {
     let level = rows.level(model);
-    let values = |column: &Vec<usize>| Task::Expand(column.iter().map(|&root| model.roots[root].value).collect());
+    let values = |column: &Vec<usize>| {
+        Task::Expand(column.iter().map(|&root| model.roots[root].value).collect())
+    };
     let mut tasks: Vec<Task> = rows.columns.iter().rev().map(values).collect();
     let mut body = Body { bundles: Vec::new(), results: Vec::new() };
     let mut hashes: IndexSet<u64> = IndexSet::new();
@@ -56,7 +58,8 @@ pub fn expand(graph: &Graph, model: &Model, rows: &Rows, max_bundles: usize) -> 
             Task::Expand(members) => {
                 let number = hashes.insert_full(hash(&members)).0;
                 known.resize(known.len().max(number + 1), None);
-                if let Some(bundle) = known[number].filter(|&bundle| are_equal(&body.bundles[bundle].members, &members))
+                if let Some(bundle) = known[number]
+                    .filter(|&bundle| are_equal(&body.bundles[bundle].members, &members))
                 {
                     body.results.push(bundle);
                     continue;
@@ -87,8 +90,15 @@ fn leaf_kind(graph: &Graph, model: &Model, members: &[NodeId], level: u32) -> Op
     if let Cut::Staged { array, .. } = model.shapes[members[0]].cut
         && model.shapes.is_given(members[0], level)
     {
-        let is_element = |&id: &NodeId| matches!(model.shapes[id].cut, Cut::Staged { array: own, .. } if own == array);
-        return Some(if members.iter().all(is_element) { Kind::Staged(array as usize) } else { Kind::Gathered });
+        let is_element = |&id: &NodeId| {
+            matches!(model.shapes[id].cut, Cut::Staged { array: own,
+            .. } if own == array)
+        };
+        return Some(if members.iter().all(is_element) {
+            Kind::Staged(array as usize)
+        } else {
+            Kind::Gathered
+        });
     }
     let wanted = likeness(graph, first);
     let mut unchecked = members;

@@ -45,8 +45,12 @@ pub enum State {
 impl Progress {
     /// `is_looped` tells, by root, whether a loop takes it.
     pub fn of_all_sums(model: &Model, is_looped: &[bool]) -> Vec<Self> {
-        let start =
-            |sum: &Sum| Self { partial: None, states: vec![State::Straight; sum.terms.len()], next: 0, parked: None };
+        let start = |sum: &Sum| Self {
+            partial: None,
+            states: vec![State::Straight; sum.terms.len()],
+            next: 0,
+            parked: None,
+        };
         let mut sums: Vec<Self> = model.sums.iter().map(start).collect();
         for (root, &is_looped) in model.roots.iter().zip(is_looped) {
             if let (Target::Sum { sum, .. }, true) = (root.target, is_looped) {

@@ -1,8 +1,9 @@
 //! Groups the roots that share temporaries into iterations.
 //!
-//! A node belongs to the first root that reaches it, and any other root that reaches it is *linked* to that owner.
-//! Links fall into classes by the paths from both roots to the node. A class that joins many small sets is a
-//! temporary of an iteration. One that joins a few large sets is an invariant or runs across iterations.
+//! A node belongs to the first root that reaches it, and any other root that reaches it is *linked*
+//! to that owner. Links fall into classes by the paths from both roots to the node. A class that
+//! joins many small sets is a temporary of an iteration. One that joins a few large sets is an
+//! invariant or runs across iterations.
 
 use super::search::{Model, Root};
 use crate::graph::{Graph, NodeId, mix};
@@ -19,7 +20,8 @@ pub struct Groups {
     pub leader: Vec<usize>,
     /// By node: the candidate that it belongs to, or `NO_ROOT`.
     pub owner: Vec<u32>,
-    /// By node: whether a root that is no candidate needs it, so that it is computed outside the loops anyway.
+    /// By node: whether a root that is no candidate needs it, so that it is computed outside the
+    /// loops anyway.
     pub is_straight: Vec<bool>,
 }
 
@@ -35,8 +37,13 @@ pub fn find(graph: &Graph, model: &Model) -> Option<Groups> {
     let mut by_shape: Classes<usize> = Classes::new();
     model.roots.iter().enumerate().for_each(|(at, root)| by_shape.add(root.shape, at));
     let mut is_candidate = vec![false; model.roots.len()];
-    by_shape.with_at_least(model.thresholds.iterations).iter().flatten().for_each(|&at| is_candidate[at] = true);
-    let (candidates, others): (Vec<usize>, Vec<usize>) = (0..model.roots.len()).partition(|&at| is_candidate[at]);
+    by_shape
+        .with_at_least(model.thresholds.iterations)
+        .iter()
+        .flatten()
+        .for_each(|&at| is_candidate[at] = true);
+    let (candidates, others): (Vec<usize>, Vec<usize>) =
+        (0..model.roots.len()).partition(|&at| is_candidate[at]);
     if candidates.is_empty() {
         return None;
     }
@@ -82,7 +89,8 @@ fn link(graph: &Graph, model: &Model, candidates: &[usize], owner: &mut [u32]) -
     classes.with_at_least(model.thresholds.iterations)
 }
 
-/// Tries `class` on `trial`, which it leaves as it was, and applies it to `sets` if it forms enough small groups.
+/// Tries `class` on `trial`, which it leaves as it was, and applies it to `sets` if it forms enough
+/// small groups.
 fn join_if_local(class: &[Link], sets: &mut Sets, trial: &mut Sets, min_groups: usize) {
     let mut pairs: Vec<(usize, usize)> = Vec::new();
     for link in class {

@@ -79,7 +79,8 @@ impl<'a> Chooser<'a> {
     fn roll_family(&mut self, family: &[Vec<usize>]) -> Option<()> {
         let width = family[0].len();
         family.iter().all(|group| group.len() == width).then_some(())?;
-        let columns: Vec<Vec<usize>> = (0..width).map(|at| family.iter().map(|group| group[at]).collect()).collect();
+        let columns: Vec<Vec<usize>> =
+            (0..width).map(|at| family.iter().map(|group| group[at]).collect()).collect();
         columns.iter().all(|column| self.is_uniform(column)).then_some(())?;
         let rows = Rows { columns, bundles: 0, is_linear: false };
         let body = self.body_if_it_pays(&rows)?;
@@ -88,10 +89,14 @@ impl<'a> Chooser<'a> {
         let Pieces { period, ranges } =
             pieces::straighten(&sequences, family.len(), bundles, self.model.thresholds.iterations);
         for range in ranges {
-            let is_linear = sequences.iter().all(|sequence| pieces::is_linear(&sequence[range.clone()], period));
+            let is_linear = sequences
+                .iter()
+                .all(|sequence| pieces::is_linear(&sequence[range.clone()], period));
             let mut columns: Vec<Vec<usize>> = Vec::new();
             for phase in range.start..range.start + period {
-                let thin_out = |column: &Vec<usize>| column[phase..range.end].iter().copied().step_by(period).collect();
+                let thin_out = |column: &Vec<usize>| {
+                    column[phase..range.end].iter().copied().step_by(period).collect()
+                };
                 columns.extend(rows.columns.iter().map(thin_out));
             }
             columns.iter().for_each(|column| self.take(column));
@@ -119,7 +124,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// The cost model: the code must shrink, and the loop must not compute much more than the straight code does.
+    /// The cost model: the code must shrink, and the loop must not compute much more than the
+    /// straight code does.
     fn body_if_it_pays(&self, rows: &Rows) -> Option<Body> {
         let iterations = rows.iterations();
         let width = rows.columns.len();
@@ -142,7 +148,9 @@ impl<'a> Chooser<'a> {
             let (added_size, added_cost): (usize, u32) = match bundle.kind {
                 Kind::Invariant | Kind::Constants => (0, 0),
                 Kind::Operation(_) => (1, own_cost(&self.graph[bundle.members[0]])),
-                Kind::Staged(_) => (1 + bundle.members.iter().filter(|id| !self.is_staged[id.index()]).count(), 0),
+                Kind::Staged(_) => {
+                    (1 + bundle.members.iter().filter(|id| !self.is_staged[id.index()]).count(), 0)
+                }
                 Kind::Gathered => (1 + iterations, 1),
             };
             size += added_size;
@@ -154,7 +162,9 @@ impl<'a> Chooser<'a> {
     /// The indices of the loop's accesses, without those that differ from another by a constant.
     fn index_sequences(&self, rows: &Rows, body: &Body) -> Vec<Vec<i64>> {
         let Model { roots, shapes, .. } = self.model;
-        let element = |&id: &NodeId| if let Cut::Staged { index, .. } = shapes[id].cut { index.into() } else { 0 };
+        let element = |&id: &NodeId| {
+            if let Cut::Staged { index, .. } = shapes[id].cut { index.into() } else { 0 }
+        };
         let loaded = body.bundles.iter().filter_map(|bundle| match bundle.kind {
             Kind::Constants => integers(self.graph, &bundle.members),
             Kind::Staged(_) => Some(bundle.members.iter().map(element).collect()),
@@ -163,13 +173,15 @@ impl<'a> Chooser<'a> {
         let stored = (rows.columns.iter())
             .filter(|column| !matches!(roots[column[0]].target, Target::Sum { .. }))
             .map(|column| column.iter().map(|&root| roots[root].index as i64).collect());
-        let mut sequences: Vec<Vec<i64>> = loaded.chain(stored).map(|indices: Vec<i64>| from_zero(&indices)).collect();
+        let mut sequences: Vec<Vec<i64>> =
+            loaded.chain(stored).map(|indices: Vec<i64>| from_zero(&indices)).collect();
         sequences.sort();
         sequences.dedup();
         sequences
     }
 
-    /// Adds the cheap writes that lie beside a column's in every iteration, so that runs of elements are stored at once.
+    /// Adds the cheap writes that lie beside a column's in every iteration, so that runs of
+    /// elements are stored at once.
     fn adopt_neighbours(&mut self, columns: &mut Vec<Vec<usize>>) {
         let mut next: usize = 0;
         while next < columns.len() {
@@ -183,7 +195,8 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// The writes that come just before or after those of `column`, if they are free, alike and equally far away.
+    /// The writes that come just before or after those of `column`, if they are free, alike and
+    /// equally far away.
     fn neighbours(&self, column: &[usize], direction: isize) -> Option<Vec<usize>> {
         let roots = &self.model.roots;
         let mut distance: Option<usize> = None;
@@ -201,17 +214,21 @@ impl<'a> Chooser<'a> {
         };
         let found: Vec<usize> = column.iter().map(neighbour).collect::<Option<_>>()?;
         let value = |at: usize| roots[found[at]].value;
-        let is_cheap =
-            self.model.shapes[value(0)].cost < MIN_STAGED_COST || (1..found.len()).all(|at| value(at) == value(0));
+        let is_cheap = self.model.shapes[value(0)].cost < MIN_STAGED_COST
+            || (1..found.len()).all(|at| value(at) == value(0));
         (is_cheap && self.is_uniform(&found)).then_some(found)
     }
 }
 
-/// Joins loops of one length, which then share their loads and fill each other's gaps in the outputs.
+/// Joins loops of one length, which then share their loads and fill each other's gaps in the
+/// outputs.
 fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
     let mut like: Classes<Rows> = Classes::new();
     for rows in loops {
-        like.add(mix(rows.level(model).into(), 2 * rows.iterations() as u64 + u64::from(rows.is_linear)), rows);
+        like.add(
+            mix(rows.level(model).into(), 2 * rows.iterations() as u64 + u64::from(rows.is_linear)),
+            rows,
+        );
     }
     let mut merged: Vec<Rows> = Vec::new();
     for rows in like.with_at_least(1).into_iter().flatten() {
@@ -229,7 +246,9 @@ fn merge(model: &Model, loops: Vec<Rows>) -> Vec<Rows> {
 fn can_merge(model: &Model, a: &Rows, b: &Rows) -> bool {
     // Two ranges of a sum that keeps its order can only be added up one after the other.
     let are_in_turn = model.exact
-        && a.first_term(model).zip(b.first_term(model)).is_some_and(|(x, y)| x.abs_diff(y) >= a.iterations());
+        && a.first_term(model)
+            .zip(b.first_term(model))
+            .is_some_and(|(x, y)| x.abs_diff(y) >= a.iterations());
     (a.level(model), a.iterations(), a.is_linear) == (b.level(model), b.iterations(), b.is_linear)
         && a.bundles + b.bundles <= MAX_BUNDLES
         && !are_in_turn

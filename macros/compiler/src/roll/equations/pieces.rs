@@ -1,6 +1,7 @@
 //! Cuts a loop into pieces whose indices are linear, which is by far the fastest pattern in lanes.
 //!
-//! It may drop a few odd iterations, split at a few bends, and put a short period of iterations into one body.
+//! It may drop a few odd iterations, split at a few bends, and put a short period of iterations
+//! into one body.
 
 use crate::roll::thresholds::{MAX_BUNDLES, MAX_DROPPED_PERIODS, MAX_PERIOD, MAX_PIECES};
 use std::ops::Range;
@@ -11,8 +12,14 @@ pub struct Pieces {
     pub ranges: Vec<Range<usize>>,
 }
 
-/// `sequences` are the distinct indices of a body of `bundles` nodes, each with one entry per iteration.
-pub fn straighten(sequences: &[Vec<i64>], iterations: usize, bundles: usize, min_iterations: usize) -> Pieces {
+/// `sequences` are the distinct indices of a body of `bundles` nodes, each with one entry per
+/// iteration.
+pub fn straighten(
+    sequences: &[Vec<i64>],
+    iterations: usize,
+    bundles: usize,
+    min_iterations: usize,
+) -> Pieces {
     let cut = |sequences: &[&[i64]]| {
         (1..=MAX_PERIOD).find_map(|period| {
             let ranges = linear_ranges(sequences, iterations, period, min_iterations)?;
@@ -21,8 +28,10 @@ pub fn straighten(sequences: &[Vec<i64>], iterations: usize, bundles: usize, min
         })
     };
     // An index that needs a table whatever is done should not stop the others from becoming linear.
-    let regular: Vec<&[i64]> = sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect();
-    cut(&regular).unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect() })
+    let regular: Vec<&[i64]> =
+        sequences.iter().map(Vec::as_slice).filter(|&one| cut(&[one]).is_some()).collect();
+    cut(&regular)
+        .unwrap_or_else(|| Pieces { period: 1, ranges: std::iter::once(0..iterations).collect() })
 }
 
 fn linear_ranges(
@@ -49,7 +58,8 @@ fn linear_ranges(
     Some(ranges)
 }
 
-/// The end of the range from `start` in which every entry is the same amount above the one a `period` before.
+/// The end of the range from `start` in which every entry is the same amount above the one a
+/// `period` before.
 fn linear_until(sequence: &[i64], start: usize, period: usize) -> usize {
     let mut end = start + period;
     let Some(next) = sequence.get(end) else { return sequence.len() };

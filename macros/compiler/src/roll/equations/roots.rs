@@ -14,13 +14,29 @@ pub fn collect(model: &Model) -> Vec<Root> {
                 (4 * sum as u64 + 2 + u64::from(is_subtracted), model.shapes[value].level)
             }
         };
-        roots.push(Root { value, target, index, write, level, shape: mix(place, model.shapes[value].hash) });
+        roots.push(Root {
+            value,
+            target,
+            index,
+            write,
+            level,
+            shape: mix(place, model.shapes[value].hash),
+        });
     };
-    let mut order: Vec<(u64, usize)> =
-        model.writes.iter().map(|write| u64::from(write.buffer.0) << 40 | write.index as u64).zip(0..).collect();
+    let mut order: Vec<(u64, usize)> = model
+        .writes
+        .iter()
+        .map(|write| u64::from(write.buffer.0) << 40 | write.index as u64)
+        .zip(0..)
+        .collect();
     order.sort();
     for (_, at) in order {
-        add(model.writes[at].value, Target::Buffer(model.writes[at].buffer), model.writes[at].index, at);
+        add(
+            model.writes[at].value,
+            Target::Buffer(model.writes[at].buffer),
+            model.writes[at].index,
+            at,
+        );
     }
     for (array, members) in model.arrays.iter().enumerate() {
         for (index, &member) in members.iter().enumerate() {

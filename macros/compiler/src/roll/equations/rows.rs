@@ -2,7 +2,8 @@
 
 use super::search::{Model, Target};
 
-/// A loop as a table of roots: a column for each statement of the body, and a row for each iteration.
+/// A loop as a table of roots: a column for each statement of the body, and a row for each
+/// iteration.
 pub struct Rows {
     pub columns: Vec<Vec<usize>>,
     /// An estimate of the body's size.

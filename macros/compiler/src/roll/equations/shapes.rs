@@ -29,7 +29,8 @@ pub enum Cut {
 
 impl Shapes {
     pub fn of(graph: &Graph, usage: &Usage, thresholds: Thresholds) -> Self {
-        let mut shapes = Self(vec![Shape { hash: 0, cost: 0, level: 0, cut: Cut::None }; graph.node_count()]);
+        let mut shapes =
+            Self(vec![Shape { hash: 0, cost: 0, level: 0, cut: Cut::None }; graph.node_count()]);
         shapes.update(graph, usage, thresholds);
         shapes
     }
@@ -40,7 +41,8 @@ impl Shapes {
         }
         for (array, members) in arrays.iter().enumerate() {
             for (index, member) in members.iter().enumerate() {
-                self.0[member.index()].cut = Cut::Staged { array: array as u32, index: index as u32 };
+                self.0[member.index()].cut =
+                    Cut::Staged { array: array as u32, index: index as u32 };
             }
         }
     }
@@ -56,18 +58,26 @@ impl Shapes {
             let mut operands = node.operands();
             while let [first, rest @ ..] = operands {
                 let operand = &shapes[first.index()];
-                hash = if is_commutative { hash } else { hash.rotate_left(21) }.wrapping_add(operand.hash);
+                hash = if is_commutative { hash } else { hash.rotate_left(21) }
+                    .wrapping_add(operand.hash);
                 cost += operand.cost;
                 level = if operand.level > level { operand.level } else { level };
                 operands = rest;
             }
-            // A variable that is used all over is an invariant. Taking it for its like would need an array of copies.
-            if matches!(node.op, Op::Var) && usage.uses[id.index()] as usize >= thresholds.iterations {
+            // A variable that is used all over is an invariant. Taking it for its like would need
+            // an array of copies.
+            if matches!(node.op, Op::Var)
+                && usage.uses[id.index()] as usize >= thresholds.iterations
+            {
                 hash = u64::from(id.0) + 1;
             }
             let cut = shapes[id.index()].cut;
             (hash, cost, level) = match cut {
-                Cut::None => (mix(likeness(graph, node), hash), if cost > MAX_COST { MAX_COST } else { cost }, level),
+                Cut::None => (
+                    mix(likeness(graph, node), hash),
+                    if cost > MAX_COST { MAX_COST } else { cost },
+                    level,
+                ),
                 Cut::Sum => (mix(u64::MAX, id.0.into()), 0, level + 1),
                 Cut::Staged { array, .. } => (mix(u64::MAX - 1, array.into()), 0, level + 1),
             };

@@ -8,8 +8,15 @@ use crate::roll::thresholds::{SUM_LENGTH_PER_COPY, Thresholds};
 use crate::roll::usage::Usage;
 
 /// With `exact`, adding a sum's terms one after the other gives every bit of its total.
-pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, thresholds: Thresholds) -> Vec<Sum> {
-    let mut chains = Chains { graph, uses: &usage.uses, exact, lengths: vec![0; graph.node_count()] };
+pub fn find(
+    graph: &Graph,
+    usage: &Usage,
+    shapes: &Shapes,
+    exact: bool,
+    thresholds: Thresholds,
+) -> Vec<Sum> {
+    let mut chains =
+        Chains { graph, uses: &usage.uses, exact, lengths: vec![0; graph.node_count()] };
     let mut long: Vec<NodeId> = Vec::new();
     for &id in &usage.live {
         if let Op::Math(Prim::Add | Prim::Sub | Prim::LooseAdd | Prim::LooseSub) = graph[id].op {
@@ -31,7 +38,8 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
         }
     }
     let stand_alone = |copies: &Vec<Sum>| {
-        copies.len() < thresholds.iterations || copies[0].terms.len() >= SUM_LENGTH_PER_COPY * copies.len()
+        copies.len() < thresholds.iterations
+            || copies[0].terms.len() >= SUM_LENGTH_PER_COPY * copies.len()
     };
     by_shape
         .with_at_least(1)
@@ -45,7 +53,8 @@ pub fn find(graph: &Graph, usage: &Usage, shapes: &Shapes, exact: bool, threshol
 /// The first two terms commute, and in `term + start` the start would come between like terms.
 fn put_odd_term_first(terms: &mut [Term], shapes: &Shapes, thresholds: Thresholds) {
     let recurs = |term: Term| {
-        let mut like = terms.iter().filter(|other| shapes[other.value].hash == shapes[term.value].hash);
+        let mut like =
+            terms.iter().filter(|other| shapes[other.value].hash == shapes[term.value].hash);
         like.nth(thresholds.iterations - 1).is_some()
     };
     if !terms[1].is_subtracted && recurs(terms[0]) && !recurs(terms[1]) {
@@ -75,7 +84,11 @@ impl Chains<'_> {
         let node = &self.graph[id];
         let length = |operand: NodeId| {
             let is_other_kind = self.exact && is_loose(&self.graph[operand]) != is_loose(node);
-            if self.uses[operand.index()] > 1 || is_other_kind { 0 } else { self.lengths[operand.index()] }
+            if self.uses[operand.index()] > 1 || is_other_kind {
+                0
+            } else {
+                self.lengths[operand.index()]
+            }
         };
         let left = length(node.args[0]);
         let right = length(node.args[1]);
@@ -98,10 +111,16 @@ impl Chains<'_> {
             let node = &self.graph[term.value];
             let [left, right] = self.absorbed_lengths(term.value);
             let first = (Term { value: node.args[0], ..term }, left > 0);
-            let second =
-                (Term { value: node.args[1], is_subtracted: term.is_subtracted != subtracts(node) }, right > 0);
+            let second = (
+                Term { value: node.args[1], is_subtracted: term.is_subtracted != subtracts(node) },
+                right > 0,
+            );
             // In `term + sum`, the term is the later one.
-            pending.extend_from_slice(&if right > left { [first, second] } else { [second, first] });
+            pending.extend_from_slice(&if right > left {
+                [first, second]
+            } else {
+                [second, first]
+            });
         }
         Sum { total, terms, is_loose: is_loose(&self.graph[total]) }
     }

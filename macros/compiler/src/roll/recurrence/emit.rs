@@ -45,7 +45,8 @@ impl Program<'_> {
         for &item in &self.sequence.items[positions] {
             match item {
                 Item::Operation(id) => {
-                    self.renamed[id.index()] = self.graph.rebuild(id, |operand| self.renamed[operand.index()]);
+                    self.renamed[id.index()] =
+                        self.graph.rebuild(id, |operand| self.renamed[operand.index()]);
                 }
                 Item::Write(at) => {
                     let write = self.sequence.writes[at];
@@ -103,7 +104,9 @@ impl<'a, 'b> Step<'a, 'b> {
             graph.name_after(node, &[id]);
             return node;
         }
-        let write = |at: usize| if let Item::Write(write) = sequence.items[at] { Some(write) } else { None };
+        let write = |at: usize| {
+            if let Item::Write(write) = sequence.items[at] { Some(write) } else { None }
+        };
         let taken: Vec<usize> = self.repeat.positions(offset).filter_map(write).collect();
         self.builder.write(graph, sequence.writes, taken, operands[0]);
         operands[0]
@@ -136,7 +139,8 @@ impl<'a, 'b> Step<'a, 'b> {
         let node = match graph[members[0]].op {
             Op::Float(_) | Op::Int(_) => self.builder.constants(graph, &members),
             Op::Read(buffer) => {
-                let indices: Vec<NodeId> = members.iter().map(|&member| graph[member].args[0]).collect();
+                let indices: Vec<NodeId> =
+                    members.iter().map(|&member| graph[member].args[0]).collect();
                 let index = self.builder.constants(graph, &indices);
                 graph.read(buffer, index)
             }
@@ -160,19 +164,27 @@ impl<'a, 'b> Step<'a, 'b> {
         let mut values = self.members(offset);
         values.extend(self.history[offset].iter().map(|carried| carried.current).chain([initial]));
         let dependence = joint_dependence(self.program.graph, &values);
-        self.history[offset].push(self.builder.new_carried(self.program.graph, initial, dependence));
+        self.history[offset].push(self.builder.new_carried(
+            self.program.graph,
+            initial,
+            dependence,
+        ));
     }
 
     fn members(&self, offset: usize) -> Vec<NodeId> {
         self.repeat.positions(offset).map(|at| self.program.sequence.value(at)).collect()
     }
 
-    /// Hands the values of the item at `offset` to their users after the loop: the last as results, others in an array.
+    /// Hands the values of the item at `offset` to their users after the loop: the last as results,
+    /// others in an array.
     fn export(&mut self, offset: usize, after: &mut Block) {
         let repeat = self.repeat;
         let sequence = self.program.sequence;
         let mut array: Option<Array> = None;
-        for (step, at) in repeat.positions(offset).enumerate().filter(|&(_, at)| sequence.last_use[at] >= repeat.end())
+        for (step, at) in repeat
+            .positions(offset)
+            .enumerate()
+            .filter(|&(_, at)| sequence.last_use[at] >= repeat.end())
         {
             let id = sequence.value(at);
             let lag = repeat.trips - step;
@@ -182,7 +194,11 @@ impl<'a, 'b> Step<'a, 'b> {
             }
             self.program.renamed[id.index()] = match self.history[offset].get(lag - 1) {
                 Some(carried) => carried.result,
-                None => array.get_or_insert_with(|| self.record(offset)).load_at(self.program.graph, step, after),
+                None => array.get_or_insert_with(|| self.record(offset)).load_at(
+                    self.program.graph,
+                    step,
+                    after,
+                ),
             };
         }
     }

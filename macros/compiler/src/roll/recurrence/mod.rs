@@ -1,8 +1,14 @@
 //! Rolls repeated steps that carry state.
 //!
-//! No two steps have the same shape, since each contains all before it. But a traced loop makes its nodes in the same
-//! order every time round: `sequence` lists them, `periods` guesses how long a step is, `repeats` finds where the
-//! steps really match, and `emit` writes the statements.
+//! No two steps have the same shape, since each contains all before it. But a traced loop makes its
+//! nodes in the same order every time round: `sequence` lists them, `periods` guesses how long a
+//! step is, `repeats` finds where the steps really match, and `emit` writes the statements.
+//!
+//! ```text
+//! u1 = sin(u0) + x[0]  =>  u = u0
+//! u2 = sin(u1) + x[1]      for k { u = sin(u) + x[k] }
+//! ..
+//! ```
 
 mod emit;
 mod periods;

@@ -10,7 +10,8 @@ pub fn guess(tokens: &[u64], thresholds: Thresholds) -> Vec<usize> {
     let mut periods: Vec<usize> = Vec::new();
     for window in PERIOD_WINDOWS {
         let counts = count_gaps(tokens, window, tokens.len() / thresholds.iterations);
-        let mut frequent: Vec<usize> = (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect();
+        let mut frequent: Vec<usize> =
+            (1..counts.len()).filter(|&gap| counts[gap] > thresholds.saving / 2).collect();
         if frequent.is_empty() {
             break;
         }
@@ -32,7 +33,8 @@ fn count_gaps(tokens: &[u64], window: usize, max_gap: usize) -> Vec<usize> {
     let mut hash: u64 = 0;
     let mut at: usize = 0;
     while at < tokens.len() {
-        let leaving = if at >= window { tokens[at - window].wrapping_mul(leaving_factor) } else { 0 };
+        let leaving =
+            if at >= window { tokens[at - window].wrapping_mul(leaving_factor) } else { 0 };
         hash = hash.wrapping_mul(BASE).wrapping_add(tokens[at]).wrapping_sub(leaving);
         let slot = mix(0, hash) as usize & (last_seen.len() - 1);
         let (seen, before) = last_seen[slot];

@@ -6,8 +6,8 @@ use crate::roll::thresholds::{MAX_LAG, Thresholds};
 use crate::roll::usage::likeness;
 use std::ops::Range;
 
-/// `trips` steps of `period` items. From step to step, each operand stays a leaf of one kind, stays the same node
-/// from before `start`, or moves on by `period`.
+/// `trips` steps of `period` items. From step to step, each operand stays a leaf of one kind, stays
+/// the same node from before `start`, or moves on by `period`.
 #[derive(Clone, Copy)]
 pub struct Repeat {
     pub start: usize,
@@ -27,7 +27,12 @@ impl Repeat {
 }
 
 /// Repeats that do not overlap, in order. Those that save most have the first pick.
-pub fn choose(graph: &Graph, sequence: &Sequence, periods: &[usize], thresholds: Thresholds) -> Vec<Repeat> {
+pub fn choose(
+    graph: &Graph,
+    sequence: &Sequence,
+    periods: &[usize],
+    thresholds: Thresholds,
+) -> Vec<Repeat> {
     let finder = Finder { graph, sequence, thresholds };
     let mut ranges: Vec<(Range<usize>, usize)> = Vec::new();
     for &period in periods {
@@ -63,7 +68,8 @@ struct Match {
 
 impl Finder<'_> {
     fn is_long_enough(&self, items: usize, period: usize) -> bool {
-        items / period >= self.thresholds.iterations.max(MAX_LAG) && items - period >= self.thresholds.saving
+        items / period >= self.thresholds.iterations.max(MAX_LAG)
+            && items - period >= self.thresholds.saving
     }
 
     fn ranges(&self, period: usize) -> Vec<Range<usize>> {
@@ -75,8 +81,10 @@ impl Finder<'_> {
         while at + period <= tokens.len() {
             if at + period == tokens.len() || tokens[at] != tokens[at + period] {
                 if at > start + period && self.is_long_enough(at + 3 * period - start, period) {
-                    // Values have other use counts in the first and the last step, and so their users other tokens.
-                    let run = start.saturating_sub(period)..(at + period).min(tokens.len() - period);
+                    // Values have other use counts in the first and the last step, and so their
+                    // users other tokens.
+                    let run =
+                        start.saturating_sub(period)..(at + period).min(tokens.len() - period);
                     self.matching_parts(run, period, &mut found);
                 }
                 start = at + 1;
@@ -111,10 +119,13 @@ impl Finder<'_> {
 
     fn compare(&self, at: usize, period: usize) -> Option<Match> {
         let Finder { graph, sequence, .. } = *self;
-        let are_alike = |a: NodeId, b: NodeId| likeness(graph, &graph[a]) == likeness(graph, &graph[b]);
+        let are_alike =
+            |a: NodeId, b: NodeId| likeness(graph, &graph[a]) == likeness(graph, &graph[b]);
         let is_same_action = match (sequence.items[at], sequence.items[at + period]) {
             (Item::Operation(a), Item::Operation(b)) => are_alike(a, b),
-            (Item::Write(a), Item::Write(b)) => sequence.writes[a].buffer == sequence.writes[b].buffer,
+            (Item::Write(a), Item::Write(b)) => {
+                sequence.writes[a].buffer == sequence.writes[b].buffer
+            }
             _ => false,
         };
         is_same_action.then_some(())?;
@@ -126,30 +137,40 @@ impl Finder<'_> {
                 (LEAF, LEAF) if are_alike(own[slot], later[slot]) => {}
                 (LEAF, _) | (_, LEAF) => return None,
                 (a, b) if a == b => matched.earliest_start = matched.earliest_start.max(a + 1),
-                (a, b) if a + period == b && at - a <= MAX_LAG * period => matched.moving |= 1 << slot,
+                (a, b) if a + period == b && at - a <= MAX_LAG * period => {
+                    matched.moving |= 1 << slot
+                }
                 _ => return None,
             }
         }
         Some(matched)
     }
 
-    /// Starts the steps where the fewest values pass from one to the next. `None` if none do, or if it does not pay.
+    /// Starts the steps where the fewest values pass from one to the next. `None` if none do, or if
+    /// it does not pay.
     fn fit(&self, range: Range<usize>, period: usize) -> Option<Repeat> {
         self.is_long_enough(range.len(), period).then_some(())?;
         let crossing = self.values_crossing(range.start, period);
-        let with_phase =
-            |phase: usize| Repeat { start: range.start + phase, period, trips: (range.len() - phase) / period };
-        let phases = (0..period).filter(|&phase| self.is_long_enough(with_phase(phase).trips * period, period));
-        let parts_a_write = |phase: usize| matches!(self.sequence.items[range.start + phase], Item::Write(_));
+        let with_phase = |phase: usize| Repeat {
+            start: range.start + phase,
+            period,
+            trips: (range.len() - phase) / period,
+        };
+        let phases = (0..period)
+            .filter(|&phase| self.is_long_enough(with_phase(phase).trips * period, period));
+        let parts_a_write =
+            |phase: usize| matches!(self.sequence.items[range.start + phase], Item::Write(_));
         let phase = phases.min_by_key(|&phase| (crossing[phase], parts_a_write(phase)))?;
         let repeat = with_phase(phase);
         let used_later = |&&last_use: &&usize| last_use >= repeat.end();
-        let loaded = self.sequence.last_use[repeat.start..repeat.end()].iter().filter(used_later).count();
+        let loaded =
+            self.sequence.last_use[repeat.start..repeat.end()].iter().filter(used_later).count();
         let saving = ((repeat.trips - 1) * period).saturating_sub(loaded);
         (crossing[phase] > 0 && saving >= self.thresholds.saving).then_some(repeat)
     }
 
-    /// By offset in the step at `start`: how many values are made before that item and used from there on.
+    /// By offset in the step at `start`: how many values are made before that item and used from
+    /// there on.
     fn values_crossing(&self, start: usize, period: usize) -> Vec<usize> {
         let mut lifetimes: Vec<usize> = vec![0; period];
         for at in start..start + period {

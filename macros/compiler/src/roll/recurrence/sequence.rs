@@ -21,7 +21,8 @@ pub struct Sequence<'a> {
 #[derive(Clone, Copy)]
 pub enum Item {
     Operation(NodeId),
-    /// By its position among the writes. It follows its value at once, and is not listed if that is a leaf.
+    /// By its position among the writes. It follows its value at once, and is not listed if that is
+    /// a leaf.
     Write(usize),
 }
 
@@ -29,11 +30,13 @@ impl<'a> Sequence<'a> {
     pub fn of(graph: &Graph, writes: &'a [Write], thresholds: Thresholds) -> Self {
         let usage = Usage::of(graph, writes.iter().map(|write| write.value));
         let anchors = anchors(graph, &usage);
-        let mut unlisted: Vec<usize> = (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
+        let mut unlisted: Vec<usize> =
+            (0..writes.len()).filter(|&at| !is_leaf(graph, writes[at].value)).collect();
         unlisted.sort_by_cached_key(|&at| (anchors[writes[at].value.index()], writes[at].value.0));
         let mut unlisted: &[usize] = &unlisted;
         let positions = vec![LEAF; graph.node_count()];
-        let mut sequence = Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
+        let mut sequence =
+            Self { writes, items: Vec::new(), tokens: Vec::new(), last_use: Vec::new(), positions };
         for id in sorted(&usage.live, &anchors) {
             if is_leaf(graph, id) {
                 continue;
@@ -47,8 +50,16 @@ impl<'a> Sequence<'a> {
                     sequence.last_use[position] = here;
                 }
                 // An invariant is ever further away, and is known by its many uses.
-                let is_near = position != LEAF && (usage.uses[operand.index()] as usize) < thresholds.iterations;
-                token = mix(token, if is_near { (here - position) as u64 } else { !likeness(graph, &graph[operand]) });
+                let is_near = position != LEAF
+                    && (usage.uses[operand.index()] as usize) < thresholds.iterations;
+                token = mix(
+                    token,
+                    if is_near {
+                        (here - position) as u64
+                    } else {
+                        !likeness(graph, &graph[operand])
+                    },
+                );
             }
             sequence.positions[id.index()] = here;
             sequence.push(Item::Operation(id), token);
@@ -88,8 +99,8 @@ impl<'a> Sequence<'a> {
 
 /// By node: the node that it follows in the list, which for most is the node itself.
 ///
-/// A running sum that has been rewritten lies after all the steps that feed it. So each link of a sum goes directly
-/// after its later operand.
+/// A running sum that has been rewritten lies after all the steps that feed it. So each link of a
+/// sum goes directly after its later operand.
 fn anchors(graph: &Graph, usage: &Usage) -> Vec<usize> {
     let mut anchors: Vec<usize> = vec![0; graph.node_count()];
     for &id in &usage.live {
@@ -97,7 +108,8 @@ fn anchors(graph: &Graph, usage: &Usage) -> Vec<usize> {
         let is_link = matches!(op, Op::Math(Prim::Add | Prim::Sub))
             && usage.uses[id.index()] == 1
             && (is_term(graph, usage, a) || is_term(graph, usage, b));
-        anchors[id.index()] = if is_link { anchors[a.index()].max(anchors[b.index()]) } else { id.index() };
+        anchors[id.index()] =
+            if is_link { anchors[a.index()].max(anchors[b.index()]) } else { id.index() };
     }
     anchors
 }

@@ -35,14 +35,21 @@ fn gradient(output: Value) -> BTreeMap<usize, Value> {
             op => panic!("the models of these tests use no {op:?}"),
         };
         for (operand, part) in parts {
-            adjoints.entry(operand.1).and_modify(|sum| *sum = sum.with(LooseAdd, part)).or_insert(part);
+            adjoints
+                .entry(operand.1)
+                .and_modify(|sum| *sum = sum.with(LooseAdd, part))
+                .or_insert(part);
         }
     }
     derivatives
 }
 
 /// Writes the entries that are not constant, row by row from the slot `first` on.
-fn write_sparse<'a>(p: &'a Program, first: usize, rows: impl Iterator<Item = BTreeMap<usize, Value<'a>>>) {
+fn write_sparse<'a>(
+    p: &'a Program,
+    first: usize,
+    rows: impl Iterator<Item = BTreeMap<usize, Value<'a>>>,
+) {
     let entries: Vec<Value> = rows.flat_map(BTreeMap::into_values).collect();
     for (slot, entry) in entries.into_iter().enumerate() {
         if !p.graph.borrow()[entry.1].is_constant() {
@@ -72,7 +79,10 @@ fn a_sum_over_cells_keeps_its_order_in_one_loop() {
     let p = Program::large();
     p.push(cascade(&p, 50));
     let rolled = p.equations(true);
-    assert_eq!((iterations(&rolled), rolled.loops[0].terms, rolled.loops[0].staged), (vec![50], 3, 0));
+    assert_eq!(
+        (iterations(&rolled), rolled.loops[0].terms, rolled.loops[0].staged),
+        (vec![50], 3, 0)
+    );
     assert_eq!(p.count_in_loops(&rolled, Exp), 1);
 }
 
@@ -94,7 +104,8 @@ fn the_gradient_of_coupled_cells_does_not_grow_with_their_number() {
 fn a_chained_gradient_and_its_value_are_one_contiguous_loop() {
     let p = Program::large();
     let a = p.variable();
-    let terms = (0..199).map(|i| a * (p.x(i + 1) - p.x(i).squared()).squared() + (1.0 - p.x(i)).squared());
+    let terms =
+        (0..199).map(|i| a * (p.x(i + 1) - p.x(i).squared()).squared() + (1.0 - p.x(i)).squared());
     write_gradient(&p, terms.reduce(|sum, term| sum + term).unwrap());
     let rolled = p.equations(false);
     assert!(p.runs_in_lanes(&rolled));
@@ -109,9 +120,11 @@ fn the_jacobian_of_tanks_in_series_is_one_loop() {
         let dilution = p.variable() / p.number(0.05);
         let mut outputs = Vec::new();
         for i in 0..40 {
-            let inflow = |k: usize| (if i == 0 { p.data(k) } else { p.x(6 * i - 6 + k) }) - p.x(6 * i + k);
+            let inflow =
+                |k: usize| (if i == 0 { p.data(k) } else { p.x(6 * i - 6 + k) }) - p.x(6 * i + k);
             let [a, b, c, d, temp, jacket] = std::array::from_fn(|k| p.x(6 * i + k));
-            let arrhenius = |factor: f64, energy: f64| factor * (-energy / (8.314 * temp)).call(Exp);
+            let arrhenius =
+                |factor: f64, energy: f64| factor * (-energy / (8.314 * temp)).call(Exp);
             let r1 = arrhenius(4.0, 4.5) * a * b;
             let r2 = arrhenius(2.5, 6.2) * c;
             let r3 = arrhenius(7.0, 5.1) * b * c;
@@ -133,27 +146,39 @@ fn the_jacobian_of_tanks_in_series_is_one_loop() {
         assert!(p.runs_in_lanes(&rolled));
         assert_eq!((iterations(&rolled), p.count_in_loops(&rolled, Exp)), (vec![39], 3));
         assert!(is_linear(&rolled));
-        assert!(p.writes.borrow().len() - 39 * rolled.loops[0].writes.len() <= rolled.loops[0].writes.len());
+        assert!(
+            p.writes.borrow().len() - 39 * rolled.loops[0].writes.len()
+                <= rolled.loops[0].writes.len()
+        );
     }
 }
 
-/// The cost and the constraints of a pendulum on a cart, with three collocation points to an interval.
+/// The cost and the constraints of a pendulum on a cart, with three collocation points to an
+/// interval.
 fn collocation(p: &Program, intervals: usize) -> Vec<Value<'_>> {
     let mut outputs = vec![p.number(0.0)];
     for base in (0..intervals).map(|k| 17 * k) {
         let force = p.x(base + 16);
         for j in 0..3 {
-            let [position, angle, speed, rate] = std::array::from_fn(|i| p.x(base + 4 * (j + 1) + i));
+            let [position, angle, speed, rate] =
+                std::array::from_fn(|i| p.x(base + 4 * (j + 1) + i));
             let sin = angle.call(Sin);
             let cos = angle.call(Cos);
             let mass = 1.2 + 0.3 * sin * sin;
             let push = force + 0.15 * rate * rate * sin;
-            let derivatives = [speed, rate, (push + 2.9 * sin * cos) / mass, (push * cos + 14.7 * sin) / (0.5 * mass)];
+            let derivatives = [
+                speed,
+                rate,
+                (push + 2.9 * sin * cos) / mass,
+                (push * cos + 14.7 * sin) / (0.5 * mass),
+            ];
             for (i, derivative) in derivatives.into_iter().enumerate() {
                 let terms = (0..4).map(|r| (1.1 + (4 * j + r) as f64) * p.x(base + 4 * r + i));
                 outputs.push(terms.reduce(|sum, term| sum + term).unwrap() - 0.02 * derivative);
             }
-            let state = position.squared() + 10.0 * (3.1 - angle).squared() + 0.1 * (speed.squared() + rate.squared());
+            let state = position.squared()
+                + 10.0 * (3.1 - angle).squared()
+                + 0.1 * (speed.squared() + rate.squared());
             outputs[0] = outputs[0] + (0.3 + j as f64) * (state + 0.01 * force * force);
         }
         outputs.extend((0..4).map(|i| p.x(base + 17 + i) - p.x(base + 12 + i)));
@@ -170,7 +195,9 @@ fn collocation_derivatives_take_each_sine_once() {
         if is_hessian {
             let weighted = outputs.iter().enumerate().map(|(i, &output)| p.data(i) * output);
             let derivatives = gradient(weighted.reduce(|sum, term| sum + term).unwrap());
-            let lower = |(row, derivative)| gradient(derivative).into_iter().filter(|entry| entry.0 <= row).collect();
+            let lower = |(row, derivative)| {
+                gradient(derivative).into_iter().filter(|entry| entry.0 <= row).collect()
+            };
             write_sparse(&p, 0, derivatives.into_iter().map(lower));
         } else {
             write_sparse(&p, outputs.len(), outputs.into_iter().map(gradient));

@@ -22,7 +22,9 @@ fn equations_that_share_a_temporary_share_a_loop_and_invariants_stay_outside() {
     assert_eq!(rolled.loops[0].writes, [every(0, 3, 5), every(1, 3, 5), every(2, 3, 5)]);
     assert_eq!(rolled.loops[0].patterns, [linear(2), linear(3)]);
     assert_eq!((p.count_in_loops(&rolled, Sin), p.count_in_loops(&rolled, Exp)), (1, 0));
-    assert!(matches!(&rolled.block[..], [Stmt::Loop(looped), Stmt::Store { .. }] if looped.disjoint));
+    assert!(
+        matches!(&rolled.block[..], [Stmt::Loop(looped), Stmt::Store { .. }] if looped.disjoint)
+    );
 }
 
 #[test]
@@ -57,7 +59,10 @@ fn iterations_with_a_missing_or_a_different_equation_are_peeled() {
     }
     let rolled = p.equations(true);
     assert_eq!(iterations(&rolled), [5]);
-    assert_eq!(rolled.loops[0].writes.iter().map(|column| column[0]).collect::<Vec<_>>(), [3, 4, 5, 20, 21, 22]);
+    assert_eq!(
+        rolled.loops[0].writes.iter().map(|column| column[0]).collect::<Vec<_>>(),
+        [3, 4, 5, 20, 21, 22]
+    );
     assert!(is_linear(&rolled));
 }
 
@@ -85,8 +90,12 @@ fn patterns(count: usize, index: impl Fn(usize) -> usize) -> Vec<IndexPattern> {
 #[test]
 fn each_index_gets_the_simplest_pattern_and_equal_sequences_share_it() {
     assert_eq!(patterns(6, |i| 20 - 3 * i), [linear(-3)]);
-    let sections = vec![Section { from: 0, start: 0, step: 2 }, Section { from: 3, start: 5, step: -2 }];
-    assert_eq!(patterns(6, |i| if i < 3 { 2 * i } else { 11 - 2 * i }), [IndexPattern::Sectioned(sections)]);
+    let sections =
+        vec![Section { from: 0, start: 0, step: 2 }, Section { from: 3, start: 5, step: -2 }];
+    assert_eq!(
+        patterns(6, |i| if i < 3 { 2 * i } else { 11 - 2 * i }),
+        [IndexPattern::Sectioned(sections)]
+    );
     let plane = IndexPattern::Plane { width: 10, outer: 30, inner: 2 };
     assert_eq!(patterns(60, |i| 30 * (i / 10) + 2 * (i % 10)), [plane]);
     let rows = vec![0, 70, 20];
@@ -128,7 +137,9 @@ fn constants_and_variables_may_differ_but_exponents_may_not() {
 #[test]
 fn selections_roll() {
     let p = Program::small();
-    (0..6).for_each(|i| p.push(p.x(i).is_below(p.data(i)).select(p.x(i).call(Sin), p.number(i as f64))));
+    (0..6).for_each(|i| {
+        p.push(p.x(i).is_below(p.data(i)).select(p.x(i).call(Sin), p.number(i as f64)))
+    });
     assert_eq!(iterations(&p.equations(true)), [6]);
 }
 
@@ -151,10 +162,15 @@ fn a_temporary_of_two_iterations_is_recomputed_if_cheap_and_staged_if_costly() {
 fn a_costly_condition_is_staged_too() {
     let p = Program::small();
     let low = |i: usize| {
-        ((p.x(i) / p.x(40) / p.x(41) / p.x(42)) * p.x(i) * p.x(i) * p.x(i) * p.x(i) * p.x(i)).is_below(p.data(i))
+        ((p.x(i) / p.x(40) / p.x(41) / p.x(42)) * p.x(i) * p.x(i) * p.x(i) * p.x(i) * p.x(i))
+            .is_below(p.data(i))
     };
-    (1..20).for_each(|i| p.push(low(i - 1).select(p.x(i), p.data(i)) - low(i).select(p.x(i), p.x(0))));
-    assert_eq!(p.equations(true).loops.iter().map(|report| report.staged).collect::<Vec<_>>(), [1, 0]);
+    (1..20)
+        .for_each(|i| p.push(low(i - 1).select(p.x(i), p.data(i)) - low(i).select(p.x(i), p.x(0))));
+    assert_eq!(
+        p.equations(true).loops.iter().map(|report| report.staged).collect::<Vec<_>>(),
+        [1, 0]
+    );
 }
 
 #[test]

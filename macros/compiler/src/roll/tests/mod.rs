@@ -1,4 +1,5 @@
-//! Every test builds straight code with `Program`, whose rolling methods check the result against the original.
+//! Every test builds straight code with `Program`, whose rolling methods check the result against
+//! the original.
 
 mod derivatives;
 mod equations;

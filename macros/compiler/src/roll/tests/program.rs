@@ -4,8 +4,8 @@ use super::unroll::{adding_constants, unroll};
 use crate::graph::interpret::{Memory, run};
 use crate::graph::verify::verify;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty, Write,
-    operands_within,
+    Block, BufferId, BufferKind, Dependence, Graph, LoopId, NodeId, Op, Precision, Prim, Stmt, Ty,
+    Write, operands_within,
 };
 use crate::roll::rolled::{Rolled, store};
 use crate::roll::thresholds::Thresholds;
@@ -45,7 +45,13 @@ impl Program {
         ]
         .map(|(kind, dependence)| graph.new_buffer(Ty::Float, kind, Some(LEN), dependence));
         let thresholds = Thresholds::DEFAULT;
-        Self { graph: graph.into(), writes: RefCell::default(), prelude: RefCell::default(), thresholds, buffers }
+        Self {
+            graph: graph.into(),
+            writes: RefCell::default(),
+            prelude: RefCell::default(),
+            thresholds,
+            buffers,
+        }
     }
 
     pub fn make(&self, make: impl FnOnce(&mut Graph) -> NodeId) -> Value<'_> {
@@ -84,13 +90,19 @@ impl Program {
     }
 
     pub fn equations(&self, exact: bool) -> Rolled {
-        let rolled = equations::roll(&mut self.graph.borrow_mut(), &self.writes.borrow(), exact, self.thresholds);
+        let rolled = equations::roll(
+            &mut self.graph.borrow_mut(),
+            &self.writes.borrow(),
+            exact,
+            self.thresholds,
+        );
         self.check(&rolled, exact);
         rolled
     }
 
     pub fn recurrence(&self) -> Option<Rolled> {
-        let rolled = recurrence::roll(&mut self.graph.borrow_mut(), &self.writes.borrow(), self.thresholds);
+        let rolled =
+            recurrence::roll(&mut self.graph.borrow_mut(), &self.writes.borrow(), self.thresholds);
         rolled.inspect(|rolled| self.check(rolled, true))
     }
 
@@ -112,22 +124,32 @@ impl Program {
         let mut writes = self.writes.borrow().clone();
         writes.sort_by_key(|write| write.index);
         let straight: Block = writes.iter().map(|&write| store(graph, write)).collect();
-        for (found, wanted) in self.outputs(graph, &rolled.block).into_iter().zip(self.outputs(graph, &straight)) {
+        for (found, wanted) in
+            self.outputs(graph, &rolled.block).into_iter().zip(self.outputs(graph, &straight))
+        {
             let is_close = !exact && (found - wanted).abs() <= 1e-9 * (1.0 + wanted.abs());
             assert!(is_close || found.to_bits() == wanted.to_bits(), "{found} is not {wanted}");
         }
         let unrolled = unroll(graph, &rolled.block);
         assert_eq!(unrolled.len(), writes.len());
-        let is_same = unrolled == writes || adding_constants(graph, &unrolled) == adding_constants(graph, &writes);
-        assert!(!exact || is_same, "does not unroll to the original:\n{}", graph.text(&rolled.block));
+        let is_same = unrolled == writes
+            || adding_constants(graph, &unrolled) == adding_constants(graph, &writes);
+        assert!(
+            !exact || is_same,
+            "does not unroll to the original:\n{}",
+            graph.text(&rolled.block)
+        );
     }
 
     fn outputs(&self, graph: &Graph, block: &[Stmt]) -> Vec<f64> {
         let block: Block = self.prelude.borrow().iter().chain(block).cloned().collect();
         verify(graph, &block).unwrap();
         let len = graph.node_count().max(2000);
-        let sample = |seed: u32| (0..len).map(|i| 0.8 + 0.3 * (i as f64 + 0.4 * f64::from(seed)).sin()).collect();
-        let mut memory: Memory = self.buffers.iter().map(|&buffer| (buffer, sample(buffer.0))).collect();
+        let sample = |seed: u32| {
+            (0..len).map(|i| 0.8 + 0.3 * (i as f64 + 0.4 * f64::from(seed)).sin()).collect()
+        };
+        let mut memory: Memory =
+            self.buffers.iter().map(|&buffer| (buffer, sample(buffer.0))).collect();
         run(graph, &block, &mut memory).unwrap();
         memory.swap_remove(&self.buffers[3]).unwrap()
     }

@@ -92,5 +92,8 @@ fn rolled_programs_compute_what_the_originals_do() {
         with_equations += u64::from(!p.equations(true).loops.is_empty());
         with_recurrences += u64::from(p.recurrence().is_some());
     }
-    assert!(with_equations > SEEDS / 2 && with_recurrences > SEEDS / 4, "{with_equations}, {with_recurrences}");
+    assert!(
+        with_equations > SEEDS / 2 && with_recurrences > SEEDS / 4,
+        "{with_equations}, {with_recurrences}"
+    );
 }

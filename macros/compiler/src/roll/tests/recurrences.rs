@@ -9,7 +9,8 @@ use std::array::from_fn;
 /// Runge-Kutta steps of the Lorenz system, with a running loss.
 fn integrate<'a>(p: &'a Program, steps: usize) {
     let dt = 0.01 * p.variable();
-    let rhs = |[a, b, c]: [Value<'a>; 3]| [p.x(0) * (b - a), a * (p.x(1) - c) - b, a * b - p.x(2) * c];
+    let rhs =
+        |[a, b, c]: [Value<'a>; 3]| [p.x(0) * (b - a), a * (p.x(1) - c) - b, a * b - p.x(2) * c];
     let mut y = [p.x(3), p.x(4), p.x(5)];
     let mut loss = p.number(0.0);
     for step in 0..steps {

@@ -11,7 +11,11 @@ fn sum<'a>(terms: impl Iterator<Item = Value<'a>>) -> Value<'a> {
 
 /// For each loop: its iterations, terms, staged values and carried values.
 fn summary(rolled: &Rolled) -> Vec<[usize; 4]> {
-    rolled.loops.iter().map(|report| [report.iterations, report.terms, report.staged, report.carried]).collect()
+    rolled
+        .loops
+        .iter()
+        .map(|report| [report.iterations, report.terms, report.staged, report.carried])
+        .collect()
 }
 
 #[test]
@@ -32,7 +36,9 @@ fn terms_in_turn_are_added_in_their_loop() {
 #[test]
 fn mingled_terms_go_through_an_array_only_to_keep_their_order() {
     let p = Program::small();
-    let term = |i: usize| if [1, 2, 5, 9, 10, 15].contains(&i) { p.x(i).call(Sin) } else { p.x(i).call(Cos) };
+    let term = |i: usize| {
+        if [1, 2, 5, 9, 10, 15].contains(&i) { p.x(i).call(Sin) } else { p.x(i).call(Cos) }
+    };
     p.push(sum((0..17).map(|i| term(i) * p.data(i))));
     assert_eq!(summary(&p.equations(true)), [[11, 1, 1, 0], [6, 1, 1, 0], [17, 0, 0, 1]]);
     assert_eq!(summary(&p.equations(false)), [[11, 1, 0, 1], [6, 1, 0, 1]]);
@@ -51,6 +57,7 @@ fn a_loop_may_use_a_sum() {
 #[test]
 fn many_short_sums_are_ordinary_equations() {
     let p = Program::small();
-    (0..10).for_each(|row| p.push(sum((0..6).map(|column| p.data(6 * row + column) * p.x(column)))));
+    (0..10)
+        .for_each(|row| p.push(sum((0..6).map(|column| p.data(6 * row + column) * p.x(column)))));
     assert_eq!(iterations(&p.equations(true)), [10]);
 }

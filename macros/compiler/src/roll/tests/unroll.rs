@@ -8,16 +8,22 @@ pub fn unroll(graph: &mut Graph, block: &[Stmt]) -> Vec<Write> {
     let mut unroller = Unroller { graph, values: IndexMap::new(), memory: IndexMap::new() };
     unroller.block(block);
     let Unroller { graph, memory, .. } = unroller;
-    let outputs = memory.into_iter().filter(|((buffer, _), _)| graph.buffer(*buffer).kind == BufferKind::Output);
-    let mut writes: Vec<Write> = outputs.map(|((buffer, index), value)| Write { buffer, index, value }).collect();
+    let outputs = memory
+        .into_iter()
+        .filter(|((buffer, _), _)| graph.buffer(*buffer).kind == BufferKind::Output);
+    let mut writes: Vec<Write> =
+        outputs.map(|((buffer, index), value)| Write { buffer, index, value }).collect();
     writes.sort_by_key(|write| (write.buffer, write.index));
     writes
 }
 
-/// `writes` with each `a - constant` as `a + -constant`, which is how a term comes back from an array.
+/// `writes` with each `a - constant` as `a + -constant`, which is how a term comes back from an
+/// array.
 pub fn adding_constants(graph: &mut Graph, writes: &[Write]) -> Vec<Write> {
     let mut renamed: IndexMap<NodeId, NodeId> = IndexMap::new();
-    for id in graph.backward_slice(&writes.iter().map(|write| write.value).collect::<Vec<_>>(), |_| false) {
+    for id in
+        graph.backward_slice(&writes.iter().map(|write| write.value).collect::<Vec<_>>(), |_| false)
+    {
         let mut rebuilt = graph.rebuild(id, |operand| renamed[&operand]);
         let [a, b, _] = graph[rebuilt].args;
         if graph[rebuilt].op == Op::Math(Prim::Sub) && graph[b].is_constant() {
@@ -46,10 +52,14 @@ impl Unroller<'_> {
                 Stmt::Store { buffer, index, value } => {
                     let place = self.place(buffer, index);
                     let value = self.value(value);
-                    assert!(self.memory.insert(place, value).is_none(), "{place:?} is stored twice");
+                    assert!(
+                        self.memory.insert(place, value).is_none(),
+                        "{place:?} is stored twice"
+                    );
                 }
                 Stmt::Loop(ref looped) => {
-                    let mut state: Vec<NodeId> = looped.carried.iter().map(|c| self.value(c.initial)).collect();
+                    let mut state: Vec<NodeId> =
+                        looped.carried.iter().map(|c| self.value(c.initial)).collect();
                     for counter in 0..self.graph.as_int(looped.trips).unwrap() {
                         self.values.retain(|&id, _| self.graph[id].scope == LoopId::TOP);
                         self.values.insert(looped.counter, self.graph.int(counter));
@@ -57,9 +67,14 @@ impl Unroller<'_> {
                             self.assign(carried.current, value);
                         }
                         self.block(&looped.body);
-                        state = looped.carried.iter().map(|carried| self.value(carried.next)).collect();
+                        state =
+                            looped.carried.iter().map(|carried| self.value(carried.next)).collect();
                     }
-                    looped.carried.iter().zip(state).for_each(|(carried, value)| self.assign(carried.result, value));
+                    looped
+                        .carried
+                        .iter()
+                        .zip(state)
+                        .for_each(|(carried, value)| self.assign(carried.result, value));
                 }
                 _ => panic!("unexpected {stmt:?}"),
             }
@@ -67,7 +82,10 @@ impl Unroller<'_> {
     }
 
     fn assign(&mut self, var: NodeId, value: NodeId) {
-        assert!(self.graph[var].dependence >= self.graph[value].dependence, "{var:?} hides a dependence");
+        assert!(
+            self.graph[var].dependence >= self.graph[value].dependence,
+            "{var:?} hides a dependence"
+        );
         self.values.insert(var, value);
     }
 
@@ -86,13 +104,16 @@ impl Unroller<'_> {
         self.values[&root]
     }
 
-    /// Applies two identities that the graph does not know: a loose sum's start, and a bool's trip through memory.
+    /// Applies two identities that the graph does not know: a loose sum's start, and a bool's trip
+    /// through memory.
     fn without_plumbing(&self, id: NodeId, rebuilt: NodeId) -> NodeId {
         let graph = &*self.graph;
         let [a, b, _] = graph[rebuilt].args;
         match graph[rebuilt].op {
             Op::Math(Prim::LooseAdd) if graph[a].op == Op::Float((-0f64).to_bits()) => b,
-            Op::Equal if id != rebuilt && graph[a].op == Op::Select && graph[a].ty == Ty::Int => graph[a].args[0],
+            Op::Equal if id != rebuilt && graph[a].op == Op::Select && graph[a].ty == Ty::Int => {
+                graph[a].args[0]
+            }
             _ => rebuilt,
         }
     }

@@ -22,13 +22,19 @@ fn writes_its_receiver(function: &Function, name: &str) -> bool {
 }
 
 fn gives(function: &Function, types: &[&str]) -> bool {
-    let output = if let TypeKind::Adt(_, Some(payload)) = &*function.output.kind { payload } else { &function.output };
+    let output = if let TypeKind::Adt(_, Some(payload)) = &*function.output.kind {
+        payload
+    } else {
+        &function.output
+    };
     types.contains(&output.tokens.to_string().as_str())
 }
 
 impl Tracer<'_> {
     fn library_method(&mut self, algebra: &Algebra, name: &str) -> Option<Rc<Function>> {
-        self.library.member(algebra.family, algebra.dimension(), name).filter(|function| function.has_receiver)
+        self.library
+            .member(algebra.family, algebra.dimension(), name)
+            .filter(|function| function.has_receiver)
     }
 
     /// The call, if the value at `place` is a traced one of a library's and has the method.
@@ -39,16 +45,23 @@ impl Tracer<'_> {
         let Some(algebra) = self.algebra_of(&value) else { return Ok(None) };
         let Some(function) = self.library_method(&algebra, name) else {
             return match (name, algebra.family) {
-                ("into", _) => self.converted_into(value, call.method.target.as_ref(), span).map(Some),
+                ("into", _) => {
+                    self.converted_into(value, call.method.target.as_ref(), span).map(Some)
+                }
                 ("clone" | "to_owned", _) => self.copied(value, true, span).map(Some),
                 ("cast", _)
-                    if call.method.target.as_ref().is_some_and(|ty| self.has_floats(ty) && ty.algebra().is_none()) =>
+                    if call
+                        .method
+                        .target
+                        .as_ref()
+                        .is_some_and(|ty| self.has_floats(ty) && ty.algebra().is_none()) =>
                 {
                     self.copied(value, true, span).map(Some)
                 }
                 ("into_iter", family) if family.is_grid() => {
                     let mutable = matches!(value.parts()[0], Value::Ref { mutable: true, .. });
-                    self.grid_iterator(place, mutable, call.site, span).map(|iter| Some(Value::Iter(iter)))
+                    self.grid_iterator(place, mutable, call.site, span)
+                        .map(|iter| Some(Value::Iter(iter)))
                 }
                 (_, Family::UnitVector | Family::UnitQuaternion) => {
                     let inner = self.algebra_deref(place.clone());
@@ -74,7 +87,13 @@ impl Tracer<'_> {
     }
 
     /// An iterator over references to the entries of the grid at `place`.
-    pub fn grid_iterator(&mut self, place: &Place, mutable: bool, site: Site, span: Span) -> Flow<Rc<Iter>> {
+    pub fn grid_iterator(
+        &mut self,
+        place: &Place,
+        mutable: bool,
+        site: Site,
+        span: Span,
+    ) -> Flow<Rc<Iter>> {
         let method = method_named(if mutable { "iter_mut" } else { "iter" }, span);
         match self.algebra_method(place, &Call { method: &method, args: &[], site })? {
             Some(Value::Iter(iter)) => Ok(iter),
@@ -88,27 +107,37 @@ impl Tracer<'_> {
             Family::Matrix => "a matrix",
             Family::Array1 | Family::Array2 => "an array",
             Family::Converted => {
-                return Some(Stop::error(span, "a model cannot tell what `into` gave; give it a type with `let`"));
+                return Some(Stop::error(
+                    span,
+                    "a model cannot tell what `into` gave; give it a type with `let`",
+                ));
             }
             _ => "this type",
         };
-        let advice = "write it with the operations that the manual lists, or give it a `#[rolldiff::rule(..)]`";
+        let advice = "write it with the operations that the manual lists, or give it a \
+            `#[rolldiff::rule(..)]`";
         Some(Stop::error(
             span,
-            format!("a model does not know `{name}` on {what} with differentiated values; {advice}"),
+            format!(
+                "a model does not know `{name}` on {what} with differentiated values; {advice}"
+            ),
         ))
     }
 
     /// Whether `name` is a method of matrices or arrays, which a value of unknown type may well be.
     pub fn is_algebra_method(&mut self, name: &str) -> bool {
-        [Family::Matrix, Family::Array2].into_iter().any(|family| self.library.member(family, None, name).is_some())
+        [Family::Matrix, Family::Array2]
+            .into_iter()
+            .any(|family| self.library.member(family, None, name).is_some())
     }
 
-    /// A method of passive data is traced where it meets traced values, or where that keeps sizes and loops known.
+    /// A method of passive data is traced where it meets traced values, or where that keeps sizes
+    /// and loops known.
     pub fn algebra_opaque_method(&mut self, opaque: &Opaque, call: &Call) -> Flow<Option<Value>> {
         let name = &call.method.name;
         let span = call.span();
-        let is_active = !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
+        let is_active =
+            !self.all_passive(call.args) || call.args.iter().any(|arg| self.changes_variables(arg));
         if name == "iter"
             && opaque.is_list()
             && let Some(list) = self.lasting_algebra(opaque)?
@@ -121,8 +150,9 @@ impl Tracer<'_> {
             None => return Ok(None),
         };
         let inner = opaque.algebra_target_type().or_else(|| opaque.algebra_field_type("value"));
-        let found =
-            self.library_method(&algebra, name).or_else(|| self.library_method(inner.as_ref()?.algebra()?, name));
+        let found = self
+            .library_method(&algebra, name)
+            .or_else(|| self.library_method(inner.as_ref()?.algebra()?, name));
         let Some(function) = found else { return Ok(None) };
         if writes_its_receiver(&function, name) {
             if is_active {
@@ -131,16 +161,21 @@ impl Tracer<'_> {
             }
             return Ok(None);
         }
-        let has_traced_argument =
-            call.args.iter().any(|arg| self.target(arg).family().is_some_and(|family| family != Family::Slice));
+        let has_traced_argument = call
+            .args
+            .iter()
+            .any(|arg| self.target(arg).family().is_some_and(|family| family != Family::Slice));
         // Its rank is not that of the receiver.
         let adds_axis = call.args.iter().any(|arg| {
-            arg.family() == Some(Family::Slice) && arg.parts()[0].parts().iter().any(|cut| cut.parts().is_empty())
+            arg.family() == Some(Family::Slice)
+                && arg.parts()[0].parts().iter().any(|cut| cut.parts().is_empty())
         });
         let is_worthwhile = has_traced_argument
             || adds_axis
             || gives(&function, &["Lu", "Cholesky"])
-            || (is_lasting(opaque) && algebra.family.is_grid() && gives(&function, &["View", "usize", "Pair"]));
+            || (is_lasting(opaque)
+                && algebra.family.is_grid()
+                && gives(&function, &["View", "usize", "Pair"]));
         if !(is_active || (is_worthwhile && self.traces_passive_algebra())) {
             return Ok(None);
         }
@@ -167,7 +202,9 @@ impl Tracer<'_> {
             return (name == "clone").then(|| algebra.into_type());
         };
         let rank = match (name.trim_end_matches("_mut"), algebra.family) {
-            _ if !gives(&function, &["View"]) => return algebra.result(&function.output, other.as_ref()),
+            _ if !gives(&function, &["View"]) => {
+                return algebra.result(&function.output, other.as_ref());
+            }
             (name, _) if name.contains("iter") || name.starts_with("as_") => None,
             ("row" | "column" | "diag" | "index_axis", Family::Array2) => Some(Family::Array1),
             ("rows" | "columns" | "slice", Family::Array2) => None,
@@ -191,8 +228,10 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         if args.len() != function.params.len() || consts.len() != function.const_params.len() {
-            let message =
-                format!("a model does not know `{}` with these arguments; write out its sizes", function.ident);
+            let message = format!(
+                "a model does not know `{}` with these arguments; write out its sizes",
+                function.ident
+            );
             return Err(Stop::error(span, message));
         }
         let mut given: Vec<Value> = Vec::with_capacity(args.len());
@@ -210,18 +249,25 @@ impl Tracer<'_> {
         let mut consts = consts.into_iter();
         let result = self.inlined(None, span, &mut |this| {
             for ((local, _), value) in function.const_params.iter().zip(&mut consts) {
-                this.size(&value, span).map(|size| this.declare(*local, Value::size(size), false))?;
+                this.size(&value, span)
+                    .map(|size| this.declare(*local, Value::size(size), false))?;
             }
             for (param, arg) in function.params.iter().zip(&mut given) {
                 this.flush();
-                param.pattern.locals.iter().for_each(|&local| this.declare(local, arg.clone(), false));
+                param
+                    .pattern
+                    .locals
+                    .iter()
+                    .for_each(|&local| this.declare(local, arg.clone(), false));
             }
             this.eval(&function.body).and_then(|result| this.with_own_floats(result))
         });
         self.bound[function.locals.clone()].copy_from_slice(&own);
         self.span = statement;
         // The library's tokens have the span of the attribute.
-        let is_own = |error: &syn::Error| format!("{:?}", error.span()) == format!("{:?}", function.ident.span());
+        let is_own = |error: &syn::Error| {
+            format!("{:?}", error.span()) == format!("{:?}", function.ident.span())
+        };
         result.map_err(|stop| match stop {
             Stop::Error(refusal) if is_own(&refusal.error) => {
                 Stop::Error(Refusal { error: syn::Error::new(span, &refusal), ..refusal })
@@ -235,7 +281,8 @@ impl Tracer<'_> {
         match &value {
             Value::Number(_) => self.float(&value, self.span).map(Value::Float),
             Value::Compound(kind @ (Kind::Tuple | Kind::Record(_)), parts) => {
-                let parts: Flow<Vec<Value>> = parts.iter().map(|part| self.with_own_floats(part.clone())).collect();
+                let parts: Flow<Vec<Value>> =
+                    parts.iter().map(|part| self.with_own_floats(part.clone())).collect();
                 Ok(Value::Compound(kind.clone(), Rc::new(parts?)))
             }
             _ => Ok(value),
@@ -247,7 +294,9 @@ impl Tracer<'_> {
         let name = match *ty.kind {
             TypeKind::Inferred => return Ok(value),
             TypeKind::Float(_) => return self.float(&value, span).map(Value::Float),
-            TypeKind::Int(int) => return self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int))),
+            TypeKind::Int(int) => {
+                return self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int)));
+            }
             _ => ty.tokens.to_string(),
         };
         let expected = match (name.as_str(), self.target(&value)) {
@@ -256,21 +305,34 @@ impl Tracer<'_> {
             ("Axis", Value::Int(..)) => return Ok(value),
             ("Axis", _) => {
                 let number = self.field(Place::Value(value), &positional(0), span)?;
-                return self.load(&number, span).and_then(|number| self.size(&number, span)).map(Value::size);
+                return self
+                    .load(&number, span)
+                    .and_then(|number| self.size(&number, span))
+                    .map(Value::size);
             }
-            ("Slice", slice) if slice.family() == Some(Family::Slice) => return Ok(slice.parts()[0].clone()),
-            ("Slice", _) => return Err(Stop::error(span, "a model needs to see the slice; write `s![..]` here")),
+            ("Slice", slice) if slice.family() == Some(Family::Slice) => {
+                return Ok(slice.parts()[0].clone());
+            }
+            ("Slice", _) => {
+                return Err(Stop::error(
+                    span,
+                    "a model needs to see the slice; write `s![..]` here",
+                ));
+            }
             ("Matrices", Value::Compound(Kind::List(_), items)) => {
                 let model = items
                     .iter()
                     .find_map(|item| self.algebra_of(item))
                     .unwrap_or_else(|| self.open_grid(Family::Matrix, span));
-                let items =
-                    items.iter().map(|item| self.as_algebra(item, Some(&model), span).map(|item| self.target(&item)));
+                let items = items.iter().map(|item| {
+                    self.as_algebra(item, Some(&model), span).map(|item| self.target(&item))
+                });
                 return Ok(Value::list(ListKind::Array, items.collect::<Flow<_>>()?).borrowed());
             }
             ("Matrices", _) => return Ok(value),
-            ("Array" | "Producer", Value::Opaque(opaque)) if self.opaque_algebra(&opaque).is_none() => {
+            ("Array" | "Producer", Value::Opaque(opaque))
+                if self.opaque_algebra(&opaque).is_none() =>
+            {
                 Some(self.open_grid(Family::Array1, span))
             }
             // Its sizes may differ, since arrays broadcast.
@@ -285,13 +347,21 @@ impl Tracer<'_> {
             && let Value::Opaque(opaque) = self.target(&value)
         {
             let ty = self.opaque_algebra(&opaque).or(expected);
-            return Err(ty.map_or(Stop::error(span, UNTYPED), |ty| self.learn_type(&opaque, 0, ty.into_type(), span)));
+            return Err(ty.map_or(Stop::error(span, UNTYPED), |ty| {
+                self.learn_type(&opaque, 0, ty.into_type(), span)
+            }));
         }
         self.as_algebra(&value, expected.as_ref(), span)
     }
 
-    /// A reference to `value` as a traced value. Passive data of unknown type is taken for what is `expected`.
-    pub(super) fn as_algebra(&mut self, value: &Value, expected: Option<&Algebra>, span: Span) -> Flow<Value> {
+    /// A reference to `value` as a traced value. Passive data of unknown type is taken for what is
+    /// `expected`.
+    pub(super) fn as_algebra(
+        &mut self,
+        value: &Value,
+        expected: Option<&Algebra>,
+        span: Span,
+    ) -> Flow<Value> {
         let family = expected.map(|expected| expected.family);
         let (place, target) = self.behind_references(Place::Value(value.clone()));
         match (&target, expected) {
@@ -335,7 +405,9 @@ impl Tracer<'_> {
         };
         let mut size = |index: usize| {
             let place = match whole {
-                Value::Opaque(_) => self.field(Place::Value(whole.clone()), &positional(index), span)?,
+                Value::Opaque(_) => {
+                    self.field(Place::Value(whole.clone()), &positional(index), span)?
+                }
                 _ => self.part(Place::Value(whole.clone()), index),
             };
             self.load(&place, span).and_then(|size| self.size(&size, span)).map(Value::size)
@@ -348,11 +420,15 @@ impl Tracer<'_> {
         let [one, two] = [1, 2].map(|size| self.graph.int(size));
         let sizes = match self.target(value) {
             Value::Compound(Kind::Tuple | Kind::List(_), parts) => parts.to_vec(),
-            Value::Opaque(_) if matches!(owner.sizes[0], Size::Dynamic) => self.pair(value, span)?.to_vec(),
+            Value::Opaque(_) if matches!(owner.sizes[0], Size::Dynamic) => {
+                self.pair(value, span)?.to_vec()
+            }
             _ => vec![value.clone()],
         };
-        let sizes: Vec<NodeId> =
-            sizes.iter().map(|size| self.int(size, Some(IntTy::Usize), span)).collect::<Flow<_>>()?;
+        let sizes: Vec<NodeId> = sizes
+            .iter()
+            .map(|size| self.int(size, Some(IntTy::Usize), span))
+            .collect::<Flow<_>>()?;
         let shape = match sizes[..] {
             [len] => [one, one, len],
             [rows, cols] => [two, rows, cols],
@@ -390,6 +466,7 @@ impl Tracer<'_> {
     }
 }
 
-pub const MANY_DIMENSIONS: &str = "a model has arrays of one and two dimensions; use a `Vec` of those";
-pub const UNTYPED: &str =
-    "a model cannot tell which type of nalgebra or ndarray this is; name it in `types(..)` or with `let`";
+pub const MANY_DIMENSIONS: &str =
+    "a model has arrays of one and two dimensions; use a `Vec` of those";
+pub const UNTYPED: &str = "a model cannot tell which type of nalgebra or ndarray this is; name it \
+    in `types(..)` or with `let`";

@@ -5,7 +5,8 @@ use crate::graph::IntOp;
 use crate::syntax::algebra::is_common_name;
 use crate::syntax::positional;
 use crate::syntax::tree::{
-    Adt, Algebra, Expr, Family, Function, Holding, ListKind, Literal, Path, Site, Size, Type, TypeKind, Variant,
+    Adt, Algebra, Expr, Family, Function, Holding, ListKind, Literal, Path, Site, Size, Type,
+    TypeKind, Variant,
 };
 use crate::trace::calls::method_named;
 use crate::trace::methods::Call;
@@ -16,15 +17,26 @@ use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
 fn parameter_name(tracer: &Tracer, function: &Function, index: usize) -> Option<String> {
-    Some(tracer.library.locals[*function.params.get(index)?.pattern.locals.first()?].ident.to_string())
+    Some(
+        tracer.library.locals[*function.params.get(index)?.pattern.locals.first()?]
+            .ident
+            .to_string(),
+    )
 }
 
 impl Tracer<'_> {
     /// The call, if `path` names a function of a library and it is traced.
-    pub fn algebra_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+    pub fn algebra_call(
+        &mut self,
+        path: &Path,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let name: &str = &path.names[path.names.len() - 1];
         let is_internal: bool = is_library_site(site);
-        let Some((owner, algebra)) = path.owner.as_ref().and_then(|owner| Some((owner, self.own_algebra(owner)?)))
+        let Some((owner, algebra)) =
+            path.owner.as_ref().and_then(|owner| Some((owner, self.own_algebra(owner)?)))
         else {
             return if is_internal {
                 self.call_within_library(name, args, site, span)
@@ -32,16 +44,23 @@ impl Tracer<'_> {
                 self.free_call(path, args, site, span)
             };
         };
-        let function: Option<Rc<Function>> = self.library.member(algebra.family, algebra.dimension(), name);
-        if let (Some(true), [receiver, args @ ..]) = (function.as_ref().map(|function| function.has_receiver), args)
+        let function: Option<Rc<Function>> =
+            self.library.member(algebra.family, algebra.dimension(), name);
+        if let (Some(true), [receiver, args @ ..]) =
+            (function.as_ref().map(|function| function.has_receiver), args)
             && self.algebra_of(receiver).is_some()
         {
             let call: Call = Call { method: &method_named(name, span), args, site };
             return self.method(Place::Value(receiver.clone()), &call).map(Some);
         }
-        let is_passive: bool = self.all_passive(args) && !args.iter().any(|arg| self.changes_variables(arg));
-        let bare_name: Option<&String> =
-            path.names.iter().rev().nth(1).filter(|_| owner.algebra().is_some_and(|owner| owner.float.is_none()));
+        let is_passive: bool =
+            self.all_passive(args) && !args.iter().any(|arg| self.changes_variables(arg));
+        let bare_name: Option<&String> = path
+            .names
+            .iter()
+            .rev()
+            .nth(1)
+            .filter(|_| owner.algebra().is_some_and(|owner| owner.float.is_none()));
         let is_common: bool = bare_name.is_some_and(|name| is_common_name(name));
         // Writes through it must reach the list, whatever that holds so far.
         let is_lent: bool = args.iter().any(|arg| self.is_lent_to(&algebra, arg));
@@ -54,7 +73,8 @@ impl Tracer<'_> {
         }
         let result: Value = match (name, function, args) {
             (_, Some(function), _) if !function.has_receiver => {
-                let args: Vec<Value> = args.iter().map(|arg| self.as_source_of(&algebra, arg)).collect();
+                let args: Vec<Value> =
+                    args.iter().map(|arg| self.as_source_of(&algebra, arg)).collect();
                 let args: Vec<Value> = self.with_sizes(&function, &algebra, &args, span)?;
                 self.call_library(&function, &algebra, args, Vec::new(), span)?
             }
@@ -64,7 +84,10 @@ impl Tracer<'_> {
                 if algebra.family == Family::Matrix
                     && !algebra.sizes.iter().any(|size| matches!(size, Size::Dynamic)) =>
             {
-                let path = Path { names: [path.names[0].clone(), "zeros".to_owned()].into(), ..path.clone() };
+                let path = Path {
+                    names: [path.names[0].clone(), "zeros".to_owned()].into(),
+                    ..path.clone()
+                };
                 return self.algebra_call(&path, args, site, span);
             }
             _ if is_common || is_passive => return Ok(None),
@@ -76,8 +99,11 @@ impl Tracer<'_> {
                 ));
             }
         };
-        let result =
-            if result.family() == Some(algebra.family) { self.of_type(result, &algebra, span)? } else { result };
+        let result = if result.family() == Some(algebra.family) {
+            self.of_type(result, &algebra, span)?
+        } else {
+            result
+        };
         if !is_internal {
             self.use_algebra()?;
             self.assume_owner(owner, &algebra, bare_name.map(String::as_str));
@@ -97,7 +123,8 @@ impl Tracer<'_> {
         may_write && (target.is_sequence() || target.family().is_some_and(Family::is_grid))
     }
 
-    /// `arg` for a constructor of `owner`: a `&mut` reference only if the result shares what it refers to.
+    /// `arg` for a constructor of `owner`: a `&mut` reference only if the result shares what it
+    /// refers to.
     pub(super) fn as_source_of(&mut self, owner: &Algebra, arg: &Value) -> Value {
         let (place, target) = self.behind_references(Place::Value(arg.clone()));
         match arg {
@@ -112,20 +139,28 @@ impl Tracer<'_> {
         name == "from" || self.library.member(owner.family, owner.dimension(), name).is_some()
     }
 
-    /// Whether a passive constructor has constants or sizes to keep known. Its entries must visibly be floats.
+    /// Whether a passive constructor has constants or sizes to keep known. Its entries must visibly
+    /// be floats.
     fn is_worth_tracing(&mut self, function: Option<&Function>, args: &[Value]) -> bool {
         let is_size = |index: usize| {
-            let param = function.and_then(|function| function.params.iter().rev().nth(args.len() - 1 - index));
+            let param = function
+                .and_then(|function| function.params.iter().rev().nth(args.len() - 1 - index));
             param.is_some_and(|param| matches!(*param.ty.kind, TypeKind::Int(_)))
         };
         let has_floats = args.iter().any(Value::is_float);
-        args.iter()
-            .enumerate()
-            .all(|(index, arg)| is_size(index) || !self.target(arg).has_opaque() || (has_floats && function.is_none()))
+        args.iter().enumerate().all(|(index, arg)| {
+            is_size(index) || !self.target(arg).has_opaque() || (has_floats && function.is_none())
+        })
     }
 
     /// `args`, after the sizes that the constructor's type fixes.
-    fn with_sizes(&mut self, function: &Function, owner: &Algebra, args: &[Value], span: Span) -> Flow<Vec<Value>> {
+    fn with_sizes(
+        &mut self,
+        function: &Function,
+        owner: &Algebra,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Vec<Value>> {
         let count: usize = match parameter_name(self, function, 0).as_deref() {
             Some("rows") => 2,
             Some("size") => 1,
@@ -137,7 +172,8 @@ impl Tracer<'_> {
         if function.ident.to_string().starts_with("from_slice") && !args.is_empty() {
             args.rotate_left(1);
         }
-        let mut given: usize = (args.len() + count + usize::from(asks_if_fixed)).saturating_sub(function.params.len());
+        let mut given: usize =
+            (args.len() + count + usize::from(asks_if_fixed)).saturating_sub(function.params.len());
         let mut sizes: Vec<Value> = Vec::new();
         let mut rest: &[Value] = &args;
         for (axis, size) in owner.sizes[..count].iter().enumerate() {
@@ -151,7 +187,9 @@ impl Tracer<'_> {
                 (None, Size::Dynamic, [entries]) => {
                     let call = Call { method: &method_named("len", span), args: &[], site: 0 };
                     let len = self.method(Place::Value(entries.clone()), &call)?;
-                    let other = self.fixed_size(&owner.sizes[1 - axis])?.ok_or_else(|| Stop::error(span, UNSIZED))?;
+                    let other = self
+                        .fixed_size(&owner.sizes[1 - axis])?
+                        .ok_or_else(|| Stop::error(span, UNSIZED))?;
                     let len = self.size(&len, span)?;
                     Value::size(self.graph.integer(IntOp::DivUnsigned, len, other))
                 }
@@ -165,16 +203,25 @@ impl Tracer<'_> {
 
     /// `Matrix2::new(a, b, c, d)` and its kin.
     fn listed_by_rows(&mut self, owner: &Algebra, args: &[Value], span: Span) -> Flow<Value> {
-        let (Some(rows), Some(cols)) = (self.fixed_size(&owner.sizes[0])?, self.fixed_size(&owner.sizes[1])?) else {
+        let (Some(rows), Some(cols)) =
+            (self.fixed_size(&owner.sizes[0])?, self.fixed_size(&owner.sizes[1])?)
+        else {
             return Err(Stop::error(span, UNSIZED));
         };
         let width = self.graph.as_int(cols).unwrap_or(1).max(1) as usize;
-        let by_columns: Vec<Value> = (0..width).flat_map(|col| args.iter().skip(col).step_by(width).cloned()).collect();
-        let matrix = self.shaped(Family::Matrix, [rows, cols], &Value::list(ListKind::Array, by_columns), span)?;
+        let by_columns: Vec<Value> =
+            (0..width).flat_map(|col| args.iter().skip(col).step_by(width).cloned()).collect();
+        let matrix = self.shaped(
+            Family::Matrix,
+            [rows, cols],
+            &Value::list(ListKind::Array, by_columns),
+            span,
+        )?;
         self.convert(&matrix, owner, span)
     }
 
-    /// Has rustc check the type that a constructor belongs to. A bare name gets generic arguments that fit it.
+    /// Has rustc check the type that a constructor belongs to. A bare name gets generic arguments
+    /// that fit it.
     fn assume_owner(&mut self, owner: &Type, algebra: &Algebra, bare_name: Option<&str>) {
         let mut path = owner.tokens.clone();
         let float = &self.float;
@@ -189,11 +236,14 @@ impl Tracer<'_> {
         }
         let ty = match bare_name.as_deref() {
             None => path,
-            Some("SVector" | "RowSVector" | "Point" | "Translation" | "Rotation") => quote!(#path<#float, 3>),
+            Some("SVector" | "RowSVector" | "Point" | "Translation" | "Rotation") => {
+                quote!(#path<#float, 3>)
+            }
             Some("SMatrix") => quote!(#path<#float, 3, 3>),
             Some(name)
-                if Algebra::named(name, None, &[])
-                    .is_none_or(|bare| bare.sizes.iter().any(|size| matches!(size, Size::Open))) =>
+                if Algebra::named(name, None, &[]).is_none_or(|bare| {
+                    bare.sizes.iter().any(|size| matches!(size, Size::Open))
+                }) =>
             {
                 return;
             }
@@ -202,8 +252,15 @@ impl Tracer<'_> {
         self.assume_library(&ty, algebra);
     }
 
-    /// The libraries' free functions. A check that they are those follows from the types of their arguments.
-    fn free_call(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Option<Value>> {
+    /// The libraries' free functions. A check that they are those follows from the types of their
+    /// arguments.
+    fn free_call(
+        &mut self,
+        path: &Path,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
         let (name, is_qualified) = match names[..] {
             [name] => (name, false),
@@ -214,8 +271,12 @@ impl Tracer<'_> {
             ("Axis", [Value::Int(..)]) => {
                 let fields = vec![(positional(0), Type::new(TypeKind::Inferred, quote!(_)))];
                 let variant = Variant { name: name.to_owned(), path: path.tokens.clone(), fields };
-                let adt = Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
-                return Ok(Some(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(args.to_vec()))));
+                let adt =
+                    Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
+                return Ok(Some(Value::Compound(
+                    Kind::Record(Rc::new(adt)),
+                    Rc::new(args.to_vec()),
+                )));
             }
             ("aview_mut1" | "aview_mut2", [list]) if self.target(list).is_sequence() => {
                 let sample = if name == "aview_mut1" { quote!([0.0]) } else { quote!([[0.0]]) };
@@ -230,8 +291,10 @@ impl Tracer<'_> {
         }
         self.use_algebra()?;
         let Some(function) = self.library.free_function(name) else { return Ok(None) };
-        let owner =
-            args.iter().find_map(|arg| self.algebra_of(arg)).unwrap_or_else(|| self.open_grid(Family::Matrix, span));
+        let owner = args
+            .iter()
+            .find_map(|arg| self.algebra_of(arg))
+            .unwrap_or_else(|| self.open_grid(Family::Matrix, span));
         self.call_library(&function, &owner, args.to_vec(), Vec::new(), span)
             .map(|result| Some(self.made_at(result, Some(site))))
     }
@@ -248,7 +311,9 @@ impl Tracer<'_> {
         let first = args.first().and_then(|arg| self.algebra_of(arg));
         if owner.family == Family::Array2 && matches!(owner.sizes[0], Size::Open) {
             match args.first() {
-                Some(Value::Int(..)) if name != "eye" => owner = owner.with(Family::Array1, Size::Known(1), Size::Open),
+                Some(Value::Int(..)) if name != "eye" => {
+                    owner = owner.with(Family::Array1, Size::Known(1), Size::Open)
+                }
                 Some(Value::Compound(Kind::Tuple, sizes)) if sizes.len() == 2 => {}
                 _ => return None,
             }
@@ -262,7 +327,8 @@ impl Tracer<'_> {
         }?;
         for arg in args.iter().filter(|arg| is_mutable_view && !arg.is_scalar()) {
             if let Value::Opaque(list) = self.target(arg) {
-                let view = if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
+                let view =
+                    if let TypeKind::Adt(_, Some(payload)) = &*ty.kind { payload } else { &ty };
                 self.algebra.viewed.push((view.clone(), list));
             }
         }
@@ -278,26 +344,33 @@ impl Tracer<'_> {
         let sizes = if literal.of.ends_with("Matrix") { [height, width] } else { [width, 1] };
         let owner = Algebra::named(literal.of, Some(self.own_float()), &sizes.map(Size::Known))
             .filter(|_| literal.of != "Array");
-        if self.facts.opaque_calls.contains(&site) || (literal.of == "s" && !self.traces_passive_algebra()) {
+        if self.facts.opaque_calls.contains(&site)
+            || (literal.of == "s" && !self.traces_passive_algebra())
+        {
             let result = self.eval(&literal.as_written)?;
             return Ok(self.typed_result(result, owner.map(Algebra::into_type)));
         }
-        let rows: Vec<Vec<Value>> = literal.rows.iter().map(|row| self.eval_all(row)).collect::<Flow<_>>()?;
+        let rows: Vec<Vec<Value>> =
+            literal.rows.iter().map(|row| self.eval_all(row)).collect::<Flow<_>>()?;
         if literal.of == "s" {
             let axes = Value::tuple(rows.into_iter().map(Value::tuple).collect());
             return Ok(Class { site: Some(site), ..Class::new(Family::Slice) }.holding(vec![axes]));
         }
         let entries = rows.concat();
         let is_traced = !self.all_passive(&entries)
-            || (self.facts.algebra.is_used && entries.iter().any(|entry| entry.any_part(&Value::is_float)));
+            || (self.facts.algebra.is_used
+                && entries.iter().any(|entry| entry.any_part(&Value::is_float)));
         if !is_traced || entries.len() != height * width {
-            return Err(self.or_opaque(site, Stop::error(span, "the rows of this differ in length")));
+            return Err(
+                self.or_opaque(site, Stop::error(span, "the rows of this differ in length"))
+            );
         }
         self.use_algebra()?;
         let sample = &literal.sample;
         let result = match owner {
             Some(owner) => {
-                let access = (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
+                let access =
+                    (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
                 self.assume(quote_spanned!(span=> let _ = #sample #access.shape_generic();));
                 let sized = owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1]));
                 let value = self.listed_by_rows(&sized, &entries, span)?;
@@ -306,10 +379,15 @@ impl Tracer<'_> {
             None => {
                 self.assume(quote_spanned!(span=> let _ = #sample.raw_dim();));
                 let is_nested = entries.iter().any(Value::is_sequence);
-                let floats =
-                    if is_nested { entries.iter().flat_map(|row| row.parts().to_vec()).collect() } else { entries };
-                let (family, rows) = if is_nested { (Family::Array2, width) } else { (Family::Array1, 1) };
-                let sizes = [rows, floats.len() / rows.max(1)].map(|size| self.graph.int(size as i64));
+                let floats = if is_nested {
+                    entries.iter().flat_map(|row| row.parts().to_vec()).collect()
+                } else {
+                    entries
+                };
+                let (family, rows) =
+                    if is_nested { (Family::Array2, width) } else { (Family::Array1, 1) };
+                let sizes =
+                    [rows, floats.len() / rows.max(1)].map(|size| self.graph.int(size as i64));
                 self.shaped(family, sizes, &Value::list(ListKind::Array, floats), span)?
             }
         };
@@ -317,4 +395,5 @@ impl Tracer<'_> {
     }
 }
 
-const UNSIZED: &str = "a model cannot tell the size of this; write it out, as in `SVector::<f64, 3>::zeros()`";
+const UNSIZED: &str =
+    "a model cannot tell the size of this; write it out, as in `SVector::<f64, 3>::zeros()`";

@@ -13,12 +13,18 @@ use std::rc::Rc;
 
 impl Tracer<'_> {
     /// `value.into()`. Without a `target` it waits for the type of the place that it goes to.
-    pub fn converted_into(&mut self, value: Value, target: Option<&Type>, span: Span) -> Flow<Value> {
+    pub fn converted_into(
+        &mut self,
+        value: Value,
+        target: Option<&Type>,
+        span: Span,
+    ) -> Flow<Value> {
         let waiting = Class::new(Family::Converted).holding(vec![self.copied(value, true, span)?]);
         target.map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span))
     }
 
-    /// `receiver.into()`, if that is a `&mut` reference to floats: the result may be a view that writes to them.
+    /// `receiver.into()`, if that is a `&mut` reference to floats: the result may be a view that
+    /// writes to them.
     pub fn lent_into(&mut self, receiver: &Place, call: &Call) -> Flow<Option<Value>> {
         let lent = self.peek(receiver);
         let span = call.span();
@@ -27,17 +33,28 @@ impl Tracer<'_> {
         }
         let value = self.target(&lent);
         let has_floats = value.is_sequence()
-            && self.element_shape(&value).is_some_and(|shape| shape.any(&|part| matches!(part, Shape::Float)));
+            && self
+                .element_shape(&value)
+                .is_some_and(|shape| shape.any(&|part| matches!(part, Shape::Float)));
         if !has_floats && !value.family().is_some_and(Family::is_grid) {
             return Ok(None);
         }
         let parts = vec![self.copied(value, true, span)?, lent];
         let waiting = self.made_at(Class::new(Family::Converted).holding(parts), Some(call.site));
-        call.method.target.as_ref().map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span)).map(Some)
+        call.method
+            .target
+            .as_ref()
+            .map_or(Ok(waiting.clone()), |target| self.conform(waiting, target, span))
+            .map(Some)
     }
 
     /// What the result of `into`, which is `waiting`, is as a `target`.
-    pub(super) fn converted_to(&mut self, waiting: &Value, target: &Algebra, span: Span) -> Flow<Value> {
+    pub(super) fn converted_to(
+        &mut self,
+        waiting: &Value,
+        target: &Algebra,
+        span: Span,
+    ) -> Flow<Value> {
         let lent = waiting.parts().get(1).filter(|lent| self.is_lent_to(target, lent));
         self.convert(lent.unwrap_or(&waiting.parts()[0]), target, span)
     }
@@ -63,40 +80,47 @@ impl Tracer<'_> {
         };
         let value = match &source {
             Some(_) => self.as_algebra(value, None, span)?,
-            None => Value::reference(self.behind_references(Place::Value(value.clone())).0, is_lent),
+            None => {
+                Value::reference(self.behind_references(Place::Value(value.clone())).0, is_lent)
+            }
         };
         let Some(function) = self.library.operator(Some(target.family), &name) else {
             let same = self.target(&value);
             return match same.family() == Some(target.family) {
                 true => self.copied(same, true, span),
-                false => {
-                    Err(Stop::error(span, "a model does not know this conversion; build the value from its parts"))
-                }
+                false => Err(Stop::error(
+                    span,
+                    "a model does not know this conversion; build the value from its parts",
+                )),
             };
         };
         let rows = Value::size(self.graph.int(target.dimension().unwrap_or(0) as i64));
         self.call_library(&function, target, vec![value, rows], Vec::new(), span)
     }
 
-    /// The traced `value` with what `ty` adds. A type that it cannot have shows that a guess was wrong.
+    /// The traced `value` with what `ty` adds. A type that it cannot have shows that a guess was
+    /// wrong.
     pub fn conform_algebra(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
         let is_waiting = value.family() == Some(Family::Converted);
         let mismatch = || {
             Stop::error(
                 span,
-                "the model has taken this for another type; name the types of the passive matrices in it, in `types(..)` or with `let`",
+                "the model has taken this for another type; name the types of the passive \
+                 matrices in it, in `types(..)` or with `let`",
             )
         };
         let Some(algebra) = self.own_algebra(ty) else {
             return match &*ty.kind {
-                TypeKind::Array(element, _) if is_waiting => {
-                    self.as_array_of(&value.parts()[0], element, span).and_then(|array| self.conform(array, ty, span))
-                }
+                TypeKind::Array(element, _) if is_waiting => self
+                    .as_array_of(&value.parts()[0], element, span)
+                    .and_then(|array| self.conform(array, ty, span)),
                 TypeKind::Vec(_) if is_waiting && value.parts()[0].is_sequence() => {
                     let call = Call { method: &method_named("to_vec", span), args: &[], site: 0 };
                     self.method(Place::Value(value.parts()[0].clone()), &call)
                 }
-                TypeKind::Ref { mutable: true, target } if is_waiting && target.element().is_some() => {
+                TypeKind::Ref { mutable: true, target }
+                    if is_waiting && target.element().is_some() =>
+                {
                     let source = &value.parts()[value.parts().len() - 1];
                     match self.target(source).is_sequence() {
                         true => Ok(source.clone()),
@@ -163,14 +187,22 @@ impl Tracer<'_> {
         }
     }
 
-    /// The output `value`, with each matrix in it named by its part of `ty`, or else left for rustc to infer.
+    /// The output `value`, with each matrix in it named by its part of `ty`, or else left for rustc
+    /// to infer.
     pub fn spelt_as(&mut self, value: &Value, ty: Option<&Type>) -> Value {
         match value {
             _ if !self.facts.algebra.is_used => value.clone(),
-            Value::Compound(Kind::Algebra(class), parts) => Value::Compound(self.spelt_kind(class, ty), parts.clone()),
+            Value::Compound(Kind::Algebra(class), parts) => {
+                Value::Compound(self.spelt_kind(class, ty), parts.clone())
+            }
             Value::Compound(kind, parts) => {
-                let spelt = |(index, part): (usize, &Value)| self.spelt_as(part, self.type_of_part(ty, index).as_ref());
-                Value::Compound(kind.clone(), Rc::new(parts.iter().enumerate().map(spelt).collect()))
+                let spelt = |(index, part): (usize, &Value)| {
+                    self.spelt_as(part, self.type_of_part(ty, index).as_ref())
+                };
+                Value::Compound(
+                    kind.clone(),
+                    Rc::new(parts.iter().enumerate().map(spelt).collect()),
+                )
             }
             Value::Memory(view) => {
                 let element = self.spelt_shape(&view.element, self.type_of_part(ty, 0).as_ref());
@@ -186,17 +218,24 @@ impl Tracer<'_> {
 
     fn spelt_kind(&self, class: &Class, ty: Option<&Type>) -> Kind {
         let written = ty.and_then(|ty| Some(self.class_of(ty, ty.algebra()?).spelling));
-        let spelling = written.filter(|written| matches!(written, Spelling::Written(_))).unwrap_or(Spelling::Inferred);
+        let spelling = written
+            .filter(|written| matches!(written, Spelling::Written(_)))
+            .unwrap_or(Spelling::Inferred);
         Kind::Algebra(Rc::new(Class { spelling, ..Class::new(class.family) }))
     }
 
     fn spelt_shape(&self, shape: &Rc<Shape>, ty: Option<&Type>) -> Rc<Shape> {
-        let part = |index: usize, part: &Rc<Shape>| self.spelt_shape(part, self.type_of_part(ty, index).as_ref());
+        let part = |index: usize, part: &Rc<Shape>| {
+            self.spelt_shape(part, self.type_of_part(ty, index).as_ref())
+        };
         Rc::new(match &**shape {
-            Shape::Parts(Kind::Algebra(class), parts) => Shape::Parts(self.spelt_kind(class, ty), parts.clone()),
-            Shape::Parts(kind, parts) => {
-                Shape::Parts(kind.clone(), parts.iter().enumerate().map(|(index, inner)| part(index, inner)).collect())
+            Shape::Parts(Kind::Algebra(class), parts) => {
+                Shape::Parts(self.spelt_kind(class, ty), parts.clone())
             }
+            Shape::Parts(kind, parts) => Shape::Parts(
+                kind.clone(),
+                parts.iter().enumerate().map(|(index, inner)| part(index, inner)).collect(),
+            ),
             Shape::Array(element, len) => Shape::Array(part(0, element), *len),
             Shape::Vec(element) => Shape::Vec(part(0, element)),
             _ => return shape.clone(),

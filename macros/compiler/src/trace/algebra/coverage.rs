@@ -1,4 +1,5 @@
-//! Tests that the manual, the library and the differential tests have the same operations, type by type.
+//! Tests that the manual, the library and the differential tests have the same operations, type by
+//! type.
 
 use super::source::{Key, blocks, items};
 use crate::syntax::tree::Algebra;
@@ -9,7 +10,11 @@ const MANUAL: &str = include_str!("../../../../../docs/algebra.md");
 const TABLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/algebra/tests/differential");
 
 fn operations() -> BTreeSet<Key> {
-    items().into_iter().map(|item| item.0).filter(|key| !key.0.is_empty() && !key.0.starts_with("Operators")).collect()
+    items()
+        .into_iter()
+        .map(|item| item.0)
+        .filter(|key| !key.0.is_empty() && !key.0.starts_with("Operators"))
+        .collect()
 }
 
 #[test]
@@ -31,15 +36,21 @@ fn the_manual_lists_exactly_what_the_library_has() {
 
 #[test]
 fn each_operation_has_a_differential_test_on_its_own_type() {
-    let files = std::fs::read_dir(TABLES).unwrap().map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
+    let files = std::fs::read_dir(TABLES)
+        .unwrap()
+        .map(|entry| std::fs::read_to_string(entry.unwrap().path()).unwrap());
     let tested: BTreeSet<Key> = files.flat_map(|file| tested_in(&file)).collect();
     let untested: Vec<Key> = operations().difference(&tested).copied().collect();
-    assert!(untested.is_empty(), "call these by path, or on a variable whose type is written: {untested:?}");
+    assert!(
+        untested.is_empty(),
+        "call these by path, or on a variable whose type is written: {untested:?}"
+    );
 }
 
 #[test]
 fn a_call_counts_only_for_the_type_that_it_is_on() {
-    let table = "differential! { [] |draw| (a: &Array1<f64> = Point3::origin(), p: Point3<f64> = draw.point()) {}
+    let table = "differential! { [] |draw| (a: &Array1<f64> = Point3::origin(), p: Point3<f64> = \
+        draw.point()) {}
         first: f64 = { let p = a.sum(); Rotation2::new(p.len()).angle() + other.a.len() };
         second: f64 = p.iter();
     }";
@@ -75,14 +86,16 @@ fn tested_in(file: &str) -> Vec<Key> {
     calls.into_iter().filter_map(resolved).collect()
 }
 
-/// Finds each `Type::name(..)` and `variable.name(..)`. A variable's type is written, or is that of its constructor.
+/// Finds each `Type::name(..)` and `variable.name(..)`. A variable's type is written, or is that of
+/// its constructor.
 fn scan(trees: &[TokenTree], scope: &mut Scope, calls: &mut Vec<(String, String)>) {
     let mut words = Vec::new();
     flatten(trees.iter().cloned().collect(), &mut words);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     for at in 1..words.len() {
         match (words[at - 1], &words[at..]) {
-            (_, [ty, ":", ":", name, "(" | ":", ..]) | (_, [ty, ":", ":", "<", _, ">", ":", ":", name, "(", ..]) => {
+            (_, [ty, ":", ":", name, "(" | ":", ..])
+            | (_, [ty, ":", ":", "<", _, ">", ":", ":", name, "(", ..]) => {
                 calls.push((ty.to_string(), name.to_string()))
             }
             (".", _) => {}

@@ -36,16 +36,27 @@ impl<'t> Tracer<'t> {
     /// The grid that `value` is or refers to.
     pub(super) fn grid(&mut self, value: &Value, span: Span) -> Flow<Grid> {
         let (place, target) = self.behind_references(Place::Value(value.clone()));
-        let Some(&Class { family, dynamic, .. }) = target.class().filter(|class| class.family.is_grid()) else {
-            return Err(Stop::error(span, "the model expected a matrix or an array here; give this a type with `let`"));
+        let Some(&Class { family, dynamic, .. }) =
+            target.class().filter(|class| class.family.is_grid())
+        else {
+            return Err(Stop::error(
+                span,
+                "the model expected a matrix or an array here; give this a type with `let`",
+            ));
         };
-        let sizes: Vec<NodeId> =
-            target.parts()[1..].iter().map(|part| self.int(part, None, span)).collect::<Flow<_>>()?;
+        let sizes: Vec<NodeId> = target.parts()[1..]
+            .iter()
+            .map(|part| self.int(part, None, span))
+            .collect::<Flow<_>>()?;
         let rows = sizes[0];
         let cols = sizes[1];
         let zero = self.graph.int(0);
         let one = self.graph.int(1);
-        let strides = if family.is_ndarray() { [sizes[sizes.len() - 2], sizes[sizes.len() - 1]] } else { [zero; 2] };
+        let strides = if family.is_ndarray() {
+            [sizes[sizes.len() - 2], sizes[sizes.len() - 1]]
+        } else {
+            [zero; 2]
+        };
         if let Value::Ref { place, mutable } = &target.parts()[0] {
             let floats = Place::clone(place);
             let layout = [sizes[2], sizes[3], sizes[4]];
@@ -64,7 +75,17 @@ impl<'t> Tracer<'t> {
         let layout = if family.is_ndarray() { [zero, cols, one] } else { [zero, one, rows] };
         let floats = self.part(place, 0);
         let is_mutable = matches!(value, Value::Ref { mutable: true, .. });
-        Ok(Grid { family, floats, is_mutable, is_view: false, rows, cols, layout, strides, dynamic })
+        Ok(Grid {
+            family,
+            floats,
+            is_mutable,
+            is_view: false,
+            rows,
+            cols,
+            layout,
+            strides,
+            dynamic,
+        })
     }
 
     /// The array `value`, as if the real one had these strides.
@@ -77,12 +98,19 @@ impl<'t> Tracer<'t> {
     }
 
     /// The grid that owns the list `floats`, which has an entry for each row and column.
-    pub(super) fn owning(&mut self, family: Family, [rows, cols]: [NodeId; 2], floats: Value) -> Value {
+    pub(super) fn owning(
+        &mut self,
+        family: Family,
+        [rows, cols]: [NodeId; 2],
+        floats: Value,
+    ) -> Value {
         self.algebra.has_arrays |= family.is_ndarray();
         let len = self.graph.integer(IntOp::Mul, rows, cols);
         let kind = if self.graph.as_int(len).is_some() { ListKind::Array } else { ListKind::Vec };
         let floats = match floats {
-            Value::Memory(view) => Value::Memory(Rc::new(View { len, kind, source: None, ..View::clone(&view) })),
+            Value::Memory(view) => {
+                Value::Memory(Rc::new(View { len, kind, source: None, ..View::clone(&view) }))
+            }
             Value::Compound(_, items) => Value::Compound(Kind::List(ListKind::Array), items),
             other => other,
         };
@@ -104,45 +132,71 @@ impl<'t> Tracer<'t> {
     ) -> Flow<Value> {
         let [outer, inner] = if family.is_ndarray() { sizes } else { [sizes[1], sizes[0]] };
         let mut make = |this: &mut Self, outer: NodeId, inner: NodeId| {
-            let value = if family.is_ndarray() { entry(this, outer, inner) } else { entry(this, inner, outer) }?;
+            let value = if family.is_ndarray() {
+                entry(this, outer, inner)
+            } else {
+                entry(this, inner, outer)
+            }?;
             this.float(&value, span).map(Value::Float)
         };
         let len = self.graph.integer(IntOp::Mul, outer, inner);
         let zero = self.graph.int(0);
-        let floats = match (self.graph.as_int(outer), self.graph.as_int(inner), self.graph.as_int(len)) {
-            (Some(outer), Some(inner), Some(count))
-                if (0..=SMALL_GRID).contains(&count) || (count <= LARGEST_UNROLLED && self.is_short(len, false)) =>
-            {
-                let mut items: Vec<Value> = Vec::with_capacity(count as usize);
-                for position in 0..outer * inner {
-                    let outer = self.graph.int(position / inner);
-                    let inner = self.graph.int(position % inner);
-                    items.push(make(self, outer, inner)?);
+        let floats =
+            match (self.graph.as_int(outer), self.graph.as_int(inner), self.graph.as_int(len)) {
+                (Some(outer), Some(inner), Some(count))
+                    if (0..=SMALL_GRID).contains(&count)
+                        || (count <= LARGEST_UNROLLED && self.is_short(len, false)) =>
+                {
+                    let mut items: Vec<Value> = Vec::with_capacity(count as usize);
+                    for position in 0..outer * inner {
+                        let outer = self.graph.int(position / inner);
+                        let inner = self.graph.int(position % inner);
+                        items.push(make(self, outer, inner)?);
+                    }
+                    Value::list(ListKind::Array, items)
                 }
-                Value::list(ListKind::Array, items)
-            }
-            (Some(1), ..) => self.build_list(ListKind::Vec, len, span, &mut |this, index| make(this, zero, index))?,
-            (_, Some(1), _) => self.build_list(ListKind::Vec, len, span, &mut |this, index| make(this, index, zero))?,
-            _ => {
-                let element = Rc::new(Shape::Float);
-                let view = View { at: self.new_storage(), len, element, kind: ListKind::Vec, source: None };
-                self.allocate(&view.at, &view.element, len);
-                self.for_indices(outer, span, &mut |this, line| {
-                    this.for_indices(inner, span, &mut |this, index| {
-                        let value = make(this, line, index)?;
-                        let start = this.graph.integer(IntOp::Mul, line, inner);
-                        let position = this.graph.integer(IntOp::Add, start, index);
-                        let place = this.element_at(&view, position);
-                        this.store(&place, value, span)
-                    })
-                })?;
-                Value::Memory(Rc::new(view))
-            }
-        };
+                (Some(1), ..) => {
+                    self.build_list(ListKind::Vec, len, span, &mut |this, index| {
+                        make(this, zero, index)
+                    })?
+                }
+                (_, Some(1), _) => {
+                    self.build_list(ListKind::Vec, len, span, &mut |this, index| {
+                        make(this, index, zero)
+                    })?
+                }
+                _ => {
+                    let element = Rc::new(Shape::Float);
+                    let view = View {
+                        at: self.new_storage(),
+                        len,
+                        element,
+                        kind: ListKind::Vec,
+                        source: None,
+                    };
+                    self.allocate(&view.at, &view.element, len);
+                    self.for_indices(outer, span, &mut |this, line| {
+                        this.for_indices(inner, span, &mut |this, index| {
+                            let value = make(this, line, index)?;
+                            let start = this.graph.integer(IntOp::Mul, line, inner);
+                            let position = this.graph.integer(IntOp::Add, start, index);
+                            let place = this.element_at(&view, position);
+                            this.store(&place, value, span)
+                        })
+                    })?;
+                    Value::Memory(Rc::new(view))
+                }
+            };
         Ok(self.owning(family, sizes, floats))
     }
 
-    pub(super) fn entry(&mut self, grid: &Grid, row: NodeId, col: NodeId, span: Span) -> Flow<Place> {
+    pub(super) fn entry(
+        &mut self,
+        grid: &Grid,
+        row: NodeId,
+        col: NodeId,
+        span: Span,
+    ) -> Flow<Place> {
         let [start, down, across] = grid.layout;
         let offset = self.distance([row, col], [down, across]);
         let position = self.graph.integer(IntOp::Add, start, offset);
@@ -152,9 +206,10 @@ impl<'t> Tracer<'t> {
     /// A grid that owns a copy of the entries of `value`.
     pub(super) fn owned_grid(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let grid = self.grid(value, span)?;
-        let copy = self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
-            this.entry(&grid, row, col, span).map(|entry| this.peek(&entry))
-        })?;
+        let copy =
+            self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {
+                this.entry(&grid, row, col, span).map(|entry| this.peek(&entry))
+            })?;
         Ok(match grid.family {
             Family::Matrix => copy.with_class(|class| class.dynamic = grid.dynamic),
             _ => self.with_strides(copy, grid.strides),
@@ -162,7 +217,13 @@ impl<'t> Tracer<'t> {
     }
 
     /// `base[index]`, where `base` holds a grid or a geometric type around one.
-    pub fn algebra_index(&mut self, mut base: Place, index: &Value, is_checked: bool, span: Span) -> Flow<Place> {
+    pub fn algebra_index(
+        &mut self,
+        mut base: Place,
+        index: &Value,
+        is_checked: bool,
+        span: Span,
+    ) -> Flow<Place> {
         while self.peek(&base).family().is_some_and(|family| !family.is_grid()) {
             base = self.part(base, 0);
         }
@@ -188,7 +249,9 @@ impl<'t> Tracer<'t> {
                 let len = self.graph.integer(IntOp::Mul, grid.rows, grid.cols);
                 let position = checked(self, position, len)?;
                 let line = if grid.family.is_ndarray() { grid.cols } else { grid.rows };
-                match [IntOp::DivUnsigned, IntOp::RemUnsigned].map(|op| self.graph.integer(op, position, line)) {
+                match [IntOp::DivUnsigned, IntOp::RemUnsigned]
+                    .map(|op| self.graph.integer(op, position, line))
+                {
                     _ if !grid.is_view => return self.item(grid.floats, position, span),
                     _ if grid.rows == one => (zero, position),
                     _ if grid.cols == one => (position, zero),
@@ -196,7 +259,12 @@ impl<'t> Tracer<'t> {
                     [col, row] => (row, col),
                 }
             }
-            _ => return Err(Stop::error(span, "a model indexes a matrix or an array by one or two integers")),
+            _ => {
+                return Err(Stop::error(
+                    span,
+                    "a model indexes a matrix or an array by one or two integers",
+                ));
+            }
         };
         self.entry(&grid, row, col, span)
     }
@@ -207,8 +275,11 @@ impl<'t> Tracer<'t> {
         let family = value.family().unwrap_or(Family::Converted);
         let name: &str = &field.name;
         let position = |names: &str| names.find(name).filter(|_| name.len() == 1);
-        let digits: Vec<usize> =
-            name.chars().filter_map(|c| c.to_digit(10)?.checked_sub(1)).map(|d| d as usize).collect();
+        let digits: Vec<usize> = name
+            .chars()
+            .filter_map(|c| c.to_digit(10)?.checked_sub(1))
+            .map(|d| d as usize)
+            .collect();
         let index = match family {
             Family::Converted => Vec::new(),
             _ if let Some(index) = family.fields().iter().position(|known| *known == name) => {
@@ -228,7 +299,9 @@ impl<'t> Tracer<'t> {
                 format!("a model does not know the field `{name}` of this; index it instead"),
             ));
         }
-        let index = Value::tuple(index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect());
+        let index = Value::tuple(
+            index.into_iter().map(|at| Value::size(self.graph.int(at as i64))).collect(),
+        );
         self.algebra_index(base, &index, true, span)
     }
 
@@ -258,22 +331,34 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    /// How the grid `value` lies in a list. Sizes that are known take no room, and are known again when it is read.
+    /// How the grid `value` lies in a list. Sizes that are known take no room, and are known again
+    /// when it is read.
     pub fn grid_shape(&mut self, kind: &Kind, value: &Value) -> Option<Shape> {
-        let [_, Value::Int(rows, _), Value::Int(cols, _), ref strides @ ..] = *value.parts() else { return None };
+        let [_, Value::Int(rows, _), Value::Int(cols, _), ref strides @ ..] = *value.parts() else {
+            return None;
+        };
         if value.is_view() {
             return None;
         }
-        let is_known = |this: &Self, size: NodeId| this.graph.as_int(size).is_some() && !this.facts.algebra.sizes_vary;
+        let is_known = |this: &Self, size: NodeId| {
+            this.graph.as_int(size).is_some() && !this.facts.algebra.sizes_vary
+        };
         let float = Rc::new(Shape::Float);
         let len = self.graph.integer(IntOp::Mul, rows, cols);
-        let floats =
-            if is_known(self, rows) && is_known(self, cols) { Shape::Array(float, len) } else { Shape::Vec(float) };
-        let sizes = [rows, cols]
-            .map(|size| if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(IntTy::Usize)) });
+        let floats = if is_known(self, rows) && is_known(self, cols) {
+            Shape::Array(float, len)
+        } else {
+            Shape::Vec(float)
+        };
+        let sizes = [rows, cols].map(|size| {
+            if is_known(self, size) { Shape::Size(size) } else { Shape::Int(Some(IntTy::Usize)) }
+        });
         self.algebra.may_be_copy |= self.facts.algebra.sizes_vary;
         let strides = strides.iter().map(|_| Shape::Int(Some(IntTy::I64)));
-        Some(Shape::Parts(kind.clone(), std::iter::once(floats).chain(sizes).chain(strides).map(Rc::new).collect()))
+        Some(Shape::Parts(
+            kind.clone(),
+            std::iter::once(floats).chain(sizes).chain(strides).map(Rc::new).collect(),
+        ))
     }
 
     /// Stores a size in a list that has `known` for all its elements.
@@ -290,17 +375,26 @@ impl<'t> Tracer<'t> {
     pub(super) fn same_size(&mut self, a: NodeId, b: NodeId, span: Span) -> Flow<NodeId> {
         let is_equal = self.graph.compare(Op::Equal, a, b);
         self.require(is_equal, "the dimensions do not match", span)?;
-        Ok(if self.graph.as_int(b).is_some() || (self.graph.as_int(a).is_none() && b < a) { b } else { a })
+        Ok(if self.graph.as_int(b).is_some() || (self.graph.as_int(a).is_none() && b < a) {
+            b
+        } else {
+            a
+        })
     }
 
     /// `value` as a helper elsewhere takes it: owned, and of the type that its parameter has.
     pub fn for_helper(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let target = self.target(value);
         let is_mutable = matches!(value, Value::Ref { mutable: true, .. });
-        if target.family().is_none() || !self.is_active(&target) || (is_mutable && !target.is_view()) {
+        if target.family().is_none()
+            || !self.is_active(&target)
+            || (is_mutable && !target.is_view())
+        {
             return Ok(value.clone());
         }
-        if target.is_view() && (is_mutable || matches!(target.parts()[0], Value::Ref { mutable: true, .. })) {
+        if target.is_view()
+            && (is_mutable || matches!(target.parts()[0], Value::Ref { mutable: true, .. }))
+        {
             return Err(Stop::error(span, LENT_VIEW));
         }
         if target.source().is_some() {
@@ -316,4 +410,5 @@ impl<'t> Tracer<'t> {
     }
 }
 
-const LENT_VIEW: &str = "a mutable view cannot go to a helper elsewhere; let the helper return the entries, or move it into the same `#[model] mod`";
+const LENT_VIEW: &str = "a mutable view cannot go to a helper elsewhere; let the helper return \
+    the entries, or move it into the same `#[model] mod`";

@@ -1,6 +1,8 @@
-//! What passive data of unknown type is taken for. rustc checks each guess that a finished trace rests on.
+//! What passive data of unknown type is taken for. rustc checks each guess that a finished trace
+//! rests on.
 //!
-//! Where two types are likely, the trace makes a *choice*, and tries the other one if it ends in an error.
+//! Where two types are likely, the trace makes a *choice*, and tries the other one if it ends in an
+//! error.
 
 use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
@@ -28,7 +30,8 @@ pub struct Choices {
 pub fn is_borrowed(value: &Value) -> bool {
     match value {
         Value::Opaque(opaque) => {
-            matches!(opaque.form(), Form::Deferred { tokens, .. } if tokens.to_string().starts_with("(&"))
+            matches!(opaque.form(), Form::Deferred { tokens, .. }
+                if tokens.to_string().starts_with("(&"))
         }
         _ => matches!(value, Value::Ref { .. }),
     }
@@ -57,7 +60,9 @@ impl Tracer<'_> {
     pub(super) fn open_grid(&mut self, likely: Family, span: Span) -> Algebra {
         let (family, rows) = match likely {
             _ if !likely.is_ndarray() => (Family::Matrix, Size::Open),
-            _ if (likely == Family::Array1) != self.is_unlikely("rank", span) => (Family::Array1, Size::Known(1)),
+            _ if (likely == Family::Array1) != self.is_unlikely("rank", span) => {
+                (Family::Array1, Size::Known(1))
+            }
             _ => (Family::Array2, Size::Open),
         };
         Algebra::new(family, Some(self.own_float()), [rows, Size::Open])
@@ -68,7 +73,8 @@ impl Tracer<'_> {
     }
 
     pub(super) fn is_untyped(&mut self, value: &Value) -> bool {
-        matches!(self.target(value), Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(|ty| matches!(*ty.referent().kind, TypeKind::Hidden)))
+        matches!(self.target(value), Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(|ty|
+            matches!(*ty.referent().kind, TypeKind::Hidden)))
     }
 
     /// What the untyped `operand` is, beside one of type `known`. `None` is a float.
@@ -95,9 +101,19 @@ impl Tracer<'_> {
         known.described(name, None)
     }
 
-    /// In a model with algebra, `&self.data` beside a differentiated float is more likely a grid than a float.
-    pub(super) fn beside_a_float(&mut self, op: BinOp, operand: &Value, other: &Value, span: Span) -> Option<Algebra> {
-        let is_field = |target: Value| matches!(target, Value::Opaque(opaque) if matches!(opaque.origin, Origin::Place { indices: 0, .. }));
+    /// In a model with algebra, `&self.data` beside a differentiated float is more likely a grid
+    /// than a float.
+    pub(super) fn beside_a_float(
+        &mut self,
+        op: BinOp,
+        operand: &Value,
+        other: &Value,
+        span: Span,
+    ) -> Option<Algebra> {
+        let is_field = |target: Value| {
+            matches!(target, Value::Opaque(opaque)
+            if matches!(opaque.origin, Origin::Place { indices: 0, .. }))
+        };
         let is_possible = self.facts.algebra.is_used
             && (self.algebra.has_arrays || matches!(op, BinOp::Mul | BinOp::Div))
             && other.is_float()
@@ -105,19 +121,22 @@ impl Tracer<'_> {
             && is_borrowed(operand)
             && self.is_untyped(operand)
             && is_field(self.target(operand));
-        (is_possible && !self.is_unlikely("borrowed", span)).then(|| self.open_grid(self.usual_grid(), span))
+        (is_possible && !self.is_unlikely("borrowed", span))
+            .then(|| self.open_grid(self.usual_grid(), span))
     }
 
     /// Notes that the passive `opaque` has been taken for the float `node`.
     pub fn note_float_guess(&mut self, opaque: &Opaque, node: NodeId) {
-        if let (None, Origin::Place { local, fields, indices: 0, .. }) = (&opaque.ty, &opaque.origin)
+        if let (None, Origin::Place { local, fields, indices: 0, .. }) =
+            (&opaque.ty, &opaque.origin)
             && !fields.is_empty()
         {
             self.algebra.floats.insert(node, (*local, fields.clone()));
         }
     }
 
-    /// If just one factor of `product` is a field that was taken for a float, learns that it is `like`.
+    /// If just one factor of `product` is a field that was taken for a float, learns that it is
+    /// `like`.
     pub(super) fn retry_factor_as(&mut self, product: &Value, like: &Algebra) -> Option<Stop> {
         let Value::Float(product) = *product else { return None };
         let mut pending = vec![product];
@@ -140,13 +159,18 @@ impl Tracer<'_> {
     /// The type that a field has turned out to have.
     pub fn learnt_field_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
         let mut learnt = self.facts.algebra.fields.iter();
-        learnt.find(|known| known.0 == local && same_fields(&known.1, fields)).map(|known| known.2.clone())
+        learnt
+            .find(|known| known.0 == local && same_fields(&known.1, fields))
+            .map(|known| known.2.clone())
     }
 
     /// The type of a reference into a list of a shared parameter, if there is algebra in it.
     pub fn algebra_item_type(&self, origin: &Origin) -> Option<Type> {
-        let Origin::Place { local, indices: 1, whole: Some(whole), .. } = origin else { return None };
-        let param = self.request.function.params.iter().find(|param| param.pattern.locals == [*local])?;
+        let Origin::Place { local, indices: 1, whole: Some(whole), .. } = origin else {
+            return None;
+        };
+        let param =
+            self.request.function.params.iter().find(|param| param.pattern.locals == [*local])?;
         let target = whole.referent().element()?.clone();
         (matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. })
             && !self.items.algebra_within(&target).is_empty())
@@ -160,38 +184,50 @@ impl Tracer<'_> {
         if let Some(&family) = self.facts.algebra.mapped.get(&call.site) {
             return Some(self.open_grid(family, span));
         }
-        // A type that the macro cannot see may be an alias, but also a struct with helpers of its own.
-        let is_alias: bool = matches!(name, "copy_from" | "assign") && self.is_untyped(&Value::Opaque(opaque.clone()));
+        // A type that the macro cannot see may be an alias, but also a struct with helpers of its
+        // own.
+        let is_alias: bool = matches!(name, "copy_from" | "assign")
+            && self.is_untyped(&Value::Opaque(opaque.clone()));
         let first = call.args.first().filter(|_| opaque.ty.is_none() || is_alias)?;
         match (name, self.algebra_of(first)) {
-            ("mapv" | "mapv_into" | "mapv_inplace", _) => Some(self.open_grid(Family::Array1, span)),
-            ("dot", Some(other)) if other.family.is_ndarray() => Some(self.open_grid(Family::Array2, span)),
-            ("add_scalar" | "zip_map" | "zip_zip_map" | "map_with_location", _) | ("tr_mul" | "kronecker", Some(_)) => {
-                Some(self.open_grid(Family::Matrix, span))
+            ("mapv" | "mapv_into" | "mapv_inplace", _) => {
+                Some(self.open_grid(Family::Array1, span))
             }
+            ("dot", Some(other)) if other.family.is_ndarray() => {
+                Some(self.open_grid(Family::Array2, span))
+            }
+            ("add_scalar" | "zip_map" | "zip_zip_map" | "map_with_location", _)
+            | ("tr_mul" | "kronecker", Some(_)) => Some(self.open_grid(Family::Matrix, span)),
             (_, Some(other)) if other.family.is_grid() => {
-                let function =
-                    self.library.member(other.family, None, name).filter(|function| function.has_receiver)?;
+                let function = self
+                    .library
+                    .member(other.family, None, name)
+                    .filter(|function| function.has_receiver)?;
                 (function.params.get(1)?.ty.tokens.to_string() == "Self").then_some(other)
             }
             _ => None,
         }
     }
 
-    /// If `value` is `map` of passive data, which was taken for an iterator, learns that the data is a grid.
+    /// If `value` is `map` of passive data, which was taken for an iterator, learns that the data
+    /// is a grid.
     pub fn retry_as_grid(&mut self, value: &Value, like: Option<Family>) -> Option<Stop> {
         let Value::Iter(iter) = self.target(value) else { return None };
         let opaque = mapped_opaque(&iter)?;
         let family = like.filter(|family| family.is_grid()).unwrap_or(self.usual_grid());
         let is_possible = !matches!(opaque.origin, Origin::Items(_)) && !opaque.is_list();
-        (is_possible && self.facts.algebra.mapped.insert(iter.site, family).is_none()).then_some(Stop::Restart)
+        (is_possible && self.facts.algebra.mapped.insert(iter.site, family).is_none())
+            .then_some(Stop::Restart)
     }
 
-    /// The same for a method of such a value. A field behind a shared reference cannot be an iterator that is used up.
+    /// The same for a method of such a value. A field behind a shared reference cannot be an
+    /// iterator that is used up.
     pub fn retry_method_on_grid(&mut self, iter: &Rc<Iter>, name: &str) -> Option<Stop> {
         let opaque = mapped_opaque(iter)?;
         let is_field = is_lasting(&opaque)
-            && opaque.place().is_some_and(|place| place.reach == Reach::Projected && place.root.local.get().is_some());
+            && opaque.place().is_some_and(|place| {
+                place.reach == Reach::Projected && place.root.local.get().is_some()
+            });
         let is_telling = match name {
             "sum" | "product" | "fold" | "max" | "min" => is_field,
             _ => !is_iterator_method(name) && name != "iter" && self.is_algebra_method(name),
@@ -205,5 +241,9 @@ fn mapped_opaque(iter: &Iter) -> Option<Opaque> {
         return mapped_opaque(lazy);
     }
     let Source::Adapted(inner, Adaptor::Map(_)) = &iter.source else { return None };
-    if let Source::Passive(Value::Opaque(opaque)) = &inner.source { Some(opaque.clone()) } else { mapped_opaque(inner) }
+    if let Source::Passive(Value::Opaque(opaque)) = &inner.source {
+        Some(opaque.clone())
+    } else {
+        mapped_opaque(inner)
+    }
 }

@@ -1,4 +1,5 @@
-//! How the caller's matrices come into the graph: as inputs, and as passive data that meets differentiated values.
+//! How the caller's matrices come into the graph: as inputs, and as passive data that meets
+//! differentiated values.
 
 use super::grids::SMALL_GRID;
 use crate::graph::{BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Stmt, Ty, code};
@@ -15,7 +16,9 @@ use std::rc::Rc;
 
 /// Whether `opaque` stays as it is, and can be borrowed, for all of the function.
 pub fn is_lasting(opaque: &Opaque) -> bool {
-    opaque.place().is_some_and(|place| place.root.kind == RootKind::Immutable && place.reach != Reach::Indexed)
+    opaque.place().is_some_and(|place| {
+        place.root.kind == RootKind::Immutable && place.reach != Reach::Indexed
+    })
 }
 
 /// `tokens` for rustc to show at `span`, where it refuses what the model has assumed.
@@ -45,7 +48,8 @@ fn accessed(opaque: &Opaque, access: &TokenStream, ty: Option<Type>) -> Opaque {
 }
 
 impl Tracer<'_> {
-    /// A traced value for the passive `opaque`. Its own type comes before `expected`, as far as it goes.
+    /// A traced value for the passive `opaque`. Its own type comes before `expected`, as far as it
+    /// goes.
     pub fn import_algebra(&mut self, opaque: &Opaque, expected: &Type, span: Span) -> Flow<Value> {
         if opaque.is_tainted() || opaque.hides_traced_fields() {
             return Err(Stop::error(span, UNSEEN));
@@ -68,16 +72,22 @@ impl Tracer<'_> {
         }
         let class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
-            let import =
-                |part: Component| self.import(&accessed(&opaque, &part.read, None), &part.ty.clone().certain());
-            return Ok(class.holding(algebra.components().into_iter().map(import).collect::<Flow<_>>()?));
+            let import = |part: Component| {
+                self.import(&accessed(&opaque, &part.read, None), &part.ty.clone().certain())
+            };
+            return Ok(
+                class.holding(algebra.components().into_iter().map(import).collect::<Flow<_>>()?)
+            );
         }
         let grid = if is_lasting(&opaque) {
             let key = format!("{:?} {}", algebra.family, self.opaque_tokens(&opaque)?);
             if !self.algebra.imports.contains_key(&key) {
                 // What is only expected is not yet known to be true.
-                let known = own.and(self.opaque_algebra(&opaque)).unwrap_or_else(|| unsized_like(&algebra, expected));
-                let grid = self.in_prologue(|this| this.in_place(&opaque, &known, Dependence::Passive))?.0;
+                let known = own
+                    .and(self.opaque_algebra(&opaque))
+                    .unwrap_or_else(|| unsized_like(&algebra, expected));
+                let grid =
+                    self.in_prologue(|this| this.in_place(&opaque, &known, Dependence::Passive))?.0;
                 self.algebra.imports.insert(key.clone(), grid);
             }
             self.algebra.imports[&key].clone()
@@ -87,24 +97,34 @@ impl Tracer<'_> {
         Ok(grid.typed_as(class))
     }
 
-    /// If `opaque` is a mutable view of a passive list or grid, learns that this is traced, so that writes reach it.
+    /// If `opaque` is a mutable view of a passive list or grid, learns that this is traced, so that
+    /// writes reach it.
     pub(super) fn trace_viewed(&mut self, opaque: &Opaque, span: Span) -> Flow<()> {
-        let is_own = |ty: &Type| opaque.ty.as_ref().is_some_and(|own| Rc::ptr_eq(&own.kind, &ty.kind));
-        let Some((_, owner)) = self.algebra.viewed.iter().find(|viewed| is_own(&viewed.0)).cloned() else {
+        let is_own =
+            |ty: &Type| opaque.ty.as_ref().is_some_and(|own| Rc::ptr_eq(&own.kind, &ty.kind));
+        let Some((_, owner)) = self.algebra.viewed.iter().find(|viewed| is_own(&viewed.0)).cloned()
+        else {
             return Ok(());
         };
         self.trace_viewed(&owner, span)?;
-        let (depth, ty) = self.opaque_algebra(&owner).map_or((1, self.guessed_float()), |grid| (0, grid.into_type()));
+        let (depth, ty) = self
+            .opaque_algebra(&owner)
+            .map_or((1, self.guessed_float()), |grid| (0, grid.into_type()));
         match self.learn_type(&owner, depth, ty, span) {
             Stop::Restart => Err(Stop::Restart),
             _ => Ok(()),
         }
     }
 
-    /// Nothing may be left for rustc to refuse in a function that nobody has asked to differentiate.
+    /// Nothing may be left for rustc to refuse in a function that nobody has asked to
+    /// differentiate.
     pub(super) fn refuse_if_implicit(&self, span: Span) -> Flow<()> {
         let message = "it does algebra on passive data of unknown type; add a bare #[model] to it";
-        if self.request.options.purpose == Purpose::ImplicitHelper { Err(Stop::error(span, message)) } else { Ok(()) }
+        if self.request.options.purpose == Purpose::ImplicitHelper {
+            Err(Stop::error(span, message))
+        } else {
+            Ok(())
+        }
     }
 
     /// Runs `work`, whose code is only passive, before the function's body.
@@ -119,13 +139,14 @@ impl Tracer<'_> {
         })
     }
 
-    /// The rows and columns of the grid at `opaque`, with code that compiles only if it is of its library.
+    /// The rows and columns of the grid at `opaque`, with code that compiles only if it is of its
+    /// library.
     fn opaque_sizes(&mut self, opaque: &Opaque, algebra: &Algebra) -> Flow<[NodeId; 2]> {
         let place = self.opaque_tokens(opaque)?;
         let span = opaque.span;
         let fixed = [self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?];
-        self.algebra.may_be_copy |=
-            algebra.family == Family::Matrix && algebra.sizes.iter().any(|size| matches!(size, Size::Open));
+        self.algebra.may_be_copy |= algebra.family == Family::Matrix
+            && algebra.sizes.iter().any(|size| matches!(size, Size::Open));
         let (mark, shape) = match algebra.family {
             Family::Array1 => (quote!(.raw_dim()), quote_spanned!(span=> (1, #place.dim()))),
             Family::Array2 => (quote!(.raw_dim()), quote_spanned!(span=> #place.dim())),
@@ -133,7 +154,9 @@ impl Tracer<'_> {
         };
         let mark = shown_at(span, mark);
         let expected = |size: Option<NodeId>| {
-            size.map_or(code!["::core::option::Option::None"], |size| code!["::core::option::Option::Some(", size, ")"])
+            size.map_or(code!["::core::option::Option::None"], |size| {
+                code!["::core::option::Option::Some(", size, ")"]
+            })
         };
         let arguments = quote!(#place #mark, #shape);
         let name = self.fresh_name();
@@ -157,7 +180,8 @@ impl Tracer<'_> {
         Ok([size(0)?, size(1)?])
     }
 
-    /// The grid at `opaque`, read where it is if its entries lie in order: its value, its buffer and the buffer's length.
+    /// The grid at `opaque`, read where it is if its entries lie in order: its value, its buffer
+    /// and the buffer's length.
     pub fn in_place(
         &mut self,
         opaque: &Opaque,
@@ -171,7 +195,9 @@ impl Tracer<'_> {
         let place = self.opaque_tokens(opaque)?;
         let spare = self.fresh_name();
         let float = self.float.clone();
-        self.emit(Stmt::residual(code![format!("let mut {spare} = ::core::option::Option::None;")]));
+        self.emit(Stmt::residual(code![format!(
+            "let mut {spare} = ::core::option::Option::None;"
+        )]));
         let entries = quote_spanned!(opaque.span=> (#place.as_slice(), #place.iter(), &mut #spare));
         let slice = quote!({ use __rt::Scattered as _; __rt::in_order::<#float> #entries });
         self.bind_buffer(buffer, code![&slice]);
@@ -182,7 +208,12 @@ impl Tracer<'_> {
     }
 
     /// An input that is a grid of type `ty` and does not change.
-    pub fn input_grid(&mut self, opaque: &Opaque, ty: &Type, algebra: &Algebra) -> Flow<(Value, BufferId, NodeId)> {
+    pub fn input_grid(
+        &mut self,
+        opaque: &Opaque,
+        ty: &Type,
+        algebra: &Algebra,
+    ) -> Flow<(Value, BufferId, NodeId)> {
         let (grid, buffer, len) = self.in_place(opaque, algebra, Dependence::Active)?;
         let class = self.class_of(ty, algebra);
         Ok((grid.typed_as(class), buffer, len))
@@ -190,7 +221,9 @@ impl Tracer<'_> {
 
     /// `grid`, which has the entries of `opaque`, with its strides too if it is an array.
     fn with_strides_of(&mut self, opaque: &Opaque, grid: Value) -> Flow<Value> {
-        let Some(family) = grid.family().filter(|family| family.is_ndarray()) else { return Ok(grid) };
+        let Some(family) = grid.family().filter(|family| family.is_ndarray()) else {
+            return Ok(grid);
+        };
         let place = self.opaque_tokens(opaque)?;
         let mut stride = |axis: usize| {
             let access = shown_at(opaque.span, quote!(.strides()[#axis]));
@@ -203,7 +236,13 @@ impl Tracer<'_> {
     }
 
     fn grid_at(&mut self, at: Address, family: Family, sizes: [NodeId; 2]) -> Value {
-        let view = View { at, len: sizes[0], element: Rc::new(Shape::Float), kind: ListKind::Vec, source: None };
+        let view = View {
+            at,
+            len: sizes[0],
+            element: Rc::new(Shape::Float),
+            kind: ListKind::Vec,
+            source: None,
+        };
         self.owning(family, sizes, Value::Memory(Rc::new(view)))
     }
 
@@ -220,7 +259,8 @@ impl Tracer<'_> {
             this.float(&entry, span).map(Value::Float)
         };
         let opaques = self.residual_count;
-        let grid = self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
+        let grid =
+            self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
         let grid = self.with_strides_of(opaque, grid)?;
         // One small matrix counts as one piece of passive code.
         self.residual_count = if is_small { opaques + 1 } else { self.residual_count };
@@ -228,15 +268,24 @@ impl Tracer<'_> {
     }
 
     /// The value at `opaque`, whose floats are in `buffer` from `cursor` on.
-    pub fn assemble_algebra(&mut self, opaque: &Opaque, ty: &Type, buffer: BufferId, cursor: &Var) -> Flow<Value> {
+    pub fn assemble_algebra(
+        &mut self,
+        opaque: &Opaque,
+        ty: &Type,
+        buffer: BufferId,
+        cursor: &Var,
+    ) -> Flow<Value> {
         let span = opaque.span;
         let algebra = self.own_algebra(ty).ok_or_else(|| Stop::error(opaque.span, OTHER_FLOAT))?;
         let opaque = self.pinned(opaque)?;
         let class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
-            let assemble =
-                |part: Component| self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor);
-            return Ok(class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?));
+            let assemble = |part: Component| {
+                self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor)
+            };
+            return Ok(
+                class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?)
+            );
         }
         let sizes = self.opaque_sizes(&opaque, &algebra)?;
         let start = self.size(&self.value(cursor), span)?;
@@ -257,7 +306,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// Emits code that compiles only if `ty` has what `algebra` has and no other library's types do.
+    /// Emits code that compiles only if `ty` has what `algebra` has and no other library's types
+    /// do.
     pub(super) fn assume_library(&mut self, ty: &TokenStream, algebra: &Algebra) {
         let mut access = TokenStream::new();
         let mut inner = algebra.clone();
@@ -271,21 +321,30 @@ impl Tracer<'_> {
             Family::UnitComplex => TokenStream::new(),
             _ => quote!(.raw_dim()),
         });
-        if let Some(first) = ty.clone().into_iter().next().filter(|_| algebra.holding == Holding::Owned) {
+        if let Some(first) =
+            ty.clone().into_iter().next().filter(|_| algebra.holding == Holding::Owned)
+        {
             let access = shown_at(first.span(), access);
             self.assume(quote!(let _ = |__h_value: &#ty| { let _ = __h_value #access; };));
         }
     }
 
-    /// A lasting passive matrix of a size that is open, or a list of small ones, as memory that loops can read.
+    /// A lasting passive matrix of a size that is open, or a list of small ones, as memory that
+    /// loops can read.
     pub fn lasting_algebra(&mut self, opaque: &Opaque) -> Flow<Option<Value>> {
-        let Some(ty) = opaque.ty.as_ref().map(Type::referent).filter(|_| is_lasting(opaque)) else { return Ok(None) };
+        let Some(ty) = opaque.ty.as_ref().map(Type::referent).filter(|_| is_lasting(opaque)) else {
+            return Ok(None);
+        };
         let Some(algebra) = self.own_algebra(ty.element().unwrap_or(ty)) else { return Ok(None) };
         if !self.traces_passive_algebra() {
             return Ok(None);
         }
         let Some(element) = ty.element() else {
-            return algebra.family.is_grid().then(|| self.import_algebra(opaque, ty, opaque.span)).transpose();
+            return algebra
+                .family
+                .is_grid()
+                .then(|| self.import_algebra(opaque, ty, opaque.span))
+                .transpose();
         };
         if self.algebra_shape(element)?.is_none() {
             return Ok(None);
@@ -293,13 +352,15 @@ impl Tracer<'_> {
         let place = self.opaque_tokens(opaque)?;
         let key = place.to_string();
         if !self.algebra.imports.contains_key(&key) {
-            let Value::Memory(view) = self.in_prologue(|this| this.flat_copy(opaque, ty, Dependence::Passive))?.0
+            let Value::Memory(view) =
+                self.in_prologue(|this| this.flat_copy(opaque, ty, Dependence::Passive))?.0
             else {
                 return Ok(None);
             };
-            self.algebra
-                .imports
-                .insert(key.clone(), Value::Memory(Rc::new(View { source: Some(place), ..View::clone(&view) })));
+            self.algebra.imports.insert(
+                key.clone(),
+                Value::Memory(Rc::new(View { source: Some(place), ..View::clone(&view) })),
+            );
         }
         Ok(self.algebra.imports.get(&key).cloned())
     }

@@ -1,4 +1,5 @@
-//! The functions that the library is written with. A rank is 1 or 2 for ndarray, and 0 for nalgebra.
+//! The functions that the library is written with. A rank is 1 or 2 for ndarray, and 0 for
+//! nalgebra.
 
 use super::grids::SMALL_GRID;
 use super::views::Axis;
@@ -25,8 +26,12 @@ impl Tracer<'_> {
     ) -> Flow<Option<Value>> {
         let count = |this: &mut Self, count: usize| Value::size(this.graph.int(count as i64));
         Ok(Some(match (name, args) {
-            ("matrix", [rows, cols, entry]) => self.tabulated(Family::Matrix, [rows, cols], entry, span)?,
-            ("array", [rank, rows, cols, entry]) => self.tabulated(self.ranked(rank), [rows, cols], entry, span)?,
+            ("matrix", [rows, cols, entry]) => {
+                self.tabulated(Family::Matrix, [rows, cols], entry, span)?
+            }
+            ("array", [rank, rows, cols, entry]) => {
+                self.tabulated(self.ranked(rank), [rows, cols], entry, span)?
+            }
             ("like", [model, rows, cols, entry]) => {
                 let model = self.grid(model, span)?;
                 self.tabulated(model.family, [rows, cols], entry, span)?
@@ -43,8 +48,15 @@ impl Tracer<'_> {
             }
             ("entries", [items, most @ ..]) => self.entries(items, most.first(), site, span)?,
             ("width", [list]) => match self.target(list) {
-                lines if let Some(Shape::Array(_, len)) = self.element_shape(&lines).as_deref() => Value::size(*len),
-                _ => return Err(Stop::error(span, "a model cannot tell the length of these rows; give them a type")),
+                lines if let Some(Shape::Array(_, len)) = self.element_shape(&lines).as_deref() => {
+                    Value::size(*len)
+                }
+                _ => {
+                    return Err(Stop::error(
+                        span,
+                        "a model cannot tell the length of these rows; give them a type",
+                    ));
+                }
             },
             ("rank", [of]) => {
                 let family = self.grid(of, span)?.family;
@@ -56,11 +68,15 @@ impl Tracer<'_> {
                     grids.parts().iter().map(|of| self.lent_entry(of, index, span)).collect();
                 self.call(function, entries?, span)?
             }
-            ("joined", [tuple, last]) => Value::tuple([tuple.parts(), std::slice::from_ref(last)].concat()),
+            ("joined", [tuple, last]) => {
+                Value::tuple([tuple.parts(), std::slice::from_ref(last)].concat())
+            }
             ("unit", [inner]) if inner.family() == Some(Family::Quaternion) => {
                 Class::new(Family::UnitQuaternion).holding(inner.parts().to_vec())
             }
-            ("unit", [inner]) => Class::new(Family::UnitVector).holding(vec![self.owned_grid(inner, span)?]),
+            ("unit", [inner]) => {
+                Class::new(Family::UnitVector).holding(vec![self.owned_grid(inner, span)?])
+            }
             ("same", [a, b]) => {
                 let [a, b] = self.sizes([a, b], span)?;
                 Value::size(self.same_size(a, b, span)?)
@@ -70,7 +86,9 @@ impl Tracer<'_> {
                 self.in_visiting_order(function, is_by_rows, [by_rows, as_stored], span)?
             }
             ("without_derivatives", [_]) => self.math(Prim::StopGradient, args, span)?,
-            ("perturbation", [value]) if self.float(value, span).map(|node| self.graph[node].is_constant())? => {
+            ("perturbation", [value])
+                if self.float(value, span).map(|node| self.graph[node].is_constant())? =>
+            {
                 Value::number(0.0)
             }
             ("perturbation", [_]) => self.math(Prim::Perturbation, args, span)?,
@@ -78,8 +96,11 @@ impl Tracer<'_> {
             // What rounding takes from 4/3, which is right for a type parameter too.
             ("epsilon", []) => {
                 let [one, three, four] = [1.0, 3.0, 4.0].map(|value| self.graph.float(value));
-                let steps = [(Prim::Div, three), (Prim::Sub, one), (Prim::Mul, three), (Prim::Sub, one)];
-                let lost = steps.iter().fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
+                let steps =
+                    [(Prim::Div, three), (Prim::Sub, one), (Prim::Mul, three), (Prim::Sub, one)];
+                let lost = steps
+                    .iter()
+                    .fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
                 Value::Float(self.graph.math(Prim::Abs, &[lost]))
             }
             ("is_second_order", []) => Value::Bool(self.flag(crate::graph::Needs::SECOND_ORDER)),
@@ -90,9 +111,14 @@ impl Tracer<'_> {
                 let kind = self.render(&Value::size(kind), span)?;
                 let error = quote!({
                     use ndarray::ErrorKind::*;
-                    ndarray::ShapeError::from_kind([IncompatibleShape, IncompatibleLayout, OutOfBounds, Overflow][#kind])
+                    ndarray::ShapeError::from_kind([IncompatibleShape, IncompatibleLayout,
+                        OutOfBounds, Overflow][#kind])
                 });
-                if is_known { self.outside(error, span) } else { self.deferred(error, dependence, span) }
+                if is_known {
+                    self.outside(error, span)
+                } else {
+                    self.deferred(error, dependence, span)
+                }
             }
             _ => return self.view_intrinsic(name, args, span),
         }))
@@ -103,7 +129,9 @@ impl Tracer<'_> {
             ("window", [of, rank, first, rows, cols, down, across]) => {
                 let of = self.grid(of, span)?;
                 let first = self.integers(first, span)?;
-                let mut axis = |len, step| Ok(Axis { len: self.size(len, span)?, step: self.integers(step, span)? });
+                let mut axis = |len, step| {
+                    Ok(Axis { len: self.size(len, span)?, step: self.integers(step, span)? })
+                };
                 let axes = [axis(rows, down)?, axis(cols, across)?];
                 let part = self.part_of(&of, self.ranked(rank), first, axes);
                 self.as_view(&part)
@@ -117,7 +145,9 @@ impl Tracer<'_> {
                 Value::tuple(self.chosen_range(chosen, len, span)?.map(Value::size).to_vec())
             }
             ("row_over", [list]) => self.row_over(list, span)?,
-            ("contiguous", [of]) => self.grid(of, span).and_then(|grid| self.as_slice(grid, span))?,
+            ("contiguous", [of]) => {
+                self.grid(of, span).and_then(|grid| self.as_slice(grid, span))?
+            }
             ("strided", [array, down, across]) => {
                 let strides = [self.int(down, None, span)?, self.int(across, None, span)?];
                 self.with_strides(array.clone(), strides)
@@ -125,7 +155,9 @@ impl Tracer<'_> {
             // The strides without their signs.
             ("spacing", [of]) => {
                 let grid = self.grid(of, span)?;
-                let size = |step| if step == grid.rows || step == grid.cols { step } else { self.magnitude(step) };
+                let size = |step| {
+                    if step == grid.rows || step == grid.cols { step } else { self.magnitude(step) }
+                };
                 Value::tuple(grid.strides.map(size).map(Value::offset).to_vec())
             }
             // The stride of `count` steps. That of an empty array may overflow, and is never used.
@@ -134,7 +166,9 @@ impl Tracer<'_> {
                 let stride = self.int(stride, None, span)?;
                 Value::offset(self.graph.integer(IntOp::Mul, count, stride))
             }
-            ("standing_for_view", [array]) => array.clone().with_class(|class| class.stands_for_view = true),
+            ("standing_for_view", [array]) => {
+                array.clone().with_class(|class| class.stands_for_view = true)
+            }
             _ => return self.library_predicate(name, args, span),
         }))
     }
@@ -143,7 +177,9 @@ impl Tracer<'_> {
     fn library_predicate(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
         let holds = match (name, args) {
             ("is_view", [of]) => self.grid(of, span)?.is_view,
-            ("stands_for_view", [of]) => self.target(of).class().is_some_and(|class| class.stands_for_view),
+            ("stands_for_view", [of]) => {
+                self.target(of).class().is_some_and(|class| class.stands_for_view)
+            }
             ("is_mutable", [of]) => self.grid(of, span)?.is_mutable,
             ("is_lent", [list]) => matches!(list, Value::Ref { mutable: true, .. }),
             ("lies_in_order", [of]) => self.grid(of, span).map(|grid| self.lies_in_order(&grid))?,
@@ -154,7 +190,8 @@ impl Tracer<'_> {
                 list => list.parts().iter().any(Value::is_sequence),
             },
             ("is_constant", [value]) => {
-                matches!(value, Value::Int(node, _) | Value::Bool(node) if self.graph[*node].is_constant())
+                matches!(value, Value::Int(node, _) | Value::Bool(node)
+                    if self.graph[*node].is_constant())
             }
             ("has_derivatives", [value]) => self.dependence(value) == Dependence::Active,
             ("require", [condition, Value::Opaque(literal)]) => {
@@ -162,14 +199,17 @@ impl Tracer<'_> {
                 let message = self.message(literal)?;
                 self.require(holds, message, span).map(|()| true)?
             }
-            ("refuse", [Value::Opaque(literal)]) => return Err(Stop::error(span, self.message(literal)?)),
+            ("refuse", [Value::Opaque(literal)]) => {
+                return Err(Stop::error(span, self.message(literal)?));
+            }
             _ => return Ok(None),
         };
         Ok(Some(Value::Bool(self.graph.bool(holds))))
     }
 
     fn message(&mut self, literal: &Opaque) -> Flow<&'static str> {
-        Ok(source::message(&self.opaque_tokens(literal)?.to_string()).unwrap_or("the dimensions do not match"))
+        Ok(source::message(&self.opaque_tokens(literal)?.to_string())
+            .unwrap_or("the dimensions do not match"))
     }
 
     fn integers(&mut self, pair: &Value, span: Span) -> Flow<[NodeId; 2]> {
@@ -189,7 +229,13 @@ impl Tracer<'_> {
         Ok(sizes)
     }
 
-    fn tabulated(&mut self, family: Family, sizes: [&Value; 2], entry: &Value, span: Span) -> Flow<Value> {
+    fn tabulated(
+        &mut self,
+        family: Family,
+        sizes: [&Value; 2],
+        entry: &Value,
+        span: Span,
+    ) -> Flow<Value> {
         let sizes = self.sizes(sizes, span)?;
         self.build(family, sizes, span, &mut |this, row, col| {
             this.call(entry, vec![Value::size(row), Value::size(col)], span)
@@ -197,7 +243,13 @@ impl Tracer<'_> {
     }
 
     /// The grid that takes over the list `floats`, which nothing else refers to.
-    pub(super) fn shaped(&mut self, family: Family, sizes: [NodeId; 2], floats: &Value, span: Span) -> Flow<Value> {
+    pub(super) fn shaped(
+        &mut self,
+        family: Family,
+        sizes: [NodeId; 2],
+        floats: &Value,
+        span: Span,
+    ) -> Flow<Value> {
         let len = self.graph.integer(IntOp::Mul, sizes[0], sizes[1]);
         let given = self.value_len(floats);
         self.same_size(len, given, span)?;
@@ -209,7 +261,8 @@ impl Tracer<'_> {
             }
             Value::Memory(_) => floats.clone(),
             _ => {
-                let items = floats.parts().iter().map(|item| self.float(item, span).map(Value::Float));
+                let items =
+                    floats.parts().iter().map(|item| self.float(item, span).map(Value::Float));
                 Value::list(ListKind::Array, items.collect::<Flow<_>>()?)
             }
         };
@@ -217,7 +270,13 @@ impl Tracer<'_> {
     }
 
     /// A new list of the floats that `items` gives, up to `most`.
-    fn entries(&mut self, items: &Value, most: Option<&Value>, site: Site, span: Span) -> Flow<Value> {
+    fn entries(
+        &mut self,
+        items: &Value,
+        most: Option<&Value>,
+        site: Site,
+        span: Span,
+    ) -> Flow<Value> {
         let mut iter = self.iterator(items, site, span)?;
         if let Some(most) = most {
             iter = adapted(iter, Adaptor::Take(self.count(most, span)?));

@@ -1,8 +1,10 @@
-//! nalgebra and ndarray. Their operations are written once, in the `library` folder, and traced like the user's code.
+//! nalgebra and ndarray. Their operations are written once, in the `library` folder, and traced
+//! like the user's code.
 //!
-//! A traced matrix or array is a *grid*: a compound of its floats, its rows and its columns. A view has a reference
-//! for its floats, and then its start and its two steps. An array ends with the two strides that the real one has:
-//! they place no float here, but decide what ndarray would do. A geometric type is a compound of its fields.
+//! A traced matrix or array is a *grid*: a compound of its floats, its rows and its columns. A view
+//! has a reference for its floats, and then its start and its two steps. An array ends with the two
+//! strides that the real one has: they place no float here, but decide what ndarray would do. A
+//! geometric type is a compound of its fields.
 
 mod calls;
 mod constructors;
@@ -35,11 +37,13 @@ use std::rc::Rc;
 pub struct Class {
     pub family: Family,
     spelling: Spelling,
-    /// Whether a matrix's type leaves its rows, and its columns, to run time. nalgebra picks some formulas by that.
+    /// Whether a matrix's type leaves its rows, and its columns, to run time. nalgebra picks some
+    /// formulas by that.
     dynamic: [bool; 2],
     /// Whether the real array is a view, although this one has floats of its own.
     stands_for_view: bool,
-    /// The passive call that made it, which is left to rustc if passive code turns out to need the value.
+    /// The passive call that made it, which is left to rustc if passive code turns out to need the
+    /// value.
     site: Option<Site>,
     /// The caller's own value, and the parts that this one has for as long as it is all of that.
     source: Option<(TokenStream, Vec<Value>)>,
@@ -58,7 +62,8 @@ enum Spelling {
 /// What earlier attempts at a trace have learnt about algebra.
 #[derive(Default)]
 pub struct Learnt {
-    /// Whether algebra meets a differentiated value. Until it does, all of it is passive code like any other.
+    /// Whether algebra meets a differentiated value. Until it does, all of it is passive code like
+    /// any other.
     pub is_used: bool,
     /// Whether one list holds grids of different sizes.
     sizes_vary: bool,
@@ -81,14 +86,16 @@ pub struct State {
     imports: IndexMap<String, Value>,
     /// Whether a passive call was left to rustc only because algebra was not known to be used.
     has_skipped: bool,
-    /// Whether a grid whose size is unknown at expansion may still be `Copy`, so that reading it must copy.
+    /// Whether a grid whose size is unknown at expansion may still be `Copy`, so that reading it
+    /// must copy.
     pub may_be_copy: bool,
     /// The fields of unknown type that have been read as floats.
     floats: IndexMap<NodeId, (LocalId, Vec<Field>)>,
     /// The choices that have been made, in order.
     choices: Vec<String>,
     has_arrays: bool,
-    /// The passive lists and grids that mutable views have been made of, by the types of those views.
+    /// The passive lists and grids that mutable views have been made of, by the types of those
+    /// views.
     viewed: Vec<(Type, Opaque)>,
 }
 
@@ -124,7 +131,9 @@ impl Value {
         !self.is_view()
             && !matches!(
                 self.family(),
-                Some(Family::Cholesky | Family::Lu | Family::Zip | Family::Slice | Family::Converted)
+                Some(
+                    Family::Cholesky | Family::Lu | Family::Zip | Family::Slice | Family::Converted
+                )
             )
     }
 
@@ -155,7 +164,8 @@ impl Value {
     /// This value, with what `class` says of its type.
     fn typed_as(self, class: Class) -> Value {
         self.with_class(|own| {
-            (own.spelling, own.dynamic, own.stands_for_view) = (class.spelling, class.dynamic, class.stands_for_view)
+            (own.spelling, own.dynamic, own.stands_for_view) =
+                (class.spelling, class.dynamic, class.stands_for_view)
         })
     }
 

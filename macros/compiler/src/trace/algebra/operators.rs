@@ -29,28 +29,44 @@ pub fn operand_name(algebra: Option<&Algebra>) -> &'static str {
 /// Whether an operator takes `operand` by value.
 fn is_moved(operand: &Value) -> bool {
     let is_reference = |ty: &Type| matches!(*ty.kind, TypeKind::Ref { .. });
-    !is_borrowed(operand) && !matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(is_reference))
+    !is_borrowed(operand)
+        && !matches!(operand, Value::Opaque(opaque) if opaque.ty.as_ref().is_none_or(is_reference))
 }
 
 impl Tracer<'_> {
     /// `left op right`, if one of them is of a library's type.
-    pub fn algebra_operator(&mut self, op: BinOp, left: &Value, right: &Value, span: Span) -> Flow<Option<Value>> {
+    pub fn algebra_operator(
+        &mut self,
+        op: BinOp,
+        left: &Value,
+        right: &Value,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         if matches!(op, BinOp::Eq | BinOp::Ne) {
             return self.algebra_equality(op, [left, right], span);
         }
         let (operands, Some(name)) = ([left, right], op.method()) else { return Ok(None) };
         let mut types = operands.map(|operand| self.algebra_of(operand));
         if let [None, None] = types {
-            types = [self.beside_a_float(op, left, right, span), self.beside_a_float(op, right, left, span)];
+            types = [
+                self.beside_a_float(op, left, right, span),
+                self.beside_a_float(op, right, left, span),
+            ];
         }
         let known = types[0].clone().or(types[1].clone());
         for operand in operands {
-            self.retry_as_grid(operand, known.as_ref().map(|known| known.family)).map_or(Ok(()), Err)?;
+            self.retry_as_grid(operand, known.as_ref().map(|known| known.family))
+                .map_or(Ok(()), Err)?;
         }
         let Some(known) = known else {
-            let is_list = |operand: &&Value| self.target(operand).is_sequence() && self.is_active(operand);
+            let is_list =
+                |operand: &&Value| self.target(operand).is_sequence() && self.is_active(operand);
             let is_arithmetic_on_a_list = operands.iter().any(is_list) && !self.allows_plain_values;
-            return if is_arithmetic_on_a_list { Err(Stop::error(span, UNTYPED)) } else { Ok(None) };
+            return if is_arithmetic_on_a_list {
+                Err(Stop::error(span, UNTYPED))
+            } else {
+                Ok(None)
+            };
         };
         let is_passive = !self.is_active(left) && !self.is_active(right);
         let targets = operands.map(|operand| self.target(operand));
@@ -59,8 +75,11 @@ impl Tracer<'_> {
         if let Some(side) = open {
             types[side] = self.by_partner(op, operands[side], side == 0, &known, span);
         }
-        // Only rustc can tell a float from a matrix or a rotation here, so it gets the product if it can.
-        let is_doubtful = open.is_some() && (op == BinOp::Mul || !known.family.is_grid()) && !known.family.is_ndarray();
+        // Only rustc can tell a float from a matrix or a rotation here, so it gets the product if
+        // it can.
+        let is_doubtful = open.is_some()
+            && (op == BinOp::Mul || !known.family.is_grid())
+            && !known.family.is_ndarray();
         let is_column = known.family == Family::Matrix && matches!(known.sizes[1], Size::Known(1));
         if is_passive
             && is_doubtful
@@ -84,18 +103,24 @@ impl Tracer<'_> {
             let ty = match (function, &types[0]) {
                 _ if is_doubtful && !(is_column && open == Some(1)) => {
                     let cols = if open == Some(0) { known.sizes[1].clone() } else { Size::Open };
-                    (known.family == Family::Matrix).then(|| known.with(Family::Matrix, Size::Open, cols).into_type())
+                    (known.family == Family::Matrix)
+                        .then(|| known.with(Family::Matrix, Size::Open, cols).into_type())
                 }
-                (Some(function), left) => left.as_ref().unwrap_or(&known).result(&function.output, types[1].as_ref()),
+                (Some(function), left) => {
+                    left.as_ref().unwrap_or(&known).result(&function.output, types[1].as_ref())
+                }
                 (None, _) => None,
             };
-            return self.passive_operation(op, vec![left.clone(), right.clone()], ty, span).map(Some);
+            return self
+                .passive_operation(op, vec![left.clone(), right.clone()], ty, span)
+                .map(Some);
         }
         let Some(function) = function else {
-            let message = format!("a model does not know `{}` between these; {ADVICE}", op.symbol());
-            return Err(site
-                .filter(|_| is_passive)
-                .map_or(Stop::error(span, &message), |site| self.or_opaque(site, Stop::error(span, &message))));
+            let message =
+                format!("a model does not know `{}` between these; {ADVICE}", op.symbol());
+            return Err(site.filter(|_| is_passive).map_or(Stop::error(span, &message), |site| {
+                self.or_opaque(site, Stop::error(span, &message))
+            }));
         };
         if open.is_some() {
             self.refuse_if_implicit(span)?;
@@ -103,9 +128,9 @@ impl Tracer<'_> {
         let mut args: Vec<Value> = Vec::new();
         for side in 0..2 {
             // A partner's sizes are a hint for those that the operand's own type leaves open.
-            let hint = types[1 - side]
-                .as_ref()
-                .filter(|other| is_sum && Some(other.family) == types[side].as_ref().map(|ty| ty.family));
+            let hint = types[1 - side].as_ref().filter(|other| {
+                is_sum && Some(other.family) == types[side].as_ref().map(|ty| ty.family)
+            });
             args.push(match hint.or(types[side].as_ref()) {
                 Some(expected) => self.as_algebra(operands[side], Some(expected), span)?,
                 None => Value::Float(self.float(operands[side], span)?).borrowed(),
@@ -119,22 +144,35 @@ impl Tracer<'_> {
         Ok(Some(self.made_at(result, site)))
     }
 
-    /// ndarray writes `result` over an `operand` that it is given by value, which keeps that one's strides.
+    /// ndarray writes `result` over an `operand` that it is given by value, which keeps that one's
+    /// strides.
     fn in_place_of(&mut self, result: Value, operand: &Value, span: Span) -> Flow<Value> {
         match (self.library.free_function("in_place_of"), self.algebra_of(&result)) {
-            (Some(function), Some(array)) if array.family.is_ndarray() => {
-                self.call_library(&function, &array, vec![result, operand.clone()], Vec::new(), span)
-            }
+            (Some(function), Some(array)) if array.family.is_ndarray() => self.call_library(
+                &function,
+                &array,
+                vec![result, operand.clone()],
+                Vec::new(),
+                span,
+            ),
             _ => Ok(result),
         }
     }
 
     /// `==` or `!=`, unless rustc can compare the two.
-    fn algebra_equality(&mut self, op: BinOp, operands: [&Value; 2], span: Span) -> Flow<Option<Value>> {
-        let Some(known) = operands.iter().find_map(|operand| self.algebra_of(operand)) else { return Ok(None) };
+    fn algebra_equality(
+        &mut self,
+        op: BinOp,
+        operands: [&Value; 2],
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        let Some(known) = operands.iter().find_map(|operand| self.algebra_of(operand)) else {
+            return Ok(None);
+        };
         let is_traced = operands.iter().all(|operand| self.target(operand).family().is_some());
         let function = self.library.operator(Some(known.family), "eq");
-        let Some(function) = function.filter(|_| is_traced || operands.iter().any(|operand| self.is_active(operand)))
+        let Some(function) = function
+            .filter(|_| is_traced || operands.iter().any(|operand| self.is_active(operand)))
         else {
             return Ok(None);
         };
@@ -150,7 +188,13 @@ impl Tracer<'_> {
         if op == BinOp::Eq { Ok(Some(is_equal)) } else { self.invert(is_equal, span).map(Some) }
     }
 
-    fn passive_operation(&mut self, op: BinOp, operands: Vec<Value>, ty: Option<Type>, span: Span) -> Flow<Value> {
+    fn passive_operation(
+        &mut self,
+        op: BinOp,
+        operands: Vec<Value>,
+        ty: Option<Type>,
+        span: Span,
+    ) -> Flow<Value> {
         let dependence = self.strongest(&operands);
         let tokens = self.operation_tokens(op, &operands, span)?;
         let form = Form::Deferred { tokens, is_place: false };
@@ -166,38 +210,66 @@ impl Tracer<'_> {
             let ty = algebra.described("Self", None).map(Algebra::into_type);
             return self.passive_operation(BinOp::Sub, vec![value.clone()], ty, span).map(Some);
         };
-        let Some(function) = self.library.operator(Some(algebra.family), "neg") else { return Ok(None) };
+        let Some(function) = self.library.operator(Some(algebra.family), "neg") else {
+            return Ok(None);
+        };
         let operand = self.as_algebra(value, None, span)?;
-        let result = self.call_library(&function, &algebra, vec![operand.clone()], Vec::new(), span)?;
-        let result = if is_moved(value) { self.in_place_of(result, &operand, span)? } else { result };
+        let result =
+            self.call_library(&function, &algebra, vec![operand.clone()], Vec::new(), span)?;
+        let result =
+            if is_moved(value) { self.in_place_of(result, &operand, span)? } else { result };
         Ok(Some(self.made_at(result, class.site)))
     }
 
     /// `place op= value`, where `place` holds a traced value of a library's type.
-    pub fn algebra_update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
+    pub fn algebra_update(
+        &mut self,
+        place: Place,
+        op: BinOp,
+        value: Value,
+        span: Span,
+    ) -> Flow<()> {
         let receiver = self.borrow(place.clone(), true);
         let (Some(algebra), Some(name)) = (self.algebra_of(&receiver), op.method()) else {
-            return Err(Stop::error(span, format!("a model does not know `{}=` on this; {ADVICE}", op.symbol())));
+            return Err(Stop::error(
+                span,
+                format!("a model does not know `{}=` on this; {ADVICE}", op.symbol()),
+            ));
         };
         self.retry_as_grid(&value, Some(algebra.family)).map_or(Ok(()), Err)?;
         let other = match self.is_untyped(&value) {
-            true => self.refuse_if_implicit(span).map(|()| self.by_partner(op, &value, false, &algebra, span))?,
+            true => self
+                .refuse_if_implicit(span)
+                .map(|()| self.by_partner(op, &value, false, &algebra, span))?,
             false => self.algebra_of(&value),
         };
         let name = format!("{name}_assign_{}", operand_name(other.as_ref()));
         if let Some(function) = self.library.operator(Some(algebra.family), &name) {
-            return self.call_library(&function, &algebra, vec![receiver, value], Vec::new(), span).map(drop);
+            return self
+                .call_library(&function, &algebra, vec![receiver, value], Vec::new(), span)
+                .map(drop);
         }
         let result = self.binary(op, Value::reference(place.clone(), false), value, span)?;
         if self.peek(&place).is_view() {
-            return Err(Stop::error(span, "a model cannot multiply a view in place; use `copy_from`"));
+            return Err(Stop::error(
+                span,
+                "a model cannot multiply a view in place; use `copy_from`",
+            ));
         }
         self.store(&place, result, span)
     }
 
     /// The zeros that the sum at `site` starts from, if it is one of matrices.
-    pub fn zero_of_sum(&mut self, site: Site, target: Option<&Type>, span: Span) -> Flow<Option<Value>> {
-        let sizes = match (self.facts.algebra.sums.get(&site), target.and_then(|ty| self.own_algebra(ty))) {
+    pub fn zero_of_sum(
+        &mut self,
+        site: Site,
+        target: Option<&Type>,
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        let sizes = match (
+            self.facts.algebra.sums.get(&site),
+            target.and_then(|ty| self.own_algebra(ty)),
+        ) {
             (Some(sizes), _) => sizes.map(|size| self.graph.int(size as i64)),
             (None, Some(algebra)) if algebra.family == Family::Matrix => {
                 let rows = self.fixed_size(&algebra.sizes[0])?;
@@ -212,17 +284,18 @@ impl Tracer<'_> {
     /// Learns that the sum at `site` is one of matrices like `term`.
     pub fn retry_as_matrix_sum(&mut self, site: Site, term: &Value, span: Span) -> Stop {
         match self.algebra_of(term) {
-            Some(Algebra { family: Family::Matrix, sizes: [Size::Known(rows), Size::Known(cols)], .. })
-                if self.facts.algebra.sums.insert(site, [rows, cols]).is_none() =>
-            {
-                Stop::Restart
-            }
+            Some(Algebra {
+                family: Family::Matrix,
+                sizes: [Size::Known(rows), Size::Known(cols)],
+                ..
+            }) if self.facts.algebra.sums.insert(site, [rows, cols]).is_none() => Stop::Restart,
             _ => Stop::error(span, OPEN_SUM),
         }
     }
 }
 
 const ADVICE: &str = "if one side is passive, name its type in `types(..)` or with `let`";
-const OPEN_SUM: &str = "a model can sum only numbers, and matrices whose type fixes their size; use `fold`";
-const FLOAT_IN_SUM: &str = "the model takes one side of this for a float; \
-                            name the type of the passive matrix in it, in `types(..)` or with `let`";
+const OPEN_SUM: &str =
+    "a model can sum only numbers, and matrices whose type fixes their size; use `fold`";
+const FLOAT_IN_SUM: &str = "the model takes one side of this for a float; name the type of the \
+    passive matrix in it, in `types(..)` or with `let`";

@@ -1,4 +1,5 @@
-//! ndarray visits an array in the order of its memory. Only a closure with state or effects can tell.
+//! ndarray visits an array in the order of its memory. Only a closure with state or effects can
+//! tell.
 
 use crate::graph::NodeId;
 use crate::syntax::tree::{Access, Closure};
@@ -20,7 +21,8 @@ fn identity(function: &Value) -> usize {
 }
 
 impl Tracer<'_> {
-    /// Runs `by_rows`, or else `as_stored` where `function` could tell and the order is not that of the rows.
+    /// Runs `by_rows`, or else `as_stored` where `function` could tell and the order is not that of
+    /// the rows.
     pub(super) fn in_visiting_order(
         &mut self,
         function: &Value,
@@ -47,7 +49,9 @@ impl Tracer<'_> {
     /// Whether a traced variable may change through `value`.
     fn has_state(&self, value: &Value) -> bool {
         match value {
-            Value::Callable(callable) if let Callable::Closure { closure, captures } = &**callable => {
+            Value::Callable(callable)
+                if let Callable::Closure { closure, captures } = &**callable =>
+            {
                 captures.iter().any(|&(local, slot)| {
                     let cell = &self.slots[slot];
                     let may_change = cell.mutable && !cell.value.is_scalar();
@@ -58,8 +62,12 @@ impl Tracer<'_> {
                     }
                 })
             }
-            Value::Callable(callable) if let Callable::Watched(function, _) = &**callable => self.has_state(function),
-            Value::Opaque(opaque) => opaque.hides_traced_fields() && !super::imports::is_lasting(opaque),
+            Value::Callable(callable) if let Callable::Watched(function, _) = &**callable => {
+                self.has_state(function)
+            }
+            Value::Opaque(opaque) => {
+                opaque.hides_traced_fields() && !super::imports::is_lasting(opaque)
+            }
             Value::Compound(_, parts) => parts.iter().any(|part| self.has_state(part)),
             Value::Ref { mutable, .. } => *mutable,
             _ => false,

@@ -14,19 +14,28 @@ use std::rc::Rc;
 
 impl Tracer<'_> {
     pub fn render_algebra(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
-        let refusal =
-            || Stop::error(span, "a model cannot hand this to code that it does not see; pass the matrices in it");
-        let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else { return Err(refusal()) };
-        if let Some(site) = class.site.filter(|_| !self.is_active(value) && !self.allows_plain_values)
+        let refusal = || {
+            Stop::error(
+                span,
+                "a model cannot hand this to code that it does not see; pass the matrices in it",
+            )
+        };
+        let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else {
+            return Err(refusal());
+        };
+        if let Some(site) =
+            class.site.filter(|_| !self.is_active(value) && !self.allows_plain_values)
             && let stop @ Stop::Restart = self.or_opaque(site, refusal())
         {
             return Err(stop);
         }
         // What that code wrote would go to a copy.
-        if !self.allows_plain_values && matches!(value.parts()[0], Value::Ref { mutable: true, .. }) {
+        if !self.allows_plain_values && matches!(value.parts()[0], Value::Ref { mutable: true, .. })
+        {
             return Err(Stop::error(
                 span,
-                "a model cannot follow what this does to a mutable view; write to the view by index",
+                "a model cannot follow what this does to a mutable view; write to the view by \
+                 index",
             ));
         }
         if let Some(source) = value.source() {
@@ -44,8 +53,14 @@ impl Tracer<'_> {
         let grid = class.family.is_ndarray().then(|| self.grid(&owned, span)).transpose()?;
         let one = self.graph.int(1);
         let code = match grid {
-            Some(grid) if grid.strides[1] != one || (grid.rows != one && grid.strides[0] != grid.cols) => {
-                self.laid_out(code, &self.spelt_type(class, &algebra).0, grid.strides.map(|stride| code![stride]))
+            Some(grid)
+                if grid.strides[1] != one || (grid.rows != one && grid.strides[0] != grid.cols) =>
+            {
+                self.laid_out(
+                    code,
+                    &self.spelt_type(class, &algebra).0,
+                    grid.strides.map(|stride| code![stride]),
+                )
             }
             _ => code,
         };
@@ -55,19 +70,25 @@ impl Tracer<'_> {
     /// Code for an iterator over the floats of an owned value.
     fn floats_of(&mut self, value: &Value, span: Span) -> Flow<Vec<Piece>> {
         match value {
-            Value::Compound(Kind::Algebra(class), parts) if class.family.is_grid() => self.floats_of(&parts[0], span),
-            Value::Compound(Kind::Algebra(_), parts) => {
-                Ok(chained(parts.iter().map(|part| self.floats_of(part, span)).collect::<Flow<_>>()?))
+            Value::Compound(Kind::Algebra(class), parts) if class.family.is_grid() => {
+                self.floats_of(&parts[0], span)
             }
+            Value::Compound(Kind::Algebra(_), parts) => Ok(chained(
+                parts.iter().map(|part| self.floats_of(part, span)).collect::<Flow<_>>()?,
+            )),
             Value::Memory(view) => {
                 let buffer = view.at.storage.floats;
                 let start = view.at.floats;
-                let entry = self.to_own(code!["__rt::get(&", buffer, "[..], ", start, " + __h_at)"]);
+                let entry =
+                    self.to_own(code!["__rt::get(&", buffer, "[..], ", start, " + __h_at)"]);
                 Ok(code!["(0..", view.len, ").map(|__h_at| ", entry, ")"])
             }
             _ => {
-                let list =
-                    if value.is_scalar() { Value::list(ListKind::Array, vec![value.clone()]) } else { value.clone() };
+                let list = if value.is_scalar() {
+                    Value::list(ListKind::Array, vec![value.clone()])
+                } else {
+                    value.clone()
+                };
                 Ok(code!["::core::iter::IntoIterator::into_iter(", &self.render(&list, span)?, ")"])
             }
         }
@@ -82,11 +103,17 @@ impl Tracer<'_> {
         cursor: &Cursor,
     ) -> Vec<Piece> {
         let Some(algebra) = self.algebra_of_shape(class, parts) else {
-            return code![r#"::core::compile_error!("a model cannot return a factorisation; return what it solves")"#];
+            return code![
+                r#"::core::compile_error!("a model cannot return a factorisation; return what it solves")"#
+            ];
         };
         let cursors = self.part_cursors(parts, cursor);
         let sizes = [1, 2].map(|index| {
-            if class.family.is_grid() { self.element_code(at, &parts[index], &cursors[index]) } else { Vec::new() }
+            if class.family.is_grid() {
+                self.element_code(at, &parts[index], &cursors[index])
+            } else {
+                Vec::new()
+            }
         });
         let floats = self.listed_floats(at, class, parts, cursor);
         let code = self.constructor(class, &algebra, sizes, floats);
@@ -97,9 +124,15 @@ impl Tracer<'_> {
         self.laid_out(code, &self.spelt_type(class, &algebra).0, strides)
     }
 
-    /// The row-major `array` in a layout like that of `strides`, where another model or passive code may ask for it.
-    /// It names nothing of ndarray's, since the user's crate may have another name for that.
-    fn laid_out(&self, array: Vec<Piece>, ty: &TokenStream, [down, across]: [Vec<Piece>; 2]) -> Vec<Piece> {
+    /// The row-major `array` in a layout like that of `strides`, where another model or passive
+    /// code may ask for it. It names nothing of ndarray's, since the user's crate may have another
+    /// name for that.
+    fn laid_out(
+        &self,
+        array: Vec<Piece>,
+        ty: &TokenStream,
+        [down, across]: [Vec<Piece>; 2],
+    ) -> Vec<Piece> {
         if self.allows_plain_values && self.request.options.purpose == Purpose::Model {
             return array;
         }
@@ -107,7 +140,8 @@ impl Tracer<'_> {
         let rearrange = quote! {
             if __h_by_columns { __h_array = __h_array.reversed_axes(); }
             let mut __h_shape = __h_array.raw_dim();
-            for __h_axis in 0..__h_array.ndim() { __h_shape[__h_axis] *= __h_steps[__h_axis].unsigned_abs(); }
+            for __h_axis in 0..__h_array.ndim() { __h_shape[__h_axis] *=
+                __h_steps[__h_axis].unsigned_abs(); }
             let __h_padded = <#ty>::from_elem(__h_shape, *__h_array.first().unwrap());
             let __h_entries = ::core::mem::replace(&mut __h_array, __h_padded);
             for (__h_axis, __h_step) in __h_entries.axes().zip(__h_steps) {
@@ -122,7 +156,8 @@ impl Tracer<'_> {
         code![
             "{ let mut __h_array = ",
             array,
-            "; if let ::core::option::Option::Some((__h_by_columns, __h_steps)) = __rt::steps_like(__h_array.shape(), [",
+            "; if let ::core::option::Option::Some((__h_by_columns, __h_steps)) = \
+             __rt::steps_like(__h_array.shape(), [",
             down,
             ", ",
             across,
@@ -132,11 +167,19 @@ impl Tracer<'_> {
         ]
     }
 
-    fn listed_floats(&mut self, at: &Address, class: &Class, parts: &[Rc<Shape>], cursor: &Cursor) -> Vec<Piece> {
+    fn listed_floats(
+        &mut self,
+        at: &Address,
+        class: &Class,
+        parts: &[Rc<Shape>],
+        cursor: &Cursor,
+    ) -> Vec<Piece> {
         let cursors = self.part_cursors(parts, cursor);
         let count = if class.family.is_grid() { 1 } else { parts.len() };
         let floats = |(part, cursor): (&Rc<Shape>, &Cursor)| match &**part {
-            Shape::Parts(Kind::Algebra(inner), parts) => self.listed_floats(at, inner, parts, cursor),
+            Shape::Parts(Kind::Algebra(inner), parts) => {
+                self.listed_floats(at, inner, parts, cursor)
+            }
             Shape::Array(element, len) => self.items_code(at, element, code![*len], cursor),
             Shape::Float => code!["::core::iter::once(", self.element_code(at, part, cursor), ")"],
             _ => code![self.element_code(at, part, cursor), ".into_iter()"],
@@ -144,7 +187,8 @@ impl Tracer<'_> {
         chained(parts[..count].iter().zip(&cursors).map(floats).collect())
     }
 
-    /// Code that makes a value from the iterator `floats`. A grid's `sizes` are code for its rows and its columns.
+    /// Code that makes a value from the iterator `floats`. A grid's `sizes` are code for its rows
+    /// and its columns.
     fn constructor(
         &mut self,
         class: &Class,
@@ -155,17 +199,32 @@ impl Tracer<'_> {
         let (ty, algebra) = self.spelt_type(class, algebra);
         let [rows, cols] = sizes;
         match algebra.family {
-            Family::Array1 => code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"],
+            Family::Array1 => {
+                code!["<", &ty, ">::from_shape_vec(", cols, ", ", floats, ".collect()).unwrap()"]
+            }
             Family::Array2 => {
-                code!["<", &ty, ">::from_shape_vec((", rows, ", ", cols, "), ", floats, ".collect()).unwrap()"]
+                code![
+                    "<",
+                    &ty,
+                    ">::from_shape_vec((",
+                    rows,
+                    ", ",
+                    cols,
+                    "), ",
+                    floats,
+                    ".collect()).unwrap()"
+                ]
             }
             Family::Matrix if algebra.sizes.iter().any(|size| matches!(size, Size::Open)) => {
-                let [rows, cols] = [rows, cols].map(|size| code!["nalgebra::Dim::from_usize(", size, "), "]);
+                let [rows, cols] =
+                    [rows, cols].map(|size| code!["nalgebra::Dim::from_usize(", size, "), "]);
                 code!["<", &ty, ">::from_iterator_generic(", rows, cols, floats, ")"]
             }
             Family::Matrix => {
-                let given =
-                    [rows, cols].into_iter().zip(&algebra.sizes).filter(|(_, size)| matches!(size, Size::Dynamic));
+                let given = [rows, cols]
+                    .into_iter()
+                    .zip(&algebra.sizes)
+                    .filter(|(_, size)| matches!(size, Size::Dynamic));
                 code![
                     "<",
                     &ty,
@@ -177,10 +236,19 @@ impl Tracer<'_> {
             }
             family => {
                 let blank = quote!(::core::default::Default::default());
-                let blank = if family == Family::UnitVector { quote!(<#ty>::new_unchecked(#blank)) } else { blank };
+                let blank = if family == Family::UnitVector {
+                    quote!(<#ty>::new_unchecked(#blank))
+                } else {
+                    blank
+                };
                 let fill = |leaf: &TokenStream| quote!(#leaf = __h_floats.next().unwrap(););
-                let fill =
-                    self.items.for_each_float(&algebra.into_type(), self.own_float(), &quote!(__h_made), true, &fill);
+                let fill = self.items.for_each_float(
+                    &algebra.into_type(),
+                    self.own_float(),
+                    &quote!(__h_made),
+                    true,
+                    &fill,
+                );
                 code![
                     "{ let mut __h_floats = ",
                     floats,
@@ -194,7 +262,9 @@ impl Tracer<'_> {
 
     fn spelt_type(&self, class: &Class, algebra: &Algebra) -> (TokenStream, Algebra) {
         match &class.spelling {
-            Spelling::Written(ty) if let Some(written) = self.own_algebra(ty) => (ty.tokens.clone(), written),
+            Spelling::Written(ty) if let Some(written) = self.own_algebra(ty) => {
+                (ty.tokens.clone(), written)
+            }
             spelling => self.guessed_type(algebra, matches!(spelling, Spelling::Inferred)),
         }
     }
@@ -211,7 +281,10 @@ impl Tracer<'_> {
             Family::Matrix => {
                 let (rows, height) = sized(&algebra.sizes[0]);
                 let (cols, width) = sized(&algebra.sizes[1]);
-                return (quote!(nalgebra::OMatrix<#float, #rows, #cols>), algebra.with(Family::Matrix, height, width));
+                return (
+                    quote!(nalgebra::OMatrix<#float, #rows, #cols>),
+                    algebra.with(Family::Matrix, height, width),
+                );
             }
             family @ (Family::Array1
             | Family::Array2
@@ -226,8 +299,16 @@ impl Tracer<'_> {
     }
 
     /// `place = value`, in the caller's own memory where that has the right shape.
-    pub fn assign_algebra(&mut self, place: &TokenStream, ty: Option<&Type>, value: &Value, span: Span) -> Flow<()> {
-        let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else { return Ok(()) };
+    pub fn assign_algebra(
+        &mut self,
+        place: &TokenStream,
+        ty: Option<&Type>,
+        value: &Value,
+        span: Span,
+    ) -> Flow<()> {
+        let (Some(class), Some(algebra)) = (value.class(), self.algebra_of(value)) else {
+            return Ok(());
+        };
         if !class.family.is_grid() {
             let tokens = self.render(value, span)?;
             self.statement(quote!(#place = #tokens;));
@@ -235,8 +316,13 @@ impl Tracer<'_> {
         }
         let floats = self.floats_of(value, span)?;
         let [rows, cols] = sizes_of(value);
-        let fill =
-            code!["for (__h_to, __h_from) in ", place, ".iter_mut().zip(", floats.clone(), ") { *__h_to = __h_from; }"];
+        let fill = code![
+            "for (__h_to, __h_from) in ",
+            place,
+            ".iter_mut().zip(",
+            floats.clone(),
+            ") { *__h_to = __h_from; }"
+        ];
         let is_resizable = |ty: &Algebra| {
             ty.holding == crate::syntax::tree::Holding::Owned
                 && !ty.sizes.iter().all(|size| matches!(size, Size::Known(_) | Size::Named(_)))
@@ -251,7 +337,17 @@ impl Tracer<'_> {
             _ => code![place, ".shape() == (", rows.clone(), ", ", cols.clone(), ")"],
         };
         let fresh = self.constructor(class, &algebra, [rows, cols], floats);
-        self.emit(Stmt::residual(code!["if ", fits, " { ", fill, " } else { ", place, " = ", fresh, "; }"]));
+        self.emit(Stmt::residual(code![
+            "if ",
+            fits,
+            " { ",
+            fill,
+            " } else { ",
+            place,
+            " = ",
+            fresh,
+            "; }"
+        ]));
         Ok(())
     }
 }
@@ -265,5 +361,8 @@ fn sizes_of(value: &Value) -> [Vec<Piece>; 2] {
 }
 
 fn chained(iterators: Vec<Vec<Piece>>) -> Vec<Piece> {
-    iterators.into_iter().reduce(|first, second| code![first, ".chain(", second, ")"]).unwrap_or_default()
+    iterators
+        .into_iter()
+        .reduce(|first, second| code![first, ".chain(", second, ")"])
+        .unwrap_or_default()
 }

@@ -1,16 +1,21 @@
 //! Finds the library's functions in its text, and reads each one when a model first needs it.
 //!
-//! The `library` folder is Rust that only the tracer runs. It has no type checker, and one function serves every size.
-//! - `impl X` holds what users can call on `X`, and nothing else: a name there must be one of the real type's.
-//!   `impl Operators for X` has a function for each operator and kind of right operand. Free functions are private.
-//! - `#[also(a, b)]` gives a function more names. One that ends in `_mut` borrows its receiver mutably.
-//!   Such a function hands `self` only to free functions, since a method would borrow it anew.
-//! - A parameter's type says what a passive argument is taken for, and a result's type is given to the result of a
-//!   passive call. `types.rs` lists them. Matrices always arrive by reference.
-//! - A constructor's leading `rows` and `cols`, or `size`, come from its type where that has them. An `is_fixed`
-//!   after them says whether it has both.
-//! - A grid has the fields that `grid_field` lists. No arithmetic on integers may overflow, even where it is not used.
-//! - Indices into grids are not checked. `intrinsics.rs` has the functions that are not defined in the folder.
+//! The `library` folder is Rust that only the tracer runs. It has no type checker, and one function
+//! serves every size.
+//! - `impl X` holds what users can call on `X`, and nothing else: a name there must be one of the
+//!   real type's. `impl Operators for X` has a function for each operator and kind of right
+//!   operand. Free functions are private.
+//! - `#[also(a, b)]` gives a function more names. One that ends in `_mut` borrows its receiver
+//!   mutably. Such a function hands `self` only to free functions, since a method would borrow it
+//!   anew.
+//! - A parameter's type says what a passive argument is taken for, and a result's type is given to
+//!   the result of a passive call. `types.rs` lists them. Matrices always arrive by reference.
+//! - A constructor's leading `rows` and `cols`, or `size`, come from its type where that has them.
+//!   An `is_fixed` after them says whether it has both.
+//! - A grid has the fields that `grid_field` lists. No arithmetic on integers may overflow, even
+//!   where it is not used.
+//! - Indices into grids are not checked. `intrinsics.rs` has the functions that are not defined in
+//!   the folder.
 //! - An item starts a line, indented only by its `impl`.
 
 use crate::syntax::Reader;
@@ -58,7 +63,12 @@ impl Library {
     }
 
     /// A method or a constructor of a type whose space has `size` dimensions.
-    pub fn member(&mut self, family: Family, size: Option<usize>, name: &str) -> Option<Rc<Function>> {
+    pub fn member(
+        &mut self,
+        family: Family,
+        size: Option<usize>,
+        name: &str,
+    ) -> Option<Rc<Function>> {
         self.find(name, blocks(family, size), "")
     }
 
@@ -69,15 +79,18 @@ impl Library {
 
     fn find(&mut self, name: &str, blocks: &[&str], prefix: &str) -> Option<Rc<Function>> {
         if self.texts.is_empty() {
-            items()
-                .into_iter()
-                .for_each(|((block, name), text)| self.texts.entry(name).or_default().push((block, text)));
+            items().into_iter().for_each(|((block, name), text)| {
+                self.texts.entry(name).or_default().push((block, text))
+            });
         }
         let named = self.texts.get(name)?;
-        let within = |block: &&str| named.iter().find(|found| found.0.strip_prefix(prefix) == Some(block));
+        let within =
+            |block: &&str| named.iter().find(|found| found.0.strip_prefix(prefix) == Some(block));
         let text = blocks.iter().find_map(within)?.1;
         if !self.read.contains_key(&text.as_ptr()) {
-            let reader = self.reader.get_or_insert_with(|| Reader::for_library(self.locals.clone(), LAST_USER_SITE));
+            let reader = self
+                .reader
+                .get_or_insert_with(|| Reader::for_library(self.locals.clone(), LAST_USER_SITE));
             let (function, locals) = reader.library_function(&syn::parse_str(text).ok()?)?;
             self.locals.extend_from_slice(locals);
             self.read.insert(text.as_ptr(), Rc::new(function));
@@ -86,7 +99,8 @@ impl Library {
     }
 }
 
-/// The impl blocks that a type's methods are looked up in. Later ones stand for what it dereferences to.
+/// The impl blocks that a type's methods are looked up in. Later ones stand for what it
+/// dereferences to.
 pub(super) fn blocks(family: Family, size: Option<usize>) -> &'static [&'static str] {
     match (family, size) {
         (Family::Matrix, _) => &["Matrix"],
@@ -122,7 +136,9 @@ pub(super) fn items() -> Vec<(Key, &'static str)> {
         let mut start: usize = 0;
         let mut at: usize = 0;
         for line in file.split_inclusive('\n') {
-            let code = if block.is_empty() { line } else { line.strip_prefix("    ").unwrap_or("") }.trim_end();
+            let code =
+                if block.is_empty() { line } else { line.strip_prefix("    ").unwrap_or("") }
+                    .trim_end();
             if let Some(name) = code.strip_prefix("impl ") {
                 block = name.trim_end_matches(" {");
             } else if let Some(list) = code.strip_prefix("#[also(") {
@@ -142,9 +158,12 @@ pub(super) fn items() -> Vec<(Key, &'static str)> {
     found
 }
 
-/// The library's own copy of a string literal, which lives as long as a graph needs its messages to.
+/// The library's own copy of a string literal, which lives as long as a graph needs its messages
+/// to.
 pub fn message(literal: &str) -> Option<&'static str> {
-    FILES.iter().find_map(|file| file.find(literal).map(|at| file[at..at + literal.len()].trim_matches('"')))
+    FILES.iter().find_map(|file| {
+        file.find(literal).map(|at| file[at..at + literal.len()].trim_matches('"'))
+    })
 }
 
 #[cfg(test)]

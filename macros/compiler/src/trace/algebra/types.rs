@@ -2,7 +2,9 @@
 
 use super::{Class, Spelling};
 use crate::graph::{IntOp, NodeId};
-use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind};
+use crate::syntax::tree::{
+    Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind,
+};
 use crate::trace::memory::Shape;
 use crate::trace::opaque::{Opaque, OpaqueData};
 use crate::trace::value::{Kind, Value};
@@ -22,17 +24,23 @@ impl Algebra {
 
     /// Whether a value could be of both types.
     pub fn fits(&self, other: &Algebra) -> bool {
-        let agree = |sizes: (&Size, &Size)| !matches!(sizes, (Size::Known(a), Size::Known(b)) if a != b);
+        let agree =
+            |sizes: (&Size, &Size)| !matches!(sizes, (Size::Known(a), Size::Known(b)) if a != b);
         self.family == other.family && self.sizes.iter().zip(&other.sizes).all(agree)
     }
 
-    /// What `name` in a signature stands for, where `self` is the receiver's type and `other` the first argument's.
+    /// What `name` in a signature stands for, where `self` is the receiver's type and `other` the
+    /// first argument's.
     pub(super) fn described(&self, name: &str, other: Option<&Algebra>) -> Option<Algebra> {
         let [rows, cols] = self.sizes.clone();
         let one = Size::Known(1);
         let like = |model: &Algebra| Algebra { holding: Holding::Owned, ..model.clone() };
         let of_rank = |family: Family| {
-            self.with(family, if family == Family::Array1 { Size::Known(1) } else { Size::Open }, Size::Open)
+            self.with(
+                family,
+                if family == Family::Array1 { Size::Known(1) } else { Size::Open },
+                Size::Open,
+            )
         };
         let ranks = (self.family, other.map(|other| other.family));
         Some(match name {
@@ -44,14 +52,19 @@ impl Algebra {
             "Vector" | "Column" => self.with(Family::Matrix, rows, one),
             "Row" => self.with(Family::Matrix, one, cols),
             "Square" => self.with(Family::Matrix, rows.clone(), rows),
-            "Wider" => of_rank(if ranks.1 == Some(Family::Array2) { Family::Array2 } else { self.family }),
+            "Wider" => {
+                of_rank(if ranks.1 == Some(Family::Array2) { Family::Array2 } else { self.family })
+            }
             "Dot" => match ranks {
                 (Family::Array2, Some(Family::Array2)) => of_rank(Family::Array2),
                 (Family::Array2, Some(_)) | (_, Some(Family::Array2)) => of_rank(Family::Array1),
                 _ => return None,
             },
-            "Unit" | "Normable" => match (name, other.map_or(Family::Matrix, |other| other.family)) {
-                ("Unit", Family::Quaternion) => self.with(Family::UnitQuaternion, Size::Known(3), one),
+            "Unit" | "Normable" => match (name, other.map_or(Family::Matrix, |other| other.family))
+            {
+                ("Unit", Family::Quaternion) => {
+                    self.with(Family::UnitQuaternion, Size::Known(3), one)
+                }
                 ("Unit", _) => self.with(Family::UnitVector, other?.sizes[0].clone(), one),
                 _ => self.with(Family::Matrix, rows, one),
             },
@@ -64,9 +77,10 @@ impl Algebra {
     /// The same for a result, which may be inside an `Option` or a `Result`.
     pub(super) fn result(&self, written: &Type, other: Option<&Algebra>) -> Option<Type> {
         match &*written.kind {
-            TypeKind::Adt(id @ (OPTION | RESULT), Some(payload)) => {
-                Some(Type::new(TypeKind::Adt(*id, Some(self.result(payload, other)?)), Default::default()))
-            }
+            TypeKind::Adt(id @ (OPTION | RESULT), Some(payload)) => Some(Type::new(
+                TypeKind::Adt(*id, Some(self.result(payload, other)?)),
+                Default::default(),
+            )),
             _ => self.described(&written.tokens.to_string(), other).map(Algebra::into_type),
         }
     }
@@ -90,7 +104,10 @@ impl OpaqueData {
     /// The type of a field of a passive geometric value.
     pub fn algebra_field_type(&self, name: &str) -> Option<Type> {
         let components = self.ty.as_ref()?.referent().algebra()?.components();
-        components.into_iter().find(|component| component.name == name).map(|component| component.ty)
+        components
+            .into_iter()
+            .find(|component| component.name == name)
+            .map(|component| component.ty)
     }
 
     /// The type of what a passive unit vector or quaternion dereferences to.
@@ -98,7 +115,9 @@ impl OpaqueData {
         let algebra = self.ty.as_ref()?.algebra()?;
         match algebra.family {
             Family::UnitVector => self.algebra_field_type("value"),
-            Family::UnitQuaternion => Some(Algebra { family: Family::Quaternion, ..algebra.clone() }.into_type()),
+            Family::UnitQuaternion => {
+                Some(Algebra { family: Family::Quaternion, ..algebra.clone() }.into_type())
+            }
             _ => None,
         }
     }
@@ -107,7 +126,8 @@ impl OpaqueData {
 impl Tracer<'_> {
     /// `ty`, if it is a library's and its entries can be the model's floats.
     pub fn own_algebra(&self, ty: &Type) -> Option<Algebra> {
-        let algebra = ty.algebra().filter(|algebra| algebra.float.is_none_or(|float| self.is_own(float)))?;
+        let algebra =
+            ty.algebra().filter(|algebra| algebra.float.is_none_or(|float| self.is_own(float)))?;
         Some(Algebra { float: Some(self.own_float()), ..algebra.clone() })
     }
 
@@ -122,7 +142,9 @@ impl Tracer<'_> {
             return self.opaque_algebra(opaque);
         }
         let size = |index: usize| match target.parts()[index] {
-            Value::Int(size, _) if let Some(size) = self.graph.as_int(size) => Size::Known(size as usize),
+            Value::Int(size, _) if let Some(size) = self.graph.as_int(size) => {
+                Size::Known(size as usize)
+            }
             _ => Size::Open,
         };
         let family = target.family()?;
@@ -139,7 +161,9 @@ impl Tracer<'_> {
     /// The type of the values that lie in a list as `parts`.
     pub fn algebra_of_shape(&self, class: &Class, parts: &[Rc<Shape>]) -> Option<Algebra> {
         let size = |index: usize| match *parts[index] {
-            Shape::Size(size) if let Some(size) = self.graph.as_int(size) => Size::Known(size as usize),
+            Shape::Size(size) if let Some(size) = self.graph.as_int(size) => {
+                Size::Known(size as usize)
+            }
             _ => Size::Open,
         };
         let sizes = match (class.family, &**parts.first()?) {
@@ -168,7 +192,8 @@ impl Tracer<'_> {
         })
     }
 
-    /// Whether generated code can write `ty`, which may otherwise have the generic parameters of an inlined function.
+    /// Whether generated code can write `ty`, which may otherwise have the generic parameters of an
+    /// inlined function.
     pub(super) fn can_name(&self, ty: &Type) -> bool {
         let is_generic = |algebra: &Algebra| {
             algebra.float == Some(FloatTy::Param)
@@ -179,11 +204,18 @@ impl Tracer<'_> {
 
     /// The class of the values of `ty`, which is `algebra`.
     pub(super) fn class_of(&self, ty: &Type, algebra: &Algebra) -> Class {
-        let is_complete = ty.algebra().is_some_and(|ty| ty.float.is_some()) && ty.tokens.to_string() != "_";
-        let is_spelt = !ty.is_guessed() && is_complete && self.can_name(ty) && algebra.holding == Holding::Owned;
+        let is_complete =
+            ty.algebra().is_some_and(|ty| ty.float.is_some()) && ty.tokens.to_string() != "_";
+        let is_spelt = !ty.is_guessed()
+            && is_complete
+            && self.can_name(ty)
+            && algebra.holding == Holding::Owned;
         Class {
             spelling: if is_spelt { Spelling::Written(ty.clone()) } else { Spelling::Guessed },
-            dynamic: algebra.sizes.each_ref().map(|size| matches!(size, Size::Dynamic | Size::Open)),
+            dynamic: algebra
+                .sizes
+                .each_ref()
+                .map(|size| matches!(size, Size::Dynamic | Size::Open)),
             stands_for_view: algebra.holding != Holding::Owned,
             ..Class::new(algebra.family)
         }
@@ -220,19 +252,25 @@ impl Tracer<'_> {
                 algebra.components().iter().map(|part| self.dense_shape(&part.ty)).collect();
             return Ok(parts?.map(|parts| Shape::Parts(kind, parts)));
         }
-        let (Some(rows), Some(cols)) = (self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?)
+        let (Some(rows), Some(cols)) =
+            (self.fixed_size(&algebra.sizes[0])?, self.fixed_size(&algebra.sizes[1])?)
         else {
             return Ok(None);
         };
-        let floats = Shape::Array(Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
-        Ok(Some(Shape::Parts(kind, [floats, Shape::Size(rows), Shape::Size(cols)].map(Rc::new).to_vec())))
+        let floats =
+            Shape::Array(Rc::new(Shape::Float), self.graph.integer(IntOp::Mul, rows, cols));
+        Ok(Some(Shape::Parts(
+            kind,
+            [floats, Shape::Size(rows), Shape::Size(cols)].map(Rc::new).to_vec(),
+        )))
     }
 
     /// Binds the const parameters that are sizes in `algebra` to those of `value`.
     pub fn infer_sizes(&mut self, algebra: &Algebra, value: &Value) -> Flow<()> {
         for (index, size) in algebra.sizes.iter().enumerate() {
             let Size::Named(name) = size else { continue };
-            let Some(local) = crate::trace::patterns::is_local(name).filter(|&local| self.bound[local].is_none())
+            let Some(local) =
+                crate::trace::patterns::is_local(name).filter(|&local| self.bound[local].is_none())
             else {
                 continue;
             };
@@ -246,7 +284,11 @@ impl Tracer<'_> {
             while inner.family().is_some_and(|family| !family.is_grid()) {
                 inner = inner.parts()[0].clone();
             }
-            inner.parts().get(1 + index).into_iter().for_each(|size| self.declare(local, size.clone(), false));
+            inner
+                .parts()
+                .get(1 + index)
+                .into_iter()
+                .for_each(|size| self.declare(local, size.clone(), false));
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
 
-/// An axis of a view: its length, and by how many rows and columns of the viewed grid a step along it moves.
+/// An axis of a view: its length, and by how many rows and columns of the viewed grid a step along
+/// it moves.
 #[derive(Clone, Copy)]
 pub struct Axis {
     pub len: NodeId,
@@ -22,8 +23,12 @@ impl Tracer<'_> {
     /// The view that `grid` describes.
     pub(super) fn as_view(&mut self, grid: &Grid) -> Value {
         let floats = Value::reference(grid.floats.clone(), grid.is_mutable);
-        let places = grid.layout.into_iter().chain(grid.strides.into_iter().filter(|_| grid.family.is_ndarray()));
-        let sizes = [grid.rows, grid.cols].map(Value::size).into_iter().chain(places.map(Value::offset));
+        let places = grid
+            .layout
+            .into_iter()
+            .chain(grid.strides.into_iter().filter(|_| grid.family.is_ndarray()));
+        let sizes =
+            [grid.rows, grid.cols].map(Value::size).into_iter().chain(places.map(Value::offset));
         Class { dynamic: grid.dynamic, ..Class::new(grid.family) }
             .holding(std::iter::once(floats).chain(sizes).collect())
     }
@@ -36,7 +41,13 @@ impl Tracer<'_> {
     }
 
     /// The part of `of` that starts at the row and column `first`.
-    pub(super) fn part_of(&mut self, of: &Grid, family: Family, first: [NodeId; 2], axes: [Axis; 2]) -> Grid {
+    pub(super) fn part_of(
+        &mut self,
+        of: &Grid,
+        family: Family,
+        first: [NodeId; 2],
+        axes: [Axis; 2],
+    ) -> Grid {
         let [start, down, across] = of.layout;
         let offset = self.distance(first, [down, across]);
         let [down, across] = axes.map(|axis| self.distance(axis.step, [down, across]));
@@ -52,15 +63,18 @@ impl Tracer<'_> {
 
     /// How far it is to move by `counts` rows and columns that are `steps` apart.
     pub(super) fn distance(&mut self, counts: [NodeId; 2], steps: [NodeId; 2]) -> NodeId {
-        let [below, beside] = [0, 1].map(|axis| self.graph.integer(IntOp::Mul, counts[axis], steps[axis]));
+        let [below, beside] =
+            [0, 1].map(|axis| self.graph.integer(IntOp::Mul, counts[axis], steps[axis]));
         self.graph.integer(IntOp::Add, below, beside)
     }
 
-    /// `of.slice(s![..])`. Each of `cuts` is an index or a range with its step, or empty for `NewAxis`.
+    /// `of.slice(s![..])`. Each of `cuts` is an index or a range with its step, or empty for
+    /// `NewAxis`.
     pub(super) fn sliced(&mut self, of: &Grid, cuts: &[Value], span: Span) -> Flow<Value> {
         let [zero, one] = [0, 1].map(|value| self.graph.int(value));
         let single = Axis { len: one, step: [zero; 2] };
-        let mut old = (usize::from(of.family == Family::Array1)..2).map(|axis| (axis, [of.rows, of.cols][axis]));
+        let mut old = (usize::from(of.family == Family::Array1)..2)
+            .map(|axis| (axis, [of.rows, of.cols][axis]));
         let mut first = [zero; 2];
         let mut axes: Vec<Axis> = Vec::new();
         for cut in cuts {
@@ -82,14 +96,23 @@ impl Tracer<'_> {
             }
         }
         let mut view = match axes[..] {
-            [] => return Err(Stop::error(span, "a model has no arrays of zero dimensions; index this one")),
+            [] => {
+                return Err(Stop::error(
+                    span,
+                    "a model has no arrays of zero dimensions; index this one",
+                ));
+            }
             [only] => self.part_of(of, Family::Array1, first, [single, only]),
             [down, across] => self.part_of(of, Family::Array2, first, [down, across]),
             _ => return Err(Stop::error(span, super::calls::MANY_DIMENSIONS)),
         };
-        // ndarray clears the stride of an axis that has no second entry. A lone step of one is as good.
-        let is_plain = axes.len() == 1 && axes[0].step.iter().all(|&step| step == zero || step == one);
-        for (stride, len) in view.strides.iter_mut().zip([view.rows, view.cols]).filter(|_| !is_plain) {
+        // ndarray clears the stride of an axis that has no second entry. A lone step of one is as
+        // good.
+        let is_plain =
+            axes.len() == 1 && axes[0].step.iter().all(|&step| step == zero || step == one);
+        for (stride, len) in
+            view.strides.iter_mut().zip([view.rows, view.cols]).filter(|_| !is_plain)
+        {
             let has_second = self.graph.compare(Op::LessUnsigned, one, len);
             *stride = self.graph.select(has_second, *stride, zero);
         }
@@ -149,7 +172,8 @@ impl Tracer<'_> {
             known @ Value::Int(..) => known,
             _ => Value::Int(self.int(value, None, span)?, Some(IntTy::I64)),
         };
-        let value = self.cast(value, &Type::new(TypeKind::Int(IntTy::Isize), quote!(isize)), span)?;
+        let value =
+            self.cast(value, &Type::new(TypeKind::Int(IntTy::Isize), quote!(isize)), span)?;
         self.int(&value, Some(IntTy::Isize), span)
     }
 
@@ -159,13 +183,23 @@ impl Tracer<'_> {
         self.graph.int_max(step, negated)
     }
 
-    /// The first index that a range or an index of nalgebra's chooses among `len`, and how many it chooses.
-    pub(super) fn chosen_range(&mut self, chosen: &Value, len: NodeId, span: Span) -> Flow<[NodeId; 2]> {
+    /// The first index that a range or an index of nalgebra's chooses among `len`, and how many it
+    /// chooses.
+    pub(super) fn chosen_range(
+        &mut self,
+        chosen: &Value,
+        len: NodeId,
+        span: Span,
+    ) -> Flow<[NodeId; 2]> {
         let (ends, inclusive) = match chosen {
             Value::Compound(Kind::Range { inclusive }, ends) => (ends.to_vec(), *inclusive),
             _ => (vec![self.size(chosen, span).map(Value::size)?; 2], true),
         };
-        let start = if matches!(ends[0], Value::Uninit) { self.graph.int(0) } else { self.size(&ends[0], span)? };
+        let start = if matches!(ends[0], Value::Uninit) {
+            self.graph.int(0)
+        } else {
+            self.size(&ends[0], span)?
+        };
         let last = if matches!(ends[1], Value::Uninit) { len } else { self.size(&ends[1], span)? };
         let end = self.graph.offset(last, i64::from(inclusive));
         for (low, high) in [(start, end), (last, len), (end, len)] {
@@ -182,10 +216,19 @@ impl Tracer<'_> {
             Some(Shape::Array(element, width)) if matches!(**element, Shape::Float) => {
                 let lines = self.in_memory(&floats, span)?;
                 let len = self.graph.integer(IntOp::Mul, lines.len, *width);
-                value = Value::Memory(Rc::new(View { len, element: element.clone(), ..View::clone(&lines) }));
+                value = Value::Memory(Rc::new(View {
+                    len,
+                    element: element.clone(),
+                    ..View::clone(&lines)
+                }));
                 floats = Place::Value(value.clone());
             }
-            _ => return Err(Stop::error(span, "a model views only lists of floats; index this one instead")),
+            _ => {
+                return Err(Stop::error(
+                    span,
+                    "a model views only lists of floats; index this one instead",
+                ));
+            }
         }
         let [zero, one] = [0, 1].map(|value| self.graph.int(value));
         let cols = self.value_len(&value);
@@ -202,7 +245,8 @@ impl Tracer<'_> {
         }))
     }
 
-    /// Whether the floats of the array `grid` lie row by row without gaps wherever those of the real one do.
+    /// Whether the floats of the array `grid` lie row by row without gaps wherever those of the
+    /// real one do.
     pub(super) fn lies_in_order(&mut self, grid: &Grid) -> bool {
         let [_, down, across] = grid.layout;
         let one = self.graph.int(1);
@@ -210,9 +254,12 @@ impl Tracer<'_> {
             let stride = grid.strides[axis];
             let node = &self.graph[grid.strides[axis]];
             stride == step
-                || (node.op == Op::Select && node.args[1] == step && self.graph.as_int(node.args[2]) == Some(0))
+                || (node.op == Op::Select
+                    && node.args[1] == step
+                    && self.graph.as_int(node.args[2]) == Some(0))
         };
-        let is_dense = (grid.cols == one || across == one) && (grid.rows == one || down == grid.cols);
+        let is_dense =
+            (grid.cols == one || across == one) && (grid.rows == one || down == grid.cols);
         is_dense || ((grid.rows == one || is_real(0, down)) && is_real(1, across))
     }
 

@@ -1,6 +1,7 @@
 //! Calls of helpers that take and give a few floats, and hand over all their partials.
 //!
-//! Such a call is one closed statement from nodes to nodes, so it can be rolled into a loop and run on lanes.
+//! Such a call is one closed statement from nodes to nodes, so it can be rolled into a loop and run
+//! on lanes.
 
 use crate::graph::{Dependence, Needs, NodeId, Op, Piece, Precision, Prim, Stmt, Ty, code};
 use crate::syntax::options::Purpose;
@@ -52,27 +53,41 @@ struct Arguments {
 impl Tracer<'_> {
     /// Whether a call is small enough to take all its partials at once.
     pub(super) fn may_be_dense(&self, rows: usize, columns: usize) -> bool {
-        (1..=FEW_FLOATS).contains(&rows) && columns <= FEW_FLOATS && self.request.options.purpose == Purpose::Model
+        (1..=FEW_FLOATS).contains(&rows)
+            && columns <= FEW_FLOATS
+            && self.request.options.purpose == Purpose::Model
     }
 
     /// How many floats `ty` has, if it is made of floats, tuples and arrays of known length.
     pub(super) fn dense_rows(&mut self, ty: &Type) -> Flow<Option<usize>> {
         Ok(match &*ty.kind {
             TypeKind::Float(float) => self.is_own(*float).then_some(1),
-            TypeKind::Tuple(parts) => {
-                parts.iter().map(|part| self.dense_rows(part)).collect::<Flow<Vec<_>>>()?.into_iter().sum()
-            }
+            TypeKind::Tuple(parts) => parts
+                .iter()
+                .map(|part| self.dense_rows(part))
+                .collect::<Flow<Vec<_>>>()?
+                .into_iter()
+                .sum(),
             TypeKind::Array(element, len) => {
                 let len = self.length(len)?;
                 let each = self.dense_rows(element)?;
-                self.graph.as_int(len).zip(each).and_then(|(len, each)| each.checked_mul(len as usize))
+                self.graph
+                    .as_int(len)
+                    .zip(each)
+                    .and_then(|(len, each)| each.checked_mul(len as usize))
             }
             _ => None,
         })
     }
 
-    /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without derivatives, and their terms.
-    pub(super) fn closed_call(&mut self, call: DenseCall, ty: &Type, rows: usize) -> Flow<(Value, Value)> {
+    /// Emits a call whose result, of the type `ty`, has `rows` floats. Gives the result without
+    /// derivatives, and their terms.
+    pub(super) fn closed_call(
+        &mut self,
+        call: DenseCall,
+        ty: &Type,
+        rows: usize,
+    ) -> Flow<(Value, Value)> {
         let arguments = self.arguments(&call)?;
         let mut outcome = self.partials(&call, rows);
         let mut values: Vec<NodeId> = Vec::new();
@@ -80,20 +95,34 @@ impl Tracer<'_> {
         if self.request.options.keeps_names {
             self.graph.names.sources.insert(values[0], call.callee.name().into());
         }
-        let mut scalar = code!["{", self.invocation(&call, &arguments, rows, code!["let ", &pattern, " = "])];
+        let mut scalar =
+            code!["{", self.invocation(&call, &arguments, rows, code!["let ", &pattern, " = "])];
         for (row, &value) in values.iter().enumerate() {
-            let name = format_ident!("__result{row}", span = call.span.resolved_at(Span::call_site()));
-            let read = code!["__rt::passive::<", &self.float, ", _>", &quote_spanned!(call.span=> (#name))];
+            let name =
+                format_ident!("__result{row}", span = call.span.resolved_at(Span::call_site()));
+            let read = code![
+                "__rt::passive::<",
+                &self.float,
+                ", _>",
+                &quote_spanned!(call.span=> (#name))
+            ];
             scalar.extend(code![Piece::Def(value), " = ", self.to_native(read), ";"]);
         }
         scalar.extend(code![outcome.definitions(), "}", Piece::EndOfCall]);
         outcome.vars.splice(
             0..0,
-            values.iter().enumerate().map(|(row, &value)| (value, format!("values[{row}]"), Needs::default())),
+            values
+                .iter()
+                .enumerate()
+                .map(|(row, &value)| (value, format!("values[{row}]"), Needs::default())),
         );
         let wide = arguments.wide.map_or(Vec::new(), |bindings| {
-            let lanes: String =
-                arguments.columns.iter().zip(0..).map(|(column, at)| format!("({column:?}, __lanes[{at}]),")).collect();
+            let lanes: String = arguments
+                .columns
+                .iter()
+                .zip(0..)
+                .map(|(column, at)| format!("({column:?}, __lanes[{at}]),"))
+                .collect();
             let fields: Vec<Piece> = outcome
                 .vars
                 .iter()
@@ -123,13 +152,27 @@ impl Tracer<'_> {
         let name = self.fresh_name();
         let invocation = self.invocation(&call, &arguments, rows, code!["let __result = "]);
         self.residual_count += 1;
-        self.emit(Stmt::residual(code!["let mut ", &name, " = {", invocation, outcome.definitions(), "__result };"]));
+        self.emit(Stmt::residual(code![
+            "let mut ",
+            &name,
+            " = {",
+            invocation,
+            outcome.definitions(),
+            "__result };"
+        ]));
         let form = Root::new(RootKind::Fixed, self.frames.len()).place(quote!(#name));
-        let returned = Value::Opaque(Rc::new(OpaqueData::new(form, Dependence::Discrete, call.span)));
+        let returned =
+            Value::Opaque(Rc::new(OpaqueData::new(form, Dependence::Discrete, call.span)));
         Ok((returned, Value::list(ListKind::Array, outcome.polynomials)))
     }
 
-    fn invocation(&self, call: &DenseCall, arguments: &Arguments, rows: usize, binding: Vec<Piece>) -> Vec<Piece> {
+    fn invocation(
+        &self,
+        call: &DenseCall,
+        arguments: &Arguments,
+        rows: usize,
+        binding: Vec<Piece>,
+    ) -> Vec<Piece> {
         let spelled = call.callee.spell(&arguments.tokens, &jet_ident(), false, call.span);
         let jet = code![
             "let mut __call = __rt::DenseJet::<",
@@ -147,17 +190,26 @@ impl Tracer<'_> {
 
         // One partial alone makes no Jacobian denser.
         let is_wide = rows * call.inputs.len() > 1;
-        let sparse = if is_wide { Needs::SPARSITY } else { Needs::SPARSITY.and(Needs::SECOND_ORDER) };
+        let sparse =
+            if is_wide { Needs::SPARSITY } else { Needs::SPARSITY.and(Needs::SECOND_ORDER) };
         for row in 0..rows + usize::from(call.has_variance) {
             let needs = if row < rows { Needs::default() } else { Needs::SECOND_ORDER };
-            let polynomial = self.polynomial(&call.inputs, row, [needs, needs.and(sparse)], &mut outcome);
+            let polynomial =
+                self.polynomial(&call.inputs, row, [needs, needs.and(sparse)], &mut outcome);
             outcome.polynomials.push(Value::Float(polynomial));
         }
         outcome
     }
 
-    /// The Taylor polynomial of `row`. `needs` say who needs it, and who needs to know its structure.
-    fn polynomial(&mut self, inputs: &[NodeId], row: usize, needs: [Needs; 2], outcome: &mut Outcome) -> NodeId {
+    /// The Taylor polynomial of `row`. `needs` say who needs it, and who needs to know its
+    /// structure.
+    fn polynomial(
+        &mut self,
+        inputs: &[NodeId],
+        row: usize,
+        needs: [Needs; 2],
+        outcome: &mut Outcome,
+    ) -> NodeId {
         let half = self.graph.float(0.5);
         let is_second = self.flag(Needs::SECOND_ORDER);
         let second_needs = needs.map(|needs| needs.and(Needs::SECOND_ORDER));
@@ -169,7 +221,8 @@ impl Tracer<'_> {
             for (b, &other) in inputs[..=a].iter().enumerate() {
                 let field = format!("second[{row}][{a}][{b}]");
                 let curvature = self.jet_field(field.clone(), second_needs[0], outcome);
-                let share = if a == b { self.graph.math(Prim::Mul, &[half, curvature]) } else { curvature };
+                let share =
+                    if a == b { self.graph.math(Prim::Mul, &[half, curvature]) } else { curvature };
                 let term = self.perturbed(other, share);
                 let term = self.where_given(term, &field, second_needs[1], outcome);
                 derivative = self.graph.math(Prim::LooseAdd, &[derivative, term]);
@@ -177,7 +230,8 @@ impl Tracer<'_> {
             let derivative = self.graph.select(is_second, derivative, first);
             let term = self.perturbed(input, derivative);
             let term = self.where_given(term, &field, needs[1], outcome);
-            total = Some(total.map_or(term, |total| self.graph.math(Prim::LooseAdd, &[total, term])));
+            total =
+                Some(total.map_or(term, |total| self.graph.math(Prim::LooseAdd, &[total, term])));
         }
         total.unwrap_or_else(|| self.graph.float(0.0))
     }
@@ -189,8 +243,15 @@ impl Tracer<'_> {
         var
     }
 
-    /// `term`, which for a derivative with these `needs` is a structural zero unless the helper has set `field`.
-    fn where_given(&mut self, term: NodeId, field: &str, needs: Needs, outcome: &mut Outcome) -> NodeId {
+    /// `term`, which for a derivative with these `needs` is a structural zero unless the helper has
+    /// set `field`.
+    fn where_given(
+        &mut self,
+        term: NodeId,
+        field: &str,
+        needs: Needs,
+        outcome: &mut Outcome,
+    ) -> NodeId {
         let zero = self.graph.float(0.0);
         let mark = self.jet_field(format!("has_{field}"), needs, outcome);
         let is_given = self.graph.compare(Op::Less, zero, mark);
@@ -199,13 +260,14 @@ impl Tracer<'_> {
         self.graph.select(is_needed, structural, term)
     }
 
-    /// A value of the type `ty` with new variables for its floats, and the pattern that names those.
+    /// A value of the type `ty` with new variables for its floats, and the pattern that names
+    /// those.
     fn result_of(&mut self, ty: &Type, values: &mut Vec<NodeId>) -> Flow<(Value, TokenStream)> {
         let types = match &*ty.kind {
             TypeKind::Tuple(parts) => parts.iter().collect(),
-            TypeKind::Array(element, len) => {
-                self.length(len).map(|len| vec![element; self.graph.as_int(len).unwrap_or(0) as usize])?
-            }
+            TypeKind::Array(element, len) => self
+                .length(len)
+                .map(|len| vec![element; self.graph.as_int(len).unwrap_or(0) as usize])?,
             _ => {
                 let name = format_ident!("__result{}", values.len());
                 values.push(self.graph.var(Ty::Float, self.scope(), Dependence::Discrete));
@@ -228,8 +290,11 @@ impl Tracer<'_> {
                 _ => (arg.clone(), false),
             };
             let Some(scalar) = self.closed_code(&referent, is_reference) else {
-                let is_place = matches!(&referent, Value::Opaque(opaque) if opaque.place().is_some());
-                all.wide = all.wide.filter(|_| is_place || matches!(referent, Value::Number(_) | Value::Int(..)));
+                let is_place =
+                    matches!(&referent, Value::Opaque(opaque) if opaque.place().is_some());
+                all.wide = all
+                    .wide
+                    .filter(|_| is_place || matches!(referent, Value::Number(_) | Value::Int(..)));
                 let is_active = self.is_active(arg);
                 all.tokens.push(if is_active {
                     self.with_plain_values(|this| this.render(arg, call.span))?
@@ -245,7 +310,9 @@ impl Tracer<'_> {
             for piece in &scalar {
                 let is_float = matches!(*piece, Piece::Use(id) if self.graph[id].ty == Ty::Float);
                 all.columns.extend(is_float.then_some((position, all.columns.len() - first)));
-                all.wide.iter_mut().for_each(|wide| wide.push(if is_float { Piece::Use(zero) } else { piece.clone() }));
+                all.wide.iter_mut().for_each(|wide| {
+                    wide.push(if is_float { Piece::Use(zero) } else { piece.clone() })
+                });
             }
             all.scalar.extend(scalar);
             all.tokens.push(match (is_reference, &referent) {
@@ -269,7 +336,8 @@ impl Tracer<'_> {
         Some(match *value {
             Value::Compound(Kind::Tuple, ref all) => code!["(", parts(all)?, ")"],
             Value::Compound(Kind::List(kind), ref all)
-                if !all.is_empty() && (kind == ListKind::Array || (kind == ListKind::Slice && may_be_slice)) =>
+                if !all.is_empty()
+                    && (kind == ListKind::Array || (kind == ListKind::Slice && may_be_slice)) =>
             {
                 code!["[", parts(all)?, "]"]
             }
@@ -279,7 +347,9 @@ impl Tracer<'_> {
             // The helper's parameter decides the type, as it would for the literal.
             Value::Number(number)
                 if self.graph.precision == Precision::Double
-                    && number.ty.map_or(number.double as f32 == number.single, |ty| ty == FloatTy::F64) =>
+                    && number
+                        .ty
+                        .map_or(number.double as f32 == number.single, |ty| ty == FloatTy::F64) =>
             {
                 let like = if number.ty.is_some() { "0.0f64" } else { "0.0" };
                 code![format!("__rt::Real::like({like}, "), self.graph.float(number.double), ")"]
@@ -293,7 +363,9 @@ impl Outcome {
     fn definitions(&self) -> Vec<Piece> {
         self.vars
             .iter()
-            .flat_map(|(var, field, needs)| only(*needs, code![Piece::Def(*var), format!(" = __call.{field};")]))
+            .flat_map(|(var, field, needs)| {
+                only(*needs, code![Piece::Def(*var), format!(" = __call.{field};")])
+            })
             .collect()
     }
 }
@@ -301,7 +373,8 @@ impl Outcome {
 impl DenseCall<'_> {
     /// The number of the jet's rows, as a generic argument.
     fn row_count(&self, rows: usize) -> Vec<Piece> {
-        let variance = if self.has_variance { only(Needs::SECOND_ORDER, code![" + 1"]) } else { Vec::new() };
+        let variance =
+            if self.has_variance { only(Needs::SECOND_ORDER, code![" + 1"]) } else { Vec::new() };
         code![format!("{{ {rows}"), variance, " }, "]
     }
 }

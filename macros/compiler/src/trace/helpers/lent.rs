@@ -1,6 +1,8 @@
-//! Helpers that are lent floats before any of them is differentiated, as in the first iteration of a loop.
+//! Helpers that are lent floats before any of them is differentiated, as in the first iteration of
+//! a loop.
 //!
-//! Such a call looks like passive code, so the variable is left to rustc. It is taken back once a derivative reaches it.
+//! Such a call looks like passive code, so the variable is left to rustc. It is taken back once a
+//! derivative reaches it.
 
 use crate::syntax::tree::{LocalId, Site};
 use crate::trace::callee::Callee;
@@ -10,7 +12,8 @@ use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 
 impl Tracer<'_> {
-    /// The call as `passive` code. Where that cannot change the floats it is lent, as of an output, it is a helper's.
+    /// The call as `passive` code. Where that cannot change the floats it is lent, as of an output,
+    /// it is a helper's.
     pub(in crate::trace) fn passive_or_helper(
         &mut self,
         callee: Callee,
@@ -25,7 +28,9 @@ impl Tracer<'_> {
         }
         match passive(self) {
             // The failed attempt has taken operands out of their order, so the trace starts again.
-            Err(Stop::Error(_)) if may_be_helper && self.facts.helpers.insert(callee.name()) => Err(Stop::Restart),
+            Err(Stop::Error(_)) if may_be_helper && self.facts.helpers.insert(callee.name()) => {
+                Err(Stop::Restart)
+            }
             result => result,
         }
     }
@@ -37,7 +42,9 @@ impl Tracer<'_> {
             let Value::Ref { place, mutable: true } = arg else { continue };
             let value = self.peek(place);
             let local = match (&**place, &value) {
-                (Place::Var(var) | Place::Window { list: var, .. }, _) => self.slots[var.slot].local,
+                (Place::Var(var) | Place::Window { list: var, .. }, _) => {
+                    self.slots[var.slot].local
+                }
                 (Place::Element(at, _), _) => at.storage.owner.get(),
                 (_, Value::Memory(view)) => view.at.storage.owner.get(),
                 _ => None,
@@ -54,17 +61,27 @@ impl Tracer<'_> {
     /// Takes back what has been lent to `callee`, which has turned out to be a helper.
     pub(in crate::trace) fn take_back_from(&mut self, callee: &Callee) -> Flow<()> {
         let name = callee.name();
-        let locals: Vec<LocalId> = self.facts.lent.iter().filter(|lent| lent.1 == name).map(|lent| lent.0).collect();
+        let locals: Vec<LocalId> =
+            self.facts.lent.iter().filter(|lent| lent.1 == name).map(|lent| lent.0).collect();
         self.take_back(&locals)
     }
 
     /// Takes back those of `locals` that have been lent, if `value` is differentiated.
-    pub(in crate::trace) fn take_back_for(&mut self, locals: &[LocalId], value: &Value) -> Flow<()> {
+    pub(in crate::trace) fn take_back_for(
+        &mut self,
+        locals: &[LocalId],
+        value: &Value,
+    ) -> Flow<()> {
         if matches!(value, Value::Opaque(_)) || !self.is_active(value) {
             return Ok(());
         }
-        let locals: Vec<LocalId> =
-            self.facts.lent.iter().map(|lent| lent.0).filter(|local| locals.contains(local)).collect();
+        let locals: Vec<LocalId> = self
+            .facts
+            .lent
+            .iter()
+            .map(|lent| lent.0)
+            .filter(|local| locals.contains(local))
+            .collect();
         self.take_back(&locals)
     }
 
@@ -82,6 +99,7 @@ impl Tracer<'_> {
 pub(super) fn holds_floats(value: &Value) -> bool {
     value.any_part(&|part| {
         part.is_float()
-            || matches!(part, Value::Memory(view) if view.element.any(&|shape| matches!(shape, Shape::Float)))
+            || matches!(part, Value::Memory(view) if view.element.any(&|shape|
+                matches!(shape, Shape::Float)))
     })
 }

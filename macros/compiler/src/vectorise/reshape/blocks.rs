@@ -1,8 +1,10 @@
-//! A loop over blocks of another loop's iterations. Its body is a row of stages: loops that each do a part of the
-//! work for the whole block, and hand values on in small arrays.
+//! A loop over blocks of another loop's iterations. Its body is a row of stages: loops that each do
+//! a part of the work for the whole block, and hand values on in small arrays.
 
 use super::copier::{Copier, Kept};
-use crate::graph::{BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
+use crate::graph::{
+    BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt,
+};
 use crate::vectorise::thresholds::{BLOCK_TRIPS, MIN_BLOCKED_TRIPS};
 use std::rc::Rc;
 
@@ -31,7 +33,8 @@ impl<'a> Blocks<'a> {
         Self { source, outer, first, count: graph.int_min(left, size), kept: Kept::default() }
     }
 
-    /// An empty stage that takes `group` iterations at a time. The block's length must be a multiple of that.
+    /// An empty stage that takes `group` iterations at a time. The block's length must be a
+    /// multiple of that.
     pub fn stage(&self, graph: &mut Graph, group: i64) -> Loop {
         let (id, counter) = graph.new_loop(self.outer.id);
         let group = graph.int(group);
@@ -48,7 +51,8 @@ impl<'a> Blocks<'a> {
         self.kept.contains_key(&id)
     }
 
-    /// Ends a stage, after storing `values` for later ones. Each copier is one of the stage's iterations.
+    /// Ends a stage, after storing `values` for later ones. Each copier is one of the stage's
+    /// iterations.
     pub fn push(
         &mut self,
         graph: &mut Graph,
@@ -82,7 +86,12 @@ impl<'a> Blocks<'a> {
             let [before, after] = [(); 2].map(|()| graph.var(ty, self.outer.id, dependence));
             let [current, next] = [carried.current, carried.next].map(|id| copier.value(graph, id));
             stage.carried.push(Carried { current, initial: before, next, result: after });
-            self.outer.carried.push(Carried { current: before, initial: carried.initial, next: after, result });
+            self.outer.carried.push(Carried {
+                current: before,
+                initial: carried.initial,
+                next: after,
+                result,
+            });
         }
         self.push(graph, stage, vec![copier], &[]);
         self.outer
@@ -92,6 +101,11 @@ impl<'a> Blocks<'a> {
 /// One array for `values`, which are of one type, and the place of each in it.
 pub fn array_for(graph: &mut Graph, values: &[NodeId]) -> Vec<(NodeId, (BufferId, i64))> {
     let len = values.len() * BLOCK_TRIPS as usize;
-    let buffer = graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
-    values.iter().zip(0..).map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS))).collect()
+    let buffer =
+        graph.new_buffer(graph[values[0]].ty, BufferKind::Temporary, Some(len), Dependence::Active);
+    values
+        .iter()
+        .zip(0..)
+        .map(|(&id, at): (&NodeId, i64)| (id, (buffer, at * BLOCK_TRIPS)))
+        .collect()
 }

@@ -4,7 +4,8 @@ use crate::graph::{Block, BufferId, Carried, Graph, Loop, LoopId, NodeId, Stmt};
 use indexmap::IndexMap;
 use std::rc::Rc;
 
-/// The values that earlier stages have left in memory: a buffer, and the index of the block's first iteration.
+/// The values that earlier stages have left in memory: a buffer, and the index of the block's first
+/// iteration.
 pub type Kept = Rc<IndexMap<NodeId, (BufferId, i64)>>;
 
 pub struct Copier {
@@ -20,7 +21,13 @@ pub struct Copier {
 
 impl Copier {
     /// `iteration` stands for the counter of `looped`.
-    pub fn new(graph: &Graph, looped: &Loop, iteration: NodeId, position: NodeId, kept: Kept) -> Self {
+    pub fn new(
+        graph: &Graph,
+        looped: &Loop,
+        iteration: NodeId,
+        position: NodeId,
+        kept: Kept,
+    ) -> Self {
         let copies: IndexMap<NodeId, NodeId> = [(looped.counter, iteration)].into_iter().collect();
         Self { depth: graph.depth(looped.id), copies, kept, position, loads: Block::new() }
     }
@@ -32,11 +39,18 @@ impl Copier {
                 pending.pop();
             } else if let Some(&(buffer, first)) = self.kept.get(&id) {
                 let var = self.variable(graph, id, graph[self.position].scope);
-                self.loads.push(Stmt::Load { var, buffer, index: graph.offset(self.position, first) });
-            } else if let Some(&operand) = graph[id].operands().iter().find(|&&arg| self.known(graph, arg).is_none()) {
+                self.loads.push(Stmt::Load {
+                    var,
+                    buffer,
+                    index: graph.offset(self.position, first),
+                });
+            } else if let Some(&operand) =
+                graph[id].operands().iter().find(|&&arg| self.known(graph, arg).is_none())
+            {
                 pending.push(operand);
             } else {
-                let copy = graph.rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand));
+                let copy = graph
+                    .rebuild(id, |operand| self.copies.get(&operand).copied().unwrap_or(operand));
                 self.copies.insert(id, copy);
             }
         }
@@ -44,7 +58,11 @@ impl Copier {
     }
 
     fn known(&self, graph: &Graph, id: NodeId) -> Option<NodeId> {
-        if graph.depth(graph[id].scope) < self.depth { Some(id) } else { self.copies.get(&id).copied() }
+        if graph.depth(graph[id].scope) < self.depth {
+            Some(id)
+        } else {
+            self.copies.get(&id).copied()
+        }
     }
 
     pub fn variable(&mut self, graph: &mut Graph, var: NodeId, scope: LoopId) -> NodeId {
@@ -68,8 +86,14 @@ impl Copier {
 
     /// Rewrites the loop in place, with its own variables.
     pub fn substitute(&mut self, graph: &mut Graph, looped: &mut Loop) {
-        looped.body.iter_mut().for_each(|stmt| stmt.replace_operands(&mut |id| self.value(graph, id)));
-        looped.carried.iter_mut().for_each(|carried| carried.next = self.value(graph, carried.next));
+        looped
+            .body
+            .iter_mut()
+            .for_each(|stmt| stmt.replace_operands(&mut |id| self.value(graph, id)));
+        looped
+            .carried
+            .iter_mut()
+            .for_each(|carried| carried.next = self.value(graph, carried.next));
     }
 
     /// Makes `target`, which lies in `scope`, also do what the flat loop `inner` does.

@@ -1,7 +1,13 @@
-//! Moves the constant factors of a derivative's own arithmetic into values that do not change in the loop.
+//! Moves the constant factors of a derivative's own arithmetic into values that do not change in
+//! the loop.
 //!
-//! The chain rule leaves products such as `a * (2 * r) * (2 * x)`. As `(4 * a) * r * x` that is two operations in
-//! each iteration and not four. Only constants change places, so no product gets far from the size that it had.
+//! The chain rule leaves many such factors. Only constants change places, so no product gets far
+//! from the size that it had.
+//!
+//! ```text
+//! for i { g[i] = a * (2 * r[i]) * (2 * x[i]) }  =>  b = 4 * a
+//!                                                   for i { g[i] = b * r[i] * x[i] }
+//! ```
 
 use super::queries::{is_flat, moving_nodes};
 use crate::graph::{Graph, Loop, LoopId, Node, NodeId, Op, Prim};
@@ -23,8 +29,11 @@ pub fn gather(graph: &mut Graph, looped: &mut Loop) {
         return;
     }
     let mut uses: IndexMap<NodeId, u32> = IndexMap::new();
-    own.iter().flat_map(|&id| graph[id].operands()).for_each(|&operand| *uses.entry(operand).or_default() += 1);
-    let mut gatherer = Gatherer { graph, scope: looped.id, terms: IndexMap::new(), uses: IndexMap::new() };
+    own.iter()
+        .flat_map(|&id| graph[id].operands())
+        .for_each(|&operand| *uses.entry(operand).or_default() += 1);
+    let mut gatherer =
+        Gatherer { graph, scope: looped.id, terms: IndexMap::new(), uses: IndexMap::new() };
     for &id in &nodes {
         let term = gatherer.rewritten(id, own.contains(&id));
         gatherer.terms.insert(id, term);
@@ -72,7 +81,8 @@ impl Gatherer<'_> {
             _ => {}
         }
         let node = self.graph[id];
-        let operands: Vec<NodeId> = node.operands().iter().map(|&operand| self.value(operand)).collect();
+        let operands: Vec<NodeId> =
+            node.operands().iter().map(|&operand| self.value(operand)).collect();
         let core = match op {
             Op::Var => id,
             Op::Math(Prim::LooseAdd) => self.sum(operands[0], operands[1]),
@@ -83,7 +93,9 @@ impl Gatherer<'_> {
 
     fn term(&mut self, id: NodeId) -> Term {
         match self.graph.as_float(id) {
-            Some(factor) if MODERATE_FACTORS.contains(&factor.abs()) => Term { factor, core: self.graph.float(1.0) },
+            Some(factor) if MODERATE_FACTORS.contains(&factor.abs()) => {
+                Term { factor, core: self.graph.float(1.0) }
+            }
             _ => self.terms.get(&id).copied().unwrap_or(Term { factor: 1.0, core: id }),
         }
     }
@@ -92,9 +104,9 @@ impl Gatherer<'_> {
         match self.terms.get(&id).copied() {
             None => id,
             Some(Term { factor: 1.0, core }) => core,
-            Some(Term { factor, core }) => {
-                self.absorbed(factor, core, MAX_FACTOR_DEPTH).unwrap_or_else(|| self.scaled_where_shared(factor, core))
-            }
+            Some(Term { factor, core }) => self
+                .absorbed(factor, core, MAX_FACTOR_DEPTH)
+                .unwrap_or_else(|| self.scaled_where_shared(factor, core)),
         }
     }
 
@@ -103,7 +115,8 @@ impl Gatherer<'_> {
         self.graph.math(Prim::Mul, &[factor, id])
     }
 
-    /// `factor * id`, by way of the operand that most other products have too, so that they can share that work.
+    /// `factor * id`, by way of the operand that most other products have too, so that they can
+    /// share that work.
     fn scaled_where_shared(&mut self, factor: f64, id: NodeId) -> NodeId {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
         let uses = |operand: NodeId| self.uses.get(&operand).copied().unwrap_or(0);
@@ -123,7 +136,9 @@ impl Gatherer<'_> {
         }
         let (Op::Math(prim), Some(depth)) = (op, depth.checked_sub(1)) else { return None };
         let operands = match prim {
-            Prim::Mul | Prim::MulStrongZero if self.graph[b].scope != self.scope => [a, self.scaled(factor, b)],
+            Prim::Mul | Prim::MulStrongZero if self.graph[b].scope != self.scope => {
+                [a, self.scaled(factor, b)]
+            }
             Prim::Mul | Prim::MulStrongZero => match self.absorbed(factor, a, depth) {
                 Some(a) => [a, b],
                 None => [a, self.absorbed(factor, b, depth)?],
@@ -139,7 +154,8 @@ impl Gatherer<'_> {
 
     /// `a + b`, with two terms that do not change in the loop added up before it.
     fn sum(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let ordered = |a: NodeId, b: NodeId| if self.graph[a].scope == self.scope { [a, b] } else { [b, a] };
+        let ordered =
+            |a: NodeId, b: NodeId| if self.graph[a].scope == self.scope { [a, b] } else { [b, a] };
         let [moving, mut fixed] = ordered(a, b);
         let Node { op, args: [left, right, _], .. } = self.graph[moving];
         if op == Op::Math(Prim::LooseAdd) && self.graph[fixed].scope != self.scope {

@@ -1,6 +1,13 @@
-//! Folds a loop that only adds up terms into the next loop, where that one goes on with the same sum.
+//! Folds a loop that only adds up terms into the next loop, where that one goes on with the same
+//! sum.
 //!
-//! Alone, such a loop waits for each addition. Rolling leaves one wherever a sum has terms of several shapes.
+//! Alone, such a loop waits for each addition. Rolling leaves one wherever a sum has terms of
+//! several shapes.
+//!
+//! ```text
+//! for i { s += a[i] }         =>  for i { s += a[i] + b[i] * b[i] }
+//! for i { s += b[i] * b[i] }
+//! ```
 
 use super::copier::Copier;
 use super::queries::{moving_nodes, operands};
@@ -20,14 +27,22 @@ pub fn fuse(graph: &mut Graph, block: &mut Block) -> bool {
 }
 
 fn fold(graph: &mut Graph, first: &Loop, second: &mut Loop) -> Option<()> {
-    let ([sum], [], None, None) = (&first.carried[..], &first.body[..], first.stop, second.stop) else { return None };
+    let ([sum], [], None, None) = (&first.carried[..], &first.body[..], first.stop, second.stop)
+    else {
+        return None;
+    };
     let trips = graph.as_int(first.trips)?;
     let shared = graph.as_int(second.trips)?;
     let heir = second.carried.iter().position(|carried| carried.initial == sum.result)?;
-    let is_plain = |looped: &Loop| sums::are_plain(graph, looped, &moving_nodes(graph, looped), &operands(looped));
+    let is_plain = |looped: &Loop| {
+        sums::are_plain(graph, looped, &moving_nodes(graph, looped), &operands(looped))
+    };
     let is_close = shared >= 0 && (0..=MAX_PEELED_FOR_FUSION).contains(&trips.checked_sub(shared)?);
-    (is_close && moving_nodes(graph, first).len() <= MAX_FUSED_NODES && is_plain(first) && is_plain(second))
-        .then_some(())?;
+    (is_close
+        && moving_nodes(graph, first).len() <= MAX_FUSED_NODES
+        && is_plain(first)
+        && is_plain(second))
+    .then_some(())?;
     let extended = |graph: &mut Graph, partial: NodeId, iteration: NodeId| {
         let mut copier = Copier::new(graph, first, iteration, iteration, Default::default());
         copier.copies.insert(sum.current, partial);

@@ -1,7 +1,12 @@
-//! Writes the step of a linear recurrence, such as a reverse sweep through time, as a matrix times the state.
+//! Writes the step of a linear recurrence, such as a reverse sweep through time, as a matrix times
+//! the state.
 //!
-//! The matrix does not depend on the state, so it can be computed ahead on lanes. A step then waits for one product
-//! and a few additions, however long its chain of operations was.
+//! The matrix does not depend on the state, so it can be computed ahead on lanes. A step then waits
+//! for one product and a few additions, however long its chain of operations was.
+//!
+//! ```text
+//! for i { u = (u * a[i] + u) * b[i] }  =>  for i { m = (a[i] + 1) * b[i]; u = m * u }
+//! ```
 
 use crate::graph::{Graph, Loop, Node, NodeId, Op, Prim, Stmt};
 use crate::vectorise::thresholds::{MAX_LINEAR_STATE, OPERATIONS_PER_WAIT};
@@ -14,13 +19,20 @@ struct Form {
     terms: Vec<(Option<NodeId>, NodeId)>,
     /// Whether a factor may be infinite or NaN where its variable is zero.
     is_singular: bool,
-    /// The longest chain of operations from the state, and whether one of them is a derivative's own addition.
+    /// The longest chain of operations from the state, and whether one of them is a derivative's
+    /// own addition.
     depth: usize,
     is_loose: bool,
 }
 
-/// `nodes` are the loop's, and `free` those that do not depend on its state. `None` if nothing is gained.
-pub fn flatten(graph: &mut Graph, looped: &Loop, nodes: &[NodeId], free: &IndexSet<NodeId>) -> Option<Loop> {
+/// `nodes` are the loop's, and `free` those that do not depend on its state. `None` if nothing is
+/// gained.
+pub fn flatten(
+    graph: &mut Graph,
+    looped: &Loop,
+    nodes: &[NodeId],
+    free: &IndexSet<NodeId>,
+) -> Option<Loop> {
     let mut finder = Finder { graph, looped, free, forms: IndexMap::new(), operations: 0 };
     for carried in &looped.carried {
         let terms = vec![(Some(carried.current), finder.graph.float(1.0))];
@@ -98,9 +110,13 @@ impl Finder<'_> {
         let Node { op, args: [a, b, _], .. } = self.graph[id];
         let mut form = match op {
             Op::Math(Prim::Neg) => self.scaled(a, Prim::Mul, None)?,
-            Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if self.is_free(b) => self.scaled(a, prim, Some(b))?,
+            Op::Math(prim @ (Prim::Mul | Prim::MulStrongZero)) if self.is_free(b) => {
+                self.scaled(a, prim, Some(b))?
+            }
             Op::Math(Prim::Mul) if self.is_free(a) => self.scaled(b, Prim::Mul, Some(a))?,
-            Op::Math(prim @ (Prim::LooseAdd | Prim::LooseSub)) => self.sum(self.operand(a)?, prim, self.operand(b)?),
+            Op::Math(prim @ (Prim::LooseAdd | Prim::LooseSub)) => {
+                self.sum(self.operand(a)?, prim, self.operand(b)?)
+            }
             _ => return None,
         };
         form.depth += usize::from(op != Op::Math(Prim::Neg));
@@ -121,9 +137,13 @@ impl Finder<'_> {
         for (variable, factor) in right.terms {
             match left.terms.binary_search_by_key(&variable, |term| term.0) {
                 Ok(at) => left.terms[at].1 = self.graph.math(prim, &[left.terms[at].1, factor]),
-                Err(at) => left
-                    .terms
-                    .insert(at, (variable, if prim == Prim::LooseSub { self.graph.neg(factor) } else { factor })),
+                Err(at) => left.terms.insert(
+                    at,
+                    (
+                        variable,
+                        if prim == Prim::LooseSub { self.graph.neg(factor) } else { factor },
+                    ),
+                ),
             }
         }
         Form {

@@ -1,10 +1,10 @@
 //! Rewrites loops so that more of their work lies in innermost loops that can run on lanes.
 //!
-//! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what does not depend on
-//! its state, which `linear` makes more of. Both work on `blocks` of iterations. `soa` gives each component of an
-//! array its own, `fusion` joins two loops of one sum, `reversal` turns a descending loop round, `factors` shortens a
-//! loop's products, and `fills` a loop that clears memory. Sums may change their order, so none of this is for exact
-//! code.
+//! `nests` splits a loop around its inner loops, and `recurrences` takes out of a recurrence what
+//! does not depend on its state, which `linear` makes more of. Both work on `blocks` of iterations.
+//! `soa` gives each component of an array its own, `fusion` joins two loops of one sum, `reversal`
+//! turns a descending loop round, `factors` shortens a loop's products, and `fills` a loop that
+//! clears memory. Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
@@ -47,8 +47,8 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
                     block.extend(copies);
                     after = sums;
                 }
-                if let Some(loops) =
-                    nests::split(graph, looped, scope).or_else(|| recurrences::split(graph, looped, scope))
+                if let Some(loops) = nests::split(graph, looped, scope)
+                    .or_else(|| recurrences::split(graph, looped, scope))
                 {
                     block.extend(loops.into_iter().map(Stmt::Loop).chain(after));
                     changed = true;

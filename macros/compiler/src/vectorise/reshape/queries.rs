@@ -10,7 +10,8 @@ pub fn operands(looped: &Loop) -> Vec<NodeId> {
 
 /// The nodes that change in the loop or in one inside it, operands first.
 pub fn moving_nodes(graph: &Graph, looped: &Loop) -> Vec<NodeId> {
-    let roots: Vec<NodeId> = operands(looped).into_iter().chain(looped.closing_operands()).collect();
+    let roots: Vec<NodeId> =
+        operands(looped).into_iter().chain(looped.closing_operands()).collect();
     graph.backward_slice(&roots, |id| graph.depth(graph[id].scope) < graph.depth(looped.id))
 }
 
@@ -50,7 +51,11 @@ pub fn is_flat(stmt: &Stmt) -> bool {
     !stmt.contains(|inner| {
         !matches!(
             inner,
-            Stmt::Load { .. } | Stmt::Store { .. } | Stmt::Add { .. } | Stmt::Check { .. } | Stmt::Branch(_)
+            Stmt::Load { .. }
+                | Stmt::Store { .. }
+                | Stmt::Add { .. }
+                | Stmt::Check { .. }
+                | Stmt::Branch(_)
         )
     })
 }

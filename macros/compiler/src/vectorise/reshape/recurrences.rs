@@ -1,18 +1,31 @@
 //! Computes ahead, for a block of a recurrence's steps, what does not depend on the carried values.
 //!
-//! That part can run on lanes. What is left is shorter, so the processor sees further along its chain of dependences.
-//! A reverse sweep gains most: all that it recomputes from the tape is of this kind.
+//! That part can run on lanes. What is left is shorter, so the processor sees further along its
+//! chain of dependences. A reverse sweep gains most: all that it recomputes from the tape is of
+//! this kind.
+//!
+//! ```text
+//! for i { u = u * exp(x[i]) + 1 }  =>  for each block of i {
+//!                                        for i { e[i] = exp(x[i]) }
+//!                                        for i { u = u * e[i] + 1 }
+//!                                      }
+//! ```
 
 use super::blocks::{self, Blocks};
 use super::linear;
 use super::queries::{is_flat, moving_nodes, operands};
 use crate::graph::{Block, BufferId, Graph, Loop, LoopId, NodeId, Op, Stmt};
 use crate::vectorise::sums;
-use crate::vectorise::thresholds::{COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST};
+use crate::vectorise::thresholds::{
+    COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST,
+};
 use indexmap::IndexSet;
 
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
-    if looped.stop.is_some() || !looped.body.iter().all(is_flat) || !blocks::is_long_enough(graph, looped) {
+    if looped.stop.is_some()
+        || !looped.body.iter().all(is_flat)
+        || !blocks::is_long_enough(graph, looped)
+    {
         return None;
     }
     let nodes = moving_nodes(graph, looped);
@@ -28,7 +41,8 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     let operands = operands(looped);
     let (loads, free) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
-    let mut values: Vec<NodeId> = bound.copied().chain(operands).chain(looped.closing_operands()).collect();
+    let mut values: Vec<NodeId> =
+        bound.copied().chain(operands).chain(looped.closing_operands()).collect();
     values.retain(|id| free.contains(id) && matches!(graph[*id].op, Op::Math(_)));
     values.sort_unstable();
     values.dedup();
@@ -50,14 +64,18 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     Some(vec![blocks.finish(graph, &looped.body, &results)])
 }
 
-/// The loads and the nodes that depend neither on a carried value nor on memory that the loop writes.
+/// The loads and the nodes that depend neither on a carried value nor on memory that the loop
+/// writes.
 fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, IndexSet<NodeId>) {
     let mut written: IndexSet<BufferId> = IndexSet::new();
     for stmt in &looped.body {
-        stmt.walk(&mut |inner| written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. }))));
+        stmt.walk(&mut |inner| {
+            written.extend(inner.buffer().filter(|_| !matches!(inner, Stmt::Load { .. })))
+        });
     }
     let is_by_counter = |index: NodeId| {
-        let parts = graph.backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
+        let parts = graph
+            .backward_slice(&[index], |id| graph[id].scope != looped.id || id == looped.counter);
         parts.iter().all(|&id| graph[id].op != Op::Var)
     };
     let mut free: IndexSet<NodeId> = [looped.counter].into_iter().collect();
@@ -72,7 +90,8 @@ fn free_of_state(graph: &Graph, looped: &Loop, nodes: &[NodeId]) -> (Block, Inde
         }
     }
     for &id in nodes {
-        let is_free = |operand: &NodeId| graph[*operand].scope != looped.id || free.contains(operand);
+        let is_free =
+            |operand: &NodeId| graph[*operand].scope != looped.id || free.contains(operand);
         if graph[id].op != Op::Var && graph[id].operands().iter().all(is_free) {
             free.insert(id);
         }

@@ -1,5 +1,9 @@
-//! Turns round a loop that walks down through memory, as a reverse sweep does, if its order does not matter.
-//! Lanes then need no reversing.
+//! Turns round a loop that walks down through memory, as a reverse sweep does, if its order does
+//! not matter. Lanes then need no reversing.
+//!
+//! ```text
+//! for i { g[n - 1 - i] += x[n - 1 - i] }  =>  for i { g[i] += x[i] }
+//! ```
 
 use super::copier::Copier;
 use super::queries::{accesses_commute, is_flat, moving_nodes, operands};
@@ -7,13 +11,17 @@ use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
 use crate::vectorise::sums;
 
 pub fn turn(graph: &mut Graph, looped: &mut Loop) {
-    let only_accesses = |stmt: &Stmt| is_flat(stmt) && !stmt.contains(|inner| matches!(inner, Stmt::Check { .. }));
+    let only_accesses =
+        |stmt: &Stmt| is_flat(stmt) && !stmt.contains(|inner| matches!(inner, Stmt::Check { .. }));
     if looped.stop.is_some() || !looped.body.iter().all(only_accesses) {
         return;
     }
     let nodes = moving_nodes(graph, looped);
-    let users: Vec<NodeId> =
-        nodes.iter().copied().filter(|&id| graph[id].operands().contains(&looped.counter)).collect();
+    let users: Vec<NodeId> = nodes
+        .iter()
+        .copied()
+        .filter(|&id| graph[id].operands().contains(&looped.counter))
+        .collect();
     let [descending] = users[..] else { return };
     let top = graph[descending].args[0];
     if graph[descending].op != Op::Integer(IntOp::Sub)

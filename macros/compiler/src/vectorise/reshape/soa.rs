@@ -1,12 +1,19 @@
-//! Gives each component of an array of short records an array of its own, where a nest passes over it many times.
+//! Gives each component of an array of short records an array of its own, where a nest passes over
+//! it many times.
 //!
-//! The inner loop then reads and adds whole vectors, with no shuffles. Reads come from a copy made before the nest.
-//! Additions go to such arrays of zeros, which are added to the array afterwards.
+//! The inner loop then reads and adds whole vectors, with no shuffles. Reads come from a copy made
+//! before the nest. Additions go to such arrays of zeros, which are added to the array afterwards.
+//!
+//! ```text
+//! for i { for j { .. p[2 * j], p[2 * j + 1] } }  =>  for j { px[j], py[j] = p[2 * j..] }
+//!                                                    for i { for j { .. px[j], py[j] } }
+//! ```
 
 use super::queries::moving_nodes;
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece, Stmt, Ty, code,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Piece,
+    Stmt, Ty, code,
 };
 use crate::vectorise::thresholds::{MAX_COMPONENTS, MIN_SOA_PASSES};
 use indexmap::IndexMap;
@@ -40,11 +47,9 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     let nodes = moving_nodes(graph, outer);
     let counters = [outer.counter, inner.counter];
     let mut accesses: Vec<(BufferId, NodeId)> = Vec::new();
-    accesses.extend(
-        nodes.iter().filter_map(|&id| {
-            if let Op::Read(buffer) = graph[id].op { Some((buffer, graph[id].args[0])) } else { None }
-        }),
-    );
+    accesses.extend(nodes.iter().filter_map(|&id| {
+        if let Op::Read(buffer) = graph[id].op { Some((buffer, graph[id].args[0])) } else { None }
+    }));
     let mut ordered: Vec<BufferId> = Vec::new();
     for stmt in &outer.body {
         stmt.walk(&mut |access| match *access {
@@ -54,9 +59,10 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
     }
     let mut reused: BTreeMap<BufferId, i64> = BTreeMap::new();
     for (buffer, index) in accesses {
-        let is_plain =
-            graph.buffer(buffer).ty == Ty::Float && !matches!(graph.buffer(buffer).kind, BufferKind::Table(_));
-        if let Some(element) = element(graph, index).filter(|_| is_plain && !ordered.contains(&buffer))
+        let is_plain = graph.buffer(buffer).ty == Ty::Float
+            && !matches!(graph.buffer(buffer).kind, BufferKind::Table(_));
+        if let Some(element) =
+            element(graph, index).filter(|_| is_plain && !ordered.contains(&buffer))
             && is_swept_again(graph, element.position, counters)
         {
             reused.insert(buffer, element.components);
@@ -76,24 +82,38 @@ pub fn separate(graph: &mut Graph, outer: &mut Loop) -> Option<(Block, Block)> {
 /// `index` as `components * position + component`.
 fn element(graph: &mut Graph, index: NodeId) -> Option<Element> {
     let (base, offset) = graph.split_offset(index);
-    let Node { op: Op::Integer(IntOp::Mul), args: [record, components, _], .. } = graph[base] else { return None };
-    let components = graph.as_int(components).filter(|count| (2..=MAX_COMPONENTS).contains(count))?;
+    let Node { op: Op::Integer(IntOp::Mul), args: [record, components, _], .. } = graph[base]
+    else {
+        return None;
+    };
+    let components =
+        graph.as_int(components).filter(|count| (2..=MAX_COMPONENTS).contains(count))?;
     let position = graph.offset(record, offset.div_euclid(components));
     Some(Element { components, component: offset.rem_euclid(components) as usize, position })
 }
 
-/// Whether the inner loop walks through neighbouring records, and through much the same ones each time.
+/// Whether the inner loop walks through neighbouring records, and through much the same ones each
+/// time.
 fn is_swept_again(graph: &mut Graph, position: NodeId, [outer, inner]: [NodeId; 2]) -> bool {
     let steps = |graph: &mut Graph| {
-        let along = graph.affine(position, inner).filter(|_| graph[position].scope == graph[inner].scope)?;
+        let along = graph
+            .affine(position, inner)
+            .filter(|_| graph[position].scope == graph[inner].scope)?;
         let across = graph.affine(along.start, outer)?;
         graph.as_int(along.step).zip(graph.as_int(across.step))
     };
     matches!(steps(graph), Some((1 | -1, -1..=1)))
 }
 
-/// A read is in range in its component's array just if it is in the original. So is an addition, if it is ever to count.
-fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Block, after: &mut Block) -> Vec<BufferId> {
+/// A read is in range in its component's array just if it is in the original. So is an addition, if
+/// it is ever to count.
+fn components(
+    graph: &mut Graph,
+    buffer: BufferId,
+    count: i64,
+    before: &mut Block,
+    after: &mut Block,
+) -> Vec<BufferId> {
     let len = graph.var(Ty::Int, LoopId::TOP, Dependence::Passive);
     let is_read = graph.buffer(buffer).kind == BufferKind::Input;
     before.push(Stmt::residual(code![Glue::Length, Piece::Def(len), buffer]));
@@ -102,12 +122,13 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
         let divisor = graph.int(count);
         let records = graph.integer(IntOp::Div, padded, divisor);
         let memory = graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
-        let each_record = |graph: &mut Graph, body: &dyn Fn(&mut Graph, NodeId, NodeId) -> Block| {
-            let (id, record) = graph.new_loop(LoopId::TOP);
-            let first = graph.scale(record, count);
-            let index = graph.offset(first, component);
-            Stmt::Loop(Loop::new(id, record, records, body(graph, record, index)))
-        };
+        let each_record =
+            |graph: &mut Graph, body: &dyn Fn(&mut Graph, NodeId, NodeId) -> Block| {
+                let (id, record) = graph.new_loop(LoopId::TOP);
+                let first = graph.scale(record, count);
+                let index = graph.offset(first, component);
+                Stmt::Loop(Loop::new(id, record, records, body(graph, record, index)))
+            };
         before.push(Stmt::Reserve { buffer: memory, len: records });
         before.push(each_record(graph, &|graph, record, index| {
             let value = if is_read { graph.read(buffer, index) } else { graph.float(0.0) };
@@ -116,7 +137,10 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
         if !is_read {
             after.push(each_record(graph, &|graph, record, index| {
                 let var = graph.var(Ty::Float, graph[record].scope, Dependence::Active);
-                vec![Stmt::Load { var, buffer: memory, index: record }, Stmt::Add { buffer, index, value: var }]
+                vec![
+                    Stmt::Load { var, buffer: memory, index: record },
+                    Stmt::Add { buffer, index, value: var },
+                ]
             }));
             return memory;
         }
@@ -128,15 +152,22 @@ fn components(graph: &mut Graph, buffer: BufferId, count: i64, before: &mut Bloc
     (0..count).map(component).collect()
 }
 
-fn redirect(graph: &mut Graph, outer: &mut Loop, nodes: &[NodeId], components: &IndexMap<BufferId, Vec<BufferId>>) {
+fn redirect(
+    graph: &mut Graph,
+    outer: &mut Loop,
+    nodes: &[NodeId],
+    components: &IndexMap<BufferId, Vec<BufferId>>,
+) {
     let moved = |graph: &mut Graph, buffer: BufferId, index: NodeId| {
         let components = components.get(&buffer)?;
         let element = element(graph, index)?;
-        (components.len() as i64 == element.components).then(|| (components[element.component], element.position))
+        (components.len() as i64 == element.components)
+            .then(|| (components[element.component], element.position))
     };
     let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
     for &id in nodes {
-        let mut copy = graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
+        let mut copy =
+            graph.rebuild(id, |operand| copies.get(&operand).copied().unwrap_or(operand));
         if let Op::Read(buffer) = graph[copy].op
             && let Some((component, position)) = moved(graph, buffer, graph[copy].args[0])
         {

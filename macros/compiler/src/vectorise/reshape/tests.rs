@@ -24,7 +24,13 @@ impl Kernel {
         let x = graph.new_buffer(Ty::Float, BufferKind::Input, None, Dependence::Active);
         let y = graph.new_buffer(Ty::Float, BufferKind::Output, None, Dependence::Active);
         let (id, i) = graph.new_loop(LoopId::TOP);
-        Self { outer: Loop::new(id, i, graph.int(trips), Block::new()), prelude: Block::new(), graph, x, y }
+        Self {
+            outer: Loop::new(id, i, graph.int(trips), Block::new()),
+            prelude: Block::new(),
+            graph,
+            x,
+            y,
+        }
     }
 
     fn inner(&mut self) -> Loop {
@@ -39,9 +45,19 @@ impl Kernel {
         self.graph.read(self.x, index)
     }
 
-    fn carried(&mut self, scopes: [LoopId; 2], next: impl FnOnce(&mut Graph, NodeId) -> NodeId) -> Carried {
-        let [current, result] = scopes.map(|scope| self.graph.var(Ty::Float, scope, Dependence::Active));
-        Carried { current, initial: self.graph.float(0.25), next: next(&mut self.graph, current), result }
+    fn carried(
+        &mut self,
+        scopes: [LoopId; 2],
+        next: impl FnOnce(&mut Graph, NodeId) -> NodeId,
+    ) -> Carried {
+        let [current, result] =
+            scopes.map(|scope| self.graph.var(Ty::Float, scope, Dependence::Active));
+        Carried {
+            current,
+            initial: self.graph.float(0.25),
+            next: next(&mut self.graph, current),
+            result,
+        }
     }
 
     /// A dot product, a function of it, and a descending update of `y` that `write` makes.
@@ -57,7 +73,9 @@ impl Kernel {
         let column = k.graph.integer(IntOp::Sub, last, update.counter);
         let element = k.element(column);
         update.body.push(write(k.y, column, k.graph.math(Prim::Mul, &[derivative, element])));
-        let loss = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, derivative]));
+        let loss = k.carried([k.outer.id, LoopId::TOP], |graph, sum| {
+            graph.math(Prim::Add, &[sum, derivative])
+        });
         k.outer.carried.push(loss);
         k.outer.body.extend([Stmt::Loop(dot), Stmt::Loop(update)]);
         k
@@ -65,8 +83,11 @@ impl Kernel {
 
     /// Checks that reshaping keeps the results, and gives the program if it changed.
     fn reshaped(&mut self) -> Option<Block> {
-        let result =
-            Stmt::Store { buffer: self.y, index: self.graph.int(COLUMNS), value: self.outer.carried[0].result };
+        let result = Stmt::Store {
+            buffer: self.y,
+            index: self.graph.int(COLUMNS),
+            value: self.outer.carried[0].result,
+        };
         let before = [self.prelude.clone(), vec![Stmt::Loop(self.outer.clone()), result]].concat();
         let mut after = before.clone();
         let changed = reshape(&mut self.graph, &mut after);
@@ -74,11 +95,17 @@ impl Kernel {
         verify(&self.graph, &after).unwrap();
         let [expected, found] = [&before, &after].map(|block| {
             let mut memory = Memory::default();
-            memory.extend([(self.x, (0..2000).map(|at| f64::from(at).sin()).collect()), (self.y, vec![1.0; 13])]);
+            memory.extend([
+                (self.x, (0..2000).map(|at| f64::from(at).sin()).collect()),
+                (self.y, vec![1.0; 13]),
+            ]);
             run(&self.graph, block, &mut memory).unwrap();
             memory.swap_remove(&self.y).unwrap()
         });
-        assert!(expected.iter().zip(&found).all(|(a, b)| (a - b).abs() < 1e-11), "{expected:?} {found:?}");
+        assert!(
+            expected.iter().zip(&found).all(|(a, b)| (a - b).abs() < 1e-11),
+            "{expected:?} {found:?}"
+        );
         changed.then_some(after)
     }
 }
@@ -86,7 +113,8 @@ impl Kernel {
 #[test]
 fn a_nest_is_split_around_its_inner_loops() {
     for rows in [16, 63, 64, 65, 134] {
-        let mut k = Kernel::regression(rows, |buffer, index, value| Stmt::Add { buffer, index, value });
+        let mut k =
+            Kernel::regression(rows, |buffer, index, value| Stmt::Add { buffer, index, value });
         let block = k.reshaped().unwrap();
         let Stmt::Loop(blocks) = &block[0] else { panic!() };
         let Stmt::Loop(middle) = &blocks.body[1] else { panic!() };
@@ -97,7 +125,11 @@ fn a_nest_is_split_around_its_inner_loops() {
 
 #[test]
 fn iterations_that_store_to_one_place_keep_their_order() {
-    assert!(Kernel::regression(70, |buffer, index, value| Stmt::Store { buffer, index, value }).reshaped().is_none());
+    assert!(
+        Kernel::regression(70, |buffer, index, value| Stmt::Store { buffer, index, value })
+            .reshaped()
+            .is_none()
+    );
 }
 
 #[test]
@@ -119,7 +151,10 @@ fn a_recurrence_gets_its_coefficients_from_a_loop_on_lanes() {
             graph.math(Prim::Add, &[product, element])
         });
         k.outer.carried.push(state);
-        assert_eq!(k.reshaped().map(|block| vectorise(&mut k.graph, &block, false).0.len()), is_split.then_some(1));
+        assert_eq!(
+            k.reshaped().map(|block| vectorise(&mut k.graph, &block, false).0.len()),
+            is_split.then_some(1)
+        );
     }
 }
 
@@ -131,9 +166,13 @@ fn constants_leave_the_loop_only_from_a_derivatives_own_products() {
         let weight = k.graph.read_at(k.x, 1);
         let first = k.graph.read(k.x, k.outer.counter);
         let second = k.element(k.outer.counter);
-        let [first, second] = [first, second].map(|element| k.graph.math(Prim::Mul, &[two, element]));
-        let term = [first, second].into_iter().fold(weight, |product, next| k.graph.math(Prim::Mul, &[product, next]));
-        let sum = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(addition, &[sum, term]));
+        let [first, second] =
+            [first, second].map(|element| k.graph.math(Prim::Mul, &[two, element]));
+        let term = [first, second]
+            .into_iter()
+            .fold(weight, |product, next| k.graph.math(Prim::Mul, &[product, next]));
+        let sum =
+            k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(addition, &[sum, term]));
         k.outer.carried.push(sum);
         k.reshaped();
         let before = moving_nodes(&k.graph, &k.outer).len();
@@ -149,7 +188,8 @@ fn two_loops_of_one_sum_become_one() {
     let mut first = Loop::new(id, i, k.graph.int(22), Block::new());
     let terms = [k.graph.read(k.x, i), k.element(k.outer.counter)];
     let start = k.carried([id, LoopId::TOP], |graph, sum| graph.math(Prim::Sub, &[sum, terms[0]]));
-    let end = k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, terms[1]]));
+    let end =
+        k.carried([k.outer.id, LoopId::TOP], |graph, sum| graph.math(Prim::Add, &[sum, terms[1]]));
     first.carried.push(start);
     k.outer.carried.push(Carried { initial: start.result, ..end });
     k.prelude.push(Stmt::Loop(first));

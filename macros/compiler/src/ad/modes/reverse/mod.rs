@@ -1,8 +1,17 @@
 //! Reverse mode over loops, branches and buffers.
 //!
-//! Adjoints flow through the nodes of each scope from the latest to the earliest, and wait at each variable until the
-//! statement that defines it is reversed. A loop that only sums, and whose adjoints are known before it starts, does
-//! its reverse sweep in the same iteration, unless derivatives pass between its iterations through memory. Any other loop runs again, backwards.
+//! Adjoints flow through the nodes of each scope from the latest to the earliest, and wait at each
+//! variable until the statement that defines it is reversed. A loop that only sums, and whose
+//! adjoints are known before it starts, does its reverse sweep in the same iteration, unless
+//! derivatives pass between its iterations through memory. Any other loop runs again, backwards.
+//!
+//! ```text
+//! for i { u = sin(u) * x[i] }  =>  for i { tape[i] = u; u = sin(u) * x[i] }
+//!                                  for i, backwards {
+//!                                    dx[i] += du * sin(tape[i])
+//!                                    du = du * x[i] * cos(tape[i])
+//!                                  }
+//! ```
 
 mod private;
 mod rematerialise;
@@ -14,7 +23,8 @@ use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::loose::{both, plus};
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Ty,
+    Block, Branch, BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId,
+    Op, Stmt, Ty,
 };
 use indexmap::{IndexMap, IndexSet};
 use rematerialise::{Rematerialiser, ReversedLoop};
@@ -47,13 +57,17 @@ pub fn sweep(
     let mut opening: Block = Vec::new();
     let mut seeding: Block = Vec::new();
     for range in &seeds.ranges {
-        let is_alone = seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
-        let is_whole = memories.contains(&(range.buffer, range.len)) || this.survey.is_filled(this.graph, range);
+        let is_alone =
+            seeds.ranges.iter().filter(|other| other.buffer == range.buffer).count() == 1;
+        let is_whole = memories.contains(&(range.buffer, range.len))
+            || this.survey.is_filled(this.graph, range);
         let is_final = is_alone
             && is_whole
             && !this.survey.loaded.contains(&range.buffer)
             && this.survey.is_written_once(this.graph, range.buffer);
-        if is_final && range.weights.is_none_or(|weights| this.is_known_at_start(weights.offset, &block)) {
+        if is_final
+            && range.weights.is_none_or(|weights| this.is_known_at_start(weights.offset, &block))
+        {
             this.direct.insert(range.buffer, range.weights);
         } else if this.graph.buffer(range.buffer).dependence == Dependence::Active {
             seeding.push(this.seed(range));
@@ -63,7 +77,9 @@ pub fn sweep(
         this.shadows.entry(buffer).or_insert_with(|| Shadow::beside(this.graph, buffer));
     }
     for &(buffer, len) in memories {
-        opening.extend(this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)));
+        opening.extend(
+            this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)),
+        );
     }
     for &(output, weight) in &seeds.scalars {
         this.contribute(output, Derivative::of(weight));
@@ -116,20 +132,30 @@ impl Reverse<'_> {
         let mut is_known = true;
         let backward_slice = self.graph.backward_slice(&[id], |_| false);
         block.iter().for_each(|stmt| {
-            stmt.walk(&mut |inner| inner.for_each_definition(|var| is_known &= !backward_slice.contains(&var)))
+            stmt.walk(&mut |inner| {
+                inner.for_each_definition(|var| is_known &= !backward_slice.contains(&var))
+            })
         });
         is_known
     }
 
     fn seed(&mut self, range: &OutputRange) -> Stmt {
-        let shadow = *self.shadows.entry(range.buffer).or_insert_with(|| Shadow::beside(self.graph, range.buffer));
+        let shadow = *self
+            .shadows
+            .entry(range.buffer)
+            .or_insert_with(|| Shadow::beside(self.graph, range.buffer));
         counted_loop(self.graph, range.len, |graph, counter| {
             let value = weight(graph, range.weights, counter);
-            Stmt::Add { buffer: shadow.buffer, index: graph.integer(IntOp::Add, range.start, counter), value }
+            Stmt::Add {
+                buffer: shadow.buffer,
+                index: graph.integer(IntOp::Add, range.start, counter),
+                value,
+            }
         })
     }
 
-    /// Makes the forward sweep keep the adjoints of temporaries as long as they are, and zero wherever they are stored.
+    /// Makes the forward sweep keep the adjoints of temporaries as long as they are, and zero
+    /// wherever they are stored.
     fn clear_shadows(&mut self, block: &mut Block) {
         let zero = self.graph.float(0.0);
         for mut stmt in std::mem::take(block) {
@@ -141,10 +167,12 @@ impl Reverse<'_> {
                 (&mut Stmt::Store { index, .. }, Some(buffer)) => {
                     block.push(Stmt::Store { buffer, index, value: zero })
                 }
-                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => block.push(Stmt::Reserve { buffer, len }),
-                (Stmt::Branch(branch), _) => {
-                    [&mut branch.then, &mut branch.otherwise].into_iter().for_each(|side| self.clear_shadows(side))
+                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => {
+                    block.push(Stmt::Reserve { buffer, len })
                 }
+                (Stmt::Branch(branch), _) => [&mut branch.then, &mut branch.otherwise]
+                    .into_iter()
+                    .for_each(|side| self.clear_shadows(side)),
                 (Stmt::Loop(looped), _) => self.clear_shadows(&mut looped.body),
                 _ => {}
             }
@@ -157,22 +185,32 @@ impl Reverse<'_> {
             return;
         }
         let level = self.levels.last_mut().expect("the top level stays");
-        let sums = if self.graph[id].scope == level.scope { &mut level.pending } else { &mut level.outer };
-        sums.entry(id.0).and_modify(|sum| *sum = sum.plus(self.graph, derivative)).or_insert(derivative);
+        let sums =
+            if self.graph[id].scope == level.scope { &mut level.pending } else { &mut level.outer };
+        sums.entry(id.0)
+            .and_modify(|sum| *sum = sum.plus(self.graph, derivative))
+            .or_insert(derivative);
     }
 
-    /// Passes on the adjoints of the nodes from `first` on. Those of variables, and of inputs without a shadow, stay.
+    /// Passes on the adjoints of the nodes from `first` on. Those of variables, and of inputs
+    /// without a shadow, stay.
     fn drain(&mut self, first: NodeId) {
         let mut kept: Vec<(u32, Derivative)> = Vec::new();
-        while let Some(entry) = self.level().pending.last_entry().filter(|entry| *entry.key() >= first.0) {
+        while let Some(entry) =
+            self.level().pending.last_entry().filter(|entry| *entry.key() >= first.0)
+        {
             let (index, adjoint) = entry.remove_entry();
             let node = self.graph[NodeId(index)];
             match node.op {
-                Op::Read(buffer) if self.shadows.contains_key(&buffer) => self.scatter(buffer, node.args[0], adjoint),
+                Op::Read(buffer) if self.shadows.contains_key(&buffer) => {
+                    self.scatter(buffer, node.args[0], adjoint)
+                }
                 Op::Var | Op::Read(_) => kept.push((index, adjoint)),
                 _ => {
                     let rematerialise = &mut self.rematerialise;
-                    let found = partials(self.graph, NodeId(index), &mut |graph, id| rematerialise.value(graph, id));
+                    let found = partials(self.graph, NodeId(index), &mut |graph, id| {
+                        rematerialise.value(graph, id)
+                    });
                     for (operand, partial) in node.args.into_iter().zip(found) {
                         if let Some(partial) = partial {
                             let product = adjoint.times(self.graph, partial);
@@ -190,17 +228,24 @@ impl Reverse<'_> {
     }
 
     fn scatter(&mut self, buffer: BufferId, index: NodeId, adjoint: Derivative) {
-        let (Some(&shadow), index) = (self.shadows.get(&buffer).copied().as_ref(), self.value(index)) else { return };
+        let (Some(&shadow), index) =
+            (self.shadows.get(&buffer).copied().as_ref(), self.value(index))
+        else {
+            return;
+        };
         let (buffer, index) = shadow.at(self.graph, index);
         self.emit(adjoint.predicate, Stmt::Add { buffer, index, value: adjoint.value });
     }
 
     fn emit(&mut self, guard: Option<NodeId>, stmt: Stmt) {
-        let guarded =
-            |condition: NodeId, stmt: Stmt| Stmt::Branch(Branch { condition, then: vec![stmt], otherwise: Vec::new() });
+        let guarded = |condition: NodeId, stmt: Stmt| {
+            Stmt::Branch(Branch { condition, then: vec![stmt], otherwise: Vec::new() })
+        };
         let out = &mut self.level().out;
         match (guard, out.last_mut()) {
-            (Some(condition), Some(Stmt::Branch(last))) if last.condition == condition => last.then.push(stmt),
+            (Some(condition), Some(Stmt::Branch(last))) if last.condition == condition => {
+                last.then.push(stmt)
+            }
             (Some(condition), _) => out.push(guarded(condition, stmt)),
             (None, _) => out.push(stmt),
         }
@@ -233,10 +278,13 @@ impl Reverse<'_> {
                         self.scatter(buffer, index, adjoint);
                     }
                 }
-                &mut Stmt::Store { buffer, index, value } => self.store(buffer, index, value, conditions),
+                &mut Stmt::Store { buffer, index, value } => {
+                    self.store(buffer, index, value, conditions)
+                }
                 Stmt::Branch(branch) => {
                     let taken = branch.condition;
-                    for (side, condition) in [(&mut branch.otherwise, self.graph.not(taken)), (&mut branch.then, taken)]
+                    for (side, condition) in
+                        [(&mut branch.otherwise, self.graph.not(taken)), (&mut branch.then, taken)]
                     {
                         conditions.push(condition);
                         self.block(side, conditions);
@@ -301,16 +349,25 @@ impl Reverse<'_> {
             }
         }
         let touches = |test: &dyn Fn(&BufferId) -> bool| {
-            looped.body.iter().any(|stmt| stmt.contains(|inner| inner.buffer().as_ref().is_some_and(test)))
+            looped
+                .body
+                .iter()
+                .any(|stmt| stmt.contains(|inner| inner.buffer().as_ref().is_some_and(test)))
         };
         let uses_shadows = touches(&|buffer| self.shadows.contains_key(buffer));
         let is_output = touches(&|buffer| self.direct.contains_key(buffer));
-        if sums.is_empty() && states.iter().all(|state| state.1.is_none()) && !uses_shadows && !is_output {
+        if sums.is_empty()
+            && states.iter().all(|state| state.1.is_none())
+            && !uses_shadows
+            && !is_output
+        {
             return Vec::new();
         }
         let guard = self.guard(conditions);
-        let seeds: Vec<NodeId> =
-            sums.iter().flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value])).collect();
+        let seeds: Vec<NodeId> = sums
+            .iter()
+            .flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value]))
+            .collect();
         let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
         let is_fused = states.is_empty()
             && self.rematerialise.reversed_loops.is_empty()
@@ -318,7 +375,8 @@ impl Reverse<'_> {
             && !self.graph.backward_slice(&seeds, |_| false).iter().any(is_later);
 
         let parent = self.level().reverse;
-        let mut reversed = (!is_fused).then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
+        let mut reversed = (!is_fused)
+            .then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
         let scope = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
         self.levels.push(Level::new(looped.id, scope));
         sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
@@ -346,8 +404,11 @@ impl Reverse<'_> {
             leaving.push((state.initial, of_state(carried[carried.len() - 1].result, adjoint)));
         }
         let zero = self.graph.int(0);
-        let has_run =
-            self.graph.compare(Op::Less, zero, reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips));
+        let has_run = self.graph.compare(
+            Op::Less,
+            zero,
+            reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips),
+        );
         for (id, term) in level.outer {
             let current = self.new_var(scope);
             let result = self.new_var(parent);
@@ -383,7 +444,8 @@ impl Reverse<'_> {
         before
     }
 
-    /// Whether the adjoints of the memory that `looped` touches can be passed on within each iteration.
+    /// Whether the adjoints of the memory that `looped` touches can be passed on within each
+    /// iteration.
     fn keeps_iterations_apart(&self, looped: &Loop, conditions: &[NodeId]) -> bool {
         let is_outermost = self.levels.len() == 1 && conditions.is_empty();
         let is_apart = |buffer: BufferId| {
@@ -394,7 +456,9 @@ impl Reverse<'_> {
                     && self.survey.is_private(self.graph, buffer, looped, self.position))
         };
         let mut seen: IndexSet<BufferId> = IndexSet::new();
-        let mut joins = |stmt: &Stmt| stmt.buffer().is_some_and(|buffer| seen.insert(buffer) && !is_apart(buffer));
+        let mut joins = |stmt: &Stmt| {
+            stmt.buffer().is_some_and(|buffer| seen.insert(buffer) && !is_apart(buffer))
+        };
         !looped.body.iter().any(|stmt| stmt.contains(&mut joins))
     }
 
@@ -421,11 +485,15 @@ impl Reverse<'_> {
         let trips = self.value(trips);
         let (id, counter) = self.graph.new_loop(parent);
         let last = self.graph.offset(trips, -1);
-        let mut reversal = ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
-        // Within one iteration of a loop that is not reversed, a tape is short and stays in the cache.
-        let is_brief = self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
+        let mut reversal =
+            ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
+        // Within one iteration of a loop that is not reversed, a tape is short and stays in the
+        // cache.
+        let is_brief =
+            self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
         reversal.tapes_costly = is_recurrence || is_brief;
-        reversal.slot = self.rematerialise.slot(self.graph, looped, reversal.iteration, !conditions.is_empty());
+        reversal.slot =
+            self.rematerialise.slot(self.graph, looped, reversal.iteration, !conditions.is_empty());
         for stmt in &looped.body {
             stmt.walk(&mut |inner| {
                 if let Stmt::Load { var, buffer, index } = *inner

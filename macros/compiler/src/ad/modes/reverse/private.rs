@@ -1,5 +1,5 @@
-//! Finds the temporaries that each iteration of a loop writes before it reads them. No derivative passes through such a
-//! buffer from one iteration to the next.
+//! Finds the temporaries that each iteration of a loop writes before it reads them. No derivative
+//! passes through such a buffer from one iteration to the next.
 
 use crate::ad::thresholds::MAX_PRIVATE_STORES;
 use crate::graph::{BufferId, Graph, Loop, NodeId, Stmt};
@@ -11,7 +11,8 @@ struct Written {
     places: Vec<NodeId>,
 }
 
-/// Whether `looped` loads only what the same iteration has stored. `buffer` never has more than `len` elements.
+/// Whether `looped` loads only what the same iteration has stored. `buffer` never has more than
+/// `len` elements.
 pub fn is_written_first(graph: &Graph, looped: &Loop, buffer: BufferId, len: Extent) -> bool {
     Search { graph, buffer, len }.is_covered(&looped.body, Written::default())
 }
@@ -35,7 +36,9 @@ impl Search<'_> {
 
     fn visit(&self, stmt: &Stmt, written: &mut Written) -> bool {
         match *stmt {
-            Stmt::Load { buffer, index, .. } if buffer == self.buffer => written.places.contains(&index),
+            Stmt::Load { buffer, index, .. } if buffer == self.buffer => {
+                written.places.contains(&index)
+            }
             Stmt::Store { buffer, index, .. } if buffer == self.buffer => {
                 if written.places.len() < MAX_PRIVATE_STORES && !written.places.contains(&index) {
                     written.places.push(index);
@@ -44,7 +47,8 @@ impl Search<'_> {
                 true
             }
             Stmt::Branch(ref branch) => {
-                self.is_covered(&branch.then, written.clone()) && self.is_covered(&branch.otherwise, written.clone())
+                self.is_covered(&branch.then, written.clone())
+                    && self.is_covered(&branch.otherwise, written.clone())
             }
             Stmt::Loop(ref inner) => {
                 let is_covered = self.is_covered(&inner.body, written.clone());
@@ -57,14 +61,20 @@ impl Search<'_> {
 
     fn are_all(&self, places: &[NodeId]) -> bool {
         let Some(len) = self.constant_len() else { return false };
-        places.iter().filter(|&&at| self.graph.as_int(at).is_some_and(|at| (0..len).contains(&at))).count() as i64
+        places
+            .iter()
+            .filter(|&&at| self.graph.as_int(at).is_some_and(|at| (0..len).contains(&at)))
+            .count() as i64
             == len
     }
 
     fn fills(&self, looped: &Loop) -> bool {
         let spans = self.len == Extent::Reserved(looped.trips)
             || self.constant_len().is_some_and(|len| self.graph.as_int(looped.trips) == Some(len));
-        let stores = |stmt: &Stmt| matches!(*stmt, Stmt::Store { buffer, index, .. } if (buffer, index) == (self.buffer, looped.counter));
+        let stores = |stmt: &Stmt| {
+            matches!(*stmt, Stmt::Store { buffer, index, .. }
+            if (buffer, index) == (self.buffer, looped.counter))
+        };
         spans && looped.stop.is_none() && looped.body.iter().any(stores)
     }
 

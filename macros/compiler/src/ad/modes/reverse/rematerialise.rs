@@ -1,8 +1,10 @@
-//! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or from a tape.
+//! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or
+//! from a tape.
 
 use crate::ad::thresholds::MIN_TAPED_COST;
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt,
+    Ty, operands_within,
 };
 use indexmap::IndexMap;
 
@@ -59,9 +61,18 @@ impl Rematerialiser {
         self.reversed_loops.push(reversal);
     }
 
-    /// For a loop that is about to be entered. Inner loops must always run, and always for the same number of trips.
-    pub fn slot(&self, graph: &mut Graph, looped: &Loop, iteration: NodeId, is_conditional: bool) -> Option<Slot> {
-        let (Some(outermost), Some(parent)) = (self.reversed_loops.first(), self.reversed_loops.last()) else {
+    /// For a loop that is about to be entered. Inner loops must always run, and always for the same
+    /// number of trips.
+    pub fn slot(
+        &self,
+        graph: &mut Graph,
+        looped: &Loop,
+        iteration: NodeId,
+        is_conditional: bool,
+    ) -> Option<Slot> {
+        let (Some(outermost), Some(parent)) =
+            (self.reversed_loops.first(), self.reversed_loops.last())
+        else {
             let end = looped.stop.is_none().then_some(looped.trips);
             return Some(Slot { forward: looped.counter, reverse: iteration, end });
         };
@@ -90,18 +101,24 @@ impl Rematerialiser {
         }
         let mut pending = vec![root];
         while let Some(&id) = pending.last() {
-            let Some(level) = self.reversal_of(graph, id).filter(|_| !self.known.contains_key(&id)) else {
+            let Some(level) = self.reversal_of(graph, id).filter(|_| !self.known.contains_key(&id))
+            else {
                 pending.pop();
                 continue;
             };
             let node = graph[id];
             let reversal = &self.reversed_loops[level];
             let load = reversal.repeatable.get(&id).copied();
-            let is_costly = reversal.tapes_costly && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
+            let is_costly = reversal.tapes_costly
+                && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
             let is_taped = is_costly || (node.op == Op::Var && load.is_none());
             let needs = node.operands().iter().copied().chain(load.map(|load| load.1));
             let missing: Vec<NodeId> = needs
-                .filter(|need| !is_taped && self.reversal_of(graph, *need).is_some() && !self.known.contains_key(need))
+                .filter(|need| {
+                    !is_taped
+                        && self.reversal_of(graph, *need).is_some()
+                        && !self.known.contains_key(need)
+                })
                 .collect();
             if !missing.is_empty() {
                 pending.extend(missing);
@@ -114,7 +131,9 @@ impl Rematerialiser {
                 let reversal = &mut self.reversed_loops[level];
                 let var = graph.var(ty, reversal.reverse, node.dependence);
                 match load.zip(index) {
-                    Some(((buffer, _), index)) => reversal.loads.push(Stmt::Load { var, buffer, index }),
+                    Some(((buffer, _), index)) => {
+                        reversal.loads.push(Stmt::Load { var, buffer, index })
+                    }
                     None => reversal.taped.push((id, var)),
                 }
                 let zero = graph.int(0);
@@ -127,7 +146,8 @@ impl Rematerialiser {
         self.known.get(&root).copied().unwrap_or(root)
     }
 
-    /// Ends the innermost reversal: `forward` tapes what `reverse` turns out to need. Returns what must run before `forward`.
+    /// Ends the innermost reversal: `forward` tapes what `reverse` turns out to need. Returns what
+    /// must run before `forward`.
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
         let Some(reversal) = self.reversed_loops.pop() else { return Vec::new() };
         let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
@@ -159,7 +179,9 @@ impl Rematerialiser {
                 forward.body.push(Stmt::Store { buffer, index: written, value });
                 recovered.push(Stmt::Load { var, buffer, index: read });
             } else {
-                let new_stack = || graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
+                let new_stack = || {
+                    graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty))
+                };
                 let buffer = *self.stacks.entry(ty).or_insert_with(new_stack);
                 graph.label(buffer, Label::Tape);
                 forward.body.push(Stmt::Push { buffer, value });

@@ -26,7 +26,8 @@ fn folded_into(row: _, shape: _) -> _ {
 fn has_len(shape: _, len: usize) -> _ { is_addressable(shape.1, shape.2) & (times(shape.1, shape.2) == len) }
 fn fits_in(shape: _, len: usize) -> _ { is_addressable(shape.1, shape.2) & (times(shape.1, shape.2) <= len) }
 
-// `shape_error` takes 0 for an incompatible shape, 1 for an incompatible layout, 2 for out of bounds, 3 for overflow.
+// `shape_error` takes 0 for an incompatible shape, 1 for an incompatible layout, 2 for out of
+// bounds, 3 for overflow.
 fn excess_of(shape: _) -> _ { if is_addressable(shape.1, shape.2) { 2 } else { 3 } }
 
 fn refolded(a: _, shape: _) -> _ { shaped(shape.0, shape.1, shape.2, entries(items(a))) }

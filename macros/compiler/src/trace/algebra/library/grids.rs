@@ -82,5 +82,6 @@ fn exchange(a: _, first: _, second: _) {
 
 fn indicator(condition: _) -> Real { if condition { 1.0 } else { 0.0 } }
 
-// `value` bit for bit, with the derivatives of `other`, which is the same function by a better route.
+// `value` bit for bit, with the derivatives of `other`, which is the same function by a better
+// route.
 fn with_derivatives_of(value: Real, other: Real) -> Real { without_derivatives(value) - perturbation(-other) }

@@ -1,6 +1,8 @@
-// What ndarray decides by strides: whether an array is a slice, the order of visits, and the strides of a result.
+// What ndarray decides by strides: whether an array is a slice, the order of visits, and the
+// strides of a result.
 //
-// An order is whether it goes column by column, whether it goes up the rows, and whether it goes back along them.
+// An order is whether it goes column by column, whether it goes up the rows, and whether it goes
+// back along them.
 
 fn has_steps(a: _, down: _, across: _) -> _ { ((across == 1) | (a.cols == 1)) & ((down == a.cols) | (a.rows == 1)) }
 
@@ -13,7 +15,8 @@ fn is_contiguous(a: _) -> _ {
     has_steps(a, down, across) || has_steps(&flipped(a), across, down)
 }
 
-// That of `fold` and of changes in place: the nearest entries first, and by address if there are no gaps.
+// That of `fold` and of changes in place: the nearest entries first, and by address if there are no
+// gaps.
 fn memory_order(a: _) -> _ {
     let ((down, across), has_no_gaps) = (spacing(a), is_contiguous(a));
     let by_columns = rank(a) == 2 && !has_steps(a, down, across) && down < across;
@@ -76,7 +79,8 @@ fn in_place_of(result: _, a: _) -> _ {
     strided_if(result, fits, down, across)
 }
 
-// What a `Zip` notes of an array: whether it is row-major, whether it is column-major, and which way it leans.
+// What a `Zip` notes of an array: whether it is row-major, whether it is column-major, and which
+// way it leans.
 fn zip_layout(a: _) -> _ {
     let (by_rows, by_columns) = (is_row_major(a), is_column_major(a));
     let leaning = if by_rows & by_columns {

@@ -60,7 +60,8 @@ fn zipped(a: _, b: _, f: _) -> _ {
     typed(result, a.dyn_rows & b.dyn_rows, a.dyn_cols & b.dyn_cols)
 }
 
-// nalgebra hands such a product to another crate, which starts each sum from zero and scales it afterwards.
+// nalgebra hands such a product to another crate, which starts each sum from zero and scales it
+// afterwards.
 fn is_large(a: _, b: _) -> _ {
     (a.dyn_rows | a.dyn_cols | b.dyn_rows | b.dyn_cols) & (a.rows > 5) & (a.cols > 5) & (b.cols > 5)
 }
@@ -69,7 +70,8 @@ fn product(a: _, b: _) -> _ {
     typed(product_from(if is_large(a, b) | (a.cols == 0) { 0.0 } else { -0.0 }, a, b), a.dyn_rows, b.dyn_cols)
 }
 
-// Whether a dot product is one of the short ones that nalgebra writes out, with no zero to start from.
+// Whether a dot product is one of the short ones that nalgebra writes out, with no zero to start
+// from.
 fn is_written_out(a: _, b: _) -> _ {
     let is_fixed = !(a.dyn_rows & b.dyn_rows) & !(a.dyn_cols & b.dyn_cols);
     let (rows, cols) = (same(a.rows, b.rows), same(a.cols, b.cols));

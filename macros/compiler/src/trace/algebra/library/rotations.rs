@@ -1,8 +1,9 @@
 // nalgebra's quaternions and rotations.
 //
-// These are nalgebra's functions of the stored numbers, which need not be those of a rotation. Near zero rotation and
-// near a half turn its formulas take shortcuts or lose their digits, so the derivatives there come by another route.
-// The series are long enough for second derivatives to reach the precision of `f64`.
+// These are nalgebra's functions of the stored numbers, which need not be those of a rotation. Near
+// zero rotation and near a half turn its formulas take shortcuts or lose their digits, so the
+// derivatives there come by another route. The series are long enough for second derivatives to
+// reach the precision of `f64`.
 
 fn is_small(squared: Real) -> _ { squared < 0.01 }
 
@@ -58,7 +59,8 @@ fn twist(m: _) -> _ { vector3(m[(2, 1)] - m[(1, 2)], m[(0, 2)] - m[(2, 0)], m[(1
 
 fn cosine_of(m: _) -> Real { (m[(0, 0)] + m[(1, 1)] + m[(2, 2)] - 1.0) * 0.5 }
 
-// Whether `m` is so close to zero rotation or a half turn that `acos` would spoil the second derivatives.
+// Whether `m` is so close to zero rotation or a half turn that `acos` would spoil the second
+// derivatives.
 fn is_near_singular(m: _) -> _ {
     let cos = cosine_of(m);
     let limit = if cos > 0.0 { epsilon().cbrt() } else { epsilon().sqrt().sqrt() };

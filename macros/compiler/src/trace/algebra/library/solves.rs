@@ -1,9 +1,11 @@
 // Determinants, inverses and factorisations.
 //
-// A solve is differentiated as one. The factors are those of the matrix without its derivatives, and each round of
-// `x = solve(b - dA x)` makes one more order of derivatives right. The perturbation `dA` is zero, so the value stays.
+// A solve is differentiated as one. The factors are those of the matrix without its derivatives,
+// and each round of `x = solve(b - dA x)` makes one more order of derivatives right. The
+// perturbation `dA` is zero, so the value stays.
 //
-// Whether a matrix is singular depends on rounding, so determinants and pivots are computed in nalgebra's order.
+// Whether a matrix is singular depends on rounding, so determinants and pivots are computed in
+// nalgebra's order.
 
 fn perturbed(a: _) -> _ { mapped(a, |entry| perturbation(entry)) }
 
@@ -29,7 +31,8 @@ fn inverted(a: _, inverse: _) -> _ {
     typed(refined(a, owned(inverse), round), a.dyn_rows, a.dyn_cols)
 }
 
-// nalgebra subtracts term by term, but for a transposed triangle all at once. The sign of a zero shows which.
+// nalgebra subtracts term by term, but for a transposed triangle all at once. The sign of a zero
+// shows which.
 fn one_by_one(start: Real, len: usize, term: _) -> Real { (0..len).map(term).fold(start, |rest, term| rest - term) }
 fn less(start: Real, len: usize, is_transposed: _, term: _) -> Real {
     if is_transposed { start - total(0.0, len, term) } else { one_by_one(start, len, term) }
@@ -72,7 +75,8 @@ fn substituted(triangle: _, b: _, substitute: _) -> _ {
 // Further columns are not read.
 fn leading(a: _) -> _ { a.columns(0, a.rows) }
 
-// Every later row is a candidate, so that no index depends on the inputs and the sparsity covers each choice.
+// Every later row is a candidate, so that no index depends on the inputs and the sparsity covers
+// each choice.
 fn bring_up(a: _, k: usize, chosen: _) {
     for i in k + 1..a.rows {
         if i == chosen {
@@ -150,8 +154,8 @@ fn pivot_product(lu: _) -> Real {
     (0..n).fold(magnitude, |product, k| if lu.pivots[k] == k as Real { product } else { -product })
 }
 
-// Complete pivoting leaves the small pivots for a last block that is not divided by, so that the first and second
-// derivatives are right at a singular matrix too.
+// Complete pivoting leaves the small pivots for a last block that is not divided by, so that the
+// first and second derivatives are right at a singular matrix too.
 fn smooth_determinant(original: _) -> Real {
     let n = square(original);
     if is_constant(n) && n <= 3 {
