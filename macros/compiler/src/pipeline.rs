@@ -4,7 +4,7 @@
 use crate::ad::{self, Program};
 use crate::emit::{self, Body};
 use crate::graph::verify::verify;
-use crate::graph::{LoopId, Needs};
+use crate::graph::{Graph, LoopId, Needs};
 use crate::opt::specialise::specialise;
 use crate::opt::{self, prune};
 use crate::refusal::Result;
@@ -31,8 +31,23 @@ pub enum Goal {
     Program(Box<Program>),
 }
 
-/// Is shown the name of each stage, and the program that it has left.
-pub type Observer<'a> = &'a dyn Fn(&'static str, &Program);
+/// Is shown the name of each stage, and what it has left.
+pub type Observer<'a> = &'a dyn Fn(&'static str, Snapshot);
+
+#[derive(Clone, Copy)]
+pub enum Snapshot<'a> {
+    Program(&'a Program),
+    Schedule(&'a Graph, &'a Schedule),
+}
+
+impl Snapshot<'_> {
+    pub fn text(self) -> String {
+        match self {
+            Self::Program(program) => program.graph.text(&program.block),
+            Self::Schedule(graph, schedule) => schedule.text(graph),
+        }
+    }
+}
 
 pub struct Pipeline<'a> {
     traced: &'a Model,
@@ -77,7 +92,7 @@ impl<'a> Pipeline<'a> {
             }
         };
         Ok(self.best_form(program, &|mut program| {
-            self.show("differentiate", &program);
+            self.show("differentiate", Snapshot::Program(&program));
             self.transform("prune", &mut program, prune_and_size);
             if has_lanes && !emit.exact {
                 self.transform("reshape", &mut program, reshape);
@@ -90,6 +105,7 @@ impl<'a> Pipeline<'a> {
             let vectorised_loops = wide_loops.keys().copied().collect();
             let schedule =
                 timed("schedule", || schedule::schedule(graph, block, wide_loops, scheduling));
+            self.show("schedule", Snapshot::Schedule(graph, &schedule));
             let body = timed("emit", || emit::body(graph, &schedule, emit));
             Compiled { program, vectorised_loops, refusals, schedule, body }
         }))
@@ -126,19 +142,19 @@ impl<'a> Pipeline<'a> {
         let result = timed(stage, || work(model));
         // The unknowns of a root have no definition until `smooth` has taken them out.
         if self.observer.is_some() && model.hints.roots.is_empty() {
-            self.show(stage, &Program::of_model(model.clone()));
+            self.show(stage, Snapshot::Program(&Program::of_model(model.clone())));
         }
         result
     }
 
     fn transform(&self, stage: &'static str, program: &mut Program, work: fn(&mut Program)) {
         timed(stage, || work(program));
-        self.show(stage, program);
+        self.show(stage, Snapshot::Program(program));
     }
 
-    fn show(&self, stage: &'static str, program: &Program) {
+    fn show(&self, stage: &'static str, snapshot: Snapshot) {
         if let Some(observer) = self.observer {
-            observer(stage, program);
+            observer(stage, snapshot);
         }
     }
 }
@@ -159,9 +175,11 @@ fn reshape(Program { graph, block, .. }: &mut Program) {
 /// # Panics
 ///
 /// If `stage` has broken an invariant of the graph.
-pub fn check(stage: &'static str, program: &Program) {
-    if let Err(fault) = verify(&program.graph, &program.block) {
-        panic!("after `{stage}`, {fault}:\n{}", program.graph.text(&program.block));
+pub fn check(stage: &'static str, snapshot: Snapshot) {
+    if let Snapshot::Program(program) = snapshot
+        && let Err(fault) = verify(&program.graph, &program.block)
+    {
+        panic!("after `{stage}`, {fault}:\n{}", snapshot.text());
     }
 }
 

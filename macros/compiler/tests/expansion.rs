@@ -59,3 +59,11 @@ fn typed_out_calls_of_a_helper_become_a_loop() {
         );
     }
 }
+
+#[test]
+fn the_name_of_a_model_does_not_hide_its_derivatives() {
+    let shown = |name: &str| {
+        expand("gradient", &format!("#[deprecated] fn {name}(x: f64) -> f64 {{ x * x }}"))
+    };
+    assert_eq!(shown("hidden_layer").replace("hidden_layer", "layer"), shown("layer"));
+}

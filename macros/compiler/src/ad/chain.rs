@@ -10,9 +10,11 @@ use crate::graph::{Graph, Node, NodeId, Op};
 pub struct Derivative {
     pub predicate: Option<NodeId>,
     pub value: NodeId,
-    /// It may be infinite or NaN, and a zero that comes to meet it must win.
+    /// Whether `value` may be infinite or NaN. A product with it then needs a strong zero in its
+    /// other factor.
     pub singular: bool,
-    /// A zero in it may stand for a predicate that was lost, so it wins over any factor.
+    /// Whether a zero in `value` is a strong zero: times an infinity or a NaN, it still gives zero.
+    /// That is so once a predicate has been folded into the value.
     pub has_strong_zero: bool,
 }
 
@@ -84,7 +86,7 @@ impl Derivative {
                 plus(graph, a, b)
             }
         };
-        // A sum is zero for want of a predicate only if all its terms are.
+        // A sum has a strong zero only if each term has one, or has had its predicate folded in.
         let may_vanish = |term: Derivative| term.has_strong_zero || term.predicate != predicate;
         let has_strong_zero = (self.has_strong_zero || other.has_strong_zero)
             && may_vanish(self)

@@ -23,7 +23,8 @@ use crate::graph::{
 use crate::trace::Model;
 use indexmap::IndexMap;
 
-/// Whether the model's values may differ from the source's even without reordered sums.
+/// Whether the model's values may differ from the source's in their last bits, even without
+/// reordered sums.
 pub fn has_open_precision(model: &Model) -> bool {
     let is_power =
         |index: u32| matches!(model.graph[NodeId(index)].op, Op::Math(Prim::Powi | Prim::Powf));
@@ -141,7 +142,8 @@ impl Analysis<'_> {
         }
     }
 
-    /// For what `stmt` decides by, and what it gives to passive code.
+    /// Raises the doubt if rounding could change an index or a condition of `stmt`, or what it
+    /// gives to passive code.
     fn report_doubt(&mut self, stmt: &Stmt, out: &mut Block) {
         let mut operands = Vec::new();
         stmt.for_each_operand(|id| operands.push(id));

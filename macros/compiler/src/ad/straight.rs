@@ -155,7 +155,7 @@ pub fn resolved(graph: &mut Graph, rows: &[Row]) -> Vec<Entries> {
         .collect()
 }
 
-/// What numbers the reads of the inputs, and how many there are.
+/// A function from a read of an input to its column, and the number of columns.
 pub fn input_columns(
     model: &Model,
 ) -> Option<(impl Fn(&Graph, NodeId) -> Option<usize> + use<>, usize)> {

@@ -77,3 +77,6 @@ pub const MAX_HELPER_LANE_NODES: usize = 300;
 /// The error of one operation, in units of the last place. The analysis follows one order, and must
 /// cover the others.
 pub const ULPS_PER_OPERATION: f64 = 256.0;
+
+/// A mode is given up once it has taken this many times the cost of the best one so far.
+pub const MAX_MODE_OVERRUN: usize = 4;

@@ -1,9 +1,8 @@
 //! What environment variables ask of a build: reports on the terminal, and the generated Rust in a
 //! folder.
 
-use crate::ad::Program;
 use crate::explain::Report;
-use crate::pipeline;
+use crate::pipeline::{self, Snapshot};
 use crate::stopwatch;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -38,16 +37,16 @@ pub fn wants_report(model: &str) -> bool {
     names(EXPLAIN, model)
 }
 
-type Observer = Box<dyn Fn(&'static str, &Program)>;
+type Observer = Box<dyn Fn(&'static str, Snapshot)>;
 
 /// What prints and verifies the output of each stage, if either is wanted.
 pub fn observer(model: String) -> Option<Observer> {
     let prints = names(STAGES, &model);
-    let observe = move |stage: &'static str, program: &Program| {
+    let observe = move |stage: &'static str, snapshot: Snapshot| {
         if prints {
-            eprintln!("{model} after {stage}:\n{}", program.graph.text(&program.block));
+            eprintln!("{model} after {stage}:\n{}", snapshot.text());
         }
-        pipeline::check(stage, program);
+        pipeline::check(stage, snapshot);
     };
     (prints || value(VERIFY).is_some()).then(|| Box::new(observe) as Observer)
 }

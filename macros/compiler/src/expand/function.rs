@@ -4,7 +4,7 @@ use super::forms::{Made, lints};
 use super::generator::{Context, Functions, Generator, Source, has_large_array};
 use super::self_check::SelfCheck;
 use super::signature::{Namespace, Parts, Signature};
-use super::thresholds::{MAX_IMPLICIT_HELPER, MIN_LONG_BODY};
+use super::thresholds::{BODY_SIZE_RATIO, MAX_IMPLICIT_HELPER, MIN_LONG_BODY, MIN_REPLACED_NODES};
 use super::{environment, inspect};
 use crate::ad::{self, Program};
 use crate::emit;
@@ -294,7 +294,7 @@ impl<'a> Generator<'a> {
         let exact = self.options.math != Math::Fast;
         let has_loops =
             model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
-        if !has_loops && model.graph.node_count() < 100 {
+        if !has_loops && model.graph.node_count() < MIN_REPLACED_NODES {
             return None;
         }
         let program = ad::value(model.clone(), self.derivation(exact));
@@ -304,9 +304,9 @@ impl<'a> Generator<'a> {
             return None;
         }
         let is_better = is_needed
-            || (loops > 0 && 4 * size < function.size)
+            || (loops > 0 && BODY_SIZE_RATIO * size < function.size)
             || (size > MIN_LONG_BODY && size < function.size);
-        if !is_better && (size > 4 * function.size || (loops == 0 && !has_loops)) {
+        if !is_better && (size > BODY_SIZE_RATIO * function.size || (loops == 0 && !has_loops)) {
             return None;
         }
         let all_on_lanes = loops_without_temporaries(&program.block);

@@ -30,7 +30,7 @@ pub struct SelfCheck<'a> {
 }
 
 impl<'a> SelfCheck<'a> {
-    /// Nothing for a model that cannot run twice.
+    /// `None` for a model that cannot run twice.
     pub fn new(source: &'a Source, model: &Model, arguments: &'a [Ident]) -> Option<Self> {
         let function = source.function();
         let items = &*source.items;

@@ -17,3 +17,10 @@ pub const MAX_CHECKED_NODES: usize = 5_000;
 
 /// Only a recursive type has more parts.
 pub const MAX_TYPE_PARTS: usize = 1000;
+
+/// Straight code with fewer nodes than this is as good as it is written.
+pub const MIN_REPLACED_NODES: usize = 100;
+
+/// Our body replaces the source if loops make it this many times shorter. It never does if it is
+/// this many times longer, whatever its lanes would gain.
+pub const BODY_SIZE_RATIO: usize = 4;

@@ -1,4 +1,4 @@
-//! The text form of a program, for tests and for error reports.
+//! The text form of a program, for tests and for looking at the stages.
 
 use super::{Graph, NodeId, Op, Piece, Stmt, operands_within};
 use std::fmt::Write;
@@ -10,19 +10,24 @@ impl Graph {
         self.write_block(block, 0, &mut out);
         let roots = operands_within(block);
         for id in self.backward_slice(&roots, |id| self[id].operands().is_empty()) {
-            let operands: Vec<String> =
-                self[id].operands().iter().map(|&operand| self.name(operand)).collect();
-            let op = match self[id].op {
-                Op::Math(prim) => format!("{prim:?}"),
-                Op::Integer(op) => format!("Int{op:?}"),
-                op => format!("{op:?}"),
-            };
-            let _ = writeln!(out, "{id:?} = {op} {}", operands.join(" "));
+            let _ = writeln!(out, "{id:?} = {}", self.operation(id, &|operand| self.name(operand)));
         }
         out
     }
 
-    fn name(&self, id: NodeId) -> String {
+    /// What `id` computes, from operands that have these names.
+    pub fn operation(&self, id: NodeId, name: &dyn Fn(NodeId) -> String) -> String {
+        let operands: Vec<String> =
+            self[id].operands().iter().map(|&operand| name(operand)).collect();
+        let op = match self[id].op {
+            Op::Math(prim) => format!("{prim:?}"),
+            Op::Integer(op) => format!("Int{op:?}"),
+            op => format!("{op:?}"),
+        };
+        format!("{op} {}", operands.join(" "))
+    }
+
+    pub fn name(&self, id: NodeId) -> String {
         match self[id].op {
             Op::Float(bits) => format!("{:?}", f64::from_bits(bits)),
             Op::Int(value) => value.to_string(),
@@ -47,7 +52,8 @@ impl Graph {
         }
     }
 
-    fn heading(&self, stmt: &Stmt) -> String {
+    /// A statement without the blocks in it.
+    pub fn heading(&self, stmt: &Stmt) -> String {
         match *stmt {
             Stmt::Load { var, buffer, index } => {
                 format!("{var:?} = {buffer:?}[{}]", self.name(index))

@@ -2,8 +2,7 @@
 //! is taken.
 //!
 //! ```text
-//! if x[i] > 0 { t = a[i] * x[i] }  =>  loaded = a[i], whether or not it is in range
-//!                                      if x[i] > 0 { t = loaded * x[i] }
+//! if x[i] > 0 { y[i] = a }  =>  y[i] = select(x[i] > 0, a, y[i])
 //! ```
 
 use crate::graph::loose::both;

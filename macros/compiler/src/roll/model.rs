@@ -1,7 +1,7 @@
 //! Finds the loops in a model before it is differentiated: like calls, and repeated steps.
 
 use super::calls::{RolledCalls, calls};
-use super::thresholds::MIN_NODES_FOR_STEPS;
+use super::thresholds::{MIN_GAIN_OF_STEPS, MIN_NODES_FOR_STEPS};
 use super::{equations, recurrence};
 use crate::graph::{BufferKind, Dependence};
 use crate::opt::lower::lower;
@@ -65,7 +65,7 @@ pub fn with_recurrence(model: &Model) -> Option<Model> {
     let steps = recurrence(graph, &writes)?;
     // The tape would record straight code one statement at a time.
     if !model.has_run_time_structure
-        && 3 * steps.size() > equations(graph, &model.writes, false).size()
+        && MIN_GAIN_OF_STEPS * steps.size() > equations(graph, &model.writes, false).size()
     {
         return None;
     }

@@ -75,3 +75,6 @@ impl Thresholds {
     /// Below this, straight code compiles in no time and runs at least as fast.
     pub const DEFAULT: Self = Self { iterations: 8, saving: 64 };
 }
+
+/// Steps as a loop cost a tape, so they must be this many times shorter than rolled equations.
+pub const MIN_GAIN_OF_STEPS: usize = 3;

@@ -13,6 +13,7 @@ mod step;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod text;
 mod thresholds;
 
 use crate::graph::{Block, BufferId, Graph};

@@ -1,6 +1,9 @@
 //! Estimates whether a wide loop beats its scalar loop. The unit is the time of one addition.
 
-use super::thresholds::{CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_WIDEST_WORK, SETUP_COST};
+use super::thresholds::{
+    CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_VECTORS_BEFORE_SCALAR_TAIL, MIN_WIDEST_WORK,
+    SETUP_COST,
+};
 use super::{LaneStmt, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Ty};
 
@@ -20,7 +23,7 @@ pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64>
     let width = width(graph.precision);
     let narrow = iteration(graph, wide, width);
     let widest = iteration(graph, wide, 2 * width);
-    let vectors: u64 = if wide.tail != Tail::Scalar { 1 } else { 6 };
+    let vectors: u64 = if wide.tail != Tail::Scalar { 1 } else { MIN_VECTORS_BEFORE_SCALAR_TAIL };
     let least = (2 * width * vectors).max(MIN_WIDEST_WORK / narrow.scalar.max(1)) as i64;
     (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector
         && graph.as_int(trips).is_none_or(|trips| trips >= least))

@@ -96,3 +96,6 @@ pub const MAX_NEST_NODES: usize = 400;
 
 /// An operation that costs this much is kept for later stages, and not repeated there.
 pub const MIN_KEPT_COST: u32 = 6;
+
+/// Twice the lanes leave a longer scalar tail, which takes this many vectors to pay for.
+pub const MIN_VECTORS_BEFORE_SCALAR_TAIL: u64 = 6;

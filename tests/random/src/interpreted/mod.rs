@@ -15,7 +15,7 @@ use rolldiff_compiler::graph::{
     BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, Stmt, Ty,
 };
 use rolldiff_compiler::graph::{Structure, Write};
-use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings};
+use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings, Snapshot};
 use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
 use rolldiff_compiler::trace::{Model, Output, Request};
@@ -57,8 +57,9 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
         scheduling: options.scheduling,
     };
     let seen: RefCell<Vec<ad::Program>> = RefCell::default();
-    let observer = |stage: &'static str, program: &ad::Program| {
-        pipeline::check(stage, program);
+    let observer = |stage: &'static str, snapshot: Snapshot| {
+        pipeline::check(stage, snapshot);
+        let Snapshot::Program(program) = snapshot else { return };
         let mut seen = seen.borrow_mut();
         // Of each form, the program as it is derived and as it is scheduled.
         if stage == "reshape" {

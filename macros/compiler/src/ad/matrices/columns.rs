@@ -166,7 +166,8 @@ impl Matrix {
         Self { buffer, width, is_covered }
     }
 
-    /// A column that does not exist shares its place with another, so it adds a zero.
+    /// A column beyond the end of its slice has the position of a later input's column, so it adds
+    /// a zero there, and must not store.
     fn set(&self, graph: &mut Graph, row: NodeId, column: &Column, entry: NodeId) -> Stmt {
         let first = graph.integer(IntOp::Mul, row, self.width);
         let zero = graph.float(0.0);

@@ -128,8 +128,8 @@ impl Linear {
     }
 }
 
-/// `partial` in a form that loses to a zero seed. Where its own zero must win too, that becomes a
-/// predicate.
+/// `partial`, marked so that a zero seed times it is zero. If it has a strong zero itself, that
+/// becomes a predicate, since a product has only one strong side.
 fn guarded(graph: &mut Graph, partial: Derivative) -> Derivative {
     let predicate = partial.has_strong_zero.then(|| {
         let zero = graph.float(0.0);

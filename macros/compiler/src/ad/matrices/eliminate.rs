@@ -13,7 +13,7 @@
 
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
-use crate::ad::thresholds::{MAX_COUNTED_INPUTS, MAX_NODES_FOR_ALL_MODES};
+use crate::ad::thresholds::{MAX_COUNTED_INPUTS, MAX_MODE_OVERRUN, MAX_NODES_FOR_ALL_MODES};
 use crate::graph::{Graph, NodeId, Op};
 
 /// The entries of one row, by ascending column.
@@ -55,7 +55,7 @@ pub fn jacobian_and_mode(
     };
     let mut best: Option<(usize, Vec<Row>, Mode)> = None;
     for &mode in modes {
-        let limit = best.as_ref().map_or(budget, |(cost, ..)| budget.min(4 * cost));
+        let limit = best.as_ref().map_or(budget, |(cost, ..)| budget.min(MAX_MODE_OVERRUN * cost));
         let Some(rows) = sweep.run(graph, outputs, mode, limit) else { continue };
         let cost = if modes.len() == 1 { 0 } else { cost(graph, &rows) };
         if best.as_ref().is_none_or(|(least, ..)| cost < *least) {

@@ -181,8 +181,8 @@ fn add_partials(
                 .into_iter()
                 .for_each(|side| add_partials(graph, side, sites, values, is_uniform)),
             Stmt::Loop(looped) => {
-                // A slot belongs to one row of one site. With one site for each output, the later
-                // of two writers wins in lanes too.
+                // A slot belongs to one row of one assignment. If each output has only one
+                // assignment, lanes cannot change the order of two writes to a slot.
                 let mut stored: Vec<BufferId> = Vec::new();
                 looped
                     .body

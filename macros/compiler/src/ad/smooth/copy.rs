@@ -17,11 +17,12 @@ use std::ops::Range;
 pub enum Run {
     /// It takes the place of the original.
     Same,
-    /// It is known not to fail, and must not be noticed.
+    /// It repeats code that has run without a failure, so it leaves out checks and messages.
     Again,
-    /// The same, but it may fail. It then skips what is unsafe, and says so.
+    /// As `Again`, but a check may fail. The copy then skips what depends on that check, and
+    /// reports the failure in a flag.
     Trial,
-    /// The same, but the code after a loop does not wait for the loop's checks.
+    /// As `Trial`, but a failure inside a loop only ends that loop.
     Glance,
 }
 
@@ -32,7 +33,8 @@ pub struct Copier {
     /// The variables and the buffers that lose their derivatives.
     pub stopped: (Range<u32>, Range<u32>),
     stops_inputs: bool,
-    /// Equalities that are false where a node of the original and a node of the copy both hold.
+    /// The equalities to switch off, each with two conditions: that its sides have different
+    /// tangents, which is copied, and that the switch is on.
     pub counts: IndexMap<NodeId, (NodeId, NodeId)>,
 }
 
@@ -132,7 +134,7 @@ impl Copier {
         self.nodes[&root]
     }
 
-    /// `value` on its way into a place of the given dependence.
+    /// The copy of `value`, with its gradient stopped unless the `place` that it goes to is active.
     fn given(&mut self, graph: &mut Graph, value: NodeId, place: Dependence) -> NodeId {
         let value = self.node(graph, value);
         if place == Dependence::Active { value } else { stop_gradient(graph, value) }
@@ -147,7 +149,7 @@ impl Copier {
         new
     }
 
-    /// Lets the equalities that have been copied be looked behind too.
+    /// Lists the copies of the user's equalities among the hints too.
     pub fn pass_on(&self, graph: &Graph, hints: &mut Hints) {
         let copy = |(old, &site)| Some((*self.nodes.get(old)?, site));
         let copies: Vec<_> = hints.equalities.iter().filter_map(copy).collect();

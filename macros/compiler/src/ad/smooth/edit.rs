@@ -6,7 +6,7 @@ pub fn stop_gradient(graph: &mut Graph, value: NodeId) -> NodeId {
     if graph.is_active(value) { graph.math(Prim::StopGradient, &[value]) } else { value }
 }
 
-/// `value` plus the derivatives of `derivatives`.
+/// A node with the value of `value`, and the derivatives of `value + derivatives`.
 pub fn moved(graph: &mut Graph, value: NodeId, derivatives: NodeId) -> NodeId {
     if !graph.is_active(derivatives) {
         return value;
@@ -15,7 +15,7 @@ pub fn moved(graph: &mut Graph, value: NodeId, derivatives: NodeId) -> NodeId {
     graph.math(Prim::LooseAdd, &[value, perturbation])
 }
 
-/// `value` with the derivatives of `derivatives` in place of its own.
+/// A node with the value of the first operand, and the derivatives of the second.
 pub fn with_derivatives(graph: &mut Graph, value: NodeId, derivatives: NodeId) -> NodeId {
     if value == derivatives {
         return value;
@@ -35,7 +35,8 @@ pub fn rarely(graph: &mut Graph, rare: NodeId, test: NodeId) -> NodeId {
     graph.compare(Op::Less, zero, both)
 }
 
-/// `equality`, unless its sides `move` apart and that `counts`.
+/// `equality && !(counts && moves)`: the equality is false if it is switched off, and its two sides
+/// have different tangents.
 pub fn unless(graph: &mut Graph, equality: NodeId, moves: NodeId, counts: NodeId) -> NodeId {
     let is_false = rarely(graph, counts, moves);
     let stays = graph.not(is_false);

@@ -37,7 +37,7 @@ pub fn bit(position: usize) -> Mask {
     1 << position.min(63)
 }
 
-/// The conditions that are made of equalities, each with those.
+/// For each condition that is built from equalities, the set of those equalities.
 pub fn conditions(graph: &Graph, equalities: &[Equality]) -> IndexMap<NodeId, Mask> {
     let mut masks: IndexMap<NodeId, Mask> = IndexMap::new();
     for (position, equality) in equalities.iter().enumerate() {
@@ -77,7 +77,8 @@ pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId
     gains
 }
 
-/// `copier` learns what must lose its derivatives afterwards.
+/// Rewrites the equalities that may hide a derivative. Tells `copier` which variables and buffers
+/// serve only a trial, so that it can stop their gradients.
 pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> syn::Result<bool> {
     if model.hints.equalities.is_empty() {
         return Ok(false);

@@ -151,7 +151,7 @@ struct Step {
     sources: Sources,
     /// The quantities that end the loop once they are small.
     errors: Vec<NodeId>,
-    /// What each must be below. Nothing if it must be zero.
+    /// What each must be below. `None` if it must be zero.
     bounds: Vec<Option<NodeId>>,
 }
 
@@ -538,8 +538,8 @@ fn arms(graph: &Graph, choice: NodeId) -> Vec<NodeId> {
     found
 }
 
-/// Whether the last of `backward_slice` stays where all of `floats` are, or is then undefined as an
-/// interpolation is.
+/// Whether the last node of the slice is a mean of `floats`. If they are all equal, a mean has that
+/// value too, and an interpolation divides zero by zero.
 fn is_mean(graph: &Graph, backward_slice: &[NodeId], floats: &[&Carried]) -> bool {
     const PLACE: f64 = 1.25;
     let mut values: IndexMap<NodeId, f64> =

@@ -97,7 +97,8 @@ impl<'a> Walk<'a> {
         )
     }
 
-    /// With the operand `held` at its value at the tie.
+    /// The values of `id` around the tie. If an operand is `held`, it keeps its value at the tie,
+    /// which shows how much of the kink comes through it.
     fn evaluated(&self, id: NodeId, held: Option<NodeId>) -> Sides {
         let node = &self.graph[id];
         let member = self.members.get(&id);

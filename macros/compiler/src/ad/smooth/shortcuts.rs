@@ -25,7 +25,7 @@ struct Rewriter<'a> {
     copies: IndexMap<NodeId, NodeId>,
     /// By equality: when a general side so far would have panicked or returned an error.
     failures: IndexMap<NodeId, Vec<NodeId>>,
-    /// From here on, nodes only decide.
+    /// The first node that was made to test an equality. Such nodes are never differentiated.
     tangents: NodeId,
     is_second: bool,
 }
@@ -82,7 +82,7 @@ fn equalities_in(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeI
     backward_slice.into_iter().filter(|&id| graph[id].op == Op::Equal).collect()
 }
 
-/// The node from which on the general side of `choice` is computed. Nothing if it is singular
+/// The node from which on the general side of `choice` is computed. `None` if it is singular
 /// wherever it would count.
 pub fn hit_of(graph: &Graph, masks: &IndexMap<NodeId, Mask>, choice: NodeId) -> Option<NodeId> {
     let [condition, then, otherwise] = graph[choice].args;

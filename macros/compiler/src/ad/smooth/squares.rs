@@ -126,7 +126,8 @@ fn is_square(graph: &Graph, region: &[NodeId]) -> bool {
     degrees[&region[region.len() - 1]] == 2
 }
 
-/// `value` without what only keeps rounding from taking it past `bound`.
+/// `value` without a `min` or `max` against `bound`, as in `cos.min(1.0)`. That only guards against
+/// rounding.
 fn unclamped(graph: &Graph, value: NodeId, bound: f64) -> NodeId {
     let [a, b, _] = graph[value].args;
     match graph[value].op {

@@ -204,7 +204,7 @@ fn mark_operands(graph: &Graph, id: NodeId, is_live: &mut [bool]) {
     }
 }
 
-/// The two floats whose order switches `id`. Nothing stands for zero.
+/// The two floats whose order switches `id`. `None` stands for zero.
 fn compared(graph: &Graph, id: NodeId) -> Option<(NodeId, Option<NodeId>)> {
     let [a, b, _] = graph[id].args;
     match graph[id].op {
@@ -225,7 +225,7 @@ pub fn tie_of(
     zero: NodeId,
 ) -> ([NodeId; 2], Vec<Option<NodeId>>) {
     let is_zero = |id: NodeId| graph.as_float(id) == Some(0.0);
-    // Nothing stands for a factor of -1.
+    // `None` stands for a factor of -1.
     let mut pair = if is_zero(a) { [b, a] } else { [a, b] };
     let mut factors = Vec::new();
     factors.extend(is_zero(a).then_some(None));
@@ -306,8 +306,8 @@ type Path = (Kink, Vec<NodeId>);
 /// By each node in which a kink cancels.
 type Mends = IndexMap<NodeId, Path>;
 
-/// What a later round may mend: the first node of a kink, or nothing for any, and a node in which
-/// it cancels.
+/// What a later round may mend: the first node of a kink, or `None` for any, and a node in which it
+/// cancels.
 type Waiting = IndexSet<(Option<NodeId>, NodeId)>;
 
 /// The mends of one round, and those that must wait for the next.

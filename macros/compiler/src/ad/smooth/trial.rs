@@ -29,7 +29,7 @@ const OTHER_EFFECTS: &str = "where this equality holds at one point alone, the m
 const WAY_OUT: &str = "move those to the start of the model, or ask for the side taken, as in \
     `rolldiff::stop_gradient(x) == 0.0`";
 
-/// What the model leaves behind.
+/// The results of the model that a trial compares.
 pub struct Plan {
     /// Each buffer, with the start and the length of its range.
     ranges: Vec<(BufferId, NodeId, NodeId)>,
@@ -39,7 +39,7 @@ pub struct Plan {
     pub shared: usize,
 }
 
-/// What gives the model its own values back.
+/// Where the first try has left the model's true values, which replace those of the final run.
 pub struct Restore {
     is_needed: NodeId,
     /// Where the scalars are, by their position among the writes and the epilogue's operands.

@@ -73,8 +73,8 @@ pub fn hand_over(model: &mut Model) {
     }
 }
 
-/// How much of the magnitude of its tie's difference is in `member`. Nothing if it has taken a
-/// side.
+/// The factor of `|a - b|` in `member`, where `a` and `b` tie: `max(a, b)` is `(a + b) / 2 + |a -
+/// b| / 2`. `None` for a comparison.
 fn weight(graph: &mut Graph, member: NodeId, sides: [NodeId; 2]) -> Option<NodeId> {
     let share = match graph[member].op {
         Op::Math(Prim::Abs) => 1.0,

@@ -92,7 +92,7 @@ pub fn sweep(
 /// The adjoints of one scope.
 struct Level {
     scope: LoopId,
-    /// The scope of its reverse sweep: the same, unless it is reversed.
+    /// The scope of its reverse sweep. That is the same scope if both sweeps run in one iteration.
     reverse: LoopId,
     pending: BTreeMap<u32, Derivative>,
     /// What it adds to the adjoints of the scopes around it.
@@ -487,8 +487,8 @@ impl Reverse<'_> {
         let last = self.graph.offset(trips, -1);
         let mut reversal =
             ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
-        // Within one iteration of a loop that is not reversed, a tape is short and stays in the
-        // cache.
+        // Within one iteration of a loop that does both sweeps at once, a tape is short and stays
+        // in the cache.
         let is_brief =
             self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
         reversal.tapes_costly = is_recurrence || is_brief;

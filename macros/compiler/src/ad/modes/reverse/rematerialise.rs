@@ -15,7 +15,7 @@ pub struct ReversedLoop {
     /// The forward loop's counter, in the reverse loop.
     pub iteration: NodeId,
     pub tapes_costly: bool,
-    /// Without one, its tape is a stack.
+    /// Where an iteration's values are in the tape. `None` if the tape is a stack.
     pub slot: Option<Slot>,
     /// The loads that give the same value when they are done again.
     pub repeatable: IndexMap<NodeId, (BufferId, NodeId)>,
