@@ -158,7 +158,7 @@ pub mod module {
 #[test]
 fn each_kind_gives_its_derivative() {
     let close = |found: f64, wanted: f64| {
-        assert!((found - wanted).abs() < 1e-12, "{}, not {}", found, wanted)
+        assert!((found - wanted).abs() < 1e-12, "{}, not {}", found, wanted);
     };
     close(straight::gradient(1.0, 2.0).1, -0.25);
     close(rolled::jvp(&[0.0; 41], &mut [0.0; 40], &[2.0; 41])[39], 2.0);

@@ -33,8 +33,7 @@ pub use block::{
 pub use code::Fragment;
 pub(crate) use code::code;
 pub use hash::mix;
-use indexmap::IndexMap;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 pub use names::{Label, Name, Names};
 pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};

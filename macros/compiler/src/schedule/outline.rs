@@ -18,8 +18,28 @@ use crate::graph::Stmt;
 
 pub fn outline(mut steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     mark_dispatches(&mut steps, sizes);
-    let total: u32 = steps.iter().map(|step| Summary::of(step, sizes).operations).sum();
-    if total > MAX_WHOLE { split(steps, sizes) } else { fuse_straight_code(steps, sizes) }
+    let total = operations(&steps, sizes);
+    if total > MAX_WHOLE {
+        // A call costs least where it may not run at all, so the long sides of branches go first.
+        let sides = long_sides(&mut steps, sizes);
+        if total - sides.iter().map(|side| operations(side, sizes)).sum::<u32>() > MAX_WHOLE {
+            return split(steps, sizes);
+        }
+        sides.into_iter().for_each(|side| *side = split(std::mem::take(side), sizes));
+    }
+    fuse_straight_code(steps, sizes)
+}
+
+fn operations(steps: &[Step], sizes: &[Size]) -> u32 {
+    steps.iter().map(|step| Summary::of(step, sizes).operations).sum()
+}
+
+fn long_sides<'a>(steps: &'a mut [Step], sizes: &[Size]) -> Vec<&'a mut Vec<Step>> {
+    let sides = steps.iter_mut().filter_map(|step| match step {
+        Step::If { then, otherwise, .. } => Some([then, otherwise]),
+        _ => None,
+    });
+    sides.flatten().filter(|side| operations(side, sizes) > MAX_PART).collect()
 }
 
 /// Makes a part of each range between residual code and loops that gains enough from fusing.
@@ -28,7 +48,7 @@ fn fuse_straight_code(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
     let mut steps = steps.into_iter().peekable();
     let is_straight = |step: &Step| {
         let summary = Summary::of(step, sizes);
-        !summary.has_residual && !summary.has_loops
+        !summary.has_residual && !summary.has_loops && !summary.has_parts
     };
     while steps.peek().is_some() {
         let range: Vec<Step> = std::iter::from_fn(|| steps.next_if(is_straight)).collect();
@@ -55,6 +75,7 @@ struct Summary {
     /// Residual code sees the variables of the outer function, so it cannot leave it.
     has_residual: bool,
     has_loops: bool,
+    has_parts: bool,
     has_lanes: bool,
     has_short_lanes: bool,
 }
@@ -72,6 +93,7 @@ impl Summary {
                 self.add_expression(sizes[id.index()])
             }
             Step::Effect(Stmt::Residual(_)) => self.has_residual = true,
+            Step::Part { .. } => self.has_parts = true,
             Step::Effect(Stmt::Store { value, .. } | Stmt::Add { value, .. }) => {
                 self.add_expression(sizes[value.index()])
             }

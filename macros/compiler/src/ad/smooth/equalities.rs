@@ -4,78 +4,19 @@
 //! choice is the one that is taken once such equalities count as false.
 
 use super::copy::Copier;
-use super::edit::{diverges, stop_gradient, walk, walk_onward};
+use super::edit::{diverges, walk, walk_onward};
+use super::isolation::{Equality, Mask, Tangents, bit, conditions, may_gain, singular};
 use super::sources::{Item, Sources, outer_changes, outputs};
 use super::thresholds::GUARD_WINDOW;
 use super::{shortcuts, trial};
-use crate::ad::modes::forward::{Forward, transform};
-use crate::ad::modes::shadow::Shadows;
 use crate::graph::{
-    Dependence, Effect, Graph, NodeId, Op, Precision, Prim, ResidualCode, Stmt, Ty, operands_within,
+    Dependence, Effect, Graph, NodeId, Op, Prim, ResidualCode, Stmt, Ty, operands_within,
 };
 use crate::opt::rewrite::drop_unread;
 use crate::syntax::tree::Site;
 use crate::trace::Model;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use proc_macro2::Span;
-
-/// The nodes of one equality in the source.
-pub struct Equality {
-    pub nodes: Vec<NodeId>,
-    pub span: Span,
-}
-
-/// The tangents of a model in a generic direction, up to the order that is needed.
-pub struct Tangents {
-    pub sweeps: Vec<Forward>,
-}
-
-/// A set of equalities. The last bit stands for all from there on.
-pub type Mask = u64;
-
-pub fn bit(position: usize) -> Mask {
-    1 << position.min(63)
-}
-
-/// For each condition that is built from equalities, the set of those equalities.
-pub fn conditions(graph: &Graph, equalities: &[Equality]) -> IndexMap<NodeId, Mask> {
-    let mut masks: IndexMap<NodeId, Mask> = IndexMap::new();
-    for (position, equality) in equalities.iter().enumerate() {
-        masks.extend(equality.nodes.iter().map(|&id| (id, bit(position))));
-    }
-    for id in (0..graph.node_count() as u32)
-        .map(NodeId)
-        .filter(|&id| matches!(graph[id].op, Op::Not | Op::And | Op::Or))
-    {
-        let mask = graph[id]
-            .operands()
-            .iter()
-            .fold(0, |mask, operand| mask | masks.get(operand).unwrap_or(&0));
-        masks.extend((mask != 0).then_some((id, mask)));
-    }
-    masks
-}
-
-/// Whether `condition` can hold once the equalities are false, although it did not before; and the
-/// same of its opposite.
-pub fn may_gain(graph: &Graph, masks: &IndexMap<NodeId, Mask>, condition: NodeId) -> [bool; 2] {
-    let mut pending = vec![(condition, false)];
-    let mut seen = IndexSet::new();
-    let mut gains = [false; 2];
-    while let Some((id, is_negated)) = pending.pop() {
-        match graph[id].op {
-            _ if !masks.contains_key(&id) || !seen.insert((id, is_negated)) => {}
-            Op::Equal => gains[usize::from(!is_negated)] = true,
-            op => pending.extend(
-                graph[id]
-                    .operands()
-                    .iter()
-                    .map(|&operand| (operand, is_negated != (op == Op::Not))),
-            ),
-        }
-    }
-    gains
-}
 
 /// Rewrites the equalities that may hide a derivative. Tells `copier` which variables and buffers
 /// serve only a trial, so that it can stop their gradients.
@@ -108,61 +49,6 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
     }
     drop_unread(model);
     Ok(true)
-}
-
-impl Tangents {
-    fn add(model: &mut Model, is_second: bool) -> Self {
-        let mut sweeps = Vec::new();
-        for _ in 0..1 + usize::from(is_second) {
-            let mut sweep = Forward::new(Shadows::default());
-            for (input, at) in model.inputs.iter().zip(0..) {
-                let moves = model
-                    .hints
-                    .moving
-                    .get(&input.buffer)
-                    .copied()
-                    .unwrap_or(model.graph.bool(true));
-                sweep.generic.insert(input.buffer, (0.3 + 0.618 * f64::from(at), moves));
-            }
-            let start = sweep.start(&mut model.graph, &model.memories);
-            let body = transform(
-                &mut model.graph,
-                std::mem::take(&mut model.body),
-                std::slice::from_mut(&mut sweep),
-            );
-            model.body = [start, body].concat();
-            sweeps.push(sweep);
-        }
-        Self { sweeps }
-    }
-
-    /// The first tangent of `value`, and perhaps the second.
-    pub fn of(&mut self, graph: &mut Graph, mut value: NodeId) -> Vec<NodeId> {
-        let mut next = |sweep: &mut Forward| {
-            value = sweep.tangent(graph, value);
-            value
-        };
-        self.sweeps.iter_mut().map(&mut next).collect()
-    }
-
-    /// Whether the sides of `equality` move apart.
-    fn differ(&mut self, graph: &mut Graph, equality: NodeId) -> NodeId {
-        let [a, b, _] = graph[equality].args;
-        for (input, other) in [(a, b), (b, a)] {
-            if let (Op::Read(buffer), false) = (graph[input].op, graph.is_active(other))
-                && let Some(&(_, moves)) = self.sweeps[0].generic.get(&buffer)
-            {
-                return moves;
-            }
-        }
-        let mut stays = graph.bool(true);
-        for (a, b) in self.of(graph, a).into_iter().zip(self.of(graph, b)) {
-            let [a, b] = [a, b].map(|tangent| stop_gradient(graph, tangent));
-            let is_same = graph.compare(Op::Equal, a, b);
-            stays = graph.and(stays, is_same);
-        }
-        graph.not(stays)
-    }
 }
 
 /// The equalities that only choose between floats, and those that change more. Guards of
@@ -302,36 +188,4 @@ fn finds_an_extreme(graph: &Graph, sources: &Sources, equality: NodeId) -> bool 
     };
     let sides = graph[equality].operands();
     sides.iter().all(|&side| graph.is_active(side)) && sides.iter().any(is_extreme)
-}
-
-/// Those of `nodes`, which are in order, that are infinite or NaN wherever `equality` holds.
-pub fn singular(graph: &Graph, equality: NodeId, nodes: &[NodeId]) -> Vec<NodeId> {
-    let [a, b, _] = graph[equality].args;
-    let mut known: IndexMap<NodeId, f64> = [(a, b), (b, a)]
-        .into_iter()
-        .filter_map(|(side, other)| Some((side, graph.as_float(other)?)))
-        .collect();
-    let mut found = Vec::new();
-    for &id in nodes.iter().filter(|&&id| id != a && id != b) {
-        let (Op::Math(prim), operands) = (graph[id].op, graph[id].operands()) else { continue };
-        let value = |id: &NodeId| {
-            known.get(id).copied().or(graph.as_float(*id)).or(graph.as_int(*id).map(|n| n as f64))
-        };
-        let values: Vec<Option<f64>> = operands.iter().map(value).collect();
-        let is_bad = |value: &Option<f64>| value.is_some_and(|value| !value.is_finite());
-        let result = match (prim, &values[..]) {
-            (Prim::Sub, _) if operands == [a, b] || operands == [b, a] => 0.0,
-            _ if let Some(all) = values.iter().copied().collect::<Option<Vec<f64>>>() => {
-                prim.evaluate(Precision::Double, &all)
-            }
-            (Prim::Div, [_, Some(0.0)]) => f64::NAN,
-            (Prim::Add | Prim::Sub | Prim::Mul, _) if values.iter().any(is_bad) => f64::NAN,
-            (Prim::Div, [above, _]) if is_bad(above) => f64::NAN,
-            (Prim::Mul, [Some(0.0), _] | [_, Some(0.0)]) | (Prim::Div, [Some(0.0), _]) => 0.0,
-            _ => continue,
-        };
-        found.extend((!result.is_finite()).then_some(id));
-        known.insert(id, result);
-    }
-    found
 }

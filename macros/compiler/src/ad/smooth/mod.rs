@@ -8,6 +8,7 @@ mod copy;
 mod edit;
 mod equalities;
 mod fixed_point;
+mod isolation;
 mod iterations;
 mod kinks;
 mod roots;

@@ -7,7 +7,7 @@
 
 use super::copy::{is_brace, is_fragile, tested};
 use super::edit::{diverges, rarely, unless, when, with_derivatives};
-use super::equalities::{Equality, Mask, conditions, may_gain, singular};
+use super::isolation::{Equality, Mask, conditions, may_gain, singular};
 use super::tangents::{agrees, tangent};
 use super::thresholds::SHORTCUT_LEAD;
 use crate::graph::{

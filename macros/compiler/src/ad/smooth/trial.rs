@@ -12,7 +12,7 @@
 
 use super::copy::{Copier, Run, is_sink};
 use super::edit::{rarely, rewrite_each, stop_gradient, walk, walk_onward, when};
-use super::equalities::{Equality, Tangents, conditions};
+use super::isolation::{Equality, Tangents, conditions};
 use super::sources::{Item, Sources, outer_changes, slice, written_buffer};
 use super::tangents::{agrees, magnitude};
 use crate::graph::{

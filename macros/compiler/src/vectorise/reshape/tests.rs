@@ -2,8 +2,9 @@ use super::queries::moving_nodes;
 use super::*;
 use crate::graph::interpret::{Memory, run};
 use crate::graph::verify::verify;
-use crate::graph::{BufferId, BufferKind, Carried, Dependence, IntOp, Precision, Prim, Ty};
-use crate::graph::{Loop, NodeId};
+use crate::graph::{
+    BufferId, BufferKind, Carried, Dependence, IntOp, Loop, NodeId, Precision, Prim, Ty,
+};
 use crate::opt::prune;
 use crate::vectorise::vectorise;
 
