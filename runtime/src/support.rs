@@ -197,6 +197,21 @@ pub fn out_of_bounds(index: i64, len: i64) -> ! {
     panic!("index out of bounds: the len is {} but the index is {}", len as usize, index as usize)
 }
 
+/// Whether an assertion would pass.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __passes {
+    (assert, $test:expr $(, $($message:tt)*)?) => { $test };
+    (assert_eq, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left == $right };
+    (assert_ne, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left != $right };
+    (debug_assert, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert,
+        $($rest)*) };
+    (debug_assert_eq, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
+        || $crate::__passes!(assert_eq, $($rest)*) };
+    (debug_assert_ne, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
+        || $crate::__passes!(assert_ne, $($rest)*) };
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Span, periodic_remainder, unsigned_remainder};
@@ -240,19 +255,4 @@ mod tests {
             assert!(expected.eq(span.from..span.to), "{low} <= {start} + {step} * i < {high} - 2");
         }
     }
-}
-
-/// Whether an assertion would pass.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __passes {
-    (assert, $test:expr $(, $($message:tt)*)?) => { $test };
-    (assert_eq, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left == $right };
-    (assert_ne, $left:expr, $right:expr $(, $($message:tt)*)?) => { $left != $right };
-    (debug_assert, $($rest:tt)*) => { !::core::cfg!(debug_assertions) || $crate::__passes!(assert,
-        $($rest)*) };
-    (debug_assert_eq, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
-        || $crate::__passes!(assert_eq, $($rest)*) };
-    (debug_assert_ne, $($rest:tt)*) => { !::core::cfg!(debug_assertions)
-        || $crate::__passes!(assert_ne, $($rest)*) };
 }

@@ -12,7 +12,10 @@ mod sized;
 #[track_caller]
 fn assert_close(given: &[f64], expected: &[f64], tolerance: f64) {
     let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= tolerance * (1.0 + b.abs());
-    assert!(given.len() == expected.len() && given.iter().zip(expected).all(is_close), "{given:?} is not {expected:?}");
+    assert!(
+        given.len() == expected.len() && given.iter().zip(expected).all(is_close),
+        "{given:?} is not {expected:?}"
+    );
 }
 
 // SAFETY: nothing else has this name, and the C library calls it with this signature.

@@ -7,13 +7,15 @@ use proc_macro::{TokenStream, TokenTree};
 pub fn test(_: TokenStream, function: TokenStream) -> TokenStream {
     let mut tokens: Vec<TokenTree> = function.into_iter().collect();
     let mut expected = "None".to_owned();
-    if let Some(at) = tokens.iter().position(|token| token.to_string().starts_with("[should_panic")) {
+    if let Some(at) = tokens.iter().position(|token| token.to_string().starts_with("[should_panic"))
+    {
         let attribute = tokens[at].to_string();
         let message = attribute.split_once('=').and_then(|(_, rest)| rest.strip_suffix(")]"));
         expected = format!("Some({})", message.expect("`should_panic` has a message"));
         tokens.drain(at - 1..=at);
     }
-    let name = tokens.iter().skip_while(|token| token.to_string() != "fn").nth(1).expect("a function");
+    let name =
+        tokens.iter().skip_while(|token| token.to_string() != "fn").nth(1).expect("a function");
     let export = format!(
         r#"const _: () = {{
             #[unsafe(export_name = concat!("test ", module_path!(), "::{name}"))]

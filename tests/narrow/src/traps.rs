@@ -26,7 +26,11 @@ pub fn catch_unwind<T>(call: impl FnOnce() -> T) -> Result<T, Box<dyn Any + Send
     let mut body: &mut dyn FnMut() = &mut || result = call.take().map(|call| call());
     // SAFETY: `body` outlives the call.
     let has_panicked = unsafe { attempt((&raw mut body).cast()) };
-    if has_panicked { Err(Box::new(MESSAGE.take())) } else { Ok(result.expect("the call has returned")) }
+    if has_panicked {
+        Err(Box::new(MESSAGE.take()))
+    } else {
+        Ok(result.expect("the call has returned"))
+    }
 }
 
 pub fn run_test(test: fn(), expected_panic: Option<&str>) {

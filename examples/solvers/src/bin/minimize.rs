@@ -2,7 +2,9 @@
 //! every variable is 1.
 
 use argmin::core::observers::{Observe, ObserverMode};
-use argmin::core::{CostFunction, Error, Executor, Gradient, Hessian, IterState, KV, Solver, State};
+use argmin::core::{
+    CostFunction, Error, Executor, Gradient, Hessian, IterState, KV, Solver, State,
+};
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::quasinewton::LBFGS;
 use argmin::solver::trustregion::{Steihaug, TrustRegion};
@@ -65,7 +67,10 @@ impl<I: State<Float = f64>> Observe<I> for Progress {
     }
 }
 
-fn minimize<H>(solver: impl Solver<Rosenbrock, IterState<Vec<f64>, Vec<f64>, (), H, (), f64>>, limit: u64) -> Outcome {
+fn minimize<H>(
+    solver: impl Solver<Rosenbrock, IterState<Vec<f64>, Vec<f64>, (), H, (), f64>>,
+    limit: u64,
+) -> Outcome {
     println!("\n{} in {VARIABLES} variables", solver.name());
     // From the other usual start, (-1.2, 1, ..), the trust region ends in a second minimum, with
     // x[0] near -1.

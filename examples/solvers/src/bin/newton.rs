@@ -55,7 +55,12 @@ fn norm(values: &[f64]) -> f64 {
 /// The Jacobian of `burgers`, in the form that faer factorises.
 trait Jacobian {
     /// Also fills `residual`.
-    fn at(&mut self, u: &[f64], source: &[f64], residual: &mut [f64]) -> SparseColMatRef<'_, usize, f64>;
+    fn at(
+        &mut self,
+        u: &[f64],
+        source: &[f64],
+        residual: &mut [f64],
+    ) -> SparseColMatRef<'_, usize, f64>;
 }
 
 struct Generated {
@@ -64,7 +69,12 @@ struct Generated {
 }
 
 impl Jacobian for Generated {
-    fn at(&mut self, u: &[f64], source: &[f64], residual: &mut [f64]) -> SparseColMatRef<'_, usize, f64> {
+    fn at(
+        &mut self,
+        u: &[f64],
+        source: &[f64],
+        residual: &mut [f64],
+    ) -> SparseColMatRef<'_, usize, f64> {
         burgers::sparse_jacobian_into(u, source, SIDE, residual, &mut self.rows);
         self.columns.refill(&self.rows);
         self.columns.as_faer()
@@ -76,13 +86,19 @@ impl Jacobian for Generated {
 struct Differenced(SparseColMat<usize, f64>);
 
 impl Jacobian for Differenced {
-    fn at(&mut self, u: &[f64], source: &[f64], residual: &mut [f64]) -> SparseColMatRef<'_, usize, f64> {
+    fn at(
+        &mut self,
+        u: &[f64],
+        source: &[f64],
+        residual: &mut [f64],
+    ) -> SparseColMatRef<'_, usize, f64> {
         const STEP: f64 = 1e-7;
         burgers(u, source, SIDE, residual);
         let (mut moved, mut changed): (Vec<f64>, Vec<f64>) = (u.to_vec(), residual.to_vec());
         let (structure, values) = self.0.parts_mut();
         for colour in 0..5 {
-            let points = (0..SIDE).flat_map(|i| (i * SIDE..(i + 1) * SIDE).skip((colour + 2 * i) % 5).step_by(5));
+            let points = (0..SIDE)
+                .flat_map(|i| (i * SIDE..(i + 1) * SIDE).skip((colour + 2 * i) % 5).step_by(5));
             points.clone().for_each(|k| moved[k] += STEP);
             burgers(&moved, source, SIDE, &mut changed);
             for k in points {
@@ -100,19 +116,25 @@ impl Jacobian for Differenced {
 fn solve(name: &str, jacobian: &mut dyn Jacobian, source: &[f64]) -> Outcome<Vec<f64>> {
     println!("\nWith {name}");
     let start = Instant::now();
-    let (mut u, mut residual): (Vec<f64>, Vec<f64>) = (vec![0.0; source.len()], vec![0.0; source.len()]);
+    let (mut u, mut residual): (Vec<f64>, Vec<f64>) =
+        (vec![0.0; source.len()], vec![0.0; source.len()]);
     let mut analysis: Option<SymbolicLu<usize>> = None;
     for iteration in 0..8 {
         let before = Instant::now();
         let matrix = jacobian.at(&u, source, &mut residual);
-        println!("iteration {iteration}   Jacobian in {:>8.2?}   residual {:.3e}", before.elapsed(), norm(&residual));
+        println!(
+            "iteration {iteration}   Jacobian in {:>8.2?}   residual {:.3e}",
+            before.elapsed(),
+            norm(&residual)
+        );
         if norm(&residual) < 1e-7 {
             println!("solved in {:.2?}", start.elapsed());
             return Ok(u);
         }
         // The structure of `burgers` depends only on `SIDE`, so one analysis serves every step.
         let symbolic = analysis.map_or_else(|| SymbolicLu::try_new(matrix.symbolic()), Ok)?;
-        Lu::try_new_with_symbolic(symbolic.clone(), matrix)?.solve_in_place(ColMut::from_slice_mut(&mut residual));
+        Lu::try_new_with_symbolic(symbolic.clone(), matrix)?
+            .solve_in_place(ColMut::from_slice_mut(&mut residual));
         analysis = Some(symbolic);
         u.iter_mut().zip(&residual).for_each(|(u, step)| *u -= step);
     }
@@ -123,13 +145,24 @@ fn main() -> Outcome {
     let (exact, source): (Vec<f64>, Vec<f64>) = (on_grid(solution), on_grid(source));
     let mut generated = Generated { rows: Sparse::new(), columns: Sparse::new().to_csc() };
     let u: Vec<f64> = solve("rolldiff", &mut generated, &source)?;
-    let differenced: Vec<f64> = solve("finite differences", &mut Differenced(generated.rows.into()), &source)?;
+    let differenced: Vec<f64> =
+        solve("finite differences", &mut Differenced(generated.rows.into()), &source)?;
 
     // The grid's own error is of the order of h² times the square of the wave number.
     let diagonal = |field: &[f64]| [100, 200, 300, 400].map(|i| field[i * SIDE + i]);
     compare("Four points, against the exact solution", &diagonal(&u), &diagonal(&exact), 1e-3)?;
     let distance = |to: &[f64]| norm(&u.iter().zip(to).map(|(a, b)| a - b).collect::<Vec<f64>>());
-    compare("Root mean square distance from the exact solution", &[distance(&exact)], &[0.0], 5e-5)?;
-    compare("The same from the solution with finite differences", &[distance(&differenced)], &[0.0], 1e-8)?;
+    compare(
+        "Root mean square distance from the exact solution",
+        &[distance(&exact)],
+        &[0.0],
+        5e-5,
+    )?;
+    compare(
+        "The same from the solution with finite differences",
+        &[distance(&differenced)],
+        &[0.0],
+        1e-8,
+    )?;
     write_heat_map("newton.png", &u, SIDE)
 }

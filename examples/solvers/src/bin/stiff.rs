@@ -47,7 +47,11 @@ fn solve([by_y, by_p]: [Product; 2]) -> Outcome<Solution> {
     let problem = OdeBuilder::<NalgebraMat<f64>>::new()
         .p(PARAMETERS)
         .rhs_sens_implicit(|y, p, _, dy| hires(y, p, dy), by_y, by_p)
-        .init_sens(|_, _, y| y.copy_from_slice(&START), |_, _, _, product| product.fill(0.0), START.len())
+        .init_sens(
+            |_, _, y| y.copy_from_slice(&START),
+            |_, _, _, product| product.fill(0.0),
+            START.len(),
+        )
         .rtol(1e-9)
         .atol([1e-13])
         .build()?;
@@ -67,8 +71,18 @@ fn main() -> Outcome {
     }
     let end: usize = TIMES.len() - 1;
     compare("Final state, against the test set's", &column(&states, end), &FINAL_STATE, 1e-6)?;
-    compare("Its slope by the rate of binding, against CasADi's", &column(&sensitivities[0], end), &BY_BINDING, 1e-5)?;
-    compare("Its slope by the source, against CasADi's", &column(&sensitivities[1], end), &BY_SOURCE, 1e-5)?;
+    compare(
+        "Its slope by the rate of binding, against CasADi's",
+        &column(&sensitivities[0], end),
+        &BY_BINDING,
+        1e-5,
+    )?;
+    compare(
+        "Its slope by the source, against CasADi's",
+        &column(&sensitivities[1], end),
+        &BY_SOURCE,
+        1e-5,
+    )?;
 
     println!("\nBest of 20 solves");
     for (name, products) in [("rolldiff", GENERATED), ("finite differences", DIFFERENCED)] {
@@ -90,13 +104,22 @@ const DIFFERENCED: [Product; 2] = [
 
 /// A central difference along `v`. A forward one would take two calls too, because diffsol does not
 /// pass the value.
-fn difference<const N: usize>(f: impl Fn(&[f64], &mut [f64]), x: &[f64], v: &[f64], product: &mut [f64]) {
-    let size = |values: &[f64]| values.iter().fold(1e-100, |size: f64, value| size.max(value.abs()));
+fn difference<const N: usize>(
+    f: impl Fn(&[f64], &mut [f64]),
+    x: &[f64],
+    v: &[f64],
+    product: &mut [f64],
+) {
+    let size =
+        |values: &[f64]| values.iter().fold(1e-100, |size: f64, value| size.max(value.abs()));
     let step: f64 = f64::EPSILON.cbrt() * size(x) / size(v);
     let mut behind: [f64; 8] = [0.0; 8];
     f(&std::array::from_fn::<f64, N, _>(|i| x[i] + step * v[i]), product);
     f(&std::array::from_fn::<f64, N, _>(|i| x[i] - step * v[i]), &mut behind);
-    product.iter_mut().zip(behind).for_each(|(ahead, behind)| *ahead = (*ahead - behind) / (2.0 * step));
+    product
+        .iter_mut()
+        .zip(behind)
+        .for_each(|(ahead, behind)| *ahead = (*ahead - behind) / (2.0 * step));
 }
 
 const FINAL_STATE: [f64; 8] = [
@@ -111,6 +134,15 @@ const FINAL_STATE: [f64; 8] = [
 ];
 
 // The test set has no sensitivities. These are CasADi's, through 30,000 Runge-Kutta steps.
-const BY_BINDING: [f64; 8] =
-    [-4.642695e-7, -9.116505e-8, -8.833966e-8, -8.392168e-7, -1.488603e-5, -5.196557e-5, -6.498068e-6, 6.498068e-6];
-const BY_SOURCE: [f64; 8] = [1.817549, 0.3565806, 0.2274727, 3.088481, 26.88613, 84.76754, 18.93848, -18.93848];
+const BY_BINDING: [f64; 8] = [
+    -4.642695e-7,
+    -9.116505e-8,
+    -8.833966e-8,
+    -8.392168e-7,
+    -1.488603e-5,
+    -5.196557e-5,
+    -6.498068e-6,
+    6.498068e-6,
+];
+const BY_SOURCE: [f64; 8] =
+    [1.817549, 0.3565806, 0.2274727, 3.088481, 26.88613, 84.76754, 18.93848, -18.93848];

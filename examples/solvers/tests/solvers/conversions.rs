@@ -93,15 +93,25 @@ fn faer_borrows_or_copies_a_dense_matrix() {
 fn an_owned_sparse_matrix_has_both_triangles_and_keeps_its_zeros() {
     for (sparse, expected, nnz) in sparse_cases() {
         let csr = CsrMatrix::from(sparse.clone());
-        assert_eq!(rows((csr.nrows(), csr.ncols()), |i, j| csr.index_entry(i, j).into_value()), expected);
+        assert_eq!(
+            rows((csr.nrows(), csr.ncols()), |i, j| csr.index_entry(i, j).into_value()),
+            expected
+        );
         let csc = CscMatrix::from(sparse.clone());
-        assert_eq!(rows((csc.nrows(), csc.ncols()), |i, j| csc.index_entry(i, j).into_value()), expected);
-        let (by_rows, by_columns) = (SparseRowMat::from(sparse.clone()), SparseColMat::from(sparse.clone()));
+        assert_eq!(
+            rows((csc.nrows(), csc.ncols()), |i, j| csc.index_entry(i, j).into_value()),
+            expected
+        );
+        let (by_rows, by_columns) =
+            (SparseRowMat::from(sparse.clone()), SparseColMat::from(sparse.clone()));
         assert_eq!(sparse_rows!(by_rows.as_ref()), expected);
         assert_eq!(sparse_rows!(by_columns.as_ref()), expected);
         let sprs = sprs::CsMat::from(sparse);
         assert_eq!(sparse_rows!(sprs), expected);
-        assert_eq!([csr.nnz(), csc.nnz(), by_rows.val().len(), by_columns.val().len(), sprs.nnz()], [nnz; 5]);
+        assert_eq!(
+            [csr.nnz(), csc.nnz(), by_rows.val().len(), by_columns.val().len(), sprs.nnz()],
+            [nnz; 5]
+        );
     }
 }
 

@@ -6,7 +6,12 @@ fn probe<const N: usize>(jvp: impl Fn(&[f64]) -> Vec<f64>) -> [Vec<usize>; N] {
     std::array::from_fn(|input| {
         let mut v = [0.0; N];
         v[input] = f64::NAN;
-        jvp(&v).iter().enumerate().filter(|(_, value)| value.is_nan()).map(|(output, _)| output).collect()
+        jvp(&v)
+            .iter()
+            .enumerate()
+            .filter(|(_, value)| value.is_nan())
+            .map(|(output, _)| output)
+            .collect()
     })
 }
 
@@ -32,7 +37,9 @@ fn a_nan_passes_through_partials_that_are_zero_or_infinite() {
 
 #[test]
 fn a_nan_stays_in_its_lane() {
-    let expected = std::array::from_fn(|input| (0..19).filter(|row| (*row..row + 2).contains(&input)).collect());
+    let expected = std::array::from_fn(|input| {
+        (0..19).filter(|row| (*row..row + 2).contains(&input)).collect()
+    });
     assert_eq!(probe::<20>(|v| chain::jvp(&[0.0; 20], v)), expected as [Vec<usize>; 20]);
 }
 

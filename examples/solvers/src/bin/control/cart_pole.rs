@@ -24,8 +24,8 @@ mod model {
 
     pub fn rates([_, angle, speed, spin]: [f64; 4], force: f64) -> [f64; 4] {
         let (sin, cos) = angle.sin_cos();
-        let acceleration: f64 =
-            (force + POLE * sin * (LENGTH * spin * spin + GRAVITY * cos)) / (CART + POLE * sin * sin);
+        let acceleration: f64 = (force + POLE * sin * (LENGTH * spin * spin + GRAVITY * cos))
+            / (CART + POLE * sin * sin);
         [speed, spin, acceleration, -(acceleration * cos + GRAVITY * sin) / LENGTH]
     }
 
@@ -40,10 +40,12 @@ mod model {
             let to: [f64; 4] = std::array::from_fn(|i| x[5 * k + 5 + i]);
             let (u, v): (f64, f64) = (x[5 * k + 4], x[5 * k + 9]);
             let (first, last) = (rates(from, u), rates(to, v));
-            let halfway: [f64; 4] = std::array::from_fn(|i| 0.5 * (from[i] + to[i]) + h / 8.0 * (first[i] - last[i]));
+            let halfway: [f64; 4] =
+                std::array::from_fn(|i| 0.5 * (from[i] + to[i]) + h / 8.0 * (first[i] - last[i]));
             let middle: [f64; 4] = rates(halfway, 0.5 * (u + v));
             for i in 0..4 {
-                defects[4 * k + i] = to[i] - from[i] - h / 6.0 * (first[i] + 4.0 * middle[i] + last[i]);
+                defects[4 * k + i] =
+                    to[i] - from[i] - h / 6.0 * (first[i] + 4.0 * middle[i] + last[i]);
             }
             effort += h / 3.0 * (u * u + u * v + v * v);
         }
@@ -59,7 +61,10 @@ fn replay(forces: &[f64]) -> [f64; 4] {
     for step in 0..10 * INTERVALS {
         let (u, v): (f64, f64) = (forces[step / 10], forces[step / 10 + 1]);
         let stage = |share: f64, slope: [f64; 4]| {
-            rates(from_fn(|i| state[i] + share * h * slope[i]), u + (v - u) * ((step % 10) as f64 + share) / 10.0)
+            rates(
+                from_fn(|i| state[i] + share * h * slope[i]),
+                u + (v - u) * ((step % 10) as f64 + share) / 10.0,
+            )
         };
         let k1: [f64; 4] = stage(0.0, [0.0; 4]);
         let k2: [f64; 4] = stage(0.5, k1);
@@ -82,13 +87,20 @@ pub fn run() -> Outcome {
         x_bounds,
         g_bounds: vec![[0.0, 0.0]; 4 * INTERVALS],
     };
-    let straight_line = |k: usize| [GOAL[0], GOAL[1], 0.0, 0.0, 0.0].map(|goal| goal * k as f64 / INTERVALS as f64);
+    let straight_line =
+        |k: usize| [GOAL[0], GOAL[1], 0.0, 0.0, 0.0].map(|goal| goal * k as f64 / INTERVALS as f64);
     let mut x: Vec<f64> = (0..=INTERVALS).flat_map(straight_line).collect();
     let effort: f64 = problem.solve(&mut x, 25)?;
 
     let curve = |i: usize| x[i..].iter().step_by(5).copied().collect::<Vec<f64>>();
     compare("Integral of the squared force, against CasADi's", &[effort], &[EFFORT], 1e-7)?;
-    compare("Final state when the forces are replayed, against the goal", &replay(&curve(4)), &GOAL, 1e-3)?;
-    let curves = [("cart position (m)", curve(0)), ("pole angle (rad)", curve(1)), ("force (N)", curve(4))];
+    compare(
+        "Final state when the forces are replayed, against the goal",
+        &replay(&curve(4)),
+        &GOAL,
+        1e-3,
+    )?;
+    let curves =
+        [("cart position (m)", curve(0)), ("pole angle (rad)", curve(1)), ("force (N)", curve(4))];
     write_plot("control.svg", DURATION, &curves)
 }

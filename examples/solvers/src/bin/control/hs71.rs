@@ -22,5 +22,10 @@ pub fn run() -> Outcome {
     let mut x: [f64; 4] = [1.0, 5.0, 5.0, 1.0];
     let objective: f64 = problem.solve(&mut x, 12)?;
     compare("Objective, against the published one", &[objective], &[17.0140173], 1e-7)?;
-    compare("Variables, against the published ones", &x, &[1.0, 4.7429994, 3.8211503, 1.3794082], 1e-6)
+    compare(
+        "Variables, against the published ones",
+        &x,
+        &[1.0, 4.7429994, 3.8211503, 1.3794082],
+        1e-6,
+    )
 }

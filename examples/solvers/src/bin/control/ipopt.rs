@@ -36,12 +36,21 @@ pub fn solve(
 ) -> Outcome<f64> {
     let (n, m): (usize, usize) = (x.len(), g_bounds.len());
     assert_eq!(x_bounds.len(), n, "each variable needs its bounds");
-    assert!(structure.jacobian.iter().all(|&[row, col]| row < m && col < n), "an entry is outside the Jacobian");
-    assert!(structure.hessian.iter().all(|&[row, col]| row < n && col <= row), "an entry is outside the triangle");
-    let sides = |bounds: &[[f64; 2]]| [0, 1].map(|side| bounds.iter().map(|pair| pair[side]).collect::<Vec<f64>>());
+    assert!(
+        structure.jacobian.iter().all(|&[row, col]| row < m && col < n),
+        "an entry is outside the Jacobian"
+    );
+    assert!(
+        structure.hessian.iter().all(|&[row, col]| row < n && col <= row),
+        "an entry is outside the triangle"
+    );
+    let sides = |bounds: &[[f64; 2]]| {
+        [0, 1].map(|side| bounds.iter().map(|pair| pair[side]).collect::<Vec<f64>>())
+    };
     let ([x_low, x_high], [g_low, g_high]) = (sides(x_bounds), sides(g_bounds));
     let (n, m): (c_int, c_int) = (n.try_into()?, m.try_into()?);
-    let entries: [c_int; 2] = [structure.jacobian.len().try_into()?, structure.hessian.len().try_into()?];
+    let entries: [c_int; 2] =
+        [structure.jacobian.len().try_into()?, structure.hessian.len().try_into()?];
     let (mut context, mut minimum): (Context, f64) = (Context { callbacks, structure }, f64::NAN);
 
     // SAFETY: each array has the length given with it, and the entries were checked above. Ipopt
@@ -62,7 +71,11 @@ pub fn solve(
         FreeIpoptProblem(problem);
         status
     };
-    if status == 0 { Ok(minimum) } else { Err(format!("Ipopt stopped with status {status}").into()) }
+    if status == 0 {
+        Ok(minimum)
+    } else {
+        Err(format!("Ipopt stopped with status {status}").into())
+    }
 }
 
 type In = *const f64;

@@ -18,7 +18,8 @@ pub struct Problem {
 impl Problem {
     /// Moves `x` to a minimum, and returns the objective there.
     pub fn solve(&self, x: &mut [f64], max_iterations: i32) -> Outcome<f64> {
-        let (mut g, mut jacobian, mut hessian) = (vec![0.0; self.g_bounds.len()], Sparse::new(), Sparse::new());
+        let (mut g, mut jacobian, mut hessian) =
+            (vec![0.0; self.g_bounds.len()], Sparse::new(), Sparse::new());
         let weights: Vec<f64> = vec![0.0; 1 + g.len()];
         // Ipopt wants the structures before it gives any `x`. They do not depend on values, so the
         // start will do.
@@ -27,7 +28,11 @@ impl Problem {
         // Row 0 is the objective's. Like rolldiff, Ipopt has only the lower triangle of the
         // Hessian.
         let structure = ipopt::Structure {
-            jacobian: jacobian.triplets().filter(|entry| entry.0 > 0).map(|(row, col, _)| [row - 1, col]).collect(),
+            jacobian: jacobian
+                .triplets()
+                .filter(|entry| entry.0 > 0)
+                .map(|(row, col, _)| [row - 1, col])
+                .collect(),
             hessian: hessian.triplets().map(|(row, col, _)| [row, col]).collect(),
         };
         let revisions: [u64; 2] = [jacobian.revision(), hessian.revision()];
@@ -58,12 +63,19 @@ impl Callbacks for Workspace<'_> {
     fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) {
         (self.problem.jacobian)(x, &mut self.g, &mut self.jacobian);
         gradient.fill(0.0);
-        self.jacobian.triplets().take_while(|entry| entry.0 == 0).for_each(|(_, col, value)| gradient[col] = value);
+        self.jacobian
+            .triplets()
+            .take_while(|entry| entry.0 == 0)
+            .for_each(|(_, col, value)| gradient[col] = value);
     }
 
     fn jacobian(&mut self, x: &[f64], values: &mut [f64]) {
         (self.problem.jacobian)(x, &mut self.g, &mut self.jacobian);
-        assert_eq!(self.jacobian.revision(), self.revisions[0], "the Jacobian's structure changed during the solve");
+        assert_eq!(
+            self.jacobian.revision(),
+            self.revisions[0],
+            "the Jacobian's structure changed during the solve"
+        );
         values.copy_from_slice(&self.jacobian.values()[self.jacobian.row_offsets()[1]..]);
     }
 
@@ -71,7 +83,11 @@ impl Callbacks for Workspace<'_> {
         self.weights[0] = sigma;
         self.weights[1..].copy_from_slice(lambda);
         (self.problem.hessian)(x, &mut self.g, &self.weights, &mut self.hessian);
-        assert_eq!(self.hessian.revision(), self.revisions[1], "the Hessian's structure changed during the solve");
+        assert_eq!(
+            self.hessian.revision(),
+            self.revisions[1],
+            "the Hessian's structure changed during the solve"
+        );
         values.copy_from_slice(self.hessian.values());
     }
 }
