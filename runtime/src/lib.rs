@@ -33,6 +33,7 @@ mod features;
 mod float;
 mod jet;
 mod lanes;
+mod layout;
 mod passive;
 mod pool;
 mod real;
@@ -101,6 +102,7 @@ pub mod __private {
         Arguments, DenseJet, Flat, Helper, Jet, Unmarked, check_callee, is_flat, is_helper,
     };
     pub use crate::lanes::{Lanes, Level, force_level};
+    pub use crate::layout::*;
     pub use crate::passive::*;
     pub use crate::real::Real;
     pub use crate::roots::inverse;

@@ -131,6 +131,21 @@ impl<T: Clone> OwnsItsData for T {}
 /// Compiles only if `variable` owns its data.
 pub fn owns_its_data<T: OwnsItsData>(_variable: &T) {}
 
+/// What the visible impl of an operator takes.
+#[diagnostic::on_unimplemented(
+    message = "the model can see this operator only for `{T}`, but its operand is `{Self}`",
+    note = "put the impl for `{Self}` in the same `#[model] mod`, and give the operand its type with `let`"
+)]
+pub trait OperandOf<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> OperandOf<T> for T {}
+#[diagnostic::do_not_recommend]
+impl<T> OperandOf<T> for &T {}
+
+/// Compiles only if `operand` is a `T`, or refers to one.
+pub fn operand_is<T, O: OperandOf<T>>(_operand: &O) {}
+
 /// The value of an unknown macro. It is the result of a closure, so a `return` hidden in the macro
 /// has the wrong type.
 pub struct MacroValue<T>(pub T);

@@ -10,5 +10,6 @@ mod harness;
 
 mod calls;
 mod loops;
+mod names;
 mod rules;
 mod types;

@@ -3,7 +3,9 @@
 
 use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Items, Type, TypeKind};
 use proc_macro2::TokenStream;
+use quote::quote_spanned;
 use quote::{format_ident, quote};
+use syn::spanned::Spanned;
 
 /// How deep a type is followed. Only a recursive type goes deeper.
 const DEEPEST: usize = 16;
@@ -95,6 +97,41 @@ impl Items {
             pending.extend(inner.into_iter().map(|ty| (ty, depth + 1)));
         }
         None
+    }
+
+    /// Code that compiles only if the fields within `place` are as they are flattened: one of a hidden type holds no
+    /// floats, and in the structs that are `shown` from elsewhere, a length means here what it does there.
+    pub fn layout_checks(&self, ty: &Type, place: &TokenStream, shown: &[String]) -> TokenStream {
+        let is_float = |(scalar, _): (&Type, usize)| matches!(*scalar.kind, TypeKind::Float(_));
+        let mut checks = TokenStream::new();
+        let mut pending = vec![(ty.referent().clone(), place.clone(), 0)];
+        while let Some((ty, place, depth)) = pending.pop() {
+            let is_shown =
+                matches!(*ty.kind, TypeKind::Adt(adt, _) if shown.contains(&self.adts[adt].name));
+            let element =
+                ty.element().map(|element| (element.clone(), quote!(#place[0]), depth + 1));
+            pending.extend(element.filter(|_| depth < DEEPEST));
+            for (Field { tokens, .. }, field) in self.fields(&ty).unwrap_or_default() {
+                let place = quote!(#place.#tokens);
+                let written = &field.tokens;
+                match &*field.kind {
+                    // A shown struct may keep such a field private, and shows no alias of floats.
+TypeKind::Hidden if !is_shown => checks
+                        .extend(quote_spanned!(written.span()=>
+                        __rt::passive_field((&__rt::FieldOf(&#place)).__content());)),
+                    TypeKind::Array(..) if is_shown && field.contiguous().is_some_and(is_float) => {
+                        checks.extend(quote_spanned!(written.span()=> __rt::field_is::<#written, _>(&#place);))
+                    }
+                    _ if depth < DEEPEST => pending.push((field, place, depth + 1)),
+                    _ => {}
+                }
+            }
+        }
+        if checks.is_empty() {
+            checks
+        } else {
+            quote!({ use __rt::{HoldsFloats as _, HoldsOther as _}; #checks })
+        }
     }
 
     /// Statements that apply `visit` to each place of type `float` within `place`, which they may

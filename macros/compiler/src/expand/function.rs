@@ -154,6 +154,7 @@ impl<'a> Generator<'a> {
         let model = pipeline::specialised(&traced, Needs::default());
         self.is_small = function.size <= MAX_IMPLICIT_HELPER.0
             && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;
+        self.check_layouts(&source, &model);
         let is_generic = model.graph.precision == Precision::Generic;
         if is_generic {
             self.signature.require_float(&model.float);
@@ -197,6 +198,21 @@ impl<'a> Generator<'a> {
                 |body| quote!({ #opening #body }),
             ))
         })
+    }
+
+    fn check_layouts(&mut self, source: &Source, model: &Model) {
+        let name = |item: &syn::Item| {
+            if let syn::Item::Struct(shown) = item {
+                Some(shown.ident.unraw().to_string())
+            } else {
+                None
+            }
+        };
+        let shown: Vec<String> = self.context.structs.items.iter().filter_map(name).collect();
+        for input in &model.inputs {
+            let place = Model::input_place(input, &self.signature.arguments);
+            self.assumptions.extend(source.items.layout_checks(&input.ty, &place, &shown));
+        }
     }
 
     /// Adds the derivatives, and gives the reports on them if one is wanted, and whether loops were

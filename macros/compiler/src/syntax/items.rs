@@ -3,6 +3,7 @@
 use super::conditions::{CONDITIONAL, has_condition, is_conditional};
 use super::options::{Claim, PlacePath};
 use super::reader::{Reader, Scope, TypeName};
+use super::tokens::any_ident;
 use super::tokens::name_of;
 use super::tree::{
     Adt, AdtId, ConstId, ExprKind, Field, FloatTy, Function, FunctionId, Items, Local, LocalId,
@@ -337,6 +338,12 @@ impl Reader {
             syn::ReturnType::Type(_, ty) => self.ty(ty),
             syn::ReturnType::Default => Type::new(TypeKind::Tuple(Vec::new()), quote!(())),
         };
+        let type_params: Vec<Ident> =
+            sig.generics.type_params().map(|param| param.ident.clone()).collect();
+        let is_named = |&name: &&Ident| {
+            Some(name) != float_param.as_ref()
+                && any_ident(block.to_token_stream(), &|word| word == name)
+        };
         let declarations = block.stmts.iter().filter(|stmt| matches!(stmt, syn::Stmt::Item(_)));
         self.items.functions[id] = Some(Function {
             ident: sig.ident.clone(),
@@ -345,7 +352,8 @@ impl Reader {
             output,
             const_params,
             is_of_real_field: self.is_in_real_field(),
-            has_type_params: sig.generics.type_params().next().is_some(),
+            named_type_params: type_params.iter().filter(is_named).cloned().collect(),
+            type_params,
             float_param,
             body: match sig.inputs.iter().find(|input| has_condition(input.to_token_stream())) {
                 Some(input) => self

@@ -4,6 +4,7 @@ use super::conditions::CONDITIONAL;
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{Expr, ExprKind, ListKind, Role};
+use super::verbatim::LOGS;
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -70,7 +71,7 @@ fn role(name: &str) -> Role {
         "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => {
             Role::Sink
         }
-        "trace" | "debug" | "info" | "warn" | "error" => Role::Sink,
+        _ if LOGS.contains(&name) => Role::Sink,
         "panic" | "unreachable" | "todo" | "unimplemented" => Role::Panic,
         "bail" => Role::Bail { always: true },
         "ensure" => Role::Bail { always: false },

@@ -137,13 +137,18 @@ impl Reader {
             _ => Rc::new([]),
         };
         let expr = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
-        Path {
-            names: names.into(),
-            tokens: self.portable(expr.to_token_stream()),
-            resolved,
-            owner,
-            const_args,
-        }
+        let tokens = self.portable(expr.to_token_stream());
+        // Only rustc knows whether a glob import of the body has a const of this name.
+        let is_const = matches!(&names[..], [name] if !name.contains(char::is_lowercase));
+        let has_glob =
+            self.scopes.iter().any(|scope| scope.has_glob && !scope.declarations.is_empty());
+        let in_scope = if is_const && has_glob && resolved == Resolved::Outside {
+            let reference = self.with_declarations(quote!(&#tokens));
+            quote!((*#reference))
+        } else {
+            tokens.clone()
+        };
+        Path { names: names.into(), in_scope, tokens, resolved, owner, const_args }
     }
 
     fn resolve(&self, names: &[String], owner: Option<&Type>) -> Resolved {

@@ -46,7 +46,9 @@ pub struct Function {
     pub has_receiver: bool,
     pub output: Type,
     pub const_params: Vec<(LocalId, Type)>,
-    pub has_type_params: bool,
+    pub type_params: Vec<Ident>,
+    /// Those that the body names, but for the float.
+    pub named_type_params: Vec<Ident>,
     /// The type parameter that stands for a float.
     pub float_param: Option<Ident>,
     pub is_of_real_field: bool,
@@ -290,6 +292,8 @@ pub struct Method {
 #[derive(Clone)]
 pub struct Path {
     pub names: Rc<[String]>,
+    /// Its value, in a form that means the same wherever the function is inlined.
+    pub in_scope: TokenStream,
     pub tokens: TokenStream,
     pub resolved: Resolved,
     /// What the segments before the last one name, taken for a type.
@@ -336,6 +340,8 @@ pub struct Verbatim {
     pub role: Role,
     /// Whether its text shows that it can do nothing but give a value or panic.
     pub is_quiet: bool,
+    /// Whether it has the name of a logging macro, and no `?` that could leave the model.
+    pub is_log: bool,
 }
 
 pub struct Mention {

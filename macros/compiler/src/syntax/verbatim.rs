@@ -52,11 +52,17 @@ impl Reader {
             }
             _ => false,
         };
-        Verbatim { tokens: self.with_declarations(self.portable(tokens)), mentions, role, is_quiet }
+        let is_log = role == Role::Sink
+            && syn::parse2(tokens.clone()).is_ok_and(|call: syn::Macro| {
+                let name = call.path.segments.last().map(|last| name_of(&last.ident));
+                LOGS.contains(&name.unwrap_or_default().as_str()) && !has_question_mark(call.tokens)
+            });
+        let tokens = self.with_declarations(self.portable(tokens));
+        Verbatim { tokens, mentions, role, is_quiet, is_log }
     }
 
     /// `tokens` in a block with the local items that they may name.
-    fn with_declarations(&self, mut tokens: TokenStream) -> TokenStream {
+    pub(super) fn with_declarations(&self, mut tokens: TokenStream) -> TokenStream {
         for scope in self.scopes.iter().rev().filter(|scope| !scope.declarations.is_empty()) {
             let is_declared = |ident: &Ident| {
                 let name = name_of(ident);
@@ -92,6 +98,17 @@ impl Reader {
         };
         trees.iter().enumerate().map(written_out).collect()
     }
+}
+
+/// The macros of `log` and `tracing`.
+pub const LOGS: [&str; 5] = ["trace", "debug", "info", "warn", "error"];
+
+fn has_question_mark(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|tree| match tree {
+        TokenTree::Group(group) => has_question_mark(group.stream()),
+        TokenTree::Punct(punct) => punct.as_char() == '?',
+        _ => false,
+    })
 }
 
 fn regrouped(group: &Group, content: TokenStream) -> TokenTree {

@@ -13,8 +13,8 @@ use crate::syntax::tree::{
     Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path,
     RESULT, Resolved, Site, Type, TypeKind,
 };
-use proc_macro2::{Ident, Span};
-use quote::quote;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 use std::rc::Rc;
 
 impl<'t> Tracer<'t> {
@@ -33,11 +33,13 @@ impl<'t> Tracer<'t> {
     /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc
     /// then finds out.
     fn preferred(&mut self, members: &[&'t Member]) -> Option<&'t Member> {
-        let inherent = members.iter().find(|member| member.of_trait.is_none());
-        let member = inherent.or(members.first().filter(|_| members.len() == 1))?;
+        let inherent: Vec<&'t Member> =
+            members.iter().copied().filter(|member| member.of_trait.is_none()).collect();
+        // Several are for different instances of a generic type, and only rustc can choose.
+        let ((&[member], _) | (&[], &[member])) = (&inherent[..], members) else { return None };
         if let (Some((_, of_trait)), Resolved::Function(id)) = (&member.of_trait, member.item)
             && let Some(function) = &self.items.functions[id]
-            && !function.has_type_params
+            && function.type_params.is_empty()
             && function.const_params.is_empty()
         {
             let owner = &member.owner.tokens;
@@ -62,7 +64,7 @@ impl<'t> Tracer<'t> {
             }
             _ => Ok(self
                 .library_value(path)
-                .unwrap_or_else(|| self.outside(path.tokens.clone(), expr.span))),
+                .unwrap_or_else(|| self.outside(path.in_scope.clone(), expr.span))),
         }
     }
 
@@ -110,8 +112,9 @@ impl<'t> Tracer<'t> {
         match self.resolve(path) {
             Resolved::Variant(id, index) => self.construct(id, index, args, span),
             Resolved::Function(id)
-                if !self.function(id, span)?.has_type_params || !self.all_passive(&args) =>
+                if self.function(id, span)?.type_params.is_empty() || !self.all_passive(&args) =>
             {
+                self.require_same_type_parameters(id, &path.tokens, &args, span)?;
                 self.call_function(id, args, &path.const_args, span)
             }
             Resolved::Outside
@@ -373,13 +376,44 @@ impl<'t> Tracer<'t> {
             }
             (_, false) => self.load(place, call.span())?,
         };
-        self.call_function(
-            id,
-            std::iter::once(this).chain(call.args.iter().cloned()).collect(),
-            &[],
-            call.span(),
-        )
-        .map(Some)
+        let args: Vec<Value> = std::iter::once(this).chain(call.args.iter().cloned()).collect();
+        let turbofish = &call.method.turbofish;
+        self.require_same_type_parameters(id, &quote!(method #turbofish), &args, call.span())?;
+        self.call_function(id, args, &[], call.span()).map(Some)
+    }
+
+    /// Inlined passive code stands in the model, so a type parameter in it means the model's own of that name. That is
+    /// right only if the `call` passes that very type.
+    fn require_same_type_parameters(
+        &self,
+        id: FunctionId,
+        call: &TokenStream,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<()> {
+        let function = self.function(id, span)?;
+        let is_shared = |name: &&Ident| self.request.function.type_params.contains(name);
+        for name in function.named_type_params.iter().filter(is_shared) {
+            let is_it = |ty: &TokenStream| *name == ty.to_string();
+            let position = function.type_params.iter().position(|param| param == name);
+            let is_written =
+                position.and_then(|at| type_argument(call, at)).is_some_and(|ty| is_it(&ty));
+            let is_inferred = function.params.iter().zip(args).any(|(param, arg)| {
+                let ty = if let Value::Opaque(opaque) = arg { opaque.ty.as_ref() } else { None };
+                is_it(&param.ty.referent().tokens)
+                    && ty.is_some_and(|ty| is_it(&ty.referent().tokens))
+            });
+            if !is_written && !is_inferred {
+                let callee = &function.ident;
+                return Err(Stop::error(
+                    span,
+                    format!(
+                        "a model cannot tell which type `{name}` is in this call of `{callee}`; if it is the model's own, write `{callee}::<{name}>`, and else pass what is needed of it as a value"
+                    ),
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Calls the visible impl of the operator whose method is `name`, if the operands have one.
@@ -415,7 +449,10 @@ impl<'t> Tracer<'t> {
                     TypeKind::Adt(..))))
             });
         match found[..] {
-            [id] if is_traced => self.call_function(id, operands.to_vec(), &[], span).map(Some),
+            [id] if is_traced => {
+                self.require_operand_types(id, operands, span)?;
+                self.call_function(id, operands.to_vec(), &[], span).map(Some)
+            }
             [_, _, ..] if is_traced && !self.all_passive(operands) => Err(Stop::error(
                 span,
                 "a model cannot tell which impl of this operator applies; give the passive \
@@ -423,6 +460,27 @@ impl<'t> Tracer<'t> {
             )),
             _ => Ok(None),
         }
+    }
+
+    /// An operand of unknown type may have an impl of its own elsewhere, so rustc must confirm that it fits this one.
+    fn require_operand_types(
+        &mut self,
+        id: FunctionId,
+        operands: &[Value],
+        span: Span,
+    ) -> Flow<()> {
+        for (param, operand) in self.function(id, span)?.params.iter().zip(operands) {
+            let ty = param.ty.referent();
+            if let (Value::Opaque(opaque), TypeKind::Adt(..)) = (operand, &*ty.kind)
+                && let (None, Some(place)) = (&opaque.ty, opaque.place())
+                && syn::parse2::<Ident>(ty.tokens.clone()).is_ok()
+            {
+                let ty = &ty.tokens;
+                let place = place.tokens;
+                self.check_here(quote_spanned!(span=> __rt::operand_is::<#ty, _>(&#place);));
+            }
+        }
+        Ok(())
     }
 
     /// `place op= value`, on a struct.
@@ -471,6 +529,17 @@ impl<'t> Tracer<'t> {
             _ => false,
         }
     }
+}
+
+/// The type at `position` in the turbofish at the end of `path`.
+fn type_argument(path: &TokenStream, position: usize) -> Option<TokenStream> {
+    let path: syn::ExprPath = syn::parse2(path.clone()).ok()?;
+    let syn::PathArguments::AngleBracketed(list) = &path.path.segments.last()?.arguments else {
+        return None;
+    };
+    let mut types =
+        list.args.iter().filter(|argument| matches!(argument, syn::GenericArgument::Type(_)));
+    types.nth(position).map(ToTokens::to_token_stream)
 }
 
 pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {

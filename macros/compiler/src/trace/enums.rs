@@ -5,6 +5,7 @@ use super::types::numbered;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op};
+use crate::syntax::tree::Member;
 use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Resolved, Site, Type, TypeKind, Variant};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -18,6 +19,20 @@ impl Tracer<'_> {
         fields: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
+        let is_drop = |member: &Member| {
+            member.of_trait.as_ref().is_some_and(|of_trait| of_trait.0 == "Drop")
+                && matches!(*member.owner.kind, TypeKind::Adt(owner, _) if owner == id)
+        };
+        let matters = |field: &Value| {
+            self.is_active(field)
+                || field.any_part(&|part| matches!(part, Value::Ref { mutable: true, .. }))
+        };
+        if self.items.members.iter().any(is_drop) && fields.iter().any(matters) {
+            return Err(Stop::error(
+                span,
+                "a model does not run this type's `Drop`, which could use differentiated values; move its work into a method, and call that",
+            ));
+        }
         let adt = self.items.adts[id].clone();
         let mut parts = vec![Value::Uninit; adt.first_part(adt.variants.len())];
         if adt.has_tag() {

@@ -19,6 +19,10 @@ impl Tracer<'_> {
             let is_looped = self.scope() != LoopId::TOP && !index.has_opaque();
             return match if is_looped { self.lasting_algebra(opaque)? } else { None } {
                 Some(traced) => self.index(Place::Value(traced), index, span),
+                None if opaque.hides_traced_fields() => Err(Stop::error(
+                    span,
+                    "this may read a differentiated field through `Index`; name the field itself, as in `self.values[i]`",
+                )),
                 None => self.opaque_index(opaque, index, span).map(Place::Value),
             };
         }

@@ -226,6 +226,9 @@ impl Tracer<'_> {
             .find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
         let is_unseen_type: bool =
             matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
+        if value.is_float() && (operator.is_some() || name == "neg") {
+            self.assume_operator(&call.method);
+        }
         Ok(Some(match (name, call.args, operator) {
             ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
                 self.copied(value, true, span)?
@@ -248,6 +251,17 @@ impl Tracer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// A method with the name of an operator's may belong to a trait of the user's.
+    fn assume_operator(&mut self, method: &Method) {
+        let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+        let of_trait: String = method.name.split('_').map(capitalised).collect();
+        let of_trait = proc_macro2::Ident::new(&of_trait, method.ident.span());
+        let name = &method.ident;
+        let float = &self.float;
+        self.assume(quote::quote_spanned!(name.span()=>
+                __rt::same_item(<#float>::#name, <#float as ::core::ops::#of_trait>::#name);));
     }
 
     /// A trait of the user's for `&f64` would come before the float's own method. Beside a second

@@ -291,6 +291,12 @@ impl Tracer<'_> {
         }
     }
 
+    /// The same for code that names variables, and so must stand where they are in scope. It may move them.
+    pub(super) fn check_here(&mut self, check: TokenStream) {
+        let check = quote!(#check ::core::unreachable!(););
+        self.frame().block.push(Stmt::residual(code![Glue::TypeCheck, &check]));
+    }
+
     /// Runs `work` as if only the first `depth` frames were open.
     pub(super) fn at_depth<T>(&mut self, depth: usize, work: impl FnOnce(&mut Self) -> T) -> T {
         let inner = self.frames.split_off(depth.min(self.frames.len()));

@@ -297,7 +297,7 @@ impl Tracer<'_> {
         Ok(opaque)
     }
 
-    /// `host = value`, or `host op= value`.
+    /// `opaque = value`, or `opaque op= value`.
     pub(super) fn opaque_assign(
         &mut self,
         opaque: &Opaque,

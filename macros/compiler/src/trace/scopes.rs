@@ -43,10 +43,7 @@ impl Tracer<'_> {
         };
         let (opening, outcome) = match outcome {
             Ok(ref value @ Value::Opaque(ref opaque))
-                if extent == Extent::Block
-                    && self.passive.guards != guards
-                    && !may_have_left
-                    && !opaque.hides_traced_fields() =>
+                if extent == Extent::Block && !may_have_left && !opaque.hides_traced_fields() =>
             {
                 let name = self.fresh_name();
                 let tokens = self.render_moved(value, opaque.span)?;

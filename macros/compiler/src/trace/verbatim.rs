@@ -9,7 +9,7 @@ use crate::graph::{Dependence, Effect, Ty, code};
 use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
 use crate::syntax::{Rename, any_ident, substitute};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 
 impl Tracer<'_> {
@@ -27,6 +27,7 @@ impl Tracer<'_> {
             Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
             _ => self.with_plain_values(|this| this.bound_around(code, &slots, false, span))?,
         };
+        self.require_no_other_exit(code, &tokens, span);
         match code.role {
             Role::Bail { .. } if !self.calls.is_empty() => Err(Stop::error(
                 span,
@@ -68,6 +69,24 @@ impl Tracer<'_> {
             }
             _ => Ok(self.deferred(tokens, dependence, span)),
         }
+    }
+
+    /// A macro that is known only by its name may be the user's own. In a closure, rustc refuses any way out of it but
+    /// the failure that `ensure!` and `bail!` return.
+    fn require_no_other_exit(&mut self, code: &Verbatim, tokens: &TokenStream, span: Span) {
+        let output = &self.request.function.output.tokens;
+        let nothing = quote!(__rt::MacroValue<()>);
+        let returned = match code.role {
+            Role::Bail { .. } if !any_ident(output.clone(), &|word| word == "impl") => {
+                quote_spanned!(span=> <#output as __rt::Outcome>::With<#nothing>)
+            }
+            Role::Sink if code.is_log => nothing,
+            _ => return,
+        };
+        // With the macro's own edition, the closure captures only the fields that it names.
+        let closure = quote_spanned!(Span::mixed_site()=> || -> #returned { #tokens; loop {} });
+        self.flush();
+        self.check_here(quote!(let _ = #closure;));
     }
 
     pub(super) fn render_closure(
