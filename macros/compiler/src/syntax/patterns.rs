@@ -29,8 +29,8 @@ impl Reader {
             }
             syn::Pat::Path(path) => self.constant_pattern(path.qself.as_ref(), &path.path),
             syn::Pat::Range(range) => PatKind::Range {
-                start: range.start.as_ref().map(|start| self.expr(start)),
-                end: range.end.as_ref().map(|end| self.expr(end)),
+                start: range.start.as_ref().map(|start| Box::new(self.expr(start))),
+                end: range.end.as_ref().map(|end| Box::new(self.expr(end))),
                 inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
             },
             syn::Pat::Tuple(tuple) => PatKind::Tuple {

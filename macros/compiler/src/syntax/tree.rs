@@ -399,8 +399,8 @@ pub enum PatKind {
     /// A literal or a constant.
     Equal(Expr),
     Range {
-        start: Option<Expr>,
-        end: Option<Expr>,
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
         inclusive: bool,
     },
     /// `rest` is the position of the `..`, which is not among the `items`.

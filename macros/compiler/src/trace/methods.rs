@@ -227,7 +227,7 @@ impl Tracer<'_> {
         let is_unseen_type: bool =
             matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
         if value.is_float() && (operator.is_some() || name == "neg") {
-            self.assume_operator(&call.method);
+            self.assume_operator(call.method);
         }
         Ok(Some(match (name, call.args, operator) {
             ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
