@@ -118,7 +118,7 @@ pub mod __private {
     #[cfg(feature = "alloc")]
     pub use crate::{
         factors::Factors,
-        heap::{ToOwned, Vec, vec},
+        heap::{Box, ToOwned, Vec, vec},
         list_jet::ListJet,
         rule::Products,
         scratch::{LentVec, Room, Scratch},

@@ -1,7 +1,10 @@
 //! Which floats a type is made of, and code that visits them in the order of the flat inputs and
 //! outputs.
 
-use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Items, Type, TypeKind};
+use crate::syntax::Items;
+use crate::syntax::tree::Reachable;
+use crate::syntax::tree::{Algebra, Component, Field, FloatTy, Type, TypeKind};
+use crate::types::Head;
 use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use quote::{format_ident, quote};
@@ -39,64 +42,20 @@ impl Type {
 }
 
 impl Items {
-    /// The fields of a tuple or of a visible struct.
-    pub fn fields(&self, ty: &Type) -> Option<Vec<(Field, Type)>> {
-        match &*ty.kind {
-            TypeKind::Tuple(parts) => Some(
-                parts
-                    .iter()
-                    .enumerate()
-                    .map(|(index, part)| (crate::syntax::positional(index), part.clone()))
-                    .collect(),
-            ),
-            TypeKind::Adt(adt, _) if !self.adts[*adt].has_tag() => {
-                Some(self.adts[*adt].variants[0].fields.clone())
-            }
-            _ => None,
-        }
-    }
-
     /// The types of nalgebra and ndarray that `ty` is made of.
     pub fn algebra_within(&self, ty: &Type) -> Vec<Type> {
-        let mut pending = vec![(ty.clone(), 0)];
-        let mut found: Vec<Type> = Vec::new();
-        while let Some((ty, depth)) = pending.pop() {
-            let ty = ty.referent();
-            found.extend(ty.algebra().map(|_| ty.clone()));
-            let fields = self.fields(ty).into_iter().flatten().map(|field| field.1);
-            pending.extend(
-                fields
-                    .chain(ty.element().cloned())
-                    .filter(|_| depth < DEEPEST)
-                    .map(|ty| (ty, depth + 1)),
-            );
-        }
-        found
+        self.parts(ty).into_iter().filter(|part| part.algebra().is_some()).collect()
     }
 
     /// The first float in `ty` that `accept` takes.
     pub fn find_float(&self, ty: &Type, accept: &impl Fn(FloatTy) -> bool) -> Option<FloatTy> {
-        let mut pending = vec![(ty.clone(), 0)];
-        while let Some((ty, depth)) = pending.pop() {
-            let inner = match &*ty.referent().kind {
-                TypeKind::Float(float) if accept(*float) => return Some(*float),
-                TypeKind::Algebra(Algebra { float: Some(float), .. }) if accept(*float) => {
-                    return Some(*float);
-                }
-                _ if depth > DEEPEST => continue,
-                TypeKind::Adt(_, Some(payload)) => vec![payload.clone()],
-                _ if let Some(element) = ty.referent().element() => vec![element.clone()],
-                _ => self
-                    .fields(ty.referent())
-                    .unwrap_or_default()
-                    .into_iter()
-                    .rev()
-                    .map(|field| field.1)
-                    .collect(),
-            };
-            pending.extend(inner.into_iter().map(|ty| (ty, depth + 1)));
-        }
-        None
+        let float = |ty: &Type| match *ty.kind {
+            TypeKind::Float(float) | TypeKind::Algebra(Algebra { float: Some(float), .. }) => {
+                Some(float).filter(|&float| accept(float))
+            }
+            _ => None,
+        };
+        float(ty).or_else(|| self.parts(ty).iter().find_map(float))
     }
 
     /// Code that compiles only if the fields within `place` are as they are flattened: one of a hidden type holds no
@@ -107,22 +66,25 @@ impl Items {
         let mut pending = vec![(ty.referent().clone(), place.clone(), 0)];
         while let Some((ty, place, depth)) = pending.pop() {
             let is_shown =
-                matches!(*ty.kind, TypeKind::Adt(adt, _) if shown.contains(&self.adts[adt].name));
+                matches!(*ty.kind, TypeKind::Adt(adt, _) if shown.contains(&self.adt(adt).name));
             let element =
                 ty.element().map(|element| (element.clone(), quote!(#place[0]), depth + 1));
             pending.extend(element.filter(|_| depth < DEEPEST));
-            for (Field { tokens, .. }, field) in self.fields(&ty).unwrap_or_default() {
-                let place = quote!(#place.#tokens);
+            let is_checked = |own: &(Field, Type)| {
+                !own.0.is_skipped && matches!(own.0.reachable, Reachable::ByName)
+            };
+            for (own, field) in self.fields(&ty).into_iter().flatten().filter(is_checked) {
+                let place = own.of(&place, false);
                 let written = &field.tokens;
                 match &*field.kind {
                     // A shown struct may keep such a field private, and shows no alias of floats.
-TypeKind::Hidden if !is_shown => checks
+TypeKind::Hidden if !is_shown && !matches!(field.ty.head(), Some(Head::Adt(_) | Head::Fn)) => checks
                         .extend(quote_spanned!(written.span()=>
                         __rt::passive_field((&__rt::FieldOf(&#place)).__content());)),
                     TypeKind::Array(..) if is_shown && field.contiguous().is_some_and(is_float) => {
                         checks.extend(quote_spanned!(written.span()=> __rt::field_is::<#written, _>(&#place);))
                     }
-                    _ if depth < DEEPEST => pending.push((field, place, depth + 1)),
+                    _ if depth < DEEPEST && self.find_float(&field, &|_| true).is_some() => pending.push((field, place, depth + 1)),
                     _ => {}
                 }
             }
@@ -189,7 +151,7 @@ TypeKind::Hidden if !is_shown => checks
                 .fields(ty)
                 .unwrap_or_default()
                 .iter()
-                .map(|(Field { tokens, .. }, ty)| within(ty, quote!(#place.#tokens)))
+                .map(|(field, ty)| within(ty, field.of(place, walk.mutable)))
                 .collect(),
         }
     }

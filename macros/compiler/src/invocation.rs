@@ -1,6 +1,10 @@
 //! What the compiler's command line says about the crate that is being built.
 
-use std::path::Path;
+use crate::resolve::{Crate, Settings};
+use crate::source::{Configuration, Disk};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
 use std::sync::OnceLock;
 
 /// The settings that change what a function means.
@@ -48,6 +52,80 @@ impl Build {
     }
 }
 
+/// Whether an editor runs the macro. It gives no command line, so the crate cannot be read.
+pub fn is_in_editor() -> bool {
+    arguments().first().is_some_and(|program| {
+        program.contains("rust-analyzer") || program.contains("proc-macro-srv")
+    })
+}
+
+/// The crate that is being built, if it is in files, and what its command line says about names.
+/// Both are read once for all its models.
+pub fn current_crate() -> (Option<Rc<Crate>>, Rc<Settings>) {
+    thread_local!(static READ: (Option<Rc<Crate>>, Rc<Settings>) = {
+     let is_compiler = proc_macro::is_available() && !is_in_editor();
+     let settings = Rc::new(if is_compiler { settings(arguments()) } else { Settings::default() });
+     let options = options(arguments());
+     let root = options.iter().skip(1).find(|option| !option.starts_with('-') && option.ends_with(".rs")).filter(|_| is_compiler);
+     (root.and_then(|root| Crate::read(Path::new(root), settings.clone(), Box::new(Disk))).map(Rc::new), settings)
+    });
+    READ.with(Clone::clone)
+}
+
+/// The file, the line and the column.
+pub fn position(span: proc_macro2::Span) -> Option<(PathBuf, usize, usize)> {
+    let span = (proc_macro::is_available() && !is_in_editor()).then(|| span.unwrap())?;
+    Some((span.local_file()?, span.line(), span.column()))
+}
+
+fn settings(arguments: &[String]) -> Settings {
+    let options = options(arguments);
+    let values =
+        |flag: &'static str| options.iter().filter_map(move |option| option.strip_prefix(flag));
+    let program = Path::new(&arguments[0]).file_stem().unwrap_or_default();
+    let implied = [
+        ("test", options.iter().any(|option| option == "--test")),
+        ("debug_assertions", Build::of(arguments, 64).has_debug_assertions),
+        ("doc", program == "rustdoc"),
+        ("clippy", program == "clippy-driver"),
+    ];
+    let given = values("--cfg=").map(|option| {
+        option
+            .split_once('=')
+            .map_or(option.to_owned(), |(name, value)| format!("{}={}", name.trim(), value.trim()))
+    });
+    let given = given
+        .chain(implied.into_iter().filter(|option| option.1).map(|option| option.0.to_owned()));
+    let name = |option: &str| option.split('=').next()?.rsplit(':').next().map(str::to_owned);
+    Settings {
+        configuration: Configuration::new(given.collect(), built_in_options),
+        is_edition_2015: values("--edition=").all(|edition| edition == "2015"),
+        externs: values("--extern=").filter_map(name).collect(),
+    }
+}
+
+/// The `cfg` options that rustc sets for this target.
+fn built_in_options() -> Option<Vec<String>> {
+    let rustc = std::env::current_exe()
+        .ok()?
+        .with_file_name("rustc")
+        .with_extension(std::env::consts::EXE_EXTENSION);
+    let matters = |option: &String| {
+        ["-C", "--codegen=", "--target=", "--crate-type=", "-O"]
+            .iter()
+            .any(|flag| option.starts_with(flag))
+    };
+    let output = Command::new(rustc)
+        .args(["--print", "cfg"])
+        .args(options(arguments()).into_iter().filter(matters))
+        .output()
+        .ok()?;
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect())
+}
+
 /// The name under which this crate knows the library `own`, if that is another.
 pub fn other_name(own: &str) -> Option<String> {
     name_in(arguments(), own)
@@ -73,13 +151,16 @@ fn name_in(arguments: &[String], own: &str) -> Option<String> {
     other
 }
 
-/// The arguments, with the values of `-C`, `--codegen` and `--extern` joined to them.
+/// The arguments, with the values of the options that matter joined to them.
 fn options(arguments: &[String]) -> Vec<String> {
     let mut joined: Vec<String> = Vec::new();
     for argument in arguments {
         match joined.last_mut() {
             Some(flag) if flag == "-C" => flag.push_str(argument),
-            Some(flag) if flag == "--codegen" || flag == "--extern" => {
+            Some(flag)
+                if ["--codegen", "--extern", "--cfg", "--edition", "--target", "--crate-type"]
+                    .contains(&flag.as_str()) =>
+            {
                 *flag = format!("{flag}={argument}")
             }
             _ => joined.push(argument.clone()),

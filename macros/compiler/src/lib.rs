@@ -5,6 +5,8 @@
 
 #![doc(hidden)]
 
+extern crate proc_macro;
+
 pub mod ad;
 pub mod emit;
 mod expand;
@@ -12,16 +14,20 @@ mod explain;
 mod export;
 mod flatten;
 pub mod graph;
+mod infer;
 mod invocation;
 pub mod opt;
 
 pub mod pipeline;
 pub mod refusal;
+pub mod resolve;
 pub mod roll;
 pub mod schedule;
+pub mod source;
 mod stopwatch;
 pub mod syntax;
 pub mod trace;
+pub mod types;
 pub mod vectorise;
 
 pub use expand::{flat, model, rule};

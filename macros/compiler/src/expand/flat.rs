@@ -1,4 +1,5 @@
-//! `#[derive(Flat)]`, which shows a struct to models elsewhere.
+//! `#[derive(Flat)]`, which opens a struct's private fields to models, and shows it to those that
+//! cannot read it.
 //!
 //! It declares a macro with the struct's name, so the two are imported together. A model that needs
 //! the struct expands to a call of that macro, which puts the attribute back with the struct's
@@ -7,7 +8,9 @@
 use super::generator::{Generator, Source};
 use crate::graph::mix;
 use crate::syntax::options::{Claim, Options};
+use crate::syntax::tree::Field;
 use crate::syntax::tree::{Type, TypeKind};
+use crate::syntax::{CONSTRUCTOR, accessor, any_ident};
 use crate::trace::Model;
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
@@ -15,13 +18,18 @@ use syn::{Error, ItemStruct};
 
 pub fn flat(item: TokenStream) -> TokenStream {
     let mut shown = match syn::parse2::<ItemStruct>(item) {
-        Ok(item) if item.generics.params.is_empty() => item,
+        Ok(item) => item,
         _ => {
-            let message = "`Flat` is for structs without generic parameters; declare any other \
-                type in the `#[model] mod` that uses it";
+            let message = "`Flat` is for structs";
             return Error::new(proc_macro2::Span::call_site(), message).to_compile_error();
         }
     };
+    // A reference to a packed field need not be aligned.
+    let is_packed = shown.attrs.iter().any(|attribute| {
+        attribute.path().is_ident("repr")
+            && any_ident(attribute.to_token_stream(), &|word| word == "packed")
+    });
+    let accessors = if is_packed { TokenStream::new() } else { accessors(&shown) };
     for field in &mut shown.fields {
         if let Some(attribute) = std::mem::take(&mut field.attrs)
             .iter()
@@ -36,6 +44,9 @@ pub fn flat(item: TokenStream) -> TokenStream {
             }
             field.ty = syn::parse_quote!(skipped);
         }
+    }
+    if !shown.generics.params.is_empty() {
+        return accessors;
     }
     let name = &shown.ident;
     let vis = &shown.vis;
@@ -55,6 +66,37 @@ pub fn flat(item: TokenStream) -> TokenStream {
         }
         #[doc(hidden)] #[allow(unused_imports)] #vis use #own as #name;
         impl ::rolldiff::__private::Flat for #name {}
+            #accessors
+    }
+}
+
+/// What generated code uses in the place of private fields.
+fn accessors(item: &ItemStruct) -> TokenStream {
+    if item.fields.iter().all(|field| matches!(field.vis, syn::Visibility::Public(_))) {
+        return TokenStream::new();
+    }
+    let members: Vec<syn::Member> = item.fields.members().collect();
+    let named = |is_written: bool| {
+        members.iter().map(move |member| accessor(&Field::from(member).name, is_written))
+    };
+    let [read, written] = [false, true].map(|is_written| named(is_written).collect::<Vec<Ident>>());
+    let types: Vec<&syn::Type> = item.fields.iter().map(|field| &field.ty).collect();
+    let constructor = format_ident!("{CONSTRUCTOR}");
+    let name = &item.ident;
+    let (generics, arguments, clause) = item.generics.split_for_impl();
+    quote! {
+               #[doc(hidden)]
+               #[allow(dead_code, non_snake_case, private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
+               impl #generics #name #arguments #clause {
+                   #(
+                       #[inline(always)]
+                       pub fn #read(&self) -> &#types { &self.#members }
+                       #[inline(always)]
+                       pub fn #written(&mut self) -> &mut #types { &mut self.#members }
+                   )*
+                   #[inline(always)]
+                   pub fn #constructor(#(#read: #types),*) -> Self { Self { #(#members: #read),* } }
+               }
     }
 }
 
@@ -75,6 +117,15 @@ fn hash(text: &str) -> u64 {
 /// The name of the hidden type that `ty` is, or is a list of.
 fn hidden_name(ty: &Type) -> Option<(Ident, bool)> {
     match &*ty.referent().kind {
+        TypeKind::Hidden
+            if ty
+                .referent()
+                .ty
+                .head()
+                .is_some_and(|head| !matches!(head, crate::types::Head::Foreign(_))) =>
+        {
+            None
+        }
         TypeKind::Hidden => {
             syn::parse2::<Ident>(ty.referent().tokens.clone()).ok().map(|name| (name, false))
         }
@@ -114,23 +165,53 @@ fn shows_fields(tokens: TokenStream, name: &Ident) -> bool {
 
 impl Generator<'_> {
     /// `types(Name = Flat)` asks for a struct outright.
-    pub fn ask_for_claimed_structs(&self, options: &Options) {
+    pub fn ask_for_claimed_structs(&self, source: &Source, options: &Options) {
+        let types = &source.items.types;
+        let is_unread = |name: &Ident| {
+            !matches!(
+                types.krate.lookup(
+                    types.home.get(),
+                    &name.to_string(),
+                    crate::resolve::Namespace::Type
+                ),
+                crate::resolve::Def::Item(_)
+            )
+        };
         let names = options.types.iter().filter_map(|claim| {
             if let Claim::Flat(name) = claim { Some(name.clone()) } else { None }
         });
-        self.context.structs.needed.borrow_mut().extend(names);
+        self.context.structs.needed.borrow_mut().extend(names.filter(is_unread));
     }
 
     /// Notes the hidden structs that are used as inputs or outputs. `model` is `None` if the trace
     /// has failed.
     pub fn ask_for_structs(&self, source: &Source, model: Option<&Model>) {
-        self.ask_for_claimed_structs(self.options);
+        self.ask_for_claimed_structs(source, self.options);
         let function = source.function();
         let body = || self.parts.block.to_token_stream();
         let mut needed = self.context.structs.needed.borrow_mut();
         for (position, (param, argument)) in
             function.params.iter().zip(&self.signature.arguments).enumerate()
         {
+            let types = &source.items.types;
+            let is_flat = |adt: &crate::syntax::tree::Adt| {
+                types.own_adt(&adt.ty).is_some_and(|item| types.krate.item(item).derives("Flat"))
+            };
+            let within = source
+                .items
+                .fields_within(&param.ty)
+                .into_iter()
+                .filter(|field| model.is_none() && is_flat(&field.0));
+            let is_named = self
+                .options
+                .wrt
+                .iter()
+                .flatten()
+                .any(|place| place.fields.is_empty() && place.root == *argument);
+            let unread = within
+                .filter(|_| is_named)
+                .filter_map(|(adt, field, ty)| source.items.unread_type(&adt, &field, &ty));
+            needed.extend(unread.map(|name| Ident::new(&name, argument.span())));
             let Some((name, is_inside)) = hidden_name(&param.ty) else { continue };
             let is_input = self
                 .options

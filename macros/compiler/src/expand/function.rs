@@ -11,16 +11,18 @@ use crate::emit;
 use crate::explain;
 use crate::graph::glue::SECOND;
 use crate::graph::{Needs, Precision, Stmt};
+use crate::invocation;
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
+use crate::source::Code;
 use crate::stopwatch::timed;
-use crate::syntax::Reader;
 use crate::syntax::options::{Claim, DerivativeKind, Math, Options, Purpose};
 use crate::syntax::tree::Function;
+use crate::syntax::{self, Given, Reading};
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-use std::rc::Rc;
+use quote::{ToTokens, quote};
+
 use syn::ext::IdentExt;
 
 #[derive(Default)]
@@ -42,6 +44,17 @@ pub fn expand_function(
     errors: &mut Vec<Refusal>,
 ) -> Expansion {
     let mut expansion = Expansion::default();
+    let block = if let Namespace::Block(block) = namespace { &block.attrs[..] } else { &[] };
+    let attributes: Vec<Code> = parts
+        .attrs
+        .iter()
+        .chain(block)
+        .filter(|attribute| !attribute.path().is_ident("doc"))
+        .map(|attribute| Code::new(attribute.meta.to_token_stream().to_string()))
+        .collect();
+    if invocation::current_crate().1.configuration.apply(&attributes).0 == Some(false) {
+        return expansion;
+    }
     let all: Vec<Options> = lists
         .iter()
         .filter_map(|list| keep(Options::read(list.clone()).map_err(Refusal::from), errors))
@@ -109,7 +122,7 @@ impl<'a> Generator<'a> {
         Self {
             context,
             parts,
-            traced: parts.sig,
+            traced: parts.block,
             namespace,
             name,
             signature: Signature::new(parts.sig, namespace),
@@ -117,6 +130,7 @@ impl<'a> Generator<'a> {
             functions: Functions::default(),
             opening: TokenStream::new(),
             assumptions: TokenStream::new(),
+            items: None,
             stub: quote!(::core::unreachable!()),
             is_small: false,
             is_helper: false,
@@ -124,22 +138,45 @@ impl<'a> Generator<'a> {
     }
 
     pub fn read(&mut self, options: &Options) -> Result<Source> {
-        let sig = self.traced;
+        let sig = self.parts.sig;
         if let Some(token) = sig.asyncness {
             return Err(Refusal::new(
                 token.span,
                 "a model cannot be `async`; move the arithmetic into a plain function",
             ));
         }
-        let mut reader = Reader::new(&options.types);
-        timed("syntax", || reader.read(&self.context.items));
-        let id = reader
-            .function_id(sig)
-            .ok_or_else(|| Refusal::new(sig.ident.span(), CONDITIONAL_BLOCK))?;
-        let (items, claims) = reader.finish();
-        self.signature.make_way_for(&items.outside_names);
-        self.assumptions = items.assumptions.clone();
-        Ok(Source { items: Rc::new(items), id, claims, build: self.context.build })
+        let (krate, settings) = timed("source", invocation::current_crate);
+        let given = Given {
+            krate,
+            settings,
+            items: &self.context.items,
+            structs: &self.context.structs.items,
+            written: (sig, self.parts.block),
+            position: invocation::position(sig.ident.span()),
+            owner: if let Namespace::Block(block) = self.namespace { Some(block) } else { None },
+            body: self.traced,
+            claims: &options.types,
+        };
+        let Reading { items, function, claims } = timed("syntax", || syntax::read(&given))
+            .ok_or_else(|| Refusal::new(sig.ident.span(), UNFOUND))?;
+        self.signature.make_way_for(&items.outside_names.borrow());
+        self.items = Some(items.clone());
+        Ok(Source { items, function, claims, build: self.context.build })
+    }
+
+    /// Runs `trace` with the names of the arguments, and again if it finds that one of those would hide
+    /// a name of an inlined function's.
+    pub fn trace(
+        &mut self,
+        source: &Source,
+        trace: impl Fn(&Self) -> Result<Model>,
+    ) -> Result<Model> {
+        let model = trace(self);
+        if self.signature.make_way_for(&source.items.outside_names.borrow()) {
+            trace(self)
+        } else {
+            model
+        }
     }
 
     /// Generates the functions, and returns the new body if it is `wanted`.
@@ -148,7 +185,8 @@ impl<'a> Generator<'a> {
         let sig = self.parts.sig;
         let source = self.read(self.options)?;
         let function = source.function();
-        let traced = source.trace(self.options, &self.signature.arguments);
+        let traced =
+            self.trace(&source, |this| source.trace(this.options, &this.signature.arguments));
         self.ask_for_structs(&source, traced.as_ref().ok());
         let traced = traced?;
         let model = pipeline::specialised(&traced, Needs::default());
@@ -297,10 +335,17 @@ impl<'a> Generator<'a> {
             }
             Claim::Place(..) | Claim::Flat(_) => None,
         });
-        let assumptions = Some(&self.assumptions)
+        let imports = self.items.as_ref().map(|items| items.imports());
+        let assumptions = self
+            .items
+            .iter()
+            .map(|items| items.assumptions())
+            .chain([self.assumptions.clone()])
+            .collect::<TokenStream>();
+        let assumptions = Some(assumptions)
             .filter(|checks| !checks.is_empty())
             .map(|checks| quote!(if false { #checks }));
-        quote!(use ::rolldiff::__private as __rt; #assumptions #declarations #(#claims)*
+        quote!(use ::rolldiff::__private as __rt; #imports #assumptions #declarations #(#claims)*
             #statements)
     }
 
@@ -373,8 +418,8 @@ impl<'a> Generator<'a> {
     }
 }
 
-const CONDITIONAL_BLOCK: &str =
-    "a model cannot be in an impl block under `#[cfg]`; move the `#[cfg]` to the function";
+const UNFOUND: &str =
+    "a model cannot tell this function from another of its name and text; rename one of the two";
 const NO_OUTPUT: &str = "this function has no output to differentiate; return floats, or write \
     them to a `&mut` parameter";
 const UNFIXED: &str = "`each_output` needs a model whose sizes and loops are fixed at expansion, \

@@ -7,8 +7,9 @@ use crate::graph::Stmt;
 use crate::invocation::Build;
 use crate::pipeline;
 use crate::refusal::Result;
+use crate::syntax::Items;
 use crate::syntax::options::{Options, PlacePath};
-use crate::syntax::tree::{Function, FunctionId, Items, Type};
+use crate::syntax::tree::{Function, Type};
 use crate::trace::{Model, Request};
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
@@ -29,12 +30,7 @@ impl<'a> Context<'a> {
         is_lone_function: bool,
         build: Build,
     ) -> Self {
-        Self {
-            items: structs.items.iter().chain(items).collect(),
-            structs,
-            is_lone_function,
-            build,
-        }
+        Self { items: items.into_iter().collect(), structs, is_lone_function, build }
     }
 }
 
@@ -42,8 +38,8 @@ impl<'a> Context<'a> {
 pub struct Generator<'a> {
     pub context: &'a Context<'a>,
     pub parts: &'a Parts<'a>,
-    /// The signature of the function to trace: its own, or that of a rule's stand-in.
-    pub traced: &'a syn::Signature,
+    /// The body to trace: its own, or that of a rule's stand-in.
+    pub traced: &'a syn::Block,
     pub namespace: Namespace<'a>,
     pub name: Ident,
     pub signature: Signature,
@@ -51,7 +47,10 @@ pub struct Generator<'a> {
     pub functions: Functions,
     /// What every function that computes the model starts with.
     pub opening: TokenStream,
+    /// Checks of the inputs' layouts.
     pub assumptions: TokenStream,
+    /// What has been read last.
+    pub items: Option<Rc<Items>>,
     /// The body of a function that could not be generated.
     pub stub: TokenStream,
     /// Whether what lets other models call it adds little to the build.
@@ -63,14 +62,14 @@ pub struct Generator<'a> {
 #[derive(Clone)]
 pub struct Source {
     pub items: Rc<Items>,
-    pub id: FunctionId,
+    pub function: Rc<Function>,
     pub claims: Vec<(PlacePath, Type)>,
     pub build: Build,
 }
 
 impl Source {
     pub fn function(&self) -> &Function {
-        self.items.functions[self.id].as_ref().expect("every function with an id has been read")
+        &self.function
     }
 
     pub fn without_overflow_checks(&self) -> Self {

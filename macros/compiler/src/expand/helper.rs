@@ -25,6 +25,11 @@ pub fn mask(positions: impl Iterator<Item = usize>) -> u64 {
     positions.fold(0, |mask, position| mask | 1u64.checked_shl(position as u32).unwrap_or(0))
 }
 
+/// A caller in another crate takes the structs that it has not been shown for passive data.
+fn is_traced(param: &Param) -> bool {
+    param.is_shown || param.has_shown_structs && !param.ty.is_mutable()
+}
+
 impl Generator<'_> {
     /// Adds the hidden function. If the body cannot be traced, a call of it is a compile error that
     /// says why.
@@ -34,18 +39,20 @@ impl Generator<'_> {
             self.signature
                 .make_way_for(&[self.parts.sig.ident.unraw().to_string()].into_iter().collect());
         }
-        self.ask_for_claimed_structs(options);
-        let has_floats = |param: &Param| source.items.find_float(&param.ty, &|_| true);
+        self.ask_for_claimed_structs(&source, options);
+        let has_floats = |param: &Param| source.items.find_float(&param.ty, &|_| is_traced(param));
         let Some(float) = source.function().params.iter().find_map(has_floats) else {
             return Ok(());
         };
         // A receiver's floats are usually constants, which may go to any passive code.
-        let traced = self.trace_helper(&source, options, purpose, 0).or_else(|error| {
-            if source.function().has_receiver {
-                self.trace_helper(&source, options, purpose, 1)
-            } else {
-                Err(error)
-            }
+        let traced = self.trace(&source, |this| {
+            this.trace_helper(&source, options, purpose, 0).or_else(|error| {
+                if source.function().has_receiver {
+                    this.trace_helper(&source, options, purpose, 1)
+                } else {
+                    Err(error)
+                }
+            })
         });
         let name = self.parts.sig.ident.unraw().to_string();
         match traced {
@@ -120,11 +127,11 @@ impl Generator<'_> {
         let mut outputs: Vec<PlacePath> = Vec::new();
         for param in &source.function().params[first..] {
             if let (PatKind::Bind { local, .. }, Some(_)) =
-                (&param.pattern.kind, source.items.find_float(&param.ty, &|_| true))
+                (&param.pattern.kind, source.items.find_float(&param.ty, &|_| is_traced(param)))
                 && !matches!(*param.ty.referent().kind, TypeKind::Adt(_, Some(_)))
             {
                 let place = PlacePath {
-                    root: source.items.locals[*local].ident.clone(),
+                    root: source.items.local(*local).ident.clone(),
                     fields: Vec::new(),
                 };
                 outputs.extend(

@@ -13,8 +13,9 @@ use crate::graph::{BufferId, BufferKind, Graph, Label, Needs, Piece, Stmt, code}
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
 use crate::schedule::{Schedule, Step};
+use crate::syntax::Items;
 use crate::syntax::options::{DerivativeKind, Export, Math, Options, PlacePath};
-use crate::syntax::tree::{Items, PatKind, Type};
+use crate::syntax::tree::{PatKind, Type};
 use crate::trace::{Model, Output};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;

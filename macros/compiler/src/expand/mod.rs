@@ -99,7 +99,7 @@ fn parsed_model(
             item.clone()
         }
     };
-    if let Some(name) = structs.wanted() {
+    if let Some(name) = structs.wanted().filter(|_| !crate::invocation::is_in_editor()) {
         return flat::ask(&name, &written, &item);
     }
     let name = match &parsed {
@@ -111,7 +111,7 @@ fn parsed_model(
     expanded.extend(
         errors
             .iter()
-            .filter(|refusal| !refusal.is_left_to_rustc)
+            .filter(|refusal| !refusal.is_left_to_rustc && !crate::invocation::is_in_editor())
             .map(|refusal| refusal.error.to_compile_error()),
     );
     expanded
@@ -198,7 +198,7 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
 
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal>) -> TokenStream {
     let public = syn::Visibility::Public(Default::default());
-    let is_in_module = context.items.len() > context.structs.items.len() + 1;
+    let is_in_module = context.items.len() > 1;
     let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {
         Some(_) => !is_in_module && siblings::can_have_siblings(block),
         None => !is_in_module || !matches!(method.vis, syn::Visibility::Inherited),

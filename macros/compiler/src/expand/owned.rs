@@ -2,11 +2,14 @@
 
 use super::signature::Signature;
 use super::thresholds::MAX_STACK_GRADIENT;
+use crate::syntax::Items;
 use crate::syntax::options::DerivativeKind;
-use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, Items, Type, TypeKind};
+use crate::syntax::tree::{Adt, Field};
+use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
+use std::rc::Rc;
 
 pub struct Owned {
     pub output: TokenStream,
@@ -187,27 +190,36 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
 /// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit
 /// length.
 fn holds_a_gradient(items: &Items, ty: &Type) -> bool {
-    items.algebra_within(ty).iter().filter_map(Type::algebra).all(
-        |Algebra { family, holding, .. }| {
-            *holding == Holding::Owned
-                && (family.is_grid()
-                    || matches!(family, Family::Point | Family::Translation | Family::Quaternion))
-        },
-    )
+    let is_own = |(adt, _, ty): (Rc<Adt>, Field, Type)| {
+        adt.variants[0].can_be_built()
+            && !(matches!(*ty.kind, TypeKind::Ref { .. })
+                && items.find_float(&ty, &|_| true).is_some())
+    };
+    items.fields_within(ty).into_iter().all(is_own)
+        && items.algebra_within(ty).iter().filter_map(Type::algebra).all(
+            |Algebra { family, holding, .. }| {
+                *holding == Holding::Owned
+                    && (family.is_grid()
+                        || matches!(
+                            family,
+                            Family::Point | Family::Translation | Family::Quaternion
+                        ))
+            },
+        )
 }
 
 /// A copy of the value at `place`. A visible struct need not be `Clone` itself.
 pub fn copy(items: &Items, ty: &Type, place: &TokenStream) -> TokenStream {
-    let parts = items.fields(ty).unwrap_or_default().into_iter().map(|(field, ty)| {
-        let name = field.tokens;
-        (copy(items, &ty, &quote!(#place.#name)), name)
-    });
-    let (values, names): (Vec<TokenStream>, Vec<TokenStream>) = parts.unzip();
+    let parts = items
+        .fields(ty)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|(field, ty)| copy(items, &ty, &field.of(place, false)));
+    let values: Vec<TokenStream> = parts.collect();
     match &*ty.kind {
         TypeKind::Tuple(_) => quote!((#(#values,)*)),
-        TypeKind::Adt(adt, _) if !values.is_empty() => {
-            let path = &items.adts[*adt].variants[0].path;
-            quote!(#path { #(#names: #values),* })
+        &TypeKind::Adt(id, _) if !values.is_empty() && items.adt(id).variants[0].can_be_built() => {
+            items.adt(id).variants[0].build(&values)
         }
         TypeKind::Array(element, _) => {
             let item = copy(items, element, &quote!(__item));

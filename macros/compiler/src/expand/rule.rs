@@ -160,9 +160,7 @@ fn short_form(
     let (syn::ReturnType::Type(_, float), result) = (output, Ident::new("result", span)) else {
         unreachable!("it returns a float")
     };
-    let mut stand_in = function.clone();
-    stand_in.sig.ident = Ident::new("__rule", function.sig.ident.span());
-    stand_in.block = syn::parse_quote!({
+    let stand_in: syn::Block = syn::parse_quote!({
         let __value: #float = #value;
         let __partials = |#(#floats: #float,)* #result: #float| (#(#partials,)*);
         let __here = __partials(#(#stop_gradient(#floats),)* __value);
@@ -175,13 +173,13 @@ fn short_form(
     let inputs = floats.iter().map(|&name| PlacePath { root: name.clone(), fields: Vec::new() });
     let options = Options { wrt: Some(inputs.collect()), ..Options::plain() };
     let structs = Structs::default();
-    let item = syn::Item::Fn(stand_in);
-    let syn::Item::Fn(stand_in) = &item else { unreachable!("it has just been made") };
+    let item =
+        syn::Item::Fn(syn::ItemFn { attrs: vec![syn::parse_quote!(#[rule])], ..function.clone() });
     let context = Context::new(&structs, [&item], true, build);
     let parts = Parts::of(function);
     let mut generator =
         Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
-    generator.traced = &stand_in.sig;
+    generator.traced = &stand_in;
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
 }

@@ -124,8 +124,10 @@ impl Signature {
         }
     }
 
-    /// Keeps the parameters from hiding `names`, which an inlined function may mean otherwise.
-    pub fn make_way_for(&mut self, names: &IndexSet<String>) {
+    /// Keeps the parameters from hiding `names`, which an inlined function may mean otherwise. True if that
+    /// has changed one.
+    pub fn make_way_for(&mut self, names: &IndexSet<String>) -> bool {
+        let mut has_changed = false;
         for (argument, param) in self.arguments.iter_mut().zip(&mut self.params) {
             if argument != "self" && names.contains(&argument.unraw().to_string()) {
                 argument.set_span(Span::mixed_site().located_at(argument.span()));
@@ -133,9 +135,11 @@ impl Signature {
                     .chain(param.clone().into_iter().skip(1))
                     .collect();
                 self.is_plain = false;
+                has_changed |= !self.taken.contains(&argument.unraw().to_string());
             }
         }
         self.taken.extend(names.iter().cloned());
+        has_changed
     }
 
     pub fn taken(&self) -> &IndexSet<String> {

@@ -1,8 +1,10 @@
 //! The types and macros of nalgebra and ndarray, known by their names. The tracer emits checks of
 //! what they are.
 
+use super::items::Items;
 use super::reader::Reader;
-use super::tokens::name_of;
+use crate::types::{Head, Ty};
+
 use super::tree::{
     Algebra, Component, Expr, ExprKind, Family, FloatTy, Holding, Literal, Role, Size, Type,
     TypeKind,
@@ -42,6 +44,37 @@ impl Family {
 impl Algebra {
     pub fn new(family: Family, float: Option<FloatTy>, sizes: [Size; 2]) -> Self {
         Self { family, float, sizes, holding: Holding::Owned }
+    }
+
+    /// The type under its usual name, by which the crate's impls for it are found.
+    pub fn as_ty(&self) -> Ty {
+        let name = match (self.family, &self.sizes) {
+            (Family::Matrix, [Size::Known(rows), Size::Known(1)]) => format!("Vector{rows}"),
+            (Family::Matrix, [Size::Known(rows), Size::Known(cols)]) if rows == cols => {
+                format!("Matrix{rows}")
+            }
+            (Family::Matrix, [Size::Known(rows), Size::Known(cols)]) => {
+                format!("Matrix{rows}x{cols}")
+            }
+            (Family::Matrix, [_, Size::Known(1)]) => "DVector".to_owned(),
+            (Family::Matrix, _) => "DMatrix".to_owned(),
+            (
+                Family::Point
+                | Family::Translation
+                | Family::Rotation
+                | Family::Isometry
+                | Family::IsometryMatrix
+                | Family::UnitVector,
+                [Size::Known(size), _],
+            ) => format!("{:?}{size}", self.family),
+            (family, _) => format!("{family:?}"),
+        };
+        let path =
+            vec![if self.family.is_ndarray() { "ndarray" } else { "nalgebra" }.to_owned(), name];
+        Ty::of(
+            Head::Foreign(Rc::new(crate::resolve::Foreign { path, home: None })),
+            [self.float.map_or(Ty::Unknown, |float| Ty::plain(Head::Float(float)))],
+        )
     }
 
     /// The type without tokens.
@@ -176,106 +209,13 @@ impl Type {
     }
 }
 
-impl Reader {
-    /// The type that `path` names, if its entries are floats. Without them a name may well be the
-    /// user's own.
-    pub(super) fn algebra_type(&mut self, path: &syn::Path) -> Option<Algebra> {
-        let last = path.segments.last()?;
-        let (name, syn::PathArguments::AngleBracketed(list)) =
-            (name_of(&last.ident), &last.arguments)
-        else {
-            return None;
-        };
-        let mut arguments =
-            list.args.iter().filter(|arg| !matches!(arg, syn::GenericArgument::Lifetime(_)));
-        let syn::GenericArgument::Type(first) = arguments.next()? else { return None };
-        if name != "Unit" && Algebra::named(&name, None, &[]).is_none() {
-            return None;
-        }
-        let float = match (&*self.ty(first).kind, name.as_str()) {
-            (TypeKind::Algebra(inner), "Unit") => {
-                let family = if inner.family == Family::Matrix {
-                    Family::UnitVector
-                } else {
-                    Family::UnitQuaternion
-                };
-                return Some(Algebra { family, ..inner.clone() });
-            }
-            (&TypeKind::Float(float), _) => Some(float),
-            (TypeKind::Inferred, _) => None,
-            _ => return None,
-        };
-        let sizes: Vec<Size> = arguments.take(2).map(|argument| self.size(argument)).collect();
-        // Their first argument alone would make them some other library's.
-        let lacks_sizes = sizes.is_empty() && is_common_name(&name);
-        let algebra = Algebra::named(&name, float, &sizes).filter(|_| !lacks_sizes)?;
-        let storage = list.args.last().to_token_stream().to_string();
-        let is_owned =
-            ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.contains(owned));
-        Some(if is_owned { Algebra { holding: Holding::Owned, ..algebra } } else { algebra })
-    }
-
-    /// `owner`, or the type of a library that has its name, where the macro sees no other.
-    pub(super) fn algebra_owner(&self, owner: Type, path: &syn::Path) -> Type {
-        let names: Vec<String> =
-            path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        let is_users = match &names[..] {
-            [name] => self.scopes.iter().any(|scope| scope.types.contains_key(name)),
-            [.., module, _] => matches!(module.as_str(), "crate" | "self" | "super" | "Self"),
-            [] => true,
-        };
-        let is_bare = path.segments.last().is_some_and(|last| last.arguments.is_none());
-        match &*owner.kind {
-            TypeKind::Hidden if is_bare && !is_users => {
-                Algebra::named(&names[names.len() - 1], None, &[])
-                    .map_or(owner.clone(), |algebra| {
-                        Type::new(TypeKind::Algebra(algebra), owner.tokens.clone())
-                    })
-            }
-            _ => owner,
-        }
-    }
-
-    fn size(&mut self, argument: &syn::GenericArgument) -> Size {
-        let path = match argument {
-            syn::GenericArgument::Const(expr) => {
-                let expr = self.expr(expr);
-                return if let ExprKind::Int(size, _) = expr.kind {
-                    Size::Known(size as usize)
-                } else {
-                    Size::Named(Rc::new(expr))
-                };
-            }
-            syn::GenericArgument::Type(syn::Type::Path(ty)) if ty.qself.is_none() => &ty.path,
-            _ => return Size::Open,
-        };
-        let Some(last) = path.segments.last() else { return Size::Open };
-        let name = name_of(&last.ident);
-        let numbered =
-            name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|n| n.parse().ok());
-        let is_type = self.scopes.iter().any(|scope| scope.types.contains_key(&name));
-        match (&last.arguments, numbered) {
-            (_, Some(size)) => Size::Known(size),
-            _ if name == "Dyn" || name == "Dynamic" => Size::Dynamic,
-            (syn::PathArguments::AngleBracketed(list), _)
-                if name == "Const" && list.args.len() == 1 =>
-            {
-                self.size(&list.args[0])
-            }
-            _ if is_type || name.contains(char::is_lowercase) => Size::Open,
-            _ => {
-                let expr: syn::Expr =
-                    syn::ExprPath { attrs: Vec::new(), qself: None, path: path.clone() }.into();
-                Size::Named(Rc::new(self.expr(&expr)))
-            }
-        }
-    }
-
+impl Reader<'_> {
     /// In `let m: Matrix3<f64> = SMatrix::zeros()`, the annotation completes the constructor's
     /// type.
     pub(super) fn complete_owner(&mut self, value: &mut Expr, annotation: &syn::Type) {
         if let ExprKind::Call(callee, _) = &mut value.kind
             && let ExprKind::Path(path) = &mut callee.kind
+            && let Some(path) = Rc::get_mut(path)
             && let Some(owner) = path.owner.as_ref().and_then(Type::algebra)
             && owner.family == Family::Matrix
             && owner.sizes.iter().any(|size| matches!(size, Size::Open))
@@ -309,10 +249,58 @@ impl Reader {
         let as_written = self.verbatim_expr(call.to_token_stream(), Role::Macro);
         let as_written = self.node(as_written, span);
         let path = &call.path;
+        let sample = self.portable(quote_spanned!(span=> #path![0.0f64])).ok()?;
         let rows: Vec<Vec<Expr>> = rows.iter().map(|row| self.exprs(row)).collect();
-        let literal =
-            Literal { of, rows, as_written, sample: quote_spanned!(span=> #path![0.0f64]) };
+        let literal = Literal { of, rows, as_written, sample };
         Some(self.node(ExprKind::Algebra(Rc::new(literal)), span))
+    }
+}
+
+impl Items {
+    /// The type that `name` stands for, if its entries are floats. Without them it may well be some other.
+    pub(super) fn algebra_type(&self, name: &str, args: &[Ty]) -> Option<Algebra> {
+        let (first, rest) = args
+            .split_first()
+            .filter(|_| name == "Unit" || Algebra::named(name, None, &[]).is_some())?;
+        let float = match (&*self.convert(first).kind, name) {
+            (TypeKind::Algebra(inner), "Unit") => {
+                let family = if inner.family == Family::Matrix {
+                    Family::UnitVector
+                } else {
+                    Family::UnitQuaternion
+                };
+                return Some(Algebra { family, ..inner.clone() });
+            }
+            (&TypeKind::Float(float), _) => Some(float),
+            (TypeKind::Inferred, _) => None,
+            _ => return None,
+        };
+        let sizes: Vec<Size> = rest.iter().take(2).map(|argument| self.size(argument)).collect();
+        // Their first argument alone would make them some other library's.
+        let lacks_sizes = sizes.is_empty() && is_common_name(name);
+        let algebra = Algebra::named(name, float, &sizes).filter(|_| !lacks_sizes)?;
+        let is_owned = |storage: &Ty| matches!(storage.head(), Some(Head::Foreign(storage)) if ["Owned", "ArrayStorage", "VecStorage"].iter().any(|owned| storage.name().contains(owned)));
+        Some(if args.last().is_some_and(is_owned) {
+            Algebra { holding: Holding::Owned, ..algebra }
+        } else {
+            algebra
+        })
+    }
+
+    fn size(&self, argument: &Ty) -> Size {
+        let name = match argument.head() {
+            Some(&Head::Value(size)) => return Size::Known(size as usize),
+            Some(Head::Foreign(foreign)) => foreign.name(),
+            _ => "",
+        };
+        match name.strip_prefix('U').or(name.strip_prefix("Ix")).and_then(|size| size.parse().ok())
+        {
+            Some(size) => Size::Known(size),
+            _ if name == "Dyn" || name == "Dynamic" => Size::Dynamic,
+            _ if name == "Const" => self.size(&argument.arg(0)),
+            _ if name.contains(char::is_lowercase) => Size::Open,
+            _ => self.length(argument).map_or(Size::Open, |size| Size::Named(Rc::new(size))),
+        }
     }
 }
 

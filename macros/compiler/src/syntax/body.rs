@@ -1,6 +1,6 @@
-//! Expressions and statements.
+//! Expressions.
 
-use super::conditions::{CONDITIONAL, has_condition, is_conditional};
+use super::conditions::{CONDITIONAL, has_condition};
 use super::hygiene::meant;
 use super::reader::Reader;
 use super::tokens::name_of;
@@ -16,14 +16,18 @@ use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::spanned::Spanned;
 
-impl Reader {
+impl Reader<'_> {
     pub(super) fn node(&mut self, kind: ExprKind, span: Span) -> Expr {
-        Expr { kind, span, site: self.new_site() }
+        Expr { line: self.line, ..Expr::new(kind, span, self.new_site()) }
     }
 
-    fn new_site(&mut self) -> Label {
-        self.sites += 1;
-        self.sites
+    pub(super) fn sites(&self) -> &std::cell::Cell<Label> {
+        &self.items.sites[usize::from(self.origin == super::reader::Origin::Library)]
+    }
+
+    pub(super) fn new_site(&mut self) -> Label {
+        self.sites().update(|last| last + 1);
+        self.sites().get()
     }
 
     pub(super) fn boxed(&mut self, expr: &syn::Expr) -> Box<Expr> {
@@ -40,9 +44,9 @@ impl Reader {
     ) -> Vec<Expr> {
         let mut read: Vec<Expr> = Vec::new();
         for expr in exprs {
-            read.push(match is_conditional(leading_attributes(expr)) {
-                true => self.node(ExprKind::Unsupported(CONDITIONAL), expr.span()),
-                false => self.expr(expr),
+            read.extend(match self.items.types.exists(leading_attributes(expr)) {
+                None => Some(self.node(ExprKind::Unsupported(CONDITIONAL), expr.span())),
+                Some(exists) => exists.then(|| self.expr(expr)),
             });
         }
         read
@@ -89,7 +93,10 @@ impl Reader {
             syn::Expr::Match(choice) => {
                 let subject = self.boxed(&choice.expr);
                 (
-                    ExprKind::Match(subject, choice.arms.iter().map(|arm| self.arm(arm)).collect()),
+                    ExprKind::Match(
+                        subject,
+                        choice.arms.iter().filter_map(|arm| self.arm(arm)).collect(),
+                    ),
                     choice.match_token.span,
                 )
             }
@@ -163,8 +170,7 @@ impl Reader {
             syn::Expr::Call(call) => {
                 let callee = self.boxed(&call.func);
                 let span = callee.span;
-                let detaches = matches!(&callee.kind, ExprKind::Path(path)
-                    if matches!((path.names[path.names.len() - 1].as_str(), call.args.len()),
+                let detaches = matches!(&callee.kind, ExprKind::Path(path) if !self.is_own(path) && matches!((path.names[path.names.len() - 1].as_str(), call.args.len()),
                         ("root", 2) | ("stop_gradient", 1)));
                 let kind = ExprKind::Call(callee, self.exprs(&call.args));
                 if !detaches {
@@ -190,11 +196,11 @@ impl Reader {
                 )
             }
             syn::Expr::Struct(literal)
-                if !literal.fields.iter().any(|field| is_conditional(&field.attrs)) =>
+                if let Some(written) =
+                    self.items.types.existing(&literal.fields, |field| &field.attrs) =>
             {
-                let path = self.path(literal.qself.as_ref(), &literal.path);
-                let fields: Vec<(Field, Expr)> = literal
-                    .fields
+                let path = self.record_path(literal.qself.as_ref(), &literal.path);
+                let fields: Vec<(Field, Expr)> = written
                     .iter()
                     .map(|field| ((&field.member).into(), self.expr(&field.expr)))
                     .collect();
@@ -210,12 +216,28 @@ impl Reader {
         }
     }
 
+    fn is_own(&self, path: &super::tree::Path) -> bool {
+        let types = &self.items.types;
+        match &path.written {
+            crate::types::Target::Item(instance) => !types.is_std(instance.item),
+            crate::types::Target::Associated { subject, .. } => {
+                !matches!(subject.head(), Some(crate::types::Head::Foreign(_)))
+            }
+            _ => false,
+        }
+    }
+
     fn name(&mut self, path: &syn::ExprPath) -> ExprKind {
         let ident = path.path.get_ident().filter(|_| path.qself.is_none());
         match ident.and_then(|ident| self.local(&name_of(ident), ident)) {
             Some(local) => {
                 self.used.push(local);
                 ExprKind::Local(local)
+            }
+            None if let Some(value) =
+                ident.and_then(|ident| self.const_argument(&name_of(ident))) =>
+            {
+                value
             }
             None => ExprKind::Path(self.path(path.qself.as_ref(), &path.path)),
         }
@@ -279,21 +301,44 @@ impl Reader {
         self.node(ExprKind::Chain(first, rest), span)
     }
 
-    fn method(&mut self, call: &syn::ExprMethodCall, annotation: Option<Type>) -> ExprKind {
+    pub(super) fn method(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        annotation: Option<Type>,
+    ) -> ExprKind {
         let written = call.turbofish.as_ref().and_then(first_type_argument).map(|ty| self.ty(ty));
+        let generics = call
+            .turbofish
+            .iter()
+            .flat_map(|list| &list.args)
+            .filter(|arg| !matches!(arg, syn::GenericArgument::Lifetime(_)));
+        let generics: Vec<_> =
+            generics.map(|arg| self.items.types.argument(&self.env, arg)).collect();
+        let printed = generics.iter().map(|arg| self.items.types.print(arg));
+        let printed = quote!(::<#(#printed),*>);
         let turbofish = call
             .turbofish
             .as_ref()
-            .map(|list| self.portable(list.to_token_stream()))
+            .map(|list| self.portable(list.to_token_stream()).unwrap_or(printed))
             .unwrap_or_default();
         let name = name_of(&call.method);
         let ident = call.method.clone();
         let sizes = call.turbofish.as_ref().filter(|_| name.starts_with("fixed_"));
         let const_args: Rc<[Expr]> = sizes.map_or(Rc::new([]), |list| self.const_args(list));
         let target = written.or(annotation);
-        let is_of_real_field = self.is_in_real_field();
-        let method =
-            Rc::new(Method { name, ident, turbofish, target, const_args, is_of_real_field });
+        let is_of_real_field = self.is_of_real_field;
+        let method = Rc::new(Method {
+            name,
+            ident,
+            turbofish,
+            target,
+            const_args,
+            is_of_real_field,
+            generics,
+            env: (self.origin != super::reader::Origin::Library).then(|| self.env.clone()),
+            is_at_home: self.is_at_home(),
+            pick: Default::default(),
+        });
         ExprKind::Method {
             receiver: self.boxed(&call.receiver),
             method,
@@ -350,8 +395,7 @@ impl Reader {
                 });
                 let body = otherwise
                     .unwrap_or_else(|| Rc::new(self.node(ExprKind::Tuple(Vec::new()), span)));
-                let pattern =
-                    Pat { kind: PatKind::Wild, tokens: quote!(_), locals: Vec::new(), span };
+                let pattern = Pat::new(PatKind::Wild, quote!(_), span);
                 ExprKind::Match(subject, vec![matched, Arm { pattern, guard: None, body }])
             }
             [first, rest @ ..] => {
@@ -366,18 +410,21 @@ impl Reader {
         self.node(kind, span)
     }
 
-    fn arm(&mut self, arm: &syn::Arm) -> Arm {
-        self.scoped(|this| {
-            let pattern = this.pattern(&arm.pat, true);
-            let mut guard = arm.guard.as_ref().map(|(_, guard)| this.expr(guard));
-            if is_conditional(&arm.attrs) {
-                guard = Some(this.node(ExprKind::Unsupported(CONDITIONAL), pattern.span));
-            }
-            Arm { pattern, guard, body: Rc::new(this.expr(&arm.body)) }
+    fn arm(&mut self, arm: &syn::Arm) -> Option<Arm> {
+        let exists = self.items.types.exists(&arm.attrs);
+        (exists != Some(false)).then(|| {
+            self.scoped(|this| {
+                let pattern = this.pattern(&arm.pat, true);
+                let mut guard = arm.guard.as_ref().map(|(_, guard)| this.expr(guard));
+                if exists.is_none() {
+                    guard = Some(this.node(ExprKind::Unsupported(CONDITIONAL), pattern.span));
+                }
+                Arm { pattern, guard, body: Rc::new(this.expr(&arm.body)) }
+            })
         })
     }
 
-    fn labelled<T>(
+    pub(super) fn labelled<T>(
         &mut self,
         name: Option<&syn::Label>,
         is_loop: bool,
@@ -408,7 +455,7 @@ impl Reader {
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Closure {
         let source = self.verbatim(closure.to_token_stream(), Role::Expression);
-        let first_local = self.items.locals.len();
+        let first_local = self.items.local_count();
         let first_use = self.used.len();
         let mut read = self.scoped(|this| Closure {
             params: closure.inputs.iter().map(|param| this.pattern(param, false)).collect(),
@@ -422,99 +469,13 @@ impl Reader {
                 None => this.expr(&closure.body),
             },
             is_move: closure.capture.is_some(),
-            locals: first_local..this.items.locals.len(),
+            locals: first_local..this.items.local_count(),
             is_pure: looks_pure(closure.body.to_token_stream()),
             source,
         });
         // Its own parameters and locals may hide the ones around it.
         read.source.mentions.retain(|mention| self.used[first_use..].contains(&mention.local));
         read
-    }
-
-    pub(super) fn block(&mut self, block: &syn::Block, name: Option<&syn::Label>) -> Expr {
-        let (label, (stmts, tail)) =
-            self.labelled(name, false, |this, _| this.statements(&block.stmts));
-        self.node(
-            ExprKind::Block { label: name.map(|_| label), stmts, tail },
-            block.brace_token.span.join(),
-        )
-    }
-
-    fn statements(&mut self, written: &[syn::Stmt]) -> (Vec<Stmt>, Option<Box<Expr>>) {
-        let items: Vec<&syn::Item> = written
-            .iter()
-            .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
-            .collect();
-        if !items.is_empty() {
-            self.scope().declarations = quote!(#(#items)*);
-            self.declare_items(&items);
-        }
-        let mut stmts: Vec<Stmt> = Vec::new();
-        let mut tail: Option<Box<Expr>> = None;
-        for stmt in written {
-            let (expr, is_terminated) = match stmt {
-                syn::Stmt::Item(item) => match refusal(item) {
-                    Some(why) => (self.node(ExprKind::Unsupported(why), item.span()), true),
-                    None => continue,
-                },
-                syn::Stmt::Local(binding) if !is_conditional(&binding.attrs) => {
-                    stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
-                    stmts.push(self.binding(binding));
-                    continue;
-                }
-                syn::Stmt::Macro(call) if is_conditional(&call.attrs) => {
-                    (self.conditional_macro(call), true)
-                }
-                syn::Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
-                syn::Stmt::Expr(expr, end) if !is_conditional(leading_attributes(expr)) => {
-                    (self.expr(expr), end.is_some())
-                }
-                _ => (self.node(ExprKind::Unsupported(CONDITIONAL), stmt.span()), true),
-            };
-            stmts.extend(tail.take().map(|expr| Stmt::Expr(*expr)));
-            if is_terminated {
-                stmts.push(Stmt::Expr(expr));
-            } else {
-                tail = Some(Box::new(expr));
-            }
-        }
-        (stmts, tail)
-    }
-
-    fn binding(&mut self, binding: &syn::Local) -> Stmt {
-        let init = binding.init.as_ref();
-        let value = init.map(|init| match (&*init.expr, &binding.pat) {
-            (syn::Expr::MethodCall(call), syn::Pat::Type(typed)) => {
-                let annotation = self.ty(&typed.ty);
-                let kind = self.method(call, Some(annotation));
-                self.node(kind, call.method.span())
-            }
-            (value, syn::Pat::Type(typed)) => {
-                let mut value = self.expr(value);
-                self.complete_owner(&mut value, &typed.ty);
-                value
-            }
-            (value, _) => self.expr(value),
-        });
-        let otherwise =
-            init.and_then(|init| init.diverge.as_ref()).map(|(_, expr)| self.boxed(expr));
-        Stmt::Let {
-            pattern: Box::new(self.pattern(&binding.pat, otherwise.is_some())),
-            value,
-            otherwise,
-        }
-    }
-}
-
-fn refusal(item: &syn::Item) -> Option<&'static str> {
-    match item {
-        syn::Item::Macro(_) => Some(
-            "a macro defined inside a model could hide the use of a local; use a closure instead",
-        ),
-        syn::Item::Static(_) => Some(
-            "each derivative would get its own copy of this `static`; move it out of the model",
-        ),
-        _ => None,
     }
 }
 
@@ -533,7 +494,7 @@ fn conjuncts(condition: &syn::Expr) -> Vec<&syn::Expr> {
 }
 
 /// syn gives a statement's attributes to the leftmost operand of an operator.
-fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
+pub(super) fn leading_attributes(mut expr: &syn::Expr) -> &[syn::Attribute] {
     macro_rules! attributes {
         ($($kind:ident)+) => {
             loop {

@@ -38,17 +38,17 @@ fn is_typed(ident: &Ident) -> bool {
         .is_none_or(|text| text.trim_start_matches("r#") == name_of(ident) || text.ends_with('"'))
 }
 
-impl Reader {
+impl Reader<'_> {
     /// Whether `used` means `local`, which has its name.
-    pub(super) fn means(&mut self, local: LocalId, used: &Ident, has_exact_match: bool) -> bool {
-        let binding = &self.items.locals[local].ident.clone();
+    pub(super) fn means(&self, local: LocalId, used: &Ident, has_exact_match: bool) -> bool {
+        let binding = &self.items.local(local).ident;
         if origin(binding.span()) == origin(used.span()) {
             return true;
         }
         let is_same = !(has_exact_match || is_typed(binding) && is_typed(used));
         let (first, second) =
             if is_same { (quote!(()), quote!(Meant)) } else { (quote!(Meant), quote!(())) };
-        self.assume(
+        self.items.assume(
             format!("{binding} {} {}", origin(binding.span()), origin(used.span())),
             quote!({
                 struct RenameOneOfTheTwoVariablesOfThisName;

@@ -1,10 +1,13 @@
 //! Macro calls: the few that are traced, and the roles of those that go through as written.
 
 use super::conditions::CONDITIONAL;
-use super::reader::Reader;
-use super::tokens::name_of;
+use super::expansion::Expansion;
+use super::reader::{Origin, Reader};
+use super::tokens::{any_ident, name_of};
 use super::tree::{Expr, ExprKind, ListKind, Role};
-use super::verbatim::LOGS;
+use super::verbatim::{LOGS, looks_pure};
+use crate::resolve::{Def, Namespace};
+use crate::source::Code;
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -12,18 +15,136 @@ use syn::parse::ParseStream;
 /// Holds a body that does not parse.
 pub const UNPARSED_MACRO: &str = "__rolldiff_unparsed";
 
-impl Reader {
+impl Reader<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Expr {
+        let expansion = self.expansion(call);
+        self.expanded_macro(call, expansion)
+    }
+
+    pub(super) fn is_log(&self, call: &syn::Macro) -> bool {
+        LOGS.contains(&macro_name(call).0.as_str())
+    }
+
+    /// `expansion` is that of a macro of the crate's.
+    pub(super) fn expanded_macro(
+        &mut self,
+        call: &syn::Macro,
+        expansion: Option<Result<Expansion, &'static str>>,
+    ) -> Expr {
         let (name, span) = macro_name(call);
+        let (traced, is_local) = match expansion {
+            None => return self.foreign_macro(call),
+            Some(Err(why)) => (self.node(ExprKind::Unsupported(why), span), false),
+            Some(Ok(Expansion { stmts, is_local })) => {
+                self.expansions[0] += 1;
+                let traced = match &stmts[..] {
+                    // It may be a place.
+                    [syn::Stmt::Expr(only, None)] => self.expr(only),
+                    _ => self.block_of(&stmts, None, span),
+                };
+                self.expansions[0] -= 1;
+                (traced, is_local)
+            }
+        };
+        let is_place = matches!(
+            traced.kind,
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(_)
+        );
+        let is_defined_here =
+            self.scopes.iter().any(|scope| scope.macros.iter().any(|defined| defined.name == name));
+        if is_local || is_place || is_defined_here {
+            traced
+        } else {
+            self.or_as_written(
+                traced,
+                call,
+                if self.is_log(call) { Role::Sink } else { Role::Macro },
+            )
+        }
+    }
+
+    fn or_as_written(&mut self, traced: Expr, call: &syn::Macro, role: Role) -> Expr {
+        let span = macro_name(call).1;
+        let written = self.verbatim_expr(call.to_token_stream(), role);
+        let written = Box::new(self.node(written, span));
+        self.node(ExprKind::Expanded { traced: Box::new(traced), written }, span)
+    }
+
+    /// An assertion as a branch, if it may name what is private, or give a value to the crate's code.
+    fn assertion(&mut self, call: &syn::Macro) -> Option<Expr> {
+        let (name, span) = macro_name(call);
+        let types = &self.items.types;
+        let is_own = |word: &proc_macro2::Ident| {
+            let word = name_of(word);
+            types.has_member(&word)
+                || matches!(
+                    types.krate.declared_as(self.env.scope, &word, Namespace::Value),
+                    Some(Def::Item(_))
+                )
+        };
+        let plain = name.strip_prefix("debug_").unwrap_or(&name);
+        if !plain.starts_with("assert")
+            || self.origin != Origin::File
+                && (looks_pure(call.tokens.clone()) || !any_ident(call.tokens.clone(), &is_own))
+        {
+            return None;
+        }
+        let parse = |input: ParseStream| {
+            let first: syn::Expr = input.parse()?;
+            input.parse::<Option<syn::Token![,]>>()?;
+            let second = (plain != "assert").then(|| input.parse::<syn::Expr>()).transpose()?;
+            input.parse::<Option<syn::Token![,]>>()?;
+            Ok((first, second, input.parse::<proc_macro2::TokenStream>()?))
+        };
+        let (first, second, message) = call.parse_body_with(parse).ok()?;
+        let (holds, text) = match (plain, second) {
+            ("assert", _) => (quote!((#first)), first.to_token_stream().to_string()),
+            ("assert_eq", Some(second)) => (
+                quote_spanned!(span=> ((#first) == (#second))),
+                quote!(#first == #second).to_string(),
+            ),
+            ("assert_ne", Some(second)) => (
+                quote_spanned!(span=> ((#first) != (#second))),
+                quote!(#first != #second).to_string(),
+            ),
+            _ => return None,
+        };
+        let text = format!("assertion failed: {text}").replace('{', "{{").replace('}', "}}");
+        let message = if message.is_empty() { quote!(#text) } else { message };
+        let is_on = (plain != name).then(|| quote_spanned!(span=> cfg!(debug_assertions) &&));
+        let branch =
+            syn::parse2(quote_spanned!(span=> if #is_on !#holds { panic!(#message) })).ok()?;
+        self.expansions[0] += 1;
+        let traced = self.expr(&branch);
+        self.expansions[0] -= 1;
+        Some(self.or_as_written(traced, call, Role::Sink))
+    }
+
+    fn foreign_macro(&mut self, call: &syn::Macro) -> Expr {
+        let (name, span) = macro_name(call);
+        if let Some(branch) = self.assertion(call) {
+            return branch;
+        }
+        let predicate = || Code::new(call.tokens.to_string()).list().pop();
+        if name == "cfg"
+            && let Some(holds) = predicate().and_then(|predicate| {
+                self.items.types.krate.settings.configuration.holds(&predicate)
+            })
+        {
+            return self.node(ExprKind::Bool(holds), span);
+        }
         if let Some(literal) = self.algebra_literal(&name, call, span) {
             return literal;
         }
         if name == UNPARSED_MACRO {
             return self.node(ExprKind::Unparsed, span);
         }
-        if call.path.is_ident("vec") && self.is_from_outside("vec") {
+        if call.path.is_ident("vec")
+            && self.origin != Origin::File
+            && self.origin != Origin::Library
+        {
             let path = &call.path;
-            self.assume(name.clone(), quote!(let _: &[()] = &#path![(), ()];));
+            self.items.assume(name.clone(), quote!(let _: &[()] = &#path![(), ()];));
         }
         let arguments = &call.tokens;
         let traced = match name.as_str() {

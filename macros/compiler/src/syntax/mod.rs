@@ -1,23 +1,30 @@
-//! Reads syn's tree into a small resolved one. Surface forms are reduced here, once.
+//! Reads a function into a small resolved tree. Surface forms are reduced here, once.
 
 pub mod algebra;
 mod body;
 mod conditions;
+mod expansion;
+mod fields;
+mod functions;
 pub mod hygiene;
 mod items;
 mod macros;
+mod model;
 pub mod options;
 mod patterns;
+mod portable;
 mod reader;
 mod scope;
+mod statements;
 mod thresholds;
 mod tokens;
 pub mod tree;
 mod types;
 mod verbatim;
 
-pub use items::positional;
+pub use fields::{CONSTRUCTOR, accessor, positional};
+pub use items::{Items, LAST_USER_SITE};
 pub use macros::UNPARSED_MACRO;
-pub use reader::Reader;
+pub use model::{Given, Reading, read};
 pub use tokens::any_ident;
 pub use verbatim::{Rename, substitute};

@@ -1,17 +1,18 @@
 //! Patterns.
 
-use super::conditions::is_conditional;
 use super::reader::Reader;
 use super::tokens::name_of;
 use super::tree::{ExprKind, Field, Local, LocalId, Pat, PatKind, Resolved};
+use crate::resolve::{Def, Namespace};
+use crate::source::Kind;
 use quote::{ToTokens, format_ident, quote};
 use std::rc::Rc;
 use syn::spanned::Spanned;
 
-impl Reader {
+impl Reader<'_> {
     /// Reads a pattern and declares its locals. Only one that `may_fail` can name a constant.
     pub(super) fn pattern(&mut self, pattern: &syn::Pat, may_fail: bool) -> Pat {
-        self.subpattern(pattern, may_fail, self.items.locals.len())
+        self.subpattern(pattern, may_fail, self.items.local_count())
     }
 
     /// `first` is the first local of the whole pattern: its alternatives bind the same ones.
@@ -57,16 +58,19 @@ impl Reader {
                 PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
             }
             syn::Pat::Struct(record)
-                if !record.fields.iter().any(|field| is_conditional(&field.attrs)) =>
+                if let Some(written) =
+                    self.items.types.existing(&record.fields, |field| &field.attrs) =>
             {
-                let items = list(self, &mut record.fields.iter().map(|field| &*field.pat));
-                let fields = record
-                    .fields
+                let items = list(self, &mut written.iter().map(|field| &*field.pat));
+                let fields = written
                     .iter()
                     .map(|field| Field::from(&field.member).name)
                     .zip(items)
                     .collect();
-                PatKind::Record { path: self.path(record.qself.as_ref(), &record.path), fields }
+                PatKind::Record {
+                    path: self.record_path(record.qself.as_ref(), &record.path),
+                    fields,
+                }
             }
             syn::Pat::Reference(inner) => {
                 PatKind::Deref(Box::new(self.subpattern(&inner.pat, may_fail, first)))
@@ -83,16 +87,17 @@ impl Reader {
         } else {
             pattern.span()
         };
-        Pat {
-            locals: bound_locals(&kind),
-            kind,
-            tokens: self.portable(pattern.to_token_stream()),
-            span,
-        }
+        let written = pattern.to_token_stream();
+        let tokens = if matches!(kind, PatKind::Bind { inner: None, .. }) {
+            Ok(written.clone())
+        } else {
+            self.portable(written.clone())
+        };
+        Pat { is_private: tokens.is_err(), ..Pat::new(kind, tokens.unwrap_or(written), span) }
     }
 
-    /// A capitalised name in a pattern that may fail is taken for a constant. If it is not one, its
-    /// uses fail to compile.
+    /// A capitalised name that may come from code that cannot be read is taken for a constant. If it
+    /// is not one, its uses fail to compile.
     fn binding_or_constant(
         &mut self,
         binding: &syn::PatIdent,
@@ -102,11 +107,19 @@ impl Reader {
         let name = name_of(&binding.ident);
         let is_plain =
             binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
-        if may_fail && is_plain && name.starts_with(char::is_uppercase) {
+        let krate = &self.items.types.krate;
+        let is_constant = || match krate.lookup(self.env.scope, &name, Namespace::Value) {
+            Def::Item(item) => krate.item(item).kind() != Kind::Function,
+            Def::Foreign(foreign) => {
+                name.starts_with(char::is_uppercase) && !krate.is_undeclared(&foreign)
+            }
+            _ => true,
+        };
+        if may_fail && is_plain && is_constant() {
             return self.constant_pattern(None, &binding.ident.clone().into());
         }
-        let earlier = (first..self.items.locals.len()).find(|&local| {
-            self.items.locals[local].ident == binding.ident
+        let earlier = (first..self.items.local_count()).find(|&local| {
+            self.items.local(local).ident == binding.ident
                 && self.means(local, &binding.ident, false)
         });
         let mutable = binding.mutability.is_some();
@@ -151,16 +164,17 @@ impl Reader {
         for item in written {
             let nested = if is_gap(item) { Some(wild(item)) } else { self.assignee(item, places) };
             items.push(nested.unwrap_or_else(|| {
-                let local = self.items.locals.len();
-                let ident = format_ident!("__h_part{local}");
-                let kind = PatKind::Bind { local, by_ref: None, inner: None };
-                let pattern = Pat {
-                    kind,
-                    tokens: ident.to_token_stream(),
-                    locals: vec![local],
-                    span: item.span(),
-                };
-                self.items.locals.push(Local { ident, mutable: false });
+                let ident = format_ident!("__h_part{}", self.items.local_count());
+                let tokens = ident.to_token_stream();
+                let local = self.items.new_local(Local {
+                    is_library: self.origin == super::reader::Origin::Library,
+                    ..Local::new(ident, false)
+                });
+                let pattern = Pat::new(
+                    PatKind::Bind { local, by_ref: None, inner: None },
+                    tokens,
+                    item.span(),
+                );
                 places.push((local, item));
                 pattern
             }));
@@ -172,17 +186,12 @@ impl Reader {
         }
         let kind =
             if is_tuple { PatKind::Tuple { items, rest } } else { PatKind::Slice { items, rest } };
-        Some(Pat { locals: bound_locals(&kind), kind, tokens, span: target.span() })
+        Some(Pat::new(kind, tokens, target.span()))
     }
 }
 
 fn wild(written: &syn::Expr) -> Pat {
-    Pat {
-        kind: PatKind::Wild,
-        tokens: written.to_token_stream(),
-        locals: Vec::new(),
-        span: written.span(),
-    }
+    Pat::new(PatKind::Wild, written.to_token_stream(), written.span())
 }
 
 fn is_rest(pattern: &syn::Pat) -> bool {
@@ -191,21 +200,5 @@ fn is_rest(pattern: &syn::Pat) -> bool {
             binding.subpat.as_ref().is_some_and(|(_, inner)| is_rest(inner))
         }
         _ => matches!(pattern, syn::Pat::Rest(_)),
-    }
-}
-
-fn bound_locals(kind: &PatKind) -> Vec<LocalId> {
-    let all = |items: &mut dyn Iterator<Item = &Pat>| {
-        items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>()
-    };
-    match kind {
-        PatKind::Bind { local, inner, .. } => {
-            [vec![*local], all(&mut inner.as_deref().into_iter())].concat()
-        }
-        PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => all(&mut items.iter()),
-        PatKind::Record { fields, .. } => all(&mut fields.iter().map(|(_, item)| item)),
-        PatKind::Deref(inner) | PatKind::Typed(inner, _) => inner.locals.clone(),
-        PatKind::Or(cases) => all(&mut cases.iter().take(1)),
-        _ => Vec::new(),
     }
 }

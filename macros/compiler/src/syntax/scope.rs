@@ -1,20 +1,27 @@
 //! What a name means at a point of the source.
 
 use super::hygiene::origin;
-use super::reader::{Reader, Scope};
+use super::reader::{Origin, Reader, Scope};
 use super::tokens::name_of;
 use super::tree::{
-    AdtId, Local, LocalId, OPTION, ORDERING, Path, RESULT, Resolved, Type, TypeKind,
+    Expr, ExprKind, Local, LocalId, OPTION, ORDERING, Path, Resolved, Type, TypeKind,
 };
+use crate::graph::IntTy;
+use crate::resolve::{Def, Namespace};
+use crate::source::Code;
+use crate::types::{Env, Head, Target, Ty, names};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 
-impl Reader {
+impl Reader<'_> {
     pub(super) fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let env = self.env.clone();
+        let depth = self.scopes.len();
         self.scopes.push(Scope::default());
         let result = read(self);
-        self.scopes.pop();
+        self.scopes.truncate(depth);
+        self.env = env;
         result
     }
 
@@ -22,30 +29,55 @@ impl Reader {
         self.scopes.last_mut().expect("the outermost scope is never closed")
     }
 
+    /// Opens a scope with the items among `stmts`, until the block around them ends.
+    pub(super) fn declare_items(&mut self, stmts: &[syn::Stmt]) {
+        let items: Vec<&syn::Item> = stmts
+            .iter()
+            .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
+            .collect();
+        // `thread_local!` and its like define items too.
+        let defines = |stmt: &&syn::Stmt| matches!(stmt, syn::Stmt::Macro(call) if super::tokens::any_ident(call.mac.tokens.clone(), &|word| word == "static"));
+        let calls: Vec<&syn::Stmt> = stmts.iter().filter(defines).collect();
+        if items.is_empty() && calls.is_empty() || self.origin == Origin::Library {
+            return;
+        }
+        let declarations = quote!(#(#items)*);
+        let scope = self.items.types.krate.block(
+            self.env.scope,
+            self.env.item,
+            &Code::new(quote!(#declarations #(#calls)*).to_string()),
+        );
+        if self.origin != Origin::File {
+            items.iter().for_each(|item| self.items.note_given(item));
+        }
+        self.env = Rc::new(Env { scope, ..Env::clone(&self.env) });
+        self.scopes.push(Scope { items: Some((scope, declarations)), ..Scope::default() });
+    }
+
     pub(super) fn declare_local(&mut self, ident: &Ident, mutable: bool) -> LocalId {
-        let local = self.items.locals.len();
-        self.items.locals.push(Local { ident: ident.clone(), mutable });
+        let local = self.items.new_local(Local {
+            is_library: self.origin == Origin::Library,
+            ..Local::new(ident.clone(), mutable)
+        });
         self.scope().locals.entry(name_of(ident)).or_default().push((local, origin(ident.span())));
         local
     }
 
     /// The local that `name`, written as `ident`, means here.
-    pub(super) fn local(&mut self, name: &str, ident: &Ident) -> Option<LocalId> {
-        let depth = self.scopes.iter().rposition(|scope| scope.is_function).unwrap_or(0);
-        let visible = self.scopes[depth..].iter().rev();
-        let candidates = visible
-            .map_while(|scope| match scope.locals.get(name) {
-                Some(locals) => Some(locals.as_slice()),
-                None => (!scope.values.contains_key(name) && !scope.imports.contains_key(name))
-                    .then_some(&[][..]),
-            })
-            .flat_map(|locals| locals.iter().rev());
+    pub(super) fn local(&self, name: &str, ident: &Ident) -> Option<LocalId> {
+        let is_item = |scope: &Scope| {
+            scope.items.as_ref().is_some_and(|items| self.items.types.krate.declares(items.0, name))
+        };
+        let visible = self.scopes.iter().rev().map_while(|scope| match scope.locals.get(name) {
+            Some(locals) => Some(locals.as_slice()),
+            None => (!is_item(scope)).then_some(&[][..]),
+        });
         let own = origin(ident.span());
         let mut others: Vec<LocalId> = Vec::new();
         let mut exact: Option<LocalId> = None;
-        for (local, origin) in candidates {
-            // Const parameters are not hygienic, and no `let` could check `self`.
-            if *origin == own || name == "self" || self.const_params.contains(local) {
+        for (local, origin) in visible.flat_map(|locals| locals.iter().rev()) {
+            // No `let` could check `self`.
+            if *origin == own || name == "self" {
                 exact = Some(*local);
                 break;
             }
@@ -54,125 +86,205 @@ impl Reader {
         others.into_iter().find(|&local| self.means(local, ident, exact.is_some())).or(exact)
     }
 
-    /// Has rustc check, once for each `key`, something that was taken for granted.
-    pub(super) fn assume(&mut self, key: String, check: TokenStream) {
-        if self.assumed.insert(key) {
-            self.items.assumptions.extend(check);
+    /// The value of the const parameter `name`.
+    pub(super) fn const_argument(&self, name: &str) -> Option<ExprKind> {
+        let arg =
+            self.env.param(name).filter(|arg| name != "Self" && !matches!(arg, Ty::Param(..)))?;
+        let ty = self.const_param(name).map(|param| self.items.types.lower(&self.env, &param.ty));
+        Some(match (self.items.length(arg)?.kind, ty.as_ref().and_then(Ty::head)) {
+            (ExprKind::Int(value, _), Some(Head::Bool)) => ExprKind::Bool(value != 0),
+            (ExprKind::Int(value, _), Some(&Head::Int(int))) => ExprKind::Int(value, Some(int)),
+            (ExprKind::Int(value, _), None) => ExprKind::Int(value, Some(IntTy::Usize)),
+            (other, _) => other,
+        })
+    }
+
+    pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Rc<Path> {
+        let target = self.items.types.target(&self.env, qself, written);
+        self.path_to(target, qself, written)
+    }
+
+    /// The path of a struct's literal or pattern.
+    pub(super) fn record_path(
+        &mut self,
+        qself: Option<&syn::QSelf>,
+        written: &syn::Path,
+    ) -> Rc<Path> {
+        let target = self.items.types.record(&self.env, qself, written);
+        self.path_to(target, qself, written)
+    }
+
+    fn path_to(
+        &mut self,
+        target: Target,
+        qself: Option<&syn::QSelf>,
+        written: &syn::Path,
+    ) -> Rc<Path> {
+        let types = &self.items.types;
+        let count = written.segments.len();
+        let mut names = names(written, count);
+        let is_plain = qself.is_none() && self.env.param(&names[0]).is_none();
+        let def = is_plain.then(|| types.krate.resolve(self.env.scope, &names, Namespace::Value).0);
+        if is_plain {
+            self.assume_no_glob_hides(
+                &names[0],
+                if count == 1 { Namespace::Value } else { Namespace::Type },
+            );
         }
-    }
-
-    /// Whether `name` means in the body what it means around the item, where only rustc sees what
-    /// that is.
-    pub(super) fn is_from_outside(&self, name: &str) -> bool {
-        let is_declared = |scope: &Scope| scope.has_glob || scope.imports.contains_key(name);
-        !self.scopes[1..].iter().any(is_declared)
-    }
-
-    /// The innermost entry that `find` gives, unless an import may hide it.
-    pub(super) fn lookup<T>(&self, name: &str, find: impl Fn(&Scope) -> Option<T>) -> Option<T> {
-        for scope in self.scopes.iter().rev() {
-            let found = find(scope);
-            if found.is_some() || scope.imports.contains_key(name) || scope.has_glob {
-                return found;
+        let is_imported = count > 1
+            || types.krate.declared_as(self.env.scope, &names[0], Namespace::Value).is_some();
+        if let [name] = &names[..] {
+            self.items.outside_names.borrow_mut().insert(name.clone());
+        }
+        match &def {
+            Some(Def::Foreign(foreign))
+                if foreign.home.is_none() && (is_imported || !foreign.is_std()) =>
+            {
+                names.clone_from(&foreign.path)
             }
+            _ => names.retain(|name| !name.is_empty()),
         }
-        None
-    }
-
-    /// `path` with a visible import written out.
-    pub(super) fn expand_imports(&self, path: &syn::Path) -> syn::Path {
-        let first = &path.segments[0];
-        let name = name_of(&first.ident);
-        let import = self
-            .lookup(&name, |scope| {
-                let is_item = scope.values.contains_key(&name) || scope.types.contains_key(&name);
-                if is_item { Some(None) } else { scope.imports.get(&name).cloned().map(Some) }
-            })
-            .flatten();
-        let Some(mut full) = import.filter(|_| path.leading_colon.is_none()) else {
-            return path.clone();
-        };
-        for segment in &mut full.segments {
-            segment.ident.set_span(segment.ident.span().located_at(first.ident.span()));
-        }
-        if let Some(last) = full.segments.last_mut() {
-            last.arguments = first.arguments.clone();
-        }
-        full.segments.extend(path.segments.iter().skip(1).cloned());
-        full
-    }
-
-    pub(super) fn path(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Path {
-        let path = if qself.is_some() { written.clone() } else { self.expand_imports(written) };
-        let names: Vec<String> =
-            path.segments.iter().map(|segment| name_of(&segment.ident)).collect();
-        let owner = match qself {
-            Some(qself) => Some(self.ty(&qself.ty)),
-            None if names.len() > 1 => {
-                let mut prefix = path.clone();
-                prefix.segments.pop();
-                prefix.segments.pop_punct();
-                let owner =
-                    self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
-                Some(self.algebra_owner(owner, &prefix))
+        let resolved = match (&target, &names[..]) {
+            (Target::Variant(ty, index), _) => Resolved::Variant(self.items.adt_id(ty), *index),
+            (Target::Associated { .. }, [.., kind, name])
+                if kind == "Ordering"
+                    && let Some(index) =
+                        ["Less", "Equal", "Greater"].iter().position(|known| known == name) =>
+            {
+                Resolved::Variant(ORDERING, index)
             }
-            None => None,
+            _ => Resolved::Outside,
         };
-        let resolved = self.resolve(&names, owner.as_ref());
-        if let ([name], Resolved::Variant(OPTION, _)) = (&names[..], resolved)
-            && self.is_from_outside(name)
+        if let ([name], Resolved::Variant(OPTION, _), true) =
+            (&names[..], resolved, self.origin == Origin::Model && !types.krate.is_whole())
         {
-            let variant = &path.segments[0].ident;
+            let variant = &written.segments[0].ident;
             let fields = (name == "Some").then(|| quote!((_)));
-            self.assume(
+            self.items.assume(
                 name.clone(),
                 quote!(if let #variant #fields = ::core::option::Option::<()>::None {}),
             );
         }
-        if let [name] = &names[..] {
-            self.items.outside_names.insert(name.clone());
-        }
-        let const_args = match path.segments.last().map(|last| &last.arguments) {
-            Some(syn::PathArguments::AngleBracketed(list)) => self.const_args(list),
+        let owner = (count > 1 || qself.is_some()).then(|| self.owner(qself, written));
+        let const_args = match (&written.segments[count - 1].arguments, &def) {
+            (syn::PathArguments::AngleBracketed(list), None | Some(Def::Foreign(_))) => {
+                self.const_args(list)
+            }
             _ => Rc::new([]),
         };
-        let expr = syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path };
-        let tokens = self.portable(expr.to_token_stream());
+        let as_written =
+            syn::ExprPath { attrs: Vec::new(), qself: qself.cloned(), path: written.clone() }
+                .into_token_stream();
+        let tokens = match &def {
+            Some(def) if count == 1 && !names[names.len() - 1].starts_with(char::is_uppercase) => {
+                self.function_path(def, written)
+            }
+            _ => self.portable(as_written.clone()).ok(),
+        };
         // Only rustc knows whether a glob import of the body has a const of this name.
         let is_const = matches!(&names[..], [name] if !name.contains(char::is_lowercase));
-        let has_glob =
-            self.scopes.iter().any(|scope| scope.has_glob && !scope.declarations.is_empty());
-        let in_scope = if is_const && has_glob && resolved == Resolved::Outside {
-            let reference = self.with_declarations(quote!(&#tokens));
-            quote!((*#reference))
-        } else {
-            tokens.clone()
+        let tokens = match &def {
+            Some(Def::Foreign(foreign))
+                if is_const
+                    && foreign.home.is_some_and(|home| {
+                        !types.krate.lexical_scopes(types.home.get()).any(|own| own == home)
+                    }) =>
+            {
+                self.portable_expr(quote!(&#as_written), &[])
+                    .ok()
+                    .map(|reference| quote!((*#reference)))
+            }
+            _ => tokens,
         };
-        Path { names: names.into(), in_scope, tokens, resolved, owner, const_args }
+        Rc::new(Path {
+            names: names.into(),
+            is_private: tokens.is_none(),
+            tokens: tokens.unwrap_or(as_written),
+            resolved,
+            owner,
+            const_args,
+            site: self.new_site(),
+            written: target,
+            inferred: Default::default(),
+            env: self.env.clone(),
+            is_at_home: self.is_at_home(),
+        })
     }
 
-    fn resolve(&self, names: &[String], owner: Option<&Type>) -> Resolved {
-        let variant = |adt: AdtId| {
-            let index = self.variant_names[adt].iter().position(|name| Some(name) == names.last());
-            index.map(|index| Resolved::Variant(adt, index))
-        };
-        let found = match (names, owner.map(|owner| &*owner.kind)) {
-            (_, Some(&TypeKind::Adt(adt, _))) => variant(adt),
-            ([name], None) => self
-                .lookup(name, |scope| scope.values.get(name).copied())
-                .or_else(|| variant(OPTION))
-                .or_else(|| variant(RESULT)),
-            ([module, name], _) if module == "self" => self.scopes[0].values.get(name).copied(),
-            ([.., kind, _], _) if kind == "Ordering" => variant(ORDERING),
-            _ => None,
-        };
-        found.unwrap_or(Resolved::Outside)
+    /// The bare name of a function, with any generic arguments.
+    fn function_path(&mut self, def: &Def, written: &syn::Path) -> Option<TokenStream> {
+        let types = &self.items.types;
+        let syn::PathSegment { ident, arguments } = &written.segments[0];
+        let is_same = self.origin == Origin::Library
+            || types.krate.lookup(types.home.get(), &name_of(ident), Namespace::Value) == *def;
+        let is_unread = matches!(def, Def::Foreign(foreign) if foreign.home.is_some())
+            && self.origin != Origin::File;
+        let path =
+            if is_same || is_unread { ident.to_token_stream() } else { types.path_to(def)? };
+        let arguments = self.portable(arguments.to_token_stream()).ok()?;
+        Some(quote!(#path #arguments))
     }
 
-    pub(super) fn const_args(
-        &mut self,
-        list: &syn::AngleBracketedGenericArguments,
-    ) -> Rc<[super::tree::Expr]> {
+    /// What the segments before the last one name, taken for a type.
+    fn owner(&mut self, qself: Option<&syn::QSelf>, written: &syn::Path) -> Type {
+        if let Some(qself) = qself.filter(|qself| qself.position + 1 == written.segments.len()) {
+            return self.ty(&qself.ty);
+        }
+        let mut prefix = written.clone();
+        prefix.segments.pop();
+        prefix.segments.pop_punct();
+        let ty =
+            self.items.types.lower_path(&self.env, qself, written, prefix.segments.len(), false);
+        let mut owner = self.items.convert(&ty);
+        if let (Ok(tokens), None) = (
+            self.portable(prefix.to_token_stream()),
+            (qself.map(drop)).or(self.env.stand_in.map(drop)),
+        ) {
+            owner.tokens = tokens;
+        }
+        match (&*owner.kind, ty.head()) {
+            (TypeKind::Hidden, Some(Head::Foreign(foreign)))
+                if ty.args().is_empty()
+                    && !["crate", "self", "super"].contains(&foreign.path[0].as_str()) =>
+            {
+                super::tree::Algebra::named(foreign.name(), None, &[])
+                    .map_or(owner.clone(), |algebra| {
+                        Type::new(TypeKind::Algebra(algebra), owner.tokens)
+                    })
+            }
+            (TypeKind::Inferred, _) => Type::new(TypeKind::Hidden, owner.tokens),
+            _ => owner,
+        }
+    }
+
+    /// A block's glob of another crate would hide an item around it. Beside a second glob with that
+    /// name, it is an error.
+    fn assume_no_glob_hides(&self, name: &str, namespace: Namespace) {
+        let types = &self.items.types;
+        let krate = &types.krate;
+        let blocks = krate
+            .lexical_scopes(self.env.scope)
+            .take_while(|&scope| krate.module_of(scope) != scope && !krate.declares(scope, name));
+        let globs: Vec<TokenStream> = blocks
+            .flat_map(|block| krate.foreign_globs(block))
+            .filter_map(|glob| types.path_to(&glob))
+            .collect();
+        if !globs.is_empty()
+            && matches!(krate.declared_as(self.env.scope, name, namespace), Some(Def::Item(item)) if krate.module_of(krate.item(item).scope) == krate.item(item).scope)
+        {
+            let name = crate::types::path_tokens(&[name.to_owned()], types.span);
+            let check = quote!({
+                #[allow(non_camel_case_types)]
+                mod the_model_takes_the_item_around_the_block { pub struct #name; }
+                use the_model_takes_the_item_around_the_block::*;
+                #(use #globs::*;)*
+                use #name as _;
+            });
+            self.items.assume(check.to_string(), check);
+        }
+    }
+
+    pub(super) fn const_args(&mut self, list: &syn::AngleBracketedGenericArguments) -> Rc<[Expr]> {
         let as_expr = |arg: &syn::GenericArgument| match arg {
             syn::GenericArgument::Const(expr) => Some(expr.clone()),
             syn::GenericArgument::Type(syn::Type::Path(ty)) => {
@@ -185,42 +297,5 @@ impl Reader {
             _ => None,
         };
         list.args.iter().filter_map(as_expr).map(|expr| self.expr(&expr)).collect()
-    }
-
-    pub(super) fn declare_import(&mut self, tree: &syn::UseTree, mut prefix: syn::Path) {
-        let (target, name) = match tree {
-            syn::UseTree::Path(step) => {
-                prefix.segments.push(step.ident.clone().into());
-                return self.declare_import(&step.tree, prefix);
-            }
-            syn::UseTree::Group(group) => {
-                return group
-                    .items
-                    .iter()
-                    .for_each(|item| self.declare_import(item, prefix.clone()));
-            }
-            syn::UseTree::Glob(_) => return self.declare_glob(&prefix),
-            syn::UseTree::Name(leaf) => (&leaf.ident, &leaf.ident),
-            syn::UseTree::Rename(leaf) => (&leaf.ident, &leaf.rename),
-        };
-        if target != "self" {
-            prefix.segments.push(target.clone().into());
-        }
-        if let Some(last) = prefix.segments.last() {
-            let name = name_of(if name == "self" { &last.ident } else { name });
-            self.scope().imports.insert(name, prefix);
-        }
-    }
-
-    /// Only the variants of a visible enum are known.
-    fn declare_glob(&mut self, prefix: &syn::Path) {
-        let ty = self.ty(&syn::Type::Path(syn::TypePath { qself: None, path: prefix.clone() }));
-        if let TypeKind::Adt(adt, _) = *ty.kind {
-            for (index, name) in self.variant_names[adt].clone().into_iter().enumerate() {
-                self.scope().values.entry(name).or_insert(Resolved::Variant(adt, index));
-            }
-            return;
-        }
-        self.scope().has_glob = true;
     }
 }

@@ -1,7 +1,8 @@
 //! The thresholds of this stage.
 
-/// Aliases can double at each level. Those beyond this count are left to rustc.
-pub const MAX_NESTED_ALIASES: usize = 500;
+/// Of macros within each other in a body, and of all their calls there.
+pub const DEEPEST_EXPANSION: usize = 64;
+pub const MOST_EXPANSIONS: usize = 20_000;
 
 /// rustc overflows its stack on much deeper expressions.
 pub const MAX_OPERATIONS_PER_STATEMENT: u32 = 200;

@@ -1,33 +1,19 @@
-//! The resolved tree. Names of locals and of visible items are ids; everything else keeps the
-//! user's tokens.
+//! The resolved tree. Names are ids, and passive code keeps the user's tokens. Inference fills in
+//! its cells.
 
 use crate::graph::IntTy;
-use indexmap::IndexSet;
+pub use crate::types::FloatTy;
+use crate::types::{Env, Pick, Target, Ty};
 use proc_macro2::{Ident, Span, TokenStream};
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 pub type LocalId = usize;
-pub type FunctionId = usize;
-pub type ConstId = usize;
+
 pub type AdtId = usize;
 /// Tells one place in the source from every other.
 pub type Site = u32;
-
-/// Everything that the macro can see.
-#[derive(Default)]
-pub struct Items {
-    pub functions: Vec<Option<Function>>,
-    pub consts: Vec<Option<(Type, Expr)>>,
-    pub adts: Vec<Rc<Adt>>,
-    pub members: Vec<Member>,
-    pub locals: Vec<Local>,
-    /// The names that are used without a path and mean no local, so that generated code must not
-    /// bind them.
-    pub outside_names: IndexSet<String>,
-    /// Statements that compile only if names mean what they were taken for.
-    pub assumptions: TokenStream,
-}
 
 pub const OPTION: AdtId = 0;
 pub const RESULT: AdtId = 1;
@@ -37,6 +23,15 @@ pub const ORDERING: AdtId = 2;
 pub struct Local {
     pub ident: Ident,
     pub mutable: bool,
+    /// Whether it is one of the algebra library's.
+    pub is_library: bool,
+    pub ty: Ty,
+}
+
+impl Local {
+    pub fn new(ident: Ident, mutable: bool) -> Self {
+        Self { ident, mutable, is_library: false, ty: Ty::Unknown }
+    }
 }
 
 pub struct Function {
@@ -45,33 +40,30 @@ pub struct Function {
     pub params: Vec<Param>,
     pub has_receiver: bool,
     pub output: Type,
+    /// Those whose values only the tracer knows.
     pub const_params: Vec<(LocalId, Type)>,
-    pub type_params: Vec<Ident>,
-    /// Those that the body names, but for the float.
-    pub named_type_params: Vec<Ident>,
-    /// The type parameter that stands for a float.
+    /// The model's type parameter that stands for a float.
     pub float_param: Option<Ident>,
-    pub is_of_real_field: bool,
     pub body: Expr,
     pub locals: Range<LocalId>,
     /// How many expressions the body has as written.
     pub size: usize,
-    /// The items declared at the top of the body, which its passive code may name.
+    /// The items declared at the top of the model's body, which its passive code may name.
     pub declarations: TokenStream,
+    pub env: Rc<Env>,
+    /// Whether its spans say nothing, so that an error in it must give the file and the line.
+    pub is_from_file: bool,
+    pub is_inferred: Cell<bool>,
 }
 
 pub struct Param {
     pub pattern: Pat,
     pub ty: Type,
-}
-
-/// A function or a const of an impl block.
-pub struct Member {
-    pub owner: Type,
-    /// The trait's own name, and its path as written.
-    pub of_trait: Option<(String, TokenStream)>,
-    pub name: String,
-    pub item: Resolved,
+    /// Whether the signature and the marked block show all of its type. Only then is it an input
+    /// without `wrt`.
+    pub is_shown: bool,
+    /// The same, but for aliases.
+    pub has_shown_structs: bool,
 }
 
 /// A struct or an enum.
@@ -80,11 +72,17 @@ pub struct Adt {
     pub variants: Vec<Variant>,
     /// False for a struct that is known only from a literal, whose fields may be in any order.
     pub is_declared: bool,
+    pub ty: Ty,
+    /// Whether the crate implements these traits for it by hand.
+    pub has_drop: bool,
+    pub has_clone: bool,
+    pub has_deref: bool,
 }
 
 pub struct Variant {
     pub name: String,
-    pub path: TokenStream,
+    /// `None` if generated code may not name it.
+    pub path: Option<TokenStream>,
     pub fields: Vec<(Field, Type)>,
 }
 
@@ -92,20 +90,31 @@ pub struct Variant {
 pub struct Field {
     pub name: Rc<str>,
     pub tokens: TokenStream,
+    pub reachable: Reachable,
+    /// Whether it has `#[flat(skip)]`.
+    pub is_skipped: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FloatTy {
-    F32,
-    F64,
-    /// The function's float type parameter.
-    Param,
+/// How generated code gets at a field.
+#[derive(Clone)]
+pub enum Reachable {
+    ByName,
+    /// Through what `#[derive(Flat)]` has added.
+    Opened,
+    /// A method that only gives the field, or a reference to it.
+    Getter {
+        name: Ident,
+        borrows: bool,
+    },
+    No,
 }
 
 #[derive(Clone)]
 pub struct Type {
     pub kind: Rc<TypeKind>,
     pub tokens: TokenStream,
+    /// Unknown if the tracer has made it up.
+    pub ty: Ty,
 }
 
 pub enum TypeKind {
@@ -121,12 +130,12 @@ pub enum TypeKind {
         mutable: bool,
         target: Type,
     },
-    /// A visible struct or enum, or an `Option` or `Result` with its payload.
+    /// A struct or an enum of the crate, or an `Option` or `Result` with its payload.
     Adt(AdtId, Option<Type>),
     /// A type of nalgebra or ndarray.
     Algebra(Algebra),
     Inferred,
-    /// Declared where the macro cannot see.
+    /// Any other type. The tracer holds its values only as passive data.
     Hidden,
 }
 
@@ -134,6 +143,15 @@ pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
     pub site: Site,
+    /// Of its statement, in a function that has been read from a file.
+    pub line: u32,
+    pub ty: OnceCell<Ty>,
+}
+
+impl Expr {
+    pub fn new(kind: ExprKind, span: Span, site: Site) -> Self {
+        Self { kind, span, site, line: 0, ty: OnceCell::new() }
+    }
 }
 
 pub enum ExprKind {
@@ -141,7 +159,7 @@ pub enum ExprKind {
     Number(Number),
     Bool(bool),
     Local(LocalId),
-    Path(Path),
+    Path(Rc<Path>),
     Neg(Box<Expr>),
     Not(Box<Expr>),
     Deref(Box<Expr>),
@@ -178,7 +196,7 @@ pub enum ExprKind {
         len: Box<Expr>,
     },
     Struct {
-        path: Path,
+        path: Rc<Path>,
         fields: Vec<(Field, Expr)>,
         rest: Option<Box<Expr>>,
     },
@@ -212,6 +230,11 @@ pub enum ExprKind {
     Unsupported(&'static str),
     /// A body that syn cannot parse.
     Unparsed,
+    /// What a macro expands to, and its call, for rustc to expand where that cannot be traced.
+    Expanded {
+        traced: Box<Expr>,
+        written: Box<Expr>,
+    },
     /// A call of what may be `root` or `stop_gradient`, and its first argument as written.
     Detached {
         call: Box<Expr>,
@@ -267,6 +290,14 @@ impl BinOp {
         ][self as usize]
     }
 
+    /// The method of the trait behind it.
+    pub fn overloaded(self) -> &'static str {
+        [
+            "add", "sub", "mul", "div", "rem", "", "", "bitand", "bitor", "bitxor", "shl", "shr",
+            "eq", "ne", "lt", "le", "gt", "ge",
+        ][self as usize]
+    }
+
     /// The method of `std::ops` behind an arithmetic operator.
     pub fn method(self) -> Option<&'static str> {
         ["add", "sub", "mul", "div", "rem"].get(self as usize).copied()
@@ -277,6 +308,7 @@ impl BinOp {
     }
 }
 
+#[derive(Clone)]
 pub struct Method {
     pub name: String,
     pub ident: Ident,
@@ -287,25 +319,42 @@ pub struct Method {
     pub is_of_real_field: bool,
     /// The sizes in the turbofish of `fixed_rows` and its kin.
     pub const_args: Rc<[Expr]>,
+    /// All that is in the turbofish.
+    pub generics: Vec<Ty>,
+    /// `None` for a call that the tracer has made up.
+    pub env: Option<Rc<Env>>,
+    /// Whether its name means the same method in generated code.
+    pub is_at_home: bool,
+    pub pick: OnceCell<Pick>,
 }
 
-#[derive(Clone)]
 pub struct Path {
+    /// Those of another crate's item start with that crate.
     pub names: Rc<[String]>,
-    /// Its value, in a form that means the same wherever the function is inlined.
-    pub in_scope: TokenStream,
+    /// What generated code writes for it, unless it `is_private`.
     pub tokens: TokenStream,
+    pub is_private: bool,
+    /// Whether that is sure to find the same item of a trait.
+    pub is_at_home: bool,
     pub resolved: Resolved,
     /// What the segments before the last one name, taken for a type.
     pub owner: Option<Type>,
     /// The last segment's generic arguments that are integers or names of consts.
     pub const_args: Rc<[Expr]>,
+    pub site: Site,
+    pub written: Target,
+    pub inferred: OnceCell<Target>,
+    pub env: Rc<Env>,
+}
+
+impl Path {
+    pub fn target(&self) -> &Target {
+        self.inferred.get().unwrap_or(&self.written)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resolved {
-    Function(FunctionId),
-    Const(ConstId),
     Variant(AdtId, usize),
     Outside,
 }
@@ -336,6 +385,9 @@ pub struct Closure {
 /// Code that goes through as written.
 pub struct Verbatim {
     pub tokens: TokenStream,
+    /// What it names that generated code may not.
+    pub private: OnceCell<String>,
+    pub env: Rc<Env>,
     pub mentions: Vec<Mention>,
     pub role: Role,
     /// Whether its text shows that it can do nothing but give a value or panic.
@@ -387,6 +439,27 @@ pub struct Pat {
     /// The locals that it binds.
     pub locals: Vec<LocalId>,
     pub span: Span,
+    /// Whether it names something that generated code may not.
+    pub is_private: bool,
+}
+
+impl Pat {
+    pub fn new(kind: PatKind, tokens: TokenStream, span: Span) -> Self {
+        let all = |items: &mut dyn Iterator<Item = &Pat>| {
+            items.flat_map(|item| item.locals.clone()).collect::<Vec<LocalId>>()
+        };
+        let locals = match &kind {
+            PatKind::Bind { local, inner, .. } => {
+                [vec![*local], all(&mut inner.as_deref().into_iter())].concat()
+            }
+            PatKind::Tuple { items, .. } | PatKind::Slice { items, .. } => all(&mut items.iter()),
+            PatKind::Record { fields, .. } => all(&mut fields.iter().map(|(_, item)| item)),
+            PatKind::Deref(inner) | PatKind::Typed(inner, _) => inner.locals.clone(),
+            PatKind::Or(cases) => all(&mut cases.iter().take(1)),
+            _ => Vec::new(),
+        };
+        Self { kind, tokens, locals, span, is_private: false }
+    }
 }
 
 pub enum PatKind {
@@ -415,7 +488,7 @@ pub enum PatKind {
     },
     /// Positional fields are named by their index, or from the end (`-1`) after a `..`.
     Record {
-        path: Path,
+        path: Rc<Path>,
         fields: Vec<(Rc<str>, Pat)>,
     },
     Deref(Box<Pat>),

@@ -1,20 +1,19 @@
-//! Types, with visible aliases written out.
+//! Types as the tracer sees them, and the structs and enums that they are made of.
 
-use super::reader::{Reader, TypeName};
-use super::thresholds::MAX_NESTED_ALIASES;
+use super::items::Items;
+use super::reader::{Origin, Reader};
 use super::tokens::name_of;
-use super::tree::{FloatTy, OPTION, RESULT, Type, TypeKind};
-use crate::graph::IntTy;
-use quote::ToTokens;
+use super::tree::{Adt, AdtId, Expr, ExprKind, Field, ORDERING, RESULT, Type, TypeKind, Variant};
+use crate::resolve::Def;
+use crate::source::Kind;
+use crate::types::{Head, Instance, Syntax, Ty};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use std::rc::Rc;
 
-/// Traits that mark a type parameter as a float.
-const FLOAT_BOUNDS: [&str; 6] =
-    ["Float", "Real", "RealField", "FloatCore", "ComplexField", "NdFloat"];
-
 impl Type {
-    pub fn new(kind: TypeKind, tokens: proc_macro2::TokenStream) -> Self {
-        Self { kind: Rc::new(kind), tokens }
+    pub fn new(kind: TypeKind, tokens: TokenStream) -> Self {
+        Self { kind: Rc::new(kind), tokens, ty: Ty::Unknown }
     }
 
     /// The type behind any references.
@@ -24,141 +23,226 @@ impl Type {
             _ => self,
         }
     }
-}
 
-impl Reader {
-    pub(super) fn ty(&mut self, ty: &syn::Type) -> Type {
-        let kind = match ty {
-            syn::Type::Paren(inner) => return self.ty(&inner.elem),
-            syn::Type::Group(inner) => return self.ty(&inner.elem),
-            syn::Type::Infer(_) => TypeKind::Inferred,
-            syn::Type::Tuple(tuple) => {
-                TypeKind::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect())
-            }
-            syn::Type::Array(array) => TypeKind::Array(self.ty(&array.elem), self.expr(&array.len)),
-            syn::Type::Slice(slice) => TypeKind::Slice(self.ty(&slice.elem)),
-            syn::Type::Reference(to) => {
-                TypeKind::Ref { mutable: to.mutability.is_some(), target: self.ty(&to.elem) }
-            }
-            syn::Type::Path(path) if path.qself.is_none() => {
-                if path.path.is_ident("Self")
-                    && let Some(TypeName::Known(owner)) =
-                        self.lookup("Self", |scope| scope.types.get("Self").cloned())
-                {
-                    return owner;
-                }
-                let kind = self.named_type(&path.path);
-                return Type { kind, tokens: self.portable(ty.to_token_stream()) };
-            }
-            _ => TypeKind::Hidden,
-        };
-        Type::new(kind, self.portable(ty.to_token_stream()))
+    /// Whether nothing is known of its shape.
+    pub fn is_shapeless(&self) -> bool {
+        matches!(*self.referent().kind, TypeKind::Hidden | TypeKind::Inferred)
     }
 
-    fn named_type(&mut self, written: &syn::Path) -> Rc<TypeKind> {
-        let names = |path: &syn::Path| {
-            path.segments.iter().map(|part| name_of(&part.ident)).collect::<Vec<String>>()
-        };
-        let key = names(written).join("::");
-        match self.lookup(&key, |scope| scope.types.get(&key).cloned()) {
-            Some(TypeName::Known(ty)) => return ty.kind,
-            Some(TypeName::Adt(adt)) => return Rc::new(TypeKind::Adt(adt, None)),
-            // A cycle of aliases is rustc's to report.
-            Some(TypeName::Alias(_)) if self.open_aliases.contains(&key) => {
-                return Rc::new(TypeKind::Hidden);
-            }
-            Some(TypeName::Alias(_))
-                if !self.open_aliases.is_empty() && self.nested_aliases > MAX_NESTED_ALIASES =>
-            {
-                return Rc::new(TypeKind::Hidden);
-            }
-            Some(TypeName::Alias(target)) => {
-                self.nested_aliases =
-                    if self.open_aliases.is_empty() { 0 } else { self.nested_aliases + 1 };
-                // An alias means what it did where it was declared.
-                let depth = self
-                    .scopes
-                    .iter()
-                    .rposition(|scope| scope.types.contains_key(&key))
-                    .unwrap_or(0);
-                let inner = self.scopes.split_off(depth + 1);
-                self.open_aliases.push(key);
-                let kind = self.ty(&target).kind;
-                self.open_aliases.pop();
-                self.scopes.extend(inner);
-                return kind;
-            }
-            None => {}
+    /// The same, but what is unknown has been written, and is not left to be inferred.
+    fn declared(self) -> Self {
+        if matches!(*self.kind, TypeKind::Inferred) {
+            Self { kind: Rc::new(TypeKind::Hidden), ..self }
+        } else {
+            self
         }
-        let path = self.expand_imports(written);
-        if let Some(algebra) = self.algebra_type(&path) {
-            return Rc::new(TypeKind::Algebra(algebra));
+    }
+}
+
+impl Items {
+    pub fn convert(&self, ty: &Ty) -> Type {
+        if let Some(known) = self.converted.borrow().get(ty) {
+            return known.clone();
         }
-        let names = names(&path);
-        let is_std = names.len() == 1 || matches!(names[0].as_str(), "std" | "core" | "alloc");
-        let name = names.last().map_or("", String::as_str);
-        let argument =
-            path.segments.last().and_then(|last| first_type(&last.arguments)).map(|ty| self.ty(ty));
-        Rc::new(match (name, argument) {
-            ("Result", payload) => TypeKind::Adt(RESULT, payload),
-            _ if !is_std => TypeKind::Hidden,
-            ("f64", _) => TypeKind::Float(FloatTy::F64),
-            ("f32", _) => TypeKind::Float(FloatTy::F32),
-            ("bool", _) => TypeKind::Bool,
-            ("Option", payload) => TypeKind::Adt(OPTION, payload),
-            ("Vec", element) => {
-                TypeKind::Vec(element.unwrap_or(Type::new(TypeKind::Inferred, quote::quote!(_))))
-            }
-            ("Box", Some(content)) => match &*content.kind {
-                TypeKind::Slice(element) => TypeKind::Vec(element.clone()),
+        let converted =
+            Type { kind: Rc::new(self.kind_of(ty)), tokens: self.types.print(ty), ty: ty.clone() };
+        self.converted.borrow_mut().insert(ty.clone(), converted.clone());
+        converted
+    }
+
+    fn kind_of(&self, ty: &Ty) -> TypeKind {
+        let part = |index: usize| self.convert(&ty.arg(index));
+        let Some(head) = ty.head() else { return TypeKind::Inferred };
+        match *head {
+            Head::Float(float) => TypeKind::Float(float),
+            Head::Int(int) => TypeKind::Int(int),
+            Head::Integer => TypeKind::Inferred,
+            Head::Bool => TypeKind::Bool,
+            Head::Tuple => TypeKind::Tuple((0..ty.args().len()).map(part).collect()),
+            Head::Array => self
+                .length(&ty.arg(1))
+                .map_or(TypeKind::Inferred, |len| TypeKind::Array(part(0), len)),
+            Head::Slice => TypeKind::Slice(part(0)),
+            Head::Ref { mutable } => TypeKind::Ref { mutable, target: part(0) },
+            Head::Adt(_) => match (self.types.std_name(ty), ty.arg(0).head()) {
+                (Some("Option" | "Result"), _) => TypeKind::Adt(self.adt_id(ty), Some(part(0))),
+                (None | Some("Ordering"), _) => TypeKind::Adt(self.adt_id(ty), None),
+                (Some("Vec"), _) => TypeKind::Vec(part(0)),
+                (Some("Box"), Some(Head::Slice)) => TypeKind::Vec(self.convert(&ty.arg(0).arg(0))),
                 _ => TypeKind::Hidden,
             },
-            (name, _) => IntTy::named(name).map_or(TypeKind::Hidden, TypeKind::Int),
-        })
-    }
-
-    pub(super) fn is_in_real_field(&self) -> bool {
-        self.scopes.iter().rev().find_map(|scope| scope.is_real_field) == Some(true)
-    }
-
-    /// Declares the type parameters, and returns the one that is a float.
-    pub(super) fn declare_type_params(&mut self, generics: &syn::Generics) -> Option<syn::Ident> {
-        let mut float: Option<syn::Ident> = None;
-        for param in generics.type_params() {
-            let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-            let elsewhere = predicates.filter_map(|predicate| match predicate {
-                syn::WherePredicate::Type(bounded) => {
-                    let is_param = matches!(&bounded.bounded_ty, syn::Type::Path(ty)
-                        if ty.path.is_ident(&param.ident));
-                    is_param.then_some(&bounded.bounds)
-                }
-                _ => None,
-            });
-            let bounds: Vec<&syn::TypeParamBound> =
-                param.bounds.iter().chain(elsewhere.flatten()).collect();
-            let is_float =
-                float.is_none() && bounds.iter().any(|bound| is_one_of(bound, &FLOAT_BOUNDS));
-            if is_float {
-                self.scope().is_real_field =
-                    Some(bounds.iter().any(|bound| is_one_of(bound, &["RealField"])));
-            }
-            let kind = if is_float { TypeKind::Float(FloatTy::Param) } else { TypeKind::Hidden };
-            let known = TypeName::Known(Type::new(kind, param.ident.to_token_stream()));
-            self.scope().types.insert(name_of(&param.ident), known);
-            float = float.or(is_float.then(|| param.ident.clone()));
+            Head::Foreign(ref foreign) => self
+                .algebra_type(foreign.name(), ty.args())
+                .map_or(TypeKind::Hidden, TypeKind::Algebra),
+            _ => TypeKind::Hidden,
         }
-        float
+    }
+
+    /// A length or a const argument as an expression.
+    pub(super) fn length(&self, len: &Ty) -> Option<Expr> {
+        let at_home = || crate::types::Env {
+            scope: self.types.home.get(),
+            ..self.types.env(&Instance::new(self.model, Vec::new()))
+        };
+        let (env, written) = match *len.head()? {
+            Head::Value(value) => {
+                return Some(Expr::new(ExprKind::Int(value, None), self.types.span, 0));
+            }
+            Head::Local(local) => {
+                return Some(Expr::new(ExprKind::Local(local), self.types.span, 0));
+            }
+            Head::Length(position) => self.types.lengths.borrow()[position].clone(),
+            Head::Foreign(_) => (at_home(), syn::parse2(self.types.print(len)).ok()?),
+            _ => return None,
+        };
+        Some(Reader::new(self, env, Origin::File).expr(&written))
+    }
+
+    /// What `ty` stands for, even if the tracer has made it up.
+    pub fn ty_of(&self, ty: &Type) -> Ty {
+        match &*ty.kind {
+            _ if ty.ty != Ty::Unknown => ty.ty.clone(),
+            &TypeKind::Float(float) => Ty::plain(Head::Float(float)),
+            &TypeKind::Int(int) => Ty::plain(Head::Int(int)),
+            TypeKind::Bool => Ty::plain(Head::Bool),
+            TypeKind::Tuple(parts) => {
+                Ty::of(Head::Tuple, parts.iter().map(|part| self.ty_of(part)))
+            }
+            TypeKind::Array(element, len) => {
+                let len = if let ExprKind::Int(len, _) = len.kind {
+                    Ty::plain(Head::Value(len))
+                } else {
+                    Ty::Unknown
+                };
+                Ty::of(Head::Array, [self.ty_of(element), len])
+            }
+            TypeKind::Slice(element) => Ty::of(Head::Slice, [self.ty_of(element)]),
+            TypeKind::Ref { mutable, target } => self.ty_of(target).reference(*mutable),
+            &TypeKind::Adt(id, None) => self.adt(id).ty.clone(),
+            TypeKind::Algebra(algebra) => algebra.as_ty(),
+            _ => Ty::Unknown,
+        }
+    }
+
+    pub fn is_boxed(&self, ty: &Type) -> bool {
+        self.types.std_name(&ty.ty) == Some("Box")
+    }
+
+    pub fn adt(&self, id: AdtId) -> Rc<Adt> {
+        let ty = match self.adts.borrow().get_index(id) {
+            Some((_, Some(known))) => return known.clone(),
+            entry => entry.map(|entry| entry.0.clone()).unwrap_or_default(),
+        };
+        let adt = Rc::new(self.read_adt(id, ty));
+        self.adts.borrow_mut()[id] = Some(adt.clone());
+        adt
+    }
+
+    fn read_adt(&self, id: AdtId, ty: Ty) -> Adt {
+        let types = &self.types;
+        let Some(&Head::Adt(item)) = ty.head() else {
+            unreachable!("only a struct or an enum gets an id")
+        };
+        let declaration = types.krate.item(item);
+        let is_shown =
+            types.claims.borrow().get(&format!("struct {}", declaration.name())) == Some(&ty);
+        let path = match id {
+            ..=ORDERING => Some(types.print(&ty)),
+            _ if is_shown => {
+                Some(crate::types::path_tokens(&[declaration.name().to_owned()], types.span))
+            }
+            // A value may have no field that tells rustc its arguments.
+            _ => Some(types.print(&ty))
+                .filter(crate::types::is_complete)
+                .or_else(|| types.path_to(&Def::Item(item))),
+        };
+        let parsed = types.parsed(item);
+        let written =
+            if let Some(Syntax::Adt(variants)) = parsed.as_deref().map(|parsed| &parsed.syntax) {
+                &variants[..]
+            } else {
+                &[]
+            };
+        let variant = |(index, (ident, _)): (usize, &(syn::Ident, syn::Fields))| {
+            let field = |(member, own, declared): (syn::Member, Ty, syn::Field)| {
+                let is_skipped =
+                    declared.attrs.iter().any(|attribute| attribute.path().is_ident("flat"));
+                let field = Field::from(&member);
+                let field = Field {
+                    reachable: self.reach(item, &field.name, &declared),
+                    is_skipped,
+                    ..field
+                };
+                (
+                    field,
+                    match id {
+                        ..=RESULT => Type::new(TypeKind::Inferred, quote!(_)),
+                        _ if is_skipped => Type::new(TypeKind::Hidden, quote!(_)),
+                        _ if own == Ty::Unknown && !ty.is_known() => self.convert(&own),
+                        _ => self.convert(&own).declared(),
+                    },
+                )
+            };
+            let path = path.clone().map(|path| {
+                if declaration.kind() == Kind::Enum { quote!(#path::#ident) } else { path }
+            });
+            Variant {
+                name: name_of(ident),
+                path,
+                fields: types.fields(&ty, index).into_iter().map(field).collect(),
+            }
+        };
+        let variants = written.iter().enumerate().map(variant).collect();
+        let [has_drop, has_clone, has_deref] =
+            ["Drop", "Clone", "Deref"].map(|name| id > ORDERING && types.has_impl(&ty, name));
+        Adt {
+            name: declaration.name().to_owned(),
+            variants,
+            is_declared: true,
+            has_drop,
+            has_clone,
+            has_deref,
+            ty,
+        }
     }
 }
 
-fn is_one_of(bound: &syn::TypeParamBound, traits: &[&str]) -> bool {
-    let syn::TypeParamBound::Trait(bound) = bound else { return false };
-    bound.path.segments.last().is_some_and(|last| traits.iter().any(|name| last.ident == name))
-}
+impl Reader<'_> {
+    pub(super) fn ty(&mut self, written: &syn::Type) -> Type {
+        let ty = self.items.convert(&self.items.types.lower(&self.env, written));
+        let ty = if matches!(written, syn::Type::Infer(_)) { ty } else { ty.declared() };
+        self.as_written(ty, written)
+    }
 
-fn first_type(arguments: &syn::PathArguments) -> Option<&syn::Type> {
-    let syn::PathArguments::AngleBracketed(list) = arguments else { return None };
-    first_type_argument(list)
+    /// `ty` with the tokens of its parts as the user has them, where generated code can have them too.
+    fn as_written(&mut self, ty: Type, written: &syn::Type) -> Type {
+        let kind = match (&*ty.kind, written) {
+            (
+                _,
+                syn::Type::Paren(syn::TypeParen { elem, .. })
+                | syn::Type::Group(syn::TypeGroup { elem, .. }),
+            ) => return self.as_written(ty, elem),
+            (&TypeKind::Ref { mutable, ref target }, syn::Type::Reference(to)) => {
+                Rc::new(TypeKind::Ref {
+                    mutable,
+                    target: self.as_written(target.clone().declared(), &to.elem),
+                })
+            }
+            (&TypeKind::Adt(id, Some(ref payload)), syn::Type::Path(path))
+                if let Some(last) = path.path.segments.last().filter(|last| {
+                    last.ident == "Option"
+                        || last.ident == "Result" && self.origin == Origin::Library
+                }) && let syn::PathArguments::AngleBracketed(list) = &last.arguments
+                    && let Some(first) = first_type_argument(list) =>
+            {
+                Rc::new(TypeKind::Adt(id, Some(self.as_written(payload.clone(), first))))
+            }
+            _ => ty.kind.clone(),
+        };
+        let tokens =
+            self.portable(written.to_token_stream()).ok().filter(|_| self.env.stand_in.is_none());
+        Type { kind, tokens: tokens.unwrap_or(ty.tokens), ty: ty.ty }
+    }
 }
 
 pub(super) fn first_type_argument(

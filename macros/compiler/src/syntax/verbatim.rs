@@ -8,8 +8,9 @@ use super::tree::{Access, ExprKind, Mention, Role, Verbatim};
 use crate::graph::Prim;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::quote;
+use std::cell::OnceCell;
 
-impl Reader {
+impl Reader<'_> {
     pub(super) fn verbatim_expr(&mut self, tokens: TokenStream, role: Role) -> ExprKind {
         let leaves = |ident: &Ident| ident == "return" || ident == "break" || ident == "continue";
         if role != Role::Literal && any_ident(tokens.clone(), &leaves) {
@@ -27,6 +28,7 @@ impl Reader {
                 let Some(local) = self.local(&name_of(ident), ident) else {
                     self.items
                         .outside_names
+                        .borrow_mut()
                         .extend((access == Access::Call).then(|| name_of(ident)));
                     return;
                 };
@@ -57,46 +59,18 @@ impl Reader {
                 let name = call.path.segments.last().map(|last| name_of(&last.ident));
                 LOGS.contains(&name.unwrap_or_default().as_str()) && !has_question_mark(call.tokens)
             });
-        let tokens = self.with_declarations(self.portable(tokens));
-        Verbatim { tokens, mentions, role, is_quiet, is_log }
-    }
-
-    /// `tokens` in a block with the local items that they may name.
-    pub(super) fn with_declarations(&self, mut tokens: TokenStream) -> TokenStream {
-        for scope in self.scopes.iter().rev().filter(|scope| !scope.declarations.is_empty()) {
-            let is_declared = |ident: &Ident| {
-                let name = name_of(ident);
-                scope.values.contains_key(&name) || scope.imports.contains_key(&name)
-            };
-            let mut needed = scope.has_glob;
-            visit_names(tokens.clone(), &mut |ident, _, _| needed |= is_declared(ident));
-            if needed {
-                let declarations = &scope.declarations;
-                tokens = quote!({ #declarations #tokens });
-            }
-        }
-        tokens
-    }
-
-    /// `tokens` with `Self` written out, so that they can be inlined into another impl block.
-    pub(super) fn portable(&self, tokens: TokenStream) -> TokenStream {
-        let Some(self_type) = &self.self_type else { return tokens };
-        let trees: Vec<TokenTree> = tokens.into_iter().collect();
-        let is_associated_type = |at: usize| match trees.get(at + 3) {
-            Some(TokenTree::Ident(name)) if is_punct(&trees, at + 1, ':') => {
-                let key = format!("Self::{name}");
-                self.scopes.iter().any(|scope| scope.types.contains_key(&key))
-            }
-            _ => false,
+        let locals: Vec<String> = mentions
+            .iter()
+            .map(|mention| name_of(&self.items.local(mention.local).ident))
+            .collect();
+        let (tokens, private) = match role {
+            Role::Literal => (tokens, OnceCell::new()),
+            _ => self.portable_expr(tokens.clone(), &locals).map_or_else(
+                |private| (tokens, private.into()),
+                |tokens| (tokens, OnceCell::new()),
+            ),
         };
-        let written_out = |(at, tree): (usize, &TokenTree)| match tree {
-            TokenTree::Ident(ident) if ident == "Self" && !is_associated_type(at) => {
-                self_type.clone()
-            }
-            TokenTree::Group(group) => regrouped(group, self.portable(group.stream())).into(),
-            _ => tree.clone().into(),
-        };
-        trees.iter().enumerate().map(written_out).collect()
+        Verbatim { tokens, private, env: self.env.clone(), mentions, role, is_quiet, is_log }
     }
 }
 
@@ -156,7 +130,7 @@ fn may_be_local(trees: &[TokenTree], at: usize) -> bool {
 }
 
 /// The names in the braces of a format string, with their byte positions.
-fn interpolated(literal: &str) -> Vec<(usize, &str)> {
+pub(super) fn interpolated(literal: &str) -> Vec<(usize, &str)> {
     let is_name_part = |c: char| c.is_alphanumeric() || c == '_';
     let mut names: Vec<(usize, &str)> = Vec::new();
     let mut from: usize = 0;

@@ -3,7 +3,7 @@
 use super::value::{Kind, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op, Precision, Prim};
-use crate::syntax::tree::{BinOp, Number};
+use crate::syntax::tree::{Adt, BinOp, Number};
 use proc_macro2::Span;
 use quote::quote;
 
@@ -75,7 +75,7 @@ impl Tracer<'_> {
 
     fn on_others(&mut self, op: BinOp, left: Value, right: Value, span: Span) -> Flow<Value> {
         if let Some(result) =
-            self.user_operator(op.method(), &[left.clone(), right.clone()], span)?
+            self.own_operator(op, op.overloaded(), &[left.clone(), right.clone()], span)?
         {
             return Ok(result);
         }
@@ -140,8 +140,17 @@ impl Tracer<'_> {
         let a = self.operand(a.clone());
         let b = self.operand(b.clone());
         let (Value::Compound(kind, a), Value::Compound(_, b)) = (&a, &b) else { return Ok(None) };
-        let is_plain = !matches!(kind, Kind::Record(_))
-            || a.len() == 1 && matches!(kind, Kind::Record(adt) if adt.name == "Ordering");
+        let types = &self.items.types;
+        let derives_it = |adt: &Adt| {
+            types.own_adt(&adt.ty).is_some_and(|item| types.krate.item(item).derives("PartialEq"))
+        };
+        let is_plain = match kind {
+            Kind::Record(adt) => {
+                (a.len() == 1 || !adt.has_tag())
+                    && (types.std_name(&adt.ty) == Some("Ordering") || derives_it(adt))
+            }
+            _ => true,
+        };
         if !is_plain || a.len() != b.len() || a.iter().chain(b.iter()).any(Value::has_opaque) {
             return Ok(None);
         }
@@ -219,7 +228,7 @@ impl Tracer<'_> {
                 self.on_ints(BinOp::Sub, (zero, ty), (node, ty), span)
             }
             _ if let Some(result) =
-                self.user_operator(Some("neg"), std::slice::from_ref(&value), span)? =>
+                self.own_operator(BinOp::Sub, "neg", std::slice::from_ref(&value), span)? =>
             {
                 Ok(result)
             }
@@ -233,6 +242,11 @@ impl Tracer<'_> {
         if let Value::Bool(node) = self.scalar_operand(&value) {
             return Ok(Value::Bool(self.graph.not(node)));
         }
+        if let Some(result) =
+            self.own_operator(BinOp::Sub, "not", std::slice::from_ref(&value), span)?
+        {
+            return Ok(result);
+        }
         let dependence = self.dependence(&value);
         let operand = self.render_operand(&value, span)?;
         Ok(self.deferred(quote!((!#operand)), dependence, span))
@@ -240,4 +254,4 @@ impl Tracer<'_> {
 }
 
 const UNSEEN_OPERATOR: &str = "a differentiated value reaches an operator that the model cannot \
-    see; put its `impl` in the same `#[model] mod`";
+    see; write the operation with the fields, or give a function for it a `#[rolldiff::rule(..)]`";

@@ -23,7 +23,7 @@ impl Tracer<'_> {
                 if let Some(inner) = inner {
                     self.bind_as(inner, place.clone(), mode)?;
                 }
-                let value = match by_ref.or(mode.filter(|_| !self.library.locals[*local].mutable)) {
+                let value = match by_ref.or(mode.filter(|_| !self.items.is_mutable(*local))) {
                     Some(mutable) => self.borrow(place, mutable),
                     None => self.load(&place, span)?,
                 };
@@ -107,22 +107,34 @@ impl Tracer<'_> {
         })
     }
 
+    fn is_private_struct(&self, pattern: &Pat) -> bool {
+        let is_struct = matches!(&pattern.kind, PatKind::Record { path, .. } if self.variant_of(path).is_some_and(|(id, _)| !self.items.adt(id).has_tag()));
+        is_struct && self.is_private_pattern(pattern)
+    }
+
     /// Lets rustc take passive data apart.
     fn bind_opaque(&mut self, pattern: &Pat, opaque: &Opaque, mode: Mode) -> Flow<()> {
         let span = pattern.span;
         if let (PatKind::Record { fields, .. }, true) =
-            (&pattern.kind, opaque.hides_traced_fields())
+            (&pattern.kind, opaque.hides_traced_fields() || self.is_private_struct(pattern))
         {
             let mode = mode.or(opaque.ty.as_ref().and_then(|ty| {
                 if let TypeKind::Ref { mutable, .. } = *ty.kind { Some(mutable) } else { None }
             }));
-            for (name, inner) in fields {
-                let field = Field { name: name.clone(), tokens: name.parse().unwrap_or_default() };
-                let part = self.opaque_field(opaque, &field, span)?;
+            let opaque = &self.pinned(opaque)?;
+            for (name, inner) in fields.iter().filter(|field| !field.1.locals.is_empty()) {
+                let field = Field {
+                    name: name.clone(),
+                    tokens: name.parse().unwrap_or_default(),
+                    ..crate::syntax::positional(0)
+                };
+                let part = self
+                    .writing(mode == Some(true), |this| this.opaque_field(opaque, &field, span))?;
                 self.bind_as(inner, part, mode)?;
             }
             return Ok(());
         }
+        self.require_public_pattern(pattern)?;
         let value = Value::Opaque(opaque.clone());
         let value =
             mode.map_or(value.clone(), |mutable| Value::reference(Place::Value(value), mutable));
@@ -133,7 +145,8 @@ impl Tracer<'_> {
         }?;
         let names: Vec<Ident> = pattern.locals.iter().map(|_| self.fresh_name()).collect();
         let written = &pattern.tokens;
-        let idents = pattern.locals.iter().map(|&local| &self.library.locals[local].ident);
+        let idents: Vec<Ident> =
+            pattern.locals.iter().map(|&local| self.items.local(local).ident).collect();
         self.statement(
             quote!(let (#(mut #names,)*) = match #subject { #written => (#(#idents,)*), _ =>
                 ::core::unreachable!() };),
@@ -161,7 +174,10 @@ impl Tracer<'_> {
     }
 
     pub(super) fn bind_local(&mut self, local: LocalId, mut value: Value, span: Span) -> Flow<()> {
-        let mutable = self.library.locals[local].mutable;
+        let mutable = self.items.is_mutable(local);
+        if matches!(value, Value::Opaque(_)) && !self.facts.opaques.contains(&local) {
+            value = self.typed_value(value, Some(&self.items.local(local).ty));
+        }
         if !value.is_scalar() || !self.facts.opaques.is_empty() {
             if self.facts.opaques.contains(&local) && !matches!(value, Value::Opaque(_)) {
                 self.take_back_for(&[local], &value)?;
@@ -186,7 +202,7 @@ impl Tracer<'_> {
     fn adopt(&mut self, local: LocalId, opaque: &Opaque) -> Flow<Value> {
         self.passive.owners += usize::from(opaque.is_deferred());
         let mut bound = opaque.clone();
-        if !self.library.locals[local].mutable {
+        if !self.items.is_mutable(local) {
             // A copy of a field must not depend on the whole staying where it is.
             let is_part = opaque.place().is_some_and(|place| {
                 place.root.kind != RootKind::Immutable && !place.path.is_empty()
@@ -230,7 +246,7 @@ impl Tracer<'_> {
         let Some(place) = bound.place() else { return Ok(Value::Opaque(bound)) };
         place.root.local.set(Some(local));
         for (fields, ty) in shapes {
-            let span = self.library.locals[local].ident.span();
+            let span = self.items.local(local).ident.span();
             let check = located_at(span, &place.tokens);
             let check = quote::quote_spanned!(span=> (&#check));
             self.emit(crate::graph::Stmt::residual(crate::graph::code![

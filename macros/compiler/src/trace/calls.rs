@@ -1,92 +1,22 @@
-//! Paths, and calls of closures and of visible functions, methods and operators, which are inlined.
+//! Calls of closures, and of functions that are not the crate's own.
 
 use super::callee::Callee;
 use super::control::Exit;
-use super::methods::Call;
+
 use super::opaque::{Form, OpaqueData};
-use super::patterns::is_local;
+
 use super::render::UNSEEN;
-use super::types::same_type;
+
 use super::value::{Callable, Place, Slot, Value};
 use super::{Flow, Stop, Tracer};
 use crate::syntax::tree::{
-    Access, BinOp, Closure, ConstId, Expr, ExprKind, Function, FunctionId, LocalId, Member, Path,
-    RESULT, Resolved, Site, Type, TypeKind,
+    Access, Closure, Expr, ExprKind, LocalId, Path, RESULT, Resolved, Site, Type,
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::quote;
 use std::rc::Rc;
 
 impl<'t> Tracer<'t> {
-    /// What `path` names, among the members of visible impl blocks too.
-    pub(super) fn resolve(&mut self, path: &Path) -> Resolved {
-        let Some(owner) = path.owner.as_ref().filter(|_| path.resolved == Resolved::Outside) else {
-            return path.resolved;
-        };
-        let is_named = |member: &&Member| {
-            Some(&member.name) == path.names.last() && same_type(&member.owner, owner)
-        };
-        let members: Vec<&'t Member> = self.items.members.iter().filter(is_named).collect();
-        self.preferred(&members).map_or(Resolved::Outside, |member| member.item)
-    }
-
-    /// An inherent member comes first. It may be in a block that the macro cannot see, which rustc
-    /// then finds out.
-    fn preferred(&mut self, members: &[&'t Member]) -> Option<&'t Member> {
-        let inherent: Vec<&'t Member> =
-            members.iter().copied().filter(|member| member.of_trait.is_none()).collect();
-        // Several are for different instances of a generic type, and only rustc can choose.
-        let ((&[member], _) | (&[], &[member])) = (&inherent[..], members) else { return None };
-        if let (Some((_, of_trait)), Resolved::Function(id)) = (&member.of_trait, member.item)
-            && let Some(function) = &self.items.functions[id]
-            && function.type_params.is_empty()
-            && function.const_params.is_empty()
-        {
-            let owner = &member.owner.tokens;
-            let name = &function.ident;
-            self.assume(quote!(__rt::same_item(<#owner>::#name, <#owner as #of_trait>::#name);));
-        }
-        Some(member)
-    }
-
-    pub(super) fn path_value(&mut self, path: &Path, expr: &Expr) -> Flow<Value> {
-        match self.resolve(path) {
-            Resolved::Const(id) if !self.facts.opaque_calls.contains(&expr.site) => {
-                self.constant(id, expr.span).map_err(|stop| self.or_opaque(expr.site, stop))
-            }
-            Resolved::Variant(id, index)
-                if self.items.adts[id].variants[index].fields.is_empty() =>
-            {
-                self.variant(id, index, Vec::new(), expr.span)
-            }
-            Resolved::Function(_) | Resolved::Variant(..) => {
-                Ok(Value::Callable(Rc::new(Callable::Path(path.clone()))))
-            }
-            _ => Ok(self
-                .library_value(path)
-                .unwrap_or_else(|| self.outside(path.in_scope.clone(), expr.span))),
-        }
-    }
-
-    fn constant(&mut self, id: ConstId, span: Span) -> Flow<Value> {
-        if let Some(known) = self.constants.get(&id) {
-            return Ok(known.clone());
-        }
-        let (ty, value) =
-            self.items.consts[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))?;
-        let value = self.inlined(Some(ty), span, &mut |this| this.eval(value))?;
-        let is_variable = |part: &Value| match part {
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
-                !self.graph[*node].is_constant()
-            }
-            _ => !matches!(part, Value::Number(_) | Value::Uninit),
-        };
-        if !value.any_part(&is_variable) {
-            self.constants.insert(id, value.clone());
-        }
-        Ok(value)
-    }
-
     pub(super) fn call_expr(&mut self, callee: &Expr, args: &[Expr], call: &Expr) -> Flow<Value> {
         let ExprKind::Path(path) = &callee.kind else {
             let place = self.place(callee)?;
@@ -100,45 +30,55 @@ impl<'t> Tracer<'t> {
         } else {
             self.eval_all(args)?
         };
+        self.expect(call);
+        self.call_path(path, args, call.site, call.span)
+    }
+
+    fn call_path(&mut self, path: &Path, args: Vec<Value>, site: Site, span: Span) -> Flow<Value> {
+        if let Some(result) = self.own_call(path, &args, site, span)? {
+            return Ok(result);
+        }
         let is_passive = self.all_passive(&args);
-        if is_passive && self.facts.opaque_calls.contains(&call.site) {
-            return self.call_outside(path, &args, call.site, call.span);
+        if !is_passive || !self.facts.opaque_calls.contains(&site) {
+            let traced = match self.algebra_call(path, &args, site, span) {
+                Ok(None) => self.library_call(path, &args, site, span),
+                traced => traced,
+            };
+            if let Some(result) =
+                traced.map_err(|stop| if is_passive { self.or_opaque(site, stop) } else { stop })?
+            {
+                return Ok(result);
+            }
         }
-        let result = self.call_path(path, args, call.site, call.span);
-        result.map_err(|stop| if is_passive { self.or_opaque(call.site, stop) } else { stop })
+        let tokens = self.spelt(path, span)?;
+        self.call_outside(path, tokens, &args, site, span)
     }
 
-    fn call_path(&mut self, path: &Path, args: Vec<Value>, site: u32, span: Span) -> Flow<Value> {
-        match self.resolve(path) {
-            Resolved::Variant(id, index) => self.construct(id, index, args, span),
-            Resolved::Function(id)
-                if self.function(id, span)?.type_params.is_empty() || !self.all_passive(&args) =>
-            {
-                self.require_same_type_parameters(id, &path.tokens, &args, span)?;
-                self.call_function(id, args, &path.const_args, span)
-            }
-            Resolved::Outside
-                if let Some(result) = self.algebra_call(path, &args, site, span)? =>
-            {
-                Ok(result)
-            }
-            Resolved::Outside
-                if let Some(result) = self.library_call(path, &args, site, span)? =>
-            {
-                Ok(result)
-            }
-            _ => self.call_outside(path, &args, site, span),
-        }
-    }
-
-    fn call_outside(&mut self, path: &Path, args: &[Value], site: Site, span: Span) -> Flow<Value> {
-        if let Some(result) = self.intrinsic(&path.names[0], args, span)? {
+    /// `tokens` are those of `path`.
+    pub(super) fn call_outside(
+        &mut self,
+        path: &Path,
+        tokens: TokenStream,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Value> {
+        if let Some(result) = self.intrinsic(&path.names[path.names.len() - 1], args, span)? {
             return Ok(result);
         }
         if !self.allows_plain_values && !self.all_passive(args) {
             if matches!(
                 path.names[0].as_str(),
-                "std" | "core" | "Box" | "Rc" | "Arc" | "Cell" | "RefCell" | "f32" | "f64"
+                "std"
+                    | "core"
+                    | "alloc"
+                    | "Box"
+                    | "Rc"
+                    | "Arc"
+                    | "Cell"
+                    | "RefCell"
+                    | "f32"
+                    | "f64"
             ) {
                 return Err(Stop::error(span, UNSEEN));
             }
@@ -148,7 +88,7 @@ impl<'t> Tracer<'t> {
         let is_constructor = path.names[path.names.len() - 1].starts_with(char::is_uppercase);
         self.note_call(ty.is_some() || is_constructor, args);
         self.passive_or_helper(Callee::Path(&path.tokens), args, site, span, &mut |this| {
-            let result = this.opaque_call(path.tokens.clone(), &Value::Uninit, args, span)?;
+            let result = this.opaque_call(tokens.clone(), &Value::Uninit, args, span)?;
             Ok(Value::Opaque(this.defer(OpaqueData { ty: ty.clone(), ..result })))
         })
     }
@@ -175,7 +115,7 @@ impl<'t> Tracer<'t> {
                 Callable::Closure { closure, captures } => {
                     self.call_closure(closure, captures, args, span)
                 }
-                Callable::Path(path) => self.call_path(path, args, 0, span),
+                Callable::Path(path) => self.call_path(path, args, path.site, span),
                 Callable::Watched(function, open) => self.call_watched(function, *open, args, span),
             },
             Value::Ref { .. } => {
@@ -246,258 +186,19 @@ impl<'t> Tracer<'t> {
         let outer: Vec<Option<Slot>> =
             captures.iter().map(|&(local, slot)| self.bound[local].replace(slot)).collect();
         let mut args = args.into_iter();
-        let result = self.inlined(closure.output.as_ref(), span, &mut |this| {
-            closure
-                .params
-                .iter()
-                .zip(&mut args)
-                .try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
-            this.eval(&closure.body)
+        let result = self.within_item(closure.source.env.item, closure.body.line, span, |this| {
+            this.inlined(closure.output.as_ref(), span, &mut |this| {
+                closure
+                    .params
+                    .iter()
+                    .zip(&mut args)
+                    .try_for_each(|(param, arg)| this.bind(param, Place::Value(arg)))?;
+                this.eval(&closure.body)
+            })
         });
         captures.iter().zip(outer).for_each(|(&(local, _), slot)| self.bound[local] = slot);
         self.bound[closure.locals.clone()].copy_from_slice(&own);
         result
-    }
-
-    fn function(&self, id: FunctionId, span: Span) -> Flow<&'t Function> {
-        self.items.functions[id].as_ref().ok_or_else(|| Stop::error(span, UNSEEN))
-    }
-
-    fn call_function(
-        &mut self,
-        id: FunctionId,
-        args: Vec<Value>,
-        const_args: &[Expr],
-        span: Span,
-    ) -> Flow<Value> {
-        let function = self.function(id, span)?;
-        if args.len() != function.params.len() {
-            return Err(Stop::error(
-                span,
-                format!("`{}` takes {} arguments", function.ident, function.params.len()),
-            ));
-        }
-        let consts = if const_args.len() == function.const_params.len() {
-            self.eval_all(const_args)?
-        } else {
-            Vec::new()
-        };
-        let own: Vec<Option<Slot>> =
-            self.bound[function.locals.clone()].iter_mut().map(Option::take).collect();
-        let mut consts = Some(consts);
-        let mut args = Some(args);
-        let result = self.inlined(Some(&function.output), span, &mut |this| {
-            let args = args.take().unwrap_or_default();
-            for ((local, ty), value) in
-                function.const_params.iter().zip(consts.take().unwrap_or_default())
-            {
-                let value = this.conform(value, ty, span)?;
-                this.declare(*local, value, false);
-            }
-            if !function.const_params.is_empty() {
-                function
-                    .params
-                    .iter()
-                    .zip(&args)
-                    .try_for_each(|(param, arg)| this.infer_lengths(&param.ty, arg))?;
-            }
-            for (param, arg) in function.params.iter().zip(args) {
-                let arg = this.conform(arg, &param.ty, span)?;
-                this.bind(&param.pattern, Place::Value(arg))?;
-            }
-            this.eval(&function.body)
-        });
-        self.bound[function.locals.clone()].copy_from_slice(&own);
-        result
-    }
-
-    /// Binds the const parameters that are lengths in `ty` to those of `value`.
-    fn infer_lengths(&mut self, ty: &Type, value: &Value) -> Flow<()> {
-        if let Some(algebra) = ty.referent().algebra() {
-            return self.infer_sizes(algebra, value);
-        }
-        let TypeKind::Array(element, len) = &*ty.referent().kind else { return Ok(()) };
-        let (place, value) = self.behind_references(Place::Value(value.clone()));
-        let count = match &value {
-            Value::Opaque(opaque) => {
-                self.pinned(opaque).and_then(|opaque| self.opaque_len(&opaque, element))?
-            }
-            _ if value.is_sequence() => self.value_len(&value),
-            _ => return Ok(()),
-        };
-        if let Some(local) = is_local(len).filter(|&local| self.bound[local].is_none()) {
-            self.declare(local, Value::size(count), false);
-        }
-        let first = self.part(place, 0);
-        let first = self.peek(&first);
-        self.infer_lengths(element, &first)
-    }
-
-    /// Calls the visible method that `call` names, if there is one.
-    pub(super) fn user_method(
-        &mut self,
-        receiver: &Place,
-        place: &Place,
-        value: &Value,
-        call: &Call,
-    ) -> Flow<Option<Value>> {
-        let mut members: Vec<&'t Member> = Vec::new();
-        for member in self.items.members.iter().filter(|member| member.name == call.method.name) {
-            let is_owner = match value {
-                Value::Opaque(opaque) => {
-                    opaque.ty.as_ref().is_some_and(|ty| same_type(ty.referent(), &member.owner))
-                }
-                _ => self.has_type(value, &member.owner),
-            };
-            members.extend(is_owner.then_some(member));
-        }
-        let Some(Resolved::Function(id)) = members.first().map(|member| member.item) else {
-            return Ok(None);
-        };
-        // Passive methods of passive data are left alone: they may use anything of Rust.
-        let is_passive = matches!(value, Value::Opaque(_))
-            && !self.is_active(value)
-            && self.all_passive(call.args);
-        if is_passive || !self.function(id, call.span())?.has_receiver {
-            return Ok(None);
-        }
-        let Some(Resolved::Function(id)) = self.preferred(&members).map(|member| member.item)
-        else {
-            return Ok(None);
-        };
-        let is_reference = matches!(value, Value::Opaque(opaque)
-            if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.kind, TypeKind::Ref { .. })));
-        let this = match (&*self.function(id, call.span())?.params[0].ty.kind, is_reference) {
-            (TypeKind::Ref { .. }, true) => value.clone(),
-            (&TypeKind::Ref { mutable, .. }, false) => self.borrow(place.clone(), mutable),
-            (_, true) => {
-                let target = self.deref(receiver.clone());
-                self.load(&target, call.span())?
-            }
-            (_, false) => self.load(place, call.span())?,
-        };
-        let args: Vec<Value> = std::iter::once(this).chain(call.args.iter().cloned()).collect();
-        let turbofish = &call.method.turbofish;
-        self.require_same_type_parameters(id, &quote!(method #turbofish), &args, call.span())?;
-        self.call_function(id, args, &[], call.span()).map(Some)
-    }
-
-    /// Inlined passive code stands in the model, so a type parameter in it means the model's own of that name. That is
-    /// right only if the `call` passes that very type.
-    fn require_same_type_parameters(
-        &self,
-        id: FunctionId,
-        call: &TokenStream,
-        args: &[Value],
-        span: Span,
-    ) -> Flow<()> {
-        let function = self.function(id, span)?;
-        let is_shared = |name: &&Ident| self.request.function.type_params.contains(name);
-        for name in function.named_type_params.iter().filter(is_shared) {
-            let is_it = |ty: &TokenStream| *name == ty.to_string();
-            let position = function.type_params.iter().position(|param| param == name);
-            let is_written =
-                position.and_then(|at| type_argument(call, at)).is_some_and(|ty| is_it(&ty));
-            let is_inferred = function.params.iter().zip(args).any(|(param, arg)| {
-                let ty = if let Value::Opaque(opaque) = arg { opaque.ty.as_ref() } else { None };
-                is_it(&param.ty.referent().tokens)
-                    && ty.is_some_and(|ty| is_it(&ty.referent().tokens))
-            });
-            if !is_written && !is_inferred {
-                let callee = &function.ident;
-                return Err(Stop::error(
-                    span,
-                    format!(
-                        "a model cannot tell which type `{name}` is in this call of `{callee}`; if it is the model's own, write `{callee}::<{name}>`, and else pass what is needed of it as a value"
-                    ),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Calls the visible impl of the operator whose method is `name`, if the operands have one.
-    pub(super) fn user_operator(
-        &mut self,
-        name: Option<&str>,
-        operands: &[Value],
-        span: Span,
-    ) -> Flow<Option<Value>> {
-        let mut found: Vec<FunctionId> = Vec::new();
-        for member in self
-            .items
-            .members
-            .iter()
-            .filter(|member| Some(member.name.as_str()) == name && member.of_trait.is_some())
-        {
-            let Resolved::Function(id) = member.item else { continue };
-            let params = &self.function(id, span)?.params;
-            let mut fits = |(param, operand): (&crate::syntax::tree::Param, &Value)| {
-                let is_open = matches!(operand, Value::Opaque(opaque) if opaque.ty.is_none());
-                is_open || self.has_type(operand, &param.ty)
-            };
-            if params.len() == operands.len() && params.iter().zip(operands).all(&mut fits) {
-                found.push(id);
-            }
-        }
-        let is_traced = operands
-            .iter()
-            .any(|operand| matches!(self.operand(operand.clone()), Value::Compound(..)))
-            || operands.iter().any(|operand| {
-                matches!(operand, Value::Opaque(opaque)
-                if opaque.ty.as_ref().is_some_and(|ty| matches!(*ty.referent().kind,
-                    TypeKind::Adt(..))))
-            });
-        match found[..] {
-            [id] if is_traced => {
-                self.require_operand_types(id, operands, span)?;
-                self.call_function(id, operands.to_vec(), &[], span).map(Some)
-            }
-            [_, _, ..] if is_traced && !self.all_passive(operands) => Err(Stop::error(
-                span,
-                "a model cannot tell which impl of this operator applies; give the passive \
-                 operand a type with `let`",
-            )),
-            _ => Ok(None),
-        }
-    }
-
-    /// An operand of unknown type may have an impl of its own elsewhere, so rustc must confirm that it fits this one.
-    fn require_operand_types(
-        &mut self,
-        id: FunctionId,
-        operands: &[Value],
-        span: Span,
-    ) -> Flow<()> {
-        for (param, operand) in self.function(id, span)?.params.iter().zip(operands) {
-            let ty = param.ty.referent();
-            if let (Value::Opaque(opaque), TypeKind::Adt(..)) = (operand, &*ty.kind)
-                && let (None, Some(place)) = (&opaque.ty, opaque.place())
-                && syn::parse2::<Ident>(ty.tokens.clone()).is_ok()
-            {
-                let ty = &ty.tokens;
-                let place = place.tokens;
-                self.check_here(quote_spanned!(span=> __rt::operand_is::<#ty, _>(&#place);));
-            }
-        }
-        Ok(())
-    }
-
-    /// `place op= value`, on a struct.
-    pub(super) fn user_assignment(
-        &mut self,
-        place: Place,
-        op: BinOp,
-        value: Value,
-        span: Span,
-    ) -> Flow<()> {
-        let operands = [self.borrow(place.clone(), true), value];
-        let name = op.method().map(|name| format!("{name}_assign"));
-        if self.user_operator(name.as_deref(), &operands, span)?.is_some() {
-            return Ok(());
-        }
-        self.render_place(&place, true, span)?;
-        Err(Stop::error(span, UNSEEN))
     }
 
     /// Whether `value` is a closure that assigns a traced variable, or an iterator that would call
@@ -508,6 +209,8 @@ impl<'t> Tracer<'t> {
             Value::Ref { place, mutable: true } => {
                 !matches!(&**place, Place::Value(Value::Opaque(_)))
             }
+            // Passive code could not run it.
+            Value::Callable(_) if self.private_part(value).is_some() => true,
             Value::Callable(callable)
                 if let Callable::Closure { closure, captures } = &**callable =>
             {
@@ -531,17 +234,6 @@ impl<'t> Tracer<'t> {
     }
 }
 
-/// The type at `position` in the turbofish at the end of `path`.
-fn type_argument(path: &TokenStream, position: usize) -> Option<TokenStream> {
-    let path: syn::ExprPath = syn::parse2(path.clone()).ok()?;
-    let syn::PathArguments::AngleBracketed(list) = &path.path.segments.last()?.arguments else {
-        return None;
-    };
-    let mut types =
-        list.args.iter().filter(|argument| matches!(argument, syn::GenericArgument::Type(_)));
-    types.nth(position).map(ToTokens::to_token_stream)
-}
-
 pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {
     let ident = Ident::new(name, span);
     Rc::new(crate::syntax::tree::Method {
@@ -551,5 +243,9 @@ pub fn method_named(name: &str, span: Span) -> Rc<crate::syntax::tree::Method> {
         target: None,
         is_of_real_field: false,
         const_args: Rc::new([]),
+        generics: Vec::new(),
+        env: None,
+        is_at_home: true,
+        pick: Default::default(),
     })
 }

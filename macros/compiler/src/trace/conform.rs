@@ -60,8 +60,7 @@ impl Tracer<'_> {
                 self.conform(items, ty, span)?
             }
             (TypeKind::Array(_, len), Value::Unmeasured(sites)) => {
-                let is_known =
-                    !matches!(len.kind, ExprKind::Local(local) if self.bound[local].is_none());
+                let is_known = !matches!(len.kind, ExprKind::Local(local) if self.bound.get(local).is_none_or(Option::is_none));
                 return Err(self.measure(sites, is_known.then(|| ty.clone()), span));
             }
             (&TypeKind::Ref { mutable, ref target }, Value::Ref { place, .. }) => {
@@ -70,6 +69,11 @@ impl Tracer<'_> {
                         Value::Ref { place: place.clone(), mutable }
                     }
                     (_, inner @ Value::Ref { .. }, _) => self.conform(inner, ty, span)?,
+                    (_, inner, _) if self.needs_deref(&inner, target) => {
+                        let place = self.overloaded_deref(Place::clone(place), mutable, 0, span)?;
+                        let reference = self.borrow(place, mutable);
+                        self.conform(reference, ty, span)?
+                    }
                     (_, Value::Opaque(opaque), _) if mutable => {
                         Value::reference(Place::Value(self.retyped(&opaque, target)?), true)
                     }
@@ -141,6 +145,21 @@ impl Tracer<'_> {
         })
     }
 
+    /// Whether a reference to `value` is coerced to one to `target` by an impl of `Deref`.
+    fn needs_deref(&mut self, value: &Value, target: &Type) -> bool {
+        let adt = match value {
+            Value::Compound(Kind::Record(adt), _) => adt.clone(),
+            Value::Opaque(opaque)
+                if let Some(&TypeKind::Adt(id, None)) =
+                    opaque.ty.as_ref().map(|ty| &*ty.referent().kind) =>
+            {
+                self.items.adt(id)
+            }
+            _ => return false,
+        };
+        adt.has_deref && !target.is_shapeless() && self.items.ty_of(target).head() != adt.ty.head()
+    }
+
     fn require_len(&mut self, given: NodeId, len: &Expr, span: Span) -> Flow<NodeId> {
         let wanted = self.length(len)?;
         let fits = self.graph.compare(Op::Equal, given, wanted);
@@ -165,6 +184,15 @@ impl Tracer<'_> {
         let value = Value::Opaque(opaque.clone());
         match &*ty.kind {
             TypeKind::Inferred => Ok(value),
+            // A trait object is still what it was made of.
+            _ if ty.is_shapeless() && opaque.ty.as_ref().is_some_and(|own| !own.is_shapeless()) => {
+                self.pinned(opaque).map(Value::Opaque)
+            }
+            &TypeKind::Ref { mutable, ref target } if self.needs_deref(&value, target) => {
+                let place = self.overloaded_deref(Place::Value(value), mutable, 0, span)?;
+                let reference = self.borrow(place, mutable);
+                self.conform(reference, ty, span)
+            }
             TypeKind::Float(_) if opaque.is_tainted() => {
                 Err(Stop::error(opaque.span, LOST_DERIVATIVE))
             }

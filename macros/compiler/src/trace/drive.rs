@@ -51,6 +51,12 @@ impl<'t> Tracer<'t> {
                     })
                 })
             }
+            Source::Own(state, next) => self.until(&mut |this, done| {
+                this.repeat(iter.site, endless, span, &mut |this, _| {
+                    let item = this.own_next(state, next, span)?;
+                    this.payload_or_leave(&item, done, span).and_then(|item| sink(this, item))
+                })
+            }),
             Source::Successors(first, next) => {
                 let state = self.new_var(first.clone());
                 self.until(&mut |this, done| {
@@ -271,7 +277,7 @@ impl<'t> Tracer<'t> {
             Source::Count { len, .. } | Source::Repeat(_, len) => {
                 self.graph.as_int(*len) == Some(ENDLESS)
             }
-            Source::Successors(..) | Source::Adapted(_, Adaptor::Cycle) => true,
+            Source::Own(..) | Source::Successors(..) | Source::Adapted(_, Adaptor::Cycle) => true,
             Source::Adapted(_, Adaptor::Take(_) | Adaptor::TakeWhile(_) | Adaptor::MapWhile(_)) => {
                 false
             }

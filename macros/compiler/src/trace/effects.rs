@@ -143,7 +143,7 @@ impl Tracer<'_> {
                 || self.mutables.iter().any(|mutable| mutable.slot == slot)
         });
         let is_local = |&slot: &Slot| {
-            self.slots[slot].local.is_some_and(|local| self.library.locals[local].ident != "self")
+            self.slots[slot].local.is_some_and(|local| self.items.local(local).ident != "self")
         };
         let is_contained = open == Latitude::LastCall && changes.slots.iter().all(is_local);
         if result.is_ok()

@@ -5,8 +5,8 @@ use super::types::numbered;
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{IntTy, NodeId, Op};
-use crate::syntax::tree::Member;
-use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Resolved, Site, Type, TypeKind, Variant};
+
+use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Site, Type, TypeKind, Variant};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -19,21 +19,37 @@ impl Tracer<'_> {
         fields: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
-        let is_drop = |member: &Member| {
-            member.of_trait.as_ref().is_some_and(|of_trait| of_trait.0 == "Drop")
-                && matches!(*member.owner.kind, TypeKind::Adt(owner, _) if owner == id)
-        };
+        let adt = self.items.adt(id);
         let matters = |field: &Value| {
             self.is_active(field)
                 || field.any_part(&|part| matches!(part, Value::Ref { mutable: true, .. }))
         };
-        if self.items.members.iter().any(is_drop) && fields.iter().any(matters) {
+        if adt.has_drop && fields.iter().any(matters) {
             return Err(Stop::error(
                 span,
                 "a model does not run this type's `Drop`, which could use differentiated values; move its work into a method, and call that",
             ));
         }
-        let adt = self.items.adts[id].clone();
+        // Only rustc drops a value, and tells the types of passive fields by their struct.
+        let variant = &adt.variants[index];
+        let is_data = id > crate::syntax::tree::ORDERING
+            && !self.facts.inlines_passive_calls
+            && variant.can_be_built()
+            && self.all_passive(&fields)
+            && !fields.iter().any(|field| matters(field) || self.private_part(field).is_some())
+            && fields.iter().zip(&variant.fields).any(|(field, declared)| {
+                matches!(field, Value::Opaque(_) | Value::Callable(_)) && declared.1.is_shapeless()
+            });
+        if adt.has_drop || is_data {
+            self.dispatch.note_left_record();
+            self.require_public(&Value::Compound(Kind::Record(adt.clone()), Rc::default()), span)?;
+            let dependence = self.strongest(&fields);
+            let values: Vec<TokenStream> =
+                fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
+            let built = variant.build(&values);
+            let value = self.deferred(quote!((#built)), dependence, span);
+            return Ok(self.typed(value, Some(&adt.ty)));
+        }
         let mut parts = vec![Value::Uninit; adt.first_part(adt.variants.len())];
         if adt.has_tag() {
             parts[0] = Value::Int(self.graph.int(index as i64), Some(IntTy::I64));
@@ -49,7 +65,7 @@ impl Tracer<'_> {
     /// A value of an enum without fields.
     pub(super) fn with_tag(&mut self, id: AdtId, tag: NodeId) -> Value {
         Value::Compound(
-            Kind::Record(self.items.adts[id].clone()),
+            Kind::Record(self.items.adt(id)),
             Rc::new(vec![Value::Int(tag, Some(IntTy::I64))]),
         )
     }
@@ -86,9 +102,9 @@ impl Tracer<'_> {
             given.push((field, self.eval(value)?));
         }
         let rest = rest.map(|rest| self.subject(rest)).transpose()?;
-        if let Resolved::Variant(id, index) = path.resolved {
+        if let Some((id, index)) = self.variant_of(path) {
             let mut values: Vec<Value> = Vec::new();
-            for (field, _) in &self.items.adts[id].variants[index].fields {
+            for (field, _) in &self.items.adt(id).variants[index].fields {
                 values.push(
                     match (given.iter().find(|(name, _)| name.name == field.name), &rest) {
                         (Some((_, value)), _) => value.clone(),
@@ -112,14 +128,27 @@ impl Tracer<'_> {
             let fields: Vec<(Field, Type)> =
                 given.iter().map(|(field, _)| (Field::clone(field), inferred.clone())).collect();
             let name = path.names[path.names.len() - 1].clone();
-            let variants = vec![Variant { name, path: path.tokens.clone(), fields }];
-            let adt = Adt { name: path.tokens.to_string(), variants, is_declared: false };
+            let ty =
+                crate::types::Types::foreign_type(&name, Some(crate::resolve::Crate::ROOT), []);
+            let ty = path
+                .env
+                .param("Self")
+                .filter(|own| name == "Self" && own.head().is_some())
+                .map_or(ty, crate::types::Ty::without_params);
+            let adt = Adt::undeclared(
+                Variant {
+                    name,
+                    path: Some(path.tokens.clone()).filter(|_| !path.is_private),
+                    fields,
+                },
+                ty,
+            );
             return Ok(Value::Compound(Kind::Record(Rc::new(adt)), Rc::new(values)));
         }
         values.extend(rest.as_ref().map(|rest| self.peek(rest)));
         let tokens: Vec<TokenStream> =
             values.iter().map(|value| self.render(value, span)).collect::<Flow<_>>()?;
-        let path = &path.tokens;
+        let path = self.spelt(path, span)?;
         let names = given.iter().map(|(field, _)| &field.tokens);
         let rest = tokens.get(given.len()).into_iter();
         Ok(self.deferred(
@@ -150,8 +179,8 @@ impl Tracer<'_> {
         args: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
-        let fields =
-            self.items.adts[id].variants[index].fields.iter().map(|(field, _)| field.name.clone());
+        let adt = self.items.adt(id);
+        let fields = adt.variants[index].fields.iter().map(|(field, _)| field.name.clone());
         if !fields.eq(numbered(args.len()).map(|field| field.name)) {
             return Err(Stop::error(span, "this takes other fields"));
         }

@@ -12,6 +12,8 @@ use crate::graph::{self, NodeId};
 use crate::syntax::tree::{
     BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt,
 };
+use crate::syntax::tree::{FloatTy, Number};
+use crate::types::{Head, Ty};
 use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
@@ -20,10 +22,22 @@ impl Tracer<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Flow<Value> {
         self.step(expr.span)?;
         match &expr.kind {
-            ExprKind::Int(value, ty) => Ok(Value::Int(self.graph.int(*value as i64), *ty)),
-            ExprKind::Number(number) => Ok(Value::Number(*number)),
+            ExprKind::Int(value, ty) => {
+                let inferred = if let Some(&Head::Int(int)) = expr.ty.get().and_then(Ty::head) {
+                    Some(int)
+                } else {
+                    None
+                };
+                Ok(Value::Int(self.graph.int(*value as i64), ty.or(inferred)))
+            }
+            ExprKind::Number(number) => Ok(Value::Number(match expr.ty.get().and_then(Ty::head) {
+                Some(&Head::Float(float)) if float != FloatTy::Param => {
+                    Number { ty: Some(float), ..*number }
+                }
+                _ => *number,
+            })),
             ExprKind::Local(local)
-                if let Some(slot) = self.bound[*local]
+                if let Some(&Some(slot)) = self.bound.get(*local)
                     && self.slots[slot].value.is_scalar()
                     && !self.slots[slot].is_unspecified =>
             {
@@ -33,11 +47,15 @@ impl Tracer<'_> {
                 let place = self.place(expr)?;
                 self.load(&place, expr.span)
             }
-            ExprKind::Chain(first, rest) => self.chain(first, rest, expr.site),
-            ExprKind::Method { receiver, method, args } => {
-                self.method_call(receiver, method, args, expr.site)
+            ExprKind::Chain(first, rest) => {
+                self.chain(first, rest, expr.site).map(|value| self.typed(value, expr.ty.get()))
             }
-            ExprKind::Call(callee, args) => self.call_expr(callee, args, expr),
+            ExprKind::Method { receiver, method, args } => self
+                .method_call(receiver, method, args, expr)
+                .map(|result| self.typed_result_of(result, expr)),
+            ExprKind::Call(callee, args) => {
+                self.call_expr(callee, args, expr).map(|result| self.typed_result_of(result, expr))
+            }
             ExprKind::Block { label: None, stmts, tail } => self.block(stmts, tail.as_deref()),
             ExprKind::Assign { place, op, value } => {
                 self.assignment(place, *op, value, expr.span).map(|()| Value::unit())
@@ -110,6 +128,7 @@ impl Tracer<'_> {
             ExprKind::Try(attempt) => {
                 let attempt = self.eval(attempt)?;
                 self.question_mark(&attempt, span)
+                    .map(|payload| self.typed_value(payload, expr.ty.get()))
             }
             _ => self.data(expr),
         }
@@ -123,13 +142,19 @@ impl Tracer<'_> {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Bool(value) => Ok(Value::Bool(self.graph.bool(*value))),
-            ExprKind::Neg(operand) => self.eval(operand).and_then(|value| self.negate(value, span)),
-            ExprKind::Not(operand) => self.eval(operand).and_then(|value| self.invert(value, span)),
+            ExprKind::Neg(operand) => self
+                .eval(operand)
+                .and_then(|value| self.at_operator(expr.site, |this| this.negate(value, span))),
+            ExprKind::Not(operand) => self
+                .eval(operand)
+                .and_then(|value| self.at_operator(expr.site, |this| this.invert(value, span))),
             ExprKind::Cast(operand, ty) => {
                 self.eval(operand).and_then(|value| self.cast(value, ty, span))
             }
             ExprKind::Borrow { mutable, place } => {
-                self.place(place).map(|place| self.borrow(place, *mutable))
+                let place = self.place_for(place, *mutable)?;
+                let reference = self.borrow(place, *mutable);
+                Ok(self.typed(reference, expr.ty.get()))
             }
             ExprKind::Tuple(parts) => {
                 self.eval_all(parts).and_then(|parts| self.within_size(Value::tuple(parts), span))
@@ -159,6 +184,7 @@ impl Tracer<'_> {
                 self.closure(closure, span).and_then(|closure| self.within_size(closure, span))
             }
             ExprKind::Verbatim(code) => self.verbatim(code, span),
+            ExprKind::Expanded { traced, written } => self.expanded(traced, written, expr.site),
             ExprKind::Detached { call, written } => self.detached_call(call, written),
             ExprKind::Algebra(literal) => self.algebra_literal(literal, expr),
             ExprKind::Unsupported(message) => Err(Stop::error(span, message)),
@@ -197,7 +223,7 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<()> {
         let value = self.eval(value)?;
-        let place = self.place(target)?;
+        let place = self.place_for(target, true)?;
         match op {
             Some(op) => self.at_operator(target.site, |this| this.update(place, op, value, span)),
             None => self.store(&place, value, span),
@@ -207,6 +233,11 @@ impl Tracer<'_> {
     /// `place op= value`
     pub(super) fn update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
         let old = self.peek(&place);
+        if !(old.is_scalar() && value.is_scalar())
+            && self.own_assignment(&place, op, &value, span)?
+        {
+            return Ok(());
+        }
         let value = match &old {
             Value::Opaque(opaque) if !opaque.is_temporary() || matches!(place, Place::Value(_)) => {
                 return self.opaque_assign(opaque, Some(op), &value, span);
@@ -214,7 +245,10 @@ impl Tracer<'_> {
             Value::Compound(Kind::Algebra(_), _) => {
                 return self.algebra_update(place, op, value, span);
             }
-            Value::Compound(..) => return self.user_assignment(place, op, value, span),
+            Value::Compound(..) => {
+                self.render_place(&place, true, span)?;
+                return Err(Stop::error(span, super::render::UNSEEN));
+            }
             _ if old.is_float() && matches!(value, Value::Opaque(_)) => {
                 Value::Float(self.float(&value, span)?)
             }
@@ -228,6 +262,7 @@ impl Tracer<'_> {
         self.scoped(Extent::Block, &mut |this| {
             stmts.iter().try_for_each(|stmt| this.stmt(stmt))?;
             this.forget_effect();
+            tail.iter().for_each(|tail| this.dispatch.set_line(tail.line));
             this.eval_or_unit(tail)
         })
     }
@@ -235,6 +270,9 @@ impl Tracer<'_> {
     fn stmt(&mut self, stmt: &Stmt) -> Flow<()> {
         self.step(self.span)?;
         self.forget_effect();
+        if let Stmt::Expr(expr) | Stmt::Let { value: Some(expr), .. } = stmt {
+            self.dispatch.set_line(expr.line);
+        }
         match stmt {
             Stmt::Expr(expr) => {
                 self.span = expr.span;
@@ -318,6 +356,9 @@ impl Tracer<'_> {
         self.name_after(local, &value);
         let slot = self.new_slot(value, mutable);
         self.slots[slot].local = Some(local);
+        if self.bound.len() <= local {
+            self.bound.resize(self.items.local_count(), None);
+        }
         self.bound[local] = Some(slot);
     }
 
@@ -357,6 +398,15 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let count = self.count(len, span)?;
+        if kind == ListKind::Vec
+            && !element.is_scalar()
+            && self.own_clone(&element, span)?.is_some()
+        {
+            return Err(Stop::error(
+                span,
+                "a model does not run a `Clone` that is written by hand in `vec!`; `collect` the items instead",
+            ));
+        }
         let shape = self.shape_of(&element);
         if shape.is_none() && !self.is_active(&element) {
             let dependence = self.dependence(&element);

@@ -19,6 +19,10 @@ pub struct Facts {
     /// nothing.
     pub has_run_time_loops: bool,
     pub run_time_loops: IndexSet<Site>,
+    /// Whether the passive calls that give the crate's structs are traced, since the trace fails without.
+    pub inlines_passive_calls: bool,
+    /// Why the expansion of a macro could not be traced.
+    pub unexpanded: IndexMap<Site, crate::refusal::Refusal>,
     /// Passive calls that are left to rustc, because they could not be traced.
     pub opaque_calls: IndexSet<Site>,
     /// Calls of float methods whose passive receiver must be read before the arguments run.
@@ -59,7 +63,7 @@ impl Tracer<'_> {
         };
         let local = local
             .filter(|&local| {
-                local < self.items.locals.len() && !self.facts.taken_back.contains(&local)
+                !self.items.local(local).is_library && !self.facts.taken_back.contains(&local)
             })
             .filter(|local| !self.facts.numeric.contains(local) || !is_parameter(local));
         match (local, &stop) {
@@ -174,6 +178,7 @@ impl Tracer<'_> {
     }
 }
 
+pub const STORED: &str = "a differentiated value is stored where the model cannot follow it";
 const HIDDEN_STORE: &str = "a differentiated value is stored where the model cannot follow it; \
     store it in a `let mut` variable, a `&mut` parameter or a field of one";
 pub const UNMEASURED: &str =

@@ -16,6 +16,7 @@ use crate::graph::{self, IntOp, NodeId, Op, Piece, Prim, Stmt, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{ListKind, Site, Type, TypeKind};
 use dense::DenseCall;
+pub(super) use lent::holds_floats;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -93,7 +94,14 @@ impl Tracer<'_> {
         if !self.graph.names.callees.contains(&name) {
             self.graph.names.callees.push(name);
         }
-        let ty = self.facts.results.get(&site).cloned().unwrap_or_else(|| self.guessed_float());
+        let declared = self.expected(site).filter(|ty| ty.ty.is_known() && self.has_floats(ty) || matches!(&*ty.kind, TypeKind::Adt(_, Some(payload)) if payload.ty.is_known() && self.has_floats(payload)));
+        let ty = self
+            .facts
+            .results
+            .get(&site)
+            .cloned()
+            .or(declared)
+            .unwrap_or_else(|| self.guessed_float());
         let (payload, wrapper) = if let TypeKind::Adt(id, Some(payload)) = &*ty.kind {
             (payload, Some(*id))
         } else {

@@ -5,7 +5,7 @@ use super::memory::{UNSTORABLE, View};
 use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Failure, IntOp, IntTy, LoopId, NodeId, Op};
-use crate::syntax::tree::ListKind;
+use crate::syntax::tree::{Family, Field, ListKind, Size};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -19,6 +19,11 @@ impl Tracer<'_> {
             let is_looped = self.scope() != LoopId::TOP && !index.has_opaque();
             return match if is_looped { self.lasting_algebra(opaque)? } else { None } {
                 Some(traced) => self.index(Place::Value(traced), index, span),
+                None if opaque.hides_traced_fields()
+                    && let Some(field) = self.coordinate(opaque, index) =>
+                {
+                    self.opaque_field(opaque, &field, span)
+                }
                 None if opaque.hides_traced_fields() => Err(Stop::error(
                     span,
                     "this may read a differentiated field through `Index`; name the field itself, as in `self.values[i]`",
@@ -49,6 +54,27 @@ impl Tracer<'_> {
         let in_range = self.graph.compare(Op::LessUnsigned, index, len);
         self.check(in_range, Failure::Index { index, len }, span)?;
         self.item(base, index, span)
+    }
+
+    /// The name that an entry of a vector or a point also has.
+    fn coordinate(&self, opaque: &super::opaque::Opaque, index: &Value) -> Option<Field> {
+        let algebra = opaque.ty.as_ref()?.referent().algebra()?;
+        let (
+            &Value::Int(index, _),
+            Family::Matrix | Family::Point,
+            [Size::Known(..=6), Size::Known(1)],
+        ) = (index, algebra.family, &algebra.sizes)
+        else {
+            return None;
+        };
+        let name =
+            ["x", "y", "z", "w", "a", "b"].get(usize::try_from(self.graph.as_int(index)?).ok()?)?;
+        let is_direct = opaque.place()?.root.fields.borrow().iter().all(|(path, _)| {
+            path.last().is_some_and(|last| last.len() == 1)
+                && path.len() == opaque.place().map_or(0, |place| place.path.len()) + 1
+        });
+        is_direct
+            .then(|| Field::from(&syn::Member::Named(proc_macro2::Ident::new(name, opaque.span))))
     }
 
     /// The first index of a range, and the one after its last.

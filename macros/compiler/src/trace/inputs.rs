@@ -36,7 +36,7 @@ pub struct Mutable {
 
 fn parameter_name(request: &Request, param: &Param) -> Option<String> {
     let PatKind::Bind { local, .. } = param.pattern.kind else { return None };
-    Some(request.items.locals[local].ident.unraw().to_string())
+    Some(request.items.local(local).ident.unraw().to_string())
 }
 
 fn parameter_named(request: &Request, place: &PlacePath) -> Option<usize> {
@@ -44,10 +44,17 @@ fn parameter_named(request: &Request, place: &PlacePath) -> Option<usize> {
         .pattern
         .kind
     {
-        PatKind::Bind { local, .. } => Some((at, &request.items.locals[local].ident)),
+        PatKind::Bind { local, .. } => Some((at, request.items.local(local).ident)),
         _ => None,
     });
-    meant(bindings.filter(|binding| binding.1.unraw() == place.root_name()), &place.root)
+    let bindings: Vec<(usize, Ident)> = bindings.collect();
+    meant(
+        bindings
+            .iter()
+            .map(|(at, ident)| (*at, ident))
+            .filter(|binding| binding.1.unraw() == place.root_name()),
+        &place.root,
+    )
 }
 
 /// The parts that an option such as `wrt` names.
@@ -86,15 +93,39 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
 pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
     let function = request.function;
     let named = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
-    let inputs = named
+    let field_type = |ty: Type, field: &Field| {
+        Some(
+            request
+                .items
+                .fields(ty.referent())?
+                .into_iter()
+                .find(|own| own.0.name == field.name)?
+                .1,
+        )
+    };
+    let inputs: Vec<Type> = named
         .iter()
-        .filter(|part| part.fields.is_empty())
-        .map(|part| &function.params[part.parameter].ty);
+        .filter_map(|part| {
+            part.fields.iter().try_fold(function.params[part.parameter].ty.clone(), field_type)
+        })
+        .collect();
     let claimed = request.claims.iter().map(|claim| &claim.1);
+    let params = |is_shown: bool| {
+        function
+            .params
+            .iter()
+            .filter(move |param| param.is_shown == is_shown)
+            .map(|param| &param.ty)
+    };
+    let is_plain = |ty: &&Type| request.items.fields_within(ty).is_empty();
+    let output = || Some(&function.output);
     let mut types = inputs
-        .chain([&function.output])
-        .chain(function.params.iter().map(|param| &param.ty))
-        .chain(claimed);
+        .iter()
+        .chain(output().filter(is_plain))
+        .chain(params(true))
+        .chain(claimed)
+        .chain(output())
+        .chain(params(false));
     Ok(
         match (types.find_map(|ty| request.items.find_float(ty, &|_| true)), &function.float_param)
         {
@@ -109,7 +140,7 @@ impl Tracer<'_> {
     pub(super) fn bind_parameters(&mut self) -> Flow<(Vec<Input>, Vec<Mutable>)> {
         let request = self.request;
         for (local, ty) in &request.function.const_params {
-            let ident = &self.items.locals[*local].ident;
+            let ident = self.items.local(*local).ident;
             let value = self.outside(quote!(#ident), ident.span());
             let value = self.conform(value, ty, ident.span())?;
             self.declare(*local, value, false);
@@ -141,12 +172,15 @@ impl Tracer<'_> {
                         .map(|shape| shape.1.clone()),
                 );
                 let is_receiver = parameter == 0 && request.function.has_receiver;
-                traced.extend(
-                    (!is_receiver
-                        && self.has_floats(&param.ty)
-                        && self.is_numeric(param.ty.referent()))
-                    .then(Vec::new),
-                );
+                // Data of a type from elsewhere is passive, until a differentiated value is stored in it.
+                let is_written = !traced.is_empty()
+                    && request.options.outputs.is_none()
+                    && wrt.iter().all(|part| part.parameter != parameter);
+                let is_whole = !is_receiver
+                    && self.has_floats(&param.ty)
+                    && (param.is_shown && self.is_numeric(param.ty.referent())
+                        || !param.is_shown && is_written);
+                traced.extend(is_whole.then(Vec::new));
             }
             traced.sort_by_cached_key(Vec::len);
             let mut value: Option<Value> = None;
@@ -223,13 +257,11 @@ impl Tracer<'_> {
                         && self.has_floats(&param.ty)
                         && self.is_numeric(param.ty.referent())
                 };
-                function
-                    .params
-                    .iter()
-                    .enumerate()
-                    .filter(is_input)
-                    .map(|(parameter, _)| Part { parameter, fields: Vec::new() })
-                    .collect()
+                let inputs: Vec<(usize, &Param)> =
+                    function.params.iter().enumerate().filter(is_input).collect();
+                let has_shown = inputs.iter().any(|input| input.1.is_shown);
+                let inputs = inputs.into_iter().filter(|input| input.1.is_shown || !has_shown);
+                inputs.map(|(parameter, _)| Part { parameter, fields: Vec::new() }).collect()
             }
         };
         if parts.is_empty() {
@@ -263,7 +295,8 @@ impl Tracer<'_> {
             self.emit(Stmt::residual(code![&quote!(let mut #name = #argument;)]));
         }
         let is_view = param.ty.algebra().is_some_and(|ty| ty.holding == Holding::Borrowed)
-            && param.ty.tokens.to_string().contains("View");
+            && (param.ty.tokens.to_string() + &self.items.types.print(&param.ty.ty).to_string())
+                .contains("View");
         let is_shared = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
         let root = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
         root.local.set(local);
@@ -296,13 +329,8 @@ impl Tracer<'_> {
 
     /// Lists of floats and of indices are read as memory, so that loops over them need no passive
     /// code.
-    fn passive_parameter(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
-        let is_readable = |scalar: &Type| {
-            matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar)
-        };
-        if ty.is_mutable()
-            || !ty.referent().contiguous().is_some_and(|(scalar, _)| is_readable(scalar))
-        {
+    pub(super) fn passive_parameter(&mut self, opaque: &Opaque, ty: &Type) -> Flow<Value> {
+        if !self.is_readable_list(ty) {
             return self.conform(
                 Value::Opaque(opaque.clone()),
                 opaque.ty.as_ref().unwrap_or(ty),
@@ -312,6 +340,13 @@ impl Tracer<'_> {
         let target = self.opaque_referent(opaque);
         let value = self.view(&target, ty.referent(), BufferKind::Input, Dependence::Passive)?.0;
         Ok(if matches!(*ty.kind, TypeKind::Ref { .. }) { value.borrowed() } else { value })
+    }
+
+    pub(super) fn is_readable_list(&self, ty: &Type) -> bool {
+        let is_readable = |(scalar, _): (&Type, usize)| {
+            matches!(*scalar.kind, TypeKind::Int(IntTy::Usize)) || self.has_floats(scalar)
+        };
+        !ty.is_mutable() && ty.referent().contiguous().is_some_and(is_readable)
     }
 
     fn opaque_referent(&mut self, opaque: &Opaque) -> Opaque {
@@ -331,7 +366,7 @@ impl Tracer<'_> {
         is_input: bool,
     ) -> Flow<(Slot, Option<Input>, Option<Mutable>)> {
         let is_mutable = self.request.function.params[part.parameter].ty.is_mutable();
-        let opaque = self.opaque_path(parameter, &part.fields)?;
+        let opaque = self.writing(is_mutable, |this| this.opaque_path(parameter, &part.fields))?;
         let opaque = self.opaque_referent(&opaque);
         let learnt = self
             .facts
@@ -340,10 +375,7 @@ impl Tracer<'_> {
             .find(|shape| Some(shape.0) == local && same_fields(&shape.1, &part.fields))
             .map(|shape| shape.2.clone());
         let claimed = local.and_then(|local| self.claimed_type(local, &part.fields));
-        let known = claimed
-            .or(opaque.ty.clone())
-            .filter(|ty| !matches!(*ty.kind, TypeKind::Hidden))
-            .or(learnt);
+        let known = claimed.or(opaque.ty.clone()).filter(|ty| !ty.is_shapeless()).or(learnt);
         let ty = known
             .clone()
             .unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
@@ -357,6 +389,7 @@ impl Tracer<'_> {
                 ),
             ));
         }
+        self.require_reachable_floats(&ty, is_mutable, self.input_span(&part))?;
         let dependence = if is_input { Dependence::Active } else { Dependence::Passive };
         self.trace_algebra_in(&ty)?;
         let is_flat = ty.contiguous().is_some() && !ty.is_guessed();
@@ -404,8 +437,11 @@ impl Tracer<'_> {
         }
         let slot = self.new_slot(value.clone(), is_mutable);
         let fields = part.fields.iter().map(|field| &field.tokens);
-        let written =
-            opaque.ty.as_ref().map(|ty| ty.tokens.clone()).filter(|tokens| !tokens.is_empty());
+        let written = opaque
+            .ty
+            .as_ref()
+            .map(|ty| ty.tokens.clone())
+            .filter(|tokens| !tokens.is_empty() && crate::types::is_complete(tokens));
         let input = input.filter(|_| is_input).map(|(buffer, len)| Input {
             buffer,
             len,

@@ -33,6 +33,8 @@ pub struct Knowledge {
     /// Whether the operator at hand is the algebra library's, whose index arithmetic is not the
     /// real library's.
     is_unchecked: bool,
+    /// That of the operator at hand.
+    pub site: Site,
 }
 
 impl Tracer<'_> {
@@ -129,6 +131,7 @@ impl Tracer<'_> {
     /// Runs `apply` for the operator at `site`.
     pub(super) fn at_operator<T>(&mut self, site: Site, apply: impl FnOnce(&mut Self) -> T) -> T {
         self.integers.is_unchecked = is_library_site(site);
+        self.integers.site = site;
         let result = apply(self);
         self.integers.is_unchecked = false;
         result

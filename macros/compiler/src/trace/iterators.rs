@@ -51,6 +51,8 @@ pub enum Source {
     },
     Repeat(Value, NodeId),
     Successors(Value, Value),
+    /// A `&mut` to an iterator of the crate's, and its `next`.
+    Own(Value, crate::types::Instance),
     /// Passive data that rustc iterates over.
     Passive(Value),
     /// An `Option`.
@@ -169,6 +171,12 @@ impl Tracer<'_> {
             Value::Iter(iter) => return Ok(iter.clone()),
             Value::Compound(Kind::Range { inclusive }, ends) => {
                 self.range_source(ends, *inclusive, span)?
+            }
+            Value::Compound(Kind::Record(_), _) if self.is_own_data(&target) => {
+                return self.own_iterator(value, site, span);
+            }
+            Value::Opaque(opaque) if opaque.hides_traced_fields() && self.is_own_data(&target) => {
+                return self.own_iterator(value, site, span);
             }
             Value::Compound(Kind::Record(_), _) => Source::AtMostOne(match borrows {
                 Some(mutable) => self.borrowed_fields(&place, mutable),

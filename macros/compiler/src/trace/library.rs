@@ -56,7 +56,7 @@ fn is_from_std(path: &Path) -> bool {
 }
 
 impl Tracer<'_> {
-    pub(super) fn library_value(&mut self, path: &Path) -> Option<Value> {
+    pub(super) fn library_value(&mut self, path: &Rc<Path>) -> Option<Value> {
         let names: Vec<&str> = path.names.iter().map(String::as_str).collect();
         let float = |name: &str| {
             [("f32", FloatTy::F32), ("f64", FloatTy::F64)]
@@ -105,9 +105,20 @@ impl Tracer<'_> {
         let module: Option<&str> =
             path.names.len().checked_sub(2).map(|index| path.names[index].as_str());
         match (path.owner.as_ref().map(|owner| (owner, &*owner.kind)), name, args) {
-            (Some((owner, &TypeKind::Float(ty))), ..) => {
-                self.float_function(name, owner, ty, args, site, span)
-            }
+            (Some((owner, &TypeKind::Float(ty))), ..) => self.float_function(
+                name,
+                owner,
+                (
+                    ty,
+                    ty == FloatTy::Param
+                        && path.env.stand_in.is_none()
+                        && !matches!(path.target(), crate::types::Target::Overloaded { .. })
+                        || super::dispatch::is_of_bound(path),
+                ),
+                args,
+                site,
+                span,
+            ),
             (Some((owner, TypeKind::Int(_))), "from", [value])
                 if !matches!(value, Value::Opaque(_)) =>
             {
@@ -204,7 +215,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn is_passive_data(&mut self, value: &Value) -> bool {
+    pub(super) fn is_passive_data(&mut self, value: &Value) -> bool {
         matches!(self.behind_references(Place::Value(value.clone())).1, Value::Opaque(_))
     }
 
@@ -227,12 +238,12 @@ impl Tracer<'_> {
         &mut self,
         name: &str,
         owner: &Type,
-        ty: FloatTy,
+        (ty, is_generic): (FloatTy, bool),
         args: &[Value],
         site: Site,
         span: Span,
     ) -> Flow<Option<Value>> {
-        let is_generic = ty == FloatTy::Param;
+        let is_generic = is_generic && self.is_own(ty);
         match (name, args) {
             ("zero" | "one", []) if is_generic => {
                 self.generic_constant(&Value::number(f64::from(name == "one")), span)
@@ -240,7 +251,7 @@ impl Tracer<'_> {
             ("from_f32", &[Value::Number(number)]) if is_generic => {
                 let single =
                     Value::Number(crate::syntax::tree::Number { ty: Some(FloatTy::F32), ..number });
-                self.float_function("from", owner, ty, &[single], site, span)
+                self.float_function("from", owner, (ty, true), &[single], site, span)
             }
             (
                 "from" | "from_f64" | "from_usize" | "from_i32" | "from_u32" | "from_i64"
@@ -252,6 +263,9 @@ impl Tracer<'_> {
             ("from_subset", [value]) if is_generic => {
                 self.referent(value).and_then(|value| self.generic_constant(&value, span))
             }
+            (_, []) if is_generic && let Some(constant) = self.bound_constant(name, ty) => {
+                Ok(Some(constant))
+            }
             // `T::pi()` and its kin are read once, like a const.
             (_, []) if is_generic && CONSTANTS.contains(&name.to_lowercase().as_str()) => {
                 let ty = &owner.tokens;
@@ -261,13 +275,23 @@ impl Tracer<'_> {
             ("from", [value]) if value.is_scalar() => {
                 self.cast(value.clone(), owner, span).map(Some)
             }
-            ("clamp", [x, low, high]) if is_generic && self.request.function.is_of_real_field => {
+            ("clamp", [x, low, high])
+                if is_generic
+                    && self
+                        .items
+                        .types
+                        .model_bounds
+                        .borrow()
+                        .iter()
+                        .any(|bound| bound.foreign_name() == Some("RealField")) =>
+            {
                 let x = Value::Float(self.float(x, span)?);
                 self.clamp(&x, low, high, None, span).map(Some)
             }
             (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
                 // A module named `f64` would come first.
-                if let (false, Ok(owner)) = (is_generic, syn::parse2::<Ident>(owner.tokens.clone()))
+                if let (false, Ok(owner)) =
+                    (is_generic || ty == FloatTy::Param, syn::parse2::<Ident>(owner.tokens.clone()))
                 {
                     let name = Ident::new(name, span);
                     self.assume(quote::quote_spanned!(span=> __rt::same_item(#owner::#name,
@@ -282,6 +306,19 @@ impl Tracer<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// `T::name()`, where `T` is known to be `ty`. Generated code need not have its traits in scope.
+    fn bound_constant(&self, name: &str, ty: FloatTy) -> Option<Value> {
+        let name = match name {
+            "two_pi" => "TAU".to_owned(),
+            "default_epsilon" => "EPSILON".to_owned(),
+            "min_positive_value" | "min_value" | "max_value" => {
+                name.trim_end_matches("_value").to_uppercase()
+            }
+            _ => name.to_uppercase(),
+        };
+        self.float_constant(&name, ty, true).or_else(|| self.float_constant(&name, ty, false))
     }
 
     fn std_function(
@@ -311,7 +348,14 @@ impl Tracer<'_> {
             ("replace" | "take", [_, new @ ..]) => {
                 let place = target(self, 0);
                 let old = self.load(&place, span)?;
-                let Some(new) = new.first().cloned().or_else(|| self.default_like(&old)) else {
+                let default = match self
+                    .expected(site)
+                    .filter(|_| new.is_empty() && self.is_own_data(&old))
+                {
+                    Some(ty) => Some(self.default_of(&ty, span)?),
+                    None => self.default_like(&old),
+                };
+                let Some(new) = new.first().cloned().or(default) else {
                     return Ok(None);
                 };
                 let old = if matches!(place, Place::Var(_)) {
@@ -371,7 +415,8 @@ impl Tracer<'_> {
     }
 
     fn array_from_fn(&mut self, path: &Path, make: &Value, site: Site, span: Span) -> Flow<Value> {
-        let learnt = self.facts.lengths.get(&site).cloned();
+        let inferred = || self.expected(site).filter(|ty| matches!(*ty.kind, TypeKind::Array(..)));
+        let learnt = self.facts.lengths.get(&site).cloned().or_else(inferred);
         let (len, element) = match (learnt.as_ref().map(|ty| &*ty.kind), &path.const_args[..]) {
             (Some(TypeKind::Array(element, len)), _) => (self.length(len)?, Some(element)),
             (_, [len] | [_, len]) => (self.length(len)?, None),

@@ -450,6 +450,11 @@ impl Tracer<'_> {
             Value::Bool(_) => Shape::Bool,
             Value::Opaque(opaque) => match opaque.scalar_leaf() {
                 Some(leaf) => return self.shape_of(&leaf),
+                None if self.takes_opaques_for_floats
+                    && let Some(ty) = opaque.ty.as_ref().filter(|ty| !ty.is_shapeless()) =>
+                {
+                    return self.dense_shape(ty.referent()).ok()?;
+                }
                 None if self.takes_opaques_for_floats => Shape::Float,
                 None => return None,
             },

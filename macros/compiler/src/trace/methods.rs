@@ -13,6 +13,7 @@ use quote::quote;
 use std::rc::Rc;
 
 /// A method call whose arguments have been evaluated.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub method: &'a Rc<Method>,
     pub args: &'a [Value],
@@ -72,10 +73,11 @@ impl Tracer<'_> {
         receiver: &Expr,
         method: &Rc<Method>,
         args: &[Expr],
-        site: Site,
+        expr: &Expr,
     ) -> Flow<Value> {
+        let site = expr.site;
         self.note_iterator_use(receiver, &method.name, site);
-        let mut receiver = self.place(receiver)?;
+        let mut receiver = self.place_for(receiver, self.writes_receiver(method) == Some(true))?;
         // A number is passed by value, so the arguments cannot change it any more.
         let is_number = self.holds_scalar(&receiver) && takes_number_by_value(&method.name);
         if !args.is_empty() && is_number || self.facts.early_receivers.contains(&site) {
@@ -101,10 +103,18 @@ impl Tracer<'_> {
         {
             self.is_stale |= self.facts.early_receivers.insert(site);
         }
+        self.expect(expr);
+        let method = &self.with_target(method, site);
         self.method(receiver, &Call { method, args: &args, site })
     }
 
     pub(super) fn method(&mut self, receiver: Place, call: &Call) -> Flow<Value> {
+        if let Some(result) = self.own_method(&receiver, call, false)? {
+            return Ok(result);
+        }
+        if let Some(result) = self.own_conversion(&receiver, call)? {
+            return Ok(result);
+        }
         let (place, value) = self.behind_references(receiver.clone());
         if !self.facts.opaque_calls.contains(&call.site) {
             let is_passive =
@@ -119,6 +129,14 @@ impl Tracer<'_> {
                 }
                 Err(stop) => return Err(stop),
             }
+        }
+        if (self.is_active_at(&place) || !self.all_passive(call.args))
+            && let Some(result) = self.own_method(&receiver, call, true)?
+        {
+            return Ok(result);
+        }
+        if let Some(env) = call.method.env.as_ref().filter(|_| !call.method.is_at_home) {
+            self.items.import_traits(env.scope);
         }
         self.opaque_method(&place, call)
     }
@@ -171,10 +189,6 @@ impl Tracer<'_> {
             && matches!(self.peek(receiver), Value::Ref { .. })
         {
             self.assume_inherent(call.method);
-        } else if !(value.is_float() && is_float_method(name))
-            && let Some(result) = self.user_method(receiver, place, &value, call)?
-        {
-            return Ok(Some(result));
         }
         let all = |value: Value| {
             std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>()
@@ -197,6 +211,16 @@ impl Tracer<'_> {
             Value::Opaque(opaque) => return self.traced_opaque_method(opaque, call),
             Value::Iter(_) | Value::Compound(Kind::Range { .. }, _) if name != "clone" => {
                 return self.iterator_method(place, &value, call);
+            }
+            Value::Compound(Kind::Record(_), _)
+                if is_iterator_method(name) && self.is_own_data(&value) =>
+            {
+                let source = if self.writes_receiver(call.method) == Some(true) {
+                    self.borrow(place.clone(), true)
+                } else {
+                    self.load(receiver, call.span())?
+                };
+                return self.iterator_method(&Place::Value(source.clone()), &source, call);
             }
             Value::Compound(Kind::Record(_), _) => self.enum_method(place, &value, call)?,
             _ if value.is_sequence() => {
@@ -226,10 +250,27 @@ impl Tracer<'_> {
             .find(|op| op.method() == Some(name.strip_suffix("_assign").unwrap_or(name)));
         let is_unseen_type: bool =
             matches!(&value, Value::Compound(Kind::Record(adt), _) if !adt.is_declared);
-        if value.is_float() && (operator.is_some() || name == "neg") {
+        if value.is_float() && call.method.is_at_home && (operator.is_some() || name == "neg") {
             self.assume_operator(call.method);
         }
         Ok(Some(match (name, call.args, operator) {
+            ("clone" | "to_owned", [], _) if let Some(clone) = self.own_clone(&value, span)? => {
+                clone
+            }
+            ("clone", [], _)
+                if value.has_opaque()
+                    && matches!(value, Value::Compound(..))
+                    && (self.is_active(&value) || self.private_part(&value).is_some()) =>
+            {
+                self.clone_of(place, span)?
+            }
+            ("to_f64", [], _)
+                if value.is_float()
+                    && self.own_float() == crate::syntax::tree::FloatTy::F64
+                    && self.is_active(&value) =>
+            {
+                self.some(value)?
+            }
             ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
                 self.copied(value, true, span)?
             }
@@ -269,7 +310,9 @@ impl Tracer<'_> {
     fn assume_inherent(&mut self, method: &Method) {
         let name = &method.ident;
         let float = &self.float;
-        if self.graph.precision != crate::graph::Precision::Generic && !method.name.ends_with("cmp")
+        if self.graph.precision != crate::graph::Precision::Generic
+            && !method.name.ends_with("cmp")
+            && !self.items.types.krate.is_whole()
         {
             self.assume(quote! {
                 trait TheFloatsOwnMethod: ::core::marker::Sized { fn #name(self) {} }
@@ -296,6 +339,15 @@ impl Tracer<'_> {
         if self.all_passive(call.args) && !call.args.iter().any(|arg| self.changes_variables(arg)) {
             return Ok(None);
         }
+        // An array's `map` is no iterator's.
+        if let Some(ty) = opaque
+            .ty
+            .as_ref()
+            .filter(|ty| name == "map" && matches!(*ty.referent().kind, TypeKind::Array(..)))
+        {
+            let items = self.import(opaque, ty.referent())?;
+            return self.method(Place::Value(items), call).map(Some);
+        }
         let value = Value::Opaque(opaque.clone());
         if matches!(name, "then" | "then_some") {
             let flag = self.bool(&value, opaque.span)?;
@@ -310,7 +362,7 @@ impl Tracer<'_> {
         self.enum_method(&Place::Value(value.clone()), &value, call)
     }
 
-    fn opaque_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
+    pub(super) fn opaque_method(&mut self, place: &Place, call: &Call) -> Flow<Value> {
         let name: &str = &call.method.name;
         let span = call.span();
         let value = self.peek(place);
@@ -373,6 +425,8 @@ impl Tracer<'_> {
         let mutable = (is_variable || matches!(value, Value::Opaque(_)))
             && !value.is_scalar()
             && !READING.contains(&name)
+            && (matches!(value, Value::Opaque(_))
+                || self.writes_receiver(call.method) != Some(false))
             && !self.allows_plain_values;
         let ty = if let Value::Opaque(opaque) = &value {
             self.passive_result_type(opaque, call)
@@ -432,11 +486,11 @@ fn unseen_method(name: &str, receiver: &Value) -> String {
         }
         _ if receiver.is_sequence() => format!(
             "a model does not know `{name}` on a list of differentiated values; write it as a \
-             loop, or as a function in the same `#[model] mod`"
+             loop"
         ),
         _ => format!(
-            "a differentiated value reaches the method `{name}`, which the model cannot see; make \
-             it a closure, a nested `fn` or part of the same `#[model]` block"
+            "a differentiated value reaches the method `{name}`, which the model cannot see; write \
+ it as a function of this crate, or give one a `#[rolldiff::rule(..)]`"
         ),
     }
 }

@@ -1,7 +1,7 @@
 //! A partial evaluator that turns a function's body into a [`Model`].
 //!
-//! A macro sees no types, so some decisions can only be made from what comes later: that a loop is
-//! too long to unroll, that a variable is a list of floats. Each is recorded as a fact, and the
+//! Some decisions can only be made from what comes later: that a loop is too long to unroll, that
+//! a passive variable will be given a differentiated value. Each is recorded as a fact, and the
 //! trace starts again.
 
 mod algebra;
@@ -16,6 +16,7 @@ mod conform;
 mod consumers;
 mod control;
 mod counts;
+mod dispatch;
 mod drive;
 mod eager;
 mod effects;
@@ -64,8 +65,9 @@ mod verbatim;
 use crate::graph::{Dependence, Graph, LoopId, Needs, NodeId, Precision, Ty};
 use crate::invocation::Build;
 use crate::refusal::Refusal;
+use crate::syntax::Items;
 use crate::syntax::options::{Options, PlacePath};
-use crate::syntax::tree::{ConstId, Function, Items, LocalId, Site, Type};
+use crate::syntax::tree::{Function, LocalId, Site, Type};
 use algebra::Library;
 pub use callee::jet_name;
 use facts::Facts;
@@ -99,7 +101,8 @@ pub struct Request<'t> {
 pub fn trace(request: &Request) -> Result<Model, Refusal> {
     let (precision, float) = inputs::float_type(request)?;
     let mut facts = Facts::default();
-    let mut library = Library::new(&request.items.locals);
+    let mut library = Library::new(request.items);
+    crate::stopwatch::timed("infer", || crate::infer::infer(request.items, request.function));
     let mut usage = Usage::new();
     let mut first_error: Option<Refusal> = None;
     loop {
@@ -115,10 +118,21 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
                 return Err(error);
             }
             Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
+            // What rustc has built may have private fields, or may have to change.
+            Err(Stop::Error(_))
+                if !tracer.is_stale
+                    && tracer.dispatch.has_left_records()
+                    && !tracer.facts.inlines_passive_calls =>
+            {
+                tracer.facts = Facts { inlines_passive_calls: true, ..Facts::default() };
+            }
             Err(Stop::Error(error)) if !tracer.is_stale => {
                 let error = first_error.get_or_insert(error);
                 let Some(choices) = tracer.next_choices() else { return Err(error.clone()) };
-                tracer.facts = Facts::default();
+                tracer.facts = Facts {
+                    inlines_passive_calls: tracer.facts.inlines_passive_calls,
+                    ..Facts::default()
+                };
                 tracer.facts.algebra.choices = choices;
             }
             Err(Stop::Exit | Stop::Diverged) if !tracer.is_stale => {
@@ -183,7 +197,7 @@ struct Tracer<'t> {
     slots: Vec<state::Cell>,
     /// The slot of each local that is in scope.
     bound: Vec<Option<Slot>>,
-    constants: IndexMap<ConstId, Value>,
+    dispatch: dispatch::State,
     frames: Vec<state::Frame>,
     targets: Vec<control::Target>,
     /// The return types of the functions and closures being inlined.
@@ -224,7 +238,7 @@ struct Tracer<'t> {
     hints: Hints,
     /// By its tag: the floats that an `Ordering` compares.
     orderings: IndexMap<NodeId, [NodeId; 2]>,
-    library: Library,
+    library: Library<'t>,
     algebra: algebra::State,
 }
 
@@ -234,7 +248,7 @@ impl<'t> Tracer<'t> {
         precision: Precision,
         float: TokenStream,
         mut facts: Facts,
-        library: Library,
+        library: Library<'t>,
         usage: Usage,
     ) -> Self {
         facts.has_run_time_loops |= request.kept.is_some_and(|kept| kept.1);
@@ -247,8 +261,8 @@ impl<'t> Tracer<'t> {
             float,
             unrolls: request.unrolls,
             slots: Vec::new(),
-            bound: vec![None; library.locals.len()],
-            constants: IndexMap::new(),
+            bound: vec![None; request.items.local_count()],
+            dispatch: dispatch::State::default(),
             frames: vec![state::Frame::new(LoopId::TOP, 0)],
             targets: Vec::new(),
             calls: Vec::new(),
@@ -310,7 +324,7 @@ impl<'t> Tracer<'t> {
         let unknown = || {
             Stop::error(span, "a model cannot tell the value of this here; pass it as an argument")
         };
-        let slot = self.bound[local].ok_or_else(unknown)?;
+        let slot = self.bound.get(local).copied().flatten().ok_or_else(unknown)?;
         self.require_settled(slot, span).map(|()| slot)
     }
 }

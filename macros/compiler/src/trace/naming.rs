@@ -14,8 +14,9 @@ impl Tracer<'_> {
         if !self.request.options.keeps_names {
             return;
         }
-        // The locals of the algebra library come after the user's.
-        let stem = self.items.locals.get(local).map(|local| local.ident.unraw().to_string());
+        let stem = Some(self.items.local(local))
+            .filter(|local| !local.is_library)
+            .map(|local| local.ident.unraw().to_string());
         if let Some(stem) = stem.filter(|stem| !stem.starts_with("__")) {
             self.name_parts(value, Name::new(&stem));
         }

@@ -128,6 +128,16 @@ pub struct PassiveState {
 }
 
 impl PassiveState {
+    /// `new`, which takes the turn of `old` if that is deferred.
+    pub fn replace(&mut self, old: &Opaque, new: OpaqueData) -> Opaque {
+        let new = Rc::new(new);
+        self.deferred
+            .iter_mut()
+            .filter(|known| Rc::ptr_eq(known, old))
+            .for_each(|known| *known = new.clone());
+        new
+    }
+
     pub fn has_deferred(&self) -> bool {
         !self.deferred.is_empty()
     }

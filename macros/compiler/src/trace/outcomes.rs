@@ -40,7 +40,7 @@ impl<'t> Tracer<'t> {
     pub(super) fn outcome_kind(&self, value: &Value) -> Option<AdtId> {
         match value {
             Value::Compound(Kind::Record(adt), _) => {
-                [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adts[id]))
+                [OPTION, RESULT].into_iter().find(|&id| Rc::ptr_eq(adt, &self.items.adt(id)))
             }
             Value::Opaque(opaque)
                 if let TypeKind::Adt(id @ (OPTION | RESULT), _) =
@@ -305,13 +305,26 @@ impl<'t> Tracer<'t> {
             return Ok(Value::Int(node, Some(int)));
         }
         let is_open = matches!(error, Value::Opaque(opaque) if opaque.is_deferred());
+        let wanted = ty.ty.arg(1);
+        let is_same = matches!(error, Value::Compound(Kind::Record(adt), _) if wanted.is_known() && adt.ty == wanted.without_params());
+        let converts = converts && !is_same;
         if !is_open && !converts {
             return Ok(error.clone());
         }
         let dependence = self.dependence(error);
         let tokens = self.with_plain_values(|this| this.render(error, span))?;
-        let ty = &ty.tokens;
         let tokens = if converts { quote!(::core::convert::From::from(#tokens)) } else { tokens };
+        if let wanted = self.items.types.print(&wanted)
+            && crate::types::is_complete(&wanted)
+            && !crate::types::is_complete(&ty.tokens)
+        {
+            return Ok(self.deferred(
+                quote!(::core::convert::identity::<#wanted>(#tokens)),
+                dependence,
+                span,
+            ));
+        }
+        let ty = &ty.tokens;
         Ok(self.deferred(
             quote!(::core::convert::identity::<#ty>(::core::result::Result::Err(#tokens)).err().unwrap()),
             dependence,
@@ -410,5 +423,5 @@ const OUTCOME_METHODS: [(&str, usize); 28] = [
 
 /// The `usize` of `Result<T, usize>`.
 fn integer_error(ty: &Type) -> Option<IntTy> {
-    IntTy::named(ty.tokens.to_string().strip_suffix('>')?.rsplit_once(',')?.1.trim())
+    if let Some(&crate::types::Head::Int(int)) = ty.ty.arg(1).head() { Some(int) } else { None }
 }

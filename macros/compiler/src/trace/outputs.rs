@@ -28,6 +28,12 @@ impl Tracer<'_> {
     pub(super) fn model(&mut self) -> Flow<Model> {
         let function = self.request.function;
         let span = function.ident.span();
+        if self.is_overridden(self.items.model) {
+            return Err(Stop::error(
+                span,
+                "an impl has its own version of this method, which these derivatives would not follow; mark the method in each impl instead",
+            ));
+        }
         let (inputs, mutables) = self.bind_parameters()?;
         let mutables: Rc<[Mutable]> = mutables.into();
         self.mutables = mutables.clone();
@@ -237,8 +243,7 @@ impl Tracer<'_> {
             Value::Compound(Kind::Record(adt), _)
                 if (adt.has_tag() || !adt.is_declared) && self.is_active(value) =>
             {
-                let advice = "return a tuple, or a struct that has `#[derive(rolldiff::Flat)]` \
-                    and is imported by its name";
+                let advice = "return a tuple or a struct. One of another crate needs `#[derive(rolldiff::Flat)]`";
                 return Err(Stop::error(
                     span,
                     format!(
@@ -366,9 +371,9 @@ impl Tracer<'_> {
         let result = self.spelt_as(result, payload.as_ref());
         let staged = self.staged(&result, staging);
         let mut tokens = self.render(&staged, span)?;
-        if payload.is_some_and(|ty| {
-            matches!(*ty.kind, TypeKind::Vec(_)) && ty.tokens.to_string().contains("Box")
-        }) {
+        if payload
+            .is_some_and(|ty| matches!(*ty.kind, TypeKind::Vec(_)) && self.items.is_boxed(&ty))
+        {
             tokens = quote!(#tokens.into());
         }
         self.emit(Stmt::residual(code![
@@ -494,14 +499,14 @@ impl Tracer<'_> {
             }
             (Value::Compound(_, parts), Some(fields)) => {
                 fields.iter().zip(parts.iter()).try_for_each(|((field, ty), part)| {
-                    let name = &field.tokens;
-                    self.assign_back(&quote!(#place.#name), Some(ty), part, true, span)
+                    if matches!(part, Value::Opaque(opaque) if opaque.place().is_some_and(|own| own.tokens.to_string() == field.of(place, false).to_string())) { return Ok(()); }
+self.assign_back(&field.of(place, true), Some(ty), part, true, span)
                 })
             }
             _ if value.is_sequence() => {
                 let len = self.value_len(value);
                 let is_vec = ty.is_some_and(|ty| {
-                    matches!(*ty.kind, TypeKind::Vec(_)) && !ty.tokens.to_string().contains("Box")
+                    matches!(*ty.kind, TypeKind::Vec(_)) && !self.items.is_boxed(ty)
                 });
                 if is_vec && may_resize {
                     let len = self.render(&Value::size(len), span)?;

@@ -79,9 +79,9 @@ impl Tracer<'_> {
         field: &Field,
         span: Span,
     ) -> Flow<Place> {
-        let member = &field.tokens;
+        let (member, is_written) = self.reachable(opaque, field, span)?;
         let mut part =
-            self.projected(opaque, Reach::Projected, |tokens| quote!(#tokens.#member))?;
+            self.projected(opaque, Reach::Projected, |tokens| member.of(&tokens, is_written))?;
         part.span = span;
         let is_algebra = opaque.ty.as_ref().is_some_and(|ty| ty.referent().algebra().is_some());
         part.ty = opaque

@@ -116,6 +116,7 @@ impl Tracer<'_> {
                 Ok(all)
             }
             _ => {
+                self.require_public_pattern(pattern)?;
                 let opaque = self.as_subject(&value, span)?;
                 let subject = self.opaque_tokens(&opaque)?;
                 self.opaque_matches(&subject, &pattern.tokens, &opaque)
@@ -240,8 +241,8 @@ fn variant_index(path: &Path, value: &Value, span: Span) -> Flow<usize> {
             found.ok_or_else(|| {
                 Stop::error(
                     span,
-                    "a model cannot tell which variant this is; declare the enum in the same \
-                     `#[model] mod`",
+                    "a model cannot tell which variant this is; write its path \
+ in full",
                 )
             })
         }

@@ -14,27 +14,52 @@ pub const LONGEST_LISTS: [i64; 2] = [16_384, 16];
 
 impl Tracer<'_> {
     pub(super) fn place(&mut self, expr: &Expr) -> Flow<Place> {
-        match &expr.kind {
-            ExprKind::Local(local) => Ok(Place::Var(Var::whole(self.slot_of(*local, expr.span)?))),
+        self.place_for(expr, false)
+    }
+
+    /// A place that `is_written` goes through `IndexMut` and `DerefMut`.
+    pub(super) fn place_for(&mut self, expr: &Expr, is_written: bool) -> Flow<Place> {
+        let Expr { site, span, .. } = *expr;
+        let place = match &expr.kind {
+            ExprKind::Local(local) => {
+                return Ok(Place::Var(Var::whole(self.slot_of(*local, span)?)));
+            }
             ExprKind::Field(base, field) => {
-                let base = self.place(base)?;
-                self.field(base, field, expr.span)
+                let base = self.place_for(base, is_written)?;
+                self.writing(is_written, |this| {
+                    this.holder_of(base, field, site, span)
+                        .and_then(|base| this.field(base, field, span))
+                })?
             }
             ExprKind::Index(base, index) => {
-                let base = self.place(base)?;
+                let base = self.place_for(base, is_written)?;
                 let index = self.eval(index)?;
-                match self.behind_references(base.clone()) {
-                    (grid, value) if value.family().is_some() => {
-                        self.algebra_index(grid, &index, !is_library_site(expr.site), expr.span)
+                match self
+                    .writing(is_written, |this| this.own_index(base, &index, site, span))?
+                    .map_err(|base| self.behind_references(base))
+                {
+                    Ok(item) => item,
+                    Err((grid, value)) if value.family().is_some() => {
+                        self.algebra_index(grid, &index, !is_library_site(site), span)?
                     }
-                    _ => self.index(base, &index, expr.span),
+                    Err((base, _)) => self.index(base, &index, span)?,
                 }
             }
             ExprKind::Deref(base) => {
-                let base = self.place(base)?;
-                Ok(self.deref(base))
+                let base = self.place_for(base, is_written)?;
+                self.writing(is_written, |this| this.any_deref(base, site, span))?
             }
-            _ => self.eval(expr).map(Place::Value),
+            _ => return self.eval(expr).map(Place::Value),
+        };
+        let Place::Value(value @ Value::Opaque(_)) = place else { return Ok(place) };
+        match self.typed(value, expr.ty.get()) {
+            Value::Opaque(opaque)
+                if matches!(expr.kind, ExprKind::Field(..))
+                    && let Some(list) = self.lasting_list(&opaque)? =>
+            {
+                Ok(Place::Value(list))
+            }
+            value => Ok(Place::Value(value)),
         }
     }
 

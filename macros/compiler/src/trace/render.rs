@@ -10,7 +10,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 pub const UNSEEN: &str = "a differentiated value reaches code that the model cannot see; pass the \
-    floats to a closure or to a function with `#[model]` or `#[rolldiff::rule(..)]`";
+    floats to a function of this crate, or to one with `#[model]` or `#[rolldiff::rule(..)]`";
 
 impl Tracer<'_> {
     /// `value` as an argument of passive code, which may keep it or change what it refers to.
@@ -36,6 +36,9 @@ impl Tracer<'_> {
     pub(super) fn render_operand(&mut self, value: &Value, span: Span) -> Flow<TokenStream> {
         if !self.allows_plain_values && self.is_active(value) {
             return Err(Stop::error(span, UNSEEN));
+        }
+        if matches!(value, Value::Compound(Kind::Record(_), _) | Value::Memory(_)) {
+            self.require_public(value, span)?;
         }
         Ok(match value {
             Value::Uninit => return Err(Stop::error(span, "this may not have a value yet")),
@@ -91,7 +94,7 @@ impl Tracer<'_> {
                 }
             }
             Value::Callable(callable) => match &**callable {
-                Callable::Path(path) => path.tokens.clone(),
+                Callable::Path(path) => self.spelt(path, span)?,
                 Callable::Watched(function, _) => self.render(function, span)?,
                 Callable::Closure { closure, captures } => {
                     self.note_call(closure.is_pure, &[]);
@@ -268,9 +271,7 @@ impl Tracer<'_> {
             if fields.iter().all(|field| !matches!(field, Value::Uninit)) {
                 let values: Vec<TokenStream> =
                     fields.iter().map(|field| self.render(field, span)).collect::<Flow<_>>()?;
-                let path = &variant.path;
-                let names = variant.fields.iter().map(|(field, _)| &field.tokens);
-                arms.push((index, quote!(#path { #(#names: #values),* })));
+                arms.push((index, variant.build(&values)));
             }
         }
         Ok(match (tag.filter(|_| known.is_none()), &arms[..]) {

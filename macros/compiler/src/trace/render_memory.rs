@@ -151,10 +151,15 @@ fn parts_code(kind: &Kind, parts: Vec<Vec<Piece>>) -> Vec<Piece> {
     let variant_code = |index: usize| {
         let variant = &adt.variants[index];
         let values = variant.fields.iter().zip(&parts[adt.first_part(index)..]);
+        let (constructor, has_names) = variant.constructor();
+        let label = |field: &crate::syntax::tree::Field| {
+            if has_names { code![&field.tokens, ": "] } else { Vec::new() }
+        };
         let fields: Vec<Piece> = values
-            .flat_map(|((field, _), value)| code![&field.tokens, ": ", value.clone(), ","])
+            .flat_map(|((field, _), value)| code![label(field), value.clone(), ","])
             .collect();
-        code!["(", &variant.path, " {", fields, "})"]
+        let (open, close) = if has_names { (" {", "})") } else { ("(", "))") };
+        code!["(", &constructor, open, fields, close]
     };
     if !adt.has_tag() {
         return variant_code(0);

@@ -28,16 +28,12 @@ impl Tracer<'_> {
                 matches!(self.operand(self.slots[slot].value.clone()), Value::Callable(_))
             }),
             Some(ExprKind::Closure(_) | ExprKind::Borrow { .. }) | None => true,
-            Some(ExprKind::Path(function)) => {
-                matches!(self.resolve(function), Resolved::Function(_))
-            }
+            Some(ExprKind::Path(function)) => self.own_item(function).is_some(),
             Some(_) => false,
         };
         let is_ours = path.names[0] == "rolldiff";
         if !is_ours
-            && (self.resolve(path) != Resolved::Outside
-                || path.owner.is_some()
-                || !takes_a_function)
+            && (path.resolved != Resolved::Outside || path.owner.is_some() || !takes_a_function)
         {
             return self.eval(call);
         }

@@ -71,6 +71,15 @@ impl Tracer<'_> {
                 Value::tuple(halves.into_iter().map(|half| lend(self, half)).collect::<Flow<_>>()?)
             }
             ("clone" | "to_owned" | "to_vec", []) => match self.peek(place) {
+                value if let Some(clone) = self.own_clone(&value, span)? => {
+                    relisted(clone, |kind| {
+                        if name == "to_vec" || kind == ListKind::Slice {
+                            ListKind::Vec
+                        } else {
+                            kind
+                        }
+                    })
+                }
                 value if value.has_opaque() => return Ok(None),
                 Value::Memory(view) => self.own_copy(
                     &view,
@@ -295,11 +304,21 @@ impl Tracer<'_> {
             Value::Opaque(opaque) if let Some(scalar) = self.typed_scalar(&opaque) => Ok(scalar),
             Value::Opaque(opaque) => {
                 let tokens = self.render_operand(&Value::Opaque(opaque.clone()), span)?;
-                Ok(self.deferred(
+                let clone = self.deferred(
                     quote!(::core::clone::Clone::clone(&#tokens)),
                     opaque.dependence,
                     span,
-                ))
+                );
+                Ok(self.typed_result(clone, opaque.ty.clone()))
+            }
+            value if let Some(clone) = self.own_clone(&value, span)? => Ok(clone),
+            Value::Compound(kind, parts)
+                if parts.iter().any(Value::has_opaque) && !matches!(kind, Kind::Algebra(_)) =>
+            {
+                let clones = parts.iter().map(|part| {
+                    self.clone_of(&Place::Value(part.clone()), span).inspect(|_| self.flush())
+                });
+                Ok(Value::Compound(kind, Rc::new(clones.collect::<Flow<_>>()?)))
             }
             value => self.copied(value, true, span),
         }

@@ -22,7 +22,11 @@ impl Tracer<'_> {
         site: Site,
         span: Span,
     ) -> Flow<Value> {
-        let Some(target) = written.or(self.facts.lengths.get(&site)).cloned() else {
+        let inferred = self.expected(site).and_then(|ty| {
+            if let TypeKind::Adt(RESULT, payload) = &*ty.kind { payload.clone() } else { None }
+        });
+        let inferred = inferred.filter(|ty| matches!(*ty.referent().kind, TypeKind::Array(..)));
+        let Some(target) = written.or(self.facts.lengths.get(&site)).cloned().or(inferred) else {
             let is_passive = !self.is_active_at(list);
             self.unconverted.push((site, span, is_passive));
             return self.variant(RESULT, 0, vec![Value::Unmeasured(Rc::new([site]))], span);

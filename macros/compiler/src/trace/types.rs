@@ -22,7 +22,7 @@ impl Tracer<'_> {
 
     pub(super) fn kind_of(&self, ty: &Type) -> Kind {
         match *ty.kind {
-            TypeKind::Adt(adt, _) => Kind::Record(self.items.adts[adt].clone()),
+            TypeKind::Adt(adt, _) => Kind::Record(self.items.adt(adt)),
             _ => Kind::Tuple,
         }
     }
@@ -103,10 +103,11 @@ impl Tracer<'_> {
     pub(super) fn claimed_type(&self, local: LocalId, fields: &[Field]) -> Option<Type> {
         let is_parameter =
             self.request.function.params.iter().any(|param| param.pattern.locals == [local]);
-        let mut claims =
-            self.request.claims.iter().filter(|(place, _)| {
-                is_parameter && place.root == self.library.locals[local].ident
-            });
+        let mut claims = self
+            .request
+            .claims
+            .iter()
+            .filter(|(place, _)| is_parameter && place.root == self.items.local(local).ident);
         claims
             .find(|(place, _)| same_fields(&place.fields, fields))
             .map(|claim| claim.1.clone())
@@ -138,52 +139,15 @@ impl Tracer<'_> {
             Shape::Parts(Kind::Tuple, parts) => TypeKind::Tuple(
                 parts.iter().map(|part| self.type_of_shape(part)).collect::<Option<_>>()?,
             ),
-            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => TypeKind::Adt(
-                self.items.adts.iter().position(|known| Rc::ptr_eq(known, adt))?,
-                None,
-            ),
+            Shape::Parts(Kind::Record(adt), _) if !adt.has_tag() => {
+                return adt.is_declared.then(|| self.items.convert(&adt.ty));
+            }
             Shape::Parts(Kind::Algebra(class), parts) => {
                 TypeKind::Algebra(self.algebra_of_shape(class, parts)?)
             }
             Shape::Parts(..) | Shape::Size(_) => return None,
         };
         Some(Type::new(kind, TokenStream::new()))
-    }
-
-    /// Whether `value` is visibly of type `ty`.
-    pub(super) fn has_type(&mut self, value: &Value, ty: &Type) -> bool {
-        match (&*ty.kind, value) {
-            (_, Value::Opaque(opaque)) => {
-                opaque.ty.as_ref().is_some_and(|known| same_type(known, ty))
-            }
-            (TypeKind::Float(_), _) => value.is_float(),
-            (TypeKind::Algebra(algebra), Value::Compound(..)) => {
-                self.algebra_of(value).is_some_and(|own| own.fits(algebra))
-            }
-            (&TypeKind::Int(int), Value::Int(_, known)) => known.is_none_or(|known| known == int),
-            (TypeKind::Ref { target, .. }, Value::Ref { place, .. }) => {
-                let inner = self.peek(place);
-                self.has_type(&inner, target)
-            }
-            (&TypeKind::Adt(id, _), Value::Compound(Kind::Record(adt), _)) => {
-                Rc::ptr_eq(adt, &self.items.adts[id])
-            }
-            (TypeKind::Hidden, Value::Compound(Kind::Record(adt), _)) => {
-                !adt.is_declared && adt.name == ty.tokens.to_string()
-            }
-            _ => false,
-        }
-    }
-}
-
-pub fn same_type(a: &Type, b: &Type) -> bool {
-    match (&*a.kind, &*b.kind) {
-        (TypeKind::Float(a), TypeKind::Float(b)) => a == b,
-        (TypeKind::Adt(a, _), TypeKind::Adt(b, _)) => a == b,
-        (TypeKind::Algebra(a), TypeKind::Algebra(b)) => a.fits(b),
-        (TypeKind::Ref { target: a, .. }, TypeKind::Ref { target: b, .. }) => same_type(a, b),
-        (TypeKind::Hidden, TypeKind::Hidden) => a.tokens.to_string() == b.tokens.to_string(),
-        _ => false,
     }
 }
 
@@ -203,7 +167,7 @@ pub fn list_kind(ty: &Type) -> ListKind {
 
 pub fn array_type(element: Type, len: usize, span: Span) -> Type {
     Type::new(
-        TypeKind::Array(element, Expr { kind: ExprKind::Int(len as i128, None), span, site: 0 }),
+        TypeKind::Array(element, Expr::new(ExprKind::Int(len as i128, None), span, 0)),
         TokenStream::new(),
     )
 }

@@ -6,7 +6,9 @@ use super::iterators::Iter;
 use super::memory::{Address, Shape, Storage, View};
 use super::opaque::Opaque;
 use crate::graph::{IntTy, NodeId};
+use crate::syntax::tree::Variant;
 use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
+use crate::types::Ty;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -59,7 +61,7 @@ pub enum Callable {
         closure: Rc<Closure>,
         captures: Vec<(LocalId, Slot)>,
     },
-    Path(Path),
+    Path(Rc<Path>),
     /// A function that must change nothing, or nothing that is read afterwards.
     Watched(Value, Latitude),
 }
@@ -214,7 +216,7 @@ impl Kind {
     pub fn matches(&self, other: &Kind) -> bool {
         match (self, other) {
             (Kind::Tuple, Kind::Tuple) | (Kind::List(_), Kind::List(_)) => true,
-            (Kind::Record(a), Kind::Record(b)) => a.name == b.name,
+            (Kind::Record(a), Kind::Record(b)) => a.ty.head() == b.ty.head(),
             (Kind::Algebra(a), Kind::Algebra(b)) => a.family == b.family,
             (Kind::Range { inclusive: a }, Kind::Range { inclusive: b }) => a == b,
             _ => false,
@@ -223,6 +225,20 @@ impl Kind {
 }
 
 impl Adt {
+    /// A struct that is known only from a literal.
+    pub fn undeclared(variant: Variant, ty: Ty) -> Self {
+        let name = variant.path.as_ref().map_or(variant.name.clone(), ToString::to_string);
+        Self {
+            name,
+            variants: vec![variant],
+            is_declared: false,
+            ty,
+            has_drop: false,
+            has_clone: false,
+            has_deref: false,
+        }
+    }
+
     pub fn has_tag(&self) -> bool {
         self.variants.len() != 1
     }

@@ -6,7 +6,9 @@ use super::render::UNSEEN;
 use super::value::{Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Dependence, Effect, Ty, code};
-use crate::syntax::tree::{Access, Closure, LocalId, Mention, Role, Verbatim};
+use crate::syntax::tree::{
+    Access, Closure, Expr, ExprKind, LocalId, Mention, Role, Site, Verbatim,
+};
 use crate::syntax::{Rename, any_ident, substitute};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -23,6 +25,14 @@ impl Tracer<'_> {
             slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
         let dependence = self.strongest(&values);
         self.note_call(code.is_quiet, &[]);
+        // Only the text of its message is lost.
+        if code.role == Role::Panic
+            && (self.require_public_code(code, &values, span).is_err()
+                || values.iter().any(|value| self.private_part(value).is_some()))
+        {
+            let text = code.tokens.to_string();
+            return self.diverge(quote!(::core::panic!("{}", #text);));
+        }
         let tokens = match code.role {
             Role::Expression | Role::Macro => self.bound_around(code, &slots, false, span)?,
             _ => self.with_plain_values(|this| this.bound_around(code, &slots, false, span))?,
@@ -71,6 +81,41 @@ impl Tracer<'_> {
         }
     }
 
+    /// The expansion of a macro, or else its call as passive code.
+    pub(super) fn expanded(&mut self, traced: &Expr, written: &Expr, site: Site) -> Flow<Value> {
+        let ExprKind::Verbatim(code) = &written.kind else { return self.eval(traced) };
+        if let Some(refusal) = self.facts.unexpanded.get(&site).cloned() {
+            return self.eval(written).map_err(|stop| {
+                if let Stop::Error(_) = stop { Stop::Error(refusal) } else { stop }
+            });
+        }
+        let values: Vec<Value> = code
+            .mentions
+            .iter()
+            .filter_map(|mention| Some(self.slots[self.bound[mention.local]?].value.clone()))
+            .collect();
+        // An assertion that gives no differentiated value to a function stays as it is.
+        let is_assertion = matches!(&traced.kind, ExprKind::If { .. })
+            && any_ident(code.tokens.clone(), &|word| word.to_string().contains("assert"));
+        let is_public = code.private.get().is_none()
+            && values.iter().all(|value| self.private_part(value).is_none())
+            && self.require_public_code(code, &values, written.span).is_ok();
+        if code.role == Role::Sink
+            && is_assertion
+            && is_public
+            && (code.is_quiet || self.all_passive(&values) && code.env.item == self.items.model)
+        {
+            return self.eval(written);
+        }
+        match self.eval(traced) {
+            Err(Stop::Error(refusal)) if !refusal.to_string().starts_with(super::facts::STORED) => {
+                self.facts.unexpanded.insert(site, refusal);
+                Err(Stop::Restart)
+            }
+            result => result,
+        }
+    }
+
     /// A macro that is known only by its name may be the user's own. In a closure, rustc refuses any way out of it but
     /// the failure that `ensure!` and `bail!` return.
     fn require_no_other_exit(&mut self, code: &Verbatim, tokens: &TokenStream, span: Span) {
@@ -111,6 +156,9 @@ impl Tracer<'_> {
         outlives: bool,
         span: Span,
     ) -> Flow<TokenStream> {
+        let values: Vec<Value> =
+            slots.iter().flatten().map(|&slot| self.slots[slot].value.clone()).collect();
+        self.require_public_code(code, &values, span)?;
         let mut renames: Vec<Rename> = Vec::new();
         let mut bindings = TokenStream::new();
         for (mention, slot) in code.mentions.iter().zip(slots) {
@@ -118,7 +166,7 @@ impl Tracer<'_> {
             else {
                 continue;
             };
-            let ident = self.library.locals[mention.local].ident.clone();
+            let ident = self.items.local(mention.local).ident.clone();
             let value = self.slots[slot].value.clone();
             let tokens = self.mentioned(slot, mention.access, span)?;
             let new = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {

@@ -16,8 +16,8 @@ use rolldiff_compiler::graph::{
 };
 use rolldiff_compiler::graph::{Structure, Write};
 use rolldiff_compiler::pipeline::{self, Goal, Pipeline, Settings, Snapshot};
-use rolldiff_compiler::syntax::Reader;
 use rolldiff_compiler::syntax::options::{Math, Options};
+use rolldiff_compiler::syntax::{Given, Reading, read};
 use rolldiff_compiler::trace::{Model, Output, Request};
 use rolldiff_compiler::{Build, ad, emit};
 use std::cell::RefCell;
@@ -98,14 +98,22 @@ fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Optio
         unreachable!("the model comes last")
     };
     let options = Options::read(function.attrs[0].meta.require_list()?.tokens.clone())?;
-    let mut reader = Reader::new(&options.types);
-    reader.read(&file.items.iter().collect::<Vec<_>>());
-    let id = reader.function_id(&function.sig).expect("the model has been read");
-    let (items, claims) = reader.finish();
+    let given = Given {
+        krate: None,
+        settings: Default::default(),
+        items: &file.items.iter().collect::<Vec<_>>(),
+        structs: &[],
+        written: (&function.sig, &function.block),
+        position: None,
+        owner: None,
+        body: &function.block,
+        claims: &options.types,
+    };
+    let Reading { items, function, claims } = read(&given).expect("the model is among the items");
     let model = pipeline::trace(&Request {
         kept: None,
         items: &items,
-        function: items.functions[id].as_ref().expect("the model has been read"),
+        function: &function,
         options: &options,
         claims: &claims,
         arguments: &PARAMETERS.map(|name| Ident::new(name, Span::call_site())),

@@ -1,7 +1,7 @@
 //! The invisible brackets around an `$e:expr`. rustc ignores those that a procedural macro hands
 //! back, so `$e * 2.0` would become `a + b * 2.0` in all code that goes through as written.
 
-use super::trees::{before, is_punct, is_word, rewrite};
+use crate::source::trees::{before, is_punct, is_word, rewrite};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use syn::Expr;
 

@@ -2,13 +2,12 @@
 //! output fit to stand among the user's names. Each step is skipped for an item that does not need
 //! it.
 
-mod depth;
 mod groups;
 mod names;
 mod runtime;
-mod trees;
 pub mod unparsed;
 
+use crate::source::depth;
 pub use depth::without_deep_bodies;
 use names::Lookalikes;
 use proc_macro2::TokenStream;

@@ -3,12 +3,12 @@
 //! They pass through the stages with a mark, so whatever comes out under such a name is ours, and
 //! makes way.
 
-use super::trees::{before, follows_colons, is_punct, is_word, rewrite};
+use crate::source::RENAMED as MARK;
+use crate::source::trees::{before, follows_colons, is_punct, is_word, rewrite};
 use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
 use quote::ToTokens;
 use std::collections::BTreeSet;
 
-const MARK: &str = "_as_the_user_wrote_it";
 /// Hidden options and fields of the runtime, which no variable of ours is named after.
 const RESERVED: [&str; 5] = ["__keep_loops", "__try_c", "__unchecked", "__more", "__text"];
 

@@ -1,7 +1,7 @@
 //! The name by which the user's crate knows `rolldiff`. Only the command line tells a macro that.
 
-use super::trees::{before, follows_colons, rewrite};
 use crate::invocation::other_name;
+use crate::source::trees::{before, follows_colons, rewrite};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 

@@ -1,7 +1,7 @@
 //! Bodies that do not parse, as while they are being typed. Each is set aside in a macro call, so
 //! that the rest of the item expands, and is put back for rustc to report.
 
-use super::trees::{body, is_word, regrouped, rewrite};
+use crate::source::trees::{body, is_word, regrouped, rewrite};
 use crate::syntax::UNPARSED_MACRO;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};

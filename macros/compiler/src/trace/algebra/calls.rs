@@ -242,7 +242,7 @@ impl Tracer<'_> {
                 self.argument(arg, &param.ty, owner, span)?
             });
         }
-        self.bound.resize(self.library.locals.len(), None);
+        self.bound.resize(self.items.local_count(), None);
         let own = self.bound[function.locals.clone()].to_vec();
         let statement = self.span;
         let mut given = given.into_iter();

@@ -17,11 +17,7 @@ use quote::{quote, quote_spanned};
 use std::rc::Rc;
 
 fn parameter_name(tracer: &Tracer, function: &Function, index: usize) -> Option<String> {
-    Some(
-        tracer.library.locals[*function.params.get(index)?.pattern.locals.first()?]
-            .ident
-            .to_string(),
-    )
+    Some(tracer.items.local(*function.params.get(index)?.pattern.locals.first()?).ident.to_string())
 }
 
 impl Tracer<'_> {
@@ -33,7 +29,17 @@ impl Tracer<'_> {
         site: Site,
         span: Span,
     ) -> Flow<Option<Value>> {
-        let name: &str = &path.names[path.names.len() - 1];
+        self.named_algebra_call(path, &path.names[path.names.len() - 1], args, site, span)
+    }
+
+    fn named_algebra_call(
+        &mut self,
+        path: &Path,
+        name: &str,
+        args: &[Value],
+        site: Site,
+        span: Span,
+    ) -> Flow<Option<Value>> {
         let is_internal: bool = is_library_site(site);
         let Some((owner, algebra)) =
             path.owner.as_ref().and_then(|owner| Some((owner, self.own_algebra(owner)?)))
@@ -84,11 +90,7 @@ impl Tracer<'_> {
                 if algebra.family == Family::Matrix
                     && !algebra.sizes.iter().any(|size| matches!(size, Size::Dynamic)) =>
             {
-                let path = Path {
-                    names: [path.names[0].clone(), "zeros".to_owned()].into(),
-                    ..path.clone()
-                };
-                return self.algebra_call(&path, args, site, span);
+                return self.named_algebra_call(path, "zeros", args, site, span);
             }
             _ if is_common || is_passive => return Ok(None),
             _ => {
@@ -270,9 +272,10 @@ impl Tracer<'_> {
         match (name, args) {
             ("Axis", [Value::Int(..)]) => {
                 let fields = vec![(positional(0), Type::new(TypeKind::Inferred, quote!(_)))];
-                let variant = Variant { name: name.to_owned(), path: path.tokens.clone(), fields };
+                let variant =
+                    Variant { name: name.to_owned(), path: Some(path.tokens.clone()), fields };
                 let adt =
-                    Adt { name: name.to_owned(), variants: vec![variant], is_declared: false };
+                    Adt::undeclared(variant, crate::types::Types::foreign_type(name, None, []));
                 return Ok(Some(Value::Compound(
                     Kind::Record(Rc::new(adt)),
                     Rc::new(args.to_vec()),

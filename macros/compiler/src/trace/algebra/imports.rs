@@ -329,6 +329,25 @@ impl Tracer<'_> {
         }
     }
 
+    /// A lasting passive list of floats or of indices, as memory that loops can read.
+    pub fn lasting_list(&mut self, opaque: &Opaque) -> Flow<Option<Value>> {
+        let is_of_parameter = opaque.place().is_some_and(|place| place.root.local.get().is_some());
+        let Some(ty) = opaque.ty.clone().filter(|ty| {
+            is_of_parameter
+                && is_lasting(opaque)
+                && self.is_readable_list(ty)
+                && !opaque.hides_traced_fields()
+        }) else {
+            return Ok(None);
+        };
+        let key = format!("list {}", self.opaque_tokens(opaque)?);
+        if !self.algebra.imports.contains_key(&key) {
+            let list = self.in_prologue(|this| this.passive_parameter(opaque, &ty))?;
+            self.algebra.imports.insert(key.clone(), list);
+        }
+        Ok(self.algebra.imports.get(&key).cloned())
+    }
+
     /// A lasting passive matrix of a size that is open, or a list of small ones, as memory that
     /// loops can read.
     pub fn lasting_algebra(&mut self, opaque: &Opaque) -> Flow<Option<Value>> {

@@ -18,8 +18,8 @@
 //!   the folder.
 //! - An item starts a line, indented only by its `impl`.
 
-use crate::syntax::Reader;
-use crate::syntax::tree::{Family, Function, Local, Site};
+use crate::syntax::tree::{Family, Function, Site};
+use crate::syntax::{Items, LAST_USER_SITE};
 use indexmap::IndexMap;
 use std::rc::Rc;
 
@@ -33,9 +33,6 @@ const FILES: [&str; 7] = [
     include_str!("library/layouts.rs"),
 ];
 
-/// The library's sites follow every site of the user's.
-const LAST_USER_SITE: Site = 1 << 30;
-
 pub fn is_library_site(site: Site) -> bool {
     (LAST_USER_SITE + 1..2 * LAST_USER_SITE).contains(&site)
 }
@@ -44,18 +41,16 @@ pub fn is_library_site(site: Site) -> bool {
 pub(super) type Key = (&'static str, &'static str);
 
 /// It outlives the restarts of a trace.
-#[derive(Default)]
-pub struct Library {
-    /// The user's locals, and then those of the functions that have been read.
-    pub locals: Vec<Local>,
+pub struct Library<'t> {
+    items: &'t Items,
     texts: IndexMap<&'static str, Vec<(&'static str, &'static str)>>,
-    reader: Option<Reader>,
+
     read: IndexMap<*const u8, Rc<Function>>,
 }
 
-impl Library {
-    pub fn new(locals: &[Local]) -> Self {
-        Self { locals: locals.to_vec(), ..Self::default() }
+impl<'t> Library<'t> {
+    pub fn new(items: &'t Items) -> Self {
+        Self { items, texts: IndexMap::new(), read: IndexMap::new() }
     }
 
     pub fn free_function(&mut self, name: &str) -> Option<Rc<Function>> {
@@ -88,11 +83,7 @@ impl Library {
             |block: &&str| named.iter().find(|found| found.0.strip_prefix(prefix) == Some(block));
         let text = blocks.iter().find_map(within)?.1;
         if !self.read.contains_key(&text.as_ptr()) {
-            let reader = self
-                .reader
-                .get_or_insert_with(|| Reader::for_library(self.locals.clone(), LAST_USER_SITE));
-            let (function, locals) = reader.library_function(&syn::parse_str(text).ok()?)?;
-            self.locals.extend_from_slice(locals);
+            let function = self.items.library_function(&syn::parse_str(text).ok()?);
             self.read.insert(text.as_ptr(), Rc::new(function));
         }
         self.read.get(&text.as_ptr()).cloned()

@@ -96,7 +96,7 @@ impl Tracer<'_> {
     }
 }
 
-pub(super) fn holds_floats(value: &Value) -> bool {
+pub fn holds_floats(value: &Value) -> bool {
     value.any_part(&|part| {
         part.is_float()
             || matches!(part, Value::Memory(view) if view.element.any(&|shape|

@@ -62,3 +62,15 @@ pub fn is_word(tree: Option<&TokenTree>, wanted: &str) -> bool {
 pub fn follows_colons(trees: &[TokenTree], at: usize) -> bool {
     is_punct(before(trees, at, 1), ':') && is_punct(before(trees, at, 2), ':')
 }
+
+/// `tokens` with one `span`, which also gives them its edition and its hygiene.
+pub fn respanned(tokens: TokenStream, span: proc_macro2::Span) -> TokenStream {
+    let respan = |mut tree: TokenTree| {
+        if let TokenTree::Group(group) = &tree {
+            tree = Group::new(group.delimiter(), respanned(group.stream(), span)).into();
+        }
+        tree.set_span(span);
+        tree
+    };
+    tokens.into_iter().map(respan).collect()
+}

@@ -1,0 +1,15 @@
+//! What a name means: a crate's modules, imports and impls, and who may see what.
+//!
+//! An answer is certain, or else it is [`Foreign`], which says only how to write the name.
+
+mod attributes;
+mod collect;
+mod definitions;
+mod expansion;
+mod locate;
+mod lookup;
+mod members;
+mod naming;
+
+pub use definitions::{Crate, Def, Foreign, Item, ItemId, Macros, Namespace, ScopeId, Settings};
+pub use locate::Wanted;

@@ -1,0 +1,213 @@
+//! How generated code gets at the fields of a struct, which may be private.
+
+use super::items::Items;
+use super::tokens::name_of;
+use super::tree::{Adt, Field, Reachable, Type, TypeKind, Variant};
+use crate::resolve::ItemId;
+use crate::source::Kind;
+use crate::types::{Head, Instance, Syntax};
+use indexmap::IndexSet;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use std::rc::Rc;
+
+/// What `#[derive(Flat)]` adds to a struct: for each field a function that borrows it, and one that
+/// takes them all.
+pub fn accessor(field: &str, is_written: bool) -> Ident {
+    format_ident!("__field_{field}{}", if is_written { "_mut" } else { "" })
+}
+
+pub const CONSTRUCTOR: &str = "__from_fields";
+
+impl From<&syn::Member> for Field {
+    fn from(member: &syn::Member) -> Self {
+        let name = match member {
+            syn::Member::Named(ident) => name_of(ident),
+            syn::Member::Unnamed(index) => index.index.to_string(),
+        };
+        Field {
+            name: name.into(),
+            tokens: member.to_token_stream(),
+            reachable: Reachable::ByName,
+            is_skipped: false,
+        }
+    }
+}
+
+pub fn positional(index: usize) -> Field {
+    Field::from(&syn::Member::from(index))
+}
+
+impl Field {
+    /// This field of `place`.
+    pub fn of(&self, place: &TokenStream, is_written: bool) -> TokenStream {
+        let own = &self.tokens;
+        match &self.reachable {
+            Reachable::Opened => {
+                let accessor = accessor(&self.name, is_written);
+                quote!((*#place.#accessor()))
+            }
+            Reachable::Getter { name, borrows: true } => quote!((*#place.#name())),
+            Reachable::Getter { name, borrows: false } => quote!(#place.#name()),
+            Reachable::ByName | Reachable::No => quote!(#place.#own),
+        }
+    }
+}
+
+impl Variant {
+    pub fn can_be_built(&self) -> bool {
+        self.path.is_some()
+            && self
+                .fields
+                .iter()
+                .all(|field| matches!(field.0.reachable, Reachable::ByName | Reachable::Opened))
+    }
+
+    /// What stands before the brackets of a value, and whether those are braces with the fields' names.
+    pub fn constructor(&self) -> (TokenStream, bool) {
+        let path = &self.path;
+        let function = format_ident!("{CONSTRUCTOR}");
+        let has_names =
+            self.fields.iter().all(|field| matches!(field.0.reachable, Reachable::ByName));
+        (if has_names { quote!(#path) } else { quote!(#path::#function) }, has_names)
+    }
+
+    pub fn build(&self, values: &[TokenStream]) -> TokenStream {
+        let names = self.fields.iter().map(|field| &field.0.tokens);
+        match self.constructor() {
+            (path, true) => quote!(#path { #(#names: #values),* }),
+            (function, false) => quote!(#function(#(#values),*)),
+        }
+    }
+}
+
+impl Items {
+    pub(super) fn reach(&self, owner: ItemId, name: &str, declared: &syn::Field) -> Reachable {
+        let types = &self.types;
+        let item = types.krate.item(owner);
+        if types.shows(owner, declared, types.home.get()) {
+            return Reachable::ByName;
+        } else if item.derives("Flat") {
+            return Reachable::Opened;
+        }
+        let getter = |member: ItemId| {
+            let method = types.krate.item(member);
+            let body = method
+                .declaration
+                .body
+                .as_ref()
+                .filter(|body| body.as_str().len() < 400 && body.as_str().contains(name))?
+                .fingerprint();
+            let borrows = body == format!("&self.{name}");
+            let parsed =
+                (borrows || body == format!("self.{name}")).then(|| types.parsed(member))??;
+            let Syntax::Function(signature) = &parsed.syntax else { return None };
+            let env = types.env(&Instance::new(member, Vec::new()));
+            let (params, output) = types.signature(&env);
+            let takes_it = match params[..] {
+                [ref receiver] if signature.receiver().is_some() => {
+                    receiver.head() == Some(&Head::Ref { mutable: false })
+                        || receiver.head() == Some(&Head::Adt(owner)) && item.derives("Copy")
+                }
+                _ => false,
+            };
+            // What the body gives may be coerced to another type.
+            let own = types
+                .fields(env.param("Self")?, 0)
+                .into_iter()
+                .find(|field| *Field::from(&field.0).name == *name)?
+                .1;
+            let given = if borrows { output.arg(0) } else { output };
+            let is_same = given == own
+                || borrows && given.head() == Some(&Head::Slice) && types.element(&own).is_some();
+            let is_plain = takes_it
+                && is_same
+                && env.param("Self")?.head() == Some(&Head::Adt(owner))
+                && signature.unsafety.is_none();
+            let is_callable = types.krate.is_visible(member, types.home.get())
+                && method.surely_exists
+                && method.unknown_attribute.is_none();
+            (is_plain && is_callable)
+                .then(|| Reachable::Getter { name: signature.ident.clone(), borrows })
+        };
+        types
+            .krate
+            .inherent_members(item.name())
+            .into_iter()
+            .filter(|&member| types.krate.item(member).kind() == Kind::Function)
+            .find_map(getter)
+            .unwrap_or(Reachable::No)
+    }
+
+    /// The fields of the structs that `ty` is made of, with their types.
+    pub fn fields_within(&self, ty: &Type) -> Vec<(Rc<Adt>, Field, Type)> {
+        let mut found = Vec::new();
+        for part in self.parts(ty) {
+            if let TypeKind::Adt(id, None) = *part.kind {
+                let adt = self.adt(id);
+                found.extend(
+                    self.fields(&part)
+                        .into_iter()
+                        .flatten()
+                        .map(|(field, ty)| (adt.clone(), field, ty)),
+                );
+            }
+        }
+        found
+    }
+
+    /// `ty` and all the types within it, in the order of their floats, and each struct once.
+    pub fn parts(&self, ty: &Type) -> Vec<Type> {
+        /// A generic struct may hold ever new instances of itself.
+        const MOST_STRUCTS: usize = 500;
+        let mut seen: IndexSet<usize> = IndexSet::new();
+        let mut pending = vec![ty.referent().clone()];
+        let mut found: Vec<Type> = Vec::new();
+        while let Some(ty) = pending.pop() {
+            let inner = match &*ty.kind {
+                TypeKind::Adt(_, Some(payload)) => vec![payload.clone()],
+                &TypeKind::Adt(id, None) if seen.len() > MOST_STRUCTS || !seen.insert(id) => {
+                    continue;
+                }
+                _ if let Some(element) = ty.element() => vec![element.clone()],
+                _ => self.fields(&ty).into_iter().flatten().rev().map(|field| field.1).collect(),
+            };
+            pending.extend(inner.iter().map(|ty| ty.referent().clone()));
+            found.push(ty);
+        }
+        found
+    }
+
+    /// The name of another crate's type in a field that is neither traced nor declared passive. In a
+    /// struct that the attribute has been given, rustc checks that it is no float.
+    pub fn unread_type(&self, adt: &Adt, field: &Field, ty: &Type) -> Option<String> {
+        let inner =
+            std::iter::successors(Some(ty.referent()), |ty| ty.element().map(Type::referent))
+                .last()?;
+        let Some(Head::Foreign(foreign)) =
+            inner.ty.head().filter(|_| matches!(*inner.kind, TypeKind::Hidden))
+        else {
+            return None;
+        };
+        let is_primitive = foreign.home.is_none() && foreign.path.len() == 1;
+        (!field.is_skipped && !foreign.is_std() && !is_primitive && !self.shown.contains(&adt.name))
+            .then(|| foreign.name().to_owned())
+    }
+
+    /// The fields of a tuple or of a struct.
+    pub fn fields(&self, ty: &Type) -> Option<Vec<(Field, Type)>> {
+        match &*ty.kind {
+            TypeKind::Tuple(parts) => Some(
+                parts
+                    .iter()
+                    .enumerate()
+                    .map(|(index, part)| (positional(index), part.clone()))
+                    .collect(),
+            ),
+            &TypeKind::Adt(id, None) => Some(self.adt(id))
+                .filter(|adt| !adt.has_tag())
+                .map(|adt| adt.variants[0].fields.clone()),
+            _ => None,
+        }
+    }
+}

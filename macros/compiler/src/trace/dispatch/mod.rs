@@ -1,0 +1,48 @@
+//! Calls of the crate's own code: which item is meant, and whether it is inlined or left to rustc.
+//!
+//! Inference has resolved most calls. Where it has met a type that it cannot read, the values at
+//! hand may tell the rest.
+
+mod conversions;
+mod inlining;
+mod methods;
+mod operators;
+mod paths;
+mod privacy;
+mod typing;
+
+use crate::resolve::ItemId;
+use crate::syntax::tree::Site;
+use crate::types::{Instance, Ty};
+use indexmap::IndexMap;
+pub use paths::is_of_bound;
+
+#[derive(Default)]
+pub struct State {
+    /// The function whose statement is being traced, and the line of that if it is from a file.
+    item: Option<ItemId>,
+    line: u32,
+    /// The call at hand, and the type of its result.
+    expected: (Site, Ty),
+    /// Whether the place at hand is about to be written, or borrowed mutably.
+    is_written: bool,
+    /// Whether a passive call has been left to rustc, whose result the tracer could have seen into.
+    has_left_records: bool,
+    /// By name and operands.
+    overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
+    constants: IndexMap<Instance, super::Value>,
+}
+
+impl State {
+    pub fn set_line(&mut self, line: u32) {
+        self.line = line;
+    }
+
+    pub fn note_left_record(&mut self) {
+        self.has_left_records = true;
+    }
+
+    pub fn has_left_records(&self) -> bool {
+        self.has_left_records
+    }
+}
