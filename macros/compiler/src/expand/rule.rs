@@ -180,6 +180,9 @@ fn short_form(
     let mut generator =
         Generator::new(&context, &parts, Namespace::of_lone(&function.sig), &options);
     generator.traced = &stand_in;
+    // The tracer may evaluate all that they name, and rustc would then take that for unused.
+    generator.assumptions =
+        quote!(let _ = |#(#floats: #float,)* #result: #float| (#(#partials,)*););
     generator.helper(&options, Purpose::Helper).map_err(|refusal| refusal.error)?;
     Ok(generator.finish())
 }

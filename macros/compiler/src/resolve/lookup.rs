@@ -67,6 +67,16 @@ impl Crate {
             [first, rest @ ..] => (self.lookup(scope, first, namespace_at(rest)), rest),
             [] => (Def::Module(Self::ROOT), path),
         };
+        // A module does not hide the primitive type of its name.
+        if let (&Def::Module(module), true) =
+            (&def, path.first().is_some_and(|first| is_primitive(first)))
+            && rest
+                .first()
+                .is_none_or(|name| self.in_module(module, name, namespace_at(&rest[1..])).is_none())
+            && self.open_lookups.borrow().is_empty()
+        {
+            def = Def::foreign(path[..1].to_vec(), None);
+        }
         while let [name, after @ ..] = rest {
             def = match &def {
                 &Def::Module(module) if name == "super" => {

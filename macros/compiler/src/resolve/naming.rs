@@ -58,6 +58,9 @@ impl Crate {
                     .in_module(module, &name[0], namespace)
                     .is_some_and(|found| found.0 == *def && self.sees(from, found.1))
         };
+        if namespace == Namespace::Type && self.lookup(from, &name[0], namespace) == *def {
+            return Some(name.to_vec());
+        }
         // A path through the module cannot be hidden by a variable.
         if let Some(path) = Some(item.scope)
             .filter(shows_it)

@@ -138,7 +138,10 @@ impl Reader<'_> {
         }
         match &def {
             Some(Def::Foreign(foreign))
-                if foreign.home.is_none() && (is_imported || !foreign.is_std()) =>
+                if is_imported
+                    && (foreign.is_std()
+                        || foreign.path[0] == "rolldiff"
+                        || foreign.name() != names[names.len() - 1]) =>
             {
                 names.clone_from(&foreign.path)
             }

@@ -329,7 +329,7 @@ pub struct Method {
 }
 
 pub struct Path {
-    /// Those of another crate's item start with that crate.
+    /// Those of an imported item of std or of rolldiff are written out.
     pub names: Rc<[String]>,
     /// What generated code writes for it, unless it `is_private`.
     pub tokens: TokenStream,

@@ -51,7 +51,11 @@ impl Tracer<'_> {
             return self.window(base, start, len, span);
         }
         let index = self.int(index, Some(IntTy::Usize), span)?;
-        let in_range = self.graph.compare(Op::LessUnsigned, index, len);
+        // An empty list has no item, not even one to take a shape from.
+        let in_range = match self.graph.as_int(len) {
+            Some(0) => self.graph.bool(false),
+            _ => self.graph.compare(Op::LessUnsigned, index, len),
+        };
         self.check(in_range, Failure::Index { index, len }, span)?;
         self.item(base, index, span)
     }

@@ -245,7 +245,8 @@ impl Tracer<'_> {
         for (side, value) in sides.iter_mut().zip(values) {
             self.within(side, |this| this.fill_option(&name, value, span))?;
         }
-        Ok(self.optional_opaque(name, dependence, span))
+        let merged = self.optional_opaque(name, dependence, span);
+        Ok(self.typed_like(merged, &values))
     }
 
     pub(super) fn declare_option(&mut self) -> Ident {
@@ -286,7 +287,8 @@ impl Tracer<'_> {
                 let span = self.span;
                 let dependence = self.dependence(value);
                 self.within(side, |this| this.fill_option(&name, value, span))?;
-                Ok(self.optional_opaque(name, dependence, span))
+                let exported = self.optional_opaque(name, dependence, span);
+                Ok(self.typed_like(exported, &[value]))
             }
         }
     }

@@ -335,6 +335,15 @@ impl Tracer<'_> {
         let mut size: usize = 1;
         for operand in &operands {
             size += match operand {
+                // The graph has no integers of this width.
+                Value::Opaque(opaque)
+                    if opaque
+                        .ty
+                        .as_ref()
+                        .is_some_and(|ty| ty.referent().tokens.to_string().ends_with("128")) =>
+                {
+                    LONGEST_WAIT
+                }
                 Value::Opaque(opaque) => match opaque.form() {
                     Form::Arithmetic { size, .. } => size,
                     Form::Place(place) if self.is_stable(&place) => 0,

@@ -9,6 +9,8 @@ use quote::quote;
 
 /// A leading `::` is an empty name.
 pub fn path_tokens(path: &[String], span: Span) -> TokenStream {
+    // With the macro's own hygiene, it is spared the user's lints and edition.
+    let span = Span::call_site().located_at(span);
     let word = |name: &String| match name.as_str() {
         "" => TokenStream::new(),
         "crate" | "$crate" | "self" | "super" | "Self" => {

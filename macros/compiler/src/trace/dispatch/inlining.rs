@@ -2,7 +2,7 @@
 
 use crate::refusal::Refusal;
 use crate::resolve::ItemId;
-use crate::syntax::options::Purpose;
+
 use crate::syntax::tree::{Function, Site, Type, TypeKind};
 use crate::trace::helpers::holds_floats;
 use crate::trace::patterns::is_local;
@@ -36,9 +36,7 @@ impl Tracer<'_> {
         let is_passive = can_be_left && (!is_active || self.allows_plain_values);
         let Some(instance) = self.implementation(call) else {
             let name = types.krate.item(call.instance.item);
-            let may_be_helper = name.is_marked
-                || !types.krate.is_whole()
-                || self.request.options.purpose == Purpose::ImplicitHelper;
+            let may_be_helper = name.is_marked || !types.krate.is_whole();
             return match is_passive || may_be_helper && !self.is_overridden(call.instance.item) {
                 true => Ok(None),
                 false => Err(Stop::error(
@@ -57,10 +55,8 @@ impl Tracer<'_> {
             || !is_near
                 && (item.has_option("differentiate_steps") || item.has_option("zero_outputs"));
         let is_given_up = self.facts.opaque_calls.contains(&call.site);
-        let is_spared =
-            self.request.options.purpose == Purpose::ImplicitHelper && !is_near && can_be_left;
+
         if is_helper
-            || is_spared
             || is_given_up && (is_passive || item.is_marked && can_be_left)
             || is_passive && !self.is_worth_inlining(call, &instance, is_near)
         {

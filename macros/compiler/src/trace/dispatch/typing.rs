@@ -53,6 +53,18 @@ impl Tracer<'_> {
         Value::Opaque(self.passive.replace(opaque, typed))
     }
 
+    /// The same for the type that one of the `others` has.
+    pub(in crate::trace) fn typed_like(&mut self, value: Value, others: &[&Value]) -> Value {
+        let ty = others.iter().find_map(|other| {
+            if let Value::Opaque(opaque) = other {
+                opaque.ty.as_ref().filter(|ty| !ty.is_shapeless())
+            } else {
+                None
+            }
+        });
+        self.typed(value, ty.map(|ty| &ty.ty))
+    }
+
     /// The same for a value that is no place. A number is read at once.
     pub(in crate::trace) fn typed_value(&mut self, value: Value, ty: Option<&Ty>) -> Value {
         match self.typed(value, ty) {
