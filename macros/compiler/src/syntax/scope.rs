@@ -140,7 +140,7 @@ impl Reader<'_> {
             Some(Def::Foreign(foreign))
                 if is_imported
                     && (foreign.is_std()
-                        || foreign.path[0] == "rolldiff"
+                        || ["rolldiff", "libm"].contains(&foreign.path[0].as_str())
                         || foreign.name() != names[names.len() - 1]) =>
             {
                 names.clone_from(&foreign.path)

@@ -329,7 +329,7 @@ pub struct Method {
 }
 
 pub struct Path {
-    /// Those of an imported item of std or of rolldiff are written out.
+    /// Those of an imported item of std, libm or rolldiff are written out.
     pub names: Rc<[String]>,
     /// What generated code writes for it, unless it `is_private`.
     pub tokens: TokenStream,

@@ -38,6 +38,9 @@ impl<'t> Tracer<'t> {
         if let Some(result) = self.own_call(path, &args, site, span)? {
             return Ok(result);
         }
+        if let Some(result) = self.libm_call(path, &args, span)? {
+            return Ok(result);
+        }
         let is_passive = self.all_passive(&args);
         if !is_passive || !self.facts.opaque_calls.contains(&site) {
             let traced = match self.algebra_call(path, &args, site, span) {

@@ -212,7 +212,10 @@ impl Tracer<'_> {
             {
                 self.import(opaque, target).map(Value::borrowed)
             }
-            _ => self.retyped(opaque, ty),
+            _ => {
+                self.ascribe(opaque, ty);
+                self.retyped(opaque, ty)
+            }
         }
     }
 

@@ -30,6 +30,7 @@ pub struct Changes {
     pub are_lasting: bool,
     /// What the passive code of the statement at hand may do.
     pub pending: Effect,
+    pub is_next_call_pure: bool,
     is_watched: bool,
     slots: Vec<Slot>,
     buffers: Vec<BufferId>,
@@ -91,12 +92,14 @@ impl Tracer<'_> {
     /// Notes a passive call. A function by its name among the `args` may do anything, even if the
     /// callee `only_reads`.
     pub(super) fn note_call(&mut self, only_reads: bool, args: &[Value]) {
+        let only_reads = std::mem::take(&mut self.changes.is_next_call_pure) || only_reads;
         let may_run = |arg: &Value| match arg {
             Value::Opaque(opaque) => self
                 .outside_path(opaque)
                 .is_some_and(|path| path.to_string().contains(char::is_lowercase)),
             _ => matches!(arg, Value::Callable(_)) && !is_pure(arg),
         };
+
         if !only_reads || args.iter().any(may_run) {
             self.changes.are_lasting = true;
             self.note_effect(Effect::Lasting);
@@ -111,6 +114,7 @@ impl Tracer<'_> {
 
     /// Starts a statement of the user's. A call that is still deferred keeps its effect.
     pub(super) fn forget_effect(&mut self) {
+        self.changes.is_next_call_pure = false;
         if !self.passive.has_deferred() {
             self.changes.pending = Effect::None;
         }

@@ -77,7 +77,7 @@ impl Tracer<'_> {
         })))
     }
 
-    fn perturbed(&mut self, value: NodeId, factor: NodeId) -> NodeId {
+    pub(super) fn perturbed(&mut self, value: NodeId, factor: NodeId) -> NodeId {
         let perturbation = self.graph.math(Prim::Perturbation, &[value]);
         self.graph.math(Prim::MulStrongZero, &[perturbation, factor])
     }

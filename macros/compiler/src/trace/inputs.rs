@@ -436,6 +436,13 @@ impl Tracer<'_> {
             value = self.unshared(value, opaque.span)?;
         }
         let slot = self.new_slot(value.clone(), is_mutable);
+        if is_input
+            && matches!(value, Value::Compound(super::value::Kind::Record(_), _))
+            && let Some(place) =
+                opaque.place().filter(|place| place.root.kind == RootKind::Immutable)
+        {
+            self.passive.inputs.insert(slot, place.tokens);
+        }
         let fields = part.fields.iter().map(|field| &field.tokens);
         let written = opaque
             .ty

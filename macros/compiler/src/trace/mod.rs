@@ -33,6 +33,7 @@ mod inferred;
 mod inputs;
 mod integers;
 mod iterators;
+mod libm;
 mod library;
 mod limits;
 mod loops;

@@ -125,6 +125,8 @@ pub struct PassiveState {
     pub guessed: Vec<(NodeId, LocalId, Vec<Field>)>,
     /// The floats whose type rustc infers, until they meet a written one.
     pub inferred: IndexSet<NodeId>,
+    /// The inputs behind shared references, by their variables. Their plain values are still there.
+    pub inputs: IndexMap<Slot, TokenStream>,
 }
 
 impl PassiveState {

@@ -124,6 +124,12 @@ impl Tracer<'_> {
             return Err(Stop::error(span, UNSEEN));
         }
         match (&value, place) {
+            (_, Place::Var(var))
+                if var.path.is_empty()
+                    && let Some(input) = self.passive.inputs.get(&var.slot) =>
+            {
+                Ok(input.clone())
+            }
             (Value::Opaque(opaque), _) if mutable => {
                 self.note_passive_change(opaque, false);
                 self.render(&value, span)

@@ -60,6 +60,9 @@ impl Tracer<'_> {
             || is_given_up && (is_passive || item.is_marked && can_be_left)
             || is_passive && !self.is_worth_inlining(call, &instance, is_near)
         {
+            if is_passive {
+                self.note_purity(&instance);
+            }
             return Ok(None);
         }
         match self.inline(&instance, call.args.to_vec(), call.span) {

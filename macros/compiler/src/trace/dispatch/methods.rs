@@ -44,6 +44,7 @@ impl Tracer<'_> {
             && self.can_call(instance, call.method)
             && !self.may_inline_passive(receiver, instance, call)
         {
+            self.note_purity(instance);
             return self.left_method(receiver, call).map(Some);
         }
         let this = self.adjusted(receiver, &pick, call)?;

@@ -9,6 +9,7 @@ mod methods;
 mod operators;
 mod paths;
 mod privacy;
+mod purity;
 mod typing;
 
 use crate::resolve::ItemId;
@@ -31,6 +32,7 @@ pub struct State {
     /// By name and operands.
     overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
     constants: IndexMap<Instance, super::Value>,
+    pure: IndexMap<Instance, bool>,
 }
 
 impl State {

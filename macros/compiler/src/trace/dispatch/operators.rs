@@ -116,6 +116,7 @@ impl Tracer<'_> {
             }
             Err(_) => return Ok(None),
         };
+        self.note_call(false, &[]);
         let dependence = self.strongest(operands);
         let tokens = match operands {
             [operand] if name == "not" => {

@@ -105,6 +105,11 @@ impl Tracer<'_> {
                 name.into_inner()
             }
             Value::Ref { place, .. } => match &**place {
+                crate::trace::value::Place::Var(var)
+                    if var.path.is_empty() && self.passive.inputs.contains_key(&var.slot) =>
+                {
+                    None
+                }
                 crate::trace::value::Place::Var(var) => self.private_part(self.try_value(var)?),
                 crate::trace::value::Place::Value(target) => self.private_part(target),
                 crate::trace::value::Place::Element(_, shape)

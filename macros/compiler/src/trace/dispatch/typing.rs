@@ -106,6 +106,18 @@ impl Tracer<'_> {
         self.typed_value(result, call.ty.get())
     }
 
+    /// Tells rustc the type of a passive call that it would have inferred from where the result goes.
+    pub(in crate::trace) fn ascribe(&self, opaque: &OpaqueData, ty: &Type) {
+        let printed = self.items.types.print(&ty.ty);
+        if let Form::Deferred { tokens, is_place: false } = opaque.form()
+            && opaque.ty.is_none()
+            && !matches!(*ty.kind, TypeKind::Ref { .. } | TypeKind::Slice(_))
+            && crate::types::is_complete(&printed)
+        {
+            opaque.form.replace(Form::Deferred { tokens: quote_spanned!(opaque.span=> ::core::convert::identity::<#printed>(#tokens)), is_place: false });
+        }
+    }
+
     /// Notes the type of the call that is about to be made.
     pub(in crate::trace) fn expect(&mut self, call: &Expr) {
         self.dispatch.expected = (call.site, call.ty.get().cloned().unwrap_or_default());
