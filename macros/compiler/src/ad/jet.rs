@@ -82,7 +82,14 @@ pub fn jet_on_lanes(mut model: Model) -> Option<(Program, LoopId)> {
     reads.retain(|stmt| !stmt.is_only_compiled());
     let is_pure =
         reads.iter().all(|stmt| matches!(stmt, Stmt::Residual(residual) if residual.removable));
+    // They run once for all lanes.
+    let is_uniform = model
+        .graph
+        .backward_slice(&operands_within(&reads), |_| false)
+        .iter()
+        .all(|&node| model.graph[node].dependence == Dependence::Passive);
     (is_pure
+        && is_uniform
         && model.mutable.is_empty()
         && !model.is_wrapped
         && model.graph.node_count() <= MAX_HELPER_LANE_NODES)

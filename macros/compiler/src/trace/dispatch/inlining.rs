@@ -54,6 +54,8 @@ impl Tracer<'_> {
         let is_helper = item.has_attribute("rule")
             || !is_near
                 && (item.has_option("differentiate_steps") || item.has_option("zero_outputs"));
+        // What gets no derivative may be any code at all.
+        let is_helper = is_helper || self.is_detached && is_active && can_be_left && !is_near;
         let is_given_up = self.facts.opaque_calls.contains(&call.site);
 
         if is_helper

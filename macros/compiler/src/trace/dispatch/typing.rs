@@ -110,7 +110,7 @@ impl Tracer<'_> {
     pub(in crate::trace) fn ascribe(&self, opaque: &OpaqueData, ty: &Type) {
         let printed = self.items.types.print(&ty.ty);
         if let Form::Deferred { tokens, is_place: false } = opaque.form()
-            && opaque.ty.is_none()
+            && opaque.ty.as_ref().is_none_or(|own| own.ty != ty.ty)
             && !matches!(*ty.kind, TypeKind::Ref { .. } | TypeKind::Slice(_))
             && crate::types::is_complete(&printed)
         {
