@@ -134,7 +134,7 @@ pub fn owns_its_data<T: OwnsItsData>(_variable: &T) {}
 /// What the visible impl of an operator takes.
 #[diagnostic::on_unimplemented(
     message = "the model can see this operator only for `{T}`, but its operand is `{Self}`",
-    note = "put the impl for `{Self}` in the same `#[model] mod`, and give the operand its type with `let`"
+    note = "give the operand its type with `let`"
 )]
 pub trait OperandOf<T> {}
 

@@ -141,7 +141,7 @@ callers! { |x|
 
 #[test]
 fn a_call_keeps_the_helpers_sparsity() {
-    #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
+    #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian, __keep_calls)]
     fn scaled(x: &[f64]) -> Vec<f64> {
         shapes::squares(x)
     }
@@ -155,7 +155,7 @@ fn a_call_keeps_the_helpers_sparsity() {
 
 #[test]
 fn an_error_passes_through_the_derivative() {
-    #[model(gradient)]
+    #[model(gradient, __keep_calls)]
     fn side(area: f64) -> Result<f64, String> {
         Ok(2.0 * shapes::root(area)?)
     }
@@ -165,33 +165,13 @@ fn an_error_passes_through_the_derivative() {
 
 #[test]
 fn an_infinite_partial_leaves_the_value_and_the_other_entries() {
-    #[model(gradient)]
+    #[model(gradient, __keep_calls)]
     fn edge(a: f64, b: f64) -> f64 {
         VALVE.flow(a) + b * b
     }
     let mut gradient = [0.0; 2];
     assert_eq!(edge::gradient_into(0.0, 3.0, &mut gradient), 9.0);
     assert_eq!(gradient, [f64::INFINITY, 6.0]);
-}
-
-mod hiding {
-    #[allow(unused_imports)]
-    use super::shapes::*;
-
-    fn nested(a: f64, b: f64) -> f64 {
-        a + b
-    }
-
-    #[rolldiff::model(gradient)]
-    fn caller(x: f64) -> f64 {
-        nested(x, x)
-    }
-
-    #[test]
-    #[should_panic(expected = "hides the model")]
-    fn a_plain_function_that_hides_a_model_is_found_out() {
-        caller::gradient(1.0);
-    }
 }
 
 mod unasked {
@@ -247,7 +227,7 @@ mod unasked {
         }
     }
 
-    #[model(wrt(x), gradient)]
+    #[model(wrt(x), gradient, __keep_calls)]
     fn reading(meter: &Meter, x: f64, time: f64) -> f64 {
         meter.cubed(x) + meter.rate(x) * unmarked(time)
     }

@@ -6,11 +6,14 @@ macro_rules! callers {
     (|$x:ident| $(fn $name:ident() -> f64 $body:block)*) => {$(
         #[test]
         fn $name() {
-            #[rolldiff::model(wrt($x), gradient, jvp, hvp, sparse_hessian)]
+            #[rolldiff::model(wrt($x), gradient, jvp, hvp, sparse_hessian, __keep_calls)]
             fn sliced($x: &[f64]) -> f64 $body
 
-            #[rolldiff::model(wrt($x), gradient, hessian)]
+            #[rolldiff::model(wrt($x), gradient, hessian, __keep_calls)]
             fn fixed($x: &[f64; 4]) -> f64 $body
+
+            #[rolldiff::model(wrt($x), gradient)]
+            fn inlined($x: &[f64]) -> f64 $body
 
             use $crate::harness::{POINT, assert_close};
             let array = |x: &[f64]| <[f64; 4]>::try_from(x).unwrap();
@@ -20,6 +23,7 @@ macro_rules! callers {
             let (mut buffer, unit) = ([f64::NAN; 4], [0.0, 1.0, 0.0, 0.0]);
             assert_close(&[sliced::gradient_into(&POINT, &mut buffer)], &[fixed(&POINT)]);
             assert_close(&buffer, &gradient);
+            assert_close(&inlined::gradient(&POINT), &gradient);
             assert_close(&sliced::jvp(&POINT, &unit), &gradient[1..2]);
             assert_close(&sliced::hvp(&POINT, &unit), &hessian.as_slice()[4..8]);
             assert_close(sliced::sparse_hessian(&POINT).to_dense().as_slice(), hessian.as_slice());

@@ -64,10 +64,10 @@ macro_rules! looped {
         #[test]
         #[allow(unused_variables, clippy::needless_range_loop)]
         fn $name() {
-            #[model(wrt($x), gradient, hvp)]
+            #[model(wrt($x), gradient, hvp, __keep_calls)]
             fn sliced($x: &[f64], $pipe: &Pipe) -> f64 $body
 
-            #[model(wrt($x), gradient, hessian, jvp)]
+            #[model(wrt($x), gradient, hessian, jvp, __keep_calls)]
             fn fixed($x: &[f64; 45], $pipe: &Pipe) -> f64 $body
 
             let (x, pipe, unit) = (point::<45>(), pipe(), std::array::from_fn::<_, 45, _>(|i| f64::from(i == 7)));
@@ -123,7 +123,7 @@ macro_rules! typed_out {
         fn $name() {
             macro_rules! model {
                 ($d($d at:literal)*) => {
-                    #[model(wrt($x), jacobian, vjp, sparse_jacobian, weighted_hessian)]
+                    #[model(wrt($x), jacobian, vjp, sparse_jacobian, weighted_hessian, __keep_calls)]
                     fn model($x: &[f64; 21], $pipe: &Pipe) -> [f64; 21] {
                         let mut $y = *$x;
                         $d({ let $i: usize = $d at; $step })*
@@ -162,7 +162,7 @@ typed_out! { $
 
 #[test]
 fn a_helper_with_effects_runs_once_for_each_call_in_order() {
-    #[model(wrt(x), gradient)]
+    #[model(wrt(x), gradient, __keep_calls)]
     fn sliced(x: &[f64], pipe: &Pipe) -> f64 {
         x.iter().map(|&x| pipe.logged(x, 0) * pipe.logged(x, 1)).sum()
     }
@@ -175,7 +175,7 @@ fn a_helper_with_effects_runs_once_for_each_call_in_order() {
 #[test]
 #[should_panic(expected = "the len is 4 but the index is 9")]
 fn a_helper_panics_on_lanes_as_it_does_alone() {
-    #[model(wrt(x), gradient)]
+    #[model(wrt(x), gradient, __keep_calls)]
     fn total(x: &[f64], at: &[f64]) -> f64 {
         x.iter().zip(at).map(|(&x, &at)| tabled(x, at)).sum()
     }

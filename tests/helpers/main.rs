@@ -1,5 +1,4 @@
-//! Models that reach beyond their own item: helpers, rules, and structs and types declared
-//! elsewhere.
+//! The marks: helpers that are called rather than inlined, rules, `Flat` and `types(..)`.
 
 // The harness gives each body an array and a slice in turn, and a `match` is one of the spellings
 // under test.

@@ -66,7 +66,7 @@ fn the_text_fits_a_screen() {
 struct Filter;
 
 impl Filter {
-    #[model(wrt(signal, gain, _idle), gradient, sparse_hessian, jvp, explain)]
+    #[model(wrt(signal, gain, _idle), gradient, sparse_hessian, jvp, explain, __keep_calls)]
     fn run(&self, signal: &[f64], gain: f64, _idle: f64) -> f64 {
         signal.iter().fold(0.0, |state, &sample| bend(gain * state) + sample)
     }

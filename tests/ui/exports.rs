@@ -1,6 +1,8 @@
 use rolldiff::model;
 
-const OUTSIDE: f64 = 2.0;
+fn outside() -> f64 {
+    std::env::args().count() as f64
+}
 
 #[model(gradient, export(c))]
 fn sized(x: &[f64]) -> f64 {
@@ -9,7 +11,7 @@ fn sized(x: &[f64]) -> f64 {
 
 #[model(gradient, export(c))]
 fn opaque(x: f64) -> f64 {
-    OUTSIDE * x
+    outside() * x
 }
 
 #[model(gradient, export(c))]

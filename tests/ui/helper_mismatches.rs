@@ -16,38 +16,6 @@ fn second_order(x: f64) -> f64 {
     y[0]
 }
 
-type Time = f64;
-
-#[model]
-fn decay(rate: f64, time: Time) -> f64 {
-    rate * time
-}
-
-#[model(gradient)]
-fn through_a_hidden_type(x: f64) -> f64 {
-    decay(2.0, x)
-}
-
-struct Gauge;
-
-fn unmarked(x: f64) -> f64 {
-    x
-}
-
-#[model]
-impl Gauge {
-    fn read(&self, x: f64) -> f64 {
-        unmarked(x)
-    }
-}
-
-#[model(wrt(x), gradient)]
-fn through_a_method(gauge: &Gauge, x: f64) -> f64 {
-    gauge.read(x)
-}
-
 fn main() {
-    through_a_method::gradient(&Gauge, 1.0);
     second_order::hessian(1.0);
-    through_a_hidden_type::gradient(1.0);
 }

@@ -4,19 +4,9 @@ fn cube(x: f64) -> f64 {
     x * x * x
 }
 
-#[model(gradient)]
-fn unmarked_function(x: f64) -> f64 {
-    cube(x)
-}
-
 #[model]
 fn untraceable_helper(x: f64) -> f64 {
     f64::from_bits(x.to_bits())
-}
-
-#[model(gradient)]
-fn endless(x: f64) -> f64 {
-    if x > 1.0 { endless(x - 1.0) } else { x }
 }
 
 #[rule(partials(1.0))]

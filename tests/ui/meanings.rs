@@ -1,17 +1,6 @@
 use rolldiff::{model, rule};
 
 #[model(gradient)]
-fn conditional_element(x: f64) -> f64 {
-    [
-        x,
-        #[cfg(any())]
-        x,
-    ]
-    .iter()
-    .sum()
-}
-
-#[model(gradient)]
 fn first_side_of_zip(x: &[f64]) -> f64 {
     let mut running = 0.0;
     let levels = x.iter().map(|v| {

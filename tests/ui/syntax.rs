@@ -1,23 +1,6 @@
 use rolldiff::model;
 
 #[model(gradient)]
-fn conditional(x: &[f64]) -> f64 {
-    #[cfg(unix)]
-    let x = &x[1..];
-    x[0]
-}
-
-#[model(gradient)]
-fn local_macro(x: &[f64]) -> f64 {
-    macro_rules! first {
-        () => {
-            x[0]
-        };
-    }
-    first!()
-}
-
-#[model(gradient)]
 fn local_static(x: &[f64]) -> f64 {
     static SCALE: f64 = 2.0;
     SCALE * x[0]

@@ -1,41 +1,8 @@
 use rolldiff::model;
 
-fn helper(v: f64) -> f64 {
-    v * v
-}
-
-struct Table;
-
-impl Table {
-    fn lookup(&self, v: f64) -> f64 {
-        v
-    }
-}
-
-macro_rules! square {
-    ($v:expr) => {
-        $v * $v
-    };
-}
-
-#[model(gradient)]
-fn function(x: &[f64]) -> f64 {
-    helper(x[0])
-}
-
-#[model(gradient)]
-fn method(x: &[f64], table: &Table) -> f64 {
-    table.lookup(x[0])
-}
-
 #[model(gradient)]
 fn callback(x: &[f64], f: fn(f64) -> f64) -> f64 {
     f(x[0])
-}
-
-#[model(gradient)]
-fn in_a_macro(x: &[f64]) -> f64 {
-    square!(x[0])
 }
 
 #[model(gradient)]

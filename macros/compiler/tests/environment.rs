@@ -38,7 +38,7 @@ fn reports_are_printed_for_the_models_named() {
             expected,
             "{printed}"
         );
-        assert_eq!(printed.contains("stages: syntax "), expected[1], "{printed}");
+        assert_eq!(printed.contains("stages: source "), expected[1], "{printed}");
     }
 }
 

@@ -8,6 +8,7 @@ mod oracle;
 mod point;
 mod program;
 mod random;
+mod scatter;
 mod shrink;
 mod verdict;
 

@@ -10,6 +10,17 @@ pub enum Route {
     Rustc,
 }
 
+/// How the model reaches its helpers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    /// They share a marked module.
+    Module,
+    /// Each has a mark, and is called rather than inlined.
+    Marked,
+    /// They lie unmarked across the crate.
+    Scattered,
+}
+
 /// Helpers, and a function `model(x, a, p, c, table, k, env)` with perhaps a `y` to write to.
 #[derive(Clone)]
 pub struct Program {
@@ -24,8 +35,7 @@ pub struct Program {
     pub returned: Returned,
     pub has_output: bool,
     pub is_single: bool,
-    /// Whether the items are in a marked module.
-    pub is_module: bool,
+    pub layout: Layout,
     /// `&self` or `&mut self`, if the model is a method of `Subject`.
     pub receiver: Option<&'static str>,
     pub has_algebra: bool,
@@ -65,8 +75,12 @@ impl Program {
 
     /// A module `marked`.
     pub fn annotated(&self) -> String {
-        let mark = if self.is_module { "#[rolldiff::model]" } else { "" };
-        format!("{mark} pub mod marked {{ use super::Env; {} }}", self.items())
+        let (mark, items) = match self.layout {
+            Layout::Module => ("#[rolldiff::model]", self.items()),
+            Layout::Marked => ("", self.items()),
+            Layout::Scattered => ("", crate::scatter::scattered(&self.items(), self.seed)),
+        };
+        format!("{mark} pub mod marked {{ use super::Env; {items} }}")
     }
 
     /// A module `plain`, which is the same without the attributes.

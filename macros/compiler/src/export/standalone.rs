@@ -27,8 +27,8 @@ pub struct Port {
 }
 
 const SIZED: &str = "its sizes are known only at run time; give it arrays with literal lengths";
-pub const OPAQUE: &str = "it uses passive Rust, such as an outside const, an integer parameter or \
-    a call; pass floats, and declare consts and helpers in the function or in its `#[model] mod`";
+pub const OPAQUE: &str = "it uses passive Rust, such as an integer parameter or a call that \
+    gets no differentiated value; pass its result as a float";
 
 /// `model` has every float parameter as an input, and `roles` says what each really is.
 pub fn standalone(mut model: Model, roles: &[Role]) -> Result<(Model, Vec<Port>), &'static str> {

@@ -230,7 +230,8 @@ impl<'a> Inference<'a> {
             return false;
         };
         let reached = pick.steps.last().map_or(receiver.clone(), |step| step.1.clone());
-        let adjusted = pick.borrows.map_or(reached.clone(), |mutable| reached.reference(mutable));
+        let adjusted =
+            pick.borrows.map_or(reached.clone(), |mutable| reached.clone().reference(mutable));
         let instance = match &pick.target {
             Target::Item(instance) => instance.clone(),
             // The impl is chosen once the arguments are known.
@@ -257,6 +258,12 @@ impl<'a> Inference<'a> {
         self.apply_generics(&instance, &method.generics);
         let (mut params, output) = self.signature(&instance);
         self.table.unify(&params.drain(..1).next().unwrap_or_default(), &adjusted);
+        if let Some(target) = self
+            .declared_conversion(&method.name, &reached)
+            .filter(|_| self.types.is_std(instance.item))
+        {
+            self.table.unify(instance.args.last().unwrap_or(&Ty::Unknown), &target);
+        }
         let is_settled =
             receiver.is_known() && method.generics.is_empty() && self.closure.is_none();
         let is_settled = is_settled
@@ -269,6 +276,19 @@ impl<'a> Inference<'a> {
         let known = Rc::new(KnownMethod { pick, params, output });
         self.known_methods.extend(is_settled.then(|| (key, known.clone())));
         self.apply(method, &known, args, result)
+    }
+
+    /// The `T` of `subject: Into<T>`. rustc takes a parameter's only such bound before any impl.
+    fn declared_conversion(&mut self, method: &str, subject: &Ty) -> Option<Ty> {
+        let of_trait = match (method, subject) {
+            ("into", Ty::Param(..)) => "Into",
+            ("try_into", Ty::Param(..)) => "TryInto",
+            _ => return None,
+        };
+        let mut bounds = self.types.bounds_of(&self.function.env, subject);
+        bounds.retain(|bound| bound.foreign_name() == Some(of_trait));
+        let [only] = &bounds[..] else { return None };
+        Some(self.open(only.args.first()?))
     }
 
     fn apply(&mut self, method: &'a Method, known: &KnownMethod, args: &[Ty], result: &Ty) -> bool {

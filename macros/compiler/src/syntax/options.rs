@@ -24,6 +24,9 @@ pub struct Options {
     /// False under the hidden option `__unchecked`, for tests of what the check in debug builds
     /// would hide or add.
     pub checks_itself: bool,
+    /// Under the hidden option `__keep_calls`, with which tests call marked helpers as if their
+    /// source could not be read.
+    pub keeps_calls: bool,
     /// The most iterations of a loop to unroll, where the user has set that.
     pub unroll: Option<u32>,
     /// Whether to look for loops in straight code.
@@ -258,6 +261,7 @@ impl Options {
             "__try_c" => (self.exports, self.may_skip_c) = (vec![(Export::C, key.span())], true),
             "__unchecked" => self.checks_itself = false,
             "__keep_loops" => self.unrolls = false,
+            "__keep_calls" => self.keeps_calls = true,
             "math" => {
                 let mode = assigned(key, input, "strict")?;
                 self.math = match mode.to_string().as_str() {

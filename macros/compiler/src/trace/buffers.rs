@@ -3,6 +3,7 @@
 
 use super::memory::{Address, Shape, View};
 use super::opaque::Opaque;
+use super::routes::Route;
 use super::types::list_kind;
 use super::value::{Value, Var};
 use super::{Flow, Stop, Tracer};
@@ -103,7 +104,7 @@ impl Tracer<'_> {
         );
         self.bind_buffer(buffer, code![format!("&{copy}[..{len}]")]);
         let cursor = self.new_counter();
-        let value = self.assemble(opaque, ty, buffer, &cursor)?;
+        let value = self.assemble(opaque, ty, buffer, &cursor, None)?;
         let len = match count {
             Some(count) => Value::size(self.graph.int(count as i64)),
             None => self.deferred(quote!(#len), Dependence::Passive, opaque.span),
@@ -118,13 +119,14 @@ impl Tracer<'_> {
         ty: &Type,
         buffer: BufferId,
         cursor: &Var,
+        route: Option<&Route>,
     ) -> Flow<Value> {
         let span = opaque.span;
         if let TypeKind::Ref { target, mutable: false } = &*ty.kind
             && self.has_floats(target)
             && let Value::Opaque(inner) = self.opaque_deref(opaque)
         {
-            return self.assemble(&inner, target, buffer, cursor).map(Value::borrowed);
+            return self.assemble(&inner, target, buffer, cursor, None).map(Value::borrowed);
         }
         let is_dense = |shape: &Rc<Shape>| !shape.any(&|part| matches!(part, Shape::Int(_)));
         let shape = self.dense_shape(ty.element().unwrap_or(ty))?.filter(is_dense);
@@ -152,6 +154,11 @@ impl Tracer<'_> {
             });
         }
         match (ty.element(), self.items.fields(ty)) {
+            _ if let Some(route) =
+                route.filter(|_| !self.has_floats(ty) && self.needs_route(ty)) =>
+            {
+                Ok(route.clone().into_value())
+            }
             _ if !self.has_floats(ty) => self.conform(Value::Opaque(opaque.clone()), ty, span),
             _ if ty.algebra().is_some() => self.assemble_algebra(opaque, ty, buffer, cursor),
             (Some(element), _) => {
@@ -159,15 +166,28 @@ impl Tracer<'_> {
                 self.build_list(list_kind(ty), len, span, &mut |this, index| match this
                     .opaque_index(opaque, &Value::size(index), span)?
                 {
-                    Value::Opaque(item) => this.assemble(&item, element, buffer, cursor),
+                    Value::Opaque(item) => this.assemble(
+                        &item,
+                        element,
+                        buffer,
+                        cursor,
+                        Route::to_item(route, opaque, index).as_ref(),
+                    ),
                     other => Ok(other),
                 })
             }
             (_, Some(fields)) => {
                 let kind = self.kind_of(ty);
                 let part = |(field, ty): &(Field, Type)| {
-                    self.opaque_path(opaque, std::slice::from_ref(field))
-                        .and_then(|part| self.assemble(&part, ty, buffer, cursor))
+                    self.opaque_path(opaque, std::slice::from_ref(field)).and_then(|part| {
+                        self.assemble(
+                            &part,
+                            ty,
+                            buffer,
+                            cursor,
+                            route.map(|route| route.to_field(field)).as_ref(),
+                        )
+                    })
                 };
                 Ok(Value::Compound(kind, Rc::new(fields.iter().map(part).collect::<Flow<_>>()?)))
             }

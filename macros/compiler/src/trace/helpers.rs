@@ -516,5 +516,4 @@ impl Tracer<'_> {
 }
 
 const UNPASSABLE: &str = "a differentiated value can go to a helper elsewhere only as floats, or \
-    in arrays, slices, tuples and visible structs of them; pass the floats, or move the helper \
-    into the same `#[model] mod`";
+    in arrays, slices, tuples and visible structs of them; pass the floats";

@@ -8,6 +8,7 @@ use super::value::{Callable, Kind, Place, Value};
 use super::{Flow, Tracer};
 use crate::graph::{IntTy, Precision};
 use crate::syntax::tree::{FloatTy, ListKind, OPTION, Path, Site, Type, TypeKind};
+use crate::types::Ty;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -167,6 +168,12 @@ impl Tracer<'_> {
                 let items = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
             }
+            (Some((owner, _)), "new", [value])
+                if self.is_plain_pointer(&owner.ty)
+                    && (self.is_active(value) || self.private_part(value).is_some()) =>
+            {
+                Ok(Some(value.clone()))
+            }
             (_, "clamp", [x, low, high])
                 if module == Some("RealField") && !self.all_passive(args) =>
             {
@@ -213,6 +220,19 @@ impl Tracer<'_> {
                 Ok(result)
             }
         }
+    }
+
+    /// Whether `ty` is a `Box`, an `Rc` or an `Arc` that can stand for its content: no operator of
+    /// the crate's tells them apart.
+    fn is_plain_pointer(&self, ty: &Ty) -> bool {
+        const BY_VALUE: &str = "Add Sub Mul Div Rem Neg AddAssign SubAssign MulAssign DivAssign Index \
+            IndexMut PartialEq PartialOrd From TryFrom Default Iterator IntoIterator";
+        let types = &self.items.types;
+        let Some(name @ ("Box" | "Rc" | "Arc")) = types.std_name(ty) else { return false };
+        let mut impls = BY_VALUE.split(' ').flat_map(|of_trait| types.krate.impls_of(of_trait));
+        !impls.any(|block| {
+            types.krate.item(block).declaration.head.tokens().any(|word| word.is(name))
+        })
     }
 
     pub(super) fn is_passive_data(&mut self, value: &Value) -> bool {

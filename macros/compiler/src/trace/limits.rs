@@ -82,7 +82,7 @@ impl Tracer<'_> {
     fn overrun(&mut self, limit: String) -> Stop {
         self.usage.overruns += 1;
         let advice = "write repeated calls as a loop, merge nested loops, or give a large helper \
-            its own `#[model]`";
+            a bare `#[model]`";
         Stop::Overrun(crate::refusal::Refusal::new(
             self.request.function.ident.span(),
             format!("{limit}; {advice}"),
@@ -93,7 +93,7 @@ impl Tracer<'_> {
         if self.calls.len() < DEEPEST_CALL {
             return Ok(());
         }
-        let advice = "a recursion must end at a depth known at expansion, or be written as a loop";
+        let advice = "give the recursive function a bare `#[model]`, or write it as a loop";
         Err(Stop::error(span, format!("calls nest more than {DEEPEST_CALL} deep here; {advice}")))
     }
 

@@ -5,6 +5,7 @@ use super::value::{Kind, Place, Value};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, IntTy, NodeId, Op, Stmt, Ty};
 use crate::syntax::tree::{Family, ListKind, LocalId};
+use crate::types::Head;
 use proc_macro2::{Span, TokenStream};
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
@@ -454,6 +455,12 @@ impl Tracer<'_> {
                     && let Some(ty) = opaque.ty.as_ref().filter(|ty| !ty.is_shapeless()) =>
                 {
                     return self.dense_shape(ty.referent()).ok()?;
+                }
+                None if opaque.ty.as_ref().is_some_and(
+                    |ty| matches!(ty.ty.head(), Some(Head::Foreign(foreign)) if foreign.is_std()),
+                ) =>
+                {
+                    return None;
                 }
                 None if self.takes_opaques_for_floats => Shape::Float,
                 None => return None,

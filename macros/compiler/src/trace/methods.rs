@@ -282,6 +282,7 @@ impl Tracer<'_> {
             ("into", [], _) if value.is_float() && self.is_active(&value) => {
                 self.inferred_float(value, call.method.target.as_ref(), span)?
             }
+            ("borrow", [], _) if value.is_float() && self.is_active(&value) => value.borrowed(),
             ("neg", [], _) if value.is_scalar() => self.negate(value, span)?,
             (_, [other], Some(op)) if value.is_scalar() && name.ends_with("_assign") => {
                 self.update(place.clone(), op, other.clone(), span)?;

@@ -53,6 +53,7 @@ mod render;
 mod render_memory;
 mod reorder;
 mod roots;
+mod routes;
 mod scalars;
 mod scopes;
 mod sequences;

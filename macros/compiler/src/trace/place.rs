@@ -107,7 +107,7 @@ impl Tracer<'_> {
             Place::Var(var) if self.try_value(var).is_none() => {
                 let mut settled = Place::Var(Var::whole(var.slot));
                 for &index in &var.path {
-                    settled = self.part(settled, index);
+                    settled = self.stored_part(settled, index);
                 }
                 settled
             }
@@ -318,6 +318,24 @@ impl Tracer<'_> {
 
     /// The part at a known position of a tuple, a record or a list.
     pub(super) fn part(&mut self, whole: Place, index: usize) -> Place {
+        let part = self.stored_part(whole, index);
+        let is_routed = match &part {
+            Place::Element(_, shape) => matches!(**shape, Shape::Parts(Kind::Routed(_), _)),
+            Place::Var(var) => {
+                matches!(self.try_value(var), Some(Value::Compound(Kind::Routed(_), _)))
+            }
+            Place::Value(value) => matches!(value, Value::Compound(Kind::Routed(_), _)),
+            Place::Window { .. } => false,
+        };
+        match is_routed.then(|| self.peek(&part)) {
+            Some(Value::Compound(Kind::Routed(route), indices)) => {
+                Place::Value(self.follow(&route, &indices).unwrap_or(Value::Uninit))
+            }
+            _ => part,
+        }
+    }
+
+    fn stored_part(&mut self, whole: Place, index: usize) -> Place {
         match whole {
             Place::Window { list, start, .. } => Place::Var(list.part(start + index)),
             Place::Element(ref at, ref shape)

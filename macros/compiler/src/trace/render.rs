@@ -244,6 +244,10 @@ impl Tracer<'_> {
     fn render_compound(&mut self, kind: &Kind, parts: &[Value], span: Span) -> Flow<TokenStream> {
         if let Kind::Record(adt) = kind {
             return self.render_record(adt, parts, span);
+        } else if let Kind::Routed(route) = kind {
+            let place =
+                self.follow(route, parts).and_then(|place| self.render_operand(&place, span))?;
+            return Ok(quote!(::core::clone::Clone::clone(&#place)));
         }
         let optional = |part: &Value| match (kind, part) {
             (Kind::Range { .. }, Value::Uninit) => Ok(TokenStream::new()),

@@ -1,6 +1,7 @@
 //! The tracer's variables and open blocks. Writes are journalled, so that a branch or a loop body
 //! can be undone.
 
+use super::value::Kind;
 use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, Dependence, Effect, Failure, LoopId, NodeId, Op, ResidualCode, Stmt};
@@ -246,13 +247,29 @@ impl Tracer<'_> {
 
     /// Whether `value` has a derivative, or is passive data with a field that has one.
     pub(super) fn is_active(&self, value: &Value) -> bool {
-        let hides_one = |part: &Value| match part {
+        self.dependence(value) == Dependence::Active || self.hides_derivative(value)
+    }
+
+    fn hides_derivative(&self, value: &Value) -> bool {
+        match value {
+            Value::Compound(Kind::List(_), items)
+                if items.first().is_some_and(Value::is_scalar) =>
+            {
+                false
+            }
+            Value::Compound(_, parts) => parts.iter().any(|part| self.hides_derivative(part)),
+            Value::Ref { place, .. } => match &**place {
+                Place::Value(target) => self.hides_derivative(target),
+                Place::Var(var) => {
+                    self.try_value(var).is_some_and(|target| self.hides_derivative(target))
+                }
+                _ => false,
+            },
             Value::Opaque(opaque) => opaque.hides_traced_fields(),
             Value::Iter(iter) => iter.has_run_on_active(),
             Value::Callable(callable) => matches!(&**callable, Callable::Closure { captures, .. }
                 if captures.iter().any(|&(_, slot)| self.is_active(&self.slots[slot].value))),
             _ => false,
-        };
-        self.dependence(value) == Dependence::Active || value.any_part(&hides_one)
+        }
     }
 }

@@ -5,6 +5,7 @@ use super::effects::Latitude;
 use super::iterators::Iter;
 use super::memory::{Address, Shape, Storage, View};
 use super::opaque::Opaque;
+use super::routes::Route;
 use crate::graph::{IntTy, NodeId};
 use crate::syntax::tree::Variant;
 use crate::syntax::tree::{Adt, BinOp, Closure, ListKind, LocalId, Number, Path, Site};
@@ -50,6 +51,8 @@ pub enum Kind {
     Record(Rc<Adt>),
     /// A value of nalgebra or ndarray.
     Algebra(Rc<Class>),
+    /// A passive field in an input list. The parts are the indices on the way to it.
+    Routed(Rc<Route>),
     /// The parts are the two ends.
     Range {
         inclusive: bool,
@@ -218,6 +221,7 @@ impl Kind {
             (Kind::Tuple, Kind::Tuple) | (Kind::List(_), Kind::List(_)) => true,
             (Kind::Record(a), Kind::Record(b)) => a.ty.head() == b.ty.head(),
             (Kind::Algebra(a), Kind::Algebra(b)) => a.family == b.family,
+            (Kind::Routed(a), Kind::Routed(b)) => a.is_same(b),
             (Kind::Range { inclusive: a }, Kind::Range { inclusive: b }) => a == b,
             _ => false,
         }

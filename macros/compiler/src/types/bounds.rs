@@ -2,6 +2,7 @@
 
 use super::context::{Env, Syntax, Types};
 use super::impls::Choice;
+use super::names::operator_method;
 use super::table::{Fit, Table, VarKind};
 use super::ty::{Bound, Head, Instance, Ty};
 use crate::graph::IntTy;
@@ -11,16 +12,6 @@ use std::rc::Rc;
 /// The traits of num-traits, simba and ndarray that only floats have.
 const FLOAT_TRAITS: [&str; 7] =
     ["Float", "Real", "RealField", "FloatCore", "ComplexField", "NdFloat", "Floating"];
-
-/// The method of a trait behind an operator.
-pub fn operator_method(of_trait: &str) -> Option<String> {
-    let plain = of_trait.strip_suffix("Assign");
-    let is_operator = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not Index"
-        .split(' ')
-        .any(|known| known == plain.unwrap_or(of_trait));
-    is_operator
-        .then(|| plain.map_or(of_trait.to_lowercase(), |plain| plain.to_lowercase() + "_assign"))
-}
 
 impl Bound {
     /// The name of its trait, if that is another crate's.

@@ -58,7 +58,7 @@ impl Types {
     pub fn trait_of(&self, block: ItemId) -> Option<Def> {
         let parsed = self.parsed(block)?;
         let Syntax::Impl(_, Some(path)) = &parsed.syntax else { return None };
-        let names = super::lower::names(path, path.segments.len());
+        let names = super::names::names(path, path.segments.len());
         Some(
             self.krate
                 .resolve(self.krate.item(block).scope, &names, crate::resolve::Namespace::Type)
@@ -161,7 +161,7 @@ impl Types {
             (Def::Foreign(foreign), Some("")) => {
                 foreign.is_std()
                     || foreign.home.is_some()
-                    || super::bounds::operator_method(foreign.name()).is_some()
+                    || super::names::operator_method(foreign.name()).is_some()
             }
             (Def::Foreign(foreign), _) => of_trait.is_none_or(|name| name == foreign.name()),
             _ => false,
@@ -203,11 +203,13 @@ impl Types {
                 Choice::None
             };
         }
+        let has_open_subject = is_open(subject) && !args.is_empty();
         self.choose(table, &candidates, &|table, env| {
-            let is_chosen_by_arguments = self.implemented(env).is_some_and(|bound| {
-                !bound.args.is_empty()
-                    || bound.foreign_name().is_some_and(|name| name.starts_with("Partial"))
-            });
+            let is_chosen_by_arguments = has_open_subject
+                || self.implemented(env).is_some_and(|bound| {
+                    !bound.args.is_empty()
+                        || bound.foreign_name().is_some_and(|name| name.starts_with("Partial"))
+                });
             let params = self.signature(env).0;
             let mut fit = table.unify(env.param("Self").unwrap_or(&Ty::Unknown), subject);
             if fit != Fit::No {

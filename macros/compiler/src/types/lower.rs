@@ -1,19 +1,13 @@
 //! From a type as it is written to what it stands for.
 
 use super::context::{Env, Syntax, Types, anonymous_name, type_arguments};
+use super::names::names;
 use super::ty::{Bound, FloatTy, Head, Instance, Ty};
 use crate::graph::IntTy;
 use crate::resolve::{Def, Foreign, ItemId, Namespace};
 use crate::source::Kind;
 use std::rc::Rc;
 use syn::ext::IdentExt;
-
-/// The names of the first `count` segments. A leading `::` is an empty name.
-pub fn names(path: &syn::Path, count: usize) -> Vec<String> {
-    let segments =
-        path.segments.iter().take(count).map(|segment| segment.ident.unraw().to_string());
-    path.leading_colon.map(|_| String::new()).into_iter().chain(segments).collect()
-}
 
 impl Types {
     pub fn lower(&self, env: &Env, ty: &syn::Type) -> Ty {
@@ -155,7 +149,7 @@ impl Types {
         let has_it = |bound: &Bound| match &bound.def {
             &Def::Item(item) => self.krate.member(item, &name).is_some(),
             Def::Foreign(foreign) => {
-                &*name == "Output" && super::bounds::operator_method(foreign.name()).is_some()
+                &*name == "Output" && super::names::operator_method(foreign.name()).is_some()
             }
             _ => false,
         };
@@ -325,7 +319,7 @@ impl Types {
         };
         let has_own_type = |name: &str| {
             ["Sum", "Product"].contains(&name)
-                || super::bounds::operator_method(name).is_some()
+                || super::names::operator_method(name).is_some()
                     && !["Neg", "Not", "Index"].contains(&name)
         };
         if args.is_empty() && matches!(&def, Def::Foreign(foreign) if has_own_type(foreign.name()))

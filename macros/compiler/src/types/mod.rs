@@ -9,16 +9,16 @@ mod context;
 mod impls;
 mod lower;
 mod methods;
+mod names;
 mod paths;
 mod print;
 mod table;
 mod ty;
 
-pub use bounds::operator_method;
 pub use context::{Env, Syntax, Types, parameter_attributes};
 pub use impls::Choice;
-pub use lower::names;
 pub use methods::Probe;
+pub use names::{names, operator_method};
 pub use print::{is_complete, path_tokens};
 pub use table::{Fit, Table, VarKind};
 pub use ty::{Bound, FloatTy, Head, Instance, Pick, Step, Target, Ty};

@@ -1,7 +1,7 @@
 //! What the path of a value names.
 
 use super::context::{Env, Syntax, Types, type_arguments};
-use super::lower::names;
+use super::names::names;
 use super::table::Table;
 use super::ty::{Head, Instance, Target, Ty};
 use crate::resolve::{Def, ItemId, Namespace};

@@ -3,7 +3,7 @@
 mod grammar;
 mod repetition;
 
-use crate::program::{Program, Returned, Route};
+use crate::program::{Layout, Program, Returned, Route};
 use crate::random::Random;
 use grammar::Expander;
 
@@ -103,7 +103,11 @@ pub fn generate(seed: u64, route: Route) -> Program {
         receiver: is_method.then(|| random.pick(&["&self", "&mut self", "&mut self"])),
         has_algebra: theme == "algebra",
         text: String::new(),
-        is_module: route == Route::Interpreter || random.one_in(3),
+        layout: match route {
+            Route::Interpreter => Layout::Module,
+            Route::Rustc => [Layout::Module, Layout::Marked, Layout::Scattered]
+                [random.weighted(&[1, 3, 6]).unwrap()],
+        },
         is_single: random.one_in(6),
         has_output,
         length,
@@ -114,7 +118,8 @@ pub fn generate(seed: u64, route: Route) -> Program {
     };
     let derivatives =
         derivatives(&mut random, route, theme, !has_output && RESULTS[result].count == Some(1));
-    let knobs = knobs(&mut random);
+    let knobs =
+        knobs(&mut random) + if program.layout == Layout::Marked { ", __keep_calls" } else { "" };
     let mut expander = Expander::new(random, length.unwrap_or(SHORTEST));
     let text = items(&mut expander, &program, route, theme).replace("KNOBS", &knobs);
     Program { text, derivatives, ..program }
@@ -183,7 +188,11 @@ fn items(expander: &mut Expander, program: &Program, route: Route, theme: &str) 
     let depth = if theme == "layers" { 1 } else { random.pick(&[1, 2, 2, 2, 3]) };
     let mut scope =
         format!("`+nesting _; _; _``+sweep _; _``+depth {}`", vec!["_"; depth].join("; "));
-    scope += if program.is_module { "`+module _``+mark `" } else { "`+mark #[rolldiff::model]`" };
+    scope += if program.layout != Layout::Marked {
+        "`+module _``+mark `"
+    } else {
+        "`+mark #[rolldiff::model]`"
+    };
     scope += if route == Route::Rustc { "`+rust _`" } else { "" };
     let mut helpers = "«$helper» ".repeat(random.pick(&[0, 0, 0, 1, 2, 3]));
     helpers += if theme == "meanings" { "«$further_helper» «$further_helper» " } else { "" };

@@ -411,4 +411,4 @@ impl<'t> Tracer<'t> {
 }
 
 const LENT_VIEW: &str = "a mutable view cannot go to a helper elsewhere; let the helper return \
-    the entries, or move it into the same `#[model] mod`";
+    the entries";

@@ -281,7 +281,7 @@ impl Tracer<'_> {
         let class = self.class_of(ty, &algebra);
         if !algebra.family.is_grid() {
             let assemble = |part: Component| {
-                self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor)
+                self.assemble(&accessed(&opaque, &part.read, None), &part.ty, buffer, cursor, None)
             };
             return Ok(
                 class.holding(algebra.components().into_iter().map(assemble).collect::<Flow<_>>()?)

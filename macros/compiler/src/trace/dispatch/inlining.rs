@@ -56,7 +56,8 @@ impl Tracer<'_> {
                 && (item.has_option("differentiate_steps") || item.has_option("zero_outputs"));
         // What gets no derivative may be any code at all.
         let is_helper = is_helper || self.is_detached && is_active && can_be_left && !is_near;
-        let is_given_up = self.facts.opaque_calls.contains(&call.site);
+        let is_given_up = self.facts.opaque_calls.contains(&call.site)
+            || self.request.options.keeps_calls && item.is_marked && !is_near;
 
         if is_helper
             || is_given_up && (is_passive || item.is_marked && can_be_left)
