@@ -164,6 +164,21 @@ fn power(x: f64, n: u32) -> f64 {
     if n == 0 { 1.0 } else { x * power(x, n - 1) }
 }
 
+mod other_system {
+    pub trait Stepping {
+        fn as_ref(&self) -> &[f64] {
+            &[]
+        }
+    }
+
+    impl Stepping for [f64; 2] {}
+
+    #[allow(dead_code)]
+    pub trait System {
+        type State: Stepping;
+    }
+}
+
 reached! { |x|
     fn a_float_trait_of_the_crate_s() -> f64 { horner(&[1.0, 2.0, 3.0], x[0].logistic()) * x[1] }
     fn associated_types_and_consts() -> f64 { euler(&Pendulum { parameters: &x[2..] }, [x[0], x[1]], 10 * x.len())[0] }

@@ -7,6 +7,7 @@ use super::signature::Namespace;
 use crate::emit;
 use crate::graph::glue::{CHOICE, DIRECTION, RESULT, STRUCTURE, WEIGHTS};
 use crate::graph::{Precision, Structure};
+use crate::invocation::is_in_editor;
 use crate::refusal::Refusal;
 use crate::syntax::Items;
 use crate::syntax::options::DerivativeKind;
@@ -152,7 +153,7 @@ impl Generator<'_> {
             float,
             self.parts.sig,
             &signature,
-            made.as_ref().map(|made| (made.model, made.items)),
+            made.as_ref().map(|made| (made.model, made.items)).ok_or(&self.unknown),
             &call_with_own,
         );
         let [into_doc, owned_doc] = documentation(kind, &self.parts.sig.ident, &shown, &out);
@@ -282,7 +283,16 @@ impl Generator<'_> {
             quote!(f64)
         };
         self.functions = Functions::default();
-        if refusal.is_left_to_rustc {
+        // rustc shows an error once, and takes it for a type that fits every use.
+        self.unknown = match (is_in_editor(), refusal.is_left_to_rustc) {
+            (true, _) => quote!(_),
+            (_, true) => quote!(::rolldiff::__private::Unknown),
+            _ => {
+                let error = refusal.error.to_compile_error();
+                quote!(<[(); #error] as ::core::iter::IntoIterator>::Item)
+            }
+        };
+        if refusal.is_left_to_rustc && !is_in_editor() {
             // A build gets as far as this only if rustc has found no mistake after all.
             let message = refusal.to_string();
             let name = self.function_name("__refused");
@@ -297,12 +307,32 @@ impl Generator<'_> {
             self.stub = quote!(Self::#name::<()>());
         }
         self.options.derivatives.iter().for_each(|&(kind, _)| self.derivative(kind, &float, None));
+        if is_in_editor() {
+            self.declare_optional_forms(&float);
+        }
         self.options.exports.iter().for_each(|&(language, _)| self.export_function(language, ""));
         if self.options.explain {
             self.explain_function(self.stub.clone());
         }
         if self.options.each_output.is_some() {
             self.output_functions(&float, [self.stub.clone(), self.stub.clone()], false);
+        }
+    }
+
+    /// Only a trace shows whether a structure is constant. An editor offers its functions anyway.
+    fn declare_optional_forms(&mut self, float: &TokenStream) {
+        for &(kind, _) in self.options.derivatives.iter().filter(|asked| asked.0.is_sparse()) {
+            let [structure, values] = ["structure", "values"]
+                .map(|form| self.function_name(&format!("{}_{form}", kind.name())));
+            let weights = kind.takes_weights().then(|| quote!(_: &[#float]));
+            let params: Vec<TokenStream> =
+                weights.into_iter().chain([quote!(_: &mut [#float])]).collect();
+            let values = self.signature.declare(&values, &params, &self.signature.output);
+            for declaration in
+                [quote!(const fn #structure() -> &'static ::rolldiff::Structure), values]
+            {
+                self.add(TokenStream::new(), Audience::Users, declaration, self.stub.clone());
+            }
         }
     }
 

@@ -132,6 +132,7 @@ impl<'a> Generator<'a> {
             assumptions: TokenStream::new(),
             items: None,
             stub: quote!(::core::unreachable!()),
+            unknown: TokenStream::new(),
             is_small: false,
             is_helper: false,
         }
@@ -189,6 +190,11 @@ impl<'a> Generator<'a> {
             self.trace(&source, |this| source.trace(this.options, &this.signature.arguments));
         self.ask_for_structs(&source, traced.as_ref().ok());
         let traced = traced?;
+        // An editor cannot show the macro the crate, so what it would guess there is left open.
+        let is_unsure = traced.has_calls || traced.inputs.iter().any(|input| input.ty.is_guessed());
+        if invocation::is_in_editor() && is_unsure {
+            return Err(Refusal::left_to_rustc(sig.ident.span(), "the crate cannot be read"));
+        }
         let model = pipeline::specialised(&traced, Needs::default());
         self.is_small = function.size <= MAX_IMPLICIT_HELPER.0
             && model.graph.node_count() <= MAX_IMPLICIT_HELPER.1;

@@ -53,6 +53,8 @@ pub struct Generator<'a> {
     pub items: Option<Rc<Items>>,
     /// The body of a function that could not be generated.
     pub stub: TokenStream,
+    /// The type of its gradient.
+    pub unknown: TokenStream,
     /// Whether what lets other models call it adds little to the build.
     pub is_small: bool,
     pub is_helper: bool,

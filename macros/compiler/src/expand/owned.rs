@@ -19,13 +19,14 @@ pub struct Owned {
 }
 
 impl Owned {
-    /// `call` calls the derivative with the result that it is given.
+    /// `call` calls the derivative with the result that it is given. A model that was not `traced`
+    /// has only a stand-in for the type of its gradient.
     pub fn new(
         kind: DerivativeKind,
         float: &TokenStream,
         sig: &syn::Signature,
         signature: &Signature,
-        traced: Option<(&Model, &Items)>,
+        traced: Result<(&Model, &Items), &TokenStream>,
         call: &dyn Fn(TokenStream) -> TokenStream,
     ) -> Self {
         let target = quote!(::rolldiff::__private::Target);
@@ -38,12 +39,12 @@ impl Owned {
             allocates: true,
         };
         let made = match (kind, traced) {
-            (DerivativeKind::Gradient, Some((model, items))) => {
+            (DerivativeKind::Gradient, Ok((model, items))) => {
                 shaped_gradient(model, items, signature)
             }
-            (DerivativeKind::Gradient, None) => {
+            (DerivativeKind::Gradient, Err(unknown)) => {
                 return Self {
-                    output: quote!(::rolldiff::__private::Unknown),
+                    output: unknown.clone(),
                     body: quote!(::core::unreachable!()),
                     allocates: false,
                 };
@@ -66,7 +67,12 @@ impl Owned {
         };
         let Made { ty, before, value, .. } = &made;
         let call = call(made.lent.clone());
-        if !traced.is_some_and(|(model, _)| model.is_wrapped) {
+        let looks_wrapped = || {
+            let is_wrapper =
+                |last: &syn::PathSegment| last.ident == "Option" || last.ident == "Result";
+            matches!(syn::parse2(signature.output.clone()), Ok(syn::Type::Path(ty)) if ty.path.segments.last().is_some_and(is_wrapper))
+        };
+        if !traced.map_or_else(|_| looks_wrapped(), |(model, _)| model.is_wrapped) {
             return Self {
                 output: ty.clone(),
                 body: quote!(#before let _ = #call; #value),

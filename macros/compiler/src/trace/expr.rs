@@ -1,18 +1,18 @@
 //! Expressions and statements.
 
-use super::control::Exit;
 use super::limits::MOST_PARTS;
-use super::loops::ENDLESS;
-use super::memory::View;
-use super::opaque::{OpaquePlace, Reach};
-use super::scopes::Extent;
-use super::value::{Callable, Kind, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{self, NodeId};
 use crate::syntax::tree::{
     BinOp, Closure, Expr, ExprKind, Label, ListKind, LocalId, Pat, PatKind, Site, Stmt,
 };
 use crate::syntax::tree::{FloatTy, Number};
+use crate::trace::control::branches::Exit;
+use crate::trace::control::loops::ENDLESS;
+use crate::trace::memory::storage::View;
+use crate::trace::passive::opaque::{OpaquePlace, Reach};
+use crate::trace::passive::scopes::Extent;
+use crate::trace::values::value::{Callable, Kind, Place, Slot, Value, Var};
 use crate::types::{Head, Ty};
 use proc_macro2::Span;
 use quote::quote;
@@ -247,7 +247,7 @@ impl Tracer<'_> {
             }
             Value::Compound(..) => {
                 self.render_place(&place, true, span)?;
-                return Err(Stop::error(span, super::render::UNSEEN));
+                return Err(Stop::error(span, crate::trace::passive::render::UNSEEN));
             }
             _ if old.is_float() && matches!(value, Value::Opaque(_)) => {
                 Value::Float(self.float(&value, span)?)
@@ -441,7 +441,7 @@ impl Tracer<'_> {
                     (0..count).map(|_| self.copied(element.clone(), true, span)).collect();
                 Ok(Value::list(kind, copies?))
             }
-            _ => Err(Stop::error(span, super::memory::UNSTORABLE)),
+            _ => Err(Stop::error(span, crate::trace::memory::storage::UNSTORABLE)),
         }
     }
 }

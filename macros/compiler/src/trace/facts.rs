@@ -1,10 +1,10 @@
 //! What earlier attempts at a trace have learnt.
 
 use super::algebra::{Learnt, is_library_site};
-use super::opaque::{Opaque, Origin};
-use super::value::{Place, Slot, Value};
 use super::{Stop, Tracer};
 use crate::syntax::tree::{Field, LocalId, Site, Type, TypeKind};
+use crate::trace::passive::opaque::{Opaque, Origin};
+use crate::trace::values::value::{Place, Slot, Value};
 use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Span, TokenStream};
 use smallvec::SmallVec;
@@ -158,8 +158,8 @@ impl Tracer<'_> {
     /// Whether `value` is a number or a list, and no guess could be to blame for that.
     fn has_certain_type(&self, value: &Value) -> bool {
         (value.is_scalar() || value.is_sequence())
-            && self.guesses.is_empty()
-            && self.passive.guessed.is_empty()
+            && !self.guesses.has_results()
+            && !self.guesses.has_inputs()
             && self.facts.shapes.is_empty()
     }
 

@@ -1,18 +1,44 @@
-//! The type of a helper's result. It is taken for a float until a use says otherwise, and rustc
-//! checks the outcome.
+//! The types that no source shows: of another crate's aliases, and of its helpers' results. Each is
+//! taken for a float until a use says otherwise, and rustc checks the outcome.
 
-use super::value::{Kind, Value};
 use super::{Stop, Tracer};
 use crate::graph::NodeId;
-use crate::syntax::tree::{AdtId, Site, Type, TypeKind};
+use crate::syntax::tree::{AdtId, Field, LocalId, Site, Type, TypeKind};
+use crate::trace::values::value::{Kind, Value};
 use proc_macro2::TokenStream;
 
 /// A float of a helper's result whose type has only been guessed: the call, and the way to it in
 /// the result.
-pub struct Guess {
-    pub node: NodeId,
+struct Guess {
+    node: NodeId,
     site: Site,
     path: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Guesses {
+    results: Vec<Guess>,
+    inputs: Vec<(NodeId, LocalId, Vec<Field>)>,
+}
+
+impl Guesses {
+    pub fn has_results(&self) -> bool {
+        !self.results.is_empty()
+    }
+
+    pub fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    pub fn note_input(&mut self, node: NodeId, local: LocalId, fields: Vec<Field>) {
+        self.inputs.push((node, local, fields));
+    }
+
+    /// The parameter and its fields, if `node` is an input that is only taken for a float.
+    pub fn input(&self, node: NodeId) -> Option<(LocalId, Vec<Field>)> {
+        let (_, local, fields) = self.inputs.iter().find(|guess| guess.0 == node)?;
+        Some((*local, fields.clone()))
+    }
 }
 
 impl Tracer<'_> {
@@ -23,7 +49,7 @@ impl Tracer<'_> {
     pub(super) fn note_guesses(&mut self, value: &Value, ty: &Type, site: Site, path: Vec<usize>) {
         match (value, &*ty.kind) {
             (Value::Float(node), _) if ty.is_guessed() => {
-                self.guesses.push(Guess { node: *node, site, path })
+                self.guesses.results.push(Guess { node: *node, site, path })
             }
             (Value::Compound(_, parts), TypeKind::Tuple(types)) => {
                 parts.iter().zip(types).enumerate().for_each(|(index, (part, ty))| {
@@ -41,7 +67,7 @@ impl Tracer<'_> {
         value: &Value,
         make: impl FnOnce(Type) -> Type,
     ) -> Option<Stop> {
-        if self.guesses.is_empty() {
+        if self.guesses.results.is_empty() {
             return None;
         }
         let (node, outer): (NodeId, usize) = match self.operand(value.clone()) {
@@ -53,7 +79,7 @@ impl Tracer<'_> {
             }
             _ => return None,
         };
-        let guess = self.guesses.iter().find(|guess| guess.node == node)?;
+        let guess = self.guesses.results.iter().find(|guess| guess.node == node)?;
         let whole =
             self.facts.results.get(&guess.site).cloned().unwrap_or_else(|| self.guessed_float());
         let refined = replaced(

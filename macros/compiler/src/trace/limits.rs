@@ -1,8 +1,8 @@
 //! What ends a trace that would take too long, or too much memory or stack. `docs/limits.md` states
 //! the figures.
 
-use super::value::{Callable, Kind, Place, Value, Var};
 use super::{Flow, Stop, Tracer};
+use crate::trace::values::value::{Callable, Kind, Place, Value, Var};
 use proc_macro2::Span;
 
 /// Expressions evaluated and items copied, in loops that are unrolled and calls that are inlined
@@ -27,6 +27,8 @@ pub struct Usage {
     stack_start: usize,
     /// How many attempts have run out of steps or nodes.
     overruns: usize,
+    /// Unrolled iterations and inlined calls in this attempt.
+    repetitions: usize,
 }
 
 fn stack_position() -> usize {
@@ -36,14 +38,14 @@ fn stack_position() -> usize {
 
 impl Usage {
     pub fn new() -> Self {
-        Self { steps: 0, earlier: 0, stack_start: stack_position(), overruns: 0 }
+        Self { steps: 0, earlier: 0, stack_start: stack_position(), overruns: 0, repetitions: 0 }
     }
 
     /// For the next attempt. Earlier ones count for less, since a large model may well need a
     /// dozen.
     pub fn carried(self) -> Self {
         let earlier = self.earlier + (self.steps - self.earlier) / 4 + 100;
-        Self { steps: earlier, earlier, ..self }
+        Self { steps: earlier, earlier, repetitions: 0, ..self }
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -52,6 +54,17 @@ impl Usage {
 }
 
 impl Tracer<'_> {
+    /// What the budget for unrolling is measured in.
+    pub(super) fn work(&self) -> usize {
+        self.graph.node_count() + 2 * self.usage.repetitions
+    }
+
+    /// Counts one unrolled iteration or inlined call.
+    pub(super) fn spend(&mut self, span: Span) -> Flow<()> {
+        self.usage.repetitions += 1;
+        self.step(span)
+    }
+
     /// Counts one step.
     pub(super) fn step(&mut self, span: Span) -> Flow<()> {
         self.usage.steps += 1;
@@ -90,7 +103,7 @@ impl Tracer<'_> {
     }
 
     pub(super) fn check_call_depth(&self, span: Span) -> Flow<()> {
-        if self.calls.len() < DEEPEST_CALL {
+        if self.control.call_depth() < DEEPEST_CALL {
             return Ok(());
         }
         let advice = "give the recursive function a bare `#[model]`, or write it as a loop";

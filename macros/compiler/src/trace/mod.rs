@@ -5,64 +5,20 @@
 //! trace starts again.
 
 mod algebra;
-mod arithmetic;
-mod bindings;
-mod buffers;
-mod callee;
-mod calls;
-mod carried;
-mod coercions;
-mod conform;
-mod consumers;
+mod builtins;
 mod control;
-mod counts;
 mod dispatch;
-mod drive;
-mod eager;
-mod effects;
-mod enums;
-mod equalities;
 mod expr;
 mod facts;
-mod fallible;
-mod growth;
 mod guesses;
 mod helpers;
-mod indexing;
-mod inferred;
-mod inputs;
-mod integers;
-mod iterators;
-mod libm;
-mod library;
+mod interface;
 mod limits;
-mod loops;
 mod memory;
-mod merge;
-mod methods;
 mod model;
-mod naming;
-mod opaque;
-mod outcomes;
-mod outputs;
 mod passive;
-mod patterns;
-mod place;
-mod queries;
-mod render;
-mod render_memory;
-mod reorder;
-mod roots;
-mod routes;
-mod scalars;
-mod scopes;
-mod sequences;
 mod state;
-mod try_into;
-mod types;
-mod value;
-mod variables;
-mod verbatim;
+mod values;
 
 use crate::graph::{Dependence, Graph, LoopId, Needs, NodeId, Precision, Ty};
 use crate::invocation::Build;
@@ -71,15 +27,14 @@ use crate::syntax::Items;
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{Function, LocalId, Site, Type};
 use algebra::Library;
-pub use callee::jet_name;
+pub(crate) use control::loops::ENDLESS;
 use facts::Facts;
+pub use helpers::callee::jet_name;
 pub use helpers::{PERTURBED, STOP_GRADIENT};
-use indexmap::{IndexMap, IndexSet};
 use limits::Usage;
-pub(crate) use loops::ENDLESS;
 pub use model::{Hints, Input, Model, Output, Root, UserLoop};
 use proc_macro2::{Span, TokenStream};
-use value::{Slot, Value};
+use values::value::Slot;
 
 /// Ends the errors that only a type error in the function should lead to.
 const MISTYPED: &str = "; if the types are right, write them out with `let`";
@@ -101,7 +56,7 @@ pub struct Request<'t> {
 }
 
 pub fn trace(request: &Request) -> Result<Model, Refusal> {
-    let (precision, float) = inputs::float_type(request)?;
+    let (precision, float) = interface::inputs::float_type(request)?;
     let mut facts = Facts::default();
     let mut library = Library::new(request.items);
     crate::stopwatch::timed("infer", || crate::infer::infer(request.items, request.function));
@@ -113,7 +68,7 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
             Ok(mut model) => {
                 [&mut model.prologue, &mut model.body, &mut model.epilogue]
                     .into_iter()
-                    .for_each(|block| variables::note_variables(block));
+                    .for_each(|block| passive::variables::note_variables(block));
                 return Ok(model);
             }
             Err(Stop::Overrun(error)) if !tracer.is_stale || tracer.usage.is_exhausted() => {
@@ -147,6 +102,17 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
         }
         (facts, library, usage) = (tracer.facts, tracer.library, tracer.usage.carried());
     }
+}
+
+/// What the trace has met that the graph does not show. The [`Model`] explains each.
+#[derive(Default)]
+struct Findings {
+    may_fail: bool,
+    has_calls: bool,
+    has_folded_functions: bool,
+    /// The variables that say what the derivative needs.
+    flags: Vec<(Needs, NodeId)>,
+    hints: Hints,
 }
 
 type Flow<T> = Result<T, Stop>;
@@ -185,6 +151,7 @@ impl Stop {
     }
 }
 
+/// Each part keeps its own state private. The rest is what they all work on.
 struct Tracer<'t> {
     request: &'t Request<'t>,
     items: &'t Items,
@@ -192,56 +159,28 @@ struct Tracer<'t> {
     /// Whether a fact learnt since the start makes part of this trace wrong.
     is_stale: bool,
     graph: Graph,
+    findings: Findings,
     /// The float type as the user writes it.
     float: TokenStream,
-    unrolls: bool,
-
+    /// The statement being traced.
+    span: Span,
     slots: Vec<state::Cell>,
     /// The slot of each local that is in scope.
     bound: Vec<Option<Slot>>,
-    dispatch: dispatch::State,
     frames: Vec<state::Frame>,
-    targets: Vec<control::Target>,
-    /// The return types of the functions and closures being inlined.
-    calls: Vec<Option<Type>>,
-    mutables: std::rc::Rc<[inputs::Mutable]>,
-    passive: opaque::PassiveState,
-    /// Whether the expression at hand ends up in an error, which may hold the value of a
-    /// differentiated number.
-    allows_plain_values: bool,
-    /// Whether it is the first argument of `root` or `stop_gradient`.
-    is_detached: bool,
-    takes_opaques_for_floats: bool,
-    /// The statement being traced.
-    span: Span,
 
-    // Counters. A change between two points tells what has happened between them.
-    exits: usize,
-    residual_count: usize,
-    /// Passive values that have been put where they may outlive their block.
-    escapes: usize,
-    repetitions: usize,
     usage: Usage,
-    longest_unrolled: i64,
-    integers: integers::Knowledge,
-    may_fail: bool,
-    has_calls: bool,
-    has_folded_functions: bool,
-    guesses: Vec<guesses::Guess>,
-    changes: effects::Changes,
-    /// The variables that the first side of a running `zip` changes.
-    unsettled: Vec<Slot>,
-    /// The calls whose result goes straight to a method that only iterators have.
-    iterator_sites: IndexSet<Site>,
-    /// The calls of `try_into` whose target is not known yet, and whether each is passive.
-    unconverted: Vec<(Site, Span, bool)>,
-    /// The variables that say what the derivative needs.
-    flags: Vec<(Needs, NodeId)>,
-    hints: Hints,
-    /// By its tag: the floats that an `Ordering` compares.
-    orderings: IndexMap<NodeId, [NodeId; 2]>,
-    library: Library<'t>,
+    guesses: guesses::Guesses,
+    interface: interface::State,
+    control: control::State,
+    changes: control::effects::Changes,
+    memory: memory::State,
+    passive: passive::State,
+    dispatch: dispatch::State,
+    builtins: builtins::State,
+    integers: builtins::integers::Knowledge,
     algebra: algebra::State,
+    library: Library<'t>,
 }
 
 impl<'t> Tracer<'t> {
@@ -254,72 +193,44 @@ impl<'t> Tracer<'t> {
         usage: Usage,
     ) -> Self {
         facts.has_run_time_loops |= request.kept.is_some_and(|kept| kept.1);
+        let mut findings = Findings::default();
+        findings.hints.differentiates_steps = request.options.differentiates_steps;
         Self {
             request,
             items: request.items,
             facts,
             is_stale: false,
             graph: Graph::new(precision),
+            findings,
             float,
-            unrolls: request.unrolls,
+            span: request.function.ident.span(),
             slots: Vec::new(),
             bound: vec![None; request.items.local_count()],
-            dispatch: dispatch::State::default(),
             frames: vec![state::Frame::new(LoopId::TOP, 0)],
-            targets: Vec::new(),
-            calls: Vec::new(),
-            mutables: Default::default(),
-            passive: opaque::PassiveState::default(),
-            allows_plain_values: false,
-            is_detached: false,
-            takes_opaques_for_floats: false,
-            span: request.function.ident.span(),
-            exits: 0,
-            residual_count: 0,
-            escapes: 0,
-            repetitions: 0,
             usage,
-            longest_unrolled: 0,
-            integers: integers::Knowledge::default(),
-            may_fail: false,
-            has_calls: false,
-            has_folded_functions: false,
-            guesses: Vec::new(),
-            changes: effects::Changes::default(),
-            unsettled: Vec::new(),
-            iterator_sites: IndexSet::new(),
-            unconverted: Vec::new(),
-            hints: Hints {
-                differentiates_steps: request.options.differentiates_steps,
-                ..Hints::default()
-            },
-            orderings: IndexMap::new(),
-            flags: Vec::new(),
+            guesses: Default::default(),
+            interface: Default::default(),
+            control: Default::default(),
+            changes: Default::default(),
+            memory: Default::default(),
+            passive: Default::default(),
+            dispatch: Default::default(),
+            builtins: Default::default(),
+            integers: Default::default(),
+            algebra: Default::default(),
             library,
-            algebra: algebra::State::default(),
         }
     }
 
     /// Whether the derivative has these `needs`. One trace serves all derivatives, so only a later
     /// stage knows.
     fn flag(&mut self, needs: Needs) -> NodeId {
-        if let Some(known) = self.flags.iter().find(|known| known.0 == needs) {
+        if let Some(known) = self.findings.flags.iter().find(|known| known.0 == needs) {
             return known.1;
         }
         let flag = self.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
-        self.flags.push((needs, flag));
+        self.findings.flags.push((needs, flag));
         flag
-    }
-
-    /// What the budget for unrolling is measured in.
-    fn work(&self) -> usize {
-        self.graph.node_count() + 2 * self.repetitions
-    }
-
-    /// Counts one unrolled iteration or inlined call.
-    fn spend(&mut self, span: Span) -> Flow<()> {
-        self.repetitions += 1;
-        self.step(span)
     }
 
     fn slot_of(&self, local: LocalId, span: Span) -> Flow<Slot> {

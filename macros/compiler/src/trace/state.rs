@@ -1,11 +1,11 @@
 //! The tracer's variables and open blocks. Writes are journalled, so that a branch or a loop body
 //! can be undone.
 
-use super::value::Kind;
-use super::value::{Callable, Place, Slot, Value, Var};
 use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, Dependence, Effect, Failure, LoopId, NodeId, Op, ResidualCode, Stmt};
 use crate::syntax::tree::LocalId;
+use crate::trace::values::value::Kind;
+use crate::trace::values::value::{Callable, Place, Slot, Value, Var};
 use indexmap::IndexSet;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -90,7 +90,7 @@ impl Tracer<'_> {
             ..
         }) = &mut stmt
         {
-            *effect = self.changes.pending.clone();
+            *effect = self.changes.pending().clone();
         }
         self.frame().block.push(stmt);
     }

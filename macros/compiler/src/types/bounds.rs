@@ -102,9 +102,13 @@ impl Types {
         };
         let mut bounds = self.bounds_where(env, &is_it);
         if let Ty::Param(path, _) = subject
-            && let Some((_, name)) = path.rsplit_once("::")
+            && let Some((holder, name)) = path.rsplit_once("::")
         {
-            for member in self.krate.members_named(name) {
+            let traits = self.bounds_of(env, &Ty::Param(holder.into(), Rc::new(Ty::Unknown)));
+            let declared = |bound: &Bound| {
+                if let Def::Item(item) = bound.def { self.krate.member(item, name) } else { None }
+            };
+            for member in traits.iter().filter_map(declared) {
                 if let Some(Syntax::Alias(None, written)) =
                     self.parsed(member).as_deref().map(|parsed| &parsed.syntax)
                 {

@@ -28,5 +28,5 @@ pub fn across(
     }
     let lookalikes = Lookalikes::among(&given);
     let [options, item] = given.map(|tokens| lookalikes.hide(tokens));
-    Ok(runtime::renamed(lookalikes.restore(expand(options, item))))
+    Ok(runtime::renamed(runtime::with_extern_roots(lookalikes.restore(expand(options, item)))))
 }

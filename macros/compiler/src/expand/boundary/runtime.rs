@@ -1,8 +1,8 @@
 //! The name by which the user's crate knows `rolldiff`. Only the command line tells a macro that.
 
-use crate::invocation::other_name;
+use crate::invocation::{current_crate, other_name};
 use crate::source::trees::{before, follows_colons, rewrite};
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 
 const OWN: &str = "rolldiff";
@@ -32,4 +32,23 @@ fn is_segment(tree: Option<&TokenTree>) -> bool {
         || word == "self"
         || word == "super"
         || syn::parse_str::<Ident>(&word.to_string()).is_ok()
+}
+
+/// In the edition of 2015, `::core` with a span of the user's would start at the crate's root.
+pub fn with_extern_roots(tokens: TokenStream) -> TokenStream {
+    if !current_crate().1.is_edition_2015 {
+        return tokens;
+    }
+    let is_root = |trees: &[TokenTree], at: usize| {
+        matches!(trees.get(at), Some(TokenTree::Ident(name)) if name == "core" || name == OWN)
+            && follows_colons(trees, at)
+            && !is_segment(before(trees, at, 3))
+    };
+    rewrite(tokens, &mut |trees, at| {
+        (at..at + 3).any(|name| is_root(trees, name)).then(|| {
+            let mut tree = trees[at].clone();
+            tree.set_span(tree.span().resolved_at(Span::call_site()));
+            tree.into()
+        })
+    })
 }

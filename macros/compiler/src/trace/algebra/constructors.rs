@@ -8,9 +8,9 @@ use crate::syntax::tree::{
     Adt, Algebra, Expr, Family, Function, Holding, ListKind, Literal, Path, Site, Size, Type,
     TypeKind, Variant,
 };
-use crate::trace::calls::method_named;
-use crate::trace::methods::Call;
-use crate::trace::value::{Kind, Place, Value};
+use crate::trace::builtins::methods::Call;
+use crate::trace::control::calls::method_named;
+use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};

@@ -3,10 +3,10 @@
 use super::operators::operand_name;
 use super::{Class, Spelling};
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type, TypeKind};
-use crate::trace::calls::method_named;
-use crate::trace::memory::{Shape, View};
-use crate::trace::methods::Call;
-use crate::trace::value::{Kind, Place, Value};
+use crate::trace::builtins::methods::Call;
+use crate::trace::control::calls::method_named;
+use crate::trace::memory::storage::{Shape, View};
+use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;

@@ -3,8 +3,8 @@
 use super::{Class, Spelling};
 use crate::graph::{Failure, IntOp, IntTy, NodeId, Op};
 use crate::syntax::tree::{Family, Field, ListKind};
-use crate::trace::memory::{Shape, View};
-use crate::trace::value::{Kind, Place, Value};
+use crate::trace::memory::storage::{Shape, View};
+use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;

@@ -7,11 +7,12 @@
 use super::imports::is_lasting;
 use crate::graph::{NodeId, Op, Prim};
 use crate::syntax::tree::{Algebra, BinOp, Family, Field, LocalId, Size, Type, TypeKind};
-use crate::trace::iterators::{Adaptor, Iter, Source, is_iterator_method};
-use crate::trace::methods::Call;
-use crate::trace::opaque::{Form, Opaque, Origin, Reach};
-use crate::trace::types::same_fields;
-use crate::trace::value::Value;
+use crate::trace::builtins::iterators::{Adaptor, Iter, Source};
+use crate::trace::builtins::methods::Call;
+use crate::trace::builtins::table::is_iterator_method;
+use crate::trace::passive::opaque::{Form, Opaque, Origin, Reach};
+use crate::trace::values::types::same_fields;
+use crate::trace::values::value::Value;
 use crate::trace::{Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;

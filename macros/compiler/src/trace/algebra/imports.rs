@@ -5,10 +5,10 @@ use super::grids::SMALL_GRID;
 use crate::graph::{BufferId, BufferKind, Dependence, IntOp, IntTy, NodeId, Stmt, Ty, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Component, Family, Holding, ListKind, Size, Type};
-use crate::trace::memory::{Address, Shape, View};
-use crate::trace::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Reach, RootKind};
-use crate::trace::render::UNSEEN;
-use crate::trace::value::{Value, Var};
+use crate::trace::memory::storage::{Address, Shape, View};
+use crate::trace::passive::opaque::{Form, Opaque, OpaqueData, OpaquePlace, Reach, RootKind};
+use crate::trace::passive::render::UNSEEN;
+use crate::trace::values::value::{Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
@@ -258,12 +258,14 @@ impl Tracer<'_> {
             let entry = this.deferred(quote!(#place[#index]), opaque.dependence, opaque.span);
             this.float(&entry, span).map(Value::Float)
         };
-        let opaques = self.residual_count;
+        let opaques = self.passive.statement_count();
         let grid =
             self.build(algebra.family, sizes, span, &mut |this, row, col| read(this, row, col))?;
         let grid = self.with_strides_of(opaque, grid)?;
         // One small matrix counts as one piece of passive code.
-        self.residual_count = if is_small { opaques + 1 } else { self.residual_count };
+        if is_small {
+            self.passive.count_as_one(opaques);
+        }
         Ok(grid)
     }
 

@@ -22,11 +22,11 @@ mod source;
 mod types;
 mod views;
 
-use super::opaque::Opaque;
-use super::value::{Kind, Place, Value};
-use super::{Flow, Stop, Tracer};
 use crate::graph::{Block, IntTy, NodeId};
 use crate::syntax::tree::{Family, Field, LocalId, Site, Type};
+use crate::trace::passive::opaque::Opaque;
+use crate::trace::values::value::{Kind, Place, Value};
+use crate::trace::{Flow, Stop, Tracer};
 use indexmap::{IndexMap, IndexSet};
 use proc_macro2::TokenStream;
 pub use source::{Library, is_library_site};

@@ -3,8 +3,8 @@
 use super::calls::UNTYPED;
 use super::guesses::is_borrowed;
 use crate::syntax::tree::{Algebra, BinOp, Family, Site, Size, Type, TypeKind};
-use crate::trace::opaque::{Form, OpaqueData};
-use crate::trace::value::{Place, Value};
+use crate::trace::passive::opaque::{Form, OpaqueData};
+use crate::trace::values::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 
@@ -61,7 +61,8 @@ impl Tracer<'_> {
         let Some(known) = known else {
             let is_list =
                 |operand: &&Value| self.target(operand).is_sequence() && self.is_active(operand);
-            let is_arithmetic_on_a_list = operands.iter().any(is_list) && !self.allows_plain_values;
+            let is_arithmetic_on_a_list =
+                operands.iter().any(is_list) && !self.passive.allows_plain_values();
             return if is_arithmetic_on_a_list {
                 Err(Stop::error(span, UNTYPED))
             } else {

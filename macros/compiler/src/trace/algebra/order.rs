@@ -3,7 +3,7 @@
 
 use crate::graph::NodeId;
 use crate::syntax::tree::{Access, Closure};
-use crate::trace::value::{Callable, Value};
+use crate::trace::values::value::{Callable, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -37,10 +37,11 @@ impl Tracer<'_> {
                 this.call(if is_by_rows { by_rows } else { as_stored }, Vec::new(), span)
             });
         }
-        let opaques = self.residual_count;
+        let opaques = self.passive.statement_count();
         let result = self.call(by_rows, Vec::new(), span)?;
         self.flush();
-        if self.residual_count != opaques && self.graph.as_bool(is_by_rows) != Some(true) {
+        if self.passive.statement_count() != opaques && self.graph.as_bool(is_by_rows) != Some(true)
+        {
             self.is_stale |= self.facts.algebra.effectful.insert(key);
         }
         Ok(result)

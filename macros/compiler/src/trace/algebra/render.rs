@@ -4,9 +4,9 @@ use super::{Class, Spelling};
 use crate::graph::{Piece, Stmt, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{Algebra, Family, ListKind, Size, Type};
-use crate::trace::memory::{Address, Shape};
-use crate::trace::render_memory::Cursor;
-use crate::trace::value::{Kind, Value};
+use crate::trace::memory::storage::{Address, Shape};
+use crate::trace::passive::render_memory::Cursor;
+use crate::trace::values::value::{Kind, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -24,13 +24,14 @@ impl Tracer<'_> {
             return Err(refusal());
         };
         if let Some(site) =
-            class.site.filter(|_| !self.is_active(value) && !self.allows_plain_values)
+            class.site.filter(|_| !self.is_active(value) && !self.passive.allows_plain_values())
             && let stop @ Stop::Restart = self.or_opaque(site, refusal())
         {
             return Err(stop);
         }
         // What that code wrote would go to a copy.
-        if !self.allows_plain_values && matches!(value.parts()[0], Value::Ref { mutable: true, .. })
+        if !self.passive.allows_plain_values()
+            && matches!(value.parts()[0], Value::Ref { mutable: true, .. })
         {
             return Err(Stop::error(
                 span,
@@ -133,7 +134,7 @@ impl Tracer<'_> {
         ty: &TokenStream,
         [down, across]: [Vec<Piece>; 2],
     ) -> Vec<Piece> {
-        if self.allows_plain_values && self.request.options.purpose == Purpose::Model {
+        if self.passive.allows_plain_values() && self.request.options.purpose == Purpose::Model {
             return array;
         }
         // The first cut takes everything, and tells rustc the type of the second.

@@ -5,9 +5,9 @@ use crate::graph::{IntOp, NodeId};
 use crate::syntax::tree::{
     Algebra, Family, FloatTy, Holding, OPTION, RESULT, Size, Type, TypeKind,
 };
-use crate::trace::memory::Shape;
-use crate::trace::opaque::{Opaque, OpaqueData};
-use crate::trace::value::{Kind, Value};
+use crate::trace::memory::storage::Shape;
+use crate::trace::passive::opaque::{Opaque, OpaqueData};
+use crate::trace::values::value::{Kind, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -199,7 +199,7 @@ impl Tracer<'_> {
             algebra.float == Some(FloatTy::Param)
                 || algebra.sizes.iter().any(|size| matches!(size, Size::Named(_) | Size::Open))
         };
-        self.calls.is_empty() || !ty.algebra().is_some_and(is_generic)
+        self.control.returned().is_none() || !ty.algebra().is_some_and(is_generic)
     }
 
     /// The class of the values of `ty`, which is `algebra`.
@@ -269,8 +269,8 @@ impl Tracer<'_> {
     pub fn infer_sizes(&mut self, algebra: &Algebra, value: &Value) -> Flow<()> {
         for (index, size) in algebra.sizes.iter().enumerate() {
             let Size::Named(name) = size else { continue };
-            let Some(local) =
-                crate::trace::patterns::is_local(name).filter(|&local| self.bound[local].is_none())
+            let Some(local) = crate::trace::values::patterns::is_local(name)
+                .filter(|&local| self.bound[local].is_none())
             else {
                 continue;
             };

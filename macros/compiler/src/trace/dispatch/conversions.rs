@@ -3,10 +3,10 @@
 use super::inlining::OwnCall;
 use crate::resolve::Def;
 use crate::syntax::tree::{ListKind, OPTION, Site, Type, TypeKind};
-use crate::trace::iterators::{Iter, Source};
-use crate::trace::memory::Shape;
-use crate::trace::methods::Call;
-use crate::trace::value::{Kind, Place, Value};
+use crate::trace::builtins::iterators::{Iter, Source};
+use crate::trace::builtins::methods::Call;
+use crate::trace::memory::storage::Shape;
+use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use crate::types::{Bound, Choice, Instance, Table, Target, Ty};
 use proc_macro2::Span;

@@ -5,9 +5,9 @@ use crate::resolve::ItemId;
 
 use crate::syntax::tree::{Function, Site, Type, TypeKind};
 use crate::trace::helpers::holds_floats;
-use crate::trace::patterns::is_local;
-use crate::trace::scopes::Extent;
-use crate::trace::value::{Place, Slot, Value};
+use crate::trace::passive::scopes::Extent;
+use crate::trace::values::patterns::is_local;
+use crate::trace::values::value::{Place, Slot, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use crate::types::{Head, Instance, Ty};
 use proc_macro2::Span;
@@ -33,7 +33,7 @@ impl Tracer<'_> {
         let is_active = !self.all_passive(call.args);
         let can_be_left =
             call.can_be_left && call.args.iter().all(|arg| self.private_part(arg).is_none());
-        let is_passive = can_be_left && (!is_active || self.allows_plain_values);
+        let is_passive = can_be_left && (!is_active || self.passive.allows_plain_values());
         let Some(instance) = self.implementation(call) else {
             let name = types.krate.item(call.instance.item);
             let may_be_helper = name.is_marked || !types.krate.is_whole();
@@ -55,7 +55,8 @@ impl Tracer<'_> {
             || !is_near
                 && (item.has_option("differentiate_steps") || item.has_option("zero_outputs"));
         // What gets no derivative may be any code at all.
-        let is_helper = is_helper || self.is_detached && is_active && can_be_left && !is_near;
+        let is_helper =
+            is_helper || self.passive.is_detached() && is_active && can_be_left && !is_near;
         let is_given_up = self.facts.opaque_calls.contains(&call.site)
             || self.request.options.keeps_calls && item.is_marked && !is_near;
 
@@ -71,7 +72,9 @@ impl Tracer<'_> {
         match self.inline(&instance, call.args.to_vec(), call.span) {
             Err(stop) if is_passive => Err(self.or_opaque(call.site, stop)),
             // Its hidden function stands where its private names are, and is built only once.
-            Err(stop) if item.is_marked && !is_near && can_be_left && !self.is_detached => {
+            Err(stop)
+                if item.is_marked && !is_near && can_be_left && !self.passive.is_detached() =>
+            {
                 Err(self.or_opaque(call.site, stop))
             }
             result => result.map(Some),
@@ -127,7 +130,7 @@ impl Tracer<'_> {
         }
         let is_on_passive_data = types.krate.item(instance.item).owner.is_some()
             && call.args.first().is_some_and(|first| self.is_passive_data(first));
-        if (changes_traced || call.is_wanted) && !self.allows_plain_values
+        if (changes_traced || call.is_wanted) && !self.passive.allows_plain_values()
             || is_near
                 && !is_on_passive_data
                 && instance.args.iter().all(|arg| !matches!(arg.head(), Some(Head::Open(_))))
@@ -209,7 +212,7 @@ impl Tracer<'_> {
             if let Value::Opaque(opaque) = &arg
                 && self.is_guard(&param.ty)
             {
-                self.passive.owners += 1;
+                self.passive.note_owner();
                 arg = self.opaque_variable(opaque)?;
             }
             let arg = self.conform(arg, &param.ty, span)?;

@@ -3,8 +3,8 @@
 use super::inlining::OwnCall;
 use crate::source::Kind;
 use crate::syntax::tree::{Method, TypeKind};
-use crate::trace::methods::Call;
-use crate::trace::value::{Place, Value};
+use crate::trace::builtins::methods::Call;
+use crate::trace::values::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use crate::types::{Head, Instance, Pick, Probe, Step, Table, Target, Ty};
 use quote::quote;
@@ -77,7 +77,7 @@ impl Tracer<'_> {
             self.assume_no_inherent(&instance, call.method);
             return Ok(Some(result));
         }
-        let is_helper = !is_passive && !self.allows_plain_values
+        let is_helper = !is_passive && !self.passive.allows_plain_values()
             || types
                 .implementation(&instance)
                 .is_some_and(|found| types.krate.item(found.item).has_attribute("rule"));

@@ -31,7 +31,7 @@ pub struct State {
     has_left_records: bool,
     /// By name and operands.
     overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
-    constants: IndexMap<Instance, super::Value>,
+    constants: IndexMap<Instance, crate::trace::values::value::Value>,
     pure: IndexMap<Instance, bool>,
 }
 

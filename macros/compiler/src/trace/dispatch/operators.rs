@@ -2,8 +2,8 @@
 
 use super::inlining::OwnCall;
 use crate::syntax::tree::{BinOp, Field, OPTION, Site, Type, TypeKind};
-use crate::trace::opaque::{Form, OpaqueData, OpaquePlace, Reach, RootKind};
-use crate::trace::value::{Kind, Place, Value};
+use crate::trace::passive::opaque::{Form, OpaqueData, OpaquePlace, Reach, RootKind};
+use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use crate::types::{Choice, Instance, Table, Ty};
 use proc_macro2::Span;
@@ -41,7 +41,7 @@ impl Tracer<'_> {
             Choice::Many
                 if args.iter().any(|arg| self.is_own_data(arg))
                     && !self.all_passive(args)
-                    && !self.allows_plain_values =>
+                    && !self.passive.allows_plain_values() =>
             {
                 return Err(Stop::error(
                     span,
@@ -105,13 +105,15 @@ impl Tracer<'_> {
         operands: &[Value],
         span: Span,
     ) -> Flow<Option<Value>> {
-        let site = self.integers.site;
+        let site = self.integers.site();
         if op.is_comparison() {
             return self.own_comparison(op, operands, site, span);
         }
         let instance = match self.inlined_operator(name, operands, false, site, span)? {
             Ok(result) => return Ok(Some(result)),
-            Err(Some(instance)) if self.all_passive(operands) || self.allows_plain_values => {
+            Err(Some(instance))
+                if self.all_passive(operands) || self.passive.allows_plain_values() =>
+            {
                 instance
             }
             Err(_) => return Ok(None),
@@ -191,7 +193,7 @@ impl Tracer<'_> {
                 &format!("{}_assign", op.overloaded()),
                 &args,
                 false,
-                self.integers.site,
+                self.integers.site(),
                 span,
             )?
             .is_ok())

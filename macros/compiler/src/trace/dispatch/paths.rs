@@ -5,7 +5,7 @@ use crate::source::Kind;
 use crate::syntax::tree::{
     AdtId, Expr, FloatTy, Number, ORDERING, Path, Resolved, Site, Type, TypeKind,
 };
-use crate::trace::value::{Callable, Value};
+use crate::trace::values::value::{Callable, Value};
 use crate::trace::{Flow, Tracer};
 use crate::types::{Head, Instance, Target, Ty};
 use proc_macro2::{Span, TokenStream};

@@ -1,10 +1,10 @@
 //! Generated code stands at the model, and may name only what the model's module may.
 
 use crate::syntax::tree::{Access, Adt, Field, Pat, PatKind, Reachable, Type, Verbatim};
-use crate::trace::memory::Shape;
-use crate::trace::opaque::{Opaque, RootKind};
-use crate::trace::patterns::subpatterns;
-use crate::trace::value::{Callable, Kind, Value};
+use crate::trace::memory::storage::Shape;
+use crate::trace::passive::opaque::{Opaque, RootKind};
+use crate::trace::values::patterns::subpatterns;
+use crate::trace::values::value::{Callable, Kind, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -105,14 +105,16 @@ impl Tracer<'_> {
                 name.into_inner()
             }
             Value::Ref { place, .. } => match &**place {
-                crate::trace::value::Place::Var(var)
-                    if var.path.is_empty() && self.passive.inputs.contains_key(&var.slot) =>
+                crate::trace::values::value::Place::Var(var)
+                    if var.path.is_empty() && self.passive.is_input(var.slot) =>
                 {
                     None
                 }
-                crate::trace::value::Place::Var(var) => self.private_part(self.try_value(var)?),
-                crate::trace::value::Place::Value(target) => self.private_part(target),
-                crate::trace::value::Place::Element(_, shape)
+                crate::trace::values::value::Place::Var(var) => {
+                    self.private_part(self.try_value(var)?)
+                }
+                crate::trace::values::value::Place::Value(target) => self.private_part(target),
+                crate::trace::values::value::Place::Element(_, shape)
                     if let Shape::Parts(kind, _) = &**shape =>
                 {
                     of_kind(kind)
@@ -170,7 +172,7 @@ impl Tracer<'_> {
             |name: &str| crate::syntax::any_ident(code.tokens.clone(), &|word| word == name);
         for value in values {
             let target = if let Value::Ref { place, .. } = value
-                && let crate::trace::value::Place::Value(target) = &**place
+                && let crate::trace::values::value::Place::Value(target) = &**place
             {
                 target
             } else {

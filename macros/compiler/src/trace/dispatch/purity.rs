@@ -13,7 +13,8 @@ const LONGEST: usize = 2_000;
 impl Tracer<'_> {
     /// Notes whether the passive call that comes next is one.
     pub(super) fn note_purity(&mut self, instance: &Instance) {
-        self.changes.is_next_call_pure = self.is_pure_item(instance, 0);
+        let is_pure = self.is_pure_item(instance, 0);
+        self.changes.note_next_call(is_pure);
     }
 
     fn is_pure_item(&mut self, named: &Instance, depth: usize) -> bool {

@@ -2,27 +2,12 @@
 
 use crate::syntax::tree::{Expr, ExprKind, ListKind, Method, OPTION, RESULT, Site, Type, TypeKind};
 use crate::trace::Tracer;
-use crate::trace::opaque::{Form, OpaqueData};
-use crate::trace::value::{Kind, Value};
+use crate::trace::builtins::table::Property;
+use crate::trace::passive::opaque::{Form, OpaqueData};
+use crate::trace::values::value::{Kind, Value};
 use crate::types::{Head, Table, Ty};
 use quote::quote_spanned;
 use std::rc::Rc;
-
-/// The functions and methods whose result takes its type from where it goes.
-const INFERRED: [&str; 12] = [
-    "into",
-    "try_into",
-    "sum",
-    "product",
-    "collect",
-    "parse",
-    "default",
-    "from",
-    "from_iter",
-    "try_fold",
-    "try_for_each",
-    "unwrap_or_default",
-];
 
 impl Tracer<'_> {
     /// `value`, which has the type `ty`. Only passive data can lack one.
@@ -95,7 +80,7 @@ impl Tracer<'_> {
                 _ => None,
             };
             let has_own = ty.any(&|part| self.items.types.own_adt(part).is_some());
-            if has_own || name.is_some_and(|name| INFERRED.contains(&name.as_str())) {
+            if has_own || name.is_some_and(|name| Property::Inferred.is_of(name)) {
                 let ty = self.items.types.print(ty);
                 opaque.form.replace(Form::Deferred {
                     tokens: quote_spanned!(call.span=> ::core::convert::identity::<#ty>(#tokens)),
@@ -133,7 +118,7 @@ impl Tracer<'_> {
     /// `method` with the type of its result for a target, if it needs one.
     pub(in crate::trace) fn with_target(&self, method: &Rc<Method>, site: Site) -> Rc<Method> {
         let is_open = method.target.as_ref().is_none_or(|written| !written.ty.is_known());
-        match is_open && INFERRED.contains(&method.name.as_str()) {
+        match is_open && Property::Inferred.is_of(&method.name) {
             true if let Some(target) = self.expected(site) => {
                 Rc::new(Method { target: Some(target), ..Method::clone(method) })
             }

@@ -6,9 +6,9 @@
 use crate::graph::{Dependence, Needs, NodeId, Op, Piece, Precision, Prim, Stmt, Ty, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{FloatTy, ListKind, Type, TypeKind};
-use crate::trace::callee::Callee;
-use crate::trace::opaque::{OpaqueData, Root, RootKind};
-use crate::trace::value::{Kind, Value};
+use crate::trace::helpers::callee::Callee;
+use crate::trace::passive::opaque::{OpaqueData, Root, RootKind};
+use crate::trace::values::value::{Kind, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -140,7 +140,7 @@ impl Tracer<'_> {
                 "]) } else { ::core::option::Option::None }"
             ]
         });
-        self.residual_count += 1;
+        self.passive.count_statement();
         self.emit(Stmt::residual(code![scalar, wide]));
         Ok((result, Value::list(ListKind::Array, outcome.polynomials)))
     }
@@ -151,7 +151,7 @@ impl Tracer<'_> {
         let outcome = self.partials(&call, rows);
         let name = self.fresh_name();
         let invocation = self.invocation(&call, &arguments, rows, code!["let __result = "]);
-        self.residual_count += 1;
+        self.passive.count_statement();
         self.emit(Stmt::residual(code![
             "let mut ",
             &name,

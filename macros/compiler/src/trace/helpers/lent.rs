@@ -5,9 +5,9 @@
 //! derivative reaches it.
 
 use crate::syntax::tree::{LocalId, Site};
-use crate::trace::callee::Callee;
-use crate::trace::memory::Shape;
-use crate::trace::value::{Place, Value};
+use crate::trace::helpers::callee::Callee;
+use crate::trace::memory::storage::Shape;
+use crate::trace::values::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 
@@ -55,7 +55,7 @@ impl Tracer<'_> {
                 self.facts.lent.insert((local, callee.name()));
             }
         }
-        may_be_helper && !self.allows_plain_values
+        may_be_helper && !self.passive.allows_plain_values()
     }
 
     /// Takes back what has been lent to `callee`, which has turned out to be a helper.

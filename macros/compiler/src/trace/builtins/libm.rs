@@ -1,0 +1,92 @@
+//! The elementary functions of the `libm` crate, under their C names.
+
+use crate::graph::{Dependence, IntTy, Prim};
+use crate::syntax::tree::{FloatTy, Path};
+use crate::trace::values::value::Value;
+use crate::trace::{Flow, Tracer};
+use proc_macro2::Span;
+use quote::quote;
+
+/// Each with the method of std that computes the same, where the names differ.
+const RENAMED: [(&str, &str); 11] = [
+    ("fabs", "abs"),
+    ("log", "ln"),
+    ("log1p", "ln_1p"),
+    ("expm1", "exp_m1"),
+    ("pow", "powf"),
+    ("fma", "mul_add"),
+    ("fmax", "max"),
+    ("fmin", "min"),
+    ("sincos", "sin_cos"),
+    ("rint", "round_ties_even"),
+    ("roundeven", "round_ties_even"),
+];
+const SAME: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh exp exp2 floor hypot log10 log2 \
+    round sin sinh sqrt tan tanh trunc";
+
+impl Tracer<'_> {
+    /// The call, if `path` names one of them and it gets a differentiated value.
+    pub(in crate::trace) fn libm_call(
+        &mut self,
+        path: &Path,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        let name = match (&path.names[..], self.own_float()) {
+            ([root, name], FloatTy::F64) if root == "libm" => name.as_str(),
+            ([root, name], FloatTy::F32) if root == "libm" => name.strip_suffix('f').unwrap_or(""),
+            _ => return Ok(None),
+        };
+        let method = RENAMED
+            .iter()
+            .find(|row| row.0 == name)
+            .map(|row| row.1)
+            .or(SAME.split(' ').find(|&known| known == name));
+        if self.all_passive(args)
+            || method.is_none() && !["fmod", "remainder", "remquo"].contains(&name)
+        {
+            return Ok(None);
+        }
+        let args: Vec<Value> =
+            args.iter().map(|arg| self.float(arg, span).map(Value::Float)).collect::<Flow<_>>()?;
+        match (method, &args[..]) {
+            (Some(method), _) => {
+                // Its last bit may differ from that of std.
+                self.findings.has_calls = true;
+                self.float_method(method, &args, span)
+            }
+            (None, [_, _]) if name == "fmod" => self.math(Prim::Rem, &args, span).map(Some),
+            (None, &[Value::Float(x), Value::Float(y)]) => {
+                let function = self.spelt(path, span)?;
+                let [first, second] = [&args[0], &args[1]]
+                    .map(|arg| self.with_plain_values(|this| this.render(arg, span)));
+                let (first, second) = (first?, second?);
+                let name_of_result = self.fresh_name();
+                let call = quote!(#function(#first, #second));
+                self.statement(if name == "remquo" {
+                    quote!(let #name_of_result = #call;)
+                } else {
+                    quote!(let #name_of_result = (#call, 0i32);)
+                });
+                let rest = self.deferred(quote!(#name_of_result.0), Dependence::Discrete, span);
+                let rest = self.float(&rest, span)?;
+                // `rest` is `x - n * y` for a whole number `n`.
+                let taken = self.graph.math(Prim::Sub, &[rest, x]);
+                let ratio = self.graph.math(Prim::Div, &[taken, y]);
+                let one = self.graph.float(1.0);
+                let terms = [(x, one), (y, self.graph.math(Prim::Round, &[ratio]))]
+                    .map(|(operand, partial)| self.perturbed(operand, partial));
+                let rest = Value::Float(
+                    terms
+                        .into_iter()
+                        .fold(rest, |sum, term| self.graph.math(Prim::LooseAdd, &[sum, term])),
+                );
+                let quotient = self.deferred(quote!(#name_of_result.1), Dependence::Discrete, span);
+                let quotient =
+                    Value::Int(self.int(&quotient, Some(IntTy::I32), span)?, Some(IntTy::I32));
+                Ok(Some(if name == "remquo" { Value::tuple(vec![rest, quotient]) } else { rest }))
+            }
+            _ => Ok(None),
+        }
+    }
+}

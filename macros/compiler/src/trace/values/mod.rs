@@ -1,0 +1,11 @@
+//! Values and places: their types, their parts, and the patterns that take them apart.
+
+mod bindings;
+mod coercions;
+mod conform;
+mod enums;
+mod naming;
+pub mod patterns;
+pub mod place;
+pub mod types;
+pub mod value;
