@@ -166,8 +166,7 @@ impl<'a> Inference<'a> {
                     self.table.unify(result, subject);
                 }
                 return self.overloaded(target, args, result)
-                    || self.types.overloads(of_trait.as_deref(), name).is_empty()
-                        && args.is_empty();
+                    || !self.types.has_overload(of_trait.as_deref(), name) && args.is_empty();
             }
             _ => self.table.unknown(),
         };

@@ -170,6 +170,7 @@ impl Crate {
             macros: around.macros.clone(),
             module: Default::default(),
             members: Default::default(),
+            subject: Default::default(),
             is_expanded: Default::default(),
             depth: around.depth,
             folders: around.folders.clone(),

@@ -39,6 +39,8 @@ pub struct Index {
     pub impls: IndexMap<String, Vec<ItemId>>,
     /// The impls without a trait, by each word of their heads.
     pub inherent: IndexMap<String, Vec<ItemId>>,
+    /// The members of a name, and the impls of a trait.
+    pub grouped: IndexMap<(String, bool), Grouped>,
     /// The other names that imports give to a name.
     pub renames: IndexMap<String, Vec<String>>,
     pub blocks: IndexMap<(ScopeId, String), ScopeId>,
@@ -50,6 +52,13 @@ pub struct Index {
     /// The macros whose calls have been looked for in the bodies of functions.
     pub sought_macros: IndexSet<ItemId>,
     pub expansions: usize,
+}
+
+/// The first `count` items of a list, by the struct or enum that their impls are surely for.
+#[derive(Default)]
+pub struct Grouped {
+    pub count: usize,
+    pub by_subject: IndexMap<Option<ItemId>, Vec<ItemId>>,
 }
 
 pub struct Item {
@@ -68,6 +77,8 @@ pub struct Item {
     pub macros: Macros,
     pub(super) module: Cell<Option<ScopeId>>,
     pub members: RefCell<Vec<ItemId>>,
+    /// For an impl: the struct or enum that it is surely for.
+    pub(super) subject: std::cell::OnceCell<Option<ItemId>>,
     /// For a macro's call: whether it could be expanded, once that has been tried.
     pub(super) is_expanded: Cell<Option<bool>>,
     /// How many expansions it is within.

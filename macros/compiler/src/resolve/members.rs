@@ -18,7 +18,13 @@ impl Crate {
     }
 
     pub fn member(&self, owner: ItemId, name: &str) -> Option<ItemId> {
-        self.members_named(name).into_iter().find(|&member| self.item(member).owner == Some(owner))
+        self.expand_for(name, None);
+        self.item(owner)
+            .members
+            .borrow()
+            .iter()
+            .copied()
+            .find(|&member| self.item(member).name() == name)
     }
 
     /// Whether a macro that cannot be expanded adds items to an impl.
@@ -40,8 +46,10 @@ impl Crate {
             self.expand_for(name, None);
             found.extend(self.index.borrow().impls.get(name).into_iter().flatten());
         }
-        found.sort_unstable();
-        found.dedup();
+        if !renames.is_empty() {
+            found.sort_unstable();
+            found.dedup();
+        }
         found
     }
 

@@ -10,6 +10,8 @@ mod locate;
 mod lookup;
 mod members;
 mod naming;
+mod subjects;
 
 pub use definitions::{Crate, Def, Foreign, Item, ItemId, Macros, Namespace, ScopeId, Settings};
 pub use locate::Wanted;
+pub use subjects::Subject;

@@ -3,7 +3,7 @@
 use super::context::{Env, Syntax, Types};
 use super::table::{Fit, Table, VarKind};
 use super::ty::{Bound, FloatTy, Head, Instance, Ty};
-use crate::resolve::{Def, ItemId};
+use crate::resolve::{Def, ItemId, Subject};
 use crate::source::Kind;
 
 pub enum Choice {
@@ -85,7 +85,28 @@ impl Types {
         fit
     }
 
+    /// Which of the crate's structs and enums `ty` may be, or refer to.
+    pub(super) fn subject(&self, table: &Table, ty: &Ty) -> Option<Subject> {
+        let mut ty = table.deep(ty);
+        while let Some(Head::Ref { .. }) = ty.head() {
+            ty = ty.arg(0);
+        }
+        match (self.own_adt(&ty), ty.head()) {
+            (Some(adt), _) => Some(Subject::Adt(adt)),
+            (_, None) if matches!(table.kind(&ty), Some(VarKind::Int | VarKind::Float)) => None,
+            (_, Some(Head::Foreign(foreign))) if foreign.home.is_none() => None,
+            (_, None | Some(Head::Foreign(_) | Head::Open(_) | Head::Projection(..))) => {
+                Some(Subject::Any)
+            }
+            _ => None,
+        }
+    }
+
     pub fn impls(&self, def: &Def) -> Vec<ItemId> {
+        self.impls_for(def, Some(Subject::Any))
+    }
+
+    pub(super) fn impls_for(&self, def: &Def, subject: Option<Subject>) -> Vec<ItemId> {
         let name = match def {
             &Def::Item(item) => self.krate.item(item).name().to_owned(),
             Def::Foreign(foreign) => foreign.name().to_owned(),
@@ -95,15 +116,17 @@ impl Types {
             matches!((&found, def), (Def::Foreign(found), Def::Foreign(_)) if found.name() == name)
                 || found == *def
         };
-        let mut impls = self.krate.impls_of(&name);
+        let mut impls = self.krate.impls_for(&name, subject);
         impls.retain(|&block| !self.is_std(block) && self.trait_of(block).is_some_and(is_it));
         impls
     }
 
     pub fn select(&self, table: &mut Table, bound: &Bound) -> Choice {
-        self.choose(table, &self.impls(&bound.def), &|table, env| {
-            self.applies(table, env, &bound.subject, &bound.args)
-        })
+        self.choose(
+            table,
+            &self.impls_for(&bound.def, self.subject(table, &bound.subject)),
+            &|table, env| self.applies(table, env, &bound.subject, &bound.args),
+        )
     }
 
     /// Whether the crate implements std's trait `name` for `ty` by hand.
@@ -138,7 +161,7 @@ impl Types {
         name: &str,
         subject: &Ty,
     ) -> Option<Ty> {
-        let mut members = self.krate.members_named(name);
+        let mut members = self.krate.members_for(name, self.subject(table, subject));
         members.retain(|&member| {
             self.krate.item(member).kind() == Kind::Alias && self.is_in(member, Kind::Impl)
         });
@@ -156,8 +179,13 @@ impl Types {
 
     /// The crate's items of this name in impls of other crates' traits. An empty name for the trait
     /// stands for any of std's.
-    pub fn overloads(&self, of_trait: Option<&str>, name: &str) -> Vec<ItemId> {
-        let is_wanted = |def: Def| match (def, of_trait) {
+    fn overloads(
+        &self,
+        of_trait: Option<&str>,
+        name: &str,
+        subject: Option<Subject>,
+    ) -> impl Iterator<Item = ItemId> {
+        let is_wanted = move |def: Def| match (def, of_trait) {
             (Def::Foreign(foreign), Some("")) => {
                 foreign.is_std()
                     || foreign.home.is_some()
@@ -166,8 +194,10 @@ impl Types {
             (Def::Foreign(foreign), _) => of_trait.is_none_or(|name| name == foreign.name()),
             _ => false,
         };
-        let mut members = self.krate.members_named(name);
-        members.retain(|&member| {
+        let is_absent =
+            of_trait.is_some_and(|name| !name.is_empty() && self.krate.impls_of(name).is_empty());
+        let members = if is_absent { Vec::new() } else { self.krate.members_for(name, subject) };
+        members.into_iter().filter(move |&member| {
             !self.is_std(member)
                 && self
                     .krate
@@ -175,8 +205,11 @@ impl Types {
                     .owner
                     .and_then(|block| self.trait_of(block))
                     .is_some_and(is_wanted)
-        });
-        members
+        })
+    }
+
+    pub fn has_overload(&self, of_trait: Option<&str>, name: &str) -> bool {
+        self.overloads(of_trait, name, Some(Subject::Any)).next().is_some()
     }
 
     /// The one of those for `subject` that takes `args`.
@@ -188,7 +221,11 @@ impl Types {
         subject: &Ty,
         args: &[Ty],
     ) -> Choice {
-        let candidates = self.overloads(of_trait, name);
+        let takes_self = matches!(of_trait, Some("" | "Clone" | "Iterator" | "IntoIterator"));
+        let sought = match (self.subject(table, subject), args.first()) {
+            (Some(Subject::Any), Some(receiver)) if takes_self => self.subject(table, receiver),
+            (sought, _) => sought,
+        };
         // Other impls than the crate's may apply unless one of its types is sure to take part.
         let is_own = |ty: &Ty| {
             let ty = table.deep(ty);
@@ -196,13 +233,12 @@ impl Types {
                 || matches!(ty.referent().head(), Some(Head::Foreign(foreign)) if foreign.home.is_some())
         };
         let is_open = |ty: &Ty| table.kind(table.deep(ty).referent()) == Some(VarKind::Any);
-        if candidates.is_empty() || !is_own(subject) && !args.iter().any(is_own) {
-            return if !candidates.is_empty() && (is_open(subject) || args.iter().any(is_open)) {
-                Choice::Many
-            } else {
-                Choice::None
-            };
+        if !is_own(subject) && !args.iter().any(is_own) {
+            let may_apply = (is_open(subject) || args.iter().any(is_open))
+                && self.overloads(of_trait, name, sought).next().is_some();
+            return if may_apply { Choice::Many } else { Choice::None };
         }
+        let candidates: Vec<ItemId> = self.overloads(of_trait, name, sought).collect();
         let has_open_subject = is_open(subject) && !args.is_empty();
         self.choose(table, &candidates, &|table, env| {
             let is_chosen_by_arguments = has_open_subject

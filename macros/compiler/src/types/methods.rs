@@ -38,9 +38,14 @@ impl Types {
         self.krate.members_named(name).into_iter().any(|member| !self.is_std(member))
     }
 
-    fn candidates(&self, env: &Env, name: &str, keep: &dyn Fn(ItemId) -> bool) -> Candidates {
+    fn candidates(
+        &self,
+        env: &Env,
+        members: &[ItemId],
+        keep: &dyn Fn(ItemId) -> bool,
+    ) -> Candidates {
         let mut all = Candidates::default();
-        for member in self.krate.members_named(name) {
+        for &member in members {
             let item = self.krate.item(member);
             let Some(owner) = item.owner.filter(|_| item.kind() != Kind::Alias && keep(member))
             else {
@@ -100,9 +105,6 @@ impl Types {
         name: &str,
         is_last_resort: bool,
     ) -> Probe {
-        let modes = [None, Some(false), Some(true)].map(|mode| {
-            (mode, self.candidates(env, name, &|member| self.receiver_mode(member) == Some(mode)))
-        });
         let mut steps: Vec<(Step, Ty)> = Vec::new();
         let mut ty = table.shallow(receiver);
         let mut doubtful: Option<Pick> = None;
@@ -112,6 +114,15 @@ impl Types {
             if table.kind(table.deep(&ty).referent()) == Some(VarKind::Any) {
                 return Probe::Waits;
             }
+            let members = self.krate.members_for(name, self.subject(table, &ty));
+            let modes = [None, Some(false), Some(true)].map(|mode| {
+                (
+                    mode,
+                    self.candidates(env, &members, &|member| {
+                        self.receiver_mode(member) == Some(mode)
+                    }),
+                )
+            });
             let mut subjects: Vec<(Option<bool>, Ty, &Candidates)> = Vec::new();
             for borrows in [None, Some(false), Some(true)] {
                 let adjusted = borrows.map_or(ty.clone(), |mutable| ty.clone().reference(mutable));
@@ -179,7 +190,11 @@ impl Types {
         if table.kind(&subject) == Some(VarKind::Any) {
             return None;
         }
-        let mut all = self.candidates(env, name, &|_| true);
+        let mut all = self.candidates(
+            env,
+            &self.krate.members_for(name, self.subject(table, &subject)),
+            &|_| true,
+        );
         let is_param = matches!(subject, Ty::Param(..));
         // `f64::from` is not that of num-traits.
         let converts = |bound: &Bound| bound.foreign_name() == Some("From");
@@ -301,6 +316,7 @@ impl Types {
             if !is_in_scope(&Def::Item(owner), self.krate.item(owner).name()) {
                 continue;
             }
+            let impls = self.impls_for(&Def::Item(owner), self.subject(table, subject));
             let fit = |&block: &ItemId| {
                 let mut is_blanket = false;
                 let fit = table.trial(|table| {
@@ -314,7 +330,7 @@ impl Types {
                 });
                 if is_blanket || fit == Fit::No { fit } else { Fit::Yes }
             };
-            let best = self.impls(&Def::Item(owner)).iter().map(fit).max().unwrap_or(Fit::No);
+            let best = impls.iter().map(fit).max().unwrap_or(Fit::No);
             if best != Fit::No {
                 let instance = self.fresh_instance(table, member);
                 table.unify(instance.args.first().unwrap_or(&Ty::Unknown), subject);

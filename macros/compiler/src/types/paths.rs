@@ -94,7 +94,7 @@ impl Types {
                         }
                         [.., owner, _]
                             if count > 1
-                                && (!self.overloads(Some(owner), &name).is_empty()
+                                && (self.has_overload(Some(owner), &name)
                                     || foreign.is_std()
                                         && ["Default", "From"].contains(&owner.as_str())) =>
                         {
