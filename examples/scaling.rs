@@ -1,4 +1,4 @@
-//! How the cost of sparse derivatives grows with a network, and what one output, a helper and a
+//! How the cost of sparse derivatives grows with a network, and what one output and a
 //! generic float cost.
 
 use rolldiff::{Sparse, model};
@@ -24,23 +24,8 @@ fn constraints(x: &[f64; 1002], g: &mut [f64; 1000]) {
     }
 }
 
-#[model]
-fn density(z: f64) -> f64 {
-    (-0.5 * z * z).exp()
-}
-
 #[model(gradient)]
-fn with_helper(x: &[f64]) -> f64 {
-    x.iter().map(|&x| x * density(x)).sum()
-}
-
-#[model(gradient)]
-fn inlined(x: &[f64]) -> f64 {
-    x.iter().map(|&x| x * (-0.5 * x * x).exp()).sum()
-}
-
-#[model(gradient, math = strict)]
-fn inlined_without_lanes(x: &[f64]) -> f64 {
+fn concrete(x: &[f64]) -> f64 {
     x.iter().map(|&x| x * (-0.5 * x * x).exp()).sum()
 }
 
@@ -116,20 +101,11 @@ fn time_forms() {
     type Gradient = fn(&[f64], &mut [f64]) -> f64;
     let (x, mut gradient): (Vec<f64>, Vec<f64>) =
         ((0..1000).map(|i| f64::from(i).sin()).collect(), vec![0.0; 1000]);
-    let forms: [Gradient; 4] = [
-        inlined::gradient_into,
-        inlined_without_lanes::gradient_into,
-        with_helper::gradient_into,
-        generic::gradient_into,
-    ];
-    let [lanes, scalar, helper, generic] =
+    let forms: [Gradient; 2] = [concrete::gradient_into, generic::gradient_into];
+    let [concrete, generic] =
         forms.map(|form| fastest(50, 20, || _ = black_box(form(black_box(&x), &mut gradient))));
-    println!(
-        "a helper in a loop:  {:.2} times its inlined form, {:.2} times that without lanes",
-        helper / lanes,
-        helper / scalar
-    );
-    println!("a generic float:     {:.2} times f64", generic / lanes);
+
+    println!("a generic float:     {:.2} times f64", generic / concrete);
 }
 
 fn main() {

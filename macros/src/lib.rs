@@ -31,8 +31,8 @@ attributes! {
     model_16, rule_16: 16;
 }
 
-/// Shows the fields of a struct to models that are declared elsewhere, so that it can be an input
-/// or an output.
+/// Opens the private fields of a struct to the crate's models, and shows its public ones to models
+/// in other crates.
 ///
 /// Its floats are flattened in field order. A field marked `#[flat(skip)]` is passive.
 #[proc_macro_derive(Flat, attributes(flat))]

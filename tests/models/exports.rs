@@ -86,8 +86,9 @@ struct Spring {
     stiffness: f64,
 }
 
-#[model]
 mod plant {
+    use rolldiff::model;
+
     pub struct Plant {
         pub gains: [f64; 2],
         pub lag: f64,

@@ -186,8 +186,9 @@ fn a_short_last_row_panics() {
 
 /// Every output depends on every input through several unlike layers, so that the directions go on
 /// lanes.
-#[model]
 mod layers {
+    use rolldiff::model;
+
     fn mixed(x: [f64; 6], layer: f64) -> [f64; 6] {
         let shared = x[0] * x[3] + x[1] * x[4] - x[2] * x[5];
         let half = [x[1] * shared, x[2] - x[0] * x[4], x[3] * x[5] * x[0] + layer];

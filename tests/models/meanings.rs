@@ -65,7 +65,7 @@ fn add_square(terms: &mut Vec<f64>, v: f64) {
 
 #[test]
 fn a_helper_may_push() {
-    #[model(gradient)]
+    #[model(gradient, __keep_calls)]
     fn total(x: &[f64]) -> f64 {
         let mut terms = vec![x[0], x[1]];
         add_square(&mut terms, x[0]);

@@ -82,7 +82,7 @@ fn a_call_that_turns_out_to_be_a_helpers_runs_its_operands_once() {
             *value += step;
         }
     }
-    #[model(wrt(x), jacobian)]
+    #[model(wrt(x), jacobian, __keep_calls)]
     fn stepped(x: f64, counter: &Counter, y: &mut [f64; 1]) {
         counter.tick().add(&mut y[0], counter.next());
         relax(&mut y[0], counter.next());
@@ -95,12 +95,12 @@ fn a_call_that_turns_out_to_be_a_helpers_runs_its_operands_once() {
 
 #[test]
 fn a_helper_may_change_a_float_that_is_still_passive() {
-    #[model(wrt(x), jacobian)]
+    #[model(wrt(x), jacobian, __keep_calls)]
     fn sliced(x: f64, y: &mut [f64]) -> f64 {
         relax(&mut y[1], 4.0);
         x * y[1]
     }
-    #[model(wrt(x), jacobian)]
+    #[model(wrt(x), jacobian, __keep_calls)]
     fn fixed(x: f64, y: &mut [f64; 2]) {
         relax(&mut y[1], 4.0);
         y[0] = x * y[1];

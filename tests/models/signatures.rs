@@ -113,8 +113,9 @@ fn const_generic_lengths() {
     assert_eq!(trace_of_square::gradient(&[[1.5]]), [[3.0]]);
 }
 
-#[model]
 mod pendulum {
+    use rolldiff::model;
+
     pub type State = [f64; SIZE];
     const SIZE: usize = 2;
     const GRAVITY: f64 = 10.0;

@@ -78,7 +78,7 @@ fn switched(mode: f64, level: f64) -> f64 {
 
 #[test]
 fn a_passive_argument_of_a_helper_stays_where_it_is() {
-    #[model(wrt(level), gradient)]
+    #[model(wrt(level), gradient, __keep_calls)]
     fn idle(mode: f64, level: f64) -> f64 {
         switched(mode, level)
     }

@@ -7,7 +7,7 @@ macro_rules! smooth {
         fn $name() {
             fn plain($x: &$input) -> f64 $body
 
-            #[rolldiff::model(gradient, jvp, hvp, sparse_hessian)]
+            #[rolldiff::model(gradient, jvp, hvp, sparse_hessian, __keep_calls)]
             fn model($x: &$input) -> f64 $body
 
             for point in [$(&$point[..]),+] {

@@ -4,7 +4,6 @@ use crate::assert_close;
 use num_traits::Float;
 use rolldiff::model;
 
-#[model]
 fn drag(speed: f64) -> f64 {
     0.5 * speed * speed.abs()
 }

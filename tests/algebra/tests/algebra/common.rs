@@ -19,13 +19,7 @@ macro_rules! algebra {
             use $crate::harness::*;
 
             fn plain($x: &$input, $p: &Data) -> $output $body
-            #[rolldiff::model(wrt($x), $($option),*, types(
-                $p.inertia = nalgebra::Matrix3<f64>,
-                $p.pose = nalgebra::Isometry3<f64>,
-                $p.design = nalgebra::DMatrix<f64>,
-                $p.anchors = Vec<nalgebra::Point3<f64>>,
-                $p.blur = ndarray::Array2<f64>,
-            ))]
+            #[rolldiff::model(wrt($x), $($option),*)]
             fn model($x: &$input, $p: &Data) -> $output $body
 
             let forms: &[&[Form]] = &[

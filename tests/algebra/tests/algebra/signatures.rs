@@ -136,9 +136,9 @@ fn generic_floats_and_sizes() {
     );
 }
 
-#[model]
 mod body {
     use nalgebra::{Isometry3, Matrix3, SVector, Unit, UnitQuaternion, Vector3};
+    use rolldiff::model;
 
     const SIZE: usize = 6;
     type State = SVector<f64, SIZE>;
@@ -215,14 +215,14 @@ fn a_passive_list_of_visible_structs() {
     check(3, |x| body::reach(&joints, x).flat(), |x| body::reach::jacobian(&joints, x));
 }
 
-#[derive(Clone, Debug, PartialEq, rolldiff::Flat)]
+#[derive(Clone, Debug, PartialEq)]
 struct Particle {
     position: Vector2<f64>,
     mass: f64,
 }
 
 #[test]
-fn a_flat_struct_with_a_vector() {
+fn a_struct_with_a_vector() {
     #[model(wrt(particle), gradient)]
     fn moment(particle: &Particle) -> f64 {
         particle.mass * particle.position.norm_squared()
@@ -245,7 +245,7 @@ fn stir(v: &mut Vector3<f64>, by: Vector3<f64>) {
 #[test]
 fn helpers_elsewhere() {
     type Velocity = Vector3<f64>;
-    #[model(jacobian)]
+    #[model(jacobian, __keep_calls)]
     fn slowed(v: &Vector3<f64>, all: &DVector<f64>) -> Velocity {
         let force: Vector3<f64> = drag(&(v * 2.0), &(all * v.x));
         let mut sum = force + drag(v, all);

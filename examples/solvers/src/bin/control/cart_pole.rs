@@ -1,7 +1,6 @@
 //! A cart swings its pole upright with the least squared force, by Hermite-Simpson collocation.
 
 use crate::problem::Problem;
-use model::{DURATION, collocation, rates};
 use rolldiff_solvers::{Outcome, compare, write_plot};
 use std::array::from_fn;
 use std::f64::consts::PI;
@@ -14,43 +13,39 @@ const LIMITS: [f64; 5] = [2.0, f64::INFINITY, f64::INFINITY, f64::INFINITY, 20.0
 /// No optimum is published. This is CasADi's, for the same collocation.
 const EFFORT: f64 = 58.80777912;
 
-#[rolldiff::model]
-mod model {
-    pub const DURATION: f64 = 2.0;
-    const CART: f64 = 1.0;
-    const POLE: f64 = 0.3;
-    const LENGTH: f64 = 0.5;
-    const GRAVITY: f64 = 9.81;
+const DURATION: f64 = 2.0;
+const CART: f64 = 1.0;
+const POLE: f64 = 0.3;
+const LENGTH: f64 = 0.5;
+const GRAVITY: f64 = 9.81;
 
-    pub fn rates([_, angle, speed, spin]: [f64; 4], force: f64) -> [f64; 4] {
-        let (sin, cos) = angle.sin_cos();
-        let acceleration: f64 = (force + POLE * sin * (LENGTH * spin * spin + GRAVITY * cos))
-            / (CART + POLE * sin * sin);
-        [speed, spin, acceleration, -(acceleration * cos + GRAVITY * sin) / LENGTH]
-    }
+fn rates([_, angle, speed, spin]: [f64; 4], force: f64) -> [f64; 4] {
+    let (sin, cos) = angle.sin_cos();
+    let acceleration: f64 =
+        (force + POLE * sin * (LENGTH * spin * spin + GRAVITY * cos)) / (CART + POLE * sin * sin);
+    [speed, spin, acceleration, -(acceleration * cos + GRAVITY * sin) / LENGTH]
+}
 
-    /// `x` has the four states and the force of each knot. The force is linear in between.
-    #[model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
-    pub fn collocation(x: &[f64], defects: &mut [f64]) -> f64 {
-        let intervals: usize = defects.len() / 4;
-        let h: f64 = DURATION / intervals as f64;
-        let mut effort: f64 = 0.0;
-        for k in 0..intervals {
-            let from: [f64; 4] = std::array::from_fn(|i| x[5 * k + i]);
-            let to: [f64; 4] = std::array::from_fn(|i| x[5 * k + 5 + i]);
-            let (u, v): (f64, f64) = (x[5 * k + 4], x[5 * k + 9]);
-            let (first, last) = (rates(from, u), rates(to, v));
-            let halfway: [f64; 4] =
-                std::array::from_fn(|i| 0.5 * (from[i] + to[i]) + h / 8.0 * (first[i] - last[i]));
-            let middle: [f64; 4] = rates(halfway, 0.5 * (u + v));
-            for i in 0..4 {
-                defects[4 * k + i] =
-                    to[i] - from[i] - h / 6.0 * (first[i] + 4.0 * middle[i] + last[i]);
-            }
-            effort += h / 3.0 * (u * u + u * v + v * v);
+/// `x` has the four states and the force of each knot. The force is linear in between.
+#[rolldiff::model(wrt(x), sparse_jacobian, weighted_sparse_hessian)]
+fn collocation(x: &[f64], defects: &mut [f64]) -> f64 {
+    let intervals: usize = defects.len() / 4;
+    let h: f64 = DURATION / intervals as f64;
+    let mut effort: f64 = 0.0;
+    for k in 0..intervals {
+        let from: [f64; 4] = std::array::from_fn(|i| x[5 * k + i]);
+        let to: [f64; 4] = std::array::from_fn(|i| x[5 * k + 5 + i]);
+        let (u, v): (f64, f64) = (x[5 * k + 4], x[5 * k + 9]);
+        let (first, last) = (rates(from, u), rates(to, v));
+        let halfway: [f64; 4] =
+            std::array::from_fn(|i| 0.5 * (from[i] + to[i]) + h / 8.0 * (first[i] - last[i]));
+        let middle: [f64; 4] = rates(halfway, 0.5 * (u + v));
+        for i in 0..4 {
+            defects[4 * k + i] = to[i] - from[i] - h / 6.0 * (first[i] + 4.0 * middle[i] + last[i]);
         }
-        effort
+        effort += h / 3.0 * (u * u + u * v + v * v);
     }
+    effort
 }
 
 /// Where the forces really take the cart, by Runge-Kutta steps that are ten times as fine as the
