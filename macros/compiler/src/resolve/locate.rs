@@ -40,7 +40,7 @@ impl Crate {
             let (id, item) = (next, self.item(next));
             let code = &item.declaration.code;
             next += 1;
-            if !is_at(code) && !(is_in_macro && code.is_from_macro()) {
+            if !(is_at(code) || is_in_macro && code.is_from_macro()) {
                 continue;
             }
             match item.kind() {

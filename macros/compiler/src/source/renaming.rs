@@ -13,8 +13,8 @@ fn may_be_variable(trees: &[TokenTree], at: usize) -> bool {
     let is_field = is_punct(previous, '.') && !is_punct(before(trees, at, 2), '.');
     let is_macro = is_punct(trees.get(at + 1), '!') && !is_punct(trees.get(at + 2), '=');
     let text = name.to_string();
-    !text.starts_with(char::is_uppercase)
-        && !(is_field || is_macro || follows_colons(trees, at) || follows_colons(trees, at + 3))
+    let is_type = text.starts_with(char::is_uppercase);
+    !(is_type || is_field || is_macro || follows_colons(trees, at) || follows_colons(trees, at + 3))
         && !(is_punct(previous, '$') || is_punct(previous, '\'') || is_word(previous, "fn"))
         && syn::parse2::<Ident>(trees[at].clone().into()).is_ok()
 }
