@@ -164,6 +164,7 @@ fn power(x: f64, n: u32) -> f64 {
     if n == 0 { 1.0 } else { x * power(x, n - 1) }
 }
 
+#[allow(dead_code)]
 mod other_system {
     pub trait Stepping {
         fn as_ref(&self) -> &[f64] {
@@ -173,7 +174,6 @@ mod other_system {
 
     impl Stepping for [f64; 2] {}
 
-    #[allow(dead_code)]
     pub trait System {
         type State: Stepping;
     }

@@ -363,9 +363,15 @@ impl Tracer<'_> {
                 std::iter::once(receiver).chain(call.args.iter().cloned()).collect();
             return self.call_helper(Callee::Method(&call.method.ident), &args, call.site, span);
         }
-        if is_tainted || !matches!(value, Value::Opaque(_)) || call.args.is_empty() {
-            return self.passive_method(place, call);
-        }
+        let value = match value {
+            Value::Opaque(_) if !is_tainted && !call.args.is_empty() => value,
+            Value::Compound(Kind::Record(ref adt), _)
+                if !adt.has_tag() && !call.args.is_empty() =>
+            {
+                value.borrowed()
+            }
+            _ => return self.passive_method(place, call),
+        };
         let callee = Callee::Method(&call.method.ident);
         let args = [&[value], call.args].concat();
         self.passive_or_helper(callee, &args, call.site, span, &mut |this| {

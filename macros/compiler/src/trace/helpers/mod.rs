@@ -95,7 +95,14 @@ impl Tracer<'_> {
         if !self.graph.names.callees.contains(&name) {
             self.graph.names.callees.push(name);
         }
-        let declared = self.expected(site).filter(|ty| ty.ty.is_known() && self.has_floats(ty) || matches!(&*ty.kind, TypeKind::Adt(_, Some(payload)) if payload.ty.is_known() && self.has_floats(payload)));
+        let is_telling = |ty: &Type| {
+            let is_unit = matches!(&*ty.kind, TypeKind::Tuple(parts) if parts.is_empty());
+            is_unit || ty.ty.is_known() && self.has_floats(ty)
+        };
+        let declared = self.expected(site).filter(|ty| {
+            is_telling(ty)
+                || matches!(&*ty.kind, TypeKind::Adt(_, Some(payload)) if is_telling(payload))
+        });
         let ty = self
             .facts
             .results
