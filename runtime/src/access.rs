@@ -27,6 +27,28 @@ pub fn add<T: Copy + Default + Add<Output = T>>(slice: &mut [T], index: i64, val
     }
 }
 
+/// `slice[index]`
+///
+/// # Safety
+/// The element must exist.
+#[inline(always)]
+pub unsafe fn get_proven<T: Copy>(slice: &[T], index: i64) -> T {
+    debug_assert!(in_range(index, slice.len()), "{index} exceeds length {}", slice.len());
+    // SAFETY: the caller promises the element.
+    unsafe { *slice.get_unchecked(index as usize) }
+}
+
+/// `slice[index] = value`
+///
+/// # Safety
+/// The element must exist.
+#[inline(always)]
+pub unsafe fn set_proven<T: Copy>(slice: &mut [T], index: i64, value: T) {
+    debug_assert!(in_range(index, slice.len()), "{index} exceeds length {}", slice.len());
+    // SAFETY: the caller promises the element.
+    unsafe { *slice.get_unchecked_mut(index as usize) = value }
+}
+
 /// Compares in 64 bits, so that a negative or huge index cannot wrap into range on a 32-bit target.
 #[inline(always)]
 fn in_range(index: i64, len: usize) -> bool {

@@ -45,6 +45,8 @@ mod target;
 
 // rustfmt would not find these modules inside `cfg_select!`.
 #[cfg(feature = "alloc")]
+mod batch;
+#[cfg(feature = "alloc")]
 mod convert;
 #[cfg(feature = "alloc")]
 mod dense;
@@ -54,6 +56,8 @@ mod factors;
 mod heap;
 #[cfg(feature = "alloc")]
 mod list_jet;
+#[cfg(feature = "alloc")]
+mod lists;
 #[cfg(feature = "alloc")]
 mod rule;
 #[cfg(feature = "alloc")]
@@ -74,6 +78,7 @@ mod self_check;
 #[cfg(feature = "std")]
 pub use check::{Mismatch, check_jacobian};
 pub use float::Float;
+pub use pool::release_memory;
 pub use real::Real;
 pub use report::Report;
 pub use rolldiff_macros::Flat;
@@ -94,7 +99,7 @@ pub use {
 /// What generated code calls. Not covered by semantic versioning.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::access::{add, check_len, dense_len, get, set};
+    pub use crate::access::{add, check_len, dense_len, get, get_proven, set, set_proven};
     pub use crate::float::{
         native, native_slice, native_slice_mut, own, own_slice, own_slice_mut, zero,
     };
@@ -117,12 +122,13 @@ pub mod __private {
     pub use crate::room::Room;
     #[cfg(feature = "alloc")]
     pub use crate::{
+        batch::{Batch, Twice},
         factors::Factors,
         heap::{Box, ToOwned, Vec, vec},
         list_jet::ListJet,
         rule::Products,
         scratch::{LentVec, Room, Scratch},
-        sparse::{StencilFill, StencilKey, fixed_row},
+        sparse::{AssemblyFill, Key, StencilFill, fixed_row},
         tape::{Fill, Tape, fill_of},
     };
     #[cfg(feature = "std")]

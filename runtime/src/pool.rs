@@ -2,46 +2,65 @@
 //! them for.
 
 #[cfg(feature = "alloc")]
-use crate::heap::Box;
+use crate::heap::Vec;
 #[cfg(feature = "std")]
-use {crate::heap::Vec, core::cell::RefCell, std::thread::LocalKey};
+use {core::cell::RefCell, std::thread::LocalKey};
 
 /// An element type of working memory.
 pub trait Pooled: Copy + Default + 'static {
     /// A slot's number, and its buffer.
     #[cfg(feature = "alloc")]
     #[doc(hidden)]
-    fn lend() -> (usize, Box<[Self]>) {
+    fn lend() -> (usize, Vec<Self>) {
         Default::default()
     }
 
     /// Ends a loan.
     #[cfg(feature = "alloc")]
     #[doc(hidden)]
-    fn restore(_slot: usize, buffer: Box<[Self]>) {
+    fn restore(_slot: usize, buffer: Vec<Self>) {
         drop(buffer);
     }
+
+    /// Frees the buffers that are not lent.
+    #[doc(hidden)]
+    fn release() {}
 }
 
 macro_rules! pooled {
-    ($($element:ty),*) => {$(
+    ($($element:ty),*) => {
+        /// Frees the work space that this thread keeps for derivatives.
+        ///
+        /// A thread keeps what its largest call has needed, so that later calls allocate nothing.
+        /// Call this after a problem that was far larger than those to come.
+        pub fn release_memory() {
+            $(<$element>::release();)*
+        }
+
+        $(
         #[cfg(not(feature = "std"))]
         impl Pooled for $element {}
 
         #[cfg(feature = "std")]
         const _: () = {
-            std::thread_local!(static POOL: Pool<Box<[$element]>> = const {
+            std::thread_local!(static POOL: Pool<Vec<$element>> = const {
                 Pool(RefCell::new(Vec::new())) });
 
             impl Pooled for $element {
                 #[inline]
-                fn lend() -> (usize, Box<[Self]>) {
+                fn lend() -> (usize, Vec<Self>) {
                     Pool::lend(&POOL)
                 }
 
                 #[inline]
-                fn restore(slot: usize, buffer: Box<[Self]>) {
+                fn restore(slot: usize, buffer: Vec<Self>) {
                     Pool::restore(&POOL, slot, buffer);
+                }
+
+                fn release() {
+                    let _ = POOL.try_with(|pool| {
+                        pool.0.borrow_mut().iter_mut().flatten().for_each(|free| *free = Vec::new())
+                    });
                 }
             }
         };

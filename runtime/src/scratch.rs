@@ -1,76 +1,150 @@
 //! Growable working buffers that cost no allocation once they have been used.
 
 use crate::float::Float;
-use crate::heap::{Box, Vec, vec};
+use crate::heap::{Vec, vec};
 use crate::pool::Pooled;
-use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
+
+/// In bytes. A vector that straddles two cache lines takes twice as long to load or store.
+const LINE: usize = 64;
 
 /// A buffer borrowed from this thread's pool, used either as a slice or as a stack.
 ///
-/// The slice may be longer than asked for, and holds whatever its last user left in it.
+/// The slice starts a cache line. It may be longer than asked for, and holds whatever its last user
+/// left in it.
 pub struct Scratch<T: Pooled> {
-    buffer: Box<[T]>,
+    /// The slice, which lies in `buffer`.
+    start: *mut T,
+    len: usize,
+    /// How many elements have been reserved or pushed.
     top: usize,
+    buffer: Vec<T>,
     slot: usize,
-    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl<T: Pooled> Scratch<T> {
     /// Borrows a buffer until it is dropped. As a stack it is empty.
     #[inline]
     pub fn take() -> Self {
-        let (slot, buffer) = T::lend();
-        Self { buffer, top: 0, slot, stays_on_its_thread: PhantomData }
+        let (slot, mut buffer) = T::lend();
+        let (start, len) = aligned(&mut buffer);
+        Self { start, len, top: 0, buffer, slot }
     }
 
     /// Makes the slice at least `len` long and keeps its contents. A negative length asks for
     /// nothing.
     #[inline(always)]
     pub fn reserve(&mut self, len: i64) {
-        if len > self.buffer.len() as i64 {
+        if len > self.len as i64 {
             self.grow(usize::try_from(len).unwrap_or(usize::MAX));
         }
+        self.top = self.top.max(len.max(0) as usize);
+    }
+
+    /// The same, with zeros in the elements that have not been reserved before.
+    #[inline(always)]
+    pub fn reserve_zeroed(&mut self, len: i64) {
+        let old = self.top;
+        if len > old as i64 {
+            self.reserve(len);
+            self[old..len as usize].fill(T::default());
+        }
+    }
+
+    /// Swaps the contents of two slices, each of which is then as long as either was.
+    #[inline(always)]
+    pub fn exchange<const ZEROED: bool>(&mut self, other: &mut Self) {
+        if self.top != other.top {
+            let len = self.top.max(other.top) as i64;
+            for side in [&mut *self, &mut *other] {
+                if ZEROED { side.reserve_zeroed(len) } else { side.reserve(len) }
+            }
+        }
+        core::mem::swap(self, other);
     }
 
     /// Puts a value on the stack.
     #[inline(always)]
     pub fn push(&mut self, value: T) {
-        if self.top >= self.buffer.len() {
-            self.grow(self.top + 1);
+        let top = self.top;
+        if top >= self.len {
+            self.grow(top + 1);
         }
-        self.buffer[self.top] = value;
-        self.top += 1;
+        self[top] = value;
+        self.top = top + 1;
     }
 
     /// Takes the latest value off the stack. Panics if there is none.
     #[inline(always)]
     pub fn pop(&mut self) -> T {
-        let value = self.buffer[self.top.wrapping_sub(1)];
+        let value = self[self.top.wrapping_sub(1)];
         self.top -= 1;
         value
     }
 
+    /// Empties the stack.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.top = 0;
+    }
+
+    /// Puts `count` elements of unspecified content on the stack, and gives them.
+    #[inline(always)]
+    pub(crate) fn push_many(&mut self, count: usize) -> &mut [T] {
+        let top = self.top;
+        self.reserve((top + count) as i64);
+        &mut self[top..][..count]
+    }
+
+    /// Takes the latest `count` elements off the stack. Panics if there are fewer.
+    #[inline(always)]
+    pub(crate) fn pop_many(&mut self, count: usize) -> &[T] {
+        self.top = self.top.wrapping_sub(count);
+        &self[self.top..][..count]
+    }
+
     /// What is on the stack, oldest first.
     pub(crate) fn pushed(&self) -> &[T] {
-        &self.buffer[..self.top]
+        &self[..self.top]
     }
 
     /// The cold call takes the buffer by value: given `&mut self`, it would force the fields out of
     /// registers.
     #[inline(always)]
     fn grow(&mut self, len: usize) {
-        self.buffer = grown(core::mem::take(&mut self.buffer), len);
+        self.buffer = grown(self.take_buffer(), len);
+        (self.start, self.len) = aligned(&mut self.buffer);
     }
+
+    #[inline(always)]
+    fn take_buffer(&mut self) -> Vec<T> {
+        (self.start, self.len) = (core::ptr::dangling_mut(), 0);
+        core::mem::take(&mut self.buffer)
+    }
+}
+
+/// The start and the length of `buffer` from its first cache line on.
+#[inline(always)]
+fn aligned<T>(buffer: &mut Vec<T>) -> (*mut T, usize) {
+    let skipped = skipped(buffer);
+    (buffer.as_mut_ptr().wrapping_add(skipped), buffer.len() - skipped)
+}
+
+#[inline(always)]
+fn skipped<T>(buffer: &[T]) -> usize {
+    (buffer.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>()).min(buffer.len())
 }
 
 #[cold]
 #[inline(never)]
-fn grown<T: Pooled>(buffer: Box<[T]>, len: usize) -> Box<[T]> {
+fn grown<T: Pooled>(buffer: Vec<T>, len: usize) -> Vec<T> {
     // Zeroed pages come untouched from the system, so the spare half costs nothing until it is
     // used.
-    let mut larger = vec![T::default(); len.max(2 * buffer.len()).max(64)].into_boxed_slice();
-    larger[..buffer.len()].copy_from_slice(&buffer);
+    let len = len.max(2 * buffer.len()).max(64).saturating_add(LINE / size_of::<T>());
+    let mut larger = vec![T::default(); len];
+    let old = &buffer[skipped(&buffer)..];
+    let start = skipped(&larger);
+    larger[start..][..old.len()].copy_from_slice(old);
     larger
 }
 
@@ -79,21 +153,23 @@ impl<T: Pooled> Deref for Scratch<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        &self.buffer
+        // SAFETY: these are elements of `buffer`, or none, and nothing else touches that.
+        unsafe { core::slice::from_raw_parts(self.start, self.len) }
     }
 }
 
 impl<T: Pooled> DerefMut for Scratch<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.buffer
+        // SAFETY: as in `deref`.
+        unsafe { core::slice::from_raw_parts_mut(self.start, self.len) }
     }
 }
 
 impl<T: Pooled> Drop for Scratch<T> {
     #[inline]
     fn drop(&mut self) {
-        T::restore(self.slot, core::mem::take(&mut self.buffer));
+        T::restore(self.slot, self.take_buffer());
     }
 }
 
@@ -127,7 +203,7 @@ impl<T: Float> LentVec<T> {
     /// A copy of `floats`.
     pub fn of(floats: &[T]) -> Self {
         let mut loan = Scratch::take();
-        let mut copy = T::__own_vec(core::mem::take(&mut loan.buffer).into_vec());
+        let mut copy = T::__own_vec(loan.take_buffer());
         copy.clear();
         copy.extend_from_slice(floats);
         Self { floats: copy, loan }
@@ -137,8 +213,7 @@ impl<T: Float> LentVec<T> {
 impl<T: Float> Drop for LentVec<T> {
     fn drop(&mut self) {
         let mut floats = T::__native_vec(core::mem::take(&mut self.floats));
-        // A full `Vec` becomes a box in place.
         floats.resize(floats.capacity(), Default::default());
-        self.loan.buffer = floats.into_boxed_slice();
+        self.loan.buffer = floats;
     }
 }

@@ -115,6 +115,16 @@ pub fn delay<V: Lanes>(before: &mut V, value: V) -> V {
     )
 }
 
+/// The lanes combined by `combine`, in order.
+#[inline(always)]
+pub fn reduced<V: Lanes>(value: V, combine: fn(V::Real, V::Real) -> V::Real) -> V::Real {
+    let mut all = value.lane(0);
+    for lane in 1..V::WIDTH {
+        all = combine(all, value.lane(lane));
+    }
+    all
+}
+
 /// [`f64::powi`] in each lane, by repeated squaring.
 #[inline(always)]
 pub fn powi<V: Lanes<Real: Real>>(mut base: V, exponent: i32) -> V {

@@ -95,14 +95,15 @@ impl<'a> Pipeline<'a> {
             self.show("differentiate", Snapshot::Program(&program));
             self.transform("prune", &mut program, prune_and_size);
             if has_lanes && !emit.exact {
-                self.transform("reshape", &mut program, reshape);
+                self.transform("reshape", &mut program, |program| reshape(program, ad.batches));
             }
             let graph = &mut program.graph;
             let block = std::mem::take(&mut program.block);
+            let batched = vectorise::batched_loops(&block);
             let find_lanes = || vectorise::vectorise(graph, &block, emit.exact);
             let (wide_loops, refusals) =
                 if has_lanes { timed("vectorise", find_lanes) } else { Default::default() };
-            let vectorised_loops = wide_loops.keys().copied().collect();
+            let vectorised_loops = wide_loops.keys().copied().chain(batched).collect();
             let schedule =
                 timed("schedule", || schedule::schedule(graph, block, wide_loops, scheduling));
             self.show("schedule", Snapshot::Schedule(graph, &schedule));
@@ -147,7 +148,12 @@ impl<'a> Pipeline<'a> {
         result
     }
 
-    fn transform(&self, stage: &'static str, program: &mut Program, work: fn(&mut Program)) {
+    fn transform(
+        &self,
+        stage: &'static str,
+        program: &mut Program,
+        work: impl FnOnce(&mut Program),
+    ) {
         timed(stage, || work(program));
         self.show(stage, Snapshot::Program(program));
     }
@@ -164,8 +170,8 @@ fn prune_and_size(Program { graph, block, .. }: &mut Program) {
     schedule::fix_lengths(graph, block);
 }
 
-fn reshape(Program { graph, block, .. }: &mut Program) {
-    if vectorise::reshape(graph, block) {
+fn reshape(Program { graph, block, .. }: &mut Program, batches: bool) {
+    if vectorise::reshape(graph, block, batches) {
         prune(graph, block);
     }
 }

@@ -207,6 +207,34 @@ pub trait Lanes:
     /// As for [`store`](Self::store).
     unsafe fn add_to(slice: &mut [Self::Real], index: i64, value: Self);
 
+    /// Reads the `count` elements from `index` on, and repeats the last of them in the other lanes.
+    /// `mask` is true in the first `count` lanes.
+    ///
+    /// # Safety
+    /// `count` must be from 1 to `WIDTH`, and those elements must exist.
+    #[inline(always)]
+    unsafe fn load_first(slice: &[Self::Real], index: i64, count: i64, _mask: Self::Mask) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| slice[(index + (count - 1).min(lane as i64)) as usize],
+        )
+    }
+
+    /// Overwrites what [`load_first`](Self::load_first) reads.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline(always)]
+    unsafe fn store_first(
+        slice: &mut [Self::Real],
+        index: i64,
+        count: i64,
+        _mask: Self::Mask,
+        value: Self,
+    ) {
+        (0..count as usize).for_each(|lane| slice[index as usize + lane] = value.lane(lane));
+    }
+
     /// Reads 1 to 4 adjacent elements for each lane: lane `l` of result `k` is
     /// `slice[at[l] + offset + k]`.
     ///

@@ -1,15 +1,19 @@
 //! The result type of sparse Jacobians and Hessians.
 
+mod assembly;
 mod csc;
 mod display;
 mod fixed;
+mod key;
 mod pattern;
 mod stencil;
 
+pub use assembly::AssemblyFill;
 pub use csc::Csc;
 pub use fixed::fixed_row;
+pub use key::Key;
 pub(crate) use pattern::Pattern;
-pub use stencil::{StencilFill, StencilKey};
+pub use stencil::StencilFill;
 
 use crate::access::{check_len, dense_len};
 use crate::heap::Arc;
@@ -31,7 +35,7 @@ pub struct Sparse<T> {
     /// Never changed while it is shared, so whoever shares it can tell by its address that it is
     /// still the same.
     pattern: Arc<Pattern>,
-    /// A stencil keeps work space after the entries.
+    /// A stencil or an assembly keeps work space after the entries.
     values: Vec<T>,
     revision: u64,
     source: Source,
@@ -45,6 +49,7 @@ enum Source {
     /// One row of a fixed structure.
     Row(&'static Structure, usize),
     Stencil(Box<stencil::Stencil>),
+    Assembly(Arc<assembly::Assembly>),
     Tape(Arc<Plan>),
 }
 

@@ -50,8 +50,16 @@ impl Pattern {
         self.row(row).binary_search(&col).ok().map(|found| self.row_offsets[row] + found)
     }
 
+    /// The [union](Self::union) with the `previous` pattern of a matrix, unless much of that would be
+    /// of no use. A solver can then keep its symbolic factorisation once all cases have come up,
+    /// and a matrix whose entries keep moving stays within twice its size.
+    pub fn widened(&self, previous: &Self) -> Option<(Self, Vec<usize>)> {
+        const SMALL: usize = 1024;
+        Some(self.union(previous)).filter(|(union, _)| union.nnz() <= 2 * self.nnz() + SMALL)
+    }
+
     /// The entries of both patterns, and the position there of each entry here.
-    pub fn union(&self, other: &Self) -> (Self, Vec<usize>) {
+    fn union(&self, other: &Self) -> (Self, Vec<usize>) {
         let mut union = Self { ncols: self.ncols, symmetric: self.symmetric, ..Self::empty() };
         let mut positions = Vec::with_capacity(self.nnz());
         for row in 0..self.nrows() {

@@ -5,23 +5,13 @@
 //! only on a *key* of passive data, so a refill compares that and never looks at an index. Partials
 //! that are the same in every row are written only when their value changes.
 
-use super::{Pattern, Source, Sparse};
+use super::{Key, Pattern, Source, Sparse};
 use crate::Real;
 use crate::heap::Arc;
 use crate::heap::{Box, Vec, vec};
 
 /// The column of a partial that does not exist.
 const ABSENT: usize = usize::MAX;
-
-/// The passive data that decides a structure.
-pub struct StencilKey<'a, T> {
-    /// Sizes, flags and other scalars.
-    pub integers: &'a [i64],
-    /// Index tables.
-    pub indices: &'a [&'a [usize]],
-    /// Floats that conditions or indices are computed from.
-    pub floats: &'a [&'a [T]],
-}
 
 /// The slots of one site.
 #[derive(Clone)]
@@ -65,27 +55,6 @@ pub struct StencilFill<'a, T> {
     writers: Vec<usize>,
 }
 
-impl<T: Real> StencilKey<'_, T> {
-    fn for_each_word(&self, mut visit: impl FnMut(u64)) {
-        self.integers.iter().for_each(|&integer| visit(integer as u64));
-        for table in self.indices {
-            visit(table.len() as u64);
-            table.iter().for_each(|&index| visit(index as u64));
-        }
-        for table in self.floats {
-            visit(table.len() as u64);
-            table.iter().for_each(|float| visit(float.to_f64().to_bits()));
-        }
-    }
-
-    fn equals(&self, words: &[u64]) -> bool {
-        let mut known = words.iter();
-        let mut is_equal = true;
-        self.for_each_word(|word| is_equal &= known.next() == Some(&word));
-        is_equal && known.next().is_none()
-    }
-}
-
 impl<'a, T: Real> StencilFill<'a, T> {
     /// The address of `model`, a `static`, identifies the model.
     #[inline]
@@ -110,10 +79,10 @@ impl<'a, T: Real> StencilFill<'a, T> {
 
     /// Whether the structure must be found again: by [`Self::site`], [`Self::row`] and then
     /// [`Self::build`].
-    pub fn is_stale(&mut self, key: StencilKey<T>) -> bool {
+    pub fn is_stale(&mut self, key: Key<T>) -> bool {
         let is_stale = !self.known().is_some_and(|stencil| key.equals(&stencil.key));
         if is_stale {
-            key.for_each_word(|word| self.key.push(word));
+            self.key = key.words();
             self.writers = vec![ABSENT; self.shape.0];
         }
         is_stale
@@ -163,10 +132,10 @@ impl<'a, T: Real> StencilFill<'a, T> {
     #[cold]
     pub fn build(&mut self) {
         let mut pattern = self.pattern();
-        if self.known().is_some() {
-            pattern = pattern.union(&self.matrix.pattern).0;
+        if let Some((union, _)) = self.known().and_then(|_| pattern.widened(&self.matrix.pattern)) {
+            pattern = union;
         }
-        let is_new = self.known().is_none() || pattern.nnz() > self.matrix.nnz();
+        let is_new = self.known().is_none() || pattern != *self.matrix.pattern;
         // Partials that belong to no entry go to the slot after the last one.
         let unused = pattern.nnz();
         let mut end = pattern.nnz() + 1;

@@ -60,14 +60,18 @@ impl<'a> Graph<'a> {
     pub fn vertices(self) -> impl DoubleEndedIterator<Item = Vertex<'a>> {
         (1..self.ends.len()).map(
             #[inline(always)]
-            move |index| {
-                let first_cell = self.ends[index - 1][1] as usize;
-                let [middle, end] = self.ends[index];
-                let (from, pairs) =
-                    self.links[first_cell..end as usize].split_at(middle as usize - first_cell);
-                Vertex { id: self.inputs + index, first_cell, from, pairs }
-            },
+            move |index| self.vertex(index),
         )
+    }
+
+    /// A recorded vertex, counted from 1.
+    #[inline(always)]
+    pub fn vertex(self, index: usize) -> Vertex<'a> {
+        let first_cell = self.ends[index - 1][1] as usize;
+        let [middle, end] = self.ends[index];
+        let (from, pairs) =
+            self.links[first_cell..end as usize].split_at(middle as usize - first_cell);
+        Vertex { id: self.inputs + index, first_cell, from, pairs }
     }
 
     /// For each id, whether it reaches an output.

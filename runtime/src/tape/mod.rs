@@ -9,9 +9,9 @@
 mod colours;
 mod graph;
 mod jet;
-mod lists;
 mod plan;
 mod preaccumulation;
+mod rows;
 mod sweeps;
 
 pub(crate) use plan::Plan;
@@ -148,9 +148,12 @@ impl<T: Real> Tape<T> {
     #[track_caller]
     pub fn jacobian(&mut self, out: &mut [T]) {
         let (graph, partials) = self.parts();
-        let m = graph.outputs.len();
         let n = graph.inputs;
-        check_len("j", out.len(), dense_len(m, n));
+        check_len("j", out.len(), dense_len(graph.outputs.len(), n));
+        let done = rows::fill_thin(graph, partials, out);
+        let graph = Graph { outputs: &graph.outputs[done..], ..graph };
+        let out = &mut out[done * n..];
+        let m = graph.outputs.len();
         let mut sweeper = Sweeper::new(graph, partials);
         if n <= m {
             for cols in blocks(n) {

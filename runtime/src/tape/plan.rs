@@ -98,19 +98,16 @@ fn rebuild<T: Real>(
     derivative: Derivative,
     matrix: &mut Sparse<T>,
 ) {
-    let (pattern, mut method) = Method::choose(graph, derivative);
-    let new_pattern = if matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph)) {
-        // Growing, not replacing, lets a solver keep its symbolic factorisation once all cases have
-        // come up.
-        let (union, positions) = pattern.union(matrix.pattern());
+    let (mut pattern, mut method) = Method::choose(graph, derivative);
+    let is_known = matrix.plan().is_some_and(|plan| plan.is_for(model, derivative, graph));
+    if is_known && let Some((union, positions)) = pattern.widened(matrix.pattern()) {
         match &mut method {
             Method::Elements(elements) => elements.relocate(&positions, union.nnz()),
             Method::Colours(colours) => colours.relocate(&positions),
         }
-        (union.nnz() > matrix.nnz()).then_some(union)
-    } else {
-        Some(pattern)
-    };
+        pattern = union;
+    }
+    let new_pattern = (!is_known || pattern != *matrix.pattern()).then_some(pattern);
     matrix.adopt(Plan { model, derivative, graph: OwnedGraph::new(graph), method }, new_pattern);
 }
 

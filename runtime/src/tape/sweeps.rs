@@ -55,7 +55,7 @@ impl<'a, T: Real> Sweeper<'a, T> {
 
     /// Prepares second-order sweeps of the sum of the rows with these weights.
     pub fn weigh(&mut self, row_weights: &[T]) {
-        let weights = aligned(&mut self.weights, self.graph.len());
+        let weights = reserved(&mut self.weights, self.graph.len());
         weights.fill(T::default());
         for (&output, &weight) in self.graph.outputs.iter().zip(row_weights) {
             weights[output as usize] = weights[output as usize] + weight;
@@ -73,9 +73,9 @@ impl<'a, T: Real> Sweeper<'a, T> {
     ) -> Products<'_, T> {
         let stride = if directions == 1 { 1 } else { DIRECTIONS };
         let len = self.graph.len() * stride;
-        let tangents = aligned(&mut self.tangents, if mode == Mode::Reverse { 0 } else { len });
-        let adjoints = aligned(&mut self.adjoints, if mode == Mode::Forward { 0 } else { len });
-        let weights = aligned(
+        let tangents = reserved(&mut self.tangents, if mode == Mode::Reverse { 0 } else { len });
+        let adjoints = reserved(&mut self.adjoints, if mode == Mode::Forward { 0 } else { len });
+        let weights = reserved(
             &mut self.weights,
             if mode == Mode::SecondOrder { self.graph.len() } else { 0 },
         );
@@ -93,12 +93,9 @@ impl<'a, T: Real> Sweeper<'a, T> {
     }
 }
 
-/// `len` elements from the start of a cache line, so that no vertex straddles two.
-fn aligned<T: Real>(scratch: &mut Scratch<T>, len: usize) -> &mut [T] {
-    const LINE: usize = 64;
-    scratch.reserve((len + LINE / size_of::<T>()) as i64);
-    let skipped = scratch.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
-    &mut scratch[skipped..][..len]
+fn reserved<T: Real>(scratch: &mut Scratch<T>, len: usize) -> &mut [T] {
+    scratch.reserve(len as i64);
+    &mut scratch[..len]
 }
 
 /// A seeded sweep.

@@ -2,7 +2,8 @@
 //!
 //! Straight-line models are differentiated symbolically, and loops are found in the result. Models
 //! with loops or memory are transformed: forward, reverse, or forward over reverse for products,
-//! and for matrices into loops that fill a stencil, carry a few columns or record a tape.
+//! and for matrices into loops that fill a stencil, assemble elements, carry a few columns, make a pass for each input
+//! or record a tape.
 
 mod chain;
 mod interface;
@@ -17,9 +18,9 @@ mod rounding;
 mod smooth;
 mod straight;
 mod thresholds;
-mod value;
-
 mod transformed;
+mod value;
+mod winners;
 
 use crate::roll::model::RolledModel;
 use crate::syntax::options::DerivativeKind;
@@ -46,7 +47,8 @@ pub fn derivative(
     let symbolic = outputs
         .and_then(|outputs| straight::derivative(model.clone(), &outputs, kind, settings, longest));
     symbolic.unwrap_or_else(|| {
-        let mut program = transformed::derivative(steps.as_ref().unwrap_or(model).clone(), kind);
+        let mut program =
+            transformed::derivative(steps.as_ref().unwrap_or(model).clone(), kind, settings);
         if settings.counts {
             program.method.operations = method::operations(&program.graph, &program.block, &[]);
         }

@@ -53,4 +53,8 @@ pub struct Settings {
     pub rolls: bool,
     /// Whether a report will ask how many operations there were.
     pub counts: bool,
+    /// Whether outer loops may run on lanes.
+    pub batches: bool,
+    /// For tests: how many iterations lie between checkpoints, however short the tape is.
+    pub segment: Option<i64>,
 }

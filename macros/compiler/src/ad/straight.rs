@@ -254,7 +254,7 @@ fn dense_writes(model: &mut Model, interface: &Interface, rows: &[Entries], colu
 }
 
 /// Constant entries are part of the structure, so a refill does not write them.
-fn sparse_writes(
+pub fn sparse_writes(
     model: &mut Model,
     rows: &[Entries],
     columns: usize,

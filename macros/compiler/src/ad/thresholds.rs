@@ -26,8 +26,17 @@ pub const MODERATE_NUMERATORS: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
 /// In a long loop, a result that costs this many additions is taped, and not computed again.
 pub const MIN_TAPED_COST: u32 = 20;
 
-/// The search for private temporaries remembers this many single stores, which keeps it linear.
-pub const MAX_PRIVATE_STORES: usize = 256;
+/// A loop whose tape would hold more floats than this keeps checkpoints instead.
+pub const TAPE_BUDGET: i64 = 1 << 22;
+
+/// The search for the fewest values to tape gives up beyond this many nodes.
+pub const MAX_CUT_NODES: usize = 2000;
+
+/// The winner of a `max` or `min` is searched for in a loop of at least this many iterations,
+pub const MIN_SEARCHED_TRIPS: i64 = 8;
+
+/// and with at most this many nodes, which are compiled three times.
+pub const MAX_SEARCHED_NODES: usize = 300;
 
 /// Up to this many active nodes, every mode is tried.
 pub const MAX_NODES_FOR_ALL_MODES: usize = 4000;
@@ -80,3 +89,28 @@ pub const ULPS_PER_OPERATION: f64 = 256.0;
 
 /// A mode is given up once it has taken this many times the cost of the best one so far.
 pub const MAX_MODE_OVERRUN: usize = 4;
+
+/// A model with more terms of its own than this is left to the tape, which builds faster.
+pub const MAX_SITES: usize = 64;
+
+/// The same for a term whose derivatives take more products.
+pub const MAX_ELEMENT_PRODUCTS: usize = 8000;
+
+/// The entries of a block of elements stay in the first cache.
+pub const MAX_BLOCK_ENTRIES: i64 = 2600;
+
+/// A block of elements has whole vectors of the widest lanes,
+pub const MIN_BLOCK_ITERATIONS: i64 = 16;
+
+/// and gains nothing by more iterations than this.
+pub const MAX_BLOCK_ITERATIONS: i64 = 96;
+
+/// A dense Jacobian with more inputs than this takes fewer operations from the tape.
+pub const MAX_PASS_INPUTS: i64 = 128;
+
+/// So many directions fill the narrower batch of any float type.
+pub const MIN_PASS_DIRECTIONS: i64 = 16;
+
+/// The tape of a loop with more iterations than this, or with an unknown number, may be too long to
+/// spend on a few inputs.
+pub const MAX_TAPED_TRIPS: i64 = 4096;

@@ -2,22 +2,31 @@
 
 use super::Method;
 use super::interface::Interface;
+use super::matrices::passes::{self, Replay};
 use super::matrices::tape::{Cursor, Recorder};
-use super::matrices::{columns, stencil};
+use super::matrices::{columns, elements, stencil};
 use super::modes::forward::{Forward, transform};
 use super::modes::reverse;
 use super::modes::shadow::{Shadow, counted_loop};
-use super::program::Program;
+use super::program::{Program, Settings};
+use super::thresholds::MAX_PASS_INPUTS;
+use super::winners;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, code,
+    Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
+    Stmt, Ty, code,
 };
 use crate::opt::lower::lower;
 use crate::opt::speculate::{Validity, both_sides};
+use crate::opt::stores;
 use crate::syntax::options::DerivativeKind;
 use crate::trace::{Model, Output};
 
-pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
+pub fn derivative(mut model: Model, kind: DerivativeKind, settings: Settings) -> Program {
+    // A sparse structure must cover every candidate, and forward mode has no tape to spare.
+    if !kind.is_sparse() && !matches!(kind, DerivativeKind::Jvp | DerivativeKind::Jacobian { .. }) {
+        winners::single_out(&mut model);
+    }
     let interface = Interface::new(&mut model, kind);
     if kind.for_several_outputs().is_some() && model.graph.as_int(interface.outputs).is_none() {
         model
@@ -26,13 +35,15 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
     }
     let body = std::mem::take(&mut model.body);
     let mut method = Method::of_product(kind);
+    let mut structure = None;
+    let mut for_lanes = None;
     let body = match kind {
         DerivativeKind::Jvp => tangents(&mut model, &interface, body),
         DerivativeKind::Gradient | DerivativeKind::Vjp => {
             let result = interface.dense_result(&mut model.graph, &mut model.prologue);
-            adjoints(&mut model, &interface, body, result)
+            adjoints(&mut model, &interface, body, result, settings)
         }
-        DerivativeKind::Hvp { .. } => hessian_product(&mut model, &interface, body),
+        DerivativeKind::Hvp { .. } => hessian_product(&mut model, &interface, body, settings),
         DerivativeKind::Jacobian { sparse: true }
             if let Some(block) = stencil::sparse_jacobian(&mut model, &interface, &body) =>
         {
@@ -57,7 +68,34 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
             };
             block
         }
+        DerivativeKind::Hessian { sparse: true, .. }
+            if let Some((block, found)) =
+                columns::sparse_hessian(&mut model, &interface, &body) =>
+        {
+            let reason = "it has few inputs, so one run gives every column";
+            method = Method {
+                tier: Some("columns"),
+                entries: Some(found.col_indices.len()),
+                ..Method::new("forward over reverse", reason)
+            };
+            structure = Some(found);
+            block
+        }
+        _ if kind.is_sparse()
+            && let Some(block) = elements::sparse_matrix(&mut model, &interface, &body) =>
+        {
+            let mode = if kind.is_second_order() { "forward over reverse" } else { "reverse" };
+            let reason = "its outputs are sums of terms that each read a few inputs";
+            method = Method { tier: Some("elements"), ..Method::new(mode, reason) };
+            block
+        }
         DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. } => {
+            if kind == (DerivativeKind::Jacobian { sparse: false })
+                && settings.batches
+                && !settings.exact
+            {
+                for_lanes = in_passes(model.clone(), &interface, &body);
+            }
             let reason =
                 "it has loops or memory, and is no stencil; the first call plans the sweeps";
             method = Method {
@@ -68,13 +106,40 @@ pub fn derivative(mut model: Model, kind: DerivativeKind) -> Program {
             taped(&mut model, &interface, body)
         }
     };
-    Program { method, ..assembled(model, body) }
+    Program { method, structure, for_lanes, ..assembled(model, body) }
+}
+
+/// A dense Jacobian by passes where those suit its size and the processor, and else by the tape.
+fn in_passes(
+    mut model: Model,
+    interface: &Interface,
+    body: &[Stmt],
+) -> Option<(Box<Program>, LoopId)> {
+    let most = model.graph.int(MAX_PASS_INPUTS);
+    let are_few = model.graph.compare(Op::LessEqual, interface.inputs, most);
+    (model.graph.as_bool(are_few) != Some(false)).then_some(())?;
+    let replay = Replay::of(&mut model, body)?;
+    let (then, id) = passes::jacobian(&mut model, interface, &replay);
+    let (again, outputs, _) = replay.copy(&mut model.graph, LoopId::TOP);
+    (model.outputs, model.memories) = (outputs, Vec::new());
+    let otherwise = taped(&mut model, interface, again);
+    let has_lanes = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
+    let condition = model.graph.and(are_few, has_lanes);
+    let choice = [
+        Stmt::residual(code![Glue::HasLanes, Piece::Def(has_lanes)]),
+        Stmt::Branch(Branch { condition, then, otherwise }),
+    ];
+    let reason = "the inputs go on lanes while they are few; else it records the tape";
+    let method = Method { tier: Some("passes"), records: true, ..Method::new("forward", reason) };
+    let program = assembled(model, [&replay.opening, body, &choice].concat());
+    Some((Box::new(Program { method, ..program }), id))
 }
 
 /// The model's program around a new `body`.
 pub fn assembled(model: Model, body: Block) -> Program {
     let mut program = Program::of_model(Model { body, ..model });
     lower(&mut program.graph).block(&mut program.block);
+    stores::merge(&mut program.graph, &mut program.block);
     program
 }
 
@@ -147,20 +212,31 @@ fn tangents(model: &mut Model, interface: &Interface, body: Block) -> Block {
 }
 
 /// `body`, and the gradient of the weighted outputs in `result`.
-fn adjoints(model: &mut Model, interface: &Interface, body: Block, result: BufferId) -> Block {
+fn adjoints(
+    model: &mut Model,
+    interface: &Interface,
+    body: Block,
+    result: BufferId,
+    settings: Settings,
+) -> Block {
     let inputs = interface.input_shadows(model, result);
     let seeds = interface.seeds(model);
     let graph = &mut model.graph;
     let clear = Shadow { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
-    [clear, reverse::sweep(graph, body, &seeds, inputs, &model.memories).0].concat()
+    [clear, reverse::sweep(model, body, &seeds, inputs, settings.segment).0].concat()
 }
 
 /// The tangent of the gradient. The gradient itself is never read, so it is never computed.
-fn hessian_product(model: &mut Model, interface: &Interface, body: Block) -> Block {
+fn hessian_product(
+    model: &mut Model,
+    interface: &Interface,
+    body: Block,
+    settings: Settings,
+) -> Block {
     let gradient =
         model.graph.new_buffer(Ty::Float, BufferKind::Temporary, None, Dependence::Active);
     let result = interface.dense_result(&mut model.graph, &mut model.prologue);
-    let mut block = adjoints(model, interface, body, gradient);
+    let mut block = adjoints(model, interface, body, gradient, settings);
     block.retain(|stmt| !matches!(stmt, Stmt::Reserve { buffer, .. } if *buffer == gradient));
     let mut shadows = interface.direction_shadows(model).unwrap_or_default();
     shadows.insert(gradient, Shadow { buffer: result, offset: model.graph.int(0) });

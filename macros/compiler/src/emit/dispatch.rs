@@ -7,9 +7,10 @@ use super::function::QUIET;
 use super::lane_loop::closure_name;
 use super::printer::{Function, Printer};
 use super::thresholds::MIN_WIDEST_VECTORS;
-use crate::graph::{NodeId, Op};
+use crate::graph::{Batch, NodeId, Op};
 use crate::schedule::{LoopStep, Step, WideStep};
-use crate::vectorise::LaneStmt;
+use crate::vectorise::{LaneStmt, WideLoop};
+use std::rc::Rc;
 
 /// A finished function, and the arguments for it.
 struct Generic {
@@ -74,7 +75,36 @@ impl Printer<'_> {
         self.line(&format!(
             "{}{{ {} }}",
             self.on_widest(&function, widest),
-            self.on_vectors(&function, false)
+            self.on_vectors(&function, &self.vector_type(false))
+        ));
+    }
+
+    /// Writes the frame of a batch, for as many lanes as its items can fill.
+    pub(super) fn batch(&mut self, frame: &LoopStep, batch: &Rc<Batch>) {
+        let trips = frame.body.iter().find_map(|step| match step {
+            Step::Loop(items) if Some(items.header.id) == batch.items => Some(items.header.trips),
+            _ => None,
+        });
+        let Some(trips) = trips.map(|trips| self.expression(trips)) else { return };
+        let others = self.items.len();
+        let depth = self.graph.depth(frame.header.id);
+        let function = self.generic_function("batch", depth, &[], |this| {
+            this.frame(frame, batch);
+            String::new()
+        });
+        // Without lanes, the runtime may lack what the function names.
+        let mut text = self.items.split_off(others);
+        for is_widest in [true, false] {
+            let vector = format!("__rt::Twice<{}>", self.vector_type(is_widest));
+            text += &format!(
+                "if {trips} >= <{vector} as __rt::Lanes>::WIDTH as i64 && {}::is_available() {{ {} }} else ",
+                self.lane_type(is_widest),
+                self.on_vectors(&function, &vector)
+            );
+        }
+        let runs = self.operand(frame.header.trips);
+        self.line(&format!(
+            "if {runs} > 0i64 {{ __rt::if_lanes! {{ {{ {text} {{}} }} else {{}} }} }}"
         ));
     }
 
@@ -102,12 +132,13 @@ impl Printer<'_> {
         let name = self.next_function_name(kind);
         let real = if self.is_generic() { "__R: __rt::Real, " } else { "" };
         let leading: String = extra.iter().map(|(parameter, _)| format!("{parameter},")).collect();
+        let bound = if self.function.batch.is_some() { "Batch" } else { "Lanes" };
         let float = self.float();
         let parameters = self.parameters();
         let body = self.finished_text();
         self.items += &format!(
             "{QUIET} #[inline(always)]
-            fn {name}<{real}__V: __rt::Lanes<Real = {float}>>({leading}{parameters}) -> ({types}) \
+            fn {name}<{real}__V: __rt::{bound}<Real = {float}>>({leading}{parameters}) -> ({types}) \
             {{\n{body}}}\n"
         );
         let arguments: Vec<String> = extra
@@ -121,30 +152,28 @@ impl Printer<'_> {
     /// The condition under which a nest's inner loops are all long enough for the widest lanes, if
     /// they can be.
     fn suits_widest(&mut self, nest: &LoopStep) -> Option<String> {
-        let mut inner: Vec<(NodeId, bool)> = Vec::new();
+        let mut inner: Vec<(NodeId, &WideLoop)> = Vec::new();
         for step in &nest.body {
             step.walk(&mut |step| {
                 if let Step::Loop(looped) = step {
-                    inner.extend(
-                        looped
-                            .wide
-                            .iter()
-                            .map(|wide| (looped.header.trips, wide.header.widest_from.is_some())),
-                    );
+                    inner
+                        .extend(looped.wide.iter().map(|wide| (looped.header.trips, &wide.header)));
                 }
             });
         }
-        inner.iter().any(|&(_, pays)| pays).then_some(())?;
+        inner.iter().any(|(_, wide)| wide.widest_from.is_some()).then_some(())?;
         let graph = self.graph;
         let depth = self.graph.depth(nest.header.id);
         let is_outside = |id: NodeId| graph.depth(graph[id].scope) < depth;
         let mut condition: String = "true".into();
-        for (trips, _) in inner {
+        for (trips, wide) in inner {
             if is_outside(trips) {
                 let trips = self.expression(trips);
-                let lanes = self.lane_type(true);
-                condition +=
-                    &format!(" && {trips} >= ({MIN_WIDEST_VECTORS} * {lanes}::WIDTH) as i64");
+                let least = match wide.is_partial {
+                    true => format!("{}::WIDTH + 1", self.lane_type(false)),
+                    false => format!("{MIN_WIDEST_VECTORS} * {}::WIDTH", self.lane_type(true)),
+                };
+                condition += &format!(" && {trips} >= ({least}) as i64");
             } else if graph
                 .backward_slice(&[trips], is_outside)
                 .iter()
@@ -162,7 +191,7 @@ impl Printer<'_> {
             "{}if {}::is_available() {{ {} }} else {{ {}({}) }}",
             self.on_widest(function, widest),
             self.lane_type(false),
-            self.on_vectors(function, false),
+            self.on_vectors(function, &self.vector_type(false)),
             self.instance(function, self.float()),
             function.arguments.join(", ")
         )
@@ -171,23 +200,22 @@ impl Printer<'_> {
     /// The first arm of a choice, if there is a `condition` for it.
     fn on_widest(&self, function: &Generic, condition: Option<String>) -> String {
         let lanes = self.lane_type(true);
-        let call = self.on_vectors(function, true);
+        let call = self.on_vectors(function, &self.vector_type(true));
         condition.map_or(String::new(), |condition| {
             format!("if {condition} && {lanes}::is_available() {{ {call} }} else ")
         })
     }
 
     /// The closure takes its arguments by value, so that the caller's locals can stay in registers.
-    fn on_vectors(&self, function: &Generic, is_widest: bool) -> String {
+    fn on_vectors(&self, function: &Generic, vector: &str) -> String {
         let packed: String =
             function.arguments.iter().map(|argument| format!("{argument},")).collect();
-        let packed = packed.replace("__V", &self.vector_type(is_widest));
+        let packed = packed.replace("__V", vector);
         let unpacked: String =
             (0..function.arguments.len()).map(|at| format!("__packed.{at},")).collect();
-        let lanes = self.lane_type(is_widest);
-        let callee = self.instance(function, &self.vector_type(is_widest));
+        let callee = self.instance(function, vector);
         format!(
-            "let __packed = ({packed}); unsafe {{ {lanes}::enable(#[inline(always)] move || \
+            "let __packed = ({packed}); unsafe {{ <{vector} as __rt::Lanes>::enable(#[inline(always)] move || \
              {callee}({unpacked})) }}"
         )
     }

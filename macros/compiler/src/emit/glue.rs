@@ -2,8 +2,8 @@
 
 use super::printer::Printer;
 use crate::graph::glue::{
-    CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND, SELF_CHECK,
-    STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
+    AssemblyCall, CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND,
+    SELF_CHECK, STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
 };
 use crate::graph::{BufferId, BufferKind, Piece, Structure, Ty};
 use proc_macro2::{Literal, TokenStream};
@@ -62,6 +62,12 @@ impl Printer<'_> {
             Glue::OneOutput(part) => self.one_output(part, operands),
             Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
             Glue::Stencil(call) => self.stencil_call(call, operands),
+            Glue::Assembly(call) => self.assembly_call(call, operands),
+            Glue::HasLanes => format!(
+                "{} = {}::is_available();",
+                self.residual_code(operands),
+                self.lane_type(false)
+            ),
             Glue::Jet(call) => self.jet_call(call, operands),
         }
     }
@@ -230,6 +236,41 @@ impl Printer<'_> {
         }
     }
 
+    fn assembly_call(&mut self, call: &AssemblyCall, operands: &[Piece]) -> String {
+        match call {
+            AssemblyCall::Start { is_symmetric } => {
+                let [outputs, inputs] = self.each(operands);
+                format!(
+                    "{IDENTITY} let mut __fill = __rt::AssemblyFill::new({RESULT}, &__MODEL, \
+                     [{outputs} as usize, {inputs} as usize], {is_symmetric});"
+                )
+            }
+            AssemblyCall::IsStale => self.stencil_call(&StencilCall::IsStale, operands),
+            AssemblyCall::Search { writes } => format!("__fill.search.start({writes});"),
+            AssemblyCall::Site { write, columns, entries } => {
+                let entries: String =
+                    entries.iter().map(|[a, b]| format!("[{a}u8, {b}u8],")).collect();
+                format!("__fill.search.site({write}, {columns}, &[{entries}]);")
+            }
+            AssemblyCall::Element { site } => {
+                format!("__fill.search.element({site}, &{});", self.array(operands))
+            }
+            AssemblyCall::Write { write, replaces } => {
+                format!(
+                    "__fill.search.write({write}, {}, {replaces});",
+                    self.residual_code(operands)
+                )
+            }
+            AssemblyCall::Build => "__fill.build();".into(),
+            AssemblyCall::Clear => "__fill.clear();".into(),
+            AssemblyCall::Add { site, entries, row } => {
+                let [block, count] = self.each(operands);
+                format!("__fill.add::<{entries}, {row}>({site}, &{block}[..], {count});")
+            }
+            AssemblyCall::Finish => "__fill.finish();".into(),
+        }
+    }
+
     fn stencil_key(&mut self, operands: &[Piece]) -> String {
         let [mut integers, mut indices, mut floats]: [String; 3] = Default::default();
         for operand in operands {
@@ -246,7 +287,7 @@ impl Printer<'_> {
             }
         }
         format!(
-            "__rt::StencilKey {{ integers: &[{integers}], indices: &[{indices}], floats: \
+            "__rt::Key {{ integers: &[{integers}], indices: &[{indices}], floats: \
              &[{floats}] }}"
         )
     }

@@ -8,6 +8,7 @@ use crate::graph::{Node, NodeId, Op, Prim, Ty};
 impl Printer<'_> {
     pub(super) fn is_wide(&self, id: NodeId) -> bool {
         matches!(self.function.wide_loop, Some(scope) if scope == self.graph[id].scope)
+            || self.function.batch.as_ref().is_some_and(|batch| batch.varying.contains(&id))
     }
 
     pub(super) fn splat(ty: Ty, scalar: &str) -> String {

@@ -7,7 +7,7 @@
 //!     while i < end { scalar body }
 //!     if end == trips { break }
 //!     while i + WIDTH <= span.to { wide body }
-//!     if it may overlap and i < span.to { the wide body once more, for the last WIDTH iterations }
+//!     if i < span.to { the wide body once more, in part or for the last WIDTH iterations }
 //!     end = trips;
 //! }
 //! ```
@@ -18,10 +18,11 @@
 //! the loop can change. Or it is in range for all of `0..trips` by the buffer's fixed length, which
 //! is part of the parameter's type. No `Check` is relied on.
 
-use super::printer::Printer;
-use crate::graph::{BufferId, NodeId, Ty};
+use super::printer::{Masks, Printer};
+use super::thresholds::MIN_PARTIAL_TRIPS;
+use crate::graph::{BufferId, NodeId, Prim, Ty};
 use crate::schedule::{LoopStep, Step, WideStep};
-use crate::vectorise::{LaneCall, LaneStmt, Place, Tail, holds_lanes};
+use crate::vectorise::{LaneCall, LaneStmt, Place, Sum, Tail, holds_lanes};
 
 const WIDTH: &str = "(__V::WIDTH as i64)";
 
@@ -38,14 +39,17 @@ impl Printer<'_> {
             ),
             false => ("__V".into(), "__V".into(), String::new()),
         };
+        let least = match wide.header.is_partial {
+            true => format!("{MIN_PARTIAL_TRIPS}i64"),
+            false => format!("{narrow}::WIDTH as i64"),
+        };
         self.line(&format!(
             "{{
             let (mut __span, mut __end) = (__rt::Span::new({trips}), {trips});
-            if const {{ {narrow}::WIDTH > 1 }} && {trips} >= {narrow}::WIDTH as i64 \
-            {is_available} {{
+            if const {{ {narrow}::WIDTH > 1 }} && {trips} >= {least} {is_available} {{
                 let __width = {widest}::WIDTH as i64;
                 {limits}
-                if __span.to - __span.from >= {narrow}::WIDTH as i64 {{ __end = __span.from; }}
+                if __span.to - __span.from >= {least} {{ __end = __span.from; }}
             }}
             loop {{"
         ));
@@ -71,60 +75,97 @@ impl Printer<'_> {
             self.iterate_on_lanes(wide)
         }
         self.line(&format!("}}; {counter} = __done.0;"));
-        for (carried, position) in looped.header.carried.iter().zip(1..) {
-            let total = format!("{} + __done.{position}", self.name(carried.current));
+        for ((carried, sum), position) in
+            looped.header.carried.iter().zip(&wide.header.sums).zip(1..)
+        {
+            let current = self.name(carried.current);
+            let total = match sum.prim {
+                Prim::Add => format!("{current} + __done.{position}"),
+                prim => format!("__rt::Lanes::{}({current}, __done.{position})", prim.name()),
+            };
             self.assign(carried.current, &total);
         }
         self.line(&format!("if {counter} == {trips} {{ break; }} __end = {trips}; }} }}"));
     }
 
-    /// Runs from `__first` towards `__limit`, which is at least a vector further. Gives the next
-    /// iteration and the sums.
+    /// Runs from `__first` towards `__limit`, which is at least a vector further unless vectors may
+    /// be partial. Gives the next iteration and the sums.
     pub(super) fn iterate_on_lanes(&mut self, wide: &WideStep) {
         let WideStep { header, body } = wide;
         self.function.wide_loop = Some(header.id);
-        let zero = Self::splat(Ty::Float, &self.float_literal(-0.0));
+        let [zero, nan] =
+            [-0.0, f64::NAN].map(|value| Self::splat(Ty::Float, &self.float_literal(value)));
         let delays: Vec<(NodeId, BufferId, NodeId, i64)> = body.iter().filter_map(delay).collect();
-        header.sums.iter().for_each(|sum| self.assign(sum.current, &zero));
+        for sum in &header.sums {
+            self.assign(sum.current, if sum.prim == Prim::Add { &zero } else { &nan });
+        }
         for (var, ..) in &delays {
             self.line(&format!("let mut __delayed{} = {zero};", var.0));
         }
         self.line(&format!(
-            "let (mut __at, mut __reached, __last, mut __fresh) = (__first, __first, __limit - \
-             {WIDTH}, __V::mask(true));
-            '__lanes: loop {{ loop {{"
+            "let (mut __at, __last, mut __fresh) = (__first, __limit - {WIDTH}, __V::mask(true));"
         ));
-        self.vector(wide, header.tail == Tail::Again);
+        if header.is_partial {
+            self.partial_vectors(wide)
+        } else {
+            self.overlapping_vectors(wide)
+        }
+        for (var, buffer, origin, step) in delays {
+            let index =
+                format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
+            let buffer = self.buffer(buffer);
+            let lane = if header.is_partial { "__done as usize" } else { "__V::WIDTH" };
+            self.line(&format!(
+                "__rt::add({buffer}, {index}, __V::lane(__delayed{}, {lane} - 1));",
+                var.0
+            ));
+        }
+        let total = |sum: &Sum| match (sum.prim, self.name(sum.current)) {
+            (Prim::Add, lanes) => format!("__V::sum({lanes}),"),
+            (prim, lanes) => format!("__rt::reduced({lanes}, __rt::Lanes::{}),", prim.name()),
+        };
+        let totals: String = header.sums.iter().map(total).collect();
+        self.line(&format!("(__at, {totals})"));
+        self.function.wide_loop = None;
+    }
+
+    fn overlapping_vectors(&mut self, wide: &WideStep) {
+        let tail = wide.header.tail;
+        self.line("let mut __reached = __first; '__lanes: loop { loop {");
+        self.vector(wide, if tail == Tail::Again { Masks::Overlap } else { Masks::None });
         self.line("if __at > __last { break; } }");
-        if header.tail != Tail::Scalar {
+        if tail != Tail::Scalar {
             self.line(
                 "if __at < __limit { (__fresh, __reached, __at) = (__V::lanes_from(__at - \
                  __last), __at, __last);",
             );
-            if header.tail == Tail::Copy {
-                self.vector(wide, true)
+            if tail == Tail::Copy {
+                self.vector(wide, Masks::Overlap)
             } else {
                 self.line("continue;")
             }
             self.line("}");
         }
-        self.line("break; }");
-        for (var, buffer, origin, step) in delays {
-            let index =
-                format!("<i64>::wrapping_add({}, {step}i64 * __at)", self.expression(origin));
-            let buffer = self.buffer(buffer);
-            self.line(&format!(
-                "__rt::add({buffer}, {index}, __V::lane(__delayed{}, __V::WIDTH - 1));",
-                var.0
-            ));
+        self.line("break; } __at = ::core::cmp::max(__at, __reached);");
+    }
+
+    /// A vector has `__count` iterations, and the last that ran to its end had `__done`.
+    fn partial_vectors(&mut self, wide: &WideStep) {
+        self.line(&format!(
+            "let (mut __count, mut __done) = ({WIDTH}, {WIDTH}); '__lanes: loop {{"
+        ));
+        if wide.header.tail == Tail::Copy {
+            self.line("while __at <= __last {");
+            self.vector(wide, Masks::None);
+            self.line("} if __at >= __limit { break; }");
         }
-        let totals: String = header
-            .sums
-            .iter()
-            .map(|sum| format!("__V::sum({}),", self.name(sum.current)))
-            .collect();
-        self.line(&format!("(::core::cmp::max(__at, __reached), {totals})"));
-        self.function.wide_loop = None;
+        self.line(
+            "if __at > __last { __count = __limit - __at; __fresh = !__V::lanes_from(__count); }",
+        );
+        self.vector(wide, Masks::Partial);
+        let repeats =
+            if wide.header.tail == Tail::Copy { "" } else { "if __at < __limit { continue; }" };
+        self.line(&format!("{repeats} (__at, __done) = (__limit, __count); break; }}"));
     }
 
     /// The only vector of a loop with as many iterations as `__V` has lanes.
@@ -136,7 +177,7 @@ impl Printer<'_> {
             '__lanes: while __at == 0 && __span == __rt::Span::new({WIDTH}) {{"
         ));
         self.function.wide_loop = Some(wide.header.id);
-        self.vector(wide, false);
+        self.vector(wide, Masks::None);
         self.function.wide_loop = None;
         self.line("}");
     }
@@ -167,11 +208,15 @@ impl Printer<'_> {
         )
     }
 
-    /// The iterations from `__at` on. If `is_masked`, only those that are true in `__fresh` add
-    /// anything.
-    fn vector(&mut self, WideStep { header, body }: &WideStep, is_masked: bool) {
-        self.function.is_masked = is_masked;
-        self.assign(header.counter, &Self::each_lane(Ty::Int, "__at + __lane as i64"));
+    /// The iterations from `__at` on.
+    fn vector(&mut self, WideStep { header, body }: &WideStep, masks: Masks) {
+        self.function.masks = masks;
+        let is_masked = masks != Masks::None;
+        let counter = match masks {
+            Masks::Partial => "__at + ::core::cmp::min(__lane as i64, __count - 1)",
+            _ => "__at + __lane as i64",
+        };
+        self.assign(header.counter, &Self::each_lane(Ty::Int, counter));
         self.steps(body);
         for sum in &header.sums {
             let next = self.lanes(sum.next);
@@ -213,6 +258,9 @@ impl Printer<'_> {
         let ty = self.graph.buffer(id).ty;
         let targets = vars.iter().map(|&var| self.name(var)).collect::<Vec<String>>().join(", ");
         let element = match place {
+            Place::Contiguous { origin, .. } if self.function.masks == Masks::Partial => {
+                return format!("{targets} = unsafe {{ {} }};", self.load_first(&buffer, origin));
+            }
             Place::Contiguous { origin, is_reversed } => {
                 let lanes = format!(
                     "unsafe {{ __V::load({buffer}, {}) }}",
@@ -249,7 +297,7 @@ impl Printer<'_> {
 
     fn lane_write(&mut self, values: &[NodeId], id: BufferId, place: Place, adds: bool) -> String {
         let buffer = self.buffer(id);
-        let is_masked = adds && self.function.is_masked;
+        let is_masked = adds && self.function.masks != Masks::None;
         let masked =
             |lanes: String| if is_masked { format!("__V::keep(__fresh, {lanes})") } else { lanes };
         let lanes = values
@@ -258,6 +306,15 @@ impl Printer<'_> {
             .collect::<Vec<String>>()
             .join(", ");
         match place {
+            Place::Contiguous { origin, .. } if self.function.masks == Masks::Partial => {
+                let old =
+                    if adds { self.load_first(&buffer, origin) + " + " } else { String::new() };
+                format!(
+                    "unsafe {{ let __new = {old}{}; __V::store_first({buffer}, {}, __count, __fresh, __new); }}",
+                    self.lanes(values[0]),
+                    self.lowest(origin, false)
+                )
+            }
             Place::Contiguous { origin, is_reversed } => {
                 let function = if adds { "add_to" } else { "store" };
                 let index = self.lowest(origin, is_reversed);
@@ -284,6 +341,10 @@ impl Printer<'_> {
                 format!("__V::scatter::<{adds}>({buffer}, {}, {lanes});", self.lanes(at))
             }
         }
+    }
+
+    fn load_first(&mut self, buffer: &str, origin: NodeId) -> String {
+        format!("__V::load_first({buffer}, {}, __count, __fresh)", self.lowest(origin, false))
     }
 
     /// The lowest index of a packed access.

@@ -4,7 +4,8 @@
 use super::function::{TYPES, slots_name};
 use super::printer::Printer;
 use super::thresholds::{MAX_STACK_ARRAY, MAX_STACK_TOTAL};
-use crate::graph::{Buffer, BufferId, BufferKind, IntTy, NodeId, Op, Ty};
+use crate::graph::{Block, Buffer, BufferId, BufferKind, IntTy, NodeId, Op, Ty};
+use crate::schedule::{LoopStep, Step};
 
 impl Printer<'_> {
     pub(super) fn buffer(&mut self, id: BufferId) -> String {
@@ -23,6 +24,26 @@ impl Printer<'_> {
         self.buffer(id)
     }
 
+    /// The method of `Scratch` that makes room in a temporary.
+    pub(super) fn reservation(&self, id: BufferId) -> &'static str {
+        if self.graph.buffer(id).is_zeroed { "reserve_zeroed" } else { "reserve" }
+    }
+
+    /// What stands for a loop that only swaps buffers on the heap.
+    pub(super) fn exchange(&mut self, looped: &LoopStep) -> Option<String> {
+        (looped.header.exchanges && self.function.batch.is_none()).then_some(())?;
+        let effect =
+            |step: &Step| if let Step::Effect(stmt) = step { Some(stmt.clone()) } else { None };
+        let body: Block = looped.body.iter().map(effect).collect::<Option<_>>()?;
+        let pairs = self.graph.swaps_addresses(&looped.header, &body)?;
+        let swap = |pair: [BufferId; 2]| {
+            let is_zeroed = self.graph.buffer(pair[0]).is_zeroed;
+            let [a, b] = pair.map(|buffer| self.growing_buffer(buffer));
+            format!("__rt::Scratch::exchange::<{is_zeroed}>({a}, {b});")
+        };
+        Some(pairs.into_iter().map(swap).collect())
+    }
+
     pub(super) fn buffer_parameter(&self, id: BufferId, grows: bool) -> String {
         let buffer = self.graph.buffer(id);
         let element = self.element_type(buffer);
@@ -39,7 +60,7 @@ impl Printer<'_> {
         if self.graph.buffer(id).kind == BufferKind::Input { name } else { format!("&mut *{name}") }
     }
 
-    fn element_type(&self, buffer: &Buffer) -> &str {
+    pub(super) fn element_type(&self, buffer: &Buffer) -> &str {
         match (buffer.ty, is_borrowed(buffer)) {
             (Ty::Float, _) => self.float(),
             (Ty::Int, true) => "usize",
@@ -124,6 +145,9 @@ impl Printer<'_> {
                 let ty = if buffer.ty == Ty::Float { Ty::Float } else { Ty::Int };
                 let len = buffer.len.filter(|_| buffer.kind == BufferKind::Temporary);
                 text += &self.declaration(&format!("__b{}", id.0), ty, len, &mut stack_left);
+                if buffer.is_zeroed && len.is_some() {
+                    text += &format!("<[_]>::fill(__b{}, {});\n", id.0, self.zero(ty));
+                }
             }
         }
         (text, MAX_STACK_TOTAL - stack_left)

@@ -4,6 +4,7 @@
 //! `__c` are locals (`__vf` and so on hold lanes), `__s*` arrays of values that cross functions,
 //! `__b` buffers and `__T` tables.
 
+mod batch;
 mod dispatch;
 mod expression;
 mod function;

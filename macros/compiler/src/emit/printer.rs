@@ -1,9 +1,10 @@
 //! The state that the parts of the printer share.
 
-use crate::graph::{BufferId, Graph, LoopId, NodeId, Precision};
+use crate::graph::{Batch, BufferId, Graph, LoopId, NodeId, Precision};
 use crate::schedule::Schedule;
 use proc_macro2::TokenStream;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 pub struct Settings {
     /// The float type. For `Precision::Generic`, any type that implements `Real`.
@@ -49,6 +50,17 @@ impl Printer<'_> {
     }
 }
 
+/// Which lanes of a vector may repeat an iteration. They are false in `__fresh`, and add nothing.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Masks {
+    #[default]
+    None,
+    /// The first.
+    Overlap,
+    /// Those from `__count` on.
+    Partial,
+}
+
 #[derive(Default)]
 pub struct Function {
     pub text: String,
@@ -57,8 +69,9 @@ pub struct Function {
     pub knows_lanes: bool,
     /// The wide loop being written.
     pub wide_loop: Option<LoopId>,
-    /// Whether its vector may repeat iterations, whose lanes are then false in `__fresh`.
-    pub is_masked: bool,
+    pub masks: Masks,
+    /// The batch being written.
+    pub batch: Option<Rc<Batch>>,
     /// Each buffer that is mentioned, and whether it may grow.
     pub buffers: BTreeMap<BufferId, bool>,
     /// By type: whether its array of slots is mentioned.

@@ -2,7 +2,7 @@
 
 use super::printer::Printer;
 use super::splice;
-use crate::graph::{Carried, Failure, IntOp, Loop, NodeId, Piece, Stmt};
+use crate::graph::{BufferKind, Carried, Failure, IntOp, Loop, NodeId, Piece, Stmt};
 use crate::schedule::{LoopStep, Step};
 
 impl Printer<'_> {
@@ -31,7 +31,7 @@ impl Printer<'_> {
             }
             Step::Copy { target, value } => self.copy(target, value),
             Step::Effect(ref stmt) => {
-                let text = self.effect(stmt);
+                let text = self.batch_effect(stmt).unwrap_or_else(|| self.effect(stmt));
                 self.line(&text);
             }
             Step::Lanes(ref stmt) => {
@@ -46,6 +46,10 @@ impl Printer<'_> {
             {
                 self.one_vector(wide)
             }
+            Step::Loop(ref looped) if let Some(batch) = &looped.header.batch => {
+                self.batch(looped, batch)
+            }
+            Step::Loop(ref looped) if let Some(text) = self.exchange(looped) => self.line(&text),
             Step::Loop(ref looped) if looped.dispatches && looped.wide.is_none() => {
                 self.nest(looped)
             }
@@ -68,8 +72,12 @@ impl Printer<'_> {
     }
 
     fn copy(&mut self, target: NodeId, value: NodeId) {
-        let value = self.expression(value);
+        let value = self.value_for(target, value);
         self.assign(target, &value);
+    }
+
+    fn value_for(&mut self, target: NodeId, value: NodeId) -> String {
+        if self.is_wide(target) { self.lanes(value) } else { self.expression(value) }
     }
 
     fn effect(&mut self, stmt: &Stmt) -> String {
@@ -82,9 +90,13 @@ impl Printer<'_> {
             Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).len.is_some() => {
                 String::new()
             }
+            Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).kind == BufferKind::Stack => {
+                format!("__rt::Scratch::clear({});", self.growing_buffer(buffer))
+            }
             Stmt::Reserve { buffer, len } => {
                 format!(
-                    "__rt::Scratch::reserve({}, {});",
+                    "__rt::Scratch::{}({}, {});",
+                    self.reservation(buffer),
                     self.growing_buffer(buffer),
                     self.expression(len)
                 )
@@ -113,7 +125,7 @@ impl Printer<'_> {
         }
     }
 
-    fn panic(&mut self, failure: Failure) -> String {
+    pub(super) fn panic(&mut self, failure: Failure) -> String {
         match failure {
             Failure::Index { index, len } => {
                 format!("__rt::out_of_bounds({}, {})", self.expression(index), self.expression(len))
@@ -146,7 +158,10 @@ impl Printer<'_> {
     }
 
     fn branch(&mut self, condition: NodeId, then: &[Step], otherwise: &[Step]) {
-        let condition = self.expression(condition);
+        let condition = match self.is_wide(condition) {
+            true => format!("!__V::all(!{})", self.lanes(condition)),
+            false => self.expression(condition),
+        };
         for (opening, steps) in [(format!("if {condition} {{"), then), ("else {".into(), otherwise)]
         {
             self.line(&opening);
@@ -162,6 +177,9 @@ impl Printer<'_> {
             .carried
             .iter()
             .for_each(|carried| self.copy(carried.current, carried.initial));
+        if self.is_wide(looped.header.counter) {
+            return self.items(looped);
+        }
         self.assign(looped.header.counter, "0i64");
         match &looped.wide {
             Some(wide) => self.loop_with_lanes(looped, wide),
@@ -199,8 +217,10 @@ impl Printer<'_> {
         if !carried.is_empty() {
             let targets: String =
                 carried.iter().map(|carried| self.name(carried.current) + ",").collect();
-            let values: String =
-                carried.iter().map(|carried| self.expression(carried.next) + ",").collect();
+            let values: String = carried
+                .iter()
+                .map(|carried| self.value_for(carried.current, carried.next) + ",")
+                .collect();
             self.line(&format!("({targets}) = ({values});"));
         }
     }

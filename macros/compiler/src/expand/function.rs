@@ -303,7 +303,14 @@ impl<'a> Generator<'a> {
     }
 
     pub fn derivation(&self, exact: bool) -> ad::Settings {
-        ad::Settings { exact, rolls: self.options.rolls, counts: self.wants_report() }
+        ad::Settings {
+            exact,
+            rolls: self.options.rolls,
+            counts: self.wants_report(),
+            segment: self.options.segment,
+            // A debug build uses no lanes, and would only take longer.
+            batches: self.options.forces_batches || !self.context.build.has_debug_assertions,
+        }
     }
 
     pub fn settings(&self, model: &Model, exact: bool) -> Settings {

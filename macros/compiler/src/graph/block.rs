@@ -1,9 +1,11 @@
 //! Statements: the effects of a program, in order.
 
+use super::batch::Batch;
 use super::glue::Glue;
 use super::needs::Needs;
-use super::{BufferId, IntOp, LoopId, NodeId};
+use super::node::{BufferId, IntOp, LoopId, NodeId};
 use proc_macro2::TokenStream;
+use std::rc::Rc;
 
 pub type Block = Vec<Stmt>;
 
@@ -26,7 +28,7 @@ pub enum Stmt {
         index: NodeId,
         value: NodeId,
     },
-    /// Makes a temporary at least `len` long, and keeps its content.
+    /// Makes a temporary at least `len` long, and keeps its content. Empties a stack.
     Reserve {
         buffer: BufferId,
         len: NodeId,
@@ -161,6 +163,14 @@ pub struct Loop {
     pub body: Block,
     /// A promise that no iteration loads or stores a place that another one stores.
     pub disjoint: bool,
+    /// A promise that no value passes through these buffers from one iteration to another, or out
+    /// of the loop. One that is zeroed is all zeros between iterations.
+    pub private: Vec<BufferId>,
+    /// A promise that, of the buffers that it swaps, no element beyond `trips` is needed. They may
+    /// then be swapped whole, by their addresses.
+    pub exchanges: bool,
+    /// Makes it the frame of a batch, which runs once or not at all.
+    pub batch: Option<Rc<Batch>>,
 }
 
 /// `current` is `initial` at first, and then the `next` of the iteration before. `result` is its
@@ -175,13 +185,64 @@ pub struct Carried {
 
 impl Loop {
     pub fn new(id: LoopId, counter: NodeId, trips: NodeId, body: Block) -> Self {
-        Self { id, counter, trips, carried: Vec::new(), stop: None, body, disjoint: false }
+        Self {
+            id,
+            counter,
+            trips,
+            carried: Vec::new(),
+            stop: None,
+            body,
+            disjoint: false,
+            private: Vec::new(),
+            exchanges: false,
+            batch: None,
+        }
+    }
+
+    /// The nodes that are read inside it.
+    pub fn inner_operands(&self) -> Vec<NodeId> {
+        operands_within(&self.body).into_iter().chain(self.closing_operands()).collect()
+    }
+
+    /// Whether `test` accepts a statement inside it.
+    pub fn contains(&self, test: &dyn Fn(&Stmt) -> bool) -> bool {
+        self.body.iter().any(|stmt| stmt.contains(test))
+    }
+
+    pub fn is_innermost(&self) -> bool {
+        !self.contains(&|stmt| matches!(stmt, Stmt::Loop(_)))
+    }
+
+    /// Visits the statements inside it, in order.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Stmt)) {
+        self.body.iter().for_each(|stmt| stmt.walk(visit));
     }
 
     /// The nodes that are read after the body, in every iteration.
     pub fn closing_operands(&self) -> impl Iterator<Item = NodeId> {
         self.carried.iter().map(|carried| carried.next).chain(self.stop)
     }
+}
+
+/// The pairs of buffers that `looped` [exchanges](Loop::exchanges), if `body` does nothing else.
+pub fn exchanged(looped: &Loop, body: &[Stmt]) -> Option<Vec<[BufferId; 2]>> {
+    (looped.exchanges && looped.carried.is_empty()).then_some(())?;
+    let mut loads: Vec<(NodeId, BufferId)> = Vec::new();
+    let mut moves: Vec<[BufferId; 2]> = Vec::new();
+    for stmt in body {
+        let is_unwritten = moves.iter().all(|&[_, to]| Some(to) != stmt.buffer());
+        match *stmt {
+            Stmt::Load { var, buffer, index } if index == looped.counter && is_unwritten => {
+                loads.push((var, buffer))
+            }
+            Stmt::Store { buffer, index, value } if index == looped.counter && is_unwritten => {
+                moves.push([loads.iter().find(|load| load.0 == value)?.1, buffer])
+            }
+            _ => return None,
+        }
+    }
+    let are_pairs = moves.iter().all(|&[from, to]| moves.contains(&[to, from]));
+    are_pairs.then(|| moves.into_iter().filter(|[from, to]| from < to).collect())
 }
 
 /// Both forms of the walk over a statement's operands: `$(mut)?` is their only difference.
@@ -284,6 +345,26 @@ impl Stmt {
             }
             _ => None,
         }
+    }
+
+    /// The buffer that it changes.
+    pub fn written_buffer(&self) -> Option<BufferId> {
+        self.buffer().filter(|_| !matches!(self, Stmt::Load { .. } | Stmt::Reserve { .. }))
+    }
+
+    /// The buffer and the index of a load, a store or an addition.
+    pub fn place(&self) -> Option<(BufferId, NodeId)> {
+        match *self {
+            Stmt::Load { buffer, index, .. }
+            | Stmt::Store { buffer, index, .. }
+            | Stmt::Add { buffer, index, .. } => Some((buffer, index)),
+            _ => None,
+        }
+    }
+
+    /// `then` where `condition` holds.
+    pub fn when(condition: NodeId, then: Block) -> Self {
+        Stmt::Branch(Branch { condition, then, otherwise: Vec::new() })
     }
 
     /// The opaque code of this statement itself.

@@ -217,6 +217,12 @@ impl Graph {
         }
     }
 
+    /// Whether two indices differ by a constant other than zero.
+    pub fn are_apart(&self, a: NodeId, b: NodeId) -> bool {
+        let base = |id: NodeId| self.as_int(id).map_or(self.split_offset(id).0, |_| NodeId::NONE);
+        a != b && base(a) == base(b)
+    }
+
     /// `a + constant`
     pub fn offset(&mut self, a: NodeId, constant: i64) -> NodeId {
         let constant = self.int(constant);
@@ -267,6 +273,18 @@ impl Graph {
     pub fn int_max(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let less = self.compare(Op::Less, a, b);
         self.select(less, b, a)
+    }
+
+    /// `0 < a`
+    pub fn is_positive(&mut self, a: NodeId) -> NodeId {
+        let zero = self.int(0);
+        self.compare(Op::Less, zero, a)
+    }
+
+    /// How many times a loop of these `trips` runs, unless it stops early.
+    pub fn count(&mut self, trips: NodeId) -> NodeId {
+        let zero = self.int(0);
+        self.int_max(trips, zero)
     }
 
     pub fn not(&mut self, a: NodeId) -> NodeId {

@@ -56,9 +56,12 @@ pub enum Glue {
     ReportDoubt,
     /// Whether the derivative has these needs, which `specialise` decides: the variable to define.
     Flag(Needs),
+    /// Whether the processor has lanes: the variable to define.
+    HasLanes,
     OneOutput(OneOutput),
     Tape(TapeId, TapeCall),
     Stencil(StencilCall),
+    Assembly(AssemblyCall),
     Jet(JetCall),
 }
 
@@ -142,6 +145,46 @@ pub enum StencilCall {
     Finish,
 }
 
+/// The runtime's `AssemblyFill` explains sites, elements and writes.
+#[derive(Clone, Debug)]
+pub enum AssemblyCall {
+    /// The numbers of outputs and of inputs.
+    Start {
+        is_symmetric: bool,
+    },
+    /// As for a stencil.
+    IsStale,
+    /// Starts the search for the structure.
+    Search {
+        writes: usize,
+    },
+    /// Declares the next site. An entry names two of its columns, counted from 1, or 0 for its output.
+    Site {
+        write: usize,
+        columns: usize,
+        entries: Vec<[u8; 2]>,
+    },
+    /// Lists an element: its columns.
+    Element {
+        site: usize,
+    },
+    /// Lists a run of a write: its output.
+    Write {
+        write: usize,
+        replaces: bool,
+    },
+    /// Builds the structure from those lists.
+    Build,
+    Clear,
+    /// Adds elements: a buffer with a row for each entry, and their number.
+    Add {
+        site: usize,
+        entries: usize,
+        row: i64,
+    },
+    Finish,
+}
+
 /// A float of a helper's inputs: its parameter, and its index there.
 pub type JetColumn = (usize, i64);
 
@@ -176,6 +219,6 @@ pub enum JetCall {
 impl Glue {
     /// Whether it needs the runtime's feature `alloc`.
     pub fn allocates(&self) -> bool {
-        matches!(self, Glue::Tape(..) | Glue::Stencil(_))
+        matches!(self, Glue::Tape(..) | Glue::Stencil(_) | Glue::Assembly(_))
     }
 }

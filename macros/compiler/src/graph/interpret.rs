@@ -29,12 +29,19 @@ pub fn run_with_residuals(
 ) -> Result<(), String> {
     for buffer in (0..graph.buffer_count() as u32).map(BufferId) {
         if matches!(graph.buffer(buffer).kind, BufferKind::Temporary | BufferKind::Stack) {
-            memory.insert(buffer, vec![f64::NAN; graph.buffer(buffer).len.unwrap_or(0)]);
+            memory.insert(
+                buffer,
+                vec![unwritten(graph, buffer); graph.buffer(buffer).len.unwrap_or(0)],
+            );
         }
     }
     let values = vec![(0, f64::NAN); graph.node_count()];
     Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }
         .block(block)
+}
+
+fn unwritten(graph: &Graph, buffer: BufferId) -> f64 {
+    if graph.buffer(buffer).is_zeroed { 0.0 } else { f64::NAN }
 }
 
 struct Machine<'a> {
@@ -56,6 +63,12 @@ impl Machine<'_> {
 
     fn stmt(&mut self, stmt: &Stmt) -> Result<(), String> {
         match *stmt {
+            Stmt::Load { var, buffer, index }
+                if let BufferKind::Table(entries) = &self.graph.buffer(buffer).kind =>
+            {
+                let entry = entries.get(self.value(index) as i64 as usize);
+                self.values[var.index()].1 = entry.map_or(0.0, |&id| self.evaluate(&self.graph[id]))
+            }
             Stmt::Load { var, buffer, index } => {
                 self.values[var.index()].1 = self.cell(buffer, index).map_or(0.0, |c| *c)
             }
@@ -65,10 +78,13 @@ impl Machine<'_> {
                     *cell = if matches!(stmt, Stmt::Add { .. }) { *cell + value } else { value };
                 }
             }
+            Stmt::Reserve { buffer, .. } if self.graph.buffer(buffer).kind == BufferKind::Stack => {
+                self.memory.entry(buffer).or_default().clear()
+            }
             Stmt::Reserve { buffer, len } => {
                 let len = self.value(len) as usize;
                 let cells = self.memory.entry(buffer).or_default();
-                cells.resize(len.max(cells.len()), f64::NAN);
+                cells.resize(len.max(cells.len()), unwritten(self.graph, buffer));
             }
             Stmt::Push { buffer, value } => {
                 let value = self.value(value);

@@ -7,8 +7,10 @@
 //! keeps that number out of every result.
 
 mod affine;
+mod batch;
 mod block;
 mod code;
+mod copier;
 mod fold;
 pub mod glue;
 mod hash;
@@ -20,26 +22,32 @@ mod naming;
 mod needs;
 mod node;
 mod primitive;
+mod private;
 mod structure;
+mod sums;
 mod text;
 mod thresholds;
 pub mod verify;
 
 pub use affine::Affine;
+pub use batch::{Batch, Layout};
 pub use block::{
     Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write,
-    operands_within,
+    exchanged, operands_within,
 };
 pub use code::Fragment;
 pub(crate) use code::code;
+pub use copier::Copier;
 pub use hash::mix;
 use indexmap::{IndexMap, IndexSet};
 pub use names::{Label, Name, Names};
 pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Formula, Partials, Precision, Prim, Rule};
+pub use private::Mentions;
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
+pub use sums::is_sum;
 
 /// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands
 /// precede their users.
@@ -62,6 +70,8 @@ pub struct Buffer {
     pub kind: BufferKind,
     pub len: Option<usize>,
     pub dependence: Dependence,
+    /// Whether the elements of a temporary are zero until they are written.
+    pub is_zeroed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -160,8 +170,76 @@ impl Graph {
         len: Option<usize>,
         dependence: Dependence,
     ) -> BufferId {
-        self.buffers.push(Buffer { ty, kind, len, dependence });
+        self.buffers.push(Buffer { ty, kind, len, dependence, is_zeroed: false });
         BufferId(self.buffers.len() as u32 - 1)
+    }
+
+    /// A temporary or a stack that can stand in for `buffer`.
+    pub fn buffer_like(&mut self, buffer: BufferId) -> BufferId {
+        let mut copy = self.buffer(buffer).clone();
+        if copy.kind != BufferKind::Stack {
+            copy.kind = BufferKind::Temporary;
+        }
+        self.buffers.push(copy);
+        BufferId(self.buffers.len() as u32 - 1)
+    }
+
+    /// A statement that loads an element in `scope`, and its variable.
+    pub fn load(&mut self, buffer: BufferId, index: NodeId, scope: LoopId) -> (Stmt, NodeId) {
+        let var = self.var(self.buffer(buffer).ty, scope, self.buffer(buffer).dependence);
+        (Stmt::Load { var, buffer, index }, var)
+    }
+
+    /// A loop in `scope` that carries nothing. `body` is given its id and its counter.
+    pub fn counted(
+        &mut self,
+        scope: LoopId,
+        trips: NodeId,
+        body: &mut dyn FnMut(&mut Self, LoopId, NodeId) -> Block,
+    ) -> Stmt {
+        let (id, counter) = self.new_loop(scope);
+        Stmt::Loop(Loop::new(id, counter, trips, body(self, id, counter)))
+    }
+
+    /// A loop in `scope` that copies `len` elements. Each place is a buffer and an index.
+    pub fn copy_range(
+        &mut self,
+        scope: LoopId,
+        [from, to]: [(BufferId, NodeId); 2],
+        len: NodeId,
+    ) -> Stmt {
+        self.counted(scope, len, &mut |graph, id, counter| {
+            let [source, index] =
+                [from.1, to.1].map(|first| graph.integer(IntOp::Add, first, counter));
+            let (load, value) = graph.load(from.0, source, id);
+            vec![load, Stmt::Store { buffer: to.0, index, value }]
+        })
+    }
+
+    /// A loop in `scope` that [exchanges](Loop::exchanges) the first `len` elements of each pair.
+    pub fn exchange(&mut self, scope: LoopId, pairs: &[[BufferId; 2]], len: NodeId) -> Loop {
+        let (id, index) = self.new_loop(scope);
+        let mut looped = Loop { exchanges: true, ..Loop::new(id, index, len, Vec::new()) };
+        for &pair in pairs {
+            let loads = pair.map(|buffer| self.load(buffer, index, id));
+            let stores =
+                [0, 1].map(|at| Stmt::Store { buffer: pair[at], index, value: loads[1 - at].1 });
+            looped.body.extend(loads.map(|load| load.0).into_iter().chain(stores));
+        }
+        looped
+    }
+
+    /// The pairs that `looped` exchanges, if all are on the heap. `body` stands for its own.
+    pub fn swaps_addresses(&self, looped: &Loop, body: &[Stmt]) -> Option<Vec<[BufferId; 2]>> {
+        let is_growable = |&id: &BufferId| {
+            self.buffer(id).kind == BufferKind::Temporary && self.buffer(id).len.is_none()
+        };
+        exchanged(looped, body).filter(|pairs| pairs.as_flattened().iter().all(is_growable))
+    }
+
+    /// Whether `id` may change from one iteration of `scope` to the next, or within one.
+    pub fn changes_in(&self, id: NodeId, scope: LoopId) -> bool {
+        self.depth(self[id].scope) >= self.depth(scope)
     }
 
     /// A table of `constants`, which are of one type. Equal tables are shared.

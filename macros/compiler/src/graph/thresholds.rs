@@ -5,3 +5,6 @@ pub const MAX_IMPLICATION_NODES: usize = 16;
 
 /// Index expressions are small; the limit keeps a long chain from costing more than this.
 pub const MAX_AFFINE_NODES: u32 = 200;
+
+/// The search for private temporaries remembers this many single stores, which keeps it linear.
+pub const MAX_PRIVATE_STORES: usize = 256;

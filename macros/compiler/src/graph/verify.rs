@@ -3,7 +3,7 @@
 //! - a variable is defined once, in its own scope, before any statement reads it or a node made
 //!   from it;
 //! - a value of a loop is not read after that loop;
-//! - `Read` applies to buffers that never change, and statements apply to the others;
+//! - `Read` applies to buffers that never change, and writes apply to the others;
 //! - what is stored or carried has the type of its place.
 
 use super::{BufferKind, Graph, LoopId, NodeId, Op, Stmt};
@@ -32,9 +32,9 @@ impl Verifier<'_> {
         stmt.for_each_definition(|id| defined.push(id));
         operands.into_iter().try_for_each(|id| self.read(id))?;
         if let Some(buffer) =
-            stmt.buffer().filter(|&buffer| never_changes(&self.graph.buffer(buffer).kind))
+            stmt.written_buffer().filter(|&buffer| never_changes(&self.graph.buffer(buffer).kind))
         {
-            return Err(format!("a statement accesses the read-only {buffer:?}"));
+            return Err(format!("a statement writes the read-only {buffer:?}"));
         }
         match stmt {
             Stmt::Store { buffer, value, .. }

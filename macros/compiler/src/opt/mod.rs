@@ -1,13 +1,17 @@
 //! Passes that improve a model or a program, and differentiate nothing.
 
 pub mod forward_substitution;
+mod induction;
+pub mod invariant_loads;
 pub mod lower;
+pub mod nonzero;
 mod prune;
 pub mod rewrite;
 pub mod scalar_promotion;
 pub mod sin_cos;
 pub mod specialise;
 pub mod speculate;
+pub mod stores;
 mod thresholds;
 pub mod zeros;
 
@@ -15,6 +19,7 @@ use crate::trace::Model;
 pub use prune::{prune, prune_for};
 
 pub fn simplify(model: &mut Model, exact: bool) {
+    induction::substitute(model);
     scalar_promotion::promote(&mut model.graph, &mut model.body);
     if !exact {
         zeros::stop_gradients(model);

@@ -151,7 +151,7 @@ impl Lifter<'_> {
             return;
         }
         elements.retain(|element| {
-            element.buffer != buffer || are_apart(self.graph, element.index, index)
+            element.buffer != buffer || self.graph.are_apart(element.index, index)
         });
         remember(elements, Element { buffer, index, value, source: Source::Stored });
         out.push(Stmt::Store { buffer, index, value });
@@ -328,7 +328,7 @@ impl Lifter<'_> {
             if places.iter().any(|place| place.index == index) {
                 continue;
             }
-            let is_apart = places.iter().all(|place| are_apart(self.graph, place.index, index));
+            let is_apart = places.iter().all(|place| self.graph.are_apart(place.index, index));
             (is_apart && places.len() < MAX_PROMOTED).then_some(())?;
             places.push(match find(elements, buffer, index) {
                 Some(element) if element.source == Source::Stored => *element,
@@ -395,11 +395,4 @@ fn stored(stmt: &Stmt) -> Option<(BufferId, NodeId)> {
 /// Passive code may look at memory that it is lent, or return.
 fn is_opaque(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Residual(_))
-}
-
-fn are_apart(graph: &Graph, a: NodeId, b: NodeId) -> bool {
-    let split = |index: NodeId| {
-        graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at))
-    };
-    a != b && split(a).0 == split(b).0
 }

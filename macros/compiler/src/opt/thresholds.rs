@@ -14,3 +14,6 @@ pub const MIN_SKIP_GAIN: usize = 4;
 
 /// What the branch of that test costs, in operations.
 pub const SKIP_BRANCH_COST: usize = 4;
+
+/// How many statements back to look for a store, which keeps the search linear.
+pub const MAX_STORE_DISTANCE: usize = 64;

@@ -9,7 +9,8 @@
 //! ```
 
 use super::{LoopStep, Step, WideStep};
-use crate::graph::{Graph, LoopId, NodeId, Ty};
+use crate::graph::{Batch, Graph, LoopId, NodeId, Ty};
+use std::rc::Rc;
 
 /// The Rust type of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +74,7 @@ pub fn assign(graph: &Graph, steps: &[Step], inlined: &[bool], reuses: bool) -> 
         born: Vec::new(),
         open_loops: Vec::new(),
         wide_loop: None,
+        batch: None,
         part: 0,
         now: 0,
     };
@@ -122,6 +124,7 @@ struct Liveness<'a> {
     /// For each loop around the current step, the outside values that must last to its end.
     open_loops: Vec<Vec<NodeId>>,
     wide_loop: Option<LoopId>,
+    batch: Option<Rc<Batch>>,
     /// The time at which the current part began, or 0 in the outer function.
     part: usize,
     now: usize,
@@ -182,6 +185,7 @@ impl Liveness<'_> {
         state.iter().for_each(|&var| self.mention(var));
         self.open_loops.push(state);
         self.read(header.trips);
+        self.batch = header.batch.clone().or(self.batch.take());
         self.steps(body);
         header.closing_operands().for_each(|id| self.read(id));
         if let Some(wide) = wide {
@@ -233,7 +237,8 @@ impl Liveness<'_> {
         let depth = self.open_loops.len();
         let part = self.part;
         let Some(life) = &mut self.lives[id.index()] else {
-            let is_wide = self.wide_loop == Some(self.graph[id].scope);
+            let is_wide = self.wide_loop == Some(self.graph[id].scope)
+                || self.batch.as_ref().is_some_and(|batch| batch.varying.contains(&id));
             self.lives[id.index()] =
                 Some(Life { first: now, last: now, depth, part, crosses_parts: false, is_wide });
             self.born.push(id);

@@ -88,7 +88,14 @@ impl Summary {
     }
 
     fn add(&mut self, step: &Step, sizes: &[Size]) {
+        let mut skipped: usize = 0;
         step.walk(&mut |step| match step {
+            _ if skipped > 0 => skipped -= 1,
+            // A batch is a function of its own anyway.
+            Step::Loop(looped) if looped.header.batch.is_some() => {
+                self.has_loops = true;
+                looped.body.iter().for_each(|inner| inner.walk(&mut |_| skipped += 1));
+            }
             Step::Compute(id) | Step::Copy { value: id, .. } => {
                 self.add_expression(sizes[id.index()])
             }
@@ -135,6 +142,7 @@ fn mark_dispatches(steps: &mut [Step], sizes: &[Size]) {
                 mark_dispatches(then, sizes);
                 mark_dispatches(otherwise, sizes);
             }
+            Step::Loop(looped) if looped.header.batch.is_some() => {}
             Step::Loop(looped) => {
                 let as_a_nest = (summary.has_short_lanes || !summary.has_lanes)
                     && summary.operations <= MAX_NEST;
@@ -168,7 +176,9 @@ fn split(steps: Vec<Step>, sizes: &[Size]) -> Vec<Step> {
                 *otherwise = split(std::mem::take(otherwise), sizes);
             }
             Step::Loop(looped)
-                if (!looped.dispatches || looped.wide.is_some()) && operations > MAX_PART =>
+                if (!looped.dispatches || looped.wide.is_some())
+                    && operations > MAX_PART
+                    && looped.header.batch.is_none() =>
             {
                 looped.body = split(std::mem::take(&mut looped.body), sizes);
             }

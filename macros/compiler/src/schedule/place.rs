@@ -137,7 +137,12 @@ impl Placer<'_> {
         let node = &self.graph[id];
         let at = Point { rank: 2 * id.0, ..first_use };
         let scope = &self.placement.scopes.scopes[at.scope];
-        if matches!(node.op, Op::Select) && !scope.is_wide && scope.depth < MAX_IF_DEPTH {
+        let varying = &self.placement.scopes.varying;
+        if matches!(node.op, Op::Select)
+            && !scope.is_wide
+            && scope.depth < MAX_IF_DEPTH
+            && !varying.contains(&node.args[0])
+        {
             return self.settle_select(id, at, first_use);
         }
         self.placement.scopes.put(at, Item::Node(id));

@@ -66,6 +66,8 @@ pub struct Scopes {
     pub demands: Vec<Demand>,
     /// By node: the number of the statement that defines it, or 0 if none does.
     pub defined_at: Vec<u32>,
+    /// The nodes of batches that hold a value for each lane.
+    pub varying: IndexSet<NodeId>,
     count: u32,
 }
 
@@ -80,6 +82,7 @@ impl Scopes {
             scopes: vec![top],
             demands: Vec::new(),
             defined_at: vec![0; graph.node_count()],
+            varying: IndexSet::new(),
             count: 0,
         };
         scopes.fill(graph, Self::TOP, block, &mut wide_loops);
@@ -150,6 +153,7 @@ impl Scopes {
         wide_loops: &mut WideLoops,
     ) -> Item {
         self.defined_at[looped.counter.index()] = at.number;
+        self.varying.extend(looped.batch.iter().flat_map(|batch| &batch.varying));
         looped
             .carried
             .iter()

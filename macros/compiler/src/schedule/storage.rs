@@ -4,8 +4,8 @@
 //! fill a; read a; fill b; read b  =>  fill a; read a; fill a; read a
 //! ```
 
-use crate::graph::{BufferId, BufferKind, Graph, Stmt};
-use indexmap::IndexMap;
+use crate::graph::{BufferId, BufferKind, Graph, Loop, Stmt};
+use indexmap::{IndexMap, IndexSet};
 
 /// Gives a fixed length to each temporary that only ever reserves constant ones, so that it needs
 /// no allocator.
@@ -13,7 +13,9 @@ pub fn fix_lengths(graph: &mut Graph, block: &[Stmt]) {
     let mut lengths: IndexMap<BufferId, Option<i64>> = IndexMap::new();
     for stmt in block {
         stmt.walk(&mut |inner| {
-            if let Stmt::Reserve { buffer, len } = *inner {
+            if let Stmt::Reserve { buffer, len } = *inner
+                && graph.buffer(buffer).kind != BufferKind::Stack
+            {
                 let longest = lengths.entry(buffer).or_insert(Some(0));
                 *longest = longest.zip(graph.as_int(len)).map(|(longest, len)| longest.max(len));
             }
@@ -31,10 +33,18 @@ pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
         Lifetimes { born: Vec::new(), last: vec![None; graph.buffer_count()], now: 0 };
     lifetimes.visit(block);
     let mut storage: Vec<BufferId> = (0..graph.buffer_count() as u32).map(BufferId).collect();
+    let mut own: IndexSet<BufferId> = IndexSet::new();
+    for stmt in block {
+        stmt.walk(&mut |inner| {
+            if let Stmt::Loop(Loop { batch: Some(batch), .. }) = inner {
+                own.extend(batch.own.keys());
+            }
+        });
+    }
     let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
     for (id, first) in lifetimes.born {
         let buffer = graph.buffer(id);
-        if !matches!(buffer.kind, BufferKind::Temporary) {
+        if !matches!(buffer.kind, BufferKind::Temporary) || buffer.is_zeroed || own.contains(&id) {
             continue;
         }
         let last = lifetimes.last[id.index()];

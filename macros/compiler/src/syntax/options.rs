@@ -21,6 +21,12 @@ pub struct Options {
     /// False under the hidden option `__keep_loops`, with which tests run fixed-size models as
     /// run-time loops.
     pub unrolls: bool,
+    /// Under the hidden option `__batches`, with which tests put outer loops on lanes in a debug
+    /// build too.
+    pub forces_batches: bool,
+    /// The iterations between checkpoints under the hidden option `__small_tapes`, with which tests
+    /// force them.
+    pub segment: Option<i64>,
     /// False under the hidden option `__unchecked`, for tests of what the check in debug builds
     /// would hide or add.
     pub checks_itself: bool,
@@ -261,6 +267,8 @@ impl Options {
             "__try_c" => (self.exports, self.may_skip_c) = (vec![(Export::C, key.span())], true),
             "__unchecked" => self.checks_itself = false,
             "__keep_loops" => self.unrolls = false,
+            "__small_tapes" => self.segment = Some(3),
+            "__batches" => self.forces_batches = true,
             "__keep_calls" => self.keeps_calls = true,
             "math" => {
                 let mode = assigned(key, input, "strict")?;

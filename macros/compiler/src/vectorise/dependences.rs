@@ -1,7 +1,7 @@
 //! Decides whether the iterations of one vector can do their accesses statement by statement.
 
 use super::Limit;
-use super::batches::{Action, Batch, Kind};
+use super::groups::{Action, Group, Kind};
 use super::limits::Limits;
 use super::thresholds::{MAX_TESTS_PER_BUFFER, MAX_WIDTH};
 use crate::graph::{Affine, BufferId, Graph, IntOp, Loop, NodeId};
@@ -17,18 +17,18 @@ pub fn require_independence(
     actions: &[Action],
     limits: &mut Limits,
 ) -> Option<()> {
-    let mut by_buffer: BTreeMap<BufferId, Vec<&Batch>> = BTreeMap::new();
+    let mut by_buffer: BTreeMap<BufferId, Vec<&Group>> = BTreeMap::new();
     actions
         .iter()
-        .filter_map(Action::batch)
-        .for_each(|batch| by_buffer.entry(batch.buffer).or_default().push(batch));
-    for batches in by_buffer.values() {
-        let has = |kind: Kind| batches.iter().any(|batch| batch.kind == kind);
+        .filter_map(Action::group)
+        .for_each(|group| by_buffer.entry(group.buffer).or_default().push(group));
+    for groups in by_buffer.values() {
+        let has = |kind: Kind| groups.iter().any(|group| group.kind == kind);
         let commute = !has(Kind::Store) && has(Kind::Load) != has(Kind::Add);
         // Lanes are written in order, so the last iteration wins as it should.
-        let is_one_scatter = matches!(batches[..], [only] if only.members.len() == 1);
+        let is_one_scatter = matches!(groups[..], [only] if only.members.len() == 1);
         if !(commute || is_one_scatter || (looped.disjoint && !has(Kind::Add))) {
-            separate(graph, counter, looped.trips, batches, limits)?;
+            separate(graph, counter, looped.trips, groups, limits)?;
         }
     }
     Some(())
@@ -38,19 +38,19 @@ fn separate(
     graph: &mut Graph,
     counter: NodeId,
     trips: NodeId,
-    batches: &[&Batch],
+    groups: &[&Group],
     limits: &mut Limits,
 ) -> Option<()> {
     let bases: Vec<Affine> =
-        batches.iter().map(|batch| graph.affine(batch.base, counter)).collect::<Option<_>>()?;
+        groups.iter().map(|group| graph.affine(group.base, counter)).collect::<Option<_>>()?;
     let step = bases[0].step;
     if graph.as_int(step) == Some(0) || bases.iter().any(|base| base.step != step) {
         return None;
     }
     let window = graph.as_int(trips).map_or(MAX_WIDTH, |trips| trips.unsigned_abs().min(MAX_WIDTH));
     let mut tests: IndexSet<NodeId> = IndexSet::new();
-    for (at, (a, a_base)) in batches.iter().zip(&bases).enumerate() {
-        for (b, b_base) in batches.iter().zip(&bases).skip(at) {
+    for (at, (a, a_base)) in groups.iter().zip(&bases).enumerate() {
+        for (b, b_base) in groups.iter().zip(&bases).skip(at) {
             if a.kind == b.kind && a.kind != Kind::Store {
                 continue;
             }
@@ -71,7 +71,7 @@ fn separate(
 }
 
 /// Whether two different iterations that are fewer than `window` apart touch one place.
-fn collide(a: &Batch, b: &Batch, gap: i64, step: u64, window: u64) -> bool {
+fn collide(a: &Group, b: &Group, gap: i64, step: u64, window: u64) -> bool {
     let meets = |first: i64, second: i64| {
         let distance = gap.wrapping_add(first - second).unsigned_abs();
         distance != 0 && distance.is_multiple_of(step) && distance / step < window

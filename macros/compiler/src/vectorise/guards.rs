@@ -10,14 +10,13 @@
 //! ```
 
 use super::thresholds::NAN_TEST_COST;
-use super::{LaneStmt, Tail, WideLoop};
+use super::{LaneStmt, WideLoop};
 use crate::graph::{Graph, NodeId, Op, Prim};
 use indexmap::{IndexMap, IndexSet};
 
+/// The loop's stores must be such that they can be repeated.
 pub fn drop(graph: &mut Graph, wide: &mut WideLoop) {
-    if wide.tail == Tail::Scalar
-        || wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. }))
-    {
+    if wide.body.iter().any(|stmt| matches!(stmt, LaneStmt::Add { .. })) {
         return;
     }
     let mut stored: Vec<NodeId> = Vec::new();

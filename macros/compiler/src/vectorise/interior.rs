@@ -38,7 +38,8 @@ pub fn copy(
         .zip(currents)
         .map(|(sum, current)| {
             let next = copier.value(sum.next);
-            Sum { current, next: sums::with_one_addition(copier.graph, Sum { current, next }) }
+            let sum = Sum { prim: sums::combination(copier.graph, sum), current, next };
+            Sum { next: sums::with_one_addition(copier.graph, sum), ..sum }
         })
         .collect();
     Some(Interior { id, counter, body: copier.body, sums, limits: copier.edges.limits })

@@ -4,10 +4,11 @@
 //! The scalar loop stays as it is: it is the portable version, and it runs the iterations before
 //! and after the wide ones. So the wide loop is free to assume whatever makes it fast, as long as a
 //! [`Limit`] says so. `interior` copies the body without branches under the assumptions of `edges`,
-//! `batches` groups its accesses, `sums` and `dependences` decide whether lanes are right, `places`
+//! `groups` gathers its accesses, `sums` and `dependences` decide whether lanes are right, `places`
 //! picks the instructions, and `cost` decides whether they pay.
 //!
 //! [`reshape()`] runs before all that, and rewrites loops so that more of their work qualifies.
+//! It also has `batch` put outer loops on lanes.
 //!
 //! ```text
 //! for i { y[i] = x[i] * x[i + 1] }  =>  while i + WIDTH < len(x) and the like {
@@ -16,10 +17,11 @@
 //!                                       the scalar loop, for the rest
 //! ```
 
-mod batches;
+mod batch;
 mod cost;
 mod dependences;
 mod edges;
+mod groups;
 mod guards;
 mod interior;
 mod interval;
@@ -34,7 +36,7 @@ mod tests;
 mod thresholds;
 
 use crate::graph::{Graph, Loop, LoopId, NodeId, Op, Prim, Stmt, Ty, operands_within};
-use batches::{Action, Kind};
+use groups::{Action, Kind};
 use indexmap::{IndexMap, IndexSet};
 use interior::Interior;
 pub use interval::Intervals;
@@ -62,6 +64,19 @@ pub fn vectorise(graph: &mut Graph, block: &[Stmt], exact: bool) -> (WideLoops, 
     (search.found, search.refusals)
 }
 
+/// The loops that a batch stands in for.
+pub fn batched_loops(block: &[Stmt]) -> Vec<LoopId> {
+    let mut found: Vec<LoopId> = Vec::new();
+    for stmt in block {
+        stmt.walk(&mut |inner| {
+            if let Stmt::Loop(Loop { batch: Some(batch), .. }) = inner {
+                found.extend(batch.original);
+            }
+        });
+    }
+    found
+}
+
 struct Search<'a> {
     graph: &'a mut Graph,
     exact: bool,
@@ -77,6 +92,12 @@ impl Search<'_> {
                 Stmt::Branch(branch) => {
                     self.block(&branch.then, parent);
                     self.block(&branch.otherwise, parent);
+                }
+                Stmt::Loop(looped) if looped.batch.is_some() => {}
+                Stmt::Loop(looped)
+                    if self.graph.swaps_addresses(looped, &looped.body).is_some() =>
+                {
+                    self.refusals.insert(looped.id, "it swaps whole lists, by their addresses");
                 }
                 Stmt::Loop(looped) => {
                     self.intervals.add_counter(self.graph, looped.counter, looped.trips);
@@ -106,25 +127,34 @@ impl Search<'_> {
             interior::copy(graph, looped, scope, &own)
                 .ok_or("a store under a condition has a scattered index")?;
         self.intervals.add_counter(graph, counter, looped.trips);
-        let actions = batches::group(graph, id, body, &sums)
+        let actions = groups::group(graph, id, body, &sums)
             .ok_or("a check or a call needs a write before it, or an integer that changes")?;
         dependences::require_independence(graph, looped, counter, &actions, &mut limits)
             .ok_or("its iterations may meet in memory")?;
-        let adds = actions.iter().filter_map(Action::batch).any(|batch| batch.kind == Kind::Add);
+        let adds = actions.iter().filter_map(Action::group).any(|group| group.kind == Kind::Add);
         if self.exact && (adds || !sums.is_empty()) {
             return Err("its sums must keep their order");
         }
         let body = places::choose(graph, &self.intervals, counter, &actions, &mut limits);
-        let overlaps = batches::have_one_kind_each(&actions)
+        let overlaps = groups::have_one_kind_each(&actions)
             && !body.iter().any(|stmt| matches!(stmt, LaneStmt::Delay { .. }));
         let limits =
             limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
-        let mut wide =
-            WideLoop { id, counter, limits, body, sums, tail: Tail::Scalar, widest_from: None };
-        if overlaps {
+        let is_partial = places::suit_masks(&body, overlaps);
+        let mut wide = WideLoop {
+            id,
+            counter,
+            limits,
+            body,
+            sums,
+            tail: Tail::Scalar,
+            is_partial,
+            widest_from: None,
+        };
+        if overlaps || is_partial {
             wide.tail = if cost::is_short(graph, &wide) { Tail::Copy } else { Tail::Again };
         }
-        if !self.exact {
+        if !self.exact && overlaps {
             guards::drop(graph, &mut wide);
         }
         wide.widest_from = cost::widest_from(graph, &wide, looped.trips);
@@ -157,7 +187,7 @@ impl Search<'_> {
         let nodes = graph.backward_slice(&roots, |id| graph[id].scope != looped.id);
         if nodes.len() > MAX_BODY_NODES {
             Err("its body is too long to compile twice")
-        } else if !sums::are_plain(graph, looped, &nodes, &operands) {
+        } else if !sums::are_reductions(graph, looped, &nodes, &operands) {
             Err("each iteration needs the one before")
         } else if self.exact && !nodes.iter().all(|&id| keeps_its_bits(graph[id].op)) {
             Err("vector math would change the last bits")

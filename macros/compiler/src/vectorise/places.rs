@@ -1,10 +1,10 @@
-//! Turns batches into vector accesses.
+//! Turns groups into vector accesses.
 //!
 //! This is where an access loses its check: it becomes `Contiguous`, `Packed` or a `Run` only if
 //! its interval is inside the buffer's fixed length, or if it is affine and a limit holds it inside
 //! the buffer's length at run time.
 
-use super::batches::{Action, Batch, Kind};
+use super::groups::{Action, Group, Kind};
 use super::interval::Intervals;
 use super::limits::Limits;
 use super::{Bound, LaneStmt, Place};
@@ -18,14 +18,14 @@ pub fn choose(
     actions: &[Action],
     limits: &mut Limits,
 ) -> Vec<LaneStmt> {
-    let ordered = actions.iter().filter_map(Action::batch).filter(|batch| batch.kind != Kind::Add);
-    let ordered: IndexSet<BufferId> = ordered.map(|batch| batch.buffer).collect();
+    let ordered = actions.iter().filter_map(Action::group).filter(|group| group.kind != Kind::Add);
+    let ordered: IndexSet<BufferId> = ordered.map(|group| group.buffer).collect();
     let mut chooser = Chooser { graph, intervals, counter, limits, ordered, body: Vec::new() };
     for action in actions {
         match action {
             Action::Require(condition) => chooser.body.push(LaneStmt::Require(*condition)),
             Action::Call(call) => chooser.body.push(LaneStmt::Call(call.clone())),
-            Action::Access(batch) => chooser.batch(batch),
+            Action::Access(group) => chooser.group(group),
         }
     }
     chooser.body
@@ -42,23 +42,23 @@ struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    fn batch(&mut self, batch: &Batch) {
-        let affine = self.graph.affine(batch.base, self.counter);
-        if !self.hold_in_range(batch, affine) {
-            for &(offset, node) in &batch.members {
-                let at = self.graph.offset(batch.base, offset);
-                self.push(batch, vec![node], Place::Checked { at });
+    fn group(&mut self, group: &Group) {
+        let affine = self.graph.affine(group.base, self.counter);
+        if !self.hold_in_range(group, affine) {
+            for &(offset, node) in &group.members {
+                let at = self.graph.offset(group.base, offset);
+                self.push(group, vec![node], Place::Checked { at });
             }
             return;
         }
-        let holds_lanes = holds_lanes(self.graph.buffer(batch.buffer), self.graph.precision);
+        let holds_lanes = holds_lanes(self.graph.buffer(group.buffer), self.graph.precision);
         if holds_lanes
             && let Some(Affine { start, step }) = affine
             && let Some(step @ (1 | -1)) = self.graph.as_int(step)
         {
-            return self.contiguous(batch, start, step);
+            return self.contiguous(group, start, step);
         }
-        for adjacent in batch.members.chunk_by(|a, b| a.0 + 1 == b.0) {
+        for adjacent in group.members.chunk_by(|a, b| a.0 + 1 == b.0) {
             for run in adjacent.chunks(if holds_lanes { Place::MAX_RUN } else { 1 }) {
                 let nodes: Vec<NodeId> = run.iter().map(|member| member.1).collect();
                 let place = match affine {
@@ -67,17 +67,17 @@ impl Chooser<'_> {
                     {
                         Place::Packed { origin: self.graph.offset(start, run[0].0) }
                     }
-                    _ => Place::Run { at: batch.base, offset: run[0].0 },
+                    _ => Place::Run { at: group.base, offset: run[0].0 },
                 };
-                self.push(batch, nodes, place);
+                self.push(group, nodes, place);
             }
         }
     }
 
-    fn hold_in_range(&mut self, batch: &Batch, affine: Option<Affine>) -> bool {
-        let first = batch.first_offset();
-        let last = batch.last_offset();
-        if self.intervals.prove_in_range(self.graph, batch.buffer, batch.base, (first, last)) {
+    fn hold_in_range(&mut self, group: &Group, affine: Option<Affine>) -> bool {
+        let first = group.first_offset();
+        let last = group.last_offset();
+        if self.intervals.prove_in_range(self.graph, group.buffer, group.base, (first, last)) {
             return true;
         }
         let Some(affine) = affine else { return false };
@@ -89,16 +89,16 @@ impl Chooser<'_> {
             first_element,
             last - first,
             Bound::At(zero),
-            Bound::Len(batch.buffer),
+            Bound::Len(group.buffer),
         );
         true
     }
 
     /// Additions at neighbouring offsets would overlap in memory, and each would wait for the store
     /// before it. So a term that lands where the next iteration adds is handed to that iteration.
-    fn contiguous(&mut self, batch: &Batch, start: NodeId, step: i64) {
-        let may_delay = !self.ordered.contains(&batch.buffer);
-        let mut members = batch.members.clone();
+    fn contiguous(&mut self, group: &Group, start: NodeId, step: i64) {
+        let may_delay = !self.ordered.contains(&group.buffer);
+        let mut members = group.members.clone();
         if step > 0 {
             members.reverse();
         }
@@ -115,24 +115,40 @@ impl Chooser<'_> {
                 self.body.push(LaneStmt::Delay {
                     var,
                     value: node,
-                    buffer: batch.buffer,
+                    buffer: group.buffer,
                     origin,
                     step,
                 });
                 node = self.graph.math(Prim::LooseAdd, &[term, var]);
             }
-            self.push(batch, vec![node], Place::Contiguous { origin, is_reversed: step < 0 });
+            self.push(group, vec![node], Place::Contiguous { origin, is_reversed: step < 0 });
         }
     }
 
-    fn push(&mut self, batch: &Batch, nodes: Vec<NodeId>, place: Place) {
-        let buffer = batch.buffer;
-        self.body.push(match batch.kind {
+    fn push(&mut self, group: &Group, nodes: Vec<NodeId>, place: Place) {
+        let buffer = group.buffer;
+        self.body.push(match group.kind {
             Kind::Load => LaneStmt::Load { vars: nodes, buffer, place },
             Kind::Store => LaneStmt::Store { values: nodes, buffer, place },
             Kind::Add => LaneStmt::Add { values: nodes, buffer, place },
         });
     }
+}
+
+/// Whether the last vector of `body` is best run in part. If it `overlaps` instead, indices stay
+/// simple, but a later load of what two vectors have stored must wait for both.
+pub fn suit_masks(body: &[LaneStmt], overlaps: bool) -> bool {
+    body.iter().all(|stmt| match *stmt {
+        LaneStmt::Load { place, .. }
+        | LaneStmt::Store { place, .. }
+        | LaneStmt::Add { place, .. } => match place {
+            Place::Contiguous { is_reversed, .. } => !is_reversed,
+            Place::Packed { .. } => false,
+            Place::Run { .. } | Place::Checked { .. } => !overlaps,
+        },
+        LaneStmt::Call(_) => false,
+        LaneStmt::Require(_) | LaneStmt::Delay { .. } => true,
+    })
 }
 
 /// Whether the elements have the type of a lane. The tables of a generic model hold `f64`.

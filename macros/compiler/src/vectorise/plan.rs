@@ -1,6 +1,6 @@
 //! A loop in lanes: what it does, and for which iterations that is right.
 
-use crate::graph::{BufferId, LoopId, NodeId, Piece};
+use crate::graph::{BufferId, LoopId, NodeId, Piece, Prim};
 
 /// Stands in for the iterations of a scalar loop that meet all `limits`, several at a time. Every
 /// node of the scope `id` holds one value per lane.
@@ -11,16 +11,18 @@ pub struct WideLoop {
     pub counter: NodeId,
     pub limits: Vec<Limit>,
     pub body: Vec<LaneStmt>,
-    /// One for each carried value of the scalar loop. It starts at zero, and its lanes are added to
-    /// that value.
+    /// One for each carried value of the scalar loop. It starts empty, and its lanes join that value.
     pub sums: Vec<Sum>,
     pub tail: Tail,
+    /// Whether a last vector that is not full repeats its last iteration, and stores and adds only
+    /// the others. If not, it overlaps the vector before: the repeated lanes store again, and add
+    /// nothing.
+    pub is_partial: bool,
     /// From how many iterations on the widest lanes pay, if they ever do.
     pub widest_from: Option<i64>,
 }
 
-/// What runs the iterations that fill no vector. In a last, overlapping one the repeated lanes
-/// store again, and add nothing.
+/// What runs the iterations that fill no vector.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Tail {
     Scalar,
@@ -32,6 +34,8 @@ pub enum Tail {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sum {
+    /// `Add`, `Max` or `Min`.
+    pub prim: Prim,
     pub current: NodeId,
     pub next: NodeId,
 }

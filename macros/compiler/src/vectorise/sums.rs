@@ -1,12 +1,33 @@
 //! Recognises carried values that only collect terms, so that each lane can collect its own.
 
 use super::Sum;
-use crate::graph::{Graph, Loop, Node, NodeId, Op, Prim, Ty};
+use crate::graph::{Carried, Graph, Loop, Node, NodeId, Op, Prim, Ty};
 use indexmap::IndexMap;
 
 /// `nodes` are those of the loop's scope, operands first, and `operands` those that its statements
 /// read.
 pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[NodeId]) -> bool {
+    looped.carried.iter().all(|carried| combination(graph, carried) == Prim::Add)
+        && are_reductions(graph, looped, nodes, operands)
+}
+
+/// How the terms of a reduction are combined.
+pub fn combination(graph: &Graph, carried: &Carried) -> Prim {
+    match graph[carried.next].op {
+        Op::Math(prim @ (Prim::Max | Prim::Min))
+            if graph[carried.next].operands().contains(&carried.current) =>
+        {
+            prim
+        }
+        _ => Prim::Add,
+    }
+}
+
+/// The same, where a value may also be the greatest or the least of its terms.
+pub fn are_reductions(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[NodeId]) -> bool {
+    let is_extremum = |id: NodeId| {
+        looped.carried.iter().any(|own| own.next == id && combination(graph, own) != Prim::Add)
+    };
     // Each partial sum, with the carried variable that it extends.
     let mut partial: IndexMap<NodeId, NodeId> =
         looped.carried.iter().map(|sum| (sum.current, sum.current)).collect();
@@ -19,6 +40,7 @@ pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[Nod
                 [Some(owner), None, _] | [None, Some(owner), _],
             ) => owner,
             (Op::Math(Prim::Sub | Prim::LooseSub), [Some(owner), None, _]) => owner,
+            (_, [Some(owner), None, _] | [None, Some(owner), _]) if is_extremum(id) => owner,
             (Op::Select, [None, Some(owner), Some(other)]) if owner == other => owner,
             _ => return false,
         };
@@ -32,7 +54,7 @@ pub fn are_plain(graph: &Graph, looped: &Loop, nodes: &[NodeId], operands: &[Nod
 
 /// The `next` of a plain sum, with its terms added up first: an iteration then waits for only one
 /// addition.
-pub fn with_one_addition(graph: &mut Graph, Sum { current, next }: Sum) -> NodeId {
+pub fn with_one_addition(graph: &mut Graph, Sum { current, next, .. }: Sum) -> NodeId {
     if graph[next].operands().contains(&current) && graph[next].op != Op::Select {
         return next;
     }

@@ -99,3 +99,13 @@ pub const MIN_KEPT_COST: u32 = 6;
 
 /// Twice the lanes leave a longer scalar tail, which takes this many vectors to pay for.
 pub const MIN_VECTORS_BEFORE_SCALAR_TAIL: u64 = 6;
+
+/// The narrowest batch has this many lanes.
+pub const MIN_BATCH_TRIPS: i64 = 8;
+
+/// A batch is compiled for four vectors in all, so a longer one would take too long to build.
+pub const MAX_BATCH_NODES: usize = 1500;
+
+/// The private elements of one iteration. Each takes 128 bytes in a batch, which is then within the
+/// budget for a tape.
+pub const MAX_BATCH_ELEMENTS: i64 = 1 << 18;

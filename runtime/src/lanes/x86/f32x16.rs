@@ -25,6 +25,7 @@ mod op {
         _mm512_and_ps as and, _mm512_andnot_ps as and_not, _mm512_castps_si512 as to_bits,
         _mm512_castsi512_ps as from_bits, _mm512_cmp_ps_mask as compare, _mm512_div_ps as div,
         _mm512_fmadd_ps as mul_add, _mm512_loadu_ps as load, _mm512_mask_blend_ps as blend,
+        _mm512_mask_loadu_ps as masked_load, _mm512_mask_storeu_ps as masked_store,
         _mm512_mask2int as mask_bits, _mm512_maskz_mov_ps as keep, _mm512_max_ps as max,
         _mm512_min_ps as min, _mm512_movepi32_mask as signs, _mm512_mul_ps as mul,
         _mm512_or_ps as or, _mm512_roundscale_ps as round, _mm512_set1_ps as splat,

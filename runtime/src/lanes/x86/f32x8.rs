@@ -24,6 +24,7 @@ mod op {
         _mm256_and_ps as mask_and, _mm256_andnot_ps as and_not, _mm256_blendv_ps as blend,
         _mm256_castps_si256 as to_bits, _mm256_castsi256_ps as from_bits, _mm256_cmp_ps as compare,
         _mm256_div_ps as div, _mm256_fmadd_ps as mul_add, _mm256_loadu_ps as load,
+        _mm256_maskload_ps as masked_load, _mm256_maskstore_ps as masked_store,
         _mm256_max_ps as max, _mm256_min_ps as min, _mm256_movemask_ps as mask_bits,
         _mm256_mul_ps as mul, _mm256_or_ps as or, _mm256_or_ps as mask_or,
         _mm256_round_ps as round, _mm256_set1_ps as splat, _mm256_sll_epi32 as shift_left,

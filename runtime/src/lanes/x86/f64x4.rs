@@ -24,6 +24,7 @@ mod op {
         _mm256_and_pd as mask_and, _mm256_andnot_pd as and_not, _mm256_blendv_pd as blend,
         _mm256_castpd_si256 as to_bits, _mm256_castsi256_pd as from_bits, _mm256_cmp_pd as compare,
         _mm256_div_pd as div, _mm256_fmadd_pd as mul_add, _mm256_loadu_pd as load,
+        _mm256_maskload_pd as masked_load, _mm256_maskstore_pd as masked_store,
         _mm256_max_pd as max, _mm256_min_pd as min, _mm256_movemask_pd as mask_bits,
         _mm256_mul_pd as mul, _mm256_or_pd as or, _mm256_or_pd as mask_or,
         _mm256_round_pd as round, _mm256_set1_pd as splat, _mm256_sll_epi64 as shift_left,

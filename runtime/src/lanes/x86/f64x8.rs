@@ -25,12 +25,13 @@ mod op {
         _mm512_add_pd as add, _mm512_and_pd as and, _mm512_andnot_pd as and_not,
         _mm512_castpd_si512 as to_bits, _mm512_castsi512_pd as from_bits,
         _mm512_cmp_pd_mask as compare, _mm512_div_pd as div, _mm512_fmadd_pd as mul_add,
-        _mm512_loadu_pd as load, _mm512_mask_blend_pd as blend, _mm512_maskz_mov_pd as keep,
-        _mm512_max_pd as max, _mm512_min_pd as min, _mm512_movepi64_mask as signs,
-        _mm512_mul_pd as mul, _mm512_or_pd as or, _mm512_roundscale_pd as round,
-        _mm512_set1_pd as splat, _mm512_sll_epi64 as shift_left, _mm512_sqrt_pd as sqrt,
-        _mm512_srl_epi64 as shift_right, _mm512_storeu_pd as store, _mm512_sub_epi64 as sub_ints,
-        _mm512_sub_pd as sub, _mm512_xor_pd as xor,
+        _mm512_loadu_pd as load, _mm512_mask_blend_pd as blend,
+        _mm512_mask_loadu_pd as masked_load, _mm512_mask_storeu_pd as masked_store,
+        _mm512_maskz_mov_pd as keep, _mm512_max_pd as max, _mm512_min_pd as min,
+        _mm512_movepi64_mask as signs, _mm512_mul_pd as mul, _mm512_or_pd as or,
+        _mm512_roundscale_pd as round, _mm512_set1_pd as splat, _mm512_sll_epi64 as shift_left,
+        _mm512_sqrt_pd as sqrt, _mm512_srl_epi64 as shift_right, _mm512_storeu_pd as store,
+        _mm512_sub_epi64 as sub_ints, _mm512_sub_pd as sub, _mm512_xor_pd as xor,
     };
 }
 

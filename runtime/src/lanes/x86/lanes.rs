@@ -159,6 +159,35 @@ macro_rules! implement_lanes {
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn load_first(slice: &[$float], index: i64, count: i64, mask: $mask) -> Self {
+                // SAFETY: the caller promises `count` elements, and the mask covers no others.
+                unsafe {
+                    let start = slice.as_ptr().add(promised(index, count as usize, slice.len()));
+                    read_where(start, mask, Self::splat(*start.add(count as usize - 1)))
+                }
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn store_first(
+                slice: &mut [$float],
+                index: i64,
+                count: i64,
+                mask: $mask,
+                value: Self,
+            ) {
+                let start = promised(index, count as usize, slice.len());
+                // SAFETY: the caller promises `count` elements, and the mask covers no others.
+                unsafe {
+                    // The masked stores of AVX2 are slow on some processors.
+                    if const { matches!(LEVEL, Level::Wide) } && count == WIDTH as i64 {
+                        Self::store(slice, index, value)
+                    } else {
+                        write_where(slice.as_mut_ptr().add(start), mask, value)
+                    }
+                }
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
             unsafe fn load_run<const N: usize>(slice: &[$float], at: [i64;
             WIDTH], offset: i64) -> [Self; N] {
                 // SAFETY: the caller promises every run.

@@ -143,6 +143,24 @@ macro_rules! vector_masks {
                 fn keep(self, a: $vector) -> $vector = $vector(op::and(self.0, a.0));
             }
         }
+
+        /// # Safety
+        /// The elements of the lanes in `mask` must be readable.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        unsafe fn read_where<T>(start: *const T, mask: $mask, others: $vector) -> $vector {
+            // SAFETY: the other lanes touch no memory.
+            unsafe {
+                mask.select($vector(op::masked_load(start.cast(), op::to_bits(mask.0))), others)
+            }
+        }
+
+        /// # Safety
+        /// The elements of the lanes in `mask` must be writable.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        unsafe fn write_where<T>(start: *mut T, mask: $mask, value: $vector) {
+            // SAFETY: the other lanes touch no memory.
+            unsafe { op::masked_store(start.cast(), op::to_bits(mask.0), value.0) }
+        }
     };
 }
 
@@ -156,6 +174,22 @@ macro_rules! bit_masks {
                     b.0, a.0));
                 fn keep(self, a: $vector) -> $vector = $vector(op::keep(self.0, a.0));
             }
+        }
+
+        /// # Safety
+        /// The elements of the lanes in `mask` must be readable.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        unsafe fn read_where<T>(start: *const T, mask: $mask, others: $vector) -> $vector {
+            // SAFETY: the other lanes touch no memory.
+            unsafe { $vector(op::masked_load(others.0, mask.0, start.cast())) }
+        }
+
+        /// # Safety
+        /// The elements of the lanes in `mask` must be writable.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        unsafe fn write_where<T>(start: *mut T, mask: $mask, value: $vector) {
+            // SAFETY: the other lanes touch no memory.
+            unsafe { op::masked_store(start.cast(), mask.0, value.0) }
         }
     };
 }

@@ -6,8 +6,8 @@
 //! distances along a sum.
 
 use crate::heap::{Vec, vec};
+use crate::lists::Lists;
 use crate::sparse::Pattern;
-use crate::tape::lists::Lists;
 
 /// How many elements of a set can be copied for the price of following one edge.
 const COPIES_PER_EDGE: u32 = 2;

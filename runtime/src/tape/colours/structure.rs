@@ -3,9 +3,9 @@
 
 use super::index_sets::inputs_reaching;
 use crate::heap::Vec;
+use crate::lists::Lists;
 use crate::sparse::Pattern;
 use crate::tape::graph::Graph;
-use crate::tape::lists::Lists;
 
 pub fn of_jacobian(graph: Graph) -> Pattern {
     let sources = Lists::group(graph.len(), |sink| {

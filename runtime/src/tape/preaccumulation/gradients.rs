@@ -7,8 +7,8 @@
 
 use super::program::{ONE, Program, Value, ZERO};
 use crate::heap::{Vec, vec};
+use crate::lists::Lists;
 use crate::tape::graph::Graph;
-use crate::tape::lists::Lists;
 
 /// An input's index, and the derivative with respect to it.
 pub type Entry = (u32, Value);

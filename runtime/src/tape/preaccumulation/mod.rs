@@ -10,11 +10,11 @@ mod program;
 mod terms;
 
 use super::graph::Graph;
-use super::lists::Lists;
 use super::plan::Derivative;
 use super::sweeps::product;
 use crate::Real;
 use crate::heap::{Vec, vec};
+use crate::lists::Lists;
 use crate::scratch::Scratch;
 use crate::sparse::Pattern;
 use program::{ONE, Program, Step, Value, ZERO};

@@ -120,6 +120,8 @@ pub fn generate(seed: u64, route: Route) -> Program {
         derivatives(&mut random, route, theme, !has_output && RESULTS[result].count == Some(1));
     let knobs =
         knobs(&mut random) + if program.layout == Layout::Marked { ", __keep_calls" } else { "" };
+    let knobs =
+        knobs + ", __batches" + if seed.is_multiple_of(2) { "«, __small_tapes»" } else { "" };
     let mut expander = Expander::new(random, length.unwrap_or(SHORTEST));
     let text = items(&mut expander, &program, route, theme).replace("KNOBS", &knobs);
     Program { text, derivatives, ..program }

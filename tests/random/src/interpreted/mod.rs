@@ -51,7 +51,13 @@ fn check_stages(program: &Program, cases: &[(Point, Outcome)], tally: &mut Tally
     let subject =
         Subject { program, cases, outputs: expose_outputs(&mut model), model: model.clone() };
     let settings = |exact| Settings {
-        ad: ad::Settings { exact, rolls: options.rolls, counts: false },
+        ad: ad::Settings {
+            exact,
+            rolls: options.rolls,
+            counts: false,
+            segment: options.segment,
+            batches: true,
+        },
         emit: emit::Settings { float: model.float.to_string(), exact, is_one_vector: false },
         has_lanes: true,
         scheduling: options.scheduling,

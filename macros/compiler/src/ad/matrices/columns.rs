@@ -1,4 +1,4 @@
-//! The dense matrices of a model with loops that reads only a few inputs, such as the parameters of
+//! The matrices of a model with loops that reads only a few inputs, such as the parameters of
 //! a fit.
 //!
 //! One run carries a tangent for each of those inputs, and so gives every column. For a Hessian it
@@ -18,11 +18,14 @@ use crate::ad::method::operations;
 use crate::ad::modes::forward::{self, Forward};
 use crate::ad::modes::reverse;
 use crate::ad::modes::shadow::{Shadow, Shadows};
-use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS};
+use crate::ad::straight::sparse_writes;
+use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS, MAX_TAPED_TRIPS};
 use crate::graph::{
-    Block, BufferId, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, operands_within,
+    Block, BufferId, Entries, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Structure,
+    operands_within,
 };
-use crate::syntax::options::DerivativeKind;
+use crate::opt::nonzero::may_be_nonzero;
+
 use crate::trace::{Model, Output};
 
 /// An input at an index that is known at expansion.
@@ -35,11 +38,43 @@ struct Column {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn dense_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let is_hessian = matches!(interface.kind, DerivativeKind::Hessian { .. });
+    let columns = few_columns(model, interface, body)?;
+    let fill = if interface.kind.is_second_order() { hessian } else { jacobian };
+    Some(fill(model, interface, body.to_vec(), &columns))
+}
+
+/// The same for a sparse Hessian by inputs of fixed size, where a long loop would fill the tape.
+pub fn sparse_hessian(
+    model: &mut Model,
+    interface: &Interface,
+    body: &[Stmt],
+) -> Option<(Block, Structure)> {
+    let graph = &model.graph;
+    let inputs =
+        graph.as_int(interface.inputs).filter(|&inputs| inputs <= MAX_COLUMNS as i64)? as usize;
+    let is_long = |stmt: &Stmt| matches!(stmt, Stmt::Loop(looped) if graph.as_int(looped.trips).is_none_or(|trips| trips > MAX_TAPED_TRIPS));
+    (!model.has_run_time_structure && body.iter().any(|stmt| stmt.contains(is_long)))
+        .then_some(())?;
+    let columns = few_columns(model, interface, body)?;
+    columns.iter().all(|column| model.graph.as_bool(column.exists) == Some(true)).then_some(())?;
+    let (block, entries) = second_partials(model, interface, body.to_vec(), &columns);
+    let roots: Vec<NodeId> = entries.iter().map(|entry| entry.1).collect();
+    let nonzero = may_be_nonzero(&model.graph, &block, &roots);
+    let mut rows: Vec<Entries> = vec![Vec::new(); inputs];
+    for (pair, entry) in entries.into_iter().filter(|entry| nonzero[entry.1.index()]) {
+        let [a, b] = pair.map(|column| model.graph.as_int(column.position).unwrap_or(0) as usize);
+        rows[a.max(b)].push((a.min(b), entry));
+    }
+    rows.iter_mut().for_each(|row| row.sort());
+    Some((block, sparse_writes(model, &rows, inputs, interface.kind)))
+}
+
+fn few_columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Vec<Column>> {
     let columns = columns(model, interface, body)?;
-    let size = operations(&model.graph, body, &model.writes) * if is_hessian { 2 } else { 1 };
-    (columns.len() <= MAX_COLUMNS && size * columns.len() <= MAX_COLUMN_OPERATIONS).then_some(())?;
-    Some(if is_hessian { hessian } else { jacobian }(model, interface, body.to_vec(), &columns))
+    let size = operations(&model.graph, body, &model.writes)
+        * if interface.kind.is_second_order() { 2 } else { 1 };
+    (columns.len() <= MAX_COLUMNS && size * columns.len() <= MAX_COLUMN_OPERATIONS)
+        .then_some(columns)
 }
 
 fn columns(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Vec<Column>> {
@@ -112,28 +147,41 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
     block
 }
 
-fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
+/// The body that computes the lower triangle of the Hessian, and each entry with its two columns.
+fn second_partials<'a>(
+    model: &mut Model,
+    interface: &Interface,
+    body: Block,
+    columns: &'a [Column],
+) -> (Block, Vec<([&'a Column; 2], NodeId)>) {
     let seeds = interface.seeds(model);
-    let (body, adjoints) =
-        reverse::sweep(&mut model.graph, body, &seeds, Shadows::default(), &model.memories);
-    let (mut block, mut sweeps) = sweep(model, body, columns);
+    let (body, adjoints) = reverse::sweep(model, body, &seeds, Shadows::default(), None);
+    let (block, mut sweeps) = sweep(model, body, columns);
     let graph = &mut model.graph;
-    let matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
     let gradient: Vec<NodeId> = columns
         .iter()
         .map(|column| resolve(graph, adjoints.get(&column.read.0).copied()))
         .collect();
+    let mut entries = Vec::new();
     for (at, (sweep, column)) in sweeps.iter_mut().zip(columns).enumerate() {
         for (row, &derivative) in columns.iter().zip(&gradient).skip(at) {
-            let entry = sweep.tangent(graph, derivative);
-            let zero = graph.float(0.0);
-            for (row, column) in [(row, column), (column, row)]
-                .into_iter()
-                .skip(usize::from(row.read == column.read))
-            {
-                let entry = graph.select(row.exists, entry, zero);
-                block.push(matrix.set(graph, row.position, column, entry));
-            }
+            entries.push(([row, column], sweep.tangent(graph, derivative)));
+        }
+    }
+    (block, entries)
+}
+
+fn hessian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
+    let (mut block, entries) = second_partials(model, interface, body, columns);
+    let graph = &mut model.graph;
+    let matrix = Matrix::claim(graph, interface, interface.inputs, columns, &mut block);
+    let zero = graph.float(0.0);
+    for ([row, column], entry) in entries {
+        for (row, column) in
+            [(row, column), (column, row)].into_iter().skip(usize::from(row.read == column.read))
+        {
+            let entry = graph.select(row.exists, entry, zero);
+            block.push(matrix.set(graph, row.position, column, entry));
         }
     }
     block

@@ -2,7 +2,10 @@
 
 pub mod columns;
 pub mod directions;
+pub mod elements;
 pub mod eliminate;
+mod key;
+pub mod passes;
 pub mod stand_ins;
 pub mod stencil;
 pub mod tape;

@@ -14,13 +14,14 @@
 //! ```
 
 use super::eliminate::jacobian;
+use super::key::key;
 use super::tape::passive_part;
 use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
 use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
-    Stmt, Ty, code, operands_within,
+    Stmt, Ty, code,
 };
 use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
@@ -134,26 +135,6 @@ fn reserved_len(block: &[Stmt], buffer: BufferId) -> Option<NodeId> {
     } else {
         None
     }
-}
-
-/// Everything from outside that `search` reads.
-fn key(graph: &Graph, search: &[Stmt], later: &IndexSet<NodeId>) -> Vec<Piece> {
-    let mut key = Vec::new();
-    let mut tables: IndexSet<BufferId> = IndexSet::new();
-    for id in graph.backward_slice(&operands_within(search), |_| false) {
-        match graph[id].op {
-            Op::Var if graph[id].scope == LoopId::TOP && !later.contains(&id) => {
-                key.push(Piece::Use(id))
-            }
-            Op::Read(buffer)
-                if graph.buffer(buffer).kind == BufferKind::Input && tables.insert(buffer) =>
-            {
-                key.push(Piece::Buffer(buffer))
-            }
-            _ => {}
-        }
-    }
-    key
 }
 
 /// Follows each store by those of its partials.

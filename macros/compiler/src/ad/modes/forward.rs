@@ -9,7 +9,7 @@ use super::shadow::{Shadow, Shadows};
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
 use crate::graph::{
-    Block, BufferId, Carried, Dependence, Graph, IntTy, Loop, NodeId, Op, Prim, Stmt,
+    Block, BufferId, Carried, Dependence, Graph, IntOp, IntTy, Loop, NodeId, Op, Prim, Stmt,
 };
 use indexmap::IndexMap;
 
@@ -19,13 +19,16 @@ pub struct Forward {
     /// Inputs whose tangents are arbitrary numbers, each with its phase and with whether it moves
     /// at all.
     pub generic: IndexMap<BufferId, (f64, NodeId)>,
+    /// Inputs with a unit tangent in one element among all: where each starts, and which element that
+    /// is, as a float.
+    pub units: IndexMap<BufferId, (NodeId, NodeId)>,
     /// By node index. The outer `None` is a node that has not been visited.
     tangents: Vec<Option<Option<Derivative>>>,
 }
 
 impl Forward {
     pub fn new(shadows: Shadows) -> Self {
-        Self { shadows, generic: IndexMap::new(), tangents: Vec::new() }
+        Self { shadows, generic: IndexMap::new(), units: IndexMap::new(), tangents: Vec::new() }
     }
 
     /// In the direction of one input, which the node `read` reads.
@@ -63,6 +66,14 @@ impl Forward {
                     Derivative::of(generic(graph, node.args[0], phase))
                         .predicated(graph, Some(moves)),
                 );
+            } else if let Op::Read(buffer) = node.op
+                && let Some(&(start, chosen)) = self.units.get(&buffer)
+            {
+                let position = graph.integer(IntOp::Add, start, node.args[0]);
+                let position = graph.cast_to_float(IntTy::I32, position);
+                let is_chosen = graph.compare(Op::Equal, position, chosen);
+                let [one, zero] = [1.0, 0.0].map(|value| graph.float(value));
+                tangent = Some(Derivative::of(graph.select(is_chosen, one, zero)));
             } else if let Op::Read(buffer) = node.op {
                 tangent = self
                     .shadows
@@ -184,6 +195,10 @@ fn transform_loop(graph: &mut Graph, looped: &mut Loop, sweeps: &mut [Forward]) 
         );
     }
     looped.body = transform(graph, std::mem::take(&mut looped.body), sweeps);
+    for buffer in looped.private.clone() {
+        let shadows = sweeps.iter_mut().filter_map(|sweep| sweep.shadow(graph, buffer));
+        looped.private.extend(shadows.map(|shadow| shadow.buffer));
+    }
     for (at, carried, current) in shadows {
         let sweep = &mut sweeps[at];
         let initial = sweep.tangent(graph, carried.initial);

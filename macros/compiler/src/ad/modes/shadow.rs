@@ -17,13 +17,9 @@ pub type Shadows = IndexMap<BufferId, Shadow>;
 impl Shadow {
     /// New memory like `buffer`.
     pub fn beside(graph: &mut Graph, buffer: BufferId) -> Self {
-        let known = graph.buffer(buffer);
-        let kind =
-            if known.kind == BufferKind::Stack { BufferKind::Stack } else { BufferKind::Temporary };
-        Self {
-            buffer: graph.new_buffer(known.ty, kind, known.len, Dependence::Active),
-            offset: graph.int(0),
-        }
+        let buffer = graph.buffer_like(buffer);
+        graph.buffer_mut(buffer).dependence = Dependence::Active;
+        Self { buffer, offset: graph.int(0) }
     }
 
     pub fn at(self, graph: &mut Graph, index: NodeId) -> (BufferId, NodeId) {

@@ -10,8 +10,16 @@ use quote::ToTokens;
 use std::collections::BTreeSet;
 
 /// Hidden options and fields of the runtime, which no variable of ours is named after.
-const RESERVED: [&str; 6] =
-    ["__keep_calls", "__keep_loops", "__try_c", "__unchecked", "__more", "__text"];
+const RESERVED: [&str; 8] = [
+    "__batches",
+    "__keep_calls",
+    "__keep_loops",
+    "__small_tapes",
+    "__try_c",
+    "__unchecked",
+    "__more",
+    "__text",
+];
 
 pub struct Lookalikes(BTreeSet<String>);
 

@@ -356,9 +356,10 @@ impl<'t> Tracer<'t> {
         Ok(Value::Memory(backing))
     }
 
-    /// A sequence that lives in another's backing memory moves out first, so that swaps work.
+    /// A sequence that lives in another's backing memory moves out first, unless they trade places.
     fn copy_backing(&mut self, carry: &mut Carry) -> Flow<()> {
         let mut copies = std::mem::take(&mut carry.copies);
+        let cycles = take_cycles(&mut copies);
         let overwritten: Vec<Address> =
             copies.iter().map(|(backing, _)| backing.at.clone()).collect();
         for (index, (_, source)) in copies.iter_mut().enumerate() {
@@ -373,7 +374,9 @@ impl<'t> Tracer<'t> {
         }
         copies.iter().try_for_each(|(backing, source)| {
             self.copy_into(&backing.at, &backing.element, source, carry.span).map(drop)
-        })
+        })?;
+        cycles.iter().for_each(|cycle| self.trade_places(cycle));
+        Ok(())
     }
 
     /// `value` with each of its nodes replaced.
@@ -415,6 +418,32 @@ impl<'t> Tracer<'t> {
             _ => value.clone(),
         }
     }
+}
+
+/// Takes out the copies by which sequences trade their backing memory. In each cycle, a sequence
+/// moves to the memory of the one before it.
+fn take_cycles(copies: &mut Vec<(Rc<View>, Value)>) -> Vec<Vec<Rc<View>>> {
+    let source = |at: usize| match &copies[at] {
+        (backing, Value::Memory(view)) if !backing.element.is_jagged() => {
+            Some((copies.iter().position(|other| other.0.at.is_same(&view.at))?, view.clone()))
+        }
+        _ => None,
+    };
+    let mut cycles: Vec<Vec<Rc<View>>> = Vec::new();
+    let mut taken: Vec<usize> = Vec::new();
+    for first in 0..copies.len() {
+        let chain = std::iter::successors(source(first), |link| source(link.0)).take(copies.len());
+        let chain: Vec<(usize, Rc<View>)> = chain.collect();
+        if let Some(last @ 1..) = chain.iter().position(|link| link.0 == first)
+            && !taken.contains(&first)
+        {
+            taken.extend(chain[..=last].iter().map(|link| link.0));
+            cycles.push(chain[..=last].iter().map(|link| link.1.clone()).collect());
+        }
+    }
+    let mut positions = 0..;
+    copies.retain(|_| positions.next().is_some_and(|at| !taken.contains(&at)));
+    cycles
 }
 
 const MOVING_REFERENCE: &str = "a `&mut` reference cannot change its target from one iteration of \

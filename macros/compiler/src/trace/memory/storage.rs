@@ -407,6 +407,31 @@ impl Tracer<'_> {
         self.copy_elements(at, element, source, span).map(|()| len)
     }
 
+    /// Moves each of `views`, which start their storages, to where the one before it is.
+    pub(in crate::trace) fn trade_places(&mut self, views: &[Rc<View>]) {
+        for kind in [0, 1] {
+            let mut buffers: Vec<BufferId> = Vec::new();
+            let mut len = None;
+            for View { at, len: count, element, .. } in views.iter().map(Rc::as_ref) {
+                let each = element.size(&mut self.graph)[kind];
+                let own = self.graph.integer(IntOp::Mul, *count, each);
+                len = Some(len.map_or(own, |len| self.graph.int_max(len, own)));
+                buffers.push([at.storage.floats, at.storage.ints][kind]);
+            }
+            let Some(len) = len.filter(|&len| self.graph.as_int(len) != Some(0)) else { continue };
+            let dependence = buffers.iter().map(|&own| self.graph.buffer(own).dependence).max();
+            for &buffer in &buffers {
+                raise(&mut self.graph, buffer, dependence.unwrap_or(Dependence::Passive));
+                self.emit(Stmt::Reserve { buffer, len });
+            }
+            for &pair in buffers.array_windows() {
+                let scope = self.scope();
+                let looped = self.graph.exchange(scope, &[pair], len);
+                self.emit(Stmt::Loop(looped));
+            }
+        }
+    }
+
     /// A copy of the sequence `source` in memory of its own.
     pub(in crate::trace) fn in_new_memory(
         &mut self,

@@ -4,7 +4,7 @@
 //! does not depend on its state, which `linear` makes more of. Both work on `blocks` of iterations.
 //! `soa` gives each component of an array its own, `fusion` joins two loops of one sum, `reversal`
 //! turns a descending loop round, `factors` shortens a loop's products, and `fills` a loop that
-//! clears memory. Sums may change their order, so none of this is for exact code.
+//! clears memory. `reserves` grows a list before the loop that fills it. Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
@@ -15,30 +15,45 @@ mod linear;
 mod nests;
 mod queries;
 mod recurrences;
+mod reserves;
 mod reversal;
 mod soa;
 #[cfg(test)]
 mod tests;
 
-use crate::graph::{Block, Graph, LoopId, Stmt};
+use super::batch::Candidate;
+use crate::graph::{Block, Graph, Loop, LoopId, Mentions, Stmt};
 
 /// Whether anything changed. If so, some statements may now be without effect.
-pub fn reshape(graph: &mut Graph, block: &mut Block) -> bool {
-    reshape_within(graph, block, LoopId::TOP)
+pub fn reshape(graph: &mut Graph, block: &mut Block, batches: bool) -> bool {
+    let mentions = batches.then(|| Mentions::of(block));
+    reshape_within(graph, block, LoopId::TOP, mentions.as_ref())
 }
 
-fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
+/// Without `mentions`, no loop becomes a batch.
+fn reshape_within(
+    graph: &mut Graph,
+    block: &mut Block,
+    scope: LoopId,
+    mentions: Option<&Mentions>,
+) -> bool {
     let mut changed = fusion::fuse(graph, block);
     fills::trim(graph, block, scope);
     for mut stmt in std::mem::take(block) {
         let mut after = Block::new();
         match &mut stmt {
             Stmt::Branch(branch) => {
-                changed |= reshape_within(graph, &mut branch.then, scope);
-                changed |= reshape_within(graph, &mut branch.otherwise, scope);
+                changed |= reshape_within(graph, &mut branch.then, scope, mentions);
+                changed |= reshape_within(graph, &mut branch.otherwise, scope, mentions);
+            }
+            Stmt::Loop(looped) if let Some(batch) = batch(graph, looped, scope, mentions) => {
+                block.extend(batch.finish(graph, looped, scope).unwrap_or_default());
+                reshape_within(graph, &mut looped.body, looped.id, None);
+                changed = true;
             }
             Stmt::Loop(looped) => {
-                changed |= reshape_within(graph, &mut looped.body, looped.id);
+                changed |= reshape_within(graph, &mut looped.body, looped.id, mentions);
+                block.extend(reserves::take_out(graph, looped));
                 factors::gather(graph, looped);
                 reversal::turn(graph, looped);
                 if scope == LoopId::TOP
@@ -61,4 +76,15 @@ fn reshape_within(graph: &mut Graph, block: &mut Block, scope: LoopId) -> bool {
         block.extend(after);
     }
     changed
+}
+
+/// Rows that are walked along only once or twice are not worth copying, where `nests` can help.
+fn batch(
+    graph: &mut Graph,
+    looped: &Loop,
+    scope: LoopId,
+    mentions: Option<&Mentions>,
+) -> Option<Candidate> {
+    let candidate = Candidate::of(graph, looped, scope, mentions?)?;
+    (!(candidate.walks_rows && nests::applies(graph, looped))).then_some(candidate)
 }

@@ -22,7 +22,7 @@ use crate::vectorise::thresholds::{
 
 /// The loop over blocks, and the loop itself for the iterations that fill no group.
 pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
-    if !is_candidate(graph, looped) || !accesses_commute(graph, looped) {
+    if !applies(graph, looped) {
         return None;
     }
     let group = graph.int(JAMMED_ITERATIONS);
@@ -44,6 +44,10 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
         .collect();
     let staged = blocks.finish(graph, &looped.body[done..], &partial_sums);
     Some(vec![staged, rest(graph, looped, grouped, &partial_sums)])
+}
+
+pub fn applies(graph: &mut Graph, looped: &Loop) -> bool {
+    is_candidate(graph, looped) && accesses_commute(graph, looped)
 }
 
 fn is_candidate(graph: &Graph, looped: &Loop) -> bool {

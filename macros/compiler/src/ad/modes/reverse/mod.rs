@@ -13,46 +13,51 @@
 //!                                  }
 //! ```
 
-mod private;
+mod checkpoints;
+mod cut;
+mod loops;
 mod rematerialise;
 pub mod seeds;
+mod slots;
 mod survey;
 
 use super::shadow::{Shadow, Shadows, counted_loop};
-use crate::ad::chain::{Derivative, resolve};
+use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
-use crate::graph::loose::{both, plus};
+use crate::graph::loose::both;
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Carried, Dependence, Graph, IntOp, Loop, LoopId, NodeId,
-    Op, Stmt, Ty,
+    Block, BufferId, BufferKind, Dependence, Graph, IntOp, LoopId, NodeId, Op, Stmt, Ty,
 };
+use crate::opt::invariant_loads;
+use crate::trace::Model;
+use checkpoints::Candidates;
 use indexmap::{IndexMap, IndexSet};
-use rematerialise::{Rematerialiser, ReversedLoop};
+use rematerialise::Rematerialiser;
 use seeds::{OutputRange, Seeds};
 use std::collections::BTreeMap;
-use survey::{Survey, is_sum};
+use survey::Survey;
 
-/// `block`, followed by what adds the adjoint of each input to its place in `inputs`.
-/// The adjoints of other inputs at fixed indices come second, by the index of their node.
-/// `memories` are the lengths of the `Output` buffers.
+/// `block`, the body of `model`, followed by what adds the adjoint of each input to its place in
+/// `inputs`. The adjoints of other inputs at fixed indices come second, by the index of their node.
+/// A `segment` forces checkpoints that many iterations apart.
 pub fn sweep(
-    graph: &mut Graph,
+    model: &mut Model,
     mut block: Block,
     seeds: &Seeds,
     inputs: Shadows,
-    memories: &[(BufferId, NodeId)],
+    segment: Option<i64>,
 ) -> (Block, BTreeMap<u32, Derivative>) {
-    let roots: Vec<NodeId> = seeds.scalars.iter().map(|seed| seed.0).collect();
-    let survey = Survey::of(graph, &block, &roots);
+    let Model { graph, memories, epilogue, .. } = model;
+    invariant_loads::hoist(graph, &mut block, LoopId::TOP);
+    let survey = Survey::of(graph, &block, epilogue, seeds);
     let mut this = Reverse {
+        checkpoints: Candidates::find(graph, &block, memories, segment),
         graph,
-        survey,
         shadows: inputs,
         direct: IndexMap::new(),
-        outputs: seeds.ranges.iter().map(|range| range.buffer).collect(),
         rematerialise: Rematerialiser::default(),
         levels: vec![Level::new(LoopId::TOP, LoopId::TOP)],
-        position: 0,
+        survey,
     };
     let mut opening: Block = Vec::new();
     let mut seeding: Block = Vec::new();
@@ -74,18 +79,17 @@ pub fn sweep(
         }
     }
     for buffer in this.survey.loaded.iter().copied().collect::<Vec<BufferId>>() {
-        this.shadows.entry(buffer).or_insert_with(|| Shadow::beside(this.graph, buffer));
+        this.shadow(buffer);
     }
-    for &(buffer, len) in memories {
-        opening.extend(
-            this.shadows.get(&buffer).into_iter().flat_map(|shadow| shadow.zeroed(this.graph, len)),
-        );
+    for &(buffer, len) in memories.iter() {
+        let shadow = this.shadows.get(&buffer);
+        opening.extend(shadow.map(|shadow| Stmt::Reserve { buffer: shadow.buffer, len }));
     }
     for &(output, weight) in &seeds.scalars {
         this.contribute(output, Derivative::of(weight));
     }
     let reverse = this.scope_body(&mut block);
-    this.clear_shadows(&mut block);
+    this.reserve_shadows(&mut block);
     ([opening, block, seeding, reverse].concat(), std::mem::take(&mut this.level().pending))
 }
 
@@ -98,11 +102,20 @@ struct Level {
     /// What it adds to the adjoints of the scopes around it.
     outer: BTreeMap<u32, Derivative>,
     out: Block,
+    /// The buffers that are written from the statement at hand to the end of the scope.
+    changed: IndexSet<BufferId>,
 }
 
 impl Level {
     fn new(scope: LoopId, reverse: LoopId) -> Self {
-        Self { scope, reverse, pending: BTreeMap::new(), outer: BTreeMap::new(), out: Vec::new() }
+        Self {
+            scope,
+            reverse,
+            pending: BTreeMap::new(),
+            outer: BTreeMap::new(),
+            out: Vec::new(),
+            changed: IndexSet::new(),
+        }
     }
 }
 
@@ -112,11 +125,9 @@ struct Reverse<'a> {
     shadows: Shadows,
     /// Outputs that are stored once and never loaded, whose adjoints are their weights.
     direct: IndexMap<BufferId, Option<Shadow>>,
-    outputs: Vec<BufferId>,
+    checkpoints: Candidates,
     rematerialise: Rematerialiser,
     levels: Vec<Level>,
-    /// The top-level statement that is being reversed.
-    position: usize,
 }
 
 impl Reverse<'_> {
@@ -139,11 +150,17 @@ impl Reverse<'_> {
         is_known
     }
 
+    /// The adjoints of `buffer`. They start as zeros, and the reverse of a store leaves a zero.
+    fn shadow(&mut self, buffer: BufferId) -> Shadow {
+        *self.shadows.entry(buffer).or_insert_with(|| {
+            let shadow = Shadow::beside(self.graph, buffer);
+            self.graph.buffer_mut(shadow.buffer).is_zeroed = true;
+            shadow
+        })
+    }
+
     fn seed(&mut self, range: &OutputRange) -> Stmt {
-        let shadow = *self
-            .shadows
-            .entry(range.buffer)
-            .or_insert_with(|| Shadow::beside(self.graph, range.buffer));
+        let shadow = self.shadow(range.buffer);
         counted_loop(self.graph, range.len, |graph, counter| {
             let value = weight(graph, range.weights, counter);
             Stmt::Add {
@@ -154,26 +171,20 @@ impl Reverse<'_> {
         })
     }
 
-    /// Makes the forward sweep keep the adjoints of temporaries as long as they are, and zero
-    /// wherever they are stored.
-    fn clear_shadows(&mut self, block: &mut Block) {
-        let zero = self.graph.float(0.0);
+    /// Makes the forward sweep keep the adjoints of temporaries as long as they are.
+    fn reserve_shadows(&self, block: &mut Block) {
         for mut stmt in std::mem::take(block) {
-            let shadow = stmt
-                .buffer()
-                .filter(|&buffer| self.graph.buffer(buffer).kind == BufferKind::Temporary)
-                .and_then(|buffer| self.shadows.get(&buffer));
-            match (&mut stmt, shadow.map(|shadow| shadow.buffer)) {
-                (&mut Stmt::Store { index, .. }, Some(buffer)) => {
-                    block.push(Stmt::Store { buffer, index, value: zero })
+            match &mut stmt {
+                &mut Stmt::Reserve { buffer, len }
+                    if self.graph.buffer(buffer).kind == BufferKind::Temporary =>
+                {
+                    let shadow = self.shadows.get(&buffer);
+                    block.extend(shadow.map(|shadow| Stmt::Reserve { buffer: shadow.buffer, len }))
                 }
-                (&mut Stmt::Reserve { len, .. }, Some(buffer)) => {
-                    block.push(Stmt::Reserve { buffer, len })
-                }
-                (Stmt::Branch(branch), _) => [&mut branch.then, &mut branch.otherwise]
+                Stmt::Branch(branch) => [&mut branch.then, &mut branch.otherwise]
                     .into_iter()
-                    .for_each(|side| self.clear_shadows(side)),
-                (Stmt::Loop(looped), _) => self.clear_shadows(&mut looped.body),
+                    .for_each(|side| self.reserve_shadows(side)),
+                Stmt::Loop(looped) => self.reserve_shadows(&mut looped.body),
                 _ => {}
             }
             block.push(stmt);
@@ -238,15 +249,12 @@ impl Reverse<'_> {
     }
 
     fn emit(&mut self, guard: Option<NodeId>, stmt: Stmt) {
-        let guarded = |condition: NodeId, stmt: Stmt| {
-            Stmt::Branch(Branch { condition, then: vec![stmt], otherwise: Vec::new() })
-        };
         let out = &mut self.level().out;
         match (guard, out.last_mut()) {
             (Some(condition), Some(Stmt::Branch(last))) if last.condition == condition => {
                 last.then.push(stmt)
             }
-            (Some(condition), _) => out.push(guarded(condition, stmt)),
+            (Some(condition), _) => out.push(Stmt::when(condition, vec![stmt])),
             (None, _) => out.push(stmt),
         }
     }
@@ -265,8 +273,9 @@ impl Reverse<'_> {
     /// `conditions` are those of the branches around `block`, within its scope.
     fn block(&mut self, block: &mut Block, conditions: &mut Vec<NodeId>) {
         for position in (0..block.len()).rev() {
-            if self.levels.len() == 1 && conditions.is_empty() {
-                self.position = position;
+            if !matches!(block[position], Stmt::Branch(_)) {
+                let changed = &mut self.level().changed;
+                block[position].walk(&mut |stmt| changed.extend(stmt.written_buffer()));
             }
             let mut before: Block = Vec::new();
             match &mut block[position] {
@@ -327,184 +336,6 @@ impl Reverse<'_> {
         };
         let adjoint = adjoint.predicated(self.graph, guard);
         self.contribute(value, adjoint);
-    }
-
-    /// Reverses a loop, and returns what must run before it.
-    fn repeat(&mut self, looped: &mut Loop, conditions: &[NodeId]) -> Block {
-        let active: Vec<usize> = (0..looped.carried.len())
-            .filter(|&position| self.graph.is_active(looped.carried[position].current))
-            .collect();
-        if let Some(first) = active.iter().map(|&position| looped.carried[position].result).min() {
-            self.drain(first);
-        }
-        let mut sums: Vec<(Carried, Derivative)> = Vec::new();
-        let mut states: Vec<(Carried, Option<Derivative>)> = Vec::new();
-        for position in active {
-            let carried = looped.carried[position];
-            let adjoint = self.take(looped.carried[position].result);
-            if is_sum(self.graph, looped, position) {
-                sums.extend(adjoint.map(|adjoint| (carried, adjoint)))
-            } else {
-                states.push((carried, adjoint))
-            }
-        }
-        let touches = |test: &dyn Fn(&BufferId) -> bool| {
-            looped
-                .body
-                .iter()
-                .any(|stmt| stmt.contains(|inner| inner.buffer().as_ref().is_some_and(test)))
-        };
-        let uses_shadows = touches(&|buffer| self.shadows.contains_key(buffer));
-        let is_output = touches(&|buffer| self.direct.contains_key(buffer));
-        if sums.is_empty()
-            && states.iter().all(|state| state.1.is_none())
-            && !uses_shadows
-            && !is_output
-        {
-            return Vec::new();
-        }
-        let guard = self.guard(conditions);
-        let seeds: Vec<NodeId> = sums
-            .iter()
-            .flat_map(|(_, adjoint)| adjoint.predicate.into_iter().chain([adjoint.value]))
-            .collect();
-        let is_later = |id: &NodeId| self.graph[*id].op == Op::Var && *id > looped.counter;
-        let is_fused = states.is_empty()
-            && self.rematerialise.reversed_loops.is_empty()
-            && self.keeps_iterations_apart(looped, conditions)
-            && !self.graph.backward_slice(&seeds, |_| false).iter().any(is_later);
-
-        let parent = self.level().reverse;
-        let mut reversed = (!is_fused)
-            .then(|| self.start_reversal(looped, parent, !states.is_empty(), conditions));
-        let scope = reversed.as_ref().map_or(looped.id, |reverse| reverse.id);
-        self.levels.push(Level::new(looped.id, scope));
-        sums.iter().for_each(|&(carried, adjoint)| self.contribute(carried.next, adjoint));
-        let currents: Vec<NodeId> = states.iter().map(|_| self.new_var(scope)).collect();
-        // A state that is not read after the loop starts with a zero adjoint, and may be infinite.
-        let has_choices = self.survey.has_choices;
-        let of_state = |var: NodeId, last: Option<Derivative>| Derivative {
-            has_strong_zero: has_choices || last.is_none(),
-            ..Derivative::of(var)
-        };
-        for (&(carried, adjoint), &current) in states.iter().zip(&currents) {
-            self.contribute(carried.next, of_state(current, adjoint));
-        }
-        let body = self.scope_body(&mut looped.body);
-        let level = self.levels.pop().expect("it has just been pushed");
-
-        // Each adjoint that leaves the loop, and the node that it is added to.
-        let mut carried: Vec<Carried> = Vec::new();
-        let mut leaving: Vec<(NodeId, Derivative)> =
-            sums.iter().map(|(sum, adjoint)| (sum.initial, *adjoint)).collect();
-        for ((state, adjoint), current) in states.into_iter().zip(currents) {
-            let initial = resolve(self.graph, adjoint);
-            let next = resolve(self.graph, level.pending.get(&state.current.0).copied());
-            carried.push(Carried { current, initial, next, result: self.new_var(parent) });
-            leaving.push((state.initial, of_state(carried[carried.len() - 1].result, adjoint)));
-        }
-        let zero = self.graph.int(0);
-        let has_run = self.graph.compare(
-            Op::Less,
-            zero,
-            reversed.as_ref().map_or(looped.trips, |reverse| reverse.trips),
-        );
-        for (id, term) in level.outer {
-            let current = self.new_var(scope);
-            let result = self.new_var(parent);
-            let value = term.resolve(self.graph);
-            carried.push(Carried {
-                current,
-                initial: self.graph.float(0.0),
-                next: plus(self.graph, current, value),
-                result,
-            });
-            leaving.push((
-                NodeId(id),
-                Derivative {
-                    has_strong_zero: term.has_strong_zero || term.predicate.is_some(),
-                    ..Derivative::of(result)
-                }
-                .predicated(self.graph, Some(has_run)),
-            ));
-        }
-        let target = reversed.as_mut().unwrap_or(looped);
-        target.body.extend(body);
-        target.carried.extend(carried);
-        target.disjoint = false;
-        let before = reversed.map_or(Vec::new(), |mut reverse| {
-            let before = self.rematerialise.leave(self.graph, looped, &mut reverse);
-            self.emit(guard, Stmt::Loop(reverse));
-            before
-        });
-        for (id, adjoint) in leaving {
-            let adjoint = adjoint.predicated(self.graph, guard);
-            self.contribute(id, adjoint);
-        }
-        before
-    }
-
-    /// Whether the adjoints of the memory that `looped` touches can be passed on within each
-    /// iteration.
-    fn keeps_iterations_apart(&self, looped: &Loop, conditions: &[NodeId]) -> bool {
-        let is_outermost = self.levels.len() == 1 && conditions.is_empty();
-        let is_apart = |buffer: BufferId| {
-            !self.shadows.contains_key(&buffer)
-                || self.survey.is_settled(buffer, self.position)
-                || (is_outermost
-                    && !self.outputs.contains(&buffer)
-                    && self.survey.is_private(self.graph, buffer, looped, self.position))
-        };
-        let mut seen: IndexSet<BufferId> = IndexSet::new();
-        let mut joins = |stmt: &Stmt| {
-            stmt.buffer().is_some_and(|buffer| seen.insert(buffer) && !is_apart(buffer))
-        };
-        !looped.body.iter().any(|stmt| stmt.contains(&mut joins))
-    }
-
-    /// The empty reverse loop of `looped`, which counts its iterations if it may stop early.
-    fn start_reversal(
-        &mut self,
-        looped: &mut Loop,
-        parent: LoopId,
-        is_recurrence: bool,
-        conditions: &[NodeId],
-    ) -> Loop {
-        let mut trips = looped.trips;
-        if looped.stop.is_some() {
-            let outer = self.level().scope;
-            let current = self.graph.var(Ty::Int, looped.id, Dependence::Discrete);
-            trips = self.graph.var(Ty::Int, outer, Dependence::Discrete);
-            looped.carried.push(Carried {
-                current,
-                initial: self.graph.int(0),
-                next: self.graph.offset(current, 1),
-                result: trips,
-            });
-        }
-        let trips = self.value(trips);
-        let (id, counter) = self.graph.new_loop(parent);
-        let last = self.graph.offset(trips, -1);
-        let mut reversal =
-            ReversedLoop::new(looped.id, id, self.graph.integer(IntOp::Sub, last, counter));
-        // Within one iteration of a loop that does both sweeps at once, a tape is short and stays
-        // in the cache.
-        let is_brief =
-            self.levels.get(1).is_some_and(|outermost| outermost.scope == outermost.reverse);
-        reversal.tapes_costly = is_recurrence || is_brief;
-        reversal.slot =
-            self.rematerialise.slot(self.graph, looped, reversal.iteration, !conditions.is_empty());
-        for stmt in &looped.body {
-            stmt.walk(&mut |inner| {
-                if let Stmt::Load { var, buffer, index } = *inner
-                    && self.survey.is_settled(buffer, self.position)
-                {
-                    reversal.repeatable.insert(var, (buffer, index));
-                }
-            });
-        }
-        self.rematerialise.enter(looped.counter, reversal);
-        Loop::new(id, counter, trips, Vec::new())
     }
 }
 

@@ -1,94 +1,51 @@
 //! The model's values as the reverse sweep sees them: as they are, computed again, loaded again, or
 //! from a tape.
 
-use crate::ad::thresholds::MIN_TAPED_COST;
-use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, IntOp, Label, Loop, LoopId, NodeId, Op, Stmt,
-    Ty, operands_within,
-};
-use indexmap::IndexMap;
+use super::cut;
+use super::slots::{Repeatable, Slot, Slots};
+use crate::ad::thresholds::{MAX_CUT_NODES, MIN_TAPED_COST};
+use crate::graph::{Block, Copier, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty};
+use indexmap::{IndexMap, IndexSet};
 
 /// A loop whose reverse sweep is a loop of its own.
 pub struct ReversedLoop {
-    pub forward: LoopId,
-    pub reverse: LoopId,
-    /// The forward loop's counter, in the reverse loop.
-    pub iteration: NodeId,
-    pub tapes_costly: bool,
-    /// Where an iteration's values are in the tape. `None` if the tape is a stack.
-    pub slot: Option<Slot>,
-    /// The loads that give the same value when they are done again.
-    pub repeatable: IndexMap<NodeId, (BufferId, NodeId)>,
-    /// Each value from the tape, and the variable that holds it. Flags are held as integers.
-    taped: Vec<(NodeId, NodeId)>,
+    forward: LoopId,
+    reverse: LoopId,
+    tapes_costly: bool,
+    /// Each variable that comes from the tape, with the value that it stands for. Flags are held as
+    /// integers.
+    taped: IndexMap<NodeId, NodeId>,
+    /// The same for the nodes that are computed again.
+    computed: IndexMap<NodeId, NodeId>,
     loads: Block,
-}
-
-/// An iteration's number among all that its loop runs within the reversed loops around it.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    forward: NodeId,
-    reverse: NodeId,
-    /// How many there are up to the end of this run of the loop, unless it may stop early.
-    end: Option<NodeId>,
 }
 
 #[derive(Default)]
 pub struct Rematerialiser {
     pub reversed_loops: Vec<ReversedLoop>,
+    pub repeatable: Repeatable,
+    pub slots: Slots,
     known: IndexMap<NodeId, NodeId>,
-    stacks: IndexMap<Ty, BufferId>,
-}
-
-impl ReversedLoop {
-    pub fn new(forward: LoopId, reverse: LoopId, iteration: NodeId) -> Self {
-        Self {
-            forward,
-            reverse,
-            iteration,
-            tapes_costly: false,
-            slot: None,
-            repeatable: IndexMap::new(),
-            taped: Vec::new(),
-            loads: Vec::new(),
-        }
-    }
 }
 
 impl Rematerialiser {
-    pub fn enter(&mut self, counter: NodeId, reversal: ReversedLoop) {
-        self.known.insert(counter, reversal.iteration);
-        self.reversed_loops.push(reversal);
-    }
-
-    /// For a loop that is about to be entered. Inner loops must always run, and always for the same
-    /// number of trips.
-    pub fn slot(
-        &self,
-        graph: &mut Graph,
-        looped: &Loop,
+    /// `iteration` is the counter of `forward`, in the loop `reverse`.
+    pub fn enter(
+        &mut self,
+        forward: &Loop,
+        reverse: LoopId,
         iteration: NodeId,
-        is_conditional: bool,
-    ) -> Option<Slot> {
-        let (Some(outermost), Some(parent)) =
-            (self.reversed_loops.first(), self.reversed_loops.last())
-        else {
-            let end = looped.stop.is_none().then_some(looped.trips);
-            return Some(Slot { forward: looped.counter, reverse: iteration, end });
-        };
-        let is_regular = looped.stop.is_none()
-            && !is_conditional
-            && graph.depth(graph[looped.trips].scope) < graph.depth(outermost.forward);
-        let around = parent.slot.filter(|_| is_regular)?;
-        let mut within = |run: NodeId, offset: NodeId| {
-            let first = graph.integer(IntOp::Mul, run, looped.trips);
-            graph.integer(IntOp::Add, first, offset)
-        };
-        Some(Slot {
-            forward: within(around.forward, looped.counter),
-            reverse: within(around.reverse, iteration),
-            end: Some(within(around.forward, looped.trips)),
-        })
+        tapes_costly: bool,
+    ) {
+        self.known.insert(forward.counter, iteration);
+        self.reversed_loops.push(ReversedLoop {
+            forward: forward.id,
+            reverse,
+            tapes_costly,
+            taped: IndexMap::new(),
+            computed: IndexMap::new(),
+            loads: Block::new(),
+        });
     }
 
     fn reversal_of(&self, graph: &Graph, id: NodeId) -> Option<usize> {
@@ -108,7 +65,7 @@ impl Rematerialiser {
             };
             let node = graph[id];
             let reversal = &self.reversed_loops[level];
-            let load = reversal.repeatable.get(&id).copied();
+            let load = self.repeatable.get(&id).copied();
             let is_costly = reversal.tapes_costly
                 && matches!(node.op, Op::Math(prim) if prim.cost() >= MIN_TAPED_COST);
             let is_taped = is_costly || (node.op == Op::Var && load.is_none());
@@ -134,12 +91,14 @@ impl Rematerialiser {
                     Some(((buffer, _), index)) => {
                         reversal.loads.push(Stmt::Load { var, buffer, index })
                     }
-                    None => reversal.taped.push((id, var)),
+                    None => reversal.taped.extend([(var, id)]),
                 }
                 let zero = graph.int(0);
                 if node.ty == Ty::Bool { graph.compare(Op::Less, zero, var) } else { var }
             } else {
-                graph.rebuild(id, rematerialised)
+                let again = graph.rebuild(id, rematerialised);
+                self.reversed_loops[level].computed.insert(again, id);
+                again
             };
             self.known.insert(id, again);
         }
@@ -149,46 +108,90 @@ impl Rematerialiser {
     /// Ends the innermost reversal: `forward` tapes what `reverse` turns out to need. Returns what
     /// must run before `forward`.
     pub fn leave(&mut self, graph: &mut Graph, forward: &mut Loop, reverse: &mut Loop) -> Block {
-        let Some(reversal) = self.reversed_loops.pop() else { return Vec::new() };
-        let mut roots: Vec<NodeId> = reverse.closing_operands().collect();
-        roots.extend(operands_within(&reverse.body));
-        let mut needed = graph.backward_slice(&roots, |id| graph[id].scope == LoopId::TOP);
-        let mut recovered: Block = Vec::new();
-        for load in reversal.loads.into_iter().rev() {
-            if let Stmt::Load { var, index, .. } = load
-                && needed.contains(&var)
-            {
-                needed.extend(graph.backward_slice(&[index], |id| graph[id].scope == LoopId::TOP));
-                recovered.push(load);
-            }
-        }
-        let mut before: Block = Vec::new();
-        for (mut value, var) in reversal.taped.into_iter().filter(|(_, var)| needed.contains(var)) {
+        let slot = self.slots.current();
+        let read = slot.map(|slot| self.value(graph, slot.index));
+        let Some(mut reversal) = self.reversed_loops.pop() else { return Block::new() };
+        reversal.tape_the_least(graph, reverse);
+        let (needed, mut recovered) = reversal.needs(graph, reverse);
+        for (var, mut value) in reversal.taped.into_iter().filter(|(var, _)| needed.contains(var)) {
             if graph[value].ty == Ty::Bool {
-                let zero = graph.int(0);
-                let one = graph.int(1);
+                let [zero, one] = [0, 1].map(|flag| graph.int(flag));
                 value = graph.select(value, one, zero);
             }
-            let ty = graph[var].ty;
-            let dependence = graph[var].dependence;
-            // Unlike a stack, an array can be written and read on lanes.
-            if let Some(Slot { forward: written, reverse: read, end: Some(len) }) = reversal.slot {
-                let buffer = graph.new_buffer(ty, BufferKind::Temporary, None, dependence);
-                graph.label(buffer, Label::Tape);
-                before.push(Stmt::Reserve { buffer, len });
-                forward.body.push(Stmt::Store { buffer, index: written, value });
+            if let (Some(slot @ Slot { index, end: Some(len), .. }), Some(read)) = (slot, read) {
+                let buffer = self.slots.array(graph, var, slot, len);
+                forward.body.push(Stmt::Store { buffer, index, value });
                 recovered.push(Stmt::Load { var, buffer, index: read });
             } else {
-                let new_stack = || {
-                    graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty))
-                };
-                let buffer = *self.stacks.entry(ty).or_insert_with(new_stack);
-                graph.label(buffer, Label::Tape);
+                let buffer = self.slots.stack(graph, graph[var].ty);
                 forward.body.push(Stmt::Push { buffer, value });
                 recovered.push(Stmt::Pop { var, buffer });
             }
         }
         reverse.body.splice(0..0, recovered.into_iter().rev());
-        before
+        self.slots.leave()
+    }
+}
+
+impl ReversedLoop {
+    /// The nodes that `reverse` needs, and the loads among them, last first.
+    fn needs(&self, graph: &Graph, reverse: &Loop) -> (IndexSet<NodeId>, Block) {
+        let slice = |roots: &[NodeId]| {
+            graph.backward_slice(roots, |id| !graph.changes_in(id, self.reverse))
+        };
+        let mut needed: IndexSet<NodeId> = slice(&reverse.inner_operands()).into_iter().collect();
+        let mut loads = Block::new();
+        for load in self.loads.iter().rev() {
+            if let Stmt::Load { var, index, .. } = *load
+                && needed.contains(&var)
+            {
+                needed.extend(slice(&[index]));
+                loads.push(load.clone());
+            }
+        }
+        (needed, loads)
+    }
+
+    /// Where few values are computed from many, as a Laplacian is, tapes the few.
+    fn tape_the_least(&mut self, graph: &mut Graph, reverse: &mut Loop) {
+        let (mut needed, loads) = self.needs(graph, reverse);
+        needed.sort_unstable();
+        let mut from_tape: IndexSet<NodeId> = IndexSet::new();
+        let mut used = reverse.inner_operands();
+        used.extend(loads.iter().filter_map(|load| Some(load.place()?.1)));
+        for &id in &needed {
+            let operands = graph[id].operands();
+            let is_again = self.computed.contains_key(&id) || self.is_flag(graph, id);
+            if self.taped.contains_key(&id)
+                || (is_again && operands.iter().any(|operand| from_tape.contains(operand)))
+            {
+                from_tape.insert(id);
+            } else {
+                used.extend(operands);
+            }
+        }
+        if from_tape.len() > MAX_CUT_NODES {
+            return;
+        }
+        let mut copier = Copier::default();
+        for id in cut::fewest(graph, &from_tape, &used) {
+            if let (Some(&value), false) = (self.computed.get(&id), self.taped.contains_key(&id)) {
+                let var = graph.var(graph[id].ty, self.reverse, graph[value].dependence);
+                self.taped.insert(var, value);
+                copier.nodes.insert(id, var);
+            }
+        }
+        if !copier.nodes.is_empty() {
+            for stmt in reverse.body.iter_mut().chain(&mut self.loads) {
+                stmt.replace_operands(&mut |id| copier.value(graph, id));
+            }
+            reverse.carried.iter_mut().for_each(|own| own.next = copier.value(graph, own.next));
+        }
+    }
+
+    /// Whether `id` decodes a flag from the tape.
+    fn is_flag(&self, graph: &Graph, id: NodeId) -> bool {
+        let value = graph[id].operands().last().and_then(|var| self.taped.get(var));
+        graph[id].ty == Ty::Bool && value.is_some_and(|&value| graph[value].ty == Ty::Bool)
     }
 }

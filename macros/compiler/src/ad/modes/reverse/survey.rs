@@ -1,25 +1,25 @@
 //! What the reverse sweep must know about a program before it starts.
 
-use super::private::{Extent, is_written_first};
+use super::seeds::{OutputRange, Seeds};
 use crate::graph::{
-    BufferId, BufferKind, Graph, IntOp, Loop, LoopId, NodeId, Op, Prim, Stmt, operands_within,
+    BufferId, Graph, IntOp, Loop, Mentions, NodeId, Op, Prim, Stmt, operands_within,
 };
 use indexmap::{IndexMap, IndexSet};
 
-#[derive(Default)]
 pub struct Survey {
     /// The buffers from which a value with a derivative is loaded.
     pub loaded: IndexSet<BufferId>,
-    /// For each buffer, the position of the last top-level statement that may change it.
-    last_change: IndexMap<BufferId, usize>,
+    /// Passive code may write through what it is lent, at any later time.
+    pub lent: IndexSet<BufferId>,
+    pub mentions: Mentions,
     /// Whether anything is conditional, so that a zero adjoint may belong to a side that was not
     /// taken.
     pub has_choices: bool,
     stores: IndexMap<BufferId, Vec<Store>>,
-    /// The position of the top-level statement that loads a buffer, or `None` if several do.
-    readers: IndexMap<BufferId, Option<usize>>,
-    /// The length that is reserved for a buffer, or `None` if it varies.
-    lengths: IndexMap<BufferId, Option<NodeId>>,
+    /// The variables and the counters, in the order of their definitions.
+    order: IndexSet<NodeId>,
+    /// Of the graph, before the sweep has added any.
+    node_count: usize,
 }
 
 struct Store {
@@ -29,13 +29,24 @@ struct Store {
 }
 
 impl Survey {
-    pub fn of(graph: &Graph, block: &[Stmt], roots: &[NodeId]) -> Self {
-        let mut survey = Survey::default();
-        let mut roots = roots.to_vec();
-        for (position, stmt) in block.iter().enumerate() {
-            survey.visit(graph, stmt, position, &mut Vec::new());
-            roots.extend(operands_within(std::slice::from_ref(stmt)));
+    pub fn of(graph: &Graph, block: &[Stmt], epilogue: &[Stmt], seeds: &Seeds) -> Self {
+        let mut survey = Survey {
+            loaded: IndexSet::new(),
+            lent: IndexSet::new(),
+            mentions: Mentions::of(block),
+            has_choices: false,
+            stores: IndexMap::new(),
+            order: IndexSet::new(),
+            node_count: graph.node_count(),
+        };
+        block.iter().for_each(|stmt| survey.visit(graph, stmt, &mut Vec::new()));
+        let mut later: Vec<BufferId> = seeds.ranges.iter().map(|range| range.buffer).collect();
+        for stmt in epilogue {
+            stmt.walk(&mut |inner| later.extend(inner.residual_buffers().chain(inner.buffer())));
         }
+        later.into_iter().for_each(|buffer| survey.mentions.read_later(buffer));
+        let mut roots = operands_within(block);
+        roots.extend(seeds.scalars.iter().map(|seed| seed.0));
         let is_choice =
             |id: &NodeId| matches!(graph[*id].op, Op::Select | Op::Math(Prim::Max | Prim::Min));
         survey.has_choices |=
@@ -43,80 +54,43 @@ impl Survey {
         survey
     }
 
-    fn visit(
-        &mut self,
-        graph: &Graph,
-        stmt: &Stmt,
-        position: usize,
-        loops: &mut Vec<(NodeId, NodeId)>,
-    ) {
+    fn visit(&mut self, graph: &Graph, stmt: &Stmt, loops: &mut Vec<(NodeId, NodeId)>) {
         match stmt {
             Stmt::Load { var, buffer, .. } if graph.is_active(*var) => {
-                self.loaded.insert(*buffer);
-                let reader = self.readers.entry(*buffer).or_insert(Some(position));
-                reader.take_if(|reader| *reader != position);
-            }
-            Stmt::Reserve { buffer, len } => {
-                let known = self.lengths.entry(*buffer).or_insert(Some(*len));
-                known.take_if(|known| known != len || graph[*len].scope != LoopId::TOP);
+                self.loaded.extend([*buffer])
             }
             Stmt::Store { buffer, index, .. } => {
-                self.last_change
-                    .entry(*buffer)
-                    .and_modify(|last| *last = position.max(*last))
-                    .or_insert(position);
-                self.stores
-                    .entry(*buffer)
-                    .or_default()
-                    .push(Store { index: *index, loops: loops.clone() });
+                let store = Store { index: *index, loops: loops.clone() };
+                self.stores.entry(*buffer).or_default().push(store);
             }
-            Stmt::Residual(_) => {
-                // Passive code may write through what it is lent, at any later time.
-                self.last_change.extend(stmt.residual_buffers().map(|buffer| (buffer, usize::MAX)));
-            }
+            Stmt::Residual(_) => self.lent.extend(stmt.residual_buffers()),
             Stmt::Branch(branch) => {
                 self.has_choices |=
                     stmt.contains(|inner| matches!(inner, Stmt::Store { .. } | Stmt::Loop(_)));
-                branch
-                    .then
-                    .iter()
-                    .chain(&branch.otherwise)
-                    .for_each(|inner| self.visit(graph, inner, position, loops));
+                let sides = branch.then.iter().chain(&branch.otherwise);
+                sides.for_each(|inner| self.visit(graph, inner, loops));
             }
             Stmt::Loop(looped) => {
+                self.order.insert(looped.counter);
                 loops.push((looped.counter, looped.trips));
-                looped.body.iter().for_each(|inner| self.visit(graph, inner, position, loops));
+                looped.body.iter().for_each(|inner| self.visit(graph, inner, loops));
                 loops.pop();
             }
             _ => {}
         }
+        stmt.for_each_definition(|var| self.order.extend([var]));
     }
 
-    /// Whether nothing changes `buffer` from the top-level statement at `position` on.
-    pub fn is_settled(&self, buffer: BufferId, position: usize) -> bool {
-        self.last_change.get(&buffer).is_none_or(|&last| last < position)
-    }
-
-    /// Whether all that is ever loaded from `buffer` was stored in the same iteration of `looped`,
-    /// a top-level loop.
-    pub fn is_private(
-        &self,
-        graph: &Graph,
-        buffer: BufferId,
-        looped: &Loop,
-        position: usize,
-    ) -> bool {
-        let reserved = self.lengths.get(&buffer).copied().flatten();
-        let len = graph.buffer(buffer).len.map(Extent::Fixed).or(reserved.map(Extent::Reserved));
-        graph.buffer(buffer).kind == BufferKind::Temporary
-            && self.readers.get(&buffer) == Some(&Some(position))
-            && self.last_change.get(&buffer) != Some(&usize::MAX)
-            && len.is_some_and(|len| is_written_first(graph, looped, buffer, len))
+    /// Whether `id` is a variable that has no value yet when `looped` starts.
+    pub fn is_defined_later(&self, graph: &Graph, id: NodeId, looped: &Loop) -> bool {
+        graph[id].op == Op::Var
+            && (id.index() >= self.node_count
+                || self.order.get_index_of(&id) > self.order.get_index_of(&looped.counter))
     }
 
     /// Whether `range` is all of its buffer that is ever stored: the whole of a fixed one, or what
     /// one loop fills.
-    pub fn is_filled(&self, graph: &Graph, range: &super::OutputRange) -> bool {
+    pub fn is_filled(&self, graph: &Graph, range: &OutputRange) -> bool {
         let fills = |store: &Store| {
             matches!(store.loops[..], [(counter, trips)]
             if store.index == counter && trips == range.len)
@@ -175,88 +149,4 @@ impl Survey {
         }
         true
     }
-}
-
-/// Whether the carried value at `position` only collects terms, so that its adjoint is the same in
-/// every iteration.
-pub fn is_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
-    let carried = looped.carried[position];
-    let mut inner: Vec<&Loop> = Vec::new();
-    let mut operands: Vec<NodeId> = Vec::new();
-    for stmt in &looped.body {
-        stmt.walk(&mut |stmt| match stmt {
-            Stmt::Loop(nested) => {
-                inner.extend(
-                    (graph[nested.counter].scope != looped.id
-                        && nested.carried.iter().all(|c| graph[c.result].scope == looped.id))
-                    .then_some(nested),
-                );
-                operands.extend(nested.closing_operands());
-                operands.extend(
-                    nested
-                        .carried
-                        .iter()
-                        .map(|c| c.initial)
-                        .filter(|&initial| graph[initial].scope != looped.id),
-                );
-            }
-            Stmt::Residual(_) => {}
-            _ => stmt.for_each_operand(|id| operands.push(id)),
-        });
-    }
-    operands.extend(
-        looped
-            .carried
-            .iter()
-            .enumerate()
-            .filter(|(other, _)| *other != position)
-            .map(|(_, other)| other.next),
-    );
-    let through: IndexMap<NodeId, (&Loop, usize)> = inner
-        .iter()
-        .flat_map(|&nested| {
-            nested.carried.iter().enumerate().map(move |(index, c)| (c.result, (nested, index)))
-        })
-        .collect();
-    let initials: Vec<NodeId> =
-        through.values().map(|(nested, index)| nested.carried[*index].initial).collect();
-    let roots = [
-        &operands[..],
-        &initials,
-        &[carried.next],
-        &through.keys().copied().collect::<Vec<NodeId>>(),
-    ]
-    .concat();
-    let mut partial: IndexSet<NodeId> = IndexSet::from_iter([carried.current]);
-    let mut nodes = graph.backward_slice(&roots, |id| !graph.is_active(id));
-    // A result comes after its initial value, even if that has been rewritten since.
-    for _ in 0..=through.len() {
-        let before = partial.len();
-        for &id in &nodes {
-            let extends = match (through.get(&id), graph[id].args.map(|arg| partial.contains(&arg)))
-            {
-                (Some(&(nested, index)), _) => partial.contains(&nested.carried[index].initial),
-                (None, uses) => uses.contains(&true),
-            };
-            partial.extend(extends.then_some(id));
-        }
-        if partial.len() == before {
-            break;
-        }
-    }
-    nodes.retain(|id| partial.contains(id) && *id != carried.current);
-    let is_plain = |id: &NodeId| match (
-        through.get(id),
-        graph[*id].op,
-        graph[*id].args.map(|arg| partial.contains(&arg)),
-    ) {
-        (Some(&(nested, index)), ..) => is_sum(graph, nested, index),
-        (_, Op::Math(Prim::Add | Prim::LooseAdd), [a, b, _]) => a != b,
-        (_, Op::Math(Prim::Sub | Prim::LooseSub), [true, false, _])
-        | (_, Op::Select, [false, true, true]) => true,
-        _ => false,
-    };
-    partial.contains(&carried.next)
-        && nodes.iter().all(is_plain)
-        && !operands.iter().any(|id| partial.contains(id))
 }

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 pub enum Action {
     Require(NodeId),
     Call(LaneCall),
-    Access(Batch),
+    Access(Group),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,7 +19,7 @@ pub enum Kind {
     Add,
 }
 
-pub struct Batch {
+pub struct Group {
     pub kind: Kind,
     pub buffer: BufferId,
     pub base: NodeId,
@@ -28,12 +28,12 @@ pub struct Batch {
 }
 
 impl Action {
-    pub fn batch(&self) -> Option<&Batch> {
-        if let Action::Access(batch) = self { Some(batch) } else { None }
+    pub fn group(&self) -> Option<&Group> {
+        if let Action::Access(group) = self { Some(group) } else { None }
     }
 }
 
-impl Batch {
+impl Group {
     pub fn first_offset(&self) -> i64 {
         self.members[0].0
     }
@@ -100,8 +100,8 @@ pub fn have_one_kind_each(actions: &[Action]) -> bool {
     let mut kinds: IndexMap<BufferId, Kind> = IndexMap::new();
     actions
         .iter()
-        .filter_map(Action::batch)
-        .all(|batch| *kinds.entry(batch.buffer).or_insert(batch.kind) == batch.kind)
+        .filter_map(Action::group)
+        .all(|group| *kinds.entry(group.buffer).or_insert(group.kind) == group.kind)
 }
 
 /// A failed check or call hands its iterations to the scalar loop, so by then they must have had no
@@ -132,10 +132,10 @@ fn checks_first(graph: &Graph, scope: LoopId, mut body: Block) -> Option<Block> 
 struct Grouper<'a> {
     graph: &'a mut Graph,
     scope: LoopId,
-    /// A batch of loads stands where its first member did, and a batch of writes where its last
+    /// A group of loads stands where its first member did, and a group of writes where its last
     /// did.
     actions: Vec<Option<Action>>,
-    /// By buffer: the batches that can still grow, all of one kind, by their bases.
+    /// By buffer: the groups that can still grow, all of one kind, by their bases.
     open: IndexMap<BufferId, (Kind, IndexMap<NodeId, usize>)>,
     seen: IndexSet<NodeId>,
 }
@@ -162,23 +162,23 @@ impl Grouper<'_> {
             open.clear();
         }
         let known = open.get(&base).copied();
-        let mut batch = match known.and_then(|at| self.actions[at].take()) {
-            Some(Action::Access(batch)) => batch,
-            _ => Batch { kind, buffer, base, members: Vec::new() },
+        let mut group = match known.and_then(|at| self.actions[at].take()) {
+            Some(Action::Access(group)) => group,
+            _ => Group { kind, buffer, base, members: Vec::new() },
         };
-        match (kind, batch.members.binary_search_by_key(&offset, |member| member.0)) {
-            (Kind::Store, Ok(same)) => batch.members[same].1 = node,
+        match (kind, group.members.binary_search_by_key(&offset, |member| member.0)) {
+            (Kind::Store, Ok(same)) => group.members[same].1 = node,
             (Kind::Add, Ok(same)) => {
-                batch.members[same].1 =
-                    self.graph.math(Prim::LooseAdd, &[batch.members[same].1, node])
+                group.members[same].1 =
+                    self.graph.math(Prim::LooseAdd, &[group.members[same].1, node])
             }
-            (_, Ok(at) | Err(at)) => batch.members.insert(at, (offset, node)),
+            (_, Ok(at) | Err(at)) => group.members.insert(at, (offset, node)),
         }
         let at = known.filter(|_| kind == Kind::Load).unwrap_or_else(|| {
             self.actions.push(None);
             self.actions.len() - 1
         });
-        self.actions[at] = Some(Action::Access(batch));
+        self.actions[at] = Some(Action::Access(group));
         open.insert(base, at);
     }
 }

@@ -1,0 +1,152 @@
+//! Matrices that are sums of small dense blocks, as those of finite elements are.
+//!
+//! A *site* is a term in a loop of the model, with a fixed list of entries, and an *element* is one
+//! evaluation of it. Generated code computes the entries of many elements at once, and a table of
+//! slots says where each is added.
+
+mod search;
+
+use super::{Key, Source, Sparse};
+use crate::Real;
+use crate::heap::{Arc, Vec, vec};
+use crate::scratch::Scratch;
+use search::{Found, Search};
+
+pub(super) struct Assembly {
+    model: &'static u8,
+    key: Vec<u64>,
+    /// By site, element and entry. A slot beyond the values takes nothing.
+    slots: Vec<Vec<u32>>,
+    /// The entries of the diagonal on which an entry off an element's diagonal falls, with its
+    /// mirror image. Each has a slot for those after the matrix's own.
+    doubled: Vec<usize>,
+    /// Whether no two share a slot, so that nothing needs clearing.
+    are_distinct: bool,
+}
+
+/// One call's work on a matrix.
+pub struct AssemblyFill<'a, T: Real> {
+    matrix: &'a mut Sparse<T>,
+    model: &'static u8,
+    shape: (usize, usize),
+    key: Vec<u64>,
+    /// Finds the structure, if that is stale.
+    pub search: Search,
+    /// By site: how many elements have been added.
+    counts: Scratch<i64>,
+}
+
+impl<'a, T: Real> AssemblyFill<'a, T> {
+    /// The address of `model`, a `static`, identifies the model. A Hessian `is_symmetric`.
+    #[inline]
+    pub fn new(
+        matrix: &'a mut Sparse<T>,
+        model: &'static u8,
+        [outputs, inputs]: [usize; 2],
+        is_symmetric: bool,
+    ) -> Self {
+        Self {
+            matrix,
+            model,
+            shape: (if is_symmetric { inputs } else { outputs }, inputs),
+            key: Vec::new(),
+            search: Search::new(outputs, inputs, is_symmetric),
+            counts: Scratch::take(),
+        }
+    }
+
+    /// The matrix's assembly, if it is of this model and this size.
+    fn known(&self) -> Option<&Assembly> {
+        let Source::Assembly(assembly) = &self.matrix.source else { return None };
+        (core::ptr::eq(assembly.model, self.model)
+            && (self.matrix.nrows(), self.matrix.ncols()) == self.shape)
+            .then_some(assembly)
+    }
+
+    /// Whether the structure must be found again: by the search, and then [`Self::build`].
+    pub fn is_stale(&mut self, key: Key<T>) -> bool {
+        let is_stale = !self.known().is_some_and(|assembly| key.equals(&assembly.key));
+        if is_stale {
+            self.key = key.words();
+        }
+        is_stale
+    }
+
+    /// Makes what the search has found the matrix's structure.
+    #[cold]
+    pub fn build(&mut self) {
+        let previous = self.known().map(|_| &*self.matrix.pattern);
+        let Found { pattern, slots, doubled, are_distinct } =
+            Search::finish(&mut self.search, previous);
+        let is_new = previous != Some(&pattern);
+        self.matrix.values = vec![T::default(); pattern.nnz() + doubled.len()];
+        if is_new {
+            self.matrix.pattern = Arc::new(pattern);
+            self.matrix.revision += 1;
+        }
+        let key = core::mem::take(&mut self.key);
+        let assembly = Assembly { model: self.model, key, slots, doubled, are_distinct };
+        self.matrix.source = Source::Assembly(Arc::new(assembly));
+    }
+
+    #[inline]
+    fn parts(matrix: &mut Sparse<T>) -> (&Assembly, &mut [T]) {
+        let Sparse { source: Source::Assembly(assembly), values, .. } = matrix else {
+            unreachable!("the assembly has been built")
+        };
+        (assembly, values)
+    }
+
+    /// Prepares for the first element.
+    pub fn clear(&mut self) {
+        let (assembly, values) = Self::parts(self.matrix);
+        self.counts.reserve_zeroed(assembly.slots.len() as i64);
+        if !assembly.are_distinct {
+            values.fill(T::default());
+        }
+    }
+
+    /// Adds the next `count` elements of `site`. `block` has a row for each of their entries.
+    #[inline]
+    pub fn add<const ENTRIES: usize, const ROW: usize>(
+        &mut self,
+        site: usize,
+        block: &[T],
+        count: i64,
+    ) {
+        let (assembly, values) = Self::parts(self.matrix);
+        let first = self.counts[site] as usize;
+        self.counts[site] += count;
+        let slots = &assembly.slots[site].as_chunks::<ENTRIES>().0[first..][..count as usize];
+        let block = block.as_chunks::<ROW>().0.first_chunk().expect("each entry has its row");
+        match assembly.are_distinct {
+            true => scatter::<T, ENTRIES, ROW, false>(values, slots, block),
+            false => scatter::<T, ENTRIES, ROW, true>(values, slots, block),
+        }
+    }
+
+    /// Adds what belongs on the diagonal twice.
+    pub fn finish(self) {
+        let (assembly, values) = Self::parts(self.matrix);
+        let (values, spare) = values.split_at_mut(values.len() - assembly.doubled.len());
+        for (&entry, &half) in assembly.doubled.iter().zip(&*spare) {
+            values[entry] = values[entry] + (half + half);
+        }
+    }
+}
+
+/// Element by element, since neighbouring elements share entries, and would wait for each other.
+#[inline]
+fn scatter<T: Real, const ENTRIES: usize, const ROW: usize, const ADD: bool>(
+    values: &mut [T],
+    slots: &[[u32; ENTRIES]],
+    block: &[[T; ROW]; ENTRIES],
+) {
+    for (slots, element) in slots.iter().zip(0..ROW) {
+        for (&slot, row) in slots.iter().zip(block) {
+            if let Some(value) = values.get_mut(slot as usize) {
+                *value = if ADD { *value + row[element] } else { row[element] };
+            }
+        }
+    }
+}
