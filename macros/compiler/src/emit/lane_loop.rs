@@ -19,7 +19,8 @@
 //! is part of the parameter's type. No `Check` is relied on.
 
 use super::printer::{Masks, Printer};
-use super::thresholds::MIN_PARTIAL_TRIPS;
+use super::thresholds::MAX_USUAL_LEAST_TRIPS;
+
 use crate::graph::{BufferId, NodeId, Prim, Ty};
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::{LaneCall, LaneStmt, Place, Sum, Tail, holds_lanes};
@@ -40,8 +41,10 @@ impl Printer<'_> {
             false => ("__V".into(), "__V".into(), String::new()),
         };
         let least = match wide.header.is_partial {
-            true => format!("{MIN_PARTIAL_TRIPS}i64"),
-            false => format!("{narrow}::WIDTH as i64"),
+            true => format!("{}i64", wide.header.least_trips),
+            false => {
+                format!("::core::cmp::max({}i64, {narrow}::WIDTH as i64)", wide.header.least_trips)
+            }
         };
         self.line(&format!(
             "{{
@@ -57,6 +60,7 @@ impl Printer<'_> {
         // loop.
         let is_rare = !looped.dispatches
             && wide.header.tail != Tail::Scalar
+            && wide.header.least_trips <= MAX_USUAL_LEAST_TRIPS
             && !self.has_edges(&wide.header.limits);
         self.line(&format!(
             "if {counter} < __end {{ if const {{ {is_rare} && {narrow}::WIDTH > 1 }} {{ \

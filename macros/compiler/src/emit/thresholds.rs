@@ -14,5 +14,5 @@ pub const MAX_STACK_ARRAY: usize = 512;
 /// The same for all the arrays of one function.
 pub const MAX_STACK_TOTAL: usize = 4096;
 
-/// Fewer iterations than this are not worth a vector that is partly used.
-pub const MIN_PARTIAL_TRIPS: i64 = 3;
+/// Where lanes need more iterations than this, the scalar loop often runs.
+pub const MAX_USUAL_LEAST_TRIPS: i64 = 6;

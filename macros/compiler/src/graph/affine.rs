@@ -2,6 +2,7 @@
 
 use super::thresholds::MAX_AFFINE_NODES;
 use super::{Graph, IntOp, Node, NodeId, Op};
+use std::collections::BTreeMap;
 
 /// `start + step * counter`, where neither part changes in the counter's loop.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +16,45 @@ impl Graph {
     /// `counter`.
     pub fn affine(&mut self, id: NodeId, counter: NodeId) -> Option<Affine> {
         self.affine_within(id, counter, &mut { MAX_AFFINE_NODES })
+    }
+
+    /// The `k` for which `a - b` is `k * unit`, as far as sums and constant multiples show.
+    pub fn multiple_between(&self, [a, b]: [NodeId; 2], unit: NodeId) -> Option<i64> {
+        let gap = self.terms(&[(a, 1), (b, -1)])?;
+        let unit = self.terms(&[(unit, 1)])?;
+        let (term, &size) = unit.first_key_value()?;
+        let k = gap.get(term).copied().unwrap_or(0).checked_div(size)?;
+        let multiple = unit.iter().map(|(&term, &size)| (term, size.wrapping_mul(k)));
+        multiple.filter(|_| k != 0).eq(gap).then_some(k)
+    }
+
+    /// A sum of multiples as the factor of each of its terms. Constants are multiples of `NONE`.
+    fn terms(&self, sum: &[(NodeId, i64)]) -> Option<BTreeMap<NodeId, i64>> {
+        let mut terms: BTreeMap<NodeId, i64> = BTreeMap::new();
+        let mut pending = sum.to_vec();
+        for _ in 0..MAX_AFFINE_NODES {
+            let Some((id, factor)) = pending.pop() else {
+                terms.retain(|_, factor| *factor != 0);
+                return Some(terms);
+            };
+            let Node { op, args: [a, b, _], .. } = self[id];
+            match op {
+                Op::Integer(IntOp::Add) => pending.extend([(a, factor), (b, factor)]),
+                Op::Integer(IntOp::Sub) => {
+                    pending.extend([(a, factor), (b, factor.wrapping_neg())])
+                }
+                Op::Integer(IntOp::Mul) if let Some(by) = self.as_int(b) => {
+                    pending.push((a, factor.wrapping_mul(by)))
+                }
+                _ => {
+                    let (term, size) =
+                        self.as_int(id).map_or((id, 1), |constant| (NodeId::NONE, constant));
+                    let total = terms.entry(term).or_default();
+                    *total = total.wrapping_add(factor.wrapping_mul(size));
+                }
+            }
+        }
+        None
     }
 
     fn affine_within(&mut self, id: NodeId, counter: NodeId, budget: &mut u32) -> Option<Affine> {

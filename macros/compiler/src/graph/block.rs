@@ -169,6 +169,8 @@ pub struct Loop {
     /// A promise that, of the buffers that it swaps, no element beyond `trips` is needed. They may
     /// then be swapped whole, by their addresses.
     pub exchanges: bool,
+    /// Whether it seldom runs, and is not worth a long build.
+    pub is_rare: bool,
     /// Makes it the frame of a batch, which runs once or not at all.
     pub batch: Option<Rc<Batch>>,
 }
@@ -195,6 +197,7 @@ impl Loop {
             disjoint: false,
             private: Vec::new(),
             exchanges: false,
+            is_rare: false,
             batch: None,
         }
     }

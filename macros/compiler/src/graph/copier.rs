@@ -96,6 +96,11 @@ impl Copier {
             copy.carried.push(Carried { current, initial, next, result });
         }
         copy.private = looped.private.iter().map(|&buffer| self.buffer(buffer)).collect();
-        Loop { disjoint: looped.disjoint, exchanges: looped.exchanges, ..copy }
+        Loop {
+            disjoint: looped.disjoint,
+            exchanges: looped.exchanges,
+            is_rare: looped.is_rare,
+            ..copy
+        }
     }
 }

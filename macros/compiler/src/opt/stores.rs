@@ -6,7 +6,7 @@
 
 use super::thresholds::MAX_STORE_DISTANCE;
 use crate::graph::loose::plus;
-use crate::graph::{Block, BufferId, Graph, NodeId, Op, Prim, Stmt};
+use crate::graph::{Block, BufferId, Graph, NodeId, Stmt};
 
 /// Joins a store of zero with the addition after it, and drops both if they restore the element. A
 /// reverse sweep leaves such pairs wherever the model updates an element.
@@ -31,35 +31,6 @@ pub fn merge(graph: &mut Graph, block: &mut Block) {
                 });
                 block.extend((!is_kept).then_some(Stmt::Store { buffer, index, value }));
                 continue;
-            }
-            _ => {}
-        }
-        block.push(stmt);
-    }
-}
-
-/// Writes `y[k] = y[k] + v` as an addition, which lanes can scatter even where they share a `k`.
-pub fn as_additions(graph: &mut Graph, block: &mut Block) {
-    for mut stmt in std::mem::take(block) {
-        match &mut stmt {
-            Stmt::Branch(branch) => {
-                as_additions(graph, &mut branch.then);
-                as_additions(graph, &mut branch.otherwise);
-            }
-            Stmt::Loop(looped) => as_additions(graph, &mut looped.body),
-            &mut Stmt::Store { buffer, index, value }
-                if let Some(at) = last_access(graph, block, buffer, index)
-                    && let Stmt::Load { var, index: own, .. } = block[at]
-                    && own == index =>
-            {
-                let term = match (graph[value].op, graph[value].args) {
-                    (Op::Math(Prim::Add), [old, term, _] | [term, old, _]) if old == var => {
-                        Some(term)
-                    }
-                    (Op::Math(Prim::Sub), [old, term, _]) if old == var => Some(graph.neg(term)),
-                    _ => None,
-                };
-                stmt = term.map_or(stmt, |value| Stmt::Add { buffer, index, value });
             }
             _ => {}
         }

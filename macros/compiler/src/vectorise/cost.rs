@@ -1,8 +1,8 @@
 //! Estimates whether a wide loop beats its scalar loop. The unit is the time of one addition.
 
 use super::thresholds::{
-    CALL_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_VECTORS_BEFORE_SCALAR_TAIL, MIN_WIDEST_WORK,
-    SETUP_COST,
+    CALL_COST, ENTRY_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_PARTIAL_TRIPS,
+    MIN_VECTORS_BEFORE_SCALAR_TAIL, MIN_WIDEST_WORK, SETUP_COST, TOTAL_COST,
 };
 use super::{LaneStmt, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Ty};
@@ -28,6 +28,15 @@ pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64>
     (100 * widest.vector <= MAX_SHARE * 2 * narrow.vector
         && graph.as_int(trips).is_none_or(|trips| trips >= least))
     .then_some(least)
+}
+
+/// From how many iterations on the lanes pay for their start and their end.
+pub fn least_trips(graph: &Graph, wide: &WideLoop) -> i64 {
+    let width = width(graph.precision);
+    let Cost { scalar, vector } = iteration(graph, wide, width);
+    let setup = ENTRY_COST + TOTAL_COST * wide.sums.len() as u64 + wide.limits.len() as u64;
+    let pays = |trips: &u64| setup + trips.div_ceil(width) * vector <= trips * (scalar + 1);
+    (MIN_PARTIAL_TRIPS..4 * width).find(pays).unwrap_or(4 * width) as i64
 }
 
 pub fn pays(graph: &Graph, wide: &WideLoop, trips: NodeId) -> bool {

@@ -149,6 +149,7 @@ impl Search<'_> {
             sums,
             tail: Tail::Scalar,
             is_partial,
+            least_trips: 0,
             widest_from: None,
         };
         if overlaps || is_partial {
@@ -157,6 +158,7 @@ impl Search<'_> {
         if !self.exact && overlaps {
             guards::drop(graph, &mut wide);
         }
+        wide.least_trips = cost::least_trips(graph, &wide);
         wide.widest_from = cost::widest_from(graph, &wide, looped.trips);
         cost::pays(graph, &wide, looped.trips)
             .then_some(wide)

@@ -18,6 +18,8 @@ pub struct WideLoop {
     /// the others. If not, it overlaps the vector before: the repeated lanes store again, and add
     /// nothing.
     pub is_partial: bool,
+    /// From how many iterations on lanes pay.
+    pub least_trips: i64,
     /// From how many iterations on the widest lanes pay, if they ever do.
     pub widest_from: Option<i64>,
 }

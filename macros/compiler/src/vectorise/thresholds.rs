@@ -109,3 +109,12 @@ pub const MAX_BATCH_NODES: usize = 1500;
 /// The private elements of one iteration. Each takes 128 bytes in a batch, which is then within the
 /// budget for a tape.
 pub const MAX_BATCH_ELEMENTS: i64 = 1 << 18;
+
+/// Entering the lanes, once their type is chosen.
+pub const ENTRY_COST: u64 = 8;
+
+/// Adding up the lanes of a sum.
+pub const TOTAL_COST: u64 = 16;
+
+/// Fewer iterations than this are not worth a vector that is partly used.
+pub const MIN_PARTIAL_TRIPS: u64 = 3;

@@ -191,8 +191,8 @@ impl Subject<'_> {
             "reached: a few columns at once",
             usize::from(derived.method.tier == Some("columns")),
         );
-        // The runtime's part of a stencil or a tape is for the other routes.
-        if derived.method.records || derived.method.tier == Some("stencil") {
+        // The runtime's part of a stencil, an assembly or a tape is for the other routes.
+        if derived.method.records || matches!(derived.method.tier, Some("stencil" | "elements")) {
             return Ok(());
         }
         let first = &self.cases[..self.cases.len().min(1)];

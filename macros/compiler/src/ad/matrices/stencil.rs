@@ -42,6 +42,15 @@ struct Assignment {
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
     let inlined = without_loads(model, body);
     let body = inlined.as_deref().unwrap_or(body);
+    // A slot belongs to one row of one assignment. If each output has only one assignment, lanes
+    // cannot change the order of two writes to a slot.
+    let assigns_twice = |stmt: &Stmt| {
+        let Stmt::Loop(looped @ Loop { disjoint: false, .. }) = stmt else { return false };
+        let mut stored: Vec<BufferId> = Vec::new();
+        looped.walk(&mut |inner| stored.extend(inner.buffer()));
+        looped.is_innermost() && stored.iter().collect::<IndexSet<_>>().len() < stored.len()
+    };
+    (!body.iter().any(|stmt| stmt.contains(assigns_twice))).then_some(())?;
     let first_store =
         body.iter().position(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Store { .. })))?;
     let (before, loops) = body.split_at(first_store);
@@ -162,14 +171,7 @@ fn add_partials(
                 .into_iter()
                 .for_each(|side| add_partials(graph, side, sites, values, is_uniform)),
             Stmt::Loop(looped) => {
-                // A slot belongs to one row of one assignment. If each output has only one
-                // assignment, lanes cannot change the order of two writes to a slot.
-                let mut stored: Vec<BufferId> = Vec::new();
-                looped
-                    .body
-                    .iter()
-                    .for_each(|stmt| stmt.walk(&mut |inner| stored.extend(inner.buffer())));
-                looped.disjoint |= stored.iter().collect::<IndexSet<_>>().len() == stored.len();
+                looped.disjoint |= looped.is_innermost();
                 add_partials(graph, &mut looped.body, sites, values, is_uniform);
             }
             _ => {}

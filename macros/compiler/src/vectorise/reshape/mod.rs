@@ -46,6 +46,7 @@ fn reshape_within(
                 changed |= reshape_within(graph, &mut branch.then, scope, mentions);
                 changed |= reshape_within(graph, &mut branch.otherwise, scope, mentions);
             }
+            Stmt::Loop(looped) if looped.is_rare => {}
             Stmt::Loop(looped) if let Some(batch) = batch(graph, looped, scope, mentions) => {
                 block.extend(batch.finish(graph, looped, scope).unwrap_or_default());
                 reshape_within(graph, &mut looped.body, looped.id, None);

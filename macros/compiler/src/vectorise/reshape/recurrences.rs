@@ -2,7 +2,8 @@
 //!
 //! That part can run on lanes. What is left is shorter, so the processor sees further along its
 //! chain of dependences. A reverse sweep gains most: all that it recomputes from the tape is of
-//! this kind.
+//! this kind. Updates of memory at indices from a table must keep their order too, and count as a
+//! recurrence.
 //!
 //! ```text
 //! for i { u = u * exp(x[i]) + 1 }  =>  for each block of i {
@@ -14,7 +15,9 @@
 use super::blocks::{self, Blocks};
 use super::linear;
 use super::queries::{is_flat, moving_nodes, operands};
-use crate::graph::{Block, BufferId, Graph, Loop, LoopId, NodeId, Op, Stmt};
+use crate::graph::{
+    Block, BufferId, BufferKind, Graph, Loop, LoopId, NodeId, Op, Stmt, Ty, operands_within,
+};
 use crate::vectorise::sums;
 use crate::vectorise::thresholds::{
     COST_PER_STAGED_VALUE, MAX_BODY_NODES, MAX_STAGED_VALUES, MIN_STAGED_COST,
@@ -29,17 +32,24 @@ pub fn split(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
         return None;
     }
     let nodes = moving_nodes(graph, looped);
-    if nodes.len() > MAX_BODY_NODES || sums::are_plain(graph, looped, &nodes, &operands(looped)) {
+    if nodes.len() > MAX_BODY_NODES {
         return None;
+    }
+    if sums::are_reductions(graph, looped, &nodes, &operands(looped)) {
+        return scatters_in_order(graph, looped).then(|| in_stages(graph, looped, scope))?;
     }
     let flat = linear::flatten(graph, looped, &nodes, &free_of_state(graph, looped, &nodes).1);
     flat.and_then(|flat| in_stages(graph, &flat, scope)).or_else(|| in_stages(graph, looped, scope))
 }
 
 fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop>> {
+    let (mut early, free) = free_of_state(graph, looped, &moving_nodes(graph, looped));
+    let (stores, body) = free_stores(graph, looped, &free);
+    let stored = operands_within(&stores);
+    early.extend(stores);
+    let looped = &Loop { body, ..looped.clone() };
     let nodes = moving_nodes(graph, looped);
     let operands = operands(looped);
-    let (loads, free) = free_of_state(graph, looped, &nodes);
     let bound = nodes.iter().filter(|&id| !free.contains(id)).flat_map(|&id| graph[id].operands());
     let mut values: Vec<NodeId> =
         bound.copied().chain(operands).chain(looped.closing_operands()).collect();
@@ -47,9 +57,13 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     values.sort_unstable();
     values.dedup();
     let cost = |&id: &NodeId| if let Op::Math(prim) = graph[id].op { prim.cost() } else { 0 };
-    let saved: u32 = graph.backward_slice(&values, |id| !free.contains(&id)).iter().map(cost).sum();
+    let saved: u32 = graph
+        .backward_slice(&[&values[..], &stored].concat(), |id| !free.contains(&id))
+        .iter()
+        .map(cost)
+        .sum();
     if nodes.len() > MAX_BODY_NODES
-        || values.len() > MAX_STAGED_VALUES
+        || !(1..=MAX_STAGED_VALUES).contains(&values.len())
         || saved < MIN_STAGED_COST + COST_PER_STAGED_VALUE * values.len() as u32
     {
         return None;
@@ -57,11 +71,50 @@ fn in_stages(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Vec<Loop
     let mut blocks = Blocks::new(graph, looped, scope, looped.trips);
     let mut ahead = Loop { disjoint: true, ..blocks.stage(graph, 1) };
     let mut copier = blocks.copier(graph, ahead.counter);
-    copier.statements(graph, &loads, &mut ahead);
+    copier.statements(graph, &early, &mut ahead);
     let places = blocks::array_for(graph, &values);
     blocks.push(graph, ahead, vec![copier], &places);
     let results: Vec<NodeId> = looped.carried.iter().map(|carried| carried.result).collect();
     Some(vec![blocks.finish(graph, &looped.body, &results)])
+}
+
+/// Whether `looped` accesses a buffer at indices that are not affine, and in an order that matters.
+fn scatters_in_order(graph: &mut Graph, looped: &Loop) -> bool {
+    let mut accesses: Vec<&Stmt> = Vec::new();
+    looped.walk(&mut |stmt| accesses.extend(stmt.place().map(|_| stmt)));
+    let is_ordered = |buffer: BufferId| {
+        let own = || accesses.iter().filter(|stmt| stmt.buffer() == Some(buffer));
+        own().count() > 1 && own().any(|stmt| matches!(stmt, Stmt::Store { .. }))
+    };
+    let mut places = accesses.iter().filter_map(|stmt| stmt.place());
+    !looped.disjoint
+        && places.any(|(buffer, index)| {
+            graph.affine(index, looped.counter).is_none() && is_ordered(buffer)
+        })
+}
+
+/// The stores of `free` values to rows of temporaries that `looped` does nothing else with, and the
+/// rest of its body.
+fn free_stores(graph: &Graph, looped: &Loop, free: &IndexSet<NodeId>) -> (Block, Block) {
+    let is_free = |stmt: &Stmt| {
+        let Stmt::Store { buffer, index, value } = *stmt else { return false };
+        let (base, offset) = graph.split_offset(index);
+        let row = graph.as_capped(looped.trips);
+        base == looped.counter
+            && (offset == 0 || row.is_some_and(|row| offset.checked_rem(row) == Some(0)))
+            && (free.contains(&value) || !graph.changes_in(value, looped.id))
+            && graph.buffer(buffer).kind == BufferKind::Temporary
+            && graph[value].ty == Ty::Float
+    };
+    let mut others: IndexSet<BufferId> = IndexSet::new();
+    for stmt in looped.body.iter().filter(|stmt| !is_free(stmt)) {
+        stmt.walk(&mut |inner| others.extend(inner.buffer()));
+    }
+    looped
+        .body
+        .iter()
+        .cloned()
+        .partition(|stmt| is_free(stmt) && stmt.buffer().is_some_and(|own| !others.contains(&own)))
 }
 
 /// The loads and the nodes that depend neither on a carried value nor on memory that the loop

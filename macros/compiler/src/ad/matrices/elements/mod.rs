@@ -26,7 +26,7 @@ use crate::graph::{
     NodeId, Piece, Stmt, Ty, code, operands_within,
 };
 use crate::opt::forward_substitution::without_loads;
-use crate::opt::{prune, stores};
+use crate::opt::prune;
 use crate::trace::Model;
 use flow::{Flow, Site};
 use indexmap::IndexSet;
@@ -79,7 +79,7 @@ fn assembled(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<
         Stmt::when(is_stale, search),
         call(AssemblyCall::Clear, Vec::new()),
     ]);
-    stores::as_additions(graph, &mut loops);
+
     add_entries(graph, &mut loops, LoopId::TOP, &sites);
     loops.extend(at_once(graph, LoopId::TOP, &sites));
     Some([block, loops, vec![call(AssemblyCall::Finish, Vec::new())]].concat())
@@ -145,10 +145,11 @@ fn add_entries(graph: &mut Graph, block: &mut Block, scope: LoopId, sites: &[Sit
                 add_entries(graph, &mut branch.then, scope, sites);
                 add_entries(graph, &mut branch.otherwise, scope, sites);
             }
-            Stmt::Loop(looped) if can_run_in_blocks(looped) => {
-                if sites.iter().any(|site| site.scope == looped.id) {
-                    *looped = in_blocks(graph, looped, scope, sites);
-                }
+            Stmt::Loop(looped)
+                if can_run_in_blocks(looped)
+                    && sites.iter().any(|site| site.scope == looped.id) =>
+            {
+                *looped = in_blocks(graph, looped, scope, sites)
             }
             Stmt::Loop(looped) => {
                 add_entries(graph, &mut looped.body, looped.id, sites);

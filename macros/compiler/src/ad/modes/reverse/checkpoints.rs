@@ -395,7 +395,7 @@ impl Segments {
             ]);
         }
         let (before, steps) = self.steps(graph, start, looped, state, scope);
-        [block, before, vec![Stmt::Loop(steps)]].concat()
+        [block, before, vec![Stmt::Loop(Loop { is_rare: true, ..steps })]].concat()
     }
 }
 

@@ -211,7 +211,8 @@ impl Reverse<'_> {
         let slots = &mut rematerialise.slots;
         slots.enter(graph, looped, scope, is_rare, plan.map(|plan| plan.segment));
         slots.snapshot(graph, looped, &survey.lent, &mut rematerialise.repeatable);
-        rematerialise.enter(looped, id, iteration, is_recurrence || is_brief);
+        let is_nested = !rematerialise.reversed_loops.is_empty();
+        rematerialise.enter(looped, id, iteration, is_recurrence || is_brief || is_nested);
         Loop::new(id, counter, trips, Vec::new())
     }
 }

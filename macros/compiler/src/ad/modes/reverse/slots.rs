@@ -80,7 +80,8 @@ impl Slots {
             }
             _ if stop.is_some() => None,
             Some(Some(around)) if !is_rare && !graph.changes_in(trips, self.open[0].id) => {
-                Some(within(graph, around, counter, trips))
+                let stride = if looped.is_innermost() { padded(graph, trips) } else { trips };
+                Some(within(graph, around, counter, stride))
             }
             Some(_) => {
                 let dependence = graph[trips].dependence;
@@ -202,6 +203,20 @@ impl Slots {
         }
         (buffer, slot.index)
     }
+}
+
+/// `trips` rounded up to whole cache lines, so that each run of a loop on lanes starts one. Short
+/// runs of a known length stay as they are.
+fn padded(graph: &mut Graph, trips: NodeId) -> NodeId {
+    const LINE: i64 = 8;
+    if graph.as_int(trips).is_some_and(|trips| trips < 4 * LINE) {
+        return trips;
+    }
+    let [line, most] = [graph.int(LINE), graph.offset(trips, LINE - 1)];
+    let lines = graph.integer(IntOp::Div, most, line);
+    let is_short = graph.compare(Op::Less, trips, line);
+    let whole = graph.scale(lines, LINE);
+    graph.select(is_short, trips, whole)
 }
 
 fn within(graph: &mut Graph, around: Slot, counter: NodeId, trips: NodeId) -> Slot {
