@@ -95,6 +95,20 @@ impl Span {
     }
 }
 
+/// Starts to bring the element `distance` from `index` into the second cache. It need not exist.
+#[inline(always)]
+pub fn prefetch<T>(slice: &[T], index: i64, distance: i64) {
+    let address = slice.as_ptr().wrapping_offset(index.wrapping_add(distance) as isize);
+    cfg_select! {
+        all(target_arch = "x86_64", target_feature = "sse") => {
+            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            // SAFETY: the target has SSE, and a prefetch never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+        }
+        _ => { let _ = address; }
+    }
+}
+
 /// The lanes in the opposite order.
 #[inline(always)]
 pub fn reversed<V: Lanes>(value: V) -> V {

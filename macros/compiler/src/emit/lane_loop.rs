@@ -19,9 +19,10 @@
 //! is part of the parameter's type. No `Check` is relied on.
 
 use super::printer::{Masks, Printer};
-use super::thresholds::MAX_USUAL_LEAST_TRIPS;
+use super::thresholds::{MAX_USUAL_LEAST_TRIPS, MIN_PREFETCHED_TRIPS};
+use std::collections::BTreeSet;
 
-use crate::graph::{BufferId, NodeId, Prim, Ty};
+use crate::graph::{Buffer, BufferId, BufferKind, Label, LoopId, NodeId, Prim, Ty};
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::{LaneCall, LaneStmt, Place, Sum, Tail, holds_lanes};
 
@@ -103,6 +104,7 @@ impl Printer<'_> {
         for sum in &header.sums {
             self.assign(sum.current, if sum.prim == Prim::Add { &zero } else { &nan });
         }
+        self.pin_buffers(body);
         for (var, ..) in &delays {
             self.line(&format!("let mut __delayed{} = {zero};", var.0));
         }
@@ -131,6 +133,39 @@ impl Printer<'_> {
         let totals: String = header.sums.iter().map(total).collect();
         self.line(&format!("(__at, {totals})"));
         self.function.wide_loop = None;
+    }
+
+    /// Takes the slices out of the temporaries, whose addresses LLVM would load again after each
+    /// store.
+    fn pin_buffers(&mut self, body: &[Step]) {
+        let mut names: BTreeSet<String> = BTreeSet::new();
+        for step in body {
+            if let Step::Lanes(
+                LaneStmt::Load { buffer, .. }
+                | LaneStmt::Store { buffer, .. }
+                | LaneStmt::Add { buffer, .. },
+            ) = *step
+                && matches!(
+                    self.graph.buffer(buffer),
+                    Buffer { kind: BufferKind::Temporary, len: None, .. }
+                )
+            {
+                names.insert(self.buffer(buffer));
+            }
+        }
+        names.iter().for_each(|name| self.line(&format!("let {name} = &mut {name}[..];")));
+    }
+
+    /// A tape is seldom in the cache, and a processor does not foresee the jump to the row before.
+    fn prefetch(&mut self, id: BufferId, place: Place, direction: &str) {
+        if let (Place::Contiguous { origin, is_reversed }, Some(Label::Tape)) =
+            (place, self.graph.names.buffers.get(&id))
+            && self.graph[origin].scope != LoopId::TOP
+        {
+            let index = self.lowest(origin, is_reversed);
+            let buffer = self.buffer(id);
+            self.line(&format!("if __limit - __first >= {MIN_PREFETCHED_TRIPS}i64 {{ __rt::prefetch({buffer}, {index}, {direction}(__limit - __first)); }}"));
+        }
     }
 
     fn overlapping_vectors(&mut self, wide: &WideStep) {
@@ -239,8 +274,12 @@ impl Printer<'_> {
                 format!("if !__V::all({}) {{ break '__lanes; }}", self.lanes(condition))
             }
             LaneStmt::Call(ref call) => self.lane_call_statement(call),
-            LaneStmt::Load { ref vars, buffer, place } => self.lane_load(vars, buffer, place),
+            LaneStmt::Load { ref vars, buffer, place } => {
+                self.prefetch(buffer, place, "-");
+                self.lane_load(vars, buffer, place)
+            }
             LaneStmt::Store { ref values, buffer, place } => {
+                self.prefetch(buffer, place, "");
                 self.lane_write(values, buffer, place, false)
             }
             LaneStmt::Add { ref values, buffer, place } => {

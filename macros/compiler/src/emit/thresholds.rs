@@ -16,3 +16,6 @@ pub const MAX_STACK_TOTAL: usize = 4096;
 
 /// Where lanes need more iterations than this, the scalar loop often runs.
 pub const MAX_USUAL_LEAST_TRIPS: i64 = 6;
+
+/// Shorter rows of a tape lie close enough for the processor to fetch them by itself.
+pub const MIN_PREFETCHED_TRIPS: i64 = 32;

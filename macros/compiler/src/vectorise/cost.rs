@@ -2,9 +2,9 @@
 
 use super::thresholds::{
     CALL_COST, ENTRY_COST, MAX_SHARE, MAX_SHORT_BODY_COST, MIN_PARTIAL_TRIPS,
-    MIN_VECTORS_BEFORE_SCALAR_TAIL, MIN_WIDEST_WORK, SETUP_COST, TOTAL_COST,
+    MIN_VECTORS_BEFORE_SCALAR_TAIL, MIN_WIDEST_WORK, SETUP_COST, STRIDE_LIMIT_COST, TOTAL_COST,
 };
-use super::{LaneStmt, Place, Tail, WideLoop};
+use super::{LaneStmt, Limit, Place, Tail, WideLoop};
 use crate::graph::{Graph, IntOp, Node, NodeId, Op, Precision, Ty};
 
 /// The lanes of the narrower vector type.
@@ -34,7 +34,14 @@ pub fn widest_from(graph: &Graph, wide: &WideLoop, trips: NodeId) -> Option<i64>
 pub fn least_trips(graph: &Graph, wide: &WideLoop) -> i64 {
     let width = width(graph.precision);
     let Cost { scalar, vector } = iteration(graph, wide, width);
-    let setup = ENTRY_COST + TOTAL_COST * wide.sums.len() as u64 + wide.limits.len() as u64;
+    let limit = |limit: &Limit| match *limit {
+        Limit::Within { step, .. } if !graph[step].is_constant() => STRIDE_LIMIT_COST,
+        _ => 1,
+    };
+    let adds = wide.body.iter().filter(|stmt| matches!(stmt, LaneStmt::Add { .. })).count();
+    let setup = ENTRY_COST
+        + TOTAL_COST * (wide.sums.len() + adds.min(1)) as u64
+        + wide.limits.iter().map(limit).sum::<u64>();
     let pays = |trips: &u64| setup + trips.div_ceil(width) * vector <= trips * (scalar + 1);
     (MIN_PARTIAL_TRIPS..4 * width).find(pays).unwrap_or(4 * width) as i64
 }

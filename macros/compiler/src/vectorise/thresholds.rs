@@ -113,8 +113,11 @@ pub const MAX_BATCH_ELEMENTS: i64 = 1 << 18;
 /// Entering the lanes, once their type is chosen.
 pub const ENTRY_COST: u64 = 8;
 
-/// Adding up the lanes of a sum.
+/// Adding up the lanes of a sum, or waiting for a masked store that the next run adds to.
 pub const TOTAL_COST: u64 = 16;
 
 /// Fewer iterations than this are not worth a vector that is partly used.
 pub const MIN_PARTIAL_TRIPS: u64 = 3;
+
+/// A limit on an index whose step is not a constant takes products of 128 bits.
+pub const STRIDE_LIMIT_COST: u64 = 24;
