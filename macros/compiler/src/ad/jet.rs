@@ -8,6 +8,7 @@
 
 use super::interface::Interface;
 use super::matrices::eliminate::jacobian;
+use super::modes::forward::{Forward, transform};
 use super::program::Program;
 use super::straight::{input_columns, resolved};
 use super::thresholds::{MAX_HELPER_LANE_NODES, MAX_SYMBOLIC_PARTIALS};
@@ -17,9 +18,10 @@ use crate::graph::{
     Block, Branch, Dependence, Loop, LoopId, NodeId, Op, Piece, Stmt, Ty, code, operands_within,
 };
 use crate::opt::lower::lower;
+use crate::opt::nonzero::may_be_nonzero;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
-use crate::trace::Model;
+use crate::trace::{Model, Output};
 use indexmap::IndexMap;
 
 /// `name` is the helper's, for a message.
@@ -34,6 +36,8 @@ pub fn jet(mut model: Model, name: &str) -> Program {
     let mut body = std::mem::take(&mut model.body);
     if let Some(partials) = symbolic(&mut model) {
         body.extend(partials);
+    } else if let Some(block) = by_tangents(&mut model, &body) {
+        body = block;
     } else {
         let interface =
             Interface::new(&mut model, DerivativeKind::Hessian { sparse: true, weighted: false });
@@ -58,6 +62,51 @@ type Partial = (NodeId, JetEntry);
 
 fn symbolic(model: &mut Model) -> Option<Block> {
     let Partials { first, second, .. } = partials(model)?;
+    Some(handing_over(model, first, second))
+}
+
+/// `body` and the partials of a helper of one float whose loops use no memory, such as a series.
+/// Its loops carry two tangents, of which rustc drops the second where nothing asks for it.
+fn by_tangents(model: &mut Model, body: &[Stmt]) -> Option<Block> {
+    let ([input], graph) = (&model.inputs[..], &mut model.graph) else { return None };
+    let scalar =
+        |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
+    let outputs: Vec<NodeId> = model.outputs.iter().map(scalar).collect::<Option<_>>()?;
+    let zero = graph.int(0);
+    let read = graph.read(input.buffer, zero);
+    let uses_memory = |stmt: &Stmt| {
+        stmt.buffer().is_some_and(|buffer| graph.buffer(buffer).dependence == Dependence::Active)
+    };
+    // The tape tells a constant from a tangent that is zero, which matters where a slope is infinite.
+    let needs_tape = |&id: &NodeId| match graph[id].op {
+        Op::Read(_) => id != read,
+        Op::Math(prim) => prim.has_vertical_slope(),
+        _ => false,
+    };
+    let roots = [&operands_within(body), &outputs[..]].concat();
+    (graph.as_int(input.len) == Some(1)
+        && !body.iter().any(|stmt| stmt.contains(uses_memory))
+        && !graph.backward_slice(&roots, |id| !graph.is_active(id)).iter().any(needs_tape))
+    .then_some(())?;
+    let mut block = body.to_vec();
+    let mut values = outputs;
+    let [first, second] = [(); 2].map(|()| {
+        let mut sweep = Forward::along(graph, read);
+        block = transform(graph, std::mem::take(&mut block), std::slice::from_mut(&mut sweep));
+        values = values.iter().map(|&value| sweep.tangent(graph, value)).collect();
+        values.clone()
+    });
+    let nonzero = may_be_nonzero(graph, &block, &[&first[..], &second].concat());
+    let column = (input.parameter, 0);
+    let entries = |values: Vec<NodeId>, second_column: Option<JetColumn>| {
+        let rows = values.into_iter().enumerate().filter(|(_, value)| nonzero[value.index()]);
+        rows.map(|(row, value)| (value, JetEntry { row, column, second_column })).collect()
+    };
+    block.extend(handing_over(model, entries(first, None), entries(second, Some(column))));
+    Some(block)
+}
+
+fn handing_over(model: &mut Model, first: Vec<Partial>, second: Vec<Partial>) -> Block {
     let give =
         |(value, entry): Partial| Stmt::residual(code![Glue::Jet(JetCall::Give(entry)), value]);
     let is_wanted = model.graph.var(Ty::Bool, LoopId::TOP, Dependence::Passive);
@@ -68,7 +117,7 @@ fn symbolic(model: &mut Model) -> Option<Block> {
         then: second.into_iter().map(give).collect(),
         otherwise: Vec::new(),
     }));
-    Some(block)
+    block
 }
 
 /// The helper for one vector of calls, which is the given loop. Only a helper without effects has

@@ -160,6 +160,12 @@ impl Prim {
     pub fn is_stepwise(self) -> bool {
         matches!(self.partials(), Partials::Zero)
     }
+
+    /// Whether a partial can be infinite or NaN where the value is finite.
+    pub fn has_vertical_slope(self) -> bool {
+        use Prim::*;
+        matches!(self, Sqrt | Cbrt | Asin | Acos | Acosh | Powf | Atan2 | Hypot)
+    }
 }
 
 #[derive(Clone, Copy)]

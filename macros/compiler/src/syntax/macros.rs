@@ -70,7 +70,8 @@ impl Reader<'_> {
         self.node(ExprKind::Expanded { traced: Box::new(traced), written }, span)
     }
 
-    /// An assertion as a branch, if it may name what is private, or give a value to the crate's code.
+    /// An assertion as a branch, if it may name what is private, give a value to the crate's code, or
+    /// read one item of a long list.
     fn assertion(&mut self, call: &syn::Macro) -> Option<Expr> {
         let (name, span) = macro_name(call);
         let types = &self.items.types;
@@ -85,7 +86,8 @@ impl Reader<'_> {
         let plain = name.strip_prefix("debug_").unwrap_or(&name);
         if !plain.starts_with("assert")
             || self.origin != Origin::File
-                && (looks_pure(call.tokens.clone()) || !any_ident(call.tokens.clone(), &is_own))
+                && !looks_pure(call.tokens.clone())
+                && !any_ident(call.tokens.clone(), &is_own)
         {
             return None;
         }

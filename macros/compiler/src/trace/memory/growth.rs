@@ -1,7 +1,7 @@
 //! `Vec`s that change their length.
 
 use super::storage::{Address, Shape, UNSTORABLE, View};
-use crate::graph::{IntOp, NodeId};
+use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::ListKind;
 use crate::trace::builtins::methods::Call;
 use crate::trace::values::value::{Kind, Place, Value};
@@ -24,11 +24,7 @@ impl Tracer<'_> {
         };
         let len = self.graph.integer(IntOp::Add, view.len, extra);
         let at = match self.settle(place.clone()) {
-            Place::Element(header, _) => {
-                let backing = self.place_in_pool(&header, &view.element, len, span)?;
-                self.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span)
-                    .map(|()| backing)?
-            }
+            Place::Element(header, _) => self.grow_inner(&header, &view, len, span)?,
             Place::Var(var) => {
                 if !view.at.can_grow(&self.graph)
                     && let Value::Memory(copy) =
@@ -55,6 +51,35 @@ impl Tracer<'_> {
             len: extra,
             ..View::clone(&view)
         })
+    }
+
+    /// Gives the inner `Vec` at `header`, which is `view`, the length `len`, and returns its start.
+    fn grow_inner(
+        &mut self,
+        header: &Address,
+        view: &Rc<View>,
+        len: NodeId,
+        span: Span,
+    ) -> Flow<Address> {
+        let capacity = self.graph.offset(header.ints, 3);
+        let capacity = self.load_cell(header.storage.ints, capacity);
+        let is_full = self.graph.compare(Op::Less, capacity, len);
+        self.when(is_full, span, &mut |this| {
+            let doubled = this.graph.integer(IntOp::Add, view.len, len);
+            let backing = this.place_in_pool(header, &view.element, [len, doubled], span)?;
+            this.copy_elements(&backing, &view.element, &Value::Memory(view.clone()), span)
+        })?;
+        self.set_inner_len(header, len, span)?;
+        let [floats, ints] = [0, 1].map(|offset| {
+            let index = self.graph.offset(header.ints, offset);
+            self.load_cell(header.storage.ints, index)
+        });
+        Ok(Address { storage: view.at.storage.clone(), floats, ints })
+    }
+
+    fn set_inner_len(&mut self, header: &Address, len: NodeId, span: Span) -> Flow<()> {
+        let at = Address { ints: self.graph.offset(header.ints, 2), ..header.clone() };
+        self.store_element(&at, &Shape::Int(None), &Value::size(len), span)
     }
 
     pub(in crate::trace) fn push(
@@ -191,10 +216,7 @@ impl Tracer<'_> {
                     Value::Memory(Rc::new(View { len, source: None, ..View::clone(&view) })),
                 );
             }
-            (Place::Element(header, _), _) => {
-                let at = Address { ints: self.graph.offset(header.ints, 2), ..header };
-                self.store_element(&at, &Shape::Int(None), &Value::size(len), span)?;
-            }
+            (Place::Element(header, _), _) => self.set_inner_len(&header, len, span)?,
             _ => {
                 return Err(Stop::error(
                     span,

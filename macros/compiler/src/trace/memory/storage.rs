@@ -48,7 +48,7 @@ pub enum Shape {
     Size(NodeId),
     Parts(Kind, Vec<Rc<Shape>>),
     Array(Rc<Shape>, NodeId),
-    /// Three integers: where its floats and its integers start in the pool, and its length.
+    /// Four integers: where its floats and its integers start in the pool, its length and its capacity.
     Vec(Rc<Shape>),
 }
 
@@ -72,7 +72,7 @@ impl Shape {
             Shape::Float => [graph.int(1), graph.int(0)],
             Shape::Int(_) | Shape::Bool => [graph.int(0), graph.int(1)],
             Shape::Size(_) => [graph.int(0); 2],
-            Shape::Vec(_) => [graph.int(0), graph.int(3)],
+            Shape::Vec(_) => [graph.int(0), graph.int(4)],
             Shape::Array(element, len) => {
                 element.size(graph).map(|each| graph.integer(IntOp::Mul, *len, each))
             }
@@ -311,7 +311,7 @@ impl Tracer<'_> {
             }
             (Shape::Vec(element), _) if value.is_sequence() => {
                 let len = self.value_len(value);
-                let backing = self.place_in_pool(at, element, len, span)?;
+                let backing = self.place_in_pool(at, element, [len, len], span)?;
                 self.copy_elements(&backing, element, value, span)?;
             }
             _ => return Err(Stop::error(span, UNSTORABLE)),
@@ -319,12 +319,12 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Gives the inner `Vec` at `at` new room for `len` elements.
+    /// Gives the inner `Vec` at `at` the length `len`, in new room for `capacity` elements.
     pub(super) fn place_in_pool(
         &mut self,
         at: &Address,
         element: &Shape,
-        len: NodeId,
+        [len, capacity]: [NodeId; 2],
         span: Span,
     ) -> Flow<Address> {
         let pool = at.pool().cloned().ok_or_else(|| Stop::error(span, UNSTORABLE))?;
@@ -335,11 +335,11 @@ impl Tracer<'_> {
             ints: self.load_cell(pool.ints, one),
             storage: pool,
         };
-        self.reserve(&backing, element, len);
-        let end = backing.after(&mut self.graph, element, len);
+        self.reserve(&backing, element, capacity);
+        let end = backing.after(&mut self.graph, element, capacity);
         self.store_cell(backing.storage.ints, zero, end.floats);
         self.store_cell(backing.storage.ints, one, end.ints);
-        for (offset, value) in (0..).zip([backing.floats, backing.ints, len]) {
+        for (offset, value) in (0..).zip([backing.floats, backing.ints, len, capacity]) {
             let index = self.graph.offset(at.ints, offset);
             self.store_cell(at.storage.ints, index, value);
         }

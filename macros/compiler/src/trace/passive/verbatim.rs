@@ -105,14 +105,30 @@ impl Tracer<'_> {
         let is_public = code.private.get().is_none()
             && values.iter().all(|value| self.private_part(value).is_none())
             && self.require_public_code(code, &values, written.span).is_ok();
-        if code.role == Role::Sink
+        let outcome = if code.role == Role::Sink
             && is_assertion
             && is_public
             && (code.is_quiet || self.all_passive(&values) && code.env.item == self.items.model)
         {
-            return self.eval(written);
-        }
-        match self.eval(traced) {
+            // Passive code gets a copy of each list that the model has made, so it runs only to fail.
+            let is_copied =
+                |part: &Value| matches!(part, Value::Memory(view) if view.source.is_none());
+            match &traced.kind {
+                ExprKind::If { condition, .. }
+                    if code.is_quiet && values.iter().any(|value| value.any_part(&is_copied)) =>
+                {
+                    self.eval(condition).and_then(|fails| {
+                        let fails = self.bool(&fails, written.span)?;
+                        self.when(fails, written.span, &mut |this| this.eval(written).map(drop))?;
+                        Ok(Value::unit())
+                    })
+                }
+                _ => return self.eval(written),
+            }
+        } else {
+            self.eval(traced)
+        };
+        match outcome {
             Err(Stop::Error(refusal))
                 if !refusal.to_string().starts_with(crate::trace::facts::STORED) =>
             {
