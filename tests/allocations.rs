@@ -87,3 +87,57 @@ fn maps_and_sums_need_no_memory_that_grows() {
     round(100);
     assert_eq!(round(100_000), [0; 5]);
 }
+
+#[test]
+fn a_released_pool_is_allocated_again() {
+    let (x, mut gradient) = ([0.9; 12], [0.0; 12]);
+    let mut call = || bytes_requested(|| diffuse::gradient_into(&x, &mut gradient));
+    call();
+    assert_eq!(call(), 0);
+    rolldiff::release_memory();
+    assert_ne!(call(), 0);
+}
+
+#[model(wrt(x), gradient, __unchecked)]
+fn simulate(x: &[f64], steps: usize) -> f64 {
+    let mut state = x.to_vec();
+    for _ in 0..steps {
+        for value in &mut state {
+            *value -= 1e-5 * *value * *value;
+        }
+    }
+    state.iter().sum()
+}
+
+#[test]
+fn a_long_simulation_keeps_checkpoints_in_place_of_its_whole_tape() {
+    let (x, steps, mut gradient) = ([1.0; 1000], 10_000, [0.0; 1000]);
+    let bytes = bytes_requested(|| simulate::gradient_into(&x, steps, &mut gradient));
+    assert!(bytes < 8 * x.len() * steps / 4, "{bytes}");
+    let (mut value, mut slope) = (1.0, 1.0);
+    for _ in 0..steps {
+        slope *= 1.0 - 2e-5 * value;
+        value -= 1e-5 * value * value;
+    }
+    assert!(
+        gradient.iter().all(|entry| (entry - slope).abs() < 1e-11),
+        "{} for {slope}",
+        gradient[0]
+    );
+}
+
+#[model(gradient, __unchecked)]
+fn binned(x: &[f64]) -> f64 {
+    let mut bins: Vec<Vec<f64>> = vec![Vec::new(); 2];
+    for i in 0..x.len() {
+        bins[i % 2].push(x[i]);
+    }
+    bins.iter().map(|bin| bin.iter().sum::<f64>().powi(2)).sum()
+}
+
+#[test]
+fn pushes_to_an_inner_vec_take_memory_in_proportion() {
+    let (x, mut gradient) = ([1.0; 4000], [0.0; 4000]);
+    let bytes = bytes_requested(|| binned::gradient_into(&x, &mut gradient));
+    assert!(bytes < 1000 * x.len() && gradient == [4000.0; 4000], "{bytes}");
+}

@@ -27,6 +27,8 @@ class Case:
     tool_name: str
     tool: Row
     hand: Row | None
+    enzyme_ns: float | None
+    to_plain: float
     annotated_to_plain: float | None
 
     @property
@@ -48,7 +50,9 @@ def read_case(record: dict[str, Any]) -> Case | None:
         return None
     best: str = min(tools, key=lambda tool: rows[tool]["ns"])
     twins: float | None = rows["annotated"]["ns"] / rows["plain"]["ns"] if "annotated" in rows else None
-    return Case(record["model"], name, rows["rolldiff"], best, rows[best], rows.get("hand"), twins)
+    enzyme: float | None = min((rows[tool]["ns"] for tool in tools if tool.startswith("enzyme")), default=None)
+    return Case(record["model"], name, rows["rolldiff"], best, rows[best], rows.get("hand"), enzyme,
+                rows["rolldiff"]["to_primal"], twins)
 
 
 def table(titles: list[str], alignment: str, rows: list[list[str]]) -> str:
@@ -63,14 +67,15 @@ def mean_speedup(cases: list[Case]) -> float:
 def speed_table(cases: list[Case]) -> str:
     rows: list[list[str]] = [
         [case.name, f"{case.rolldiff['ns']:,.0f}", f"`{case.tool_name}`" + "\\*" * case.tool["derivative_only"],
-         f"{case.tool['ns']:,.0f}", f"{case.speedup:.2f}", f"{case.hand['ns']:,.0f}" if case.hand else "",
+         f"{case.tool['ns']:,.0f}", f"{case.speedup:.2f}", f"{case.enzyme_ns / case.rolldiff['ns']:.2f}" if case.enzyme_ns else "",
+         f"{case.hand['ns'] / case.rolldiff['ns']:.2f}" if case.hand else "", f"{case.to_plain:.2f}",
          f"{case.annotated_to_plain:.2f}" if case.annotated_to_plain else ""]
         for case in cases
     ]
-    rows.append([f"**geometric mean of {len(cases)}**", "", "", "", f"**{mean_speedup(cases):.2f}**", "", ""])
-    titles: list[str] = ["Case", "rolldiff, ns", "Best tool", "Its ns", "Speed-up", "Hand-derived, ns",
-                         "Annotated / plain"]
-    return table(titles, "|---|--:|---|--:|--:|--:|--:|", rows)
+    rows.append([f"**geometric mean of {len(cases)}**", "", "", "", f"**{mean_speedup(cases):.2f}**", *[""] * 4])
+    titles: list[str] = ["Case", "rolldiff, ns", "Best tool", "Its ns", "Speed-up", "Over Enzyme", "Over hand",
+                         "Derivative / plain", "Annotated / plain"]
+    return table(titles, "|---|--:|---|--:|--:|--:|--:|--:|--:|", rows)
 
 
 def build_row(cases: list[Case]) -> list[str]:

@@ -17,17 +17,21 @@ from toolbox import HERE, PYTHON, ROOT, Failure, note, pip
 
 ALL = [model.name for model in MODELS]
 ROLLED = ["rosenbrock", "plugflow", "collocation", "brusselator"]
+GENERATED = [model.name for model in MODELS if not model.is_workload]
+ENZYME = [path.stem for path in HERE.glob("peers/enzyme/*.cpp")]
 LARGE = ["brusselator", "lennard_jones", "logistic"]
 # Which models each peer runs.
 PEERS = {
     "hand": [path.stem for path in HERE.glob("rust/hand/*.rs")],
     "num-dual": [path.stem for path in HERE.glob("rust/num_dual/*.rs")],
-    "casadi-sx": ALL,
+    "casadi-sx": GENERATED,
     "casadi-map": ROLLED + ["lennard_jones", "logistic", "shooting"],
     "casadi-mx": ROLLED + ["lennard_jones", "logistic"],
-    "cppadcg-flat": ALL,
+    "cppadcg-flat": GENERATED,
     "cppadcg-loops": ROLLED,
-    "jax": ["lennard_jones", "logistic"],
+    "jax": [path.stem for path in HERE.glob("peers/jax/*.py")],
+    "enzyme": ENZYME,
+    "enzyme-fast": ENZYME,
 }
 ROLLDIFF = ["rolldiff", "rolldiff-native"]
 
@@ -39,18 +43,21 @@ def contenders(model, derivative, options):
     def slow(peer):
         return peer in ("casadi-sx", "cppadcg-flat") and model.name in LARGE
 
+    is_first = derivative == next(iter(model.checksums))
     peers = [peer for peer, models in PEERS.items() if model.name in models and wanted(peer)
-             and (options.all or not slow(peer)) and (peer != "num-dual" or derivative != "sparse_hessian")]
-    twins = build_rust.TWINS if derivative == next(iter(model.checksums)) else ()
+             and (options.all or not slow(peer)) and (is_first or not peer.startswith(("num-dual", "enzyme")))]
+    twins = build_rust.TWINS if is_first else ()
     return ["primal", *twins, *peers, *ROLLDIFF]
 
 
 def build(contender, model, derivative, project):
     """(the worker's command or None, facts for the table)"""
     try:
-        if contender == "jax":
-            pip("jax==0.10.2")
-            return [PYTHON, HERE / "peers" / "jax_worker.py", model.name], {}
+        if contender.startswith(("jax", "enzyme")):
+            pip("jax==0.10.2", "enzyme-ad==0.0.16")
+            twin = f"jax/{model.name}.py" if contender == "jax" else f"enzyme/{model.name}.cpp"
+            points = [build_rust.points(model)] if model.is_workload else []
+            return [PYTHON, HERE / "peers/twin_worker.py", contender, HERE / "peers" / twin, derivative, *points], {}
         if contender.startswith(("casadi", "cppadcg")):
             return build_c.build(contender, model, derivative)
         return build_rust.build(contender, model, derivative, project if contender in (*ROLLDIFF, "annotated") else None)
@@ -83,7 +90,8 @@ def print_table(case):
 
 def print_summary(report):
     """How many times faster rolldiff, built with default flags, is than the best tool and than the hand-derived code."""
-    for title, rivals in (("hand-derived code", {"hand"}), ("the best tool", {*PEERS} - {"hand"})):
+    for title, rivals in (("hand-derived code", {"hand"}), ("Enzyme", {"enzyme", "enzyme-fast"}),
+                          ("the best tool", {*PEERS} - {"hand"})):
         speedups = {}
         for case in report:
             times = {name: row["ns"] for name, row in case["contenders"].items() if "ns" in row}
@@ -106,8 +114,8 @@ def arguments():
     parser.add_argument("--peers", type=names, default=list(PEERS), metavar="PEER,..",
                         help=", ".join(PEERS) + "; casadi or cppadcg for all their forms; none")
     parser.add_argument("--all", action="store_true", help="also unroll the large models (a very long build)")
-    parser.add_argument("--launches", type=int, default=6, help="fresh processes for each contender")
-    parser.add_argument("--rounds", type=int, default=5, help="turns of each contender in a launch")
+    parser.add_argument("--launches", type=int, default=3, help="fresh processes for each contender")
+    parser.add_argument("--rounds", type=int, default=10, help="turns of each contender in a launch")
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     options = parser.parse_args()
     unknown = {*options.only} - {*ALL} | {*options.peers} - {*PEERS, "casadi", "cppadcg", "none"}

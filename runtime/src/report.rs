@@ -57,7 +57,7 @@ pub struct Function {
     pub stack_bytes: usize,
     /// How the chain rule is applied, such as `forward` or `reverse`.
     pub mode: &'static str,
-    /// For a matrix: `symbolic`, `stencil`, `columns` or `tape`.
+    /// For a matrix: `symbolic`, `stencil`, `columns`, `elements`, `passes` or `tape`.
     pub tier: Option<&'static str>,
     /// Why this mode and this tier.
     pub reason: &'static str,

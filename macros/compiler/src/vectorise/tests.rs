@@ -220,6 +220,6 @@ fn the_terms_of_a_sum_are_added_up_before_they_join_it() {
     let second = k.graph.read(k.x, k.i);
     let partial = k.carry(Prim::Add, first);
     k.looped.carried[0].next = k.graph.math(Prim::Sub, &[partial, second]);
-    let Sum { current, next } = k.plan(false).unwrap().sums[0];
+    let Sum { current, next, .. } = k.plan(false).unwrap().sums[0];
     assert!(k.graph[next].operands().contains(&current));
 }

@@ -91,7 +91,7 @@ impl Kernel {
         };
         let before = [self.prelude.clone(), vec![Stmt::Loop(self.outer.clone()), result]].concat();
         let mut after = before.clone();
-        let changed = reshape(&mut self.graph, &mut after);
+        let changed = reshape(&mut self.graph, &mut after, false);
         prune(&self.graph, &mut after);
         verify(&self.graph, &after).unwrap();
         let [expected, found] = [&before, &after].map(|block| {
