@@ -47,7 +47,7 @@ nests! { |x, p| [vjp, jvp]
         for i in 0..x.len() {
             let mut state = x[i];
             for _ in 0..p.steps {
-                state = if state > 1.0 { (state - 1.0).sqrt() + 0.3 } else { state * x[0] + 0.2 };
+                state = if state > 1.0 { (state - 0.9).sqrt() + 0.3 } else { state * x[0] + 0.2 };
             }
             y[i] = state;
         }

@@ -112,7 +112,7 @@ fn a_constant_in_a_helpers_loop_has_no_slope() {
 
 models! { |x, p| [vjp, jvp]
     fn inner_vecs_that_grow_shrink_and_move() -> f64 {
-        let mut bins: Vec<Vec<[f64; 2]>> = vec![Vec::new(); p.steps];
+        let mut bins: Vec<Vec<[f64; 2]>> = vec![vec![[0.1, x[0]]]; p.steps];
         let mut total = 0.0;
         for i in 0..x.len() {
             bins[i % 2].push([x[i], x[i] * x[0]]);
