@@ -112,7 +112,7 @@ fn simulate(x: &[f64], steps: usize) -> f64 {
 #[test]
 fn a_long_simulation_keeps_checkpoints_in_place_of_its_whole_tape() {
     let (x, steps, mut gradient) = ([1.0; 1000], 15_000, [0.0; 1000]);
-        simulate::gradient_into(&x, steps / 3, &mut gradient);
+    simulate::gradient_into(&x, steps / 3, &mut gradient);
     let bytes = bytes_requested(|| simulate::gradient_into(&x, steps, &mut gradient));
     assert!(bytes < 1 << 20, "three times the steps take {bytes} more bytes");
     let (mut value, mut slope) = (1.0, 1.0);

@@ -62,7 +62,7 @@ fn a_repeated_sequence_allocates_nothing_whatever_the_order_of_drops() {
 fn scratch_returns_to_the_pool_on_unwinding() {
     let underflow = std::panic::catch_unwind(|| {
         let mut scratch = Scratch::<f64>::take();
-                scratch.reserve(1000);
+        scratch.reserve(1000);
         scratch.clear();
         scratch.pop()
     });

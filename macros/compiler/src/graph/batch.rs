@@ -17,7 +17,7 @@ pub struct Batch {
     pub original: Option<LoopId>,
     /// The nodes that hold a value for each lane.
     pub varying: IndexSet<NodeId>,
-    /// The buffers that nothing outside the frame mentions.
+    /// The buffers that nothing outside the frame mentions. They are new each time that it runs.
     pub own: IndexMap<BufferId, Layout>,
     /// The indices that rise by one from lane to lane.
     pub adjacent: IndexSet<NodeId>,

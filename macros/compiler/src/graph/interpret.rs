@@ -29,15 +29,16 @@ pub fn run_with_residuals(
 ) -> Result<(), String> {
     for buffer in (0..graph.buffer_count() as u32).map(BufferId) {
         if matches!(graph.buffer(buffer).kind, BufferKind::Temporary | BufferKind::Stack) {
-            memory.insert(
-                buffer,
-                vec![unwritten(graph, buffer); graph.buffer(buffer).len.unwrap_or(0)],
-            );
+            memory.insert(buffer, fresh(graph, buffer));
         }
     }
     let values = vec![(0, f64::NAN); graph.node_count()];
     Machine { graph, memory, residual, values, epochs: Vec::new(), clock: 1, pending: Vec::new() }
         .block(block)
+}
+
+fn fresh(graph: &Graph, buffer: BufferId) -> Vec<f64> {
+    vec![unwritten(graph, buffer); graph.buffer(buffer).len.unwrap_or(0)]
 }
 
 fn unwritten(graph: &Graph, buffer: BufferId) -> f64 {
@@ -116,6 +117,10 @@ impl Machine<'_> {
     }
 
     fn repeat(&mut self, looped: &Loop) -> Result<(), String> {
+        for &buffer in looped.batch.iter().flat_map(|batch| batch.own.keys()) {
+            self.memory.insert(buffer, fresh(self.graph, buffer));
+        }
+
         let mut state: Vec<f64> =
             looped.carried.iter().map(|carried| self.value(carried.initial)).collect();
         self.epochs.resize(self.epochs.len().max(looped.id.index() + 1), 1);

@@ -140,7 +140,7 @@ impl Search<'_> {
             && !body.iter().any(|stmt| matches!(stmt, LaneStmt::Delay { .. }));
         let limits =
             limits.finish(graph, parent.filter(|parent| graph[looped.trips].scope != parent.id));
-        let is_partial = places::suit_masks(&body, overlaps);
+
         let mut wide = WideLoop {
             id,
             counter,
@@ -148,12 +148,15 @@ impl Search<'_> {
             body,
             sums,
             tail: Tail::Scalar,
-            is_partial,
+            is_partial: false,
             least_trips: 0,
             widest_from: None,
         };
-        if overlaps || is_partial {
-            wide.tail = if cost::is_short(graph, &wide) { Tail::Copy } else { Tail::Again };
+        let is_short = cost::is_short(graph, &wide);
+        // A long body is written once, so all its vectors would pay for the masks of the last.
+        wide.is_partial = places::suit_masks(&wide.body, overlaps) && (is_short || !overlaps);
+        if overlaps || wide.is_partial {
+            wide.tail = if is_short { Tail::Copy } else { Tail::Again };
         }
         if !self.exact && overlaps {
             guards::drop(graph, &mut wide);
