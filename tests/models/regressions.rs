@@ -251,3 +251,29 @@ fn a_literal_error_has_the_type_of_its_function() {
     }
     assert_eq!([rooted::gradient(-1.0), rooted::gradient(4.0)], [Err(2), Ok(1.25)]);
 }
+
+#[test]
+fn a_closure_in_another_modules_method_borrows_only_the_fields_that_it_names() {
+    assert_eq!(fed::Tank { feed: Some(2.0), gains: [0.0] }.level_gradient(1.0), 2.0);
+}
+
+impl fed::Tank {
+    #[rolldiff::model(wrt(x), gradient)]
+    fn level(&mut self, x: f64) -> f64 {
+        self.filled(x)
+    }
+}
+
+mod fed {
+    pub struct Tank {
+        pub feed: Option<f64>,
+        pub gains: [f64; 1],
+    }
+
+    impl Tank {
+        pub(super) fn filled(&mut self, x: f64) -> f64 {
+            let inflow = self.feed.map(|feed| feed * self.gains[0].cos());
+            x * inflow.unwrap_or(0.5)
+        }
+    }
+}

@@ -191,7 +191,15 @@ impl Tracer<'_> {
             };
             let ident = self.items.local(mention.local).ident.clone();
             let value = self.slots[slot].value.clone();
-            let tokens = self.mentioned(slot, mention.access, span)?;
+            let mut tokens = self.mentioned(slot, mention.access, span)?;
+            // A reborrow would take all the fields, where the closure takes those that it names.
+            if outlives
+                && ident == "self"
+                && !any_ident(code.tokens.clone(), &|word| word == "move")
+            {
+                tokens = reborrowed(&tokens).unwrap_or(tokens);
+            }
+
             let new = match tokens.clone().into_iter().collect::<Vec<TokenTree>>().as_slice() {
                 [TokenTree::Ident(name)]
                     if outlives || mention.is_in_text || !value.is_scalar() =>
@@ -253,6 +261,23 @@ impl Tracer<'_> {
             Value::Memory(view) if view.source.is_some() => self.render(&value.borrowed(), span),
             _ => self.render(&value, span),
         }
+    }
+}
+
+/// The `name` in `&mut *name`.
+fn reborrowed(tokens: &TokenStream) -> Option<TokenStream> {
+    fn bare(expr: syn::Expr) -> syn::Expr {
+        if let syn::Expr::Paren(inner) = expr { bare(*inner.expr) } else { expr }
+    }
+    match bare(syn::parse2(tokens.clone()).ok()?) {
+        syn::Expr::Reference(syn::ExprReference { mutability: Some(_), expr, .. })
+            if let syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) =
+                bare(*expr.clone())
+                && let syn::Expr::Path(name) = bare(*expr.clone()) =>
+        {
+            Some(quote!(#name))
+        }
+        _ => None,
     }
 }
 
