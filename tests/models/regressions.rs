@@ -277,3 +277,19 @@ mod fed {
         }
     }
 }
+
+#[test]
+fn an_error_leaves_a_loop_whose_test_reads_an_input() {
+    #[rolldiff::model(gradient)]
+    fn scan(x: &[f64]) -> Result<f64, usize> {
+        let (mut at, mut sum) = (0, 0.0);
+        while at < x.len() && sum < x[0] {
+            let from: usize = at;
+            at += 2;
+            sum += x[from + 1..].iter().copied().max_by(|a, b| a.total_cmp(b)).ok_or(from)?;
+        }
+        Ok(sum)
+    }
+    assert_eq!(scan::gradient(&[1.0, 3.0, 2.0]), Ok(vec![0.0, 1.0, 0.0]));
+    assert_eq!(scan::gradient(&[9.0, 3.0, 2.0]), Err(2));
+}

@@ -223,11 +223,18 @@ impl<'t> Tracer<'t> {
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(used))))
             }
             (Value::Opaque(old), Value::Opaque(new)) if carry.is_exit => {
-                match old
-                    .option_name()
-                    .filter(|name| carry.options.contains(name) && old.dependence >= new.dependence)
-                {
-                    Some(name) => self.fill_option(&name, given, span).map(|()| head.clone()),
+                match old.option_name().filter(|name| carry.options.contains(name)) {
+                    Some(name) if old.dependence >= new.dependence => {
+                        self.fill_option(&name, given, span).map(|()| head.clone())
+                    }
+                    // Another variable would leave this one unused, and without a type.
+                    Some(name) => {
+                        carry.is_stable = false;
+                        Ok(self.at_depth(carry.depth, |this| {
+                            this.optional_opaque(name, new.dependence, carry.span)
+                        }))
+                    }
+
                     None => Ok(self.way_out(carry, old.dependence.max(new.dependence))),
                 }
             }
