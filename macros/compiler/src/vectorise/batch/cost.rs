@@ -19,6 +19,8 @@ const ENTRY: i64 = 10 * SCALAR;
 const PARTIAL_SUMS: i64 = 8 * SCALAR;
 /// What is assumed of an inner loop at expansion.
 const LIKELY_TRIPS: i64 = 8;
+/// How many operations of an index are searched for a boundary condition.
+const INDEX_DEPTH: u32 = 6;
 
 /// Of a loop, without the loops inside it.
 pub struct Gain {
@@ -131,9 +133,35 @@ fn suits_lanes(graph: &mut Graph, looped: &Loop) -> bool {
     let nodes = graph.backward_slice(&looped.inner_operands(), |id| graph[id].scope != looped.id);
     let is_contiguous = |stmt: &&Stmt| {
         let Some((_, index)) = stmt.place() else { return matches!(stmt, Stmt::Check { .. }) };
+        let index = inside_edges(graph, index, looped, INDEX_DEPTH);
         let step = graph.affine(index, looped.counter).and_then(|index| graph.as_int(index.step));
         step.is_some_and(|step| step.abs() == 1 || (step == 0 && stmt.written_buffer().is_none()))
     };
     own_statements(&looped.body).iter().all(is_contiguous)
         && sums::are_reductions(graph, looped, &nodes, &operands_within(&looped.body))
+}
+
+/// What `index` is likely to be away from the ends of `looped`, if it wraps round or is clamped.
+fn inside_edges(graph: &mut Graph, index: NodeId, looped: &Loop, depth: u32) -> NodeId {
+    let moves = |graph: &Graph, id: NodeId| graph.changes_in(id, looped.id);
+    if depth == 0 || !moves(graph, index) {
+        return index;
+    }
+    let [a, b, c] = graph[index].args;
+    let inside = |graph: &mut Graph, id: NodeId| inside_edges(graph, id, looped, depth - 1);
+    match graph[index].op {
+        Op::Integer(IntOp::Rem | IntOp::RemUnsigned)
+            if graph.as_int(b).is_none_or(|period| period > LIKELY_TRIPS) =>
+        {
+            inside(graph, a)
+        }
+        Op::Integer(op) => {
+            let [a, b] = [a, b].map(|id| inside(graph, id));
+            graph.integer(op, a, b)
+        }
+        Op::Select if moves(graph, b) != moves(graph, c) => {
+            inside(graph, if moves(graph, b) { b } else { c })
+        }
+        _ => index,
+    }
 }
