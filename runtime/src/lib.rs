@@ -36,6 +36,7 @@ mod lanes;
 mod layout;
 mod passive;
 mod pool;
+mod product;
 mod real;
 pub mod report;
 mod roots;
@@ -109,6 +110,7 @@ pub mod __private {
     pub use crate::lanes::{Lanes, Level, force_level};
     pub use crate::layout::*;
     pub use crate::passive::*;
+    pub use crate::product::{Product, Strided};
     pub use crate::real::Real;
     pub use crate::roots::inverse;
     pub use crate::support::*;

@@ -1,4 +1,4 @@
-//! Outer loops on lanes. A debug build has them only under `__batches`.
+//! Outer loops on lanes, and matrix products. A debug build has them only under `__batches`.
 
 use crate::harness::{assert_close, panic_message, random};
 use rolldiff::__private::{Level, force_level};
@@ -149,4 +149,70 @@ fn a_dense_jacobian_agrees_on_both_sides_of_the_limit_for_passes() {
         let expected: Vec<f64> = (0..n * n).map(entry).collect();
         assert_close(jacobian.as_slice(), &expected, 1e-12, "the Jacobian");
     }
+}
+
+/// A layer with a kink, and one in another order of its loops.
+macro_rules! layers {
+    ($name:ident, $($option:ident)?) => {
+        #[model(wrt(w, x), gradient, hvp, explain $(, $option)?)]
+        fn $name(w: &[f64], x: &[f64], [m, n, d]: [usize; 3]) -> f64 {
+            let (mut h, mut y) = (vec![0.0; m * n], vec![0.5; m * d]);
+            for i in 0..m {
+                for j in 0..n {
+                    let sum: f64 = (0..d).map(|k| x[i * d + k] * w[k * n + j]).sum();
+                    h[i * n + j] = (sum - 0.9 * d as f64).max(0.0);
+                }
+            }
+            for i in 0..m {
+                for j in 0..n {
+                    for k in 0..d {
+                        y[k * m + i] -= h[i * n + j] * w[k * n + j];
+                    }
+                }
+            }
+            y.iter().map(|y| y * y).sum()
+        }
+    };
+}
+
+layers!(on_the_kernel, __batches);
+layers!(as_loops,);
+
+#[test]
+fn matrix_products_agree_with_their_loops() {
+    let loops = on_the_kernel::explain().function("gradient").unwrap().loops;
+    assert!(loops.iter().any(|looped| looped.depth == 2 && looped.is_vectorised), "{loops:?}");
+    for sizes in [
+        [0, 3, 3],
+        [3, 0, 3],
+        [3, 3, 0],
+        [1, 2, 2],
+        [7, 5, 3],
+        [6, 17, 9],
+        [125, 3, 2],
+        [2, 33, 131],
+    ] {
+        let [m, n, d] = sizes;
+        let (w, x, v) = (random(d * n, 1), random(m * d, 2), random(d * (m + n), 3));
+        let (gradient, product) =
+            (as_loops::gradient(&w, &x, sizes), as_loops::hvp(&w, &x, sizes, &v));
+        for &level in Level::testable() {
+            force_level(Some(level));
+            let found = on_the_kernel::gradient(&w, &x, sizes);
+            assert_close(
+                &[found.0, found.1].concat(),
+                &[&gradient.0[..], &gradient.1].concat(),
+                1e-11,
+                "the gradient",
+            );
+            assert_close(&on_the_kernel::hvp(&w, &x, sizes, &v), &product, 1e-11, "the product");
+        }
+    }
+}
+
+#[test]
+fn a_factor_that_is_too_short_panics_as_in_the_model() {
+    let (w, x, sizes) = (random(69, 1), random(70, 2), [10, 10, 7]);
+    let message = panic_message(|| on_the_kernel::gradient(&w, &x, sizes));
+    assert_eq!(message, panic_message(|| as_loops(&w, &x, sizes)));
 }

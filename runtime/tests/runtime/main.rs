@@ -4,6 +4,7 @@ mod allocations;
 mod buffers;
 mod lanes;
 mod matrices;
+mod products;
 mod random;
 mod tape_plans;
 mod tape_properties;

@@ -2,8 +2,8 @@
 
 use super::printer::Printer;
 use crate::graph::glue::{
-    AssemblyCall, CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, RESULT, SECOND,
-    SELF_CHECK, STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
+    AssemblyCall, CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, ProductKind, RESULT,
+    SECOND, SELF_CHECK, STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
 };
 use crate::graph::{BufferId, BufferKind, Piece, Structure, Ty};
 use proc_macro2::{Literal, TokenStream};
@@ -59,6 +59,7 @@ impl Printer<'_> {
             }
             Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.residual_code(operands)),
             Glue::Flag(_) => unreachable!("`specialise` has decided every flag"),
+            Glue::Product(kind) => self.product(*kind, operands),
             Glue::OneOutput(part) => self.one_output(part, operands),
             Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
             Glue::Stencil(call) => self.stencil_call(call, operands),
@@ -94,6 +95,24 @@ impl Printer<'_> {
         let rows: String =
             entries.chunks(entries.len().isqrt()).map(|row| self.array(row) + ",").collect();
         format!("[{rows}]")
+    }
+
+    fn product(&mut self, kind: ProductKind, operands: &[Piece]) -> String {
+        let [result, left, right] = [0, 4, 8].map(|first| {
+            let [buffer, start, down, across] = self.each(&operands[first..]);
+            format!(
+                "{buffer}[..], __rt::Strided {{ start: {start}, down: {down}, across: {across} }}"
+            )
+        });
+        let sizes = self.array(&operands[12..]);
+        let strong = if kind.is_strong { "Some(0usize)" } else { "None" };
+        format!(
+            "__rt::Product::<{}> {{ result: (&mut {result}), factors: [(&{left}), (&{right})], sizes: {sizes}, \
+             is_negated: {}, strong: ::core::option::Option::{strong} }}.run::<{}>();",
+            self.float(),
+            kind.is_negated,
+            kind.fuses
+        )
     }
 
     fn binding(&mut self, id: BufferId, slice: &[Piece]) -> String {

@@ -58,11 +58,24 @@ pub enum Glue {
     Flag(Needs),
     /// Whether the processor has lanes: the variable to define.
     HasLanes,
+    /// Adds the product of two matrices to another: the result, the left and the right factor, each as
+    /// a buffer, a start and the steps down and across; and then the rows, columns and terms.
+    Product(ProductKind),
     OneOutput(OneOutput),
+
     Tape(TapeId, TapeCall),
     Stencil(StencilCall),
     Assembly(AssemblyCall),
     Jet(JetCall),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ProductKind {
+    pub is_negated: bool,
+    /// Whether the zeros of the left factor are strong.
+    pub is_strong: bool,
+    /// Whether a multiplication may be fused with its addition.
+    pub fuses: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -121,3 +121,15 @@ pub const MIN_PARTIAL_TRIPS: u64 = 3;
 
 /// A limit on an index whose step is not a constant takes products of 128 bits.
 pub const STRIDE_LIMIT_COST: u64 = 24;
+
+/// A loop that is known to be shorter is no side of a matrix product worth a call.
+pub const MIN_PRODUCT_TRIPS: i64 = 6;
+
+/// The rows of a product that are computed together. Each such block copies the other factor once.
+pub const PRODUCT_ROWS: i64 = 120;
+
+/// The elements of such a block, if its size is fixed.
+pub const MAX_FIXED_PRODUCT_BLOCK: i64 = 4096;
+
+/// In one loop. A Hessian's product with a vector has six for each of the model's.
+pub const MAX_PRODUCTS: usize = 12;

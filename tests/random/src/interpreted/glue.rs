@@ -3,7 +3,7 @@
 
 use crate::oracle::Run;
 use crate::point::{PARAMETERS, Point};
-use rolldiff_compiler::graph::glue::{Glue, Seed};
+use rolldiff_compiler::graph::glue::{Glue, ProductKind, Seed};
 use rolldiff_compiler::graph::interpret::Memory;
 use rolldiff_compiler::graph::{BufferId, Graph, Piece, Structure};
 use std::collections::HashMap;
@@ -67,6 +67,9 @@ impl<'a> Environment<'a> {
             }
             [Piece::Glue(Glue::Clear), Piece::Buffer(buffer)] => {
                 memory.entry(buffer).or_default().fill(0.0)
+            }
+            [Piece::Glue(Glue::Product(kind)), ref operands @ ..] => {
+                product(kind, operands, used, memory)
             }
             [Piece::Glue(Glue::Length), _, Piece::Buffer(buffer)] => {
                 return Ok(vec![memory[&buffer].len() as f64]);
@@ -151,5 +154,26 @@ impl<'a> Environment<'a> {
             _ => self.variables.extend(declared.map(str::to_owned).zip(source)),
         }
         Ok(Vec::new())
+    }
+}
+
+fn product(kind: ProductKind, operands: &[Piece], used: &[f64], memory: &mut Memory) {
+    let place = |matrix: usize, row: usize, col: usize| {
+        let (Piece::Buffer(buffer), at) = (&operands[4 * matrix], &used[3 * matrix..]) else {
+            unreachable!("a matrix starts with its buffer")
+        };
+        (*buffer, (at[0] + at[1] * row as f64 + at[2] * col as f64) as i64 as usize)
+    };
+    let [rows, cols, terms] = [9, 10, 11].map(|at| used[at] as usize);
+    for (i, j, k) in
+        (0..rows * cols * terms).map(|n| (n / terms / cols, n / terms % cols, n % terms))
+    {
+        let [a, b] = [place(1, i, k), place(2, k, j)]
+            .map(|(buffer, index)| memory[&buffer].get(index).copied().unwrap_or(0.0));
+        let term = if kind.is_strong && a == 0.0 { 0.0 } else { a * b };
+        let (buffer, index) = place(0, i, j);
+        if let Some(sum) = memory.entry(buffer).or_default().get_mut(index) {
+            *sum += if kind.is_negated { -term } else { term };
+        }
     }
 }

@@ -4,7 +4,8 @@
 //! does not depend on its state, which `linear` makes more of. Both work on `blocks` of iterations.
 //! `soa` gives each component of an array its own, `fusion` joins two loops of one sum, `reversal`
 //! turns a descending loop round, `factors` shortens a loop's products, and `fills` a loop that
-//! clears memory. `reserves` grows a list before the loop that fills it. Sums may change their order, so none of this is for exact code.
+//! clears memory. `reserves` grows a list before the loop that fills it, and `products` finds matrix
+//! products. Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
@@ -13,6 +14,7 @@ mod fills;
 mod fusion;
 mod linear;
 mod nests;
+mod products;
 mod queries;
 mod recurrences;
 mod reserves;
@@ -30,7 +32,7 @@ pub fn reshape(graph: &mut Graph, block: &mut Block, batches: bool) -> bool {
     reshape_within(graph, block, LoopId::TOP, mentions.as_ref())
 }
 
-/// Without `mentions`, no loop becomes a batch.
+/// Without `mentions`, no loop becomes a batch or a matrix product.
 fn reshape_within(
     graph: &mut Graph,
     block: &mut Block,
@@ -47,6 +49,14 @@ fn reshape_within(
                 changed |= reshape_within(graph, &mut branch.otherwise, scope, mentions);
             }
             Stmt::Loop(looped) if looped.is_rare => {}
+            Stmt::Loop(looped)
+                if mentions.is_some()
+                    && let Some(blocks) = products::extract(graph, looped, scope) =>
+            {
+                *looped = blocks;
+                reshape_within(graph, &mut looped.body, looped.id, None);
+                changed = true;
+            }
             Stmt::Loop(looped) if let Some(batch) = batch(graph, looped, scope, mentions) => {
                 block.extend(batch.finish(graph, looped, scope).unwrap_or_default());
                 reshape_within(graph, &mut looped.body, looped.id, None);
