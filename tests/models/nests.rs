@@ -154,7 +154,7 @@ fn a_dense_jacobian_agrees_on_both_sides_of_the_limit_for_passes() {
 /// A layer with a kink, and one in another order of its loops.
 macro_rules! layers {
     ($name:ident, $($option:ident)?) => {
-        #[model(wrt(w, x), gradient, hvp, explain $(, $option)?)]
+        #[model(wrt(w, x), gradient, hvp $(, $option)?)]
         fn $name(w: &[f64], x: &[f64], [m, n, d]: [usize; 3]) -> f64 {
             let (mut h, mut y) = (vec![0.0; m * n], vec![0.5; m * d]);
             for i in 0..m {
@@ -180,8 +180,6 @@ layers!(as_loops,);
 
 #[test]
 fn matrix_products_agree_with_their_loops() {
-    let loops = on_the_kernel::explain().function("gradient").unwrap().loops;
-    assert!(loops.iter().any(|looped| looped.depth == 2 && looped.is_vectorised), "{loops:?}");
     for sizes in [
         [0, 3, 3],
         [3, 0, 3],

@@ -67,3 +67,15 @@ fn the_name_of_a_model_does_not_hide_its_derivatives() {
     };
     assert_eq!(shown("hidden_layer").replace("hidden_layer", "layer"), shown("layer"));
 }
+
+#[test]
+fn a_matrix_product_and_its_two_adjoints_go_to_the_kernel() {
+    let calls = |update: &str| {
+        let nest = format!("for i in 0..n {{ for j in 0..n {{ for k in 0..n {{ {update}; }} }} }}");
+        let item = format!("fn f(a: &[f64], b: &[f64], n: usize, c: &mut [f64]) {{ {nest} }}");
+        expand("wrt(a, b), vjp, __batches", &item).matches("is_negated").count()
+    };
+    assert_eq!(calls("c[i * n + j] += a[i * n + k] * b[k * n + j]"), 3);
+    assert_eq!(calls("c[i * n + k] -= a[i * n + j] * b[j * n + k]"), 3);
+    assert_eq!(calls("c[i * n + j] += (a[i * n + k] * b[k * n + j]).sin()"), 0);
+}
