@@ -106,7 +106,7 @@ impl Types {
                         let instance = self.implementation(&instance)?;
                         let item = self.krate.item(instance.item);
                         let is_int = matches!(
-                            self.signature(&self.env(&instance)).1.head(),
+                            self.nested(|| self.signature(&self.env(&instance)))?.1.head(),
                             Some(Head::Int(_) | Head::Bool)
                         );
                         let initialiser =

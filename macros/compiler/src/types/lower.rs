@@ -259,10 +259,10 @@ impl Types {
     pub fn argument(&self, env: &Env, arg: &syn::GenericArgument) -> Ty {
         let is_const = |name: &syn::Ident| {
             let name = name.unraw().to_string();
-            let is_item = |namespace: Namespace| {
-                matches!(self.krate.lookup(env.scope, &name, namespace), Def::Item(_))
-            };
-            env.param(&name).is_none() && !is_item(Namespace::Type) && is_item(Namespace::Value)
+            let lookup = |namespace: Namespace| self.krate.lookup(env.scope, &name, namespace);
+            env.param(&name).is_none()
+                && !matches!(lookup(Namespace::Type), Def::Item(_))
+                && matches!(lookup(Namespace::Value), Def::Item(item) if self.krate.item(item).kind() == Kind::Const)
         };
         match arg {
             syn::GenericArgument::Const(value) => self.constant(env, value),

@@ -89,6 +89,7 @@ fn inputs_that_once_crashed_do_not() {
             "gradient",
             "fn f(x: &[(f64, f64)]) -> f64 { let (_, _, c) = &x[x.len() - 1]; x[0].0 * c }",
         ),
+        (Macro::Model, "wrt(t), gradient", "fn f64(t: f64, v: &Vector3<f64>) -> f64 { t * v.x }"),
         (Macro::Model, "each_output", "fn f(x: [f64; 4]) -> [f64; 3] {}"),
         (Macro::Model, "jacobian", "fn f(x: &[f64; 2]) -> [f64; 2] { &mut y }"),
         (Macro::Rule, "forward = g", &format!("fn f(x: &[f64], {many} y: &mut [f64]) {{}}")),
