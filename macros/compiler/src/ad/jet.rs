@@ -21,7 +21,7 @@ use crate::opt::lower::lower;
 use crate::opt::nonzero::may_be_nonzero;
 use crate::opt::zeros;
 use crate::syntax::options::DerivativeKind;
-use crate::trace::{Model, Output};
+use crate::trace::Model;
 use indexmap::IndexMap;
 
 /// `name` is the helper's, for a message.
@@ -68,10 +68,8 @@ fn symbolic(model: &mut Model) -> Option<Block> {
 /// `body` and the partials of a helper of one float whose loops use no memory, such as a series.
 /// Its loops carry two tangents, of which rustc drops the second where nothing asks for it.
 fn by_tangents(model: &mut Model, body: &[Stmt]) -> Option<Block> {
+    let outputs = model.scalar_outputs()?;
     let ([input], graph) = (&model.inputs[..], &mut model.graph) else { return None };
-    let scalar =
-        |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
-    let outputs: Vec<NodeId> = model.outputs.iter().map(scalar).collect::<Option<_>>()?;
     let zero = graph.int(0);
     let read = graph.read(input.buffer, zero);
     let uses_memory = |stmt: &Stmt| {

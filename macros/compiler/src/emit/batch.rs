@@ -4,13 +4,12 @@
 //! same index, since it is the same in every iteration and is computed exactly. The frame runs only
 //! if all such indices are within the length of the very slice, or within what the frame reserves.
 
+use super::lane_loop::WIDTH;
 use super::printer::{Masks, Printer};
 use crate::graph::{Batch, BufferId, BufferKind, Layout, NodeId, Op, Prim, Stmt, Ty};
 use crate::schedule::LoopStep;
 use crate::vectorise::holds_lanes;
 use std::rc::Rc;
-
-const WIDTH: &str = "(__V::WIDTH as i64)";
 
 /// A load, a store or an addition.
 struct Access {

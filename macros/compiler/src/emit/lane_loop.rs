@@ -26,7 +26,7 @@ use crate::graph::{Buffer, BufferId, BufferKind, Label, LoopId, NodeId, Prim, Ty
 use crate::schedule::{LoopStep, Step, WideStep};
 use crate::vectorise::{LaneCall, LaneStmt, Place, Sum, Tail, holds_lanes};
 
-const WIDTH: &str = "(__V::WIDTH as i64)";
+pub(super) const WIDTH: &str = "(__V::WIDTH as i64)";
 
 impl Printer<'_> {
     pub(super) fn loop_with_lanes(&mut self, looped: &LoopStep, wide: &WideStep) {

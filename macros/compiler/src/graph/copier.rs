@@ -1,6 +1,6 @@
 //! Copies statements, with new loops and new variables.
 
-use super::{Block, Branch, BufferId, Carried, Graph, Loop, LoopId, NodeId, Stmt};
+use super::{Block, Branch, BufferId, Carried, Graph, IntOp, Loop, LoopId, NodeId, Stmt};
 use indexmap::IndexMap;
 
 /// What is in neither map stands for itself.
@@ -73,6 +73,29 @@ impl Copier {
         let (id, counter) = graph.new_loop(scope);
         self.nodes.insert(looped.counter, iteration(graph, counter));
         self.fill(graph, looped, Loop::new(id, counter, trips, Block::new()), scope)
+    }
+
+    /// A loop over blocks of `len` iterations of `looped`, and the loop over one block. The caller
+    /// puts the second into the body of the first, which is empty.
+    pub fn in_blocks(
+        &mut self,
+        graph: &mut Graph,
+        looped: &Loop,
+        scope: LoopId,
+        len: i64,
+    ) -> [Loop; 2] {
+        let size = graph.int(len);
+        let mut outer = graph.over_blocks(scope, &looped.carried, looped.trips, size);
+        let first = graph.scale(outer.counter, len);
+        let left = graph.integer(IntOp::Sub, looped.trips, first);
+        let trips = graph.int_min(left, size);
+        let iteration =
+            |graph: &mut Graph, counter: NodeId| graph.integer(IntOp::Add, first, counter);
+        let mut inner = self.part(graph, looped, outer.id, trips, &iteration);
+        for (around, own) in outer.carried.iter_mut().zip(&mut inner.carried) {
+            (own.initial, around.next) = (around.current, own.result);
+        }
+        [outer, inner]
     }
 
     /// Gives `copy` all that `looped` does. The counter must have its copy already.

@@ -201,6 +201,27 @@ impl Graph {
         Stmt::Loop(Loop::new(id, counter, trips, body(self, id, counter)))
     }
 
+    /// An empty loop in `scope` over the blocks of `len` among so many `trips`. It takes over
+    /// `carried`, whose next values are for the caller to set.
+    pub fn over_blocks(
+        &mut self,
+        scope: LoopId,
+        carried: &[Carried],
+        trips: NodeId,
+        len: NodeId,
+    ) -> Loop {
+        let last = self.offset(trips, -1);
+        let others = self.integer(IntOp::Div, last, len);
+        let [count, runs, zero] = [self.offset(others, 1), self.is_positive(trips), self.int(0)];
+        let (id, counter) = self.new_loop(scope);
+        let mut outer = Loop::new(id, counter, self.select(runs, count, zero), Block::new());
+        for &carried in carried {
+            let current = self.var(self[carried.current].ty, id, self[carried.current].dependence);
+            outer.carried.push(Carried { current, ..carried });
+        }
+        outer
+    }
+
     /// A loop in `scope` that copies `len` elements. Each place is a buffer and an index.
     pub fn copy_range(
         &mut self,

@@ -118,9 +118,7 @@ impl Model {
     /// The outputs, if they are straight-line functions of inputs at known places.
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
         let graph = &self.graph;
-        let scalar =
-            |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
-        let outputs: Vec<NodeId> = self.outputs.iter().map(scalar).collect::<Option<_>>()?;
+        let outputs = self.scalar_outputs()?;
         self.inputs.iter().try_for_each(|input| graph.as_int(input.len).map(drop))?;
         let live = graph.reachable(outputs.iter().copied());
         for (index, is_live) in live.into_iter().enumerate() {
@@ -135,6 +133,13 @@ impl Model {
             }
         }
         Some(outputs)
+    }
+
+    /// The outputs, if none of them lies in memory.
+    pub fn scalar_outputs(&self) -> Option<Vec<NodeId>> {
+        let scalar =
+            |output: &Output| if let Output::Scalar(node) = *output { Some(node) } else { None };
+        self.outputs.iter().map(scalar).collect()
     }
 
     /// The number of outputs, if it is known at expansion.

@@ -22,8 +22,8 @@ use crate::ad::interface::Interface;
 use crate::ad::thresholds::{MAX_BLOCK_ENTRIES, MAX_BLOCK_ITERATIONS, MIN_BLOCK_ITERATIONS};
 use crate::graph::glue::{AssemblyCall, Glue};
 use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Copier, Dependence, Effect, Graph, IntOp, Loop, LoopId,
-    NodeId, Piece, Stmt, Ty, code, operands_within,
+    Block, BufferId, BufferKind, Copier, Dependence, Effect, Graph, Loop, LoopId, NodeId, Piece,
+    Stmt, Ty, code, operands_within,
 };
 use crate::opt::forward_substitution::without_loads;
 use crate::opt::prune;
@@ -204,23 +204,10 @@ fn in_blocks(graph: &mut Graph, looped: &Loop, scope: LoopId, sites: &[Site]) ->
     let entries: usize = own.map(|site| site.entries.values.len()).sum();
     let row = (MAX_BLOCK_ENTRIES / entries as i64 / MIN_BLOCK_ITERATIONS * MIN_BLOCK_ITERATIONS)
         .clamp(MIN_BLOCK_ITERATIONS, MAX_BLOCK_ITERATIONS);
-    let (id, block) = graph.new_loop(scope);
-    let [size, padded] = [graph.int(row), graph.offset(looped.trips, row - 1)];
-    let mut outer = Loop::new(id, block, graph.integer(IntOp::Div, padded, size), Block::new());
-    let first = graph.scale(block, row);
-    let left = graph.integer(IntOp::Sub, looped.trips, first);
-    let count = graph.int_min(left, size);
-    let (inner_id, position) = graph.new_loop(id);
     let mut copier = Copier::default();
-    copier.nodes.insert(looped.counter, graph.integer(IntOp::Add, first, position));
-    let mut inner =
-        copier.fill(graph, looped, Loop::new(inner_id, position, count, Block::new()), id);
-    let [stores, calls] = hand_over(graph, looped.id, sites, row, [position, count]);
-    inner.body.extend(copier.block(graph, &stores, inner_id));
-    for (&carried, own) in looped.carried.iter().zip(&mut inner.carried) {
-        own.initial = graph.var(graph[carried.current].ty, id, graph[carried.current].dependence);
-        outer.carried.push(Carried { current: own.initial, next: own.result, ..carried });
-    }
+    let [mut outer, mut inner] = copier.in_blocks(graph, looped, scope, row);
+    let [stores, calls] = hand_over(graph, looped.id, sites, row, [inner.counter, inner.trips]);
+    inner.body.extend(copier.block(graph, &stores, inner.id));
     outer.body = [vec![Stmt::Loop(inner)], calls].concat();
     outer
 }

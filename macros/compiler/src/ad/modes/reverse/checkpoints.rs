@@ -264,22 +264,6 @@ struct Segments {
 }
 
 impl Segments {
-    /// An empty loop over the segments of so many `trips`, which carries what `looped` does.
-    fn outer(&self, graph: &mut Graph, looped: &Loop, trips: NodeId) -> Loop {
-        let last = graph.offset(trips, -1);
-        let others = graph.integer(IntOp::Div, last, self.len);
-        let [count, runs] = [graph.offset(others, 1), graph.is_positive(trips)];
-        let zero = graph.int(0);
-        let (id, counter) = graph.new_loop(LoopId::TOP);
-        let mut outer = Loop::new(id, counter, graph.select(runs, count, zero), Block::new());
-        for &carried in &looped.carried {
-            let current =
-                graph.var(graph[carried.current].ty, id, graph[carried.current].dependence);
-            outer.carried.push(Carried { current, ..carried });
-        }
-        outer
-    }
-
     /// A copier for one of the segments of so many `trips`, and that segment.
     fn start(&self, graph: &mut Graph, segment: NodeId, trips: NodeId) -> (Copier, Segment) {
         let first = graph.integer(IntOp::Mul, segment, self.len);
@@ -308,7 +292,7 @@ impl Segments {
     }
 
     fn forward(&self, graph: &mut Graph, looped: &Loop) -> Loop {
-        let mut outer = self.outer(graph, looped, looped.trips);
+        let mut outer = graph.over_blocks(LoopId::TOP, &looped.carried, looped.trips, self.len);
         let state: Vec<NodeId> = outer.carried.iter().map(|carried| carried.current).collect();
         let Checkpoints { stores, carried, buffers } = &self.checkpoints;
         let following = graph.offset(outer.counter, 1);
@@ -339,7 +323,7 @@ impl Segments {
     }
 
     fn reverse(&self, graph: &mut Graph, forward: &Loop, looped: &Loop) -> Loop {
-        let mut outer = self.outer(graph, looped, looped.trips);
+        let mut outer = graph.over_blocks(LoopId::TOP, &looped.carried, looped.trips, self.len);
         let last = graph.offset(outer.trips, -1);
         let segment = graph.integer(IntOp::Sub, last, outer.counter);
         let again = self.again(graph, forward, segment, looped.trips, outer.id);

@@ -14,8 +14,8 @@ mod terms;
 
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, BufferId, BufferKind, Carried, Copier, Graph, IntOp, Loop, LoopId, NodeId, Piece, Prim,
-    Stmt, Ty, code,
+    Block, BufferId, BufferKind, Copier, Graph, IntOp, Loop, LoopId, NodeId, Piece, Prim, Stmt, Ty,
+    code,
 };
 use crate::vectorise::holds_lanes;
 use crate::vectorise::thresholds::{MAX_FIXED_PRODUCT_BLOCK, MIN_PRODUCT_TRIPS, PRODUCT_ROWS};
@@ -26,25 +26,10 @@ use terms::{Factor, Target, Term};
 pub fn extract(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Loop> {
     (depth(graph, looped, looped.id)? == 3).then_some(())?;
     let rows = block_rows(graph, looped);
-    let (id, counter) = graph.new_loop(scope);
-    let [size, last] = [graph.int(rows), graph.offset(looped.trips, -1)];
-    let others = graph.integer(IntOp::Div, last, size);
-    let [count, runs, zero] =
-        [graph.offset(others, 1), graph.is_positive(looped.trips), graph.int(0)];
-    let mut blocks = Loop::new(id, counter, graph.select(runs, count, zero), Block::new());
-    let first = graph.scale(counter, rows);
-    let left = graph.integer(IntOp::Sub, looped.trips, first);
-    let trips = graph.int_min(left, size);
-    let row = |graph: &mut Graph, counter: NodeId| graph.integer(IntOp::Add, first, counter);
-    let mut nest = Copier::default().part(graph, looped, id, trips, &row);
-    for (own, whole) in nest.carried.iter_mut().zip(&looped.carried) {
-        own.initial = graph.var(graph[own.current].ty, id, graph[own.current].dependence);
-        blocks.carried.push(Carried { current: own.initial, next: own.result, ..*whole });
-    }
-
+    let [mut blocks, mut nest] = Copier::default().in_blocks(graph, looped, scope, rows);
     let mut extractor = Extractor {
         graph,
-        scope: id,
+        scope: blocks.id,
         rows,
         before: Block::new(),
         after: Block::new(),
