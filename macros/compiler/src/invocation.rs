@@ -2,6 +2,7 @@
 
 use crate::resolve::{Crate, Settings};
 use crate::source::{Configuration, Disk};
+use crate::source::{Extern, Locator};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
@@ -89,18 +90,20 @@ fn settings(arguments: &[String]) -> Settings {
         ("doc", program == "rustdoc"),
         ("clippy", program == "clippy-driver"),
     ];
-    let given = values("--cfg=").map(|option| {
-        option
-            .split_once('=')
-            .map_or(option.to_owned(), |(name, value)| format!("{}={}", name.trim(), value.trim()))
-    });
+    let given = values("--cfg=").map(str::to_owned);
     let given = given
         .chain(implied.into_iter().filter(|option| option.1).map(|option| option.0.to_owned()));
-    let name = |option: &str| option.split('=').next()?.rsplit(':').next().map(str::to_owned);
+    let dependency = |option: &str| {
+        let (name, file) =
+            option.split_once('=').map_or((option, None), |(name, file)| (name, Some(file)));
+        let locator = file.map(|file| Locator::File(file.into()));
+        Some(Extern { name: name.rsplit(':').next()?.to_owned(), locator })
+    };
     Settings {
         configuration: Configuration::new(given.collect(), built_in_options),
         is_edition_2015: values("--edition=").all(|edition| edition == "2015"),
-        externs: values("--extern=").filter_map(name).collect(),
+        externs: values("--extern=").filter_map(dependency).collect(),
+        variables: None,
     }
 }
 

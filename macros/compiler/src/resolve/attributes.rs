@@ -49,6 +49,19 @@ impl Item {
         derives(&self.declaration.attributes, name)
     }
 
+    /// Whether the struct, or this variant of the enum, may get more fields.
+    pub fn is_non_exhaustive(&self, variant: &str) -> bool {
+        let is_marked = |code: &Code| {
+            code.as_str().contains("non_exhaustive") && code.tokens().any(|word| word.is(variant))
+        };
+        match self.kind() {
+            Kind::Enum => {
+                self.declaration.body.iter().flat_map(Code::list).any(|code| is_marked(&code))
+            }
+            _ => self.has_attribute("non_exhaustive"),
+        }
+    }
+
     /// Whether one of its `#[model]`s has the `option`.
     pub fn has_option(&self, option: &str) -> bool {
         let lists = named(&self.declaration.attributes, "model")

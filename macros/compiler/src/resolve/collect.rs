@@ -1,9 +1,8 @@
 //! Fills scopes with the items of their text, and reads the files of modules.
 
 use super::attributes;
-use super::definitions::{
-    Binding, Crate, Folders, Import, Item, ItemId, Macros, Scope, ScopeId, Settings,
-};
+use super::definitions::{Binding, Crate, Folders, Import, Item, ItemId, Macros, Scope, ScopeId};
+use crate::source::Settings;
 use crate::source::{Code, Declaration, Disk, Files, Kind, TokenKind, Use, skim, uses};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -51,10 +50,13 @@ fn beside(file: &Path) -> Option<Rc<Folders>> {
 impl Crate {
     pub fn read(root: &Path, settings: Rc<Settings>, files: Box<dyn Files>) -> Option<Self> {
         let this = Self::empty(settings, files);
-        let mut around = Surroundings { folders: beside(root), ..Surroundings::default() };
-        let code = this.load(root, &mut around)?;
-        this.collect(&code, &mut around);
-        Some(this)
+        this.read_root(root, Self::ROOT).then_some(this)
+    }
+
+    /// Fills `scope` from the file at the root of a crate. False if that cannot be read.
+    pub(super) fn read_root(&self, file: &Path, scope: ScopeId) -> bool {
+        let mut around = Surroundings { scope, folders: beside(file), ..Surroundings::default() };
+        self.load(file, &mut around).map(|code| self.collect(&code, &mut around)).is_some()
     }
 
     /// Items of which nothing else is known, not even their module.
@@ -74,7 +76,7 @@ impl Crate {
         if let Some(&known) = self.index.borrow().blocks.get(&key) {
             return known;
         }
-        let scope = self.new_scope(None, true, None);
+        let scope = self.new_scope(None, true, None, Some(Self::ROOT));
         self.index.borrow_mut().blocks.insert(key, scope);
         self.collect(
             &Code::new(text.to_owned()),
@@ -89,7 +91,7 @@ impl Crate {
         if let Some(&known) = self.index.borrow().blocks.get(&key) {
             return known;
         }
-        let scope = self.new_scope(Some(parent), false, None);
+        let scope = self.new_scope(Some(parent), false, None, Some(self.root_of(parent)));
         self.index.borrow_mut().blocks.insert(key, scope);
         let mut around =
             Surroundings { scope, owner: None, ..Surroundings::within(&self.item(outer)) };
@@ -114,10 +116,23 @@ impl Crate {
         scope
     }
 
-    fn new_scope(&self, parent: Option<ScopeId>, is_module: bool, item: Option<ItemId>) -> ScopeId {
+    /// Without a `root`, it is one itself.
+    pub(super) fn new_scope(
+        &self,
+        parent: Option<ScopeId>,
+        is_module: bool,
+        item: Option<ItemId>,
+        root: Option<ScopeId>,
+    ) -> ScopeId {
         let id = self.scopes.borrow().len();
         let module = parent.filter(|_| !is_module).map_or(id, |parent| self.module_of(parent));
-        self.scopes.borrow_mut().push(Rc::new(Scope { parent, module, item, ..Scope::default() }));
+        self.scopes.borrow_mut().push(Rc::new(Scope {
+            parent,
+            module,
+            item,
+            root: root.unwrap_or(id),
+            ..Scope::default()
+        }));
         id
     }
 
@@ -136,7 +151,7 @@ impl Crate {
     /// Adds the items of `code`, and the macros among them to `around`.
     pub(super) fn collect(&self, code: &Code, around: &mut Surroundings) {
         let (inner, declarations) = skim(code);
-        let exists = self.settings.configuration.apply(&inner).0;
+        let exists = self.settings(around.scope).configuration.apply(&inner).0;
         around.may_not_exist |= exists.is_none();
         if around.depth > DEEPEST {
             self.scope(around.scope).is_open.set(true);
@@ -146,7 +161,8 @@ impl Crate {
     }
 
     fn declare(&self, mut declaration: Declaration, around: &mut Surroundings) {
-        let (exists, attributes) = self.settings.configuration.apply(&declaration.attributes);
+        let (exists, attributes) =
+            self.settings(around.scope).configuration.apply(&declaration.attributes);
         if exists == Some(false) {
             return;
         }
@@ -196,19 +212,28 @@ impl Crate {
             (Kind::Use, _) => uses(head).into_iter().for_each(|leaf| self.import(id, leaf)),
             (Kind::ExternCrate, _) => {
                 let name = head.tokens().last().map(|last| last.name().to_owned());
+                if item.has_attribute("macro_use") {
+                    self.index
+                        .borrow_mut()
+                        .macro_crates
+                        .entry(self.root_of(item.scope))
+                        .or_default()
+                        .push(item.name().to_owned());
+                }
                 self.import(id, Use { path: vec![item.name().to_owned()], name });
             }
             (Kind::Module, _) => self.module(id, item, around),
             (Kind::Impl | Kind::Trait, Some(body)) => {
                 if let Some(name) = trait_name(head).filter(|_| item.kind() == Kind::Impl) {
                     self.index.borrow_mut().impls.entry(name).or_default().push(id);
-                } else if item.kind() == Kind::Impl {
+                }
+                if item.kind() == Kind::Impl {
                     let names =
                         head.tokens().filter(|word| word.as_str().starts_with(char::is_uppercase));
                     names.for_each(|name| {
                         self.index
                             .borrow_mut()
-                            .inherent
+                            .mentioned_impls
                             .entry(name.name().to_owned())
                             .or_default()
                             .push(id)
@@ -227,7 +252,7 @@ impl Crate {
             (Kind::MacroRules, _) => {
                 around.macros = Macros(Some(Rc::new((id, around.macros.clone()))));
                 if item.has_attribute("macro_export") {
-                    self.bind(Self::ROOT, item.name(), Binding::Item(id));
+                    self.bind(self.root_of(item.scope), item.name(), Binding::Item(id));
                 }
             }
             (Kind::MacroCall, Some(argument))
@@ -261,7 +286,8 @@ impl Crate {
     }
 
     fn module(&self, id: ItemId, item: &Item, around: &mut Surroundings) {
-        let scope = self.new_scope(Some(around.scope), true, Some(id));
+        let scope =
+            self.new_scope(Some(around.scope), true, Some(id), Some(self.root_of(around.scope)));
         item.module.set(Some(scope));
         let mut inner =
             Surroundings { scope, files: around.files.clone(), ..Surroundings::within(item) };
@@ -310,7 +336,13 @@ impl Crate {
     fn include(&self, call: &Item, argument: &Code, around: &mut Surroundings) {
         let mut inner = Surroundings { files: around.files.clone(), ..Surroundings::within(call) };
         let file = (|| {
-            Some(call.declaration.code.file()?.parent()?.join(text_of(argument.list().first()?)?))
+            Some(
+                call.declaration
+                    .code
+                    .file()?
+                    .parent()?
+                    .join(text_of(argument.list().first()?, &self.settings(call.scope))?),
+            )
         })();
         match file.as_ref().and_then(|file| self.load(file, &mut inner)) {
             Some(code) => {
@@ -324,14 +356,15 @@ impl Crate {
 }
 
 /// A string, or `concat!` and `env!` of strings.
-fn text_of(expr: &Code) -> Option<String> {
+fn text_of(expr: &Code, settings: &Settings) -> Option<String> {
     match &expr.tokens().collect::<Vec<Code>>()[..] {
         [literal] => literal.string_value(),
         [.., name, _, list] if list.kind() == TokenKind::Group => {
-            let parts: Option<Vec<String>> = list.inside().list().iter().map(text_of).collect();
+            let parts: Option<Vec<String>> =
+                list.inside().list().iter().map(|part| text_of(part, settings)).collect();
             match name.as_str() {
                 "concat" => Some(parts?.concat()),
-                "env" => std::env::var(parts?.first()?).ok(),
+                "env" => settings.variable(parts?.first()?),
                 _ => None,
             }
         }

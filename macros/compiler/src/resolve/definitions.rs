@@ -1,6 +1,7 @@
 //! The items and scopes of a crate. They only grow, as macros are expanded and blocks are read.
 
-use crate::source::{Code, Configuration, Declaration, Files, Kind, Use};
+use crate::source::{Code, Declaration, Files, Kind, Use};
+use crate::source::{Settings, Unit};
 use indexmap::{IndexMap, IndexSet};
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
@@ -11,17 +12,12 @@ pub type ScopeId = usize;
 /// The module within which something is visible. `None` is everywhere.
 pub type Visibility = Option<ScopeId>;
 
-/// What the command line says about names.
-#[derive(Default)]
-pub struct Settings {
-    pub configuration: Configuration,
-    pub is_edition_2015: bool,
-    /// The names of the dependencies.
-    pub externs: Vec<String>,
-}
-
+/// The crate that is being built, and those of its dependencies that have been read.
 pub struct Crate {
-    pub settings: Rc<Settings>,
+    /// By the root of each.
+    pub(super) settings: RefCell<IndexMap<ScopeId, Rc<Settings>>>,
+    /// The dependencies that have been looked for, each with its root if it has been read.
+    pub(super) units: RefCell<IndexMap<Unit, Option<ScopeId>>>,
     pub(super) files: Box<dyn Files>,
     pub(super) texts: RefCell<Vec<(PathBuf, Code)>>,
     pub(super) items: RefCell<Vec<Rc<Item>>>,
@@ -37,8 +33,8 @@ pub struct Index {
     pub members: IndexMap<String, Vec<ItemId>>,
     /// By the last name of the trait, as it is written.
     pub impls: IndexMap<String, Vec<ItemId>>,
-    /// The impls without a trait, by each word of their heads.
-    pub inherent: IndexMap<String, Vec<ItemId>>,
+    /// The impls, by each word of their heads.
+    pub mentioned_impls: IndexMap<String, Vec<ItemId>>,
     /// The members of a name, and the impls of a trait.
     pub grouped: IndexMap<(String, bool), Grouped>,
     /// The other names that imports give to a name.
@@ -51,7 +47,18 @@ pub struct Index {
     pub macro_words: IndexMap<ItemId, Rc<IndexSet<String>>>,
     /// The macros whose calls have been looked for in the bodies of functions.
     pub sought_macros: IndexSet<ItemId>,
-    pub expansions: usize,
+    /// How much each crate has expanded, by its root.
+    pub expansions: IndexMap<ScopeId, usize>,
+    /// What a crate's name for a dependency means.
+    pub externs: IndexMap<(ScopeId, String), Def>,
+    /// The dependencies whose sources have not been found.
+    pub unfound: IndexSet<String>,
+    /// The scopes whose imports have been followed.
+    pub opened: IndexSet<ScopeId>,
+    /// By their crates' roots: the `extern crate`s that have `#[macro_use]`.
+    pub macro_crates: IndexMap<ScopeId, Vec<String>>,
+    /// Paths, by what they name, where they stand, and how many crates had been read.
+    pub routes: IndexMap<(Def, ScopeId, usize), Option<Vec<String>>>,
 }
 
 /// The first `count` items of a list, by the struct or enum that their impls are surely for.
@@ -102,6 +109,8 @@ pub struct Scope {
     pub parent: Option<ScopeId>,
     /// Itself, unless it is a block.
     pub module: ScopeId,
+    /// The root of its crate.
+    pub root: ScopeId,
     /// Its declaration, if it is a module other than the root.
     pub item: Option<ItemId>,
     /// Whether it has more in it than has been read.
@@ -116,6 +125,12 @@ pub struct Scope {
 pub enum Binding {
     Item(ItemId),
     Import(Rc<Import>),
+}
+
+impl Binding {
+    pub fn import(&self) -> Option<Rc<Import>> {
+        if let Binding::Import(import) = self { Some(import.clone()) } else { None }
+    }
 }
 
 pub struct Import {
@@ -148,9 +163,20 @@ pub struct Foreign {
     /// The scope in which `path` means it. Without one, the path starts with a crate, or is a
     /// primitive type.
     pub home: Option<ScopeId>,
+    /// The position among the units of the crate that it starts with, if only a dependency can name that.
+    pub unit: Option<usize>,
 }
 
 impl Foreign {
+    pub fn new(path: Vec<String>, home: Option<ScopeId>) -> Self {
+        Self { path, home, unit: None }
+    }
+
+    pub fn member(&self, name: &str) -> Def {
+        let path = self.path.iter().cloned().chain([name.to_owned()]).collect();
+        Def::Foreign(Rc::new(Self { path, ..*self }))
+    }
+
     pub fn name(&self) -> &str {
         self.path.last().map_or("", String::as_str)
     }
@@ -162,7 +188,7 @@ impl Foreign {
 
 impl Def {
     pub fn foreign(path: Vec<String>, home: Option<ScopeId>) -> Self {
-        Def::Foreign(Rc::new(Foreign { path, home }))
+        Def::Foreign(Rc::new(Foreign::new(path, home)))
     }
 }
 
@@ -186,7 +212,8 @@ impl Crate {
 
     pub(super) fn empty(settings: Rc<Settings>, files: Box<dyn Files>) -> Self {
         Self {
-            settings,
+            settings: RefCell::new([(Self::ROOT, settings)].into()),
+            units: RefCell::default(),
             files,
             texts: RefCell::default(),
             items: RefCell::default(),
@@ -206,6 +233,19 @@ impl Crate {
 
     pub fn module_of(&self, scope: ScopeId) -> ScopeId {
         self.scope(scope).module
+    }
+
+    pub fn root_of(&self, scope: ScopeId) -> ScopeId {
+        self.scope(scope).root
+    }
+
+    /// Those of the crate that `scope` is in.
+    pub fn settings(&self, scope: ScopeId) -> Rc<Settings> {
+        self.settings.borrow()[&self.root_of(scope)].clone()
+    }
+
+    pub fn is_in_dependency(&self, scope: ScopeId) -> bool {
+        self.root_of(scope) != Self::ROOT
     }
 
     pub(super) fn parent_module(&self, scope: ScopeId) -> Option<ScopeId> {
@@ -240,8 +280,8 @@ impl Crate {
         for word in written.iter().flat_map(|written| written.tokens()) {
             module = match word.name() {
                 "pub" => return None,
-                "crate" => Self::ROOT,
-                "super" => self.parent_module(module).unwrap_or(Self::ROOT),
+                "crate" => self.root_of(own),
+                "super" => self.parent_module(module).unwrap_or(module),
                 // It can only name a module around this one.
                 name => {
                     let is_named = |&outer: &ScopeId| {

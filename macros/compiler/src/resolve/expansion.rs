@@ -3,9 +3,11 @@
 
 use super::collect::Surroundings;
 use super::definitions::{Crate, Def, ItemId, Macros, Namespace, ScopeId};
+use crate::source::macro_rules::with_crate;
 use crate::source::macro_rules::{Hygiene, expand};
 use crate::source::{Code, Kind, TokenKind};
 use indexmap::IndexSet;
+use proc_macro2::TokenStream;
 use std::rc::Rc;
 
 /// Each level of a recursion may double them.
@@ -36,6 +38,18 @@ impl Crate {
     pub(super) fn textual_macro(&self, name: &str, macros: &Macros) -> Option<ItemId> {
         let all = std::iter::successors(macros.0.as_deref(), |(_, older)| older.0.as_deref());
         all.map(|link| link.0).find(|&id| self.item(id).name() == name)
+    }
+
+    /// The rules of the macro `id`, as they read in the scope of a call.
+    pub fn rules(&self, id: ItemId, called: ScopeId) -> Option<TokenStream> {
+        let item = self.item(id);
+        let has_inner = super::attributes::named(&item.declaration.attributes, "macro_export")
+            .any(|export| export.as_str().contains("local_inner_macros"));
+        Some(with_crate(
+            item.declaration.body.as_ref()?.stream()?,
+            &self.macro_crate(item.scope, called),
+            has_inner,
+        ))
     }
 
     fn callee(&self, call: ItemId) -> Option<ItemId> {
@@ -187,13 +201,18 @@ impl Crate {
     fn expansion(&self, id: ItemId) -> Option<Code> {
         let call = self.item(id);
         let arguments = call.declaration.body.as_ref()?;
-        self.index.borrow_mut().expansions += 1 + arguments.as_str().len() / 1000;
-        if self.index.borrow().expansions > MOST_EXPANSIONS
-            || arguments.as_str().len() > LONGEST_CALL
-        {
+        let cost = 1 + arguments.as_str().len() / 1000;
+        let spent = *self
+            .index
+            .borrow_mut()
+            .expansions
+            .entry(self.root_of(call.scope))
+            .and_modify(|spent| *spent += cost)
+            .or_insert(cost);
+        if spent > MOST_EXPANSIONS || arguments.as_str().len() > LONGEST_CALL {
             return None;
         }
-        let rules = self.item(self.callee(id)?).declaration.body.as_ref()?.stream()?;
+        let rules = self.rules(self.callee(id)?, call.scope)?;
         let given: Vec<Code> = words(arguments).collect();
         let is_given = |name: &str| given.iter().any(|word| word.is(name));
         let bound = |name: &str| {

@@ -30,10 +30,6 @@ pub fn is_primitive(name: &str) -> bool {
     is_among(PRIMITIVES, name)
 }
 
-fn extended(path: &[String], name: &str) -> Vec<String> {
-    path.iter().cloned().chain([name.to_owned()]).collect()
-}
-
 fn is_consts(path: &[String]) -> bool {
     matches!(path, [root, _, last] if (root == "std" || root == "core") && last == "consts")
 }
@@ -52,14 +48,14 @@ impl Crate {
         let (mut def, mut rest) = match path {
             [empty, name, rest @ ..] if empty.is_empty() => {
                 let in_root = self
-                    .settings
+                    .settings(scope)
                     .is_edition_2015
-                    .then(|| self.in_module(Self::ROOT, name, namespace_at(rest)));
+                    .then(|| self.in_module(self.root_of(scope), name, namespace_at(rest)));
                 (
                     in_root
                         .flatten()
                         .map(|found| found.0)
-                        .or_else(|| self.extern_crate(name))
+                        .or_else(|| self.extern_crate(scope, name))
                         .unwrap_or(Def::foreign(vec![name.clone()], None)),
                     rest,
                 )
@@ -89,7 +85,7 @@ impl Crate {
                 &Def::Item(item) if self.has_variant(item, name) => {
                     Def::Variant(item, name.as_str().into())
                 }
-                Def::Foreign(foreign) => Def::foreign(extended(&foreign.path, name), foreign.home),
+                Def::Foreign(foreign) => foreign.member(name),
                 _ => break,
             };
             rest = after;
@@ -115,7 +111,12 @@ impl Crate {
         match name {
             "self" => return Def::Module(module),
             "super" if let Some(parent) = self.parent_module(scope) => return Def::Module(parent),
-            "crate" | "$crate" if self.is_whole() => return Def::Module(Self::ROOT),
+            "crate" | "$crate" if self.is_whole() || self.is_in_dependency(scope) => {
+                return Def::Module(self.root_of(scope));
+            }
+            _ if let Some(root) = super::dependencies::macro_root(name) => {
+                return Def::Module(root);
+            }
             "super" | "crate" | "$crate" => {
                 return Def::foreign(vec![name.to_owned()], Some(module));
             }
@@ -131,7 +132,7 @@ impl Crate {
         }
         let in_prelude = PRELUDE.split(' ').find(|path| path.rsplit(':').next() == Some(name));
         match namespace {
-            Namespace::Type if let Some(found) = self.extern_crate(name) => found,
+            Namespace::Type if let Some(found) = self.extern_crate(scope, name) => found,
             Namespace::Type if is_among(PRIMITIVES, name) => {
                 Def::foreign(vec![name.to_owned()], None)
             }
@@ -146,7 +147,9 @@ impl Crate {
                 .collect(),
                 None,
             ),
-            Namespace::Macro => Def::foreign(vec![name.to_owned()], Some(module)),
+            Namespace::Macro => self
+                .imported_macro(scope, name)
+                .unwrap_or_else(|| Def::foreign(vec![name.to_owned()], Some(module))),
             _ => {
                 let has_globs = |&outer: &ScopeId| !self.foreign_globs(outer).is_empty();
                 match self.lexical_scopes(scope).filter(has_globs).collect::<Vec<ScopeId>>()[..] {
@@ -158,20 +161,17 @@ impl Crate {
         }
     }
 
-    fn extern_crate(&self, name: &str) -> Option<Def> {
-        let declared = self.scope(Self::ROOT).names.borrow().get(name).cloned().unwrap_or_default();
+    fn extern_crate(&self, scope: ScopeId, name: &str) -> Option<Def> {
+        let declared =
+            self.scope(self.root_of(scope)).names.borrow().get(name).cloned().unwrap_or_default();
         let as_crate = |binding: &Binding| match binding {
             Binding::Import(import) if self.item(import.item).kind() == Kind::ExternCrate => {
                 self.target(import, Namespace::Type)
             }
             _ => None,
         };
-        let is_known = is_among("std core alloc", name)
-            || self.settings.externs.iter().any(|known| known == name);
-        declared
-            .iter()
-            .find_map(as_crate)
-            .or_else(|| is_known.then(|| Def::foreign(vec![name.to_owned()], None)))
+
+        declared.iter().find_map(as_crate).or_else(|| self.dependency(scope, name))
     }
 
     /// A name that `scope` must have from what cannot be read. If that is the one glob of another crate, the
@@ -181,7 +181,7 @@ impl Crate {
             [Def::Foreign(glob)]
                 if !self.scope(scope).is_open.get() && !self.is_value(scope, name) =>
             {
-                Def::foreign(extended(&glob.path, name), glob.home)
+                glob.member(name)
             }
             _ => Def::foreign(vec![name.to_owned()], Some(scope)),
         }
@@ -304,7 +304,7 @@ impl Crate {
             (Kind::Struct, Namespace::Value) => item.declaration.body.is_none(),
             (Kind::MacroRules, _) => {
                 namespace == Namespace::Macro
-                    && scope == Self::ROOT
+                    && scope == self.root_of(scope)
                     && item.has_attribute("macro_export")
             }
             (Kind::Function | Kind::Const | Kind::Static, _) => namespace == Namespace::Value,
@@ -320,9 +320,11 @@ impl Crate {
         match &path[..] {
             _ if item.kind() == Kind::ExternCrate && namespace != Namespace::Type => return None,
             [name] if item.kind() == Kind::ExternCrate && name == "self" => {
-                return Some(Def::Module(Self::ROOT));
+                return Some(Def::Module(self.root_of(item.scope)));
             }
-            _ if item.kind() == Kind::ExternCrate => return Some(Def::foreign(path, None)),
+            [name] if item.kind() == Kind::ExternCrate => {
+                return Some(self.dependency(item.scope, name).unwrap_or(Def::foreign(path, None)));
+            }
             [name] if let Some(found) = self.textual_macro(name, &item.macros) => {
                 return (namespace == Namespace::Macro).then_some(Def::Item(found));
             }
@@ -330,12 +332,14 @@ impl Crate {
             [first, .., last]
                 if first == last
                     && namespace == Namespace::Type
-                    && self.settings.externs.contains(first) =>
+                    && self.settings(item.scope).dependency(first).is_some() =>
             {
                 return None;
             }
             [first, ..]
-                if self.settings.is_edition_2015 && !is_among("self super crate ", first) =>
+                if self.settings(item.scope).is_edition_2015
+                    && !is_among("self super crate ", first)
+                    && super::dependencies::macro_root(first).is_none() =>
             {
                 path.insert(0, String::new())
             }
@@ -381,7 +385,7 @@ impl Crate {
                         && is_consts(&glob.path)
                         && is_among(CONSTS, name) =>
                 {
-                    (Def::foreign(extended(&glob.path, name), None), None)
+                    (glob.member(name), None)
                 }
                 _ => return None,
             };

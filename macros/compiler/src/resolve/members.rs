@@ -10,13 +10,6 @@ impl Crate {
         self.index.borrow().members.get(name).cloned().unwrap_or_default()
     }
 
-    /// The items of the inherent impls that may be for a type with this name.
-    pub fn inherent_members(&self, name: &str) -> Vec<ItemId> {
-        self.expand_for(name, None);
-        let blocks = self.index.borrow().inherent.get(name).cloned().unwrap_or_default();
-        blocks.into_iter().flat_map(|block| self.item(block).members.borrow().clone()).collect()
-    }
-
     pub fn member(&self, owner: ItemId, name: &str) -> Option<ItemId> {
         self.expand_for(name, None);
         self.item(owner)

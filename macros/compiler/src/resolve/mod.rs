@@ -5,6 +5,7 @@
 mod attributes;
 mod collect;
 mod definitions;
+mod dependencies;
 mod expansion;
 mod locate;
 mod lookup;
@@ -12,6 +13,8 @@ mod members;
 mod naming;
 mod subjects;
 
-pub use definitions::{Crate, Def, Foreign, Item, ItemId, Macros, Namespace, ScopeId, Settings};
+pub use crate::source::Settings;
+pub use definitions::{Crate, Def, Foreign, Item, ItemId, Macros, Namespace, ScopeId};
+pub use dependencies::macro_root;
 pub use locate::Wanted;
 pub use subjects::Subject;

@@ -22,6 +22,18 @@ impl Crate {
         self.narrowed((name, Kind::Impl), self.impls_of(name), subject)
     }
 
+    /// The items of the impls for the struct or enum `adt`, as far as they have been read.
+    pub fn members_of(&self, adt: ItemId) -> Vec<ItemId> {
+        let name = self.item(adt).name().to_owned();
+        self.expand_for(&name, None);
+        let blocks = self.index.borrow().mentioned_impls.get(&name).cloned().unwrap_or_default();
+        blocks
+            .into_iter()
+            .filter(|&block| self.subject_of(block) == Some(adt))
+            .flat_map(|block| self.item(block).members.borrow().clone())
+            .collect()
+    }
+
     /// `all` only ever grows at its end, as macros are expanded.
     fn narrowed(
         &self,
@@ -56,7 +68,8 @@ impl Crate {
     fn subject_of(&self, block: ItemId) -> Option<ItemId> {
         let item = self.item(block);
         let find = || {
-            let is_of_crate = item.kind() == Kind::Impl && self.sees(item.scope, Some(Self::ROOT));
+            let is_of_crate =
+                item.kind() == Kind::Impl && self.sees(item.scope, Some(self.root_of(item.scope)));
             let path = is_of_crate.then(|| subject_path(&item.declaration.head))??;
             let (Def::Item(found), []) = self.resolve(item.scope, &path, Namespace::Type) else {
                 return None;

@@ -2,6 +2,7 @@
 
 use super::lexer::Code;
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// Options are written as `name` or `name="value"`, as rustc prints them.
 #[derive(Default)]
@@ -10,12 +11,32 @@ pub struct Configuration {
     given: Option<Vec<String>>,
     /// Asks for those that rustc sets itself. That takes a process, so it waits until one is met.
     ask: Option<fn() -> Option<Vec<String>>>,
-    built_in: OnceCell<Option<Vec<String>>>,
+    built_in: Rc<OnceCell<Option<Vec<String>>>>,
+    is_of_dependency: bool,
 }
 
 impl Configuration {
     pub fn new(given: Vec<String>, ask: fn() -> Option<Vec<String>>) -> Self {
-        Self { given: Some(given), ask: Some(ask), built_in: OnceCell::new() }
+        let tidy = |option: String| {
+            option
+                .split_once('=')
+                .map_or(option.clone(), |(name, value)| format!("{}={}", name.trim(), value.trim()))
+        };
+        Self {
+            given: Some(given.into_iter().map(tidy).collect()),
+            ask: Some(ask),
+            ..Self::default()
+        }
+    }
+
+    /// For a crate that is built for the same target, with the `given` options.
+    pub fn of_dependency(&self, given: Vec<String>) -> Self {
+        Self {
+            ask: self.ask,
+            built_in: self.built_in.clone(),
+            is_of_dependency: true,
+            ..Self::new(given, || None)
+        }
     }
 
     pub fn holds(&self, predicate: &Code) -> Option<bool> {
@@ -44,6 +65,10 @@ impl Configuration {
     }
 
     fn is_set(&self, name: &str, option: &str) -> Option<bool> {
+        // A dependency may have a profile of its own, which cargo does not record.
+        if self.is_of_dependency && name == "debug_assertions" {
+            return None;
+        }
         let has = |options: &[String]| options.iter().any(|set| set == option);
         let is_given = has(self.given.as_ref()?);
         if is_given

@@ -1,5 +1,8 @@
 //! All that the compiler reads of the world.
 
+use super::cargo;
+use super::conditions::Configuration;
+use super::settings::{Locator, Settings, Unit};
 use std::path::{Path, PathBuf};
 
 pub trait Files {
@@ -7,6 +10,15 @@ pub trait Files {
 
     /// The same for all paths of one file.
     fn identity(&self, path: &Path) -> PathBuf;
+
+    fn unit(&self, _locator: &Locator) -> Option<Unit> {
+        None
+    }
+
+    /// The file at the root of `unit`, and how it is built for the target of `host`.
+    fn build(&self, _unit: &Unit, _host: &Configuration) -> Option<(PathBuf, Settings)> {
+        None
+    }
 }
 
 pub struct Disk;
@@ -19,6 +31,14 @@ impl Files for Disk {
 
     fn identity(&self, path: &Path) -> PathBuf {
         path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    }
+
+    fn unit(&self, locator: &Locator) -> Option<Unit> {
+        cargo::unit(locator)
+    }
+
+    fn build(&self, unit: &Unit, host: &Configuration) -> Option<(PathBuf, Settings)> {
+        cargo::build(unit, host)
     }
 }
 

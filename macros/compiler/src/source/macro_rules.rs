@@ -1,6 +1,7 @@
 //! Expands a `macro_rules!`: finds the first rule that matches, and fills in its right side.
 
 use super::renaming::{bound_names, renamed};
+use super::trees::{before, follows_colons, is_word, rewrite};
 use super::trees::{is_punct, regrouped};
 use indexmap::{IndexMap, IndexSet};
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
@@ -61,6 +62,32 @@ pub fn expand(
     let mut written: Vec<TokenTree> = Vec::new();
     transcribe(&parts(right, false), &bindings, &mut written)?;
     Some(written.into_iter().collect())
+}
+
+/// `rules` with `name` for each `$crate`, and before each macro that they call if they have `local_inner_macros`.
+pub fn with_crate(rules: TokenStream, name: &str, has_inner_macros: bool) -> TokenStream {
+    if name == "crate" && !has_inner_macros {
+        return rules;
+    }
+    let root = Ident::new(name, Span::call_site());
+    let is_crate = |trees: &[TokenTree], at: usize| {
+        is_punct(trees.get(at), '$') && is_word(trees.get(at + 1), "crate")
+    };
+    rewrite(rules, &mut |trees, at| match &trees[at] {
+        _ if is_crate(trees, at) => Some(TokenStream::new()),
+        _ if at > 0 && is_crate(trees, at - 1) => Some(quote::quote!(#root)),
+        TokenTree::Ident(inner)
+            if has_inner_macros
+                && is_punct(trees.get(at + 1), '!')
+                && matches!(trees.get(at + 2), Some(TokenTree::Group(_)))
+                && !follows_colons(trees, at)
+                && !is_punct(before(trees, at, 1), '$')
+                && syn::parse2::<Ident>(trees[at].clone().into()).is_ok() =>
+        {
+            Some(quote::quote!(#root::#inner))
+        }
+        _ => None,
+    })
 }
 
 fn parts(tokens: TokenStream, is_left: bool) -> Vec<Part> {

@@ -3,6 +3,7 @@
 //! Items are only skimmed, and kept as ranges of text. That is fast, and unlike tokens it outlives
 //! one call of the macro.
 
+mod cargo;
 mod conditions;
 pub mod depth;
 mod files;
@@ -10,6 +11,7 @@ mod imports;
 mod lexer;
 pub mod macro_rules;
 mod renaming;
+mod settings;
 mod skim;
 pub mod trees;
 
@@ -17,4 +19,5 @@ pub use conditions::Configuration;
 pub use files::{Disk, Files};
 pub use imports::{Use, uses};
 pub use lexer::{Code, RENAMED, TokenKind};
+pub use settings::{Extern, Locator, Settings, Unit};
 pub use skim::{Declaration, Kind, skim};

@@ -72,7 +72,7 @@ impl Algebra {
         let path =
             vec![if self.family.is_ndarray() { "ndarray" } else { "nalgebra" }.to_owned(), name];
         Ty::of(
-            Head::Foreign(Rc::new(crate::resolve::Foreign { path, home: None })),
+            Head::Foreign(Rc::new(crate::resolve::Foreign::new(path, None))),
             [self.float.map_or(Ty::Unknown, |float| Ty::plain(Head::Float(float)))],
         )
     }

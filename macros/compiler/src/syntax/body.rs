@@ -44,7 +44,7 @@ impl Reader<'_> {
     ) -> Vec<Expr> {
         let mut read: Vec<Expr> = Vec::new();
         for expr in exprs {
-            read.extend(match self.items.types.exists(leading_attributes(expr)) {
+            read.extend(match self.items.types.exists(self.env.scope, leading_attributes(expr)) {
                 None => Some(self.node(ExprKind::Unsupported(CONDITIONAL), expr.span())),
                 Some(exists) => exists.then(|| self.expr(expr)),
             });
@@ -197,7 +197,9 @@ impl Reader<'_> {
             }
             syn::Expr::Struct(literal)
                 if let Some(written) =
-                    self.items.types.existing(&literal.fields, |field| &field.attrs) =>
+                    self.items
+                        .types
+                        .existing(self.env.scope, &literal.fields, |field| &field.attrs) =>
             {
                 let path = self.record_path(literal.qself.as_ref(), &literal.path);
                 let fields: Vec<(Field, Expr)> = written
@@ -411,7 +413,7 @@ impl Reader<'_> {
     }
 
     fn arm(&mut self, arm: &syn::Arm) -> Option<Arm> {
-        let exists = self.items.types.exists(&arm.attrs);
+        let exists = self.items.types.exists(self.env.scope, &arm.attrs);
         (exists != Some(false)).then(|| {
             self.scoped(|this| {
                 let pattern = this.pattern(&arm.pat, true);

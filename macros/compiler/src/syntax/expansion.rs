@@ -3,6 +3,7 @@
 use super::reader::{LocalMacro, Reader};
 use super::thresholds::{DEEPEST_EXPANSION, MOST_EXPANSIONS};
 use super::tokens::name_of;
+use super::tree::Role;
 use crate::resolve::ItemId;
 use crate::source::depth;
 use crate::source::macro_rules::{Hygiene, expand};
@@ -26,6 +27,16 @@ impl Reader<'_> {
         krate.macro_named(path, self.env.scope, &krate.item(self.env.item).macros)
     }
 
+    /// Another crate's assertions, logs and errors are known by their names.
+    fn rules(&self, path: &[String]) -> Option<TokenStream> {
+        let krate = &self.items.types.krate;
+        let id = self.macro_named(path)?;
+        let item = krate.item(id);
+        let is_own = krate.root_of(item.scope) == krate.root_of(self.env.scope);
+        (is_own || Role::of_macro(item.name()) == Role::Macro)
+            .then(|| krate.rules(id, self.env.scope))?
+    }
+
     pub(super) fn define_macro(&mut self, item: &syn::ItemMacro) {
         let locals = self.items.local_count();
         let defined = item.ident.as_ref().map(|name| LocalMacro {
@@ -47,17 +58,7 @@ impl Reader<'_> {
         let local = own.find(|defined| path == [defined.name.as_str()]).cloned();
         let rules = match &local {
             Some(defined) => defined.rules.clone(),
-            None => respanned(
-                self.items
-                    .types
-                    .krate
-                    .item(self.macro_named(&path)?)
-                    .declaration
-                    .body
-                    .as_ref()?
-                    .stream()?,
-                span,
-            ),
+            None => respanned(self.rules(&path)?, span),
         };
         self.expansions[1] += 1 + call.tokens.to_string().len() / 100;
         if self.expansions[0] >= DEEPEST_EXPANSION || self.expansions[1] > MOST_EXPANSIONS {

@@ -3,9 +3,9 @@
 use super::items::Items;
 use super::tokens::name_of;
 use super::tree::{Adt, Field, Reachable, Type, TypeKind, Variant};
-use crate::resolve::ItemId;
-use crate::source::Kind;
-use crate::types::{Head, Instance, Syntax};
+use super::tree::{Building, Gives};
+
+use crate::types::Head;
 use indexmap::IndexSet;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -47,8 +47,17 @@ impl Field {
                 let accessor = accessor(&self.name, is_written);
                 quote!((*#place.#accessor()))
             }
-            Reachable::Getter { name, borrows: true } => quote!((*#place.#name())),
-            Reachable::Getter { name, borrows: false } => quote!(#place.#name()),
+            Reachable::Getter { method, gives } => {
+                let given = match method {
+                    Ok(name) => quote!(#place.#name()),
+                    Err(path) => quote!(#path(&#place)),
+                };
+                match gives {
+                    Gives::Value => given,
+                    Gives::Reference => quote!((*#given)),
+                    Gives::Some => quote!(#given.unwrap()),
+                }
+            }
             Reachable::ByName | Reachable::No => quote!(#place.#own),
         }
     }
@@ -56,20 +65,23 @@ impl Field {
 
 impl Variant {
     pub fn can_be_built(&self) -> bool {
-        self.path.is_some()
-            && self
-                .fields
-                .iter()
-                .all(|field| matches!(field.0.reachable, Reachable::ByName | Reachable::Opened))
+        self.path.is_some() && !matches!(self.building, Building::No)
     }
 
     /// What stands before the brackets of a value, and whether those are braces with the fields' names.
     pub fn constructor(&self) -> (TokenStream, bool) {
         let path = &self.path;
-        let function = format_ident!("{CONSTRUCTOR}");
-        let has_names =
-            self.fields.iter().all(|field| matches!(field.0.reachable, Reachable::ByName));
-        (if has_names { quote!(#path) } else { quote!(#path::#function) }, has_names)
+        match &self.building {
+            Building::Literal | Building::No => (quote!(#path), true),
+            Building::Function { name, fields } if fields.is_sorted() => {
+                (quote!(#path::#name), false)
+            }
+            Building::Function { name, fields } => {
+                let all = (0..fields.len()).map(|field| format_ident!("__field{field}"));
+                let taken = fields.iter().map(|field| format_ident!("__field{field}"));
+                (quote!((|#(#all),*| #path::#name(#(#taken),*))), false)
+            }
+        }
     }
 
     pub fn build(&self, values: &[TokenStream]) -> TokenStream {
@@ -82,63 +94,6 @@ impl Variant {
 }
 
 impl Items {
-    pub(super) fn reach(&self, owner: ItemId, name: &str, declared: &syn::Field) -> Reachable {
-        let types = &self.types;
-        let item = types.krate.item(owner);
-        if types.shows(owner, declared, types.home.get()) {
-            return Reachable::ByName;
-        } else if item.derives("Flat") {
-            return Reachable::Opened;
-        }
-        let getter = |member: ItemId| {
-            let method = types.krate.item(member);
-            let body = method
-                .declaration
-                .body
-                .as_ref()
-                .filter(|body| body.as_str().len() < 400 && body.as_str().contains(name))?
-                .fingerprint();
-            let borrows = body == format!("&self.{name}");
-            let parsed =
-                (borrows || body == format!("self.{name}")).then(|| types.parsed(member))??;
-            let Syntax::Function(signature) = &parsed.syntax else { return None };
-            let env = types.env(&Instance::new(member, Vec::new()));
-            let (params, output) = types.signature(&env);
-            let takes_it = match params[..] {
-                [ref receiver] if signature.receiver().is_some() => {
-                    receiver.head() == Some(&Head::Ref { mutable: false })
-                        || receiver.head() == Some(&Head::Adt(owner)) && item.derives("Copy")
-                }
-                _ => false,
-            };
-            // What the body gives may be coerced to another type.
-            let own = types
-                .fields(env.param("Self")?, 0)
-                .into_iter()
-                .find(|field| *Field::from(&field.0).name == *name)?
-                .1;
-            let given = if borrows { output.arg(0) } else { output };
-            let is_same = given == own
-                || borrows && given.head() == Some(&Head::Slice) && types.element(&own).is_some();
-            let is_plain = takes_it
-                && is_same
-                && env.param("Self")?.head() == Some(&Head::Adt(owner))
-                && signature.unsafety.is_none();
-            let is_callable = types.krate.is_visible(member, types.home.get())
-                && method.surely_exists
-                && method.unknown_attribute.is_none();
-            (is_plain && is_callable)
-                .then(|| Reachable::Getter { name: signature.ident.clone(), borrows })
-        };
-        types
-            .krate
-            .inherent_members(item.name())
-            .into_iter()
-            .filter(|&member| types.krate.item(member).kind() == Kind::Function)
-            .find_map(getter)
-            .unwrap_or(Reachable::No)
-    }
-
     /// The fields of the structs that `ty` is made of, with their types.
     pub fn fields_within(&self, ty: &Type) -> Vec<(Rc<Adt>, Field, Type)> {
         let mut found = Vec::new();

@@ -188,9 +188,11 @@ impl Reader<'_> {
     pub(super) fn function(&mut self, sig: &syn::Signature, block: &syn::Block) -> Function {
         let items = self.items;
         let env = self.env.clone();
+        items.types.krate.open_imports(env.scope);
         let first_local = items.local_count();
         let first_site = self.sites().get();
-        let inputs = items.types.existing(&sig.inputs, |input| parameter_attributes(input));
+        let inputs =
+            items.types.existing(self.env.scope, &sig.inputs, |input| parameter_attributes(input));
         let params: Vec<Param> = inputs
             .iter()
             .flatten()

@@ -6,6 +6,7 @@ use super::reader::{Origin, Reader};
 use super::tokens::{any_ident, name_of};
 use super::tree::{Expr, ExprKind, ListKind, Role};
 use super::verbatim::{LOGS, looks_pure};
+use crate::resolve::Crate;
 use crate::resolve::{Def, Namespace};
 use crate::source::Code;
 use proc_macro2::Span;
@@ -113,7 +114,20 @@ impl Reader<'_> {
         };
         let text = format!("assertion failed: {text}").replace('{', "{{").replace('}', "}}");
         let message = if message.is_empty() { quote!(#text) } else { message };
-        let is_on = (plain != name).then(|| quote_spanned!(span=> cfg!(debug_assertions) &&));
+        // A dependency is taken to check as much as the model's crate does.
+        let checks = self
+            .items
+            .types
+            .krate
+            .settings(Crate::ROOT)
+            .configuration
+            .holds(&Code::new("debug_assertions".to_owned()));
+        let is_on = (plain != name).then(|| {
+            checks.map_or(
+                quote_spanned!(span=> cfg!(debug_assertions) &&),
+                |checks| quote!(#checks &&),
+            )
+        });
         let branch =
             syn::parse2(quote_spanned!(span=> if #is_on !#holds { panic!(#message) })).ok()?;
         self.expansions[0] += 1;
@@ -130,10 +144,20 @@ impl Reader<'_> {
         let predicate = || Code::new(call.tokens.to_string()).list().pop();
         if name == "cfg"
             && let Some(holds) = predicate().and_then(|predicate| {
-                self.items.types.krate.settings.configuration.holds(&predicate)
+                self.items.types.krate.settings(self.env.scope).configuration.holds(&predicate)
             })
         {
             return self.node(ExprKind::Bool(holds), span);
+        }
+        if name == "cfg" && self.is_in_dependency() {
+            return self.node(ExprKind::Unsupported(UNRECORDED), span);
+        }
+        if name == "try"
+            && self.items.types.krate.settings(self.env.scope).is_edition_2015
+            && let Ok(operand) = call.parse_body::<syn::Expr>()
+        {
+            let operand = self.boxed(&operand);
+            return self.node(ExprKind::Try(operand), span);
         }
         if let Some(literal) = self.algebra_literal(&name, call, span) {
             return literal;
@@ -162,7 +186,18 @@ impl Reader<'_> {
             _ => None,
         };
         let Some(traced) = traced else {
-            let kind = self.verbatim_expr(call.to_token_stream(), role(&name));
+            let kind = match self.verbatim_expr(call.to_token_stream(), Role::of_macro(&name)) {
+                // The model's crate cannot name the logger.
+                ExprKind::Verbatim(code)
+                    if code.is_log
+                        && code.private.get().is_some()
+                        && self.is_in_dependency()
+                        && looks_pure(call.tokens.clone()) =>
+                {
+                    ExprKind::Tuple(Vec::new())
+                }
+                kind => kind,
+            };
             return self.node(kind, span);
         };
         let mut expr = self.expr(&traced);
@@ -175,7 +210,7 @@ impl Reader<'_> {
     /// Only a macro without effect on the model's values can stand under `#[cfg]`.
     pub(super) fn conditional_macro(&mut self, stmt: &syn::StmtMacro) -> Expr {
         let (name, span) = macro_name(&stmt.mac);
-        let kind = match role(&name) {
+        let kind = match Role::of_macro(&name) {
             Role::Sink | Role::Panic => self.verbatim_expr(quote!({ #stmt }), Role::Sink),
             _ => ExprKind::Unsupported(CONDITIONAL),
         };
@@ -189,20 +224,7 @@ fn macro_name(call: &syn::Macro) -> (String, Span) {
     })
 }
 
-fn role(name: &str) -> Role {
-    match name.strip_prefix("debug_").unwrap_or(name) {
-        "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => {
-            Role::Sink
-        }
-        _ if LOGS.contains(&name) => Role::Sink,
-        "panic" | "unreachable" | "todo" | "unimplemented" => Role::Panic,
-        "bail" => Role::Bail { always: true },
-        "ensure" => Role::Bail { always: false },
-        "format" | "anyhow" => Role::Format,
-        "cfg" => Role::Expression,
-        _ => Role::Macro,
-    }
-}
+const UNRECORDED: &str = "a model cannot tell whether this `cfg!` holds in a dependency; give its function a `#[rolldiff::rule(replaces = ..)]`";
 
 /// What the runtime's `probe!` does, in a form that the tracer follows.
 fn probe_as_block(input: ParseStream, span: Span) -> syn::Result<syn::Expr> {

@@ -1,5 +1,6 @@
 //! Reads a function into a small resolved tree. Surface forms are reduced here, once.
 
+mod accessors;
 pub mod algebra;
 mod body;
 mod conditions;

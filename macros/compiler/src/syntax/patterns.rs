@@ -59,7 +59,9 @@ impl Reader<'_> {
             }
             syn::Pat::Struct(record)
                 if let Some(written) =
-                    self.items.types.existing(&record.fields, |field| &field.attrs) =>
+                    self.items
+                        .types
+                        .existing(self.env.scope, &record.fields, |field| &field.attrs) =>
             {
                 let items = list(self, &mut written.iter().map(|field| &*field.pat));
                 let fields = written

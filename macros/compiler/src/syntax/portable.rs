@@ -3,7 +3,9 @@
 
 use super::items::Items;
 use super::reader::{Origin, Reader};
+use super::tokens::any_ident;
 use super::tokens::name_of;
+use crate::resolve::macro_root;
 use crate::resolve::{Def, Namespace, ScopeId};
 use crate::source::Kind;
 use crate::source::trees::{before, follows_colons, is_punct, is_word, regrouped};
@@ -13,6 +15,10 @@ use quote::{ToTokens, quote};
 
 /// The name of what the model's module may not see.
 pub type Private = String;
+
+/// std's macros whose value depends on the crate that they are in.
+const OF_THE_BUILD: [&str; 6] =
+    ["cfg", "env", "option_env", "include", "include_str", "include_bytes"];
 
 /// What a path needs around it.
 #[derive(Default)]
@@ -72,8 +78,11 @@ impl Reader<'_> {
         locals: Option<&[String]>,
         needs: &mut Needs,
     ) -> Result<TokenStream, Private> {
+        let is_at_home =
+            self.origin == Origin::Model && self.env.scope == self.items.types.home.get();
+        let names_a_crate = |word: &Ident| macro_root(&word.to_string()).is_some();
         if self.origin == Origin::Library
-            || self.origin == Origin::Model && self.env.scope == self.items.types.home.get()
+            || is_at_home && (self.expansions[0] == 0 || !any_ident(tokens.clone(), &names_a_crate))
         {
             return Ok(tokens);
         }
@@ -85,6 +94,21 @@ impl Reader<'_> {
             let is_member = is_punct(previous, '.') && !is_punct(before(&trees, at, 2), '.')
                 || follows_colons(&trees, at);
             let (new, used) = match tree {
+                // It would be read with the settings of the model's crate.
+                TokenTree::Ident(name)
+                    if self.is_in_dependency()
+                        && is_punct(trees.get(at + 1), '!')
+                        && OF_THE_BUILD.iter().any(|known| name == known) =>
+                {
+                    return Err(format!("{name}!"));
+                }
+                TokenTree::Group(group)
+                    if self.is_in_dependency()
+                        && is_punct(previous, '#')
+                        && any_ident(group.stream(), &|word| word == "cfg") =>
+                {
+                    return Err("#[cfg]".to_owned());
+                }
                 TokenTree::Group(group) if !is_punct(previous, '#') => {
                     (regrouped(group, self.rewritten(group.stream(), locals, needs)?).into(), 1)
                 }
@@ -178,7 +202,9 @@ impl Reader<'_> {
         let (def, rest) = match namespace {
             Namespace::Macro if let Some(item) = self.macro_named(&names) => {
                 let model = krate.item(self.items.model);
-                if krate.macro_named(&names, types.home.get(), &model.macros) == Some(item) {
+                if macro_root(&names[0]).is_none()
+                    && krate.macro_named(&names, types.home.get(), &model.macros) == Some(item)
+                {
                     return kept;
                 }
                 (Def::Item(item), &[][..])
@@ -191,7 +217,8 @@ impl Reader<'_> {
             }
             _ => krate.resolve(self.env.scope, &names, namespace),
         };
-        if krate.resolve(types.home.get(), &names, namespace).0 == def
+        if macro_root(&names[0]).is_none()
+            && krate.resolve(types.home.get(), &names, namespace).0 == def
             && (is_bare
                 || matches!(def, Def::Foreign(_))
                 || krate.module_of(self.env.scope) == krate.module_of(types.home.get()))

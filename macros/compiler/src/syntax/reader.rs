@@ -59,6 +59,10 @@ pub struct LocalMacro {
 }
 
 impl<'a> Reader<'a> {
+    pub fn is_in_dependency(&self) -> bool {
+        self.items.types.krate.is_in_dependency(self.env.scope)
+    }
+
     pub fn new(items: &'a Items, env: Env, origin: Origin) -> Self {
         Self {
             items,

@@ -50,6 +50,7 @@ impl Reader<'_> {
         if self.origin != Origin::File {
             items.iter().for_each(|item| self.items.note_given(item));
         }
+        self.items.types.krate.open_imports(scope);
         self.env = Rc::new(Env { scope, ..Env::clone(&self.env) });
         self.scopes.push(Scope { items: Some((scope, declarations)), ..Scope::default() });
     }

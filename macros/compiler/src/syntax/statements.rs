@@ -80,7 +80,7 @@ impl Reader<'_> {
                 syn::Stmt::Item(syn::Item::Macro(defined)) => &defined.attrs,
                 syn::Stmt::Item(_) => &[],
             };
-            match (self.items.types.exists(attributes), stmt) {
+            match (self.items.types.exists(self.env.scope, attributes), stmt) {
                 (Some(false), _) => {}
                 (None, syn::Stmt::Macro(call)) => {
                     read.push_expr(self.conditional_macro(call), true)

@@ -72,6 +72,7 @@ pub struct Adt {
     pub variants: Vec<Variant>,
     /// False for a struct that is known only from a literal, whose fields may be in any order.
     pub is_declared: bool,
+    pub is_of_dependency: bool,
     pub ty: Ty,
     /// Whether the crate implements these traits for it by hand.
     pub has_drop: bool,
@@ -84,6 +85,7 @@ pub struct Variant {
     /// `None` if generated code may not name it.
     pub path: Option<TokenStream>,
     pub fields: Vec<(Field, Type)>,
+    pub building: Building,
 }
 
 #[derive(Clone)]
@@ -101,10 +103,28 @@ pub enum Reachable {
     ByName,
     /// Through what `#[derive(Flat)]` has added.
     Opened,
-    /// A method that only gives the field, or a reference to it.
+    /// A method that only gives the field: an inherent one by its name, or else a trait's by its path.
     Getter {
+        method: Result<Ident, TokenStream>,
+        gives: Gives,
+    },
+    No,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gives {
+    Value,
+    Reference,
+    Some,
+}
+
+/// How generated code makes a value of a variant.
+pub enum Building {
+    Literal,
+    /// One that only moves its arguments, each into the field at that position.
+    Function {
         name: Ident,
-        borrows: bool,
+        fields: Vec<usize>,
     },
     No,
 }

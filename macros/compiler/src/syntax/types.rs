@@ -186,10 +186,13 @@ impl Items {
             let path = path.clone().map(|path| {
                 if declaration.kind() == Kind::Enum { quote!(#path::#ident) } else { path }
             });
+            let fields: Vec<(Field, Type)> =
+                types.fields(&ty, index).into_iter().map(field).collect();
             Variant {
                 name: name_of(ident),
                 path,
-                fields: types.fields(&ty, index).into_iter().map(field).collect(),
+                building: self.building(item, ident, &fields),
+                fields,
             }
         };
         let variants = written.iter().enumerate().map(variant).collect();
@@ -199,6 +202,7 @@ impl Items {
             name: declaration.name().to_owned(),
             variants,
             is_declared: true,
+            is_of_dependency: types.krate.is_in_dependency(declaration.scope),
             has_drop,
             has_clone,
             has_deref,

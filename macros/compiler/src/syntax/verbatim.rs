@@ -77,6 +77,23 @@ impl Reader<'_> {
 /// The macros of `log` and `tracing`.
 pub const LOGS: [&str; 5] = ["trace", "debug", "info", "warn", "error"];
 
+impl Role {
+    pub(super) fn of_macro(name: &str) -> Self {
+        match name.strip_prefix("debug_").unwrap_or(name) {
+            "assert" | "assert_eq" | "assert_ne" | "print" | "println" | "eprint" | "eprintln" => {
+                Role::Sink
+            }
+            _ if LOGS.contains(&name) => Role::Sink,
+            "panic" | "unreachable" | "todo" | "unimplemented" => Role::Panic,
+            "bail" => Role::Bail { always: true },
+            "ensure" => Role::Bail { always: false },
+            "format" | "anyhow" => Role::Format,
+            "cfg" => Role::Expression,
+            _ => Role::Macro,
+        }
+    }
+}
+
 fn has_question_mark(tokens: TokenStream) -> bool {
     tokens.into_iter().any(|tree| match tree {
         TokenTree::Group(group) => has_question_mark(group.stream()),

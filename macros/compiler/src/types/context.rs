@@ -178,7 +178,7 @@ impl Types {
         home: Option<ScopeId>,
         args: impl IntoIterator<Item = Ty>,
     ) -> Ty {
-        Ty::of(Head::Foreign(Rc::new(Foreign { path: vec![name.to_owned()], home })), args)
+        Ty::of(Head::Foreign(Rc::new(Foreign::new(vec![name.to_owned()], home))), args)
     }
 
     /// The tokens of `code`, unless they nest so deeply that parsing them might overflow the stack.
@@ -189,8 +189,8 @@ impl Types {
         Some(respanned(tokens, self.span))
     }
 
-    /// Whether what has these attributes exists.
-    pub fn exists(&self, attributes: &[syn::Attribute]) -> Option<bool> {
+    /// Whether what has these attributes exists in `scope`.
+    pub fn exists(&self, scope: ScopeId, attributes: &[syn::Attribute]) -> Option<bool> {
         let is_condition = |attribute: &&syn::Attribute| {
             attribute.path().is_ident("cfg") || attribute.path().is_ident("cfg_attr")
         };
@@ -202,19 +202,20 @@ impl Types {
         if conditions.is_empty() {
             Some(true)
         } else {
-            self.krate.settings.configuration.apply(&conditions).0
+            self.krate.settings(scope).configuration.apply(&conditions).0
         }
     }
 
     /// Those of `parts` that exist, unless that is unknown for one.
     pub fn existing<T>(
         &self,
+        scope: ScopeId,
         parts: impl IntoIterator<Item = T>,
         attributes: impl Fn(&T) -> &[syn::Attribute],
     ) -> Option<Vec<T>> {
         let mut kept: Vec<T> = Vec::new();
         for part in parts {
-            kept.extend(self.exists(attributes(&part))?.then_some(part));
+            kept.extend(self.exists(scope, attributes(&part))?.then_some(part));
         }
         Some(kept)
     }
@@ -240,7 +241,7 @@ impl Types {
                 syn::Fields::Named(syn::FieldsNamed { named: list, .. })
                 | syn::Fields::Unnamed(syn::FieldsUnnamed { unnamed: list, .. }) => {
                     *list = self
-                        .existing(std::mem::take(list), |field| &field.attrs)?
+                        .existing(item.scope, std::mem::take(list), |field| &field.attrs)?
                         .into_iter()
                         .collect()
                 }
@@ -252,7 +253,11 @@ impl Types {
             Kind::Function => {
                 let mut signature: syn::Signature = syn::parse2(head()?).ok()?;
                 signature.inputs = self
-                    .existing(std::mem::take(&mut signature.inputs), parameter_attributes)?
+                    .existing(
+                        item.scope,
+                        std::mem::take(&mut signature.inputs),
+                        parameter_attributes,
+                    )?
                     .into_iter()
                     .collect();
                 (signature.generics.clone(), Syntax::Function(signature))
@@ -276,8 +281,10 @@ impl Types {
                 (item.generics, Syntax::Adt(vec![(item.ident, fields(item.fields)?)]))
             }
             Kind::Enum => {
+                let scope = item.scope;
                 let item: syn::ItemEnum = syn::parse2(whole()?).ok()?;
-                let variants = self.existing(item.variants, |variant| &variant.attrs)?.into_iter();
+                let variants =
+                    self.existing(scope, item.variants, |variant| &variant.attrs)?.into_iter();
                 (
                     item.generics,
                     Syntax::Adt(

@@ -4,6 +4,7 @@ use super::{Class, is_library_site};
 use crate::graph::IntOp;
 use crate::syntax::algebra::is_common_name;
 use crate::syntax::positional;
+use crate::syntax::tree::Building;
 use crate::syntax::tree::{
     Adt, Algebra, Expr, Family, Function, Holding, ListKind, Literal, Path, Site, Size, Type,
     TypeKind, Variant,
@@ -272,8 +273,12 @@ impl Tracer<'_> {
         match (name, args) {
             ("Axis", [Value::Int(..)]) => {
                 let fields = vec![(positional(0), Type::new(TypeKind::Inferred, quote!(_)))];
-                let variant =
-                    Variant { name: name.to_owned(), path: Some(path.tokens.clone()), fields };
+                let variant = Variant {
+                    name: name.to_owned(),
+                    path: Some(path.tokens.clone()),
+                    fields,
+                    building: Building::Literal,
+                };
                 let adt =
                     Adt::undeclared(variant, crate::types::Types::foreign_type(name, None, []));
                 return Ok(Some(Value::Compound(

@@ -42,7 +42,7 @@ impl Tracer<'_> {
             .find(|row| row.0 == name)
             .map(|row| row.1)
             .or(SAME.split(' ').find(|&known| known == name));
-        if self.all_passive(args)
+        if self.all_passive(args) && !path.is_private
             || method.is_none() && !["fmod", "remainder", "remquo"].contains(&name)
         {
             return Ok(None);

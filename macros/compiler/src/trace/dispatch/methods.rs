@@ -88,7 +88,7 @@ impl Tracer<'_> {
                 Ok(Some(Value::Opaque(self.defer(result))))
             }
             _ if can_be_left => self.left_method(&Place::Value(args[0].clone()), call).map(Some),
-            _ => Err(super::privacy::private(&call.method.name, span)),
+            _ => Err(self.private(&call.method.name, span)),
         }
     }
 

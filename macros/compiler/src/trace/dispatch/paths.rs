@@ -72,7 +72,7 @@ impl Tracer<'_> {
     }
 
     pub(in crate::trace) fn spelt(&self, path: &Path, span: Span) -> Flow<TokenStream> {
-        self.spelling(path).ok_or_else(|| super::privacy::private(&path.names.join("::"), span))
+        self.spelling(path).ok_or_else(|| self.private(&path.names.join("::"), span))
     }
 
     pub(in crate::trace) fn path_value(&mut self, path: &Rc<Path>, expr: &Expr) -> Flow<Value> {
@@ -221,7 +221,7 @@ impl Tracer<'_> {
         match self.try_inlining(&call)? {
             Some(result) => Ok(Some(result)),
             None => {
-                let tokens = spelling.ok_or_else(|| super::privacy::private(item.name(), span))?;
+                let tokens = spelling.ok_or_else(|| self.private(item.name(), span))?;
                 self.call_outside(path, tokens, args, site, span).map(Some)
             }
         }

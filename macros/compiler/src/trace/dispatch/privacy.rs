@@ -9,17 +9,19 @@ use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;
 
-pub fn private(name: &str, span: Span) -> Stop {
-    Stop::error(
-        span,
-        format!(
-            "the derivative needs `{name}`, which is private to another module or block; make it `pub(crate)`, or add a bare `#[model]` to the function that uses it"
-        ),
-    )
-}
+/// The way out where the private item is another crate's.
+const IN_DEPENDENCY: &str = "give the function that uses it a `#[rolldiff::rule(replaces = ..)]`, or write its formula in your crate";
 
 fn private_field(adt: &Adt, field: &Field, span: Span) -> Stop {
     let (owner, name) = (&adt.name, &field.name);
+    if adt.is_of_dependency {
+        return Stop::error(
+            span,
+            format!(
+                "the derivative needs the field `{name}` of `{owner}`, which is private to its crate and has no getter; pass its numbers and build the `{owner}` within the model, or have that crate derive `rolldiff::Flat` for it"
+            ),
+        );
+    }
     Stop::error(
         span,
         format!(
@@ -29,6 +31,25 @@ fn private_field(adt: &Adt, field: &Field, span: Span) -> Stop {
 }
 
 impl Tracer<'_> {
+    fn is_in_dependency(&self) -> bool {
+        let krate = &self.items.types.krate;
+        self.dispatch.item.is_some_and(|item| krate.is_in_dependency(krate.item(item).scope))
+    }
+
+    pub(super) fn private(&self, name: &str, span: Span) -> Stop {
+        let (place, advice) = match self.is_in_dependency() {
+            true => ("its crate", IN_DEPENDENCY),
+            false => (
+                "another module or block",
+                "make it `pub(crate)`, or add a bare `#[model]` to the function that uses it",
+            ),
+        };
+        Stop::error(
+            span,
+            format!("the derivative needs `{name}`, which is private to {place}; {advice}"),
+        )
+    }
+
     fn adt_of(&self, opaque: &Opaque) -> Option<Rc<Adt>> {
         let ty = self.own_adt_behind(&self.items.ty_of(opaque.ty.as_ref()?.referent()))?;
         Some(self.items.adt(self.items.adt_id(&ty)))
@@ -142,8 +163,12 @@ impl Tracer<'_> {
 
     pub(in crate::trace) fn require_public(&self, value: &Value, span: Span) -> Flow<()> {
         let Some(name) = self.private_part(value) else { return Ok(()) };
-        let advice =
-            "make it and its fields `pub(crate)`, or add `#[derive(rolldiff::Flat)]` to a struct";
+        let advice = match self.is_in_dependency() {
+            true => IN_DEPENDENCY,
+            false => {
+                "make it and its fields `pub(crate)`, or add `#[derive(rolldiff::Flat)]` to a struct"
+            }
+        };
         Err(Stop::error(
             span,
             format!(
@@ -161,7 +186,7 @@ impl Tracer<'_> {
     ) -> Flow<()> {
         let types = &self.items.types;
         if let Some(name) = code.private.get() {
-            return Err(private(name, span));
+            return Err(self.private(name, span));
         } else if types.krate.lexical_scopes(types.home.get()).any(|scope| scope == code.env.scope)
             || code.mentions.iter().all(|mention| self.items.local(mention.local).is_library)
                 && !code.mentions.is_empty()
@@ -188,7 +213,7 @@ impl Tracer<'_> {
                 !matches!(field.reachable, Reachable::ByName)
                     && (names(&field.name) || field.name.parse::<usize>().is_ok())
             }) {
-                return Err(private(&format!("{}::{}", adt.name, field.name), span));
+                return Err(self.private(&format!("{}::{}", adt.name, field.name), span));
             }
         }
         if code.mentions.iter().any(|mention| mention.access >= Access::Call) || names("default") {
@@ -216,7 +241,7 @@ impl Tracer<'_> {
 
     pub(in crate::trace) fn require_public_pattern(&self, pattern: &Pat) -> Flow<()> {
         if self.is_private_pattern(pattern) {
-            Err(private(&pattern.tokens.to_string(), pattern.span))
+            Err(self.private(&pattern.tokens.to_string(), pattern.span))
         } else {
             Ok(())
         }

@@ -3,6 +3,7 @@
 use super::types::numbered;
 use super::value::{Kind, Place, Value};
 use crate::graph::{IntTy, NodeId, Op};
+use crate::syntax::tree::Building;
 use crate::trace::algebra::is_library_site;
 use crate::trace::{Flow, Stop, Tracer};
 
@@ -137,6 +138,7 @@ impl Tracer<'_> {
                 .map_or(ty, crate::types::Ty::without_params);
             let adt = Adt::undeclared(
                 Variant {
+                    building: Building::Literal,
                     name,
                     path: Some(path.tokens.clone()).filter(|_| !path.is_private),
                     fields,

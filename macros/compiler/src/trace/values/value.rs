@@ -236,6 +236,7 @@ impl Adt {
             name,
             variants: vec![variant],
             is_declared: false,
+            is_of_dependency: false,
             ty,
             has_drop: false,
             has_clone: false,

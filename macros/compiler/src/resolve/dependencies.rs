@@ -1,0 +1,130 @@
+//! The crates behind `extern` names. Each is read when a path first leads into it.
+
+use super::definitions::{Crate, Def, Foreign, Namespace, ScopeId};
+use crate::source::{Extern, Unit};
+use std::rc::Rc;
+
+/// The libraries that the tracer knows by their interfaces, and the types of their sizes.
+const MODELLED: &str =
+    "rolldiff libm num_traits simba nalgebra ndarray typenum generic_array itertools rayon";
+
+/// With the number of a crate's root, it stands for that crate's `$crate` in another.
+const CRATE: &str = "__crate_of_macro_";
+
+/// The root that `name` stands for, if a macro's `$crate` has written it.
+pub fn macro_root(name: &str) -> Option<ScopeId> {
+    name.strip_prefix(CRATE)?.parse().ok()
+}
+
+impl Crate {
+    /// The crate that `scope` has under `name`.
+    pub(super) fn dependency(&self, scope: ScopeId, name: &str) -> Option<Def> {
+        let key = (self.root_of(scope), name.to_owned());
+        match name {
+            // Our crate need not have declared it.
+            "alloc" if self.is_in_dependency(scope) => {
+                return Some(Def::foreign(vec!["std".to_owned()], None));
+            }
+            "std" | "core" | "alloc" => return Some(Def::foreign(vec![key.1], None)),
+            _ if let Some(known) = self.index.borrow().externs.get(&key) => {
+                return Some(known.clone());
+            }
+            _ => {}
+        }
+        let def = self.open(self.settings(scope).dependency(name)?, scope);
+        self.index.borrow_mut().externs.insert(key, def.clone());
+        Some(def)
+    }
+
+    fn unit(&self, dependency: &Extern) -> Option<Unit> {
+        self.files.unit(dependency.locator.as_ref()?)
+    }
+
+    fn open(&self, dependency: &Extern, scope: ScopeId) -> Def {
+        let is_modelled = |name: &str| MODELLED.split(' ').any(|known| known == name);
+        let unit = self.unit(dependency);
+        let name = unit.as_ref().map_or(&dependency.name, |unit| &unit.name);
+        if !is_modelled(name) {
+            match unit.as_ref().and_then(|unit| self.root_of_unit(unit)) {
+                Some(root) => return Def::Module(root),
+                None => _ = self.index.borrow_mut().unfound.insert(dependency.name.clone()),
+            }
+        }
+        if !self.is_in_dependency(scope) {
+            return Def::foreign(vec![dependency.name.clone()], None);
+        }
+        let Some(unit) = unit else {
+            return Def::foreign(vec![dependency.name.clone()], Some(self.root_of(scope)));
+        };
+        if let Some(own) = self.name_of(&unit) {
+            return Def::foreign(vec![own], None);
+        }
+        let path = vec![unit.name.clone()];
+        let mut units = self.units.borrow_mut();
+        let entry = units.entry(unit);
+        let unit = Some(entry.index());
+        entry.or_default();
+        Def::Foreign(Rc::new(Foreign { path, home: None, unit }))
+    }
+
+    fn root_of_unit(&self, unit: &Unit) -> Option<ScopeId> {
+        if let Some(&known) = self.units.borrow().get(unit) {
+            return known;
+        }
+        self.units.borrow_mut().insert(unit.clone(), None);
+        let (file, settings) = self.files.build(unit, &self.settings(Self::ROOT).configuration)?;
+        let root = self.new_scope(None, true, None, None);
+        self.settings.borrow_mut().insert(root, Rc::new(settings));
+        self.units.borrow_mut().insert(unit.clone(), Some(root));
+        // What is being looked up elsewhere has no bearing on its names.
+        let outer = self.open_lookups.take();
+        let is_read = self.read_root(&file, root);
+        self.open_lookups.replace(outer);
+        self.units.borrow_mut().insert(unit.clone(), is_read.then_some(root));
+        is_read.then_some(root)
+    }
+
+    /// The name that our crate has for `unit`, if it depends on it itself.
+    fn name_of(&self, unit: &Unit) -> Option<String> {
+        let own = self.settings(Self::ROOT);
+        let mut direct = own.externs.iter().filter(|dependency| dependency.may_be(&unit.name));
+        direct
+            .find(|dependency| self.unit(dependency).as_ref() == Some(unit))
+            .map(|dependency| dependency.name.clone())
+    }
+
+    /// The same for the dependency that has this `root`.
+    pub(super) fn name_of_root(&self, root: ScopeId) -> Option<String> {
+        let unit = self.units.borrow().iter().find(|unit| *unit.1 == Some(root))?.0.clone();
+        self.name_of(&unit)
+    }
+
+    /// Reads the dependencies that `scope` imports from, whose traits may have its methods.
+    pub fn open_imports(&self, scope: ScopeId) {
+        for outer in self.lexical_scopes(scope) {
+            if self.index.borrow_mut().opened.insert(outer) {
+                self.imported(outer, true);
+            }
+        }
+    }
+
+    /// The macro that a `#[macro_use] extern crate` has brought.
+    pub(super) fn imported_macro(&self, scope: ScopeId, name: &str) -> Option<Def> {
+        let crates = self.index.borrow().macro_crates.get(&self.root_of(scope))?.clone();
+        crates.iter().find_map(|other| match self.dependency(scope, other)? {
+            Def::Module(root) => self.in_module(root, name, Namespace::Macro).map(|found| found.0),
+            _ => None,
+        })
+    }
+
+    /// What the `$crate` of a macro of the scope `defined` stands for in `called`.
+    pub fn macro_crate(&self, defined: ScopeId, called: ScopeId) -> String {
+        let root = self.root_of(defined);
+        if root == self.root_of(called) { "crate".to_owned() } else { format!("{CRATE}{root}") }
+    }
+
+    /// The dependencies that a path has led to, and whose sources have not been found.
+    pub fn unfound(&self) -> Vec<String> {
+        self.index.borrow().unfound.iter().cloned().collect()
+    }
+}
