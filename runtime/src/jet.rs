@@ -25,6 +25,13 @@ pub trait Jet<T, const SECOND: bool> {
     /// A second partial. Each pair of columns comes once.
     fn push_second(&mut self, row: i64, columns: [i64; 2], value: T);
 
+    /// Asks to give the partials by way of `count` intermediate values. If that is granted, value `k`
+    /// is the row `!k`, and the column `k` after the one that is returned.
+    #[inline(always)]
+    fn open_steps(&mut self, _count: usize) -> Option<i64> {
+        None
+    }
+
     /// In a vector of calls, the floats of the arguments that differ.
     #[inline(always)]
     fn lanes(&self) -> &[(Column, T)] {
@@ -75,7 +82,7 @@ pub struct Arguments<'a>(pub &'a [(usize, i64, i64)]);
 
 impl Arguments<'_> {
     #[inline(always)]
-    fn locate(self, (parameter, index): Column) -> Option<i64> {
+    pub(crate) fn locate(self, (parameter, index): Column) -> Option<i64> {
         self.0.iter().find(|active| active.0 == parameter).map(|active| active.1 + index)
     }
 
@@ -103,6 +110,17 @@ pub fn check_callee<Written, Own>(_written: &Written, _own: &Own) {
     assert!(
         written == own,
         "`{written}` hides the model `{own}`; add #[model] to it, or rename it"
+    );
+}
+
+/// Panics unless `S` is one of the `known` types, which have no versions of their own of the provided methods that a model has inlined.
+#[inline(always)]
+#[track_caller]
+pub fn check_impl<S: ?Sized>(of_trait: &str, known: &[&str]) {
+    let name = core::any::type_name::<S>();
+    assert!(
+        known.contains(&name),
+        "these derivatives have not seen the impl of `{of_trait}` for `{name}`; put #[model] on the trait and on each impl of it"
     );
 }
 
@@ -206,6 +224,7 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
     message = "a differentiated value reaches a function that the model cannot see",
     label = "add #[model] to this function",
     note = "if its body cannot be traced, give its derivatives with #[rolldiff::rule(..)]",
+    note = "if it is in a dependency, its source has not been found: that takes a build by cargo",
     note = "a large model with options serves as a helper too once it has a second, bare #[model]"
 )]
 pub trait Helper {}

@@ -29,6 +29,7 @@ extern crate alloc;
 extern crate std;
 
 mod access;
+mod any_jet;
 mod features;
 mod float;
 mod jet;
@@ -101,11 +102,13 @@ pub use {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::access::{add, check_len, dense_len, get, get_proven, set, set_proven};
+    pub use crate::any_jet::{AnyJet, Erased};
     pub use crate::float::{
         native, native_slice, native_slice_mut, own, own_slice, own_slice_mut, zero,
     };
     pub use crate::jet::{
-        Arguments, DenseJet, Flat, Helper, Jet, Unmarked, check_callee, is_flat, is_helper,
+        Arguments, DenseJet, Flat, Helper, Jet, Unmarked, check_callee, check_impl, is_flat,
+        is_helper,
     };
     pub use crate::lanes::{Lanes, Level, force_level};
     pub use crate::layout::*;

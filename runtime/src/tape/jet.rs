@@ -2,6 +2,7 @@
 
 use super::Tape;
 use crate::heap::{Box, Vec};
+use crate::jet::Arguments;
 use crate::jet::{Column, Jet};
 use crate::scratch::Scratch;
 use crate::{Real, Sparse};
@@ -32,6 +33,11 @@ impl<T: Real> Tape<T> {
         inputs: &[Column],
         jet: &mut impl Jet<T, SECOND>,
     ) {
+        if self.inputs > FEW_INPUTS
+            && let Some(first) = jet.open_steps(self.recorded)
+        {
+            return self.hand_over_steps(inputs, first, jet);
+        }
         let is_own = |known: &(&'static u8, Box<dyn Any>)| {
             core::ptr::eq(known.0, model) && known.1.is::<[Sparse<T>; 2]>()
         };
@@ -41,15 +47,7 @@ impl<T: Real> Tape<T> {
         });
         let mut matrices = kept.flatten().unwrap_or_default();
         let [jacobian, hessian] = &mut *matrices;
-        let locate = |column: usize| {
-            let rest = |index: i64, &(parameter, len): &Column| {
-                if index < len { Err((parameter, index)) } else { Ok(index - len) }
-            };
-            inputs
-                .iter()
-                .try_fold(column as i64, rest)
-                .expect_err("every column belongs to an input")
-        };
+        let locate = |column: usize| locate(inputs, column);
         self.sparse_jacobian(model, jacobian);
         jacobian
             .triplets()
@@ -71,4 +69,54 @@ impl<T: Real> Tape<T> {
         }
         with_kept(|kept| kept.push((model, matrices)));
     }
+
+    /// The tape itself, which is as long as the helper's own work, however many partials that has.
+    fn hand_over_steps<const SECOND: bool>(
+        &self,
+        inputs: &[Column],
+        first: i64,
+        jet: &mut impl Jet<T, SECOND>,
+    ) {
+        let (graph, partials) = self.parts();
+        let step = |id: usize| (id - graph.inputs - 1) as i64;
+        let column = |arguments: Arguments, id: usize| match graph.is_recorded(id) {
+            true => Some(first + step(id)),
+            false => arguments.locate(locate(inputs, id.checked_sub(1)?)),
+        };
+        for vertex in graph.vertices() {
+            let row = !step(vertex.id);
+            for (cell, from) in vertex.edges() {
+                if let Some(from) = column(jet.arguments(), from) {
+                    jet.push_first(row, from, partials[cell]);
+                }
+            }
+            for pair in vertex.pairs().filter(|_| SECOND) {
+                if let (Some(a), Some(b)) =
+                    (column(jet.arguments(), pair.a), column(jet.arguments(), pair.b))
+                {
+                    let value = partials[pair.cell];
+                    jet.push_second(
+                        row,
+                        [a, b],
+                        if pair.off_diagonal && a == b { value + value } else { value },
+                    );
+                }
+            }
+        }
+        for (row, &output) in graph.outputs.iter().enumerate() {
+            if let Some(from) = column(jet.arguments(), output as usize) {
+                jet.push_first(row as i64, from, T::from_f64(1.0));
+            }
+        }
+    }
+}
+
+/// With so few, the Jacobian is at most a small multiple of the tape, and often far shorter.
+const FEW_INPUTS: usize = 8;
+
+fn locate(inputs: &[Column], column: usize) -> Column {
+    let rest = |index: i64, &(parameter, len): &Column| {
+        if index < len { Err((parameter, index)) } else { Ok(index - len) }
+    };
+    inputs.iter().try_fold(column as i64, rest).expect_err("every column belongs to an input")
 }

@@ -28,3 +28,7 @@ pub fn without_models(attributes: &[Attribute]) -> impl Iterator<Item = &Attribu
         !is_model(attribute) && matches!(attribute.style, syn::AttrStyle::Outer)
     })
 }
+
+pub fn is_rule(attribute: &Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "rule")
+}

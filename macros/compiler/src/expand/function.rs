@@ -14,14 +14,14 @@ use crate::graph::{Needs, Precision, Stmt};
 use crate::invocation;
 use crate::pipeline::{self, Compiled, Goal, Pipeline, Settings};
 use crate::refusal::{Refusal, Result};
-use crate::source::Code;
+
 use crate::stopwatch::timed;
 use crate::syntax::options::{Claim, DerivativeKind, Math, Options, Purpose};
 use crate::syntax::tree::Function;
 use crate::syntax::{self, Given, Reading};
 use crate::trace::Model;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 
 use syn::ext::IdentExt;
 
@@ -44,15 +44,7 @@ pub fn expand_function(
     errors: &mut Vec<Refusal>,
 ) -> Expansion {
     let mut expansion = Expansion::default();
-    let block = if let Namespace::Block(block) = namespace { &block.attrs[..] } else { &[] };
-    let attributes: Vec<Code> = parts
-        .attrs
-        .iter()
-        .chain(block)
-        .filter(|attribute| !attribute.path().is_ident("doc"))
-        .map(|attribute| Code::new(attribute.meta.to_token_stream().to_string()))
-        .collect();
-    if invocation::current_crate().1.configuration.apply(&attributes).0 == Some(false) {
+    if !parts.exists(namespace) {
         return expansion;
     }
     let all: Vec<Options> = lists
@@ -135,6 +127,8 @@ impl<'a> Generator<'a> {
             unknown: TokenStream::new(),
             is_small: false,
             is_helper: false,
+            readings: 0,
+            has_room: true,
         }
     }
 
@@ -162,21 +156,26 @@ impl<'a> Generator<'a> {
             .ok_or_else(|| Refusal::new(sig.ident.span(), UNFOUND))?;
         self.signature.make_way_for(&items.outside_names.borrow());
         self.items = Some(items.clone());
-        Ok(Source { items, function, claims, build: self.context.build })
+        Ok(Source { items, function, claims, build: self.context.build, outlines: self.outlines() })
     }
 
     /// Runs `trace` with the names of the arguments, and again if it finds that one of those would hide
-    /// a name of an inlined function's.
+    /// a name of an inlined function's, or if a function that it has outlined cannot be.
     pub fn trace(
         &mut self,
         source: &Source,
         trace: impl Fn(&Self) -> Result<Model>,
     ) -> Result<Model> {
-        let model = trace(self);
-        if self.signature.make_way_for(&source.items.outside_names.borrow()) {
-            trace(self)
-        } else {
-            model
+        loop {
+            let model = trace(self);
+            let outlined =
+                model.as_ref().map_or(Some(Vec::new()), |model| self.trace_outlined(source, model));
+            if !self.signature.make_way_for(&source.items.outside_names.borrow())
+                && let Some(outlined) = outlined
+            {
+                outlined.iter().for_each(|(outline, model)| self.add_outlined(outline, model));
+                return model;
+            }
         }
     }
 

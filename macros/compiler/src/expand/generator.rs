@@ -10,6 +10,7 @@ use crate::refusal::Result;
 use crate::syntax::Items;
 use crate::syntax::options::{Options, PlacePath};
 use crate::syntax::tree::{Function, Type};
+use crate::trace::Outlines;
 use crate::trace::{Model, Request};
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
@@ -58,6 +59,10 @@ pub struct Generator<'a> {
     /// Whether what lets other models call it adds little to the build.
     pub is_small: bool,
     pub is_helper: bool,
+    /// How often the function has been read, which keeps the names of its outlined functions apart.
+    pub readings: usize,
+    /// Whether functions can be added beside it.
+    pub has_room: bool,
 }
 
 /// A function as the macro has read it.
@@ -67,6 +72,7 @@ pub struct Source {
     pub function: Rc<Function>,
     pub claims: Vec<(PlacePath, Type)>,
     pub build: Build,
+    pub outlines: Option<Rc<Outlines>>,
 }
 
 impl Source {
@@ -78,22 +84,23 @@ impl Source {
         Self { build: Build { checks_overflow: false, ..self.build }, ..self.clone() }
     }
 
-    pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
-        let items = &*self.items;
-        let function = self.function();
-        let claims = &self.claims[..];
-        let build = self.build;
-        let request = Request {
-            items,
-            function,
+    pub fn request<'t>(&'t self, options: &'t Options, arguments: &'t [Ident]) -> Request<'t> {
+        Request {
+            items: &self.items,
+            function: self.function(),
             options,
-            claims,
+            claims: &self.claims,
             arguments,
             unrolls: options.unrolls,
-            build,
+            build: self.build,
             kept: None,
-        };
-        pipeline::trace(&request)
+            outlines: self.outlines.as_deref(),
+            outline: None,
+        }
+    }
+
+    pub fn trace(&self, options: &Options, arguments: &[Ident]) -> Result<Model> {
+        pipeline::trace(&self.request(options, arguments))
     }
 }
 

@@ -4,7 +4,7 @@
 use super::generator::{Audience, Generator, Source};
 use super::signature::{Namespace, Signature};
 use crate::ad;
-use crate::graph::glue::{JET, SECOND};
+use crate::graph::glue::SECOND;
 use crate::graph::{Needs, Precision};
 use crate::pipeline;
 use crate::refusal::{Refusal, Result};
@@ -21,13 +21,23 @@ pub struct Masks {
     pub mutable: u64,
 }
 
+impl Masks {
+    pub fn of(model: &Model) -> Self {
+        Self {
+            inputs: mask(model.inputs.iter().map(|input| input.parameter)),
+            mutable: mask(model.mutable.iter().map(|part| part.0)),
+        }
+    }
+}
+
 pub fn mask(positions: impl Iterator<Item = usize>) -> u64 {
     positions.fold(0, |mask, position| mask | 1u64.checked_shl(position as u32).unwrap_or(0))
 }
 
-/// A caller in another crate takes the structs that it has not been shown for passive data.
-fn is_traced(param: &Param) -> bool {
-    param.is_shown || param.has_shown_structs && !param.ty.is_mutable()
+/// A caller that cannot read the crate takes the structs that it has not been shown for passive data.
+/// That of a twin has read the trait.
+fn is_traced(param: &Param, purpose: Purpose) -> bool {
+    purpose == Purpose::Twin || param.is_shown || param.has_shown_structs && !param.ty.is_mutable()
 }
 
 impl Generator<'_> {
@@ -40,7 +50,8 @@ impl Generator<'_> {
                 .make_way_for(&[self.parts.sig.ident.unraw().to_string()].into_iter().collect());
         }
         self.ask_for_claimed_structs(&source, options);
-        let has_floats = |param: &Param| source.items.find_float(&param.ty, &|_| is_traced(param));
+        let has_floats =
+            |param: &Param| source.items.find_float(&param.ty, &|_| is_traced(param, purpose));
         let Some(float) = source.function().params.iter().find_map(has_floats) else {
             return Ok(());
         };
@@ -57,10 +68,7 @@ impl Generator<'_> {
         let name = self.parts.sig.ident.unraw().to_string();
         match traced {
             Ok(model) => {
-                let masks = Masks {
-                    inputs: mask(model.inputs.iter().map(|input| input.parameter)),
-                    mutable: mask(model.mutable.iter().map(|part| part.0)),
-                };
+                let masks = Masks::of(&model);
                 let compiled = self.compile(
                     ad::jet(model.clone(), &name),
                     &model,
@@ -116,7 +124,7 @@ impl Generator<'_> {
     }
 
     /// The function by all its floats, from the parameter at `first` on.
-    fn trace_helper(
+    pub(super) fn trace_helper(
         &self,
         source: &Source,
         options: &Options,
@@ -126,9 +134,10 @@ impl Generator<'_> {
         let mut wrt: Vec<PlacePath> = Vec::new();
         let mut outputs: Vec<PlacePath> = Vec::new();
         for param in &source.function().params[first..] {
-            if let (PatKind::Bind { local, .. }, Some(_)) =
-                (&param.pattern.kind, source.items.find_float(&param.ty, &|_| is_traced(param)))
-                && !matches!(*param.ty.referent().kind, TypeKind::Adt(_, Some(_)))
+            if let (PatKind::Bind { local, .. }, Some(_)) = (
+                &param.pattern.kind,
+                source.items.find_float(&param.ty, &|_| is_traced(param, purpose)),
+            ) && !matches!(*param.ty.referent().kind, TypeKind::Adt(_, Some(_)))
             {
                 let place = PlacePath {
                     root: source.items.local(*local).ident.clone(),
@@ -208,23 +217,12 @@ impl Generator<'_> {
     ) {
         let function = &self.parts.sig.ident;
         let runtime = quote!(::rolldiff::__private);
-        let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
+
         let mut signature = Signature::new(self.parts.sig, self.namespace);
         signature.make_way_for(self.signature.taken());
         let turbofish = signature.turbofish();
-        let native =
-            if is_generic { quote!(<#float as ::rolldiff::Float>::Native) } else { float.clone() };
-        if is_generic {
-            signature.require_float(float);
-        }
-        signature.generics.params.push(syn::parse_quote!(const #second: bool));
-        signature.generics.params.extend(on_lanes.then(|| -> syn::GenericParam {
-            syn::parse_quote!(__V: #runtime::Lanes<Real = #native>)
-        }));
-        let number = if on_lanes { quote!(__V) } else { native };
-        signature.generics.params.push(syn::parse_quote!(__Jet: #runtime::Jet<#number, #second>));
         let mut checks = TokenStream::new();
-        let mut extra = vec![quote!(#jet: &mut __Jet)];
+        let mut extra = vec![signature.take_jet(float, is_generic, on_lanes)];
         let is_companion = matches!(self.namespace, Namespace::Companion);
         if is_companion && (self.parts.has_impl_parameters() || self.parts.sig.unsafety.is_some()) {
             extra.push(quote!(_: impl ::core::marker::Sized));

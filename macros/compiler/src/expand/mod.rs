@@ -9,6 +9,8 @@ mod function;
 mod generator;
 mod helper;
 mod inspect;
+mod open_traits;
+mod outlined;
 mod owned;
 mod rule;
 mod self_check;
@@ -82,7 +84,7 @@ fn parsed_model(
             &item,
             &mut errors,
         ),
-        Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
+        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
             if let Some(first) = options.into_iter().next() {
                 errors.push(Refusal::new(
                     first.span(),
@@ -94,7 +96,7 @@ fn parsed_model(
         _ => {
             errors.push(Refusal::new(
                 Span::call_site(),
-                "`#[model]` goes on a function with a body, an impl block or an inline module",
+                "`#[model]` goes on a function with a body, an impl block, a trait or an inline module",
             ));
             item.clone()
         }
@@ -158,10 +160,7 @@ fn block(structs: &Structs, item: &Item, build: Build, errors: &mut Vec<Refusal>
 /// Whether a function of a marked block gets anything generated: it is a model, or models elsewhere
 /// may call it.
 fn is_expanded(attributes: &[Attribute], is_reachable: bool) -> bool {
-    let is_rule = |attribute: &Attribute| {
-        attribute.path().segments.last().is_some_and(|last| last.ident == "rule")
-    };
-    attributes.iter().any(is_model) || (is_reachable && !attributes.iter().any(is_rule))
+    attributes.iter().any(is_model) || (is_reachable && !attributes.iter().any(attributes::is_rule))
 }
 
 fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStream {
@@ -185,6 +184,9 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
                 .collect()
         }
         Item::Impl(block) => impl_block(context, block, errors),
+        Item::Trait(open) if context.items.len() == 1 || open.attrs.iter().any(is_model) => {
+            open_traits::open_trait(context, open, errors)
+        }
         Item::Mod(module) if module.attrs.iter().any(is_model) => {
             let attrs = without_models(&module.attrs);
             let vis = &module.vis;
@@ -199,8 +201,14 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal>) -> TokenStream {
     let public = syn::Visibility::Public(Default::default());
     let is_in_module = context.items.len() > 1;
+    let header = siblings::Header::read(context, block);
     let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {
-        Some(_) => !is_in_module && siblings::can_have_siblings(block),
+        Some(_) => {
+            !is_in_module
+                && header.open_trait.is_none()
+                && !header.is_for_foreign_type
+                && siblings::can_have_siblings(block)
+        }
         None => !is_in_module || !matches!(method.vis, syn::Visibility::Inherited),
     };
     let mut members = TokenStream::new();
@@ -238,6 +246,12 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
     let Some((_, of_trait, _)) = &block.trait_ else {
         return quote!(#(#attrs)* impl #generics #owner #clause { #members #generated });
     };
-    let siblings = siblings::beside_trait_impl(block, generated);
+    if let Some((krate, open)) = &header.open_trait {
+        let has_room = !header.is_for_foreign_type && siblings::can_have_siblings(block);
+        let [within, beside] = open_traits::twins(context, block, (krate, *open), has_room, errors);
+        members.extend(within);
+        generated.extend(beside);
+    }
+    let siblings = siblings::beside_trait_impl(block, generated, header.is_for_foreign_type);
     quote!(#(#attrs)* #unsafety impl #generics #of_trait for #owner #clause { #members } #siblings)
 }

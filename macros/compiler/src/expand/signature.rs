@@ -1,5 +1,7 @@
 //! The signatures of generated functions: the model's own parameters, and then theirs.
 
+use crate::graph::glue::{JET, SECOND};
+use crate::source::Code;
 use indexmap::IndexSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -37,6 +39,19 @@ impl<'a> Parts<'a> {
             || quote::quote_spanned!(self.block.brace_token.span=> { #(#inner)* #(#stmts)* }),
         );
         quote!(#(#attrs)* #vis #sig #body)
+    }
+
+    /// False under a `cfg` that surely does not hold.
+    pub fn exists(&self, namespace: Namespace) -> bool {
+        let block = if let Namespace::Block(block) = namespace { &block.attrs[..] } else { &[] };
+        let attributes: Vec<Code> = self
+            .attrs
+            .iter()
+            .chain(block)
+            .filter(|attribute| !attribute.path().is_ident("doc"))
+            .map(|attribute| Code::new(attribute.meta.to_token_stream().to_string()))
+            .collect();
+        crate::invocation::current_crate().1.configuration.apply(&attributes).0 != Some(false)
     }
 
     pub fn has_impl_parameters(&self) -> bool {
@@ -180,12 +195,64 @@ impl Signature {
 
     /// The generic parameters as arguments.
     pub fn turbofish(&self) -> TokenStream {
-        let generics = self.generics.params.iter().filter_map(|param| match param {
-            GenericParam::Type(param) => Some(&param.ident),
-            GenericParam::Const(param) => Some(&param.ident),
-            GenericParam::Lifetime(_) => None,
-        });
+        let generics = self.generic_names();
         quote!(::<#(#generics),*>)
+    }
+
+    pub fn generic_names(&self) -> Vec<&Ident> {
+        self.generics
+            .params
+            .iter()
+            .filter_map(|param| match param {
+                GenericParam::Type(param) => Some(&param.ident),
+                GenericParam::Const(param) => Some(&param.ident),
+                GenericParam::Lifetime(_) => None,
+            })
+            .collect()
+    }
+
+    /// A function that `is_bodiless` cannot have a `mut self`.
+    pub fn without_mut(&self, is_bodiless: bool) -> Self {
+        let plain = |param: &TokenStream| {
+            param
+                .clone()
+                .into_iter()
+                .skip_while(|first| is_bodiless && first.to_string() == "mut")
+                .collect()
+        };
+        Self { params: self.params.iter().map(plain).collect(), ..self.clone() }
+    }
+
+    /// A safe function with the same generics.
+    pub fn with_parameters(&self, params: impl Iterator<Item = (Ident, TokenStream)>) -> Self {
+        let (arguments, params) =
+            params.map(|(name, ty)| (name.clone(), quote!(#name: #ty))).unzip();
+        Self { arguments, params, unsafety: None, ..self.clone() }
+    }
+
+    /// Adds the generics of a jet of `float`, or of vectors of it, and gives the parameter for that.
+    pub fn take_jet(
+        &mut self,
+        float: &TokenStream,
+        is_generic: bool,
+        on_lanes: bool,
+    ) -> TokenStream {
+        let runtime = quote!(::rolldiff::__private);
+        let [jet, second] = [JET, SECOND].map(|name| Ident::new(name, Span::call_site()));
+        let native =
+            if is_generic { quote!(<#float as ::rolldiff::Float>::Native) } else { float.clone() };
+        if is_generic {
+            self.require_float(float);
+        }
+        self.generics.params.push(syn::parse_quote!(const #second: bool));
+        self.generics.params.extend(
+            on_lanes.then(|| -> GenericParam {
+                syn::parse_quote!(__V: #runtime::Lanes<Real = #native>)
+            }),
+        );
+        let number = if on_lanes { quote!(__V) } else { native };
+        self.generics.params.push(syn::parse_quote!(__Jet: #runtime::Jet<#number, #second>));
+        quote!(#jet: &mut __Jet)
     }
 
     /// A call of the generated function `name` with the model's own arguments and `extra`.

@@ -34,6 +34,12 @@ pub fn unknown(attributes: &[Code], kind: Kind) -> Option<Code> {
     let may_expand = |attribute: &&Code| !is_type || !attribute.as_str().starts_with("derive");
     let is_unknown = |attribute: &&Code| {
         let path = path(attribute);
+        // Its condition is not known, but may not matter.
+        if path.first().is_some_and(|first| first.is("cfg_attr"))
+            && let Some(list) = attribute.tokens().last()
+        {
+            return unknown(list.inside().list().get(1..).unwrap_or_default(), kind).is_some();
+        }
         !is_inert(path.first())
             && !path.last().is_some_and(|last| last.is("model") || last.is("rule"))
     };
@@ -62,12 +68,14 @@ impl Item {
         }
     }
 
-    /// Whether one of its `#[model]`s has the `option`.
-    pub fn has_option(&self, option: &str) -> bool {
+    /// What is in the parentheses of each of its `#[model]`s.
+    pub fn option_lists(&self) -> impl Iterator<Item = Code> {
         let lists = named(&self.declaration.attributes, "model")
             .filter_map(|attribute| attribute.tokens().last());
-        lists
-            .filter(|list| list.opens_with('('))
-            .any(|list| list.inside().tokens().any(|word| word.is(option)))
+        lists.filter(|list| list.opens_with('(')).map(|list| list.inside())
+    }
+
+    pub fn has_option(&self, option: &str) -> bool {
+        self.option_lists().any(|list| list.tokens().any(|word| word.is(option)))
     }
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 pub struct Wanted {
     pub name: String,
-    /// Of all from its qualifiers to its body.
-    pub fingerprint: String,
+    /// Of all from its qualifiers to its body. Without one, the impl itself is wanted, and `name` is that of its trait.
+    pub fingerprint: Option<String>,
     /// The same for the head of its impl, if that is known.
     pub owner: Option<String>,
     /// The file, the line and the column of its name.
@@ -45,10 +45,12 @@ impl Crate {
             }
             match item.kind() {
                 Kind::Function
-                    if item.name() == wanted.name && code.fingerprint() == wanted.fingerprint =>
+                    if item.name() == wanted.name
+                        && Some(code.fingerprint()) == wanted.fingerprint =>
                 {
                     found.push(id)
                 }
+                Kind::Impl if wanted.fingerprint.is_none() => found.push(id),
                 Kind::Function | Kind::Const | Kind::Static
                     if wanted.position.is_some() && code.as_str().contains(&wanted.name) =>
                 {
@@ -73,8 +75,11 @@ impl Crate {
             }
         }
         let has_owner = |id: &ItemId| {
-            let head =
-                self.item(*id).owner.map(|owner| self.item(owner).declaration.head.fingerprint());
+            let head = wanted
+                .fingerprint
+                .as_ref()
+                .map_or(Some(*id), |_| self.item(*id).owner)
+                .map(|owner| self.item(owner).declaration.head.fingerprint());
             wanted.owner.is_none() || head == wanted.owner
         };
         found.retain(has_owner);

@@ -108,6 +108,44 @@ impl Items {
         is_beside && (is_named || item.kind() == Kind::Const)
     }
 
+    /// A function that stands beside `model`, and whose body the tracer supplies. Each parameter comes with
+    /// whether floats are written through it.
+    pub fn bodiless(
+        &self,
+        model: &Function,
+        ident: Ident,
+        params: impl Iterator<Item = (Ident, Type, bool)>,
+        output: Type,
+    ) -> Function {
+        let first_local = self.local_count();
+        let param = |(name, ty, is_written): (Ident, Type, bool)| {
+            let local =
+                self.new_local(Local { ty: ty.ty.clone(), ..Local::new(name.clone(), false) });
+            let pattern = Pat::new(
+                PatKind::Bind { local, by_ref: None, inner: None },
+                name.to_token_stream(),
+                ident.span(),
+            );
+            Param { pattern, is_shown: is_written || !ty.is_mutable(), has_shown_structs: true, ty }
+        };
+        let params: Vec<Param> = params.map(param).collect();
+        Function {
+            params,
+            has_receiver: false,
+            output,
+            const_params: model.const_params.clone(),
+            float_param: model.float_param.clone(),
+            body: Expr::new(ExprKind::Tuple(Vec::new()), ident.span(), 0),
+            locals: first_local..self.local_count(),
+            size: 0,
+            declarations: model.declarations.clone(),
+            env: model.env.clone(),
+            is_from_file: false,
+            is_inferred: Cell::new(true),
+            ident,
+        }
+    }
+
     /// Reads one of the macro's own functions. None of the crate's names are in its scope.
     pub fn library_function(&self, item: &syn::ItemFn) -> Function {
         let first_local = self.local_count();

@@ -69,29 +69,35 @@ pub fn read(given: &Given) -> Option<Reading> {
     Some(Reading { items: Rc::new(items), function, claims })
 }
 
-/// Where the crate cannot be read, or the function is not found in it, the given items are all.
 fn locate(given: &Given) -> Option<(Rc<Crate>, ItemId)> {
     let (signature, body) = given.written;
-    let head = |block: &syn::ItemImpl| syn::ItemImpl {
-        attrs: Vec::new(),
-        items: Vec::new(),
-        ..block.clone()
-    };
-    let mut wanted = Wanted {
+    let wanted = Wanted {
         name: name_of(&signature.ident),
-        fingerprint: fingerprint(signature, body),
-        owner: given
-            .owner
-            .map(|block| Code::new(head(block).to_token_stream().to_string()).fingerprint()),
+        fingerprint: Some(fingerprint(signature, body)),
+        owner: given.owner.map(head_fingerprint),
         position: given.position.clone(),
     };
-    if let Some(krate) = given.krate.as_ref().filter(|_| wanted.position.is_some())
+    find(wanted, given.krate.as_ref(), given.items, &given.settings)
+}
+
+pub fn head_fingerprint(block: &syn::ItemImpl) -> String {
+    let head = syn::ItemImpl { attrs: Vec::new(), items: Vec::new(), ..block.clone() };
+    Code::new(head.to_token_stream().to_string()).fingerprint()
+}
+
+/// Where the crate cannot be read, or what is `wanted` is not found in it, the given `items` are all.
+pub fn find(
+    mut wanted: Wanted,
+    krate: Option<&Rc<Crate>>,
+    items: &[&syn::Item],
+    settings: &Rc<Settings>,
+) -> Option<(Rc<Crate>, ItemId)> {
+    if let Some(krate) = krate.filter(|_| wanted.position.is_some())
         && let Some(found) = krate.locate(&wanted)
     {
         return Some((krate.clone(), found));
     }
-    let items = given.items;
-    let krate = Crate::of_items(quote!(#(#items)*).to_string(), given.settings.clone());
+    let krate = Crate::of_items(quote!(#(#items)*).to_string(), settings.clone());
     wanted.position = None;
     krate.locate(&wanted).map(|found| (Rc::new(krate), found))
 }

@@ -100,6 +100,10 @@ pub enum Purpose {
     /// In case other models call it. Nobody has asked, so nothing about it may be an error until
     /// one does.
     ImplicitHelper,
+    /// For one model, which calls it in many places or from itself.
+    Outlined,
+    /// For models that call it through its marked trait.
+    Twin,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

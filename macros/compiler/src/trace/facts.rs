@@ -47,6 +47,8 @@ pub struct Facts {
     pub results: IndexMap<Site, Type>,
     /// The types of the arrays that `from_fn` and `try_into` make.
     pub lengths: IndexMap<Site, Type>,
+    /// The functions that end by calling themselves, and which of their arguments change.
+    pub looped: IndexMap<crate::types::Instance, Vec<bool>>,
     pub algebra: Learnt,
 }
 

@@ -94,19 +94,25 @@ impl Tracer<'_> {
     /// At the function's name: the token at hand is only the last straw.
     fn overrun(&mut self, limit: String) -> Stop {
         self.usage.overruns += 1;
-        let advice = "write repeated calls as a loop, merge nested loops, or give a large helper \
-            a bare `#[model]`";
+        let advice = "write repeated calls as a loop, or merge nested loops";
         Stop::Overrun(crate::refusal::Refusal::new(
             self.request.function.ident.span(),
             format!("{limit}; {advice}"),
         ))
     }
 
+    /// Whether only `spare` more calls could nest, or most of the stack is used.
+    pub(super) fn is_near_call_limit(&self, spare: usize) -> bool {
+        self.control.call_depth() + spare + 1 >= DEEPEST_CALL
+            || stack_position().abs_diff(self.usage.stack_start)
+                > MOST_STACK - (spare + 2) * (MOST_STACK / DEEPEST_CALL)
+    }
+
     pub(super) fn check_call_depth(&self, span: Span) -> Flow<()> {
         if self.control.call_depth() < DEEPEST_CALL {
             return Ok(());
         }
-        let advice = "give the recursive function a bare `#[model]`, or write it as a loop";
+        let advice = "write the recursion as a loop";
         Err(Stop::error(span, format!("calls nest more than {DEEPEST_CALL} deep here; {advice}")))
     }
 

@@ -16,6 +16,7 @@ mod interface;
 mod limits;
 mod memory;
 mod model;
+mod outline;
 mod passive;
 mod state;
 mod values;
@@ -33,6 +34,7 @@ pub use helpers::callee::jet_name;
 pub use helpers::{PERTURBED, STOP_GRADIENT};
 use limits::Usage;
 pub use model::{Hints, Input, Model, Output, Root, UserLoop};
+pub use outline::{Outline, Outlines};
 use proc_macro2::{Span, TokenStream};
 use values::value::Slot;
 
@@ -53,10 +55,17 @@ pub struct Request<'t> {
     pub build: Build,
     /// The loops that stay loops although they are short, and whether other loops do.
     pub kept: Option<(&'t [Site], bool)>,
+    /// `None` where no function can stand beside the model.
+    pub outlines: Option<&'t Outlines>,
+    /// What `function` stands for, unless it is the model.
+    pub outline: Option<&'t Outline>,
 }
 
 pub fn trace(request: &Request) -> Result<Model, Refusal> {
-    let (precision, float) = interface::inputs::float_type(request)?;
+    let (precision, float) = match request.outline {
+        Some(outline) => outline.float.clone(),
+        None => interface::inputs::float_type(request)?,
+    };
     let mut facts = Facts::default();
     let mut library = Library::new(request.items);
     crate::stopwatch::timed("infer", || crate::infer::infer(request.items, request.function));
@@ -113,6 +122,7 @@ struct Findings {
     /// The variables that say what the derivative needs.
     flags: Vec<(Needs, NodeId)>,
     hints: Hints,
+    outlines: indexmap::IndexSet<proc_macro2::Ident>,
 }
 
 type Flow<T> = Result<T, Stop>;
@@ -177,6 +187,7 @@ struct Tracer<'t> {
     memory: memory::State,
     passive: passive::State,
     dispatch: dispatch::State,
+    calls: outline::State,
     builtins: builtins::State,
     integers: builtins::integers::Knowledge,
     algebra: algebra::State,
@@ -215,6 +226,7 @@ impl<'t> Tracer<'t> {
             memory: Default::default(),
             passive: Default::default(),
             dispatch: Default::default(),
+            calls: Default::default(),
             builtins: Default::default(),
             integers: Default::default(),
             algebra: Default::default(),

@@ -42,6 +42,8 @@ pub struct Model {
     pub is_wrapped: bool,
     /// Whether its helpers tell only at run time which of their partials are structural zeros.
     pub has_run_time_structure: bool,
+    /// The names of the outlined functions that it calls.
+    pub outlined: Vec<Ident>,
     pub hints: Hints,
 }
 

@@ -94,6 +94,11 @@ impl Types {
     /// The path of a function or a const, with all its generic arguments that are known, unless
     /// generated code may not name it.
     pub fn print_instance(&self, instance: &Instance) -> Option<TokenStream> {
+        self.print_sibling(instance, self.krate.item(instance.item).name())
+    }
+
+    /// The same for the member `name` of its impl or its trait, which has the same generics.
+    pub fn print_sibling(&self, instance: &Instance, name: &str) -> Option<TokenStream> {
         let item = self.krate.item(instance.item);
         let parsed = self.parsed(instance.item)?;
         let outer = item.owner.map_or(0, |owner| self.param_count(owner));
@@ -105,7 +110,7 @@ impl Types {
         };
         let env = self.env(instance);
         let subject = self.print(env.param("Self")?);
-        let name = path_tokens(&[item.name().to_owned()], self.span);
+        let name = path_tokens(&[name.to_owned()], self.span);
         let (def, args) = match self.implemented(&env) {
             Some(bound) => (bound.def, bound.args),
             None if self.is_in(instance.item, Kind::Trait) => {

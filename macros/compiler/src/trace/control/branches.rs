@@ -55,8 +55,12 @@ impl Tracer<'_> {
             return arm(self, known);
         }
         let exits = self.control.exits;
-        let sides =
-            [self.side(&mut |this| arm(this, true))?, self.side(&mut |this| arm(this, false))?];
+        self.control.conditions.push(condition);
+        let sides = self
+            .side(&mut |this| arm(this, true))
+            .and_then(|then| Ok([then, self.side(&mut |this| arm(this, false))?]));
+        self.control.conditions.pop();
+        let sides = sides?;
         let value = self.join(condition, sides, span)?;
         if self.control.exits != exits {
             self.resume()?;

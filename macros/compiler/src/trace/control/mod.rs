@@ -16,6 +16,8 @@ pub struct State {
     exits: usize,
     /// The return types of the functions and closures being inlined.
     calls: Vec<Option<Type>>,
+    /// Those of the branches around the code at hand.
+    conditions: Vec<crate::graph::NodeId>,
     longest_unrolled: i64,
 }
 
@@ -23,6 +25,10 @@ impl State {
     /// That of the innermost call, unless the code at hand is the model's own.
     pub fn returned(&self) -> Option<&Option<Type>> {
         self.calls.last()
+    }
+
+    pub fn conditions(&self) -> &[crate::graph::NodeId] {
+        &self.conditions
     }
 
     pub fn call_depth(&self) -> usize {

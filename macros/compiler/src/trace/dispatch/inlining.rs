@@ -29,20 +29,33 @@ pub struct OwnCall<'a> {
 impl Tracer<'_> {
     /// The result of the call, unless it is to be made as passive code or as a helper's.
     pub(super) fn try_inlining(&mut self, call: &OwnCall) -> Flow<Option<Value>> {
+        match self.inlined_if_known(call)? {
+            None => self.open_call_of(call),
+            result => Ok(result),
+        }
+    }
+
+    fn inlined_if_known(&mut self, call: &OwnCall) -> Flow<Option<Value>> {
         let types = &self.items.types;
         let is_active = !self.all_passive(call.args);
         let can_be_left =
             call.can_be_left && call.args.iter().all(|arg| self.private_part(arg).is_none());
         let is_passive = can_be_left && (!is_active || self.passive.allows_plain_values());
-        let Some(instance) = self.implementation(call) else {
+        let Some(instance) = self
+            .implementation(call)
+            .or_else(|| self.shared_default(call.instance).filter(|_| !is_passive))
+        else {
             let name = types.krate.item(call.instance.item);
             let may_be_helper = name.is_marked || !types.krate.is_whole();
-            return match is_passive || may_be_helper && !self.is_overridden(call.instance.item) {
+            return match is_passive
+                || self.is_open_method(call.instance)
+                || may_be_helper && !self.is_overridden(call.instance.item)
+            {
                 true => Ok(None),
                 false => Err(Stop::error(
                     call.span,
                     format!(
-                        "a model cannot tell which impl of `{}` this calls; give the value a concrete type, or call a plain function",
+                        "a model cannot tell which impl of `{}` this calls; put `#[model]` on its trait and on each impl of that, or give the value a concrete type",
                         name.name()
                     ),
                 )),
@@ -69,7 +82,7 @@ impl Tracer<'_> {
             }
             return Ok(None);
         }
-        match self.inline(&instance, call.args.to_vec(), call.span) {
+        match self.call_own(&instance, call.args, is_passive, call.site, call.span) {
             Err(stop) if is_passive => Err(self.or_opaque(call.site, stop)),
             // Its hidden function stands where its private names are, and is built only once.
             Err(stop)
@@ -145,7 +158,11 @@ impl Tracer<'_> {
         gives_records && self.facts.inlines_passive_calls
     }
 
-    pub(super) fn function(&mut self, instance: &Instance, span: Span) -> Flow<Rc<Function>> {
+    pub(in crate::trace) fn function(
+        &mut self,
+        instance: &Instance,
+        span: Span,
+    ) -> Flow<Rc<Function>> {
         let function = crate::stopwatch::timed("syntax", || self.items.function(instance))
             .map_err(|why| Stop::error(span, why))?;
         crate::infer::infer(self.items, &function);
@@ -153,7 +170,7 @@ impl Tracer<'_> {
     }
 
     /// Traces the body of `instance`, which is no trait's declaration.
-    pub(super) fn inline(
+    pub(in crate::trace) fn inline(
         &mut self,
         instance: &Instance,
         args: Vec<Value>,
@@ -179,7 +196,7 @@ impl Tracer<'_> {
                 match takes_guard {
                     true => this
                         .scoped(Extent::Block, &mut |this| this.run(&function, args.clone(), span)),
-                    false => this.run(&function, args, span),
+                    false => this.run_or_repeat(instance, &function, args, span),
                 }
             })
         });
@@ -199,7 +216,12 @@ impl Tracer<'_> {
         }
     }
 
-    fn run(&mut self, function: &Function, args: Vec<Value>, span: Span) -> Flow<Value> {
+    pub(in crate::trace) fn run(
+        &mut self,
+        function: &Function,
+        args: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         if !function.const_params.is_empty() {
             function
                 .params
@@ -207,7 +229,7 @@ impl Tracer<'_> {
                 .zip(&args)
                 .try_for_each(|(param, arg)| self.infer_lengths(&param.ty, arg))?;
         }
-        for (param, mut arg) in function.params.iter().zip(args) {
+        for (position, (param, mut arg)) in function.params.iter().zip(args).enumerate() {
             // It is moved into the function, and dropped at the end of that.
             if let Value::Opaque(opaque) = &arg
                 && self.is_guard(&param.ty)
@@ -216,6 +238,7 @@ impl Tracer<'_> {
                 arg = self.opaque_variable(opaque)?;
             }
             let arg = self.conform(arg, &param.ty, span)?;
+            self.note_parameter(position, &arg);
             self.bind(&param.pattern, Place::Value(arg))?;
         }
         self.eval(&function.body)

@@ -6,6 +6,7 @@
 mod conversions;
 mod inlining;
 mod methods;
+mod open_traits;
 mod operators;
 mod paths;
 mod privacy;
@@ -29,6 +30,8 @@ pub struct State {
     is_written: bool,
     /// Whether a passive call has been left to rustc, whose result the tracer could have seen into.
     has_left_records: bool,
+    /// Whether the derivative checks that `Self` is one of the types in sight.
+    has_checked_self: bool,
     /// By name and operands.
     overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
     constants: IndexMap<Instance, crate::trace::values::value::Value>,

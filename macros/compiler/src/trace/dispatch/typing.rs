@@ -151,7 +151,7 @@ impl Tracer<'_> {
         }
     }
 
-    pub(super) fn ty_of(&mut self, value: &Value) -> Ty {
+    pub(in crate::trace) fn ty_of(&mut self, value: &Value) -> Ty {
         let items = self.items;
         let list = |kind: ListKind, element: Ty, len: Option<i64>| match kind {
             ListKind::Array => Ty::of(

@@ -1,5 +1,6 @@
 //! How the hidden function of a helper elsewhere is named and called.
 
+use crate::syntax::tree::Type;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -8,6 +9,12 @@ pub enum Callee<'a> {
     Path(&'a TokenStream),
     /// The receiver is the first argument.
     Method(&'a Ident),
+    /// A hidden function that is known to exist, with no form for lanes.
+    Hidden {
+        name: &'a str,
+        path: &'a TokenStream,
+        output: &'a Type,
+    },
 }
 
 /// The hidden function of a companion, or of the method `sibling`.
@@ -27,6 +34,7 @@ impl Callee<'_> {
         match self {
             Callee::Path(path) => path.to_string().replace(' ', ""),
             Callee::Method(name) => name.unraw().to_string(),
+            Callee::Hidden { name, .. } => (*name).to_owned(),
         }
     }
 
@@ -40,6 +48,7 @@ impl Callee<'_> {
         };
         let path = match *self {
             Callee::Path(path) => path,
+            Callee::Hidden { .. } => return quote!({}),
             Callee::Method(name) => {
                 let hidden = jet_name(Some(name), true);
                 let receiver = &args[0];
@@ -71,6 +80,7 @@ impl Callee<'_> {
     ) -> TokenStream {
         let path = match *self {
             Callee::Path(path) => path,
+            Callee::Hidden { path, .. } => return quote!(#path(#(#args,)* &mut #jet)),
             Callee::Method(name) => {
                 let hidden = jet_name(Some(name), false);
                 let receiver = &args[0];

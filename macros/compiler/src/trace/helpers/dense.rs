@@ -15,7 +15,7 @@ use quote::{format_ident, quote, quote_spanned};
 use std::rc::Rc;
 
 /// Up to this many floats in and out, the partials stay in registers.
-const FEW_FLOATS: usize = 8;
+pub const FEW_FLOATS: usize = 8;
 
 /// A call whose arguments have been looked at.
 pub struct DenseCall<'a> {
@@ -55,11 +55,11 @@ impl Tracer<'_> {
     pub(super) fn may_be_dense(&self, rows: usize, columns: usize) -> bool {
         (1..=FEW_FLOATS).contains(&rows)
             && columns <= FEW_FLOATS
-            && self.request.options.purpose == Purpose::Model
+            && matches!(self.request.options.purpose, Purpose::Model | Purpose::Outlined)
     }
 
     /// How many floats `ty` has, if it is made of floats, tuples and arrays of known length.
-    pub(super) fn dense_rows(&mut self, ty: &Type) -> Flow<Option<usize>> {
+    pub(in crate::trace) fn dense_rows(&mut self, ty: &Type) -> Flow<Option<usize>> {
         Ok(match &*ty.kind {
             TypeKind::Float(float) => self.is_own(*float).then_some(1),
             TypeKind::Tuple(parts) => parts
@@ -283,7 +283,10 @@ impl Tracer<'_> {
     }
 
     fn arguments(&mut self, call: &DenseCall) -> Flow<Arguments> {
-        let mut all = Arguments { wide: Some(Vec::new()), ..Arguments::default() };
+        let mut all = Arguments {
+            wide: (!matches!(call.callee, Callee::Hidden { .. })).then(Vec::new),
+            ..Arguments::default()
+        };
         for (position, arg) in call.args.iter().enumerate() {
             let (referent, is_reference) = match arg {
                 Value::Ref { place, mutable: false } => (self.peek(place), true),

@@ -5,19 +5,21 @@
 //! ordinary rules.
 
 pub mod callee;
-mod dense;
+pub mod dense;
 mod lent;
+mod listed;
 
-use crate::graph::{self, IntOp, NodeId, Op, Piece, Prim, Stmt, code};
+use crate::graph::{self, NodeId, Piece, Prim, Stmt, code};
 use crate::syntax::options::Purpose;
 use crate::syntax::tree::{ListKind, Site, Type, TypeKind};
 use crate::trace::builtins::sequences::relisted;
 use crate::trace::helpers::callee::Callee;
-use crate::trace::memory::storage::{Shape, View};
+use crate::trace::memory::storage::Shape;
 use crate::trace::values::value::{Kind, Place, Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
 use dense::DenseCall;
 pub(super) use lent::holds_floats;
+use listed::Segment;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -28,8 +30,8 @@ pub const PERTURBED: &str = "__rolldiff_perturbed";
 
 /// What a call passes.
 struct Given {
-    /// The differentiated floats, as one list.
-    inputs: Var,
+    /// The differentiated floats.
+    inputs: Vec<Segment>,
     /// The entries of `Arguments`.
     ranges: Vec<Piece>,
     /// A bit for each differentiated argument, and for each that the helper may write floats to.
@@ -42,7 +44,7 @@ enum Partials {
     Terms(Value),
     Listed {
         jet: Ident,
-        inputs: Var,
+        inputs: Vec<Segment>,
     },
 }
 
@@ -103,13 +105,16 @@ impl Tracer<'_> {
             is_telling(ty)
                 || matches!(&*ty.kind, TypeKind::Adt(_, Some(payload)) if is_telling(payload))
         });
-        let ty = self
-            .facts
-            .results
-            .get(&site)
-            .cloned()
-            .or(declared)
-            .unwrap_or_else(|| self.guessed_float());
+        let ty = match callee {
+            Callee::Hidden { output, .. } if output.ty.is_known() => output.clone(),
+            _ => self
+                .facts
+                .results
+                .get(&site)
+                .cloned()
+                .or(declared)
+                .unwrap_or_else(|| self.guessed_float()),
+        };
         let (payload, wrapper) = if let TypeKind::Adt(id, Some(payload)) = &*ty.kind {
             (payload, Some(*id))
         } else {
@@ -176,19 +181,14 @@ impl Tracer<'_> {
     }
 
     fn given(&mut self, args: &[Value], span: Span) -> Flow<Given> {
-        let inputs = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        let mut given = Given { inputs, ranges: Vec::new(), active: 0, mutable: 0 };
+        let mut given = Given { inputs: Vec::new(), ranges: Vec::new(), active: 0, mutable: 0 };
         for (position, arg) in args.iter().enumerate() {
             let bit = 1u64
                 .checked_shl(position as u32)
                 .ok_or_else(|| Stop::error(span, "a helper can have at most 64 parameters"))?;
             let value = self.behind_references(Place::Value(arg.clone())).1;
             if self.is_active(&value) {
-                let start = self.len_at(&Place::Var(given.inputs.clone()));
-                let floats = self.all_traced(&value, span)?;
-                self.gather_floats(&floats, &given.inputs, span)?;
-                let end = self.len_at(&Place::Var(given.inputs.clone()));
-                let len = self.graph.integer(IntOp::Sub, end, start);
+                let [start, len] = self.add_segment(&mut given.inputs, &value, span)?;
                 let number = |id: NodeId| {
                     self.graph.as_int(id).map_or(code![id], |known| code![known.to_string()])
                 };
@@ -210,13 +210,15 @@ impl Tracer<'_> {
 
     /// The differentiated floats, if their number is known and the helper writes none.
     fn few_inputs(&mut self, given: &Given) -> Option<Vec<NodeId>> {
-        let (Value::Compound(_, inputs), 0) = (self.value(&given.inputs), given.mutable) else {
-            return None;
-        };
-        inputs
-            .iter()
-            .map(|input| if let Value::Float(node) = *input { Some(node) } else { None })
-            .collect()
+        let mut nodes: Vec<NodeId> = Vec::new();
+        for segment in &given.inputs {
+            let Value::Compound(_, floats) = self.peek(&segment.floats) else { return None };
+            for float in floats.iter() {
+                let &Value::Float(node) = float else { return None };
+                nodes.push(node);
+            }
+        }
+        (given.mutable == 0).then_some(nodes)
     }
 
     /// Emits a call that lists its partials, and gives its result.
@@ -427,68 +429,6 @@ impl Tracer<'_> {
         let var = self.graph.var(ty, self.scope(), graph::Dependence::Passive);
         self.emit(Stmt::pure_residual(code![Piece::Def(var), " = ", code, ";"]));
         var
-    }
-
-    /// The polynomial of each float in `outputs`, added up from the jet's list.
-    fn polynomials(
-        &mut self,
-        jet: &Ident,
-        inputs: &Var,
-        outputs: &Value,
-        has_variance: bool,
-        span: Span,
-    ) -> Flow<Value> {
-        let floats = self.new_var(Value::list(ListKind::Vec, Vec::new()));
-        self.gather_floats(outputs, &floats, span)?;
-        let rows = self.len_at(&Place::Var(floats));
-        let zero = self.graph.int(0);
-        let rows = self.graph.offset(rows, has_variance.into());
-        let terms = View {
-            at: self.new_storage(),
-            len: rows,
-            element: Rc::new(Shape::Float),
-            kind: ListKind::Slice,
-            source: None,
-        };
-        self.allocate(&terms.at, &Shape::Float, rows);
-        self.for_indices(rows, span, &mut |this, row| {
-            let term = this.element_at(&terms, row);
-            this.store(&term, Value::number(0.0), span)
-        })?;
-        let inputs = self.in_memory(&Place::Var(inputs.clone()), span)?;
-        let len = self.read_pure(graph::Ty::Int, code![format!("{jet}.len")]);
-        self.run_time_loop(len, span, &mut |this, index| {
-            let types = [graph::Ty::Int, graph::Ty::Int, graph::Ty::Int, graph::Ty::Float];
-            let [row, a, b, coefficient] = [0, 1, 2, 3].map(|part| {
-                this.read_pure(
-                    types[part],
-                    code![format!("{jet}.entry("), index, format!(").{part}")],
-                )
-            });
-            let is_wanted = this.graph.compare(Op::Less, row, rows);
-            let is_first = this.graph.compare(Op::Less, b, zero);
-            let times = |this: &mut Self, column: NodeId, factor: NodeId| {
-                let input = this.element_at(&inputs, column);
-                let input = this.peek(&input);
-                this.float(&input, span).map(|input| Value::Float(this.perturbed(input, factor)))
-            };
-            this.when(is_wanted, span, &mut |this| {
-                let term = this.branch(is_first, span, &mut |this, is_first| {
-                    let factor = if is_first {
-                        Value::Float(coefficient)
-                    } else {
-                        times(this, b, coefficient)?
-                    };
-                    let sum = this.element_at(&terms, row);
-                    let term =
-                        this.float(&factor, span).and_then(|factor| times(this, a, factor))?;
-                    this.update(sum, crate::syntax::tree::BinOp::Add, term, span)
-                        .map(|()| Value::unit())
-                })?;
-                this.discard(&term)
-            })
-        })?;
-        Ok(Value::Memory(Rc::new(terms)))
     }
 
     /// `value` with the next of `terms` added to each of its floats.

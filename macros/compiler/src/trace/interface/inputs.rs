@@ -264,7 +264,7 @@ impl Tracer<'_> {
                 inputs.map(|(parameter, _)| Part { parameter, fields: Vec::new() }).collect()
             }
         };
-        if parts.is_empty() {
+        if parts.is_empty() && self.request.outline.is_none() {
             return Err(Stop::error(
                 function.ident.span(),
                 "this function has no input to differentiate by; name one with `wrt(..)`",

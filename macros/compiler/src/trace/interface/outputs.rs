@@ -28,7 +28,9 @@ impl Tracer<'_> {
     pub(in crate::trace) fn model(&mut self) -> Flow<Model> {
         let function = self.request.function;
         let span = function.ident.span();
-        if self.is_overridden(self.items.model) {
+        if self.request.options.purpose != crate::syntax::options::Purpose::Twin
+            && self.is_overridden(self.items.model)
+        {
             return Err(Stop::error(
                 span,
                 "an impl has its own version of this method, which these derivatives would not follow; mark the method in each impl instead",
@@ -43,7 +45,10 @@ impl Tracer<'_> {
             .partition(|stmt| matches!(stmt, Stmt::Residual(_)));
         self.frame().block = copies;
         let result = self.catching(Exit::Return, &mut |this| {
-            let value = this.eval(&function.body)?;
+            let value = match this.request.outline {
+                Some(outline) => this.outlined_body(outline)?,
+                None => this.eval(&function.body)?,
+            };
             this.model_result(value, span)
         })?;
         self.require_conversions()?;
@@ -110,6 +115,7 @@ impl Tracer<'_> {
                 .map(|mutable| (mutable.part.parameter, !mutable.part.fields.is_empty()))
                 .collect(),
             is_wrapped: self.result_type().1.is_some(),
+            outlined: self.findings.outlines.iter().cloned().collect(),
             hints: crate::trace::Hints {
                 has_run_time_loops: self.facts.has_run_time_loops,
                 ..std::mem::take(&mut self.findings.hints)
