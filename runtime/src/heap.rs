@@ -10,3 +10,5 @@ pub use alloc::{format, vec};
 pub use alloc::rc::Rc as Arc;
 #[cfg(target_has_atomic = "ptr")]
 pub use alloc::sync::Arc;
+
+pub use alloc::collections::{BTreeMap, VecDeque};

@@ -65,6 +65,8 @@ mod rule;
 #[cfg(feature = "alloc")]
 mod scratch;
 #[cfg(feature = "alloc")]
+mod selection;
+#[cfg(feature = "alloc")]
 mod sparse;
 #[cfg(feature = "alloc")]
 mod tape;
@@ -129,10 +131,11 @@ pub mod __private {
     pub use crate::{
         batch::{Batch, Twice},
         factors::Factors,
-        heap::{Box, ToOwned, Vec, vec},
+        heap::{BTreeMap, Box, ToOwned, Vec, VecDeque, vec},
         list_jet::ListJet,
         rule::Products,
         scratch::{LentVec, Room, Scratch},
+        selection::*,
         sparse::{AssemblyFill, Key, StencilFill, fixed_row},
         tape::{Fill, Tape, fill_of},
     };
@@ -140,6 +143,7 @@ pub mod __private {
     pub use {
         crate::self_check::{Listed, SelfCheck},
         crate::tape::force_fill,
+        std::collections::HashMap,
         std::eprintln,
     };
 }

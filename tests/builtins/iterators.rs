@@ -2,6 +2,7 @@
 
 use crate::points;
 use crate::table::Table;
+use itertools::{Itertools, izip};
 use std::cmp::Ordering;
 use std::iter;
 
@@ -57,6 +58,8 @@ pub const TABLES: &[Table] = &[
         "min_by_key" => vec![r.min_by_key(|&e| (e * 1.01) as i32).unwrap_or(7.0)];
         "collect" => r.collect::<Vec<f64>>();
         "collect" => r.map(|e| (e > 0.0).then_some(e)).collect::<Option<Vec<f64>>>().unwrap_or_default();
+        "partition" => { let (a, b): (Vec<f64>, Vec<f64>) = r.partition(|&e| e > 1.01); [a, b].concat() };
+        "collect_vec" => r.collect_vec();
         "unzip" => { let (a, b): (Vec<f64>, Vec<f64>) = r.map(|e| (e, e * e)).unzip(); [a, b].concat() };
     },
     table! {
@@ -95,11 +98,31 @@ pub const TABLES: &[Table] = &[
         "iter::empty" => iter::empty().chain([a]).collect();
         "iter::repeat" => iter::repeat(a).take(k).zip(x).map(|(a, b)| a * b).collect();
         "iter::repeat_n" => iter::repeat_n(a, k).zip(x).map(|(a, b)| a * b).collect();
+        "iter::repeat_with" => { let mut e = a; iter::repeat_with(|| { e *= a; e }).take(k.min(4)).collect() };
+        "iter::from_fn" => { let mut n = 0; iter::from_fn(|| { n += 1; (n < k.min(4)).then(|| a * n as f64) }).collect() };
+        "izip!" => izip!(x, &x[k..], 1..4).map(|(a, b, i)| a * b * i as f64).collect();
         "iter::zip" => iter::zip(x, &x[k..]).map(|(a, b)| a * b).collect();
         "iter::successors" => iter::successors(Some(a), |e| (*e < 5.0).then(|| e + 1.0)).take(k.min(9)).collect();
         "1..k" => (1..k).rev().take(3).map(|i| a * i as f64).collect();
         "1..=k" => (1..=k).rev().take(3).map(|i| a * i as f64).collect();
         "k.." => (k..).take(2).map(|i| a * i as f64).collect();
         "contains" => vec![if (0.0..1.0).contains(&a) && (1..=3).contains(&k) { a } else { 7.0 }];
+    },
+    table! {
+        "Iterators", points::lists, (x, k, out) -> Vec<f64>, [
+            fixed [] f64, [f64; 3] => { let mut r = x.iter().copied().peekable(); } { out }
+            strided [] f64, [f64] => { let mut r = x.iter().step_by(2).copied().peekable(); } { out }
+            filtered [] f64, [f64] => { let mut r = x.iter().copied().filter(|&e| e != 0.5).peekable(); } { out }
+        ]
+        "peek" => { let mut all = vec![]; while let Some(e) = r.next() { all.push(e * r.peek().copied().unwrap_or(7.0)) } all };
+        "next_if" => { let mut sum = 0.0; while let Some(e) = r.next_if(|&e| e > 0.0) { sum += e } vec![sum, r.product::<f64>()] };
+        "by_ref" => vec![r.by_ref().take(k).sum::<f64>(), r.product::<f64>()];
+        "by_ref" => vec![r.by_ref().take_while(|&e| e > 0.0).sum::<f64>(), r.product::<f64>()];
+        "by_ref" => { let mut sum = 0.0; for e in r.by_ref() { sum += e; if e < 0.0 { break } } vec![sum, r.next().unwrap_or(7.0)] };
+        "by_ref" => { let mut all: Vec<f64> = (0..k.min(2)).zip(r.by_ref()).map(|(i, e)| e * i as f64).collect(); all.extend(r); all };
+        "take" => vec![(&mut r).take(k).sum::<f64>(), r.product::<f64>()];
+        "find" => vec![r.find(|&e| e > 1.01).unwrap_or(7.0), r.sum::<f64>()];
+        "tuple_windows" => r.tuple_windows().map(|(a, b)| a * b).collect();
+        "tuples" => r.tuples::<(_, _)>().map(|pair| pair.0 * pair.1).collect();
     },
 ];

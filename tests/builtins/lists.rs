@@ -23,6 +23,13 @@ pub const TABLES: &[Table] = &[
         "windows" => r.windows(k).map(|w| w[0] * w[w.len() - 1]).collect();
         "chunks" => r.chunks(k).map(|w| w[0] * w[w.len() - 1]).rev().collect();
         "chunks_exact" => r.chunks_exact(k).map(|w| w[0] * w[w.len() - 1]).rev().collect();
+        "rchunks" => r.rchunks(k).map(|w| w[0] * w[w.len() - 1]).collect();
+        "rchunks_exact" => r.rchunks_exact(k).map(|w| w[0] * w[w.len() - 1]).rev().collect();
+        "as_chunks" => { let (pairs, rest) = r.as_chunks::<2>(); pairs.iter().map(|[a, b]| a * b).chain(rest.iter().copied()).collect() };
+        "array_windows" => r.array_windows().map(|[a, b]| a * b).collect();
+        "first_chunk" => r.first_chunk::<2>().map_or(vec![], |[a, b]| vec![a * b]);
+        "last_chunk" => r.last_chunk::<3>().map_or(vec![], |all| all.map(|e| e * e).to_vec());
+        "split_first_chunk" => r.split_first_chunk::<2>().map_or(vec![], |(two, rest)| rest.iter().map(|e| e * two[1]).collect());
         "to_vec" => r.to_vec();
         "as_ref" => { let all: &[f64] = r.as_ref(); all.to_vec() };
         "try_into" => { let two: Result<[f64; 2], _> = r[..k.min(r.len())].try_into(); two.map_or(vec![], |a| a.to_vec()) };
@@ -47,6 +54,13 @@ pub const TABLES: &[Table] = &[
         "iter_mut" => r.iter_mut().step_by(k).for_each(|e| *e *= *e);
         "chunks_mut" => r.chunks_mut(k).for_each(|w| w[0] *= w[w.len() - 1]);
         "chunks_exact_mut" => r.chunks_exact_mut(k).for_each(|w| w[0] *= w[w.len() - 1]);
+        "rchunks_mut" => r.rchunks_mut(k).for_each(|w| w[0] *= w[w.len() - 1]);
+        "rchunks_exact_mut" => r.rchunks_exact_mut(k).for_each(|w| w[0] *= w[w.len() - 1]);
+        "as_chunks_mut" => for pair in r.as_chunks_mut::<2>().0 { *pair = [pair[1], pair[0] * pair[1]] };
+        "first_chunk_mut" => if let Some([a, b]) = r.first_chunk_mut() { *a *= *b };
+        "last_chunk_mut" => if let Some(two) = r.last_chunk_mut::<2>() { *two = [two[1], two[0] * 2.0] };
+        "select_nth_unstable_by" => { let (low, middle, high) = r.select_nth_unstable_by(k, f64::total_cmp); *middle *= low.iter().chain(&*high).sum::<f64>() };
+        "select_nth_unstable_by_key" => { *r.select_nth_unstable_by_key(k, |&e| (e * -1.01) as i32).1 *= 2.0 };
         "swap" => r.swap(1, k);
         "fill" => r.fill(x[0]);
         "fill_with" => { let mut e = x[0]; r.fill_with(|| { e *= 2.0; e }) };
@@ -109,6 +123,9 @@ pub const TABLES: &[Table] = &[
         "truncate" => r.truncate(k);
         "resize" => r.resize(k, x[0]);
         "retain" => { let mut sum = 0.0; r.retain(|e| { sum += e; sum < 2.0 || *e < 0.0 }); r.push(sum) };
+        "dedup" => r.dedup();
+        "dedup_by" => r.dedup_by(|next, kept| { let is_near = (*next - *kept).abs() < 0.95; if is_near { *kept += 0.5 * *next }; is_near });
+        "dedup_by_key" => r.dedup_by_key(|e| (*e * 0.51) as i32);
         "split_off" => { let tail = r.split_off(k); r.extend(tail.iter().rev()) };
         "drain" => { let head: Vec<f64> = r.drain(1..k).collect(); r.extend(head) };
         "reserve" => r.reserve(k);

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod table;
+mod collections;
 mod compare;
 mod floats;
 mod integers;
@@ -14,7 +15,15 @@ use std::collections::BTreeSet;
 use table::Table;
 
 fn tables() -> Vec<Table> {
-    [floats::TABLES, integers::TABLES, lists::TABLES, iterators::TABLES, options::TABLES].concat()
+    [
+        floats::TABLES,
+        integers::TABLES,
+        lists::TABLES,
+        iterators::TABLES,
+        options::TABLES,
+        collections::TABLES,
+    ]
+    .concat()
 }
 
 #[test]

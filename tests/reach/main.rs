@@ -6,13 +6,16 @@
 #[macro_use]
 mod harness;
 
+mod choices;
 mod drops;
 mod files;
 mod generics;
 mod macros;
 mod methods;
 mod names;
+mod open_traits;
 mod operators;
 mod plant;
 mod privacy;
+mod recursion;
 mod structs;

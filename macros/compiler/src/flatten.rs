@@ -128,11 +128,8 @@ TypeKind::Hidden if !is_shown && !matches!(field.ty.head(), Some(Head::Adt(_) | 
                 let entries = if walk.mutable { quote!(iter_mut) } else { quote!(iter) };
                 let body = (walk.visit)(&quote!(*__h_entry));
                 // Only the library's own type has this method.
-                let mark = if algebra.family.is_ndarray() {
-                    quote!(raw_dim)
-                } else {
-                    quote!(shape_generic)
-                };
+                let mark =
+                    if algebra.family.is_ndarray() { quote!(raw_dim) } else { quote!(column_iter) };
                 quote!(let _ = #place.#mark(); for __h_entry in #place.#entries() { #body })
             }
             (TypeKind::Algebra(algebra), _) => {

@@ -255,6 +255,13 @@ impl<'a> Inference<'a> {
             }
         };
         self.apply_generics(&instance, &method.generics);
+        self.open_tuples.extend(
+            instance
+                .args
+                .last()
+                .filter(|_| self.types.is_std(instance.item) && method.name.starts_with("tuple"))
+                .cloned(),
+        );
         let (mut params, output) = self.signature(&instance);
         self.table.unify(&params.drain(..1).next().unwrap_or_default(), &adjusted);
         if let Some(target) = self

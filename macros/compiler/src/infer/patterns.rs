@@ -58,6 +58,29 @@ impl<'a> Inference<'a> {
         true
     }
 
+    /// Where nothing else has told what a tuple pattern matches, rustc has taken it for a tuple. That
+    /// matters only where a call has left the type to it.
+    pub fn settle_tuples(&mut self) {
+        for (goal, _) in self.goals.clone().into_iter().flatten() {
+            if let Goal::Pattern {
+                pattern: Pat { kind: PatKind::Tuple { items, rest: None }, .. },
+                subject,
+                ..
+            } = goal
+                && self
+                    .open_tuples
+                    .iter()
+                    .any(|open| self.table.shallow(open) == self.table.shallow(&subject))
+            {
+                let tuple = Ty::of(
+                    Head::Tuple,
+                    items.iter().map(|_| self.table.unknown()).collect::<Vec<Ty>>(),
+                );
+                self.table.unify(&subject, &tuple);
+            }
+        }
+    }
+
     /// The subpatterns, each with the type of what it matches.
     fn parts(&mut self, pattern: &'a Pat, subject: &Ty) -> Vec<(&'a Pat, Ty)> {
         match &pattern.kind {
@@ -86,6 +109,9 @@ impl<'a> Inference<'a> {
                     .collect();
             }
             PatKind::Slice { items, rest } => {
+                if subject.head() == Some(&Head::Array) && rest.is_none() {
+                    self.table.unify(&subject.arg(1), &Ty::plain(Head::Value(items.len() as i128)));
+                }
                 let element = self.types.element(subject).unwrap_or_default();
                 let remainder = if subject.head() == Some(&Head::Slice) {
                     subject.clone()

@@ -29,6 +29,8 @@ pub struct Inference<'a> {
     /// How much of the table's trail has woken its goals.
     pub woken: usize,
     /// Typed-out code calls a few methods thousands of times.
+    /// The items of `tuple_windows` and its kin.
+    pub open_tuples: Vec<Ty>,
     pub known_methods: IndexMap<(Ty, ScopeId, &'a str), Rc<KnownMethod>>,
 
     pub exprs: Vec<(&'a Expr, Ty)>,
@@ -121,6 +123,7 @@ impl<'a> Inference<'a> {
             goals: Vec::new(),
             waiting: IndexMap::new(),
             woken: 0,
+            open_tuples: Vec::new(),
             known_methods: IndexMap::new(),
             exprs: Vec::new(),
             paths: Vec::new(),
@@ -172,6 +175,8 @@ impl<'a> Inference<'a> {
 
     /// Writes what has been found into the tree.
     pub fn finish(mut self) {
+        self.solve();
+        self.settle_tuples();
         self.give_up();
         self.table.apply_defaults();
         self.solve();

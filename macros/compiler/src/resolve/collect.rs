@@ -223,6 +223,14 @@ impl Crate {
                 self.import(id, Use { path: vec![item.name().to_owned()], name });
             }
             (Kind::Module, _) => self.module(id, item, around),
+            (Kind::Struct, _)
+                if item.derives("Deref")
+                    && self.settings(item.scope).dependency("derive_more").is_some() =>
+            {
+                if let Some(impls) = super::derives::dereferences(item) {
+                    self.collect(&impls, &mut Surroundings::within(item));
+                }
+            }
             (Kind::Impl | Kind::Trait, Some(body)) => {
                 if let Some(name) = trait_name(head).filter(|_| item.kind() == Kind::Impl) {
                     self.index.borrow_mut().impls.entry(name).or_default().push(id);

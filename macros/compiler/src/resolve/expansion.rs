@@ -106,7 +106,8 @@ impl Crate {
                         found.extend(self.macro_words(inner, macros).iter().cloned());
                         found.extend(words(token).map(|word| word.name().to_owned()));
                     }
-                    TokenKind::Group if is_use => {
+                    // The macro that it calls is an argument.
+                    TokenKind::Group if is_use || follows(1, "!") && follows(3, "$") => {
                         found.extend(words(token).map(|word| word.name().to_owned()))
                     }
                     TokenKind::Group => pending.push(token.inside()),
@@ -145,7 +146,12 @@ impl Crate {
             let mut names: IndexSet<String> = IndexSet::new();
             if let Some(callee) = self.callee(id) {
                 names.extend(self.macro_words(callee, &call.macros).iter().cloned());
-                names.extend(words(arguments).map(|word| word.name().to_owned()));
+                for word in words(arguments) {
+                    if let Some(passed) = self.textual_macro(word.name(), &call.macros) {
+                        names.extend(self.macro_words(passed, &call.macros).iter().cloned());
+                    }
+                    names.insert(word.name().to_owned());
+                }
             } else {
                 call.is_expanded.set(Some(false));
                 let leaves = arguments.leaves();

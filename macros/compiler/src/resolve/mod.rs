@@ -6,6 +6,7 @@ mod attributes;
 mod collect;
 mod definitions;
 mod dependencies;
+mod derives;
 mod expansion;
 mod locate;
 mod lookup;

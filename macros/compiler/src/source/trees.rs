@@ -74,3 +74,18 @@ pub fn respanned(tokens: TokenStream, span: proc_macro2::Span) -> TokenStream {
     };
     tokens.into_iter().map(respan).collect()
 }
+
+/// Before the edition of 2021, `&dyn Fn()` may be written without its `dyn`, which syn does not parse.
+pub fn with_dyn(tokens: TokenStream) -> TokenStream {
+    rewrite(tokens, &mut |trees, at| {
+        let is_function = ["Fn", "FnMut", "FnOnce"].iter().any(|name| is_word(trees.get(at), name))
+            && matches!(trees.get(at + 1), Some(TokenTree::Group(_)));
+        let previous = before(trees, at, 1);
+        let is_type = is_punct(previous, '&')
+            || is_word(previous, "mut")
+            || is_punct(previous, '<')
+            || is_punct(before(trees, at, 2), '\'');
+        let name = &trees[at];
+        (is_function && is_type).then(|| quote::quote!(dyn #name))
+    })
+}

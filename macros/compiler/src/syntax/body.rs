@@ -325,7 +325,9 @@ impl Reader<'_> {
             .unwrap_or_default();
         let name = name_of(&call.method);
         let ident = call.method.clone();
-        let sizes = call.turbofish.as_ref().filter(|_| name.starts_with("fixed_"));
+        let sizes = call.turbofish.as_ref().filter(|_| {
+            name.starts_with("fixed_") || name.contains("_chunk") || name == "array_windows"
+        });
         let const_args: Rc<[Expr]> = sizes.map_or(Rc::new([]), |list| self.const_args(list));
         let target = written.or(annotation);
         let is_of_real_field = self.is_of_real_field;

@@ -172,6 +172,13 @@ impl Reader<'_> {
             let path = &call.path;
             self.items.assume(name.clone(), quote!(let _: &[()] = &#path![(), ()];));
         }
+        if name == "izip"
+            && self.is_of_itertools(call)
+            && let Ok(zipped) = call.parse_body_with(|input: ParseStream| izip_as_zips(input, span))
+        {
+            let traced = self.expr(&zipped);
+            return self.or_as_written(traced, call, Role::Macro);
+        }
         let arguments = &call.tokens;
         let traced = match name.as_str() {
             "vec" => syn::parse2(quote_spanned!(span=> [#arguments])).ok(),
@@ -207,6 +214,13 @@ impl Reader<'_> {
         expr
     }
 
+    fn is_of_itertools(&self, call: &syn::Macro) -> bool {
+        let krate = &self.items.types.krate;
+        let path = crate::types::names(&call.path, call.path.segments.len());
+        let has_it = krate.settings(self.env.scope).dependency("itertools").is_some();
+        matches!(krate.resolve(self.env.scope, &path, Namespace::Macro).0, Def::Foreign(foreign) if foreign.path[0] == "itertools" || foreign.home.is_some() && has_it)
+    }
+
     /// Only a macro without effect on the model's values can stand under `#[cfg]`.
     pub(super) fn conditional_macro(&mut self, stmt: &syn::StmtMacro) -> Expr {
         let (name, span) = macro_name(&stmt.mac);
@@ -237,6 +251,25 @@ fn probe_as_block(input: ParseStream, span: Span) -> syn::Result<syn::Expr> {
         ::rolldiff::__private::eprintln!("{} = {:?}", #label, &__h_shown);
         __h_shown
     }))
+}
+
+fn izip_as_zips(input: ParseStream, span: Span) -> syn::Result<syn::Expr> {
+    let mut sources = input
+        .parse_terminated(<syn::Expr as syn::parse::Parse>::parse, syn::Token![,])?
+        .into_iter();
+    let names: Vec<proc_macro2::Ident> =
+        (0..sources.len()).map(|at| quote::format_ident!("__h_item{at}", span = span)).collect();
+    let first = sources
+        .next()
+        .filter(|_| names.len() > 1)
+        .ok_or_else(|| input.error("expected two iterators"))?;
+    let zipped = sources.fold(
+        quote!(#first),
+        |zipped, next| quote_spanned!(span=> ::core::iter::zip(#zipped, #next)),
+    );
+    let nested =
+        names[1..].iter().fold(names[0].to_token_stream(), |nested, next| quote!((#nested, #next)));
+    syn::parse2(quote_spanned!(span=> #zipped.map(|#nested| (#(#names),*))))
 }
 
 fn matches_as_match(input: ParseStream) -> syn::Result<syn::Expr> {

@@ -106,13 +106,16 @@ impl Tracer<'_> {
             }),
             ExprKind::For { label, pattern, source, body } => {
                 let source = self.eval(source)?;
-                let iter = self.iterator(&source, expr.site, span)?;
-                self.catching(Exit::Break(*label), &mut |this| {
-                    this.drive(&iter, span, &mut |this, item| {
-                        this.bind(pattern, Place::Value(item))?;
-                        this.iteration(*label, body)
-                    })?;
-                    Ok(Value::unit())
+                self.on_chosen(&source, span, &mut |this, source| {
+                    let source = this.peek(&source);
+                    let iter = this.iterator(&source, expr.site, span)?;
+                    this.catching(Exit::Break(*label), &mut |this| {
+                        this.drive(&iter, span, &mut |this, item| {
+                            this.bind(pattern, Place::Value(item))?;
+                            this.iteration(*label, body)
+                        })?;
+                        Ok(Value::unit())
+                    })
                 })
             }
             ExprKind::Break(label, value) => {
@@ -153,6 +156,10 @@ impl Tracer<'_> {
             }
             ExprKind::Borrow { mutable, place } => {
                 let place = self.place_for(place, *mutable)?;
+                if let (Place::Value(chosen), true) = (&place, place.is_chosen() && !mutable) {
+                    return self
+                        .on_chosen(chosen, span, &mut |this, side| Ok(this.borrow(side, false)));
+                }
                 let reference = self.borrow(place, *mutable);
                 Ok(self.typed(reference, expr.ty.get()))
             }
@@ -233,6 +240,13 @@ impl Tracer<'_> {
     /// `place op= value`
     pub(super) fn update(&mut self, place: Place, op: BinOp, value: Value, span: Span) -> Flow<()> {
         let old = self.peek(&place);
+        if place.is_chosen() {
+            return self
+                .on_chosen(&old, span, &mut |this, side| {
+                    this.update(side, op, value.clone(), span).map(|()| Value::unit())
+                })
+                .map(drop);
+        }
         if !(old.is_scalar() && value.is_scalar())
             && self.own_assignment(&place, op, &value, span)?
         {

@@ -49,10 +49,43 @@ pub struct Facts {
     pub lengths: IndexMap<Site, Type>,
     /// The functions that end by calling themselves, and which of their arguments change.
     pub looped: IndexMap<crate::types::Instance, Vec<bool>>,
+    /// Whether deques, maps and lists of `&mut` are traced from the start, since the trace fails without.
+    pub traces_more: bool,
+    /// Lists that lie in memory from the start, since a list of references points into them.
+    pub in_memory: IndexSet<LocalId>,
+    /// Iterators that are gone on with after a part of them has been used.
+    pub stepped: IndexSet<LocalId>,
     pub algebra: Learnt,
 }
 
+impl Facts {
+    /// For a trace that starts afresh, but traces as much as this one.
+    pub fn afresh(&mut self) -> Self {
+        Self {
+            inlines_passive_calls: self.inlines_passive_calls,
+            traces_more: self.traces_more,
+            in_memory: std::mem::take(&mut self.in_memory),
+            stepped: std::mem::take(&mut self.stepped),
+            ..Self::default()
+        }
+    }
+}
+
 impl Tracer<'_> {
+    /// After a failure: whether what was done the cheap way could be traced in full. It is from now on.
+    pub(super) fn has_more_to_trace(&mut self) -> bool {
+        let facts = &mut self.facts;
+        let before = (facts.traces_more, facts.in_memory.len(), facts.stepped.len());
+        facts.traces_more |= self.builtins.has_left_something;
+        facts.in_memory.extend(&self.builtins.lent_lists);
+        facts.stepped.extend(&self.builtins.spent);
+        let is_more = before != (facts.traces_more, facts.in_memory.len(), facts.stepped.len());
+        if is_more {
+            *facts = facts.afresh();
+        }
+        is_more
+    }
+
     /// `stop`, unless leaving the passive variable in `slot` to rustc may avoid it.
     pub(super) fn or_as_opaque(&mut self, slot: Slot, stop: Stop) -> Stop {
         let local = self.slots[slot].local.filter(|_| !self.is_active(&self.slots[slot].value));

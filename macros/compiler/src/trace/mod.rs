@@ -84,21 +84,19 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
                 return Err(error);
             }
             Err(Stop::Error(_)) if matches!(tracer.require_conversions(), Err(Stop::Restart)) => {}
+            Err(Stop::Error(_)) if !tracer.is_stale && tracer.has_more_to_trace() => {}
             // What rustc has built may have private fields, or may have to change.
             Err(Stop::Error(_))
                 if !tracer.is_stale
                     && tracer.dispatch.has_left_records()
                     && !tracer.facts.inlines_passive_calls =>
             {
-                tracer.facts = Facts { inlines_passive_calls: true, ..Facts::default() };
+                tracer.facts = Facts { inlines_passive_calls: true, ..tracer.facts.afresh() };
             }
             Err(Stop::Error(error)) if !tracer.is_stale => {
                 let error = first_error.get_or_insert(error);
                 let Some(choices) = tracer.next_choices() else { return Err(error.clone()) };
-                tracer.facts = Facts {
-                    inlines_passive_calls: tracer.facts.inlines_passive_calls,
-                    ..Facts::default()
-                };
+                tracer.facts = tracer.facts.afresh();
                 tracer.facts.algebra.choices = choices;
             }
             Err(Stop::Exit | Stop::Diverged) if !tracer.is_stale => {

@@ -224,7 +224,9 @@ impl Tracer<'_> {
                 self.graph[*node].dependence
             }
             Value::Compound(_, parts) => strongest(&mut parts.iter()),
-            Value::Memory(view) => view.at.dependence(&self.graph),
+            Value::Memory(view) => {
+                view.at.dependence(&self.graph).max(view.element.lent_dependence(&self.graph))
+            }
             Value::Opaque(opaque) => opaque.dependence,
             Value::Unmeasured(_) => Dependence::Passive,
             Value::Iter(iter) => strongest(&mut iter.ingredients.iter()),
@@ -232,14 +234,18 @@ impl Tracer<'_> {
                 Callable::Closure { captures, .. } => {
                     strongest(&mut captures.iter().map(|&(_, slot)| &self.slots[slot].value))
                 }
-                Callable::Path(_) => Dependence::Passive,
-                Callable::Watched(function, _) => self.dependence(function),
+                &Callable::Chosen(condition, ref both) => {
+                    strongest(&mut both.iter()).max(self.graph[condition].dependence)
+                }
+                _ => strongest(&mut callable.parts().iter()),
             },
             Value::Ref { place, .. } => match &**place {
                 Place::Var(var) | Place::Window { list: var, .. } => {
                     self.dependence(self.try_value(var).unwrap_or(&self.slots[var.slot].value))
                 }
-                Place::Element(address, _) => address.dependence(&self.graph),
+                Place::Element(address, shape) => {
+                    address.dependence(&self.graph).max(shape.lent_dependence(&self.graph))
+                }
                 Place::Value(target) => self.dependence(target),
             },
         }
@@ -267,8 +273,11 @@ impl Tracer<'_> {
             },
             Value::Opaque(opaque) => opaque.hides_traced_fields(),
             Value::Iter(iter) => iter.has_run_on_active(),
-            Value::Callable(callable) => matches!(&**callable, Callable::Closure { captures, .. }
-                if captures.iter().any(|&(_, slot)| self.is_active(&self.slots[slot].value))),
+            Value::Callable(callable) => {
+                callable.parts().iter().any(|part| self.hides_derivative(part))
+                    || matches!(&**callable, Callable::Closure { captures, .. }
+                if captures.iter().any(|&(_, slot)| self.is_active(&self.slots[slot].value)))
+            }
             _ => false,
         }
     }

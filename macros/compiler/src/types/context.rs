@@ -3,6 +3,7 @@
 use super::ty::{Bound, FloatTy, Head, Instance, Ty};
 use crate::resolve::{Crate, Def, Foreign, ItemId, Namespace, ScopeId};
 use crate::source::trees::respanned;
+use crate::source::trees::with_dyn;
 use crate::source::{Code, Kind, depth};
 use indexmap::IndexMap;
 use proc_macro2::{Span, TokenStream};
@@ -84,7 +85,7 @@ const MOST_STEPS: usize = 5_000;
 /// Each type of `std.txt` with its module, and each of its functions.
 const STD_PATHS: &str = "option::Option result::Result cmp::Ordering vec::Vec boxed::Box rc::Rc sync::Arc \
     ops::Range ops::RangeInclusive array::from_fn mem::swap mem::replace mem::take mem::drop hint::black_box \
-    convert::identity cmp::min cmp::max iter::once iter::repeat iter::empty iter::repeat_n iter::zip iter::successors";
+    convert::identity cmp::min cmp::max iter::once iter::repeat iter::empty iter::repeat_n iter::zip iter::successors iter::repeat_with";
 
 static STD: LazyLock<String> = LazyLock::new(|| {
     let with_each_name = |line: &str| {
@@ -186,6 +187,7 @@ impl Types {
         let tokens = code
             .stream()
             .filter(|tokens| code.as_str().len() < 256 || depth::survey(tokens).is_ok())?;
+        let tokens = if code.as_str().contains("Fn") { with_dyn(tokens) } else { tokens };
         Some(respanned(tokens, self.span))
     }
 

@@ -379,7 +379,7 @@ impl Tracer<'_> {
             Some(owner) => {
                 let access =
                     (owner.family == Family::Point).then(|| quote_spanned!(span=> .coords));
-                self.assume(quote_spanned!(span=> let _ = #sample #access.shape_generic();));
+                self.assume(quote_spanned!(span=> let _ = #sample #access.column_iter();));
                 let sized = owner.with(owner.family, Size::Known(sizes[0]), Size::Known(sizes[1]));
                 let value = self.listed_by_rows(&sized, &entries, span)?;
                 self.of_type(value, &owner, span)?

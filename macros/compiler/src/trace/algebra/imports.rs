@@ -150,7 +150,7 @@ impl Tracer<'_> {
         let (mark, shape) = match algebra.family {
             Family::Array1 => (quote!(.raw_dim()), quote_spanned!(span=> (1, #place.dim()))),
             Family::Array2 => (quote!(.raw_dim()), quote_spanned!(span=> #place.dim())),
-            _ => (quote!(.shape_generic()), quote_spanned!(span=> #place.shape())),
+            _ => (quote!(.column_iter()), quote_spanned!(span=> #place.shape())),
         };
         let mark = shown_at(span, mark);
         let expected = |size: Option<NodeId>| {
@@ -319,7 +319,7 @@ impl Tracer<'_> {
             inner = next.clone();
         }
         access.extend(match inner.family {
-            Family::Matrix => quote!(.shape_generic()),
+            Family::Matrix => quote!(.column_iter()),
             Family::UnitComplex => TokenStream::new(),
             _ => quote!(.raw_dim()),
         });

@@ -14,7 +14,7 @@ fn identity(function: &Value) -> usize {
         Value::Callable(callable) => match &**callable {
             Callable::Closure { closure, .. } => Rc::as_ptr(closure) as usize,
             Callable::Path(path) => path.names.as_ptr() as usize,
-            Callable::Watched(function, _) => identity(function),
+            _ => identity(&callable.parts()[0]),
         },
         _ => 0,
     }

@@ -7,6 +7,7 @@ use crate::syntax::tree::{BinOp, Family, ListKind, Type, TypeKind};
 use crate::trace::control::effects::{Latitude, watched_function};
 use crate::trace::values::value::{Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
+use crate::types::{Head, Ty};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -102,6 +103,17 @@ impl<'t> Tracer<'t> {
                         if name.starts_with("max") { (&best, &item) } else { (&item, &best) };
                     this.choose(is_greater, then, otherwise, span)
                 })?,
+            ("collect", [])
+                if let Some(collection) = self.new_collection(
+                    &target.map_or(self.inferred(call.site), |ty| ty.ty.clone()),
+                    "from_iter",
+                    &[Value::Iter(iter.clone())],
+                    call.site,
+                    span,
+                )? =>
+            {
+                collection
+            }
             ("collect", []) => match target.map(|ty| &*ty.kind) {
                 None => self.collect(iter, None, span)?,
                 Some(TypeKind::Vec(element)) => self.collect(iter, Some(element), span)?,
@@ -120,6 +132,36 @@ impl<'t> Tracer<'t> {
                 }
                 _ => return Ok(None),
             },
+            ("collect_vec", []) => self.collect(iter, None, span)?,
+            ("partition", [test]) => {
+                let is_other =
+                    |ty: &Ty| ty.head().is_some() && self.items.types.std_name(ty) != Some("Vec");
+                let wanted = self.inferred(call.site).arg(0);
+                if is_other(&wanted) {
+                    return Ok(None);
+                }
+                // A `Vec` of numbers also takes references to them.
+                let copies =
+                    wanted.arg(0).head().is_some_and(|head| !matches!(head, Head::Ref { .. }));
+                let lists = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
+                self.drive(iter, span, &mut |this, item| {
+                    let passes = this.accepts(test, item.clone().borrowed(), span)?;
+                    let item = match &item {
+                        Value::Ref { place, .. } if copies => this.clone_of(place, span)?,
+                        _ => item,
+                    };
+                    this.branch(passes, span, &mut |this, passes| {
+                        this.push(
+                            &Place::Var(lists[usize::from(!passes)].clone()),
+                            item.clone(),
+                            span,
+                        )
+                        .map(|()| Value::unit())
+                    })
+                    .map(drop)
+                })?;
+                Value::tuple(lists.iter().map(|list| self.value(list)).collect())
+            }
             ("unzip", []) => {
                 let lists = [(); 2].map(|()| self.new_var(Value::list(ListKind::Vec, Vec::new())));
                 self.drive(iter, span, &mut |this, pair| {
@@ -143,6 +185,9 @@ impl<'t> Tracer<'t> {
     /// use is an error.
     fn leave_behind(&mut self, place: &Place, rest: Option<Rc<Iter>>) {
         if let Place::Var(var) = place {
+            self.builtins.spent.extend(
+                self.slots[var.slot].local.filter(|_| rest.is_none() && var.path.is_empty()),
+            );
             self.write(var, rest.map_or(Value::unit(), Value::Iter));
         }
     }

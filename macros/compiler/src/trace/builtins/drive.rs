@@ -14,7 +14,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
 
-type Sink<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value) -> Flow<()>;
+pub type Sink<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Value) -> Flow<()>;
 
 impl<'t> Tracer<'t> {
     /// Traces `sink` for each item.
@@ -56,6 +56,7 @@ impl<'t> Tracer<'t> {
                     })
                 })
             }
+            Source::Lent(var) => self.drive_lent(var, iter.site, span, sink),
             Source::Own(state, next) => self.until(&mut |this, done| {
                 this.repeat(iter.site, endless, span, &mut |this, _| {
                     let item = this.own_next(state, next, span)?;
@@ -268,7 +269,13 @@ impl<'t> Tracer<'t> {
     }
 
     /// The same items with random access.
-    fn collected(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
+    pub(super) fn collected(&mut self, iter: &Rc<Iter>, span: Span) -> Flow<Rc<Iter>> {
+        if !iter.lenders().is_empty() {
+            return Err(Stop::error(
+                span,
+                "a model would take more from the lent iterator than this does; `collect` its items first",
+            ));
+        }
         let list = self.new_var(Value::list(ListKind::Vec, Vec::new()));
         let mut is_borrowed = false;
         self.drive(iter, span, &mut |this, item| {
@@ -282,7 +289,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// Whether `iter` may go on for ever, so that it cannot be collected.
-    fn is_endless(&self, iter: &Iter) -> bool {
+    pub(super) fn is_endless(&self, iter: &Iter) -> bool {
         match &iter.source {
             Source::Count { len, .. } | Source::Repeat(_, len) => {
                 self.graph.as_int(*len) == Some(ENDLESS)
@@ -306,7 +313,10 @@ impl<'t> Tracer<'t> {
         span: Span,
         sink: Sink<'_, 't>,
     ) -> Flow<()> {
-        let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
+        if self.extent(second, true).and_then(|len| self.graph.as_int(len)) != Some(ENDLESS) {
+ first.lenders().iter().for_each(|var| self.changes.note_unsettled(var.slot));
+}
+let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
         let is_swapped = match self.extent(second, true) {
             Some(_) => is_passive(first) && self.extent(second, false).is_some(),
             None => {

@@ -8,7 +8,7 @@ use crate::syntax::tree::{BinOp, Method, Site};
 use crate::trace::control::effects::{Latitude, watched};
 use crate::trace::control::loops::ENDLESS;
 use crate::trace::values::value::{Callable, Kind, Place, Value, Var};
-use crate::trace::{Flow, Stop, Tracer};
+use crate::trace::{Flow, Tracer};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -54,6 +54,8 @@ pub enum Source {
     Successors(Value, Value),
     /// A `&mut` to an iterator of the crate's, and its `next`.
     Own(Value, crate::types::Instance),
+    /// The iterator in a variable, which goes on where this one stops.
+    Lent(Var),
     /// Passive data that rustc iterates over.
     Passive(Value),
     /// An `Option`.
@@ -138,11 +140,11 @@ impl Tracer<'_> {
         let (place, target) = self.behind_references(Place::Value(value.clone()));
         let borrows = if let Value::Ref { mutable, .. } = value { Some(*mutable) } else { None };
         let source = match &target {
-            Value::Iter(_) if borrows.is_some() => {
-                return Err(Stop::error(
-                    span,
-                    "a model cannot go on with an iterator that it lends; collect it first",
-                ));
+            Value::Iter(_) | Value::Compound(Kind::Range { .. }, _) if borrows == Some(true) => {
+                self.lent_source(&place, site, span)?
+            }
+            &Value::Compound(Kind::Collection(collection, _), _) => {
+                return self.collection_iterator(&place, collection, borrows, site, span);
             }
             Value::Iter(iter) => return Ok(iter.clone()),
             Value::Compound(Kind::Range { inclusive }, ends) => {
@@ -242,9 +244,11 @@ impl Tracer<'_> {
         let adapt = |adaptor: Adaptor| Source::Adapted(inner.clone(), adaptor);
         let source = match (name, call.args) {
             ("into_iter" | "fuse" | "peekable", []) => return Ok(Some(Value::Iter(inner))),
+            ("by_ref", []) => return Ok(Some(value.clone())),
             ("map", [function]) => adapt(Adaptor::Map(function.clone())),
             ("copied" | "cloned", []) => adapt(Adaptor::Cloned),
             ("enumerate", []) => adapt(Adaptor::Enumerate),
+            ("tuple_windows" | "tuples", []) => self.tuples(&inner, call)?,
             ("rev", []) => adapt(Adaptor::Rev),
             ("cycle", []) => adapt(Adaptor::Cycle),
             ("skip", [count]) => adapt(Adaptor::Skip(self.count(count, span)?)),
@@ -467,7 +471,7 @@ impl Tracer<'_> {
 pub fn is_pure(function: &Value) -> bool {
     matches!(function, Value::Callable(callable) if match &**callable {
         Callable::Closure { closure, .. } => closure.is_pure,
-        Callable::Watched(..) => false,
+        Callable::Watched(..) => false, Callable::Builtin { is_pure, .. } => *is_pure, Callable::Chosen(..) | Callable::Boxed(..) => callable.parts().iter().all(is_pure),
         Callable::Path(path) => path.names.len() == 2
             && is_float_method(&path.names[1]),
     })

@@ -1,5 +1,6 @@
 //! The functions and constants of std and of `num_traits` that are known by their paths.
 
+use super::iterators::Adaptor;
 use super::iterators::{Iter, Source};
 use super::methods::Call;
 use super::table::is_float_method;
@@ -35,7 +36,7 @@ const CONSTANTS: [&str; 14] = [
 ];
 
 /// The module and the name of each function of std, and generic arguments that fit it.
-const FUNCTIONS: [(&str, &str, &str); 14] = [
+const FUNCTIONS: [(&str, &str, &str); 16] = [
     ("array", "from_fn", "u8, 0, fn(usize) -> u8"),
     ("mem", "swap", "u8"),
     ("mem", "replace", "u8"),
@@ -48,6 +49,8 @@ const FUNCTIONS: [(&str, &str, &str); 14] = [
     ("iter", "empty", "u8"),
     ("iter", "repeat", "u8"),
     ("iter", "repeat_n", "u8"),
+    ("iter", "repeat_with", "u8, fn() -> u8"),
+    ("iter", "from_fn", "u8, fn() -> Option<u8>"),
     ("iter", "zip", "[u8; 0], [u8; 0]"),
     ("iter", "successors", "u8, fn(&u8) -> Option<u8>"),
 ];
@@ -168,6 +171,20 @@ impl Tracer<'_> {
                 let items = Value::Iter(self.iterator(items, site, span)?);
                 self.as_method("collect", &[items], site, span)
             }
+            (Some((owner, _)), "new", [function @ Value::Callable(_)])
+                if self.is_plain_pointer(&owner.ty) =>
+            {
+                Ok(Some(Value::Callable(Rc::new(Callable::Boxed(
+                    function.clone(),
+                    path.tokens.clone(),
+                )))))
+            }
+            (Some((owner, _)), ..)
+                if let Some(collection) =
+                    self.new_collection(&owner.ty, name, args, site, span)? =>
+            {
+                Ok(Some(collection))
+            }
             (Some((owner, _)), "new", [value])
                 if self.is_plain_pointer(&owner.ty)
                     && (self.is_active(value) || self.private_part(value).is_some()) =>
@@ -195,7 +212,7 @@ impl Tracer<'_> {
                 };
                 // A bare name may well be the user's own, and passive code does not need the
                 // difference.
-                let is_needed = name == "from_fn"
+                let is_needed = module == "array"
                     || !self.all_passive(args)
                     || args.iter().any(|arg| self.changes_variables(arg));
                 if (path.names.len() == 1 && !is_needed)
@@ -203,7 +220,7 @@ impl Tracer<'_> {
                 {
                     return Ok(None);
                 }
-                let result = self.std_function(path, name, args, site, span)?;
+                let result = self.std_function(path, (module, name), args, site, span)?;
                 if result.is_some() && !is_from_std(path) {
                     let module = Ident::new(module, span);
                     let name = Ident::new(name, span);
@@ -344,7 +361,7 @@ impl Tracer<'_> {
     fn std_function(
         &mut self,
         path: &Path,
-        name: &str,
+        (module, name): (&str, &str),
         args: &[Value],
         site: Site,
         span: Span,
@@ -359,7 +376,28 @@ impl Tracer<'_> {
             }))
         };
         Ok(Some(match (name, args) {
-            ("from_fn", [make]) => self.array_from_fn(path, make, site, span)?,
+            ("from_fn", [make]) if module == "array" => {
+                self.array_from_fn(path, make, site, span)?
+            }
+            ("from_fn" | "repeat_with", [make]) => {
+                let turns = Iter {
+                    source: Source::Repeat(
+                        Value::unit(),
+                        self.graph.int(crate::trace::control::loops::ENDLESS),
+                    ),
+                    site,
+                    ingredients: Vec::new(),
+                    made_by: None,
+                };
+                let function = make.clone();
+                let next = Value::builtin(make.clone(), false, move |this, _| {
+                    this.call(&function, Vec::new(), span)
+                });
+                iter(Source::Adapted(
+                    Rc::new(turns),
+                    if name == "from_fn" { Adaptor::MapWhile(next) } else { Adaptor::Map(next) },
+                ))
+            }
             ("swap", [_, _]) => {
                 let a = target(self, 0);
                 let b = target(self, 1);

@@ -68,6 +68,18 @@ impl Tracer<'_> {
     }
 
     pub(in crate::trace) fn method(&mut self, receiver: Place, call: &Call) -> Flow<Value> {
+        if !matches!(receiver, Place::Element(..))
+            && let chosen = self.peek(&receiver)
+            && chosen.is_chosen()
+        {
+            // Each side would step a copy.
+            if chosen.any_part(&|part| matches!(part, Value::Iter(_)))
+                && let Place::Var(var) = &receiver
+            {
+                self.write(var, Value::unit());
+            }
+            return self.on_chosen(&chosen, call.span(), &mut |this, side| this.method(side, call));
+        }
         if let Some(result) = self.own_method(&receiver, call, false)? {
             return Ok(result);
         }
@@ -75,6 +87,11 @@ impl Tracer<'_> {
             return Ok(result);
         }
         let (place, value) = self.behind_references(receiver.clone());
+        if let (Place::Var(var), Value::Compound(Kind::Tuple, _)) = (&place, &value)
+            && self.slots[var.slot].local.is_some_and(|local| self.builtins.spent.contains(&local))
+        {
+            return Err(Stop::error(call.span(), super::stepping::UNPLACED));
+        }
         if !self.facts.opaque_calls.contains(&call.site) {
             let is_passive =
                 !value.is_scalar() && self.all_passive(call.args) && !self.is_active(&value);
@@ -159,6 +176,17 @@ impl Tracer<'_> {
             {
                 Some(self.clamp(&value, low, high, None, call.span())?)
             }
+            // Of num-traits.
+            Value::Float(_) if matches!((name, call.args), ("is_zero" | "is_one", [])) => {
+                let equals = self.holds(
+                    BinOp::Eq,
+                    &value,
+                    &Value::number(f64::from(name == "is_one")),
+                    call.span(),
+                )?;
+                self.note_equalities(equals, call.site, call.span());
+                Some(Value::Bool(equals))
+            }
             Value::Number(_) | Value::Float(_) => {
                 match self.float_method(name, &all(value.clone()), call.span())? {
                     None => self.classifying_method(call, &value)?,
@@ -169,7 +197,12 @@ impl Tracer<'_> {
             Value::Bool(flag) => self.bool_method(call, *flag)?,
             Value::Opaque(opaque) => return self.traced_opaque_method(opaque, call),
             Value::Iter(_) | Value::Compound(Kind::Range { .. }, _) if name != "clone" => {
-                return self.iterator_method(place, &value, call);
+                return self.stepping_method(receiver, place, &value, call);
+            }
+            Value::Compound(Kind::Entry, _) => Some(self.entry_method(&value, call)?),
+            &Value::Compound(Kind::Collection(collection, site), _) if name != "clone" => {
+                drop(value);
+                return self.collection_method(receiver, place, (collection, site), call).map(Some);
             }
             Value::Compound(Kind::Record(_), _)
                 if is_iterator_method(name) && self.is_own_data(&value) =>

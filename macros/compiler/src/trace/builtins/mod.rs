@@ -1,6 +1,8 @@
 //! What a model knows of std, num-traits and libm.
 
 mod arithmetic;
+mod chunks;
+mod collections;
 mod consumers;
 mod counts;
 mod drive;
@@ -11,11 +13,13 @@ pub mod integers;
 pub mod iterators;
 mod libm;
 mod library;
+mod maps;
 pub mod methods;
 mod outcomes;
 mod reorder;
 mod scalars;
 pub mod sequences;
+mod stepping;
 pub mod table;
 mod try_into;
 
@@ -30,6 +34,12 @@ pub struct State {
     iterator_sites: IndexSet<Site>,
     /// The calls of `try_into` whose target is not known yet, and whether each is passive.
     unconverted: Vec<(Site, Span, bool)>,
+    /// Whether a collection, or a list of `&mut`, has been left to rustc that could have been traced.
+    pub has_left_something: bool,
+    /// The lists that are taken apart although a list of references points into them.
+    pub lent_lists: IndexSet<crate::syntax::tree::LocalId>,
+    /// The variables whose iterators have been used up, since it was not known how far they had got.
+    pub spent: IndexSet<crate::syntax::tree::LocalId>,
     /// By its tag: the floats that an `Ordering` compares.
     orderings: IndexMap<NodeId, [NodeId; 2]>,
 }

@@ -1,6 +1,7 @@
 //! The methods that move the items of a sequence around.
 
 use super::methods::Call;
+use crate::graph::Dependence;
 use crate::graph::{IntOp, NodeId, Op};
 use crate::syntax::tree::ListKind;
 use crate::trace::control::loops::ENDLESS;
@@ -8,6 +9,7 @@ use crate::trace::memory::storage::View;
 use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Tracer};
 use proc_macro2::Span;
+use quote::quote;
 use std::rc::Rc;
 
 impl Tracer<'_> {
@@ -81,9 +83,47 @@ impl Tracer<'_> {
                 }
                 self.sort(list, call)?
             }
+            ("select_nth_unstable_by" | "select_nth_unstable_by_key", [index, order]) => {
+                return self.select(list, index, order, call).map(Some);
+            }
             _ => return Ok(None),
         }
         Ok(Some(Value::unit()))
+    }
+
+    /// std orders the positions, so the items end up as they do in the function itself.
+    fn select(&mut self, list: &Place, index: &Value, order: &Value, call: &Call) -> Flow<Value> {
+        let span = call.span();
+        let view = self.in_memory(list, span)?;
+        let index = self.size(index, span)?;
+        let whole = Value::Memory(view.clone());
+        let old = Place::Value(self.in_new_memory(&whole, ListKind::Slice, span)?);
+        let items = self.with_plain_values(|this| this.render_place(&old, false, span))?;
+        let at = self.render(&Value::size(index), span)?;
+        let compare = self.with_plain_values(|this| this.render(order, span))?;
+        let dependence =
+            self.strongest(&[whole, order.clone(), Value::size(index)]).min(Dependence::Discrete);
+        let function = &call.method.ident;
+        let positions = self.fresh_name();
+        self.statement(quote!(let #positions = __rt::#function(&#items[..], #at, #compare);));
+        self.run_time_loop(view.len, span, &mut |this, to| {
+            let position = this.render(&Value::size(to), span)?;
+            let from = this.deferred(quote!(#positions[#position]), dependence, span);
+            let from = Value::size(this.size(&from, span)?);
+            let item =
+                this.index(old.clone(), &from, span).and_then(|item| this.load(&item, span))?;
+            let target = this.element_at(&view, to);
+            this.store(&target, item, span)
+        })?;
+        let zero = self.graph.int(0);
+        let next = self.graph.offset(index, 1);
+        let after = self.graph.integer(IntOp::Sub, view.len, next);
+        let parts = [
+            self.subview(&view, zero, index),
+            self.element_at(&view, index),
+            self.subview(&view, next, after),
+        ];
+        Ok(Value::tuple(parts.map(|part| Value::reference(part, true)).to_vec()))
     }
 
     fn reverse(&mut self, list: &Place, start: NodeId, end: NodeId, call: &Call) -> Flow<()> {

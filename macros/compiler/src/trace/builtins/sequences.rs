@@ -143,6 +143,7 @@ impl Tracer<'_> {
                     self.borrow(Place::Var(flat), false)
                 }
             }
+            _ if let Some(chunks) = self.chunk_method(place, name, mutable, call)? => chunks,
             _ => return self.changing_method(place, len, call),
         }))
     }
@@ -227,10 +228,13 @@ impl Tracer<'_> {
             ("fill_with", [make]) => {
                 self.set_each(place, len, call, &mut |this, _| this.call(make, Vec::new(), span))?
             }
-            ("retain" | "split_off" | "drain", _) if self.peek(place).has_opaque() => {
+            ("retain" | "split_off" | "drain" | "dedup" | "dedup_by" | "dedup_by_key", _)
+                if self.peek(place).has_opaque() =>
+            {
                 return Ok(None);
             }
             ("retain", [test]) => self.retain(place, len, test, call)?,
+            ("dedup", []) | ("dedup_by" | "dedup_by_key", [_]) => self.dedup(place, len, call)?,
             ("split_off", [at]) => {
                 let ends = Rc::new(vec![at.clone(), Value::Uninit]);
                 return self

@@ -40,13 +40,14 @@ fn properties(name: &str) -> &'static [Property] {
         "cloned" | "copied" | "flatten" => &[Adaptor, Outcome(0)],
         "chain" | "cycle" | "enumerate" | "filter_map" | "flat_map" | "fuse" | "into_iter"
         | "map_while" | "peekable" | "rev" | "scan" | "skip" | "skip_while" | "step_by"
-        | "take" | "take_while" => &[Adaptor],
+        | "take" | "take_while" | "by_ref" | "tuple_windows" | "tuples" => &[Adaptor],
         "inspect" => &[Adaptor, MayBeEager],
         "zip" => &[Adaptor, Outcome(1)],
         "product" | "sum" => &[Consumer, Inferred, InferredNumber],
         "all" | "any" | "count" | "find" | "find_map" | "fold" | "for_each" | "max" | "max_by"
         | "max_by_key" | "min" | "min_by" | "min_by_key" | "next" | "nth" | "position"
-        | "reduce" | "rfold" | "rposition" | "unzip" => &[Consumer],
+        | "reduce" | "rfold" | "rposition" | "unzip" | "partition" | "peek" | "next_if"
+        | "collect_vec" => &[Consumer],
         "collect" | "try_fold" | "try_for_each" => &[Consumer, Inferred],
         "last" | "len" => &[Consumer, Reads],
         "is_none" | "is_some" => &[Outcome(0), Reads],

@@ -112,6 +112,9 @@ impl<'t> Tracer<'t> {
             return Err(Stop::error(span, UNSEEN));
         }
         self.take_back_from(&callee)?;
+        if matches!(callee, Callee::Method(_)) && self.has_more_to_trace() {
+            return Err(Stop::Restart);
+        }
         let args: Vec<Value> =
             args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
         self.helper_call(callee, &args, site, span)
@@ -130,6 +133,13 @@ impl<'t> Tracer<'t> {
                 }
                 Callable::Path(path) => self.call_path(path, args, path.site, span),
                 Callable::Watched(function, open) => self.call_watched(function, *open, args, span),
+                Callable::Boxed(function, _) => self.call(function, args, span),
+                Callable::Chosen(condition, both) => {
+                    self.branch(*condition, span, &mut |this, holds| {
+                        this.call(&both[usize::from(!holds)], args.clone(), span)
+                    })
+                }
+                Callable::Builtin { run, .. } => run(self, args),
             },
             Value::Ref { .. } => {
                 self.referent(callee).and_then(|callee| self.call(&callee, args, span))
@@ -224,6 +234,9 @@ impl<'t> Tracer<'t> {
             }
             // Passive code could not run it.
             Value::Callable(_) if self.private_part(value).is_some() => true,
+            Value::Callable(callable) if !callable.parts().is_empty() => {
+                callable.parts().iter().any(|part| self.changes_variables(part))
+            }
             Value::Callable(callable)
                 if let Callable::Closure { closure, captures } = &**callable =>
             {

@@ -342,6 +342,33 @@ impl<'t> Tracer<'t> {
                 ..View::clone(view)
             })));
         }
+        // Its start moves within its backing, and goes back when it is given other items.
+        if let Value::Memory(view) = head
+            && let Some(start) = carry
+                .backings
+                .iter()
+                .find(|backing| {
+                    Rc::ptr_eq(&backing.storage, &view.at.storage) && !backing.is_same(&view.at)
+                })
+                .cloned()
+        {
+            let floats = self.link(
+                carry,
+                Some(view.at.floats),
+                self.graph[view.at.floats].dependence,
+                start.floats,
+            );
+            let ints = self.link(
+                carry,
+                Some(view.at.ints),
+                self.graph[view.at.ints].dependence,
+                start.ints,
+            );
+            let moved =
+                View { at: Address { floats, ints, ..start.clone() }, len, ..View::clone(view) };
+            carry.copies.push((Rc::new(View { at: start, ..moved.clone() }), given.clone()));
+            return Ok(Value::Memory(Rc::new(moved)));
+        }
         let backing = match head {
             Value::Memory(view)
                 if carry.backings.iter().any(|backing| backing.is_same(&view.at)) =>

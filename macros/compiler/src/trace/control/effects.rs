@@ -46,7 +46,9 @@ impl Changes {
         self.are_lasting = true;
     }
 
-    pub fn pending(&self) -> &Effect {
+    pub fn note_unsettled(&mut self, slot: Slot) { self.unsettled.push(slot); }
+
+pub fn pending(&self) -> &Effect {
         &self.pending
     }
 
@@ -203,8 +205,7 @@ fn closure_span(function: &Value) -> Option<Span> {
     let Value::Callable(callable) = function else { return None };
     match &**callable {
         Callable::Closure { closure, .. } => Some(closure.body.span),
-        Callable::Watched(inner, _) => closure_span(inner),
-        Callable::Path(_) => None,
+        _ => closure_span(callable.parts().first()?),
     }
 }
 

@@ -5,6 +5,8 @@ use crate::graph::NodeId;
 use crate::syntax::tree::ListKind;
 use crate::trace::builtins::iterators::{Adaptor, adapted};
 use crate::trace::memory::storage::{Address, Shape, View};
+use crate::trace::values::chosen::chosen;
+use crate::trace::values::value::Callable;
 use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Ident, Span};
@@ -100,7 +102,16 @@ impl Tracer<'_> {
                     (Place::Value(Value::Opaque(_)), Place::Value(Value::Opaque(_))) => {
                         self.merge_passive(sides, values, span)
                     }
-                    _ if *mutable && *other => Err(Stop::error(span, CHOSEN_REFERENCE)),
+                    (Place::Value(Value::Memory(a)), Place::Value(Value::Memory(b)))
+                        if *mutable && *other && Rc::ptr_eq(&a.at.storage, &b.at.storage) =>
+                    {
+                        let [a, b] = [a, b].map(|view| Value::Memory(view.clone()));
+                        Ok(Value::reference(
+                            Place::Value(self.merge(condition, sides, [&a, &b], span)?),
+                            true,
+                        ))
+                    }
+                    _ if *mutable && *other => Ok(chosen(condition, values)),
                     _ => {
                         let [a, b] =
                             self.on_both(sides, values, |this, value| this.referent(value))?;
@@ -113,6 +124,15 @@ impl Tracer<'_> {
             {
                 let used = self.graph.select(condition, a, b);
                 Ok(Value::Iter(adapted(start, Adaptor::Skip(self.made_of(used, [a, b])))))
+            }
+            [Value::Callable(_), _] | [_, Value::Callable(_)] => {
+                Ok(Value::Callable(Rc::new(Callable::Chosen(condition, values.map(Value::clone)))))
+            }
+            [a, b] if a.is_chosen() || b.is_chosen() => Ok(chosen(condition, values)),
+            [a @ Value::Iter(_), b] | [b, a @ Value::Iter(_)]
+                if self.is_active(a) || self.is_active(b) =>
+            {
+                Ok(chosen(condition, values))
             }
             [a, b] if !self.is_active(a) && !self.is_active(b) => {
                 self.merge_passive(sides, values, span)
@@ -293,9 +313,6 @@ impl Tracer<'_> {
         }
     }
 }
-
-const CHOSEN_REFERENCE: &str = "a model cannot choose between two `&mut` references at run time; \
-    do the writing inside each branch instead";
 
 pub(super) fn mismatch(span: Span) -> Stop {
     Stop::error(

@@ -37,7 +37,7 @@ impl Tracer<'_> {
             let is_lent = matches!(arg, Value::Ref { place, mutable: true } if holds_floats(&self.peek(place)));
             let advice = match (self.is_active(arg), is_receiver) {
                 (true, true) => "pass the differentiated floats as arguments, and not in `self`",
-                (true, false) if !is_taken && !(is_lent && twin.is_some()) => {
+                (true, false) if !(is_taken || is_lent && twin.is_some()) => {
                     "name the parameter in the `wrt(..)` that the trait gives it"
                 }
                 (is_active, _) => {

@@ -155,7 +155,7 @@ impl Tracer<'_> {
                 Callable::Path(path) => {
                     self.spelling(path).is_none().then(|| path.names.join("::"))
                 }
-                Callable::Watched(function, _) => self.private_part(function),
+                _ => callable.parts().iter().find_map(|part| self.private_part(part)),
             },
             _ => None,
         }

@@ -108,6 +108,12 @@ impl Tracer<'_> {
         self.dispatch.expected = (call.site, call.ty.get().cloned().unwrap_or_default());
     }
 
+    /// The type of the call at `site`, as far as it has been inferred.
+    pub(in crate::trace) fn inferred(&self, site: Site) -> Ty {
+        let (own, ty) = &self.dispatch.expected;
+        if *own == site { ty.clone() } else { Ty::Unknown }
+    }
+
     pub(in crate::trace) fn expected(&self, site: Site) -> Option<Type> {
         let (own, ty) = &self.dispatch.expected;
         (*own == site && ty.head().is_some())

@@ -169,6 +169,46 @@ impl Tracer<'_> {
         self.truncate(place, len, span)
     }
 
+    /// `dedup`, `dedup_by` or `dedup_by_key` on the `Vec` at `place`.
+    pub(in crate::trace) fn dedup(&mut self, place: &Place, len: NodeId, call: &Call) -> Flow<()> {
+        let span = call.span();
+        let one = self.graph.int(1);
+        let first = self.graph.int_min(len, one);
+        let kept = self.new_var(Value::size(first));
+        let others = self.graph.integer(IntOp::Sub, len, first);
+        self.in_memory(place, span)?;
+        self.for_indices(others, span, &mut |this, index| {
+            let last =
+                this.size(&this.value(&kept), span).map(|count| this.graph.offset(count, -1))?;
+            let index = this.graph.offset(index, 1);
+            let item = this.item(place.clone(), index, span)?;
+            let before = this.item(place.clone(), last, span)?;
+            let mut pair = [item.clone(), before].map(|place| Value::reference(place, true));
+            let is_same = match call.args {
+                [test] if call.method.name == "dedup_by" => this
+                    .call(test, pair.to_vec(), span)
+                    .and_then(|verdict| this.bool(&verdict, span))?,
+                key => {
+                    for side in &mut pair {
+                        *side = match key {
+                            [key] => this.call(key, vec![side.clone()], span)?,
+                            _ => this.referent(side)?,
+                        };
+                    }
+                    this.holds(crate::syntax::tree::BinOp::Eq, &pair[0], &pair[1], span)?
+                }
+            };
+            let stays = this.graph.not(is_same);
+            this.when(stays, span, &mut |this| {
+                let target =
+                    this.advance(&kept).and_then(|to| this.item(place.clone(), to, span))?;
+                this.load(&item, span).and_then(|item| this.store(&target, item, span))
+            })
+        })?;
+        let len = self.size(&self.value(&kept), span)?;
+        self.truncate(place, len, span)
+    }
+
     /// Takes the items in `range` out of the `Vec` at `place`, and gives them as another.
     pub(in crate::trace) fn drain(
         &mut self,

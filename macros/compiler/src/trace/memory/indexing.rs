@@ -125,6 +125,17 @@ impl Tracer<'_> {
         if let Some(index) = self.graph.as_int(index) {
             return Ok(self.part(sequence, index as usize));
         }
+        // What these lead to stays the same place, whichever copy of them is used.
+        let is_handle = |item: &Value| {
+            matches!(item, Value::Callable(_) | Value::Ref { mutable: true, .. })
+                || item.is_chosen()
+        };
+        if let Value::Compound(_, items) = self.peek(&sequence)
+            && items.first().is_some_and(is_handle)
+            && self.shape_of(&items[0]).is_none()
+        {
+            return self.choose_item(&items, index, span).map(Place::Value);
+        }
         if let Value::Compound(_, items) = self.peek(&sequence)
             && !self.may_change(&sequence)
         {

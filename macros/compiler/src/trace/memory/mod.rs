@@ -2,6 +2,7 @@
 
 mod growth;
 mod indexing;
+mod references;
 pub mod routes;
 pub mod storage;
 

@@ -3,6 +3,7 @@
 
 use crate::graph::{BufferId, BufferKind, Dependence, Graph, IntOp, IntTy, NodeId, Op, Stmt, Ty};
 use crate::syntax::tree::{Family, ListKind, LocalId};
+use crate::trace::values::value::Collection;
 use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use crate::types::Head;
@@ -50,6 +51,14 @@ pub enum Shape {
     Array(Rc<Shape>, NodeId),
     /// Four integers: where its floats and its integers start in the pool, its length and its capacity.
     Vec(Rc<Shape>),
+    /// A shared reference, as a copy of what it refers to.
+    Ref(Rc<Shape>),
+    /// A `&mut` into `storage`, as three integers: where its floats and its integers start, and its length if it is to a list.
+    Lent {
+        storage: Rc<Storage>,
+        target: Rc<Shape>,
+        list: Option<ListKind>,
+    },
 }
 
 impl Shape {
@@ -57,9 +66,27 @@ impl Shape {
         test(self)
             || match self {
                 Shape::Parts(_, parts) => parts.iter().any(|part| part.any(test)),
-                Shape::Array(element, _) | Shape::Vec(element) => element.any(test),
+                Shape::Array(element, _) | Shape::Vec(element) | Shape::Ref(element) => {
+                    element.any(test)
+                }
                 _ => false,
             }
+    }
+
+    /// That of the memory which its `&mut` references point into.
+    pub fn lent_dependence(&self, graph: &Graph) -> Dependence {
+        match self {
+            Shape::Lent { storage, .. } => storage.dependence(graph),
+            Shape::Parts(_, parts) => parts
+                .iter()
+                .map(|part| part.lent_dependence(graph))
+                .max()
+                .unwrap_or(Dependence::Passive),
+            Shape::Array(inner, _) | Shape::Vec(inner) | Shape::Ref(inner) => {
+                inner.lent_dependence(graph)
+            }
+            _ => Dependence::Passive,
+        }
     }
 
     pub fn is_jagged(&self) -> bool {
@@ -73,6 +100,8 @@ impl Shape {
             Shape::Int(_) | Shape::Bool => [graph.int(0), graph.int(1)],
             Shape::Size(_) => [graph.int(0); 2],
             Shape::Vec(_) => [graph.int(0), graph.int(4)],
+            Shape::Lent { .. } => [graph.int(0), graph.int(3)],
+            Shape::Ref(target) => target.size(graph),
             Shape::Array(element, len) => {
                 element.size(graph).map(|each| graph.integer(IntOp::Mul, *len, each))
             }
@@ -81,6 +110,14 @@ impl Shape {
                 [0, 1].map(|kind| graph.integer(IntOp::Add, total[kind], size[kind]))
             }),
         }
+    }
+}
+
+impl Storage {
+    fn dependence(&self, graph: &Graph) -> Dependence {
+        let storages = std::iter::once(self).chain(self.pool.get().map(Rc::as_ref));
+        let buffers = storages.flat_map(|storage| [storage.floats, storage.ints]);
+        buffers.map(|buffer| graph.buffer(buffer).dependence).max().unwrap_or(Dependence::Passive)
     }
 }
 
@@ -106,9 +143,7 @@ impl Address {
     }
 
     pub fn dependence(&self, graph: &Graph) -> Dependence {
-        let storages = std::iter::once(&self.storage).chain(self.storage.pool.get());
-        let buffers = storages.flat_map(|storage| [storage.floats, storage.ints]);
-        buffers.map(|buffer| graph.buffer(buffer).dependence).max().unwrap_or(Dependence::Passive)
+        self.storage.dependence(graph)
     }
 
     pub fn raise(&self, graph: &mut Graph, dependence: Dependence) {
@@ -176,7 +211,7 @@ impl Tracer<'_> {
         var
     }
 
-    fn store_cell(&mut self, buffer: BufferId, index: NodeId, value: NodeId) {
+    pub(super) fn store_cell(&mut self, buffer: BufferId, index: NodeId, value: NodeId) {
         let dependence = self.graph[value].dependence;
         raise(&mut self.graph, buffer, dependence);
         self.emit(Stmt::Store { buffer, index, value });
@@ -220,6 +255,8 @@ impl Tracer<'_> {
             Shape::Float => Value::Float(self.load_cell(at.storage.floats, at.floats)),
             Shape::Int(ty) => Value::Int(self.load_cell(at.storage.ints, at.ints), *ty),
             Shape::Size(size) => Value::size(*size),
+            Shape::Ref(target) => self.load_element(at, target).borrowed(),
+            Shape::Lent { storage, target, list } => self.load_lent(at, storage, target, *list),
             Shape::Bool => {
                 let flag = self.load_cell(at.storage.ints, at.ints);
                 let zero = self.graph.int(0);
@@ -288,6 +325,13 @@ impl Tracer<'_> {
                 let one = self.graph.int(1);
                 let value = self.graph.select(flag, one, zero);
                 self.store_cell(at.storage.ints, at.ints, value);
+            }
+            (Shape::Ref(target), Value::Ref { place, .. }) => {
+                let referent = self.peek(place);
+                self.store_shaped(at, target, &referent, span)?;
+            }
+            (Shape::Lent { storage, .. }, Value::Ref { place, .. }) => {
+                self.store_lent(at, storage, place, span)?
             }
             (_, Value::Unmeasured(sites)) => {
                 let model = self.load_element(at, shape);
@@ -465,7 +509,13 @@ impl Tracer<'_> {
             Value::Memory(view) => Some(view.element.clone()),
             Value::Compound(_, items) if items.is_empty() => Some(Rc::new(Shape::Float)),
             Value::Compound(_, items) => {
-                self.shape_of(items.iter().find(|item| !item.has_opaque()).unwrap_or(&items[0]))
+                let is_telling = |item: &&Value| match item {
+                    Value::Ref { .. } => self.is_active(item),
+                    // An empty list does not show what its items are.
+                    Value::Compound(Kind::List(ListKind::Vec), inner) if inner.is_empty() => false,
+                    _ => !item.has_opaque(),
+                };
+                self.shape_of(items.iter().find(is_telling).unwrap_or(&items[0]))
             }
             _ => None,
         }
@@ -510,6 +560,12 @@ impl Tracer<'_> {
             Value::Compound(kind, _) if value.family().is_some_and(Family::is_grid) => {
                 self.grid_shape(kind, value)?
             }
+            Value::Ref { place, mutable } => self.reference_shape(place, *mutable)?,
+            Value::Compound(
+                Kind::Chosen { .. }
+                | Kind::Collection(Collection::HashMap | Collection::BTreeMap, _),
+                _,
+            ) => return None,
             Value::Compound(kind, parts) => {
                 let before = self.memory.takes_opaques_for_floats;
                 self.memory.takes_opaques_for_floats |= self.is_active(value);
@@ -524,5 +580,5 @@ impl Tracer<'_> {
 }
 
 pub(in crate::trace) const UNSTORABLE: &str = "a list with a run-time length or index can hold only \
-    numbers, and arrays, tuples and structs of them; keep indices in place of references, and \
-    give other elements a type, as in `let list: Vec<f64> = ..`";
+    numbers, and arrays, tuples and structs of them, and references to those; keep indices in \
+    place of other elements, or give them a type, as in `let list: Vec<f64> = ..`";

@@ -157,6 +157,7 @@ impl Tracer<'_> {
             {
                 self.list_skeleton(value, kind, leaves)
             }
+            Value::Compound(Kind::Chosen { .. } | Kind::Entry, _) => None,
             Value::Compound(Kind::Routed(route), indices) => {
                 let place = self.follow(route, indices)?;
                 self.skeleton(&place, ty, true, leaves, span)?
@@ -187,6 +188,9 @@ impl Tracer<'_> {
                         captured.push((local, skeleton));
                     }
                     Some(Skeleton::Closure(closure.clone(), captured))
+                }
+                Callable::Boxed(function, _) => {
+                    self.skeleton(function, None, is_borrowed, leaves, span)?
                 }
                 _ => None,
             },

@@ -65,6 +65,21 @@ impl Tracer<'_> {
                 self.name(self.scalar_code(value)).into_token_stream()
             }
             Value::Compound(Kind::Algebra(_), _) => self.render_algebra(value, span)?,
+            Value::Compound(Kind::Entry, _) => return Err(Stop::error(span, UNSEEN)),
+            Value::Compound(Kind::Chosen { .. }, _) => {
+                return Err(Stop::error(span, crate::trace::values::chosen::HANDED_ON));
+            }
+            &Value::Compound(Kind::Collection(_, site), _) => {
+                return Err(self.leave_collection(value, site, span));
+            }
+            Value::Memory(view)
+                if view.element.any(&|part| matches!(part, Shape::Ref(_) | Shape::Lent { .. })) =>
+            {
+                return Err(Stop::error(
+                    span,
+                    "passive code cannot have a list of references to differentiated values; give it the values",
+                ));
+            }
             Value::Compound(kind, parts) => self.render_compound(kind, parts, span)?,
             Value::Memory(view) => match &view.source {
                 Some(source) => source.clone(),
@@ -104,6 +119,17 @@ impl Tracer<'_> {
             Value::Callable(callable) => match &**callable {
                 Callable::Path(path) => self.spelt(path, span)?,
                 Callable::Watched(function, _) => self.render(function, span)?,
+                Callable::Boxed(function, new) => {
+                    let function = self.render(function, span)?;
+                    quote!(#new(#function))
+                }
+                Callable::Chosen(condition, [then, otherwise]) => {
+                    let condition = self.name(code![*condition]);
+                    let then = self.render(then, span)?;
+                    let otherwise = self.render(otherwise, span)?;
+                    quote!((if #condition { #then } else { #otherwise }))
+                }
+                Callable::Builtin { .. } => return Err(Stop::error(span, UNSEEN)),
                 Callable::Closure { closure, captures } => {
                     self.note_call(closure.is_pure, &[]);
                     self.render_closure(closure, captures, span)?

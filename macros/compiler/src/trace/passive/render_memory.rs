@@ -114,6 +114,9 @@ impl Tracer<'_> {
                     &Cursor { floats: int(0), ints: int(1) },
                 )
             }
+            Shape::Ref(_) | Shape::Lent { .. } => {
+                unreachable!("a list of references is not rendered")
+            }
             Shape::Size(size) => int_code(code![*size], Some(IntTy::Usize)),
             Shape::Parts(Kind::Algebra(class), parts) => {
                 self.algebra_element_code(at, class, parts, cursor)

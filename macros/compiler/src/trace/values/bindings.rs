@@ -2,6 +2,7 @@
 
 use super::patterns::{Mode, subpatterns};
 use super::types::array_type;
+use super::value::Kind;
 use super::value::{Place, Value};
 use crate::syntax::tree::{Field, LocalId, OPTION, Pat, PatKind, RESULT, Resolved, Type, TypeKind};
 use crate::trace::passive::opaque::{Opaque, OpaqueData, Origin, Root, RootKind};
@@ -186,6 +187,15 @@ impl Tracer<'_> {
             value = match &value {
                 Value::Opaque(opaque) => self.adopt(local, opaque)?,
                 _ if mutable => self.writable(value, span)?,
+                _ => value,
+            };
+            value = match &value {
+                &Value::Compound(Kind::List(kind), _) if self.facts.in_memory.contains(&local) => {
+                    self.in_new_memory(&value, kind, span)?
+                }
+                Value::Iter(iter) if self.facts.stepped.contains(&local) => {
+                    Value::Iter(self.steppable(iter, span)?)
+                }
                 _ => value,
             };
             if let Value::Memory(view) = &value {

@@ -1,6 +1,7 @@
 //! Values taken as scalars, and casts.
 
 use super::value::Value;
+use super::value::{Kind, Place};
 use crate::graph::{IntTy, NodeId, Precision, Ty};
 use crate::syntax::tree::{BinOp, FloatTy, Number, Type, TypeKind};
 use crate::trace::builtins::integers::is_within;
@@ -157,7 +158,17 @@ impl Tracer<'_> {
             (_, scalar) if scalar.is_scalar() => scalar,
             _ => value,
         };
+        let is_function =
+            matches!(self.behind_references(Place::Value(value.clone())).1, Value::Callable(_));
         Ok(match (&value, &*ty.kind) {
+            // To a function pointer or a trait object.
+            (_, TypeKind::Hidden | TypeKind::Ref { .. }) if is_function => value,
+            (Value::Ref { .. }, TypeKind::Ref { .. })
+            | (Value::Compound(Kind::Record(_), _), TypeKind::Hidden)
+                if self.is_active(&value) =>
+            {
+                value
+            }
             (Value::Number(number), &TypeKind::Float(to)) => {
                 let double = if number.ty == Some(FloatTy::F32) {
                     number.single.into()

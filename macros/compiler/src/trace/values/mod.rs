@@ -1,6 +1,7 @@
 //! Values and places: their types, their parts, and the patterns that take them apart.
 
 mod bindings;
+pub mod chosen;
 mod coercions;
 mod conform;
 mod enums;

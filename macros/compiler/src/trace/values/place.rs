@@ -2,6 +2,7 @@
 
 use super::value::{Callable, Kind, Place, Value, Var};
 use crate::graph::NodeId;
+use crate::syntax::tree::Site;
 use crate::syntax::tree::{Expr, ExprKind, Family, Field, ListKind};
 use crate::trace::algebra::is_library_site;
 use crate::trace::memory::storage::{Shape, View};
@@ -26,24 +27,19 @@ impl Tracer<'_> {
             }
             ExprKind::Field(base, field) => {
                 let base = self.place_for(base, is_written)?;
-                self.writing(is_written, |this| {
-                    this.holder_of(base, field, site, span)
-                        .and_then(|base| this.field(base, field, span))
+                self.through_chosen(base, span, &mut |this, base| {
+                    this.writing(is_written, |this| {
+                        this.holder_of(base, field, site, span)
+                            .and_then(|base| this.field(base, field, span))
+                    })
                 })?
             }
             ExprKind::Index(base, index) => {
                 let base = self.place_for(base, is_written)?;
                 let index = self.eval(index)?;
-                match self
-                    .writing(is_written, |this| this.own_index(base, &index, site, span))?
-                    .map_err(|base| self.behind_references(base))
-                {
-                    Ok(item) => item,
-                    Err((grid, value)) if value.family().is_some() => {
-                        self.algebra_index(grid, &index, !is_library_site(site), span)?
-                    }
-                    Err((base, _)) => self.index(base, &index, span)?,
-                }
+                self.through_chosen(base, span, &mut |this, base| {
+                    this.indexed(base, &index, is_written, site, span)
+                })?
             }
             ExprKind::Deref(base) => {
                 let base = self.place_for(base, is_written)?;
@@ -63,9 +59,47 @@ impl Tracer<'_> {
         }
     }
 
+    fn indexed(
+        &mut self,
+        base: Place,
+        index: &Value,
+        is_written: bool,
+        site: Site,
+        span: Span,
+    ) -> Flow<Place> {
+        match self
+            .writing(is_written, |this| this.own_index(base, index, site, span))?
+            .map_err(|base| self.behind_references(base))
+        {
+            Ok(item) => Ok(item),
+            Err((grid, value)) if value.family().is_some() => {
+                self.algebra_index(grid, index, !is_library_site(site), span)
+            }
+            Err((whole, Value::Compound(Kind::Collection(collection, _), _))) => {
+                self.collection_item(whole, collection, index, span)
+            }
+            Err((base, _)) => self.index(base, index, span),
+        }
+    }
+
     /// `*place`
     pub(in crate::trace) fn deref(&mut self, place: Place) -> Place {
         match self.peek(&place) {
+            Value::Compound(Kind::Chosen { condition, is_place: false }, both) => {
+                Place::Value(Value::Compound(Kind::Chosen { condition, is_place: true }, both))
+            }
+            // A reference to a reference.
+            Value::Compound(Kind::Chosen { condition, .. }, both) => {
+                let inner = both.iter().map(|side| {
+                    let target = self.deref(Place::Value(side.clone()));
+                    let target = self.deref(target);
+                    self.borrow(target, true)
+                });
+                Place::Value(Value::Compound(
+                    Kind::Chosen { condition, is_place: true },
+                    Rc::new(inner.collect()),
+                ))
+            }
             Value::Ref { place, .. } => Place::clone(&place),
             Value::Opaque(opaque) => Place::Value(self.opaque_deref(&opaque)),
             Value::Compound(Kind::Algebra(_), _) => self.algebra_deref(place),
@@ -159,6 +193,10 @@ impl Tracer<'_> {
     /// Reads `place` by value.
     pub(in crate::trace) fn load(&mut self, place: &Place, span: Span) -> Flow<Value> {
         match self.peek(place) {
+            value if place.is_chosen() => {
+                self.on_chosen(&value, span, &mut |this, side| this.load(&side, span))
+            }
+            value if value.is_chosen() => Ok(value),
             Value::Opaque(opaque) => self.load_opaque(&opaque),
             value @ (Value::Memory(_) | Value::Compound(..)) => self.copied(value, false, span),
             Value::Callable(ref callable)
@@ -243,6 +281,13 @@ impl Tracer<'_> {
     }
 
     pub(in crate::trace) fn store(&mut self, place: &Place, value: Value, span: Span) -> Flow<()> {
+        if let (true, Place::Value(chosen)) = (place.is_chosen(), place) {
+            return self
+                .on_chosen(chosen, span, &mut |this, side| {
+                    this.store(&side, value.clone(), span).map(|()| Value::unit())
+                })
+                .map(drop);
+        }
         let value = if value.family() == Some(Family::Converted) {
             let old = self.peek(place);
             self.converted_like(&old, value, span)?
@@ -315,6 +360,10 @@ impl Tracer<'_> {
     /// `&place` or `&mut place`
     pub(in crate::trace) fn borrow(&mut self, place: Place, mutable: bool) -> Value {
         match &place {
+            &Place::Value(Value::Compound(
+                Kind::Chosen { condition, is_place: true },
+                ref both,
+            )) => Value::Compound(Kind::Chosen { condition, is_place: false }, both.clone()),
             Place::Value(Value::Opaque(opaque)) if opaque.is_temporary() => {
                 self.opaque_borrow(opaque, mutable)
             }

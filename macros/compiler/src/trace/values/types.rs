@@ -143,7 +143,7 @@ impl Tracer<'_> {
             Shape::Parts(Kind::Algebra(class), parts) => {
                 TypeKind::Algebra(self.algebra_of_shape(class, parts)?)
             }
-            Shape::Parts(..) | Shape::Size(_) => return None,
+            Shape::Parts(..) | Shape::Size(_) | Shape::Ref(_) | Shape::Lent { .. } => return None,
         };
         Some(Type::new(kind, TokenStream::new()))
     }

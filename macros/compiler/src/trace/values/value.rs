@@ -9,6 +9,7 @@ use crate::trace::control::effects::Latitude;
 use crate::trace::memory::routes::Route;
 use crate::trace::memory::storage::{Address, Shape, Storage, View};
 use crate::trace::passive::opaque::Opaque;
+use crate::trace::{Flow, Tracer};
 use crate::types::Ty;
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -53,11 +54,29 @@ pub enum Kind {
     Algebra(Rc<Class>),
     /// A passive field in an input list. The parts are the indices on the way to it.
     Routed(Rc<Route>),
+    /// One of two `&mut` references or iterators, by this condition. If it `is_place`, it is what the reference refers to.
+    Chosen {
+        condition: NodeId,
+        is_place: bool,
+    },
+    /// The first part is its values. A map also has a passive map from its keys to their positions.
+    Collection(Collection, Site),
+    /// A `&mut` to a map, and a key.
+    Entry,
     /// The parts are the two ends.
     Range {
         inclusive: bool,
     },
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Deque,
+    HashMap,
+    BTreeMap,
+}
+
+pub type Builtin = dyn Fn(&mut Tracer, Vec<Value>) -> Flow<Value>;
 
 pub enum Callable {
     Closure {
@@ -67,6 +86,16 @@ pub enum Callable {
     Path(Rc<Path>),
     /// A function that must change nothing, or nothing that is read afterwards.
     Watched(Value, Latitude),
+    /// The first if the condition holds, and otherwise the second.
+    Chosen(NodeId, [Value; 2]),
+    /// In a `Box`, an `Rc` or an `Arc`, by the function that makes that.
+    Boxed(Value, proc_macro2::TokenStream),
+    /// One of the tracer's own, which works on `captured`.
+    Builtin {
+        run: Box<Builtin>,
+        captured: Value,
+        is_pure: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -126,6 +155,14 @@ impl Value {
 
     pub fn reference(place: Place, mutable: bool) -> Self {
         Value::Ref { place: Rc::new(place), mutable }
+    }
+
+    pub fn builtin(
+        captured: Value,
+        is_pure: bool,
+        run: impl Fn(&mut Tracer, Vec<Value>) -> Flow<Value> + 'static,
+    ) -> Self {
+        Value::Callable(Rc::new(Callable::Builtin { run: Box::new(run), captured, is_pure }))
     }
 
     /// A shared reference to this value.
@@ -200,6 +237,19 @@ impl Value {
     }
 }
 
+impl Callable {
+    /// The values that it is made of, but for the variables of a closure.
+    pub fn parts(&self) -> &[Value] {
+        match self {
+            Callable::Watched(inner, _)
+            | Callable::Boxed(inner, _)
+            | Callable::Builtin { captured: inner, .. } => std::slice::from_ref(inner),
+            Callable::Chosen(_, both) => both,
+            Callable::Closure { .. } | Callable::Path(_) => &[],
+        }
+    }
+}
+
 impl Place {
     fn is_same(&self, other: &Place) -> bool {
         match (self, other) {
@@ -222,6 +272,7 @@ impl Kind {
             (Kind::Record(a), Kind::Record(b)) => a.ty.head() == b.ty.head(),
             (Kind::Algebra(a), Kind::Algebra(b)) => a.family == b.family,
             (Kind::Routed(a), Kind::Routed(b)) => a.is_same(b),
+            (Kind::Collection(a, _), Kind::Collection(b, _)) => a == b,
             (Kind::Range { inclusive: a }, Kind::Range { inclusive: b }) => a == b,
             _ => false,
         }
