@@ -88,3 +88,33 @@ polynomial("LN_PRECISE", "The same, for powers.", ln_tail, lambda z: z / 2, 0, S
 polynomial("SIN", "`sin(r) = r + r³ P(r²)`.", odd_tail(mp.sin, 1), lambda z: z, 0, ANGLE2, (6, 3))
 polynomial("COS", "`cos(r) = 1 - r²/2 + r⁴ P(r²)`.", cos_tail, lambda z: z**2, 0, ANGLE2, (6, 3))
 polynomial("ATAN", "`atan(t) = t + t³ P(t²)`.", odd_tail(mp.atan, 1), lambda z: z, 0, mp.mpf(0.25), (12, 5))
+
+
+HALF = mp.mpf(0.5)
+
+
+def ln_gamma_near_two(t):
+    return mp.loggamma(2 + t) / t
+
+
+def ln_gamma_tail(z):
+    x = 1 / mp.sqrt(z)
+    return (mp.loggamma(x) - (x - HALF) * mp.log(x) + x - mp.log(2 * mp.pi) / 2) * x
+
+
+def digamma_tail(z):
+    x = 1 / mp.sqrt(z)
+    return (mp.digamma(x) - mp.log(x) + 1 / (2 * x)) / z
+
+
+def scaled_erfc(u):
+    x = 3 * (1 + u) / (1 - u)
+    return mp.erfc(x) * mp.exp(x * x)
+
+
+polynomial("LN_GAMMA", "`ln Γ(2 + t) = t P(t)`.", ln_gamma_near_two, lambda t: 2, -HALF, HALF, (18, 8))
+polynomial("LN_GAMMA_TAIL", "`ln Γ(x) = (x - ½) ln x - x + ln √(2π) + P(1/x²) / x`.", ln_gamma_tail, lambda z: mp.sqrt(z) / 6, 0, mp.mpf(1) / 56, (6, 2))
+polynomial("DIGAMMA", "`ψ(2 + t) = P(t)`.", lambda t: mp.digamma(2 + t), lambda t: 1, -HALF, HALF, (19, 9))
+polynomial("DIGAMMA_TAIL", "`ψ(x) = ln x - 1/2x + P(1/x²) / x²`.", digamma_tail, lambda z: z / 2, 0, mp.mpf(1) / 56, (6, 2))
+polynomial("ERF", "`erf(x) = x + x P(x²)`.", lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: 1, 0, 1, (13, 7))
+polynomial("ERFC", "`erfc(x) = exp(-x²) P((x - 3) / (x + 3))`.", scaled_erfc, lambda u: mp.exp(-(3 * (1 + u) / (1 - u)) ** 2), -HALF, mp.mpf(1) / 3, (12, 6))

@@ -237,6 +237,6 @@ impl Norm for [f64; 2] {
 
 #[test]
 fn a_model_in_an_impl_for_a_type_of_another_crate() {
-    assert_eq!([3.0, 4.0].norm_gradient(), [0.6, 0.8]);
+    assert_eq!(([3.0, 4.0].norm(), [3.0, 4.0].norm_gradient()), (5.0, [0.6, 0.8]));
     assert_eq!([3.0, 4.0].norm_sparse_hessian().nnz(), 3);
 }

@@ -91,8 +91,6 @@ fn checked(t: f64) -> Result<f64, &'static str> {
     }
 }
 
-
-
 fn newton(target: f64, guess: f64) -> f64 {
     let step = (guess * guess - target) / (2.0 * guess);
     if step.abs() < 1e-14 {
@@ -137,11 +135,13 @@ reached! {
 
 #[test]
 fn a_tail_call_that_converges_has_the_derivative_of_its_answer() {
- #[model(gradient)]
- fn root(a: f64) -> f64 { newton(a, 2.0) }
+    #[model(gradient)]
+    fn root(a: f64) -> f64 {
+        newton(a, 2.0)
+    }
 
- // It starts at its answer, and takes no step.
- assert!((root::gradient(4.0) - 0.25).abs() < 1e-12);
+    // It starts at its answer, and takes no step.
+    assert!((root::gradient(4.0) - 0.25).abs() < 1e-12);
 }
 
 #[test]

@@ -87,7 +87,7 @@ impl<V: Lanes> Lanes for Twice<V> {
     on_halves! {
         abs() sqrt() cbrt() floor() ceil() round() round_ties_even() trunc() signum()
         exp() exp2() exp_m1() ln() log2() log10() ln_1p()
-        sin() cos() tan() asin() acos() atan() sinh() cosh() tanh() asinh() acosh() atanh()
+        sin() cos() tan() asin() acos() atan() sinh() cosh() tanh() erf() ln_gamma() digamma() asinh() acosh() atanh()
         powf(exponent) atan2(x) hypot(other) copysign(sign) max(other) min(other)
         rem_euclid(divisor) div_euclid(divisor) mul_add(factor, addend)
     }
@@ -125,6 +125,11 @@ impl<V: Lanes> Lanes for Twice<V> {
     #[inline(always)]
     fn fused_scalar(a: V::Real, b: V::Real, c: V::Real) -> V::Real {
         V::fused_scalar(a, b, c)
+    }
+
+    #[inline(always)]
+    fn in_each_lane(self, order: Self, function: fn(f64, i32) -> f64) -> Self {
+        Self(self.0.in_each_lane(order.0, function), self.1.in_each_lane(order.1, function))
     }
 
     #[inline(always)]

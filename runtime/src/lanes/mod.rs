@@ -7,6 +7,7 @@ mod functions;
 #[cfg(all(target_arch = "x86_64", feature = "std"))]
 mod math;
 mod scalar;
+mod special;
 #[cfg(all(target_arch = "x86_64", feature = "std"))]
 mod x86;
 
@@ -71,6 +72,25 @@ macro_rules! std_methods {
         #[doc = concat!("[`f64::", stringify!($name), "`] in each lane.")]
         fn $name(self $(, $argument: Self)*) -> Self;
     )*};
+}
+
+macro_rules! special_methods {
+    ($($name:ident)*; $($ordered:ident)*) => {
+        $(
+            #[doc = concat!("`", stringify!($name), "` in each lane.")]
+            #[inline(always)]
+            fn $name(self) -> Self {
+                self.in_each_lane(self, |x, _| special::$name(x))
+            }
+        )*
+        $(
+            #[doc = concat!("`", stringify!($ordered), "` of a whole `order` in each lane.")]
+            #[inline(always)]
+            fn $ordered(self, order: Self) -> Self {
+                self.in_each_lane(order, special::$ordered)
+            }
+        )*
+    };
 }
 
 /// `WIDTH` floats that are computed on together.
@@ -185,6 +205,11 @@ pub trait Lanes:
         powf(exponent) atan2(x) hypot(other) copysign(sign) max(other) min(other)
         rem_euclid(divisor) div_euclid(divisor) mul_add(factor, addend)
     }
+
+    special_methods! { erf erfc gamma ln_gamma digamma; polygamma bessel_j bessel_y }
+
+    /// `function` of each lane, and of that of `order` as an integer.
+    fn in_each_lane(self, order: Self, function: fn(f64, i32) -> f64) -> Self;
 
     /// [`f64::sin_cos`] in each lane.
     fn sin_cos(self) -> (Self, Self);

@@ -103,6 +103,11 @@ macro_rules! scalar_lanes {
             float_functions!($float);
 
             #[inline(always)]
+            fn in_each_lane(self, order: Self, function: fn(f64, i32) -> f64) -> Self {
+                function(self.into(), order as i32) as Self
+            }
+
+            #[inline(always)]
             unsafe fn load(slice: &[Self], index: i64) -> Self {
                 get(slice, index)
             }

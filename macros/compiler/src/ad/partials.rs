@@ -74,6 +74,7 @@ impl<R: FnMut(&mut Graph, NodeId) -> NodeId> Builder<'_, R> {
         let (prim, operands) = match formula {
             Formula::Operand => return self.arg(0),
             Formula::Result => return self.result(),
+            Formula::Order => return self.arg(1),
             Formula::Constant(value) => return self.graph.float(*value),
             Formula::Apply(prim, operands) => (*prim, operands),
         };

@@ -215,13 +215,12 @@ fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal
     let mut generated = TokenStream::new();
     for item in &block.items {
         match item {
+            ImplItem::Fn(method) if header.is_taken(method) => {
+                errors.push(Refusal::new(method.sig.ident.span(), "another impl of this trait for this type has derivatives of these names; give each its own with `name = ..`, or mark a free function that calls the method"));
+                members.extend(Parts::of_method(method).with_body(None));
+            }
             ImplItem::Fn(method) if is_expanded(&method.attrs, is_reachable(method)) => {
-                let parts = Parts {
-                    attrs: &method.attrs,
-                    vis: &method.vis,
-                    sig: &method.sig,
-                    block: &method.block,
-                };
+                let parts = Parts::of_method(method);
                 let shown = Parts {
                     vis: if block.trait_.is_some() { &public } else { parts.vis },
                     ..parts

@@ -124,12 +124,7 @@ pub fn twins(
         else {
             continue;
         };
-        let parts = Parts {
-            attrs: &method.attrs,
-            vis: &method.vis,
-            sig: &method.sig,
-            block: &method.block,
-        };
+        let parts = Parts::of_method(method);
         if !parts.exists(Namespace::Block(block)) {
             continue;
         }

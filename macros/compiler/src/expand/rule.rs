@@ -16,13 +16,14 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, FnArg, ItemFn, Result, Token, Type};
 
-const KEYS: [&str; 5] = ["partials", "forward", "reverse", "second", "pattern"];
+const KEYS: [&str; 6] = ["partials", "forward", "reverse", "second", "pattern", "replaces"];
 
 #[derive(Default)]
 struct Rule {
     partials: Option<(Span, Vec<Expr>)>,
     /// In the order of `KEYS`.
     products: [Option<Expr>; 4],
+    replaced: Option<syn::ExprPath>,
 }
 
 impl Parse for Rule {
@@ -47,6 +48,9 @@ impl Parse for Rule {
                             .collect(),
                     ));
                 }
+                Some(5) => {
+                    rule.replaced = Some(input.parse::<Token![=]>().and_then(|_| input.parse())?)
+                }
                 Some(position) => {
                     rule.products[position - 1] =
                         Some(input.parse::<Token![=]>().and_then(|_| input.parse())?)
@@ -65,7 +69,12 @@ pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStrea
         .map_err(|_| Error::new(Span::call_site(), "`#[rule]` goes on a function with a body"));
     let generated = function.and_then(|function| {
         let rule: Rule = syn::parse2(options)?;
-        match (&rule.partials, &rule.products) {
+        let check = rule
+            .replaced
+            .as_ref()
+            .map(|replaced| same_signature(&function, replaced))
+            .transpose()?;
+        let generated = match (&rule.partials, &rule.products) {
             (Some((span, partials)), [None, None, None, None]) => {
                 short_form(&function, *span, partials, build)
             }
@@ -75,10 +84,33 @@ pub fn rule(options: TokenStream, item: TokenStream, build: Build) -> TokenStrea
                 "a rule takes either `partials(..)`, or at least one of `forward = ..` and \
                  `reverse = ..`",
             )),
-        }
+        };
+        generated.map(|generated| quote!(#generated #check))
     });
     let generated = generated.unwrap_or_else(|error| error.to_compile_error());
     quote!(#item #generated)
+}
+
+/// Has rustc check that `function` can stand for the `replaced` one. It also counts as used then.
+fn same_signature(function: &ItemFn, replaced: &syn::ExprPath) -> Result<TokenStream> {
+    let sig = &function.sig;
+    if sig.receiver().is_some() || sig.generics.type_params().next().is_some() {
+        return Err(Error::new_spanned(
+            replaced,
+            "a rule that replaces a function is a free function without type parameters; take a receiver as its first parameter",
+        ));
+    }
+    let name = &sig.ident;
+    let conditions = Parts::of(function).conditions();
+    let output = &sig.output;
+    let types = sig
+        .inputs
+        .iter()
+        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
+    let lifetimes = sig.generics.lifetimes();
+    Ok(
+        quote!(#conditions const _: [for<#(#lifetimes),*> fn(#(#types),*) #output; 2] = [#name, #replaced];),
+    )
 }
 
 fn float_name(ty: &Type) -> Option<String> {

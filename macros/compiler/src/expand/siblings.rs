@@ -1,5 +1,6 @@
 //! The generated methods of a trait impl, which go into an inherent impl block, or else into a trait of their own.
 
+use super::attributes::option_lists;
 use super::generator::Context;
 use crate::invocation;
 use crate::resolve::{Crate, Def, ItemId, Wanted};
@@ -7,6 +8,7 @@ use crate::syntax;
 use crate::syntax::any_ident;
 use crate::syntax::name_of;
 use crate::syntax::open_traits::is_open;
+use crate::syntax::options::Options;
 use crate::types::{Head, Instance, Types};
 use proc_macro2::Delimiter;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
@@ -54,9 +56,21 @@ pub fn split_generics(block: &ItemImpl) -> (Generics, Generics) {
 pub struct Header {
     pub open_trait: Option<(Rc<Crate>, ItemId)>,
     pub is_for_foreign_type: bool,
+    /// The models of earlier impls of the trait for the same type, whose derivatives have the usual names.
+    pub taken: Vec<String>,
 }
 
 impl Header {
+    pub fn is_taken(&self, method: &syn::ImplItemFn) -> bool {
+        let has_usual_names = |list: TokenStream| {
+            Options::read(list)
+                .is_ok_and(|options| options.asks_for_functions() && options.name.is_none())
+        };
+        !self.is_for_foreign_type
+            && self.taken.contains(&name_of(&method.sig.ident))
+            && option_lists(&method.attrs).into_iter().any(has_usual_names)
+    }
+
     pub fn read(context: &Context, block: &ItemImpl) -> Self {
         let Some(last) = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()) else {
             return Self::default();
@@ -80,11 +94,25 @@ impl Header {
             (Some(Head::Foreign(foreign)), _) => foreign.home.is_none(),
             (head, _) => head.is_some_and(|head| !matches!(head, Head::Dyn(_))),
         };
+        let is_rival = |other: &ItemId| {
+            *other < found
+                && types.env(&Instance::new(*other, Vec::new())).param("Self") == Some(&subject)
+        };
+        let rivals = types.trait_of(found).map_or(Vec::new(), |of_trait| types.impls(&of_trait));
+        let members = rivals
+            .into_iter()
+            .filter(is_rival)
+            .flat_map(|other| krate.item(other).members.borrow().clone())
+            .map(|member| krate.item(member));
+        let taken = members
+            .filter(|member| member.option_lists().next().is_some() && !member.has_option("name"))
+            .map(|member| member.name().to_owned())
+            .collect();
         let open_trait = match types.trait_of(found) {
             Some(Def::Item(item)) if is_open(&krate, item) => Some((krate, item)),
             _ => None,
         };
-        Self { open_trait, is_for_foreign_type }
+        Self { open_trait, is_for_foreign_type, taken }
     }
 }
 

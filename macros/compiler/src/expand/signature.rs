@@ -27,6 +27,10 @@ impl<'a> Parts<'a> {
         }
     }
 
+    pub fn of_method(method: &'a syn::ImplItemFn) -> Self {
+        Self { attrs: &method.attrs, vis: &method.vis, sig: &method.sig, block: &method.block }
+    }
+
     /// The function without its `#[model]`s, and with `body` in place of its own.
     pub fn with_body(&self, body: Option<TokenStream>) -> TokenStream {
         let inner =

@@ -6,7 +6,27 @@ use crate::graph::{IntOp, Op, Prim, Ty};
 use std::collections::BTreeSet;
 
 /// `REAL` is the float type, and `@` the suffix of its functions.
-pub const SUPPORT: [(&str, &str); 10] = [
+pub const SUPPORT: [(&str, &str); 13] = [
+    (
+        "bessel_j",
+        "double jn(int, double);\nstatic REAL bessel_j(REAL x, REAL n) { return (REAL)jn((int)n, x); }",
+    ),
+    (
+        "bessel_y",
+        "double yn(int, double);\nstatic REAL bessel_y(REAL x, REAL n) { return (REAL)yn((int)n, x); }",
+    ),
+    (
+        "polygamma",
+        "static REAL polygamma(double x, double n) {\n    \
+ double sum = 0, term = 1, b[] = {1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66};\n    \
+ if (x < -1e6) return NAN;\n    \
+ for (; x < 30 + 2 * n; x++) sum += pow(x, -n - 1);\n    \
+ sum += (n ? pow(x, -n) / n : -log(x)) + pow(x, -n - 1) / 2;\n    \
+ for (int k = 1; k <= 5; k++) {\n        \
+ term *= (k > 1 ? (2 * k + n - 2) / (2 * k - 1) : 1) * (2 * k + n - 1) / (2 * k * x * x);\n        \
+ sum += b[k - 1] * term * pow(x, -n);\n    }\n    \
+ return (REAL)(pow(-1, n + 1) * tgamma(n + 1) * sum);\n}",
+    ),
     (
         "mul_strong_zero",
         "static REAL mul_strong_zero(REAL a, REAL b) { return a == 0 ? 0 : a * b; }",
@@ -124,6 +144,7 @@ impl Expressions {
         match op {
             Op::Math(Prim::Neg) => self.prefixed("-", first),
             Op::Not => self.prefixed("!", first),
+            Op::Math(Prim::Digamma) => self.call("polygamma", operands, ", 0"),
             Op::Math(Prim::NextUp) => self.call("nextafter", operands, ", INFINITY"),
             Op::Math(Prim::NextDown) => self.call("nextafter", operands, ", -INFINITY"),
             Op::Math(prim)

@@ -118,6 +118,7 @@ impl Graph {
         if self[args[0]].is_constant()
             && args.iter().all(|&arg| self[arg].is_constant())
             && (self.precision != Precision::Generic || prim == Prim::Neg)
+            && !prim.is_special()
         {
             let number = |&arg: &NodeId| self.as_float(arg).or(self.as_int(arg).map(|n| n as f64));
             let values: Vec<f64> = args.iter().filter_map(number).collect();

@@ -23,6 +23,7 @@ mod needs;
 mod node;
 mod primitive;
 mod private;
+mod special;
 mod structure;
 mod sums;
 mod text;

@@ -1,5 +1,7 @@
 //! The float primitives. A row of the table is all that the compiler knows of one.
 
+use super::special;
+use std::f64::consts::FRAC_2_SQRT_PI;
 use std::f64::consts::{LN_2, LN_10, LOG2_E};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -61,11 +63,12 @@ macro_rules! primitives {
                 match self { $(Prim::$prim => [$(stringify!($arg)),+].len()),+ }
             }
 
+            #[allow(clippy::useless_conversion, reason = "one formula serves both floats")]
             pub fn evaluate(self, precision: Precision, args: &[f64]) -> f64 {
                 match (self, args, precision) {
                     $((Prim::$prim, &[$($arg),+], Precision::Single) => {
                         $(let $arg: f32 = $arg as f32;)+
-                        f64::from($value)
+                        precision.round(f64::from($value))
                     })+
                     $((Prim::$prim, &[$($arg),+], _) => $value,)+
                     _ => unreachable!("{self:?} takes {} operands", self.arity()),
@@ -147,12 +150,29 @@ primitives! {
     Midpoint "midpoint" "midpoint" 4 scalar |a, b| a.midpoint(b), By(Mean);
     NextUp "next_up" "nextafter" 4 scalar |a| a.next_up(), By(Sum);
     NextDown "next_down" "nextafter" 4 scalar |a| a.next_down(), By(Sum);
+    Erf "erf" "erf" 50 vector |a| special::erf(a.into()), Finite(|x, _| FRAC_2_SQRT_PI * (-x.square()).apply(Exp));
+    Erfc "erfc" "erfc" 50 scalar |a| special::erfc(a.into()), Finite(|x, _| -FRAC_2_SQRT_PI * (-x.square()).apply(Exp));
+    Gamma "gamma" "tgamma" 100 scalar |a| special::tgamma(a.into()), Singular(|x, y| y * x.apply(Digamma));
+    LnGamma "ln_gamma" "lgamma" 60 vector |a| special::lgamma(a.into()), Singular(|x, _| x.apply(Digamma));
+    Digamma "digamma" "digamma" 60 vector |a| special::polygamma(a.into(), 0.0), Singular(|x, _| Formula::Apply(Polygamma, vec![x, Formula::Constant(1.0)]));
+    /// As for the Bessel functions, the second operand is the order: a whole number, which has no derivative.
+    Polygamma "polygamma" "polygamma" 100 scalar |a, n| special::polygamma(a.into(), n.into()), Singular(|x, _| x.at_order(Polygamma, 1.0));
+    BesselJ "bessel_j" "bessel_j" 100 scalar |a, n| special::bessel_j(a.into(), n.into()), Finite(|x, _| x.bessel_slope(BesselJ));
+    BesselY "bessel_y" "bessel_y" 100 scalar |a, n| special::bessel_y(a.into(), n.into()), Singular(|x, _| x.bessel_slope(BesselY));
 }
 
 impl Prim {
     /// The primitive that a float method of std stands for.
     pub fn method(name: &str) -> Option<Prim> {
-        Self::ALL.iter().copied().find(|&prim| prim != Prim::MulStrongZero && prim.name() == name)
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|&prim| prim != Prim::MulStrongZero && !prim.is_special() && prim.name() == name)
+    }
+
+    /// Whether it is no function of std's. Such a one is never folded, so that it has the runtime's value.
+    pub fn is_special(self) -> bool {
+        self as usize >= Prim::Erf as usize
     }
 
     /// Whether the value has no derivative.
@@ -200,6 +220,8 @@ pub enum Rule {
 pub enum Formula {
     Operand,
     Result,
+    /// The second operand.
+    Order,
     Constant(f64),
     Apply(Prim, Vec<Formula>),
 }
@@ -211,6 +233,18 @@ impl Formula {
 
     pub fn after(self, prim: Prim, constant: f64) -> Self {
         Self::Apply(prim, vec![Self::Constant(constant), self])
+    }
+
+    /// `prim` of this, at an order that is greater by `step`.
+    fn at_order(self, prim: Prim, step: f64) -> Self {
+        Self::Apply(prim, vec![self, step + Self::Order])
+    }
+
+    fn bessel_slope(self, prim: Prim) -> Self {
+        0.5 * Self::Apply(
+            Prim::Sub,
+            vec![self.clone().at_order(prim, -1.0), self.at_order(prim, 1.0)],
+        )
     }
 
     pub fn square(self) -> Self {

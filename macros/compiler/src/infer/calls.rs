@@ -259,7 +259,10 @@ impl<'a> Inference<'a> {
             instance
                 .args
                 .last()
-                .filter(|_| self.types.is_std(instance.item) && method.name.starts_with("tuple"))
+                .filter(|_| {
+                    self.types.is_std(instance.item)
+                        && (method.name.starts_with("tuple") || method.name == "into")
+                })
                 .cloned(),
         );
         let (mut params, output) = self.signature(&instance);

@@ -29,7 +29,7 @@ pub struct Inference<'a> {
     /// How much of the table's trail has woken its goals.
     pub woken: usize,
     /// Typed-out code calls a few methods thousands of times.
-    /// The items of `tuple_windows` and its kin.
+    /// The results of `into`, and the items of `tuple_windows` and its kin.
     pub open_tuples: Vec<Ty>,
     pub known_methods: IndexMap<(Ty, ScopeId, &'a str), Rc<KnownMethod>>,
 

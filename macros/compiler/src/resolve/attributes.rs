@@ -1,6 +1,7 @@
 //! What the attributes of an item say.
 
 use super::definitions::Item;
+use super::definitions::{Crate, ItemId};
 use crate::source::{Code, Kind, TokenKind};
 
 /// The attributes that leave an item's text as it is, and the tools that have their own.
@@ -44,6 +45,25 @@ pub fn unknown(attributes: &[Code], kind: Kind) -> Option<Code> {
             && !path.last().is_some_and(|last| last.is("model") || last.is("rule"))
     };
     attributes.iter().take_while(may_expand).find(is_unknown).cloned()
+}
+
+impl Crate {
+    /// The crate's own functions with a `#[rule(replaces = path)]`, each with that path.
+    pub fn replacing_rules(&self) -> Vec<(ItemId, Code)> {
+        let path = |id: ItemId| {
+            let options = named(&self.item(id).declaration.attributes, "rule")
+                .next()?
+                .tokens()
+                .last()?
+                .inside()
+                .list();
+            let option = options
+                .into_iter()
+                .find(|option| option.tokens().next().is_some_and(|key| key.is("replaces")))?;
+            Some((id, Code::new(option.as_str().split_once('=')?.1.to_owned())))
+        };
+        self.index.borrow().rules.iter().copied().filter_map(path).collect()
+    }
 }
 
 impl Item {

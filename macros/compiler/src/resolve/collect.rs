@@ -223,6 +223,11 @@ impl Crate {
                 self.import(id, Use { path: vec![item.name().to_owned()], name });
             }
             (Kind::Module, _) => self.module(id, item, around),
+            (Kind::Function, _)
+                if item.has_attribute("rule") && !self.is_in_dependency(item.scope) =>
+            {
+                self.index.borrow_mut().rules.push(id)
+            }
             (Kind::Struct, _)
                 if item.derives("Deref")
                     && self.settings(item.scope).dependency("derive_more").is_some() =>

@@ -43,6 +43,8 @@ pub struct Index {
     /// The calls of macros that might define a name.
     pub mentions: IndexMap<String, Vec<ItemId>>,
     pub unindexed_calls: Vec<ItemId>,
+    /// The functions of the crate itself that have a `#[rule]`.
+    pub rules: Vec<ItemId>,
     /// The words that each macro might define, whatever its arguments.
     pub macro_words: IndexMap<ItemId, Rc<IndexSet<String>>>,
     /// The macros whose calls have been looked for in the bodies of functions.

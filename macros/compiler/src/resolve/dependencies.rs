@@ -1,5 +1,6 @@
 //! The crates behind `extern` names. Each is read when a path first leads into it.
 
+use super::definitions::ItemId;
 use super::definitions::{Crate, Def, Foreign, Namespace, ScopeId};
 use crate::source::{Extern, Unit};
 use std::rc::Rc;
@@ -97,6 +98,19 @@ impl Crate {
     pub(super) fn name_of_root(&self, root: ScopeId) -> Option<String> {
         let unit = self.units.borrow().iter().find(|unit| *unit.1 == Some(root))?.0.clone();
         self.name_of(&unit)
+    }
+
+    /// The path at which a dependency defines the free function or the type `item`, from the library's own name on.
+    pub fn own_path(&self, item: ItemId) -> Option<String> {
+        let item = Some(self.item(item)).filter(|item| item.owner.is_none())?;
+        let root = self.root_of(item.scope);
+        let library = self.units.borrow().iter().find(|unit| *unit.1 == Some(root))?.0.name.clone();
+        let modules = std::iter::successors(Some(item.scope), |&inner| self.parent_module(inner))
+            .filter_map(|module| self.scope(module).item);
+        let mut names: Vec<String> =
+            modules.map(|module| self.item(module).name().to_owned()).chain([library]).collect();
+        names.reverse();
+        Some(format!("{}::{}", names.join("::"), item.name()))
     }
 
     /// Reads the dependencies that `scope` imports from, whose traits may have its methods.

@@ -68,6 +68,9 @@ pub fn bound_names(tokens: TokenStream, names: &mut IndexSet<String>) {
                 let guard = (start..at).find(|&at| is_word(trees.get(at), "if"));
                 pattern_names(&trees[start..guard.unwrap_or(at)], names);
             }
+            // Its rules are no arms, and their variables are renamed when it is called.
+            TokenTree::Group(_)
+                if (3..=4).any(|back| is_word(before(&trees, at, back), "macro_rules")) => {}
             TokenTree::Group(group) => bound_names(group.stream(), names),
             _ => {}
         }

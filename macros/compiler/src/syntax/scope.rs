@@ -205,6 +205,7 @@ impl Reader<'_> {
             is_private: tokens.is_none(),
             tokens: tokens.unwrap_or(as_written),
             resolved,
+            foreign: def.filter(|def| matches!(def, Def::Foreign(_))),
             owner,
             const_args,
             site: self.new_site(),

@@ -357,6 +357,8 @@ pub struct Path {
     /// Whether that is sure to find the same item of a trait.
     pub is_at_home: bool,
     pub resolved: Resolved,
+    /// What it names, if that cannot be read.
+    pub foreign: Option<crate::resolve::Def>,
     /// What the segments before the last one name, taken for a type.
     pub owner: Option<Type>,
     /// The last segment's generic arguments that are integers or names of consts.

@@ -8,11 +8,13 @@ mod coefficients;
 mod exact;
 mod exponential;
 mod logarithm;
+mod special;
 mod trigonometric;
 
 pub use exact::{max, min, round, signum};
 pub use exponential::{exp, exp_m1, tanh};
 pub use logarithm::{ln, ln_1p, powf};
+pub use special::{digamma, erf, ln_gamma};
 pub use trigonometric::{atan2, cos, sin, sin_cos};
 
 use super::Lanes;
@@ -106,7 +108,7 @@ fn evaluate<V: Vector, const D: usize, const S: usize>(polynomial: &Coefficients
 /// Estrin's scheme, whose latency is logarithmic in the degree. The tests on `N` fold away.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn estrin<V: Vector, const N: usize>(coefficients: &[f64; N], x: V) -> V {
-    const { assert!(N <= 16) };
+    const { assert!(N <= 32) };
     let x2 = x * x;
     let x4 = x2 * x2;
     macro_rules! terms {
@@ -119,5 +121,6 @@ fn estrin<V: Vector, const N: usize>(coefficients: &[f64; N], x: V) -> V {
                 $($halves $powers),*), $power, low) } else { low }
         }};
     }
-    terms!(0; 8 x4 * x4, 4 x4, 2 x2, 1 x)
+    let x8 = x4 * x4;
+    terms!(0; 16 x8 * x8, 8 x8, 4 x4, 2 x2, 1 x)
 }

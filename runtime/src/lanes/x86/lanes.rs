@@ -67,6 +67,7 @@ macro_rules! implement_lanes {
             own_kernels! {
                 round() signum() max(other) min(other)
                 exp() exp_m1() tanh() ln() ln_1p() powf(exponent) sin() cos() atan2(x)
+                erf() ln_gamma() digamma()
             }
 
             std_in_each_lane! { $float:
@@ -75,6 +76,12 @@ macro_rules! implement_lanes {
             }
 
             $($($own_methods)*)?
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn in_each_lane(self, order: Self, function: fn(f64, i32) -> f64) -> Self {
+                let one = |x: $float, order: $float| x.in_each_lane(order, function);
+                Self::from_array(math::each_lane(self.to_array(), order.to_array(), one))
+            }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn fused_scalar(a: $float, b: $float, c: $float) -> $float {

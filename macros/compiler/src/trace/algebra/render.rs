@@ -236,7 +236,11 @@ impl Tracer<'_> {
                 ]
             }
             family => {
-                let blank = quote!(::core::default::Default::default());
+                let blank = if family == Family::Point {
+                    quote!(<#ty>::origin())
+                } else {
+                    quote!(::core::default::Default::default())
+                };
                 let blank = if family == Family::UnitVector {
                     quote!(<#ty>::new_unchecked(#blank))
                 } else {

@@ -12,6 +12,7 @@ impl Tracer<'_> {
     /// open.
     pub(in crate::trace) fn math(&mut self, prim: Prim, args: &[Value], span: Span) -> Flow<Value> {
         if let [Value::Number(_), ..] = args
+            && !prim.is_special()
             && let Some(numbers) =
                 args.iter().map(|arg| self.as_number(arg)).collect::<Option<Vec<Number>>>()
         {

@@ -314,9 +314,9 @@ impl<'t> Tracer<'t> {
         sink: Sink<'_, 't>,
     ) -> Flow<()> {
         if self.extent(second, true).and_then(|len| self.graph.as_int(len)) != Some(ENDLESS) {
- first.lenders().iter().for_each(|var| self.changes.note_unsettled(var.slot));
-}
-let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
+            first.lenders().iter().for_each(|var| self.changes.note_unsettled(var.slot));
+        }
+        let is_passive = |iter: &Iter| matches!(iter.source, Source::Passive(_));
         let is_swapped = match self.extent(second, true) {
             Some(_) => is_passive(first) && self.extent(second, false).is_some(),
             None => {

@@ -1,6 +1,8 @@
-//! The elementary functions of the `libm` crate, under their C names.
+//! The functions of the `libm` crate, under their C names, and the special ones of statrs.
 
 use crate::graph::{Dependence, IntTy, Prim};
+use crate::resolve::ItemId;
+use crate::syntax::tree::BinOp;
 use crate::syntax::tree::{FloatTy, Path};
 use crate::trace::values::value::Value;
 use crate::trace::{Flow, Tracer};
@@ -24,7 +26,85 @@ const RENAMED: [(&str, &str); 11] = [
 const SAME: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh exp exp2 floor hypot log10 log2 \
     round sin sinh sqrt tan tanh trunc";
 
+/// Each with its order, if the primitive takes one.
+const SPECIAL: [(&str, Prim, Option<f64>); 8] = [
+    ("erf", Prim::Erf, None),
+    ("erfc", Prim::Erfc, None),
+    ("tgamma", Prim::Gamma, None),
+    ("lgamma", Prim::LnGamma, None),
+    ("j0", Prim::BesselJ, Some(0.0)),
+    ("j1", Prim::BesselJ, Some(1.0)),
+    ("y0", Prim::BesselY, Some(0.0)),
+    ("y1", Prim::BesselY, Some(1.0)),
+];
+
+/// Their source has fits and reflections, whose derivatives are less accurate than their values.
+const STATRS: [(&str, Prim); 5] = [
+    ("erf::erf", Prim::Erf),
+    ("erf::erfc", Prim::Erfc),
+    ("gamma::gamma", Prim::Gamma),
+    ("gamma::ln_gamma", Prim::LnGamma),
+    ("gamma::digamma", Prim::Digamma),
+];
+
 impl Tracer<'_> {
+    /// The call of `item`, if that is a special function of statrs.
+    pub(in crate::trace) fn statrs_call(
+        &mut self,
+        item: ItemId,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        let krate = &self.items.types.krate;
+        let path = STATRS
+            .iter()
+            .any(|row| row.0.ends_with(krate.item(item).name()))
+            .then(|| krate.own_path(item))
+            .flatten();
+        let Some(row) = STATRS.iter().find(|row| {
+            path.as_ref().and_then(|path| path.strip_prefix("statrs::function::")) == Some(row.0)
+        }) else {
+            return Ok(None);
+        };
+        self.findings.has_calls = true;
+        self.math(row.1, args, span).map(Some)
+    }
+
+    fn special_call(&mut self, name: &str, args: &[Value], span: Span) -> Flow<Option<Value>> {
+        let result = match (name, args) {
+            (_, [x]) if let Some(&(_, prim, order)) = SPECIAL.iter().find(|row| row.0 == name) => {
+                let operands: Vec<Value> =
+                    std::iter::once(x.clone()).chain(order.map(Value::number)).collect();
+                self.math(prim, &operands, span)?
+            }
+            ("jn" | "yn", [order, x]) => {
+                let order = self.int(order, Some(IntTy::I32), span)?;
+                let order = Value::Float(self.graph.cast_to_float(IntTy::I32, order));
+                self.math(
+                    if name == "jn" { Prim::BesselJ } else { Prim::BesselY },
+                    &[x.clone(), order],
+                    span,
+                )?
+            }
+            ("lgamma_r", [x]) => {
+                // Below zero, the sign changes at each whole number.
+                let whole = self.math(Prim::Floor, args, span)?;
+                let parity = self.math(Prim::Rem, &[whole.clone(), Value::number(2.0)], span)?;
+                let is_odd = self.holds(BinOp::Lt, &parity, &Value::number(0.0), span)?;
+                let is_between = self.holds(BinOp::Lt, &whole, x, span)?;
+                let is_negative = self.graph.and(is_odd, is_between);
+                let [minus, plus] = [-1, 1].map(|sign| self.graph.int(sign));
+                Value::tuple(vec![
+                    self.math(Prim::LnGamma, args, span)?,
+                    Value::Int(self.graph.select(is_negative, minus, plus), Some(IntTy::I32)),
+                ])
+            }
+            _ => return Ok(None),
+        };
+        self.findings.has_calls = true;
+        Ok(Some(result))
+    }
+
     /// The call, if `path` names one of them and it gets a differentiated value.
     pub(in crate::trace) fn libm_call(
         &mut self,
@@ -34,6 +114,7 @@ impl Tracer<'_> {
     ) -> Flow<Option<Value>> {
         let name = match (&path.names[..], self.own_float()) {
             ([root, name], FloatTy::F64) if root == "libm" => name.as_str(),
+            ([root, name], FloatTy::F32) if root == "libm" && name == "lgammaf_r" => "lgamma_r",
             ([root, name], FloatTy::F32) if root == "libm" => name.strip_suffix('f').unwrap_or(""),
             _ => return Ok(None),
         };
@@ -42,9 +123,13 @@ impl Tracer<'_> {
             .find(|row| row.0 == name)
             .map(|row| row.1)
             .or(SAME.split(' ').find(|&known| known == name));
-        if self.all_passive(args) && !path.is_private
-            || method.is_none() && !["fmod", "remainder", "remquo"].contains(&name)
-        {
+        if self.all_passive(args) && !path.is_private {
+            return Ok(None);
+        }
+        if let Some(result) = self.special_call(name, args, span)? {
+            return Ok(Some(result));
+        }
+        if method.is_none() && !["fmod", "remainder", "remquo"].contains(&name) {
             return Ok(None);
         }
         let args: Vec<Value> =

@@ -82,7 +82,9 @@ impl Tracer<'_> {
     pub(super) fn classifying_method(&mut self, call: &Call, x: &Value) -> Flow<Option<Value>> {
         let name = call.method.name.as_str();
         let span = call.span();
-        if !matches!(name, "is_normal" | "is_subnormal" | "classify" | "total_cmp") {
+        if !(matches!(name, "is_normal" | "is_subnormal" | "classify" | "total_cmp")
+            || name == "to_bits" && self.is_in_predicate())
+        {
             return Ok(None);
         }
         let receiver = self.with_plain_values(|this| this.render(x, span))?;

@@ -17,15 +17,15 @@ const SEARCHES: [&str; 7] =
     ["any", "all", "find", "find_map", "position", "try_fold", "try_for_each"];
 
 impl Iter {
-/// The variables whose iterators it takes items from.
-pub(super) fn lenders(&self) -> Vec<Var> {
- match &self.source {
-  Source::Adapted(inner, _) => inner.lenders(),
-  Source::Zip(a, b) | Source::Chain(a, b) => [a.lenders(), b.lenders()].concat(),
-  Source::Lent(var) => vec![var.clone()],
-  _ => Vec::new(),
- }
-}
+    /// The variables whose iterators it takes items from.
+    pub(super) fn lenders(&self) -> Vec<Var> {
+        match &self.source {
+            Source::Adapted(inner, _) => inner.lenders(),
+            Source::Zip(a, b) | Source::Chain(a, b) => [a.lenders(), b.lenders()].concat(),
+            Source::Lent(var) => vec![var.clone()],
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl<'t> Tracer<'t> {

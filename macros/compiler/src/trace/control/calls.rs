@@ -43,6 +43,14 @@ impl<'t> Tracer<'t> {
         if let Some(result) = self.own_call(path, &args, site, span)? {
             return Ok(result);
         }
+        if let Some(def) = path
+            .foreign
+            .as_ref()
+            .filter(|_| !self.all_passive(&args) && !self.passive.allows_plain_values())
+            && let Some(result) = self.replaced_call(def, &args, site, span)?
+        {
+            return Ok(result);
+        }
         if let Some(result) = self.libm_call(path, &args, span)? {
             return Ok(result);
         }

@@ -46,9 +46,11 @@ impl Changes {
         self.are_lasting = true;
     }
 
-    pub fn note_unsettled(&mut self, slot: Slot) { self.unsettled.push(slot); }
+    pub fn note_unsettled(&mut self, slot: Slot) {
+        self.unsettled.push(slot);
+    }
 
-pub fn pending(&self) -> &Effect {
+    pub fn pending(&self) -> &Effect {
         &self.pending
     }
 

@@ -1,6 +1,7 @@
 //! Whether a function of the crate's is inlined, and the tracing of its body.
 
 use crate::refusal::Refusal;
+use crate::resolve::Def;
 use crate::resolve::ItemId;
 
 use crate::syntax::tree::{Function, Site, Type, TypeKind};
@@ -61,6 +62,17 @@ impl Tracer<'_> {
                 )),
             };
         };
+        if !is_passive
+            && let Some(result) =
+                self.replaced_call(&Def::Item(instance.item), call.args, call.site, call.span)?
+        {
+            return Ok(Some(result));
+        }
+        if !is_passive
+            && let Some(result) = self.statrs_call(instance.item, call.args, call.span)?
+        {
+            return Ok(Some(result));
+        }
         let item = types.krate.item(instance.item);
         let is_near = self.items.is_near(&instance);
         // Its own attribute changes what it computes, or says what its derivatives are.
@@ -101,8 +113,7 @@ impl Tracer<'_> {
         let of_trait = item.owner.filter(|_| {
             item.declaration.body.is_some() && types.is_in(member, crate::source::Kind::Trait)
         });
-        let impls = of_trait
-            .map_or(Vec::new(), |of_trait| types.impls(&crate::resolve::Def::Item(of_trait)));
+        let impls = of_trait.map_or(Vec::new(), |of_trait| types.impls(&Def::Item(of_trait)));
         impls.into_iter().any(|block| types.krate.member(block, item.name()).is_some())
     }
 

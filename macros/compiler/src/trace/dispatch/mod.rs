@@ -11,6 +11,7 @@ mod operators;
 mod paths;
 mod privacy;
 mod purity;
+mod replacements;
 mod typing;
 
 use crate::resolve::ItemId;
@@ -36,6 +37,8 @@ pub struct State {
     overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
     constants: IndexMap<Instance, crate::trace::values::value::Value>,
     pure: IndexMap<Instance, bool>,
+    /// The rules, by the functions that they replace.
+    replacements: Option<IndexMap<crate::resolve::Def, ItemId>>,
 }
 
 impl State {

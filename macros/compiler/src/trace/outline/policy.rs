@@ -2,6 +2,7 @@
 
 use crate::graph::{Dependence, mix};
 use crate::syntax::tree::Site;
+use crate::syntax::tree::TypeKind;
 use crate::trace::helpers::dense::FEW_FLOATS;
 use crate::trace::values::value::{Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
@@ -108,6 +109,19 @@ impl Tracer<'_> {
         let result = self.inline(instance, args, span);
         self.calls.stack.pop();
         result
+    }
+
+    /// Whether the function at hand gives only a `bool`, so that no float can come of what it computes.
+    pub(in crate::trace) fn is_in_predicate(&self) -> bool {
+        let gives_flag = matches!(self.control.returned(), Some(Some(output)) if matches!(*output.kind, TypeKind::Bool));
+        let only_reads = |open: &Activation| {
+            open.depth + 1 == self.control.call_depth()
+                && !open
+                    .args
+                    .iter()
+                    .any(|arg| matches!(arg, Value::Ref { mutable: true, .. } | Value::Callable(_)))
+        };
+        gives_flag && self.calls.stack.last().is_some_and(only_reads)
     }
 
     fn latest(&self, instance: &Instance) -> Option<usize> {
