@@ -34,7 +34,10 @@ impl Project {
                 .flatten()
                 .filter(|file| is_it(&file.file_name().to_string_lossy()));
             let newest = builds.max_by_key(|file| file.metadata().unwrap().modified().unwrap());
-            rustc.arg(format!("--extern={name}={}", newest.unwrap().path().display()));
+            // A copy has no record of its sources beside it.
+            let copy = self.0.join(format!("lib{name}.rlib"));
+            fs::copy(newest.unwrap().path(), &copy).unwrap();
+            rustc.arg(format!("--extern={name}={}", copy.display()));
         }
         let built = rustc.output().unwrap();
         let output = if built.status.success() {
@@ -145,4 +148,23 @@ fn broken_crates_end_in_a_message() {
             "{errors}"
         );
     }
+}
+
+#[test]
+fn a_dependency_whose_sources_are_not_found_serves_through_its_marks() {
+    let main = "use rolldiff_test_library::{Spring, saturation, unmarked};
+        #[rolldiff::model(wrt(spring), gradient, types(Spring = Flat))]
+        fn force(spring: &Spring) -> f64 { saturation(spring.ends[0]) * spring.stiffness }
+        fn main() { print!(\"{:?}\", force::gradient(&Spring { stiffness: 2.0, turns: 1, ends: [0.0; 2] }).ends); }";
+    let project = Project::new("unfound", &[("main.rs", main)]);
+    assert_eq!(project.run(&[NEWEST]).unwrap(), "[12.0, 0.0]");
+    project.write("main.rs", &main.replace("{ saturation(", "{ unmarked("));
+    let errors = project.run(&[NEWEST]).unwrap_err();
+    assert!(
+        errors.contains("its source has not been found") && errors.contains("replaces"),
+        "{errors}"
+    );
+    let rule = "#[rolldiff::rule(replaces = unmarked, partials(3.0))] fn known(x: f64) -> f64 { unmarked(x) }";
+    project.write("main.rs", &(main.replace("{ saturation(", "{ unmarked(") + rule));
+    assert_eq!(project.run(&[NEWEST]).unwrap(), "[6.0, 0.0]");
 }

@@ -224,7 +224,7 @@ impl<T: Copy, const M: usize, const N: usize, const SECOND: bool, const ACTIVE: 
     message = "a differentiated value reaches a function that the model cannot see",
     label = "add #[model] to this function",
     note = "if its body cannot be traced, give its derivatives with #[rolldiff::rule(..)]",
-    note = "if it is in a dependency, its source has not been found: that takes a build by cargo",
+    note = "if it is in a dependency, its source has not been found; build with cargo, or write a #[rolldiff::rule(replaces = ..)]",
     note = "a large model with options serves as a helper too once it has a second, bare #[model]"
 )]
 pub trait Helper {}

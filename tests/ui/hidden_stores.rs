@@ -1,7 +1,7 @@
 use rolldiff::model;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, LinkedList};
 
 #[model(gradient)]
 fn cell(x: &[f64], cell: &Cell<f64>) -> f64 {
@@ -24,15 +24,14 @@ fn guard(x: &[f64], cell: &RefCell<Vec<f64>>) -> f64 {
 }
 
 #[model(gradient)]
-fn map(x: &[f64]) -> f64 {
-    let mut map = HashMap::new();
+fn map(x: &[f64], map: &mut HashMap<u8, f64>) -> f64 {
     map.insert(0, x[0]);
     map[&0]
 }
 
 #[model(gradient)]
 fn queue(x: &[f64]) -> f64 {
-    x.iter().copied().collect::<VecDeque<f64>>()[0]
+    x.iter().copied().collect::<LinkedList<f64>>().iter().sum()
 }
 
 fn main() {}

@@ -53,15 +53,15 @@ fn operations(x: f64) -> f64 {
 
 #[model(gradient)]
 fn parts(x: f64) -> f64 {
-    *[[[&x; 100]; 100]; 100][1][2][3]
+    [[[|| x; 100]; 100]; 100][1][2][3]()
 }
 
-#[model(gradient)]
+#[model(each_output)]
 fn stack(x: f64) -> f64 {
-    fn deeper(x: f64) -> f64 {
-        {{{{{{{{{{{{{{{{{{{{{{{{{{{{{{ if x > 0.0 { deeper(x) } else { x } }}}}}}}}}}}}}}}}}}}}}}}}}}}}}}
+    fn deeper(x: f64, n: u32) -> f64 {
+        {{{{{{{{{{{{{{{{{{{{{{{{{{{{{{ if n > 0 { deeper(x, n - 1) } else { x } }}}}}}}}}}}}}}}}}}}}}}}}}}}}}}
     }
-    deeper(x)
+    deeper(x, 120)
 }
 
 fn main() {}

@@ -37,9 +37,15 @@ mod plant {
         calibration() * x
     }
 
-    //+ #[rolldiff::model]
-    pub fn folded(x: f64) -> f64 {
-        if x > 1.0 { 2.0 * folded(x - 1.0) } else { x }
+    pub fn bisect(target: f64, low: f64, high: f64) -> f64 {
+        let middle = 0.5 * (low + high);
+        if high - low < 1e-15 {
+            middle
+        } else if middle * middle < target {
+            bisect(target, middle, high)
+        } else {
+            bisect(target, low, middle)
+        }
     }
 
     //+ #[rolldiff::rule(partials(1.0))]
@@ -60,7 +66,8 @@ fn private_function(x: f64) -> f64 {
 
 #[model(gradient)]
 fn recursion(x: f64) -> f64 {
-    plant::folded(x)
+    plant::bisect(x, 0.0, 4.0) //-
+    //+ rolldiff::root(plant::bisect(x, 0.0, 4.0), |root| root * root - x)
 }
 
 #[model(gradient)]
@@ -68,6 +75,7 @@ fn untraceable(x: f64) -> f64 {
     plant::rounded(x)
 }
 
+//+ #[model]
 trait Law {
     fn rate(&self, x: f64) -> f64 {
         x
@@ -76,6 +84,7 @@ trait Law {
 
 struct Square;
 
+//+ #[model]
 impl Law for Square {
     fn rate(&self, x: f64) -> f64 {
         x * x
@@ -83,8 +92,7 @@ impl Law for Square {
 }
 
 #[model(wrt(x), gradient)]
-fn open_dispatch(law: &dyn Law, x: f64) -> f64 { //-
-//+ fn open_dispatch(law: &Square, x: f64) -> f64 {
+fn open_dispatch(law: &dyn Law, x: f64) -> f64 {
     law.rate(x)
 }
 
@@ -108,16 +116,54 @@ fn dropped(x: f64) -> f64 {
     total
 }
 
-//+ #[derive(rolldiff::Flat)]
-struct Mount {
-    //+ #[flat(skip)]
-    spring: rolldiff_test_library::Spring,
-    offset: f64,
+#[model]
+trait Store {
+    //+ #[model(wrt())]
+    fn keep(&mut self, x: f64);
+    fn give(&self, x: f64) -> f64;
 }
 
-#[model(wrt(mount), jacobian)]
-fn field_of_another_crate(mount: &Mount) -> f64 {
-    mount.offset * mount.spring.stiffness
+struct Last(f64);
+
+#[model]
+impl Store for Last {
+    fn keep(&mut self, x: f64) {
+        self.0 = x;
+    }
+
+    fn give(&self, x: f64) -> f64 {
+        self.0 * x
+    }
+}
+
+//+ #[model]
+impl Store for Square {
+    fn keep(&mut self, _: f64) {}
+
+    fn give(&self, x: f64) -> f64 {
+        x
+    }
+}
+
+trait Density<X> {
+    fn at(&self, x: X) -> f64;
+}
+
+#[model]
+impl Density<u8> for Last {
+    #[model(wrt(self), jacobian)]
+    fn at(&self, x: u8) -> f64 {
+        self.0 * f64::from(x)
+    }
+}
+
+#[model]
+impl Density<i8> for Last {
+    #[model(wrt(self), jacobian)] //-
+    //+ #[model(wrt(self), jacobian, name = signed)]
+    fn at(&self, x: i8) -> f64 {
+        self.0 * f64::from(x)
+    }
 }
 
 #[model(gradient)]
@@ -137,11 +183,10 @@ fn hidden_variable(x: f64) -> f64 {
 fn main() {
     assert_eq!(private_field::gradient(&plant::Pump::new(2.0), 1.0), 2.5);
     assert_eq!(private_function::gradient(1.0), 2.0);
-    assert_eq!(recursion::gradient(2.5), 4.0);
+    assert!((recursion::gradient(4.0) - 0.25).abs() < 1e-12);
     assert_eq!(untraceable::gradient(1.0), 1.0);
     assert_eq!(open_dispatch::gradient(&Square, 3.0), 6.0);
     assert_eq!(dropped::gradient(1.0), 1.0);
-    let spring = rolldiff_test_library::Spring { stiffness: 2.0, turns: 1, ends: [0.0; 2] };
-    assert_eq!(field_of_another_crate::jacobian(&Mount { spring, offset: 0.0 }).as_slice(), [2.0]);
+    //+ assert_eq!(Last(1.0).signed_jacobian(-2).as_slice(), [-2.0]);
     assert_eq!(hidden_variable::gradient(1.0), 6.0);
 }

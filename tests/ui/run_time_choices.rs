@@ -1,13 +1,6 @@
 use rolldiff::model;
 
 #[model(gradient)]
-fn chosen_reference(x: &[f64]) -> f64 {
-    let (mut a, mut b) = (0.0, 0.0);
-    *(if x[0] > 0.0 { &mut a } else { &mut b }) += x[0];
-    a - b
-}
-
-#[model(gradient)]
 fn swapped_references(x: &[f64]) -> f64 {
     let (mut a, mut b) = (x.to_vec(), x.to_vec());
     let (mut from, mut to) = (&mut a, &mut b);
@@ -19,40 +12,54 @@ fn swapped_references(x: &[f64]) -> f64 {
 }
 
 #[model(gradient)]
-fn chosen_closure(x: &[f64]) -> f64 {
-    let (a, b) = (|v: f64| v * x[0], |v: f64| v + x[0]);
-    let f: &dyn Fn(f64) -> f64 = if x[0] > 0.0 { &a } else { &b };
-    f(x[1])
+fn endless_zip(x: &[f64]) -> f64 {
+    let powers = |base: f64| std::iter::successors(Some(1.0), move |power| Some(power * base));
+    powers(x[0]).zip(powers(x[1])).take(3).map(|(a, b)| a * b).sum()
 }
 
 #[model(gradient)]
-fn recursion(x: &[f64]) -> f64 {
-    fn sum(x: &[f64]) -> f64 {
-        if x.is_empty() { 0.0 } else { x[0] + sum(&x[1..]) }
-    }
-    sum(x)
+fn references_into_two_lists(x: &[f64]) -> f64 {
+    let (mut a, mut b) = (x.to_vec(), x.to_vec());
+    let mut all: Vec<&mut f64> = a.iter_mut().chain(&mut b).collect();
+    *all[1] *= 2.0;
+    a[0] + b[0]
 }
 
 #[model(gradient)]
-fn lent_iterator(x: &[f64]) -> f64 {
+fn lent_to_the_first_side_of_a_zip(x: &[f64]) -> f64 {
     let mut items = x.iter();
-    let mut sum = 0.0;
-    for v in &mut items {
-        sum += v;
+    let first: f64 = items.by_ref().zip(0..2).map(|(item, _)| item).sum();
+    first * items.sum::<f64>()
+}
+
+#[model(gradient)]
+fn recursion_that_changes_a_capture(x: &[f64]) -> f64 {
+    fn visit(n: usize, action: &mut impl FnMut(usize)) {
+        if n > 0 {
+            visit(n - 1, action);
+            action(n - 1);
+        }
     }
+    let mut sum = 0.0;
+    visit(x.len(), &mut |i| sum += x[i]);
     sum
 }
 
 #[model(gradient)]
-fn list_of_references(x: &[f64]) -> f64 {
-    let parts: Vec<&[f64]> = x.chunks(2).collect();
-    parts[0][0]
+fn mutual_recursion_that_converges(x: f64) -> f64 {
+    fn test(a: f64, guess: f64) -> f64 {
+        if (guess * guess - a).abs() < 1e-12 { guess } else { improve(a, guess) }
+    }
+    fn improve(a: f64, guess: f64) -> f64 {
+        test(a, 0.5 * (guess + a / guess))
+    }
+    test(x, 1.0)
 }
 
 #[model(gradient)]
-fn endless_zip(x: &[f64]) -> f64 {
-    let powers = |base: f64| std::iter::successors(Some(1.0), move |power| Some(power * base));
-    powers(x[0]).zip(powers(x[1])).take(3).map(|(a, b)| a * b).sum()
+fn unknown_to_a_deque(x: &[f64]) -> f64 {
+    let all: std::collections::VecDeque<f64> = x.iter().copied().collect();
+    all.as_slices().0[0]
 }
 
 fn main() {}

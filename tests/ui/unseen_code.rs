@@ -18,7 +18,7 @@ fn text(x: &[f64]) -> f64 {
 #[model(gradient)]
 fn list_method(x: &[f64]) -> f64 {
     let mut y = x.to_vec();
-    y.dedup();
+    y.extend_from_within(..1);
     y[0]
 }
 

@@ -18,3 +18,7 @@ pub struct Spring {
     pub turns: usize,
     pub ends: [f64; 2],
 }
+
+pub fn unmarked(x: f64) -> f64 {
+    SCALE * x
+}

@@ -201,7 +201,7 @@ fn member(context: &Context, item: &Item, errors: &mut Vec<Refusal>) -> TokenStr
 fn impl_block(context: &Context, block: &syn::ItemImpl, errors: &mut Vec<Refusal>) -> TokenStream {
     let public = syn::Visibility::Public(Default::default());
     let is_in_module = context.items.len() > 1;
-    let header = siblings::Header::read(context, block);
+    let header = siblings::Header::read(&context.items, block);
     let is_reachable = |method: &syn::ImplItemFn| match &block.trait_ {
         Some(_) => {
             !is_in_module

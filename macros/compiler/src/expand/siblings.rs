@@ -1,7 +1,7 @@
 //! The generated methods of a trait impl, which go into an inherent impl block, or else into a trait of their own.
 
 use super::attributes::option_lists;
-use super::generator::Context;
+
 use crate::invocation;
 use crate::resolve::{Crate, Def, ItemId, Wanted};
 use crate::syntax;
@@ -71,7 +71,7 @@ impl Header {
             && option_lists(&method.attrs).into_iter().any(has_usual_names)
     }
 
-    pub fn read(context: &Context, block: &ItemImpl) -> Self {
+    pub fn read(items: &[&syn::Item], block: &ItemImpl) -> Self {
         let Some(last) = block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last()) else {
             return Self::default();
         };
@@ -82,8 +82,7 @@ impl Header {
             owner: Some(syntax::head_fingerprint(block)),
             position: invocation::position(last.ident.span()),
         };
-        let Some((krate, found)) = syntax::find(wanted, krate.as_ref(), &context.items, &settings)
-        else {
+        let Some((krate, found)) = syntax::find(wanted, krate.as_ref(), items, &settings) else {
             return Self::default();
         };
         let types = Types::new(krate.clone(), krate.item(found).scope, last.ident.span());

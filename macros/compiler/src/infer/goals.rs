@@ -7,7 +7,15 @@ const MOST_STEPS: usize = 12;
 
 impl<'a> Inference<'a> {
     pub fn ask(&mut self, goal: Goal<'a>) {
-        if !self.meet(&goal) {
+        // An associated type that cannot be told may be given as itself, for ever.
+        let is_projection = usize::from(matches!(goal, Goal::Project { .. }));
+        if self.projections + is_projection > MOST_STEPS {
+            return self.lose(&self.types_of(&goal));
+        }
+        self.projections += is_projection;
+        let is_met = self.meet(&goal);
+        self.projections -= is_projection;
+        if !is_met {
             self.goals.push(None);
             self.wait(self.goals.len() - 1, goal);
         }

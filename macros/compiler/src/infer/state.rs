@@ -28,9 +28,11 @@ pub struct Inference<'a> {
     pub waiting: IndexMap<usize, Vec<usize>>,
     /// How much of the table's trail has woken its goals.
     pub woken: usize,
-    /// Typed-out code calls a few methods thousands of times.
+    /// How many associated types are being looked up within each other.
+    pub projections: usize,
     /// The results of `into`, and the items of `tuple_windows` and its kin.
     pub open_tuples: Vec<Ty>,
+    /// Typed-out code calls a few methods thousands of times.
     pub known_methods: IndexMap<(Ty, ScopeId, &'a str), Rc<KnownMethod>>,
 
     pub exprs: Vec<(&'a Expr, Ty)>,
@@ -123,6 +125,7 @@ impl<'a> Inference<'a> {
             goals: Vec::new(),
             waiting: IndexMap::new(),
             woken: 0,
+            projections: 0,
             open_tuples: Vec::new(),
             known_methods: IndexMap::new(),
             exprs: Vec::new(),

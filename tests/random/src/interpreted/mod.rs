@@ -118,6 +118,8 @@ fn traced(program: &Program) -> rolldiff_compiler::refusal::Result<(Model, Optio
     let Reading { items, function, claims } = read(&given).expect("the model is among the items");
     let model = pipeline::trace(&Request {
         kept: None,
+        outlines: None,
+        outline: None,
         items: &items,
         function: &function,
         options: &options,

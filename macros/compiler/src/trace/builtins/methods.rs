@@ -7,6 +7,7 @@ use crate::trace::helpers::callee::Callee;
 use crate::trace::passive::opaque::{Opaque, Origin, RootKind};
 use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
+use crate::types::Head;
 use proc_macro2::Span;
 use quote::quote;
 use std::rc::Rc;
@@ -379,9 +380,13 @@ impl Tracer<'_> {
                     format!("a model does not know `{name}` on this; {advice}"),
                 ));
             }
+            let is_of_std = |opaque: &Opaque| {
+                opaque.ty.as_ref().is_some_and(|ty| matches!(ty.ty.referent().head(), Some(Head::Foreign(foreign)) if foreign.is_std()))
+            };
             let receiver = match &value {
                 Value::Opaque(opaque)
                     if !is_tainted
+                        && !(name == "insert" && is_of_std(opaque))
                         && !opaque.hides_traced_fields()
                         && ![Property::Stores, Property::Fills, Property::Copies]
                             .iter()
