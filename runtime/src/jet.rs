@@ -32,6 +32,12 @@ pub trait Jet<T, const SECOND: bool> {
         None
     }
 
+    /// What the caller wants of a rule over slices, if that is less than its partials.
+    #[inline(always)]
+    fn task(&mut self) -> Option<crate::rule::Task<'_, T>> {
+        None
+    }
+
     /// In a vector of calls, the floats of the arguments that differ.
     #[inline(always)]
     fn lanes(&self) -> &[(Column, T)] {

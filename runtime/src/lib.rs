@@ -133,7 +133,7 @@ pub mod __private {
         factors::Factors,
         heap::{BTreeMap, Box, ToOwned, Vec, VecDeque, vec},
         list_jet::ListJet,
-        rule::Products,
+        rule::{Products, RuleCall, TaskJet},
         scratch::{LentVec, Room, Scratch},
         selection::*,
         sparse::{AssemblyFill, Key, StencilFill, fixed_row},

@@ -1,6 +1,7 @@
 //! Derivatives given by hand.
 
 use rolldiff::{model, rule};
+use std::cell::Cell;
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 #[rule(partials(FRAC_2_SQRT_PI * (-x * x).exp()))]
@@ -80,4 +81,102 @@ fn the_checker_finds_a_wrong_rule() {
         rolldiff::check_jacobian(|x| vec![caller(x[0])], &[1.0], &[caller::gradient(1.0)])
             .unwrap_err();
     assert!((mismatch.estimated + 1f64.sin()).abs() < 1e-9, "{mismatch}");
+}
+
+/// `y[i] = decay * y[i - 1] + x[i]²`
+#[rule(forward = filter_tangents, reverse = filter_adjoints, second = filter_curvature)]
+fn filter(x: &[f64], decay: f64, calls: &Cell<usize>, y: &mut [f64]) {
+    calls.set(calls.get() + 1);
+    (0..x.len()).for_each(|i| y[i] = x[i] * x[i] + if i > 0 { decay * y[i - 1] } else { 0.0 });
+}
+
+fn filter_tangents(
+    x: &[f64],
+    decay: f64,
+    calls: &Cell<usize>,
+    _: &[f64],
+    dx: &[f64],
+    dy: &mut [f64],
+) {
+    calls.set(calls.get() + 1);
+    (0..x.len())
+        .for_each(|i| dy[i] = 2.0 * x[i] * dx[i] + if i > 0 { decay * dy[i - 1] } else { 0.0 });
+}
+
+fn filter_adjoints(
+    x: &[f64],
+    decay: f64,
+    calls: &Cell<usize>,
+    _: &[f64],
+    w: &[f64],
+    wx: &mut [f64],
+) {
+    calls.set(calls.get() + 1);
+    let mut later = 0.0;
+    for i in (0..x.len()).rev() {
+        later = w[i] + decay * later;
+        wx[i] = 2.0 * x[i] * later;
+    }
+}
+
+fn filter_curvature(
+    _: &[f64],
+    decay: f64,
+    calls: &Cell<usize>,
+    y: &[f64],
+    w: &[f64],
+    dx: &[f64],
+    out: &mut [f64],
+) {
+    filter_adjoints(dx, decay, calls, y, w, out);
+}
+
+#[test]
+fn a_product_takes_a_few_calls_of_a_rule_however_long_its_slices_are() {
+    #[model(wrt(x), gradient, jvp, hvp, hessian)]
+    fn filtered(x: &[f64], steps: usize, calls: &Cell<usize>) -> f64 {
+        let (mut u, mut y) = (x.to_vec(), vec![0.0; x.len()]);
+        for step in 0..steps {
+            if step != 1 {
+                filter(&u, 0.1 * step as f64, calls, &mut y);
+                u.iter_mut().zip(&y).for_each(|(u, y)| *u += 0.3 * y.sin());
+            }
+        }
+        u.iter().map(|u| u * u).sum()
+    }
+
+    let calls = Cell::new(0);
+    let x: Vec<f64> = (0..12).map(|i| (i as f64).cos()).collect();
+    let (gradient, slope) = (filtered::gradient(&x, 4, &calls), filtered::jvp(&x, 4, &calls, &x));
+    assert_eq!(calls.take(), 2 * 3 * 3);
+    let product = filtered::hvp(&x, 4, &calls, &x);
+    assert!(calls.get() <= 3 * 9, "{calls:?}");
+    rolldiff::check_jacobian(|x| vec![filtered(x, 4, &calls)], &x, &gradient).unwrap();
+    let along = |row: &[f64]| row.iter().zip(&x).map(|(a, b)| a * b).sum::<f64>();
+    crate::harness::assert_close(&slope, &[along(&gradient)]);
+    let rows: Vec<f64> =
+        filtered::hessian(&x, 4, &calls).as_slice().chunks(12).map(along).collect();
+    crate::harness::assert_close(&product, &rows);
+}
+
+#[test]
+fn an_output_that_is_not_used_may_have_an_infinite_partial() {
+    #[rule(reverse = adjoints)]
+    fn roots(x: &[f64], y: &mut [f64]) {
+        y.iter_mut().zip(x).for_each(|(y, x)| *y = x.sqrt());
+    }
+
+    fn adjoints(_: &[f64], y: &[f64], w: &[f64], wx: &mut [f64]) {
+        (0..y.len()).filter(|&i| w[i] != 0.0 || y[i] > 0.0).for_each(|i| wx[i] = 0.5 * w[i] / y[i]);
+    }
+
+    #[model(gradient, jvp)]
+    fn first(x: &[f64]) -> f64 {
+        let mut y = vec![0.0; x.len()];
+        roots(x, &mut y);
+        y[0]
+    }
+
+    assert_eq!(first::gradient(&[4.0, 0.0]), [0.25, 0.0]);
+    assert_eq!(first::jvp(&[4.0, 0.0], &[1.0, 0.0]), [0.25]);
 }

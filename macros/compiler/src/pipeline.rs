@@ -79,9 +79,7 @@ impl<'a> Pipeline<'a> {
             Goal::DerivativeKind(kind) => {
                 let needs = self.needs_of(kind);
                 if self.prepared_for(needs).is_none() {
-                    let mut model = self.traced.clone();
-                    self.pass("specialise", &mut model, |model| specialise(model, needs));
-                    self.pass("smooth", &mut model, |model| ad::smooth(model, needs.second_order))?;
+                    let mut model = self.smoothed(needs)?;
                     self.pass("simplify", &mut model, |model| opt::simplify(model, ad.exact));
                     let steps = self.pass("roll", &mut model, |model| roll_model(model, ad.rolls));
                     self.pass("skip zeros", &mut model, |model| opt::skip_zeros(model, ad.exact));
@@ -114,7 +112,26 @@ impl<'a> Pipeline<'a> {
 
     fn needs_of(&self, kind: DerivativeKind) -> Needs {
         let has_helpers = !self.traced.graph.names.callees.is_empty();
-        Needs { second_order: kind.is_second_order(), sparsity: kind.is_sparse() && has_helpers }
+        let is_matrix =
+            matches!(kind, DerivativeKind::Jacobian { .. } | DerivativeKind::Hessian { .. });
+        let products = !is_matrix && self.traced.asks(Needs::PRODUCTS);
+        Needs {
+            second_order: kind.is_second_order(),
+            sparsity: kind.is_sparse() && has_helpers,
+            products,
+            adjoints: products && kind != DerivativeKind::Jvp,
+        }
+    }
+
+    /// `smooth` can work only with the partials of a rule, so a model that it changes keeps those.
+    fn smoothed(&self, needs: Needs) -> Result<Model> {
+        let mut model = self.traced.clone();
+        let with_partials = Needs { products: false, adjoints: false, ..needs };
+        self.pass("specialise", &mut model, |model| specialise(model, with_partials));
+        let has_changed = self.pass("smooth", &mut model, |model| {
+            ad::smooth(model, 1 + usize::from(needs.second_order))
+        })?;
+        Ok(if needs.products && !has_changed { specialised(self.traced, needs) } else { model })
     }
 
     fn prepared_for(&self, needs: Needs) -> Option<&RolledModel> {
@@ -197,19 +214,26 @@ pub fn trace(request: &Request) -> Result<Model> {
     let run = |kept: Option<(&[Site], bool)>| {
         timed("trace", || trace::trace(&Request { kept, ..*request }))
     };
+    let nested = |model: Model| timed("nest", || ad::nest(model));
     let model = run(None)?;
     let suspects = &model.hints.suspects;
-    if suspects.is_empty() || model.hints.differentiates_steps {
-        return Ok(model);
-    }
     let keeping = |sites: &[Site]| run(Some((sites, model.hints.has_run_time_loops)));
-    let Ok(trial) = keeping(suspects) else { return Ok(model) };
-    let mut sites = ad::iterations(specialised(&trial, Needs::default()));
-    sites.retain(|site| suspects.contains(site));
+    let is_settled =
+        suspects.is_empty() || model.hints.differentiates_steps && model.hints.sweeps.is_empty();
+    let Some(Ok(trial)) = (!is_settled).then(|| keeping(suspects)) else {
+        return Ok(nested(model)?.0);
+    };
+    let (trial, inner) = nested(trial)?;
+    let outer = ad::iterations(specialised(&trial, Needs::default()));
+    let sites: Vec<Site> = suspects
+        .iter()
+        .copied()
+        .filter(|site| inner.contains(site) || outer.contains(site))
+        .collect();
     match sites.len() {
-        0 => Ok(model),
+        0 => Ok(nested(model)?.0),
         count if count == suspects.len() => Ok(trial),
-        _ => keeping(&sites),
+        _ => Ok(nested(keeping(&sites)?)?.0),
     }
 }
 

@@ -223,7 +223,18 @@ fn adjoints(
     let seeds = interface.seeds(model);
     let graph = &mut model.graph;
     let clear = Shadow { buffer: result, offset: graph.int(0) }.zeroed(graph, interface.inputs);
-    [clear, reverse::sweep(model, body, &seeds, inputs, settings.segment).0].concat()
+    [
+        clear,
+        reverse::sweep(
+            model,
+            body,
+            &seeds,
+            inputs,
+            reverse::Checkpointing::Allowed { forced: settings.segment },
+        )
+        .0,
+    ]
+    .concat()
 }
 
 /// The tangent of the gradient. The gradient itself is never read, so it is never computed.

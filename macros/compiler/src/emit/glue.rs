@@ -1,6 +1,7 @@
 //! The Rust for each piece of glue.
 
 use super::printer::Printer;
+use crate::graph::glue::RuleTask;
 use crate::graph::glue::{
     AssemblyCall, CHOICE, DIRECTION, Glue, JET, JetCall, JetEntry, OneOutput, ProductKind, RESULT,
     SECOND, SELF_CHECK, STRUCTURE, Seed, StencilCall, TapeCall, TapeId, WEIGHTS,
@@ -59,7 +60,9 @@ impl Printer<'_> {
             }
             Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.residual_code(operands)),
             Glue::Flag(_) => unreachable!("`specialise` has decided every flag"),
+            Glue::OpenSweep(_) | Glue::CloseSweep(_) => unreachable!("`nest` has made every sweep"),
             Glue::Product(kind) => self.product(*kind, operands),
+            Glue::Rule(task) => self.rule(*task, operands),
             Glue::OneOutput(part) => self.one_output(part, operands),
             Glue::Tape(tape, call) => self.tape_call(*tape, call, operands),
             Glue::Stencil(call) => self.stencil_call(call, operands),
@@ -112,6 +115,24 @@ impl Printer<'_> {
             self.float(),
             kind.is_negated,
             kind.fuses
+        )
+    }
+
+    fn rule(&mut self, task: RuleTask, operands: &[Piece]) -> String {
+        let (name, count) = match task {
+            RuleTask::Value => ("value", 1),
+            RuleTask::Forward => ("forward", 2),
+            RuleTask::Reverse => ("reverse", 2),
+            RuleTask::Second => ("second", 4),
+        };
+        let [start, inputs, outputs] = self.each(operands);
+        let (buffers, call) = operands[3..].split_at(count);
+        let read = self.list(&buffers[..count - 1], &|buffer| format!("&{buffer}[..], "));
+        let written = self.residual_code(&buffers[count - 1..]);
+        let call = self.residual_code(call);
+        format!(
+            "__rt::RuleCall::<{}>::new([{start}, {inputs}, {outputs}], &{call}).{name}({read}&mut {written}[..]);",
+            self.float()
         )
     }
 

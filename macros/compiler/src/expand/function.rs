@@ -411,7 +411,7 @@ impl<'a> Generator<'a> {
             return Err(Refusal::new(span, NO_OUTPUT));
         }
         let mut model = model.clone();
-        ad::smooth(&mut model, false)?;
+        ad::smooth(&mut model, 1)?;
         let model = &model;
         let body = |with_gradient: bool| match ad::one_output(model.clone(), with_gradient) {
             Some(program) => {

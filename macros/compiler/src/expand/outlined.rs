@@ -69,6 +69,7 @@ impl Generator<'_> {
         let needs = Needs {
             second_order: true,
             sparsity: self.options.derivatives.iter().any(|asked| asked.0.is_sparse()),
+            ..Needs::default()
         };
         Ok(ad::smooth_helper(pipeline::specialised(&pipeline::trace(&request)?, needs))?)
     }

@@ -4,12 +4,10 @@ use super::signature::Signature;
 use super::thresholds::MAX_STACK_GRADIENT;
 use crate::syntax::Items;
 use crate::syntax::options::DerivativeKind;
-use crate::syntax::tree::{Adt, Field};
-use crate::syntax::tree::{Algebra, Family, FloatTy, Holding, Type, TypeKind};
+use crate::syntax::tree::{FloatTy, Type, TypeKind};
 use crate::trace::Model;
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
-use std::rc::Rc;
 
 pub struct Owned {
     pub output: TokenStream,
@@ -140,7 +138,7 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         let mut shape = input.ty.clone();
         let (ty, start) = match (
             &*input.ty.kind,
-            input.written.as_ref().filter(|_| holds_a_gradient(items, &input.ty)),
+            input.written.as_ref().filter(|_| items.holds_a_gradient(&input.ty)),
         ) {
             (TypeKind::Float(_), _) => {
                 (float.clone(), quote!(::rolldiff::__private::zero::<#float>()))
@@ -191,27 +189,6 @@ fn shaped_gradient(model: &Model, items: &Items, signature: &Signature) -> Made 
         value: quote!({ let mut __next = 0; #fill (#(#names),*) }),
         allocates,
     }
-}
-
-/// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit
-/// length.
-fn holds_a_gradient(items: &Items, ty: &Type) -> bool {
-    let is_own = |(adt, _, ty): (Rc<Adt>, Field, Type)| {
-        adt.variants[0].can_be_built()
-            && !(matches!(*ty.kind, TypeKind::Ref { .. })
-                && items.find_float(&ty, &|_| true).is_some())
-    };
-    items.fields_within(ty).into_iter().all(is_own)
-        && items.algebra_within(ty).iter().filter_map(Type::algebra).all(
-            |Algebra { family, holding, .. }| {
-                *holding == Holding::Owned
-                    && (family.is_grid()
-                        || matches!(
-                            family,
-                            Family::Point | Family::Translation | Family::Quaternion
-                        ))
-            },
-        )
 }
 
 /// A copy of the value at `place`. A visible struct need not be `Clone` itself.

@@ -1,6 +1,7 @@
 //! Building the code of a [`ResidualCode`] statement.
 
 use super::glue::Glue;
+use super::glue::RuleTask;
 use super::{Buffer, BufferId, BufferKind, Graph, NodeId, Piece, ResidualCode, Stmt};
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
@@ -63,6 +64,15 @@ impl Stmt {
     /// The glue that this statement is.
     pub fn glue(&self) -> Option<&Glue> {
         if let Some([Piece::Glue(glue), ..]) = self.residual_code() { Some(glue) } else { None }
+    }
+
+    /// This call of a rule over slices, for another `task` on other `buffers`.
+    pub fn with_task(&self, task: RuleTask, buffers: &[BufferId]) -> Self {
+        let pieces = self.residual_code().unwrap_or_default();
+        let (range, rest) = pieces[1..].split_at(3);
+        let call = rest[self.residual_buffers().count()..].to_vec();
+        let buffers: Vec<Piece> = buffers.iter().map(|&buffer| Piece::Buffer(buffer)).collect();
+        Stmt::residual(code![Glue::Rule(task), range.to_vec(), buffers, call])
     }
 
     /// The buffer that this statement binds.

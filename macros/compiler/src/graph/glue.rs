@@ -56,11 +56,17 @@ pub enum Glue {
     ReportDoubt,
     /// Whether the derivative has these needs, which `specialise` decides: the variable to define.
     Flag(Needs),
+    /// The start and the end of the statements that the model's sweep of this number differentiates.
+    OpenSweep(usize),
+    CloseSweep(usize),
     /// Whether the processor has lanes: the variable to define.
     HasLanes,
     /// Adds the product of two matrices to another: the result, the left and the right factor, each as
     /// a buffer, a start and the steps down and across; and then the rows, columns and terms.
     Product(ProductKind),
+    /// Calls a rule over slices: where its inputs start in a buffer, their number, that of the outputs after
+    /// them, the buffers that the task lists, and code for a closure that makes the call.
+    Rule(RuleTask),
     OneOutput(OneOutput),
 
     Tape(TapeId, TapeCall),
@@ -76,6 +82,19 @@ pub struct ProductKind {
     pub is_strong: bool,
     /// Whether a multiplication may be fused with its addition.
     pub fuses: bool,
+}
+
+/// What a rule over slices adds to the last of its buffers. They are all laid out like the values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RuleTask {
+    /// The outputs: values.
+    Value,
+    /// Their tangents: values and tangents.
+    Forward,
+    /// The adjoints of the inputs: values and adjoints.
+    Reverse,
+    /// How those move with the inputs: values, adjoints, tangents and the adjoints' tangents.
+    Second,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -95,6 +95,13 @@ impl Item {
         lists.filter(|list| list.opens_with('(')).map(|list| list.inside())
     }
 
+    /// What is in the parentheses of its `#[rule]`.
+    pub fn rule_options(&self) -> Option<Code> {
+        named(&self.declaration.attributes, "rule")
+            .find_map(|attribute| attribute.tokens().last())
+            .map(|list| list.inside())
+    }
+
     pub fn has_option(&self, option: &str) -> bool {
         self.option_lists().any(|list| list.tokens().any(|word| word.is(option)))
     }

@@ -53,8 +53,6 @@ pub struct Index {
     pub expansions: IndexMap<ScopeId, usize>,
     /// What a crate's name for a dependency means.
     pub externs: IndexMap<(ScopeId, String), Def>,
-    /// The dependencies whose sources have not been found.
-    pub unfound: IndexSet<String>,
     /// The scopes whose imports have been followed.
     pub opened: IndexSet<ScopeId>,
     /// By their crates' roots: the `extern crate`s that have `#[macro_use]`.

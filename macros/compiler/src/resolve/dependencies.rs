@@ -45,11 +45,10 @@ impl Crate {
         let is_modelled = |name: &str| MODELLED.split(' ').any(|known| known == name);
         let unit = self.unit(dependency);
         let name = unit.as_ref().map_or(&dependency.name, |unit| &unit.name);
-        if !is_modelled(name) {
-            match unit.as_ref().and_then(|unit| self.root_of_unit(unit)) {
-                Some(root) => return Def::Module(root),
-                None => _ = self.index.borrow_mut().unfound.insert(dependency.name.clone()),
-            }
+        if !is_modelled(name)
+            && let Some(root) = unit.as_ref().and_then(|unit| self.root_of_unit(unit))
+        {
+            return Def::Module(root);
         }
         if !self.is_in_dependency(scope) {
             return Def::foreign(vec![dependency.name.clone()], None);
@@ -135,10 +134,5 @@ impl Crate {
     pub fn macro_crate(&self, defined: ScopeId, called: ScopeId) -> String {
         let root = self.root_of(defined);
         if root == self.root_of(called) { "crate".to_owned() } else { format!("{CRATE}{root}") }
-    }
-
-    /// The dependencies that a path has led to, and whose sources have not been found.
-    pub fn unfound(&self) -> Vec<String> {
-        self.index.borrow().unfound.iter().cloned().collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::definitions::{Binding, Crate, Def, Import, ItemId, Namespace, ScopeId, Visibility};
 use crate::source::Kind;
+use indexmap::IndexMap;
 use std::rc::Rc;
 
 const PRIMITIVES: &str =
@@ -21,6 +22,9 @@ const CONSTS: &str = "E EULER_GAMMA FRAC_1_PI FRAC_1_SQRT_2 FRAC_2_PI FRAC_2_SQR
     FRAC_PI_6 FRAC_PI_8 GOLDEN_RATIO LN_10 LN_2 LOG10_2 LOG10_E LOG2_10 LOG2_E PI SQRT_2 TAU";
 
 const NAMESPACES: [Namespace; 3] = [Namespace::Type, Namespace::Value, Namespace::Macro];
+
+/// What one search has found in each module. Globs may lead there by very many ways.
+type Searched = IndexMap<ScopeId, Option<(Def, Visibility)>>;
 
 fn is_among(list: &str, name: &str) -> bool {
     list.split(' ').any(|known| known == name)
@@ -258,7 +262,20 @@ impl Crate {
         name: &str,
         namespace: Namespace,
     ) -> Option<(Def, Visibility)> {
+        self.search(scope, name, namespace, &mut Searched::new())
+    }
+
+    fn search(
+        &self,
+        scope: ScopeId,
+        name: &str,
+        namespace: Namespace,
+        searched: &mut Searched,
+    ) -> Option<(Def, Visibility)> {
         let key = (scope, name.to_owned(), namespace);
+        if let Some(known) = searched.get(&scope) {
+            return known.clone();
+        }
         if self.open_lookups.borrow().contains(&key) {
             return None;
         }
@@ -269,8 +286,9 @@ impl Crate {
         let found = self
             .declared(scope, name, namespace)
             .or_else(|| is_unknown.then(unknown))
-            .or_else(|| self.through_globs(scope, name, namespace));
+            .or_else(|| self.through_globs(scope, name, namespace, searched));
         self.open_lookups.borrow_mut().pop();
+        searched.insert(scope, found.clone());
         found
     }
 
@@ -370,12 +388,13 @@ impl Crate {
         scope: ScopeId,
         name: &str,
         namespace: Namespace,
+        searched: &mut Searched,
     ) -> Option<(Def, Visibility)> {
         let brought = |import: &Rc<Import>| {
             let item = self.item(import.item);
             let (def, visibility) = match self.glob_target(import)? {
                 Def::Module(module) => self
-                    .in_module(module, name, namespace)
+                    .search(module, name, namespace, searched)
                     .filter(|found| self.sees(scope, found.1))?,
                 Def::Item(id) if namespace != Namespace::Macro && self.has_variant(id, name) => {
                     (Def::Variant(id, name.into()), None)

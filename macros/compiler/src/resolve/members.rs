@@ -107,3 +107,15 @@ impl Crate {
         found
     }
 }
+
+impl Crate {
+    /// The functions that have been read so far with this word among the options of a `#[model]`.
+    pub fn models_with_option(&self, word: &str) -> Vec<ItemId> {
+        let items = self.items.borrow();
+        (0..items.len())
+            .filter(|&id| {
+                items[id].is_marked && items[id].has_option("name") && items[id].has_option(word)
+            })
+            .collect()
+    }
+}

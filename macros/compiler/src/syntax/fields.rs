@@ -3,6 +3,7 @@
 use super::items::Items;
 use super::tokens::name_of;
 use super::tree::{Adt, Field, Reachable, Type, TypeKind, Variant};
+use super::tree::{Algebra, Family, Holding};
 use super::tree::{Building, Gives};
 
 use crate::types::Head;
@@ -147,6 +148,28 @@ impl Items {
         let is_primitive = foreign.home.is_none() && foreign.path.len() == 1;
         (!field.is_skipped && !foreign.is_std() && !is_primitive && !self.shown.contains(&adt.name))
             .then(|| foreign.name().to_owned())
+    }
+
+    /// Whether a copy of a value of type `ty` can take any floats: it has no view, and nothing of unit
+    /// length.
+    pub fn holds_a_gradient(&self, ty: &Type) -> bool {
+        let is_own = |(adt, field, ty): (Rc<Adt>, Field, Type)| {
+            adt.variants[0].can_be_built()
+                && matches!(field.reachable, Reachable::ByName | Reachable::Opened)
+                && !(matches!(*ty.kind, TypeKind::Ref { .. })
+                    && self.find_float(&ty, &|_| true).is_some())
+        };
+        self.fields_within(ty).into_iter().all(is_own)
+            && self.algebra_within(ty).iter().filter_map(Type::algebra).all(
+                |Algebra { family, holding, .. }| {
+                    *holding == Holding::Owned
+                        && (family.is_grid()
+                            || matches!(
+                                family,
+                                Family::Point | Family::Translation | Family::Quaternion
+                            ))
+                },
+            )
     }
 
     /// The fields of a tuple or of a struct.

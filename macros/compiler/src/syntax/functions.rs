@@ -84,6 +84,28 @@ impl Items {
         Ok(function)
     }
 
+    /// The `written` partials of a short rule, as a function of its parameters and its result.
+    pub fn partials(&self, instance: &Instance, written: &Code) -> Option<Rc<Function>> {
+        let item = self.types.krate.item(instance.item);
+        let mut sig: syn::Signature =
+            syn::parse2(self.types.tokens(&item.declaration.head)?).ok()?;
+        let syn::ReturnType::Type(_, float) = sig.output.clone() else { return None };
+        let partials: Vec<TokenStream> = written
+            .list()
+            .iter()
+            .map(|partial| self.types.tokens(partial))
+            .collect::<Option<_>>()?;
+        let floats = partials.iter().map(|_| &float);
+        let result = Ident::new("result", self.types.span);
+        sig.inputs.push(syn::parse_quote!(#result: #float));
+        sig.output = syn::parse_quote!(-> (#(#floats,)*));
+        let mut reader = Reader::new(self, self.types.env(instance), Origin::File);
+        let first_local = self.local_count();
+        reader.enter(instance.clone());
+        let function = reader.function(&sig, &syn::parse2(quote!({ (#(#partials,)*) })).ok()?);
+        Some(Rc::new(Function { locals: first_local..function.locals.end, ..function }))
+    }
+
     fn given_function(&self, instance: &Instance) -> Option<Rc<(syn::Signature, syn::Block)>> {
         let item = self.types.krate.item(instance.item);
         let named: Vec<_> = self

@@ -188,6 +188,7 @@ impl Reader<'_> {
                 )
             };
             matches!(bound.def, Def::Item(_)) && types.impls(&bound.def).iter().any(is_for_float)
+                || bound.is_of_numbers()
         };
         let first_with = |test: &dyn Fn(&Bound) -> bool| {
             let is_named = |arg: &Ty| matches!(arg.head(), Some(Head::Open(name)) if syn::parse_str::<syn::Ident>(name).is_ok());
@@ -201,8 +202,9 @@ impl Reader<'_> {
             .iter()
             .chain([&output])
             .any(|ty| ty.any(&|part| matches!(part.head(), Some(Head::Float(_)))));
-        let is_result =
-            |bound: &Bound| !has_own_float || output.any(&|part| *part == bound.subject);
+        let is_result = |bound: &Bound| {
+            !has_own_float || !bound.is_of_numbers() && output.any(&|part| *part == bound.subject)
+        };
         if let Some(float) = first_with(&Bound::is_of_floats)
             .or_else(|| first_with(&|bound| is_result(bound) && has_floats(bound)))
         {

@@ -16,6 +16,7 @@ mod interface;
 mod limits;
 mod memory;
 mod model;
+mod nested;
 mod outline;
 mod passive;
 mod state;
@@ -33,7 +34,7 @@ use facts::Facts;
 pub use helpers::callee::jet_name;
 pub use helpers::{PERTURBED, STOP_GRADIENT};
 use limits::Usage;
-pub use model::{Hints, Input, Model, Output, Root, UserLoop};
+pub use model::{Hints, Input, Model, Output, Port, Product, Root, Sweep, UserLoop};
 pub use outline::{Outline, Outlines};
 use proc_macro2::{Span, TokenStream};
 use values::value::Slot;
@@ -186,6 +187,7 @@ struct Tracer<'t> {
     passive: passive::State,
     dispatch: dispatch::State,
     calls: outline::State,
+    nesting: nested::State,
     builtins: builtins::State,
     integers: builtins::integers::Knowledge,
     algebra: algebra::State,
@@ -225,6 +227,7 @@ impl<'t> Tracer<'t> {
             passive: Default::default(),
             dispatch: Default::default(),
             calls: Default::default(),
+            nesting: Default::default(),
             builtins: Default::default(),
             integers: Default::default(),
             algebra: Default::default(),

@@ -1,5 +1,7 @@
 //! What tracing gives: the function as a program over flat inputs and outputs.
 
+use crate::graph::Needs;
+use crate::graph::glue::Glue;
 use crate::graph::{Block, BufferId, Graph, LoopId, NodeId, Op, Write};
 use crate::syntax::tree::{Site, Type};
 use indexmap::IndexMap;
@@ -65,7 +67,44 @@ pub struct Hints {
     pub moving: IndexMap<BufferId, NodeId>,
     /// By the condition of the branch, never taken, that computes its residual.
     pub roots: IndexMap<NodeId, Root>,
+    /// The derivatives that it takes itself, by the numbers in their glue.
+    pub sweeps: Vec<Sweep>,
+    /// Why it has no second derivatives, if that is so.
+    pub limit: Option<syn::Error>,
 }
+
+/// A derivative of the statements between two pieces of glue. The variables and the buffers that it
+/// gives have no other definition.
+#[derive(Clone)]
+pub struct Sweep {
+    pub is_forward: bool,
+    /// How many sweeps it lies in, with itself.
+    pub depth: usize,
+    pub differentiates_steps: bool,
+    /// Whether it repeats a run that has had the effects already.
+    pub is_repeated: bool,
+    /// The first node and the first buffer that were made for it.
+    pub first: (NodeId, BufferId),
+    /// Each input, and the second name by which the statements read it. Only that is differentiated by.
+    pub inputs: Vec<[Port; 2]>,
+    pub outputs: Vec<Port>,
+    /// The products that are asked for.
+    pub products: Vec<Product>,
+    /// Values of its statements, each with the variable that stands for it afterwards.
+    pub exports: Vec<[NodeId; 2]>,
+    pub span: Span,
+}
+
+#[derive(Clone)]
+pub struct Product {
+    /// A tangent for each input, or a weight for each output. `None` stands for ones.
+    pub seeds: Option<Vec<Port>>,
+    /// The tangent of each output, or the adjoint of each input.
+    pub results: Vec<Port>,
+}
+
+/// Floats that go into a sweep, or come out of it.
+pub type Port = Output;
 
 #[derive(Clone, Copy)]
 pub struct UserLoop {
@@ -116,6 +155,22 @@ pub enum Output {
     },
 }
 
+impl Output {
+    pub fn nodes(self) -> Vec<NodeId> {
+        match self {
+            Output::Scalar(value) => vec![value],
+            Output::Memory { start, len, .. } => vec![start, len],
+        }
+    }
+
+    pub fn buffer(self) -> Option<BufferId> {
+        match self {
+            Output::Scalar(_) => None,
+            Output::Memory { buffer, .. } => Some(buffer),
+        }
+    }
+}
+
 impl Model {
     /// The outputs, if they are straight-line functions of inputs at known places.
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
@@ -135,6 +190,13 @@ impl Model {
             }
         }
         Some(outputs)
+    }
+
+    /// Whether it has a part that only a derivative with these `needs` runs.
+    pub fn asks(&self, needs: Needs) -> bool {
+        self.prologue
+            .iter()
+            .any(|stmt| matches!(stmt.glue(), Some(&Glue::Flag(own)) if own == needs))
     }
 
     /// The outputs, if none of them lies in memory.

@@ -19,6 +19,13 @@ impl Bound {
         if let Def::Foreign(foreign) = &self.def { Some(foreign.name()) } else { None }
     }
 
+    /// Whether it gives arithmetic, which integers have too.
+    pub fn is_of_numbers(&self) -> bool {
+        self.foreign_name().is_some_and(|name| {
+            ["Num", "NumAssign", "NumRef", "NumOps", "Signed", "Mul"].contains(&name)
+        })
+    }
+
     pub fn is_of_floats(&self) -> bool {
         self.foreign_name().is_some_and(|name| FLOAT_TRAITS.contains(&name))
     }

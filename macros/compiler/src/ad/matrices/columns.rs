@@ -155,7 +155,13 @@ fn second_partials<'a>(
     columns: &'a [Column],
 ) -> (Block, Vec<([&'a Column; 2], NodeId)>) {
     let seeds = interface.seeds(model);
-    let (body, adjoints) = reverse::sweep(model, body, &seeds, Shadows::default(), None);
+    let (body, adjoints) = reverse::sweep(
+        model,
+        body,
+        &seeds,
+        Shadows::default(),
+        reverse::Checkpointing::Allowed { forced: None },
+    );
     let (block, mut sweeps) = sweep(model, body, columns);
     let graph = &mut model.graph;
     let gradient: Vec<NodeId> = columns

@@ -8,6 +8,7 @@
 use super::shadow::{Shadow, Shadows};
 use crate::ad::chain::{Derivative, resolve};
 use crate::ad::partials::partials;
+use crate::graph::glue::{Glue, RuleTask};
 use crate::graph::{
     Block, BufferId, Carried, Dependence, Graph, IntOp, IntTy, Loop, NodeId, Op, Prim, Stmt,
 };
@@ -127,6 +128,26 @@ impl Forward {
         block
     }
 
+    /// The tangents of `stmt`, if it calls a rule over slices.
+    fn products(&mut self, graph: &mut Graph, stmt: &Stmt) -> Option<Block> {
+        let &Glue::Rule(task) = stmt.glue()? else { return None };
+        let own: Vec<BufferId> = stmt.residual_buffers().collect();
+        let moved: Vec<BufferId> = own
+            .iter()
+            .map(|&buffer| Some(self.shadow(graph, buffer)?.buffer))
+            .collect::<Option<_>>()?;
+        Some(match task {
+            RuleTask::Value => vec![stmt.with_task(RuleTask::Forward, &[own[0], moved[0]])],
+            RuleTask::Reverse => vec![
+                stmt.with_task(task, &[own[0], moved[1]]),
+                stmt.with_task(RuleTask::Second, &[own, moved].concat()),
+            ],
+            RuleTask::Forward | RuleTask::Second => {
+                unreachable!("a product takes one forward sweep, which is its last")
+            }
+        })
+    }
+
     fn mirror(&mut self, graph: &mut Graph, stmt: &Stmt, shadow: Shadow) -> Option<Stmt> {
         let buffer = shadow.buffer;
         Some(match *stmt {
@@ -170,6 +191,7 @@ pub fn transform(graph: &mut Graph, block: Block, sweeps: &mut [Forward]) -> Blo
         for sweep in sweeps.iter_mut() {
             let shadow = stmt.buffer().and_then(|buffer| sweep.shadow(graph, buffer));
             mirrors.extend(shadow.and_then(|shadow| sweep.mirror(graph, &stmt, shadow)));
+            mirrors.extend(sweep.products(graph, &stmt).unwrap_or_default());
         }
         match &mut stmt {
             Stmt::Branch(branch) => {

@@ -20,7 +20,7 @@ use proc_macro2::Span;
 
 /// Rewrites the equalities that may hide a derivative. Tells `copier` which variables and buffers
 /// serve only a trial, so that it can stop their gradients.
-pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> syn::Result<bool> {
+pub fn look_behind(model: &mut Model, order: usize, copier: &mut Copier) -> syn::Result<bool> {
     if model.hints.equalities.is_empty() {
         return Ok(false);
     }
@@ -32,7 +32,7 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
     let before: Vec<Stmt> =
         model.body.drain(..plan.as_ref().map_or(0, |plan| plan.shared)).collect();
     let first = (model.graph.node_count() as u32, model.graph.buffer_count() as u32);
-    let mut tangents = Tangents::add(model, is_second);
+    let mut tangents = Tangents::add(model, order);
     copier.stopped =
         (first.0..model.graph.node_count() as u32, first.1..model.graph.buffer_count() as u32);
     let nodes = local.iter().chain(&global).flat_map(|equality| &equality.nodes);
@@ -42,7 +42,7 @@ pub fn look_behind(model: &mut Model, is_second: bool, copier: &mut Copier) -> s
     let trial =
         plan.map(|plan| trial::build(model, &plan, &global, &moves, &mut tangents, &mut accepted));
     let switches = accepted.into_iter().map(|(id, counts)| (id, (moves[&id], counts))).collect();
-    shortcuts::rewrite(model, &local, &moves, switches, NodeId(first.0), is_second);
+    shortcuts::rewrite(model, &local, &moves, switches, NodeId(first.0), order);
     if let Some((block, restore)) = trial {
         model.body.splice(0..0, before.into_iter().chain(block));
         restore.apply(model);

@@ -43,7 +43,7 @@ impl Corrector<'_> {
         &mut self,
         mut old: Loop,
         iteration: &Iteration,
-        is_second: bool,
+        order: usize,
         replacements: &mut IndexMap<NodeId, NodeId>,
     ) {
         // An iteration inside this one has been corrected already.
@@ -96,7 +96,7 @@ impl Corrector<'_> {
         let going_on: Vec<_> =
             iteration.exits.iter().map(|&(exit, value)| (exit, self.graph.bool(value))).collect();
         let mut block = Vec::new();
-        for _ in 0..1 + usize::from(is_second) {
+        for _ in 0..order {
             let next = self.iterate(&stopped, &state, &going_on, &mut block);
             let differences = iteration
                 .state

@@ -20,9 +20,9 @@ pub struct Tangents {
 }
 
 impl Tangents {
-    pub fn add(model: &mut Model, is_second: bool) -> Self {
+    pub fn add(model: &mut Model, order: usize) -> Self {
         let mut sweeps = Vec::new();
-        for _ in 0..1 + usize::from(is_second) {
+        for _ in 0..order {
             let mut sweep = Forward::new(Shadows::default());
             for (input, at) in model.inputs.iter().zip(0..) {
                 let moves = model

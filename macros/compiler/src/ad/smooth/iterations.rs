@@ -20,7 +20,7 @@ pub enum Verdict {
     Refused(&'static str),
 }
 
-pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
+pub fn converge(model: &mut Model, order: usize) -> syn::Result<bool> {
     let verdicts = judge(model);
     refuse(model, &verdicts)?;
     let mut replacements = IndexMap::new();
@@ -36,7 +36,7 @@ pub fn converge(model: &mut Model, is_second: bool) -> syn::Result<bool> {
                         scope,
                         out,
                     };
-                    site.correct(looped, iteration, is_second, &mut replacements);
+                    site.correct(looped, iteration, order, &mut replacements);
                 }
                 _ => out.push(stmt),
             }

@@ -25,31 +25,37 @@ use crate::graph::glue::{Glue, JetCall};
 use crate::graph::{Dependence, LoopId, Piece, Stmt, Ty, code};
 use crate::syntax::tree::Site;
 use crate::trace::Model;
+pub(super) use copy::is_sink;
 use copy::{Copier, Run};
+pub(super) use edit::rewrite_each;
+pub(super) use sources::outer_changes;
 
-/// Prepares `model` for first or for second derivatives.
-pub fn smooth(original: &mut Model, is_second: bool) -> syn::Result<()> {
+/// Prepares `model` for derivatives up to this `order`, and says whether that has changed it.
+pub fn smooth(original: &mut Model, order: usize) -> syn::Result<bool> {
+    if let Some(limit) = original.hints.limit.as_ref().filter(|_| order > 1) {
+        return Err(limit.clone());
+    }
     // The analyses make nodes, which must not count towards any threshold of a model that needs no
     // change.
     let mut model = original.clone();
-    let mut has_changed = is_second && variance::take_in(&mut model);
+    let mut has_changed = order > 1 && variance::take_in(&mut model);
     has_changed |= roots::linearise(&mut model);
     if !model.hints.differentiates_steps {
-        has_changed |= iterations::converge(&mut model, is_second)?;
+        has_changed |= iterations::converge(&mut model, order)?;
     }
     let mut copier = Copier::new(Run::Same);
-    has_changed |= equalities::look_behind(&mut model, is_second, &mut copier)?;
+    has_changed |= equalities::look_behind(&mut model, order, &mut copier)?;
     if has_changed {
         copier.model(&mut model);
     }
-    if ties::cancel(&mut model, is_second) {
+    if ties::cancel(&mut model, order) {
         Copier::new(Run::Same).model(&mut model);
         has_changed = true;
     }
     if has_changed {
         *original = model;
     }
-    Ok(())
+    Ok(has_changed)
 }
 
 /// The same for a helper, whose callers may ask for any derivative.
@@ -66,7 +72,7 @@ pub fn smooth_helper(mut model: Model) -> syn::Result<Model> {
         );
         model.hints.moving.insert(input.buffer, moves);
     }
-    smooth(&mut model, true)?;
+    smooth(&mut model, 2)?;
     variance::hand_over(&mut model);
     Ok(model)
 }

@@ -27,7 +27,7 @@ struct Rewriter<'a> {
     failures: IndexMap<NodeId, Vec<NodeId>>,
     /// The first node that was made to test an equality. Such nodes are never differentiated.
     tangents: NodeId,
-    is_second: bool,
+    order: usize,
 }
 
 /// Whether code runs in the model as it is, and whether it does on the general side.
@@ -45,7 +45,7 @@ pub fn rewrite(
     moves: &IndexMap<NodeId, NodeId>,
     switches: IndexMap<NodeId, (NodeId, NodeId)>,
     tangents: NodeId,
-    is_second: bool,
+    order: usize,
 ) {
     let mut ends = crate::graph::operands_within(&model.epilogue);
     model.map_results(&mut |_, id| {
@@ -68,7 +68,7 @@ pub fn rewrite(
         copies: IndexMap::new(),
         failures: IndexMap::new(),
         tangents,
-        is_second,
+        order,
     };
     let always = this.graph.bool(true);
     model.body = this.block(std::mem::take(&mut model.body), always);
@@ -168,7 +168,7 @@ impl Rewriter<'_> {
             [false, true] => [then, otherwise],
             _ => [value, graph.select(general_condition, then, otherwise)],
         };
-        let tangents = local_tangents(graph, general, first, self.is_second);
+        let tangents = local_tangents(graph, general, first, self.order);
         let mut is_right = agrees(graph, taken, general, &tangents);
         for equality in equalities_in(graph, &self.masks, condition) {
             for &fails in self.failures.get(&equality).into_iter().flatten() {
@@ -348,7 +348,7 @@ impl Rewriter<'_> {
 
 /// The tangents of `root` where whatever is older than `first`, or a variable, moves in some
 /// direction.
-fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: bool) -> Vec<NodeId> {
+fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, order: usize) -> Vec<NodeId> {
     let is_leaf =
         |graph: &Graph, id: NodeId| id <= first || matches!(graph[id].op, Op::Var | Op::Read(_));
     let backward_slice =
@@ -367,5 +367,5 @@ fn local_tangents(graph: &mut Graph, root: NodeId, first: NodeId, is_second: boo
         value = tangent(graph, value, &seeds, &|id| id <= first);
         value
     };
-    (0..1 + usize::from(is_second)).map(&mut next).collect()
+    (0..order).map(&mut next).collect()
 }

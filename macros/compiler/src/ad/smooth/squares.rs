@@ -40,7 +40,7 @@ pub struct Companions {
 }
 
 /// The loads that are squared and may find a kink.
-pub fn stored_kinks(model: &mut Model, is_second: bool) -> IndexMap<NodeId, Radical> {
+pub fn stored_kinks(model: &mut Model, order: usize) -> IndexMap<NodeId, Radical> {
     let graph = &model.graph;
     let mut buffers = Vec::new();
     let mut found = IndexMap::new();
@@ -54,8 +54,8 @@ pub fn stored_kinks(model: &mut Model, is_second: bool) -> IndexMap<NodeId, Radi
             product.iter().flat_map(|&id| graph[id].operands()).copied().chain([value]);
         factors.any(|id| {
             let is_root = Radical::of(graph, id, &sums)
-                .is_some_and(|radical| is_second || !radical.is_flat());
-            is_root || (is_second && graph.is_active(id) && graph[id].op == Op::Math(Prim::Abs))
+                .is_some_and(|radical| order > 1 || !radical.is_flat());
+            is_root || (order > 1 && graph.is_active(id) && graph[id].op == Op::Math(Prim::Abs))
         })
     };
     walk(&model.body, &mut |stmt| match *stmt {
@@ -165,12 +165,13 @@ impl Radical {
         }
     }
 
-    /// The square, which for an angle is right only near zero.
+    /// The square, which for an angle is a series up to this `order`.
     pub fn square(
         self,
         graph: &mut Graph,
         now: &dyn Fn(NodeId) -> NodeId,
         companions: &mut Companions,
+        order: usize,
     ) -> NodeId {
         match self {
             Self::Root(square, _) => now(square),
@@ -181,10 +182,16 @@ impl Radical {
             Self::Acos(cosine) => {
                 let one = graph.float(1.0);
                 let drop = graph.math(Prim::Sub, &[one, now(unclamped(graph, cosine, 1.0))]);
-                let first = scaled(graph, 2.0, drop);
-                let square = times(graph, drop, drop);
-                let second = scaled(graph, 1.0 / 3.0, square);
-                plus(graph, first, second)
+                let mut sum = scaled(graph, 2.0, drop);
+                let mut power = drop;
+                let mut coefficient = 2.0;
+                for n in (1..order.max(2)).map(|n| n as f64) {
+                    coefficient *= n * n / ((n + 1.0) * (2.0 * n + 1.0));
+                    power = times(graph, power, drop);
+                    let term = scaled(graph, coefficient, power);
+                    sum = plus(graph, sum, term);
+                }
+                sum
             }
             Self::Loaded { var, buffer } => {
                 let len = graph.buffer(buffer).len;
@@ -208,7 +215,7 @@ impl Radical {
         value: NodeId,
         copies: &IndexMap<NodeId, NodeId>,
         companions: &mut Companions,
-        is_second: bool,
+        order: usize,
     ) -> NodeId {
         let now = |id: NodeId| copies.get(&id).copied().unwrap_or(id);
         let at = |graph: &mut Graph, root: NodeId| {
@@ -221,7 +228,7 @@ impl Radical {
             own[&region[region.len() - 1]]
         };
         let [zero, one] = [0.0, 1.0].map(|value| graph.float(value));
-        let mut square = self.square(graph, &now, companions);
+        let mut square = self.square(graph, &now, companions, order);
         let is_clamped =
             matches!(self, Self::Root(square, _) if unclamped(graph, square, 0.0) != square);
         if is_square(graph, region) && !matches!(self, Self::Acos(_)) && !is_clamped {
@@ -240,9 +247,9 @@ impl Radical {
         let mut derivative = at(graph, root);
         let mut sum = zero;
         let mut factorial = 1.0;
-        let highest = if self.is_flat() || !is_second { 2 } else { 4 };
-        for order in 0..=highest {
-            if order != 1 {
+        let highest = if self.is_flat() { order.max(2) } else { 2 * order } as u32;
+        for degree in 0..=highest {
+            if degree != 1 {
                 let mut known: IndexMap<NodeId, NodeId> = [(root, zero)].into_iter().collect();
                 for id in graph.backward_slice(&[derivative], |id| id <= root) {
                     let copy = graph
@@ -254,20 +261,24 @@ impl Radical {
                     1.0 / factorial,
                     known.get(&derivative).copied().unwrap_or(derivative),
                 );
-                let exponent = graph.float(f64::from(order) / 2.0);
-                let power = match order {
+                let exponent = graph.float(f64::from(degree) / 2.0);
+                let power = match degree {
                     0 => one,
                     2 => square,
                     4 => times(graph, square, square),
+                    _ if degree % 2 == 0 => {
+                        let half = graph.int((degree / 2).into());
+                        graph.math(Prim::Powi, &[square, half])
+                    }
                     _ => graph.math(Prim::Powf, &[square, exponent]),
                 };
                 let term = mul_strong_zero(graph, coefficient, power);
                 sum = plus(graph, sum, term);
             }
-            if order < highest {
+            if degree < highest {
                 (derivative, factorial) = (
                     tangent(graph, derivative, &seeds, &|id| id < root),
-                    factorial * f64::from(order + 1),
+                    factorial * f64::from(degree + 1),
                 );
             }
         }

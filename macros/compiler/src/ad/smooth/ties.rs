@@ -29,12 +29,12 @@ pub enum Kink {
     Root(Radical),
 }
 
-pub fn cancel(model: &mut Model, is_second: bool) -> bool {
-    let has_averaged = is_second && average_escapes(model);
-    let mut stored = squares::stored_kinks(model, is_second);
+pub fn cancel(model: &mut Model, order: usize) -> bool {
+    let has_averaged = order > 1 && average_escapes(model);
+    let mut stored = squares::stored_kinks(model, order);
     let mut waiting: Option<Waiting> = None;
     for round in 0..MAX_TIE_ROUNDS {
-        let (mends, postponed) = find(model, is_second, &stored, waiting.as_ref());
+        let (mends, postponed) = find(model, order, &stored, waiting.as_ref());
         if mends.is_empty() {
             return round > 0 || has_averaged;
         }
@@ -51,7 +51,7 @@ pub fn cancel(model: &mut Model, is_second: bool) -> bool {
                         one_side(graph, *pair, members, region, &copies, true)
                     }
                     Some((Kink::Root(radical), region)) => {
-                        radical.series(graph, region, value, &copies, &mut companions, is_second)
+                        radical.series(graph, region, value, &copies, &mut companions, order)
                     }
                     None => value,
                 };
@@ -92,7 +92,7 @@ fn average_escapes(model: &mut Model) -> bool {
     });
     // By what ties: each node that escapes, with its tie and its region.
     let mut escapes: BTreeMap<Result<BufferId, NodeId>, Vec<Path>> = BTreeMap::new();
-    walks(model, true, &IndexMap::new(), &mut |graph, kink, walk| {
+    walks(model, 2, &IndexMap::new(), &mut |graph, kink, walk| {
         let Kink::Tie { pair, members } = kink else { return };
         let source = match graph[pair[0]].op {
             Op::Read(buffer) => Ok(buffer),
@@ -257,7 +257,7 @@ pub fn tie_of(
 /// Follows each kink that a derivative of this order could get wrong.
 pub fn walks(
     model: &mut Model,
-    is_second: bool,
+    order: usize,
     stored: &IndexMap<NodeId, Radical>,
     visit: &mut dyn FnMut(&Graph, &Kink, &Walk),
 ) {
@@ -277,7 +277,7 @@ pub fn walks(
         let takes_mean = |id: &NodeId| takes_mean(graph, *id);
         let has_kink =
             members.keys().any(|id| takes_mean(id) || graph[*id].op == Op::Math(Prim::Copysign));
-        if has_kink && (is_second || !members.keys().all(takes_mean)) {
+        if has_kink && (order > 1 || !members.keys().all(takes_mean)) {
             let level = graph.as_float(pair[1]).unwrap_or(arbitrary(pair[1]));
             let given = [(pair[0], OFFSETS.map(|offset| level + offset)), (pair[1], [level; 4])];
             visit(
@@ -292,7 +292,7 @@ pub fn walks(
     for &id in &nodes {
         if let Some(radical) = Radical::of(graph, id, &sums)
             .or(stored.get(&id).copied())
-            .filter(|radical| is_second || !radical.is_flat())
+            .filter(|radical| order > 1 || !radical.is_flat())
         {
             let given = [(id, [OFFSETS[0], -OFFSETS[0], 0.0, OFFSETS[0]])];
             visit(graph, &Kink::Root(radical), &Walk::new(graph, &users, &none, &given));
@@ -313,14 +313,14 @@ type Waiting = IndexSet<(Option<NodeId>, NodeId)>;
 /// The mends of one round, and those that must wait for the next.
 fn find(
     model: &mut Model,
-    is_second: bool,
+    order: usize,
     stored: &IndexMap<NodeId, Radical>,
     only: Option<&Waiting>,
 ) -> (Mends, Vec<(NodeId, NodeId)>) {
     let mut postponed = Vec::new();
     let mut mends: IndexMap<NodeId, _> = IndexMap::new();
     let mut passed: IndexSet<NodeId> = IndexSet::new();
-    walks(model, is_second, stored, &mut |graph, kink, walk| {
+    walks(model, order, stored, &mut |graph, kink, walk| {
         for &id in &walk.smooth {
             let region = walk.region(id);
             if only.is_some_and(|only| {

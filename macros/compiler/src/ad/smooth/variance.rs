@@ -25,7 +25,7 @@ use std::collections::BTreeSet;
 pub fn hand_over(model: &mut Model) {
     let (&[Output::Scalar(mut result)], 1) = (&model.outputs[..], model.results) else { return };
     let mut exposed = Vec::new();
-    walks(model, true, &IndexMap::new(), &mut |_, kink, walk| {
+    walks(model, 2, &IndexMap::new(), &mut |_, kink, walk| {
         exposed.extend(walk.is_kinked(result).then(|| (kink.clone(), walk.region(result))));
     });
     let graph = &mut model.graph;
@@ -54,7 +54,7 @@ pub fn hand_over(model: &mut Model) {
                 let without =
                     graph.substitute(result, &mut [(region[0], zero)].into_iter().collect());
                 result = graph.select(is_tie, without, result);
-                let square = radical.square(graph, &|id| id, &mut Companions::default());
+                let square = radical.square(graph, &|id| id, &mut Companions::default(), 2);
                 (is_tie, square, [(region[0], one)].into_iter().collect())
             }
             Kink::Root(_) => continue,

@@ -204,7 +204,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// A grid that owns a copy of the entries of `value`.
-    pub(super) fn owned_grid(&mut self, value: &Value, span: Span) -> Flow<Value> {
+    pub(in crate::trace) fn owned_grid(&mut self, value: &Value, span: Span) -> Flow<Value> {
         let grid = self.grid(value, span)?;
         let copy =
             self.build(grid.family, [grid.rows, grid.cols], span, &mut |this, row, col| {

@@ -103,6 +103,7 @@ impl Tracer<'_> {
                     .fold(four, |value, &(prim, by)| self.graph.math(prim, &[value, by]));
                 Value::Float(self.graph.math(Prim::Abs, &[lost]))
             }
+            ("open_sweeps", []) => count(self, self.nesting.depth),
             ("is_second_order", []) => Value::Bool(self.flag(crate::graph::Needs::SECOND_ORDER)),
             ("shape_error", [kind]) => {
                 let kind = self.int(kind, None, span)?;

@@ -147,7 +147,7 @@ impl Value {
         if let Value::Compound(Kind::Algebra(class), _) = self { Some(class) } else { None }
     }
 
-    fn parts(&self) -> &[Value] {
+    pub(in crate::trace) fn parts(&self) -> &[Value] {
         if let Value::Compound(_, parts) = self { parts } else { &[] }
     }
 

@@ -89,7 +89,7 @@ impl Tracer<'_> {
     ) -> Stop {
         let refusal = Stop::error(
             span,
-            "a model does not know this on a deque or a map of differentiated values; use its items one by one, or keep them in a `Vec`",
+            "a model does not know this on a deque, a map or a matrix of differentiated values; use its items one by one, or keep them in a `Vec`",
         );
         if self.is_active(collection) { refusal } else { self.or_opaque(site, refusal) }
     }
@@ -107,6 +107,7 @@ impl Tracer<'_> {
         };
         let span = call.span();
         let result = match (call.method.name.as_str(), collection) {
+            (_, Collection::Dense | Collection::Sparse) => Some(self.matrix_method(place, call)?),
             ("into_iter", _) => {
                 let source = self.peek(receiver);
                 Some(Value::Iter(self.iterator(&source, call.site, span)?))
@@ -185,6 +186,9 @@ impl Tracer<'_> {
         index: &Value,
         span: Span,
     ) -> Flow<Place> {
+        if collection == Collection::Dense {
+            return self.matrix_item(&whole, index, span);
+        }
         if collection != Collection::Deque {
             return self.map_item(&whole, index, span);
         }

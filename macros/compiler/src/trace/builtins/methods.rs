@@ -112,6 +112,11 @@ impl Tracer<'_> {
         {
             return Ok(result);
         }
+        if (self.is_active_at(&place) || !self.all_passive(call.args))
+            && let Some(result) = self.generated_method(&receiver, call)?
+        {
+            return Ok(result);
+        }
         if let Some(env) = call.method.env.as_ref().filter(|_| !call.method.is_at_home) {
             self.items.import_traits(env.scope);
         }
@@ -386,7 +391,7 @@ impl Tracer<'_> {
             let receiver = match &value {
                 Value::Opaque(opaque)
                     if !is_tainted
-                        && !(name == "insert" && is_of_std(opaque))
+                        && (name != "insert" || !is_of_std(opaque))
                         && !opaque.hides_traced_fields()
                         && ![Property::Stores, Property::Fills, Property::Copies]
                             .iter()

@@ -51,6 +51,9 @@ impl<'t> Tracer<'t> {
         {
             return Ok(result);
         }
+        if let Some(result) = self.generated_call(path, &args, site, span)? {
+            return Ok(result);
+        }
         if let Some(result) = self.libm_call(path, &args, span)? {
             return Ok(result);
         }
@@ -125,7 +128,10 @@ impl<'t> Tracer<'t> {
         }
         let args: Vec<Value> =
             args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
-        self.helper_call(callee, &args, site, span)
+        match self.dispatch.slice_rule_at(site) {
+            Some(input) => self.slice_rule_call(callee, &args, input, site, span),
+            None => self.helper_call(callee, &args, site, span),
+        }
     }
 
     pub(in crate::trace) fn call(

@@ -242,10 +242,18 @@ impl<'t> Tracer<'t> {
                 carry.is_stable = false;
                 self.blank(carry, given)
             }
+            (Value::Compound(..), Value::Opaque(opaque))
+                if let Some(variant) = self.as_plain_enum(opaque)? =>
+            {
+                self.widen(carry, head, &variant, is_initial)
+            }
             (Value::Compound(..) | Value::Memory(_), Value::Opaque(opaque)) => {
                 let ty = self.type_of(head).ok_or_else(|| mismatch(span))?;
                 let given = self.import(opaque, &ty)?;
                 self.widen(carry, head, &given, is_initial)
+            }
+            (Value::Opaque(opaque), _) if let Some(head) = self.as_plain_enum(opaque)? => {
+                self.widen(carry, &head, given, is_initial)
             }
             _ => Err(Stop::error(span, UNCARRIED)),
         }
@@ -303,6 +311,9 @@ impl<'t> Tracer<'t> {
                 Ok(self.blank(carry, &target)?.borrowed())
             }
             Value::Opaque(opaque) if carry.is_exit => Ok(self.way_out(carry, opaque.dependence)),
+            Value::Opaque(opaque) if let Some(variant) = self.as_plain_enum(opaque)? => {
+                self.blank(carry, &variant)
+            }
             _ if model.is_scalar() => {
                 let scalar = self.scalar_like(model, model, carry.span)?;
                 Ok(self.map_scalars(&scalar, &mut |this, node| {

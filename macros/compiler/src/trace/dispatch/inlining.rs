@@ -74,6 +74,11 @@ impl Tracer<'_> {
             return Ok(Some(result));
         }
         let item = types.krate.item(instance.item);
+        if !is_passive
+            && let Some(result) = self.rule_call(&instance, call.args, call.site, call.span)?
+        {
+            return Ok(Some(result));
+        }
         let is_near = self.items.is_near(&instance);
         // Its own attribute changes what it computes, or says what its derivatives are.
         let is_helper = item.has_attribute("rule")
@@ -117,7 +122,7 @@ impl Tracer<'_> {
         impls.into_iter().any(|block| types.krate.member(block, item.name()).is_some())
     }
 
-    fn implementation(&mut self, call: &OwnCall) -> Option<Instance> {
+    pub(in crate::trace) fn implementation(&mut self, call: &OwnCall) -> Option<Instance> {
         let types = &self.items.types;
         let is_settled = |instance: &Instance| {
             instance
@@ -188,6 +193,17 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let function = self.function(instance, span)?;
+        self.inline_function(instance, &function, args, span)
+    }
+
+    /// The same for a `function` that stands where `instance` does.
+    pub(in crate::trace) fn inline_function(
+        &mut self,
+        instance: &Instance,
+        function: &Function,
+        args: Vec<Value>,
+        span: Span,
+    ) -> Flow<Value> {
         if args.len() != function.params.len() {
             return Err(Stop::error(
                 span,
@@ -206,8 +222,8 @@ impl Tracer<'_> {
                 });
                 match takes_guard {
                     true => this
-                        .scoped(Extent::Block, &mut |this| this.run(&function, args.clone(), span)),
-                    false => this.run_or_repeat(instance, &function, args, span),
+                        .scoped(Extent::Block, &mut |this| this.run(function, args.clone(), span)),
+                    false => this.run_or_repeat(instance, function, args, span),
                 }
             })
         });

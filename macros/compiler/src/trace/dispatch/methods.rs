@@ -157,7 +157,12 @@ impl Tracer<'_> {
         }
     }
 
-    fn pick(&mut self, receiver: &Place, call: &Call, is_last_resort: bool) -> Flow<Option<Pick>> {
+    pub(in crate::trace) fn pick(
+        &mut self,
+        receiver: &Place,
+        call: &Call,
+        is_last_resort: bool,
+    ) -> Flow<Option<Pick>> {
         let types = &self.items.types;
         let Some(env) = &call.method.env else { return Ok(None) };
         let name = &call.method.name;
@@ -240,7 +245,12 @@ impl Tracer<'_> {
     }
 
     /// The receiver as the method takes it.
-    fn adjusted(&mut self, receiver: &Place, pick: &Pick, call: &Call) -> Flow<Value> {
+    pub(in crate::trace) fn adjusted(
+        &mut self,
+        receiver: &Place,
+        pick: &Pick,
+        call: &Call,
+    ) -> Flow<Value> {
         let place = match self.stepped(receiver, pick, call)? {
             // A temporary lives to the end of the statement, and the method may use it many times.
             Place::Value(Value::Opaque(opaque))

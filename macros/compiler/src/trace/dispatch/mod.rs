@@ -18,6 +18,7 @@ use crate::resolve::ItemId;
 use crate::syntax::tree::Site;
 use crate::types::{Instance, Ty};
 use indexmap::IndexMap;
+pub use inlining::OwnCall;
 pub use paths::is_of_bound;
 
 #[derive(Default)]
@@ -39,11 +40,21 @@ pub struct State {
     pure: IndexMap<Instance, bool>,
     /// The rules, by the functions that they replace.
     replacements: Option<IndexMap<crate::resolve::Def, ItemId>>,
+    /// The call at hand if it is of a rule over slices, with the position of its inputs.
+    slice_rule: Option<(Site, usize)>,
 }
 
 impl State {
     pub fn set_line(&mut self, line: u32) {
         self.line = line;
+    }
+
+    pub fn note_slice_rule(&mut self, site: Site, input: usize) {
+        self.slice_rule = Some((site, input));
+    }
+
+    pub fn slice_rule_at(&mut self, site: Site) -> Option<usize> {
+        self.slice_rule.take().filter(|call| call.0 == site).map(|call| call.1)
     }
 
     pub fn note_left_record(&mut self) {

@@ -33,6 +33,12 @@ impl Tracer<'_> {
         let types = &self.items.types;
         let name = types.krate.item(rule).name().to_owned();
         let path = types.path_to(&Def::Item(rule)).ok_or_else(|| Stop::error(span, format!("the rule `{name}` replaces this, but is private to another module or block; make it `pub(crate)`")))?;
+        if !self.all_passive(args)
+            && let Some(result) =
+                self.rule_call(&Instance::new(rule, Vec::new()), args, site, span)?
+        {
+            return Ok(Some(result));
+        }
         match self.all_passive(args) {
             true => self
                 .opaque_call(path, &Value::Uninit, args, span)

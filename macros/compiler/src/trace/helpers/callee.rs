@@ -5,6 +5,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
+#[derive(Clone, Copy)]
 pub enum Callee<'a> {
     Path(&'a TokenStream),
     /// The receiver is the first argument.

@@ -131,7 +131,7 @@ impl Tracer<'_> {
             code![
                 bindings,
                 format!("let __given = [{lanes}]; let mut __call = __rt::DenseJet::<__V, "),
-                call.row_count(rows),
+                call.row_count(rows, self.helper_needs(Needs::SECOND_ORDER)),
                 call.jet,
                 ".with_lanes(&__given);",
                 &call.callee.spell_for_lanes(&arguments.tokens, &jet_ident()),
@@ -178,7 +178,7 @@ impl Tracer<'_> {
             "let mut __call = __rt::DenseJet::<",
             Piece::FloatType,
             ", ",
-            call.row_count(rows),
+            call.row_count(rows, self.helper_needs(Needs::SECOND_ORDER)),
             call.jet.clone(),
             ";"
         ];
@@ -194,8 +194,12 @@ impl Tracer<'_> {
             if is_wide { Needs::SPARSITY } else { Needs::SPARSITY.and(Needs::SECOND_ORDER) };
         for row in 0..rows + usize::from(call.has_variance) {
             let needs = if row < rows { Needs::default() } else { Needs::SECOND_ORDER };
-            let polynomial =
-                self.polynomial(&call.inputs, row, [needs, needs.and(sparse)], &mut outcome);
+            let polynomial = self.polynomial(
+                &call.inputs,
+                row,
+                [needs, needs.and(sparse)].map(|needs| self.helper_needs(needs)),
+                &mut outcome,
+            );
             outcome.polynomials.push(Value::Float(polynomial));
         }
         outcome
@@ -211,8 +215,8 @@ impl Tracer<'_> {
         outcome: &mut Outcome,
     ) -> NodeId {
         let half = self.graph.float(0.5);
-        let is_second = self.flag(Needs::SECOND_ORDER);
-        let second_needs = needs.map(|needs| needs.and(Needs::SECOND_ORDER));
+        let is_second = self.flag(self.helper_needs(Needs::SECOND_ORDER));
+        let second_needs = needs.map(|needs| self.helper_needs(needs.and(Needs::SECOND_ORDER)));
         let mut total: Option<NodeId> = None;
         for (a, &input) in inputs.iter().enumerate() {
             let field = format!("first[{row}][{a}]");
@@ -328,7 +332,7 @@ impl Tracer<'_> {
     }
 
     /// Code for `value` that mentions nothing but nodes, with one for each float, in order.
-    fn closed_code(&mut self, value: &Value, may_be_slice: bool) -> Option<Vec<Piece>> {
+    pub(super) fn closed_code(&mut self, value: &Value, may_be_slice: bool) -> Option<Vec<Piece>> {
         let mut parts = |parts: &[Value]| {
             parts
                 .iter()
@@ -375,9 +379,9 @@ impl Outcome {
 
 impl DenseCall<'_> {
     /// The number of the jet's rows, as a generic argument.
-    fn row_count(&self, rows: usize) -> Vec<Piece> {
+    fn row_count(&self, rows: usize, second_order: Needs) -> Vec<Piece> {
         let variance =
-            if self.has_variance { only(Needs::SECOND_ORDER, code![" + 1"]) } else { Vec::new() };
+            if self.has_variance { only(second_order, code![" + 1"]) } else { Vec::new() };
         code![format!("{{ {rows}"), variance, " }, "]
     }
 }

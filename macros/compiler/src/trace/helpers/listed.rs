@@ -15,7 +15,7 @@ pub struct Segment {
     end: NodeId,
 }
 
-fn is_of_floats(shape: &Shape) -> bool {
+pub fn is_of_floats(shape: &Shape) -> bool {
     match shape {
         Shape::Array(element, _) => is_of_floats(element),
         _ => matches!(shape, Shape::Float),
@@ -106,7 +106,7 @@ impl Tracer<'_> {
             });
             let is_wanted = this.graph.compare(Op::Less, row, rows);
             let is_first = this.graph.compare(Op::Less, b, zero);
-            let is_second_order = this.flag(crate::graph::Needs::SECOND_ORDER);
+            let is_second_order = this.flag(this.helper_needs(crate::graph::Needs::SECOND_ORDER));
             let is_first_order = this.graph.not(is_second_order);
             let is_first = this.graph.or(is_first_order, is_first);
             this.when(is_wanted, span, &mut |this| {

@@ -8,6 +8,7 @@ pub mod callee;
 pub mod dense;
 mod lent;
 mod listed;
+mod products;
 
 use crate::graph::{self, NodeId, Piece, Prim, Stmt, code};
 use crate::syntax::options::Purpose;
@@ -20,6 +21,7 @@ use crate::trace::{Flow, Stop, Tracer};
 use dense::DenseCall;
 pub(super) use lent::holds_floats;
 use listed::Segment;
+pub(super) use listed::is_of_floats;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use std::rc::Rc;
@@ -94,6 +96,7 @@ impl Tracer<'_> {
     ) -> Flow<Value> {
         self.findings.has_calls = true;
         let name: Rc<str> = callee.name().into();
+        self.limit_order(&name, span)?;
         if !self.graph.names.callees.contains(&name) {
             self.graph.names.callees.push(name);
         }
@@ -135,8 +138,9 @@ impl Tracer<'_> {
             (Some(rows), Some(inputs)) if self.may_be_dense(rows, inputs.len()) => {
                 let jet = code![
                     format!(
-                        "{}, __SECOND, {}>::new(__rt::Arguments(&[",
+                        "{}, {}, {}>::new(__rt::Arguments(&[",
                         inputs.len(),
+                        self.wants_second(),
                         given.active
                     ),
                     given.ranges,
@@ -168,6 +172,11 @@ impl Tracer<'_> {
             let error = error.map(|error| this.tainted(error));
             this.outcome(id, success, error, span)
         })
+    }
+
+    /// Code for whether a helper is to give its second partials.
+    pub(super) fn wants_second(&self) -> &'static str {
+        if self.nesting.depth > 0 { "true" } else { crate::graph::glue::SECOND }
     }
 
     /// An error may hold the value of an argument.
@@ -246,7 +255,10 @@ impl Tracer<'_> {
         }
         let jet = self.fresh_name();
         let arguments = self.name(code!["[", ranges, "]"]);
-        let rest = format!(", __SECOND, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));");
+        let rest = format!(
+            ", {}, {active}, {mutable}>::new(__rt::Arguments(&{arguments}));",
+            self.wants_second()
+        );
         self.emit_storage(
             code![format!("let mut {jet} = __rt::ListJet::<"), Piece::FloatType, rest],
             true,
@@ -406,7 +418,7 @@ impl Tracer<'_> {
     }
 
     /// `*place = value`, where an array or a slice keeps its own memory.
-    fn write_over(&mut self, place: &Place, value: &Value, span: Span) -> Flow<()> {
+    pub(super) fn write_over(&mut self, place: &Place, value: &Value, span: Span) -> Flow<()> {
         let is_vec = |old: &Value| {
             matches!(old, Value::Compound(Kind::List(ListKind::Vec), _))
                 || matches!(old, Value::Memory(view) if view.kind == ListKind::Vec)
@@ -439,21 +451,27 @@ impl Tracer<'_> {
         cursor: &Var,
         span: Span,
     ) -> Flow<Value> {
+        self.map_floats(value, span, &mut |this, node| {
+            let term = this.advance(cursor).and_then(|index| this.float_at(terms, index, span))?;
+            Ok(this.graph.math(Prim::LooseAdd, &[node, term]))
+        })
+    }
+
+    /// `value` with what `change` makes of each of its floats, in order.
+    pub(super) fn map_floats(
+        &mut self,
+        value: &Value,
+        span: Span,
+        change: &mut dyn FnMut(&mut Self, NodeId) -> Flow<NodeId>,
+    ) -> Flow<Value> {
         match value {
-            Value::Float(node) => {
-                let term = self
-                    .advance(cursor)
-                    .and_then(|index| self.item(Place::Value(terms.clone()), index, span))?;
-                let term = self.peek(&term);
-                self.float(&term, span)
-                    .map(|term| Value::Float(self.graph.math(Prim::LooseAdd, &[*node, term])))
-            }
+            &Value::Float(node) => change(self, node).map(Value::Float),
             Value::Compound(kind, parts) => Ok(Value::Compound(
                 kind.clone(),
                 Rc::new(
                     parts
                         .iter()
-                        .map(|part| self.add_terms(part, terms, cursor, span))
+                        .map(|part| self.map_floats(part, span, change))
                         .collect::<Flow<_>>()?,
                 ),
             )),
@@ -461,7 +479,7 @@ impl Tracer<'_> {
                 self.build_list(view.kind, view.len, span, &mut |this, index| {
                     let item = this.element_at(view, index);
                     let item = this.peek(&item);
-                    this.add_terms(&item, terms, cursor, span)
+                    this.map_floats(&item, span, change)
                 })
             }
             _ => Ok(value.clone()),

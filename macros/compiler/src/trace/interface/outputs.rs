@@ -168,7 +168,12 @@ impl Tracer<'_> {
     }
 
     /// `value` with every float that `ty` shows traced, even if passive code gave it.
-    fn completed(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Value> {
+    pub(in crate::trace) fn completed(
+        &mut self,
+        value: Value,
+        ty: &Type,
+        span: Span,
+    ) -> Flow<Value> {
         let value = self.conform(value, ty, span)?;
         match (&value, ty.element(), self.items.fields(ty)) {
             _ if !value.has_opaque() || !self.has_floats(ty) => Ok(value),
@@ -431,9 +436,15 @@ impl Tracer<'_> {
                 (None, _) => {
                     let spelt = self.spelt_as(&value, Some(&mutable.ty));
                     let place = self.opaque_tokens(&mutable.opaque)?;
-                    let is_resized = self.is_resized(&value, &mutable.entry);
+
                     self.with_plain_values(|this| {
-                        this.assign_back(&place, Some(&mutable.ty), &spelt, is_resized, span)
+                        this.assign_back(
+                            &place,
+                            Some(&mutable.ty),
+                            &spelt,
+                            Some(&mutable.entry),
+                            span,
+                        )
                     })?;
                 }
             }
@@ -457,7 +468,7 @@ impl Tracer<'_> {
                 &place,
                 Some(&mutable.ty),
                 &staged,
-                self.is_resized(&value, &mutable.entry),
+                Some(&mutable.entry),
                 span,
             );
         };
@@ -492,18 +503,13 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    fn is_resized(&self, value: &Value, entry: &Value) -> bool {
-        !matches!((value, entry), (Value::Memory(now), Value::Memory(before))
-            if now.len == before.len)
-    }
-
-    /// `place = value`, part by part, so that the caller's memory is reused.
+    /// `place = value`, part by part, so that the caller's memory is reused. `entry` is what it was.
     fn assign_back(
         &mut self,
         place: &TokenStream,
         ty: Option<&Type>,
         value: &Value,
-        may_resize: bool,
+        entry: Option<&Value>,
         span: Span,
     ) -> Flow<()> {
         let fields = ty.and_then(|ty| self.items.fields(ty));
@@ -512,9 +518,8 @@ impl Tracer<'_> {
                 self.assign_algebra(place, ty, value, span)
             }
             (Value::Compound(_, parts), Some(fields)) => {
-                fields.iter().zip(parts.iter()).try_for_each(|((field, ty), part)| {
-                    if matches!(part, Value::Opaque(opaque) if opaque.place().is_some_and(|own| own.tokens.to_string() == field.of(place, false).to_string())) { return Ok(()); }
-self.assign_back(&field.of(place, true), Some(ty), part, true, span)
+                fields.iter().zip(parts.iter()).enumerate().try_for_each(|(at, ((field, ty), part))| { if matches!(part, Value::Opaque(opaque) if opaque.place().is_some_and(|own| own.tokens.to_string() == field.of(place, false).to_string())) { return Ok(()); }
+self.assign_back(&field.of(place, true), Some(ty), part, entry.and_then(|entry| entry.parts().get(at)), span)
                 })
             }
             _ if value.is_sequence() => {
@@ -522,7 +527,7 @@ self.assign_back(&field.of(place, true), Some(ty), part, true, span)
                 let is_vec = ty.is_some_and(|ty| {
                     matches!(*ty.kind, TypeKind::Vec(_)) && !self.items.is_boxed(ty)
                 });
-                if is_vec && may_resize {
+                if is_vec && entry.filter(|entry| entry.is_sequence()).is_none_or(|entry| self.value_len(entry) != len) {
                     let len = self.render(&Value::size(len), span)?;
                     self.statement(
                         quote!(#place.resize_with(#len, ::core::default::Default::default);),
@@ -535,9 +540,7 @@ self.assign_back(&field.of(place, true), Some(ty), part, true, span)
                     this.assign_back(
                         &quote!(#place[#at]),
                         ty.and_then(Type::element),
-                        &item,
-                        true,
-                        span,
+                        &item, None, span,
                     )
                 })
             }

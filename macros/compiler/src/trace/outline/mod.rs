@@ -167,7 +167,8 @@ impl Tracer<'_> {
         drop(all);
         let hidden = &outline.name;
         let generics = &outlines.generics;
-        let path = quote!(Self::#hidden::<#generics __SECOND, _>);
+        let second = Ident::new(self.wants_second(), Span::call_site());
+        let path = quote!(Self::#hidden::<#generics #second, _>);
         self.findings.outlines.insert(hidden.clone());
         let args: Vec<Value> = leaves.into_iter().map(|leaf| leaf.value).collect();
         self.call_helper(Callee::Hidden { name: &name, path: &path, output }, &args, site, span)

@@ -71,7 +71,10 @@ impl Tracer<'_> {
                 "this recursion has no end that a model can see; write it as a loop",
             ));
         } else if is_endless
-            || is_chosen && !self.all_passive(args) && !self.passive.allows_plain_values()
+            || is_chosen
+                && self.nesting.depth == 0
+                && !self.all_passive(args)
+                && !self.passive.allows_plain_values()
         {
             match self.outlined_call(instance, args, site, span)? {
                 Ok(result) => return Ok(result),

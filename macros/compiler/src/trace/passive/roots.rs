@@ -139,7 +139,8 @@ impl Tracer<'_> {
             let steps = this.solved(&root, &residuals, span)?;
             this.moved(solution, &steps, span)
         };
-        let solution = round(self, &solution)?;
+        let solution =
+            (0..=self.nesting.depth).try_fold(solution, |solution, _| round(self, &solution))?;
         let solution = self.new_var(solution);
         let is_second = self.flag(crate::graph::Needs::SECOND_ORDER);
         self.when(is_second, span, &mut |this| {

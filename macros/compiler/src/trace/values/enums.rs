@@ -5,6 +5,7 @@ use super::value::{Kind, Place, Value};
 use crate::graph::{IntTy, NodeId, Op};
 use crate::syntax::tree::Building;
 use crate::trace::algebra::is_library_site;
+use crate::trace::passive::opaque::Opaque;
 use crate::trace::{Flow, Stop, Tracer};
 
 use crate::syntax::tree::{Adt, AdtId, Expr, Field, Path, Site, Type, TypeKind, Variant};
@@ -187,5 +188,28 @@ impl Tracer<'_> {
             return Err(Stop::error(span, "this takes other fields"));
         }
         self.variant(id, index, args, span)
+    }
+}
+
+impl Tracer<'_> {
+    /// Passive data as a traced value, if it is of an enum whose variants have no fields.
+    pub(in crate::trace) fn as_plain_enum(&mut self, opaque: &Opaque) -> Flow<Option<Value>> {
+        let Some(&TypeKind::Adt(id, None)) = opaque.ty.as_ref().map(|ty| &*ty.kind) else {
+            return Ok(None);
+        };
+        let adt = self.items.adt(id);
+        let path = |variant: &crate::syntax::tree::Variant| {
+            variant.path.clone().filter(|_| variant.fields.is_empty())
+        };
+        let Some(paths) =
+            adt.variants.iter().map(path).collect::<Option<Vec<_>>>().filter(|_| adt.has_tag())
+        else {
+            return Ok(None);
+        };
+        let tokens = self.pinned(opaque).and_then(|opaque| self.opaque_tokens(&opaque))?;
+        let tags = 0..paths.len();
+        let tag = self.deferred(quote::quote!((match &#tokens { #(#paths { .. } => #tags,)* _ => ::core::unreachable!() })), opaque.dependence, opaque.span);
+        let tag = self.size(&tag, opaque.span)?;
+        Ok(Some(Value::Compound(Kind::Record(adt), Rc::new(vec![Value::Int(tag, None)]))))
     }
 }

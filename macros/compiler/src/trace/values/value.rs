@@ -74,6 +74,9 @@ pub enum Collection {
     Deque,
     HashMap,
     BTreeMap,
+    /// The matrices of derivatives.
+    Dense,
+    Sparse,
 }
 
 pub type Builtin = dyn Fn(&mut Tracer, Vec<Value>) -> Flow<Value>;

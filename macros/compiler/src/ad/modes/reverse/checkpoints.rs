@@ -23,6 +23,15 @@ use indexmap::{IndexMap, IndexSet};
 /// By buffer: the lengths of which it has the greatest, or `None` if they are not known.
 type Lengths = IndexMap<BufferId, Option<Vec<NodeId>>>;
 
+#[derive(Clone, Copy)]
+pub enum Checkpointing {
+    Never,
+    /// `forced` sets them that many iterations apart, however short the tape is.
+    Allowed {
+        forced: Option<i64>,
+    },
+}
+
 /// The outermost loops, with the lengths of the buffers while each runs.
 pub struct Candidates {
     loops: IndexMap<LoopId, Lengths>,
@@ -42,8 +51,11 @@ impl Candidates {
         graph: &Graph,
         block: &[Stmt],
         memories: &[(BufferId, NodeId)],
-        forced: Option<i64>,
+        wanted: Checkpointing,
     ) -> Self {
+        let Checkpointing::Allowed { forced } = wanted else {
+            return Self { loops: IndexMap::new(), forced: None };
+        };
         let mut candidates = Self { loops: IndexMap::new(), forced };
         let mut lengths = memories.iter().map(|&(buffer, len)| (buffer, Some(vec![len]))).collect();
         candidates.visit(graph, block, &mut lengths);

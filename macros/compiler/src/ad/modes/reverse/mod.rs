@@ -24,6 +24,7 @@ mod survey;
 use super::shadow::{Shadow, Shadows, counted_loop};
 use crate::ad::chain::Derivative;
 use crate::ad::partials::partials;
+use crate::graph::glue::{Glue, RuleTask};
 use crate::graph::loose::both;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Graph, IntOp, LoopId, NodeId, Op, Stmt, Ty,
@@ -31,6 +32,7 @@ use crate::graph::{
 use crate::opt::invariant_loads;
 use crate::trace::Model;
 use checkpoints::Candidates;
+pub use checkpoints::Checkpointing;
 use indexmap::{IndexMap, IndexSet};
 use rematerialise::Rematerialiser;
 use seeds::{OutputRange, Seeds};
@@ -39,19 +41,18 @@ use survey::Survey;
 
 /// `block`, the body of `model`, followed by what adds the adjoint of each input to its place in
 /// `inputs`. The adjoints of other inputs at fixed indices come second, by the index of their node.
-/// A `segment` forces checkpoints that many iterations apart.
 pub fn sweep(
     model: &mut Model,
     mut block: Block,
     seeds: &Seeds,
     inputs: Shadows,
-    segment: Option<i64>,
+    checkpoints: Checkpointing,
 ) -> (Block, BTreeMap<u32, Derivative>) {
     let Model { graph, memories, epilogue, .. } = model;
     invariant_loads::hoist(graph, &mut block, LoopId::TOP);
     let survey = Survey::of(graph, &block, epilogue, seeds);
     let mut this = Reverse {
-        checkpoints: Candidates::find(graph, &block, memories, segment),
+        checkpoints: Candidates::find(graph, &block, memories, checkpoints),
         graph,
         shadows: inputs,
         direct: IndexMap::new(),
@@ -301,10 +302,24 @@ impl Reverse<'_> {
                     }
                 }
                 Stmt::Loop(looped) => before = self.repeat(looped, conditions),
+                stmt if matches!(stmt.glue(), Some(Glue::Rule(_))) => {
+                    _ = self.rule(stmt, conditions)
+                }
                 _ => {}
             }
             block.splice(position..position, before);
         }
+    }
+
+    /// The stores before the `call` clear the adjoints of its outputs.
+    fn rule(&mut self, call: &Stmt, conditions: &[NodeId]) -> Option<()> {
+        let values = call.residual_buffers().next()?;
+        let mut product =
+            call.with_task(RuleTask::Reverse, &[values, self.shadows.get(&values)?.buffer]);
+        product.replace_operands(&mut |id| self.value(id));
+        let guard = self.guard(conditions);
+        self.emit(guard, product);
+        Some(())
     }
 
     fn guard(&mut self, conditions: &[NodeId]) -> Option<NodeId> {

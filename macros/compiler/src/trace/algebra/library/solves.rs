@@ -9,10 +9,15 @@
 
 fn perturbed(a: _) -> _ { mapped(a, |entry| perturbation(entry)) }
 
+// Zero, with derivatives that are NaN wherever `value` moves.
+fn undefined_slope(value: Real) -> Real { mul_strong_zero(perturbation(value), 0.0 / 0.0) }
+
 fn refined(a: _, start: _, round: _) -> _ {
     let mut x = start;
     if has_derivatives(a) {
-        x = round(&x);
+        for _ in 0..1 + open_sweeps() {
+            x = round(&x);
+        }
         if is_second_order() {
             x = round(&x);
         }
@@ -155,14 +160,14 @@ fn pivot_product(lu: _) -> Real {
 }
 
 // Complete pivoting leaves the small pivots for a last block that is not divided by, so that the
-// first and second derivatives are right at a singular matrix too.
+// first and second derivatives are right at a singular matrix too. In a sweep that holds for four.
 fn smooth_determinant(original: _) -> Real {
     let n = square(original);
     if is_constant(n) && n <= 3 {
         return small_determinant(original, n);
     }
     let (mut a, mut factor) = (owned(original), 1.0);
-    let steps = n.saturating_sub(2);
+    let steps = n.saturating_sub(if open_sweeps() == 0 { 2 } else { 4 });
     for k in 0..steps {
         let (mut row, mut col, mut largest) = (k, k, 0.0);
         for j in k..n {
@@ -176,9 +181,15 @@ fn smooth_determinant(original: _) -> Real {
         bring_up(&mut a, k, row);
         bring_up(&mut flipped(&mut a), k, col);
         factor *= if (row == k) == (col == k) { a[(k, k)] } else { -a[(k, k)] };
+        if open_sweeps() > 2 && largest == 0.0 {
+            factor += undefined_slope(a[(k, k)]);
+        }
         eliminate(&mut a, k);
     }
     let last = inside(&a, steps, steps, n - steps, n - steps);
+    if open_sweeps() > 0 && n > 2 {
+        return factor * if n == 3 { small_determinant(&last, 3) } else { small_determinant(&last, 4) };
+    }
     factor
         * if n >= 2 {
             small_determinant(&last, 2)
