@@ -1,6 +1,7 @@
 //! The outer function as written calls compiled derivatives, so its differences check the next order.
 
-/// Each body is differentiated up to the fourth order, at its point.
+/// Each body is differentiated up to the fourth order, at its point. Its name makes the text of
+/// each model unique, by which the attribute finds that in the crate.
 macro_rules! to_fourth_order {
     (|$x:ident| $(fn $name:ident($input:ty) $body:block at $point:expr;)+) => {$(
         #[test]
@@ -12,12 +13,14 @@ macro_rules! to_fourth_order {
 
             #[rolldiff::model(gradient, hvp)]
             fn second(x: &$input) -> f64 {
-                mixed(&inner::hvp(x, &x[..].iter().map(|x| 1.0 + x).collect::<Vec<f64>>()))
+                let $name: Vec<f64> = x.iter().map(|x| 1.0 + x).collect();
+                mixed(&inner::hvp(x, &$name))
             }
 
             #[rolldiff::model(jvp, sparse_hessian)]
             fn first(x: &$input) -> f64 {
-                mixed(&inner::gradient(x)).sin()
+                let $name = inner::gradient(x);
+                mixed(&$name).sin()
             }
 
             let point: &[f64] = &$point;

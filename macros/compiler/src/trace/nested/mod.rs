@@ -145,7 +145,7 @@ impl Tracer<'_> {
             }
             _ => return None,
         };
-        let mut args = if let Target::Associated { args, .. } = path.target() {
+        let mut args = if let Target::Associated { args, .. } = &path.written {
             args.clone()
         } else {
             Vec::new()
@@ -167,7 +167,7 @@ impl Tracer<'_> {
             return Ok(None);
         }
         let model = |(prefix, form): (&str, Form)| {
-            let found = match (prefix.strip_suffix('_'), path.target()) {
+            let found = match (prefix.strip_suffix('_'), &path.written) {
                 _ if prefix.is_empty() => self.companion(path),
                 (Some(name), Target::Associated { subject, args, .. }) => {
                     self.model_names(name).into_iter().find_map(|own| {

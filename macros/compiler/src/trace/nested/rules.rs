@@ -63,8 +63,10 @@ impl Tracer<'_> {
             self.dispatch.note_slice_rule(site, has_receiver.into());
             return Ok(None);
         };
-        let order = self.nesting.order.unwrap_or(self.nesting.depth + 2);
-        if self.nesting.depth == 0 || self.passive.is_detached() {
+        // Rules may name each other in their partials, so their own functions must not call each other.
+let is_in_rule = types.krate.item(self.items.model).has_attribute("rule");
+let order = self.nesting.order.unwrap_or(self.nesting.depth + if is_in_rule { 1 } else { 2 });
+        if self.nesting.depth == 0 && !is_in_rule || self.passive.is_detached() {
             return Ok(None);
         }
         let Some((function, partials)) =
