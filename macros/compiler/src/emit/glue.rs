@@ -61,6 +61,9 @@ impl Printer<'_> {
             Glue::ReportDoubt => format!("{SELF_CHECK}.doubt({});", self.residual_code(operands)),
             Glue::Flag(_) => unreachable!("`specialise` has decided every flag"),
             Glue::OpenSweep(_) | Glue::CloseSweep(_) => unreachable!("`nest` has made every sweep"),
+            Glue::Coincidence => self.list(&operands[..2], &|zero| {
+                format!("{zero} = ::core::default::Default::default();")
+            }),
             Glue::Product(kind) => self.product(*kind, operands),
             Glue::Rule(task) => self.rule(*task, operands),
             Glue::OneOutput(part) => self.one_output(part, operands),

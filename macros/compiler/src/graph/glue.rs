@@ -59,6 +59,9 @@ pub enum Glue {
     /// The start and the end of the statements that the model's sweep of this number differentiates.
     OpenSweep(usize),
     CloseSweep(usize),
+    /// Two zeros that move eigenvalues which coincide: the variables to define, and what `ad::smooth`
+    /// reads as a `Coincidence`.
+    Coincidence,
     /// Whether the processor has lanes: the variable to define.
     HasLanes,
     /// Adds the product of two matrices to another: the result, the left and the right factor, each as

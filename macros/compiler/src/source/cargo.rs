@@ -66,6 +66,8 @@ pub fn build(unit: &Unit, host: &Configuration) -> Option<(PathBuf, Settings)> {
     let features: JsonValue = field(&record, "features")?.get::<String>()?.parse().ok()?;
     let mut options: Vec<String> =
         strings(&features)?.iter().map(|name| format!("feature={name:?}")).collect();
+    // Its vector registers cannot be traced, and its scalar form has the same interface.
+    options.extend((unit.name == "glam").then(|| r#"feature="scalar-math""#.to_owned()));
     options.extend(flagged_options(&strings(field(&record, "rustflags")?)?));
     let profile = unit.profile()?;
     let mut externs: Vec<Extern> = Vec::new();

@@ -38,7 +38,16 @@ impl Items {
         let item = krate.item(owner);
         let is_sealed =
             krate.is_in_dependency(item.scope) && item.is_non_exhaustive(&variant.to_string());
-        if !is_sealed && fields.iter().all(|field| matches!(field.0.reachable, Reachable::ByName)) {
+        // The real type may be a vector register, which only dereferences to its fields.
+        let is_of_glam = krate.own_path(owner).is_some_and(|path| path.starts_with("glam::"));
+        let constructor = || {
+            self.callable_members(owner).find_map(|member| self.constructor(owner, member, fields))
+        };
+        if is_of_glam && let Some(constructor) = constructor() {
+            constructor
+        } else if !is_sealed
+            && fields.iter().all(|field| matches!(field.0.reachable, Reachable::ByName))
+        {
             Building::Literal
         } else if item.derives("Flat") {
             Building::Function {
@@ -46,9 +55,7 @@ impl Items {
                 fields: (0..fields.len()).collect(),
             }
         } else {
-            self.callable_members(owner)
-                .find_map(|member| self.constructor(owner, member, fields))
-                .unwrap_or(Building::No)
+            constructor().unwrap_or(Building::No)
         }
     }
 

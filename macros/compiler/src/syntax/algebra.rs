@@ -20,6 +20,13 @@ impl Family {
         matches!(self, Family::Matrix | Family::Array1 | Family::Array2)
     }
 
+    pub fn is_factorisation(self) -> bool {
+        matches!(
+            self,
+            Family::Cholesky | Family::Lu | Family::Qr | Family::SymmetricEigen | Family::Svd
+        )
+    }
+
     pub fn is_ndarray(self) -> bool {
         matches!(self, Family::Array1 | Family::Array2)
     }
@@ -35,6 +42,9 @@ impl Family {
             Family::Isometry | Family::IsometryMatrix => &["rotation", "translation"],
             Family::Cholesky => &["matrix", "factors"],
             Family::Lu => &["matrix", "factors", "pivots"],
+            Family::Qr => &["matrix", "orthogonal", "triangle"],
+            Family::SymmetricEigen => &["eigenvalues", "eigenvectors"],
+            Family::Svd => &["singular_values", "u", "v_t", "matrix", "found"],
             Family::Zip => &["grids", "layout"],
             Family::Slice => &["axes"],
         }
@@ -129,6 +139,11 @@ impl Algebra {
             ("UnitComplex", []) => (Family::UnitComplex, [Size::Known(2), one]),
             ("Cholesky", []) if float.is_none() => (Family::Cholesky, [Size::Open, Size::Open]),
             ("LU", []) if float.is_none() => (Family::Lu, [Size::Open, Size::Open]),
+            ("QR", []) if float.is_none() => (Family::Qr, [Size::Open, Size::Open]),
+            ("SVD", []) if float.is_none() => (Family::Svd, [Size::Open, Size::Open]),
+            ("SymmetricEigen", []) if float.is_none() => {
+                (Family::SymmetricEigen, [Size::Open, Size::Open])
+            }
             ("Zip", []) if float.is_none() => (Family::Zip, [Size::Open, Size::Open]),
             _ => return None,
         };

@@ -99,10 +99,36 @@ impl Items {
         let result = Ident::new("result", self.types.span);
         sig.inputs.push(syn::parse_quote!(#result: #float));
         sig.output = syn::parse_quote!(-> (#(#floats,)*));
+        self.beside(instance, &sig, quote!({ (#(#partials,)*) }))
+    }
+
+    /// A function that takes what `instance` does, as `self`, `a0`, `a1` and so on, and may give its result.
+    pub fn other_route(&self, instance: &Instance, body: &str) -> Option<Rc<Function>> {
+        let head = self.types.tokens(&self.types.krate.item(instance.item).declaration.head)?;
+        let mut sig: syn::Signature = syn::parse2(head).ok()?;
+        let syn::ReturnType::Type(_, output) = sig.output.clone() else { return None };
+        let patterns = sig.inputs.iter_mut().filter_map(|input| {
+            if let syn::FnArg::Typed(typed) = input { Some(&mut typed.pat) } else { None }
+        });
+        for (at, pattern) in patterns.enumerate() {
+            let name = Ident::new(&format!("a{at}"), self.types.span);
+            **pattern = syn::parse_quote!(#name);
+        }
+        sig.output = syn::parse_quote!(-> ::core::option::Option<#output>);
+        self.beside(instance, &sig, self.types.tokens(&Code::new(format!("{{ {body} }}")))?)
+    }
+
+    /// A function of the macro's own, in which names mean what they do in `instance`.
+    fn beside(
+        &self,
+        instance: &Instance,
+        sig: &syn::Signature,
+        body: TokenStream,
+    ) -> Option<Rc<Function>> {
         let mut reader = Reader::new(self, self.types.env(instance), Origin::File);
         let first_local = self.local_count();
         reader.enter(instance.clone());
-        let function = reader.function(&sig, &syn::parse2(quote!({ (#(#partials,)*) })).ok()?);
+        let function = reader.function(sig, &syn::parse2(body).ok()?);
         Some(Rc::new(Function { locals: first_local..function.locals.end, ..function }))
     }
 

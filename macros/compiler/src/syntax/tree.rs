@@ -537,6 +537,9 @@ pub enum Family {
     IsometryMatrix,
     Cholesky,
     Lu,
+    Qr,
+    SymmetricEigen,
+    Svd,
     Zip,
     /// What `s![]` gives.
     Slice,

@@ -23,13 +23,21 @@ pub struct Forward {
     /// Inputs with a unit tangent in one element among all: where each starts, and which element that
     /// is, as a float.
     pub units: IndexMap<BufferId, (NodeId, NodeId)>,
+    /// Whether a tie has the derivative of the side that the direction leads to, and not the mean.
+    pub is_one_sided: bool,
     /// By node index. The outer `None` is a node that has not been visited.
     tangents: Vec<Option<Option<Derivative>>>,
 }
 
 impl Forward {
     pub fn new(shadows: Shadows) -> Self {
-        Self { shadows, generic: IndexMap::new(), units: IndexMap::new(), tangents: Vec::new() }
+        Self {
+            shadows,
+            generic: IndexMap::new(),
+            units: IndexMap::new(),
+            is_one_sided: false,
+            tangents: Vec::new(),
+        }
     }
 
     /// In the direction of one input, which the node `read` reads.
@@ -96,8 +104,25 @@ impl Forward {
                     }
                 }
             }
+            if let (true, Some(mean)) = (self.is_one_sided, tangent) {
+                tangent = Some(self.one_sided(graph, id, mean));
+            }
             self.set(id, tangent);
         }
+    }
+
+    fn one_sided(&self, graph: &mut Graph, id: NodeId, mean: Derivative) -> Derivative {
+        let node = graph[id];
+        let Op::Math(prim @ (Prim::Abs | Prim::Max | Prim::Min)) = node.op else { return mean };
+        let other = if prim == Prim::Abs { graph.float(0.0) } else { node.args[1] };
+        let is_tie = graph.compare(Op::Equal, node.args[0], other);
+        let tangents: Vec<NodeId> = node
+            .operands()
+            .iter()
+            .map(|&operand| resolve(graph, self.known(operand).flatten()))
+            .collect();
+        let [side, mean] = [graph.math(prim, &tangents), mean.resolve(graph)];
+        Derivative::of(graph.select(is_tie, side, mean))
     }
 
     fn derivative(&mut self, graph: &mut Graph, root: NodeId) -> Option<Derivative> {

@@ -4,6 +4,7 @@
 //! No rewrite changes a value. Each gives a value the derivatives of another expression, so that
 //! every later stage differentiates as usual.
 
+mod coincidences;
 mod copy;
 mod edit;
 mod equalities;
@@ -52,6 +53,7 @@ pub fn smooth(original: &mut Model, order: usize) -> syn::Result<bool> {
         Copier::new(Run::Same).model(&mut model);
         has_changed = true;
     }
+    has_changed |= coincidences::settle(&mut model, order);
     if has_changed {
         *original = model;
     }

@@ -144,6 +144,9 @@ impl Tracer<'_> {
         {
             return self.method(Place::Value(list), call).map(Some);
         }
+        if is_active && let Some(traced) = self.import_factorisation(opaque, span)? {
+            return self.algebra_method(&Place::Value(traced), call);
+        }
         let algebra = match self.opaque_algebra(opaque) {
             Some(algebra) => algebra,
             None if is_active && let Some(algebra) = self.receiver_by_use(opaque, call) => algebra,
@@ -172,7 +175,7 @@ impl Tracer<'_> {
         });
         let is_worthwhile = has_traced_argument
             || adds_axis
-            || gives(&function, &["Lu", "Cholesky"])
+            || gives(&function, &["Lu", "Cholesky", "Qr", "SymmetricEigen", "Svd"])
             || (is_lasting(opaque)
                 && algebra.family.is_grid()
                 && gives(&function, &["View", "usize", "Pair"]));
@@ -293,6 +296,7 @@ impl Tracer<'_> {
     fn argument(&mut self, value: Value, ty: &Type, owner: &Algebra, span: Span) -> Flow<Value> {
         let name = match *ty.kind {
             TypeKind::Inferred => return Ok(value),
+            TypeKind::Bool => return self.bool(&value, span).map(Value::Bool),
             TypeKind::Float(_) => return self.float(&value, span).map(Value::Float),
             TypeKind::Int(int) => {
                 return self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int)));
@@ -458,6 +462,8 @@ impl Tracer<'_> {
     pub fn library_record(&mut self, name: &str, fields: Vec<Value>) -> Option<Value> {
         let family = match name {
             "Lu" => Family::Lu,
+            "Qr" => Family::Qr,
+            "Svd" => Family::Svd,
             "UnitVector" => Family::UnitVector,
             "Isometry" if fields[0].family() == Some(Family::Rotation) => Family::IsometryMatrix,
             _ => Algebra::named(name, None, &[])?.family,

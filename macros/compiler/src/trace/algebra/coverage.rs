@@ -26,6 +26,8 @@ fn the_manual_lists_exactly_what_the_library_has() {
         let block = match cells[1].split('`').nth(1).unwrap_or(cells[1].trim()) {
             "any rotation" => "AnyRotation",
             "LU" => "Lu",
+            "QR" => "Qr",
+            "SVD" => "Svd",
             name => name,
         };
         listed.extend(cells[2].split('`').skip(1).step_by(2).map(|name| (block, name)));

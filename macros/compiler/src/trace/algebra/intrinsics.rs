@@ -121,6 +121,7 @@ impl Tracer<'_> {
                     self.deferred(error, dependence, span)
                 }
             }
+            _ if let Some(result) = self.factorisation_intrinsic(name, args, span)? => result,
             _ => return self.view_intrinsic(name, args, span),
         }))
     }
@@ -208,7 +209,7 @@ impl Tracer<'_> {
         Ok(Some(Value::Bool(self.graph.bool(holds))))
     }
 
-    fn message(&mut self, literal: &Opaque) -> Flow<&'static str> {
+    pub(super) fn message(&mut self, literal: &Opaque) -> Flow<&'static str> {
         Ok(source::message(&self.opaque_tokens(literal)?.to_string())
             .unwrap_or("the dimensions do not match"))
     }

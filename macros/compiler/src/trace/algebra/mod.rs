@@ -11,6 +11,7 @@ mod constructors;
 mod conversions;
 #[cfg(test)]
 mod coverage;
+mod factorisations;
 mod grids;
 mod guesses;
 mod imports;
@@ -129,12 +130,10 @@ impl Value {
     /// Whether it is made of its own floats alone.
     pub fn is_plain_algebra(&self) -> bool {
         !self.is_view()
-            && !matches!(
-                self.family(),
-                Some(
-                    Family::Cholesky | Family::Lu | Family::Zip | Family::Slice | Family::Converted
-                )
-            )
+            && !self.family().is_some_and(|family| {
+                family.is_factorisation()
+                    || matches!(family, Family::Zip | Family::Slice | Family::Converted)
+            })
     }
 
     /// The caller's own grid, if this is still all of it.

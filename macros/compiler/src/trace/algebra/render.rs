@@ -69,7 +69,7 @@ impl Tracer<'_> {
     }
 
     /// Code for an iterator over the floats of an owned value.
-    fn floats_of(&mut self, value: &Value, span: Span) -> Flow<Vec<Piece>> {
+    pub(super) fn floats_of(&mut self, value: &Value, span: Span) -> Flow<Vec<Piece>> {
         match value {
             Value::Compound(Kind::Algebra(class), parts) if class.family.is_grid() => {
                 self.floats_of(&parts[0], span)

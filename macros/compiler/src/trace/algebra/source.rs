@@ -23,10 +23,12 @@ use crate::syntax::{Items, LAST_USER_SITE};
 use indexmap::IndexMap;
 use std::rc::Rc;
 
-const FILES: [&str; 7] = [
+const FILES: [&str; 9] = [
     include_str!("library/grids.rs"),
     include_str!("library/matrices.rs"),
     include_str!("library/solves.rs"),
+    include_str!("library/orthogonal.rs"),
+    include_str!("library/spectra.rs"),
     include_str!("library/points.rs"),
     include_str!("library/rotations.rs"),
     include_str!("library/arrays.rs"),
@@ -113,6 +115,9 @@ pub(super) fn blocks(family: Family, size: Option<usize>) -> &'static [&'static 
         (Family::Isometry | Family::IsometryMatrix, _) => &["Isometry"],
         (Family::Cholesky, _) => &["Cholesky"],
         (Family::Lu, _) => &["Lu"],
+        (Family::Qr, _) => &["Qr"],
+        (Family::SymmetricEigen, _) => &["SymmetricEigen"],
+        (Family::Svd, _) => &["Svd"],
         (Family::Zip, _) => &["Zip"],
         (Family::Slice | Family::Converted, _) => &[],
     }

@@ -69,7 +69,7 @@ impl Algebra {
                 _ => self.with(Family::Matrix, rows, one),
             },
             "AnyRotation" => self.components().first()?.ty.algebra()?.clone(),
-            "Lu" | "Cholesky" | "Zip" | "Array" => return None,
+            "Lu" | "Cholesky" | "Qr" | "SymmetricEigen" | "Svd" | "Zip" | "Array" => return None,
             _ => Algebra { float: self.float, ..Algebra::named(name, None, &[rows])? },
         })
     }
@@ -170,7 +170,7 @@ impl Tracer<'_> {
             (family, _) if family.is_grid() => [size(1), size(2)],
             (Family::Quaternion | Family::UnitQuaternion, _) => [Size::Known(3), Size::Known(1)],
             (Family::UnitComplex, _) => [Size::Known(2), Size::Known(1)],
-            (Family::Cholesky | Family::Lu, _) => return None,
+            (family, _) if family.is_factorisation() => return None,
             (_, Shape::Parts(Kind::Algebra(inner), parts)) => {
                 [self.algebra_of_shape(inner, parts)?.sizes[0].clone(), Size::Known(1)]
             }

@@ -17,7 +17,7 @@ use std::rc::Rc;
 type Arm<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, Option<Value>, Option<Value>) -> Flow<Value>;
 
 impl<'t> Tracer<'t> {
-    pub(super) fn some(&mut self, value: Value) -> Flow<Value> {
+    pub(in crate::trace) fn some(&mut self, value: Value) -> Flow<Value> {
         self.variant(OPTION, 1, vec![value], self.span)
     }
 

@@ -79,6 +79,9 @@ impl Tracer<'_> {
         {
             return Ok(Some(result));
         }
+        if !is_passive && let Some(result) = self.routed_call(&instance, call)? {
+            return Ok(Some(result));
+        }
         let is_near = self.items.is_near(&instance);
         // Its own attribute changes what it computes, or says what its derivatives are.
         let is_helper = item.has_attribute("rule")

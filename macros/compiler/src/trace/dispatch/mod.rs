@@ -12,6 +12,7 @@ mod paths;
 mod privacy;
 mod purity;
 mod replacements;
+mod routes;
 mod typing;
 
 use crate::resolve::ItemId;

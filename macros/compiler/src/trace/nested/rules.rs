@@ -64,8 +64,9 @@ impl Tracer<'_> {
             return Ok(None);
         };
         // Rules may name each other in their partials, so their own functions must not call each other.
-let is_in_rule = types.krate.item(self.items.model).has_attribute("rule");
-let order = self.nesting.order.unwrap_or(self.nesting.depth + if is_in_rule { 1 } else { 2 });
+        let is_in_rule = types.krate.item(self.items.model).has_attribute("rule");
+        let order =
+            self.nesting.order.unwrap_or(self.nesting.depth + if is_in_rule { 1 } else { 2 });
         if self.nesting.depth == 0 && !is_in_rule || self.passive.is_detached() {
             return Ok(None);
         }

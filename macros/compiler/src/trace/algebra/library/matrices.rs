@@ -88,12 +88,24 @@ fn dot_product(a: _, b: _) -> Real {
 }
 
 // Of equal values each gets half of the derivative. A NaN on either side gives the second.
-fn tied(a: Real, b: Real) -> Real { with_derivatives_of(a, 0.5 * (a + b)) }
+fn tied(a: Real, b: Real) -> Real { with_derivatives_of(a, a.max(b)) }
 fn larger(a: Real, b: Real) -> Real { if a == b { tied(a, b) } else if a > b { a } else { b } }
-fn smaller(a: Real, b: Real) -> Real { if a == b { tied(a, b) } else if a < b { a } else { b } }
+fn smaller(a: Real, b: Real) -> Real { if a == b { -tied(-a, -b) } else if a < b { a } else { b } }
 
 fn extreme(a: _, key: _, better: _) -> Real {
     if a.is_empty() { 0.0 } else { (1..a.len()).fold(key(a[0]), |best, k| better(best, key(a[k]))) }
+}
+
+// The first of the best.
+fn position_of(a: _, key: _) -> usize {
+    require(!a.is_empty(), "the vector must not be empty");
+    let (mut position, mut best) = (0, without_derivatives(key(a[0])));
+    for k in 1..a.len() {
+        if without_derivatives(key(a[k])) > best {
+            (position, best) = (k, without_derivatives(key(a[k])));
+        }
+    }
+    position
 }
 
 fn mean_of(a: _) -> Real { if a.is_empty() { 0.0 } else { a.sum() / a.len() as Real } }
@@ -249,6 +261,7 @@ impl Matrix {
     #[also(adjoint)]
     fn transpose(&self) -> Transposed { owned(&flipped(self)) }
     fn diagonal(&self) -> Column { as_column(like(self, square(self), 1, |i, _| self[(i, i)])) }
+    fn map_diagonal(&self, f: _) -> Column { as_column(self.diagonal().map(f)) }
     fn upper_triangle(&self) -> Self { self.map_with_location(|i, j, a| if i <= j { a } else { 0.0 }) }
     fn lower_triangle(&self) -> Self { self.map_with_location(|i, j, a| if i >= j { a } else { 0.0 }) }
     fn symmetric_part(&self) -> Self { zipped(self, &flipped(self), |a, b| (a + b) * 0.5) }
@@ -377,6 +390,12 @@ impl Matrix {
     fn min(&self) -> Real { extreme(self, |a| a, |a, b| smaller(a, b)) }
     fn amax(&self) -> Real { extreme(self, |a| a.abs(), |a, b| larger(a, b)) }
     fn amin(&self) -> Real { extreme(self, |a| a.abs(), |a, b| smaller(a, b)) }
+    fn imax(&self) -> usize { position_of(self, |a| a) }
+    fn imin(&self) -> usize { position_of(self, |a| -a) }
+    fn iamax(&self) -> usize { position_of(self, |a| a.abs()) }
+    fn iamin(&self) -> usize { position_of(self, |a| -a.abs()) }
+    fn argmax(&self) -> _ { (self.imax(), self[self.imax()]) }
+    fn argmin(&self) -> _ { (self.imin(), self[self.imin()]) }
     fn row_sum(&self) -> Row { as_row(like(self, 1, self.cols, |_, j| total(0.0, self.rows, |i| self[(i, j)]))) }
     fn column_sum(&self) -> Column {
         as_column(like(self, self.rows, 1, |i, _| total(0.0, self.cols, |j| self[(i, j)])))

@@ -264,8 +264,7 @@ impl Matrix {
     fn lu(&self) -> Lu { lu_of(self) }
     fn cholesky(&self) -> Option<Cholesky> {
         let (factors, is_definite) = lower_factor(self, |entry| without_derivatives(entry));
-        let symmetric = like(self, self.rows, self.rows, |i, j| self[(i.max(j), i.min(j))]);
-        is_definite.then_some(Cholesky { matrix: symmetric, factors })
+        is_definite.then_some(Cholesky { matrix: owned(self), factors })
     }
     fn solve_lower_triangular(&self, b: Matrix) -> Option<Other> {
         substituted(&leading(self), b, |l, x| substitute_down(l, x, false, false))
@@ -273,6 +272,10 @@ impl Matrix {
     fn solve_upper_triangular(&self, b: Matrix) -> Option<Other> {
         substituted(&leading(self), b, |u, x| substitute_up(u, x, false))
     }
+    fn solve_lower_triangular_mut(&self, b: _) -> bool { solved_in(b, self.solve_lower_triangular(b)) }
+    fn solve_upper_triangular_mut(&self, b: _) -> bool { solved_in(b, self.solve_upper_triangular(b)) }
+    fn tr_solve_lower_triangular_mut(&self, b: _) -> bool { solved_in(b, self.tr_solve_lower_triangular(b)) }
+    fn tr_solve_upper_triangular_mut(&self, b: _) -> bool { solved_in(b, self.tr_solve_upper_triangular(b)) }
     fn tr_solve_lower_triangular(&self, b: Matrix) -> Option<Other> {
         substituted(&flipped(&leading(self)), b, |u, x| substitute_up(u, x, true))
     }
@@ -280,6 +283,9 @@ impl Matrix {
         substituted(&flipped(&leading(self)), b, |l, x| substitute_down(l, x, true, false))
     }
 }
+
+// What the `_mut` form of a solve makes of its result.
+fn solved_in(b: _, solution: _) -> _ { solution.map(|x| b.copy_from(&x)).is_some() }
 
 impl Lu {
     fn new(a: Matrix) -> Lu { lu_of(a) }
@@ -303,7 +309,7 @@ impl Lu {
 impl Cholesky {
     fn new(a: Matrix) -> Option<Cholesky> { a.cholesky() }
     fn solve(&self, b: Matrix) -> _ {
-        solved(&self.matrix, b, |mut x| {
+        solved(&mirrored(&self.matrix), b, |mut x| {
             substitute_down(&self.factors, &mut x, false, false);
             substitute_up(&flipped(&self.factors), &mut x, true);
             x
@@ -313,6 +319,11 @@ impl Cholesky {
     fn inverse(&self) -> _ { self.solve(&identity_like(&self.matrix)) }
     #[also(unpack)]
     fn l(&self) -> _ { lower_factor(&self.matrix, |entry| entry).0 }
+    #[also(unpack_dirty)]
+    fn l_dirty(&self) -> _ {
+        let l = self.l();
+        self.matrix.map_with_location(|i, j, above| if i >= j { l[(i, j)] } else { above })
+    }
     fn determinant(&self) -> Real { self.l().diagonal().product().powi(2) }
     fn ln_determinant(&self) -> Real { sum_of(0.0, &self.l().diagonal(), |root| (root * root).ln()) }
 }
