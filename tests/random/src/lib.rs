@@ -4,6 +4,7 @@
 mod compiled;
 mod generate;
 mod interpreted;
+mod nest;
 mod oracle;
 mod point;
 mod program;
@@ -14,6 +15,7 @@ mod verdict;
 
 pub use compiled::{LEVELS, Profile, Workshop};
 pub use generate::generate;
+pub use nest::nested;
 pub use program::{Program, Route};
 pub use verdict::{Fault, Tally};
 
@@ -29,11 +31,17 @@ const SHRINKING: Duration = Duration::from_secs(120);
 pub struct Campaign {
     /// Without one, programs are interpreted.
     pub workshop: Option<Workshop>,
+    /// Whether third derivatives are compared, which needs a workshop.
+    pub nests: bool,
     pub tally: Tally,
 }
 
 impl Campaign {
     pub fn program(&self, seed: u64) -> Program {
+        if self.nests {
+            return nested(seed);
+        }
+
         generate(seed, if self.workshop.is_some() { Route::Rustc } else { Route::Interpreter })
     }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 const USAGE: &str =
     "usage: tests/random/run ROUTE (all RANGE | first RANGE | shrink SEED | show SEED)
-The route is interpreter, debug or release. A range is written as 0..100.";
+The route is interpreter, debug, release or nested. A range is written as 0..100.";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -24,10 +24,15 @@ fn run(arguments: &[&str]) -> Option<usize> {
     let &[route, task, seeds] = arguments else { return None };
     let profile = match route {
         "interpreter" => None,
-        "debug" => Some(Profile::Debug),
+        "debug" | "nested" => Some(Profile::Debug),
         "release" => Some(Profile::Release),
         _ => return None,
     };
+    let nests = route == "nested";
+    if task == "show" && nests {
+        println!("{}", rolldiff_random::nested(seeds.parse().ok()?).listing());
+        return Some(0);
+    }
     if task == "show" {
         println!(
             "{}",
@@ -37,7 +42,7 @@ fn run(arguments: &[&str]) -> Option<usize> {
         return Some(0);
     }
     let (mut campaign, mut faults) =
-        (Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() }, 0);
+        (Campaign { workshop: profile.map(Workshop::new), nests, ..Campaign::default() }, 0);
     match (task, seeds.split_once("..")) {
         ("shrink", None) => {
             if let Some((program, fault)) = campaign.shrunk(seeds.parse().ok()?) {

@@ -39,6 +39,8 @@ pub struct Program {
     /// `&self` or `&mut self`, if the model is a method of `Subject`.
     pub receiver: Option<&'static str>,
     pub has_algebra: bool,
+    /// The derivatives that are taken of each other, if any are.
+    pub chain: &'static [&'static str],
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +82,7 @@ impl Program {
             Layout::Marked => ("", self.items()),
             Layout::Scattered => ("", crate::scatter::scattered(&self.items(), self.seed)),
         };
-        format!("{mark} pub mod marked {{ use super::Env; {items} }}")
+        format!("{mark} pub mod marked {{ use super::Env; {items}\n{} }}", self.outer_models())
     }
 
     /// A module `plain`, which is the same without the attributes.

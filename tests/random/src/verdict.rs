@@ -40,6 +40,7 @@ impl Fault {
             || says("std leaves open")
             || says("where this equality holds at one point alone")
             || says("differentiate_steps")
+            || says("a third derivative passes through")
             || ((says("never gives a value") || says("this always panics")) && !ever_returns())
     }
 

@@ -4,8 +4,9 @@ use rolldiff_random::{Campaign, LEVELS, Profile, Workshop};
 use std::io::Write;
 use std::ops::Range;
 
-fn check(profile: Option<Profile>, seeds: Range<u64>) {
-    let mut campaign = Campaign { workshop: profile.map(Workshop::new), ..Campaign::default() };
+fn check(profile: Option<Profile>, nests: bool, seeds: Range<u64>) {
+    let mut campaign =
+        Campaign { workshop: profile.map(Workshop::new), nests, ..Campaign::default() };
     let first = campaign.faults(seeds.clone()).next();
     if let Some((seed, fault)) = first {
         panic!(
@@ -17,6 +18,7 @@ fn check(profile: Option<Profile>, seeds: Range<u64>) {
     }
     let compared = campaign.tally.0["nonzero entries known to 1% or better"];
     assert!(compared > 50 * seeds.count(), "only {compared} entries were compared");
+    assert!(!nests || campaign.tally.0["compared: third"] > 0);
     for level in LEVELS.iter().filter(|_| profile.is_some()) {
         if !campaign.tally.0.contains_key(&format!("calls on {level} lanes")) {
             // The test harness would hide what `eprintln!` prints in a test that passes.
@@ -27,15 +29,20 @@ fn check(profile: Option<Profile>, seeds: Range<u64>) {
 
 #[test]
 fn through_the_interpreter() {
-    check(None, 0..150);
+    check(None, false, 0..150);
 }
 
 #[test]
 fn through_rustc_in_debug() {
-    check(Some(Profile::Debug), 0..12);
+    check(Some(Profile::Debug), false, 0..12);
 }
 
 #[test]
 fn through_rustc_in_release() {
-    check(Some(Profile::Release), 12..15);
+    check(Some(Profile::Release), false, 12..15);
+}
+
+#[test]
+fn nested_to_the_third_order() {
+    check(Some(Profile::Debug), true, 0..5);
 }

@@ -13,6 +13,8 @@ mod chaos;
 mod geometry;
 mod matrices;
 mod passive;
+mod shortcuts;
 mod signatures;
 mod singular;
 mod solves;
+mod spectra;

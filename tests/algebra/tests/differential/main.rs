@@ -14,4 +14,6 @@ mod observe;
 mod arrays;
 mod geometry;
 mod matrices;
+mod read;
 mod solves;
+mod spectra;

@@ -4,7 +4,7 @@ use rolldiff::model;
 
 #[model(gradient)]
 fn method(v: &Vector3<f64>) -> f64 {
-    v.singular_values()[0]
+    v.camax()
 }
 
 #[model(gradient)]

@@ -184,6 +184,13 @@ fn caller(program: &Program) -> String {
     };
     let mut calls = vec![call("plain", "", ""), call("marked", "", "")];
     calls.extend(program.derivatives.iter().map(|name| {
+        if *name == crate::nest::THIRD {
+            return format!(
+                "{{ {}; return Some(Vec::new()) }}",
+                program.outermost_call(&arguments)
+            );
+        }
+
         let weights = if *name == "vjp" || name.starts_with("weighted") { "&call.w, " } else { "" };
         let direction =
             if matches!(*name, "jvp" | "hvp" | "weighted_hvp") { "&call.v, " } else { "" };

@@ -213,6 +213,12 @@ impl Judge<'_> {
             self.tally.count("compared: state after a failure", usize::from(answer.status == 1));
         }
         let Outcome::Returns(run) = self.outcome else { return Ok(()) };
+        if name == crate::nest::THIRD {
+            let expected = self.expected.entry(name).or_insert_with(|| run.third_derivative());
+            return expected.as_ref().map_or(Ok(()), |expected| {
+                self.tally.compare(self.program, name, &answer.dense, expected)
+            });
+        }
         let is_strict = text.contains("math = strict") && !self.program.has_algebra;
         let keeps_bits = if name == "value" { !text.contains("math = fast") } else { is_strict };
         // std leaves open the precision of powers, and which of two zeros `max` and `min` give.

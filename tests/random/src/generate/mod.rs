@@ -103,6 +103,7 @@ pub fn generate(seed: u64, route: Route) -> Program {
         receiver: is_method.then(|| random.pick(&["&self", "&mut self", "&mut self"])),
         has_algebra: theme == "algebra",
         text: String::new(),
+        chain: &[],
         layout: match route {
             Route::Interpreter => Layout::Module,
             Route::Rustc => [Layout::Module, Layout::Marked, Layout::Scattered]

@@ -184,6 +184,20 @@ impl Run {
         self.outputs.iter().map(|&output| Some(self.tape.value(output))).collect()
     }
 
+    /// The gradient of the outputs times the weights, differentiated twice along the direction.
+    /// `None` where any operation is singular or at a kink.
+    pub fn third_derivative(&self) -> Option<Entries> {
+        let tape = &self.tape;
+        (self.is_moderate && tape.is_regular()).then_some(())?;
+        let seeded = |floats: &[Float], seeds: &[f64]| {
+            floats.iter().copied().zip(seeds.to_vec()).collect::<Vec<_>>()
+        };
+        let adjoints = tape.adjoints(&seeded(&self.outputs, &self.weights));
+        let bends = tape
+            .bends_of_adjoints(&adjoints, &tape.tangents(&seeded(&self.inputs, &self.direction)));
+        Some(self.inputs.iter().map(|&input| bends[input]).collect())
+    }
+
     /// The entries of the derivative with this option's name, by rows. `None` if the model's own
     /// numbers overflow, or if it has met a shortcut or a tie by chance.
     pub fn derivative(&self, name: &str) -> Option<Entries> {

@@ -1,13 +1,13 @@
 //! The float operations: their values from std, and their partials from `num-dual` or, at kinks,
 //! from the manual.
 
-use num_dual::{DualNum, HyperDual64};
+use num_dual::{DualNum, HyperHyperDual64};
 
 pub type Operands = [f64; 2];
 
-/// By the first and the second operand, and then twice by the first, by both, and twice by the
-/// second.
-pub type Partials = [f64; 5];
+/// By the first and the second operand, then the three of the second order and the four of the
+/// third, each with one more by the second operand than the one before.
+pub type Partials = [f64; 9];
 
 #[derive(Clone, Copy)]
 pub struct Primitive {
@@ -21,7 +21,7 @@ pub struct Primitive {
 
 #[derive(Clone, Copy)]
 pub enum Rule {
-    Smooth(fn(HyperDual64, HyperDual64) -> HyperDual64),
+    Smooth(fn(HyperHyperDual64, HyperHyperDual64) -> HyperHyperDual64),
     /// The slopes of a function that is linear in pieces.
     Pieces(fn(f64, f64) -> Operands),
 }
@@ -101,12 +101,16 @@ fn shares(a: f64, b: f64, winner: f64) -> Operands {
     if a == b { [0.5, 0.5] } else { [f64::from(a == winner), f64::from(b == winner)] }
 }
 
-fn off_the_origin(a: HyperDual64, b: HyperDual64, value: HyperDual64) -> HyperDual64 {
-    if a.re == 0.0 && b.re == 0.0 { HyperDual64::from_re(0.0) } else { value }
+fn off_the_origin(
+    a: HyperHyperDual64,
+    b: HyperHyperDual64,
+    value: HyperHyperDual64,
+) -> HyperHyperDual64 {
+    if a.re == 0.0 && b.re == 0.0 { HyperHyperDual64::from_re(0.0) } else { value }
 }
 
 /// `atan2`, but for a constant.
-fn angle(a: HyperDual64, b: HyperDual64) -> HyperDual64 {
+fn angle(a: HyperHyperDual64, b: HyperHyperDual64) -> HyperHyperDual64 {
     if a.re.abs() < b.re.abs() { (a / b).atan() } else { -(b / a).atan() }
 }
 
@@ -120,27 +124,28 @@ impl Primitive {
     }
 
     pub fn partials(&self, [a, b]: Operands, is_binary: bool) -> Partials {
+        let mut partials = [0.0; 9];
         let function = match self.rule {
             Rule::Smooth(function) => function,
-            Rule::Pieces(slopes) => return [slopes(a, b)[0], slopes(a, b)[1], 0.0, 0.0, 0.0],
+            Rule::Pieces(slopes) => {
+                partials[..2].copy_from_slice(&slopes(a, b));
+                return partials;
+            }
         };
-        let along = |[first, second]: [f64; 2]| {
-            function(
-                HyperDual64::new(a, first, second, 0.0),
-                HyperDual64::new(b, 1.0 - first, 1.0 - second, 0.0),
-            )
+        let seeded = |value: f64, [first, second, third]: [f64; 3]| {
+            HyperHyperDual64::new(value, first, second, third, 0.0, 0.0, 0.0, 0.0)
         };
-        let by_first = along([1.0, 1.0]);
-        if !is_binary {
-            return [by_first.eps1, 0.0, by_first.eps1eps2, 0.0, 0.0];
+        let along = |by_first: [f64; 3]| {
+            function(seeded(a, by_first), seeded(b, by_first.map(|seed| 1.0 - seed)))
+        };
+        let pure = along([1.0; 3]);
+        [partials[0], partials[2], partials[5]] = [pure.eps1, pure.eps1eps2, pure.eps1eps2eps3];
+        if is_binary {
+            let [pure, mixed] = [[0.0; 3], [1.0, 0.0, 1.0]].map(along);
+            [partials[1], partials[4], partials[8]] = [pure.eps1, pure.eps1eps2, pure.eps1eps2eps3];
+            [partials[3], partials[6]] = [mixed.eps1eps2, mixed.eps1eps2eps3];
+            partials[7] = along([1.0, 0.0, 0.0]).eps1eps2eps3;
         }
-        let by_second = along([0.0, 0.0]);
-        [
-            by_first.eps1,
-            by_second.eps1,
-            by_first.eps1eps2,
-            along([1.0, 0.0]).eps1eps2,
-            by_second.eps1eps2,
-        ]
+        partials
     }
 }

@@ -30,6 +30,7 @@ struct Node {
     first: [Option<Ball>; 2],
     /// Indexed by the sum of two operands' positions.
     second: [Option<Ball>; 3],
+    third: [Option<Ball>; 4],
 }
 
 pub type Entries = Vec<Option<Ball>>;
@@ -112,12 +113,15 @@ impl Tape {
         let is_piecewise = matches!(primitive.rule, Rule::Pieces(_));
         if !is_piecewise && !matches!(name, "*" | "fused product") {
             // Two right formulas for one partial may cancel differently.
-            let finite =
-                partials.iter().map(|partial| partial.centre.abs()).filter(|size| size.is_finite());
-            let size = finite.fold(1.0, f64::max);
-            partials
-                .iter_mut()
-                .for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
+            let mut size = 1.0;
+            let (low, third) = partials.split_at_mut(5);
+            for orders in [low, third] {
+                let sizes = orders.iter().map(|partial| partial.centre.abs());
+                size = sizes.filter(|size| size.is_finite()).fold(size, f64::max);
+                orders
+                    .iter_mut()
+                    .for_each(|partial| partial.radius += ROUNDING * precision.epsilon * size);
+            }
         }
         // A remainder's slope by its divisor is an ordinary number, even where it is zero.
         let has_gates = is_piecewise && !matches!(name, "%" | "rem_euclid");
@@ -129,6 +133,10 @@ impl Tape {
         let second =
             [entry(2, is_active[0]), entry(3, is_active == [true; 2]), entry(4, is_active[1])];
         let second = second.map(|entry| entry.filter(|_| !is_piecewise));
+        let third = [0, 1, 2, 3].map(|by_second| {
+            let is_possible = (by_second == 3 || is_active[0]) && (by_second == 0 || is_active[1]);
+            entry(5 + by_second, is_possible && !is_piecewise)
+        });
         let is_active = first.iter().any(Option::is_some);
         let had_slope = operands.iter().any(|&operand| self.nodes[operand].is_active);
         match name {
@@ -145,7 +153,7 @@ impl Tape {
         }
         // A kink's slope may be that of one side, so what follows it stays active.
         let is_active = is_active || self.ties.last() == Some(&self.nodes.len());
-        self.nodes.push(Node { value, is_active, operands, first, second });
+        self.nodes.push(Node { value, is_active, operands, first, second, third });
         Some(self.nodes.len() - 1)
     }
 
@@ -171,6 +179,15 @@ impl Tape {
         self.has_equality
             || self.ties.iter().any(is_sided)
             || (self.has_shapes && self.nodes.iter().any(is_singular))
+    }
+
+    /// Whether no kink has been hit, and all values and partials are finite.
+    pub fn is_regular(&self) -> bool {
+        let is_finite = |node: &Node| {
+            let partials = node.first.iter().chain(&node.second).chain(&node.third).flatten();
+            partials.chain([&node.value]).all(|ball| ball.centre.abs() < self.precision.huge)
+        };
+        self.ties.is_empty() && self.nodes.iter().all(is_finite)
     }
 
     /// Whether a kink that has been hit goes into a curved function, in which it may cancel.
@@ -257,6 +274,47 @@ impl Tape {
             }
         }
         slopes
+    }
+
+    /// The second derivatives of `adjoints` along the direction that gave `tangents`.
+    pub fn bends_of_adjoints(&self, adjoints: &Entries, tangents: &Entries) -> Entries {
+        let slopes = self.tangents_of_adjoints(adjoints, tangents);
+        let along = |node: &Node, partials: &[Option<Ball>], moves: &Entries| {
+            let mut sum = None;
+            (0..2).for_each(|slot| {
+                self.add_product(&mut sum, moves[node.operands[slot]], partials[slot])
+            });
+            sum
+        };
+        // The chain rule of the second order, for a function with these partials.
+        let bend =
+            |node: &Node, first: &[Option<Ball>], second: &[Option<Ball>], bends: &Entries| {
+                let mut sum = along(node, first, bends);
+                for slot in 0..2 {
+                    self.add_product(
+                        &mut sum,
+                        tangents[node.operands[slot]],
+                        along(node, &second[slot..], tangents),
+                    );
+                }
+                sum
+            };
+        let mut of_values = vec![None; self.nodes.len()];
+        for (float, node) in self.nodes.iter().enumerate() {
+            of_values[float] = bend(node, &node.first, &node.second, &of_values);
+        }
+        let mut bends = vec![None; self.nodes.len()];
+        for (float, node) in self.nodes.iter().enumerate().rev() {
+            for slot in 0..2 {
+                let (second, third) = (&node.second[slot..], &node.third[slot..]);
+                let mixed = (slopes[float], along(node, second, tangents));
+                let last = (adjoints[float], bend(node, second, third, &of_values));
+                for (left, right) in [(bends[float], node.first[slot]), mixed, mixed, last] {
+                    self.add_product(&mut bends[node.operands[slot]], left, right);
+                }
+            }
+        }
+        bends
     }
 }
 

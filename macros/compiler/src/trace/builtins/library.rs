@@ -72,6 +72,12 @@ impl Tracer<'_> {
             ([_, module, "consts", name], _) if is_from_std(path) => {
                 self.float_constant(name, float(module)?, true)
             }
+            // num-traits' constants, which a library of generic floats asks for.
+            ([.., name @ ("ZERO" | "ONE")], Some(&TypeKind::Float(ty)))
+                if crate::trace::dispatch::is_of_bound(path) && self.is_own(ty) =>
+            {
+                Some(Value::Float(self.graph.float(f64::from(*name == "ONE"))))
+            }
             ([.., name], Some(&TypeKind::Float(ty))) if name.starts_with(char::is_uppercase) => {
                 self.float_constant(name, ty, false)
             }

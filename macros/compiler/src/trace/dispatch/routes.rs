@@ -8,12 +8,15 @@ use crate::trace::{Flow, Tracer};
 use crate::types::Instance;
 use std::rc::Rc;
 
-const QUATERNIONS: (&str, &[&str]) = ("glam", &["Quat", "DQuat"]);
-const COMPLEX: (&str, &[&str]) = ("num_complex", &["Complex"]);
+/// A library, and some of its types.
+type Owners = (&'static str, &'static [&'static str]);
 
-/// A library with its types, a function of those, and a body that gives `None` far from the shortcut.
+const QUATERNIONS: Owners = ("glam", &["Quat", "DQuat"]);
+const COMPLEX: Owners = ("num_complex", &["Complex"]);
+
+/// Types, a function of those, and a body that gives `None` far from the shortcut.
 /// The series reach the precision of `f64`.
-const ROUTES: [((&str, &[&str]), &str, &str); 8] = [
+const ROUTES: [(Owners, &str, &str); 8] = [
     (QUATERNIONS, "from_scaled_axis", "let s = 0.25 * a0.length_squared();
         let sinc = 1.0 - s / 6.0 * (1.0 - s / 20.0 * (1.0 - s / 42.0 * (1.0 - s / 72.0 * (1.0 - s / 110.0 * (1.0 - s / 156.0)))));
         let cos = 1.0 - s / 2.0 * (1.0 - s / 12.0 * (1.0 - s / 30.0 * (1.0 - s / 56.0 * (1.0 - s / 90.0 * (1.0 - s / 132.0)))));
@@ -55,7 +58,7 @@ impl Tracer<'_> {
     ) -> Flow<Option<Value>> {
         let types = &self.items.types;
         let name = types.krate.item(instance.item).name().to_owned();
-        let is_it = |(library, owners): (&str, &[&str])| {
+        let is_it = |(library, owners): Owners| {
             let owner = types
                 .env(instance)
                 .param("Self")
