@@ -61,6 +61,8 @@ mod list_jet;
 #[cfg(feature = "alloc")]
 mod lists;
 #[cfg(feature = "alloc")]
+mod narrowed;
+#[cfg(feature = "alloc")]
 mod rule;
 #[cfg(feature = "alloc")]
 mod scratch;
@@ -133,6 +135,7 @@ pub mod __private {
         factors::Factors,
         heap::{BTreeMap, Box, ToOwned, Vec, VecDeque, vec},
         list_jet::ListJet,
+        narrowed::{Narrowed, Widened},
         rule::{Products, RuleCall, TaskJet},
         scratch::{LentVec, Room, Scratch},
         selection::*,

@@ -323,3 +323,9 @@ pub trait Lazy {
 }
 
 impl<I: Iterator> Lazy for Timing<'_, I> {}
+
+/// The `N` elements of `singles` as `f64`.
+#[inline(always)]
+pub fn widened_array<const N: usize>(singles: &[f32]) -> [f64; N] {
+    core::array::from_fn(|at| singles[at].into())
+}

@@ -23,6 +23,7 @@ mod nests;
 mod numbers;
 mod options;
 mod passive;
+mod precisions;
 mod regressions;
 mod sequences;
 mod signatures;

@@ -106,7 +106,19 @@ TypeKind::Hidden if !is_shown && !matches!(field.ty.head(), Some(Head::Adt(_) | 
         mutable: bool,
         visit: &dyn Fn(&TokenStream) -> TokenStream,
     ) -> TokenStream {
-        self.floats_within(ty, place, &Walk { float, mutable, visit }, 0)
+        self.for_each_float_of(ty, &|found| found == float, place, mutable, visit)
+    }
+
+    /// The same for all the types that `accept` takes.
+    pub fn for_each_float_of(
+        &self,
+        ty: &Type,
+        accept: &dyn Fn(FloatTy) -> bool,
+        place: &TokenStream,
+        mutable: bool,
+        visit: &dyn Fn(&TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        self.floats_within(ty, place, &Walk { accept, mutable, visit }, 0)
     }
 
     fn floats_within(
@@ -119,7 +131,7 @@ TypeKind::Hidden if !is_shown && !matches!(field.ty.head(), Some(Head::Adt(_) | 
         let within =
             |ty: &Type, place: TokenStream| self.floats_within(ty, &place, walk, depth + 1);
         match (&*ty.kind, ty.element()) {
-            _ if depth > DEEPEST || self.find_float(ty, &|found| found == walk.float).is_none() => {
+            _ if depth > DEEPEST || self.find_float(ty, &walk.accept).is_none() => {
                 TokenStream::new()
             }
             (TypeKind::Float(_), _) => (walk.visit)(place),
@@ -155,7 +167,7 @@ TypeKind::Hidden if !is_shown && !matches!(field.ty.head(), Some(Head::Adt(_) | 
 }
 
 struct Walk<'a> {
-    float: FloatTy,
+    accept: &'a dyn Fn(FloatTy) -> bool,
     mutable: bool,
     visit: &'a dyn Fn(&TokenStream) -> TokenStream,
 }

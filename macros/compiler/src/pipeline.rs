@@ -11,7 +11,7 @@ use crate::refusal::Result;
 use crate::roll::model::{RolledModel, roll_model};
 use crate::schedule::{self, Schedule};
 use crate::stopwatch::timed;
-use crate::syntax::options::{DerivativeKind, Scheduling};
+use crate::syntax::options::{DerivativeKind, Purpose, Scheduling};
 use crate::syntax::tree::Site;
 use crate::trace::{self, Model, Request};
 use crate::vectorise::{self, Refusals};
@@ -206,11 +206,28 @@ pub fn check(stage: &'static str, snapshot: Snapshot) {
     }
 }
 
+/// The model, unless its roundings to `f32` hide something that its derivatives need.
+pub fn trace(request: &Request) -> Result<Model> {
+    let model = trace_with_iterations(request)?;
+    if model.two_floats.is_some() {
+        let options = request.options;
+        let second_order = options.purpose != Purpose::Model
+            || options.derivatives.iter().any(|asked| asked.0.is_second_order());
+        let plain = specialised(&model, Needs { second_order, ..Needs::default() });
+        ad::require_plain_roundings(
+            &plain,
+            1 + usize::from(second_order),
+            request.function.ident.span(),
+        )?;
+    }
+    Ok(model)
+}
+
 /// The model, in which the short loops that converge or search have stayed loops.
 ///
 /// Only a loop shows that it does, so a model with a short loop that might is traced again, without
 /// unrolling that.
-pub fn trace(request: &Request) -> Result<Model> {
+fn trace_with_iterations(request: &Request) -> Result<Model> {
     let run = |kept: Option<(&[Site], bool)>| {
         timed("trace", || trace::trace(&Request { kept, ..*request }))
     };
@@ -224,7 +241,9 @@ pub fn trace(request: &Request) -> Result<Model> {
         return Ok(nested(model)?.0);
     };
     let (trial, inner) = nested(trial)?;
-    let outer = ad::iterations(specialised(&trial, Needs::default()));
+    let plain = specialised(&trial, Needs::default());
+    let twin = ad::unrounded(&plain).filter(|twin| twin.hints.roots.is_empty());
+    let outer: Vec<Site> = twin.into_iter().chain([plain]).flat_map(ad::iterations).collect();
     let sites: Vec<Site> = suspects
         .iter()
         .copied()

@@ -6,6 +6,7 @@ mod display;
 mod fixed;
 mod key;
 mod pattern;
+mod rounded;
 mod stencil;
 
 pub use assembly::AssemblyFill;
@@ -51,6 +52,8 @@ enum Source {
     Stencil(Box<stencil::Stencil>),
     Assembly(Arc<assembly::Assembly>),
     Tape(Arc<Plan>),
+    /// The same matrix in `f64`, which a model of two float types fills.
+    Rounded(Box<Sparse<f64>>),
 }
 
 impl<T> Sparse<T> {

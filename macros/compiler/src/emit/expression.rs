@@ -82,6 +82,7 @@ impl Printer<'_> {
         let [a, b, _] = self.graph[id].args;
         let owner = match prim {
             Prim::Neg => return format!("-{}", self.operand(a)),
+            Prim::ToSingle => return format!("({} as f32 as f64)", self.operand(a)),
             Prim::LooseAdd | Prim::LooseSub
                 if self.function.knows_lanes && (self.fuses(a) || self.fuses(b)) =>
             {
@@ -189,9 +190,9 @@ fn is_in_core(prim: Prim) -> bool {
     )
 }
 
-/// Whether the runtime has it as a free function, and not as a method of `Lanes`.
+/// Whether it is no method of `Lanes`.
 pub fn is_outside_lanes(prim: Prim) -> bool {
-    matches!(prim, Prim::Powi | Prim::Midpoint | Prim::NextUp | Prim::NextDown)
+    matches!(prim, Prim::Powi | Prim::Midpoint | Prim::NextUp | Prim::NextDown | Prim::ToSingle)
 }
 
 fn integer_function(op: IntOp) -> &'static str {

@@ -148,6 +148,19 @@ impl Generator<'_> {
                 <#float as ::rolldiff::Float>::#convert(#result);)
             })
             .into_token_stream();
+        let is_narrowed = made.as_ref().is_some_and(|made| made.model.is_narrowed());
+        if is_narrowed {
+            let (wrap, lend) = if kind.is_sparse() && structure.is_none() {
+                (quote!(#target::Sparse), quote!(sparse))
+            } else {
+                (TokenStream::new(), quote!(target))
+            };
+            opening.extend(quote! {
+    #(let #hidden = ::rolldiff::__private::Widened::of(#hidden); let #hidden = &#hidden[..];)*
+    let mut __narrowed = ::rolldiff::__private::Narrowed::new(#wrap(#result));
+    let #result = __narrowed.#lend();
+});
+        }
         let owned = Owned::new(
             kind,
             float,
@@ -159,7 +172,7 @@ impl Generator<'_> {
         let [into_doc, owned_doc] = documentation(kind, &self.parts.sig.ident, &shown, &out);
         let named =
             |this: &Self, suffix: &str| this.function_name(&format!("{}{suffix}", kind.name()));
-        let allocates = made.as_ref().is_some_and(|made| made.allocates);
+        let allocates = is_narrowed || made.as_ref().is_some_and(|made| made.allocates);
         if allocates {
             let message = format!(
                 "`{}` needs memory at run time here; turn on rolldiff's feature `alloc`",

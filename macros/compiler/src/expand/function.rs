@@ -216,6 +216,7 @@ impl<'a> Generator<'a> {
         }
         let is_replaceable = wanted
             && !is_generic
+            && model.two_floats.is_none()
             && !model.may_fail
             && !model.has_calls
             && self.signature.is_plain
@@ -317,6 +318,8 @@ impl<'a> Generator<'a> {
         let is_generic = model.graph.precision == Precision::Generic;
         let native = if is_generic {
             format!("<{float} as ::rolldiff::Float>::Native")
+        } else if model.is_narrowed() {
+            "f64".to_owned()
         } else {
             float.to_string()
         };
@@ -401,6 +404,12 @@ impl<'a> Generator<'a> {
     }
 
     fn each_output(&mut self, model: &Model, function: &Function, span: Span) -> Result<()> {
+        if model.is_narrowed() {
+            return Err(Refusal::new(
+                span,
+                "`each_output` needs `f64` inputs in a model of two float types; use `sparse_jacobian` or `vjp` instead",
+            ));
+        }
         if model.is_wrapped {
             return Err(Refusal::new(
                 span,

@@ -159,6 +159,9 @@ impl Generator<'_> {
     }
 
     fn c_file(&self, source: &Source, traced: &Model) -> std::result::Result<String, &'static str> {
+        if traced.two_floats.is_some() {
+            return Err("it converts between `f32` and `f64`; use one float type in it");
+        }
         let (places, roles): (Vec<PlacePath>, Vec<Role>) =
             self.float_parameters(source, traced).into_iter().unzip();
         let named = self.named(source, &Options { wrt: Some(places), ..self.options.clone() });

@@ -31,14 +31,18 @@ pub struct SelfCheck<'a> {
 }
 
 impl<'a> SelfCheck<'a> {
-    /// `None` for a model that cannot run twice.
+    /// `None` for a model that cannot run twice, or whose outputs may have two precisions.
     pub fn new(source: &'a Source, model: &Model, arguments: &'a [Ident]) -> Option<Self> {
         let function = source.function();
         let items = &*source.items;
         let float = items.find_float(&model.inputs.first()?.ty, &|_| true)?;
         let is_receiver_changed = function.has_receiver && function.params[0].ty.is_mutable();
         let is_small = model.graph.node_count() <= MAX_CHECKED_NODES;
-        (!model.has_effects && !is_receiver_changed && !has_large_array(model) && is_small)
+        (!model.has_effects
+            && model.two_floats.is_none()
+            && !is_receiver_changed
+            && !has_large_array(model)
+            && is_small)
             .then_some(())?;
         let mut mutable = Vec::new();
         let mut copies = Vec::new();

@@ -122,7 +122,12 @@ impl Graph {
         {
             let number = |&arg: &NodeId| self.as_float(arg).or(self.as_int(arg).map(|n| n as f64));
             let values: Vec<f64> = args.iter().filter_map(number).collect();
-            return self.float(prim.evaluate(self.precision, &values));
+            let value = prim.evaluate(self.precision, &values);
+            return self.float(if prim == Prim::ToSingle {
+                Precision::Single.round(value)
+            } else {
+                value
+            });
         }
         let simpler = match *args {
             [a] if matches!(prim, Prim::Neg) => self.negated(a),

@@ -106,6 +106,9 @@ primitives! {
     /// Zero, with the operand's derivative: how far it has moved. A helper's result is a polynomial
     /// in these.
     Perturbation "perturbation" "" 0 vector |a| a * 0.0, By(Sum);
+    /// The nearest `f32`. It evaluates to its operand, since whoever asks studies the formula and not its
+    /// rounding; `Graph::math` rounds a constant.
+    ToSingle "f32" "" 2 scalar |a| a, By(Sum);
     MulAdd "mul_add" "fma" 2 vector |a, b, c| a.mul_add(b, c), By(Product);
     Abs "abs" "fabs" 1 vector |a| a.abs(), By(Magnitude);
     Sqrt "sqrt" "sqrt" 8 vector |a| a.sqrt(), Singular(|_, y| 0.5 / y);
@@ -164,10 +167,11 @@ primitives! {
 impl Prim {
     /// The primitive that a float method of std stands for.
     pub fn method(name: &str) -> Option<Prim> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|&prim| prim != Prim::MulStrongZero && !prim.is_special() && prim.name() == name)
+        Self::ALL.iter().copied().find(|&prim| {
+            !matches!(prim, Prim::MulStrongZero | Prim::ToSingle)
+                && !prim.is_special()
+                && prim.name() == name
+        })
     }
 
     /// Whether it is no function of std's. Such a one is never folded, so that it has the runtime's value.

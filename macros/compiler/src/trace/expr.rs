@@ -21,7 +21,7 @@ use std::rc::Rc;
 impl Tracer<'_> {
     pub(super) fn eval(&mut self, expr: &Expr) -> Flow<Value> {
         self.step(expr.span)?;
-        match &expr.kind {
+        let value = match &expr.kind {
             ExprKind::Int(value, ty) => {
                 let inferred = if let Some(&Head::Int(int)) = expr.ty.get().and_then(Ty::head) {
                     Some(int)
@@ -62,7 +62,8 @@ impl Tracer<'_> {
             }
             ExprKind::Path(path) => self.path_value(path, expr),
             _ => self.control(expr),
-        }
+        };
+        if self.has_two_floats() { self.with_width(value?, expr) } else { value }
     }
 
     pub(super) fn eval_all(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {
@@ -264,7 +265,7 @@ impl Tracer<'_> {
                 return Err(Stop::error(span, crate::trace::passive::render::UNSEEN));
             }
             _ if old.is_float() && matches!(value, Value::Opaque(_)) => {
-                Value::Float(self.float(&value, span)?)
+                self.float_beside(&value, std::slice::from_ref(&old), span)?
             }
             _ => value,
         };

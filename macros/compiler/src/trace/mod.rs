@@ -27,7 +27,8 @@ use crate::invocation::Build;
 use crate::refusal::Refusal;
 use crate::syntax::Items;
 use crate::syntax::options::{Options, PlacePath};
-use crate::syntax::tree::{Function, LocalId, Site, Type};
+use crate::syntax::tree::{FloatTy, Function, LocalId, Site, Type};
+use crate::trace::values::singles::Widths;
 use algebra::Library;
 pub(crate) use control::loops::ENDLESS;
 use facts::Facts;
@@ -67,14 +68,39 @@ pub fn trace(request: &Request) -> Result<Model, Refusal> {
         Some(outline) => outline.float.clone(),
         None => interface::inputs::float_type(request)?,
     };
+    crate::stopwatch::timed("infer", || crate::infer::infer(request.items, request.function));
+    let mut widths = Widths::default();
+    let plain = trace_in(request, precision, &float, &mut widths);
+    // A conversion may also have made a call of a helper out of what could have been inlined.
+    let needs_both =
+        plain.as_ref().map_or(widths.has_met_other, |model| widths.converts && model.has_calls);
+    let inputs = match precision {
+        Precision::Single if needs_both => FloatTy::F32,
+        Precision::Double if needs_both => FloatTy::F64,
+        _ => return plain,
+    };
+    let mut widths = Widths { inputs: Some(inputs), ..Widths::default() };
+    trace_in(request, Precision::Double, &quote::quote!(f64), &mut widths)
+        .or_else(|refusal| plain.or(Err(refusal)))
+}
+
+/// Traces into a graph of this `precision`, as often as there is something to learn.
+fn trace_in(
+    request: &Request,
+    precision: Precision,
+    float: &TokenStream,
+    widths: &mut Widths,
+) -> Result<Model, Refusal> {
     let mut facts = Facts::default();
     let mut library = Library::new(request.items);
-    crate::stopwatch::timed("infer", || crate::infer::infer(request.items, request.function));
     let mut usage = Usage::new();
     let mut first_error: Option<Refusal> = None;
     loop {
         let mut tracer = Tracer::new(request, precision, float.clone(), facts, library, usage);
-        match tracer.model() {
+        tracer.widths = *widths;
+        let outcome = tracer.model();
+        *widths = tracer.widths;
+        match outcome {
             Ok(mut model) => {
                 [&mut model.prologue, &mut model.body, &mut model.epilogue]
                     .into_iter()
@@ -171,6 +197,7 @@ struct Tracer<'t> {
     findings: Findings,
     /// The float type as the user writes it.
     float: TokenStream,
+    widths: Widths,
     /// The statement being traced.
     span: Span,
     slots: Vec<state::Cell>,
@@ -214,6 +241,7 @@ impl<'t> Tracer<'t> {
             graph: Graph::new(precision),
             findings,
             float,
+            widths: Widths::default(),
             span: request.function.ident.span(),
             slots: Vec::new(),
             bound: vec![None; request.items.local_count()],

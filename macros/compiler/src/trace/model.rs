@@ -13,6 +13,8 @@ pub struct Model {
     pub graph: Graph,
     /// The float type as the user writes it.
     pub float: TokenStream,
+    /// The type of the inputs, if the model converts between `f32` and `f64`. Its graph is then of `f64`.
+    pub two_floats: Option<crate::syntax::tree::FloatTy>,
     /// Binds the parameters. The lengths of the inputs and of `memories` are known after it.
     pub prologue: Block,
     pub body: Block,
@@ -172,6 +174,11 @@ impl Output {
 }
 
 impl Model {
+    /// Whether its derivatives are computed in `f64`, and handed out as `f32`.
+    pub fn is_narrowed(&self) -> bool {
+        self.two_floats == Some(crate::syntax::tree::FloatTy::F32)
+    }
+
     /// The outputs, if they are straight-line functions of inputs at known places.
     pub fn straight_outputs(&self) -> Option<Vec<NodeId>> {
         let graph = &self.graph;

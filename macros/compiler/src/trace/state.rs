@@ -220,7 +220,7 @@ impl Tracer<'_> {
         };
         match value {
             Value::Uninit | Value::Neutral(_) | Value::Number(_) => Dependence::Passive,
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+            Value::Float(node) | Value::Single(node) | Value::Int(node, _) | Value::Bool(node) => {
                 self.graph[*node].dependence
             }
             Value::Compound(_, parts) => strongest(&mut parts.iter()),

@@ -28,6 +28,9 @@ impl Tracer<'_> {
                 ty: numbers.iter().find_map(|number| number.ty),
             }));
         }
+        if self.any_is_single(args) {
+            return self.single_math(prim, args, span);
+        }
         let mut nodes = [NodeId::NONE; 3];
         for index in 0..args.len() {
             let is_exponent = index == 1 && matches!(prim, Prim::Powi);
@@ -63,9 +66,7 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<Value> {
         match (&left, &right) {
-            (Value::Float(_) | Value::Number(_), Value::Float(_) | Value::Number(_)) => {
-                self.on_floats(op, [left, right], span)
-            }
+            _ if left.is_float() && right.is_float() => self.on_floats(op, [left, right], span),
             (Value::Int(a, ty), Value::Int(b, other)) => {
                 self.on_ints(op, (*a, *ty), (*b, *other), span)
             }
@@ -178,13 +179,15 @@ impl Tracer<'_> {
             _ => {
                 let is_foreign = |value: &Value| {
                     matches!(value, Value::Number(Number {
-                    ty: Some(ty), .. }) if !self.is_own(*ty))
+                    ty: Some(ty), .. }) if !self.is_traced(*ty))
                 };
                 if operands.iter().any(is_foreign) {
                     return self.opaque_operation(op, operands.to_vec(), span);
                 }
-                let a = self.float(&operands[0], span)?;
-                let b = self.float(&operands[1], span)?;
+                let node_of =
+                    if self.any_is_single(&operands) { Self::single } else { Self::float };
+                let a = node_of(self, &operands[0], span)?;
+                let b = node_of(self, &operands[1], span)?;
                 return Ok(Value::Bool(self.comparison(op, a, b, false)));
             }
         };

@@ -213,8 +213,11 @@ impl<'t> Tracer<'t> {
         }
         let model = match target.map(|ty| &*ty.kind) {
             Some(&TypeKind::Int(ty)) => Value::Int(self.graph.int(0), Some(ty)),
+            Some(&TypeKind::Float(ty)) if self.is_rounded(ty) => {
+                crate::trace::values::singles::single_zero()
+            }
             Some(&TypeKind::Float(ty)) if !self.is_own(ty) => {
-                return Err(Stop::error(span, "a model sums in its own float type"));
+                return Err(self.other_float(false, span));
             }
             _ => Value::number(0.0),
         };
@@ -302,7 +305,7 @@ impl<'t> Tracer<'t> {
         self.finishing(&mut |this, done| {
             this.drive(iter, span, &mut |this, item| {
                 let item = if matches!(item, Value::Opaque(_)) {
-                    Value::Float(this.float(&item, span)?)
+                    this.float_beside(&item, &[], span)?
                 } else {
                     item
                 };

@@ -98,7 +98,7 @@ impl Tracer<'_> {
         self.when(is_eager, span, &mut |this| {
             this.drive(&now, span, &mut |this, item| {
                 let item = if matches!(item, Value::Opaque(_)) {
-                    Value::Float(this.float(&item, span)?)
+                    this.float_beside(&item, &[], span)?
                 } else {
                     item
                 };

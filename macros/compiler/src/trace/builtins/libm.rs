@@ -79,7 +79,9 @@ impl Tracer<'_> {
             }
             ("jn" | "yn", [order, x]) => {
                 let order = self.int(order, Some(IntTy::I32), span)?;
-                let order = Value::Float(self.graph.cast_to_float(IntTy::I32, order));
+                let order = self.graph.cast_to_float(IntTy::I32, order);
+                let order =
+                    if self.is_single(x) { Value::Single(order) } else { Value::Float(order) };
                 self.math(
                     if name == "jn" { Prim::BesselJ } else { Prim::BesselY },
                     &[x.clone(), order],
@@ -112,7 +114,8 @@ impl Tracer<'_> {
         args: &[Value],
         span: Span,
     ) -> Flow<Option<Value>> {
-        let name = match (&path.names[..], self.own_float()) {
+        let ty = if self.any_is_single(args) { FloatTy::F32 } else { self.own_float() };
+        let name = match (&path.names[..], ty) {
             ([root, name], FloatTy::F64) if root == "libm" => name.as_str(),
             ([root, name], FloatTy::F32) if root == "libm" && name == "lgammaf_r" => "lgamma_r",
             ([root, name], FloatTy::F32) if root == "libm" => name.strip_suffix('f').unwrap_or(""),
@@ -133,7 +136,7 @@ impl Tracer<'_> {
             return Ok(None);
         }
         let args: Vec<Value> =
-            args.iter().map(|arg| self.float(arg, span).map(Value::Float)).collect::<Flow<_>>()?;
+            args.iter().map(|arg| self.float_beside(arg, args, span)).collect::<Flow<_>>()?;
         match (method, &args[..]) {
             (Some(method), _) => {
                 // Its last bit may differ from that of std.

@@ -194,7 +194,7 @@ impl Tracer<'_> {
             (_, "clamp", [x, low, high])
                 if module == Some("RealField") && !self.all_passive(args) =>
             {
-                let x = Value::Float(self.float(x, span)?);
+                let x = self.float_beside(x, args, span)?;
                 self.clamp(&x, low, high, None, span).map(Some)
             }
             _ if module.is_some_and(|owner| FLOAT_TRAITS.contains(&owner))
@@ -280,6 +280,12 @@ impl Tracer<'_> {
         site: Site,
         span: Span,
     ) -> Flow<Option<Value>> {
+        if is_generic
+            && self.is_rounded(ty)
+            && let Some(result) = self.single_of_bound(name, owner, args, span)?
+        {
+            return Ok(Some(result));
+        }
         let is_generic = is_generic && self.is_own(ty);
         match (name, args) {
             ("zero" | "one", []) if is_generic => {
@@ -325,7 +331,7 @@ impl Tracer<'_> {
                 let x = Value::Float(self.float(x, span)?);
                 self.clamp(&x, low, high, None, span).map(Some)
             }
-            (_, [first, rest @ ..]) if is_float_method(name) && self.is_own(ty) => {
+            (_, [first, rest @ ..]) if is_float_method(name) && self.is_traced(ty) => {
                 // A module named `f64` would come first.
                 if let (false, Ok(owner)) =
                     (is_generic || ty == FloatTy::Param, syn::parse2::<Ident>(owner.tokens.clone()))
@@ -337,10 +343,38 @@ impl Tracer<'_> {
                 let first = if first.is_float() {
                     self.conform(first.clone(), owner, span)?
                 } else {
-                    Value::Float(self.float(first, span)?)
+                    if self.is_rounded(ty) {
+                        Value::Single(self.single(first, span)?)
+                    } else {
+                        Value::Float(self.float(first, span)?)
+                    }
                 };
                 self.as_method(name, &[&[first], rest].concat(), site, span)
             }
+            _ => Ok(None),
+        }
+    }
+
+    /// `T::name(args)`, where `T` is an `f32` in a model of both float types.
+    fn single_of_bound(
+        &mut self,
+        name: &str,
+        owner: &Type,
+        args: &[Value],
+        span: Span,
+    ) -> Flow<Option<Value>> {
+        match (name, args) {
+            ("zero" | "one", []) => {
+                self.cast(Value::number(f64::from(name == "one")), owner, span).map(Some)
+            }
+            (
+                "from" | "from_f32" | "from_f64" | "from_usize" | "from_i32" | "from_u32"
+                | "from_i64" | "from_u64",
+                [value],
+            ) if value.is_scalar() => {
+                self.cast(value.clone(), owner, span).and_then(|value| self.some(value)).map(Some)
+            }
+            (_, []) => Ok(self.bound_constant(name, FloatTy::F32)),
             _ => Ok(None),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::table::{Property, is_float_method, is_iterator_method, is_outcome_method};
 use crate::graph::{IntTy, Prim};
-use crate::syntax::tree::{BinOp, Expr, Method, OPTION, RESULT, Site, Type, TypeKind};
+use crate::syntax::tree::{BinOp, Expr, FloatTy, Method, OPTION, RESULT, Site, Type, TypeKind};
 use crate::trace::helpers::callee::Callee;
 use crate::trace::passive::opaque::{Opaque, Origin, RootKind};
 use crate::trace::values::value::{Kind, Place, Value};
@@ -155,13 +155,15 @@ impl Tracer<'_> {
         }
         let value = match &value {
             Value::Opaque(opaque) if is_float_method(name) && !self.all_passive(call.args) => {
-                Value::Float(self.float(&value, opaque.span)?)
+                self.float_beside(&value, call.args, opaque.span)?
             }
             Value::Opaque(opaque)
-                if opaque.scalar_leaf().is_some_and(|leaf| matches!(leaf, Value::Float(_)))
+                if opaque
+                    .scalar_leaf()
+                    .is_some_and(|leaf| matches!(leaf, Value::Float(_) | Value::Single(_)))
                     && Prim::method(name).is_some() =>
             {
-                Value::Float(self.float(&value, opaque.span)?)
+                self.float_beside(&value, call.args, opaque.span)?
             }
             Value::Opaque(opaque) => self.typed_scalar(opaque).unwrap_or(value),
             _ => value,
@@ -176,14 +178,16 @@ impl Tracer<'_> {
             std::iter::once(value).chain(call.args.iter().cloned()).collect::<Vec<Value>>()
         };
         let own = match &value {
-            Value::Float(_)
+            Value::Float(_) | Value::Single(_)
                 if let ("clamp", [low, high], true) =
                     (name, call.args, call.method.is_of_real_field) =>
             {
                 Some(self.clamp(&value, low, high, None, call.span())?)
             }
             // Of num-traits.
-            Value::Float(_) if matches!((name, call.args), ("is_zero" | "is_one", [])) => {
+            Value::Float(_) | Value::Single(_)
+                if matches!((name, call.args), ("is_zero" | "is_one", [])) =>
+            {
                 let equals = self.holds(
                     BinOp::Eq,
                     &value,
@@ -193,7 +197,7 @@ impl Tracer<'_> {
                 self.note_equalities(equals, call.site, call.span());
                 Some(Value::Bool(equals))
             }
-            Value::Number(_) | Value::Float(_) => {
+            Value::Number(_) | Value::Float(_) | Value::Single(_) => {
                 match self.float_method(name, &all(value.clone()), call.span())? {
                     None => self.classifying_method(call, &value)?,
                     found => found,
@@ -262,12 +266,12 @@ impl Tracer<'_> {
             {
                 self.clone_of(place, span)?
             }
-            ("to_f64", [], _)
-                if value.is_float()
-                    && self.own_float() == crate::syntax::tree::FloatTy::F64
-                    && self.is_active(&value) =>
+            ("to_f64" | "to_f32", [], _)
+                if value.is_float() && !self.is_generic() && self.is_active(&value) =>
             {
-                self.some(value)?
+                let to = if name == "to_f64" { FloatTy::F64 } else { FloatTy::F32 };
+                let to = Type::new(TypeKind::Float(to), proc_macro2::TokenStream::new());
+                self.cast(value, &to, span).and_then(|value| self.some(value))?
             }
             ("clone" | "to_owned", [], _) if !value.has_opaque() && !is_unseen_type => {
                 self.copied(value, true, span)?
@@ -278,7 +282,7 @@ impl Tracer<'_> {
                 self.store(place, copy, span).map(|()| Value::unit())?
             }
             ("into", [], _) if value.is_float() && self.is_active(&value) => {
-                self.inferred_float(value, call.method.target.as_ref(), span)?
+                self.float_into(value, call.method.target.as_ref(), span)?
             }
             ("borrow", [], _) if value.is_float() && self.is_active(&value) => value.borrowed(),
             ("neg", [], _) if value.is_scalar() => self.negate(value, span)?,

@@ -91,7 +91,7 @@ impl Tracer<'_> {
         let args: Vec<_> = self.with_plain_values(|this| {
             call.args.iter().map(|arg| this.render(arg, span)).collect::<Flow<_>>()
         })?;
-        let float = self.float.clone();
+        let float = if self.is_single(x) { quote::quote!(f32) } else { self.float.clone() };
         let ident = &call.method.ident;
         let borrow = (name == "total_cmp").then(|| quote::quote!(&));
         let dependence = self
@@ -202,7 +202,7 @@ impl Tracer<'_> {
                     self.graph.cast_to_float(ty.unwrap_or(IntTy::I64), node),
                 )));
             }
-            Value::Float(_) => return Ok(Some(value.clone())),
+            Value::Float(node) | Value::Single(node) => return Ok(Some(Value::Float(node))),
             _ if self.is_active(value) => {
                 return Err(Stop::error(span, crate::trace::passive::render::UNSEEN));
             }

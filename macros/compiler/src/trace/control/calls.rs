@@ -126,6 +126,14 @@ impl<'t> Tracer<'t> {
         if matches!(callee, Callee::Method(_)) && self.has_more_to_trace() {
             return Err(Stop::Restart);
         }
+        let is_followed = |this: &Self, arg: &Value| {
+            this.is_active(arg) || matches!(arg, Value::Ref { mutable: true, .. })
+        };
+        if args.iter().any(|arg| self.holds_singles(arg) && is_followed(self, arg))
+            || self.expected(site).is_some_and(|ty| self.has_singles(&ty))
+        {
+            return Err(Stop::error(span, crate::trace::values::singles::SINGLE_CALL));
+        }
         let args: Vec<Value> =
             args.iter().map(|arg| self.for_helper(arg, span)).collect::<Flow<_>>()?;
         match self.dispatch.slice_rule_at(site) {

@@ -186,9 +186,13 @@ impl<'t> Tracer<'t> {
                 let given = self.scalar_like(model, given, span)?;
                 let current = match (head, &given) {
                     (Value::Int(_, None), Value::Int(_, Some(_))) if !is_initial => None,
-                    (Value::Float(node) | Value::Int(node, _) | Value::Bool(node), _) => {
-                        Some(*node)
-                    }
+                    (
+                        Value::Float(node)
+                        | Value::Single(node)
+                        | Value::Int(node, _)
+                        | Value::Bool(node),
+                        _,
+                    ) => Some(*node),
                     _ => None,
                 };
                 let floor = self.dependence(head);
@@ -432,6 +436,7 @@ impl<'t> Tracer<'t> {
     ) -> Value {
         match value {
             Value::Float(node) => Value::Float(replace(self, *node)),
+            Value::Single(node) => Value::Single(replace(self, *node)),
             Value::Int(node, ty) => Value::Int(replace(self, *node), *ty),
             Value::Bool(node) => Value::Bool(replace(self, *node)),
             Value::Compound(kind, parts) => Value::Compound(

@@ -56,11 +56,16 @@ impl Tracer<'_> {
                     } else {
                         b
                     };
+                let single = crate::trace::values::singles::single_zero();
+                let model = if self.is_single(a) || self.is_single(b) { &single } else { model };
                 let [a, b] = self
                     .on_both(sides, values, |this, value| this.scalar_like(model, value, span))?;
                 Ok(match (a, b) {
                     (Value::Float(a), Value::Float(b)) => {
                         Value::Float(self.graph.select(condition, a, b))
+                    }
+                    (Value::Single(a), Value::Single(b)) => {
+                        Value::Single(self.graph.select(condition, a, b))
                     }
                     (Value::Int(a, ty), Value::Int(b, other)) => {
                         Value::Int(self.graph.select(condition, a, b), ty.or(other))

@@ -145,7 +145,7 @@ impl Tracer<'_> {
             .inline(&instance, Vec::new(), expr.span)
             .map_err(|stop| if is_private { stop } else { self.or_opaque(expr.site, stop) })?;
         let is_variable = |part: &Value| match part {
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+            Value::Float(node) | Value::Single(node) | Value::Int(node, _) | Value::Bool(node) => {
                 !self.graph[*node].is_constant()
             }
             _ => !matches!(part, Value::Number(_) | Value::Uninit),

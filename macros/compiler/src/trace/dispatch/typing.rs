@@ -170,6 +170,7 @@ impl Tracer<'_> {
         match value {
             Value::Number(number) => Ty::plain(Head::Float(number.ty.unwrap_or(self.own_float()))),
             Value::Float(_) => Ty::plain(Head::Float(self.own_float())),
+            Value::Single(_) => Ty::plain(Head::Float(crate::syntax::tree::FloatTy::F32)),
             Value::Int(_, int) => Ty::plain(int.map_or(Head::Integer, Head::Int)),
             Value::Bool(_) => Ty::plain(Head::Bool),
             Value::Ref { place, mutable } => {

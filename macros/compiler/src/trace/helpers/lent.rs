@@ -100,6 +100,6 @@ pub fn holds_floats(value: &Value) -> bool {
     value.any_part(&|part| {
         part.is_float()
             || matches!(part, Value::Memory(view) if view.element.any(&|shape|
-                matches!(shape, Shape::Float)))
+                matches!(shape, Shape::Float | Shape::Single)))
     })
 }

@@ -2,7 +2,7 @@
 //! copy.
 
 use crate::graph::{BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, code};
-use crate::syntax::tree::{Field, Type, TypeKind};
+use crate::syntax::tree::{Field, FloatTy, Type, TypeKind};
 use crate::trace::memory::routes::Route;
 use crate::trace::memory::storage::{Address, Shape, View};
 use crate::trace::passive::opaque::Opaque;
@@ -11,6 +11,9 @@ use crate::trace::values::value::{Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
 use quote::{quote, quote_spanned};
 use std::rc::Rc;
+
+/// The most floats that are copied on the stack.
+const SMALL: usize = 2048;
 
 impl Tracer<'_> {
     /// The contiguous list at `opaque`, in place: its value, its buffer and the buffer's length.
@@ -46,7 +49,12 @@ impl Tracer<'_> {
             ("&", ".as_flattened()", "native_slice")
         };
         let slice = code!["(", borrow, &place, "[..])", flatten.repeat(levels - 1)];
-        self.bind_buffer(buffer, if is_float { self.converted(convert, slice) } else { slice });
+        let slice = match is_float {
+            true if self.has_singles(scalar) => self.widened(slice, self.graph.buffer(buffer).len),
+            true => self.converted(convert, slice),
+            false => slice,
+        };
+        self.bind_buffer(buffer, slice);
         let at = if is_float {
             self.storage_of(Some(buffer), None)
         } else {
@@ -55,6 +63,17 @@ impl Tracer<'_> {
         let view =
             View { at, len, element, kind: list_kind(ty), source: (!is_output).then_some(place) };
         Ok((Value::Memory(Rc::new(view)), buffer, total))
+    }
+
+    /// Code for a copy of `slice` in `f64`. It has `len` floats, if that is known.
+    fn widened(&mut self, slice: Vec<Piece>, len: Option<usize>) -> Vec<Piece> {
+        let copy = self.fresh_name();
+        let small = len.filter(|&len| len <= SMALL);
+        let make = small.map_or("__rt::Widened::of(".to_owned(), |len| {
+            format!("__rt::widened_array::<{len}>(")
+        });
+        self.emit_storage(code![format!("let {copy} = {make}"), slice, ");"], small.is_none());
+        code![format!("&{copy}[..]")]
     }
 
     pub(in crate::trace) fn bind_buffer(&mut self, buffer: BufferId, slice: Vec<Piece>) {
@@ -70,8 +89,6 @@ impl Tracer<'_> {
         ty: &Type,
         dependence: Dependence,
     ) -> Flow<(Value, BufferId, NodeId)> {
-        /// The most floats that are copied on the stack.
-        const SMALL: usize = 2048;
         let count = self.float_count(ty);
         let buffer = self.graph.new_buffer(Ty::Float, BufferKind::Input, count, dependence);
         let place = self.opaque_tokens(opaque)?;
@@ -79,10 +96,16 @@ impl Tracer<'_> {
         let len = self.fresh_name();
         let float = self.float.clone();
         let is_generic = self.is_generic();
-        let fill = self.items.for_each_float(ty, self.own_float(), &place, false, &|leaf| {
+        let has_singles = self.has_singles(ty);
+        let is_copied = |float: FloatTy| {
+            if self.has_two_floats() { self.is_traced(float) } else { float == self.own_float() }
+        };
+        let fill = self.items.for_each_float_of(ty, &is_copied, &place, false, &|leaf| {
             let leaf = quote_spanned!(opaque.span=> (#leaf));
             let value = if is_generic {
                 quote!(__rt::native::<#float>#leaf)
+            } else if has_singles {
+                quote!(<f64 as ::core::convert::From<_>>::from #leaf)
             } else {
                 quote!(__rt::passive::<#float, _>#leaf)
             };

@@ -89,7 +89,7 @@ pub fn named_parts(request: &Request, places: &[PlacePath]) -> syn::Result<Vec<P
     Ok(parts)
 }
 
-/// The model's float type: that of its first input, or else of its result or of any parameter.
+/// The type of the derivatives: that of the first input, or else of the result or of any parameter.
 pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
     let function = request.function;
     let named = named_parts(request, request.options.wrt.as_deref().unwrap_or_default())?;
@@ -119,21 +119,28 @@ pub fn float_type(request: &Request) -> syn::Result<(Precision, TokenStream)> {
     };
     let is_plain = |ty: &&Type| request.items.fields_within(ty).is_empty();
     let output = || Some(&function.output);
-    let mut types = inputs
+    let types = inputs
         .iter()
         .chain(output().filter(is_plain))
         .chain(params(true))
         .chain(claimed)
         .chain(output())
         .chain(params(false));
-    Ok(
-        match (types.find_map(|ty| request.items.find_float(ty, &|_| true)), &function.float_param)
-        {
-            (Some(FloatTy::Param) | None, Some(name)) => (Precision::Generic, quote!(#name)),
-            (Some(FloatTy::F32), _) => (Precision::Single, quote!(f32)),
-            _ => (Precision::Double, quote!(f64)),
-        },
-    )
+    // Without `wrt`, the inputs are among the parameters that are only read.
+    let is_read = |float: FloatTy| {
+        let mut read = function.params[usize::from(function.has_receiver)..]
+            .iter()
+            .filter(|param| !param.ty.is_mutable());
+        request.options.wrt.is_some()
+            || read.any(|param| request.items.find_float(&param.ty, &|own| own == float).is_some())
+    };
+    let mut floats = types.filter_map(|ty| request.items.find_float(ty, &|_| true)).peekable();
+    let first = floats.peek().copied();
+    Ok(match (floats.find(|&float| is_read(float)).or(first), &function.float_param) {
+        (Some(FloatTy::Param) | None, Some(name)) => (Precision::Generic, quote!(#name)),
+        (Some(FloatTy::F32), _) => (Precision::Single, quote!(f32)),
+        _ => (Precision::Double, quote!(f64)),
+    })
 }
 
 impl Tracer<'_> {
@@ -145,7 +152,7 @@ impl Tracer<'_> {
             let value = self.conform(value, ty, ident.span())?;
             self.declare(*local, value, false);
         }
-        let wrt = self.differentiated_parts()?;
+        let wrt = self.as_input(true, Self::differentiated_parts)?;
         let outputs = named_parts(request, request.options.outputs.as_deref().unwrap_or_default())
             .map_err(Stop::refused)?;
         let mut inputs: Vec<(usize, Input)> = Vec::new();
@@ -194,8 +201,9 @@ impl Tracer<'_> {
                     part.parameter == parameter && same_fields(&part.fields, fields)
                 });
                 let part = Part { parameter, fields: fields.clone() };
-                let (slot, input, mutable) =
-                    self.trace_part(part, &opaque, local, position.is_some())?;
+                let (slot, input, mutable) = self.as_input(position.is_some(), |this| {
+                    this.trace_part(part, &opaque, local, position.is_some())
+                })?;
                 inputs.extend(position.zip(input));
                 mutables.extend(mutable);
                 match (&fields[..], opaque.place(), &*param.ty.kind) {
@@ -243,6 +251,14 @@ impl Tracer<'_> {
         }
         inputs.sort_by_cached_key(|input| input.0);
         Ok((inputs.into_iter().map(|input| input.1).collect(), mutables))
+    }
+
+    /// Runs `work`. If that `is_on_input`, it sees only floats of the inputs' type.
+    fn as_input<T>(&mut self, is_on_input: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.widths.only = self.widths.inputs.filter(|_| is_on_input);
+        let result = work(self);
+        self.widths.only = None;
+        result
     }
 
     fn differentiated_parts(&mut self) -> Flow<Vec<Part>> {
@@ -384,7 +400,8 @@ impl Tracer<'_> {
             .clone()
             .unwrap_or(Type::new(TypeKind::Float(self.own_float()), TokenStream::new()));
         if !self.has_floats(&ty) || matches!(*ty.kind, TypeKind::Adt(_, Some(_))) {
-            let float = &self.float;
+            let float =
+                if self.widths.only == Some(FloatTy::F32) { &quote!(f32) } else { &self.float };
             return Err(Stop::error(
                 self.input_span(&part),
                 format!(
@@ -394,6 +411,18 @@ impl Tracer<'_> {
             ));
         }
         self.require_reachable_floats(&ty, is_mutable, self.input_span(&part))?;
+        self.require_no_single_algebra(&ty, self.input_span(&part))?;
+        if is_mutable
+            && self
+                .items
+                .find_float(&ty, &|float| self.has_two_floats() && !self.is_traced(float))
+                .is_some()
+        {
+            return Err(Stop::error(
+                self.input_span(&part),
+                "an input that is also written must have one float type; name its fields in `wrt` and `outputs`",
+            ));
+        }
         let dependence = if is_input { Dependence::Active } else { Dependence::Passive };
         self.trace_algebra_in(&ty)?;
         let is_flat = ty.contiguous().is_some() && !ty.is_guessed();
@@ -404,6 +433,7 @@ impl Tracer<'_> {
         });
         let is_direct = is_flat
             && is_mutable
+            && !self.has_singles(&ty)
             && part.fields.is_empty()
             && !local.is_some_and(|local| self.facts.resized.contains(&local));
         let mut value = Value::Uninit;

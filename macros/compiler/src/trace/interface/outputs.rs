@@ -5,7 +5,7 @@ use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, IntOp, NodeId, Piece, Stmt, Ty, Write, code,
 };
-use crate::syntax::tree::{ListKind, OPTION, RESULT, Type, TypeKind};
+use crate::syntax::tree::{FloatTy, ListKind, OPTION, RESULT, Type, TypeKind};
 use crate::trace::control::branches::Exit;
 use crate::trace::control::loops::SHORT_LOOP;
 use crate::trace::memory::storage::{Address, Shape, View};
@@ -36,6 +36,7 @@ impl Tracer<'_> {
                 "an impl has its own version of this method, which these derivatives would not follow; mark the method in each impl instead",
             ));
         }
+        self.check_two_float_signature()?;
         let (inputs, mutables) = self.bind_parameters()?;
         let mutables: Rc<[Mutable]> = mutables.into();
         self.interface.mutables = mutables.clone();
@@ -52,6 +53,12 @@ impl Tracer<'_> {
             this.model_result(value, span)
         })?;
         self.require_conversions()?;
+        if let Some(sweep) = self.findings.hints.sweeps.first().filter(|_| self.has_two_floats()) {
+            return Err(Stop::error(
+                sweep.span,
+                "a model of two float types cannot take a derivative itself; use one float type in it",
+            ));
+        }
         let result = self.detached(result, span)?;
         let mut outputs: Vec<Output> = Vec::new();
         self.list_outputs(&result, &mut outputs, span)?;
@@ -95,7 +102,11 @@ impl Tracer<'_> {
                 &mut self.graph,
                 crate::graph::Graph::new(crate::graph::Precision::Double),
             ),
-            float: self.float.clone(),
+            float: match self.widths.inputs {
+                Some(FloatTy::F32) => quote!(f32),
+                _ => self.float.clone(),
+            },
+            two_floats: self.widths.inputs,
             prologue,
             body,
             memories: mutables.iter().filter_map(|mutable| mutable.memory).collect(),
@@ -248,9 +259,9 @@ impl Tracer<'_> {
 
     fn list_outputs(&mut self, value: &Value, outputs: &mut Vec<Output>, span: Span) -> Flow<()> {
         match value {
-            Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => {}
-            Value::Number(_) | Value::Float(_) | Value::Neutral(_) => {
-                outputs.push(Output::Scalar(self.float(value, span)?))
+            Value::Number(number) if number.ty.is_some_and(|ty| !self.is_traced(ty)) => {}
+            Value::Number(_) | Value::Float(_) | Value::Single(_) | Value::Neutral(_) => {
+                outputs.push(Output::Scalar(self.any_float(value, span)?))
             }
             Value::Compound(Kind::Record(adt), _)
                 if (adt.has_tag() || !adt.is_declared) && self.is_active(value) =>
@@ -309,6 +320,8 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<()> {
         match value {
+            // Only the values of this list are read, so they need not keep their types.
+            &Value::Single(node) => self.gather_floats(&Value::Float(node), flat, span),
             Value::Float(_) => self.push(&Place::Var(flat.clone()), value.clone(), span),
             Value::Compound(_, parts) => {
                 parts.iter().try_for_each(|part| self.gather_floats(part, flat, span))
@@ -334,7 +347,7 @@ impl Tracer<'_> {
                 })
             }
             _ if value.is_float() => {
-                self.float(value, self.span).ok().map(|node| floats.push(node))
+                self.any_float(value, self.span).ok().map(|node| floats.push(node))
             }
             _ => None,
         }

@@ -94,7 +94,7 @@ impl Tracer<'_> {
             let is_numeric =
                 self.slots[var.slot].local.is_some_and(|local| self.facts.numeric.contains(&local));
             if is_numeric && matches!(item, Value::Opaque(_)) {
-                item = Value::Float(self.float(&item, span)?);
+                item = self.float_beside(&item, &[], span)?;
             }
             if matches!(self.try_value(&var), Some(Value::Compound(..))) {
                 self.passive.note_escape(&item);

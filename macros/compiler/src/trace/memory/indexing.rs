@@ -262,9 +262,11 @@ impl Tracer<'_> {
                 Value::Compound(Kind::List(ListKind::Vec), _) => return None,
                 Value::Compound(_, parts) => pending.extend(parts.iter().rev()),
                 Value::Int(node, _) => ints.push(*node),
-                Value::Number(_) | Value::Float(_) => {
-                    floats.push(self.float(value, self.span).ok()?)
+                // Its shape would not say which type an open literal has.
+                Value::Number(number) if number.ty.is_none() && self.has_two_floats() => {
+                    return None;
                 }
+                _ if value.is_float() => floats.push(self.any_float(value, self.span).ok()?),
                 _ => return None,
             }
         }

@@ -43,6 +43,8 @@ pub struct View {
 
 pub enum Shape {
     Float,
+    /// An `f32` in a model of both float types.
+    Single,
     Int(Option<IntTy>),
     Bool,
     /// The rows or the columns that every matrix in a list has, which take no room.
@@ -96,7 +98,7 @@ impl Shape {
     /// How many floats and how many integers it takes.
     pub fn size(&self, graph: &mut Graph) -> [NodeId; 2] {
         match self {
-            Shape::Float => [graph.int(1), graph.int(0)],
+            Shape::Float | Shape::Single => [graph.int(1), graph.int(0)],
             Shape::Int(_) | Shape::Bool => [graph.int(0), graph.int(1)],
             Shape::Size(_) => [graph.int(0); 2],
             Shape::Vec(_) => [graph.int(0), graph.int(4)],
@@ -253,6 +255,7 @@ impl Tracer<'_> {
     pub(in crate::trace) fn load_element(&mut self, at: &Address, shape: &Shape) -> Value {
         match shape {
             Shape::Float => Value::Float(self.load_cell(at.storage.floats, at.floats)),
+            Shape::Single => Value::Single(self.load_cell(at.storage.floats, at.floats)),
             Shape::Int(ty) => Value::Int(self.load_cell(at.storage.ints, at.ints), *ty),
             Shape::Size(size) => Value::size(*size),
             Shape::Ref(target) => self.load_element(at, target).borrowed(),
@@ -313,6 +316,10 @@ impl Tracer<'_> {
             (Shape::Size(size), _) => self.store_size(*size, value, span)?,
             (Shape::Float, _) => {
                 let value = self.float(value, span)?;
+                self.store_cell(at.storage.floats, at.floats, value);
+            }
+            (Shape::Single, _) => {
+                let value = self.single(value, span)?;
                 self.store_cell(at.storage.floats, at.floats, value);
             }
             (Shape::Int(ty), _) => {
@@ -509,6 +516,12 @@ impl Tracer<'_> {
             Value::Memory(view) => Some(view.element.clone()),
             Value::Compound(_, items) if items.is_empty() => Some(Rc::new(Shape::Float)),
             Value::Compound(_, items) => {
+                // A literal need not show its type.
+                if let Some(single) =
+                    items.iter().find(|item| item.is_float() && self.is_single(item))
+                {
+                    return self.shape_of(single);
+                }
                 let is_telling = |item: &&Value| match item {
                     Value::Ref { .. } => self.is_active(item),
                     // An empty list does not show what its items are.
@@ -533,6 +546,8 @@ impl Tracer<'_> {
     /// which rustc checks.
     pub(in crate::trace) fn shape_of(&mut self, value: &Value) -> Option<Rc<Shape>> {
         Some(Rc::new(match value {
+            Value::Number(_) if self.is_single(value) => Shape::Single,
+            Value::Single(_) => Shape::Single,
             Value::Number(_) | Value::Float(_) | Value::Neutral(_) | Value::Uninit => Shape::Float,
             Value::Int(_, ty) => Shape::Int(*ty),
             Value::Bool(_) => Shape::Bool,

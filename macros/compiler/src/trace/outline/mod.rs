@@ -101,6 +101,12 @@ impl Tracer<'_> {
             return Ok(Err(why.clone()));
         }
         let output = &function.output;
+        if self.has_singles(output)
+            || function.params.iter().any(|param| self.has_singles(&param.ty))
+            || args.iter().any(|arg| self.holds_singles(arg))
+        {
+            return refusal("it has `f32` in a model of two float types");
+        }
         if !self.can_be_written(output) || !self.can_come_back(output) {
             return refusal("its result is a reference or of a private type");
         }

@@ -197,8 +197,8 @@ impl Tracer<'_> {
             (Value::Number(_), Value::Number(_)) => a.is_same(b),
             (Value::Number(_), _) | (_, Value::Number(_)) => false,
             (
-                Value::Float(a) | Value::Int(a, _) | Value::Bool(a),
-                Value::Float(b) | Value::Int(b, _) | Value::Bool(b),
+                Value::Float(a) | Value::Single(a) | Value::Int(a, _) | Value::Bool(a),
+                Value::Float(b) | Value::Single(b) | Value::Int(b, _) | Value::Bool(b),
             ) => known(self, a) == known(self, b),
             (Value::Memory(a), Value::Memory(b)) => known(self, &a.len) == known(self, &b.len),
             (Value::Compound(_, a), Value::Compound(_, b)) => {
@@ -210,7 +210,11 @@ impl Tracer<'_> {
             (Value::Ref { mutable: true, place }, Value::Ref { .. })
                 if matches!(
                     self.peek(place),
-                    Value::Opaque(_) | Value::Memory(_) | Value::Float(_) | Value::Callable(_)
+                    Value::Opaque(_)
+                        | Value::Memory(_)
+                        | Value::Float(_)
+                        | Value::Single(_)
+                        | Value::Callable(_)
                 ) =>
             {
                 true

@@ -1,13 +1,31 @@
 //! Floats from `into`, `sum` and `product`, whose type rustc infers. A type of the user's might
 //! compute something else.
 
-use crate::syntax::tree::{Type, TypeKind};
+use crate::syntax::tree::{FloatTy, Type, TypeKind};
 use crate::trace::values::value::Value;
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use quote::quote_spanned;
 
 impl Tracer<'_> {
+    /// `value.into()`
+    pub(in crate::trace) fn float_into(
+        &mut self,
+        value: Value,
+        target: Option<&Type>,
+        span: Span,
+    ) -> Flow<Value> {
+        match (&value, target) {
+            (Value::Single(_), Some(ty))
+                if matches!(*ty.kind, TypeKind::Float(FloatTy::F32 | FloatTy::F64)) =>
+            {
+                self.cast(value, ty, span)
+            }
+            (Value::Single(_), _) => Err(Stop::error(span, UNKNOWN_TARGET)),
+            _ => self.inferred_float(value, target, span),
+        }
+    }
+
     /// Takes `value` for the model's float, as far as the `target` that is written, or the next
     /// type that it meets, agrees.
     pub(in crate::trace) fn inferred_float(
@@ -37,7 +55,7 @@ impl Tracer<'_> {
         let float = &self.float;
         match *ty.kind {
             TypeKind::Float(other) if !self.is_own(other) => {
-                return Err(Stop::error(span, CONVERTED));
+                return Err(self.other_float(true, span));
             }
             TypeKind::Adt(_, None) => return Err(Stop::error(span, CONVERTED)),
             // The type parameters of an inlined function, which have one letter, do not exist in
@@ -53,3 +71,5 @@ impl Tracer<'_> {
 
 const CONVERTED: &str = "a model cannot follow a differentiated value into another type here; \
     build the value from its fields, or convert after the model";
+const UNKNOWN_TARGET: &str =
+    "a model cannot tell which float this `f32` becomes; write `f64::from(..)`";

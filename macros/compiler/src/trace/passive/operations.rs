@@ -180,9 +180,11 @@ impl Tracer<'_> {
     pub(in crate::trace) fn typed_scalar(&mut self, opaque: &Opaque) -> Option<Value> {
         let ty = opaque.ty.as_ref().filter(|_| !opaque.is_tainted())?.referent();
         match *ty.kind {
-            TypeKind::Float(float) if self.is_own(float) => {
-                self.read_scalar(opaque, Ty::Float, None).ok().map(Value::Float)
+            TypeKind::Float(float) if !self.is_traced(float) => None,
+            TypeKind::Float(float) if self.is_rounded(float) => {
+                self.read_single(opaque).ok().map(Value::Single)
             }
+            TypeKind::Float(_) => self.read_scalar(opaque, Ty::Float, None).ok().map(Value::Float),
             TypeKind::Int(int) => self
                 .read_scalar(opaque, Ty::Int, Some(int))
                 .ok()
@@ -199,13 +201,28 @@ impl Tracer<'_> {
         ty: Ty,
         int: Option<IntTy>,
     ) -> Flow<NodeId> {
+        self.read_as(opaque, ty, int, false)
+    }
+
+    /// The same for an `f32` in a model of both float types.
+    pub(in crate::trace) fn read_single(&mut self, opaque: &Opaque) -> Flow<NodeId> {
+        self.read_as(opaque, Ty::Float, None, true)
+    }
+
+    fn read_as(
+        &mut self,
+        opaque: &Opaque,
+        ty: Ty,
+        int: Option<IntTy>,
+        is_single: bool,
+    ) -> Flow<NodeId> {
         if ty == Ty::Float && opaque.is_tainted() {
             return Err(Stop::error(opaque.span, LOST_DERIVATIVE));
         }
         self.flush_around(opaque);
         let stable = opaque.place().filter(|place| self.is_stable(place));
         let tokens = self.opaque_tokens(opaque)?;
-        let key = stable.as_ref().map(|_| format!("{ty:?} {tokens}"));
+        let key = stable.as_ref().map(|_| format!("{ty:?} {is_single} {tokens}"));
         if let Some(known) = stable
             .as_ref()
             .zip(key.as_ref())
@@ -213,7 +230,7 @@ impl Tracer<'_> {
         {
             return Ok(known);
         }
-        let float = &self.float;
+        let float = &if is_single { quote!(f32) } else { self.float.clone() };
         let span = opaque.span;
         let value = match (ty, int) {
             (Ty::Float, _) if self.takes_its_type(&tokens) => self.to_native(code![
@@ -235,6 +252,7 @@ impl Tracer<'_> {
             }
             (Ty::Int, None) => code!["__rt::any_integer", &parenthesised(&tokens, span)],
         };
+        let value = if is_single { code![value, " as f64"] } else { value };
         let define = |this: &mut Self| {
             let var = this.graph.var(ty, this.scope(), opaque.dependence.min(Dependence::Discrete));
             let mut target = code![Piece::Def(var)];

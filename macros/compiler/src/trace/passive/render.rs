@@ -61,7 +61,7 @@ impl Tracer<'_> {
             Value::Int(node, ty) if let Some(known) = self.exact_value((*node, *ty)) => {
                 render_int(known, *ty)
             }
-            Value::Float(_) | Value::Int(..) | Value::Bool(_) => {
+            Value::Float(_) | Value::Single(_) | Value::Int(..) | Value::Bool(_) => {
                 self.name(self.scalar_code(value)).into_token_stream()
             }
             Value::Compound(Kind::Algebra(_), _) => self.render_algebra(value, span)?,
@@ -250,6 +250,7 @@ impl Tracer<'_> {
     fn scalar_code(&self, scalar: &Value) -> Vec<Piece> {
         match *scalar {
             Value::Float(node) => self.to_own(code![node]),
+            Value::Single(node) => code!["(", node, " as f32)"],
             Value::Int(node, ty) => int_code(code![node], ty),
             Value::Bool(node) => code![node],
             _ => Vec::new(),

@@ -98,6 +98,7 @@ impl Tracer<'_> {
                 cursor.floats.clone(),
                 ")"
             ]),
+            Shape::Single => code!["(", self.element_code(at, &Shape::Float, cursor), " as f32)"],
             Shape::Int(ty) => int_code(int(0), *ty),
             Shape::Bool => code!["(", int(0), " != 0)"],
             Shape::Array(element, len) => {

@@ -90,6 +90,7 @@ impl Tracer<'_> {
                 Ok(value.clone())
             }
             Value::Float(node) => Ok(Value::Float(self.graph.math(Prim::StopGradient, &[*node]))),
+            Value::Single(node) => Ok(Value::Single(self.graph.math(Prim::StopGradient, &[*node]))),
             Value::Compound(kind, parts) => {
                 let parts = parts
                     .iter()

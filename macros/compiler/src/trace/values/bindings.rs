@@ -32,7 +32,7 @@ impl Tracer<'_> {
             }
             PatKind::Typed(inner, ty) => {
                 if let (TypeKind::Vec(element), [local]) = (&*ty.kind, &inner.locals[..])
-                    && matches!(*element.kind, TypeKind::Float(float) if self.is_own(float))
+                    && matches!(*element.kind, TypeKind::Float(float) if self.is_traced(float))
                     && !self.facts.opaques.contains(local)
                 {
                     self.facts.numeric.insert(*local);

@@ -25,8 +25,9 @@ impl Tracer<'_> {
     pub(in crate::trace) fn float(&mut self, value: &Value, span: Span) -> Flow<NodeId> {
         match value {
             Value::Float(node) => Ok(*node),
+            Value::Single(_) => Err(self.other_float(false, span)),
             Value::Number(number) if number.ty.is_some_and(|ty| !self.is_own(ty)) => {
-                Err(Stop::error(span, MIXED_PRECISION))
+                Err(self.other_float(false, span))
             }
             Value::Number(number) if matches!(self.graph.precision, Precision::Single) => {
                 Ok(self.graph.float(number.single.into()))
@@ -107,12 +108,12 @@ impl Tracer<'_> {
             (Value::Int(..), Value::Int(_, Some(_))) => value.clone(),
             (Value::Int(_, ty), _) => Value::Int(self.int(value, *ty, span)?, *ty),
             (Value::Bool(_), _) => Value::Bool(self.bool(value, span)?),
-            _ => Value::Float(self.float(value, span)?),
+            _ => self.float_beside(value, std::slice::from_ref(model), span)?,
         })
     }
 
     /// Does waiting arithmetic, now that its operands are known to be like `model`.
-    fn compute(&mut self, opaque: &Opaque, model: &Value) -> Flow<Value> {
+    pub(super) fn compute(&mut self, opaque: &Opaque, model: &Value) -> Flow<Value> {
         let Form::Arithmetic { op, operands, .. } = opaque.form() else {
             return Ok(Value::Opaque(opaque.clone()));
         };
@@ -190,17 +191,29 @@ impl Tracer<'_> {
             {
                 Value::Number(Number { double: known as f64, single: known as f32, ty: Some(to) })
             }
-            (Value::Int(node, from), &TypeKind::Float(to)) if self.is_own(to) => {
-                Value::Float(self.graph.cast_to_float(from.unwrap_or(IntTy::I64), *node))
+            (Value::Int(node, from), &TypeKind::Float(to)) if self.is_traced(to) => {
+                let float = self.graph.cast_to_float(from.unwrap_or(IntTy::I64), *node);
+                self.as_float_of(float, to)
             }
-            (Value::Float(_), &TypeKind::Float(to)) if self.is_own(to) => value,
-            (Value::Float(node) | Value::Int(node, _), &TypeKind::Int(to)) => {
+            (Value::Single(_), TypeKind::Float(FloatTy::F32)) => value,
+            (Value::Float(node) | Value::Single(node), &TypeKind::Float(to))
+                if self.is_traced(to) =>
+            {
+                self.as_float_of(*node, to)
+            }
+            (
+                Value::Float(node) | Value::Single(node) | Value::Int(node, _),
+                &TypeKind::Int(to),
+            ) => {
                 let is_kept = matches!(value, Value::Int(_, from)
                     if is_within(self.int_bounds((*node, from)), self.sized(to)));
                 Value::Int(if is_kept { *node } else { self.wrapped(*node, to) }, Some(to))
             }
             _ if self.is_active(&value) && !self.passive.allows_plain_values() => {
-                return Err(Stop::error(span, MIXED_PRECISION));
+                return Err(match *ty.kind {
+                    TypeKind::Float(_) if value.is_float() => self.other_float(true, span),
+                    _ => Stop::error(span, UNSEEN_CAST),
+                });
             }
             _ => return self.opaque_cast(&value, ty, span),
         })
@@ -238,5 +251,5 @@ impl Tracer<'_> {
     }
 }
 
-const MIXED_PRECISION: &str =
-    "a model differentiates in one float type; convert the values before or after the model";
+const UNSEEN_CAST: &str = "a model cannot follow a differentiated value through this cast; cast \
+    only its floats, to `f32`, `f64` or an integer of at most 64 bits";

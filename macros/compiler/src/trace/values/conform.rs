@@ -107,7 +107,7 @@ impl Tracer<'_> {
                     *kind
                 };
                 if matches!(*element.kind, TypeKind::Float(_))
-                    && items.iter().all(|item| matches!(item, Value::Float(_)))
+                    && items.iter().all(|item| matches!(item, Value::Float(_) | Value::Single(_)))
                 {
                     return Ok(Value::Compound(Kind::List(kind), items.clone()));
                 }
@@ -197,8 +197,12 @@ impl Tracer<'_> {
                 Err(Stop::error(opaque.span, LOST_DERIVATIVE))
             }
             _ if opaque.is_tainted() => Ok(value),
-            &TypeKind::Float(float) if self.is_own(float) => {
-                self.float(&value, span).map(Value::Float)
+            &TypeKind::Float(float) if self.is_traced(float) => {
+                if self.is_rounded(float) {
+                    self.single(&value, span).map(Value::Single)
+                } else {
+                    self.float(&value, span).map(Value::Float)
+                }
             }
             &TypeKind::Int(int) => {
                 self.int(&value, Some(int), span).map(|node| Value::Int(node, Some(int)))

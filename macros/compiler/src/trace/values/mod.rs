@@ -8,5 +8,6 @@ mod enums;
 mod naming;
 pub mod patterns;
 pub mod place;
+pub mod singles;
 pub mod types;
 pub mod value;

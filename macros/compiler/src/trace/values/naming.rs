@@ -24,7 +24,7 @@ impl Tracer<'_> {
 
     fn name_parts(&mut self, value: &Value, name: Name) {
         match value {
-            Value::Float(node) | Value::Int(node, _) | Value::Bool(node) => {
+            Value::Float(node) | Value::Single(node) | Value::Int(node, _) | Value::Bool(node) => {
                 self.graph.give_name(*node, name)
             }
             Value::Memory(view) => {

@@ -184,7 +184,7 @@ impl Tracer<'_> {
         match place {
             Place::Var(var) => self.try_value(var).is_some_and(Value::is_scalar),
             Place::Element(_, shape) => {
-                matches!(**shape, Shape::Float | Shape::Int(_) | Shape::Bool)
+                matches!(**shape, Shape::Float | Shape::Single | Shape::Int(_) | Shape::Bool)
             }
             _ => false,
         }

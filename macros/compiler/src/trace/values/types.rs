@@ -33,7 +33,7 @@ impl Tracer<'_> {
         for _ in 0..1000 {
             let Some(ty) = pending.pop() else { return true };
             match (&*ty.kind, ty.element(), self.items.fields(&ty)) {
-                (&TypeKind::Float(float), ..) if self.is_own(float) => {}
+                (&TypeKind::Float(float), ..) if self.is_traced(float) => {}
                 (TypeKind::Int(_) | TypeKind::Bool, ..) => {}
                 (TypeKind::Algebra(_), ..) if self.own_algebra(&ty).is_some() => {}
                 (_, Some(element), _) => pending.push(element.clone()),
@@ -45,7 +45,7 @@ impl Tracer<'_> {
     }
 
     pub(in crate::trace) fn has_floats(&self, ty: &Type) -> bool {
-        self.items.find_float(ty, &|float| self.is_own(float)).is_some()
+        self.items.find_float(ty, &|float| self.is_traced(float)).is_some()
     }
 
     /// How many floats a value of type `ty` has, if that is known now.
@@ -72,7 +72,13 @@ impl Tracer<'_> {
     /// inside.
     pub(in crate::trace) fn dense_shape(&mut self, ty: &Type) -> Flow<Option<Rc<Shape>>> {
         Ok(Some(Rc::new(match &*ty.kind {
-            &TypeKind::Float(float) if self.is_own(float) => Shape::Float,
+            &TypeKind::Float(float) if self.is_traced(float) => {
+                if self.is_rounded(float) {
+                    Shape::Single
+                } else {
+                    Shape::Float
+                }
+            }
             &TypeKind::Int(int) => Shape::Int(Some(int)),
             TypeKind::Algebra(_) => return Ok(self.algebra_shape(ty)?.map(Rc::new)),
             TypeKind::Array(element, len) => match self.dense_shape(element)? {
@@ -126,6 +132,7 @@ impl Tracer<'_> {
     pub(in crate::trace) fn type_of_shape(&self, shape: &Shape) -> Option<Type> {
         let kind = match shape {
             Shape::Float => TypeKind::Float(self.own_float()),
+            Shape::Single => TypeKind::Float(FloatTy::F32),
             Shape::Int(int) => TypeKind::Int(int.unwrap_or(crate::graph::IntTy::Usize)),
             Shape::Bool => TypeKind::Bool,
             Shape::Array(element, len) if let Some(len) = self.graph.as_int(*len) => {

@@ -25,6 +25,8 @@ pub enum Value {
     Number(Number),
     /// A float of the model's own type.
     Float(NodeId),
+    /// An `f32` in a model of both float types, whose own is then `f64`.
+    Single(NodeId),
     /// The type is `None` while rustc would still be inferring it.
     Int(NodeId, Option<IntTy>),
     Bool(NodeId),
@@ -174,7 +176,7 @@ impl Value {
     }
 
     pub fn is_float(&self) -> bool {
-        matches!(self, Value::Number(_) | Value::Float(_))
+        matches!(self, Value::Number(_) | Value::Float(_) | Value::Single(_))
     }
 
     pub fn is_scalar(&self) -> bool {
@@ -182,6 +184,7 @@ impl Value {
             self,
             Value::Number(_)
                 | Value::Float(_)
+                | Value::Single(_)
                 | Value::Int(..)
                 | Value::Bool(_)
                 | Value::Neutral(_)
@@ -197,7 +200,9 @@ impl Value {
         match (self, other) {
             (Value::Uninit, Value::Uninit) | (Value::Neutral(_), Value::Neutral(_)) => true,
             (Value::Number(a), Value::Number(b)) => a.double.to_bits() == b.double.to_bits(),
-            (Value::Float(a), Value::Float(b)) | (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Float(a), Value::Float(b))
+            | (Value::Single(a), Value::Single(b))
+            | (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Int(a, left), Value::Int(b, right)) => a == b && left == right,
             (Value::Compound(_, a), Value::Compound(_, b)) => Rc::ptr_eq(a, b),
             (Value::Memory(a), Value::Memory(b)) => a.at.is_same(&b.at) && a.len == b.len,
