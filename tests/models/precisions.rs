@@ -1,5 +1,6 @@
 //! Models that convert between `f32` and `f64`.
 
+use rolldiff::__private::{Level, force_level};
 use rolldiff::{Sparse, model};
 
 #[track_caller]
@@ -261,6 +262,21 @@ fn wide_root(a: f32) -> f32 {
     x as f32
 }
 
+#[model(gradient)]
+fn narrow_root(a: f32) -> f64 {
+    let mut x = 1.0;
+    while (x * x - a).abs() > 1e-6 {
+        x = 0.5 * (x + a / x);
+    }
+    f64::from(x)
+}
+
+#[model(hessian)]
+fn declared_root(a: f32) -> f32 {
+    let wide = f64::from(a * 2.0);
+    rolldiff::root(wide.sqrt(), |z: &f64| z * z - f64::from(a * 2.0)) as f32
+}
+
 #[test]
 fn smooth_points_are_found_through_roundings() {
     assert_eq!(softplus::hessian(0.0)[(0, 0)], 0.25);
@@ -268,6 +284,8 @@ fn smooth_points_are_found_through_roundings() {
     assert_eq!(square_of_norm::hessian([0.0; 2]).as_slice(), [2.0, 0.0, 0.0, 2.0]);
     assert_eq!(shortcut::hessian(0.0)[(0, 0)], 6.0);
     assert_eq!(wide_root::gradient(0.5), 1.0);
+    assert_eq!(narrow_root::gradient(1.0), 0.5);
+    assert_eq!(declared_root::hessian(0.5)[(0, 0)], -1.0);
 }
 
 #[model(gradient)]
@@ -278,4 +296,50 @@ fn outer(w: &[f32]) -> f32 {
 #[test]
 fn a_model_may_call_one_of_two_types() {
     assert_eq!(outer::gradient(&[1.0, 2.0]), [1.0, 72.0]);
+}
+
+#[model(gradient)]
+fn spellings(x: &[f32]) -> f64 {
+    fn widened<T: Into<f64>>(x: T) -> f64 {
+        x.into()
+    }
+    let mut sorted = x.to_vec();
+    sorted.sort_by(f32::total_cmp);
+    let wide: Vec<f64> = sorted.into_iter().map(Into::into).collect();
+    let first: f64 = From::from(x[0]);
+    wide[0] * widened(x[2]) + first * 0.5
+}
+
+#[test]
+fn conversions_have_many_spellings() {
+    assert_eq!(spellings::gradient(&[2.0, 1.5, 3.0]), [0.5, 3.0, 1.5]);
+}
+
+#[model(wrt(x), jacobian)]
+fn in_place(x: &mut [f32], totals: &mut Totals) {
+    for value in x {
+        totals.rough += *value;
+        totals.fine += f64::from(*value) / 3.0;
+        *value *= 0.1;
+    }
+}
+
+#[test]
+fn mutable_parameters_are_handed_back() {
+    let start = || ([0.7, 1.1], Totals { rough: 0.1, fine: 0.1 });
+    let ((mut x, mut totals), (mut y, mut expected)) = (start(), start());
+    let j = in_place::jacobian(&mut x, &mut totals);
+    in_place(&mut y, &mut expected);
+    assert_eq!((x, totals.rough, totals.fine), (y, expected.rough, expected.fine));
+    assert_eq!(j.as_slice(), [0.1, 0.0, 0.0, 0.1, 1.0, 1.0, 1.0 / 3.0, 1.0 / 3.0]);
+}
+
+#[test]
+fn lanes_round_too() {
+    force_level(Some(Level::highest_testable()));
+    let w: Vec<f32> = (0..37).map(|i| 0.1 * i as f32).collect();
+    let mut g = vec![0.0; 37];
+    let value = loss::gradient_into(&w, &w, &mut g);
+    assert_near(&[value], &[loss(&w, &w)], 1e-14);
+    assert_near(&g, &w.iter().map(|&w| 2.0 * f64::from(w).powi(3)).collect::<Vec<_>>(), 1e-6);
 }

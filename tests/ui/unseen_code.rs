@@ -27,9 +27,4 @@ fn iterator_method(x: &[f64]) -> f64 {
     *x.iter().next_back().unwrap()
 }
 
-#[model(gradient)]
-fn other_precision(x: &[f64]) -> f64 {
-    (x[0] as f32) as f64
-}
-
 fn main() {}

@@ -242,7 +242,7 @@ fn trace_with_iterations(request: &Request) -> Result<Model> {
     };
     let (trial, inner) = nested(trial)?;
     let plain = specialised(&trial, Needs::default());
-    let twin = ad::unrounded(&plain).filter(|twin| twin.hints.roots.is_empty());
+    let twin = ad::unrounded(&plain);
     let outer: Vec<Site> = twin.into_iter().chain([plain]).flat_map(ad::iterations).collect();
     let sites: Vec<Site> = suspects
         .iter()

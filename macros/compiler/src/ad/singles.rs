@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use proc_macro2::Span;
 
 use super::smooth::{iterations, smooth};
-use crate::graph::{NodeId, Op, Prim};
-use crate::trace::Model;
+use crate::graph::{Graph, NodeId, Op, Prim};
+use crate::trace::{Model, Root};
 
 /// `model` without its roundings, if it has any.
 pub fn unrounded(model: &Model) -> Option<Model> {
@@ -16,7 +16,7 @@ pub fn unrounded(model: &Model) -> Option<Model> {
     let mut twin = model.clone();
     let mut copies: IndexMap<NodeId, NodeId> = IndexMap::new();
     let mut has_rounded = false;
-    twin.map_nodes(&mut |graph, root| {
+    let mut strip = |graph: &mut Graph, root: NodeId| {
         for id in graph.backward_slice(&[root], |id| copies.contains_key(&id)) {
             let copy = if graph[id].op == Op::Math(Prim::ToSingle) {
                 has_rounded = true;
@@ -27,7 +27,13 @@ pub fn unrounded(model: &Model) -> Option<Model> {
             copies.insert(id, copy);
         }
         copies[&root]
-    });
+    };
+    twin.map_nodes(&mut strip);
+    for root in twin.hints.roots.values_mut() {
+        if let Root::Dense { unknowns, residuals, .. } = root {
+            unknowns.iter_mut().chain(residuals).for_each(|id| *id = strip(&mut twin.graph, *id));
+        }
+    }
     let equalities = model.hints.equalities.iter();
     twin.hints.equalities =
         equalities.filter_map(|(id, &place)| Some((*copies.get(id)?, place))).collect();
@@ -37,9 +43,7 @@ pub fn unrounded(model: &Model) -> Option<Model> {
 /// Refuses `model` if its roundings change what is done for derivatives up to this `order`.
 pub fn require_plain_roundings(model: &Model, order: usize, span: Span) -> syn::Result<()> {
     let Some(twin) = unrounded(model) else { return Ok(()) };
-    if !model.hints.roots.is_empty() {
-        return Err(syn::Error::new(span, ROOT));
-    }
+
     if !model.hints.differentiates_steps {
         let [own, plain] = [model, &twin].map(|model| iterations(model.clone()));
         let mut loops = model.hints.loops.values();
@@ -67,8 +71,6 @@ fn mends(mut model: Model, order: usize) -> syn::Result<usize> {
     Ok(live.into_iter().filter(|&id| model.graph[id].op == Op::Math(Prim::Perturbation)).count())
 }
 
-const ROOT: &str = "a model that calls `root` cannot compute in both `f32` and `f64`; convert its \
-    inputs first, and compute in `f64`";
 const ITERATION: &str = "a model of two float types cannot tell whether this loop in `f32` \
     converges; run it in `f64`, or add the option `differentiate_steps`";
 const KINK: &str = "this model has a kink that cancels or a shortcut, which it cannot follow through \

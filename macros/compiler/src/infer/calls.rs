@@ -106,6 +106,7 @@ impl<'a> Inference<'a> {
         result: &Ty,
     ) -> bool {
         let ty = match target {
+            _ if path.is_into() => Ty::of(Head::Fn, [self.fresh(), self.fresh()]),
             Target::Item(instance) => {
                 self.note_if_private(instance);
                 let (params, output) = self.signature(instance);

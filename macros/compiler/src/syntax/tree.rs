@@ -373,6 +373,13 @@ impl Path {
     pub fn target(&self) -> &Target {
         self.inferred.get().unwrap_or(&self.written)
     }
+
+    /// Whether it is std's `Into::into`, of which the crate has no impl.
+    pub fn is_into(&self) -> bool {
+        matches!(&self.names[..], [.., owner, name] if owner == "Into" && name == "into")
+            && matches!(self.written, Target::Associated { .. } | Target::Unknown)
+            && self.foreign.is_some()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -41,7 +41,11 @@ impl Tracer<'_> {
         span: Span,
     ) -> Flow<()> {
         if a.is_float() && (self.is_active(a) || self.is_active(b)) {
-            let operands = [self.float(a, span)?, self.float(b, span)?];
+            let operands = if self.is_single(a) || self.is_single(b) {
+                [self.single(a, span)?, self.single(b, span)?]
+            } else {
+                [self.float(a, span)?, self.float(b, span)?]
+            };
             self.builtins.orderings.insert(tag, operands);
         }
         Ok(())

@@ -61,6 +61,13 @@ impl Tracer<'_> {
             {
                 Ok(Some(value.clone()))
             }
+            ("from", [value])
+                if matches!(*ty.kind, TypeKind::Float(crate::syntax::tree::FloatTy::F64))
+                    && value.is_float()
+                    && self.is_active(value) =>
+            {
+                self.cast(value.clone(), &ty, span).map(Some)
+            }
             _ => Ok(None),
         }
     }

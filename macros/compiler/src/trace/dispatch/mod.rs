@@ -38,6 +38,8 @@ pub struct State {
     overloads: IndexMap<(String, Vec<Ty>), Option<Instance>>,
     constants: IndexMap<Instance, crate::trace::values::value::Value>,
     pure: IndexMap<Instance, bool>,
+    /// Where `Into::into` is a function from `f32` to `f64`.
+    widenings: indexmap::IndexSet<Site>,
     /// The rules, by the functions that they replace.
     replacements: Option<IndexMap<crate::resolve::Def, ItemId>>,
     /// The call at hand if it is of a rule over slices, with the position of its inputs.

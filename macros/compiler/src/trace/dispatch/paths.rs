@@ -85,6 +85,11 @@ impl Tracer<'_> {
                 callable()
             };
         }
+        let widening = || [FloatTy::F32, FloatTy::F64].map(|float| Ty::plain(Head::Float(float)));
+        if path.is_into() && expr.ty.get().is_some_and(|ty| ty.args() == widening()) {
+            self.dispatch.widenings.insert(path.site);
+            return callable();
+        }
         match self.own_item(path) {
             Some(instance)
                 if self.items.types.krate.item(instance.item).kind() == Kind::Function =>
@@ -180,6 +185,14 @@ impl Tracer<'_> {
     ) -> Flow<Option<Value>> {
         if let Some((id, index)) = self.variant_of(path) {
             return self.construct(id, index, args.to_vec(), span).map(Some);
+        }
+        if let (true, [value]) = (path.is_into(), args) {
+            let double = Ty::plain(Head::Float(FloatTy::F64));
+            if self.dispatch.widenings.contains(&site)
+                || value.is_float() && self.inferred(site) == double
+            {
+                return self.cast(value.clone(), &self.items.convert(&double), span).map(Some);
+            }
         }
         let (instance, spelling) = match (self.own_item(path), self.settled(path)) {
             (Some(instance), _) => (instance, self.spelling(path)),

@@ -298,7 +298,9 @@ impl Tracer<'_> {
             Value::Opaque(opaque) if !opaque.hides_traced_fields() && !opaque.is_tainted() => {
                 self.float(value, span).map(Value::Float)
             }
-            Value::Number(_) | Value::Float(_) => self.float(value, span).map(Value::Float),
+            Value::Number(_) | Value::Float(_) | Value::Single(_) => {
+                self.float(value, span).map(Value::Float)
+            }
             Value::Ref { .. } => {
                 self.referent(value).and_then(|target| self.all_traced(&target, span))
             }
