@@ -224,6 +224,10 @@ impl Tracer<'_> {
             if self.request.options.purpose != Purpose::Model && self.has_singles(ty) {
                 return Err(Stop::error(span, SINGLE_HELPER));
             }
+            // Without `wrt`, it would be an input.
+            if self.request.options.wrt.is_none() && self.widths.inputs == Some(FloatTy::F32) {
+                self.require_no_single_algebra(ty, span)?;
+            }
         }
         self.require_no_single_algebra(&function.output, function.ident.span())
     }
