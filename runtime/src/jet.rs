@@ -33,6 +33,7 @@ pub trait Jet<T, const SECOND: bool> {
     }
 
     /// What the caller wants of a rule over slices, if that is less than its partials.
+    #[cfg(feature = "alloc")]
     #[inline(always)]
     fn task(&mut self) -> Option<crate::rule::Task<'_, T>> {
         None

@@ -154,6 +154,16 @@ impl<'a> Generator<'a> {
         };
         let Reading { items, function, claims } = timed("syntax", || syntax::read(&given))
             .ok_or_else(|| Refusal::new(sig.ident.span(), UNFOUND))?;
+        if matches!(self.namespace, Namespace::Companion)
+            && options.name.is_none()
+            && items.types.krate.meets_its_module(items.model)
+        {
+            let message = format!(
+                "the derivatives go on a type named `{}`, but a module has that name; choose another with `name = ..`",
+                sig.ident
+            );
+            return Err(Refusal::new(sig.ident.span(), message));
+        }
         self.signature.make_way_for(&items.outside_names.borrow());
         self.items = Some(items.clone());
         Ok(Source { items, function, claims, build: self.context.build, outlines: self.outlines() })

@@ -191,6 +191,20 @@ impl Crate {
         }
     }
 
+    /// Whether `function` is imported beside a module of its name, which leaves no room for a type of that name.
+    pub fn meets_its_module(&self, function: ItemId) -> bool {
+        let item = self.item(function);
+        let is_module = |binding: &Binding| matches!(binding, &Binding::Item(id) if self.item(id).kind() == Kind::Module && self.item(id).surely_exists);
+        [Some(item.scope), self.parent_module(item.scope)].into_iter().flatten().any(|scope| {
+            let bindings =
+                self.scope(scope).names.borrow().get(item.name()).cloned().unwrap_or_default();
+            bindings.iter().any(is_module)
+                && self
+                    .declared(scope, item.name(), Namespace::Value)
+                    .is_some_and(|found| found.0 == Def::Item(function))
+        })
+    }
+
     /// A model's companion has the name of its function, and no declaration.
     fn is_value(&self, scope: ScopeId, name: &str) -> bool {
         self.lexical_scopes(scope).any(|outer| {
@@ -346,11 +360,16 @@ impl Crate {
             [name] if let Some(found) = self.textual_macro(name, &item.macros) => {
                 return (namespace == Namespace::Macro).then_some(Def::Item(found));
             }
-            // As in `use anyhow::anyhow`, which does not hide the crate.
+            // As in `use anyhow::anyhow`, which does not hide the crate, or a module from a glob.
             [first, .., last]
                 if first == last
                     && namespace == Namespace::Type
-                    && self.settings(item.scope).dependency(first).is_some() =>
+                    && import.leaf.name.as_ref() == Some(first)
+                    && (self.settings(item.scope).dependency(first).is_some()
+                        || matches!(
+                            self.through_globs(item.scope, first, namespace, &mut Searched::new()),
+                            Some((Def::Module(_), _))
+                        )) =>
             {
                 return None;
             }
