@@ -2,6 +2,7 @@
 
 use crate::access::{check_len, dense_len};
 use crate::heap::{Vec, vec};
+use core::fmt::{self, Display, Formatter};
 use core::ops::{Index, IndexMut};
 
 /// A row-major matrix, indexed as `matrix[(row, column)]`.
@@ -77,6 +78,18 @@ impl<T> Dense<T> {
 impl<T> Default for Dense<T> {
     fn default() -> Self {
         Self { nrows: 0, ncols: 0, values: Vec::new() }
+    }
+}
+
+/// Prints a line for each row, honouring a width and a precision such as `{:8.3}`.
+impl<T: Display> Display for Dense<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} x {} matrix", self.nrows, self.ncols)?;
+        for (at, value) in self.values.iter().enumerate() {
+            f.write_str(if at % self.ncols == 0 { "\n " } else { " " })?;
+            value.fmt(f)?;
+        }
+        Ok(())
     }
 }
 

@@ -110,3 +110,22 @@ reached! { |x|
         area(inner, x[2])
     }
 }
+
+mod a_module_from_a_glob {
+    mod inner {
+        pub mod gain {
+            pub struct Gain(pub f64);
+
+            pub fn gain(value: f64) -> Gain {
+                Gain(value * value)
+            }
+        }
+    }
+
+    use gain::{Gain, gain};
+    use inner::*;
+
+    reached! { |x|
+        fn is_not_hidden_by_its_own_function() -> f64 { gain(x[0]).0 * Gain(x[1]).0 }
+    }
+}

@@ -21,7 +21,9 @@ macro_rules! functions {
 
             #[model(gradient, hessian)]
             fn curvature(x: f64) -> f64 {
-                once::hessian(x)[(0, 0)]
+                // The name makes its text unique, by which the attribute finds it in the crate.
+                let $name = once::hessian(x);
+                $name[(0, 0)]
             }
 
             #[test]

@@ -176,3 +176,10 @@ fn display_prints_small_matrices_and_draws_large_ones() {
 fn a_dense_column_does_not_spill_into_the_next_row() {
     let _ = matrix(wide()).to_dense()[(0, 3)];
 }
+
+#[test]
+fn a_dense_matrix_prints_by_rows() {
+    let mut matrix = rolldiff::Dense::<f64>::zeros(2, 2);
+    matrix[(0, 1)] = -1.5;
+    assert_eq!(format!("{matrix:4.1}"), "2 x 2 matrix\n  0.0 -1.5\n  0.0  0.0");
+}

@@ -19,7 +19,8 @@ use crate::ad::modes::shadow::Shadows;
 use crate::graph::glue::Glue;
 use crate::graph::loose::{is_zero, plus, scaled, times};
 use crate::graph::{
-    Block, BufferId, BufferKind, Dependence, Graph, LoopId, Mentions, NodeId, Op, Piece, Prim, Stmt,
+    Block, BufferId, BufferKind, Dependence, Graph, LoopId, Mentions, NodeId, Op, Piece, Prim,
+    Stmt, code,
 };
 use crate::trace::{Model, Output};
 
@@ -45,9 +46,7 @@ pub fn settle(model: &mut Model, order: usize) -> bool {
     let mut has_changed = false;
     while let Some(found) = take(&mut model.graph, &mut model.body, None) {
         let first = (model.graph.node_count() as u32, model.graph.buffer_count() as u32);
-        if model.graph.is_active(found.moves[0]) {
-            follow(model, &found, order);
-        }
+        follow(model, &found, order);
         let zero = model.graph.float(0.0);
         let has_variables = (first.0..model.graph.node_count() as u32)
             .any(|id| model.graph[NodeId(id)].op == Op::Var);
@@ -65,10 +64,10 @@ pub fn settle(model: &mut Model, order: usize) -> bool {
     has_changed
 }
 
-/// Removes the first from `block`, which runs where `reached` holds within its scope.
+/// Takes the first from `block`, which runs where `reached` holds within its scope. Glue without operands keeps its place.
 fn take(graph: &mut Graph, block: &mut Block, reached: Option<NodeId>) -> Option<Coincidence> {
-    for at in 0..block.len() {
-        let found = match &mut block[at] {
+    for stmt in block.iter_mut() {
+        let found = match stmt {
             Stmt::Loop(looped) => take(graph, &mut looped.body, None),
             Stmt::Branch(branch) => {
                 let conditions = [branch.condition, graph.not(branch.condition)];
@@ -84,8 +83,8 @@ fn take(graph: &mut Graph, block: &mut Block, reached: Option<NodeId>) -> Option
                 let node = |piece: &Piece| {
                     if let Piece::Def(id) | Piece::Use(id) = *piece { Some(id) } else { None }
                 };
-                let nodes: Vec<NodeId> =
-                    block.remove(at).residual_code()?.iter().filter_map(node).collect();
+                let taken = std::mem::replace(stmt, Stmt::pure_residual(code![Glue::Coincidence]));
+                let nodes: Vec<NodeId> = taken.residual_code()?.iter().filter_map(node).collect();
                 let [
                     apart,
                     together,
@@ -190,8 +189,17 @@ impl Coincidence {
         for end in ends {
             *end = self.completed(graph, *end, &mut sweeps, order);
         }
+        // An earlier store owes it nothing, although it may read a buffer that later has tangents.
+        let mut has_passed = false;
         rewrite_each(block, LoopId::TOP, &mut |mut stmt, _, out| {
+            if matches!(stmt.glue(), Some(Glue::Coincidence))
+                && stmt.residual_code().is_some_and(|code| code.len() == 1)
+            {
+                has_passed = true;
+                return;
+            }
             if let Stmt::Store { buffer, value, .. } = &mut stmt
+                && has_passed
                 && outer.contains(buffer)
             {
                 *value = self.completed(graph, *value, &mut sweeps, order);

@@ -55,6 +55,16 @@ const FUNCTIONS: [(&str, &str, &str); 16] = [
     ("iter", "successors", "u8, fn(&u8) -> Option<u8>"),
 ];
 
+/// The number that `path` gives, if it is `Zero::zero` or `One::one`.
+fn identity_element(path: &Path) -> Option<f64> {
+    let Some(crate::resolve::Def::Foreign(foreign)) = &path.foreign else { return None };
+    match foreign.path.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
+        ["num_traits", .., "Zero", "zero"] => Some(0.0),
+        ["num_traits", .., "One", "one"] => Some(1.0),
+        _ => None,
+    }
+}
+
 fn is_from_std(path: &Path) -> bool {
     path.names.len() > 2 && matches!(path.names[0].as_str(), "std" | "core")
 }
@@ -97,7 +107,9 @@ impl Tracer<'_> {
             {
                 Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
             }
-            ([.., owner, _], _) if FLOAT_TRAITS.contains(owner) => {
+            ([.., owner, _], _)
+                if FLOAT_TRAITS.contains(owner) || identity_element(path).is_some() =>
+            {
                 Some(Value::Callable(Rc::new(Callable::Path(path.clone()))))
             }
             _ => None,
@@ -139,6 +151,11 @@ impl Tracer<'_> {
             {
                 let first = self.conform(first.clone(), owner, span)?;
                 self.int_method(name, &[&[first], rest].concat(), span)
+            }
+            _ if let Some(number) = identity_element(path)
+                && self.expected(site).is_some_and(|ty| matches!(*ty.kind, TypeKind::Float(_))) =>
+            {
+                Ok(Some(Value::number(number)))
             }
             (_, "convert", [value])
                 if matches!(module, Some("nalgebra" | "na")) && self.is_generic() =>
