@@ -145,3 +145,34 @@ reached! {
         total * rest.iter().sum::<f64>()
     }
 }
+
+#[test]
+fn passive_data_is_matched_and_lent_without_being_moved() {
+    enum Method {
+        Named { name: String, gain: f64 },
+        Plain,
+    }
+
+    impl Method {
+        fn state(&self) -> Option<String> {
+            matches!(self, Method::Plain).then(|| "four".to_owned())
+        }
+
+        fn apply(&self, x: f64, state: Option<&mut String>) -> f64 {
+            match self {
+                Method::Named { name, gain } => x * gain * name.len() as f64,
+                Method::Plain => x * state.map_or(0, |state| state.len()) as f64,
+            }
+        }
+    }
+
+    struct Owner(Method);
+
+    #[rolldiff::model(wrt(x), gradient)]
+    fn applied(owner: &Owner, x: f64) -> f64 {
+        owner.0.apply(x, owner.0.state().as_mut())
+    }
+
+    assert_eq!(applied::gradient(&Owner(Method::Plain), 1.0), 4.0);
+    assert_eq!(applied::gradient(&Owner(Method::Named { name: "ab".into(), gain: 3.0 }), 1.0), 6.0);
+}

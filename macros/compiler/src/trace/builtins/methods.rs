@@ -185,7 +185,7 @@ impl Tracer<'_> {
                 Some(self.clamp(&value, low, high, None, call.span())?)
             }
             // Of num-traits.
-            Value::Float(_) | Value::Single(_)
+            Value::Number(_) | Value::Float(_) | Value::Single(_)
                 if matches!((name, call.args), ("is_zero" | "is_one", [])) =>
             {
                 let equals = self.holds(

@@ -174,7 +174,13 @@ impl Tracer<'_> {
         let gives_records =
             instance.stand_in.is_none() && types.signature(&types.env(instance)).1.any(&is_own);
         self.dispatch.has_left_records |= gives_records;
-        gives_records && self.facts.inlines_passive_calls
+        // A constant such as `Complex::new(1.0, 0.0)`, whose call would count as an effect.
+        let item = types.krate.item(instance.item);
+        let is_constant = types.krate.is_in_dependency(item.scope)
+            && item.declaration.head.tokens().any(|word| word.is("const"))
+            && !call.args.is_empty()
+            && call.args.iter().all(|arg| matches!(arg, Value::Number(_)));
+        gives_records && (is_constant || self.facts.inlines_passive_calls)
     }
 
     pub(in crate::trace) fn function(

@@ -228,6 +228,13 @@ fn overlap(a: &FieldPath, b: &FieldPath) -> bool {
     a.starts_with(b) || b.starts_with(a)
 }
 
+fn ends_in_call(trees: &[TokenTree]) -> bool {
+    let [.., callee, TokenTree::Group(arguments)] = trees else { return false };
+    arguments.delimiter() == Delimiter::Parenthesis
+        && (matches!(callee, TokenTree::Ident(_))
+            || matches!(callee, TokenTree::Punct(end) if end.as_char() == '>'))
+}
+
 impl Tracer<'_> {
     pub(in crate::trace) fn fresh_name(&mut self) -> Ident {
         self.fresh_variable().name
@@ -346,7 +353,11 @@ impl Tracer<'_> {
         for opaque in std::mem::take(&mut self.passive.deferred) {
             if let Form::Deferred { tokens, is_place } = opaque.form() {
                 let is_iterator = matches!(opaque.origin, Origin::Items(_));
-                let tokens = if is_iterator { self.without_temporaries(tokens) } else { tokens };
+                let tokens = if is_iterator {
+                    self.without_temporaries(tokens)
+                } else {
+                    self.with_lasting_receiver(tokens)
+                };
                 let name = self.fresh_name();
                 let root = Root::new(RootKind::Fixed, self.frames.len());
                 self.statement(if is_place {
@@ -371,15 +382,39 @@ impl Tracer<'_> {
         }
     }
 
+    /// `call`, with a variable for its receiver if it is a view of that, as `f().as_ref()` is.
+    fn with_lasting_receiver(&mut self, call: TokenStream) -> TokenStream {
+        let trees: Vec<TokenTree> = call.clone().into_iter().collect();
+        let is = |tree: &TokenTree, text: &str| tree.to_string() == text;
+        match &trees[..] {
+            [receiver @ .., dot, TokenTree::Ident(method), arguments]
+                if is(dot, ".")
+                    && method.to_string().starts_with("as_")
+                    && ends_in_call(receiver) =>
+            {
+                let name = self.fresh_name();
+                self.statement(quote!(let mut #name = #(#receiver)*;));
+                quote!(#name #dot #method #arguments)
+            }
+            // The call that only names a type.
+            [head @ .., TokenTree::Group(inner)]
+                if head.get(8).is_some_and(|name| is(name, "identity"))
+                    && head.iter().all(|tree| !is(tree, ".")) =>
+            {
+                let inner = self.with_lasting_receiver(inner.stream());
+                quote!(#(#head)*(#inner))
+            }
+            _ => call,
+        }
+    }
+
     /// The last call of a chain, after the others have been given variables: an iterator borrows
     /// from them.
     fn without_temporaries(&mut self, chain: TokenStream) -> TokenStream {
         let mut rest: Vec<TokenTree> = Vec::new();
         for tree in chain {
-            let ends_in_call = matches!(&rest[..], [.., TokenTree::Ident(_),
-                TokenTree::Group(group)]
-                if group.delimiter() == Delimiter::Parenthesis);
-            if ends_in_call && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.') {
+            if ends_in_call(&rest) && matches!(&tree, TokenTree::Punct(dot) if dot.as_char() == '.')
+            {
                 let name = self.fresh_name();
                 let call: TokenStream = rest.drain(..).collect();
                 self.statement(quote!(let mut #name = #call;));

@@ -82,7 +82,7 @@ impl Tracer<'_> {
             }
             _ => {}
         }
-        let (place, value, _) = self.peel(place.clone(), None);
+        let (place, value, mode) = self.peel(place.clone(), None);
         self.refine_by_pattern(pattern, &value)?;
         match (&pattern.kind, &value) {
             (PatKind::Equal(constant), _) if value.is_scalar() => {
@@ -124,6 +124,8 @@ impl Tracer<'_> {
                 self.require_public_pattern(pattern)?;
                 let opaque = self.as_subject(&value, span)?;
                 let subject = self.opaque_tokens(&opaque)?;
+                // Behind a reference, its bindings must not move.
+                let subject = if mode.is_some() { quote::quote!((&#subject)) } else { subject };
                 self.opaque_matches(&subject, &pattern.tokens, &opaque)
             }
         }
