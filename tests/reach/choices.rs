@@ -176,3 +176,32 @@ fn passive_data_is_matched_and_lent_without_being_moved() {
     assert_eq!(applied::gradient(&Owner(Method::Plain), 1.0), 4.0);
     assert_eq!(applied::gradient(&Owner(Method::Named { name: "ab".into(), gain: 3.0 }), 1.0), 6.0);
 }
+
+#[test]
+fn a_passive_result_is_read_only_where_it_was_returned() {
+    struct Pair(f64, f64);
+
+    #[inline(never)]
+    fn listed(table: &[f64]) -> Pair {
+        Pair(table.iter().sum(), 1.0)
+    }
+
+    fn clipped(x: f64, table: &[f64]) -> Pair {
+        if x < 0.0 {
+            if x < -1.0 {
+                return listed(table);
+            }
+        } else if x > 1.0 {
+            return Pair(x, x);
+        }
+        Pair(x * x, 3.0)
+    }
+
+    #[rolldiff::model(wrt(x), gradient)]
+    fn area(x: f64, table: &[f64]) -> f64 {
+        let Pair(width, height) = clipped(x, table);
+        width * height
+    }
+
+    assert_eq!([-2.0, -0.5, 2.0].map(|x| area::gradient(x, &[1.0])), [0.0, -3.0, 4.0]);
+}

@@ -17,7 +17,7 @@ differential! { [__unchecked] |draw| (u: DVec3 = vector(draw), v: DVec3 = vector
     glam_matrix: f64 = (DMat3::from_cols(u, v, DVec3::Z) + DMat3::IDENTITY).transpose().determinant();
     glam_transforms: [f64; 3] = {
         let pose = DAffine3::from_rotation_translation(DQuat::from_rotation_z(u.z), v);
-        (DMat4::from_translation(u) * DMat4::from(pose.inverse())).transform_point3(u).to_array()
+        (DMat4::from_translation(u) * DMat4::from(pose.inverse())).transform_point3(u + 1.0).to_array()
     };
 }
 

@@ -1,5 +1,5 @@
 //! The factorisations that nalgebra finds by iterating, or by reflections. It may never finish on
-//! entries that are not finite, and its results there are of no use.
+//! entries that are not finite, and its results there are of no use. The solves do not keep its signs of zero.
 
 use nalgebra::*;
 
@@ -10,9 +10,9 @@ differential! { [__unchecked] |draw| (m: &DMatrix<f64> = &draw.matrix(), b: &DMa
     qr_solves: Option<[DMatrix<f64>; 2]> = {
         assert!(m.determinant().abs() > 0.01);
         let qr = a.qr();
-        QR::is_invertible(&qr).then_some([QR::solve(&qr, b)?, QR::try_inverse(&qr)?])
+        QR::is_invertible(&qr).then_some([QR::solve(&qr, b)?.add_scalar(1.0), QR::try_inverse(&qr)?])
     };
-    exponential: DMatrix<f64> = m.exp();
+    exponential: DMatrix<f64> = { assert!(m.is_square()); m.exp() };
     eigenvalues: DVector<f64> = m.symmetric_eigenvalues();
     eigenvectors: DMatrix<f64> = a.symmetric_eigen().eigenvectors;
     recomposed_eigen: DMatrix<f64> = SymmetricEigen::recompose(&SymmetricEigen::new(a));
@@ -21,5 +21,5 @@ differential! { [__unchecked] |draw| (m: &DMatrix<f64> = &draw.matrix(), b: &DMa
     recomposed_svd: DMatrix<f64> = SVD::recompose(a.svd_unordered(true, true)).unwrap();
     ranks: (f64, [usize; 2]) = (m[0], [m.rank(0.3), SVD::rank(&SVD::new(a, false, false), 0.3)]);
     pseudo_inverse: DMatrix<f64> = a.pseudo_inverse(0.3).unwrap();
-    least_squares: [DMatrix<f64>; 2] = { let svd = a.svd(true, true); [SVD::solve(&svd, b, 1e-6).unwrap(), SVD::pseudo_inverse(svd, 1e-6).unwrap()] };
+    least_squares: [DMatrix<f64>; 2] = { let svd = a.svd(true, true); [SVD::solve(&svd, b, 1e-6).unwrap().add_scalar(1.0), SVD::pseudo_inverse(svd, 1e-6).unwrap()] };
 }

@@ -58,8 +58,9 @@ impl Tracer<'_> {
                     };
                 let single = crate::trace::values::singles::single_zero();
                 let model = if self.is_single(a) || self.is_single(b) { &single } else { model };
-                let [a, b] = self
-                    .on_both(sides, values, |this, value| this.scalar_like(model, value, span))?;
+                let [a, b] = self.on_both(sides, values, |this, value| {
+                    this.where_given(value, span, &mut |this| this.scalar_like(model, value, span))
+                })?;
                 Ok(match (a, b) {
                     (Value::Float(a), Value::Float(b)) => {
                         Value::Float(self.graph.select(condition, a, b))
@@ -148,13 +149,35 @@ impl Tracer<'_> {
             [Value::Opaque(_), traced] | [traced, Value::Opaque(_)] => {
                 let ty = self.type_of(traced).ok_or_else(|| mismatch(span))?;
                 let [a, b] = self.on_both(sides, values, |this, value| match value {
-                    Value::Opaque(opaque) => this.import(opaque, &ty),
+                    Value::Opaque(opaque) => {
+                        this.where_given(value, span, &mut |this| this.import(opaque, &ty))
+                    }
                     _ => Ok(value.clone()),
                 })?;
                 self.merge(condition, sides, [&a, &b], span)
             }
             _ => Err(mismatch(span)),
         }
+    }
+
+    /// Runs `read`, unless `value` is missing: a side has what it returns only if it has returned.
+    fn where_given(
+        &mut self,
+        value: &Value,
+        span: Span,
+        read: &mut dyn FnMut(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let Value::Opaque(opaque) = value else { return read(self) };
+        let Some(name) = opaque.option_name() else { return read(self) };
+        let is_given = self.deferred(
+            quote!(#name.is_some()),
+            opaque.dependence.min(crate::graph::Dependence::Discrete),
+            span,
+        );
+        let is_given = self.bool(&is_given, span)?;
+        self.branch(is_given, span, &mut |this, is_given| {
+            if is_given { read(this) } else { Ok(Value::Uninit) }
+        })
     }
 
     fn on_both<T>(
