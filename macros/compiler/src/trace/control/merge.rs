@@ -59,7 +59,7 @@ impl Tracer<'_> {
                 let single = crate::trace::values::singles::single_zero();
                 let model = if self.is_single(a) || self.is_single(b) { &single } else { model };
                 let [a, b] = self.on_both(sides, values, |this, value| {
-                    this.where_given(value, span, &mut |this| this.scalar_like(model, value, span))
+                    this.where_filled(value, span, &mut |this| this.scalar_like(model, value, span))
                 })?;
                 Ok(match (a, b) {
                     (Value::Float(a), Value::Float(b)) => {
@@ -150,7 +150,7 @@ impl Tracer<'_> {
                 let ty = self.type_of(traced).ok_or_else(|| mismatch(span))?;
                 let [a, b] = self.on_both(sides, values, |this, value| match value {
                     Value::Opaque(opaque) => {
-                        this.where_given(value, span, &mut |this| this.import(opaque, &ty))
+                        this.where_filled(value, span, &mut |this| this.import(opaque, &ty))
                     }
                     _ => Ok(value.clone()),
                 })?;
@@ -161,7 +161,7 @@ impl Tracer<'_> {
     }
 
     /// Runs `read`, unless `value` is missing: a side has what it returns only if it has returned.
-    fn where_given(
+    fn where_filled(
         &mut self,
         value: &Value,
         span: Span,
