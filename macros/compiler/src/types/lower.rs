@@ -113,7 +113,15 @@ impl Types {
                 let names = names(path, count);
                 let (def, rest) = self.krate.resolve(env.scope, &names, Namespace::Type);
                 let used = count - rest.len();
-                (self.named_type(env, &def, &path.segments[used - 1].arguments, has_defaults), used)
+                (
+                    self.named_type(
+                        env,
+                        &def,
+                        &path.segments[used.saturating_sub(1)].arguments,
+                        has_defaults,
+                    ),
+                    used,
+                )
             }
         };
         for at in used..count {

@@ -92,6 +92,8 @@ fn inputs_that_once_crashed_do_not() {
         (Macro::Model, "wrt(t), gradient", "fn f64(t: f64, v: &Vector3<f64>) -> f64 { t * v.x }"),
         (Macro::Model, "each_output", "fn f(x: [f64; 4]) -> [f64; 3] {}"),
         (Macro::Model, "jacobian", "fn f(x: &[f64; 2]) -> [f64; 2] { &mut y }"),
+        (Macro::Model, "gradient", "fn f(x: f64) -> f64 { self & x }"),
+        (Macro::Model, "gradient", "fn f(x: &[f64; 6]) -> f64 { x.drain(1..3).product() }"),
         (Macro::Rule, "forward = g", &format!("fn f(x: &[f64], {many} y: &mut [f64]) {{}}")),
         (Macro::Flat, "", "struct r#struct(f64);"),
     ] {

@@ -32,7 +32,8 @@ impl Workshop {
             .ancestors()
             .find(|folder| folder.join("deps").is_dir())
             .expect("cargo's output");
-        let folder = output.join(format!("batch-{profile:?}-{}", std::process::id()));
+        let (process, thread) = (std::process::id(), std::thread::current().id());
+        let folder = output.join(format!("batch-{profile:?}-{process}-{thread:?}"));
         fs::create_dir_all(&folder).expect("a folder for batches");
         let workshop = Self { folder, dependencies: output.join("deps"), profile };
         let mut rustc = workshop.rustc();

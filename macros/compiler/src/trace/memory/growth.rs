@@ -221,6 +221,13 @@ impl Tracer<'_> {
         let Value::Compound(Kind::Range { inclusive }, ends) = range else {
             return Err(Stop::error(span, "a model expected a range here, as in `a..b`"));
         };
+        if matches!(self.peek(place), Value::Memory(view) if view.kind != ListKind::Vec && self.graph.buffer(view.at.storage.floats).kind == crate::graph::BufferKind::Input)
+        {
+            return Err(Stop::error(
+                span,
+                "a model can change the length only of a `Vec` in a variable",
+            ));
+        }
         let range = self.index(place.clone(), range, span)?;
         let (start, end) = self.range_ends(ends, *inclusive, len, span)?;
         let taken = self.new_var(Value::list(ListKind::Vec, Vec::new()));
