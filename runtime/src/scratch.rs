@@ -22,6 +22,25 @@ pub struct Scratch<T: Pooled> {
     slot: usize,
 }
 
+// SAFETY: it owns what `start` points to, as a `Vec` does. Dropped on another thread, it only gives
+// its buffer to that thread's pool.
+unsafe impl<T: Pooled + Send> Send for Scratch<T> {}
+// SAFETY: a shared reference gives only shared access to the elements.
+unsafe impl<T: Pooled + Sync> Sync for Scratch<T> {}
+
+/// An empty buffer that belongs to no pool.
+impl<T: Pooled> Default for Scratch<T> {
+    fn default() -> Self {
+        Self {
+            start: core::ptr::dangling_mut(),
+            len: 0,
+            top: 0,
+            buffer: Vec::new(),
+            slot: usize::MAX,
+        }
+    }
+}
+
 impl<T: Pooled> Scratch<T> {
     /// Borrows a buffer until it is dropped. As a stack it is empty.
     #[inline]

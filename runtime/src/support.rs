@@ -209,15 +209,6 @@ pub fn periodic_remainder(a: i64, b: i64) -> i64 {
     if near < b as u64 { near as i64 } else { unsigned_remainder(a, b) }
 }
 
-/// Zeroes the ids from `cleared` up to `len`, and moves `cleared` there.
-#[inline]
-pub fn clear_fresh(ids: &mut [i64], cleared: &mut usize, len: i64) {
-    let end = usize::try_from(len).unwrap_or(0).clamp(*cleared, ids.len());
-    if end > *cleared {
-        ids[core::mem::replace(cleared, end)..end].fill(0);
-    }
-}
-
 /// Panics as indexing a slice does.
 #[cold]
 #[inline(never)]

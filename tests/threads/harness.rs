@@ -2,14 +2,20 @@
 //! bits.
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rolldiff::__private::{Level, force_level};
+use rolldiff::__private::{Level, force_fine_parts, force_level};
 use rolldiff::{Report, Sparse};
 
-/// Empty, one part, and many.
-const SIZES: [usize; 3] = [0, 12, 30_000];
+/// Up to this size, loops are cut as if they were long.
+const SMALL: usize = 300;
 
 pub fn pools() -> [ThreadPool; 3] {
     [1, 2, 7].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+}
+
+pub fn fine_pools() -> [ThreadPool; 3] {
+    let pools = pools();
+    pools.iter().for_each(|pool| drop(pool.broadcast(|_| force_fine_parts())));
+    pools
 }
 
 pub struct Spring {
@@ -26,6 +32,8 @@ pub struct Mesh {
     /// Where each node's neighbours start in `neighbours`.
     pub starts: Vec<usize>,
     pub neighbours: Vec<usize>,
+    /// The same, as a list for each node.
+    pub lists: Vec<Vec<usize>>,
     pub weights: Vec<f64>,
 }
 
@@ -42,6 +50,7 @@ impl Mesh {
             near: (0..n).flat_map(|i| [1, 5].map(|k| (i, (i + k) % n))).collect(),
             springs: far.iter().map(|&ends| Spring { ends, stiffness: 1.5 }).collect(),
             far,
+            lists: starts.windows(2).map(|ends| neighbours[ends[0]..ends[1]].to_vec()).collect(),
             starts,
             neighbours,
             weights: wave(n, 0.3),
@@ -82,7 +91,7 @@ pub struct Model {
 
 /// Each body becomes a test. Those forms that are listed must have all their rayon loops on threads.
 macro_rules! models {
-    (|$x:ident, $mesh:ident, $y:ident|
+    ($sizes:expr, |$x:ident, $mesh:ident, $y:ident|
      $(fn $name:ident($($form:ident),*) -> $output:ty { $($code:tt)* })*) => {$(
         #[test]
         fn $name() {
@@ -92,7 +101,7 @@ macro_rules! models {
             #[allow(unused_variables)]
             fn model($x: &[f64], $mesh: &Mesh, $y: &mut [f64]) -> $output { $($code)* }
 
-            check(&Model {
+            check(&$sizes, &Model {
                 value: |x, mesh| {
                     let mut y = vec![0.0; x.len()];
                     model(x, mesh, &mut y).before(y)
@@ -139,10 +148,10 @@ fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     }
 }
 
-pub fn check(model: &Model) {
-    // Each test has pools of its own, since a thread that waits may run another test's work.
-    let pools = pools();
-    for n in SIZES {
+pub fn check(sizes: &[usize], model: &Model) {
+    for &n in sizes {
+        // Each test has pools of its own, since a thread that waits may run another test's work.
+        let pools = if n <= SMALL { fine_pools() } else { pools() };
         let (mesh, x, v) = (Mesh::new(n), wave(n, 1.7), wave(n, 0.9));
         let w = wave((model.value)(&x, &mesh).len(), 2.3);
         let slope = |function: &dyn Fn(&[f64]) -> Vec<f64>| -> Vec<f64> {

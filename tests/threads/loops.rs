@@ -6,7 +6,7 @@ fn bond(d: f64) -> f64 {
     (1.0 + d * d).ln()
 }
 
-models! { |x, mesh, y|
+models! { [0, 12, 30_000], |x, mesh, y|
     fn neighbouring_edges(all) -> f64 {
         mesh.near.par_iter().map(|&(a, b)| bond(x[a] - x[b])).sum()
     }
@@ -15,7 +15,7 @@ models! { |x, mesh, y|
         mesh.far.par_iter().filter(|edge| edge[0] % 3 != 0).map(|&[a, b]| bond(x[a] * x[b])).sum()
     }
 
-    fn passive_structs(jvp, vjp, hvp) -> f64 {
+    fn passive_structs(all) -> f64 {
         mesh.springs.par_iter().map(|s| s.stiffness * bond(x[s.ends[0]] - x[s.ends[1]])).sum()
     }
 
@@ -49,12 +49,12 @@ models! { |x, mesh, y|
         });
     }
 
-    fn windows_of_what_was_collected(jvp, vjp, hvp) -> f64 {
+    fn windows_of_what_was_collected(all) -> f64 {
         let flux: Vec<f64> = x.par_iter().zip(&mesh.weights).map(|(x, w)| (w * x).tanh()).collect();
         flux.par_windows(3).map(|f| bond(f[0] - f[2]) * f[1]).sum()
     }
 
-    fn few_parameters_and_many_points(jvp, vjp, hvp) -> f64 {
+    fn few_parameters_and_many_points(all) -> f64 {
         let p = &x[..x.len().min(5)];
         let point = |&t: &f64| {
             let powers: Vec<f64> = (0..p.len()).map(|k| t.powi(k as i32)).collect();
@@ -63,7 +63,7 @@ models! { |x, mesh, y|
         mesh.weights.par_iter().map(point).sum::<f64>() / (1 + x.len()) as f64
     }
 
-    fn steps_in_time(jvp, vjp, hvp) -> () {
+    fn steps_in_time(all) -> () {
         let n = x.len();
         let mut state = x.to_vec();
         for _ in 0..2 + n % 2 {
@@ -86,7 +86,7 @@ models! { |x, mesh, y|
         x.par_chunks_exact(3).fold(|| 0.0, |sum, x| sum + bond(x[0] * x[1] - x[2])).sum()
     }
 
-    fn work_space(jvp, vjp, hvp) -> f64 {
+    fn work_space(all) -> f64 {
         let smooth_maximum = |work: &mut Vec<f64>, x: &[f64]| {
             work.clear();
             work.extend(x.iter().map(|x| x.exp()));
@@ -99,7 +99,7 @@ models! { |x, mesh, y|
         x.par_chunks(4).map_init(Vec::new, smooth_maximum).sum()
     }
 
-    fn lists_that_are_filled_and_joined(jvp, vjp, hvp) -> f64 {
+    fn lists_that_are_filled_and_joined(all) -> f64 {
         let mut terms = Vec::new();
         x.par_iter().map(|x| x.sin()).collect_into_vec(&mut terms);
         terms.par_extend(x.par_iter().map(|&x| bond(x)));
@@ -109,13 +109,13 @@ models! { |x, mesh, y|
         low - high
     }
 
-    fn flattened_and_chained(jvp, vjp, hvp) -> f64 {
+    fn flattened_and_chained(all) -> f64 {
         let ends = mesh.springs.par_chunks(2).flat_map_iter(|pair| pair[0].ends.map(|end| x[end]));
         let large = x.par_iter().zip(&mesh.springs).filter_map(|(&x, s)| (x > -2.0).then_some(x * s.stiffness));
         ends.chain(large).chain(x.par_iter().copied().skip(3).take(7000)).map(bond).sum()
     }
 
-    fn extremes_and_products() -> f64 {
+    fn extremes_and_products(all) -> f64 {
         let some = || x.par_iter().take(5).cloned();
         let (a, b): (Vec<f64>, Vec<f64>) = some().map(|x| (x.sin(), x * x)).unzip();
         let highest = a.par_iter().copied().max_by(f64::total_cmp).unwrap_or(0.0);
@@ -137,7 +137,7 @@ models! { |x, mesh, y|
         (0..x.len()).into_par_iter().map(term).sum()
     }
 
-    fn filtered_and_collected() -> f64 {
+    fn filtered_and_collected(all) -> f64 {
         let kept: Vec<f64> = x.par_iter().step_by(2).filter(|x| x.abs() < 2.0).map(|x| x * x).collect();
         kept.iter().map(|&x| bond(x)).sum()
     }

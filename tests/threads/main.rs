@@ -6,3 +6,5 @@ mod harness;
 mod loops;
 mod passive;
 mod pools;
+mod reductions;
+mod tapes;

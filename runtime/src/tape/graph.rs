@@ -1,13 +1,14 @@
 //! The integer part of a tape: all that a structure may depend on.
 
 use crate::heap::{Vec, vec};
+use crate::threads::{self, Join};
 /// The cells before this one belong to no vertex, so that a plan can keep constants there.
 pub const FIRST_CELL: usize = 2;
 
 /// Vertex 0 is passive, `1..=inputs` are the inputs, and each later vertex reads only earlier ones.
 ///
 /// A recorded vertex owns adjacent cells: one for each edge, then one for each second partial.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Graph<'a> {
     pub inputs: usize,
     /// The vertex of each row.
@@ -122,6 +123,17 @@ pub struct OwnedGraph {
 impl OwnedGraph {
     pub fn new(Graph { inputs, outputs, ends, links }: Graph) -> Self {
         Self { inputs, outputs: outputs.to_vec(), ends: ends.to_vec(), links: links.to_vec() }
+    }
+
+    /// Whether it is `graph`, which has as many inputs and outputs.
+    pub fn equals(&self, graph: Graph, threads: Option<Join>) -> bool {
+        let same = |a: &[u32], b: &[u32]| {
+            a.len() == b.len()
+                && threads::all(threads, 0..a.len(), &|range| a[range.clone()] == b[range])
+        };
+        same(&self.outputs, graph.outputs)
+            && same(self.ends.as_flattened(), graph.ends.as_flattened())
+            && same(&self.links, graph.links)
     }
 
     pub fn view(&self) -> Graph<'_> {

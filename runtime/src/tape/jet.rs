@@ -34,8 +34,8 @@ impl<T: Real> Tape<T> {
         inputs: &[Column],
         jet: &mut impl Jet<T, SECOND>,
     ) {
-        if self.inputs > FEW_INPUTS
-            && let Some(first) = jet.open_steps(self.recorded)
+        if self.recording.inputs > FEW_INPUTS
+            && let Some(first) = jet.open_steps(self.recording.len())
         {
             return self.hand_over_steps(inputs, first, jet);
         }
@@ -78,7 +78,7 @@ impl<T: Real> Tape<T> {
         first: i64,
         jet: &mut impl Jet<T, SECOND>,
     ) {
-        let (graph, partials) = self.parts();
+        let (graph, partials) = (self.graph(), self.recording.partials());
         let step = |id: usize| (id - graph.inputs - 1) as i64;
         let column = |arguments: Arguments, id: usize| match graph.is_recorded(id) {
             true => Some(first + step(id)),

@@ -77,19 +77,17 @@ pub fn fill<T: Real>(
     matrix: &mut Sparse<T>,
 ) {
     let derivative = if weights.is_some() { Derivative::Hessian } else { Derivative::Jacobian };
-    let (graph, partials) = tape.parts();
-    if !matrix
-        .plan()
-        .is_some_and(|plan| plan.is_for(model, derivative, graph) && plan.graph.view() == graph)
-    {
+    let graph = tape.graph();
+    let threads = tape.crew.map(|crew| crew.join);
+    if !matrix.plan().is_some_and(|plan| {
+        plan.is_for(model, derivative, graph) && plan.graph.equals(graph, threads)
+    }) {
         rebuild(graph, model, derivative, matrix);
     }
     let (plan, values) = matrix.plan_and_values().expect("the matrix has a plan by now");
     match &plan.method {
-        Method::Elements(elements) => {
-            elements.fill(&mut tape.partials, weights.unwrap_or_default(), values)
-        }
-        Method::Colours(colours) => colours.fill(graph, partials, weights, values),
+        Method::Elements(elements) => elements.fill(tape, weights.unwrap_or_default(), values),
+        Method::Colours(colours) => colours.fill(tape, weights, values),
     }
 }
 

@@ -2,31 +2,43 @@
 //! little, as those of a layer do, that takes one pass over the tape in all.
 
 use super::graph::Graph;
-use super::sweeps::{DIRECTIONS, product};
+use super::sweeps::{DIRECTIONS, Memory, Sweeper, product};
 use crate::Real;
-use crate::scratch::Scratch;
 
 /// Fills the first rows of `out`, for as long as that is faster than sweeps. Gives their number.
-pub fn fill_thin<T: Real>(graph: Graph, partials: &[T], out: &mut [T]) -> usize {
-    let sweeps = graph.inputs.min(graph.outputs.len()).div_ceil(DIRECTIONS);
+pub fn fill_thin<T: Real>(sweeper: &Sweeper<T>, out: &mut [T]) -> usize {
+    let Graph { inputs, outputs, links, .. } = sweeper.graph;
+    let sweeps = inputs.min(outputs.len()).div_ceil(DIRECTIONS);
     if sweeps < MIN_SWEEPS {
         return 0;
     }
-    let share = sweeps.saturating_mul(graph.links.len()) / graph.outputs.len() / SLOWDOWN;
-    let mut adjoints = Scratch::<T>::take();
+    let share = sweeps.saturating_mul(links.len()) / outputs.len() / SLOWDOWN;
+    sweeper.in_parts(outputs.len(), out, &|memory, rows, out| {
+        rows.start + fill_rows(sweeper, memory, &outputs[rows], share, out)
+    })
+}
+
+/// The same for the rows of these `outputs`, each of which may take its `share` of work.
+fn fill_rows<T: Real>(
+    sweeper: &Sweeper<T>,
+    memory: &mut Memory<T>,
+    outputs: &[u32],
+    share: usize,
+    out: &mut [T],
+) -> usize {
+    let Sweeper { graph, partials, .. } = *sweeper;
+    let Memory { adjoints, marks: reached, .. } = memory;
+    adjoints.clear();
     adjoints.reserve_zeroed(graph.ends.len() as i64);
-    // A bit for each recorded vertex that the row has reached.
-    let mut reached = Scratch::<u32>::take();
+    reached.clear();
     reached.reserve_zeroed(graph.ends.len().div_ceil(32) as i64);
     let mut work: usize = 0;
-    for (row, (&output, entries)) in
-        graph.outputs.iter().zip(out.chunks_mut(graph.inputs)).enumerate()
-    {
+    for (row, (&output, entries)) in outputs.iter().zip(out.chunks_mut(graph.inputs)).enumerate() {
         if work > share.saturating_mul(row + HEAD_START) {
             return row;
         }
         entries.fill(T::default());
-        let mut cone = Cone { entries, adjoints: &mut adjoints, reached: &mut reached, pending: 0 };
+        let mut cone = Cone { entries, adjoints, reached, pending: 0 };
         cone.add(output as usize, T::from_f64(1.0));
         let mut word = (output as usize).saturating_sub(graph.inputs) / 32;
         while cone.pending > 0 {
@@ -45,7 +57,7 @@ pub fn fill_thin<T: Real>(graph: Graph, partials: &[T], out: &mut [T]) -> usize 
             }
         }
     }
-    graph.outputs.len()
+    outputs.len()
 }
 
 /// Fewer sweeps than this cost little more than the recording did.
@@ -60,6 +72,7 @@ const HEAD_START: usize = 4;
 struct Cone<'a, T> {
     entries: &'a mut [T],
     adjoints: &'a mut [T],
+    /// A bit for each recorded vertex that the row has reached.
     reached: &'a mut [u32],
     /// How many bits of `reached` are set.
     pending: usize,

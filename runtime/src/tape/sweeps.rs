@@ -1,9 +1,11 @@
 //! Forward, reverse and second-order sweeps over a tape, in several directions at once.
 
 use super::graph::Graph;
+use super::{Crew, Tape};
 use crate::Real;
 use crate::lanes::Lanes;
 use crate::scratch::Scratch;
+use core::ops::Range;
 
 /// The directions of one sweep. In `f64` they fill a cache line for each vertex.
 pub const DIRECTIONS: usize = 8;
@@ -18,15 +20,27 @@ pub enum Mode {
     SecondOrder,
 }
 
-/// The working memory for sweeps over one tape.
+/// What all sweeps over one tape share.
 pub struct Sweeper<'a, T: Real> {
-    graph: Graph<'a>,
-    partials: &'a [T],
-    tangents: Scratch<T>,
-    adjoints: Scratch<T>,
+    pub graph: Graph<'a>,
+    pub partials: &'a [T],
     /// The derivative of the weighted sum of the rows with respect to each vertex.
     weights: Scratch<T>,
+    crew: Option<Crew<T>>,
 }
+
+/// What one sweep at a time works in.
+#[derive(Default)]
+pub struct Memory<T: Real> {
+    pub tangents: Scratch<T>,
+    pub adjoints: Scratch<T>,
+    /// A bit for each recorded vertex.
+    pub marks: Scratch<u32>,
+}
+
+/// Does the sweeps of some numbers, given their share of the results. Gives the number at which it
+/// has stopped.
+pub type Sweeps<'a, T> = &'a (dyn Fn(&mut Memory<T>, Range<usize>, &mut [T]) -> usize + Sync);
 
 /// What a sweep found.
 pub struct Products<'a, T> {
@@ -43,13 +57,24 @@ impl<T> Products<'_, T> {
 }
 
 impl<'a, T: Real> Sweeper<'a, T> {
-    pub fn new(graph: Graph<'a>, partials: &'a [T]) -> Self {
+    pub fn new(tape: &'a Tape<T>) -> Self {
         Self {
-            graph,
-            partials,
-            tangents: Scratch::take(),
-            adjoints: Scratch::take(),
+            graph: tape.graph(),
+            partials: tape.recording.partials(),
             weights: Scratch::take(),
+            crew: tape.crew,
+        }
+    }
+
+    /// Has `work` do `count` independent sweeps, on threads if the tape was recorded on them. Each
+    /// has an equal share of `out`. Gives the first that has not been done.
+    pub fn in_parts(&self, count: usize, out: &mut [T], work: Sweeps<T>) -> usize {
+        match self.crew {
+            Some(crew) => (crew.sweep)(crew.join, self, count, out, work),
+            None => {
+                let [tangents, adjoints] = [Scratch::take(), Scratch::take()];
+                work(&mut Memory { tangents, adjoints, marks: Scratch::take() }, 0..count, out)
+            }
         }
     }
 
@@ -65,20 +90,18 @@ impl<'a, T: Real> Sweeper<'a, T> {
 
     /// Sweeps in up to [`DIRECTIONS`] directions, each the sum of the unit vectors that
     /// `(vertex, direction)`s name.
-    pub fn sweep(
-        &mut self,
+    pub fn sweep<'m>(
+        &'m self,
+        memory: &'m mut Memory<T>,
         mode: Mode,
         directions: usize,
         seeds: impl Iterator<Item = (usize, usize)>,
-    ) -> Products<'_, T> {
+    ) -> Products<'m, T> {
         let stride = if directions == 1 { 1 } else { DIRECTIONS };
         let len = self.graph.len() * stride;
-        let tangents = reserved(&mut self.tangents, if mode == Mode::Reverse { 0 } else { len });
-        let adjoints = reserved(&mut self.adjoints, if mode == Mode::Forward { 0 } else { len });
-        let weights = reserved(
-            &mut self.weights,
-            if mode == Mode::SecondOrder { self.graph.len() } else { 0 },
-        );
+        let tangents = reserved(&mut memory.tangents, if mode == Mode::Reverse { 0 } else { len });
+        let adjoints = reserved(&mut memory.adjoints, if mode == Mode::Forward { 0 } else { len });
+        let weights = &self.weights[..if mode == Mode::SecondOrder { self.graph.len() } else { 0 }];
         adjoints.fill(T::default());
         if mode != Mode::Reverse {
             tangents[..(self.graph.inputs + 1) * stride].fill(T::default());

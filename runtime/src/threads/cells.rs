@@ -1,11 +1,11 @@
 //! A buffer to which all parts store, each at indices of its own.
 
-use super::team::Sink;
-use crate::Real;
+use crate::real::Real;
 use core::marker::PhantomData;
-use core::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicUsize};
 
-/// A store is an ordinary instruction. It counts as atomic only so that safety does not rest on
+/// An access is an ordinary instruction. It counts as atomic only so that safety does not rest on
 /// the indices being distinct.
 pub struct Cells<'a, T> {
     start: *mut T,
@@ -13,7 +13,7 @@ pub struct Cells<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: through a shared reference, the elements are only written, and only atomically.
+// SAFETY: through a shared reference, the elements are only accessed atomically.
 unsafe impl<T: Send> Sync for Cells<'_, T> {}
 
 impl<'a, T> Cells<'a, T> {
@@ -28,16 +28,16 @@ impl<'a, T> Cells<'a, T> {
     }
 }
 
-impl<T: Real> Sink<T> for Cells<'_, T> {
+impl<T: Real> Cells<'_, T> {
+    /// Panics if `index` is out of range.
     #[inline(always)]
-    fn put(&mut self, index: i64, value: T) {
-        if index as u64 >= self.len as u64 {
-            return;
-        }
-        let place = self.start.wrapping_add(index as usize);
+    pub(crate) fn set(&self, index: usize, value: T) {
+        assert!(index < self.len);
+        let place = self.start.wrapping_add(index);
         let words = &raw const value;
-        // SAFETY: the element exists, and while any `Cells` borrows it, this is its only access. `T`
-        // is `f32` or `f64`, so it has no padding, and the size and alignment of the words.
+        // SAFETY: the element exists, and while any `Cells` borrows it, all accesses are atomic and
+        // of this size. `T` is `f32` or `f64`, so it has no padding, and the size and alignment of
+        // the words.
         unsafe {
             if size_of::<T>() == size_of::<usize>() {
                 AtomicUsize::from_ptr(place.cast()).store(*words.cast(), Relaxed);
@@ -47,6 +47,38 @@ impl<T: Real> Sink<T> for Cells<'_, T> {
                     AtomicU32::from_ptr(place.cast::<u32>().add(at)).store(word, Relaxed);
                 }
             }
+        }
+    }
+
+    /// Panics if `index` is out of range.
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(crate) fn get(&self, index: usize) -> T {
+        assert!(index < self.len);
+        let place = self.start.wrapping_add(index);
+        let mut value = T::default();
+        let words = &raw mut value;
+        // SAFETY: as in `set`, and any bits are a float.
+        unsafe {
+            if size_of::<T>() == size_of::<usize>() {
+                *words.cast() = AtomicUsize::from_ptr(place.cast()).load(Relaxed);
+            } else {
+                for at in 0..size_of::<T>() / 4 {
+                    *words.cast::<u32>().add(at) =
+                        AtomicU32::from_ptr(place.cast::<u32>().add(at)).load(Relaxed);
+                }
+            }
+        }
+        value
+    }
+}
+
+#[cfg(feature = "std")]
+impl<T: Real> super::Sink<T> for Cells<'_, T> {
+    #[inline(always)]
+    fn put(&mut self, index: i64, value: T) {
+        if (index as u64) < self.len as u64 {
+            self.set(index as usize, value);
         }
     }
 }

@@ -4,8 +4,11 @@
 //! in their order. So no bit depends on the number of threads. Generated code passes the user's own
 //! `rayon::join`, which spares this crate the dependency.
 
-#[cfg(feature = "std")]
 mod cells;
+#[cfg(feature = "std")]
+mod shelves;
+#[cfg(feature = "std")]
+mod spare;
 #[cfg(feature = "std")]
 mod stripes;
 #[cfg(feature = "std")]
@@ -13,12 +16,14 @@ mod sums;
 #[cfg(feature = "std")]
 mod team;
 
+pub use cells::Cells;
 #[cfg(feature = "std")]
 pub use {
-    cells::Cells,
+    shelves::Shelves,
+    spare::{Lockers, Spare, release},
     stripes::Stripes,
-    sums::{Sums, Window, release},
-    team::{Part, Sink, Team, force_fine_parts},
+    sums::{Sums, Window},
+    team::{MAX_PARTS, Part, Sink, Team, force_fine_parts, least},
 };
 
 use core::ops::Range;
@@ -32,7 +37,7 @@ pub type Join = fn(Task, Task);
 const MIN_SHARED_ELEMENTS: usize = 1 << 15;
 
 /// The results of two closures, which may run at once.
-fn both<R: Send>(
+pub fn both<R: Send>(
     join: Join,
     first: impl FnOnce() -> R + Send,
     second: impl FnOnce() -> R + Send,

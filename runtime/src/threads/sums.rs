@@ -5,12 +5,10 @@
 //! region of the buffer, and adds to it the windows and the strays of all parts, in their order. So
 //! the memory follows the number of additions at most, and never the number of threads.
 
+use super::spare::Spare;
 use super::team::{Part, Sink, Team, least};
 use super::{Join, both};
 use crate::Real;
-use core::any::Any;
-use core::cell::RefCell;
-use std::boxed::Box;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::vec::Vec;
 
@@ -36,19 +34,9 @@ struct Ledgers<T> {
     closed: Vec<Ledger<T>>,
 }
 
-std::thread_local! {
-    /// The `Ledgers` that earlier loops have left, so that later ones allocate nothing.
-    static SPARE: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Frees those of this thread.
-pub fn release() {
-    let _ = SPARE.try_with(RefCell::take);
-}
-
 /// The additions of one run of a loop to one buffer.
-pub struct Sums<T> {
-    ledgers: Box<Ledgers<T>>,
+pub struct Sums<T: Real> {
+    ledgers: Spare<Ledgers<T>>,
     join: Join,
     parts: usize,
     /// Of the buffer.
@@ -60,14 +48,10 @@ pub struct Sums<T> {
 impl<T: Real> Sums<T> {
     /// For a buffer of `len` elements.
     pub fn new(team: &Team, len: usize) -> Self {
-        let spare = SPARE.try_with(|spare| {
-            let mut spare = spare.borrow_mut();
-            let position = spare.iter().position(|ledgers| ledgers.is::<Ledgers<T>>())?;
-            spare.remove(position).downcast().ok()
-        });
-        let mut ledgers: Box<Ledgers<T>> = spare.ok().flatten().unwrap_or_default();
+        let mut ledgers: Spare<Ledgers<T>> = Spare::take();
         let parts = team.parts();
-        ledgers.open.resize_with(parts.max(ledgers.open.len()), Mutex::default);
+        let open = &mut ledgers.open;
+        open.resize_with(parts.max(open.len()), Mutex::default);
         let shift = len.div_ceil(parts).max(least(MIN_REGION, 4)).next_power_of_two().ilog2();
         Self { ledgers, join: team.join, parts, len, shift }
     }
@@ -111,7 +95,6 @@ impl<T: Real> Sums<T> {
         self.add_to_regions(0, buffer);
         let Ledgers { open, closed } = &mut *self.ledgers;
         open.iter_mut().zip(closed.drain(..)).for_each(|(own, used)| *unlocked(own) = used);
-        let _ = SPARE.try_with(|spare| spare.borrow_mut().push(self.ledgers));
     }
 
     /// `regions` are those from `first` on.

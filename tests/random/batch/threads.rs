@@ -1,8 +1,8 @@
 // Runs the programs that use rayon on 1, 2 and 7 threads.
 
 static POOLS: std::sync::LazyLock<[rayon::ThreadPool; 3]> = std::sync::LazyLock::new(|| {
-    rolldiff::__private::force_fine_parts();
-    [1, 2, 7].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+    let builder = || rayon::ThreadPoolBuilder::new().start_handler(|_| rolldiff::__private::force_fine_parts());
+    [1, 2, 7].map(|threads| builder().num_threads(threads).build().unwrap())
 });
 
 /// A derivative must give the same bits on each pool.

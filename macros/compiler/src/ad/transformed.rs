@@ -273,9 +273,10 @@ fn hessian_product(
 }
 
 /// `body`, recording the tape with a row for each output.
-pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block {
+pub fn recording(model: &mut Model, interface: &Interface, mut body: Block) -> Block {
     let inputs = interface.input_spans(model);
     let graph = &mut model.graph;
+    super::matrices::runs::separate_sums(graph, &mut body, LoopId::TOP);
     let mut validity = Validity::default();
     let body = if interface.kind.is_sparse() {
         both_sides(graph, body, LoopId::TOP, &mut validity)
@@ -286,7 +287,7 @@ pub fn recording(model: &mut Model, interface: &Interface, body: Block) -> Block
     let mut recorder = Recorder::new(is_hessian, inputs, validity);
     let mut block =
         vec![Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::Start), interface.inputs])];
-    block.extend(recorder.start(graph));
+
     for &(buffer, len) in &model.memories {
         block.extend(
             recorder.shadow(graph, buffer).map_or(Vec::new(), |shadow| shadow.zeroed(graph, len)),

@@ -26,6 +26,10 @@ impl Printer<'_> {
                 let [len, buffer] = self.each(operands);
                 format!("{len} = <[_]>::len({buffer}) as i64;")
             }
+            Glue::Reserved => {
+                let [len, buffer] = self.each(operands);
+                format!("{len} = __rt::Scratch::reserved({buffer});")
+            }
             Glue::Clear => format!(
                 "{}.fill(::core::default::Default::default());",
                 self.residual_code(operands)
@@ -78,6 +82,7 @@ impl Printer<'_> {
             ),
             Glue::Jet(call) => self.jet_call(call, operands),
             Glue::Team(call) => self.team_call(*call, operands),
+            Glue::Shelf(call) => self.shelf_call(*call, operands),
         }
     }
 
@@ -176,27 +181,14 @@ impl Printer<'_> {
     }
 
     fn tape_call(&mut self, tape: TapeId, call: &TapeCall, operands: &[Piece]) -> String {
-        let tape = match tape {
-            TapeId::Model => "__tape",
-            TapeId::Residual => "__root_tape",
-        };
+        let tape = tape_name(tape);
         match call {
             TapeCall::Start => {
                 let inputs = self.residual_code(operands);
                 format!("let mut {tape} = __rt::Tape::<{}>::take({inputs} as usize);", self.float())
             }
             TapeCall::Record { parents } => self.record(tape, *parents, operands),
-            TapeCall::Output => format!("{tape}.output({});", self.residual_code(operands)),
-            TapeCall::StartClearing => {
-                format!("let mut __cleared{} = 0usize;", buffer_of(&operands[0]).0)
-            }
-            TapeCall::ClearFresh => {
-                let [ids, len] = self.each(operands);
-                format!(
-                    "__rt::clear_fresh({ids}, &mut __cleared{}, {len});",
-                    buffer_of(&operands[0]).0
-                )
-            }
+            TapeCall::Output => format!("{tape}.output({}[0]);", self.ids(tape, operands)),
             TapeCall::Jacobian => self.matrix(tape, "jacobian", "", operands),
             TapeCall::Hessian { is_weighted } => {
                 let weights = if *is_weighted { WEIGHTS } else { "&[__rt::Real::from_f64(1.0)]" };
@@ -213,6 +205,12 @@ impl Printer<'_> {
                 self.residual_code(operands)
             ),
         }
+    }
+
+    /// An array of vertices. Those from a loop on threads still go by their parts' numbers for them.
+    fn ids(&mut self, tape: &str, ids: &[Piece]) -> String {
+        let ids = self.array(ids);
+        if self.has_teams { format!("{tape}.resolved({ids})") } else { ids }
     }
 
     fn record(&mut self, tape: &str, parents: usize, operands: &[Piece]) -> String {
@@ -232,7 +230,8 @@ impl Printer<'_> {
             .chunks(2)
             .map(|pair| format!("({}, {}), ", position(&pair[0]), position(&pair[1])))
             .collect();
-        let [ids, partials, second] = [ids, partials, second].map(|list| self.array(list));
+        let ids = self.ids(tape, ids);
+        let [partials, second] = [partials, second].map(|list| self.array(list));
         format!(
             "{} = {tape}.record_curved({ids}, {partials}, [{pairs}], {second});",
             self.residual_code(&operands[..1])
@@ -415,7 +414,14 @@ fn seed_names(seed: Seed) -> (&'static str, &'static str) {
     }
 }
 
-fn buffer_of(operand: &Piece) -> BufferId {
+pub(super) fn tape_name(tape: TapeId) -> &'static str {
+    match tape {
+        TapeId::Model => "__tape",
+        TapeId::Residual => "__root_tape",
+    }
+}
+
+pub(super) fn buffer_of(operand: &Piece) -> BufferId {
     let Piece::Buffer(buffer) = *operand else {
         unreachable!("this glue takes a buffer, and has {operand:?}")
     };

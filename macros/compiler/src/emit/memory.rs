@@ -225,7 +225,11 @@ impl Printer<'_> {
 
 /// Whether residual code binds the buffer.
 fn is_borrowed(buffer: &Buffer) -> bool {
-    matches!(buffer.kind, BufferKind::Input | BufferKind::Output | BufferKind::Scattered { .. })
+    buffer.views_temporary
+        || matches!(
+            buffer.kind,
+            BufferKind::Input | BufferKind::Output | BufferKind::Scattered { .. }
+        )
 }
 
 /// Whether its elements have the types of the user's lists.

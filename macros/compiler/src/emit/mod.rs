@@ -43,7 +43,7 @@ pub fn body(graph: &Graph, schedule: &Schedule, settings: &Settings) -> Body {
     let mut has_teams = false;
     for step in &schedule.steps {
         step.walk(&mut |inner| {
-            has_teams |= matches!(inner, Step::Loop(looped) if looped.header.team.is_some())
+            has_teams |= matches!(inner, Step::Loop(looped) if looped.header.is_team)
         });
     }
     let mut printer = Printer {

@@ -46,8 +46,8 @@ impl Printer<'_> {
                     && let Some(wide) = &looped.wide
                 {
                     self.one_vector(wide)
-                } else if let Some(totals) = &looped.header.team {
-                    self.team(looped, totals)
+                } else if looped.header.is_team {
+                    self.team(looped)
                 } else if let Some(batch) = &looped.header.batch {
                     self.batch(looped, batch)
                 } else if let Some(text) = self.exchange(looped) {

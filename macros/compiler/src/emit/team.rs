@@ -1,9 +1,10 @@
 //! A loop on threads: its frame as a closure of the outer function, and the glue around it.
 
 use super::function::{TYPES, slots_name};
+use super::glue::{buffer_of, tape_name};
 use super::printer::{Function, Printer};
-use crate::graph::glue::{Sharing, TeamCall};
-use crate::graph::{Piece, Prim};
+use crate::graph::glue::{Sharing, ShelfCall, TeamCall};
+use crate::graph::{Carried, Piece};
 use crate::schedule::LoopStep;
 
 impl Printer<'_> {
@@ -21,7 +22,7 @@ impl Printer<'_> {
     }
 
     /// The closure starts with copies of the locals and the slots, and has temporaries of its own.
-    pub(super) fn team(&mut self, frame: &LoopStep, totals: &[Prim]) {
+    pub(super) fn team(&mut self, frame: &LoopStep) {
         let caller = std::mem::replace(&mut self.function, Function::outer());
         self.steps(&frame.body);
         let carried = &frame.header.carried;
@@ -35,26 +36,17 @@ impl Printer<'_> {
             opening += &format!("let {0} = &mut {{ *{0} }};\n", slots_name(ty));
         }
 
-        let combination = |prim: Prim, [a, b]: [&str; 2]| match prim {
-            Prim::Add => format!("{a} + {b}"),
-            _ => format!("__rt::Lanes::{}({a}, {b})", prim.name()),
-        };
-        let combine = |&prim: &Prim| format!("|__x, __y| {},", combination(prim, ["__x", "__y"]));
         self.line(&format!(
-            "let __totals = __team.run::<{}, {}>([{}], &|__part| {{\n{opening}{}[{nexts}] }});",
+            "let __totals = __team.run::<{}, {}>(&|__part| {{\n{opening}{}[{nexts}] }});",
             self.float(),
-            totals.len(),
-            totals.iter().map(combine).collect::<String>(),
+            carried.len(),
             closure.text
         ));
-        let mut results = String::new();
-        let mut values = String::new();
-        for (at, (own, &prim)) in carried.iter().zip(totals).enumerate() {
-            results += &(self.name(own.result) + ",");
-            values +=
-                &(combination(prim, [&self.operand(own.initial), &format!("__totals[{at}]")])
-                    + ",");
-        }
+        let results: String = carried.iter().map(|own| self.name(own.result) + ",").collect();
+        let sum = |(at, own): (usize, &Carried)| {
+            format!("{} + __totals[{at}],", self.operand(own.initial))
+        };
+        let values: String = carried.iter().enumerate().map(sum).collect();
         self.line(&format!("({results}) = ({values});"));
     }
 
@@ -69,9 +61,13 @@ impl Printer<'_> {
             }
             TeamCall::KeepApart => format!("__team.keep_apart({});", self.array(operands)),
             TeamCall::Afford => format!("__team.afford({});", self.array(operands)),
-            TeamCall::Reserved => {
-                let [len, buffer] = self.each(operands);
-                format!("{len} = __rt::Scratch::reserved({buffer});")
+            TeamCall::Align(is_reversed) => format!("__team.align({is_reversed});"),
+            TeamCall::LendTape(tape) => format!("let {0}_parts = {0}.share();", tape_name(tape)),
+            TeamCall::TakeTape(tape) => {
+                format!("let mut {0} = {0}.part(&{0}_parts, __part);", tape_name(tape))
+            }
+            TeamCall::ReturnTape(tape) => {
+                format!("{0}.gather({0}_parts, &__team);", tape_name(tape))
             }
             TeamCall::Lend(number, sharing) => {
                 let [buffer] = self.each(operands);
@@ -117,6 +113,20 @@ impl Printer<'_> {
                 format!("__lent{number}.add_to(&mut {}[..]);", self.residual_code(operands))
             }
             TeamCall::ReturnAssembly => "__fill.gather(__entries);".into(),
+        }
+    }
+
+    pub(super) fn shelf_call(&mut self, call: ShelfCall, operands: &[Piece]) -> String {
+        let id = buffer_of(&operands[0]);
+        let [buffer, number] = [self.buffer(id), self.residual_code(&operands[1..])];
+        match call {
+            ShelfCall::Declare => {
+                let element = self.element_type(self.graph.buffer(id));
+                format!("let mut {buffer}_shelves = __rt::Shelves::<{element}>::take();")
+            }
+            ShelfCall::Open => format!("let {buffer} = {buffer}_shelves.open({number});"),
+            ShelfCall::Take => format!("let mut {buffer}_hand = {buffer}_shelves.hand(&__team);"),
+            ShelfCall::Turn => format!("let {buffer} = {buffer}_hand.turn_to({number});"),
         }
     }
 }

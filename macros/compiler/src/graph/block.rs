@@ -1,6 +1,5 @@
 //! Statements: the effects of a program, in order.
 
-use super::Prim;
 use super::batch::Batch;
 use super::glue::Glue;
 use super::needs::Needs;
@@ -175,9 +174,11 @@ pub struct Loop {
     /// A promise that the source runs it with rayon, so that no iteration depends on another but
     /// through what it carries.
     pub is_parallel: bool,
+    /// Whether it goes back through the iterations of another loop.
+    pub is_reversed: bool,
     /// Makes it the frame of a loop on threads. Its body runs once for each part of that loop, and
-    /// these combine the parts' next values with each other and with the initial ones.
-    pub team: Option<Rc<[Prim]>>,
+    /// the parts' next values are added to the initial ones.
+    pub is_team: bool,
     /// Makes it the frame of a batch, which runs once or not at all.
     pub batch: Option<Rc<Batch>>,
 }
@@ -206,7 +207,8 @@ impl Loop {
             exchanges: false,
             is_rare: false,
             is_parallel: false,
-            team: None,
+            is_reversed: false,
+            is_team: false,
             batch: None,
         }
     }

@@ -75,18 +75,17 @@ impl Copier {
         self.fill(graph, looped, Loop::new(id, counter, trips, Block::new()), scope)
     }
 
-    /// A loop over blocks of `len` iterations of `looped`, and the loop over one block. The caller
+    /// A loop over blocks of `size` iterations of `looped`, and the loop over one block. The caller
     /// puts the second into the body of the first, which is empty.
     pub fn in_blocks(
         &mut self,
         graph: &mut Graph,
         looped: &Loop,
         scope: LoopId,
-        len: i64,
+        size: NodeId,
     ) -> [Loop; 2] {
-        let size = graph.int(len);
         let mut outer = graph.over_blocks(scope, &looped.carried, looped.trips, size);
-        let first = graph.scale(outer.counter, len);
+        let first = graph.integer(IntOp::Mul, outer.counter, size);
         let left = graph.integer(IntOp::Sub, looped.trips, first);
         let trips = graph.int_min(left, size);
         let iteration =
@@ -125,6 +124,7 @@ impl Copier {
             exchanges: looped.exchanges,
             is_rare: looped.is_rare,
             is_parallel: looped.is_parallel,
+            is_reversed: looped.is_reversed,
             ..copy
         }
     }

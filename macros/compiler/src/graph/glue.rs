@@ -31,6 +31,8 @@ pub enum Glue {
     KeepAlive,
     /// Measures an input: the variable to define, and the buffer.
     Length,
+    /// How many elements a temporary has been given: the variable to define, and the buffer.
+    Reserved,
     /// Fills an output with zeros: the buffer.
     Clear,
     /// Evaluates a Rust expression: the variable to define, and the code.
@@ -80,6 +82,7 @@ pub enum Glue {
     Assembly(AssemblyCall),
     Jet(JetCall),
     Team(TeamCall),
+    Shelf(ShelfCall),
 }
 
 /// What stands around the frame of a loop on threads, and at its top. A *reach* is three integers:
@@ -92,12 +95,14 @@ pub enum TeamCall {
     KeepApart,
     /// Limits the parts by the size of their windows: a reach.
     Afford,
-    /// How many elements a temporary has been given: the variable to define, and the buffer.
-    Reserved,
+    /// Ends each part where a shelf ends, once nothing else limits the parts. The loop may be reversed.
+    Align(bool),
     /// Prepares the view of this number: the buffer, and a reach for stripes.
     Lend(usize, Sharing),
     /// Prepares the assembly for the parts.
     LendAssembly,
+    /// The same for a tape.
+    LendTape(TapeId),
     /// The iterations of a part: the variables to define for the first, and for their number.
     Part,
     /// Binds a part's view: the view. Then, unless it is scattered, the variable to define for the
@@ -105,9 +110,24 @@ pub enum TeamCall {
     /// a moving one.
     Take(usize, Sharing),
     TakeAssembly,
+    TakeTape(TapeId),
     /// Ends a view, and adds up its windows: the buffer.
     Return(usize, Sharing),
     ReturnAssembly,
+    ReturnTape(TapeId),
+}
+
+/// A *shelved* buffer has a copy for each group of a parallel loop's iterations, which lasts until
+/// the reverse of that loop. The first operand of each call is the buffer.
+#[derive(Clone, Copy, Debug)]
+pub enum ShelfCall {
+    Declare,
+    /// Binds the buffer to a shelf, outside the loops on threads: its number.
+    Open,
+    /// Lets a part reach its shelves.
+    Take,
+    /// Binds the buffer to the shelf of an iteration: its number in the forward loop.
+    Turn,
 }
 
 /// How the parts of a loop share a buffer that they write.
@@ -165,7 +185,7 @@ pub enum OneOutput {
     Return,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TapeId {
     Model,
     /// That of the residual of a `root`.
@@ -181,10 +201,7 @@ pub enum TapeCall {
     Record { parents: usize },
     /// Makes a vertex the next output: its id.
     Output,
-    /// Declares how much of a buffer of ids has been cleared: the buffer.
-    StartClearing,
-    /// Clears what is new of such a buffer: the buffer, and its length.
-    ClearFresh,
+
     /// Fills the Jacobian: nothing if it is sparse, and else the dense result.
     Jacobian,
     /// The same for the Hessian.

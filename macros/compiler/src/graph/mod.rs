@@ -48,7 +48,8 @@ pub use primitive::{Formula, Partials, Precision, Prim, Rule};
 pub use private::Mentions;
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
-pub use sums::is_sum;
+pub use sums::{is_float_sum, is_sum};
+pub use thresholds::MOST_RUNS;
 
 /// Hash-consed nodes, born simplified, with the buffers and loops that they mention. Operands
 /// precede their users.
@@ -75,8 +76,11 @@ pub struct Buffer {
     pub dependence: Dependence,
     /// Whether the elements of a temporary are zero until they are written.
     pub is_zeroed: bool,
-    /// Whether its integers and flags are `i64`s, as those of a temporary are, although it is bound.
+    /// Whether it is bound to the memory of a temporary, whose integers and flags are `i64`s.
     pub views_temporary: bool,
+    /// A promise that what an iteration of a parallel loop leaves in it is only for the reverse of
+    /// that iteration. Any group of iterations may then have a buffer of its own.
+    pub follows_iterations: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -201,6 +205,7 @@ impl Graph {
             dependence,
             is_zeroed: false,
             views_temporary: false,
+            follows_iterations: false,
         });
         BufferId(self.buffers.len() as u32 - 1)
     }
@@ -251,6 +256,14 @@ impl Graph {
             outer.carried.push(Carried { current, ..carried });
         }
         outer
+    }
+
+    /// How many of a parallel loop's `trips` go into each run: at least `least`.
+    pub fn run_size(&mut self, trips: NodeId, least: i64) -> NodeId {
+        let [runs, least, last] = [self.int(MOST_RUNS), self.int(least), self.offset(trips, -1)];
+        let others = self.integer(IntOp::Div, last, runs);
+        let size = self.offset(others, 1);
+        self.int_max(size, least)
     }
 
     /// A loop in `scope` that copies `len` elements. Each place is a buffer and an index.

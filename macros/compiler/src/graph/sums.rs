@@ -69,3 +69,18 @@ pub fn is_sum(
         && nodes.iter().all(is_plain)
         && !operands.iter().any(|id| partial.contains(id))
 }
+
+/// Whether it is a sum of floats that nothing reads on the way, not even residual code. Parts of
+/// the loop can then each have their own.
+pub fn is_float_sum(graph: &Graph, looped: &Loop, position: usize) -> bool {
+    let current = looped.carried[position].current;
+    let mut readers: Vec<NodeId> = Vec::new();
+    looped.walk(&mut |stmt| {
+        if matches!(stmt, Stmt::Residual(_)) {
+            stmt.for_each_operand(|id| readers.push(id));
+        }
+    });
+    graph[current].ty == super::Ty::Float
+        && is_sum(graph, looped, position, &|_| false)
+        && !graph.backward_slice(&readers, |id| !graph.changes_in(id, looped.id)).contains(&current)
+}

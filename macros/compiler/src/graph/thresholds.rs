@@ -8,3 +8,6 @@ pub const MAX_AFFINE_NODES: u32 = 200;
 
 /// The search for private temporaries remembers this many single stores, which keeps it linear.
 pub const MAX_PRIVATE_STORES: usize = 256;
+
+/// A parallel loop is cut into at most so many runs, which is as many as the runtime has parts.
+pub const MOST_RUNS: i64 = 64;

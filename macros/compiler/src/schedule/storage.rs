@@ -44,7 +44,11 @@ pub fn share(graph: &Graph, block: &[Stmt]) -> Vec<BufferId> {
     let mut owners: Vec<(BufferId, Option<usize>)> = Vec::new();
     for (id, first) in lifetimes.born {
         let buffer = graph.buffer(id);
-        if !matches!(buffer.kind, BufferKind::Temporary) || buffer.is_zeroed || own.contains(&id) {
+        if !matches!(buffer.kind, BufferKind::Temporary)
+            || buffer.is_zeroed
+            || buffer.views_temporary
+            || own.contains(&id)
+        {
             continue;
         }
         let last = lifetimes.last[id.index()];

@@ -1,10 +1,11 @@
 //! Rewrites a loop by its plan: the frame that runs for each part, and the glue around it.
 
 use super::plan::{Plan, View};
-use crate::graph::glue::{Glue, Sharing, TeamCall};
+use super::shelves;
+use crate::graph::glue::{Glue, Sharing, ShelfCall, TeamCall};
 use crate::graph::{
     Block, Buffer, BufferId, BufferKind, Carried, Copier, Dependence, Graph, IntOp, Loop, LoopId,
-    NodeId, Piece, Prim, Stmt, Ty, code,
+    NodeId, Piece, Stmt, Ty, code,
 };
 use indexmap::IndexMap;
 
@@ -49,26 +50,63 @@ pub fn around(graph: &mut Graph, looped: &Loop, scope: LoopId, plan: &Plan) -> (
     let iteration = |graph: &mut Graph, counter: NodeId| graph.integer(IntOp::Add, first, counter);
     let mut part = copier.part(graph, looped, id, count, &iteration);
     part.is_parallel = false;
+    glue.settle_parts(plan, looped);
     let places = glue.written(graph, plan, id);
     redirect(graph, &mut part, &places);
+    let mut forward = iteration(graph, part.counter);
+    if looped.is_reversed {
+        let last = graph.offset(looped.trips, -1);
+        forward = graph.integer(IntOp::Sub, last, forward);
+    }
+    for &buffer in &plan.shelved {
+        glue.top.push(shelves::call(ShelfCall::Take, buffer, None));
+        part.body.insert(0, shelves::call(ShelfCall::Turn, buffer, Some(forward)));
+    }
+    part.private.retain(|buffer| !plan.shelved.contains(buffer));
+    for &tape in &plan.tapes {
+        glue.enclose([
+            TeamCall::LendTape(tape),
+            TeamCall::TakeTape(tape),
+            TeamCall::ReturnTape(tape),
+        ]);
+    }
     if plan.assembles {
-        glue.before.push(call(TeamCall::LendAssembly, Vec::new()));
-        glue.top.push(call(TeamCall::TakeAssembly, Vec::new()));
-        glue.after.push(call(TeamCall::ReturnAssembly, Vec::new()));
+        glue.enclose([TeamCall::LendAssembly, TeamCall::TakeAssembly, TeamCall::ReturnAssembly]);
     }
 
     let mut frame = Loop::new(id, counter, looped.trips, glue.top);
-    for ((own, &whole), &prim) in part.carried.iter_mut().zip(&looped.carried).zip(&plan.totals) {
-        own.initial = graph.float(if prim == Prim::Add { -0.0 } else { f64::NAN });
+    for (own, &whole) in part.carried.iter_mut().zip(&looped.carried) {
+        own.initial = graph.float(-0.0);
         let current = graph.var(Ty::Float, id, graph[whole.current].dependence);
         frame.carried.push(Carried { current, next: own.result, ..whole });
     }
     frame.body.push(Stmt::Loop(part));
-    frame.team = Some(plan.totals.as_slice().into());
+    frame.is_team = true;
     (id, [glue.before, vec![Stmt::Loop(frame)], glue.after].concat())
 }
 
 impl Surroundings {
+    /// Adds a call without operands to each of the three places.
+    fn enclose(&mut self, calls: [TeamCall; 3]) {
+        for (block, own) in
+            [&mut self.before, &mut self.top, &mut self.after].into_iter().zip(calls)
+        {
+            block.push(call(own, Vec::new()));
+        }
+    }
+
+    /// What limits the parts. It comes before anything is cut for them.
+    fn settle_parts(&mut self, plan: &Plan, looped: &Loop) {
+        self.before.extend(plan.views.iter().filter_map(|view| match view.sharing {
+            Sharing::Stripes => Some(call(TeamCall::KeepApart, reach(view))),
+            Sharing::Windows => Some(call(TeamCall::Afford, reach(view))),
+            Sharing::MovingWindows | Sharing::Cells => None,
+        }));
+        if !plan.shelved.is_empty() {
+            self.before.push(call(TeamCall::Align(looped.is_reversed), Vec::new()));
+        }
+    }
+
     /// What stands for each buffer that the parts only read, or each have one of.
     fn unwritten(
         &mut self,
@@ -87,7 +125,7 @@ impl Surroundings {
             let copy = graph.buffer_like(buffer);
             if matches!(graph.buffer(copy), Buffer { kind: BufferKind::Temporary, len: None, .. }) {
                 let len = integer(graph, scope);
-                self.before.push(call(TeamCall::Reserved, code![Piece::Def(len), buffer]));
+                self.before.push(Stmt::residual(code![Glue::Reserved, Piece::Def(len), buffer]));
                 self.top.push(Stmt::Reserve { buffer: copy, len });
             }
             copies.insert(buffer, copy);
@@ -103,12 +141,6 @@ impl Surroundings {
         plan: &Plan,
         frame: LoopId,
     ) -> IndexMap<usize, (BufferId, NodeId)> {
-        // The parts must be settled before anything is cut for them.
-        self.before.extend(plan.views.iter().filter_map(|view| match view.sharing {
-            Sharing::Stripes => Some(call(TeamCall::KeepApart, reach(view))),
-            Sharing::Windows => Some(call(TeamCall::Afford, reach(view))),
-            Sharing::MovingWindows | Sharing::Cells => None,
-        }));
         let mut places: IndexMap<usize, (BufferId, NodeId)> = IndexMap::new();
         for view in &plan.views {
             let View { buffer, sharing, .. } = *view;

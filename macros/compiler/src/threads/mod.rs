@@ -15,13 +15,15 @@
 mod additions;
 mod cost;
 mod frame;
+mod growth;
 mod plan;
 mod reach;
+mod shelves;
 mod thresholds;
 
-use crate::graph::{Block, Graph, LoopId, Mentions, Stmt};
+use crate::graph::{Block, BufferId, Graph, Loop, LoopId, Mentions, Stmt};
 use indexmap::IndexSet;
-use plan::Plan;
+use plan::{Memory, Plan};
 
 #[derive(Default)]
 pub struct Decisions {
@@ -38,40 +40,80 @@ pub fn has_parallel_loops(block: &[Stmt]) -> bool {
 }
 
 pub fn spread(graph: &mut Graph, block: &mut Block) -> Decisions {
-    let mut decisions = Decisions::default();
-    spread_within(graph, block, LoopId::TOP, &Mentions::of(block), &mut decisions);
+    let mentions = Mentions::of(block);
+    let attempt = |graph: &mut Graph, block: &mut Block, shelved: Option<IndexSet<BufferId>>| {
+        let mut spreader =
+            Spreader { mentions: &mentions, shelved, decisions: Decisions::default() };
+        spreader.block(graph, block, LoopId::TOP);
+        (spreader.decisions, spreader.shelved.unwrap_or_default())
+    };
+    // A loop can have shelves only if its reverse turns out to have them too.
+    let mut copy = block.clone();
+    let (decisions, shelved) = attempt(graph, &mut copy, Some(IndexSet::new()));
+    if shelves::install(graph, &mut copy, &shelved).is_none() {
+        return attempt(graph, block, None).0;
+    }
+    *block = copy;
     decisions
 }
 
-fn spread_within(
-    graph: &mut Graph,
-    block: &mut Block,
-    scope: LoopId,
-    mentions: &Mentions,
-    decisions: &mut Decisions,
-) {
-    for mut stmt in std::mem::take(block) {
-        match &mut stmt {
-            Stmt::Branch(branch) => {
-                spread_within(graph, &mut branch.then, scope, mentions, decisions);
-                spread_within(graph, &mut branch.otherwise, scope, mentions, decisions);
-            }
-            Stmt::Loop(looped) => {
-                if looped.is_parallel {
-                    match Plan::of(graph, looped, mentions) {
-                        Ok(plan) => {
-                            let (frame, statements) = frame::around(graph, looped, scope, &plan);
-                            decisions.teams.insert(frame);
-                            block.extend(statements);
-                            continue;
-                        }
-                        Err(why) => _ = decisions.refusals.insert(why),
-                    }
+struct Spreader<'a> {
+    mentions: &'a Mentions,
+    /// `None` if no buffer may be.
+    shelved: Option<IndexSet<BufferId>>,
+    decisions: Decisions,
+}
+
+impl Spreader<'_> {
+    fn block(&mut self, graph: &mut Graph, block: &mut Block, scope: LoopId) {
+        for mut stmt in std::mem::take(block) {
+            match &mut stmt {
+                Stmt::Branch(branch) => {
+                    self.block(graph, &mut branch.then, scope);
+                    self.block(graph, &mut branch.otherwise, scope);
                 }
-                spread_within(graph, &mut looped.body, looped.id, mentions, decisions);
+                Stmt::Loop(looped) => {
+                    if looped.is_parallel {
+                        match self.on_threads(graph, looped.clone(), scope) {
+                            Ok(statements) => {
+                                block.extend(statements);
+                                continue;
+                            }
+                            Err(why) => _ = self.decisions.refusals.insert(why),
+                        }
+                    }
+                    self.block(graph, &mut looped.body, looped.id);
+                }
+                _ => {}
             }
-            _ => {}
+            block.push(stmt);
         }
-        block.push(stmt);
+    }
+
+    /// What stands for `looped`, or why it stays as it is.
+    fn on_threads(
+        &mut self,
+        graph: &mut Graph,
+        mut looped: Loop,
+        scope: LoopId,
+    ) -> Result<Block, &'static str> {
+        let memory = Memory {
+            inside: Mentions::of(&looped.body),
+            everywhere: self.mentions,
+            private: self.mentions.private(graph, &looped),
+            shelved: self.shelved.as_ref(),
+        };
+        let is_shared =
+            |buffer: BufferId| !memory.is_own(buffer) && !memory.private.contains(&buffer);
+        let mut block = growth::hoist(graph, &mut looped, &is_shared);
+        let plan = Plan::of(graph, &looped, &memory).or_else(|why| {
+            looped = additions::in_any_order(graph, &looped).ok_or(why)?;
+            Plan::of(graph, &looped, &memory)
+        })?;
+        let (frame, statements) = frame::around(graph, &looped, scope, &plan);
+        self.decisions.teams.insert(frame);
+        self.shelved.iter_mut().for_each(|shelved| shelved.extend(&plan.shelved));
+        block.extend(statements);
+        Ok(block)
     }
 }

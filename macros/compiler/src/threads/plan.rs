@@ -1,19 +1,18 @@
 //! Decides whether the iterations of a parallel loop can still run at once, and how they then share
 //! each buffer.
 
+use super::cost;
 use super::reach::{Reach, Reaches, gap};
 use super::thresholds::{MAX_WINDOW_GAP, MAX_WINDOWS};
-use super::{additions, cost};
-use crate::graph::glue::{AssemblyCall, Glue, Sharing};
-use crate::graph::{
-    BufferId, BufferKind, Graph, Loop, Mentions, NodeId, Op, Prim, Stmt, Ty, is_sum,
-};
+use crate::graph::glue::{AssemblyCall, Glue, Sharing, TapeCall, TapeId};
+use crate::graph::{BufferId, BufferKind, Graph, Loop, Mentions, NodeId, Stmt, Ty, is_float_sum};
 use indexmap::{IndexMap, IndexSet};
+
+const IN_ORDER: &str = "it hands over its results in their order";
 
 pub struct Plan {
     pub cost: NodeId,
-    /// How each carried value collects its terms.
-    pub totals: Vec<Prim>,
+
     /// The buffers that the loop only loads.
     pub loaded: Vec<BufferId>,
     /// Those that each part needs one of, although code outside names them.
@@ -21,6 +20,38 @@ pub struct Plan {
     pub views: Vec<View>,
     /// Whether it adds elements to a matrix.
     pub assembles: bool,
+    /// The tapes from outside that it records on.
+    pub tapes: IndexSet<TapeId>,
+    /// The buffers that have a shelf for each group of iterations.
+    pub shelved: Vec<BufferId>,
+}
+
+/// How a loop and the code around it use the buffers.
+pub struct Memory<'a> {
+    pub inside: Mentions,
+    pub everywhere: &'a Mentions,
+    /// To each iteration.
+    pub private: Vec<BufferId>,
+    /// By earlier loops. `None` if no buffer may be.
+    pub shelved: Option<&'a IndexSet<BufferId>>,
+}
+
+impl Memory<'_> {
+    /// Whether no code outside the loop names `buffer`.
+    pub fn is_own(&self, buffer: BufferId) -> bool {
+        self.inside.count(buffer) == self.everywhere.count(buffer)
+    }
+
+    fn needs_shelves(&self, graph: &Graph, buffer: BufferId, accesses: &[Access]) -> bool {
+        let Some(shelved) = self.shelved else { return false };
+        let known = graph.buffer(buffer);
+        // The forward loop makes room for the adjoints of an iteration's own lists.
+        let only_grows = known.is_zeroed
+            && accesses.iter().all(|access| matches!(access.stmt, Stmt::Reserve { .. }));
+        known.follows_iterations
+            || only_grows
+            || shelved.contains(&buffer) && self.private.contains(&buffer)
+    }
 }
 
 /// What stands for a written buffer in some of its accesses.
@@ -39,57 +70,36 @@ struct Access<'a> {
 }
 
 impl Plan {
-    /// A loop that plainly adds to memory may be rewritten to say so.
-    pub fn of(
-        graph: &mut Graph,
-        looped: &mut Loop,
-        mentions: &Mentions,
-    ) -> Result<Self, &'static str> {
-        let inside = Mentions::of(&looped.body);
-        let own = |buffer: BufferId| inside.count(buffer) == mentions.count(buffer);
-        let private = mentions.private(graph, looped);
-        Self::as_written(graph, looped, &own, &private).or_else(|why| {
-            let adding = additions::in_any_order(graph, looped).ok_or(why)?;
-            let plan = Self::as_written(graph, &adding, &own, &private)?;
-            *looped = adding;
-            Ok(plan)
-        })
-    }
-
-    /// `own` accepts the buffers that no code outside the loop names.
-    fn as_written(
-        graph: &mut Graph,
-        looped: &Loop,
-        own: &dyn Fn(BufferId) -> bool,
-        private: &[BufferId],
-    ) -> Result<Self, &'static str> {
+    pub fn of(graph: &mut Graph, looped: &Loop, memory: &Memory) -> Result<Self, &'static str> {
         if looped.stop.is_some() {
             return Err("it may end early, or takes its items one after another");
         }
         let assembles = require_free_code(looped)?;
-        let totals = (0..looped.carried.len())
-            .map(|position| total(graph, looped, position))
-            .collect::<Option<_>>()
-            .ok_or("it carries something other than a sum, a maximum or a minimum of floats")?;
+        let tapes = outer_tapes(looped)?;
+        if !(0..looped.carried.len()).all(|position| is_float_sum(graph, looped, position)) {
+            return Err("it passes more than sums of floats from one iteration to the next");
+        }
         let reaches = Reaches::within(looped);
         let mut plan = Self {
             cost: cost::iteration(graph, looped, &reaches),
-            totals,
+            tapes,
+            shelved: Vec::new(),
             loaded: Vec::new(),
             private: Vec::new(),
             views: Vec::new(),
             assembles,
         };
-        let inside = Mentions::of(&looped.body);
 
         for (buffer, accesses) in accesses(looped) {
             let kind = &graph.buffer(buffer).kind;
-            if matches!(kind, BufferKind::Input | BufferKind::Table(_)) || own(buffer) {
+            if matches!(kind, BufferKind::Input | BufferKind::Table(_)) || memory.is_own(buffer) {
                 continue;
             }
-            if inside.is_lent(buffer) {
+            if memory.inside.is_lent(buffer) {
                 return Err("it lends a list from outside to passive code or to a rule");
-            } else if private.contains(&buffer) {
+            } else if memory.needs_shelves(graph, buffer, &accesses) {
+                plan.shelved.push(buffer);
+            } else if memory.private.contains(&buffer) {
                 plan.private.push(buffer);
             } else if accesses.iter().all(|access| matches!(access.stmt, Stmt::Load { .. })) {
                 plan.loaded.push(buffer);
@@ -114,11 +124,11 @@ fn require_free_code(looped: &Loop) -> Result<bool, &'static str> {
     let assembles = looped.body.iter().any(is_seek);
     let needs_order = |stmt: &Stmt| match stmt.glue() {
         Some(Glue::Assembly(_)) => !assembles,
-        Some(Glue::Tape(..) | Glue::Stencil(_) | Glue::Jet(_) | Glue::ReportDoubt) => true,
+        Some(Glue::Stencil(_) | Glue::Jet(_) | Glue::ReportDoubt) => true,
         _ => false,
     };
     if looped.contains(&needs_order) {
-        return Err("it records a tape");
+        return Err(IN_ORDER);
     }
     let [mut declared, mut changed]: [IndexSet<u32>; 2] = Default::default();
     looped.walk(&mut |stmt| {
@@ -130,33 +140,19 @@ fn require_free_code(looped: &Loop) -> Result<bool, &'static str> {
     changed.is_subset(&declared).then_some(assembles).ok_or("it changes passive data")
 }
 
-fn total(graph: &Graph, looped: &Loop, position: usize) -> Option<Prim> {
-    let carried = looped.carried[position];
-    (graph[carried.current].ty == Ty::Float).then_some(())?;
-    let others = looped.carried.iter().filter(|other| other.current != carried.current);
-    let mut readers: Vec<NodeId> = others.map(|other| other.next).collect();
-    let prim = match graph[carried.next].op {
-        Op::Math(prim @ (Prim::Max | Prim::Min)) => {
-            let operands = graph[carried.next].operands();
-            let own = operands.iter().position(|&operand| operand == carried.current)?;
-            readers.extend(crate::graph::operands_within(&looped.body));
-            readers.push(operands[1 - own]);
-            prim
+/// The tapes that `looped` records on, and has not started itself.
+fn outer_tapes(looped: &Loop) -> Result<IndexSet<TapeId>, &'static str> {
+    let [mut started, mut outer]: [IndexSet<TapeId>; 2] = Default::default();
+    let mut only_records = true;
+    looped.walk(&mut |stmt| match stmt.glue() {
+        Some(&Glue::Tape(tape, TapeCall::Start)) => started.extend([tape]),
+        Some(Glue::Tape(tape, call)) if !started.contains(tape) => {
+            outer.insert(*tape);
+            only_records &= matches!(call, TapeCall::Record { .. });
         }
-        _ => {
-            is_sum(graph, looped, position, &|_| false).then_some(())?;
-            readers.clear();
-            // `is_sum` leaves out what residual code reads.
-            looped.walk(&mut |stmt| {
-                if matches!(stmt, Stmt::Residual(_)) {
-                    stmt.for_each_operand(|id| readers.push(id));
-                }
-            });
-            Prim::Add
-        }
-    };
-    let read = graph.backward_slice(&readers, |id| !graph.changes_in(id, looped.id));
-    (!read.contains(&carried.current)).then_some(prim)
+        _ => {}
+    });
+    only_records.then_some(outer).ok_or(IN_ORDER)
 }
 
 fn accesses(looped: &Loop) -> IndexMap<BufferId, Vec<Access<'_>>> {

@@ -55,6 +55,8 @@ pub struct Facts {
     pub in_memory: IndexSet<LocalId>,
     /// Iterators that are gone on with after a part of them has been used.
     pub stepped: IndexSet<LocalId>,
+    /// How the calls that end rayon's iterators are traced, where that has been settled.
+    pub cuts: IndexMap<Site, super::builtins::runs::Cut>,
     pub algebra: Learnt,
 }
 

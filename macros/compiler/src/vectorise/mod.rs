@@ -95,7 +95,7 @@ impl Search<'_> {
                     self.block(&branch.otherwise, parent);
                 }
                 Stmt::Loop(looped) if looped.batch.is_some() => {}
-                Stmt::Loop(looped) if looped.team.is_some() => {
+                Stmt::Loop(looped) if looped.is_team => {
                     self.refusals.insert(looped.id, "it holds another loop");
                     self.block(&looped.body, Some(looped));
                 }

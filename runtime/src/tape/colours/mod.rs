@@ -9,12 +9,15 @@ mod index_sets;
 mod split;
 mod structure;
 
+use super::Tape;
+use super::dense::block;
 use super::graph::Graph;
 use super::plan::Derivative;
 use super::sweeps::{DIRECTIONS, Mode, Sweeper};
 use crate::Real;
 use crate::heap::Vec;
 use crate::sparse::Pattern;
+use crate::threads::Cells;
 use split::Split;
 
 pub struct Colours {
@@ -92,25 +95,28 @@ impl Colours {
         }
     }
 
-    pub fn fill<T: Real>(
-        &self,
-        graph: Graph,
-        partials: &[T],
-        weights: Option<&[T]>,
-        values: &mut [T],
-    ) {
-        let mut sweeper = Sweeper::new(graph, partials);
+    pub fn fill<T: Real>(&self, tape: &Tape<T>, weights: Option<&[T]>, values: &mut [T]) {
+        let mut sweeper = Sweeper::new(tape);
         if let Some(weights) = weights {
             sweeper.weigh(weights);
         }
-        for sweep in &self.sweeps {
-            let seeds =
-                sweep.seeds.iter().map(|seed| (seed.vertex as usize, usize::from(seed.direction)));
-            let products = sweeper.sweep(sweep.mode, sweep.directions, seeds);
-            for &(place, position) in &sweep.readings {
-                values[position] = products.of(place.vertex as usize)[usize::from(place.direction)];
+        let values = Cells::new(values);
+        sweeper.in_parts(self.sweeps.len(), &mut [], &|memory, numbers, _| {
+            for sweep in &self.sweeps[numbers.clone()] {
+                let seeds = sweep
+                    .seeds
+                    .iter()
+                    .map(|seed| (seed.vertex as usize, usize::from(seed.direction)));
+                let products = sweeper.sweep(memory, sweep.mode, sweep.directions, seeds);
+                for &(place, position) in &sweep.readings {
+                    values.set(
+                        position,
+                        products.of(place.vertex as usize)[usize::from(place.direction)],
+                    );
+                }
             }
-        }
+            numbers.end
+        });
     }
 }
 
@@ -124,7 +130,11 @@ impl Schedule {
         let count = coloured().map(|(_, &colour)| colour as usize + 1).max().unwrap_or(0);
         let empty =
             |directions| Sweep { mode, directions, seeds: Vec::new(), readings: Vec::new() };
-        let mut schedule = Self(super::blocks(count).map(|block| empty(block.len())).collect());
+        let mut schedule = Self(
+            (0..count.div_ceil(DIRECTIONS))
+                .map(|number| empty(block(number, count).len()))
+                .collect(),
+        );
         for (index, &colour) in coloured() {
             let (sweep, place) = schedule.locate(vertex_of(index), colour);
             sweep.seeds.push(place);

@@ -7,15 +7,17 @@
 
 mod gradients;
 mod program;
+#[cfg(feature = "std")]
+pub mod shared;
 mod terms;
 
+use super::Tape;
 use super::graph::Graph;
 use super::plan::Derivative;
 use super::sweeps::product;
 use crate::Real;
 use crate::heap::{Vec, vec};
 use crate::lists::Lists;
-use crate::scratch::Scratch;
 use crate::sparse::Pattern;
 use program::{ONE, Program, Step, Value, ZERO};
 use terms::Term;
@@ -23,7 +25,11 @@ use terms::Term;
 pub struct Elements {
     /// Where the row weights go in the work array. The results of the steps follow them.
     first_weight: usize,
+    first_step: usize,
     steps: Vec<Step>,
+    /// Found when threads first run the steps.
+    #[cfg(feature = "std")]
+    levels: std::sync::OnceLock<shared::Levels>,
     /// The factors of each entry's first term, in storage order.
     assignments: Vec<[Value; 2]>,
     /// The other terms, in the order that they were found in, which reads the tape almost
@@ -45,6 +51,9 @@ impl Elements {
         let mut pattern = Pattern { ncols: graph.inputs, symmetric, ..Pattern::empty() };
         let mut elements = Self {
             first_weight: graph.links.len(),
+            first_step: graph.links.len() + weights,
+            #[cfg(feature = "std")]
+            levels: Default::default(),
             steps: program.into_steps(),
             assignments: Vec::new(),
             additions: Vec::new(),
@@ -94,17 +103,22 @@ impl Elements {
     }
 
     /// Overwrites `values`. The work array is the tape's own, so its partials need no copying.
-    pub fn fill<T: Real>(&self, partials: &mut Scratch<T>, weights: &[T], values: &mut [T]) {
-        let first_step = self.first_weight + weights.len();
-        partials.reserve((first_step + self.steps.len()) as i64);
-        let work = &mut **partials;
+    pub fn fill<T: Real>(&self, tape: &mut Tape<T>, weights: &[T], values: &mut [T]) {
+        let work = tape.recording.partials_and(weights.len() + self.steps.len());
         work[ZERO as usize] = T::default();
         work[ONE as usize] = T::from_f64(1.0);
-        work[self.first_weight..first_step].copy_from_slice(weights);
+        work[self.first_weight..self.first_step].copy_from_slice(weights);
+        match tape.crew {
+            Some(crew) => (crew.fill)(crew.join, self, work, values),
+            None => self.run(work, values),
+        }
+    }
 
+    fn run<T: Real>(&self, work: &mut [T], values: &mut [T]) {
         let multiply = |work: &[T], [a, b]: [Value; 2]| product(work[a as usize], work[b as usize]);
         for (index, step) in self.steps.iter().enumerate() {
-            work[first_step + index] = work[step.addend as usize] + multiply(work, step.factors);
+            work[self.first_step + index] =
+                work[step.addend as usize] + multiply(work, step.factors);
         }
         for (value, &factors) in values.iter_mut().zip(&self.assignments) {
             *value = multiply(work, factors);

@@ -7,6 +7,7 @@ pub mod elements;
 pub mod eliminate;
 mod key;
 pub mod passes;
+pub mod runs;
 pub mod stand_ins;
 pub mod stencil;
 pub mod tape;

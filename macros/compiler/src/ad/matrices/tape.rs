@@ -15,6 +15,7 @@ use crate::ad::chain::Derivative;
 use crate::ad::interface::InputSpans;
 use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::thresholds::{MAX_PREDICATE_DEPTH, MAX_VERTEX_LEAVES, MAX_VERTEX_NODES};
+use crate::graph::Loop;
 use crate::graph::glue::{Glue, TapeCall, TapeId};
 use crate::graph::loose::both;
 use crate::graph::{
@@ -33,6 +34,8 @@ pub struct Recorder {
     /// The ids of the nodes that have a vertex here, and the order in which they got it.
     ids: IndexMap<NodeId, NodeId>,
     history: Vec<NodeId>,
+    /// By buffer of ids: how many elements it has, if the loop at hand does not change that.
+    lengths: IndexMap<BufferId, NodeId>,
 }
 
 /// Where statements are being added.
@@ -43,8 +46,11 @@ pub struct Cursor<'a> {
     pub out: &'a mut Block,
 }
 
-fn clear_fresh(ids: BufferId, len: NodeId) -> Stmt {
-    Stmt::residual(code![Glue::Tape(TapeId::Model, TapeCall::ClearFresh), ids, len])
+/// How many elements `buffer` has been given so far.
+fn reserved(graph: &mut Graph, buffer: BufferId, cursor: &mut Cursor) -> NodeId {
+    let len = graph.var(Ty::Int, cursor.scope, Dependence::Passive);
+    cursor.out.push(Stmt::pure_residual(code![Glue::Reserved, Piece::Def(len), buffer]));
+    len
 }
 
 impl Recorder {
@@ -57,6 +63,7 @@ impl Recorder {
             validity,
             ids: IndexMap::new(),
             history: Vec::new(),
+            lengths: IndexMap::new(),
         }
     }
 
@@ -66,31 +73,14 @@ impl Recorder {
             *graph.buffer_mut(shadow.buffer) = crate::graph::Buffer {
                 ty: Ty::Int,
                 dependence: Dependence::Passive,
+                // An id that is loaded before it is stored must not be one of an earlier call.
+                is_zeroed: self.validity.blind_buffers.contains(&buffer),
                 ..graph.buffer(shadow.buffer).clone()
             };
             shadow
         };
         (graph.buffer(buffer).dependence == Dependence::Active)
             .then(|| *self.shadows.entry(buffer).or_insert_with(|| new(graph)))
-    }
-
-    /// What must run first, so that an id that is loaded before it is stored is 0, and not one of
-    /// an earlier call.
-    pub fn start(&mut self, graph: &mut Graph) -> Block {
-        let mut block = Block::new();
-        for buffer in self.validity.blind_buffers.clone() {
-            if let Some(Shadow { buffer, .. }) = self.shadow(graph, buffer) {
-                block.push(Stmt::residual(code![
-                    Glue::Tape(self.tape, TapeCall::StartClearing),
-                    buffer
-                ]));
-                block.push(clear_fresh(
-                    buffer,
-                    graph.int(graph.buffer(buffer).len.unwrap_or(0) as i64),
-                ));
-            }
-        }
-        block
     }
 
     /// A variable for the id of `var`. It counts only where its statement has run.
@@ -119,11 +109,12 @@ impl Recorder {
             let mirror = match (&mut stmt, shadow) {
                 (&mut Stmt::Load { var, index, .. }, Some(buffer)) if graph.is_active(var) => {
                     // The statement that reserves the element may be on a side that did not run.
-                    if self.validity.blind_loads.contains(&var)
-                        && graph.buffer(buffer).len.is_none()
-                    {
-                        cursor.out.push(clear_fresh(buffer, graph.offset(index, 1)));
-                    }
+                    let exists = self.may_lie_beyond(graph, var, buffer).then(|| {
+                        let known = self.lengths.get(&buffer).copied();
+                        let len = known.unwrap_or_else(|| reserved(graph, buffer, &mut cursor));
+                        graph.compare(Op::LessUnsigned, index, len)
+                    });
+                    let guard = both(graph, guard, exists);
                     Some(Stmt::Load { var: self.id_var(graph, var, guard), buffer, index })
                 }
                 (&mut Stmt::Store { index, value, .. }, Some(buffer)) => Some(Stmt::Store {
@@ -131,12 +122,7 @@ impl Recorder {
                     index,
                     value: self.vertex(graph, value, &mut cursor),
                 }),
-                (&mut Stmt::Reserve { buffer: own, len }, Some(buffer))
-                    if self.validity.blind_buffers.contains(&own) =>
-                {
-                    cursor.out.push(Stmt::Reserve { buffer, len });
-                    Some(clear_fresh(buffer, len))
-                }
+
                 (&mut Stmt::Reserve { len, .. }, Some(buffer)) => {
                     Some(Stmt::Reserve { buffer, len })
                 }
@@ -154,8 +140,11 @@ impl Recorder {
                     }
                     None
                 }
-                (Stmt::Loop(_), _) => {
+                (Stmt::Loop(looped), _) => {
+                    let known = self.lengths.len();
+                    self.measure_before(graph, looped, &mut cursor);
                     self.repeat(graph, &mut stmt, &mut cursor);
+                    self.lengths.truncate(known);
                     None
                 }
                 _ => None,
@@ -164,6 +153,31 @@ impl Recorder {
             out.extend(mirror);
         }
         out
+    }
+
+    /// Whether the load of `var` may be of an element that `ids` has not been given.
+    fn may_lie_beyond(&self, graph: &Graph, var: NodeId, ids: BufferId) -> bool {
+        self.validity.blind_loads.contains(&var) && graph.buffer(ids).len.is_none()
+    }
+
+    /// Finds the lengths that `looped` needs and does not change. Its parts on threads could not.
+    fn measure_before(&mut self, graph: &mut Graph, looped: &Loop, cursor: &mut Cursor) {
+        let mut loads: IndexMap<BufferId, NodeId> = IndexMap::new();
+        let mut grown: Vec<BufferId> = Vec::new();
+        looped.walk(&mut |stmt| match *stmt {
+            Stmt::Load { var, buffer, .. } if self.validity.blind_loads.contains(&var) => {
+                loads.extend([(buffer, var)])
+            }
+            Stmt::Reserve { buffer, .. } => grown.push(buffer),
+            _ => {}
+        });
+        for (buffer, var) in loads.into_iter().filter(|load| !grown.contains(&load.0)) {
+            if let Some(Shadow { buffer: ids, .. }) = self.shadow(graph, buffer)
+                && self.may_lie_beyond(graph, var, ids)
+            {
+                self.lengths.entry(ids).or_insert_with(|| reserved(graph, ids, cursor));
+            }
+        }
     }
 
     fn repeat(&mut self, graph: &mut Graph, stmt: &mut Stmt, cursor: &mut Cursor) {

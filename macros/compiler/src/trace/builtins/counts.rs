@@ -33,7 +33,7 @@ impl Tracer<'_> {
         self.noted(count, self.is_huge(others[0]) || self.is_huge(others[1]))
     }
 
-    fn is_huge(&self, count: NodeId) -> bool {
+    pub(super) fn is_huge(&self, count: NodeId) -> bool {
         self.graph.as_int(count).map_or(self.integers.huge.contains(&count), i64::is_negative)
     }
 

@@ -145,7 +145,7 @@ impl<'t> Tracer<'t> {
             let passes = match adaptor {
                 Adaptor::Map(_)
                 | Adaptor::Same
-                | Adaptor::Parallel
+                | Adaptor::Parallel { .. }
                 | Adaptor::Cloned
                 | Adaptor::Enumerate => {
                     let index = if matches!(adaptor, Adaptor::Enumerate) {

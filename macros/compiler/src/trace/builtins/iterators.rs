@@ -81,8 +81,10 @@ pub enum Adaptor {
     Map(Value),
     /// An iterator of the algebra library, under the call that the user wrote.
     Same,
-    /// The start of an iterator of rayon's.
-    Parallel,
+    /// Makes an iterator one of rayon's. Unless it `spreads`, it adds no wish for threads.
+    Parallel {
+        spreads: bool,
+    },
     Cloned,
     Enumerate,
     Rev,
@@ -357,7 +359,7 @@ impl Tracer<'_> {
                 Adaptor::Map(function) if !visits_all && !is_pure(function) => return None,
                 Adaptor::Rev if !self.drops_nothing(inner) => return None,
                 Adaptor::Map(_)
-                | Adaptor::Parallel
+                | Adaptor::Parallel { .. }
                 | Adaptor::Cloned
                 | Adaptor::Enumerate
                 | Adaptor::Rev => self.extent(inner, visits_all)?,

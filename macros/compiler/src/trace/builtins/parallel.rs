@@ -3,9 +3,10 @@
 
 use super::iterators::{Adaptor, Iter, Maker, Source, adapted};
 use super::methods::Call;
+use super::runs::Totals;
 use crate::graph::{IntOp, NodeId, Op};
 use crate::resolve::Def;
-use crate::syntax::tree::{Method, Path};
+use crate::syntax::tree::{BinOp, Method, Path};
 use crate::trace::values::value::{Kind, Place, Value};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::{Ident, Span};
@@ -18,11 +19,21 @@ const SOURCES: &str = "par_iter par_iter_mut into_par_iter par_windows par_chunk
     par_rchunks_exact_mut";
 
 impl Iter {
+    /// Whether it is one of rayon's.
     fn is_parallel(&self) -> bool {
+        self.has_mark(false)
+    }
+
+    /// Whether the source runs its items on threads.
+    pub(super) fn is_spread(&self) -> bool {
+        self.has_mark(true)
+    }
+
+    fn has_mark(&self, must_spread: bool) -> bool {
         match &self.source {
-            Source::Adapted(_, Adaptor::Parallel) => true,
+            &Source::Adapted(_, Adaptor::Parallel { spreads }) if spreads || !must_spread => true,
             Source::Adapted(inner, _) | Source::Zip(inner, _) | Source::Chain(inner, _) => {
-                inner.is_parallel()
+                inner.has_mark(must_spread)
             }
             _ => false,
         }
@@ -65,7 +76,7 @@ impl Tracer<'_> {
         index: NodeId,
         span: Span,
     ) -> Flow<Value> {
-        if iter.is_parallel() && !self.graph[index].is_constant() {
+        if iter.is_spread() && !self.graph[index].is_constant() {
             self.builtins.parallel_loops.insert(self.scope());
         }
         self.nth(iter, index, span)
@@ -88,7 +99,11 @@ impl Tracer<'_> {
                 && self.rayon_of(call).is_some() =>
             {
                 let method = renamed(call.method, "extend");
-                self.method(receiver.clone(), &Call { method: &method, ..*call }).map(Some)
+                let args = &match call.args {
+                    [Value::Iter(items)] => vec![Value::Iter(self.prefiltered(items, call)?)],
+                    other => other.to_vec(),
+                };
+                self.method(receiver.clone(), &Call { method: &method, args, ..*call }).map(Some)
             }
             _ if SOURCES.split(' ').any(|name| name == call.method.name) => {
                 self.parallel_source(receiver, value, call)
@@ -163,7 +178,7 @@ impl Tracer<'_> {
             .filter(|_| !matches!(value, Value::Opaque(_)))
             .unwrap_or(value)
             .clone();
-        Ok(Some(made_by(call, origin, Source::Adapted(items, Adaptor::Parallel))))
+        Ok(Some(made_by(call, origin, Source::Adapted(items, Adaptor::Parallel { spreads: true }))))
     }
 
     /// The items or the pieces of passive data, by their positions, if it is known to be a list.
@@ -210,7 +225,7 @@ impl Tracer<'_> {
         let source = match (call.method.name.as_str(), call.args) {
             ("into_par_iter", []) => return Ok(Some(receiver)),
             ("with_min_len" | "with_max_len", [_]) => {
-                Source::Adapted(iter.clone(), Adaptor::Parallel)
+                Source::Adapted(iter.clone(), Adaptor::Parallel { spreads: false })
             }
             ("flatten_iter", []) => Source::Adapted(iter.clone(), Adaptor::Flatten),
             ("flat_map_iter", [function]) => Source::Adapted(
@@ -258,33 +273,73 @@ impl Tracer<'_> {
                 Source::Adapted(iter.clone(), Adaptor::Map(function))
             }
             ("collect_into_vec", [target]) => {
-                let list = self.collect(iter, None, span)?;
+                let list = self
+                    .prefiltered(iter, call)
+                    .and_then(|items| self.collect(&items, None, span))?;
                 let target = self.deref(Place::Value(target.clone()));
                 return self.store(&target, list, span).map(|()| Some(Value::unit()));
             }
-            // rayon may fold all items as one run.
-            (name @ ("fold" | "reduce"), [start, step]) => {
-                let start = self.call(start, Vec::new(), span)?;
-                let total = self.fold(iter, start, span, &mut |this, state, item| {
-                    this.call(step, vec![state, item], span)
-                })?;
-                if name == "reduce" {
-                    return Ok(Some(total));
+            ("collect" | "unzip", []) => {
+                let items = self.prefiltered(iter, call)?;
+                if Rc::ptr_eq(&items, iter) {
+                    return Ok(None);
                 }
-                let only = self.some(total)?;
-                let items = self.iterator(&only, call.site, span)?;
-                Source::Adapted(items, Adaptor::Parallel)
+                return self.consume(&Place::Value(receiver), &items, call);
             }
-            ("reduce_with", [_]) => {
-                let method = renamed(call.method, "reduce");
-                return self.consume(
-                    &Place::Value(receiver),
-                    iter,
-                    &Call { method: &method, ..*call },
-                );
+            ("fold", [_, _]) => {
+                let items =
+                    match self.totals(iter, call, &mut |this, items| this.folded(items, call))? {
+                        Totals::OfRuns(totals) => totals,
+                        Totals::Whole(total) => self
+                            .some(total)
+                            .and_then(|only| self.iterator(&only, call.site, span))?,
+                    };
+                Source::Adapted(items, Adaptor::Parallel { spreads: false })
+            }
+            ("reduce", [_, _])
+            | ("sum" | "product" | "count" | "max" | "min", [])
+            | ("reduce_with" | "max_by" | "min_by" | "max_by_key" | "min_by_key", [_]) => {
+                return self.reduction(iter, call).map(Some);
             }
             _ => return Ok(None),
         };
         Ok(Some(made_by(call, receiver, source)))
+    }
+
+    /// For rayon's `fold` and `reduce`, whose first argument makes the state.
+    fn folded(&mut self, items: &Iter, call: &Call) -> Flow<Value> {
+        let span = call.span();
+        let start = self.call(&call.args[0], Vec::new(), span)?;
+        self.fold(items, start, span, &mut |this, state, item| {
+            this.call(&call.args[1], vec![state, item], span)
+        })
+    }
+
+    fn reduction(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Value> {
+        let (name, span) = (call.method.name.as_str(), call.span());
+        let serial = if name == "reduce_with" {
+            renamed(call.method, "reduce")
+        } else {
+            call.method.clone()
+        };
+        let mut reduce = |this: &mut Self, items: &Rc<Iter>| match name {
+            "reduce" => this.folded(items, call),
+            _ => {
+                let call = Call { method: &serial, ..*call };
+                let total = this.consume(&Place::Value(Value::unit()), items, &call)?;
+                Ok(total.expect("serial iterators have every reduction"))
+            }
+        };
+        match (self.totals(iter, call, &mut reduce)?, name) {
+            (Totals::Whole(total), _) => Ok(total),
+            (Totals::OfRuns(totals), "reduce" | "sum" | "product") => reduce(self, &totals),
+            (Totals::OfRuns(counts), "count") => {
+                let zero = Value::size(self.graph.int(0));
+                self.fold(&counts, zero, span, &mut |this, sum, count| {
+                    this.binary(BinOp::Add, sum, count, span)
+                })
+            }
+            (Totals::OfRuns(options), _) => reduce(self, &adapted(options, Adaptor::Flatten)),
+        }
     }
 }

@@ -416,6 +416,17 @@ impl Tracer<'_> {
             }
             return Ok(Value::list(kind, items));
         }
+        self.fill_list(kind, len, span, make).map(Value::Memory)
+    }
+
+    /// The same in memory, by a loop.
+    pub(super) fn fill_list(
+        &mut self,
+        kind: ListKind,
+        len: NodeId,
+        span: Span,
+        make: &mut dyn FnMut(&mut Self, NodeId) -> Flow<Value>,
+    ) -> Flow<Rc<View>> {
         let at = self.new_storage();
         let element = self.allocated_before(&at, len, &mut |this| {
             let mut element: Option<Rc<Shape>> = None;
@@ -428,7 +439,7 @@ impl Tracer<'_> {
             })?;
             Ok(element)
         })?;
-        Ok(Value::Memory(Rc::new(View { at, len, element, kind, source: None })))
+        Ok(Rc::new(View { at, len, element, kind, source: None }))
     }
 
     /// Makes room for `len` elements ahead of `fill`, which gives their shape once it has been traced.
@@ -451,7 +462,7 @@ impl Tracer<'_> {
     }
 
     /// The shape of `item`, which must not change from one iteration to the next.
-    fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
+    pub(super) fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
         let shape = self.shape_of(item);
         let varies = |shape: &Shape| {
             matches!(shape, Shape::Array(_, len)

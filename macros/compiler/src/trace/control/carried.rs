@@ -101,6 +101,9 @@ impl<'t> Tracer<'t> {
                 });
                 self.write(&var, result);
             }
+            if looped.is_parallel {
+                self.note_parallel_loop(&looped);
+            }
             self.sign_trips(&mut looped, span)?;
             self.emit(Stmt::Loop(looped));
             let is_endless = self.graph.as_int(trips) == Some(ENDLESS);

@@ -50,7 +50,7 @@ fn reshape_within(
                 changed |= reshape_within(graph, &mut branch.otherwise, scope, mentions);
             }
             Stmt::Loop(looped) if looped.is_rare => {}
-            Stmt::Loop(looped) if looped.team.is_some() => {
+            Stmt::Loop(looped) if looped.is_team => {
                 // Batches and products write through slices.
                 let is_scattered =
                     |id: BufferId| matches!(graph.buffer(id).kind, BufferKind::Scattered { .. });

@@ -212,7 +212,8 @@ fn in_blocks(graph: &mut Graph, looped: &Loop, scope: LoopId, sites: &[Site]) ->
     let row = (MAX_BLOCK_ENTRIES / entries as i64 / MIN_BLOCK_ITERATIONS * MIN_BLOCK_ITERATIONS)
         .clamp(MIN_BLOCK_ITERATIONS, MAX_BLOCK_ITERATIONS);
     let mut copier = Copier::default();
-    let [mut outer, mut inner] = copier.in_blocks(graph, looped, scope, row);
+    let size = graph.int(row);
+    let [mut outer, mut inner] = copier.in_blocks(graph, looped, scope, size);
     let [stores, calls] = hand_over(graph, looped.id, sites, row, [inner.counter, inner.trips]);
     inner.body.extend(copier.block(graph, &stores, inner.id));
     outer.body = [vec![Stmt::Loop(inner)], calls].concat();

@@ -213,6 +213,10 @@ impl Reverse<'_> {
         slots.snapshot(graph, looped, &survey.lent, &mut rematerialise.repeatable);
         let is_nested = !rematerialise.reversed_loops.is_empty();
         rematerialise.enter(looped, id, iteration, is_recurrence || is_brief || is_nested);
-        Loop { is_parallel: looped.is_parallel, ..Loop::new(id, counter, trips, Vec::new()) }
+        Loop {
+            is_parallel: looped.is_parallel,
+            is_reversed: true,
+            ..Loop::new(id, counter, trips, Vec::new())
+        }
     }
 }

@@ -21,6 +21,8 @@ pub struct Slot {
     pub end: Option<NodeId>,
     /// How many there are in one iteration of the outermost reversed loop, if that is known.
     per_step: Option<NodeId>,
+    /// Whether it comes from a cursor inside a parallel loop.
+    follows_iterations: bool,
 }
 
 /// The iterations of the outermost reversed loop that share a tape.
@@ -43,6 +45,7 @@ struct Open {
     /// The scope that it lies in.
     scope: LoopId,
     slot: Option<Slot>,
+    is_parallel: bool,
     before: Block,
 }
 
@@ -50,7 +53,8 @@ struct Open {
 pub struct Slots {
     open: Vec<Open>,
     pub per_step: PerStep,
-    stacks: IndexMap<Ty, BufferId>,
+    /// Each parallel loop has its own.
+    stacks: IndexMap<(Ty, Option<LoopId>), BufferId>,
 }
 
 impl Slots {
@@ -76,6 +80,7 @@ impl Slots {
                     index,
                     end: stop.is_none().then_some(len),
                     per_step: Some(graph.int(1)),
+                    follows_iterations: false,
                 })
             }
             _ if stop.is_some() => None,
@@ -86,16 +91,29 @@ impl Slots {
             Some(_) => {
                 let dependence = graph[trips].dependence;
                 let buffer = graph.new_buffer(Ty::Int, BufferKind::Temporary, Some(1), dependence);
+                let follows_iterations = self.parallel().is_some();
+                graph.buffer_mut(buffer).follows_iterations = follows_iterations;
                 let zero = graph.int(0);
                 self.open[0].before.push(Stmt::Store { buffer, index: zero, value: zero });
                 let (load, first) = graph.load(buffer, zero, scope);
                 let [index, end] = [counter, graph.count(trips)]
                     .map(|more| graph.integer(IntOp::Add, first, more));
                 before.extend([load, Stmt::Store { buffer, index: zero, value: end }]);
-                Some(Slot { index, end: Some(end), per_step: None })
+                Some(Slot { index, end: Some(end), per_step: None, follows_iterations })
             }
         };
-        self.open.push(Open { id: looped.id, scope, slot, before });
+        self.open.push(Open {
+            id: looped.id,
+            scope,
+            slot,
+            is_parallel: looped.is_parallel,
+            before,
+        });
+    }
+
+    /// The outermost of the reversed loops that is parallel.
+    fn parallel(&self) -> Option<LoopId> {
+        self.open.iter().find(|open| open.is_parallel).map(|open| open.id)
     }
 
     /// Of the innermost reversed loop.
@@ -113,6 +131,7 @@ impl Slots {
         let buffer =
             graph.new_buffer(graph[like].ty, BufferKind::Temporary, None, graph[like].dependence);
         graph.label(buffer, Label::Tape);
+        graph.buffer_mut(buffer).follows_iterations = slot.follows_iterations;
         if let Some(open) = self.open.last_mut() {
             open.before.push(Stmt::Reserve { buffer, len });
         }
@@ -128,10 +147,12 @@ impl Slots {
 
     pub fn stack(&mut self, graph: &mut Graph, ty: Ty) -> BufferId {
         self.per_step.has_unknown = true;
-        *self.stacks.entry(ty).or_insert_with(|| {
+        let parallel = self.parallel();
+        *self.stacks.entry((ty, parallel)).or_insert_with(|| {
             let buffer =
                 graph.new_buffer(ty, BufferKind::Stack, None, Dependence::Active.of_type(ty));
             graph.label(buffer, Label::Tape);
+            graph.buffer_mut(buffer).follows_iterations = parallel.is_some();
             self.open[0].before.push(Stmt::Reserve { buffer, len: graph.int(0) });
             buffer
         })
@@ -148,7 +169,9 @@ impl Slots {
     ) {
         let around = match &self.open[..] {
             [.., Open { slot: Some(slot), .. }, _] => *slot,
-            [_] => Slot { index: graph.int(0), end: None, per_step: None },
+            [_] => {
+                Slot { index: graph.int(0), end: None, per_step: None, follows_iterations: false }
+            }
             _ => return,
         };
         let mut changed = lent.clone();
@@ -224,7 +247,7 @@ fn within(graph: &mut Graph, around: Slot, counter: NodeId, trips: NodeId) -> Sl
     let [index, end] = [counter, trips].map(|more| graph.integer(IntOp::Add, first, more));
     let count = graph.count(trips);
     let per_step = around.per_step.map(|runs| graph.integer(IntOp::Mul, runs, count));
-    Slot { index, end: Some(end), per_step }
+    Slot { index, end: Some(end), per_step, ..around }
 }
 
 /// The loads that run in every iteration of their loops, with those loops.

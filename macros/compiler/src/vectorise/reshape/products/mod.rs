@@ -26,7 +26,8 @@ use terms::{Factor, Target, Term};
 pub fn extract(graph: &mut Graph, looped: &Loop, scope: LoopId) -> Option<Loop> {
     (depth(graph, looped, looped.id)? == 3).then_some(())?;
     let rows = block_rows(graph, looped);
-    let [mut blocks, mut nest] = Copier::default().in_blocks(graph, looped, scope, rows);
+    let size = graph.int(rows);
+    let [mut blocks, mut nest] = Copier::default().in_blocks(graph, looped, scope, size);
     let mut extractor = Extractor {
         graph,
         scope: blocks.id,
