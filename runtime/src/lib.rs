@@ -173,7 +173,9 @@ pub mod __private {
         crate::lanes::force_level,
         crate::self_check::{Listed, SelfCheck},
         crate::tape::force_fill,
-        crate::threads::{Cells, Shelves, Sink, Stripes, Sums, Team, Window, force_fine_parts},
+        crate::threads::{
+            Cells, Shelves, Sink, Stripes, Sums, Team, Window, force_fine_parts, stretches,
+        },
         std::collections::HashMap,
         std::eprintln,
     };

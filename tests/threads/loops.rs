@@ -142,7 +142,7 @@ models! { [0, 12, 30_000], |x, mesh, y|
         kept.iter().map(|&x| bond(x)).sum()
     }
 
-    fn forces_in_a_list_for_each_run(jvp, vjp, hvp) -> () {
+    fn forces_in_a_list_for_each_run(all) -> () {
         let zeros = || vec![0.0; x.len()];
         let add = |mut force: Vec<f64>, &(a, b): &(usize, usize)| {
             force[a] += bond(x[a] - x[b]);

@@ -100,8 +100,8 @@ models! { [0, 12, 150], |x, mesh, y|
 
     fn neighbours_in_the_other_half(all) -> f64 {
         y.copy_from_slice(x);
-        let (low, high) = y.split_at_mut(x.len() / 2);
-        high.par_iter_mut().enumerate().for_each(|(i, y)| *y *= low[i * 7 % low.len()].cos());
+        let (low, high) = y.split_at_mut(x.len().div_ceil(2));
+        high.par_iter_mut().enumerate().for_each(|(i, y)| *y *= low.get(i).map_or(1.0, |low| low.cos()));
         y.windows(2).map(|pair| pair[0] * pair[1]).sum()
     }
 

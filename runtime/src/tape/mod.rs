@@ -52,9 +52,12 @@ pub struct Tape<T: Real> {
 #[cfg_attr(not(feature = "std"), allow(dead_code))]
 struct Crew<T: Real> {
     join: Join,
-    sweep: fn(Join, &Sweeper<T>, usize, &mut [T], Sweeps<T>) -> usize,
+    sweep: InParts<T>,
     fill: fn(Join, &Elements, &mut [T], &mut [T]),
 }
+
+/// [`Sweeper::in_parts`]
+type InParts<T> = fn(Join, &Sweeper<T>, usize, &mut [T], Sweeps<T>) -> usize;
 
 impl<T: Real> Tape<T> {
     /// An empty tape for a model with so many inputs.

@@ -21,7 +21,7 @@ pub use cells::Cells;
 pub use {
     shelves::Shelves,
     spare::{Lockers, Spare, release},
-    stripes::Stripes,
+    stripes::{Stripes, stretches},
     sums::{Sums, Window},
     team::{MAX_PARTS, Part, Sink, Team, force_fine_parts, least},
 };

@@ -26,3 +26,13 @@ impl<'a, T> Stripes<'a, T> {
         core::mem::take(&mut *self.0[part.number].lock().expect("only one part takes this"))
     }
 }
+
+/// The elements from each start up to each end, as far as they exist. Panics if two overlap.
+pub fn stretches<T, const N: usize>(buffer: &mut [T], ranges: [[i64; 2]; N]) -> [&mut [T]; N] {
+    let len = buffer.len() as i64;
+    let existing = |[start, end]: [i64; 2]| match start.max(0)..end.min(len) {
+        range if range.is_empty() => 0..0,
+        range => range.start as usize..range.end as usize,
+    };
+    buffer.get_disjoint_mut(ranges.map(existing)).expect("the stretches are apart")
+}

@@ -5,7 +5,7 @@ use super::interface::Interface;
 use super::matrices::blocks;
 use super::matrices::passes::{self, Replay};
 use super::matrices::tape::{Cursor, Recorder};
-use super::matrices::{columns, elements, stencil};
+use super::matrices::{columns, elements, parts, stencil};
 use super::modes::forward::{Forward, transform};
 use super::modes::reverse;
 use super::modes::shadow::{Shadow, counted_loop};
@@ -276,7 +276,7 @@ fn hessian_product(
 pub fn recording(model: &mut Model, interface: &Interface, mut body: Block) -> Block {
     let inputs = interface.input_spans(model);
     let graph = &mut model.graph;
-    super::matrices::runs::separate_sums(graph, &mut body, LoopId::TOP);
+    parts::separate(graph, &mut body, LoopId::TOP);
     let mut validity = Validity::default();
     let body = if interface.kind.is_sparse() {
         both_sides(graph, body, LoopId::TOP, &mut validity)

@@ -21,6 +21,15 @@ impl Printer<'_> {
                 let [buffer, len] = self.each(operands);
                 format!("&{buffer}[..{len} as usize]")
             }
+            Glue::Stretches => {
+                let [buffer] = self.each(operands);
+                let [mut views, mut ranges]: [String; 2] = Default::default();
+                for stretch in operands[1..].chunks(3) {
+                    views += &self.list(&stretch[..1], &|view| view + ",");
+                    ranges += &(self.array(&stretch[1..]) + ",");
+                }
+                format!("let [{views}] = __rt::stretches(&mut {buffer}[..], [{ranges}]);")
+            }
             Glue::KeepAlive => self.list(operands, &|buffer| format!("let _ = {buffer};")),
             Glue::Length => {
                 let [len, buffer] = self.each(operands);

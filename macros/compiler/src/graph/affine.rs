@@ -18,6 +18,17 @@ impl Graph {
         self.affine_within(id, counter, &mut { MAX_AFFINE_NODES })
     }
 
+    /// `a - b`, if that is a constant.
+    pub fn gap(&self, a: NodeId, b: NodeId) -> Option<i64> {
+        let (a, b) = (self.base_and_offset(a), self.base_and_offset(b));
+        a.1.checked_sub(b.1).filter(|_| a.0 == b.0)
+    }
+
+    /// As `split_offset`, but all constants have one base.
+    pub fn base_and_offset(&self, id: NodeId) -> (NodeId, i64) {
+        self.as_int(id).map_or(self.split_offset(id), |at| (NodeId::NONE, at))
+    }
+
     /// The `k` for which `a - b` is `k * unit`, as far as sums and constant multiples show.
     pub fn multiple_between(&self, [a, b]: [NodeId; 2], unit: NodeId) -> Option<i64> {
         let gap = self.terms(&[(a, 1), (b, -1)])?;

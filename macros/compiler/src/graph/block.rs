@@ -174,6 +174,9 @@ pub struct Loop {
     /// A promise that the source runs it with rayon, so that no iteration depends on another but
     /// through what it carries.
     pub is_parallel: bool,
+    /// Whether its iterations are the runs of a parallel loop, and each takes what that run has left
+    /// in the buffers that follow iterations.
+    pub gathers: bool,
     /// Whether it goes back through the iterations of another loop.
     pub is_reversed: bool,
     /// Makes it the frame of a loop on threads. Its body runs once for each part of that loop, and
@@ -207,6 +210,7 @@ impl Loop {
             exchanges: false,
             is_rare: false,
             is_parallel: false,
+            gathers: false,
             is_reversed: false,
             is_team: false,
             batch: None,

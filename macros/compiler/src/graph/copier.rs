@@ -124,6 +124,7 @@ impl Copier {
             exchanges: looped.exchanges,
             is_rare: looped.is_rare,
             is_parallel: looped.is_parallel,
+            gathers: looped.gathers,
             is_reversed: looped.is_reversed,
             ..copy
         }

@@ -225,8 +225,7 @@ impl Graph {
 
     /// Whether two indices differ by a constant other than zero.
     pub fn are_apart(&self, a: NodeId, b: NodeId) -> bool {
-        let base = |id: NodeId| self.as_int(id).map_or(self.split_offset(id).0, |_| NodeId::NONE);
-        a != b && base(a) == base(b)
+        a != b && self.base_and_offset(a).0 == self.base_and_offset(b).0
     }
 
     /// `a + constant`

@@ -27,6 +27,8 @@ pub enum Glue {
     Bind,
     /// A slice of the first elements: a buffer, and their number.
     Prefix,
+    /// Binds stretches that do not overlap: the buffer, and for each a buffer, its start and its end.
+    Stretches,
     /// Keeps other temporaries out of their memory until here: buffers.
     KeepAlive,
     /// Measures an input: the variable to define, and the buffer.

@@ -78,8 +78,8 @@ pub struct Buffer {
     pub is_zeroed: bool,
     /// Whether it is bound to the memory of a temporary, whose integers and flags are `i64`s.
     pub views_temporary: bool,
-    /// A promise that what an iteration of a parallel loop leaves in it is only for the reverse of
-    /// that iteration. Any group of iterations may then have a buffer of its own.
+    /// A promise that what an iteration of a parallel loop leaves in it is only for the same iteration
+    /// of its reverse, or of a loop that gathers. Any group of iterations may then have a buffer of its own.
     pub follows_iterations: bool,
 }
 

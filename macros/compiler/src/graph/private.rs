@@ -75,8 +75,8 @@ impl Mentions {
                 private.push(buffer);
             } else if is_candidate && inside.all == everywhere.all && !grows {
                 local.push(buffer);
-            } else {
-                remembers |= ty != Ty::Float && inside.all > inside.reads;
+            } else if !graph.buffer(buffer).follows_iterations {
+                remembers |= ty != Ty::Float && (1..inside.all).contains(&inside.reads);
             }
         }
         // No element is read before it is written. So a list that only this loop knows can outlast

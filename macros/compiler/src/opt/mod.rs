@@ -1,5 +1,6 @@
 //! Passes that improve a model or a program, and differentiate nothing.
 
+pub mod additions;
 pub mod forward_substitution;
 mod induction;
 pub mod invariant_loads;

@@ -215,8 +215,7 @@ impl Run {
         let (Stmt::Store { buffer, index, .. } | Stmt::Add { buffer, index, .. }) = *write else {
             return false;
         };
-        let (base, offset) =
-            graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at));
+        let (base, offset) = graph.base_and_offset(index);
         // Temporaries may come to share memory, so each of them has runs of its own.
         let is_temporary =
             |buffer: BufferId| matches!(graph.buffer(buffer).kind, BufferKind::Temporary);

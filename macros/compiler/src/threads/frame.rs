@@ -22,11 +22,12 @@ fn reach(view: &View) -> Vec<Piece> {
 }
 
 /// A buffer of this `kind` that is bound to elements of `buffer`.
-fn view_of(graph: &mut Graph, buffer: BufferId, kind: BufferKind) -> BufferId {
-    let Buffer { ty, len, dependence, .. } = *graph.buffer(buffer);
+pub fn view_of(graph: &mut Graph, buffer: BufferId, kind: BufferKind) -> BufferId {
+    let Buffer { ty, len, dependence, views_temporary, .. } = *graph.buffer(buffer);
     let len = len.filter(|_| kind == BufferKind::Input);
     let view = graph.new_buffer(ty, kind, len, dependence);
-    graph.buffer_mut(view).views_temporary = graph.buffer(buffer).kind == BufferKind::Temporary;
+    graph.buffer_mut(view).views_temporary =
+        views_temporary || graph.buffer(buffer).kind == BufferKind::Temporary;
     view
 }
 
@@ -53,11 +54,8 @@ pub fn around(graph: &mut Graph, looped: &Loop, scope: LoopId, plan: &Plan) -> (
     glue.settle_parts(plan, looped);
     let places = glue.written(graph, plan, id);
     redirect(graph, &mut part, &places);
-    let mut forward = iteration(graph, part.counter);
-    if looped.is_reversed {
-        let last = graph.offset(looped.trips, -1);
-        forward = graph.integer(IntOp::Sub, last, forward);
-    }
+    let own = iteration(graph, part.counter);
+    let forward = shelves::forward_iteration(graph, looped, own);
     for &buffer in &plan.shelved {
         glue.top.push(shelves::call(ShelfCall::Take, buffer, None));
         part.body.insert(0, shelves::call(ShelfCall::Turn, buffer, Some(forward)));
@@ -165,7 +163,7 @@ impl Surroundings {
     }
 }
 
-fn redirect(graph: &mut Graph, part: &mut Loop, places: &IndexMap<usize, (BufferId, NodeId)>) {
+pub fn redirect(graph: &mut Graph, part: &mut Loop, places: &IndexMap<usize, (BufferId, NodeId)>) {
     let mut position: usize = 0;
     let mut visit = |stmt: &mut Stmt| {
         if let Some(&(view, start)) = places.get(&position)

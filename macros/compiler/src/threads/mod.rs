@@ -12,16 +12,18 @@
 //!                                                   add the windows to g, in order
 //! ```
 
-mod additions;
 mod cost;
 mod frame;
 mod growth;
 mod plan;
 mod reach;
 mod shelves;
+mod stretches;
 mod thresholds;
 
+use crate::graph::Copier;
 use crate::graph::{Block, BufferId, Graph, Loop, LoopId, Mentions, Stmt};
+use crate::opt::additions;
 use indexmap::IndexSet;
 use plan::{Memory, Plan};
 
@@ -101,19 +103,37 @@ impl Spreader<'_> {
             inside: Mentions::of(&looped.body),
             everywhere: self.mentions,
             private: self.mentions.private(graph, &looped),
-            shelved: self.shelved.as_ref(),
         };
-        let is_shared =
-            |buffer: BufferId| !memory.is_own(buffer) && !memory.private.contains(&buffer);
-        let mut block = growth::hoist(graph, &mut looped, &is_shared);
-        let plan = Plan::of(graph, &looped, &memory).or_else(|why| {
-            looped = additions::in_any_order(graph, &looped).ok_or(why)?;
-            Plan::of(graph, &looped, &memory)
-        })?;
-        let (frame, statements) = frame::around(graph, &looped, scope, &plan);
+        let mut block = growth::hoist(graph, &mut looped, &|buffer| memory.is_shared(buffer));
+        if let Some(split) = stretches::split(graph, &looped, scope, &memory)
+            && let Ok(then) = self.team(graph, &split.looped, scope, &memory)
+        {
+            let copy =
+                Copier::default().part(graph, &looped, scope, looped.trips, &|_, counter| counter);
+            let otherwise = self
+                .team(graph, &copy, scope, &memory)
+                .unwrap_or_else(|_| vec![Stmt::Loop(Loop { is_rare: true, ..copy.clone() })]);
+            block.extend(split.choice(graph, &looped, then, (&copy, otherwise)));
+            return Ok(block);
+        }
+        block.extend(self.team(graph, &looped, scope, &memory).or_else(|why| {
+            let adding = additions::in_any_order(graph, &looped, &|_| true).ok_or(why)?;
+            self.team(graph, &adding, scope, &memory)
+        })?);
+        Ok(block)
+    }
+
+    fn team(
+        &mut self,
+        graph: &mut Graph,
+        looped: &Loop,
+        scope: LoopId,
+        memory: &Memory,
+    ) -> Result<Block, &'static str> {
+        let plan = Plan::of(graph, looped, memory, self.shelved.as_ref())?;
+        let (frame, statements) = frame::around(graph, looped, scope, &plan);
         self.decisions.teams.insert(frame);
         self.shelved.iter_mut().for_each(|shelved| shelved.extend(&plan.shelved));
-        block.extend(statements);
-        Ok(block)
+        Ok(statements)
     }
 }

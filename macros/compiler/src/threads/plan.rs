@@ -2,7 +2,7 @@
 //! each buffer.
 
 use super::cost;
-use super::reach::{Reach, Reaches, gap};
+use super::reach::{Reach, Reaches};
 use super::thresholds::{MAX_WINDOW_GAP, MAX_WINDOWS};
 use crate::graph::glue::{AssemblyCall, Glue, Sharing, TapeCall, TapeId};
 use crate::graph::{BufferId, BufferKind, Graph, Loop, Mentions, NodeId, Stmt, Ty, is_float_sum};
@@ -32,18 +32,27 @@ pub struct Memory<'a> {
     pub everywhere: &'a Mentions,
     /// To each iteration.
     pub private: Vec<BufferId>,
-    /// By earlier loops. `None` if no buffer may be.
-    pub shelved: Option<&'a IndexSet<BufferId>>,
 }
 
 impl Memory<'_> {
     /// Whether no code outside the loop names `buffer`.
-    pub fn is_own(&self, buffer: BufferId) -> bool {
-        self.inside.count(buffer) == self.everywhere.count(buffer)
+    fn is_own(&self, buffer: BufferId) -> bool {
+        // A stretch is new, and bound outside.
+        self.inside.count(buffer) == self.everywhere.count(buffer).max(1)
     }
 
-    fn needs_shelves(&self, graph: &Graph, buffer: BufferId, accesses: &[Access]) -> bool {
-        let Some(shelved) = self.shelved else { return false };
+    /// Whether its iterations use one and the same `buffer`.
+    pub fn is_shared(&self, buffer: BufferId) -> bool {
+        !self.is_own(buffer) && !self.private.contains(&buffer)
+    }
+
+    fn needs_shelves(
+        &self,
+        graph: &Graph,
+        buffer: BufferId,
+        accesses: &[Access],
+        shelved: &IndexSet<BufferId>,
+    ) -> bool {
         let known = graph.buffer(buffer);
         // The forward loop makes room for the adjoints of an iteration's own lists.
         let only_grows = known.is_zeroed
@@ -64,13 +73,19 @@ pub struct View {
     pub accesses: Vec<usize>,
 }
 
-struct Access<'a> {
-    position: usize,
-    stmt: &'a Stmt,
+pub struct Access<'a> {
+    pub position: usize,
+    pub stmt: &'a Stmt,
 }
 
 impl Plan {
-    pub fn of(graph: &mut Graph, looped: &Loop, memory: &Memory) -> Result<Self, &'static str> {
+    /// `shelved` are the buffers that earlier loops have shelved, or `None` if no buffer may be.
+    pub fn of(
+        graph: &mut Graph,
+        looped: &Loop,
+        memory: &Memory,
+        shelved: Option<&IndexSet<BufferId>>,
+    ) -> Result<Self, &'static str> {
         if looped.stop.is_some() {
             return Err("it may end early, or takes its items one after another");
         }
@@ -97,7 +112,9 @@ impl Plan {
             }
             if memory.inside.is_lent(buffer) {
                 return Err("it lends a list from outside to passive code or to a rule");
-            } else if memory.needs_shelves(graph, buffer, &accesses) {
+            } else if shelved
+                .is_some_and(|shelved| memory.needs_shelves(graph, buffer, &accesses, shelved))
+            {
                 plan.shelved.push(buffer);
             } else if memory.private.contains(&buffer) {
                 plan.private.push(buffer);
@@ -155,7 +172,7 @@ fn outer_tapes(looped: &Loop) -> Result<IndexSet<TapeId>, &'static str> {
     only_records.then_some(outer).ok_or(IN_ORDER)
 }
 
-fn accesses(looped: &Loop) -> IndexMap<BufferId, Vec<Access<'_>>> {
+pub fn accesses(looped: &Loop) -> IndexMap<BufferId, Vec<Access<'_>>> {
     let mut found: IndexMap<BufferId, Vec<Access>> = IndexMap::new();
     let mut position: usize = 0;
     looped.walk(&mut |stmt| {
@@ -180,11 +197,7 @@ fn views(
         let accesses = accesses.iter().map(|access| access.position).collect();
         vec![View { buffer, sharing, reach, accesses }]
     };
-    let all = each[1..].iter().fold(each[0], |all, &reach| all?.with(graph, reach?));
-    let all = all.filter(|all| graph.as_int(all.step) != Some(0));
-    let are_apart = all.and_then(|all| {
-        Some(gap(graph, all.high, all.low)? < graph.as_int(all.step)?.saturating_abs())
-    });
+    let (all, are_apart) = are_apart(graph, &each);
     let only = |test: fn(&Stmt) -> bool| {
         graph.buffer(buffer).ty == Ty::Float && accesses.iter().all(|access| test(access.stmt))
     };
@@ -213,8 +226,18 @@ fn views(
     }
 }
 
+/// What covers `each`, if they move together, and then whether iterations keep apart, if that is known.
+pub fn are_apart(graph: &mut Graph, each: &[Option<Reach>]) -> (Option<Reach>, Option<bool>) {
+    let all = each[1..].iter().fold(each[0], |all, &reach| all?.with(graph, reach?));
+    let all = all.filter(|all| graph.as_int(all.step) != Some(0));
+    let are_apart = all.and_then(|all| {
+        Some(graph.gap(all.high, all.low)? < graph.as_int(all.step)?.saturating_abs())
+    });
+    (all, are_apart)
+}
+
 /// The indices that stay near each other, by their positions, with what they reach.
-fn groups(
+pub fn groups(
     graph: &mut Graph,
     indices: &[NodeId],
     reaches: &[Option<Reach>],
@@ -222,7 +245,7 @@ fn groups(
     let mut groups: Vec<(Option<Reach>, Vec<usize>)> = Vec::new();
     for (member, &reach) in reaches.iter().enumerate() {
         let is_near = |a: NodeId, b: NodeId| {
-            gap(graph, a, b).is_some_and(|gap| gap.unsigned_abs() <= MAX_WINDOW_GAP)
+            graph.gap(a, b).is_some_and(|gap| gap.unsigned_abs() <= MAX_WINDOW_GAP)
         };
         let suits = |(known, members): &(Option<Reach>, Vec<usize>)| match (known, reach) {
             (Some(known), Some(own)) => known.step == own.step && is_near(known.low, own.low),

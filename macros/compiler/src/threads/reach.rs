@@ -35,17 +35,9 @@ impl Reach {
     }
 }
 
-/// `a - b`, if that is a constant.
-pub fn gap(graph: &Graph, a: NodeId, b: NodeId) -> Option<i64> {
-    let split =
-        |id: NodeId| graph.as_int(id).map_or(graph.split_offset(id), |at| (NodeId::NONE, at));
-    let (a, b) = (split(a), split(b));
-    a.1.checked_sub(b.1).filter(|_| a.0 == b.0)
-}
-
 /// The lesser and the greater.
 fn ordered(graph: &mut Graph, a: NodeId, b: NodeId) -> [NodeId; 2] {
-    match gap(graph, a, b) {
+    match graph.gap(a, b) {
         Some(..=0) => [a, b],
         Some(_) => [b, a],
         None => [graph.int_min(a, b), graph.int_max(a, b)],
@@ -93,7 +85,7 @@ impl<'a> Reaches<'a> {
     }
 
     /// What covers `reach` in all iterations.
-    fn throughout(&self, graph: &mut Graph, reach: Reach) -> Reach {
+    pub fn throughout(&self, graph: &mut Graph, reach: Reach) -> Reach {
         let zero = graph.int(0);
         let last = graph.offset(self.looped.trips, -1);
         let travel = graph.integer(IntOp::Mul, last, reach.step);
@@ -125,6 +117,15 @@ impl<'a> Reaches<'a> {
             return Some(Reach { step: zero, low: zero, high: graph.offset(most, -1) });
         }
         let Node { op, args, .. } = graph[id];
+        // A reversed loop counts down from its trips.
+        if op == Op::Integer(IntOp::Sub) && self.trips.get(&args[1]) == Some(&args[0]) {
+            let counter = self.search(graph, args[1], is_rough, budget)?;
+            return Some(Reach {
+                step: zero,
+                low: graph.int(1),
+                high: graph.offset(counter.high, 1),
+            });
+        }
         let sides = match op {
             Op::Integer(_) => [args[0], args[1]],
             Op::Select => [args[1], args[2]],

@@ -1,12 +1,19 @@
-//! The buffers in which a loop on threads leaves something for its reverse, at places that only
+//! The buffers in which a loop on threads leaves something for a later one, at places that only
 //! running it shows. Each group of iterations gets a *shelf*: a copy that both loops use.
 
+use crate::graph::IntOp;
 use crate::graph::glue::{Glue, ShelfCall};
 use crate::graph::{Block, BufferId, Graph, Loop, LoopId, MOST_RUNS, NodeId, Stmt, code};
 use indexmap::IndexSet;
 
 pub fn call(call: ShelfCall, buffer: BufferId, number: Option<NodeId>) -> Stmt {
     Stmt::residual(code![Glue::Shelf(call), buffer, number.as_slice()])
+}
+
+/// Which iteration of the model's loop an `iteration` of `looped` stands for.
+pub fn forward_iteration(graph: &mut Graph, looped: &Loop, iteration: NodeId) -> NodeId {
+    let last = graph.offset(looped.trips, -1);
+    if looped.is_reversed { graph.integer(IntOp::Sub, last, iteration) } else { iteration }
 }
 
 /// Declares the `shelved` buffers, and makes what prepares one of them prepare all its shelves.
@@ -38,6 +45,14 @@ fn prepare_all(
             _ if mentioned.is_empty() => {}
             Stmt::Loop(frame) if frame.is_team => {
                 mentioned.iter().all(|&own| takes(frame, own)).then_some(())?
+            }
+            // There are no more runs than shelves, so each has one.
+            Stmt::Loop(looped) if looped.gathers => {
+                let run = forward_iteration(graph, looped, looped.counter);
+                looped.body.splice(
+                    ..0,
+                    mentioned.iter().map(|&own| call(ShelfCall::Open, own, Some(run))),
+                );
             }
             Stmt::Loop(looped) if !looped.is_parallel => {
                 prepare_all(graph, &mut looped.body, looped.id, shelved)?

@@ -312,6 +312,7 @@ impl Copier {
         let mut new = Loop {
             disjoint: old.disjoint,
             is_parallel: old.is_parallel,
+            gathers: old.gathers,
             ..Loop::new(id, counter, trips, Vec::new())
         };
         for carried in &old.carried {

@@ -46,6 +46,8 @@ pub struct State {
     has_left_rayon: bool,
     /// The loops that go through an iterator of rayon's.
     pub parallel_loops: IndexSet<crate::graph::LoopId>,
+    /// Those that concatenate what the runs of such a loop have collected.
+    pub gathering_loops: IndexSet<crate::graph::LoopId>,
     /// How long a run should be at least, if a loop of the reduction at hand carries more than sums.
     least_run: Option<i64>,
     /// By its tag: the floats that an `Ordering` compares.

@@ -100,7 +100,9 @@ impl Tracer<'_> {
             {
                 let method = renamed(call.method, "extend");
                 let args = &match call.args {
-                    [Value::Iter(items)] => vec![Value::Iter(self.prefiltered(items, call)?)],
+                    [Value::Iter(items)] if self.extent(items, true).is_none() => {
+                        vec![self.collected_in_runs(items, call)?]
+                    }
                     other => other.to_vec(),
                 };
                 self.method(receiver.clone(), &Call { method: &method, args, ..*call }).map(Some)
@@ -273,18 +275,16 @@ impl Tracer<'_> {
                 Source::Adapted(iter.clone(), Adaptor::Map(function))
             }
             ("collect_into_vec", [target]) => {
-                let list = self
-                    .prefiltered(iter, call)
-                    .and_then(|items| self.collect(&items, None, span))?;
+                let list = self.collected_in_runs(iter, call)?;
                 let target = self.deref(Place::Value(target.clone()));
                 return self.store(&target, list, span).map(|()| Some(Value::unit()));
             }
             ("collect" | "unzip", []) => {
-                let items = self.prefiltered(iter, call)?;
-                if Rc::ptr_eq(&items, iter) {
-                    return Ok(None);
-                }
-                return self.consume(&Place::Value(receiver), &items, call);
+                let place = Place::Value(receiver);
+                let lists = self.gathered(iter, call, &mut |this, items| {
+                    Ok(this.consume(&place, items, call)?.unwrap_or(Value::Uninit))
+                })?;
+                return Ok(Some(lists).filter(|lists| !matches!(lists, Value::Uninit)));
             }
             ("fold", [_, _]) => {
                 let items =
@@ -304,6 +304,10 @@ impl Tracer<'_> {
             _ => return Ok(None),
         };
         Ok(Some(made_by(call, receiver, source)))
+    }
+
+    fn collected_in_runs(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Value> {
+        self.gathered(iter, call, &mut |this, items| this.collect(items, None, call.span()))
     }
 
     /// For rayon's `fold` and `reduce`, whose first argument makes the state.

@@ -5,16 +5,16 @@
 //! items.reduce(start, step)     =>  totals = for each run of items, on threads { its reduction }
 //!                                   totals.reduce(start, step)
 //!
-//! items.filter(test).collect()  =>  for i, on threads { if test(items[i]) { spare[i] = items[i] } }
-//!                                   collect those that have passed
+//! items.filter(test).collect()  =>  lists = for each run of items, on threads { what it collects }
+//!                                   lists.concat()
 //! ```
 
-use super::iterators::{Adaptor, Iter, Maker, Source, adapted};
+use super::iterators::{Adaptor, Iter, Source, adapted};
 use super::methods::Call;
-use crate::graph::{IntOp, IntTy, Loop, NodeId, is_float_sum};
+use crate::graph::{Affine, Graph, IntOp, Loop, LoopId, NodeId, Stmt, Ty, is_float_sum};
 use crate::syntax::tree::{ListKind, Site};
 use crate::trace::memory::storage::{Shape, UNSTORABLE, View};
-use crate::trace::values::value::Value;
+use crate::trace::values::value::{Kind, Place, Value, Var};
 use crate::trace::{Flow, Stop, Tracer};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -27,9 +27,11 @@ const LEAST_RUN_OPERATIONS: usize = 8192;
 pub enum Cut {
     /// In runs of at least so many items.
     Runs(i64),
-    /// As one loop, since what it gives does not fit in a flat list.
+    /// As one loop, since what it gives does not suit a list.
     Never,
 }
+
+type Reduction<'a, 't> = &'a mut dyn FnMut(&mut Tracer<'t>, &Rc<Iter>) -> Flow<Value>;
 
 /// The result of a reduction.
 pub enum Totals {
@@ -43,9 +45,6 @@ struct Stretch {
     items: Rc<Iter>,
     len: NodeId,
     steps: Vec<Adaptor>,
-    /// Whether a step may drop an item, and whether one may make several of it.
-    filters: bool,
-    flattens: bool,
 }
 
 impl Stretch {
@@ -57,12 +56,13 @@ impl Stretch {
     }
 }
 
-fn chained(iters: Vec<Rc<Iter>>) -> Option<Rc<Iter>> {
-    iters.into_iter().reduce(|first, second| {
+fn chained(iters: Vec<Rc<Iter>>) -> Rc<Iter> {
+    let chain = |first: Rc<Iter>, second: Rc<Iter>| {
         let ingredients = [&first, &second].map(|own| Value::Iter(own.clone())).into();
         let site = first.site;
         Rc::new(Iter { source: Source::Chain(first, second), site, ingredients, made_by: None })
-    })
+    };
+    iters.into_iter().reduce(chain).expect("an iterator has a stretch")
 }
 
 /// A list would take passive data of unknown type for a float, which it need not be.
@@ -71,11 +71,6 @@ fn require_known_types(item: &Value, span: Span) -> Flow<()> {
         true => Err(Stop::error(span, UNSTORABLE)),
         false => Ok(()),
     }
-}
-
-/// Inner `Vec`s lie in one pool, which only one thread can fill.
-fn require_flat(element: &Shape, span: Span) -> Flow<()> {
-    if element.is_jagged() { Err(Stop::error(span, UNSTORABLE)) } else { Ok(()) }
 }
 
 impl<'t> Tracer<'t> {
@@ -87,12 +82,19 @@ impl<'t> Tracer<'t> {
 
     /// Tells the reduction that `looped` belongs to whether it needs runs.
     pub(in crate::trace) fn note_parallel_loop(&mut self, looped: &Loop) {
-        let graph = &self.graph;
+        if !self.may_use_threads() {
+            return;
+        }
+        let graph = &mut self.graph;
         let is_plain = |position: usize| {
             let own = looped.carried[position];
-            own.current == own.next || is_float_sum(graph, looped, position)
+            match graph[own.current].ty {
+                _ if own.current == own.next => true,
+                Ty::Int => advances_evenly(graph, looped, [own.current, own.next], looped.id),
+                Ty::Float | Ty::Bool => is_float_sum(graph, looped, position),
+            }
         };
-        if self.may_use_threads() && !(0..looped.carried.len()).all(is_plain) {
+        if !(0..looped.carried.len()).all(is_plain) {
             let nodes = graph
                 .backward_slice(&looped.inner_operands(), |id| !graph.changes_in(id, looped.id));
             let least =
@@ -105,7 +107,7 @@ impl<'t> Tracer<'t> {
     fn stretches(&mut self, iter: &Rc<Iter>) -> Option<Vec<Stretch>> {
         if let Some(len) = self.extent(iter, true) {
             let items = iter.clone();
-            let only = Stretch { items, len, steps: Vec::new(), filters: false, flattens: false };
+            let only = Stretch { items, len, steps: Vec::new() };
             return (!self.is_huge(len)).then(|| vec![only]);
         }
         let (inner, step) = match &iter.source {
@@ -118,18 +120,16 @@ impl<'t> Tracer<'t> {
             _ => return None,
         };
         let mut stretches = self.stretches(inner)?;
-        let is_option =
-            matches!(&iter.made_by, Some(Maker::Method(method)) if method.name == "filter_map");
-        for stretch in &mut stretches {
-            match step {
-                Adaptor::Filter(_) => stretch.filters = true,
-                Adaptor::Flatten if is_option => stretch.filters = true,
-                Adaptor::Flatten => stretch.flattens = true,
-                Adaptor::Map(_) | Adaptor::Cloned | Adaptor::Inspect(_) => {}
-                Adaptor::Parallel { .. } => continue,
-                _ => return None,
+        match step {
+            Adaptor::Parallel { .. } => {}
+            Adaptor::Map(_)
+            | Adaptor::Filter(_)
+            | Adaptor::Flatten
+            | Adaptor::Cloned
+            | Adaptor::Inspect(_) => {
+                stretches.iter_mut().for_each(|stretch| stretch.steps.push(step.clone()))
             }
-            stretch.steps.push(step.clone());
+            _ => return None,
         }
         Some(stretches)
     }
@@ -143,46 +143,64 @@ impl<'t> Tracer<'t> {
         outcome
     }
 
+    /// The stretches of `iter` and the least length of a run, if the call at `site` needs runs.
+    fn cut(&mut self, iter: &Rc<Iter>, site: Site) -> Option<(Vec<Stretch>, i64)> {
+        match self.facts.cuts.get(&site) {
+            Some(&Cut::Runs(least)) if iter.is_spread() && self.may_use_threads() => {
+                Some((self.stretches(iter)?, least))
+            }
+            _ => None,
+        }
+    }
+
+    /// Applies `reduce` to all of `iter`, and learns whether the call at `site` needs runs.
+    fn whole(&mut self, iter: &Rc<Iter>, site: Site, reduce: Reduction<'_, 't>) -> Flow<Value> {
+        let around = self.builtins.least_run.take();
+        let result = reduce(self, iter);
+        if let Some(least) = std::mem::replace(&mut self.builtins.least_run, around)
+            && !self.facts.cuts.contains_key(&site)
+        {
+            self.facts.cuts.insert(site, Cut::Runs(least));
+            self.is_stale = true;
+        }
+        result
+    }
+
     /// Applies `reduce` to all of `iter`, or to each run of it.
     pub(super) fn totals(
         &mut self,
         iter: &Rc<Iter>,
         call: &Call,
-        reduce: &mut dyn FnMut(&mut Self, &Rc<Iter>) -> Flow<Value>,
+        reduce: Reduction<'_, 't>,
     ) -> Flow<Totals> {
-        let cut = self.facts.cuts.get(&call.site).copied();
-        if let Some(Cut::Runs(least)) = cut
-            && self.may_use_threads()
-            && let Some(stretches) = self.stretches(iter)
-        {
-            let of_stretch = |stretch: &Stretch| self.totals_of_runs(stretch, least, call, reduce);
-            let lists = stretches.iter().map(of_stretch).collect();
-            if let Some(totals) = chained(self.or_uncut(call.site, lists)?) {
-                return Ok(Totals::OfRuns(totals));
+        let Some((stretches, least)) = self.cut(iter, call.site) else {
+            return self.whole(iter, call.site, reduce).map(Totals::Whole);
+        };
+        let of_stretch = |stretch: &Stretch| {
+            let totals = self.of_runs(stretch, least, call, reduce)?;
+            // A list for each run could be as long as the inputs.
+            if totals.element.is_jagged() {
+                return Err(Stop::error(call.span(), UNSTORABLE));
             }
-        }
-        let around = self.builtins.least_run.take();
-        let whole = reduce(self, iter);
-        if let (Some(least), None) = (std::mem::replace(&mut self.builtins.least_run, around), cut)
-        {
-            self.facts.cuts.insert(call.site, Cut::Runs(least));
-            self.is_stale = true;
-        }
-        whole.map(Totals::Whole)
+            self.iterator(&Value::Memory(totals), call.site, call.span())
+        };
+        let lists = stretches.iter().map(of_stretch).collect();
+        self.or_uncut(call.site, lists).map(|lists| Totals::OfRuns(chained(lists)))
     }
 
-    fn totals_of_runs(
+    /// The list of what `reduce` gives for each run.
+    fn of_runs(
         &mut self,
         stretch: &Stretch,
         least: i64,
         call: &Call,
-        reduce: &mut dyn FnMut(&mut Self, &Rc<Iter>) -> Flow<Value>,
-    ) -> Flow<Rc<Iter>> {
+        reduce: Reduction<'_, 't>,
+    ) -> Flow<Rc<View>> {
         let span = call.span();
         let size = self.graph.run_size(stretch.len, least);
         let runs = self.steps(stretch.len, size);
         let is_pure = self.extent(&stretch.items, false).is_some();
-        let totals = self.fill_list(ListKind::Vec, runs, span, &mut |this, run| {
+        self.fill_list(ListKind::Vec, runs, span, &mut |this, run| {
             this.builtins.parallel_loops.insert(this.scope());
             let first = this.graph.integer(IntOp::Mul, run, size);
             let left = this.graph.integer(IntOp::Sub, stretch.len, first);
@@ -195,71 +213,85 @@ impl<'t> Tracer<'t> {
             });
             let own = stretch.on(this.by_index(count, item, call));
             reduce(this, &own).and_then(|total| require_known_types(&total, span).map(|()| total))
-        })?;
-        require_flat(&totals.element, span)?;
-        self.iterator(&Value::Memory(totals), call.site, span)
+        })
     }
 
-    /// The items of `iter`. If it filters, they are made on threads first, each at its position.
-    pub(super) fn prefiltered(&mut self, iter: &Rc<Iter>, call: &Call) -> Flow<Rc<Iter>> {
-        let may_cut =
-            self.may_use_threads() && iter.is_spread() && !self.facts.cuts.contains_key(&call.site);
-        let stretches = self.stretches(iter).filter(|_| may_cut).unwrap_or_default();
-        let gains = |stretch: &Stretch| stretch.filters && !self.is_short(stretch.len, false);
-        if !stretches.iter().any(gains) || stretches.iter().any(|stretch| stretch.flattens) {
-            return Ok(iter.clone());
+    /// What `collect` gives for all of `iter`: a list, or a tuple of lists.
+    pub(super) fn gathered(
+        &mut self,
+        iter: &Rc<Iter>,
+        call: &Call,
+        collect: Reduction<'_, 't>,
+    ) -> Flow<Value> {
+        let Some((stretches, least)) = self.cut(iter, call.site) else {
+            return self.whole(iter, call.site, &mut |this, iter| {
+                let lists = collect(this, iter)?;
+                // Inner `Vec`s lie in one pool, which only one thread can fill.
+                let has_pool =
+                    |part: &Value| matches!(part, Value::Memory(view) if view.element.is_jagged());
+                if iter.is_spread() && this.may_use_threads() && lists.any_part(&has_pool) {
+                    this.builtins.least_run = Some(1);
+                }
+                Ok(lists)
+            });
+        };
+        let of_stretch = |stretch: &Stretch| self.of_runs(stretch, least, call, collect);
+        let all = stretches.iter().map(of_stretch).collect::<Flow<Vec<_>>>();
+        let lists = all.and_then(|all| self.concatenated(&all, call));
+        self.or_uncut(call.site, lists)
+    }
+
+    fn concatenated(&mut self, all: &[Rc<View>], call: &Call) -> Flow<Value> {
+        let span = call.span();
+        let is_list = |shape: &Rc<Shape>| matches!(**shape, Shape::Vec(_));
+        let count = match &*all[0].element {
+            Shape::Vec(_) => 1,
+            Shape::Parts(Kind::Tuple, parts) if parts.len() == 2 && parts.iter().all(is_list) => 2,
+            _ => return Err(Stop::error(span, UNSTORABLE)),
+        };
+        let lists: Vec<Var> =
+            (0..count).map(|_| self.new_var(Value::list(ListKind::Vec, Vec::new()))).collect();
+        for runs in all {
+            for buffer in runs.at.pool().into_iter().flat_map(|pool| [pool.floats, pool.ints]) {
+                self.graph.buffer_mut(buffer).follows_iterations = true;
+            }
+            self.run_time_loop(runs.len, span, &mut |this, run| {
+                this.builtins.gathering_loops.insert(this.scope());
+                let place = this.element_at(runs, run);
+                let pieces = match this.peek(&place) {
+                    Value::Compound(_, parts) => parts.to_vec(),
+                    only => vec![only],
+                };
+                lists.iter().zip(&pieces).try_for_each(|(list, piece)| {
+                    this.extend(&Place::Var(list.clone()), piece, call)
+                })
+            })?;
         }
-        let lists =
-            stretches.iter().map(|stretch| self.prefiltered_stretch(stretch, call)).collect();
-        Ok(chained(self.or_uncut(call.site, lists)?).unwrap_or_else(|| iter.clone()))
+        Ok(match &lists[..] {
+            [only] => self.value(only),
+            _ => Value::tuple(lists.iter().map(|list| self.value(list)).collect()),
+        })
     }
+}
 
-    fn prefiltered_stretch(&mut self, stretch: &Stretch, call: &Call) -> Flow<Rc<Iter>> {
-        let (span, len) = (call.span(), stretch.len);
-        let at = self.new_storage();
-        let mut flags: Option<Rc<View>> = None;
-        let element = self.allocated_before(&at, len, &mut |this| {
-            let mut element: Option<Rc<Shape>> = None;
-            flags = Some(this.fill_list(ListKind::Vec, len, span, &mut |this, index| {
-                this.builtins.parallel_loops.insert(this.scope());
-                let item =
-                    this.nth(&stretch.items, index, span).and_then(|item| this.some(item))?;
-                let [no, yes] = [false, true].map(|flag| Value::Bool(this.graph.bool(flag)));
-                let has_passed = this.new_var(no);
-                this.drive(&stretch.on(Source::AtMostOne(item)), span, &mut |this, item| {
-                    require_known_types(&item, span)?;
-                    let shape = this.item_shape(&item, span)?;
-                    require_flat(&shape, span)?;
-                    this.write(&has_passed, yes.clone());
-                    let place = at.after(&mut this.graph, &shape, index);
-                    this.store_element(&place, element.insert(shape), &item, span)
-                })?;
-                Ok(this.value(&has_passed))
-            })?);
-            Ok(element)
-        })?;
-        let flags = flags.ok_or_else(|| Stop::error(span, UNSTORABLE))?;
-        let items = Rc::new(View { at, len, element, kind: ListKind::Vec, source: None });
-        let [has_passed, item] = [flags, items].map(|list| {
-            Value::builtin(Value::Memory(list.clone()), true, move |this, args| {
-                let index = this.operand(args[0].clone());
-                let index = this.size(&index, span)?;
-                let place = this.element_at(&list, index);
-                Ok(this.peek(&place))
-            })
-        });
-        let (start, last) = (self.graph.int(0), Some(self.graph.offset(len, -1)));
-        let source = Source::Count { start, last, ty: Some(IntTy::Usize), len };
-        let positions =
-            Rc::new(Iter { source, site: call.site, ingredients: Vec::new(), made_by: None });
-        let passed =
-            adapted(adapted(positions, Adaptor::Filter(has_passed)), Adaptor::Map(item.clone()));
-        // Its ingredients say whether it has derivatives.
-        Ok(Rc::new(Iter {
-            source: Source::Adapted(passed, Adaptor::Same),
-            site: call.site,
-            ingredients: vec![item],
-            made_by: None,
-        }))
+/// Whether `next` is `current`, an integer of `looped`, plus what does not change in `outermost`.
+/// `opt::induction` then computes it from the counter.
+fn advances_evenly(
+    graph: &mut Graph,
+    looped: &Loop,
+    [current, next]: [NodeId; 2],
+    outermost: LoopId,
+) -> bool {
+    if let Some(Affine { start, step }) = graph.affine(next, current) {
+        return graph.as_int(step) == Some(1) && !graph.changes_in(start, outermost);
     }
+    let result = graph.split_offset(next).0;
+    looped.body.iter().any(|stmt| {
+        let Stmt::Loop(inner @ Loop { stop: None, .. }) = stmt else { return false };
+        inner.carried.iter().filter(|own| own.result == result).any(|own| {
+            !graph.changes_in(inner.trips, outermost)
+                && advances_evenly(graph, inner, [own.current, own.next], outermost)
+                && advances_evenly(graph, looped, [current, own.initial], outermost)
+        })
+    })
 }

@@ -462,7 +462,7 @@ impl Tracer<'_> {
     }
 
     /// The shape of `item`, which must not change from one iteration to the next.
-    pub(super) fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
+    fn item_shape(&mut self, item: &Value, span: Span) -> Flow<Rc<Shape>> {
         let shape = self.shape_of(item);
         let varies = |shape: &Shape| {
             matches!(shape, Shape::Array(_, len)

@@ -76,6 +76,7 @@ impl<'t> Tracer<'t> {
             self.copy_backing(&mut carry)?;
             let mut looped = Loop::new(id, counter, trips, frame.block);
             looped.is_parallel = self.builtins.parallel_loops.contains(&id);
+            looped.gathers = self.builtins.gathering_loops.contains(&id);
             looped.stop = Some(stop).filter(|&stop| self.graph.as_bool(stop) != Some(false));
             for (var, head) in heads {
                 self.slots[var.slot]

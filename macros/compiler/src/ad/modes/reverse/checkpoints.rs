@@ -91,7 +91,8 @@ impl Candidates {
         changed: &IndexSet<BufferId>,
         private: &[BufferId],
     ) -> Option<Plan> {
-        let lengths = self.loops.get(&looped.id)?;
+        let lengths =
+            self.loops.get(&looped.id).filter(|_| !looped.is_parallel && !looped.gathers)?;
         (!looped.contains(&|stmt| matches!(stmt, Stmt::Residual(_)))).then_some(())?;
         // Whether each is loaded, and whether it is written.
         let mut uses: IndexMap<BufferId, [bool; 2]> = IndexMap::new();

@@ -215,6 +215,7 @@ impl Reverse<'_> {
         rematerialise.enter(looped, id, iteration, is_recurrence || is_brief || is_nested);
         Loop {
             is_parallel: looped.is_parallel,
+            gathers: looped.gathers,
             is_reversed: true,
             ..Loop::new(id, counter, trips, Vec::new())
         }

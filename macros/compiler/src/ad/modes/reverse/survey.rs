@@ -109,13 +109,11 @@ impl Survey {
         let Some([first, others @ ..]) = self.stores.get(&buffer).map(Vec::as_slice) else {
             return true;
         };
-        let split = |graph: &Graph, index: NodeId| {
-            graph.as_int(index).map_or(graph.split_offset(index), |at| (NodeId::NONE, at))
-        };
-        let (base, _) = split(graph, first.index);
+
+        let (base, _) = graph.base_and_offset(first.index);
         let mut offsets: Vec<i64> = Vec::new();
         for store in std::iter::once(first).chain(others) {
-            let (own, offset) = split(graph, store.index);
+            let (own, offset) = graph.base_and_offset(store.index);
             if own != base || store.loops != first.loops || offsets.contains(&offset) {
                 return false;
             }

@@ -8,14 +8,19 @@
 use crate::graph::{Block, BufferId, Graph, Loop, NodeId, Op, Prim, Stmt};
 use indexmap::IndexSet;
 
-/// `looped` with such additions to the buffers that it does nothing else with, if it has any.
-pub fn in_any_order(graph: &mut Graph, looped: &Loop) -> Option<Loop> {
+/// `looped` with such additions to the buffers that it does nothing else with and that `is_wanted`
+/// accepts, if it has any.
+pub fn in_any_order(
+    graph: &mut Graph,
+    looped: &Loop,
+    is_wanted: &dyn Fn(BufferId) -> bool,
+) -> Option<Loop> {
     let mut stored: IndexSet<BufferId> = IndexSet::new();
     looped.walk(&mut |stmt| {
         stored.extend(stmt.buffer().filter(|_| matches!(stmt, Stmt::Store { .. })));
     });
     let mut found: Option<Loop> = None;
-    for buffer in stored {
+    for buffer in stored.into_iter().filter(|&buffer| is_wanted(buffer)) {
         let mut copy = found.as_ref().unwrap_or(looped).clone();
         let mut loaded: Vec<NodeId> = Vec::new();
         if rewrite(graph, &mut copy.body, buffer, &mut loaded).is_some() {
