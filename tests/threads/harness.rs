@@ -133,6 +133,7 @@ pub fn assert_on_threads(report: &Report, forms: &[&str]) {
     let forms =
         if forms == ["all"] { &["jvp", "vjp", "hvp", "jacobian", "hessian"] } else { forms };
     assert_eq!(found, forms, "{reasons:?}");
+    assert!(!forms.is_empty() || reasons.iter().all(|reason| !reason.1.is_empty()), "{reasons:?}");
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -140,7 +141,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 #[track_caller]
-fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
+pub fn assert_near(found: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(found.len(), expected.len());
     for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
         let is_near = (found - expected).abs() <= tolerance * (1.0 + expected.abs());

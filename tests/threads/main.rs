@@ -4,6 +4,8 @@
 mod harness;
 
 mod loops;
+mod matrices;
+mod one_thread;
 mod passive;
 mod pools;
 mod reductions;

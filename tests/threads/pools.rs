@@ -1,6 +1,6 @@
 //! What derivatives do with the caller's pool.
 
-use crate::harness::{Mesh, pools, wave};
+use crate::harness::{Mesh, fine_pools, pools, wave};
 use rayon::prelude::*;
 use rolldiff::model;
 use std::collections::BTreeSet;
@@ -24,6 +24,29 @@ fn a_panic_reaches_the_caller_and_leaves_the_pools_usable() {
             catch_unwind(AssertUnwindSafe(|| pool.install(|| energy::gradient(&x, &broken))));
         assert!(failed.unwrap_err().downcast::<String>().unwrap().contains("index out of bounds"));
         assert_eq!(pool.install(|| energy::gradient(&x, &edges)), before);
+    }
+}
+
+#[test]
+fn so_does_one_while_tapes_are_being_filled() {
+    #[model(wrt(x), gradient, sparse_hessian)]
+    fn chains(x: &[f64], lists: &[Vec<usize>]) -> f64 {
+        let chain = |list: &Vec<usize>| list.iter().fold(1.0, |u, &j| (u * x[j]).sin());
+        let ends: Vec<f64> = lists.par_iter().map(chain).collect();
+        ends.windows(2).map(|pair| pair[0] * pair[1]).sum()
+    }
+    let (x, lists) = (wave(200, 1.7), Mesh::new(200).lists);
+    let mut broken = lists.clone();
+    broken[151][2] = x.len();
+    let both = || (chains::gradient(&x, &lists), chains::sparse_hessian(&x, &lists));
+    for pool in fine_pools() {
+        let before = pool.install(both);
+        let fails = |call: &(dyn Fn() + Sync)| {
+            catch_unwind(AssertUnwindSafe(|| pool.install(call))).is_err()
+        };
+        assert!(fails(&|| drop(chains::gradient(&x, &broken))));
+        assert!(fails(&|| drop(chains::sparse_hessian(&x, &broken))));
+        assert_eq!(pool.install(both), before);
     }
 }
 
@@ -65,6 +88,23 @@ fn visitors(len: usize, wanted: usize) -> Vec<Option<usize>> {
 #[test]
 fn a_long_loop_runs_on_the_callers_pool() {
     assert_eq!(visitors(50_000, 2), [Some(0), Some(1)]);
+}
+
+#[test]
+fn so_does_the_recording_of_a_tape() {
+    let visitors = Visitors { seen: Mutex::default(), arrival: Condvar::new(), wanted: 2 };
+    let x = wave(50_000, 1.7);
+    #[model(wrt(x), sparse_jacobian)]
+    fn squared(x: &[f64], visitors: &Visitors) -> f64 {
+        let term = |x: &f64| {
+            visitors.visit();
+            x.sin()
+        };
+        x.par_iter().map(term).sum::<f64>().powi(2)
+    }
+    let jacobian = pools()[1].install(|| squared::sparse_jacobian(&x, &visitors));
+    assert!(rolldiff::__private::fill_of(&jacobian).is_some());
+    assert_eq!(visitors.seen.into_inner().unwrap().len(), 2);
 }
 
 #[test]

@@ -62,4 +62,22 @@ models! { [0, 12, 150], |x, mesh, y|
         let shift = x.par_iter().copied().reduce(|| -9.0, f64::max);
         shift + (1.0 + x.par_iter().map(|x| (x - shift).exp()).sum::<f64>()).ln()
     }
+
+    fn any_number_of_items_for_each(all) -> f64 {
+        let pairs = |(i, list): (usize, &Vec<usize>)| list.iter().map(|&j| (x[i] * x[j]).sin()).collect::<Vec<f64>>();
+        let all: Vec<f64> = mesh.lists.par_iter().enumerate().flat_map(pairs).chain(x.par_iter().copied()).collect();
+        all.windows(2).map(|pair| pair[0] * pair[1]).sum()
+    }
+
+    fn filtered_and_unzipped(all) -> f64 {
+        let kept = x.par_iter().enumerate().filter(|(i, _)| i % 3 > 0);
+        let (places, terms): (Vec<usize>, Vec<f64>) = kept.map(|(i, x)| (i / 2, x.exp())).unzip();
+        places.iter().zip(&terms).map(|(&place, term)| (x[place] * term).sin()).sum()
+    }
+
+    fn the_least_index(all) -> f64 {
+        let stretch = |spring: &&Spring| x[spring.ends[0]].cos() + f64::from(spring.ends[0] == 0) * -3.0;
+        let first = mesh.springs[..x.len()].par_iter().filter(|spring| stretch(spring) < -1.5).map(|spring| spring.ends[0]);
+        first.min().map_or(0.0, |at| x[at].sin())
+    }
 }

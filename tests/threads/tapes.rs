@@ -114,4 +114,25 @@ models! { [0, 12, 150], |x, mesh, y|
         let rows: Vec<Vec<f64>> = x.par_chunks(3).map(|row| row.iter().map(|x| x.sin()).collect()).collect();
         rows.par_iter().map(|row| row.iter().product::<f64>()).sum()
     }
+
+    fn two_stretches_that_change_in_place(all) -> f64 {
+        y.copy_from_slice(x);
+        let (positions, speeds) = y.split_at_mut(x.len() / 2);
+        let kick = |(position, speed): (&mut f64, &mut f64)| {
+            *speed -= 0.3 * position.sin();
+            *position += 0.3 * *speed;
+            *speed * *speed
+        };
+        positions.par_iter_mut().zip(speeds.par_iter_mut().rev()).map(kick).sum()
+    }
+
+    fn two_places_in_each_row(all) -> f64 {
+        let width = 2 + mesh.starts.len() % 2;
+        y.copy_from_slice(x);
+        let change = |row: &mut [f64]| {
+            row[0] *= row[width - 1].cos();
+            row[0] * row[1]
+        };
+        y.par_chunks_exact_mut(width).map(change).sum()
+    }
 }

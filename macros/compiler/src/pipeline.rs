@@ -3,6 +3,7 @@
 
 use crate::ad::{self, Program};
 use crate::emit::{self, Body};
+use crate::graph::has_parallel_loops;
 use crate::graph::verify::verify;
 use crate::graph::{Graph, LoopId, Needs};
 use crate::opt::specialise::specialise;
@@ -96,9 +97,9 @@ impl<'a> Pipeline<'a> {
             self.show("differentiate", Snapshot::Program(&program));
             self.transform("prune", &mut program, prune_and_size);
             let mut threads = threads::Decisions::default();
-            if emit.rayon.is_some() && threads::has_parallel_loops(&program.block) {
+            if has_parallel_loops(&program.block) {
                 self.transform("threads", &mut program, |Program { graph, block, .. }| {
-                    threads = threads::spread(graph, block);
+                    threads = threads::spread(graph, block, emit.rayon.is_some());
                 });
             }
             if has_lanes && !emit.exact {

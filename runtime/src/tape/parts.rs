@@ -57,7 +57,9 @@ impl<T: Real> Tape<T> {
     #[inline(always)]
     pub fn resolved<const K: usize>(&self, mut ids: [i64; K]) -> [i64; K] {
         if ids.iter().fold(0, |any, id| any | id) >> 32 != 0 {
-            ids = ids.map(|id| resolved(self.bases(), id));
+            for id in &mut ids {
+                *id = resolved(self.bases(), *id);
+            }
         }
         ids
     }

@@ -8,7 +8,11 @@ use crate::Real;
 /// Fills the first rows of `out`, for as long as that is faster than sweeps. Gives their number.
 pub fn fill_thin<T: Real>(sweeper: &Sweeper<T>, out: &mut [T]) -> usize {
     let Graph { inputs, outputs, links, .. } = sweeper.graph;
-    let sweeps = inputs.min(outputs.len()).div_ceil(DIRECTIONS);
+    let mut sweeps = inputs.min(outputs.len()).div_ceil(DIRECTIONS);
+    // Threads can share many rows, but not one sweep.
+    if sweeper.has_threads() && outputs.len() > inputs {
+        sweeps = sweeps.max(MIN_SWEEPS);
+    }
     if sweeps < MIN_SWEEPS {
         return 0;
     }

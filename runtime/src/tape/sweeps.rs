@@ -66,6 +66,10 @@ impl<'a, T: Real> Sweeper<'a, T> {
         }
     }
 
+    pub fn has_threads(&self) -> bool {
+        self.crew.is_some()
+    }
+
     /// Has `work` do `count` independent sweeps, on threads if the tape was recorded on them. Each
     /// has an equal share of `out`. Gives the first that has not been done.
     pub fn in_parts(&self, count: usize, out: &mut [T], work: Sweeps<T>) -> usize {

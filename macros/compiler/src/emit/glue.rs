@@ -37,7 +37,10 @@ impl Printer<'_> {
             }
             Glue::Reserved => {
                 let [len, buffer] = self.each(operands);
-                format!("{len} = __rt::Scratch::reserved({buffer});")
+                match self.graph.buffer(buffer_of(&operands[1])).len {
+                    Some(fixed) => format!("{len} = {fixed}i64;"),
+                    None => format!("{len} = __rt::Scratch::reserved({buffer});"),
+                }
             }
             Glue::Clear => format!(
                 "{}.fill(::core::default::Default::default());",

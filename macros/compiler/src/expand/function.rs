@@ -390,7 +390,7 @@ impl<'a> Generator<'a> {
         let has_loops =
             model.body.iter().any(|stmt| stmt.contains(|inner| matches!(inner, Stmt::Loop(_))));
         if !has_loops && model.graph.node_count() < MIN_REPLACED_NODES
-            || crate::threads::has_parallel_loops(&model.body)
+            || crate::graph::has_parallel_loops(&model.body)
         {
             return None;
         }

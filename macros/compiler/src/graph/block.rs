@@ -299,6 +299,12 @@ macro_rules! operands {
     };
 }
 
+/// Whether the source runs a loop of `block` with rayon.
+pub fn has_parallel_loops(block: &[Stmt]) -> bool {
+    let is_parallel = |stmt: &Stmt| matches!(stmt, Stmt::Loop(looped) if looped.is_parallel);
+    block.iter().any(|stmt| stmt.contains(is_parallel))
+}
+
 /// The nodes that are read anywhere in `block`.
 pub fn operands_within(block: &[Stmt]) -> Vec<NodeId> {
     let mut found: Vec<NodeId> = Vec::new();

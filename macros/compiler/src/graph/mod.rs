@@ -23,6 +23,7 @@ mod needs;
 mod node;
 mod primitive;
 mod private;
+mod reach;
 mod special;
 mod structure;
 mod sums;
@@ -34,7 +35,7 @@ pub use affine::Affine;
 pub use batch::{Batch, Layout};
 pub use block::{
     Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write,
-    exchanged, operands_within,
+    exchanged, has_parallel_loops, operands_within,
 };
 pub use code::Fragment;
 pub(crate) use code::code;
@@ -46,6 +47,7 @@ pub use needs::Needs;
 pub use node::{BufferId, Dependence, IntOp, IntTy, LoopId, Node, NodeId, Op, Ty};
 pub use primitive::{Formula, Partials, Precision, Prim, Rule};
 pub use private::Mentions;
+pub use reach::{Reach, Reaches};
 use std::rc::Rc;
 pub use structure::{Entries, Structure};
 pub use sums::{is_float_sum, is_sum};

@@ -7,6 +7,7 @@ pub mod invariant_loads;
 pub mod lower;
 pub mod nonzero;
 mod prune;
+pub mod reserves;
 pub mod rewrite;
 pub mod scalar_promotion;
 pub mod sin_cos;

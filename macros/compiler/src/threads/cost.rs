@@ -1,7 +1,7 @@
 //! Estimates an iteration, so that a small loop stays on one thread.
 
-use super::reach::Reaches;
 use super::thresholds::{RESIDUAL_COST, UNKNOWN_TRIPS};
+use crate::graph::Reaches;
 use crate::graph::{Graph, IntOp, Loop, NodeId, Op, Stmt};
 
 /// In additions. It does not change in the loop of `reaches`, which is `looped` or one around it.

@@ -1,8 +1,8 @@
 //! Cuts the loops that the source runs with rayon into parts, which run on its threads.
 //!
-//! `reach` bounds the indices of an iteration, `plan` decides from that how the parts share each
-//! buffer, and `frame` rewrites the loop. The loop of one part is an ordinary one, so the later
-//! stages put it on lanes.
+//! `plan` decides from the reach of each index how the parts share a buffer, and `frame` rewrites the
+//! loop. `stretches` and `shelves` serve the buffers that need more. The loop of one part is an
+//! ordinary one, so the later stages put it on lanes.
 //!
 //! ```text
 //! for i { y[i] = f(x[i]); g[t[i]] += h(x[i]) }  =>  for each part, on threads {
@@ -14,16 +14,14 @@
 
 mod cost;
 mod frame;
-mod growth;
 mod plan;
-mod reach;
 mod shelves;
 mod stretches;
 mod thresholds;
 
 use crate::graph::Copier;
 use crate::graph::{Block, BufferId, Graph, Loop, LoopId, Mentions, Stmt};
-use crate::opt::additions;
+use crate::opt::{additions, reserves};
 use indexmap::IndexSet;
 use plan::{Memory, Plan};
 
@@ -35,13 +33,12 @@ pub struct Decisions {
     pub refusals: IndexSet<&'static str>,
 }
 
-/// Whether the source runs a loop of `block` with rayon.
-pub fn has_parallel_loops(block: &[Stmt]) -> bool {
-    let is_parallel = |stmt: &Stmt| matches!(stmt, Stmt::Loop(looped) if looped.is_parallel);
-    block.iter().any(|stmt| stmt.contains(is_parallel))
-}
-
-pub fn spread(graph: &mut Graph, block: &mut Block) -> Decisions {
+/// Generated code can call rayon only if the model's crate `has_rayon`.
+pub fn spread(graph: &mut Graph, block: &mut Block, has_rayon: bool) -> Decisions {
+    if !has_rayon {
+        let refusals = ["the model's crate does not depend on rayon"].into();
+        return Decisions { refusals, ..Decisions::default() };
+    }
     let mentions = Mentions::of(block);
     let attempt = |graph: &mut Graph, block: &mut Block, shelved: Option<IndexSet<BufferId>>| {
         let mut spreader =
@@ -104,7 +101,7 @@ impl Spreader<'_> {
             everywhere: self.mentions,
             private: self.mentions.private(graph, &looped),
         };
-        let mut block = growth::hoist(graph, &mut looped, &|buffer| memory.is_shared(buffer));
+        let mut block = reserves::hoist(graph, &mut looped, &|buffer| memory.is_shared(buffer));
         if let Some(split) = stretches::split(graph, &looped, scope, &memory)
             && let Ok(then) = self.team(graph, &split.looped, scope, &memory)
         {

@@ -2,10 +2,10 @@
 //! each buffer.
 
 use super::cost;
-use super::reach::{Reach, Reaches};
 use super::thresholds::{MAX_WINDOW_GAP, MAX_WINDOWS};
 use crate::graph::glue::{AssemblyCall, Glue, Sharing, TapeCall, TapeId};
 use crate::graph::{BufferId, BufferKind, Graph, Loop, Mentions, NodeId, Stmt, Ty, is_float_sum};
+use crate::graph::{Reach, Reaches};
 use indexmap::{IndexMap, IndexSet};
 
 const IN_ORDER: &str = "it hands over its results in their order";

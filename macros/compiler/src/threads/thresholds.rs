@@ -1,7 +1,4 @@
 //! The thresholds of this stage.
-
-/// An index with more nodes than this is taken to go anywhere.
-pub const MAX_INDEX_NODES: u32 = 256;
 /// Indices that differ by a constant up to this share a window.
 pub const MAX_WINDOW_GAP: u64 = 256;
 /// A buffer with more windows than this has one, which follows its indices.
@@ -10,5 +7,3 @@ pub const MAX_WINDOWS: usize = 16;
 pub const UNKNOWN_TRIPS: i64 = 8;
 /// In additions: what passive code or a call is taken to cost.
 pub const RESIDUAL_COST: i64 = 16;
-/// A bound on an inner loop beyond this may be a count that stands for "all", and would wrap an index.
-pub const MAX_BOUNDED_TRIPS: i64 = 1 << 31;

@@ -20,6 +20,7 @@ use crate::ad::modes::reverse;
 use crate::ad::modes::shadow::{Shadow, Shadows};
 use crate::ad::straight::sparse_writes;
 use crate::ad::thresholds::{MAX_COLUMN_OPERATIONS, MAX_COLUMNS, MAX_TAPED_TRIPS};
+use crate::graph::has_parallel_loops;
 use crate::graph::{
     Block, BufferId, Entries, Graph, IntOp, Loop, LoopId, NodeId, Op, Stmt, Structure,
     operands_within,
@@ -113,6 +114,7 @@ fn sweep(model: &mut Model, body: Block, columns: &[Column]) -> (Block, Vec<Forw
 }
 
 fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Column]) -> Block {
+    let is_parallel = has_parallel_loops(&body);
     let (mut block, mut sweeps) = sweep(model, body, columns);
     let graph = &mut model.graph;
     let matrix = Matrix::claim(graph, interface, interface.outputs, columns, &mut block);
@@ -140,7 +142,7 @@ fn jacobian(model: &mut Model, interface: &Interface, body: Block, columns: &[Co
                     stores.push(matrix.set(graph, row, column, entry));
                 }
                 copies.extend(stores);
-                block.push(Stmt::Loop(Loop::new(id, counter, len, copies)));
+                block.push(Stmt::Loop(Loop { is_parallel, ..Loop::new(id, counter, len, copies) }));
             }
         }
     }

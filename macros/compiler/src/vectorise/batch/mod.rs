@@ -43,13 +43,13 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// For a loop that [`is_independent`].
     pub fn of(
         graph: &mut Graph,
         looped: &Loop,
         scope: LoopId,
         mentions: &Mentions,
     ) -> Option<Self> {
-        is_independent(graph, looped).then_some(())?;
         let mut copier = Copier::default();
         for buffer in mentions.private(graph, looped) {
             let copy = graph.buffer_like(buffer);
@@ -126,7 +126,7 @@ impl Candidate {
 }
 
 /// Whether `looped` holds other loops, and carries nothing but sums from one iteration to the next.
-fn is_independent(graph: &Graph, looped: &Loop) -> bool {
+pub fn is_independent(graph: &Graph, looped: &Loop) -> bool {
     let size = || {
         graph.backward_slice(&looped.inner_operands(), |id| !graph.changes_in(id, looped.id)).len()
     };

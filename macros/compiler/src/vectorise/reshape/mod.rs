@@ -4,8 +4,8 @@
 //! does not depend on its state, which `linear` makes more of. Both work on `blocks` of iterations.
 //! `soa` gives each component of an array its own, `fusion` joins two loops of one sum, `reversal`
 //! turns a descending loop round, `factors` shortens a loop's products, and `fills` a loop that
-//! clears memory. `reserves` grows a list before the loop that fills it, and `products` finds matrix
-//! products. Sums may change their order, so none of this is for exact code.
+//! clears memory. `products` finds matrix products.
+//! Sums may change their order, so none of this is for exact code.
 
 mod blocks;
 mod copier;
@@ -17,15 +17,15 @@ mod nests;
 mod products;
 mod queries;
 mod recurrences;
-mod reserves;
 mod reversal;
 mod soa;
 #[cfg(test)]
 mod tests;
 
-use super::batch::Candidate;
+use super::batch::{Candidate, is_independent};
 use crate::graph::{Block, Graph, Loop, LoopId, Mentions, Stmt};
 use crate::graph::{BufferId, BufferKind};
+use crate::opt::reserves;
 
 /// Whether anything changed. If so, some statements may now be without effect.
 pub fn reshape(graph: &mut Graph, block: &mut Block, batches: bool) -> bool {
@@ -65,13 +65,16 @@ fn reshape_within(
                     *looped = blocks;
                     reshape_within(graph, &mut looped.body, looped.id, None);
                     changed = true;
-                } else if let Some(batch) = batch(graph, looped, scope, mentions) {
+                } else if let Some((room, batch)) = batch(graph, looped, scope, mentions) {
+                    block.extend(room);
                     block.extend(batch.finish(graph, looped, scope).unwrap_or_default());
                     reshape_within(graph, &mut looped.body, looped.id, None);
                     changed = true;
                 } else {
                     changed |= reshape_within(graph, &mut looped.body, looped.id, mentions);
-                    block.extend(reserves::take_out(graph, looped));
+                    if looped.is_innermost() {
+                        block.extend(reserves::hoist(graph, looped, &|_| true));
+                    }
                     factors::gather(graph, looped);
                     reversal::turn(graph, looped);
                     if scope == LoopId::TOP
@@ -97,13 +100,20 @@ fn reshape_within(
     changed
 }
 
-/// Rows that are walked along only once or twice are not worth copying, where `nests` can help.
+/// With what must make room before it. Rows that are walked along only once or twice are not worth
+/// copying, where `nests` can help.
 fn batch(
     graph: &mut Graph,
-    looped: &Loop,
+    looped: &mut Loop,
     scope: LoopId,
     mentions: Option<&Mentions>,
-) -> Option<Candidate> {
-    let candidate = Candidate::of(graph, looped, scope, mentions?)?;
-    (!(candidate.walks_rows && nests::applies(graph, looped))).then_some(candidate)
+) -> Option<(Block, Candidate)> {
+    let mentions = mentions.filter(|_| is_independent(graph, looped))?;
+    let private = mentions.private(graph, looped);
+    let mut roomy = looped.clone();
+    let room = reserves::hoist(graph, &mut roomy, &|buffer| !private.contains(&buffer));
+    let candidate = Candidate::of(graph, &roomy, scope, mentions)?;
+    (!(candidate.walks_rows && nests::applies(graph, looped))).then_some(())?;
+    *looped = roomy;
+    Some((room, candidate))
 }

@@ -1,7 +1,7 @@
 //! Bounds an integer in terms of the counter of one loop, whatever the loops inside it do.
 
 use super::thresholds::{MAX_BOUNDED_TRIPS, MAX_INDEX_NODES};
-use crate::graph::{Graph, IntOp, Loop, Node, NodeId, Op, Stmt};
+use super::{Graph, IntOp, Loop, Node, NodeId, Op, Stmt};
 use indexmap::IndexMap;
 
 /// `step * i + low ..= step * i + high`, where none of the three changes in the loop.
