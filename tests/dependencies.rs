@@ -85,6 +85,15 @@ const TOP: &str = "
  pub fn plate(side: f64) -> Plate { Plate::new(1, side).grown(side) }
  pub fn report() -> String { format!(\"{} {:?}\", cost::gradient(&Plate::new(2, 3.0), 1.0), plate::jacobian(4.0).as_slice()) }";
 
+const SUMS: &str = "
+    use rayon::prelude::*;
+    pub fn squares(x: &[f64]) -> f64 { x.par_iter().map(|x| x * x).sum() }";
+
+const USER: &str = "
+    #[rolldiff::model(gradient, explain)]
+    fn total(x: &[f64]) -> f64 { sums::squares(x) }
+    fn main() { print!(\"{:?} {}\", total::gradient(&[1.0, 3.0]), total::explain().functions[1].why_one_thread[0]); }";
+
 /// One test, since its steps share a build.
 #[test]
 fn values_are_followed_wherever_cargo_finds_a_crate() {
@@ -93,7 +102,7 @@ fn values_are_followed_wherever_cargo_finds_a_crate() {
     let features = "[features]\ndouble = []";
     write(
         "work/Cargo.toml",
-        "[workspace]\nmembers = ['app', 'top', 'shapes', 'units']\nexclude = ['vendor']\nresolver = '3'\n[profile.dev]\ndebug = false",
+        "[workspace]\nmembers = ['app', 'top', 'shapes', 'units', 'sums', 'user']\nexclude = ['vendor']\nresolver = '3'\n[profile.dev]\ndebug = false",
     );
     write("work/Cargo.lock", include_str!("../Cargo.lock"));
     package("work/units", ["units", "2.0.0", "2021"], features, library(UNITS));
@@ -121,7 +130,38 @@ fn values_are_followed_wherever_cargo_finds_a_crate() {
         app,
         ("main.rs", "fn main() { print!(\"{}\", top::report()); }"),
     );
+    let sums = |runtime: &str, code| {
+        package(
+            "work/sums",
+            ["sums", "0.1.0", "2024"],
+            &format!("rayon = '1'\n{runtime}"),
+            library(code),
+        )
+    };
+    sums("", SUMS);
+    package(
+        "work/user",
+        ["user", "0.1.0", "2024"],
+        "RUNTIME\nsums = { path = '../sums' }",
+        ("main.rs", USER),
+    );
     assert_eq!(cargo("work", "run -p app").unwrap(), "41 [8.0]");
+
+    // Threads need rayon in the model's own crate, and std.
+    assert_eq!(
+        cargo("work", "run -p user").unwrap(),
+        "[2.0, 6.0] the model's crate does not depend on rayon"
+    );
+    let marked = SUMS.replace("pub fn", "#[rolldiff::model(gradient)] pub fn");
+    sums(
+        &format!(
+            "rolldiff = {{ path = '{}/runtime', default-features = false, features = ['alloc'] }}",
+            env!("CARGO_MANIFEST_DIR")
+        ),
+        &marked,
+    );
+    let errors = cargo("work", "build -p sums").unwrap_err();
+    assert!(errors.contains("this model uses rayon; turn on rolldiff's feature `std`"), "{errors}");
 
     // A feature of a dependency's dependency, and then an edit of it.
     assert_eq!(cargo("work", "run -p app --features shapes/double").unwrap(), "77 [8.0]");

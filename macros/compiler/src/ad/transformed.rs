@@ -17,6 +17,7 @@ use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
     Stmt, Structure, Ty, code,
 };
+use crate::opt::forward_substitution::without_loads;
 use crate::opt::lower::lower;
 use crate::opt::speculate::{Validity, both_sides};
 use crate::opt::stores;
@@ -91,15 +92,17 @@ fn without_tape(
         let method = Method { tier: Some("columns"), ..Method::new(mode("forward"), reason) };
         return Some(Matrix { body, method, structure: None });
     }
+    let inlined = without_loads(model, body);
+    let formulas = inlined.as_ref().unwrap_or(body);
     if !kind.is_second_order()
-        && let Some(body) = blocks::sparse_jacobian(model, interface, body)
+        && let Some(body) = blocks::sparse_jacobian(model, interface, formulas)
     {
         let reason = "its loop fills one block of rows after another, all of one shape";
         let method = Method { tier: Some("stencil"), ..Method::new("reverse", reason) };
         return Some(Matrix { body, method, structure: None });
     }
     if !kind.is_second_order()
-        && let Some(body) = stencil::sparse_jacobian(model, interface, body)
+        && let Some(body) = stencil::sparse_jacobian(model, interface, formulas)
     {
         let reason = "its loops compute each output straight from a few inputs";
         let method = Method { tier: Some("stencil"), ..Method::new("reverse", reason) };
@@ -116,7 +119,8 @@ fn without_tape(
         };
         return Some(Matrix { body, method, structure: Some(found) });
     }
-    let body = elements::sparse_matrix(model, interface, body)?;
+    let body = elements::sparse_matrix(model, interface, body)
+        .or_else(|| elements::sparse_matrix(model, interface, inlined.as_ref()?))?;
     let reason = "its outputs are sums of terms that each read a few inputs";
     let method = Method { tier: Some("elements"), ..Method::new(mode("reverse"), reason) };
     Some(Matrix { body, method, structure: None })

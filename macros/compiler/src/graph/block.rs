@@ -4,6 +4,7 @@ use super::batch::Batch;
 use super::glue::Glue;
 use super::needs::Needs;
 use super::node::{BufferId, IntOp, LoopId, NodeId};
+use indexmap::IndexSet;
 use proc_macro2::TokenStream;
 use std::rc::Rc;
 
@@ -303,6 +304,20 @@ macro_rules! operands {
 pub fn has_parallel_loops(block: &[Stmt]) -> bool {
     let is_parallel = |stmt: &Stmt| matches!(stmt, Stmt::Loop(looped) if looped.is_parallel);
     block.iter().any(|stmt| stmt.contains(is_parallel))
+}
+
+/// The variables that `block` defines, inside its loops too.
+pub fn definitions(block: &[Stmt]) -> IndexSet<NodeId> {
+    let mut found: IndexSet<NodeId> = IndexSet::new();
+    for stmt in block {
+        stmt.walk(&mut |inner| {
+            inner.for_each_definition(|var| found.extend([var]));
+            if let Stmt::Loop(looped) = inner {
+                found.extend(looped.carried.iter().map(|own| own.current).chain([looped.counter]));
+            }
+        });
+    }
+    found
 }
 
 /// The nodes that are read anywhere in `block`.

@@ -35,7 +35,7 @@ pub use affine::Affine;
 pub use batch::{Batch, Layout};
 pub use block::{
     Block, Branch, Carried, Effect, Failure, Loop, Piece, ResidualCode, Stmt, Variables, Write,
-    exchanged, has_parallel_loops, operands_within,
+    definitions, exchanged, has_parallel_loops, operands_within,
 };
 pub use code::Fragment;
 pub(crate) use code::code;

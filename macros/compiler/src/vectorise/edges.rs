@@ -1,4 +1,4 @@
-//! Integer conditions and remainders that are the same in all iterations but a few at the ends.
+//! Integer conditions, remainders and casts that are the same in all iterations but a few at the ends.
 //!
 //! Each function gives the simpler node for the loop's interior, and records the limit under which
 //! it is right. A poor guess about where the interior lies leaves more iterations to the scalar
@@ -10,7 +10,7 @@
 
 use super::Bound;
 use super::limits::Limits;
-use super::thresholds::MAX_PEELED_HEAD;
+use super::thresholds::{MAX_INDEX_STEP, MAX_PEELED_HEAD};
 use crate::graph::{Affine, Graph, IntOp, LoopId, NodeId, Op, Ty};
 
 pub struct Edges {
@@ -100,6 +100,20 @@ impl Edges {
         self.limits.within(graph, Affine { start, ..value }, Bound::At(zero), Bound::At(divisor));
         self.limits.within(graph, value, Bound::At(zero), Bound::Open);
         Some(graph.integer(IntOp::Sub, dividend, multiple))
+    }
+
+    /// `value as u32` as `value`, where it looks like an index. Indices wrap like that if `usize` has
+    /// 32 bits.
+    pub fn unwrapped(&mut self, graph: &mut Graph, value: NodeId) -> Option<NodeId> {
+        (graph[value].ty == Ty::Int).then_some(())?;
+        let affine = graph.affine(value, self.counter)?;
+        graph
+            .as_int(affine.step)
+            .is_none_or(|step| step.unsigned_abs() <= MAX_INDEX_STEP)
+            .then_some(())?;
+        let [low, high] = [0, 1 << 32].map(|end| Bound::At(graph.int(end)));
+        self.limits.within(graph, affine, low, high);
+        Some(value)
     }
 
     /// A flattened nest, whose length is a product, passes through many periods.

@@ -4,6 +4,7 @@
 use super::edges::Edges;
 use super::limits::Limits;
 use super::{Limit, Sum, sums};
+use crate::graph::IntTy;
 use crate::graph::{Block, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt};
 use indexmap::{IndexMap, IndexSet};
 
@@ -205,6 +206,9 @@ impl Copier<'_> {
                 self.edges.compare(self.graph, op, [a, b], None)
             }
             Op::Integer(IntOp::Rem | IntOp::RemUnsigned) => self.edges.remainder(self.graph, a, b),
+            Op::ToInt(IntTy::U32) if self.graph[id].scope == self.to => {
+                self.edges.unwrapped(self.graph, a)
+            }
             _ => None,
         }
     }

@@ -139,3 +139,6 @@ pub const GUARDS_IN_TWO_FORMS: usize = 8;
 
 /// In nodes. The second form doubles the code, and keeps every result in a register until the test.
 pub const LONGEST_IN_TWO_FORMS: usize = 400;
+
+/// An integer that moves in larger steps is likely a hash, which is meant to wrap.
+pub const MAX_INDEX_STEP: u64 = 1 << 16;

@@ -13,11 +13,11 @@ use super::eliminate::jacobian;
 use super::tape::passive_part;
 use crate::ad::interface::Interface;
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
+use crate::graph::definitions;
 use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Failure, Graph, Loop, NodeId, Op, Stmt, Ty, code,
 };
-use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
 
 /// A read of `input[start + step * i]`.
@@ -31,7 +31,7 @@ struct Column {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let mut body = without_loads(model, body).unwrap_or_else(|| body.to_vec());
+    let mut body = body.to_vec();
     let graph = &model.graph;
     let is_active =
         |stmt: &Stmt| matches!(*stmt, Stmt::Store { value, .. } if graph.is_active(value));
@@ -46,10 +46,7 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     let first_row = first_row(model, interface, &body, output)?;
 
     let graph = &mut model.graph;
-    let mut defined: Vec<NodeId> = Vec::new();
-    for stmt in &body[at..] {
-        stmt.walk(&mut |inner| inner.for_each_definition(|var| defined.push(var)));
-    }
+    let defined = definitions(&body[at..]);
     let needs = graph.backward_slice(&[interface.outputs, first_row], |_| false);
     let Stmt::Loop(looped) = &mut body[at] else { return None };
     let is_passive = graph[looped.trips].dependence == Dependence::Passive;

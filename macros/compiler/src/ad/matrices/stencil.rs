@@ -18,12 +18,12 @@ use super::key::key;
 use super::tape::passive_part;
 use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
+use crate::graph::definitions;
 use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
     Stmt, Ty, code,
 };
-use crate::opt::forward_substitution::without_loads;
 use crate::trace::{Model, Output};
 use indexmap::{IndexMap, IndexSet};
 
@@ -40,8 +40,6 @@ struct Assignment {
 
 /// `body` with what fills the matrix, if the model is of this kind.
 pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    let inlined = without_loads(model, body);
-    let body = inlined.as_deref().unwrap_or(body);
     // A slot belongs to one row of one assignment. If each output has only one assignment, lanes
     // cannot change the order of two writes to a slot.
     let assigns_twice = |stmt: &Stmt| {
@@ -76,10 +74,8 @@ pub fn sparse_jacobian(model: &mut Model, interface: &Interface, body: &[Stmt]) 
     search.splice(0..0, sites.iter().map(declare));
     search.push(Stmt::residual(code![Glue::Stencil(StencilCall::Build)]));
 
-    let mut later: IndexSet<NodeId> = IndexSet::new();
-    loops.iter().chain(&search).for_each(|stmt| {
-        stmt.walk(&mut |inner| inner.for_each_definition(|var| later.extend([var])))
-    });
+    let mut later = definitions(loops);
+    later.extend(definitions(&search));
     let is_uniform = |graph: &Graph, partial: NodeId| {
         let is_fixed =
             graph[partial].scope == LoopId::TOP && graph[partial].dependence == Dependence::Passive;

@@ -174,9 +174,8 @@ impl Tracer<'_> {
         let param =
             self.request.function.params.iter().find(|param| param.pattern.locals == [*local])?;
         let target = whole.referent().element()?.clone();
-        (matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. })
-            && !self.items.algebra_within(&target).is_empty())
-        .then(|| Type::new(TypeKind::Ref { mutable: false, target }, Default::default()))
+        (param.ty.is_shared_reference() && !self.items.algebra_within(&target).is_empty())
+            .then(|| Type::new(TypeKind::Ref { mutable: false, target }, Default::default()))
     }
 
     /// What passive data of unknown type must be to have this method.

@@ -313,7 +313,7 @@ impl Tracer<'_> {
         let is_view = param.ty.algebra().is_some_and(|ty| ty.holding == Holding::Borrowed)
             && (param.ty.tokens.to_string() + &self.items.types.print(&param.ty.ty).to_string())
                 .contains("View");
-        let is_shared = matches!(*param.ty.kind, TypeKind::Ref { mutable: false, .. }) || is_view;
+        let is_shared = param.ty.is_shared_reference() || is_view;
         let root = Root::new(if is_shared { RootKind::Immutable } else { RootKind::Fixed }, 1);
         root.local.set(local);
         for (place, ty) in self

@@ -20,30 +20,23 @@ mod flow;
 use super::key::key;
 use crate::ad::interface::Interface;
 use crate::ad::thresholds::{MAX_BLOCK_ENTRIES, MAX_BLOCK_ITERATIONS, MIN_BLOCK_ITERATIONS};
+use crate::graph::definitions;
 use crate::graph::glue::{AssemblyCall, Glue};
 use crate::graph::{
     Block, BufferId, BufferKind, Copier, Dependence, Effect, Graph, Loop, LoopId, NodeId, Piece,
     Stmt, Ty, code, operands_within,
 };
-use crate::opt::forward_substitution::without_loads;
 use crate::opt::prune;
 use crate::trace::Model;
 use flow::{Flow, Site};
 use indexmap::IndexSet;
 
-/// `body` with what fills the matrix, if the model is of this kind.
-pub fn sparse_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
-    assembled(model, interface, body).or_else(|| {
-        let inlined = without_loads(model, body)?;
-        assembled(model, interface, &inlined)
-    })
-}
-
 fn call(call: AssemblyCall, operands: Vec<Piece>) -> Stmt {
     Stmt::residual(code![Glue::Assembly(call), operands])
 }
 
-fn assembled(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
+/// `body` with what fills the matrix, if the model is of this kind.
+pub fn sparse_matrix(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<Block> {
     let (mut block, mut loops) = split(&model.graph, body)?;
     let Flow { sites, writes, mut search } = flow::find(model, interface, &loops)?;
     let graph = &mut model.graph;
@@ -83,20 +76,6 @@ fn assembled(model: &mut Model, interface: &Interface, body: &[Stmt]) -> Option<
     add_entries(graph, &mut loops, LoopId::TOP, &sites);
     loops.extend(at_once(graph, LoopId::TOP, &sites));
     Some([block, loops, vec![call(AssemblyCall::Finish, Vec::new())]].concat())
-}
-
-/// The variables that `block` defines, inside its loops too.
-fn definitions(block: &[Stmt]) -> IndexSet<NodeId> {
-    let mut found: IndexSet<NodeId> = IndexSet::new();
-    for stmt in block {
-        stmt.walk(&mut |inner| {
-            inner.for_each_definition(|var| found.extend([var]));
-            if let Stmt::Loop(looped) = inner {
-                found.extend(looped.carried.iter().map(|own| own.current).chain([looped.counter]));
-            }
-        });
-    }
-    found
 }
 
 /// What can run before the search, and the rest. Passive code between the loops moves ahead, since
