@@ -19,8 +19,7 @@ mod shelves;
 mod stretches;
 mod thresholds;
 
-use crate::graph::Copier;
-use crate::graph::{Block, BufferId, Graph, Loop, LoopId, Mentions, Stmt};
+use crate::graph::{Block, BufferId, Copier, Graph, Loop, LoopId, Mentions, Stmt};
 use crate::opt::{additions, reserves};
 use indexmap::IndexSet;
 use plan::{Memory, Plan};

@@ -1,9 +1,8 @@
 //! The buffers in which a loop on threads leaves something for a later one, at places that only
 //! running it shows. Each group of iterations gets a *shelf*: a copy that both loops use.
 
-use crate::graph::IntOp;
 use crate::graph::glue::{Glue, ShelfCall};
-use crate::graph::{Block, BufferId, Graph, Loop, LoopId, MOST_RUNS, NodeId, Stmt, code};
+use crate::graph::{Block, BufferId, Graph, IntOp, Loop, LoopId, MOST_RUNS, NodeId, Stmt, code};
 use indexmap::IndexSet;
 
 pub fn call(call: ShelfCall, buffer: BufferId, number: Option<NodeId>) -> Stmt {

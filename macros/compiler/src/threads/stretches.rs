@@ -11,9 +11,9 @@ use super::frame::{redirect, view_of};
 use super::plan::{Access, Memory, accesses, are_apart, groups};
 use crate::graph::glue::Glue;
 use crate::graph::{
-    Block, Branch, BufferId, BufferKind, Copier, Graph, Loop, LoopId, NodeId, Op, Piece, Stmt, code,
+    Block, Branch, BufferId, BufferKind, Copier, Graph, Loop, LoopId, NodeId, Op, Piece, Reach,
+    Reaches, Stmt, code,
 };
-use crate::graph::{Reach, Reaches};
 use indexmap::IndexMap;
 
 /// A loop in the terms of stretches.

@@ -4,8 +4,9 @@
 use super::edges::Edges;
 use super::limits::Limits;
 use super::{Limit, Sum, sums};
-use crate::graph::IntTy;
-use crate::graph::{Block, Graph, IntOp, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt};
+use crate::graph::{
+    Block, Graph, IntOp, IntTy, Loop, LoopId, Node, NodeId, Op, Precision, Prim, Stmt,
+};
 use indexmap::{IndexMap, IndexSet};
 
 pub struct Interior {

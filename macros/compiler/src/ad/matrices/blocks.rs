@@ -13,10 +13,10 @@ use super::eliminate::jacobian;
 use super::tape::passive_part;
 use crate::ad::interface::Interface;
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
-use crate::graph::definitions;
 use crate::graph::glue::Glue;
 use crate::graph::{
     Block, BufferId, BufferKind, Dependence, Failure, Graph, Loop, NodeId, Op, Stmt, Ty, code,
+    definitions,
 };
 use crate::trace::{Model, Output};
 

@@ -11,10 +11,9 @@
 //! ```
 
 use crate::graph::{
-    Block, BufferKind, Carried, Copier, Graph, Loop, LoopId, MOST_RUNS, Prim, Stmt, Ty,
-    is_float_sum,
+    Block, BufferId, BufferKind, Carried, Copier, Dependence, Graph, Loop, LoopId, MOST_RUNS,
+    NodeId, Op, Prim, Stmt, Ty, is_float_sum,
 };
-use crate::graph::{BufferId, Dependence, NodeId, Op};
 use crate::opt::additions;
 use indexmap::IndexMap;
 

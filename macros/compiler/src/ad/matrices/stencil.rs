@@ -18,11 +18,10 @@ use super::key::key;
 use super::tape::passive_part;
 use crate::ad::interface::{InputSpans, Interface};
 use crate::ad::thresholds::MAX_STENCIL_WIDTH;
-use crate::graph::definitions;
 use crate::graph::glue::{Glue, StencilCall};
 use crate::graph::{
     Block, Branch, BufferId, BufferKind, Dependence, Graph, IntOp, Loop, LoopId, NodeId, Op, Piece,
-    Stmt, Ty, code,
+    Stmt, Ty, code, definitions,
 };
 use crate::trace::{Model, Output};
 use indexmap::{IndexMap, IndexSet};

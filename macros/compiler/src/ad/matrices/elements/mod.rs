@@ -20,11 +20,10 @@ mod flow;
 use super::key::key;
 use crate::ad::interface::Interface;
 use crate::ad::thresholds::{MAX_BLOCK_ENTRIES, MAX_BLOCK_ITERATIONS, MIN_BLOCK_ITERATIONS};
-use crate::graph::definitions;
 use crate::graph::glue::{AssemblyCall, Glue};
 use crate::graph::{
     Block, BufferId, BufferKind, Copier, Dependence, Effect, Graph, Loop, LoopId, NodeId, Piece,
-    Stmt, Ty, code, operands_within,
+    Stmt, Ty, code, definitions, operands_within,
 };
 use crate::opt::prune;
 use crate::trace::Model;
