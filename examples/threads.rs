@@ -8,11 +8,34 @@ use std::time::Instant;
 const NODES: usize = 100_000;
 const ITEMS: usize = 1_000_000;
 
+struct Bond {
+    from: usize,
+    to: usize,
+    stiffness: f64,
+}
+
 /// The energy of a net of bonds.
 #[model(wrt(x), gradient, sparse_hessian)]
 fn net(x: &[f64], edges: &[(usize, usize)]) -> f64 {
     let bond = |d: f64| (1.0 + d * d).ln() * (-0.1 * d * d).exp() + (3.0 * d).cos();
     edges.par_iter().map(|&(a, b)| bond(x[a] - x[b])).sum()
+}
+
+/// The same net with a struct for each bond, which sends its Hessian through the tape.
+#[model(wrt(x), sparse_hessian)]
+fn net_of_structs(x: &[f64], bonds: &[Bond]) -> f64 {
+    bonds.par_iter().map(|bond| bond.stiffness * (x[bond.from] - x[bond.to]).cos()).sum()
+}
+
+/// Pendulums that each take their own number of steps, and are then compared.
+#[model(gradient)]
+fn pendulums(angles: &[f64]) -> f64 {
+    let swing = |(i, &angle): (usize, &f64)| {
+        let step = |(angle, speed): (f64, f64), _| (angle + 0.1 * speed, speed - 0.1 * angle.sin());
+        (0..20 + i % 20).fold((angle, 0.0), step).0
+    };
+    let ends: Vec<f64> = angles.par_iter().enumerate().map(swing).collect();
+    ends.par_windows(2).map(|pair| pair[0] * pair[1]).sum()
 }
 
 /// Where a camera sees a point. The inputs are a rotation vector, a translation, a focal length, two
@@ -73,6 +96,19 @@ fn time_net(name: &str, partner: impl Fn(usize, usize) -> usize) {
     });
 }
 
+fn time_tapes() {
+    let x: Vec<f64> = (0..NODES).map(wave).collect();
+    let bond = |i: usize| Bond { from: i, to: (i + 40) % NODES, stiffness: 2.0 + wave(i) };
+    let bonds: Vec<Bond> = (0..NODES).map(bond).collect();
+    let (mut gradient, mut hessian) = (vec![0.0; NODES], Sparse::new());
+    row("100,000 bonds as structs, `sparse_hessian` from a tape", 20, || {
+        net_of_structs::sparse_hessian_into(&x, &bonds, &mut hessian);
+    });
+    row("100,000 simulations of 20 to 39 steps, `gradient`", 20, || {
+        pendulums::gradient_into(&x, &mut gradient);
+    });
+}
+
 fn time_batch() {
     let item =
         |i: usize| std::array::from_fn(|k| wave(12 * i + k) + if k == 5 { 9.0 } else { 0.0 });
@@ -106,5 +142,6 @@ fn main() {
     println!("|---|--:|--:|--:|");
     time_net("400,000 bonds to neighbours", |i, k| i + k);
     time_net("400,000 bonds to any node", |i, k| (i + k) * 7919 * k);
+    time_tapes();
     time_batch();
 }

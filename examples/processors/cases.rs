@@ -53,7 +53,7 @@ fn matrix_product(a: &[f64], b: &[f64], n: usize) -> f64 {
     c.iter().map(|c| c * c).sum()
 }
 
-/// The same without arithmetic on indices, which may wrap where `usize` has 32 bits.
+/// The same without arithmetic on indices.
 #[model(wrt(a), gradient)]
 fn product_by_rows(a: &[f64], b: &[f64], n: usize) -> f64 {
     let mut c = vec![0.0; a.len()];

@@ -23,6 +23,7 @@ impl<'a, T> Cells<'a, T> {
     }
 
     /// The same elements, for one part.
+    #[cfg(feature = "std")]
     pub fn share(&self) -> Cells<'_, T> {
         Cells { start: self.start, len: self.len, borrow: PhantomData }
     }
