@@ -120,15 +120,20 @@ fn time_batch() {
         }
     });
     println!("| a million Jacobians of 2 by 12, in single calls | {singly:.2} | | |");
-    let mut touched: Vec<Vec<u8>> = Vec::new();
-    let fresh = fastest(3, || touched.push(black_box(vec![1; 400 * ITEMS])));
-    println!("| writing as much new memory as their matrix takes | {fresh:.2} | | |");
+    // Kept matrices need memory that a virtual machine's host may have yet to provide.
     let mut kept: Vec<Sparse<f64>> = Vec::new();
-    row("as one `sparse_jacobian`, first call", 3, || {
+    row("as one `sparse_jacobian`, first call, in memory never used", 3, || {
         kept.push(project_all::sparse_jacobian(&items, &mut pixels));
     });
     let mut matrix = kept.swap_remove(0);
     drop(kept);
+    row(
+        "as one `sparse_jacobian`, first call, in memory that the system has used before",
+        10,
+        || {
+            black_box(project_all::sparse_jacobian(&items, &mut pixels));
+        },
+    );
     row("as one `sparse_jacobian`, refill", 10, || {
         project_all::sparse_jacobian_into(&items, &mut pixels, &mut matrix);
     });
