@@ -168,7 +168,8 @@ fn values_are_followed_wherever_cargo_finds_a_crate() {
     write("work/units/src/lib.rs", &UNITS.replace("{ 1.0 }", "{ 3.0 }"));
     assert_eq!(cargo("work", "run -p app").unwrap(), "113 [8.0]");
 
-    cargo("work", "install --path app --debug --root ../installed").unwrap();
+    // Newer dependencies than those locked would need another build of the macro.
+    cargo("work", "install --locked --path app --debug --root ../installed").unwrap();
     assert_eq!(
         run("work", folder().join("installed/bin/app").to_str().unwrap(), &[]).unwrap(),
         "113 [8.0]"
