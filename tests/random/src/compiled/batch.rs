@@ -60,6 +60,10 @@ impl Workshop {
             "--cfg=feature=\"alloc\"",
         ]);
         rustc.arg(format!("--extern=rolldiff_macros={}", workshop.macros().display()));
+        if let Some(wasm) = workshop.target.as_ref().filter(|target| target.is_wasm()) {
+            let libm = Self::newest(&wasm.libraries, "liblibm-", ".rlib");
+            rustc.arg(format!("--extern=libm={}", libm.display()));
+        }
         rustc.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../runtime/src/lib.rs"));
         workshop.finish(rustc, "").1.expect("the runtime builds");
         workshop

@@ -66,7 +66,7 @@ primitives! { |a, b|
     "atan" false a.atan() => Smooth a.atan();
     "sinh" false a.sinh() => Smooth a.sinh();
     "cosh" false a.cosh() => Smooth a.cosh();
-    "tanh" false a.tanh() => Smooth a.tanh();
+    "tanh" false a.tanh() => Smooth tanh(a);
     "asinh" false a.asinh() => Smooth a.asinh();
     "acosh" false a.acosh() => Smooth a.acosh();
     "atanh" false a.atanh() => Smooth a.atanh();
@@ -91,6 +91,15 @@ primitives! { |a, b|
     "round_ties_even" true a.round_ties_even() => Pieces [0.0; 2];
     "trunc" true a.trunc() => Pieces [0.0; 2];
     "signum" true a.signum() => Pieces [0.0; 2];
+}
+
+/// num-dual divides `sinh` by `cosh`, and far from zero some terms of that quotient underflow.
+fn tanh(a: HyperHyperDual64) -> HyperHyperDual64 {
+    if a.re.abs() < 1.0 {
+        return a.tanh();
+    }
+    let small = (a * (-2.0 * sign(a.re))).exp();
+    (small / (small + 1.0) * -2.0 + 1.0) * sign(a.re)
 }
 
 fn sign(a: f64) -> f64 {
