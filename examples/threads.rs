@@ -21,7 +21,7 @@ fn net(x: &[f64], edges: &[(usize, usize)]) -> f64 {
     edges.par_iter().map(|&(a, b)| bond(x[a] - x[b])).sum()
 }
 
-/// The same net with a struct for each bond, which sends its Hessian through the tape.
+/// A net with a struct for each bond, which sends its Hessian through the tape.
 #[model(wrt(x), sparse_hessian)]
 fn net_of_structs(x: &[f64], bonds: &[Bond]) -> f64 {
     bonds.par_iter().map(|bond| bond.stiffness * (x[bond.from] - x[bond.to]).cos()).sum()

@@ -1,4 +1,5 @@
-//! Integer conditions, remainders and casts that are the same in all but the outermost iterations.
+//! Integer conditions, remainders and casts that are the same in all iterations but a few at the
+//! ends.
 //!
 //! Each function gives the simpler node for the loop's interior, and records the limit under which
 //! it is right. A poor guess about where the interior lies leaves more iterations to the scalar
